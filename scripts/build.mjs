@@ -1,0 +1,41 @@
+// Bundles each `NAME.entry.ts` (Node) and `NAME.page.tsx` (webview) to `dist/NAME.js`. `--package` adds the .vsix.
+import { readdirSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { build } from 'esbuild';
+import { alias, define } from './lib/bundle-options.mjs';
+import { root, run, tool } from './lib/shell.mjs';
+
+const sources = ['server', 'extension'].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true }).map((file) => join(root, folder, file)),
+);
+const entries = (suffix) =>
+  sources.filter((file) => file.endsWith(suffix)).map((file) => ({ in: file, out: basename(file, suffix) }));
+
+const common = {
+  outdir: join(root, 'dist'),
+  bundle: true,
+  minify: true,
+  logLevel: 'warning',
+  loader: { '.yaml': 'text', '.sh': 'text', '.ttf': 'dataurl' },
+  // The default entry of jsonc-parser bundles, then fails to load.
+  mainFields: ['module', 'main'],
+  define,
+  alias,
+};
+
+rmSync(common.outdir, { recursive: true, force: true });
+await build({
+  ...common,
+  entryPoints: entries('.entry.ts'),
+  platform: 'node',
+  target: 'node20',
+  external: ['vscode'],
+});
+await build({ ...common, entryPoints: entries('.page.tsx'), platform: 'browser', target: 'es2022' });
+
+if (process.argv.includes('--package')) {
+  const flags = ['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'];
+  run(tool('vsce'), ['package', ...flags, '--out', 'dist/airlock.vsix'], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+}

@@ -1,0 +1,55 @@
+// Installs the real programs that the tests drive. A test whose program is still missing says so itself.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { attempt, installPackages, root, which } from './shell.mjs';
+
+const debianPackages = {
+  bubblewrap: '/usr/bin/bwrap',
+  chromium: '/usr/bin/chromium',
+  curl: '/usr/bin/curl',
+  'fonts-dejavu-core': '/usr/share/fonts/truetype/dejavu',
+  iproute2: '/sbin/ip',
+  make: '/usr/bin/make',
+  gcc: '/usr/bin/gcc',
+  'openssh-client': '/usr/bin/ssh',
+  'openssh-server': '/usr/sbin/sshd',
+  'python3-venv': '/usr/share/doc/python3-venv',
+  ripgrep: '/usr/bin/rg',
+  socat: '/usr/bin/socat',
+  strace: '/usr/bin/strace',
+  tmux: '/usr/bin/tmux',
+};
+
+function installDebianPackages() {
+  const missing = Object.keys(debianPackages).filter((name) => !existsSync(debianPackages[name]));
+  if (missing.length === 0 || !which('apt-get')) return;
+  const install = ['install', '-y', '-qq', '--no-install-recommends', ...missing];
+  if (process.getuid() !== 0) {
+    console.log(`Some tests will be skipped. To run them: sudo apt-get ${install.join(' ')}`);
+    return;
+  }
+  const options = { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } };
+  attempt('apt-get', ['update', '-qq'], options);
+  attempt('apt-get', install, options);
+}
+
+export const codeServerFolder = join(root, '.cache', 'code-server');
+
+export function installCodeServer() {
+  if (existsSync(join(codeServerFolder, 'bin', 'code-server')) || !which('micromamba')) return;
+  attempt('micromamba', [
+    'create',
+    '-qy',
+    '-p',
+    codeServerFolder,
+    '-c',
+    'conda-forge',
+    'code-server=4.114.0',
+  ]);
+}
+
+export function installTestTools() {
+  installPackages(join(root, 'test', 'support', 'tools'));
+  installDebianPackages();
+  installCodeServer();
+}

@@ -1,0 +1,53 @@
+import { spawn } from 'node:child_process';
+import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { HUNG_AFTER_MS, logPath, runFolder } from '../protocol/endpoint';
+import { socketAddress } from '../protocol/socket-address';
+import { errorCode, Refusal } from '../support/errors';
+
+const RETRY_MS = 15;
+
+/** A connection to the daemon's socket, or null where no daemon listens. */
+export function dialDaemon(state: string): Promise<Socket | null> {
+  return new Promise((resolve, reject) => {
+    const socket = connect(socketAddress(state), () => resolve(socket));
+    socket.once('error', (error) =>
+      ['ENOENT', 'ECONNREFUSED'].includes(errorCode(error) ?? '') ? resolve(null) : reject(error),
+    );
+  });
+}
+
+/** As `dialDaemon`, but starts the daemon that was bundled beside the caller where none runs. */
+export async function reachDaemon(state: string): Promise<Socket> {
+  const running = await dialDaemon(state);
+  if (running) return running;
+
+  mkdirSync(runFolder(state), { recursive: true, mode: 0o700 });
+  const log = openSync(logPath(state), 'a', 0o600);
+  const daemon = spawn(process.execPath, [join(__dirname, 'daemon.js')], {
+    cwd: state,
+    detached: true,
+    windowsHide: true,
+    stdio: ['ignore', log, log],
+    // Makes an editor's own executable behave as Node.
+    env: { ...process.env, ELECTRON_RUN_AS_NODE: '1' },
+  });
+  closeSync(log);
+  daemon.unref();
+  let failure: string | undefined;
+  daemon.on('error', (error) => (failure = error.message));
+  // Status 0 means that it lost a race to another daemon, which will answer instead.
+  daemon.on('exit', (status) => {
+    if (status !== 0)
+      failure = readFileSync(logPath(state), 'utf8').trim().split('\n').at(-1) || 'it crashed';
+  });
+
+  for (const deadline = Date.now() + HUNG_AFTER_MS; Date.now() < deadline && !failure;) {
+    await delay(RETRY_MS);
+    const socket = await dialDaemon(state);
+    if (socket) return socket;
+  }
+  throw new Refusal(`the daemon did not start: ${failure ?? 'it timed out'} (see ${logPath(state)})`);
+}

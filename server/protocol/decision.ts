@@ -1,0 +1,58 @@
+export const ACTIONS = ['read', 'write', 'delete', 'run', 'net', 'tool', 'delegate'] as const;
+export type Action = (typeof ACTIONS)[number];
+
+export type Effect = 'allow' | 'ask' | 'deny';
+
+/** From least to most. */
+export const RISKS = ['low', 'medium', 'high', 'critical'] as const;
+export type Risk = (typeof RISKS)[number];
+
+/** From weakest to strongest. */
+export const LEVELS = ['checked', 'confined', 'staged'] as const;
+export type Level = (typeof LEVELS)[number];
+
+export interface Decision {
+  effect: Effect;
+  /** Null where a default decided. */
+  rule: string | null;
+  /** `file:line` of the rule or stated default. */
+  source: string | null;
+  reason: string;
+  risk: Risk;
+}
+
+/** What a grant covers: a pattern as it would be written in a rule of that action. */
+export interface GrantScope {
+  action: Action;
+  pattern: string;
+}
+
+/** A position in a text; both parts count from 0, as in the language server protocol. */
+export interface Position {
+  line: number;
+  character: number;
+}
+
+/** A problem in a policy file. */
+export interface Finding {
+  file: string;
+  range: { start: Position; end: Position };
+  severity: 'error' | 'warning';
+  /** Stable, in kebab case. */
+  code: string;
+  message: string;
+}
+
+/** What a person needs to know about the policy of one workspace. */
+export interface PolicyStatus {
+  /** Whether any layer has a policy. */
+  governed: boolean;
+  /** Of the policy in force. */
+  hash: string;
+  /** The files of every layer, and those that they extend. */
+  files: string[];
+  /** Errors that keep a file's present text from being in force. */
+  errors: Finding[];
+  /** Set while the workspace's policy has content that nobody has trusted. */
+  untrusted: { digest: string; loosens: string[] } | null;
+}

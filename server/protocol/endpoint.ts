@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+
+/** The private folder with the daemon's socket, lock, log and the reviewer's credential. */
+export function runFolder(state: string): string {
+  return join(state, 'run');
+}
+
+export const SOCKET_NAME = 'daemon.sock';
+
+export function credentialPath(state: string): string {
+  return join(runFolder(state), 'reviewer');
+}
+
+export function logPath(state: string): string {
+  return join(runFolder(state), 'daemon.log');
+}
+
+/** The largest hook message, in bytes. */
+export const MAX_HOOK_BYTES = 32 * 1024 * 1024;
+
+/** While a hook waits, the daemon sends spaces this often. Silence for `HUNG_AFTER_MS` means that it hangs. */
+export const HEARTBEAT_MS = 1000;
+export const HUNG_AFTER_MS = 15_000;
+
+/** Starts the reply to a hook, after any heartbeats. */
+export const REPLY_MARK = '=';

@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import type { LineMark, SessionChanges } from './changes';
+import { type AnswerResult, approval, denial, type FileDiff, type Review } from './reviews';
+import type { DaemonStatus, SetupPlan, WorkspaceStatus } from './status';
+import type { CallDetails, TracedCall, TracedSession } from './trace';
+
+/** A request's parameters, which the daemon validates, and the type of its result. */
+export interface Request<Params extends z.ZodType = z.ZodType, Result = unknown> {
+  params: Params;
+  result?: Result;
+}
+
+export function returning<Result>(): <Params extends z.ZodType>(params: Params) => Request<Params, Result> {
+  return (params) => ({ params });
+}
+
+const nothing = z.object({});
+/** Any folder in a workspace; the daemon finds the root. */
+const inWorkspace = z.object({ folder: z.string() });
+const setup = inWorkspace.extend({
+  /** By default, those that are detected. */
+  agents: z.array(z.string()).optional(),
+  /** `defaults.write` of a starter policy. */
+  write: z.enum(['ask', 'allow']),
+});
+const sessionFile = inWorkspace.extend({ session: z.string(), path: z.string() });
+const sessionFiles = inWorkspace.extend({ session: z.string(), paths: z.array(z.string()) });
+/** The text that the person looked at, so that a hunk is never applied to another. */
+const sessionHunk = sessionFile.extend({ hash: z.string(), line: z.int() });
+
+/** Everything a client may ask. Each needs the reviewer's credential. */
+export const requests = {
+  'daemon/status': returning<DaemonStatus>()(nothing),
+  'daemon/stop': returning<null>()(z.object({ whenIdle: z.boolean().default(false) })),
+
+  /** Replaces the folders whose notifications this client gets. A reviewer also keeps their calls waiting. */
+  'client/attach': returning<null>()(z.object({ folders: z.array(z.string()), reviewer: z.boolean() })),
+  /** Replaces the absolute paths for which this editor holds unsaved text. */
+  'client/unsaved': returning<null>()(z.object({ paths: z.array(z.string()) })),
+
+  'workspace/status': returning<WorkspaceStatus>()(inWorkspace),
+  /** Those of these absolute paths that agents may not read. */
+  'workspace/hidden': returning<string[]>()(inWorkspace.extend({ paths: z.array(z.string()) })),
+
+  'setup/plan': returning<SetupPlan>()(setup),
+  'setup/apply': returning<null>()(setup.extend({ digest: z.string() })),
+  'setup/remove': returning<string[]>()(nothing),
+
+  'policy/trust': returning<null>()(inWorkspace.extend({ digest: z.string() })),
+  /** A person saved `after` over `before` in the editor. Trust carries over if `before` had it. */
+  'policy/saved': returning<null>()(
+    inWorkspace.extend({ path: z.string(), before: z.string(), after: z.string() }),
+  ),
+
+  /** Oldest first, for all worktrees of the folders' repositories; without folders, for every workspace. */
+  'review/list': returning<Review[]>()(
+    z.object({ folders: z.array(z.string()).optional(), kept: z.boolean().default(false) }),
+  ),
+  'review/file': returning<FileDiff>()(z.object({ id: z.string(), path: z.string() })),
+  'review/approve': returning<AnswerResult>()(approval),
+  'review/deny': returning<AnswerResult>()(denial),
+
+  'changes/list': returning<SessionChanges[]>()(inWorkspace),
+  /** From before the session's first change that is not yet kept, to the file as it is now. */
+  'changes/file': returning<FileDiff>()(sessionFile),
+  'changes/keep': returning<null>()(sessionFiles),
+  'changes/revert': returning<null>()(sessionFiles),
+  /** The hunk at `line` (from 0) of the file whose content has `hash`. */
+  'changes/keepHunk': returning<null>()(sessionHunk),
+  'changes/revertHunk': returning<null>()(sessionHunk),
+  /** Where agents' lines are in `text`, the editor's present content of the absolute `path`. */
+  'changes/marks': returning<LineMark[]>()(inWorkspace.extend({ path: z.string(), text: z.string() })),
+  /** Takes back the named call's change set, or the last one. */
+  'changes/undo': returning<{ call: string; paths: string[] }>()(
+    inWorkspace.extend({ call: z.string().optional() }),
+  ),
+
+  /** Newest first. */
+  'trace/sessions': returning<TracedSession[]>()(
+    inWorkspace.extend({ limit: z.int().positive().optional() }),
+  ),
+  /** Oldest first; with `limit`, the last ones. */
+  'trace/calls': returning<TracedCall[]>()(
+    inWorkspace.extend({ session: z.string(), limit: z.int().positive().optional() }),
+  ),
+  'trace/call': returning<CallDetails>()(inWorkspace.extend({ session: z.string(), call: z.string() })),
+};
+
+export type Method = keyof typeof requests;
+export type ParamsOf<M extends Method> = z.input<(typeof requests)[M]['params']>;
+export type ResultOf<M extends Method> = Exclude<(typeof requests)[M]['result'], undefined>;
+
+/** What the daemon sends to attached clients. */
+export interface Notifications {
+  /** All that wait or are kept in the attached folders' repositories. */
+  'review/changed': { reviews: Review[] };
+  /** Its policy or agents changed: ask for its status again. */
+  'workspace/changed': { workspace: string };
+  /** Files landed, or were kept, reverted or undone. */
+  'changes/changed': { workspace: string };
+  /** These calls have new events; none, where only the session has. */
+  'trace/changed': { workspace: string; session: string; calls: string[] };
+}

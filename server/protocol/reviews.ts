@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { ACTIONS, type Action, type GrantScope, type Risk } from './decision';
+
+export type ChangeKind = 'create' | 'modify' | 'delete';
+
+export interface ReviewFile {
+  /** Relative to the workspace, with `/`; absolute for a file outside it. */
+  path: string;
+  kind: ChangeKind;
+  /** Where the same bytes were deleted, if this is the new half of a rename. */
+  renamedFrom?: string;
+  /** The file changed meanwhile in the same lines. It can only be replaced or skipped. */
+  conflict?: boolean;
+  /** An editor holds unsaved text for it. It cannot be approved until that is saved or dropped. */
+  unsaved?: boolean;
+}
+
+export interface Review {
+  id: string;
+  /** Rises whenever the review is shown again with other content. */
+  revision: number;
+  call: string;
+  session: string;
+  workspace: string;
+  agent: string;
+  /** The agent's name for the tool. */
+  tool: string;
+  action: Action;
+  target: string;
+  /** The call's redacted arguments, without file contents. */
+  args: Record<string, unknown>;
+  risk: Risk;
+  rule: string | null;
+  source: string | null;
+  reason: string;
+  created: string;
+  expires: string;
+  files: ReviewFile[];
+  /** Whether the files land together or not at all, so that none can be skipped or replaced. */
+  whole: boolean;
+  /** What an approval may replace beside files: the command's text, or the tool's arguments. */
+  editable: 'command' | 'args' | null;
+  /** How the call can be taken back, in a sentence. */
+  undo: string;
+  /** What the person must know before answering, a sentence each. */
+  warnings: string[];
+  /** Connections that the command made, as `host:port`. */
+  connections: string[];
+  /** The narrowest grants that would spare this review. Empty where none can. */
+  remember: GrantScope[];
+  /** Denied or expired, and no agent waits; it can still be applied until `expires`. */
+  kept: boolean;
+}
+
+/** One side of a diff. */
+export interface FileSide {
+  type: 'file' | 'link' | 'folder';
+  size: number;
+  hash: string;
+  mode: number;
+  /** The exact content, byte-order mark and line endings included, or a link's target. Null where large or binary. */
+  text: string | null;
+}
+
+export interface FileDiff {
+  path: string;
+  /** Null where the file does not exist. */
+  before: FileSide | null;
+  after: FileSide | null;
+}
+
+const replacement = z.union([
+  /** Exactly these bytes. */
+  z.strictObject({ base64: z.base64() }),
+  /** Text from an editor, which has one line ending and no byte-order mark: the daemon restores both. */
+  z.strictObject({ edited: z.string() }),
+]);
+
+export const approval = z.object({
+  id: z.string(),
+  /** The revision that the person saw. */
+  revision: z.int(),
+  replace: z.array(z.object({ path: z.string(), content: replacement })).default([]),
+  skip: z.array(z.string()).default([]),
+  command: z.string().optional(),
+  args: z.record(z.string(), z.unknown()).optional(),
+  /** Grants to make for the rest of the session. */
+  remember: z.array(z.object({ action: z.enum(ACTIONS), pattern: z.string().min(1) })).default([]),
+});
+export type Approval = z.output<typeof approval>;
+
+export const denial = z.object({ id: z.string(), reason: z.string().max(4000).optional() });
+
+/** `shown-again`: something changed since the person looked, and the review still waits. */
+export type AnswerResult = { state: 'approved' | 'denied' } | { state: 'shown-again'; why: string };

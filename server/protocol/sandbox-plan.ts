@@ -1,0 +1,32 @@
+/** In milliseconds, bytes and counts. */
+export interface Limits {
+  time: number;
+  cpu: number;
+  memory: number;
+  processes: number;
+  disk: number;
+  output: number;
+}
+
+/** What the policy lets one command see and do. The engine makes it, and a sandbox carries it out. */
+export interface SandboxPlan {
+  /** Equal for plans whose functions give the same answers, so that a scan can be reused. */
+  key: string;
+  /** Files and folders outside the workspace that rules or grants let it read. They may not exist. */
+  readable: string[];
+  /** Folders outside the workspace where a write could be allowed or approved. They may not exist. */
+  writable: string[];
+  /** Airlock's own folders, which stay out of reach even beneath a readable one. */
+  forbidden: string[];
+  /** Whether it may not read this canonical path. A folder is hidden only if all that could be beneath it is. */
+  hides(path: string, isFolder: boolean): boolean;
+  /** False where nothing beneath this folder can be hidden, so that a scan may skip it. */
+  mayHideBeneath(folder: string): boolean;
+  /** Whether a write to this canonical path is denied outright. For a folder: to all beneath it. */
+  deniesWrite(path: string, isFolder: boolean): boolean;
+  /** Names of variables to pass in. */
+  env: string[];
+  ports: number[];
+  sockets: string[];
+  limits: Limits;
+}

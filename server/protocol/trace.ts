@@ -1,0 +1,124 @@
+import type { Action, Decision, Effect, GrantScope, Level } from './decision';
+import type { ChangeKind } from './reviews';
+
+export type Outcome = 'executed' | 'modified' | 'denied' | 'failed' | 'pending';
+
+export interface SessionIdentity {
+  session: string;
+  workspace: string;
+  user: string;
+  agent: string;
+  task: string | null;
+  conversation: string;
+  sandbox: string;
+  parent: string | null;
+}
+
+export interface Connection {
+  host: string;
+  port: number;
+  /** The address that was dialled. */
+  address: string | null;
+  method: string | null;
+  status: number | null;
+  sent: number;
+  received: number;
+}
+
+export interface TracedAccess {
+  action: Action;
+  target: string;
+  effect: Effect;
+  outcome: Outcome;
+  rule: string | null;
+  source: string | null;
+  /** For a file change. */
+  kind?: ChangeKind;
+  /** For a connection, with the hash of the policy that decided it. */
+  connection?: Connection;
+  policy?: string;
+}
+
+/** Unified diffs of one file. `landed` is left out where nothing did. */
+export interface TracedDiff {
+  path: string;
+  proposed: string;
+  landed?: string;
+}
+
+/** What the gate records. The store adds the time and the chain. */
+export type TraceEvent =
+  | ({ type: 'session' } & SessionIdentity)
+  | { type: 'prompt'; prompt: string; text: string }
+  | ({
+      type: 'call';
+      call: string;
+      /** `<agent>/<kind>` inside a subagent. */
+      agent: string;
+      /** The agent's own id for the subagent that calls. */
+      subagent: string | null;
+      prompt: string | null;
+      level: Level;
+      tool: string;
+      action: Action;
+      target: string;
+      args: Record<string, unknown>;
+      policy: string;
+    } & Decision)
+  | { type: 'review'; call: string; review: string }
+  | {
+      type: 'answer';
+      call: string;
+      review: string;
+      answer: 'approved' | 'modified' | 'denied' | 'expired' | 'withdrawn';
+      /** Null where no person answered. */
+      approver: string | null;
+      reason: string | null;
+      /** What an approval is bound to. */
+      bound?: {
+        digest: string;
+        expires: string;
+        files: { path: string; before: string | null; after: string | null }[];
+      };
+    }
+  /** An access replaces an earlier one of the call with the same action and target, unless it is a connection. */
+  | { type: 'accesses'; call: string; accesses: TracedAccess[]; diffs?: TracedDiff[] }
+  /** A later outcome replaces an earlier one. Accesses still `pending` take it too. */
+  | { type: 'outcome'; call: string; outcome: Outcome; note?: string; status?: number; output?: string }
+  | { type: 'undo'; call: string | null; user: string; paths: string[] }
+  | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
+  | { type: 'policy'; policy: string }
+  | { type: 'alert'; kind: string; message: string; calls: string[] }
+  | { type: 'teardown'; reason: string; problems: string[] };
+
+/** A call with all that was recorded about it, folded together. `effect` is the strictest of it and its accesses. */
+export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision {
+  id: string;
+  time: string;
+  level: Level;
+  tool: string;
+  action: Action;
+  target: string;
+  policy: string;
+  outcome: Outcome;
+  accesses: TracedAccess[];
+}
+
+export interface CallDetails extends TracedCall {
+  args: Record<string, unknown>;
+  approver: string | null;
+  /** Milliseconds spent waiting for a person. */
+  waited: number;
+  /** What the agent was told. */
+  note: string | null;
+  status: number | null;
+  output: string | null;
+  diffs: TracedDiff[];
+}
+
+export interface TracedSession extends SessionIdentity {
+  started: string;
+  updated: string;
+  ended: boolean;
+  counts: { attempted: number; denied: number; modified: number; executed: number };
+}

@@ -1,0 +1,70 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Level } from '../protocol/decision';
+import type { SandboxPlan } from '../protocol/sandbox-plan';
+import type { ChangeSet } from '../workspace/change-set';
+
+export interface SandboxOptions {
+  id: string;
+  workspace: string;
+  /** The repository's common git folder, where that is outside the workspace. */
+  gitFolder: string | null;
+  /** The user's real home folder. */
+  home: string;
+  /** Private to this sandbox and inside Airlock's state; removed by `close`. Its `tmp` is the session's temporary folder. */
+  folder: string;
+}
+
+export interface TerminalSize {
+  columns: number;
+  rows: number;
+}
+
+export interface Command {
+  argv: string[];
+  cwd: string;
+  /** The caller's variables. Only a safe basic set and the plan's are passed in. */
+  env: Record<string, string>;
+  /** Variables that Airlock sets, over all others. */
+  setEnv: Record<string, string>;
+  plan: SandboxPlan;
+  /** Set where the command needs a terminal; its output then all comes on `stdout`. */
+  terminal: TerminalSize | null;
+  /** Sees later edits, and has no time limit. */
+  live: boolean;
+  /** Folders that the command is known to rename, which an overlay must copy first. */
+  renames: string[];
+}
+
+export interface CommandResult {
+  /** 128 plus the signal's number, where one ended it. */
+  status: number;
+  changes: ChangeSet;
+  /** Whether the changes are on disk already, as they are below `staged`. */
+  landed: boolean;
+  /** Changed paths that someone else also changed while the command ran. */
+  stale: string[];
+  /** Changes that can never land, such as a FIFO or the loss of a hidden file. */
+  refused: { path: string; why: string }[];
+  /** What the agent should know, a sentence each: a limit that was reached, or a way around a failure. */
+  notes: string[];
+  /** Frees the staged content, once it has landed or was copied. */
+  release(): Promise<void>;
+}
+
+export interface RunningCommand {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  signal(name: NodeJS.Signals): void;
+  resize(size: TerminalSize): void;
+  /** Resolves after the output has ended, though processes that the command started may live on. */
+  result: Promise<CommandResult>;
+}
+
+/** One session's files and processes, at one level. */
+export interface Sandbox {
+  readonly level: Level;
+  run(command: Command): Promise<RunningCommand>;
+  /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
+  close(): Promise<string[]>;
+}

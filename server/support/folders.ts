@@ -1,0 +1,34 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+/** Where Airlock keeps its own files. No agent may touch `config` or `state`. */
+export interface Folders {
+  home: string;
+  /** Holds the user's `policy.yaml`. */
+  config: string;
+  /** Holds traces, trust records, undo data, sockets and launchers. */
+  state: string;
+  machinePolicy: string;
+}
+
+export function findFolders(
+  env: NodeJS.ProcessEnv = process.env,
+  platform: NodeJS.Platform = process.platform,
+): Folders {
+  const home = env.HOME || homedir();
+  const machinePolicy =
+    platform === 'win32'
+      ? join(env.ProgramData ?? 'C:\\ProgramData', 'airlock', 'policy.yaml')
+      : '/etc/airlock/policy.yaml';
+  const both = (folder: string): Folders => ({ home, config: folder, state: folder, machinePolicy });
+
+  if (env.AIRLOCK_HOME) return both(resolve(env.AIRLOCK_HOME));
+  if (platform === 'win32') return both(join(env.LOCALAPPDATA ?? join(home, 'AppData', 'Local'), 'airlock'));
+  if (platform === 'darwin') return both(join(home, 'Library', 'Application Support', 'airlock'));
+  return {
+    home,
+    config: join(env.XDG_CONFIG_HOME || join(home, '.config'), 'airlock'),
+    state: join(env.XDG_STATE_HOME || join(home, '.local', 'state'), 'airlock'),
+    machinePolicy,
+  };
+}

@@ -1,0 +1,15 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+/** A random id, such as `call-3f9a01c2b7de`. */
+export function newId(kind: string): string {
+  return `${kind}-${randomBytes(6).toString('hex')}`;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+/** A short name for a path or other long key, safe as a file name. */
+export function fileNameFor(key: string): string {
+  return sha256(key).slice(0, 24);
+}

@@ -1,0 +1,27 @@
+/** Control characters, and those that reorder text on screen. Tabs and line feeds are not among them. */
+const INVISIBLE = /[^\P{Cc}\t\n]|[\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+
+/** Spells out what would otherwise steer a terminal or disguise text. */
+export function visible(text: string): string {
+  return text.replace(
+    INVISIBLE,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** As `visible`, on one line of at most `length` characters. */
+export function oneLine(text: string, length = 200): string {
+  const line = visible(text.slice(0, length + 1))
+    .replaceAll('\n', '⏎')
+    .replaceAll('\t', ' ');
+  return line.length > length ? `${line.slice(0, length - 1)}…` : line;
+}
+
+/** One word for a POSIX shell. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
+}

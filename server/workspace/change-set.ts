@@ -1,0 +1,23 @@
+/** A file's bytes: in memory, or in a file that only Airlock can change. */
+export type Content = { bytes: Buffer } | { path: string };
+
+export interface FileEntry {
+  type: 'file';
+  /** Permission bits. */
+  mode: number;
+  size: number;
+  content: Content;
+}
+
+export type Entry = FileEntry | { type: 'link'; target: string } | { type: 'folder'; mode: number };
+
+export interface Change {
+  /** Absolute, with no link among its folders. */
+  path: string;
+  /** Null where nothing is there. */
+  before: Entry | null;
+  after: Entry | null;
+}
+
+/** Every path that one call changed, folders and each thing inside them included, parents first. */
+export type ChangeSet = Change[];

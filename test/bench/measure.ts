@@ -1,0 +1,26 @@
+import { expect } from 'vitest';
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** The median milliseconds of each task. They take turns, so that a busy moment costs them alike. */
+export async function timeInTurns(tasks, { rounds = 30, warmUp = 2 } = {}) {
+  const times = tasks.map(() => []);
+  for (let round = -warmUp; round < rounds; round++) {
+    for (const [index, task] of tasks.entries()) {
+      const start = performance.now();
+      await task();
+      if (round >= 0) times[index].push(performance.now() - start);
+    }
+  }
+  return times.map(median);
+}
+
+/** Prints one row, and fails the benchmark where the ratio misses its goal. */
+export function expectRatio(name, { ours, theirs, unit = 'ms', atMost = Infinity, atLeast = 0 }) {
+  const ratio = ours / theirs;
+  const goal = atLeast > 0 ? `at least ${atLeast}` : `at most ${atMost}`;
+  process.stdout.write(
+    `${name}: ${ratio.toFixed(2)} (${ours.toPrecision(3)} / ${theirs.toPrecision(3)} ${unit}; goal ${goal})\n`,
+  );
+  expect.soft(ratio >= atLeast && ratio <= atMost, `${name} is ${goal}`).toBe(true);
+}

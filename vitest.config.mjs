@@ -1,0 +1,39 @@
+import { readFileSync } from 'node:fs';
+import { defineConfig } from 'vitest/config';
+import { alias, define } from './scripts/lib/bundle-options.mjs';
+
+const textFiles = {
+  name: 'text-files',
+  enforce: 'pre',
+  load: (id) =>
+    /\.(yaml|sh)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, 'utf8'))}` : null,
+};
+const project = (name, test) => ({ extends: true, test: { name, ...test } });
+const slow = { testTimeout: 120_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000 } } };
+
+export default defineConfig({
+  plugins: [textFiles],
+  resolve: { alias },
+  define,
+  test: {
+    maxWorkers: 2,
+    server: { deps: { inline: [/@secretlint/] } },
+    projects: [
+      project('unit', {
+        include: ['test/**/*.test.ts'],
+        exclude: ['test/e2e/**', 'test/editor/**', '**/node_modules/**'],
+        testTimeout: 30_000,
+        isolate: false,
+        expect: { poll: { timeout: 15_000 } },
+      }),
+      project('e2e', { include: ['test/e2e/**/*.test.ts'], ...slow }),
+      project('editor', { include: ['test/editor/**/*.test.ts'], fileParallelism: false, ...slow }),
+      project('bench', {
+        include: ['test/bench/**/*.bench.ts'],
+        fileParallelism: false,
+        ...slow,
+        testTimeout: 900_000,
+      }),
+    ],
+  },
+});
