@@ -1,5 +1,5 @@
 // Bundles each `NAME.entry.ts` (Node) and `NAME.page.tsx` (webview) to `dist/NAME.js`. `--package` adds the .vsix.
-import { readdirSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { alias, define } from './lib/bundle-options.mjs';
@@ -32,6 +32,8 @@ await build({
   external: ['vscode'],
 });
 await build({ ...common, entryPoints: entries('.page.tsx'), platform: 'browser', target: 'es2022' });
+
+chmodSync(join(common.outdir, 'airlock.js'), 0o755);
 
 if (process.argv.includes('--package')) {
   const flags = ['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'];

@@ -12,7 +12,6 @@ const debianPackages = {
   make: '/usr/bin/make',
   gcc: '/usr/bin/gcc',
   'openssh-client': '/usr/bin/ssh',
-  'openssh-server': '/usr/sbin/sshd',
   'python3-venv': '/usr/share/doc/python3-venv',
   ripgrep: '/usr/bin/rg',
   socat: '/usr/bin/socat',

@@ -1,0 +1,23 @@
+import { Command, CommanderError } from 'commander';
+import { describeError } from '../support/errors';
+import { addCheckCommand } from './check';
+import { EXIT, say } from './output';
+import { addPolicyCommand } from './policy';
+import { addTraceCommand } from './trace';
+
+const program = new Command('airlock')
+  .description('One policy for what AI coding agents may read, write, run and reach.')
+  .version(AIRLOCK_VERSION)
+  .enablePositionalOptions()
+  .showHelpAfterError('Add --help for usage.')
+  .exitOverride();
+
+for (const add of [addCheckCommand, addPolicyCommand, addTraceCommand]) add(program);
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on('error', () => process.exit());
+
+program.parseAsync().catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) say(`airlock: ${describeError(error)}`);
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.usage;
+});
