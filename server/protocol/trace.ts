@@ -1,7 +1,8 @@
 import type { Action, Decision, Effect, GrantScope, Level } from './decision';
 import type { ChangeKind } from './reviews';
 
-export type Outcome = 'executed' | 'modified' | 'denied' | 'failed' | 'pending';
+export const OUTCOMES = ['executed', 'modified', 'denied', 'failed', 'pending'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
 
 export interface SessionIdentity {
   session: string;
@@ -114,6 +115,13 @@ export interface CallDetails extends TracedCall {
   status: number | null;
   output: string | null;
   diffs: TracedDiff[];
+  subagent: string | null;
+  prompt: string | null;
+  /** The time of its outcome. */
+  finished: string | null;
+  /** How each of its reviews ended. */
+  answers: { answer: string; approver: string | null; reason: string | null; time: string; waited: number }[];
+  undone: boolean;
 }
 
 export interface TracedSession extends SessionIdentity {
@@ -121,4 +129,16 @@ export interface TracedSession extends SessionIdentity {
   updated: string;
   ended: boolean;
   counts: { attempted: number; denied: number; modified: number; executed: number };
+}
+
+/** An event as it is stored. `seq` counts from 1 in each session; the first event also has `format`. */
+export type StoredEvent = TraceEvent & { hash: string; seq: number; time: string; format?: number };
+
+/** A session's alerts of one kind. `messages` and `calls` hold the latest few. */
+export interface AlertGroup {
+  kind: string;
+  count: number;
+  time: string;
+  messages: string[];
+  calls: string[];
 }

@@ -1,0 +1,109 @@
+import { basename } from 'node:path';
+import type { Action } from '../protocol/decision';
+import type { CallDetails, Outcome, SessionIdentity, StoredEvent, TracedCall } from '../protocol/trace';
+import { Refusal } from '../support/errors';
+import { readHead } from './chain';
+import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
+import { hostIn, hostOf, isFileAction, isWithin, plainPath, touchesOf } from './targets';
+import { type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
+
+export interface Query {
+  session?: string;
+  task?: string;
+  /** Milliseconds since 1970. */
+  since?: number;
+  until?: number;
+  /** A file, or a folder and all beneath it. */
+  path?: string;
+  /** A host, and all beneath it. */
+  host?: string;
+  action?: Action;
+  outcome?: Outcome;
+}
+
+export interface FoundTrace extends ListedTrace {
+  identity: SessionIdentity;
+  started: number;
+}
+
+/** The traces that may hold what the query asks for, oldest first. Only the first event of each is read. */
+export function findTraces(state: string, workspace: string, query: Query): FoundTrace[] {
+  let traces = listTraces(workspaceFolder(state, workspace));
+  if (query.session !== undefined) {
+    const { folder } = traceFiles(state, workspace, query.session);
+    traces = traces.filter((trace) => trace.folder === folder);
+    if (traces.length === 0) throw new Refusal(`this workspace has no trace of session ${query.session}`);
+  }
+  return traces
+    .map((trace) => {
+      const [first] = readEvents(trace.events);
+      const identity =
+        first?.type === 'session'
+          ? identityIn(first)
+          : unknownIdentity(workspace, readHead(trace)?.session ?? basename(trace.folder));
+      return { ...trace, identity, started: first ? Date.parse(first.time) : trace.updated };
+    })
+    .filter(({ identity }) => query.task === undefined || identity.task === query.task)
+    .filter(({ started, updated }) => overlaps(query, started, updated))
+    .sort((a, b) => a.started - b.started);
+}
+
+/** File times are coarser than the clock. */
+const FILE_TIME_SLACK_MS = 2000;
+
+function overlaps({ since = 0, until = Infinity }: Query, started: number, updated: number): boolean {
+  return started <= until && updated + FILE_TIME_SLACK_MS >= since;
+}
+
+export function inPeriod({ since = 0, until = Infinity }: Query, time: string): boolean {
+  const moment = Date.parse(time);
+  return moment >= since && moment <= until;
+}
+
+export function matchesCall(workspace: string, query: Query, call: TracedCall): boolean {
+  if (!inPeriod(query, call.time) || (query.outcome && call.outcome !== query.outcome)) return false;
+  const touches = touchesOf(call);
+  if (query.action && !touches.some(({ action }) => action === query.action)) return false;
+  if (query.path !== undefined) {
+    const folder = plainPath(workspace, query.path);
+    const files = touches.filter(({ action }) => isFileAction(action));
+    if (!files.some(({ target }) => isWithin(plainPath(workspace, target), folder))) return false;
+  }
+  if (query.host === undefined) return true;
+  const host = hostIn(query.host);
+  return touches.some(
+    (touch) => `.${hostOf(touch)}`.endsWith(`.${host}`) || touch.connection?.address === host,
+  );
+}
+
+/** A trace's matching calls, oldest first. Each event that is not part of a call goes to `other`. */
+export function readCalls(
+  trace: FoundTrace,
+  query: Query,
+  other?: (event: StoredEvent) => void,
+): CallDetails[] {
+  const folds = new Map<string, CallFold>();
+  let { identity } = trace;
+  for (const event of readEvents(trace.events)) {
+    const call = callOf(event);
+    if (event.type === 'session') identity = identityIn(event);
+    if (event.type === 'call') folds.set(event.call, new CallFold(identity, event));
+    else if (call !== null) folds.get(call)?.add(event);
+    if (call === null || event.type === 'undo') other?.(event);
+  }
+  return [...folds.values()]
+    .map((fold) => fold.details())
+    .filter((call) => matchesCall(identity.workspace, query, call));
+}
+
+/** The matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */
+export function* findCalls(traces: FoundTrace[], query: Query): Generator<CallDetails> {
+  let waiting: CallDetails[] = [];
+  for (const [index, trace] of traces.entries()) {
+    waiting = waiting.concat(readCalls(trace, query));
+    waiting.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
+    const next = traces[index + 1]?.started ?? Infinity;
+    const later = waiting.findIndex(({ time }) => Date.parse(time) > next);
+    yield* waiting.splice(0, later < 0 ? waiting.length : later);
+  }
+}

@@ -1,0 +1,109 @@
+import type { Effect } from '../protocol/decision';
+import type {
+  CallDetails,
+  Outcome,
+  SessionIdentity,
+  StoredEvent,
+  TracedAccess,
+  TracedCall,
+  TracedDiff,
+} from '../protocol/trace';
+
+export type EventOf<Type extends StoredEvent['type']> = Extract<StoredEvent, { type: Type }>;
+
+const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
+
+/** Stands until a trace's `session` event is read. */
+export function unknownIdentity(workspace: string, session: string): SessionIdentity {
+  return { session, workspace, user: '', agent: '', task: null, conversation: '', sandbox: '', parent: null };
+}
+
+export function identityIn(event: EventOf<'session'>): SessionIdentity {
+  const { session, workspace, user, agent, task, conversation, sandbox, parent } = event;
+  return { session, workspace, user, agent, task, conversation, sandbox, parent };
+}
+
+export const callOf = (event: { type: string; call?: string | null }): string | null => event.call ?? null;
+
+export const firstOutcome = (effect: Effect): Outcome => (effect === 'deny' ? 'denied' : 'pending');
+
+/** Gathers the events of one call into what is known about it. */
+export class CallFold {
+  private readonly call: Omit<CallDetails, 'accesses' | 'diffs'>;
+  private readonly accesses = new Map<string | number, TracedAccess>();
+  private readonly diffs = new Map<string, TracedDiff>();
+  private readonly asked = new Map<string, number>();
+
+  constructor({ workspace: _, ...identity }: SessionIdentity, event: EventOf<'call'>) {
+    const { type: _type, hash: _hash, seq: _seq, format: _format, call: id, time, ...fields } = event;
+    this.call = {
+      id,
+      time,
+      ...identity,
+      ...fields,
+      outcome: firstOutcome(event.effect),
+      finished: null,
+      answers: [],
+      approver: null,
+      waited: 0,
+      note: null,
+      status: null,
+      output: null,
+      undone: false,
+    };
+  }
+
+  add(event: StoredEvent): void {
+    const { call } = this;
+    switch (event.type) {
+      case 'review':
+        if (!this.asked.has(event.review)) this.asked.set(event.review, Date.parse(event.time));
+        return;
+      case 'answer': {
+        const { answer, approver, reason, time } = event;
+        const waited = Date.parse(time) - (this.asked.get(event.review) ?? Date.parse(time));
+        this.asked.delete(event.review);
+        call.answers.push({ answer, approver, reason, time, waited });
+        call.waited += waited;
+        call.approver = approver ?? call.approver;
+        return;
+      }
+      case 'accesses':
+        for (const access of event.accesses) {
+          const key = access.connection ? this.accesses.size : `${access.action} ${access.target}`;
+          this.accesses.set(key, access);
+        }
+        for (const diff of event.diffs ?? []) this.diffs.set(diff.path, diff);
+        return;
+      case 'outcome':
+        call.outcome = event.outcome;
+        call.finished = event.outcome === 'pending' ? null : event.time;
+        call.note = event.note ?? call.note;
+        call.status = event.status ?? call.status;
+        call.output = event.output ?? call.output;
+        return;
+      case 'undo':
+        call.undone = true;
+        return;
+      default:
+    }
+  }
+
+  details(): CallDetails {
+    const call = { ...this.call };
+    const accesses = [...this.accesses.values()].map((access) =>
+      access.outcome === 'pending' ? { ...access, outcome: call.outcome } : access,
+    );
+    for (const { effect, rule, source } of accesses) {
+      if (STRICTNESS[effect] > STRICTNESS[call.effect]) Object.assign(call, { effect, rule, source });
+    }
+    return { ...call, accesses, diffs: [...this.diffs.values()] };
+  }
+}
+
+/** A call without its arguments, output and diffs. */
+export function inBrief(details: CallDetails): TracedCall {
+  const { args, approver, waited, note, status, output, diffs, ...rest } = details;
+  const { answers, finished, undone, subagent, prompt, ...call } = rest;
+  return call;
+}

@@ -1,0 +1,40 @@
+import { posix } from 'node:path';
+import { domainToASCII } from 'node:url';
+import type { Action } from '../protocol/decision';
+import type { TracedAccess, TracedCall } from '../protocol/trace';
+
+export type Touch = Pick<TracedAccess, 'action' | 'target' | 'outcome' | 'connection'>;
+
+export const isFileAction = (action: Action): boolean =>
+  action === 'read' || action === 'write' || action === 'delete';
+
+/** A call's accesses, and its own target where none of them repeats it. */
+export function touchesOf(call: TracedCall): Touch[] {
+  const repeated = call.accesses.some(
+    ({ action, target }) => action === call.action && target === call.target,
+  );
+  return repeated ? call.accesses : [call, ...call.accesses];
+}
+
+/** One spelling for a path: relative inside the workspace, with `/`. */
+export function plainPath(workspace: string, path: string): string {
+  const [root, full] = [workspace, path].map((each) => each.replaceAll('\\', '/').normalize());
+  const plain = posix.normalize(full ?? '').replace(/(?<=.)\/$/, '');
+  if (plain === root) return '.';
+  return plain.startsWith(`${root}/`) ? plain.slice(`${root}/`.length) : plain;
+}
+
+export const isWithin = (path: string, folder: string): boolean =>
+  path === folder || path.startsWith(`${folder}/`) || (folder === '.' && !/^(\/|~|\.\.\/|\w:)/.test(path));
+
+/** The host in a URL or in `host:port`, in lower case. */
+export function hostIn(target: string): string {
+  const authority = /^(?:[a-z][a-z0-9+.-]*:\/\/)?([^/?#]*)/i.exec(target.trim())?.[1] ?? '';
+  const place = authority.slice(authority.lastIndexOf('@') + 1);
+  const host = /^\[(.*)\]/.exec(place)?.[1] ?? place.replace(/^([^:]*):\d*$/, '$1');
+  return (domainToASCII(host) || host.toLowerCase()).replace(/\.$/, '');
+}
+
+export function hostOf({ action, target, connection }: Omit<Touch, 'outcome'>): string | null {
+  return action === 'net' ? hostIn(connection?.host ?? target) : null;
+}

@@ -1,0 +1,117 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { traceFiles } from '../../server/trace/trace-files';
+import { TraceStore } from '../../server/trace/trace-store';
+
+export const POLICY = '5e1f'.repeat(16);
+
+/** Events as the gate would make them. */
+export const events = {
+  session: (session, workspace, more = {}) => ({
+    type: 'session',
+    session,
+    workspace,
+    user: 'dev',
+    agent: 'claude-code',
+    task: null,
+    conversation: 'conversation-1',
+    sandbox: 'sandbox-1',
+    parent: null,
+    ...more,
+  }),
+  call: (call, action, target, more = {}) => ({
+    type: 'call',
+    call,
+    agent: 'claude-code',
+    subagent: null,
+    prompt: null,
+    level: 'staged',
+    tool: { read: 'Read', write: 'Edit', run: 'Bash', net: 'WebFetch' }[action] ?? action,
+    action,
+    target,
+    args: { target },
+    policy: POLICY,
+    effect: 'allow',
+    rule: null,
+    source: null,
+    reason: `${action} is allowed by default`,
+    risk: 'low',
+    ...more,
+  }),
+  outcome: (call, outcome = 'executed', more = {}) => ({ type: 'outcome', call, outcome, ...more }),
+  access: (action, target, more = {}) => ({
+    action,
+    target,
+    effect: 'allow',
+    outcome: 'executed',
+    rule: null,
+    source: null,
+    ...more,
+  }),
+  connection: (host, more = {}) =>
+    events.access('net', `${host}:443`, {
+      connection: {
+        host,
+        port: 443,
+        address: '203.0.113.7',
+        method: null,
+        status: null,
+        sent: 517,
+        received: 48_211,
+      },
+      ...more,
+    }),
+  accesses: (call, accesses, diffs?) => ({ type: 'accesses', call, accesses, diffs }),
+  review: (call) => ({ type: 'review', call, review: `review-${call}` }),
+  answer: (call, answer, more = {}) => ({
+    type: 'answer',
+    call,
+    review: `review-${call}`,
+    answer,
+    approver: answer === 'expired' ? null : 'dev',
+    reason: null,
+    ...more,
+  }),
+  allowed: (call, action, target, more = {}) => [
+    events.call(call, action, target, more),
+    events.outcome(call),
+  ],
+  denied: (call, action, target, more = {}) => [
+    events.call(call, action, target, { effect: 'deny', rule: 'no', reason: 'It is not allowed.', ...more }),
+    events.outcome(call, 'denied'),
+  ],
+};
+
+export const traceSettings = (more = {}) => ({
+  redact: [],
+  keep: 90 * 86_400_000,
+  size: 2 ** 31,
+  otlp: null,
+  secrets: [],
+  ...more,
+});
+
+export function useFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'airlock-trace-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A store that closes with the running test. `add` appends to session `s1`. */
+export function useStore({ state = useFolder(), workspace = '/work/shop', ...more } = {}) {
+  const settings = traceSettings(more);
+  const store = new TraceStore(state, () => settings);
+  onTestFinished(() => store.close());
+  return {
+    store,
+    state,
+    workspace,
+    settings,
+    files: traceFiles(state, workspace, 's1'),
+    add: (...list) => store.append(workspace, 's1', ...list.flat()),
+    start: (session = 's1', identity = {}) =>
+      store.append(workspace, session, events.session(session, workspace, identity)),
+  };
+}
