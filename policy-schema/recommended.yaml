@@ -1,0 +1,186 @@
+# airlock:recommended. Rule names are stable, so a policy that extends this one can `disable` them.
+version: 1
+
+defaults: { read: allow, write: ask, run: allow, net: ask, tool: ask, delegate: allow }
+
+rules:
+  - name: env-files
+    effect: deny
+    read: ['**/.env', '**/.env.*']
+    except:
+      - '**/{.env,.env.*}.{example,sample,template}'
+      - &dependencies '**/{node_modules,site-packages,.venv,venv}'
+      - &system '/{usr,bin,sbin,lib,lib32,lib64,nix/store,opt/homebrew,System,Library/Developer}'
+      - &system-settings '/etc/{alternatives,ssl/certs,ssl/cert.pem,pki/ca-trust,pki/tls/certs,ca-certificates,fonts,ld.so.conf.d,terminfo}'
+      - &toolchains '~/{.nvm,.volta,.fnm,.bun/bin,.deno/bin,.pyenv,.rbenv,.rustup,.cargo/bin,.cargo/registry,.cargo/git,.asdf,.sdkman/candidates,.ghcup,.local/bin,.local/lib,go/bin,go/pkg,miniconda3,miniforge3,anaconda3}'
+      - &tool-data '~/.local/{share/fnm,share/mise,share/pnpm,share/pipx,share/uv/python,share/uv/tools,pipx}'
+    reason: Environment files hold secrets.
+
+  - name: private-keys
+    effect: deny
+    read: ['**/id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}', '**/*.{pem,key,p12,pfx,jks,keystore,ppk}']
+    except:
+      - '**/{cert,cacert,ca,ca-bundle,chain,fullchain,public,*-cert,*.pub}.pem'
+      - '.git/{refs,logs}'
+      - *dependencies
+      - *system
+      - *system-settings
+      - *toolchains
+      - *tool-data
+    reason: Private keys are secrets.
+
+  - name: credential-stores
+    effect: deny
+    read:
+      - '**/{.netrc,.git-credentials,.pypirc,.pgpass}'
+      - '**/{.aws/credentials,.docker/config.json,.kube/config}'
+      - '~/{.ssh,.gnupg,.aws,.azure,.kube,.npmrc,.password-store,.vault-token,.terraform.d}'
+      - '~/.config/{gh,gcloud,git/credentials}'
+      - '~/{.cargo/credentials,.cargo/credentials.toml,.gem/credentials,.m2/settings.xml}'
+      - '~/{.claude/.credentials.json,.codex/auth.json,.gemini/oauth_creds.json}'
+      - '~/{.local/share/keyrings,Library/Keychains}'
+    except: [*dependencies, *system, *system-settings, *toolchains, *tool-data]
+    reason: This is where credentials are stored.
+
+  - name: toolchains
+    effect: allow
+    read: [*toolchains, *tool-data]
+
+  - name: git-bookkeeping
+    effect: allow
+    write: .git
+    except: ['.git/info/{exclude,attributes}', '.git/modules/**/info/{exclude,attributes}']
+
+  - name: git-worktree-records
+    effect: ask
+    delete: .git/worktrees/*/gitdir
+    reason: A command sees one worktree only, so git may take the others for gone.
+
+  - name: tool-caches
+    effect: allow
+    write: '**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.hypothesis,.eslintcache}'
+
+  - name: build-output
+    effect: allow
+    write:
+      - '**/{node_modules,.venv,venv,vendor,.tox,.nox,.gradle,.pnpm-store,*.egg-info}'
+      - '**/{dist,out,build,target,obj,coverage,htmlcov,.coverage,.nyc_output,*.tsbuildinfo}'
+      - '**/{.cache,.next,.nuxt,.svelte-kit,.turbo,.vite,.parcel-cache}'
+    when: { ignored: true }
+
+  - name: own-files
+    effect: allow
+    delete: '**'
+    when: { own: true }
+
+  - name: read-only-commands
+    effect: allow
+    run:
+      [
+        ls,
+        pwd,
+        cat,
+        head,
+        tail,
+        wc,
+        nl,
+        cut,
+        tr,
+        sort,
+        uniq,
+        diff,
+        cmp,
+        grep,
+        egrep,
+        fgrep,
+        rg,
+        find,
+        stat,
+        du,
+        df,
+        echo,
+        printf,
+        test,
+        '[',
+        'false',
+        sleep,
+        which,
+        whoami,
+        uname,
+        basename,
+        dirname,
+        realpath,
+        readlink,
+        git status,
+        git log,
+        git diff,
+        git show,
+        git blame,
+        git rev-parse,
+        git ls-files,
+        git branch --show-current,
+      ]
+    # The ways in which those programs write a file, run another program or read a list of files.
+    except:
+      - find -delete
+      - find -fls
+      - find -fprint*
+      - sort --output
+      - sort --compress-program
+      - sort --files0-from
+      - uniq * *
+      - rg --pre
+      - rg --hostname-bin
+      - printf -v
+      - test -v
+      - '[ -v'
+      - git -c
+      - git --config-env
+      - git --exec-path
+      - git --git-dir
+      - git --work-tree
+      - git --output
+      - git --ext-diff
+      - git --contents
+      - git --help
+
+  - name: sudo
+    effect: ask
+    run: [sudo, doas, su, pkexec]
+    risk: high
+    reason: This asks for another user's rights.
+
+  - name: publishing
+    effect: ask
+    run:
+      - npm publish
+      - npm unpublish
+      - pnpm publish
+      - yarn publish
+      - yarn npm publish
+      - bun publish
+      - cargo publish
+      - twine upload
+      - python* -m twine upload
+      - uv publish
+      - poetry publish
+      - gem push
+      - docker push
+      - mvn deploy
+      - vsce publish
+    risk: high
+    reason: What is published cannot be taken back.
+
+  - name: git-push
+    effect: ask
+    run: git push
+    host: true
+    risk: high
+    reason: A push leaves this machine, and uses your credentials.
+
+  - name: github-cli
+    effect: ask
+    run: gh
+    host: true
+    risk: high
+    reason: The GitHub CLI acts with your credentials.

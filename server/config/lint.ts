@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { loadLayer } from '../policy/layer';
+import type { LayerName } from '../policy/parse';
+import { shownPath } from '../policy/site';
+import type { Finding } from '../protocol/decision';
+import type { Folders } from '../support/folders';
+import { readPolicyFile, userPolicyPath } from './files';
+import { workspacePolicyPath } from './starter';
+
+/** The first file of each layer that has one. */
+export function layerFiles(root: string, folders: Folders): string[] {
+  return [folders.machinePolicy, userPolicyPath(folders), workspacePolicyPath(root)].filter(existsSync);
+}
+
+/** A file in an `.airlock` folder is a workspace's. Any other may hold every setting. */
+function layerOf(file: string, folders: Folders): LayerName {
+  if (file === folders.machinePolicy) return 'machine';
+  return basename(dirname(file)) === '.airlock' && dirname(file) !== folders.config ? 'workspace' : 'user';
+}
+
+/** The findings of a file and of those that it extends, each file's from top to bottom. */
+export function lintFile(file: string, folders: Folders): Finding[] {
+  const { findings, texts } = loadLayer(file, layerOf(file, folders), dirname(file), readPolicyFile);
+  const order = [...texts.keys()];
+  return findings.toSorted(
+    (a, b) => order.indexOf(a.file) - order.indexOf(b.file) || a.range.start.line - b.range.start.line,
+  );
+}
+
+/** One line, in the form that editors and terminals link. */
+export function describeFinding({ file, range, severity, message, code }: Finding, from: string): string {
+  const { line, character } = range.start;
+  return `${shownPath(from, file)}:${line + 1}:${character + 1}: ${severity}: ${message} [${code}]`;
+}

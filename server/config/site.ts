@@ -1,0 +1,22 @@
+import { isAbsolute } from 'node:path';
+import type { Site } from '../policy/site';
+import type { Folders } from '../support/folders';
+import { canonicalOrSame, ignoresCase } from '../workspace/canonical';
+import type { Workspace } from '../workspace/workspace';
+
+/** `controlPaths` are the policy files, git's configuration files and its folders of hooks. */
+export function surveySite({ root, gitFolder }: Workspace, folders: Folders, controlPaths: string[]): Site {
+  const home = canonicalOrSame(folders.home);
+  const withResolved = (paths: string[]): string[] => [
+    ...new Set(paths.filter((path) => isAbsolute(path)).flatMap((path) => [path, canonicalOrSame(path)])),
+  ];
+  return {
+    root,
+    gitFolder,
+    home,
+    ownFolders: [...new Set([folders.config, folders.state].map((folder) => canonicalOrSame(folder)))],
+    controlPaths: withResolved([...controlPaths, folders.machinePolicy]),
+    ignoresCase: { inside: ignoresCase(root), outside: ignoresCase(home) },
+    resolve: (path) => canonicalOrSame(path, { keepLinksIn: root }),
+  };
+}

@@ -1,0 +1,143 @@
+import { basename, sep } from 'node:path';
+import type { RuleSpec } from '../../policy-schema/schema';
+import { isHarmlessGitChange } from './git-settings';
+import { escapePath } from './path-pattern';
+import { foldCase } from './path-trie';
+import { type Access, type Asker, isFileAccess, type Rule } from './rule';
+import { isWithin, type Site } from './site';
+
+export const BUILT_IN_PREFIX = 'built-in:';
+
+const DEPENDENCY_FOLDERS = '**/{node_modules,site-packages,.venv,venv}';
+
+const SYSTEM_FOLDERS = [
+  '/{usr,bin,sbin,lib,lib32,lib64,nix/store,opt/homebrew,System/Library,Library/Developer}',
+  '/etc/{alternatives,ssl/certs,ssl/cert.pem,ssl/openssl.cnf,pki/ca-trust,pki/tls/certs,ca-certificates}',
+  '/etc/{ld.so.cache,ld.so.conf,ld.so.conf.d,localtime,timezone,os-release,debian_version,fonts,terminfo}',
+  '/etc/{passwd,group,hosts,hostname,nsswitch.conf,resolv.conf,protocols,services,mime.types,shells}',
+];
+
+const AGENT_SETTINGS = [
+  '.claude/{settings*.json,hooks}',
+  '{.codex,.cursor,.gemini,.windsurf,.copilot}',
+  '.github/{hooks,copilot/settings*.json}',
+  '.mcp.json',
+];
+const GIT_FOLDERS = '.git/{.,modules/**,worktrees/*}';
+
+function builtIn(spec: RuleSpec, holds?: Rule['holds']): Rule {
+  const name = BUILT_IN_PREFIX + spec.name;
+  return { ...spec, name, key: name, source: null, origin: 'built-in', holds };
+}
+
+/** Asks about writes to these paths, at any depth outside dependency folders. */
+function critical(name: string, paths: string[], reason: string, holds?: Rule['holds']): Rule {
+  const write = paths.map((path) => `**/${path}`);
+  const except = paths.map((path) => `${DEPENDENCY_FOLDERS}/**/${path}`);
+  return builtIn({ name, effect: 'ask', risk: 'critical', write, except, reason }, holds);
+}
+
+function exactly(path: string): string {
+  return escapePath(path.replaceAll(sep, '/'));
+}
+
+export function inTempFolder(path: string, { tempFolder }: Asker): boolean {
+  return tempFolder !== undefined && isWithin(tempFolder, path);
+}
+
+function changesWhatGitRuns(access: Access): boolean {
+  const contents = access.action === 'write' && /^config(\.worktree)?$/.test(basename(access.path));
+  const change = contents ? access.contents?.() : undefined;
+  return !change || !isHarmlessGitChange(change.before, change.after);
+}
+
+/** A file or link in the place of one of these folders would lead to settings under another name. */
+function replacesFolder(access: Access): boolean {
+  if (access.action !== 'write' || access.isFolder) return false;
+  return /\/(\.claude|\.github(\/copilot)?|\.git(\/(modules|worktrees)(\/[^/]+)?)?)$/.test(
+    foldCase(access.path).replaceAll(sep, '/'),
+  );
+}
+
+/** Matches by the asker, so it is in no index. */
+export const TEMP_FOLDER_RULE = builtIn({
+  name: 'temporary-folder',
+  effect: 'allow',
+  reason: "This is the session's own temporary folder.",
+});
+
+export function builtInRules(site: Site): Rule[] {
+  return [
+    builtIn(
+      {
+        name: 'own-folders',
+        effect: 'deny',
+        read: site.ownFolders.map(exactly),
+        reason: "Airlock's own files are closed to agents.",
+      },
+      (access, asker) => !(isFileAccess(access) && inTempFolder(access.path, asker)),
+    ),
+    builtIn({
+      name: 'own-commands',
+      effect: 'deny',
+      // The longer patterns also catch these words after a program that cannot be known.
+      run: ['airlock', 'airlock.js', 'npx airlock', 'airlock review approve', 'airlock policy trust'],
+      except: ['airlock', 'airlock.js', 'npx airlock'].flatMap((program) =>
+        ['check', 'policy lint', 'policy test'].map((command) => `${program} ${command}`),
+      ),
+      reason: 'Agents may run only `airlock check`, `airlock policy lint` and `airlock policy test`.',
+    }),
+    builtIn({
+      name: 'metadata-addresses',
+      effect: 'deny',
+      net: [
+        '169.254.0.0/16',
+        'fe80::/10',
+        'fd00:ec2::/32',
+        '64:ff9b::a9fe:0/112',
+        '100.100.100.200',
+        '168.63.129.16',
+        '192.0.0.192',
+        'metadata.google.internal',
+        'metadata.goog',
+      ],
+      reason: "Link-local and cloud metadata addresses give out this machine's credentials.",
+    }),
+    critical('policy-files', ['.airlock'], 'This would change the rules for agents.'),
+    critical(
+      'git-hooks',
+      [`${GIT_FOLDERS}/hooks`, '.husky'],
+      'Git would run this later, outside the sandbox.',
+    ),
+    critical(
+      'git-configuration',
+      [`${GIT_FOLDERS}/{config,config.worktree,commondir}`],
+      "Git's configuration can name programs that run later, outside the sandbox.",
+      changesWhatGitRuns,
+    ),
+    critical('editor-settings', ['.vscode', '.envrc'], 'Your editor or shell could run this later.'),
+    critical('agent-settings', AGENT_SETTINGS, "This would change an agent's settings, hooks or tools."),
+    critical(
+      'settings-folders',
+      ['{.git,.claude,.github}'],
+      'This would make git or an agent take its settings from another place.',
+      replacesFolder,
+    ),
+    builtIn(
+      {
+        name: 'named-settings',
+        effect: 'ask',
+        risk: 'critical',
+        write: site.controlPaths.map(exactly),
+        reason: "A policy or git's configuration takes rules or hooks from here.",
+      },
+      changesWhatGitRuns,
+    ),
+    builtIn({
+      name: 'system-folders',
+      effect: 'allow',
+      read: SYSTEM_FOLDERS,
+      reason: "The system's program folders are open for reading.",
+    }),
+  ];
+}

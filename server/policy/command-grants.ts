@@ -1,0 +1,49 @@
+import { parseArguments } from '../shell/arguments';
+import { baseName, literal, type SimpleCommand } from '../shell/command';
+import { listed, syntaxOf } from '../shell/tools';
+import { escapeWord } from './command-pattern';
+
+const DESTRUCTIVE = 'rm rmdir mv dd shred truncate chmod chown kill pkill killall find rsync sudo doas su';
+const DESTRUCTIVE_SUBCOMMANDS =
+  'push reset clean checkout restore rebase branch stash rm rmi delete destroy prune publish unpublish';
+const INTERPRETER = /^(python|pypy|node|deno|ruby|perl|php|lua|[a-z]{0,2}sh|g?awk|sed|osascript|eval)[\d.]*$/;
+/** Their arguments only choose among the project's own tests and sources. */
+const RUNNERS = 'pytest jest vitest mocha tsc eslint prettier ruff mypy rspec';
+/** What they do is in the word that follows them. */
+const OPEN_SUBCOMMANDS = 'run exec x dlx compose';
+
+/** Whether a grant for these words covers them alone, with no further word after them. */
+export function isExactGrant([program = '', ...rest]: string[]): boolean {
+  const name = baseName(program);
+  const { operands, options } = parseArguments(name, rest.map(literal));
+  if (INTERPRETER.test(name)) return options.some((option) => option.name !== '-m');
+  if (listed(DESTRUCTIVE, name)) return rest.length > 0;
+  return isDestructiveSubcommand(name, operands[0]?.text);
+}
+
+function isDestructiveSubcommand(program: string, subcommand = ''): boolean {
+  return syntaxOf(program).hasSubcommands === true && listed(DESTRUCTIVE_SUBCOMMANDS, subcommand);
+}
+
+/** The pattern to offer for a command, or null where none would be narrow enough. */
+export function commandGrant({ words, altered }: SimpleCommand): string | null {
+  const [program, ...rest] = words;
+  if (!program?.known || altered) return null;
+  const name = baseName(program.text);
+  const { operands } = parseArguments(name, rest);
+  const subcommand = operands[0]?.text ?? '';
+
+  let kept = words;
+  if (listed(RUNNERS, name)) {
+    kept = [program];
+  } else if (INTERPRETER.test(name) || listed(DESTRUCTIVE, name)) {
+    // Without an operand, what it does comes on its input.
+    if (operands.length === 0 || subcommand === '-') return null;
+  } else if (syntaxOf(name).hasSubcommands && !isDestructiveSubcommand(name, subcommand)) {
+    const depth = listed(OPEN_SUBCOMMANDS, subcommand) || listed('gh aws gcloud', name) ? 2 : 1;
+    const named = operands.slice(0, depth);
+    if (named.length < depth) return null;
+    if (!named.some((word) => INTERPRETER.test(word.text))) kept = [program, ...named];
+  }
+  return kept.every((word) => word.known) ? kept.map((word) => escapeWord(word.text)).join(' ') : null;
+}

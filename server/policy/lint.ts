@@ -1,0 +1,154 @@
+import type { PolicySpec, RuleSpec } from '../../policy-schema/schema';
+import type { Action } from '../protocol/decision';
+import { BUILT_IN_PREFIX } from './built-in';
+import type { LayerName } from './parse';
+import { patternProblem } from './patterns';
+import { actionsOf, isFileAction } from './rule';
+import type { KeyPath, YamlFile } from './yaml';
+
+/** The keys that mean something in rules of one action only. */
+const KEY_ACTIONS = {
+  methods: 'net',
+  private: 'net',
+  args: 'tool',
+  host: 'run',
+  live: 'run',
+  reveal: 'run',
+} as const;
+
+/** What the schema cannot say about one rule. */
+export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
+  const error = (code: string, message: string, ...path: PropertyKey[]): void =>
+    yaml.report(
+      'error',
+      code,
+      message,
+      yaml.rangeOf([...at, ...path], path.at(-1) === 'name' ? 'value' : 'key'),
+    );
+  const actions = actionsOf(rule);
+  const [first, ...others] = actions;
+
+  if (rule.name.startsWith(BUILT_IN_PREFIX)) {
+    error(
+      'reserved-name',
+      `only Airlock's own rules have names that start with \`${BUILT_IN_PREFIX}\``,
+      'name',
+    );
+  }
+  if (!rule.effect && !rule.label) error('missing-key', 'a rule needs an `effect`, or a `label`', 'name');
+  if (!first) {
+    return error('no-target', 'a rule needs one of read, write, delete, run, net, tool and delegate', 'name');
+  }
+  const stranger = others.find((action) => !isFileAction(action));
+  if (stranger) {
+    return error('mixed-targets', `\`${first}\` and \`${stranger}\` need a rule each`, stranger);
+  }
+  for (const [key, action] of Object.entries(KEY_ACTIONS)) {
+    if (key in rule && first !== action) error('misplaced-key', `\`${key}\` is for \`${action}\` rules`, key);
+  }
+  for (const key of ['ignored', 'own'] as const) {
+    if (rule.when?.[key] === undefined || isFileAction(first)) continue;
+    error('misplaced-key', `\`${key}\` is for rules on paths`, 'when', key);
+  }
+  for (const key of ['host', 'live', 'reveal', 'private', 'limit'] as const) {
+    if (!rule[key] || rule.effect === 'allow' || rule.effect === 'ask') continue;
+    error('misplaced-key', `\`${key}\` is for \`allow\` and \`ask\` rules`, key);
+  }
+
+  for (const key of [...actions, 'except', 'reveal'] as const) {
+    for (const [index, text] of (rule[key] ?? []).entries()) {
+      const problem =
+        key === 'reveal' ? revealProblem(text) : patternProblem(key === 'except' ? first : key, text);
+      const doubt = problem || key === 'reveal' ? null : doubtAbout(rule, first, text, key === 'except');
+      if (problem) yaml.report('error', 'invalid-pattern', problem, yaml.rangeOf([...at, key, index]));
+      if (doubt) yaml.report('warning', doubt.code, doubt.message, yaml.rangeOf([...at, key, index]));
+    }
+  }
+}
+
+function revealProblem(path: string): string | null {
+  const isPlain = !/^(~?\/|[A-Za-z]:)|[*?{\\]|(^|\/)\.\.(\/|$)/.test(path);
+  return isPlain ? null : '`reveal` names single files inside the workspace, without wildcards';
+}
+
+/** Patterns that are valid, but seldom mean what their author thinks. */
+function doubtAbout(
+  rule: RuleSpec,
+  action: Action,
+  text: string,
+  isException: boolean,
+): { code: string; message: string } | null {
+  if (action === 'run' && /[^\s\\]:\*$/.test(text) && !/\brun\b/.test(text)) {
+    return {
+      code: 'colon-star',
+      message: 'a pattern covers further words by itself; `:*` matches only a colon',
+    };
+  }
+  if (!isFileAction(action)) return null;
+  if (text.startsWith('!')) {
+    return {
+      code: 'literal-negation',
+      message: '`!` is a literal character; use `except` to take paths out',
+    };
+  }
+  if (/^\$|^%\w+%/.test(text)) {
+    return {
+      code: 'literal-variable',
+      message: 'variables are not expanded; `~/` starts at the home folder',
+    };
+  }
+  if (rule.effect === 'deny' && !isException && /^[^/]*\*[^/]*$/.test(text) && !/^\*+$/.test(text)) {
+    const message = `\`${text}\` covers the workspace's top folder only; \`**/${text}\` covers every folder`;
+    return { code: 'root-only-pattern', message };
+  }
+  return null;
+}
+
+/** What the schema cannot say about the settings. */
+export function checkSettings(yaml: YamlFile, spec: PolicySpec, layer: LayerName): void {
+  const personal = [
+    ['sandbox', 'sockets', spec.sandbox?.sockets],
+    ['trace', 'keep', spec.trace?.keep],
+    ['trace', 'size', spec.trace?.size],
+    ['trace', 'otlp', spec.trace?.otlp],
+  ] as const;
+  for (const [section, key, value] of personal) {
+    if (layer !== 'workspace' || value === undefined) continue;
+    const message = `\`${section}.${key}\` reaches outside the workspace, so it belongs in the user's or the machine's policy`;
+    yaml.report('error', 'wrong-layer', message, yaml.rangeOf([section, key], 'key'));
+  }
+  for (const [index, source] of (spec.trace?.redact ?? []).entries()) {
+    const problem = expressionProblem(source);
+    const range = yaml.rangeOf(['trace', 'redact', index]);
+    if (problem) {
+      yaml.report('error', 'invalid-pattern', problem, range);
+    } else if (repeatsAChoice(source)) {
+      const message =
+        'a repeated group that holds `|` or a repetition can be too slow, and is then cut short';
+      yaml.report('warning', 'slow-expression', message, range);
+    }
+  }
+}
+
+function expressionProblem(source: string): string | null {
+  try {
+    new RegExp(source, /\\[pPu]\{/.test(source) ? 'u' : '');
+    return null;
+  } catch (error) {
+    return error instanceof Error ? error.message : String(error);
+  }
+}
+
+function repeatsAChoice(source: string): boolean {
+  const plain = source.replace(/\\.|\[(?:\\.|[^\]\\])*\]/gs, 'x').replace(/\(\?/g, '(');
+  const hasChoice = [false];
+  for (const { 0: token, index } of plain.matchAll(/[()|*+?]|\{\d+,\d*\}/g)) {
+    if (token === '(') {
+      hasChoice.push(false);
+    } else if (token !== ')' || hasChoice.pop()) {
+      if (token === ')' && /^([*+]|\{\d+,\}|\{(\d+,)?\d\d)/.test(plain.slice(index + 1))) return true;
+      hasChoice[hasChoice.length - 1] = true;
+    }
+  }
+  return false;
+}

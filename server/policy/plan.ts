@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import type { SandboxPlan } from '../protocol/sandbox-plan';
+import { dependsOnFile, holdsForAsker } from './conditions';
+import type { Decider } from './decide';
+import type { PathHit } from './path-rules';
+import type { Policy } from './policy';
+import type { FileAccess, FileAction, Rule } from './rule';
+import type { RuleSet } from './rule-set';
+import { isWithin, namesInside } from './site';
+
+/** Describes a canonical path to the engine. */
+export type DescribeFile = (action: FileAction, path: string, isFolder: boolean) => FileAccess;
+
+const restricts = ({ effect }: Rule): boolean => effect === 'deny' || effect === 'ask';
+
+/** `reveal` holds canonical paths that are shown although hidden. */
+export function makePlan(decider: Decider, describe: DescribeFile, reveal: string[]): SandboxPlan {
+  const { policy, asker, grants } = decider;
+  const { site, pool, ceiling } = policy;
+  const layers = ceiling ? [pool.rules, ceiling.rules] : [pool.rules];
+  const shown = reveal.filter((path) => decider.decide(describe('read', path, false)).ceiling !== 'deny');
+
+  const hits = (
+    sets: RuleSet[],
+    path: string,
+    action: FileAction,
+    where: 'covering' | 'beneath',
+  ): PathHit[] =>
+    sets
+      .flatMap(({ paths }) => paths.hits(path, action, where))
+      .filter(({ rule }) => holdsForAsker(rule, asker));
+
+  function isClosed(action: FileAction, path: string, isFolder: boolean): boolean {
+    const { decision, ceiling: bound } = decider.decide(describe(action, path, isFolder));
+    if (action !== 'read') return decision.effect === 'deny';
+    return decision.effect !== 'allow' && (bound === 'deny' || !shown.some((file) => isWithin(file, path)));
+  }
+
+  /** Whether all that could be beneath a closed folder is closed too. */
+  function staysClosed(action: FileAction, folder: string): boolean {
+    const kept = [site.root, site.gitFolder, asker.tempFolder, ...(action === 'read' ? shown : [])];
+    if (kept.some((path) => path && isWithin(folder, path) && path !== folder)) return false;
+    const closes = (rule: Rule): boolean => (action === 'read' ? restricts(rule) : rule.effect === 'deny');
+    const here = hits(layers, folder, action, 'covering');
+    const below = hits(layers, folder, action, 'beneath');
+    const excepted = new Set([...here, ...below].filter((hit) => hit.except).map((hit) => hit.rule));
+    const isGranted = hits([grants], folder, action, 'beneath').length > 0;
+    const closing = here.filter(({ rule, except }) => !except && closes(rule)).map((hit) => hit.rule);
+    if (closing.length > 0) {
+      return closing.some(
+        (rule) => !excepted.has(rule) && !dependsOnFile(rule) && (rule.effect === 'deny' || !isGranted),
+      );
+    }
+    const opens = ({ rule, except, direct }: PathHit): boolean =>
+      !except && !closes(rule) && (rule.effect === 'allow' || (direct && rule.origin !== 'built-in'));
+    return !isGranted && !below.some(opens) && !here.some((hit) => opens(hit) && dependsOnFile(hit.rule));
+  }
+
+  function mayHideBeneath(folder: string): boolean {
+    if (isClosed('read', folder, true) || (folder !== site.root && isWithin(folder, site.root))) return true;
+    const here = hits(layers, folder, 'read', 'covering');
+    const below = hits(layers, folder, 'read', 'beneath');
+    const excepted = new Set(here.filter((hit) => hit.except).map((hit) => hit.rule));
+    const isOpenByDefault = namesInside(site, folder) !== null && readsByDefault(policy);
+    const targets = here.filter(({ rule, except }) => !except && !excepted.has(rule));
+    const mayClose = ({ rule }: PathHit): boolean => restricts(rule) || !isOpenByDefault;
+    return (
+      below.some(({ rule, except }) => !except && restricts(rule) && !excepted.has(rule)) ||
+      targets.some((hit) => mayClose(hit) && dependsOnFile(hit.rule)) ||
+      (!isOpenByDefault &&
+        below.some(
+          ({ rule, except }) => except && !restricts(rule) && targets.some((hit) => hit.rule === rule),
+        ))
+    );
+  }
+
+  const bases = [pool.rules, grants]
+    .flatMap(({ paths }) => paths.bases)
+    .filter(({ rule, path }) => rule.origin !== 'built-in' && !rule.untrusted && !namesInside(site, path))
+    .filter(({ rule }) => holdsForAsker(rule, asker));
+  const outside = (action: FileAction, paths: string[]): string[] =>
+    [...new Set(paths)].filter((path) => !(isClosed(action, path, true) && staysClosed(action, path)));
+  const readable = bases.filter(({ rule, action }) => rule.effect === 'allow' && action !== 'delete');
+  const writable = bases.filter(
+    ({ rule, action }) => rule.effect && rule.effect !== 'deny' && action !== 'read',
+  );
+
+  return {
+    ...policy.sandbox,
+    key: planKey(decider, shown),
+    readable: outside('read', [
+      ...readable.map(({ path }) => path),
+      ...shown.filter((path) => !namesInside(site, path)),
+    ]),
+    writable: outside(
+      'write',
+      writable.map(({ path }) => path),
+    ),
+    forbidden: site.ownFolders,
+    hides: (path, isFolder) => isClosed('read', path, isFolder) && (!isFolder || staysClosed('read', path)),
+    mayHideBeneath,
+    deniesWrite: (path, isFolder) =>
+      isClosed('write', path, isFolder) && (!isFolder || staysClosed('write', path)),
+    sockets: policy.sandbox.sockets.map((path) =>
+      path.startsWith('~/') ? join(site.home, path.slice(2)) : path,
+    ),
+  };
+}
+
+function readsByDefault({ pool, ceiling }: Policy): boolean {
+  return pool.defaults.read?.effect === 'allow' && (ceiling?.defaults.read?.effect ?? 'allow') === 'allow';
+}
+
+let unrepeatable = 0;
+
+function planKey({ policy, asker }: Decider, shown: string[]): string {
+  const { site, pool, ceiling } = policy;
+  const conditional = [...pool.rules.paths.conditional, ...(ceiling?.rules.paths.conditional ?? [])];
+  const holding = conditional.filter((rule) => holdsForAsker(rule, asker));
+  // What git ignores and what a session owns can change between any two commands.
+  const isFickle = holding.some(
+    (rule) =>
+      dependsOnFile(rule) &&
+      (rule.effect === 'allow' ? !readsByDefault(policy) && (rule.read ?? rule.write) : rule.effect),
+  );
+  const spent = holding.filter(({ key, limit }) => limit && asker.used(key, limit.per) >= limit.count);
+  const parts = [
+    [policy.hash, site.root, asker.tempFolder, shown, isFickle && unrepeatable++],
+    [holding, spent].map((rules) => rules.map((rule) => rule.key)),
+    asker.grants.map(({ action, pattern }) => [action, pattern]),
+  ];
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+}

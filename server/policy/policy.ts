@@ -1,0 +1,79 @@
+import { createHash } from 'node:crypto';
+import { ACTIONS, type Finding } from '../protocol/decision';
+import { builtInRules } from './built-in';
+import { STRICTNESS } from './decide';
+import { type Defaults, type Layer, statedDefault } from './layer';
+import type { Rule } from './rule';
+import { RuleSet } from './rule-set';
+import { joinSettings, type PolicySettings } from './settings';
+import { shownPath, type Site } from './site';
+
+/** Rules that are judged together, with the defaults that stand behind them. */
+export interface Pool {
+  rules: RuleSet;
+  defaults: Defaults;
+}
+
+/** Every layer, compiled for one workspace. */
+export interface Policy extends PolicySettings {
+  hash: string;
+  site: Site;
+  /** The built-in rules, the user's and the workspace's. */
+  pool: Pool;
+  /** The machine layer. */
+  ceiling: Pool | null;
+  /** Set where a layer has no good version, so that everything is denied. */
+  broken: { source: string; message: string } | null;
+}
+
+export interface Layers {
+  machine?: Layer;
+  user?: Layer;
+  workspace?: Layer;
+  /** Workspace content that nobody has trusted. It can only make things stricter. */
+  untrusted?: Layer;
+  broken?: Finding;
+}
+
+export function compilePolicy({ machine, user, workspace, untrusted, broken }: Layers, site: Site): Policy {
+  const builtIn = builtInRules(site);
+  const own = [user, workspace].filter((layer) => layer !== undefined);
+  const pooled = own.length === 0 && machine ? [machine] : own;
+
+  const defaults: Defaults = {};
+  const ceilingDefaults: Defaults = {};
+  for (const action of ACTIONS) {
+    const stated = pooled.flatMap((layer) => statedDefault(layer, action) ?? []);
+    stated.sort((a, b) => STRICTNESS[b.effect] - STRICTNESS[a.effect]);
+    ceilingDefaults[action] = machine && statedDefault(machine, action);
+    defaults[action] = stated[0] ?? ceilingDefaults[action];
+  }
+
+  const rules = [...builtIn, ...pooled.flatMap((layer) => layer.rules), ...restrictionsOf(untrusted)];
+  const allowances = builtIn.filter(({ effect }) => effect === 'allow');
+  const texts = [machine, user, workspace, untrusted].map((layer) => layer && [...layer.texts.values()]);
+  return {
+    ...joinSettings(machine ? [machine, ...own] : own),
+    hash: createHash('sha256')
+      .update(JSON.stringify([texts, !!broken]))
+      .digest('hex'),
+    site,
+    pool: { rules: new RuleSet(rules, site), defaults },
+    ceiling: machine
+      ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults }
+      : null,
+    broken: broken
+      ? {
+          source: `${shownPath(site.root, broken.file)}:${broken.range.start.line + 1}`,
+          message: broken.message,
+        }
+      : null,
+  };
+}
+
+/** The `deny` and `ask` rules, without the keys that give something. */
+function restrictionsOf(layer: Layer | undefined): Rule[] {
+  return (layer?.rules ?? [])
+    .filter(({ effect }) => effect === 'deny' || effect === 'ask')
+    .map(({ host, live, reveal, label, ...rule }) => ({ ...rule, untrusted: true }));
+}

@@ -1,0 +1,104 @@
+import type { RuleSpec } from '../../policy-schema/schema';
+import type { Period } from '../../policy-schema/values';
+import { type Action, ACTIONS, type GrantScope, type Level } from '../protocol/decision';
+import type { SimpleCommand } from '../shell/command';
+import type { Endpoint } from './endpoint';
+
+export const FILE_ACTIONS = ['read', 'write', 'delete'] as const;
+export type FileAction = (typeof FILE_ACTIONS)[number];
+
+export interface Rule extends RuleSpec {
+  /** `file:line`. */
+  source: string | null;
+  /** Names the rule across edits of its file, so that a limit keeps its count. */
+  key: string;
+  origin: 'built-in' | 'preset' | 'file' | 'grant';
+  /** Set where nobody has trusted it, so that it opens nothing. */
+  untrusted?: boolean;
+  /** A further condition of a built-in rule, which the format has no words for. */
+  holds?(access: Access, asker: Asker): boolean;
+}
+
+export interface Match {
+  rule: Rule;
+  /** False where it matches only by implication, and so cannot open what a default denies. */
+  direct: boolean;
+  /** Set where it would match if a word that cannot be known were the right one. */
+  guessed?: boolean;
+  /** Set where the command may not be the program that the rule means, such as `./git` for `git`. */
+  loose?: boolean;
+}
+
+export interface FileAccess {
+  action: FileAction;
+  /** Canonical. */
+  path: string;
+  /** The other spellings that lead there through links. */
+  aliases: string[];
+  isFolder: boolean;
+  /** Null where git could not say. */
+  ignored(): boolean | null;
+  contents?: () => { before: string | null; after: string | null };
+}
+
+export type Access =
+  | FileAccess
+  | { action: 'run'; command: SimpleCommand }
+  | { action: 'net'; endpoint: Endpoint }
+  | { action: 'tool' | 'delegate'; name: string; args: Record<string, unknown> };
+
+/** Who asks, when, and what their session has done and been granted so far. */
+export interface Asker {
+  agent?: string;
+  user?: string;
+  task?: string;
+  labels: string[];
+  time: Date;
+  level: Level;
+  /** Canonical. */
+  tempFolder?: string;
+  grants: (GrantScope & { id: string })[];
+  owns(path: string): boolean;
+  used(limitKey: string, per: Period): number;
+}
+
+export function isFileAction(action: Action): action is FileAction {
+  return action === 'read' || action === 'write' || action === 'delete';
+}
+
+export function isFileAccess(access: Access): access is FileAccess {
+  return isFileAction(access.action);
+}
+
+export function actionsOf(rule: RuleSpec): Action[] {
+  return ACTIONS.filter((action) => rule[action]);
+}
+
+/**
+ * Whether a match of this pattern gives the agent more: a target of an `allow` rule, or an exception to
+ * any other. In doubt such a pattern does not match, and all others do.
+ */
+export function loosens(rule: RuleSpec, isException: boolean): boolean {
+  return (rule.effect === 'allow') !== isException;
+}
+
+/** One match for each rule that has a matching target and no matching exception. */
+export function withoutExcepted(hits: (Match & { except: boolean })[]): Match[] {
+  const best = new Map<Rule, Match>();
+  for (const hit of hits) {
+    const known = best.get(hit.rule);
+    if (!hit.except && (!known || hit.direct || (known.guessed && !hit.guessed))) best.set(hit.rule, hit);
+  }
+  for (const hit of hits) if (hit.except) best.delete(hit.rule);
+  return [...best.values()];
+}
+
+/** A rule's patterns for one action, and then its exceptions. */
+export function patternsOf(rule: RuleSpec, action: Action): { text: string; except: boolean }[] {
+  const targets = rule[action];
+  if (!targets) return [];
+  return [
+    ...targets.map((text) => ({ text, except: false })),
+    ...(rule.except ?? []).map((text) => ({ text, except: true })),
+  ];
+}

@@ -1,0 +1,47 @@
+import { sep } from 'node:path';
+import { foldCase } from './path-trie';
+
+/** The facts about a machine and a workspace that a policy is compiled for. All paths are canonical. */
+export interface Site {
+  root: string;
+  /** The repository's common git folder, where that is outside the root. It is judged as `.git`. */
+  gitFolder: string | null;
+  home: string;
+  /** Airlock's own folders. */
+  ownFolders: string[];
+  /** Files and folders that hold rules or hooks because a setting says so, such as `core.hooksPath`. */
+  controlPaths: string[];
+  ignoresCase: { inside: boolean; outside: boolean };
+  /** Resolves the links of an absolute path, but for those inside the workspace. */
+  resolve(path: string): string;
+}
+
+export function namesOf(path: string): string[] {
+  return path
+    .normalize('NFC')
+    .split(sep)
+    .filter((name) => name !== '');
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return (
+    path.startsWith(folder) &&
+    (path.length === folder.length || path[folder.length] === sep || folder === sep)
+  );
+}
+
+/** The names from the workspace's root to a path, or null for a path outside. */
+export function namesInside(site: Site, path: string): string[] | null {
+  if (isWithin(site.root, path)) return namesOf(path.slice(site.root.length));
+  if (site.gitFolder && isWithin(site.gitFolder, path)) {
+    return ['.git', ...namesOf(path.slice(site.gitFolder.length))];
+  }
+  const fold = (text: string): string => foldCase(text.normalize('NFC'));
+  const respelled = site.ignoresCase.outside && isWithin(fold(site.root), fold(path));
+  return respelled ? namesOf(path).slice(namesOf(site.root).length) : null;
+}
+
+/** A path as people see it: from the root where it is inside. */
+export function shownPath(root: string, path: string): string {
+  return isWithin(root, path) ? path.slice(root.length + 1).replaceAll(sep, '/') || '.' : path;
+}

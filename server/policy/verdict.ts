@@ -1,0 +1,82 @@
+import { sep } from 'node:path';
+import type { Action, Decision, GrantScope } from '../protocol/decision';
+import { commandGrant } from './command-grants';
+import { isCounted, type Outcome } from './decide';
+import { escapePath } from './path-pattern';
+import { type Access, isFileAccess } from './rule';
+import { namesInside, shownPath, type Site } from './site';
+import { escapeWildcard } from './wildcard';
+
+export interface Verdict extends Decision {
+  action: Action;
+  /** As shown: from the workspace's root, for a path inside. */
+  target: string;
+  /** The canonical path, for a file. */
+  resolved: string | null;
+  /** For the session to carry, once the access is carried out. */
+  labels: string[];
+  /** The limited rules that it counts against. */
+  limitKeys: string[];
+  grantable: boolean;
+  /** The narrowest pattern that would cover it. */
+  grant: GrantScope | null;
+}
+
+/** A verdict that leaves nothing to grant, count or remember. */
+export function plainVerdict(action: Action, target: string, decision: Decision): Verdict {
+  return {
+    ...decision,
+    action,
+    target,
+    resolved: null,
+    labels: [],
+    limitKeys: [],
+    grantable: false,
+    grant: null,
+  };
+}
+
+/** `target` is shown for all but a file. */
+export function verdictOf(site: Site, access: Access, target: string, outcome: Outcome): Verdict {
+  const { decision, matches, grantable } = outcome;
+  const labels = new Set<string>();
+  const limitKeys = new Set<string>();
+  for (const match of matches) {
+    if (match.rule.label && !match.guessed) labels.add(match.rule.label);
+    if (isCounted(match)) limitKeys.add(match.rule.key);
+  }
+  const resolved = isFileAccess(access) ? access.path : null;
+  const pattern = grantable ? grantPattern(site, access) : null;
+  return {
+    effect: decision.effect,
+    rule: decision.rule,
+    source: decision.source,
+    reason: decision.reason,
+    risk: decision.risk,
+    action: access.action,
+    target: resolved === null ? target : shownPath(site.root, resolved),
+    resolved,
+    labels: [...labels],
+    limitKeys: [...limitKeys],
+    grantable,
+    grant: pattern === null ? null : { action: access.action, pattern },
+  };
+}
+
+function grantPattern(site: Site, access: Access): string | null {
+  switch (access.action) {
+    case 'run':
+      return commandGrant(access.command);
+    case 'net':
+      return `${access.endpoint.host}:${access.endpoint.port}`;
+    case 'tool':
+    case 'delegate':
+      return escapeWildcard(access.name);
+    default: {
+      const inside = namesInside(site, access.path)?.join('/');
+      if (inside === undefined) return escapePath(access.path.replaceAll(sep, '/'));
+      // A folder named `C:` is no drive.
+      return escapePath(inside).replace(/^[A-Za-z]:\//, './$&') || '.';
+    }
+  }
+}

@@ -1,0 +1,151 @@
+import {
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from 'yaml';
+import type { Document, Node, Pair } from 'yaml';
+import type { Finding, Position } from '../protocol/decision';
+
+export const MAX_POLICY_BYTES = 1024 * 1024;
+const MAX_DEPTH = 32;
+const MAX_ALIAS_USES = 1000;
+
+/** The keys and indexes that lead to a value. */
+export type KeyPath = readonly PropertyKey[];
+export type Range = Finding['range'];
+
+export const START: Range = { start: { line: 0, character: 0 }, end: { line: 0, character: 0 } };
+
+const QUOTE_ADVICE = 'put quotes around a value that starts with `*` or `!`';
+const ADVICE: Record<string, [code: string, message: string]> = {
+  TAB_AS_INDENT: ['tab-indent', 'YAML cannot be indented with tabs; use spaces'],
+  DUPLICATE_KEY: ['duplicate-key', 'this key is given twice'],
+  TAG_RESOLVE_FAILED: ['needs-quotes', QUOTE_ADVICE],
+  MULTIPLE_DOCS: ['syntax', 'a policy file holds one YAML document; remove this `---`'],
+  BAD_DQ_ESCAPE: ['syntax', 'inside double quotes `\\` starts an escape; use single quotes'],
+};
+
+/** A YAML text with the position of each value, and whatever is wrong with it. */
+export class YamlFile {
+  readonly findings: Finding[] = [];
+  /** Undefined where the text cannot be read. */
+  readonly value: unknown;
+  readonly document: Document | undefined;
+  private readonly lines = new LineCounter();
+
+  constructor(
+    readonly file: string,
+    text: string,
+  ) {
+    const refusal = refuse(text);
+    if (refusal) {
+      this.findings.push({ file, range: START, severity: 'error', ...refusal });
+      return;
+    }
+    this.document = parseDocument(text.replace(/^\uFEFF/, ''), {
+      lineCounter: this.lines,
+      merge: true,
+      prettyErrors: false,
+      logLevel: 'error',
+    });
+    this.checkSyntax(this.document);
+    if (this.findings.length > 0) return;
+    try {
+      this.value = this.document.toJS({ maxAliasCount: MAX_ALIAS_USES });
+    } catch (error) {
+      if (error instanceof ReferenceError) this.fail([0, 0], 'too-many-aliases', 'aliases repeat too much');
+      else this.fail([0, 0], 'syntax', error instanceof Error ? error.message : String(error));
+    }
+  }
+
+  /** Where a value, or its key, stands. For one that is missing, where its nearest parent does. */
+  rangeOf(path: KeyPath, part: 'key' | 'value' = 'value'): Range {
+    let node: unknown = this.document?.contents;
+    let key: unknown;
+    for (const step of path) {
+      const parent = this.resolved(node);
+      const pair = this.pairOf(parent, step);
+      const child = isSeq(parent) ? parent.items[Number(step)] : pair?.value;
+      // A single value stands for a list of one.
+      if (!isSeq(parent) && step === 0) continue;
+      if (!pair && !child) break;
+      [node, key] = [child, pair?.key];
+    }
+    const isEmpty = !isNode(node) || node.range?.[0] === node.range?.[1];
+    const shown = (part === 'key' || isEmpty) && key ? key : node;
+    return isNode(shown) && shown.range ? this.span(shown.range) : START;
+  }
+
+  report(severity: Finding['severity'], code: string, message: string, range: Range): void {
+    this.findings.push({ file: this.file, range, severity, code, message });
+  }
+
+  private resolved(node: unknown): unknown {
+    return isAlias(node) && this.document ? node.resolve(this.document) : node;
+  }
+
+  private pairOf(node: unknown, key: PropertyKey): Pair | undefined {
+    if (!isMap(node)) return undefined;
+    const named = (name: PropertyKey): Pair | undefined =>
+      node.items.find((pair) => isScalar(pair.key) && pair.key.source === name);
+    const merged = named('<<')?.value;
+    return named(key) ?? (merged ? this.pairOf(this.resolved(merged), key) : undefined);
+  }
+
+  private checkSyntax(document: Document): void {
+    const anchors = new Map<string, Node>();
+    let aliases = 0;
+    visit(document, {
+      Node: (_, node, ancestors) => {
+        const range = node.range ?? [0, 0];
+        if (isCollection(node) && ancestors.length > MAX_DEPTH) {
+          this.fail(range, 'too-deep', 'values are nested too deeply');
+        } else if (!isAlias(node)) {
+          if (node.anchor) anchors.set(node.anchor, node);
+        } else if (!anchors.has(node.source)) {
+          this.fail(range, 'needs-quotes', `no anchor has this name; ${QUOTE_ADVICE}`);
+        } else if (++aliases > MAX_ALIAS_USES || ancestors.some((up) => up === anchors.get(node.source))) {
+          this.fail(range, 'too-many-aliases', 'aliases repeat too much');
+        }
+        return this.findings.length > 0 ? visit.BREAK : undefined;
+      },
+    });
+    // Later errors mostly follow from the first, and a tab explains those around it.
+    const problems = [...document.errors, ...document.warnings];
+    const first = problems.find(({ code }) => code === 'TAB_AS_INDENT') ?? problems[0];
+    if (first && this.findings.length === 0) {
+      this.fail(first.pos, ...(ADVICE[first.code] ?? ['syntax', first.message]));
+    }
+  }
+
+  private fail(offsets: readonly number[], code: string, message: string): void {
+    this.report('error', code, message, this.span(offsets));
+  }
+
+  private span([start = 0, end = 0]: readonly number[]): Range {
+    const position = (offset: number): Position => {
+      const { line, col } = this.lines.linePos(offset);
+      return { line: Math.max(line - 1, 0), character: Math.max(col - 1, 0) };
+    };
+    return { start: position(start), end: position(end) };
+  }
+}
+
+/** What must not reach the parser. */
+function refuse(text: string): { code: string; message: string } | null {
+  if (Buffer.byteLength(text) > MAX_POLICY_BYTES) {
+    return { code: 'too-large', message: 'a policy file can have at most 1 MiB' };
+  }
+  if (/[\0\uFFFD]/.test(text))
+    return { code: 'encoding', message: 'this is not UTF-8 text; save it as UTF-8' };
+  if (/([[{]\s*){100}|([-?] +){100}| {500}/.test(text)) {
+    return { code: 'too-deep', message: 'values are nested too deeply' };
+  }
+  return null;
+}

@@ -1,0 +1,153 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, lstatSync, readFileSync, statSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { unlessMissing } from '../support/errors';
+import { canonicalOrSame } from './canonical';
+
+/** Past this many, listing every tracked file is cheaper than naming folders. */
+const MAX_PATHSPECS = 200;
+
+export interface Repository {
+  /** The top folder of the worktree. */
+  top: string;
+  /** The git folder that all worktrees share. */
+  common: string;
+}
+
+/** The repository that holds a canonical folder, found without running git. */
+export function findRepository(folder: string): Repository | null {
+  const pointer = (file: string): string | undefined => {
+    const stats = unlessMissing(() => statSync(file, { throwIfNoEntry: false }));
+    return stats?.isFile() && stats.size < 8192 ? readFileSync(file, 'utf8').trim() : undefined;
+  };
+  for (let top = folder; ; top = dirname(top)) {
+    const own = resolve(top, pointer(join(top, '.git'))?.replace(/^gitdir: /, '') ?? '.git');
+    const common = resolve(own, pointer(join(own, 'commondir')) ?? '.');
+    if (existsSync(join(own, 'HEAD')) && existsSync(join(common, 'objects'))) {
+      return { top, common: canonicalOrSame(common) };
+    }
+    if (top === dirname(top)) return null;
+  }
+}
+
+/** Git's answer, split at NULs, or null where it failed. Nothing that a repository names is run. */
+function askGit(folder: string, home: string, args: string[], input = ''): string[] | null {
+  const { PATH = '', XDG_CONFIG_HOME, SystemRoot } = process.env;
+  const { status, stdout } = spawnSync('git', ['-C', folder, '-c', 'core.fsmonitor=false', ...args], {
+    cwd: sep,
+    env: {
+      PATH: PATH.split(delimiter)
+        .filter((entry) => isAbsolute(entry) && !entry.startsWith(folder + sep))
+        .join(delimiter),
+      HOME: home,
+      XDG_CONFIG_HOME,
+      SystemRoot,
+      GIT_OPTIONAL_LOCKS: '0',
+      GIT_NO_LAZY_FETCH: '1',
+      GIT_FLUSH: '0',
+    },
+    input,
+    encoding: 'utf8',
+    maxBuffer: 512 * 1024 * 1024,
+    timeout: 10_000,
+  });
+  // Status 1 is an empty answer.
+  return status === 0 || status === 1 ? stdout.split('\0').slice(0, -1) : null;
+}
+
+/** The files that git's configuration comes from or includes, and the folder of hooks that it names. */
+export function gitControlPaths(root: string, home: string): { files: string[]; hooks: string[] } {
+  const repository = findRepository(root);
+  if (!repository) return { files: [], hooks: [] };
+  const { top, common } = repository;
+  const files = new Set([join(common, 'config'), join(home, '.gitconfig')]);
+  const hooks = [join(common, 'hooks')];
+  const answer = askGit(top, home, ['config', '--list', '--show-origin', '-z']) ?? [];
+  for (let index = 0; index < answer.length; index += 2) {
+    const [origin = '', setting = ''] = answer.slice(index, index + 2);
+    if (!origin.startsWith('file:')) continue;
+    const file = resolve(top, origin.slice('file:'.length));
+    const [key = '', value = ''] = setting.split('\n');
+    const path = value.replace(/^~(?=\/)/, () => home);
+    files.add(file);
+    if (/^include(if\..*)?\.path$/.test(key) && path) files.add(resolve(dirname(file), path));
+    if (key === 'core.hookspath' && path) hooks.push(resolve(top, path));
+  }
+  return { files: [...files], hooks };
+}
+
+/** Whether git ignores canonical paths of one workspace. Answers are kept, so make one for each call. */
+export class IgnoredPaths {
+  private readonly answers = new Map<string, boolean | null>();
+  private readonly links = new Map<string, string | null>();
+  private expected: string[] = [];
+
+  constructor(
+    private readonly root: string,
+    private readonly home: string,
+  ) {}
+
+  /** These are asked about together with the next path that has no answer yet. */
+  expect(paths: string[]): void {
+    this.expected = this.expected.concat(paths);
+  }
+
+  /** Null where git could not say. A tracked file is never ignored. */
+  has(path: string, isFolder: boolean): boolean | null {
+    const key = isFolder ? path + sep : path;
+    if (!this.answers.has(key)) {
+      // Whether an expected path is a folder is not known, so it is asked about both ways.
+      this.ask([key, ...this.expected.flatMap((other) => [other, other + sep])]);
+      this.expected = [];
+    }
+    return this.answers.get(key) ?? null;
+  }
+
+  private ask(paths: string[]): void {
+    for (const path of paths) this.answers.set(path, false);
+    const inside = paths.filter((path) => path.startsWith(this.root + sep) && path !== this.root + sep);
+    if (inside.length === 0 || !findRepository(this.root)) return;
+
+    const spell = (path: string): string => path.slice(this.root.length + 1).replaceAll(sep, '/');
+    // Git gives up at a path beyond a link, which a change set has where a folder replaces one.
+    const questions = inside.map(
+      (path) => `./${spell(this.firstLink(path.slice(0, path.lastIndexOf(sep))) ?? path)}`,
+    );
+    // With the index, git would search all of it for each path.
+    const answer = this.git(['check-ignore', '--no-index', '--stdin', '-z'], `${questions.join('\0')}\0`);
+    const ignored = new Set(answer);
+    const tracked = answer && this.trackedAmong(answer);
+    for (const [index, path] of inside.entries()) {
+      this.answers.set(path, tracked && ignored.has(questions[index] ?? '') && !tracked.has(spell(path)));
+    }
+  }
+
+  private trackedAmong(questions: string[]): Set<string> | null {
+    if (questions.length === 0) return new Set();
+    const tops = [...new Set(questions.map((question) => question.split('/')[1] ?? '.'))];
+    const pathspecs = tops.length > MAX_PATHSPECS ? [] : tops;
+    const listed = this.git([
+      '--literal-pathspecs',
+      'ls-files',
+      '-z',
+      '--recurse-submodules',
+      '--',
+      ...pathspecs,
+    ]);
+    return listed && new Set(listed);
+  }
+
+  private firstLink(folder: string): string | null {
+    let link = folder === this.root ? null : this.links.get(folder);
+    if (link === undefined) {
+      const stats = (): ReturnType<typeof lstatSync> => lstatSync(folder, { throwIfNoEntry: false });
+      link = this.firstLink(dirname(folder)) ?? (unlessMissing(stats)?.isSymbolicLink() ? folder : null);
+      this.links.set(folder, link);
+    }
+    return link;
+  }
+
+  private git(args: string[], input?: string): string[] | null {
+    return askGit(this.root, this.home, args, input);
+  }
+}

@@ -1,0 +1,40 @@
+import { statSync } from 'node:fs';
+import { dirname, join, resolve, sep } from 'node:path';
+import { Refusal, unlessMissing } from '../support/errors';
+import { canonicalOrSame } from './canonical';
+import { findRepository } from './git';
+
+export interface Workspace {
+  /** Canonical. */
+  root: string;
+  /** The same for all worktrees: the common git folder, else the root. */
+  repository: string;
+  /** The common git folder, where that is outside the root. */
+  gitFolder: string | null;
+}
+
+/** The nearest folder with `.airlock/`, else the git root, else `cwd`; never the home folder or `/`. */
+export function findWorkspace(cwd: string, home: string): Workspace {
+  const start = canonicalOrSame(resolve(cwd));
+  const realHome = canonicalOrSame(resolve(home));
+  const isTooWide = (folder: string): boolean => folder === realHome || folder === dirname(folder);
+
+  for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
+    const marker = unlessMissing(() => statSync(join(folder, '.airlock'), { throwIfNoEntry: false }));
+    if (marker?.isDirectory() && !isTooWide(folder)) return workspaceAt(folder);
+  }
+  const top = findRepository(start)?.top;
+  if (top && !isTooWide(top)) return workspaceAt(top);
+  if (isTooWide(start)) throw new Refusal(`${start} is too wide to be a workspace; go to a project's folder`);
+  return workspaceAt(start);
+}
+
+export function workspaceAt(folder: string): Workspace {
+  const root = canonicalOrSame(resolve(folder));
+  const common = findRepository(root)?.common;
+  return {
+    root,
+    repository: common ?? root,
+    gitFolder: common && !common.startsWith(root + sep) ? common : null,
+  };
+}
