@@ -76,50 +76,48 @@ rules:
   - name: read-only-commands
     effect: allow
     run:
-      [
-        ls,
-        pwd,
-        cat,
-        head,
-        tail,
-        wc,
-        nl,
-        cut,
-        tr,
-        sort,
-        uniq,
-        diff,
-        cmp,
-        grep,
-        egrep,
-        fgrep,
-        rg,
-        find,
-        stat,
-        du,
-        df,
-        echo,
-        printf,
-        test,
-        '[',
-        'false',
-        sleep,
-        which,
-        whoami,
-        uname,
-        basename,
-        dirname,
-        realpath,
-        readlink,
-        git status,
-        git log,
-        git diff,
-        git show,
-        git blame,
-        git rev-parse,
-        git ls-files,
-        git branch --show-current,
-      ]
+      - ls
+      - pwd
+      - cat
+      - head
+      - tail
+      - wc
+      - nl
+      - cut
+      - tr
+      - sort
+      - uniq
+      - diff
+      - cmp
+      - grep
+      - egrep
+      - fgrep
+      - rg
+      - find
+      - stat
+      - du
+      - df
+      - echo
+      - printf
+      - test
+      - '['
+      - 'false'
+      - sleep
+      - which
+      - whoami
+      - uname
+      - basename
+      - dirname
+      - realpath
+      - readlink
+      - git status
+      - git log
+      - git diff
+      - git show
+      - git blame
+      - git rev-parse
+      - git ls-files
+      - git branch --show-current
     # The ways in which those programs write a file, run another program or read a list of files.
     except:
       - find -delete
@@ -134,9 +132,6 @@ rules:
       - printf -v
       - test -v
       - '[ -v'
-      - git -c
-      - git --config-env
-      - git --exec-path
       - git --git-dir
       - git --work-tree
       - git --output

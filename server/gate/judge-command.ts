@@ -1,6 +1,14 @@
-import { type Decider, unruled } from '../policy/decide';
-import type { FileAccess, FileAction } from '../policy/rule';
-import { plainVerdict, type Verdict } from '../policy/verdict';
+import { statSync } from 'node:fs';
+import { posix, resolve } from 'node:path';
+import { type Decider, type Outcome, strictest, unruled } from '../policy/decide';
+import type { Access, FileAccess, FileAction, Rule } from '../policy/rule';
+import { isWithin } from '../policy/site';
+import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
+import { type Decision, LEVELS } from '../protocol/decision';
+import { analyse } from '../shell/analyse';
+import { type Analysis, type FileUse, pathOf, type Place, type SimpleCommand } from '../shell/command';
+import { Refusal, unlessMissing } from '../support/errors';
+import { oneLine } from '../support/text';
 
 export interface CommandVerdict extends Verdict {
   /** Each simple command and file operand that counted. */
@@ -19,24 +27,188 @@ export interface CommandVerdict extends Verdict {
 
 export interface CommandSetting {
   decider: Decider;
+  /** Absolute. */
   cwd: string;
+  /** Throws a refusal for a path that leads nowhere. */
   locate(action: FileAction, target: string, cwd: string): FileAccess;
 }
 
-export function judgeCommand(text: string, { decider }: CommandSetting): CommandVerdict {
-  const verdict = plainVerdict(
-    'run',
-    text,
-    decider.failure ?? unruled('ask', 'A person decides on each command.'),
-  );
-  return {
-    ...verdict,
-    parts: [],
-    host: false,
-    live: false,
-    reveal: [],
-    renames: [],
-    named: [],
-    advice: null,
+const UNKNOWN_COMMAND: SimpleCommand = { words: [], altered: false };
+
+export function judgeCommand(text: string, setting: CommandSetting): CommandVerdict {
+  const { asker, policy, failure } = setting.decider;
+  const refuse = (decision: Decision): CommandVerdict => {
+    const nothing = { parts: [], host: false, live: false, reveal: [], renames: [], named: [], advice: null };
+    return { ...plainVerdict('run', text, decision), ...nothing };
   };
+  if (failure) return refuse(failure);
+  if (LEVELS.indexOf(asker.level) < LEVELS.indexOf(policy.requiredLevel)) {
+    const reason = `The policy requires level ${policy.requiredLevel}, and commands here run at ${asker.level}. \`airlock doctor\` says how to raise it.`;
+    return refuse(unruled('deny', reason));
+  }
+  const analysis = analyse(text);
+  if ('limit' in analysis)
+    return refuse(unruled('deny', `This command cannot be judged: it ${analysis.limit}.`));
+  return new CommandJudge(setting, analysis).verdict(text);
+}
+
+class CommandJudge {
+  private readonly decider: Decider;
+  private readonly parts: Verdict[] = [];
+  private readonly labels = new Set<string>();
+
+  constructor(
+    private readonly setting: CommandSetting,
+    private readonly analysis: Analysis,
+  ) {
+    this.decider = setting.decider;
+  }
+
+  verdict(text: string): CommandVerdict {
+    const { analysis, parts } = this;
+    const isChecked = this.decider.asker.level === 'checked';
+    const rules = this.counted(analysis.commands, isChecked).map(({ outcome }) => sureRules(outcome));
+    const shared = (rules[0] ?? []).filter((rule) =>
+      rules.every((own) => own.some(({ key }) => key === rule.key)),
+    );
+    const host = shared.some((rule) => rule.host) && !analysis.evaluatesText;
+    const reveal = shared.flatMap((rule) => rule.reveal ?? []).flatMap((path) => this.revealable(path) ?? []);
+    const unconfined = isChecked || host;
+
+    const hidden = unconfined && analysis.evaluatesText ? [UNKNOWN_COMMAND] : [];
+    for (const { access, outcome } of this.counted([...analysis.commands, ...hidden], unconfined)) {
+      const shown = access.command.words.map((word) => word.text).join(' ') || '(text that cannot be known)';
+      parts.push(verdictOf(this.decider.policy.site, access, shown, outcome));
+    }
+    for (const use of analysis.files) this.judgeFile(use, unconfined, reveal);
+
+    const missed = rules
+      .flat()
+      .find((rule) => (rule.host && !unconfined) || (rule.reveal && !shared.includes(rule)));
+    const advice = missed
+      ? `Rule \`${missed.name}\` gives its command ${missed.host ? 'the host' : 'hidden files'} only where nothing else runs with it. Send that command on its own.`
+      : null;
+    const asked = parts.filter(({ action, effect }) => action === 'read' && effect === 'ask');
+    return {
+      ...this.summary(text, advice),
+      parts,
+      host,
+      live: rules.flat().some((rule) => rule.live),
+      reveal,
+      renames: analysis.renames.flatMap((use) => this.tryLocate(use)?.path ?? []),
+      named: asked.flatMap(({ resolved }) => resolved ?? []),
+      advice,
+    };
+  }
+
+  /** One that needs no rule counts only where a rule speaks against it. */
+  private counted(
+    commands: SimpleCommand[],
+    unconfined: boolean,
+  ): { access: Access & { action: 'run' }; outcome: Outcome }[] {
+    return commands.flatMap((command) => {
+      const access = { action: 'run', command } as const;
+      const outcome = this.decider.decide(access, unconfined);
+      const isOpposed = outcome.matches.some(({ rule }) => rule.effect === 'deny' || rule.effect === 'ask');
+      return command.needsNoRule && !isOpposed ? [] : { access, outcome };
+    });
+  }
+
+  private judgeFile(use: FileUse, unconfined: boolean, reveal: string[]): void {
+    if (use.unconfinedOnly && !unconfined) return;
+    const access = this.tryLocate(use) ?? (unconfined ? this.tryLocate(globFolder(use)) : null);
+    if (unconfined && !(access && this.isCertain(use))) {
+      const reason = 'Which file this names cannot be known, and no sandbox would stand behind the command.';
+      this.parts.push(plainVerdict(use.action, use.word.text, unruled('ask', reason)));
+    }
+    if (!access || (use.action === 'read' && reveal.some((path) => isWithin(path, access.path)))) return;
+
+    const outcome = this.decider.decide(access);
+    const verdict = verdictOf(this.decider.policy.site, access, use.word.text, outcome);
+    const isRead = use.action === 'read';
+    const isRuledOut =
+      verdict.rule !== null && (verdict.effect === 'deny' || (verdict.effect === 'ask' && isRead));
+    // A write is counted and labelled when its change lands.
+    if (unconfined || isRuledOut)
+      this.parts.push(isRead ? verdict : { ...verdict, limitKeys: [], labels: [] });
+    else if (isRead && verdict.effect === 'allow') for (const label of verdict.labels) this.labels.add(label);
+  }
+
+  /** Whether a relative path surely starts where the `cd` commands before it say. */
+  private isCertain({ word, place }: FileUse): boolean {
+    if (/^[~/]/.test(pathOf(word) ?? '') || (place.sure && place.steps?.length === 0)) return true;
+    const folder = this.folderOf(place);
+    return place.sure && folder !== null && !!unlessMissing(() => statSync(folder))?.isDirectory();
+  }
+
+  /** `cd` takes `..` from the path as written, not from where a link leads. */
+  private folderOf({ steps }: Place): string | null {
+    const { home } = this.decider.policy.site;
+    return (
+      steps?.reduce(
+        (from, step) =>
+          resolve(
+            from,
+            step.replace(/^~(?=\/|$)/, () => home),
+          ),
+        this.setting.cwd,
+      ) ?? null
+    );
+  }
+
+  private tryLocate({ action, word, place }: FileUse): FileAccess | null {
+    const path = pathOf(word);
+    const folder = path && /^[~/]/.test(path) ? this.setting.cwd : this.folderOf(place);
+    try {
+      return path && folder ? this.setting.locate(action, path, folder) : null;
+    } catch (error) {
+      if (error instanceof Refusal) return null;
+      throw error;
+    }
+  }
+
+  private revealable(path: string): string | null {
+    const { root } = this.decider.policy.site;
+    const word = { text: resolve(root, path), known: true };
+    const access = this.tryLocate({ action: 'read', word, place: { steps: [], sure: true } });
+    const isOpen = access && isWithin(root, access.path) && this.decider.decide(access).ceiling === 'allow';
+    return isOpen ? access.path : null;
+  }
+
+  private summary(text: string, advice: string | null): Verdict {
+    const { parts } = this;
+    if (parts.length === 0) return plainVerdict('run', text, unruled('allow', 'Nothing here needs a rule.'));
+    const deciding = strictest(parts);
+    const open = parts.filter(({ effect }) => effect !== 'allow');
+    const grantable = open.length > 0 && open.every((part) => part.grantable);
+    const grants = new Set(open.map(({ grant }) => JSON.stringify(grant)));
+    const subject =
+      parts.length > 1 || deciding.action !== 'run'
+        ? `${deciding.action} \`${oneLine(deciding.target, 80)}\`: `
+        : '';
+    return {
+      ...deciding,
+      reason: subject + deciding.reason + (advice && deciding.effect !== 'deny' ? ` ${advice}` : ''),
+      action: 'run',
+      target: text,
+      resolved: null,
+      labels: [...new Set([...this.labels, ...parts.flatMap(({ labels }) => labels)])],
+      limitKeys: [...new Set(parts.flatMap(({ limitKeys }) => limitKeys))],
+      grantable,
+      grant: grantable && grants.size === 1 ? deciding.grant : null,
+    };
+  }
+}
+
+/** The trusted rules that surely mean this command, and so may give it something. */
+function sureRules({ matches }: Outcome): Rule[] {
+  return matches.filter(({ guessed, loose }) => !guessed && !loose).map(({ rule }) => rule);
+}
+
+/** `src/*.ts` stands for its folder, unless it could match a name with a leading dot or lead upwards. */
+function globFolder(use: FileUse): FileUse {
+  const { text, glob } = use.word;
+  const folder = posix.dirname(`${text.replace(/[*?[].*/s, '')}x`);
+  const rest = folder === '.' ? text.replace(/^\.\//, '') : text.slice(folder.length);
+  return glob && !/(^|\/)\./.test(rest) ? { ...use, word: { ...use.word, text: folder, known: true } } : use;
 }

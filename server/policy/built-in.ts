@@ -1,6 +1,6 @@
 import { basename, sep } from 'node:path';
 import type { RuleSpec } from '../../policy-schema/schema';
-import { isHarmlessGitChange } from './git-settings';
+import { isHarmlessGitChange } from '../shell/git-settings';
 import { escapePath } from './path-pattern';
 import { foldCase } from './path-trie';
 import { type Access, type Asker, isFileAccess, type Rule } from './rule';

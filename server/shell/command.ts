@@ -6,6 +6,10 @@ export interface Word {
   known: boolean;
   /** Set where only wildcards keep it from being known. */
   glob?: boolean;
+  /** Set where it stays one word, whatever it expands to. */
+  whole?: boolean;
+  /** Set where its leading `~` stands for the home folder. */
+  tilde?: boolean;
 }
 
 export interface SimpleCommand {
@@ -13,6 +17,34 @@ export interface SimpleCommand {
   words: Word[];
   /** Set where a variable or an option may make it run something else than its words say. */
   altered: boolean;
+  /** Set where it does nothing by itself, as `cd`, or `env` before another command. */
+  needsNoRule?: boolean;
+}
+
+/** Where a command runs. */
+export interface Place {
+  /** The `cd` operands that lead there from where the text starts, or null where one is not known. */
+  steps: string[] | null;
+  /** False where one of them may not have been carried out. */
+  sure: boolean;
+}
+
+/** A file that a command names. */
+export interface FileUse {
+  action: 'read' | 'write' | 'delete';
+  word: Word;
+  place: Place;
+  /** Set where a sandbox shows the effect better than the text does, as for the operands of `rm`. */
+  unconfinedOnly?: boolean;
+}
+
+export interface Analysis {
+  commands: SimpleCommand[];
+  files: FileUse[];
+  /** The sources of each `git mv`. */
+  renames: FileUse[];
+  /** Whether Bash may evaluate a variable's text, as arithmetic does, which can run a command hidden there. */
+  evaluatesText: boolean;
 }
 
 export function literal(text: string): Word {
@@ -21,4 +53,18 @@ export function literal(text: string): Word {
 
 export function baseName(program: string): string {
   return program.slice(program.lastIndexOf('/') + 1);
+}
+
+/** The path that a word names, with `~` for the home folder. Null where that cannot be known. */
+export function pathOf({ text, known, tilde }: Word): string | null {
+  if (known) return text.startsWith('~') && !tilde ? `./${text}` : text;
+  const home = /^\$(?:HOME|\{HOME\})(\/[\w ./@+-]*)?$/.exec(text);
+  return home && `~${home[1] ?? ''}`;
+}
+
+/** The place after a `cd` to this word. */
+export function enter(place: Place, word: Word): Place {
+  const path = word.text === '-' ? null : pathOf(word);
+  if (path !== null && /^[~/]/.test(path)) return { steps: [path], sure: true };
+  return { ...place, steps: path === null ? null : place.steps && [...place.steps, path] };
 }

@@ -4,7 +4,7 @@ const HARMLESS_KEYS = new Set(
     'branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base remote.*.fetch ' +
     'user.name user.email init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote ' +
     'fetch.prune core.autocrlf core.eol core.filemode core.ignorecase core.quotepath core.symlinks ' +
-    'core.logallrefupdates core.precomposeunicode color.ui advice.detachedhead gc.auto rerere.enabled ' +
+    'core.logallrefupdates core.precomposeunicode core.abbrev gc.auto rerere.enabled ' +
     'merge.conflictstyle rebase.autostash rebase.autosquash diff.renames diff.algorithm log.date ' +
     'commit.gpgsign tag.gpgsign'
   ).split(' '),
@@ -15,7 +15,7 @@ export function isHarmlessGitSetting(key: string, value: string): boolean {
   const general = key.toLowerCase().replace(/\..*\./s, '.*.');
   // A branch's remote may also be a URL or a path, which would send the next push there.
   if (general === 'branch.*.remote' || general === 'branch.*.pushremote') return /^([\w-]+|\.)$/.test(value);
-  return HARMLESS_KEYS.has(general);
+  return HARMLESS_KEYS.has(general) || /^(color|advice|status|column)\./.test(general);
 }
 
 /** Whether two texts of git's configuration differ in harmless settings only. */

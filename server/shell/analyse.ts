@@ -1,0 +1,127 @@
+import { altersGit, altersPrograms, settingIn } from './alterations';
+import { type Listener, type Setting, walkBash } from './bash';
+import { type Analysis, baseName, enter, type FileUse, type Place, type Word } from './command';
+import { fileOperands, gitRenames } from './operands';
+import { listed } from './tools';
+import { unwrap } from './wrappers';
+
+const MAX_LENGTH = 1024 * 1024;
+const MAX_WORDS = 50_000;
+const MAX_COMMANDS = 2000;
+const MAX_WRAPPERS = 16;
+
+/** They set the variables that their arguments name. */
+const DECLARING = 'export declare typeset local readonly read mapfile readarray unset getopts let';
+const STREAMS = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$/;
+
+class PastLimit extends Error {}
+
+/** Every command that a Bash text could run and every file that it names, or the limit that it is past. */
+export function analyse(text: string): Analysis | { limit: string } {
+  const analyser = new Analyser();
+  try {
+    analyser.read(text);
+  } catch (error) {
+    if (error instanceof PastLimit) return { limit: error.message };
+    if (error instanceof RangeError) return { limit: 'is nested too deeply' };
+    throw error;
+  }
+  return analyser.finish();
+}
+
+class Analyser implements Listener {
+  place: Place = { steps: [], sure: true };
+
+  private readonly found: Analysis = { commands: [], files: [], renames: [], evaluatesText: false };
+  /** Set once a variable that changes what runs is assigned. A loop can carry that to an earlier command. */
+  private altersAll = false;
+  /** Whether a wrapper around the present command altered it. */
+  private altered = false;
+  private depth = 0;
+  private length = 0;
+  private words = 0;
+
+  read(text: string): void {
+    this.length += text.length;
+    if (this.length > MAX_LENGTH) throw new PastLimit('is longer than 1 MiB');
+    // Bash drops a NUL from a script, and a program's argument ends at one.
+    if (text.includes('\0')) throw new PastLimit('holds a NUL character');
+    walkBash(text, this);
+  }
+
+  finish(): Analysis {
+    if (this.altersAll) for (const command of this.found.commands) command.altered = true;
+    return this.found;
+  }
+
+  command(words: Word[], settings: Setting[]): void {
+    const [program, ...args] = words;
+    if (!program) return;
+    this.words += words.length;
+    if (this.words > MAX_WORDS) throw new PastLimit(`has more than ${MAX_WORDS} words`);
+    if (this.found.commands.length >= MAX_COMMANDS)
+      throw new PastLimit(`holds more than ${MAX_COMMANDS} commands`);
+
+    const altered =
+      this.altered || settings.some(altersPrograms) || (baseName(program.text) === 'git' && altersGit(args));
+    const inner = unwrap(words);
+    const needsNoRule = inner?.needsNoRule ?? (program.known && listed('cd true :', program.text));
+    this.found.commands.push({ words, altered, needsNoRule });
+    if (!inner) return this.noteEffects(program, args);
+
+    if (++this.depth > MAX_WRAPPERS) throw new PastLimit('is nested too deeply');
+    const outer = { place: this.place, altered: this.altered };
+    this.altered = altered || inner.settings.some(altersPrograms);
+    // `BASH_ENV=x sh -c ''` runs something even with no command inside.
+    if (this.altered && inner.script) this.unknownCommand();
+    if (inner.folder) this.place = enter(this.place, inner.folder);
+    for (const command of inner.commands) this.command(command, []);
+    if (inner.script) {
+      // What is written out in it is judged, though an expansion could add anything.
+      if (!inner.script.known) this.unknownCommand();
+      this.read(inner.script.text);
+    }
+    if (!inner.sameShell) this.place = outer.place;
+    this.altered = outer.altered;
+    this.depth--;
+  }
+
+  assignment(setting: Setting): void {
+    this.altersAll ||= altersPrograms(setting);
+  }
+
+  redirect(action: 'read' | 'write', word: Word): void {
+    if (++this.words > MAX_WORDS) throw new PastLimit(`has more than ${MAX_WORDS} words`);
+    this.addFiles([{ action, word, place: this.place }]);
+  }
+
+  evaluation(): void {
+    this.found.evaluatesText = true;
+  }
+
+  unknownCommand(): void {
+    this.found.commands.push({ words: [], altered: false });
+  }
+
+  private noteEffects(program: Word, args: Word[]): void {
+    const words = [program, ...args];
+    this.addFiles(fileOperands(words, this.place));
+    for (const source of gitRenames(words, this.place)) this.found.renames.push(source);
+
+    if (listed('cd pushd', program.text)) {
+      const home: Word = { text: '~', known: program.text === 'cd', tilde: true };
+      this.place = enter(this.place, args.find(({ text }) => !/^-./.test(text)) ?? home);
+    } else if (program.text === 'popd') {
+      this.place = { steps: null, sure: false };
+    } else if (listed(DECLARING, program.text) || (program.text === 'printf' && args[0]?.text === '-v')) {
+      for (const arg of args) {
+        this.assignment(settingIn(arg));
+        this.altersAll ||= !arg.known && !/^\w+\+?=/.test(arg.text) && program.text !== 'printf';
+      }
+    }
+  }
+
+  private addFiles(uses: FileUse[]): void {
+    for (const use of uses) if (!STREAMS.test(use.word.text)) this.found.files.push(use);
+  }
+}

@@ -1,0 +1,178 @@
+import { settingIn } from './alterations';
+import { type Option, readOptions } from './arguments';
+import type { Setting } from './bash';
+import { baseName, type Word } from './command';
+import { listed } from './tools';
+
+/** A program that runs the command in its arguments. */
+interface Wrapper {
+  /** Its options without a value. With one that is not listed here or in `valued`, it needs a rule. */
+  flags?: string;
+  valued?: string;
+  /** Options with a value that make it do something itself. */
+  active?: string;
+  /** How many operands come before the command. */
+  operands?: number;
+  /** Set where it always needs a rule of its own. */
+  judged?: boolean;
+}
+
+export interface Unwrapped {
+  /** Commands that it runs. */
+  commands: Word[][];
+  /** Bash text that it runs. */
+  script?: Word;
+  settings: Setting[];
+  /** The folder that they run in. */
+  folder?: Word;
+  needsNoRule: boolean;
+  /** Whether they run in the shell itself, so that a `cd` among them lasts. */
+  sameShell: boolean;
+}
+
+const SUDO: Wrapper = {
+  valued: '-u -g -h -p -C -D -R -T -U --user --group --host --prompt --chdir',
+  judged: true,
+};
+const WRAPPERS = new Map<string, Wrapper>(
+  Object.entries({
+    env: {
+      flags: '-i -0 -v --ignore-environment',
+      valued: '-u --unset -C --chdir',
+      active: '-S --split-string',
+    },
+    timeout: {
+      flags: '-v --verbose --foreground --preserve-status',
+      valued: '-s -k --signal --kill-after',
+      operands: 1,
+    },
+    nice: { flags: '-0 -1 -2 -3 -4 -5 -6 -7 -8 -9', valued: '-n --adjustment' },
+    nohup: {},
+    time: { flags: '-p -v --verbose', valued: '-f --format', active: '-o --output' },
+    command: { flags: '-p -v -V' },
+    builtin: {},
+    exec: { flags: '-c -l', active: '-a' },
+    xargs: {
+      flags: '-0 -r -t -x -i --null --no-run-if-empty --verbose --replace',
+      valued: '-I -n -P -L -s -d -E --max-args --max-procs --max-chars --delimiter',
+      active: '-a --arg-file --process-slot-var',
+    },
+    sudo: SUDO,
+    doas: SUDO,
+    setsid: { judged: true },
+    stdbuf: { valued: '-i -o -e', judged: true },
+    ionice: { valued: '-c -n', judged: true },
+    busybox: { judged: true },
+  }),
+);
+
+const UNKNOWN_ARGUMENTS: Word = { text: '…', known: false };
+
+/** What a command runs in its turn, or null where it is no wrapper. */
+export function unwrap([program, ...args]: Word[]): Unwrapped | null {
+  if (!program?.known) return null;
+  const name = baseName(program.text);
+  const found = unwrapProgram(name, args);
+  // A file of that name in the workspace could be anything.
+  const isTheRealOne = program.text === name || /^(\/usr)?\/bin\/[^/]+$/.test(program.text);
+  return (
+    found && {
+      commands: [],
+      settings: [],
+      sameShell: false,
+      ...found,
+      needsNoRule: !!found.needsNoRule && isTheRealOne,
+    }
+  );
+}
+
+function unwrapProgram(name: string, args: Word[]): Partial<Unwrapped> | null {
+  if (name === 'eval') {
+    const script = joined(args[0]?.text === '--' ? args.slice(1) : args);
+    return { script, needsNoRule: true, sameShell: true };
+  }
+  if (name === 'trap') return args.length > 1 && !args[0]?.text.startsWith('-') ? { script: args[0] } : null;
+  if (name === 'watch') return { script: joined(leadingOptions(args, '-n --interval').rest) };
+  if (name === 'find') return { commands: findCommands(args) };
+  if (listed('sh bash dash zsh ksh', name)) return unwrapShell(name, args);
+  const wrapper = WRAPPERS.get(name);
+  return wrapper ? unwrapCommand(name, wrapper, args) : null;
+}
+
+function joined(words: Word[]): Word {
+  return { text: words.map(({ text }) => text).join(' '), known: words.every(({ known }) => known) };
+}
+
+function leadingOptions(args: Word[], valued: string): { options: Option[]; rest: Word[] } {
+  const options: Option[] = [];
+  let at = 0;
+  for (let word = args[at]; word && /^[-+]./s.test(word.text); word = args[at]) {
+    at++;
+    if (word.text === '--') break;
+    options.push(...readOptions(word, valued, false, () => args[at++]));
+  }
+  return { options, rest: args.slice(at) };
+}
+
+function unwrapShell(name: string, args: Word[]): Partial<Unwrapped> | null {
+  const { options, rest } = leadingOptions(args, '-o -O --rcfile --init-file');
+  const [script] = rest;
+  if (!script || !options.some((option) => option.name === '-c')) return null;
+  const isPlain =
+    args.slice(0, -rest.length).every(({ known }) => known) &&
+    options.every((option) => listed('-c -e -u -x -v -l -o --login --norc --noprofile', option.name));
+  return { script, needsNoRule: isPlain && listed('sh bash dash', name) };
+}
+
+function unwrapCommand(name: string, wrapper: Wrapper, args: Word[]): Partial<Unwrapped> | null {
+  const { flags = '', valued = '', active = '', operands = 0 } = wrapper;
+  const { options, rest } = leadingOptions(args, `${valued} ${active}`);
+  const option = (names: string): Option | undefined => options.find((given) => listed(names, given.name));
+  if (name === 'command' && option('-v -V')) return { needsNoRule: true };
+
+  let words = rest.slice(operands);
+  let settings: Setting[] = [];
+  if (name === 'env' || wrapper === SUDO) {
+    const start = words.findIndex(({ text }) => text !== '-' && !/^[^=$`]+=/.test(text));
+    settings = words.slice(0, start < 0 ? undefined : start).map(settingIn);
+    words = words.slice(settings.length);
+  }
+  const split = name === 'env' && option('-S --split-string')?.value;
+  if (split) return { script: joined([split, ...rest]) };
+  if (words.length === 0) return name === 'exec' ? { needsNoRule: true } : null;
+
+  // A word that splits before the command could hold the real command.
+  const isPlain =
+    args.slice(0, -words.length).every(({ known, whole }) => known || whole) &&
+    options.every((given) => listed(`${flags} ${valued}`, given.name));
+  if (name === 'xargs') {
+    const replace = option('-I -i --replace');
+    words = replace ? withPlaceholder(words, replace.value?.text ?? '{}') : [...words, UNKNOWN_ARGUMENTS];
+  }
+  return {
+    commands: [words],
+    settings,
+    folder: option(name === 'env' ? '-C --chdir' : '-D --chdir')?.value ?? undefined,
+    needsNoRule: isPlain && !wrapper.judged,
+    sameShell: name === 'command' || name === 'builtin',
+  };
+}
+
+function withPlaceholder(words: Word[], placeholder: string): Word[] {
+  return words.map((word) => (word.text.includes(placeholder) ? { text: word.text, known: false } : word));
+}
+
+function findCommands(args: Word[]): Word[][] {
+  const commands: Word[][] = [];
+  let open: Word[] | null = null;
+  for (const word of args) {
+    if (!open) {
+      if (listed('-exec -execdir -ok -okdir', word.text)) commands.push((open = []));
+    } else if (word.text === ';' || (word.text === '+' && open.at(-1)?.text === '{}')) {
+      open = null;
+    } else {
+      open.push(word);
+    }
+  }
+  return commands.map((words) => withPlaceholder(words, '{}'));
+}
