@@ -1,5 +1,48 @@
 import type { Command } from 'commander';
+import type { TracedCall } from '../protocol/trace';
+import { dateAndTime, refusedFirst } from '../protocol/trace-view/wording';
+import { oneLine } from '../support/text';
+import { findCalls } from '../trace/find';
+import { inBrief } from '../trace/fold';
+import { print, printJson, say } from './output';
+import { addTraceExportCommand } from './trace-export';
+import { select, withQueryOptions } from './trace-query';
+import { addTraceStatsCommand } from './trace-stats';
+import { addTraceVerifyCommand } from './trace-verify';
+
+const SHOWN_ACCESSES = 10;
+
+function describeCall(call: TracedCall): string {
+  const line = ({ outcome, action, target, rule }: TracedCall | TracedCall['accesses'][number]): string =>
+    `${outcome.padEnd(8)}  ${action.padEnd(6)}  ${oneLine(target, 120)}${rule ? `  (${oneLine(rule)})` : ''}`;
+  const start = `${dateAndTime(call.time)}  ${call.id}  `;
+  const accesses = refusedFirst(call.accesses).filter(
+    ({ action, target }) => action !== call.action || target !== call.target,
+  );
+  const below = accesses.slice(0, SHOWN_ACCESSES).map(line);
+  if (accesses.length > below.length) below.push(`and ${accesses.length - below.length} more`);
+  return [start + line(call), ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
+}
+
+function listCalls(_: unknown, command: Command): void {
+  const { options, traces } = select(command);
+  let session: string | undefined;
+  for (const call of findCalls(traces, options)) {
+    if (options.json) printJson(inBrief(call));
+    else {
+      const about = [call.session, call.user, call.agent, call.task].filter(Boolean).join(' · ');
+      if (call.session !== session) print(oneLine(about));
+      print(describeCall(call));
+    }
+    session = call.session;
+  }
+  if (session === undefined && !options.json) say('No calls were found.');
+}
 
 export function addTraceCommand(program: Command): void {
-  program.command('trace');
+  const trace = withQueryOptions(program.command('trace'))
+    .description("list this workspace's calls, oldest first")
+    .option('--json', 'print one JSON object per line')
+    .action(listCalls);
+  for (const add of [addTraceVerifyCommand, addTraceExportCommand, addTraceStatsCommand]) add(trace);
 }

@@ -89,7 +89,8 @@ export type TraceEvent =
   | { type: 'undo'; call: string | null; user: string; paths: string[] }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
   | { type: 'policy'; policy: string }
-  | { type: 'alert'; kind: string; message: string; calls: string[] }
+  /** `subject` is the path or host that it is about, if any. */
+  | { type: 'alert'; kind: string; message: string; calls: string[]; subject?: string }
   | { type: 'teardown'; reason: string; problems: string[] };
 
 /** A call with all that was recorded about it, folded together. `effect` is the strictest of it and its accesses. */
@@ -132,7 +133,13 @@ export interface TracedSession extends SessionIdentity {
 }
 
 /** An event as it is stored. `seq` counts from 1 in each session; the first event also has `format`. */
-export type StoredEvent = TraceEvent & { hash: string; seq: number; time: string; format?: number };
+export type StoredEvent = TraceEvent & {
+  hash: string;
+  seq: number;
+  time: string;
+  session: string;
+  format?: number;
+};
 
 /** A session's alerts of one kind. `messages` and `calls` hold the latest few. */
 export interface AlertGroup {
@@ -141,4 +148,10 @@ export interface AlertGroup {
   time: string;
   messages: string[];
   calls: string[];
+}
+
+/** Files or hosts, those with denials and changes first. `more` were left out. */
+export interface Touched {
+  entries: { name: string; done: Partial<Record<Action, number>>; denied: number }[];
+  more: number;
 }

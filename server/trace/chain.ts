@@ -13,6 +13,7 @@ import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { TraceEvent } from '../protocol/trace';
 import { Refusal, unlessMissing } from '../support/errors';
+import { visible } from '../support/text';
 import { FORMAT, parseEvent, readLines, type TraceFiles } from './trace-files';
 
 /** The end of a chain. It is kept beside the events, so that cutting them off shows. */
@@ -112,7 +113,9 @@ export function extendChain(files: TraceFiles, entry: Entry): { from: number; to
     let text = '';
     for (const event of events) {
       const format = seq === 0 ? FORMAT : undefined;
-      const body = JSON.stringify({ seq: ++seq, time: entry.time, format, ...event }).slice(1);
+      const record = { seq: ++seq, time: entry.time, format, session: entry.session, ...event };
+      // Escaped here, so that an export is safe on a terminal and still has the bytes that were hashed.
+      const body = visible(JSON.stringify(record)).slice(1);
       hash = link(hash, body);
       text += `{"hash":"${hash}",${body}\n`;
     }

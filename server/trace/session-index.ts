@@ -33,7 +33,7 @@ export interface Summary {
   alerts: AlertGroup[];
 }
 
-const keyOf = (kind: 'call' | 'prompt', id: string): number =>
+export const keyOf = (kind: 'call' | 'prompt', id: string): number =>
   Number.parseInt(sha256(`${kind} ${id}`).slice(0, 13), 16);
 
 export const actionFlag = (action: Action): number => 1 << ACTIONS.indexOf(action);

@@ -30,9 +30,11 @@ function filesIn(folder: string): TraceFiles {
   };
 }
 
+export const folderNameFor = (session: string): string =>
+  /^[a-z0-9-]{1,80}$/.test(session) ? session : `_${fileNameFor(session)}`;
+
 export function traceFiles(state: string, workspace: string, session: string): TraceFiles {
-  const name = /^[a-z0-9-]{1,80}$/.test(session) ? session : `_${fileNameFor(session)}`;
-  return filesIn(join(workspaceFolder(state, workspace), name));
+  return filesIn(join(workspaceFolder(state, workspace), folderNameFor(session)));
 }
 
 export function subfolders(folder: string): string[] {

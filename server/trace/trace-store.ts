@@ -1,13 +1,17 @@
+import { EventEmitter } from 'node:events';
 import type { Notifications } from '../protocol/messages';
 import type { CallDetails, TracedCall, TracedSession, TraceEvent } from '../protocol/trace';
-import { Refusal } from '../support/errors';
-import { extendChain, readHead, syncChain } from './chain';
+import { describeError, Refusal } from '../support/errors';
+import { Alerts } from './alerts';
+import { type Entry, extendChain, readHead, syncChain } from './chain';
 import { callOf, inBrief } from './fold';
+import { SpanSender } from './otlp';
 import { Recent } from './recent';
 import { Redactor } from './redact';
 import { redactEvents } from './redact-events';
+import { removeOldTraces } from './retention';
 import { SessionIndex } from './session-index';
-import { listTraces, traceFiles, workspaceFolder } from './trace-files';
+import { listTraces, sizeOf, type TraceFiles, traceFiles, workspaceFolder } from './trace-files';
 
 export interface TraceSettings {
   redact: string[];
@@ -23,19 +27,40 @@ type Change = Notifications['trace/changed'];
 
 /** A change to files or permissions follows these, so they must survive a power cut. */
 const SYNCED = new Set<TraceEvent['type']>(['answer', 'accesses', 'undo', 'grant']);
+/** How long after an append the index and retention catch up. */
+const UPKEEP_DELAY_MS = 1000;
+const HOUR_MS = 3_600_000;
+
+/** For work that no caller waits on. The daemon's log gets it. */
+function report(error: unknown): void {
+  process.stderr.write(`trace: ${describeError(error)}\n`);
+}
 
 /** The one writer of traces, and the daemon's way to read them. */
 export class TraceStore {
   /** The last append of each session that has one under way, by its folder. */
-  private readonly queues = new Map<string, Promise<void>>();
+  private readonly queues = new Map<string, Promise<unknown>>();
   private readonly redactors = new Recent<string, Redactor>(16);
   private readonly synced = new Recent<string, true>(256);
-  private readonly listeners: ((change: Change) => void)[] = [];
+  private readonly emitter = new EventEmitter<{
+    append: [Change];
+    expire: [workspace: string, session: string];
+  }>();
+  private readonly alerts: Alerts;
+  private readonly sender: SpanSender;
+  /** Sessions whose index is behind, by their folder. */
+  private readonly behind = new Map<string, Pick<Entry, 'workspace' | 'session'>>();
+  private upkeep: NodeJS.Timeout | undefined;
+  private sweeping = Promise.resolve();
+  private lastSweep = { time: 0, bytesSince: 0 };
 
   constructor(
     private readonly state: string,
     private readonly settingsFor: (workspace: string) => TraceSettings,
-  ) {}
+  ) {
+    this.alerts = new Alerts(state, (...alert) => void this.append(...alert).catch(report));
+    this.sender = new SpanSender(state, (workspace) => settingsFor(workspace).otlp, report);
+  }
 
   /** Resolves once the events are written, in the order of the calls; or rejects, and none is. */
   async append(workspace: string, session: string, ...events: TraceEvent[]): Promise<void> {
@@ -43,21 +68,79 @@ export class TraceStore {
     const time = new Date().toISOString();
     const earlier = this.queues.get(files.folder);
     const redacting = redactEvents(events, this.redactor(workspace));
-    const written = Promise.allSettled([earlier, redacting]).then(async () => {
-      extendChain(files, { workspace, session, time, events: await redacting });
-      if (events.some(({ type }) => SYNCED.has(type))) {
-        await syncChain(files, !this.synced.has(files.folder));
-        this.synced.set(files.folder, true);
-      }
-    });
+    const written = Promise.allSettled([earlier, redacting]).then(async () =>
+      this.write(files, { workspace, session, time, events: await redacting }),
+    );
     this.queues.set(files.folder, written);
-    try {
-      await written;
-    } finally {
+    const calls = await written.finally(() => {
       if (this.queues.get(files.folder) === written) this.queues.delete(files.folder);
+    });
+    this.emitter.emit('append', { workspace, session, calls });
+  }
+
+  /** Gives the calls that the entry is about. */
+  private async write(files: TraceFiles, entry: Entry): Promise<string[]> {
+    const { workspace, session, events } = entry;
+    const { size, otlp } = this.settingsFor(workspace);
+    if (events.some(({ type }) => type === 'call') && sizeOf(files.events) >= size) {
+      throw new Refusal(
+        "this session's trace alone fills `trace.size`; start a new session, or raise the limit",
+      );
     }
-    const calls = [...new Set(events.flatMap((event) => callOf(event) ?? []))];
-    for (const listener of this.listeners) listener({ workspace, session, calls });
+    const { from, to } = extendChain(files, entry);
+    this.lastSweep.bytesSince += to - from;
+    this.behind.set(files.folder, { workspace, session });
+    this.upkeep ??= setTimeout(() => this.keepUp(), UPKEEP_DELAY_MS).unref();
+    // The events are on record, so nothing from here on may fail the call but the sync.
+    try {
+      if (otlp !== null) this.sender.add({ workspace, session, from });
+      const alerts = this.alerts.about(files, entry, from);
+      if (alerts.length > 0) extendChain(files, { ...entry, events: alerts });
+    } catch (error) {
+      report(error);
+    }
+    if (events.some(({ type }) => SYNCED.has(type))) {
+      await syncChain(files, !this.synced.has(files.folder));
+      this.synced.set(files.folder, true);
+    }
+    return [...new Set(events.flatMap((event) => callOf(event) ?? []))];
+  }
+
+  private keepUp(): void {
+    this.upkeep = undefined;
+    for (const [folder, { workspace, session }] of this.behind) {
+      this.behind.delete(folder);
+      try {
+        this.read(workspace, session, () => {});
+        const { time, bytesSince } = this.lastSweep;
+        const due = Date.now() - time > HOUR_MS || bytesSince > this.settingsFor(workspace).size / 50;
+        if (due) this.sweep(workspace).catch(report);
+      } catch (error) {
+        report(error);
+      }
+    }
+  }
+
+  /** Applies `keep` and `size`, which are the user's or the machine's and so the same in every workspace. */
+  async sweep(workspace: string): Promise<void> {
+    const { keep, size } = this.settingsFor(workspace);
+    this.lastSweep = { time: Date.now(), bytesSince: 0 };
+    const sweeping = this.sweeping.then(() =>
+      removeOldTraces(this.state, {
+        keep,
+        size,
+        isLive: (head, { folder, updated }) =>
+          this.queues.has(folder) ||
+          (Date.now() - updated < HOUR_MS &&
+            !this.read(head.workspace, head.session, (index) => index.summary.session.ended)),
+        removed: (head) => {
+          this.sender.outbox.remove(head);
+          this.emitter.emit('expire', head.workspace, head.session);
+        },
+      }),
+    );
+    this.sweeping = sweeping.catch(() => {});
+    await sweeping;
   }
 
   redactor(workspace: string): Redactor {
@@ -103,11 +186,20 @@ export class TraceStore {
   }
 
   onAppend(listener: (change: Change) => void): void {
-    this.listeners.push(listener);
+    this.emitter.on('append', listener);
   }
 
-  /** Waits for the appends that are under way. */
+  /** A session's trace was removed, and whatever else is saved for that session should go too. */
+  onExpire(listener: (workspace: string, session: string) => void): void {
+    this.emitter.on('expire', listener);
+  }
+
+  /** Finishes what is under way, and leaves no timer. */
   async close(): Promise<void> {
     await Promise.allSettled(this.queues.values());
+    clearTimeout(this.upkeep);
+    this.upkeep = undefined;
+    this.alerts.close();
+    await Promise.all([this.sweeping, this.sender.close()]);
   }
 }

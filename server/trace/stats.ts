@@ -1,0 +1,76 @@
+import type { AlertGroup, Outcome } from '../protocol/trace';
+import { addToAlertGroups } from './alert-groups';
+import { type FoundTrace, inPeriod, type Query, readCalls } from './find';
+
+export interface TraceStats extends Record<Outcome, number> {
+  sessions: number;
+  calls: number;
+  /** Denied calls and accesses by the rule that decided; `(default)` where none did. */
+  denials: Record<string, number>;
+  /** Reviews by how they ended. */
+  reviews: Record<string, number>;
+  /** Approved or modified, of the reviews that a person answered. Null where none was. */
+  approvalRate: number | null;
+  /** Milliseconds that reviews waited. */
+  waited: { total: number; median: number; longest: number };
+  newHosts: string[];
+  failedTeardowns: number;
+  alerts: Record<string, number>;
+}
+
+function tally(names: string[]): Record<string, number> {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return Object.fromEntries([...counts].sort((a, b) => b[1] - a[1]));
+}
+
+export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
+  const counts = { calls: 0, executed: 0, modified: 0, denied: 0, failed: 0, pending: 0 };
+  const denials: string[] = [];
+  const answers: string[] = [];
+  const waits: number[] = [];
+  const alerts: AlertGroup[] = [];
+  const newHosts = new Set<string>();
+  let failedTeardowns = 0;
+
+  for (const trace of traces) {
+    const calls = readCalls(trace, query, (event) => {
+      if (!inPeriod(query, event.time)) return;
+      if (event.type === 'teardown' && event.problems.length > 0) failedTeardowns++;
+      if (event.type !== 'alert') return;
+      addToAlertGroups(alerts, event);
+      if (event.kind === 'new-host' && event.subject) newHosts.add(event.subject);
+    });
+    for (const call of calls) {
+      counts.calls++;
+      counts[call.outcome]++;
+      const refused =
+        call.outcome === 'denied' ? [call] : call.accesses.filter(({ outcome }) => outcome === 'denied');
+      for (const { rule } of refused) denials.push(rule ?? '(default)');
+      for (const { answer, waited } of call.answers) {
+        answers.push(answer);
+        waits.push(waited);
+      }
+    }
+  }
+
+  const reviews = tally(answers);
+  const { approved = 0, modified = 0, denied = 0 } = reviews;
+  waits.sort((a, b) => a - b);
+  return {
+    sessions: traces.length,
+    ...counts,
+    denials: tally(denials),
+    reviews,
+    approvalRate:
+      approved + modified + denied > 0 ? (approved + modified) / (approved + modified + denied) : null,
+    waited: {
+      total: waits.reduce((sum, wait) => sum + wait, 0),
+      median: waits[waits.length >> 1] ?? 0,
+      longest: waits.at(-1) ?? 0,
+    },
+    newHosts: [...newHosts],
+    failedTeardowns,
+    alerts: Object.fromEntries(alerts.map(({ kind, count }) => [kind, count])),
+  };
+}
