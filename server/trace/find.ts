@@ -5,7 +5,7 @@ import { Refusal } from '../support/errors';
 import { readHead } from './chain';
 import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
 import { hostIn, hostOf, isFileAction, isWithin, plainPath, touchesOf } from './targets';
-import { type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
+import { FORMAT, type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
 
 export interface Query {
   session?: string;
@@ -38,7 +38,7 @@ export function findTraces(state: string, workspace: string, query: Query): Foun
     .map((trace) => {
       const [first] = readEvents(trace.events);
       const identity =
-        first?.type === 'session'
+        first?.type === 'session' && first.format === FORMAT
           ? identityIn(first)
           : unknownIdentity(workspace, readHead(trace)?.session ?? basename(trace.folder));
       return { ...trace, identity, started: first ? Date.parse(first.time) : trace.updated };
@@ -51,7 +51,7 @@ export function findTraces(state: string, workspace: string, query: Query): Foun
 /** File times are coarser than the clock. */
 const FILE_TIME_SLACK_MS = 2000;
 
-function overlaps({ since = 0, until = Infinity }: Query, started: number, updated: number): boolean {
+function overlaps({ since = -Infinity, until = Infinity }: Query, started: number, updated: number): boolean {
   return started <= until && updated + FILE_TIME_SLACK_MS >= since;
 }
 

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { StoredEvent } from '../protocol/trace';
-import { Refusal, unlessMissing } from '../support/errors';
+import { unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 
 export const FORMAT = 1;
@@ -99,10 +99,7 @@ export function parseEvent(bytes: Buffer): StoredEvent | undefined {
     return undefined;
   }
   if (typeof event?.type !== 'string' || typeof event.seq !== 'number') return undefined;
-  if (event.format !== undefined && event.format !== FORMAT) {
-    throw new Refusal(`a trace has format ${event.format}, which this version of Airlock cannot read`);
-  }
-  return event;
+  return Number.isNaN(Date.parse(event.time)) ? undefined : event;
 }
 
 export function* readEvents(path: string, from?: number, to?: number): Generator<StoredEvent> {

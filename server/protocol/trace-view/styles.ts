@@ -48,13 +48,13 @@ dl, dd { margin: 0; }
   border-left: 3px solid var(--vscode-editorWarning-foreground); }
 .links { display: flex; flex-wrap: wrap; gap: 0 10px; font: var(--mono); }
 
-.timeline { margin: 8px 0; --names: min(13em, 25vw); }
+.timeline { margin: 8px 0; --names: min(170px, 25vw); }
 .lanes { max-height: 132px; overflow-y: auto; }
 .lane { display: grid; grid-template-columns: var(--names) 1fr; height: 22px; align-items: center; }
 .lane > span, .text { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .lane svg { width: 100%; overflow: visible; border-bottom: 1px solid var(--line); }
 .mark { fill: var(--tone); cursor: pointer; }
-.mark.waiting { stroke: var(--tone); fill: var(--vscode-editor-background); stroke-dasharray: 3 2; }
+.mark.waiting { stroke: var(--tone); fill: transparent; stroke-dasharray: 3 2; }
 .cursor { fill: none; stroke: var(--vscode-focusBorder); stroke-width: 2; pointer-events: none; }
 .axis { display: flex; justify-content: space-between; gap: 12px; margin: 2px 0 0 var(--names);
   color: var(--dim); font-size: 11px; white-space: nowrap; }
@@ -67,7 +67,7 @@ dl, dd { margin: 0; }
 .row { display: flex; gap: 8px; align-items: center; height: 24px; padding: 0 8px 0 20px; white-space: nowrap; }
 .row > * { flex: none; }
 .row .text { flex: 1; min-width: 3em; }
-.row .action { width: 4em; }
+.row .action { width: 4.6em; }
 .row .time { font-variant-numeric: tabular-nums; }
 .row.prompt { padding-left: 8px; font-weight: 600; border-top: 1px solid var(--line); }
 .row.notice { color: var(--dim); }

@@ -21,7 +21,7 @@ export function Timeline({ timeline, selected, link }: Props): VNode {
     width: `${Math.max(0.5, ((to - from) / length) * 99.4).toFixed(2)}%`,
   });
   const draw = (mark: Mark): VNode => {
-    const height = { denied: 18, failed: 14, waiting: 12 }[mark.kind as string] ?? 8;
+    const height = { denied: 18, failed: 14, waiting: 16 }[mark.kind as string] ?? 8;
     return (
       <rect class={`mark ${mark.kind}`} {...place(mark)} y={(20 - height) / 2} height={height} rx={1}>
         <title>{`${clockTime(mark.from)} ${nameOf(mark.kind)}, ${duration(mark.to - mark.from)}`}</title>

@@ -71,7 +71,8 @@ test('any changed byte is found, on its line', async () => {
       writeFileSync(files.events, whole.with(at, whole[at] ^ flip));
       expect(verify().problem?.line).toBe(whole.toString('latin1', 0, at).split('\n').length);
     }),
-    { seed: 6, numRuns: 200 },
+    // The number, time and format of the first event are read before the chain is.
+    { seed: 6, numRuns: 200, examples: Array.from({ length: 60 }, (_, index) => [75 + index, 1]) },
   );
 });
 
