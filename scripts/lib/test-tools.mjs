@@ -1,6 +1,8 @@
 // Installs the real programs that the tests drive. A test whose program is still missing says so itself.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { downloadDesktop } from './desktop-editor.mjs';
+import { codeServerFolder } from './editors.mjs';
 import { attempt, installPackages, root, which } from './shell.mjs';
 
 const debianPackages = {
@@ -32,8 +34,6 @@ function installDebianPackages() {
   attempt('apt-get', install, options);
 }
 
-export const codeServerFolder = join(root, '.cache', 'code-server');
-
 export function installCodeServer() {
   if (existsSync(join(codeServerFolder, 'bin', 'code-server')) || !which('micromamba')) return;
   attempt('micromamba', [
@@ -51,4 +51,5 @@ export function installTestTools() {
   installPackages(join(root, 'test', 'support', 'tools'));
   installDebianPackages();
   installCodeServer();
+  downloadDesktop();
 }

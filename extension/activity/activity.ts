@@ -1,0 +1,117 @@
+import * as vscode from 'vscode';
+import type { CallDetails, Outcome, TracedCall, TracedSession } from '../../server/protocol/trace';
+import { Refusal } from '../../server/support/errors';
+import { count, oneLine } from '../../server/support/text';
+import { command, confirm, markdown, mention, registerCommands } from '../editor/commands';
+import type { RuleRef } from '../editor/rules';
+import type { Services } from '../editor/services';
+import { createTree, folded, icon, type Row } from '../editor/tree';
+import { codeBlock, markdownText, plain } from '../text/escape';
+import { clockTime, ruleName, shortTarget } from '../text/words';
+import { callText, diffText } from './call-text';
+
+const MOST_SESSIONS = 30;
+const MOST_CALLS = 200;
+
+const OUTCOME_ICONS: Record<Outcome, vscode.ThemeIcon> = {
+  executed: icon('check', 'testing.iconPassed'),
+  modified: icon('edit', 'charts.blue'),
+  denied: icon('circle-slash', 'testing.iconFailed'),
+  failed: icon('error', 'testing.iconErrored'),
+  pending: icon('clock', 'testing.iconQueued'),
+};
+
+interface CallRef {
+  folder: string;
+  session: string;
+  call: string;
+}
+
+function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
+  const ref = { folder: workspace, session: call.session, call: call.id };
+  const target = shortTarget(workspace, call);
+  const changes = [call, ...call.accesses].filter(({ action }) => action === 'write' || action === 'delete');
+  const landed = changes.some(({ outcome }) => outcome === 'executed' || outcome === 'modified');
+  const decided = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
+  return {
+    ...ref,
+    workspace,
+    rule: decided.rule,
+    source: decided.source,
+    id: `${call.session}/${call.id}`,
+    label: plain(`${call.action} ${target}`),
+    description: `${call.outcome} · ${clockTime(call.time)}`,
+    tooltip: markdown(
+      `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(decided)}: ${call.reason}`)}`,
+    ),
+    iconPath: OUTCOME_ICONS[call.outcome],
+    contextValue: `call${changes.length > 0 ? '.diff' : ''}${landed ? '.undo' : ''}`,
+    command: command('airlock.showCall', ref),
+  };
+}
+
+function sessionRow({ daemon, workspaces }: Services, traced: TracedSession, newest: boolean): Row {
+  const { session, workspace, counts } = traced;
+  const facts = [
+    workspaces.nameOf(workspace),
+    count(counts.attempted, 'call'),
+    counts.denied > 0 && `${counts.denied} denied`,
+    clockTime(traced.started),
+  ];
+  return {
+    id: session,
+    label: plain(traced.task ? `${traced.agent}: ${traced.task}` : traced.agent),
+    description: plain(facts.filter(Boolean).join(' · ')),
+    tooltip: markdown(markdownText(`Session ${session}, for ${traced.user}${traced.ended ? ', ended' : ''}`)),
+    iconPath: icon(traced.ended ? 'history' : 'pulse'),
+    contextValue: 'session',
+    collapsibleState: folded(newest),
+    async children() {
+      const calls = await daemon.request('trace/calls', { folder: workspace, session, limit: MOST_CALLS });
+      const earlier = counts.attempted - MOST_CALLS;
+      const rest = {
+        label: count(earlier, 'earlier call'),
+        description: `airlock trace --session ${session}`,
+      };
+      return [...calls.reverse().map((call) => callRow(workspace, call)), ...(earlier > 0 ? [rest] : [])];
+    },
+  };
+}
+
+async function undo({ daemon, workspaces }: Services, row?: Row & CallRef): Promise<void> {
+  const folder = row?.folder ?? (await workspaces.pickFolder());
+  const which = typeof row?.label === 'string' ? oneLine(row.label) : 'The last call that changed files.';
+  if (!folder || !(await confirm('Take back the changes of this call?', which, 'Undo'))) return;
+  const { paths } = await daemon.request('changes/undo', { folder, call: row?.call });
+  mention(`Took back the changes to ${count(paths.length, 'file')}`);
+}
+
+export function startActivity(services: Services): vscode.Disposable[] {
+  const { daemon, workspaces, documents } = services;
+  const { view, refresh } = createTree('airlock.activity', async () => {
+    const lists = workspaces.all.map(({ folder }) =>
+      daemon.request('trace/sessions', { folder, limit: MOST_SESSIONS }),
+    );
+    return (await Promise.all(lists))
+      .flat()
+      .sort((one, other) => other.started.localeCompare(one.started))
+      .map((session, index) => sessionRow(services, session, index === 0));
+  });
+  const show =
+    (name: string, render: (call: CallDetails) => string) =>
+    async ({ folder, session, call }: CallRef) => {
+      const text = render(await daemon.request('trace/call', { folder, session, call }));
+      if (!text) throw new Refusal('no diff was recorded for this call');
+      await documents.show(`${name} ${call}.diff`, session, text);
+    };
+  return [
+    view,
+    daemon.on('trace/changed', refresh),
+    workspaces.onDidChange(refresh),
+    ...registerCommands({
+      'airlock.showCall': show('Call', callText),
+      'airlock.showCallDiff': show('Changes of', diffText),
+      'airlock.undo': (row?: Row & CallRef) => undo(services, row),
+    }),
+  ];
+}

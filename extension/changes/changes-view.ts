@@ -1,0 +1,78 @@
+import { basename, dirname } from 'node:path';
+import * as vscode from 'vscode';
+import type { SessionChanges } from '../../server/protocol/changes';
+import { count } from '../../server/support/text';
+import { command } from '../editor/commands';
+import { editorUri } from '../editor/paths';
+import type { Services } from '../editor/services';
+import { folded, icon, type Row } from '../editor/tree';
+import { plain } from '../text/escape';
+import { hunksBetween } from '../text/hunks';
+import { clockTime, KIND_WORDS, shownSides } from '../text/words';
+
+/** Files that a session changed or, with `hunk`, one hunk of one of them. */
+export interface ChangeRef {
+  folder: string;
+  session: string;
+  paths: string[];
+  hunk?: { path: string; hash: string; line: number };
+}
+
+async function hunkRows({ daemon }: Services, file: ChangeRef, path: string): Promise<(Row & ChangeRef)[]> {
+  const diff = await daemon.request('changes/file', { folder: file.folder, session: file.session, path });
+  const { before, after, isText } = shownSides(diff);
+  const hash = diff.after?.hash;
+  if (!isText || !hash) return [];
+  return hunksBetween(before, after).map(({ newStart: line, added, removed }) => {
+    const ref = { ...file, hunk: { path, hash, line } };
+    return {
+      ...ref,
+      label: `Line ${line + 1}`,
+      description: plain(`+${added.length} −${removed.length} · ${(added[0] ?? removed[0] ?? '').trim()}`),
+      iconPath: icon('diff'),
+      contextValue: 'change',
+      command: command('airlock.openChanges', ref),
+    };
+  });
+}
+
+function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRef {
+  const { workspace: folder, session, files } = changes;
+  const facts = [services.workspaces.nameOf(folder), count(files.length, 'file'), clockTime(changes.time)];
+  return {
+    folder,
+    session,
+    paths: files.map(({ path }) => path),
+    id: session,
+    label: plain(changes.agent),
+    description: plain(facts.filter(Boolean).join(' · ')),
+    iconPath: icon('diff-multiple'),
+    contextValue: 'change.session',
+    collapsibleState: folded(true),
+    children: () =>
+      files.map(({ path, kind }) => {
+        const ref = { folder, session, paths: [path] };
+        return {
+          ...ref,
+          id: `${session}:${path}`,
+          label: plain(basename(path)),
+          description: plain(
+            dirname(path) === '.' ? KIND_WORDS[kind] : `${dirname(path)} · ${KIND_WORDS[kind]}`,
+          ),
+          resourceUri: editorUri(folder, path),
+          iconPath: vscode.ThemeIcon.File,
+          contextValue: 'change',
+          collapsibleState: kind === 'modify' ? folded(false) : undefined,
+          command: command('airlock.openChanges', ref),
+          children: () => hunkRows(services, ref, path),
+        };
+      }),
+  };
+}
+
+export async function changeRows(services: Services): Promise<Row[]> {
+  const lists = services.workspaces.all.map(({ folder }) =>
+    services.daemon.request('changes/list', { folder }),
+  );
+  return (await Promise.all(lists)).flat().map((changes) => sessionRow(services, changes));
+}

@@ -1,0 +1,135 @@
+import { basename } from 'node:path';
+import * as vscode from 'vscode';
+import { Refusal } from '../../server/support/errors';
+import { count } from '../../server/support/text';
+import { confirm, registerCommands, setContext } from '../editor/commands';
+import { editorUri } from '../editor/paths';
+import { coalesced } from '../editor/refresh';
+import type { Services } from '../editor/services';
+import {
+  activeTabUris,
+  closeTabs,
+  type Comparison,
+  MOST_FILES_IN_A_TAB,
+  showComparisons,
+} from '../editor/tabs';
+import { createTree } from '../editor/tree';
+import { plain } from '../text/escape';
+import { hunkAt, hunksBetween, sameInEditor } from '../text/hunks';
+import { shownSides, textName } from '../text/words';
+import { type ChangeRef, changeRows } from './changes-view';
+
+interface FileRef {
+  folder: string;
+  session: string;
+  path: string;
+}
+
+/** The diffs of sessions' files that were opened, by the key of their old side. */
+class OpenChanges {
+  private readonly files = new Map<string, FileRef>();
+
+  constructor(private readonly services: Services) {}
+
+  async open({ folder, session, paths, hunk }: ChangeRef): Promise<void> {
+    const shown = paths.slice(0, MOST_FILES_IN_A_TAB);
+    const comparisons = await Promise.all(shown.map((path) => this.compare({ folder, session, path })));
+    const [first = '', second] = paths;
+    const title = second ? `Session's changes` : `${basename(first)} (session's changes)`;
+    await showComparisons(plain(title), comparisons, { line: hunk?.line, of: paths.length });
+  }
+
+  /** Keeping a hunk moves the old side; a file with nothing left to keep loses its tab. */
+  async refresh(): Promise<void> {
+    for (const [key, file] of this.files) {
+      const listed = await this.services.daemon.request('changes/list', { folder: file.folder });
+      const files = listed.find(({ session }) => session === file.session)?.files;
+      if (files?.some(({ path }) => path === file.path)) {
+        await this.compare(file);
+      } else {
+        this.files.delete(key);
+        await closeTabs(
+          (uris) => uris.length === 2 && uris.some((uri) => this.services.documents.keyOf(uri) === key),
+        );
+      }
+    }
+  }
+
+  get active(): FileRef | undefined {
+    const uris = activeTabUris();
+    const before = uris.length === 2 ? uris[1] : undefined;
+    return before && this.files.get(this.services.documents.keyOf(before) ?? '');
+  }
+
+  async hunkAtCursor(): Promise<ChangeRef> {
+    const [file, editor] = [this.active, vscode.window.activeTextEditor];
+    if (!file || editor?.document.uri.scheme !== 'file')
+      throw new Refusal('open a file from the Changes view, and put the cursor in its right side');
+    const diff = await this.services.daemon.request('changes/file', file);
+    const { before, after } = shownSides(diff);
+    if (!diff.after || !sameInEditor(after, editor.document.getText()))
+      throw new Refusal('save the file first');
+    const hunk = hunkAt(hunksBetween(before, after), editor.selection.active.line);
+    if (!hunk) throw new Refusal('there is no change at the cursor');
+    return {
+      ...file,
+      paths: [file.path],
+      hunk: { path: file.path, hash: diff.after.hash, line: hunk.newStart },
+    };
+  }
+
+  private async compare(file: FileRef): Promise<Comparison> {
+    const { daemon, documents } = this.services;
+    const diff = await daemon.request('changes/file', file);
+    const { before, after, isText } = shownSides(diff);
+    const [name, key] = [textName(file.path, isText), `${file.session}:${file.path}`];
+    const label = editorUri(file.folder, file.path);
+    this.files.set(key, file);
+    return {
+      label,
+      before: documents.put(name, key, before),
+      after: diff.after && name === file.path ? label : documents.put(name, `now:${key}`, after),
+    };
+  }
+}
+
+export function startChanges(services: Services): vscode.Disposable[] {
+  const { daemon, workspaces } = services;
+  const opened = new OpenChanges(services);
+  const { view, refresh } = createTree('airlock.changes', () => changeRows(services));
+
+  async function keep({ folder, session, paths, hunk }: ChangeRef): Promise<void> {
+    if (hunk) await daemon.request('changes/keepHunk', { folder, session, ...hunk });
+    else await daemon.request('changes/keep', { folder, session, paths });
+  }
+
+  async function revert({ folder, session, paths, hunk }: ChangeRef): Promise<void> {
+    const files = paths.length === 1 ? paths.join() : count(paths.length, 'file');
+    const question = hunk ? `Revert the change at line ${hunk.line + 1} of ${files}?` : `Revert ${files}?`;
+    if (!(await confirm(question, 'This puts back what was there before the session changed it.', 'Revert')))
+      return;
+    if (hunk) await daemon.request('changes/revertHunk', { folder, session, ...hunk });
+    else await daemon.request('changes/revert', { folder, session, paths });
+  }
+
+  const describeActiveTab = (): void => setContext('airlock.inChanges', opened.active !== undefined);
+  return [
+    view,
+    daemon.on('changes/changed', refresh),
+    daemon.on(
+      'changes/changed',
+      coalesced(() => opened.refresh(), daemon.report),
+    ),
+    workspaces.onDidChange(refresh),
+    vscode.workspace.onDidSaveTextDocument(refresh),
+    vscode.window.tabGroups.onDidChangeTabs(describeActiveTab),
+    vscode.window.tabGroups.onDidChangeTabGroups(describeActiveTab),
+    ...registerCommands({
+      'airlock.openChanges': (ref: ChangeRef) => opened.open(ref),
+      'airlock.keep': keep,
+      'airlock.revert': revert,
+      'airlock.keepHunk': async () => keep(await opened.hunkAtCursor()),
+      'airlock.revertHunk': async () => revert(await opened.hunkAtCursor()),
+    }),
+  ];
+}

@@ -1,0 +1,30 @@
+import * as vscode from 'vscode';
+import { canonicalPath } from '../editor/paths';
+import type { Services } from '../editor/services';
+
+/** Keeps the daemon told which files have unsaved text, so that no approval writes under it. */
+export function reportUnsavedFiles({ daemon }: Services): vscode.Disposable[] {
+  let reported: string | undefined;
+  function report(): void {
+    const unsaved = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]
+      .filter(({ isDirty, uri }) => isDirty && uri.scheme === 'file')
+      .map(({ uri }) => uri);
+    const key = unsaved.join('\n');
+    if (!daemon.connected || key === reported) return;
+    reported = key;
+    daemon.request('client/unsaved', { paths: unsaved.map(canonicalPath) }).catch(daemon.report);
+  }
+  return [
+    daemon.onDidChange(() => {
+      reported = undefined;
+      report();
+    }),
+    vscode.workspace.onDidOpenTextDocument(report),
+    vscode.workspace.onDidChangeTextDocument(report),
+    vscode.workspace.onDidSaveTextDocument(report),
+    vscode.workspace.onDidCloseTextDocument(report),
+    vscode.workspace.onDidChangeNotebookDocument(report),
+    vscode.workspace.onDidSaveNotebookDocument(report),
+    vscode.workspace.onDidCloseNotebookDocument(report),
+  ];
+}

@@ -1,0 +1,39 @@
+import { realpathSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import * as vscode from 'vscode';
+
+export function isWithin(folder: string, path: string): boolean {
+  const below = relative(folder, path);
+  return below.split(sep)[0] !== '..' && !isAbsolute(below);
+}
+
+/** The daemon's name for a file of the editor's. */
+export function canonicalPath(uri: vscode.Uri): string {
+  try {
+    return realpathSync.native(uri.fsPath);
+  } catch {
+    // A file that is gone or out of reach has no other name.
+    return uri.fsPath;
+  }
+}
+
+const realFolders = new WeakMap<vscode.WorkspaceFolder, string>();
+
+/** The editor's name for a path of the daemon's. They differ where a folder was opened through a link. */
+export function editorUri(workspace: string, path: string): vscode.Uri {
+  const absolute = resolve(workspace, path);
+  for (const folder of vscode.workspace.workspaceFolders ?? []) {
+    const real = realFolders.get(folder) ?? canonicalPath(folder.uri);
+    realFolders.set(folder, real);
+    if (isWithin(real, absolute)) return vscode.Uri.file(join(folder.uri.fsPath, relative(real, absolute)));
+  }
+  return vscode.Uri.file(absolute);
+}
+
+export function sameUri(one: vscode.Uri, other: vscode.Uri): boolean {
+  return one.toString() === other.toString();
+}
+
+export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
+  return vscode.workspace.textDocuments.find((document) => sameUri(document.uri, uri));
+}

@@ -1,0 +1,44 @@
+import * as vscode from 'vscode';
+import { startActivity } from './activity/activity';
+import { startChanges } from './changes/changes';
+import { DaemonLink } from './daemon/daemon-link';
+import { reportUnsavedFiles } from './daemon/unsaved-files';
+import { Workspaces } from './daemon/workspaces';
+import { registerCommands } from './editor/commands';
+import { ReadOnlyDocuments } from './editor/read-only-documents';
+import { ruleCommands } from './editor/rules';
+import type { Services } from './editor/services';
+import { startInlineReviews } from './inline/inline-reviews';
+import { startExplorerMarks } from './marks/explorer-marks';
+import { startGutterMarks } from './marks/gutter-marks';
+import { Drafts } from './reviews/drafts';
+import { ReviewQueue } from './reviews/queue';
+import { startReviews } from './reviews/reviews';
+import { setupCommands } from './setup/setup';
+import { reportPolicySaves } from './status/policy-saves';
+import { startStatusBar } from './status/status-bar';
+
+const features: ((services: Services) => vscode.Disposable[])[] = [
+  reportUnsavedFiles,
+  reportPolicySaves,
+  startReviews,
+  startInlineReviews,
+  startExplorerMarks,
+  startGutterMarks,
+  startActivity,
+  startChanges,
+  startStatusBar,
+  (services) => registerCommands({ ...setupCommands(services), ...ruleCommands }),
+];
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel('Airlock', { log: true });
+  const daemon = new DaemonLink(log);
+  const workspaces = new Workspaces(daemon);
+  const queue = new ReviewQueue(daemon);
+  const drafts = new Drafts(daemon, queue, context.workspaceState);
+  const documents = new ReadOnlyDocuments();
+  const services = { context, log, daemon, workspaces, queue, drafts, documents };
+  context.subscriptions.push(daemon, drafts, documents, ...features.flatMap((start) => start(services)), log);
+  daemon.start();
+}

@@ -1,0 +1,97 @@
+import * as vscode from 'vscode';
+import { markdown } from '../editor/commands';
+import { sameUri } from '../editor/paths';
+import { coalesced } from '../editor/refresh';
+import type { Services } from '../editor/services';
+import { parseProposalUri, type ReviewRef } from '../reviews/sheet';
+import { plain } from '../text/escape';
+import { type Notice, noticesInFile, noticesInProposal } from './notices';
+
+async function noticesFor({ queue, drafts }: Services, document: vscode.TextDocument): Promise<Notice[]> {
+  const skipped = (id: string, path: string): boolean => drafts.find(id)?.skipped.has(path) ?? false;
+  const place = parseProposalUri(document.uri);
+  const review = place?.side === 'after' && queue.find(place.review);
+  if (review)
+    return noticesInProposal(
+      review,
+      await drafts.sheet(review.id, place.path),
+      skipped(review.id, place.path),
+    );
+  if (!vscode.workspace.getConfiguration('airlock').get('inlineReviews')) return [];
+  const notices = queue.waitingFor(document.uri).map(async ({ review, file }) => {
+    const sheet = await drafts.sheet(review.id, file.path);
+    return noticesInFile(document, review, file, sheet, skipped(review.id, file.path));
+  });
+  return (await Promise.all(notices)).flat();
+}
+
+/** Shows waiting changes between the lines of open files, as comment threads, which take no focus. */
+export function startInlineReviews(services: Services): vscode.Disposable[] {
+  const { queue, drafts, daemon, context } = services;
+  const controller = vscode.comments.createCommentController('airlock', 'Airlock');
+  const author = { name: 'Airlock', iconPath: vscode.Uri.joinPath(context.extensionUri, 'media/icon.png') };
+  const replacedLines = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new vscode.ThemeColor('diffEditor.removedLineBackground'),
+    overviewRulerColor: new vscode.ThemeColor('editorOverviewRuler.warningForeground'),
+    overviewRulerLane: vscode.OverviewRulerLane.Full,
+  });
+  let threads = new Map<string, vscode.CommentThread>();
+
+  function createThread({ review, path, uri, line, label, body }: Notice): vscode.CommentThread {
+    const comment = { author, mode: vscode.CommentMode.Preview, body: markdown(body, 'airlock.showRule') };
+    const thread = controller.createCommentThread(uri, new vscode.Range(line ?? 0, 0, line ?? 0, 0), [
+      comment,
+    ]);
+    if (line === undefined) thread.range = undefined;
+    const ref: ReviewRef = { review: review.id, path };
+    return Object.assign(thread, ref, {
+      label: plain(label),
+      canReply: false,
+      collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
+      contextValue: `${review.files.length > 1 ? 'several' : 'one'}.${uri.scheme === 'file' ? 'file' : 'proposal'}`,
+    });
+  }
+
+  async function render(): Promise<void> {
+    const found = vscode.workspace.textDocuments.map((document) =>
+      noticesFor(services, document).catch(daemon.report),
+    );
+    const notices = (await Promise.all(found)).flatMap((some) => some ?? []);
+    // A thread that stays as it is keeps its place, and stays folded if the person folded it.
+    const previous = threads;
+    threads = new Map();
+    for (const notice of notices) {
+      const key = JSON.stringify([
+        notice.review.id,
+        notice.uri.toString(),
+        notice.line,
+        notice.label,
+        notice.body,
+      ]);
+      threads.set(key, threads.get(key) ?? previous.get(key) ?? createThread(notice));
+    }
+    for (const [key, thread] of previous) if (!threads.has(key)) thread.dispose();
+    for (const editor of vscode.window.visibleTextEditors) {
+      const here = notices.filter(({ uri }) => sameUri(uri, editor.document.uri));
+      editor.setDecorations(
+        replacedLines,
+        here.flatMap(({ replaced }) => replaced ?? []),
+      );
+    }
+  }
+
+  const refresh = coalesced(render, daemon.report, 50);
+  return [
+    controller,
+    replacedLines,
+    queue.onDidChange(refresh),
+    drafts.onDidChange(refresh),
+    vscode.window.onDidChangeVisibleTextEditors(refresh),
+    vscode.workspace.onDidOpenTextDocument(refresh),
+    vscode.workspace.onDidChangeConfiguration(refresh),
+    vscode.workspace.onDidChangeTextDocument(
+      ({ document }) => queue.waitingFor(document.uri).length > 0 && refresh(),
+    ),
+  ];
+}

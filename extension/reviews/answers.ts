@@ -1,0 +1,118 @@
+import * as vscode from 'vscode';
+import type { GrantScope } from '../../server/protocol/decision';
+import type { ParamsOf } from '../../server/protocol/messages';
+import type { AnswerResult, ReviewFile } from '../../server/protocol/reviews';
+import { describeError, Refusal } from '../../server/support/errors';
+import { oneLine } from '../../server/support/text';
+import { confirm, mention } from '../editor/commands';
+import { canonicalPath, editorUri } from '../editor/paths';
+import type { Services } from '../editor/services';
+import { plain } from '../text/escape';
+import { request } from '../text/words';
+import type { Draft } from './drafts';
+import { openReview } from './open-review';
+import { chooseScopes } from './scopes';
+import { CALL, type ReviewRef } from './sheet';
+
+/** An answer this soon after the proposal changed was meant for the one before. */
+const TIME_TO_NOTICE_MS = 1000;
+
+function editedCall({ review, sheets }: Draft): { command?: string; args?: Record<string, unknown> } {
+  const sheet = sheets.get(CALL);
+  if (!sheet?.edited) return {};
+  if (review.editable === 'command') return { command: sheet.text };
+  let args: unknown;
+  try {
+    args = JSON.parse(sheet.text);
+  } catch (error) {
+    throw new Refusal(`the arguments are not valid JSON: ${describeError(error)}`);
+  }
+  if (typeof args !== 'object' || !args || Array.isArray(args))
+    throw new Refusal('the arguments must be a JSON object');
+  return { args: args as Record<string, unknown> };
+}
+
+async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void> {
+  const names = files.map(({ path }) => oneLine(path)).join(', ');
+  const detail = 'Airlock merges what you save with the proposal, and shows the review again.';
+  if (!(await confirm(`Save your changes to ${names} first?`, detail, 'Save and Merge'))) return;
+  const documents = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments];
+  for (const { path } of files) {
+    const wanted = canonicalPath(editorUri(workspace, path));
+    const document = documents.find(
+      ({ uri, isDirty }) => isDirty && uri.scheme === 'file' && canonicalPath(uri) === wanted,
+    );
+    if (!document) throw new Refusal(`${path} has unsaved changes in another window: save it there`);
+    await document.save();
+  }
+}
+
+async function send({ drafts }: Services, draft: Draft, answer: () => Promise<AnswerResult>): Promise<void> {
+  if (draft.answering) return;
+  const asked = request(draft.review);
+  draft.answering = true;
+  try {
+    const result = await answer();
+    if (result.state === 'shown-again') {
+      void vscode.window.showWarningMessage(plain(`Not approved yet: ${result.why}`, 1000));
+      return;
+    }
+    mention(`${result.state === 'approved' ? 'Approved' : 'Denied'}: ${asked}`);
+    await drafts.close(draft);
+  } finally {
+    draft.answering = false;
+  }
+}
+
+export async function approve(services: Services, ref: ReviewRef, forSession: boolean): Promise<void> {
+  const draft = await services.drafts.current(ref.review);
+  const { id, revision, files, workspace, remember: offered } = draft.review;
+  if (Date.now() - draft.revised < TIME_TO_NOTICE_MS)
+    throw new Refusal('the proposal changed just now: look at it again, then approve');
+  const landing = files.filter(({ path }) => !draft.skipped.has(path));
+  if (files.length > 0 && landing.length === 0)
+    throw new Refusal('every file is skipped: deny the review instead');
+
+  const unsaved = landing.filter((file) => file.unsaved);
+  if (unsaved.length > 0) return offerToSave(workspace, unsaved);
+  const conflicted = landing.find(({ path, conflict = false }) => {
+    const sheet = draft.sheets.get(path);
+    return sheet?.edited ? sheet.hasConflicts(conflict) : conflict;
+  });
+  if (conflicted) {
+    await openReview(services, { review: id, path: conflicted.path });
+    throw new Refusal(`${conflicted.path} has conflicts: edit the marked lines, or skip the file`);
+  }
+
+  const remember: GrantScope[] | undefined = forSession ? await chooseScopes(offered) : [];
+  if (!remember) return;
+  const approval: ParamsOf<'review/approve'> = {
+    id,
+    revision,
+    remember,
+    skip: files.filter(({ path }) => draft.skipped.has(path)).map(({ path }) => path),
+    replace: landing.flatMap(({ path }) => {
+      const sheet = draft.sheets.get(path);
+      return sheet?.edited ? [{ path, content: { edited: sheet.text } }] : [];
+    }),
+    ...editedCall(draft),
+  };
+  await send(services, draft, () => services.daemon.request('review/approve', approval));
+}
+
+export async function deny(services: Services, ref: ReviewRef): Promise<void> {
+  const draft = services.drafts.of(ref.review);
+  const { id, kept, agent } = draft.review;
+  const reason = kept
+    ? ''
+    : await vscode.window.showInputBox({
+        title: plain(`Deny: ${request(draft.review)}`, 80),
+        prompt: plain(`Tell ${agent} why, or leave this empty.`),
+        placeHolder: 'Reason (optional)',
+        ignoreFocusOut: true,
+      });
+  if (reason === undefined) return;
+  await send(services, draft, () =>
+    services.daemon.request('review/deny', { id, reason: reason.trim() || undefined }),
+  );
+}

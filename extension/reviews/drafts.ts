@@ -1,0 +1,180 @@
+import * as vscode from 'vscode';
+import type { Review } from '../../server/protocol/reviews';
+import type { DaemonLink } from '../daemon/daemon-link';
+import { closeTabs } from '../editor/tabs';
+import type { ReviewQueue } from './queue';
+import {
+  CALL,
+  callProposal,
+  fileProposal,
+  parseProposalUri,
+  type Proposal,
+  Sheet,
+  type Typing,
+} from './sheet';
+
+const STORE_KEY = 'typing.v1';
+/** By review, then by path. */
+type StoredTyping = Record<string, [path: string, typing: Typing][]>;
+
+/** A person's work on one review. */
+export interface Draft {
+  /** As its sheets show it. */
+  review: Review;
+  sheets: Map<string, Sheet>;
+  skipped: Set<string>;
+  /** When a sheet last changed under the person's eyes. */
+  revised: number;
+  /** This window is answering it. */
+  answering: boolean;
+}
+
+/** Holds each review's draft, and keeps it in step with the daemon. */
+export class Drafts implements vscode.Disposable {
+  private readonly drafts = new Map<string, Draft>();
+  private readonly loading = new Map<string, Promise<Sheet>>();
+  private following = Promise.resolve();
+  private readonly changed = new vscode.EventEmitter<Sheet | undefined>();
+  /** With a sheet, the editor must read it again. */
+  readonly onDidChange = this.changed.event;
+  private readonly subscription: vscode.Disposable;
+
+  constructor(
+    private readonly daemon: DaemonLink,
+    private readonly queue: ReviewQueue,
+    private readonly store: vscode.Memento,
+  ) {
+    this.subscription = vscode.Disposable.from(
+      queue.onDidChange(() => {
+        this.following = this.following.then(() => this.follow()).catch(daemon.report);
+      }),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (parseProposalUri(document.uri)) this.changed.fire(undefined);
+      }),
+    );
+  }
+
+  find(id: string): Draft | undefined {
+    return this.drafts.get(id);
+  }
+
+  of(id: string): Draft {
+    const draft = this.drafts.get(id) ?? {
+      review: this.queue.get(id),
+      sheets: new Map(),
+      skipped: new Set(),
+      revised: 0,
+      answering: false,
+    };
+    this.drafts.set(id, draft);
+    return draft;
+  }
+
+  /** The draft, with every sheet that holds typing, once it shows the newest revision. */
+  async current(id: string): Promise<Draft> {
+    await this.following;
+    const { files } = this.queue.get(id);
+    for (const [path] of this.stored[id] ?? [])
+      if (path === CALL || files.some((file) => file.path === path)) await this.sheet(id, path);
+    return this.of(id);
+  }
+
+  async sheet(id: string, path: string): Promise<Sheet> {
+    const draft = this.of(id);
+    const key = `${id}:${path}`;
+    const load = async (): Promise<Sheet> => {
+      const { review } = draft;
+      const proposal = await this.propose(review, path);
+      if (review.revision !== draft.review.revision) return load();
+      const sheet = new Sheet(id, path, proposal, new Map(this.stored[id]).get(path));
+      draft.sheets.set(path, sheet);
+      return sheet;
+    };
+    const sheet = draft.sheets.get(path);
+    if (sheet) return sheet;
+    const loading = this.loading.get(key) ?? load().finally(() => this.loading.delete(key));
+    this.loading.set(key, loading);
+    return loading;
+  }
+
+  setSkipped(id: string, path: string, skip: boolean): void {
+    this.of(id).skipped[skip ? 'add' : 'delete'](path);
+    this.changed.fire(undefined);
+  }
+
+  /** Saved typing outlives a reload of the window, as the review does. */
+  async save(sheet: Sheet, text: string): Promise<void> {
+    sheet.saved = text;
+    sheet.modified.after = Date.now();
+    const typing = new Map(this.stored[sheet.review]).set(sheet.path, { base: sheet.proposal.after, text });
+    await this.store.update(STORE_KEY, { ...this.stored, [sheet.review]: [...typing] });
+  }
+
+  /** Closes a review's tabs. */
+  async close(draft: Draft): Promise<void> {
+    await this.saveAll(draft);
+    await closeTabs((uris) => uris.some((uri) => parseProposalUri(uri)?.review === draft.review.id));
+  }
+
+  dispose(): void {
+    this.subscription.dispose();
+  }
+
+  private get stored(): StoredTyping {
+    return this.store.get(STORE_KEY, {});
+  }
+
+  private async saveAll({ sheets }: Draft): Promise<void> {
+    for (const sheet of sheets.values()) await sheet.unsavedDocument?.save();
+  }
+
+  private async propose(review: Review, path: string): Promise<Proposal> {
+    if (path === CALL) return callProposal(review);
+    return fileProposal(review, await this.daemon.request('review/file', { id: review.id, path }));
+  }
+
+  private async follow(): Promise<void> {
+    // Without a daemon nothing is known to be decided.
+    if (!this.daemon.connected) return;
+    for (const [id, draft] of this.drafts) {
+      const review = this.queue.find(id);
+      if (!review || (review.kept && !draft.review.kept)) await this.retire(draft, review !== undefined);
+      if (review) await this.revise(draft, review).catch(this.daemon.report);
+    }
+    const stillOpen = Object.entries(this.stored).filter(([id]) => this.queue.find(id));
+    if (stillOpen.length < Object.keys(this.stored).length)
+      await this.store.update(STORE_KEY, Object.fromEntries(stillOpen));
+    this.changed.fire(undefined);
+  }
+
+  private async revise(draft: Draft, review: Review): Promise<void> {
+    if (review.revision !== draft.review.revision) {
+      const paths = new Set([CALL, ...review.files.map(({ path }) => path)]);
+      for (const [path, sheet] of draft.sheets) {
+        if (!paths.has(path) || !(await sheet.revise(await this.propose(review, path)))) continue;
+        draft.revised = Date.now();
+        this.changed.fire(sheet);
+      }
+    }
+    draft.review = review;
+  }
+
+  /** Typing that was never sent stays on screen: to be applied where the review is kept, else to be copied. */
+  private async retire(draft: Draft, kept: boolean): Promise<void> {
+    const sheets = [...draft.sheets.values()];
+    if (draft.answering || !sheets.some(({ edited }) => edited)) {
+      await this.close(draft);
+      if (!kept) this.drafts.delete(draft.review.id);
+    } else if (!kept && !sheets.every(({ decided }) => decided)) {
+      await this.saveAll(draft);
+      for (const sheet of sheets) {
+        sheet.decided = true;
+        sheet.modified.after = Date.now() + 1;
+        this.changed.fire(sheet);
+      }
+      void vscode.window.showWarningMessage(
+        'The review that you were editing has ended without your edits. They stay in its tab, read-only.',
+      );
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import * as vscode from 'vscode';
+import type { Review, ReviewFile } from '../../server/protocol/reviews';
+import { Refusal } from '../../server/support/errors';
+import type { DaemonLink } from '../daemon/daemon-link';
+import { setContext } from '../editor/commands';
+import { editorUri } from '../editor/paths';
+
+export interface WaitingFile {
+  review: Review;
+  file: ReviewFile;
+  uri: vscode.Uri;
+}
+
+/** The daemon's reviews for this window, oldest first. */
+export class ReviewQueue {
+  all: Review[] = [];
+  /** Resolves once the daemon has first listed them. */
+  readonly loaded: Promise<void>;
+  private byUri = new Map<string, WaitingFile[]>();
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  constructor(private readonly daemon: DaemonLink) {
+    this.loaded = new Promise((resolve) => this.onDidChange(() => daemon.connected && resolve()));
+    daemon.on('review/changed', ({ reviews }) => this.replace(reviews));
+    daemon.onDidChange(() => {
+      if (daemon.connected) this.load().catch(daemon.report);
+      else this.replace([]);
+    });
+  }
+
+  get waiting(): Review[] {
+    return this.all.filter(({ kept }) => !kept);
+  }
+
+  get waitingFiles(): WaitingFile[] {
+    return [...this.byUri.values()].flat();
+  }
+
+  waitingFor(uri: vscode.Uri): WaitingFile[] {
+    return this.byUri.get(uri.toString()) ?? [];
+  }
+
+  find(id: string): Review | undefined {
+    return this.all.find((review) => review.id === id);
+  }
+
+  get(id: string): Review {
+    const review = this.find(id);
+    if (!review) throw new Refusal('this review no longer waits');
+    return review;
+  }
+
+  private async load(): Promise<void> {
+    const { folders } = this.daemon;
+    this.replace(await this.daemon.request('review/list', { folders, kept: true }));
+  }
+
+  private replace(reviews: Review[]): void {
+    this.all = reviews;
+    this.byUri = new Map();
+    for (const review of this.waiting) {
+      for (const file of review.files) {
+        const uri = editorUri(review.workspace, file.path);
+        this.byUri.set(uri.toString(), [...this.waitingFor(uri), { review, file, uri }]);
+      }
+    }
+    setContext('airlock.hasReviews', reviews.length > 0);
+    this.changed.fire();
+  }
+}

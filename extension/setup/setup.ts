@@ -1,0 +1,117 @@
+import * as vscode from 'vscode';
+import type { AgentStatus, SetupPlan } from '../../server/protocol/status';
+import { count } from '../../server/support/text';
+import { type Commands, confirm } from '../editor/commands';
+import type { Services } from '../editor/services';
+import { closeTabs, showComparisons } from '../editor/tabs';
+import { plain } from '../text/escape';
+
+const asking = { title: 'Set up Airlock', ignoreFocusOut: true };
+
+async function askWrite(): Promise<'ask' | 'allow' | undefined> {
+  const choices = [
+    { write: 'ask', label: 'Review each edit before it lands', detail: 'The agent waits for your answer.' },
+    {
+      write: 'allow',
+      label: 'Let ordinary edits land',
+      detail: 'Look over the net diff afterwards, in the Changes view. Risky edits still wait.',
+    },
+  ] as const;
+  return (
+    await vscode.window.showQuickPick(choices, { ...asking, placeHolder: 'When an agent edits a file…' })
+  )?.write;
+}
+
+/** The agents on this machine or, where none is found, those that the person names. */
+async function askAgents(agents: AgentStatus[]): Promise<string[] | undefined> {
+  const detected = agents.filter((agent) => agent.detected);
+  const chosen =
+    detected.length > 0
+      ? detected
+      : await vscode.window.showQuickPick(
+          agents.map(({ name, title }) => ({ name, label: title })),
+          {
+            ...asking,
+            canPickMany: true,
+            placeHolder: 'No agent was found on this machine. Connect any of these?',
+          },
+        );
+  return chosen?.map(({ name }) => name);
+}
+
+/** A list does not block the window, so the diffs behind it can be scrolled and read. */
+async function showPlan({ documents }: Services, { digest, edits }: SetupPlan): Promise<boolean> {
+  const comparisons = edits.map(({ path, before, after }) => {
+    const planned = documents.put(path, `${digest}:after`, after);
+    return { label: planned, before: documents.put(path, `${digest}:before`, before ?? ''), after: planned };
+  });
+  await showComparisons('Airlock set-up', comparisons);
+  const apply = {
+    label: `$(check) Write ${count(edits.length, 'file')}`,
+    detail: plain(edits.map(({ purpose }) => purpose).join(' · '), 1000),
+  };
+  const choice = await vscode.window.showQuickPick([apply, { label: '$(close) Cancel' }], {
+    ...asking,
+    placeHolder: 'The open tab shows each edit',
+  });
+  await closeTabs((uris) => uris.some((uri) => documents.keyOf(uri)?.startsWith(digest)));
+  return choice === apply;
+}
+
+async function setUp(services: Services, folder: string): Promise<void> {
+  const { daemon, workspaces } = services;
+  const status = await daemon.request('workspace/status', { folder });
+  const write = status.policy.governed ? 'ask' : await askWrite();
+  const agents = write && (await askAgents(status.agents));
+  if (!write || !agents) return;
+  const plan = await daemon.request('setup/plan', { folder, write, agents });
+  if (plan.edits.length > 0 && !(await showPlan(services, plan))) return;
+  await daemon.request('setup/apply', { folder, write, agents, digest: plan.digest });
+  workspaces.refresh();
+  void vscode.window
+    .showInformationMessage('Airlock is set up. Restart any agent that is running.', 'Try a Sample Review')
+    .then((choice) => choice && vscode.commands.executeCommand('airlock.trySample', folder));
+}
+
+/** The person asked for this review, so it is the one that opens by itself. */
+async function trySample({ daemon, queue }: Services, folder: string): Promise<void> {
+  const earlier = new Set(queue.waiting.map(({ id }) => id));
+  const arrival = queue.onDidChange(() => {
+    const sample = queue.waiting.find(({ id }) => !earlier.has(id));
+    if (!sample) return;
+    arrival.dispose();
+    void vscode.commands.executeCommand('airlock.openReview', { review: sample.id });
+  });
+  setTimeout(() => arrival.dispose(), 5000);
+  await daemon.request('setup/sample', { folder });
+}
+
+async function removeHooks({ daemon, workspaces }: Services): Promise<void> {
+  const detail = 'Agents will work unchecked, in every workspace. Policies and traces stay.';
+  if (!(await confirm("Remove Airlock's hooks from your agents?", detail, 'Remove'))) return;
+  const files = await daemon.request('setup/remove', {});
+  workspaces.refresh();
+  void vscode.window.showInformationMessage(
+    files.length > 0
+      ? plain(`Removed the hooks from ${files.join(', ')}.`, 1000)
+      : 'No hooks were installed.',
+  );
+}
+
+export function setupCommands(services: Services): Commands {
+  const inFolder =
+    (act: (services: Services, folder: string) => Promise<void>) => async (given?: unknown) => {
+      const folder = typeof given === 'string' ? given : await services.workspaces.pickFolder();
+      if (folder) await act(services, folder);
+    };
+  return {
+    'airlock.setUp': inFolder(setUp),
+    'airlock.trySample': inFolder(trySample),
+    'airlock.removeHooks': () => removeHooks(services),
+    'airlock.getStarted': () =>
+      vscode.commands.executeCommand(
+        'workbench.action.openWalkthrough',
+        `${services.context.extension.id}#start`,
+      ),
+  };
+}

@@ -1,0 +1,125 @@
+import * as vscode from 'vscode';
+import { oneLine } from '../../server/support/text';
+import { UNTRUSTED_WINDOW } from '../daemon/daemon-link';
+import { confirm, markdown, mention, registerCommands } from '../editor/commands';
+import type { Services } from '../editor/services';
+import { commandLink, markdownText, plain } from '../text/escape';
+import { type Remark, type Standing, standingOf } from './standing';
+
+const MOST_LOOSENINGS_IN_A_DIALOG = 15;
+
+function windowStanding({ daemon, workspaces }: Services): Standing {
+  const only = (label: string, alarming: boolean, remark: Remark): Standing => ({
+    label,
+    alarming,
+    remarks: [remark],
+  });
+  if (!vscode.workspace.isTrusted) {
+    const action = { title: 'Manage workspace trust', command: 'workbench.trust.manage' };
+    return only('off', false, { text: 'Restricted Mode', detail: UNTRUSTED_WINDOW, action });
+  }
+  if (daemon.problem) {
+    const action = { title: 'Show the log', command: 'airlock.showLog' };
+    return only('not connected', true, {
+      text: 'Reviews cannot reach this window',
+      detail: daemon.problem,
+      action,
+    });
+  }
+  if (!daemon.connected) return only('starting', false, { text: 'Connecting to the daemon' });
+
+  const active = workspaces.of(vscode.window.activeTextEditor?.document.uri);
+  const standings = workspaces.all.map((status) => ({ status, ...standingOf(status) }));
+  const shown =
+    standings.find(({ alarming }) => alarming) ??
+    standings.find(({ status }) => status === active) ??
+    standings[0];
+  if (!shown) return only('not governed', false, { text: 'Open a project folder to use Airlock' });
+  const remarks = standings.flatMap(({ status, remarks }) => {
+    const name = workspaces.nameOf(status.workspace);
+    return remarks.map((remark) => ({ ...remark, text: name ? `${name}: ${remark.text}` : remark.text }));
+  });
+  return { ...shown, remarks };
+}
+
+function remarkMarkdown({ text, detail, action }: Remark): string {
+  const link = action && commandLink(action.title, action.command, action.argument);
+  return [`**${markdownText(text.trim())}**`, detail && markdownText(detail), link]
+    .filter(Boolean)
+    .join('  \n');
+}
+
+async function showStatus(services: Services): Promise<void> {
+  const items = windowStanding(services).remarks.map(({ text, detail, action }) => ({
+    label: plain(text),
+    description: action && `$(arrow-right) ${action.title}`,
+    detail: detail && plain(detail, 1000),
+    action,
+  }));
+  const action = (await vscode.window.showQuickPick(items, { title: 'Airlock' }))?.action;
+  if (action) await vscode.commands.executeCommand(action.command, action.argument);
+}
+
+async function trustPolicy({ daemon, workspaces, documents }: Services, given?: string): Promise<void> {
+  const folder = given ?? (await workspaces.pickFolder());
+  if (!folder) return;
+  const { untrusted } = (await daemon.request('workspace/status', { folder })).policy;
+  if (!untrusted) return mention('The policy is trusted already');
+  const { digest, loosens } = untrusted;
+  const summary = loosens.map((line) => `• ${oneLine(line, 2000)}`).join('\n') || 'It loosens nothing.';
+  let trusted: boolean;
+  if (loosens.length <= MOST_LOOSENINGS_IN_A_DIALOG) {
+    trusted = await confirm("Trust this workspace's policy?", summary, 'Trust');
+  } else {
+    await documents.show('What the policy loosens.txt', digest, summary);
+    const options = {
+      title: "Trust this workspace's policy, with all that the open tab lists?",
+      ignoreFocusOut: true,
+    };
+    trusted = (await vscode.window.showQuickPick(['Cancel', 'Trust'], options)) === 'Trust';
+  }
+  if (!trusted) return;
+  await daemon.request('policy/trust', { folder, digest });
+  workspaces.refresh();
+}
+
+export function startStatusBar(services: Services): vscode.Disposable[] {
+  const { queue, workspaces, log } = services;
+  const item = vscode.window.createStatusBarItem('airlock.status', vscode.StatusBarAlignment.Left);
+  item.name = 'Airlock';
+
+  function render(): void {
+    const { label, alarming, remarks } = windowStanding(services);
+    const waiting = queue.waiting.length;
+    const text = `Airlock: ${label}${waiting > 0 ? ` · ${waiting} waiting` : ''}`;
+    item.text = `$(${alarming ? 'warning' : 'shield'}) ${text}`;
+    item.accessibilityInformation = { label: text, role: 'button' };
+    item.backgroundColor =
+      alarming || waiting > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+    item.command = waiting > 0 ? 'airlock.openNextReview' : 'airlock.showStatus';
+    item.tooltip = markdown(
+      remarks.map(remarkMarkdown).join('\n\n'),
+      ...remarks.flatMap(({ action }) => action?.command ?? []),
+    );
+  }
+
+  render();
+  item.show();
+  return [
+    item,
+    queue.onDidChange(render),
+    workspaces.onDidChange(render),
+    vscode.window.onDidChangeActiveTextEditor(render),
+    // A fix that raises the level is made outside the editor.
+    vscode.window.onDidChangeWindowState(({ focused }) => focused && workspaces.refresh()),
+    ...registerCommands({
+      'airlock.showStatus': () => showStatus(services),
+      'airlock.showLog': () => log.show(),
+      'airlock.trustPolicy': (folder?: string) => trustPolicy(services, folder),
+      'airlock.copyFix': async (fix: string) => {
+        await vscode.env.clipboard.writeText(fix);
+        mention('Copied');
+      },
+    }),
+  ];
+}

@@ -1,0 +1,22 @@
+import { oneLine, visible } from '../../server/support/text';
+
+/** For labels, notifications and the status bar, which would make an icon of `$(x)` and a link of `[x](y)`. */
+export function plain(text: string, length?: number): string {
+  return oneLine(text, length).replace(/([$\]])\(/g, '$1\u200b(');
+}
+
+/** One line of Markdown that shows as exactly this text. */
+export function markdownText(text: string, length = 1000): string {
+  return oneLine(text, length).replace(/[!-/:-@[-`{-~]/g, '\\$&');
+}
+
+export function codeBlock(text: string, language: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${visible(text)}\n${fence}`;
+}
+
+export function commandLink(label: string, command: string, ...args: unknown[]): string {
+  const query = encodeURIComponent(JSON.stringify(args)).replaceAll('(', '%28').replaceAll(')', '%29');
+  return `[${markdownText(label)}](command:${command}?${query})`;
+}

@@ -1,0 +1,118 @@
+// Opens the sample project where it can be reviewed, runs the scripted agent, and removes everything afterwards.
+import { execFileSync, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { createProfile, findCodeServer, findDesktop, runEditor, startCodeServer } from '../lib/editors.mjs';
+import { attempt, root, which } from '../lib/shell.mjs';
+import { installCodeServer } from '../lib/test-tools.mjs';
+import { runAgent } from './agent.mjs';
+import { files, firstFile } from './project.mjs';
+
+export const airlock = join(root, 'dist', 'airlock.js');
+const settings = { 'security.workspace.trust.enabled': false, 'files.autoSave': 'off' };
+
+function createSample() {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), 'airlock-sample-')));
+  const [cwd, home] = [join(base, 'corner-shop'), join(base, 'home')];
+  mkdirSync(home);
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), content);
+  }
+  const own = { AIRLOCK_HOME: join(base, 'airlock'), CLAUDE_CONFIG_DIR: join(home, '.claude') };
+  // Without the variables that would point a program back at the person's own folders or editor.
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(XDG_|VSCODE_|GIT_|HASHED_PASSWORD$)/.test(name),
+  );
+  const env = { ...Object.fromEntries(inherited), ...own, HOME: home, USERPROFILE: home };
+  return { base, cwd, env, own };
+}
+
+function prepare({ cwd, env }) {
+  const run = (program, ...args) => execFileSync(program, args, { cwd, env, stdio: 'pipe' });
+  const hasGit = which('git');
+  if (hasGit) run('git', 'init', '-q');
+  run(process.execPath, airlock, 'init', '--yes', '--agent', 'claude-code');
+  if (!hasGit) return;
+  run('git', 'add', '-A');
+  run(
+    'git',
+    '-c',
+    'user.name=Sample',
+    '-c',
+    'user.email=sample@example.com',
+    'commit',
+    '-qm',
+    'Open the shop',
+  );
+}
+
+// Each way to review gives `ended`, which resolves when the person is done, and `stop`.
+
+function openDesktop(editor, { base, cwd, own }) {
+  // A window needs the person's own home folder, for the screen and the keychain.
+  const env = { ...process.env, ...own };
+  const flags = createProfile(editor, join(base, 'profile'), env, settings);
+  runEditor(editor, [...flags, '--new-window', cwd, join(cwd, firstFile)], env);
+  console.log(
+    'The sample is open in a VS Code window of its own. To end it, close that, then press Ctrl+C here.\n',
+  );
+  return { ended: new Promise(() => {}), stop() {} };
+}
+
+async function openCodeServer(editor, { base, cwd, env }) {
+  const password = randomBytes(12).toString('hex');
+  const flags = [...createProfile(editor, join(base, 'profile'), env, settings), '--auth', 'password'];
+  const server = await startCodeServer(editor, flags, { ...env, PASSWORD: password });
+  const payload = JSON.stringify([['openFile', `vscode-remote://${join(cwd, firstFile)}`]]);
+  console.log(`Open:     ${server.url}?${new URLSearchParams({ folder: cwd, payload })}`);
+  console.log(`Password: ${password}\nPress Ctrl+C here to end the sample.\n`);
+  return server;
+}
+
+function openTerminal({ cwd, env }) {
+  if (!process.stdin.isTTY)
+    throw new Error('The sample needs VS Code, code-server or a terminal to review in.');
+  console.log('No VS Code or code-server was found, so the reviews come to this terminal.\n');
+  const child = spawn(process.execPath, [airlock, 'review'], { cwd, env, stdio: 'inherit' });
+  return { ended: once(child, 'exit'), stop: () => child.kill(), endsWithAgent: true };
+}
+
+function openReviewer(sample) {
+  const desktop = findDesktop();
+  if (desktop) return openDesktop(desktop, sample);
+  if (!findCodeServer()) installCodeServer();
+  const codeServer = findCodeServer();
+  return codeServer ? openCodeServer(codeServer, sample) : openTerminal(sample);
+}
+
+export async function runSample() {
+  const sample = createSample();
+  const { base, cwd, env } = sample;
+  const interrupted = Promise.race(
+    ['SIGINT', 'SIGTERM', 'SIGHUP'].map((name) => new Promise((resolve) => process.on(name, resolve))),
+  );
+  const abort = new AbortController();
+  let watcher, reviewer;
+  try {
+    prepare(sample);
+    // An attached reviewer keeps the first call waiting, however long the window takes to open.
+    watcher = spawn(process.execPath, [airlock, 'review', 'watch'], { cwd, env, stdio: 'ignore' });
+    reviewer = await openReviewer(sample);
+    const agent = runAgent({ cwd, env, signal: abort.signal, say: console.log });
+    await Promise.race([
+      interrupted,
+      reviewer.ended,
+      agent.then(() => reviewer.endsWithAgent || interrupted),
+    ]);
+  } finally {
+    abort.abort();
+    watcher?.kill();
+    await reviewer?.stop();
+    attempt(process.execPath, [airlock, 'daemon', 'stop'], { cwd, env, stdio: 'ignore' });
+    rmSync(base, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

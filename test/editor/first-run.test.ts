@@ -1,0 +1,75 @@
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { useWindow } from './support/window';
+import { expectText } from './support/workbench';
+
+const SETTINGS = '~/.claude/settings.json';
+
+/** A folder with the system's programs, all but Node. */
+function pathWithoutNode(world) {
+  const folder = join(world.base, 'bin');
+  mkdirSync(folder);
+  for (const name of readdirSync('/usr/bin'))
+    if (!/^(node|nodejs|npm|npx)$/.test(name)) symlinkSync(join('/usr/bin', name), join(folder, name));
+  return folder;
+}
+
+// These run in order, as a new user meets them.
+describe('only the .vsix, with no Node, in a folder that is not yet trusted', () => {
+  const files = { 'README.md': '# Shop\n', [SETTINGS]: '{ "model": "mine" }\n' };
+  const window = useWindow(files, (world) => ({ trusted: false, env: { PATH: pathWithoutNode(world) } }));
+
+  test('an untrusted window says why Airlock is off, and starts nothing', async () => {
+    const { world, ui } = window;
+    await expectText(ui.statusBar).toContain('Airlock: off');
+    await ui.showAirlock();
+    await expectText(ui.view('Reviews')).toContain('this folder is not trusted');
+    await ui.command('Airlock: Set Up This Folder');
+    await expectText(ui.notifications).toContain('Airlock is off in this window');
+    expect(existsSync(join(world.airlockHome, 'run'))).toBe(false);
+  });
+
+  test('the walkthrough leads from there to a first review', async () => {
+    const { world, ui } = window;
+    await ui.view('Reviews').getByText('Manage Workspace Trust').click();
+    await ui.page
+      .getByRole('button', { name: /^Trust/ })
+      .first()
+      .click();
+    await expectText(ui.statusBar).toContain('not governed');
+    await ui.reset();
+
+    await ui.command('Airlock: Get Started');
+    await ui.editor.getByRole('button', { name: 'Set Up', exact: true }).waitFor();
+    await ui.screenshot('walkthrough');
+    await ui.editor.getByRole('button', { name: 'Set Up', exact: true }).click();
+    await ui.pick('Review each edit');
+    await expectText(ui.editor).toContain('policy.yaml');
+    await expectText(ui.quickInput).toMatch(/Write \d files/);
+    await ui.screenshot('set-up');
+    expect(world.exists('.airlock')).toBe(false);
+    await ui.pick(/Write \d files/);
+
+    await ui.page
+      .locator('.notifications-toasts')
+      .getByRole('button', { name: 'Try a Sample Review' })
+      .click();
+    await ui.proposal.locator('.view-line').first().click();
+    const [{ files: proposed }] = await world.airlockJson(['review', 'list']);
+    await ui.page.keyboard.press('ControlOrMeta+a');
+    await ui.page.keyboard.type('my first review');
+    await ui.tabAction('Approve');
+    const { path } = proposed[0];
+    await expect.poll(() => world.exists(path) && world.read(path)).toBe('my first review');
+    expect(JSON.parse(world.read(SETTINGS))).toMatchObject({ model: 'mine', hooks: { PreToolUse: [{}] } });
+  });
+
+  test('a command takes the hooks out again', async () => {
+    const { world, ui } = window;
+    await ui.command('Airlock: Remove Hooks from Agents');
+    await ui.confirm('Remove');
+    await expect.poll(() => world.read(SETTINGS)).not.toContain('PreToolUse');
+    expect(JSON.parse(world.read(SETTINGS)).model).toBe('mine');
+  });
+});

@@ -1,0 +1,48 @@
+import { describe, expect, test } from 'vitest';
+import { needs, requires } from '../../support/machine';
+import { expectCount, expectText } from '../support/workbench';
+
+export function afterwardsScenarios(window) {
+  describe('after a change has landed', () => {
+    requires(needs.bubblewrap());
+
+    test('its lines are marked and name the call, and hunks are kept or reverted', async () => {
+      const { world, ui } = window;
+      world.write({ 'notes/plan.txt': 'old top\n1\n2\n3\n4\n5\n6\n7\n8\nold bottom\n' });
+      await world.airlock(['run', '--agent', 'planner', '--', 'sed', '-i', 's/old/new/', 'notes/plan.txt']);
+      await ui.openFile(world.path('notes/plan.txt'));
+      await expectCount(ui.editor.locator('.glyph-margin-widgets [class*=TextEditorDecorationType]')).toBe(2);
+      await ui.line('new top').locator('span span').first().hover();
+      await expectText(ui.hover).toContain('Written by planner');
+      await ui.showAirlock();
+      await ui.screenshot('marks');
+      await ui.hover.getByText('Show call').click();
+      await expectText(ui.editor).toContain('s/old/new/');
+
+      await ui.row('Changes', 'plan.txt').click();
+      await ui.line('new bottom', ui.proposal).click();
+      await ui.screenshot('changes');
+      await ui.tabAction('Revert the Hunk at the Cursor');
+      await ui.confirm('Revert');
+      await expect.poll(() => world.read('notes/plan.txt')).toMatch(/^new top[^]*old bottom\n$/);
+      await ui.rowAction('Changes', 'plan.txt', 'Keep');
+      await expectText(ui.view('Changes')).not.toContain('plan.txt');
+      expect(world.read('notes/plan.txt')).toMatch(/^new top/);
+    });
+
+    test('a file is reverted from Changes, and a call is undone from Activity', async () => {
+      const { world, ui } = window;
+      await ui.showAirlock();
+      await world.airlock(['run', '--', 'sh', '-c', 'mkdir -p notes; echo x > notes/reverted.txt']);
+      await ui.rowAction('Changes', 'reverted.txt', 'Revert');
+      await ui.confirm('Revert');
+      await expect.poll(() => world.exists('notes/reverted.txt')).toBe(false);
+
+      await world.airlock(['run', '--', 'sh', '-c', 'mkdir -p notes; echo x > notes/undone.txt']);
+      expect(world.exists('notes/undone.txt')).toBe(true);
+      await ui.rowAction('Activity', 'notes/undone.txt', "Undo a Call's Changes");
+      await ui.confirm('Undo');
+      await expect.poll(() => world.exists('notes/undone.txt')).toBe(false);
+    });
+  });
+}

@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { needs, requires } from '../../support/machine';
+import { expectCount, expectText } from '../support/workbench';
+
+export function commandScenarios(window) {
+  describe('commands', () => {
+    requires(needs.bubblewrap());
+
+    test('many files are one review, with a file skipped and a hunk dropped', async () => {
+      const { world, ui } = window;
+      world.write({ 'a.txt': 'old top\n1\n2\n3\nold bottom\n', 'b.txt': 'old\n', 'c.txt': 'old\n' });
+      const run = world.airlock(['run', '--', 'sh', '-c', 'sed -i s/old/new/ a.txt b.txt c.txt']);
+      await ui.showAirlock();
+      await ui.row('Reviews', 'Change 3 files').click();
+      await expectCount(ui.proposal).toBe(3);
+      expect(await ui.tabs.count()).toBe(1);
+
+      await ui
+        .row('Reviews', /^b\.txt/)
+        .getByRole('checkbox')
+        .click();
+      await expectText(ui.row('Reviews', /^b\.txt/)).toContain('skipped');
+      await ui.line('new bottom', ui.proposal).click();
+      await ui.command('Airlock: Drop the Hunk at the Cursor');
+      await expectText(ui.row('Reviews', /^a\.txt/)).toContain('edited by you');
+      await ui.screenshot('many-files');
+      await ui.tabAction('Approve');
+
+      expect((await run).stderr).toContain('b.txt');
+      expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([
+        'new top\n1\n2\n3\nold bottom\n',
+        'old\n',
+        'new\n',
+      ]);
+      await expectCount(ui.tabs).toBe(0);
+    });
+
+    test('large and binary files show sizes and hashes, and can be approved', async () => {
+      const { world, ui } = window;
+      const script =
+        'head -c 5000000 /dev/zero > photo.png; head -c 2100000 /dev/zero | tr "\\0" 1 > big.json';
+      const run = world.airlock(['run', '--', 'sh', '-c', script]);
+      await ui.showAirlock();
+      await ui.row('Reviews', 'Change 2 files').click();
+      await expectText(ui.proposal).toContain('2,100,000 bytes');
+      await expectText(ui.proposal).toContain('5,000,000 bytes');
+      await expectText(ui.proposal).toContain(
+        createHash('sha256').update(Buffer.alloc(5e6)).digest('hex').slice(0, 24),
+      );
+      await ui.tabAction('Approve');
+      expect((await run).status).toBe(0);
+      expect(statSync(world.path('photo.png')).size).toBe(5e6);
+    });
+
+    test('a command is edited before it runs', async () => {
+      const { world, ui } = window;
+      const run = world.airlock(['run', '--', 'echo', 'announce', 'everywhere']);
+      await ui.showAirlock();
+      await ui.row('Reviews', 'Run echo announce').click();
+      await expectText(ui.inline).toContain('announcements');
+      await ui.retype(ui.line('everywhere'), 'echo announce quietly');
+      await ui.screenshot('command');
+      await ui.tabAction('Approve');
+      expect((await run).stdout).toBe('announce quietly\n');
+    });
+  });
+}

@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import { resolveCliPathFromVSCodeExecutablePath } from '@vscode/test-electron';
+import { _electron, chromium } from 'playwright-core';
+import { downloadedDesktop } from '../../../scripts/lib/desktop-editor.mjs';
+import { createProfile, findCodeServer, startCodeServer } from '../../../scripts/lib/editors.mjs';
+import { findProgram, needs } from '../../support/machine';
+
+const viewport = { width: 1280, height: 760 };
+
+/** The same in both editors, so that one set of selectors serves. */
+const baseSettings = {
+  'workbench.colorTheme': 'Default Dark Modern',
+  'workbench.reduceMotion': 'on',
+  'workbench.tips.enabled': false,
+  'workbench.welcomePage.walkthroughs.openOnInstall': false,
+  'window.dialogStyle': 'custom',
+  'window.menuStyle': 'custom',
+  'window.titleBarStyle': 'custom',
+  'files.autoSave': 'off',
+  'editor.minimap.enabled': false,
+  'editor.autoClosingBrackets': 'never',
+  'editor.quickSuggestions': { other: false },
+  'editor.suggestOnTriggerCharacters': false,
+  'security.workspace.trust.startupPrompt': 'never',
+  'terminal.integrated.gpuAcceleration': 'off',
+  'git.enabled': false,
+  'typescript.disableAutomaticTypeAcquisition': true,
+};
+
+/** Desktop VS Code where it has been downloaded, unless AIRLOCK_TEST_EDITOR is `code-server`. */
+const desktop = process.env.AIRLOCK_TEST_EDITOR === 'code-server' ? undefined : downloadedDesktop();
+
+export const browserNeeds = () =>
+  needs.offline() || (!findCodeServer() && 'code-server is not installed') || needs.program('chromium');
+
+export const editorNeeds = () => (desktop ? needs.offline() : browserNeeds());
+
+export async function openBrowser(env) {
+  const browser = await chromium.launch({ executablePath: findProgram('chromium'), env });
+  return { browser, page: await browser.newPage({ viewport }) };
+}
+
+async function launchCodeServer({ profile, env, settings, flags, open }) {
+  const editor = findCodeServer();
+  // Without a password only because nothing but these tests is in the network namespace.
+  const own = [...createProfile(editor, profile, env, settings), '--auth', 'none'];
+  const [server, { browser, page }] = await Promise.all([
+    startCodeServer(editor, [...own, ...flags], env),
+    openBrowser(env),
+  ]);
+  await page.goto(`${server.url}?${open.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${open}`);
+  return { page, close: () => browser.close().finally(server.stop) };
+}
+
+async function launchDesktop({ profile, env, settings, flags, open }) {
+  const own = createProfile([resolveCliPathFromVSCodeExecutablePath(desktop)], profile, env, settings);
+  const headless = ['--no-sandbox', '--disable-gpu', '--ozone-platform=headless', '--password-store=basic'];
+  const app = await _electron.launch({
+    executablePath: desktop,
+    args: [...own, ...flags, ...headless, '--skip-welcome', '--skip-release-notes', open],
+    env,
+  });
+  const page = await app.firstWindow();
+  await page.setViewportSize(viewport);
+  return { page, close: () => app.close() };
+}
+
+/** Opens a world in a real editor that has the packaged extension, and nothing else. */
+export function launchEditor(
+  world,
+  { open = world.workspace, env = {}, settings = {}, trusted = true } = {},
+) {
+  const profile = join(world.base, 'profile');
+  return (desktop ? launchDesktop : launchCodeServer)({
+    profile,
+    open,
+    env: { ...world.env, ...env },
+    settings: { ...baseSettings, ...settings },
+    flags: trusted ? ['--disable-workspace-trust'] : [],
+  });
+}

@@ -1,0 +1,39 @@
+import { afterAll, afterEach, beforeAll } from 'vitest';
+import { requires } from '../../support/machine';
+import { createWorld } from '../../support/world';
+import { editorNeeds, launchEditor } from './launch';
+import { workbenchOf } from './workbench';
+
+/**
+ * One window for all the tests of the enclosing suite, since opening one is slow. Gives an object that
+ * holds `world` and `ui` while they run. `prepare(world)` may return options for `launchEditor`.
+ * A failed test leaves a screenshot in .cache/screenshots.
+ */
+export function useWindow(files, prepare) {
+  const window = {};
+  if (!requires(editorNeeds())) return window;
+  let editor;
+
+  beforeAll(async () => {
+    window.world = createWorld(files);
+    editor = await launchEditor(window.world, await prepare(window.world));
+    window.ui = workbenchOf(editor.page);
+    await window.ui.statusBar.filter({ hasNotText: 'starting' }).waitFor({ timeout: 120_000 });
+  });
+
+  afterEach(async ({ task }) => {
+    const { ui, world } = window;
+    if (task.result?.state === 'fail') {
+      await ui.screenshot(`failed ${task.name}`);
+      for (const { id } of await world.airlockJson(['review', 'list']))
+        await world.airlock(['review', 'deny', id]);
+    }
+    await ui.reset();
+  });
+
+  afterAll(async () => {
+    await editor?.close();
+    await window.world?.dispose();
+  });
+  return window;
+}

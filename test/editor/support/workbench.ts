@@ -1,0 +1,108 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { projectRoot } from '../../support/machine';
+
+const screenshotFolder = join(projectRoot, '.cache', 'screenshots');
+
+const tidy = (text) => text.replaceAll('\u00a0', ' ').replaceAll('\u200b', '');
+
+/** All the text that a locator matches, once it is what the test expects. */
+export const expectText = (locator) =>
+  expect.poll(async () => tidy((await locator.allInnerTexts()).join('\n')));
+
+export const expectCount = (locator) => expect.poll(() => locator.count());
+
+/** A VS Code window, as a person uses it. */
+export function workbenchOf(page) {
+  page.setDefaultTimeout(30_000);
+  const { keyboard } = page;
+  const quickInput = page.locator('.quick-input-widget');
+
+  const ui = {
+    page,
+    quickInput,
+    statusBar: page.locator('.statusbar-item[id$="airlock.status"]'),
+    tabs: page.locator('.tabs-container .tab'),
+    editor: page.locator('.editor-group-container.active .editor-instance'),
+    /** The right side of each diff in the active tab. */
+    proposal: page.locator('.editor-group-container.active .editor.modified'),
+    inline: page.locator('.review-widget:visible'),
+    notifications: page.locator('.notification-list-item-message'),
+    dialog: page.locator('.monaco-dialog-box'),
+    hover: page.locator('.monaco-hover:visible'),
+
+    view: (name) => page.locator('.pane', { has: page.locator(`.pane-header h3:text-is("${name}")`) }),
+    row: (view, text) => ui.view(view).locator('.monaco-list-row', { hasText: text }).first(),
+    line: (text, within = ui.editor) => within.locator('.view-line', { hasText: text }).last(),
+
+    /** Chooses from the open list. */
+    pick: (label) => quickInput.locator('.monaco-list-row', { hasText: label }).first().click(),
+
+    async command(title) {
+      await keyboard.press('F1');
+      await quickInput.locator('input').fill(`>${title}`);
+      await quickInput.locator('.monaco-list-row.focused', { hasText: title }).waitFor();
+      await keyboard.press('Enter');
+    },
+
+    async openFile(path) {
+      await keyboard.press('F1');
+      await quickInput.locator('input').fill(path);
+      await ui.pick(path.split('/').at(-1));
+      await ui.editor.locator(`.monaco-editor[data-uri$="${path}"] .view-line`).first().waitFor();
+    },
+
+    /** Types into the open input box, once it shows `title`. */
+    async answer(title, text) {
+      await quickInput.locator('.quick-input-title', { hasText: title }).waitFor();
+      await quickInput.locator('input[type=text]').fill(text);
+      await keyboard.press('Enter');
+    },
+
+    async retype(line, text) {
+      await line.click();
+      await keyboard.press('End');
+      await keyboard.press('Shift+Home');
+      await keyboard.type(text);
+    },
+
+    async rowAction(view, text, action) {
+      await ui.row(view, text).hover();
+      await ui.row(view, text).getByRole('button', { name: action, exact: true }).click();
+    },
+
+    inlineAction: (name) => ui.inline.first().getByRole('button', { name, exact: true }).click(),
+    tabAction: (name) => page.locator('.editor-actions').getByRole('button', { name, exact: true }).click(),
+    confirm: (name) => ui.dialog.getByRole('button', { name, exact: true }).click(),
+
+    async showAirlock() {
+      if (!(await ui.view('Reviews').isVisible()))
+        await page.locator('.activitybar a[aria-label^="Airlock"]').click();
+    },
+
+    async setTheme(name, className) {
+      await ui.command('Preferences: Color Theme');
+      await quickInput.locator('input[placeholder*="Color Theme"]').fill(name);
+      await ui.pick(name);
+      await page.locator(`.monaco-workbench.${className}`).waitFor();
+    },
+
+    async screenshot(name) {
+      mkdirSync(screenshotFolder, { recursive: true });
+      await page.screenshot({ path: join(screenshotFolder, `${name.replace(/\W+/g, '-')}.png`) });
+    },
+
+    /** Leaves no dialog, tab or notification for the next test. */
+    async reset() {
+      await keyboard.press('Escape');
+      while ((await ui.tabs.count()) > 0) {
+        const before = await ui.tabs.count();
+        await ui.command('View: Revert and Close Editor');
+        await expectCount(ui.tabs).toBeLessThan(before);
+      }
+      if ((await ui.notifications.count()) > 0) await ui.command('Notifications: Clear All Notifications');
+    },
+  };
+  return ui;
+}

@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import { mkdirSync } from 'node:fs';
+import { describe, expect } from 'vitest';
+import { afterwardsScenarios } from './scenarios/afterwards';
+import { commandScenarios } from './scenarios/commands';
+import { editScenarios } from './scenarios/edits';
+import { statusScenarios } from './scenarios/status';
+import { useWindow } from './support/window';
+
+const policy = `version: 1
+extends: [airlock:recommended]
+rules:
+  - name: careful-with-prices
+    effect: ask
+    write: [src]
+    reason: Prices reach customers.
+  - name: notes
+    effect: allow
+    write: [notes]
+  - name: announcements
+    effect: ask
+    run: echo announce
+`;
+
+// Each scenario writes files of its own, and leaves no review waiting.
+describe('a governed workspace, in a window with a second folder', () => {
+  const window = useWindow({ '.airlock/policy.yaml': policy, '.env': 'KEY=decoy\n' }, async (world) => {
+    expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
+    expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
+    const open = join(world.base, 'shop.code-workspace');
+    mkdirSync(join(world.base, 'other'));
+    world.write({ [open]: JSON.stringify({ folders: [{ path: 'work' }, { path: 'other' }] }) });
+    return { open };
+  });
+
+  editScenarios(window);
+  commandScenarios(window);
+  afterwardsScenarios(window);
+  statusScenarios(window);
+});

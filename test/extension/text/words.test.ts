@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { shownSides, unseenChanges } from '../../../extension/text/words';
+
+const side = (text, more = {}) => ({ type: 'file', size: 2048, hash: 'abc', mode: 0o644, text, ...more });
+
+test.each([
+  [side('a\n'), side('b\n'), []],
+  [side('a\n'), side('a\n', { mode: 0o755 }), ['The mode changes from 644 to 755.']],
+  [side('a\r\n'), side('a\n'), ['The line endings change.']],
+  [side('\uFEFFa'), side('a'), ['The byte-order mark changes.']],
+  [null, side('a', { mode: 0o755 }), ['The new file is executable.']],
+  [side('a'), null, ['The file is deleted.']],
+])('what a diff of lines would hide is said in words (%#)', (before, after, notes) => {
+  expect(unseenChanges({ path: 'x', before, after })).toEqual(notes);
+});
+
+test('a text file that becomes a link is described on both sides, never shown as its target', () => {
+  const shown = shownSides({ path: 'x', before: side('a'), after: side('../key', { type: 'link' }) });
+  expect(shown).toMatchObject({ isText: false, after: 'Symbolic link to ../key\n' });
+  expect(shown.before).toContain('2,048 bytes');
+});
