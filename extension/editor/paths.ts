@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import * as vscode from 'vscode';
+import { fileNameFor } from '../../server/support/ids';
 
 export function isWithin(folder: string, path: string): boolean {
   const below = relative(folder, path);
@@ -28,6 +29,16 @@ export function editorUri(workspace: string, path: string): vscode.Uri {
     if (isWithin(real, absolute)) return vscode.Uri.file(join(folder.uri.fsPath, relative(real, absolute)));
   }
   return vscode.Uri.file(absolute);
+}
+
+/** The address of a text that is in no file. Language servers ignore a query, so the authority differs too. */
+export function virtualUri(scheme: string, name: string, query: string): vscode.Uri {
+  return vscode.Uri.from({
+    scheme,
+    authority: fileNameFor(query),
+    path: name.replace(/^[\\/]*/, '/'),
+    query,
+  });
 }
 
 export function sameUri(one: vscode.Uri, other: vscode.Uri): boolean {

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { virtualUri } from './paths';
 
 const SCHEME = 'airlock';
 
@@ -16,7 +17,7 @@ export class ReadOnlyDocuments implements vscode.Disposable {
 
   /** `name` gives the title and the language; `key` tells texts of one name apart. */
   put(name: string, key: string, text: string): vscode.Uri {
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: name.replace(/^[\\/]*/, '/'), query: key });
+    const uri = virtualUri(SCHEME, name, key);
     this.texts.set(uri.toString(), text.replace(/^\uFEFF/, ''));
     this.changed.fire(uri);
     return uri;

@@ -50,6 +50,7 @@ async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void
 async function send({ drafts }: Services, draft: Draft, answer: () => Promise<AnswerResult>): Promise<void> {
   if (draft.answering) return;
   const asked = request(draft.review);
+  const wasKept = draft.review.kept;
   draft.answering = true;
   try {
     const result = await answer();
@@ -58,6 +59,7 @@ async function send({ drafts }: Services, draft: Draft, answer: () => Promise<An
       return;
     }
     mention(`${result.state === 'approved' ? 'Approved' : 'Denied'}: ${asked}`);
+    draft.answered = draft.review.kept === wasKept;
     await drafts.close(draft);
   } finally {
     draft.answering = false;

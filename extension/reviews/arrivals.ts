@@ -5,8 +5,8 @@ import { headline } from '../text/words';
 
 const QUIET_MS = 10_000;
 
-/** Announces a review that shows in no open file. Its buttons never answer, so nothing is approved unseen. */
-export function announceArrivals({ queue, daemon }: Services): vscode.Disposable {
+/** Announces a review that is nowhere on screen. Its buttons never answer, so nothing is approved unseen. */
+export function announceArrivals({ queue, daemon }: Services, view: { visible: boolean }): vscode.Disposable {
   let known = new Set<string>();
   let quietUntil = 0;
 
@@ -19,7 +19,7 @@ export function announceArrivals({ queue, daemon }: Services): vscode.Disposable
     const inView = vscode.window.visibleTextEditors.some(({ document }) =>
       queue.waitingFor(document.uri).some((waiting) => waiting.review === review),
     );
-    if (inView && settings.get('inlineReviews')) return;
+    if (view.visible || (inView && settings.get('inlineReviews'))) return;
     quietUntil = Date.now() + QUIET_MS;
     const choice = await vscode.window.showInformationMessage(
       plain(headline(review)),

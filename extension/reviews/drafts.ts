@@ -27,6 +27,8 @@ export interface Draft {
   revised: number;
   /** This window is answering it. */
   answering: boolean;
+  /** This window has answered it, and the daemon's list does not show that yet. */
+  answered: boolean;
 }
 
 /** Holds each review's draft, and keeps it in step with the daemon. */
@@ -45,17 +47,25 @@ export class Drafts implements vscode.Disposable {
     private readonly store: vscode.Memento,
   ) {
     this.subscription = vscode.Disposable.from(
-      queue.onDidChange(() => {
-        this.following = this.following.then(() => this.follow()).catch(daemon.report);
-      }),
+      queue.onDidChange(() => this.inTurn(() => this.follow())),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
-        if (parseProposalUri(document.uri)) this.changed.fire(undefined);
+        const sheet = this.sheetAt(document.uri);
+        if (!sheet) return;
+        sheet.catchUp().catch(daemon.report);
+        this.changed.fire(undefined);
       }),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.sheetAt(uri)?.catchUp()),
     );
   }
 
   find(id: string): Draft | undefined {
     return this.drafts.get(id);
+  }
+
+  /** The sheet whose right side has this address. */
+  sheetAt(uri: vscode.Uri): Sheet | undefined {
+    const place = parseProposalUri(uri);
+    return place?.side === 'after' ? this.find(place.review)?.sheets.get(place.path) : undefined;
   }
 
   of(id: string): Draft {
@@ -65,6 +75,7 @@ export class Drafts implements vscode.Disposable {
       skipped: new Set(),
       revised: 0,
       answering: false,
+      answered: false,
     };
     this.drafts.set(id, draft);
     return draft;
@@ -104,16 +115,17 @@ export class Drafts implements vscode.Disposable {
 
   /** Saved typing outlives a reload of the window, as the review does. */
   async save(sheet: Sheet, text: string): Promise<void> {
-    sheet.saved = text;
-    sheet.modified.after = Date.now();
-    const typing = new Map(this.stored[sheet.review]).set(sheet.path, { base: sheet.proposal.after, text });
+    sheet.save(text);
+    const typing = new Map(this.stored[sheet.review]).set(sheet.path, {
+      base: sheet.proposal.after,
+      text: sheet.saved,
+    });
     await this.store.update(STORE_KEY, { ...this.stored, [sheet.review]: [...typing] });
   }
 
-  /** Closes a review's tabs. */
-  async close(draft: Draft): Promise<void> {
-    await this.saveAll(draft);
-    await closeTabs((uris) => uris.some((uri) => parseProposalUri(uri)?.review === draft.review.id));
+  /** For a review that this window has answered. */
+  close(draft: Draft): Promise<void> {
+    return this.inTurn(() => this.closeTabsOf(draft));
   }
 
   dispose(): void {
@@ -122,6 +134,15 @@ export class Drafts implements vscode.Disposable {
 
   private get stored(): StoredTyping {
     return this.store.get(STORE_KEY, {});
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    return (this.following = this.following.then(work).catch(this.daemon.report));
+  }
+
+  private async closeTabsOf(draft: Draft): Promise<void> {
+    await this.saveAll(draft);
+    await closeTabs((uris) => uris.some((uri) => parseProposalUri(uri)?.review === draft.review.id));
   }
 
   private async saveAll({ sheets }: Draft): Promise<void> {
@@ -151,9 +172,10 @@ export class Drafts implements vscode.Disposable {
     if (review.revision !== draft.review.revision) {
       const paths = new Set([CALL, ...review.files.map(({ path }) => path)]);
       for (const [path, sheet] of draft.sheets) {
-        if (!paths.has(path) || !(await sheet.revise(await this.propose(review, path)))) continue;
+        if (!paths.has(path) || !sheet.revise(await this.propose(review, path))) continue;
         draft.revised = Date.now();
         this.changed.fire(sheet);
+        await sheet.catchUp();
       }
     }
     draft.review = review;
@@ -162,8 +184,10 @@ export class Drafts implements vscode.Disposable {
   /** Typing that was never sent stays on screen: to be applied where the review is kept, else to be copied. */
   private async retire(draft: Draft, kept: boolean): Promise<void> {
     const sheets = [...draft.sheets.values()];
-    if (draft.answering || !sheets.some(({ edited }) => edited)) {
-      await this.close(draft);
+    const ours = draft.answering || draft.answered;
+    draft.answered = false;
+    if (ours || !sheets.some(({ edited }) => edited)) {
+      await this.closeTabsOf(draft);
       if (!kept) this.drafts.delete(draft.review.id);
     } else if (!kept && !sheets.every(({ decided }) => decided)) {
       await this.saveAll(draft);
@@ -172,9 +196,7 @@ export class Drafts implements vscode.Disposable {
         sheet.modified.after = Date.now() + 1;
         this.changed.fire(sheet);
       }
-      void vscode.window.showWarningMessage(
-        'The review that you were editing has ended without your edits. They stay in its tab, read-only.',
-      );
+      void vscode.window.showWarningMessage('The review ended without your edits. They stay in its tab.');
     }
   }
 }

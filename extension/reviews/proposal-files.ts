@@ -64,8 +64,7 @@ export function serveProposals({ drafts, queue }: Services): vscode.Disposable[]
     drafts.onDidChange((sheet) => sheet && reread(sheet)),
     // Undo can take a document back to a saved state that a newer revision has replaced.
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-      const place = parseProposalUri(document.uri);
-      const sheet = place?.side === 'after' && drafts.find(place.review)?.sheets.get(place.path);
+      const sheet = drafts.sheetAt(document.uri);
       if (!sheet || document.isDirty || contentChanges.length > 0) return;
       if (sameInEditor(document.getText(), sheet.saved)) return;
       sheet.modified.after = Date.now();

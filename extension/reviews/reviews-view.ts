@@ -19,12 +19,13 @@ import {
   shortTarget,
   timeLeft,
 } from '../text/words';
+import { announceArrivals } from './arrivals';
 import { CALL, type ReviewRef } from './sheet';
 import { whyAsked } from './summary';
 
 const RISK_ICONS: Record<Risk, vscode.ThemeIcon> = {
   low: icon('request-changes'),
-  medium: icon('request-changes', 'list.warningForeground'),
+  medium: icon('request-changes'),
   high: icon('warning', 'list.warningForeground'),
   critical: icon('error', 'list.errorForeground'),
 };
@@ -132,6 +133,7 @@ export function createReviewsView(services: Services): vscode.Disposable[] {
   });
   return [
     view,
+    announceArrivals(services, view),
     queue.onDidChange(() => {
       const value = queue.waiting.length;
       view.badge = { value, tooltip: `${count(value, 'review')} waiting` };

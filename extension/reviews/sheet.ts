@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { FileDiff, Review } from '../../server/protocol/reviews';
-import { openDocument } from '../editor/paths';
+import { openDocument, virtualUri } from '../editor/paths';
 import { carryOver, countConflicts, sameInEditor } from '../text/hunks';
 import { shownSides, textName, unseenChanges } from '../text/words';
 
@@ -51,10 +51,11 @@ export function parseProposalUri(uri: vscode.Uri): (Required<ReviewRef> & { side
   return { review, side, path: path.join(':') };
 }
 
-export async function replaceText(document: vscode.TextDocument, text: string): Promise<void> {
+/** False where the person typed meanwhile. */
+export async function replaceText(document: vscode.TextDocument, text: string): Promise<boolean> {
   const edit = new vscode.WorkspaceEdit();
   edit.replace(document.uri, new vscode.Range(0, 0, document.lineCount, 0), text);
-  await vscode.workspace.applyEdit(edit);
+  return vscode.workspace.applyEdit(edit);
 }
 
 /** One proposed text of a review, with whatever the person has made of it. */
@@ -64,6 +65,9 @@ export class Sheet {
   /** Tells the editor when to read each side again. */
   readonly modified = { before: Date.now(), after: Date.now() };
   decided = false;
+  /** An earlier proposal, for as long as the open document is still based on it. */
+  private behind: string | undefined;
+  private catchingUp = false;
 
   constructor(
     readonly review: string,
@@ -75,8 +79,7 @@ export class Sheet {
   }
 
   uri(side: 'before' | 'after'): vscode.Uri {
-    const path = this.proposal.name.replace(/^\/*/, '/');
-    return vscode.Uri.from({ scheme: PROPOSAL_SCHEME, path, query: `${this.review}:${side}:${this.path}` });
+    return virtualUri(PROPOSAL_SCHEME, this.proposal.name, `${this.review}:${side}:${this.path}`);
   }
 
   /** Text that is typed and not saved exists only in the open document. */
@@ -86,7 +89,8 @@ export class Sheet {
   }
 
   get text(): string {
-    return this.unsavedDocument?.getText() ?? this.saved;
+    const typed = this.unsavedDocument?.getText();
+    return typed === undefined ? this.saved : this.upToDate(typed);
   }
 
   get edited(): boolean {
@@ -100,16 +104,45 @@ export class Sheet {
     return countConflicts(this.text) > innocent;
   }
 
+  save(text: string): void {
+    this.saved = this.upToDate(text);
+    this.modified.after = Date.now();
+  }
+
   /** Takes a newer proposal, and keeps the person's typing. Says whether there is anything new to see. */
-  async revise(proposal: Proposal): Promise<boolean> {
-    const { proposal: old, text, edited, unsavedDocument } = this;
+  revise(proposal: Proposal): boolean {
+    const { proposal: old, text, edited } = this;
     this.proposal = proposal;
     if (old.before === proposal.before && old.after === proposal.after) return false;
     this.saved = edited ? carryOver(old.after, text, proposal.after) : proposal.after;
+    this.behind ??= old.after;
     this.modified.before = Date.now();
     // A file that is newer than its unsaved document could not be saved without a question.
-    if (unsavedDocument) await replaceText(unsavedDocument, this.saved);
-    else this.modified.after = Date.now();
+    if (!this.unsavedDocument) this.modified.after = Date.now();
     return true;
+  }
+
+  /** The editor reads a saved document again by itself. An unsaved one is edited, between two keystrokes. */
+  async catchUp(): Promise<void> {
+    if (this.behind === undefined || this.catchingUp) return;
+    this.catchingUp = true;
+    try {
+      for (let unsaved; (unsaved = this.unsavedDocument);) {
+        const { version } = unsaved;
+        const { proposal } = this;
+        if (await replaceText(unsaved, this.text)) {
+          this.behind = proposal === this.proposal ? undefined : proposal.after;
+          if (this.behind === undefined) return;
+        } else if (unsaved.version === version) return;
+      }
+      const shown = openDocument(this.uri('after'))?.getText() ?? this.saved;
+      if (sameInEditor(shown, this.saved)) this.behind = undefined;
+    } finally {
+      this.catchingUp = false;
+    }
+  }
+
+  private upToDate(typed: string): string {
+    return this.behind === undefined ? typed : carryOver(this.behind, typed, this.proposal.after);
   }
 }

@@ -14,7 +14,7 @@ export function commandScenarios(window) {
       const run = world.airlock(['run', '--', 'sh', '-c', 'sed -i s/old/new/ a.txt b.txt c.txt']);
       await ui.showAirlock();
       await ui.row('Reviews', 'Change 3 files').click();
-      await expectCount(ui.proposal).toBe(3);
+      await expectText(ui.tabs).toContain('(3 files)');
       expect(await ui.tabs.count()).toBe(1);
 
       await ui

@@ -81,6 +81,7 @@ export function editScenarios(window) {
 
     test('a new file is announced, denied by keyboard with a reason, and can still be applied', async () => {
       const { world, ui } = window;
+      await ui.command('File: Focus on Files Explorer');
       const name = '[x](command:y) $(bug).txt';
       const agent = runClaudeCode(world, [write(world, name, 'hello\n')]);
       await expectText(ui.notifications).toContain(`wants to create ${name}`);

@@ -24,6 +24,7 @@ const baseSettings = {
   'security.workspace.trust.startupPrompt': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
   'git.enabled': false,
+  'workbench.hover.delay': 60_000,
   'typescript.disableAutomaticTypeAcquisition': true,
 };
 

@@ -15,7 +15,7 @@ export const expectCount = (locator) => expect.poll(() => locator.count());
 
 /** A VS Code window, as a person uses it. */
 export function workbenchOf(page) {
-  page.setDefaultTimeout(30_000);
+  page.setDefaultTimeout(20_000);
   const { keyboard } = page;
   const quickInput = page.locator('.quick-input-widget');
 
@@ -42,7 +42,9 @@ export function workbenchOf(page) {
     async command(title) {
       await keyboard.press('F1');
       await quickInput.locator('input').fill(`>${title}`);
-      await quickInput.locator('.monaco-list-row.focused', { hasText: title }).waitFor();
+      const row = quickInput.locator('.monaco-list-row', { hasText: title }).first();
+      await row.waitFor();
+      while (!(await row.getAttribute('class')).includes('focused')) await keyboard.press('ArrowDown');
       await keyboard.press('Enter');
     },
 
@@ -78,7 +80,7 @@ export function workbenchOf(page) {
 
     async showAirlock() {
       if (!(await ui.view('Reviews').isVisible()))
-        await page.locator('.activitybar a[aria-label^="Airlock"]').click();
+        await page.locator('.activitybar').getByRole('tab', { name: 'Airlock' }).click();
     },
 
     async setTheme(name, className) {

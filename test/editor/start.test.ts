@@ -1,0 +1,92 @@
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { needs, projectRoot, requires } from '../support/machine';
+import { useWorld } from '../support/world';
+import { browserNeeds, openBrowser } from './support/launch';
+import { expectText, workbenchOf } from './support/workbench';
+
+/** `npm start` builds, so it runs in a copy of the project, where it disturbs no other test. */
+function copyProject(world, { withCodeServer }) {
+  const copy = join(world.base, 'clone');
+  const linked = ['node_modules', ...(withCodeServer ? ['.cache'] : [])];
+  for (const name of readdirSync(projectRoot))
+    if (!['node_modules', '.cache', '.git', 'dist', 'test'].includes(name))
+      cpSync(join(projectRoot, name), join(copy, name), { recursive: true });
+  for (const name of linked) symlinkSync(join(projectRoot, name), join(copy, name));
+  return copy;
+}
+
+function startEnv(world) {
+  const TMPDIR = join(world.base, 'tmp');
+  mkdirSync(TMPDIR);
+  return { TMPDIR, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, npm_config_update_notifier: 'false' };
+}
+
+const samplesIn = ({ TMPDIR }) => readdirSync(TMPDIR).filter((name) => name.startsWith('airlock-sample'));
+
+describe('npm start', () => {
+  // Else it would install packages afresh, through the link, and without a network.
+  const installed = join(projectRoot, 'node_modules/.installed-lock');
+  const lock = readFileSync(join(projectRoot, 'package-lock.json'), 'utf8');
+  requires(
+    browserNeeds(),
+    needs.bubblewrap(),
+    !(existsSync(installed) && readFileSync(installed, 'utf8') === lock) &&
+      '`npm test` has not installed the packages',
+  );
+
+  test('opens the sample behind a password, where its agent is reviewed, and leaves nothing behind', async () => {
+    const world = useWorld();
+    const env = { ...startEnv(world), PATH: process.env.PATH };
+    const cwd = copyProject(world, { withCodeServer: true });
+    const { child, output, done } = world.start('npm', ['start'], { cwd, env, detached: true });
+    const interrupt = () =>
+      child.exitCode === null && child.signalCode === null && process.kill(-child.pid, 'SIGINT');
+    onTestFinished(() => Promise.all([interrupt(), done]));
+    await expect.poll(() => output.stdout + output.stderr, { timeout: 90_000 }).toContain('Password: ');
+    const [, url, password] = /Open: +(\S+)\nPassword: (\w+)/.exec(output.stdout);
+    expect((await fetch(url, { redirect: 'manual' })).status).not.toBe(200);
+
+    const { browser, page } = await openBrowser(world.env);
+    onTestFinished(() => browser.close());
+    await page.goto(url);
+    await page.locator('input[type=password]').fill(password);
+    await page.keyboard.press('Enter');
+    const ui = workbenchOf(page);
+    await ui.inline.waitFor({ timeout: 90_000 });
+    await ui.inlineAction('Approve');
+    await ui.showAirlock();
+    await ui.rowAction('Reviews', 'Create test/cart.test.js', 'Approve');
+    await ui.rowAction('Reviews', 'Change 3 files', 'Approve');
+    await expect.poll(() => output.stdout).toContain('The agent has finished.');
+    await expectText(ui.editor).toMatch(/item\.quantity[^]*TAX_RATE/);
+    expect(output.stdout).toMatch(/Reading \.env.*\n +Denied/);
+
+    interrupt();
+    await done;
+    expect(samplesIn(env)).toEqual([]);
+    expect([world.exists('~/.claude'), readdirSync(world.airlockHome)]).toEqual([false, []]);
+  }, 240_000);
+
+  test('with a folder, sets that folder up, and installs the extension in the desktop editor', async () => {
+    const world = useWorld({
+      '~/.claude/settings.json': '{}',
+      '~/bin/code': '#!/bin/sh\necho "$@" >> ~/code.log\n',
+    });
+    chmodSync(world.path('~/bin/code'), 0o755);
+    const clone = copyProject(world, { withCodeServer: false });
+    const env = startEnv(world);
+    const { status, stderr } = await world.start('npm', ['--prefix', clone, 'start', '--', 'work'], {
+      cwd: world.base,
+      env: { ...env, PATH: `${world.path('~/bin')}:${env.PATH}`, DISPLAY: ':none' },
+    }).done;
+
+    expect(status, stderr).toBe(0);
+    expect(world.exists('.airlock/policy.yaml')).toBe(true);
+    expect(world.read('~/.claude/settings.json')).toContain('PreToolUse');
+    expect(world.read('~/code.log')).toBe(
+      `--install-extension ${clone}/dist/airlock.vsix --force\n${world.workspace}\n`,
+    );
+  });
+});
