@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { ReadFile } from '../policy/layer';
 import { MAX_POLICY_BYTES } from '../policy/yaml';
 import { describeError, errorCode, unlessMissing } from '../support/errors';
@@ -17,7 +17,7 @@ export function userPolicyPath(folders: Folders): string {
 
 /** The same for a file however an editor or git saved it. */
 export function plainText(text: string): string {
-  return text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
+  return text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
 }
 
 export const readPolicyFile: ReadFile = (path) => {
@@ -31,6 +31,13 @@ export const readPolicyFile: ReadFile = (path) => {
     return { problem: describeError(error) };
   }
 };
+
+/** Reads the first file of a layer. One under the other common extension must not pass for no policy. */
+export function readFirstFile(path: string, read: ReadFile): ReturnType<ReadFile> {
+  const text = read(path);
+  if (text !== MISSING || read(path.replace(/\.yaml$/, '.yml')) === MISSING) return text;
+  return { problem: `the policy file must be named ${basename(path)}; rename the .yml file` };
+}
 
 /** Remembers how files looked, to tell cheaply whether any has changed since. */
 export class Stamps {

@@ -1,16 +1,17 @@
-import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { loadLayer } from '../policy/layer';
 import type { LayerName } from '../policy/parse';
 import { shownPath } from '../policy/site';
 import type { Finding } from '../protocol/decision';
 import type { Folders } from '../support/folders';
-import { readPolicyFile, userPolicyPath } from './files';
+import { MISSING, readFirstFile, readPolicyFile, userPolicyPath } from './files';
 import { workspacePolicyPath } from './starter';
 
 /** The first file of each layer that has one. */
 export function layerFiles(root: string, folders: Folders): string[] {
-  return [folders.machinePolicy, userPolicyPath(folders), workspacePolicyPath(root)].filter(existsSync);
+  return [folders.machinePolicy, userPolicyPath(folders), workspacePolicyPath(root)].filter(
+    (file) => readFirstFile(file, readPolicyFile) !== MISSING,
+  );
 }
 
 /** A file in an `.airlock` folder is a workspace's. Any other may hold every setting. */
@@ -21,7 +22,9 @@ function layerOf(file: string, folders: Folders): LayerName {
 
 /** The findings of a file and of those that it extends, each file's from top to bottom. */
 export function lintFile(file: string, folders: Folders): Finding[] {
-  const { findings, texts } = loadLayer(file, layerOf(file, folders), dirname(file), readPolicyFile);
+  const { findings, texts } = loadLayer(file, layerOf(file, folders), dirname(file), (path) =>
+    path === file ? readFirstFile(path, readPolicyFile) : readPolicyFile(path),
+  );
   const order = [...texts.keys()];
   return findings.toSorted(
     (a, b) => order.indexOf(a.file) - order.indexOf(b.file) || a.range.start.line - b.range.start.line,

@@ -8,7 +8,7 @@ import type { Finding, PolicyStatus } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import { gitControlPaths } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
-import { MISSING, readPolicyFile, Stamps, userPolicyPath } from './files';
+import { MISSING, readFirstFile, readPolicyFile, Stamps, userPolicyPath } from './files';
 import { surveySite } from './site';
 import { workspacePolicyPath } from './starter';
 import { digestOf, restoreLayer, type Version, versionOf, type Versions } from './versions';
@@ -68,7 +68,7 @@ export class PolicyReading {
 
   /** The layer as it is on disk, or else its last good version. Null where its file does not exist. */
   private goodLayer(entry: string, name: LayerName, base: string): Layer | 'broken' | null {
-    const text = this.read(entry);
+    const text = readFirstFile(entry, this.read);
     if (text === MISSING) return null;
     const { root } = this.workspace;
     const present = loadLayer(entry, name, root, (path) => (path === entry ? text : this.read(path)));

@@ -6,7 +6,7 @@ import { patternProblem } from './patterns';
 import type { Policy, Pool } from './policy';
 import { type Access, type Asker, isFileAccess, type Match, type Rule } from './rule';
 import { RuleSet } from './rule-set';
-import { namesInside } from './site';
+import { isInside } from './site';
 
 export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
 
@@ -116,7 +116,7 @@ export class Decider {
   }
 
   private fallback(access: Access, unconfined: boolean): Decision {
-    if (isFileAccess(access) && !namesInside(this.policy.site, access.path)) {
+    if (isFileAccess(access) && !isInside(this.policy.site, access.path)) {
       return unruled('deny', 'This is outside the workspace, and no rule opens it.');
     }
     if (access.action === 'net' && !isPublic(access.endpoint)) {

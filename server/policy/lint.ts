@@ -84,6 +84,9 @@ function doubtAbout(
       message: 'a pattern covers further words by itself; `:*` matches only a colon',
     };
   }
+  if (/^[^{"']*, /.test(text)) {
+    return { code: 'missing-brackets', message: `this is one pattern; a list is written \`[${text}]\`` };
+  }
   if (!isFileAction(action)) return null;
   if (text.startsWith('!')) {
     return {

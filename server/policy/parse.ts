@@ -1,6 +1,8 @@
 import type * as z from 'zod';
 import { policySchema, type PolicySpec, ruleSchema, toJsonSchema } from '../../policy-schema/schema';
+import { ACTIONS } from '../protocol/decision';
 import { checkRule, checkSettings } from './lint';
+import { countAlternatives } from './path-pattern';
 import { didYouMean } from './spelling';
 import { type KeyPath, START, YamlFile } from './yaml';
 
@@ -14,6 +16,7 @@ export interface PolicyFile {
 }
 
 const MAX_RULES = 5000;
+const MAX_PATTERNS = 20_000;
 const MAX_SHAPE_FINDINGS = 100;
 const TYPE_NAMES: Record<string, string> = {
   string: 'text',
@@ -35,6 +38,16 @@ export function parsePolicy(file: string, text: string, layer: LayerName): Polic
     return { yaml, spec: null };
   }
 
+  if (hasTooManyPatterns(rules)) {
+    yaml.report(
+      'error',
+      'too-large',
+      `a policy file can have at most ${MAX_PATTERNS} patterns, counting the alternatives in braces`,
+      START,
+    );
+    return { yaml, spec: null };
+  }
+
   const { data: spec = null, error } = policySchema.safeParse(value);
   for (const issue of error?.issues.slice(0, MAX_SHAPE_FINDINGS) ?? []) reportIssue(yaml, issue, value);
 
@@ -50,6 +63,15 @@ export function parsePolicy(file: string, text: string, layer: LayerName): Polic
   }
   if (spec) checkSettings(yaml, spec, layer);
   return { yaml, spec };
+}
+
+function hasTooManyPatterns(rules: unknown[]): boolean {
+  let patterns = 0;
+  return rules.some((rule) =>
+    [...ACTIONS, 'except']
+      .flatMap((key) => valueAt(rule, [key]) ?? [])
+      .some((text) => (patterns += typeof text === 'string' ? countAlternatives(text) : 1) > MAX_PATTERNS),
+  );
 }
 
 /** A section whose lines are all comments is as good as none. */

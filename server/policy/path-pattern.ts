@@ -1,4 +1,5 @@
 import micromatch from 'micromatch';
+import { MAX_PATTERN_LENGTH } from '../../policy-schema/values';
 import { PatternError, type Wildcard } from './wildcard';
 
 const MAX_ALTERNATIVES = 256;
@@ -22,7 +23,11 @@ export function parsePathPattern(pattern: string): PathPattern[] {
   if (/\\[\p{L}\p{N}]|\\$/u.test(pattern.replaceAll('\\\\', ''))) {
     throw new PatternError('`\\` only escapes a wildcard; separate folders with `/`');
   }
-  return expandBraces(pattern.normalize('NFC')).map((text) => {
+  const alternatives = expandBraces(pattern.normalize('NFC'));
+  if (alternatives.length > MAX_ALTERNATIVES) {
+    throw new PatternError(`the braces of one pattern can give at most ${MAX_ALTERNATIVES} alternatives`);
+  }
+  return [...new Set(alternatives)].map((text) => {
     const names = text.split('/');
     const start = names[0] === '~' ? 'home' : /^(\/|[A-Za-z]:\/)/.test(text) ? 'root' : 'workspace';
     const kept = names.slice(start === 'home' ? 1 : 0).filter((name) => name !== '' && name !== '.');
@@ -34,20 +39,21 @@ export function parsePathPattern(pattern: string): PathPattern[] {
   });
 }
 
+/** Stops once there are too many. */
 function expandBraces(pattern: string): string[] {
   const pending = [pattern];
-  const expanded = new Set<string>();
-  let made = 0;
+  const expanded: string[] = [];
   for (let text = pending.pop(); text !== undefined; text = pending.pop()) {
     const choices = expandOneGroup(text);
-    if (!choices) expanded.add(text);
-    else pending.push(...choices.reverse());
-    made += choices?.length ?? 0;
-    if (made > MAX_ALTERNATIVES) {
-      throw new PatternError(`the braces of one pattern can give at most ${MAX_ALTERNATIVES} alternatives`);
-    }
+    if (choices) pending.push(...choices.reverse());
+    else expanded.push(text);
+    if (expanded.length + pending.length > MAX_ALTERNATIVES) return [...expanded, ...pending];
   }
-  return [...expanded];
+  return expanded;
+}
+
+export function countAlternatives(pattern: string): number {
+  return expandBraces(pattern.slice(0, MAX_PATTERN_LENGTH)).length;
 }
 
 /** Braces without a comma, as in `{{name}}`, are literal. */

@@ -10,7 +10,7 @@ import {
   type Rule,
   withoutExcepted,
 } from './rule';
-import { namesInside, namesOf, type Site } from './site';
+import { isWithin, namesInside, namesOf, type Site } from './site';
 
 /** One pattern of a rule. An exception has no action. */
 interface Entry {
@@ -28,6 +28,7 @@ export class PathRules {
   readonly bases: { rule: Rule; action: FileAction; path: string }[] = [];
   /** The rules with a condition or a limit. */
   readonly conditional: Rule[] = [];
+  private readonly rootNames: string[];
   private readonly relative: PathTrie<Entry>;
   private readonly absoluteInside: PathTrie<Entry>;
   private readonly outside: PathTrie<Entry>;
@@ -36,6 +37,7 @@ export class PathRules {
     rules: Rule[],
     private readonly site: Site,
   ) {
+    this.rootNames = namesOf(site.root);
     this.relative = new PathTrie(site.ignoresCase.inside);
     this.absoluteInside = new PathTrie(site.ignoresCase.inside);
     this.outside = new PathTrie(site.ignoresCase.outside);
@@ -64,7 +66,7 @@ export class PathRules {
   hits(path: string, action: FileAction, where: 'covering' | 'beneath'): PathHit[] {
     const inside = namesInside(this.site, path);
     const entries = inside
-      ? this.relative[where](inside).concat(this.absoluteInside[where](namesOf(path)))
+      ? this.relative[where](inside).concat(this.absoluteInside[where](this.fromTop(path, inside)))
       : this.outside[where](namesOf(path));
     const hits: PathHit[] = [];
     for (const { rule, action: named, strayed } of entries) {
@@ -72,6 +74,10 @@ export class PathRules {
       if (!named || reach) hits.push({ rule, direct: reach === 'direct' && !strayed, except: !named });
     }
     return hits;
+  }
+
+  private fromTop(path: string, inside: string[]): string[] {
+    return isWithin(this.site.root, path) ? this.rootNames.concat(inside) : namesOf(path);
   }
 
   private add(rule: Rule, action: FileAction | null, { start, segments, anywhere }: PathPattern): void {

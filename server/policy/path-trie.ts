@@ -15,13 +15,31 @@ class Node<Value> {
   constructor(readonly loops = false) {}
 }
 
+/** Where the patterns stand after one more name of a path. */
+interface Step<Value> {
+  name: string;
+  active: Node<Value>[];
+  /** Of the patterns that have ended so far. */
+  found: Value[];
+}
+
+function enter<Value>(step: Step<Value>, node: Node<Value> | undefined): void {
+  if (!node || step.active.includes(node)) return;
+  step.active.push(node);
+  if (node.values.length > 0) step.found = step.found.concat(node.values);
+  enter(step, node.anyDepth);
+}
+
 /** Many path patterns, matched in one pass over a path's names. A pattern covers all beneath what it names. */
 export class PathTrie<Value> {
   private readonly root = new Node<Value>();
+  /** The last walk. Paths tend to come folder by folder, so the next shares most of it. */
+  private readonly trail: Step<Value>[] = [];
 
   constructor(private readonly ignoresCase: boolean) {}
 
   add(segments: Segment[], value: Value): void {
+    this.trail.length = 0;
     let node = this.root;
     for (const segment of segments) {
       if (segment === '**' && node.loops) continue;
@@ -33,14 +51,12 @@ export class PathTrie<Value> {
 
   /** The values of the patterns that cover this path. */
   covering(names: string[]): Value[] {
-    const found: Value[] = [];
-    this.walk(names, found);
-    return found;
+    return this.walk(names).found;
   }
 
   /** The values of the patterns that could start to cover somewhere beneath this folder. */
   beneath(names: string[]): Value[] {
-    return this.walk(names, []).flatMap((node) => node.later);
+    return this.walk(names).active.flatMap((node) => node.later);
   }
 
   private child(node: Node<Value>, segment: Segment): Node<Value> {
@@ -55,29 +71,35 @@ export class PathTrie<Value> {
     });
   }
 
-  private walk(names: string[], found: Value[]): Node<Value>[] {
-    let active: Node<Value>[] = [];
-    const enter = (node: Node<Value> | undefined): void => {
-      if (!node || active.includes(node)) return;
-      active.push(node);
-      for (const value of node.values) found.push(value);
-      enter(node.anyDepth);
-    };
-    enter(this.root);
-    for (const written of names) {
-      if (active.length === 0) break;
-      const name = this.fold(written);
-      const previous = active;
-      active = [];
-      for (const node of previous) {
-        if (node.loops) enter(node);
-        enter(node.named.get(name));
-        for (const child of node.globs?.candidates(name) ?? []) {
-          if ((child.expression ??= nameExpression(child.glob)).test(name)) enter(child.node);
-        }
+  private walk(names: string[]): Step<Value> {
+    const { trail } = this;
+    let step = trail[0];
+    if (!step) enter((trail[0] = step = { name: '', active: [], found: [] }), this.root);
+    let depth = 0;
+    for (const name of names) {
+      if (step.active.length === 0) break;
+      let next = trail[++depth];
+      if (next?.name !== name) {
+        trail.length = depth;
+        trail.push((next = this.advance(step, name)));
+      }
+      step = next;
+    }
+    return step;
+  }
+
+  private advance({ active, found }: Step<Value>, written: string): Step<Value> {
+    const step: Step<Value> = { name: written, active: [], found };
+    const name = this.fold(written);
+    for (const node of active) {
+      if (node.loops) enter(step, node);
+      enter(step, node.named.get(name));
+      if (!node.globs) continue;
+      for (const child of node.globs.candidates(name)) {
+        if ((child.expression ??= nameExpression(child.glob)).test(name)) enter(step, child.node);
       }
     }
-    return active;
+    return step;
   }
 
   private fold(name: string): string {

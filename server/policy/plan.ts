@@ -7,7 +7,7 @@ import type { PathHit } from './path-rules';
 import type { Policy } from './policy';
 import type { FileAccess, FileAction, Rule } from './rule';
 import type { RuleSet } from './rule-set';
-import { isWithin, namesInside } from './site';
+import { isInside, isWithin } from './site';
 
 /** Describes a canonical path to the engine. */
 export type DescribeFile = (action: FileAction, path: string, isFolder: boolean) => FileAccess;
@@ -62,7 +62,7 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
     const here = hits(layers, folder, 'read', 'covering');
     const below = hits(layers, folder, 'read', 'beneath');
     const excepted = new Set(here.filter((hit) => hit.except).map((hit) => hit.rule));
-    const isOpenByDefault = namesInside(site, folder) !== null && readsByDefault(policy);
+    const isOpenByDefault = isInside(site, folder) && readsByDefault(policy);
     const targets = here.filter(({ rule, except }) => !except && !excepted.has(rule));
     const mayClose = ({ rule }: PathHit): boolean => restricts(rule) || !isOpenByDefault;
     return (
@@ -77,7 +77,7 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
 
   const bases = [pool.rules, grants]
     .flatMap(({ paths }) => paths.bases)
-    .filter(({ rule, path }) => rule.origin !== 'built-in' && !rule.untrusted && !namesInside(site, path))
+    .filter(({ rule, path }) => rule.origin !== 'built-in' && !rule.untrusted && !isInside(site, path))
     .filter(({ rule }) => holdsForAsker(rule, asker));
   const outside = (action: FileAction, paths: string[]): string[] =>
     [...new Set(paths)].filter((path) => !(isClosed(action, path, true) && staysClosed(action, path)));
@@ -91,7 +91,7 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
     key: planKey(decider, shown),
     readable: outside('read', [
       ...readable.map(({ path }) => path),
-      ...shown.filter((path) => !namesInside(site, path)),
+      ...shown.filter((path) => !isInside(site, path)),
     ]),
     writable: outside(
       'write',

@@ -41,6 +41,10 @@ export function namesInside(site: Site, path: string): string[] | null {
   return respelled ? namesOf(path).slice(namesOf(site.root).length) : null;
 }
 
+export function isInside(site: Site, path: string): boolean {
+  return isWithin(site.root, path) || namesInside(site, path) !== null;
+}
+
 /** A path as people see it: from the root where it is inside. */
 export function shownPath(root: string, path: string): string {
   return isWithin(root, path) ? path.slice(root.length + 1).replaceAll(sep, '/') || '.' : path;

@@ -5,11 +5,12 @@ import {
   isNode,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
   parseDocument,
   visit,
 } from 'yaml';
-import type { Document, Node, Pair } from 'yaml';
+import type { Document, Node, Pair, YAMLMap } from 'yaml';
 import type { Finding, Position } from '../protocol/decision';
 
 export const MAX_POLICY_BYTES = 1024 * 1024;
@@ -25,7 +26,6 @@ export const START: Range = { start: { line: 0, character: 0 }, end: { line: 0, 
 const QUOTE_ADVICE = 'put quotes around a value that starts with `*` or `!`';
 const ADVICE: Record<string, [code: string, message: string]> = {
   TAB_AS_INDENT: ['tab-indent', 'YAML cannot be indented with tabs; use spaces'],
-  DUPLICATE_KEY: ['duplicate-key', 'this key is given twice'],
   TAG_RESOLVE_FAILED: ['needs-quotes', QUOTE_ADVICE],
   MULTIPLE_DOCS: ['syntax', 'a policy file holds one YAML document; remove this `---`'],
   BAD_DQ_ESCAPE: ['syntax', 'inside double quotes `\\` starts an escape; use single quotes'],
@@ -51,10 +51,12 @@ export class YamlFile {
     this.document = parseDocument(text.replace(/^\uFEFF/, ''), {
       lineCounter: this.lines,
       merge: true,
+      // The parser's own check compares every key with every other.
+      uniqueKeys: false,
       prettyErrors: false,
       logLevel: 'error',
     });
-    this.checkSyntax(this.document);
+    this.checkSyntax(this.document, text);
     if (this.findings.length > 0) return;
     try {
       this.value = this.document.toJS({ maxAliasCount: MAX_ALIAS_USES });
@@ -98,8 +100,9 @@ export class YamlFile {
     return named(key) ?? (merged ? this.pairOf(this.resolved(merged), key) : undefined);
   }
 
-  private checkSyntax(document: Document): void {
+  private checkSyntax(document: Document, text: string): void {
     const anchors = new Map<string, Node>();
+    const version = this.pairOf(document.contents, 'version')?.value;
     let aliases = 0;
     visit(document, {
       Node: (_, node, ancestors) => {
@@ -107,7 +110,11 @@ export class YamlFile {
         if (isCollection(node) && ancestors.length > MAX_DEPTH) {
           this.fail(range, 'too-deep', 'values are nested too deeply');
         } else if (!isAlias(node)) {
+          if (isMap(node)) this.checkKeys(node);
           if (node.anchor) anchors.set(node.anchor, node);
+          // A folder named `1.10` is not `1.1`.
+          const isNumber = isScalar(node) && typeof node.value === 'number' && node !== version;
+          if (isNumber && String(node.value) !== node.source) node.value = node.source;
         } else if (!anchors.has(node.source)) {
           this.fail(range, 'needs-quotes', `no anchor has this name; ${QUOTE_ADVICE}`);
         } else if (++aliases > MAX_ALIAS_USES || ancestors.some((up) => up === anchors.get(node.source))) {
@@ -120,7 +127,22 @@ export class YamlFile {
     const problems = [...document.errors, ...document.warnings];
     const first = problems.find(({ code }) => code === 'TAB_AS_INDENT') ?? problems[0];
     if (first && this.findings.length === 0) {
-      this.fail(first.pos, ...(ADVICE[first.code] ?? ['syntax', first.message]));
+      const hint = text.includes('\u00a0')
+        ? '; the file holds a no-break space, which YAML does not take for a space'
+        : '';
+      this.fail(
+        first.pos,
+        ...(ADVICE[first.code] ?? ['syntax', `this is not valid YAML: ${first.message}${hint}`]),
+      );
+    }
+  }
+
+  private checkKeys({ items }: YAMLMap): void {
+    const seen = new Set<string | undefined>();
+    for (const { key } of items) {
+      if (!isScalar(key)) continue;
+      if (seen.has(key.source)) return this.fail(key.range ?? [], 'duplicate-key', 'this key is given twice');
+      seen.add(key.source);
     }
   }
 
@@ -144,8 +166,17 @@ function refuse(text: string): { code: string; message: string } | null {
   }
   if (/[\0\uFFFD]/.test(text))
     return { code: 'encoding', message: 'this is not UTF-8 text; save it as UTF-8' };
-  if (/([[{]\s*){100}|([-?] +){100}| {500}/.test(text)) {
+  if (/([-?] +){100}| {500}/.test(text) || hasDeepBrackets(text)) {
     return { code: 'too-deep', message: 'values are nested too deeply' };
   }
   return null;
+}
+
+function hasDeepBrackets(text: string): boolean {
+  let depth = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (token === ']' || token === '}') depth = Math.max(depth - 1, 0);
+    if ((token === '[' || token === '{') && ++depth > MAX_DEPTH) return true;
+  }
+  return false;
 }

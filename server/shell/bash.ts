@@ -26,7 +26,7 @@ export interface Setting {
 const NUMERIC_TESTS = new Set(['-eq', '-ne', '-lt', '-le', '-gt', '-ge']);
 const NUMBER = /^\s*-?\d*\s*$/;
 
-/** The only module that knows the parser. */
+/** The only module that knows the parser. Throws a `RangeError` for text that is nested too deeply. */
 export function walkBash(text: string, listener: Listener): void {
   function children(node: SyntaxNode): void {
     forEachChild(node, visit);
@@ -93,6 +93,9 @@ export function walkBash(text: string, listener: Listener): void {
     if (evaluatesText(node)) listener.evaluation();
     switch (node.type) {
       case 'Script':
+        // Bash would run what the parser left out.
+        if (node.errors?.some(({ message }) => message.includes('nesting depth')))
+          throw new RangeError('too deep');
         children(node);
         if (node.errors?.length) listener.unknownCommand();
         return;

@@ -94,13 +94,18 @@ export class IgnoredPaths {
 
   /** Null where git could not say. A tracked file is never ignored. */
   has(path: string, isFolder: boolean): boolean | null {
-    const key = isFolder ? path + sep : path;
-    if (!this.answers.has(key)) {
-      // Whether an expected path is a folder is not known, so it is asked about both ways.
-      this.ask([key, ...this.expected.flatMap((other) => [other, other + sep])]);
-      this.expected = [];
+    if (!this.answers.has(path))
+      this.ask([path, ...this.expected.filter((other) => !this.answers.has(other))]);
+    const answer = this.answers.get(path) ?? null;
+    if (!isFolder || answer !== false) return answer;
+    // A pattern that ends in a slash needs to be told of a folder that does not exist yet.
+    if (!this.answers.has(path + sep)) {
+      const open = this.expected.filter(
+        (other) => !this.answers.get(other) && !this.answers.has(other + sep),
+      );
+      this.ask([path, ...open].map((folder) => folder + sep));
     }
-    return this.answers.get(key) ?? null;
+    return this.answers.get(path + sep) ?? null;
   }
 
   private ask(paths: string[]): void {

@@ -1,0 +1,230 @@
+import { describe, expect, test } from 'vitest';
+import { imagine, recommended, rules, useGoverned } from '../../support/judging';
+
+const ROOT = '/imagined/work';
+const command = (policy, text, asker?) => imagine({ user: policy }, asker).command(text, ROOT);
+
+describe('an allow list', () => {
+  const judge = imagine({
+    user: {
+      defaults: { read: 'allow', write: 'ask', run: 'ask' },
+      rules: rules(
+        [
+          'allow',
+          'run',
+          ['git log', 'npm test', 'npm --prefix web run lint', 'cat', 'grep', 'cp', 'echo', 'export'],
+        ],
+        ['deny', 'run', ['git push --force', 'npm publish', 'rm -rf', 'find -delete']],
+        ['deny', 'read', 'api/secret'],
+        ['ask', 'read', 'hr'],
+      ),
+    },
+  });
+
+  test.each([
+    ['git -c color.ui=never --no-pager log', 'allow'],
+    ['GIT_PAGER=cat git log -c', 'allow'],
+    ['git -c core.pager=./x log', 'ask'],
+    ['export PATH=.; npm test', 'ask'],
+    ['npm test; for PATH in .; do :; done', 'ask'],
+    ['env LD_PRELOAD=x sh -c "npm test"', 'ask'],
+    ['env -i A="$b" npm test', 'allow'],
+    ['timeout $t npm test', 'ask'],
+    ['./env npm test', 'ask'],
+    ['echo a | xargs -n1 -I{} cat {}', 'allow'],
+    ['npm --prefix web run lint', 'allow'],
+    ['npm --prefix api run lint', 'ask'],
+    ['x=1; cd a; true; command -v git', 'allow'],
+    ['npm --loglevel silent publish', 'deny'],
+    ['g"i"t \\push -uf origin', 'deny'],
+    ['git push -- --force', 'ask'],
+    ['rm --recursive --force a', 'deny'],
+    ['sudo -u root env A=1 nice -n 5 rm -Rf a', 'deny'],
+    ['find . -depth -name l -type f', 'ask'],
+    ['bash -euo pipefail -c "npm publish $tag"', 'deny'],
+    ['npm publish\nif then', 'deny'],
+    ['cd api; cat < secret', 'deny'],
+    ['(cd api); cat secret', 'allow'],
+    ['env -C api cat secret', 'deny'],
+    ['grep api/secret README.md', 'allow'],
+    ['grep -e x -A 3 api/secret', 'deny'],
+    ['cp a/secret b api', 'deny'],
+    ['cat hr/a', 'ask'],
+    ['cat ~/elsewhere > .vscode/x', 'allow'],
+    ['cat "$HOME"/state/run/reviewer', 'deny'],
+    ["cat '~/state/x'", 'allow'],
+    ['/usr/local/bin/airlock policy trust', 'deny'],
+  ])('%j: %s', (text, effect) => expect(judge.effect('run', text)).toBe(effect));
+});
+
+test.each([
+  ['$npm publish', 'ask'],
+  ['npm "$verb"', 'ask'],
+  ['echo publish | xargs npm', 'ask'],
+  ['npm test $more', 'allow'],
+  ['$a $b', 'allow'],
+  ['eval "$x"', 'allow'],
+  ['airlock policy lint', 'allow'],
+])('under the preset, %j: %s', (text, effect) => {
+  expect(command(recommended, text).effect).toBe(effect);
+});
+
+test('a wrapper needs no rule, yet a rule can deny it', () => {
+  const policy = { defaults: { run: 'allow' }, rules: rules(['deny', 'run', ['eval', 'bash -c']]) };
+  expect(['eval ls', 'bash -c ls', 'sh -c ls'].map((text) => command(policy, text).effect)).toEqual([
+    'deny',
+    'deny',
+    'allow',
+  ]);
+});
+
+describe('the preset at level checked', () => {
+  const judge = imagine({ user: recommended }, { level: 'checked' });
+
+  test.each([
+    'ls -la ~ "$x" *',
+    'git status --short && git diff HEAD~1 -- a | head -20',
+    'rg -n todo src/*.ts 2>/dev/null | sort | uniq -c',
+    'find . -name "*.ts" -exec ls {} +',
+    '[ -f a ] && cat a; echo $((1 + 2))',
+  ])('allows %j', (text) => expect(judge.effect('run', text)).toBe('allow'));
+
+  test.each([
+    'find . -delete',
+    'find . $action',
+    'find . -fprintf a b',
+    'find . -exec rm {} +',
+    'sed -i s/a/b/ a',
+    'sort -ro a b',
+    'sort --out=a b',
+    'uniq a b',
+    'rg --pre ./x a',
+    'rg a *',
+    'git -c core.fsmonitor=./x status',
+    'git --exec-path=. status',
+    'git diff --output=a',
+    'git diff ~/a /dev/null',
+    'git branch -D main',
+    'echo a > b',
+    'printf -v PATH .; ls',
+    "x='a[$(./x)]'; echo $((x))",
+    "x='$(./x)'; echo ${x@P}",
+    "[[ 'a[$(./x)]' -eq 1 ]]",
+    "test -v 'a[$(./x)]'",
+    'cat $file',
+    'cat .e*',
+    'cat ~/sta*/run/reviewer',
+    'head -n $x',
+    'cd ~; rg token',
+    'f() { cat a; }; cd ~; f',
+    'for i in 1 2; do cat a; cd ..; done',
+    'cd missing/a; cat ../../a',
+  ])('stops %j', (text) => expect(judge.effect('run', text)).not.toBe('allow'));
+});
+
+describe('what a rule gives a command', () => {
+  const policy = {
+    ...recommended,
+    rules: rules(
+      ['allow', 'run', 'npm run dev', { live: true, reveal: '.env.local' }],
+      ['ask', 'read', 'hr'],
+    ),
+  };
+
+  test('only where nothing else runs with it', () => {
+    expect(command(policy, 'cd web && git push')).toMatchObject({ effect: 'ask', host: true, advice: null });
+    expect(command(policy, 'npm run dev')).toMatchObject({ live: true, reveal: [`${ROOT}/.env.local`] });
+    for (const text of ['git commit && git push', 'git push $(./x)', 'npm run dev | tee a']) {
+      expect(command(policy, text)).toMatchObject({
+        host: false,
+        reveal: [],
+        reason: expect.stringContaining('on its own'),
+      });
+    }
+  });
+
+  test.each(['./git push', 'GIT_SSH_COMMAND=./x git push', '$git push'])(
+    '%j asks, and stays in the sandbox',
+    (text) => {
+      expect(command(policy, text)).toMatchObject({ effect: 'ask', host: false });
+    },
+  );
+
+  test('a host command is judged as at level checked', () => {
+    expect(command(policy, 'git push > ~/.profile').effect).toBe('deny');
+  });
+
+  test('only reads that asked are named, and renames are found', () => {
+    expect(command(policy, 'cat hr/a ~/b c').named).toEqual([`${ROOT}/hr/a`]);
+    expect(command(policy, 'cd a && git -C b mv -f c d e').renames).toEqual([
+      `${ROOT}/a/b/c`,
+      `${ROOT}/a/b/d`,
+    ]);
+  });
+});
+
+test('below the required level, commands are denied', () => {
+  const policy = { ...recommended, sandbox: { require: 'confined' } };
+  expect(['checked', 'confined'].map((level) => command(policy, 'ls', { level }).effect)).toEqual([
+    'deny',
+    'allow',
+  ]);
+});
+
+test.each([
+  ['long', `echo ${'x'.repeat(2 ** 20)}`],
+  ['wrapped', `${'env '.repeat(100)}ls`],
+  ['nested', `${'echo $('.repeat(5000)}npm publish${')'.repeat(5000)}`],
+  ['grouped', `${'( '.repeat(5000)}npm publish${' )'.repeat(5000)}`],
+  ['repeated', 'ls;'.repeat(3000)],
+])('a command that is too %s is denied', (_, text) => {
+  expect(command(recommended, text)).toMatchObject({
+    effect: 'deny',
+    reason: expect.stringContaining('cannot be judged'),
+  });
+});
+
+describe('the plan', () => {
+  test('hides what may not be read, and tells a scan where to look', () => {
+    const policy = {
+      ...recommended,
+      rules: rules(['deny', 'read', 'hr/**', { except: [] }], ['deny', 'write', 'svc/*/schema.sql']),
+    };
+    const judge = imagine({ user: policy });
+    const plan = judge.plan();
+    expect(judge.effect('run', 'grep -r salary .')).toBe('allow');
+    expect([
+      plan.hides(`${ROOT}/hr`, true),
+      plan.hides(`${ROOT}/a/.env`, false),
+      plan.hides(`${ROOT}/a`, true),
+    ]).toEqual([true, true, false]);
+    const folders = [`${ROOT}/src`, `${ROOT}/node_modules`, '/usr', '/imagined/home/.nvm'];
+    expect(folders.map((folder) => plan.mayHideBeneath(folder))).toEqual([true, false, false, false]);
+    expect(plan.deniesWrite(`${ROOT}/svc/a/schema.sql`, false)).toBe(true);
+    expect(plan).toMatchObject({ readable: expect.arrayContaining(['/imagined/home/.nvm']), writable: [] });
+  });
+
+  test('reveals no file that the machine or a built-in rule denies', () => {
+    const judge = imagine({ machine: { rules: rules(['deny', 'read', 'a']) }, user: recommended });
+    const files = [`${ROOT}/.env`, `${ROOT}/a`, '/imagined/home/state/x'];
+    const plan = judge.plan(files);
+    expect(files.map((file) => plan.hides(file, false))).toEqual([false, true, true]);
+    expect(plan.readable).not.toContain(files[2]);
+  });
+
+  test('has a key that changes only with its answers', () => {
+    const policy = { ...recommended, rules: rules(['deny', 'read', 'a', { when: { labels: 'web' } }]) };
+    const key = (asker, reveal?) => imagine({ user: policy }, asker).plan(reveal).key;
+    expect(key({ labels: ['other'], time: new Date(0) })).toBe(key({}));
+    const grants = [{ id: 'g', action: 'read', pattern: '~/a' }];
+    expect(
+      new Set([key({}), key({ labels: ['web'] }), key({ grants }), key({}, [`${ROOT}/.env`])]).size,
+    ).toBe(4);
+  });
+});
+
+test('a revealed file must be in the workspace, wherever its link leads', () => {
+  const policy = { rules: rules(['allow', 'run', 'make', { reveal: ['.env', 'out'] }]) };
+  const { judge, world } = useGoverned(policy, { '.env': '', '~/key': '', out: { link: '../home/key' } });
+  expect(judge().command('make', '.').reveal).toEqual([world.path('.env')]);
+});
