@@ -1,0 +1,54 @@
+import { diffArrays } from 'diff';
+
+const DIFF_TIMEOUT = 1000;
+
+/** Lines from 0, `end` excluded. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** A run of lines that differ between two texts. */
+export interface Hunk {
+  before: Span;
+  after: Span;
+}
+
+/** Each line with its ending, which is what an editor takes for one: CRLF, LF or CR. */
+export function splitLines(text: string): string[] {
+  return text.match(/[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+/g) ?? [];
+}
+
+export function withoutEnding(line: string): string {
+  return line.replace(/\r?\n$|\r$/, '');
+}
+
+/** Where a fine comparison would take too long, all between the first and last difference is one hunk. */
+export function findHunks(before: string[], after: string[]): Hunk[] {
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shorter && before[head] === after[head]) head++;
+  let tail = 0;
+  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+
+  const [beforeEnd, afterEnd] = [before.length - tail, after.length - tail];
+  if (head === beforeEnd && head === afterEnd) return [];
+  const parts =
+    head < beforeEnd &&
+    head < afterEnd &&
+    diffArrays(before.slice(head, beforeEnd), after.slice(head, afterEnd), { timeout: DIFF_TIMEOUT });
+  if (!parts) return [{ before: { start: head, end: beforeEnd }, after: { start: head, end: afterEnd } }];
+
+  const hunks: Hunk[] = [];
+  let [left, right] = [head, head];
+  let open: Hunk | undefined;
+  for (const { added, removed, count } of parts) {
+    if (!added && !removed) open = undefined;
+    else if (!open)
+      hunks.push((open = { before: { start: left, end: left }, after: { start: right, end: right } }));
+    if (!added) left += count;
+    if (!removed) right += count;
+    if (open) [open.before.end, open.after.end] = [left, right];
+  }
+  return hunks;
+}
