@@ -1,3 +1,4 @@
+import type { Server } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import type { Level } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
@@ -47,6 +48,8 @@ export interface CommandResult {
   refused: { path: string; why: string }[];
   /** What the agent should know, a sentence each: a limit that was reached, or a way around a failure. */
   notes: string[];
+  /** Gives files that were only touched their new times, so that builds stay fresh. Call it where nothing was refused. */
+  landTimes?(): Promise<void>;
   /** Frees the staged content, once it has landed or was copied. */
   release(): Promise<void>;
 }
@@ -65,6 +68,8 @@ export interface RunningCommand {
 export interface Sandbox {
   readonly level: Level;
   run(command: Command): Promise<RunningCommand>;
+  /** A socket that listens on 127.0.0.1 of the session's own network, where it has one. It closes with the sandbox. */
+  listen?(port: number): Promise<Server>;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
   close(): Promise<string[]>;
 }

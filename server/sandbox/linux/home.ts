@@ -1,0 +1,101 @@
+import { copyFileSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { SandboxOptions } from '../sandbox';
+import { ifReachable, isWithin, look, runProgram } from './files';
+import { setupEnvironment } from './programs';
+
+const PNPM_STORE = '.local/share/pnpm/store';
+/** Downloads only: the settings beside them may hold tokens. */
+const CACHES = [
+  '.npm/_cacache',
+  PNPM_STORE,
+  '.cache/pnpm',
+  '.cache/yarn',
+  '.yarn/berry/cache',
+  '.cache/node/corepack',
+  '.bun/install/cache',
+  '.cache/pip',
+  '.cache/uv',
+  '.cargo/registry',
+  '.cargo/git',
+  'go/pkg/mod',
+  '.cache/go-build',
+  '.m2/repository',
+  '.gradle/caches',
+];
+
+/** Settings that decide what a commit holds. None names a credential or a program. */
+const GIT_KEYS =
+  '^(user\\.(name|email)|init\\.defaultbranch|core\\.(autocrlf|eol|excludesfile)|pull\\.(rebase|ff))$';
+/** Landing a file moves its change time, and maintenance that outlived its command would never land. */
+const GIT_SETTINGS =
+  '[core]\ntrustctime = false\n[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n';
+
+export interface Cache {
+  /** Where tools look for it. */
+  path: string;
+  real: string;
+}
+
+/** Without an overlay, only pnpm's store is replaced, by an empty one: pnpm alone cannot work with its cache read-only. */
+export function findCaches(home: string, staged: boolean): Cache[] {
+  return (staged ? CACHES : [PNPM_STORE])
+    .map((name) => join(home, name))
+    .filter((path) => look(path))
+    .map((path) => ({ path, real: ifReachable(() => realpathSync.native(path)) ?? path }))
+    .filter(({ real }) => look(real)?.isDirectory());
+}
+
+/**
+ * What is in the private folders that stand for the user's home and for the workspace's parent. Writes there
+ * succeed, and an agent could take them for real.
+ */
+export function listPrivateWork({ folder, home, workspace }: SandboxOptions): string[] {
+  const places = new Set([home, dirname(workspace)].filter((place) => isWithin(home, place)));
+  return [...places].flatMap((place) =>
+    (ifReachable(() => readdirSync(join(folder, 'home', relative(home, place)))) ?? [])
+      .filter((name) => !name.startsWith('.') && name !== 'go')
+      .map((name) => join(place, name)),
+  );
+}
+
+async function readGitSettings({ workspace, home }: SandboxOptions): Promise<Map<string, string>> {
+  const env = { ...setupEnvironment(), HOME: home, XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME };
+  const query = ['config', '--null', '--show-scope', '--get-regexp', GIT_KEYS];
+  // Git fails where nothing is set, and may not be installed.
+  const { stdout } = await runProgram('git', query, { cwd: workspace, env, timeout: 10_000 }).catch(() => ({
+    stdout: '',
+  }));
+  const entries = [...stdout.matchAll(/([^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)];
+  return new Map(
+    entries.filter(([, scope]) => scope === 'global').map(([, , key = '', value = '']) => [key, value]),
+  );
+}
+
+/** Fills the session's private home folder. A copy of the user's ignore file also goes to `ignore`. */
+export async function furnishHome(options: SandboxOptions): Promise<void> {
+  const settings = await readGitSettings(options);
+  const write = (name: string, text: string): string => {
+    const path = join(options.folder, 'home', name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    return path;
+  };
+
+  const named = settings.get('core.excludesfile') ?? '~/.config/git/ignore';
+  const ignoreFile = resolve(options.home, named.replace(/^~\//, ''));
+  settings.delete('core.excludesfile');
+  if (look(ignoreFile)) {
+    for (const copy of [write('.config/git/ignore', ''), join(options.folder, 'ignore')])
+      ifReachable(() => copyFileSync(ignoreFile, copy));
+  }
+
+  const lines = [...settings].map(
+    ([key, value]) => `[${key.replace('.', ']\n')} = ${JSON.stringify(value)}\n`,
+  );
+  write('.gitconfig', lines.join('') + GIT_SETTINGS);
+  // Left to itself, pnpm sees that the workspace is another file system, and starts a store inside it.
+  const store = JSON.stringify(join(options.home, PNPM_STORE));
+  write('.config/pnpm/rc', `store-dir=${store}\n`);
+  write('.config/pnpm/config.yaml', `storeDir: ${store}\n`);
+}

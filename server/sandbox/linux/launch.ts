@@ -1,0 +1,226 @@
+import { spawn } from 'node:child_process';
+import { closeSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { PassThrough, type Duplex, type Writable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { errorCode, Refusal } from '../../support/errors';
+import { oneLine } from '../../support/text';
+import { commandEnvironment } from '../environment';
+import type { Command, SandboxOptions, TerminalSize } from '../sandbox';
+import { inTerminal, resizeRequest, signalRequest } from '../terminal';
+import { onlyDescriptors } from './descriptors';
+import { ifReachable, isWithin, look } from './files';
+import init from './init.sh';
+import { commandArguments } from './namespaces';
+import { setupEnvironment } from './programs';
+import { systemCallFilter } from './seccomp';
+import type { Session } from './session';
+import type { View } from './view';
+
+const [CONTROL, TERMINAL, ARGUMENTS, FILTER, INFO] = [3, 4, 5, 6, 7];
+/** The kernel's limit counts threads too, so it only backs up the count of processes. */
+const THREADS_PER_PROCESS = 16;
+const LARGEST_PIPE = 1 << 20;
+
+const SETUP = `run=$1; shift
+if [ -s "$run/fstab" ]; then mount -n -a -T "$run/fstab" || exit; fi
+exec "$@" ${INFO}>"$run/info"`;
+
+/** One of a command's outputs, which ends with the command though other processes may keep its pipe open. */
+export class Output {
+  readonly stream = new PassThrough();
+  private readonly pipe: Socket;
+  private open = true;
+  /** Sees each piece, and returns how much of it to pass on. */
+  admit = (bytes: Buffer): number => bytes.length;
+
+  constructor(private readonly descriptor: number) {
+    this.pipe = new Socket({ fd: descriptor, readable: true, writable: false });
+    this.pipe.on('error', () => {});
+    this.pipe.pause().on('data', (bytes: Buffer) => this.pass(bytes));
+    this.stream.on('drain', () => this.pipe.resume());
+    // As in a pipeline, a writer whose reader has gone gets SIGPIPE.
+    this.stream.on('close', () => this.open && this.pipe.destroy());
+  }
+
+  start(): void {
+    this.pipe.resume();
+  }
+
+  /** Passes on what was written so far. What comes later is read and dropped, so that its writer never blocks. */
+  end(): void {
+    while (this.pipe.read() !== null);
+    if (!this.pipe.destroyed) {
+      const rest = Buffer.allocUnsafe(LARGEST_PIPE);
+      try {
+        this.pass(Buffer.from(rest.subarray(0, readSync(this.descriptor, rest))));
+      } catch (error) {
+        if (errorCode(error) !== 'EAGAIN') throw error;
+      }
+    }
+    this.open = false;
+    this.stream.end();
+    this.pipe.resume();
+  }
+
+  private pass(bytes: Buffer): void {
+    if (!this.open || this.stream.destroyed) return;
+    if (!this.stream.write(bytes.subarray(0, this.admit(bytes)))) this.pipe.pause();
+  }
+}
+
+/** A command whose sandbox is built, and which waits for `start`. */
+export interface Launched {
+  stdin: Writable;
+  stdout: Output;
+  stderr: Output;
+  /** Leads to the overlays as they are mounted for this command. */
+  outside: string;
+  /** The sandbox's own /proc. */
+  proc: string;
+  start(): void;
+  signal(name: NodeJS.Signals): void;
+  resize(size: TerminalSize): void;
+  /** Ends every process. */
+  kill(): void;
+  /** The command has ended. `survivors` is false only once the kernel has ended every process. */
+  finished: Promise<{ status: number; survivors: boolean }>;
+  /** Every process has ended. */
+  gone: Promise<number>;
+}
+
+function sandboxArguments(options: SandboxOptions, command: Command, view: View, hasFilter: boolean): string {
+  const env = {
+    // Root's tar restores owners, and the sandbox has no other user.
+    ...(process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }),
+    PATH: '/usr/local/bin:/usr/bin:/bin',
+    ...view.env,
+    ...commandEnvironment(command),
+    HOME: options.home,
+    TMPDIR: '/tmp',
+    ...command.setEnv,
+  };
+  const words = [
+    ...commandArguments(),
+    ...(hasFilter ? ['--seccomp', `${FILTER}`] : ['--disable-userns']),
+    ['--info-fd', `${INFO}`, ...view.mounts, '--chdir', command.cwd, '--unsetenv', 'OLDPWD'],
+    ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
+  ].flat();
+  // A NUL ends a word, so what followed it would be taken for an option.
+  if (words.some((word) => word.includes('\0')))
+    throw new Refusal('A path or variable holds a NUL character.');
+  return words.map((word) => `${word}\0`).join('');
+}
+
+function initArguments(command: Command, view: View): string[] {
+  const copies = command.renames.filter(
+    (folder) =>
+      view.staged.some(({ path }) => path !== folder && isWithin(path, folder)) &&
+      look(folder)?.isDirectory(),
+  );
+  const threads = Math.min(command.plan.limits.processes * THREADS_PER_PROCESS, 2 ** 22);
+  const argv = command.terminal ? inTerminal(command.argv, command.terminal, TERMINAL) : command.argv;
+  return ['/bin/sh', '-c', init, 'airlock', `${threads}`, `${copies.length}`, ...copies, ...argv];
+}
+
+export async function launch(
+  session: Session,
+  options: SandboxOptions,
+  run: string,
+  command: Command,
+  view: View,
+): Promise<Launched> {
+  const filter = systemCallFilter();
+  const settings = sandboxArguments(options, command, view, filter !== undefined);
+  writeFileSync(join(options.folder, run, 'fstab'), view.fstab);
+  const argv = [
+    [...(await session.joinArguments()), `--wd=/proc/${await session.pid}/cwd`],
+    ['unshare', '--mount', '--propagation', 'unchanged', '/bin/sh', '-c', SETUP, 'airlock', run],
+    [session.bubblewrap, '--args', `${ARGUMENTS}`, ...initArguments(command, view)],
+  ].flat();
+
+  const pipes = await session.pipes();
+  const stdin = new Socket({ fd: pipes.stdin.ours, readable: false, writable: true }).on('error', () => {});
+  const [stdout, stderr] = [new Output(pipes.stdout.ours), new Output(pipes.stderr.ours)];
+  const theirs = [pipes.stdin.theirs, pipes.stdout.theirs, pipes.stderr.theirs];
+  let child;
+  try {
+    child = spawn('nsenter', argv, {
+      cwd: '/',
+      env: setupEnvironment(),
+      detached: true,
+      stdio: onlyDescriptors([
+        ...theirs,
+        'pipe',
+        command.terminal ? 'pipe' : 'ignore',
+        'pipe',
+        filter ? 'pipe' : 'ignore',
+      ]),
+    });
+  } catch (error) {
+    stdin.destroy();
+    for (const output of [stdout, stderr]) output.stream.destroy();
+    throw error;
+  } finally {
+    for (const descriptor of theirs) closeSync(descriptor);
+  }
+
+  const channels = [...child.stdio] as (Duplex | null)[];
+  for (const channel of channels) channel?.on('error', () => {});
+  const control = channels[CONTROL] as Duplex;
+  channels[ARGUMENTS]?.end(settings);
+  channels[FILTER]?.end(filter);
+
+  let isGone = false;
+  const gone = new Promise<number>((resolve) => {
+    child.on('error', () => resolve(127));
+    child.on('exit', (status, signal) => resolve(status ?? 128 + (signal ? constants.signals[signal] : 0)));
+  }).finally(() => {
+    isGone = true;
+    for (const channel of [stdin, ...channels]) channel?.destroy();
+  });
+  const lines = createInterface(control).on('error', () => {});
+  const nextLine = (): Promise<string> => new Promise((resolve) => lines.once('line', resolve));
+
+  if ((await Promise.race([nextLine(), gone])) !== 'ready') {
+    child.kill('SIGKILL');
+    for (const output of [stdout, stderr]) output.end();
+    const cause = oneLine((await text(stderr.stream)).trim(), 400);
+    throw new Refusal(`The sandbox could not be set up, so the command did not run: ${cause}`);
+  }
+
+  const info = JSON.parse(readFileSync(join(options.folder, run, 'info'), 'utf8')) as { 'child-pid': number };
+  const pid = info['child-pid'];
+  const signalGroup = (name: NodeJS.Signals): void => {
+    if (!isGone) ifReachable(() => process.kill(-pid, name));
+  };
+  return {
+    stdin,
+    stdout,
+    stderr,
+    outside: `/proc/${child.pid}/root`,
+    proc: `/proc/${pid}/root/proc`,
+    start() {
+      stdout.start();
+      stderr.start();
+      control.write('\n');
+    },
+    signal(name) {
+      if (command.terminal && name !== 'SIGKILL') channels[TERMINAL]?.write(signalRequest(name));
+      else signalGroup(name);
+    },
+    resize: (size) => void channels[TERMINAL]?.write(resizeRequest(size)),
+    kill: () => signalGroup('SIGKILL'),
+    finished: Promise.race([
+      gone.then((status) => ({ status, survivors: false })),
+      nextLine().then((line) => {
+        control.pause();
+        return { status: Number(line) & 0xff, survivors: true };
+      }),
+    ]),
+    gone,
+  };
+}

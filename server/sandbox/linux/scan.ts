@@ -1,0 +1,143 @@
+import { readdirSync, type Stats } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import type { SandboxPlan } from '../../protocol/sandbox-plan';
+import { ifReachable, look, pause } from './files';
+import type { Root } from './roots';
+
+export const MAX_FOLDERS = 50_000;
+const CACHED_SCANS = 128;
+/** Read-only roots are large and seldom change, so below their top levels a listing is trusted for a while. */
+const TRUSTED = { fromDepth: 2, milliseconds: 60_000 };
+
+export interface Findings {
+  /** What the command may not read. Nothing beneath a hidden folder is listed. */
+  hidden: string[];
+  /** Sockets and FIFOs, which a bind mount would leave connected to the host. */
+  channels: string[];
+  /** What it may not write. Looked for only where writes are not staged. */
+  locked: string[];
+  /** Folders named node_modules. */
+  dependencies: string[];
+}
+
+export interface Scan extends Findings {
+  /** False where the root has more than MAX_FOLDERS. */
+  complete: boolean;
+  /** Whether this path was there. False in folders that were not searched. */
+  saw(path: string): boolean;
+}
+
+interface Listing {
+  /** Null where the folder changed so lately that a further change might get the same time. */
+  stamp: string | null;
+  folders: string[];
+  /** Each between slashes; one string takes far less memory than a set. */
+  names: string;
+  /** Null where there are none, as in most folders. */
+  findings: Findings | null;
+}
+
+type Tally = Omit<Scan, 'saw'>;
+
+interface Cache {
+  listings: Map<string, Listing>;
+  deep?: { scan: Tally; until: number; folders: string };
+}
+
+/** By plan and root, for all sessions; the most recently used comes last. */
+const caches = new Map<string, Cache>();
+
+const noFindings = (): Findings => ({ hidden: [], channels: [], locked: [], dependencies: [] });
+const stampOf = (stats: Stats): string => `${stats.ino} ${stats.ctimeMs}`;
+
+function merge(into: Findings, from: Findings): void {
+  for (const kind of ['hidden', 'channels', 'locked', 'dependencies'] as const)
+    for (const path of from[kind]) into[kind].push(path);
+}
+
+function cacheFor(key: string): Cache {
+  const cache = caches.get(key) ?? { listings: new Map() };
+  caches.delete(key);
+  caches.set(key, cache);
+  for (const oldest of caches.keys()) if (caches.size > CACHED_SCANS) caches.delete(oldest);
+  return cache;
+}
+
+async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: boolean): Promise<Listing> {
+  const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
+  const stamp = Date.now() - stats.ctimeMs > clockStep ? stampOf(stats) : null;
+  const findings = noFindings();
+  const folders: string[] = [];
+  const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  for (const entry of entries) {
+    await pause();
+    const path = `${folder}/${entry.name}`;
+    const isFolder = entry.isDirectory();
+    if (plan.hides(path, isFolder)) {
+      findings.hidden.push(path);
+      continue;
+    }
+    if (entry.isSocket() || entry.isFIFO()) findings.channels.push(path);
+    else if (locks && !entry.isSymbolicLink() && plan.deniesWrite(path, isFolder)) findings.locked.push(path);
+    if (!isFolder) continue;
+    if (entry.name === 'node_modules') findings.dependencies.push(path);
+    const mayHoldLocks = locks && entry.name !== 'node_modules';
+    if (mayHoldLocks || plan.mayHideBeneath(path)) folders.push(path);
+  }
+  const isEmpty = Object.values(findings).every((paths: string[]) => paths.length === 0);
+  const names = `/${entries.map(({ name }) => name).join('/')}/`;
+  return { stamp, folders, names, findings: isEmpty ? null : findings };
+}
+
+/** Finds what to keep from a command. Only folders whose change time has moved are read again. */
+export async function scanRoot(
+  root: Root,
+  plan: SandboxPlan,
+  locks: boolean,
+  maxFolders = MAX_FOLDERS,
+): Promise<Scan> {
+  const cache = cacheFor(JSON.stringify([plan.key, root.path, locks]));
+  const listings = new Map<string, Listing>();
+
+  /** Goes down `depth` levels, and returns the folders of the next. */
+  async function walk(start: string[], depth: number, scan: Tally): Promise<string[]> {
+    let level = start;
+    for (; level.length > 0 && depth > 0; depth--) {
+      const next: string[] = [];
+      for (const folder of level) {
+        if (listings.size >= maxFolders) {
+          scan.complete = false;
+          return [];
+        }
+        await pause();
+        const stats = look(folder);
+        if (!stats?.isDirectory()) continue;
+        const known = cache.listings.get(folder);
+        const listing = known?.stamp === stampOf(stats) ? known : await list(folder, stats, plan, locks);
+        listings.set(folder, listing);
+        if (listing.findings) merge(scan, listing.findings);
+        for (const child of listing.folders) next.push(child);
+      }
+      level = next;
+    }
+    return level;
+  }
+
+  const scan = { ...noFindings(), complete: true };
+  const rest = await walk([root.path], root.access === 'write' ? Infinity : TRUSTED.fromDepth, scan);
+  const folders = rest.join('\0');
+  if (cache.deep?.folders === folders && cache.deep.until > Date.now() && rest.length > 0) {
+    for (const [folder, listing] of listings) cache.listings.set(folder, listing);
+  } else {
+    const deep = { ...noFindings(), complete: true };
+    await walk(rest, Infinity, deep);
+    cache.deep = { scan: deep, until: Date.now() + TRUSTED.milliseconds, folders };
+    cache.listings = listings;
+  }
+  merge(scan, cache.deep.scan);
+  return {
+    ...scan,
+    complete: scan.complete && cache.deep.scan.complete,
+    saw: (path) => listings.get(dirname(path))?.names.includes(`/${basename(path)}/`) ?? false,
+  };
+}

@@ -1,0 +1,55 @@
+// A classic BPF program, as bubblewrap's `--seccomp` takes it.
+
+type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
+
+/** From the kernel's system call tables. `keyring` is add_key, request_key and keyctl. */
+const ARCHITECTURES: Partial<
+  Record<string, { id: number; socket: number; clone: number; unshare: number; keyring: number[] }>
+> = {
+  x64: { id: 0xc000003e, socket: 41, clone: 56, unshare: 272, keyring: [248, 249, 250] },
+  arm64: { id: 0xc00000b7, socket: 198, clone: 220, unshare: 97, keyring: [217, 218, 219] },
+};
+const [IO_URING_SETUP, CLONE3, X32_CALL] = [425, 435, 0x40000000];
+const [CLONE_NEWUSER, AF_VSOCK, EPERM, ENOSYS] = [0x10000000, 40, 1, 38];
+const [EQUALS, HAS_BITS] = [0x15, 0x45];
+const [NUMBER, ARCHITECTURE, FIRST_ARGUMENT] = [0, 4, 16];
+
+const load = (offset: number): Instruction => [0x20, 0, 0, offset];
+const fail = (errno: number): Instruction => [0x06, 0, 0, 0x50000 | errno];
+const ALLOW: Instruction = [0x06, 0, 0, 0x7fff0000];
+
+const when = (test: number, operand: number, then: Instruction[]): Instruction[] => [
+  [test, 0, then.length, operand],
+  ...then,
+];
+const refuseArgument = (call: number, test: number, operand: number): Instruction[] =>
+  when(EQUALS, call, [load(FIRST_ARGUMENT), ...when(test, operand, [fail(EPERM)]), ALLOW]);
+
+/**
+ * Refuses what namespaces leave open: new user namespaces, the user's kernel keyring, and sockets to a
+ * hypervisor, by which WSL starts Windows programs. Calls whose arguments a filter cannot read look
+ * absent, so that programs fall back. Undefined on other processors.
+ */
+export function systemCallFilter(): Buffer | undefined {
+  const calls = ARCHITECTURES[process.arch];
+  if (!calls) return undefined;
+  const program: Instruction[] = [
+    load(ARCHITECTURE),
+    [EQUALS, 1, 0, calls.id],
+    fail(ENOSYS),
+    load(NUMBER),
+    ...when(HAS_BITS, X32_CALL, [fail(ENOSYS)]),
+    ...[IO_URING_SETUP, CLONE3, ...calls.keyring].flatMap((call) => when(EQUALS, call, [fail(ENOSYS)])),
+    ...refuseArgument(calls.clone, HAS_BITS, CLONE_NEWUSER),
+    ...refuseArgument(calls.unshare, HAS_BITS, CLONE_NEWUSER),
+    ...refuseArgument(calls.socket, EQUALS, AF_VSOCK),
+    ALLOW,
+  ];
+  const bytes = Buffer.alloc(program.length * 8);
+  program.forEach(([code, ifTrue, ifFalse, operand], index) => {
+    bytes.writeUInt16LE(code, index * 8);
+    bytes.set([ifTrue, ifFalse], index * 8 + 2);
+    bytes.writeUInt32LE(operand, index * 8 + 4);
+  });
+  return bytes;
+}

@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import type { Limits } from '../../protocol/sandbox-plan';
+import type { Command } from '../sandbox';
+import { Advice } from './advice';
+import type { Launched } from './launch';
+import { describeLimit, watchLimits } from './limits';
+import type { View, ViewOptions } from './view';
+
+/** Node's timers overflow past this. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export interface Ending {
+  status: number;
+  survivors: boolean;
+  /** The limit that ended it. */
+  limit: keyof Limits | undefined;
+  notes: string[];
+}
+
+export interface Supervised {
+  options: ViewOptions;
+  command: Command;
+  view: View;
+  startedAt: number;
+  /** Takes what happens after the command's result, for the next one to report. */
+  tellLater(note: string): void;
+}
+
+/** Starts a command, holds it and whatever outlives it to its limits, and ends its output when it ends. */
+export async function supervise(launched: Launched, supervised: Supervised): Promise<Ending> {
+  const { options, command, view, startedAt } = supervised;
+  const { limits } = command.plan;
+  let limit: keyof Limits | undefined;
+  let hasEnded = false;
+  const stop = (passed: keyof Limits): void => {
+    limit ??= passed;
+    launched.kill();
+    if (hasEnded)
+      supervised.tellLater(
+        `What an earlier command left running was stopped at ${describeLimit(passed, limits)}.`,
+      );
+  };
+
+  let room = limits.output;
+  const outputs = [launched.stdout, launched.stderr].map((output) => {
+    const advice = new Advice();
+    output.admit = (bytes) => {
+      advice.read(bytes);
+      const admitted = Math.min(bytes.length, room);
+      room -= admitted;
+      if (admitted < bytes.length) stop('output');
+      return admitted;
+    };
+    return { output, advice };
+  });
+
+  const watching = new AbortController();
+  const written = ['home', 'shm', 'caches'].map((name) => join(options.folder, name));
+  written.push(...(options.layers ? view.staged.map(({ upper }) => upper) : view.writable));
+  watchLimits(
+    { proc: launched.proc, folders: [options.temporary, ...written], startedAt, limits },
+    watching.signal,
+  ).then(stop, () => {});
+  void launched.gone.then(() => watching.abort());
+  const timer = command.live ? undefined : setTimeout(stop, Math.min(limits.time, LONGEST_TIMER), 'time');
+
+  launched.start();
+  const { status, survivors } = await launched.finished;
+  clearTimeout(timer);
+  for (const { output } of outputs) output.end();
+  hasEnded = true;
+
+  const advice = status === 0 ? [] : outputs.flatMap(({ advice }) => advice.notes(options.layers !== null));
+  const notes = limit
+    ? [`The command was stopped at ${describeLimit(limit, limits)}.`]
+    : [...new Set(advice)];
+  return { status, survivors, limit, notes };
+}

@@ -1,0 +1,12 @@
+import type { Level } from '../protocol/decision';
+import { Refusal } from '../support/errors';
+import { LinuxSandbox } from './linux/linux-sandbox';
+import type { Sandbox, SandboxOptions } from './sandbox';
+
+export { clearStaleSandboxes } from './linux/leftovers';
+
+/** Starts nothing: a sandbox's processes start with its first command. */
+export function openSandbox(level: Level, options: SandboxOptions): Sandbox {
+  if (level === 'staged') return new LinuxSandbox(level, options);
+  throw new Refusal(`Commands cannot run at level ${level}. Run \`airlock doctor\`.`);
+}
