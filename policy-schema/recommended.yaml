@@ -139,6 +139,22 @@ rules:
       - git --contents
       - git --help
 
+  - name: agent-housekeeping
+    effect: allow
+    tool:
+      - claude-code/TodoWrite
+      - claude-code/TaskCreate
+      - claude-code/TaskGet
+      - claude-code/TaskList
+      - claude-code/TaskUpdate
+      - claude-code/TaskOutput
+      - claude-code/TaskStop
+      - claude-code/AskUserQuestion
+      - claude-code/EnterPlanMode
+      - claude-code/ExitPlanMode
+      - claude-code/ToolSearch
+      - claude-code/Skill
+
   - name: sudo
     effect: ask
     run: [sudo, doas, su, pkexec]

@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { duration, hours, list, pattern, rate, size, text, word } from './values';
+import { clock, duration, hours, list, pattern, rate, size, text, word } from './values';
 
 const MAX_REVIEW_TIMEOUT = 23 * 3_600_000;
 
 const effect = word('allow', 'ask', 'deny');
+const level = word('checked', 'confined', 'staged');
 const targets = (description: string): z.ZodType<string[]> => list(pattern, 1).describe(description);
 
 const conditions = z
@@ -63,7 +64,7 @@ const limits = z
 const PORT_ADVICE = 'must be a port from 1 to 65535';
 const sandbox = z
   .strictObject({
-    require: word('checked', 'confined', 'staged').describe('Below this level, commands are denied.'),
+    require: level.describe('Below this level, commands are denied.'),
     env: list(text.regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable')).describe(
       'Variables to pass in, beyond a safe basic set.',
     ),
@@ -108,6 +109,33 @@ const defaults = z
   })
   .partial();
 
+const test = z.strictObject({
+  expect: effect.describe('The decision that this access must get.'),
+  ...z
+    .strictObject({
+      name: pattern.describe('Shown in place of the access.'),
+      read: pattern.describe('A path to read.'),
+      write: pattern.describe('A path to write.'),
+      delete: pattern.describe('A path to delete.'),
+      run: pattern.describe('A command line.'),
+      net: pattern.describe('A URL, or `host:port`.'),
+      tool: pattern.describe('A tool, as `server/tool`.'),
+      delegate: pattern.describe('A kind of subagent.'),
+      rule: pattern.describe('The rule that must decide.'),
+      cwd: pattern.describe("Where a relative path or a command starts. By default, the workspace's root."),
+      agent: pattern.describe('The agent that asks.'),
+      user: pattern.describe('The user that asks.'),
+      task: pattern.describe("The session's task."),
+      labels: list(pattern).describe('Labels that the session carries.'),
+      own: z.boolean().describe('Whether the session created the file.'),
+      method: text.describe('The HTTP method of a URL.'),
+      args: z.record(z.string(), z.unknown()).describe("A tool's arguments."),
+      time: clock.describe('The local time of day. By default, `"12:00"`.'),
+      level: level.describe('The enforcement level. By default, `staged`.'),
+    })
+    .partial().shape,
+});
+
 const sections = z
   .strictObject({
     extends: list(text).describe('Presets, such as `airlock:recommended`, or files relative to this one.'),
@@ -117,6 +145,7 @@ const sections = z
     sandbox: sandbox.describe('What commands are given.'),
     review: review.describe('How reviews wait.'),
     trace: trace.describe('What is recorded, and where.'),
+    tests: list(test).describe('Accesses, each with the decision that it must get.'),
   })
   .partial();
 
@@ -129,6 +158,7 @@ export const policySchema = z.strictObject({
 export const ruleSchema = rule;
 export type PolicySpec = z.output<typeof policySchema>;
 export type RuleSpec = z.output<typeof rule>;
+export type TestSpec = z.output<typeof test>;
 
 export function toJsonSchema(): z.core.JSONSchema.JSONSchema {
   return z.toJSONSchema(policySchema.meta({ title: 'Airlock policy' }), {

@@ -75,6 +75,15 @@ export const hours = z
   })
   .refine(({ start, end }) => start !== end, 'starts when it ends, so it never holds');
 
+const CLOCK_ADVICE = 'must be a time of day, such as `"23:30"`';
+
+/** In minutes after midnight. */
+export const clock = z
+  .string(CLOCK_ADVICE)
+  .trim()
+  .regex(new RegExp(`^${CLOCK}$`), CLOCK_ADVICE)
+  .transform((value) => value.split(':').reduce((minutes, part) => minutes * 60 + Number(part), 0));
+
 export type Period = 'min' | 'hour' | 'session';
 const RATE_ADVICE = 'must be a rate, such as `30/min`, `100/hour` or `5/session`';
 
