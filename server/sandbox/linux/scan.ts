@@ -29,7 +29,8 @@ export interface Scan extends Findings {
 
 interface Listing {
   /** Null where the folder changed so lately that a further change might get the same time. */
-  stamp: string | null;
+  changed: number | null;
+  inode: number;
   folders: string[];
   /** Each between slashes; one string takes far less memory than a set. */
   names: string;
@@ -48,7 +49,6 @@ interface Cache {
 const caches = new Map<string, Cache>();
 
 const noFindings = (): Findings => ({ hidden: [], channels: [], locked: [], dependencies: [] });
-const stampOf = (stats: Stats): string => `${stats.ino} ${stats.ctimeMs}`;
 
 function merge(into: Findings, from: Findings): void {
   for (const kind of ['hidden', 'channels', 'locked', 'dependencies'] as const)
@@ -65,7 +65,7 @@ function cacheFor(key: string): Cache {
 
 async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: boolean): Promise<Listing> {
   const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
-  const stamp = Date.now() - stats.ctimeMs > clockStep ? stampOf(stats) : null;
+  const changed = Date.now() - stats.ctimeMs > clockStep ? stats.ctimeMs : null;
   const findings = noFindings();
   const folders: string[] = [];
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -86,7 +86,7 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
   }
   const isEmpty = Object.values(findings).every((paths: string[]) => paths.length === 0);
   const names = `/${entries.map(({ name }) => name).join('/')}/`;
-  return { stamp, folders, names, findings: isEmpty ? null : findings };
+  return { changed, inode: stats.ino, folders, names, findings: isEmpty ? null : findings };
 }
 
 /** Finds what to keep from a command. Only folders whose change time has moved are read again. */
@@ -113,7 +113,8 @@ export async function scanRoot(
         const stats = look(folder);
         if (!stats?.isDirectory()) continue;
         const known = cache.listings.get(folder);
-        const listing = known?.stamp === stampOf(stats) ? known : await list(folder, stats, plan, locks);
+        const isSame = known?.changed === stats.ctimeMs && known.inode === stats.ino;
+        const listing = isSame ? known : await list(folder, stats, plan, locks);
         listings.set(folder, listing);
         if (listing.findings) merge(scan, listing.findings);
         for (const child of listing.folders) next.push(child);
