@@ -1,0 +1,122 @@
+import { mkdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Level } from '../../protocol/decision';
+import { describeError, Refusal } from '../../support/errors';
+import { newId } from '../../support/ids';
+import { Checkpoint } from '../../workspace/checkpoint';
+import { commandEnvironment } from '../environment';
+import type { Command, CommandResult, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
+import { Job } from './job';
+import { launch } from './launch';
+
+const CLOSE_MILLISECONDS = 5000;
+
+/** Runs commands on the real files with no isolation, and finds their writes against a checkpoint. */
+export class HostSandbox implements Sandbox {
+  readonly level: Level = 'checked';
+  private readonly temporary: string;
+  private readonly folder: string;
+  private readonly checkpoint: Checkpoint;
+  private readonly jobs = new Set<Job>();
+  private readonly work = new Set<Promise<unknown>>();
+  private readonly untold: string[] = [];
+  private commands = 0;
+  private isClosed = false;
+
+  /** With `inheritEnv`, commands get all of the caller's variables, as `host` commands do. */
+  constructor(
+    private readonly options: SandboxOptions,
+    private readonly settings: { inheritEnv?: boolean } = {},
+  ) {
+    const { workspace, gitFolder, folder } = options;
+    this.temporary = join(folder, 'tmp');
+    this.folder = join(folder, newId('commands'));
+    this.checkpoint = new Checkpoint(
+      join(this.folder, 'checkpoint'),
+      gitFolder ? [workspace, gitFolder] : [workspace],
+    );
+  }
+
+  run(command: Command): Promise<RunningCommand> {
+    return this.track(this.start(command));
+  }
+
+  async close(): Promise<string[]> {
+    this.isClosed = true;
+    const problems: string[] = [];
+    for (const job of this.jobs) job.kill();
+    const deadline = Date.now() + CLOSE_MILLISECONDS;
+    while (this.work.size > 0 || (this.jobs.size > 0 && Date.now() < deadline)) await delay(10);
+    if (this.jobs.size > 0) problems.push('Processes that a command started could not be ended.');
+    await rm(this.options.folder, { recursive: true, force: true }).catch((error: unknown) =>
+      problems.push(describeError(error)),
+    );
+    return problems;
+  }
+
+  private track<T>(work: Promise<T>): Promise<T> {
+    this.work.add(work);
+    void work.catch(() => {}).then(() => this.work.delete(work));
+    return work;
+  }
+
+  private environment(command: Command): Record<string, string> {
+    if (this.settings.inheritEnv) return { ...command.env, ...command.setEnv };
+    const { temporary } = this;
+    return {
+      ...commandEnvironment(command),
+      TMPDIR: temporary,
+      TMP: temporary,
+      TEMP: temporary,
+      ...command.setEnv,
+    };
+  }
+
+  private async start(command: Command): Promise<RunningCommand> {
+    if (this.isClosed) throw new Refusal('This session has ended.');
+    const { checkpoint } = this;
+    for (const folder of [this.temporary, this.folder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    checkpoint.cover(command.plan.writable, [this.options.folder, ...command.plan.forbidden]);
+    const taken = await checkpoint.take();
+    const launched = await launch(
+      command,
+      this.environment(command),
+      join(this.folder, String(this.commands++)),
+    ).catch(async (error: unknown) => {
+      await checkpoint.release(await checkpoint.changes(taken));
+      throw error;
+    });
+    const job = new Job(launched, command, (note) => this.untold.push(note));
+    this.jobs.add(job);
+    void job.gone.then(
+      () => this.jobs.delete(job),
+      (error: unknown) =>
+        this.untold.push(`A command's limits could not be watched: ${describeError(error)}.`),
+    );
+    if (this.isClosed) job.kill();
+
+    const result = job.ended.then(({ status, notes }) =>
+      this.track(
+        checkpoint.changes(taken).then((changes): CommandResult => ({
+          status,
+          changes,
+          landed: true,
+          stale: [],
+          refused: [],
+          notes: [...this.untold.splice(0), ...notes, ...checkpoint.notes(changes)],
+          release: () => (this.isClosed ? Promise.resolve() : this.track(checkpoint.release(changes))),
+        })),
+      ),
+    );
+    return {
+      stdin: launched.stdin,
+      stdout: job.stdout,
+      stderr: job.stderr,
+      signal: (name) => job.signal(name),
+      resize: (size) => job.resize(size),
+      result,
+    };
+  }
+}

@@ -1,0 +1,141 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { constants } from 'node:os';
+import { PassThrough, type Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { setTimeout as delay, setImmediate } from 'node:timers/promises';
+import type { Limits } from '../../protocol/sandbox-plan';
+import { unlessMissing } from '../../support/errors';
+import { describeLimit } from '../linux/limits';
+import type { Command, TerminalSize } from '../sandbox';
+import { resizeRequest, signalRequest } from '../terminal';
+import { Family } from './family';
+import type { Launched } from './launch';
+
+const POLL_MILLISECONDS = 250;
+/** How long output may stay open after the command before it is taken to be a survivor's. */
+const DRAIN_MILLISECONDS = 30;
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** One command's processes, held to their limits until the last has ended. */
+export class Job {
+  readonly stdout = new PassThrough();
+  readonly stderr = new PassThrough();
+  /** Resolves once the command and its output have ended. */
+  readonly ended: Promise<{ status: number; notes: string[] }>;
+  /** Resolves once what it left running has ended too. */
+  readonly gone: Promise<void>;
+  private readonly family: Family;
+  private readonly limits: Limits;
+  private phase: 'running' | 'draining' | 'ended' = 'running';
+  private passed: keyof Limits | undefined;
+  private outputRoom: number;
+
+  constructor(
+    private readonly launched: Launched,
+    command: Command,
+    private readonly tellLater: (note: string) => void,
+  ) {
+    this.family = new Family(launched.pid);
+    this.limits = command.plan.limits;
+    this.outputRoom = this.limits.output;
+    this.relay(launched.stdout, this.stdout);
+    this.relay(launched.stderr, this.stderr);
+    this.ended = this.finish(command.live);
+    this.gone = this.watch();
+  }
+
+  signal(name: NodeJS.Signals): void {
+    if (this.phase !== 'running') return;
+    if (name === 'SIGKILL') this.kill();
+    else if (this.launched.control) this.launched.control.write(signalRequest(name));
+    else this.family.signal(name);
+  }
+
+  resize(size: TerminalSize): void {
+    this.launched.control?.write(resizeRequest(size));
+  }
+
+  kill(): void {
+    this.adoptTerminal();
+    if (this.phase === 'running' || process.platform !== 'win32') this.family.kill();
+  }
+
+  private adoptTerminal(): void {
+    const { groupFile } = this.launched;
+    const group = groupFile && unlessMissing(() => readFileSync(groupFile, 'latin1'));
+    if (!group) return;
+    this.family.adopt(Number(group));
+    rmSync(groupFile);
+  }
+
+  private stop(limit: keyof Limits): void {
+    if (this.passed) return;
+    this.passed = limit;
+    this.kill();
+    if (this.phase === 'ended')
+      this.tellLater(
+        `What an earlier command left running was stopped at ${describeLimit(limit, this.limits)}.`,
+      );
+  }
+
+  /** A survivor's output is read and dropped, since a closed pipe would end it. */
+  private relay(from: Readable, to: PassThrough): void {
+    from.on('error', () => {});
+    from.on('data', (bytes: Buffer) => {
+      if (this.phase === 'ended') return;
+      const admitted = bytes.subarray(0, this.outputRoom);
+      this.outputRoom -= admitted.length;
+      if (admitted.length < bytes.length) this.stop('output');
+      if (!to.destroyed && !to.write(admitted) && this.phase === 'running') from.pause();
+    });
+    for (const event of ['drain', 'close']) to.on(event, () => from.resume());
+  }
+
+  private async finish(live: boolean): Promise<{ status: number; notes: string[] }> {
+    const { child, stdin, stdout, stderr, control } = this.launched;
+    const timer = live
+      ? undefined
+      : setTimeout(() => this.stop('time'), Math.min(this.limits.time, LONGEST_TIMER));
+    const status = await new Promise<number>((resolve) =>
+      child.once('exit', (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 1))),
+    );
+    clearTimeout(timer);
+    this.phase = 'draining';
+    this.adoptTerminal();
+    stdin.destroy();
+    control?.destroy();
+
+    const closed = Promise.allSettled(
+      [stdout, stderr].map((output) => finished(output.resume(), { writable: false })),
+    );
+    // The immediate lets the pipes be read once more, however late the timer was.
+    const isHeld = await Promise.race([
+      closed.then(() => false),
+      delay(DRAIN_MILLISECONDS).then(() => setImmediate(true)),
+    ]);
+    this.phase = 'ended';
+    this.stdout.end();
+    this.stderr.end();
+
+    if (process.platform !== 'win32' && status === 128 + constants.signals.SIGXFSZ) this.passed ??= 'disk';
+    if (this.passed)
+      return { status, notes: [`The command was stopped at ${describeLimit(this.passed, this.limits)}.`] };
+    const survivors =
+      'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';
+    return { status, notes: isHeld ? [survivors] : [] };
+  }
+
+  private async watch(): Promise<void> {
+    for (;;) {
+      await Promise.race([delay(POLL_MILLISECONDS), ...(this.phase === 'ended' ? [] : [this.ended])]);
+      const members = this.family.members();
+      if (this.phase === 'ended' && members.length === 0) break;
+      const total = (key: 'cpu' | 'memory'): number => members.reduce((sum, member) => sum + member[key], 0);
+      if (members.length > this.limits.processes) this.stop('processes');
+      else if (total('cpu') > this.limits.cpu) this.stop('cpu');
+      else if (total('memory') > this.limits.memory) this.stop('memory');
+    }
+    this.launched.stdout.destroy();
+    this.launched.stderr.destroy();
+  }
+}
