@@ -1,5 +1,6 @@
 import type { Level } from '../protocol/decision';
 import { Refusal } from '../support/errors';
+import { HostSandbox } from './host/host-sandbox';
 import { LinuxSandbox } from './linux/linux-sandbox';
 import type { Sandbox, SandboxOptions } from './sandbox';
 
@@ -7,6 +8,7 @@ export { clearStaleSandboxes } from './linux/leftovers';
 
 /** Starts nothing: a sandbox's processes start with its first command. */
 export function openSandbox(level: Level, options: SandboxOptions): Sandbox {
-  if (level === 'staged') return new LinuxSandbox(level, options);
-  throw new Refusal(`Commands cannot run at level ${level}. Run \`airlock doctor\`.`);
+  if (level === 'checked') return new HostSandbox(options);
+  if (process.platform === 'linux') return new LinuxSandbox(level, options);
+  throw new Refusal(`Commands cannot run at level ${level} here. Set AIRLOCK_LEVEL=checked.`);
 }

@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { join } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
+import { Checkpoint } from '../../workspace/checkpoint';
 import type { Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
 import { removeTree } from './files';
 import { findCaches, furnishHome } from './home';
@@ -105,6 +106,7 @@ export class LinuxSandbox implements Sandbox {
       (error: unknown) =>
         void untold.push(`Git's settings could not be copied into the sandbox: ${describeError(error)}.`),
     );
-    return (this.parts = { options, session, loopback, ports, furnished, untold });
+    const checkpoint = new Checkpoint(join(options.folder, 'checkpoint'), []);
+    return (this.parts = { options, session, checkpoint, loopback, ports, furnished, untold });
   }
 }

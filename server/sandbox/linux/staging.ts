@@ -1,15 +1,24 @@
-import { chmodSync, close, type Stats } from 'node:fs';
+import { chmodSync, close, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import type { SandboxPlan } from '../../protocol/sandbox-plan';
-import { heldPath, holdFolder, ifReachable, isWithin } from './files';
+import type { Command, CommandResult } from '../sandbox';
+import { heldPath, holdFolder, ifReachable, isWithin, removeTree } from './files';
+import type { Launched } from './launch';
 import type { Layers } from './layers';
 import { describeLimit } from './limits';
 import { Mirror } from './mirror';
 import { copyUpper } from './snapshot';
-import { nothing, readStaged } from './staged-changes';
+import { landTimes, nothing, readStaged } from './staged-changes';
+import type { Ending } from './supervise';
 import type { Outcome, Upper } from './upper';
 import type { StagedRoot, View } from './view';
+import type { Writes } from './writes';
+
+const LATER_WRITES = 'What they write to the workspace from now on does not land, so send logs to /tmp.';
+const UNWATCHED = 'There were too many folders to watch, so the command may not have seen every later edit.';
+
+const sizeOf = ({ changes }: Outcome): number =>
+  changes.reduce((sum, { after }) => sum + (after?.type === 'file' ? after.size : 0), 0);
 
 interface Held {
   root: StagedRoot;
@@ -19,63 +28,43 @@ interface Held {
 }
 
 /** One command's overlays, from before it starts until its last process has ended. */
-export class Staging {
-  private readonly held: Held[];
+export class Staging implements Writes {
+  private readonly held: Held[] = [];
 
+  /** `folder` is the command's own, and holds its upper layers. */
   constructor(
+    private readonly command: Command,
     private readonly view: View,
-    outside: string,
-    private readonly plan: SandboxPlan,
+    private readonly layers: Layers,
+    private readonly folder: string,
     private readonly startedAt: number,
-  ) {
-    this.held = view.staged.map((root) => ({ root, descriptor: holdFolder(outside + root.view) }));
+  ) {}
+
+  attach({ outside }: Launched): void {
+    for (const root of this.view.staged)
+      this.held.push({ root, descriptor: holdFolder(outside + root.view) });
+    if (this.command.live) this.showLaterEdits();
   }
 
-  get isOpen(): boolean {
-    return this.held.length > 0;
-  }
+  async collect({ survivors, limit }: Ending): Promise<Omit<CommandResult, 'status'>> {
+    const { plan } = this.command;
+    // What a process can still change is never handed over.
+    const content = survivors ? `${this.folder}.copy` : this.folder;
+    const read = limit === 'disk' ? null : await (survivors ? this.readCopy(content) : this.read());
+    const { changes, stale, refused, notes, touched } =
+      read && sizeOf(read) <= plan.limits.disk ? read : this.tooLarge();
 
-  showLaterEdits(): void {
-    for (const held of this.held)
-      held.mirror ??= new Mirror(held.root, heldPath(held.descriptor), this.plan, this.startedAt);
-  }
-
-  /** The changes of a command whose processes have all ended. `run` is its folder. */
-  async read(run: string): Promise<Outcome> {
-    for (const { mirror } of this.held) await mirror?.close();
-    return this.outcome(
-      this.held.map((held) => this.upperOf(held)),
-      run,
-    );
-  }
-
-  /** The changes so far of a command whose processes live on, from a copy in `copies`. */
-  async readCopy(copies: string, layers: Layers): Promise<Outcome> {
-    const copying = { layers, budget: this.plan.limits.disk };
-    const uppers = this.held.map((held, index) => ({
-      ...this.upperOf(held),
-      upper: join(copies, `${index}`),
-      settled: false,
-    }));
-    for (const [index, { root }] of this.held.entries())
-      await copyUpper(root.upper, join(copies, `${index}`), copying);
-    const outcome = copying.budget < 0 ? this.tooLarge() : await this.outcome(uppers, copies);
-
-    this.showLaterEdits();
-    for (const { root, mirror } of this.held)
-      for (const { path } of [...outcome.changes, ...outcome.touched])
-        if (isWithin(root.path, path)) mirror?.handOver(path);
-    return outcome;
-  }
-
-  tooLarge(): Outcome {
-    const limit = describeLimit('disk', this.plan.limits);
+    if (this.held.some(({ mirror }) => mirror?.complete === false)) notes.push(UNWATCHED);
+    if (survivors) notes.push(LATER_WRITES);
+    else await this.close();
     return {
-      ...nothing(),
-      refused: this.held.slice(0, 1).map(({ root }) => ({
-        path: root.path,
-        why: `the command wrote more than ${limit}, so none of its changes landed`,
-      })),
+      changes,
+      landed: false,
+      stale,
+      refused,
+      notes,
+      landTimes: () => landTimes(touched, plan),
+      release: () => removeTree(content),
     };
   }
 
@@ -90,28 +79,49 @@ export class Staging {
     }
   }
 
+  private showLaterEdits(): void {
+    for (const held of this.held)
+      held.mirror ??= new Mirror(held.root, heldPath(held.descriptor), this.command.plan, this.startedAt);
+  }
+
+  private async read(): Promise<Outcome> {
+    for (const { mirror } of this.held) await mirror?.close();
+    const uppers = this.held.map((held) => this.upperOf(held));
+    return readStaged(uppers, this.view.indexes, this.folder);
+  }
+
+  /** Null where the copy would pass the disk limit. */
+  private async readCopy(copies: string): Promise<Outcome | null> {
+    mkdirSync(copies);
+    const copying = { layers: this.layers, budget: this.command.plan.limits.disk };
+    const uppers: Upper[] = [];
+    for (const held of this.held) {
+      const upper = join(copies, `${uppers.length}`);
+      await copyUpper(held.root.upper, upper, copying);
+      uppers.push({ ...this.upperOf(held), upper, settled: false });
+    }
+    const outcome = copying.budget < 0 ? null : await readStaged(uppers, this.view.indexes, copies);
+
+    this.showLaterEdits();
+    for (const { root, mirror } of this.held)
+      for (const { path } of outcome ? [...outcome.changes, ...outcome.touched] : [])
+        if (isWithin(root.path, path)) mirror?.handOver(path);
+    return outcome;
+  }
+
+  private tooLarge(): Outcome {
+    const why = `the command passed ${describeLimit('disk', this.command.plan.limits)}, so none of its changes landed`;
+    return { ...nothing(), refused: this.held.map(({ root }) => ({ path: root.path, why })) };
+  }
+
   private upperOf({ root, descriptor, mirror }: Held): Upper {
     return {
       ...root,
       merged: heldPath(descriptor),
       settled: true,
-      isStale: (path: string, stats: Stats) => stats.ctimeMs > this.startedAt && !mirror?.showed(path, stats),
+      isStale: (path, stats) => stats.ctimeMs > this.startedAt && !mirror?.showed(path, stats),
       existed: (path) => root.existed(path) && !mirror?.hasTouched(path),
       isMirrored: (path) => mirror?.wrote(path) ?? false,
     };
-  }
-
-  private async outcome(uppers: Upper[], scratch: string): Promise<Outcome> {
-    const outcome = await readStaged(uppers, this.view.indexes, scratch);
-    const size = outcome.changes.reduce(
-      (sum, { after }) => sum + (after?.type === 'file' ? after.size : 0),
-      0,
-    );
-    if (size > this.plan.limits.disk) return this.tooLarge();
-    if (this.held.some(({ mirror }) => mirror?.complete === false))
-      outcome.notes.push(
-        'There were too many folders to watch, so the command may not have seen every later edit.',
-      );
-    return outcome;
   }
 }

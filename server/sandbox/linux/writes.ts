@@ -1,0 +1,38 @@
+import type { Checkpoint } from '../../workspace/checkpoint';
+import type { CommandResult } from '../sandbox';
+import type { Launched } from './launch';
+import type { Ending } from './supervise';
+
+/** What becomes of one command's writes, which is all that differs between the levels. */
+export interface Writes {
+  /** The sandbox is built, and the command is about to start. */
+  attach?(launched: Launched): void;
+  /** The command has ended. */
+  collect(ending: Ending): Promise<Omit<CommandResult, 'status'>>;
+  /** No process is left. The command may never have started. */
+  close(): Promise<void>;
+}
+
+/** At `confined`, writes land at once, and are found afterwards. */
+export async function writesInPlace(checkpoint: Checkpoint): Promise<Writes> {
+  const taken = await checkpoint.take();
+  let isCollected = false;
+  return {
+    async collect() {
+      isCollected = true;
+      const changes = await checkpoint.changes(taken);
+      const notes = checkpoint.notes(changes);
+      return {
+        changes,
+        landed: true,
+        stale: [],
+        refused: [],
+        notes,
+        release: () => checkpoint.release(changes),
+      };
+    },
+    async close() {
+      if (!isCollected) await checkpoint.release(await checkpoint.changes(taken));
+    },
+  };
+}
