@@ -1,0 +1,75 @@
+import { type GrantScope, LEVELS } from '../protocol/decision';
+import { detectEnforcement } from '../sandbox/level';
+import { ask, whyNot } from './ask';
+import { type Call, type Denied, traced } from './call';
+import type { CommandVerdict } from './judge';
+
+/** A command that may run. */
+export interface AdmittedCommand {
+  allowed: true;
+  call: Call;
+  text: string;
+  verdict: CommandVerdict;
+  /** Reads that a person approved along with it. */
+  grants: GrantScope[];
+  /** Set where a person changed the command. */
+  note?: string;
+}
+
+export function judgeCommand(call: Call, text: string): CommandVerdict {
+  const verdict = call.judge().command(text, call.request.cwd);
+  const required = call.policy.requiredLevel;
+  if (verdict.effect === 'deny' || LEVELS.indexOf(call.level) >= LEVELS.indexOf(required)) return verdict;
+  const fix = detectEnforcement(call.services.folders.state).problem?.fix;
+  const reason = `the policy requires level ${required}, and this machine gives only ${call.level}${fix ? `. ${fix}` : ''}`;
+  return { ...verdict, effect: 'deny', rule: null, source: null, reason };
+}
+
+function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
+  return [
+    host && 'This command runs unconfined: outside the sandbox, with your files, credentials and network.',
+    !host && call.level === 'checked' && 'This machine has no sandbox, so this command runs unconfined.',
+    reveal.length > 0 && 'This command is given files that are otherwise hidden from agents.',
+  ].filter((warning) => warning !== false);
+}
+
+/** Decides whether a command may start. What it writes is judged afterwards. */
+export async function gateCommand(call: Call, text: string): Promise<AdmittedCommand | Denied> {
+  let verdict = judgeCommand(call, text);
+  const asking = verdict.parts.filter(({ effect }) => effect === 'ask');
+  const whole = { ...verdict, action: 'run', target: text } as const;
+  if (verdict.effect === 'deny') {
+    const accesses = verdict.parts.filter(({ effect }) => effect === 'deny').map((part) => traced(part, 'denied'));
+    return call.refuse(whole, { type: 'accesses', call: call.id, accesses });
+  }
+  if (verdict.effect === 'allow') {
+    call.session.carryOut(verdict);
+    await call.attempt(whole);
+    return { allowed: true, call, text, verdict, grants: [] };
+  }
+
+  await call.attempt(whole);
+  const shown = verdict;
+  const answer = await ask(call, {
+    action: 'run',
+    target: text,
+    decision: verdict,
+    scopes: asking.map(({ grantable, grant }) => (grantable ? grant : null)),
+    editable: 'command',
+    warnings: warningsFor(call, verdict),
+    undo: 'What it writes in the workspace is judged afterwards, and can be undone. Nothing else that it does can.',
+    judge(yes) {
+      const now = judgeCommand(call, yes?.command ?? text);
+      const reason = 'it would now run outside the sandbox, which this review did not say';
+      return now.host && !shown.host ? { ...now, effect: 'deny', reason } : now;
+    },
+  });
+  if (!('choice' in answer)) return call.deny(whyNot(answer));
+
+  const approved = answer.command ?? text;
+  verdict = judgeCommand(call, approved);
+  call.session.carryOut(verdict);
+  const grants = verdict.parts.flatMap(({ action, effect, grant }) => (action === 'read' && effect === 'ask' && grant ? [grant] : []));
+  const note = approved === text ? undefined : `the user changed your command, and this ran instead: ${approved}`;
+  return { allowed: true, call, text: approved, verdict, grants, note };
+}

@@ -1,0 +1,134 @@
+import { Proposal } from '../review/proposal';
+import { Refusal } from '../support/errors';
+import type { Change, Entry } from '../workspace/change-set';
+import { bytesOf, fileEntry, readEntry, sameEntry } from '../workspace/entries';
+import { ask, headingOf, type Question, whyNot } from './ask';
+import type { Call, Denied } from './call';
+import { accessOf } from './change-access';
+import { describeAlterations, tracedChange, tracedDiffs } from './change-report';
+import type { Verdict } from './judge';
+import { keep } from './kept';
+
+/** A write of one file by the agent's own tool. `Pin` is the form of that tool's arguments. */
+export interface Edit<Pin> {
+  path: string;
+  /** The bytes that the tool would write; null where they cannot be known. */
+  propose(before: Buffer | null): Buffer | null;
+  /** Arguments that make the tool write exactly `after`; null where there are none. */
+  pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): Pin | null;
+  /** What to tell the agent where the edit needs a review, but its result cannot be known. */
+  advice: string;
+}
+
+/** An edit that the agent's tool is about to make. */
+export interface ExpectedEdit {
+  call: Call;
+  verdict: Verdict;
+  /** `after` is null where the result is not known. */
+  change: Change;
+  proposed: Change | null;
+  pinned: boolean;
+  owned: boolean;
+  note: string | undefined;
+}
+
+export type EditRuling<Pin> =
+  | Denied
+  | { allowed: true; by: 'tool'; pin: Pin | null; note?: string; expected: ExpectedEdit }
+  /** The tool cannot write the approved bytes, so Airlock has, and the tool must not run. */
+  | { allowed: true; by: 'airlock'; note: string };
+
+const NEW_FILE_MODE = 0o666 & ~process.umask();
+
+function contentOf(entry: Entry | null): Buffer | null {
+  return entry?.type === 'file' ? bytesOf(entry) : null;
+}
+
+export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRuling<Pin>> {
+  const request = { action: 'write', target: edit.path, cwd: call.request.cwd } as const;
+  const byPath = call.judge().access(request);
+  const path = byPath.resolved;
+  if (byPath.effect === 'deny' || path === null) return call.refuse(byPath);
+
+  const before = readEntry(path);
+  if (before && before.type !== 'file') return call.refuse({ ...byPath, effect: 'deny', reason: 'it is not a file' });
+  const bytes = edit.propose(contentOf(before));
+  const proposed = bytes && { path, before, after: fileEntry(bytes, before?.mode ?? NEW_FILE_MODE) };
+  const judge = (change: Change | null): Verdict => {
+    const verdict = call.judge().access({ ...request, contents: change ? accessOf(change).contents : undefined });
+    return verdict.resolved === path ? verdict : { ...verdict, effect: 'deny', reason: 'the path now leads elsewhere' };
+  };
+
+  let verdict = judge(proposed);
+  const unsaved = call.services.reviews.reviewers.isUnsaved(path);
+  if (verdict.effect === 'allow' && unsaved) {
+    verdict = { ...verdict, effect: 'ask', reason: 'the file has unsaved changes in the editor', grantable: false };
+  }
+  if (verdict.effect === 'deny') return call.refuse(verdict);
+
+  const expect = (change: Change, pin: Pin | null, note?: string): EditRuling<Pin> => {
+    const owned = !change.before || call.session.owns(path);
+    const expected = { call, verdict, change, proposed, pinned: pin !== null, owned, note };
+    return { allowed: true, by: 'tool', pin, note, expected };
+  };
+  const change = proposed ?? { path, before, after: null };
+  const access = tracedChange({ ...change, after: change.after ?? before }, verdict, 'pending');
+  const diffs = proposed ? tracedDiffs(call.root, [proposed], []) : [];
+  if (verdict.effect === 'allow') call.session.carryOut(verdict);
+  await call.attempt(verdict, { type: 'accesses', call: call.id, accesses: [access], diffs });
+
+  if (verdict.effect === 'allow') {
+    // Recording took a moment. A pin to an older base would overwrite what was saved in it.
+    const current = sameEntry(readEntry(path), before);
+    return expect(change, bytes && current ? edit.pin(contentOf(before), bytes, false) : null);
+  }
+  if (!proposed) return call.deny(`this edit needs a review, but its exact result cannot be known. ${edit.advice}`);
+
+  let pin: Pin | null = null;
+  const question: Question = {
+    action: 'write',
+    target: verdict.target,
+    decision: verdict,
+    scopes: [verdict.grantable ? verdict.grant : null],
+    proposal: new Proposal(call.root, [proposed]),
+    undo: 'Undo puts the file back as it was.',
+    judge: (yes) => judge(yes?.choice.changes[0] ?? proposed),
+    async carryOut({ choice: { changes: [chosen] } }) {
+      if (!chosen || sameEntry(chosen.before, chosen.after)) return;
+      if (!sameEntry(readEntry(path), chosen.before)) throw new Refusal(`${verdict.target} has just changed: look again`);
+      const after = contentOf(chosen.after);
+      pin = after && edit.pin(contentOf(chosen.before), after, !sameEntry(chosen.before, before));
+      if (pin === null) await call.services.history.land([chosen], call.origin);
+    },
+  };
+  const answer = await ask(call, question);
+  const chosen = 'choice' in answer ? answer.choice.changes[0] : undefined;
+  if (!('choice' in answer) || !chosen) {
+    keep(call, await headingOf(call, question), [proposed], { whole: false, stale: [] });
+    return call.deny('choice' in answer ? 'the user skipped this file.' : whyNot(answer));
+  }
+
+  const alterations = describeAlterations(call.root, answer.choice.altered);
+  if (sameEntry(chosen.before, chosen.after) && alterations.length > 0) {
+    return call.deny(`the user took all of your change out, so ${verdict.target} stays as it is.`);
+  }
+  call.session.carryOut(verdict);
+  const note = alterations.length > 0 ? `Airlock: ${alterations.join('\n')}` : undefined;
+  if (pin !== null) return expect(chosen, pin, note);
+
+  if (!chosen.before) call.session.own([path]);
+  await recordLanded({ call, verdict, proposed, note }, chosen);
+  const done = `Not an error: the user approved this change, and Airlock has written it to ${verdict.target} itself, because this tool could not have kept the exact bytes. Do not repeat it. Read the file before you edit it again.`;
+  return { allowed: true, by: 'airlock', note: note ? `${done}\n${note}` : done };
+}
+
+export async function recordLanded(
+  { call, verdict, proposed, note }: Pick<ExpectedEdit, 'call' | 'verdict' | 'proposed' | 'note'>,
+  landed: Change,
+): Promise<void> {
+  const outcome = note ? 'modified' : 'executed';
+  const accesses = [tracedChange(landed, verdict, outcome)];
+  const diffs = tracedDiffs(call.root, [proposed ?? landed], [landed]);
+  call.services.filesChanged(call.root);
+  await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
+}

@@ -1,0 +1,113 @@
+import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import type { RunRequest, RunResult } from '../protocol/run';
+import type { Command, RunningCommand } from '../sandbox/sandbox';
+import { describeError } from '../support/errors';
+import { scrub } from '../support/scrub';
+import { shellQuote } from '../support/text';
+import { explain } from './call';
+import { type AdmittedCommand, judgeCommand } from './command';
+import { Landing } from './landing';
+import { revealedValues } from './revealed';
+
+/** The end of a command's output goes into the trace. */
+const TRACED_OUTPUT_BYTES = 16 * 1024;
+
+export interface Launch extends Pick<RunRequest, 'env' | 'terminal'> {
+  /** The program and its arguments; by default, Bash runs the text. */
+  argv?: string[];
+  /** The agent's own limit on the command's time, in milliseconds. It does not count a review. */
+  timeout?: number;
+  /** Connects the command's streams to its caller. */
+  started(command: Omit<RunningCommand, 'result'>): void;
+  stopped(): void;
+}
+
+export const NO_RESULT: RunResult = { status: 0, refused: false, flawed: false, failed: false, notes: [], cwd: null };
+
+/** Reads the folder that the shell noted. The command may have put anything in that file's place. */
+function takeFinalFolder(path: string): string | null {
+  try {
+    const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      const buffer = Buffer.alloc(4096);
+      const folder = buffer.toString('utf8', 0, readSync(file, buffer)).replace(/\n$/, '');
+      return isAbsolute(folder) ? folder : null;
+    } finally {
+      closeSync(file);
+      rmSync(path);
+    }
+  } catch {
+    return null;
+  }
+}
+
+function describeCommand({ call, text, verdict, grants }: AdmittedCommand, launch: Launch, folderNote: string): Command {
+  const plan = call.judge(grants).plan(verdict.reveal);
+  const time = Math.min(plan.limits.time, launch.timeout ?? Infinity);
+  const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval ${shellQuote(text)}`;
+  return {
+    argv: launch.argv ?? ['bash', '-c', script],
+    cwd: call.request.cwd,
+    env: launch.env,
+    // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
+    setEnv: { GIT_OPTIONAL_LOCKS: '0' },
+    plan: { ...plan, limits: { ...plan.limits, time } },
+    terminal: launch.terminal,
+    live: verdict.live,
+    renames: verdict.renames,
+  };
+}
+
+async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
+  const { call, text, verdict } = admitted;
+  const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
+  const secrets = new Map(revealedValues(verdict.reveal).map((value) => [value, '[redacted]']));
+  const started = Date.now();
+  const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
+  const running = await sandbox.run(describeCommand(admitted, launch, folderNote));
+
+  let output: Buffer = Buffer.alloc(0);
+  const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>
+    (secrets.size > 0 ? stream.pipe(scrub(secrets)) : stream).on('data', (chunk: Buffer) => {
+      output = Buffer.concat([output, chunk]).subarray(-TRACED_OUTPUT_BYTES);
+    }),
+  ) as [Readable, Readable];
+  const drained = Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.once('close', resolve))));
+  launch.started({ ...running, stdout, stderr, signal: (name) => running.signal(name), resize: (size) => running.resize(size) });
+
+  const result = await running.result;
+  try {
+    await drained;
+    launch.stopped();
+    const landing = new Landing(call, { ...result, text, started, connections: [] });
+    await landing.settle();
+    const notes = [...result.notes, ...landing.notes];
+    const told = admitted.note ? [admitted.note, ...notes] : notes;
+    const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
+    const { status } = result;
+    await call.record({ type: 'outcome', call: call.id, outcome, status, note: told.join('\n') || undefined, output: output.toString() });
+    const { refused } = landing;
+    return { status, refused, flawed: refused, failed: false, notes: told, cwd: takeFinalFolder(folderNote) };
+  } finally {
+    await result.release();
+  }
+}
+
+/** Runs an admitted command in its session's sandbox, and takes its changes through the gate. */
+export async function execute(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
+  const { call, text, verdict } = admitted;
+  try {
+    const now = judgeCommand(call, text);
+    if (now.effect === 'deny' || now.host !== verdict.host || call.session.ended.aborted) {
+      const { reason } = await call.deny(now.effect === 'deny' ? `${explain(now)}.` : 'its policy or session changed. Send it again.');
+      return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
+    }
+    return await run(admitted, launch);
+  } catch (error) {
+    const note = describeError(error);
+    await call.record(call.outcome('failed', note)).catch(() => {});
+    return { ...NO_RESULT, failed: true, notes: [note] };
+  }
+}

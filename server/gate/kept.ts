@@ -1,0 +1,74 @@
+import type { SessionIdentity } from '../protocol/trace';
+import { Proposal } from '../review/proposal';
+import type { Heading } from '../review/subject';
+import { Refusal } from '../support/errors';
+import type { ChangeSet } from '../workspace/change-set';
+import { approvalEvent } from './ask';
+import { Call, explain } from './call';
+import { accessOf } from './change-access';
+import { tracedChange, tracedDiffs } from './change-report';
+import type { Services } from './services';
+
+const KEPT_MS = 24 * 3_600_000;
+
+/** Stored beside a kept change set, so that a later daemon can offer it too. */
+interface Note {
+  heading: Heading;
+  identity: SessionIdentity;
+  whole: boolean;
+  stale: string[];
+}
+
+/** Lists a change set that did not land, so that a person can still apply it. */
+function offer(services: Services, changes: ChangeSet, note: Note, expires: number, held: string | null): void {
+  const { heading, identity, whole, stale } = note;
+  const session = services.sessions.standIn(identity);
+  const call = new Call(services, session, { tool: heading.tool, args: heading.args, cwd: heading.workspace }, heading.call);
+
+  const answered = services.reviews.open({
+    heading: { ...heading, kept: true, remember: [], editable: null },
+    repository: session.workspace.repository,
+    proposal: new Proposal(call.root, changes, { whole, stale: new Set(stale) }),
+    expires,
+    judge: () => ({ ...heading, effect: 'ask' }),
+    async carryOut(yes) {
+      const { changes: chosen, altered, skipped } = yes.choice;
+      const judge = call.judge();
+      const judged = chosen.map((change) => ({ change, verdict: judge.access(accessOf(change)) }));
+      const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
+      if (denied) throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
+      const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
+      const diffs = tracedDiffs(call.root, changes, chosen);
+      await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
+      await services.history.land(chosen, call.origin);
+      services.filesChanged(call.root);
+      const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
+      session.tellLater(Promise.resolve(news));
+      await call.record(call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news));
+    },
+  });
+  answered.then(() => held && services.history.drop(held)).catch((error: unknown) => console.error(error));
+}
+
+/** Keeps a change set for a day. Where it cannot be stored, it is still offered while this daemon runs. */
+export function keep(call: Call, heading: Heading, changes: ChangeSet, how: Pick<Note, 'whole' | 'stale'>): void {
+  const note: Note = { heading, identity: call.session.state.identity, ...how };
+  let held: string | null = null;
+  try {
+    held = call.services.history.hold(changes, call.origin, note);
+  } catch (error) {
+    console.error(error);
+  }
+  offer(call.services, changes, note, Date.now() + KEPT_MS, held);
+}
+
+export function restoreKept(services: Services): void {
+  for (const { id, changes, note, expires } of services.history.held()) {
+    try {
+      offer(services, changes, note as Note, Date.parse(expires), id);
+    } catch (error) {
+      // Its workspace may be gone, which must not keep the daemon from starting.
+      console.error(error);
+    }
+  }
+}

@@ -1,0 +1,224 @@
+import { sep } from 'node:path';
+import { strictest } from '../policy/decide';
+import type { Outcome } from '../protocol/trace';
+import { findContainers, rankChanges } from '../review/grouping';
+import { type Choice, Proposal } from '../review/proposal';
+import type { CommandResult } from '../sandbox/sandbox';
+import { describeError } from '../support/errors';
+import type { Change, ChangeSet } from '../workspace/change-set';
+import { readEntry, sameEntry } from '../workspace/entries';
+import { Conflict } from '../workspace/history';
+import { ask, headingOf, type Question, whyNot } from './ask';
+import { type Call, explain } from './call';
+import { accessOf } from './change-access';
+import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
+import type { Verdict } from './judge';
+import { keep } from './kept';
+
+const RANK = { allow: 0, ask: 1, deny: 2 };
+const GIT_FOLDER = /[\\/]\.git([\\/]|$)/;
+/** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
+const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
+
+export interface Finished extends Omit<CommandResult, 'release'> {
+  /** The command, as a review names it. */
+  text: string;
+  started: number;
+  connections: string[];
+}
+
+/** Takes one command's change set through the gate, and collects what the agent must be told. */
+export class Landing {
+  readonly notes: string[] = [];
+  /** Whether any change did not land. */
+  refused = false;
+  /** Whether any landed otherwise than the command wrote it. */
+  private altered = false;
+  private landedAny = false;
+  private readonly verdicts = new Map<string, Verdict>();
+  private readonly whole: boolean;
+
+  constructor(
+    private readonly call: Call,
+    private readonly command: Finished,
+  ) {
+    const { gitFolder } = call.session.workspace;
+    this.whole = command.changes.some(
+      ({ path }) => GIT_FOLDER.test(path) || (gitFolder !== null && path.startsWith(gitFolder + sep)),
+    );
+  }
+
+  get outcome(): Outcome {
+    if (this.refused && !this.landedAny) return 'denied';
+    return this.refused || this.altered ? 'modified' : 'executed';
+  }
+
+  async settle(): Promise<void> {
+    const { changes, refused, stale } = this.command;
+    for (const { path, why } of refused) this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
+    if (changes.length === 0) return;
+
+    const [allowed, asked, denied] = this.sort();
+    if (this.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
+      const cause = stale.length > 0 ? `${nameList(this.call.root, stale)} changed while it ran` : 'part of it is refused';
+      await this.refuseDenied(denied);
+      const rest = changes.filter((change) => !denied.includes(change));
+      return this.refuse(rest, `a change set that touches git's own files lands whole or not at all, and ${cause}.`);
+    }
+    // The snapshot comes first, so that what a person sees is what the command left.
+    const reviewed = asked.length > 0 ? this.call.services.history.snapshot(this.whole ? changes : asked) : [];
+    await this.refuseDenied(denied);
+    if (!this.whole || asked.length === 0) await this.landAllowed(allowed);
+    if (reviewed.length > 0) await this.review(reviewed, new Set(allowed.map(({ path }) => path)));
+  }
+
+  /** The changes that are allowed, that ask, and that are denied. */
+  private sort(): [ChangeSet, ChangeSet, ChangeSet] {
+    const { changes, stale, landed } = this.command;
+    const { session, services } = this.call;
+    const judge = this.call.judge();
+    judge.prefetch(changes.map(({ path }) => path));
+    const changedMeanwhile = new Set(stale);
+    const ranks = rankChanges(changes, (change) => {
+      let verdict = judge.access(accessOf(change));
+      if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
+        verdict = { ...verdict, effect: 'deny', reason: 'it was changed by someone else while the command ran' };
+      } else if (verdict.effect === 'allow' && !landed && services.reviews.reviewers.isUnsaved(change.path)) {
+        verdict = { ...verdict, effect: 'ask', reason: 'the file has unsaved changes in the editor', grantable: false };
+      }
+      if (verdict.effect === 'allow') session.carryOut(verdict);
+      this.verdicts.set(change.path, verdict);
+      return RANK[verdict.effect];
+    });
+    const ranked = (rank: number): ChangeSet => changes.filter((change) => ranks.get(change) === rank);
+    return [ranked(RANK.allow), ranked(RANK.ask), ranked(RANK.deny)];
+  }
+
+  private verdictsOf(changes: ChangeSet): Verdict[] {
+    return changes.flatMap(({ path }) => this.verdicts.get(path) ?? []);
+  }
+
+  private trace(changes: ChangeSet, outcome: (change: Change) => Outcome, proposed: ChangeSet, landed: ChangeSet): Promise<void> {
+    const accesses = changes.flatMap((change) => {
+      const verdict = this.verdicts.get(change.path);
+      return verdict ? [tracedChange(change, verdict, outcome(change))] : [];
+    });
+    const diffs = tracedDiffs(this.call.root, proposed.filter(({ path }) => !BY_PRODUCT.test(path)), landed);
+    return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
+  }
+
+  private tell(note: string): void {
+    this.refused = true;
+    this.notes.push(note);
+  }
+
+  private async refuseDenied(denied: ChangeSet): Promise<void> {
+    if (denied.length === 0) return;
+    const reasons = new Set(this.verdictsOf(denied).filter(({ effect }) => effect === 'deny').map(explain));
+    await this.refuse(denied, `${[...reasons].slice(0, 3).join('; ')}.`, false);
+  }
+
+  /** Sees to it that these changes are not on disk. `diffs` is off where they may hold what agents cannot read. */
+  private async refuse(changes: ChangeSet, why: string, diffs = true): Promise<void> {
+    if (changes.length === 0) return;
+    const { landed, stale } = this.command;
+    const containers = findContainers(changes);
+    const paths = changes.filter((change) => !containers.has(change)).map(({ path }) => path);
+    const shown = paths.filter((path) => !GIT_FOLDER.test(path));
+    const names = nameList(this.call.root, shown.length > 0 ? shown : paths);
+    this.tell(`${names} ${landed ? 'was put back' : 'did not land'}: ${why}`);
+
+    const copy = this.call.services.history.snapshot(changes);
+    keep(this.call, await headingOf(this.call, this.question(copy)), copy, { whole: this.whole, stale });
+    if (landed) await this.putBack(copy);
+    await this.trace(copy, () => 'denied', diffs ? copy : [], []);
+  }
+
+  /** Reverts changes that are on disk, but not where somebody has worked on top of them since. */
+  private async putBack(changes: ChangeSet): Promise<void> {
+    const ranks = rankChanges(changes, ({ path, after }) => Number(!sameEntry(readEntry(path), after)));
+    const untouched = changes.filter((change) => ranks.get(change) === 0);
+    const edited = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
+    await this.call.services.history.revert(untouched);
+    if (edited.length > 0) this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
+  }
+
+  private async land(changes: ChangeSet, onDisk: boolean): Promise<void> {
+    if (changes.length === 0) return;
+    const { session, services, origin } = this.call;
+    const quiet = new Set(changes.map(({ path }) => path).filter((path) => BY_PRODUCT.test(path)));
+    const owned = changes.filter(({ path, before }) => !quiet.has(path) && (!before || session.owns(path)));
+    if (onDisk) await services.history.record(changes, origin, { quiet });
+    else await services.history.land(changes, origin, { quiet, since: this.command.started });
+    this.landedAny = true;
+    session.own(owned.map(({ path }) => path));
+    services.filesChanged(origin.workspace);
+  }
+
+  private async landAllowed(allowed: ChangeSet): Promise<void> {
+    if (allowed.length === 0) return;
+    await this.trace(allowed, () => 'executed', allowed, allowed);
+    try {
+      await this.land(allowed, this.command.landed);
+    } catch (error) {
+      await this.refuse(allowed, `${describeError(error)}.`);
+    }
+  }
+
+  private question(changes: ChangeSet): Question {
+    const { text, connections, landed } = this.command;
+    const verdicts = this.verdictsOf(changes);
+    const asking = verdicts.filter(({ effect }) => effect === 'ask');
+    const containers = findContainers(changes);
+    const warnings = [
+      landed && 'These changes are on disk already, because this command could not be staged. Deny puts them back.',
+      this.whole && "They land together with changes to git's own files, or not at all.",
+    ];
+    return {
+      action: 'run',
+      target: text,
+      decision: strictest(verdicts),
+      scopes: asking.map(({ grantable, grant }) => (grantable ? grant : null)),
+      undo: 'Undo puts these files back as they were.',
+      warnings: warnings.filter((warning) => warning !== false),
+      connections,
+      survives: true,
+      judge: (yes) => {
+        const judge = this.call.judge();
+        const judged = (yes?.choice.changes ?? changes).filter((change) => !containers.has(change));
+        return strictest(judged.length > 0 ? judged.map((change) => judge.access(accessOf(change))) : asking);
+      },
+    };
+  }
+
+  private async review(changes: ChangeSet, allowed: Set<string>): Promise<void> {
+    const { landed, stale } = this.command;
+    const unlisted = new Set([...allowed].filter((path) => BY_PRODUCT.test(path) || GIT_FOLDER.test(path)));
+    const proposal = new Proposal(this.call.root, changes, { whole: this.whole, landed, unlisted, stale: new Set(stale) });
+    await this.trace(changes, () => 'pending', changes, []);
+    const answer = await ask(this.call, { ...this.question(changes), proposal, carryOut: ({ choice }) => this.landChoice(choice) });
+    if (!('choice' in answer)) return this.refuse(changes, whyNot(answer));
+
+    const { changes: chosen, altered, skipped } = answer.choice;
+    const modified = new Set(altered.map(({ change }) => change));
+    for (const verdict of this.verdictsOf(chosen)) if (verdict.effect === 'ask') this.call.session.carryOut(verdict);
+    await this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), changes, chosen);
+    this.altered ||= altered.length > 0;
+    this.notes.push(...describeAlterations(this.call.root, altered));
+    await this.refuse(skipped, 'the user left it out.', false);
+  }
+
+  private async landChoice({ changes, altered }: Choice): Promise<void> {
+    if (!this.command.landed) {
+      return this.land(changes, false).catch((error: unknown) => {
+        // Any other conflict is merged and shown again.
+        throw this.whole && error instanceof Conflict ? new Error(error.message) : error;
+      });
+    }
+    await this.call.services.history.land(
+      altered.map(({ change, proposed }) => ({ ...change, before: proposed.after })),
+      this.call.origin,
+    );
+    await this.land(changes, true);
+  }
+}

@@ -1,0 +1,18 @@
+import type { PolicyStore } from '../config/policy-store';
+import type { ReviewQueue } from '../review/queue';
+import type { Sessions } from '../sessions/sessions';
+import type { Folders } from '../support/folders';
+import type { TraceStore } from '../trace/trace-store';
+import type { History } from '../workspace/history';
+
+/** The parts of the daemon that a call passes through. */
+export interface Services {
+  folders: Folders;
+  policies: PolicyStore;
+  sessions: Sessions;
+  reviews: ReviewQueue;
+  traces: TraceStore;
+  history: History;
+  /** Tells clients that a workspace's files changed. */
+  filesChanged(workspace: string): void;
+}

@@ -1,0 +1,36 @@
+import { randomBytes } from 'node:crypto';
+import { Refusal } from '../support/errors';
+import type { AdmittedCommand } from './command';
+
+/** An agent may put its own prompt between the hook and the command. */
+const VALID_MS = 3_600_000;
+
+export interface Ticketed {
+  admitted: AdmittedCommand;
+  timeout: number | undefined;
+  background: boolean;
+}
+
+/** Commands that a hook has admitted, each good for one `airlock run`. */
+export class Tickets {
+  private readonly open = new Map<string, { command: Ticketed; expiry: NodeJS.Timeout }>();
+
+  issue(command: Ticketed): string {
+    const ticket = randomBytes(16).toString('hex');
+    const { call } = command.admitted;
+    const expire = (): void => {
+      this.open.delete(ticket);
+      call.record(call.outcome('failed', 'the agent did not run it')).catch((error: unknown) => console.error(error));
+    };
+    this.open.set(ticket, { command, expiry: setTimeout(expire, VALID_MS).unref() });
+    return ticket;
+  }
+
+  claim(ticket: string): Ticketed {
+    const entry = this.open.get(ticket);
+    if (!entry) throw new Refusal('this command has run already, or the daemon has restarted. Send it again.');
+    clearTimeout(entry.expiry);
+    this.open.delete(ticket);
+    return entry.command;
+  }
+}

@@ -1,0 +1,77 @@
+import type { Writable } from 'node:stream';
+
+/** `airlock run` upgrades an HTTP request to this protocol, which is a stream of frames each way. */
+export const RUN_PROTOCOL = 'airlock-run';
+
+export interface RunRequest {
+  /** Names a command that a hook has admitted. Without one, the request needs the reviewer's credential. */
+  ticket?: string;
+  credential?: string;
+  argv: string[];
+  session?: string;
+  agent?: string;
+  cwd: string;
+  env: Record<string, string>;
+  terminal: { columns: number; rows: number } | null;
+  /** Whether a person typed it, and so can be asked on its terminal. */
+  attended: boolean;
+}
+
+export interface RunResult {
+  status: number;
+  /** Whether the command, or any of its changes, was refused. */
+  refused: boolean;
+  /** Whether anything at all was refused, or the teardown failed. */
+  flawed: boolean;
+  /** Set where Airlock itself failed. */
+  failed: boolean;
+  notes: string[];
+  /** Where the command's shell ended up. */
+  cwd: string | null;
+}
+
+export type ClientMessage =
+  | { type: 'start'; request: RunRequest }
+  | { type: 'end-input' }
+  | { type: 'signal'; name: NodeJS.Signals }
+  | { type: 'resize'; columns: number; rows: number };
+
+export type DaemonMessage =
+  | { type: 'heartbeat' }
+  /** The command runs, and takes input, until `stopped`. */
+  | { type: 'started' }
+  | { type: 'stopped' }
+  | { type: 'waiting'; review: string; askHere: boolean }
+  | { type: 'result'; result: RunResult };
+
+export const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, message: 3 } as const;
+const HEADER_BYTES = 5;
+const MAX_FRAME_BYTES = 8 * 1024 * 1024;
+
+/** Returns false where the writer should wait for `drain`. */
+export function writeFrame(socket: Writable, channel: number, data: Buffer): boolean {
+  const header = Buffer.allocUnsafe(HEADER_BYTES);
+  header.writeUInt8(channel);
+  header.writeUInt32BE(data.length, 1);
+  return socket.write(Buffer.concat([header, data]));
+}
+
+export function writeMessage(socket: Writable, message: ClientMessage | DaemonMessage): void {
+  writeFrame(socket, CHANNEL.message, Buffer.from(JSON.stringify(message)));
+}
+
+/** A listener for a socket's data that calls `receive` with each whole frame. */
+export function frameReader(receive: (channel: number, data: Buffer) => void): (chunk: Buffer) => void {
+  let pending: Buffer = Buffer.alloc(0);
+  return (chunk) => {
+    pending = pending.length > 0 ? Buffer.concat([pending, chunk]) : chunk;
+    while (pending.length >= HEADER_BYTES) {
+      const end = HEADER_BYTES + pending.readUInt32BE(1);
+      if (end > MAX_FRAME_BYTES) throw new Error(`a frame is larger than ${MAX_FRAME_BYTES} bytes`);
+      if (pending.length < end) return;
+      const frame = pending;
+      pending = pending.subarray(end);
+      receive(frame.readUInt8(), frame.subarray(HEADER_BYTES, end));
+    }
+  };
+}

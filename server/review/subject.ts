@@ -1,0 +1,35 @@
+import type { Decision } from '../protocol/decision';
+import type { Approval, Review } from '../protocol/reviews';
+import type { Choice, Proposal } from './proposal';
+
+/** The parts of a review that the gate words. */
+export type Heading = Omit<Review, 'id' | 'revision' | 'created' | 'expires' | 'files' | 'whole'>;
+
+export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember'> {
+  review: string;
+  expires: string;
+  /** False where a new grant or policy answered instead. */
+  byPerson: boolean;
+  choice: Choice;
+}
+
+export interface No {
+  review: string;
+  answer: 'denied' | 'expired' | 'withdrawn';
+  byPerson: boolean;
+  reason: string | null;
+}
+
+/** What waits in the queue. */
+export interface Subject {
+  heading: Heading;
+  repository: string;
+  proposal: Proposal;
+  expires: number;
+  /** Aborts when nobody waits for the answer any more. */
+  signal?: AbortSignal;
+  /** What policy and grants say of it now. */
+  judge(): Decision;
+  /** Runs while nobody else can answer. A `Refusal` leaves the review waiting; any other failure denies it. */
+  carryOut(yes: Yes): Promise<void>;
+}
