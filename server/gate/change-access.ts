@@ -1,6 +1,6 @@
 import type { Change, Entry } from '../workspace/change-set';
 import { bytesOf } from '../workspace/entries';
-import type { AccessRequest } from './judge';
+import type { AccessRequest, Verdict } from './judge';
 
 function textOf(entry: Entry | null): string | null {
   return entry?.type === 'file' ? bytesOf(entry).toString() : null;
@@ -17,4 +17,11 @@ export function accessOf({ path, before, after }: Change): AccessRequest {
     isFolder: (after ?? before)?.type === 'folder',
     contents: isPlain ? () => ({ before: textOf(before), after: textOf(after) }) : undefined,
   };
+}
+
+export const UNSAVED = 'the file has unsaved changes in the editor';
+
+/** Makes an allowed access ask, for a reason that no grant removes. */
+export function atLeastAsk(verdict: Verdict, reason: string): Verdict {
+  return verdict.effect === 'allow' ? { ...verdict, effect: 'ask', reason, grantable: false } : verdict;
 }

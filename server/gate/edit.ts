@@ -4,7 +4,7 @@ import type { Change, Entry } from '../workspace/change-set';
 import { bytesOf, fileEntry, readEntry, sameEntry } from '../workspace/entries';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import type { Call, Denied } from './call';
-import { accessOf } from './change-access';
+import { accessOf, atLeastAsk, UNSAVED } from './change-access';
 import { describeAlterations, tracedChange, tracedDiffs } from './change-report';
 import type { Verdict } from './judge';
 import { keep } from './kept';
@@ -18,6 +18,8 @@ export interface Edit<Pin> {
   pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): Pin | null;
   /** What to tell the agent where the edit needs a review, but its result cannot be known. */
   advice: string;
+  /** A reason to ask even where the policy allows it. */
+  askBecause?: string;
 }
 
 /** An edit that the agent's tool is about to make. */
@@ -61,9 +63,8 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
 
   let verdict = judge(proposed);
   const unsaved = call.services.reviews.reviewers.isUnsaved(path);
-  if (verdict.effect === 'allow' && unsaved) {
-    verdict = { ...verdict, effect: 'ask', reason: 'the file has unsaved changes in the editor', grantable: false };
-  }
+  const askBecause = unsaved ? UNSAVED : edit.askBecause;
+  if (askBecause) verdict = atLeastAsk(verdict, askBecause);
   if (verdict.effect === 'deny') return call.refuse(verdict);
 
   const expect = (change: Change, pin: Pin | null, note?: string): EditRuling<Pin> => {
@@ -92,7 +93,10 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
     scopes: [verdict.grantable ? verdict.grant : null],
     proposal: new Proposal(call.root, [proposed]),
     undo: 'Undo puts the file back as it was.',
-    judge: (yes) => judge(yes?.choice.changes[0] ?? proposed),
+    judge(yes) {
+      const now = judge(yes?.choice.changes[0] ?? proposed);
+      return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
+    },
     async carryOut({ choice: { changes: [chosen] } }) {
       if (!chosen || sameEntry(chosen.before, chosen.after)) return;
       if (!sameEntry(readEntry(path), chosen.before)) throw new Refusal(`${verdict.target} has just changed: look again`);

@@ -43,7 +43,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, expires: numb
       await services.history.land(chosen, call.origin);
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
-      session.tellLater(Promise.resolve(news));
+      session.tellLater(null, Promise.resolve(news));
       await call.record(call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news));
     },
   });

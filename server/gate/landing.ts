@@ -10,7 +10,7 @@ import { readEntry, sameEntry } from '../workspace/entries';
 import { Conflict } from '../workspace/history';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type Call, explain } from './call';
-import { accessOf } from './change-access';
+import { accessOf, atLeastAsk, UNSAVED } from './change-access';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
 import type { Verdict } from './judge';
 import { keep } from './kept';
@@ -83,8 +83,8 @@ export class Landing {
       let verdict = judge.access(accessOf(change));
       if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
         verdict = { ...verdict, effect: 'deny', reason: 'it was changed by someone else while the command ran' };
-      } else if (verdict.effect === 'allow' && !landed && services.reviews.reviewers.isUnsaved(change.path)) {
-        verdict = { ...verdict, effect: 'ask', reason: 'the file has unsaved changes in the editor', grantable: false };
+      } else if (!landed && services.reviews.reviewers.isUnsaved(change.path)) {
+        verdict = atLeastAsk(verdict, UNSAVED);
       }
       if (verdict.effect === 'allow') session.carryOut(verdict);
       this.verdicts.set(change.path, verdict);

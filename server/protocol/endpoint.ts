@@ -21,6 +21,3 @@ export const MAX_HOOK_BYTES = 32 * 1024 * 1024;
 /** While a hook waits, the daemon sends spaces this often. Silence for `HUNG_AFTER_MS` means that it hangs. */
 export const HEARTBEAT_MS = 1000;
 export const HUNG_AFTER_MS = 15_000;
-
-/** Starts the reply to a hook, after any heartbeats. */
-export const REPLY_MARK = '=';

@@ -1,22 +1,12 @@
 import * as z from 'zod';
 import type { LineMark, SessionChanges } from './changes';
+import { inWorkspace, returning } from './request';
 import { type AnswerResult, approval, denial, type FileDiff, type Review } from './reviews';
 import type { DaemonStatus, SetupPlan, WorkspaceStatus } from './status';
-import type { CallDetails, TracedCall, TracedSession } from './trace';
-
-/** A request's parameters, which the daemon validates, and the type of its result. */
-export interface Request<Params extends z.ZodType = z.ZodType, Result = unknown> {
-  params: Params;
-  result?: Result;
-}
-
-export function returning<Result>(): <Params extends z.ZodType>(params: Params) => Request<Params, Result> {
-  return (params) => ({ params });
-}
+import type { SessionIdentity } from './trace';
+import { traceRequests } from './trace-messages';
 
 const nothing = z.object({});
-/** Any folder in a workspace; the daemon finds the root. */
-const inWorkspace = z.object({ folder: z.string() });
 const setup = inWorkspace.extend({
   /** By default, those that are detected. */
   agents: z.array(z.string()).optional(),
@@ -34,7 +24,8 @@ export const requests = {
   'daemon/stop': returning<null>()(z.object({ whenIdle: z.boolean().default(false) })),
 
   /** Replaces the folders whose notifications this client gets. A reviewer also keeps their calls waiting. */
-  'client/attach': returning<null>()(z.object({ folders: z.array(z.string()), reviewer: z.boolean() })),
+  'client/attach': returning<null>()(z.object({ folders: z.array(z.string()), reviewer: z.boolean(), /** For the reviews of every workspace. */
+ everywhere: z.boolean().default(false) })),
   /** Replaces the absolute paths for which this editor holds unsaved text. */
   'client/unsaved': returning<null>()(z.object({ paths: z.array(z.string()) })),
 
@@ -44,6 +35,8 @@ export const requests = {
 
   'setup/plan': returning<SetupPlan>()(setup),
   'setup/apply': returning<null>()(setup.extend({ digest: z.string() })),
+  /** Proposes a small new file, so that a person can try a review with no agent. */
+  'setup/sample': returning<null>()(inWorkspace),
   'setup/remove': returning<string[]>()(nothing),
 
   'policy/trust': returning<null>()(inWorkspace.extend({ digest: z.string() })),
@@ -75,15 +68,13 @@ export const requests = {
     inWorkspace.extend({ call: z.string().optional() }),
   ),
 
-  /** Newest first. */
-  'trace/sessions': returning<TracedSession[]>()(
-    inWorkspace.extend({ limit: z.int().positive().optional() }),
-  ),
-  /** Oldest first; with `limit`, the last ones. */
-  'trace/calls': returning<TracedCall[]>()(
-    inWorkspace.extend({ session: z.string(), limit: z.int().positive().optional() }),
-  ),
-  'trace/call': returning<CallDetails>()(inWorkspace.extend({ session: z.string(), call: z.string() })),
+  'session/start': returning<SessionIdentity>()(inWorkspace.extend({ agent: z.string(), task: z.string().optional() })),
+  /** The open sessions of the workspace. */
+  'session/list': returning<SessionIdentity[]>()(inWorkspace),
+  /** Returns what could not be cleaned up. */
+  'session/end': returning<string[]>()(z.object({ session: z.string() })),
+
+  ...traceRequests,
 };
 
 export type Method = keyof typeof requests;

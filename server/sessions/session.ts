@@ -29,7 +29,7 @@ export class Session {
   private readonly uses = new Map<string, { total: number; times: number[] }>();
   /** For each file that the session created, when it last wrote it. */
   private readonly created = new Map<string, number>();
-  private readonly news = new Set<Promise<string>>();
+  private readonly news = new Map<Promise<string>, string | null>();
 
   constructor(
     readonly state: SessionState,
@@ -102,15 +102,18 @@ export class Session {
     for (const path of paths) this.created.set(path, now);
   }
 
-  /** Holds the agent's next call until `news` is known, and tells it then. */
-  tellLater(news: Promise<string>): void {
-    this.news.add(news);
+  /** Holds the next call of the agent, or of its subagent `holder`, until `news` is known. Returns a way to drop it. */
+  tellLater(holder: string | null, news: Promise<string>): () => void {
+    this.news.set(news, holder);
+    return () => this.news.delete(news);
   }
 
-  async takeNews(): Promise<string[]> {
-    const waiting = [...this.news];
+  async takeNews(holder: string | null, signal: AbortSignal | undefined): Promise<string[]> {
+    const waiting = [...this.news].flatMap(([news, its]) => (its === holder ? [news] : []));
     const texts = await Promise.all(waiting);
-    return texts.filter((text, index) => this.news.delete(waiting[index] as Promise<string>) && text !== '');
+    signal?.throwIfAborted();
+    for (const news of waiting) this.news.delete(news);
+    return texts;
   }
 
   /** Withdraws what waits and tears the sandbox down. Returns what could not be cleaned up. */

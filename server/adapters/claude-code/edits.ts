@@ -1,0 +1,82 @@
+import { isUtf8 } from 'node:buffer';
+import type { Edit } from '../../gate/edit';
+import { restoreEndings } from '../../workspace/text-edits';
+import type { ToolInput } from './messages';
+
+const BOM = '\ufeff';
+/** A pinned edit comes back in the tool's report several times over, and that must fit in a hook message. */
+const MAX_PINNED_BYTES = 2 * 1024 * 1024;
+const ADVICE = 'Read the file again and copy the text exactly, or use the Write tool or a shell command.';
+
+export interface Replacement {
+  old_string: string;
+  new_string: string;
+  replace_all?: boolean;
+}
+
+/** A file as Claude Code's tools see it: they keep its byte-order mark, and show every line ending as LF. */
+function asSeen(text: string): string {
+  return text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+}
+
+/** The two sides as text, where the tools can get from one to the other at all. */
+function pinnable(before: Buffer | null, after: Buffer): [string, string] | null {
+  if ([before, after].some((bytes) => bytes && (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes) || bytes.includes(0)))) {
+    return null;
+  }
+  const [old, wanted] = [before?.toString() ?? '', after.toString()];
+  return old.startsWith(BOM) === wanted.startsWith(BOM) ? [old, wanted] : null;
+}
+
+function replaced(text: string, { old_string: old, new_string: fresh, replace_all }: Replacement): string | null {
+  if (old === '') return text.trim() === '' ? fresh : null;
+  // Removing a whole line's text takes its line ending too.
+  const found = fresh === '' && !old.endsWith('\n') && text.includes(`${old}\n`) ? `${old}\n` : old;
+  const matches = text.split(old).length - 1;
+  if (matches === 0 || (matches > 1 && !replace_all)) return null;
+  return text.split(found).join(fresh);
+}
+
+export function writeEdit(path: string, content: string): Edit<ToolInput> {
+  return {
+    path,
+    advice: ADVICE,
+    propose(before) {
+      // The model was shown LF and no mark, so it cannot have meant to remove them.
+      const keepsForm = before?.length && isUtf8(before);
+      if (!keepsForm) return Buffer.from(content);
+      const old = before.toString();
+      if (!content.includes('\r')) return Buffer.from(restoreEndings(content.replace(/^\ufeff/, ''), old));
+      return Buffer.from(old.startsWith(BOM) && !content.startsWith(BOM) ? BOM + content : content);
+    },
+    pin(before, after, changedSinceRead) {
+      // Write refuses a file that changed since the agent read it.
+      const texts = changedSinceRead ? null : pinnable(before, after);
+      return texts && { content: texts[1] };
+    },
+  };
+}
+
+export function replaceEdit(path: string, replacements: Replacement[]): Edit<ToolInput> {
+  return {
+    path,
+    advice: ADVICE,
+    propose(before) {
+      if (before && !isUtf8(before)) return null;
+      const old = before?.toString() ?? '';
+      const text = replacements.reduce<string | null>((sofar, one) => (sofar === null ? null : replaced(sofar, one)), asSeen(old));
+      if (text === null) return null;
+      return Buffer.from(old === '' ? text : restoreEndings(text, old));
+    },
+    pin(before, after) {
+      const texts = pinnable(before, after);
+      if (!texts) return null;
+      const [old, wanted] = texts;
+      // Edit gives new lines the file's own ending, so only a file with one kind of ending is certain.
+      const allLf = !`${old}${wanted}`.includes('\r');
+      const allCrlf = old.includes('\r\n') && texts.every((text) => !/[\r\n]/.test(text.replaceAll('\r\n', '')));
+      if ((!allLf && !allCrlf) || asSeen(old) === asSeen(wanted)) return null;
+      return { old_string: asSeen(old), new_string: asSeen(wanted), replace_all: false };
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import { basename, dirname, join } from 'node:path';
+import { tmpdir } from 'node:os';
+import type { GrantScope } from '../../protocol/decision';
+import type { ToolMessage } from './messages';
+
+/** Where Claude Code has its model read and write for its own purposes: plans, memory, skills and long outputs. */
+export function ownFiles({ transcript_path, session_id }: ToolMessage): { action: GrantScope['action']; path: string }[] {
+  if (!transcript_path || !/^[\w-]+$/.test(session_id)) return [];
+  const project = dirname(transcript_path);
+  if (basename(dirname(project)) !== 'projects') return [];
+  const configuration = dirname(dirname(project));
+  const temporary = [...new Set(['/tmp', tmpdir()])].map((folder) =>
+    join(folder, `claude-${process.getuid?.()}`, basename(project), session_id),
+  );
+  return [
+    ...[join(configuration, 'plans'), join(project, 'memory')].map((path) => ({ action: 'write' as const, path })),
+    ...[join(configuration, 'skills'), join(configuration, 'plugins'), join(project, session_id), ...temporary].map(
+      (path) => ({ action: 'read' as const, path }),
+    ),
+  ];
+}

@@ -1,0 +1,77 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { chmodSync, mkdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { lock } from 'proper-lockfile';
+import { dialDaemon } from '../client/start-daemon';
+import { restoreKept } from '../gate/kept';
+import { credentialPath, logPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
+import { socketAddress } from '../protocol/socket-address';
+import { refreshLaunchers } from '../setup/launchers';
+import { describeError } from '../support/errors';
+import { findFolders } from '../support/folders';
+import { Lifetime } from './lifetime';
+import { daemonServer } from './server';
+import { Wiring } from './wiring';
+
+const MAX_LOG_BYTES = 1024 * 1024;
+/** How long calls get to send their last answers as the daemon exits. */
+const FAREWELL_MS = 3000;
+
+const folders = findFolders();
+const { state } = folders;
+
+/** Held while a daemon starts or exits, so that two never use the stores at once. */
+function takeTurn(): Promise<() => Promise<void>> {
+  const retries = { retries: 500, factor: 1, minTimeout: 25 };
+  return lock(runFolder(state), { lockfilePath: join(runFolder(state), 'lock'), stale: 5000, retries, onCompromised: console.error });
+}
+
+async function main(): Promise<void> {
+  mkdirSync(runFolder(state), { recursive: true, mode: 0o700 });
+  chmodSync(runFolder(state), 0o700);
+  const started = await takeTurn();
+  if (await dialDaemon(state)) return started();
+
+  if ((statSync(logPath(state), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES) truncateSync(logPath(state));
+  const wiring = new Wiring(folders);
+  const { services } = wiring.gate;
+  services.history.recover();
+  services.sessions.forgetOldConversations();
+  restoreKept(services);
+  refreshLaunchers(folders);
+
+  const credential = randomBytes(32).toString('hex');
+  writeFileSync(credentialPath(state), credential, { mode: 0o600 });
+  const lifetime = new Lifetime(wiring.gate);
+  const server = daemonServer(wiring, lifetime, credential);
+  rmSync(join(runFolder(state), SOCKET_NAME), { force: true });
+  await once(server.listen(socketAddress(state)), 'listening');
+  await started();
+
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => lifetime.stop(false));
+  await lifetime.over;
+
+  // A full disk has no room for the lock, and must not keep the daemon from leaving in good order.
+  const stopped = await takeTurn().catch(() => undefined);
+  server.close();
+  services.reviews.withdrawAll('the daemon is stopping');
+  await services.sessions.close();
+  for (const deadline = Date.now() + FAREWELL_MS; lifetime.waiting > 0 && Date.now() < deadline; ) await delay(10);
+  await services.traces.close();
+  await stopped?.();
+}
+
+// The log may be on a disk that is full.
+process.stderr.on('error', () => {});
+process.on('unhandledRejection', (error) => console.error(error));
+
+main().then(
+  () => process.exit(0),
+  (error: unknown) => {
+    console.error(error);
+    console.error(describeError(error));
+    process.exit(1);
+  },
+);

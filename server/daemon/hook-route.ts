@@ -1,0 +1,62 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { adapters } from '../adapters/adapters';
+import type { HookContext } from '../adapters/adapter';
+import { HEARTBEAT_MS, MAX_HOOK_BYTES } from '../protocol/endpoint';
+import { describeError, Refusal } from '../support/errors';
+
+const MAX_NESTING = 64;
+/** Well above the one byte a second under which curl gives up. */
+const HEARTBEAT = ' '.repeat(8);
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
+}
+
+async function readMessage(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size <= MAX_HOOK_BYTES) chunks.push(chunk);
+    // A sender reads the answer only once it has sent all, so some excess is let through to nowhere.
+    else if (size > 8 * MAX_HOOK_BYTES) break;
+  }
+  if (size > MAX_HOOK_BYTES) throw new Refusal(`the hook message is larger than ${MAX_HOOK_BYTES / 2 ** 20} MiB`);
+  let message: unknown;
+  try {
+    message = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  } catch {
+    throw new Refusal('the hook message is not valid JSON');
+  }
+  if (nestsDeeperThan(message, MAX_NESTING)) throw new Refusal(`the hook message is nested more than ${MAX_NESTING} deep`);
+  return message;
+}
+
+/** `POST /hook/AGENT[/EVENT]`. The reply is the agent's own JSON, after any spaces. */
+export async function answerHook(
+  request: IncomingMessage,
+  response: ServerResponse,
+  context: Omit<HookContext, 'signal'> & { seen(agent: string): void },
+): Promise<void> {
+  const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
+  const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
+  if (!adapter) {
+    response.writeHead(404).end(`there is no hook for "${agent}"; there is for ${[...adapters.keys()].join(', ')}`);
+    return;
+  }
+
+  const left = new AbortController();
+  response.once('close', () => response.writableFinished || left.abort());
+  const heartbeat = setInterval(() => response.write(HEARTBEAT), HEARTBEAT_MS);
+  let reply: object | null;
+  try {
+    reply = await adapter.answer(await readMessage(request), { ...context, signal: left.signal });
+    context.seen(agent);
+  } catch (error) {
+    if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);
+    reply = adapter.failure(event || undefined, describeError(error));
+  }
+  clearInterval(heartbeat);
+  response.end(reply ? JSON.stringify(reply) : '');
+}

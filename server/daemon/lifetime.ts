@@ -1,0 +1,52 @@
+import type { Gate } from '../gate/gate';
+import { ABANDONED_AFTER_MS } from '../sessions/sessions';
+
+const IDLE_MS = 30 * 60_000;
+
+/** Decides when the daemon exits: when told to, or when nobody has needed it for a while. */
+export class Lifetime {
+  /** Resolves when it is time. */
+  readonly over: Promise<void>;
+  private end!: () => void;
+  private calls = 0;
+  private clients = 0;
+  private givingWay = false;
+  private readonly timer = setTimeout(() => void this.idle(), IDLE_MS);
+
+  constructor(private readonly gate: Gate) {
+    this.over = new Promise((resolve) => (this.end = resolve));
+  }
+
+  /** Calls and reviews in progress. */
+  get waiting(): number {
+    return Math.max(this.calls, this.gate.services.reviews.size);
+  }
+
+  /** Counts a call or a client until `holder` closes. */
+  during(kind: 'calls' | 'clients', holder: { once(event: 'close', listener: () => void): unknown }): void {
+    this[kind]++;
+    holder.once('close', () => {
+      this[kind]--;
+      this.timer.refresh();
+      if (this.givingWay) this.stop(true);
+    });
+  }
+
+  stop(whenIdle: boolean): void {
+    this.givingWay = true;
+    // After the reply to whoever asked.
+    if (!whenIdle || this.waiting === 0) setImmediate(this.end);
+  }
+
+  private async idle(): Promise<void> {
+    const { sessions } = this.gate.services;
+    for (const session of sessions.all) {
+      if (this.calls > 0 || session.lastActive > Date.now() - ABANDONED_AFTER_MS) continue;
+      await this.gate.end(session, 'its agent went silent').catch((error: unknown) => console.error(error));
+    }
+    // A sandbox may hold a server that the agent's next command expects.
+    const needed = this.waiting + this.clients > 0 || sessions.all.some(({ sandboxes }) => sandboxes.inUse);
+    if (needed) this.timer.refresh();
+    else this.end();
+  }
+}

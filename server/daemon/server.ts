@@ -1,0 +1,43 @@
+import { timingSafeEqual } from 'node:crypto';
+import { createServer, type Server } from 'node:http';
+import { WebSocketServer } from 'ws';
+import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
+import { RUN_PROTOCOL } from '../protocol/run';
+import { commandLauncher } from '../setup/launchers';
+import { noteSeen } from '../setup/seen';
+import { sha256 } from '../support/ids';
+import { answerHook } from './hook-route';
+import type { Lifetime } from './lifetime';
+import { serveClient } from './rpc-route';
+import { serveRun } from './run-route';
+import type { Wiring } from './wiring';
+
+/** The routes of the daemon's socket. Hooks need no credential, since all that they can do is ask. */
+export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: string): Server {
+  const { gate, clients } = wiring;
+  const { folders } = gate.services;
+  const isCredential = (text: string): boolean => timingSafeEqual(Buffer.from(sha256(text)), Buffer.from(sha256(credential)));
+  const hooks = {
+    gate,
+    launcher: () => commandLauncher(folders),
+    seen: (agent: string) => void (noteSeen(folders, agent) && clients.statusChanged()),
+  };
+  const webSockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
+
+  const server = createServer((request, response) => {
+    lifetime.during('calls', response);
+    void answerHook(request, response, hooks);
+  });
+  return server.on('upgrade', (request, socket, head) => {
+    socket.on('error', () => socket.destroy());
+    if (request.headers.upgrade === RUN_PROTOCOL) {
+      lifetime.during('calls', socket);
+      serveRun(socket, head, gate, isCredential);
+    } else if (isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '')) {
+      lifetime.during('clients', socket);
+      webSockets.handleUpgrade(request, socket, head, (webSocket) => serveClient(webSocket, wiring, lifetime));
+    } else {
+      socket.end('HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n');
+    }
+  });
+}

@@ -1,0 +1,55 @@
+import { PolicyStore } from '../config/policy-store';
+import { Gate } from '../gate/gate';
+import { ReviewQueue } from '../review/queue';
+import { Sessions } from '../sessions/sessions';
+import type { Folders } from '../support/folders';
+import { type TraceSettings, TraceStore } from '../trace/trace-store';
+import { History } from '../workspace/history';
+import { type Workspace, workspaceAt } from '../workspace/workspace';
+import { Clients } from './clients';
+
+/** The daemon's parts, joined up. */
+export class Wiring {
+  readonly gate: Gate;
+  readonly clients = new Clients();
+  private readonly watched = new Map<string, Workspace>();
+  /** The hash of the policy that each session's trace last named. */
+  private readonly recorded = new WeakMap<object, string>();
+
+  constructor(folders: Folders) {
+    const { clients } = this;
+    const policies = new PolicyStore(folders);
+    const traces = new TraceStore(folders.state, (root) => this.traceSettings(root));
+    const reviews: ReviewQueue = new ReviewQueue(() => clients.reviewsChanged(reviews));
+    const sessions = new Sessions(folders, ({ workspace, session }, event) => traces.append(workspace, session, event));
+    const filesChanged = (workspace: string): void => clients.about('changes/changed', { workspace });
+    this.gate = new Gate({ folders, policies, traces, reviews, sessions, filesChanged, history: new History(folders.state) });
+    traces.onAppend((change) => clients.about('trace/changed', change));
+  }
+
+  watch(workspace: Workspace): void {
+    if (this.watched.has(workspace.root)) return;
+    this.watched.set(workspace.root, workspace);
+    this.gate.services.policies.watch(workspace, () => this.policyChanged());
+  }
+
+  /** Lets a change of policy, trust or set-up reach waiting reviews, traces and editors. */
+  policyChanged(): void {
+    const { sessions, policies, traces, reviews } = this.gate.services;
+    for (const session of sessions.all) {
+      const { hash } = policies.get(session.workspace).policy;
+      if (this.recorded.get(session) === hash) continue;
+      this.recorded.set(session, hash);
+      traces.append(session.workspace.root, session.id, { type: 'policy', policy: hash }).catch((error: unknown) => console.error(error));
+    }
+    reviews.reconsider();
+    this.clients.statusChanged();
+  }
+
+  private traceSettings(root: string): TraceSettings {
+    // Every session writes to its trace first of all, so this is where its workspace comes to be watched.
+    const workspace = this.watched.get(root) ?? workspaceAt(root);
+    this.watch(workspace);
+    return { ...this.gate.services.policies.get(workspace).policy.trace, secrets: [] };
+  }
+}

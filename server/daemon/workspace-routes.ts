@@ -1,0 +1,51 @@
+import { Judge } from '../gate/judge';
+import { proposeSample } from '../gate/sample';
+import { detectEnforcement } from '../sandbox/level';
+import { userName } from '../sessions/sessions';
+import { applySetup, planSetup, removeHooks } from '../setup/setup';
+import { workspaceStatus } from '../setup/status';
+import { done, type Handlers, type In, realPath, type RouteContext } from './handlers';
+
+export function workspaceRoutes(
+  context: RouteContext,
+  statusChanged: () => void,
+): Handlers<In<'workspace' | 'setup' | 'policy' | 'session'>> {
+  const { gate } = context;
+  const { folders, policies, sessions } = gate.services;
+  const at = (folder: string): ReturnType<RouteContext['workspaceOf']> => context.workspaceOf(folder);
+  function changing<Result>(result: Result): Result {
+    statusChanged();
+    return result;
+  }
+
+  return {
+    'workspace/status': ({ folder }) => ({ folder, ...workspaceStatus(at(folder), folders, policies) }),
+    'workspace/hidden'({ folder, paths }) {
+      const workspace = at(folder);
+      const { policy, status } = policies.get(workspace);
+      if (!status.governed) return [];
+      const { level } = detectEnforcement(folders.state);
+      const asker = { user: userName(), labels: [], time: new Date(), level, grants: [], owns: () => false, used: () => 0 };
+      const judge = new Judge({ policy, workspace, folders, asker });
+      return paths.filter((target) => judge.access({ action: 'read', target, cwd: workspace.root }).effect !== 'allow');
+    },
+
+    'setup/plan': ({ folder, ...choices }) => planSetup(at(folder), folders, choices),
+    'setup/apply': ({ folder, digest, ...choices }) => done(changing(applySetup(at(folder), folders, policies, choices, digest))),
+    'setup/remove': () => changing(removeHooks(folders)),
+    'setup/sample'({ folder }) {
+      proposeSample(gate, at(folder)).catch((error: unknown) => console.error(error));
+      return null;
+    },
+
+    'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
+    'policy/saved': ({ folder, path, before, after }) => done(changing(policies.saved(at(folder), realPath(path), before, after))),
+
+    'session/start': async ({ folder, ...who }) => (await sessions.start({ workspace: at(folder), ...who })).state.identity,
+    'session/list'({ folder }) {
+      const { root } = at(folder);
+      return sessions.all.map(({ state }) => state.identity).filter(({ workspace }) => workspace === root);
+    },
+    'session/end': ({ session }) => gate.end(sessions.get(session), 'a person ended it'),
+  };
+}

@@ -1,0 +1,78 @@
+import type { RunRequest, RunResult } from '../protocol/run';
+import { describeError, Refusal } from '../support/errors';
+import { oneLine, shellQuote } from '../support/text';
+import { findWorkspace } from '../workspace/workspace';
+import { gateCommand } from './command';
+import { execute, type Launch, NO_RESULT } from './execution';
+import type { Gate } from './gate';
+
+/** The process that runs `airlock run`. */
+export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
+  /** Aborts when it is gone. */
+  signal: AbortSignal;
+  waiting(review: string, askHere: boolean): void;
+}
+
+/** A command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
+async function runTicket(gate: Gate, ticket: string, request: RunRequest, caller: Caller): Promise<RunResult> {
+  const { admitted, timeout, background } = gate.tickets.claim(ticket);
+  const { session, holder } = admitted.call;
+  const report = ({ notes, status }: RunResult): string =>
+    `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
+  let heard = (): void => {};
+  const finished: Promise<RunResult> = execute(admitted, {
+    ...caller,
+    env: request.env,
+    terminal: null,
+    timeout,
+    stopped() {
+      caller.stopped();
+      if (!background) heard = session.tellLater(holder, finished.then(report));
+    },
+  });
+  const result = await finished;
+  if (!caller.signal.aborted) heard();
+  else if (background && result.notes.length > 0) session.tellLater(holder, Promise.resolve(report(result)));
+  return result;
+}
+
+/** A command that a person or a script typed, in the named session or one of its own. */
+async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promise<RunResult> {
+  const { sessions, reviews, folders } = gate.services;
+  const { argv, cwd, env, terminal, attended } = request;
+  const session = request.session
+    ? sessions.get(request.session)
+    : await sessions.start({ workspace: findWorkspace(cwd, folders.home), agent: request.agent ?? 'terminal' });
+  // Quoting the first word keeps `A=b` from being judged as an assignment.
+  const text = argv.map(shellQuote).join(' ');
+  const waiting = (review: string): void =>
+    caller.waiting(review, attended && !reviews.reviewers.attends(session.workspace.repository));
+
+  let result: RunResult;
+  try {
+    const { call } = await gate.begin(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
+    const ruling = await gateCommand(call, text);
+    result = ruling.allowed
+      ? await execute(ruling, { ...caller, env, terminal, argv: ruling.text === text ? argv : undefined })
+      : { ...NO_RESULT, refused: true, flawed: true, notes: [ruling.reason] };
+  } catch (error) {
+    result = failed(error);
+  }
+  const problems = request.session ? [] : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
+  const notes = [...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
+  return { ...result, notes, flawed: result.flawed || problems.length > 0 };
+}
+
+function failed(error: unknown): RunResult {
+  return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
+}
+
+export async function runForCaller(gate: Gate, request: RunRequest, isPerson: boolean, caller: Caller): Promise<RunResult> {
+  try {
+    if (request.ticket !== undefined) return await runTicket(gate, request.ticket, request, caller);
+    if (!isPerson) throw new Refusal("starting or joining a session needs the reviewer's credential");
+    return await runTyped(gate, request, caller);
+  } catch (error) {
+    return failed(error);
+  }
+}

@@ -1,0 +1,18 @@
+import type { Problem } from '../protocol/status';
+import type { Folders } from '../support/folders';
+import type { SettingsFile } from './settings-file';
+
+/** How one agent is connected to Airlock. */
+export interface AgentSetup {
+  name: string;
+  title: string;
+  /** The user's own settings file, so that one hook serves every project and worktree. */
+  settingsPath(folders: Folders): string;
+  isDetected(folders: Folders): boolean;
+  hasHooks(settings: SettingsFile): boolean;
+  /** Leaves the file as it is where it has these very hooks. */
+  addHooks(settings: SettingsFile, launcher: string): void;
+  removeHooks(settings: SettingsFile): void;
+  /** What keeps installed hooks from working in this workspace. */
+  obstacles(folders: Folders, workspace: string): Problem[];
+}

@@ -1,0 +1,61 @@
+import { existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import type { PolicyStore } from '../config/policy-store';
+import { starterPolicy, workspacePolicyPath } from '../config/starter';
+import type { PlannedEdit, SetupPlan } from '../protocol/status';
+import { Refusal } from '../support/errors';
+import type { Folders } from '../support/folders';
+import { sha256 } from '../support/ids';
+import type { Workspace } from '../workspace/workspace';
+import { agentNamed, agents, readSettings } from './agents';
+import { hookLauncher, installLaunchers } from './launchers';
+import { forgetSeen } from './seen';
+
+export interface SetupChoices {
+  /** By default, those that are detected. */
+  agents?: string[];
+  write: 'ask' | 'allow';
+}
+
+/** The edits that would set a workspace up. There are none where it is. */
+export function planSetup({ root }: Workspace, folders: Folders, choices: SetupChoices): SetupPlan {
+  const edits: PlannedEdit[] = [];
+  const policy = workspacePolicyPath(root);
+  if (!existsSync(policy)) {
+    edits.push({ path: policy, purpose: 'Write a starter policy', before: null, after: starterPolicy(choices.write) });
+  }
+  for (const agent of new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))) {
+    const { path, before, settings } = readSettings(agent, folders);
+    agent.addHooks(settings, hookLauncher(folders));
+    if (settings.text !== before) edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
+  }
+  return { edits, digest: sha256(JSON.stringify(edits)) };
+}
+
+export function applySetup(workspace: Workspace, folders: Folders, policies: PolicyStore, choices: SetupChoices, digest: string): void {
+  const plan = planSetup(workspace, folders, choices);
+  if (plan.digest !== digest) throw new Refusal('a file changed after these edits were shown; run the set-up again');
+  installLaunchers(folders);
+  for (const { path, after } of plan.edits) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileAtomic.sync(path, after);
+    if (path !== workspacePolicyPath(workspace.root)) continue;
+    const { untrusted } = policies.get(workspace).status;
+    if (untrusted) policies.trust(workspace, untrusted.digest);
+  }
+}
+
+/** Takes Airlock's hooks out of every agent's settings, and names the files that had any. */
+export function removeHooks(folders: Folders): string[] {
+  return agents.flatMap((agent) => {
+    const { path, settings } = readSettings(agent, folders);
+    const before = settings.text;
+    agent.removeHooks(settings);
+    forgetSeen(folders, agent.name);
+    if (settings.text === before) return [];
+    if (/^\s*\{\s*\}\s*$/.test(settings.text) && lstatSync(path).isFile()) rmSync(path);
+    else writeFileAtomic.sync(path, settings.text);
+    return [path];
+  });
+}

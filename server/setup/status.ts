@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import type { PolicyStore } from '../config/policy-store';
+import type { AgentStatus, WorkspaceStatus } from '../protocol/status';
+import { detectEnforcement } from '../sandbox/level';
+import { describeError } from '../support/errors';
+import type { Folders } from '../support/folders';
+import type { Workspace } from '../workspace/workspace';
+import type { AgentSetup } from './agent';
+import { agents, readSettings } from './agents';
+import { hookLauncher } from './launchers';
+import { wasSeen } from './seen';
+
+function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentStatus {
+  const { name, title } = agent;
+  const status: AgentStatus = { name, title, detected: agent.isDetected(folders), state: 'not set up', problems: [] };
+  const fix = `Run \`airlock init --agent ${name}\`, or "Airlock: Set Up" in the editor.`;
+  try {
+    const { before, settings } = readSettings(agent, folders);
+    if (!agent.hasHooks(settings)) {
+      if (status.detected) status.problems.push({ message: 'It is installed, but not connected.', fix });
+      return status;
+    }
+    status.state = wasSeen(folders, name) ? 'seen working' : 'set up';
+    agent.addHooks(settings, hookLauncher(folders));
+    if (settings.text !== before || !existsSync(hookLauncher(folders))) {
+      status.problems.push({ message: 'Its hooks are incomplete, or lead to another Airlock.', fix });
+    }
+    status.problems.push(...agent.obstacles(folders, root));
+  } catch (error) {
+    status.problems.push({ message: `Its settings cannot be read: ${describeError(error)}`, fix: 'Correct that file.' });
+  }
+  return status;
+}
+
+export function workspaceStatus(workspace: Workspace, folders: Folders, policies: PolicyStore): Omit<WorkspaceStatus, 'folder'> {
+  return {
+    workspace: workspace.root,
+    enforcement: detectEnforcement(folders.state),
+    policy: policies.get(workspace).status,
+    agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
+  };
+}
