@@ -1,4 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 
-createRequire(__filename)('./cli.js');
+// An agent waits for `hook` and `run` on every call, so they do not pay for loading the other commands.
+const [command, first] = process.argv.slice(2);
+const isQuick = (command === 'hook' || command === 'run') && first !== '--help' && first !== '-h';
+createRequire(__filename)(isQuick ? `./${command}.js` : './cli.js');

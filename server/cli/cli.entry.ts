@@ -1,9 +1,16 @@
 import { Command, CommanderError } from 'commander';
 import { describeError } from '../support/errors';
 import { addCheckCommand } from './check';
+import { addDaemonCommand } from './daemon';
+import { addDoctorCommand } from './doctor';
+import { addInitCommands } from './init';
 import { EXIT, say } from './output';
 import { addPolicyCommand } from './policy';
+import { addQuickCommands } from './quick-commands';
+import { addReviewCommand } from './review';
+import { addSessionCommand } from './session';
 import { addTraceCommand } from './trace';
+import { addUndoCommand } from './undo';
 
 const program = new Command('airlock')
   .description('One policy for what AI coding agents may read, write, run and reach.')
@@ -12,7 +19,8 @@ const program = new Command('airlock')
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
 
-for (const add of [addCheckCommand, addPolicyCommand, addTraceCommand]) add(program);
+const commands = [addInitCommands, addDoctorCommand, addReviewCommand, addQuickCommands, addUndoCommand, addCheckCommand, addPolicyCommand, addTraceCommand, addSessionCommand, addDaemonCommand];
+for (const add of commands) add(program);
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on('error', () => process.exit());

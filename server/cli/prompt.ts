@@ -1,11 +1,14 @@
 import { createInterface } from 'node:readline/promises';
 import { Refusal } from '../support/errors';
 
+/** The person pressed Ctrl+C or Ctrl+D. */
+export class InputEnded extends Refusal {}
+
 /** One line typed by the person, trimmed. Rejects if the input ends first, or `signal` aborts. */
 export async function askLine(question: string, signal?: AbortSignal): Promise<string> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const ended = new Promise<never>((_, reject) =>
-    terminal.once('close', () => reject(new Refusal('no answer was given'))),
+    terminal.once('close', () => reject(new InputEnded('no answer was given'))),
   );
   try {
     return (await Promise.race([terminal.question(question, { signal }), ended])).trim();

@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { dialDaemon } from '../client/start-daemon';
 import { restoreKept } from '../gate/kept';
-import { credentialPath, logPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
+import { credentialPath, logPath, pidPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
 import { refreshLaunchers } from '../setup/launchers';
 import { describeError } from '../support/errors';
@@ -44,6 +44,7 @@ async function main(): Promise<void> {
 
   const credential = randomBytes(32).toString('hex');
   writeFileSync(credentialPath(state), credential, { mode: 0o600 });
+  writeFileSync(pidPath(state), String(process.pid));
   const lifetime = new Lifetime(wiring.gate);
   const server = daemonServer(wiring, lifetime, credential);
   rmSync(join(runFolder(state), SOCKET_NAME), { force: true });

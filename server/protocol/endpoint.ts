@@ -11,6 +11,10 @@ export function credentialPath(state: string): string {
   return join(runFolder(state), 'reviewer');
 }
 
+export function pidPath(state: string): string {
+  return join(runFolder(state), 'pid');
+}
+
 export function logPath(state: string): string {
   return join(runFolder(state), 'daemon.log');
 }

@@ -1,0 +1,58 @@
+import { readFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import { DaemonClient } from '../client/daemon-client';
+import { dialDaemon } from '../client/start-daemon';
+import { pidPath } from '../protocol/endpoint';
+import type { DaemonStatus } from '../protocol/status';
+import { findFolders } from '../support/folders';
+import { withDaemon } from './connect';
+import { print, printJson, say } from './output';
+
+interface Options {
+  json?: boolean;
+}
+
+/** A daemon that takes longer than this to greet is killed by `stop`. */
+const PATIENCE_MS = 5000;
+
+function show(status: DaemonStatus | null, { json }: Options): void {
+  if (json) printJson(status ? { running: true, ...status } : { running: false, pid: null });
+  else print(status ? `Running: version ${status.version}, pid ${status.pid}, ${status.waiting} waiting` : 'Not running');
+}
+
+async function stop(): Promise<void> {
+  const { state } = findFolders();
+  const socket = await dialDaemon(state);
+  if (!socket) return;
+  // Something listens, so the recorded process is still the daemon. This connection ends when it does.
+  const pid = Number(readFileSync(pidPath(state), 'utf8'));
+  const gone = new Promise((resolve) => socket.on('error', () => {}).once('close', resolve).resume());
+  const kill = setTimeout(() => {
+    say('The daemon does not answer, so it is killed.');
+    process.kill(pid, 'SIGKILL');
+  }, PATIENCE_MS);
+  const client = await DaemonClient.connectIfRunning(state).catch(() => null);
+  clearTimeout(kill);
+  await client?.request('daemon/stop', {}).catch(() => null);
+  await (client?.closed ?? gone);
+  socket.destroy();
+}
+
+export function addDaemonCommand(program: Command): void {
+  const daemon = program.command('daemon').description('start, stop or look at the daemon; rarely needed');
+  const add = (name: string, description: string): Command =>
+    daemon.command(name).description(description).option('--json', 'print JSON');
+
+  add('start', 'start it, unless it runs').action((options: Options) =>
+    withDaemon(async (client) => show(await client.request('daemon/status', {}), options)),
+  );
+  add('stop', 'stop it; calls that wait are denied').action(async (options: Options) => {
+    await stop();
+    show(null, options);
+  });
+  add('status', 'say whether it runs').action(async (options: Options) => {
+    const client = await DaemonClient.connectIfRunning(findFolders().state);
+    show(client && (await client.request('daemon/status', {})), options);
+    client?.close();
+  });
+}

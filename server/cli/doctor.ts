@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import { PolicyStore } from '../config/policy-store';
+import type { PolicyStatus } from '../protocol/decision';
+import type { Problem } from '../protocol/status';
+import { workspaceStatus } from '../setup/status';
+import { findFolders, type Folders } from '../support/folders';
+import { findWorkspace, type Workspace } from '../workspace/workspace';
+import { EXIT, print, printJson } from './output';
+
+function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[] {
+  if (!governed) return [{ message: 'No policy governs this workspace, so hooks give no opinion.', fix: 'Run `airlock init`.' }];
+  const problems = errors.map(({ file, range, message }) => ({
+    message: `${file}:${range.start.line + 1}: ${message}`,
+    fix: 'Correct it. Until then the last good policy holds, or, with none, everything is denied.',
+  }));
+  return untrusted ? [...problems, { message: "The workspace's policy is not trusted as it stands.", fix: 'Run `airlock policy trust`.' }] : problems;
+}
+
+/** Prints the state of a workspace, and returns whether its policy or an agent needs attention. */
+export function report(workspace: Workspace, folders: Folders, policies: PolicyStore, json = false): boolean {
+  const status = workspaceStatus(workspace, folders, policies);
+  const { enforcement, policy, agents } = status;
+  const rows: [string, string, Problem[]][] = [
+    ['Workspace', workspace.root, []],
+    ['Level', enforcement.level, enforcement.problem ? [enforcement.problem] : []],
+    ['Policy', policy.governed ? policy.files.join(', ') : 'not governed', policyProblems(policy)],
+    ...agents.map(({ title, state, problems }): [string, string, Problem[]] => [title, state, problems]),
+  ];
+  if (json) printJson({ level: enforcement.level, ...status, problems: rows.flatMap((row) => row[2]) });
+  for (const [name, value, problems] of json ? [] : rows) {
+    print(`${name.padEnd(12)} ${value}`);
+    for (const { message, fix } of problems) print(`  ${message}\n  Fix: ${fix}`);
+  }
+  return policy.errors.length > 0 || agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0);
+}
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description("show the enforcement level, each agent's state, and the fix for each problem")
+    .option('--json', 'print JSON')
+    .action(({ json }: { json?: boolean }) => {
+      const folders = findFolders();
+      const broken = report(findWorkspace(process.cwd(), folders.home), folders, new PolicyStore(folders), json);
+      if (broken) process.exitCode = EXIT.finding;
+    });
+}

@@ -1,0 +1,31 @@
+import { once } from 'node:events';
+import { type IncomingMessage, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { reachDaemon } from '../client/start-daemon';
+import { HUNG_AFTER_MS } from '../protocol/endpoint';
+import { describeError, Refusal } from '../support/errors';
+import { findFolders } from '../support/folders';
+import { EXIT, say } from './output';
+
+/** Agents take status 1, and most other failures, for a yes. */
+function deny(error: unknown): never {
+  say(`Airlock denied this call: ${describeError(error)}`);
+  process.exit(EXIT.usage);
+}
+
+async function exchange([agent, event = '']: string[]): Promise<void> {
+  if (!agent) throw new Refusal('usage: airlock hook AGENT [EVENT]');
+  const socket = await reachDaemon(findFolders().state);
+  socket.setTimeout(HUNG_AFTER_MS, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
+  const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
+  const sent = request({ createConnection: () => socket, method: 'POST', path });
+  const stopped = (): never => deny('its daemon stopped before it answered. Try again, or run `airlock doctor`.');
+  process.stdin.pipe(sent.on('error', stopped));
+  const [response] = (await once(sent, 'response')) as [IncomingMessage];
+  const reply = (await text(response).catch(stopped)).trimStart();
+  if (response.statusCode !== 200) throw new Refusal(reply);
+  process.stdout.write(reply, () => process.exit(0));
+}
+
+process.on('uncaughtException', deny);
+exchange(process.argv.slice(3)).catch(deny);

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { PolicyStore } from '../config/policy-store';
+import { applySetup, planSetup, removeHooks, type SetupChoices } from '../setup/setup';
+import { findFolders } from '../support/folders';
+import { findWorkspace } from '../workspace/workspace';
+import { collect } from './connect';
+import { textDiff } from './diff-view';
+import { report } from './doctor';
+import { print, say } from './output';
+import { askLine, confirm } from './prompt';
+
+const QUESTION = `How should an agent's edits land?
+  1  I review each edit before it lands
+  2  Ordinary edits land, and I look over the net diff afterwards
+Choose [1] `;
+
+async function init({ agent, yes }: { agent?: string[]; yes?: boolean }): Promise<void> {
+  const folders = findFolders();
+  const workspace = findWorkspace(process.cwd(), folders.home);
+  const policies = new PolicyStore(folders);
+  const choices: SetupChoices = { agents: agent, write: 'ask' };
+  const writesPolicy = planSetup(workspace, folders, choices).edits.some(({ path }) => path.endsWith('policy.yaml'));
+  if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2') choices.write = 'allow';
+
+  const { edits, digest } = planSetup(workspace, folders, choices);
+  for (const { path, purpose, before, after } of edits) {
+    say(`${purpose}: ${path}`);
+    process.stderr.write(`${textDiff(before ?? '', after, process.stderr.isTTY)}\n`);
+  }
+  if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
+  applySetup(workspace, folders, policies, choices, digest);
+  report(workspace, folders, policies);
+}
+
+export function addInitCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write and trust a starter policy where there is none, and connect agents')
+    .option('--agent <name>', 'connect this agent, not the detected ones; may be repeated', collect)
+    .option('--yes', 'ask nothing, and review each edit before it lands')
+    .action(init);
+
+  program
+    .command('uninstall')
+    .description("take Airlock's hooks out of every agent's settings; policies and traces stay")
+    .option('--yes', 'accepted for scripts; nothing is asked')
+    .action(() => {
+      const paths = removeHooks(findFolders());
+      print(paths.map((path) => `Removed the hooks from ${path}`).join('\n') || 'No hooks were installed.');
+    });
+}

@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+
+/** The help of `run` and `hook`, which have entries of their own so that they start quickly. */
+export function addQuickCommands(program: Command): void {
+  program
+    .command('run')
+    .usage('[options] -- <command...>')
+    .summary('run a command in the sandbox, and review its writes before they land')
+    .description(
+      "Run a command in the sandbox, and review its writes before they land. Exits with the command's status, " +
+        '77 where it or any of its changes was refused, and 125 where Airlock itself failed.',
+    )
+    .option('--session <id>', 'run in this open session, not in one of its own')
+    .option('--agent <name>', 'the agent that rules and the trace see (default: terminal)')
+    .option('--strict', 'for CI: also exit 77 where any access was refused, or the teardown failed');
+  program
+    .command('hook <agent> [event]')
+    .description("answer one of an agent's hook messages, on stdin and stdout; any failure exits 2, which denies");
+}

@@ -1,0 +1,39 @@
+import type { DaemonClient } from '../client/daemon-client';
+import type { Review, ReviewFile } from '../protocol/reviews';
+import { oneLine } from '../support/text';
+import { fileDiff } from './diff-view';
+import { print } from './output';
+
+/** Past this many, files are named without their diffs. */
+const MAX_DIFFS = 50;
+
+export function describeFile({ path, kind, renamedFrom, conflict, unsaved }: ReviewFile): string {
+  const remarks = [
+    renamedFrom && `renamed from ${oneLine(renamedFrom)}`,
+    conflict && 'conflicts with a change made meanwhile',
+    unsaved && 'has unsaved changes in the editor',
+  ].filter(Boolean);
+  return `${kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
+}
+
+export async function showReview(client: DaemonClient, review: Review): Promise<void> {
+  const { id, agent, action, target, files } = review;
+  const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
+  const facts = {
+    in: oneLine(review.workspace),
+    why: oneLine([review.reason, review.rule && `rule ${review.rule}`, review.source].filter(Boolean).join(', '), 500),
+    risk: review.risk,
+    arguments: review.editable === 'args' ? JSON.stringify(review.args) : '',
+    reached: review.connections.join(', '),
+    undo: review.undo,
+    until: new Date(review.expires).toLocaleString(),
+  };
+  print(`\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`);
+  for (const [name, value] of Object.entries(facts)) if (value) print(`  ${name.padEnd(9)} ${value}`);
+  for (const warning of review.warnings) print(`  ! ${warning}`);
+  for (const [index, file] of files.entries()) {
+    print(`\n${describeFile(file)}`);
+    if (index >= MAX_DIFFS || file.renamedFrom) continue;
+    process.stdout.write(fileDiff(await client.request('review/file', { id, path: file.path }), process.stdout.isTTY));
+  }
+}

@@ -1,0 +1,67 @@
+import { readFileSync, writeSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { reachDaemon } from '../client/start-daemon';
+import { credentialPath } from '../protocol/endpoint';
+import type { RunRequest } from '../protocol/run';
+import { describeError } from '../support/errors';
+import { findFolders } from '../support/folders';
+import { EXIT, say } from './output';
+import { relay } from './run-relay';
+
+/** Agents set one of these for what they run, and their terminal is not the person's to answer on. */
+const AGENT_VARIABLES = ['CLAUDECODE', 'AI_AGENT', 'GEMINI_CLI', 'CODEX_SANDBOX', 'CURSOR_AGENT', 'COPILOT_CLI'];
+/** Where the wrapper of an agent's command hears which folder it ended in. */
+const FOLDER_DESCRIPTOR = 3;
+
+const options = {
+  session: { type: 'string' },
+  agent: { type: 'string' },
+  strict: { type: 'boolean' },
+  ticket: { type: 'string' },
+} as const;
+
+function readArguments(args: string[]): { argv: string[]; session?: string; agent?: string; strict?: boolean; ticket?: string } {
+  try {
+    // The command's own options start at its first word.
+    const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+    const first = tokens.find(({ kind }) => kind !== 'option');
+    const { values } = parseArgs({ args: args.slice(0, first?.index), options });
+    const argv = first ? args.slice(first.index + Number(first.kind === 'option-terminator')) : [];
+    if (argv.length === 0 && !values.ticket) throw new Error('name a command, as in `airlock run -- make test`');
+    return { ...values, argv };
+  } catch (error) {
+    say(`airlock run: ${describeError(error)}`);
+    process.exit(EXIT.usage);
+  }
+}
+
+async function run(): Promise<number> {
+  const { strict, ...asked } = readArguments(process.argv.slice(3));
+  const { state } = findFolders();
+  const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
+  const typed = asked.ticket === undefined;
+  const onTerminal = typed && process.stdin.isTTY && process.stdout.isTTY;
+  const socket = await reachDaemon(state);
+  const request: RunRequest = {
+    ...asked,
+    credential: typed ? readFileSync(credentialPath(state), 'utf8') : undefined,
+    cwd: process.cwd(),
+    env,
+    terminal: onTerminal ? { columns: process.stdout.columns, rows: process.stdout.rows } : null,
+    attended: typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),
+  };
+
+  const result = await relay(socket, request);
+  for (const note of result.notes) say(note.startsWith('Airlock') ? note : `Airlock: ${note}`);
+  if (!typed && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
+  if (result.failed) return EXIT.failed;
+  return result.refused || (strict && result.flawed) ? EXIT.refused : result.status;
+}
+
+run().then(
+  (status) => (process.exitCode = status),
+  (error: unknown) => {
+    say(`Airlock: ${describeError(error)}`);
+    process.exit(EXIT.failed);
+  },
+);
