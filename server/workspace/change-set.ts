@@ -7,6 +7,8 @@ export interface FileEntry {
   mode: number;
   size: number;
   content: Content;
+  /** Where `content` is the changed path itself: the entry holds only while that has not changed since this time. */
+  asOf?: number;
 }
 
 export type Entry = FileEntry | { type: 'link'; target: string } | { type: 'folder'; mode: number };

@@ -1,0 +1,159 @@
+import { join } from 'node:path';
+import { Refusal } from '../support/errors';
+import { newId } from '../support/ids';
+import { readRecord, writeRecord } from '../support/records';
+import { planSteps } from './apply-plan';
+import type { Change, ChangeSet } from './change-set';
+import { displayPath } from './entries';
+import { Conflict } from './held-folder';
+import { inEffect, Landings, type LandOptions, type Origin } from './landings';
+import { copyChanges, fromStored, makeSlot, removeSlot, sizeOf, slotsIn, toStored } from './stored-changes';
+
+const FORMAT = 1;
+const DAY_MS = 24 * 3_600_000;
+const CAP = { bytes: 2 * 1024 ** 3, sets: 10_000, age: 30 * DAY_MS };
+/** The store is pruned after this share of its cap has been added. */
+const PRUNE_EVERY = 1 / 50;
+
+/** Awaited before files are taken back, so that it is on the record first. */
+export type Announce = (what: { session: string; call: string | null; paths: string[] }) => Promise<void>;
+
+/** A change set that did not land, and is kept for a day. */
+export interface Held {
+  slot: string;
+  expires: number;
+  changes: ChangeSet;
+  note: object;
+}
+
+function reversed(changes: ChangeSet): ChangeSet {
+  return changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+}
+
+/** Lands change sets and takes them back. Each operation runs through without a pause, so none overlap. */
+export class History {
+  readonly landings: Landings;
+  readonly folder: string;
+  private added = 0;
+
+  constructor(
+    state: string,
+    private readonly cap = CAP,
+  ) {
+    this.folder = join(state, 'history');
+    this.landings = new Landings(join(this.folder, 'landed'), this.folder);
+  }
+
+  /** At the daemon's start: what a crash cut short ends wholly applied or wholly not. */
+  recover(): void {
+    for (const { path } of this.landings.slots().reverse()) {
+      try {
+        this.landings.close(path);
+      } catch (error) {
+        // One workspace that cannot be reached must not stop the daemon. Its journal stays for the next start.
+        console.error(error);
+      }
+    }
+    removeSlot(join(this.folder, 'snapshots'));
+    this.prune();
+  }
+
+  /** Throws `Conflict`, and lands nothing, where a path is no longer its `before`. */
+  land(changes: ChangeSet, origin: Origin, options: LandOptions = {}): void {
+    this.landings.apply(changes, origin, options);
+    this.grew(changes);
+  }
+
+  /** Remembers changes that are on disk already, so that they can be undone. */
+  record(changes: ChangeSet, origin: Origin, options: LandOptions = {}): void {
+    this.landings.record(changes, origin, options);
+    this.grew(changes);
+  }
+
+  /** Puts back changes that are on disk but were refused. */
+  revert(changes: ChangeSet, origin: Origin): void {
+    this.land(reversed(changes), origin, { undoes: [newId('refused')] });
+  }
+
+  /** Calls `use` with a copy of the changes that nothing else can alter. */
+  async withSnapshot<Result>(changes: ChangeSet, use: (copy: ChangeSet) => Promise<Result>): Promise<Result> {
+    const slot = makeSlot(join(this.folder, 'snapshots'), 0);
+    try {
+      return await use(copyChanges(changes, slot));
+    } finally {
+      removeSlot(slot);
+    }
+  }
+
+  hold(changes: ChangeSet, note: object): Held {
+    const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
+    if (size > this.cap.bytes) throw new Refusal('the change set is too large to keep');
+    const slot = makeSlot(join(this.folder, 'held'), size);
+    try {
+      const held = { expires: Date.now() + DAY_MS, changes: copyChanges(changes, slot), note };
+      writeRecord(join(slot, 'record.json'), FORMAT, { ...held, changes: toStored(held.changes, slot) });
+      this.grew(changes);
+      return { ...held, slot };
+    } catch (error) {
+      removeSlot(slot);
+      throw error;
+    }
+  }
+
+  held(): Held[] {
+    return slotsIn(join(this.folder, 'held')).flatMap(({ path: slot }) => {
+      const stored = readRecord<Held>(join(slot, 'record.json'), FORMAT);
+      return stored ? [{ ...stored, slot, changes: fromStored(stored.changes, slot) }] : [];
+    });
+  }
+
+  drop({ slot }: Held): void {
+    removeSlot(slot);
+  }
+
+  /** Takes back all that the named call landed, or else the last call. */
+  async undo(workspace: string, named: string | undefined, announce: Announce): Promise<{ call: string; paths: string[] }> {
+    const standing = inEffect(this.landings.of(workspace));
+    const parts = standing.filter(({ call }) => call === (named ?? standing.at(-1)?.call));
+    const [first] = parts;
+    if (!first) throw new Refusal(named ? `${named} has no changes to undo` : 'there is nothing to undo');
+
+    const net = new Map<string, Change>();
+    for (const change of parts.flatMap((part) => this.landings.allChanges(part))) {
+      const earlier = net.get(change.path);
+      net.set(change.path, earlier ? { ...change, before: earlier.before } : change);
+    }
+    const changes = reversed([...net.values()].sort((a, b) => a.path.length - b.path.length));
+    const paths = changes.map(({ path }) => displayPath(workspace, path)).sort();
+    const { session, call, agent } = first;
+    try {
+      planSteps(changes);
+      await announce({ session, call, paths });
+      this.land(changes, { workspace, session, call, agent }, { undoes: parts.map(({ id }) => id), quiet: new Set(net.keys()) });
+    } catch (error) {
+      if (!(error instanceof Conflict)) throw error;
+      const edited = error.paths.map((path) => displayPath(workspace, path));
+      throw new Conflict(edited, 'changed after that call, and undoing it would destroy those edits');
+    }
+    return { call, paths };
+  }
+
+  /** Removes what is past its age, and then the oldest until the rest fits. The newest always stays. */
+  prune(): void {
+    this.added = 0;
+    const held = slotsIn(join(this.folder, 'held')).map((slot) => ({ ...slot, age: DAY_MS }));
+    const landed = this.landings.slots().map((slot) => ({ ...slot, age: this.cap.age }));
+    let total = 0;
+    for (const [newer, { path, time, size, age }] of [...held, ...landed].sort((a, b) => b.time - a.time).entries()) {
+      total += size;
+      const fits = newer === 0 || (total <= this.cap.bytes && newer < this.cap.sets);
+      if (!fits || time < Date.now() - age) this.landings.remove(path);
+    }
+  }
+
+  private grew(changes: ChangeSet): void {
+    const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
+    this.added += Math.max(size / this.cap.bytes, 1 / this.cap.sets);
+    if (this.added >= PRUNE_EVERY) this.prune();
+  }
+}

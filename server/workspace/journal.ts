@@ -1,0 +1,150 @@
+import { chmodSync, cpSync, existsSync, lchownSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { errorCode, unlessMissing } from '../support/errors';
+import { readRecord, writeRecord } from '../support/records';
+import { changesMode, isOnDisk, type Step } from './apply-plan';
+import { Conflict, throughHeldFolder } from './held-folder';
+import { build, stagedSource } from './materialise';
+
+const FORMAT = 1;
+
+/**
+ * Each step's new content is first put beside its path, as `NAME.new`; the old goes to `NAME.old`, and at
+ * last into the store. So a commit is only renames within a folder, which a full disk cannot cut short.
+ */
+interface Entry {
+  path: string;
+  name: string;
+  /** Where the new content was moved from. */
+  source: string | null;
+  /** Identifies the new content. Set once all of it is in place beside its path. */
+  stamp?: string;
+  /** A folder's mode before, where only that changes. */
+  mode?: number;
+}
+
+export interface ApplyOptions {
+  since: number | undefined;
+  keepTimes: boolean;
+  isMovable: (path: string) => boolean;
+}
+
+function stampOf(path: string): string | undefined {
+  const stats = unlessMissing(() => lstatSync(path, { bigint: true }));
+  return stats && `${stats.ino} ${stats.size} ${stats.mtimeNs}`;
+}
+
+function remove(path: string): void {
+  rmSync(path, { recursive: true, force: true });
+}
+
+/** Renames where it can; false where the two are on different file systems. */
+function moved(from: string, to: string): boolean {
+  try {
+    renameSync(from, to);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EXDEV') return false;
+    throw error;
+  }
+}
+
+function beside<Result>({ path, name }: Entry, use: (held: string, fresh: string, old: string) => Result): Result {
+  return throughHeldFolder(path, (held) => use(held, join(dirname(held), `${name}.new`), join(dirname(held), `${name}.old`)));
+}
+
+function prepare(entry: Entry, step: Step, keepTimes: boolean): void {
+  beside(entry, (held, fresh) => {
+    if (!entry.source || !moved(entry.source, fresh)) build(fresh, step, keepTimes);
+    const [old, made] = [step.before && lstatSync(held), lstatSync(fresh)];
+    if (old && (old.uid !== made.uid || old.gid !== made.gid)) {
+      try {
+        lchownSync(fresh, old.uid, old.gid);
+      } catch (error) {
+        // Only root can give a file away. Any editor's save has the same result.
+        if (errorCode(error) !== 'EPERM') throw error;
+      }
+    }
+    entry.stamp = stampOf(fresh);
+  });
+}
+
+function commit(entry: Entry, step: Step, since: number | undefined): void {
+  beside(entry, (held, fresh, old) => {
+    if (!isOnDisk(step.path, step.before, since)) throw new Conflict([step.path]);
+    if (step.after?.type === 'folder' && changesMode(step)) return chmodSync(held, step.after.mode);
+    if (step.before?.type === 'file' && step.after?.type === 'file') keepUnder(held, old);
+    else if (step.before) renameSync(held, old);
+    if (step.after) renameSync(fresh, held);
+  });
+}
+
+/** By a second name where the file system has those, so that the path is never missing. */
+function keepUnder(path: string, old: string): void {
+  try {
+    linkSync(path, old);
+  } catch {
+    renameSync(path, old);
+  }
+}
+
+function rollBack(entry: Entry): void {
+  beside(entry, (held, fresh, old) => {
+    if (entry.mode !== undefined) return chmodSync(held, entry.mode);
+    if (entry.stamp && stampOf(held) === entry.stamp) renameSync(held, fresh);
+    // Anything else at the path is the original, or what the user has written since.
+    if (stampOf(old) && !stampOf(held)) renameSync(old, held);
+    remove(old);
+    const canGoBack = entry.source && stampOf(fresh) && !stampOf(entry.source) && existsSync(dirname(entry.source));
+    if (!(canGoBack && entry.source && moved(fresh, entry.source))) remove(fresh);
+  });
+}
+
+/** Where the old content of step `index` is kept. */
+export function oldContentPath(folder: string, index: number): string {
+  return join(folder, 'old', String(index));
+}
+
+function store(entry: Entry, kept: string): void {
+  beside(entry, (_held, _fresh, old) => {
+    if (!stampOf(old) || moved(old, kept)) return;
+    remove(kept);
+    cpSync(old, kept, { recursive: true, verbatimSymlinks: true });
+    remove(old);
+  });
+}
+
+/** Ends an apply that was committed, or takes back one that was not. Safe to repeat after a crash. */
+export function closeJournal(folder: string, committed: boolean): void {
+  const path = join(folder, 'journal.json');
+  const entries = readRecord<{ entries: Entry[] }>(path, FORMAT)?.entries ?? [];
+  for (const [index, entry] of [...entries.entries()].reverse()) {
+    try {
+      // Its folder may have been deleted since, and all of this with it.
+      unlessMissing(() => (committed ? store(entry, oldContentPath(folder, index)) : rollBack(entry)));
+    } catch (error) {
+      // A folder that became a link was never written through.
+      if (!(error instanceof Conflict)) throw error;
+    }
+  }
+  rmSync(path, { force: true });
+}
+
+/** Carries out the steps under a journal in `folder`. The caller then commits or not, and closes the journal. */
+export function applySteps(folder: string, steps: Step[], options: ApplyOptions): void {
+  mkdirSync(join(folder, 'old'), { recursive: true, mode: 0o700 });
+  const pairs = steps.map((step, index): [Entry, Step] => [
+    {
+      path: step.path,
+      name: `.airlock-${basename(folder).slice(-12)}-${index}`,
+      source: changesMode(step) ? null : stagedSource(step, options.isMovable),
+      mode: changesMode(step) && step.before?.type === 'folder' ? step.before.mode : undefined,
+    },
+    step,
+  ]);
+  const save = (): void => writeRecord(join(folder, 'journal.json'), FORMAT, { entries: pairs.map(([entry]) => entry) });
+  save();
+  for (const [entry, step] of pairs) if (step.after && !changesMode(step)) prepare(entry, step, options.keepTimes);
+  save();
+  for (const [entry, step] of pairs) commit(entry, step, options.since);
+}

@@ -1,0 +1,51 @@
+import { chmodSync, constants, copyFileSync, mkdirSync, readdirSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import type { Step } from './apply-plan';
+import type { Entry } from './change-set';
+
+/** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
+export function create(path: string, entry: Entry, keepTime: boolean): void {
+  if (entry.type === 'link') return symlinkSync(entry.target, path);
+  if (entry.type === 'folder') return void mkdirSync(path, { mode: 0o700 });
+  if ('bytes' in entry.content) {
+    writeFileSync(path, entry.content.bytes, { flag: 'wx', mode: 0o600, flush: true });
+  } else {
+    copyFileSync(entry.content.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    const { atimeMs, mtimeMs } = statSync(entry.content.path);
+    if (keepTime) utimesSync(path, atimeMs / 1000, mtimeMs / 1000);
+  }
+  chmodSync(path, entry.mode);
+}
+
+/** Makes all that a step puts in place, under the name `target`. */
+export function build(target: string, step: Step, keepTimes: boolean): void {
+  const entries = [step, ...step.beneath].flatMap(({ path, after }) =>
+    after ? [{ path: target + path.slice(step.path.length), after }] : [],
+  );
+  for (const { path, after } of entries) create(path, after, keepTimes);
+  for (const { path, after } of entries.reverse()) if (after.type === 'folder') chmodSync(path, after.mode);
+}
+
+/** A sandbox may have loosened any other mode in order to read the file. */
+function isPlainMode(entry: Entry): boolean {
+  if (entry.type === 'link') return true;
+  return entry.type === 'folder' ? (entry.mode & 0o700) === 0o700 : (entry.mode & 0o7400) === 0o400;
+}
+
+/** The staged file or tree that is exactly what a step puts in place, and so can be moved there. */
+export function stagedSource(step: Step, isMovable: (path: string) => boolean): string | null {
+  const created = [step, ...step.beneath].filter(({ after }) => after);
+  let source: string | undefined;
+  for (const { path, after } of created) {
+    if (!after || !isPlainMode(after)) return null;
+    if (after.type !== 'file') continue;
+    const inner = path.slice(step.path.length);
+    if (!('path' in after.content) || after.content.path === path || !after.content.path.endsWith(inner)) return null;
+    const root = after.content.path.slice(0, after.content.path.length - inner.length);
+    if ((source ??= root) !== root) return null;
+  }
+  if (source === undefined || !isMovable(source)) return null;
+  // Anything else in the staged tree was refused, or waits for a review.
+  const folders = created.filter(({ after }) => after?.type === 'folder');
+  const names = folders.reduce((sum, { path }) => sum + readdirSync(source + path.slice(step.path.length)).length, 0);
+  return names === created.length - 1 ? source : null;
+}
