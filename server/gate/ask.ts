@@ -1,3 +1,4 @@
+import { patternProblem } from '../policy/patterns';
 import type { Decision, GrantScope } from '../protocol/decision';
 import type { Review } from '../protocol/reviews';
 import type { TraceEvent } from '../protocol/trace';
@@ -24,7 +25,7 @@ export interface Question extends Pick<Review, 'action' | 'target' | 'undo'> {
   /** What policy says now: of the call as it waits, or as a person approved it. */
   judge(yes?: Yes): Decision;
   /** The effect, where it must happen before anybody else can answer. */
-  carryOut?(yes: Yes): Promise<void>;
+  carryOut?(yes: Yes): void;
 }
 
 /** Redacts a command, unless that would hide something that runs from the person who approves it. */
@@ -137,7 +138,10 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
         if (yes.remember.length > 0 && heading.remember.length === 0) {
           throw new Refusal('this review cannot be remembered: it is asked every time');
         }
-        for (const scope of yes.remember) checkGrant(scope);
+        for (const { action, pattern } of yes.remember) {
+          const problem = patternProblem(action, pattern);
+          if (problem) throw new Refusal(`${pattern} cannot be remembered: ${problem}`);
+        }
         const now = question.judge(yes);
         if (now.effect === 'deny') {
           const edited = yes.command !== undefined || yes.args !== undefined;
@@ -145,7 +149,7 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
           throw new (edited ? Refusal : Error)(`the policy denies this: ${explain(now)}`);
         }
         await call.record(approvalEvent(call, yes));
-        await question.carryOut?.(yes);
+        question.carryOut?.(yes);
       },
     },
     review,

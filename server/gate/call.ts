@@ -1,10 +1,11 @@
+import { literalPathPattern } from '../policy/verdict';
 import type { Policy } from '../policy/policy';
 import type { Decision, GrantScope, Level } from '../protocol/decision';
 import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
 import { detectEnforcement } from '../sandbox/level';
 import type { Session } from '../sessions/session';
 import { newId } from '../support/ids';
-import type { Origin } from '../workspace/history';
+import type { Origin } from '../workspace/landings';
 import { Judge, type Verdict } from './judge';
 import type { Services } from './services';
 
@@ -21,7 +22,7 @@ export interface CallRequest {
   /** Told as a review opens, for a caller that can show it. */
   waiting?(review: string): void;
   /** Places outside the workspace where the agent keeps its own notes for this conversation. */
-  ownFiles?: GrantScope[];
+  ownFiles?: { action: 'read' | 'write'; path: string }[];
 }
 
 export interface Denied {
@@ -82,7 +83,8 @@ export class Call {
   judge(moreGrants: GrantScope[] = []): Judge {
     const { session } = this;
     const { identity, labels, grants } = session.state;
-    const unrecorded = [...(this.request.ownFiles ?? []), ...moreGrants].map((scope) => ({ ...scope, id: 'agent-files' }));
+    const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({ id: 'agent-files', action, pattern: literalPathPattern(path) }));
+    const unrecorded = [...ownFiles, ...moreGrants.map((scope) => ({ ...scope, id: 'approved' }))];
     return new Judge({
       policy: this.policy,
       workspace: session.workspace,

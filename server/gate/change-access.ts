@@ -1,21 +1,18 @@
-import type { Change, Entry } from '../workspace/change-set';
-import { bytesOf } from '../workspace/entries';
+import type { Change } from '../workspace/change-set';
+import { textOf } from '../workspace/entries';
 import type { AccessRequest, Verdict } from './judge';
-
-function textOf(entry: Entry | null): string | null {
-  return entry?.type === 'file' ? bytesOf(entry).toString() : null;
-}
 
 /** The access that a change amounts to. */
 export function accessOf({ path, before, after }: Change): AccessRequest {
-  const isPlain = [before, after].every((entry) => !entry || entry.type === 'file');
+  // A side that is there but is no text gets one that no configuration parses as.
+  const side = (entry: Change['before']): string | null => entry && (textOf(entry) ?? '\0');
   return {
     action: after ? 'write' : 'delete',
     target: path,
     cwd: '/',
     canonical: true,
     isFolder: (after ?? before)?.type === 'folder',
-    contents: isPlain ? () => ({ before: textOf(before), after: textOf(after) }) : undefined,
+    contents: () => ({ before: side(before), after: side(after) }),
   };
 }
 

@@ -1,5 +1,3 @@
-import { type GrantScope, LEVELS } from '../protocol/decision';
-import { detectEnforcement } from '../sandbox/level';
 import { ask, whyNot } from './ask';
 import { type Call, type Denied, traced } from './call';
 import type { CommandVerdict } from './judge';
@@ -10,19 +8,14 @@ export interface AdmittedCommand {
   call: Call;
   text: string;
   verdict: CommandVerdict;
-  /** Reads that a person approved along with it. */
-  grants: GrantScope[];
   /** Set where a person changed the command. */
   note?: string;
 }
 
 export function judgeCommand(call: Call, text: string): CommandVerdict {
   const verdict = call.judge().command(text, call.request.cwd);
-  const required = call.policy.requiredLevel;
-  if (verdict.effect === 'deny' || LEVELS.indexOf(call.level) >= LEVELS.indexOf(required)) return verdict;
-  const fix = detectEnforcement(call.services.folders.state).problem?.fix;
-  const reason = `the policy requires level ${required}, and this machine gives only ${call.level}${fix ? `. ${fix}` : ''}`;
-  return { ...verdict, effect: 'deny', rule: null, source: null, reason };
+  // In the sandbox it would fail for want of what the rule gives, so nobody is asked to approve that.
+  return verdict.advice && verdict.effect !== 'deny' ? { ...verdict, effect: 'deny', reason: verdict.advice } : verdict;
 }
 
 function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
@@ -37,6 +30,10 @@ function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
 export async function gateCommand(call: Call, text: string): Promise<AdmittedCommand | Denied> {
   let verdict = judgeCommand(call, text);
   const asking = verdict.parts.filter(({ effect }) => effect === 'ask');
+  if (verdict.advice && verdict.reason === verdict.advice) {
+    await call.attempt({ ...verdict, action: 'run', target: text });
+    return call.deny(verdict.advice);
+  }
   const whole = { ...verdict, action: 'run', target: text } as const;
   if (verdict.effect === 'deny') {
     const accesses = verdict.parts.filter(({ effect }) => effect === 'deny').map((part) => traced(part, 'denied'));
@@ -45,7 +42,7 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
   if (verdict.effect === 'allow') {
     call.session.carryOut(verdict);
     await call.attempt(whole);
-    return { allowed: true, call, text, verdict, grants: [] };
+    return { allowed: true, call, text, verdict };
   }
 
   await call.attempt(whole);
@@ -69,7 +66,6 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
   const approved = answer.command ?? text;
   verdict = judgeCommand(call, approved);
   call.session.carryOut(verdict);
-  const grants = verdict.parts.flatMap(({ action, effect, grant }) => (action === 'read' && effect === 'ask' && grant ? [grant] : []));
   const note = approved === text ? undefined : `the user changed your command, and this ran instead: ${approved}`;
-  return { allowed: true, call, text: approved, verdict, grants, note };
+  return { allowed: true, call, text: approved, verdict, note };
 }

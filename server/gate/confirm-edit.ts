@@ -16,7 +16,7 @@ export async function confirmEdit(expected: ExpectedEdit, succeeded: boolean): P
 
   const landed = { ...change, after: disk };
   if (expected.owned) call.session.own([change.path]);
-  if (!sameEntry(change.before, disk)) await call.services.history.record([landed], call.origin);
+  if (!sameEntry(change.before, disk)) call.services.history.record([landed], call.origin);
   if (exact || !pinned) {
     await recordLanded(expected, landed);
     return undefined;

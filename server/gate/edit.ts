@@ -97,12 +97,12 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
       const now = judge(yes?.choice.changes[0] ?? proposed);
       return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
     },
-    async carryOut({ choice: { changes: [chosen] } }) {
+    carryOut({ choice: { changes: [chosen] } }) {
       if (!chosen || sameEntry(chosen.before, chosen.after)) return;
       if (!sameEntry(readEntry(path), chosen.before)) throw new Refusal(`${verdict.target} has just changed: look again`);
       const after = contentOf(chosen.after);
       pin = after && edit.pin(contentOf(chosen.before), after, !sameEntry(chosen.before, before));
-      if (pin === null) await call.services.history.land([chosen], call.origin);
+      if (pin === null) call.services.history.land([chosen], call.origin);
     },
   };
   const answer = await ask(call, question);

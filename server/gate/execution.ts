@@ -43,8 +43,8 @@ function takeFinalFolder(path: string): string | null {
   }
 }
 
-function describeCommand({ call, text, verdict, grants }: AdmittedCommand, launch: Launch, folderNote: string): Command {
-  const plan = call.judge(grants).plan(verdict.reveal);
+function describeCommand({ call, text, verdict }: AdmittedCommand, launch: Launch, folderNote: string): Command {
+  const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
   const time = Math.min(plan.limits.time, launch.timeout ?? Infinity);
   const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval ${shellQuote(text)}`;
   return {

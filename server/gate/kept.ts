@@ -3,13 +3,15 @@ import { Proposal } from '../review/proposal';
 import type { Heading } from '../review/subject';
 import { Refusal } from '../support/errors';
 import type { ChangeSet } from '../workspace/change-set';
+import type { Held } from '../workspace/history';
 import { approvalEvent } from './ask';
 import { Call, explain } from './call';
 import { accessOf } from './change-access';
 import { tracedChange, tracedDiffs } from './change-report';
 import type { Services } from './services';
 
-const KEPT_MS = 24 * 3_600_000;
+/** How long a change set that could not be stored is offered from memory. */
+const UNSTORED_MS = 3_600_000;
 
 /** Stored beside a kept change set, so that a later daemon can offer it too. */
 interface Note {
@@ -20,7 +22,7 @@ interface Note {
 }
 
 /** Lists a change set that did not land, so that a person can still apply it. */
-function offer(services: Services, changes: ChangeSet, note: Note, expires: number, held: string | null): void {
+function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
   const { heading, identity, whole, stale } = note;
   const session = services.sessions.standIn(identity);
   const call = new Call(services, session, { tool: heading.tool, args: heading.args, cwd: heading.workspace }, heading.call);
@@ -29,7 +31,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, expires: numb
     heading: { ...heading, kept: true, remember: [], editable: null },
     repository: session.workspace.repository,
     proposal: new Proposal(call.root, changes, { whole, stale: new Set(stale) }),
-    expires,
+    expires: held?.expires ?? Date.now() + UNSTORED_MS,
     judge: () => ({ ...heading, effect: 'ask' }),
     async carryOut(yes) {
       const { changes: chosen, altered, skipped } = yes.choice;
@@ -40,7 +42,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, expires: numb
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = tracedDiffs(call.root, changes, chosen);
       await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
-      await services.history.land(chosen, call.origin);
+      services.history.land(chosen, call.origin);
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
       session.tellLater(null, Promise.resolve(news));
@@ -50,22 +52,23 @@ function offer(services: Services, changes: ChangeSet, note: Note, expires: numb
   answered.then(() => held && services.history.drop(held)).catch((error: unknown) => console.error(error));
 }
 
-/** Keeps a change set for a day. Where it cannot be stored, it is still offered while this daemon runs. */
+/** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */
 export function keep(call: Call, heading: Heading, changes: ChangeSet, how: Pick<Note, 'whole' | 'stale'>): void {
   const note: Note = { heading, identity: call.session.state.identity, ...how };
-  let held: string | null = null;
+  let held: Held | null = null;
   try {
-    held = call.services.history.hold(changes, call.origin, note);
+    held = call.services.history.hold(changes, note);
   } catch (error) {
     console.error(error);
   }
-  offer(call.services, changes, note, Date.now() + KEPT_MS, held);
+  const inMemory = changes.every(({ after }) => after?.type !== 'file' || 'bytes' in after.content);
+  if (held || inMemory) offer(call.services, held?.changes ?? changes, note, held);
 }
 
 export function restoreKept(services: Services): void {
-  for (const { id, changes, note, expires } of services.history.held()) {
+  for (const held of services.history.held()) {
     try {
-      offer(services, changes, note as Note, Date.parse(expires), id);
+      offer(services, held.changes, held.note as Note, held);
     } catch (error) {
       // Its workspace may be gone, which must not keep the daemon from starting.
       console.error(error);

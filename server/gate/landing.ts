@@ -6,8 +6,8 @@ import { type Choice, Proposal } from '../review/proposal';
 import type { CommandResult } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
-import { readEntry, sameEntry } from '../workspace/entries';
-import { Conflict } from '../workspace/history';
+import { isOnDisk } from '../workspace/apply-plan';
+import { Conflict } from '../workspace/held-folder';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type Call, explain } from './call';
 import { accessOf, atLeastAsk, UNSAVED } from './change-access';
@@ -37,6 +37,7 @@ export class Landing {
   private landedAny = false;
   private readonly verdicts = new Map<string, Verdict>();
   private readonly whole: boolean;
+  private readonly ended = Date.now();
 
   constructor(
     private readonly call: Call,
@@ -62,14 +63,18 @@ export class Landing {
     if (this.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
       const cause = stale.length > 0 ? `${nameList(this.call.root, stale)} changed while it ran` : 'part of it is refused';
       await this.refuseDenied(denied);
-      const rest = changes.filter((change) => !denied.includes(change));
+      const refusedAlready = new Set(denied);
+      const rest = changes.filter((change) => !refusedAlready.has(change));
       return this.refuse(rest, `a change set that touches git's own files lands whole or not at all, and ${cause}.`);
     }
+    const together = this.whole && asked.length > 0;
+    const settleAll = async (reviewed: ChangeSet): Promise<void> => {
+      await this.refuseDenied(denied);
+      if (!together) await this.landAllowed(allowed);
+      if (reviewed.length > 0) await this.review(reviewed, new Set(allowed.map(({ path }) => path)));
+    };
     // The snapshot comes first, so that what a person sees is what the command left.
-    const reviewed = asked.length > 0 ? this.call.services.history.snapshot(this.whole ? changes : asked) : [];
-    await this.refuseDenied(denied);
-    if (!this.whole || asked.length === 0) await this.landAllowed(allowed);
-    if (reviewed.length > 0) await this.review(reviewed, new Set(allowed.map(({ path }) => path)));
+    await (asked.length > 0 ? this.call.services.history.withSnapshot(together ? changes : asked, settleAll) : settleAll([]));
   }
 
   /** The changes that are allowed, that ask, and that are denied. */
@@ -128,28 +133,29 @@ export class Landing {
     const names = nameList(this.call.root, shown.length > 0 ? shown : paths);
     this.tell(`${names} ${landed ? 'was put back' : 'did not land'}: ${why}`);
 
-    const copy = this.call.services.history.snapshot(changes);
-    keep(this.call, await headingOf(this.call, this.question(copy)), copy, { whole: this.whole, stale });
-    if (landed) await this.putBack(copy);
-    await this.trace(copy, () => 'denied', diffs ? copy : [], []);
+    const heading = await headingOf(this.call, this.question(changes));
+    const traced = this.trace(changes, () => 'denied', diffs ? changes : [], []);
+    keep(this.call, heading, changes, { whole: this.whole, stale });
+    // Even where the trace cannot be written, what was refused must not stay.
+    await traced.finally(() => landed && this.putBack(changes));
   }
 
   /** Reverts changes that are on disk, but not where somebody has worked on top of them since. */
-  private async putBack(changes: ChangeSet): Promise<void> {
-    const ranks = rankChanges(changes, ({ path, after }) => Number(!sameEntry(readEntry(path), after)));
+  private putBack(changes: ChangeSet): void {
+    const ranks = rankChanges(changes, ({ path, after }) => Number(!isOnDisk(path, after, this.ended)));
     const untouched = changes.filter((change) => ranks.get(change) === 0);
     const edited = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
-    await this.call.services.history.revert(untouched);
+    this.call.services.history.revert(untouched, this.call.origin, this.ended);
     if (edited.length > 0) this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
 
-  private async land(changes: ChangeSet, onDisk: boolean): Promise<void> {
+  private land(changes: ChangeSet, onDisk: boolean): void {
     if (changes.length === 0) return;
     const { session, services, origin } = this.call;
     const quiet = new Set(changes.map(({ path }) => path).filter((path) => BY_PRODUCT.test(path)));
     const owned = changes.filter(({ path, before }) => !quiet.has(path) && (!before || session.owns(path)));
-    if (onDisk) await services.history.record(changes, origin, { quiet });
-    else await services.history.land(changes, origin, { quiet, since: this.command.started });
+    if (onDisk) services.history.record(changes, origin, { quiet });
+    else services.history.land(changes, origin, { quiet, since: this.command.started });
     this.landedAny = true;
     session.own(owned.map(({ path }) => path));
     services.filesChanged(origin.workspace);
@@ -159,7 +165,7 @@ export class Landing {
     if (allowed.length === 0) return;
     await this.trace(allowed, () => 'executed', allowed, allowed);
     try {
-      await this.land(allowed, this.command.landed);
+      this.land(allowed, this.command.landed);
     } catch (error) {
       await this.refuse(allowed, `${describeError(error)}.`);
     }
@@ -177,7 +183,7 @@ export class Landing {
     return {
       action: 'run',
       target: text,
-      decision: strictest(verdicts),
+      decision: strictest(verdicts.length > 0 ? verdicts : [...this.verdicts.values()]),
       scopes: asking.map(({ grantable, grant }) => (grantable ? grant : null)),
       undo: 'Undo puts these files back as they were.',
       warnings: warnings.filter((warning) => warning !== false),
@@ -208,17 +214,17 @@ export class Landing {
     await this.refuse(skipped, 'the user left it out.', false);
   }
 
-  private async landChoice({ changes, altered }: Choice): Promise<void> {
-    if (!this.command.landed) {
-      return this.land(changes, false).catch((error: unknown) => {
-        // Any other conflict is merged and shown again.
-        throw this.whole && error instanceof Conflict ? new Error(error.message) : error;
-      });
+  private landChoice({ changes, altered }: Choice): void {
+    try {
+      if (!this.command.landed) return this.land(changes, false);
+      // What the person replaced is put back first, so that their version lands as any other would.
+      const replaced = new Set(altered.map(({ change }) => change));
+      this.call.services.history.revert(altered.map(({ proposed }) => proposed), this.call.origin, this.ended);
+      this.land(changes.filter((change) => !replaced.has(change)), true);
+      this.land([...replaced], false);
+    } catch (error) {
+      // Any other conflict is merged and shown again.
+      throw this.whole && error instanceof Conflict ? new Error(error.message) : error;
     }
-    await this.call.services.history.land(
-      altered.map(({ change, proposed }) => ({ ...change, before: proposed.after })),
-      this.call.origin,
-    );
-    await this.land(changes, true);
   }
 }

@@ -1,7 +1,8 @@
 import type { Approval, FileDiff, ReviewFile } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
+import { isOnDisk } from '../workspace/apply-plan';
 import type { Change, ChangeSet, Entry } from '../workspace/change-set';
-import { displayPath, fileEntry, kindOf, readEntry, sameEntry, sideOf } from '../workspace/entries';
+import { displayPath, fileEntry, kindOf, readEntry, sameEntry, sideOf, textOf } from '../workspace/entries';
 import { hasConflictMarkers, restoreEndings } from '../workspace/text-edits';
 import { findContainers, findRenames, rankChanges } from './grouping';
 import { rebaseChange } from './rebase';
@@ -84,8 +85,8 @@ export class Proposal {
     if (this.options.landed || this.whole) return [];
     const changed: string[] = [];
     for (const [path, item] of this.listed) {
+      if (isOnDisk(item.change.path, item.change.before)) continue;
       const disk = readEntry(item.change.path);
-      if (sameEntry(disk, item.change.before)) continue;
       const restored = sameEntry(disk, item.proposed.before);
       Object.assign(item, restored ? { change: item.proposed, conflict: false } : rebaseChange(item.proposed, disk));
       changed.push(path);
@@ -130,7 +131,7 @@ export class Proposal {
     const bytes =
       'base64' in content
         ? Buffer.from(content.base64, 'base64')
-        : Buffer.from(restoreEndings(content.edited, sideOf(model)?.text ?? ''));
+        : Buffer.from(restoreEndings(content.edited, textOf(model) ?? ''));
     if (item.conflict && hasConflictMarkers(bytes.toString())) {
       throw new Refusal(`${this.name(item)} still has conflict markers`);
     }

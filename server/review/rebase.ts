@@ -1,14 +1,10 @@
 import type { Change, Entry } from '../workspace/change-set';
-import { fileEntry, sameEntry, sideOf } from '../workspace/entries';
+import { fileEntry, sameEntry, textOf } from '../workspace/entries';
 import { mergeText } from '../workspace/text-edits';
 
 export interface Rebased {
   change: Change;
   conflict: boolean;
-}
-
-function textOf(entry: Entry | null): string | null {
-  return entry?.type === 'file' ? (sideOf(entry)?.text ?? null) : null;
 }
 
 /** The change as it applies to `disk`, which is no longer its `before`. A null `before` means no common past. */

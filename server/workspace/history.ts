@@ -70,9 +70,9 @@ export class History {
     this.grew(changes);
   }
 
-  /** Puts back changes that are on disk but were refused. */
-  revert(changes: ChangeSet, origin: Origin): void {
-    this.land(reversed(changes), origin, { undoes: [newId('refused')] });
+  /** Puts back changes that are on disk but were refused, unless they have changed `since`. */
+  revert(changes: ChangeSet, origin: Origin, since: number): void {
+    this.land(reversed(changes), origin, { since, undoes: [newId('refused')] });
   }
 
   /** Calls `use` with a copy of the changes that nothing else can alter. */

@@ -1,10 +1,10 @@
 import { basename, dirname, join } from 'node:path';
 import { tmpdir } from 'node:os';
-import type { GrantScope } from '../../protocol/decision';
+import type { CallRequest } from '../../gate/call';
 import type { ToolMessage } from './messages';
 
 /** Where Claude Code has its model read and write for its own purposes: plans, memory, skills and long outputs. */
-export function ownFiles({ transcript_path, session_id }: ToolMessage): { action: GrantScope['action']; path: string }[] {
+export function ownFiles({ transcript_path, session_id }: ToolMessage): CallRequest['ownFiles'] {
   if (!transcript_path || !/^[\w-]+$/.test(session_id)) return [];
   const project = dirname(transcript_path);
   if (basename(dirname(project)) !== 'projects') return [];
