@@ -19,7 +19,18 @@ const program = new Command('airlock')
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
 
-const commands = [addInitCommands, addDoctorCommand, addReviewCommand, addQuickCommands, addUndoCommand, addCheckCommand, addPolicyCommand, addTraceCommand, addSessionCommand, addDaemonCommand];
+const commands = [
+  addInitCommands,
+  addDoctorCommand,
+  addReviewCommand,
+  addQuickCommands,
+  addUndoCommand,
+  addCheckCommand,
+  addPolicyCommand,
+  addTraceCommand,
+  addSessionCommand,
+  addDaemonCommand,
+];
 for (const add of commands) add(program);
 
 // A reader such as `head` may leave before the output ends.

@@ -17,7 +17,12 @@ const PATIENCE_MS = 5000;
 
 function show(status: DaemonStatus | null, { json }: Options): void {
   if (json) printJson(status ? { running: true, ...status } : { running: false, pid: null });
-  else print(status ? `Running: version ${status.version}, pid ${status.pid}, ${status.waiting} waiting` : 'Not running');
+  else
+    print(
+      status
+        ? `Running: version ${status.version}, pid ${status.pid}, ${status.waiting} waiting`
+        : 'Not running',
+    );
 }
 
 async function stop(): Promise<void> {
@@ -26,7 +31,12 @@ async function stop(): Promise<void> {
   if (!socket) return;
   // Something listens, so the recorded process is still the daemon. This connection ends when it does.
   const pid = Number(readFileSync(pidPath(state), 'utf8'));
-  const gone = new Promise((resolve) => socket.on('error', () => {}).once('close', resolve).resume());
+  const gone = new Promise((resolve) =>
+    socket
+      .on('error', () => {})
+      .once('close', resolve)
+      .resume(),
+  );
   const kill = setTimeout(() => {
     say('The daemon does not answer, so it is killed.');
     process.kill(pid, 'SIGKILL');

@@ -8,12 +8,23 @@ import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { EXIT, print, printJson } from './output';
 
 function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[] {
-  if (!governed) return [{ message: 'No policy governs this workspace, so hooks give no opinion.', fix: 'Run `airlock init`.' }];
+  if (!governed)
+    return [
+      { message: 'No policy governs this workspace, so hooks give no opinion.', fix: 'Run `airlock init`.' },
+    ];
   const problems = errors.map(({ file, range, message }) => ({
     message: `${file}:${range.start.line + 1}: ${message}`,
     fix: 'Correct it. Until then the last good policy holds, or, with none, everything is denied.',
   }));
-  return untrusted ? [...problems, { message: "The workspace's policy is not trusted as it stands.", fix: 'Run `airlock policy trust`.' }] : problems;
+  return untrusted
+    ? [
+        ...problems,
+        {
+          message: "The workspace's policy is not trusted as it stands.",
+          fix: 'Run `airlock policy trust`.',
+        },
+      ]
+    : problems;
 }
 
 /** Prints the state of a workspace, and returns whether its policy or an agent needs attention. */
@@ -31,7 +42,10 @@ export function report(workspace: Workspace, folders: Folders, policies: PolicyS
     print(`${name.padEnd(12)} ${value}`);
     for (const { message, fix } of problems) print(`  ${message}\n  Fix: ${fix}`);
   }
-  return policy.errors.length > 0 || agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0);
+  return (
+    policy.errors.length > 0 ||
+    agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0)
+  );
 }
 
 export function addDoctorCommand(program: Command): void {
@@ -41,7 +55,12 @@ export function addDoctorCommand(program: Command): void {
     .option('--json', 'print JSON')
     .action(({ json }: { json?: boolean }) => {
       const folders = findFolders();
-      const broken = report(findWorkspace(process.cwd(), folders.home), folders, new PolicyStore(folders), json);
+      const broken = report(
+        findWorkspace(process.cwd(), folders.home),
+        folders,
+        new PolicyStore(folders),
+        json,
+      );
       if (broken) process.exitCode = EXIT.finding;
     });
 }

@@ -19,7 +19,8 @@ async function exchange([agent, event = '']: string[]): Promise<void> {
   socket.setTimeout(HUNG_AFTER_MS, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
   const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
   const sent = request({ createConnection: () => socket, method: 'POST', path });
-  const stopped = (): never => deny('its daemon stopped before it answered. Try again, or run `airlock doctor`.');
+  const stopped = (): never =>
+    deny('its daemon stopped before it answered. Try again, or run `airlock doctor`.');
   process.stdin.pipe(sent.on('error', stopped));
   const [response] = (await once(sent, 'response')) as [IncomingMessage];
   const reply = (await text(response).catch(stopped)).trimStart();

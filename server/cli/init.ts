@@ -19,8 +19,11 @@ async function init({ agent, yes }: { agent?: string[]; yes?: boolean }): Promis
   const workspace = findWorkspace(process.cwd(), folders.home);
   const policies = new PolicyStore(folders);
   const choices: SetupChoices = { agents: agent, write: 'ask' };
-  const writesPolicy = planSetup(workspace, folders, choices).edits.some(({ path }) => path.endsWith('policy.yaml'));
-  if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2') choices.write = 'allow';
+  const writesPolicy = planSetup(workspace, folders, choices).edits.some(({ path }) =>
+    path.endsWith('policy.yaml'),
+  );
+  if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2')
+    choices.write = 'allow';
 
   const { edits, digest } = planSetup(workspace, folders, choices);
   for (const { path, purpose, before, after } of edits) {

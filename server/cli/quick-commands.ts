@@ -15,5 +15,7 @@ export function addQuickCommands(program: Command): void {
     .option('--strict', 'for CI: also exit 77 where any access was refused, or the teardown failed');
   program
     .command('hook <agent> [event]')
-    .description("answer one of an agent's hook messages, on stdin and stdout; any failure exits 2, which denies");
+    .description(
+      "answer one of an agent's hook messages, on stdin and stdout; any failure exits 2, which denies",
+    );
 }

@@ -30,7 +30,8 @@ function editText(name: string, text: string): Buffer {
 }
 
 async function modify(client: DaemonClient, review: Review, signal: AbortSignal): Promise<Changes> {
-  if (review.editable === 'command') return { command: editText('command.sh', `${review.target}\n`).toString().trimEnd() };
+  if (review.editable === 'command')
+    return { command: editText('command.sh', `${review.target}\n`).toString().trimEnd() };
   if (review.editable === 'args') {
     const text = editText('arguments.json', `${JSON.stringify(review.args, null, 2)}\n`).toString();
     return { args: JSON.parse(text) as Record<string, unknown> };
@@ -39,12 +40,14 @@ async function modify(client: DaemonClient, review: Review, signal: AbortSignal)
   for (const file of review.files) {
     const { path } = file;
     let choice = review.files.length === 1 ? 'e' : '';
-    while (!['k', 'e', 's'].includes(choice)) choice = await askLine(`${describeFile(file)}: [k]eep, [e]dit or [s]kip? `, signal);
+    while (!['k', 'e', 's'].includes(choice))
+      choice = await askLine(`${describeFile(file)}: [k]eep, [e]dit or [s]kip? `, signal);
     if (choice === 's') changes.skip.push(path);
     if (choice !== 'e') continue;
     const { before, after } = await client.request('review/file', { id: review.id, path });
     const text = (after ?? before)?.text;
-    if (typeof text !== 'string') throw new Refusal(`${path} is too large or not text; use \`airlock review approve --replace\``);
+    if (typeof text !== 'string')
+      throw new Refusal(`${path} is too large or not text; use \`airlock review approve --replace\``);
     changes.replace.push({ path, content: { base64: editText(path, text).toString('base64') } });
   }
   return changes;
@@ -54,14 +57,22 @@ async function modify(client: DaemonClient, review: Review, signal: AbortSignal)
 async function askAbout(client: DaemonClient, review: Review, signal: AbortSignal): Promise<void> {
   const { id, revision, remember, files } = review;
   const canModify = review.editable !== null || (files.length > 0 && !review.whole);
-  if (remember.length > 0) say(`\n"session" also allows: ${remember.map(({ action, pattern }) => `${action} ${oneLine(pattern)}`).join(', ')}`);
-  const choices = ['[a]pprove', remember.length > 0 && '[s]ession', canModify && '[m]odify', '[d]eny'].filter(Boolean);
+  if (remember.length > 0)
+    say(
+      `\n"session" also allows: ${remember.map(({ action, pattern }) => `${action} ${oneLine(pattern)}`).join(', ')}`,
+    );
+  const choices = ['[a]pprove', remember.length > 0 && '[s]ession', canModify && '[m]odify', '[d]eny'].filter(
+    Boolean,
+  );
   const choice = (await askLine(`${choices.join(', ')}? `, signal)).toLowerCase();
   const chose = (word: string): boolean => choice === word || choice === word[0];
 
   let changes: Changes;
   if (chose('deny')) {
-    await client.request('review/deny', { id, reason: await askLine('Reason for the agent (optional): ', signal) });
+    await client.request('review/deny', {
+      id,
+      reason: await askLine('Reason for the agent (optional): ', signal),
+    });
     return say('Denied.');
   } else if (chose('approve')) changes = {};
   else if (chose('session') && remember.length > 0) changes = { remember };
@@ -73,11 +84,13 @@ async function askAbout(client: DaemonClient, review: Review, signal: AbortSigna
 
 /** Shows each waiting review in turn until the person leaves; with `only`, just that one. */
 export async function reviewInTerminal(client: DaemonClient, only: string | undefined): Promise<void> {
-  if (!process.stdin.isTTY) throw new Refusal('`airlock review` needs a terminal; scripts use `review list`, `approve` and `deny`');
+  if (!process.stdin.isTTY)
+    throw new Refusal('`airlock review` needs a terminal; scripts use `review list`, `approve` and `deny`');
   const isWanted = (review: Review): boolean => (only ? review.id === only : !review.kept);
   let current: Review | undefined;
   let outdated = new AbortController();
-  const isCurrent = (review: Review): boolean => review.id === current?.id && review.revision === current.revision;
+  const isCurrent = (review: Review): boolean =>
+    review.id === current?.id && review.revision === current.revision;
   client.on('review/changed', ({ reviews }) => {
     if (current ? !reviews.some(isCurrent) : reviews.some(isWanted)) outdated.abort();
   });

@@ -21,7 +21,10 @@ export async function showReview(client: DaemonClient, review: Review): Promise<
   const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
   const facts = {
     in: oneLine(review.workspace),
-    why: oneLine([review.reason, review.rule && `rule ${review.rule}`, review.source].filter(Boolean).join(', '), 500),
+    why: oneLine(
+      [review.reason, review.rule && `rule ${review.rule}`, review.source].filter(Boolean).join(', '),
+      500,
+    ),
     risk: review.risk,
     arguments: review.editable === 'args' ? JSON.stringify(review.args) : '',
     reached: review.connections.join(', '),
@@ -34,6 +37,8 @@ export async function showReview(client: DaemonClient, review: Review): Promise<
   for (const [index, file] of files.entries()) {
     print(`\n${describeFile(file)}`);
     if (index >= MAX_DIFFS || file.renamedFrom) continue;
-    process.stdout.write(fileDiff(await client.request('review/file', { id, path: file.path }), process.stdout.isTTY));
+    process.stdout.write(
+      fileDiff(await client.request('review/file', { id, path: file.path }), process.stdout.isTTY),
+    );
   }
 }

@@ -25,12 +25,17 @@ function printReview(review: Review, { json }: Options): void {
   if (json) return printJson(review);
   const { id, agent, action, target, risk, files, expires } = review;
   const touched = action === 'run' && files.length > 0 ? `  (${count(files.length, 'file')})` : '';
-  print(`${id}  ${oneLine(agent)}  ${action} ${oneLine(target, 100)}${touched}  risk ${risk}  until ${expires}`);
+  print(
+    `${id}  ${oneLine(agent)}  ${action} ${oneLine(target, 100)}${touched}  risk ${risk}  until ${expires}`,
+  );
 }
 
 async function findReview(client: DaemonClient, id: string): Promise<Review> {
   const review = (await client.request('review/list', { kept: true })).find((one) => one.id === id);
-  if (!review) throw new Refusal(`${id} is not waiting: it was answered, or has expired. See \`airlock review list --kept\`.`);
+  if (!review)
+    throw new Refusal(
+      `${id} is not waiting: it was answered, or has expired. See \`airlock review list --kept\`.`,
+    );
   return review;
 }
 
@@ -47,14 +52,20 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
   const replace = (options.replace ?? []).map((pair) => {
     // A path may hold `=` itself, so it is found among the review's.
     const path = review.files.findLast((file) => pair.startsWith(`${file.path}=`))?.path;
-    if (path === undefined) throw new Refusal(`--replace takes PATH=FILE with a path of this review, not ${pair}`);
+    if (path === undefined)
+      throw new Refusal(`--replace takes PATH=FILE with a path of this review, not ${pair}`);
     return { path, content: { base64: readFileSync(pair.slice(path.length + 1), 'base64') } };
   });
-  if (options.remember && review.remember.length === 0) throw new Refusal('this review cannot be remembered: it is asked every time');
+  if (options.remember && review.remember.length === 0)
+    throw new Refusal('this review cannot be remembered: it is asked every time');
   const { skip, command } = options;
   const revision = Number(options.revision ?? review.revision);
   const remember = options.remember ? review.remember : [];
-  printAnswer(id, await client.request('review/approve', { id, revision, replace, skip, command, remember }), options);
+  printAnswer(
+    id,
+    await client.request('review/approve', { id, revision, replace, skip, command, remember }),
+    options,
+  );
 }
 
 async function watch(client: DaemonClient, options: Options): Promise<void> {
@@ -80,11 +91,15 @@ export function addReviewCommand(program: Command): void {
     review.command(name).description(description).option('--json', 'print JSON');
 
   add('list', 'list the waiting reviews, of every workspace')
-    .option('--kept', 'list the change sets that were denied or expired in the last day instead; they can still be approved')
+    .option(
+      '--kept',
+      'list the change sets that were denied or expired in the last day instead; they can still be approved',
+    )
     .action((options: Options & { kept?: boolean }) =>
       withDaemon(async (client) => {
         const kept = options.kept ?? false;
-        for (const one of await client.request('review/list', { kept })) if (one.kept === kept) printReview(one, options);
+        for (const one of await client.request('review/list', { kept }))
+          if (one.kept === kept) printReview(one, options);
       }),
     );
   add('watch', 'stay attached as a reviewer, and print each review as it comes').action((options: Options) =>
@@ -104,6 +119,8 @@ export function addReviewCommand(program: Command): void {
   add('deny <id>', 'deny a review')
     .option('--reason <text>', 'what the agent is told')
     .action((id: string, options: Options & { reason?: string }) =>
-      withDaemon(async (client) => printAnswer(id, await client.request('review/deny', { id, reason: options.reason }), options)),
+      withDaemon(async (client) =>
+        printAnswer(id, await client.request('review/deny', { id, reason: options.reason }), options),
+      ),
     );
 }

@@ -39,13 +39,20 @@ export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
 
   for (const name of FORWARDED) {
     // With nothing running, this leaves; a review of what the command wrote goes on without it.
-    process.on(name, () => (running ? writeMessage(socket, { type: 'signal', name }) : process.exit(128 + constants.signals[name])));
+    process.on(name, () =>
+      running ? writeMessage(socket, { type: 'signal', name }) : process.exit(128 + constants.signals[name]),
+    );
   }
   for (const stream of [stdout, stderr]) {
     stream.on('drain', () => socket.resume());
-    stream.on('error', () => void (writeMessage(socket, { type: 'signal', name: 'SIGPIPE' }), socket.resume()));
+    stream.on(
+      'error',
+      () => void (writeMessage(socket, { type: 'signal', name: 'SIGPIPE' }), socket.resume()),
+    );
   }
-  stdout.on('resize', () => writeMessage(socket, { type: 'resize', columns: stdout.columns, rows: stdout.rows }));
+  stdout.on('resize', () =>
+    writeMessage(socket, { type: 'resize', columns: stdout.columns, rows: stdout.rows }),
+  );
   socket.on('drain', () => void (running && stdin.resume()));
 
   return new Promise((resolve, reject) => {
@@ -61,7 +68,8 @@ export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
       if (message.type === 'waiting' && message.askHere) {
         askHere(message.review);
         socket.setTimeout(HUNG_AFTER_MS);
-      } else if (message.type === 'waiting') say(`Airlock: waiting for ${message.review}, in VS Code or \`airlock review\``);
+      } else if (message.type === 'waiting')
+        say(`Airlock: waiting for ${message.review}, in VS Code or \`airlock review\``);
       if (message.type === 'result') {
         stdin.destroy();
         socket.destroy();
@@ -82,8 +90,13 @@ export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
     });
     const lost = (): void => reject(new Refusal('the daemon stopped, and the command with it'));
     socket.on('error', lost).on('close', lost);
-    socket.setTimeout(HUNG_AFTER_MS, () => socket.isPaused() || reject(new Refusal('the daemon hangs. Run `airlock daemon stop`.')));
-    socket.write(`GET /run HTTP/1.1\r\nHost: airlock\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`);
+    socket.setTimeout(
+      HUNG_AFTER_MS,
+      () => socket.isPaused() || reject(new Refusal('the daemon hangs. Run `airlock daemon stop`.')),
+    );
+    socket.write(
+      `GET /run HTTP/1.1\r\nHost: airlock\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`,
+    );
     writeMessage(socket, { type: 'start', request });
   });
 }

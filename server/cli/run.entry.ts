@@ -9,7 +9,14 @@ import { EXIT, say } from './output';
 import { relay } from './run-relay';
 
 /** Agents set one of these for what they run, and their terminal is not the person's to answer on. */
-const AGENT_VARIABLES = ['CLAUDECODE', 'AI_AGENT', 'GEMINI_CLI', 'CODEX_SANDBOX', 'CURSOR_AGENT', 'COPILOT_CLI'];
+const AGENT_VARIABLES = [
+  'CLAUDECODE',
+  'AI_AGENT',
+  'GEMINI_CLI',
+  'CODEX_SANDBOX',
+  'CURSOR_AGENT',
+  'COPILOT_CLI',
+];
 /** Where the wrapper of an agent's command hears which folder it ended in. */
 const FOLDER_DESCRIPTOR = 3;
 
@@ -20,14 +27,21 @@ const options = {
   ticket: { type: 'string' },
 } as const;
 
-function readArguments(args: string[]): { argv: string[]; session?: string; agent?: string; strict?: boolean; ticket?: string } {
+function readArguments(args: string[]): {
+  argv: string[];
+  session?: string;
+  agent?: string;
+  strict?: boolean;
+  ticket?: string;
+} {
   try {
     // The command's own options start at its first word.
     const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
     const first = tokens.find(({ kind }) => kind !== 'option');
     const { values } = parseArgs({ args: args.slice(0, first?.index), options });
     const argv = first ? args.slice(first.index + Number(first.kind === 'option-terminator')) : [];
-    if (argv.length === 0 && !values.ticket) throw new Error('name a command, as in `airlock run -- make test`');
+    if (argv.length === 0 && !values.ticket)
+      throw new Error('name a command, as in `airlock run -- make test`');
     return { ...values, argv };
   } catch (error) {
     say(`airlock run: ${describeError(error)}`);
@@ -48,7 +62,8 @@ async function run(): Promise<number> {
     cwd: process.cwd(),
     env,
     terminal: onTerminal ? { columns: process.stdout.columns, rows: process.stdout.rows } : null,
-    attended: typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),
+    attended:
+      typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),
   };
 
   const result = await relay(socket, request);

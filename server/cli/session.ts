@@ -25,7 +25,11 @@ export function addSessionCommand(program: Command): void {
     .option('--json', 'print JSON')
     .action((options: Options & { agent: string; task?: string }) =>
       withDaemon(async (client) => {
-        const identity = await client.request('session/start', { folder: folder(), agent: options.agent, task: options.task });
+        const identity = await client.request('session/start', {
+          folder: folder(),
+          agent: options.agent,
+          task: options.task,
+        });
         printSession(identity, identity.session, options);
       }),
     );
@@ -36,7 +40,11 @@ export function addSessionCommand(program: Command): void {
     .action((options: Options) =>
       withDaemon(async (client) => {
         for (const identity of await client.request('session/list', { folder: folder() })) {
-          printSession(identity, oneLine([identity.session, identity.agent, identity.task ?? ''].join('  ')), options);
+          printSession(
+            identity,
+            oneLine([identity.session, identity.agent, identity.task ?? ''].join('  ')),
+            options,
+          );
         }
       }),
     );

@@ -11,7 +11,10 @@ export function changeRoutes(context: RouteContext): Handlers<In<'changes'>> {
   const { history, traces, reviews, filesChanged } = context.gate.services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
 
-  async function changing<Result>(folder: string, work: (announce: Announce) => Result): Promise<Awaited<Result>> {
+  async function changing<Result>(
+    folder: string,
+    work: (announce: Announce) => Result,
+  ): Promise<Awaited<Result>> {
     const root = rootOf(folder);
     const result = await work(async ({ session, call, paths }) => {
       const unsaved = paths.find((path) => reviews.reviewers.isUnsaved(resolve(root, path)));
@@ -27,11 +30,16 @@ export function changeRoutes(context: RouteContext): Handlers<In<'changes'>> {
   return {
     'changes/list': ({ folder }) => netOf(folder).list(),
     'changes/file': ({ folder, session, path }) => netOf(folder).diff(session, path),
-    'changes/marks': ({ folder, path, text }) => markLines(history.landings.of(rootOf(folder)), realPath(path), text),
-    'changes/keep': ({ folder, session, paths }) => done(changing(folder, () => netOf(folder).keep(session, paths))),
+    'changes/marks': ({ folder, path, text }) =>
+      markLines(history.landings.of(rootOf(folder)), realPath(path), text),
+    'changes/keep': ({ folder, session, paths }) =>
+      done(changing(folder, () => netOf(folder).keep(session, paths))),
     'changes/keepHunk': ({ folder, ...hunk }) => done(changing(folder, () => netOf(folder).keepHunk(hunk))),
-    'changes/revert': ({ folder, session, paths }) => done(changing(folder, (announce) => netOf(folder).revert(session, paths, announce))),
-    'changes/revertHunk': ({ folder, ...hunk }) => done(changing(folder, (announce) => netOf(folder).revertHunk(hunk, announce))),
-    'changes/undo': ({ folder, call }) => changing(folder, (announce) => history.undo(rootOf(folder), call, announce)),
+    'changes/revert': ({ folder, session, paths }) =>
+      done(changing(folder, (announce) => netOf(folder).revert(session, paths, announce))),
+    'changes/revertHunk': ({ folder, ...hunk }) =>
+      done(changing(folder, (announce) => netOf(folder).revertHunk(hunk, announce))),
+    'changes/undo': ({ folder, call }) =>
+      changing(folder, (announce) => history.undo(rootOf(folder), call, announce)),
   };
 }

@@ -15,7 +15,8 @@ export class Clients {
   private reviewsDue = false;
 
   about<N extends Exclude<keyof Notifications, 'review/changed'>>(name: N, params: Notifications[N]): void {
-    for (const client of this.all) if (client.workspaces?.has(params.workspace)) this.send(client, name, params);
+    for (const client of this.all)
+      if (client.workspaces?.has(params.workspace)) this.send(client, name, params);
   }
 
   statusChanged(): void {
@@ -35,7 +36,11 @@ export class Clients {
     });
   }
 
-  private send<N extends keyof Notifications>({ connection }: Client, name: N, params: Notifications[N]): void {
+  private send<N extends keyof Notifications>(
+    { connection }: Client,
+    name: N,
+    params: Notifications[N],
+  ): void {
     void connection.sendNotification(name, params);
   }
 }

@@ -25,7 +25,12 @@ const { state } = folders;
 /** Held while a daemon starts or exits, so that two never use the stores at once. */
 function takeTurn(): Promise<() => Promise<void>> {
   const retries = { retries: 500, factor: 1, minTimeout: 25 };
-  return lock(runFolder(state), { lockfilePath: join(runFolder(state), 'lock'), stale: 5000, retries, onCompromised: console.error });
+  return lock(runFolder(state), {
+    lockfilePath: join(runFolder(state), 'lock'),
+    stale: 5000,
+    retries,
+    onCompromised: console.error,
+  });
 }
 
 async function main(): Promise<void> {
@@ -34,7 +39,8 @@ async function main(): Promise<void> {
   const started = await takeTurn();
   if (await dialDaemon(state)) return started();
 
-  if ((statSync(logPath(state), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES) truncateSync(logPath(state));
+  if ((statSync(logPath(state), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES)
+    truncateSync(logPath(state));
   const wiring = new Wiring(folders);
   const { services } = wiring.gate;
   services.history.recover();
@@ -59,7 +65,8 @@ async function main(): Promise<void> {
   server.close();
   services.reviews.withdrawAll('the daemon is stopping');
   await services.sessions.close();
-  for (const deadline = Date.now() + FAREWELL_MS; lifetime.waiting > 0 && Date.now() < deadline; ) await delay(10);
+  for (const deadline = Date.now() + FAREWELL_MS; lifetime.waiting > 0 && Date.now() < deadline;)
+    await delay(10);
   await services.traces.close();
   await stopped?.();
 }

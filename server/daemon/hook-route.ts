@@ -22,14 +22,16 @@ async function readMessage(request: IncomingMessage): Promise<unknown> {
     // A sender reads the answer only once it has sent all, so some excess is let through to nowhere.
     else if (size > 8 * MAX_HOOK_BYTES) break;
   }
-  if (size > MAX_HOOK_BYTES) throw new Refusal(`the hook message is larger than ${MAX_HOOK_BYTES / 2 ** 20} MiB`);
+  if (size > MAX_HOOK_BYTES)
+    throw new Refusal(`the hook message is larger than ${MAX_HOOK_BYTES / 2 ** 20} MiB`);
   let message: unknown;
   try {
     message = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
   } catch {
     throw new Refusal('the hook message is not valid JSON');
   }
-  if (nestsDeeperThan(message, MAX_NESTING)) throw new Refusal(`the hook message is nested more than ${MAX_NESTING} deep`);
+  if (nestsDeeperThan(message, MAX_NESTING))
+    throw new Refusal(`the hook message is nested more than ${MAX_NESTING} deep`);
   return message;
 }
 
@@ -42,7 +44,9 @@ export async function answerHook(
   const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
   const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
   if (!adapter) {
-    response.writeHead(404).end(`there is no hook for "${agent}"; there is for ${[...adapters.keys()].join(', ')}`);
+    response
+      .writeHead(404)
+      .end(`there is no hook for "${agent}"; there is for ${[...adapters.keys()].join(', ')}`);
     return;
   }
 

@@ -16,7 +16,11 @@ import { workspaceRoutes } from './workspace-routes';
 /** JSON-RPC leaves this code to the application. */
 const REFUSED = -32000;
 
-function reviewRoutes(context: RouteContext, wiring: Wiring, client: Client): Handlers<In<'client' | 'review'>> {
+function reviewRoutes(
+  context: RouteContext,
+  wiring: Wiring,
+  client: Client,
+): Handlers<In<'client' | 'review'>> {
   const { reviews } = context.gate.services;
   // An editor may show a folder that is no workspace, such as the home folder, beside others.
   const workspacesOf = (folders: string[]): Workspace[] =>
@@ -27,7 +31,8 @@ function reviewRoutes(context: RouteContext, wiring: Wiring, client: Client): Ha
         return [];
       }
     });
-  const repositoriesOf = (workspaces: Workspace[]): Set<string> => new Set(workspaces.map(({ repository }) => repository));
+  const repositoriesOf = (workspaces: Workspace[]): Set<string> =>
+    new Set(workspaces.map(({ repository }) => repository));
 
   return {
     'client/attach'({ folders, reviewer, everywhere }) {
@@ -43,7 +48,9 @@ function reviewRoutes(context: RouteContext, wiring: Wiring, client: Client): Ha
       return done(reviews.reviewersChanged());
     },
     'review/list': ({ folders, kept }) =>
-      reviews.list({ repositories: folders ? repositoriesOf(workspacesOf(folders)) : null }).filter((review) => kept || !review.kept),
+      reviews
+        .list({ repositories: folders ? repositoriesOf(workspacesOf(folders)) : null })
+        .filter((review) => kept || !review.kept),
     'review/file': ({ id, path }) => reviews.diff(id, path),
     'review/approve': (approval) => reviews.approve(approval),
     'review/deny': ({ id, reason }) => reviews.deny(id, reason),
@@ -55,7 +62,13 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
   const { gate, clients } = wiring;
   const { reviews, folders } = gate.services;
   const connection = connectionOver(socket);
-  const client: Client = { connection, workspaces: null, repositories: new Set(), answers: false, unsaved: new Set() };
+  const client: Client = {
+    connection,
+    workspaces: null,
+    repositories: new Set(),
+    answers: false,
+    unsaved: new Set(),
+  };
   const context: RouteContext = { gate, workspaceOf: (folder) => findWorkspace(folder, folders.home) };
   const handlers: Handlers<Method> = {
     'daemon/status': () => ({ pid: process.pid, version: AIRLOCK_VERSION, waiting: lifetime.waiting }),
@@ -67,7 +80,8 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
   };
 
   connection.onRequest(async (method, params) => {
-    if (!Object.hasOwn(requests, method)) return new ResponseError(ErrorCodes.MethodNotFound, `there is no request ${method}`);
+    if (!Object.hasOwn(requests, method))
+      return new ResponseError(ErrorCodes.MethodNotFound, `there is no request ${method}`);
     const parsed = requests[method as Method].params.safeParse(params);
     if (!parsed.success) return new ResponseError(ErrorCodes.InvalidParams, z.prettifyError(parsed.error));
     try {

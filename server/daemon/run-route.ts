@@ -2,14 +2,26 @@ import type { Duplex } from 'node:stream';
 import { type Caller, runForCaller } from '../gate/caller';
 import type { Gate } from '../gate/gate';
 import { HEARTBEAT_MS } from '../protocol/endpoint';
-import { CHANNEL, type ClientMessage, frameReader, RUN_PROTOCOL, writeFrame, writeMessage } from '../protocol/run';
+import {
+  CHANNEL,
+  type ClientMessage,
+  frameReader,
+  RUN_PROTOCOL,
+  writeFrame,
+  writeMessage,
+} from '../protocol/run';
 import type { RunningCommand } from '../sandbox/sandbox';
 
 /** How long a command has to end by itself once its caller is gone. */
 const GRACE_MS = 2000;
 
 /** Carries one `airlock run`: its request, streams, signals and result. */
-export function serveRun(socket: Duplex, head: Buffer, gate: Gate, isCredential: (text: string) => boolean): void {
+export function serveRun(
+  socket: Duplex,
+  head: Buffer,
+  gate: Gate,
+  isCredential: (text: string) => boolean,
+): void {
   let command: Omit<RunningCommand, 'result'> | undefined;
   let asked = false;
   const left = new AbortController();
@@ -27,7 +39,10 @@ export function serveRun(socket: Duplex, head: Buffer, gate: Gate, isCredential:
     waiting: (review, askHere) => writeMessage(socket, { type: 'waiting', review, askHere }),
     started(running) {
       command = running;
-      running.stdin.on('error', () => {}).on('drain', () => socket.resume()).on('close', () => socket.resume());
+      running.stdin
+        .on('error', () => {})
+        .on('drain', () => socket.resume())
+        .on('close', () => socket.resume());
       for (const name of ['stdout', 'stderr'] as const) {
         running[name].on('data', (chunk: Buffer) => {
           if (!left.signal.aborted && !writeFrame(socket, CHANNEL[name], chunk)) running[name].pause();

@@ -16,7 +16,8 @@ import type { Wiring } from './wiring';
 export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: string): Server {
   const { gate, clients } = wiring;
   const { folders } = gate.services;
-  const isCredential = (text: string): boolean => timingSafeEqual(Buffer.from(sha256(text)), Buffer.from(sha256(credential)));
+  const isCredential = (text: string): boolean =>
+    timingSafeEqual(Buffer.from(sha256(text)), Buffer.from(sha256(credential)));
   const hooks = {
     gate,
     launcher: () => commandLauncher(folders),
@@ -35,7 +36,9 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
       serveRun(socket, head, gate, isCredential);
     } else if (isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '')) {
       lifetime.during('clients', socket);
-      webSockets.handleUpgrade(request, socket, head, (webSocket) => serveClient(webSocket, wiring, lifetime));
+      webSockets.handleUpgrade(request, socket, head, (webSocket) =>
+        serveClient(webSocket, wiring, lifetime),
+      );
     } else {
       socket.end('HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n');
     }

@@ -21,9 +21,19 @@ export class Wiring {
     const policies = new PolicyStore(folders);
     const traces = new TraceStore(folders.state, (root) => this.traceSettings(root));
     const reviews: ReviewQueue = new ReviewQueue(() => clients.reviewsChanged(reviews));
-    const sessions = new Sessions(folders, ({ workspace, session }, event) => traces.append(workspace, session, event));
+    const sessions = new Sessions(folders, ({ workspace, session }, event) =>
+      traces.append(workspace, session, event),
+    );
     const filesChanged = (workspace: string): void => clients.about('changes/changed', { workspace });
-    this.gate = new Gate({ folders, policies, traces, reviews, sessions, filesChanged, history: new History(folders.state) });
+    this.gate = new Gate({
+      folders,
+      policies,
+      traces,
+      reviews,
+      sessions,
+      filesChanged,
+      history: new History(folders.state),
+    });
     traces.onAppend((change) => clients.about('trace/changed', change));
   }
 
@@ -40,7 +50,9 @@ export class Wiring {
       const { hash } = policies.get(session.workspace).policy;
       if (this.recorded.get(session) === hash) continue;
       this.recorded.set(session, hash);
-      traces.append(session.workspace.root, session.id, { type: 'policy', policy: hash }).catch((error: unknown) => console.error(error));
+      traces
+        .append(session.workspace.root, session.id, { type: 'policy', policy: hash })
+        .catch((error: unknown) => console.error(error));
     }
     reviews.reconsider();
     this.clients.statusChanged();

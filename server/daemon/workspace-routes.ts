@@ -25,13 +25,24 @@ export function workspaceRoutes(
       const { policy, status } = policies.get(workspace);
       if (!status.governed) return [];
       const { level } = detectEnforcement(folders.state);
-      const asker = { user: userName(), labels: [], time: new Date(), level, grants: [], owns: () => false, used: () => 0 };
+      const asker = {
+        user: userName(),
+        labels: [],
+        time: new Date(),
+        level,
+        grants: [],
+        owns: () => false,
+        used: () => 0,
+      };
       const judge = new Judge({ policy, workspace, folders, asker });
-      return paths.filter((target) => judge.access({ action: 'read', target, cwd: workspace.root }).effect !== 'allow');
+      return paths.filter(
+        (target) => judge.access({ action: 'read', target, cwd: workspace.root }).effect !== 'allow',
+      );
     },
 
     'setup/plan': ({ folder, ...choices }) => planSetup(at(folder), folders, choices),
-    'setup/apply': ({ folder, digest, ...choices }) => done(changing(applySetup(at(folder), folders, policies, choices, digest))),
+    'setup/apply': ({ folder, digest, ...choices }) =>
+      done(changing(applySetup(at(folder), folders, policies, choices, digest))),
     'setup/remove': () => changing(removeHooks(folders)),
     'setup/sample'({ folder }) {
       proposeSample(gate, at(folder)).catch((error: unknown) => console.error(error));
@@ -39,9 +50,11 @@ export function workspaceRoutes(
     },
 
     'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
-    'policy/saved': ({ folder, path, before, after }) => done(changing(policies.saved(at(folder), realPath(path), before, after))),
+    'policy/saved': ({ folder, path, before, after }) =>
+      done(changing(policies.saved(at(folder), realPath(path), before, after))),
 
-    'session/start': async ({ folder, ...who }) => (await sessions.start({ workspace: at(folder), ...who })).state.identity,
+    'session/start': async ({ folder, ...who }) =>
+      (await sessions.start({ workspace: at(folder), ...who })).state.identity,
     'session/list'({ folder }) {
       const { root } = at(folder);
       return sessions.all.map(({ state }) => state.identity).filter(({ workspace }) => workspace === root);

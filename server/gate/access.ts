@@ -27,7 +27,8 @@ const UNDO: Record<Access['action'], string> = {
 };
 
 export async function gateAccess(call: Call, access: Access): Promise<Admitted | Denied> {
-  const judge = (args = access.args): Verdict => call.judge().access({ ...access, args, cwd: call.request.cwd });
+  const judge = (args = access.args): Verdict =>
+    call.judge().access({ ...access, args, cwd: call.request.cwd });
   const verdict = judge();
   if (verdict.effect === 'deny') return call.refuse(verdict);
   if (verdict.effect === 'allow') {
@@ -46,7 +47,9 @@ export async function gateAccess(call: Call, access: Access): Promise<Admitted |
     undo: UNDO[access.action],
     judge(yes) {
       const now = judge(yes?.args);
-      return now.resolved === verdict.resolved ? now : { ...now, effect: 'deny', reason: 'the path now leads elsewhere' };
+      return now.resolved === verdict.resolved
+        ? now
+        : { ...now, effect: 'deny', reason: 'the path now leads elsewhere' };
     },
   });
   if (!('choice' in answer)) return call.deny(whyNot(answer));
@@ -56,6 +59,9 @@ export async function gateAccess(call: Call, access: Access): Promise<Admitted |
   const note = args && `Airlock: the user changed this call's arguments to ${JSON.stringify(args)}`;
   const outcome = args ? 'modified' : 'executed';
   call.session.carryOut(approved);
-  await call.record({ type: 'accesses', call: call.id, accesses: [traced(approved, outcome)] }, call.outcome(outcome, note));
+  await call.record(
+    { type: 'accesses', call: call.id, accesses: [traced(approved, outcome)] },
+    call.outcome(outcome, note),
+  );
   return { allowed: true, verdict: approved, args, note };
 }

@@ -75,7 +75,8 @@ function restoreRedacted(call: Call, question: Question, heading: Heading, yes: 
   if (yes.args !== undefined) {
     if (heading.editable !== 'args') throw new Refusal('this review has no arguments to edit');
     for (const [name, value] of Object.entries(yes.args)) {
-      if (JSON.stringify(value) === JSON.stringify(heading.args[name])) yes.args[name] = call.request.args[name];
+      if (JSON.stringify(value) === JSON.stringify(heading.args[name]))
+        yes.args[name] = call.request.args[name];
     }
     if (JSON.stringify(yes.args) === JSON.stringify(call.request.args)) yes.args = undefined;
   }
@@ -84,13 +85,16 @@ function restoreRedacted(call: Call, question: Question, heading: Heading, yes: 
 /** The record of an approval, bound to the call and to each file's content. */
 export function approvalEvent(call: Call, yes: Yes): TraceEvent {
   const { review, expires, choice, command, args } = yes;
-  const modified = choice.altered.length + choice.skipped.length > 0 || command !== undefined || args !== undefined;
+  const modified =
+    choice.altered.length + choice.skipped.length > 0 || command !== undefined || args !== undefined;
   const files = choice.changes.map(({ path, before, after }) => ({
     path: displayPath(call.root, path),
     before: hashOf(before),
     after: hashOf(after),
   }));
-  const digest = sha256(JSON.stringify([call.id, call.request.tool, args ?? call.request.args, command, files]));
+  const digest = sha256(
+    JSON.stringify([call.id, call.request.tool, args ?? call.request.args, command, files]),
+  );
   return {
     type: 'answer',
     call: call.id,
@@ -106,7 +110,14 @@ async function remember(call: Call, yes: Yes): Promise<void> {
   for (const scope of yes.remember) {
     const grant = newId('grant');
     const approver = call.session.state.identity.user;
-    await call.record({ type: 'grant', grant, ...scope, approver, reason: `answer to ${yes.review}`, expires: null });
+    await call.record({
+      type: 'grant',
+      grant,
+      ...scope,
+      approver,
+      reason: `answer to ${yes.review}`,
+      expires: null,
+    });
     call.session.grant({ id: grant, holder: call.holder, ...scope });
   }
   if (yes.remember.length > 0) call.services.reviews.reconsider();
@@ -115,7 +126,9 @@ async function remember(call: Call, yes: Yes): Promise<void> {
 /** Why a review ended without a yes, for the agent. */
 export function whyNot({ byPerson, reason }: No): string {
   if (!byPerson) return `${reason}.`;
-  return reason ? `the user said no, with this reason: ${reason}` : 'the user said no. Do not try it another way.';
+  return reason
+    ? `the user said no, with this reason: ${reason}`
+    : 'the user said no. Do not try it another way.';
 }
 
 /** Puts a recorded call before a person, and records the answer before anything comes of it. */
@@ -162,7 +175,14 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
     await remember(call, answer).catch((error: unknown) => console.error(error));
   } else {
     const approver = answer.byPerson ? call.session.state.identity.user : null;
-    const event = { type: 'answer', call: call.id, review, answer: answer.answer, approver, reason: answer.reason } as const;
+    const event = {
+      type: 'answer',
+      call: call.id,
+      review,
+      answer: answer.answer,
+      approver,
+      reason: answer.reason,
+    } as const;
     // Nothing comes of a no, so the caller must get to keep the change set even on a full disk.
     await call.record(event).catch((error: unknown) => console.error(error));
   }

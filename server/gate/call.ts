@@ -1,4 +1,5 @@
-import { literalPathPattern } from '../policy/verdict';
+import { sep } from 'node:path';
+import { escapePath } from '../policy/path-pattern';
 import type { Policy } from '../policy/policy';
 import type { Decision, GrantScope, Level } from '../protocol/decision';
 import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
@@ -83,7 +84,11 @@ export class Call {
   judge(moreGrants: GrantScope[] = []): Judge {
     const { session } = this;
     const { identity, labels, grants } = session.state;
-    const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({ id: 'agent-files', action, pattern: literalPathPattern(path) }));
+    const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({
+      id: 'agent-files',
+      action,
+      pattern: escapePath(path.replaceAll(sep, '/')),
+    }));
     const unrecorded = [...ownFiles, ...moreGrants.map((scope) => ({ ...scope, id: 'approved' }))];
     return new Judge({
       policy: this.policy,
@@ -109,11 +114,17 @@ export class Call {
   }
 
   /** Records the call itself, and what else is known by then. */
-  attempt({ action, target, effect, rule, source, reason, risk }: Verdict, ...events: TraceEvent[]): Promise<void> {
+  attempt(
+    { action, target, effect, rule, source, reason, risk }: Verdict,
+    ...events: TraceEvent[]
+  ): Promise<void> {
     const { tool, args } = this.request;
     const who = { agent: this.agent, subagent: this.holder, prompt: this.session.prompt, level: this.level };
     const decision = { effect, rule, source, reason, risk, policy: this.policy.hash };
-    return this.record({ type: 'call', call: this.id, ...who, tool, action, target, args, ...decision }, ...events);
+    return this.record(
+      { type: 'call', call: this.id, ...who, tool, action, target, args, ...decision },
+      ...events,
+    );
   }
 
   outcome(outcome: Outcome, note?: string): TraceEvent {
@@ -130,6 +141,8 @@ export class Call {
   /** Records and ends a call that the policy denies. */
   async refuse(verdict: Verdict, ...events: TraceEvent[]): Promise<Denied> {
     await this.attempt(verdict, ...events);
-    return this.deny(`${explain(verdict)}. Another tool or route will be refused too; ask the user if you need it.`);
+    return this.deny(
+      `${explain(verdict)}. Another tool or route will be refused too; ask the user if you need it.`,
+    );
   }
 }

@@ -14,7 +14,12 @@ export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
 }
 
 /** A command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
-async function runTicket(gate: Gate, ticket: string, request: RunRequest, caller: Caller): Promise<RunResult> {
+async function runTicket(
+  gate: Gate,
+  ticket: string,
+  request: RunRequest,
+  caller: Caller,
+): Promise<RunResult> {
   const { admitted, timeout, background } = gate.tickets.claim(ticket);
   const { session, holder } = admitted.call;
   const report = ({ notes, status }: RunResult): string =>
@@ -42,7 +47,10 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
   const { argv, cwd, env, terminal, attended } = request;
   const session = request.session
     ? sessions.get(request.session)
-    : await sessions.start({ workspace: findWorkspace(cwd, folders.home), agent: request.agent ?? 'terminal' });
+    : await sessions.start({
+        workspace: findWorkspace(cwd, folders.home),
+        agent: request.agent ?? 'terminal',
+      });
   // Quoting the first word keeps `A=b` from being judged as an assignment.
   const text = argv.map(shellQuote).join(' ');
   const waiting = (review: string): void =>
@@ -50,7 +58,13 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
 
   let result: RunResult;
   try {
-    const { call } = await gate.begin(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
+    const { call } = await gate.begin(session, {
+      tool: 'run',
+      args: {},
+      cwd,
+      signal: caller.signal,
+      waiting,
+    });
     const ruling = await gateCommand(call, text);
     result = ruling.allowed
       ? await execute(ruling, { ...caller, env, terminal, argv: ruling.text === text ? argv : undefined })
@@ -58,7 +72,9 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
   } catch (error) {
     result = failed(error);
   }
-  const problems = request.session ? [] : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
+  const problems = request.session
+    ? []
+    : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
   const notes = [...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
   return { ...result, notes, flawed: result.flawed || problems.length > 0 };
 }
@@ -67,7 +83,12 @@ function failed(error: unknown): RunResult {
   return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
 }
 
-export async function runForCaller(gate: Gate, request: RunRequest, isPerson: boolean, caller: Caller): Promise<RunResult> {
+export async function runForCaller(
+  gate: Gate,
+  request: RunRequest,
+  isPerson: boolean,
+  caller: Caller,
+): Promise<RunResult> {
   try {
     if (request.ticket !== undefined) return await runTicket(gate, request.ticket, request, caller);
     if (!isPerson) throw new Refusal("starting or joining a session needs the reviewer's credential");

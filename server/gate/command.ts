@@ -15,7 +15,9 @@ export interface AdmittedCommand {
 export function judgeCommand(call: Call, text: string): CommandVerdict {
   const verdict = call.judge().command(text, call.request.cwd);
   // In the sandbox it would fail for want of what the rule gives, so nobody is asked to approve that.
-  return verdict.advice && verdict.effect !== 'deny' ? { ...verdict, effect: 'deny', reason: verdict.advice } : verdict;
+  return verdict.advice && verdict.effect !== 'deny'
+    ? { ...verdict, effect: 'deny', reason: verdict.advice }
+    : verdict;
 }
 
 function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
@@ -36,7 +38,9 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
   }
   const whole = { ...verdict, action: 'run', target: text } as const;
   if (verdict.effect === 'deny') {
-    const accesses = verdict.parts.filter(({ effect }) => effect === 'deny').map((part) => traced(part, 'denied'));
+    const accesses = verdict.parts
+      .filter(({ effect }) => effect === 'deny')
+      .map((part) => traced(part, 'denied'));
     return call.refuse(whole, { type: 'accesses', call: call.id, accesses });
   }
   if (verdict.effect === 'allow') {
@@ -66,6 +70,7 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
   const approved = answer.command ?? text;
   verdict = judgeCommand(call, approved);
   call.session.carryOut(verdict);
-  const note = approved === text ? undefined : `the user changed your command, and this ran instead: ${approved}`;
+  const note =
+    approved === text ? undefined : `the user changed your command, and this ran instead: ${approved}`;
   return { allowed: true, call, text: approved, verdict, note };
 }

@@ -53,12 +53,17 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
   if (byPath.effect === 'deny' || path === null) return call.refuse(byPath);
 
   const before = readEntry(path);
-  if (before && before.type !== 'file') return call.refuse({ ...byPath, effect: 'deny', reason: 'it is not a file' });
+  if (before && before.type !== 'file')
+    return call.refuse({ ...byPath, effect: 'deny', reason: 'it is not a file' });
   const bytes = edit.propose(contentOf(before));
   const proposed = bytes && { path, before, after: fileEntry(bytes, before?.mode ?? NEW_FILE_MODE) };
   const judge = (change: Change | null): Verdict => {
-    const verdict = call.judge().access({ ...request, contents: change ? accessOf(change).contents : undefined });
-    return verdict.resolved === path ? verdict : { ...verdict, effect: 'deny', reason: 'the path now leads elsewhere' };
+    const verdict = call
+      .judge()
+      .access({ ...request, contents: change ? accessOf(change).contents : undefined });
+    return verdict.resolved === path
+      ? verdict
+      : { ...verdict, effect: 'deny', reason: 'the path now leads elsewhere' };
   };
 
   let verdict = judge(proposed);
@@ -83,7 +88,8 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
     const current = sameEntry(readEntry(path), before);
     return expect(change, bytes && current ? edit.pin(contentOf(before), bytes, false) : null);
   }
-  if (!proposed) return call.deny(`this edit needs a review, but its exact result cannot be known. ${edit.advice}`);
+  if (!proposed)
+    return call.deny(`this edit needs a review, but its exact result cannot be known. ${edit.advice}`);
 
   let pin: Pin | null = null;
   const question: Question = {
@@ -97,9 +103,14 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
       const now = judge(yes?.choice.changes[0] ?? proposed);
       return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
     },
-    carryOut({ choice: { changes: [chosen] } }) {
+    carryOut({
+      choice: {
+        changes: [chosen],
+      },
+    }) {
       if (!chosen || sameEntry(chosen.before, chosen.after)) return;
-      if (!sameEntry(readEntry(path), chosen.before)) throw new Refusal(`${verdict.target} has just changed: look again`);
+      if (!sameEntry(readEntry(path), chosen.before))
+        throw new Refusal(`${verdict.target} has just changed: look again`);
       const after = contentOf(chosen.after);
       pin = after && edit.pin(contentOf(chosen.before), after, !sameEntry(chosen.before, before));
       if (pin === null) call.services.history.land([chosen], call.origin);

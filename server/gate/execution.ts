@@ -24,7 +24,14 @@ export interface Launch extends Pick<RunRequest, 'env' | 'terminal'> {
   stopped(): void;
 }
 
-export const NO_RESULT: RunResult = { status: 0, refused: false, flawed: false, failed: false, notes: [], cwd: null };
+export const NO_RESULT: RunResult = {
+  status: 0,
+  refused: false,
+  flawed: false,
+  failed: false,
+  notes: [],
+  cwd: null,
+};
 
 /** Reads the folder that the shell noted. The command may have put anything in that file's place. */
 function takeFinalFolder(path: string): string | null {
@@ -43,7 +50,11 @@ function takeFinalFolder(path: string): string | null {
   }
 }
 
-function describeCommand({ call, text, verdict }: AdmittedCommand, launch: Launch, folderNote: string): Command {
+function describeCommand(
+  { call, text, verdict }: AdmittedCommand,
+  launch: Launch,
+  folderNote: string,
+): Command {
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
   const time = Math.min(plan.limits.time, launch.timeout ?? Infinity);
   const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval ${shellQuote(text)}`;
@@ -74,8 +85,16 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
       output = Buffer.concat([output, chunk]).subarray(-TRACED_OUTPUT_BYTES);
     }),
   ) as [Readable, Readable];
-  const drained = Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.once('close', resolve))));
-  launch.started({ ...running, stdout, stderr, signal: (name) => running.signal(name), resize: (size) => running.resize(size) });
+  const drained = Promise.all(
+    [stdout, stderr].map((stream) => new Promise((resolve) => stream.once('close', resolve))),
+  );
+  launch.started({
+    ...running,
+    stdout,
+    stderr,
+    signal: (name) => running.signal(name),
+    resize: (size) => running.resize(size),
+  });
 
   const result = await running.result;
   try {
@@ -87,7 +106,14 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     const told = admitted.note ? [admitted.note, ...notes] : notes;
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const { status } = result;
-    await call.record({ type: 'outcome', call: call.id, outcome, status, note: told.join('\n') || undefined, output: output.toString() });
+    await call.record({
+      type: 'outcome',
+      call: call.id,
+      outcome,
+      status,
+      note: told.join('\n') || undefined,
+      output: output.toString(),
+    });
     const { refused } = landing;
     return { status, refused, flawed: refused, failed: false, notes: told, cwd: takeFinalFolder(folderNote) };
   } finally {
@@ -101,7 +127,9 @@ export async function execute(admitted: AdmittedCommand, launch: Launch): Promis
   try {
     const now = judgeCommand(call, text);
     if (now.effect === 'deny' || now.host !== verdict.host || call.session.ended.aborted) {
-      const { reason } = await call.deny(now.effect === 'deny' ? `${explain(now)}.` : 'its policy or session changed. Send it again.');
+      const { reason } = await call.deny(
+        now.effect === 'deny' ? `${explain(now)}.` : 'its policy or session changed. Send it again.',
+      );
       return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
     }
     return await run(admitted, launch);

@@ -65,7 +65,11 @@ export class Gate {
   async prompted(session: Session, text: string): Promise<void> {
     await this.settleEdits(session, ({ holder }) => holder === null);
     session.prompt = newId('prompt');
-    await this.services.traces.append(session.workspace.root, session.id, { type: 'prompt', prompt: session.prompt, text });
+    await this.services.traces.append(session.workspace.root, session.id, {
+      type: 'prompt',
+      prompt: session.prompt,
+      text,
+    });
   }
 
   async end(session: Session, reason: string): Promise<string[]> {
@@ -86,7 +90,8 @@ export class Gate {
       return findWorkspace(cwd, home);
     } catch (error) {
       // The home folder is no workspace. That matters only where a policy is meant to hold everywhere.
-      if (error instanceof Refusal && !existsSync(join(config, 'policy.yaml')) && !existsSync(machinePolicy)) return null;
+      if (error instanceof Refusal && !existsSync(join(config, 'policy.yaml')) && !existsSync(machinePolicy))
+        return null;
       throw error;
     }
   }

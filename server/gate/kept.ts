@@ -25,7 +25,12 @@ interface Note {
 function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
   const { heading, identity, whole, stale } = note;
   const session = services.sessions.standIn(identity);
-  const call = new Call(services, session, { tool: heading.tool, args: heading.args, cwd: heading.workspace }, heading.call);
+  const call = new Call(
+    services,
+    session,
+    { tool: heading.tool, args: heading.args, cwd: heading.workspace },
+    heading.call,
+  );
 
   const answered = services.reviews.open({
     heading: { ...heading, kept: true, remember: [], editable: null },
@@ -53,7 +58,12 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
 }
 
 /** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */
-export function keep(call: Call, heading: Heading, changes: ChangeSet, how: Pick<Note, 'whole' | 'stale'>): void {
+export function keep(
+  call: Call,
+  heading: Heading,
+  changes: ChangeSet,
+  how: Pick<Note, 'whole' | 'stale'>,
+): void {
   const note: Note = { heading, identity: call.session.state.identity, ...how };
   let held: Held | null = null;
   try {

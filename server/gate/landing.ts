@@ -56,16 +56,23 @@ export class Landing {
 
   async settle(): Promise<void> {
     const { changes, refused, stale } = this.command;
-    for (const { path, why } of refused) this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
+    for (const { path, why } of refused)
+      this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
     if (changes.length === 0) return;
 
     const [allowed, asked, denied] = this.sort();
     if (this.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
-      const cause = stale.length > 0 ? `${nameList(this.call.root, stale)} changed while it ran` : 'part of it is refused';
+      const cause =
+        stale.length > 0
+          ? `${nameList(this.call.root, stale)} changed while it ran`
+          : 'part of it is refused';
       await this.refuseDenied(denied);
       const refusedAlready = new Set(denied);
       const rest = changes.filter((change) => !refusedAlready.has(change));
-      return this.refuse(rest, `a change set that touches git's own files lands whole or not at all, and ${cause}.`);
+      return this.refuse(
+        rest,
+        `a change set that touches git's own files lands whole or not at all, and ${cause}.`,
+      );
     }
     const together = this.whole && asked.length > 0;
     const settleAll = async (reviewed: ChangeSet): Promise<void> => {
@@ -74,7 +81,9 @@ export class Landing {
       if (reviewed.length > 0) await this.review(reviewed, new Set(allowed.map(({ path }) => path)));
     };
     // The snapshot comes first, so that what a person sees is what the command left.
-    await (asked.length > 0 ? this.call.services.history.withSnapshot(together ? changes : asked, settleAll) : settleAll([]));
+    await (asked.length > 0
+      ? this.call.services.history.withSnapshot(together ? changes : asked, settleAll)
+      : settleAll([]));
   }
 
   /** The changes that are allowed, that ask, and that are denied. */
@@ -87,7 +96,11 @@ export class Landing {
     const ranks = rankChanges(changes, (change) => {
       let verdict = judge.access(accessOf(change));
       if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
-        verdict = { ...verdict, effect: 'deny', reason: 'it was changed by someone else while the command ran' };
+        verdict = {
+          ...verdict,
+          effect: 'deny',
+          reason: 'it was changed by someone else while the command ran',
+        };
       } else if (!landed && services.reviews.reviewers.isUnsaved(change.path)) {
         verdict = atLeastAsk(verdict, UNSAVED);
       }
@@ -103,12 +116,21 @@ export class Landing {
     return changes.flatMap(({ path }) => this.verdicts.get(path) ?? []);
   }
 
-  private trace(changes: ChangeSet, outcome: (change: Change) => Outcome, proposed: ChangeSet, landed: ChangeSet): Promise<void> {
+  private trace(
+    changes: ChangeSet,
+    outcome: (change: Change) => Outcome,
+    proposed: ChangeSet,
+    landed: ChangeSet,
+  ): Promise<void> {
     const accesses = changes.flatMap((change) => {
       const verdict = this.verdicts.get(change.path);
       return verdict ? [tracedChange(change, verdict, outcome(change))] : [];
     });
-    const diffs = tracedDiffs(this.call.root, proposed.filter(({ path }) => !BY_PRODUCT.test(path)), landed);
+    const diffs = tracedDiffs(
+      this.call.root,
+      proposed.filter(({ path }) => !BY_PRODUCT.test(path)),
+      landed,
+    );
     return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
   }
 
@@ -119,7 +141,11 @@ export class Landing {
 
   private async refuseDenied(denied: ChangeSet): Promise<void> {
     if (denied.length === 0) return;
-    const reasons = new Set(this.verdictsOf(denied).filter(({ effect }) => effect === 'deny').map(explain));
+    const reasons = new Set(
+      this.verdictsOf(denied)
+        .filter(({ effect }) => effect === 'deny')
+        .map(explain),
+    );
     await this.refuse(denied, `${[...reasons].slice(0, 3).join('; ')}.`, false);
   }
 
@@ -146,7 +172,8 @@ export class Landing {
     const untouched = changes.filter((change) => ranks.get(change) === 0);
     const edited = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
     this.call.services.history.revert(untouched, this.call.origin, this.ended);
-    if (edited.length > 0) this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
+    if (edited.length > 0)
+      this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
 
   private land(changes: ChangeSet, onDisk: boolean): void {
@@ -177,7 +204,8 @@ export class Landing {
     const asking = verdicts.filter(({ effect }) => effect === 'ask');
     const containers = findContainers(changes);
     const warnings = [
-      landed && 'These changes are on disk already, because this command could not be staged. Deny puts them back.',
+      landed &&
+        'These changes are on disk already, because this command could not be staged. Deny puts them back.',
       this.whole && "They land together with changes to git's own files, or not at all.",
     ];
     return {
@@ -200,14 +228,24 @@ export class Landing {
   private async review(changes: ChangeSet, allowed: Set<string>): Promise<void> {
     const { landed, stale } = this.command;
     const unlisted = new Set([...allowed].filter((path) => BY_PRODUCT.test(path) || GIT_FOLDER.test(path)));
-    const proposal = new Proposal(this.call.root, changes, { whole: this.whole, landed, unlisted, stale: new Set(stale) });
+    const proposal = new Proposal(this.call.root, changes, {
+      whole: this.whole,
+      landed,
+      unlisted,
+      stale: new Set(stale),
+    });
     await this.trace(changes, () => 'pending', changes, []);
-    const answer = await ask(this.call, { ...this.question(changes), proposal, carryOut: ({ choice }) => this.landChoice(choice) });
+    const answer = await ask(this.call, {
+      ...this.question(changes),
+      proposal,
+      carryOut: ({ choice }) => this.landChoice(choice),
+    });
     if (!('choice' in answer)) return this.refuse(changes, whyNot(answer));
 
     const { changes: chosen, altered, skipped } = answer.choice;
     const modified = new Set(altered.map(({ change }) => change));
-    for (const verdict of this.verdictsOf(chosen)) if (verdict.effect === 'ask') this.call.session.carryOut(verdict);
+    for (const verdict of this.verdictsOf(chosen))
+      if (verdict.effect === 'ask') this.call.session.carryOut(verdict);
     await this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), changes, chosen);
     this.altered ||= altered.length > 0;
     this.notes.push(...describeAlterations(this.call.root, altered));
@@ -219,8 +257,15 @@ export class Landing {
       if (!this.command.landed) return this.land(changes, false);
       // What the person replaced is put back first, so that their version lands as any other would.
       const replaced = new Set(altered.map(({ change }) => change));
-      this.call.services.history.revert(altered.map(({ proposed }) => proposed), this.call.origin, this.ended);
-      this.land(changes.filter((change) => !replaced.has(change)), true);
+      this.call.services.history.revert(
+        altered.map(({ proposed }) => proposed),
+        this.call.origin,
+        this.ended,
+      );
+      this.land(
+        changes.filter((change) => !replaced.has(change)),
+        true,
+      );
       this.land([...replaced], false);
     } catch (error) {
       // Any other conflict is merged and shown again.

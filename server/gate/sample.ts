@@ -15,7 +15,13 @@ export async function proposeSample(gate: Gate, workspace: Workspace): Promise<v
   try {
     const { call } = await gate.begin(session, { tool: 'Write', args: { path: PATH }, cwd: workspace.root });
     const askBecause = 'this is a sample, to try a review';
-    await gateEdit(call, { path: PATH, propose: () => Buffer.from(TEXT), pin: () => null, advice: '', askBecause });
+    await gateEdit(call, {
+      path: PATH,
+      propose: () => Buffer.from(TEXT),
+      pin: () => null,
+      advice: '',
+      askBecause,
+    });
   } finally {
     await gate.end(session, 'the sample was answered');
   }

@@ -35,7 +35,10 @@ async function findHidden(plan: SandboxPlan, root: string): Promise<string[]> {
 }
 
 /** A read of everything beneath a folder, but for the `hidden` paths, which the tool must be made to leave out. */
-export async function gateSearch(call: Call, target: string): Promise<Ruling<{ root: string; hidden: string[] }>> {
+export async function gateSearch(
+  call: Call,
+  target: string,
+): Promise<Ruling<{ root: string; hidden: string[] }>> {
   const admitted = await gateAccess(call, { action: 'read', target });
   if (!admitted.allowed) return admitted;
   const root = admitted.verdict.resolved ?? target;
@@ -43,7 +46,9 @@ export async function gateSearch(call: Call, target: string): Promise<Ruling<{ r
   // A person's yes to this folder covers what asks for the same reason beneath it.
   const hidden = await findHidden(call.judge(effect === 'ask' && grant ? [grant] : []).plan(), root);
   if (hidden.length > MAX_HIDDEN) {
-    return call.deny(`more than ${MAX_HIDDEN} files beneath this folder are hidden from agents. Search a narrower one.`);
+    return call.deny(
+      `more than ${MAX_HIDDEN} files beneath this folder are hidden from agents. Search a narrower one.`,
+    );
   }
   const note = hidden.length > 0 ? 'Airlock left files that the policy hides out of this search.' : undefined;
   return { allowed: true, root, hidden, note };

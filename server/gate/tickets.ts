@@ -20,7 +20,9 @@ export class Tickets {
     const { call } = command.admitted;
     const expire = (): void => {
       this.open.delete(ticket);
-      call.record(call.outcome('failed', 'the agent did not run it')).catch((error: unknown) => console.error(error));
+      call
+        .record(call.outcome('failed', 'the agent did not run it'))
+        .catch((error: unknown) => console.error(error));
     };
     this.open.set(ticket, { command, expiry: setTimeout(expire, VALID_MS).unref() });
     return ticket;
@@ -28,7 +30,8 @@ export class Tickets {
 
   claim(ticket: string): Ticketed {
     const entry = this.open.get(ticket);
-    if (!entry) throw new Refusal('this command has run already, or the daemon has restarted. Send it again.');
+    if (!entry)
+      throw new Refusal('this command has run already, or the daemon has restarted. Send it again.');
     clearTimeout(entry.expiry);
     this.open.delete(ticket);
     return entry.command;

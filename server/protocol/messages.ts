@@ -24,8 +24,13 @@ export const requests = {
   'daemon/stop': returning<null>()(z.object({ whenIdle: z.boolean().default(false) })),
 
   /** Replaces the folders whose notifications this client gets. A reviewer also keeps their calls waiting. */
-  'client/attach': returning<null>()(z.object({ folders: z.array(z.string()), reviewer: z.boolean(), /** For the reviews of every workspace. */
- everywhere: z.boolean().default(false) })),
+  'client/attach': returning<null>()(
+    z.object({
+      folders: z.array(z.string()),
+      reviewer: z.boolean() /** For the reviews of every workspace. */,
+      everywhere: z.boolean().default(false),
+    }),
+  ),
   /** Replaces the absolute paths for which this editor holds unsaved text. */
   'client/unsaved': returning<null>()(z.object({ paths: z.array(z.string()) })),
 
@@ -68,7 +73,9 @@ export const requests = {
     inWorkspace.extend({ call: z.string().optional() }),
   ),
 
-  'session/start': returning<SessionIdentity>()(inWorkspace.extend({ agent: z.string(), task: z.string().optional() })),
+  'session/start': returning<SessionIdentity>()(
+    inWorkspace.extend({ agent: z.string(), task: z.string().optional() }),
+  ),
   /** The open sessions of the workspace. */
   'session/list': returning<SessionIdentity[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */

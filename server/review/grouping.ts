@@ -6,7 +6,10 @@ import { hashOf } from '../workspace/entries';
 export function findContainers(changes: ChangeSet): Set<Change> {
   const parents = new Set(changes.map(({ path }) => dirname(path)));
   return new Set(
-    changes.filter(({ path, before, after }) => !(before && after) && (before ?? after)?.type === 'folder' && parents.has(path)),
+    changes.filter(
+      ({ path, before, after }) =>
+        !(before && after) && (before ?? after)?.type === 'folder' && parents.has(path),
+    ),
   );
 }
 
@@ -33,7 +36,9 @@ export function findRenames(deletions: ChangeSet, creations: ChangeSet): Map<Cha
  */
 export function rankChanges(changes: ChangeSet, rankOf: (change: Change) => number): Map<Change, number> {
   const containers = findContainers(changes);
-  const ranks = new Map(changes.filter((change) => !containers.has(change)).map((change) => [change, rankOf(change)]));
+  const ranks = new Map(
+    changes.filter((change) => !containers.has(change)).map((change) => [change, rankOf(change)]),
+  );
   const rank = (change: Change): number => ranks.get(change) ?? 0;
 
   // Half a rename must not delete the only copy.
@@ -54,7 +59,8 @@ export function rankChanges(changes: ChangeSet, rankOf: (change: Change) => numb
   const inside = new Map<string, { lowest: number; highest: number }>();
   for (const change of changes.toReversed()) {
     const children = inside.get(change.path);
-    if (children && containers.has(change)) ranks.set(change, change.after ? children.lowest : children.highest);
+    if (children && containers.has(change))
+      ranks.set(change, change.after ? children.lowest : children.highest);
     const own = rank(change);
     const { lowest, highest } = inside.get(dirname(change.path)) ?? { lowest: own, highest: own };
     inside.set(dirname(change.path), { lowest: Math.min(lowest, own), highest: Math.max(highest, own) });

@@ -47,14 +47,18 @@ export class Proposal {
   ) {
     this.items = proposed.map((change) =>
       options.stale?.has(change.path)
-        ? { proposed: { ...change, before: null }, ...rebaseChange({ ...change, before: null }, readEntry(change.path)) }
+        ? {
+            proposed: { ...change, before: null },
+            ...rebaseChange({ ...change, before: null }, readEntry(change.path)),
+          }
         : { proposed: change, change, conflict: false },
     );
     const changes = this.items.map(({ change }) => change);
     const containers = findContainers(changes);
     for (const item of this.items) {
       const { path } = item.change;
-      if (!containers.has(item.change) && !options.unlisted?.has(path)) this.listed.set(displayPath(root, path), item);
+      if (!containers.has(item.change) && !options.unlisted?.has(path))
+        this.listed.set(displayPath(root, path), item);
     }
     for (const [created, deleted] of findRenames(changes, changes)) {
       this.renamedFrom.set(created, displayPath(root, deleted.path));
@@ -88,7 +92,10 @@ export class Proposal {
       if (isOnDisk(item.change.path, item.change.before)) continue;
       const disk = readEntry(item.change.path);
       const restored = sameEntry(disk, item.proposed.before);
-      Object.assign(item, restored ? { change: item.proposed, conflict: false } : rebaseChange(item.proposed, disk));
+      Object.assign(
+        item,
+        restored ? { change: item.proposed, conflict: false } : rebaseChange(item.proposed, disk),
+      );
       changed.push(path);
     }
     return changed;
@@ -114,7 +121,9 @@ export class Proposal {
         continue;
       }
       if (item.conflict && !content) {
-        throw new Refusal(`${this.name(item)} was changed meanwhile in a way that cannot be merged: edit it or skip it`);
+        throw new Refusal(
+          `${this.name(item)} was changed meanwhile in a way that cannot be merged: edit it or skip it`,
+        );
       }
       const change = content ? { ...item.change, after: this.replacement(item, content) } : item.change;
       choice.changes.push(change);
@@ -127,7 +136,8 @@ export class Proposal {
 
   private replacement(item: Item, content: Approval['replace'][number]['content']): Entry {
     const model = item.change.after ?? item.change.before;
-    if (model?.type !== 'file') throw new Refusal(`${this.name(item)} is not a plain file, so it cannot be replaced`);
+    if (model?.type !== 'file')
+      throw new Refusal(`${this.name(item)} is not a plain file, so it cannot be replaced`);
     const bytes =
       'base64' in content
         ? Buffer.from(content.base64, 'base64')

@@ -104,7 +104,12 @@ export class ReviewQueue {
   }
 
   deny(id: string, reason: string | undefined): AnswerResult {
-    this.unanswered(id).finish({ review: id, answer: 'denied', byPerson: true, reason: reason?.trim() || null });
+    this.unanswered(id).finish({
+      review: id,
+      answer: 'denied',
+      byPerson: true,
+      reason: reason?.trim() || null,
+    });
     return { state: 'denied' };
   }
 
@@ -124,7 +129,11 @@ export class ReviewQueue {
       if (effect === 'ask') return;
       this.rebase(entry);
       // A merge is content that neither the agent nor a person has seen.
-      if (entry.revision > 1 || proposal.files(this.reviewers.isUnsaved).some((file) => file.unsaved || file.conflict)) return;
+      if (
+        entry.revision > 1 ||
+        proposal.files(this.reviewers.isUnsaved).some((file) => file.unsaved || file.conflict)
+      )
+        return;
       const choice = proposal.choose({ replace: [], skip: [] });
       // A failure has either denied the review or left it for a person.
       this.claim(entry, { choice, remember: [], byPerson: false }).catch(() => {});
@@ -187,7 +196,8 @@ export class ReviewQueue {
   private keepTime(entry: Waiting): void {
     const { signal, expires, repository, heading } = entry.subject;
     if (signal?.aborted) return this.refuse(entry, 'withdrawn', 'the agent stopped waiting');
-    if (Date.now() >= expires) return this.refuse(entry, 'expired', 'the review expired before anybody answered');
+    if (Date.now() >= expires)
+      return this.refuse(entry, 'expired', 'the review expired before anybody answered');
     clearTimeout(entry.expiry);
     entry.expiry = setTimeout(() => this.keepTime(entry), expires - Date.now()).unref();
     if (heading.kept || this.reviewers.attends(repository)) {

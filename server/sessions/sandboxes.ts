@@ -20,7 +20,10 @@ export class Sandboxes {
     const sandbox =
       this.open.get(place) ??
       (place === 'host'
-        ? new HostSandbox({ ...this.options, folder: join(this.options.folder, 'host') }, { inheritEnv: true })
+        ? new HostSandbox(
+            { ...this.options, folder: join(this.options.folder, 'host') },
+            { inheritEnv: true },
+          )
         : openSandbox(place, this.options));
     this.open.set(place, sandbox);
     return sandbox;
@@ -31,7 +34,9 @@ export class Sandboxes {
     const failed = (error: unknown): string[] => [describeError(error)];
     for (const sandbox of this.open.values()) problems.push(...(await sandbox.close().catch(failed)));
     this.open.clear();
-    await rm(this.options.folder, { recursive: true, force: true }).catch((error) => problems.push(...failed(error)));
+    await rm(this.options.folder, { recursive: true, force: true }).catch((error) =>
+      problems.push(...failed(error)),
+    );
     return problems;
   }
 }

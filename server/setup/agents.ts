@@ -9,11 +9,17 @@ export const agents: AgentSetup[] = [claudeCode];
 
 export function agentNamed(name: string): AgentSetup {
   const agent = agents.find((one) => one.name === name.trim().toLowerCase());
-  if (!agent) throw new Refusal(`"${name}" is not an agent that Airlock can connect; those are: ${agents.map((one) => one.name).join(', ')}`);
+  if (!agent)
+    throw new Refusal(
+      `"${name}" is not an agent that Airlock can connect; those are: ${agents.map((one) => one.name).join(', ')}`,
+    );
   return agent;
 }
 
-export function readSettings(agent: AgentSetup, folders: Folders): { path: string; before: string | null; settings: SettingsFile } {
+export function readSettings(
+  agent: AgentSetup,
+  folders: Folders,
+): { path: string; before: string | null; settings: SettingsFile } {
   const path = agent.settingsPath(folders);
   const before = unlessMissing(() => readFileSync(path, 'utf8')) ?? null;
   return { path, before, settings: new SettingsFile(path, before) };

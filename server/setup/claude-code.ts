@@ -13,7 +13,10 @@ const NAME = 'claude-code';
 /** In seconds, and longer than any review may last: a hook that times out lets the call run. */
 const HOLD_TIMEOUT = 86_400;
 
-const hookSettings = z.record(z.string(), z.array(z.looseObject({ hooks: z.array(z.looseObject({ command: z.string().optional() })).default([]) })));
+const hookSettings = z.record(
+  z.string(),
+  z.array(z.looseObject({ hooks: z.array(z.looseObject({ command: z.string().optional() })).default([]) })),
+);
 
 function wantedHooks(launcher: string): Record<string, object> {
   const command = (event: string): string => `${shellQuote(launcher)} ${NAME} ${event}`;
@@ -35,7 +38,10 @@ function wantedHooks(launcher: string): Record<string, object> {
 
 function hooksOf(settings: SettingsFile): z.output<typeof hookSettings> {
   const hooks = hookSettings.safeParse(settings.value.hooks ?? {});
-  if (!hooks.success) throw new Refusal(`"hooks" in Claude Code's settings has an unknown shape: ${z.prettifyError(hooks.error)}`);
+  if (!hooks.success)
+    throw new Refusal(
+      `"hooks" in Claude Code's settings has an unknown shape: ${z.prettifyError(hooks.error)}`,
+    );
   return hooks.data;
 }
 
@@ -61,7 +67,10 @@ function configurationFolder({ home }: Folders): string {
 }
 
 function obstaclesIn(path: string): Problem[] {
-  const { disableAllHooks, sandbox } = new SettingsFile(path, unlessMissing(() => readFileSync(path, 'utf8')) ?? null).value;
+  const { disableAllHooks, sandbox } = new SettingsFile(
+    path,
+    unlessMissing(() => readFileSync(path, 'utf8')) ?? null,
+  ).value;
   const problems: Problem[] = [];
   if (disableAllHooks === true) {
     problems.push({ message: 'Its hooks are switched off.', fix: `Remove "disableAllHooks" from ${path}.` });
@@ -88,7 +97,8 @@ export const claudeCode: AgentSetup = {
   addHooks(settings, launcher) {
     const wanted = Object.entries(wantedHooks(launcher));
     const present = hooksOf(settings);
-    if (wanted.every(([event, group]) => present[event]?.some((other) => isDeepStrictEqual(other, group)))) return;
+    if (wanted.every(([event, group]) => present[event]?.some((other) => isDeepStrictEqual(other, group))))
+      return;
     removeHooks(settings);
     for (const [event, group] of wanted) settings.set(['hooks', event, -1], group);
   },

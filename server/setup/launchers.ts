@@ -38,9 +38,16 @@ function pinnedEnvironment({ config, state }: Folders): string {
 export function installLaunchers(folders: Folders): void {
   const program = join(folders.state, 'program');
   const manifest = join(program, 'package.json');
-  const installed = unlessMissing(() => (JSON.parse(readFileSync(manifest, 'utf8')) as { version: string }).version);
-  if (__dirname !== program && (installed ?? '0').localeCompare(AIRLOCK_VERSION, 'en', { numeric: true }) <= 0) {
-    for (const name of readdirSync(__dirname).filter((file) => file.endsWith('.js') && file !== 'extension.js')) {
+  const installed = unlessMissing(
+    () => (JSON.parse(readFileSync(manifest, 'utf8')) as { version: string }).version,
+  );
+  if (
+    __dirname !== program &&
+    (installed ?? '0').localeCompare(AIRLOCK_VERSION, 'en', { numeric: true }) <= 0
+  ) {
+    for (const name of readdirSync(__dirname).filter(
+      (file) => file.endsWith('.js') && file !== 'extension.js',
+    )) {
       put(join(program, name), readFileSync(join(__dirname, name)), 0o600);
     }
     put(manifest, Buffer.from(JSON.stringify({ type: 'commonjs', version: AIRLOCK_VERSION })), 0o600);
@@ -48,7 +55,13 @@ export function installLaunchers(folders: Folders): void {
 
   const command = join(folders.state, 'bin', 'airlock');
   const script = (path: string, lines: string[]): void =>
-    put(path, Buffer.from(['#!/bin/sh', '# Written by Airlock, and replaced when it is upgraded.', ...lines].join('\n')), 0o700);
+    put(
+      path,
+      Buffer.from(
+        ['#!/bin/sh', '# Written by Airlock, and replaced when it is upgraded.', ...lines].join('\n'),
+      ),
+      0o700,
+    );
   script(command, [
     pinnedEnvironment(folders),
     `runtime=${shellQuote(process.execPath)}`,

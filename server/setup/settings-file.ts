@@ -28,7 +28,8 @@ export class SettingsFile {
       const line = this.json.slice(0, error.offset).split('\n').length;
       throw new Refusal(`${this.path}:${line} is not valid JSON (${printParseErrorCode(error.error)})`);
     }
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) throw new Refusal(`${this.path} must hold a JSON object`);
+    if (typeof value !== 'object' || value === null || Array.isArray(value))
+      throw new Refusal(`${this.path} must hold a JSON object`);
     return value as Record<string, unknown>;
   }
 

@@ -23,19 +23,34 @@ export function planSetup({ root }: Workspace, folders: Folders, choices: SetupC
   const edits: PlannedEdit[] = [];
   const policy = workspacePolicyPath(root);
   if (!existsSync(policy)) {
-    edits.push({ path: policy, purpose: 'Write a starter policy', before: null, after: starterPolicy(choices.write) });
+    edits.push({
+      path: policy,
+      purpose: 'Write a starter policy',
+      before: null,
+      after: starterPolicy(choices.write),
+    });
   }
-  for (const agent of new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))) {
+  for (const agent of new Set(
+    choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)),
+  )) {
     const { path, before, settings } = readSettings(agent, folders);
     agent.addHooks(settings, hookLauncher(folders));
-    if (settings.text !== before) edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
+    if (settings.text !== before)
+      edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
   }
   return { edits, digest: sha256(JSON.stringify(edits)) };
 }
 
-export function applySetup(workspace: Workspace, folders: Folders, policies: PolicyStore, choices: SetupChoices, digest: string): void {
+export function applySetup(
+  workspace: Workspace,
+  folders: Folders,
+  policies: PolicyStore,
+  choices: SetupChoices,
+  digest: string,
+): void {
   const plan = planSetup(workspace, folders, choices);
-  if (plan.digest !== digest) throw new Refusal('a file changed after these edits were shown; run the set-up again');
+  if (plan.digest !== digest)
+    throw new Refusal('a file changed after these edits were shown; run the set-up again');
   installLaunchers(folders);
   for (const { path, after } of plan.edits) {
     mkdirSync(dirname(path), { recursive: true });

@@ -12,7 +12,13 @@ import { wasSeen } from './seen';
 
 function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentStatus {
   const { name, title } = agent;
-  const status: AgentStatus = { name, title, detected: agent.isDetected(folders), state: 'not set up', problems: [] };
+  const status: AgentStatus = {
+    name,
+    title,
+    detected: agent.isDetected(folders),
+    state: 'not set up',
+    problems: [],
+  };
   const fix = `Run \`airlock init --agent ${name}\`, or "Airlock: Set Up" in the editor.`;
   try {
     const { before, settings } = readSettings(agent, folders);
@@ -27,12 +33,19 @@ function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentSt
     }
     status.problems.push(...agent.obstacles(folders, root));
   } catch (error) {
-    status.problems.push({ message: `Its settings cannot be read: ${describeError(error)}`, fix: 'Correct that file.' });
+    status.problems.push({
+      message: `Its settings cannot be read: ${describeError(error)}`,
+      fix: 'Correct that file.',
+    });
   }
   return status;
 }
 
-export function workspaceStatus(workspace: Workspace, folders: Folders, policies: PolicyStore): Omit<WorkspaceStatus, 'folder'> {
+export function workspaceStatus(
+  workspace: Workspace,
+  folders: Folders,
+  policies: PolicyStore,
+): Omit<WorkspaceStatus, 'folder'> {
   return {
     workspace: workspace.root,
     enforcement: detectEnforcement(folders.state),

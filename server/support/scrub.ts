@@ -6,7 +6,10 @@ export function scrub(replacements: Map<string, string>): Transform {
   const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
   const byBytes = new Map([...replacements].map(([from, to]) => [asBytes(from), asBytes(to)]));
   const secrets = [...byBytes.keys()].filter(Boolean).sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|') || '(?!)', 'g');
+  const pattern = new RegExp(
+    secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|') || '(?!)',
+    'g',
+  );
   let held = '';
 
   /** Where the end of `text` could be the start of a secret, and so must wait for more. */

@@ -29,7 +29,9 @@ export function isItself(path: string, entry: Entry | null): boolean {
 export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean {
   if (entry?.type === 'file' && isItself(path, entry)) {
     const stats = unlessMissing(() => lstatSync(path));
-    return !!stats?.isFile() && stats.size === entry.size && Math.floor(stats.ctimeMs) <= (entry.asOf ?? since);
+    return (
+      !!stats?.isFile() && stats.size === entry.size && Math.floor(stats.ctimeMs) <= (entry.asOf ?? since)
+    );
   }
   const disk = entryOnDisk(path);
   return entry?.type === 'folder' ? disk?.type === 'folder' : sameEntry(disk, entry);

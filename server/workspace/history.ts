@@ -112,7 +112,11 @@ export class History {
   }
 
   /** Takes back all that the named call landed, or else the last call. */
-  async undo(workspace: string, named: string | undefined, announce: Announce): Promise<{ call: string; paths: string[] }> {
+  async undo(
+    workspace: string,
+    named: string | undefined,
+    announce: Announce,
+  ): Promise<{ call: string; paths: string[] }> {
     const standing = inEffect(this.landings.of(workspace));
     const parts = standing.filter(({ call }) => call === (named ?? standing.at(-1)?.call));
     const [first] = parts;
@@ -129,7 +133,11 @@ export class History {
     try {
       planSteps(changes);
       await announce({ session, call, paths });
-      this.land(changes, { workspace, session, call, agent }, { undoes: parts.map(({ id }) => id), quiet: new Set(net.keys()) });
+      this.land(
+        changes,
+        { workspace, session, call, agent },
+        { undoes: parts.map(({ id }) => id), quiet: new Set(net.keys()) },
+      );
     } catch (error) {
       if (!(error instanceof Conflict)) throw error;
       const edited = error.paths.map((path) => displayPath(workspace, path));
@@ -144,7 +152,9 @@ export class History {
     const held = slotsIn(join(this.folder, 'held')).map((slot) => ({ ...slot, age: DAY_MS }));
     const landed = this.landings.slots().map((slot) => ({ ...slot, age: this.cap.age }));
     let total = 0;
-    for (const [newer, { path, time, size, age }] of [...held, ...landed].sort((a, b) => b.time - a.time).entries()) {
+    for (const [newer, { path, time, size, age }] of [...held, ...landed]
+      .sort((a, b) => b.time - a.time)
+      .entries()) {
       total += size;
       const fits = newer === 0 || (total <= this.cap.bytes && newer < this.cap.sets);
       if (!fits || time < Date.now() - age) this.landings.remove(path);

@@ -1,4 +1,14 @@
-import { chmodSync, cpSync, existsSync, lchownSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  lchownSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorCode, unlessMissing } from '../support/errors';
 import { readRecord, writeRecord } from '../support/records';
@@ -49,8 +59,13 @@ function moved(from: string, to: string): boolean {
   }
 }
 
-function beside<Result>({ path, name }: Entry, use: (held: string, fresh: string, old: string) => Result): Result {
-  return throughHeldFolder(path, (held) => use(held, join(dirname(held), `${name}.new`), join(dirname(held), `${name}.old`)));
+function beside<Result>(
+  { path, name }: Entry,
+  use: (held: string, fresh: string, old: string) => Result,
+): Result {
+  return throughHeldFolder(path, (held) =>
+    use(held, join(dirname(held), `${name}.new`), join(dirname(held), `${name}.old`)),
+  );
 }
 
 function prepare(entry: Entry, step: Step, keepTimes: boolean): void {
@@ -95,7 +110,8 @@ function rollBack(entry: Entry): void {
     // Anything else at the path is the original, or what the user has written since.
     if (stampOf(old) && !stampOf(held)) renameSync(old, held);
     remove(old);
-    const canGoBack = entry.source && stampOf(fresh) && !stampOf(entry.source) && existsSync(dirname(entry.source));
+    const canGoBack =
+      entry.source && stampOf(fresh) && !stampOf(entry.source) && existsSync(dirname(entry.source));
     if (!(canGoBack && entry.source && moved(fresh, entry.source))) remove(fresh);
   });
 }
@@ -142,9 +158,11 @@ export function applySteps(folder: string, steps: Step[], options: ApplyOptions)
     },
     step,
   ]);
-  const save = (): void => writeRecord(join(folder, 'journal.json'), FORMAT, { entries: pairs.map(([entry]) => entry) });
+  const save = (): void =>
+    writeRecord(join(folder, 'journal.json'), FORMAT, { entries: pairs.map(([entry]) => entry) });
   save();
-  for (const [entry, step] of pairs) if (step.after && !changesMode(step)) prepare(entry, step, options.keepTimes);
+  for (const [entry, step] of pairs)
+    if (step.after && !changesMode(step)) prepare(entry, step, options.keepTimes);
   save();
   for (const [entry, step] of pairs) commit(entry, step, options.since);
 }

@@ -6,7 +6,16 @@ import { readRecord, writeRecord } from '../support/records';
 import { isBeneath, planSteps } from './apply-plan';
 import type { Change, ChangeSet, Entry } from './change-set';
 import { applySteps, closeJournal, oldContentPath } from './journal';
-import { copyEntry, fromStored, makeSlot, removeSlot, sizeOf, type Slot, slotsIn, toStored } from './stored-changes';
+import {
+  copyEntry,
+  fromStored,
+  makeSlot,
+  removeSlot,
+  sizeOf,
+  type Slot,
+  slotsIn,
+  toStored,
+} from './stored-changes';
 
 const FORMAT = 1;
 /** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
@@ -58,7 +67,9 @@ export class Landings {
       const befores = steps.flatMap((step, index) =>
         [step, ...step.beneath].map(({ path, before }): Entry | null => {
           const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
-          return before?.type === 'file' ? { type: 'file', mode: before.mode, size: before.size, content } : before;
+          return before?.type === 'file'
+            ? { type: 'file', mode: before.mode, size: before.size, content }
+            : before;
         }),
       );
       this.write(slot, origin, options, due, befores, copies);
@@ -68,7 +79,9 @@ export class Landings {
   /** For changes that are on disk already. */
   record(changes: ChangeSet, origin: Origin, options: LandOptions): void {
     this.inSlot(origin, changes, (slot) => {
-      const befores = changes.map(({ path, before }, index) => copyEntry(path, before, join(slot, `${index}.before`), true));
+      const befores = changes.map(({ path, before }, index) =>
+        copyEntry(path, before, join(slot, `${index}.before`), true),
+      );
       this.write(slot, origin, options, changes, befores, this.copyAfters(changes, slot, options));
     });
   }
@@ -94,7 +107,9 @@ export class Landings {
   }
 
   slots(): Slot[] {
-    return (unlessMissing(() => readdirSync(this.folder)) ?? []).flatMap((name) => slotsIn(join(this.folder, name)));
+    return (unlessMissing(() => readdirSync(this.folder)) ?? []).flatMap((name) =>
+      slotsIn(join(this.folder, name)),
+    );
   }
 
   remove(slot: string): void {
@@ -115,7 +130,10 @@ export class Landings {
 
   private inSlot({ workspace }: Origin, changes: ChangeSet, work: (slot: string) => void): void {
     const copied = changes.length > MOST_COPIED.files ? [] : changes.map(({ after }) => after);
-    const slot = makeSlot(this.folderOf(workspace), sizeOf([...changes.map(({ before }) => before), ...copied]));
+    const slot = makeSlot(
+      this.folderOf(workspace),
+      sizeOf([...changes.map(({ before }) => before), ...copied]),
+    );
     try {
       work(slot);
     } catch (error) {
@@ -131,12 +149,16 @@ export class Landings {
   }
 
   private copyAfters(changes: ChangeSet, slot: string, { quiet }: LandOptions): Map<Change, Entry | null> {
-    const wanted = changes.length > MOST_COPIED.files ? changes.filter(({ path }) => !quiet?.has(path)) : changes;
+    const wanted =
+      changes.length > MOST_COPIED.files ? changes.filter(({ path }) => !quiet?.has(path)) : changes;
     const small = wanted.filter(({ after }) => after?.type === 'file' && after.size <= MOST_COPIED.bytes);
     return new Map(
       small
         .slice(0, MOST_COPIED.files)
-        .map((change, index) => [change, copyEntry(change.path, change.after, join(slot, `${index}.after`), false)]),
+        .map((change, index) => [
+          change,
+          copyEntry(change.path, change.after, join(slot, `${index}.after`), false),
+        ]),
     );
   }
 
@@ -159,7 +181,13 @@ export class Landings {
     );
     const hushed = stored.filter(({ path }) => quiet?.has(path));
     if (hushed.length > 0) writeRecord(join(slot, 'quiet.json'), FORMAT, { changes: hushed });
-    const landed: Landed = { ...origin, id: basename(slot), time, undoes, changes: stored.filter(({ path }) => !quiet?.has(path)) };
+    const landed: Landed = {
+      ...origin,
+      id: basename(slot),
+      time,
+      undoes,
+      changes: stored.filter(({ path }) => !quiet?.has(path)),
+    };
     writeRecord(join(slot, 'record.json'), FORMAT, landed);
   }
 }

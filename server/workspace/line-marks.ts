@@ -28,7 +28,9 @@ function follow(old: string[], now: string[]): (number | undefined)[] {
 export function markLines(landings: Landed[], path: string, text: string): LineMark[] {
   const now = linesOf(text);
   const changes = inEffect(landings).flatMap((landed) =>
-    landed.undoes ? [] : landed.changes.filter((change) => change.path === path).map((change) => ({ landed, change })),
+    landed.undoes
+      ? []
+      : landed.changes.filter((change) => change.path === path).map((change) => ({ landed, change })),
   );
   const taken = new Set<number>();
   const marks: LineMark[] = [];
@@ -36,7 +38,8 @@ export function markLines(landings: Landed[], path: string, text: string): LineM
     const after = isItself(path, change.after) ? null : textOf(change.after);
     if (after === null) continue;
     const { call, session, agent } = landed;
-    const mark = (span: Span): number => marks.push({ ...span, call, session, agent, time: new Date(landed.time).toISOString() });
+    const mark = (span: Span): number =>
+      marks.push({ ...span, call, session, agent, time: new Date(landed.time).toISOString() });
     const written = linesOf(after);
     const places = follow(written, now);
     for (const { after: span } of findHunks(linesOf(textOf(change.before) ?? ''), written)) {

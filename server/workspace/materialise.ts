@@ -1,4 +1,14 @@
-import { chmodSync, constants, copyFileSync, mkdirSync, readdirSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import type { Step } from './apply-plan';
 import type { Entry } from './change-set';
 
@@ -39,13 +49,17 @@ export function stagedSource(step: Step, isMovable: (path: string) => boolean): 
     if (!after || !isPlainMode(after)) return null;
     if (after.type !== 'file') continue;
     const inner = path.slice(step.path.length);
-    if (!('path' in after.content) || after.content.path === path || !after.content.path.endsWith(inner)) return null;
+    if (!('path' in after.content) || after.content.path === path || !after.content.path.endsWith(inner))
+      return null;
     const root = after.content.path.slice(0, after.content.path.length - inner.length);
     if ((source ??= root) !== root) return null;
   }
   if (source === undefined || !isMovable(source)) return null;
   // Anything else in the staged tree was refused, or waits for a review.
   const folders = created.filter(({ after }) => after?.type === 'folder');
-  const names = folders.reduce((sum, { path }) => sum + readdirSync(source + path.slice(step.path.length)).length, 0);
+  const names = folders.reduce(
+    (sum, { path }) => sum + readdirSync(source + path.slice(step.path.length)).length,
+    0,
+  );
   return names === created.length - 1 ? source : null;
 }

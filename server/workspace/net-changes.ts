@@ -61,8 +61,12 @@ export class NetChanges {
         const kind = kindOf({ before: base, after: disk });
         return sameEntry(base, disk) ? [] : [{ path: displayPath(this.workspace, path), kind }];
       });
-      const { time, agent } = [...histories.values()].map(({ last }) => last).reduce((a, b) => (a.time > b.time ? a : b));
-      return files.length > 0 ? [{ workspace: this.workspace, session, agent, time: new Date(time).toISOString(), files }] : [];
+      const { time, agent } = [...histories.values()]
+        .map(({ last }) => last)
+        .reduce((a, b) => (a.time > b.time ? a : b));
+      return files.length > 0
+        ? [{ workspace: this.workspace, session, agent, time: new Date(time).toISOString(), files }]
+        : [];
     });
     return sessions.sort((a, b) => b.time.localeCompare(a.time));
   }
@@ -74,22 +78,34 @@ export class NetChanges {
 
   keep(session: string, names: string[]): void {
     const files = this.files(session, names);
-    this.note(session, files.map(({ path, last }) => [path, { through: last.id }]));
+    this.note(
+      session,
+      files.map(({ path, last }) => [path, { through: last.id }]),
+    );
   }
 
   keepHunk(request: HunkRequest): void {
     const { file, old, now, hunk } = this.hunk(request);
-    const base = old.toSpliced(hunk.before.start, hunk.before.end - hunk.before.start, ...now.slice(hunk.after.start, hunk.after.end));
+    const base = old.toSpliced(
+      hunk.before.start,
+      hunk.before.end - hunk.before.start,
+      ...now.slice(hunk.after.start, hunk.after.end),
+    );
     const isAll = base.join('') === now.join('');
     const { through } = this.kept()[`${request.session} ${file.path}`] ?? {};
-    this.note(request.session, [[file.path, isAll ? { through: file.last.id } : { through, base: base.join('') }]]);
+    this.note(request.session, [
+      [file.path, isAll ? { through: file.last.id } : { through, base: base.join('') }],
+    ]);
   }
 
   /** Takes the session's changes out of these files, and leaves anybody else's in. */
   async revert(session: string, names: string[], announce: Announce): Promise<void> {
     const files = this.files(session, names);
     await this.takeBack(session, () => files.map((file) => this.reversal(file)), announce);
-    this.note(session, files.map(({ path, last }) => [path, { through: last.id }]));
+    this.note(
+      session,
+      files.map(({ path, last }) => [path, { through: last.id }]),
+    );
   }
 
   revertHunk(request: HunkRequest, announce: Announce): Promise<void> {
@@ -97,8 +113,18 @@ export class NetChanges {
       request.session,
       () => {
         const { file, disk, old, now, hunk } = this.hunk(request);
-        const text = now.toSpliced(hunk.after.start, hunk.after.end - hunk.after.start, ...old.slice(hunk.before.start, hunk.before.end));
-        return [{ path: file.path, before: fileEntry(Buffer.from(now.join('')), disk.mode), after: fileEntry(Buffer.from(text.join('')), disk.mode) }];
+        const text = now.toSpliced(
+          hunk.after.start,
+          hunk.after.end - hunk.after.start,
+          ...old.slice(hunk.before.start, hunk.before.end),
+        );
+        return [
+          {
+            path: file.path,
+            before: fileEntry(Buffer.from(now.join('')), disk.mode),
+            after: fileEntry(Buffer.from(text.join('')), disk.mode),
+          },
+        ];
       },
       announce,
     );
@@ -107,18 +133,31 @@ export class NetChanges {
   /** A revert is a landing of its own, so that it can be undone too. */
   private async takeBack(session: string, describe: () => ChangeSet, announce: Announce): Promise<void> {
     const changes = describe();
-    await announce({ session, call: null, paths: changes.map(({ path }) => displayPath(this.workspace, path)) });
-    this.history.land(changes, { workspace: this.workspace, session, call: newId('revert'), agent: '' }, { undoes: [] });
+    await announce({
+      session,
+      call: null,
+      paths: changes.map(({ path }) => displayPath(this.workspace, path)),
+    });
+    this.history.land(
+      changes,
+      { workspace: this.workspace, session, call: newId('revert'), agent: '' },
+      { undoes: [] },
+    );
   }
 
   private reversal({ path, changes, base, rebased }: FileHistory): Change {
     const steps = rebased ? [{ path, before: base, after: changes.at(-1)?.after ?? null }] : changes;
     const disk = entryOnDisk(path);
     const diskText = textOf(disk);
-    const conflict = new Conflict([displayPath(this.workspace, path)], 'has later edits that a revert would destroy');
+    const conflict = new Conflict(
+      [displayPath(this.workspace, path)],
+      'has later edits that a revert would destroy',
+    );
     if (disk?.type !== 'file' || diskText === null || steps.some(({ after }) => isItself(path, after))) {
       const last = steps.at(-1)?.after ?? null;
-      const unbroken = steps.slice(1).every(({ before }, index) => sameEntry(before, steps[index]?.after ?? null));
+      const unbroken = steps
+        .slice(1)
+        .every(({ before }, index) => sameEntry(before, steps[index]?.after ?? null));
       if (!unbroken || !isOnDisk(path, last)) throw conflict;
       return { path, before: last, after: base };
     }
@@ -131,7 +170,11 @@ export class NetChanges {
         continue;
       }
       const [written, now, earlier] = [step.after, entry, step.before].map(textOf);
-      const merged = typeof written === 'string' && typeof now === 'string' && typeof earlier === 'string' && mergeText(written, now, earlier);
+      const merged =
+        typeof written === 'string' &&
+        typeof now === 'string' &&
+        typeof earlier === 'string' &&
+        mergeText(written, now, earlier);
       if (!merged || merged.conflict) throw conflict;
       entry = fileEntry(Buffer.from(merged.text), disk.mode);
     }
@@ -142,14 +185,17 @@ export class NetChanges {
     const file = this.file(session, path);
     const disk = entryOnDisk(file.path);
     const [baseText, text] = [file.base ? textOf(file.base) : '', textOf(disk)];
-    if (disk?.type !== 'file' || baseText === null || text === null) throw new Refusal(`${path} is not text, so it has no hunks`);
+    if (disk?.type !== 'file' || baseText === null || text === null)
+      throw new Refusal(`${path} is not text, so it has no hunks`);
     if (hashOf(disk) !== hash) throw new Conflict([path]);
     const [old, now] = [splitLines(baseText), splitLines(text)];
     const hunks = findHunks(old, now);
     // A hunk that only removed lines is found from the line on either side of the gap.
     const hunk =
       hunks.find(({ after }) => after.start <= line && line < after.end) ??
-      hunks.find(({ after }) => after.start === after.end && (line === after.start || line === after.start - 1));
+      hunks.find(
+        ({ after }) => after.start === after.end && (line === after.start || line === after.start - 1),
+      );
     if (!hunk) throw new Refusal(`line ${line + 1} of ${path} is not part of a change`);
     return { file, disk, old, now, hunk };
   }
@@ -170,7 +216,9 @@ export class NetChanges {
   private bySession(): Map<string, Map<string, FileHistory>> {
     const kept = this.kept();
     const sessions = new Map<string, Map<string, FileHistory>>();
-    for (const { id, time, agent, session, changes, undoes } of inEffect(this.history.landings.of(this.workspace))) {
+    for (const { id, time, agent, session, changes, undoes } of inEffect(
+      this.history.landings.of(this.workspace),
+    )) {
       for (const change of undoes ? [] : changes) {
         const { path, before, after } = change;
         const { through = '', base } = kept[`${session} ${path}`] ?? {};

@@ -47,7 +47,8 @@ export function removeSlot(path: string): void {
 
 function unlock(folder: string): void {
   chmodSync(folder, 0o700);
-  for (const entry of readdirSync(folder, { withFileTypes: true })) if (entry.isDirectory()) unlock(join(folder, entry.name));
+  for (const entry of readdirSync(folder, { withFileTypes: true }))
+    if (entry.isDirectory()) unlock(join(folder, entry.name));
 }
 
 /** The entry with its content copied to `to`. With `share`, content that is not the user's own file may be linked. */
@@ -78,8 +79,14 @@ export function copyChanges(changes: ChangeSet, folder: string): ChangeSet {
 
 function relocate(changes: ChangeSet, move: (content: string, path: string) => string): ChangeSet {
   const side = ({ path }: Change, entry: Entry | null): Entry | null =>
-    entry?.type === 'file' && 'path' in entry.content ? { ...entry, content: { path: move(entry.content.path, path) } } : entry;
-  return changes.map((change) => ({ path: change.path, before: side(change, change.before), after: side(change, change.after) }));
+    entry?.type === 'file' && 'path' in entry.content
+      ? { ...entry, content: { path: move(entry.content.path, path) } }
+      : entry;
+  return changes.map((change) => ({
+    path: change.path,
+    before: side(change, change.before),
+    after: side(change, change.after),
+  }));
 }
 
 /** For JSON. Content is named from `folder`, so that the store can be moved; an empty name is the path itself. */

@@ -21,14 +21,21 @@ function asSeen(text: string): string {
 
 /** The two sides as text, where the tools can get from one to the other at all. */
 function pinnable(before: Buffer | null, after: Buffer): [string, string] | null {
-  if ([before, after].some((bytes) => bytes && (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes) || bytes.includes(0)))) {
+  if (
+    [before, after].some(
+      (bytes) => bytes && (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes) || bytes.includes(0)),
+    )
+  ) {
     return null;
   }
   const [old, wanted] = [before?.toString() ?? '', after.toString()];
   return old.startsWith(BOM) === wanted.startsWith(BOM) ? [old, wanted] : null;
 }
 
-function replaced(text: string, { old_string: old, new_string: fresh, replace_all }: Replacement): string | null {
+function replaced(
+  text: string,
+  { old_string: old, new_string: fresh, replace_all }: Replacement,
+): string | null {
   if (old === '') return text.trim() === '' ? fresh : null;
   // Removing a whole line's text takes its line ending too.
   const found = fresh === '' && !old.endsWith('\n') && text.includes(`${old}\n`) ? `${old}\n` : old;
@@ -64,7 +71,10 @@ export function replaceEdit(path: string, replacements: Replacement[]): Edit<Too
     propose(before) {
       if (before && !isUtf8(before)) return null;
       const old = before?.toString() ?? '';
-      const text = replacements.reduce<string | null>((sofar, one) => (sofar === null ? null : replaced(sofar, one)), asSeen(old));
+      const text = replacements.reduce<string | null>(
+        (sofar, one) => (sofar === null ? null : replaced(sofar, one)),
+        asSeen(old),
+      );
       if (text === null) return null;
       return Buffer.from(old === '' ? text : restoreEndings(text, old));
     },
@@ -74,7 +84,8 @@ export function replaceEdit(path: string, replacements: Replacement[]): Edit<Too
       const [old, wanted] = texts;
       // Edit gives new lines the file's own ending, so only a file with one kind of ending is certain.
       const allLf = !`${old}${wanted}`.includes('\r');
-      const allCrlf = old.includes('\r\n') && texts.every((text) => !/[\r\n]/.test(text.replaceAll('\r\n', '')));
+      const allCrlf =
+        old.includes('\r\n') && texts.every((text) => !/[\r\n]/.test(text.replaceAll('\r\n', '')));
       if ((!allLf && !allCrlf) || asSeen(old) === asSeen(wanted)) return null;
       return { old_string: asSeen(old), new_string: asSeen(wanted), replace_all: false };
     },

@@ -9,9 +9,23 @@ import { argumentsOf, useTool } from './tools';
 
 type Session = Call['session'];
 
-const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'SessionEnd'];
+const EVENTS = [
+  'SessionStart',
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'SessionEnd',
+];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = ['PermissionRequest', 'SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
+const BYSTANDERS = [
+  'PermissionRequest',
+  'SubagentStart',
+  'SubagentStop',
+  'Stop',
+  'Notification',
+  'PreCompact',
+];
 
 function parse<Message>(schema: z.ZodType<Message>, message: unknown): Message {
   const parsed = schema.safeParse(message);
@@ -36,18 +50,27 @@ function requestOf(message: ToolMessage, signal: AbortSignal): CallRequest {
 async function beforeTool(message: ToolMessage, session: Session, context: HookContext): Promise<object> {
   const { call, news } = await context.gate.begin(session, requestOf(message, context.signal));
   const answer = await useTool({ ...context, call, message });
-  const withNews = (text?: string): string => [...news.map((one) => `Airlock: ${one}`), text].filter(Boolean).join('\n');
+  const withNews = (text?: string): string =>
+    [...news.map((one) => `Airlock: ${one}`), text].filter(Boolean).join('\n');
   return preToolReply(
     message.tool_input,
-    'stop' in answer ? { stop: withNews(answer.stop) } : { ...answer, note: withNews(answer.note) || undefined },
+    'stop' in answer
+      ? { stop: withNews(answer.stop) }
+      : { ...answer, note: withNews(answer.note) || undefined },
   );
 }
 
-async function afterTool(message: ToolMessage, session: Session, { gate, signal }: HookContext): Promise<object | null> {
+async function afterTool(
+  message: ToolMessage,
+  session: Session,
+  { gate, signal }: HookContext,
+): Promise<object | null> {
   const { hook_event_name: hookEventName, tool_use_id, tool_name, tool_response } = message;
   const error = hookEventName === 'PostToolUse' ? undefined : (message.error ?? 'the tool failed');
   const additionalContext = await gate.finished(session, tool_use_id, error);
-  const listing = tool_name === 'Glob' && withoutHidden(new Call(gate.services, session, requestOf(message, signal)), tool_response);
+  const listing =
+    tool_name === 'Glob' &&
+    withoutHidden(new Call(gate.services, session, requestOf(message, signal)), tool_response);
   if (listing) return { hookSpecificOutput: { hookEventName, updatedToolOutput: listing } };
   return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
 }
@@ -81,6 +104,8 @@ export const claudeCode: Adapter = {
 
   failure(event, reason) {
     const decidesNothing = event !== undefined && event !== 'PreToolUse' && EVENTS.includes(event);
-    return decidesNothing ? { systemMessage: `Airlock: ${reason}` } : preToolReply({}, { stop: `Airlock denied this call: ${reason}` });
+    return decidesNothing
+      ? { systemMessage: `Airlock: ${reason}` }
+      : preToolReply({}, { stop: `Airlock denied this call: ${reason}` });
   },
 };

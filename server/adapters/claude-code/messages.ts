@@ -39,7 +39,13 @@ export type ToolAnswer =
 export function preToolReply(original: ToolInput, answer: ToolAnswer): object {
   const hookEventName = 'PreToolUse';
   if ('stop' in answer) {
-    return { hookSpecificOutput: { hookEventName, permissionDecision: 'deny', permissionDecisionReason: answer.stop } };
+    return {
+      hookSpecificOutput: {
+        hookEventName,
+        permissionDecision: 'deny',
+        permissionDecisionReason: answer.stop,
+      },
+    };
   }
   return {
     hookSpecificOutput: {

@@ -21,7 +21,11 @@ interface Notebook {
 }
 
 function withSource(cell: Cell, { new_source, cell_type }: NotebookInput): Cell {
-  const edited = { ...cell, cell_type: cell_type ?? cell.cell_type, source: new_source.match(/[^\n]*\n|[^\n]+/g) ?? [] };
+  const edited = {
+    ...cell,
+    cell_type: cell_type ?? cell.cell_type,
+    source: new_source.match(/[^\n]*\n|[^\n]+/g) ?? [],
+  };
   if (edited.cell_type === 'code') return { ...edited, execution_count: null, outputs: [] };
   const { execution_count, outputs, ...text }: Cell = edited;
   return text;

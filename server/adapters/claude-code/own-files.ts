@@ -13,9 +13,15 @@ export function ownFiles({ transcript_path, session_id }: ToolMessage): CallRequ
     join(folder, `claude-${process.getuid?.()}`, basename(project), session_id),
   );
   return [
-    ...[join(configuration, 'plans'), join(project, 'memory')].map((path) => ({ action: 'write' as const, path })),
-    ...[join(configuration, 'skills'), join(configuration, 'plugins'), join(project, session_id), ...temporary].map(
-      (path) => ({ action: 'read' as const, path }),
-    ),
+    ...[join(configuration, 'plans'), join(project, 'memory')].map((path) => ({
+      action: 'write' as const,
+      path,
+    })),
+    ...[
+      join(configuration, 'skills'),
+      join(configuration, 'plugins'),
+      join(project, session_id),
+      ...temporary,
+    ].map((path) => ({ action: 'read' as const, path })),
   ];
 }

@@ -5,7 +5,9 @@ import type { Call } from '../../gate/call';
 /** Grep's `glob` with the hidden paths taken out. A later pattern overrides an earlier one. */
 export function excluding(glob: string | undefined, hidden: string[], anchors: string[]): string {
   // Versions differ in whether a pattern starts at the searched folder or the current one.
-  const paths = anchors.flatMap((anchor) => hidden.map((path) => relative(anchor, path).split(sep).join('/')));
+  const paths = anchors.flatMap((anchor) =>
+    hidden.map((path) => relative(anchor, path).split(sep).join('/')),
+  );
   const patterns = paths
     .filter((path) => !path.startsWith('../'))
     // Spaces and commas separate patterns, and cannot be escaped.

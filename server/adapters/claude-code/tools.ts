@@ -23,11 +23,15 @@ type Tool = (use: Use) => Promise<ToolAnswer>;
 /** Claude Code's own prompt is how these put their question to the user. */
 const CONVERSATIONAL = new Set(['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode']);
 
-function tool<Input>(schema: z.ZodType<Input>, handle: (input: Input, use: Use) => Promise<ToolAnswer>): Tool {
+function tool<Input>(
+  schema: z.ZodType<Input>,
+  handle: (input: Input, use: Use) => Promise<ToolAnswer>,
+): Tool {
   return (use) => {
     const input = schema.safeParse(use.message.tool_input);
     // Judging it as a plain tool would let a read or a command past its own rules.
-    if (!input.success) throw new Refusal(`${use.message.tool_name} has unexpected arguments: ${z.prettifyError(input.error)}`);
+    if (!input.success)
+      throw new Refusal(`${use.message.tool_name} has unexpected arguments: ${z.prettifyError(input.error)}`);
     return handle(input.data, use);
   };
 }
@@ -42,7 +46,11 @@ async function access({ call, gate, message }: Use, wanted: Access, input?: Tool
   return { input: changed, note: ruling.note, abstain: CONVERSATIONAL.has(message.tool_name) };
 }
 
-async function edit({ call, gate, message }: Use, field: string, make: (path: string) => Edit<ToolInput>): Promise<ToolAnswer> {
+async function edit(
+  { call, gate, message }: Use,
+  field: string,
+  make: (path: string) => Edit<ToolInput>,
+): Promise<ToolAnswer> {
   const written = message.tool_input[field] as string;
   const path = inSessionTemp(call, written);
   const ruling = await gateEdit(call, make(path));
@@ -54,7 +62,12 @@ async function edit({ call, gate, message }: Use, field: string, make: (path: st
   return { input: { ...ruling.pin, [field]: path }, note: ruling.note, abstain };
 }
 
-async function command(use: Use, text: string, timeout: number | undefined, background: boolean): Promise<ToolAnswer> {
+async function command(
+  use: Use,
+  text: string,
+  timeout: number | undefined,
+  background: boolean,
+): Promise<ToolAnswer> {
   const admitted = await gateCommand(use.call, text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const ticket = use.gate.tickets.issue({ admitted, timeout, background });
@@ -64,7 +77,11 @@ async function command(use: Use, text: string, timeout: number | undefined, back
 }
 
 const path = z.string().min(1);
-const replacement = z.object({ old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() });
+const replacement = z.object({
+  old_string: z.string(),
+  new_string: z.string(),
+  replace_all: z.boolean().optional(),
+});
 const search = z.object({ pattern: z.string(), path: z.string().optional(), glob: z.string().optional() });
 const delegate = tool(z.object({ subagent_type: z.string().default('general-purpose') }), (input, use) =>
   access(use, { action: 'delegate', target: input.subagent_type }),
@@ -95,9 +112,15 @@ const TOOLS: Record<string, Tool> = {
   MultiEdit: tool(z.object({ file_path: path, edits: z.array(replacement) }), ({ edits }, use) =>
     edit(use, 'file_path', (file) => ({ ...replaceEdit(file, edits), pin: () => null })),
   ),
-  NotebookEdit: tool(notebookInput, (input, use) => edit(use, 'notebook_path', (file) => notebookEdit(file, input))),
+  NotebookEdit: tool(notebookInput, (input, use) =>
+    edit(use, 'notebook_path', (file) => notebookEdit(file, input)),
+  ),
   Bash: tool(
-    z.object({ command: z.string(), timeout: z.number().positive().optional(), run_in_background: z.boolean().default(false) }),
+    z.object({
+      command: z.string(),
+      timeout: z.number().positive().optional(),
+      run_in_background: z.boolean().default(false),
+    }),
     ({ command: text, timeout, run_in_background: background }, use) =>
       command(use, text, background ? undefined : (timeout ?? DEFAULT_TIMEOUT), background),
   ),
@@ -108,7 +131,9 @@ const TOOLS: Record<string, Tool> = {
         ? command(use, input.command, undefined, true)
         : access(use, { action: 'net', target: input.ws.url.replace(/^ws/i, 'http') }),
   ),
-  WebFetch: tool(z.object({ url: z.string() }), ({ url }, use) => access(use, { action: 'net', target: url })),
+  WebFetch: tool(z.object({ url: z.string() }), ({ url }, use) =>
+    access(use, { action: 'net', target: url }),
+  ),
   Agent: delegate,
   Task: delegate,
 };
@@ -118,7 +143,9 @@ function toolName({ tool_name, mcp_server }: ToolMessage): string {
   if (!server) return `${AGENT}/${tool_name}`;
   // A server's own name may hold the separator.
   const prefix = `mcp__${mcp_server?.name}__`;
-  return tool_name.startsWith(prefix) ? `${mcp_server?.name}/${tool_name.slice(prefix.length)}` : `${server}/${name}`;
+  return tool_name.startsWith(prefix)
+    ? `${mcp_server?.name}/${tool_name.slice(prefix.length)}`
+    : `${server}/${name}`;
 }
 
 export function useTool(use: Use): Promise<ToolAnswer> {
