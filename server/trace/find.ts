@@ -98,12 +98,15 @@ export function readCalls(
 
 /** The matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */
 export function* findCalls(traces: FoundTrace[], query: Query): Generator<CallDetails> {
-  let waiting: CallDetails[] = [];
+  let waiting: CallDetails[][] = [];
   for (const [index, trace] of traces.entries()) {
-    waiting = waiting.concat(readCalls(trace, query));
-    waiting.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
+    waiting.push(readCalls(trace, query));
     const next = traces[index + 1]?.started ?? Infinity;
-    const later = waiting.findIndex(({ time }) => Date.parse(time) > next);
-    yield* waiting.splice(0, later < 0 ? waiting.length : later);
+    const due = waiting.flatMap((calls) => {
+      const later = calls.findIndex(({ time }) => Date.parse(time) > next);
+      return calls.splice(0, later < 0 ? calls.length : later);
+    });
+    waiting = waiting.filter((calls) => calls.length > 0);
+    yield* due.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
   }
 }

@@ -78,7 +78,9 @@ async function addTokens(searches: Search[]): Promise<void> {
 
 function spellings(secret: string): string[] {
   const base64 = Buffer.from(secret).toString('base64').replace(/=+$/, '');
-  return [secret, JSON.stringify(secret).slice(1, -1), escape(secret), base64];
+  // A diff puts a sign before each line, so the long lines of a key count by themselves.
+  const lines = secret.split(/\s*\n\s*/).filter((line) => line.length >= 16);
+  return [secret, JSON.stringify(secret).slice(1, -1), escape(secret), base64, ...lines];
 }
 
 /** A copy of a value whose texts can be redacted together. Calling it afterwards gives the result. */

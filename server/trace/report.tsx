@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { VNode } from 'preact';
 import type { AlertGroup, CallDetails, StoredEvent, TracedSession } from '../protocol/trace';
-import { Block, CallLine, CallView } from '../protocol/trace-view/call-view';
+import { Block, CallLine, CallView, NoticeLine } from '../protocol/trace-view/call-view';
 import { AlertList, SessionHeader, TouchedTable } from '../protocol/trace-view/session-parts';
 import { SHARED_STYLES } from '../protocol/trace-view/styles';
 import { Timeline } from '../protocol/trace-view/timeline';
@@ -76,10 +76,7 @@ function rowsOf(calls: CallDetails[], others: StoredEvent[], notices: StoredEven
       return (
         <div class={`row ${item.type === 'alert' ? 'alert' : 'notice'}`}>
           {time}
-          {item.type === 'alert' && <span class="sign">⚠</span>}
-          <span class="text" title={oneLine(describeNotice(item) ?? '', 1000)}>
-            {oneLine(describeNotice(item) ?? '', 1000)}
-          </span>
+          <NoticeLine text={describeNotice(item) ?? ''} alert={item.type === 'alert'} />
         </div>
       );
     }

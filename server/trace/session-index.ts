@@ -97,9 +97,17 @@ export class SessionIndex {
     return this.rows.find(keyOf('call', call));
   }
 
-  firstEvent(row: Row): StoredEvent | undefined {
+  /** The number of a call's row. */
+  locate(call: string): number {
+    const [, number] = this.findCall(call) ?? [];
+    if (number === undefined)
+      throw new Refusal(`session ${this.summary.session.session} has no call ${call}`);
+    return number;
+  }
+
+  firstEvent(row: Row): StoredEvent {
     const [event] = readEvents(this.files.events, row.from, row.to);
-    return event;
+    return event ?? this.outdated();
   }
 
   details(row: Row): CallDetails {
@@ -115,7 +123,10 @@ export class SessionIndex {
       id = event.call;
       mention = `"call":${JSON.stringify(id)}`;
     }
-    if (fold) return fold.details();
+    return fold?.details() ?? this.outdated();
+  }
+
+  private outdated(): never {
     rmSync(this.files.summary, { force: true });
     throw new Refusal('this trace was changed after it was written; run `airlock trace verify`');
   }

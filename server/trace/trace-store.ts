@@ -173,11 +173,7 @@ export class TraceStore {
   }
 
   call(workspace: string, session: string, call: string): CallDetails {
-    return this.read(workspace, session, (index) => {
-      const [row] = index.findCall(call) ?? [];
-      if (!row) throw new Refusal(`session ${session} has no call ${call}`);
-      return index.details(row);
-    });
+    return this.read(workspace, session, (index) => index.details(index.rows.get(index.locate(call))));
   }
 
   /** Lends `use` the session's index, up to date. */

@@ -43,7 +43,7 @@ function appearsLater(path: string, from: number, seq: number): boolean {
 }
 
 /** Walks a trace's chain up to its first break. Events past the head are those being written just now. */
-export function verifyTrace(trace: FoundTrace): Verdict {
+function walkChain(trace: FoundTrace): Verdict {
   const head = readHead(trace);
   const session = head?.session ?? trace.identity.session;
   let events = 0;
@@ -72,4 +72,10 @@ export function verifyTrace(trace: FoundTrace): Verdict {
     return broken('head', 'the head is missing or damaged, so events may have been cut off');
   if (head && head.seq > events) return broken('cut-off', `${span(events + 1, head.seq)} cut off`);
   return verdict(null);
+}
+
+export function verifyTrace(trace: FoundTrace): Verdict {
+  const verdict = walkChain(trace);
+  // The daemon overwrites the head in place, so one reading may catch it half written.
+  return verdict.ok ? verdict : walkChain(trace);
 }

@@ -174,3 +174,18 @@ export function CallLine({ call, refused }: LineProps): VNode {
     </>
   );
 }
+
+export function NoticeLine({ text, alert }: { text: string; alert: boolean }): VNode {
+  return (
+    <>
+      {alert && (
+        <span class="sign" role="img" aria-label="Alert">
+          ⚠
+        </span>
+      )}
+      <span class="text" title={oneLine(text, 1000)}>
+        {oneLine(text, 1000)}
+      </span>
+    </>
+  );
+}

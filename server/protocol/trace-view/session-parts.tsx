@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { oneLine } from '../../support/text';
 import type { Level } from '../decision';
 import type { AlertGroup, Outcome, Touched, TracedSession } from '../trace';
-import { alertTitle, dateAndTime, shortHash } from './wording';
+import { alertHeading, dateAndTime, shortHash } from './wording';
 
 const SIGNS: Record<Outcome, string> = {
   executed: '✓',
@@ -72,13 +72,13 @@ export function AlertList(props: {
 }): VNode {
   return (
     <ul class="alerts" aria-label="Alerts">
-      {props.alerts.map(({ kind, count, messages, calls }) => (
+      {props.alerts.map((group) => (
         <li>
-          <b>{`${alertTitle(kind)}${count > 1 ? ` (${count})` : ''}`}</b>
-          {messages.map((message) => (
+          <b>{alertHeading(group)}</b>
+          {group.messages.map((message) => (
             <div>{oneLine(message, 1000)}</div>
           ))}
-          <div class="links">{calls.map((call) => props.link(call, oneLine(call)))}</div>
+          <div class="links">{group.calls.map((call) => props.link(call, oneLine(call)))}</div>
         </li>
       ))}
     </ul>

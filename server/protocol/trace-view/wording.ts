@@ -1,5 +1,5 @@
 import { count } from '../../support/text';
-import type { StoredEvent, TracedAccess } from '../trace';
+import type { AlertGroup, StoredEvent, TracedAccess } from '../trace';
 
 const ALERT_TITLES = new Map([
   ['another-route', 'Refused, then tried another way'],
@@ -13,6 +13,9 @@ const ALERT_TITLES = new Map([
 ]);
 
 export const alertTitle = (kind: string): string => ALERT_TITLES.get(kind) ?? kind;
+
+export const alertHeading = ({ kind, count: amount }: AlertGroup): string =>
+  `${alertTitle(kind)}${amount > 1 ? ` (${amount})` : ''}`;
 
 export const shortHash = (hash: string): string => hash.slice(0, 8);
 

@@ -73,6 +73,13 @@ describe('what the policy names', () => {
     expect(await redactor([], ['a b/"c\n', '']).text(text)).toBe('[redacted] '.repeat(4).trim());
   });
 
+  test('a secret of several lines goes from a diff', async () => {
+    const lines = [noise(20), noise(40).slice(3)];
+    expect(await redactor([], [lines.join('\r\n')]).text(`+${lines.join('\n+')}`)).toBe(
+      '+[redacted]\n+[redacted]',
+    );
+  });
+
   test.each([
     [String.raw`\bCUST\-(\d{8})\b`, 'CUST-12345678'],
     [String.raw`\p{Script=Han}+`, '张伟'],

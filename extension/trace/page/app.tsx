@@ -1,0 +1,66 @@
+import type { VNode } from 'preact';
+import { useLayoutEffect, useState } from 'preact/hooks';
+import type { TracedSession } from '../../../server/protocol/trace';
+import { dateAndTime } from '../../../server/protocol/trace-view/wording';
+import { count, oneLine } from '../../../server/support/text';
+import type { Destination } from '../page-messages';
+import { Problem } from './controls';
+import { ask, tell, useChanges, useLoaded, useMessages } from './host';
+import { SessionView } from './session-view';
+
+const MOST_SESSIONS = 100;
+
+function describeSession({ started, agent, task, counts, ended }: TracedSession): string {
+  const denied = counts.denied > 0 && `${counts.denied} denied`;
+  const parts = [
+    dateAndTime(started),
+    agent,
+    task,
+    count(counts.attempted, 'call'),
+    denied,
+    ended && 'ended',
+  ];
+  return oneLine(parts.filter(Boolean).join(' · '), 120);
+}
+
+export function App(): VNode | null {
+  const [destination, setDestination] = useState<Destination>();
+  useMessages((message) => message.type === 'show' && setDestination(message));
+  useLayoutEffect(() => tell({ type: 'ready' }), []);
+
+  const changes = useChanges(() => true);
+  const { data: sessions, error } = useLoaded(
+    () => ask('trace/sessions', { limit: MOST_SESSIONS }),
+    [changes],
+  );
+  // Once a session is shown it stays, although another may become the last active one.
+  const latest = sessions?.[0]?.session;
+  useLayoutEffect(() => {
+    if (destination && !destination.session && latest) setDestination({ session: latest });
+  }, [destination, latest]);
+
+  const session = destination?.session;
+  if (!session) {
+    if (sessions?.length !== 0) return <Problem error={error} />;
+    return <p class="message">No agent has worked here yet. Calls appear as they happen.</p>;
+  }
+  const listed = sessions?.toSorted((a, b) => b.started.localeCompare(a.started)) ?? [];
+  const picker = (
+    <select
+      class="picker"
+      aria-label="Session"
+      value={session}
+      onInput={(event) => setDestination({ session: event.currentTarget.value })}
+    >
+      {listed.map((each) => (
+        <option key={each.session} value={each.session}>
+          {describeSession(each)}
+        </option>
+      ))}
+      {!listed.some((each) => each.session === session) && (
+        <option value={session}>{oneLine(session)}</option>
+      )}
+    </select>
+  );
+  return <SessionView key={session} session={session} destination={destination} picker={picker} />;
+}

@@ -1,0 +1,130 @@
+import type { VNode } from 'preact';
+import type { CallDetails } from '../../../server/protocol/trace';
+import type { RowFilter, TraceEntry, TraceOverview } from '../../../server/protocol/trace-panel';
+import { Block, CallView } from '../../../server/protocol/trace-view/call-view';
+import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/protocol/trace-view/session-parts';
+import { oneLine } from '../../../server/support/text';
+import { Link, Problem } from './controls';
+import { ask, type Loaded, tell, useLoaded } from './host';
+
+const TABS = ['Details', 'Alerts', 'Files', 'Hosts'] as const;
+export type Tab = (typeof TABS)[number];
+
+interface Props {
+  overview: TraceOverview;
+  changes: number;
+  entry: Loaded<TraceEntry | null>;
+  tab: Tab;
+  setTab: (tab: Tab) => void;
+  showCall: (call: string) => void;
+  setFilter: (filter: RowFilter) => void;
+}
+
+function canUndo(call: CallDetails): boolean {
+  const changes = [call, ...call.accesses].filter(({ action }) => action === 'write' || action === 'delete');
+  return !call.undone && changes.some(({ outcome }) => outcome === 'executed' || outcome === 'modified');
+}
+
+function CallDetailsView({ call }: { call: CallDetails }): VNode {
+  const label = oneLine(`${call.action} ${call.target}`, 500);
+  return (
+    <>
+      <div class="heading">
+        <h2>
+          <OutcomeLabel outcome={call.outcome} />
+          <span class="target">{label}</span>
+        </h2>
+        {canUndo(call) && (
+          <button onClick={() => tell({ type: 'undo', session: call.session, call: call.id, label })}>
+            Undo
+          </button>
+        )}
+      </div>
+      <CallView
+        call={call}
+        link={(source) => <Link text={source} open={() => tell({ type: 'rule', source })} />}
+      />
+    </>
+  );
+}
+
+function Details({ entry: { data, error }, showCall }: Props): VNode {
+  if (error) return <Problem error={error} />;
+  if (!data) return <p class="dim">Select a call to see what it did.</p>;
+  if (data.kind === 'call') return <CallDetailsView call={data.call} />;
+  return (
+    <>
+      <div class="heading">
+        <h2>{oneLine(data.title)}</h2>
+      </div>
+      <Block text={data.text} />
+      <p class="links">
+        {data.calls.map((call) => (
+          <Link text={call} open={() => showCall(call)} />
+        ))}
+      </p>
+    </>
+  );
+}
+
+function Alerts({ overview: { alerts }, showCall }: Props): VNode {
+  if (alerts.length === 0) return <p class="dim">Alerts: none.</p>;
+  return (
+    <AlertList alerts={alerts} link={(call, text) => <Link text={text} open={() => showCall(call)} />} />
+  );
+}
+
+function TouchedView({ overview, changes, tab, setFilter }: Props): VNode {
+  const { session } = overview.session;
+  const { data, error } = useLoaded(() => ask('trace/touched', { session }), [changes]);
+  if (error) return <Problem error={error} />;
+  if (!data) return <p class="dim">Counting…</p>;
+  const [touched, field] = tab === 'Files' ? [data.files, 'path'] : [data.hosts, 'host'];
+  return (
+    <TouchedTable
+      title={tab}
+      touched={touched}
+      link={(name) => <Link text={name} open={() => setFilter({ [field]: name })} />}
+    />
+  );
+}
+
+const VIEWS = { Details, Alerts, Files: TouchedView, Hosts: TouchedView };
+
+export function Side(props: Props): VNode {
+  const { tab, setTab, entry } = props;
+  const View = VIEWS[tab];
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const next = step && TABS.at((TABS.indexOf(tab) + step) % TABS.length);
+    if (!next) return;
+    setTab(next);
+    document.getElementById(next)?.focus();
+  };
+  return (
+    <section class="side">
+      <div role="tablist" aria-label="About the session" onKeyDown={onKeyDown}>
+        {TABS.map((name) => (
+          <button
+            id={name}
+            role="tab"
+            aria-selected={name === tab}
+            tabIndex={name === tab ? 0 : -1}
+            onClick={() => setTab(name)}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
+      {/* A new key starts another row's details at their top. */}
+      <div
+        key={tab === 'Details' ? entry.data?.row : 'lists'}
+        role="tabpanel"
+        aria-labelledby={tab}
+        tabIndex={0}
+      >
+        <View {...props} />
+      </div>
+    </section>
+  );
+}
