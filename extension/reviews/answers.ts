@@ -8,7 +8,7 @@ import { confirm, mention } from '../editor/commands';
 import { canonicalPath, editorUri } from '../editor/paths';
 import type { Services } from '../editor/services';
 import { plain } from '../text/escape';
-import { request } from '../text/words';
+import { capitalised, request } from '../text/words';
 import type { Draft } from './drafts';
 import { openReview } from './open-review';
 import { chooseScopes } from './scopes';
@@ -47,22 +47,18 @@ async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void
   }
 }
 
-async function send({ drafts }: Services, draft: Draft, answer: () => Promise<AnswerResult>): Promise<void> {
-  if (draft.answering) return;
-  const asked = request(draft.review);
-  const wasKept = draft.review.kept;
-  draft.answering = true;
-  try {
-    const result = await answer();
-    if (result.state === 'shown-again') {
-      void vscode.window.showWarningMessage(plain(`Not approved yet: ${result.why}`, 1000));
-      return;
-    }
-    mention(`${result.state === 'approved' ? 'Approved' : 'Denied'}: ${asked}`);
-    draft.answered = draft.review.kept === wasKept;
-    await drafts.close(draft);
-  } finally {
-    draft.answering = false;
+async function send(draft: Draft, answer: () => Promise<AnswerResult>): Promise<void> {
+  if (draft.answered) return;
+  draft.answered = true;
+  const result = await answer().catch((error: unknown) => {
+    draft.answered = false;
+    throw error;
+  });
+  if (result.state === 'shown-again') {
+    draft.answered = false;
+    void vscode.window.showWarningMessage(plain(`Not approved yet: ${result.why}`, 1000));
+  } else {
+    mention(`${capitalised(result.state)}: ${request(draft.review)}`);
   }
 }
 
@@ -99,7 +95,7 @@ export async function approve(services: Services, ref: ReviewRef, forSession: bo
     }),
     ...editedCall(draft),
   };
-  await send(services, draft, () => services.daemon.request('review/approve', approval));
+  await send(draft, () => services.daemon.request('review/approve', approval));
 }
 
 export async function deny(services: Services, ref: ReviewRef): Promise<void> {
@@ -114,7 +110,5 @@ export async function deny(services: Services, ref: ReviewRef): Promise<void> {
         ignoreFocusOut: true,
       });
   if (reason === undefined) return;
-  await send(services, draft, () =>
-    services.daemon.request('review/deny', { id, reason: reason.trim() || undefined }),
-  );
+  await send(draft, () => services.daemon.request('review/deny', { id, reason: reason.trim() || undefined }));
 }

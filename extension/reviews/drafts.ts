@@ -25,9 +25,7 @@ export interface Draft {
   skipped: Set<string>;
   /** When a sheet last changed under the person's eyes. */
   revised: number;
-  /** This window is answering it. */
-  answering: boolean;
-  /** This window has answered it, and the daemon's list does not show that yet. */
+  /** This window is answering it, or has. */
   answered: boolean;
 }
 
@@ -47,7 +45,9 @@ export class Drafts implements vscode.Disposable {
     private readonly store: vscode.Memento,
   ) {
     this.subscription = vscode.Disposable.from(
-      queue.onDidChange(() => this.inTurn(() => this.follow())),
+      queue.onDidChange(() => {
+        this.following = this.following.then(() => this.follow()).catch(daemon.report);
+      }),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         const sheet = this.sheetAt(document.uri);
         if (!sheet) return;
@@ -74,7 +74,7 @@ export class Drafts implements vscode.Disposable {
       sheets: new Map(),
       skipped: new Set(),
       revised: 0,
-      answering: false,
+
       answered: false,
     };
     this.drafts.set(id, draft);
@@ -123,26 +123,12 @@ export class Drafts implements vscode.Disposable {
     await this.store.update(STORE_KEY, { ...this.stored, [sheet.review]: [...typing] });
   }
 
-  /** For a review that this window has answered. */
-  close(draft: Draft): Promise<void> {
-    return this.inTurn(() => this.closeTabsOf(draft));
-  }
-
   dispose(): void {
     this.subscription.dispose();
   }
 
   private get stored(): StoredTyping {
     return this.store.get(STORE_KEY, {});
-  }
-
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    return (this.following = this.following.then(work).catch(this.daemon.report));
-  }
-
-  private async closeTabsOf(draft: Draft): Promise<void> {
-    await this.saveAll(draft);
-    await closeTabs((uris) => uris.some((uri) => parseProposalUri(uri)?.review === draft.review.id));
   }
 
   private async saveAll({ sheets }: Draft): Promise<void> {
@@ -159,8 +145,7 @@ export class Drafts implements vscode.Disposable {
     if (!this.daemon.connected) return;
     for (const [id, draft] of this.drafts) {
       const review = this.queue.find(id);
-      if (!review || (review.kept && !draft.review.kept)) await this.retire(draft, review !== undefined);
-      if (review) await this.revise(draft, review).catch(this.daemon.report);
+      await (review ? this.revise(draft, review) : this.retire(draft)).catch(this.daemon.report);
     }
     const stillOpen = Object.entries(this.stored).filter(([id]) => this.queue.find(id));
     if (stillOpen.length < Object.keys(this.stored).length)
@@ -181,15 +166,14 @@ export class Drafts implements vscode.Disposable {
     draft.review = review;
   }
 
-  /** Typing that was never sent stays on screen: to be applied where the review is kept, else to be copied. */
-  private async retire(draft: Draft, kept: boolean): Promise<void> {
+  /** Typing that was never sent stays on screen, to be copied. */
+  private async retire(draft: Draft): Promise<void> {
     const sheets = [...draft.sheets.values()];
-    const ours = draft.answering || draft.answered;
-    draft.answered = false;
-    if (ours || !sheets.some(({ edited }) => edited)) {
-      await this.closeTabsOf(draft);
-      if (!kept) this.drafts.delete(draft.review.id);
-    } else if (!kept && !sheets.every(({ decided }) => decided)) {
+    if (draft.answered || !sheets.some(({ edited }) => edited)) {
+      await this.saveAll(draft);
+      await closeTabs((uris) => uris.some((uri) => parseProposalUri(uri)?.review === draft.review.id));
+      this.drafts.delete(draft.review.id);
+    } else if (!sheets.every(({ decided }) => decided)) {
       await this.saveAll(draft);
       for (const sheet of sheets) {
         sheet.decided = true;

@@ -37,11 +37,8 @@ export function fileProposal(review: Review, diff: FileDiff): Proposal {
 }
 
 export function callProposal({ editable, args, action, target }: Review): Proposal {
-  const command = typeof args.command === 'string' ? args.command : target;
   const isCommand = editable === 'command' || (!editable && action === 'run');
-  const [name, text] = isCommand
-    ? ['command.sh', command]
-    : ['arguments.json', JSON.stringify(args, null, 2)];
+  const [name, text] = isCommand ? ['command.sh', target] : ['arguments.json', JSON.stringify(args, null, 2)];
   return { name, before: text, after: text, isText: true, editable: editable !== null, notes: [] };
 }
 
