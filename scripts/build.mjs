@@ -30,6 +30,8 @@ await build({
   platform: 'node',
   target: 'node20',
   external: ['vscode'],
+  define: { ...define, 'import.meta.url': 'moduleUrl' },
+  inject: [join(root, 'scripts/lib/module-url.mjs')],
 });
 await build({ ...common, entryPoints: entries('.page.tsx'), platform: 'browser', target: 'es2022' });
 

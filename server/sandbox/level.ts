@@ -5,6 +5,7 @@ import type { Enforcement } from '../protocol/status';
 import { oneLine } from '../support/text';
 import { probeLinux } from './linux/probe';
 import { findBubblewrap } from './linux/programs';
+import { runtimeProblem } from './macos/runtime';
 
 /** A fix shows soon. A mechanism that stops working fails its command, so success is trusted for longer. */
 const RETRY_MILLISECONDS = { problem: 10_000, success: 600_000 };
@@ -16,11 +17,8 @@ function probeMac(): Enforcement {
     level: 'checked',
     problem: { message, fix },
   });
-  if (Number.parseInt(process.versions.node, 10) < 22)
-    return checked(
-      `The macOS sandbox needs Node 22, and Airlock runs on ${process.version}.`,
-      'Install Node 22 or later, then run `airlock daemon stop`.',
-    );
+  const problem = runtimeProblem();
+  if (problem) return { level: 'checked', problem };
   if (spawnSync('/usr/bin/sandbox-exec', ['-p', '(version 1)(allow default)', '/usr/bin/true']).status !== 0)
     return checked(
       'sandbox-exec cannot start a sandbox.',

@@ -13,11 +13,17 @@ import { launch } from './launch';
 
 const CLOSE_MILLISECONDS = 5000;
 
+/** What is started for a command. */
+export interface Start {
+  argv: string[];
+  env: Record<string, string>;
+}
+
 /** Runs commands on the real files with no isolation, and finds their writes against a checkpoint. */
 export class HostSandbox implements Sandbox {
   readonly level: Level = 'checked';
-  private readonly temporary: string;
-  private readonly folder: string;
+  protected readonly temporary: string;
+  protected readonly folder: string;
   private readonly checkpoint: Checkpoint;
   private readonly jobs = new Set<Job>();
   private readonly work = new Set<Promise<unknown>>();
@@ -27,7 +33,7 @@ export class HostSandbox implements Sandbox {
 
   /** With `inheritEnv`, commands get all of the caller's variables, as `host` commands do. */
   constructor(
-    private readonly options: SandboxOptions,
+    protected readonly options: SandboxOptions,
     private readonly settings: { inheritEnv?: boolean } = {},
   ) {
     const { workspace, gitFolder, folder } = options;
@@ -62,16 +68,12 @@ export class HostSandbox implements Sandbox {
     return work;
   }
 
-  private environment(command: Command): Record<string, string> {
-    if (this.settings.inheritEnv) return { ...command.env, ...command.setEnv };
+  protected prepare(command: Command): Promise<Start> {
     const { temporary } = this;
-    return {
-      ...commandEnvironment(command),
-      TMPDIR: temporary,
-      TMP: temporary,
-      TEMP: temporary,
-      ...command.setEnv,
-    };
+    const env = this.settings.inheritEnv
+      ? command.env
+      : { ...commandEnvironment(command), TMPDIR: temporary, TMP: temporary, TEMP: temporary };
+    return Promise.resolve({ argv: command.argv, env: { ...env, ...command.setEnv } });
   }
 
   private async start(command: Command): Promise<RunningCommand> {
@@ -79,10 +81,11 @@ export class HostSandbox implements Sandbox {
     const { checkpoint } = this;
     for (const folder of [this.temporary, this.folder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     checkpoint.cover(command.plan.writable, [this.options.folder, ...command.plan.forbidden]);
+    const { argv, env } = await this.prepare(command);
     const taken = await checkpoint.take();
     const launched = await launch(
-      command,
-      this.environment(command),
+      { ...command, argv },
+      env,
       join(this.folder, String(this.commands++)),
     ).catch(async (error: unknown) => {
       await checkpoint.release(await checkpoint.changes(taken));

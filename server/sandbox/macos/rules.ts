@@ -1,0 +1,90 @@
+import { readdirSync } from 'node:fs';
+import { Refusal } from '../../support/errors';
+import { count } from '../../support/text';
+import { canonicalOrSame } from '../../workspace/canonical';
+import { isWithin, look } from '../linux/files';
+import { MAX_FOLDERS, scanRoot } from '../linux/scan';
+import type { Command, SandboxOptions } from '../sandbox';
+
+/** Canonical paths, each with all beneath it. Where a read is both allowed and denied, the deeper path wins. */
+export interface Rules {
+  denyRead: string[];
+  allowRead: string[];
+  allowWrite: string[];
+  denyWrite: string[];
+  sockets: string[];
+  terminal: boolean;
+}
+
+/** What programs need in order to start. */
+const SYSTEM = [
+  '/usr /bin /sbin /lib /lib32 /lib64 /etc /dev /proc /sys /nix /opt/homebrew',
+  '/System /Library /Applications /private/etc /private/var/db /private/var/select',
+].flatMap((line) => line.split(' '));
+/** Within those, and the library's own temporary folder, which all of its users share. */
+const CLOSED = ['/Library/Keychains', '/tmp/claude'];
+
+/** `own` are the session's private folders, which lie inside Airlock's forbidden ones. */
+export async function rulesFor(options: SandboxOptions, command: Command, own: string[]): Promise<Rules> {
+  const { plan } = command;
+  const canonical = (paths: string[]): string[] => [...new Set(paths.map((path) => canonicalOrSame(path)))];
+  const forbidden = canonical([...plan.forbidden, options.folder]);
+  const open = (paths: string[]): string[] =>
+    canonical(paths).filter(
+      (path) =>
+        !forbidden.some((folder) => isWithin(folder, path)) &&
+        !plan.hides(path, look(path)?.isDirectory() ?? true),
+    );
+  const writable = [
+    ...canonical(options.gitFolder ? [options.workspace, options.gitFolder] : [options.workspace]),
+    ...open(plan.writable),
+  ];
+
+  const shown: string[] = [];
+  const hidden: string[] = [];
+  const locked: string[] = [];
+  for (const path of new Set([...writable, ...open(plan.readable)])) {
+    if (SYSTEM.some((folder) => isWithin(folder, path)) && !writable.includes(path)) continue;
+    const writes = writable.includes(path);
+    const scan = await scanRoot(
+      { path, access: writes ? 'write' : 'read', type: 'folder', layerable: false },
+      plan,
+      writes,
+    );
+    if (!scan.complete && writes)
+      throw new Refusal(
+        `${path} has more than ${count(MAX_FOLDERS, 'folder')}, too many to search for files to hide.`,
+      );
+    if (!scan.complete) continue;
+    shown.push(path);
+    hidden.push(...scan.hidden);
+    locked.push(...scan.locked);
+  }
+
+  const tops = readdirSync('/', { withFileTypes: true })
+    .filter((entry) => !entry.isSymbolicLink())
+    .map(({ name }) => `/${name}`);
+  const elsewhere = canonical([...tops, options.home]).filter(
+    (path) => !SYSTEM.includes(path) && !shown.some((root) => isWithin(root, path)),
+  );
+  const closed = canonical(CLOSED);
+  const isClosedAlready = (path: string): boolean =>
+    elsewhere.some((folder) => isWithin(folder, path)) && !shown.some((root) => isWithin(root, path));
+  const guarded = [...forbidden.filter((path) => !isClosedAlready(path)), ...hidden];
+  return {
+    denyRead: [...elsewhere, ...closed.filter((path) => look(path)), ...guarded],
+    allowRead: [
+      ...SYSTEM.filter((path) => elsewhere.some((top) => isWithin(top, path)) && look(path)),
+      ...shown,
+      ...own,
+    ],
+    allowWrite: [...writable, ...own],
+    denyWrite: [
+      ...closed,
+      ...guarded.filter((path) => writable.some((root) => isWithin(root, path))),
+      ...locked,
+    ],
+    sockets: [...plan.sockets, ...own],
+    terminal: command.terminal !== null,
+  };
+}

@@ -1,0 +1,74 @@
+import { mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import type { Level } from '../../protocol/decision';
+import { shellQuote } from '../../support/text';
+import { HostSandbox, type Start } from '../host/host-sandbox';
+import { isWithin, look } from '../linux/files';
+import { furnishHome } from '../linux/home';
+import type { Command, SandboxOptions } from '../sandbox';
+import { rulesFor } from './rules';
+import { SYSTEM_PATH, Worker } from './worker';
+
+export interface SeatbeltSettings {
+  /** Airlock's proxy for this session, on the host's loopback. Without it there is no network. */
+  proxyPort?: number;
+  worker?: [node: string, script: string];
+}
+
+/** Runs commands on the real files as at `checked`, under a profile that the kernel enforces. */
+export class SeatbeltSandbox extends HostSandbox {
+  override readonly level: Level = 'confined';
+  private readonly worker: Worker;
+  private home: Promise<string> | undefined;
+
+  constructor(
+    options: SandboxOptions,
+    private readonly seatbelt: SeatbeltSettings = {},
+  ) {
+    super(options);
+    const program = seatbelt.worker ?? [process.execPath, join(__dirname, 'seatbelt-worker.js')];
+    this.worker = new Worker(program, join(this.folder, 'worker'));
+  }
+
+  override async close(): Promise<string[]> {
+    const problems = await super.close();
+    await this.worker.close();
+    return problems;
+  }
+
+  protected override async prepare(command: Command): Promise<Start> {
+    const HOME = await (this.home ??= this.makeHome(command));
+    const rules = await rulesFor(this.options, command, [HOME, realpathSync.native(this.temporary)]);
+    const script = 'eval "$AIRLOCK_START"';
+    const wrapped = await this.worker.wrap({ script, rules, proxyPort: this.seatbelt.proxyPort });
+
+    // The command's variables are set only inside, where a PATH or BASH_ENV of its choosing can do no harm.
+    const { argv, env } = await super.prepare(command);
+    const exported = Object.entries({ ...env, HOME, ...command.setEnv })
+      .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
+      .map(([name, value]) => `${name}=${shellQuote(value)}`);
+    const start = `unset AIRLOCK_START; export ${exported.join(' ')}; exec -- ${argv.map(shellQuote).join(' ')}`;
+    return { argv: ['/bin/bash', '--norc', '-c', wrapped], env: { PATH: SYSTEM_PATH, AIRLOCK_START: start } };
+  }
+
+  /** A private home folder, with links to what may be read in the real one. Made before any command can reach it. */
+  private async makeHome({ plan }: Command): Promise<string> {
+    const home = join(this.folder, 'home');
+    for (const folder of [home, join(this.folder, 'worker')]) mkdirSync(folder, { recursive: true });
+    await furnishHome({ ...this.options, folder: this.folder });
+    // These settings name the user's own store, which cannot be written here.
+    rmSync(join(home, '.config/pnpm'), { recursive: true, force: true });
+
+    const linked: string[] = [];
+    for (const path of [...plan.readable, ...plan.writable, this.options.workspace].sort()) {
+      if (!isWithin(this.options.home, path) || !look(path) || linked.some((outer) => isWithin(outer, path)))
+        continue;
+      const link = join(home, relative(this.options.home, path));
+      if (look(link)) continue;
+      mkdirSync(dirname(link), { recursive: true });
+      symlinkSync(path, link);
+      linked.push(path);
+    }
+    return realpathSync.native(home);
+  }
+}

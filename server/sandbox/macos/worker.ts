@@ -1,0 +1,73 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { describeError, Refusal } from '../../support/errors';
+import type { Rules } from './rules';
+
+export interface WrapRequest {
+  script: string;
+  rules: Rules;
+  proxyPort: number | undefined;
+}
+
+export type WrapReply = { wrapped: string } | { problem: string };
+
+/** Nothing that a command can write to, because what is found here runs outside the sandbox. */
+export const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
+const ANSWER_MILLISECONDS = 30_000;
+const STOP_MILLISECONDS = 3000;
+
+/** The process that holds one session's sandbox-runtime. One that ends is replaced at the next command. */
+export class Worker {
+  private child: { process: ChildProcess; exited: Promise<unknown> } | undefined;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  /**
+   * The library bars writes to git hooks and editor settings beneath its working folder, and opens parts of
+   * its home folder. The policy decides those, so it gets the empty `folder` as both.
+   */
+  constructor(
+    private readonly program: [node: string, script: string],
+    private readonly folder: string,
+  ) {}
+
+  /** Shell text that runs the request's script in the sandbox. */
+  wrap(request: WrapRequest): Promise<string> {
+    const wrapped = this.queue.then(() => this.ask(request));
+    this.queue = wrapped.catch(() => {});
+    return wrapped;
+  }
+
+  async close(): Promise<void> {
+    await this.queue;
+    const { child } = this;
+    if (!child) return;
+    if (child.process.connected) child.process.disconnect();
+    const timer = setTimeout(() => child.process.kill('SIGKILL'), STOP_MILLISECONDS);
+    await child.exited;
+    clearTimeout(timer);
+  }
+
+  private start(): { process: ChildProcess; exited: Promise<unknown> } {
+    const child = spawn(this.program[0], [this.program[1]], {
+      cwd: this.folder,
+      env: { PATH: SYSTEM_PATH, HOME: this.folder, ELECTRON_RUN_AS_NODE: '1' },
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
+    const exited = once(child, 'exit')
+      .catch(() => {})
+      .then(() => (this.child = undefined));
+    return { process: child, exited };
+  }
+
+  private async ask(request: WrapRequest): Promise<string> {
+    const child = (this.child ??= this.start());
+    const timer = setTimeout(() => child.process.kill('SIGKILL'), ANSWER_MILLISECONDS);
+    const reply = await new Promise<WrapReply>((resolve) => {
+      child.process.once('message', resolve);
+      void child.exited.then(() => resolve({ problem: 'its worker ended without an answer' }));
+      child.process.send(request, (error) => error && resolve({ problem: describeError(error) }));
+    }).finally(() => clearTimeout(timer));
+    if ('problem' in reply) throw new Refusal(`The sandbox could not start: ${reply.problem}`);
+    return reply.wrapped;
+  }
+}
