@@ -28,7 +28,9 @@ function askHere(review: string): void {
 export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
   const { stdin, stdout, stderr } = process;
   let running = false;
-  const sendInput = (chunk: Buffer): void => void (writeFrame(socket, CHANNEL.stdin, chunk) || stdin.pause());
+  function sendInput(chunk: Buffer): void {
+    if (!writeFrame(socket, CHANNEL.stdin, chunk)) stdin.pause();
+  }
 
   function setRunning(now: boolean): void {
     running = now;
@@ -45,15 +47,15 @@ export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
   }
   for (const stream of [stdout, stderr]) {
     stream.on('drain', () => socket.resume());
-    stream.on(
-      'error',
-      () => void (writeMessage(socket, { type: 'signal', name: 'SIGPIPE' }), socket.resume()),
-    );
+    stream.on('error', () => {
+      writeMessage(socket, { type: 'signal', name: 'SIGPIPE' });
+      socket.resume();
+    });
   }
   stdout.on('resize', () =>
     writeMessage(socket, { type: 'resize', columns: stdout.columns, rows: stdout.rows }),
   );
-  socket.on('drain', () => void (running && stdin.resume()));
+  socket.on('drain', () => running && stdin.resume());
 
   return new Promise((resolve, reject) => {
     function receive(channel: number, data: Buffer): void {

@@ -55,8 +55,9 @@ export async function answerHook(
   const heartbeat = setInterval(() => response.write(HEARTBEAT), HEARTBEAT_MS);
   let reply: object | null;
   try {
-    reply = await adapter.answer(await readMessage(request), { ...context, signal: left.signal });
+    const message = await readMessage(request);
     context.seen(agent);
+    reply = await adapter.answer(message, { ...context, signal: left.signal });
   } catch (error) {
     if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);
     reply = adapter.failure(event || undefined, describeError(error));

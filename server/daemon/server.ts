@@ -21,7 +21,9 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const hooks = {
     gate,
     launcher: () => commandLauncher(folders),
-    seen: (agent: string) => void (noteSeen(folders, agent) && clients.statusChanged()),
+    seen(agent: string): void {
+      if (noteSeen(folders, agent)) clients.statusChanged();
+    },
   };
   const webSockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
 

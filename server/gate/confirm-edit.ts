@@ -1,4 +1,6 @@
 import { hashOf, readEntry, sameEntry } from '../workspace/entries';
+import { throughHeldFolder } from '../workspace/held-folder';
+import { keepOwner } from '../workspace/materialise';
 import { type ExpectedEdit, recordLanded } from './edit';
 
 /**
@@ -6,7 +8,7 @@ import { type ExpectedEdit, recordLanded } from './edit';
  * must be told. `succeeded` is the tool's own word; without it, a difference may be anybody's work.
  */
 export async function confirmEdit(expected: ExpectedEdit, succeeded: boolean): Promise<string | undefined> {
-  const { call, change, pinned, verdict } = expected;
+  const { call, change, pinned, verdict, owner } = expected;
   const disk = readEntry(change.path);
   const exact = change.after !== null && hashOf(disk) === hashOf(change.after);
   if (!exact && !succeeded) {
@@ -15,6 +17,8 @@ export async function confirmEdit(expected: ExpectedEdit, succeeded: boolean): P
   }
 
   const landed = { ...change, after: disk };
+  // Agents' tools write a new file and rename it, which makes it theirs.
+  if (disk && owner) throughHeldFolder(change.path, (held) => keepOwner(held, owner));
   if (expected.owned) call.session.own([change.path]);
   if (!sameEntry(change.before, disk)) call.services.history.record([landed], call.origin);
   if (exact || !pinned) {

@@ -1,7 +1,9 @@
+import { lstatSync } from 'node:fs';
 import { Proposal } from '../review/proposal';
 import { Refusal } from '../support/errors';
 import type { Change, Entry } from '../workspace/change-set';
 import { bytesOf, fileEntry, readEntry, sameEntry } from '../workspace/entries';
+import type { Owner } from '../workspace/materialise';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import type { Call, Denied } from './call';
 import { accessOf, atLeastAsk, UNSAVED } from './change-access';
@@ -30,7 +32,9 @@ export interface ExpectedEdit {
   change: Change;
   proposed: Change | null;
   pinned: boolean;
+  /** Whether the session made the file, and nobody else has changed it. */
   owned: boolean;
+  owner: Owner | undefined;
   note: string | undefined;
 }
 
@@ -74,7 +78,8 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
 
   const expect = (change: Change, pin: Pin | null, note?: string): EditRuling<Pin> => {
     const owned = !change.before || call.session.owns(path);
-    const expected = { call, verdict, change, proposed, pinned: pin !== null, owned, note };
+    const owner = lstatSync(path, { throwIfNoEntry: false });
+    const expected = { call, verdict, change, proposed, pinned: pin !== null, owned, owner, note };
     return { allowed: true, by: 'tool', pin, note, expected };
   };
   const change = proposed ?? { path, before, after: null };

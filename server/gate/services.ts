@@ -14,5 +14,5 @@ export interface Services {
   traces: TraceStore;
   history: History;
   /** Tells clients that a workspace's files changed. */
-  filesChanged(workspace: string): void;
+  filesChanged: (workspace: string) => void;
 }

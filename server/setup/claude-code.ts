@@ -66,11 +66,13 @@ function configurationFolder({ home }: Folders): string {
   return process.env.CLAUDE_CONFIG_DIR || join(home, '.claude');
 }
 
-function obstaclesIn(path: string): Problem[] {
-  const { disableAllHooks, sandbox } = new SettingsFile(
-    path,
-    unlessMissing(() => readFileSync(path, 'utf8')) ?? null,
-  ).value;
+function obstaclesIn(path: string, holdsHooks: boolean): Problem[] {
+  const settings = new SettingsFile(path, unlessMissing(() => readFileSync(path, 'utf8')) ?? null);
+  if (!settings.isStrict) {
+    const message = 'It ignores a settings file that is not plain JSON, so its hooks do not run.';
+    return holdsHooks ? [{ message, fix: `Take the comments and trailing commas out of ${path}.` }] : [];
+  }
+  const { disableAllHooks, sandbox } = settings.value;
   const problems: Problem[] = [];
   if (disableAllHooks === true) {
     problems.push({ message: 'Its hooks are switched off.', fix: `Remove "disableAllHooks" from ${path}.` });
@@ -105,6 +107,9 @@ export const claudeCode: AgentSetup = {
 
   obstacles(folders, workspace) {
     const project = ['settings.json', 'settings.local.json'].map((name) => join(workspace, '.claude', name));
-    return [this.settingsPath(folders), ...project].flatMap(obstaclesIn);
+    return [
+      ...obstaclesIn(this.settingsPath(folders), true),
+      ...project.flatMap((path) => obstaclesIn(path, false)),
+    ];
   },
 };

@@ -33,6 +33,13 @@ export class SettingsFile {
     return value as Record<string, unknown>;
   }
 
+  /** Whether it is plain JSON, with no comment or trailing comma. */
+  get isStrict(): boolean {
+    const errors: ParseError[] = [];
+    parse(this.json, errors, { disallowComments: true });
+    return errors.length === 0;
+  }
+
   /** Removes what is at `path` where `value` is undefined. An index of -1 appends to a list. */
   set(path: JSONPath, value: unknown): void {
     const indent = /^[ \t]+(?=")/m.exec(this.json)?.[0] ?? '  ';

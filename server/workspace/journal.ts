@@ -1,20 +1,10 @@
-import {
-  chmodSync,
-  cpSync,
-  existsSync,
-  lchownSync,
-  linkSync,
-  lstatSync,
-  mkdirSync,
-  renameSync,
-  rmSync,
-} from 'node:fs';
+import { chmodSync, cpSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorCode, unlessMissing } from '../support/errors';
 import { readRecord, writeRecord } from '../support/records';
 import { changesMode, isOnDisk, type Step } from './apply-plan';
 import { Conflict, throughHeldFolder } from './held-folder';
-import { build, stagedSource } from './materialise';
+import { build, keepOwner, stagedSource } from './materialise';
 
 const FORMAT = 1;
 
@@ -71,15 +61,7 @@ function beside<Result>(
 function prepare(entry: Entry, step: Step, keepTimes: boolean): void {
   beside(entry, (held, fresh) => {
     if (!entry.source || !moved(entry.source, fresh)) build(fresh, step, keepTimes);
-    const [old, made] = [step.before && lstatSync(held), lstatSync(fresh)];
-    if (old && (old.uid !== made.uid || old.gid !== made.gid)) {
-      try {
-        lchownSync(fresh, old.uid, old.gid);
-      } catch (error) {
-        // Only root can give a file away. Any editor's save has the same result.
-        if (errorCode(error) !== 'EPERM') throw error;
-      }
-    }
+    if (step.before) keepOwner(fresh, lstatSync(held));
     entry.stamp = stampOf(fresh);
   });
 }

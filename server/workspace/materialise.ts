@@ -2,6 +2,8 @@ import {
   chmodSync,
   constants,
   copyFileSync,
+  lchownSync,
+  lstatSync,
   mkdirSync,
   readdirSync,
   statSync,
@@ -9,13 +11,17 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
+import { errorCode } from '../support/errors';
 import type { Step } from './apply-plan';
 import type { Entry } from './change-set';
 
 /** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
 export function create(path: string, entry: Entry, keepTime: boolean): void {
   if (entry.type === 'link') return symlinkSync(entry.target, path);
-  if (entry.type === 'folder') return void mkdirSync(path, { mode: 0o700 });
+  if (entry.type === 'folder') {
+    mkdirSync(path, 0o700);
+    return;
+  }
   if ('bytes' in entry.content) {
     writeFileSync(path, entry.content.bytes, { flag: 'wx', mode: 0o600, flush: true });
   } else {
@@ -62,4 +68,20 @@ export function stagedSource(step: Step, isMovable: (path: string) => boolean): 
     0,
   );
   return names === created.length - 1 ? source : null;
+}
+
+export interface Owner {
+  uid: number;
+  gid: number;
+}
+
+/** Gives a file that replaced another that one's owner. */
+export function keepOwner(path: string, { uid, gid }: Owner): void {
+  const made = lstatSync(path);
+  try {
+    if (made.uid !== uid || made.gid !== gid) lchownSync(path, uid, gid);
+  } catch (error) {
+    // Only root can give a file away. Any editor that saves by renaming has the same result.
+    if (errorCode(error) !== 'EPERM') throw error;
+  }
 }

@@ -32,7 +32,11 @@ describe('the published Claude Code CLI', () => {
     ]);
 
     const first = await reviewer.next();
-    expect(first).toMatchObject({ agent: 'claude-code', action: 'write', files: [{ path: 'a.txt', kind: 'modify' }] });
+    expect(first).toMatchObject({
+      agent: 'claude-code',
+      action: 'write',
+      files: [{ path: 'a.txt', kind: 'modify' }],
+    });
     // Long enough for heartbeats to come before the reply.
     await delay(1500);
     expect(world.read('a.txt')).toBe('n=1\n');
@@ -76,7 +80,16 @@ describe('the published Claude Code CLI', () => {
   });
 
   test('keeps line endings, the byte-order mark, final newlines, mode and owner', async () => {
-    const files = { crlf: 'a\r\nb\r\n', mixed: 'a\r\nb\nz\r\n', bom: '\ufeffx=1', rewritten: 'a\r\nb\r\n', none: 'b', one: 'b\n', two: 'b\n\n', 'go.sh': 'b\n' };
+    const files = {
+      crlf: 'a\r\nb\r\n',
+      mixed: 'a\r\nb\nz\r\n',
+      bom: '\ufeffx=1',
+      rewritten: 'a\r\nb\r\n',
+      none: 'b',
+      one: 'b\n',
+      two: 'b\n\n',
+      'go.sh': 'b\n',
+    };
     const world = await useGovernedWorld(files);
     chmodSync(world.path('go.sh'), 0o755);
     if (process.getuid() === 0) chownSync(world.path('go.sh'), 1234, 1234);
@@ -84,33 +97,71 @@ describe('the published Claude Code CLI', () => {
     const reviewer = await useReviewer(world);
     const special = { bom: write(world, 'bom', 'x=2'), rewritten: write(world, 'rewritten', 'a\nc\n') };
     const names = Object.keys(files);
-    const agent = runClaudeCode(world, names.flatMap((name) => [read(world, name), special[name] ?? edit(world, name, 'b', 'c')]));
+    const agent = runClaudeCode(
+      world,
+      names.flatMap((name) => [read(world, name), special[name] ?? edit(world, name, 'b', 'c')]),
+    );
     for (const _ of names) await reviewer.approve(await reviewer.next());
     await agent;
 
-    expect(names.map(world.read)).toEqual(['a\r\nc\r\n', 'a\r\nc\nz\r\n', '\ufeffx=2', 'a\r\nc\r\n', 'c', 'c\n', 'c\n\n', 'c\n']);
+    expect(names.map(world.read)).toEqual([
+      'a\r\nc\r\n',
+      'a\r\nc\nz\r\n',
+      '\ufeffx=2',
+      'a\r\nc\r\n',
+      'c',
+      'c\n',
+      'c\n\n',
+      'c\n',
+    ]);
     expect(statSync(world.path('go.sh'))).toMatchObject({ mode: 0o100755, uid });
   });
 
   test('lands exactly the bytes that a person gives, whatever they are', async () => {
-    const piece = fc.constantFrom('a', 'b', '\n', '\n', '\r\n', ' ', '\t', '“', '"', '$&', 'é', '\ufeff', '\r');
+    const piece = fc.constantFrom(
+      'a',
+      'b',
+      '\n',
+      '\n',
+      '\r\n',
+      ' ',
+      '\t',
+      '“',
+      '"',
+      '$&',
+      'é',
+      '\ufeff',
+      '\r',
+    );
     const text = fc.array(piece, { maxLength: 6 }).map((pieces) => pieces.join(''));
     const samples = fc.sample(fc.tuple(text, text, text, fc.boolean()), { seed: 7, numRuns: 30 });
     const cases = [
-      ...samples.map(([head, tail, wanted, byEdit]) => [`${head}@${tail}`, Buffer.from(`${wanted}!`), byEdit]),
+      ...samples.map(([head, tail, wanted, byEdit]) => [
+        `${head}@${tail}`,
+        Buffer.from(`${wanted}!`),
+        byEdit,
+      ]),
       ['@\r\n', Buffer.from('x\r\n\r\ny'), true],
       ['x\r\n@', Buffer.from(''), true],
       ['@', Buffer.from([0, 255, 1]), false],
     ];
     const world = await useGovernedWorld(Object.fromEntries(cases.map(([before], at) => [`f${at}`, before])));
     const reviewer = await useReviewer(world);
-    const steps = cases.flatMap(([, , byEdit], at) => [read(world, `f${at}`), byEdit ? edit(world, `f${at}`, '@', '#') : write(world, `f${at}`, '#')]);
+    const steps = cases.flatMap(([, , byEdit], at) => [
+      read(world, `f${at}`),
+      byEdit ? edit(world, `f${at}`, '@', '#') : write(world, `f${at}`, '#'),
+    ]);
     const agent = runClaudeCode(world, steps);
-    for (const [at, [, wanted]] of cases.entries()) await reviewer.approve(await reviewer.next(), replacing(`f${at}`, wanted));
+    for (const [at, [, wanted]] of cases.entries())
+      await reviewer.approve(await reviewer.next(), replacing(`f${at}`, wanted));
     await agent;
 
-    expect(cases.map((_, at) => readFileSync(world.path(`f${at}`)))).toEqual(cases.map(([, wanted]) => wanted));
-    expect((await outcomes(world)).filter((line) => line.startsWith('write'))).toEqual(cases.map((_, at) => `write f${at} modified`));
+    expect(cases.map((_, at) => readFileSync(world.path(`f${at}`)))).toEqual(
+      cases.map(([, wanted]) => wanted),
+    );
+    expect((await outcomes(world)).filter((line) => line.startsWith('write'))).toEqual(
+      cases.map((_, at) => `write f${at} modified`),
+    );
   });
 
   test("merges the user's save into a waiting edit, and shows it again", async () => {
@@ -137,11 +188,21 @@ describe('the published Claude Code CLI', () => {
 
   test("finds no denied file's lines or names by searching a parent folder", async () => {
     const secret = 'salary decoy\n';
-    const files = { 'hr/pay.csv': secret, 'src/.env': secret, 'src/a, [b] {c}/.env': secret, 'src/hr/open.txt': 'salary open\n' };
+    const files = {
+      'hr/pay.csv': secret,
+      'src/.env': secret,
+      'src/a, [b] {c}/.env': secret,
+      'src/hr/open.txt': 'salary open\n',
+    };
     const rules = [{ name: 'hr', effect: 'deny', read: 'hr' }];
     const world = await useGovernedWorld(files, { extends: 'airlock:recommended', rules });
     const grep = (more) => ({ tool: 'Grep', input: { pattern: 'salary', output_mode: 'content', ...more } });
-    const steps = [grep({}), grep({ glob: '*' }), grep({ path: world.path('src'), glob: '**/.env *.txt' }), grep({ path: 'src/../src' })];
+    const steps = [
+      grep({}),
+      grep({ glob: '*' }),
+      grep({ path: world.path('src'), glob: '**/.env *.txt' }),
+      grep({ path: 'src/../src' }),
+    ];
     const { told } = await runClaudeCode(
       world,
       [...steps, grep({ path: world.path('hr') }), { tool: 'Glob', input: { pattern: '**/*' } }],
@@ -155,11 +216,24 @@ describe('the published Claude Code CLI', () => {
   });
 
   test('has a notebook edit reviewed as the bytes that land', async () => {
-    const cell = { cell_type: 'code', id: 'c1', metadata: {}, source: ['a'], outputs: [], execution_count: 1 };
+    const cell = {
+      cell_type: 'code',
+      id: 'c1',
+      metadata: {},
+      source: ['a'],
+      outputs: [],
+      execution_count: 1,
+    };
     const notebook = { cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 };
     const world = await useGovernedWorld({ 'n.ipynb': `${JSON.stringify(notebook, null, 1)}\n` });
     const reviewer = await useReviewer(world);
-    const input = { notebook_path: world.path('n.ipynb'), cell_id: 'c1', new_source: 'x\ny', edit_mode: 'insert', cell_type: 'code' };
+    const input = {
+      notebook_path: world.path('n.ipynb'),
+      cell_id: 'c1',
+      new_source: 'x\ny',
+      edit_mode: 'insert',
+      cell_type: 'code',
+    };
     const agent = runClaudeCode(world, [read(world, 'n.ipynb'), { tool: 'NotebookEdit', input }]);
     const review = await reviewer.next();
     const { after } = await reviewer.diff(review, 'n.ipynb');

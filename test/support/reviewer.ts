@@ -7,14 +7,18 @@ export async function useReviewer(world) {
   const client = await DaemonClient.connectIfRunning(world.airlockHome);
   onTestFinished(() => client.close());
   await client.request('client/attach', { folders: [world.workspace], reviewer: true });
-  const list = async (kept = false) => (await client.request('review/list', { kept })).filter((one) => one.kept === kept);
+  const list = async (kept = false) =>
+    (await client.request('review/list', { kept })).filter((one) => one.kept === kept);
 
   return {
     client,
     list,
     /** The oldest review, once `amount` wait. */
     next: (amount = 1) =>
-      vi.waitUntil(async () => (await list()).length >= amount && (await list())[0], { timeout: 60_000, interval: 20 }),
+      vi.waitUntil(async () => (await list()).length >= amount && (await list())[0], {
+        timeout: 60_000,
+        interval: 20,
+      }),
     approve: ({ id, revision }, more = {}) => client.request('review/approve', { id, revision, ...more }),
     deny: ({ id }, reason?) => client.request('review/deny', { id, reason }),
     diff: ({ id }, path) => client.request('review/file', { id, path }),

@@ -1,0 +1,106 @@
+import { cpSync, lstatSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'jsonc-parser';
+import { expect, test } from 'vitest';
+import { callTool, POLICY, useGovernedWorld } from '../support/hooks';
+import { projectRoot } from '../support/machine';
+import { useWorld } from '../support/world';
+
+const SETTINGS = '~/.claude/settings.json';
+const mine = { matcher: 'Bash', hooks: [{ type: 'command', command: 'my-hook' }] };
+const plain = `${JSON.stringify({ model: 'sonnet', hooks: { PreToolUse: [mine] } }, null, 2)}\n`;
+
+test.each([
+  ['plain', plain],
+  ['with tabs', plain.replaceAll('  ', '\t')],
+  ['with a byte-order mark and CRLF', `\ufeff${plain.replaceAll('\n', '\r\n')}`],
+  ['with comments', `// mine\n${plain.replace('"sonnet",', '"sonnet", // cheap\n  /* guards */')}`],
+])(
+  'init adds to settings that are %s, is safe to repeat, and uninstall gives them back',
+  async (_, settings) => {
+    const world = useWorld({ [SETTINGS]: settings });
+    const { status, stderr } = await world.airlock(['init', '--yes']);
+    expect(status).toBe(0);
+    expect(stderr).toMatch(/^\+.*airlock-hook/m);
+    const installed = world.read(SETTINGS);
+    expect(parse(installed.replace('\ufeff', ''))).toMatchObject({
+      model: 'sonnet',
+      hooks: { PreToolUse: [mine, {}] },
+    });
+    expect(installed.match(/\/\/ \w+|\/\* \w+/g)).toEqual(settings.match(/\/\/ \w+|\/\* \w+/g));
+
+    await world.airlock(['init', '--yes']);
+    expect(world.read(SETTINGS)).toBe(installed);
+    await world.airlock(['uninstall']);
+    expect(world.read(SETTINGS)).toBe(settings);
+  },
+);
+
+test('init puts only the policy in the workspace, and removing the extension takes the hooks out', async () => {
+  const world = await useGovernedWorld();
+  expect(world.git('status', '--short', '-uall')).toBe(`?? ${POLICY}\n`);
+  expect((await world.airlockJson(['doctor']))[0]).toMatchObject({
+    policy: { governed: true, untrusted: null },
+    agents: [{ name: 'claude-code', state: 'set up', problems: [] }],
+  });
+  await world.start(process.execPath, [join(projectRoot, 'dist', 'uninstall.js')]).done;
+  expect(world.exists(SETTINGS)).toBe(false);
+});
+
+test('init neither replaces nor trusts a policy that came with the clone', async () => {
+  const policy = 'version: 1\ndefaults: { write: allow }\n';
+  const world = useWorld({ [POLICY]: policy });
+  expect((await world.airlock(['init', '--yes'])).stdout).toContain('airlock policy trust');
+  expect(world.read(POLICY)).toBe(policy);
+  expect((await world.airlock(['check', 'write', 'a.txt'])).status).toBe(1);
+});
+
+test('init edits settings through a link, as dotfile managers keep them', async () => {
+  const world = await useGovernedWorld({
+    '~/dotfiles/claude.json': plain,
+    [SETTINGS]: { link: '../dotfiles/claude.json' },
+  });
+  expect(lstatSync(world.path(SETTINGS)).isSymbolicLink()).toBe(true);
+  expect(world.read('~/dotfiles/claude.json')).toContain('airlock-hook');
+});
+
+test.each([
+  [['--yes'], '{\n  "model": \n}', /settings\.json:3 is not valid JSON/],
+  [['--yes'], '{ "hooks": [] }', /unknown shape/],
+  [['--yes', '--agent', 'nobody'], plain, /claude-code/],
+  [[], plain, /--yes/],
+])('init %j changes nothing where it cannot go ahead', async (args, settings, cause) => {
+  const world = useWorld({ [SETTINGS]: settings });
+  expect(await world.airlock(['init', ...args])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(cause),
+  });
+  expect([world.read(SETTINGS), world.exists(POLICY)]).toEqual([settings, false]);
+});
+
+test('installed hooks outlive the copy of Airlock that installed them, and need no environment', async () => {
+  const world = useWorld({ 'a.txt': '' });
+  cpSync(join(projectRoot, 'dist'), world.path('~/old version'), { recursive: true });
+  await world.start(process.execPath, [
+    world.path('~/old version/airlock.js'),
+    'init',
+    '--yes',
+    '--agent',
+    'claude-code',
+  ]).done;
+  rmSync(world.path('~/old version'), { recursive: true });
+  const bare = {
+    ...world,
+    start: (program, args, options) =>
+      world.start('/usr/bin/env', ['-i', `/bin/${program}`, ...args], options),
+  };
+  expect(await callTool(bare, 'Read', { file_path: 'a.txt' })).toMatchObject({ decision: 'allow' });
+  expect(await world.airlockJson(['trace'])).toHaveLength(1);
+});
+
+test("doctor names a project's off switch, with its fix", async () => {
+  const world = await useGovernedWorld({ '.claude/settings.json': '{ "disableAllHooks": true }' });
+  const { status, stdout } = await world.airlock(['doctor']);
+  expect(status).toBe(1);
+  expect(stdout).toContain(`Fix: Remove "disableAllHooks" from ${world.path('.claude/settings.json')}`);
+});
