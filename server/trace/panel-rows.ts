@@ -19,9 +19,8 @@ const isWaiting = (row: Row): boolean =>
   row.asked > 0 && row.answered === 0 && OUTCOMES[row.state] === 'pending';
 
 export function overviewOf(index: SessionIndex): TraceOverview {
-  const { session, level, policy, alerts, lanes } = index.summary;
-  const updated = Date.parse(session.updated);
-  const builder = new TimelineBuilder(Date.parse(session.started), updated);
+  const { session, level, policy, alerts, lanes, active } = index.summary;
+  const builder = new TimelineBuilder(Date.parse(session.started), active);
   let firstProblem: number | null = null;
   const waiting: [Row, number][] = [];
   index.rows.forEach((row, number) => {
@@ -32,8 +31,8 @@ export function overviewOf(index: SessionIndex): TraceOverview {
     if (row.answered > 0 && row.asked > 0) builder.add(row.lane, 'waiting', number, row.asked, row.answered);
     if (isWaiting(row)) waiting.push([row, number]);
   });
-  const live = !session.ended && Date.now() - updated < (waiting.length > 0 ? LONGEST_WAIT_MS : LIVE_MS);
-  const end = live && waiting.length > 0 ? Date.now() : updated;
+  const live = !session.ended && Date.now() - active < (waiting.length > 0 ? LONGEST_WAIT_MS : LIVE_MS);
+  const end = live && waiting.length > 0 ? Date.now() : active;
   for (const [row, number] of waiting) builder.add(row.lane, 'waiting', number, row.asked, end);
   const timeline = { ...builder.finish(lanes.map(({ name }) => name || session.agent)), to: end };
   return { session, level, policy, live, rows: index.rows.length, firstProblem, alerts, timeline };

@@ -141,7 +141,7 @@ function SessionReport({ trace, calls, others, query }: SessionProps): VNode {
 
   const amount = (outcome: string): number => calls.filter((call) => call.outcome === outcome).length;
   const started = new Date(trace.started).toISOString();
-  const times = [...calls.map((call) => call.finished ?? call.time), ...others.map(({ time }) => time)];
+  const times = calls.map((call) => call.finished ?? call.time);
   const session = {
     ...trace.identity,
     started,

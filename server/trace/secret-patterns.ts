@@ -22,7 +22,7 @@ export const SECRET_PATTERNS = [
   /(?<![\w-])eyJ[\w-]{8,4096}\.eyJ[\w-]{4,}(?:\.[\w-]*)?/dg,
   /:\/\/[^\s:/@]{0,256}:([^\s/]{1,512})@/dg,
   /\bBearer +(?=[\w.~+/=-]{0,32}\d|[\w.~+/=-]{20})([\w.~+/=-]{6,})/dg,
-  /\s(?:-u|--user|--proxy-user)[ =]["']?[^\s:"']{1,256}:(?!\d+\s)([^\s"']+)/dg,
+  /\s(?:-u|--user|--proxy-user)[ =]["']?\w[^\s:"']{0,255}:(?!\d+\s)([^\s"']+)/dg,
   /[?&](?:key|sig|signature|x-amz-signature)=([^\s&"']+)/dgi,
   ...[
     String.raw`${HEADER}\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?(?:(?:bearer|basic|token) )?([^\r\n"'\\]+)`,
@@ -76,8 +76,7 @@ const config = {
 /** Every format that secretlint knows has one of these, and most short texts have none. */
 export const MAY_HOLD_TOKEN = /[\w+=-]{20}|[A-Za-z0-9+/]{32}|xox|xapp|SG\.|hooks\.slack/i;
 
-/** Where vendors' tokens are, by secretlint's rules. */
-export async function findTokens(content: string): Promise<Range[]> {
+async function lint(content: string): Promise<Range[]> {
   const { messages } = await lintSource({
     source: { content, filePath: 'trace', contentType: 'text' },
     options: { config, noPhysicFilePath: true },
@@ -88,4 +87,20 @@ export async function findTokens(content: string): Promise<Range[]> {
     rest.lastIndex = end;
     return [start, end + (rest.exec(content)?.[0].length ?? 0)];
   });
+}
+
+/** secretlint's time grows with the square of its findings, so it is given a window at a time. */
+const WINDOW = 4096;
+/** More than the longest token that it knows. */
+const OVERLAP = 1536;
+
+/** Where vendors' tokens are, by secretlint's rules. */
+export async function findTokens(text: string): Promise<Range[]> {
+  const ranges: Range[] = [];
+  for (let at = 0; at === 0 || at + OVERLAP < text.length; at += WINDOW) {
+    const content = text.slice(at, at + WINDOW + OVERLAP);
+    if (!MAY_HOLD_TOKEN.test(content)) continue;
+    for (const [start, end] of await lint(content)) ranges.push([at + start, at + end]);
+  }
+  return ranges;
 }

@@ -7,6 +7,7 @@ import {
   type StoredEvent,
   type TracedSession,
 } from '../protocol/trace';
+import { describeNotice } from '../protocol/trace-view/wording';
 import { Refusal } from '../support/errors';
 import { sha256 } from '../support/ids';
 import { addToAlertGroups } from './alert-groups';
@@ -14,7 +15,7 @@ import { CallFold, callOf, type EventOf, firstOutcome, identityIn, unknownIdenti
 import { NOTICE, PROMPT, REFUSED, type Row, RowFile } from './row-file';
 import { type Line, parseEvent, readEvents, readLines, sizeOf, type TraceFiles } from './trace-files';
 
-const INDEX_FORMAT = 1;
+const INDEX_FORMAT = 2;
 /** Subagents past this many share the last lane. */
 const MAX_LANES = 32;
 
@@ -24,6 +25,8 @@ export interface Summary {
   indexed: number;
   rows: number;
   session: TracedSession;
+  /** The time of the last event of the agent's own work, which an undo or a late teardown is not. */
+  active: number;
   level: Level | null;
   policy: string | null;
   /** The agent's own lane comes first. */
@@ -54,6 +57,7 @@ function emptySummary(workspace: string, session: string): Summary {
     indexed: 0,
     rows: 0,
     session: { ...unknownIdentity(workspace, session), started: '', updated: '', ended: false, counts },
+    active: 0,
     level: null,
     policy: null,
     lanes: [{ subagent: null, name: '' }],
@@ -152,6 +156,7 @@ export class SessionIndex {
     const row = { key: 0, from, to, started: time, ended: time, asked: 0, answered: 0, flags: 0, lane: 0 };
     summary.session.started ||= event.time;
     summary.session.updated = event.time;
+    if (event.type === 'session' || describeNotice(event) === null) summary.active = time;
     this.updateCall(event, to);
     switch (event.type) {
       case 'session':

@@ -8,6 +8,7 @@ import { Outbox } from '../../server/trace/outbox';
 import { needs, projectRoot, requires } from '../support/machine';
 import { recordSample } from '../support/trace-sample';
 import { events, useStore } from '../support/traces';
+import { useWorld } from '../support/world';
 
 const { allowed, call } = events;
 
@@ -134,4 +135,25 @@ test('a batch that the collector rejects is not sent again, and closing sends th
   await store.close();
   expect(collector.calls()).toEqual(['c2']);
   expect(collector.requests[1].url).toBe('/v1/traces');
+});
+
+describe('through the daemon', () => {
+  requires(needs.bubblewrap());
+
+  test("a command is redacted by the user's policy, in the trace and at the collector", async () => {
+    const collector = await useCollector();
+    const world = useWorld();
+    const policy = `version: 1\nextends: [airlock:recommended]\ntrace: { otlp: '${collector.otlp}', redact: [phone, 'CUST-\\d+'] }\n`;
+    world.write({ [join(world.airlockHome, 'policy.yaml')]: policy });
+    const { stdout } = await world.airlock(['run', '--', 'echo', 'CUST-1234', '+442079460958']);
+    expect(stdout).toBe('CUST-1234 +442079460958\n');
+    await world.airlock(['daemon', 'stop']);
+
+    await expect
+      .poll(() => collector.spans().map((span) => valuesOf(span)['airlock.target']))
+      .toContain('echo [redacted] [redacted]');
+    const exported = (await world.airlock(['trace', 'export'])).stdout;
+    expect(exported).toContain('"output":"[redacted] [redacted]');
+    expect(exported + JSON.stringify(collector.requests)).not.toMatch(/CUST-1234|442079460958/);
+  });
 });

@@ -40,6 +40,16 @@ test('a past session opens on its first problem, and one selection ties timeline
   expect(complaints).toEqual([]);
 });
 
+test('a later undo neither stretches the timeline nor makes the session live', async () => {
+  const { page, expectText, add, follow } = await openSample({ session: 's1', call: 'call-6' });
+  follow();
+  await add({ type: 'undo', call: 'call-6', user: 'dev', paths: ['src/cart.ts'] });
+  await expectText('.row.notice').toContain('dev took back the changes to src/cart.ts.');
+  await expectText(DETAILS).toContain('Its changes were taken back.');
+  await expectText('.axis').toContain('(1 min 11 s)');
+  expect(await page.locator('.live, .heading button').count()).toBe(0);
+});
+
 test('filters keep the matching calls under their prompts', async () => {
   const { page, expectText } = await openSample();
   const TARGETS = '.row .text';

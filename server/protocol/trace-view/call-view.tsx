@@ -92,9 +92,13 @@ function Patch({ title, text }: { title: string; text: string }): VNode {
   );
 }
 
-function Diff({ diff: { path, proposed, landed } }: { diff: TracedDiff }): VNode {
+function Diff({ diff: { path, proposed, landed }, pending }: { diff: TracedDiff; pending: boolean }): VNode {
   const fate =
-    landed === undefined ? 'Proposed; did not land' : landed === proposed ? 'Landed as proposed' : 'Proposed';
+    landed === undefined && !pending
+      ? 'Proposed; did not land'
+      : landed === proposed
+        ? 'Landed as proposed'
+        : 'Proposed';
   return (
     <>
       <h3 class="target">{oneLine(path, 1000)}</h3>
@@ -140,7 +144,7 @@ export function CallView({ call, link }: { call: CallDetails; link?: SourceLink 
     <div class="call">
       <Facts kind="facts" facts={facts} />
       {call.diffs.slice(0, SHOWN_DIFFS).map((diff) => (
-        <Diff diff={diff} />
+        <Diff diff={diff} pending={call.outcome === 'pending'} />
       ))}
       <More amount={call.diffs.length - SHOWN_DIFFS} />
       <Accesses title="Accesses" accesses={only(false)} link={link} />

@@ -19,8 +19,10 @@ figure { margin: 0 0 8px; }
 figcaption, dt, th, .dim, .time { color: var(--dim); }
 .patch { padding: 4px 0; }
 .patch span { display: block; padding: 0 8px; }
-.added { background: var(--vscode-diffEditor-insertedLineBackground); }
-.removed { background: var(--vscode-diffEditor-removedLineBackground); }
+.added { background: var(--vscode-diffEditor-insertedLineBackground);
+  outline: 1px dashed var(--vscode-diffEditor-insertedTextBorder, transparent); outline-offset: -2px; }
+.removed { background: var(--vscode-diffEditor-removedLineBackground);
+  outline: 1px dashed var(--vscode-diffEditor-removedTextBorder, transparent); outline-offset: -2px; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 3px 12px 3px 0; text-align: left; vertical-align: top; font-weight: normal; }
 tr + tr { border-top: 1px solid var(--line); }

@@ -37,6 +37,11 @@ describe('known formats', () => {
     expect(await plain.text(frame.replace('%', secret))).toBe(frame.replace('%', '[redacted]'));
   });
 
+  test('a token is found wherever it stands in a long text', async () => {
+    const text = `${githubToken} and `.repeat(500);
+    expect(await plain.text(text)).toBe('[redacted] and '.repeat(500));
+  });
+
   test('no part of an AWS secret key stays', async () => {
     expect(await plain.text(`aws_secret_access_key = ${noise(40)}`)).toMatch(/^[a-z_ =]*\[redacted\]$/);
   });
@@ -50,6 +55,7 @@ describe('known formats', () => {
     'git checkout 8b75484c0de5a1f3b2e9d7c6a5b4c3d2e1f0a9b8',
     'https://example.com:8443/a@b',
     'call 555-123-4567',
+    "date -u '+%H:%M'",
   ])('%j stays', async (text) => expect(await plain.text(text)).toBe(text));
 
   test.each([
