@@ -177,7 +177,7 @@ test('labels and limits follow what the session has done', async () => {
 });
 
 test("an agent's text cannot steer the terminal that shows it", async () => {
-  const { world, reviewer, review } = await waitingWrite(
+  const { world, reviewer, review, reply } = await waitingWrite(
     {},
     'a\u001b[2J\n.txt',
     '\u001b]0;title\u0007\u202e',
@@ -189,4 +189,5 @@ test("an agent's text cannot steer the terminal that shows it", async () => {
   for (const character of '\u001b\u0007\u202e')
     expect(shown.map(({ stdout }) => stdout).join()).not.toContain(character);
   await reviewer.deny(review);
+  await reply;
 });

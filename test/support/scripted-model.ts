@@ -54,7 +54,7 @@ export async function startScriptedModel(steps) {
         'end_turn',
       );
     }
-    await step.before?.();
+    await step.before?.(told);
     const block = { type: 'tool_use', id: `step_${made}`, name: step.tool, input: {} };
     streamMessage(
       response,

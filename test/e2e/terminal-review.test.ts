@@ -1,0 +1,61 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { callWrite, POLICY, useGovernedWorld } from '../support/hooks';
+import { needs, requires } from '../support/machine';
+import { airlockBin, useWorld } from '../support/world';
+
+/** Runs `airlock ARGS` on a real terminal. */
+function useTerminal(world, args, env = {}) {
+  const options = { env: { ...world.env, ...env }, cwd: world.workspace, encoding: 'utf8' };
+  const tmux = (...words) => execFileSync('tmux', ['-S', join(world.base, 'tmux'), ...words], options);
+  tmux('new', '-d', '-x', '120', '-y', '200', `node ${airlockBin} ${args}; echo "exited $?"; sleep 100`);
+  onTestFinished(() => void tmux('kill-server'));
+  return {
+    async answer(prompt, ...keys) {
+      await expect.poll(() => tmux('capture-pane', '-pJ').trimEnd()).toMatch(prompt);
+      if (keys.length > 0) tmux('send-keys', ...keys);
+    },
+  };
+}
+
+describe('on a terminal', () => {
+  requires(needs.program('tmux'), needs.bubblewrap());
+
+  test('`review` shows the diff, ignores a bare Enter, and modifies with $EDITOR', async () => {
+    const world = await useGovernedWorld({ 'a.txt': 'n=1\n' });
+    const terminal = useTerminal(world, 'review', { EDITOR: 'sed -i s/5/7/' });
+    await terminal.answer(/Waiting for reviews/, 'a');
+    const modified = callWrite(world, 'a.txt', 'n=5\n');
+    await terminal.answer(/-n=1\n\+n=5[^]*\[d\]eny\?$/, 'Enter');
+    await terminal.answer(/\[d\]eny\?\s+[^]*\[d\]eny\?$/, 'm', 'Enter');
+    expect((await modified).input.content).toBe('n=7\n');
+
+    const denied = callWrite(world, 'b.txt', '');
+    await terminal.answer(/create b.txt[^]*\[d\]eny\?$/, 'd', 'Enter');
+    await terminal.answer(/Reason/, 'not now', 'Enter');
+    expect((await denied).told).toContain('not now');
+    await terminal.answer(/Denied.\nWaiting for reviews/, 'C-c');
+    await terminal.answer(/exited 0/);
+  });
+
+  test('`run` gives its command a terminal, then asks there where no reviewer is attached', async () => {
+    const world = useWorld();
+    const terminal = useTerminal(world, `run -- sh -c 'stty size; read name; echo $name > a.txt'`);
+    await terminal.answer(/200 120/, 'typed', 'Enter');
+    await terminal.answer(/\+typed[^]*\[d\]eny\?$/, 'a', 'Enter');
+    await terminal.answer(/exited 0/);
+    expect(world.read('a.txt')).toBe('typed\n');
+  });
+
+  test('`init` asks its question, and shows its edits before it makes them', async () => {
+    const world = useWorld();
+    const terminal = useTerminal(world, 'init --agent claude-code');
+    await terminal.answer(/Choose \[1\]/, '2', 'Enter');
+    await terminal.answer(/airlock-hook[^]*Make these edits/);
+    expect(world.exists(POLICY)).toBe(false);
+    await terminal.answer(/Make these edits/, 'y', 'Enter');
+    await terminal.answer(/exited 0/);
+    expect((await world.airlock(['check', 'write', 'a.txt'])).status).toBe(0);
+  });
+});
