@@ -33,6 +33,10 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
   const replacedLines = vscode.window.createTextEditorDecorationType({
     isWholeLine: true,
     backgroundColor: new vscode.ThemeColor('diffEditor.removedLineBackground'),
+    // Only high-contrast themes have this colour, and they have no such background.
+    borderColor: new vscode.ThemeColor('diffEditor.removedTextBorder'),
+    borderStyle: 'dashed',
+    borderWidth: '1px',
     overviewRulerColor: new vscode.ThemeColor('editorOverviewRuler.warningForeground'),
     overviewRulerLane: vscode.OverviewRulerLane.Full,
   });
@@ -88,6 +92,7 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
     queue.onDidChange(refresh),
     drafts.onDidChange(refresh),
     vscode.window.onDidChangeVisibleTextEditors(refresh),
+    vscode.window.onDidChangeActiveColorTheme(refresh),
     vscode.workspace.onDidOpenTextDocument(refresh),
     vscode.workspace.onDidChangeConfiguration(refresh),
     vscode.workspace.onDidChangeTextDocument(

@@ -32,7 +32,10 @@ function hunkBlock({ removed, added }: Hunk): string {
       .map((line) => `${sign} ${line.slice(0, LONGEST_LINE)}${line.length > LONGEST_LINE ? '…' : ''}`),
     ...(lines.length > MOST_LINES ? [`${sign} … and ${count(lines.length - MOST_LINES, 'more line')}`] : []),
   ];
-  return codeBlock([...side('-', removed), ...side('+', added)].join('\n'), 'diff');
+  // That theme's colours for a diff are too dim to read here.
+  const language =
+    vscode.window.activeColorTheme.kind === vscode.ColorThemeKind.HighContrast ? 'text' : 'diff';
+  return codeBlock([...side('-', removed), ...side('+', added)].join('\n'), language);
 }
 
 function fileNotes(file: ReviewFile, sheet: Sheet, skipped: boolean): string[] {

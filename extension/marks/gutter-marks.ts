@@ -12,7 +12,7 @@ const MOST_LINES = 20_000;
 function decorate(folder: string, document: vscode.TextDocument, mark: LineMark): vscode.DecorationOptions {
   const { start, end, session, call } = mark;
   const what = `${end > start ? 'Written' : 'Lines removed here'} by ${mark.agent}, ${clockTime(mark.time)}`;
-  const link = commandLink(`Show call ${call}`, 'airlock.showCall', { folder, session, call });
+  const link = commandLink(`Show ${call}`, 'airlock.showCall', { folder, session, call });
   return {
     range: document.validateRange(
       new vscode.Range(start, 0, Math.max(start, end - 1), Number.MAX_SAFE_INTEGER),

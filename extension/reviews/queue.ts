@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import * as vscode from 'vscode';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
@@ -21,7 +22,7 @@ export class ReviewQueue {
   readonly onDidChange = this.changed.event;
 
   constructor(private readonly daemon: DaemonLink) {
-    this.loaded = new Promise((resolve) => this.onDidChange(() => daemon.connected && resolve()));
+    this.loaded = new Promise((done) => this.onDidChange(() => daemon.connected && done()));
     daemon.on('review/changed', ({ reviews }) => this.replace(reviews));
     daemon.onDidChange(() => {
       if (daemon.connected) this.load().catch(daemon.report);
@@ -61,8 +62,12 @@ export class ReviewQueue {
     this.byUri = new Map();
     for (const review of this.waiting) {
       for (const file of review.files) {
-        const uri = editorUri(review.workspace, file.path);
-        this.byUri.set(uri.toString(), [...this.waitingFor(uri), { review, file, uri }]);
+        const names = [
+          editorUri(review.workspace, file.path),
+          vscode.Uri.file(resolve(review.workspace, file.path)),
+        ];
+        for (const [key, uri] of new Map(names.map((name) => [name.toString(), name])))
+          this.byUri.set(key, [...this.waitingFor(uri), { review, file, uri }]);
       }
     }
     setContext('airlock.hasReviews', reviews.length > 0);

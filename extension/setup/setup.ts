@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { AgentStatus, SetupPlan } from '../../server/protocol/status';
 import { count } from '../../server/support/text';
@@ -98,6 +99,20 @@ async function removeHooks({ daemon, workspaces }: Services): Promise<void> {
   );
 }
 
+/** The editor loads walkthroughs when one is first asked for, and shows its own until it has. */
+async function openWalkthrough({ context }: Services): Promise<void> {
+  const open = (): Thenable<unknown> =>
+    vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`);
+  await open();
+  for (let tries = 0; tries < 5; tries++) {
+    await delay(1000);
+    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+    if (!tab || tab.input || !tab.label.includes('VS Code')) return;
+    await vscode.window.tabGroups.close(tab);
+    await open();
+  }
+}
+
 export function setupCommands(services: Services): Commands {
   const inFolder =
     (act: (services: Services, folder: string) => Promise<void>) => async (given?: unknown) => {
@@ -108,10 +123,6 @@ export function setupCommands(services: Services): Commands {
     'airlock.setUp': inFolder(setUp),
     'airlock.trySample': inFolder(trySample),
     'airlock.removeHooks': () => removeHooks(services),
-    'airlock.getStarted': () =>
-      vscode.commands.executeCommand(
-        'workbench.action.openWalkthrough',
-        `${services.context.extension.id}#start`,
-      ),
+    'airlock.getStarted': () => openWalkthrough(services),
   };
 }

@@ -49,7 +49,7 @@ export function standingOf({ folder, workspace, policy, enforcement, agents }: W
   }));
   if (policy.untrusted) {
     remarks.push({
-      text: 'The policy is not trusted, so only its stricter rules are in force',
+      text: 'Policy not trusted: only its stricter rules apply',
       detail: policy.untrusted.loosens.join(' · '),
       action: { title: 'Review and trust', command: 'airlock.trustPolicy', argument: folder },
     });

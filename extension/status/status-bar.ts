@@ -85,7 +85,7 @@ async function trustPolicy({ daemon, workspaces, documents }: Services, given?: 
 
 export function startStatusBar(services: Services): vscode.Disposable[] {
   const { queue, workspaces, log } = services;
-  const item = vscode.window.createStatusBarItem('airlock.status', vscode.StatusBarAlignment.Left);
+  const item = vscode.window.createStatusBarItem('airlock.status', vscode.StatusBarAlignment.Left, 1);
   item.name = 'Airlock';
 
   function render(): void {

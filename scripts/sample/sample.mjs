@@ -67,7 +67,9 @@ async function openCodeServer(editor, { base, cwd, env }) {
   const password = randomBytes(12).toString('hex');
   const flags = [...createProfile(editor, join(base, 'profile'), env, settings), '--auth', 'password'];
   const server = await startCodeServer(editor, flags, { ...env, PASSWORD: password });
-  const payload = JSON.stringify([['openFile', `vscode-remote://${join(cwd, firstFile)}`]]);
+  const payload = JSON.stringify([
+    ['openFile', `vscode-remote://${new URL(server.url).host}${join(cwd, firstFile)}`],
+  ]);
   console.log(`Open:     ${server.url}?${new URLSearchParams({ folder: cwd, payload })}`);
   console.log(`Password: ${password}\nPress Ctrl+C here to end the sample.\n`);
   return server;

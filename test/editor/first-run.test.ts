@@ -18,7 +18,11 @@ function pathWithoutNode(world) {
 // These run in order, as a new user meets them.
 describe('only the .vsix, with no Node, in a folder that is not yet trusted', () => {
   const files = { 'README.md': '# Shop\n', [SETTINGS]: '{ "model": "mine" }\n' };
-  const window = useWindow(files, (world) => ({ trusted: false, env: { PATH: pathWithoutNode(world) } }));
+  const window = useWindow(files, (world) => {
+    const open = join(world.base, 'linked');
+    symlinkSync(world.workspace, open);
+    return { open, trusted: false, env: { PATH: pathWithoutNode(world) } };
+  });
 
   test('an untrusted window says why Airlock is off, and starts nothing', async () => {
     const { world, ui } = window;
@@ -65,8 +69,27 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
     expect(JSON.parse(world.read(SETTINGS))).toMatchObject({ model: 'mine', hooks: { PreToolUse: [{}] } });
   });
 
+  test('the installed hook needs no Node, and a folder opened through a link shows its reviews inline', async () => {
+    const { world, ui } = window;
+    await ui.openFile(join(world.base, 'linked', 'README.md'));
+    const input = JSON.stringify({
+      hook_event_name: 'PreToolUse',
+      session_id: 'first',
+      cwd: world.workspace,
+      tool_use_id: 'one',
+      tool_name: 'Edit',
+      tool_input: { file_path: world.path('README.md'), old_string: 'Shop', new_string: 'Store' },
+    });
+    const line = JSON.parse(world.read(SETTINGS)).hooks.PreToolUse[0].hooks[0].command;
+    const hook = world.start('/bin/sh', ['-c', line], { input, env: { PATH: join(world.base, 'bin') } });
+    await expectText(ui.inline).toContain('+ # Store');
+    await ui.inlineAction('Approve');
+    expect(JSON.parse((await hook.done).stdout).hookSpecificOutput.permissionDecision).toBe('allow');
+  });
+
   test('a command takes the hooks out again', async () => {
     const { world, ui } = window;
+    expect(world.read(SETTINGS)).toContain('PreToolUse');
     await ui.command('Airlock: Remove Hooks from Agents');
     await ui.confirm('Remove');
     await expect.poll(() => world.read(SETTINGS)).not.toContain('PreToolUse');

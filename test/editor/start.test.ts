@@ -54,7 +54,8 @@ describe('npm start', () => {
     await page.locator('input[type=password]').fill(password);
     await page.keyboard.press('Enter');
     const ui = workbenchOf(page);
-    await ui.inline.waitFor({ timeout: 90_000 });
+    await ui.statusBar.waitFor({ timeout: 90_000 });
+    await expectText(ui.inline).toContain('item.quantity');
     await ui.inlineAction('Approve');
     await ui.showAirlock();
     await ui.rowAction('Reviews', 'Create test/cart.test.js', 'Approve');
@@ -68,6 +69,24 @@ describe('npm start', () => {
     expect(samplesIn(env)).toEqual([]);
     expect([world.exists('~/.claude'), readdirSync(world.airlockHome)]).toEqual([false, []]);
   }, 240_000);
+
+  test('with no editor, brings the reviews to the terminal', async () => {
+    const world = useWorld();
+    const env = startEnv(world);
+    const cwd = copyProject(world, { withCodeServer: false });
+    const { child, output, done } = world.start('script', ['-qec', 'npm start', '/dev/null'], {
+      cwd,
+      env,
+      input: null,
+    });
+    for (const prompts of [1, 2, 3]) {
+      await expect.poll(() => output.stdout.split('[a]pprove').length - 1, { timeout: 90_000 }).toBe(prompts);
+      child.stdin.write('a\n');
+    }
+    const { status, stdout } = await done;
+    expect(stdout.match(/ {2}Done\./g)).toHaveLength(4);
+    expect([status, samplesIn(env)]).toEqual([0, []]);
+  });
 
   test('with a folder, sets that folder up, and installs the extension in the desktop editor', async () => {
     const world = useWorld({

@@ -16,7 +16,7 @@ export function afterwardsScenarios(window) {
       await expectText(ui.hover).toContain('Written by planner');
       await ui.showAirlock();
       await ui.screenshot('marks');
-      await ui.hover.getByText('Show call').click();
+      await ui.hover.getByText('Show call-').click();
       await expectText(ui.editor).toContain('s/old/new/');
 
       await ui.row('Changes', 'plan.txt').click();

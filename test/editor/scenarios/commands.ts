@@ -54,6 +54,27 @@ export function commandScenarios(window) {
       expect(statSync(world.path('photo.png')).size).toBe(5e6);
     });
 
+    test("a tool's arguments are edited, and must stay JSON", async () => {
+      const { world, ui } = window;
+      const input = JSON.stringify({
+        hook_event_name: 'PreToolUse',
+        session_id: 'tools',
+        cwd: world.workspace,
+        tool_use_id: 'one',
+        tool_name: 'mcp__tracker__create',
+        tool_input: { title: 'Rough' },
+      });
+      const hook = world.airlock(['hook', 'claude-code'], { input });
+      await ui.showAirlock();
+      await ui.row('Reviews', 'Use tracker/create').click();
+      await ui.retype(ui.line('Rough'), 'title: Polished');
+      await ui.tabAction('Approve');
+      await expectText(ui.notifications).toContain('not valid JSON');
+      await ui.retype(ui.line('Polished'), '"title": "Polished"');
+      await ui.tabAction('Approve');
+      expect(JSON.parse((await hook).stdout).hookSpecificOutput.updatedInput).toEqual({ title: 'Polished' });
+    });
+
     test('a command is edited before it runs', async () => {
       const { world, ui } = window;
       const run = world.airlock(['run', '--', 'echo', 'announce', 'everywhere']);

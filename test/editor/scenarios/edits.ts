@@ -176,6 +176,22 @@ export function editScenarios(window) {
       );
     });
 
+    test('saved typing outlives a reload of the window', async () => {
+      const { world, ui } = window;
+      const agent = runClaudeCode(world, [write(world, 'reload.txt', 'proposed\n')]);
+      await ui.showAirlock();
+      await ui.row('Reviews', 'Create reload.txt').click();
+      await ui.retype(ui.line('proposed', ui.proposal), 'typed before');
+      await ui.page.keyboard.press('ControlOrMeta+s');
+      await expectCount(ui.page.locator('.tab.dirty')).toBe(0);
+      await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
+
+      await ui.line('typed before', ui.proposal).waitFor({ timeout: 60_000 });
+      await ui.tabAction('Approve');
+      await agent;
+      expect(world.read('reload.txt')).toBe('typed before\n');
+    });
+
     test('a conflict cannot be approved until it is edited', async () => {
       const { world, ui } = window;
       world.write({ 'clash.txt': 'word\n' });
@@ -208,8 +224,9 @@ export function editScenarios(window) {
       await agent;
 
       await expectText(ui.notifications).toContain('ended without your edits');
-      await expectCount(ui.tabs.locator('.codicon-lock-small, .codicon-lock')).toBe(1);
+      await expectCount(ui.tabs.locator('[class*=iconBadge]')).toBe(1);
       await ui.page.keyboard.type('more');
+      await expectText(ui.page.locator('.monaco-editor-overlaymessage')).toContain('read-only');
       await expectText(ui.proposal.locator('.view-line')).toMatch(/^my words$/m);
       expect(world.read('late.txt')).toBe('proposed\n');
     });
