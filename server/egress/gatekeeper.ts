@@ -1,0 +1,59 @@
+import type { Connection } from '../protocol/trace';
+import type { Destination } from './destination';
+
+export type Traffic = Pick<Connection, 'address' | 'status' | 'sent' | 'received'>;
+
+/** Who wants to reach what. */
+export interface Wish {
+  destination: Destination;
+  /** The password that came with it, which tells one command of a session from another. */
+  token: string | null;
+  /** Null for a bare connection. The URL has no query. */
+  request: { method: string; url: string } | null;
+}
+
+/** A connection or request that waits for the gate. */
+export interface Attempt extends Wish {
+  /** Aborts when the client stops waiting. */
+  signal: AbortSignal;
+  /** Looks the name up, once. It is empty where only the user's own proxy can. */
+  resolve(): Promise<string[]>;
+  traffic(): Traffic;
+  /** Closes it, whatever its state. */
+  cut(): void;
+}
+
+export interface Secret {
+  placeholder: string;
+  value: string;
+  /** Whether this very request may carry the value. Otherwise it is only kept out of the response. */
+  isDue: boolean;
+}
+
+export interface Pass {
+  /** Those that were checked. Nothing else may be dialled. */
+  addresses: string[];
+  secrets: Secret[];
+  /** Says that it is over. Only the first call counts. */
+  end(problem?: Stop): void;
+}
+
+/** Why something does not go ahead, and the HTTP status that says so. */
+export class Stop extends Error {
+  constructor(
+    readonly status: 400 | 403 | 408 | 431 | 502 | 503,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The proxy's view of the gate. */
+export interface Gatekeeper {
+  /** Whether this destination can only be judged request by request. */
+  inspects(wish: Wish): boolean;
+  /** Rejects with a `Stop`, which is on record by then. */
+  admit(attempt: Attempt): Promise<Pass>;
+  /** Records what the proxy will not carry whatever the rules say, and words the refusal. */
+  refuse(wish: Wish, why: string): Stop;
+}

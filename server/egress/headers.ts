@@ -1,0 +1,48 @@
+import type { IncomingMessage } from 'node:http';
+import type { Swap } from './swap';
+
+type Header = [name: string, value: string];
+
+const HOP_BY_HOP = new Set(
+  'connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer transfer-encoding upgrade'.split(' '),
+);
+const WEBSOCKET: Header[] = [
+  ['Connection', 'Upgrade'],
+  ['Upgrade', 'websocket'],
+];
+
+/** A message's headers in their order and spelling, without those that are meant for the proxy or are `unwanted`. */
+function endToEnd({ rawHeaders, headers }: IncomingMessage, unwanted: string[]): Header[] {
+  const named = (headers.connection ?? '').toLowerCase().split(/\s*,\s*/);
+  // Were its length dropped, a body could pass for a second request.
+  const dropped = new Set([...named.filter((name) => name !== 'content-length'), ...unwanted]);
+  const kept: Header[] = [];
+  for (let at = 0; at < rawHeaders.length; at += 2) {
+    const [name = '', value = ''] = rawHeaders.slice(at, at + 2);
+    if (!HOP_BY_HOP.has(name.toLowerCase()) && !dropped.has(name.toLowerCase())) kept.push([name, value]);
+  }
+  return kept;
+}
+
+export function requestHeaders(request: IncomingMessage, host: string, swap: Swap | null, isUpgrade: boolean): Header[] {
+  const { headers, method } = request;
+  // A compressed response could not be searched for a secret as it streams.
+  const unwanted = ['host', 'expect', ...(swap ? ['accept-encoding', 'sec-websocket-extensions'] : [])];
+  let kept = endToEnd(request, unwanted);
+  if (swap) {
+    kept = kept.map(([name, value]) => [name, swap.header(value)]);
+    // An echo of the secret must not be fetched a piece at a time.
+    if (swap.isUsed) kept = kept.filter(([name]) => name.toLowerCase() !== 'range');
+    kept.push(['Accept-Encoding', 'identity']);
+  }
+  if (headers['transfer-encoding']) kept.push(['Transfer-Encoding', 'chunked']);
+  else if (!headers['content-length'] && /^P/.test(method ?? '')) kept.push(['Content-Length', '0']);
+  return [['Host', host], ...kept, ...(isUpgrade ? WEBSOCKET : [])];
+}
+
+/** `isRewritten`: the body is decoded and scrubbed on its way. */
+export function responseHeaders(response: IncomingMessage, swap: Swap | null, isRewritten: boolean): Header[] {
+  const kept = endToEnd(response, isRewritten ? ['content-length', 'content-encoding'] : []);
+  const shown = swap ? kept.map(([name, value]): Header => [swap.conceal(name), swap.conceal(value)]) : kept;
+  return response.statusCode === 101 ? [...shown, ...WEBSOCKET] : shown;
+}

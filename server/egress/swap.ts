@@ -1,0 +1,73 @@
+import type { Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { scrub } from '../support/scrub';
+import { type Secret, Stop } from './gatekeeper';
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+const unpadded = (text: string): string => text.replace(/=+$/, '');
+const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+const SPELLINGS = [
+  (text: string) => text,
+  (text: string) => inJson(text),
+  (text: string) => inJson(text).replaceAll('/', '\\/'),
+  (text: string) => encodeURIComponent(text),
+  (text: string) => unpadded(base64(text)),
+];
+
+/** Each usual spelling of a value, with its placeholder in the same spelling. */
+export function disguises(secrets: Omit<Secret, 'isDue'>[]): Map<string, string> {
+  return new Map(secrets.flatMap(({ value, placeholder }) => SPELLINGS.map((spell) => [spell(value), spell(placeholder)])));
+}
+
+/** Puts real values into one request, and takes them out of its response. */
+export class Swap {
+  /** Whether the request carries a real value. */
+  isUsed = false;
+  private readonly back: Map<string, string>;
+
+  constructor(private readonly secrets: Secret[]) {
+    this.back = disguises(secrets);
+  }
+
+  path(text: string): string {
+    return this.reveal(text, encodeURIComponent);
+  }
+
+  header(text: string): string {
+    const encoded = /^basic +(\S+)$/i.exec(text)?.[1];
+    if (!encoded) return this.reveal(text);
+    const login = Buffer.from(encoded, 'base64').toString();
+    const real = this.reveal(login);
+    if (real === login) return this.reveal(text);
+    this.back.set(unpadded(base64(real)), unpadded(encoded));
+    return `Basic ${base64(real)}`;
+  }
+
+  conceal(text: string): string {
+    return [...this.back].reduce((result, [real, shown]) => result.replaceAll(real, shown), text);
+  }
+
+  /** The streams that a response's body must pass. They leave it uncompressed. */
+  body(encoding = 'identity'): Transform[] {
+    const name = encoding.trim().toLowerCase();
+    if (name === 'identity') return [scrub(this.back)];
+    if (name === 'br') return [createBrotliDecompress(), scrub(this.back)];
+    if (['gzip', 'x-gzip', 'deflate'].includes(name)) return [createUnzip(), scrub(this.back)];
+    throw new Stop(502, 'the response is compressed in a way that cannot be searched for secrets');
+  }
+
+  /** For a WebSocket, whose frames state their length. */
+  frames(): Transform {
+    return scrub(new Map([...this.back.keys()].map((real) => [real, '*'.repeat(Buffer.byteLength(real))])));
+  }
+
+  private reveal(text: string, spell = (value: string) => value): string {
+    let result = text;
+    for (const { placeholder, value, isDue } of this.secrets) {
+      if (isDue) result = result.replaceAll(placeholder, () => spell(value));
+    }
+    this.isUsed ||= result !== text;
+    return result;
+  }
+}

@@ -1,0 +1,76 @@
+import type { Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
+import { departure, type Setting } from './client';
+import { namesHost } from './destination';
+import type { Pass, Wish } from './gatekeeper';
+import { type Greeting, greeting } from './greeting';
+import type { Handshake } from './handshakes';
+import { readOpening } from './opening';
+import { unreachable } from './outside';
+import { downloadInto, sendOff, tie } from './splice';
+
+function checkNames({ gate }: Setting, wish: Wish, first: Greeting | null): void {
+  const other = first?.names.find((name) => !namesHost(name, wish.destination));
+  if (other !== undefined) throw gate.refuse(wish, `It names another host inside, \`${other.slice(0, 255)}\`.`);
+}
+
+/** Carries a connection as it is. `isPlain`: its first bytes may name any host. */
+export async function carry(setting: Setting, client: Socket, handshake: Handshake, isPlain: boolean): Promise<void> {
+  const { gate, outside, bounds } = setting;
+  const { destination, token } = handshake;
+  const wish = { destination, token, request: null };
+  const { closed, silent } = departure(client);
+  let server: Socket | undefined;
+  let address: string | null = null;
+  let pass: Pass | undefined;
+  let isAccepted = false;
+  try {
+    pass = await gate.admit({
+      ...wish,
+      signal: silent,
+      resolve: () => outside.resolve(destination, 'https'),
+      traffic: () => ({ address, status: null, sent: server?.bytesWritten ?? 0, received: server?.bytesRead ?? 0 }),
+      cut() {
+        client.destroy();
+        server?.destroy();
+      },
+    });
+    const proxy = outside.proxyFor(destination, 'https');
+    server = await (proxy
+      ? outside.tunnelThrough(proxy, destination, closed)
+      : outside.dial(destination, pass.addresses, closed, downloadInto(client, () => server?.resume())));
+    address = proxy ? null : (server.remoteAddress ?? null);
+    client.write(handshake.accepted);
+    isAccepted = true;
+    tie(client, server, bounds.idle);
+    // The server may speak first, as it does in SSH, so only the way out waits for the client's greeting.
+    server.pipe(client);
+    if (!isPlain) checkNames(setting, wish, await readOpening(client, greeting, bounds.opening, true));
+    client.pipe(server);
+    if (!client.destroyed) await new Promise((resolve) => client.once('close', resolve));
+    pass.end();
+  } catch (error) {
+    const stop = unreachable(error);
+    pass?.end(closed.aborted || stop.status === 403 ? undefined : stop);
+    if (isAccepted) client.destroy();
+    else sendOff(client, bounds.opening, handshake.refused(stop));
+  }
+}
+
+/** Ends a tunnel here, so that each request in it can be judged. Null where it holds none. */
+export async function open(setting: Setting, client: Socket, handshake: Handshake): Promise<Socket | null> {
+  const { gate, outside, bounds } = setting;
+  const { destination, token } = handshake;
+  const wish = { destination, token, request: null };
+  client.write(handshake.accepted);
+  const first = await readOpening(client, greeting, bounds.idle);
+  if (!first) return null;
+  if (first.protocol === 'other') {
+    throw gate.refuse(wish, 'A rule or a secret for it depends on the method or path, so only HTTP can be sent there.');
+  }
+  if (first.protocol === 'http') return client;
+  checkNames(setting, wish, first);
+  const secureContext = await (await outside.authority()).contextFor(destination.host);
+  if (client.destroyed) return null;
+  return new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] }).on('error', () => client.destroy());
+}

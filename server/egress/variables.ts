@@ -1,0 +1,65 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { errorCode } from '../support/errors';
+import { sha256 } from '../support/ids';
+import type { Outside } from './outside';
+import { BUNDLE_VARIABLES } from './trust';
+
+/** On the session's own loopback, so it meets nothing of the host's. */
+export const PROXY_PORT = 31_280;
+
+/** SSH's ProxyCommand. It needs only Bash, and takes the host and the port. */
+function tunnelScript(token: string): string {
+  const login = Buffer.from(`airlock:${token}`).toString('base64');
+  return [
+    'case $1 in *:*) host=[$1];; *) host=$1;; esac',
+    `exec 3<>/dev/tcp/127.0.0.1/${PROXY_PORT} || exit`,
+    `printf 'CONNECT %s:%s HTTP/1.1\\r\\nProxy-Authorization: Basic ${login}\\r\\n\\r\\n' "$host" "$2" >&3`,
+    'read -r _ status _ <&3',
+    'while read -r line <&3 && [ ${#line} -gt 1 ]; do :; done',
+    '[ "$status" = 200 ] || { cat <&3 >&2; exit 1; }',
+    'cat <&0 >&3 & exec cat <&3',
+  ].join('; ');
+}
+
+/** Points common tools at the proxy. The token tells it which command calls. */
+export function proxyVariables(token: string): Record<string, string> {
+  const url = `http://airlock:${token}@127.0.0.1:${PROXY_PORT}`;
+  // A session's own servers are on its loopback, and so are the ports bridged to the host.
+  const spelled = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1' };
+  return {
+    ...spelled,
+    ...Object.fromEntries(Object.entries(spelled).map(([name, value]) => [name.toUpperCase(), value])),
+    NODE_USE_ENV_PROXY: '1',
+    YARN_HTTP_PROXY: url,
+    YARN_HTTPS_PROXY: url,
+    // Otherwise git sends the token only when challenged.
+    GIT_HTTP_PROXY_AUTHMETHOD: 'basic',
+    AIRLOCK_TUNNEL: tunnelScript(token),
+    GIT_SSH_COMMAND: `ssh -o 'ProxyCommand=bash -c "$AIRLOCK_TUNNEL" airlock-tunnel %h %p'`,
+  };
+}
+
+/** Leaves certificates in the session's temporary folder, and gives their path as a command sees it. */
+function placeCertificates(tempFolder: string, certificates: string[]): string {
+  const name = `.airlock-${sha256(`${certificates.length}${certificates.at(-1)}`).slice(0, 12)}.pem`;
+  try {
+    // Commands write to that folder, and `wx` follows no link that one of them left.
+    writeFileSync(join(tempFolder, name), `${certificates.join('\n')}\n`, { flag: 'wx' });
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+  }
+  return `/tmp/${name}`;
+}
+
+/** Makes common tools trust the user's own authorities and, if the proxy `opensTls`, Airlock's. */
+export async function trustVariables(outside: Outside, tempFolder: string, opensTls: boolean): Promise<Record<string, string>> {
+  const { trust } = outside;
+  const ours = opensTls ? [(await outside.authority()).certificate] : [];
+  if (ours.length + trust.own.length === 0) return {};
+  const bundle = placeCertificates(tempFolder, [...trust.all, ...ours]);
+  return {
+    ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
+    NODE_EXTRA_CA_CERTS: placeCertificates(tempFolder, [...trust.own, ...ours]),
+  };
+}
