@@ -47,9 +47,17 @@ export function installCodeServer() {
   ]);
 }
 
+/** Debian's package would start a service for the whole machine. */
+function installSshServer() {
+  const folder = join(root, '.cache', 'openssh');
+  if (existsSync(join(folder, 'bin', 'sshd')) || !which('micromamba')) return;
+  attempt('micromamba', ['create', '-qy', '-p', folder, '-c', 'conda-forge', 'openssh=10.5p1']);
+}
+
 export function installTestTools() {
   installPackages(join(root, 'test', 'support', 'tools'));
   installDebianPackages();
   installCodeServer();
+  installSshServer();
   downloadDesktop();
 }
