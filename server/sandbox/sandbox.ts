@@ -34,6 +34,8 @@ export interface Command {
   live: boolean;
   /** Folders that the command is known to rename, which an overlay must copy first. */
   renames: string[];
+  /** In a sandbox that can `listen`, the command starts only after this. The set-up does not wait for it. */
+  ready?: Promise<unknown>;
 }
 
 export interface CommandResult {

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Server, Socket } from 'node:net';
+import { hasDoorman, listenLazily } from './doorman';
 import { setupEnvironment } from './programs';
 import type { Session } from './session';
 
@@ -35,11 +36,13 @@ export class Loopback {
   private helper: Promise<ChildProcess> | undefined;
   private ended: Promise<unknown> | undefined;
   private readonly requests = new Map<number, Request>();
+  private readonly closing = new AbortController();
   private nextId = 0;
 
   constructor(private readonly session: Session) {}
 
-  listen(port: number): Promise<Server> {
+  async listen(port: number): Promise<Server> {
+    if (hasDoorman()) return listenLazily(await this.session.joinArguments(), port, this.closing.signal);
     return this.request({ listen: { host: '127.0.0.1', port } }) as Promise<Server>;
   }
 
@@ -48,6 +51,7 @@ export class Loopback {
   }
 
   async close(): Promise<void> {
+    this.closing.abort();
     const helper = await this.helper?.catch(() => undefined);
     helper?.kill('SIGKILL');
     await this.ended;

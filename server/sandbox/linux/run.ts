@@ -63,6 +63,7 @@ export class Run {
     mkdirSync(this.folder, { recursive: true });
     await Promise.all([shared.furnished, shared.session.pid]);
     const view = await prepareView(options, command.plan, name);
+    await command.ready;
     // Rounded up, or a file that was written just before would look newer.
     const startedAt = Date.now() + 1;
     if (!options.layers) shared.checkpoint.cover(view.writable, command.plan.forbidden);
