@@ -61,13 +61,13 @@ const limits = z
   })
   .partial();
 
+const variable = text.regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable');
+
 const PORT_ADVICE = 'must be a port from 1 to 65535';
 const sandbox = z
   .strictObject({
     require: level.describe('Below this level, commands are denied.'),
-    env: list(text.regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable')).describe(
-      'Variables to pass in, beyond a safe basic set.',
-    ),
+    env: list(variable).describe('Variables to pass in, beyond a safe basic set.'),
     ports: list(z.int(PORT_ADVICE).min(1, PORT_ADVICE).max(65_535, PORT_ADVICE)).describe(
       'Sandbox ports that the host can reach.',
     ),
@@ -96,6 +96,22 @@ const trace = z
       .describe('An OpenTelemetry endpoint to send traces to. User and machine layers only.'),
   })
   .partial();
+
+const secret = z.strictObject({
+  name: variable.describe('The variable in which commands find its placeholder.'),
+  from: z
+    .strictObject({
+      env: variable.describe('A variable of yours.'),
+      file: text
+        .regex(/^(~?\/|[A-Za-z]:[\\/])/, 'must start with `/` or `~/`')
+        .describe('A file that holds only the value.'),
+      command: text.describe('A command that prints the value. It runs outside the sandbox.'),
+    })
+    .partial()
+    .refine((from) => Object.keys(from).length === 1, 'needs just one of `env`, `file` and `command`')
+    .describe('Where the value comes from.'),
+  net: targets('The hosts or URLs that get the real value. A rule must still allow them.'),
+});
 
 const defaults = z
   .strictObject({
@@ -143,6 +159,9 @@ const sections = z
     defaults: defaults.describe('What holds where no rule matches. An unstated default is `deny`.'),
     rules: list(rule).describe('Their order never changes an effect.'),
     sandbox: sandbox.describe('What commands are given.'),
+    secrets: list(secret).describe(
+      'Values that commands use without seeing them. User and machine layers only.',
+    ),
     review: review.describe('How reviews wait.'),
     trace: trace.describe('What is recorded, and where.'),
     tests: list(test).describe('Accesses, each with the decision that it must get.'),
@@ -157,6 +176,7 @@ export const policySchema = z.strictObject({
 
 export const ruleSchema = rule;
 export type PolicySpec = z.output<typeof policySchema>;
+export type SecretSpec = z.output<typeof secret>;
 export type RuleSpec = z.output<typeof rule>;
 export type TestSpec = z.output<typeof test>;
 

@@ -1,5 +1,7 @@
 import { PolicyStore } from '../config/policy-store';
+import { reconsiderConnections } from '../gate/connections';
 import { Gate } from '../gate/gate';
+import { secretValues } from '../gate/secrets';
 import { ReviewQueue } from '../review/queue';
 import { Sessions } from '../sessions/sessions';
 import type { Folders } from '../support/folders';
@@ -47,7 +49,9 @@ export class Wiring {
   policyChanged(): void {
     const { sessions, policies, traces, reviews } = this.gate.services;
     for (const session of sessions.all) {
-      const { hash } = policies.get(session.workspace).policy;
+      const { policy } = policies.get(session.workspace);
+      const { hash } = policy;
+      reconsiderConnections(session, policy);
       if (this.recorded.get(session) === hash) continue;
       this.recorded.set(session, hash);
       traces
@@ -62,6 +66,8 @@ export class Wiring {
     // Every session writes to its trace first of all, so this is where its workspace comes to be watched.
     const workspace = this.watched.get(root) ?? workspaceAt(root);
     this.watch(workspace);
-    return { ...this.gate.services.policies.get(workspace).policy.trace, secrets: [] };
+    const { policies, folders } = this.gate.services;
+    const { policy } = policies.get(workspace);
+    return { ...policy.trace, secrets: secretValues(policy, folders.home) };
   }
 }

@@ -16,7 +16,12 @@ export interface Authority {
   contextFor(host: string): Promise<SecureContext>;
 }
 
-function basics(): { serialNumber: string; notBefore: Date; notAfter: Date; signingAlgorithm: typeof ALGORITHM } {
+function basics(): {
+  serialNumber: string;
+  notBefore: Date;
+  notAfter: Date;
+  signingAlgorithm: typeof ALGORITHM;
+} {
   return {
     serialNumber: `01${randomBytes(15).toString('hex')}`,
     notBefore: new Date(Date.now() - DAY_MS),
@@ -50,7 +55,9 @@ export async function createAuthority(): Promise<Authority> {
       publicKey: leafKeys.publicKey,
       signingKey: keys.privateKey,
       extensions: [
-        new x509.SubjectAlternativeNameExtension(names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }))),
+        new x509.SubjectAlternativeNameExtension(
+          names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }) as const),
+        ),
         new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
         new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
         await x509.AuthorityKeyIdentifierExtension.create(keys.publicKey),

@@ -24,7 +24,9 @@ export function answerStop(reply: Reply, stop: Stop, timeout: number): void {
   if (!(reply instanceof ServerResponse)) return sendOff(reply, timeout, httpRefusal(stop));
   if (reply.headersSent) return void reply.destroy();
   const { phrase, body } = describeStop(stop);
-  reply.writeHead(stop.status, phrase, { 'Content-Type': 'text/plain; charset=utf-8', Connection: 'close' }).end(body);
+  reply
+    .writeHead(stop.status, phrase, { 'Content-Type': 'text/plain; charset=utf-8', Connection: 'close' })
+    .end(body);
 }
 
 /** One request and its response. */
@@ -74,7 +76,12 @@ export class Exchange {
     const { wire, status } = this;
     if (!wire) return { address: null, status, sent: 0, received: 0 };
     const { bytesWritten, bytesRead } = wire.socket;
-    return { address: this.asked.link.address, status, sent: (bytesWritten ?? wire.sent) - wire.sent, received: bytesRead - wire.received };
+    return {
+      address: this.asked.link.address,
+      status,
+      sent: (bytesWritten ?? wire.sent) - wire.sent,
+      received: bytesRead - wire.received,
+    };
   }
 
   private async forward({ addresses, secrets }: Pass): Promise<void> {
@@ -97,7 +104,10 @@ export class Exchange {
       headers: headers.flat(),
       maxHeaderSize: 256 * 1024,
     }));
-    outgoing.once('socket', (socket) => (this.wire = { socket, sent: socket.bytesWritten, received: socket.bytesRead }));
+    outgoing.once(
+      'socket',
+      (socket) => (this.wire = { socket, sent: socket.bytesWritten, received: socket.bytesRead }),
+    );
     const answered = new Promise<{ response: IncomingMessage; server?: Socket }>((resolve, reject) => {
       outgoing.on('error', reject).once('response', (response) => resolve({ response }));
       outgoing.once('close', () => reject(new Error('the server closed the connection')));
@@ -120,7 +130,10 @@ export class Exchange {
   }
 
   private head(response: IncomingMessage, headers: [string, string][]): Buffer {
-    const lines = [`HTTP/1.1 ${response.statusCode} ${this.phrase(response)}`, ...headers.map((header) => header.join(': '))];
+    const lines = [
+      `HTTP/1.1 ${response.statusCode} ${this.phrase(response)}`,
+      ...headers.map((header) => header.join(': ')),
+    ];
     return Buffer.from(`${lines.join('\r\n')}\r\n\r\n`, 'latin1');
   }
 
@@ -131,7 +144,8 @@ export class Exchange {
   private async relay(response: IncomingMessage): Promise<void> {
     const { request, reply, swap } = this;
     const { statusCode = 502, headers: stated } = response;
-    const hasBody = request.method !== 'HEAD' && ![204, 304].includes(statusCode) && stated['content-length'] !== '0';
+    const hasBody =
+      request.method !== 'HEAD' && ![204, 304].includes(statusCode) && stated['content-length'] !== '0';
     const filters = swap && hasBody ? swap.body(stated['content-encoding']) : [];
     const headers = responseHeaders(response, swap, filters.length > 0);
     if (reply instanceof ServerResponse) {
@@ -148,7 +162,11 @@ export class Exchange {
 
   private async join(response: IncomingMessage, client: Socket, server: Socket): Promise<void> {
     client.write(this.head(response, responseHeaders(response, this.swap, false)));
-    tie(client, server.on('error', () => {}), this.setting.bounds.idle);
+    tie(
+      client,
+      server.on('error', () => {}),
+      this.setting.bounds.idle,
+    );
     (this.swap ? server.pipe(this.swap.frames()) : server).pipe(client);
     client.pipe(server);
     if (!client.destroyed) await new Promise((resolve) => client.once('close', resolve));

@@ -16,7 +16,7 @@ export interface Greeting {
 /** A client may spread its first TLS message over many records. */
 function joinHello(bytes: Buffer): Buffer | undefined {
   const parts: Buffer[] = [];
-  for (let at = 0; at + RECORD_HEADER_BYTES <= bytes.length && bytes[at] === HANDSHAKE_RECORD; ) {
+  for (let at = 0; at + RECORD_HEADER_BYTES <= bytes.length && bytes[at] === HANDSHAKE_RECORD;) {
     const start = at + RECORD_HEADER_BYTES;
     at = start + bytes.readUInt16BE(at + 3);
     parts.push(bytes.subarray(start, at));

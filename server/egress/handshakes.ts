@@ -13,7 +13,7 @@ export interface Handshake {
 
 /** Many tools show a proxy's status line and nothing else, so the reason stands there too. */
 export function describeStop({ status, message }: Stop): { phrase: string; body: string } {
-  const text = /^Airlock /.test(message) ? message : `Airlock's proxy gave up (${status}): ${message}.`;
+  const text = message.startsWith('Airlock ') ? message : `Airlock's proxy gave up (${status}): ${message}.`;
   return { phrase: text.replace(/[^ -~]/g, '?').slice(0, 500), body: `${text}\n` };
 }
 
@@ -29,7 +29,12 @@ export async function readConnect(socket: Socket, timeout: number): Promise<Hand
   const destination = parseDestination(/^CONNECT (\S+) HTTP\/1\.[01]$/m.exec(head)?.[1] ?? '');
   if (!destination) throw new Stop(400, 'CONNECT needs a host and a port');
   const token = tokenIn(headerIn(head, 'proxy-authorization'));
-  return { destination, token, accepted: 'HTTP/1.1 200 Connection established\r\n\r\n', refused: httpRefusal };
+  return {
+    destination,
+    token,
+    accepted: 'HTTP/1.1 200 Connection established\r\n\r\n',
+    refused: httpRefusal,
+  };
 }
 
 // SOCKS5 is RFC 1928, and its passwords are RFC 1929.
@@ -39,7 +44,8 @@ const REPLY = { succeeded: 0, notAllowed: 2, unreachable: 4, unsupported: 7 };
 const ADDRESS = { ipv4: 1, name: 3, ipv6: 4 };
 const CONNECT_COMMAND = 1;
 
-const socksReply = (code: number): Buffer => Buffer.from([SOCKS_VERSION, code, 0, ADDRESS.ipv4, 0, 0, 0, 0, 0, 0]);
+const socksReply = (code: number): Buffer =>
+  Buffer.from([SOCKS_VERSION, code, 0, ADDRESS.ipv4, 0, 0, 0, 0, 0, 0]);
 
 /** The field whose length stands at `at`. */
 function counted(bytes: Buffer, at: number): ReturnType<Parser<Buffer>> {
@@ -59,7 +65,9 @@ const socksRequest: Parser<Destination | false> = (bytes) => {
   if (kind === ADDRESS.ipv4) host = bytes.subarray(4, end).join('.');
   if (kind === ADDRESS.ipv6) host = bytes.toString('hex', 4, end).replace(/.{4}(?!$)/g, '$&:');
   if (kind === ADDRESS.name) host = bytes.toString('utf8', 5, end);
-  const destination = parseDestination(`${host.includes(':') ? `[${host}]` : host}:${bytes.readUInt16BE(end)}`);
+  const destination = parseDestination(
+    `${host.includes(':') ? `[${host}]` : host}:${bytes.readUInt16BE(end)}`,
+  );
   return { value: (command === CONNECT_COMMAND && destination) || false, used: end + 2 };
 };
 
@@ -80,6 +88,7 @@ export async function readSocks(socket: Socket, timeout: number): Promise<Handsh
     socket.write(socksReply(REPLY.unsupported));
     return null;
   }
-  const refused = ({ status }: Stop): Buffer => socksReply(status === 403 ? REPLY.notAllowed : REPLY.unreachable);
+  const refused = ({ status }: Stop): Buffer =>
+    socksReply(status === 403 ? REPLY.notAllowed : REPLY.unreachable);
   return { destination, token, accepted: socksReply(REPLY.succeeded), refused };
 }

@@ -4,7 +4,9 @@ import type { Swap } from './swap';
 type Header = [name: string, value: string];
 
 const HOP_BY_HOP = new Set(
-  'connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer transfer-encoding upgrade'.split(' '),
+  'connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer transfer-encoding upgrade'.split(
+    ' ',
+  ),
 );
 const WEBSOCKET: Header[] = [
   ['Connection', 'Upgrade'],
@@ -24,7 +26,12 @@ function endToEnd({ rawHeaders, headers }: IncomingMessage, unwanted: string[]):
   return kept;
 }
 
-export function requestHeaders(request: IncomingMessage, host: string, swap: Swap | null, isUpgrade: boolean): Header[] {
+export function requestHeaders(
+  request: IncomingMessage,
+  host: string,
+  swap: Swap | null,
+  isUpgrade: boolean,
+): Header[] {
   const { headers, method } = request;
   // A compressed response could not be searched for a secret as it streams.
   const unwanted = ['host', 'expect', ...(swap ? ['accept-encoding', 'sec-websocket-extensions'] : [])];
@@ -36,12 +43,17 @@ export function requestHeaders(request: IncomingMessage, host: string, swap: Swa
     kept.push(['Accept-Encoding', 'identity']);
   }
   if (headers['transfer-encoding']) kept.push(['Transfer-Encoding', 'chunked']);
-  else if (!headers['content-length'] && /^P/.test(method ?? '')) kept.push(['Content-Length', '0']);
+  else if (!headers['content-length'] && ['POST', 'PUT', 'PATCH'].includes(method ?? ''))
+    kept.push(['Content-Length', '0']);
   return [['Host', host], ...kept, ...(isUpgrade ? WEBSOCKET : [])];
 }
 
 /** `isRewritten`: the body is decoded and scrubbed on its way. */
-export function responseHeaders(response: IncomingMessage, swap: Swap | null, isRewritten: boolean): Header[] {
+export function responseHeaders(
+  response: IncomingMessage,
+  swap: Swap | null,
+  isRewritten: boolean,
+): Header[] {
   const kept = endToEnd(response, isRewritten ? ['content-length', 'content-encoding'] : []);
   const shown = swap ? kept.map(([name, value]): Header => [swap.conceal(name), swap.conceal(value)]) : kept;
   return response.statusCode === 101 ? [...shown, ...WEBSOCKET] : shown;

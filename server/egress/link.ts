@@ -30,7 +30,10 @@ export class Link extends Agent {
     return (this.resolved ??= this.outside.resolve(this.destination, this.scheme));
   }
 
-  override createConnection(_options: unknown, done?: (error: Error | null, socket: Duplex) => void): undefined {
+  override createConnection(
+    _options: unknown,
+    done?: (error: Error | null, socket: Duplex) => void,
+  ): undefined {
     this.connect().then(
       (socket) => done?.(null, socket.resume()),
       (error: Error) => (done as (error: Error) => void)(error),
@@ -41,7 +44,9 @@ export class Link extends Agent {
     const { outside, destination, scheme, signal } = this;
     const proxy = outside.proxyFor(destination, scheme);
     if (proxy && scheme === 'http') return outside.dialProxy(proxy, signal);
-    const socket = await (proxy ? outside.tunnelThrough(proxy, destination, signal) : outside.dial(destination, this.addresses, signal));
+    const socket = await (proxy
+      ? outside.tunnelThrough(proxy, destination, signal)
+      : outside.dial(destination, this.addresses, signal));
     this.address = proxy ? null : (socket.remoteAddress ?? null);
     return scheme === 'https' ? outside.secure(socket, destination.host, signal) : socket;
   }

@@ -10,7 +10,12 @@ export type Parser<T> = (bytes: Buffer) => { value: T; used: number } | undefine
  * Reads until `parse` has its answer, and leaves the socket paused with the rest of the bytes. Gives null if the
  * peer leaves without a word. With `patient`, the clock starts only at the first byte.
  */
-export function readOpening<T>(socket: Socket, parse: Parser<T>, timeout: number, patient = false): Promise<T | null> {
+export function readOpening<T>(
+  socket: Socket,
+  parse: Parser<T>,
+  timeout: number,
+  patient = false,
+): Promise<T | null> {
   return new Promise((resolve, reject) => {
     let bytes: Buffer = Buffer.alloc(0);
     let timer: NodeJS.Timeout | undefined;

@@ -29,7 +29,11 @@ function exempts(entry: string, { host, port }: Destination): boolean {
 async function ready(socket: Socket, event: string, signal: AbortSignal): Promise<Socket> {
   const timer = setTimeout(() => socket.destroy(new Error('it did not answer in time')), DIAL_TIMEOUT_MS);
   try {
-    await once(socket.on('error', () => {}), event, { signal });
+    await once(
+      socket.on('error', () => {}),
+      event,
+      { signal },
+    );
     return socket;
   } catch (error) {
     socket.destroy();
@@ -55,7 +59,8 @@ export class Outside {
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
-    private readonly lookUp = async (name: string) => (await lookup(name, { all: true })).map(({ address }) => address),
+    private readonly lookUp = async (name: string) =>
+      (await lookup(name, { all: true })).map(({ address }) => address),
   ) {
     this.trust = new Trust(env);
   }
@@ -69,7 +74,10 @@ export class Outside {
     const read = (name: string): string => (this.env[name] || this.env[name.toUpperCase()] || '').trim();
     const setting = read(`${scheme}_proxy`) || read('all_proxy');
     if (!setting || isLoopback(destination.host)) return null;
-    const exemptions = read('no_proxy').toLowerCase().match(/[^\s,]+/g) ?? [];
+    const exemptions =
+      read('no_proxy')
+        .toLowerCase()
+        .match(/[^\s,]+/g) ?? [];
     if (exemptions.some((entry) => exempts(entry, destination))) return null;
     const url = setting.includes('://') ? setting : `http://${setting}`;
     if (/^https?:/i.test(url) && URL.canParse(url)) return new URL(url);
@@ -90,13 +98,22 @@ export class Outside {
   }
 
   /** Connects to one of these addresses, and never looks the name up. The socket comes paused. */
-  async dial({ port }: Destination, addresses: string[], signal: AbortSignal, onread?: OnReadOpts): Promise<Socket> {
+  async dial(
+    { port }: Destination,
+    addresses: string[],
+    signal: AbortSignal,
+    onread?: OnReadOpts,
+  ): Promise<Socket> {
     const [first, ...others] = addresses;
     if (first === undefined) throw new Stop(502, 'its name has no address');
     const socket = connect({
       // Any name makes Node call `lookup`, and then try each address in turn.
       host: others.length > 0 ? 'checked.invalid' : first,
-      lookup: (_name, _options, found) => found(null, addresses.map((address) => ({ address, family: isIP(address) }))),
+      lookup: (_name, _options, found) =>
+        found(
+          null,
+          addresses.map((address) => ({ address, family: isIP(address) })),
+        ),
       autoSelectFamily: true,
       port,
       noDelay: true,

@@ -41,7 +41,12 @@ export class Proxy {
 
   /** Serves a connection to a port that stands for the same one on the host's loopback. */
   bridge(client: Socket, port: number): void {
-    const handshake = { destination: { host: 'localhost', port }, token: null, accepted: '', refused: () => '' };
+    const handshake = {
+      destination: { host: 'localhost', port },
+      token: null,
+      accepted: '',
+      refused: () => '',
+    };
     this.attend(client, () => this.tunnel(client, handshake, true));
   }
 
@@ -64,7 +69,8 @@ export class Proxy {
   private async tunnel(client: Socket, handshake: Handshake, isPlain: boolean): Promise<void> {
     const { setting } = this;
     const { destination, token } = handshake;
-    if (!setting.gate.inspects({ destination, token, request: null })) return carry(setting, client, handshake, isPlain);
+    if (!setting.gate.inspects({ destination, token, request: null }))
+      return carry(setting, client, handshake, isPlain);
     const inside = await open(setting, client, handshake);
     if (inside) this.serveRequests(inside, handshake);
     else client.destroy();

@@ -25,7 +25,8 @@ class Request extends IncomingMessage {
   }
 
   get upgrade(): boolean {
-    const isWebSocket = this.isUpgrade && this.method === 'GET' && this.headers.upgrade?.toLowerCase() === 'websocket';
+    const isWebSocket =
+      this.isUpgrade && this.method === 'GET' && this.headers.upgrade?.toLowerCase() === 'websocket';
     return isWebSocket || this.method === 'CONNECT';
   }
 }
@@ -64,7 +65,8 @@ class Conversation {
     if (++this.waiting > MAX_PIPELINED) socket.destroy();
     this.turn = this.turn.then(async () => {
       try {
-        if (socket.writable) await new Exchange(setting, request, reply, this.understand(request)).run(this.left.silent);
+        if (socket.writable)
+          await new Exchange(setting, request, reply, this.understand(request)).run(this.left.silent);
       } catch (error) {
         answerStop(reply, unreachable(error), setting.bounds.opening);
       }
@@ -78,12 +80,18 @@ class Conversation {
 
   private locate(target: string): URL {
     const { tunnel } = this;
-    const origin = tunnel && `${this.socket instanceof TLSSocket ? 'https' : 'http'}://${showDestination(tunnel.destination)}`;
+    const origin =
+      tunnel &&
+      `${this.socket instanceof TLSSocket ? 'https' : 'http'}://${showDestination(tunnel.destination)}`;
     const text = origin && target.startsWith('/') ? origin + target : target;
-    if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) throw new Stop(400, 'a request to a proxy needs a whole http:// URL');
+    if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
+      throw new Stop(400, 'a request to a proxy needs a whole http:// URL');
     const url = new URL(text);
     if (tunnel && origin && url.origin !== new URL(origin).origin) {
-      throw this.setting.gate.refuse({ ...tunnel, request: null }, `It asks for another host inside, \`${url.host}\`.`);
+      throw this.setting.gate.refuse(
+        { ...tunnel, request: null },
+        `It asks for another host inside, \`${url.host}\`.`,
+      );
     }
     return url;
   }
@@ -105,7 +113,10 @@ class Conversation {
     const doubt = ambiguity(request, url);
     if (doubt && gate.inspects(wish)) throw gate.refuse(wish, doubt);
 
-    if (this.link?.scheme !== scheme || showDestination(this.link.destination) !== showDestination(destination)) {
+    if (
+      this.link?.scheme !== scheme ||
+      showDestination(this.link.destination) !== showDestination(destination)
+    ) {
       this.link?.destroy();
       this.link = new Link(outside, destination, scheme, this.left.closed);
     }
@@ -119,8 +130,15 @@ export class Requests {
   private readonly server: Server;
 
   constructor(private readonly setting: Setting) {
-    const options = { IncomingMessage: Request, maxHeaderSize: MAX_OPENING_BYTES, keepAliveTimeout: 0, requireHostHeader: false };
-    this.server = createServer(options, (request, reply) => this.conversations.get(request.socket)?.take(request, reply));
+    const options = {
+      IncomingMessage: Request,
+      maxHeaderSize: MAX_OPENING_BYTES,
+      keepAliveTimeout: 0,
+      requireHostHeader: false,
+    };
+    this.server = createServer(options, (request, reply) =>
+      this.conversations.get(request.socket)?.take(request, reply),
+    );
     this.server.on('upgrade', (request, socket: Socket, early) => {
       socket.unshift(early);
       this.conversations.get(socket)?.take(request, socket);

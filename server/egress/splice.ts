@@ -25,7 +25,9 @@ export function downloadInto(client: Socket, resume: () => void): OnReadOpts {
       const wasFull = length === buffer.length;
       let isPaused = false;
       // Waiting for the loop's next turn keeps one download from holding up the whole daemon.
-      client.write(buffer.subarray(0, length), () => void (isPaused && setImmediate(resume)));
+      client.write(buffer.subarray(0, length), () => {
+        if (isPaused) setImmediate(resume);
+      });
       isPaused = wasFull || client.writableLength > 0;
       if (wasFull && length < LARGEST_BUFFER_BYTES) buffer = Buffer.allocUnsafeSlow(length * 2);
       return !isPaused;

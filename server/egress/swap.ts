@@ -17,7 +17,9 @@ const SPELLINGS = [
 
 /** Each usual spelling of a value, with its placeholder in the same spelling. */
 export function disguises(secrets: Omit<Secret, 'isDue'>[]): Map<string, string> {
-  return new Map(secrets.flatMap(({ value, placeholder }) => SPELLINGS.map((spell) => [spell(value), spell(placeholder)])));
+  return new Map(
+    secrets.flatMap(({ value, placeholder }) => SPELLINGS.map((spell) => [spell(value), spell(placeholder)])),
+  );
 }
 
 /** Puts real values into one request, and takes them out of its response. */

@@ -12,7 +12,11 @@ export const BUNDLE_VARIABLES = [
   'AWS_CA_BUNDLE',
   'DENO_CERT',
 ];
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
+const SYSTEM_BUNDLES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/cert.pem',
+];
 
 /** Only certificates are taken, since a private key may stand in the same file. */
 function certificatesIn(path: string): string[] {
@@ -40,7 +44,9 @@ export class Trust {
   get all(): string[] {
     if (this.everything) return this.everything;
     const system = SYSTEM_BUNDLES.flatMap(certificatesIn);
-    return (this.everything = [...new Set([...(system.length > 0 ? system : rootCertificates), ...this.own])]);
+    return (this.everything = [
+      ...new Set([...(system.length > 0 ? system : rootCertificates), ...this.own]),
+    ]);
   }
 
   get context(): SecureContext {

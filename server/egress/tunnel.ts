@@ -11,11 +11,17 @@ import { downloadInto, sendOff, tie } from './splice';
 
 function checkNames({ gate }: Setting, wish: Wish, first: Greeting | null): void {
   const other = first?.names.find((name) => !namesHost(name, wish.destination));
-  if (other !== undefined) throw gate.refuse(wish, `It names another host inside, \`${other.slice(0, 255)}\`.`);
+  if (other !== undefined)
+    throw gate.refuse(wish, `It names another host inside, \`${other.slice(0, 255)}\`.`);
 }
 
 /** Carries a connection as it is. `isPlain`: its first bytes may name any host. */
-export async function carry(setting: Setting, client: Socket, handshake: Handshake, isPlain: boolean): Promise<void> {
+export async function carry(
+  setting: Setting,
+  client: Socket,
+  handshake: Handshake,
+  isPlain: boolean,
+): Promise<void> {
   const { gate, outside, bounds } = setting;
   const { destination, token } = handshake;
   const wish = { destination, token, request: null };
@@ -29,7 +35,12 @@ export async function carry(setting: Setting, client: Socket, handshake: Handsha
       ...wish,
       signal: silent,
       resolve: () => outside.resolve(destination, 'https'),
-      traffic: () => ({ address, status: null, sent: server?.bytesWritten ?? 0, received: server?.bytesRead ?? 0 }),
+      traffic: () => ({
+        address,
+        status: null,
+        sent: server?.bytesWritten ?? 0,
+        received: server?.bytesRead ?? 0,
+      }),
       cut() {
         client.destroy();
         server?.destroy();
@@ -38,7 +49,12 @@ export async function carry(setting: Setting, client: Socket, handshake: Handsha
     const proxy = outside.proxyFor(destination, 'https');
     server = await (proxy
       ? outside.tunnelThrough(proxy, destination, closed)
-      : outside.dial(destination, pass.addresses, closed, downloadInto(client, () => server?.resume())));
+      : outside.dial(
+          destination,
+          pass.addresses,
+          closed,
+          downloadInto(client, () => server?.resume()),
+        ));
     address = proxy ? null : (server.remoteAddress ?? null);
     client.write(handshake.accepted);
     isAccepted = true;
@@ -66,11 +82,17 @@ export async function open(setting: Setting, client: Socket, handshake: Handshak
   const first = await readOpening(client, greeting, bounds.idle);
   if (!first) return null;
   if (first.protocol === 'other') {
-    throw gate.refuse(wish, 'A rule or a secret for it depends on the method or path, so only HTTP can be sent there.');
+    throw gate.refuse(
+      wish,
+      'A rule or a secret for it depends on the method or path, so only HTTP can be sent there.',
+    );
   }
   if (first.protocol === 'http') return client;
   checkNames(setting, wish, first);
   const secureContext = await (await outside.authority()).contextFor(destination.host);
   if (client.destroyed) return null;
-  return new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] }).on('error', () => client.destroy());
+  return new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] }).on(
+    'error',
+    () => client.destroy(),
+  );
 }

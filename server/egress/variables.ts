@@ -40,12 +40,12 @@ export function proxyVariables(token: string): Record<string, string> {
   };
 }
 
-/** Leaves certificates in the session's temporary folder, and gives their path as a command sees it. */
-function placeCertificates(tempFolder: string, certificates: string[]): string {
-  const name = `.airlock-${sha256(`${certificates.length}${certificates.at(-1)}`).slice(0, 12)}.pem`;
+/** Leaves a file in the session's temporary folder, and gives its path as a command sees it. */
+export function placeFile(tempFolder: string, text: string): string {
+  const name = `.airlock-${sha256(text).slice(0, 12)}`;
   try {
     // Commands write to that folder, and `wx` follows no link that one of them left.
-    writeFileSync(join(tempFolder, name), `${certificates.join('\n')}\n`, { flag: 'wx' });
+    writeFileSync(join(tempFolder, name), text, { flag: 'wx' });
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   }
@@ -53,13 +53,18 @@ function placeCertificates(tempFolder: string, certificates: string[]): string {
 }
 
 /** Makes common tools trust the user's own authorities and, if the proxy `opensTls`, Airlock's. */
-export async function trustVariables(outside: Outside, tempFolder: string, opensTls: boolean): Promise<Record<string, string>> {
+export async function trustVariables(
+  outside: Outside,
+  tempFolder: string,
+  opensTls: boolean,
+): Promise<Record<string, string>> {
   const { trust } = outside;
   const ours = opensTls ? [(await outside.authority()).certificate] : [];
   if (ours.length + trust.own.length === 0) return {};
-  const bundle = placeCertificates(tempFolder, [...trust.all, ...ours]);
+  const place = (theirs: string[]): string => placeFile(tempFolder, `${[...theirs, ...ours].join('\n')}\n`);
+  const bundle = place(trust.all);
   return {
     ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
-    NODE_EXTRA_CA_CERTS: placeCertificates(tempFolder, [...trust.own, ...ours]),
+    NODE_EXTRA_CA_CERTS: place(trust.own),
   };
 }

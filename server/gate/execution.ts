@@ -8,6 +8,7 @@ import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { explain } from './call';
 import { type AdmittedCommand, judgeCommand } from './command';
+import { type CommandNetwork, connectCommand } from './connections';
 import { Landing } from './landing';
 import { revealedValues } from './revealed';
 
@@ -54,6 +55,7 @@ function describeCommand(
   { call, text, verdict }: AdmittedCommand,
   launch: Launch,
   folderNote: string,
+  network: CommandNetwork,
 ): Command {
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
   const time = Math.min(plan.limits.time, launch.timeout ?? Infinity);
@@ -63,21 +65,28 @@ function describeCommand(
     cwd: call.request.cwd,
     env: launch.env,
     // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
-    setEnv: { GIT_OPTIONAL_LOCKS: '0' },
+    setEnv: { GIT_OPTIONAL_LOCKS: '0', ...network.variables },
     plan: { ...plan, limits: { ...plan.limits, time } },
     terminal: launch.terminal,
     live: verdict.live,
     renames: verdict.renames,
+    ready: network.ready,
   };
 }
 
 async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
   const { call, text, verdict } = admitted;
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
-  const secrets = new Map(revealedValues(verdict.reveal).map((value) => [value, '[redacted]']));
+  const revealed = revealedValues(verdict.reveal).map((value) => [value, '[redacted]'] as const);
   const started = Date.now();
   const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
-  const running = await sandbox.run(describeCommand(admitted, launch, folderNote));
+  const network = await connectCommand(call, sandbox, launch);
+  const secrets = new Map([...revealed, ...network.disguises]);
+  const abandon = async (error: unknown): Promise<never> => {
+    await network.stop('');
+    throw error;
+  };
+  const running = await sandbox.run(describeCommand(admitted, launch, folderNote, network)).catch(abandon);
 
   let output: Buffer = Buffer.alloc(0);
   const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>
@@ -96,13 +105,14 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     resize: (size) => running.resize(size),
   });
 
-  const result = await running.result;
+  const result = await running.result.catch(abandon);
   try {
     await drained;
     launch.stopped();
-    const landing = new Landing(call, { ...result, text, started, connections: [] });
+    const connections = await network.stop(result.status === 0 ? '' : output.toString());
+    const landing = new Landing(call, { ...result, text, started, connections: connections.reached });
     await landing.settle();
-    const notes = [...result.notes, ...landing.notes];
+    const notes = [...result.notes, ...connections.notes, ...landing.notes];
     const told = admitted.note ? [admitted.note, ...notes] : notes;
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const { status } = result;
@@ -115,7 +125,14 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
       output: output.toString(),
     });
     const { refused } = landing;
-    return { status, refused, flawed: refused, failed: false, notes: told, cwd: takeFinalFolder(folderNote) };
+    return {
+      status,
+      refused,
+      flawed: refused || connections.refused,
+      failed: false,
+      notes: told,
+      cwd: takeFinalFolder(folderNote),
+    };
   } finally {
     await result.release();
   }

@@ -13,7 +13,7 @@ import { type KeyPath, START } from './yaml';
 const MAX_FILES = 32;
 
 export type Defaults = Partial<Record<Action, { effect: Effect; source: string }>>;
-export type Settings = Required<Pick<PolicySpec, 'sandbox' | 'review' | 'trace'>>;
+export type Settings = Required<Pick<PolicySpec, 'sandbox' | 'secrets' | 'review' | 'trace'>>;
 
 interface Content extends Settings {
   rules: Rule[];
@@ -31,7 +31,14 @@ export interface Layer extends Content {
 export type ReadFile = (path: string) => string | { problem: string };
 
 const parsedPresets = new Map<string, PolicyFile>();
-const emptyContent = (): Content => ({ rules: [], defaults: {}, sandbox: {}, review: {}, trace: {} });
+const emptyContent = (): Content => ({
+  rules: [],
+  defaults: {},
+  sandbox: {},
+  secrets: [],
+  review: {},
+  trace: {},
+});
 
 export function errorsOf({ findings }: Layer): Finding[] {
   return findings.filter(({ severity }) => severity === 'error');
@@ -116,7 +123,14 @@ function ownContent({ yaml, spec }: PolicyFile & { spec: PolicySpec }, shown: st
     source: sourceOf('rules', index),
     key: `${shown}#${rule.name}`,
   }));
-  return { rules, defaults, sandbox: spec.sandbox ?? {}, review: spec.review ?? {}, trace: spec.trace ?? {} };
+  return {
+    rules,
+    defaults,
+    sandbox: spec.sandbox ?? {},
+    secrets: spec.secrets ?? [],
+    review: spec.review ?? {},
+    trace: spec.trace ?? {},
+  };
 }
 
 function override(base: Content, over: Content): Content {
@@ -124,6 +138,10 @@ function override(base: Content, over: Content): Content {
     rules: [...new Set([...base.rules, ...over.rules])],
     defaults: { ...base.defaults, ...over.defaults },
     sandbox: { ...base.sandbox, ...over.sandbox, limits: { ...base.sandbox.limits, ...over.sandbox.limits } },
+    secrets: [
+      ...base.secrets.filter(({ name }) => !over.secrets.some((own) => own.name === name)),
+      ...over.secrets,
+    ],
     review: { ...base.review, ...over.review },
     trace: { ...base.trace, ...over.trace },
   };

@@ -107,6 +107,27 @@ function doubtAbout(
   return null;
 }
 
+function checkSecrets(yaml: YamlFile, { secrets = [] }: PolicySpec, layer: LayerName): void {
+  if (layer === 'workspace' && secrets.length > 0) {
+    const message =
+      "`secrets` reaches outside the workspace, so it belongs in the user's or the machine's policy";
+    yaml.report('error', 'wrong-layer', message, yaml.rangeOf(['secrets'], 'key'));
+  }
+  for (const [index, { name, net }] of secrets.entries()) {
+    const error = (code: string, message: string, ...path: PropertyKey[]): void =>
+      yaml.report('error', code, message, yaml.rangeOf(['secrets', index, ...path]));
+    if (secrets.findIndex((other) => other.name === name) < index) {
+      error('duplicate-name', `another secret in this file is named \`${name}\``, 'name');
+    }
+    for (const [at, text] of net.entries()) {
+      const problem = /^(\w+:\/\/)?\*(?!\.)|^[^/]*\/\d+$/.test(text)
+        ? 'a secret needs hosts or URLs, not `*` or a range'
+        : patternProblem('net', text);
+      if (problem) error('invalid-pattern', problem, 'net', at);
+    }
+  }
+}
+
 /** What the schema cannot say about the settings. */
 export function checkSettings(yaml: YamlFile, spec: PolicySpec, layer: LayerName): void {
   const personal = [
@@ -120,6 +141,7 @@ export function checkSettings(yaml: YamlFile, spec: PolicySpec, layer: LayerName
     const message = `\`${section}.${key}\` reaches outside the workspace, so it belongs in the user's or the machine's policy`;
     yaml.report('error', 'wrong-layer', message, yaml.rangeOf([section, key], 'key'));
   }
+  checkSecrets(yaml, spec, layer);
   for (const [index, source] of (spec.trace?.redact ?? []).entries()) {
     const problem = expressionProblem(source);
     const range = yaml.rangeOf(['trace', 'redact', index]);

@@ -22,6 +22,8 @@ export interface Policy extends PolicySettings {
   pool: Pool;
   /** The machine layer. */
   ceiling: Pool | null;
+  /** Every layer's rules on the network, from which a sandbox's ports and trust are set up. */
+  netRules: Rule[];
   /** Set where a layer has no good version, so that everything is denied. */
   broken: { source: string; message: string } | null;
 }
@@ -62,6 +64,7 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     ceiling: machine
       ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults }
       : null,
+    netRules: [...new Set([...rules, ...(machine?.rules ?? [])])].filter(({ net }) => net),
     broken: broken
       ? {
           source: `${shownPath(site.root, broken.file)}:${broken.range.start.line + 1}`,

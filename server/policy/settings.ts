@@ -1,3 +1,4 @@
+import type { SecretSpec } from '../../policy-schema/schema';
 import { type Level, LEVELS } from '../protocol/decision';
 import type { Limits } from '../protocol/sandbox-plan';
 import type { Settings } from './layer';
@@ -20,6 +21,7 @@ export interface PolicySettings {
   reviewTimeout: number;
   requiredLevel: Level;
   sandbox: { env: string[]; ports: number[]; sockets: string[]; limits: Limits };
+  secrets: SecretSpec[];
   trace: { redact: string[]; keep: number; size: number; otlp: string | null };
 }
 
@@ -41,6 +43,7 @@ export function joinSettings(layers: Settings[]): PolicySettings {
     );
   }
   const required = all(({ sandbox }) => sandbox.require);
+  const secrets = all((layer) => layer.secrets);
   return {
     reviewTimeout: least(
       all(({ review }) => review.timeout),
@@ -53,6 +56,7 @@ export function joinSettings(layers: Settings[]): PolicySettings {
       sockets: all(({ sandbox }) => sandbox.sockets),
       limits,
     },
+    secrets: secrets.filter((secret) => secret === secrets.find(({ name }) => name === secret.name)),
     trace: {
       redact: all(({ trace }) => trace.redact),
       keep: most(

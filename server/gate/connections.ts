@@ -1,0 +1,168 @@
+import type { Server, Socket } from 'node:net';
+import { Outside } from '../egress/outside';
+import { Proxy } from '../egress/proxy';
+import { PROXY_PORT, proxyVariables, trustVariables } from '../egress/variables';
+import { parseEndpoint } from '../policy/endpoint';
+import { parseNetPattern } from '../policy/net-rules';
+import { patternProblem } from '../policy/patterns';
+import type { Policy } from '../policy/policy';
+import type { Sandbox } from '../sandbox/sandbox';
+import type { Session } from '../sessions/session';
+import type { Call } from './call';
+import { networkAdvice } from './connection-advice';
+import { ConnectionGate } from './connection-gate';
+import { registryVariables } from './connection-registries';
+import type { Launch } from './execution';
+import { rulesOf } from './secret-destinations';
+import { Secrets } from './secrets';
+
+type Listen = (port: number) => Promise<Server>;
+
+/** What a command is given for its network, and what came of it. */
+export interface CommandNetwork {
+  variables: Record<string, string>;
+  /** Resolves once connections are taken. */
+  ready?: Promise<unknown>;
+  /** Secret values that its output must not repeat, each with what stands there instead. */
+  disguises: Map<string, string>;
+  /** Call it once the command has ended, with the end of its output if it failed. */
+  stop(failure: string): Promise<{ reached: string[]; refused: boolean; notes: string[] }>;
+}
+
+let outside: Outside | undefined;
+const networks = new WeakMap<Session, { secrets: Secrets; bySandbox: Map<Sandbox, Network> }>();
+const ruledPorts = new WeakMap<Policy, number[]>();
+
+/** The ports of this machine's loopback that these patterns name. */
+function localPorts(patterns: string[]): number[] {
+  return patterns.flatMap((text) => {
+    const { port } = parseNetPattern(text);
+    // A `deny` rule covers a bare connection whatever its paths.
+    const rules = rulesOf('deny', [text]);
+    const names = (one: number, address: string): boolean =>
+      rules.matches(parseEndpoint(`localhost:${one}`, undefined, address)).some(({ direct }) => direct);
+    return (port === null ? [80, 443] : [port]).filter((one) => names(one, '127.0.0.1') || names(one, '::1'));
+  });
+}
+
+/** One sandbox's proxy and bridged ports. */
+class Network {
+  readonly gate: ConnectionGate;
+  private readonly proxy: Proxy;
+  private readonly servers = new Map<number, Promise<Server>>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly listen: Listen,
+    secrets: Secrets,
+    route: Outside,
+  ) {
+    this.gate = new ConnectionGate(secrets);
+    this.proxy = new Proxy(this.gate, route);
+    session.ended.addEventListener('abort', () => {
+      this.gate.close();
+      this.proxy.close();
+    });
+  }
+
+  /** Opens the proxy's port, and just those local ports that a rule or a grant names. */
+  async follow(policy: Policy): Promise<void> {
+    const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
+    const ruled = ruledPorts.get(policy) ?? localPorts(opening.flatMap(({ net = [] }) => net));
+    ruledPorts.set(policy, ruled);
+    const granted = this.session.state.grants.flatMap(({ action, pattern }) =>
+      action === 'net' && patternProblem(action, pattern) === null ? [pattern] : [],
+    );
+    // A port in `sandbox.ports` is for a server of the session's own.
+    const bridged = [...ruled, ...localPorts(granted)].filter((port) => !policy.sandbox.ports.includes(port));
+
+    for (const [port, server] of this.servers) {
+      if (port === PROXY_PORT || bridged.includes(port)) continue;
+      this.servers.delete(port);
+      server.then((open) => open.close()).catch(() => {});
+    }
+    await Promise.all([
+      this.serve(PROXY_PORT, (socket) => this.proxy.accept(socket)),
+      // Where a process of the session has the port already, its commands go on reaching that.
+      Promise.allSettled(
+        bridged.map((port) => this.serve(port, (socket) => this.proxy.bridge(socket, port))),
+      ),
+    ]);
+  }
+
+  private serve(port: number, accept: (socket: Socket) => void): Promise<Server> {
+    const known = this.servers.get(port);
+    if (known) return known;
+    const forget = (): void => {
+      if (this.servers.get(port) === server) this.servers.delete(port);
+    };
+    const server = this.listen(port).then((open) =>
+      open
+        .on('connection', accept)
+        .on('error', () => {})
+        .once('close', forget),
+    );
+    this.servers.set(port, server);
+    server.catch(forget);
+    return server;
+  }
+}
+
+/** Gives a command its way out. One that runs unconfined has the user's own network, and no placeholders. */
+export async function connectCommand(
+  call: Call,
+  sandbox: Sandbox,
+  { env, terminal }: Launch,
+): Promise<CommandNetwork> {
+  const { session, policy } = call;
+  const { home } = call.services.folders;
+  const shared = networks.get(session) ?? {
+    secrets: new Secrets(home),
+    bySandbox: new Map<Sandbox, Network>(),
+  };
+  networks.set(session, shared);
+  const placeholders = shared.secrets.prepare(policy, env);
+  const disguises = shared.secrets.disguises(policy);
+  const listen = sandbox.listen?.bind(sandbox);
+  if (!listen)
+    return { variables: {}, disguises, stop: async () => ({ reached: [], refused: false, notes: [] }) };
+
+  outside ??= new Outside(process.env);
+  const network = shared.bySandbox.get(sandbox) ?? new Network(session, listen, shared.secrets, outside);
+  shared.bySandbox.set(sandbox, network);
+  const opensTls =
+    policy.secrets.length > 0 ||
+    policy.netRules.some(
+      ({ methods, net = [], except = [] }) =>
+        methods ?? [...net, ...except].some((text) => /:\/\/[^/]*\/./.test(text)),
+    );
+  const trust = await trustVariables(outside, session.tempFolder, opensTls);
+  const registries = registryVariables(env, home, session.tempFolder);
+  const { token, log } = network.gate.enter(call);
+  const ready = network.follow(policy);
+  // The sandbox may fail before it comes to wait for this.
+  ready.catch(() => {});
+  return {
+    variables: { ...registries, ...proxyVariables(token), ...trust, ...placeholders },
+    ready,
+    // Scrubbing holds back what could start a value, and a person would see their typing lag.
+    disguises: terminal ? new Map() : disguises,
+    async stop(failure) {
+      await log.stop();
+      const notes = network.gate.takeNotes();
+      return {
+        reached: log.reached,
+        refused: log.anyRefused,
+        notes: notes.length > 0 ? notes : networkAdvice(failure),
+      };
+    },
+  };
+}
+
+/** After a policy or a grant changed: closes what is no longer allowed, and bridges what now is. */
+export function reconsiderConnections(session: Session, policy: Policy): void {
+  for (const network of networks.get(session)?.bySandbox.values() ?? []) {
+    network.gate.reconsider();
+    network.follow(policy).catch((error: unknown) => console.error(error));
+  }
+}
