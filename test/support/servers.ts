@@ -41,7 +41,7 @@ export async function useServer(server, host = '127.0.0.1') {
 /** A web server that keeps the `requests` that it got. By default it answers `hello`. */
 export async function useSite({
   tls = false,
-  host = undefined,
+  host = '127.0.0.1',
   answer = (_seen, response) => response.end('hello'),
 } = {}) {
   const requests = [];

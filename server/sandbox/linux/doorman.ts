@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
+import { getSystemErrorName } from 'node:util';
 import { setupEnvironment } from './programs';
 
 const PERL = '/usr/bin/perl';
@@ -8,7 +9,7 @@ const PERL = '/usr/bin/perl';
 /** Listens, says so, and becomes the program in its arguments once somebody connects or the daemon has gone. */
 const WAIT = `
 $^F = 99; $| = 1;
-socket(S, 2, 1, 0) && setsockopt(S, 1, 2, 1) && bind(S, pack("S n C4 x8", 2, shift, 127, 0, 0, 1)) && listen(S, 1024) or exit 1;
+socket(S, 2, 1, 0) && setsockopt(S, 1, 2, 1) && bind(S, pack("S n C4 x8", 2, shift, 127, 0, 0, 1)) && listen(S, 1024) or exit $!;
 print "\\n";
 vec($wanted, $_, 1) = 1 for 3, fileno S;
 select($wanted, undef, undef, undef);
@@ -46,8 +47,9 @@ export function listenLazily(joinArguments: string[], port: number, signal: Abor
   });
   return new Promise((resolve, reject) => {
     doorman.stdout?.once('data', () => resolve(server));
-    doorman.on('error', reject).once('exit', () => {
-      reject(new Error(`port ${port} cannot be opened in the sandbox`));
+    doorman.on('error', reject).once('exit', (status) => {
+      const cause = status ? getSystemErrorName(-status) : 'it has closed';
+      reject(new Error(`port ${port} cannot be opened in the sandbox: ${cause}`));
       if (!server.listening) server.close();
     });
   });
