@@ -7,6 +7,7 @@ import { detectEnforcement } from '../sandbox/level';
 import type { Session } from '../sessions/session';
 import { newId } from '../support/ids';
 import type { Origin } from '../workspace/landings';
+import type { AgentRule } from './agent-rules';
 import { Judge, type Verdict } from './judge';
 import type { Services } from './services';
 
@@ -22,6 +23,8 @@ export interface CallRequest {
   signal?: AbortSignal;
   /** Told as a review opens, for a caller that can show it. */
   waiting?(review: string): void;
+  /** For a command. */
+  agentRules?: AgentRule[];
   /** Places outside the workspace where the agent keeps its own notes for this conversation. */
   ownFiles?: { action: 'read' | 'write'; path: string }[];
 }

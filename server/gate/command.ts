@@ -1,3 +1,4 @@
+import { withAgentRules } from './agent-rules';
 import { ask, whyNot } from './ask';
 import { type Call, type Denied, traced } from './call';
 import type { CommandVerdict } from './judge';
@@ -13,7 +14,8 @@ export interface AdmittedCommand {
 }
 
 export function judgeCommand(call: Call, text: string): CommandVerdict {
-  const verdict = call.judge().command(text, call.request.cwd);
+  const { cwd, agentRules = [] } = call.request;
+  const verdict = withAgentRules(call.judge().command(text, cwd), agentRules);
   // In the sandbox it would fail for want of what the rule gives, so nobody is asked to approve that.
   return verdict.advice && verdict.effect !== 'deny'
     ? { ...verdict, effect: 'deny', reason: verdict.advice }
@@ -24,6 +26,7 @@ function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
   return [
     host && 'This command runs unconfined: outside the sandbox, with your files, credentials and network.',
     !host && call.level === 'checked' && 'This machine has no sandbox, so this command runs unconfined.',
+    host && call.request.cwd !== call.root && `It runs in ${call.request.cwd}.`,
     reveal.length > 0 && 'This command is given files that are otherwise hidden from agents.',
   ].filter((warning) => warning !== false);
 }

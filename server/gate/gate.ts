@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Session } from '../sessions/session';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
+import { canonicalOrSame } from '../workspace/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { Call, type CallRequest } from './call';
 import { confirmEdit } from './confirm-edit';
@@ -51,6 +52,14 @@ export class Gate {
       if (calls.size <= REMEMBERED_CALLS) break;
       if (!handed.edit) calls.delete(old);
     }
+  }
+
+  /** Whether a person has just approved the edit of `path` that the agent's tool is about to make. */
+  isApproved(session: Session, path: string): boolean {
+    const edits = [...(this.handed.get(session)?.values() ?? [])].flatMap(({ edit }) => edit ?? []);
+    return edits.some(
+      (edit) => edit.pinned && edit.verdict.effect === 'ask' && edit.change.path === canonicalOrSame(path),
+    );
   }
 
   /** The agent's report on a call. Returns what it must be told. */

@@ -32,6 +32,8 @@ export interface AccessRequest {
   /** The path is canonical already, and a link there is itself the target. */
   canonical?: boolean;
   isFolder?: boolean;
+  /** In place of asking git. */
+  ignored?: boolean;
 }
 
 /** Joins the facts of the file system to the engine. It keeps some, so make one for each call. */
@@ -98,6 +100,8 @@ export class Judge {
       ? this.file(action, isAbsolute(target) ? target : resolve(from, target), request.isFolder ?? false)
       : this.locate(action, target, from, request.isFolder);
     access.contents = contents;
+    const { ignored } = request;
+    if (ignored !== undefined) access.ignored = () => ignored;
     return access;
   }
 

@@ -20,6 +20,10 @@ const GIT_FOLDER = /[\\/]\.git([\\/]|$)/;
 /** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
 const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
 
+const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
+/** Tools put ignore files in their own folders. */
+const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
+
 export interface Finished extends Omit<CommandResult, 'release'> {
   /** The command, as a review names it. */
   text: string;
@@ -92,9 +96,14 @@ export class Landing {
     const { session, services } = this.call;
     const judge = this.call.judge();
     judge.prefetch(changes.map(({ path }) => path));
+    // Git's answer is no longer that of before the call, so a command must gain nothing by it.
+    const ignoresChanged =
+      landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
     const changedMeanwhile = new Set(stale);
     const ranks = rankChanges(changes, (change) => {
       let verdict = judge.access(accessOf(change));
+      if (ignoresChanged)
+        verdict = strictest([verdict, judge.access({ ...accessOf(change), ignored: false })]);
       if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
         verdict = {
           ...verdict,

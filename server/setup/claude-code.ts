@@ -28,6 +28,7 @@ function wantedHooks(launcher: string): Record<string, object> {
   const guard = `${command('PreToolUse')} || { echo "Airlock's hook did not allow this call." >&2; exit 2; }`;
   return {
     PreToolUse: { hooks: [{ type: 'command', command: guard, timeout: HOLD_TIMEOUT, onFailure: 'block' }] },
+    PermissionRequest: report('PermissionRequest', 'Write|Edit'),
     PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob'),
     PostToolUseFailure: report('PostToolUseFailure'),
     SessionStart: report('SessionStart'),

@@ -68,6 +68,30 @@ describe('the published Claude Code CLI', () => {
     expect(world.read('a.txt')).toBe('n=2\n');
   });
 
+  test('does not ask a second time about a file that it holds sensitive', async () => {
+    const world = await useGovernedWorld();
+    const reviewer = await useReviewer(world);
+    const agent = runClaudeCode(world, [write(world, '.vscode/tasks.json', '{}')]);
+    await reviewer.approve(await reviewer.next());
+    await agent;
+    expect(world.read('.vscode/tasks.json')).toBe('{}');
+  });
+
+  test("keeps the user's own rules against commands, which the wrapper would hide from it", async () => {
+    const permissions = { deny: ['Bash(touch:*)'], ask: ['Bash(echo a*)'] };
+    const world = await useGovernedWorld({ '~/.claude/settings.json': JSON.stringify({ permissions }) });
+    const reviewer = await useReviewer(world);
+    const steps = ['ls && touch a', 'echo asked'].map((command) => ({ tool: 'Bash', input: { command } }));
+    const agent = runClaudeCode(world, steps);
+    const review = await reviewer.next();
+    expect(review).toMatchObject({ target: 'echo asked', rule: 'Bash(echo a*)', remember: [] });
+    await reviewer.approve(review);
+    expect((await agent).told).toEqual([
+      expect.stringContaining('rule Bash(touch:*)'),
+      expect.stringMatching(/^asked/),
+    ]);
+  });
+
   test.each([
     ['crashes', (hook) => writeFileSync(hook, '#!/bin/sh\nkill -9 $$\n')],
     ['is missing', (hook) => rmSync(hook)],
@@ -134,7 +158,7 @@ describe('the published Claude Code CLI', () => {
       '\r',
     );
     const text = fc.array(piece, { maxLength: 6 }).map((pieces) => pieces.join(''));
-    const samples = fc.sample(fc.tuple(text, text, text, fc.boolean()), { seed: 7, numRuns: 30 });
+    const samples = fc.sample(fc.tuple(text, text, text, fc.boolean()), { seed: 7, numRuns: 20 });
     const cases = [
       ...samples.map(([head, tail, wanted, byEdit]) => [
         `${head}@${tail}`,

@@ -13,6 +13,7 @@ const EVENTS = [
   'SessionStart',
   'UserPromptSubmit',
   'PreToolUse',
+  'PermissionRequest',
   'PostToolUse',
   'PostToolUseFailure',
   'SessionEnd',
@@ -97,6 +98,12 @@ export const claudeCode: Adapter = {
         return null;
       case 'PreToolUse':
         return beforeTool(parse(toolMessage, raw), session, context);
+      case 'PermissionRequest': {
+        // Claude Code asks about some files whatever a hook has said, and a person answers only once.
+        const { file_path } = parse(toolMessage, raw).tool_input;
+        if (typeof file_path !== 'string' || !gate.isApproved(session, file_path)) return null;
+        return { hookSpecificOutput: { hookEventName: event, decision: { behavior: 'allow' } } };
+      }
       default:
         return afterTool(parse(toolMessage, raw), session, context);
     }

@@ -3,12 +3,18 @@ import { tmpdir } from 'node:os';
 import type { CallRequest } from '../../gate/call';
 import type { ToolMessage } from './messages';
 
+/** Its configuration folder, which holds `projects/PROJECT/TRANSCRIPT`. */
+export function configurationOf({ transcript_path }: ToolMessage): string | undefined {
+  const projects = dirname(dirname(transcript_path ?? ''));
+  return basename(projects) === 'projects' ? dirname(projects) : undefined;
+}
+
 /** Where Claude Code has its model read and write for its own purposes: plans, memory, skills and long outputs. */
-export function ownFiles({ transcript_path, session_id }: ToolMessage): CallRequest['ownFiles'] {
-  if (!transcript_path || !/^[\w-]+$/.test(session_id)) return [];
+export function ownFiles(message: ToolMessage): CallRequest['ownFiles'] {
+  const { transcript_path, session_id } = message;
+  const configuration = configurationOf(message);
+  if (!configuration || !transcript_path || !/^[\w-]+$/.test(session_id)) return [];
   const project = dirname(transcript_path);
-  if (basename(dirname(project)) !== 'projects') return [];
-  const configuration = dirname(dirname(project));
   const temporary = [...new Set(['/tmp', tmpdir()])].map((folder) =>
     join(folder, `claude-${process.getuid?.()}`, basename(project), session_id),
   );

@@ -11,6 +11,7 @@ import type { HookContext } from '../adapter';
 import { replaceEdit, writeEdit } from './edits';
 import { AGENT, type ToolAnswer, type ToolInput, type ToolMessage } from './messages';
 import { notebookEdit, notebookInput } from './notebook';
+import { ownRules } from './own-rules';
 import { excluding } from './search';
 import { DEFAULT_TIMEOUT, LONGEST_TIMEOUT, wrappedCommand } from './shell';
 
@@ -68,6 +69,7 @@ async function command(
   timeout: number | undefined,
   background: boolean,
 ): Promise<ToolAnswer> {
+  use.call.request.agentRules = ownRules(use.message, use.call.root, use.call.services.folders.home);
   const admitted = await gateCommand(use.call, text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const ticket = use.gate.tickets.issue({ admitted, timeout, background });
