@@ -19,14 +19,7 @@ const EVENTS = [
   'SessionEnd',
 ];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = [
-  'PermissionRequest',
-  'SubagentStart',
-  'SubagentStop',
-  'Stop',
-  'Notification',
-  'PreCompact',
-];
+const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
 
 function parse<Message>(schema: z.ZodType<Message>, message: unknown): Message {
   const parsed = schema.safeParse(message);
