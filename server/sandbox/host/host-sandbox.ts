@@ -7,6 +7,7 @@ import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { Checkpoint } from '../../workspace/checkpoint';
 import { commandEnvironment } from '../environment';
+import { isWithin } from '../linux/files';
 import type { Command, CommandResult, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
 import { Job } from './job';
 import { launch } from './launch';
@@ -17,6 +18,8 @@ const CLOSE_MILLISECONDS = 5000;
 export interface Start {
   argv: string[];
   env: Record<string, string>;
+  /** Paths that it cannot write, so that a change to one is somebody else's. */
+  locked?: string[];
 }
 
 /** Runs commands on the real files with no isolation, and finds their writes against a checkpoint. */
@@ -81,7 +84,7 @@ export class HostSandbox implements Sandbox {
     const { checkpoint } = this;
     for (const folder of [this.temporary, this.folder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     checkpoint.cover(command.plan.writable, [this.options.folder, ...command.plan.forbidden]);
-    const { argv, env } = await this.prepare(command);
+    const { argv, env, locked = [] } = await this.prepare(command);
     const taken = await checkpoint.take();
     const launched = await launch(
       { ...command, argv },
@@ -104,7 +107,7 @@ export class HostSandbox implements Sandbox {
       this.track(
         checkpoint.changes(taken).then((changes): CommandResult => ({
           status,
-          changes,
+          changes: changes.filter(({ path }) => !locked.some((outer) => isWithin(outer, path))),
           landed: true,
           stale: [],
           refused: [],

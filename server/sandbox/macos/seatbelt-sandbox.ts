@@ -48,7 +48,11 @@ export class SeatbeltSandbox extends HostSandbox {
       .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
       .map(([name, value]) => `${name}=${shellQuote(value)}`);
     const start = `unset AIRLOCK_START; export ${exported.join(' ')}; exec -- ${argv.map(shellQuote).join(' ')}`;
-    return { argv: ['/bin/bash', '--norc', '-c', wrapped], env: { PATH: SYSTEM_PATH, AIRLOCK_START: start } };
+    return {
+      argv: ['/bin/bash', '--norc', '-c', wrapped],
+      env: { PATH: SYSTEM_PATH, AIRLOCK_START: start },
+      locked: rules.denyWrite.filter((path) => !rules.allowWrite.some((root) => isWithin(path, root))),
+    };
   }
 
   /** A private home folder, with links to what may be read in the real one. Made before any command can reach it. */

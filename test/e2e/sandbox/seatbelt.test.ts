@@ -42,14 +42,14 @@ describe("the macOS sandbox, on its library's Linux back end", () => {
   });
 
   it('keeps decoys out of reach, also one that appears between commands', async () => {
-    const { run, write, home, base, airlockHome, read } = use({
+    const { run, home, base, airlockHome, read, ...world } = use({
       '.env': 'decoy',
       '~/token': 'decoy',
       '../other': 'decoy',
       open: 'plain',
     });
     await run('true');
-    write({ 'app/.env': 'decoy', [join(airlockHome, 'key')]: 'decoy' });
+    world.write({ 'app/.env': 'decoy', [join(airlockHome, 'key')]: 'decoy' });
     const { stdout, summary } = await run(
       `cat open .env app/.env ${home}/token ${base}/other ${airlockHome}/key; echo x >.env; echo x >${base}/other`,
     );
@@ -82,6 +82,14 @@ describe("the macOS sandbox, on its library's Linux back end", () => {
       plan: { env: ['BASH_ENV', 'MARK'] },
     });
     expect([stdout, exists('../mark')]).toEqual(['ran\n[]\n', false]);
+  });
+
+  it("does not take the user's edit of a hidden file for the command's", async () => {
+    const world = use({ '.env': 'old' });
+    const { stdin, done } = await world.start('echo new >a; cat', { input: null });
+    world.write({ '.env': 'mine' });
+    stdin.end();
+    expect((await done).summary).toEqual(['A a']);
   });
 
   it('has a terminal', async () => {

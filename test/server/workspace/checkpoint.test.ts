@@ -48,9 +48,9 @@ describe('a checkpoint', () => {
   });
 
   it("takes an edit between two commands as the next one's starting point", async () => {
-    const { run, write } = setUp({ a: '1', b: '1' });
+    const { run, ...world } = setUp({ a: '1', b: '1' });
     await run('true');
-    write({ a: 'mine', b: 'mine' });
+    world.write({ a: 'mine', b: 'mine' });
     const { summary, changes } = await run('echo more >>a');
     expect(summary).toEqual(['M a']);
     expect(String(bytesOf(changes[0].before))).toBe('mine');
@@ -78,11 +78,11 @@ describe('a checkpoint', () => {
   });
 
   it('holds a new large file apart from the real one', async () => {
-    const { checkpoint, write, end } = setUp({}, SMALL);
+    const { checkpoint, end, ...world } = setUp({}, SMALL);
     await checkpoint.take();
-    write({ big: 'x'.repeat(200) });
+    world.write({ big: 'x'.repeat(200) });
     const { changes } = await end();
-    write({ big: 'later' });
+    world.write({ big: 'later' });
     expect(String(bytesOf(changes[0].after))).toBe('x'.repeat(200));
   });
 
