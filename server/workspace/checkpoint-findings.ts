@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, readSync, writeFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { count, oneLine } from '../support/text';
 import type { Change, ChangeSet, Entry } from './change-set';
-import { breathe, type Seen, withScanned } from './checkpoint-scan';
+import { breathe, type Seen, type SeenFile, withScanned } from './checkpoint-scan';
 import type { CheckpointStore } from './checkpoint-store';
 import { fileEntry, sameEntry } from './entries';
 
@@ -15,6 +15,9 @@ export interface Difference {
   before: Seen | undefined;
   after: Seen | undefined;
 }
+
+/** What a move keeps. An inode's number alone is given out again at once. */
+const identity = ({ inode, size, modified }: SeenFile): string => `${inode} ${size} ${modified}`;
 
 function listed(paths: Set<string>): string {
   const names = [...paths].slice(0, 3).map((path) => oneLine(path));
@@ -39,14 +42,14 @@ export class Findings {
 
   async add(differences: Difference[], isOwnDoing: (change: Change) => boolean): Promise<void> {
     const uncopied = new Set(
-      differences.flatMap(({ before }) => (before?.type === 'file' && !before.copy ? before.inode : [])),
+      differences.flatMap(({ before }) => (before?.type === 'file' && !before.copy ? identity(before) : [])),
     );
     for (const difference of differences) {
       await breathe();
       const { path } = difference;
       // To put back the new name of a moved file, and not the old, would remove its only copy.
       const moved =
-        !difference.before && difference.after?.type === 'file' && uncopied.has(difference.after.inode);
+        !difference.before && difference.after?.type === 'file' && uncopied.has(identity(difference.after));
       const before = moved ? undefined : this.entryOf(difference.before);
       const after = before === undefined ? undefined : this.entryOf(difference.after, path);
       if (before === undefined || after === undefined) this.lost.add(path);
