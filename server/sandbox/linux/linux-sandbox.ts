@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { join } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
+import { newId } from '../../support/ids';
 import { Checkpoint } from '../../workspace/checkpoint';
 import type { Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
 import { removeTree } from './files';
@@ -21,9 +22,10 @@ function makeFolders(given: SandboxOptions, level: 'staged' | 'confined'): ViewO
   mkdirSync(join(given.folder, 'tmp'), { recursive: true, mode: 0o700 });
   const outer = realpathSync.native(given.folder);
   markOwner(outer);
-  const folder = join(outer, level);
+  // A daemon that was killed may have left its own in the same session's folder.
+  const folder = join(outer, newId(level));
   for (const name of ['home', 'shm', 'empty', 'caches']) mkdirSync(join(folder, name), { recursive: true });
-  writeFileSync(join(folder, 'unreadable'), '', { mode: 0, flag: 'wx' });
+  writeFileSync(join(folder, 'unreadable'), '', { mode: 0 });
   const options = { ...given, folder, temporary: join(outer, 'tmp') };
   if (level === 'confined') {
     const caches = findCaches(given.home, false);
