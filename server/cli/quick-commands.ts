@@ -12,6 +12,7 @@ export function addQuickCommands(program: Command): void {
     )
     .option('--session <id>', 'run in this open session, not in one of its own')
     .option('--agent <name>', 'the agent that rules and the trace see (default: terminal)')
+    .option('--trace-files', 'also record the files that it opens or fails to open; needs strace')
     .option('--strict', 'for CI: also exit 77 where any access was refused, or the teardown failed');
   program
     .command('hook <agent> [event]')

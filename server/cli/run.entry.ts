@@ -24,16 +24,15 @@ const options = {
   session: { type: 'string' },
   agent: { type: 'string' },
   strict: { type: 'boolean' },
+  'trace-files': { type: 'boolean' },
   ticket: { type: 'string' },
 } as const;
 
-function readArguments(args: string[]): {
-  argv: string[];
-  session?: string;
-  agent?: string;
+type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'ticket' | 'traceFiles'> & {
   strict?: boolean;
-  ticket?: string;
-} {
+};
+
+function readArguments(args: string[]): Arguments {
   try {
     // The command's own options start at its first word.
     const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
@@ -42,7 +41,8 @@ function readArguments(args: string[]): {
     const argv = first ? args.slice(first.index + Number(first.kind === 'option-terminator')) : [];
     if (argv.length === 0 && !values.ticket)
       throw new Error('name a command, as in `airlock run -- make test`');
-    return { ...values, argv };
+    const { 'trace-files': traceFiles, ...rest } = values;
+    return { ...rest, traceFiles, argv };
   } catch (error) {
     say(`airlock run: ${describeError(error)}`);
     process.exit(EXIT.usage);

@@ -8,6 +8,7 @@ import { dialDaemon } from '../client/start-daemon';
 import { restoreKept } from '../gate/kept';
 import { credentialPath, logPath, pidPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
+import { clearStaleSandboxes } from '../sandbox/open';
 import { refreshLaunchers } from '../setup/launchers';
 import { describeError } from '../support/errors';
 import { findFolders } from '../support/folders';
@@ -44,6 +45,7 @@ async function main(): Promise<void> {
   const wiring = new Wiring(folders);
   const { services } = wiring.gate;
   services.history.recover();
+  for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) console.error(problem);
   services.sessions.forgetOldConversations();
   restoreKept(services);
   refreshLaunchers(folders);

@@ -2,9 +2,10 @@ import type { RunRequest, RunResult } from '../protocol/run';
 import { describeError, Refusal } from '../support/errors';
 import { oneLine, shellQuote } from '../support/text';
 import { findWorkspace } from '../workspace/workspace';
-import { gateCommand } from './command';
+import { type AdmittedCommand, gateCommand } from './command';
 import { execute, type Launch, NO_RESULT } from './execution';
 import type { Gate } from './gate';
+import { OpenedFiles } from './opened-files';
 
 /** The process that runs `airlock run`. */
 export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
@@ -41,6 +42,23 @@ async function runTicket(
   return result;
 }
 
+/** As `execute`, and records the files that the command opens. Its changes come later, and replace those entries. */
+async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
+  const opened = new OpenedFiles(admitted.call);
+  const notes: string[] = [];
+  const result = await execute(admitted, {
+    ...launch,
+    argv: opened.around(launch.argv ?? ['bash', '-c', admitted.text]),
+    stopped() {
+      launch.stopped();
+      opened
+        .record()
+        .catch((error: unknown) => notes.push(`its opened files were not recorded: ${describeError(error)}`));
+    },
+  });
+  return { ...result, flawed: result.flawed || opened.refused, notes: [...result.notes, ...notes] };
+}
+
 /** A command that a person or a script typed, in the named session or one of its own. */
 async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promise<RunResult> {
   const { sessions, reviews, folders } = gate.services;
@@ -51,7 +69,6 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
         workspace: findWorkspace(cwd, folders.home),
         agent: request.agent ?? 'terminal',
       });
-  // Quoting the first word keeps `A=b` from being judged as an assignment.
   const text = argv.map(shellQuote).join(' ');
   const waiting = (review: string): void =>
     caller.waiting(review, attended && !reviews.reviewers.attends(session.workspace.repository));
@@ -66,8 +83,14 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
       waiting,
     });
     const ruling = await gateCommand(call, text);
+    const launch = {
+      ...caller,
+      env,
+      terminal,
+      argv: ruling.allowed && ruling.text === text ? argv : undefined,
+    };
     result = ruling.allowed
-      ? await execute(ruling, { ...caller, env, terminal, argv: ruling.text === text ? argv : undefined })
+      ? await (request.traceFiles ? executeTraced : execute)(ruling, launch)
       : { ...NO_RESULT, refused: true, flawed: true, notes: [ruling.reason] };
   } catch (error) {
     result = failed(error);

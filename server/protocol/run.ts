@@ -10,6 +10,7 @@ export interface RunRequest {
   argv: string[];
   session?: string;
   agent?: string;
+  traceFiles?: boolean;
   cwd: string;
   env: Record<string, string>;
   terminal: { columns: number; rows: number } | null;

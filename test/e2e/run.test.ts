@@ -247,6 +247,27 @@ describe('airlock run', () => {
     });
   });
 
+  describe('--trace-files', () => {
+    requires(needs.program('strace'));
+
+    test('records what a script opened, missed and was refused', async () => {
+      const world = useWorld({
+        'in/é "1"': '',
+        '.env': 'decoy',
+        'go.sh': 'cd in; cat ./*; cat none ../.env; true',
+      });
+      const args = ['--trace-files', '--', 'sh', 'go.sh'];
+      expect((await world.airlock(['run', ...args])).status).toBe(0);
+      const [{ accesses }] = await world.airlockJson(['trace']);
+      expect(Object.fromEntries(accesses.map(({ target, outcome }) => [target, outcome]))).toMatchObject({
+        'in/é "1"': 'executed',
+        'in/none': 'failed',
+        '.env': 'denied',
+      });
+      expect((await world.airlock(['run', '--strict', ...args])).status).toBe(77);
+    });
+  });
+
   describe("as Claude Code's shell", () => {
     requires(claudeCodeNeeds());
     const bash = (command, more?) => ({ tool: 'Bash', input: { command, ...more } });
