@@ -43,10 +43,11 @@ export function traced(verdict: Verdict, outcome: Outcome): TracedAccess {
   return { action, target, effect, outcome, rule, source };
 }
 
-/** A decision's reason, with where to find its rule. */
+/** A decision's reason, with where to find its rule and with no full stop. */
 export function explain({ reason, rule, source }: Decision): string {
   const origin = [rule && `rule ${rule}`, source].filter(Boolean).join(', ');
-  return origin ? `${reason} (${origin})` : reason;
+  const clause = reason.replace(/\.$/, '');
+  return origin ? `${clause} (${origin})` : clause;
 }
 
 /** One call on its way through the gate: who makes it, and how it is judged and recorded. */

@@ -19,11 +19,13 @@ interface Note {
   identity: SessionIdentity;
   whole: boolean;
   stale: string[];
+  /** It was on disk and was put back. It may be the user's own save, so no rule keeps them from restoring it. */
+  putBack?: boolean;
 }
 
 /** Lists a change set that did not land, so that a person can still apply it. */
 function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
-  const { heading, identity, whole, stale } = note;
+  const { heading, identity, whole, stale, putBack } = note;
   const session = services.sessions.standIn(identity);
   const call = new Call(
     services,
@@ -43,7 +45,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       const judge = call.judge();
       const judged = chosen.map((change) => ({ change, verdict: judge.access(accessOf(change)) }));
       const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
-      if (denied) throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
+      if (denied && !putBack) throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = tracedDiffs(call.root, changes, chosen);
       await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
@@ -62,7 +64,7 @@ export function keep(
   call: Call,
   heading: Heading,
   changes: ChangeSet,
-  how: Pick<Note, 'whole' | 'stale'>,
+  how: Pick<Note, 'whole' | 'stale' | 'putBack'>,
 ): void {
   const note: Note = { heading, identity: call.session.state.identity, ...how };
   let held: Held | null = null;

@@ -10,19 +10,15 @@ import { isOnDisk } from '../workspace/apply-plan';
 import { Conflict } from '../workspace/held-folder';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type Call, explain } from './call';
-import { accessOf, atLeastAsk, UNSAVED } from './change-access';
+import { accessOf } from './change-access';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
 import type { Verdict } from './judge';
 import { keep } from './kept';
+import { sortChanges, withoutOthers } from './sort-changes';
 
-const RANK = { allow: 0, ask: 1, deny: 2 };
 const GIT_FOLDER = /[\\/]\.git([\\/]|$)/;
 /** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
 const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
-
-const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
-/** Tools put ignore files in their own folders. */
-const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
 
 export interface Finished extends Omit<CommandResult, 'release'> {
   /** The command, as a review names it. */
@@ -39,7 +35,8 @@ export class Landing {
   /** Whether any landed otherwise than the command wrote it. */
   private altered = false;
   private landedAny = false;
-  private readonly verdicts = new Map<string, Verdict>();
+  private verdicts = new Map<string, Verdict>();
+  private readonly changes: ChangeSet;
   private readonly whole: boolean;
   private readonly ended = Date.now();
 
@@ -48,7 +45,9 @@ export class Landing {
     private readonly command: Finished,
   ) {
     const { gitFolder } = call.session.workspace;
-    this.whole = command.changes.some(
+    const { changes, landed, started } = command;
+    this.changes = landed ? withoutOthers(call, changes, started) : changes;
+    this.whole = this.changes.some(
       ({ path }) => GIT_FOLDER.test(path) || (gitFolder !== null && path.startsWith(gitFolder + sep)),
     );
   }
@@ -59,12 +58,19 @@ export class Landing {
   }
 
   async settle(): Promise<void> {
-    const { changes, refused, stale } = this.command;
+    const { changes } = this;
+    const { refused, stale } = this.command;
     for (const { path, why } of refused)
       this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
     if (changes.length === 0) return;
 
-    const [allowed, asked, denied] = this.sort();
+    const {
+      verdicts,
+      allow: allowed,
+      ask: asked,
+      deny: denied,
+    } = sortChanges(this.call, { ...this.command, changes });
+    this.verdicts = verdicts;
     if (this.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
       const cause =
         stale.length > 0
@@ -88,37 +94,6 @@ export class Landing {
     await (asked.length > 0
       ? this.call.services.history.withSnapshot(together ? changes : asked, settleAll)
       : settleAll([]));
-  }
-
-  /** The changes that are allowed, that ask, and that are denied. */
-  private sort(): [ChangeSet, ChangeSet, ChangeSet] {
-    const { changes, stale, landed } = this.command;
-    const { session, services } = this.call;
-    const judge = this.call.judge();
-    judge.prefetch(changes.map(({ path }) => path));
-    // Git's answer is no longer that of before the call, so a command must gain nothing by it.
-    const ignoresChanged =
-      landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
-    const changedMeanwhile = new Set(stale);
-    const ranks = rankChanges(changes, (change) => {
-      let verdict = judge.access(accessOf(change));
-      if (ignoresChanged)
-        verdict = strictest([verdict, judge.access({ ...accessOf(change), ignored: false })]);
-      if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
-        verdict = {
-          ...verdict,
-          effect: 'deny',
-          reason: 'it was changed by someone else while the command ran',
-        };
-      } else if (!landed && services.reviews.reviewers.isUnsaved(change.path)) {
-        verdict = atLeastAsk(verdict, UNSAVED);
-      }
-      if (verdict.effect === 'allow') session.carryOut(verdict);
-      this.verdicts.set(change.path, verdict);
-      return RANK[verdict.effect];
-    });
-    const ranked = (rank: number): ChangeSet => changes.filter((change) => ranks.get(change) === rank);
-    return [ranked(RANK.allow), ranked(RANK.ask), ranked(RANK.deny)];
   }
 
   private verdictsOf(changes: ChangeSet): Verdict[] {
@@ -170,7 +145,7 @@ export class Landing {
 
     const heading = await headingOf(this.call, this.question(changes));
     const traced = this.trace(changes, () => 'denied', diffs ? changes : [], []);
-    keep(this.call, heading, changes, { whole: this.whole, stale });
+    keep(this.call, heading, changes, { whole: this.whole, stale, putBack: landed });
     // Even where the trace cannot be written, what was refused must not stay.
     await traced.finally(() => landed && this.putBack(changes));
   }

@@ -56,6 +56,22 @@ describe.each([
     };
   }
 
+  it("does not take another call's write for the command's, and lets a person restore their own", async () => {
+    const world = await setUp();
+    const { done } = await world.begin(
+      'mkdir notes; touch notes/ready; until [ -e notes/go ]; do sleep 0.05; done',
+    );
+    await expect.poll(() => world.exists('notes/ready')).toBe(true);
+    const other = await world.begin('echo other > a.txt');
+    await world.answer('approve', (await world.next()).id);
+    await other.done;
+    world.write({ 'mine.lock': 'mine', 'notes/go': '' });
+
+    expect((await done).stderr).toMatch(/^Airlock: mine.lock was put back/m);
+    await world.answer('approve', (await world.kept())[0].id);
+    expect([world.read('a.txt'), world.read('mine.lock')]).toEqual(['other\n', 'mine']);
+  });
+
   it('finds writes, keeps them when approved, and undoes them', async () => {
     const world = await setUp();
     const { done } = await world.begin('sed -i s/old/new/ a.txt; rm b.txt; echo c >c.txt; echo out; exit 3');

@@ -2,8 +2,9 @@ import { cpSync, lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
-import { callTool, POLICY, useGovernedWorld } from '../support/hooks';
+import { callTool, callWrite, POLICY, useGovernedWorld } from '../support/hooks';
 import { projectRoot } from '../support/machine';
+import { useReviewer } from '../support/reviewer';
 import { useWorld } from '../support/world';
 
 const SETTINGS = '~/.claude/settings.json';
@@ -96,6 +97,29 @@ test('installed hooks outlive the copy of Airlock that installed them, and need 
   };
   expect(await callTool(bare, 'Read', { file_path: 'a.txt' })).toMatchObject({ decision: 'allow' });
   expect(await world.airlockJson(['trace'])).toHaveLength(1);
+});
+
+test('an older daemon gives way to a newer version once nothing waits, and the hooks follow', async () => {
+  const world = await useGovernedWorld();
+  const [{ version }] = await world.airlockJson(['daemon', 'start']);
+  cpSync(join(projectRoot, 'dist'), world.path('~/new'), { recursive: true });
+  for (const name of ['~/new/cli.js', '~/new/daemon.js']) {
+    world.write({ [name]: world.read(name).replaceAll(`"${version}"`, '"99.0.0"') });
+  }
+  const startNewer = async () =>
+    (await world.start(process.execPath, [world.path('~/new/airlock.js'), 'daemon', 'start']).done).stdout;
+  const reviewer = await useReviewer(world);
+  const reply = callWrite(world, 'a.txt', 'x');
+  const review = await reviewer.next();
+  expect(await startNewer()).toContain(`version ${version}`);
+
+  await reviewer.approve(review);
+  expect(await reply).toMatchObject({ decision: 'allow' });
+  await reviewer.client.closed;
+  expect(await startNewer()).toContain('version 99.0.0');
+  await world.airlock(['daemon', 'stop']);
+  await callTool(world, 'Read', { file_path: 'a.txt' });
+  expect(await world.airlockJson(['daemon', 'status'])).toMatchObject([{ version: '99.0.0' }]);
 });
 
 test("doctor names a project's off switch, with its fix", async () => {
