@@ -53,7 +53,7 @@ export interface CommandResult {
   /** Gives files that were only touched their new times, so that builds stay fresh. Call it where nothing was refused. */
   landTimes?(): Promise<void>;
   /** Frees the staged content, once it has landed or was copied. */
-  release(): Promise<void>;
+  release: () => Promise<void>;
 }
 
 export interface RunningCommand {

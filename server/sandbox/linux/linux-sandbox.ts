@@ -47,6 +47,7 @@ export class LinuxSandbox implements Sandbox {
   private readonly runs = new Set<Run>();
   private readonly servers: Server[] = [];
   private readonly problems: string[] = [];
+  private tidying: Promise<unknown> = Promise.resolve();
   private commands = 0;
   private isClosed = false;
 
@@ -89,6 +90,7 @@ export class LinuxSandbox implements Sandbox {
       await this.parts.session.close();
     }
     for (const server of this.servers.splice(0)) server.close();
+    await this.tidying;
     await removeTree(this.options.folder).catch((error: unknown) => this.problems.push(describeError(error)));
     return this.problems.splice(0);
   }
@@ -109,6 +111,10 @@ export class LinuxSandbox implements Sandbox {
         void untold.push(`Git's settings could not be copied into the sandbox: ${describeError(error)}.`),
     );
     const checkpoint = new Checkpoint(join(options.folder, 'checkpoint'), []);
-    return (this.parts = { options, session, checkpoint, loopback, ports, furnished, untold });
+    // Whatever this fails to remove goes with the sandbox's folder.
+    const leave = (work: Promise<void>): void => {
+      this.tidying = Promise.all([this.tidying, work.catch(() => {})]).then(() => {});
+    };
+    return (this.parts = { leave, options, session, checkpoint, loopback, ports, furnished, untold });
   }
 }

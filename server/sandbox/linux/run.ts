@@ -25,6 +25,8 @@ export interface Shared {
   checkpoint: Checkpoint;
   /** Resolves once the private home folder is filled. */
   furnished: Promise<void>;
+  /** Takes tidying that only `close` has to wait for. */
+  leave(work: Promise<void>): void;
   /** Notes that arose between commands. */
   untold: string[];
 }
@@ -103,7 +105,9 @@ export class Run {
     if (astray)
       notes.push(`${oneLine(astray)} is outside the workspace, so it exists only in this session's sandbox.`);
     if (ending.survivors) notes.push(SURVIVORS);
-    return { ...result, status: ending.status, notes: [...notes, ...result.notes] };
+    // The checkpoint must know of a release before the next command; staged files can go meanwhile.
+    const release = result.landed ? result.release : async () => this.shared.leave(result.release());
+    return { ...result, status: ending.status, notes: [...notes, ...result.notes], release };
   }
 
   private async clearAway(): Promise<void> {

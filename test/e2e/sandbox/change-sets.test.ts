@@ -58,7 +58,7 @@ describeForEachUser('a staged change set', () => {
     expect(readFileSync(result.stagedPath('new/bin'))).toEqual(Buffer.from([0, 255]));
     expect([box.read('a.txt'), box.exists('old/x'), box.exists('new')]).toEqual(['one\n', true, false]);
     await result.release();
-    expect(existsSync(result.stagedPath('a.txt'))).toBe(false);
+    await expect.poll(() => existsSync(result.stagedPath('a.txt'))).toBe(false);
   });
 
   it('equals what the same steps do to a plain copy', async () => {
