@@ -1,0 +1,140 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { describe, expect, it } from 'vitest';
+import { useSandbox } from '../support/linux-sandbox';
+import { needs, projectRoot, requires, testTool } from '../support/machine';
+import { airlockBin, useWorld } from '../support/world';
+import { expectRatio, timeInTurns } from './measure';
+
+const NODE_22 = join(projectRoot, '.cache/code-server/bin/node');
+const LIBRARY = join(
+  projectRoot,
+  'test/support/tools/node_modules/@anthropic-ai/sandbox-runtime/dist/index.js',
+);
+const SETTINGS = {
+  network: { allowedDomains: [], deniedDomains: [] },
+  filesystem: { denyRead: ['.env'], allowWrite: ['.'], denyWrite: [] },
+};
+/** Runs `true` through the library for each line of its input. */
+const WARM_LIBRARY = `
+  import { spawnSync } from 'node:child_process';
+  import { createInterface } from 'node:readline';
+  import { SandboxManager } from ${JSON.stringify(LIBRARY)};
+  await SandboxManager.initialize(${JSON.stringify(SETTINGS)});
+  for await (const _ of createInterface(process.stdin)) {
+    const { status } = spawnSync(await SandboxManager.wrapWithSandbox('true'), { shell: true });
+    SandboxManager.cleanupAfterCommand();
+    console.log(status);
+  }
+  await SandboxManager.reset();`;
+
+async function succeed(world, program, args, options?) {
+  const { status, stderr } = await world.start(program, args, options).done;
+  expect(status, stderr).toBe(0);
+}
+
+const airlockRun = (world, ...argv) => succeed(world, NODE_22, [airlockBin, 'run', '--', ...argv]);
+
+function fill(folder, folders, filesInEach) {
+  for (let number = 0; number < folders; number++) {
+    const inner = join(folder, `part${number % 40}`, `folder${number}`);
+    mkdirSync(inner, { recursive: true });
+    for (let file = 0; file < filesInEach; file++)
+      writeFileSync(join(inner, `file${file}.js`), `exports.n = ${number * filesInEach + file};\n`);
+  }
+}
+
+describe('the sandbox', () => {
+  requires(
+    needs.bubblewrap(),
+    needs.file(NODE_22),
+    needs.file(LIBRARY),
+    needs.program('socat'),
+    needs.program('rg'),
+  );
+
+  it('runs a command in a new session', async () => {
+    const world = useWorld({ '.env': 'decoy', '~/.srt-settings.json': JSON.stringify(SETTINGS) });
+    const [ours, theirs] = await timeInTurns([
+      () => airlockRun(world, 'true'),
+      () => succeed(world, NODE_22, [testTool('srt'), '-c', 'true']),
+    ]);
+    expectRatio('`airlock run -- true` against `srt -c true`', { ours, theirs, atMost: 0.4 });
+  });
+
+  it('runs a command in a warm session', async () => {
+    const box = useSandbox({ '.env': 'decoy' });
+    const peer = useWorld({ '.env': 'decoy' }).start(NODE_22, ['--input-type=module', '-e', WARM_LIBRARY], {
+      input: null,
+    });
+    const statuses = createInterface(peer.child.stdout)[Symbol.asyncIterator]();
+    const [ours, theirs] = await timeInTurns([
+      async () => {
+        const result = await box.run('true');
+        await result.release();
+        expect(result.status).toBe(0);
+      },
+      async () => {
+        peer.child.stdin.write('\n');
+        expect((await statuses.next()).value, peer.output.stderr).toBe('0');
+      },
+    ]);
+    peer.child.stdin.end();
+    await peer.done;
+    expectRatio("A warm command against sandbox-runtime's library", { ours, theirs, atMost: 0.5 });
+  });
+
+  it('runs a command among 100,000 files', async () => {
+    const [large, empty] = [useWorld(), useWorld()];
+    fill(large.path('src'), 5000, 20);
+    const [ours, theirs] = await timeInTurns(
+      [large, empty].map((world) => () => airlockRun(world, 'true')),
+      { rounds: 15 },
+    );
+    expectRatio('100,000 files against none', { ours, theirs, atMost: 2 });
+  });
+
+  it('stages and lands an install of 20,000 files', async () => {
+    const [staged, bare] = [useWorld(), useWorld()];
+    const install = ['npm', 'ci', '--offline', '--no-audit'];
+    const dependencies = {};
+    for (let number = 0; number < 100; number++) {
+      const name = `library${number}`;
+      const source = join(bare.base, name);
+      fill(join(source, 'package'), 10, 20);
+      writeFileSync(join(source, 'package/package.json'), JSON.stringify({ name, version: '1.0.0' }));
+      for (const world of [staged, bare])
+        execFileSync('tar', ['czf', world.path(`${name}.tgz`), '-C', source, 'package']);
+      dependencies[name] = `file:${name}.tgz`;
+    }
+    for (const world of [staged, bare]) {
+      world.write({
+        '.gitignore': 'node_modules\n',
+        'package.json': JSON.stringify({ name: 'app', dependencies }),
+      });
+      await succeed(world, 'npm', ['install', '--offline', '--no-audit']);
+    }
+
+    // Old installs are moved aside, since deleting them would be timed too.
+    let round = 0;
+    const afresh = (world, task) => async () => {
+      renameSync(world.path('node_modules'), join(world.base, `old${round++}`));
+      await task();
+    };
+    const [ours, theirs] = await timeInTurns(
+      [
+        afresh(staged, () => airlockRun(staged, ...install)),
+        afresh(bare, () => succeed(bare, install[0], install.slice(1))),
+      ],
+      { rounds: 3, warmUp: 1 },
+    );
+    expect(staged.exists('node_modules/library99/part9/folder9/file19.js')).toBe(true);
+    expectRatio('An install of 20,000 files, staged and landed, against a bare one', {
+      ours,
+      theirs,
+      atMost: 1.25,
+    });
+  });
+});
