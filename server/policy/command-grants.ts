@@ -6,7 +6,8 @@ import { escapeWord } from './command-pattern';
 const DESTRUCTIVE = 'rm rmdir mv dd shred truncate chmod chown kill pkill killall find rsync sudo doas su';
 const DESTRUCTIVE_SUBCOMMANDS =
   'push reset clean checkout restore rebase branch stash rm rmi delete destroy prune publish unpublish';
-const INTERPRETER = /^(python|pypy|node|deno|ruby|perl|php|lua|[a-z]{0,2}sh|g?awk|sed|osascript|eval)[\d.]*$/;
+export const INTERPRETER =
+  /^(python|pypy|node|deno|ruby|perl|php|lua|[a-z]{0,2}sh|g?awk|sed|osascript|eval)[\d.]*$/;
 /** Their arguments only choose among the project's own tests and sources. */
 const RUNNERS = 'pytest jest vitest mocha tsc eslint prettier ruff mypy rspec';
 /** What they do is in the word that follows them. */

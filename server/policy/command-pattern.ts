@@ -1,6 +1,13 @@
 import { type Arguments, parseArguments } from '../shell/arguments';
 import { baseName, literal, type SimpleCommand, type Word } from '../shell/command';
-import { escapeWildcard, matchesWildcard, parseWildcard, PatternError, type Wildcard } from './wildcard';
+import {
+  escapeWildcard,
+  matchesWildcard,
+  parseWildcard,
+  PatternError,
+  remembering,
+  type Wildcard,
+} from './wildcard';
 
 export interface CommandPattern {
   /** As written, with wildcards and escapes. */
@@ -11,7 +18,9 @@ export interface CommandPattern {
   options: { name: Wildcard; value: Wildcard | null }[];
 }
 
-export function parseCommandPattern(text: string): CommandPattern {
+export const parseCommandPattern = remembering(parsePattern);
+
+function parsePattern(text: string): CommandPattern {
   const words = splitWords(text);
   const [program, ...rest] = words;
   if (!program) throw new PatternError('a command pattern starts with a program');

@@ -3,12 +3,13 @@ import { PRESET_PREFIX, PRESETS } from '../../policy-schema/presets';
 import type { PolicySpec } from '../../policy-schema/schema';
 import { type Action, ACTIONS, type Effect, type Finding } from '../protocol/decision';
 import { BUILT_IN_PREFIX } from './built-in';
+import { respell } from './fixes';
 import { type LayerName, parsePolicy, type PolicyFile } from './parse';
 import type { Rule } from './rule';
 import { shownPath } from './site';
 import { didYouMean } from './spelling';
 import { obtain } from './wildcard';
-import { type KeyPath, START } from './yaml';
+import { type FixableFinding, type KeyPath, START } from './yaml';
 
 const MAX_FILES = 32;
 
@@ -24,7 +25,7 @@ interface Content extends Settings {
 export interface Layer extends Content {
   /** The text of each file and preset that was read, the first file first. */
   texts: Map<string, string>;
-  findings: Finding[];
+  findings: FixableFinding[];
 }
 
 /** A file's text, or why there is none. */
@@ -40,14 +41,27 @@ const emptyContent = (): Content => ({
   trace: {},
 });
 
+export function parsePreset(name: string, text: string): PolicyFile {
+  return obtain(parsedPresets, name, () => parsePolicy(name, text, 'workspace'));
+}
+
 export function errorsOf({ findings }: Layer): Finding[] {
   return findings.filter(({ severity }) => severity === 'error');
 }
 
-/** `entry` is an absolute path or a preset. The sources of rules inside `root` are shown from there. */
-export function loadLayer(entry: string, name: LayerName, root: string, read: ReadFile): Layer {
+/**
+ * `entry` is an absolute path or a preset. The sources of rules inside `root` are shown from there.
+ * `parse` lets a caller keep what was parsed.
+ */
+export function loadLayer(
+  entry: string,
+  name: LayerName,
+  root: string,
+  read: ReadFile,
+  parse = parsePolicy,
+): Layer {
   const texts = new Map<string, string>();
-  const findings: Finding[] = [];
+  const findings: FixableFinding[] = [];
   const loaded = new Map<string, Content>();
 
   function open(file: string): PolicyFile | { problem: string } {
@@ -57,14 +71,23 @@ export function loadLayer(entry: string, name: LayerName, root: string, read: Re
       : read(file);
     if (typeof text !== 'string') return text;
     texts.set(file, text);
-    const parse = (): PolicyFile => parsePolicy(file, text, name);
-    return isPreset ? obtain(parsedPresets, file, parse) : parse();
+    return isPreset ? parsePreset(file, text) : parse(file, text, name);
   }
 
   function load({ yaml, spec }: PolicyFile): Content {
     const { file } = yaml;
-    const report = (severity: Finding['severity'], code: string, message: string, path: KeyPath): void =>
-      void findings.push({ file, range: yaml.rangeOf(path), severity, code, message });
+    function report(
+      severity: Finding['severity'],
+      code: string,
+      message: string,
+      path: KeyPath,
+      typed = '',
+      known: Iterable<string> = [],
+    ): void {
+      const range = yaml.rangeOf(path);
+      const fix = respell(range, typed, known);
+      findings.push({ file, range, severity, code, message, ...(fix && { fix }) });
+    }
     for (const finding of yaml.findings) findings.push(finding);
     let inherited = emptyContent();
     if (!spec) return inherited;
@@ -72,7 +95,14 @@ export function loadLayer(entry: string, name: LayerName, root: string, read: Re
     for (const [index, target] of (spec.extends ?? []).entries()) {
       const path = target.startsWith(PRESET_PREFIX) ? target : resolve(dirname(file), target);
       const fail = (code: string, why: string): void =>
-        report('error', code, `cannot extend \`${target}\`: ${why}`, ['extends', index]);
+        report(
+          'error',
+          code,
+          `cannot extend \`${target}\`: ${why}`,
+          ['extends', index],
+          target,
+          PRESETS.keys(),
+        );
       if (!texts.has(path)) {
         const parent =
           texts.size < MAX_FILES ? open(path) : { problem: `a layer has at most ${MAX_FILES} files` };
@@ -90,7 +120,7 @@ export function loadLayer(entry: string, name: LayerName, root: string, read: Re
         report('error', 'built-in-rule', 'a built-in rule cannot be disabled', ['disable', index]);
       } else if (!names.has(disabled)) {
         const message = `no inherited rule is named \`${disabled}\`${didYouMean(disabled, names)}`;
-        report('warning', 'unknown-rule', message, ['disable', index]);
+        report('warning', 'unknown-rule', message, ['disable', index], disabled, names);
       }
     }
     const rules = inherited.rules.filter((rule) => !spec.disable?.includes(rule.name));

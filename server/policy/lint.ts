@@ -1,6 +1,8 @@
-import type { PolicySpec, RuleSpec } from '../../policy-schema/schema';
-import type { Action } from '../protocol/decision';
+import { isScalar } from 'yaml';
+import type { PolicySpec, RuleSpec, TestSpec } from '../../policy-schema/schema';
+import { type Action, ACTIONS } from '../protocol/decision';
 import { BUILT_IN_PREFIX } from './built-in';
+import { rewrite, scalarText } from './fixes';
 import type { LayerName } from './parse';
 import { patternProblem } from './patterns';
 import { actionsOf, isFileAction } from './rule';
@@ -59,11 +61,36 @@ export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
     for (const [index, text] of (rule[key] ?? []).entries()) {
       const problem =
         key === 'reveal' ? revealProblem(text) : patternProblem(key === 'except' ? first : key, text);
-      const doubt = problem || key === 'reveal' ? null : doubtAbout(rule, first, text, key === 'except');
-      if (problem) yaml.report('error', 'invalid-pattern', problem, yaml.rangeOf([...at, key, index]));
-      if (doubt) yaml.report('warning', doubt.code, doubt.message, yaml.rangeOf([...at, key, index]));
+      const doubt =
+        problem || key === 'reveal'
+          ? null
+          : doubtAbout(rule, first, text, key === 'except', () => isScalar(yaml.nodeAt([...at, key])));
+      if (problem) {
+        const range = yaml.rangeOf([...at, key, index]);
+        const meant = mended(first, text);
+        const fix =
+          key === 'reveal' || patternProblem(first, meant) ? undefined : rewrite(range, scalarText(meant));
+        yaml.report('error', 'invalid-pattern', problem, range, fix);
+      } else if (doubt) {
+        const range = yaml.rangeOf([...at, key, index]);
+        yaml.report(
+          'warning',
+          doubt.code,
+          doubt.message,
+          range,
+          doubt.meant ? rewrite(range, doubt.meant) : undefined,
+        );
+      }
     }
   }
+}
+
+/** What an invalid pattern probably stands for. */
+function mended(action: Action, text: string): string {
+  if (isFileAction(action)) return text.replaceAll('\\', '/');
+  if (action === 'tool') return text.replace(/^mcp__(.+?)__/, '$1/');
+  if (action !== 'net') return text;
+  return /^[^:/]*[a-z]\//i.test(text) ? `https://${text}` : text.replace(/^\./, '*.').replace(/[?#].*/s, '');
 }
 
 function revealProblem(path: string): string | null {
@@ -71,21 +98,28 @@ function revealProblem(path: string): string | null {
   return isPlain ? null : '`reveal` names single files inside the workspace, without wildcards';
 }
 
-/** Patterns that are valid, but seldom mean what their author thinks. */
+/** Patterns that are valid, but seldom mean what their author thinks. `meant` is YAML to put in their place. */
 function doubtAbout(
   rule: RuleSpec,
   action: Action,
   text: string,
   isException: boolean,
-): { code: string; message: string } | null {
+  isAlone: () => boolean,
+): { code: string; message: string; meant?: string } | null {
   if (action === 'run' && /[^\s\\]:\*$/.test(text) && !/\brun\b/.test(text)) {
     return {
       code: 'colon-star',
       message: 'a pattern covers further words by itself; `:*` matches only a colon',
+      meant: scalarText(text.slice(0, -2)),
     };
   }
   if (/^[^{"']*, /.test(text)) {
-    return { code: 'missing-brackets', message: `this is one pattern; a list is written \`[${text}]\`` };
+    const items = text.split(/, +/).map(scalarText);
+    return {
+      code: 'missing-brackets',
+      message: `this is one pattern; a list is written \`[${text}]\``,
+      meant: isAlone() ? `[${items.join(', ')}]` : undefined,
+    };
   }
   if (!isFileAction(action)) return null;
   if (text.startsWith('!')) {
@@ -95,14 +129,16 @@ function doubtAbout(
     };
   }
   if (/^\$|^%\w+%/.test(text)) {
+    const fromHome = text.replace(/^(\$HOME|\$\{HOME\}|%USERPROFILE%)(?=\/|$)/, '~');
     return {
+      meant: fromHome === text ? undefined : scalarText(fromHome),
       code: 'literal-variable',
       message: 'variables are not expanded; `~/` starts at the home folder',
     };
   }
   if (rule.effect === 'deny' && !isException && /^[^/]*\*[^/]*$/.test(text) && !/^\*+$/.test(text)) {
     const message = `\`${text}\` covers the workspace's top folder only; \`**/${text}\` covers every folder`;
-    return { code: 'root-only-pattern', message };
+    return { code: 'root-only-pattern', message, meant: scalarText(`**/${text}`) };
   }
   return null;
 }
@@ -125,6 +161,17 @@ function checkSecrets(yaml: YamlFile, { secrets = [] }: PolicySpec, layer: Layer
         : patternProblem('net', text);
       if (problem) error('invalid-pattern', problem, 'net', at);
     }
+  }
+}
+
+export function checkTest(yaml: YamlFile, at: KeyPath, test: TestSpec): void {
+  const [first, second] = ACTIONS.filter((action) => test[action] !== undefined);
+  if (!first) {
+    const message = 'a test needs one of read, write, delete, run, net, tool and delegate';
+    yaml.report('error', 'no-target', message, yaml.rangeOf([...at, 'expect'], 'key'));
+  } else if (second) {
+    const message = `\`${first}\` and \`${second}\` need a test each`;
+    yaml.report('error', 'mixed-targets', message, yaml.rangeOf([...at, second], 'key'));
   }
 }
 

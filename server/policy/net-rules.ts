@@ -14,7 +14,7 @@ import {
 import { parsePathPattern } from './path-pattern';
 import { PathTrie } from './path-trie';
 import { loosens, type Match, patternsOf, type Rule, withoutExcepted } from './rule';
-import { PatternError, type Wildcard, WildcardIndex } from './wildcard';
+import { PatternError, remembering, type Wildcard, WildcardIndex } from './wildcard';
 
 interface NetPattern {
   /** Over a name, or over an address's bits. */
@@ -31,10 +31,13 @@ interface Entry extends NetPattern {
   except: boolean;
 }
 
-export function parseNetPattern(text: string): NetPattern {
+export const parseNetPattern = remembering(parsePattern);
+
+function parsePattern(text: string): NetPattern {
   const scheme = HAS_SCHEME.exec(text)?.[1]?.toLowerCase();
   if (!scheme) {
-    const { host, port } = ipaddr.isValidCIDR(text) ? { host: text, port: null } : splitPort(text);
+    const { host, port } =
+      text.includes('/') && ipaddr.isValidCIDR(text) ? { host: text, port: null } : splitPort(text);
     return { ...parseHost(host), port, scheme: null, path: null };
   }
   if (/[?#]/.test(text)) throw new PatternError('a URL is matched without its query, so leave that out');

@@ -1,10 +1,13 @@
+import { isMap } from 'yaml';
 import type * as z from 'zod';
-import { policySchema, type PolicySpec, ruleSchema, toJsonSchema } from '../../policy-schema/schema';
+import { policySchema, type PolicySpec, ruleSchema } from '../../policy-schema/schema';
 import { ACTIONS } from '../protocol/decision';
-import { checkRule, checkSettings } from './lint';
+import { respell, rewrite, scalarText } from './fixes';
+import { shapeAt } from './format';
+import { checkRule, checkSettings, checkTest } from './lint';
 import { countAlternatives } from './path-pattern';
 import { didYouMean } from './spelling';
-import { type KeyPath, START, YamlFile } from './yaml';
+import { type Fix, type KeyPath, type Range, START, YamlFile } from './yaml';
 
 export type LayerName = 'machine' | 'user' | 'workspace';
 
@@ -56,11 +59,19 @@ export function parsePolicy(file: string, text: string, layer: LayerName): Polic
     if (!rule) continue;
     if (names.has(rule.name)) {
       const message = `another rule in this file is named \`${rule.name}\``;
-      yaml.report('error', 'duplicate-name', message, yaml.rangeOf(['rules', index, 'name']));
+      const range = yaml.rangeOf(['rules', index, 'name']);
+      yaml.report(
+        'error',
+        'duplicate-name',
+        message,
+        range,
+        rewrite(range, scalarText(`${rule.name}-${index + 1}`)),
+      );
     }
     names.add(rule.name);
     checkRule(yaml, ['rules', index], rule);
   }
+  for (const [index, test] of (spec?.tests ?? []).entries()) checkTest(yaml, ['tests', index], test);
   if (spec) checkSettings(yaml, spec, layer);
   return { yaml, spec };
 }
@@ -92,14 +103,16 @@ function valueAt(value: unknown, path: KeyPath): unknown {
 function reportIssue(yaml: YamlFile, issue: z.core.$ZodIssue, root: unknown): void {
   const { path } = issue;
   if (issue.code === 'unrecognized_keys') {
-    const known = keysAt(path);
+    const known = shapeAt(path)?.keys ?? [];
     for (const key of issue.keys.slice(0, MAX_SHAPE_FINDINGS)) {
       const advice = didYouMean(key, known) || `; the keys here are ${known.join(', ')}`;
+      const range = yaml.rangeOf([...path, key], 'key');
       yaml.report(
         'error',
         'unknown-key',
         `unknown key \`${key}\`${advice}`,
-        yaml.rangeOf([...path, key], 'key'),
+        range,
+        respell(range, key, known),
       );
     }
     return;
@@ -107,18 +120,26 @@ function reportIssue(yaml: YamlFile, issue: z.core.$ZodIssue, root: unknown): vo
   const key = path.findLast((step) => typeof step === 'string');
   const subject = key === undefined ? 'a policy' : `\`${key}\``;
   const value = valueAt(root, path);
-  const report = (code: string, message: string): void =>
-    yaml.report('error', code, message, yaml.rangeOf(path));
+  // A map that lacks a key can be long, so only its first line is marked.
+  const range = value === undefined ? firstLine(yaml, path) : yaml.rangeOf(path);
+  const report = (code: string, message: string, fix?: Fix): void =>
+    yaml.report('error', code, message, range, fix);
 
   if (key === 'version' && path.length === 1) {
-    if (value === undefined) report('missing-key', 'a policy starts with `version: 1`');
-    else report('unknown-version', 'this Airlock reads only `version: 1`, with no quotes around the number');
+    if (value === undefined) report('missing-key', 'a policy starts with `version: 1`', addVersion(yaml));
+    else
+      report(
+        'unknown-version',
+        'this Airlock reads only `version: 1`, with no quotes around the number',
+        value === '1' ? rewrite(range, '1') : undefined,
+      );
   } else if (value === undefined) {
     report('missing-key', `${subject} is missing`);
   } else if (issue.code === 'invalid_value') {
     const words = issue.values.map(String);
-    const advice = typeof value === 'string' ? didYouMean(value, words) : '';
-    report('invalid-value', `${subject} must be one of ${words.join(', ')}${advice}`);
+    const typed = typeof value === 'string' ? value : '';
+    const message = `${subject} must be one of ${words.join(', ')}${didYouMean(typed, words)}`;
+    report('invalid-value', message, respell(range, typed, words));
   } else if (issue.code === 'invalid_type' && issue.message.startsWith('Invalid input')) {
     const advice =
       issue.expected === 'string' && value ? '; put quotes around text that holds `{` or `: `' : '';
@@ -128,12 +149,16 @@ function reportIssue(yaml: YamlFile, issue: z.core.$ZodIssue, root: unknown): vo
   }
 }
 
-let jsonSchema: unknown;
+function firstLine(yaml: YamlFile, path: KeyPath): Range {
+  const range = yaml.rangeOf(path);
+  const start = yaml.offsetAt(range.start);
+  return range.end.line === range.start.line ? range : yaml.span([start, yaml.lineEnd(start)]);
+}
 
-/** The keys that the format has for the map at this path. */
-function keysAt(path: KeyPath): string[] {
-  const steps = path.flatMap((step): PropertyKey[] =>
-    typeof step === 'number' ? ['anyOf', 0] : ['properties', step],
-  );
-  return Object.keys(valueAt((jsonSchema ??= toJsonSchema()), [...steps, 'properties']) ?? {});
+function addVersion(yaml: YamlFile): Fix | undefined {
+  const root = yaml.nodeAt([]);
+  if (isMap(root) && (root.flow || root.has('version'))) return undefined;
+  const { start } = yaml.rangeOf([]);
+  const newText = `version: 1\n${' '.repeat(start.character)}`;
+  return { title: 'Add version: 1', edits: [{ range: { start, end: start }, newText }] };
 }

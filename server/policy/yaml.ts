@@ -21,6 +21,13 @@ const MAX_ALIAS_USES = 1000;
 export type KeyPath = readonly PropertyKey[];
 export type Range = Finding['range'];
 
+/** Edits to a finding's own file that put it right. */
+export interface Fix {
+  title: string;
+  edits: { range: Range; newText: string }[];
+}
+export type FixableFinding = Finding & { fix?: Fix };
+
 export const START: Range = { start: { line: 0, character: 0 }, end: { line: 0, character: 0 } };
 
 const QUOTE_ADVICE = 'put quotes around a value that starts with `*` or `!`';
@@ -33,22 +40,25 @@ const ADVICE: Record<string, [code: string, message: string]> = {
 
 /** A YAML text with the position of each value, and whatever is wrong with it. */
 export class YamlFile {
-  readonly findings: Finding[] = [];
+  readonly findings: FixableFinding[] = [];
   /** Undefined where the text cannot be read. */
   readonly value: unknown;
   readonly document: Document | undefined;
+  /** Without a byte order mark. Offsets count in this. */
+  readonly text: string;
   private readonly lines = new LineCounter();
 
   constructor(
     readonly file: string,
     text: string,
   ) {
+    this.text = text.replace(/^\uFEFF/, '');
     const refusal = refuse(text);
     if (refusal) {
       this.findings.push({ file, range: START, severity: 'error', ...refusal });
       return;
     }
-    this.document = parseDocument(text.replace(/^\uFEFF/, ''), {
+    this.document = parseDocument(this.text, {
       lineCounter: this.lines,
       merge: true,
       // The parser's own check compares every key with every other.
@@ -68,6 +78,48 @@ export class YamlFile {
 
   /** Where a value, or its key, stands. For one that is missing, where its nearest parent does. */
   rangeOf(path: KeyPath, part: 'key' | 'value' = 'value'): Range {
+    const { node, key } = this.locate(path);
+    const isEmpty = !isNode(node) || node.range?.[0] === node.range?.[1];
+    const shown = (part === 'key' || isEmpty) && key ? key : node;
+    return isNode(shown) && shown.range ? this.span(shown.range) : START;
+  }
+
+  /** The node of a value. For one that is missing, that of its nearest parent. */
+  nodeAt(path: KeyPath): unknown {
+    return this.locate(path).node;
+  }
+
+  report(severity: Finding['severity'], code: string, message: string, range: Range, fix?: Fix): void {
+    this.findings.push({ file: this.file, range, severity, code, message, ...(fix && { fix }) });
+  }
+
+  span([start = 0, end = 0]: readonly number[]): Range {
+    const position = (offset: number): Position => {
+      const { line, col } = this.lines.linePos(Math.min(offset, this.text.length));
+      return { line: Math.max(line - 1, 0), character: Math.max(col - 1, 0) };
+    };
+    return { start: position(start), end: position(end) };
+  }
+
+  offsetAt({ line, character }: Position): number {
+    const start = this.lines.lineStarts[line] ?? this.text.length;
+    return Math.min(start + character, this.lineEnd(start));
+  }
+
+  lineStart(offset: number): number {
+    return offset <= 0 ? 0 : this.text.lastIndexOf('\n', offset - 1) + 1;
+  }
+
+  lineEnd(offset: number): number {
+    const end = this.text.indexOf('\n', offset);
+    return end < 0 ? this.text.length : end;
+  }
+
+  nextLineStart(offset: number): number {
+    return Math.min(this.lineEnd(offset) + 1, this.text.length);
+  }
+
+  private locate(path: KeyPath): { node: unknown; key: unknown } {
     let node: unknown = this.document?.contents;
     let key: unknown;
     for (const step of path) {
@@ -79,13 +131,7 @@ export class YamlFile {
       if (!pair && !child) break;
       [node, key] = [child, pair?.key];
     }
-    const isEmpty = !isNode(node) || node.range?.[0] === node.range?.[1];
-    const shown = (part === 'key' || isEmpty) && key ? key : node;
-    return isNode(shown) && shown.range ? this.span(shown.range) : START;
-  }
-
-  report(severity: Finding['severity'], code: string, message: string, range: Range): void {
-    this.findings.push({ file: this.file, range, severity, code, message });
+    return { node, key };
   }
 
   private resolved(node: unknown): unknown {
@@ -147,15 +193,28 @@ export class YamlFile {
   }
 
   private fail(offsets: readonly number[], code: string, message: string): void {
-    this.report('error', code, message, this.span(offsets));
+    const [start = 0] = offsets;
+    const fix =
+      code === 'needs-quotes' ? this.quote(start) : code === 'tab-indent' ? this.untab() : undefined;
+    this.report('error', code, message, this.span(offsets), fix);
   }
 
-  private span([start = 0, end = 0]: readonly number[]): Range {
-    const position = (offset: number): Position => {
-      const { line, col } = this.lines.linePos(offset);
-      return { line: Math.max(line - 1, 0), character: Math.max(col - 1, 0) };
-    };
-    return { start: position(start), end: position(end) };
+  /** The parser ends such a value at its first brace or comma, so the text says where it really ends. */
+  private quote(start: number): Fix | undefined {
+    const value = /^(?:\{[^{}\s]*\}|\[[^[\]\s]*\]|[^\s,\]}]| (?=[^\s#,\]}]))+/.exec(
+      this.text.slice(start, Math.min(this.lineEnd(start), start + 1024)),
+    )?.[0];
+    if (!value) return undefined;
+    const range = this.span([start, start + value.length]);
+    return { title: 'Put it in quotes', edits: [{ range, newText: `'${value.replaceAll("'", "''")}'` }] };
+  }
+
+  private untab(): Fix {
+    const edits = [...this.text.matchAll(/^ *\t[ \t]*/gm)].map(({ 0: indent, index }) => ({
+      range: this.span([index, index + indent.length]),
+      newText: indent.replaceAll('\t', '  '),
+    }));
+    return { title: 'Indent with spaces', edits };
   }
 }
 

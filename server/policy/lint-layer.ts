@@ -1,0 +1,214 @@
+import { join } from 'node:path';
+import { ACTIONS, type Action, type Level, LEVELS } from '../protocol/decision';
+import { INTERPRETER } from './command-grants';
+import { parseCommandPattern } from './command-pattern';
+import { removeItem, rewrite } from './fixes';
+import { type Layer, statedDefault } from './layer';
+import { extremesOf, mayOverlap } from './overlap';
+import { literalNames, parsePathPattern } from './path-pattern';
+import type { Policy } from './policy';
+import { type Access, actionsOf, isFileAction, type Match, type Rule } from './rule';
+import type { RuleSet } from './rule-set';
+import { isWithin, type Site } from './site';
+import type { Fix, FixableFinding, KeyPath, YamlFile } from './yaml';
+
+/** Where a rule is written. */
+export interface RulePlace {
+  yaml: YamlFile;
+  at: KeyPath;
+}
+
+/** A layer without errors, and what is known of the place where it is to hold. */
+export interface LayerFacts {
+  layer: Layer;
+  /** The layer, compiled with the built-in rules alone. */
+  policy: Policy;
+  level: Level;
+  /** The rules of the layer's own files. A preset's are not among them. */
+  places: Map<Rule, RulePlace>;
+}
+
+interface Doubt {
+  code: string;
+  message: string;
+  path: KeyPath;
+  part?: 'key';
+  fix?: Fix;
+}
+
+/** Comparing each target with each exception is cut off here. */
+const MAX_PAIRS = 2500;
+
+/** Warnings about what rules mean together, and on this machine. */
+export function lintRules(facts: LayerFacts): FixableFinding[] {
+  const { layer, policy, places } = facts;
+  const { site, pool } = policy;
+  return [...places].flatMap(([rule, place]) =>
+    [
+      ...neverDecides(rule, place, pool.rules, site),
+      ...idleExceptions(rule, place, site),
+      ...loosenedDefault(rule, place, layer),
+      ...wideAllowances(rule, site),
+      ...beyondLevel(rule, facts.level),
+    ].map(({ path, part, ...doubt }): FixableFinding => {
+      const range = place.yaml.rangeOf([...place.at, ...path], part);
+      return { file: place.yaml.file, range, severity: 'warning', ...doubt };
+    }),
+  );
+}
+
+export function alwaysRestricts({ effect, when, args, methods, origin, holds }: Rule): boolean {
+  if (origin === 'built-in') return effect === 'deny';
+  return (effect === 'deny' || effect === 'ask') && !(when ?? args ?? methods ?? holds);
+}
+
+function* neverDecides(rule: Rule, { yaml, at }: RulePlace, rules: RuleSet, site: Site): Iterable<Doubt> {
+  const doubt = (why: string): Doubt => ({
+    code: 'never-decides',
+    message: `this rule never decides what it names: ${why}`,
+    path: ['name'],
+    fix: removeItem(yaml, at, 'Remove this rule'),
+  });
+  const actions = actionsOf(rule);
+  if (rule.except && actions.every((action) => rule[action]?.every((text) => rule.except?.includes(text)))) {
+    return yield doubt('`except` takes all of it out');
+  }
+  if (rule.effect !== 'allow' && rule.effect !== 'ask') return;
+  // What a rule gives still holds where another one asks.
+  const gives = rule.host ?? rule.live ?? rule.reveal ?? rule.label ?? rule.limit ?? rule.private;
+  const beats = ({ rule: other, direct, guessed }: Match): boolean =>
+    !guessed &&
+    alwaysRestricts(other) &&
+    (other.effect === 'deny' || (rule.effect === 'allow' && direct && !gives));
+
+  const winners = new Set<string>();
+  for (const action of actions) {
+    for (const text of rule[action] ?? []) {
+      const winner = coveringRule(extremesOf(action, text, site), rules, beats, (other) =>
+        leavesNothingOut(other, action, text, site),
+      );
+      if (!winner) return;
+      winners.add(`\`${winner.name}\`${winner.source ? ` (${winner.source})` : ''}`);
+    }
+  }
+  yield doubt(`the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`);
+}
+
+function coveringRule(
+  [first, ...rest]: Access[],
+  rules: RuleSet,
+  beats: (match: Match) => boolean,
+  isWhole: (rule: Rule) => boolean,
+): Rule | undefined {
+  const matching = (access: Access): Rule[] =>
+    rules
+      .matches(access)
+      .filter(beats)
+      .map(({ rule }) => rule);
+  return (first ? matching(first) : []).find(
+    (rule) => rest.every((access) => matching(access).includes(rule)) && isWhole(rule),
+  );
+}
+
+function leavesNothingOut(rule: Rule, action: Action, text: string, site: Site): boolean {
+  // A preset's exceptions at any depth are not meant for what lies beneath a file such as `.env`.
+  const namesFile = rule.origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace('**/', ''));
+  return namesFile || !rule.except?.some((exception) => mayOverlap(action, text, exception, site));
+}
+
+function* idleExceptions(rule: Rule, { yaml, at }: RulePlace, site: Site): Iterable<Doubt> {
+  const [action] = actionsOf(rule);
+  if (!action || !rule.except) return;
+  const targets = actionsOf(rule).flatMap((each) => rule[each] ?? []);
+  if (targets.length * rule.except.length > MAX_PAIRS) return;
+  for (const [index, text] of rule.except.entries()) {
+    if (targets.some((target) => mayOverlap(action, target, text, site))) continue;
+    const advice = isFileAction(action)
+      ? "; an exception starts at the workspace's root, as a target does"
+      : '';
+    yield {
+      code: 'idle-exception',
+      message: `\`${text}\` is outside all that this rule names, so it takes nothing out${advice}`,
+      path: ['except', index],
+      fix: removeItem(yaml, [...at, 'except', index], 'Remove this exception'),
+    };
+  }
+}
+
+function* loosenedDefault(rule: Rule, { yaml, at }: RulePlace, layer: Layer): Iterable<Doubt> {
+  // A file with no defaults at all is meant to be extended.
+  if (rule.effect !== 'ask' || !ACTIONS.some((action) => layer.defaults[action])) return;
+  const action = actionsOf(rule).find((each) => (statedDefault(layer, each)?.effect ?? 'deny') === 'deny');
+  if (!action) return;
+  yield {
+    code: 'ask-loosens-default',
+    message: `the default for ${action} is deny, so this rule opens what it names to a review`,
+    path: ['effect'],
+    fix:
+      (rule.host ?? rule.live ?? rule.reveal ?? rule.limit ?? rule.private)
+        ? undefined
+        : rewrite(yaml.rangeOf([...at, 'effect']), 'deny'),
+  };
+}
+
+function* wideAllowances(rule: Rule, site: Site): Iterable<Doubt> {
+  if (rule.effect !== 'allow') return;
+  for (const action of actionsOf(rule)) {
+    for (const [index, text] of (rule[action] ?? []).entries()) {
+      const reach = wideReach(rule, action, text, site);
+      if (reach) yield { code: 'wide-allow', message: `this allows ${reach}`, path: [action, index] };
+    }
+  }
+}
+
+function wideReach(rule: Rule, action: Action, text: string, site: Site): string | null {
+  if (isFileAction(action)) {
+    if (!/^[~/{]/.test(text)) return null;
+    const coversHome = parsePathPattern(text).some(({ start, segments }) => {
+      const names = literalNames(segments);
+      const isAll = segments.slice(names.length).every((segment) => segment === '**' || segment.glob === '*');
+      return (
+        start !== 'workspace' &&
+        isAll &&
+        isWithin(join(start === 'home' ? site.home : '/', ...names), site.home)
+      );
+    });
+    return coversHome ? 'the whole home folder, with every credential that no other rule denies' : null;
+  }
+  if (action === 'net')
+    return /^(\w+:\/\/)?\*(:\d+)?\/?\**$|\/0$/.test(text) ? 'sending data to any host' : null;
+  if (action === 'tool') return /^\*(\/\*)?$/.test(text) ? 'every tool of every server' : null;
+  if (action !== 'run') return null;
+  if (text === '*') return `every command, even ${rule.host ? 'on the host' : 'where there is no sandbox'}`;
+  const runsCode = rule.host && INTERPRETER.test(parseCommandPattern(text).baseName.join(''));
+  return runsCode
+    ? 'any code on the host, with your credentials: an agent chooses what an interpreter runs'
+    : null;
+}
+
+function* beyondLevel(rule: Rule, level: Level): Iterable<Doubt> {
+  if (level === 'staged' || (rule.effect !== 'deny' && rule.effect !== 'ask')) return;
+  for (const action of actionsOf(rule)) {
+    const isUnseen = level === 'checked' && (action === 'read' || action === 'net');
+    const isLate =
+      (action === 'write' || action === 'delete') && (level === 'checked' || rule.effect === 'ask');
+    if (!isUnseen && !isLate) continue;
+    const gap = isUnseen
+      ? `nothing holds a running command to this \`${action}\` rule`
+      : "a command's writes land first, and this rule can only have them put back";
+    const message = `commands run at level ${level} here, where ${gap}; \`airlock doctor\` says why`;
+    return yield { code: 'beyond-level', message, path: [action], part: 'key' };
+  }
+}
+
+/** A level that this machine does not reach denies every command. */
+export function lintRequiredLevel(
+  yaml: YamlFile,
+  required: Level | undefined,
+  level: Level,
+): FixableFinding[] {
+  if (!required || LEVELS.indexOf(required) <= LEVELS.indexOf(level)) return [];
+  const message = `commands run at level ${level} here, so all are denied; \`airlock doctor\` says why`;
+  const range = yaml.rangeOf(['sandbox', 'require']);
+  return [{ file: yaml.file, range, severity: 'warning', code: 'beyond-level', message }];
+}
