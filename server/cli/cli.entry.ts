@@ -4,6 +4,7 @@ import { addCheckCommand } from './check';
 import { addDaemonCommand } from './daemon';
 import { addDoctorCommand } from './doctor';
 import { addInitCommands } from './init';
+import { addLspCommand } from './lsp';
 import { EXIT, say } from './output';
 import { addPolicyCommand } from './policy';
 import { addQuickCommands } from './quick-commands';
@@ -29,6 +30,7 @@ const commands = [
   addPolicyCommand,
   addTraceCommand,
   addSessionCommand,
+  addLspCommand,
   addDaemonCommand,
 ];
 for (const add of commands) add(program);

@@ -1,25 +1,29 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { describeFinding, layerFiles, lintFile } from '../config/lint';
-import { Refusal } from '../support/errors';
-import { findFolders } from '../support/folders';
+import { describeFinding } from '../config/lint';
+import { examine } from '../language/findings';
+import { toSarif } from '../language/sarif';
 import { count } from '../support/text';
-import { findWorkspace } from '../workspace/workspace';
 import { EXIT, print, printJson, say } from './output';
+import { draftsOf } from './policy-drafts';
 
-export function lint(file: string | undefined, { json }: { json?: boolean }): void {
-  const folders = findFolders();
+export interface LintOptions {
+  json?: boolean;
+  sarif?: boolean;
+  strict?: boolean;
+}
+
+export async function lint(file: string | undefined, { json, sarif, strict }: LintOptions): Promise<void> {
   const cwd = process.cwd();
-  if (file && !existsSync(file)) throw new Refusal(`there is no file ${file}`);
-  const files = file ? [resolve(file)] : layerFiles(findWorkspace(cwd, folders.home).root, folders);
-  if (files.length === 0) throw new Refusal('this workspace has no policy; `airlock init` writes one');
-
-  const findings = files.flatMap((path) => lintFile(path, folders));
-  for (const finding of findings) {
-    if (json) printJson(finding);
-    else print(describeFinding(finding, cwd));
-  }
+  const drafts = draftsOf(file);
+  const findings = (await Promise.all(drafts.map(examine))).flatMap((result) => result.findings);
   const errors = findings.filter(({ severity }) => severity === 'error').length;
-  if (!json) say(`${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`);
-  if (errors > 0) process.exitCode = EXIT.finding;
+
+  if (sarif) {
+    printJson(toSarif(findings, drafts[0]?.workspace.root ?? cwd));
+  } else if (json) {
+    findings.forEach(printJson);
+  } else {
+    for (const finding of findings) print(describeFinding(finding, cwd));
+    say(`${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`);
+  }
+  if ((strict ? findings.length : errors) > 0) process.exitCode = EXIT.finding;
 }

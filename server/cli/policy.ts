@@ -1,16 +1,55 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { LintOptions } from './policy-lint';
+import type { ReplayOptions } from './policy-replay';
+import type { SuggestOptions } from './policy-suggest';
+import { withQueryOptions } from './trace-query';
 
 export function addPolicyCommand(program: Command): void {
-  const policy = program.command('policy').description('check and trust policy files');
+  const policy = program.command('policy').description('check, test, improve and trust policy files');
 
   policy
     .command('lint')
     .description('find mistakes in a policy file')
     .argument('[file]', "by default, each layer's file")
     .option('--json', 'print a JSON object for each finding')
-    .action(async (file: string | undefined, options: { json?: boolean }) => {
+    .addOption(new Option('--sarif', 'print a SARIF log').conflicts('json'))
+    .option('--strict', 'exit 1 for warnings too')
+    .action(async (file: string | undefined, options: LintOptions) => {
       const { lint } = await import('./policy-lint');
-      lint(file, options);
+      await lint(file, options);
+    });
+
+  policy
+    .command('test')
+    .description("run a policy's tests")
+    .argument('[file]', "by default, each layer's file")
+    .option('--json', 'print a JSON object for each test')
+    .action(async (file: string | undefined, options: { json?: boolean }) => {
+      const { test } = await import('./policy-test');
+      test(file, options);
+    });
+
+  withQueryOptions(policy.command('replay'))
+    .description('list the past decisions that a policy would make differently')
+    .argument('[file]', "by default, the workspace's policy")
+    .option(
+      '--calls <file>',
+      "replay the saved output of `airlock trace --json`, in place of this machine's traces",
+    )
+    .option('--json', 'print a JSON object for each of them')
+    .action(async (file: string | undefined, options: ReplayOptions) => {
+      const { replay } = await import('./policy-replay');
+      await replay(file, options);
+    });
+
+  withQueryOptions(policy.command('suggest'))
+    .description('propose rules that would have spared the reviews that were approved')
+    .argument('[file]', "by default, the workspace's policy")
+    .option('--write', 'add them to the file')
+    .option('--json', 'print a JSON object for each rule, in place of the diff')
+    .action(async (file: string | undefined, options: SuggestOptions) => {
+      const { suggest } = await import('./policy-suggest');
+      await suggest(file, options);
     });
 
   policy

@@ -1,5 +1,4 @@
 import { basename, dirname } from 'node:path';
-import { loadLayer } from '../policy/layer';
 import type { LayerName } from '../policy/parse';
 import { shownPath } from '../policy/site';
 import type { Finding } from '../protocol/decision';
@@ -15,20 +14,9 @@ export function layerFiles(root: string, folders: Folders): string[] {
 }
 
 /** A file in an `.airlock` folder is a workspace's. Any other may hold every setting. */
-function layerOf(file: string, folders: Folders): LayerName {
+export function layerOf(file: string, folders: Folders): LayerName {
   if (file === folders.machinePolicy) return 'machine';
   return basename(dirname(file)) === '.airlock' && dirname(file) !== folders.config ? 'workspace' : 'user';
-}
-
-/** The findings of a file and of those that it extends, each file's from top to bottom. */
-export function lintFile(file: string, folders: Folders): Finding[] {
-  const { findings, texts } = loadLayer(file, layerOf(file, folders), dirname(file), (path) =>
-    path === file ? readFirstFile(path, readPolicyFile) : readPolicyFile(path),
-  );
-  const order = [...texts.keys()];
-  return findings.toSorted(
-    (a, b) => order.indexOf(a.file) - order.indexOf(b.file) || a.range.start.line - b.range.start.line,
-  );
 }
 
 /** One line, in the form that editors and terminals link. */

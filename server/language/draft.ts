@@ -1,0 +1,107 @@
+import { basename, dirname, isAbsolute } from 'node:path';
+import { readFirstFile, readPolicyFile, userPolicyPath } from '../config/files';
+import { layerOf } from '../config/lint';
+import { workspacePolicyPath } from '../config/starter';
+import { errorsOf, type Layer, loadLayer, type ReadFile } from '../policy/layer';
+import type { RulePlace } from '../policy/lint-layer';
+import { type LayerName, parsePolicy, type PolicyFile } from '../policy/parse';
+import { compilePolicy, type Layers, type Policy } from '../policy/policy';
+import type { Rule } from '../policy/rule';
+import { shownPath, type Site } from '../policy/site';
+import { Refusal } from '../support/errors';
+import type { Folders } from '../support/folders';
+import { findWorkspace, type Workspace, workspaceAt } from '../workspace/workspace';
+import type { Surroundings } from './surroundings';
+
+/** The workspace that a policy file is about: its own, or else that of `folder`. */
+export function workspaceFor(file: string, folder: string, folders: Folders): Workspace {
+  if (layerOf(file, folders) === 'workspace') return workspaceAt(dirname(dirname(file)));
+  try {
+    return findWorkspace(folder, folders.home);
+  } catch (error) {
+    if (error instanceof Refusal) return workspaceAt(dirname(file));
+    throw error;
+  }
+}
+
+/** A policy file with all that it extends, as it is written now: trusted or not, saved or not. */
+export class Draft {
+  readonly name: LayerName;
+  readonly layer: Layer;
+  /** The layer's own files, the first one first. Presets are not among them. */
+  readonly files = new Map<string, PolicyFile>();
+  readonly isValid: boolean;
+  private knownSite?: Site;
+  private knownPlaces?: Map<Rule, RulePlace>;
+
+  constructor(
+    readonly entry: string,
+    readonly workspace: Workspace,
+    readonly surroundings: Surroundings,
+    read: ReadFile = readPolicyFile,
+    parse = parsePolicy,
+  ) {
+    this.name = layerOf(entry, surroundings.folders);
+    this.layer = loadLayer(
+      entry,
+      this.name,
+      workspace.root,
+      (path) => (path === entry && basename(path) === 'policy.yaml' ? readFirstFile(path, read) : read(path)),
+      (file, text, layer) => {
+        const parsed = parse(file, text, layer);
+        this.files.set(file, parsed);
+        return parsed;
+      },
+    );
+    this.isValid = errorsOf(this.layer).length === 0;
+  }
+
+  get site(): Site {
+    const files = [...this.layer.texts.keys()].filter((file) => isAbsolute(file));
+    return (this.knownSite ??= this.surroundings.site(this.workspace, files));
+  }
+
+  /** Where each rule in force is written, unless a preset has it. */
+  get places(): Map<Rule, RulePlace> {
+    if (this.knownPlaces) return this.knownPlaces;
+    const byKey = new Map(this.layer.rules.map((rule) => [rule.key, rule]));
+    this.knownPlaces = new Map();
+    for (const [file, { yaml, spec }] of this.files) {
+      const shown = this.shown(file);
+      for (const [index, { name }] of (spec?.rules ?? []).entries()) {
+        const rule = byKey.get(`${shown}#${name}`);
+        if (rule) this.knownPlaces.set(rule, { yaml, at: ['rules', index] });
+      }
+    }
+    return this.knownPlaces;
+  }
+
+  /** A file as a decision's `source` names it. */
+  shown(file: string): string {
+    return shownPath(this.workspace.root, file);
+  }
+
+  /** With the built-in rules only, so that it means the same on every machine. It must be valid. */
+  alone(): Policy {
+    return compilePolicy({ user: this.layer }, this.site);
+  }
+
+  /** With this machine's other layers. A file of no layer takes the workspace's place. It must be valid. */
+  inPlace(): Policy {
+    const { folders } = this.surroundings;
+    const { root } = this.workspace;
+    const entries: Record<LayerName, string> = {
+      machine: folders.machinePolicy,
+      user: userPolicyPath(folders),
+      workspace: workspacePolicyPath(root),
+    };
+    const names = Object.keys(entries) as LayerName[];
+    const own = names.find((name) => entries[name] === this.entry) ?? 'workspace';
+    const layers: Layers = { [own]: this.layer };
+    for (const name of names.filter((other) => other !== own)) {
+      const layer = loadLayer(entries[name], name, root, readPolicyFile);
+      if (errorsOf(layer).length === 0) layers[name] = layer;
+    }
+    return compilePolicy(layers, this.site);
+  }
+}

@@ -1,0 +1,105 @@
+import { STRICTNESS } from '../policy/decide';
+import type { PastDecision } from '../protocol/language';
+import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
+import { findTraces, type Query, readCalls } from '../trace/find';
+import { inBrief } from '../trace/fold';
+
+/** A traced call, with as much more as is known of it. */
+export interface PastCall extends TracedCall {
+  args?: CallDetails['args'];
+  /** How a person answered its reviews, if one did. */
+  answer?: 'approved' | 'denied';
+}
+
+/** One access of a call. */
+export interface PastAccess extends Pick<
+  TracedAccess,
+  'action' | 'target' | 'effect' | 'rule' | 'source' | 'outcome' | 'kind' | 'connection'
+> {
+  call: PastCall;
+  /** Set for a call whose record shows the decision of one of its accesses, which may be stricter than its own. */
+  isUpperBound?: boolean;
+}
+
+export function accessesOf(call: PastCall): PastAccess[] {
+  const { action, target, effect, rule, source, outcome } = call;
+  const accesses = call.accesses.map((access) => ({ ...access, call }));
+  if (accesses.some((access) => access.action === action && access.target === target)) return accesses;
+  const isUpperBound = accesses.some(
+    (access) => STRICTNESS[access.effect] > 0 && access.effect === effect && access.rule === rule,
+  );
+  return [{ action, target, effect, rule, source, outcome, call, isUpperBound }, ...accesses];
+}
+
+export function decisionOf({ call, action, target, effect, rule }: PastAccess): PastDecision {
+  return {
+    session: call.session,
+    call: call.id,
+    time: call.time,
+    agent: call.agent,
+    action,
+    target,
+    effect,
+    rule,
+  };
+}
+
+function pastCall(details: CallDetails): PastCall {
+  const answers = details.answers.filter(({ approver }) => approver !== null).map(({ answer }) => answer);
+  const isApproved =
+    answers.length > 0 && answers.every((answer) => answer === 'approved') && !details.undone;
+  return {
+    ...inBrief(details),
+    args: details.action === 'tool' ? details.args : undefined,
+    answer: isApproved ? 'approved' : answers.includes('denied') ? 'denied' : undefined,
+  };
+}
+
+/** What agents did in one workspace. A trace is read again only once it has grown. */
+export class History {
+  private traces = new Map<string, { size: number; calls: PastCall[] }>();
+  private known: PastAccess[] = [];
+
+  constructor(
+    private readonly state: string,
+    private readonly root: string,
+    private readonly query: Query = {},
+    /** Older sessions are left out once there are this many calls. */
+    private readonly enough = Infinity,
+  ) {}
+
+  /** Session by session, oldest first. The same array until something is added. */
+  accesses(): PastAccess[] {
+    const traces: typeof this.traces = new Map();
+    let total = 0;
+    let hasChanged = false;
+    for (const trace of findTraces(this.state, this.root, this.query).reverse()) {
+      if (total >= this.enough) break;
+      let read = this.traces.get(trace.folder);
+      if (read?.size !== trace.size) {
+        read = { size: trace.size, calls: readCalls(trace, this.query).map(pastCall) };
+        hasChanged = true;
+      }
+      traces.set(trace.folder, read);
+      total += read.calls.length;
+    }
+    if (hasChanged || traces.size !== this.traces.size) {
+      this.known = [...traces.values()].reverse().flatMap(({ calls }) => calls.flatMap(accessesOf));
+    }
+    this.traces = traces;
+    return this.known;
+  }
+}
+
+/** The accesses that each rule decided, by `file#name`: one for each call. */
+export function decisionsByRule(accesses: PastAccess[]): Map<string, PastAccess[]> {
+  const byRule = new Map<string, PastAccess[]>();
+  for (const access of accesses) {
+    if (access.rule === null || access.source === null || access.isUpperBound) continue;
+    const key = `${access.source.replace(/:\d+$/, '')}#${access.rule}`;
+    const decided = byRule.get(key) ?? [];
+    if (decided.at(-1)?.call !== access.call) decided.push(access);
+    byRule.set(key, decided);
+  }
+  return byRule;
+}

@@ -1,0 +1,95 @@
+import type { TestSpec } from '../../policy-schema/schema';
+import { type Asker, Judge } from '../gate/judge';
+import type { Policy } from '../policy/policy';
+import type { YamlFile } from '../policy/yaml';
+import { ACTIONS } from '../protocol/decision';
+import type { TestResult } from '../protocol/language';
+import { oneLine } from '../support/text';
+import type { Draft } from './draft';
+
+const NOON = 12 * 60;
+
+/** Judges for one asker after another, and asks git only once about each path. */
+export function judgeFor(
+  { workspace, surroundings }: Draft,
+  policy: Policy,
+): (asker: Partial<Asker>) => Judge {
+  const nobody = {
+    agent: undefined,
+    user: undefined,
+    task: undefined,
+    labels: [],
+    time: new Date(),
+    level: 'staged',
+    grants: [],
+    owns: () => false,
+    used: () => 0,
+  } satisfies Asker;
+  const asker: Asker = { ...nobody };
+  const judge = new Judge({ policy, workspace, folders: surroundings.folders, asker });
+  return (next) => {
+    Object.assign(asker, nobody, next);
+    return judge;
+  };
+}
+
+export type LocatedResult = TestResult & { yaml: YamlFile; index: number };
+
+/** The tests of every file of a valid draft, each held against the whole of it. */
+export function runTests(draft: Draft): LocatedResult[] {
+  const tests = [...draft.files.values()].flatMap(({ yaml, spec }) =>
+    (spec?.tests ?? []).map((test, index) => ({ yaml, test, index })),
+  );
+  if (tests.length === 0) return [];
+  const judge = judgeFor(draft, draft.alone());
+  judge({}).prefetch(tests.flatMap(({ test }) => test.read ?? test.write ?? test.delete ?? []));
+  return tests.map(({ yaml, test, index }) => ({
+    file: yaml.file,
+    range: yaml.rangeOf(['tests', index]),
+    ...runTest(test, judge),
+    yaml,
+    index,
+  }));
+}
+
+export function publicResult({ yaml, index, ...result }: LocatedResult): TestResult {
+  return result;
+}
+
+function runTest(
+  test: TestSpec,
+  judge: (asker: Partial<Asker>) => Judge,
+): Omit<TestResult, 'file' | 'range'> {
+  const action = ACTIONS.find((each) => test[each] !== undefined) ?? 'read';
+  const target = test[action] ?? '';
+  const { agent, user, task, labels = [], level = 'staged', own = false, cwd = '.', method, args } = test;
+  const time = new Date(2001, 0, 15, 0, test.time ?? NOON);
+  const { effect, rule, source, reason } = judge({
+    agent,
+    user,
+    task,
+    labels,
+    level,
+    time,
+    owns: () => own,
+  }).access({
+    action,
+    target,
+    cwd,
+    method,
+    args,
+  });
+
+  const passed = effect === test.expect && (test.rule === undefined || test.rule === rule);
+  const wanted = test.rule === undefined ? test.expect : `${test.expect} by rule \`${test.rule}\``;
+  const got = rule === null ? effect : `${effect} by rule \`${rule}\``;
+  return {
+    name: test.name ?? `${test.expect} ${action} ${oneLine(target)}`,
+    passed,
+    expected: test.expect,
+    effect,
+    rule,
+    source,
+    message: passed ? null : `expected ${wanted}, but got ${got}${source ? ` (${source})` : ''}: ${reason}`,
+  };
+}

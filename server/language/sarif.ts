@@ -1,0 +1,38 @@
+import { pathToFileURL } from 'node:url';
+import { isWithin, shownPath } from '../policy/site';
+import type { FixableFinding, Range } from '../policy/yaml';
+
+const regionOf = ({ start, end }: Range): object => ({
+  startLine: start.line + 1,
+  startColumn: start.character + 1,
+  endLine: end.line + 1,
+  endColumn: end.character + 1,
+});
+
+/** A SARIF 2.1.0 log. Files beneath `root` are named from there, as code scanning services expect. */
+export function toSarif(findings: FixableFinding[], root: string): object {
+  const results = findings.map(({ file, range, severity, code, message, fix }) => {
+    const artifactLocation = {
+      uri: isWithin(root, file)
+        ? shownPath(root, file).split('/').map(encodeURIComponent).join('/')
+        : pathToFileURL(file).href,
+    };
+    const replacements = fix?.edits.map((edit) => ({
+      deletedRegion: regionOf(edit.range),
+      insertedContent: { text: edit.newText },
+    }));
+    return {
+      ruleId: code,
+      level: severity,
+      // Square brackets would make a link.
+      message: { text: message.replace(/[[\]]/g, '\\$&') },
+      locations: [{ physicalLocation: { artifactLocation, region: regionOf(range) } }],
+      fixes: fix && [
+        { description: { text: fix.title }, artifactChanges: [{ artifactLocation, replacements }] },
+      ],
+    };
+  });
+  const rules = [...new Set(findings.map(({ code }) => code))].map((id) => ({ id }));
+  const driver = { name: 'Airlock', version: AIRLOCK_VERSION, rules };
+  return { version: '2.1.0', runs: [{ tool: { driver }, columnKind: 'utf16CodeUnits', results }] };
+}

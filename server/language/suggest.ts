@@ -1,0 +1,104 @@
+import type { CommandVerdict, Verdict } from '../gate/judge';
+import { freeName, type NewRule } from '../policy/add-rules';
+import { isExactGrant } from '../policy/command-grants';
+import { parseCommandPattern } from '../policy/command-pattern';
+import { patternProblem } from '../policy/patterns';
+import { compilePolicy } from '../policy/policy';
+import { obtain } from '../policy/wildcard';
+import { type Action, ACTIONS, type Effect, type GrantScope } from '../protocol/decision';
+import { Refusal } from '../support/errors';
+import { MAX_PATTERN_LENGTH } from '../../policy-schema/values';
+import type { Draft } from './draft';
+import type { PastCall } from './history';
+import { judgeFor } from './policy-tests';
+import type { Verdicts } from './replay';
+
+export interface Suggestion extends NewRule {
+  /** How many of the approved calls needed it. */
+  calls: number;
+}
+
+const NOUNS: Record<Action, string> = {
+  read: 'reads',
+  write: 'writes',
+  delete: 'deletions',
+  run: 'commands',
+  net: 'hosts',
+  tool: 'tools',
+  delegate: 'subagents',
+};
+
+const partsOf = (verdict: Verdict | CommandVerdict): Verdict[] =>
+  'parts' in verdict ? verdict.parts : [verdict];
+
+const namesIn = ({ layer }: Draft): Set<string> => new Set(layer.rules.map(({ name }) => name));
+
+function isWritable({ action, pattern }: GrantScope): boolean {
+  const isWhole = !pattern.includes('[redacted]') && pattern === pattern.trim();
+  return isWhole && pattern.length <= MAX_PATTERN_LENGTH && patternProblem(action, pattern) === null;
+}
+
+/** A grant for `rm -r build` covers those words alone. A rule would cover further operands too. */
+function widensAsRule({ action, pattern }: GrantScope): boolean {
+  return action === 'run' ? isExactGrant(parseCommandPattern(pattern).words) : pattern === '.';
+}
+
+/**
+ * `allow` rules for what a person approved and the draft would still ask about by default.
+ * What a rule asks about is left out, since no `allow` beats it, and so is what a person has also denied.
+ */
+export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
+  const approved = new Map<string, GrantScope & { calls: Set<PastCall> }>();
+  const denied = new Set<string>();
+  for (const [{ call, outcome }, verdict] of verdicts) {
+    if (!call.answer) continue;
+    for (const { effect, rule, grant } of partsOf(verdict)) {
+      if (effect !== 'ask' || rule !== null || !grant) continue;
+      const key = JSON.stringify(grant);
+      if (call.answer === 'denied') denied.add(key);
+      else if (outcome !== 'denied')
+        obtain(approved, key, () => ({ ...grant, calls: new Set<PastCall>() })).calls.add(call);
+    }
+  }
+  const scopes = [...approved]
+    .filter(([key, scope]) => !denied.has(key) && isWritable(scope) && !widensAsRule(scope))
+    .map(([, scope]) => scope);
+  const taken = namesIn(draft);
+  return ACTIONS.flatMap((action): Suggestion[] => {
+    const own = scopes.filter((scope) => scope.action === action);
+    if (own.length === 0) return [];
+    const patterns = own.map(({ pattern }) => pattern).sort();
+    const calls = new Set(own.flatMap((scope) => [...scope.calls])).size;
+    return [{ name: freeName(`approved-${NOUNS[action]}`, taken), effect: 'allow', action, patterns, calls }];
+  });
+}
+
+/** The narrowest rule for one access, or a rule with the pattern of a grant. */
+export function ruleFor(
+  draft: Draft,
+  effect: Effect,
+  subject: { action: Action; target: string } | GrantScope,
+): NewRule {
+  const { action } = subject;
+  const scopes = 'pattern' in subject ? [subject] : scopesOf(draft, subject);
+  const patterns = [...new Set(scopes.map(({ pattern }) => pattern))];
+  if (scopes.length === 0 || !scopes.every(isWritable)) {
+    throw new Refusal('no narrow pattern covers this, or a built-in rule decides it; write the rule by hand');
+  }
+  const words = (patterns[0] ?? '').toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const name = [
+    effect,
+    action,
+    ...(action === 'run' || action === 'net' ? words.slice(0, 3) : words.slice(-3)),
+  ];
+  return { name: freeName(name.join('-').slice(0, 60), namesIn(draft)), effect, action, patterns };
+}
+
+function scopesOf(draft: Draft, request: { action: Action; target: string }): GrantScope[] {
+  // With no rule to stand in the way, each part of the verdict names its own narrowest pattern.
+  const judge = judgeFor(draft, compilePolicy({}, draft.site))({});
+  const parts = partsOf(judge.access({ ...request, cwd: '.' })).filter(
+    ({ action }) => action === request.action,
+  );
+  return parts.every(({ grant }) => grant) ? parts.flatMap(({ grant }) => grant ?? []) : [];
+}

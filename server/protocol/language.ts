@@ -1,0 +1,70 @@
+import type { Action, Effect, Finding, GrantScope } from './decision';
+
+/** One entry of a policy's `tests`, with its present result. */
+export interface TestResult {
+  file: string;
+  range: Finding['range'];
+  name: string;
+  passed: boolean;
+  expected: Effect;
+  effect: Effect;
+  rule: string | null;
+  source: string | null;
+  /** What went wrong, where it failed. */
+  message: string | null;
+}
+
+/** An access in a trace, as it was decided then. */
+export interface PastDecision {
+  session: string;
+  call: string;
+  time: string;
+  agent: string;
+  action: Action;
+  target: string;
+  effect: Effect;
+  rule: string | null;
+}
+
+/** A past decision that another policy makes differently. */
+export interface Flip extends PastDecision {
+  now: { effect: Effect; rule: string | null; source: string | null };
+}
+
+/** Rules for a policy file, as edits to the text that the editor holds. */
+export interface RuleEdit {
+  uri: string;
+  edits: { range: Finding['range']; newText: string }[];
+  /** The whole text before and after them. */
+  before: string;
+  after: string;
+}
+
+/** What the language server answers beyond the standard protocol. `uri` names a policy file. */
+export interface LanguageRequests {
+  /** Null where the policy has errors, so that its tests cannot run. */
+  'airlock/tests': { params: { uri: string }; result: TestResult[] | null };
+  /** The latest that a rule of this file made, newest first. */
+  'airlock/decisions': {
+    params: { uri: string; rule: string };
+    result: { folder: string; decisions: PastDecision[] };
+  };
+  /** The latest that the unsaved text would flip, newest first. */
+  'airlock/flips': { params: { uri: string }; result: { folder: string; decisions: Flip[] } };
+  'airlock/suggest': { params: { uri: string }; result: RuleEdit | null };
+  /** For an access, the narrowest rule that covers it; for a grant's scope, a rule with its pattern. */
+  'airlock/makeRule': {
+    params: { uri: string; effect: Effect } & ({ action: Action; target: string } | GrantScope);
+    result: RuleEdit;
+  };
+}
+
+/** From the server, after each change: a file's tests. Not sent while the policy has errors. */
+export const TESTS_RAN = 'airlock/testsRan';
+export interface TestsRan {
+  uri: string;
+  tests: TestResult[];
+}
+
+/** From the client: there are new calls in the traces. */
+export const TRACES_CHANGED = 'airlock/tracesChanged';
