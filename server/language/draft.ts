@@ -38,8 +38,8 @@ export class Draft {
     readonly entry: string,
     readonly workspace: Workspace,
     readonly surroundings: Surroundings,
-    read: ReadFile = readPolicyFile,
-    parse = parsePolicy,
+    private readonly read: ReadFile = readPolicyFile,
+    private readonly parse = parsePolicy,
   ) {
     this.name = layerOf(entry, surroundings.folders);
     this.layer = loadLayer(
@@ -74,6 +74,12 @@ export class Draft {
       }
     }
     return this.knownPlaces;
+  }
+
+  /** Also one that an error kept the layer from reaching. */
+  fileAt(path: string): PolicyFile | undefined {
+    const text = this.files.has(path) ? undefined : this.read(path);
+    return typeof text === 'string' ? this.parse(path, text, this.name) : this.files.get(path);
   }
 
   /** A file as a decision's `source` names it. */

@@ -1,0 +1,80 @@
+import * as z from 'zod';
+import type { NewRule } from '../policy/add-rules';
+import { ACTIONS } from '../protocol/decision';
+import type { LanguageRequests, RuleEdit } from '../protocol/language';
+import { Refusal } from '../support/errors';
+import type { Diagnostics } from './diagnostics';
+import { applyEdits, fitTo, ruleEdits } from './edits';
+import { decisionOf } from './history';
+import type { Insights } from './insights';
+import type { OpenPolicies, Page } from './open-policies';
+import { publicResult } from './policy-tests';
+import { ruleFor } from './suggest';
+
+const MOST_LISTED = 500;
+
+const inFile = z.object({ uri: z.string() });
+const newRule = inFile.extend({ effect: z.enum(['allow', 'ask', 'deny']), action: z.enum(ACTIONS) });
+const ruleRequest = z.union([
+  newRule.extend({ target: z.string() }),
+  newRule.extend({ pattern: z.string() }),
+]);
+
+type Handlers = {
+  [Method in keyof LanguageRequests]: (
+    params: unknown,
+  ) => Promise<LanguageRequests[Method]['result']> | LanguageRequests[Method]['result'];
+};
+
+const latest = <Decision extends { time: string }>(decisions: Decision[]): Decision[] =>
+  decisions.sort((a, b) => b.time.localeCompare(a.time)).slice(0, MOST_LISTED);
+
+/** The requests that Airlock adds to the protocol. */
+export function ownRequests(policies: OpenPolicies, diagnostics: Diagnostics, insights: Insights): Handlers {
+  const pageOf = (params: unknown): Page => policies.freshPage(inFile.parse(params).uri);
+
+  function validPage(params: unknown): Page {
+    const page = pageOf(params);
+    if (!page.draft.isValid) throw new Refusal("fix the policy's errors first");
+    return page;
+  }
+
+  function adding({ uri, draft, yaml }: Page, rules: NewRule[]): RuleEdit {
+    const edits = ruleEdits(draft, yaml.file, rules);
+    const before = policies.textOf(uri);
+    return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits) };
+  }
+
+  return {
+    async 'airlock/tests'(params) {
+      const { uri, draft, yaml } = pageOf(params);
+      const { tests } = await diagnostics.of(draft);
+      return (
+        tests && fitTo(policies.textOf(uri), tests.filter(({ file }) => file === yaml.file).map(publicResult))
+      );
+    },
+    'airlock/decisions'(params) {
+      const page = pageOf(params);
+      const { rule } = inFile.extend({ rule: z.string() }).parse(params);
+      return {
+        folder: page.draft.workspace.root,
+        decisions: latest(insights.decisions(page, rule).map(decisionOf)),
+      };
+    },
+    async 'airlock/flips'(params) {
+      const { draft } = validPage(params);
+      return { folder: draft.workspace.root, decisions: latest(await insights.flips(draft)) };
+    },
+    async 'airlock/suggest'(params) {
+      const page = validPage(params);
+      const rules = await insights.suggestions(page.draft);
+      if (pageOf(params).yaml !== page.yaml) throw new Refusal('the policy has just changed; try again');
+      return rules.length > 0 ? adding(page, rules) : null;
+    },
+    'airlock/makeRule'(params) {
+      const page = validPage(params);
+      const { effect, uri: _, ...subject } = ruleRequest.parse(params);
+      return adding(page, [ruleFor(page.draft, effect, subject)]);
+    },
+  };
+}
