@@ -1,0 +1,163 @@
+import { describe, expect, test } from 'vitest';
+import { applyEdits } from '../../../server/language/edits';
+import { examine } from '../../../server/language/findings';
+import { ignoreFix } from '../../../server/policy/ignore';
+import { imaginedPage, textIn, withRules } from '../../support/authoring';
+
+const findingsOf = async (text, facts?) => (await examine(imaginedPage(text, facts).draft)).findings;
+const marked = async (text, facts?) =>
+  (await findingsOf(text, facts)).map(({ code, range }) => [code, textIn(text, range)]);
+const preset = (text) => `extends: airlock:recommended\n${text}`;
+const token = ['ghp', 'k9Zt3QwLm7Rv2XbN8cYd4FgH6jKs1PaE5uTo'].join('_');
+
+test.each([
+  [withRules('effect: deny, write: src', 'effect: allow, write: "src/{a,b}/*.ts"'), 'never-decides', 'r1'],
+  [withRules('effect: ask, write: "**/*.ts"', 'effect: allow, write: src/a.ts'), 'never-decides', 'r1'],
+  [withRules('effect: deny, read: a', 'effect: ask, delete: a/b'), 'never-decides', 'r1'],
+  [withRules('effect: deny, run: git push', 'effect: allow, run: git push origin'), 'never-decides', 'r1'],
+  [
+    withRules('effect: deny, net: "*.example.com"', 'effect: allow, net: "https://a.example.com/v1"'),
+    'never-decides',
+    'r1',
+  ],
+  [withRules('effect: deny, tool: "a/*"', 'effect: ask, tool: "a/get_*"'), 'never-decides', 'r1'],
+  [withRules('effect: allow, run: airlock review'), 'never-decides', 'r0'],
+  [withRules('effect: deny, write: a, except: a'), 'never-decides', 'r0'],
+  [preset(withRules('effect: allow, read: .env.test')), 'never-decides', 'r0'],
+  [withRules('effect: allow, write: src, except: [src/a, generated]'), 'idle-exception', 'generated'],
+  [withRules('effect: allow, write: src, except: "*.md"'), 'idle-exception', '"*.md"'],
+  [withRules('effect: allow, run: git log, except: git push'), 'idle-exception', 'git push'],
+  [withRules('effect: deny, net: "*.example.com", except: example.com'), 'idle-exception', 'example.com'],
+  [`defaults: { net: deny }\n${withRules('effect: ask, net: example.com')}`, 'ask-loosens-default', 'ask'],
+  [`defaults: { read: allow }\n${withRules('effect: ask, delete: a')}`, 'ask-loosens-default', 'ask'],
+  [withRules('effect: allow, read: [a, "~"]'), 'wide-allow', '"~"'],
+  [withRules('effect: allow, write: "/imagined/*"'), 'wide-allow', '"/imagined/*"'],
+  [withRules('effect: allow, net: "*"'), 'wide-allow', '"*"'],
+  [withRules('effect: allow, run: "*"'), 'wide-allow', '"*"'],
+  [withRules('effect: allow, tool: "*/*"'), 'wide-allow', '"*/*"'],
+  [withRules('effect: allow, run: python3 deploy.py, host: true'), 'wide-allow', 'python3 deploy.py'],
+  [withRules(`effect: allow, run: "gh auth ${token}"`), 'literal-secret', token],
+  [
+    withRules('effect: allow, run: "psql postgres://app:hunter2hunter2@db.test"'),
+    'literal-secret',
+    'hunter2hunter2',
+  ],
+  ['version: 1\ntests: { read: a, expect: allow }', 'failed-test', 'allow'],
+  ['version: 1\ntests: { read: a, expect: deny, rule: other }', 'failed-test', 'other'],
+  ['version: 1\ntests: { expect: deny }', 'no-target', 'expect'],
+  ['version: 1\ntests: { read: a, run: b, expect: deny }', 'mixed-targets', 'run'],
+  ['version: 1\nrules:\n  - effect: deny\n    read: a\n', 'missing-key', 'effect: deny'],
+])('%j: %s', async (text, code, at) => {
+  expect(await marked(text)).toEqual([[code, at]]);
+});
+
+test.each([
+  withRules('effect: deny, write: src, except: "**/*.md"', 'effect: allow, write: src/docs'),
+  withRules('effect: deny, write: src, when: { agents: codex }', 'effect: allow, write: src/a'),
+  withRules('effect: deny, write: "src/?"', 'effect: allow, write: "src/*"'),
+  withRules('effect: deny, write: "src/*/a"', 'effect: allow, write: "src/**/a"'),
+  withRules('effect: deny, write: a', 'effect: allow, write: [a, b]'),
+  withRules('effect: deny, write: a', 'effect: allow, read: a'),
+  withRules('effect: deny, run: git push --force', 'effect: allow, run: git push'),
+  withRules('effect: ask, run: docker', 'effect: allow, run: docker ps, host: true'),
+  withRules('effect: deny, net: "https://example.com/admin"', 'effect: allow, net: example.com'),
+  withRules('effect: allow, write: src, except: ["**/*.md", "/imagined/work/src/a", "s*/b"]'),
+  withRules('effect: allow, run: git, except: git push --force'),
+  withRules('effect: allow, read: "~/notes"', 'effect: allow, run: python3', 'effect: ask, net: a.test'),
+  withRules('effect: deny, run: "deploy --token *", reason: "Never paste a password: production"'),
+  preset(withRules('effect: allow, read: "**/.env.*"')),
+])('nothing is wrong with %j', async (text) => {
+  expect(await marked(text)).toEqual([]);
+});
+
+test('a hidden file that git tracks is reported at its rule, or where its preset comes in', async () => {
+  const text = preset(withRules('effect: deny, read: vault'));
+  const findings = await findingsOf(text, { tracked: ['.env.example', 'a/.env', 'vault/a', 'vault/b'] });
+  expect(findings.map(({ range, message }) => [textIn(text, range), message])).toEqual([
+    ['extends', expect.stringContaining('`a/.env`, which git tracks')],
+    ['read', expect.stringContaining('`vault/a` and 1 more file')],
+  ]);
+});
+
+test.each([
+  ['staged', []],
+  ['confined', ['staged', 'write']],
+  ['checked', ['staged', 'read', 'write', 'delete']],
+])('what level %s cannot enforce', async (level, places) => {
+  const rules = withRules(
+    'effect: deny, read: a',
+    'effect: ask, write: b',
+    'effect: deny, delete: c',
+    'effect: deny, run: d',
+  );
+  expect(await marked(`sandbox: { require: staged }\n${rules}`, { level })).toEqual(
+    places.map((at) => ['beyond-level', at]),
+  );
+});
+
+test("an extended file's tests hold for the policy that extends it", async () => {
+  const base = `${withRules('effect: deny, run: deploy')}tests: { run: deploy, expect: deny }`;
+  const facts = { files: { 'base.yaml': base } };
+  const text = 'version: 1\nextends: base.yaml\ndefaults: { run: allow }\n';
+  expect(await findingsOf(text, facts)).toEqual([]);
+  expect(await findingsOf(`${text}disable: r0`, facts)).toMatchObject([
+    { code: 'failed-test', file: expect.stringContaining('base.yaml') },
+  ]);
+});
+
+describe('a quick fix leaves no finding', () => {
+  const block = (...lines) =>
+    `version: 1\nrules:\n  - name: a\n${lines.map((line) => `    ${line}\n`).join('')}`;
+  test.each([
+    ['rules: []\n', 'version: 1\nrules: []'],
+    ['version: "1"', 'version: 1'],
+    ['version: 1\nrulez: []', 'rules: []'],
+    ['version: 1\ndefaults:\n\tread: allow\n\trun: ask', '\n  read: allow\n  run: ask'],
+    ['version: 1\nextends: airlock:recomended', 'extends: airlock:recommended'],
+    [preset('version: 1\ndisable: env-file'), 'disable: env-files'],
+    [block('effect: alow', 'read: a'), 'effect: allow'],
+    [block('effect: deny', 'read: **/*.{pem,key} # keys'), "read: '**/*.{pem,key}' # keys"],
+    [block('effect: allow', 'read: [*.md, b]'), "['*.md', b]"],
+    [block('effect: deny', 'read: src\\gen'), 'read: src/gen'],
+    [block('effect: deny', 'read: "*.pem"'), "'**/*.pem'"],
+    [block('effect: deny', 'read: a, b'), 'read: [a, b]'],
+    [block('effect: deny', 'read: $HOME/a'), 'read: ~/a'],
+    [block('effect: deny', 'run: git push:*'), 'run: git push\n'],
+    [block('effect: deny', 'net: example.com/a'), "'https://example.com/a'"],
+    [block('effect: deny', 'tool: mcp__db__drop'), 'tool: db/drop'],
+    [block('effect: deny', 'read: a', 'except: [b, a/c]'), 'except: [a/c]'],
+    [block('effect: deny', 'read: a', 'except: [a/c, b]'), 'except: [a/c]'],
+    [
+      block('effect: deny', 'read: a', 'except:', '  - b # no', '  - a/c # yes'),
+      'except:\n      - a/c # yes',
+    ],
+    [
+      `${block('effect: allow', 'run: b c')}  # kept\n  - { name: b, effect: deny, run: b }`,
+      'rules:\n  # kept\n',
+    ],
+    [`${block('effect: ask', 'run: b')}  - { name: a, effect: ask, run: c }`, 'name: a-2'],
+    [`defaults: { run: deny }\n${block('effect: ask', 'run: b')}`, 'effect: deny'],
+    ['version: 1\ntests: { read: a, expect: allow }', 'expect: deny'],
+  ])('%j', async (text, result) => {
+    const [{ fix }] = await findingsOf(text);
+    const fixed = applyEdits(text, fix.edits);
+    expect(fixed).toContain(result);
+    expect(await findingsOf(fixed)).toEqual([]);
+  });
+});
+
+test('a comment accepts a warning, and never an error', async () => {
+  let text = withRules(
+    'effect: allow, net: "*", except: "localhost:1"',
+    'effect: allow, read: [a, "~"], except: /x',
+  );
+  const codes = [];
+  for (let finding; ([finding] = await findingsOf(text)), finding; codes.push(finding.code)) {
+    text = applyEdits(text, ignoreFix(imaginedPage(text).yaml, finding).edits);
+  }
+  expect(codes).toEqual(['wide-allow', 'idle-exception', 'wide-allow']);
+  expect(text).toContain('  # airlock-ignore: wide-allow, idle-exception\n');
+  expect(await marked('version: 1\nrulez: [] # airlock-ignore: unknown-key')).toEqual([
+    ['unknown-key', 'rulez'],
+  ]);
+});

@@ -1,0 +1,40 @@
+import { Draft } from '../../server/language/draft';
+import { Surroundings } from '../../server/language/surroundings';
+import { MISSING, plainText } from '../../server/config/files';
+
+const ROOT = '/imagined/work';
+export const ENTRY = `${ROOT}/.airlock/policy.yaml`;
+
+/** A policy's first file, in a workspace that exists on no disk. `files` are its neighbours, by name. */
+export function imaginedPage(text, { files = {}, level = 'staged', tracked = [] } = {}) {
+  const state = '/imagined/state';
+  const folders = { home: '/imagined/home', config: state, state, machinePolicy: '/imagined/machine.yaml' };
+  const surroundings = Object.assign(new Surroundings(folders), {
+    level: () => level,
+    trackedFiles: async () => tracked,
+    allFiles: async () => tracked,
+  });
+  const texts = { 'policy.yaml': text, ...files };
+  const read = (path) => {
+    const found = texts[path.replace(`${ROOT}/.airlock/`, '')];
+    return found === undefined ? MISSING : plainText(found);
+  };
+  const draft = new Draft(ENTRY, { root: ROOT, repository: ROOT, gitFolder: null }, surroundings, read);
+  return { ...draft.files.get(ENTRY), uri: `file://${ENTRY}`, draft };
+}
+
+export const withRules = (...rules) =>
+  `version: 1\nrules:\n${rules.map((rule, index) => `  - { name: r${index}, ${rule} }\n`).join('')}`;
+
+export function textIn(text, { start, end }) {
+  const lines = text.split(/\r?\n/).slice(start.line, end.line + 1);
+  lines.push(lines.pop().slice(0, end.character));
+  return lines.join('\n').slice(start.character);
+}
+
+/** Where `needle` starts in a text, plus `shift` characters. */
+export function positionOf(text, needle, shift = 0) {
+  if (!text.includes(needle)) throw new Error(`no ${needle} in the text`);
+  const lines = text.slice(0, text.indexOf(needle) + shift).split('\n');
+  return { line: lines.length - 1, character: lines.at(-1).length };
+}
