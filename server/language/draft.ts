@@ -31,6 +31,7 @@ export class Draft {
   /** The layer's own files, the first one first. Presets are not among them. */
   readonly files = new Map<string, PolicyFile>();
   readonly isValid: boolean;
+  private compiled?: Policy;
   private knownSite?: Site;
   private knownPlaces?: Map<Rule, RulePlace>;
 
@@ -89,7 +90,7 @@ export class Draft {
 
   /** With the built-in rules only, so that it means the same on every machine. It must be valid. */
   alone(): Policy {
-    return compilePolicy({ user: this.layer }, this.site);
+    return (this.compiled ??= compilePolicy({ user: this.layer }, this.site));
   }
 
   /** With this machine's other layers. A file of no layer takes the workspace's place. It must be valid. */

@@ -1,4 +1,3 @@
-import { builtInRules } from '../policy/built-in';
 import { rewrite } from '../policy/fixes';
 import { isIgnored } from '../policy/ignore';
 import { alwaysRestricts, lintRequiredLevel, lintRules } from '../policy/lint-layer';
@@ -37,12 +36,13 @@ export async function examine(draft: Draft): Promise<Examination> {
   return { findings, tests };
 }
 
-function doubtsAboutRules({ layer, site, places, files, surroundings }: Draft): FixableFinding[] {
+function doubtsAboutRules(draft: Draft): FixableFinding[] {
+  const { layer, places, files, surroundings } = draft;
   const level = surroundings.level();
   const required = layer.sandbox.require;
   const requiring = [...files.values()].find(({ spec }) => spec?.sandbox?.require === required);
   return [
-    ...lintRules({ layer, builtIn: builtInRules(site), site, level, places }),
+    ...lintRules({ layer, policy: draft.alone(), level, places }),
     ...(requiring ? lintRequiredLevel(requiring.yaml, required, level) : []),
   ];
 }

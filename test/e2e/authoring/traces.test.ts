@@ -1,0 +1,133 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { positionOf } from '../../support/authoring';
+import { callTool, callWrite, POLICY, useGovernedWorld } from '../../support/hooks';
+import { startLanguageServer } from '../../support/language-client';
+import { useReviewer } from '../../support/reviewer';
+import { events, useStore } from '../../support/traces';
+import { useWorld } from '../../support/world';
+
+const policy = `version: 1
+extends: [airlock:recommended]
+rules:
+  # Notes are harmless.
+  - name: notes
+    effect: allow
+    write: notes
+  - name: careful
+    effect: ask
+    write: scripts
+`;
+
+test('what an agent did, and what a person answered, shapes the policy', async () => {
+  const world = await useGovernedWorld({ [POLICY]: policy });
+  await world.airlock(['policy', 'trust', '--yes']);
+  const reviewer = await useReviewer(world);
+  const answered = async (call, how) => {
+    await reviewer[how](await reviewer.next());
+    await call;
+  };
+  await callWrite(world, 'notes/a.md', 'a');
+  await callWrite(world, 'notes/b.md', 'b');
+  await answered(callTool(world, 'WebFetch', { url: 'https://docs.example.com/a' }), 'approve');
+  await answered(callTool(world, 'mcp__tracker__search', { text: 'x' }), 'approve');
+  await answered(callWrite(world, 'src/{a}.ts', 'a'), 'approve');
+  await answered(callWrite(world, 'src/refused.ts', 'a'), 'deny');
+  await answered(callWrite(world, 'scripts/deploy.sh', 'a'), 'approve');
+
+  const server = await startLanguageServer(world);
+  onTestFinished(server.stop);
+  await server.type(POLICY);
+  expect(await server.lensTitles(POLICY)).toEqual([
+    '3 rules could spare approved reviews',
+    'Decided 2 calls',
+    'Decided 1 call',
+  ]);
+  const { decisions } = await server.askOwn('decisions', POLICY, { rule: 'notes' });
+  expect(decisions.map(({ target }) => target)).toEqual(['notes/b.md', 'notes/a.md']);
+
+  const edited = policy.replace('write: notes', 'write: notes/a.md');
+  await server.type(POLICY, edited);
+  expect(await server.lensTitles(POLICY)).toContain('This edit would flip 1 past decision');
+  const flip = { target: 'notes/b.md', effect: 'allow', now: { effect: 'ask', rule: null } };
+  expect((await server.askOwn('flips', POLICY)).decisions).toMatchObject([flip]);
+
+  for (const [key, label] of [
+    ['net:', 'docs.example.com'],
+    ['tool:', 'tracker/search'],
+    ['when:\n      agents:', 'claude-code'],
+  ]) {
+    const text = `${policy}  - name: new\n    ${key} \n`;
+    await server.put(POLICY, text);
+    const { items } = await server.ask('completion', POLICY, {
+      position: positionOf(text, `${key} \n`, key.length + 1),
+    });
+    expect(items).toMatchObject([{ label, detail: expect.stringContaining('in traces') }]);
+  }
+
+  expect(await world.airlock(['policy', 'replay'])).toMatchObject({
+    status: 0,
+    stderr: '0 of 7 past decisions would flip.\n',
+  });
+  world.write({ 'next.yaml': edited, 'calls.jsonl': (await world.airlock(['trace', '--json'])).stdout });
+  expect(await world.airlockJson(['policy', 'replay', 'next.yaml'])).toMatchObject([flip]);
+  const elsewhere = { env: { AIRLOCK_HOME: world.path('~/empty') } };
+  expect(
+    await world.airlock(['policy', 'replay', 'next.yaml', '--calls', 'calls.jsonl'], elsewhere),
+  ).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(
+      /^allow -> ask +write notes\/b\.md +\(default, airlock:recommended:\d+\)\n$/,
+    ),
+  });
+
+  await server.type(POLICY, policy);
+  const { after } = await server.askOwn('suggest', POLICY);
+  expect((await world.airlock(['policy', 'suggest'])).stdout).toContain("+    write: ['src/\\{a\\}.ts']\n");
+  expect(world.read(POLICY)).toBe(policy);
+  await world.airlock(['policy', 'suggest', '--write']);
+  expect(world.read(POLICY)).toBe(after);
+  expect(after.startsWith(policy)).toBe(true);
+  const spared = await world.airlockJson(['policy', 'replay']);
+  expect(spared.map(({ target, now }) => [target, now.effect])).toEqual([
+    ['https://docs.example.com/a', 'allow'],
+    ['tracker/search', 'allow'],
+    ['src/{a}.ts', 'allow'],
+  ]);
+});
+
+test("a replay rebuilds a session's labels and files, and blames no grant or limit on the policy", async () => {
+  const text = `version: 1
+defaults: { read: allow, write: ask, run: ask }
+rules:
+  - { name: web, read: downloads, label: web }
+  - { name: wary, effect: deny, run: make, when: { labels: web } }
+  - { name: own, effect: allow, delete: '**', when: { own: true } }
+  - { name: few, effect: allow, run: ping, limit: 1/session }
+`;
+  const world = useWorld({ [POLICY]: text });
+  const { start, add } = useStore({ state: world.airlockHome, workspace: world.workspace });
+  const asked = { effect: 'ask', source: `${POLICY}:2` };
+  const approved = (id, command) => [
+    events.call(id, 'run', command, asked),
+    events.review(id),
+    events.answer(id, 'approved'),
+    events.outcome(id),
+  ];
+  await start();
+  await add(
+    approved('1', 'make check'),
+    events.allowed('2', 'read', 'downloads/page.html'),
+    approved('3', 'make check'),
+    events.allowed('4', 'write', 'new.txt', asked),
+    events.accesses('4', [events.access('write', 'new.txt', { ...asked, kind: 'create' })]),
+    events.allowed('5', 'delete', 'new.txt', { rule: 'own', source: `${POLICY}:6` }),
+    events.allowed('6', 'write', 'granted.txt', { rule: 'grant-1' }),
+    events.denied('7', 'run', 'ping', { rule: 'few', source: `${POLICY}:7` }),
+    approved('8', 'rm -r build'),
+    approved('9', 'cargo test --all'),
+  );
+  expect(await world.airlockJson(['policy', 'replay'])).toMatchObject([{ call: '3', now: { rule: 'wary' } }]);
+  expect(await world.airlockJson(['policy', 'suggest'])).toMatchObject([
+    { action: 'run', patterns: ['cargo test', 'make check'], calls: 2 },
+  ]);
+});
