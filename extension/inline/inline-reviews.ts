@@ -42,11 +42,8 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
   });
   let threads = new Map<string, vscode.CommentThread>();
 
-  function createThread({ review, path, uri, line, label, body }: Notice): vscode.CommentThread {
-    const comment = { author, mode: vscode.CommentMode.Preview, body: markdown(body, 'airlock.showRule') };
-    const thread = controller.createCommentThread(uri, new vscode.Range(line ?? 0, 0, line ?? 0, 0), [
-      comment,
-    ]);
+  function createThread({ review, path, uri, line, label }: Notice): vscode.CommentThread {
+    const thread = controller.createCommentThread(uri, new vscode.Range(line ?? 0, 0, line ?? 0, 0), []);
     if (line === undefined) thread.range = undefined;
     const ref: ReviewRef = { review: review.id, path };
     return Object.assign(thread, ref, {
@@ -66,14 +63,14 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
     const previous = threads;
     threads = new Map();
     for (const notice of notices) {
-      const key = JSON.stringify([
-        notice.review.id,
-        notice.uri.toString(),
-        notice.line,
-        notice.label,
-        notice.body,
-      ]);
-      threads.set(key, threads.get(key) ?? previous.get(key) ?? createThread(notice));
+      const key = JSON.stringify([notice.review.id, notice.uri.toString(), notice.line, notice.label]);
+      const thread = threads.get(key) ?? previous.get(key) ?? createThread(notice);
+      threads.set(key, thread);
+      const shown = thread.comments[0]?.body;
+      if (typeof shown !== 'object' || shown.value !== notice.body)
+        thread.comments = [
+          { author, mode: vscode.CommentMode.Preview, body: markdown(notice.body, 'airlock.showRule') },
+        ];
     }
     for (const [key, thread] of previous) if (!threads.has(key)) thread.dispose();
     for (const editor of vscode.window.visibleTextEditors) {

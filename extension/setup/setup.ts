@@ -99,18 +99,20 @@ async function removeHooks({ daemon, workspaces }: Services): Promise<void> {
   );
 }
 
+let walkthroughsLoaded = false;
+
 /** The editor loads walkthroughs when one is first asked for, and shows its own until it has. */
 async function openWalkthrough({ context }: Services): Promise<void> {
   const open = (): Thenable<unknown> =>
     vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`);
   await open();
-  for (let tries = 0; tries < 5; tries++) {
-    await delay(1000);
-    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-    if (!tab || tab.input || !tab.label.includes('VS Code')) return;
-    await vscode.window.tabGroups.close(tab);
-    await open();
-  }
+  if (walkthroughsLoaded) return;
+  walkthroughsLoaded = true;
+  await delay(1000);
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  if (!tab || tab.input || tab.label.includes('Airlock')) return;
+  await vscode.window.tabGroups.close(tab);
+  await open();
 }
 
 export function setupCommands(services: Services): Commands {

@@ -53,6 +53,7 @@ export function editScenarios(window) {
         ['Dark High Contrast', 'hc-black'],
       ]) {
         await ui.setTheme(theme, className);
+        await expectText(ui.inline).toContain('item.count');
         await ui.screenshot(`review-${className === 'vs' ? 'light' : 'contrast'}`);
       }
       await ui.setTheme('Dark Modern', 'vs-dark');
