@@ -2,7 +2,6 @@ import * as vscode from 'vscode';
 import { startActivity } from './activity/activity';
 import { startChanges } from './changes/changes';
 import { DaemonLink } from './daemon/daemon-link';
-import { keepLocalRequestsLocal } from './daemon/no-proxy';
 import { reportUnsavedFiles } from './daemon/unsaved-files';
 import { Workspaces } from './daemon/workspaces';
 import { registerCommands } from './editor/commands';
@@ -41,6 +40,5 @@ export function activate(context: vscode.ExtensionContext): void {
   const documents = new ReadOnlyDocuments();
   const services = { context, log, daemon, workspaces, queue, drafts, documents };
   context.subscriptions.push(daemon, drafts, documents, ...features.flatMap((start) => start(services)), log);
-  keepLocalRequestsLocal();
   daemon.start();
 }

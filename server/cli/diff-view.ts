@@ -9,7 +9,7 @@ const DIFF_TIMEOUT_MS = 2000;
 export function textDiff(before: string, after: string, colour: boolean): string {
   const patch = createTwoFilesPatch('', '', before, after, '', '', { timeout: DIFF_TIMEOUT_MS, context: 3 });
   if (patch === undefined) return 'The two versions differ too much to compare.\n';
-  const lines = patch.split('\n').slice(3);
+  const lines = patch.slice(patch.indexOf('\n', patch.indexOf('\n+++') + 1) + 1).split('\n');
   const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
   return lines
     .map((raw) => {
@@ -31,6 +31,6 @@ export function fileDiff({ before, after }: FileDiff, colour: boolean): string {
   const isText = [before, after].every((side) => !side || (side.type === 'file' && side.text !== null));
   const summary = `  before: ${describe(before)}\n  after:  ${describe(after)}\n`;
   if (!isText) return summary;
-  const modeChanged = before && after && before.mode !== after.mode;
+  const modeChanged = after && (before ? before.mode !== after.mode : after.mode & 0o7111);
   return (modeChanged ? summary : '') + textDiff(before?.text ?? '', after?.text ?? '', colour);
 }

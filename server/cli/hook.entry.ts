@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { reachDaemon } from '../client/start-daemon';
-import { HUNG_AFTER_MS } from '../protocol/endpoint';
+import { watchForHang } from '../client/watchdog';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { EXIT, say } from './output';
@@ -16,7 +16,7 @@ function deny(error: unknown): never {
 async function exchange([agent, event = '']: string[]): Promise<void> {
   if (!agent) throw new Refusal('usage: airlock hook AGENT [EVENT]');
   const socket = await reachDaemon(findFolders().state);
-  socket.setTimeout(HUNG_AFTER_MS, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
+  watchForHang(socket, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
   const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
   const sent = request({ createConnection: () => socket, method: 'POST', path });
   const stopped = (): never =>

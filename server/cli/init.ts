@@ -6,7 +6,7 @@ import { findWorkspace } from '../workspace/workspace';
 import { collect } from './connect';
 import { textDiff } from './diff-view';
 import { report } from './doctor';
-import { print, say } from './output';
+import { print, printJson, say } from './output';
 import { askLine, confirm } from './prompt';
 
 const QUESTION = `How should an agent's edits land?
@@ -14,7 +14,15 @@ const QUESTION = `How should an agent's edits land?
   2  Ordinary edits land, and I look over the net diff afterwards
 Choose [1] `;
 
-async function init({ agent, yes }: { agent?: string[]; yes?: boolean }): Promise<void> {
+async function init({
+  agent,
+  yes,
+  json,
+}: {
+  agent?: string[];
+  yes?: boolean;
+  json?: boolean;
+}): Promise<void> {
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   const policies = new PolicyStore(folders);
@@ -32,7 +40,7 @@ async function init({ agent, yes }: { agent?: string[]; yes?: boolean }): Promis
   }
   if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
   applySetup(workspace, folders, policies, choices, digest);
-  report(workspace, folders, policies);
+  report(workspace, folders, policies, json);
 }
 
 export function addInitCommands(program: Command): void {
@@ -41,14 +49,17 @@ export function addInitCommands(program: Command): void {
     .description('write and trust a starter policy where there is none, and connect agents')
     .option('--agent <name>', 'connect this agent, not the detected ones; may be repeated', collect)
     .option('--yes', 'ask nothing, and review each edit before it lands')
+    .option('--json', "print doctor's JSON at the end")
     .action(init);
 
   program
     .command('uninstall')
     .description("take Airlock's hooks out of every agent's settings; policies and traces stay")
     .option('--yes', 'accepted for scripts; nothing is asked')
-    .action(() => {
+    .option('--json', 'print JSON')
+    .action(({ json }: { json?: boolean }) => {
       const paths = removeHooks(findFolders());
+      if (json) return printJson({ paths });
       print(paths.map((path) => `Removed the hooks from ${path}`).join('\n') || 'No hooks were installed.');
     });
 }

@@ -1,6 +1,6 @@
 import type { DaemonClient } from '../client/daemon-client';
 import type { Review, ReviewFile } from '../protocol/reviews';
-import { oneLine } from '../support/text';
+import { count, oneLine } from '../support/text';
 import { fileDiff } from './diff-view';
 import { print } from './output';
 
@@ -16,7 +16,7 @@ export function describeFile({ path, kind, renamedFrom, conflict, unsaved }: Rev
   return `${kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
 }
 
-export async function showReview(client: DaemonClient, review: Review): Promise<void> {
+export async function showReview(client: DaemonClient, review: Review, most = MAX_DIFFS): Promise<void> {
   const { id, agent, action, target, files } = review;
   const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
   const facts = {
@@ -36,9 +36,11 @@ export async function showReview(client: DaemonClient, review: Review): Promise<
   for (const warning of review.warnings) print(`  ! ${warning}`);
   for (const [index, file] of files.entries()) {
     print(`\n${describeFile(file)}`);
-    if (index >= MAX_DIFFS || file.renamedFrom) continue;
-    process.stdout.write(
-      fileDiff(await client.request('review/file', { id, path: file.path }), process.stdout.isTTY),
-    );
+    if (index >= most) continue;
+    const diff = await client.request('review/file', { id, path: file.path });
+    const source = file.renamedFrom && (await client.request('review/file', { id, path: file.renamedFrom }));
+    process.stdout.write(fileDiff(source ? { ...diff, before: source.before } : diff, process.stdout.isTTY));
   }
+  if (files.length > most)
+    print(`\n${count(files.length - most, 'diff')} not shown. For all: airlock review show ${id}`);
 }

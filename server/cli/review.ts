@@ -105,10 +105,14 @@ export function addReviewCommand(program: Command): void {
   add('watch', 'stay attached as a reviewer, and print each review as it comes').action((options: Options) =>
     withDaemon((client) => watch(client, options)),
   );
-  review
-    .command('show <id>')
-    .description('show a review with its diffs')
-    .action((id: string) => withDaemon(async (client) => showReview(client, await findReview(client, id))));
+  add('show <id>', 'show a review with all its diffs').action((id: string, { json }: Options) =>
+    withDaemon(async (client) => {
+      const found = await findReview(client, id);
+      if (!json) return showReview(client, found, Infinity);
+      const diffs = found.files.map(({ path }) => client.request('review/file', { id, path }));
+      printJson({ ...found, diffs: await Promise.all(diffs) });
+    }),
+  );
   add('approve <id>', 'approve a review; exits 1 where a file changed, and it must be looked at again')
     .option('--replace <path=file>', "land FILE's content at PATH; may be repeated", collect)
     .option('--skip <path>', 'leave this path out; may be repeated', collect)

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import { HUNG_AFTER_MS } from '../protocol/endpoint';
+import { watchForHang } from '../client/watchdog';
 import {
   CHANNEL,
   type DaemonMessage,
@@ -69,7 +69,6 @@ export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
       if (message.type === 'stopped') setRunning(false);
       if (message.type === 'waiting' && message.askHere) {
         askHere(message.review);
-        socket.setTimeout(HUNG_AFTER_MS);
       } else if (message.type === 'waiting')
         say(`Airlock: waiting for ${message.review}, in VS Code or \`airlock review\``);
       if (message.type === 'result') {
@@ -92,10 +91,7 @@ export function relay(socket: Socket, request: RunRequest): Promise<RunResult> {
     });
     const lost = (): void => reject(new Refusal('the daemon stopped, and the command with it'));
     socket.on('error', lost).on('close', lost);
-    socket.setTimeout(
-      HUNG_AFTER_MS,
-      () => socket.isPaused() || reject(new Refusal('the daemon hangs. Run `airlock daemon stop`.')),
-    );
+    watchForHang(socket, () => reject(new Refusal('the daemon hangs. Run `airlock daemon stop`.')));
     socket.write(
       `GET /run HTTP/1.1\r\nHost: airlock\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`,
     );

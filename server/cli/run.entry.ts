@@ -61,6 +61,7 @@ async function run(): Promise<number> {
     credential: typed ? readFileSync(credentialPath(state), 'utf8') : undefined,
     cwd: process.cwd(),
     env,
+    umask: process.umask(),
     terminal: onTerminal ? { columns: process.stdout.columns, rows: process.stdout.rows } : null,
     attended:
       typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),

@@ -51,9 +51,12 @@ export function addSessionCommand(program: Command): void {
   session
     .command('end <id>')
     .description('end a session: its processes stop, and its temporary files and grants go')
-    .action((id: string) =>
+    .option('--json', 'print JSON')
+    .action((id: string, { json }: Options) =>
       withDaemon(async (client) => {
-        for (const problem of await client.request('session/end', { session: id })) {
+        const problems = await client.request('session/end', { session: id });
+        if (json) printJson({ id, problems });
+        for (const problem of problems) {
           say(`The teardown failed: ${problem}`);
           process.exitCode = EXIT.finding;
         }

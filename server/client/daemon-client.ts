@@ -38,7 +38,8 @@ export class DaemonClient {
   }
 
   private static async over(socket: Socket, state: string): Promise<DaemonClient> {
-    const webSocket = new WebSocket('ws://airlock/rpc', {
+    // With a host name here, VS Code's proxy support would dial that, credential and all. It leaves sockets alone.
+    const webSocket = new WebSocket('ws+unix:/dev/null:/rpc', {
       createConnection: () => socket,
       headers: { authorization: `Bearer ${readFileSync(credentialPath(state), 'utf8')}` },
       maxPayload: MAX_MESSAGE_BYTES,

@@ -3,6 +3,7 @@ import { adapters } from '../adapters/adapters';
 import type { HookContext } from '../adapters/adapter';
 import { HEARTBEAT_MS, MAX_HOOK_BYTES } from '../protocol/endpoint';
 import { describeError, Refusal } from '../support/errors';
+import { startHeartbeat } from '../support/heartbeat';
 
 const MAX_NESTING = 64;
 /** Well above the one byte a second under which curl gives up. */
@@ -52,7 +53,11 @@ export async function answerHook(
 
   const left = new AbortController();
   response.once('close', () => response.writableFinished || left.abort());
-  const heartbeat = setInterval(() => response.write(HEARTBEAT), HEARTBEAT_MS);
+  const stopBeating = startHeartbeat(() => {
+    response.write(HEARTBEAT);
+    // Node would hold it back until its next turn, which a long apply delays.
+    response.socket?.uncork();
+  }, HEARTBEAT_MS);
   let reply: object | null;
   try {
     const message = await readMessage(request);
@@ -62,6 +67,6 @@ export async function answerHook(
     if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);
     reply = adapter.failure(event || undefined, describeError(error));
   }
-  clearInterval(heartbeat);
+  stopBeating();
   response.end(reply ? JSON.stringify(reply) : '');
 }

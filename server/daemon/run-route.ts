@@ -11,6 +11,7 @@ import {
   writeMessage,
 } from '../protocol/run';
 import type { RunningCommand } from '../sandbox/sandbox';
+import { startHeartbeat } from '../support/heartbeat';
 
 /** How long a command has to end by itself once its caller is gone. */
 const GRACE_MS = 2000;
@@ -25,7 +26,7 @@ export function serveRun(
   let command: Omit<RunningCommand, 'result'> | undefined;
   let asked = false;
   const left = new AbortController();
-  const heartbeat = setInterval(() => writeMessage(socket, { type: 'heartbeat' }), HEARTBEAT_MS);
+  const stopBeating = startHeartbeat(() => writeMessage(socket, { type: 'heartbeat' }), HEARTBEAT_MS);
 
   function stopCommand(): void {
     command?.stdout.resume();
@@ -72,7 +73,7 @@ export function serveRun(
     asked = true;
     const { request } = message;
     void runForCaller(gate, request, isCredential(request.credential ?? ''), caller).then((result) => {
-      clearInterval(heartbeat);
+      stopBeating();
       writeMessage(socket, { type: 'result', result });
       socket.end();
     });
@@ -88,7 +89,7 @@ export function serveRun(
   };
   socket.on('data', readSafely).on('end', () => socket.destroy());
   socket.once('close', () => {
-    clearInterval(heartbeat);
+    stopBeating();
     left.abort();
     stopCommand();
   });

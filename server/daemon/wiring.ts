@@ -3,6 +3,7 @@ import { reconsiderConnections } from '../gate/connections';
 import { Gate } from '../gate/gate';
 import { secretValues } from '../gate/secrets';
 import { ReviewQueue } from '../review/queue';
+import type { Session } from '../sessions/session';
 import { Sessions } from '../sessions/sessions';
 import type { Folders } from '../support/folders';
 import { type TraceSettings, TraceStore } from '../trace/trace-store';
@@ -47,19 +48,20 @@ export class Wiring {
 
   /** Lets a change of policy, trust or set-up reach waiting reviews, traces and editors. */
   policyChanged(): void {
-    const { sessions, policies, traces, reviews } = this.gate.services;
-    for (const session of sessions.all) {
-      const { policy } = policies.get(session.workspace);
-      const { hash } = policy;
-      reconsiderConnections(session, policy);
-      if (this.recorded.get(session) === hash) continue;
-      this.recorded.set(session, hash);
-      traces
-        .append(session.workspace.root, session.id, { type: 'policy', policy: hash })
-        .catch((error: unknown) => console.error(error));
-    }
+    const { sessions, reviews } = this.gate.services;
+    // One workspace whose policy cannot be loaded must not keep the change from the others.
+    for (const session of sessions.all) this.follow(session).catch((error: unknown) => console.error(error));
     reviews.reconsider();
     this.clients.statusChanged();
+  }
+
+  private async follow(session: Session): Promise<void> {
+    const { policies, traces } = this.gate.services;
+    const { policy } = policies.get(session.workspace);
+    reconsiderConnections(session, policy);
+    if (this.recorded.get(session) === policy.hash) return;
+    this.recorded.set(session, policy.hash);
+    await traces.append(session.workspace.root, session.id, { type: 'policy', policy: policy.hash });
   }
 
   private traceSettings(root: string): TraceSettings {

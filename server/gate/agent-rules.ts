@@ -1,3 +1,4 @@
+import micromatch from 'micromatch';
 import { strictest } from '../policy/decide';
 import { matchesWildcard } from '../policy/wildcard';
 import type { CommandVerdict } from './judge';
@@ -7,19 +8,27 @@ export interface AgentRule {
   effect: 'deny' | 'ask';
   name: string;
   source: string;
-  /** Each is for a whole simple command, with `*` wildcards. */
+  action: 'run' | 'read' | 'write';
+  /** For `run`, each is for a whole simple command, with `*` wildcards. Otherwise they are globs of absolute paths. */
   patterns: string[];
+}
+
+function matches({ action, patterns }: AgentRule, verdict: CommandVerdict): boolean {
+  if (action !== 'run') {
+    const files = verdict.operands.filter((file) => action === 'read' || file.action !== 'read');
+    const globs = patterns.flatMap((pattern) => [pattern, `${pattern}/**`]);
+    return files.some(({ path }) => micromatch.isMatch(path, globs, { dot: true }));
+  }
+  const commands = [verdict, ...verdict.parts].filter((part) => part.action === 'run');
+  return patterns.some((pattern) =>
+    commands.some(({ target }) => matchesWildcard(pattern.split('*'), target.trim())),
+  );
 }
 
 /** The verdict, made stricter where one of the agent's own rules speaks against a part of the command. */
 export function withAgentRules(verdict: CommandVerdict, rules: AgentRule[]): CommandVerdict {
-  const texts = [verdict, ...verdict.parts]
-    .filter(({ action }) => action === 'run')
-    .map(({ target }) => target.trim());
   const opposed = rules
-    .filter(({ patterns }) =>
-      patterns.some((pattern) => texts.some((text) => matchesWildcard(pattern.split('*'), text))),
-    )
+    .filter((rule) => matches(rule, verdict))
     .map(({ effect, name, source }) => ({
       ...verdict,
       effect,

@@ -30,7 +30,9 @@ async function runTicket(
     ...caller,
     env: request.env,
     terminal: null,
+    umask: request.umask,
     timeout,
+    background,
     stopped() {
       caller.stopped();
       if (!background) heard = session.tellLater(holder, finished.then(report));
@@ -62,7 +64,7 @@ async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise
 /** A command that a person or a script typed, in the named session or one of its own. */
 async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promise<RunResult> {
   const { sessions, reviews, folders } = gate.services;
-  const { argv, cwd, env, terminal, attended } = request;
+  const { argv, cwd, env, terminal, umask, attended } = request;
   const session = request.session
     ? sessions.get(request.session)
     : await sessions.start({
@@ -87,6 +89,7 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
       ...caller,
       env,
       terminal,
+      umask,
       argv: ruling.allowed && ruling.text === text ? argv : undefined,
     };
     result = ruling.allowed

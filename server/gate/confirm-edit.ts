@@ -1,3 +1,4 @@
+import { unlessMissing } from '../support/errors';
 import { hashOf, readEntry, sameEntry } from '../workspace/entries';
 import { throughHeldFolder } from '../workspace/held-folder';
 import { keepOwner } from '../workspace/materialise';
@@ -9,7 +10,7 @@ import { type ExpectedEdit, recordLanded } from './edit';
  */
 export async function confirmEdit(expected: ExpectedEdit, succeeded: boolean): Promise<string | undefined> {
   const { call, change, pinned, verdict, owner } = expected;
-  const disk = readEntry(change.path);
+  const disk = unlessMissing(() => throughHeldFolder(change.path, readEntry)) ?? null;
   const exact = change.after !== null && hashOf(disk) === hashOf(change.after);
   if (!exact && !succeeded) {
     await call.record(call.outcome('failed', "the agent's tool did not make this change"));

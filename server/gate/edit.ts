@@ -1,8 +1,9 @@
 import { lstatSync } from 'node:fs';
 import { Proposal } from '../review/proposal';
-import { Refusal } from '../support/errors';
+import { Refusal, unlessMissing } from '../support/errors';
 import type { Change, Entry } from '../workspace/change-set';
 import { bytesOf, fileEntry, readEntry, sameEntry } from '../workspace/entries';
+import { throughHeldFolder } from '../workspace/held-folder';
 import type { Owner } from '../workspace/materialise';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import type { Call, Denied } from './call';
@@ -10,6 +11,7 @@ import { accessOf, atLeastAsk, UNSAVED } from './change-access';
 import { describeAlterations, tracedChange, tracedDiffs } from './change-report';
 import type { Verdict } from './judge';
 import { keep } from './kept';
+import { canBeSwapped } from './temp-paths';
 
 /** A write of one file by the agent's own tool. `Pin` is the form of that tool's arguments. */
 export interface Edit<Pin> {
@@ -56,7 +58,7 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
   const path = byPath.resolved;
   if (byPath.effect === 'deny' || path === null) return call.refuse(byPath);
 
-  const before = readEntry(path);
+  const before = unlessMissing(() => throughHeldFolder(path, readEntry)) ?? null;
   if (before && before.type !== 'file')
     return call.refuse({ ...byPath, effect: 'deny', reason: 'it is not a file' });
   const bytes = edit.propose(contentOf(before));
@@ -88,6 +90,11 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
   if (verdict.effect === 'allow') call.session.carryOut(verdict);
   await call.attempt(verdict, { type: 'accesses', call: call.id, accesses: [access], diffs });
 
+  if (verdict.effect === 'allow' && canBeSwapped(call, edit.path, path)) {
+    if (!proposed) return call.deny(`this edit's exact result cannot be known. ${edit.advice}`);
+    call.services.history.land([proposed], call.origin);
+    return writtenByAirlock({ call, verdict, proposed, note: undefined }, proposed);
+  }
   if (verdict.effect === 'allow') {
     // Recording took a moment. A pin to an older base would overwrite what was saved in it.
     const current = sameEntry(readEntry(path), before);
@@ -117,7 +124,10 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
       if (!sameEntry(readEntry(path), chosen.before))
         throw new Refusal(`${verdict.target} has just changed: look again`);
       const after = contentOf(chosen.after);
-      pin = after && edit.pin(contentOf(chosen.before), after, !sameEntry(chosen.before, before));
+      pin =
+        !after || canBeSwapped(call, edit.path, path)
+          ? null
+          : edit.pin(contentOf(chosen.before), after, !sameEntry(chosen.before, before));
       if (pin === null) call.services.history.land([chosen], call.origin);
     },
   };
@@ -134,18 +144,21 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
   }
   call.session.carryOut(verdict);
   const note = alterations.length > 0 ? `Airlock: ${alterations.join('\n')}` : undefined;
-  if (pin !== null) return expect(chosen, pin, note);
-
-  if (!chosen.before) call.session.own([path]);
-  await recordLanded({ call, verdict, proposed, note }, chosen);
-  const done = `Not an error: the user approved this change, and Airlock has written it to ${verdict.target} itself, because this tool could not have kept the exact bytes. Do not repeat it. Read the file before you edit it again.`;
-  return { allowed: true, by: 'airlock', note: note ? `${done}\n${note}` : done };
+  return pin === null
+    ? writtenByAirlock({ call, verdict, proposed, note }, chosen)
+    : expect(chosen, pin, note);
 }
 
-export async function recordLanded(
-  { call, verdict, proposed, note }: Pick<ExpectedEdit, 'call' | 'verdict' | 'proposed' | 'note'>,
-  landed: Change,
-): Promise<void> {
+type Landed = Pick<ExpectedEdit, 'call' | 'verdict' | 'proposed' | 'note'>;
+
+async function writtenByAirlock(edit: Landed, change: Change): Promise<EditRuling<never>> {
+  if (!change.before) edit.call.session.own([change.path]);
+  await recordLanded(edit, change);
+  const done = `Not an error: this change was accepted, and Airlock has written it to ${edit.verdict.target} itself, because this tool could not have done so exactly. Do not repeat it. Read the file before you edit it again.`;
+  return { allowed: true, by: 'airlock', note: edit.note ? `${done}\n${edit.note}` : done };
+}
+
+export async function recordLanded({ call, verdict, proposed, note }: Landed, landed: Change): Promise<void> {
   const outcome = note ? 'modified' : 'executed';
   const accesses = [tracedChange(landed, verdict, outcome)];
   const diffs = tracedDiffs(call.root, [proposed ?? landed], [landed]);

@@ -15,11 +15,13 @@ import { revealedValues } from './revealed';
 /** The end of a command's output goes into the trace. */
 const TRACED_OUTPUT_BYTES = 16 * 1024;
 
-export interface Launch extends Pick<RunRequest, 'env' | 'terminal'> {
+export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** The program and its arguments; by default, Bash runs the text. */
   argv?: string[];
   /** The agent's own limit on the command's time, in milliseconds. It does not count a review. */
   timeout?: number;
+  /** The agent does not wait for it, so it runs as a `live` command does. */
+  background?: boolean;
   /** Connects the command's streams to its caller. */
   started(command: Omit<RunningCommand, 'result'>): void;
   stopped(): void;
@@ -59,16 +61,18 @@ function describeCommand(
 ): Command {
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
   const time = Math.min(plan.limits.time, launch.timeout ?? Infinity);
-  const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval ${shellQuote(text)}`;
+  const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval "shift; $1"`;
+  const argv = launch.argv ?? ['bash', '-c', script, 'bash', text];
+  const masked = ['sh', '-c', `umask ${launch.umask.toString(8)}; exec "$@"`, 'sh', ...argv];
   return {
-    argv: launch.argv ?? ['bash', '-c', script],
+    argv: launch.umask === process.umask() ? argv : masked,
     cwd: call.request.cwd,
     env: launch.env,
     // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
     setEnv: { GIT_OPTIONAL_LOCKS: '0', ...network.variables },
     plan: { ...plan, limits: { ...plan.limits, time } },
     terminal: launch.terminal,
-    live: verdict.live,
+    live: verdict.live || launch.background === true,
     renames: verdict.renames,
     ready: network.ready,
   };
@@ -125,6 +129,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
       output: output.toString(),
     });
     const { refused } = landing;
+    if (!refused) await result.landTimes?.();
     return {
       status,
       refused,

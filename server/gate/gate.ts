@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Session } from '../sessions/session';
-import { Refusal } from '../support/errors';
+import { Refusal, unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
-import { canonicalOrSame } from '../workspace/canonical';
+import { canonicalise, canonicalOrSame } from '../workspace/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { Call, type CallRequest } from './call';
 import { confirmEdit } from './confirm-edit';
@@ -26,13 +26,22 @@ export class Gate {
 
   constructor(readonly services: Services) {}
 
-  /** The session of an agent's conversation; null where no policy governs its workspace. */
-  async sessionFor(agent: string, key: string, cwd: string): Promise<Session | null> {
+  /**
+   * The session of an agent's conversation; null where no policy governs its workspace. An agent that works
+   * outside any governed workspace gets a session in the one that its `target` reaches into.
+   */
+  async sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Session | null> {
     const { sessions, policies } = this.services;
     const open = sessions.find(agent, key);
     const workspace = open?.workspace ?? this.workspaceOf(cwd);
-    if (!workspace || !policies.get(workspace).status.governed) return null;
-    return open ?? sessions.start({ workspace, agent, key });
+    if (workspace && policies.get(workspace).status.governed)
+      return open ?? sessions.start({ workspace, agent, key });
+    if (target === undefined) return null;
+
+    let folder = canonicalise(target, cwd, { followLast: true }).path;
+    while (!unlessMissing(() => statSync(folder).isDirectory())) folder = dirname(folder);
+    const reached = this.workspaceOf(folder);
+    return reached && this.sessionFor(agent, `${key} in ${reached.root}`, reached.root);
   }
 
   /** Starts a call, once the agent's earlier ones are settled. `news` is what it has yet to hear of those. */

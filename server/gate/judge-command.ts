@@ -21,6 +21,8 @@ export interface CommandVerdict extends Verdict {
   renames: string[];
   /** Absolute paths whose reading asks, to be shown to the command once it is approved. */
   named: string[];
+  /** Every file that the text names, whether or not it counted. */
+  operands: FileAccess[];
   /** For the agent, where `host` or `reveal` did not apply because other commands came along. */
   advice: string | null;
 }
@@ -38,7 +40,16 @@ const UNKNOWN_COMMAND: SimpleCommand = { words: [], altered: false };
 export function judgeCommand(text: string, setting: CommandSetting): CommandVerdict {
   const { asker, policy, failure } = setting.decider;
   const refuse = (decision: Decision): CommandVerdict => {
-    const nothing = { parts: [], host: false, live: false, reveal: [], renames: [], named: [], advice: null };
+    const nothing = {
+      parts: [],
+      host: false,
+      live: false,
+      reveal: [],
+      renames: [],
+      named: [],
+      operands: [],
+      advice: null,
+    };
     return { ...plainVerdict('run', text, decision), ...nothing };
   };
   if (failure) return refuse(failure);
@@ -97,6 +108,7 @@ class CommandJudge {
       reveal,
       renames: analysis.renames.flatMap((use) => this.tryLocate(use)?.path ?? []),
       named: asked.flatMap(({ resolved }) => resolved ?? []),
+      operands: analysis.files.flatMap((use) => this.tryLocate(use) ?? []),
       advice,
     };
   }

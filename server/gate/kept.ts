@@ -1,9 +1,12 @@
 import type { SessionIdentity } from '../protocol/trace';
+import { rankChanges } from '../review/grouping';
 import { Proposal } from '../review/proposal';
 import type { Heading } from '../review/subject';
 import { Refusal } from '../support/errors';
+import { isOnDisk } from '../workspace/apply-plan';
 import type { ChangeSet } from '../workspace/change-set';
-import type { Held } from '../workspace/history';
+import type { Held, History } from '../workspace/history';
+import type { Origin } from '../workspace/landings';
 import { approvalEvent } from './ask';
 import { Call, explain } from './call';
 import { accessOf } from './change-access';
@@ -21,11 +24,13 @@ interface Note {
   stale: string[];
   /** It was on disk and was put back. It may be the user's own save, so no rule keeps them from restoring it. */
   putBack?: boolean;
+  /** It is on disk, and its review has no answer yet. */
+  onDisk?: boolean;
 }
 
 /** Lists a change set that did not land, so that a person can still apply it. */
 function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
-  const { heading, identity, whole, stale, putBack } = note;
+  const { heading, identity, whole, stale } = note;
   const session = services.sessions.standIn(identity);
   const call = new Call(
     services,
@@ -45,7 +50,8 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       const judge = call.judge();
       const judged = chosen.map((change) => ({ change, verdict: judge.access(accessOf(change)) }));
       const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
-      if (denied && !putBack) throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
+      if (denied && !note.putBack)
+        throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = tracedDiffs(call.root, changes, chosen);
       await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
@@ -59,28 +65,55 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
   answered.then(() => held && services.history.drop(held)).catch((error: unknown) => console.error(error));
 }
 
-/** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */
-export function keep(
-  call: Call,
-  heading: Heading,
-  changes: ChangeSet,
-  how: Pick<Note, 'whole' | 'stale' | 'putBack'>,
-): void {
-  const note: Note = { heading, identity: call.session.state.identity, ...how };
-  let held: Held | null = null;
-  try {
-    held = call.services.history.hold(changes, note);
-  } catch (error) {
-    console.error(error);
-  }
-  const inMemory = changes.every(({ after }) => after?.type !== 'file' || 'bytes' in after.content);
-  if (held || inMemory) offer(call.services, held?.changes ?? changes, note, held);
+type Manner = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
+
+/** Stores a change set where a later daemon will find it, and offer it. */
+export function hold(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): Held {
+  return call.services.history.hold(changes, {
+    heading,
+    identity: call.session.state.identity,
+    ...manner,
+  } satisfies Note);
 }
 
+/** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */
+export function keep(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): void {
+  try {
+    const held = hold(call, heading, changes, manner);
+    offer(call.services, held.changes, held.note as Note, held);
+  } catch (error) {
+    console.error(error);
+    const inMemory = changes.every(({ after }) => after?.type !== 'file' || 'bytes' in after.content);
+    if (inMemory)
+      offer(call.services, changes, { heading, identity: call.session.state.identity, ...manner }, null);
+  }
+}
+
+/** Reverts changes that are on disk, and names those that somebody has worked on since, which stay. */
+export function putBack(history: History, changes: ChangeSet, origin: Origin, since: number): string[] {
+  const ranks = rankChanges(changes, ({ path, after }) => Number(!isOnDisk(path, after, since)));
+  history.revert(
+    changes.filter((change) => ranks.get(change) === 0),
+    origin,
+    since,
+  );
+  return changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
+}
+
+/** At the daemon's start. A review that a crash cut short counts as denied. */
 export function restoreKept(services: Services): void {
-  for (const held of services.history.held()) {
+  const { history } = services;
+  for (const stored of history.held()) {
     try {
-      offer(services, held.changes, held.note as Note, held);
+      const note = stored.note as Note;
+      let held = stored;
+      if (note.onDisk) {
+        const { workspace, session, agent, call } = note.heading;
+        putBack(history, stored.changes, { workspace, session, agent, call }, 0);
+        held = history.hold(stored.changes, { ...note, onDisk: false });
+        history.drop(stored);
+      }
+      offer(services, held.changes, note, held);
     } catch (error) {
       // Its workspace may be gone, which must not keep the daemon from starting.
       console.error(error);

@@ -1,22 +1,20 @@
-import { sep } from 'node:path';
 import { strictest } from '../policy/decide';
 import type { Outcome } from '../protocol/trace';
-import { findContainers, rankChanges } from '../review/grouping';
+import { findContainers } from '../review/grouping';
 import { type Choice, Proposal } from '../review/proposal';
 import type { CommandResult } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
-import { isOnDisk } from '../workspace/apply-plan';
+import { isItself, isOnDisk } from '../workspace/apply-plan';
+import type { Held } from '../workspace/history';
 import { Conflict } from '../workspace/held-folder';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type Call, explain } from './call';
-import { accessOf } from './change-access';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
 import type { Verdict } from './judge';
-import { keep } from './kept';
-import { sortChanges, withoutOthers } from './sort-changes';
+import { hold, keep, putBack } from './kept';
+import { changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
 
-const GIT_FOLDER = /[\\/]\.git([\\/]|$)/;
 /** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
 const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
 
@@ -36,20 +34,15 @@ export class Landing {
   private altered = false;
   private landedAny = false;
   private verdicts = new Map<string, Verdict>();
-  private readonly changes: ChangeSet;
-  private readonly whole: boolean;
+  private readonly found: Found;
+  private isAnswered = false;
   private readonly ended = Date.now();
 
   constructor(
     private readonly call: Call,
     private readonly command: Finished,
   ) {
-    const { gitFolder } = call.session.workspace;
-    const { changes, landed, started } = command;
-    this.changes = landed ? withoutOthers(call, changes, started) : changes;
-    this.whole = this.changes.some(
-      ({ path }) => GIT_FOLDER.test(path) || (gitFolder !== null && path.startsWith(gitFolder + sep)),
-    );
+    this.found = findChanges(call, command);
   }
 
   get outcome(): Outcome {
@@ -58,42 +51,55 @@ export class Landing {
   }
 
   async settle(): Promise<void> {
-    const { changes } = this;
-    const { refused, stale } = this.command;
+    const { changes, stale } = this.found;
+    const { refused } = this.command;
     for (const { path, why } of refused)
       this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
     if (changes.length === 0) return;
 
-    const {
-      verdicts,
-      allow: allowed,
-      ask: asked,
-      deny: denied,
-    } = sortChanges(this.call, { ...this.command, changes });
+    const { verdicts, allow: allowed, ask: asked, deny: denied } = sortChanges(this.call, this.found);
     this.verdicts = verdicts;
-    if (this.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
+    if (this.found.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
+      const changed = `${nameList(this.call.root, stale)} changed while the command ran.`;
       const cause =
-        stale.length > 0
-          ? `${nameList(this.call.root, stale)} changed while it ran`
-          : 'part of it is refused';
-      await this.refuseDenied(denied);
-      const refusedAlready = new Set(denied);
-      const rest = changes.filter((change) => !refusedAlready.has(change));
+        stale.length > 0 ? changed : denied.length > 0 ? this.whyDenied(denied) : 'Part of it is refused.';
       return this.refuse(
-        rest,
-        `a change set that touches git's own files lands whole or not at all, and ${cause}.`,
+        changes,
+        `a change set that touches git's own files lands whole or not at all. ${cause}`,
+        false,
       );
     }
-    const together = this.whole && asked.length > 0;
-    const settleAll = async (reviewed: ChangeSet): Promise<void> => {
-      await this.refuseDenied(denied);
-      if (!together) await this.landAllowed(allowed);
-      if (reviewed.length > 0) await this.review(reviewed, new Set(allowed.map(({ path }) => path)));
-    };
-    // The snapshot comes first, so that what a person sees is what the command left.
-    await (asked.length > 0
-      ? this.call.services.history.withSnapshot(together ? changes : asked, settleAll)
-      : settleAll([]));
+    await this.refuse(denied, this.whyDenied(denied), false);
+    const together = this.found.whole && asked.length > 0;
+    if (!together) await this.landAllowed(allowed);
+    if (asked.length > 0) await this.reviewHeld(together ? changes : asked, allowed);
+  }
+
+  /** Reviews a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
+  private async reviewHeld(changes: ChangeSet, allowed: ChangeSet): Promise<void> {
+    const { landed, started } = this.command;
+    let held: Held | undefined;
+    try {
+      const heading = await headingOf(this.call, this.question(changes));
+      // A file that was saved since the command ended is no longer what the change was made from.
+      const saved = changes.filter(
+        ({ path, before }) => isItself(path, before) && !isOnDisk(path, before, started),
+      );
+      const stale = this.found.stale.concat(landed ? [] : saved.map(({ path }) => path));
+      this.found.stale = stale;
+      held = hold(this.call, heading, changes, {
+        whole: this.found.whole,
+        stale,
+        putBack: landed,
+        onDisk: landed,
+      });
+      await this.review(held.changes, new Set(allowed.map(({ path }) => path)));
+    } catch (error) {
+      if (this.isAnswered) throw error;
+      await this.refuse(held?.changes ?? changes, `${describeError(error)}.`);
+    } finally {
+      if (held) this.call.services.history.drop(held);
+    }
   }
 
   private verdictsOf(changes: ChangeSet): Verdict[] {
@@ -123,39 +129,34 @@ export class Landing {
     this.notes.push(note);
   }
 
-  private async refuseDenied(denied: ChangeSet): Promise<void> {
-    if (denied.length === 0) return;
+  private whyDenied(denied: ChangeSet): string {
     const reasons = new Set(
       this.verdictsOf(denied)
         .filter(({ effect }) => effect === 'deny')
         .map(explain),
     );
-    await this.refuse(denied, `${[...reasons].slice(0, 3).join('; ')}.`, false);
+    return `${[...reasons].slice(0, 3).join('; ')}.`;
   }
 
   /** Sees to it that these changes are not on disk. `diffs` is off where they may hold what agents cannot read. */
   private async refuse(changes: ChangeSet, why: string, diffs = true): Promise<void> {
     if (changes.length === 0) return;
-    const { landed, stale } = this.command;
+    const { landed, stale } = this.found;
     const containers = findContainers(changes);
     const paths = changes.filter((change) => !containers.has(change)).map(({ path }) => path);
-    const shown = paths.filter((path) => !GIT_FOLDER.test(path));
+    const shown = paths.filter((path) => !isGitFile(this.call, path));
     const names = nameList(this.call.root, shown.length > 0 ? shown : paths);
     this.tell(`${names} ${landed ? 'was put back' : 'did not land'}: ${why}`);
 
     const heading = await headingOf(this.call, this.question(changes));
     const traced = this.trace(changes, () => 'denied', diffs ? changes : [], []);
-    keep(this.call, heading, changes, { whole: this.whole, stale, putBack: landed });
+    keep(this.call, heading, changes, { whole: this.found.whole, stale, putBack: landed });
     // Even where the trace cannot be written, what was refused must not stay.
     await traced.finally(() => landed && this.putBack(changes));
   }
 
-  /** Reverts changes that are on disk, but not where somebody has worked on top of them since. */
   private putBack(changes: ChangeSet): void {
-    const ranks = rankChanges(changes, ({ path, after }) => Number(!isOnDisk(path, after, this.ended)));
-    const untouched = changes.filter((change) => ranks.get(change) === 0);
-    const edited = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
-    this.call.services.history.revert(untouched, this.call.origin, this.ended);
+    const edited = putBack(this.call.services.history, changes, this.call.origin, this.ended);
     if (edited.length > 0)
       this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
@@ -190,7 +191,7 @@ export class Landing {
     const warnings = [
       landed &&
         'These changes are on disk already, because this command could not be staged. Deny puts them back.',
-      this.whole && "They land together with changes to git's own files, or not at all.",
+      this.found.whole && "They land together with changes to git's own files, or not at all.",
     ];
     return {
       action: 'run',
@@ -202,18 +203,20 @@ export class Landing {
       connections,
       survives: true,
       judge: (yes) => {
-        const judge = this.call.judge();
+        const judge = changeJudge(this.call, this.found);
         const judged = (yes?.choice.changes ?? changes).filter((change) => !containers.has(change));
-        return strictest(judged.length > 0 ? judged.map((change) => judge.access(accessOf(change))) : asking);
+        return strictest(judged.length > 0 ? judged.map(judge) : asking);
       },
     };
   }
 
   private async review(changes: ChangeSet, allowed: Set<string>): Promise<void> {
-    const { landed, stale } = this.command;
-    const unlisted = new Set([...allowed].filter((path) => BY_PRODUCT.test(path) || GIT_FOLDER.test(path)));
+    const { landed, stale } = this.found;
+    const unlisted = new Set(
+      [...allowed].filter((path) => BY_PRODUCT.test(path) || isGitFile(this.call, path)),
+    );
     const proposal = new Proposal(this.call.root, changes, {
-      whole: this.whole,
+      whole: this.found.whole,
       landed,
       unlisted,
       stale: new Set(stale),
@@ -224,6 +227,7 @@ export class Landing {
       proposal,
       carryOut: ({ choice }) => this.landChoice(choice),
     });
+    this.isAnswered = true;
     if (!('choice' in answer)) return this.refuse(changes, whyNot(answer));
 
     const { changes: chosen, altered, skipped } = answer.choice;
@@ -253,7 +257,7 @@ export class Landing {
       this.land([...replaced], false);
     } catch (error) {
       // Any other conflict is merged and shown again.
-      throw this.whole && error instanceof Conflict ? new Error(error.message) : error;
+      throw this.found.whole && error instanceof Conflict ? new Error(error.message) : error;
     }
   }
 }

@@ -2,8 +2,9 @@ import { strictest } from '../policy/decide';
 import type { Effect } from '../protocol/decision';
 import { rankChanges } from '../review/grouping';
 import type { CommandResult } from '../sandbox/sandbox';
-import { isOnDisk } from '../workspace/apply-plan';
-import type { ChangeSet } from '../workspace/change-set';
+import { isBeneath, isOnDisk } from '../workspace/apply-plan';
+import type { Change, ChangeSet } from '../workspace/change-set';
+import { isSameIndex } from '../workspace/git-files';
 import type { Call } from './call';
 import { accessOf, atLeastAsk, UNSAVED } from './change-access';
 import type { Verdict } from './judge';
@@ -13,13 +14,18 @@ const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
 /** Tools put ignore files in their own folders. */
 const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
 
+export interface Found extends Pick<CommandResult, 'changes' | 'stale' | 'landed'> {
+  /** Whether it touches git's own files, and so lands whole or not at all. */
+  whole: boolean;
+}
+
 export interface Sorted extends Record<Effect, ChangeSet> {
   /** By path. A folder that only holds other changes has none. */
   verdicts: Map<string, Verdict>;
 }
 
 /** A checkpoint finds all that changed, and so also what other calls landed while the command ran. */
-export function withoutOthers(call: Call, changes: ChangeSet, started: number): ChangeSet {
+function withoutOthers(call: Call, changes: ChangeSet, started: number): ChangeSet {
   const { landings } = call.services.history;
   const meanwhile = landings.of(call.root).filter(({ time }) => time >= started);
   const theirs = new Map(
@@ -31,22 +37,48 @@ export function withoutOthers(call: Call, changes: ChangeSet, started: number): 
   });
 }
 
-/** Judges each of a command's changes, and groups them by what must become of them. */
-export function sortChanges(
-  call: Call,
-  { changes, stale, landed }: Pick<CommandResult, 'changes' | 'stale' | 'landed'>,
-): Sorted {
+export function isGitFile({ session }: Call, path: string): boolean {
+  const { gitFolder } = session.workspace;
+  return /[\\/]\.git([\\/]|$)/.test(path) || (gitFolder !== null && isBeneath(gitFolder, path));
+}
+
+/** The changes that are the command's own doing. */
+export function findChanges(call: Call, result: Omit<Found, 'whole'> & { started: number }): Found {
+  const { landed, stale } = result;
+  const all = landed ? withoutOthers(call, result.changes, result.started) : result.changes;
+  // Commands that only read, such as `git diff`, refresh git's index. That is nothing to hold others back for.
+  const refreshed = new Set(
+    all.filter(({ path, before, after }) => isSameIndex(path, before, after)).map(({ path }) => path),
+  );
+  const changes = all.filter(({ path }) => !refreshed.has(path) || !(landed || stale.includes(path)));
+  const whole = changes.some(({ path }) => isGitFile(call, path) && !refreshed.has(path));
+  return { changes, landed, whole, stale: stale.filter((path) => !refreshed.has(path)) };
+}
+
+/** Judges any of the changes that were found, by the policy of this moment. */
+export function changeJudge(call: Call, { changes, landed }: Found): (change: Change) => Verdict {
   const judge = call.judge();
   judge.prefetch(changes.map(({ path }) => path));
   // Git's answer is no longer that of before the call, so a command must gain nothing by it.
   const ignoresChanged =
     landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
+  return (change) => {
+    const verdict = judge.access(accessOf(change));
+    return ignoresChanged
+      ? strictest([verdict, judge.access({ ...accessOf(change), ignored: false })])
+      : verdict;
+  };
+}
+
+/** Judges each of a command's changes, and groups them by what must become of them. */
+export function sortChanges(call: Call, found: Found): Sorted {
+  const { changes, stale, landed } = found;
+  const judge = changeJudge(call, found);
   const changedMeanwhile = new Set(stale);
   const verdicts = new Map<string, Verdict>();
 
   const ranks = rankChanges(changes, (change) => {
-    let verdict = judge.access(accessOf(change));
-    if (ignoresChanged) verdict = strictest([verdict, judge.access({ ...accessOf(change), ignored: false })]);
+    let verdict = judge(change);
     if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
       verdict = {
         ...verdict,

@@ -1,6 +1,10 @@
-import { lstatSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { unlessMissing } from '../support/errors';
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { Refusal, unlessMissing } from '../support/errors';
+import { isBeneath } from '../workspace/apply-plan';
+import { canonicalOrSame } from '../workspace/canonical';
+import { bytesOf, readEntry } from '../workspace/entries';
+import { throughHeldFolder } from '../workspace/held-folder';
 import type { Call } from './call';
 
 /**
@@ -14,4 +18,36 @@ export function inSessionTemp(call: Call, path: string): string {
   const mapped = join(call.session.makeTempFolder(), name, ...rest);
   const isSessionFile = unlessMissing(() => lstatSync(mapped).isFile());
   return isSessionFile || !unlessMissing(() => lstatSync(join('/tmp', name))) ? mapped : path;
+}
+
+function isInTemp({ session }: Call, path: string): boolean {
+  const folder = canonicalOrSame(session.tempFolder);
+  return path === folder || isBeneath(folder, path);
+}
+
+/**
+ * Whether a process in the sandbox could swap a link into `written` after it was judged as `resolved`.
+ * The agent's own tools run unconfined, and would follow it.
+ */
+export function canBeSwapped(call: Call, written: string, resolved: string): boolean {
+  return (
+    call.session.sandboxes.busy &&
+    (isInTemp(call, resolved) || resolve(call.request.cwd, written) !== resolved)
+  );
+}
+
+/** A path that the agent's tool can safely read for `written`: itself, where it leads, or a private copy. */
+export function steadyPath(call: Call, written: string, resolved: string): string {
+  if (!canBeSwapped(call, written, resolved)) return written;
+  if (!isInTemp(call, resolved)) return resolved;
+  const entry = unlessMissing(() => throughHeldFolder(resolved, readEntry));
+  if (entry?.type !== 'file') {
+    throw new Refusal(
+      `${written} is not a file. While a command is running, search temporary folders from the shell.`,
+    );
+  }
+  const copy = join(dirname(call.session.tempFolder), 'copies', basename(resolved));
+  mkdirSync(dirname(copy), { recursive: true });
+  writeFileSync(copy, bytesOf(entry));
+  return copy;
 }

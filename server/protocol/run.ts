@@ -13,6 +13,7 @@ export interface RunRequest {
   traceFiles?: boolean;
   cwd: string;
   env: Record<string, string>;
+  umask: number;
   terminal: { columns: number; rows: number } | null;
   /** Whether a person typed it, and so can be asked on its terminal. */
   attended: boolean;

@@ -70,13 +70,15 @@ export class Proposal {
   }
 
   files(isUnsaved: (path: string) => boolean): ReviewFile[] {
-    return [...this.listed].map(([path, { change, conflict }]) => ({
-      path,
-      kind: kindOf(change),
-      renamedFrom: this.renamedFrom.get(change),
-      conflict: conflict || undefined,
-      unsaved: isUnsaved(change.path) || undefined,
-    }));
+    return [...this.listed]
+      .filter(([, { change }]) => change.before ?? change.after)
+      .map(([path, { change, conflict }]) => ({
+        path,
+        kind: kindOf(change),
+        renamedFrom: this.renamedFrom.get(change),
+        conflict: conflict || undefined,
+        unsaved: isUnsaved(change.path) || undefined,
+      }));
   }
 
   diff(path: string): FileDiff {

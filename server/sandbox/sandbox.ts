@@ -69,6 +69,8 @@ export interface RunningCommand {
 /** One session's files and processes, at one level. */
 export interface Sandbox {
   readonly level: Level;
+  /** False where it is known to have no process. */
+  readonly busy?: boolean;
   run(command: Command): Promise<RunningCommand>;
   /** A socket that listens on 127.0.0.1 of the session's own network, where it has one. It closes with the sandbox. */
   listen?(port: number): Promise<Server>;

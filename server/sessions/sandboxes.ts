@@ -16,6 +16,11 @@ export class Sandboxes {
     return this.open.size > 0;
   }
 
+  /** Whether a confined process may be running. */
+  get busy(): boolean {
+    return [...this.open.values()].some(({ level, busy = true }) => level !== 'checked' && busy);
+  }
+
   at(place: Level | 'host'): Sandbox {
     const sandbox =
       this.open.get(place) ??

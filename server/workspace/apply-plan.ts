@@ -2,7 +2,8 @@ import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { unlessMissing } from '../support/errors';
 import type { Change, ChangeSet, Entry } from './change-set';
-import { PERMISSIONS, sameEntry } from './entries';
+import { hashOf, PERMISSIONS, sameEntry } from './entries';
+import { isSameIndex } from './git-files';
 import { Conflict } from './held-folder';
 
 /** One name in an existing folder that is replaced, with the changes beneath it if it is, or becomes, a folder. */
@@ -29,12 +30,14 @@ export function isItself(path: string, entry: Entry | null): boolean {
 export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean {
   if (entry?.type === 'file' && isItself(path, entry)) {
     const stats = unlessMissing(() => lstatSync(path));
+    if (!stats?.isFile() || stats.size !== entry.size) return false;
     return (
-      !!stats?.isFile() && stats.size === entry.size && Math.floor(stats.ctimeMs) <= (entry.asOf ?? since)
+      Math.floor(stats.ctimeMs) <= (entry.asOf ?? since) || (!!entry.hash && entry.hash === hashOf(entry))
     );
   }
   const disk = entryOnDisk(path);
-  return entry?.type === 'folder' ? disk?.type === 'folder' : sameEntry(disk, entry);
+  if (entry?.type === 'folder') return disk?.type === 'folder';
+  return sameEntry(disk, entry) || isSameIndex(path, disk, entry);
 }
 
 export function changesMode({ before, after }: Change): boolean {

@@ -9,6 +9,8 @@ export interface FileEntry {
   content: Content;
   /** Where `content` is the changed path itself: the entry holds only while that has not changed since this time. */
   asOf?: number;
+  /** Or while that has this hash. */
+  hash?: string;
 }
 
 export type Entry = FileEntry | { type: 'link'; target: string } | { type: 'folder'; mode: number };

@@ -1,13 +1,23 @@
 import { join } from 'node:path';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
-import { readRecord, writeRecord } from '../support/records';
+import { writeRecord } from '../support/records';
 import { planSteps } from './apply-plan';
 import type { Change, ChangeSet } from './change-set';
 import { displayPath } from './entries';
+import { sparingObjects } from './git-files';
 import { Conflict } from './held-folder';
 import { inEffect, Landings, type LandOptions, type Origin } from './landings';
-import { copyChanges, fromStored, makeSlot, removeSlot, sizeOf, slotsIn, toStored } from './stored-changes';
+import {
+  copyChanges,
+  fromStored,
+  makeSlot,
+  readSlot,
+  removeSlot,
+  sizeOf,
+  slotsIn,
+  toStored,
+} from './stored-changes';
 
 const FORMAT = 1;
 const DAY_MS = 24 * 3_600_000;
@@ -18,7 +28,7 @@ const PRUNE_EVERY = 1 / 50;
 /** Awaited before files are taken back, so that it is on the record first. */
 export type Announce = (what: { session: string; call: string | null; paths: string[] }) => Promise<void>;
 
-/** A change set that did not land, and is kept for a day. */
+/** A change set that waits for a review, or did not land. It is kept for a day. */
 export interface Held {
   slot: string;
   expires: number;
@@ -27,7 +37,7 @@ export interface Held {
 }
 
 function reversed(changes: ChangeSet): ChangeSet {
-  return changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  return sparingObjects(changes.map(({ path, before, after }) => ({ path, before: after, after: before })));
 }
 
 /** Lands change sets and takes them back. Each operation runs through without a pause, so none overlap. */
@@ -54,7 +64,6 @@ export class History {
         console.error(error);
       }
     }
-    removeSlot(join(this.folder, 'snapshots'));
     this.prune();
   }
 
@@ -75,16 +84,7 @@ export class History {
     this.land(reversed(changes), origin, { since, undoes: [newId('refused')] });
   }
 
-  /** Calls `use` with a copy of the changes that nothing else can alter. */
-  async withSnapshot<Result>(changes: ChangeSet, use: (copy: ChangeSet) => Promise<Result>): Promise<Result> {
-    const slot = makeSlot(join(this.folder, 'snapshots'), 0);
-    try {
-      return await use(copyChanges(changes, slot));
-    } finally {
-      removeSlot(slot);
-    }
-  }
-
+  /** Stores a copy of the changes that nothing else can alter. */
   hold(changes: ChangeSet, note: object): Held {
     const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
     if (size > this.cap.bytes) throw new Refusal('the change set is too large to keep');
@@ -102,7 +102,7 @@ export class History {
 
   held(): Held[] {
     return slotsIn(join(this.folder, 'held')).flatMap(({ path: slot }) => {
-      const stored = readRecord<Held>(join(slot, 'record.json'), FORMAT);
+      const stored = readSlot<Held>(slot, FORMAT);
       return stored ? [{ ...stored, slot, changes: fromStored(stored.changes, slot) }] : [];
     });
   }
@@ -149,15 +149,18 @@ export class History {
   /** Removes what is past its age, and then the oldest until the rest fits. The newest always stays. */
   prune(): void {
     this.added = 0;
-    const held = slotsIn(join(this.folder, 'held')).map((slot) => ({ ...slot, age: DAY_MS }));
-    const landed = this.landings.slots().map((slot) => ({ ...slot, age: this.cap.age }));
-    let total = 0;
-    for (const [newer, { path, time, size, age }] of [...held, ...landed]
-      .sort((a, b) => b.time - a.time)
-      .entries()) {
-      total += size;
-      const fits = newer === 0 || (total <= this.cap.bytes && newer < this.cap.sets);
-      if (!fits || time < Date.now() - age) this.landings.remove(path);
+    // Each has a cap of its own, so that a large denied change set costs nobody their undo.
+    const stores = [
+      [slotsIn(join(this.folder, 'held')), DAY_MS],
+      [this.landings.slots(), this.cap.age],
+    ] as const;
+    for (const [slots, age] of stores) {
+      let total = 0;
+      for (const [newer, { path, time, size }] of slots.sort((a, b) => b.time - a.time).entries()) {
+        total += size;
+        const fits = newer === 0 || (total <= this.cap.bytes && newer < this.cap.sets);
+        if (!fits || time < Date.now() - age) this.landings.remove(path);
+      }
     }
   }
 

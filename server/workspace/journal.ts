@@ -1,6 +1,7 @@
 import { chmodSync, cpSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorCode, unlessMissing } from '../support/errors';
+import { keepBeating } from '../support/heartbeat';
 import { readRecord, writeRecord } from '../support/records';
 import { changesMode, isOnDisk, type Step } from './apply-plan';
 import { Conflict, throughHeldFolder } from './held-folder';
@@ -36,6 +37,15 @@ function stampOf(path: string): string | undefined {
 
 function remove(path: string): void {
   rmSync(path, { recursive: true, force: true });
+}
+
+/** Replaces nothing that is at `to` already. */
+function copyTree(from: string, to: string): void {
+  const filter = (): boolean => {
+    keepBeating();
+    return true;
+  };
+  cpSync(from, to, { recursive: true, force: false, verbatimSymlinks: true, filter });
 }
 
 /** Renames where it can; false where the two are on different file systems. */
@@ -91,6 +101,7 @@ function rollBack(entry: Entry): void {
     if (entry.stamp && stampOf(held) === entry.stamp) renameSync(held, fresh);
     // Anything else at the path is the original, or what the user has written since.
     if (stampOf(old) && !stampOf(held)) renameSync(old, held);
+    else if ([old, held].every((path) => stampOf(path) && lstatSync(path).isDirectory())) copyTree(old, held);
     remove(old);
     const canGoBack =
       entry.source && stampOf(fresh) && !stampOf(entry.source) && existsSync(dirname(entry.source));
@@ -107,7 +118,7 @@ function store(entry: Entry, kept: string): void {
   beside(entry, (_held, _fresh, old) => {
     if (!stampOf(old) || moved(old, kept)) return;
     remove(kept);
-    cpSync(old, kept, { recursive: true, verbatimSymlinks: true });
+    copyTree(old, kept);
     remove(old);
   });
 }

@@ -4,12 +4,14 @@ import { unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { readRecord, writeRecord } from '../support/records';
 import { isBeneath, planSteps } from './apply-plan';
-import type { Change, ChangeSet, Entry } from './change-set';
+import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
+import { hashOf } from './entries';
 import { applySteps, closeJournal, oldContentPath } from './journal';
 import {
   copyEntry,
   fromStored,
   makeSlot,
+  readSlot,
   removeSlot,
   sizeOf,
   type Slot,
@@ -20,6 +22,8 @@ import {
 const FORMAT = 1;
 /** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
 const MOST_COPIED = { files: 1000, bytes: 1024 * 1024 };
+
+const MOST_HASHED = 64 * 1024 * 1024;
 
 export interface Origin {
   workspace: string;
@@ -91,7 +95,7 @@ export class Landings {
     return slotsIn(this.folderOf(workspace)).flatMap(({ path }) => {
       const known = this.cache.get(path);
       if (known) return [known];
-      const stored = readRecord<Landed>(join(path, 'record.json'), FORMAT);
+      const stored = readSlot<Landed>(path, FORMAT);
       if (!stored) return [];
       const landed = { ...stored, changes: fromStored(stored.changes, path) };
       this.cache.set(path, landed);
@@ -171,10 +175,17 @@ export class Landings {
     copies: Map<Change, Entry | null>,
   ): void {
     const time = Date.now();
+    // Undoing a later change moves the file's time, so a hash is kept too where that is cheap.
+    const dated = (entry: FileEntry, among: number): FileEntry => {
+      const isCheap =
+        among <= MOST_COPIED.files && entry.size > MOST_COPIED.bytes && entry.size <= MOST_HASHED;
+      return { ...entry, asOf: time, hash: isCheap ? hashOf(entry) : undefined };
+    };
     const stored = toStored(
       changes.map((change, index) => {
         const { path, after } = change;
-        const itself = after?.type === 'file' ? { ...after, content: { path }, asOf: time } : after;
+        const itself =
+          after?.type === 'file' ? dated({ ...after, content: { path } }, changes.length) : after;
         return { path, before: befores[index] ?? null, after: copies.get(change) ?? itself };
       }),
       slot,

@@ -12,11 +12,13 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { errorCode } from '../support/errors';
+import { keepBeating } from '../support/heartbeat';
 import type { Step } from './apply-plan';
 import type { Entry } from './change-set';
 
 /** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
 export function create(path: string, entry: Entry, keepTime: boolean): void {
+  keepBeating();
   if (entry.type === 'link') return symlinkSync(entry.target, path);
   if (entry.type === 'folder') {
     mkdirSync(path, 0o700);

@@ -2,6 +2,7 @@ import { chmodSync, linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
+import { readRecord } from '../support/records';
 import { isItself } from './apply-plan';
 import type { Change, ChangeSet, Entry } from './change-set';
 import { create } from './materialise';
@@ -33,6 +34,16 @@ export function slotsIn(parent: string): Slot[] {
     const [, time, size] = /^(\d+)-(\d+)-/.exec(name) ?? [];
     return time ? [{ path: join(parent, name), time: Number(time), size: Number(size) }] : [];
   });
+}
+
+/** A slot's record. One that is damaged is logged and passed over, so that it does not take the rest with it. */
+export function readSlot<Stored extends object>(slot: string, format: number): Stored | undefined {
+  try {
+    return readRecord<Stored>(join(slot, 'record.json'), format);
+  } catch (error) {
+    console.error(error);
+    return undefined;
+  }
 }
 
 export function removeSlot(path: string): void {

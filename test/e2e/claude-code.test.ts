@@ -78,16 +78,20 @@ describe('the published Claude Code CLI', () => {
   });
 
   test("keeps the user's own rules against commands, which the wrapper would hide from it", async () => {
-    const permissions = { deny: ['Bash(touch:*)'], ask: ['Bash(echo a*)'] };
+    const permissions = { deny: ['Bash(touch:*)', 'Read(./private/**)'], ask: ['Bash(echo a*)'] };
     const world = await useGovernedWorld({ '~/.claude/settings.json': JSON.stringify({ permissions }) });
     const reviewer = await useReviewer(world);
-    const steps = ['ls && touch a', 'echo asked'].map((command) => ({ tool: 'Bash', input: { command } }));
+    const steps = ['ls && touch a', 'cat private/a', 'echo asked'].map((command) => ({
+      tool: 'Bash',
+      input: { command },
+    }));
     const agent = runClaudeCode(world, steps);
     const review = await reviewer.next();
     expect(review).toMatchObject({ target: 'echo asked', rule: 'Bash(echo a*)', remember: [] });
     await reviewer.approve(review);
     expect((await agent).told).toEqual([
       expect.stringContaining('rule Bash(touch:*)'),
+      expect.stringContaining('rule Read(./private/**)'),
       expect.stringMatching(/^asked/),
     ]);
   });

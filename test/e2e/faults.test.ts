@@ -126,16 +126,20 @@ test('a broken policy denies everything at first, and later leaves the last good
   });
 });
 
-test('the hook gives no opinion where no policy governs, and a session keeps its workspace', async () => {
+test('the hook gives no opinion outside governed workspaces, and a session keeps its workspace', async () => {
   const world = await useGovernedWorld({ '.env': 'decoy', '~/other/a.txt': '' });
   const elsewhere = { cwd: world.path('~/other') };
   const secret = { file_path: world.path('.env') };
   for (const cwd of [elsewhere.cwd, world.home]) {
-    expect(await callTool(world, 'Read', secret, { cwd, session_id: 'other' })).toEqual({});
+    const outsider = { cwd, session_id: 'other' };
+    expect(await callTool(world, 'Read', { file_path: world.path('~/other/a.txt') }, outsider)).toEqual({});
+    expect(await callTool(world, 'Read', secret, outsider)).toMatchObject({ decision: 'deny' });
   }
   await readFile(world);
   await world.airlock(['daemon', 'stop']);
-  expect(await callTool(world, 'Read', secret, elsewhere)).toMatchObject({ decision: 'deny' });
+  expect(await callTool(world, 'Read', { file_path: 'a.txt' }, elsewhere)).toMatchObject({
+    decision: 'deny',
+  });
 });
 
 test('an expired review denies, and its change can still be applied after a restart', async () => {

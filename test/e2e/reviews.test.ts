@@ -75,6 +75,11 @@ test("an editor's text gets the file's endings and mark back, line by line", asy
   expect((await world.airlockJson(['trace']))[0].outcome).toBe('pending');
 });
 
+test('a write that changes nothing but the line endings is taken as meant', async () => {
+  const world = await useGovernedWorld({ 'go.sh': 'a\r\nb\r\n' }, { defaults: { write: 'allow' } });
+  expect((await callWrite(world, 'go.sh', 'a\nb\n')).input.content).toBe('a\nb\n');
+});
+
 test.each([
   ['2 MB of JSON on one line', 'a.json', JSON.stringify('x'.repeat(2 * 2 ** 20))],
   ['a 5 MB image', 'a.png', Buffer.concat([Buffer.from([0x89, 0]), randomBytes(5 * 2 ** 20)])],

@@ -80,6 +80,9 @@ describe('airlock run', () => {
       'old.txt delete',
       'skip/file create',
     ]);
+    expect((await world.airlock(['review', 'show', review.id])).stdout).toMatch(
+      /modify edit.txt\n@@[^]*mode 755/,
+    );
     expect([world.read('edit.txt'), world.exists('gen'), world.exists('out/x')]).toEqual([
       'n=1\n',
       false,
@@ -246,6 +249,51 @@ describe('airlock run', () => {
       stderr: expect.stringContaining('has run already'),
     });
   });
+
+  test('file tools are never given a path that a running command could swap for a link', async () => {
+    const world = await useGovernedWorld();
+    const shell = async (command) =>
+      world.start('bash', ['-c', (await callTool(world, 'Bash', { command })).input.command]).done;
+    const name = `/tmp/swapped-${process.pid}`;
+    await shell(`echo text > ${name}; sleep 100 >/dev/null 2>&1 &`);
+
+    const { file_path } = (await callTool(world, 'Read', { file_path: name })).input;
+    expect(readFileSync(file_path, 'utf8')).toBe('text\n');
+    expect((await shell(`f=${file_path}; test -e $f`)).status).toBe(1);
+    expect((await callTool(world, 'Write', { file_path: name, content: 'new' })).told).toContain(
+      'Airlock has written',
+    );
+    expect((await shell(`cat ${name}`)).stdout).toBe('new');
+  });
+
+  test("a background command sees later edits, and a command has its caller's umask", async () => {
+    const world = await useGovernedWorld({ 'a.txt': 'old' });
+    const command = 'umask; until grep -q new a.txt; do sleep 0.05; done';
+    const { input } = await callTool(world, 'Bash', { command, run_in_background: true });
+    const { output, done } = world.start('bash', ['-c', `umask 077; ${input.command}`]);
+    await expect.poll(() => output.stdout).toBe('0077\n');
+    world.write({ 'a.txt': 'new' });
+    expect((await done).status).toBe(0);
+  });
+
+  test.each(['staged', 'confined'])(
+    'at %s, a crash during a review lands nothing and loses nothing',
+    async (level) => {
+      const world = await useGovernedWorld({ 'a.txt': 'old' });
+      world.env.AIRLOCK_LEVEL = level;
+      const reviewer = await useReviewer(world);
+      const run = sh(world, 'echo new > a.txt');
+      await reviewer.next();
+      process.kill((await reviewer.client.request('daemon/status', {})).pid, 'SIGKILL');
+      expect((await run).status).toBe(125);
+
+      world.write({ [`${world.airlockHome}/history/held/${Date.now()}-0-damaged/record.json`]: '' });
+      const [kept] = await world.airlockJson(['review', 'list', '--kept']);
+      expect(world.read('a.txt')).toBe('old');
+      await world.airlock(['review', 'approve', kept.id]);
+      expect(world.read('a.txt')).toBe('new\n');
+    },
+  );
 
   describe('--trace-files', () => {
     requires(needs.program('strace'));

@@ -49,11 +49,13 @@ export function writeEdit(path: string, content: string): Edit<ToolInput> {
     path,
     advice: ADVICE,
     propose(before) {
-      // The model was shown LF and no mark, so it cannot have meant to remove them.
-      const keepsForm = before?.length && isUtf8(before);
-      if (!keepsForm) return Buffer.from(content);
+      if (!before?.length) return Buffer.from(content);
+      // The tool keeps UTF-16, whose bytes Airlock does not predict.
+      if (!isUtf8(before)) return before[0] === 0xff && before[1] === 0xfe ? null : Buffer.from(content);
       const old = before.toString();
-      if (!content.includes('\r')) return Buffer.from(restoreEndings(content.replace(/^\ufeff/, ''), old));
+      // The model was shown LF and no mark, so it means to change the endings only if it changes nothing else.
+      const restored = content.includes('\r') ? old : restoreEndings(content.replace(/^\ufeff/, ''), old);
+      if (restored !== old) return Buffer.from(restored);
       return Buffer.from(old.startsWith(BOM) && !content.startsWith(BOM) ? BOM + content : content);
     },
     pin(before, after, changedSinceRead) {

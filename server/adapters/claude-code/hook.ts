@@ -27,6 +27,12 @@ function parse<Message>(schema: z.ZodType<Message>, message: unknown): Message {
   return parsed.data;
 }
 
+/** The path that a file tool is given. */
+function targetOf(raw: unknown): string | undefined {
+  const { file_path, notebook_path, path } = toolMessage.safeParse(raw).data?.tool_input ?? {};
+  return [file_path, notebook_path, path].find((value) => typeof value === 'string');
+}
+
 function introduction(session: Session): string {
   return [
     'Airlock governs this workspace. Some files are hidden from you, and a change may wait for the user, who can modify or deny it.',
@@ -81,7 +87,7 @@ export const claudeCode: Adapter = {
       return null;
     }
 
-    const session = await gate.sessionFor(AGENT, session_id, cwd);
+    const session = await gate.sessionFor(AGENT, session_id, cwd, targetOf(raw));
     if (!session) return null;
     switch (event) {
       case 'SessionStart':

@@ -5,7 +5,7 @@ import type { Call } from '../../gate/call';
 import { gateCommand } from '../../gate/command';
 import { type Edit, gateEdit } from '../../gate/edit';
 import { gateSearch } from '../../gate/search';
-import { inSessionTemp } from '../../gate/temp-paths';
+import { inSessionTemp, steadyPath } from '../../gate/temp-paths';
 import { Refusal } from '../../support/errors';
 import type { HookContext } from '../adapter';
 import { replaceEdit, writeEdit } from './edits';
@@ -37,13 +37,15 @@ function tool<Input>(
   };
 }
 
-async function access({ call, gate, message }: Use, wanted: Access, input?: ToolInput): Promise<ToolAnswer> {
+async function access({ call, gate, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
   const ruling = await gateAccess(call, wanted);
   if (!ruling.allowed) return { stop: ruling.reason };
   gate.handOver(message.tool_use_id, call);
   // A reply replaces arguments, so one that the person removed must be named.
   const removed = Object.fromEntries(Object.keys(message.tool_input).map((name) => [name, undefined]));
-  const changed = ruling.args ? { ...removed, ...ruling.args } : input;
+  const path = field && steadyPath(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
+  const redirected = field && path !== message.tool_input[field] ? { [field]: path } : undefined;
+  const changed = ruling.args ? { ...removed, ...ruling.args } : redirected;
   return { input: changed, note: ruling.note, abstain: CONVERSATIONAL.has(message.tool_name) };
 }
 
@@ -90,16 +92,18 @@ const delegate = tool(z.object({ subagent_type: z.string().default('general-purp
 );
 
 const TOOLS: Record<string, Tool> = {
-  Read: tool(z.object({ file_path: path }), ({ file_path }, use) => {
-    const target = inSessionTemp(use.call, file_path);
-    return access(use, { action: 'read', target }, target === file_path ? undefined : { file_path: target });
-  }),
+  Read: tool(z.object({ file_path: path }), ({ file_path }, use) =>
+    access(use, { action: 'read', target: inSessionTemp(use.call, file_path) }, 'file_path'),
+  ),
   Grep: tool(search, async (input, { call }) => {
-    const ruling = await gateSearch(call, input.path || call.request.cwd);
+    const written = input.path || call.request.cwd;
+    const target = inSessionTemp(call, written);
+    const ruling = await gateSearch(call, target);
     if (!ruling.allowed) return { stop: ruling.reason };
-    if (ruling.hidden.length === 0) return {};
+    const path = steadyPath(call, ruling.hidden.length > 0 ? ruling.root : target, ruling.root);
+    if (ruling.hidden.length === 0) return path === written ? {} : { input: { path } };
     const glob = excluding(input.glob, ruling.hidden, [ruling.root, call.request.cwd]);
-    return { input: { path: ruling.root, glob }, note: ruling.note };
+    return { input: { path, glob }, note: ruling.note };
   }),
   Glob: tool(search, (input, use) => {
     const base = isAbsolute(input.pattern) ? input.pattern.replace(/[^/]*[*?[{].*/s, '') : input.path;

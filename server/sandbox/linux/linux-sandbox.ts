@@ -56,6 +56,10 @@ export class LinuxSandbox implements Sandbox {
     private readonly options: SandboxOptions,
   ) {}
 
+  get busy(): boolean {
+    return this.runs.size > 0;
+  }
+
   async run(command: Command): Promise<RunningCommand> {
     const parts = this.open();
     const run = new Run(parts, `runs/${this.commands++}`, command);

@@ -85,12 +85,12 @@ test('deleting a folder spares what somebody has put in it since', () => {
   expect(readTree(root)).toEqual({ out: { deep: { mine: 'x' } } });
 });
 
-test("a staged file's time is kept, moved or copied, so that builds stay fresh", async () => {
+test("a staged file's time is kept, moved or copied, so that builds stay fresh", () => {
   const { root, history, stage, origin } = setUp({});
   const [moved, copied] = stage({ a: 'x', b: 'x' });
   for (const { after } of [moved, copied]) utimesSync(after.content.path, 1000, 1000);
   history.land([moved], origin());
-  await history.withSnapshot([copied], async (copy) => history.land(copy, origin()));
+  history.land(history.hold([copied], {}).changes, origin());
   expect(['a', 'b'].map((name) => statSync(join(root, name)).mtimeMs)).toEqual([1e6, 1e6]);
 });
 
@@ -116,6 +116,14 @@ test('undo goes back call by call, and refuses to destroy a later edit', async (
   await history.undo(root, undefined, quietly);
   expect(readTree(root)).toEqual({ a: '1' });
   await expect(history.undo(root, undefined, quietly)).rejects.toThrow(/nothing to undo/);
+});
+
+test('large files are undone call by call too', async () => {
+  const { root, history, land } = setUp({ a: '' });
+  for (const digit of '12') land({ a: digit.repeat(2 ** 21) });
+  await history.undo(root, undefined, quietly);
+  await history.undo(root, undefined, quietly);
+  expect(readTree(root)).toEqual({ a: '' });
 });
 
 test('the store drops its oldest change sets past its cap', async () => {
