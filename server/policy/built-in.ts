@@ -15,6 +15,7 @@ const SYSTEM_FOLDERS = [
   '/etc/{alternatives,ssl/certs,ssl/cert.pem,ssl/openssl.cnf,pki/ca-trust,pki/tls/certs,ca-certificates}',
   '/etc/{ld.so.cache,ld.so.conf,ld.so.conf.d,localtime,timezone,os-release,debian_version,fonts,terminfo}',
   '/etc/{passwd,group,hosts,hostname,nsswitch.conf,resolv.conf,protocols,services,mime.types,shells}',
+  '/etc/{java-*,perl,python3*,maven/m2.conf,maven/logging,magic,inputrc,locale.alias}',
 ];
 
 const AGENT_SETTINGS = [

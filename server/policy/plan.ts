@@ -126,7 +126,7 @@ function planKey({ policy, asker }: Decider, shown: string[]): string {
   );
   const spent = holding.filter(({ key, limit }) => limit && asker.used(key, limit.per) >= limit.count);
   const parts = [
-    [policy.hash, site.root, asker.tempFolder, shown, isFickle && unrepeatable++],
+    [policy.hash, site.root, shown, isFickle && unrepeatable++],
     [holding, spent].map((rules) => rules.map((rule) => rule.key)),
     asker.grants.map(({ action, pattern }) => [action, pattern]),
   ];

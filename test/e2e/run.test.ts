@@ -295,6 +295,17 @@ describe('airlock run', () => {
     },
   );
 
+  test("at confined, the user's save of a hidden file is not taken for the command's", async () => {
+    const world = useWorld({ '.env': 'old' });
+    world.env.AIRLOCK_LEVEL = 'confined';
+    const args = [airlockBin, 'run', '--', 'sh', '-c', 'echo ready; read line'];
+    const { child, output, done } = world.start(process.execPath, args, { input: null });
+    await expect.poll(() => output.stdout).toBe('ready\n');
+    world.write({ '.env': 'mine' });
+    child.stdin.end('\n');
+    expect([(await done).status, world.read('.env')]).toEqual([0, 'mine']);
+  });
+
   describe('--trace-files', () => {
     requires(needs.program('strace'));
 

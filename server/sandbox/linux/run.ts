@@ -71,7 +71,7 @@ export class Run {
     if (!options.layers) shared.checkpoint.cover(view.writable, command.plan.forbidden);
     const writes: Writes = (this.writes = options.layers
       ? new Staging(command, view, options.layers, this.folder, startedAt)
-      : await writesInPlace(shared.checkpoint));
+      : await writesInPlace(shared.checkpoint, command.plan));
 
     const launched = (this.launched = await launch(shared.session, options, name, command, view));
     writes.attach?.(launched);

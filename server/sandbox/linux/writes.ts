@@ -1,3 +1,4 @@
+import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import type { Checkpoint } from '../../workspace/checkpoint';
 import type { CommandResult } from '../sandbox';
 import type { Launched } from './launch';
@@ -14,7 +15,7 @@ export interface Writes {
 }
 
 /** At `confined`, writes land at once, and are found afterwards. */
-export async function writesInPlace(checkpoint: Checkpoint): Promise<Writes> {
+export async function writesInPlace(checkpoint: Checkpoint, plan: SandboxPlan): Promise<Writes> {
   const taken = await checkpoint.take();
   let isCollected = false;
   return {
@@ -23,7 +24,11 @@ export async function writesInPlace(checkpoint: Checkpoint): Promise<Writes> {
       const changes = await checkpoint.changes(taken);
       const notes = checkpoint.notes(changes);
       return {
-        changes,
+        // The command could not open a hidden file, so an edit of one is the user's own.
+        changes: changes.filter(
+          ({ path, before, after }) =>
+            !(before?.type === 'file' && after?.type === 'file' && plan.hides(path, false)),
+        ),
         landed: true,
         stale: [],
         refused: [],
