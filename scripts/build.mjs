@@ -1,8 +1,9 @@
 // Bundles each `NAME.entry.ts` (Node) and `NAME.page.tsx` (webview) to `dist/NAME.js`. `--package` adds the .vsix.
-import { chmodSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { alias, define } from './lib/bundle-options.mjs';
+import { notices } from './lib/notices.mjs';
 import { root, run, tool } from './lib/shell.mjs';
 
 const sources = ['server', 'extension'].flatMap((folder) =>
@@ -15,6 +16,7 @@ const common = {
   outdir: join(root, 'dist'),
   bundle: true,
   minify: true,
+  metafile: true,
   logLevel: 'warning',
   loader: { '.yaml': 'text', '.sh': 'text', '.ttf': 'dataurl' },
   // The default entry of jsonc-parser bundles, then fails to load.
@@ -24,7 +26,7 @@ const common = {
 };
 
 rmSync(common.outdir, { recursive: true, force: true });
-await build({
+const programs = await build({
   ...common,
   entryPoints: entries('.entry.ts'),
   platform: 'node',
@@ -33,8 +35,14 @@ await build({
   define: { ...define, 'import.meta.url': 'moduleUrl' },
   inject: [join(root, 'scripts/lib/module-url.mjs')],
 });
-await build({ ...common, entryPoints: entries('.page.tsx'), platform: 'browser', target: 'es2022' });
+const pages = await build({
+  ...common,
+  entryPoints: entries('.page.tsx'),
+  platform: 'browser',
+  target: 'es2022',
+});
 
+writeFileSync(join(common.outdir, 'notices.txt'), notices([programs, pages]));
 chmodSync(join(common.outdir, 'airlock.js'), 0o755);
 
 if (process.argv.includes('--package')) {

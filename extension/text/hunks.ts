@@ -12,7 +12,7 @@ export interface Hunk {
 const DIFF_TIMEOUT_MS = 300;
 
 /** The lines as an editor holds them: no byte-order mark and no line endings. */
-export function editorLines(text: string): string[] {
+function editorLines(text: string): string[] {
   return text.replace(/^\uFEFF/, '').split(/\r\n|\r|\n/);
 }
 

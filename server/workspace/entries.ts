@@ -51,7 +51,7 @@ export function bytesOf({ content }: FileEntry): Buffer {
 }
 
 /** Passes on a file's bytes piece by piece, however large it is. A piece is valid only during the call. */
-export function eachPiece({ content, size }: FileEntry, take: (piece: Buffer) => void): void {
+function eachPiece({ content, size }: FileEntry, take: (piece: Buffer) => void): void {
   if ('bytes' in content) return take(content.bytes);
   const buffer = Buffer.allocUnsafe(Math.min(size + 1, MIB));
   withFile(content.path, (file) => {

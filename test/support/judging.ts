@@ -19,7 +19,7 @@ export const rules = (...rows) =>
     ...more,
   }));
 
-export function judgeOf(policy, workspace, folders, asker = {}) {
+function judgeOf(policy, workspace, folders, asker = {}) {
   const plain = {
     labels: [],
     time: new Date(),

@@ -48,7 +48,7 @@ function pathsIn(folder, prefix = '') {
 }
 
 /** The change set that turns the folder `root` into the folder `staged`, as a sandbox would give it. */
-export function changesBetween(root, staged) {
+function changesBetween(root, staged) {
   const [old, fresh] = [new Set(pathsIn(root)), new Set(pathsIn(staged))];
   return [...new Set([...old, ...fresh])]
     .sort((a, b) => a.length - b.length)

@@ -17,7 +17,7 @@ export function makeParents(layer: string, root: string, path: string): string {
   return inLayer;
 }
 
-export function makeFolderLike(path: string, real: string): void {
+function makeFolderLike(path: string, real: string): void {
   mkdirSync(path);
   chmodSync(path, ((look(real)?.mode ?? 0o755) & 0o7777) | 0o700);
 }

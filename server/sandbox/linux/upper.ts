@@ -60,7 +60,7 @@ async function haveSameBytes(first: string, second: string, size: number): Promi
 }
 
 /** Whether `staged` holds what the real `path` does. */
-export async function haveSameContent(
+async function haveSameContent(
   path: string,
   real: Stats,
   staged: string,
