@@ -19,13 +19,9 @@ export interface Setting {
 }
 
 /** Aborts once a client has hung up, or at least has stopped sending. */
-export function departure(socket: Socket): { closed: AbortSignal; silent: AbortSignal } {
-  const [closed, silent] = [new AbortController(), new AbortController()];
-  // Without a reason, each abort would make an exception with a stack trace.
-  socket.once('end', () => silent.abort('ended'));
-  socket.once('close', () => {
-    silent.abort('closed');
-    closed.abort('closed');
-  });
-  return { closed: closed.signal, silent: silent.signal };
+export function departure(socket: Socket): AbortSignal {
+  const left = new AbortController();
+  if (socket.destroyed || socket.readableEnded) left.abort();
+  for (const event of ['end', 'close']) socket.once(event, () => left.abort());
+  return left.signal;
 }

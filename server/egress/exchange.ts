@@ -44,7 +44,7 @@ export class Exchange {
     private readonly asked: Asked,
   ) {}
 
-  async run(signal: AbortSignal): Promise<void> {
+  async run(departure: () => AbortSignal): Promise<void> {
     const { request, reply, asked, setting } = this;
     const client = request.socket;
     const abandon = (): void => void this.outgoing?.destroy();
@@ -53,7 +53,7 @@ export class Exchange {
       client.once('close', abandon);
       pass = await setting.gate.admit({
         ...asked.wish,
-        signal,
+        departure,
         resolve: () => asked.link.resolve(),
         traffic: () => this.traffic(),
         cut: () => void client.destroy(),

@@ -15,7 +15,7 @@ export interface Wish {
 /** A connection or request that waits for the gate. */
 export interface Attempt extends Wish {
   /** Aborts when the client stops waiting. */
-  signal: AbortSignal;
+  departure(): AbortSignal;
   /** Looks the name up, once. It is empty where only the user's own proxy can. */
   resolve(): Promise<string[]>;
   traffic(): Traffic;

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { type Destination, parseDestination } from './destination';
 import { Stop } from './gatekeeper';
-import { headerIn, httpHead, type Parser, readOpening, tokenIn } from './opening';
+import { headerIn, type Parser, readOpening, tokenIn } from './opening';
 
 /** A client that wants a tunnel, and how to answer it in its own protocol. */
 export interface Handshake {
@@ -23,9 +23,7 @@ export function httpRefusal(stop: Stop): string {
   return `HTTP/1.1 ${stop.status} ${phrase}\r\n${headers}\r\nConnection: close\r\n\r\n${body}`;
 }
 
-export async function readConnect(socket: Socket, timeout: number): Promise<Handshake | null> {
-  const head = await readOpening(socket, httpHead, timeout);
-  if (head === null) return null;
+export function parseConnect(head: string): Handshake {
   const destination = parseDestination(/^CONNECT (\S+) HTTP\/1\.[01]$/m.exec(head)?.[1] ?? '');
   if (!destination) throw new Stop(400, 'CONNECT needs a host and a port');
   const token = tokenIn(headerIn(head, 'proxy-authorization'));

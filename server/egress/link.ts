@@ -16,7 +16,7 @@ export class Link extends Agent {
     private readonly outside: Outside,
     readonly destination: Destination,
     readonly scheme: 'http' | 'https',
-    private readonly signal: AbortSignal,
+    private readonly client: Socket,
   ) {
     super({ keepAlive: true, maxSockets: 1 });
   }
@@ -41,13 +41,13 @@ export class Link extends Agent {
   }
 
   private async connect(): Promise<Socket> {
-    const { outside, destination, scheme, signal } = this;
+    const { outside, destination, scheme, client } = this;
     const proxy = outside.proxyFor(destination, scheme);
-    if (proxy && scheme === 'http') return outside.dialProxy(proxy, signal);
+    if (proxy && scheme === 'http') return outside.dialProxy(proxy, client);
     const socket = await (proxy
-      ? outside.tunnelThrough(proxy, destination, signal)
-      : outside.dial(destination, this.addresses, signal));
+      ? outside.tunnelThrough(proxy, destination, client)
+      : outside.dial(destination, this.addresses, client));
     this.address = proxy ? null : (socket.remoteAddress ?? null);
-    return scheme === 'https' ? outside.secure(socket, destination.host, signal) : socket;
+    return scheme === 'https' ? outside.secure(socket, destination.host, client) : socket;
   }
 }

@@ -1,5 +1,4 @@
 import { lookup } from 'node:dns/promises';
-import { once } from 'node:events';
 import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
 import { checkServerIdentity, connect as connectTls } from 'node:tls';
 import ipaddr from 'ipaddr.js';
@@ -25,22 +24,21 @@ function exempts(entry: string, { host, port }: Destination): boolean {
   return [host, `${host}:${port}`].some((form) => `.${form}`.endsWith(`.${name}`));
 }
 
-/** Waits for a socket to be ready, and destroys one that fails or is no longer wanted. */
-async function ready(socket: Socket, event: string, signal: AbortSignal): Promise<Socket> {
-  const timer = setTimeout(() => socket.destroy(new Error('it did not answer in time')), DIAL_TIMEOUT_MS);
-  try {
-    await once(
-      socket.on('error', () => {}),
-      event,
-      { signal },
-    );
-    return socket;
-  } catch (error) {
-    socket.destroy();
-    throw error instanceof AggregateError ? error.errors[0] : error;
-  } finally {
-    clearTimeout(timer);
-  }
+/** Waits for a socket to be ready, and destroys one that fails or whose client leaves. */
+function ready(socket: Socket, event: string, client: Socket): Promise<Socket> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => socket.destroy(new Error('it did not answer in time')), DIAL_TIMEOUT_MS);
+    const abandon = (): void => void socket.destroy(new Error('its client has left'));
+    const settle = (error?: Error): void => {
+      clearTimeout(timer);
+      client.off('close', abandon);
+      if (error) reject(error instanceof AggregateError ? error.errors[0] : error);
+      else resolve(socket);
+    };
+    socket.on('error', settle).on(event, () => settle());
+    if (client.destroyed) abandon();
+    else client.on('close', abandon);
+  });
 }
 
 export function proxyCredentials({ username, password }: URL): string | null {
@@ -101,7 +99,7 @@ export class Outside {
   async dial(
     { port }: Destination,
     addresses: string[],
-    signal: AbortSignal,
+    client: Socket,
     onread?: OnReadOpts,
   ): Promise<Socket> {
     const [first, ...others] = addresses;
@@ -120,31 +118,31 @@ export class Outside {
       allowHalfOpen: true,
       onread,
     });
-    return ready(socket.pause(), 'connect', signal);
+    return ready(socket.pause(), 'connect', client);
   }
 
-  async dialProxy({ protocol, hostname, port }: URL, signal: AbortSignal): Promise<Socket> {
+  async dialProxy({ protocol, hostname, port }: URL, client: Socket): Promise<Socket> {
     const isSecure = protocol === 'https:';
     const where = { host: withoutBrackets(hostname), port: Number(port) || (isSecure ? 443 : 80) };
-    const socket = await ready(connect({ ...where, noDelay: true, allowHalfOpen: true }), 'connect', signal);
-    return isSecure ? this.secure(socket, hostname, signal) : socket;
+    const socket = await ready(connect({ ...where, noDelay: true, allowHalfOpen: true }), 'connect', client);
+    return isSecure ? this.secure(socket, hostname, client) : socket;
   }
 
-  async tunnelThrough(proxy: URL, destination: Destination, signal: AbortSignal): Promise<Socket> {
-    const socket = await this.dialProxy(proxy, signal);
+  async tunnelThrough(proxy: URL, destination: Destination, client: Socket): Promise<Socket> {
+    const socket = await this.dialProxy(proxy, client);
     const target = showDestination(destination);
     const credentials = proxyCredentials(proxy);
     const login = credentials ? `Proxy-Authorization: ${credentials}\r\n` : '';
     socket.write(`CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n${login}\r\n`);
     const head = await readOpening(socket, httpHead, DIAL_TIMEOUT_MS).catch(() => null);
     const status = /^HTTP\/1\.[01] (\d{3})/.exec(head ?? '')?.[1];
-    if (status?.startsWith('2') && !signal.aborted) return socket;
+    if (status?.startsWith('2') && !client.destroyed) return socket;
     socket.destroy();
     throw new Stop(502, `the user's own proxy ${status ? `answered ${status}` : 'gave no answer'}`);
   }
 
   /** Starts TLS, and verifies the server's certificate whatever `NODE_TLS_REJECT_UNAUTHORIZED` says. */
-  secure(socket: Socket, host: string, signal: AbortSignal): Promise<Socket> {
+  secure(socket: Socket, host: string, client: Socket): Promise<Socket> {
     const name = withoutBrackets(host);
     const secured = connectTls({
       socket,
@@ -154,6 +152,6 @@ export class Outside {
       checkServerIdentity: (_name, certificate) => checkServerIdentity(name, certificate),
       ALPNProtocols: ['http/1.1'],
     });
-    return ready(secured, 'secureConnect', signal);
+    return ready(secured, 'secureConnect', client);
   }
 }

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import type { Bounds, Setting } from './client';
 import { type Gatekeeper, Stop } from './gatekeeper';
-import { type Handshake, httpRefusal, readConnect, readSocks, SOCKS_VERSION } from './handshakes';
-import { type Parser, readOpening } from './opening';
+import { type Handshake, httpRefusal, parseConnect, readSocks, SOCKS_VERSION } from './handshakes';
+import { httpHead, type Parser, readOpening } from './opening';
 import { type Outside, unreachable } from './outside';
 import { Requests } from './requests';
 import { sendOff } from './splice';
@@ -11,11 +11,12 @@ import { carry, open } from './tunnel';
 const BOUNDS: Bounds = { opening: 10_000, idle: 60_000, connections: 1024 };
 const CONNECT = 'CONNECT ';
 
-const protocolOf: Parser<'socks' | 'connect' | 'http'> = (bytes) => {
+/** A whole CONNECT, or else which other protocol the client speaks. */
+const firstWords: Parser<Handshake | 'socks' | 'http'> = (bytes) => {
   if (bytes[0] === SOCKS_VERSION) return { value: 'socks', used: 0 };
-  const start = bytes.toString('latin1', 0, CONNECT.length);
-  if (!CONNECT.startsWith(start)) return { value: 'http', used: 0 };
-  return start === CONNECT ? { value: 'connect', used: 0 } : undefined;
+  if (!CONNECT.startsWith(bytes.toString('latin1', 0, CONNECT.length))) return { value: 'http', used: 0 };
+  const head = httpHead(bytes);
+  return head && { value: parseConnect(head.value), used: head.used };
 };
 
 /** One sandbox's only way out. It speaks HTTP, CONNECT and SOCKS5 on one port, and decides nothing. */
@@ -32,9 +33,9 @@ export class Proxy {
   accept(client: Socket): void {
     this.attend(client, async () => {
       const { opening } = this.setting.bounds;
-      const protocol = await readOpening(client, protocolOf, opening);
-      if (protocol === 'http') return this.serveRequests(client, null);
-      const handshake = protocol && (await (protocol === 'socks' ? readSocks : readConnect)(client, opening));
+      const first = await readOpening(client, firstWords, opening);
+      if (first === 'http') return this.serveRequests(client, null);
+      const handshake = first === 'socks' ? await readSocks(client, opening) : first;
       return handshake ? this.tunnel(client, handshake, false) : sendOff(client, opening);
     });
   }

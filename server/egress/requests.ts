@@ -40,7 +40,7 @@ function ambiguity({ headers, method }: IncomingMessage, url: URL): string | nul
 
 /** One client connection that speaks HTTP. Its requests are served in turn. */
 class Conversation {
-  private readonly left: ReturnType<typeof departure>;
+  private left: AbortSignal | undefined;
   private link: Link | undefined;
   private turn = Promise.resolve();
   private waiting = 0;
@@ -51,7 +51,6 @@ class Conversation {
     private readonly socket: Socket,
     private readonly tunnel: Tunnel | null,
   ) {
-    this.left = departure(socket);
     this.expectWithin(setting.bounds.opening);
     socket.once('close', () => {
       clearTimeout(this.timer);
@@ -66,7 +65,9 @@ class Conversation {
     this.turn = this.turn.then(async () => {
       try {
         if (socket.writable)
-          await new Exchange(setting, request, reply, this.understand(request)).run(this.left.silent);
+          await new Exchange(setting, request, reply, this.understand(request)).run(
+            () => (this.left ??= departure(socket)),
+          );
       } catch (error) {
         answerStop(reply, unreachable(error), setting.bounds.opening);
       }
@@ -118,7 +119,7 @@ class Conversation {
       showDestination(this.link.destination) !== showDestination(destination)
     ) {
       this.link?.destroy();
-      this.link = new Link(outside, destination, scheme, this.left.closed);
+      this.link = new Link(outside, destination, scheme, this.socket);
     }
     return { wish, url, link: this.link };
   }

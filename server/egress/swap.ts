@@ -4,22 +4,29 @@ import { scrub } from '../support/scrub';
 import { type Secret, Stop } from './gatekeeper';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
-const unpadded = (text: string): string => text.replace(/=+$/, '');
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** What a text's Base64 is sure to hold, when `offset` bytes of something else come first and more may follow. */
+function withinBase64(text: string, offset: number): string {
+  const encoded = base64(' '.repeat(offset) + text);
+  return encoded.slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + Buffer.byteLength(text)) * 4) / 3));
+}
 
 const SPELLINGS = [
   (text: string) => text,
   (text: string) => inJson(text),
   (text: string) => inJson(text).replaceAll('/', '\\/'),
   (text: string) => encodeURIComponent(text),
-  (text: string) => unpadded(base64(text)),
+  base64,
+  ...[0, 1, 2].map((offset) => (text: string) => withinBase64(text, offset)),
 ];
 
 /** Each usual spelling of a value, with its placeholder in the same spelling. */
 export function disguises(secrets: Omit<Secret, 'isDue'>[]): Map<string, string> {
-  return new Map(
-    secrets.flatMap(({ value, placeholder }) => SPELLINGS.map((spell) => [spell(value), spell(placeholder)])),
+  const pairs = secrets.flatMap(({ value, placeholder }) =>
+    SPELLINGS.map((spell) => [spell(value), spell(placeholder)] as const),
   );
+  return new Map(pairs.filter(([real]) => real !== ''));
 }
 
 /** Puts real values into one request, and takes them out of its response. */
@@ -42,12 +49,13 @@ export class Swap {
     const login = Buffer.from(encoded, 'base64').toString();
     const real = this.reveal(login);
     if (real === login) return this.reveal(text);
-    this.back.set(unpadded(base64(real)), unpadded(encoded));
+    this.back.set(base64(real), encoded);
     return `Basic ${base64(real)}`;
   }
 
   conceal(text: string): string {
-    return [...this.back].reduce((result, [real, shown]) => result.replaceAll(real, shown), text);
+    const longestFirst = [...this.back].sort(([a], [b]) => b.length - a.length);
+    return longestFirst.reduce((result, [real, shown]) => result.replaceAll(real, () => shown), text);
   }
 
   /** The streams that a response's body must pass. They leave it uncompressed. */

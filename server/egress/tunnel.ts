@@ -25,15 +25,16 @@ export async function carry(
   const { gate, outside, bounds } = setting;
   const { destination, token } = handshake;
   const wish = { destination, token, request: null };
-  const { closed, silent } = departure(client);
   let server: Socket | undefined;
   let address: string | null = null;
   let pass: Pass | undefined;
   let isAccepted = false;
   try {
     pass = await gate.admit({
-      ...wish,
-      signal: silent,
+      destination,
+      token,
+      request: null,
+      departure: () => departure(client),
       resolve: () => outside.resolve(destination, 'https'),
       traffic: () => ({
         address,
@@ -48,26 +49,27 @@ export async function carry(
     });
     const proxy = outside.proxyFor(destination, 'https');
     server = await (proxy
-      ? outside.tunnelThrough(proxy, destination, closed)
+      ? outside.tunnelThrough(proxy, destination, client)
       : outside.dial(
           destination,
           pass.addresses,
-          closed,
+          client,
           downloadInto(client, () => server?.resume()),
         ));
-    address = proxy ? null : (server.remoteAddress ?? null);
+    address = proxy ? null : ((pass.addresses.length > 1 ? server.remoteAddress : pass.addresses[0]) ?? null);
     client.write(handshake.accepted);
     isAccepted = true;
     tie(client, server, bounds.idle);
     // The server may speak first, as it does in SSH, so only the way out waits for the client's greeting.
-    server.pipe(client);
+    if (proxy) server.pipe(client);
+    else server.on('end', () => client.end()).resume();
     if (!isPlain) checkNames(setting, wish, await readOpening(client, greeting, bounds.opening, true));
     client.pipe(server);
     if (!client.destroyed) await new Promise((resolve) => client.once('close', resolve));
     pass.end();
   } catch (error) {
     const stop = unreachable(error);
-    pass?.end(closed.aborted || stop.status === 403 ? undefined : stop);
+    pass?.end(client.destroyed || stop.status === 403 ? undefined : stop);
     if (isAccepted) client.destroy();
     else sendOff(client, bounds.opening, handshake.refused(stop));
   }

@@ -65,6 +65,8 @@ export async function trustVariables(
   const bundle = place(trust.all);
   return {
     ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
+    // Where npm's settings name a file, it trusts nothing else.
+    npm_config_cafile: bundle,
     NODE_EXTRA_CA_CERTS: place(trust.own),
   };
 }

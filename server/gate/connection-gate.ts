@@ -8,15 +8,15 @@ import {
   type Traffic,
   type Wish,
 } from '../egress/gatekeeper';
-import { STRICTNESS, strictest, unruled } from '../policy/decide';
+import { STRICTNESS, unruled } from '../policy/decide';
 import { plainVerdict } from '../policy/verdict';
 import type { Outcome, TracedAccess } from '../protocol/trace';
 import { describeError } from '../support/errors';
 import { type Call, explain, traced } from './call';
 import { ConnectionLog } from './connection-log';
 import { ConnectionQuestions } from './connection-questions';
+import { ConnectionVerdicts, targetOf } from './connection-verdicts';
 import type { Verdict } from './judge';
-import { isSecretHost } from './secret-destinations';
 import type { Secrets } from './secrets';
 
 /** Hours pass and grants expire without any event, so open connections are judged again this often. */
@@ -30,6 +30,7 @@ interface Command {
   call: Call;
   log: ConnectionLog;
   questions: ConnectionQuestions;
+  verdicts: ConnectionVerdicts;
 }
 
 interface Admitted {
@@ -40,32 +41,11 @@ interface Admitted {
   policy: string;
   /** The `ask` rules that were answered with a yes. */
   approved: Set<string>;
-  end(outcome: Outcome): void;
 }
 
 const originOf = ({ rule, source }: Verdict): string => `${rule} ${source}`;
-const targetOf = ({ destination, request }: Wish): string => request?.url ?? showDestination(destination);
 const describe = ({ destination, request }: Wish): string =>
   request ? `${request.method} ${request.url}` : showDestination(destination);
-
-/** Judges a name alone, or with each of its addresses. Gives the verdict, and the addresses that it is about. */
-function judge(call: Call, wish: Wish, resolved: string[]): { verdict: Verdict; addresses: string[] } {
-  const judging = call.judge();
-  const access = {
-    action: 'net',
-    target: targetOf(wish),
-    method: wish.request?.method,
-    cwd: call.root,
-  } as const;
-  if (resolved.length === 0) return { verdict: judging.access(access), addresses: [] };
-  const verdicts = resolved.map((address) => judging.access({ ...access, address }));
-  if (!isLoopback(wish.destination.host)) return { verdict: strictest(verdicts), addresses: resolved };
-  // A rule may name just one of this machine's two own addresses.
-  const verdict = verdicts.reduce((best, next) =>
-    STRICTNESS[next.effect] < STRICTNESS[best.effect] ? next : best,
-  );
-  return { verdict, addresses: resolved.filter((_, index) => verdicts[index]?.effect === verdict.effect) };
-}
 
 function entry(
   wish: Wish,
@@ -74,8 +54,10 @@ function entry(
   policy: string,
   traffic = NO_TRAFFIC,
 ): TracedAccess {
-  const connection = { ...wish.destination, method: wish.request?.method ?? null, ...traffic };
-  return { ...traced(verdict, outcome), target: targetOf(wish), connection, policy };
+  const { host, port } = wish.destination;
+  const { address, status, sent, received } = traffic;
+  const connection = { host, port, address, method: wish.request?.method ?? null, status, sent, received };
+  return Object.assign(traced(verdict, outcome), { target: targetOf(wish), connection, policy });
 }
 
 /** Takes the connections of one sandbox through the gate. */
@@ -90,7 +72,12 @@ export class ConnectionGate implements Gatekeeper {
   enter(call: Call): { token: string; log: ConnectionLog } {
     const token = randomBytes(12).toString('hex');
     const log = new ConnectionLog(call);
-    this.commands.set(token, { call, log, questions: new ConnectionQuestions(call) });
+    this.commands.set(token, {
+      call,
+      log,
+      questions: new ConnectionQuestions(call),
+      verdicts: new ConnectionVerdicts(call),
+    });
     for (const [old, command] of this.commands) {
       if (this.commands.size <= REMEMBERED_COMMANDS) break;
       if (!command.log.isRunning) this.commands.delete(old);
@@ -104,14 +91,7 @@ export class ConnectionGate implements Gatekeeper {
   }
 
   inspects(wish: Wish): boolean {
-    const { call } = this.commandOf(wish);
-    const { host, port } = wish.destination;
-    const judging = call.judge();
-    const hosts = isLoopback(host) ? [host, '127.0.0.1', '[::1]'] : [host];
-    return (
-      hosts.some((name) => judging.inspects(`${name}:${port}`)) ||
-      call.policy.secrets.some((spec) => isSecretHost(spec, wish.destination))
-    );
+    return this.commandOf(wish).verdicts.inspects(wish);
   }
 
   refuse(wish: Wish, why: string): Stop {
@@ -120,7 +100,7 @@ export class ConnectionGate implements Gatekeeper {
 
   async admit(attempt: Attempt): Promise<Pass> {
     const command = this.commandOf(attempt);
-    const { call, log } = command;
+    const { call, log, verdicts } = command;
     const approved = new Set<string>();
     const isLocal = isLoopback(attempt.destination.host);
     let verdict: Verdict | undefined;
@@ -130,7 +110,7 @@ export class ConnectionGate implements Gatekeeper {
       const resolved = await attempt.resolve();
       const admitted = await this.decide(command, attempt, resolved, approved, (last, addresses) => {
         call.session.carryOut((verdict = last));
-        return this.open({ command, attempt, addresses, verdict, approved, policy: call.policy.hash });
+        return this.open({ command, attempt, addresses, verdict, approved, policy: verdicts.policy.hash });
       });
       return await this.pass(admitted).catch((error: unknown) => {
         this.admitted.delete(admitted);
@@ -140,7 +120,12 @@ export class ConnectionGate implements Gatekeeper {
       if (error instanceof Stop && error.status === 403) throw error;
       const why = describeError(error);
       log.add(
-        entry(attempt, verdict ?? plainVerdict('net', '', unruled('deny', why)), 'failed', call.policy.hash),
+        entry(
+          attempt,
+          verdict ?? plainVerdict('net', '', unruled('deny', why)),
+          'failed',
+          verdicts.policy.hash,
+        ),
       );
       throw this.failure(command, attempt, why);
     }
@@ -148,19 +133,20 @@ export class ConnectionGate implements Gatekeeper {
 
   /** Closes the connections that are no longer allowed. */
   reconsider(): void {
+    for (const { verdicts } of this.commands.values()) verdicts.refresh();
     for (const admitted of this.admitted) {
       const why = this.objection(admitted);
       if (why === null) continue;
       const { command, attempt } = admitted;
       command.log.tell(`Airlock closed the connection to ${describe(attempt)}: ${why}. ${NO_OTHER_ROUTE}`);
-      admitted.end('denied');
+      this.end(admitted, 'denied');
       attempt.cut();
     }
   }
 
   close(): void {
     for (const admitted of this.admitted) {
-      admitted.end('executed');
+      this.end(admitted, 'executed');
       admitted.attempt.cut();
     }
     for (const { log } of this.commands.values()) void log.flush();
@@ -172,7 +158,7 @@ export class ConnectionGate implements Gatekeeper {
     if (named) return named;
     const all = [...this.commands.values()];
     const running = all.filter(({ log }) => log.isRunning).reverse();
-    const strictness = ({ call }: Command): number => STRICTNESS[judge(call, wish, []).verdict.effect];
+    const strictness = ({ verdicts }: Command): number => STRICTNESS[verdicts.of(wish, []).verdict.effect];
     const [command = all.at(-1)] = running.sort((a, b) => strictness(b) - strictness(a));
     if (!command) throw new Stop(503, 'no command has started');
     return command;
@@ -186,34 +172,35 @@ export class ConnectionGate implements Gatekeeper {
     approved: Set<string>,
     go: (verdict: Verdict, addresses: string[]) => T,
   ): Promise<T> {
-    const { call, questions } = command;
+    const { call, questions, verdicts } = command;
     for (;;) {
-      const { verdict, addresses } = judge(call, attempt, resolved);
+      const { verdict, addresses } = verdicts.of(attempt, resolved);
       if (call.session.ended.aborted) throw this.deny(command, attempt, verdict, 'its session has ended.');
       if (verdict.effect === 'deny') throw this.deny(command, attempt, verdict);
       if (verdict.effect === 'allow' || approved.has(originOf(verdict))) return go(verdict, addresses);
 
-      const isOneRequest = attempt.request !== null && this.inspects(attempt);
+      const isOneRequest = attempt.request !== null && verdicts.inspects(attempt);
       const target = isOneRequest ? describe(attempt) : showDestination(attempt.destination);
-      const now = (): Verdict => judge(call, attempt, resolved).verdict;
-      const whyNot = await questions.ask({ target, lasts: !isOneRequest }, verdict, now, attempt.signal);
+      const now = (): Verdict => {
+        verdicts.refresh();
+        return verdicts.of(attempt, resolved).verdict;
+      };
+      const whyNot = await questions.ask({ target, lasts: !isOneRequest }, verdict, now, attempt.departure());
       if (whyNot !== null) throw this.deny(command, attempt, verdict, `${explain(verdict)}, and ${whyNot}`);
       if (now().effect === 'ask') approved.add(originOf(verdict));
     }
   }
 
-  private open(parts: Omit<Admitted, 'end'>): Admitted {
-    const { command, attempt, verdict, policy } = parts;
-    const admitted: Admitted = {
-      ...parts,
-      end: (outcome) => {
-        if (this.admitted.delete(admitted))
-          command.log.add(entry(attempt, verdict, outcome, policy, attempt.traffic()));
-      },
-    };
+  private open(admitted: Admitted): Admitted {
     this.admitted.add(admitted);
     this.timer ??= setTimeout(() => this.recheck(), RECHECK_MS).unref();
     return admitted;
+  }
+
+  private end(admitted: Admitted, outcome: Outcome): void {
+    const { command, attempt, verdict, policy } = admitted;
+    if (this.admitted.delete(admitted))
+      command.log.add(entry(attempt, verdict, outcome, policy, attempt.traffic()));
   }
 
   private recheck(): void {
@@ -223,39 +210,47 @@ export class ConnectionGate implements Gatekeeper {
 
   private async pass(admitted: Admitted): Promise<Pass> {
     const { command, attempt, addresses, verdict } = admitted;
-    const { call, log } = command;
-    await log.announce({ ...traced(verdict, 'executed'), target: showDestination(attempt.destination) });
+    const { log, verdicts } = command;
+    await log.announce(
+      Object.assign(traced(verdict, 'executed'), { target: showDestination(attempt.destination) }),
+    );
     const secrets = attempt.request
-      ? await this.secrets.toward(call.policy, attempt, (note) => log.tell(note))
+      ? await this.secrets.toward(verdicts.policy, attempt, (note) => log.tell(note))
       : [];
     if (!this.admitted.has(admitted)) throw new Stop(403, 'it is no longer allowed');
     const release = log.hold();
     const end = (problem?: Stop): void => {
       if (problem) this.failure(command, attempt, problem.message);
-      admitted.end(problem ? 'failed' : 'executed');
+      this.end(admitted, problem ? 'failed' : 'executed');
       release();
     };
     return { addresses, secrets, end };
   }
 
-  private objection({ command: { call }, attempt, addresses, approved, policy }: Admitted): string | null {
+  private objection({
+    command: { verdicts },
+    attempt,
+    addresses,
+    approved,
+    policy,
+  }: Admitted): string | null {
     try {
-      const { verdict } = judge(call, attempt, addresses);
+      const { verdict } = verdicts.of(attempt, addresses);
       if (verdict.effect === 'allow' || (verdict.effect === 'ask' && approved.has(originOf(verdict))))
         return null;
       // A limit counts connections as they open, and this one was counted.
       const isLimit =
-        call.policy.hash === policy && verdict.limitKeys.some((key) => key.endsWith(`#${verdict.rule}`));
+        verdicts.policy.hash === policy && verdict.limitKeys.some((key) => key.endsWith(`#${verdict.rule}`));
       return isLimit ? null : explain(verdict);
     } catch (error) {
       return describeError(error);
     }
   }
 
-  private deny({ call, log }: Command, wish: Wish, verdict: Verdict, why?: string): Stop {
+  private deny({ log, verdicts }: Command, wish: Wish, verdict: Verdict, why?: string): Stop {
     const reason = why ?? explain(verdict).replace(/\.?$/, '.');
     const message = `Airlock refused ${wish.request ? '' : 'the connection to '}${describe(wish)}: ${reason} ${NO_OTHER_ROUTE}`;
-    log.add(entry(wish, verdict, 'denied', call.policy.hash));
+    log.add(entry(wish, verdict, 'denied', verdicts.policy.hash));
     log.tell(message);
     return new Stop(403, message);
   }

@@ -45,12 +45,13 @@ export async function useSite({
   answer = (_seen, response) => response.end('hello'),
 } = {}) {
   const requests = [];
-  async function listener(request, response) {
+  async function keep(request, response) {
     const { method, url, headers } = request;
     const body = Buffer.concat(await request.toArray().catch(() => []));
     requests.push({ method, url, headers, body });
     answer(requests.at(-1), response);
   }
+  const listener = (request, response) => void keep(request, response);
   const server = tls ? createSecureServer(testIdentity(), listener) : createServer(listener);
   return Object.assign(await useServer(server, host), { requests });
 }

@@ -187,7 +187,9 @@ describe('network rules in a sandbox', () => {
 
   test("local services are bridged port by port, as plain TCP, and a method's rule still holds", async () => {
     const database = await useServer(
-      createServer((socket) => socket.on('data', (data) => socket.end(`got ${data}`)).write('ready\n')),
+      createServer((socket) =>
+        socket.on('data', (data) => socket.end(`got ${data.toString()}`)).write('ready\n'),
+      ),
     );
     const [api, closed] = [await useSite(), await useSite()];
     const world = await useNetworkWorld({
