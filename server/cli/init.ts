@@ -1,7 +1,11 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import { userPolicyPath } from '../config/files';
 import { PolicyStore } from '../config/policy-store';
+import { findRegistries, type Registries } from '../setup/registries';
+import { planDownloads } from '../setup/registry-rules';
 import { applySetup, planSetup, removeHooks, type SetupChoices } from '../setup/setup';
-import { findFolders } from '../support/folders';
+import { findFolders, type Folders } from '../support/folders';
 import { findWorkspace } from '../workspace/workspace';
 import { collect } from './connect';
 import { textDiff } from './diff-view';
@@ -13,6 +17,23 @@ const QUESTION = `How should an agent's edits land?
   1  I review each edit before it lands
   2  Ordinary edits land, and I look over the net diff afterwards
 Choose [1] `;
+
+const FIRST_USER_POLICY = `This starts a policy of your own, which holds in every workspace. Where a workspace has no
+policy, agents are then denied everything until you run \`airlock init\` there.`;
+
+/** The registries to allow downloads from, if the person wants that. */
+async function offerRegistries(root: string, folders: Folders, yes = false): Promise<Registries | undefined> {
+  const isFirst = !existsSync(userPolicyPath(folders));
+  // Only a person's own answer may change what happens in their other workspaces.
+  if (yes ? isFirst : !process.stdin.isTTY) return undefined;
+  const registries = await findRegistries(root, folders.home);
+  if (!planDownloads(folders, registries)) return undefined;
+  if (yes) return registries;
+  const urls = [...registries.npm, ...registries.others, ...registries.git];
+  say(`Your tools download from: ${[...new Set(urls.map((url) => new URL(url).host))].join(', ')}`);
+  if (isFirst) say(FIRST_USER_POLICY);
+  return (await confirm('Let agents download from there without asking?')) ? registries : undefined;
+}
 
 async function init({
   agent,
@@ -32,6 +53,7 @@ async function init({
   );
   if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2')
     choices.write = 'allow';
+  choices.registries = await offerRegistries(workspace.root, folders, yes);
 
   const { edits, digest } = planSetup(workspace, folders, choices);
   for (const { path, purpose, before, after } of edits) {

@@ -10,12 +10,16 @@ import { sha256 } from '../support/ids';
 import type { Workspace } from '../workspace/workspace';
 import { agentNamed, agents, readSettings } from './agents';
 import { hookLauncher, installLaunchers } from './launchers';
+import type { Registries } from './registries';
+import { planDownloads } from './registry-rules';
 import { forgetSeen } from './seen';
 
 export interface SetupChoices {
   /** By default, those that are detected. */
   agents?: string[];
   write: 'ask' | 'allow';
+  /** Those to allow downloads from, in the user's own policy. */
+  registries?: Registries;
 }
 
 /** The edits that would set a workspace up. There are none where it is. */
@@ -38,6 +42,8 @@ export function planSetup({ root }: Workspace, folders: Folders, choices: SetupC
     if (settings.text !== before)
       edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
   }
+  const downloads = choices.registries && planDownloads(folders, choices.registries);
+  if (downloads) edits.push(downloads);
   return { edits, digest: sha256(JSON.stringify(edits)) };
 }
 

@@ -1,0 +1,73 @@
+import { readFileSync, realpathSync } from 'node:fs';
+import { isMap, isSeq, parseDocument, YAMLSeq } from 'yaml';
+import type { RuleSpec } from '../../policy-schema/schema';
+import { userPolicyPath } from '../config/files';
+import { patternProblem } from '../policy/patterns';
+import type { PlannedEdit } from '../protocol/status';
+import { Refusal, unlessMissing } from '../support/errors';
+import type { Folders } from '../support/folders';
+import type { Registries } from './registries';
+
+const NEW_POLICY = '# Your own policy, which holds in every workspace.\nversion: 1\n';
+
+function rulesFor({ npm, others, git }: Registries): (RuleSpec & { net: string[] })[] {
+  const origins = (urls: string[]): string[] => urls.map((url) => new URL(url).origin);
+  const rules = [
+    { name: 'registry-downloads', methods: ['GET', 'HEAD'], net: origins([...npm, ...others]) },
+    { name: 'registry-audits', methods: ['POST'], net: npm.map((url) => `${url}/-/npm/v1/security`) },
+    {
+      name: 'git-downloads',
+      methods: ['GET', 'POST'],
+      net: origins(git).flatMap((origin) => [`${origin}/**/info/refs`, `${origin}/**/git-upload-pack`]),
+    },
+  ];
+  // A company's mirror often has a private address.
+  return rules.map(({ name, methods, net }) => ({
+    name,
+    effect: 'allow',
+    methods,
+    private: true,
+    net: [...new Set(net)].filter((pattern) => patternProblem('net', pattern) === null),
+  }));
+}
+
+/** The edit of the user's own policy that allows these downloads. Null where it would add nothing. */
+export function planDownloads(folders: Folders, registries: Registries): PlannedEdit | null {
+  const named = userPolicyPath(folders);
+  const path = unlessMissing(() => realpathSync(named)) ?? named;
+  const before = unlessMissing(() => readFileSync(path, 'utf8')) ?? null;
+  const document = parseDocument(before ?? NEW_POLICY);
+  if (document.errors.length > 0 || !isMap(document.contents)) {
+    throw new Refusal(`${path} has errors; \`airlock policy lint\` shows them`);
+  }
+  // A single value may stand for a list.
+  const asList = (node: unknown): YAMLSeq =>
+    isSeq(node) ? node : Object.assign(new YAMLSeq(), { items: node ? [node] : [] });
+  const rules = asList(document.get('rules'));
+  let added = false;
+  for (const rule of rulesFor(registries)) {
+    const known = rules.items.filter(isMap).find((item) => item.get('name') === rule.name);
+    const net = asList(known?.get('net'));
+    const listed = net.toJSON();
+    const missing = rule.net.filter((pattern) => !listed.includes(pattern));
+    // A rule that the user has turned into something else is theirs.
+    if (missing.length === 0 || (known && known.get('effect') !== 'allow')) continue;
+    added = true;
+    net.items.push(...missing);
+    const created = document.createNode({
+      ...rule,
+      methods: document.createNode(rule.methods, { flow: true }),
+    });
+    if (known) known.set('net', net);
+    else rules.items.push(created);
+  }
+  if (!added) return null;
+
+  rules.flow = false;
+  document.set('rules', rules);
+  const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
+  const after =
+    (before?.startsWith('\uFEFF') ? '\uFEFF' : '') +
+    (before?.includes('\r\n') ? text.replace(/\r?\n/g, '\r\n') : text);
+  return { path, purpose: 'Allow downloads from your registries', before, after };
+}
