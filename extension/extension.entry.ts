@@ -17,6 +17,7 @@ import { startReviews } from './reviews/reviews';
 import { setupCommands } from './setup/setup';
 import { reportPolicySaves } from './status/policy-saves';
 import { startStatusBar } from './status/status-bar';
+import { startTrace } from './trace/trace';
 
 const features: ((services: Services) => vscode.Disposable[])[] = [
   reportUnsavedFiles,
@@ -26,6 +27,7 @@ const features: ((services: Services) => vscode.Disposable[])[] = [
   startExplorerMarks,
   startGutterMarks,
   startActivity,
+  startTrace,
   startChanges,
   startStatusBar,
   (services) => registerCommands({ ...setupCommands(services), ...ruleCommands }),

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { CallDetails, Outcome, TracedCall, TracedSession } from '../../server/protocol/trace';
+import type { Outcome, TracedCall, TracedSession } from '../../server/protocol/trace';
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine } from '../../server/support/text';
 import { command, confirm, markdown, mention, registerCommands } from '../editor/commands';
@@ -8,7 +8,7 @@ import type { Services } from '../editor/services';
 import { createTree, folded, icon, type Row } from '../editor/tree';
 import { codeBlock, markdownText, plain } from '../text/escape';
 import { clockTime, ruleName, shortTarget } from '../text/words';
-import { callText, diffText } from './call-text';
+import { diffText } from './diff-text';
 
 const MOST_SESSIONS = 30;
 const MOST_CALLS = 200;
@@ -50,7 +50,11 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   };
 }
 
-function sessionRow({ daemon, workspaces }: Services, traced: TracedSession, newest: boolean): Row {
+function sessionRow(
+  { daemon, workspaces }: Services,
+  traced: TracedSession,
+  newest: boolean,
+): Row & Omit<CallRef, 'call'> {
   const { session, workspace, counts } = traced;
   const facts = [
     workspaces.nameOf(workspace),
@@ -59,6 +63,8 @@ function sessionRow({ daemon, workspaces }: Services, traced: TracedSession, new
     clockTime(traced.started),
   ];
   return {
+    folder: workspace,
+    session,
     id: session,
     label: plain(traced.task ? `${traced.agent}: ${traced.task}` : traced.agent),
     description: plain(facts.filter(Boolean).join(' · ')),
@@ -71,7 +77,7 @@ function sessionRow({ daemon, workspaces }: Services, traced: TracedSession, new
       const earlier = counts.attempted - MOST_CALLS;
       const rest = {
         label: count(earlier, 'earlier call'),
-        description: `airlock trace --session ${session}`,
+        command: command('airlock.showTrace', { folder: workspace, session }),
       };
       return [...calls.reverse().map((call) => callRow(workspace, call)), ...(earlier > 0 ? [rest] : [])];
     },
@@ -97,20 +103,17 @@ export function startActivity(services: Services): vscode.Disposable[] {
       .sort((one, other) => other.started.localeCompare(one.started))
       .map((session, index) => sessionRow(services, session, index === 0));
   });
-  const show =
-    (name: string, render: (call: CallDetails) => string) =>
-    async ({ folder, session, call }: CallRef) => {
-      const text = render(await daemon.request('trace/call', { folder, session, call }));
-      if (!text) throw new Refusal('no diff was recorded for this call');
-      await documents.show(`${name} ${call}.diff`, session, text);
-    };
+  const showDiff = async ({ folder, session, call }: CallRef): Promise<void> => {
+    const text = diffText(await daemon.request('trace/call', { folder, session, call }));
+    if (!text) throw new Refusal('no diff was recorded for this call');
+    await documents.show(`Changes of ${call}.diff`, session, text);
+  };
   return [
     view,
     daemon.on('trace/changed', refresh),
     workspaces.onDidChange(refresh),
     ...registerCommands({
-      'airlock.showCall': show('Call', callText),
-      'airlock.showCallDiff': show('Changes of', diffText),
+      'airlock.showCallDiff': showDiff,
       'airlock.undo': (row?: Row & CallRef) => undo(services, row),
     }),
   ];

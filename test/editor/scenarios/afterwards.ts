@@ -17,7 +17,7 @@ export function afterwardsScenarios(window) {
       await ui.showAirlock();
       await ui.screenshot('marks');
       await ui.hover.getByText('Show call-').click();
-      await expectText(ui.editor).toContain('s/old/new/');
+      await expectText(ui.trace.getByRole('tabpanel')).toContain('s/old/new/');
 
       await ui.row('Changes', 'plan.txt').click();
       await ui.line('new bottom', ui.proposal).click();

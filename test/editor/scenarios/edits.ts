@@ -75,7 +75,7 @@ export function editScenarios(window) {
       await expectCount(ui.inline).toBe(0);
 
       await ui.row('Activity', 'write src/cart.js').click();
-      await expectText(ui.editor).toMatch(/Outcome +modified/);
+      await expectText(ui.trace.getByRole('tabpanel')).toMatch(/modified by [^]*linePrice/);
       await ui.rowAction('Activity', 'write src/cart.js', 'Go to Rule');
       await expectText(ui.page.locator('.statusbar')).toContain('Ln 4,');
     });

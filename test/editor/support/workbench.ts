@@ -30,6 +30,7 @@ export function workbenchOf(page) {
     inline: page.locator('.review-widget:visible'),
     notifications: page.locator('.notification-list-item-message'),
     dialog: page.locator('.monaco-dialog-box'),
+    trace: page.frameLocator('iframe.webview').frameLocator('#active-frame'),
     hover: page.locator('.monaco-hover:visible'),
 
     view: (name) => page.locator('.pane', { has: page.locator(`.pane-header h3:text-is("${name}")`) }),

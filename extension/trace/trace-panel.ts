@@ -1,0 +1,94 @@
+import * as vscode from 'vscode';
+import { describeError } from '../../server/support/errors';
+import { coalesced } from '../editor/refresh';
+import type { Services } from '../editor/services';
+import { pageHtml } from './page-html';
+import type { Destination, FromPage, ToPage } from './page-messages';
+
+const REFRESH_MS = 250;
+
+/** The Trace panel of one workspace. It passes messages between the page and the daemon. */
+export class TracePanel {
+  readonly panel: vscode.WebviewPanel;
+  private destination: Destination = {};
+  private ready = false;
+  private readonly sessions = new Set<string>();
+  private readonly calls = new Set<string>();
+  private readonly flush: () => void;
+
+  constructor(
+    private readonly services: Services,
+    private readonly workspace: string,
+  ) {
+    const dist = vscode.Uri.joinPath(services.context.extensionUri, 'dist');
+    const title = ['Trace', services.workspaces.nameOf(workspace)].filter(Boolean).join(': ');
+    // Following a link to a rule hides the panel, and the person expects to find it as they left it.
+    const options = { enableScripts: true, localResourceRoots: [dist], retainContextWhenHidden: true };
+    this.panel = vscode.window.createWebviewPanel('airlock.trace', title, vscode.ViewColumn.Active, options);
+    this.flush = coalesced(() => this.sendChanges(), services.daemon.report, REFRESH_MS);
+
+    const { webview } = this.panel;
+    webview.html = pageHtml(webview.asWebviewUri(vscode.Uri.joinPath(dist, 'trace.js')).toString());
+    webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
+    this.panel.onDidChangeViewState(this.flush);
+    const reconnection = services.daemon.onDidChange(() => {
+      if (services.daemon.connected) this.post({ type: 'changed', sessions: null, calls: [] });
+    });
+    this.panel.onDidDispose(() => {
+      this.ready = false;
+      reconnection.dispose();
+    });
+  }
+
+  show(destination: Destination): void {
+    this.destination = destination;
+    this.panel.reveal();
+    this.post({ type: 'show', ...destination });
+  }
+
+  /** A hidden panel is told later, so that it costs the daemon nothing. */
+  changed(session: string, calls: string[]): void {
+    this.sessions.add(session);
+    for (const call of calls) this.calls.add(call);
+    this.flush();
+  }
+
+  private sendChanges(): void {
+    if (!this.ready || !this.panel.visible || this.sessions.size === 0) return;
+    this.post({ type: 'changed', sessions: [...this.sessions], calls: [...this.calls] });
+    this.sessions.clear();
+    this.calls.clear();
+  }
+
+  private post(message: ToPage): void {
+    if (this.ready) void this.panel.webview.postMessage(message);
+  }
+
+  private async receive(message: FromPage): Promise<void> {
+    const { workspace } = this;
+    switch (message.type) {
+      case 'ready':
+        this.ready = true;
+        return this.post({ type: 'show', ...this.destination });
+      case 'rule':
+        return vscode.commands.executeCommand('airlock.showRule', {
+          workspace,
+          rule: null,
+          source: message.source,
+        });
+      case 'undo': {
+        const { session, call, label } = message;
+        return vscode.commands.executeCommand('airlock.undo', { folder: workspace, session, call, label });
+      }
+      case 'request': {
+        const { id, method, params } = message;
+        // The page shows what agents wrote, so it gets to read traces and no more.
+        if (!method.startsWith('trace/')) return;
+        await this.services.daemon.request(method, { ...params, folder: workspace }).then(
+          (result) => this.post({ type: 'reply', id, result }),
+          (error: unknown) => this.post({ type: 'reply', id, error: describeError(error) }),
+        );
+      }
+    }
+  }
+}

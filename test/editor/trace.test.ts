@@ -1,0 +1,106 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { TraceStore } from '../../server/trace/trace-store';
+import { claudeCodeNeeds, runClaudeCode } from '../support/claude-code';
+import { requires } from '../support/machine';
+import { traceSettings } from '../support/trace-events';
+import { MARKUP, recordSample } from '../support/trace-sample';
+import { useWindow } from './support/window';
+import { expectCount, expectText } from './support/workbench';
+
+const policy = `version: 1
+defaults: { read: allow, run: allow, write: ask }
+rules:
+  - { name: no-secrets, effect: deny, read: .env, reason: Secrets stay with people. }
+`;
+const cart = 'export function total(items) {\n  return sum(items);\n}\n';
+
+describe('the Trace panel', () => {
+  requires(claudeCodeNeeds());
+  const files = { '.airlock/policy.yaml': policy, '.env': 'KEY=decoy\n', 'src/cart.js': cart };
+  const window = useWindow(files, async (world) => {
+    const store = new TraceStore(world.airlockHome, () => traceSettings());
+    await recordSample(store, world.workspace, 'earlier', Date.now() - 3_600_000);
+    await store.close();
+    expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
+    expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
+  });
+  const parts = () => ({
+    selected: window.ui.trace.getByRole('listbox').getByRole('option', { selected: true }),
+    details: window.ui.trace.getByRole('tabpanel'),
+  });
+
+  test('opens a past session on its first problem, and follows the theme', async () => {
+    const { ui } = window;
+    const { selected, details } = parts();
+    await ui.command('Airlock: Show Trace');
+    await expectText(selected).toMatch(/denied\s+read\s+\.env/);
+    await expectText(ui.trace.locator('.lane')).toContain('claude-code/Explore');
+    await expectText(ui.trace.getByRole('listbox')).toContain(MARKUP.slice(0, 37));
+    await expectCount(ui.trace.locator('img')).toBe(0);
+
+    await ui.trace.locator('.mark.waiting').click();
+    await expectText(details).toContain('modified by dev after 21 s');
+    for (const [name, theme, className, bodyClass] of [
+      ['light', 'Light Modern', 'vs', 'vscode-light'],
+      ['contrast', 'Dark High Contrast', 'hc-black', 'vscode-high-contrast'],
+      ['dark', 'Dark Modern', 'vs-dark', 'vscode-dark'],
+    ]) {
+      await ui.setTheme(theme, className);
+      await ui.trace.locator(`body.${bodyClass}`).waitFor();
+      await ui.screenshot(`trace-${name}`);
+    }
+  });
+
+  test('follows a running agent, and leads to its alerts, its rule and Undo', async () => {
+    const { world, ui } = window;
+    const { selected, details } = parts();
+    const file_path = world.path('src/cart.js');
+    let goOn;
+    const watching = new Promise((resolve) => (goOn = resolve));
+    const agent = runClaudeCode(world, [
+      { tool: 'Read', input: { file_path } },
+      { tool: 'Read', input: { file_path: world.path('.env') }, before: () => watching },
+      { tool: 'Bash', input: { command: 'cat .env' } },
+      { tool: 'Edit', input: { file_path, old_string: 'sum(items)', new_string: 'sum(items) * 0.9' } },
+    ]);
+    await expect.poll(() => world.airlockJson(['trace', '--since', '10m'])).toHaveLength(1);
+    await ui.command('Airlock: Show Trace');
+    await expectText(selected).toMatch(/executed\s+read\s+src\/cart\.js/);
+    await expectText(ui.trace.locator('.row.prompt')).toBe('Do the task');
+
+    goOn();
+    await expectText(selected).toMatch(/write\s+src\/cart\.js\s+waiting for a person/);
+    await ui.screenshot('trace-waiting');
+    const [{ id }] = await world.airlockJson(['review', 'list']);
+    const mine = join(world.base, 'mine.js');
+    world.write({ [mine]: cart.replace('sum(items)', 'sum(items) * (1 - discount)') });
+    await world.airlock(['review', 'approve', id, '--replace', `src/cart.js=${mine}`]);
+    await agent;
+    await expectText(ui.trace.locator('.counts')).toMatch(/4 attempted\s+2 denied\s+1 modified\s+1 executed/);
+
+    const alerts = ui.page.locator('.statusbar-item[id$="airlock.alerts"]');
+    await expectText(alerts).toContain('2 agent alerts');
+    await expectText(ui.notifications).not.toContain('.env');
+    await alerts.click();
+    await expectText(details).toContain('.env was refused to Read, and then tried with cat.');
+    await expectCount(alerts).toBe(0);
+    await ui.screenshot('trace-alerts');
+
+    await ui.trace.locator('.row.call', { hasText: 'modified' }).click();
+    await expectText(details).toMatch(/Proposed[^]*0\.9[^]*Landed[^]*1 - discount/);
+    await ui.screenshot('trace-live');
+    await details.getByRole('button', { name: 'Undo' }).click();
+    await ui.confirm('Undo');
+    await expectText(details).toContain('Its changes were taken back.');
+    expect(world.read('src/cart.js')).toBe(cart);
+
+    await ui.trace.getByRole('listbox').press('Home');
+    await ui.trace.getByLabel('Outcome').selectOption('denied');
+    await expectCount(ui.trace.locator('.row.call')).toBe(2);
+    await ui.trace.getByRole('listbox').press('ArrowDown');
+    await details.getByRole('button', { name: 'policy.yaml:4' }).first().click();
+    await expectText(ui.page.locator('.statusbar')).toContain('Ln 4,');
+    expect(await world.airlock(['trace', 'verify'])).toMatchObject({ status: 0 });
+  });
+});
