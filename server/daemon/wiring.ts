@@ -37,6 +37,7 @@ export class Wiring {
       filesChanged,
       history: new History(folders.state),
     });
+    traces.onExpire((workspace, session) => this.gate.services.history.forget(workspace, session));
     traces.onAppend((change) => clients.about('trace/changed', change));
   }
 
@@ -69,7 +70,9 @@ export class Wiring {
     const workspace = this.watched.get(root) ?? workspaceAt(root);
     this.watch(workspace);
     const { policies, folders } = this.gate.services;
-    const { policy } = policies.get(workspace);
-    return { ...policy.trace, secrets: secretValues(policy, folders.home) };
+    const { policy, status } = policies.get(workspace);
+    // A file that cannot be read may be the one that asks for traces to be kept longer.
+    const retention = status.errors.length > 0 ? { keep: Infinity, size: Infinity } : {};
+    return { ...policy.trace, ...retention, secrets: secretValues(policy, folders.home) };
   }
 }

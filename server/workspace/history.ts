@@ -146,6 +146,13 @@ export class History {
     return { call, paths };
   }
 
+  /** Removes the contents that were saved for a session. */
+  forget(workspace: string, session: string): void {
+    for (const landed of this.landings.of(workspace)) {
+      if (landed.session === session) this.landings.remove(this.landings.slotOf(landed));
+    }
+  }
+
   /** Removes what is past its age, and then the oldest until the rest fits. The newest always stays. */
   prune(): void {
     this.added = 0;

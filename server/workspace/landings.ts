@@ -103,11 +103,15 @@ export class Landings {
     });
   }
 
+  slotOf({ id, workspace }: Landed): string {
+    return join(this.folderOf(workspace), id);
+  }
+
   /** Its changes, the quiet ones too. */
-  allChanges({ id, workspace, changes }: Landed): ChangeSet {
-    const slot = join(this.folderOf(workspace), id);
+  allChanges(landed: Landed): ChangeSet {
+    const slot = this.slotOf(landed);
     const quiet = readRecord<{ changes: ChangeSet }>(join(slot, 'quiet.json'), FORMAT)?.changes ?? [];
-    return [...changes, ...fromStored(quiet, slot)];
+    return [...landed.changes, ...fromStored(quiet, slot)];
   }
 
   slots(): Slot[] {

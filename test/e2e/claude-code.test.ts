@@ -129,7 +129,7 @@ describe('the published Claude Code CLI', () => {
       world,
       names.flatMap((name) => [read(world, name), special[name] ?? edit(world, name, 'b', 'c')]),
     );
-    for (const _ of names) await reviewer.approve(await reviewer.next());
+    for (let left = names.length; left > 0; left--) await reviewer.approve(await reviewer.next());
     await agent;
 
     expect(names.map(world.read)).toEqual([
