@@ -59,6 +59,11 @@ export class Exchange {
         cut: () => void client.destroy(),
       });
       if (!client.destroyed) await this.forward(pass);
+      if (!request.complete) {
+        // The server has answered an upload early, and the rest would go out unrecorded.
+        abandon();
+        request.unpipe().resume();
+      }
       pass.end();
     } catch (error) {
       abandon();

@@ -5,15 +5,12 @@ import { sha256 } from '../support/ids';
 import type { Outside } from './outside';
 import { BUNDLE_VARIABLES } from './trust';
 
-/** On the session's own loopback, so it meets nothing of the host's. */
-export const PROXY_PORT = 31_280;
-
 /** SSH's ProxyCommand. It needs only Bash, and takes the host and the port. */
-function tunnelScript(token: string): string {
+function tunnelScript(token: string, port: number): string {
   const login = Buffer.from(`airlock:${token}`).toString('base64');
   return [
     'case $1 in *:*) host=[$1];; *) host=$1;; esac',
-    `exec 3<>/dev/tcp/127.0.0.1/${PROXY_PORT} || exit`,
+    `exec 3<>/dev/tcp/127.0.0.1/${port} || exit`,
     `printf 'CONNECT %s:%s HTTP/1.1\\r\\nProxy-Authorization: Basic ${login}\\r\\n\\r\\n' "$host" "$2" >&3`,
     'read -r _ status _ <&3',
     'while read -r line <&3 && [ ${#line} -gt 1 ]; do :; done',
@@ -23,10 +20,15 @@ function tunnelScript(token: string): string {
 }
 
 /** Points common tools at the proxy. The token tells it which command calls. */
-export function proxyVariables(token: string): Record<string, string> {
-  const url = `http://airlock:${token}@127.0.0.1:${PROXY_PORT}`;
+export function proxyVariables(token: string, port: number, hasOwnLoopback: boolean): Record<string, string> {
+  const url = `http://airlock:${token}@127.0.0.1:${port}`;
   // A session's own servers are on its loopback, and so are the ports bridged to the host.
-  const spelled = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1' };
+  const spelled = {
+    http_proxy: url,
+    https_proxy: url,
+    all_proxy: url,
+    no_proxy: hasOwnLoopback ? 'localhost,127.0.0.1,::1' : '',
+  };
   return {
     ...spelled,
     ...Object.fromEntries(Object.entries(spelled).map(([name, value]) => [name.toUpperCase(), value])),
@@ -35,12 +37,12 @@ export function proxyVariables(token: string): Record<string, string> {
     YARN_HTTPS_PROXY: url,
     // Otherwise git sends the token only when challenged.
     GIT_HTTP_PROXY_AUTHMETHOD: 'basic',
-    AIRLOCK_TUNNEL: tunnelScript(token),
+    AIRLOCK_TUNNEL: tunnelScript(token, port),
     GIT_SSH_COMMAND: `ssh -o 'ProxyCommand=bash -c "$AIRLOCK_TUNNEL" airlock-tunnel %h %p'`,
   };
 }
 
-/** Leaves a file in the session's temporary folder, and gives its path as a command sees it. */
+/** Leaves a file in the session's temporary folder, and gives its name. */
 export function placeFile(tempFolder: string, text: string): string {
   const name = `.airlock-${sha256(text).slice(0, 12)}`;
   try {
@@ -49,24 +51,24 @@ export function placeFile(tempFolder: string, text: string): string {
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   }
-  return `/tmp/${name}`;
+  return name;
 }
 
 /** Makes common tools trust the user's own authorities and, if the proxy `opensTls`, Airlock's. */
 export async function trustVariables(
   outside: Outside,
-  tempFolder: string,
+  place: (text: string) => string,
   opensTls: boolean,
 ): Promise<Record<string, string>> {
   const { trust } = outside;
   const ours = opensTls ? [(await outside.authority()).certificate] : [];
   if (ours.length + trust.own.length === 0) return {};
-  const place = (theirs: string[]): string => placeFile(tempFolder, `${[...theirs, ...ours].join('\n')}\n`);
-  const bundle = place(trust.all);
+  const withOurs = (theirs: string[]): string => place(`${[...theirs, ...ours].join('\n')}\n`);
+  const bundle = withOurs(trust.all);
   return {
     ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
     // Where npm's settings name a file, it trusts nothing else.
     npm_config_cafile: bundle,
-    NODE_EXTRA_CA_CERTS: place(trust.own),
+    NODE_EXTRA_CA_CERTS: withOurs(trust.own),
   };
 }

@@ -66,23 +66,31 @@ export class ConnectionGate implements Gatekeeper {
   private readonly admitted = new Set<Admitted>();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly secrets: Secrets) {}
+  /** `needsToken`: programs outside the sandbox can reach the proxy's port too. */
+  constructor(
+    private readonly secrets: Secrets,
+    private readonly needsToken: boolean,
+  ) {}
 
   /** Expects connections from a command, which come with the token that this gives. */
-  enter(call: Call): { token: string; log: ConnectionLog } {
+  enter(
+    call: Call,
+    opened?: (review: string) => void,
+  ): { token: string; log: ConnectionLog; waited: () => number } {
     const token = randomBytes(12).toString('hex');
     const log = new ConnectionLog(call);
+    const questions = new ConnectionQuestions(call, opened);
     this.commands.set(token, {
       call,
       log,
-      questions: new ConnectionQuestions(call),
+      questions,
       verdicts: new ConnectionVerdicts(call),
     });
     for (const [old, command] of this.commands) {
       if (this.commands.size <= REMEMBERED_COMMANDS) break;
       if (!command.log.isRunning) this.commands.delete(old);
     }
-    return { token, log };
+    return { token, log, waited: () => questions.waited() };
   }
 
   /** What the agent has yet to hear of the connections of commands that have ended. */
@@ -156,6 +164,7 @@ export class ConnectionGate implements Gatekeeper {
   private commandOf(wish: Wish): Command {
     const named = this.commands.get(wish.token ?? '');
     if (named) return named;
+    if (this.needsToken) throw new Stop(403, 'it needs the password that is in HTTPS_PROXY');
     const all = [...this.commands.values()];
     const running = all.filter(({ log }) => log.isRunning).reverse();
     const strictness = ({ verdicts }: Command): number => STRICTNESS[verdicts.of(wish, []).verdict.effect];

@@ -19,8 +19,20 @@ interface Open {
 /** One command's reviews of connections. All that wait for the same thing share one. */
 export class ConnectionQuestions {
   private readonly questions = new Map<string, Open>();
+  private unanswered = 0;
+  /** Of the spells in which a review was open: the length of those that are over, and the start of the last. */
+  private readonly spells = { total: 0, start: 0 };
 
-  constructor(private readonly call: Call) {}
+  /** `opened` is told of each review. */
+  constructor(
+    private readonly call: Call,
+    private readonly opened?: (review: string) => void,
+  ) {}
+
+  /** Milliseconds for which some connection has waited for a person. */
+  waited(): number {
+    return this.spells.total + (this.unanswered > 0 ? performance.now() - this.spells.start : 0);
+  }
 
   /** Null for a yes; otherwise why not. `signal` aborts when this connection stops waiting. */
   async ask(
@@ -49,11 +61,11 @@ export class ConnectionQuestions {
   private open(key: string, { target, lasts }: Topic, verdict: Verdict, judge: () => Verdict): Open {
     const { services, session, request, id } = this.call;
     const withdrawal = new AbortController();
-    // The same call, but it is the connections that wait, and the command still has its terminal.
+    // The same call, but it is the connections that wait.
     const call = new Call(
       services,
       session,
-      { ...request, signal: withdrawal.signal, waiting: undefined },
+      { ...request, signal: withdrawal.signal, waiting: this.opened },
       id,
     );
     const forget = (): void => {
@@ -81,7 +93,10 @@ export class ConnectionQuestions {
     }
 
     const question: Open = { answer: decide(), waiting: 0, withdrawal };
-    question.answer.catch(forget);
+    if (this.unanswered++ === 0) this.spells.start = performance.now();
+    void question.answer.catch(forget).then(() => {
+      if (--this.unanswered === 0) this.spells.total += performance.now() - this.spells.start;
+    });
     this.questions.set(key, question);
     return question;
   }

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { placeFile } from '../egress/variables';
 
 /** Variables that say where packages come from. */
 const VARIABLES =
@@ -37,15 +36,14 @@ function readSettings(path: string): string {
 export function registryVariables(
   env: Record<string, string>,
   home: string,
-  tempFolder: string,
+  place: (text: string) => string,
 ): Record<string, string> {
   const variables = Object.entries(env).flatMap(([name, value]) =>
     VARIABLES.test(name) ? [[name, withoutLogin(value)]] : [],
   );
   for (const { files, line, start, variable } of SETTINGS) {
     const lines = files.map((file) => readSettings(join(home, file)).match(line)).find(Boolean);
-    if (lines)
-      variables.push([variable, placeFile(tempFolder, `${start}${withoutLogin(lines.join('\n'))}\n`)]);
+    if (lines) variables.push([variable, place(`${start}${withoutLogin(lines.join('\n'))}\n`)]);
   }
   return Object.fromEntries(variables) as Record<string, string>;
 }

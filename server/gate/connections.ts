@@ -1,7 +1,8 @@
-import type { Server, Socket } from 'node:net';
+import { realpathSync } from 'node:fs';
+import type { AddressInfo, Server, Socket } from 'node:net';
 import { Outside } from '../egress/outside';
 import { Proxy } from '../egress/proxy';
-import { PROXY_PORT, proxyVariables, trustVariables } from '../egress/variables';
+import { placeFile, proxyVariables, trustVariables } from '../egress/variables';
 import { parseEndpoint } from '../policy/endpoint';
 import { parseNetPattern } from '../policy/net-rules';
 import { patternProblem } from '../policy/patterns';
@@ -16,18 +17,21 @@ import type { Launch } from './execution';
 import { rulesOf } from './secret-destinations';
 import { Secrets } from './secrets';
 
-type Listen = (port: number) => Promise<Server>;
-
 /** What a command is given for its network, and what came of it. */
 export interface CommandNetwork {
   variables: Record<string, string>;
   /** Resolves once connections are taken. */
   ready?: Promise<unknown>;
+  /** Milliseconds for which its connections have waited for a person. */
+  waited?: () => number;
   /** Secret values that its output must not repeat, each with what stands there instead. */
   disguises: Map<string, string>;
   /** Call it once the command has ended, with the end of its output if it failed. */
   stop(failure: string): Promise<{ reached: string[]; refused: boolean; notes: string[] }>;
 }
+
+/** On a session's own loopback, where it meets nothing of the host's. */
+const PROXY_PORT = 31_280;
 
 let outside: Outside | undefined;
 const networks = new WeakMap<Session, { secrets: Secrets; bySandbox: Map<Sandbox, Network> }>();
@@ -53,11 +57,11 @@ class Network {
 
   constructor(
     private readonly session: Session,
-    private readonly listen: Listen,
+    private readonly sandbox: Sandbox,
     secrets: Secrets,
     route: Outside,
   ) {
-    this.gate = new ConnectionGate(secrets);
+    this.gate = new ConnectionGate(secrets, !sandbox.listen);
     this.proxy = new Proxy(this.gate, route);
     session.ended.addEventListener('abort', () => {
       this.gate.close();
@@ -65,8 +69,14 @@ class Network {
     });
   }
 
-  /** Opens the proxy's port, and just those local ports that a rule or a grant names. */
+  /** Opens the proxy's port. */
+  open(): Promise<Server> {
+    return this.serve(PROXY_PORT, (socket) => this.proxy.accept(socket));
+  }
+
+  /** Bridges just those local ports that a rule or a grant names. */
   async follow(policy: Policy): Promise<void> {
+    if (!this.sandbox.listen) return;
     const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
     const ruled = ruledPorts.get(policy) ?? localPorts(opening.flatMap(({ net = [] }) => net));
     ruledPorts.set(policy, ruled);
@@ -74,20 +84,19 @@ class Network {
       action === 'net' && patternProblem(action, pattern) === null ? [pattern] : [],
     );
     // A port in `sandbox.ports` is for a server of the session's own.
-    const bridged = [...ruled, ...localPorts(granted)].filter((port) => !policy.sandbox.ports.includes(port));
+    const bridged = [...ruled, ...localPorts(granted)].filter(
+      (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),
+    );
 
     for (const [port, server] of this.servers) {
       if (port === PROXY_PORT || bridged.includes(port)) continue;
       this.servers.delete(port);
       server.then((open) => open.close()).catch(() => {});
     }
-    await Promise.all([
-      this.serve(PROXY_PORT, (socket) => this.proxy.accept(socket)),
-      // Where a process of the session has the port already, its commands go on reaching that.
-      Promise.allSettled(
-        bridged.map((port) => this.serve(port, (socket) => this.proxy.bridge(socket, port))),
-      ),
-    ]);
+    // Where a process of the session has the port already, its commands go on reaching that.
+    await Promise.allSettled(
+      bridged.map((port) => this.serve(port, (socket) => this.proxy.bridge(socket, port))),
+    );
   }
 
   private serve(port: number, accept: (socket: Socket) => void): Promise<Server> {
@@ -96,7 +105,9 @@ class Network {
     const forget = (): void => {
       if (this.servers.get(port) === server) this.servers.delete(port);
     };
-    const server = this.listen(port).then((open) =>
+    const listening = this.sandbox.listen?.(port) ?? this.sandbox.listenOnHost?.();
+    if (!listening) throw new Error('this sandbox has no network');
+    const server = listening.then((open) =>
       open
         .on('connection', accept)
         .on('error', () => {})
@@ -109,12 +120,9 @@ class Network {
 }
 
 /** Gives a command its way out. One that runs unconfined has the user's own network, and no placeholders. */
-export async function connectCommand(
-  call: Call,
-  sandbox: Sandbox,
-  { env, terminal }: Launch,
-): Promise<CommandNetwork> {
+export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launch): Promise<CommandNetwork> {
   const { session, policy } = call;
+  const { env, terminal } = launch;
   const { home } = call.services.folders;
   const shared = networks.get(session) ?? {
     secrets: new Secrets(home),
@@ -123,12 +131,11 @@ export async function connectCommand(
   networks.set(session, shared);
   const placeholders = shared.secrets.prepare(policy, env);
   const disguises = shared.secrets.disguises(policy);
-  const listen = sandbox.listen?.bind(sandbox);
-  if (!listen)
+  if (!sandbox.listen && !sandbox.listenOnHost)
     return { variables: {}, disguises, stop: async () => ({ reached: [], refused: false, notes: [] }) };
 
   outside ??= new Outside(process.env);
-  const network = shared.bySandbox.get(sandbox) ?? new Network(session, listen, shared.secrets, outside);
+  const network = shared.bySandbox.get(sandbox) ?? new Network(session, sandbox, shared.secrets, outside);
   shared.bySandbox.set(sandbox, network);
   const opensTls =
     policy.secrets.length > 0 ||
@@ -136,15 +143,21 @@ export async function connectCommand(
       ({ methods, net = [], except = [] }) =>
         methods ?? [...net, ...except].some((text) => /:\/\/[^/]*\/./.test(text)),
     );
-  const trust = await trustVariables(outside, session.tempFolder, opensTls);
-  const registries = registryVariables(env, home, session.tempFolder);
-  const { token, log } = network.gate.enter(call);
-  const ready = network.follow(policy);
+  const hasOwnLoopback = sandbox.listen !== undefined;
+  const seenAs = hasOwnLoopback ? '/tmp' : realpathSync.native(session.tempFolder);
+  const place = (text: string): string => `${seenAs}/${placeFile(session.tempFolder, text)}`;
+  const trust = await trustVariables(outside, place, opensTls);
+  const registries = registryVariables(env, home, place);
+  const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
+  // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
+  const { token, log, waited } = network.gate.enter(call, (review) => launch.waiting?.(review, false));
+  const ready = Promise.all([network.open(), network.follow(policy)]);
   // The sandbox may fail before it comes to wait for this.
   ready.catch(() => {});
   return {
-    variables: { ...registries, ...proxyVariables(token), ...trust, ...placeholders },
+    variables: { ...registries, ...proxyVariables(token, port, hasOwnLoopback), ...trust, ...placeholders },
     ready,
+    waited,
     // Scrubbing holds back what could start a value, and a person would see their typing lag.
     disguises: terminal ? new Map() : disguises,
     async stop(failure) {

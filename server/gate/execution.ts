@@ -25,6 +25,8 @@ export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** Connects the command's streams to its caller. */
   started(command: Omit<RunningCommand, 'result'>): void;
   stopped(): void;
+  /** Told as the review of a connection opens. */
+  waiting?(review: string, askHere: boolean): void;
 }
 
 export const NO_RESULT: RunResult = {
@@ -75,6 +77,7 @@ function describeCommand(
     live: verdict.live || launch.background === true,
     renames: verdict.renames,
     ready: network.ready,
+    waited: network.waited,
   };
 }
 

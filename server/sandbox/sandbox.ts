@@ -36,6 +36,8 @@ export interface Command {
   renames: string[];
   /** In a sandbox that can `listen`, the command starts only after this. The set-up does not wait for it. */
   ready?: Promise<unknown>;
+  /** Milliseconds for which it has waited for a person, which do not count against its time limit. */
+  waited?: () => number;
 }
 
 export interface CommandResult {
@@ -74,6 +76,8 @@ export interface Sandbox {
   run(command: Command): Promise<RunningCommand>;
   /** A socket that listens on 127.0.0.1 of the session's own network, where it has one. It closes with the sandbox. */
   listen?(port: number): Promise<Server>;
+  /** Where commands share the host's loopback: the one port there that they can reach. It closes with the sandbox. */
+  listenOnHost?(): Promise<Server>;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
   close(): Promise<string[]>;
 }

@@ -62,7 +62,14 @@ export async function supervise(launched: Launched, supervised: Supervised): Pro
     watching.signal,
   ).then(stop, () => {});
   void launched.gone.then(() => watching.abort());
-  const timer = command.live ? undefined : setTimeout(stop, Math.min(limits.time, LONGEST_TIMER), 'time');
+  const deadline = performance.now() + limits.time;
+  let timer: NodeJS.Timeout | undefined;
+  const keepTime = (): void => {
+    const left = deadline + (command.waited?.() ?? 0) - performance.now();
+    if (left <= 0) stop('time');
+    else timer = setTimeout(keepTime, Math.min(Math.max(left, 20), LONGEST_TIMER));
+  };
+  if (!command.live) keepTime();
 
   launched.start();
   const { status, survivors } = await launched.finished;

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { createServer, type AddressInfo, type Server } from 'node:net';
 import { dirname, join, relative } from 'node:path';
 import type { Level } from '../../protocol/decision';
 import { shellQuote } from '../../support/text';
@@ -19,6 +21,7 @@ export interface SeatbeltSettings {
 export class SeatbeltSandbox extends HostSandbox {
   override readonly level: Level = 'confined';
   private readonly worker: Worker;
+  private proxy: Server | undefined;
   private home: Promise<string> | undefined;
 
   constructor(
@@ -30,7 +33,15 @@ export class SeatbeltSandbox extends HostSandbox {
     this.worker = new Worker(program, join(this.folder, 'worker'));
   }
 
+  async listenOnHost(): Promise<Server> {
+    const proxy = (this.proxy = createServer());
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    this.seatbelt.proxyPort = (proxy.address() as AddressInfo).port;
+    return proxy;
+  }
+
   override async close(): Promise<string[]> {
+    this.proxy?.close();
     const problems = await super.close();
     await this.worker.close();
     return problems;

@@ -1,4 +1,5 @@
 import { createServer } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { callTool } from '../../support/hooks';
 import { requires } from '../../support/machine';
@@ -32,6 +33,20 @@ describe('connections that need a person', () => {
       stderr: expect.stringMatching(/refused.*a\.example\.test.*not today/),
     });
     expect(site.requests).toHaveLength(21);
+  });
+
+  test("the wait is announced, and does not count against the command's time", async () => {
+    const site = await useSite();
+    const host = `a.example.test:${site.port}`;
+    const world = await useNetworkWorld({ rules: [reach('ask', host)], sandbox: { limits: { time: '3s' } } });
+    const reviewer = await useReviewer(world);
+    const done = world.shell(`curl -s ${host}; sleep 60`);
+    const review = await reviewer.next();
+    await delay(3100);
+    await reviewer.approve(review);
+    const { stdout, stderr } = await done;
+    expect(stdout).toBe('hello');
+    expect(stderr).toMatch(new RegExp(`waiting for ${review.id}.*was stopped at`, 's'));
   });
 
   test('an unknown name is not looked up before a yes, and its review leaves with the client', async () => {

@@ -185,6 +185,19 @@ describe('requests', () => {
     expect(proxy.ended).toMatchObject([{ status: 200 }]);
   });
 
+  test('stop going out once the server has answered', async () => {
+    const server = await useTcp((socket) =>
+      socket
+        .on('end', () => socket.end())
+        .once('data', () => socket.write('HTTP/1.1 413 No\r\nContent-Length: 0\r\n\r\n')),
+    );
+    const client = (await useProxy()).open(
+      `PUT http://a.test:${server.port}/ HTTP/1.1\r\nContent-Length: 99\r\n\r\nstart`,
+    );
+    expect(String(await once(client, 'data'))).toMatch(/^HTTP\/1.1 413/);
+    await allClosed(server);
+  });
+
   test('get a 502 where the server is not there, or talks nonsense', async () => {
     const server = await useTcp((socket) => socket.end('nonsense\r\n\r\n'));
     const proxy = await useProxy();
@@ -252,7 +265,9 @@ describe('a secret', () => {
     new WebSocketServer({ server: site.server, perMessageDeflate: true }).on(
       'connection',
       (socket, { headers }) =>
-        socket.on('message', (message) => socket.send([message, headers['x-key'], 'end'].join(' '))),
+        socket.on('message', (message) =>
+          socket.send(`${(message as Buffer).toString()} ${String(headers['x-key'])} end`),
+        ),
     );
     const proxy = await useProxy({ inspects: true, secrets: [secret] });
     const tunnel = await proxy.tunnel(site.port);
