@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { startActivity } from './activity/activity';
+import { startAuthoring } from './authoring/authoring';
 import { startChanges } from './changes/changes';
 import { DaemonLink } from './daemon/daemon-link';
 import { reportUnsavedFiles } from './daemon/unsaved-files';
@@ -30,6 +31,7 @@ const features: ((services: Services) => vscode.Disposable[])[] = [
   startTrace,
   startChanges,
   startStatusBar,
+  startAuthoring,
   (services) => registerCommands({ ...setupCommands(services), ...ruleCommands }),
 ];
 

@@ -2,11 +2,10 @@ import type { Hover } from 'vscode-languageserver/node';
 import { ruleSchema, type RuleSpec } from '../../policy-schema/schema';
 import { shapeAt } from '../policy/format';
 import { patternProblem } from '../policy/patterns';
-import type { Rule } from '../policy/rule';
 import { sentenceOf } from '../policy/sentence';
 import { count } from '../support/text';
 import { code } from './markdown';
-import { filesByRule } from './matching-files';
+import { filesMatching } from './matching-files';
 import { inheritedRules } from './navigation';
 import type { Page } from './open-policies';
 import { runTests } from './policy-tests';
@@ -61,10 +60,8 @@ function describeTest({ draft, yaml }: Page, index: number): string | undefined 
 
 async function describeMatches({ draft }: Page, pattern: string): Promise<string | undefined> {
   if (pattern === '' || patternProblem('read', pattern)) return undefined;
-  const rule: Rule = { name: '', key: '', source: null, origin: 'file', effect: 'allow', read: [pattern] };
-  const all = await draft.surroundings.allFiles(draft.workspace);
-  const files = filesByRule([rule], 'read', all, draft.site).get(rule)?.sort() ?? [];
-  if (files.length === 0) {
+  const { files, isAll } = await filesMatching(pattern, draft.site);
+  if (files.length === 0 && isAll) {
     return /^[~/]/.test(pattern)
       ? 'This is outside the workspace.'
       : 'No file of the workspace matches this now.';
@@ -72,5 +69,9 @@ async function describeMatches({ draft }: Page, pattern: string): Promise<string
   const listed = files.slice(0, MOST_FILES).map((file) => `- ${code(file)}`);
   const more =
     files.length > MOST_FILES ? [`- and ${(files.length - MOST_FILES).toLocaleString('en')} more`] : [];
-  return [`Matches ${count(files.length, 'path')} now:\n`, ...listed, ...more].join('\n');
+  return [
+    `Matches ${isAll ? '' : 'at least '}${count(files.length, 'file')} now:\n`,
+    ...listed,
+    ...more,
+  ].join('\n');
 }

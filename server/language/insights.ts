@@ -1,15 +1,18 @@
 import { type CodeLens, LSPErrorCodes, ResponseError } from 'vscode-languageserver/node';
+import { isMap } from 'yaml';
 import { PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
 import type { NewRule } from '../policy/add-rules';
 import { obtain } from '../policy/wildcard';
-import { type Range, START } from '../policy/yaml';
+import { START } from '../policy/yaml';
+import type { Position } from '../protocol/decision';
 import type { Flip } from '../protocol/language';
 import { count } from '../support/text';
 import type { Draft } from './draft';
 import { decisionsByRule, History, type PastAccess } from './history';
 import type { OpenPolicies, Page } from './open-policies';
 import { flipsIn, rejudge } from './replay';
+import { itemsAt, textOf } from './spot';
 import { suggestRules } from './suggest';
 
 /** The editor looks at the latest sessions only, up to about this many calls. */
@@ -20,6 +23,10 @@ interface Replayed {
   suggestions: NewRule[];
 }
 
+function lens(at: Position, title: string, command: string, ...args: unknown[]): CodeLens {
+  return { range: { start: at, end: at }, command: { title, command, arguments: args } };
+}
+
 /** What the traces and the trust records say about the policies that are being edited. */
 export class Insights {
   private readonly histories = new Map<string, History>();
@@ -28,6 +35,7 @@ export class Insights {
     string,
     { key: string; accesses: PastAccess[]; result: Promise<Replayed>; isWanted: boolean }
   >();
+  private readonly headings = new Map<string, CodeLens[]>();
   private readonly store: PolicyStore;
 
   constructor(
@@ -68,43 +76,46 @@ export class Insights {
       : [];
   }
 
-  async lenses(page: Page): Promise<CodeLens[]> {
-    const { uri, draft, yaml, spec } = page;
-    const lenses: CodeLens[] = [];
-    const add = (range: Range, title: string, command: string, argument?: unknown): void =>
-      void lenses.push({
-        range: { start: range.start, end: range.start },
-        command: { title, command, arguments: [argument] },
-      });
-
-    const untrusted = this.untrusted(draft);
-    if (untrusted) {
-      const title = `Not trusted yet: it loosens ${untrusted.length > 0 ? count(untrusted.length, 'thing') : 'nothing'}. Review and trust…`;
-      add(START, title, 'airlock.trustPolicy', draft.workspace.root);
-    }
+  /** They stay in place while the text is half typed, so that its lines do not jump. */
+  async lenses({ uri, draft, yaml }: Page): Promise<CodeLens[]> {
     const history = this.history(draft);
-    if (history.length === 0) return lenses;
-
-    const [flips, suggestions] = await Promise.all([this.flips(draft), this.suggestions(draft)]);
-    if (flips.length > 0)
-      add(START, `This edit would flip ${count(flips.length, 'past decision')}`, 'airlock.showFlips', uri);
-    if (suggestions.length > 0)
-      add(
-        START,
-        `${count(suggestions.length, 'rule')} could spare approved reviews`,
-        'airlock.suggestRules',
-        uri,
-      );
-
+    if (draft.isValid) this.headings.set(uri, history.length > 0 ? await this.heading(uri, draft) : []);
     const byRule = decisionsByRule(history);
-    for (const [index, { name, effect }] of (spec?.rules ?? []).entries()) {
-      const times = byRule.get(`${draft.shown(yaml.file)}#${name}`)?.length ?? 0;
-      const range = yaml.rangeOf(['rules', index]);
+    const usage = (history.length > 0 ? itemsAt(yaml, ['rules']) : []).flatMap((item) => {
+      const rule = isMap(item) && item.has('effect') ? textOf(item.get('name', true)).trim() : '';
+      const times = byRule.get(`${draft.shown(yaml.file)}#${rule}`)?.length ?? 0;
+      const at = yaml.span(item.range ?? []).start;
       if (times > 0)
-        add(range, `Decided ${count(times, 'call')}`, 'airlock.showDecisions', { uri, rule: name });
-      else if (effect) add(range, 'Decided no traced call', '');
-    }
-    return lenses;
+        return lens(at, `Decided ${count(times, 'call')}`, 'airlock.showDecisions', { uri, rule });
+      return rule === '' ? [] : lens(at, 'Decided no traced call', '');
+    });
+    const loosens = this.untrusted(draft)?.length;
+    const trust = `Not trusted yet: it loosens ${loosens ? count(loosens, 'thing') : 'nothing'}. Review and trust…`;
+    return [
+      ...(loosens === undefined
+        ? []
+        : [lens(START.start, trust, 'airlock.trustPolicy', draft.workspace.root)]),
+      ...(this.headings.get(uri) ?? []),
+      ...usage,
+    ];
+  }
+
+  private async heading(uri: string, draft: Draft): Promise<CodeLens[]> {
+    const [{ length: flips }, { length: rules }] = await Promise.all([
+      this.flips(draft),
+      this.suggestions(draft),
+    ]);
+    return [
+      flips > 0 &&
+        lens(START.start, `This edit would flip ${count(flips, 'past decision')}`, 'airlock.showFlips', uri),
+      rules > 0 &&
+        lens(
+          START.start,
+          `${count(rules, 'rule')} could spare approved reviews`,
+          'airlock.suggestRules',
+          uri,
+        ),
+    ].filter((each) => each !== false);
   }
 
   private untrusted({ entry, workspace }: Draft): string[] | undefined {

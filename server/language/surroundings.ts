@@ -34,19 +34,7 @@ export class Surroundings {
 
   /** Paths from the root. Empty outside a repository. */
   trackedFiles({ root }: Workspace): Promise<string[]> {
-    return this.keep(`tracked ${root}`, () => this.listFiles(root, []));
-  }
-
-  /** Tracked or not. An ignored folder stands for all that it holds, and ends in a slash. */
-  async allFiles(workspace: Workspace): Promise<string[]> {
-    const { root } = workspace;
-    const others = ['--others', '--exclude-standard'];
-    const lists = await Promise.all([
-      this.trackedFiles(workspace),
-      this.keep(`new ${root}`, () => this.listFiles(root, others)),
-      this.keep(`ignored ${root}`, () => this.listFiles(root, [...others, '--ignored', '--directory'])),
-    ]);
-    return lists.flat();
+    return this.keep(`tracked ${root}`, () => this.listFiles(root));
   }
 
   private keep<Value>(key: string, find: () => Value): Value {
@@ -58,11 +46,11 @@ export class Surroundings {
   }
 
   /** Runs nothing that the repository names or holds, and does not hold up the next keystroke. */
-  private async listFiles(root: string, options: string[]): Promise<string[]> {
+  private async listFiles(root: string): Promise<string[]> {
     const folders = (process.env.PATH ?? '').split(delimiter);
     const PATH = folders.filter((folder) => isAbsolute(folder) && !isWithin(root, folder)).join(delimiter);
     const env = { PATH, HOME: this.folders.home, SystemRoot: process.env.SystemRoot };
-    const args = ['-C', root, '-c', 'core.fsmonitor=false', 'ls-files', '-z', ...options];
+    const args = ['-C', root, '-c', 'core.fsmonitor=false', 'ls-files', '-z'];
     return promisify(execFile)('git', args, { cwd: sep, env, maxBuffer: 2 ** 28, timeout: 10_000 }).then(
       ({ stdout }) => stdout.split('\0').slice(0, -1),
       () => [],

@@ -57,9 +57,9 @@ export function lintRules(facts: LayerFacts): FixableFinding[] {
   );
 }
 
-export function alwaysRestricts({ effect, when, args, methods, origin, holds }: Rule): boolean {
+export function alwaysRestricts({ effect, when, args, methods, origin }: Rule): boolean {
   if (origin === 'built-in') return effect === 'deny';
-  return (effect === 'deny' || effect === 'ask') && !(when ?? args ?? methods ?? holds);
+  return (effect === 'deny' || effect === 'ask') && !(when ?? args ?? methods);
 }
 
 function* neverDecides(rule: Rule, { yaml, at }: RulePlace, rules: RuleSet, site: Site): Iterable<Doubt> {

@@ -12,7 +12,6 @@ export function imaginedPage(text, { files = {}, level = 'staged', tracked = [] 
   const surroundings = Object.assign(new Surroundings(folders), {
     level: () => level,
     trackedFiles: async () => tracked,
-    allFiles: async () => tracked,
   });
   const texts = { 'policy.yaml': text, ...files };
   const read = (path) => {

@@ -22,7 +22,9 @@ export async function startLanguageServer(world) {
   });
   connection.onNotification('airlock/testsRan', ({ uri, tests }) => void heard.tests.set(uri, tests));
   connection.onNotification('window/logMessage', ({ message }) => void heard.logs.push(message));
-  connection.onRequest('workspace/codeLens/refresh', () => void heard.refreshes++);
+  connection.onRequest('workspace/codeLens/refresh', () => {
+    heard.refreshes++;
+  });
   connection.listen();
   await connection.sendRequest('initialize', {
     processId: process.pid,

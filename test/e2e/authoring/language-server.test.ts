@@ -34,8 +34,7 @@ beforeAll(async () => {
     [BASE]: base,
     'src/a.ts': '',
     'src/new.ts': '',
-    '.gitignore': 'out\n',
-    'out/x': '',
+    'node_modules/x.ts': '',
   });
   world.git('add', 'src/a.ts');
   world.env.AIRLOCK_LEVEL = 'checked';
@@ -152,12 +151,12 @@ test('outline, folding, definition, rename and formatting', async () => {
 });
 
 test("completion and hover know the workspace's files", async () => {
-  const text = withRules('effect: allow, write: [src/, "**"]');
+  const text = withRules('effect: allow, write: [src/, "**/*.ts"]');
   await server.type(POLICY, text);
   const { items } = await server.ask('completion', POLICY, { position: positionOf(text, 'src/', 4) });
   expect(items.map(({ label }) => label)).toEqual(['src/a.ts', 'src/new.ts']);
   const { contents } = await server.ask('hover', POLICY, { position: positionOf(text, '**') });
-  for (const path of ['src/a.ts', 'src/new.ts', 'out/']) expect(contents.value).toContain(`\`${path}\``);
+  expect(contents.value).toBe('Matches 2 files now:\n\n- `src/a.ts`\n- `src/new.ts`');
 });
 
 test('tests run as the text changes', async () => {

@@ -35,7 +35,7 @@ test('what an agent did, and what a person answered, shapes the policy', async (
   await answered(callWrite(world, 'scripts/deploy.sh', 'a'), 'approve');
 
   const server = await startLanguageServer(world);
-  onTestFinished(server.stop);
+  onTestFinished(() => server.stop());
   await server.type(POLICY);
   expect(await server.lensTitles(POLICY)).toEqual([
     '3 rules could spare approved reviews',

@@ -9,9 +9,9 @@ import { starterPolicy } from '../../../server/config/starter';
 import { ENTRY, imaginedPage, withRules } from '../../support/authoring';
 
 /** `|` is the cursor. */
-function at(marked, facts?) {
+function at(marked) {
   const text = marked.replace('|', '');
-  return { text, page: imaginedPage(text, facts), offset: marked.indexOf('|') };
+  return { text, page: imaginedPage(text), offset: marked.indexOf('|') };
 }
 
 describe('completion in half-typed text', () => {
@@ -61,7 +61,6 @@ test.each([
     withRules('effect: |deny, run: "`![x](https://a.test)"'),
     'Agents may not run `` `![x](https://a.test) ``.',
   ],
-  [withRules('effect: deny, read: "**/*.|ts"'), 'Matches 2 paths now:\n\n- `a.ts`\n- `src/b.ts`'],
   [withRules('effect: deny, read: |lib'), 'No file of the workspace matches this now.'],
   [
     'version: 1\nextends: airlock:recommended\ndisable: su|do',
@@ -72,7 +71,7 @@ test.each([
     'Fails: the decision is ask, by rule `r0` at `.airlock/policy.yaml:3`.',
   ],
 ])('hover in %j', async (marked, value) => {
-  const { page, offset } = at(marked, { tracked: ['a.ts', 'README.md', 'src/b.ts'] });
+  const { page, offset } = at(marked);
   expect((await hover(page, offset)).contents.value).toBe(value);
 });
 

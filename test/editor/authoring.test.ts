@@ -1,0 +1,127 @@
+import { describe, expect, test } from 'vitest';
+import { callTool, callWrite, govern, POLICY } from '../support/hooks';
+import { useWindow } from './support/window';
+import { expectCount, expectText } from './support/workbench';
+
+const policy = `version: 1
+extends: [airlock:recommended, team.yaml]
+rules:
+  # Notes are harmless.
+  - name: notes
+    effect: allow
+    write: notes
+tests:
+  - { write: notes/a.md, expect: allow }
+  - { read: .env, expect: deny }
+`;
+const files = {
+  [POLICY]: policy,
+  '.airlock/team.yaml': 'version: 1\n',
+  'other.yaml': 'rulez: []\n',
+  'notes/old.md': '',
+};
+
+describe('writing a policy', () => {
+  const window = useWindow(files, async (world) => {
+    await govern(world);
+    await world.airlock(['policy', 'trust', '--yes']);
+    await callWrite(world, 'notes/a.md', 'a');
+  });
+  const inEditor = (selector) => window.ui.editor.locator(selector);
+  const lens = (title) => inEditor('.codelens-decoration a').filter({ hasText: title });
+  const openPolicy = async () => {
+    await window.ui.openFile(window.world.path(POLICY));
+    await lens('Decided 1 call').waitFor({ timeout: 60_000 });
+  };
+
+  test('a mistake gets a squiggle and a quick fix, and values complete', async () => {
+    const { ui } = window;
+    const { keyboard } = ui.page;
+    await openPolicy();
+    await ui.retype(ui.line('effect: allow'), 'effect: alow');
+    await expectCount(inEditor('.squiggly-error')).toBe(1);
+    await expectCount(lens('Decided 1 call')).toBe(1);
+    await ui.command('Quick Fix');
+    await expectText(ui.page.locator('.action-widget')).toContain('Change to allow');
+    await ui.screenshot('authoring-quick-fix');
+    await keyboard.press('Enter');
+    await expectCount(inEditor('.squiggly-error')).toBe(0);
+
+    await ui.retype(ui.line(/write:\snotes$/), 'write: notes/');
+    await keyboard.press('Control+Space');
+    await expectText(ui.page.locator('.suggest-widget')).toContain('notes/old.md');
+    await ui.screenshot('authoring-completion');
+    await keyboard.press('Enter');
+
+    await lens('would flip 1 past decision').click();
+    await expectText(ui.quickInput).toContain('allow → ask');
+    await expectCount(inEditor('.squiggly-warning')).toBe(1);
+    await ui.screenshot('authoring-flips');
+    await keyboard.press('Escape');
+
+    await ui.command('Testing: Focus on Test Explorer View');
+    const row = (name) => ui.page.locator(`.test-explorer .monaco-list-row[aria-label*="${name}"]`);
+    await ui.page.locator('.test-explorer .monaco-list-row').first().click();
+    await row('allow write notes/a.md (Failed)').waitFor();
+    await ui.screenshot('authoring-tests');
+    await ui.line('version').click();
+    await ui.command('File: Revert File');
+    await row('allow write notes/a.md (Passed)').waitFor();
+    await ui.command('Test: Clear All Results');
+    await expectCount(row('(Passed)')).toBe(0);
+    await ui.command('Test: Run All Tests');
+    await row('deny read .env (Passed)').waitFor();
+    await keyboard.press('ControlOrMeta+j');
+  });
+
+  test('an extended file is a policy too, and other YAML is left alone', async () => {
+    const { ui, world } = window;
+    await ui.openFile(world.path('other.yaml'));
+    await ui.command('View: Keep Editor');
+    await ui.openFile(world.path('.airlock/team.yaml'));
+    await ui.retype(ui.line('version'), 'version: 2');
+    await expectCount(inEditor('.squiggly-error')).toBe(1);
+    await expectText(ui.page.locator('[id="status.problems"]')).toMatch(/^\s*1\s+0\s*$/);
+  });
+
+  test('an approved review becomes a suggestion, and a call a rule', async () => {
+    const { ui, world } = window;
+    const fetched = callTool(world, 'WebFetch', { url: 'https://docs.example.com/a' });
+    await ui.showAirlock();
+    await ui.rowAction('Reviews', 'docs.example.com', 'Approve');
+    await fetched;
+    await openPolicy();
+    await lens('1 rule could spare').click();
+    await expectText(ui.proposal).toContain('approved-hosts');
+    await ui.screenshot('authoring-suggestion');
+    await ui.page.getByRole('button', { name: 'Add to the Policy' }).click();
+    await ui.line('docs.example.com:443').waitFor();
+
+    await ui.row('Activity', 'notes/a.md').click({ button: 'right' });
+    await ui.page.getByRole('menuitem', { name: 'Make This a Rule' }).hover();
+    await ui.page.keyboard.press('Enter');
+    await ui.pick('no grant lifts it');
+    await ui.line('deny-write-notes-a-md').waitFor();
+    await ui.page.keyboard.press('ControlOrMeta+s');
+    await expect
+      .poll(async () => (await world.airlockJson(['check', 'net', 'docs.example.com:443']))[0].effect)
+      .toBe('allow');
+    expect(world.read(POLICY)).toContain('# Notes are harmless.');
+  });
+
+  test('a policy that changed on disk offers to be trusted', async () => {
+    const { ui, world } = window;
+    world.write({ [POLICY]: policy.replace('write: notes\n', 'write: [notes, src]\n') });
+    await openPolicy();
+    await ui.page.keyboard.press('ControlOrMeta+Home');
+    await ui.line('name: notes').getByText('notes').click();
+    await ui.command('Show or Focus Hover');
+    await expectText(ui.hover).toContain('Agents may read, write and delete notes and src.');
+    await lens('it loosens 1 thing').waitFor();
+    await ui.screenshot('authoring-hover');
+    await ui.page.keyboard.press('Escape');
+    await lens('Not trusted yet').click();
+    await ui.confirm('Trust');
+    await expectCount(lens('Not trusted yet')).toBe(0);
+  });
+});
