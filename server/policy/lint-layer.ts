@@ -5,10 +5,9 @@ import { parseCommandPattern } from './command-pattern';
 import { removeItem, rewrite } from './fixes';
 import { type Layer, statedDefault } from './layer';
 import { extremesOf, mayOverlap } from './overlap';
-import { literalNames, parsePathPattern } from './path-pattern';
+import { countAlternatives, literalNames, parsePathPattern } from './path-pattern';
 import type { Policy } from './policy';
 import { type Access, actionsOf, isFileAction, type Match, type Rule } from './rule';
-import type { RuleSet } from './rule-set';
 import { isWithin, type Site } from './site';
 import type { Fix, FixableFinding, KeyPath, YamlFile } from './yaml';
 
@@ -38,14 +37,20 @@ interface Doubt {
 
 /** Comparing each target with each exception is cut off here. */
 const MAX_PAIRS = 2500;
+/** And looking for stricter rules here, in matches and comparisons for the whole layer. */
+const MAX_WORK = 200_000;
+
+const weightOf = (patterns: string[]): number =>
+  patterns.reduce((sum, text) => sum + countAlternatives(text), 0);
 
 /** Warnings about what rules mean together, and on this machine. */
 export function lintRules(facts: LayerFacts): FixableFinding[] {
   const { layer, policy, places } = facts;
-  const { site, pool } = policy;
+  const { site } = policy;
+  const coverage = new Coverage(policy);
   return [...places].flatMap(([rule, place]) =>
     [
-      ...neverDecides(rule, place, pool.rules, site),
+      ...neverDecides(rule, place, coverage),
       ...idleExceptions(rule, place, site),
       ...loosenedDefault(rule, place, layer),
       ...wideAllowances(rule, site),
@@ -62,7 +67,7 @@ export function alwaysRestricts({ effect, when, args, methods, origin }: Rule): 
   return (effect === 'deny' || effect === 'ask') && !(when ?? args ?? methods);
 }
 
-function* neverDecides(rule: Rule, { yaml, at }: RulePlace, rules: RuleSet, site: Site): Iterable<Doubt> {
+function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage): Iterable<Doubt> {
   const doubt = (why: string): Doubt => ({
     code: 'never-decides',
     message: `this rule never decides what it names: ${why}`,
@@ -84,9 +89,7 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, rules: RuleSet, site
   const winners = new Set<string>();
   for (const action of actions) {
     for (const text of rule[action] ?? []) {
-      const winner = coveringRule(extremesOf(action, text, site), rules, beats, (other) =>
-        leavesNothingOut(other, action, text, site),
-      );
+      const winner = coverage.ruleOver(action, text, beats);
       if (!winner) return;
       winners.add(`\`${winner.name}\`${winner.source ? ` (${winner.source})` : ''}`);
     }
@@ -94,33 +97,50 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, rules: RuleSet, site
   yield doubt(`the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`);
 }
 
-function coveringRule(
-  [first, ...rest]: Access[],
-  rules: RuleSet,
-  beats: (match: Match) => boolean,
-  isWhole: (rule: Rule) => boolean,
-): Rule | undefined {
-  const matching = (access: Access): Rule[] =>
-    rules
-      .matches(access)
-      .filter(beats)
-      .map(({ rule }) => rule);
-  return (first ? matching(first) : []).find(
-    (rule) => rest.every((access) => matching(access).includes(rule)) && isWhole(rule),
-  );
-}
+/** Finds rules that cover all of a pattern. Where very many rules overlap, it gives up and finds none. */
+class Coverage {
+  private workLeft = MAX_WORK;
 
-function leavesNothingOut(rule: Rule, action: Action, text: string, site: Site): boolean {
-  // A preset's exceptions at any depth are not meant for what lies beneath a file such as `.env`.
-  const namesFile = rule.origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace('**/', ''));
-  return namesFile || !rule.except?.some((exception) => mayOverlap(action, text, exception, site));
+  constructor(private readonly policy: Policy) {}
+
+  ruleOver(action: Action, text: string, counts: (match: Match) => boolean): Rule | undefined {
+    const [first, ...rest] = this.workLeft > 0 ? extremesOf(action, text, this.policy.site) : [];
+    const rules = first ? this.matching(first).filter(counts) : [];
+    if (rules.length === 0) return undefined;
+    const others = rest.map(
+      (access) =>
+        new Set(
+          this.matching(access)
+            .filter(counts)
+            .map(({ rule }) => rule),
+        ),
+    );
+    return rules
+      .map(({ rule }) => rule)
+      .find(
+        (rule) => others.every((matching) => matching.has(rule)) && this.leavesNothingOut(rule, action, text),
+      );
+  }
+
+  private matching(access: Access): Match[] {
+    const matches = this.workLeft > 0 ? this.policy.pool.rules.matches(access) : [];
+    this.workLeft -= matches.length;
+    return matches;
+  }
+
+  private leavesNothingOut({ origin, except = [] }: Rule, action: Action, text: string): boolean {
+    // A preset's exceptions at any depth are not meant for what lies beneath a file such as `.env`.
+    if (origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace('**/', ''))) return true;
+    if (this.workLeft > 0) this.workLeft -= weightOf(except) * weightOf([text]);
+    return this.workLeft > 0 && !except.some((other) => mayOverlap(action, text, other, this.policy.site));
+  }
 }
 
 function* idleExceptions(rule: Rule, { yaml, at }: RulePlace, site: Site): Iterable<Doubt> {
   const [action] = actionsOf(rule);
   if (!action || !rule.except) return;
   const targets = actionsOf(rule).flatMap((each) => rule[each] ?? []);
-  if (targets.length * rule.except.length > MAX_PAIRS) return;
+  if (weightOf(targets) * weightOf(rule.except) > MAX_PAIRS) return;
   for (const [index, text] of rule.except.entries()) {
     if (targets.some((target) => mayOverlap(action, target, text, site))) continue;
     const advice = isFileAction(action)

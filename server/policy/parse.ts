@@ -18,7 +18,7 @@ export interface PolicyFile {
   spec: PolicySpec | null;
 }
 
-const MAX_RULES = 5000;
+const MAX_ITEMS = 5000;
 const MAX_PATTERNS = 20_000;
 const MAX_SHAPE_FINDINGS = 100;
 const TYPE_NAMES: Record<string, string> = {
@@ -36,8 +36,9 @@ export function parsePolicy(file: string, text: string, layer: LayerName): Polic
   if (yaml.value === undefined) return { yaml, spec: null };
   const value = withoutEmptySections(yaml.value ?? {});
   const rules = [valueAt(value, ['rules']) ?? []].flat();
-  if (rules.length > MAX_RULES) {
-    yaml.report('error', 'too-large', `a policy file can have at most ${MAX_RULES} rules`, START);
+  for (const section of ['rules', 'tests']) {
+    if ([valueAt(value, [section])].flat().length <= MAX_ITEMS) continue;
+    yaml.report('error', 'too-large', `a policy file can have at most ${MAX_ITEMS} ${section}`, START);
     return { yaml, spec: null };
   }
 
