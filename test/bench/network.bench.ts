@@ -69,7 +69,7 @@ async function setUp() {
   world.setPolicy({ rules: [reach('allow', `127.0.0.1:${port}`), node] });
   world.write({ '../peer.json': JSON.stringify(PEER_SETTINGS) });
   const wrapper = [
-    join(projectRoot, 'node_modules/.bin/srt'),
+    join(projectRoot, 'node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js'),
     '--settings',
     world.path('../peer.json'),
     '--',
