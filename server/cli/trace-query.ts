@@ -46,8 +46,13 @@ export function withQueryOptions(command: Command): Command {
 /** The options of a `trace` command, wherever they stood, and this workspace's traces that they select. */
 export function select<Options extends object>(
   command: Command,
+  overrides: Query = {},
 ): { options: Query & Options & { json?: boolean }; traces: FoundTrace[]; state: string } {
   const options = command.optsWithGlobals<Query & Options>();
   const { state, home } = findFolders();
-  return { options, traces: findTraces(state, findWorkspace(process.cwd(), home).root, options), state };
+  return {
+    options,
+    traces: findTraces(state, findWorkspace(process.cwd(), home).root, { ...options, ...overrides }),
+    state,
+  };
 }

@@ -11,8 +11,11 @@ export function addTraceVerifyCommand(trace: Command): void {
     .action((_: unknown, command: Command) => {
       const { options, traces } = select(command);
       if (traces.length === 0) say('No traces were found.');
-      for (const found of traces) {
+      const chosen = new Set(traces.map(({ folder }) => folder));
+      // A trace names its task in its first event, so one that is broken there may be this task's.
+      for (const found of select(command, { task: undefined }).traces) {
         const verdict = verifyTrace(found);
+        if (!chosen.has(found.folder) && (verdict.problem?.line ?? Infinity) > 2) continue;
         const { session, file, events, hash, problem } = verdict;
         if (problem) process.exitCode = EXIT.finding;
         if (options.json) printJson(verdict);

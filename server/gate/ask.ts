@@ -31,8 +31,9 @@ export interface Question extends Pick<Review, 'action' | 'target' | 'undo'> {
 /** Redacts a command, unless that would hide something that runs from the person who approves it. */
 async function shownTarget(call: Call, { action, target }: Question): Promise<string> {
   const redacted = await call.services.traces.redactor(call.root).text(target);
-  const operators = (text: string): string => text.replace(/[^`;|&<>(\n]/g, '');
-  return action === 'run' && operators(redacted) !== operators(target) ? target : redacted;
+  // Words and operators, but for those between the parts of a cookie.
+  const shape = (text: string): string => text.replace(/; ?[\w.-]+=/g, '').replace(/[^`;|&<>(\s]/g, '');
+  return action === 'run' && shape(redacted) !== shape(target) ? target : redacted;
 }
 
 export async function headingOf(call: Call, question: Question): Promise<Heading> {

@@ -11,6 +11,7 @@ import { type AdmittedCommand, judgeCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { Landing } from './landing';
 import { revealedValues } from './revealed';
+import { keepOutOfTraces } from './secrets';
 
 /** The end of a command's output goes into the trace. */
 const TRACED_OUTPUT_BYTES = 16 * 1024;
@@ -85,6 +86,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
   const { call, text, verdict } = admitted;
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
   const revealed = revealedValues(verdict.reveal).map((value) => [value, '[redacted]'] as const);
+  keepOutOfTraces(revealed.map(([value]) => value));
   const started = Date.now();
   const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
   const network = await connectCommand(call, sandbox, launch);

@@ -34,9 +34,19 @@ function readValue({ from }: SecretSpec, env: NodeJS.ProcessEnv, home: string): 
   }
 }
 
+/** Keeps these out of traces from now on. */
+export function keepOutOfTraces(values: string[]): void {
+  for (const value of values) accept(value);
+}
+
+/** Learns the secrets in a caller's environment, before anything of its call is recorded. */
+export function noteSecrets(policy: Policy, env: Record<string, string>, home: string): void {
+  for (const spec of policy.secrets) readValue(spec, env, home);
+}
+
 /** The values that traces must leave out. */
 export function secretValues(policy: Policy, home: string): string[] {
-  for (const spec of policy.secrets) readValue(spec, process.env, home);
+  noteSecrets(policy, {}, home);
   return [...held];
 }
 

@@ -94,6 +94,15 @@ export interface Allowance {
   length: number;
 }
 
+/** What names the item under `key`: that key, the flag before it in a list, or the `name` beside a `value`. */
+function labelOf(holder: object, key: string): string {
+  const { name, key: other } = holder as Record<string, unknown>;
+  const flag: unknown = Array.isArray(holder) && holder[Number(key) - 1];
+  if (typeof flag === 'string' && flag.startsWith('--')) return flag.slice(-64);
+  const label = key === 'value' && (name ?? other);
+  return typeof label === 'string' ? label.slice(-64) : key;
+}
+
 /** Adds every text in a value, keys included, to `passages`. What stands under a secret's name is dropped. */
 export function draftValue(value: unknown, passages: Passage[], left: Allowance, depth = 0): Draft {
   if (typeof value === 'string') {
@@ -116,7 +125,11 @@ export function draftValue(value: unknown, passages: Passage[], left: Allowance,
       break;
     }
     const item: unknown = (value as Record<string, unknown>)[key];
-    const secret = SECRET_KEY.test(key) && item !== null && item !== undefined && typeof item !== 'boolean';
+    const secret =
+      SECRET_KEY.test(labelOf(value, key)) &&
+      item !== null &&
+      item !== undefined &&
+      typeof item !== 'boolean';
     entries.push([
       isList ? () => key : draftValue(key, passages, left),
       secret ? () => REDACTED : draftValue(item, passages, left, depth + 1),

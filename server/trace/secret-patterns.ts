@@ -5,7 +5,9 @@ export type Range = [start: number, end: number];
 
 const NAME = String.raw`(?:pass(?:word|wd|phrase)|[_-](?:pass|pwd)|secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?|(?:api|access|private|signing|encryption|account)[_-]?key)`;
 const HEADER = '(?:authorization|cookie)';
-const QUOTED = String.raw`"(?!\$[{(A-Z])((?:[^"\\\n]|\\.){1,4096})"|'([^'\n]{1,4096})'`;
+// No secret may reach across what a shell would run, or redacting it would hide that from the record.
+const QUOTED = String.raw`"(?!\$[{A-Z]|\s)((?:[^"\\\n$\x60]|\$(?!\()|\\.){1,4096})"|'(?!\s)([^'\n]{1,4096})'`;
+const WORD = String.raw`(?:[^\s"'\\;&|<>\x60$]|\$(?!\())`;
 
 /** Whether a value stored under this key is a secret, whatever it looks like. */
 export const SECRET_KEY = new RegExp(`(?:${NAME}|${HEADER})s?(?<!tokens)$`, 'i');
@@ -15,7 +17,7 @@ export const SECRET_KEY = new RegExp(`(?:${NAME}|${HEADER})s?(?<!tokens)$`, 'i')
  * bounds its repeats or cannot fail after them, so that no text makes it slow.
  */
 export const SECRET_PATTERNS = [
-  /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----[^]*?(?:-----END [A-Z0-9 ]{0,40}-----|$)/dg,
+  /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s:,.\\"'-]{0,16384}?-----END [A-Z0-9 ]{0,40}-----|(?:(?:\s|\\[rn]){1,64}-?[A-Za-z0-9+/=]{16,})*)/dg,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/dg,
   /\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}/dg,
   /(?<![\w-])(?:sk-(?:ant-|proj-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}|AIza[\w-]{35}|pypi-[\w-]{50,})/dg,
@@ -24,11 +26,13 @@ export const SECRET_PATTERNS = [
   /\bBearer +(?=[\w.~+/=-]{0,32}\d|[\w.~+/=-]{20})([\w.~+/=-]{6,})/dg,
   /\s(?:-u|--user|--proxy-user)[ =]["']?\w[^\s:"']{0,255}:(?!\d+\s)([^\s"']+)/dg,
   /[?&](?:key|sig|signature|x-amz-signature)=([^\s&"']+)/dgi,
+  new RegExp(String.raw`(?:[A-Z\d]_KEY|\bPASS)=["']?(?!\$)(${WORD}{4,})`, 'dg'),
+  new RegExp(String.raw`\b(?:mysql|mariadb)[\w-]{0,16} [^\n;&|]{0,256}?(?<= )-p["']?(${WORD}+)`, 'dg'),
   ...[
-    String.raw`${HEADER}\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?(?:(?:bearer|basic|token) )?([^\r\n"'\\]+)`,
+    String.raw`${HEADER}\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?(?:(?:bearer|basic|token|digest|negotiate|apikey) )?(${WORD}+(?:[;,] ?[\w.-]{1,64}=${WORD}*)*)`,
     String.raw`${NAME}["']?[ \t]{0,32}(?::=|=>|[:=])[ \t]{0,32}(?:${QUOTED})`,
     String.raw`${NAME}\\"[ \t]{0,8}:[ \t]{0,8}\\"([^"\\\n]+)`,
-    String.raw`${NAME}=(?![$={])([^\s"'&;]+)`,
+    String.raw`${NAME}=(?![$={])((?:${WORD}|\\)+)`,
     String.raw`--[\w-]{0,32}${NAME} +(?:${QUOTED}|(?![$<>|-])([^\s"';]+))`,
     // In YAML, INI files and headers the value ends the line or the quotation, which code rarely does.
     String.raw`${NAME}[ \t]{0,32}[:=][ \t]{1,32}(?![$]|(?:string|str|true|false|null|none)\b)([^\s"'(){};,]{1,4096})(?=["']|[ \t]{0,32}(?:#|$))`,

@@ -99,6 +99,7 @@ export function parseEvent(bytes: Buffer): StoredEvent | undefined {
     return undefined;
   }
   if (typeof event?.type !== 'string' || typeof event.seq !== 'number') return undefined;
+  if (event.type === 'call' && typeof event.target !== 'string') return undefined;
   return Number.isNaN(Date.parse(event.time)) ? undefined : event;
 }
 

@@ -68,8 +68,7 @@ function walkChain(trace: FoundTrace): Verdict {
     events++;
     hash = event.hash;
   }
-  if (!head && events > 0)
-    return broken('head', 'the head is missing or damaged, so events may have been cut off');
+  if (!head) return broken('head', 'the head is missing or damaged, so events may have been cut off');
   if (head && head.seq > events) return broken('cut-off', `${span(events + 1, head.seq)} cut off`);
   return verdict(null);
 }

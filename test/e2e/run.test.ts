@@ -204,13 +204,13 @@ describe('airlock run', () => {
 
   test('`reveal` shows a hidden file to its command alone, and keeps its values out of the output', async () => {
     const files = {
-      '.env.local': '\ufeffTOKEN="decoy-value"\r\n',
-      'serve.sh': 'cat .env.local; wc -c < .env.local',
+      '.env.local': '\ufeffPLAIN="decoy-value"\r\n',
+      'serve.sh': 'cat .env.local; wc -c < .env.local; cp .env.local copy.txt',
     };
     const rule = { name: 'serve', effect: 'allow', run: 'sh serve.sh', reveal: '.env.local' };
-    const world = await useGovernedWorld(files, recommended(rule));
+    const world = await useGovernedWorld(files, { ...recommended(rule), defaults: { write: 'allow' } });
     expect((await world.airlock(['run', '--', 'sh', 'serve.sh'])).stdout).toBe(
-      '\ufeffTOKEN="[redacted]"\r\n24\n',
+      '\ufeffPLAIN="[redacted]"\r\n24\n',
     );
     expect((await world.airlock(['run', '--', 'bash', 'serve.sh'])).stderr).toContain('No such file');
     expect(await sh(world, 'sh serve.sh | rev')).toMatchObject({

@@ -25,6 +25,11 @@ describe('known formats', () => {
     ['Cookie: %\r\nHost: example.com', 'a=1; b=2'],
     ['postgres://dev:%@db.example.com/shop', 'p@ss:word'],
     ['https://example.com/?access_token=%&page=2', 'fake123'],
+    ['OPENAI_KEY=% npm test', 'hunter2'],
+    ['mysql -u dev -p% shop', 'hunter2'],
+    ['cookie=% touch a.txt', '1'],
+    ['echo cookie: %; rm a.txt', 'x'],
+    ['grep -e "%" a.txt; rm a.txt', ['-----BEGIN', 'RSA PRIVATE KEY-----'].join(' ')],
     ['DB_PASSWORD=% npm test', 'hunter2'],
     ['export API_KEY="%"', 'two words'],
     ['{"password": "%", "user": "dev"}', 'a\\"b'],
@@ -133,3 +138,19 @@ test('no cut leaves part of a secret', async () => {
     { seed: 6, numRuns: 60 },
   );
 });
+
+test('a value is dropped where the flag before it, or the name beside it, is that of a secret', async () => {
+  expect(
+    await plain.value({ argv: ['--password', 'x', 'y'], env: { name: 'API_TOKEN', value: 'x' } }),
+  ).toEqual({
+    argv: ['--password', '[redacted]', 'y'],
+    env: { name: 'API_TOKEN', value: '[redacted]' },
+  });
+});
+
+test.each(['echo "token=" ; rm a ; echo ""', 'token="a$(rm a)"', 'token=a|rm a'])(
+  '%s hides nothing that runs',
+  async (text) => {
+    expect(await plain.text(text)).toContain('rm a');
+  },
+);
