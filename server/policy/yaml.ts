@@ -58,8 +58,10 @@ export class YamlFile {
       this.findings.push({ file, range: START, severity: 'error', ...refusal });
       return;
     }
+    // The parser's own count skips the lines inside text that it cannot place.
+    this.lines.addNewLine(0);
+    for (const { index } of this.text.matchAll(/\n/g)) this.lines.addNewLine(index + 1);
     this.document = parseDocument(this.text, {
-      lineCounter: this.lines,
       merge: true,
       // The parser's own check compares every key with every other.
       uniqueKeys: false,

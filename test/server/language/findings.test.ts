@@ -47,6 +47,7 @@ test.each([
   ],
   ['version: 1\ntests: { read: a, expect: allow }', 'failed-test', 'allow'],
   ['version: 1\ntests: { read: a, expect: deny, rule: other }', 'failed-test', 'other'],
+  ["version: 1\na: {}'b\n\nc'\nd: *e\n", 'needs-quotes', '*e'],
   ['version: 1\ntests: { expect: deny }', 'no-target', 'expect'],
   ['version: 1\ntests: { read: a, run: b, expect: deny }', 'mixed-targets', 'run'],
   ['version: 1\nrules:\n  - effect: deny\n    read: a\n', 'missing-key', 'effect: deny'],
