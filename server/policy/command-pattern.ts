@@ -39,6 +39,7 @@ function parsePattern(text: string): CommandPattern {
 
 /** Removes quotes. What is left has `\` only before a literal `*` or `\`. */
 function splitWords(text: string): string[] {
+  if (!/[\\"'|&;<>]/.test(text)) return text.match(/\S+/g) ?? [];
   const words: string[] = [];
   let word: string | null = null;
   let quote: string | null = null;

@@ -43,6 +43,7 @@ function parseAlternatives(pattern: string): PathPattern[] {
 
 /** Stops once there are too many. */
 function expandBraces(pattern: string): string[] {
+  if (!pattern.includes('{')) return [pattern];
   const pending = [pattern];
   const expanded: string[] = [];
   for (let text = pending.pop(); text !== undefined; text = pending.pop()) {
@@ -74,6 +75,7 @@ function expandOneGroup(pattern: string): string[] | null {
 
 function parseSegment(name: string): Segment {
   if (name === '**') return name;
+  if (/^\w+$/.test(name)) return { glob: name, runs: [name] };
   const runs = [''];
   let glob = '';
   let stars = 0;

@@ -5,6 +5,7 @@ export class PatternError extends Error {}
 export type Wildcard = string[];
 
 export function parseWildcard(pattern: string): Wildcard {
+  if (!pattern.includes('\\')) return pattern.split('*');
   const runs = [''];
   for (const [token] of pattern.matchAll(/\\?./gsu)) {
     if (token === '*') runs.push('');

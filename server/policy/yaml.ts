@@ -1,20 +1,8 @@
-import {
-  isAlias,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  parseDocument,
-  visit,
-} from 'yaml';
+import { isAlias, isCollection, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
 import type { Document, Node, Pair, YAMLMap } from 'yaml';
 import type { Finding, Position } from '../protocol/decision';
+import { MAX_DEPTH, readYaml } from './read-yaml';
 
-export const MAX_POLICY_BYTES = 1024 * 1024;
-const MAX_DEPTH = 32;
 const MAX_ALIAS_USES = 1000;
 
 /** The keys and indexes that lead to a value. */
@@ -53,21 +41,15 @@ export class YamlFile {
     text: string,
   ) {
     this.text = text.replace(/^\uFEFF/, '');
-    const refusal = refuse(text);
-    if (refusal) {
-      this.findings.push({ file, range: START, severity: 'error', ...refusal });
+    const document = readYaml(this.text);
+    if ('code' in document) {
+      this.findings.push({ file, range: START, severity: 'error', ...document });
       return;
     }
+    this.document = document;
     // The parser's own count skips the lines inside text that it cannot place.
     this.lines.addNewLine(0);
     for (const { index } of this.text.matchAll(/\n/g)) this.lines.addNewLine(index + 1);
-    this.document = parseDocument(this.text, {
-      merge: true,
-      // The parser's own check compares every key with every other.
-      uniqueKeys: false,
-      prettyErrors: false,
-      logLevel: 'error',
-    });
     this.checkSyntax(this.document, text);
     if (this.findings.length > 0) return;
     try {
@@ -218,26 +200,4 @@ export class YamlFile {
     }));
     return { title: 'Indent with spaces', edits };
   }
-}
-
-/** What must not reach the parser. */
-function refuse(text: string): { code: string; message: string } | null {
-  if (Buffer.byteLength(text) > MAX_POLICY_BYTES) {
-    return { code: 'too-large', message: 'a policy file can have at most 1 MiB' };
-  }
-  if (/[\0\uFFFD]/.test(text))
-    return { code: 'encoding', message: 'this is not UTF-8 text; save it as UTF-8' };
-  if (/([-?] +){100}| {500}/.test(text) || hasDeepBrackets(text)) {
-    return { code: 'too-deep', message: 'values are nested too deeply' };
-  }
-  return null;
-}
-
-function hasDeepBrackets(text: string): boolean {
-  let depth = 0;
-  for (const token of new Lexer().lex(text)) {
-    if (token === ']' || token === '}') depth = Math.max(depth - 1, 0);
-    if ((token === '[' || token === '{') && ++depth > MAX_DEPTH) return true;
-  }
-  return false;
 }

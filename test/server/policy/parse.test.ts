@@ -31,6 +31,7 @@ test.each([
   ['', 'missing-key', '', 'version: 1'],
   ['version: 1\nversion: 1', 'duplicate-key', 'version', 'twice'],
   ['version:\u00a01\nrules: []', 'syntax', 'version:\u00a01', 'no-break space'],
+  ['version: 1\n---\nrules: []', 'syntax', '---', 'one YAML document'],
   ['version: 2', 'unknown-version', '2', 'version: 1'],
   ['- a', 'wrong-type', '- a', 'a map'],
   [rule('effect: alow, read: a'), 'invalid-value', 'alow', 'did you mean `allow`?'],
