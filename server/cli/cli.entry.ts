@@ -3,6 +3,7 @@ import { describeError } from '../support/errors';
 import { addCheckCommand } from './check';
 import { addDaemonCommand } from './daemon';
 import { addDoctorCommand } from './doctor';
+import { addGrantCommand } from './grant';
 import { addInitCommands } from './init';
 import { addLspCommand } from './lsp';
 import { EXIT, say } from './output';
@@ -30,6 +31,7 @@ const commands = [
   addPolicyCommand,
   addTraceCommand,
   addSessionCommand,
+  addGrantCommand,
   addLspCommand,
   addDaemonCommand,
 ];

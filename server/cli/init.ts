@@ -18,9 +18,6 @@ const QUESTION = `How should an agent's edits land?
   2  Ordinary edits land, and I look over the net diff afterwards
 Choose [1] `;
 
-const FIRST_USER_POLICY = `This starts a policy of your own, which holds in every workspace. Where a workspace has no
-policy, agents are then denied everything until you run \`airlock init\` there.`;
-
 /** The registries to allow downloads from, if the person wants that. */
 async function offerRegistries(root: string, folders: Folders, yes = false): Promise<Registries | undefined> {
   const isFirst = !existsSync(userPolicyPath(folders));
@@ -31,7 +28,6 @@ async function offerRegistries(root: string, folders: Folders, yes = false): Pro
   if (yes) return registries;
   const urls = [...registries.npm, ...registries.others, ...registries.git];
   say(`Your tools download from: ${[...new Set(urls.map((url) => new URL(url).host))].join(', ')}`);
-  if (isFirst) say(FIRST_USER_POLICY);
   return (await confirm('Let agents download from there without asking?')) ? registries : undefined;
 }
 

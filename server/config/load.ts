@@ -1,10 +1,11 @@
 import { dirname, isAbsolute } from 'node:path';
 import { RECOMMENDED } from '../../policy-schema/presets';
-import { errorsOf, type Layer, loadLayer, type ReadFile } from '../policy/layer';
+import { type Defaults, errorsOf, type Layer, loadLayer, type ReadFile } from '../policy/layer';
 import { describeLoosening } from '../policy/loosens';
 import type { LayerName } from '../policy/parse';
 import { compilePolicy, type Layers, type Policy } from '../policy/policy';
-import type { Finding, PolicyStatus } from '../protocol/decision';
+import type { Rule } from '../policy/rule';
+import { type Action, ACTIONS, type Finding, type PolicyStatus } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import { gitControlPaths } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
@@ -20,6 +21,25 @@ export interface LoadedPolicy {
 
 const REMOVAL =
   'The policy file is gone. Its last trusted version stays in force until you trust that; then none of its rules apply.';
+
+/** `init` writes such a file for downloads. Were it a policy by itself, it would deny all else in every workspace. */
+function onlyOpensHosts({ rules, defaults }: Layer): boolean {
+  const opensHosts = rules.length > 0 && rules.every(({ effect, net }) => effect === 'allow' && net);
+  return opensHosts && Object.keys(defaults).length === 0;
+}
+
+/** The preset stands in for a policy that nobody has trusted, and so must not open what the user has closed. */
+function withinDefaults(preset: Layer, stated: Defaults): Layer {
+  const loosens = (rule: Rule, action: Action): boolean => {
+    const effect =
+      stated[action]?.effect ?? (action === 'delete' ? stated.write?.effect : undefined) ?? 'allow';
+    return !!rule[action] && rule.effect !== 'deny' && effect !== 'allow' && effect !== rule.effect;
+  };
+  return {
+    ...preset,
+    rules: preset.rules.filter((rule) => !ACTIONS.some((action) => loosens(rule, action))),
+  };
+}
 
 /** One reading of every layer of a workspace. */
 export class PolicyReading {
@@ -43,7 +63,9 @@ export class PolicyReading {
     layers.machine = this.personalLayer(folders.machinePolicy, 'machine');
     layers.user = this.personalLayer(userPolicyPath(folders), 'user');
     this.readWorkspaceLayer();
-    const governed = Object.values(layers).some(Boolean);
+    const governed = Object.values({ ...layers, user: layers.user && !onlyOpensHosts(layers.user) }).some(
+      Boolean,
+    );
     if (!governed) layers.workspace = this.recommended();
 
     const git = gitControlPaths(workspace.root, folders.home);
@@ -119,7 +141,7 @@ export class PolicyReading {
     }
     layers.workspace = this.restore(history.trusted ?? trust.latest, entry, 'workspace', root);
     if (good) {
-      layers.workspace ??= this.recommended();
+      layers.workspace ??= withinDefaults(this.recommended(), layers.user?.defaults ?? {});
       layers.untrusted = good.layer;
       versions.remember(entry, { ...history, good: good.version });
       this.pending = good.version;

@@ -7,6 +7,7 @@ import { describeError, Refusal } from '../support/errors';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { changeRoutes } from './change-routes';
 import type { Client } from './clients';
+import { grantRoutes } from './grant-routes';
 import { done, type Handlers, type In, realPath, type RouteContext } from './handlers';
 import type { Lifetime } from './lifetime';
 import { traceRoutes } from './trace-routes';
@@ -76,6 +77,7 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
     ...reviewRoutes(context, wiring, client),
     ...workspaceRoutes(context, () => wiring.policyChanged()),
     ...changeRoutes(context),
+    ...grantRoutes(context),
     ...traceRoutes(context),
   };
 

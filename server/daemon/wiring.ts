@@ -35,6 +35,10 @@ export class Wiring {
       reviews,
       sessions,
       filesChanged,
+      grantsChanged(session) {
+        reconsiderConnections(session, policies.get(session.workspace).policy);
+        reviews.reconsider();
+      },
       history: new History(folders.state),
     });
     traces.onExpire((workspace, session) => this.gate.services.history.forget(workspace, session));

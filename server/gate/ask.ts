@@ -1,4 +1,3 @@
-import { patternProblem } from '../policy/patterns';
 import type { Decision, GrantScope } from '../protocol/decision';
 import type { Review } from '../protocol/reviews';
 import type { TraceEvent } from '../protocol/trace';
@@ -8,6 +7,7 @@ import { Refusal } from '../support/errors';
 import { newId, sha256 } from '../support/ids';
 import { displayPath, hashOf } from '../workspace/entries';
 import { type Call, explain } from './call';
+import { checkScope, grant } from './grants';
 
 /** Past this many, a list of grants is no longer something that a person reads. */
 const MAX_SCOPES = 20;
@@ -108,20 +108,8 @@ export function approvalEvent(call: Call, yes: Yes): TraceEvent {
 }
 
 async function remember(call: Call, yes: Yes): Promise<void> {
-  for (const scope of yes.remember) {
-    const grant = newId('grant');
-    const approver = call.session.state.identity.user;
-    await call.record({
-      type: 'grant',
-      grant,
-      ...scope,
-      approver,
-      reason: `answer to ${yes.review}`,
-      expires: null,
-    });
-    call.session.grant({ id: grant, holder: call.holder, ...scope });
-  }
-  if (yes.remember.length > 0) call.services.reviews.reconsider();
+  const terms = { holder: call.holder, reason: `answer to ${yes.review}`, expires: null };
+  for (const scope of yes.remember) await grant(call.services, call.session, { ...scope, ...terms });
 }
 
 /** Why a review ended without a yes, for the agent. */
@@ -152,10 +140,7 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
         if (yes.remember.length > 0 && heading.remember.length === 0) {
           throw new Refusal('this review cannot be remembered: it is asked every time');
         }
-        for (const { action, pattern } of yes.remember) {
-          const problem = patternProblem(action, pattern);
-          if (problem) throw new Refusal(`${pattern} cannot be remembered: ${problem}`);
-        }
+        yes.remember.forEach(checkScope);
         const now = question.judge(yes);
         if (now.effect === 'deny') {
           const edited = yes.command !== undefined || yes.args !== undefined;

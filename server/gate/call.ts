@@ -87,7 +87,7 @@ export class Call {
   /** A judge for this moment. After any wait, make a new one. */
   judge(moreGrants: GrantScope[] = []): Judge {
     const { session } = this;
-    const { identity, labels, grants } = session.state;
+    const { identity, labels } = session.state;
     const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({
       id: 'agent-files',
       action,
@@ -106,7 +106,7 @@ export class Call {
         time: new Date(),
         level: this.level,
         tempFolder: session.tempFolder,
-        grants: [...grants.filter(({ holder }) => holder === this.holder), ...unrecorded],
+        grants: [...session.grants.filter(({ holder }) => holder === this.holder), ...unrecorded],
         owns: (path) => session.owns(path),
         used: (key, per) => session.used(key, per),
       },

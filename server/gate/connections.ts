@@ -5,7 +5,6 @@ import { Proxy } from '../egress/proxy';
 import { placeFile, proxyVariables, trustVariables } from '../egress/variables';
 import { parseEndpoint } from '../policy/endpoint';
 import { parseNetPattern } from '../policy/net-rules';
-import { patternProblem } from '../policy/patterns';
 import type { Policy } from '../policy/policy';
 import type { Sandbox } from '../sandbox/sandbox';
 import type { Session } from '../sessions/session';
@@ -80,9 +79,7 @@ class Network {
     const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
     const ruled = ruledPorts.get(policy) ?? localPorts(opening.flatMap(({ net = [] }) => net));
     ruledPorts.set(policy, ruled);
-    const granted = this.session.state.grants.flatMap(({ action, pattern }) =>
-      action === 'net' && patternProblem(action, pattern) === null ? [pattern] : [],
-    );
+    const granted = this.session.grants.flatMap(({ action, pattern }) => (action === 'net' ? [pattern] : []));
     // A port in `sandbox.ports` is for a server of the session's own.
     const bridged = [...ruled, ...localPorts(granted)].filter(
       (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),

@@ -1,5 +1,6 @@
 import type { PolicyStore } from '../config/policy-store';
 import type { ReviewQueue } from '../review/queue';
+import type { Session } from '../sessions/session';
 import type { Sessions } from '../sessions/sessions';
 import type { Folders } from '../support/folders';
 import type { TraceStore } from '../trace/trace-store';
@@ -13,6 +14,8 @@ export interface Services {
   reviews: ReviewQueue;
   traces: TraceStore;
   history: History;
+  /** Lets a new or revoked grant reach waiting reviews and open connections. */
+  grantsChanged: (session: Session) => void;
   /** Tells clients that a workspace's files changed. */
   filesChanged: (workspace: string) => void;
 }

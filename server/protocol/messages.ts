@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import type { LineMark, SessionChanges } from './changes';
+import { ACTIONS } from './decision';
+import type { Grant } from './grants';
 import { inWorkspace, returning } from './request';
 import { type AnswerResult, approval, denial, type FileDiff, type Review } from './reviews';
 import type { DaemonStatus, SetupPlan, WorkspaceStatus } from './status';
@@ -80,6 +82,19 @@ export const requests = {
   'session/list': returning<SessionIdentity[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */
   'session/end': returning<string[]>()(z.object({ session: z.string() })),
+
+  /** `lasts` is in milliseconds; by default, it lasts for the session. */
+  'grant/make': returning<Grant>()(
+    z.object({
+      session: z.string(),
+      action: z.enum(ACTIONS),
+      pattern: z.string(),
+      reason: z.string(),
+      lasts: z.number().positive().optional(),
+    }),
+  ),
+  'grant/list': returning<Grant[]>()(inWorkspace),
+  'grant/revoke': returning<null>()(z.object({ id: z.string() })),
 
   ...traceRequests,
 };

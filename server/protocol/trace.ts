@@ -88,6 +88,7 @@ export type TraceEvent =
   | { type: 'outcome'; call: string; outcome: Outcome; note?: string; status?: number; output?: string }
   | { type: 'undo'; call: string | null; user: string; paths: string[] }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
+  | { type: 'revoke'; grant: string; user: string }
   | { type: 'policy'; policy: string }
   /** `subject` is the path or host that it is about, if any. */
   | { type: 'alert'; kind: string; message: string; calls: string[]; subject?: string }

@@ -1,15 +1,9 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { GrantScope } from '../protocol/decision';
+import type { Grant } from '../protocol/grants';
 import type { SessionIdentity } from '../protocol/trace';
 import type { Workspace } from '../workspace/workspace';
 import { Sandboxes } from './sandboxes';
-
-export interface Grant extends GrantScope {
-  id: string;
-  /** The subagent that holds it; null for the agent itself. Neither has the other's grants. */
-  holder: string | null;
-}
 
 /** What a session keeps when the daemon restarts. */
 export interface SessionState {
@@ -58,6 +52,16 @@ export class Session {
   makeTempFolder(): string {
     mkdirSync(this.tempFolder, { recursive: true, mode: 0o700 });
     return this.tempFolder;
+  }
+
+  /** Those in force. */
+  get grants(): Grant[] {
+    return this.state.grants.filter(({ expires }) => expires === null || Date.parse(expires) > Date.now());
+  }
+
+  revoke(grant: string): void {
+    this.state.grants = this.grants.filter(({ id }) => id !== grant);
+    this.save();
   }
 
   grant(grant: Grant): void {

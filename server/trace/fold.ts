@@ -31,6 +31,7 @@ export const firstOutcome = (effect: Effect): Outcome => (effect === 'deny' ? 'd
 export class CallFold {
   private readonly call: Omit<CallDetails, 'accesses' | 'diffs'>;
   private readonly accesses = new Map<string | number, TracedAccess>();
+  private connections = 0;
   private readonly diffs = new Map<string, TracedDiff>();
   private readonly asked = new Map<string, number>();
 
@@ -70,7 +71,10 @@ export class CallFold {
       }
       case 'accesses':
         for (const access of event.accesses) {
-          const key = access.connection ? this.accesses.size : `${access.action} ${access.target}`;
+          const key = access.connection ? this.connections++ : `${access.action} ${access.target}`;
+          // That entry was recorded before dialling, and the connection says the same and more.
+          if (access.connection)
+            this.accesses.delete(`net ${access.connection.host}:${access.connection.port}`);
           this.accesses.set(key, access);
         }
         for (const diff of event.diffs ?? []) this.diffs.set(diff.path, diff);

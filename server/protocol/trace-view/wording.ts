@@ -52,6 +52,8 @@ export function describeNotice(event: StoredEvent): string | null {
       const until = event.expires ? ` until ${dateAndTime(event.expires)}` : '';
       return `${event.approver} granted ${event.action} ${event.pattern}${until}: ${event.reason}`;
     }
+    case 'revoke':
+      return `${event.user} revoked ${event.grant}.`;
     case 'undo':
       return `${event.user} took back the changes to ${event.paths.length === 1 ? event.paths[0] : count(event.paths.length, 'file')}.`;
     case 'alert':

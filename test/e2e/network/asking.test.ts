@@ -103,6 +103,29 @@ describe('connections that need a person', () => {
     expect(stderr).toContain(`closed the connection to localhost:${lost.port}`);
   });
 
+  test.each(['revoked', 'expired'])(
+    'a grant opens a local port, and closes its connection once %s',
+    async (how) => {
+      const { port } = await useServer(createServer((socket) => socket.write('open\n')));
+      const world = await useNetworkWorld({});
+      const [{ id: session }] = await world.airlockJson(['session', 'start']);
+      const options = { flags: ['--session', session] };
+      await world.shell('true', options);
+      const terms = ['--session', session, '--reason', 'a test', '--for', how === 'expired' ? '5s' : '1h'];
+      const [{ id }] = await world.airlockJson(['grant', 'net', `localhost:${port}`, ...terms]);
+      const running = world.startShell(`cat </dev/tcp/127.0.0.1/${port}`, options);
+      await expect.poll(() => running.output.stdout).toBe('open\n');
+
+      if (how === 'revoked') {
+        expect(await world.airlockJson(['grant', 'list'])).toMatchObject([{ id, session, reason: 'a test' }]);
+        await world.airlock(['grant', 'revoke', id]);
+        expect((await world.airlock(['trace', 'export'])).stdout).toContain('"revoke"');
+      }
+      expect((await running.done).stderr).toContain(`closed the connection to localhost:${port}`);
+      expect(await world.airlockJson(['grant', 'list'])).toEqual([]);
+    },
+  );
+
   test("an agent's own fetch tool meets the same rules, and a grant to it opens a local port for commands", async () => {
     const site = await useSite();
     const world = await useNetworkWorld({

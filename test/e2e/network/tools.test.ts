@@ -156,7 +156,7 @@ describe('real tools', () => {
       ['-qec', `${process.execPath} ${airlockBin} init`, '/dev/null'],
       { input: null },
     );
-    for (const question of [/npm\.example\.test.*every workspace.*without asking\?/s, /Make these edits\?/]) {
+    for (const question of [/npm\.example\.test.*without asking\?/s, /Make these edits\?/]) {
       await expect.poll(() => output.stdout).toMatch(question);
       child.stdin.write('y\n');
     }
