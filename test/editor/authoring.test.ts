@@ -1,4 +1,6 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { unlessMissing } from '../../server/support/errors';
 import { callTool, callWrite, govern, POLICY } from '../support/hooks';
 import { useWindow } from './support/window';
 import { expectCount, expectText } from './support/workbench';
@@ -26,6 +28,7 @@ describe('writing a policy', () => {
     await govern(world);
     await world.airlock(['policy', 'trust', '--yes']);
     await callWrite(world, 'notes/a.md', 'a');
+    return { trusted: false };
   });
   const inEditor = (selector) => window.ui.editor.locator(selector);
   const lens = (title) => inEditor('.codelens-decoration a').filter({ hasText: title });
@@ -33,6 +36,31 @@ describe('writing a policy', () => {
     await window.ui.openFile(window.world.path(POLICY));
     await lens('Decided 1 call').waitFor({ timeout: 60_000 });
   };
+
+  test('the language server waits for a trusted window, and then for a policy to be opened', async () => {
+    const { ui, world } = window;
+    // The tests have a process namespace of their own.
+    const isRunning = () =>
+      readdirSync('/proc')
+        .filter((name) => /^\d+$/.test(name))
+        .some((id) =>
+          unlessMissing(() => readFileSync(`/proc/${id}/cmdline`, 'utf8'))?.includes('language-server.js'),
+        );
+    await ui.openFile(world.path(POLICY));
+    await ui.command('Airlock: Suggest Rules');
+    await expectText(ui.notifications).toContain('Airlock is off in this window');
+    await ui.reset();
+    await ui.command('Workspaces: Manage Workspace Trust');
+    await ui.page
+      .getByRole('button', { name: /^Trust/ })
+      .first()
+      .click();
+    await expectText(ui.statusBar).toMatch(/Airlock: (staged|confined|checked)/);
+    expect(isRunning()).toBe(false);
+    await ui.reset();
+    await openPolicy();
+    expect(isRunning()).toBe(true);
+  });
 
   test('a mistake gets a squiggle and a quick fix, and values complete', async () => {
     const { ui } = window;

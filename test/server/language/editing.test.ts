@@ -126,6 +126,14 @@ describe('adding a rule', () => {
     });
   });
 
+  test('for a grant keeps its pattern, under a name that is free', () => {
+    const { draft } = imaginedPage('version: 1\nrules: { name: allow-write-src-ts, effect: ask, run: a }');
+    expect(ruleFor(draft, 'allow', { action: 'write', pattern: 'src/*.ts' })).toMatchObject({
+      name: 'allow-write-src-ts-2',
+      patterns: ['src/*.ts'],
+    });
+  });
+
   test('is refused where no narrow pattern exists', () => {
     const { draft } = imaginedPage('version: 1');
     expect(() => ruleFor(draft, 'allow', { action: 'run', target: '$tool build' })).toThrow('by hand');
