@@ -9,6 +9,7 @@ import { registerCommands } from './editor/commands';
 import { ReadOnlyDocuments } from './editor/read-only-documents';
 import { ruleCommands } from './editor/rules';
 import type { Services } from './editor/services';
+import { startGrants } from './grants/grants';
 import { startInlineReviews } from './inline/inline-reviews';
 import { startExplorerMarks } from './marks/explorer-marks';
 import { startGutterMarks } from './marks/gutter-marks';
@@ -28,6 +29,7 @@ const features: ((services: Services) => vscode.Disposable[])[] = [
   startExplorerMarks,
   startGutterMarks,
   startActivity,
+  startGrants,
   startTrace,
   startChanges,
   startStatusBar,

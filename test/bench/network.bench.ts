@@ -74,7 +74,10 @@ async function setUp() {
     world.path('../peer.json'),
     '--',
   ];
-  const secondsOf = ({ stdout, stderr }) => Number(stdout) || expect.unreachable(stderr);
+  const secondsOf = ({ stdout, stderr }) => {
+    expect(Number(stdout), stderr).toBeGreaterThan(0);
+    return Number(stdout);
+  };
   const client = (work) => ['-e', CLIENT, port, ...work.map(String)];
   return {
     world,

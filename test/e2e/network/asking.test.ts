@@ -111,18 +111,16 @@ describe('connections that need a person', () => {
       const [{ id: session }] = await world.airlockJson(['session', 'start']);
       const options = { flags: ['--session', session] };
       await world.shell('true', options);
-      const terms = ['--session', session, '--reason', 'a test', '--for', how === 'expired' ? '5s' : '1h'];
+      const terms = ['--session', session, '--reason', 'a test', '--for', how === 'expired' ? '8s' : '1h'];
       const [{ id }] = await world.airlockJson(['grant', 'net', `localhost:${port}`, ...terms]);
+      expect(await world.airlockJson(['grant', 'list'])).toMatchObject([{ id, session, reason: 'a test' }]);
       const running = world.startShell(`cat </dev/tcp/127.0.0.1/${port}`, options);
       await expect.poll(() => running.output.stdout).toBe('open\n');
 
-      if (how === 'revoked') {
-        expect(await world.airlockJson(['grant', 'list'])).toMatchObject([{ id, session, reason: 'a test' }]);
-        await world.airlock(['grant', 'revoke', id]);
-        expect((await world.airlock(['trace', 'export'])).stdout).toContain('"revoke"');
-      }
+      if (how === 'revoked') await world.airlock(['grant', 'revoke', id]);
       expect((await running.done).stderr).toContain(`closed the connection to localhost:${port}`);
       expect(await world.airlockJson(['grant', 'list'])).toEqual([]);
+      expect((await world.airlock(['trace', 'export'])).stdout.includes('"revoke"')).toBe(how === 'revoked');
     },
   );
 

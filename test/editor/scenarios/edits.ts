@@ -114,6 +114,14 @@ export function editScenarios(window) {
       await expect.poll(() => ui.quickInput.locator('input[type=text]').inputValue()).toContain('guide');
       await ui.answer('Approve for this session', 'guide');
 
+      await expect.poll(() => world.exists('guide/b.md')).toBe(true);
+      await ui.rowAction('Grants', 'write guide', 'Make This a Rule…');
+      await expectText(ui.quickInput).toContain('Make a rule: write guide');
+      await ui.screenshot('grants');
+      await ui.page.keyboard.press('Escape');
+      await ui.rowAction('Grants', 'write guide', 'Revoke');
+      await expect.poll(() => world.airlockJson(['grant', 'list'])).toEqual([]);
+
       await ui.rowAction('Reviews', 'Create elsewhere.md', 'Deny…');
       await ui.answer('Deny', '');
       await agent;
