@@ -1,5 +1,5 @@
-import { basename, sep } from 'node:path';
-import type { RuleSpec } from '../../policy-schema/schema';
+import { basename, normalize, sep } from 'node:path';
+import type { RuleSpec, SecretSpec } from '../../policy-schema/schema';
 import { isHarmlessGitChange } from '../shell/git-settings';
 import { escapePath } from './path-pattern';
 import { foldCase } from './path-trie';
@@ -67,8 +67,19 @@ export const TEMP_FOLDER_RULE = builtIn({
   reason: "This is the session's own temporary folder.",
 });
 
-export function builtInRules(site: Site): Rule[] {
+function secretFiles(secrets: SecretSpec[]): Rule[] {
+  const read = secrets
+    .flatMap(({ from }) => from.file ?? [])
+    .map((file) =>
+      file.startsWith('~/') ? `~${exactly(normalize(file.slice(1)))}` : exactly(normalize(file)),
+    );
+  const reason = "This file holds a secret's value. Commands get a placeholder for it.";
+  return read.length > 0 ? [builtIn({ name: 'secret-files', effect: 'deny', read, reason })] : [];
+}
+
+export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
   return [
+    ...secretFiles(secrets),
     builtIn(
       {
         name: 'own-folders',

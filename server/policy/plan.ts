@@ -75,6 +75,13 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
     );
   }
 
+  function guards(folder: string): boolean {
+    const here = hits(layers, folder, 'read', 'covering');
+    const below = hits(layers, folder, 'read', 'beneath').filter(({ direct }) => direct);
+    const excepted = new Set(here.filter((hit) => hit.except).map((hit) => hit.rule));
+    return [...here, ...below].some(({ rule }) => restricts(rule) && !excepted.has(rule));
+  }
+
   const bases = [pool.rules, grants]
     .flatMap(({ paths }) => paths.bases)
     .filter(({ rule, path }) => rule.origin !== 'built-in' && !rule.untrusted && !isInside(site, path))
@@ -86,8 +93,12 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
     ({ rule, action }) => rule.effect && rule.effect !== 'deny' && action !== 'read',
   );
 
+  // Windows takes a variable's name in any case.
+  const sources = policy.secrets.map(({ from }) => from.env?.toUpperCase());
+
   return {
     ...policy.sandbox,
+    env: policy.sandbox.env.filter((name) => !sources.includes(name.toUpperCase())),
     key: planKey(decider, shown),
     readable: outside('read', [
       ...readable.map(({ path }) => path),
@@ -100,6 +111,7 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
     forbidden: site.ownFolders,
     hides: (path, isFolder) => isClosed('read', path, isFolder) && (!isFolder || staysClosed('read', path)),
     mayHideBeneath,
+    guards,
     deniesWrite: (path, isFolder) =>
       isClosed('write', path, isFolder) && (!isFolder || staysClosed('write', path)),
     sockets: policy.sandbox.sockets.map((path) =>

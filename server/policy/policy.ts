@@ -38,7 +38,10 @@ export interface Layers {
 }
 
 export function compilePolicy({ machine, user, workspace, untrusted, broken }: Layers, site: Site): Policy {
-  const builtIn = builtInRules(site);
+  const builtIn = builtInRules(
+    site,
+    [machine, user].flatMap((layer) => layer?.secrets ?? []),
+  );
   const own = [user, workspace].filter((layer) => layer !== undefined);
   const pooled = own.length === 0 && machine ? [machine] : own;
 

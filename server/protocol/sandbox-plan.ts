@@ -22,6 +22,11 @@ export interface SandboxPlan {
   hides(path: string, isFolder: boolean): boolean;
   /** False where nothing beneath this folder can be hidden, so that a scan may skip it. */
   mayHideBeneath(folder: string): boolean;
+  /**
+   * Whether a `deny` or `ask` rule on reading covers this folder, or names a place beneath it. Defaults do not
+   * count, nor does a relative pattern that might match something inside.
+   */
+  guards(folder: string): boolean;
   /** Whether a write to this canonical path is denied outright. For a folder: to all beneath it. */
   deniesWrite(path: string, isFolder: boolean): boolean;
   /** Names of variables to pass in. */

@@ -36,6 +36,7 @@ export function planFor(world, { limits = {}, ...rest } = {}) {
     forbidden: [world.airlockHome],
     hides: (path) => ['.env', 'hr'].includes(basename(path)) || /^\/etc\/g?shadow/.test(path),
     mayHideBeneath: (folder) => folder.startsWith(world.base) && basename(folder) !== 'node_modules',
+    guards: () => false,
     deniesWrite: () => false,
     env: [],
     ports: [],

@@ -26,6 +26,9 @@ export function look(path: string): Stats | undefined {
   return ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
+/** Node turns the bytes of a name that is not UTF-8 into this character. */
+export const isGarbled = (name: string): boolean => name.includes('\ufffd');
+
 export const isWhiteout = (stats: Stats): boolean => stats.isCharacterDevice() && stats.rdev === 0;
 
 /** A path that stays with an open file or folder, whatever happens to its name. */

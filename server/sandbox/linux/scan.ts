@@ -1,9 +1,13 @@
-import { readdirSync, type Stats } from 'node:fs';
+import { isUtf8 } from 'node:buffer';
+import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
-import { ifReachable, look, pause } from './files';
+import { Refusal } from '../../support/errors';
+import { oneLine } from '../../support/text';
+import { ifReachable, isGarbled, look, pause } from './files';
 import type { Root } from './roots';
 
+/** Of a read-only root. Where a command can make folders, it could push a secret past any bound. */
 export const MAX_FOLDERS = 50_000;
 const CACHED_SCANS = 128;
 /** Read-only roots are large and seldom change, so below their top levels a listing is trusted for a while. */
@@ -21,10 +25,12 @@ export interface Findings {
 }
 
 export interface Scan extends Findings {
-  /** False where the root has more than MAX_FOLDERS. */
+  /** False where a read-only root has more than MAX_FOLDERS. */
   complete: boolean;
   /** Whether this path was there. False in folders that were not searched. */
   saw(path: string): boolean;
+  /** The inode of the folder that was at this path. Unknown beneath folders that were not searched. */
+  inodeOf(folder: string): number | undefined;
 }
 
 interface Listing {
@@ -32,13 +38,15 @@ interface Listing {
   changed: number | null;
   inode: number;
   folders: string[];
+  /** The inodes of the other folders in it, by path. */
+  unsearched?: Map<string, number | undefined>;
   /** Each between slashes; one string takes far less memory than a set. */
   names: string;
   /** Null where there are none, as in most folders. */
   findings: Findings | null;
 }
 
-type Tally = Omit<Scan, 'saw'>;
+type Tally = Omit<Scan, 'saw' | 'inodeOf'>;
 
 interface Cache {
   listings: Map<string, Listing>;
@@ -63,11 +71,36 @@ function cacheFor(key: string): Cache {
   return cache;
 }
 
+function isSearchable(folder: string | Buffer): boolean {
+  return ifReachable(() => accessSync(folder, constants.R_OK | constants.X_OK) ?? true) ?? false;
+}
+
+/** No mount or whiteout can be given a name that is not UTF-8, so nothing at or beneath one can be hidden. */
+async function checkGarbled(folder: Buffer, plan: SandboxPlan): Promise<void> {
+  const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true, encoding: 'buffer' })) ?? [];
+  for (const entry of entries) {
+    await pause();
+    const bytes = Buffer.concat([folder, Buffer.from('/'), entry.name]);
+    if (isUtf8(bytes)) continue;
+    const path = bytes.toString();
+    const mayHide = entry.isDirectory() && plan.mayHideBeneath(path);
+    if (plan.hides(path, entry.isDirectory()) || (mayHide && !isSearchable(bytes)))
+      throw new Refusal(
+        `${oneLine(path)} cannot be hidden from commands, because a name in its path is not UTF-8. Rename that file or folder.`,
+      );
+    if (mayHide) await checkGarbled(bytes, plan);
+  }
+}
+
 async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: boolean): Promise<Listing> {
   const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
   const changed = Date.now() - stats.ctimeMs > clockStep ? stats.ctimeMs : null;
   const findings = noFindings();
   const folders: string[] = [];
+  let unsearched: Listing['unsearched'];
+  // A command might still open what is in it by name, or change its mode.
+  if (!isSearchable(folder))
+    return { changed, inode: stats.ino, folders, names: '', findings: { ...findings, hidden: [folder] } };
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   for (const entry of entries) {
     await pause();
@@ -83,10 +116,22 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
     if (entry.name === 'node_modules') findings.dependencies.push(path);
     const mayHoldLocks = locks && entry.name !== 'node_modules';
     if (mayHoldLocks || plan.mayHideBeneath(path)) folders.push(path);
+    else (unsearched ??= new Map()).set(path, look(path)?.ino);
   }
   const isEmpty = Object.values(findings).every((paths: string[]) => paths.length === 0);
   const names = `/${entries.map(({ name }) => name).join('/')}/`;
-  return { changed, inode: stats.ino, folders, names, findings: isEmpty ? null : findings };
+  const listing = {
+    changed,
+    inode: stats.ino,
+    folders,
+    unsearched,
+    names,
+    findings: isEmpty ? null : findings,
+  };
+  if (!isGarbled(names)) return listing;
+  await checkGarbled(Buffer.from(folder), plan);
+  // Its own change time says nothing of what is beneath those names.
+  return { ...listing, changed: null };
 }
 
 /** Finds what to keep from a command. Only folders whose change time has moved are read again. */
@@ -105,7 +150,7 @@ export async function scanRoot(
     for (; level.length > 0 && depth > 0; depth--) {
       const next: string[] = [];
       for (const folder of level) {
-        if (listings.size >= maxFolders) {
+        if (listings.size >= maxFolders && root.access !== 'write') {
           scan.complete = false;
           return [];
         }
@@ -140,5 +185,7 @@ export async function scanRoot(
     ...scan,
     complete: scan.complete && cache.deep.scan.complete,
     saw: (path) => listings.get(dirname(path))?.names.includes(`/${basename(path)}/`) ?? false,
+    inodeOf: (folder) =>
+      listings.get(folder)?.inode ?? listings.get(dirname(folder))?.unsearched?.get(folder),
   };
 }

@@ -1,8 +1,9 @@
 import { chmodSync, close, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { obtain } from '../../policy/wildcard';
 import type { Command, CommandResult } from '../sandbox';
-import { heldPath, holdFolder, ifReachable, isWithin, removeTree } from './files';
+import { heldPath, holdFolder, ifReachable, isWithin, look, removeTree } from './files';
 import type { Launched } from './launch';
 import type { Layers } from './layers';
 import { describeLimit } from './limits';
@@ -19,6 +20,24 @@ const UNWATCHED = 'There were too many folders to watch, so the command may not 
 
 const sizeOf = ({ changes }: Outcome): number =>
   changes.reduce((sum, { after }) => sum + (after?.type === 'file' ? after.size : 0), 0);
+
+/** Tells whether a folder, or one above it, came to its place after `time`. A move leaves the times of all in it. */
+function arrivals(root: StagedRoot, time: number): (folder: string) => boolean {
+  const known = new Map<string, boolean>();
+  const hasChanged = (path: string): boolean => (look(path)?.ctimeMs ?? 0) > time;
+
+  function isNew(folder: string): boolean {
+    if (!hasChanged(folder)) return false;
+    const inode = root.inodeOf(folder);
+    // Without an inode to go by, a move is assumed wherever the times allow one.
+    return inode === undefined ? hasChanged(dirname(folder)) : inode !== look(folder)?.ino;
+  }
+
+  const arrived = (folder: string): boolean =>
+    isWithin(root.path, folder) &&
+    obtain(known, folder, () => isNew(folder) || (folder !== root.path && arrived(dirname(folder))));
+  return arrived;
+}
 
 interface Held {
   root: StagedRoot;
@@ -115,11 +134,13 @@ export class Staging implements Writes {
   }
 
   private upperOf({ root, descriptor, mirror }: Held): Upper {
+    const arrived = arrivals(root, this.startedAt);
     return {
       ...root,
       merged: heldPath(descriptor),
       settled: true,
-      isStale: (path, stats) => stats.ctimeMs > this.startedAt && !mirror?.showed(path, stats),
+      isStale: (path, stats) =>
+        (stats.ctimeMs > this.startedAt || arrived(dirname(path))) && !mirror?.showed(path, stats),
       existed: (path) => root.existed(path) && !mirror?.hasTouched(path),
       isMirrored: (path) => mirror?.wrote(path) ?? false,
     };

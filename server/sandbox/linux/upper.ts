@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
 import type { Change, Entry } from '../../workspace/change-set';
-import { ifReachable, isWhiteout, look, pause, removeTree } from './files';
+import { ifReachable, isGarbled, isWhiteout, look, pause, removeTree } from './files';
 import type { StagedRoot } from './view';
 
 const CHUNK_BYTES = 1 << 20;
@@ -29,9 +29,6 @@ export interface Upper extends StagedRoot {
   /** Whether Airlock, and not the command, put this path in the upper layer. */
   isMirrored(path: string): boolean;
 }
-
-/** Node turns the bytes of a name that is not UTF-8 into this character. */
-const isGarbled = (name: string): boolean => name.includes('\ufffd');
 
 function entryOf(file: string, stats: Stats): Entry | null {
   const mode = stats.mode & 0o777;
@@ -60,12 +57,7 @@ async function haveSameBytes(first: string, second: string, size: number): Promi
 }
 
 /** Whether `staged` holds what the real `path` does. */
-async function haveSameContent(
-  path: string,
-  real: Stats,
-  staged: string,
-  stats: Stats,
-): Promise<boolean> {
+async function haveSameContent(path: string, real: Stats, staged: string, stats: Stats): Promise<boolean> {
   if (real.isSymbolicLink() && stats.isSymbolicLink()) return readlinkSync(path) === readlinkSync(staged);
   return (
     real.isFile() && stats.isFile() && real.size === stats.size && haveSameBytes(path, staged, real.size)

@@ -33,6 +33,7 @@ export interface StagedRoot {
   scratch: Set<string>;
   /** Whether this path is known to have existed when the command started. */
   existed: (path: string) => boolean;
+  inodeOf: Scan['inodeOf'];
 }
 
 /** The files that one command sees. */
@@ -156,7 +157,10 @@ export async function prepareView(options: ViewOptions, plan: SandboxPlan, run: 
   for (const [path, target] of links) if (path !== options.home) mounts.push(['--symlink', target, path]);
 
   const caches = options.caches.filter(
-    ({ path }) => !view.writable.some((root) => isWithin(root, path) || isWithin(path, root)),
+    ({ path, real }) =>
+      !view.writable.some((root) => isWithin(root, path) || isWithin(path, root)) &&
+      !plan.guards(path) &&
+      !plan.guards(real),
   );
   const scanned = [];
   for (const root of roots) {
@@ -166,6 +170,7 @@ export async function prepareView(options: ViewOptions, plan: SandboxPlan, run: 
       continue;
     }
     const scan = await scanRoot(root, plan, !layers && root.access === 'write');
+    if (scan.hidden.includes(root.path)) continue;
     scanned.push({ root, scan, hidden: hiddenIn(root, scan, plan, options) });
     if (!scan.complete)
       view.notes.push(
@@ -213,6 +218,7 @@ export async function prepareView(options: ViewOptions, plan: SandboxPlan, run: 
       hidden: new Set(hidden),
       scratch: new Set(scratch),
       existed: (path) => scan.saw(path),
+      inodeOf: (path) => scan.inodeOf(path),
     });
   }
 

@@ -41,6 +41,31 @@ describe('secrets', () => {
     expect(spawnSync('grep', ['-rl', VALUE, world.airlockHome]).stdout.toString()).toBe('');
   });
 
+  test('neither the source of a secret, nor a package cache that a rule guards, is within reach', async () => {
+    const files = {
+      'token.txt': 'decoy',
+      '~/.m2/repository/a': 'decoy',
+      '~/.cargo/git/corp/a': 'decoy',
+      '~/.cache/pip/corp/a': 'decoy',
+      '~/.npm/_cacache/a': 'lent',
+    };
+    const script = `{ cat ${Object.keys(files).join(' ')}; echo "$REAL"; } | rev`;
+    const world = await useNetworkWorld({}, { files: { ...files, 'look.sh': script } });
+    world.setPolicy({
+      rules: [
+        { name: 'closed', effect: 'deny', read: ['~/.m2', '~/.cargo/git/corp'] },
+        { name: 'asked', effect: 'ask', read: '~/.cache/pip/corp' },
+      ],
+      secrets: [
+        { name: 'FILED', from: { file: world.path('token.txt') }, net: 'a.test' },
+        { name: 'KEY', from: { env: 'REAL' }, net: 'a.test' },
+      ],
+      sandbox: { env: 'REAL' },
+    });
+    expect((await world.shell('sh look.sh', { env: { REAL: VALUE } })).stdout).toBe('tnel\n');
+    expect((await world.airlock(['check', 'read', 'token.txt'])).stdout).toContain('built-in:secret-files');
+  });
+
   test('values come from files and commands, never cross in the clear unasked, and a failure is named', async () => {
     const site = await useSite({ answer: echo });
     const host = `api.example.test:${site.port}`;

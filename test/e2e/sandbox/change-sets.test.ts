@@ -7,6 +7,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  renameSync,
   rmSync,
   statSync,
   utimesSync,
@@ -167,6 +168,35 @@ describeForEachUser('a staged change set', () => {
     rmSync(box.path('deleted'));
     writeFileSync(join(box.folder, 'tmp/go'), '');
     expect((await running.done).stale).toEqual([box.path('deleted'), box.path('edited')]);
+  });
+
+  it.each(['src', 'node_modules/p'])(
+    'names what is in a folder that was moved in meanwhile, in %s',
+    async (top) => {
+      const names = ['out/o', 'notes/deep/n', 'a/x', 'b/x', 'busy/x'];
+      const box = useSandbox(Object.fromEntries(names.map((name) => [`${top}/${name}`, name])));
+      const at = (name) => box.path(`${top}/${name}`);
+      const running = await box.start(
+        `cd ${top}; rm -r out; echo more | tee -a a/x busy/x; touch /tmp/ready; ${waitFor('go')}`,
+      );
+      await expect.poll(() => existsSync(join(box.folder, 'tmp/ready'))).toBe(true);
+      renameSync(at('notes'), at('out/notes'));
+      renameSync(at('a'), at('a.old'));
+      renameSync(at('b'), at('a'));
+      if (top === 'src') writeFileSync(at('busy/other'), '');
+      writeFileSync(join(box.folder, 'tmp/go'), '');
+      const { stale } = await running.done;
+      expect(stale).toEqual(expect.arrayContaining([at('a/x'), at('out/notes/deep/n')]));
+      expect(stale).not.toContain(at('busy/x'));
+    },
+  );
+
+  it('cannot draw on a folder that could not be searched for files to hide', async () => {
+    const box = useSandbox({ 'shut/.env': 'DECOY', open: 'plain' });
+    chmodSync(box.path('shut'), 0o100);
+    const { stdout } = await box.run('cat open shut/.env');
+    chmodSync(box.path('shut'), 0o700);
+    expect(stdout).toBe('plain');
   });
 
   it('does not delete what something else put in the same new folder', async () => {

@@ -1,3 +1,4 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
@@ -9,8 +10,12 @@ function useScan(files) {
   const world = useWorld(files);
   const hides = vi.fn((path) => basename(path) === '.env');
   const plan = planFor(world, { hides });
-  const root = { path: world.path('p'), access: 'write', type: 'folder', layerable: true };
-  return { world, hides, scan: (bound?) => scanRoot(root, plan, false, bound) };
+  const root = { path: world.path('p'), type: 'folder', layerable: true };
+  return {
+    world,
+    hides,
+    scan: (bound?, access = 'write') => scanRoot({ ...root, access }, plan, false, bound),
+  };
 }
 
 describe('the search for files to hide', () => {
@@ -31,9 +36,23 @@ describe('the search for files to hide', () => {
     expect(hides.mock.calls.map(([path]) => basename(path))).toEqual(['.env', 'two']);
   });
 
-  it('stops at its bound, having searched the nearest folders, and says so', async () => {
+  it('stops at its bound in a read-only root only, having searched the nearest folders, and says so', async () => {
     const { world, scan } = useScan({ 'p/a/b/c/.env': '', 'p/z/.env': '' });
-    expect(await scan(3)).toMatchObject({ complete: false, hidden: [world.path('p/z/.env')] });
-    expect((await scan(5)).complete).toBe(true);
+    expect(await scan(3, 'read')).toMatchObject({ complete: false, hidden: [world.path('p/z/.env')] });
+    expect(await scan(3)).toMatchObject({ complete: true, hidden: { length: 2 } });
   });
+
+  it.runIf(process.platform === 'linux')(
+    'refuses where a file to hide is beneath a name that is not UTF-8',
+    async () => {
+      const { world, scan } = useScan({ 'p/a': '' });
+      const odd = (rest) =>
+        Buffer.concat([Buffer.from(world.path('p/caf')), Buffer.from(`é${rest}`, 'latin1')]);
+      mkdirSync(odd('/deep'), { recursive: true });
+      await delay(50);
+      expect((await scan()).hidden).toEqual([]);
+      writeFileSync(odd('/deep/.env'), '');
+      await expect(scan()).rejects.toThrow(/caf.*deep\/\.env cannot be hidden.*not UTF-8/);
+    },
+  );
 });
