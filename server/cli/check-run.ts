@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import { createInterface } from 'node:readline';
 import { describeFinding } from '../config/lint';
 import { loadSingleFile } from '../config/load';
 import { PolicyStore } from '../config/policy-store';
@@ -56,13 +55,25 @@ export async function check(
   };
 
   if (options.batch) {
-    for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+    for await (const line of inputLines()) {
       if (line.trim() !== '') printJson(publicFields(judgeLine(line, setting)));
     }
   } else {
     checkOne({ ...options, action, target, labels: options.label, args: parseArgs(options.args) }, setting);
   }
   if (policy.broken) process.exitCode = EXIT.usage;
+}
+
+/** `readline` also ends a line at U+2028 and U+2029, which a JSON string may hold. */
+async function* inputLines(): AsyncGenerator<string> {
+  let rest = '';
+  for await (const chunk of process.stdin.setEncoding('utf8')) {
+    const lines = String(chunk).split('\n');
+    lines[0] = rest + (lines[0] ?? '');
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  yield rest;
 }
 
 function policyOfFile(file: string, workspace: Workspace, folders: Folders): Policy {

@@ -18,6 +18,9 @@ export async function suggest(
   { write, json, ...query }: SuggestOptions,
 ): Promise<void> {
   const draft = usableDraft(file);
+  if (write && !file && draft.name !== 'workspace') {
+    throw new Refusal('this workspace has no policy to add to; `airlock init` writes one, or name a file');
+  }
   const { entry, workspace, surroundings } = draft;
   const accesses = new History(surroundings.folders.state, workspace.root, query).accesses();
   const rules = suggestRules(draft, await rejudge(draft, draft.inPlace(), accesses));

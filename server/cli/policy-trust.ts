@@ -5,10 +5,10 @@ import { Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { oneLine } from '../support/text';
 import { findWorkspace } from '../workspace/workspace';
-import { EXIT, print, say } from './output';
+import { EXIT, print, printJson, say } from './output';
 import { confirm } from './prompt';
 
-export async function trust({ yes }: { yes?: boolean }): Promise<void> {
+export async function trust({ yes = false, json }: { yes?: boolean; json?: boolean }): Promise<void> {
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   const store = new PolicyStore(folders);
@@ -17,8 +17,15 @@ export async function trust({ yes }: { yes?: boolean }): Promise<void> {
   for (const error of errors) say(describeFinding(error, process.cwd()));
   if (errors.length > 0) throw new Refusal('fix these errors first');
   if (!untrusted) {
-    if (files.includes(workspacePolicyPath(workspace.root))) return print('This policy is trusted already.');
+    if (files.includes(workspacePolicyPath(workspace.root)))
+      return json ? printJson({ trusted: true, loosens: [] }) : print('This policy is trusted already.');
     throw new Refusal('this workspace has no policy to trust; `airlock init` writes one');
+  }
+
+  if (json) {
+    if (yes) store.trust(workspace, untrusted.digest);
+    else process.exitCode = EXIT.finding;
+    return printJson({ trusted: yes, loosens: untrusted.loosens });
   }
 
   print(

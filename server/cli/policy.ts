@@ -56,7 +56,8 @@ export function addPolicyCommand(program: Command): void {
     .command('trust')
     .description("put this workspace's policy in force, after a summary of what it loosens")
     .option('--yes', 'do not ask')
-    .action(async (options: { yes?: boolean }) => {
+    .option('--json', 'print a JSON object and do not ask; only --yes then trusts it')
+    .action(async (options: { yes?: boolean; json?: boolean }) => {
       const { trust } = await import('./policy-trust');
       await trust(options);
     });

@@ -23,7 +23,14 @@ const requestSchema = z.object({
   method: optionalText,
   args: z.record(z.string(), z.unknown()).nullish(),
   time: z
-    .union([z.iso.datetime({ offset: true, local: true }), z.iso.date()], 'must be an ISO 8601 time')
+    .union(
+      [
+        z.iso.datetime({ offset: true, local: true }),
+        z.iso.datetime({ offset: true, precision: z.TimePrecision.Minute }),
+        z.iso.date(),
+      ],
+      'must be an ISO 8601 time',
+    )
     .nullish(),
   level: word(...LEVELS).nullish(),
 });

@@ -91,7 +91,9 @@ export class Diagnostics {
         });
         return [
           // Whether the test or the policy is wrong is not for an automatic fix to say.
-          ...(finding.fix ? [action(finding.fix, finding.code !== 'failed-test')] : []),
+          ...(finding.fix
+            ? [action(finding.fix, !finding.fix.widens && finding.code !== 'failed-test')]
+            : []),
           ...(finding.severity === 'warning' && finding.code !== 'failed-test'
             ? [action(ignoreFix(yaml, finding), false)]
             : []),

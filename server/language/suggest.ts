@@ -1,12 +1,15 @@
+import { dirname } from 'node:path';
 import type { CommandVerdict, Verdict } from '../gate/judge';
 import { freeName, type NewRule } from '../policy/add-rules';
 import { isExactGrant } from '../policy/command-grants';
 import { parseCommandPattern } from '../policy/command-pattern';
+import { isPublic, parseEndpoint, splitPort } from '../policy/endpoint';
 import { patternProblem } from '../policy/patterns';
 import { compilePolicy } from '../policy/policy';
 import { obtain } from '../policy/wildcard';
 import { type Action, ACTIONS, type Effect, type GrantScope } from '../protocol/decision';
 import { Refusal } from '../support/errors';
+import { canonicalise } from '../workspace/canonical';
 import { MAX_PATTERN_LENGTH } from '../../policy-schema/values';
 import type { Draft } from './draft';
 import type { PastCall } from './history';
@@ -43,6 +46,16 @@ function widensAsRule({ action, pattern }: GrantScope): boolean {
   return action === 'run' ? isExactGrant(parseCommandPattern(pattern).words) : pattern === '.';
 }
 
+/** The folders that hold a judged path. They may be gone by now. */
+function foldersIn(verdicts: Verdicts): Set<string> {
+  const folders = new Set<string>();
+  for (const { resolved } of [...verdicts.values()].flatMap(partsOf)) {
+    if (resolved === null) continue;
+    for (let path = dirname(resolved); !folders.has(path); path = dirname(path)) folders.add(path);
+  }
+  return folders;
+}
+
 /**
  * `allow` rules for what a person approved and the draft would still ask about by default.
  * What a rule asks about is left out, since no `allow` beats it, and so is what a person has also denied.
@@ -50,10 +63,14 @@ function widensAsRule({ action, pattern }: GrantScope): boolean {
 export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
   const approved = new Map<string, GrantScope & { calls: Set<PastCall> }>();
   const denied = new Set<string>();
+  const folders = foldersIn(verdicts);
   for (const [{ call, outcome }, verdict] of verdicts) {
     if (!call.answer) continue;
-    for (const { effect, rule, grant } of partsOf(verdict)) {
+    for (const { effect, rule, grant, resolved } of partsOf(verdict)) {
       if (effect !== 'ask' || rule !== null || !grant) continue;
+      // A folder's pattern would cover all beneath it.
+      if (resolved && (folders.has(resolved) || canonicalise(resolved, draft.workspace.root).isFolder))
+        continue;
       const key = JSON.stringify(grant);
       if (call.answer === 'denied') denied.add(key);
       else if (outcome !== 'denied')
@@ -81,9 +98,20 @@ export function ruleFor(
 ): NewRule {
   const { action } = subject;
   const scopes = 'pattern' in subject ? [subject] : scopesOf(draft, subject);
-  const patterns = [...new Set(scopes.map(({ pattern }) => pattern))];
   if (scopes.length === 0 || !scopes.every(isWritable)) {
     throw new Refusal('no narrow pattern covers this, or a built-in rule decides it; write the rule by hand');
+  }
+  const wide = effect === 'allow' && scopes.find(widensAsRule);
+  if (wide) {
+    const more = action === 'run' ? 'that command with any further arguments' : 'the whole workspace';
+    throw new Refusal(`a rule for \`${wide.pattern}\` would allow ${more}; write the rule by hand`);
+  }
+  const isEveryPort = action === 'net' && effect !== 'allow';
+  const patterns = [...new Set(scopes.map(({ pattern }) => (isEveryPort ? withoutPort(pattern) : pattern)))];
+  if (action === 'run' && effect !== 'allow' && patterns.length > 1) {
+    throw new Refusal(
+      `this runs several commands (${patterns.join(', ')}), and a rule would hold for each one alone; write the rule by hand`,
+    );
   }
   const words = (patterns[0] ?? '').toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   const name = [
@@ -92,6 +120,11 @@ export function ruleFor(
     ...(action === 'run' || action === 'net' ? words.slice(0, 3) : words.slice(-3)),
   ];
   return { name: freeName(name.join('-').slice(0, 60), namesIn(draft)), effect, action, patterns };
+}
+
+/** A private address keeps its port, since each port there is another service. */
+function withoutPort(pattern: string): string {
+  return /[*/]/.test(pattern) || !isPublic(parseEndpoint(pattern)) ? pattern : splitPort(pattern).host;
 }
 
 function scopesOf(draft: Draft, request: { action: Action; target: string }): GrantScope[] {

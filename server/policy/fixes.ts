@@ -2,6 +2,19 @@ import { isSeq, stringify } from 'yaml';
 import { closest } from './spelling';
 import type { Fix, KeyPath, Range, YamlFile } from './yaml';
 
+const WIDENING_WORDS = [
+  'allow',
+  'disable',
+  'except',
+  'host',
+  'live',
+  'private',
+  'reveal',
+  'env',
+  'ports',
+  'sockets',
+];
+
 /** Text as a YAML value on one line, which means the same inside and outside brackets. */
 export function scalarText(text: string): string {
   if (/^[\w./~][\w./~*@=+ -]*$/.test(text) && stringify(text, { lineWidth: 0 }) === `${text}\n`) return text;
@@ -9,14 +22,19 @@ export function scalarText(text: string): string {
   return /\p{C}|[\u2028\u2029]/u.test(text) ? JSON.stringify(text) : `'${text.replaceAll("'", "''")}'`;
 }
 
-export function rewrite(range: Range, newText: string): Fix {
-  return { title: `Change to ${newText}`, edits: [{ range, newText }] };
+export function rewrite(range: Range, newText: string, widens = false): Fix {
+  return { title: `Change to ${newText}`, edits: [{ range, newText }], ...(widens && { widens }) };
 }
 
 /** Puts the likeliest of the known words in place of a mistyped one. */
-export function respell(range: Range, typed: string, known: Iterable<string>): Fix | undefined {
+export function respell(
+  range: Range,
+  typed: string,
+  known: Iterable<string>,
+  widens = false,
+): Fix | undefined {
   const word = closest(typed, known);
-  return word ? rewrite(range, scalarText(word)) : undefined;
+  return word ? rewrite(range, scalarText(word), widens || WIDENING_WORDS.includes(word)) : undefined;
 }
 
 /** Takes an item out of a list, provided that no anchor goes with it. */

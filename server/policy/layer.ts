@@ -85,7 +85,7 @@ export function loadLayer(
       known: Iterable<string> = [],
     ): void {
       const range = yaml.rangeOf(path);
-      const fix = respell(range, typed, known);
+      const fix = respell(range, typed, known, path[0] === 'disable');
       findings.push({ file, range, severity, code, message, ...(fix && { fix }) });
     }
     for (const finding of yaml.findings) findings.push(finding);

@@ -52,7 +52,7 @@ export function lintRules(facts: LayerFacts): FixableFinding[] {
     [
       ...neverDecides(rule, place, coverage),
       ...idleExceptions(rule, place, site),
-      ...loosenedDefault(rule, place, layer),
+      ...loosenedDefault(rule, place, layer, coverage),
       ...wideAllowances(rule, site),
       ...beyondLevel(rule, facts.level),
     ].map(({ path, part, ...doubt }): FixableFinding => {
@@ -65,6 +65,10 @@ export function lintRules(facts: LayerFacts): FixableFinding[] {
 export function alwaysRestricts({ effect, when, args, methods, origin }: Rule): boolean {
   if (origin === 'built-in') return effect === 'deny';
   return (effect === 'deny' || effect === 'ask') && !(when ?? args ?? methods);
+}
+
+function alwaysAllows({ rule: { effect, when, args, methods, origin }, guessed }: Match): boolean {
+  return effect === 'allow' && origin !== 'built-in' && !guessed && !(when ?? args ?? methods);
 }
 
 function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage): Iterable<Doubt> {
@@ -94,7 +98,14 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage):
       winners.add(`\`${winner.name}\`${winner.source ? ` (${winner.source})` : ''}`);
     }
   }
-  yield doubt(`the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`);
+  const why = `the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`;
+  const stillReads =
+    rule.effect === 'allow' && rule.write?.some((text) => !coverage.ruleOver('read', text, beats));
+  if (!stillReads) return yield doubt(why);
+  yield {
+    ...doubt(`${why}; it only allows reading`),
+    fix: actions.length === 1 && !gives ? rewrite(yaml.rangeOf([...at, 'write'], 'key'), 'read') : undefined,
+  };
 }
 
 /** Finds rules that cover all of a pattern. Where very many rules overlap, it gives up and finds none. */
@@ -155,10 +166,20 @@ function* idleExceptions(rule: Rule, { yaml, at }: RulePlace, site: Site): Itera
   }
 }
 
-function* loosenedDefault(rule: Rule, { yaml, at }: RulePlace, layer: Layer): Iterable<Doubt> {
+function* loosenedDefault(
+  rule: Rule,
+  { yaml, at }: RulePlace,
+  layer: Layer,
+  coverage: Coverage,
+): Iterable<Doubt> {
   // A file with no defaults at all is meant to be extended.
   if (rule.effect !== 'ask' || !ACTIONS.some((action) => layer.defaults[action])) return;
-  const action = actionsOf(rule).find((each) => (statedDefault(layer, each)?.effect ?? 'deny') === 'deny');
+  // Inside what another rule allows, asking only tightens.
+  const action = actionsOf(rule).find(
+    (each) =>
+      (statedDefault(layer, each)?.effect ?? 'deny') === 'deny' &&
+      rule[each]?.some((text) => !coverage.ruleOver(each, text, alwaysAllows)),
+  );
   if (!action) return;
   yield {
     code: 'ask-loosens-default',

@@ -18,6 +18,11 @@ const KEY_ACTIONS = {
   reveal: 'run',
 } as const;
 
+/** A backslash in the middle of a name, where Windows would put one between two names. */
+const FOLDER_BACKSLASH = /(?<=[^/\\])\\+(?=[*?._]|\{[^\\}]*\})/g;
+/** One name that is meant at any depth: it has a wildcard, or is an environment file's. */
+const ANY_DEPTH_NAME = /^(?!\*+$)[^/]*[*?][^/]*$|^\.env(\.[^/]+)?$/;
+
 /** What the schema cannot say about one rule. */
 export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
   const error = (code: string, message: string, ...path: PropertyKey[]): void =>
@@ -58,6 +63,8 @@ export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
   }
 
   for (const key of [...actions, 'except', 'reveal'] as const) {
+    // A mended pattern matches more than before.
+    const widens = key === 'except' ? rule.effect !== 'allow' : rule.effect !== 'deny';
     for (const [index, text] of (rule[key] ?? []).entries()) {
       const problem =
         key === 'reveal' ? revealProblem(text) : patternProblem(key === 'except' ? first : key, text);
@@ -69,7 +76,9 @@ export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
         const range = yaml.rangeOf([...at, key, index]);
         const meant = mended(first, text);
         const fix =
-          key === 'reveal' || patternProblem(first, meant) ? undefined : rewrite(range, scalarText(meant));
+          key === 'reveal' || patternProblem(first, meant)
+            ? undefined
+            : rewrite(range, scalarText(meant), widens);
         yaml.report('error', 'invalid-pattern', problem, range, fix);
       } else if (doubt) {
         const range = yaml.rangeOf([...at, key, index]);
@@ -78,7 +87,7 @@ export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
           doubt.code,
           doubt.message,
           range,
-          doubt.meant ? rewrite(range, doubt.meant) : undefined,
+          doubt.meant ? rewrite(range, doubt.meant, widens) : undefined,
         );
       }
     }
@@ -136,7 +145,15 @@ function doubtAbout(
       message: 'variables are not expanded; `~/` starts at the home folder',
     };
   }
-  if (rule.effect === 'deny' && !isException && /^[^/]*\*[^/]*$/.test(text) && !/^\*+$/.test(text)) {
+  const withSlashes = text.replace(FOLDER_BACKSLASH, '/');
+  if (withSlashes !== text) {
+    return {
+      code: 'literal-backslash',
+      message: '`\\` makes the next character an ordinary one; separate folders with `/`',
+      meant: scalarText(withSlashes),
+    };
+  }
+  if (rule.effect === 'deny' && !isException && ANY_DEPTH_NAME.test(text)) {
     const message = `\`${text}\` covers the workspace's top folder only; \`**/${text}\` covers every folder`;
     return { code: 'root-only-pattern', message, meant: scalarText(`**/${text}`) };
   }

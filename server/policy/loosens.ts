@@ -3,6 +3,7 @@ import type { Limits } from '../protocol/sandbox-plan';
 import { STRICTNESS } from './decide';
 import { type Layer, statedDefault } from './layer';
 import { actionsOf, type Rule } from './rule';
+import { boundsOf } from './sentence';
 import { joinSettings } from './settings';
 
 /** In plain sentences, every way in which `next` could let agents do more than `current`. */
@@ -42,6 +43,8 @@ function meaningOf({ name, reason, source, key, origin, ...meaning }: Rule): str
   return JSON.stringify(meaning);
 }
 
+const quote = (text: string): string => `\`${text}\``;
+
 function describeRule(rule: Rule): string {
   return [
     ...actionsOf(rule).map((action) => `${action} ${rule[action]?.join(', ')}`),
@@ -51,7 +54,7 @@ function describeRule(rule: Rule): string {
     rule.reveal && `with the hidden ${rule.reveal.join(', ')}`,
     rule.live && 'with no time limit',
     rule.private && 'at private addresses too',
-    (rule.when ?? rule.args) && 'under conditions',
+    ...boundsOf(rule, (texts) => texts.map(quote).join(' or '), quote),
   ]
     .filter(Boolean)
     .join('; ');

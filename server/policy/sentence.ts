@@ -27,17 +27,12 @@ function verbOf({ effect }: RuleSpec, action: Action): string {
 const clockTime = (minutes: number): string =>
   [Math.floor(minutes / 60), minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
 
-/** A rule in one plain sentence. `quote` sets off each piece of the policy's own text. */
-export function sentenceOf(rule: RuleSpec, quote: (text: string) => string): string {
-  const listed = (texts: string[], type: 'conjunction' | 'disjunction' = 'disjunction'): string => {
-    const rest = texts.length > MOST_LISTED ? [`${texts.length - MOST_LISTED} more`] : [];
-    return new Intl.ListFormat('en', { type }).format([...texts.slice(0, MOST_LISTED).map(quote), ...rest]);
-  };
-  const { when = {}, args = {}, limit, label } = rule;
-  const targets = actionsOf(rule).map(
-    (action) =>
-      `${verbOf(rule, action)} ${listed(rule[action] ?? [], rule.effect === 'allow' ? 'conjunction' : 'disjunction')}`,
-  );
+/** A rule's limit and its conditions, each as a clause. */
+export function boundsOf(
+  { when = {}, args = {}, limit }: RuleSpec,
+  listed: (texts: string[]) => string,
+  quote: (text: string) => string,
+): string[] {
   const conditions = [
     when.agents && `the agent is ${listed(when.agents)}`,
     when.users && `the user is ${listed(when.users)}`,
@@ -49,6 +44,23 @@ export function sentenceOf(rule: RuleSpec, quote: (text: string) => string): str
     when.own !== undefined && `the session ${when.own ? 'made' : 'did not make'} the file`,
     ...Object.entries(args).map(([name, pattern]) => `${quote(name)} is ${quote(pattern)}`),
   ].filter(Boolean);
+  return [
+    limit && `at most ${limit.count} times per ${limit.per === 'min' ? 'minute' : limit.per}`,
+    conditions.length > 0 && `when ${conditions.join(' and ')}`,
+  ].filter((clause) => typeof clause === 'string');
+}
+
+/** A rule in one plain sentence. `quote` sets off each piece of the policy's own text. */
+export function sentenceOf(rule: RuleSpec, quote: (text: string) => string): string {
+  const listed = (texts: string[], type: 'conjunction' | 'disjunction' = 'disjunction'): string => {
+    const rest = texts.length > MOST_LISTED ? [`${texts.length - MOST_LISTED} more`] : [];
+    return new Intl.ListFormat('en', { type }).format([...texts.slice(0, MOST_LISTED).map(quote), ...rest]);
+  };
+  const { label } = rule;
+  const targets = actionsOf(rule).map(
+    (action) =>
+      `${verbOf(rule, action)} ${listed(rule[action] ?? [], rule.effect === 'allow' ? 'conjunction' : 'disjunction')}`,
+  );
   const parts = [
     `${OPENINGS[rule.effect ?? 'label']} ${targets.join(', and ')}`,
     rule.except?.length && `except ${listed(rule.except, 'conjunction')}`,
@@ -57,8 +69,7 @@ export function sentenceOf(rule: RuleSpec, quote: (text: string) => string): str
     rule.host && 'outside the sandbox and with your credentials',
     rule.reveal && `with the hidden ${listed(rule.reveal, 'conjunction')}`,
     rule.live && 'with no time limit',
-    limit && `at most ${limit.count} times per ${limit.per === 'min' ? 'minute' : limit.per}`,
-    conditions.length > 0 && `when ${conditions.join(' and ')}`,
+    ...boundsOf(rule, listed, quote),
     label && `which labels the session ${quote(label)}`,
   ];
   return `${parts.filter(Boolean).join(', ')}.`;

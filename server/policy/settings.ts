@@ -61,7 +61,7 @@ export function joinSettings(layers: Settings[]): PolicySettings {
       redact: all(({ trace }) => trace.redact),
       keep: most(
         all(({ trace }) => trace.keep),
-        30 * 24 * 60 * MINUTE,
+        90 * 24 * 60 * MINUTE,
       ),
       size: most(
         all(({ trace }) => trace.size),

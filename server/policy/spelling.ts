@@ -1,3 +1,6 @@
+/** Some of these are spelled much like `allow`. */
+const MEANS_DENY = /^((dis|un|no[nt]?|never|don'?t)[-_ ]?al+ow|block|forbid|reject|refuse|prohibit|denied)/;
+
 /** Advice that names the known word which was most likely meant, or nothing. */
 export function didYouMean(typed: string, known: Iterable<string>): string {
   const name = closest(typed, known);
@@ -7,10 +10,12 @@ export function didYouMean(typed: string, known: Iterable<string>): string {
 /** Empty where no known word is near. */
 export function closest(typed: string, known: Iterable<string>): string {
   const word = typed.trim().toLowerCase().slice(0, 64);
+  const names = [...known];
+  if (names.includes('deny') && MEANS_DENY.test(word)) return 'deny';
   let best = { distance: Math.max(1, Math.ceil(word.length / 3)) + 1, name: '' };
-  for (const name of known) {
+  for (const name of names) {
     const distance = editDistance(word, name.toLowerCase().slice(0, 64));
-    if (distance < best.distance) best = { distance, name };
+    if (distance < best.distance && (name !== 'allow' || distance <= 1)) best = { distance, name };
   }
   return best.name;
 }

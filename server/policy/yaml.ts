@@ -13,6 +13,8 @@ export type Range = Finding['range'];
 export interface Fix {
   title: string;
   edits: { range: Range; newText: string }[];
+  /** Set where it may let agents do more, so that only a person should choose it. */
+  widens?: true;
 }
 export type FixableFinding = Finding & { fix?: Fix };
 

@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { POLICY_FILE } from '../support/judging';
 import { useWorld } from '../support/world';
@@ -44,6 +45,35 @@ test('a malformed request is denied, and the batch goes on', async () => {
   const decisions = await useWorld().airlockJson(['check', '--batch'], { input: lines.join('\r\n') });
   expect(decisions.map(({ effect }) => effect)).toEqual(['allow', 'deny', 'deny', 'deny', 'deny', 'allow']);
   expect(decisions[2]).toMatchObject({ rule: null, source: null, reason: expect.stringContaining('action') });
+});
+
+test('a batch takes a time without seconds, and ends lines at line feeds only', async () => {
+  const input = [{ time: '2026-03-01T09:30+02:00' }, { target: 'a\u2028b' }, { task: 'é'.repeat(100_000) }]
+    .map((fields) => JSON.stringify({ action: 'read', target: 'a', ...fields }))
+    .join('\n');
+  const decisions = await useWorld().airlockJson(['check', '--batch'], { input });
+  expect(decisions.map(({ effect }) => effect)).toEqual(['allow', 'allow', 'allow']);
+});
+
+test('trust --json only lists, until --yes is given', async () => {
+  const world = useWorld({ [POLICY_FILE]: POLICY });
+  const trust = async (...flags) => {
+    const { status, stdout } = await world.airlock(['policy', 'trust', '--json', ...flags]);
+    return { status, ...JSON.parse(stdout) };
+  };
+  const loosens = ['Rule `sources` allows write src.'];
+  expect(await trust()).toEqual({ status: 1, trusted: false, loosens });
+  expect(await trust('--yes')).toEqual({ status: 0, trusted: true, loosens });
+  expect(await trust()).toEqual({ status: 0, trusted: true, loosens: [] });
+});
+
+test("suggest --write does not fall back on the user's policy", async () => {
+  const world = useWorld();
+  writeFileSync(join(world.airlockHome, 'policy.yaml'), POLICY);
+  expect(await world.airlock(['policy', 'suggest', '--write'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('no policy to add to'),
+  });
 });
 
 test('lint points at a mistake, which makes the policy unusable', async () => {

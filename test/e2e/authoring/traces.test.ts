@@ -131,3 +131,18 @@ rules:
     { action: 'run', patterns: ['cargo test', 'make check'], calls: 2 },
   ]);
 });
+
+test('no folder is suggested, even one that is gone', async () => {
+  const world = useWorld({ [POLICY]: 'version: 1\ndefaults: { write: ask }\n', 'scripts/old.sh': '' });
+  const { start, add } = useStore({ state: world.airlockHome, workspace: world.workspace });
+  await start();
+  await add(
+    ...['scripts', 'gone', 'gone/a.txt'].map((path, id) => [
+      events.call(`${id}`, 'write', path, { effect: 'ask', source: `${POLICY}:2` }),
+      events.review(`${id}`),
+      events.answer(`${id}`, 'approved'),
+      events.outcome(`${id}`),
+    ]),
+  );
+  expect(await world.airlockJson(['policy', 'suggest'])).toMatchObject([{ patterns: ['gone/a.txt'] }]);
+});

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { Diagnostics } from '../../../server/language/diagnostics';
 import { applyEdits } from '../../../server/language/edits';
 import { examine } from '../../../server/language/findings';
 import { ignoreFix } from '../../../server/policy/ignore';
@@ -33,6 +34,11 @@ test.each([
   [withRules('effect: deny, net: "*.example.com", except: example.com'), 'idle-exception', 'example.com'],
   [`defaults: { net: deny }\n${withRules('effect: ask, net: example.com')}`, 'ask-loosens-default', 'ask'],
   [`defaults: { read: allow }\n${withRules('effect: ask, delete: a')}`, 'ask-loosens-default', 'ask'],
+  [
+    `defaults: { read: allow }\n${withRules('effect: allow, write: a', 'effect: ask, write: [a/b, c]')}`,
+    'ask-loosens-default',
+    'ask',
+  ],
   [withRules('effect: allow, read: [a, "~"]'), 'wide-allow', '"~"'],
   [withRules('effect: allow, write: "/imagined/*"'), 'wide-allow', '"/imagined/*"'],
   [withRules('effect: allow, net: "*"'), 'wide-allow', '"*"'],
@@ -70,6 +76,8 @@ test.each([
   withRules('effect: allow, read: "~/notes"', 'effect: allow, run: python3', 'effect: ask, net: a.test'),
   withRules('effect: deny, run: "deploy --token *", reason: "Never paste a password: production"'),
   preset(withRules('effect: allow, read: "**/.env.*"')),
+  `defaults: { read: allow }\n${withRules('effect: allow, write: src', 'effect: ask, write: src/db')}`,
+  withRules('effect: deny, write: [.github, vault, .envoy]', "effect: allow, write: 'a/\\{id\\}/\\*.ts'"),
 ])('nothing is wrong with %j', async (text) => {
   expect(await marked(text)).toEqual([]);
 });
@@ -124,6 +132,17 @@ describe('a quick fix leaves no finding', () => {
     [block('effect: allow', 'read: [*.md, b]'), "['*.md', b]"],
     [block('effect: deny', 'read: src\\gen'), 'read: src/gen'],
     [block('effect: deny', 'read: "*.pem"'), "'**/*.pem'"],
+    [block('effect: deny', 'read: .env'), "'**/.env'"],
+    [block('effect: deny', 'read: a?.pem'), "'**/a?.pem'"],
+    [block('effect: deny', 'read: config\\*.json'), 'read: config/*.json'],
+    [block('effect: ask', 'read: secrets\\*'), 'read: secrets/*'],
+    [block('effect: ask', 'read: web\\.env'), 'read: web/.env'],
+    ...['disallow', 'unallow', 'no-allow', 'Block', 'forbid', 'reject'].map((word) => [
+      block(`effect: ${word}`, 'read: a'),
+      'effect: deny',
+    ]),
+    [withRules('effect: allow, write: src', 'effect: ask, write: src'), 'effect: allow, read: src'],
+    [withRules('effect: allow, write: src', 'effect: deny, read: src'), 'rules:\n  - { name: r1'],
     [block('effect: deny', 'read: a, b'), 'read: [a, b]'],
     [block('effect: deny', 'read: $HOME/a'), 'read: ~/a'],
     [block('effect: deny', 'run: git push:*'), 'run: git push\n'],
@@ -148,6 +167,24 @@ describe('a quick fix leaves no finding', () => {
     expect(fixed).toContain(result);
     expect(await findingsOf(fixed)).toEqual([]);
   });
+});
+
+test.each([
+  [withRules('effect: alow, read: a'), false],
+  [withRules('effect: allow, run: a, hots: true'), false],
+  [withRules('effect: allow, net: "https://example.com/a?b=c"'), false],
+  [withRules('effect: allow, run: "git push:*"'), false],
+  [preset('version: 1\ndisable: env-file'), false],
+  [withRules('effect: deny, run: "git push:*"'), true],
+  [withRules('effect: disallow, read: a'), true],
+])('whether the fix for %j is preferred: %s', async (text, isPreferred) => {
+  const lines = { start: { line: 0 }, end: { line: 9 } };
+  const [action] = await new Diagnostics().quickFixes(imaginedPage(text), lines);
+  expect(action).toMatchObject({ title: expect.stringContaining('Change to'), isPreferred });
+});
+
+test('only a near miss is taken for `allow`', async () => {
+  expect((await findingsOf(withRules('effect: xxallow, read: a')))[0].fix).toBeUndefined();
 });
 
 test('a comment accepts a warning, and never an error', async () => {
