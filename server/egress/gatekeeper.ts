@@ -52,6 +52,8 @@ export class Stop extends Error {
 export interface Gatekeeper {
   /** Whether this destination can only be judged request by request. */
   inspects(wish: Wish): boolean;
+  /** The name of a rule on methods that reaches this destination only because it names no port. */
+  strayRule(wish: Wish): string | undefined;
   /** Rejects with a `Stop`, which is on record by then. */
   admit(attempt: Attempt): Promise<Pass>;
   /** Records what the proxy will not carry whatever the rules say, and words the refusal. */

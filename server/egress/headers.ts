@@ -8,6 +8,8 @@ const HOP_BY_HOP = new Set(
     ' ',
   ),
 );
+/** These ask for a response that is compressed, or in pieces, and so could not be searched for a secret. */
+const UNSEARCHABLE = ['accept-encoding', 'sec-websocket-extensions', 'range', 'if-range'];
 const WEBSOCKET: Header[] = [
   ['Connection', 'Upgrade'],
   ['Upgrade', 'websocket'],
@@ -33,13 +35,10 @@ export function requestHeaders(
   isUpgrade: boolean,
 ): Header[] {
   const { headers, method } = request;
-  // A compressed response could not be searched for a secret as it streams.
-  const unwanted = ['host', 'expect', ...(swap ? ['accept-encoding', 'sec-websocket-extensions'] : [])];
+  const unwanted = ['host', 'expect', ...(swap ? UNSEARCHABLE : [])];
   let kept = endToEnd(request, unwanted);
   if (swap) {
     kept = kept.map(([name, value]) => [name, swap.header(value)]);
-    // An echo of the secret must not be fetched a piece at a time.
-    if (swap.isUsed) kept = kept.filter(([name]) => name.toLowerCase() !== 'range');
     kept.push(['Accept-Encoding', 'identity']);
   }
   if (headers['transfer-encoding']) kept.push(['Transfer-Encoding', 'chunked']);

@@ -1,5 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
+import { unescape } from 'node:querystring';
 import { checkServerIdentity, connect as connectTls } from 'node:tls';
 import ipaddr from 'ipaddr.js';
 import { describeError } from '../support/errors';
@@ -42,7 +43,7 @@ function ready(socket: Socket, event: string, client: Socket): Promise<Socket> {
 }
 
 export function proxyCredentials({ username, password }: URL): string | null {
-  const pair = [username, password].map(decodeURIComponent).join(':');
+  const pair = [username, password].map((part) => unescape(part)).join(':');
   return username ? `Basic ${Buffer.from(pair).toString('base64')}` : null;
 }
 

@@ -33,7 +33,11 @@ class Request extends IncomingMessage {
 
 /** Why a server might take this request for another than the rules do. */
 function ambiguity({ headers, method }: IncomingMessage, url: URL): string | null {
-  if (/(^|[/\\])\.\.?([/\\;]|$)/.test(unescape(url.pathname))) return 'Its path hides a `.` or `..`.';
+  const path = unescape(url.pathname);
+  if (/(^|[/\\])\.\.?([/\\;]|$)/.test(path)) return 'Its path hides a `.` or `..`.';
+  // A forge's API takes a file's path as one segment, which could pass for that of a fetch.
+  if (method === 'POST' && path.includes('/git-upload-pack') && /%(2f|5c)/i.test(url.pathname))
+    return 'Its path hides a `/`.';
   const override = METHOD_OVERRIDES.find((name) => name in headers && headers[name] !== method);
   return override ? `Its \`${override}\` header names another method.` : null;
 }

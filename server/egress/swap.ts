@@ -1,6 +1,7 @@
 import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { scrub } from '../support/scrub';
+import { scrubFrames } from './frames';
 import { type Secret, Stop } from './gatekeeper';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
@@ -12,11 +13,19 @@ function withinBase64(text: string, offset: number): string {
   return encoded.slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + Buffer.byteLength(text)) * 4) / 3));
 }
 
+const IN_URL = [encodeURIComponent, (text: string) => encodeURIComponent(text).replaceAll('%2F', '/')];
+
+/** Once, and twice, as in a URL that is another's parameter. */
+export const URL_SPELLINGS = IN_URL.flatMap((inner) => [
+  inner,
+  ...IN_URL.map((outer) => (text: string) => outer(inner(text))),
+]);
+
 const SPELLINGS = [
   (text: string) => text,
   (text: string) => inJson(text),
   (text: string) => inJson(text).replaceAll('/', '\\/'),
-  (text: string) => encodeURIComponent(text),
+  ...URL_SPELLINGS,
   base64,
   ...[0, 1, 2].map((offset) => (text: string) => withinBase64(text, offset)),
 ];
@@ -31,8 +40,6 @@ export function disguises(secrets: Omit<Secret, 'isDue'>[]): Map<string, string>
 
 /** Puts real values into one request, and takes them out of its response. */
 export class Swap {
-  /** Whether the request carries a real value. */
-  isUsed = false;
   private readonly back: Map<string, string>;
 
   constructor(private readonly secrets: Secret[]) {
@@ -69,7 +76,9 @@ export class Swap {
 
   /** For a WebSocket, whose frames state their length. */
   frames(): Transform {
-    return scrub(new Map([...this.back.keys()].map((real) => [real, '*'.repeat(Buffer.byteLength(real))])));
+    return scrubFrames(
+      new Map([...this.back.keys()].map((real) => [real, '*'.repeat(Buffer.byteLength(real))])),
+    );
   }
 
   private reveal(text: string, spell = (value: string) => value): string {
@@ -77,7 +86,6 @@ export class Swap {
     for (const { placeholder, value, isDue } of this.secrets) {
       if (isDue) result = result.replaceAll(placeholder, () => spell(value));
     }
-    this.isUsed ||= result !== text;
     return result;
   }
 }

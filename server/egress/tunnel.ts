@@ -2,12 +2,15 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { departure, type Setting } from './client';
 import { namesHost } from './destination';
-import type { Pass, Wish } from './gatekeeper';
+import { type Pass, Stop, type Wish } from './gatekeeper';
 import { type Greeting, greeting } from './greeting';
 import type { Handshake } from './handshakes';
 import { readOpening } from './opening';
 import { unreachable } from './outside';
 import { downloadInto, sendOff, tie } from './splice';
+
+/** A client of HTTP speaks at once. One that is silent this long is waiting for its server to speak. */
+const SILENCE_MS = 2000;
 
 function checkNames({ gate }: Setting, wish: Wish, first: Greeting | null): void {
   const other = first?.names.find((name) => !namesHost(name, wish.destination));
@@ -81,14 +84,21 @@ export async function open(setting: Setting, client: Socket, handshake: Handshak
   const { destination, token } = handshake;
   const wish = { destination, token, request: null };
   client.write(handshake.accepted);
-  const first = await readOpening(client, greeting, bounds.idle);
-  if (!first) return null;
-  if (first.protocol === 'other') {
-    throw gate.refuse(
+  const stray = gate.strayRule(wish);
+  const notHttp = (): Stop =>
+    gate.refuse(
       wish,
-      'A rule or a secret for it depends on the method or path, so only HTTP can be sent there.',
+      stray
+        ? `The rule \`${stray}\` has \`methods\` and no port, so only HTTP can be sent to any port of this host. Give that rule a port, such as \`:443\`.`
+        : 'A rule or a secret for it depends on the method or path, so only HTTP can be sent there.',
     );
-  }
+  const first = await readOpening(client, greeting, stray ? SILENCE_MS : bounds.idle).catch(
+    (error: unknown) => {
+      throw stray && error instanceof Stop && error.status === 408 ? notHttp() : error;
+    },
+  );
+  if (!first) return null;
+  if (first.protocol === 'other') throw notHttp();
   if (first.protocol === 'http') return client;
   checkNames(setting, wish, first);
   const secureContext = await (await outside.authority()).contextFor(destination.host);

@@ -102,6 +102,10 @@ export class ConnectionGate implements Gatekeeper {
     return this.commandOf(wish).verdicts.inspects(wish);
   }
 
+  strayRule(wish: Wish): string | undefined {
+    return this.commandOf(wish).verdicts.strayRule(wish);
+  }
+
   refuse(wish: Wish, why: string): Stop {
     return this.deny(this.commandOf(wish), wish, plainVerdict('net', targetOf(wish), unruled('deny', why)));
   }

@@ -3,23 +3,21 @@ import { join } from 'node:path';
 
 /** Variables that say where packages come from. */
 const VARIABLES =
-  /^(npm_config_registry|YARN_(NPM_)?REGISTRY(_SERVER)?|(PIP|UV)_(EXTRA_)?INDEX_URL|UV_DEFAULT_INDEX|GOPROXY|GOSUMDB)$/i;
+  /^(npm_config_registry|YARN_(NPM_)?REGISTRY(_SERVER)?|(PIP|UV)_(EXTRA_)?INDEX_URL|PIP_TRUSTED_HOST|UV_DEFAULT_INDEX|GOPROXY|GOSUMDB)$/i;
 
 /** Files of settings in the home folder, the lines that say the same, and how to point a tool at a copy of those. */
 const SETTINGS = [
   {
     files: ['.npmrc'],
     line: /^[ \t]*(@[\w.-]+:)?registry[ \t]*=.*/gm,
-    start: '',
     variable: 'NPM_CONFIG_USERCONFIG',
   },
   {
     files: ['.config/pip/pip.conf', '.pip/pip.conf'],
-    line: /^(extra[-_])?index[-_]url[ \t]*[=:].*(\n[ \t]+\S.*)*/gm,
-    start: '[global]\n',
+    line: /^\[[\w-]+\]|^((extra[-_])?index[-_]url|trusted[-_]host)[ \t]*[=:].*(\n[ \t]+\S.*)*/gim,
     variable: 'PIP_CONFIG_FILE',
   },
-  { files: ['.config/go/env'], line: /^GO(PROXY|SUMDB)=.*/gm, start: '', variable: 'GOENV' },
+  { files: ['.config/go/env'], line: /^GO(PROXY|SUMDB)=.*/gm, variable: 'GOENV' },
 ];
 
 const withoutLogin = (text: string): string => text.replace(/\/\/[^/\s]*@/g, '//');
@@ -41,9 +39,11 @@ export function registryVariables(
   const variables = Object.entries(env).flatMap(([name, value]) =>
     VARIABLES.test(name) ? [[name, withoutLogin(value)]] : [],
   );
-  for (const { files, line, start, variable } of SETTINGS) {
-    const lines = files.map((file) => readSettings(join(home, file)).match(line)).find(Boolean);
-    if (lines) variables.push([variable, place(`${start}${withoutLogin(lines.join('\n'))}\n`)]);
+  for (const { files, line, variable } of SETTINGS) {
+    const lines = files
+      .map((file) => readSettings(join(home, file)).match(line))
+      .find((found) => found?.some((text) => !text.startsWith('[')));
+    if (lines) variables.push([variable, place(`${withoutLogin(lines.join('\n'))}\n`)]);
   }
   return Object.fromEntries(variables) as Record<string, string>;
 }

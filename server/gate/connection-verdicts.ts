@@ -1,6 +1,7 @@
-import { isLoopback, showDestination } from '../egress/destination';
+import { type Destination, isLoopback, showDestination } from '../egress/destination';
 import type { Wish } from '../egress/gatekeeper';
 import { STRICTNESS, strictest } from '../policy/decide';
+import { parseEndpoint } from '../policy/endpoint';
 import type { Policy } from '../policy/policy';
 import { obtain } from '../policy/wildcard';
 import type { Call } from './call';
@@ -18,6 +19,9 @@ interface Judged {
 
 export const targetOf = ({ destination, request }: Wish): string =>
   request?.url ?? showDestination(destination);
+
+const spellingsOf = ({ host, port }: Destination): string[] =>
+  (host === 'localhost' ? [host, '127.0.0.1', '[::1]'] : [host]).map((name) => `${name}:${port}`);
 
 /**
  * What the policy says of one command's connections. A command may open thousands alike in a second, so answers
@@ -56,14 +60,19 @@ export class ConnectionVerdicts {
   inspects({ destination }: Wish): boolean {
     this.dropStale();
     return obtain(this.inspected, showDestination(destination), () => {
-      const { host, port } = destination;
       const judge = this.call.judge();
-      const hosts = host === 'localhost' ? [host, '127.0.0.1', '[::1]'] : [host];
       return (
-        hosts.some((name) => judge.inspects(`${name}:${port}`)) ||
+        spellingsOf(destination).some((target) => judge.inspects(target)) ||
         this.policy.secrets.some((spec) => isSecretHost(spec, destination))
       );
     });
+  }
+
+  strayRule({ destination }: Wish): string | undefined {
+    const { pool, ceiling } = this.policy;
+    return spellingsOf(destination)
+      .flatMap((target) => [pool, ceiling].map((layer) => layer?.rules.net.strayRule(parseEndpoint(target))))
+      .find(Boolean)?.name;
   }
 
   private dropStale(): void {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { SecretSpec } from '../../policy-schema/schema';
 import type { Secret, Wish } from '../egress/gatekeeper';
-import { disguises } from '../egress/swap';
+import { disguises, URL_SPELLINGS } from '../egress/swap';
 import type { Policy } from '../policy/policy';
 import { errorCode, Refusal } from '../support/errors';
 import { isDue, isSecretHost } from './secret-destinations';
@@ -47,7 +47,7 @@ export function noteSecrets(policy: Policy, env: Record<string, string>, home: s
 /** The values that traces must leave out. */
 export function secretValues(policy: Policy, home: string): string[] {
   noteSecrets(policy, {}, home);
-  return [...held];
+  return [...held].flatMap((value) => [value, ...URL_SPELLINGS.map((spell) => spell(value))]);
 }
 
 /** One session's placeholders, and the values that they stand for. */

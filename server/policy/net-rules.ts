@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import {
   type Address,
@@ -24,6 +25,8 @@ interface NetPattern {
   scheme: string | null;
   /** Null where it covers every path. */
   path: PathTrie<true> | null;
+  /** Set where the path itself has a `;`. */
+  hasParameters?: boolean;
 }
 
 interface Entry extends NetPattern {
@@ -46,7 +49,13 @@ function parsePattern(text: string): NetPattern {
   const paths = parsePathPattern(`/${decodePath(rest)}`);
   const path = paths.some(({ segments }) => segments.length === 0) ? null : new PathTrie<true>(false);
   for (const { segments } of paths) path?.add(segments, true);
-  return { ...parseHost(host), port: port ?? portOfScheme(scheme), scheme, path };
+  return {
+    ...parseHost(host),
+    port: port ?? portOfScheme(scheme),
+    scheme,
+    path,
+    hasParameters: rest.includes(';'),
+  };
 }
 
 function parseHost(text: string): Pick<NetPattern, 'host' | 'kind'> {
@@ -102,6 +111,12 @@ export class NetRules {
     return this.reaching(endpoint).some(({ path, rule }) => path ?? rule.methods);
   }
 
+  /** A rule on methods that reaches this port, which is not the web's, only because it names none. */
+  strayRule(endpoint: Endpoint): Rule | undefined {
+    if (endpoint.port === 80 || endpoint.port === 443) return undefined;
+    return this.reaching(endpoint).find(({ port, rule }) => port === null && rule.methods)?.rule;
+  }
+
   private reaching({ host, address, isName, port }: Endpoint): Entry[] {
     const keys = [...(isName ? [host] : []), ...(address ? [bitsOf(address)] : [])];
     return keys
@@ -113,14 +128,25 @@ export class NetRules {
   }
 }
 
-function coversRequest({ rule, except, scheme, path }: Entry, { request }: Endpoint): boolean {
+/** Some servers take `/admin;x/y` for `/admin/y`, and others do not. */
+function coversPath({ rule, except, path, hasParameters }: Entry, names: string[]): boolean {
+  if (!path) return true;
+  const covers = (reading: string[]): boolean => path.covering(reading).length > 0;
+  if (hasParameters || !names.some((name) => name.includes(';'))) return covers(names);
+  const bare = posix.join('/', ...names.map((name) => name.replace(/;.*/s, '')));
+  const readings = [names, bare.split('/').filter(Boolean)];
+  return loosens(rule, except) ? readings.every(covers) : readings.some(covers);
+}
+
+function coversRequest(entry: Entry, { request }: Endpoint): boolean {
+  const { rule, except, scheme, path } = entry;
   const methods = except ? undefined : rule.methods;
   // A bare connection could carry any request.
   if (!request) return !(path ?? methods) || !loosens(rule, except);
   return (
     (scheme === null || scheme === request.scheme.replace(/^ws/, scheme.startsWith('ws') ? 'ws' : 'http')) &&
     (!methods || methods.some((method) => method.toUpperCase() === request.method)) &&
-    (!path || path.covering(request.path).length > 0)
+    coversPath(entry, request.path)
   );
 }
 

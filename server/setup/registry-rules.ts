@@ -12,22 +12,32 @@ const NEW_POLICY = '# Your own policy, which holds in every workspace.\nversion:
 
 function rulesFor({ npm, others, git }: Registries): (RuleSpec & { net: string[] })[] {
   const origins = (urls: string[]): string[] => urls.map((url) => new URL(url).origin);
+  const fetches = [
+    ...origins(git).map((origin) => `${origin}/**/*.git`),
+    ...git.filter((url) => !url.endsWith('.git')),
+  ].map((url) => `${url}/git-upload-pack`);
   const rules = [
     { name: 'registry-downloads', methods: ['GET', 'HEAD'], net: origins([...npm, ...others]) },
     { name: 'registry-audits', methods: ['POST'], net: npm.map((url) => `${url}/-/npm/v1/security`) },
+    { name: 'git-downloads', methods: ['GET'], net: origins(git).map((origin) => `${origin}/**/info/refs`) },
+    // A pattern also covers all beneath it.
     {
-      name: 'git-downloads',
-      methods: ['GET', 'POST'],
-      net: origins(git).flatMap((origin) => [`${origin}/**/info/refs`, `${origin}/**/git-upload-pack`]),
+      name: 'git-fetches',
+      methods: ['POST'],
+      net: fetches,
+      except: origins(git).map((origin) => `${origin}/**/git-upload-pack/*`),
     },
   ];
+  const usable = (patterns: string[]): string[] =>
+    [...new Set(patterns)].filter((pattern) => patternProblem('net', pattern) === null);
   // A company's mirror often has a private address.
-  return rules.map(({ name, methods, net }) => ({
+  return rules.map(({ name, methods, net, except }) => ({
     name,
     effect: 'allow',
     methods,
     private: true,
-    net: [...new Set(net)].filter((pattern) => patternProblem('net', pattern) === null),
+    net: usable(net),
+    ...(except && { except: usable(except) }),
   }));
 }
 
@@ -47,19 +57,24 @@ export function planDownloads(folders: Folders, registries: Registries): Planned
   let added = false;
   for (const rule of rulesFor(registries)) {
     const known = rules.items.filter(isMap).find((item) => item.get('name') === rule.name);
-    const net = asList(known?.get('net'));
-    const listed = net.toJSON();
-    const missing = rule.net.filter((pattern) => !listed.includes(pattern));
+    const missing = (key: 'net' | 'except'): string[] => {
+      const listed = asList(known?.get(key)).toJSON();
+      return (rule[key] ?? []).filter((pattern) => !listed.includes(pattern));
+    };
     // A rule that the user has turned into something else is theirs.
-    if (missing.length === 0 || (known && known.get('effect') !== 'allow')) continue;
+    if (missing('net').length === 0 || (known && known.get('effect') !== 'allow')) continue;
     added = true;
-    net.items.push(...missing);
     const created = document.createNode({
       ...rule,
       methods: document.createNode(rule.methods, { flow: true }),
     });
-    if (known) known.set('net', net);
-    else rules.items.push(created);
+    if (!known) rules.items.push(created);
+    for (const key of ['net', 'except'] as const) {
+      if (!known || !rule[key]) continue;
+      const list = asList(known.get(key));
+      list.items.push(...missing(key));
+      known.set(key, list);
+    }
   }
   if (!added) return null;
 

@@ -1,7 +1,10 @@
 import { Transform } from 'node:stream';
 
-/** A stream that replaces each key of `replacements` by its value, also where one spans two chunks. */
-export function scrub(replacements: Map<string, string>): Transform {
+/** Gives what can be passed on so far. With `isLast`, nothing is held back for the next chunk. */
+type Scrubber = (chunk: Buffer, isLast: boolean) => Buffer;
+
+/** Replaces each key of `replacements` by its value, also where one spans two chunks. */
+export function scrubber(replacements: Map<string, string>): Scrubber {
   // One byte is one character in latin1, so that output in any encoding passes unchanged.
   const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
   const byBytes = new Map([...replacements].map(([from, to]) => [asBytes(from), asBytes(to)]));
@@ -34,13 +37,17 @@ export function scrub(replacements: Map<string, string>): Transform {
     return Buffer.from(output + text.slice(done, end), 'latin1');
   }
 
+  return (chunk, isLast) => {
+    const text = held + chunk.toString('latin1');
+    return release(text, isLast ? text.length : undecidedFrom(text));
+  };
+}
+
+/** A scrubber as a stream. */
+export function scrub(replacements: Map<string, string>): Transform {
+  const pass = scrubber(replacements);
   return new Transform({
-    transform(chunk: Buffer, _encoding, done) {
-      const text = held + chunk.toString('latin1');
-      done(null, release(text, undecidedFrom(text)));
-    },
-    flush(done) {
-      done(null, release(held, held.length));
-    },
+    transform: (chunk: Buffer, _encoding, done) => done(null, pass(chunk, false)),
+    flush: (done) => done(null, pass(Buffer.alloc(0), true)),
   });
 }

@@ -11,6 +11,18 @@ const statusOf = (...urls) => urls.map((url) => `curl -s -o /dev/null -w '%{http
 describe('network rules in a sandbox', () => {
   requires(...networkNeeds());
 
+  test('a rule on methods without a port is named to a client that waits for its server to speak', async () => {
+    const { port } = await useServer(createServer((socket) => socket.write('greeting\n')));
+    const world = await useNetworkWorld({
+      rules: [
+        reach('allow', `localhost:${port}`),
+        { name: 'posts', effect: 'ask', net: '*', methods: 'POST' },
+      ],
+    });
+    world.write({ 'client.sh': `head -1 </dev/tcp/127.0.0.1/${port}` });
+    expect((await world.shell('bash client.sh')).stderr).toMatch(/`posts`.*Give that rule a port/);
+  });
+
   test('an allowed host is reached over HTTP, CONNECT and SOCKS5, and each connection is traced', async () => {
     const [plain, secure] = [await useSite(), await useSite({ tls: true })];
     const rule = reach('allow', [`a.example.test:${plain.port}`, `a.example.test:${secure.port}`]);

@@ -4,7 +4,7 @@ import { requires } from '../../support/machine';
 import { networkNeeds, reach, useNetworkWorld } from '../../support/network-world';
 import { useSite } from '../../support/servers';
 
-const VALUE = 'made-up-value-4711';
+const VALUE = 'made-up-value/4711';
 const echo = ({ headers }, response) => response.end(`${headers['x-key']}\n`);
 const keysAt = (site) => site.requests.map(({ headers }) => headers['x-key']);
 
@@ -36,9 +36,12 @@ describe('secrets', () => {
     expect(seen.join()).not.toContain(VALUE);
     expect(keysAt(site)).toEqual([VALUE, placeholder, placeholder]);
 
-    await world.shell(`curl -s -H 'X-Key: ${placeholder}' ${urls[0]} # ${VALUE}`, { env });
+    await world.shell(
+      `curl -s -H 'X-Key: ${placeholder}' ${urls[0]} # ${VALUE} ${VALUE.replace('/', '%252F')}`,
+      { env },
+    );
     expect(keysAt(site).at(-1)).toBe(placeholder);
-    expect(spawnSync('grep', ['-rl', VALUE, world.airlockHome]).stdout.toString()).toBe('');
+    expect(spawnSync('grep', ['-rl', 'made-up-value', world.airlockHome]).stdout.toString()).toBe('');
   });
 
   test('neither the source of a secret, nor a package cache that a rule guards, is within reach', async () => {

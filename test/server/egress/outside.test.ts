@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseDestination } from '../../../server/egress/destination';
-import { Outside } from '../../../server/egress/outside';
+import { Outside, proxyCredentials } from '../../../server/egress/outside';
 
 test.each([
   ['a.example.test:443', 'example.test', false],
@@ -22,4 +22,8 @@ test.each([
 test('a proxy that cannot be used is named as the cause, not bypassed', () => {
   const outside = new Outside({ ALL_PROXY: 'socks5://proxy.test' });
   expect(() => outside.proxyFor(parseDestination('a.test:443'), 'https')).toThrow('http://');
+});
+
+test("a bare % in a proxy's password stands for itself", () => {
+  expect(proxyCredentials(new URL('http://m%40e:50%off@proxy.test'))).toBe(`Basic ${btoa('m@e:50%off')}`);
 });

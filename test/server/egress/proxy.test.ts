@@ -24,6 +24,7 @@ async function useProxy({
   const [refusals, ended] = [[], []];
   const gate = {
     inspects: () => inspects,
+    strayRule: () => undefined,
     refuse: (_wish, why) => (refusals.push(why), new Stop(403, why)),
     async admit(attempt) {
       if (!attempt.destination.host.endsWith('.test')) throw new Stop(403, 'no');
@@ -173,6 +174,15 @@ describe('requests', () => {
     expect(await textOf((await proxy.tunnel(site.port)).end('SSH-2.0-x\r\n'))).toMatch(/only HTTP/);
   });
 
+  test('cannot pass for a git fetch by an encoded slash', async () => {
+    const site = await useSite();
+    const proxy = await useProxy({ inspects: true });
+    const client = proxy.open(
+      `POST http://a.test:${site.port}/files/a.git%2Fgit-upload-pack HTTP/1.1\r\n\r\n`,
+    );
+    expect(await textOf(client)).toMatch(/^HTTP\/1.1 403/);
+  });
+
   test('stream, and end at the server when the client leaves', async () => {
     const site = await useSite({ answer: (_seen, response) => response.write('first') });
     const proxy = await useProxy();
@@ -250,6 +260,16 @@ describe('a secret', () => {
     const { body } = await (await useProxy({ secrets: [secret] })).fetch(site.port, '/');
     const decoded = body.split(',').map((text) => Buffer.from(text, 'base64').toString('latin1'));
     expect(decoded).toEqual(Array(3).fill(expect.stringContaining('tand-')));
+  });
+
+  test('does not come back in a URL within a URL, nor in pieces', async () => {
+    const inUrl = encodeURIComponent(secret.value);
+    const forms = [encodeURIComponent(inUrl), inUrl.replace('%2F', '/')];
+    const site = await useSite({ answer: (_seen, response) => response.end(forms.join()) });
+    const proxy = await useProxy({ secrets: [secret] });
+    const { body } = await proxy.fetch(site.port, '/', { range: 'bytes=0-3', 'if-range': '"a"' });
+    expect(body).toBe('stand-in,stand-in');
+    expect(Object.keys(site.requests[0].headers).join()).not.toContain('range');
   });
 
   test('stops a response that cannot be searched', async () => {

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { parsePolicy } from '../../../server/policy/parse';
 import { planDownloads } from '../../../server/setup/registry-rules';
+import { imagine } from '../../support/judging';
 import { useWorld } from '../../support/world';
 
 const registries = (...others) => ({ npm: [], others, git: [] });
@@ -31,4 +33,23 @@ test.each([
     methods: ['GET', 'HEAD'],
     net: ['https://one.test', 'https://two.test'],
   });
+});
+
+test("the only POST that git's rules allow is that of a fetch", () => {
+  const world = useWorld();
+  for (const remote of ['https://one.test/a.git', 'https://git.test/team/shop']) {
+    const { path, after } = planDownloads(world.folders, { ...registries(), git: [remote] });
+    world.write({ [path]: after });
+  }
+  const judge = imagine({ user: parse(world.read(join(world.airlockHome, 'policy.yaml'))) });
+  const allows = (method) => (path) => judge.effect('net', `https://git.test${path}`, { method }) === 'allow';
+  const fetches = ['/team/shop/git-upload-pack', '/other/lib.git/git-upload-pack'];
+  const others = [
+    '/api/files/info%2Frefs',
+    '/r/info/refs/any',
+    '/api/files/git-upload-pack',
+    '/a.git/git-upload-pack/any',
+  ];
+  expect([...fetches, ...others].filter(allows('POST'))).toEqual(fetches);
+  expect(allows('GET')('/team/shop/info/refs')).toBe(true);
 });
