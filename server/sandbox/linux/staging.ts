@@ -1,7 +1,6 @@
 import { chmodSync, close, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { obtain } from '../../policy/wildcard';
 import type { Command, CommandResult } from '../sandbox';
 import { heldPath, holdFolder, ifReachable, isWithin, look, removeTree } from './files';
 import type { Launched } from './launch';
@@ -33,9 +32,12 @@ function arrivals(root: StagedRoot, time: number): (folder: string) => boolean {
     return inode === undefined ? hasChanged(dirname(folder)) : inode !== look(folder)?.ino;
   }
 
-  const arrived = (folder: string): boolean =>
-    isWithin(root.path, folder) &&
-    obtain(known, folder, () => isNew(folder) || (folder !== root.path && arrived(dirname(folder))));
+  function arrived(folder: string): boolean {
+    if (!isWithin(root.path, folder)) return false;
+    const answer = known.get(folder) ?? (isNew(folder) || (folder !== root.path && arrived(dirname(folder))));
+    known.set(folder, answer);
+    return answer;
+  }
   return arrived;
 }
 
