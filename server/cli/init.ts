@@ -49,7 +49,10 @@ async function init({
   );
   if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2')
     choices.write = 'allow';
-  choices.registries = await offerRegistries(workspace.root, folders, yes);
+  // A policy with errors cannot be added to. The report at the end names them.
+  if (policies.get(workspace).status.errors.length === 0) {
+    choices.registries = await offerRegistries(workspace.root, folders, yes);
+  }
 
   const { edits, digest } = planSetup(workspace, folders, choices);
   for (const { path, purpose, before, after } of edits) {

@@ -52,6 +52,7 @@ describe('on a terminal', () => {
     const world = useWorld();
     const terminal = useTerminal(world, 'init --agent claude-code');
     await terminal.answer(/Choose \[1\]/, '2', 'Enter');
+    await terminal.answer(/without asking/, 'n', 'Enter');
     await terminal.answer(/airlock-hook[^]*Make these edits/);
     expect(world.exists(POLICY)).toBe(false);
     await terminal.answer(/Make these edits/, 'y', 'Enter');

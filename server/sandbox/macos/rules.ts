@@ -1,9 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { Refusal } from '../../support/errors';
-import { count } from '../../support/text';
 import { canonicalOrSame } from '../../workspace/canonical';
 import { isWithin, look } from '../linux/files';
-import { MAX_FOLDERS, scanRoot } from '../linux/scan';
+import { scanRoot } from '../linux/scan';
 import type { Command, SandboxOptions } from '../sandbox';
 
 /** Canonical paths, each with all beneath it. Where a read is both allowed and denied, the deeper path wins. */
@@ -51,10 +49,6 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
       plan,
       writes,
     );
-    if (!scan.complete && writes)
-      throw new Refusal(
-        `${path} has more than ${count(MAX_FOLDERS, 'folder')}, too many to search for files to hide.`,
-      );
     if (!scan.complete) continue;
     shown.push(path);
     hidden.push(...scan.hidden);

@@ -63,11 +63,20 @@ export function workbenchOf(page) {
       await keyboard.press('Enter');
     },
 
+    /** An editor that has only just opened can lose the focus again, and the keys with it. */
     async retype(line, text) {
-      await line.click();
-      await keyboard.press('End');
-      await keyboard.press('Shift+Home');
-      await keyboard.type(text);
+      const typed = page.locator('.view-line:visible', { hasText: text }).first();
+      for (let triesLeft = 2; ; triesLeft--) {
+        await line.click();
+        await keyboard.press('End');
+        await keyboard.press('Shift+Home');
+        await keyboard.type(text);
+        try {
+          return await typed.waitFor({ timeout: 5000 });
+        } catch (error) {
+          if (triesLeft === 0) throw error;
+        }
+      }
     },
 
     async rowAction(view, text, action) {
