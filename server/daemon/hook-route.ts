@@ -51,6 +51,8 @@ export async function answerHook(
     return;
   }
 
+  // Always in chunks, so that a client can tell an empty reply from one that was cut off.
+  response.writeHead(200, { 'transfer-encoding': 'chunked' });
   const left = new AbortController();
   response.once('close', () => response.writableFinished || left.abort());
   const stopBeating = startHeartbeat(() => {

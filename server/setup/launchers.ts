@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { HUNG_AFTER_MS, runFolder } from '../protocol/endpoint';
+import { HUNG_AFTER_MS, MAX_HOOK_BYTES, runFolder } from '../protocol/endpoint';
 import { unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { shellQuote } from '../support/text';
@@ -72,6 +72,9 @@ export function installLaunchers(folders: Folders): void {
     `airlock=${shellQuote(command)}`,
     `run=${shellQuote(runFolder(folders.state))}`,
     `curl=${shellQuote(CURL_PATHS.find((path) => existsSync(path)) ?? '')}`,
+    // Its client spells a socket's address as Linux does.
+    `perl=${process.platform === 'linux' ? '/usr/bin/perl' : "''"}`,
+    `largest=${MAX_HOOK_BYTES}`,
     `hung_after=${HUNG_AFTER_MS / 1000}`,
     hookScript,
   ]);

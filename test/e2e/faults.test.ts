@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import {
@@ -22,14 +23,21 @@ const readFile = (world, name = 'a.txt') => callTool(world, 'Read', { file_path:
 const daemonPid = async (world) => (await world.airlockJson(['daemon', 'start']))[0].pid;
 const denial = (cause) => ({ decision: 'deny', told: expect.stringMatching(cause) });
 
-function withoutCurl(world) {
-  const hook = join(world.airlockHome, 'bin', 'airlock-hook');
-  writeFileSync(hook, readFileSync(hook, 'utf8').replace(/^curl=.*/m, "curl=''"));
-}
+/** Makes the hook do without these programs. */
+const without =
+  (...programs) =>
+  (world) => {
+    const hook = join(world.airlockHome, 'bin', 'airlock-hook');
+    const blank = (text, program) => text.replace(new RegExp(`^${program}=.*`, 'm'), `${program}=`);
+    // By a rename, since a shell may be reading it.
+    writeFileSync(`${hook}.new`, programs.reduce(blank, readFileSync(hook, 'utf8')), { mode: 0o700 });
+    renameSync(`${hook}.new`, hook);
+  };
 
 describe.each([
-  ['with curl', () => {}],
-  ['without curl', withoutCurl],
+  ['by Perl', without('curl')],
+  ['by curl', without('perl')],
+  ['by Node', without('perl', 'curl')],
 ])('the installed hook, %s,', (_, prepare) => {
   test('denies each bad message and names the cause', async () => {
     const world = await useGovernedWorld({ 'a.txt': '' });
@@ -67,6 +75,8 @@ describe.each([
     prepare(world);
     const waiting = callWrite(world, 'a.txt', 'new');
     await reviewer.next();
+    // Heartbeats alone must not pass for a reply with no opinion.
+    await delay(1200);
     process.kill(await daemonPid(world), 'SIGKILL');
     expect(await waiting).toMatchObject(denial(/daemon stopped/));
     expect(await readFile(world)).toMatchObject({ decision: 'allow' });
@@ -75,17 +85,20 @@ describe.each([
   });
 });
 
-test('a hung daemon denies by either route, and a call that nobody can review says how to attach', async () => {
+test('a hung daemon denies by every route, and a call that nobody can review says how to attach', async () => {
   const [hung, unattended] = await Promise.all([useGovernedWorld({ 'a.txt': '' }), useGovernedWorld()]);
   const alone = callWrite(unattended, 'a.txt', 'new');
   const pid = await daemonPid(hung);
   process.kill(pid, 'SIGSTOP');
   const input = JSON.stringify(hookMessage(hung, 'Read', { file_path: 'a.txt' }));
+  const byPerl = readFile(hung);
+  await delay(1000);
+  without('perl')(hung);
   const [byCurl, byNode] = await Promise.all([
     readFile(hung),
     hung.airlock(['hook', 'claude-code'], { input }),
   ]);
-  expect(byCurl).toMatchObject(denial(/hangs/));
+  for (const reply of [await byPerl, byCurl]) expect(reply).toMatchObject(denial(/hangs/));
   expect(byNode).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('hangs') });
 
   expect((await hung.airlock(['daemon', 'stop'])).stderr).toContain('killed');

@@ -72,9 +72,21 @@ async function readGitSettings({ workspace, home }: SandboxOptions): Promise<Map
   );
 }
 
+/** Scripts start a session for each command, and starting git is a tenth of that cost. */
+const SETTINGS_KEPT_MS = 10_000;
+let recent: { key: string; until: number; settings: Promise<Map<string, string>> } | undefined;
+
+function recentGitSettings(options: SandboxOptions): Promise<Map<string, string>> {
+  const key = `${options.workspace} ${look(join(options.home, '.gitconfig'))?.ctimeMs}`;
+  if (recent?.key !== key || recent.until < Date.now()) {
+    recent = { key, until: Date.now() + SETTINGS_KEPT_MS, settings: readGitSettings(options) };
+  }
+  return recent.settings;
+}
+
 /** Fills the session's private home folder. A copy of the user's ignore file also goes to `ignore`. */
 export async function furnishHome(options: SandboxOptions): Promise<void> {
-  const settings = await readGitSettings(options);
+  const settings = new Map(await recentGitSettings(options));
   const write = (name: string, text: string): string => {
     const path = join(options.folder, 'home', name);
     mkdirSync(dirname(path), { recursive: true });
