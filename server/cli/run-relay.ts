@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { join } from 'node:path';
@@ -21,6 +20,7 @@ const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const
 /** Lets a person answer one review on this terminal, which nothing else may use meanwhile. */
 function askHere(review: string): void {
   const args = [join(__dirname, 'cli.js'), 'review', '--only', review];
+  const { spawnSync } = process.getBuiltinModule('node:child_process');
   spawnSync(process.execPath, args, { stdio: ['inherit', process.stderr, 'inherit'] });
 }
 

@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
@@ -26,6 +25,8 @@ export async function reachDaemon(state: string): Promise<Socket> {
 
   mkdirSync(runFolder(state), { recursive: true, mode: 0o700 });
   const log = openSync(logPath(state), 'a', 0o600);
+  // Loaded here, because every hook and command would otherwise wait for it.
+  const { spawn } = process.getBuiltinModule('node:child_process');
   const daemon = spawn(process.execPath, [join(__dirname, 'daemon.js')], {
     cwd: state,
     detached: true,

@@ -1,7 +1,6 @@
 import { mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../support/errors';
-import { fileNameFor } from '../support/ids';
 import { runFolder, SOCKET_NAME } from './endpoint';
 
 /** The shortest limit among the platforms' `sun_path`. */
@@ -10,7 +9,7 @@ const heldFolders = new Map<string, number>();
 
 /** Where this process binds or dials the daemon's socket. */
 export function socketAddress(state: string): string {
-  if (process.platform === 'win32') return `\\\\.\\pipe\\airlock-${fileNameFor(state)}`;
+  if (process.platform === 'win32') return `\\\\.\\pipe\\airlock-${encodeURIComponent(state)}`;
   const folder = runFolder(state);
   const path = join(folder, SOCKET_NAME);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return path;
