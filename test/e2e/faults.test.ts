@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -77,8 +77,11 @@ describe.each([
     await reviewer.next();
     // Heartbeats alone must not pass for a reply with no opinion.
     await delay(1200);
-    process.kill(await daemonPid(world), 'SIGKILL');
+    const pid = await daemonPid(world);
+    process.kill(pid, 'SIGKILL');
     expect(await waiting).toMatchObject(denial(/daemon stopped/));
+    // A dying process closes its sockets one by one, and a call that reaches it meanwhile is denied too.
+    await expect.poll(() => existsSync(`/proc/${pid}`)).toBe(false);
     expect(await readFile(world)).toMatchObject({ decision: 'allow' });
     expect(new Set((await world.airlockJson(['trace'])).map(({ session }) => session)).size).toBe(1);
     expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
