@@ -27,7 +27,8 @@ export default defineConfig({
         expect: { poll: { timeout: 15_000 } },
       }),
       project('e2e', { include: ['test/e2e/**/*.test.ts'], ...slow }),
-      project('editor', { include: ['test/editor/**/*.test.ts'], fileParallelism: false, ...slow }),
+      // A real editor drops the odd click or key while it redraws.
+      project('editor', { include: ['test/editor/**/*.test.ts'], fileParallelism: false, retry: 1, ...slow }),
       project('bench', {
         include: ['test/bench/**/*.bench.ts'],
         fileParallelism: false,

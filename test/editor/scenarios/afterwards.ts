@@ -10,11 +10,11 @@ export function afterwardsScenarios(window) {
       const { world, ui } = window;
       world.write({ 'notes/plan.txt': 'old top\n1\n2\n3\n4\n5\n6\n7\n8\nold bottom\n' });
       await world.airlock(['run', '--agent', 'planner', '--', 'sed', '-i', 's/old/new/', 'notes/plan.txt']);
+      await ui.showAirlock();
       await ui.openFile(world.path('notes/plan.txt'));
       await expectCount(ui.editor.locator('.glyph-margin-widgets [class*=TextEditorDecorationType]')).toBe(2);
       await ui.line('new top').locator('span span').first().hover();
       await expectText(ui.hover).toContain('Written by planner');
-      await ui.showAirlock();
       await ui.screenshot('marks');
       await ui.hover.getByText('Show call-').click();
       await expectText(ui.trace.getByRole('tabpanel')).toContain('s/old/new/');
