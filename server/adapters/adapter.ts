@@ -1,9 +1,14 @@
+import type { Call } from '../gate/call';
 import type { Gate } from '../gate/gate';
 
 export interface HookContext {
   gate: Gate;
   /** Aborts when the agent stops waiting. */
   signal: AbortSignal;
+  /** The session of an agent's conversation, as `Gate.sessionFor` gives it for the process that sent the message. */
+  sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Call['session'] | null>;
+  /** The event that the hook line names, if any. */
+  event: string | undefined;
   /** The absolute path of the installed `airlock` command. */
   launcher(): string;
 }

@@ -40,7 +40,7 @@ async function readMessage(request: IncomingMessage): Promise<unknown> {
 export async function answerHook(
   request: IncomingMessage,
   response: ServerResponse,
-  context: Omit<HookContext, 'signal'> & { seen(agent: string): void },
+  context: Pick<HookContext, 'gate' | 'launcher'> & { seen(agent: string): void },
 ): Promise<void> {
   const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
   const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
@@ -64,7 +64,12 @@ export async function answerHook(
   try {
     const message = await readMessage(request);
     context.seen(agent);
-    reply = await adapter.answer(message, { ...context, signal: left.signal });
+    reply = await adapter.answer(message, {
+      ...context,
+      signal: left.signal,
+      event: event || undefined,
+      sessionFor: (...asked) => context.gate.sessionFor(...asked),
+    });
   } catch (error) {
     if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);
     reply = adapter.failure(event || undefined, describeError(error));

@@ -10,6 +10,7 @@ import type { Client } from './clients';
 import { grantRoutes } from './grant-routes';
 import { done, type Handlers, type In, realPath, type RouteContext } from './handlers';
 import type { Lifetime } from './lifetime';
+import { sessionRoutes } from './session-routes';
 import { traceRoutes } from './trace-routes';
 import type { Wiring } from './wiring';
 import { workspaceRoutes } from './workspace-routes';
@@ -77,6 +78,7 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
     ...reviewRoutes(context, wiring, client),
     ...workspaceRoutes(context, () => wiring.policyChanged()),
     ...changeRoutes(context),
+    ...sessionRoutes(context),
     ...grantRoutes(context),
     ...traceRoutes(context),
   };

@@ -9,9 +9,9 @@ import { done, type Handlers, type In, realPath, type RouteContext } from './han
 export function workspaceRoutes(
   context: RouteContext,
   statusChanged: () => void,
-): Handlers<In<'workspace' | 'setup' | 'policy' | 'session'>> {
+): Handlers<In<'workspace' | 'setup' | 'policy'>> {
   const { gate } = context;
-  const { folders, policies, sessions } = gate.services;
+  const { folders, policies } = gate.services;
   const at = (folder: string): ReturnType<RouteContext['workspaceOf']> => context.workspaceOf(folder);
   function changing<Result>(result: Result): Result {
     statusChanged();
@@ -52,13 +52,5 @@ export function workspaceRoutes(
     'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
     'policy/saved': ({ folder, path, before, after }) =>
       done(changing(policies.saved(at(folder), realPath(path), before, after))),
-
-    'session/start': async ({ folder, ...who }) =>
-      (await sessions.start({ workspace: at(folder), ...who })).state.identity,
-    'session/list'({ folder }) {
-      const { root } = at(folder);
-      return sessions.all.map(({ state }) => state.identity).filter(({ workspace }) => workspace === root);
-    },
-    'session/end': ({ session }) => gate.end(sessions.get(session), 'a person ended it'),
   };
 }

@@ -8,6 +8,7 @@ import type { Session } from '../sessions/session';
 import { newId } from '../support/ids';
 import type { Origin } from '../workspace/landings';
 import type { AgentRule } from './agent-rules';
+import { grantsFor } from './grants';
 import { Judge, type Verdict } from './judge';
 import type { Services } from './services';
 
@@ -106,7 +107,7 @@ export class Call {
         time: new Date(),
         level: this.level,
         tempFolder: session.tempFolder,
-        grants: [...session.grants.filter(({ holder }) => holder === this.holder), ...unrecorded],
+        grants: [...grantsFor(this), ...unrecorded],
         owns: (path) => session.owns(path),
         used: (key, per) => session.used(key, per),
       },

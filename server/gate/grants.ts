@@ -4,7 +4,13 @@ import type { Grant } from '../protocol/grants';
 import type { Session } from '../sessions/session';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
+import type { Call } from './call';
 import type { Services } from './services';
+
+/** The grants that a call may use. */
+export function grantsFor({ session, holder }: Call): Grant[] {
+  return session.grants.filter((one) => one.holder === holder);
+}
 
 export function checkScope({ action, pattern }: GrantScope): void {
   const problem = patternProblem(action, pattern);

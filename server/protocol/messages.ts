@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import type { LineMark, SessionChanges } from './changes';
-import { ACTIONS } from './decision';
-import type { Grant } from './grants';
+import { grantRequests } from './grant-messages';
 import { inWorkspace, returning } from './request';
 import { type AnswerResult, approval, denial, type FileDiff, type Review } from './reviews';
+import { sessionRequests } from './session-messages';
 import type { DaemonStatus, SetupPlan, WorkspaceStatus } from './status';
-import type { SessionIdentity } from './trace';
 import { traceRequests } from './trace-messages';
 
 const nothing = z.object({});
@@ -75,27 +74,8 @@ export const requests = {
     inWorkspace.extend({ call: z.string().optional() }),
   ),
 
-  'session/start': returning<SessionIdentity>()(
-    inWorkspace.extend({ agent: z.string(), task: z.string().optional() }),
-  ),
-  /** The open sessions of the workspace. */
-  'session/list': returning<SessionIdentity[]>()(inWorkspace),
-  /** Returns what could not be cleaned up. */
-  'session/end': returning<string[]>()(z.object({ session: z.string() })),
-
-  /** `lasts` is in milliseconds; by default, it lasts for the session. */
-  'grant/make': returning<Grant>()(
-    z.object({
-      session: z.string(),
-      action: z.enum(ACTIONS),
-      pattern: z.string(),
-      reason: z.string(),
-      lasts: z.number().positive().optional(),
-    }),
-  ),
-  'grant/list': returning<Grant[]>()(inWorkspace),
-  'grant/revoke': returning<null>()(z.object({ id: z.string() })),
-
+  ...sessionRequests,
+  ...grantRequests,
   ...traceRequests,
 };
 

@@ -89,6 +89,8 @@ export type TraceEvent =
   | { type: 'undo'; call: string | null; user: string; paths: string[] }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
   | { type: 'revoke'; grant: string; user: string }
+  /** Airlock steps aside until then; null where a person ended the pause early. */
+  | { type: 'pause'; user: string; until: string | null }
   | { type: 'policy'; policy: string }
   /** `subject` is the path or host that it is about, if any. */
   | { type: 'alert'; kind: string; message: string; calls: string[]; subject?: string }

@@ -67,7 +67,7 @@ async function afterTool(
 ): Promise<object | null> {
   const { hook_event_name: hookEventName, tool_use_id, tool_name, tool_response } = message;
   const error = hookEventName === 'PostToolUse' ? undefined : (message.error ?? 'the tool failed');
-  const additionalContext = await gate.finished(session, tool_use_id, error);
+  const additionalContext = await gate.handed.finished(session, tool_use_id, error);
   const listing =
     tool_name === 'Glob' &&
     withoutHidden(new Call(gate.services, session, requestOf(message, signal)), tool_response);
@@ -87,7 +87,7 @@ export const claudeCode: Adapter = {
       return null;
     }
 
-    const session = await gate.sessionFor(AGENT, session_id, cwd, targetOf(raw));
+    const session = await context.sessionFor(AGENT, session_id, cwd, targetOf(raw));
     if (!session) return null;
     switch (event) {
       case 'SessionStart':
@@ -100,7 +100,7 @@ export const claudeCode: Adapter = {
       case 'PermissionRequest': {
         // Claude Code asks about some files whatever a hook has said, and a person answers only once.
         const { file_path } = parse(toolMessage, raw).tool_input;
-        if (typeof file_path !== 'string' || !gate.isApproved(session, file_path)) return null;
+        if (typeof file_path !== 'string' || !gate.handed.isApproved(session, file_path)) return null;
         return { hookSpecificOutput: { hookEventName: event, decision: { behavior: 'allow' } } };
       }
       default:

@@ -40,7 +40,7 @@ function tool<Input>(
 async function access({ call, gate, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
   const ruling = await gateAccess(call, wanted);
   if (!ruling.allowed) return { stop: ruling.reason };
-  gate.handOver(message.tool_use_id, call);
+  gate.handed.add(call.session, message.tool_use_id, call);
   // A reply replaces arguments, so one that the person removed must be named.
   const removed = Object.fromEntries(Object.keys(message.tool_input).map((name) => [name, undefined]));
   const path = field && steadyPath(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
@@ -59,7 +59,7 @@ async function edit(
   const ruling = await gateEdit(call, make(path));
   if (!ruling.allowed) return { stop: ruling.reason };
   if (ruling.by === 'airlock') return { stop: ruling.note };
-  gate.handOver(message.tool_use_id, call, ruling.expected);
+  gate.handed.add(call.session, message.tool_use_id, call, ruling.expected);
   // In plan mode the user has said that nothing is to be edited yet, which no rule should override.
   const abstain = message.permission_mode === 'plan' && ruling.expected.verdict.effect === 'allow';
   return { input: { ...ruling.pin, [field]: path }, note: ruling.note, abstain };
