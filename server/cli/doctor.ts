@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { PolicyStore } from '../config/policy-store';
 import type { PolicyStatus } from '../protocol/decision';
-import type { Problem } from '../protocol/status';
+import type { Problem, WorkspaceStatus } from '../protocol/status';
 import { workspaceStatus } from '../setup/status';
 import { findFolders, type Folders } from '../support/folders';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
@@ -27,15 +27,35 @@ function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[
     : problems;
 }
 
+type Row = [name: string, value: string, problems: Problem[]];
+
+function breakRows({ paused, lunch }: Pick<WorkspaceStatus, 'paused' | 'lunch'>): Row[] {
+  const rows: Row[] = [];
+  if (paused) {
+    const message = 'Airlock is paused, so hooks give no opinion.';
+    rows.push(['Paused', `until ${paused.until}`, [{ message, fix: 'Run `airlock pause --end`.' }]]);
+  }
+  if (lunch) {
+    const message = 'The lunch switch is on, so reversible edits land without a review.';
+    rows.push([
+      'Lunch',
+      `until ${lunch.until}`,
+      [{ message, fix: `Run \`airlock grant revoke ${lunch.grant}\`.` }],
+    ]);
+  }
+  return rows;
+}
+
 /** Prints the state of a workspace, and returns whether its policy or an agent needs attention. */
 export function report(workspace: Workspace, folders: Folders, policies: PolicyStore, json = false): boolean {
   const status = workspaceStatus(workspace, folders, policies);
   const { enforcement, policy, agents } = status;
-  const rows: [string, string, Problem[]][] = [
+  const rows: Row[] = [
     ['Workspace', workspace.root, []],
     ['Level', enforcement.level, enforcement.problem ? [enforcement.problem] : []],
     ['Policy', policy.governed ? policy.files.join(', ') : 'not governed', policyProblems(policy)],
-    ...agents.map(({ title, state, problems }): [string, string, Problem[]] => [title, state, problems]),
+    ...breakRows(status),
+    ...agents.map(({ title, state, problems }): Row => [title, state, problems]),
   ];
   if (json) printJson({ level: enforcement.level, ...status, problems: rows.flatMap((row) => row[2]) });
   for (const [name, value, problems] of json ? [] : rows) {

@@ -1,63 +1,83 @@
-import { Argument, type Command, InvalidArgumentError } from 'commander';
-import { duration } from '../../policy-schema/values';
+import { Argument, type Command, Option } from 'commander';
 import { type Action, ACTIONS } from '../protocol/decision';
 import type { Grant } from '../protocol/grants';
 import { oneLine } from '../support/text';
 import { withDaemon } from './connect';
+import { parseBreak, parseDuration } from './grant-time';
 import { print, printJson } from './output';
+import { addPauseCommand } from './pause';
 
 interface Options {
   json?: boolean;
 }
 
-function parseDuration(text: string): number {
-  const lasts = duration.safeParse(text).data;
-  if (lasts === undefined) throw new InvalidArgumentError('Give a length of time, such as 90s, 10m or 2h.');
-  return lasts;
+interface AddOptions extends Options {
+  session?: string;
+  always?: boolean;
+  for?: number;
+  reason: string;
 }
 
-function describe({ id, session, action, pattern, expires, reason }: Grant): string {
+function describe({ id, session, action, pattern, expires, reason, approver, lunch }: Grant): string {
+  const scope = lunch ? 'every reversible edit' : `${action} ${pattern}`;
+  const end = expires ?? (session ? 'the session ends' : 'revoked');
   return oneLine(
-    `${id}  ${session}  ${action} ${pattern}  until ${expires ?? 'the session ends'}  ${reason}`,
+    `${id}  ${session ?? 'all sessions'}  ${scope}  until ${end}  ${reason}  by ${approver}`,
     500,
   );
+}
+
+function printMade(made: Grant, { json }: Options): void {
+  if (json) printJson(made);
+  else print(made.id);
 }
 
 export function addGrantCommand(program: Command): void {
   const grant = program
     .command('grant')
-    .description('allow something in one session, and list or revoke such grants');
+    .description('allow something in one session or always, and list or revoke such grants');
   grant
     .command('add', { isDefault: true })
     .description('make a grant, and print its id; `add` may be left out')
     .addArgument(new Argument('<action>').choices(ACTIONS))
     .argument('<pattern>', 'as in a rule')
-    .requiredOption('--session <id>', 'the open session that gets it')
+    .option('--session <id>', 'the open session that gets it')
     .option('--for <time>', 'how long it lasts; by default, as long as the session', parseDuration)
+    .addOption(
+      new Option(
+        '--always',
+        "for every session in this repository's worktrees, until it is revoked",
+      ).conflicts(['session', 'for']),
+    )
     .option('--reason <text>', 'why, for the trace', 'no reason was given')
     .option('--json', 'print JSON')
-    .action(
-      (
-        action: Action,
-        pattern: string,
-        options: Options & { session: string; for?: number; reason: string },
-      ) =>
-        withDaemon(async (client) => {
-          const { session, reason } = options;
-          const made = await client.request('grant/make', {
-            action,
-            pattern,
-            session,
-            reason,
-            lasts: options.for,
-          });
-          if (options.json) printJson(made);
-          else print(made.id);
-        }),
+    .action((action: Action, pattern: string, options: AddOptions, command: Command) => {
+      const { session, reason } = options;
+      if (session === undefined && !options.always)
+        command.error("error: required option '--session <id>' not specified");
+      return withDaemon(async (client) => {
+        const made =
+          session === undefined
+            ? client.request('grant/always', { action, pattern, reason, folder: process.cwd() })
+            : client.request('grant/make', { action, pattern, reason, session, lasts: options.for });
+        printMade(await made, options);
+      });
+    });
+  grant
+    .command('lunch')
+    .description('let every reversible edit in this repository land for a while, and print the id to revoke')
+    .requiredOption('--for <time>', 'how long, up to 24h', parseBreak)
+    .option('--reason <text>', 'why, for the trace')
+    .option('--json', 'print JSON')
+    .action((options: Options & { for: number; reason?: string }) =>
+      withDaemon(async (client) => {
+        const wanted = { folder: process.cwd(), lasts: options.for, reason: options.reason };
+        printMade(await client.request('grant/lunch', wanted), options);
+      }),
     );
   grant
     .command('list')
-    .description("list the grants of this workspace's open sessions")
+    .description("list the grants of this workspace's open sessions, and those for all sessions")
     .option('--json', 'print JSON')
     .action(({ json }: Options) =>
       withDaemon(async (client) => {
@@ -77,4 +97,5 @@ export function addGrantCommand(program: Command): void {
         if (json) printJson({ id });
       }),
     );
+  addPauseCommand(program);
 }

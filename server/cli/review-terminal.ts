@@ -2,15 +2,17 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { DaemonClient } from '../client/daemon-client';
+import type { GrantScope } from '../protocol/decision';
 import { runFolder } from '../protocol/endpoint';
 import type { ParamsOf } from '../protocol/messages';
 import type { Review } from '../protocol/reviews';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { oneLine, shellQuote } from '../support/text';
+import { parseDuration } from './grant-time';
 import { say } from './output';
 import { askLine, InputEnded } from './prompt';
-import { describeFile, showReview } from './review-view';
+import { describeFile, describeScopes, showReview } from './review-view';
 
 type Changes = Omit<ParamsOf<'review/approve'>, 'id' | 'revision'>;
 
@@ -53,17 +55,35 @@ async function modify(client: DaemonClient, review: Review, signal: AbortSignal)
   return changes;
 }
 
+async function editScopes(scopes: GrantScope[], signal: AbortSignal): Promise<GrantScope[]> {
+  const edited: GrantScope[] = [];
+  for (const { action, pattern } of scopes) {
+    const typed = await askLine(`Pattern for ${action} (Enter keeps ${oneLine(pattern)}): `, signal);
+    edited.push({ action, pattern: typed || pattern });
+  }
+  return edited;
+}
+
 /** Asks once. Enter alone answers nothing, so that a stray key cannot. */
-async function askAbout(client: DaemonClient, review: Review, signal: AbortSignal): Promise<void> {
-  const { id, revision, remember, files } = review;
+async function askAbout(
+  client: DaemonClient,
+  review: Review,
+  signal: AbortSignal,
+  remember = review.remember,
+): Promise<void> {
+  const { id, revision, files } = review;
   const canModify = review.editable !== null || (files.length > 0 && !review.whole);
-  if (remember.length > 0)
+  const canRemember = remember.length > 0;
+  if (canRemember)
     say(
-      `\n"session" also allows: ${remember.map(({ action, pattern }) => `${action} ${oneLine(pattern)}`).join(', ')}`,
+      `\n"session" also allows: ${describeScopes(remember)}\nSo do "while" and "always". "pattern" changes that first.`,
     );
-  const choices = ['[a]pprove', remember.length > 0 && '[s]ession', canModify && '[m]odify', '[d]eny'].filter(
-    Boolean,
-  );
+  const choices = [
+    '[a]pprove',
+    canRemember && '[s]ession, [w]hile, always, [p]attern',
+    canModify && '[m]odify',
+    '[d]eny',
+  ].filter(Boolean);
   const choice = (await askLine(`${choices.join(', ')}? `, signal)).toLowerCase();
   const chose = (word: string): boolean => choice === word || choice === word[0];
 
@@ -75,7 +95,12 @@ async function askAbout(client: DaemonClient, review: Review, signal: AbortSigna
     });
     return say('Denied.');
   } else if (chose('approve')) changes = {};
-  else if (chose('session') && remember.length > 0) changes = { remember };
+  else if (chose('session') && canRemember) changes = { remember };
+  else if (chose('while') && canRemember)
+    changes = { remember, lasts: parseDuration(await askLine('For how long, such as 15m? ', signal)) };
+  else if (choice === 'always' && canRemember) changes = { remember, lasts: 'always' };
+  else if (chose('pattern') && canRemember)
+    return askAbout(client, review, signal, await editScopes(remember, signal));
   else if (chose('modify') && canModify) changes = await modify(client, review, signal);
   else return;
   const result = await client.request('review/approve', { id, revision, ...changes });

@@ -1,4 +1,5 @@
 import type { DaemonClient } from '../client/daemon-client';
+import type { GrantScope } from '../protocol/decision';
 import type { Review, ReviewFile } from '../protocol/reviews';
 import { count, oneLine } from '../support/text';
 import { fileDiff } from './diff-view';
@@ -16,6 +17,10 @@ export function describeFile({ path, kind, renamedFrom, conflict, unsaved }: Rev
   return `${kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
 }
 
+export function describeScopes(scopes: GrantScope[]): string {
+  return scopes.map(({ action, pattern }) => `${action} ${oneLine(pattern, 2000)}`).join(', ');
+}
+
 export async function showReview(client: DaemonClient, review: Review, most = MAX_DIFFS): Promise<void> {
   const { id, agent, action, target, files } = review;
   const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
@@ -29,6 +34,7 @@ export async function showReview(client: DaemonClient, review: Review, most = MA
     arguments: review.editable === 'args' ? JSON.stringify(review.args) : '',
     reached: review.connections.join(', '),
     undo: review.undo,
+    scope: describeScopes(review.remember),
     until: new Date(review.expires).toLocaleString(),
   };
   print(`\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`);

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DaemonClient } from '../client/daemon-client';
+import { ACTIONS, type GrantScope } from '../protocol/decision';
 import type { AnswerResult, Review } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
 import { count, oneLine } from '../support/text';
 import { collect, withDaemon } from './connect';
+import { parseDuration } from './grant-time';
 import { EXIT, print, printJson, say } from './output';
 import { reviewInTerminal } from './review-terminal';
 import { showReview } from './review-view';
@@ -18,7 +20,17 @@ interface ApproveOptions extends Options {
   skip?: string[];
   command?: string;
   remember?: boolean;
+  for?: number;
+  always?: boolean;
+  scope?: GrantScope[];
+  reason?: string;
   revision?: string;
+}
+
+function collectScope(pair: string, earlier: GrantScope[] = []): GrantScope[] {
+  const action = ACTIONS.find((one) => pair.startsWith(`${one}=`));
+  if (!action) throw new InvalidArgumentError(`Start it with one of ${ACTIONS.join('=, ')}=.`);
+  return [...earlier, { action, pattern: pair.slice(action.length + 1).trim() }];
 }
 
 function printReview(review: Review, { json }: Options): void {
@@ -56,14 +68,17 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
       throw new Refusal(`--replace takes PATH=FILE with a path of this review, not ${pair}`);
     return { path, content: { base64: readFileSync(pair.slice(path.length + 1), 'base64') } };
   });
-  if (options.remember && review.remember.length === 0)
+  const lasts = options.always ? 'always' : (options.for ?? (options.remember ? 'session' : undefined));
+  if (lasts === undefined && (options.scope ?? options.reason) !== undefined)
+    throw new Refusal('--scope and --reason go with --remember, --for or --always');
+  if (lasts !== undefined && review.remember.length === 0)
     throw new Refusal('this review cannot be remembered: it is asked every time');
-  const { skip, command } = options;
+  const { skip, command, reason } = options;
   const revision = Number(options.revision ?? review.revision);
-  const remember = options.remember ? review.remember : [];
+  const remember = lasts === undefined ? [] : (options.scope ?? review.remember);
   printAnswer(
     id,
-    await client.request('review/approve', { id, revision, replace, skip, command, remember }),
+    await client.request('review/approve', { id, revision, replace, skip, command, remember, lasts, reason }),
     options,
   );
 }
@@ -118,6 +133,19 @@ export function addReviewCommand(program: Command): void {
     .option('--skip <path>', 'leave this path out; may be repeated', collect)
     .option('--command <text>', 'run this command instead')
     .option('--remember', 'allow the same for the rest of the session')
+    .option('--for <time>', 'allow the same for this long, within the session', parseDuration)
+    .addOption(
+      new Option('--always', "allow the same in this repository's worktrees, until it is revoked").conflicts([
+        'for',
+        'remember',
+      ]),
+    )
+    .option(
+      '--scope <action=pattern>',
+      'what to allow, in place of what is offered; may be repeated',
+      collectScope,
+    )
+    .option('--reason <text>', 'why it is allowed, for the trace and the list of grants')
     .option('--revision <number>', 'approve only if the review is still at this revision')
     .action((id: string, options: ApproveOptions) => withDaemon((client) => approve(client, id, options)));
   add('deny <id>', 'deny a review')

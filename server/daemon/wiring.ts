@@ -1,10 +1,14 @@
 import { PolicyStore } from '../config/policy-store';
 import { reconsiderConnections } from '../gate/connections';
+import { Expiries } from '../gate/expiries';
 import { Gate } from '../gate/gate';
+import { endForbiddenPause } from '../gate/pause';
 import { secretValues } from '../gate/secrets';
 import { ReviewQueue } from '../review/queue';
+import { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
 import { Sessions } from '../sessions/sessions';
+import { StandingGrants } from '../sessions/standing-grants';
 import type { Folders } from '../support/folders';
 import { type TraceSettings, TraceStore } from '../trace/trace-store';
 import { History } from '../workspace/history';
@@ -40,6 +44,10 @@ export class Wiring {
         reviews.reconsider();
       },
       history: new History(folders.state),
+      standing: new StandingGrants(folders.state),
+      pauses: new Pauses(folders),
+      expiries: new Expiries(() => this.expired()),
+      statusChanged: () => clients.statusChanged(),
     });
     traces.onExpire((workspace, session) => this.gate.services.history.forget(workspace, session));
     traces.onAppend((change) => clients.about('trace/changed', change));
@@ -56,7 +64,21 @@ export class Wiring {
     const { sessions, reviews } = this.gate.services;
     // One workspace whose policy cannot be loaded must not keep the change from the others.
     for (const session of sessions.all) this.follow(session).catch((error: unknown) => console.error(error));
+    for (const workspace of this.watched.values())
+      endForbiddenPause(this.gate.services, workspace).catch((error: unknown) => console.error(error));
     reviews.reconsider();
+    this.clients.statusChanged();
+  }
+
+  private expired(): void {
+    const { sessions, grantsChanged } = this.gate.services;
+    for (const session of sessions.all) {
+      try {
+        grantsChanged(session);
+      } catch (error) {
+        console.error(error);
+      }
+    }
     this.clients.statusChanged();
   }
 

@@ -11,7 +11,7 @@ export function workspaceRoutes(
   statusChanged: () => void,
 ): Handlers<In<'workspace' | 'setup' | 'policy'>> {
   const { gate } = context;
-  const { folders, policies } = gate.services;
+  const { folders, policies, expiries } = gate.services;
   const at = (folder: string): ReturnType<RouteContext['workspaceOf']> => context.workspaceOf(folder);
   function changing<Result>(result: Result): Result {
     statusChanged();
@@ -19,7 +19,12 @@ export function workspaceRoutes(
   }
 
   return {
-    'workspace/status': ({ folder }) => ({ folder, ...workspaceStatus(at(folder), folders, policies) }),
+    'workspace/status'({ folder }) {
+      const status = workspaceStatus(at(folder), folders, policies);
+      // Either may come from an earlier daemon, and the client must hear when it runs out.
+      for (const timed of [status.paused, status.lunch]) expiries.expect(timed?.until ?? null);
+      return { folder, ...status };
+    },
     'workspace/hidden'({ folder, paths }) {
       const workspace = at(folder);
       const { policy, status } = policies.get(workspace);

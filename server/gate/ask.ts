@@ -1,4 +1,5 @@
 import type { Decision, GrantScope } from '../protocol/decision';
+import type { Grant } from '../protocol/grants';
 import type { Review } from '../protocol/reviews';
 import type { TraceEvent } from '../protocol/trace';
 import { Proposal } from '../review/proposal';
@@ -7,7 +8,7 @@ import { Refusal } from '../support/errors';
 import { newId, sha256 } from '../support/ids';
 import { displayPath, hashOf } from '../workspace/entries';
 import { type Call, explain } from './call';
-import { checkScope, grant } from './grants';
+import { checkScope, checkStanding, expiryIn, grant, grantAlways, isDelegated, judgeAtLunch } from './grants';
 
 /** Past this many, a list of grants is no longer something that a person reads. */
 const MAX_SCOPES = 20;
@@ -84,7 +85,7 @@ function restoreRedacted(call: Call, question: Question, heading: Heading, yes: 
 }
 
 /** The record of an approval, bound to the call and to each file's content. */
-export function approvalEvent(call: Call, yes: Yes): TraceEvent {
+export function approvalEvent(call: Call, yes: Yes, lunch?: Grant): TraceEvent {
   const { review, expires, choice, command, args } = yes;
   const modified =
     choice.altered.length + choice.skipped.length > 0 || command !== undefined || args !== undefined;
@@ -96,20 +97,41 @@ export function approvalEvent(call: Call, yes: Yes): TraceEvent {
   const digest = sha256(
     JSON.stringify([call.id, call.request.tool, args ?? call.request.args, command, files]),
   );
+  const spared = lunch
+    ? `the lunch switch of ${lunch.approver} allows it (${lunch.id})`
+    : 'a new grant or policy allows it';
   return {
     type: 'answer',
     call: call.id,
     review,
     answer: modified ? 'modified' : 'approved',
     approver: yes.byPerson ? call.session.state.identity.user : null,
-    reason: yes.byPerson ? null : 'a new grant or policy allows it',
+    reason: yes.byPerson ? null : spared,
     bound: { digest, expires, files },
   };
 }
 
 async function remember(call: Call, yes: Yes): Promise<void> {
-  const terms = { holder: call.holder, reason: `answer to ${yes.review}`, expires: null };
-  for (const scope of yes.remember) await grant(call.services, call.session, { ...scope, ...terms });
+  const { services, session, holder } = call;
+  const reason = yes.reason || `answer to ${yes.review}`;
+  const expires = typeof yes.lasts === 'number' ? expiryIn(yes.lasts) : null;
+  for (const scope of yes.remember) {
+    if (yes.lasts === 'always') await grantAlways(services, session.workspace, { ...scope, reason });
+    // A subagent has no part in "always", so the one that asked gets a grant of its own.
+    if (yes.lasts !== 'always' || isDelegated(call))
+      await grant(services, session, { ...scope, holder, reason, expires });
+  }
+}
+
+/** The lunch switch, where it is on and the question is about edits. */
+function lunchFor({ services, session }: Call, { proposal }: Question): Grant | undefined {
+  return proposal && services.standing.lunch(session.workspace);
+}
+
+function judgeWaiting(call: Call, question: Question): Decision {
+  const now = question.judge();
+  const lunch = now.effect === 'ask' && lunchFor(call, question);
+  return lunch ? judgeAtLunch(call, lunch, () => question.judge()) : now;
 }
 
 /** Why a review ended without a yes, for the agent. */
@@ -134,26 +156,29 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
       proposal: question.proposal ?? new Proposal(call.root, []),
       expires: Date.now() + call.policy.reviewTimeout,
       signal: caller ? AbortSignal.any([caller, call.session.ended]) : call.session.ended,
-      judge: () => question.judge(),
+      spared: lunchFor(call, question) !== undefined,
+      shown: () => call.request.waiting?.(review),
+      judge: () => judgeWaiting(call, question),
       async carryOut(yes) {
         restoreRedacted(call, question, heading, yes);
         if (yes.remember.length > 0 && heading.remember.length === 0) {
           throw new Refusal('this review cannot be remembered: it is asked every time');
         }
-        yes.remember.forEach(checkScope);
+        if (yes.lasts === 'always') await checkStanding(call.services, call.session.workspace, yes.remember);
+        else yes.remember.forEach(checkScope);
         const now = question.judge(yes);
         if (now.effect === 'deny') {
           const edited = yes.command !== undefined || yes.args !== undefined;
           // A person's own edit can be corrected, so only that leaves the review open.
           throw new (edited ? Refusal : Error)(`the policy denies this: ${explain(now)}`);
         }
-        await call.record(approvalEvent(call, yes));
+        const lunch = now.effect === 'ask' ? lunchFor(call, question) : undefined;
+        await call.record(approvalEvent(call, yes, lunch));
         question.carryOut?.(yes);
       },
     },
     review,
   );
-  call.request.waiting?.(review);
   const answer = await answered;
 
   if ('choice' in answer) {

@@ -1,10 +1,13 @@
 import type { PolicyStore } from '../config/policy-store';
 import type { ReviewQueue } from '../review/queue';
+import type { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
 import type { Sessions } from '../sessions/sessions';
+import type { StandingGrants } from '../sessions/standing-grants';
 import type { Folders } from '../support/folders';
 import type { TraceStore } from '../trace/trace-store';
 import type { History } from '../workspace/history';
+import type { Expiries } from './expiries';
 
 /** The parts of the daemon that a call passes through. */
 export interface Services {
@@ -14,7 +17,12 @@ export interface Services {
   reviews: ReviewQueue;
   traces: TraceStore;
   history: History;
-  /** Lets a new or revoked grant reach waiting reviews and open connections. */
+  standing: StandingGrants;
+  pauses: Pauses;
+  expiries: Expiries;
+  /** Tells clients to ask for their workspaces' status again. */
+  statusChanged: () => void;
+  /** Lets a new, expired or revoked grant reach waiting reviews and open connections. */
   grantsChanged: (session: Session) => void;
   /** Tells clients that a workspace's files changed. */
   filesChanged: (workspace: string) => void;

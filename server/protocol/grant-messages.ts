@@ -1,19 +1,23 @@
 import * as z from 'zod';
 import { ACTIONS } from './decision';
-import type { Grant } from './grants';
+import { breakTime, type Grant, grantReason, grantTime } from './grants';
 import { inWorkspace, returning } from './request';
+
+const scope = { action: z.enum(ACTIONS), pattern: z.string() };
 
 export const grantRequests = {
   /** `lasts` is in milliseconds; by default, it lasts for the session. */
   'grant/make': returning<Grant>()(
-    z.object({
-      session: z.string(),
-      action: z.enum(ACTIONS),
-      pattern: z.string(),
-      reason: z.string(),
-      lasts: z.number().positive().optional(),
-    }),
+    z.object({ ...scope, session: z.string(), reason: z.string(), lasts: grantTime.optional() }),
   ),
+  /** With no expiry, for every session in the repository's worktrees. */
+  'grant/always': returning<Grant>()(inWorkspace.extend({ ...scope, reason: grantReason })),
+  /** Turns the lunch switch on, or sets its time anew. It is turned off as a grant is revoked. */
+  'grant/lunch': returning<Grant>()(inWorkspace.extend({ lasts: breakTime, reason: grantReason.optional() })),
   'grant/list': returning<Grant[]>()(inWorkspace),
   'grant/revoke': returning<null>()(z.object({ id: z.string() })),
+
+  'pause/start': returning<{ until: string }>()(inWorkspace.extend({ lasts: breakTime })),
+  /** Whether there was one. */
+  'pause/end': returning<boolean>()(inWorkspace),
 };

@@ -87,7 +87,7 @@ export type ResultOf<M extends Method> = Exclude<(typeof requests)[M]['result'],
 export interface Notifications {
   /** All that wait or are kept in the attached folders' repositories. */
   'review/changed': { reviews: Review[] };
-  /** Its policy or agents changed: ask for its status again. */
+  /** Its policy, agents, pause or lasting grants changed: ask for its status again. */
   'workspace/changed': { workspace: string };
   /** Files landed, or were kept, reverted or undone. */
   'changes/changed': { workspace: string };

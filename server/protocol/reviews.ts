@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ACTIONS, type Action, type GrantScope, type Risk } from './decision';
+import { grantReason, lifetime } from './grants';
 
 export type ChangeKind = 'create' | 'modify' | 'delete';
 
@@ -84,8 +85,12 @@ export const approval = z.object({
   skip: z.array(z.string()).default([]),
   command: z.string().optional(),
   args: z.record(z.string(), z.unknown()).optional(),
-  /** Grants to make for the rest of the session. */
+  /** Grants to make. */
   remember: z.array(z.object({ action: z.enum(ACTIONS), pattern: z.string().min(1) })).default([]),
+  /** How long those last; by default, for the session. */
+  lasts: lifetime.optional(),
+  /** Why they are made. */
+  reason: grantReason.optional(),
 });
 export type Approval = z.output<typeof approval>;
 

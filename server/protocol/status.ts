@@ -29,6 +29,10 @@ export interface WorkspaceStatus {
   enforcement: Enforcement;
   policy: PolicyStatus;
   agents: AgentStatus[];
+  /** Set while hooks give no opinion. */
+  paused: { until: string } | null;
+  /** Set while the lunch switch is on. Revoking `grant` turns it off. */
+  lunch: { grant: string; until: string } | null;
 }
 
 /** A file that set-up would write. */

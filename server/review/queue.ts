@@ -19,6 +19,7 @@ interface Waiting {
   created: number;
   /** Set while an approval is being carried out, which nothing may then overtake. */
   claimed: boolean;
+  shown: boolean;
   expiry?: NodeJS.Timeout;
   unattended?: NodeJS.Timeout;
   finish(answer: Yes | No): void;
@@ -50,6 +51,7 @@ export class ReviewQueue {
         revision: 1,
         created: Date.now(),
         claimed: false,
+        shown: false,
         finish: (answer) => {
           clearTimeout(entry.expiry);
           clearTimeout(entry.unattended);
@@ -61,14 +63,15 @@ export class ReviewQueue {
       };
       this.waiting.set(id, entry);
       subject.signal?.addEventListener('abort', keepTime);
-      this.changed();
       keepTime();
+      if (subject.spared && this.waiting.has(id)) void this.settle(entry).then(() => this.show(entry));
+      else this.show(entry);
     });
   }
 
   list(viewer: Pick<Reviewer, 'repositories'>): Review[] {
     return [...this.waiting.values()]
-      .filter(({ subject }) => follows(viewer, subject.repository))
+      .filter(({ subject, shown }) => shown && follows(viewer, subject.repository))
       .map(({ id, revision, created, subject: { heading, proposal, expires } }) => ({
         id,
         revision,
@@ -122,8 +125,25 @@ export class ReviewQueue {
 
   /** After a policy or a grant changed: what no longer needs a person is answered. */
   reconsider(): void {
-    this.eachUnclaimed((entry) => {
-      const { proposal } = entry.subject;
+    this.eachUnclaimed((entry) => void this.settle(entry));
+  }
+
+  /** Withdraws every review for which a call waits. */
+  withdrawAll(reason: string): void {
+    for (const entry of this.entries(false)) this.refuse(entry, 'withdrawn', reason);
+  }
+
+  private show(entry: Waiting): void {
+    if (!this.waiting.has(entry.id)) return;
+    entry.shown = true;
+    this.changed();
+    entry.subject.shown?.();
+  }
+
+  /** Answers a review that needs no person. */
+  private async settle(entry: Waiting): Promise<void> {
+    const { proposal } = entry.subject;
+    try {
       const { effect, reason } = entry.subject.judge();
       if (effect === 'deny') return this.refuse(entry, 'denied', `the policy now denies it: ${reason}`);
       if (effect === 'ask') return;
@@ -136,13 +156,10 @@ export class ReviewQueue {
         return;
       const choice = proposal.choose({ replace: [], skip: [] });
       // A failure has either denied the review or left it for a person.
-      this.claim(entry, { choice, remember: [], byPerson: false }).catch(() => {});
-    });
-  }
-
-  /** Withdraws every review for which a call waits. */
-  withdrawAll(reason: string): void {
-    for (const entry of this.entries(false)) this.refuse(entry, 'withdrawn', reason);
+      await this.claim(entry, { choice, remember: [], byPerson: false }).catch(() => {});
+    } catch (error) {
+      this.refuse(entry, 'denied', describeError(error));
+    }
   }
 
   private entries(kept: boolean): Waiting[] {

@@ -5,7 +5,7 @@ import type { Choice, Proposal } from './proposal';
 /** The parts of a review that the gate words. */
 export type Heading = Omit<Review, 'id' | 'revision' | 'created' | 'expires' | 'files' | 'whole'>;
 
-export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember'> {
+export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'lasts' | 'reason'> {
   review: string;
   expires: string;
   /** False where a new grant or policy answered instead. */
@@ -28,6 +28,10 @@ export interface Subject {
   expires: number;
   /** Aborts when nobody waits for the answer any more. */
   signal?: AbortSignal;
+  /** A grant is expected to answer it, so nobody is shown it unless that fails. */
+  spared?: boolean;
+  /** Told as it comes before people. */
+  shown?(): void;
   /** What policy and grants say of it now. */
   judge(): Decision;
   /** Runs while nobody else can answer. A `Refusal` leaves the review waiting; any other failure denies it. */

@@ -1,0 +1,15 @@
+import { InvalidArgumentError } from 'commander';
+import { duration } from '../../policy-schema/values';
+import { breakTime } from '../protocol/grants';
+
+export function parseDuration(text: string): number {
+  const lasts = duration.safeParse(text).data;
+  if (lasts === undefined) throw new InvalidArgumentError('Give a length of time, such as 90s, 10m or 2h.');
+  return lasts;
+}
+
+export function parseBreak(text: string): number {
+  const { data, error } = breakTime.safeParse(parseDuration(text));
+  if (error) throw new InvalidArgumentError(`That will not do: ${error.issues[0]?.message}.`);
+  return data;
+}

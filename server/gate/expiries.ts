@@ -1,0 +1,24 @@
+/** A timer cannot be set for longer than about 24 days. */
+const LONGEST_WAIT_MS = 24 * 3_600_000;
+
+/** Calls `passed` as each grant or pause runs out. */
+export class Expiries {
+  private readonly expected = new Set<string>();
+
+  constructor(private readonly passed: () => void) {}
+
+  expect(time: string | null): void {
+    if (time === null || this.expected.has(time)) return;
+    this.expected.add(time);
+    this.waitFor(time);
+  }
+
+  private waitFor(time: string): void {
+    const ring = (): void => {
+      if (Date.now() < Date.parse(time)) return this.waitFor(time);
+      this.expected.delete(time);
+      this.passed();
+    };
+    setTimeout(ring, Math.min(Date.parse(time) - Date.now(), LONGEST_WAIT_MS)).unref();
+  }
+}

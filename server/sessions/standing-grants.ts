@@ -1,0 +1,108 @@
+import { readdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { Grant } from '../protocol/grants';
+import { Refusal, unlessMissing } from '../support/errors';
+import { fileNameFor } from '../support/ids';
+import { readRecord, writeRecord } from '../support/records';
+import { findRepository } from '../workspace/git';
+import type { Workspace } from '../workspace/workspace';
+
+const FORMAT = 1;
+const MAX_GRANTS = 1000;
+
+interface Stored {
+  /** Where the latest was given. */
+  workspace: Workspace;
+  grants: Grant[];
+}
+
+const isInForce = ({ expires }: Grant): boolean => expires === null || Date.parse(expires) > Date.now();
+
+/** The grants that belong to no session: "always", and the lunch switch. They are kept in Airlock's own folder. */
+export class StandingGrants {
+  private readonly folder: string;
+  private readonly paths = new WeakMap<Workspace, string>();
+  private readonly stored = new Map<string, Stored | undefined>();
+
+  constructor(state: string) {
+    this.folder = join(state, 'grants');
+  }
+
+  /** Those in force. Refuses where their file cannot be read. */
+  list(workspace: Workspace): Grant[] {
+    return this.read(this.pathOf(workspace))?.grants.filter(isInForce) ?? [];
+  }
+
+  /** As `list`, but a file that cannot be read grants nothing. */
+  usable(workspace: Workspace): Grant[] {
+    try {
+      return this.list(workspace);
+    } catch {
+      return [];
+    }
+  }
+
+  lunch(workspace: Workspace): Grant | undefined {
+    return this.usable(workspace).find(({ lunch }) => lunch);
+  }
+
+  areShared(one: Workspace, other: Workspace): boolean {
+    return this.pathOf(one) === this.pathOf(other);
+  }
+
+  checkRoom(workspace: Workspace, wanted: number): void {
+    if (this.list(workspace).length + wanted > MAX_GRANTS)
+      throw new Refusal(`a repository holds at most ${MAX_GRANTS} grants: revoke some, or write a rule`);
+  }
+
+  add(workspace: Workspace, grant: Grant): void {
+    this.write(workspace, [...this.list(workspace), grant]);
+  }
+
+  remove(workspace: Workspace, id: string): void {
+    const rest = this.list(workspace).filter((one) => one.id !== id);
+    // Where the file cannot be written, the grant still ends for as long as this daemon runs.
+    this.stored.set(this.pathOf(workspace), { workspace, grants: rest });
+    this.write(workspace, rest);
+  }
+
+  /** A workspace in which this grant is in force. */
+  workspaceOf(id: string): Workspace | undefined {
+    for (const name of unlessMissing(() => readdirSync(this.folder)) ?? []) {
+      const path = join(this.folder, name);
+      try {
+        const stored = this.read(path);
+        if (!stored?.grants.some((one) => one.id === id && isInForce(one))) continue;
+        // That worktree may be gone by now.
+        this.paths.set(stored.workspace, path);
+        return stored.workspace;
+      } catch {
+        // Another repository's damaged file must not keep a grant alive.
+      }
+    }
+    return undefined;
+  }
+
+  private read(path: string): Stored | undefined {
+    if (!this.stored.has(path)) this.stored.set(path, readRecord<Stored>(path, FORMAT));
+    return this.stored.get(path);
+  }
+
+  private write(workspace: Workspace, grants: Grant[]): void {
+    const path = this.pathOf(workspace);
+    writeRecord(path, FORMAT, { workspace, grants } satisfies Stored);
+    this.stored.set(path, { workspace, grants });
+  }
+
+  /** Patterns start at a workspace's root, so two workspaces within one worktree share nothing. */
+  private pathOf(workspace: Workspace): string {
+    let path = this.paths.get(workspace);
+    if (path === undefined) {
+      const { root, repository } = workspace;
+      const below = relative(findRepository(root)?.top ?? root, root);
+      path = join(this.folder, `${fileNameFor(`${repository}\n${below}`)}.json`);
+      this.paths.set(workspace, path);
+    }
+    return path;
+  }
+}
