@@ -9,6 +9,8 @@ export interface HookContext {
   sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Call['session'] | null>;
   /** The event that the hook line names, if any. */
   event: string | undefined;
+  /** Tells one installed hook line from another. */
+  line: string;
   /** The absolute path of the installed `airlock` command. */
   launcher(): string;
 }
@@ -17,6 +19,8 @@ export interface HookContext {
 export interface Adapter {
   /** The reply, or null for no opinion. Throws where it cannot answer. */
   answer(message: unknown, context: HookContext): Promise<object | null>;
+  /** Whether a message can only be this agent's, whatever hook line brought it. */
+  recognises?(message: object): boolean;
   /** The reply when `answer` could not be had, which must deny if `event` can stop a call. */
   failure(event: string | undefined, reason: string): object | null;
 }

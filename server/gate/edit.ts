@@ -1,167 +1,238 @@
 import { lstatSync } from 'node:fs';
-import { Proposal } from '../review/proposal';
-import { Refusal, unlessMissing } from '../support/errors';
-import type { Change, Entry } from '../workspace/change-set';
-import { bytesOf, fileEntry, readEntry, sameEntry } from '../workspace/entries';
-import { throughHeldFolder } from '../workspace/held-folder';
-import type { Owner } from '../workspace/materialise';
+import { strictest } from '../policy/decide';
+import { type Choice, Proposal } from '../review/proposal';
+import { Refusal } from '../support/errors';
+import type { Change, ChangeSet } from '../workspace/change-set';
+import { readEntry, sameEntry } from '../workspace/entries';
 import { ask, headingOf, type Question, whyNot } from './ask';
-import type { Call, Denied } from './call';
-import { accessOf, atLeastAsk, UNSAVED } from './change-access';
-import { describeAlterations, tracedChange, tracedDiffs } from './change-report';
+import type { Call, Denied, Ruling } from './call';
+import { atLeastAsk } from './change-access';
+import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
+import { type ExpectedEdit, recordLanded } from './confirm-edit';
+import {
+  changeOf,
+  contentOf,
+  type EditedFile,
+  type EditTarget,
+  findFiles,
+  judgeFiles,
+  verdictOfEdit,
+} from './edit-files';
 import type { Verdict } from './judge';
 import { keep } from './kept';
 import { canBeSwapped } from './temp-paths';
 
-/** A write of one file by the agent's own tool. `Pin` is the form of that tool's arguments. */
-export interface Edit<Pin> {
+/** A file's bytes on both sides of an edit; null where it does not exist. `path` is as the edit named it. */
+export interface Sides {
   path: string;
-  /** The bytes that the tool would write; null where they cannot be known. */
-  propose(before: Buffer | null): Buffer | null;
-  /** Arguments that make the tool write exactly `after`; null where there are none. */
-  pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): Pin | null;
+  before: Buffer | null;
+  after: Buffer | null;
+}
+
+/** A change of files by the agent's own tool. `Pin` is the form of that tool's arguments. */
+export interface Edit<Pin> {
+  files: EditTarget[];
+  /** The bytes that the tool would leave in each file; null where they cannot be known. May throw a `Refusal`. */
+  propose(befores: (Buffer | null)[]): (Buffer | null)[] | null;
+  /** Arguments that make the tool write exactly this, which may be only some files; null where there are none. */
+  pin(files: Sides[], changedSinceRead: boolean): Pin | null;
+  /** Set where the tool, left to itself, would not write what `propose` says. Airlock then writes what has no pin. */
+  needsPin?: boolean;
   /** What to tell the agent where the edit needs a review, but its result cannot be known. */
   advice: string;
   /** A reason to ask even where the policy allows it. */
   askBecause?: string;
 }
 
-/** An edit that the agent's tool is about to make. */
-export interface ExpectedEdit {
-  call: Call;
-  verdict: Verdict;
-  /** `after` is null where the result is not known. */
-  change: Change;
-  proposed: Change | null;
-  pinned: boolean;
-  /** Whether the session made the file, and nobody else has changed it. */
-  owned: boolean;
-  owner: Owner | undefined;
-  note: string | undefined;
-}
-
 export type EditRuling<Pin> =
   | Denied
   | { allowed: true; by: 'tool'; pin: Pin | null; note?: string; expected: ExpectedEdit }
   /** The tool cannot write the approved bytes, so Airlock has, and the tool must not run. */
-  | { allowed: true; by: 'airlock'; note: string };
+  | { allowed: true; by: 'airlock'; written: string; note?: string };
 
-const NEW_FILE_MODE = 0o666 & ~process.umask();
+/** One edit on its way through the gate. */
+class Editing<Pin> {
+  private readonly verdicts: Verdict[];
+  private readonly verdict: Verdict;
 
-function contentOf(entry: Entry | null): Buffer | null {
-  return entry?.type === 'file' ? bytesOf(entry) : null;
-}
-
-export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRuling<Pin>> {
-  const request = { action: 'write', target: edit.path, cwd: call.request.cwd } as const;
-  const byPath = call.judge().access(request);
-  const path = byPath.resolved;
-  if (byPath.effect === 'deny' || path === null) return call.refuse(byPath);
-
-  const before = unlessMissing(() => throughHeldFolder(path, readEntry)) ?? null;
-  if (before && before.type !== 'file')
-    return call.refuse({ ...byPath, effect: 'deny', reason: 'it is not a file' });
-  const bytes = edit.propose(contentOf(before));
-  const proposed = bytes && { path, before, after: fileEntry(bytes, before?.mode ?? NEW_FILE_MODE) };
-  const judge = (change: Change | null): Verdict => {
-    const verdict = call
-      .judge()
-      .access({ ...request, contents: change ? accessOf(change).contents : undefined });
-    return verdict.resolved === path
-      ? verdict
-      : { ...verdict, effect: 'deny', reason: 'the path now leads elsewhere' };
-  };
-
-  let verdict = judge(proposed);
-  const unsaved = call.services.reviews.reviewers.isUnsaved(path);
-  const askBecause = unsaved ? UNSAVED : edit.askBecause;
-  if (askBecause) verdict = atLeastAsk(verdict, askBecause);
-  if (verdict.effect === 'deny') return call.refuse(verdict);
-
-  const expect = (change: Change, pin: Pin | null, note?: string): EditRuling<Pin> => {
-    const owned = !change.before || call.session.owns(path);
-    const owner = lstatSync(path, { throwIfNoEntry: false });
-    const expected = { call, verdict, change, proposed, pinned: pin !== null, owned, owner, note };
-    return { allowed: true, by: 'tool', pin, note, expected };
-  };
-  const change = proposed ?? { path, before, after: null };
-  const access = tracedChange({ ...change, after: change.after ?? before }, verdict, 'pending');
-  const diffs = proposed ? tracedDiffs(call.root, [proposed], []) : [];
-  if (verdict.effect === 'allow') call.session.carryOut(verdict);
-  await call.attempt(verdict, { type: 'accesses', call: call.id, accesses: [access], diffs });
-
-  if (verdict.effect === 'allow' && canBeSwapped(call, edit.path, path)) {
-    if (!proposed) return call.deny(`this edit's exact result cannot be known. ${edit.advice}`);
-    call.services.history.land([proposed], call.origin);
-    return writtenByAirlock({ call, verdict, proposed, note: undefined }, proposed);
+  constructor(
+    private readonly call: Call,
+    private readonly edit: Edit<Pin>,
+    private readonly files: EditedFile[],
+    private readonly proposed: ChangeSet | null,
+  ) {
+    this.verdicts = judgeFiles(call, files, proposed ?? []);
+    this.verdict = verdictOfEdit(call, files, this.verdicts, edit.askBecause);
   }
-  if (verdict.effect === 'allow') {
+
+  async settle(): Promise<EditRuling<Pin>> {
+    const { call, verdict, proposed } = this;
+    if (verdict.effect === 'deny') return call.refuse(verdict);
+    const changes = proposed ?? this.files.map(({ path, before }) => ({ path, before, after: before }));
+    const accesses = changes.map((change) => tracedChange(change, this.verdictOf(change), 'pending'));
+    const diffs = tracedDiffs(call.root, proposed ?? [], []);
+    if (verdict.effect === 'allow') this.carryOut(changes);
+    await call.attempt(verdict, { type: 'accesses', call: call.id, accesses, diffs });
+
+    if (verdict.effect === 'allow') return this.allowed(changes);
+    if (proposed) return this.reviewed(proposed);
+    return call.deny(`this edit needs a review, but its exact result cannot be known. ${this.edit.advice}`);
+  }
+
+  private async allowed(changes: ChangeSet): Promise<EditRuling<Pin>> {
+    const { call, edit, proposed } = this;
+    const mustBeExact = edit.needsPin || this.canBeSwapped;
+    if (!proposed && mustBeExact)
+      return call.deny(`this edit's exact result cannot be known. ${edit.advice}`);
     // Recording took a moment. A pin to an older base would overwrite what was saved in it.
-    const current = sameEntry(readEntry(path), before);
-    return expect(change, bytes && current ? edit.pin(contentOf(before), bytes, false) : null);
+    const isCurrent = this.files.every(({ path, before }) => sameEntry(readEntry(path), before));
+    const pin = proposed && isCurrent ? this.pin(proposed) : null;
+    if (pin !== null || !mustBeExact) return this.byTool(changes, pin);
+    if (!isCurrent) return call.deny('the file has just changed. Read it again.');
+    call.services.history.land(changes, call.origin);
+    return this.byAirlock(changes);
   }
-  if (!proposed)
-    return call.deny(`this edit needs a review, but its exact result cannot be known. ${edit.advice}`);
 
-  let pin: Pin | null = null;
-  const question: Question = {
-    action: 'write',
-    target: verdict.target,
-    decision: verdict,
-    scopes: [verdict.grantable ? verdict.grant : null],
-    proposal: new Proposal(call.root, [proposed]),
-    undo: 'Undo puts the file back as it was.',
-    judge(yes) {
-      const now = judge(yes?.choice.changes[0] ?? proposed);
-      return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
-    },
-    carryOut({
-      choice: {
-        changes: [chosen],
+  private async reviewed(proposed: ChangeSet): Promise<EditRuling<Pin>> {
+    const { call, edit, files, verdict } = this;
+    let pin: Pin | null = null;
+    const asking = this.verdicts.filter(({ effect }) => effect === 'ask');
+    const question: Question = {
+      action: verdict.action,
+      target: verdict.target,
+      decision: verdict,
+      scopes: verdict.grantable ? asking.map(({ grantable, grant }) => (grantable ? grant : null)) : [null],
+      proposal: new Proposal(call.root, proposed),
+      undo: `Undo puts ${files.length > 1 ? 'these files back as they were' : 'the file back as it was'}.`,
+      judge(yes) {
+        const now = strictest(judgeFiles(call, files, yes?.choice.changes ?? proposed));
+        return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
       },
-    }) {
-      if (!chosen || sameEntry(chosen.before, chosen.after)) return;
-      if (!sameEntry(readEntry(path), chosen.before))
-        throw new Refusal(`${verdict.target} has just changed: look again`);
-      const after = contentOf(chosen.after);
-      pin =
-        !after || canBeSwapped(call, edit.path, path)
-          ? null
-          : edit.pin(contentOf(chosen.before), after, !sameEntry(chosen.before, before));
-      if (pin === null) call.services.history.land([chosen], call.origin);
-    },
-  };
-  const answer = await ask(call, question);
-  const chosen = 'choice' in answer ? answer.choice.changes[0] : undefined;
-  if (!('choice' in answer) || !chosen) {
-    keep(call, await headingOf(call, question), [proposed], { whole: false, stale: [] });
-    return call.deny('choice' in answer ? 'the user skipped this file.' : whyNot(answer));
+      carryOut: ({ choice }) => {
+        const changes = withEffect(choice.changes);
+        const moved = changes.find(({ path, before }) => !sameEntry(readEntry(path), before));
+        if (moved) throw new Refusal(`${nameList(call.root, [moved.path])} has just changed: look again`);
+        if (changes.length === 0) return;
+        pin = this.pin(changes);
+        if (pin === null) call.services.history.land(changes, call.origin);
+      },
+    };
+    const answer = await ask(call, question);
+    const left = 'choice' in answer ? answer.choice.skipped : proposed;
+    if (left.length > 0) keep(call, await headingOf(call, question), left, { whole: false, stale: [] });
+    if (!('choice' in answer)) return call.deny(whyNot(answer));
+    return this.approved(answer.choice, pin);
   }
 
-  const alterations = describeAlterations(call.root, answer.choice.altered);
-  if (sameEntry(chosen.before, chosen.after) && alterations.length > 0) {
-    return call.deny(`the user took all of your change out, so ${verdict.target} stays as it is.`);
+  private async approved({ changes, altered, skipped }: Choice, pin: Pin | null): Promise<EditRuling<Pin>> {
+    const { call } = this;
+    const names = (some: ChangeSet): string =>
+      nameList(
+        call.root,
+        some.map(({ path }) => path),
+      );
+    if (changes.length === 0) return call.deny(`the user skipped ${names(skipped)}.`);
+    const landing = withEffect(changes);
+    if (landing.length === 0 && altered.length > 0)
+      return call.deny(`the user took all of your change out, so ${names(changes)} stays as it is.`);
+
+    this.carryOut(changes);
+    const notes = describeAlterations(call.root, altered);
+    if (skipped.length > 0) {
+      notes.push(`${names(skipped)} did not land: the user left it out.`);
+      const accesses = skipped.map((change) => tracedChange(change, this.verdictOf(change), 'denied'));
+      await call.record({ type: 'accesses', call: call.id, accesses });
+    }
+    const note = notes.length > 0 ? `Airlock: ${notes.join('\n')}` : undefined;
+    return pin === null ? this.byAirlock(changes, note) : this.byTool(changes, pin, note);
   }
-  call.session.carryOut(verdict);
-  const note = alterations.length > 0 ? `Airlock: ${alterations.join('\n')}` : undefined;
-  return pin === null
-    ? writtenByAirlock({ call, verdict, proposed, note }, chosen)
-    : expect(chosen, pin, note);
+
+  private get canBeSwapped(): boolean {
+    return this.files.some(({ target, path }) => canBeSwapped(this.call, target.path, path));
+  }
+
+  private indexOf({ path }: Change): number {
+    return this.files.findIndex((file) => file.path === path);
+  }
+
+  private verdictOf(change: Change): Verdict {
+    return this.files.length === 1 ? this.verdict : (this.verdicts[this.indexOf(change)] ?? this.verdict);
+  }
+
+  private carryOut(changes: ChangeSet): void {
+    for (const change of changes) this.call.session.carryOut(this.verdictOf(change));
+  }
+
+  private pin(changes: ChangeSet): Pin | null {
+    if (this.canBeSwapped || changes.some(({ before }) => before?.type === 'link')) return null;
+    const found = changes.map((change) => ({ change, file: this.files[this.indexOf(change)] }));
+    const sides = found.map(({ change, file }) => ({
+      path: file?.target.path ?? change.path,
+      before: contentOf(change.before),
+      after: contentOf(change.after),
+    }));
+    return this.edit.pin(
+      sides,
+      found.some(({ change, file }) => !sameEntry(change.before, file?.before ?? null)),
+    );
+  }
+
+  private expecting(changes: ChangeSet, pinned: boolean, note: string | undefined): ExpectedEdit {
+    const { call, proposed, verdict } = this;
+    const files = changes.map((change) => ({
+      change,
+      verdict: this.verdictOf(change),
+      owned: !change.before || call.session.owns(change.path),
+      owner: lstatSync(change.path, { throwIfNoEntry: false }),
+    }));
+    return { call, files, proposed, pinned, reviewed: verdict.effect === 'ask', note };
+  }
+
+  private byTool(changes: ChangeSet, pin: Pin | null, note?: string): EditRuling<Pin> {
+    return { allowed: true, by: 'tool', pin, note, expected: this.expecting(changes, pin !== null, note) };
+  }
+
+  private async byAirlock(changes: ChangeSet, note?: string): Promise<EditRuling<Pin>> {
+    const { call } = this;
+    call.session.own(changes.filter(({ before }) => !before).map(({ path }) => path));
+    await recordLanded(this.expecting(changes, true, note));
+    return {
+      allowed: true,
+      by: 'airlock',
+      written: nameList(
+        call.root,
+        changes.map(({ path }) => path),
+      ),
+      note,
+    };
+  }
 }
 
-type Landed = Pick<ExpectedEdit, 'call' | 'verdict' | 'proposed' | 'note'>;
-
-async function writtenByAirlock(edit: Landed, change: Change): Promise<EditRuling<never>> {
-  if (!change.before) edit.call.session.own([change.path]);
-  await recordLanded(edit, change);
-  const done = `Not an error: this change was accepted, and Airlock has written it to ${edit.verdict.target} itself, because this tool could not have done so exactly. Do not repeat it. Read the file before you edit it again.`;
-  return { allowed: true, by: 'airlock', note: edit.note ? `${done}\n${edit.note}` : done };
+function withEffect(changes: ChangeSet): ChangeSet {
+  return changes.filter(({ before, after }) => !sameEntry(before, after));
 }
 
-export async function recordLanded({ call, verdict, proposed, note }: Landed, landed: Change): Promise<void> {
-  const outcome = note ? 'modified' : 'executed';
-  const accesses = [tracedChange(landed, verdict, outcome)];
-  const diffs = tracedDiffs(call.root, [proposed ?? landed], [landed]);
-  call.services.filesChanged(call.root);
-  await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
+/** Where any file is denied, all are; where any asks, all are reviewed together. */
+export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRuling<Pin>> {
+  const files = findFiles(call, edit.files);
+  if (!Array.isArray(files)) return call.refuse(files);
+  let afters: (Buffer | null)[] | null;
+  try {
+    afters = edit.propose(files.map(({ before }) => contentOf(before)));
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const reason = `Nothing was changed: ${error.message}`;
+    await call.attempt(strictest(judgeFiles(call, files, [])), call.outcome('failed', reason));
+    return { allowed: false, reason };
+  }
+  const proposed = afters && files.map((file, index) => changeOf(file, afters[index] ?? null));
+  return new Editing(call, edit, files, proposed).settle();
+}
+
+/** An edit that Airlock itself writes. */
+export function gateOwnEdit(
+  call: Call,
+  edit: Pick<Edit<never>, 'files' | 'propose' | 'askBecause'>,
+): Promise<Ruling> {
+  return gateEdit(call, { ...edit, pin: () => null, needsPin: true, advice: '' });
 }

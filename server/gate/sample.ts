@@ -1,5 +1,5 @@
 import type { Workspace } from '../workspace/workspace';
-import { gateEdit } from './edit';
+import { gateOwnEdit } from './edit';
 import type { Gate } from './gate';
 
 const PATH = 'airlock-sample.md';
@@ -15,11 +15,9 @@ export async function proposeSample(gate: Gate, workspace: Workspace): Promise<v
   try {
     const { call } = await gate.begin(session, { tool: 'Write', args: { path: PATH }, cwd: workspace.root });
     const askBecause = 'this is a sample, to try a review';
-    await gateEdit(call, {
-      path: PATH,
-      propose: () => Buffer.from(TEXT),
-      pin: () => null,
-      advice: '',
+    await gateOwnEdit(call, {
+      files: [{ path: PATH, action: 'write' }],
+      propose: () => [Buffer.from(TEXT)],
       askBecause,
     });
   } finally {

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
 import type { SettingsFile } from './settings-file';
@@ -15,4 +17,8 @@ export interface AgentSetup {
   removeHooks(settings: SettingsFile): void;
   /** What keeps installed hooks from working in this workspace. */
   obstacles(folders: Folders, workspace: string): Problem[];
+}
+
+export function isOnPath(program: string): boolean {
+  return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
 }

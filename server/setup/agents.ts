@@ -3,9 +3,12 @@ import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { AgentSetup } from './agent';
 import { claudeCode } from './claude-code';
+import { codex } from './codex';
+import { copilot } from './copilot';
+import { gemini } from './gemini';
 import { SettingsFile } from './settings-file';
 
-export const agents: AgentSetup[] = [claudeCode];
+export const agents: AgentSetup[] = [claudeCode, ...codex, ...gemini, ...copilot];
 
 export function agentNamed(name: string): AgentSetup {
   const agent = agents.find((one) => one.name === name.trim().toLowerCase());

@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import type { Edit } from '../../gate/edit';
 import { restoreEndings } from '../../workspace/text-edits';
-import type { ToolInput } from './messages';
+import type { FileEdit } from '../common/tools';
 
 const BOM = '\ufeff';
 /** A pinned edit comes back in the tool's report several times over, and that must fit in a hook message. */
@@ -44,9 +43,8 @@ function replaced(
   return text.split(found).join(fresh);
 }
 
-export function writeEdit(path: string, content: string): Edit<ToolInput> {
+export function writeEdit(content: string): FileEdit {
   return {
-    path,
     advice: ADVICE,
     propose(before) {
       if (!before?.length) return Buffer.from(content);
@@ -66,9 +64,8 @@ export function writeEdit(path: string, content: string): Edit<ToolInput> {
   };
 }
 
-export function replaceEdit(path: string, replacements: Replacement[]): Edit<ToolInput> {
+export function replaceEdit(replacements: Replacement[]): FileEdit {
   return {
-    path,
     advice: ADVICE,
     propose(before) {
       if (before && !isUtf8(before)) return null;

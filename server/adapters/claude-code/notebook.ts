@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
-import type { Edit } from '../../gate/edit';
 import { restoreEndings } from '../../workspace/text-edits';
-import type { ToolInput } from './messages';
+import type { FileEdit } from '../common/tools';
 
 export const notebookInput = z.object({
   notebook_path: z.string(),
@@ -47,9 +46,8 @@ function editCells({ cells, nbformat, nbformat_minor }: Notebook, input: Noteboo
 }
 
 /** NotebookEdit makes up cell ids and lays the file out anew, so it cannot be pinned: Airlock writes what was reviewed. */
-export function notebookEdit(path: string, input: NotebookInput): Edit<ToolInput> {
+export function notebookEdit(input: NotebookInput): FileEdit {
   return {
-    path,
     advice: 'Read the notebook again, and name one of its cells.',
     pin: () => null,
     propose(before) {

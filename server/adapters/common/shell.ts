@@ -1,0 +1,10 @@
+import { shellQuote } from '../../support/text';
+
+/**
+ * The command that an agent's shell runs in place of the model's. `airlock run` names the folder where the
+ * command ended on descriptor 3, and this follows it there, for an agent that keeps its shell's folder.
+ */
+export function wrappedCommand(launcher: string, ticket: string): string {
+  const run = `${shellQuote(launcher)} run --ticket ${ticket}`;
+  return `{ airlock_cwd=$(${run} 3>&1 >&4 4>&-); airlock_status=$?; } 4>&1; cd -- "\${airlock_cwd:-.}" 2>/dev/null; (exit $airlock_status)`;
+}

@@ -1,0 +1,92 @@
+import * as z from 'zod';
+import { type Access, gateAccess } from '../../gate/access';
+import { gateCommand } from '../../gate/command';
+import { type Edit, gateEdit } from '../../gate/edit';
+import { inSessionTemp, steadyPath } from '../../gate/temp-paths';
+import type { Ticketed } from '../../gate/tickets';
+import { Refusal } from '../../support/errors';
+import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
+
+/** A tool that Airlock knows, with the arguments that it expects. */
+export function tool<Input, Message extends ToolCall = ToolCall>(
+  schema: z.ZodType<Input>,
+  handle: (input: Input, use: Use<Message>) => Promise<ToolAnswer>,
+  contents?: string[],
+): Tool<Message> {
+  return {
+    contents,
+    use(use) {
+      const input = schema.safeParse(use.message.input);
+      if (!input.success)
+        throw new Refusal(`${use.message.tool} has unexpected arguments: ${z.prettifyError(input.error)}`);
+      return handle(input.data, use);
+    },
+  };
+}
+
+/** One access. `field` is the argument that holds its path, if it has one. */
+export async function access({ call, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
+  const ruling = await gateAccess(call, wanted);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  const removed = Object.fromEntries(Object.keys(message.input).map((name) => [name, undefined]));
+  const path = field && steadyPath(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
+  const redirected = field && path !== message.input[field] ? { [field]: path } : undefined;
+  return { input: ruling.args ? { ...removed, ...ruling.args } : redirected, note: ruling.note };
+}
+
+/** A tool that maps to no other action. */
+export function plainTool(use: Use): Promise<ToolAnswer> {
+  const { tool: name, mcp, input } = use.message;
+  const target = mcp ? `${mcp.server}/${mcp.tool}` : `${use.call.session.state.identity.agent}/${name}`;
+  return access(use, { action: 'tool', target, args: input });
+}
+
+/** Reads the file that the argument `field` names. */
+export function readFile(use: Use, field: string): Promise<ToolAnswer> {
+  const target = inSessionTemp(use.call, String(use.message.input[field]));
+  return access(use, { action: 'read', target }, field);
+}
+
+export async function editFiles({ call }: Use, edit: Edit<ToolInput>): Promise<ToolAnswer> {
+  const ruling = await gateEdit(call, edit);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  if (ruling.by === 'tool')
+    return { input: ruling.pin ?? undefined, note: ruling.note, edit: ruling.expected };
+  const done = `Not an error: this change was accepted, and Airlock has written it to ${ruling.written} itself, because this tool could not have done so exactly. Do not repeat it. Read the file before you edit it again.`;
+  return { stop: ruling.note ? `${done}\n${ruling.note}` : done, landed: true };
+}
+
+/** A write of one file. See `Edit`. */
+export interface FileEdit extends Pick<Edit<ToolInput>, 'advice' | 'needsPin'> {
+  propose(before: Buffer | null): Buffer | null;
+  pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;
+}
+
+/** Writes the file that the argument `field` names. */
+export async function editFile(use: Use, field: string, edit: FileEdit): Promise<ToolAnswer> {
+  const path = inSessionTemp(use.call, String(use.message.input[field]));
+  const answer = await editFiles(use, {
+    ...edit,
+    files: [{ path, action: 'write' }],
+    propose([before = null]) {
+      const after = edit.propose(before);
+      return after && [after];
+    },
+    pin: ([file], changedSinceRead) =>
+      file?.after ? edit.pin(file.before, file.after, changedSinceRead) : null,
+  });
+  return 'stop' in answer ? answer : { ...answer, input: { ...answer.input, [field]: path } };
+}
+
+/** Admits a command. `rewrite` gives the arguments with which the agent's tool redeems the ticket instead. */
+export async function command(
+  { call, gate }: Use,
+  text: string,
+  manner: Omit<Ticketed, 'admitted'>,
+  rewrite: (ticket: string) => ToolInput,
+): Promise<ToolAnswer> {
+  const admitted = await gateCommand(call, text);
+  if (!admitted.allowed) return { stop: admitted.reason };
+  const ticket = gate.tickets.issue({ admitted, ...manner });
+  return { input: rewrite(ticket), ticket };
+}

@@ -1,0 +1,3 @@
+import type { AgentSetup } from './agent';
+
+export const copilot: AgentSetup[] = [];
