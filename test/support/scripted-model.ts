@@ -2,66 +2,44 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 
-function streamMessage(response, model, block, delta, stopReason) {
-  const usage = { input_tokens: 1, output_tokens: 1 };
-  const events = [
-    {
-      type: 'message_start',
-      message: {
-        id: `msg_${block.id ?? 'end'}`,
-        type: 'message',
-        role: 'assistant',
-        model,
-        content: [],
-        usage,
-      },
-    },
-    { type: 'content_block_start', index: 0, content_block: block },
-    { type: 'content_block_delta', index: 0, delta },
-    { type: 'content_block_stop', index: 0 },
-    { type: 'message_delta', delta: { stop_reason: stopReason }, usage },
-    { type: 'message_stop' },
-  ];
-  response.writeHead(200, { 'content-type': 'text/event-stream' });
-  response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(''));
-}
-
-const textOf = (content) =>
-  typeof content === 'string'
-    ? content
-    : content.map((block) => block.text ?? textOf(block.content ?? '')).join('\n');
-
 /**
- * A model on loopback that calls `steps` (`{ tool, input, before? }`) in order, then ends its turn.
- * `told[n]` is everything that the agent sent it in answer to step n.
+ * A model on loopback that calls `steps` (`{ tool, input, before?, steps? }`) in order, then ends its turn.
+ * `told[n]` is everything that the agent sent it in answer to step n. A step with `steps` of its own starts
+ * a subagent, which takes those and answers with all that it was told.
+ *
+ * `dialect.read(body)` gives the `id` of the conversation's last call, what was `told` since, and whether
+ * the request is `aside` from the task. `dialect.reply(body, { id, tool, input } or { text, inSubagent })`
+ * gives the server-sent events.
  */
-export async function startScriptedModel(steps) {
-  const told = [];
+export async function startModel(dialect, steps) {
+  const main = { name: 'step', steps, told: [] };
+  const scripts = { step: main };
+  let newest = main;
+  const requests = [];
+  async function next(body) {
+    const { id, told, aside } = dialect.read(body);
+    if (aside) return { text: 'Done.' };
+    const [, name = newest.name, last = -1] = /(step(?:_\d+)*)_(\d+)$/.exec(id ?? '') ?? [];
+    const script = scripts[name];
+    if (id) script.told[last] = told;
+    const at = Number(last) + 1;
+    const step = script.steps[at];
+    if (!step)
+      return script === main ? { text: 'Done.' } : { text: script.told.join('\n'), inSubagent: true };
+    await step.before?.(script.told);
+    const call = `${name}_${at}`;
+    if (step.steps) newest = scripts[call] = { name: call, steps: step.steps, told: [] };
+    return { id: call, tool: step.tool, input: step.input };
+  }
   async function answer(request, response) {
-    const { messages, model, tools } = await json(request);
-    const made = messages.filter(({ role }) => role === 'assistant').length;
-    if (made > 0) {
-      const since = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-      told[made - 1] = since.map(({ content }) => textOf(content)).join('\n');
-    }
-    const step = tools?.length ? steps[made] : undefined;
-    if (!step) {
-      return streamMessage(
-        response,
-        model,
-        { type: 'text', text: '' },
-        { type: 'text_delta', text: 'Done.' },
-        'end_turn',
-      );
-    }
-    await step.before?.(told);
-    const block = { type: 'tool_use', id: `step_${made}`, name: step.tool, input: {} };
-    streamMessage(
-      response,
-      model,
-      block,
-      { type: 'input_json_delta', partial_json: JSON.stringify(step.input) },
-      'tool_use',
+    requests.push({ url: request.url, headers: request.headers });
+    const body = await json(request);
+    const events = dialect.reply(body, await next(body));
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    response.end(
+      events
+        .map((event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`)
+        .join(''),
     );
   }
   const server = createServer((request, response) => {
@@ -70,7 +48,53 @@ export async function startScriptedModel(steps) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${server.address().port}`,
-    told,
+    told: main.told,
+    requests,
     close: () => server.close().closeAllConnections(),
   };
 }
+
+const textOf = (content) =>
+  typeof content === 'string'
+    ? content
+    : content.map((block) => block.text ?? textOf(block.content ?? '')).join('\n');
+
+const anthropic = {
+  read({ messages, tools }) {
+    const last = messages.findLastIndex(({ role }) => role === 'assistant');
+    const told = messages.slice(last + 1).map(({ content }) => textOf(content));
+    const id = messages[last]?.content.at(-1).id;
+    return { id, told: told.join('\n'), aside: !tools?.length || (last >= 0 && !id) };
+  },
+  reply({ model }, { id, tool, input, text }) {
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    const [block, delta] = id
+      ? [
+          { type: 'tool_use', id, name: tool, input: {} },
+          { type: 'input_json_delta', partial_json: JSON.stringify(input) },
+        ]
+      : [
+          { type: 'text', text: '' },
+          { type: 'text_delta', text },
+        ];
+    const message = {
+      id: `msg_${id ?? 'end'}`,
+      type: 'message',
+      role: 'assistant',
+      model,
+      content: [],
+      usage,
+    };
+    return [
+      { type: 'message_start', message },
+      { type: 'content_block_start', index: 0, content_block: block },
+      { type: 'content_block_delta', index: 0, delta },
+      { type: 'content_block_stop', index: 0 },
+      { type: 'message_delta', delta: { stop_reason: id ? 'tool_use' : 'end_turn' }, usage },
+      { type: 'message_stop' },
+    ];
+  },
+};
+
+/** A scripted model that speaks Anthropic's Messages API. */
+export const startScriptedModel = (steps) => startModel(anthropic, steps);

@@ -1,0 +1,4 @@
+import { claudeCode } from '../../support/agents/claude-code';
+import { agentSuite } from '../../support/agents/suite';
+
+agentSuite(claudeCode);

@@ -1,0 +1,51 @@
+import { claudeCodeNeeds, runClaudeCode } from '../claude-code';
+import { type Driver, translate } from './driver';
+
+function toolsFor(world) {
+  const read = ({ path }) => ({ tool: 'Read', input: { file_path: world.path(path) } });
+  const tools = {
+    read,
+    search: ({ pattern }) => ({ tool: 'Grep', input: { pattern, output_mode: 'content' } }),
+    // Its tools change only a file that it has read.
+    write: ({ path, content }) => [
+      ...(world.exists(path) ? [read({ path })] : []),
+      { tool: 'Write', input: { file_path: world.path(path), content } },
+    ],
+    edit: ({ path, from, to }) => [
+      read({ path }),
+      { tool: 'Edit', input: { file_path: world.path(path), old_string: from, new_string: to } },
+    ],
+    shell: ({ command, timeout }) => ({ tool: 'Bash', input: { command, timeout } }),
+    fetch: ({ url }) => ({ tool: 'WebFetch', input: { url, prompt: 'Summarise it' } }),
+    mcp: ({ server, tool, args }) => ({ tool: `mcp__${server}__${tool}`, input: args }),
+    subagent: ({ steps }) => ({
+      tool: 'Agent',
+      input: {
+        description: 'Help',
+        prompt: 'Help',
+        subagent_type: 'general-purpose',
+        run_in_background: false,
+      },
+      steps: translate(steps, tools).calls,
+    }),
+  };
+  return tools;
+}
+
+export const claudeCode: Driver = {
+  name: 'claude-code',
+  settings: '~/.claude/settings.json',
+  needs: claudeCodeNeeds,
+  prepare: (world, { name, ...server }) =>
+    world.write({ '~/mcp.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
+  async run(world, steps, { permissive } = {}) {
+    const { calls, perStep } = translate(steps, toolsFor(world));
+    const args = [
+      '--tools',
+      'Read,Write,Edit,NotebookEdit,Grep,Glob,Bash,WebFetch,Agent',
+      ...(steps.some(({ kind }) => kind === 'mcp') ? ['--mcp-config', world.path('~/mcp.json')] : []),
+    ];
+    const result = await runClaudeCode(world, calls, { mode: permissive ? 'acceptEdits' : 'default', args });
+    return { ...result, told: perStep(result.told) };
+  },
+};

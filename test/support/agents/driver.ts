@@ -1,0 +1,63 @@
+/** What a scripted model does, in no agent's dialect. Paths are relative to the workspace. */
+export type Step = {
+  /** Awaited before the model makes the step's first call, with what it has been told so far. */
+  before?(told: string[]): unknown;
+} & (
+  | { kind: 'read'; path: string }
+  /** Shows the matching lines of every file in the workspace. */
+  | { kind: 'search'; pattern: string }
+  /** Makes a file, or fills an empty one. */
+  | { kind: 'write'; path: string; content: string }
+  /** `from` is a whole line that occurs once; neither it nor `to` has a line ending. */
+  | { kind: 'edit'; path: string; from: string; to: string }
+  /** With a `timeout`, the agent's tool waits only that many milliseconds, where a call can say so. */
+  | { kind: 'shell'; command: string; timeout?: number }
+  | { kind: 'fetch'; url: string }
+  | { kind: 'mcp'; server: string; tool: string; args: object }
+  /** The subagent takes `steps`, and answers with all that it was told. */
+  | { kind: 'subagent'; steps: Step[] }
+  /** One of the agent's own tools, for its own cases. */
+  | { kind: 'tool'; tool: string; input: unknown }
+);
+
+/** The shell timeout that the suite outlasts. Where it is a setting and no argument, `prepare` sets it. */
+export const SHORT_TIMEOUT_MS = 2000;
+
+/** Runs one published agent against a scripted model. */
+export interface Driver {
+  /** As `airlock init --agent` takes it. */
+  name: string;
+  /** The file that `init` puts its hooks in, from `~/`. */
+  settings: string;
+  /** Kinds of step that the agent cannot take offline. */
+  lacks?: ('fetch' | 'subagent')[];
+  /** Why it cannot run on this machine, or false. */
+  needs(): string | false;
+  /** Writes the user's settings, with this stdio MCP server in them. It comes before `airlock init`. */
+  prepare(world, mcp: { name: string; command: string; args: string[] }): unknown;
+  /** What the user must do after `airlock init`, such as trusting the hooks. */
+  afterInit?(world): unknown;
+  /**
+   * One run of the agent. `told[n]` is all that its model was sent in answer to step n. With `permissive`,
+   * the agent itself allows edits and commands, so that only a hook can stop them.
+   */
+  run(world, steps: Step[], options?: { permissive?: boolean }): Promise<{ told: string[] }>;
+}
+
+/**
+ * Turns steps into an agent's own tool calls. `tools` has a function for each kind, which gives a call or a
+ * list of them. `perStep` joins what was told after each call into one text for each step.
+ */
+export function translate(steps: Step[], tools) {
+  const groups = steps.map((step) =>
+    step.kind === 'tool' ? [{ tool: step.tool, input: step.input }] : [tools[step.kind](step)].flat(),
+  );
+  const starts = groups.map((_, at) => groups.slice(0, at).flat().length);
+  const perStep = (told) =>
+    groups.map(({ length }, at) => told.slice(starts[at], starts[at] + length).join('\n'));
+  const calls = groups.flatMap(([first, ...rest], at) => [
+    { ...first, before: (told) => steps[at].before?.(perStep(told)) },
+    ...rest,
+  ]);
+  return { calls, perStep };
+}
