@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-/** The help of `run` and `hook`, which have entries of their own so that they start quickly. */
+/** The help of `run`, `mcp` and `hook`, which have entries of their own so that they start quickly. */
 export function addQuickCommands(program: Command): void {
   program
     .command('run')
@@ -14,6 +14,16 @@ export function addQuickCommands(program: Command): void {
     .option('--agent <name>', 'the agent that rules and the trace see (default: terminal)')
     .option('--trace-files', 'also record the files that it opens or fails to open; needs strace')
     .option('--strict', 'for CI: also exit 77 where any access was refused, or the teardown failed');
+  program
+    .command('mcp')
+    .usage('[options] [--name <server> -- <command...>]')
+    .summary('serve governed tools over MCP, or put another MCP server behind the gate')
+    .description(
+      'An MCP server on stdio, with governed read, list, search, write, edit, delete, command and fetch tools.',
+    )
+    .option('--session <id>', 'use this open session, not one of its own')
+    .option('--agent <name>', 'the agent that rules and the trace see (default: mcp)')
+    .option('--workspace <folder>', 'start in this folder, not the current one');
   program
     .command('hook <agent> [event]')
     .description(

@@ -1,6 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import { createServer, type Server } from 'node:http';
 import { WebSocketServer } from 'ws';
+import { MCP_PROTOCOL } from '../protocol/mcp';
 import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
 import { RUN_PROTOCOL } from '../protocol/run';
 import { commandLauncher } from '../setup/launchers';
@@ -8,6 +9,7 @@ import { noteSeen } from '../setup/seen';
 import { sha256 } from '../support/ids';
 import { answerHook } from './hook-route';
 import type { Lifetime } from './lifetime';
+import { serveMcp } from './mcp-route';
 import { serveClient } from './rpc-route';
 import { serveRun } from './run-route';
 import type { Wiring } from './wiring';
@@ -33,10 +35,14 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   });
   return server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => socket.destroy());
+    const isPerson = isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '');
     if (request.headers.upgrade === RUN_PROTOCOL) {
       lifetime.during('calls', socket);
       serveRun(socket, head, gate, isCredential);
-    } else if (isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '')) {
+    } else if (isPerson && request.headers.upgrade === MCP_PROTOCOL) {
+      lifetime.during('clients', socket);
+      serveMcp(socket, gate, lifetime);
+    } else if (isPerson) {
       lifetime.during('clients', socket);
       webSockets.handleUpgrade(request, socket, head, (webSocket) =>
         serveClient(webSocket, wiring, lifetime),

@@ -23,6 +23,8 @@ export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   timeout?: number;
   /** The agent does not wait for it, so it runs as a `live` command does. */
   background?: boolean;
+  /** The review of its changes ends once the caller has stopped waiting. */
+  withdraws?: boolean;
   /** Connects the command's streams to its caller. */
   started(command: Omit<RunningCommand, 'result'>): void;
   stopped(): void;
@@ -119,7 +121,13 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     await drained;
     launch.stopped();
     const connections = await network.stop(result.status === 0 ? '' : output.toString());
-    const landing = new Landing(call, { ...result, text, started, connections: connections.reached });
+    const landing = new Landing(call, {
+      ...result,
+      text,
+      started,
+      connections: connections.reached,
+      withdraws: launch.withdraws,
+    });
     await landing.settle();
     const notes = [...result.notes, ...connections.notes, ...landing.notes];
     const told = admitted.note ? [admitted.note, ...notes] : notes;

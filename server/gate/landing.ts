@@ -23,6 +23,8 @@ export interface Finished extends Omit<CommandResult, 'release'> {
   text: string;
   started: number;
   connections: string[];
+  /** Whether a review ends once the caller has stopped waiting. */
+  withdraws?: boolean;
 }
 
 /** Takes one command's change set through the gate, and collects what the agent must be told. */
@@ -201,7 +203,7 @@ export class Landing {
       undo: 'Undo puts these files back as they were.',
       warnings: warnings.filter((warning) => warning !== false),
       connections,
-      survives: true,
+      survives: !this.command.withdraws,
       judge: (yes) => {
         const judge = changeJudge(this.call, this.found);
         const judged = (yes?.choice.changes ?? changes).filter((change) => !containers.has(change));

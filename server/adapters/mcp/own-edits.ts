@@ -1,0 +1,67 @@
+import { isUtf8 } from 'node:buffer';
+import type { Call } from '../../gate/call';
+import { gateOwnEdit } from '../../gate/edit';
+import type { Told } from '../../gate/own-reads';
+import type { InputOf } from '../../protocol/mcp-tools';
+import { Refusal } from '../../support/errors';
+import { restoreEndings } from '../../workspace/text-edits';
+
+const withLf = (text: string): string => text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+
+async function change(
+  call: Call,
+  path: string,
+  action: 'write' | 'delete',
+  propose: (before: Buffer | null) => Buffer | null,
+): Promise<Told> {
+  let fits = true;
+  const ruling = await gateOwnEdit(call, {
+    files: [{ path, action }],
+    propose([before]) {
+      fits = false;
+      const after = propose(before ?? null);
+      fits = true;
+      return [after];
+    },
+  }).catch(async (error: unknown) => {
+    // The gate has not come to record an edit that does not fit its file.
+    if (!fits) await call.attempt(call.judge().access({ action, target: path, cwd: call.request.cwd }));
+    throw error;
+  });
+  if (!ruling.allowed) return ruling;
+  return {
+    allowed: true,
+    text: `${action === 'write' ? 'Wrote' : 'Deleted'} ${path}.`,
+    notes: [ruling.note],
+  };
+}
+
+export function writeFile(call: Call, { path, content }: InputOf<'write'>): Promise<Told> {
+  return change(call, path, 'write', (before) => {
+    if (!before?.length || !isUtf8(before) || content.includes('\r')) return Buffer.from(content);
+    // Models write LF and no byte-order mark. They mean to change those only where they change nothing else.
+    const old = before.toString();
+    const restored = restoreEndings(withLf(content), old);
+    return Buffer.from(restored === old && !old.startsWith('\ufeff') ? content : restored);
+  });
+}
+
+export function editFile(call: Call, { path, oldText, newText, replaceAll }: InputOf<'edit'>): Promise<Told> {
+  return change(call, path, 'write', (before) => {
+    if (!before) throw new Refusal(`${path} does not exist. Use the write tool.`);
+    if (!isUtf8(before)) throw new Refusal(`${path} is not UTF-8 text. Use a command.`);
+    const old = before.toString();
+    const parts = withLf(old).split(withLf(oldText));
+    if (parts.length === 1)
+      throw new Refusal(`oldText is not in ${path}. Read it again, and copy the text exactly.`);
+    if (parts.length > 2 && !replaceAll)
+      throw new Refusal(
+        `oldText is in ${path} ${parts.length - 1} times. Give more of it, or set replaceAll.`,
+      );
+    return Buffer.from(restoreEndings(parts.join(withLf(newText)), old));
+  });
+}
+
+export function deleteFile(call: Call, { path }: InputOf<'delete'>): Promise<Told> {
+  return change(call, path, 'delete', () => null);
+}

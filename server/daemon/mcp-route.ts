@@ -1,0 +1,60 @@
+import { EventEmitter } from 'node:events';
+import type { Duplex } from 'node:stream';
+import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
+import { McpConnection } from '../adapters/mcp/connection';
+import { callOwnTool } from '../adapters/mcp/own-tools';
+import { reportProgress } from '../adapters/mcp/results';
+import type { Gate } from '../gate/gate';
+import { CALL, MCP_PROTOCOL, mcpLink, notify, OPEN, PROGRESS } from '../protocol/mcp';
+import { describeError, Refusal } from '../support/errors';
+import type { Lifetime } from './lifetime';
+
+function passOn(error: unknown): never {
+  throw new ResponseError(ErrorCodes.InternalError, describeError(error));
+}
+
+/** Carries one `airlock mcp`, whose credential has been checked. */
+export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
+  socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${MCP_PROTOCOL}\r\n\r\n`);
+  const link = mcpLink(socket);
+  const closed = new AbortController();
+  const working = new Set<Promise<unknown>>();
+  let opened: Promise<McpConnection> | undefined;
+
+  /** Keeps the daemon, and the session, from ending in the middle of `work`. */
+  function during<T>(work: Promise<T>): Promise<T> {
+    const holder = new EventEmitter();
+    lifetime.during('calls', holder);
+    working.add(work);
+    return work.finally(() => {
+      working.delete(work);
+      holder.emit('close');
+    });
+  }
+
+  link.onRequest(OPEN, async (opening) => {
+    await (opened ??= McpConnection.open(gate, opening, closed.signal)).catch(passOn);
+  });
+  link.onRequest(CALL, async ({ id, tool, args }, token) => {
+    const connection = await (opened ?? passOn(new Refusal('no session is open')));
+    const cancelled = new AbortController();
+    if (token.isCancellationRequested) cancelled.abort();
+    token.onCancellationRequested(() => cancelled.abort());
+    const progress = reportProgress((message) => notify(link, PROGRESS, { id, message }), 'Airlock: working');
+    const request = { signal: cancelled.signal, waiting: (review: string) => progress.waiting(review) };
+    return during(callOwnTool(connection, tool, args, request))
+      .catch(passOn)
+      .finally(() => progress.stop());
+  });
+
+  async function end(): Promise<void> {
+    await Promise.allSettled(working);
+    const connection = await opened?.catch(() => undefined);
+    await connection?.end();
+  }
+  socket.once('close', () => {
+    closed.abort();
+    during(end()).catch((error: unknown) => console.error(error));
+  });
+  link.listen();
+}
