@@ -19,6 +19,19 @@ const conditions = z
   })
   .partial();
 
+/** Also the format of a scope file. */
+export const scopeSchema = z
+  .strictObject({
+    read: list(pattern).describe('Paths to read.'),
+    write: list(pattern).describe('Paths to read, write and delete.'),
+    delete: list(pattern).describe('Paths to delete.'),
+    run: list(pattern).describe('Commands: a program and its leading words.'),
+    net: list(pattern).describe('Hosts, addresses, ranges or URLs.'),
+    tool: list(pattern).describe('Tools, as `server/tool`.'),
+    delegate: list(pattern).describe('Kinds of subagent.'),
+  })
+  .partial();
+
 const ruleOptions = z
   .strictObject({
     effect: effect.describe('Among the rules that match, the strictest effect wins.'),
@@ -45,6 +58,8 @@ const ruleOptions = z
     host: z.boolean().describe('Runs the command outside the sandbox, with your credentials.'),
     live: z.boolean().describe('The command sees later edits, and has no time limit.'),
     reveal: targets('Hidden workspace files that the command is given.'),
+    scope: scopeSchema.describe('All that the subagent may touch. An action that is not listed is denied.'),
+    freeze: z.boolean().describe('A denial by this rule also freezes the session.'),
   })
   .partial();
 

@@ -3,6 +3,7 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { reachDaemon } from '../client/start-daemon';
 import { watchForHang } from '../client/watchdog';
+import { SESSION_VARIABLE } from '../protocol/endpoint';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { EXIT, say } from './output';
@@ -18,7 +19,9 @@ async function exchange([agent, event = '']: string[]): Promise<void> {
   const socket = await reachDaemon(findFolders().state);
   watchForHang(socket, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
   const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
-  const sent = request({ createConnection: () => socket, method: 'POST', path });
+  const ticket = encodeURIComponent(process.env[SESSION_VARIABLE]?.trim() ?? '');
+  const headers = { 'airlock-process': process.pid, 'airlock-ticket': ticket };
+  const sent = request({ createConnection: () => socket, method: 'POST', path, headers });
   const stopped = (): never =>
     deny('its daemon stopped before it answered. Try again, or run `airlock doctor`.');
   process.stdin.pipe(sent.on('error', stopped));

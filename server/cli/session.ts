@@ -1,50 +1,84 @@
 import type { Command } from 'commander';
-import type { SessionIdentity } from '../protocol/trace';
-import { oneLine } from '../support/text';
+import { describeScope } from '../policy/scope';
+import type { FreezeSummary, SessionInfo } from '../protocol/session-messages';
+import { byteSize, dateAndTime } from '../protocol/trace-view/wording';
+import { Refusal } from '../support/errors';
+import { count, oneLine, shellQuote } from '../support/text';
 import { withDaemon } from './connect';
 import { EXIT, print, printJson, say } from './output';
+import { addSessionStartCommand } from './session-start';
 
 interface Options {
   json?: boolean;
 }
 
-function printSession(identity: SessionIdentity, text: string, { json }: Options): void {
-  if (json) printJson({ id: identity.session, ...identity });
-  else print(text);
+const nameOf = ({ session, agent, task }: SessionInfo | FreezeSummary): string =>
+  oneLine([session, agent, task ?? ''].join('  '));
+
+function describeSession(info: SessionInfo): string {
+  const { frozen, parent, expires, labels, scopes } = info;
+  const facts = [
+    frozen && `frozen: ${frozen}`,
+    parent && `parent: ${parent}`,
+    expires && `expires: ${dateAndTime(expires)}`,
+    labels.length > 0 && `labels: ${labels.join(', ')}`,
+    ...scopes.map((scope) => `scope: ${describeScope(scope)}`),
+  ];
+  return [nameOf(info), ...facts.flatMap((fact) => (fact ? `[${oneLine(fact, 500)}]` : []))].join('  ');
+}
+
+function describeFreeze(summary: FreezeSummary): string {
+  const { hosts, hostCommands, tools, session, workspace } = summary;
+  const outside = [
+    ...hosts.map(
+      ({ host, sent }) => `host     ${host}: ${sent === null ? 'size not known' : `${byteSize(sent)} sent`}`,
+    ),
+    ...hostCommands.map((command) => `command  ${command}`),
+    ...tools.map(({ tool, calls }) => `tool     ${tool}: ${count(calls, 'call')}`),
+  ];
+  const place = workspace === process.cwd() ? '' : `cd ${shellQuote(workspace)} && `;
+  return [
+    `Frozen: ${nameOf(summary).trim()}`,
+    outside.length > 0
+      ? 'This had already reached the outside:'
+      : 'Its trace shows nothing that reached the outside.',
+    ...outside.map((line) => `  ${oneLine(line, 300)}`),
+    `To export its trace: ${place}airlock trace export --session ${session} -o ${session}.html`,
+  ].join('\n');
+}
+
+function reportProblems(problems: string[]): void {
+  for (const problem of problems) {
+    say(`The teardown failed: ${problem}`);
+    process.exitCode = EXIT.finding;
+  }
+}
+
+async function freeze(id: string | undefined, { all, json }: Options & { all?: boolean }): Promise<void> {
+  if ((id === undefined) === !all) throw new Refusal("give either a session's id or --all");
+  const summaries = await withDaemon((client) =>
+    client.request('session/freeze', id === undefined ? { all: true } : { session: id }),
+  );
+  if (summaries.length === 0) say('No session is open.');
+  for (const summary of summaries) {
+    if (json) printJson({ id: summary.session, ...summary });
+    else print(describeFreeze(summary));
+    reportProblems(summary.problems);
+  }
 }
 
 export function addSessionCommand(program: Command): void {
   const session = program.command('session').description('sessions, whose commands share a sandbox');
-  const folder = (): string => process.cwd();
-
-  session
-    .command('start')
-    .description('start a session for `airlock run --session`, and print its id')
-    .option('--agent <name>', 'the agent that rules and the trace see', 'terminal')
-    .option('--task <name>', 'the task that rules and the trace see')
-    .option('--json', 'print JSON')
-    .action((options: Options & { agent: string; task?: string }) =>
-      withDaemon(async (client) => {
-        const identity = await client.request('session/start', {
-          folder: folder(),
-          agent: options.agent,
-          task: options.task,
-        });
-        printSession(identity, identity.session, options);
-      }),
-    );
+  addSessionStartCommand(session);
   session
     .command('list')
     .description("list this workspace's open sessions")
     .option('--json', 'print JSON')
-    .action((options: Options) =>
+    .action(({ json }: Options) =>
       withDaemon(async (client) => {
-        for (const identity of await client.request('session/list', { folder: folder() })) {
-          printSession(
-            identity,
-            oneLine([identity.session, identity.agent, identity.task ?? ''].join('  ')),
-            options,
-          );
+        for (const info of await client.request('session/list', { folder: process.cwd() })) {
+          if (json) printJson({ id: info.session, ...info });
+          else print(describeSession(info));
         }
       }),
     );
@@ -56,10 +90,13 @@ export function addSessionCommand(program: Command): void {
       withDaemon(async (client) => {
         const problems = await client.request('session/end', { session: id });
         if (json) printJson({ id, problems });
-        for (const problem of problems) {
-          say(`The teardown failed: ${problem}`);
-          process.exitCode = EXIT.finding;
-        }
+        reportProblems(problems);
       }),
     );
+  session
+    .command('freeze [id]')
+    .description('stop a session and its children for good, and say what had reached the outside')
+    .option('--all', 'every open session, in every workspace')
+    .option('--json', 'print JSON')
+    .action(freeze);
 }

@@ -46,7 +46,7 @@ async function main(): Promise<void> {
   const { services } = wiring.gate;
   services.history.recover();
   for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) console.error(problem);
-  services.sessions.forgetOldConversations();
+  await services.sessions.recover();
   restoreKept(services);
   refreshLaunchers(folders);
 

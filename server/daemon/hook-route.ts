@@ -1,7 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { adapters } from '../adapters/adapters';
 import type { HookContext } from '../adapters/adapter';
+import type { Sender } from '../gate/gate';
 import { HEARTBEAT_MS, MAX_HOOK_BYTES } from '../protocol/endpoint';
+import { agentBehind } from '../sessions/agent-process';
 import { describeError, Refusal } from '../support/errors';
 import { startHeartbeat } from '../support/heartbeat';
 
@@ -36,6 +38,14 @@ async function readMessage(request: IncomingMessage): Promise<unknown> {
   return message;
 }
 
+function senderOf({ headers }: IncomingMessage): Sender {
+  const hook = Number(headers['airlock-process']);
+  return {
+    ticket: String(headers['airlock-ticket'] ?? '') || undefined,
+    process: Number.isInteger(hook) ? agentBehind(hook) : undefined,
+  };
+}
+
 /** `POST /hook/AGENT[/EVENT]`. The reply is the agent's own JSON, after any spaces. */
 export async function answerHook(
   request: IncomingMessage,
@@ -68,7 +78,8 @@ export async function answerHook(
       ...context,
       signal: left.signal,
       event: event || undefined,
-      sessionFor: (...asked) => context.gate.sessionFor(...asked),
+      sessionFor: (name, key, cwd, target) =>
+        context.gate.sessionFor(name, key, cwd, target, senderOf(request)),
     });
   } catch (error) {
     if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);

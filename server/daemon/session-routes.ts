@@ -1,15 +1,45 @@
+import { resolve } from 'node:path';
+import { freeze, freezeSummary } from '../gate/freeze';
+import type { SessionInfo } from '../protocol/session-messages';
+import { checkedScope, readScopeFile } from '../sessions/scope-file';
+import type { Session } from '../sessions/session';
+import { userName } from '../sessions/sessions';
+import { Refusal } from '../support/errors';
 import type { Handlers, In, RouteContext } from './handlers';
+
+function infoOf({ state: { identity, scopes, expires, labels, frozen } }: Session): SessionInfo {
+  return { ...identity, scopes, expires, labels, frozen };
+}
 
 export function sessionRoutes(context: RouteContext): Handlers<In<'session'>> {
   const { gate } = context;
-  const { sessions } = gate.services;
+  const { services } = gate;
+  const { sessions } = services;
+  const named = (id: string | undefined): Session | undefined => (id === undefined ? id : sessions.get(id));
   return {
-    'session/start': async ({ folder, ...who }) =>
-      (await sessions.start({ workspace: context.workspaceOf(folder), ...who })).state.identity,
+    async 'session/start'({ folder, scope, scopeFile, parent, share, ...rest }) {
+      if (scope && scopeFile !== undefined) throw new Refusal('give a scope or a scope file, not both');
+      const session = await sessions.start({
+        ...rest,
+        workspace: context.workspaceOf(folder),
+        scope:
+          scopeFile === undefined
+            ? scope && checkedScope(scope, 'the scope')
+            : readScopeFile(resolve(folder, scopeFile)),
+        parent: named(parent),
+        share: named(share),
+      });
+      return { ...infoOf(session), ticket: sessions.issueTicket(session) };
+    },
     'session/list'({ folder }) {
       const { root } = context.workspaceOf(folder);
-      return sessions.all.map(({ state }) => state.identity).filter(({ workspace }) => workspace === root);
+      return sessions.all.map(infoOf).filter(({ workspace }) => workspace === root);
     },
     'session/end': ({ session }) => gate.end(sessions.get(session), 'a person ended it'),
+    async 'session/freeze'(which) {
+      const chosen = 'all' in which ? sessions.all : [sessions.get(which.session)];
+      const frozen = await freeze(services, chosen, `${userName()} froze it`);
+      return [...frozen].map(([session, problems]) => freezeSummary(services, session, problems));
+    },
   };
 }

@@ -1,4 +1,5 @@
 import type { Action } from '../protocol/decision';
+import { addOffer } from '../sessions/subagents';
 import { ask, whyNot } from './ask';
 import { type Call, type Denied, traced } from './call';
 import type { Verdict } from './judge';
@@ -26,13 +27,22 @@ const UNDO: Record<Access['action'], string> = {
   delegate: "Each of the subagent's own calls is judged as well.",
 };
 
+function carryOut(call: Call, verdict: Verdict): void {
+  const { session, id, prompt, subagent } = call;
+  session.carryOut(verdict);
+  if (verdict.action !== 'delegate') return;
+  const made = { call: id, kind: verdict.target, prompt, scopes: verdict.scopes ?? [] };
+  addOffer(session.state, made, subagent?.delegation);
+  session.save();
+}
+
 export async function gateAccess(call: Call, access: Access): Promise<Admitted | Denied> {
   const judge = (args = access.args): Verdict =>
     call.judge().access({ ...access, args, cwd: call.request.cwd });
   const verdict = judge();
   if (verdict.effect === 'deny') return call.refuse(verdict);
   if (verdict.effect === 'allow') {
-    call.session.carryOut(verdict);
+    carryOut(call, verdict);
     await call.attempt(verdict, call.outcome('executed'));
     return { allowed: true, verdict };
   }
@@ -58,7 +68,7 @@ export async function gateAccess(call: Call, access: Access): Promise<Admitted |
   const approved = judge(args);
   const note = args && `Airlock: the user changed this call's arguments to ${JSON.stringify(args)}`;
   const outcome = args ? 'modified' : 'executed';
-  call.session.carryOut(approved);
+  carryOut(call, approved);
   await call.record(
     { type: 'accesses', call: call.id, accesses: [traced(approved, outcome)] },
     call.outcome(outcome, note),

@@ -1,15 +1,20 @@
 import { sep } from 'node:path';
 import { escapePath } from '../policy/path-pattern';
 import type { Policy } from '../policy/policy';
-import type { Decision, GrantScope, Level } from '../protocol/decision';
+import { HALT_RULE, joinScopes } from '../policy/scope';
+import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
 import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
 import { detectEnforcement } from '../sandbox/level';
 import type { Session } from '../sessions/session';
+import { hasPassed } from '../sessions/state';
+import type { Subagent } from '../sessions/subagents';
+import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
 import type { Origin } from '../workspace/landings';
 import type { AgentRule } from './agent-rules';
+import { freeze } from './freeze';
 import { grantsFor } from './grants';
-import { Judge, type Verdict } from './judge';
+import { type Asker, Judge, type Verdict } from './judge';
 import type { Services } from './services';
 
 /** What an adapter knows about any call. */
@@ -53,14 +58,19 @@ export function explain({ reason, rule, source }: Decision): string {
 
 /** One call on its way through the gate: who makes it, and how it is judged and recorded. */
 export class Call {
+  readonly id: string;
   readonly level: Level;
+  readonly subagent: Subagent | undefined;
 
   constructor(
     readonly services: Services,
     readonly session: Session,
     readonly request: CallRequest,
-    readonly id = newId('call'),
+    /** The id of an earlier call, whose kept changes a person applies. */
+    private readonly earlier?: string,
   ) {
+    this.id = earlier ?? newId('call');
+    this.subagent = request.subagent && session.subagent(request.subagent);
     this.level = detectEnforcement(services.folders.state).level;
   }
 
@@ -85,49 +95,105 @@ export class Call {
     return this.services.policies.get(this.session.workspace).policy;
   }
 
+  /** The prompt that it serves. A subagent goes on working for the one that started it. */
+  get prompt(): string | null {
+    return (this.subagent ?? this.session).prompt;
+  }
+
+  /** Why it is denied whatever it asks. */
+  get halt(): string | null {
+    if (this.earlier) return null;
+    const isLate = hasPassed(this.subagent?.delegation.expires ?? null);
+    return this.session.halt ?? (isLate ? 'This subagent has expired. Report what you have.' : null);
+  }
+
+  /** Those of its session and of its subagent. A rule's `scope` also holds a subagent that started before it. */
+  get scopes(): Scope[] {
+    const { scopes, identity } = this.session.state;
+    if (!this.subagent) return scopes;
+    const { kind, scopes: own } = this.subagent.delegation;
+    const ruled = this.judgeAs({ agent: identity.agent, grants: [] }).access({
+      action: 'delegate',
+      target: kind,
+      cwd: this.root,
+    });
+    return joinScopes(scopes, own, ruled.scopes ?? []);
+  }
+
   /** A judge for this moment. After any wait, make a new one. */
   judge(moreGrants: GrantScope[] = []): Judge {
-    const { session } = this;
-    const { identity, labels } = session.state;
     const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({
       id: 'agent-files',
       action,
       pattern: escapePath(path.replaceAll(sep, '/')),
     }));
-    const unrecorded = [...ownFiles, ...moreGrants.map((scope) => ({ ...scope, id: 'approved' }))];
+    const withOwnFiles = (scope: Scope): Scope =>
+      ownFiles.reduce(
+        (wider, { action, pattern }) => ({ ...wider, [action]: [...(wider[action] ?? []), pattern] }),
+        scope,
+      );
+    return this.judgeAs({
+      agent: this.agent,
+      grants: [...grantsFor(this), ...ownFiles, ...moreGrants.map((scope) => ({ ...scope, id: 'approved' }))],
+      scopes: this.scopes.map(withOwnFiles),
+      halt: this.halt,
+    });
+  }
+
+  private judgeAs(who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>): Judge {
+    const { session } = this;
+    const { identity, labels } = session.state;
     return new Judge({
       policy: this.policy,
       workspace: session.workspace,
       folders: this.services.folders,
       asker: {
-        agent: this.agent,
+        ...who,
         user: identity.user,
         task: identity.task ?? undefined,
         labels,
         time: new Date(),
         level: this.level,
         tempFolder: session.tempFolder,
-        grants: [...grantsFor(this), ...unrecorded],
         owns: (path) => session.owns(path),
         used: (key, per) => session.used(key, per),
       },
     });
   }
 
+  /** Every denial is recorded, however it came about, so this is where one freezes the session. */
   record(...events: TraceEvent[]): Promise<void> {
-    return this.services.traces.append(this.root, this.session.id, ...events);
+    const recorded = this.services.traces.append(this.root, this.session.id, ...events);
+    const decisions = events.flatMap((event): Pick<Decision, 'effect' | 'rule' | 'source'>[] =>
+      event.type === 'accesses' ? event.accesses : event.type === 'call' ? [event] : [],
+    );
+    for (const decision of decisions) this.freezeIfRuled(decision);
+    return recorded;
+  }
+
+  freezeIfRuled({ effect, rule, source }: Pick<Decision, 'effect' | 'rule' | 'source'>): void {
+    if (effect !== 'deny' || rule === null || this.halt || this.earlier) return;
+    if (!this.policy.freezing.some((one) => one.name === rule && one.source === source)) return;
+    freeze(this.services, [this.session], `it broke rule ${rule} (${source})`, [this.id]).catch(
+      (error: unknown) => console.error(error),
+    );
   }
 
   /** Records the call itself, and what else is known by then. */
-  attempt(
-    { action, target, effect, rule, source, reason, risk }: Verdict,
-    ...events: TraceEvent[]
-  ): Promise<void> {
+  async attempt(verdict: Verdict & { host?: boolean }, ...events: TraceEvent[]): Promise<void> {
+    const { action, target, effect, rule, source, reason, risk } = verdict;
+    const { halt } = this;
+    if (halt && effect !== 'deny') {
+      // It was judged before the session stopped, or not at all.
+      await this.refuse({ ...verdict, effect: 'deny', rule: HALT_RULE, source: null, reason: halt });
+      throw new Refusal(halt);
+    }
     const { tool, args } = this.request;
-    const who = { agent: this.agent, subagent: this.holder, prompt: this.session.prompt, level: this.level };
+    const who = { agent: this.agent, subagent: this.holder, prompt: this.prompt, level: this.level };
+    const how = { delegation: this.subagent?.delegation, host: verdict.host || undefined };
     const decision = { effect, rule, source, reason, risk, policy: this.policy.hash };
-    return this.record(
-      { type: 'call', call: this.id, ...who, tool, action, target, args, ...decision },
+    await this.record(
+      { type: 'call', call: this.id, ...who, ...how, tool, action, target, args, ...decision },
       ...events,
     );
   }

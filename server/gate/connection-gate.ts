@@ -11,6 +11,7 @@ import {
 import { STRICTNESS, unruled } from '../policy/decide';
 import { plainVerdict } from '../policy/verdict';
 import type { Outcome, TracedAccess } from '../protocol/trace';
+import type { Session } from '../sessions/session';
 import { describeError } from '../support/errors';
 import { type Call, explain, traced } from './call';
 import { ConnectionLog } from './connection-log';
@@ -28,6 +29,7 @@ const NO_OTHER_ROUTE = 'Another tool or route will be refused too; ask the user 
 
 interface Command {
   call: Call;
+  secrets: Secrets;
   log: ConnectionLog;
   questions: ConnectionQuestions;
   verdicts: ConnectionVerdicts;
@@ -67,14 +69,12 @@ export class ConnectionGate implements Gatekeeper {
   private timer: NodeJS.Timeout | undefined;
 
   /** `needsToken`: programs outside the sandbox can reach the proxy's port too. */
-  constructor(
-    private readonly secrets: Secrets,
-    private readonly needsToken: boolean,
-  ) {}
+  constructor(private readonly needsToken: boolean) {}
 
   /** Expects connections from a command, which come with the token that this gives. */
   enter(
     call: Call,
+    secrets: Secrets,
     opened?: (review: string) => void,
   ): { token: string; log: ConnectionLog; waited: () => number } {
     const token = randomBytes(12).toString('hex');
@@ -82,6 +82,7 @@ export class ConnectionGate implements Gatekeeper {
     const questions = new ConnectionQuestions(call, opened);
     this.commands.set(token, {
       call,
+      secrets,
       log,
       questions,
       verdicts: new ConnectionVerdicts(call),
@@ -94,8 +95,8 @@ export class ConnectionGate implements Gatekeeper {
   }
 
   /** What the agent has yet to hear of the connections of commands that have ended. */
-  takeNotes(): string[] {
-    return [...this.commands.values()].flatMap(({ log }) => (log.isRunning ? [] : log.takeNotes()));
+  takeNotes(session: Session): string[] {
+    return this.logsOf(session).flatMap((log) => (log.isRunning ? [] : log.takeNotes()));
   }
 
   inspects(wish: Wish): boolean {
@@ -156,12 +157,17 @@ export class ConnectionGate implements Gatekeeper {
     }
   }
 
-  close(): void {
+  close(session: Session): void {
     for (const admitted of this.admitted) {
+      if (admitted.command.call.session !== session) continue;
       this.end(admitted, 'executed');
       admitted.attempt.cut();
     }
-    for (const { log } of this.commands.values()) void log.flush();
+    for (const log of this.logsOf(session)) void log.flush();
+  }
+
+  private logsOf(session: Session): ConnectionLog[] {
+    return [...this.commands.values()].flatMap(({ call, log }) => (call.session === session ? log : []));
   }
 
   /** Without a token it could be any running command's, so it is put down to the one that may do least. */
@@ -228,7 +234,7 @@ export class ConnectionGate implements Gatekeeper {
       Object.assign(traced(verdict, 'executed'), { target: showDestination(attempt.destination) }),
     );
     const secrets = attempt.request
-      ? await this.secrets.toward(verdicts.policy, attempt, (note) => log.tell(note))
+      ? await command.secrets.toward(verdicts.policy, attempt, (note) => log.tell(note))
       : [];
     if (!this.admitted.has(admitted)) throw new Stop(403, 'it is no longer allowed');
     const release = log.hold();
@@ -260,11 +266,12 @@ export class ConnectionGate implements Gatekeeper {
     }
   }
 
-  private deny({ log, verdicts }: Command, wish: Wish, verdict: Verdict, why?: string): Stop {
+  private deny({ call, log, verdicts }: Command, wish: Wish, verdict: Verdict, why?: string): Stop {
     const reason = why ?? explain(verdict).replace(/\.?$/, '.');
     const message = `Airlock refused ${wish.request ? '' : 'the connection to '}${describe(wish)}: ${reason} ${NO_OTHER_ROUTE}`;
     log.add(entry(wish, verdict, 'denied', verdicts.policy.hash));
     log.tell(message);
+    call.freezeIfRuled(verdict);
     return new Stop(403, message);
   }
 

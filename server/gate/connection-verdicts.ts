@@ -77,7 +77,13 @@ export class ConnectionVerdicts {
 
   private dropStale(): void {
     const { labels, grants } = this.call.session.state;
-    const standing = JSON.stringify([this.policy.hash, labels, grants, Math.floor(Date.now() / 1000)]);
+    const standing = JSON.stringify([
+      this.policy.hash,
+      labels,
+      grants,
+      this.call.halt,
+      Math.floor(Date.now() / 1000),
+    ]);
     if (standing === this.standing) return;
     this.standing = standing;
     this.judged.clear();

@@ -6,7 +6,9 @@ import { placeFile, proxyVariables, trustVariables } from '../egress/variables';
 import { parseEndpoint } from '../policy/endpoint';
 import { parseNetPattern } from '../policy/net-rules';
 import type { Policy } from '../policy/policy';
+import type { Rule } from '../policy/rule';
 import type { Sandbox } from '../sandbox/sandbox';
+import type { Sandboxes } from '../sessions/sandboxes';
 import type { Session } from '../sessions/session';
 import type { Call } from './call';
 import { networkAdvice } from './connection-advice';
@@ -33,7 +35,8 @@ export interface CommandNetwork {
 const PROXY_PORT = 31_280;
 
 let outside: Outside | undefined;
-const networks = new WeakMap<Session, { secrets: Secrets; bySandbox: Map<Sandbox, Network> }>();
+const networks = new WeakMap<Sandboxes, Map<Sandbox, Network>>();
+const secretsBySession = new WeakMap<Session, Secrets>();
 const ruledPorts = new WeakMap<Policy, number[]>();
 
 /** The ports of this machine's loopback that these patterns name. */
@@ -52,19 +55,26 @@ function localPorts(patterns: string[]): number[] {
 class Network {
   readonly gate: ConnectionGate;
   private readonly proxy: Proxy;
+  private readonly sessions = new Set<Session>();
   private readonly servers = new Map<number, Promise<Server>>();
 
   constructor(
-    private readonly session: Session,
     private readonly sandbox: Sandbox,
-    secrets: Secrets,
+    closed: AbortSignal,
     route: Outside,
   ) {
-    this.gate = new ConnectionGate(secrets, !sandbox.listen);
+    this.gate = new ConnectionGate(!sandbox.listen);
     this.proxy = new Proxy(this.gate, route);
+    closed.addEventListener('abort', () => this.proxy.close());
+  }
+
+  /** Takes a session's connections, until it ends. */
+  join(session: Session): void {
+    if (this.sessions.has(session)) return;
+    this.sessions.add(session);
     session.ended.addEventListener('abort', () => {
-      this.gate.close();
-      this.proxy.close();
+      this.sessions.delete(session);
+      this.gate.close(session);
     });
   }
 
@@ -79,7 +89,9 @@ class Network {
     const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
     const ruled = ruledPorts.get(policy) ?? localPorts(opening.flatMap(({ net = [] }) => net));
     ruledPorts.set(policy, ruled);
-    const granted = this.session.grants.flatMap(({ action, pattern }) => (action === 'net' ? [pattern] : []));
+    const granted = [...this.sessions]
+      .flatMap(({ grants }) => grants)
+      .flatMap(({ action, pattern }) => (action === 'net' ? [pattern] : []));
     // A port in `sandbox.ports` is for a server of the session's own.
     const bridged = [...ruled, ...localPorts(granted)].filter(
       (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),
@@ -121,23 +133,22 @@ export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launc
   const { session, policy } = call;
   const { env, terminal } = launch;
   const { home } = call.services.folders;
-  const shared = networks.get(session) ?? {
-    secrets: new Secrets(home),
-    bySandbox: new Map<Sandbox, Network>(),
-  };
-  networks.set(session, shared);
-  const placeholders = shared.secrets.prepare(policy, env);
-  const disguises = shared.secrets.disguises(policy);
+  const secrets = secretsBySession.get(session) ?? new Secrets(home, session.ended);
+  secretsBySession.set(session, secrets);
+  const placeholders = secrets.prepare(policy, env);
+  const disguises = secrets.disguises(policy);
   if (!sandbox.listen && !sandbox.listenOnHost)
     return { variables: {}, disguises, stop: async () => ({ reached: [], refused: false, notes: [] }) };
 
   outside ??= new Outside(process.env);
-  const network = shared.bySandbox.get(sandbox) ?? new Network(session, sandbox, shared.secrets, outside);
-  shared.bySandbox.set(sandbox, network);
+  const bySandbox = networks.get(session.sandboxes) ?? new Map<Sandbox, Network>();
+  const network = bySandbox.get(sandbox) ?? new Network(sandbox, session.sandboxes.closed, outside);
+  networks.set(session.sandboxes, bySandbox.set(sandbox, network));
+  network.join(session);
   const opensTls =
     policy.secrets.length > 0 ||
-    policy.netRules.some(
-      ({ methods, net = [], except = [] }) =>
+    [...policy.netRules, ...call.scopes].some(
+      ({ methods, net = [], except = [] }: Partial<Rule>) =>
         methods ?? [...net, ...except].some((text) => /:\/\/[^/]*\/./.test(text)),
     );
   const hasOwnLoopback = sandbox.listen !== undefined;
@@ -147,7 +158,9 @@ export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launc
   const registries = registryVariables(env, home, place);
   const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
   // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
-  const { token, log, waited } = network.gate.enter(call, (review) => launch.waiting?.(review, false));
+  const { token, log, waited } = network.gate.enter(call, secrets, (review) =>
+    launch.waiting?.(review, false),
+  );
   const ready = Promise.all([network.open(), network.follow(policy)]);
   // The sandbox may fail before it comes to wait for this.
   ready.catch(() => {});
@@ -159,7 +172,7 @@ export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launc
     disguises: terminal ? new Map() : disguises,
     async stop(failure) {
       await log.stop();
-      const notes = network.gate.takeNotes();
+      const notes = network.gate.takeNotes(session);
       return {
         reached: log.reached,
         refused: log.anyRefused,
@@ -171,7 +184,7 @@ export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launc
 
 /** After a policy or a grant changed: closes what is no longer allowed, and bridges what now is. */
 export function reconsiderConnections(session: Session, policy: Policy): void {
-  for (const network of networks.get(session)?.bySandbox.values() ?? []) {
+  for (const network of networks.get(session.sandboxes)?.values() ?? []) {
     network.gate.reconsider();
     network.follow(policy).catch((error: unknown) => console.error(error));
   }

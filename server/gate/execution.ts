@@ -70,6 +70,7 @@ function describeCommand(
   const argv = launch.argv ?? ['bash', '-c', script, 'bash', text];
   const masked = ['sh', '-c', `umask ${launch.umask.toString(8)}; exec "$@"`, 'sh', ...argv];
   return {
+    owner: call.session.id,
     argv: launch.umask === process.umask() ? argv : masked,
     cwd: call.request.cwd,
     env: launch.env,
@@ -98,6 +99,8 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     throw error;
   };
   const running = await sandbox.run(describeCommand(admitted, launch, folderNote, network)).catch(abandon);
+  // Its session may have ended while it was being set up.
+  if (call.session.ended.aborted) sandbox.stop(call.session.id);
 
   let output: Buffer = Buffer.alloc(0);
   const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>
@@ -130,7 +133,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     });
     await landing.settle();
     const notes = [...result.notes, ...connections.notes, ...landing.notes];
-    const told = admitted.note ? [admitted.note, ...notes] : notes;
+    const told = [admitted.note, ...notes, call.halt].filter((note) => typeof note === 'string');
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const { status } = result;
     await call.record({
@@ -167,7 +170,7 @@ export async function execute(admitted: AdmittedCommand, launch: Launch): Promis
       );
       return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
     }
-    return await run(admitted, launch);
+    return await call.session.during(run(admitted, launch));
   } catch (error) {
     const note = describeError(error);
     await call.record(call.outcome('failed', note)).catch(() => {});

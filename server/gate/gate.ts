@@ -1,5 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { ProcessFacts } from '../sandbox/processes';
+import { ticketOf } from '../sessions/agent-process';
+import { knownTicket, openConversation } from '../sessions/conversations';
 import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
@@ -10,29 +13,40 @@ import { HandedCalls } from './handed';
 import type { Services } from './services';
 import { Tickets } from './tickets';
 
+/** What is known of the agent that sent a message. */
+export interface Sender {
+  ticket?: string;
+  process?: ProcessFacts;
+}
+
 /** What adapters see of the gate: sessions, and the calls that an agent's own tools carry out. */
 export class Gate {
   readonly tickets = new Tickets();
   readonly handed = new HandedCalls();
 
-  constructor(readonly services: Services) {}
+  constructor(readonly services: Services) {
+    services.sessions.onLost = (session, reason) => this.end(session, reason);
+  }
 
   /**
    * The session of an agent's conversation; null where no policy governs its workspace. An agent that works
    * outside any governed workspace gets a session in the one that its `target` reaches into.
    */
-  async sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Session | null> {
-    const { sessions, policies } = this.services;
-    const open = sessions.find(agent, key);
-    const workspace = open?.workspace ?? this.workspaceOf(cwd);
-    if (workspace && policies.get(workspace).status.governed)
-      return open ?? sessions.start({ workspace, agent, key });
-    if (target === undefined) return null;
+  async sessionFor(
+    agent: string,
+    key: string,
+    cwd: string,
+    target?: string,
+    sender: Sender = {},
+  ): Promise<Session | null> {
+    const session = await this.conversation(agent, key, cwd, sender);
+    if (session && sender.process) this.services.sessions.follow(session, sender.process);
+    if (session || target === undefined) return session;
 
     let folder = canonicalise(target, cwd, { followLast: true }).path;
     while (!unlessMissing(() => statSync(folder).isDirectory())) folder = dirname(folder);
     const reached = this.workspaceOf(folder);
-    return reached && this.sessionFor(agent, `${key} in ${reached.root}`, reached.root);
+    return reached && this.sessionFor(agent, `${key} in ${reached.root}`, reached.root, undefined, sender);
   }
 
   /** Starts a call, once the agent's earlier ones are settled. `news` is what it has yet to hear of those. */
@@ -55,8 +69,39 @@ export class Gate {
   }
 
   async end(session: Session, reason: string): Promise<string[]> {
-    await this.handed.settle(session, () => true);
+    // A trace that cannot be written must not keep a session alive.
+    await this.handed.settle(session, () => true).catch((error: unknown) => console.error(error));
     return this.services.sessions.end(session, reason);
+  }
+
+  private async conversation(
+    agent: string,
+    key: string,
+    cwd: string,
+    sender: Sender,
+  ): Promise<Session | null> {
+    const { sessions, policies } = this.services;
+    const governed = (workspace: Workspace | null): Workspace | null =>
+      workspace && policies.get(workspace).status.governed ? workspace : null;
+    const open = sessions.find(agent, key);
+    const bound = open ? sessions.bindingOf(open) : {};
+    const isNewProcess = sender.process?.identity !== bound.agent?.identity;
+    const presented =
+      sender.ticket ?? (sender.process && isNewProcess ? ticketOf(sender.process) : undefined);
+    const ticket = presented === undefined ? undefined : knownTicket(sessions, presented);
+    if (!open)
+      return openConversation(sessions, {
+        agent,
+        key,
+        ticket,
+        place: (last) => governed(last ?? this.workspaceOf(cwd)),
+      });
+    if (ticket === undefined || ticket === bound.ticket || open.state.frozen) {
+      const isHeld = bound.ticket ?? open.halt ?? open.state.scopes.length > 0;
+      return isHeld || governed(open.workspace) ? open : null;
+    }
+    await this.end(open, 'its conversation went on in another session');
+    return this.conversation(agent, key, cwd, sender);
   }
 
   private workspaceOf(cwd: string): Workspace | null {

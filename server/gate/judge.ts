@@ -77,7 +77,8 @@ export class Judge {
   inspects(target: string): boolean {
     const endpoint = parseEndpoint(target);
     const { pool, ceiling } = this.decider.policy;
-    return [pool, ceiling].some((layer) => layer?.rules.net.inspects(endpoint));
+    const sets = [pool.rules, ceiling?.rules, ...this.decider.scopes.ruleSets];
+    return sets.some((rules) => rules?.net.inspects(endpoint));
   }
 
   /** Names canonical paths that will be judged, so that git is asked about them all at once, if at all. */

@@ -57,7 +57,15 @@ export class Secrets {
   private readonly values = new Map<string, string>();
   private readonly fetching = new Map<string, Promise<void>>();
 
-  constructor(private readonly home: string) {}
+  constructor(
+    private readonly home: string,
+    ended: AbortSignal,
+  ) {
+    ended.addEventListener('abort', () => {
+      this.placeholders.clear();
+      this.values.clear();
+    });
+  }
 
   /** Reads the values afresh, as a command starts. Gives the variables that a sandbox gets in their place. */
   prepare({ secrets }: Policy, env: Record<string, string>): Record<string, string> {

@@ -63,7 +63,7 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
       ? action
       : key === 'reveal' || key === 'cwd'
         ? 'read'
-        : ACTIONS.find((each) => each === key);
+        : ACTIONS.find((each) => each === key.replace(/^scope\./, ''));
   if (target && isFileAction(target)) {
     return entries(draft.workspace.root, typed, draft, section === 'rules' ? escapePath : (name) => name);
   }

@@ -33,7 +33,7 @@ async function explain(page: Page, spot: Spot): Promise<string | undefined> {
   if (path[0] !== 'rules') return meaning;
   const rule = ruleAt(page, indexIn(path));
   const isPath =
-    /^rules\.(read|write|delete|reveal)$/.test(keys) ||
+    /^rules\.(scope\.)?(read|write|delete|reveal)$/.test(keys) ||
     (keys === 'rules.except' && (rule?.read ?? rule?.write ?? rule?.delete));
   return isPath ? describeMatches(page, text) : describeRule(rule);
 }

@@ -4,6 +4,7 @@ import { BUILT_IN_PREFIX } from '../policy/built-in';
 import { STRICTNESS } from '../policy/decide';
 import type { Policy } from '../policy/policy';
 import { isFileAction } from '../policy/rule';
+import { HALT_RULE, SCOPE_RULE } from '../policy/scope';
 import { obtain } from '../policy/wildcard';
 import type { Flip } from '../protocol/language';
 import type { Draft } from './draft';
@@ -73,8 +74,9 @@ function isFlip(access: PastAccess, now: Verdict, policy: Policy): boolean {
   const { effect, rule, source, call } = access;
   if (effect === now.effect || call.policy === policy.hash) return false;
   if (access.isUpperBound && STRICTNESS[now.effect] < STRICTNESS[effect]) return false;
-  // These depend on a file's content or the session's folder, and no policy changes them.
-  if (rule === `${BUILT_IN_PREFIX}temporary-folder`) return false;
+  // These depend on a file's content or on the session, and no policy changes them.
+  if (rule === `${BUILT_IN_PREFIX}temporary-folder` || rule === SCOPE_RULE || rule === HALT_RULE)
+    return false;
   if (effect === 'allow' && now.rule?.startsWith(BUILT_IN_PREFIX)) return false;
   const wasGranted = effect === 'allow' && rule !== null && source === null;
   const wasPastLimit = effect === 'deny' && rule === now.rule && now.limitKeys.length > 0;

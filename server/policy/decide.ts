@@ -6,6 +6,7 @@ import { patternProblem } from './patterns';
 import type { Policy, Pool } from './policy';
 import { type Access, type Asker, isFileAccess, type Match, type Rule } from './rule';
 import { RuleSet } from './rule-set';
+import { HALT_RULE, Scopes } from './scope';
 import { isInside } from './site';
 
 export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
@@ -18,7 +19,7 @@ export interface Outcome {
   matches: Match[];
   /** Whether a grant would make it `allow`. */
   grantable: boolean;
-  /** What the built-in denials and the machine layer say, which nothing loosens. */
+  /** What the built-in denials, the scope and the machine layer say, which nothing loosens. */
   ceiling: Effect;
 }
 
@@ -36,12 +37,15 @@ export function unruled(effect: Effect, reason: string, source: string | null = 
 
 /** Decides accesses for one asker under one policy. */
 export class Decider {
+  readonly scopes: Scopes;
   private grantRules?: RuleSet;
 
   constructor(
     readonly policy: Policy,
     readonly asker: Asker,
-  ) {}
+  ) {
+    this.scopes = new Scopes(asker.scopes ?? [], policy.site);
+  }
 
   /** The asker's grants, as `allow` rules. */
   get grants(): RuleSet {
@@ -64,8 +68,9 @@ export class Decider {
     ));
   }
 
-  /** The denial of everything, where the policy is broken. */
+  /** The denial of everything, where the session is stopped or the policy is broken. */
   get failure(): Decision | null {
+    if (this.asker.halt) return { ...unruled('deny', this.asker.halt), rule: HALT_RULE };
     const { broken } = this.policy;
     return (
       broken &&
@@ -98,9 +103,19 @@ export class Decider {
     );
     const ceiling = isBuiltInDenial ? 'deny' : (machine?.decision.effect ?? 'allow');
     if (machine && ceiling !== 'allow') decision = strictest([decision, machine.decision]);
+    const all = machine ? [...matches, ...machine.matches] : matches;
+    // Of several denials, one that freezes must be the one on record.
+    const freezing = all.find(({ rule, guessed }) => rule.freeze && !guessed);
+    if (freezing) decision = this.ruling(freezing) ?? decision;
+
+    const outside = this.scopes.refusal(access);
+    if (outside && !matches.some(isAllowance)) {
+      if (decision.effect !== 'deny') decision = outside;
+      return { decision, matches: all, grantable: false, ceiling: 'deny' };
+    }
     return {
       decision,
-      matches: machine ? [...matches, ...machine.matches] : matches,
+      matches: all,
       grantable: decision.effect !== 'allow' && !isDeniedByRule && firm.length === 0 && ceiling === 'allow',
       ceiling,
     };
@@ -174,6 +189,11 @@ export class Decider {
     }
     return decision;
   }
+}
+
+/** Whether it is one of the built-in allowances, which every scope covers. */
+export function isAllowance({ rule }: Match): boolean {
+  return rule.origin === 'built-in' && rule.effect === 'allow';
 }
 
 /** Whether no grant lifts what it says. */

@@ -84,7 +84,8 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage):
   }
   if (rule.effect !== 'allow' && rule.effect !== 'ask') return;
   // What a rule gives still holds where another one asks.
-  const gives = rule.host ?? rule.live ?? rule.reveal ?? rule.label ?? rule.limit ?? rule.private;
+  const gives =
+    rule.host ?? rule.live ?? rule.reveal ?? rule.label ?? rule.limit ?? rule.private ?? rule.scope;
   const beats = ({ rule: other, direct, guessed }: Match): boolean =>
     !guessed &&
     alwaysRestricts(other) &&
@@ -186,7 +187,7 @@ function* loosenedDefault(
     message: `the default for ${action} is deny, so this rule opens what it names to a review`,
     path: ['effect'],
     fix:
-      (rule.host ?? rule.live ?? rule.reveal ?? rule.limit ?? rule.private)
+      (rule.host ?? rule.live ?? rule.reveal ?? rule.limit ?? rule.private ?? rule.scope)
         ? undefined
         : rewrite(yaml.rangeOf([...at, 'effect']), 'deny'),
   };

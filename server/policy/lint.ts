@@ -16,6 +16,7 @@ const KEY_ACTIONS = {
   host: 'run',
   live: 'run',
   reveal: 'run',
+  scope: 'delegate',
 } as const;
 
 /** A backslash in the middle of a name, where Windows would put one between two names. */
@@ -57,9 +58,17 @@ export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
     if (rule.when?.[key] === undefined || isFileAction(first)) continue;
     error('misplaced-key', `\`${key}\` is for rules on paths`, 'when', key);
   }
-  for (const key of ['host', 'live', 'reveal', 'private', 'limit'] as const) {
+  for (const key of ['host', 'live', 'reveal', 'private', 'limit', 'scope'] as const) {
     if (!rule[key] || rule.effect === 'allow' || rule.effect === 'ask') continue;
     error('misplaced-key', `\`${key}\` is for \`allow\` and \`ask\` rules`, key);
+  }
+  if (rule.freeze && rule.effect !== 'deny') error('misplaced-key', '`freeze` is for `deny` rules', 'freeze');
+  for (const action of ACTIONS) {
+    for (const [index, text] of (rule.scope?.[action] ?? []).entries()) {
+      const problem = patternProblem(action, text);
+      if (problem)
+        yaml.report('error', 'invalid-pattern', problem, yaml.rangeOf([...at, 'scope', action, index]));
+    }
   }
 
   for (const key of [...actions, 'except', 'reveal'] as const) {

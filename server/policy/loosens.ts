@@ -30,11 +30,15 @@ function* ruleChanges(current: Layer, next: Layer): Iterable<string> {
     yield `Rule \`${rule.name}\` ${verb} ${describeRule(rule)}.`;
   }
   for (const rule of current.rules) {
-    if ((rule.effect === 'allow' && !rule.limit && !rule.label) || after?.has(meaningOf(rule))) continue;
+    if ((rule.effect === 'allow' && !rule.limit && !rule.label && !rule.scope) || after?.has(meaningOf(rule)))
+      continue;
     const fate = next.rules.some(({ name }) => name === rule.name) ? 'changes' : 'is dropped';
-    const verb = { allow: 'counted', ask: 'asked before', deny: 'denied', label: 'labelled' }[
-      rule.effect ?? 'label'
-    ];
+    const verb = {
+      allow: rule.scope ? 'confined' : 'counted',
+      ask: 'asked before',
+      deny: 'denied',
+      label: 'labelled',
+    }[rule.effect ?? 'label'];
     yield `Rule \`${rule.name}\` ${fate}; it ${verb} ${describeRule(rule)}.`;
   }
 }

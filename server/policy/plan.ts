@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
+import { sha256 } from '../support/ids';
+import { inTempFolder } from './built-in';
 import { dependsOnFile, holdsForAsker } from './conditions';
-import type { Decider } from './decide';
+import { Decider, isAllowance } from './decide';
 import type { PathHit } from './path-rules';
 import type { Policy } from './policy';
 import type { FileAccess, FileAction, Rule } from './rule';
@@ -16,6 +17,35 @@ const restricts = ({ effect }: Rule): boolean => effect === 'deny' || effect ===
 
 /** `reveal` holds canonical paths that are shown although hidden. */
 export function makePlan(decider: Decider, describe: DescribeFile, reveal: string[]): SandboxPlan {
+  const { policy, asker, scopes } = decider;
+  if (!asker.scopes?.length) return policyPlan(decider, describe, reveal);
+  const plan = policyPlan(new Decider(policy, { ...asker, scopes: [] }), describe, reveal);
+
+  const isAllowed = (action: FileAction, path: string, where: 'covering' | 'beneath'): boolean =>
+    inTempFolder(path, asker) || policy.pool.rules.paths.hits(path, action, where).some(isAllowance);
+  function isOutside(action: FileAction, path: string, isFolder: boolean): boolean {
+    if (scopes.reach(action, path, isFolder) || isAllowed(action, path, 'covering')) return false;
+    const holdsMore = [policy.site.root, asker.tempFolder].some((inner) => inner && isWithin(path, inner));
+    return !(isFolder && (holdsMore || isAllowed(action, path, 'beneath')));
+  }
+  const isWhollyInside = (folder: string): boolean =>
+    scopes.cover('read', folder) || isAllowed('read', folder, 'covering');
+
+  return {
+    ...plan,
+    key: sha256(JSON.stringify([plan.key, asker.scopes])),
+    readable: plan.readable.filter((path) => !isOutside('read', path, true)),
+    writable: plan.writable.filter((path) => !isOutside('read', path, true)),
+    hides: (path, isFolder) => isOutside('read', path, isFolder) || plan.hides(path, isFolder),
+    mayHideBeneath: (folder) => !isWhollyInside(folder) || plan.mayHideBeneath(folder),
+    guards: (folder) => !isWhollyInside(folder) || plan.guards(folder),
+    deniesWrite: (path, isFolder) =>
+      (isOutside('write', path, isFolder) && isOutside('delete', path, isFolder)) ||
+      plan.deniesWrite(path, isFolder),
+  };
+}
+
+function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]): SandboxPlan {
   const { policy, asker, grants } = decider;
   const { site, pool, ceiling } = policy;
   const layers = ceiling ? [pool.rules, ceiling.rules] : [pool.rules];
@@ -138,9 +168,9 @@ function planKey({ policy, asker }: Decider, shown: string[]): string {
   );
   const spent = holding.filter(({ key, limit }) => limit && asker.used(key, limit.per) >= limit.count);
   const parts = [
-    [policy.hash, site.root, shown, isFickle && unrepeatable++],
+    [policy.hash, site.root, shown, asker.halt, isFickle && unrepeatable++],
     [holding, spent].map((rules) => rules.map((rule) => rule.key)),
     asker.grants.map(({ action, pattern }) => [action, pattern]),
   ];
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+  return sha256(JSON.stringify(parts));
 }

@@ -24,6 +24,8 @@ export interface Policy extends PolicySettings {
   ceiling: Pool | null;
   /** Every layer's rules on the network, from which a sandbox's ports and trust are set up. */
   netRules: Rule[];
+  /** Every layer's rules that freeze a session. */
+  freezing: Rule[];
   /** Set where a layer has no good version, so that everything is denied. */
   broken: { source: string; message: string } | null;
 }
@@ -56,6 +58,7 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
 
   const rules = [...builtIn, ...pooled.flatMap((layer) => layer.rules), ...restrictionsOf(untrusted)];
   const allowances = builtIn.filter(({ effect }) => effect === 'allow');
+  const everyRule = [...new Set([...rules, ...(machine?.rules ?? [])])];
   const texts = [machine, user, workspace, untrusted].map((layer) => layer && [...layer.texts.values()]);
   return {
     ...joinSettings(machine ? [machine, ...own] : own),
@@ -67,7 +70,8 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     ceiling: machine
       ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults }
       : null,
-    netRules: [...new Set([...rules, ...(machine?.rules ?? [])])].filter(({ net }) => net),
+    netRules: everyRule.filter(({ net }) => net),
+    freezing: everyRule.filter(({ freeze }) => freeze),
     broken: broken
       ? {
           source: `${shownPath(site.root, broken.file)}:${broken.range.start.line + 1}`,

@@ -1,6 +1,6 @@
 import type { RuleSpec } from '../../policy-schema/schema';
 import type { Period } from '../../policy-schema/values';
-import { type Action, ACTIONS, type GrantScope, type Level } from '../protocol/decision';
+import { type Action, ACTIONS, type GrantScope, type Level, type Scope } from '../protocol/decision';
 import type { SimpleCommand } from '../shell/command';
 import type { Endpoint } from './endpoint';
 
@@ -58,6 +58,10 @@ export interface Asker {
   /** Canonical. */
   tempFolder?: string;
   grants: (GrantScope & { id: string })[];
+  /** An access must be inside each. */
+  scopes?: Scope[];
+  /** Why all is denied: the session is frozen, or its time is up. */
+  halt?: string | null;
   owns(path: string): boolean;
   used(limitKey: string, per: Period): number;
 }

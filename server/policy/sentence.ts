@@ -1,6 +1,7 @@
 import type { RuleSpec } from '../../policy-schema/schema';
 import type { Action } from '../protocol/decision';
 import { actionsOf } from './rule';
+import { describeScope } from './scope';
 
 const MOST_LISTED = 8;
 
@@ -27,9 +28,9 @@ function verbOf({ effect }: RuleSpec, action: Action): string {
 const clockTime = (minutes: number): string =>
   [Math.floor(minutes / 60), minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
 
-/** A rule's limit and its conditions, each as a clause. */
+/** What bounds a rule, and what follows from it, each as a clause. */
 export function boundsOf(
-  { when = {}, args = {}, limit }: RuleSpec,
+  { when = {}, args = {}, limit, scope, freeze }: RuleSpec,
   listed: (texts: string[]) => string,
   quote: (text: string) => string,
 ): string[] {
@@ -45,8 +46,10 @@ export function boundsOf(
     ...Object.entries(args).map(([name, pattern]) => `${quote(name)} is ${quote(pattern)}`),
   ].filter(Boolean);
   return [
+    scope && `confined to ${quote(describeScope(scope))}`,
     limit && `at most ${limit.count} times per ${limit.per === 'min' ? 'minute' : limit.per}`,
     conditions.length > 0 && `when ${conditions.join(' and ')}`,
+    freeze && 'and an attempt freezes the session',
   ].filter((clause) => typeof clause === 'string');
 }
 

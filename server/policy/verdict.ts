@@ -1,5 +1,5 @@
 import { sep } from 'node:path';
-import type { Action, Decision, GrantScope } from '../protocol/decision';
+import type { Action, Decision, GrantScope, Scope } from '../protocol/decision';
 import { commandGrant } from './command-grants';
 import { isCounted, type Outcome } from './decide';
 import { escapePath } from './path-pattern';
@@ -17,6 +17,8 @@ export interface Verdict extends Decision {
   labels: string[];
   /** The limited rules that it counts against. */
   limitKeys: string[];
+  /** For a delegation: what its rules confine the subagent to. */
+  scopes?: Scope[];
   grantable: boolean;
   /** The narrowest pattern that would cover it. */
   grant: GrantScope | null;
@@ -58,6 +60,7 @@ export function verdictOf(site: Site, access: Access, target: string, outcome: O
     resolved,
     labels: [...labels],
     limitKeys: [...limitKeys],
+    ...(access.action === 'delegate' && { scopes: matches.flatMap(({ rule }) => rule.scope ?? []) }),
     grantable,
     grant: pattern === null ? null : { action: access.action, pattern },
   };

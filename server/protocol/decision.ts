@@ -27,6 +27,9 @@ export interface GrantScope {
   pattern: string;
 }
 
+/** What a task may touch: for each action, patterns as in an `allow` rule. It covers no other action. */
+export type Scope = Partial<Record<Action, string[]>>;
+
 /** A position in a text; both parts count from 0, as in the language server protocol. */
 export interface Position {
   line: number;

@@ -25,3 +25,6 @@ export const MAX_HOOK_BYTES = 32 * 1024 * 1024;
 /** While a hook waits, the daemon sends spaces this often. Silence for `HUNG_AFTER_MS` means that it hangs. */
 export const HEARTBEAT_MS = 1000;
 export const HUNG_AFTER_MS = 15_000;
+
+/** Holds the ticket of the session that an agent was started in. */
+export const SESSION_VARIABLE = 'AIRLOCK_SESSION';

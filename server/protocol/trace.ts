@@ -1,4 +1,4 @@
-import type { Action, Decision, Effect, GrantScope, Level } from './decision';
+import type { Action, Decision, Effect, GrantScope, Level, Scope } from './decision';
 import type { ChangeKind } from './reviews';
 
 export const OUTCOMES = ['executed', 'modified', 'denied', 'failed', 'pending'] as const;
@@ -47,9 +47,22 @@ export interface TracedDiff {
   landed?: string;
 }
 
+/** A subagent's own identity, and where it came from. */
+export interface Delegation {
+  id: string;
+  kind: string;
+  /** The session, or the subagent, that started it. */
+  parent: string;
+  /** The call that started it. Several, where the agent did not say which; none, where no call was seen. */
+  calls: string[];
+  /** Those beyond its session's. */
+  scopes: Scope[];
+  expires: string;
+}
+
 /** What the gate records. The store adds the time and the chain. */
 export type TraceEvent =
-  | ({ type: 'session' } & SessionIdentity)
+  | ({ type: 'session'; scopes?: Scope[]; expires?: string; labels?: string[] } & SessionIdentity)
   | { type: 'prompt'; prompt: string; text: string }
   | ({
       type: 'call';
@@ -58,6 +71,9 @@ export type TraceEvent =
       agent: string;
       /** The agent's own id for the subagent that calls. */
       subagent: string | null;
+      delegation?: Delegation;
+      /** Set for a command that runs outside the sandbox. */
+      host?: true;
       prompt: string | null;
       level: Level;
       tool: string;
@@ -94,7 +110,8 @@ export type TraceEvent =
   | { type: 'policy'; policy: string }
   /** `subject` is the path or host that it is about, if any. */
   | { type: 'alert'; kind: string; message: string; calls: string[]; subject?: string }
-  | { type: 'teardown'; reason: string; problems: string[] };
+  /** `checked` names what was looked for afterwards, and `revoked` the grants that went with it. */
+  | { type: 'teardown'; reason: string; problems: string[]; checked?: string[]; revoked?: string[] };
 
 /** A call with all that was recorded about it, folded together. `effect` is the strictest of it and its accesses. */
 export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision {
@@ -107,6 +124,8 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   policy: string;
   outcome: Outcome;
   accesses: TracedAccess[];
+  delegation?: Delegation;
+  host?: true;
 }
 
 export interface CallDetails extends TracedCall {

@@ -21,6 +21,8 @@ export interface TerminalSize {
 }
 
 export interface Command {
+  /** The session that it belongs to, where several share the sandbox. */
+  owner?: string;
   argv: string[];
   cwd: string;
   /** The caller's variables. Only a safe basic set and the plan's are passed in. */
@@ -68,7 +70,7 @@ export interface RunningCommand {
   result: Promise<CommandResult>;
 }
 
-/** One session's files and processes, at one level. */
+/** A session's files and processes, at one level. */
 export interface Sandbox {
   readonly level: Level;
   /** False where it is known to have no process. */
@@ -78,6 +80,8 @@ export interface Sandbox {
   listen?(port: number): Promise<Server>;
   /** Where commands share the host's loopback: the one port there that they can reach. It closes with the sandbox. */
   listenOnHost?(): Promise<Server>;
+  /** Kills what one session's commands started. */
+  stop(owner: string): void;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
   close(): Promise<string[]>;
 }

@@ -1,16 +1,40 @@
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Level } from '../protocol/decision';
 import { HostSandbox } from '../sandbox/host/host-sandbox';
 import { openSandbox } from '../sandbox/open';
+import { isMountedBeneath } from '../sandbox/processes';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox';
-import { describeError } from '../support/errors';
+import { describeError, Refusal } from '../support/errors';
+
+/** What a sandbox's teardown looks for afterwards. */
+export const CHECKED = ['processes', 'mounts', 'temporary files'];
+
+/** What is left of a sandbox that should be gone. */
+export function remainsIn(folder: string): string[] {
+  return [
+    isMountedBeneath(folder) && `Something is still mounted in ${folder}.`,
+    existsSync(folder) && `Temporary files remain in ${folder}.`,
+  ].filter((problem) => problem !== false);
+}
 
 /** Where a session's commands run: one sandbox for each level that it has used, and one for `host` commands. */
 export class Sandboxes {
+  /** The sessions that share them. */
+  readonly users = new Set<string>();
   private readonly open = new Map<Level | 'host', Sandbox>();
+  private readonly closing = new AbortController();
 
   constructor(private readonly options: SandboxOptions) {}
+
+  get folder(): string {
+    return this.options.folder;
+  }
+
+  get closed(): AbortSignal {
+    return this.closing.signal;
+  }
 
   get inUse(): boolean {
     return this.open.size > 0;
@@ -22,26 +46,31 @@ export class Sandboxes {
   }
 
   at(place: Level | 'host'): Sandbox {
+    if (this.closed.aborted) throw new Refusal('This session has ended.');
     const sandbox =
       this.open.get(place) ??
       (place === 'host'
-        ? new HostSandbox(
-            { ...this.options, folder: join(this.options.folder, 'host') },
-            { inheritEnv: true },
-          )
+        ? new HostSandbox({ ...this.options, folder: join(this.folder, 'host') }, { inheritEnv: true })
         : openSandbox(place, this.options));
     this.open.set(place, sandbox);
     return sandbox;
   }
 
-  async close(): Promise<string[]> {
+  /** Kills one session's processes. */
+  stop(session: string): void {
+    for (const sandbox of this.open.values()) sandbox.stop(session);
+  }
+
+  /** They go with their last session. Returns what could not be cleaned up, or null where they stay. */
+  async leave(session: string): Promise<string[] | null> {
+    this.users.delete(session);
+    if (this.users.size > 0) return null;
+    this.closing.abort();
     const problems: string[] = [];
     const failed = (error: unknown): string[] => [describeError(error)];
     for (const sandbox of this.open.values()) problems.push(...(await sandbox.close().catch(failed)));
     this.open.clear();
-    await rm(this.options.folder, { recursive: true, force: true }).catch((error) =>
-      problems.push(...failed(error)),
-    );
-    return problems;
+    await rm(this.folder, { recursive: true, force: true }).catch((error) => problems.push(...failed(error)));
+    return [...problems, ...remainsIn(this.folder)];
   }
 }

@@ -1,21 +1,18 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Grant } from '../protocol/grants';
-import type { SessionIdentity } from '../protocol/trace';
+import { Refusal } from '../support/errors';
 import type { Workspace } from '../workspace/workspace';
-import { Sandboxes } from './sandboxes';
+import { CHECKED, type Sandboxes } from './sandboxes';
+import { haltOf, hasPassed, type SessionState } from './state';
+import { bindSubagent, type Subagent } from './subagents';
 
-/** What a session keeps when the daemon restarts. */
-export interface SessionState {
-  identity: SessionIdentity;
-  labels: string[];
-  grants: Grant[];
-}
-
+/** How long commands that were killed get to have their changes judged, before their files go. */
+const SETTLING_MS = 5000;
 const WINDOW_MS = { min: 60_000, hour: 3_600_000 };
 
 export class Session {
-  readonly sandboxes: Sandboxes;
   /** The prompt that the agent is working on. */
   prompt: string | null = null;
   lastActive = Date.now();
@@ -23,17 +20,17 @@ export class Session {
   private readonly uses = new Map<string, { total: number; times: number[] }>();
   /** For each file that the session created, when it last wrote it. */
   private readonly created = new Map<string, number>();
+  private readonly commands = new Set<Promise<unknown>>();
   private readonly news = new Map<Promise<string>, string | null>();
 
   constructor(
     readonly state: SessionState,
     readonly workspace: Workspace,
-    private readonly folder: string,
-    home: string,
-    private readonly save: () => void,
+    readonly sandboxes: Sandboxes,
+    /** Makes a change of `state` last. */
+    readonly save: () => void,
   ) {
-    const { root, gitFolder } = workspace;
-    this.sandboxes = new Sandboxes({ id: state.identity.sandbox, workspace: root, gitFolder, home, folder });
+    sandboxes.users.add(this.id);
   }
 
   get id(): string {
@@ -45,28 +42,45 @@ export class Session {
     return this.ending.signal;
   }
 
+  /** Why all its calls are denied, where it is frozen or has expired. */
+  get halt(): string | null {
+    return haltOf(this.state);
+  }
+
+  isParentOf(other: Session): boolean {
+    return other.state.identity.parent === this.id;
+  }
+
+  /** The subagent that the agent knows by this id. Its first call gives it an identity. */
+  subagent(named: { id: string; kind: string }): Subagent {
+    const known = this.state.subagents.find(({ key }) => key === named.id);
+    if (known) return known;
+    const bound = bindSubagent(this.state, named, this.prompt);
+    this.save();
+    return bound;
+  }
+
   get tempFolder(): string {
-    return join(this.folder, 'tmp');
+    return join(this.sandboxes.folder, 'tmp');
   }
 
   makeTempFolder(): string {
-    mkdirSync(this.tempFolder, { recursive: true, mode: 0o700 });
+    if (!this.halt && !this.ended.aborted) mkdirSync(this.tempFolder, { recursive: true, mode: 0o700 });
     return this.tempFolder;
   }
 
   /** Those in force. */
   get grants(): Grant[] {
-    return this.state.grants.filter(({ expires }) => expires === null || Date.parse(expires) > Date.now());
+    return this.state.grants.filter(({ expires }) => !hasPassed(expires));
   }
 
   revoke(grant: string): void {
     this.state.grants = this.grants.filter(({ id }) => id !== grant);
-    this.save();
   }
 
   grant(grant: Grant): void {
+    if (this.ended.aborted) throw new Refusal(`${this.id} is frozen or has ended`);
     this.state.grants.push(grant);
-    this.save();
   }
 
   /** Notes that an access goes ahead: its labels stay with the session, and it counts against its limits. */
@@ -120,9 +134,25 @@ export class Session {
     return texts;
   }
 
-  /** Withdraws what waits and tears the sandbox down. Returns what could not be cleaned up. */
-  end(): Promise<string[]> {
+  /** Keeps the sandbox's files until a command is through the gate. */
+  async during<Result>(command: Promise<Result>): Promise<Result> {
+    this.commands.add(command);
+    try {
+      return await command;
+    } finally {
+      this.commands.delete(command);
+    }
+  }
+
+  /** Withdraws what waits, revokes what it holds, kills its processes and leaves its sandbox. */
+  async end(): Promise<{ problems: string[]; checked: string[]; revoked: string[] }> {
+    const revoked = this.grants.map(({ id }) => id);
+    this.state.grants = [];
     this.ending.abort();
-    return this.sandboxes.close();
+    this.sandboxes.stop(this.id);
+    await Promise.race([Promise.allSettled(this.commands), delay(SETTLING_MS, null, { ref: false })]);
+    const unsettled = this.commands.size > 0 ? ['A command could not be ended.'] : [];
+    const problems = await this.sandboxes.leave(this.id);
+    return problems ? { problems, checked: CHECKED, revoked } : { problems: unsettled, checked: [], revoked };
   }
 }

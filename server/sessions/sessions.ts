@@ -1,32 +1,44 @@
-import { readdirSync, rmSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Scope } from '../protocol/decision';
 import type { SessionIdentity, TraceEvent } from '../protocol/trace';
-import { Refusal, unlessMissing } from '../support/errors';
+import { type ProcessFacts, processesNaming } from '../sandbox/processes';
+import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { fileNameFor, newId } from '../support/ids';
-import { readRecord, writeRecord } from '../support/records';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
-import { Session, type SessionState } from './session';
+import { watchProcess } from './agent-process';
+import { CHECKED, remainsIn, Sandboxes } from './sandboxes';
+import { Session } from './session';
+import { SessionRecords, ticketName } from './session-records';
+import { fromNow, joinTerms, newState, type SessionState } from './state';
+import { DELEGATION_MS } from './subagents';
 
-const FORMAT = 1;
-/** An agent that is killed sends no farewell, so its session ends after this long without a call. */
+/** Where its process is not known, an agent that has made no call for this long is taken to be gone. */
 export const ABANDONED_AFTER_MS = 12 * 3_600_000;
-const FORGOTTEN_AFTER_MS = 30 * 24 * 3_600_000;
-
-/** The daemon's binding of an agent's own id for a conversation. */
-interface Conversation {
-  conversation: string;
-  /** Null once its session has ended. */
-  state: SessionState | null;
-}
+/** How long the processes of a daemon that was killed get to follow it. */
+const DYING_MS = 1000;
 
 export interface SessionRequest {
   workspace: Workspace;
   agent: string;
   task?: string;
-  /** The agent's own id for the conversation, by which its later calls find the session. */
-  key?: string;
+  scope?: Scope;
+  /** Milliseconds. */
+  lasts?: number;
+  parent?: Session;
+  /** The session whose sandbox it shares. */
+  share?: Session;
+}
+
+/** What an open session is bound to: the names of its conversation and its ticket, and its agent's process. */
+export interface Binding {
+  conversation?: string;
+  ticket?: string;
+  agent?: { identity: string; unwatch(): void };
+  expiry?: NodeJS.Timeout;
+  teardown?: Promise<string[]>;
 }
 
 /** The name of the account that the daemon, and so every client, runs as. */
@@ -39,120 +51,239 @@ export function userName(): string {
   }
 }
 
+export const conversationName = (agent: string, key: string): string => fileNameFor(`${agent}\n${key}`);
+
+export function newIdentity(
+  given: Pick<SessionIdentity, 'workspace' | 'agent' | 'task' | 'parent'>,
+): SessionIdentity {
+  const ids = { session: newId('session'), conversation: newId('conversation'), sandbox: newId('sandbox') };
+  return { ...ids, user: userName(), ...given };
+}
+
+/** The open sessions. */
 export class Sessions {
-  private readonly byId = new Map<string, { session: Session; path: string | null }>();
-  private readonly byPath = new Map<string, Session>();
+  readonly records: SessionRecords;
+  /** Told when a session has expired or lost its agent. */
+  onLost = (session: Session, reason: string): Promise<unknown> => this.end(session, reason);
+  private readonly open = new Map<Session, Binding>();
 
   constructor(
     private readonly folders: Folders,
     private readonly record: (identity: SessionIdentity, event: TraceEvent) => Promise<void>,
-  ) {}
+  ) {
+    this.records = new SessionRecords(folders.state);
+  }
 
   get all(): Session[] {
-    return [...this.byId.values()].map(({ session }) => session);
+    return [...this.open.keys()];
+  }
+
+  withId(id: string | null): Session | undefined {
+    return this.all.find((session) => session.id === id);
   }
 
   get(id: string): Session {
-    const session = this.byId.get(id)?.session;
+    const session = this.withId(id);
     if (!session) throw new Refusal(`there is no open session ${id}`);
     return session;
   }
 
-  /** The open session of a conversation, also where an earlier daemon started it. */
+  /** The open session of a conversation, by the agent's own id for that. */
   find(agent: string, key: string): Session | undefined {
-    const path = this.pathOf(agent, key);
-    const open = this.byPath.get(path);
-    if (open) return open;
-    const state = readRecord<Conversation>(path, FORMAT)?.state;
-    if (!state) return undefined;
-    // The workspace stays fixed, but a grant must not wake up long after its session went quiet.
-    if (statSync(path).mtimeMs < Date.now() - ABANDONED_AFTER_MS) state.grants = [];
-    return this.add(state, workspaceAt(state.identity.workspace), path);
+    const name = conversationName(agent, key);
+    return this.all.find((session) => this.bindingOf(session).conversation === name);
   }
 
-  async start({ workspace, agent, task, key }: SessionRequest): Promise<Session> {
-    const path = key === undefined ? null : this.pathOf(agent, key);
-    const earlier = path === null ? undefined : readRecord<Conversation>(path, FORMAT);
-    const identity: SessionIdentity = {
-      session: newId('session'),
+  bindingOf(session: Session): Readonly<Binding> {
+    return this.open.get(session) ?? {};
+  }
+
+  async start({ workspace, agent, task, scope, lasts, parent, share }: SessionRequest): Promise<Session> {
+    for (const other of [parent, share].filter((one) => one !== undefined)) {
+      if (other.halt) throw new Refusal(`${other.id} is frozen or has expired`);
+      if (other.workspace.root !== workspace.root)
+        throw new Refusal(`${other.id} belongs to another workspace, ${other.workspace.root}`);
+    }
+    const time = lasts ?? (parent && DELEGATION_MS);
+    const terms = joinTerms(parent?.state, share && { ...share.state, expires: null }, {
+      scopes: scope ? [scope] : [],
+      expires: time === undefined ? null : fromNow(time),
+    });
+    if (share && terms.scopes.length > share.state.scopes.length) {
+      throw new Refusal(
+        `sessions in one sandbox can pass files to each other, so this one cannot have another scope than ${share.id}`,
+      );
+    }
+    const identity = newIdentity({
       workspace: workspace.root,
-      user: userName(),
       agent,
-      task: task ?? null,
-      conversation: earlier?.conversation ?? newId('conversation'),
-      sandbox: newId('sandbox'),
-      parent: null,
-    };
-    const state: SessionState = { identity, labels: [], grants: [] };
-    this.store(path, identity, state);
-    const session = this.add(state, workspace, path);
+      task: task ?? parent?.state.identity.task ?? null,
+      parent: parent?.id ?? null,
+    });
+    if (share) identity.sandbox = share.state.identity.sandbox;
+    return this.add(newState(identity, terms), workspace, {}, share?.sandboxes);
+  }
+
+  /** Lets the first conversation that presents it work in this session. */
+  issueTicket(session: Session): string {
+    const ticket = this.records.issueTicket(session.state);
+    Object.assign(this.bindingOf(session), { ticket: ticketName(ticket) });
+    return ticket;
+  }
+
+  /** The session is open at once, so that a conversation's next call finds it. */
+  async add(
+    state: SessionState,
+    workspace: Workspace,
+    binding: Binding,
+    shared?: Sandboxes,
+  ): Promise<Session> {
+    const session = this.make(state, workspace, shared);
+    this.open.set(session, binding);
     try {
-      await this.record(identity, { type: 'session', ...identity });
+      this.records.markOpen(state.identity);
+      await this.announce(session);
     } catch (error) {
-      this.remove(session);
-      if (path !== null) rmSync(path, { force: true });
+      this.open.delete(session);
+      session.sandboxes.users.delete(session.id);
+      this.records.markClosed(session.id);
       throw error;
     }
+    if (state.expires !== null) {
+      const expire = (): void => this.lose(session, 'it expired');
+      binding.expiry = setTimeout(expire, Date.parse(state.expires) - Date.now() + 1).unref();
+    }
     return session;
+  }
+
+  /** Stores and records who a session is, and what holds it. */
+  async announce(session: Session): Promise<void> {
+    const { identity, scopes, expires, labels } = session.state;
+    this.changed(session);
+    await this.record(identity, {
+      type: 'session',
+      ...identity,
+      ...(scopes.length > 0 && { scopes }),
+      ...(expires !== null && { expires }),
+      ...(labels.length > 0 && { labels }),
+    });
+  }
+
+  /** Ends the session when this process does. */
+  follow(session: Session, agent: ProcessFacts): void {
+    const binding = this.open.get(session);
+    if (!binding || binding.agent?.identity === agent.identity) return;
+    binding.agent?.unwatch();
+    const unwatch = watchProcess(agent, () => this.lose(session, 'its agent is gone'));
+    binding.agent = { identity: agent.identity, unwatch };
   }
 
   /** Stands for a session that may have ended, so that a person can still apply what it proposed. */
   standIn(identity: SessionIdentity): Session {
-    const open = this.byId.get(identity.session)?.session;
-    return open ?? this.make({ identity, labels: [], grants: [] }, workspaceAt(identity.workspace), null);
+    return this.withId(identity.session) ?? this.make(newState(identity), workspaceAt(identity.workspace));
   }
 
-  async end(session: Session, reason: string): Promise<string[]> {
-    const bound = this.byId.get(session.id);
-    if (!bound) return [];
-    const { identity } = session.state;
-    this.remove(session);
-    const ended = session.end();
-    this.store(bound.path, identity, null);
-    const problems = await ended;
-    await this.record(identity, { type: 'teardown', reason, problems });
-    return problems;
+  /** A session that is not open, in whose trace a stopped conversation's calls are refused. */
+  stopped(state: SessionState): Session {
+    return this.make(state, workspaceAt(state.identity.workspace));
   }
 
-  /** As the daemon exits. A conversation goes on under the next daemon, though its processes do not. */
+  /** The session, and all that `isTied` leads to from it. */
+  reach(session: Session, isTied: (from: Session, to: Session) => boolean): Session[] {
+    const found = new Set([session]);
+    for (const from of found) for (const to of this.all) if (isTied(from, to)) found.add(to);
+    return [...found];
+  }
+
+  /** Ends a session and its children. Returns what could not be cleaned up. */
+  async end(session: Session, reason: string, { left } = { left: true }): Promise<string[]> {
+    const binding = this.open.get(session);
+    if (!binding) return [];
+    const children = this.all.filter((other) => session.isParentOf(other));
+    const work = [
+      this.tearDown(session, reason),
+      ...children.map((one) => this.end(one, 'its parent ended')),
+    ];
+    this.open.delete(session);
+    clearTimeout(binding.expiry);
+    binding.agent?.unwatch();
+    const problems = Promise.all(work);
+    try {
+      if (binding.conversation && left)
+        this.records.saveConversation(binding.conversation, session.state, { ticket: binding.ticket, left });
+    } catch (error) {
+      // Its terms were stored as they changed.
+      console.error(error);
+    }
+    return (await problems).flat();
+  }
+
+  /** Happens once. A frozen session stays in the list afterwards. */
+  tearDown(session: Session, reason: string): Promise<string[]> {
+    const binding = this.open.get(session);
+    if (!binding) return Promise.resolve([]);
+    return (binding.teardown ??= session.end().then(async (findings) => {
+      await this.record(session.state.identity, { type: 'teardown', reason, ...findings });
+      this.records.markClosed(session.id);
+      return findings.problems;
+    }));
+  }
+
+  /** As the daemon exits. A conversation goes on under the next daemon, in a new session. */
   async close(): Promise<void> {
-    for (const { session, path } of this.byId.values()) {
-      await (path === null ? this.end(session, 'the daemon stopped') : session.end());
+    await Promise.allSettled(this.all.map((one) => this.end(one, 'the daemon stopped', { left: false })));
+  }
+
+  /** As a daemon starts, once stale sandboxes are cleared: checks and records the end of the last one's sessions. */
+  async recover(): Promise<void> {
+    this.records.forgetOld();
+    const deadline = Date.now() + DYING_MS;
+    for (const identity of this.records.leftOpen()) {
+      const folder = this.folderOf(identity);
+      while (processesNaming(folder).length > 0 && Date.now() < deadline) await delay(50);
+      const running = processesNaming(folder).map((pid) => `Process ${pid} of its sandbox is still running.`);
+      const problems = [...running, ...remainsIn(folder)];
+      // Its workspace may be gone, which must not keep the daemon from starting.
+      await this.record(identity, {
+        type: 'teardown',
+        reason: 'its daemon died',
+        problems,
+        checked: CHECKED,
+      }).catch((error: unknown) => console.error(error));
+      this.records.markClosed(identity.session);
     }
   }
 
-  forgetOldConversations(): void {
-    const folder = join(this.folders.state, 'conversations');
-    for (const name of unlessMissing(() => readdirSync(folder)) ?? []) {
-      if (statSync(join(folder, name)).mtimeMs < Date.now() - FORGOTTEN_AFTER_MS) rmSync(join(folder, name));
+  private lose(session: Session, reason: string): void {
+    this.onLost(session, reason).catch((error: unknown) => console.error(error));
+  }
+
+  /** Gives its labels to its parent, its children and those in its sandbox, and stores what changed. */
+  private changed(session: Session): void {
+    const kin = this.reach(
+      session,
+      (from, to) => from.isParentOf(to) || to.isParentOf(from) || from.sandboxes === to.sandboxes,
+    );
+    const { labels } = joinTerms(...kin.map(({ state }) => state));
+    const touched = kin.filter((one) => one === session || one.state.labels.length < labels.length);
+    for (const { state } of touched) state.labels = [...labels];
+    for (const one of touched) {
+      const { conversation, ticket } = this.bindingOf(one);
+      if (conversation) this.records.saveConversation(conversation, one.state, { ticket });
+      if (ticket) this.records.tightenTicket(ticket, one.state);
     }
   }
 
-  private pathOf(agent: string, key: string): string {
-    return join(this.folders.state, 'conversations', `${fileNameFor(`${agent}\n${key}`)}.json`);
+  private folderOf({ sandbox }: SessionIdentity): string {
+    return join(this.folders.state, 'sandboxes', sandbox);
   }
 
-  private store(path: string | null, { conversation }: SessionIdentity, state: SessionState | null): void {
-    if (path !== null) writeRecord(path, FORMAT, { conversation, state } satisfies Conversation);
-  }
-
-  private make(state: SessionState, workspace: Workspace, path: string | null): Session {
-    const folder = join(this.folders.state, 'sandboxes', state.identity.sandbox);
-    const session: Session = new Session(state, workspace, folder, this.folders.home, () => {
-      if (!session.ended.aborted) this.store(path, state.identity, state);
-    });
+  private make(state: SessionState, workspace: Workspace, shared?: Sandboxes): Session {
+    const { identity } = state;
+    const { root, gitFolder } = workspace;
+    const place = { workspace: root, gitFolder, home: this.folders.home, folder: this.folderOf(identity) };
+    const sandboxes = shared ?? new Sandboxes({ id: identity.sandbox, ...place });
+    const session: Session = new Session(state, workspace, sandboxes, () => this.changed(session));
     return session;
-  }
-
-  private add(state: SessionState, workspace: Workspace, path: string | null): Session {
-    const session = this.make(state, workspace, path);
-    this.byId.set(session.id, { session, path });
-    if (path !== null) this.byPath.set(path, session);
-    return session;
-  }
-
-  private remove(session: Session): void {
-    this.byPath.delete(this.byId.get(session.id)?.path ?? '');
-    this.byId.delete(session.id);
   }
 }

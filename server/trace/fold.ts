@@ -42,6 +42,7 @@ export class CallFold {
       time,
       ...identity,
       ...fields,
+      parent: event.delegation?.parent ?? identity.parent,
       outcome: firstOutcome(event.effect),
       finished: null,
       answers: [],

@@ -17,6 +17,8 @@ const VERBATIM = new Set([
   'calls',
   'review',
   'grant',
+  'revoked',
+  'id',
   'policy',
   'digest',
   'before',

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { guardGroups } from './guard';
 
 interface Process {
   pid: number;
@@ -62,6 +63,7 @@ export class Family {
 
   constructor(private readonly leader: number) {
     this.groups = new Set([leader]);
+    guardGroups(this, this.groups);
   }
 
   adopt(group: number): void {
@@ -71,11 +73,11 @@ export class Family {
   /** Forgets groups that have ended, since their numbers can be given out again. */
   members(): Process[] {
     if (![...this.groups].some((group) => signalGroup(group, 0))) this.groups.clear();
-    if (this.groups.size === 0) return [];
-    const all = listProcesses();
+    const all = this.groups.size === 0 ? [] : listProcesses();
     const members = new Set(all.filter(({ group }) => this.groups.has(group)));
     for (const { pid } of members) for (const other of all) if (other.parent === pid) members.add(other);
     this.groups = new Set([...members].map(({ group }) => group));
+    guardGroups(this, this.groups);
     return [...members];
   }
 

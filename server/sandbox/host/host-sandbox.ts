@@ -28,7 +28,7 @@ export class HostSandbox implements Sandbox {
   protected readonly temporary: string;
   protected readonly folder: string;
   private readonly checkpoint: Checkpoint;
-  private readonly jobs = new Set<Job>();
+  private readonly jobs = new Map<Job, string | undefined>();
   private readonly work = new Set<Promise<unknown>>();
   private readonly untold: string[] = [];
   private commands = 0;
@@ -52,10 +52,14 @@ export class HostSandbox implements Sandbox {
     return this.track(this.start(command));
   }
 
+  stop(owner: string): void {
+    for (const [job, its] of this.jobs) if (its === owner) job.kill();
+  }
+
   async close(): Promise<string[]> {
     this.isClosed = true;
     const problems: string[] = [];
-    for (const job of this.jobs) job.kill();
+    for (const job of this.jobs.keys()) job.kill();
     const deadline = Date.now() + CLOSE_MILLISECONDS;
     while (this.work.size > 0 || (this.jobs.size > 0 && Date.now() < deadline)) await delay(10);
     if (this.jobs.size > 0) problems.push('Processes that a command started could not be ended.');
@@ -95,7 +99,7 @@ export class HostSandbox implements Sandbox {
       throw error;
     });
     const job = new Job(launched, command, (note) => this.untold.push(note));
-    this.jobs.add(job);
+    this.jobs.set(job, command.owner);
     void job.gone.then(
       () => this.jobs.delete(job),
       (error: unknown) =>

@@ -1,15 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError } from '../../support/errors';
+import { describeProcess } from '../processes';
 import { ifReachable, removeTree } from './files';
 
 const OWNER_FILE = 'owner';
 
-/** A process's number with its start time, which no later process of that number shares. */
-function identify(pid: number): string | undefined {
-  const stat = ifReachable(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
-  return stat && `${pid} ${stat.slice(stat.lastIndexOf(')')).split(' ')[20]}`;
-}
+const identify = (pid: number): string | undefined => describeProcess(pid)?.identity;
 
 export function markOwner(folder: string): void {
   writeFileSync(join(folder, OWNER_FILE), identify(process.pid) ?? '');

@@ -44,7 +44,7 @@ function makeFolders(given: SandboxOptions, level: 'staged' | 'confined'): ViewO
 /** A session's sandbox on bubblewrap. */
 export class LinuxSandbox implements Sandbox {
   private parts: (Shared & { loopback: Loopback }) | undefined;
-  private readonly runs = new Set<Run>();
+  private readonly runs = new Map<Run, string | undefined>();
   private readonly servers: Server[] = [];
   private readonly problems: string[] = [];
   private tidying: Promise<unknown> = Promise.resolve();
@@ -63,7 +63,7 @@ export class LinuxSandbox implements Sandbox {
   async run(command: Command): Promise<RunningCommand> {
     const parts = this.open();
     const run = new Run(parts, `runs/${this.commands++}`, command);
-    this.runs.add(run);
+    this.runs.set(run, command.owner);
     void run.over
       .catch((error: unknown) => this.problems.push(describeError(error)))
       .then(async () => {
@@ -81,10 +81,14 @@ export class LinuxSandbox implements Sandbox {
     return server;
   }
 
+  stop(owner: string): void {
+    for (const [run, its] of this.runs) if (its === owner) run.kill();
+  }
+
   async close(): Promise<string[]> {
     this.isClosed = true;
-    for (const run of this.runs) run.kill();
-    await Promise.allSettled([...this.runs].map((run) => run.over));
+    for (const run of this.runs.keys()) run.kill();
+    await Promise.allSettled([...this.runs.keys()].map((run) => run.over));
     if (this.parts) {
       await Promise.allSettled([
         this.parts.ports.expose([]),

@@ -1,0 +1,75 @@
+import { ACTIONS, type Decision, type Scope } from '../protocol/decision';
+import { oneLine } from '../support/text';
+import { BUILT_IN_PREFIX } from './built-in';
+import { type Access, type FileAction, isFileAccess, type Rule } from './rule';
+import { RuleSet } from './rule-set';
+import { isInside, type Site } from './site';
+
+/** These stand in a decision for a rule, where the session decided and no policy could change that. */
+export const SCOPE_RULE = `${BUILT_IN_PREFIX}scope`;
+export const HALT_RULE = `${BUILT_IN_PREFIX}stopped-session`;
+
+export function describeScope(scope: Scope): string {
+  const parts = ACTIONS.flatMap((action) =>
+    scope[action]?.length ? `${action} ${scope[action].join(', ')}` : [],
+  );
+  return parts.join('; ') || 'nothing';
+}
+
+/** The scopes of all these lists, each once. */
+export function joinScopes(...lists: Scope[][]): Scope[] {
+  const meaning = (scope: Scope): string => JSON.stringify(ACTIONS.map((action) => scope[action] ?? []));
+  return [...new Map(lists.flat().map((scope) => [meaning(scope), scope])).values()];
+}
+
+/** The scopes that bind one asker. An access must be inside each. */
+export class Scopes {
+  private readonly all: { scope: Scope; rules: RuleSet }[];
+
+  constructor(
+    scopes: Scope[],
+    private readonly site: Site,
+  ) {
+    // Whether a name may lead to a private address is for the policy to say.
+    const rule = { name: SCOPE_RULE, key: SCOPE_RULE, source: null, private: true };
+    const ruleOf = (scope: Scope): Rule => ({ ...scope, ...rule, origin: 'grant', effect: 'allow' });
+    this.all = scopes.map((scope) => ({ scope, rules: new RuleSet([ruleOf(scope)], site) }));
+  }
+
+  get ruleSets(): RuleSet[] {
+    return this.all.map(({ rules }) => rules);
+  }
+
+  /** The denial of an access that is outside one of them. */
+  refusal(access: Access): Decision | null {
+    const left = this.all.find(({ rules }) => !this.holds(rules, access));
+    if (!left) return null;
+    const reason = `This is outside the scope of this task, which is: ${oneLine(describeScope(left.scope), 400)}.`;
+    return { effect: 'deny', rule: SCOPE_RULE, source: null, reason, risk: 'medium' };
+  }
+
+  /** Whether the path and all beneath it are inside. */
+  cover(action: FileAction, path: string): boolean {
+    return this.all.every(({ rules }) => rules.paths.hits(path, action, 'covering').length > 0);
+  }
+
+  /** Whether the path is inside or, for a folder, something beneath it could be. */
+  reach(action: FileAction, path: string, isFolder: boolean): boolean {
+    return this.all.every(
+      ({ rules: { paths } }) =>
+        paths.hits(path, action, 'covering').length > 0 ||
+        (isFolder && paths.hits(path, action, 'beneath').length > 0),
+    );
+  }
+
+  private holds(rules: RuleSet, access: Access): boolean {
+    if (rules.matches(access).some(({ guessed, loose }) => !guessed && !loose)) return true;
+    // A folder on the way can be listed and searched. Each file in it is judged by itself.
+    const isListing = isFileAccess(access) && access.action === 'read' && access.isFolder;
+    return (
+      isListing &&
+      isInside(this.site, access.path) &&
+      rules.paths.hits(access.path, 'read', 'beneath').length > 0
+    );
+  }
+}

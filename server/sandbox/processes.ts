@@ -1,0 +1,45 @@
+import { readdirSync, readFileSync } from 'node:fs';
+
+export interface ProcessFacts {
+  pid: number;
+  parent: number;
+  name: string;
+  /** Its number with its start time, which no later process of that number shares. */
+  identity: string;
+}
+
+/** Empty where the process has ended, is somebody else's, or the system is not Linux. */
+function readProcess(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+export function describeProcess(pid: number): ProcessFacts | undefined {
+  const [, name, rest] = /^\d+ \((.*)\) ([^Z].*)$/s.exec(readProcess(pid, 'stat')) ?? [];
+  if (name === undefined || rest === undefined) return undefined;
+  const fields = rest.split(' ');
+  return { pid, parent: Number(fields[1]), name, identity: `${pid} ${fields[19]}` };
+}
+
+export function processWords(pid: number, file: 'cmdline' | 'environ'): string[] {
+  return readProcess(pid, file).split('\0');
+}
+
+/** The processes that were given this folder, or something in it, as an argument. */
+export function processesNaming(folder: string): number[] {
+  if (process.platform !== 'linux') return [];
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 0 && processWords(pid, 'cmdline').some((word) => word.startsWith(folder)));
+}
+
+export function isMountedBeneath(folder: string): boolean {
+  // The list spells spaces and backslashes in octal.
+  const mounts = readProcess(process.pid, 'mounts').replace(/\\([0-7]{3})/g, (_, code: string) =>
+    String.fromCodePoint(Number.parseInt(code, 8)),
+  );
+  return mounts.includes(` ${folder}`);
+}

@@ -1,0 +1,51 @@
+import { spawn } from 'node:child_process';
+import { SESSION_VARIABLE } from '../protocol/endpoint';
+import { describeProcess, type ProcessFacts, processWords } from '../sandbox/processes';
+
+/** Programs that agents put between themselves and a hook, and that end with it. */
+const GO_BETWEENS =
+  /^((ba|da|z|k|mk|a|c|tc|fi)?sh|busybox|pwsh|nu|env|timeout|time|nice|sudo|airlock.*|np[mx]( .*)?)$/;
+const MAX_GO_BETWEENS = 8;
+/** For a system that cannot tell when a process ends. */
+const RECHECK_MS = 5000;
+/** Sleeps on the process's descriptor (`pidfd_open`), and on its own input, which closes with the daemon. */
+const WAIT =
+  '$fd = syscall 434, 0 + shift, 0; exit if $fd < 0; vec($on, $_, 1) = 1 for 0, $fd; select $on, undef, undef, undef';
+
+/** The process that ran a hook, given the hook's own. Known on Linux only. */
+export function agentBehind(hook: number): ProcessFacts | undefined {
+  // In another process namespace, the number means something else.
+  if (!processWords(hook, 'cmdline').some((word) => /(^|\/airlock-)hook$/.test(word))) return undefined;
+  let current = describeProcess(hook);
+  for (let step = 0; current && current.parent > 1 && step < MAX_GO_BETWEENS; step++) {
+    current = describeProcess(current.parent);
+    if (current && !GO_BETWEENS.test(current.name)) return current;
+  }
+  return undefined;
+}
+
+/** For an agent that does not pass its variables on to hooks. */
+export function ticketOf({ pid }: ProcessFacts): string | undefined {
+  const start = `${SESSION_VARIABLE}=`;
+  const entry = processWords(pid, 'environ').find((word) => word.startsWith(start));
+  return entry?.slice(start.length).trim() || undefined;
+}
+
+/** Calls `gone` once the process has ended. Returns a way to stop watching. */
+export function watchProcess({ pid, identity }: ProcessFacts, gone: () => void): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const check = (): void => {
+    if (describeProcess(pid)?.identity === identity) timer = setTimeout(check, RECHECK_MS).unref();
+    else gone();
+  };
+  const waiter = spawn('/usr/bin/perl', ['-e', WAIT, String(pid)], {
+    cwd: '/',
+    env: {},
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  waiter.on('error', () => {}).once('close', check);
+  return () => {
+    waiter.off('close', check).kill();
+    clearTimeout(timer);
+  };
+}
