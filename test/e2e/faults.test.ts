@@ -83,7 +83,9 @@ describe.each([
     // A dying process closes its sockets one by one, and a call that reaches it meanwhile is denied too.
     await expect.poll(() => existsSync(`/proc/${pid}`)).toBe(false);
     expect(await readFile(world)).toMatchObject({ decision: 'allow' });
-    expect(new Set((await world.airlockJson(['trace'])).map(({ session }) => session)).size).toBe(1);
+    const calls = await world.airlockJson(['trace']);
+    const distinct = (key) => new Set(calls.map((call) => call[key])).size;
+    expect(['conversation', 'session', 'sandbox'].map(distinct)).toEqual([1, 2, 2]);
     expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
   });
 });
