@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeScope } from '../policy/scope';
+import { describeScopes } from '../protocol/scope';
 import type { FreezeSummary, SessionInfo } from '../protocol/session-messages';
 import { byteSize, dateAndTime } from '../protocol/trace-view/wording';
 import { Refusal } from '../support/errors';
@@ -22,7 +22,7 @@ function describeSession(info: SessionInfo): string {
     parent && `parent: ${parent}`,
     expires && `expires: ${dateAndTime(expires)}`,
     labels.length > 0 && `labels: ${labels.join(', ')}`,
-    ...scopes.map((scope) => `scope: ${describeScope(scope)}`),
+    scopes.length > 0 && `scope: ${describeScopes(scopes)}`,
   ];
   return [nameOf(info), ...facts.flatMap((fact) => (fact ? `[${oneLine(fact, 500)}]` : []))].join('  ');
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { TracedCall } from '../protocol/trace';
-import { dateAndTime, refusedFirst } from '../protocol/trace-view/wording';
+import type { CallDetails, StoredEvent, TracedCall } from '../protocol/trace';
+import { dateAndTime, describeDelegation, refusedFirst } from '../protocol/trace-view/wording';
 import { oneLine } from '../support/text';
 import { findCalls } from '../trace/find';
 import { inBrief } from '../trace/fold';
@@ -24,19 +24,32 @@ function describeCall(call: TracedCall): string {
   return [start + line(call), ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
 }
 
+/** Who makes a call, back to the prompt where that is a subagent. */
+function describeCaller(call: CallDetails, prompts: Map<string, string>): string {
+  const { session, user, agent, task, parent, delegation } = call;
+  const prompt = delegation && prompts.get(call.prompt ?? '');
+  const origin = delegation ? describeDelegation(delegation) : parent && `child of ${parent}`;
+  const parts = [session, user, agent, task, origin, prompt && `for the prompt: ${prompt}`];
+  return oneLine(parts.filter(Boolean).join(' · '), 500);
+}
+
 function listCalls(_: unknown, command: Command): void {
   const { options, traces } = select(command);
-  let session: string | undefined;
-  for (const call of findCalls(traces, options)) {
-    if (options.json) printJson(inBrief(call));
+  const prompts = new Map<string, string>();
+  const keepPrompt = (event: StoredEvent): void => {
+    if (event.type === 'prompt') prompts.set(event.prompt, oneLine(event.text, 120));
+  };
+  let heading: string | undefined;
+  for (const call of findCalls(traces, options, keepPrompt)) {
+    if (options.json) printJson({ ...inBrief(call), prompt: call.prompt });
     else {
-      const about = [call.session, call.user, call.agent, call.task].filter(Boolean).join(' · ');
-      if (call.session !== session) print(oneLine(about));
+      const caller = describeCaller(call, prompts);
+      if (caller !== heading) print(caller);
       print(describeCall(call));
+      heading = caller;
     }
-    session = call.session;
   }
-  if (session === undefined && !options.json) say('No calls were found.');
+  if (heading === undefined && !options.json) say('No calls were found.');
 }
 
 export function addTraceCommand(program: Command): void {

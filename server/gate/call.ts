@@ -1,8 +1,9 @@
 import { sep } from 'node:path';
 import { escapePath } from '../policy/path-pattern';
 import type { Policy } from '../policy/policy';
-import { HALT_RULE, joinScopes } from '../policy/scope';
+import { joinScopes } from '../policy/scope';
 import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
+import { HALT_RULE } from '../protocol/scope';
 import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
 import { detectEnforcement } from '../sandbox/level';
 import type { Session } from '../sessions/session';

@@ -100,7 +100,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
   };
   const running = await sandbox.run(describeCommand(admitted, launch, folderNote, network)).catch(abandon);
   // Its session may have ended while it was being set up.
-  if (call.session.ended.aborted) sandbox.stop(call.session.id);
+  if (call.session.ended.aborted) sandbox.stop?.(call.session.id);
 
   let output: Buffer = Buffer.alloc(0);
   const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>

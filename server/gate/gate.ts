@@ -94,6 +94,7 @@ export class Gate {
         agent,
         key,
         ticket,
+        claims: true,
         place: (last) => governed(last ?? this.workspaceOf(cwd)),
       });
     if (ticket === undefined || ticket === bound.ticket || open.state.frozen) {

@@ -4,7 +4,7 @@ import { BUILT_IN_PREFIX } from '../policy/built-in';
 import { STRICTNESS } from '../policy/decide';
 import type { Policy } from '../policy/policy';
 import { isFileAction } from '../policy/rule';
-import { HALT_RULE, SCOPE_RULE } from '../policy/scope';
+import { HALT_RULE, SCOPE_RULE } from '../protocol/scope';
 import { obtain } from '../policy/wildcard';
 import type { Flip } from '../protocol/language';
 import type { Draft } from './draft';

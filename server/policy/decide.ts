@@ -1,4 +1,5 @@
 import { type Decision, type Effect, RISKS } from '../protocol/decision';
+import { HALT_RULE } from '../protocol/scope';
 import { inTempFolder, TEMP_FOLDER_RULE } from './built-in';
 import { dependsOnFile, holds } from './conditions';
 import { isPublic } from './endpoint';
@@ -6,7 +7,7 @@ import { patternProblem } from './patterns';
 import type { Policy, Pool } from './policy';
 import { type Access, type Asker, isFileAccess, type Match, type Rule } from './rule';
 import { RuleSet } from './rule-set';
-import { HALT_RULE, Scopes } from './scope';
+import { Scopes } from './scope';
 import { isInside } from './site';
 
 export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };

@@ -1,6 +1,6 @@
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
-import { sha256 } from '../support/ids';
 import { inTempFolder } from './built-in';
 import { dependsOnFile, holdsForAsker } from './conditions';
 import { Decider, isAllowance } from './decide';
@@ -33,7 +33,7 @@ export function makePlan(decider: Decider, describe: DescribeFile, reveal: strin
 
   return {
     ...plan,
-    key: sha256(JSON.stringify([plan.key, asker.scopes])),
+    key: `${plan.key} ${JSON.stringify(asker.scopes)}`,
     readable: plan.readable.filter((path) => !isOutside('read', path, true)),
     writable: plan.writable.filter((path) => !isOutside('read', path, true)),
     hides: (path, isFolder) => isOutside('read', path, isFolder) || plan.hides(path, isFolder),
@@ -172,5 +172,5 @@ function planKey({ policy, asker }: Decider, shown: string[]): string {
     [holding, spent].map((rules) => rules.map((rule) => rule.key)),
     asker.grants.map(({ action, pattern }) => [action, pattern]),
   ];
-  return sha256(JSON.stringify(parts));
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }

@@ -1,20 +1,8 @@
 import { ACTIONS, type Decision, type Scope } from '../protocol/decision';
-import { oneLine } from '../support/text';
-import { BUILT_IN_PREFIX } from './built-in';
+import { describeScope, SCOPE_RULE } from '../protocol/scope';
 import { type Access, type FileAction, isFileAccess, type Rule } from './rule';
 import { RuleSet } from './rule-set';
 import { isInside, type Site } from './site';
-
-/** These stand in a decision for a rule, where the session decided and no policy could change that. */
-export const SCOPE_RULE = `${BUILT_IN_PREFIX}scope`;
-export const HALT_RULE = `${BUILT_IN_PREFIX}stopped-session`;
-
-export function describeScope(scope: Scope): string {
-  const parts = ACTIONS.flatMap((action) =>
-    scope[action]?.length ? `${action} ${scope[action].join(', ')}` : [],
-  );
-  return parts.join('; ') || 'nothing';
-}
 
 /** The scopes of all these lists, each once. */
 export function joinScopes(...lists: Scope[][]): Scope[] {
@@ -44,7 +32,8 @@ export class Scopes {
   refusal(access: Access): Decision | null {
     const left = this.all.find(({ rules }) => !this.holds(rules, access));
     if (!left) return null;
-    const reason = `This is outside the scope of this task, which is: ${oneLine(describeScope(left.scope), 400)}.`;
+    const shown = describeScope(left.scope).replace(/(?<=^.{400}).+/s, '…');
+    const reason = `This is outside the scope of this task, which is: ${shown}.`;
     return { effect: 'deny', rule: SCOPE_RULE, source: null, reason, risk: 'medium' };
   }
 

@@ -1,7 +1,7 @@
 import type { RuleSpec } from '../../policy-schema/schema';
 import type { Action } from '../protocol/decision';
+import { describeScope } from '../protocol/scope';
 import { actionsOf } from './rule';
-import { describeScope } from './scope';
 
 const MOST_LISTED = 8;
 

@@ -80,8 +80,8 @@ export interface Sandbox {
   listen?(port: number): Promise<Server>;
   /** Where commands share the host's loopback: the one port there that they can reach. It closes with the sandbox. */
   listenOnHost?(): Promise<Server>;
-  /** Kills what one session's commands started. */
-  stop(owner: string): void;
+  /** Kills what one session's commands started, where it runs any. */
+  stop?(owner: string): void;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
   close(): Promise<string[]>;
 }

@@ -2,18 +2,20 @@ import { SESSION_VARIABLE } from '../protocol/endpoint';
 import { Refusal } from '../support/errors';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import type { Session } from './session';
-import { ticketName } from './session-records';
-import { conversationName, newIdentity, type Sessions } from './sessions';
+import { conversationName, ticketName } from './session-records';
+import type { Sessions } from './sessions';
 import { fromNow, haltOf, joinTerms, newState } from './state';
 
-export interface Arrival {
+export interface Arrival<Nowhere> {
   agent: string;
   /** The agent's own id for the conversation. */
   key: string;
   /** The name of the ticket that it presents. */
   ticket: string | undefined;
+  /** Whether it may take the session that the ticket was issued for. */
+  claims: boolean;
   /** Where it would work, given the workspace that it was last in; null where no policy governs that. */
-  place(last: Workspace | null): Workspace | null;
+  place(last: Workspace | null): Workspace | Nowhere;
 }
 
 /** The name of a ticket that a hook presents. */
@@ -29,7 +31,10 @@ export function knownTicket(sessions: Sessions, ticket: string): string {
  * Gives a conversation that has no open session its next one, under all that held its last one and its ticket.
  * Only the first conversation to present a ticket gets the very session that it was issued for.
  */
-export async function openConversation(sessions: Sessions, arrival: Arrival): Promise<Session | null> {
+export async function openConversation<Nowhere extends null>(
+  sessions: Sessions,
+  arrival: Arrival<Nowhere>,
+): Promise<Session | Nowhere> {
   const { agent } = arrival;
   const conversation = conversationName(agent, arrival.key);
   const record = sessions.records.conversation(conversation);
@@ -54,11 +59,11 @@ export async function openConversation(sessions: Sessions, arrival: Arrival): Pr
   const lastPlace = last && !record?.left ? workspaceAt(last.identity.workspace) : null;
   const isHeld = origin && (issued ?? terms.scopes.length > 0);
   const workspace = isHeld ? workspaceAt(origin.identity.workspace) : arrival.place(lastPlace);
-  if (!workspace) return null;
+  if (workspace === null) return workspace;
   const subagents = { offers: last?.offers ?? [], subagents: last?.subagents ?? [] };
   const known = record && { conversation: record.conversation };
 
-  const waiting = sessions.withId(issued?.identity.session ?? null);
+  const waiting = arrival.claims && sessions.withId(issued?.identity.session ?? null);
   if (
     waiting &&
     !sessions.bindingOf(waiting).conversation &&
@@ -72,7 +77,7 @@ export async function openConversation(sessions: Sessions, arrival: Arrival): Pr
   }
   const task = origin?.identity.task ?? null;
   const identity = {
-    ...newIdentity({ workspace: workspace.root, agent, task, parent: parent?.id ?? null }),
+    ...sessions.newIdentity({ workspace: workspace.root, agent, task, parent: parent?.id ?? null }),
     ...known,
   };
   const binding = { conversation, ticket: issued && ticket };

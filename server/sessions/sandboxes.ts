@@ -58,7 +58,7 @@ export class Sandboxes {
 
   /** Kills one session's processes. */
   stop(session: string): void {
-    for (const sandbox of this.open.values()) sandbox.stop(session);
+    for (const sandbox of this.open.values()) sandbox.stop?.(session);
   }
 
   /** They go with their last session. Returns what could not be cleaned up, or null where they stay. */

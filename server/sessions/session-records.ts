@@ -21,6 +21,8 @@ export interface Conversation {
   left?: boolean;
 }
 
+export const conversationName = (agent: string, key: string): string => fileNameFor(`${agent}\n${key}`);
+
 export const ticketName = (ticket: string): string => fileNameFor(ticket);
 
 /** What outlives a daemon: conversations, tickets, and the names of sessions that are not yet torn down. */

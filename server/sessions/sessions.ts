@@ -6,12 +6,13 @@ import type { SessionIdentity, TraceEvent } from '../protocol/trace';
 import { type ProcessFacts, processesNaming } from '../sandbox/processes';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
-import { fileNameFor, newId } from '../support/ids';
+import { newId } from '../support/ids';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { watchProcess } from './agent-process';
+import { knownTicket, openConversation } from './conversations';
 import { CHECKED, remainsIn, Sandboxes } from './sandboxes';
 import { Session } from './session';
-import { SessionRecords, ticketName } from './session-records';
+import { conversationName, SessionRecords, ticketName } from './session-records';
 import { fromNow, joinTerms, newState, type SessionState } from './state';
 import { DELEGATION_MS } from './subagents';
 
@@ -23,6 +24,10 @@ const DYING_MS = 1000;
 export interface SessionRequest {
   workspace: Workspace;
   agent: string;
+  /** The client's own id for a conversation, by which it finds the session. Nothing below `ticket` counts then. */
+  key?: string;
+  /** The ticket that the client's agent was started with. Its terms hold, and its session is left for the agent. */
+  ticket?: string;
   task?: string;
   scope?: Scope;
   /** Milliseconds. */
@@ -49,15 +54,6 @@ export function userName(): string {
     // Containers often run as a user id that has no entry in /etc/passwd.
     return `uid-${process.getuid?.()}`;
   }
-}
-
-export const conversationName = (agent: string, key: string): string => fileNameFor(`${agent}\n${key}`);
-
-export function newIdentity(
-  given: Pick<SessionIdentity, 'workspace' | 'agent' | 'task' | 'parent'>,
-): SessionIdentity {
-  const ids = { session: newId('session'), conversation: newId('conversation'), sandbox: newId('sandbox') };
-  return { ...ids, user: userName(), ...given };
 }
 
 /** The open sessions. */
@@ -98,7 +94,23 @@ export class Sessions {
     return this.open.get(session) ?? {};
   }
 
-  async start({ workspace, agent, task, scope, lasts, parent, share }: SessionRequest): Promise<Session> {
+  newIdentity(given: Pick<SessionIdentity, 'workspace' | 'agent' | 'task' | 'parent'>): SessionIdentity {
+    const ids = { session: newId('session'), conversation: newId('conversation'), sandbox: newId('sandbox') };
+    return { ...ids, user: userName(), ...given };
+  }
+
+  async start(request: SessionRequest): Promise<Session> {
+    const { workspace, agent, key, task, scope, lasts, parent, share } = request;
+    if (key !== undefined) {
+      const ticket = request.ticket ? knownTicket(this, request.ticket) : undefined;
+      return openConversation<never>(this, {
+        agent,
+        key,
+        ticket,
+        claims: false,
+        place: (last) => last ?? workspace,
+      });
+    }
     for (const other of [parent, share].filter((one) => one !== undefined)) {
       if (other.halt) throw new Refusal(`${other.id} is frozen or has expired`);
       if (other.workspace.root !== workspace.root)
@@ -114,7 +126,7 @@ export class Sessions {
         `sessions in one sandbox can pass files to each other, so this one cannot have another scope than ${share.id}`,
       );
     }
-    const identity = newIdentity({
+    const identity = this.newIdentity({
       workspace: workspace.root,
       agent,
       task: task ?? parent?.state.identity.task ?? null,

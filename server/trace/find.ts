@@ -97,10 +97,14 @@ export function readCalls(
 }
 
 /** The matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */
-export function* findCalls(traces: FoundTrace[], query: Query): Generator<CallDetails> {
+export function* findCalls(
+  traces: FoundTrace[],
+  query: Query,
+  other?: (event: StoredEvent) => void,
+): Generator<CallDetails> {
   let waiting: CallDetails[][] = [];
   for (const [index, trace] of traces.entries()) {
-    waiting.push(readCalls(trace, query));
+    waiting.push(readCalls(trace, query, other));
     const next = traces[index + 1]?.started ?? Infinity;
     const due = waiting.flatMap((calls) => {
       const later = calls.findIndex(({ time }) => Date.parse(time) > next);

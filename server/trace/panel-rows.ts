@@ -2,7 +2,7 @@ import { OUTCOMES } from '../protocol/trace';
 import type { TraceEntry, TraceOverview, TraceRow } from '../protocol/trace-panel';
 import { TimelineBuilder } from '../protocol/trace-view/timeline-data';
 import { alertTitle, describeNotice } from '../protocol/trace-view/wording';
-import { callOf } from './fold';
+import { callOf, type EventOf } from './fold';
 import { REFUSED, type Row } from './row-file';
 import type { SessionIndex } from './session-index';
 import { isFileAction, plainPath } from './targets';
@@ -38,6 +38,13 @@ export function overviewOf(index: SessionIndex): TraceOverview {
   return { session, level, policy, live, rows: index.rows.length, firstProblem, alerts, timeline };
 }
 
+function findingsOf({ checked = [], revoked = [], problems }: EventOf<'teardown'>): string[] {
+  const lists = Object.entries({ 'Checked for': checked, Revoked: revoked }).filter(
+    ([, list]) => list.length > 0,
+  );
+  return [...lists.map(([name, list]) => `${name}: ${list.join(', ')}`), ...problems];
+}
+
 export function entryAt(index: SessionIndex, number: number): TraceEntry {
   const row = index.rows.get(number);
   if (row.state >= 0) {
@@ -55,7 +62,7 @@ export function entryAt(index: SessionIndex, number: number): TraceEntry {
   if (event.type === 'prompt') return { ...entry, title: 'Prompt', text: event.text };
   if (event.type === 'alert')
     return { ...entry, title: alertTitle(event.kind), text: event.message, calls: event.calls };
-  const lines = event.type === 'undo' ? event.paths : event.type === 'teardown' ? event.problems : [];
+  const lines = event.type === 'undo' ? event.paths : event.type === 'teardown' ? findingsOf(event) : [];
   return { ...entry, title: 'Session', text: [describeNotice(event), ...lines].join('\n') };
 }
 

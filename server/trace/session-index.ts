@@ -1,3 +1,4 @@
+import { HALT_RULE } from '../protocol/scope';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { ACTIONS, type Action, type Level } from '../protocol/decision';
 import {
@@ -194,7 +195,8 @@ export class SessionIndex {
     }
     summary.level = event.level;
     summary.policy = event.policy;
-    summary.session.ended = false;
+    // A conversation that is frozen or has expired may go on trying.
+    if (event.rule !== HALT_RULE) summary.session.ended = false;
     summary.session.counts.attempted++;
     this.count(row, 1);
     const key = keyOf('call', event.call);

@@ -66,6 +66,8 @@ function callSpan(identity: SessionIdentity, event: StoredEvent, call: CallDetai
     'gen_ai.operation.name': 'execute_tool',
     'gen_ai.tool.name': call.tool,
     'gen_ai.agent.name': call.agent,
+    'airlock.subagent.id': call.delegation?.id,
+    'airlock.subagent.calls': call.delegation?.calls,
     'error.type': error,
     'airlock.call.id': call.id,
     'airlock.action': call.action,

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { oneLine, visible } from '../../support/text';
+import { describeScopes } from '../scope';
 import type { CallDetails, Connection, TracedAccess, TracedDiff } from '../trace';
 import { Facts, OutcomeLabel } from './session-parts';
-import { byteSize, dateAndTime, duration, refusedFirst, shortHash } from './wording';
+import { byteSize, dateAndTime, describeDelegation, duration, refusedFirst, shortHash } from './wording';
 
 const SHOWN_ACCESSES = 200;
 const SHOWN_DIFFS = 50;
@@ -132,11 +133,15 @@ export function CallView({ call, link }: { call: CallDetails; link?: SourceLink 
     Undo: call.undone ? 'Its changes were taken back.' : null,
   };
   const took = call.finished && duration(Date.parse(call.finished) - Date.parse(call.time));
+  const { delegation } = call;
   const record = {
     Call: `${call.id} · ${call.tool} · ${call.agent}`,
     Time: `${dateAndTime(call.time)}${took ? `, for ${took}` : ''}`,
     Context: `${call.risk} risk · level ${call.level} · policy ${shortHash(call.policy)}`,
-    Sandbox: call.sandbox,
+    Subagent: delegation && describeDelegation(delegation),
+    'Its scope': delegation && describeScopes(delegation.scopes),
+    'It expires': delegation && dateAndTime(delegation.expires),
+    Sandbox: call.host ? 'None: it runs on the host.' : call.sandbox,
   };
   const only = (net: boolean): TracedAccess[] =>
     call.accesses.filter(({ action }) => (action === 'net') === net);

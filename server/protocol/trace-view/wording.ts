@@ -1,5 +1,6 @@
 import { count } from '../../support/text';
-import type { AlertGroup, StoredEvent, TracedAccess } from '../trace';
+import { describeScopes } from '../scope';
+import type { AlertGroup, Delegation, StoredEvent, TracedAccess } from '../trace';
 
 const ALERT_TITLES = new Map([
   ['another-route', 'Refused, then tried another way'],
@@ -8,6 +9,7 @@ const ALERT_TITLES = new Map([
   ['new-host', 'A host seen for the first time'],
   ['write-mismatch', 'A write differs from what was approved'],
   ['failed-teardown', 'A teardown failed'],
+  ['frozen', 'The session was frozen'],
   ['silent-agent', 'The agent has gone silent'],
   ['damaged-trace', 'The trace is damaged'],
 ]);
@@ -41,11 +43,28 @@ export function byteSize(bytes: number): string {
 export const refusedFirst = (accesses: TracedAccess[]): TracedAccess[] =>
   accesses.toSorted((a, b) => Number(b.outcome === 'denied') - Number(a.outcome === 'denied'));
 
+/** Where a subagent came from. */
+export function describeDelegation({ id, parent, calls }: Delegation): string {
+  const call = calls.length > 0 ? `in ${calls.join(' or ')}` : 'in a call that Airlock did not see';
+  return `${id}, started by ${parent} ${call}`;
+}
+
 /** A sentence for an event that is about the session; null for a prompt or a part of a call. */
 export function describeNotice(event: StoredEvent): string | null {
   switch (event.type) {
     case 'session':
-      return `${event.user} started a session with ${event.agent}.`;
+      return [
+        `${event.user} started a session with ${event.agent}.`,
+        event.scopes && `Its scope is ${describeScopes(event.scopes)}.`,
+        event.expires && `It expires at ${dateAndTime(event.expires)}.`,
+        event.labels && `It carries the labels ${event.labels.join(', ')}.`,
+      ]
+        .filter(Boolean)
+        .join(' ');
+    case 'pause':
+      return event.until === null
+        ? `The pause was ended by ${event.user}.`
+        : `${event.user} paused Airlock until ${dateAndTime(event.until)}. Calls are recorded, and not judged.`;
     case 'policy':
       return `The policy is now ${shortHash(event.policy)}.`;
     case 'grant': {

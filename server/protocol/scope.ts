@@ -1,0 +1,15 @@
+import { ACTIONS, type Scope } from './decision';
+
+/** These stand in a decision for a rule, where the session decided and no policy could change that. */
+export const SCOPE_RULE = 'built-in:scope';
+export const HALT_RULE = 'built-in:stopped-session';
+
+export function describeScope(scope: Scope): string {
+  const parts = ACTIONS.flatMap((action) =>
+    scope[action]?.length ? `${action} ${scope[action].join(', ')}` : [],
+  );
+  return parts.join('; ') || 'nothing';
+}
+
+export const describeScopes = (scopes: Scope[]): string =>
+  scopes.map(describeScope).join(', and within that ');
