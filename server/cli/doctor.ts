@@ -1,6 +1,11 @@
 import type { Command } from 'commander';
 import { PolicyStore } from '../config/policy-store';
-import type { PolicyStatus } from '../protocol/decision';
+import { workspacePolicyPath } from '../config/starter';
+import { Draft } from '../language/draft';
+import { Surroundings } from '../language/surroundings';
+import { lintRules } from '../policy/lint-layer';
+import type { Policy } from '../policy/policy';
+import type { Level, PolicyStatus } from '../protocol/decision';
 import type { Problem, WorkspaceStatus } from '../protocol/status';
 import { workspaceStatus } from '../setup/status';
 import { findFolders, type Folders } from '../support/folders';
@@ -27,6 +32,23 @@ function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[
     : problems;
 }
 
+/** `policy lint` looks at a file alone, so it cannot tell which of its rules this machine's other layers outrank. */
+function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Problem[] {
+  const draft = new Draft(workspacePolicyPath(workspace.root), workspace, new Surroundings(folders));
+  if (!draft.isValid) return [];
+  const idleUnder = (policy: Policy): string[] =>
+    lintRules({ layer: draft.layer, policy, level, places: draft.places })
+      .filter(({ code }) => code === 'never-decides')
+      .map(({ file, range, message }) => `${file}:${range.start.line + 1}: ${message}`);
+  const alone = idleUnder(draft.alone());
+  return idleUnder(draft.inPlace())
+    .filter((message) => !alone.includes(message))
+    .map((message) => ({
+      message,
+      fix: 'If that is not meant, narrow the stricter rule, or give it an `except`.',
+    }));
+}
+
 type Row = [name: string, value: string, problems: Problem[]];
 
 function breakRows({ paused, lunch }: Pick<WorkspaceStatus, 'paused' | 'lunch'>): Row[] {
@@ -50,10 +72,15 @@ function breakRows({ paused, lunch }: Pick<WorkspaceStatus, 'paused' | 'lunch'>)
 export function report(workspace: Workspace, folders: Folders, policies: PolicyStore, json = false): boolean {
   const status = workspaceStatus(workspace, folders, policies);
   const { enforcement, policy, agents } = status;
+  const shadowed = policy.governed ? shadowedRules(workspace, folders, enforcement.level) : [];
   const rows: Row[] = [
     ['Workspace', workspace.root, []],
     ['Level', enforcement.level, enforcement.problem ? [enforcement.problem] : []],
-    ['Policy', policy.governed ? policy.files.join(', ') : 'not governed', policyProblems(policy)],
+    [
+      'Policy',
+      policy.governed ? policy.files.join(', ') : 'not governed',
+      [...policyProblems(policy), ...shadowed],
+    ],
     ...breakRows(status),
     ...agents.map(({ title, state, problems }): Row => [title, state, problems]),
   ];

@@ -1,12 +1,13 @@
-import { expiryIn, grant, grantAlways, revoke, startLunch } from '../gate/grants';
+import { grant, grantAlways, revoke, startLunch } from '../gate/grants';
 import { pause, resume } from '../gate/pause';
+import { fromNow } from '../sessions/state';
 import { done, type Handlers, type In, type RouteContext } from './handlers';
 
 export function grantRoutes(context: RouteContext): Handlers<In<'grant' | 'pause'>> {
   const { services } = context.gate;
   return {
     'grant/make'({ session, lasts, ...wanted }) {
-      const expires = lasts === undefined ? null : expiryIn(lasts);
+      const expires = lasts === undefined ? null : fromNow(lasts);
       return grant(services, services.sessions.get(session), { ...wanted, expires, holder: null });
     },
     'grant/always': ({ folder, ...wanted }) => grantAlways(services, context.workspaceOf(folder), wanted),

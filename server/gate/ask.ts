@@ -4,11 +4,12 @@ import type { Review } from '../protocol/reviews';
 import type { TraceEvent } from '../protocol/trace';
 import { Proposal } from '../review/proposal';
 import type { Heading, No, Yes } from '../review/subject';
+import { fromNow } from '../sessions/state';
 import { Refusal } from '../support/errors';
 import { newId, sha256 } from '../support/ids';
 import { displayPath, hashOf } from '../workspace/entries';
 import { type Call, explain } from './call';
-import { checkScope, checkStanding, expiryIn, grant, grantAlways, isDelegated, judgeAtLunch } from './grants';
+import { checkScope, checkStanding, grant, grantAlways, isDelegated, judgeAtLunch } from './grants';
 
 /** Past this many, a list of grants is no longer something that a person reads. */
 const MAX_SCOPES = 20;
@@ -114,7 +115,7 @@ export function approvalEvent(call: Call, yes: Yes, lunch?: Grant): TraceEvent {
 async function remember(call: Call, yes: Yes): Promise<void> {
   const { services, session, holder } = call;
   const reason = yes.reason || `answer to ${yes.review}`;
-  const expires = typeof yes.lasts === 'number' ? expiryIn(yes.lasts) : null;
+  const expires = typeof yes.lasts === 'number' ? fromNow(yes.lasts) : null;
   for (const scope of yes.remember) {
     if (yes.lasts === 'always') await grantAlways(services, session.workspace, { ...scope, reason });
     // A subagent has no part in "always", so the one that asked gets a grant of its own.

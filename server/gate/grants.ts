@@ -4,6 +4,7 @@ import type { Grant } from '../protocol/grants';
 import type { TraceEvent } from '../protocol/trace';
 import type { Session } from '../sessions/session';
 import { userName } from '../sessions/sessions';
+import { fromNow } from '../sessions/state';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
 import type { Workspace } from '../workspace/workspace';
@@ -25,8 +26,6 @@ export function isDelegated({ session, holder }: Call): boolean {
 export function grantsFor(call: Call): Grant[] {
   const { session, services } = call;
   const own = session.grants.filter(({ holder }) => holder === call.holder);
-  // A session may bring grants from an earlier daemon, for which this one has set no timer.
-  for (const { expires } of own) services.expiries.expect(expires);
   const standing = isDelegated(call) ? [] : services.standing.usable(session.workspace);
   return own.concat(
     standing.filter(({ lunch }) => !lunch),
@@ -70,10 +69,6 @@ function grantEvent({ id, action, pattern, approver, reason, expires }: Grant): 
   return { type: 'grant', grant: id, action, pattern, approver, reason, expires };
 }
 
-export function expiryIn(milliseconds: number): string {
-  return new Date(Date.now() + milliseconds).toISOString();
-}
-
 export async function grant(services: Services, session: Session, wanted: Terms): Promise<Grant> {
   checkScope(wanted);
   const made = { id: newId('grant'), session: session.id, approver: session.state.identity.user, ...wanted };
@@ -91,7 +86,7 @@ function sharing({ sessions, standing }: Services, workspace: Workspace): Sessio
 function standingChanged(services: Services, workspace: Workspace): void {
   for (const session of sharing(services, workspace)) services.grantsChanged(session);
   // A command's connections keep their verdicts until the clock's second turns.
-  services.expiries.expect(expiryIn(1000));
+  services.expiries.expect(fromNow(1000));
   services.statusChanged();
 }
 
@@ -126,7 +121,7 @@ export function startLunch(
   why?: string,
 ): Promise<Grant> {
   const reason = why ? `lunch switch: ${why}` : 'lunch switch';
-  const expires = expiryIn(lasts);
+  const expires = fromNow(lasts);
   return stand(services, workspace, { action: 'write', pattern: '.', reason, expires, lunch: true });
 }
 

@@ -2,11 +2,11 @@ import { unruled } from '../policy/decide';
 import { plainVerdict } from '../policy/verdict';
 import type { Session } from '../sessions/session';
 import { userName } from '../sessions/sessions';
+import { fromNow } from '../sessions/state';
 import { Refusal } from '../support/errors';
 import type { Workspace } from '../workspace/workspace';
 import { announce } from './announce';
 import type { Call } from './call';
-import { expiryIn } from './grants';
 import type { Services } from './services';
 
 function sessionsIn({ sessions }: Services, { root }: Workspace): Session[] {
@@ -20,7 +20,7 @@ export async function pause(services: Services, workspace: Workspace, lasts: num
     throw new Refusal(
       `Airlock cannot be paused, because this machine has a policy: ${folders.machinePolicy}`,
     );
-  const made = { user: userName(), until: expiryIn(lasts) };
+  const made = { user: userName(), until: fromNow(lasts) };
   await announce(services, workspace, sessionsIn(services, workspace), { type: 'pause', ...made });
   pauses.start(workspace.root, made);
   services.expiries.expect(made.until);
@@ -48,7 +48,8 @@ export async function stepAside(call: Call): Promise<boolean> {
   if (!services.pauses.running(call.root)) return false;
   await endForbiddenPause(services, session.workspace);
   const paused = services.pauses.inForce(call.root);
-  if (!paused) return false;
+  // Whoever froze, scoped or timed a session meant that for this task, and a pause does not take it back.
+  if (!paused || call.halt || call.scopes.length > 0) return false;
 
   const reason = `Not judged: ${paused.user} has paused Airlock until ${paused.until}.`;
   const target = `${session.state.identity.agent}/${call.request.tool}`;

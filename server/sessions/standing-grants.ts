@@ -6,6 +6,7 @@ import { fileNameFor } from '../support/ids';
 import { readRecord, writeRecord } from '../support/records';
 import { findRepository } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
+import { hasPassed } from './state';
 
 const FORMAT = 1;
 const MAX_GRANTS = 1000;
@@ -16,7 +17,7 @@ interface Stored {
   grants: Grant[];
 }
 
-const isInForce = ({ expires }: Grant): boolean => expires === null || Date.parse(expires) > Date.now();
+const isInForce = ({ expires }: Grant): boolean => !hasPassed(expires);
 
 /** The grants that belong to no session: "always", and the lunch switch. They are kept in Airlock's own folder. */
 export class StandingGrants {

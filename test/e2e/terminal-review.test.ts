@@ -31,6 +31,16 @@ describe('on a terminal', () => {
     await terminal.answer(/\[d\]eny\?\s+[^]*\[d\]eny\?$/, 'm', 'Enter');
     expect((await modified).input.content).toBe('n=7\n');
 
+    const remembered = callWrite(world, 'docs/a.md', '');
+    await terminal.answer(/allows: write docs\/a.md[^]*\[d\]eny\?$/, 'p', 'Enter');
+    await terminal.answer(/Pattern for write/, 'docs', 'Enter');
+    await terminal.answer(/allows: write docs\n[^]*\[d\]eny\?$/, 'w', 'Enter');
+    await terminal.answer(/For how long/, '15m', 'Enter');
+    await remembered;
+    expect(await world.airlockJson(['grant', 'list'])).toMatchObject([
+      { pattern: 'docs', expires: expect.any(String) },
+    ]);
+
     const denied = callWrite(world, 'b.txt', '');
     await terminal.answer(/create b.txt[^]*\[d\]eny\?$/, 'd', 'Enter');
     await terminal.answer(/Reason/, 'not now', 'Enter');
