@@ -27,6 +27,7 @@ async function hunkRows({ daemon }: Services, file: ChangeRef, path: string): Pr
     const ref = { ...file, hunk: { path, hash, line } };
     return {
       ...ref,
+      id: `${file.session}:${path}:${line}`,
       label: `Line ${line + 1}`,
       description: plain(`+${added.length} −${removed.length} · ${(added[0] ?? removed[0] ?? '').trim()}`),
       iconPath: icon('diff'),

@@ -25,15 +25,7 @@ export function afterwardsScenarios(window) {
       await ui.tabAction('Revert the Hunk at the Cursor');
       await ui.confirm('Revert');
       await expect.poll(() => world.read('notes/plan.txt')).toMatch(/^new top[^]*old bottom\n$/);
-      // The revert makes the view refresh, and the editor drops a click on a row that it is replacing.
-      const listed = async () => (await ui.view('Changes').innerText()).includes('plan.txt');
-      for (let tries = 0; tries < 3 && (await listed()); tries++) {
-        await ui.rowAction('Changes', 'plan.txt', 'Keep');
-        await ui
-          .row('Changes', 'plan.txt')
-          .waitFor({ state: 'hidden', timeout: 5000 })
-          .catch(() => {});
-      }
+      await ui.rowAction('Changes', 'plan.txt', 'Keep');
       await expectText(ui.view('Changes')).not.toContain('plan.txt');
       expect(world.read('notes/plan.txt')).toMatch(/^new top/);
     });
