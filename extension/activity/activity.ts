@@ -3,11 +3,12 @@ import type { Outcome, TracedCall, TracedSession } from '../../server/protocol/t
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine } from '../../server/support/text';
 import { command, confirm, markdown, mention, registerCommands } from '../editor/commands';
+import { every } from '../editor/refresh';
 import type { RuleRef } from '../editor/rules';
 import type { Services } from '../editor/services';
 import { createTree, folded, icon, type Row } from '../editor/tree';
 import { codeBlock, markdownText, plain } from '../text/escape';
-import { clockTime, ruleName, shortTarget } from '../text/words';
+import { clockTime, ruleName, sessionName, shortTarget, timeLeft } from '../text/words';
 import { diffText } from './diff-text';
 
 const MOST_SESSIONS = 30;
@@ -51,26 +52,42 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
 }
 
 function sessionRow(
-  { daemon, workspaces }: Services,
+  { daemon, workspaces, sessions }: Services,
   traced: TracedSession,
   newest: boolean,
 ): Row & Omit<CallRef, 'call'> {
   const { session, workspace, counts } = traced;
+  const open = sessions.find(session);
+  const frozen = open?.frozen ?? null;
+  const state = frozen === null ? 'running' : 'frozen';
   const facts = [
+    frozen !== null && 'frozen',
+    open?.scopes.length && 'scoped',
+    frozen === null && open?.expires && timeLeft(open.expires),
     workspaces.nameOf(workspace),
     count(counts.attempted, 'call'),
     counts.denied > 0 && `${counts.denied} denied`,
     clockTime(traced.started),
   ];
+  const details = [
+    `Session ${session}, for ${traced.user}${traced.ended ? ', ended' : ''}`,
+    ...(frozen === null ? [] : [`Frozen: ${frozen}`]),
+    ...(open?.scopes ?? []).flatMap((scope) =>
+      Object.entries(scope).map(([action, patterns]) => `Scope, ${action}: ${patterns.join(', ')}`),
+    ),
+  ];
   return {
     folder: workspace,
     session,
     id: session,
-    label: plain(traced.task ? `${traced.agent}: ${traced.task}` : traced.agent),
+    label: plain(sessionName(traced)),
     description: plain(facts.filter(Boolean).join(' · ')),
-    tooltip: markdown(markdownText(`Session ${session}, for ${traced.user}${traced.ended ? ', ended' : ''}`)),
-    iconPath: icon(traced.ended ? 'history' : 'pulse'),
-    contextValue: 'session',
+    tooltip: markdown(details.map((line) => markdownText(line)).join('  \n')),
+    iconPath:
+      frozen === null
+        ? icon(traced.ended ? 'history' : 'pulse')
+        : icon('stop-circle', 'list.errorForeground'),
+    contextValue: open ? `session.${state}` : 'session',
     collapsibleState: folded(newest),
     async children() {
       const calls = await daemon.request('trace/calls', { folder: workspace, session, limit: MOST_CALLS });
@@ -112,6 +129,8 @@ export function startActivity(services: Services): vscode.Disposable[] {
     view,
     daemon.on('trace/changed', refresh),
     workspaces.onDidChange(refresh),
+    services.sessions.onDidChange(refresh),
+    every(30_000, () => services.sessions.all.some(({ expires }) => expires) && refresh()),
     ...registerCommands({
       'airlock.showCallDiff': showDiff,
       'airlock.undo': (row?: Row & CallRef) => undo(services, row),

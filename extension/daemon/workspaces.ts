@@ -30,8 +30,9 @@ export class Workspaces {
       .sort((one, other) => other.workspace.length - one.workspace.length)[0];
   }
 
-  /** The folder that a command is to work on. It asks only where the window has several. */
-  async pickFolder(): Promise<string | undefined> {
+  /** The folder that a command is to work on. It asks only where none is `given`, and the window has several. */
+  async pickFolder(given?: unknown): Promise<string | undefined> {
+    if (typeof given === 'string') return given;
     const { folders } = this.daemon;
     if (folders.length === 0) throw new Refusal('open a folder first');
     if (folders.length === 1) return folders[0];
@@ -58,6 +59,14 @@ export class Workspaces {
     setContext(
       'airlock.governed',
       this.all.some(({ policy }) => policy.governed),
+    );
+    setContext(
+      'airlock.paused',
+      this.all.some(({ paused }) => paused),
+    );
+    setContext(
+      'airlock.atLunch',
+      this.all.some(({ lunch }) => lunch),
     );
     this.changed.fire();
   }

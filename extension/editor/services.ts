@@ -3,6 +3,7 @@ import type { DaemonLink } from '../daemon/daemon-link';
 import type { Workspaces } from '../daemon/workspaces';
 import type { Drafts } from '../reviews/drafts';
 import type { ReviewQueue } from '../reviews/queue';
+import type { OpenSessions } from '../sessions/open-sessions';
 import type { ReadOnlyDocuments } from './read-only-documents';
 
 /** What every feature is given. */
@@ -11,6 +12,7 @@ export interface Services {
   log: vscode.LogOutputChannel;
   daemon: DaemonLink;
   workspaces: Workspaces;
+  sessions: OpenSessions;
   queue: ReviewQueue;
   drafts: Drafts;
   documents: ReadOnlyDocuments;

@@ -1,57 +1,72 @@
 import * as vscode from 'vscode';
 import type { Grant } from '../../server/protocol/grants';
-import { registerCommands } from '../editor/commands';
-import { coalesced } from '../editor/refresh';
+import { markdown, registerCommands, setContext } from '../editor/commands';
+import { coalesced, every } from '../editor/refresh';
 import type { Services } from '../editor/services';
 import { createTree, icon, type Row } from '../editor/tree';
-import { plain } from '../text/escape';
-import { clockTime } from '../text/words';
+import { codeBlock, markdownText, plain } from '../text/escape';
+import { clockTime, timeLeft } from '../text/words';
+import { breakCommands } from './breaks';
 
 type GrantRow = Row & Pick<Grant, 'id' | 'action' | 'pattern'> & { folder: string };
 
-function grantRow(folder: string, { id, action, pattern, reason, expires }: Grant): GrantRow {
+function holderOf({ session, holder }: Grant): string {
+  if (session === null) return "every session in this repository's worktrees";
+  return holder === null ? session : `subagent ${holder} of ${session}`;
+}
+
+function grantRow(folder: string, grant: Grant): GrantRow {
+  const { id, session, action, pattern, reason, approver, expires, lunch } = grant;
+  const scope = lunch ? 'Every reversible edit' : `${action} ${pattern}`;
+  const untimed = session === null ? 'always' : 'for the session';
+  const facts = [
+    `For: ${holderOf(grant)}`,
+    `Reason: ${reason}`,
+    `Approver: ${approver}`,
+    `Lasts: ${expires ? `until ${clockTime(expires)}` : untimed}`,
+  ];
   return {
     id,
     folder,
     action,
     pattern,
-    label: plain(`${action} ${pattern}`),
-    description: plain(`${expires ? `until ${clockTime(expires)}` : 'for the session'} · ${reason}`),
-    iconPath: icon('key'),
+    label: plain(scope),
+    description: plain(`${expires ? timeLeft(expires) : untimed} · ${approver} · ${reason}`),
+    tooltip: markdown(
+      `${codeBlock(scope, 'text')}\n\n${facts.map((fact) => markdownText(fact)).join('  \n')}`,
+    ),
+    iconPath: icon(lunch ? 'coffee' : expires ? 'watch' : session === null ? 'pin' : 'key'),
+    contextValue: lunch ? 'lunch' : 'grant',
   };
 }
 
 /** The Grants view, which takes up room only while there are any. */
-export function startGrants({ daemon, workspaces, log }: Services): vscode.Disposable[] {
-  let rows: GrantRow[] = [];
-  let expiry: NodeJS.Timeout | undefined;
-  const { view, refresh } = createTree('airlock.grants', () => rows);
-  const load: () => void = coalesced(
+export function startGrants(services: Services): vscode.Disposable[] {
+  const { daemon, workspaces, log } = services;
+  let listed: { folder: string; grant: Grant }[] = [];
+  const { view, refresh } = createTree('airlock.grants', () =>
+    listed.map(({ folder, grant }) => grantRow(folder, grant)),
+  );
+  const load = coalesced(
     async () => {
-      const lists = await Promise.all(
-        workspaces.all.map(async ({ folder }) => ({
-          folder,
-          grants: await daemon.request('grant/list', { folder }),
-        })),
+      const lists = workspaces.all.map(async ({ folder }) =>
+        (await daemon.request('grant/list', { folder })).map((grant) => ({ folder, grant })),
       );
-      rows = lists.flatMap(({ folder, grants }) => grants.map((grant) => grantRow(folder, grant)));
-      const ends = lists.flatMap(({ grants }) =>
-        grants.flatMap(({ expires }) => (expires ? Date.parse(expires) : [])),
-      );
-      clearTimeout(expiry);
-      if (ends.length > 0) expiry = setTimeout(load, Math.min(Math.min(...ends) - Date.now(), 3_600_000));
-      await vscode.commands.executeCommand('setContext', 'airlock.hasGrants', rows.length > 0);
+      // Two worktrees in one window both list what they share.
+      listed = [...new Map((await Promise.all(lists)).flat().map((one) => [one.grant.id, one])).values()];
+      setContext('airlock.hasGrants', listed.length > 0);
       refresh();
     },
-    (error) => log.debug(String(error)),
+    (error) => log.warn(String(error)),
   );
   return [
     view,
-    new vscode.Disposable(() => clearTimeout(expiry)),
+    every(20_000, refresh),
     // Grants, revocations and a session's end belong to no call.
     daemon.on('trace/changed', ({ calls }) => calls.length === 0 && load()),
     workspaces.onDidChange(load),
     ...registerCommands({
+      ...breakCommands(services),
       'airlock.revokeGrant': ({ id }: GrantRow) => daemon.request('grant/revoke', { id }),
     }),
   ];

@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import type { GrantScope } from '../../server/protocol/decision';
 import type { ParamsOf } from '../../server/protocol/messages';
 import type { AnswerResult, ReviewFile } from '../../server/protocol/reviews';
 import { describeError, Refusal } from '../../server/support/errors';
@@ -11,7 +10,7 @@ import { plain } from '../text/escape';
 import { capitalised, request } from '../text/words';
 import type { Draft } from './drafts';
 import { openReview } from './open-review';
-import { chooseScopes } from './scopes';
+import { chooseGrants, type Span } from './scopes';
 import { CALL, type ReviewRef } from './sheet';
 
 /** An answer this soon after the proposal changed was meant for the one before. */
@@ -62,7 +61,7 @@ async function send(draft: Draft, answer: () => Promise<AnswerResult>): Promise<
   }
 }
 
-export async function approve(services: Services, ref: ReviewRef, forSession: boolean): Promise<void> {
+export async function approve(services: Services, ref: ReviewRef, span?: Span): Promise<void> {
   const draft = await services.drafts.current(ref.review);
   const { id, revision, files, workspace, remember: offered } = draft.review;
   if (Date.now() - draft.revised < TIME_TO_NOTICE_MS)
@@ -82,12 +81,12 @@ export async function approve(services: Services, ref: ReviewRef, forSession: bo
     throw new Refusal(`${conflicted.path} has conflicts: edit the marked lines, or skip the file`);
   }
 
-  const remember: GrantScope[] | undefined = forSession ? await chooseScopes(offered) : [];
-  if (!remember) return;
+  const grants = span ? await chooseGrants(offered, span) : {};
+  if (!grants) return;
   const approval: ParamsOf<'review/approve'> = {
     id,
     revision,
-    remember,
+    ...grants,
     skip: files.filter(({ path }) => draft.skipped.has(path)).map(({ path }) => path),
     replace: landing.flatMap(({ path }) => {
       const sheet = draft.sheets.get(path);

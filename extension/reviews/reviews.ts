@@ -57,7 +57,7 @@ export function startReviews(services: Services): vscode.Disposable[] {
     const ref = await resolve(services, subject);
     if (ref) await act(ref);
   };
-  const approveOnce = onReview((ref) => approve(services, ref, false));
+  const approveOnce = onReview((ref) => approve(services, ref));
   const open = onReview((ref) => openReview(services, ref));
   const denyReview = onReview((ref) => deny(services, ref));
 
@@ -79,7 +79,9 @@ export function startReviews(services: Services): vscode.Disposable[] {
       'airlock.openReview': open,
       'airlock.openNextReview': () => open(queue.waiting[0] && { review: queue.waiting[0].id }),
       'airlock.approve': approveOnce,
-      'airlock.approveForSession': onReview((ref) => approve(services, ref, true)),
+      'airlock.approveForSession': onReview((ref) => approve(services, ref, 'session')),
+      'airlock.approveForAWhile': onReview((ref) => approve(services, ref, 'while')),
+      'airlock.approveAlways': onReview((ref) => approve(services, ref, 'always')),
       'airlock.deny': denyReview,
       'airlock.dropHunk': () => dropHunk(services),
       'airlock.toggleFile': () => toggleFile(services),

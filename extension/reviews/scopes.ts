@@ -1,26 +1,34 @@
 import * as vscode from 'vscode';
 import type { GrantScope } from '../../server/protocol/decision';
+import type { Approval } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
+import { askTime } from '../editor/times';
 import { plain } from '../text/escape';
 
-const title = 'Approve for this session';
+const SPANS = {
+  session: { title: 'Approve for this session', until: 'Until the session ends' },
+  while: { title: 'Approve for a while', until: 'For the time that you give next' },
+  always: { title: 'Approve always', until: 'In every session of this repository, until you revoke it' },
+};
 
-async function editScope({ action, pattern }: GrantScope): Promise<GrantScope[] | undefined> {
+/** How long an answer is remembered. */
+export type Span = keyof typeof SPANS;
+
+async function editScope({ action, pattern }: GrantScope, span: Span): Promise<GrantScope[] | undefined> {
   const typed = await vscode.window.showInputBox({
-    title,
+    title: SPANS[span].title,
     value: pattern,
-    prompt: `Until the session ends, "${action}" is allowed for whatever matches this pattern.`,
+    prompt: `${SPANS[span].until}, "${action}" is allowed for whatever matches this pattern.`,
     ignoreFocusOut: true,
   });
   if (typed === undefined) return undefined;
   return typed.trim() ? [{ action, pattern: typed.trim() }] : [];
 }
 
-/** Shows what would be remembered, and lets the person change it. Undefined where they cancel. */
-export async function chooseScopes(offered: GrantScope[]): Promise<GrantScope[] | undefined> {
+async function chooseScopes(offered: GrantScope[], span: Span): Promise<GrantScope[] | undefined> {
   const [first, second] = offered;
   if (!first) throw new Refusal('this review can only be approved once');
-  if (!second) return editScope(first);
+  if (!second) return editScope(first, span);
   for (let scopes = offered; ;) {
     const choice = await vscode.window.showQuickPick(
       [
@@ -31,11 +39,36 @@ export async function chooseScopes(offered: GrantScope[]): Promise<GrantScope[] 
           index,
         })),
       ],
-      { title, placeHolder: 'Choose a pattern to change it; empty it to leave it out', ignoreFocusOut: true },
+      {
+        title: SPANS[span].title,
+        placeHolder: 'Choose a pattern to change it; empty it to leave it out',
+        ignoreFocusOut: true,
+      },
     );
     if (!choice) return undefined;
     const scope = scopes[choice.index];
     if (!scope) return scopes;
-    scopes = scopes.toSpliced(choice.index, 1, ...((await editScope(scope)) ?? [scope]));
+    scopes = scopes.toSpliced(choice.index, 1, ...((await editScope(scope, span)) ?? [scope]));
   }
+}
+
+/** Shows what would be remembered, and lets the person change it. Undefined where they cancel. */
+export async function chooseGrants(
+  offered: GrantScope[],
+  span: Span,
+): Promise<Pick<Approval, 'remember' | 'lasts' | 'reason'> | undefined> {
+  const remember = await chooseScopes(offered, span);
+  if (!remember?.length || span === 'session') return remember && { remember };
+  const { title } = SPANS[span];
+  if (span === 'while') {
+    const lasts = await askTime(title, 'For how long? It also ends with the session.');
+    return lasts === undefined ? undefined : { remember, lasts };
+  }
+  const reason = await vscode.window.showInputBox({
+    title: `${title}: why?`,
+    prompt: 'The reason shows in the Grants view and in the trace.',
+    placeHolder: 'Reason (optional)',
+    ignoreFocusOut: true,
+  });
+  return reason === undefined ? undefined : { remember, lasts: 'always', reason };
 }

@@ -23,21 +23,32 @@ async function askWrite(): Promise<'ask' | 'allow' | undefined> {
   )?.write;
 }
 
-/** The agents on this machine or, where none is found, those that the person names. */
+/** Those that the person ticks. A machine's only agent needs no question the first time. */
 async function askAgents(agents: AgentStatus[]): Promise<string[] | undefined> {
-  const detected = agents.filter((agent) => agent.detected);
-  const chosen =
-    detected.length > 0
-      ? detected
-      : await vscode.window.showQuickPick(
-          agents.map(({ name, title }) => ({ name, label: title })),
-          {
-            ...asking,
-            canPickMany: true,
-            placeHolder: 'No agent was found on this machine. Connect any of these?',
-          },
-        );
+  const [first, second] = agents.filter(({ detected }) => detected);
+  if (first?.state === 'not set up' && !second) return [first.name];
+  const items = agents.map(({ name, title, detected, state }) => ({
+    name,
+    label: title,
+    description: detected || state !== 'not set up' ? state : 'not found on this machine',
+    picked: detected,
+  }));
+  const placeHolder = first
+    ? 'Connect which agents?'
+    : 'No agent was found on this machine. Connect any of these?';
+  const chosen = await vscode.window.showQuickPick(items, { ...asking, canPickMany: true, placeHolder });
   return chosen?.map(({ name }) => name);
+}
+
+/** Some agents need a step of the person's own, such as trusting the new hooks. */
+async function nameObstacles({ daemon }: Services, folder: string, names: string[]): Promise<void> {
+  const { agents } = await daemon.request('workspace/status', { folder });
+  const obstacles = agents
+    .filter(({ name }) => names.includes(name))
+    .flatMap(({ title, problems }) => problems.map(({ message }) => `${title}: ${message}`));
+  if (obstacles.length === 0) return;
+  if (await vscode.window.showWarningMessage(plain(obstacles.join(' '), 1000), 'Show the Fixes'))
+    await vscode.commands.executeCommand('airlock.showStatus');
 }
 
 /** A list does not block the window, so the diffs behind it can be scrolled and read. */
@@ -72,6 +83,7 @@ async function setUp(services: Services, folder: string): Promise<void> {
   void vscode.window
     .showInformationMessage('Airlock is set up. Restart any agent that is running.', 'Try a Sample Review')
     .then((choice) => choice && vscode.commands.executeCommand('airlock.trySample', folder));
+  nameObstacles(services, folder, agents).catch(daemon.report);
 }
 
 /** The person asked for this review, so it is the one that opens by itself. */
@@ -118,7 +130,7 @@ async function openWalkthrough({ context }: Services): Promise<void> {
 export function setupCommands(services: Services): Commands {
   const inFolder =
     (act: (services: Services, folder: string) => Promise<void>) => async (given?: unknown) => {
-      const folder = typeof given === 'string' ? given : await services.workspaces.pickFolder();
+      const folder = await services.workspaces.pickFolder(given);
       if (folder) await act(services, folder);
     };
   return {

@@ -1,6 +1,8 @@
 import { basename } from 'node:path';
 import type { Level } from '../../server/protocol/decision';
-import type { WorkspaceStatus } from '../../server/protocol/status';
+import type { AgentStatus, Problem, WorkspaceStatus } from '../../server/protocol/status';
+import { count } from '../../server/support/text';
+import { clockTime } from '../text/words';
 
 const LEVEL_MEANINGS: Record<Level, string> = {
   staged: 'Commands run in a sandbox, and their writes wait until they are allowed or approved.',
@@ -19,10 +21,57 @@ export interface Standing {
   /** A word or two for the status bar. */
   label: string;
   alarming: boolean;
+  /** In place of the usual one. */
+  icon?: string;
   remarks: Remark[];
 }
 
-export function standingOf({ folder, workspace, policy, enforcement, agents }: WorkspaceStatus): Standing {
+function problemRemark({ message, fix }: Problem): Remark {
+  return {
+    text: message,
+    detail: fix,
+    action: { title: 'Copy the fix', command: 'airlock.copyFix', argument: fix },
+  };
+}
+
+/** Settings prove nothing, so only an agent whose hook has called is said to be governed. */
+function agentRemarks(agent: AgentStatus, paused: boolean, setUp: Remark['action']): Remark[] {
+  const { title, state, problems, detected } = agent;
+  const text = `${title}: ${state}`;
+  if (state === 'not set up') return detected ? [{ text, detail: 'Not governed.', action: setUp }] : [];
+  let detail = problems.length > 0 ? 'It may not be governed now: see below.' : 'Governed.';
+  if (state === 'set up') detail = 'Not known to be governed: no event has come from it yet.';
+  if (paused) detail = 'Not governed while Airlock is paused.';
+  const obstacles = problems.map(({ message, fix }) =>
+    problemRemark({ message: `${title}: ${message}`, fix }),
+  );
+  return [{ text, detail }, ...obstacles];
+}
+
+/** About what a person has switched on, and can switch off. */
+function passingRemarks({ folder, paused, lunch }: WorkspaceStatus, frozen: number): Remark[] {
+  return [
+    frozen > 0 && {
+      text: `${count(frozen, 'session')} frozen`,
+      detail: 'Every call of a frozen session is denied.',
+      action: { title: 'End a session', command: 'airlock.endSession' },
+    },
+    paused && {
+      text: `Paused until ${clockTime(paused.until)}`,
+      detail: "Agents' calls are recorded, but not judged.",
+      action: { title: 'Resume', command: 'airlock.resume', argument: folder },
+    },
+    lunch && {
+      text: `At lunch until ${clockTime(lunch.until)}`,
+      detail: 'Reversible edits land without a review.',
+      action: { title: 'Review edits again', command: 'airlock.endLunch', argument: folder },
+    },
+  ].flatMap((remark) => remark || []);
+}
+
+/** `frozen` counts the workspace's frozen sessions. */
+export function standingOf(status: WorkspaceStatus, frozen: number): Standing {
+  const { folder, workspace, policy, enforcement, agents, paused, lunch } = status;
   const setUp = { title: 'Set up', command: 'airlock.setUp', argument: folder };
   if (!policy.governed) {
     const remark = {
@@ -33,11 +82,6 @@ export function standingOf({ folder, workspace, policy, enforcement, agents }: W
     return { label: 'not governed', alarming: false, remarks: [remark] };
   }
   const { level, problem } = enforcement;
-  const fix = (text: string): Remark['action'] => ({
-    title: 'Copy the fix',
-    command: 'airlock.copyFix',
-    argument: text,
-  });
   const remarks: Remark[] = policy.errors.map(({ file, range, message }) => ({
     text: `Policy error in ${basename(file)}, line ${range.start.line + 1}`,
     detail: message,
@@ -55,15 +99,19 @@ export function standingOf({ folder, workspace, policy, enforcement, agents }: W
     });
   }
   remarks.push({ text: `Level: ${level}`, detail: LEVEL_MEANINGS[level] });
-  if (problem) remarks.push({ text: problem.message, detail: problem.fix, action: fix(problem.fix) });
-  for (const { title, state, problems, detected } of agents) {
-    if (!detected && state === 'not set up') continue;
-    remarks.push({ text: `${title}: ${state}`, action: state === 'not set up' ? setUp : undefined });
-    if (state !== 'not set up')
-      remarks.push(
-        ...problems.map(({ message, fix: text }) => ({ text: message, detail: text, action: fix(text) })),
-      );
-  }
+  if (problem) remarks.push(problemRemark(problem));
+  remarks.push(...agents.flatMap((agent) => agentRemarks(agent, paused !== null, setUp)));
   const trouble = policy.errors.length > 0 ? 'policy error' : policy.untrusted && 'policy not trusted';
-  return { label: trouble ? `${level}, ${trouble}` : level, alarming: trouble !== null, remarks };
+  const states = [
+    paused ? `paused until ${clockTime(paused.until)}` : level,
+    lunch && `lunch until ${clockTime(lunch.until)}`,
+    frozen > 0 && `${frozen} frozen`,
+    trouble,
+  ];
+  return {
+    label: states.filter(Boolean).join(', '),
+    alarming: trouble !== null || paused !== null || frozen > 0,
+    icon: frozen > 0 ? 'stop-circle' : paused ? 'debug-pause' : lunch && !trouble ? 'coffee' : undefined,
+    remarks: [...passingRemarks(status, frozen), ...remarks],
+  };
 }

@@ -8,7 +8,13 @@ import { type Remark, type Standing, standingOf } from './standing';
 
 const MOST_LOOSENINGS_IN_A_DIALOG = 15;
 
-function windowStanding({ daemon, workspaces }: Services): Standing {
+const SWITCHES: Remark[] = [
+  { text: 'Stop one session, or all', action: { title: 'Freeze', command: 'airlock.freeze' } },
+  { text: 'Let reversible edits land', action: { title: 'Go to lunch', command: 'airlock.startLunch' } },
+  { text: 'Step aside for a while', action: { title: 'Pause', command: 'airlock.pause' } },
+];
+
+function windowStanding({ daemon, workspaces, sessions }: Services): Standing {
   const only = (label: string, alarming: boolean, remark: Remark): Standing => ({
     label,
     alarming,
@@ -29,9 +35,13 @@ function windowStanding({ daemon, workspaces }: Services): Standing {
   if (!daemon.connected) return only('starting', false, { text: 'Connecting to the daemon' });
 
   const active = workspaces.of(vscode.window.activeTextEditor?.document.uri);
-  const standings = workspaces.all.map((status) => ({ status, ...standingOf(status) }));
+  const standings = workspaces.all.map((status) => {
+    const frozen = sessions.all.filter((one) => one.workspace === status.workspace && one.frozen !== null);
+    return { status, ...standingOf(status, frozen.length) };
+  });
   const shown =
     standings.find(({ alarming }) => alarming) ??
+    standings.find(({ icon }) => icon) ??
     standings.find(({ status }) => status === active) ??
     standings[0];
   if (!shown) return only('not governed', false, { text: 'Open a project folder to use Airlock' });
@@ -39,7 +49,7 @@ function windowStanding({ daemon, workspaces }: Services): Standing {
     const name = workspaces.nameOf(status.workspace);
     return remarks.map((remark) => ({ ...remark, text: name ? `${name}: ${remark.text}` : remark.text }));
   });
-  return { ...shown, remarks };
+  return { ...shown, remarks: [...remarks, ...SWITCHES] };
 }
 
 function remarkMarkdown({ text, detail, action }: Remark): string {
@@ -56,12 +66,13 @@ async function showStatus(services: Services): Promise<void> {
     detail: detail && plain(detail, 1000),
     action,
   }));
-  const action = (await vscode.window.showQuickPick(items, { title: 'Airlock' }))?.action;
+  const action = (await vscode.window.showQuickPick(items, { title: 'Airlock', matchOnDescription: true }))
+    ?.action;
   if (action) await vscode.commands.executeCommand(action.command, action.argument);
 }
 
 async function trustPolicy({ daemon, workspaces, documents }: Services, given?: string): Promise<void> {
-  const folder = given ?? (await workspaces.pickFolder());
+  const folder = await workspaces.pickFolder(given);
   if (!folder) return;
   const { untrusted } = (await daemon.request('workspace/status', { folder })).policy;
   if (!untrusted) return mention('The policy is trusted already');
@@ -89,10 +100,10 @@ export function startStatusBar(services: Services): vscode.Disposable[] {
   item.name = 'Airlock';
 
   function render(): void {
-    const { label, alarming, remarks } = windowStanding(services);
+    const { label, alarming, remarks, icon = alarming ? 'warning' : 'shield' } = windowStanding(services);
     const waiting = queue.waiting.length;
     const text = `Airlock: ${label}${waiting > 0 ? ` · ${waiting} waiting` : ''}`;
-    item.text = `$(${alarming ? 'warning' : 'shield'}) ${text}`;
+    item.text = `$(${icon}) ${text}`;
     item.accessibilityInformation = { label: text, role: 'button' };
     item.backgroundColor =
       alarming || waiting > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
@@ -109,6 +120,7 @@ export function startStatusBar(services: Services): vscode.Disposable[] {
     item,
     queue.onDidChange(render),
     workspaces.onDidChange(render),
+    services.sessions.onDidChange(render),
     vscode.window.onDidChangeActiveTextEditor(render),
     // A fix that raises the level is made outside the editor.
     vscode.window.onDidChangeWindowState(({ focused }) => focused && workspaces.refresh()),

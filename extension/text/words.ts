@@ -36,6 +36,10 @@ export function headline(review: Review): string {
   return `${review.agent} ${review.kept ? 'wanted' : 'wants'} to ${request(review)}`;
 }
 
+export function sessionName({ agent, task }: { agent: string; task: string | null }): string {
+  return task ? `${agent}: ${task}` : agent;
+}
+
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

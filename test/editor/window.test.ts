@@ -2,8 +2,11 @@ import { join } from 'node:path';
 import { mkdirSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { afterwardsScenarios } from './scenarios/afterwards';
+import { chatScenarios } from './scenarios/chat';
 import { commandScenarios } from './scenarios/commands';
 import { editScenarios } from './scenarios/edits';
+import { grantScenarios } from './scenarios/grants';
+import { sessionScenarios } from './scenarios/sessions';
 import { statusScenarios } from './scenarios/status';
 import { useWindow } from './support/window';
 
@@ -30,11 +33,15 @@ describe('a governed workspace, in a window with a second folder', () => {
     const open = join(world.base, 'shop.code-workspace');
     mkdirSync(join(world.base, 'other'));
     world.write({ [open]: JSON.stringify({ folders: [{ path: 'work' }, { path: 'other' }] }) });
-    return { open };
+    return { open, settings: { 'chat.disableAIFeatures': false } };
   });
 
   editScenarios(window);
   commandScenarios(window);
   afterwardsScenarios(window);
+  grantScenarios(window);
   statusScenarios(window);
+  chatScenarios(window);
+  // Last, because it ends by freezing every session.
+  sessionScenarios(window);
 });

@@ -1,14 +1,20 @@
 import { expect, test } from 'vitest';
 import { standingOf } from '../../../extension/status/standing';
 
-const standing = (policy = {}, problem = null) =>
-  standingOf({
-    folder: '/w',
-    workspace: '/w',
-    enforcement: { level: 'checked', problem },
-    policy: { governed: true, hash: '', files: [], errors: [], untrusted: null, ...policy },
-    agents: [],
-  });
+const standing = (policy = {}, problem = null, more = {}, frozen = 0) =>
+  standingOf(
+    {
+      folder: '/w',
+      workspace: '/w',
+      enforcement: { level: 'checked', problem },
+      policy: { governed: true, hash: '', files: [], errors: [], untrusted: null, ...policy },
+      agents: [],
+      paused: null,
+      lunch: null,
+      ...more,
+    },
+    frozen,
+  );
 const error = { file: '/w/policy.yaml', range: { start: { line: 2 } }, message: 'unknown key' };
 const untrusted = { digest: 'd', loosens: ['allows writing src'] };
 
@@ -24,4 +30,37 @@ test.each([
 test('the fix that would raise the level can be copied', () => {
   const { remarks } = standing({}, { message: 'bubblewrap is missing', fix: 'apt-get install bubblewrap' });
   expect(remarks.at(-1).action).toMatchObject({ argument: 'apt-get install bubblewrap' });
+});
+
+test('a pause takes the place of the level, and lunch and frozen sessions stand beside it', () => {
+  const timed = { until: new Date().toISOString() };
+  expect(standing({}, null, { paused: timed })).toMatchObject({
+    label: expect.stringMatching(/^paused until/),
+    alarming: true,
+  });
+  expect(standing({}, null, { lunch: timed }).label).toMatch(/^checked, lunch until/);
+  expect(standing({}, null, {}, 2)).toMatchObject({ label: 'checked, 2 frozen', alarming: true });
+});
+
+test('only an agent that was seen working, with nothing in its way, is called governed', () => {
+  const off = [{ message: 'Its hooks are off.', fix: 'Turn them on.' }];
+  const agents = [
+    ['A', 'seen working'],
+    ['B', 'set up'],
+    ['C', 'seen working', off],
+    ['D', 'set up', off],
+    ['E', 'not set up'],
+    ['F', 'not set up', [], false],
+  ].map(([title, state, problems = [], detected = true]) => ({ title, state, problems, detected }));
+  const remarks = standing({}, null, { agents }).remarks.slice(1);
+  expect(remarks.map(({ text }) => text)).toEqual([
+    'A: seen working',
+    'B: set up',
+    'C: seen working',
+    'C: Its hooks are off.',
+    'D: set up',
+    'D: Its hooks are off.',
+    'E: not set up',
+  ]);
+  expect(remarks.map(({ detail }) => detail).lastIndexOf('Governed.')).toBe(0);
 });

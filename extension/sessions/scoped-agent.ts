@@ -1,0 +1,109 @@
+import * as vscode from 'vscode';
+import { type Action, ACTIONS, type Scope } from '../../server/protocol/decision';
+import { Refusal } from '../../server/support/errors';
+import type { Services } from '../editor/services';
+import { askTime } from '../editor/times';
+import { plain } from '../text/escape';
+import { sessionName } from '../text/words';
+
+const asking = { title: 'Start an agent in a scoped session', ignoreFocusOut: true };
+
+/** The agents that start in a terminal, with their commands. */
+const PROGRAMS: Record<string, string> = {
+  'claude-code': 'claude',
+  codex: 'codex',
+  gemini: 'gemini',
+  copilot: 'copilot',
+};
+
+const EXAMPLES: Record<Action, string> = {
+  read: 'src, docs',
+  write: 'src/cart, test/cart',
+  delete: 'build',
+  run: 'npm test, git diff',
+  net: 'docs.example.com',
+  tool: 'tracker/*',
+  delegate: '*',
+};
+
+async function editPatterns(action: Action, patterns: string[]): Promise<string[]> {
+  const typed = await vscode.window.showInputBox({
+    ...asking,
+    title: `Scope: ${action}`,
+    value: patterns.join(', '),
+    prompt: `Patterns as in a rule, with commas between them, such as: ${EXAMPLES[action]}`,
+  });
+  // A comma within braces belongs to its pattern.
+  return typed?.split(/,(?![^{]*\})/).flatMap((pattern) => pattern.trim() || []) ?? patterns;
+}
+
+async function askScope(folder: string): Promise<{ scope: Scope } | { scopeFile: string } | undefined> {
+  const scope: Scope = { read: ['.'], run: ['*'] };
+  const done = { label: '$(check) Use this scope' };
+  const fromFile = { label: '$(file) Use a scope file instead…' };
+  for (;;) {
+    const actions = ACTIONS.map((action) => ({
+      action,
+      label: action,
+      description: plain(scope[action]?.join(', ') ?? (action === 'delete' ? 'as write' : 'nothing')),
+    }));
+    const choice = await vscode.window.showQuickPick([done, ...actions, fromFile], {
+      ...asking,
+      placeHolder: 'Choose an action to change what the task may touch. The policy holds as well.',
+    });
+    if (choice === done) return { scope };
+    if (choice === fromFile) {
+      const options = { title: 'Scope file', defaultUri: vscode.Uri.file(folder) };
+      const [file] = (await vscode.window.showOpenDialog(options)) ?? [];
+      if (file) return { scopeFile: file.fsPath };
+      continue;
+    }
+    const action = actions.find((one) => one === choice)?.action;
+    if (!action) return undefined;
+    const patterns = await editPatterns(action, scope[action] ?? []);
+    scope[action] = patterns.length > 0 ? patterns : undefined;
+  }
+}
+
+/** Opens a terminal whose agent works in a new session, which ends when the terminal is closed. */
+export async function startScopedAgent({ context, daemon, workspaces }: Services): Promise<void> {
+  const folder = await workspaces.pickFolder();
+  if (!folder) return;
+  const { agents, policy, workspace } = await daemon.request('workspace/status', { folder });
+  // A scope reaches an agent only through its hooks.
+  const choices = agents.flatMap(({ name, title, state, problems }) => {
+    const program = PROGRAMS[name];
+    const detail = plain(problems.map(({ message }) => message).join(' '), 1000);
+    return program && state !== 'not set up'
+      ? [{ name, program, label: title, description: state, detail }]
+      : [];
+  });
+  if (!policy.governed || choices.length === 0)
+    throw new Refusal('no terminal agent is set up here: run "Airlock: Set Up This Folder" first');
+
+  const agent = await vscode.window.showQuickPick(choices, { ...asking, placeHolder: 'Which agent?' });
+  if (!agent) return;
+  const prompt = "The task's name, which rules and the trace see.";
+  const task = await vscode.window.showInputBox({ ...asking, title: 'Task', prompt });
+  const scope = task === undefined ? undefined : await askScope(folder);
+  const lasts = scope && (await askTime(asking.title, 'How long may the session last?'));
+  if (!lasts) return;
+
+  const wanted = { folder, agent: agent.name, task: task?.trim() || undefined, ...scope, lasts };
+  const started = await daemon.request('session/start', wanted);
+  const terminal = vscode.window.createTerminal({
+    name: plain(sessionName(started), 60),
+    cwd: workspace,
+    env: { AIRLOCK_SESSION: started.ticket },
+    iconPath: new vscode.ThemeIcon('shield'),
+    isTransient: true,
+  });
+  const closing = vscode.window.onDidCloseTerminal((closed) => {
+    if (closed !== terminal) return;
+    closing.dispose();
+    daemon.request('session/end', { session: started.session }).catch(daemon.report);
+  });
+  context.subscriptions.push(closing);
+  terminal.sendText(agent.program);
+  terminal.show();
+}

@@ -1,0 +1,100 @@
+import { execFile } from 'node:child_process';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import * as vscode from 'vscode';
+import type { FreezeSummary } from '../../server/protocol/session-messages';
+import { Refusal } from '../../server/support/errors';
+import { count, oneLine } from '../../server/support/text';
+import { airlockProgram } from '../daemon/program';
+import { confirm, mention, registerCommands } from '../editor/commands';
+import type { Services } from '../editor/services';
+import { plain } from '../text/escape';
+import { sessionName } from '../text/words';
+import { freezeText } from './freeze-text';
+import { startScopedAgent } from './scoped-agent';
+
+/** A row of the Activity view. The palette and the status bar pass nothing. */
+type Subject = { session?: string } | undefined;
+type Choice = vscode.QuickPickItem & { session: string };
+
+async function openSessions({ sessions, workspaces }: Services): Promise<(Choice & { frozen: boolean })[]> {
+  await sessions.load();
+  return sessions.all.map((one) => ({
+    session: one.session,
+    frozen: one.frozen !== null,
+    label: plain(sessionName(one)),
+    description: plain(
+      [one.frozen !== null && 'frozen', workspaces.nameOf(one.workspace), one.session]
+        .filter(Boolean)
+        .join(' · '),
+    ),
+  }));
+}
+
+async function exportTraces({ context }: Services, summaries: FreezeSummary[]): Promise<void> {
+  const [folder] =
+    (await vscode.window.showOpenDialog({
+      title: 'Export the traces to',
+      openLabel: 'Export Here',
+      canSelectFiles: false,
+      canSelectFolders: true,
+      defaultUri: vscode.Uri.file(homedir()),
+    })) ?? [];
+  if (!folder) return;
+  for (const { session, workspace } of summaries) {
+    for (const name of [`${session}.html`, `${session}.jsonl`]) {
+      const words = ['trace', 'export', '--session', session, '--output', join(folder.fsPath, name)];
+      const { command, args, env } = airlockProgram(context, ...words);
+      await promisify(execFile)(command, args, { cwd: workspace, env: { ...process.env, ...env } });
+    }
+  }
+  void vscode.window.showInformationMessage(
+    plain(`Exported ${count(summaries.length, 'trace')} to ${folder.fsPath}.`, 1000),
+  );
+}
+
+/** It asks nothing first, since a person who freezes is in a hurry. */
+async function freeze(services: Services, which: { session: string } | { all: true }): Promise<void> {
+  const summaries = await services.daemon.request('session/freeze', which);
+  const [first] = summaries;
+  if (!first) return mention('No session is open');
+  await services.documents.show('Frozen sessions.txt', first.session, freezeText(summaries));
+  const failed = summaries.some(({ problems }) => problems.length > 0);
+  const news = `Froze ${count(summaries.length, 'session')}${failed ? ', but not all could be cleaned up' : ''}.`;
+  if (await vscode.window.showWarningMessage(news, 'Export the Traces…'))
+    await exportTraces(services, summaries);
+}
+
+async function chooseAndFreeze(services: Services): Promise<void> {
+  const all = { label: '$(stop-circle) All sessions', description: 'of every workspace', session: '' };
+  const running = (await openSessions(services)).filter(({ frozen }) => !frozen);
+  const choice = await vscode.window.showQuickPick<Choice>([all, ...running], {
+    title: 'Freeze',
+    placeHolder: 'Processes stop, connections close, grants end and reviews are denied',
+  });
+  if (choice) await freeze(services, choice === all ? { all: true } : { session: choice.session });
+}
+
+async function end(services: Services, subject: Subject): Promise<void> {
+  const open = await openSessions(services);
+  if (open.length === 0) throw new Refusal('no session is open');
+  const choice = subject?.session
+    ? open.find(({ session }) => session === subject.session)
+    : await vscode.window.showQuickPick(open, { title: 'End which session?' });
+  const detail = 'Its processes stop, and its temporary files and grants go. Its trace and its changes stay.';
+  if (!choice || !(await confirm(`End the session of ${choice.label}?`, detail, 'End Session'))) return;
+  const problems = await services.daemon.request('session/end', { session: choice.session });
+  if (problems.length > 0) throw new Refusal(`the teardown failed: ${oneLine(problems.join('; '), 900)}`);
+  mention('The session has ended');
+}
+
+export function startSessions(services: Services): vscode.Disposable[] {
+  return registerCommands({
+    'airlock.freeze': (subject: Subject) =>
+      subject?.session ? freeze(services, { session: subject.session }) : chooseAndFreeze(services),
+    'airlock.freezeAll': () => freeze(services, { all: true }),
+    'airlock.endSession': (subject: Subject) => end(services, subject),
+    'airlock.startScopedAgent': () => startScopedAgent(services),
+  });
+}

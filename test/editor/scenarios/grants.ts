@@ -1,0 +1,68 @@
+import { describe, expect, test } from 'vitest';
+import { callTool, callWrite } from '../../support/hooks';
+import { expectCount, expectText } from '../support/workbench';
+
+export function grantScenarios(window) {
+  describe('grants and breaks', () => {
+    test('answers for a while and for always are listed with reason, approver and time left', async () => {
+      const { world, ui } = window;
+      await ui.showAirlock();
+      const brief = callWrite(world, 'drafts/a.md', 'text\n');
+      await ui.row('Reviews', 'Create drafts/a.md').click();
+      await ui.tabAction('Approve for a While…');
+      await expect.poll(() => ui.quickInput.locator('input[type=text]').inputValue()).toBe('drafts/a.md');
+      await ui.answer('Approve for a while', 'drafts');
+      await ui.pick('30 minutes');
+      await brief;
+
+      const lasting = callWrite(world, 'wiki/a.md', 'text\n');
+      await ui.row('Reviews', 'Create wiki/a.md').click();
+      await ui.tabAction('Approve Always…');
+      await ui.answer('Approve always', 'wiki');
+      await ui.screenshot('approve-always');
+      await ui.answer('why?', 'Only prose');
+      await lasting;
+      expect((await callWrite(world, 'wiki/b.md', '', { session_id: 'later' })).decision).toBe('allow');
+
+      const [{ approver }] = await world.airlockJson(['grant', 'list']);
+      await expectText(ui.row('Grants', 'write drafts')).toContain(`29 min left · ${approver} · answer to`);
+      await expectText(ui.row('Grants', 'write wiki')).toContain(`always · ${approver} · Only prose`);
+      await ui.screenshot('grants-listed');
+      await ui.rowAction('Grants', 'write wiki', 'Revoke');
+      await expectText(ui.view('Grants')).not.toContain('wiki');
+      await ui.rowAction('Grants', 'write drafts', 'Revoke');
+      await expectCount(ui.view('Grants')).toBe(0);
+    });
+
+    test('the lunch switch lands a waiting edit, shows, and is revoked as a grant is', async () => {
+      const { world, ui } = window;
+      const waiting = callWrite(world, 'menu.md', 'soup\n');
+      await expectText(ui.statusBar).toContain('1 waiting');
+      await ui.command('Airlock: Go to Lunch');
+      await ui.pick(world.workspace);
+      await ui.pick('1 hour');
+      expect((await waiting).decision).toBe('allow');
+      await expectText(ui.statusBar).toContain('lunch until');
+      await expectText(ui.row('Grants', 'Every reversible edit')).toContain('59 min left');
+      await ui.screenshot('lunch');
+      await ui.rowAction('Grants', 'Every reversible edit', 'Revoke');
+      await expectText(ui.statusBar).not.toContain('lunch');
+    });
+
+    test('a pause shows in the status bar, whose menu resumes', async () => {
+      const { world, ui } = window;
+      const read = async () => (await callTool(world, 'Read', { file_path: world.path('.env') })).decision;
+      await ui.command('Airlock: Pause…');
+      await ui.pick(world.workspace);
+      await ui.pick('15 minutes');
+      await expectText(ui.statusBar).toContain('paused until');
+      expect(await read()).toBeUndefined();
+      await ui.statusBar.click();
+      await expectText(ui.quickInput).toMatch(/Claude Code: seen working\s+Not governed while/);
+      await ui.screenshot('paused');
+      await ui.pick('Paused until');
+      await expectText(ui.statusBar).not.toContain('paused');
+      expect(await read()).toBe('deny');
+    });
+  });
+}

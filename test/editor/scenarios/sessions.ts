@@ -1,0 +1,99 @@
+import { chmodSync, existsSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { describe, expect, test } from 'vitest';
+import { callTool, hookLine, hookMessage } from '../../support/hooks';
+import { needs, requires } from '../../support/machine';
+import { useServer } from '../../support/servers';
+import { airlockBin } from '../../support/world';
+import { expectText } from '../support/workbench';
+
+/** Puts a `claude` on the terminal's path that sends each write through the installed hook, and stays. */
+function installAgent(world, paths) {
+  const messages = paths.map((path) =>
+    hookMessage(world, 'Write', { file_path: world.path(path), content: '' }, { session_id: 'scoped' }),
+  );
+  const lines = messages.map(
+    (message, index) =>
+      `echo '${JSON.stringify(message)}' | { ${hookLine(world)}; } >~/reply && mv ~/reply ~/reply-${index}`,
+  );
+  world.write({
+    '~/bin/claude': ['#!/bin/sh', ...lines, 'exec cat'].join('\n'),
+    '~/.bashrc': 'PATH=~/bin:$PATH\n',
+  });
+  chmodSync(world.path('~/bin/claude'), 0o755);
+}
+
+export function sessionScenarios(window) {
+  const sessionOf = async (task) =>
+    (await window.world.airlockJson(['session', 'list'])).find((one) => one.task === task);
+
+  describe('sessions', () => {
+    requires(needs.bubblewrap());
+
+    test('an agent starts in a terminal, within the scope that was typed, and its session goes with the terminal', async () => {
+      const { world, ui } = window;
+      installAgent(world, ['notes/cart/a.txt', 'notes/other.txt']);
+      await ui.showAirlock();
+      await ui.command('Airlock: Start an Agent in a Scoped Session');
+      await ui.pick(world.workspace);
+      await ui.pick('Claude Code');
+      await ui.answer('Task', 'cart');
+      await ui.pick(/^write/);
+      await ui.answer('Scope: write', 'notes/{cart,till}, docs');
+      await expectText(ui.quickInput).toContain('notes/{cart,till}, docs');
+      await ui.screenshot('scope');
+      await ui.pick('Use this scope');
+      await ui.pick('2 hours');
+
+      await expect.poll(() => world.exists('~/reply-1')).toBe(true);
+      expect(world.read('~/reply-0')).toContain('"allow"');
+      expect(world.read('~/reply-1')).toMatch(/"deny".*scope/);
+      await expectText(ui.row('Activity', 'claude-code: cart')).toContain('scoped · 119 min left');
+      await ui.screenshot('scoped-agent');
+      await ui.command('Terminal: Kill the Active Terminal Instance');
+      await expect.poll(() => sessionOf('cart')).toBeUndefined();
+    });
+
+    test('Freeze stops a session from its row, says what got out, and exports; then the session is ended', async () => {
+      const { world, ui } = window;
+      const server = await useServer(createServer((socket) => socket.resume().write('open\n')));
+      const host = `localhost:${server.port}`;
+      const [{ id }] = await world.airlockJson(['session', 'start', '--task', 'runaway']);
+      await world.airlock(['grant', 'net', host, '--session', id]);
+      const script = `exec 3<>/dev/tcp/127.0.0.1/${server.port}; printf hello >&3; cat <&3; sleep 600`;
+      const words = ['run', '--session', id, '--', 'bash', '-c', script];
+      const running = world.start(process.execPath, [airlockBin, ...words]);
+      await expect.poll(() => running.output.stdout).toBe('open\n');
+
+      await ui.showAirlock();
+      await ui.rowAction('Activity', 'runaway', 'Freeze');
+      expect((await running.done).status).not.toBe(0);
+      await expectText(ui.editor).toContain('localhost: 5 B sent');
+      await expectText(ui.statusBar).toContain('1 frozen');
+      await ui.screenshot('frozen');
+      await ui.page
+        .locator('.notifications-toasts')
+        .getByRole('button', { name: 'Export the Traces' })
+        .click();
+      await ui.quickInput.getByRole('button', { name: 'Export Here' }).click();
+      await expectText(ui.notifications).toContain('Exported 1 trace');
+      expect(world.read(`~/${id}.jsonl`)).toContain(host);
+      expect(existsSync(world.path(`~/${id}.html`))).toBe(true);
+
+      await ui.rowAction('Activity', 'runaway', 'End Session');
+      await ui.confirm('End Session');
+      await expectText(ui.statusBar).not.toContain('frozen');
+    });
+
+    test("the status bar's menu freezes all sessions", async () => {
+      const { world, ui } = window;
+      const read = () => callTool(world, 'Read', { file_path: world.path('.airlock/policy.yaml') });
+      expect((await read()).decision).toBe('allow');
+      await ui.statusBar.click();
+      await ui.answer('Airlock', 'Freeze');
+      await ui.pick('All sessions');
+      await expectText(ui.editor).toContain('Froze');
+      expect((await read()).told).toContain('frozen');
+    });
+  });
+}
