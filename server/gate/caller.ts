@@ -2,6 +2,7 @@ import type { RunRequest, RunResult } from '../protocol/run';
 import { describeError, Refusal } from '../support/errors';
 import { oneLine, shellQuote } from '../support/text';
 import { findWorkspace } from '../workspace/workspace';
+import type { Call } from './call';
 import { type AdmittedCommand, gateCommand } from './command';
 import { execute, type Launch, NO_RESULT } from './execution';
 import type { Gate } from './gate';
@@ -15,6 +16,26 @@ export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
   waiting(review: string, askHere: boolean): void;
 }
 
+const impatient = new WeakMap<Call, number>();
+
+/** Notes that the agent ends this command after `patience` milliseconds of silence, and keeps no folder for it. */
+export function expectImpatientShell(call: Call, patience: number): void {
+  impatient.set(call, patience);
+}
+
+/** Has the caller say which review it waits for, often enough that the command does not look hung. */
+function reminding(call: Call, caller: Caller, patience: number): (review: string) => void {
+  const viewer = { repositories: new Set([call.session.workspace.repository]) };
+  return (review) => {
+    caller.waiting(review, false);
+    const timer = setInterval(() => {
+      const waits = call.services.reviews.list(viewer).some(({ id, kept }) => id === review && !kept);
+      if (waits && !caller.signal.aborted) caller.waiting(review, false);
+      else clearInterval(timer);
+    }, patience / 3).unref();
+  };
+}
+
 /** A command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
 async function runTicket(
   gate: Gate,
@@ -26,9 +47,13 @@ async function runTicket(
   const { session, holder } = admitted.call;
   const report = ({ notes, status }: RunResult): string =>
     `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
+  const patience = impatient.get(admitted.call);
+  const remind = patience === undefined ? undefined : reminding(admitted.call, caller, patience);
+  if (remind) admitted.call.request.waiting = remind;
   let heard = (): void => {};
   const finished: Promise<RunResult> = execute(admitted, {
     ...caller,
+    ...(remind && { waiting: remind }),
     env: request.env,
     terminal: null,
     umask: request.umask,
@@ -42,7 +67,7 @@ async function runTicket(
   const result = await finished;
   if (!caller.signal.aborted) heard();
   else if (background && result.notes.length > 0) session.tellLater(holder, Promise.resolve(report(result)));
-  return result;
+  return remind ? { ...result, cwd: null } : result;
 }
 
 /** As `execute`, and records the files that the command opens. Its changes come later, and replace those entries. */

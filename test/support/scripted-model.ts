@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 
 /**
@@ -9,9 +10,9 @@ import { json } from 'node:stream/consumers';
  *
  * `dialect.read(body)` gives the `id` of the conversation's last call, what was `told` since, and whether
  * the request is `aside` from the task. `dialect.reply(body, { id, tool, input } or { text, inSubagent })`
- * gives the server-sent events.
+ * gives the server-sent events. `tls` is a key and a certificate.
  */
-export async function startModel(dialect, steps) {
+export async function startModel(dialect, steps, tls?) {
   const main = { name: 'step', steps, told: [] };
   const scripts = { step: main };
   let newest = main;
@@ -42,12 +43,14 @@ export async function startModel(dialect, steps) {
         .join(''),
     );
   }
-  const server = createServer((request, response) => {
+  const server = tls ? createTlsServer(tls) : createServer();
+  server.on('request', (request, response) => {
     answer(request, response).catch((error) => response.writeHead(400).end(String(error)));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${server.address().port}`,
+    port: server.address().port,
     told: main.told,
     requests,
     close: () => server.close().closeAllConnections(),

@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import type { AgentRule } from '../../gate/agent-rules';
+import type { Call } from '../../gate/call';
+import { expectImpatientShell } from '../../gate/caller';
+import {
+  decidingRule,
+  type GeminiRule,
+  GeminiSettings,
+  isBlanket,
+  SHELL_TOOL,
+  wrapperPrefix,
+} from '../../support/gemini-settings';
+import { oneLine } from '../../support/text';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import { command } from '../common/tools';
+import type { GeminiCall } from './messages';
+
+/** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
+const PATIENCE_SECONDS = 300;
+
+/** The user's own rules against this command. Gemini CLI sees only its wrapper, and so cannot apply them. */
+function ownRules(rules: GeminiRule[], call: Call, text: string): AgentRule[] {
+  if (rules.length === 0) return [];
+  const { parts } = call.judge().command(text, call.request.cwd);
+  const commands = parts.filter(({ action }) => action === 'run').map(({ target }) => target.trim());
+  return [text.trim(), ...commands].flatMap((one, at) => {
+    const rule = decidingRule(rules, SHELL_TOOL, one);
+    if (!rule || rule.decision === 'allow') return [];
+    // A rule that asks about every command still meets the wrapper. One that denies all but some is for the parts.
+    if (isBlanket(rule) && (rule.decision === 'ask_user' || (at === 0 && commands.length > 0))) return [];
+    const pattern = rule.commandPrefix?.join(', ') ?? rule.commandRegex ?? rule.argsPattern ?? '*';
+    const effect = rule.decision === 'deny' ? 'deny' : 'ask';
+    return [
+      { effect, name: `${SHELL_TOOL}(${pattern})`, source: rule.source, action: 'run', patterns: ['*'] },
+    ];
+  });
+}
+
+export function shell(
+  input: { command: string; is_background: boolean },
+  use: Use<GeminiCall>,
+): Promise<ToolAnswer> {
+  const { call, message } = use;
+  const folder = message.configuration ?? join(call.services.folders.home, '.gemini');
+  const settings = new GeminiSettings(folder, message.sent.cwd);
+  call.request.agentRules = ownRules(settings.rules, call, input.command);
+  const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
+  expectImpatientShell(call, 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS));
+
+  return command(use, input.command, { timeout: undefined, background: input.is_background }, (ticket) => ({
+    // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
+    command: `${wrapperPrefix(use.launcher())} ${ticket}`,
+    // Its prompt shows this beside the wrapper.
+    description: oneLine(input.command, 1000),
+  }));
+}
