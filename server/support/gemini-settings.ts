@@ -11,7 +11,8 @@ const SYSTEM = process.platform === 'darwin' ? '/Library/Application Support/Gem
 /** A rule's rank is its tier plus a thousandth of its priority. */
 const TIER = { user: 4, admin: 5 };
 
-const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const maybe = <Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> =>
+  schema.optional().catch(undefined);
 const names = maybe(z.array(z.string()));
 const settings = z.object({
   general: maybe(z.object({ defaultApprovalMode: maybe(z.string()) })),

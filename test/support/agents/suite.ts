@@ -95,7 +95,7 @@ function fileCases(world) {
       check: (told) => expect(told).toContain('salary is open'),
     },
     'a hidden read': {
-      step: { kind: 'read', path: 'src/.env' },
+      step: { kind: 'read', path: 'hr/pay.csv' },
       check: (told) => expect(told).toContain('Airlock denied'),
     },
     'a search': {
