@@ -41,11 +41,12 @@ export class Lifetime {
   private async idle(): Promise<void> {
     const { sessions } = this.gate.services;
     for (const session of sessions.all) {
-      if (this.calls > 0 || session.lastActive > Date.now() - ABANDONED_AFTER_MS) continue;
+      const hasOwnEnd = session.state.expires !== null || sessions.bindingOf(session).agent !== undefined;
+      if (this.calls > 0 || hasOwnEnd || session.lastActive > Date.now() - ABANDONED_AFTER_MS) continue;
       await this.gate.end(session, 'its agent went silent').catch((error: unknown) => console.error(error));
     }
-    // A sandbox may hold a server that the agent's next command expects.
-    const needed = this.waiting + this.clients > 0 || sessions.all.some(({ sandboxes }) => sandboxes.inUse);
+    // Sessions end with the daemon, and so do their grants and the servers in their sandboxes.
+    const needed = this.waiting + this.clients > 0 || sessions.all.some(({ halt }) => !halt);
     if (needed) this.timer.refresh();
     else this.end();
   }
