@@ -36,10 +36,6 @@ export class Sandboxes {
     return this.closing.signal;
   }
 
-  get inUse(): boolean {
-    return this.open.size > 0;
-  }
-
   /** Whether a confined process may be running. */
   get busy(): boolean {
     return [...this.open.values()].some(({ level, busy = true }) => level !== 'checked' && busy);

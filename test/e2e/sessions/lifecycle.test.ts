@@ -199,13 +199,13 @@ describe('the end of a session', () => {
     const world = await useSessions({ defaults: { write: 'ask' } });
     const sessions = await Promise.all(order.map(() => world.open()));
     const urls = (index) =>
-      [index, order[index], (index + 1) % 20].map((one) => `http://localhost:${sites[one].port}/${index}`);
+      [index, order[index], (index + 1) % 20].map((one) => `http://127.0.0.1:${sites[one].port}/${index}`);
     const results = order.map(async (index) => {
       const { session } = sessions[index];
       await world.ask('grant/make', {
         session,
         action: 'net',
-        pattern: `localhost:${sites[index].port}`,
+        pattern: `127.0.0.1:${sites[index].port}`,
         reason: 'test',
       });
       const script = `touch /tmp/mine-${index} ~/mine-${index} mine-${index}

@@ -38,18 +38,20 @@ test('mounts show a file exactly where a file tool may read it, and lock none th
   );
   const scopes = fc.array(fc.record({ read: patterns, write: patterns }), { minLength: 1, maxLength: 2 });
   fc.assert(
-    fc.property(scopes, path, (all, names) => {
+    fc.property(scopes, fc.array(path, { minLength: 8 }), (all, paths) => {
       const judge = scoped(...all);
       const plan = judge.plan();
-      const places = names.map((_, index) => ['/imagined/work', ...names.slice(0, index + 1)].join('/'));
-      const file = places.at(-1);
-      // As a scan goes: it stops at a hidden folder, and at one that can hide nothing.
-      const end = places.find((one) => one === file || plan.hides(one, true) || !plan.mayHideBeneath(one));
-      expect(plan.hides(end, end !== file)).toBe(judge.effect('read', file) === 'deny');
-      const isLocked = places.some((one) => plan.deniesWrite(one, one !== file));
-      expect(isLocked).toBe(judge.effect('write', file) === 'deny');
+      for (const names of paths) {
+        const places = names.map((_, index) => ['/imagined/work', ...names.slice(0, index + 1)].join('/'));
+        const file = places.at(-1);
+        // As a scan goes: it stops at a hidden folder, and at one that can hide nothing.
+        const end = places.find((one) => one === file || plan.hides(one, true) || !plan.mayHideBeneath(one));
+        expect(plan.hides(end, end !== file)).toBe(judge.effect('read', file) === 'deny');
+        const isLocked = places.some((one) => plan.deniesWrite(one, one !== file));
+        expect(isLocked).toBe(judge.effect('write', file) === 'deny');
+      }
     }),
-    { seed: 8, numRuns: 150 },
+    { seed: 8, numRuns: 30 },
   );
 });
 
