@@ -1,4 +1,5 @@
 import type { RunRequest, RunResult } from '../protocol/run';
+import { isWholeAgent, withAgentSettings } from '../sandbox/whole-agent';
 import { describeError, Refusal } from '../support/errors';
 import { oneLine, shellQuote } from '../support/text';
 import { findWorkspace } from '../workspace/workspace';
@@ -87,6 +88,21 @@ async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise
   return { ...result, flawed: result.flawed || opened.refused, notes: [...result.notes, ...notes] };
 }
 
+/** A whole agent works for as long as the person does, and sees their edits. */
+function asTyped(
+  { call, verdict }: AdmittedCommand,
+  request: RunRequest,
+): Pick<Launch, 'argv' | 'background'> {
+  const { agent, argv, terminal } = request;
+  if (agent === undefined || !isWholeAgent(agent, argv, terminal !== null)) return { argv };
+  // Unconfined, it has the user's own settings, and Airlock's hooks with them.
+  const isConfined = !verdict.host && call.level !== 'checked';
+  return {
+    argv: isConfined ? withAgentSettings(agent, argv, call.services.folders.home) : argv,
+    background: true,
+  };
+}
+
 /** A command that a person or a script typed, in the named session or one of its own. */
 async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promise<RunResult> {
   const { sessions, reviews, folders } = gate.services;
@@ -117,7 +133,7 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
       env,
       terminal,
       umask,
-      argv: ruling.allowed && ruling.text === text ? argv : undefined,
+      ...(ruling.allowed && ruling.text === text && asTyped(ruling, request)),
     };
     result = ruling.allowed
       ? await (request.traceFiles ? executeTraced : execute)(ruling, launch)

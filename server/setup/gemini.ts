@@ -5,6 +5,7 @@ import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
 import {
   decidingRule,
+  geminiFolder,
   GeminiSettings,
   readJson,
   SHELL_TOOL,
@@ -28,10 +29,6 @@ function wantedHooks(launcher: string): Record<string, object> {
     ...['BeforeTool', 'AfterTool'].map((event) => entry(event, guardLine, HOLD_SECONDS)),
     ...['SessionStart', 'BeforeAgent', 'SessionEnd'].map((event) => entry(event, reportLine, 30)),
   ]);
-}
-
-function configurationFolder({ home }: Folders): string {
-  return join(process.env.GEMINI_CLI_HOME || home, '.gemini');
 }
 
 function offSwitches(settings: GeminiSettings): Problem[] {
@@ -110,12 +107,12 @@ export const gemini: AgentSetup[] = [
   {
     name: NAME,
     title: 'Gemini CLI',
-    settingsPath: (folders) => join(configurationFolder(folders), 'settings.json'),
-    isDetected: (folders) => existsSync(configurationFolder(folders)) || isOnPath('gemini'),
+    settingsPath: (folders) => join(geminiFolder(folders.home), 'settings.json'),
+    isDetected: (folders) => existsSync(geminiFolder(folders.home)) || isOnPath('gemini'),
     ...hookEntries(NAME, 'BeforeTool', wantedHooks),
 
     obstacles(folders, workspace) {
-      const settings = new GeminiSettings(configurationFolder(folders), workspace);
+      const settings = new GeminiSettings(geminiFolder(folders.home), workspace);
       const untrusted = {
         message: 'It does not trust this folder, and so runs no hooks here.',
         fix: 'Start `gemini` here and trust the folder, or type `/permissions trust` in it.',

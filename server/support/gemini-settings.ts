@@ -11,7 +11,7 @@ const SYSTEM = process.platform === 'darwin' ? '/Library/Application Support/Gem
 /** A rule's rank is its tier plus a thousandth of its priority. */
 const TIER = { user: 4, admin: 5 };
 
-const maybe = <Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> =>
+const maybe = <Value>(schema: z.ZodType<Value>): z.ZodCatch<z.ZodOptional<z.ZodType<Value>>> =>
   schema.optional().catch(undefined);
 const names = maybe(z.array(z.string()));
 const settings = z.object({
@@ -47,6 +47,10 @@ const rule = z.object({
 });
 /** One of the user's own rules, from a policy file or a list in the settings. */
 export type GeminiRule = Omit<z.output<typeof rule>, 'priority'> & { rank: number; source: string };
+
+export function geminiFolder(home: string): string {
+  return join(process.env.GEMINI_CLI_HOME || home, '.gemini');
+}
 
 /** How every command starts once Airlock has rewritten it. */
 export function wrapperPrefix(launcher: string): string {

@@ -1,9 +1,9 @@
-import { join } from 'node:path';
 import type { AgentRule } from '../../gate/agent-rules';
 import type { Call } from '../../gate/call';
 import { expectImpatientShell } from '../../gate/caller';
 import {
   decidingRule,
+  geminiFolder,
   type GeminiRule,
   GeminiSettings,
   isBlanket,
@@ -41,7 +41,7 @@ export function shell(
   use: Use<GeminiCall>,
 ): Promise<ToolAnswer> {
   const { call, message } = use;
-  const folder = message.configuration ?? join(call.services.folders.home, '.gemini');
+  const folder = message.configuration ?? geminiFolder(call.services.folders.home);
   const settings = new GeminiSettings(folder, message.sent.cwd);
   call.request.agentRules = ownRules(settings.rules, call, input.command);
   const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;

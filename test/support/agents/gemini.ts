@@ -3,7 +3,7 @@ import { startModel } from '../scripted-model';
 import { type Driver, SHORT_TIMEOUT_MS, translate } from './driver';
 
 export const SETTINGS = '~/.gemini/settings.json';
-export const GEMINI_ARGUMENTS = ['-m', 'gemini-2.5-pro', '--approval-mode'];
+export const MODEL = 'gemini-2.5-pro';
 
 const dialect = {
   read({ contents, tools }) {
@@ -66,8 +66,8 @@ export const gemini: Driver = {
       '~/.gemini/trustedFolders.json': JSON.stringify({ [world.workspace]: 'TRUST_FOLDER' }),
     });
   },
-  /** Without a terminal it cannot ask, so it runs in the mode that never does, unless `mode` names another. */
-  async run(world, steps, { mode = 'yolo' } = {}) {
+  /** Without a terminal it cannot ask, so it runs in the mode that never does, unless `yolo` is false. */
+  async run(world, steps, { yolo = true } = {}) {
     const model = await startGeminiModel(steps);
     const servers = steps.some(({ kind }) => kind === 'mcp') ? [] : ['--allowed-mcp-server-names', 'none'];
     const env = {
@@ -78,7 +78,7 @@ export const gemini: Driver = {
       TMPDIR: world.base,
     };
     try {
-      const args = ['-p', 'Do the task', ...GEMINI_ARGUMENTS, mode, ...servers];
+      const args = ['-p', 'Do the task', '-m', MODEL, ...(yolo ? ['--yolo'] : []), ...servers];
       return { ...(await world.start(testTool('gemini'), args, { env }).done), told: model.told };
     } finally {
       model.close();
