@@ -62,6 +62,8 @@ export class Call {
   readonly id: string;
   readonly level: Level;
   readonly subagent: Subagent | undefined;
+  /** Set where its changes are on disk already. They may be the user's own, so a halt does not put them back. */
+  hasWritten = false;
 
   constructor(
     readonly services: Services,
@@ -103,7 +105,7 @@ export class Call {
 
   /** Why it is denied whatever it asks. */
   get halt(): string | null {
-    if (this.earlier) return null;
+    if (this.earlier !== undefined || this.hasWritten) return null;
     const isLate = hasPassed(this.subagent?.delegation.expires ?? null);
     return this.session.halt ?? (isLate ? 'This subagent has expired. Report what you have.' : null);
   }

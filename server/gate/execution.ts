@@ -124,6 +124,8 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     await drained;
     launch.stopped();
     const connections = await network.stop(result.status === 0 ? '' : output.toString());
+    const { halt } = call;
+    call.hasWritten = result.landed;
     const landing = new Landing(call, {
       ...result,
       text,
@@ -133,7 +135,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     });
     await landing.settle();
     const notes = [...result.notes, ...connections.notes, ...landing.notes];
-    const told = [admitted.note, ...notes, call.halt].filter((note) => typeof note === 'string');
+    const told = [admitted.note, ...notes, halt].filter((note) => typeof note === 'string');
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const { status } = result;
     await call.record({

@@ -49,6 +49,7 @@ describe('the end of a session', () => {
     ];
     await expect.poll(alive, WAIT).toEqual([true, true, true]);
 
+    world.write({ saved: "the user's own" });
     const { stdout, status } = await world.airlock(['session', 'freeze', session.session]);
     expect([status, ...alive()]).toEqual([0, false, false, false]);
     expect(stdout).toMatch(
@@ -58,6 +59,7 @@ describe('the end of a session', () => {
     expect(await waiting).toMatchObject({ decision: 'deny', told: expect.stringContaining('frozen') });
     for (const result of await Promise.all(running)) expect(result.stderr).toContain('frozen');
     expect([world.exists('late'), existsSync(folderOf(world, session))]).toEqual([false, false]);
+    expect(world.exists('saved')).toBe(true);
     expect(world.events(session, 'answer')).toMatchObject([{ answer: 'denied' }]);
     expect(world.events(session, 'teardown')).toMatchObject([
       { problems: [], revoked: [expect.any(String)] },

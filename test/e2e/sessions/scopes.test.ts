@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { hookLine, hookMessage } from '../../support/hooks';
@@ -87,9 +88,9 @@ test('a ticket admits one conversation to its session, and holds the later ones 
 });
 
 describe('`session start -- AGENT`', () => {
-  requires(claudeCodeNeeds());
+  requires(claudeCodeNeeds(), needs.program('curl'));
 
-  test('holds an agent that hides its variables from hooks, and the published Claude Code CLI', async () => {
+  test('holds an agent that hides its variables from hooks, every hook client, and the published Claude Code CLI', async () => {
     const world = await useSessions({}, { ...FILES, 'scope.yaml': '\uFEFFRead: src\r\n' });
     await world.airlock(['init', '--yes', '--agent', 'claude-code']);
     const agent = `
@@ -102,6 +103,18 @@ describe('`session start -- AGENT`', () => {
     const result = await world.airlock(['session', 'start', '--scope', 'scope.yaml', '--', ...argv]);
     expect(result).toMatchObject({ status: 3, stdout: expect.stringContaining('outside the scope') });
     expect(await world.list()).toEqual([]);
+
+    const launcher = join(world.airlockHome, 'bin', 'airlock-hook');
+    const { ticket } = await world.open({ scopeFile: 'scope.yaml' });
+    for (const [key, without] of Object.entries({
+      curl: /^(perl|airlock)=.*/gm,
+      node: /^(perl|curl)=.*/gm,
+    })) {
+      world.write({ '../hook': world.read(launcher).replace(without, '$1=') });
+      const input = message.replace('"conversation"', `"${key}"`);
+      const sent = world.start('sh', ['../hook', 'claude-code'], { input, env: { AIRLOCK_SESSION: ticket } });
+      expect((await sent.done).stdout).toContain('outside the scope');
+    }
 
     const session = await world.open({ scopeFile: 'scope.yaml' });
     const steps = ['src/a.txt', 'top.txt'].map((name) => ({
