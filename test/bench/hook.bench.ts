@@ -1,18 +1,52 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { hookLine, hookMessage, useGovernedWorld } from '../support/hooks';
+import { useWorld } from '../support/world';
 import { expectRatio, timeInTurns } from './measure';
 
-test('the installed hook', async () => {
-  const world = await useGovernedWorld({ 'a.txt': '' });
-  const line = hookLine(world);
+const named = (event, tool_name, tool_input) => ({
+  session_id: 'bench',
+  hook_event_name: event,
+  tool_name,
+  tool_input,
+});
+
+/** Each agent's allowed read of `path`, or its cheapest allowed call. `at` keeps one message from the next. */
+const MESSAGES = {
+  'claude-code': (path, at) => ({
+    ...named('PreToolUse', 'Read', { file_path: path }),
+    tool_use_id: `use-${at}`,
+  }),
+  gemini: (path, at) => ({
+    ...named('BeforeTool', 'read_file', { file_path: path }),
+    timestamp: new Date(at).toISOString(),
+  }),
+};
+
+/** The line that `init` installed for the event before a tool call. */
+function guardLine(world, agent) {
+  const [path] = spawnSync('grep', ['-rl', `airlock-hook ${agent}`, world.home], {
+    encoding: 'utf8',
+  }).stdout.split('\n');
+  const { PreToolUse, BeforeTool, preToolUse } = JSON.parse(world.read(path)).hooks;
+  const [entry] = PreToolUse ?? BeforeTool ?? preToolUse;
+  return entry.bash ?? entry.hooks[0].command;
+}
+
+test.each(Object.keys(MESSAGES))('the installed hook of %s', async (agent) => {
+  const world = useWorld({ 'a.txt': '' });
+  expect(await world.airlock(['init', '--yes', '--agent', agent])).toMatchObject({ status: 0 });
+  const line = guardLine(world, agent);
   const options = { env: world.env, cwd: world.workspace, encoding: 'utf8' };
-  const hook = () => {
-    const input = JSON.stringify(hookMessage(world, 'Read', { file_path: world.path('a.txt') }));
-    return spawnSync('/bin/sh', ['-c', line], { ...options, input }).stdout;
-  };
-  expect(hook()).toContain('"allow"');
+  const replies = [];
+  function hook() {
+    const input = JSON.stringify({
+      cwd: world.workspace,
+      ...MESSAGES[agent](world.path('a.txt'), replies.length),
+    });
+    replies.push(spawnSync('/bin/sh', ['-c', line], { ...options, input }).stdout);
+  }
   const node = () => spawnSync(process.execPath, ['-e', '0'], options);
   const [ours, theirs] = await timeInTurns([hook, node], { rounds: 100, warmUp: 10 });
-  expectRatio('Installed hook on an allowed read / node -e 0', { ours, theirs, atMost: 0.5 });
+  expect(replies.filter((reply) => !reply.includes('"allow"'))).toEqual([]);
+  expectRatio(`Installed hook of ${agent} on an allowed call / node -e 0`, { ours, theirs, atMost: 0.5 });
 });
