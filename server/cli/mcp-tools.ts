@@ -43,7 +43,7 @@ export async function serveTools(state: string, opening: McpOpening): Promise<vo
     try {
       link = await reach();
       mcpReq.signal.throwIfAborted();
-      return await link.sendRequest(CALL, { id, tool, args }, cancellation.token);
+      return await link.sendRequest(CALL, { id, tool, args, meta: mcpReq._meta }, cancellation.token);
     } catch (error) {
       const text = `Airlock: ${link && !current ? LOST : describeError(error)}`;
       return { content: [{ type: 'text', text }], isError: true };

@@ -1,9 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import type { McpOpening } from '../protocol/mcp';
-import { describeError } from '../support/errors';
+import { type McpOpening, OWN_SERVER, type WrappedServer } from '../protocol/mcp';
+import { describeError, Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { newId } from '../support/ids';
+import { relayServer } from './mcp-relay';
 import { serveTools } from './mcp-tools';
 import { EXIT, say } from './output';
 
@@ -11,21 +12,55 @@ const options = {
   session: { type: 'string' },
   agent: { type: 'string' },
   workspace: { type: 'string' },
+  name: { type: 'string' },
+  env: { type: 'string', multiple: true },
+  read: { type: 'string', multiple: true },
 } as const;
+
+function readServer(
+  argv: string[],
+  { name, env = [], read = [] }: { name?: string; env?: string[]; read?: string[] },
+): WrappedServer | undefined {
+  if (name === undefined && argv.length + env.length + read.length === 0) return undefined;
+  if (!name?.trim() || argv.length === 0)
+    throw new Refusal(
+      'name the server and its command, as in `airlock mcp --name tracker -- node server.js`',
+    );
+  if (name.trim() === OWN_SERVER || name.includes('/'))
+    throw new Refusal(`a server's name cannot be "${OWN_SERVER}", or hold a /`);
+  if (env.some((variable) => variable.includes('=')))
+    throw new Refusal(
+      "--env takes a variable's name. Set its value in the server's entry in the agent's settings.",
+    );
+  return { name: name.trim(), argv, env, read: read.map((path) => realpathSync(path)) };
+}
 
 function readArguments(args: string[]): McpOpening {
   try {
-    const { session, agent, workspace = '.' } = parseArgs({ args, options }).values;
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    const { session, agent, workspace = '.' } = values;
     const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
-    return { key: newId('mcp'), session, agent, cwd: realpathSync(workspace), env, umask: process.umask() };
+    const server = readServer(positionals, values);
+    return {
+      key: newId('mcp'),
+      session,
+      agent,
+      cwd: realpathSync(workspace),
+      env,
+      umask: process.umask(),
+      server,
+    };
   } catch (error) {
     say(`airlock mcp: ${describeError(error)}`);
     process.exit(EXIT.usage);
   }
 }
 
-serveTools(findFolders().state, readArguments(process.argv.slice(3))).then(
-  () => process.exit(0),
+const { state } = findFolders();
+const opening = readArguments(process.argv.slice(3));
+process.stdout.on('error', () => process.exit(0));
+(opening.server ? relayServer(state, opening) : serveTools(state, opening).then(() => 0)).then(
+  (status) => process.stdout.write('', () => process.exit(status)),
   (error: unknown) => {
     say(`airlock mcp: ${describeError(error)}`);
     process.exit(EXIT.failed);

@@ -19,11 +19,15 @@ export function addQuickCommands(program: Command): void {
     .usage('[options] [--name <server> -- <command...>]')
     .summary('serve governed tools over MCP, or put another MCP server behind the gate')
     .description(
-      'An MCP server on stdio, with governed read, list, search, write, edit, delete, command and fetch tools.',
+      'An MCP server on stdio, with governed read, list, search, write, edit, delete, command and fetch tools. ' +
+        'With --name and a command, it runs that MCP server in the sandbox, and judges its calls and its writes.',
     )
     .option('--session <id>', 'use this open session, not one of its own')
     .option('--agent <name>', 'the agent that rules and the trace see (default: mcp)')
-    .option('--workspace <folder>', 'start in this folder, not the current one');
+    .option('--workspace <folder>', 'start in this folder, not the current one')
+    .option('--name <server>', "the wrapped server's name in rules, as in `tool: server/*`")
+    .option('--env <name>', 'pass this variable to the wrapped server; may be repeated')
+    .option('--read <path>', 'let the wrapped server read this file or folder; may be repeated');
   program
     .command('hook <agent> [event]')
     .description(

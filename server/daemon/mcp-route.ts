@@ -3,9 +3,24 @@ import type { Duplex } from 'node:stream';
 import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
 import { McpConnection } from '../adapters/mcp/connection';
 import { callOwnTool } from '../adapters/mcp/own-tools';
+import { Relay } from '../adapters/mcp/relay';
 import { reportProgress } from '../adapters/mcp/results';
+import { Retries } from '../adapters/mcp/retries';
+import type { Downstream } from '../adapters/mcp/upstream';
 import type { Gate } from '../gate/gate';
-import { CALL, MCP_PROTOCOL, mcpLink, notify, OPEN, PROGRESS } from '../protocol/mcp';
+import {
+  CALL,
+  ENDED,
+  LINE,
+  LOG,
+  MCP_PROTOCOL,
+  mcpLink,
+  type McpOpening,
+  notify,
+  OPEN,
+  PROGRESS,
+  type ToolResult,
+} from '../protocol/mcp';
 import { describeError, Refusal } from '../support/errors';
 import type { Lifetime } from './lifetime';
 
@@ -19,6 +34,8 @@ export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
   const link = mcpLink(socket);
   const closed = new AbortController();
   const working = new Set<Promise<unknown>>();
+  const retries = new Retries<ToolResult>();
+  let relay: Relay | undefined;
   let opened: Promise<McpConnection> | undefined;
 
   /** Keeps the daemon, and the session, from ending in the middle of `work`. */
@@ -32,17 +49,34 @@ export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
     });
   }
 
+  const client: Downstream = {
+    send: (message) => notify(link, LINE, { line: JSON.stringify(message) }),
+    log: (text) => notify(link, LOG, { text }),
+  };
+  async function open(opening: McpOpening): Promise<McpConnection> {
+    const connection = await McpConnection.open(gate, opening, closed.signal);
+    if (opening.server) relay = new Relay(connection, opening.server, client, during);
+    void relay?.over.then((ending) => notify(link, ENDED, ending));
+    return connection;
+  }
+
   link.onRequest(OPEN, async (opening) => {
-    await (opened ??= McpConnection.open(gate, opening, closed.signal)).catch(passOn);
+    await (opened ??= open(opening)).catch(passOn);
   });
-  link.onRequest(CALL, async ({ id, tool, args }, token) => {
+  link.onNotification(LINE, ({ line }) => relay?.receive(line));
+  link.onRequest(CALL, async ({ id, tool, args, meta }, token) => {
     const connection = await (opened ?? passOn(new Refusal('no session is open')));
     const cancelled = new AbortController();
     if (token.isCancellationRequested) cancelled.abort();
     token.onCancellationRequested(() => cancelled.abort());
-    const progress = reportProgress((message) => notify(link, PROGRESS, { id, message }), 'Airlock: working');
+    const progress = reportProgress(
+      (message) => void notify(link, PROGRESS, { id, message }),
+      'Airlock: working',
+    );
     const request = { signal: cancelled.signal, waiting: (review: string) => progress.waiting(review) };
-    return during(callOwnTool(connection, tool, args, request))
+    return during(
+      retries.once(meta, [tool, args], cancelled.signal, () => callOwnTool(connection, tool, args, request)),
+    )
       .catch(passOn)
       .finally(() => progress.stop());
   });
@@ -50,6 +84,7 @@ export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
   async function end(): Promise<void> {
     await Promise.allSettled(working);
     const connection = await opened?.catch(() => undefined);
+    await relay?.stop();
     await connection?.end();
   }
   socket.once('close', () => {

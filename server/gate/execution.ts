@@ -58,7 +58,7 @@ function takeFinalFolder(path: string): string | null {
   }
 }
 
-function describeCommand(
+export function describeCommand(
   { call, text, verdict }: AdmittedCommand,
   launch: Launch,
   folderNote: string,

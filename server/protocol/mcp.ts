@@ -1,4 +1,4 @@
-import type { Duplex } from 'node:stream';
+import type { Duplex, Readable } from 'node:stream';
 import {
   createMessageConnection,
   type MessageConnection,
@@ -7,6 +7,7 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from 'vscode-jsonrpc/node';
+import { Refusal } from '../support/errors';
 
 /** `airlock mcp` upgrades an HTTP request to this protocol, which is JSON-RPC with the messages below. */
 export const MCP_PROTOCOL = 'airlock-mcp';
@@ -20,6 +21,8 @@ export interface WrappedServer {
   argv: string[];
   /** The names of further variables that it gets. */
   env: string[];
+  /** Further files and folders that it may read, as canonical paths. */
+  read: string[];
 }
 
 export interface McpOpening {
@@ -39,10 +42,22 @@ export interface ToolResult {
   isError?: boolean;
 }
 
+export interface OwnCall {
+  id: number;
+  tool: string;
+  args: unknown;
+  meta?: Record<string, unknown>;
+}
+
 export const OPEN = new RequestType<McpOpening, void, void>('open');
 /** A call of one of Airlock's own tools. */
-export const CALL = new RequestType<{ id: number; tool: string; args: unknown }, ToolResult, void>('call');
+export const CALL = new RequestType<OwnCall, ToolResult, void>('call');
 export const PROGRESS = new NotificationType<{ id: number; message: string }>('progress');
+
+/** An MCP message from or to a wrapped server. */
+export const LINE = new NotificationType<{ line: string }>('line');
+export const LOG = new NotificationType<{ text: string }>('log');
+export const ENDED = new NotificationType<{ status: number; why: string }>('ended');
 
 export function mcpLink(socket: Duplex): MessageConnection {
   const link = createMessageConnection(new StreamMessageReader(socket), new StreamMessageWriter(socket));
@@ -52,12 +67,33 @@ export function mcpLink(socket: Duplex): MessageConnection {
 }
 
 /** Sends a notification, unless the other side has gone. */
-export function notify<Params>(
+export async function notify<Params>(
   link: MessageConnection,
   type: NotificationType<Params>,
   params: Params,
-): void {
-  Promise.resolve()
-    .then(() => link.sendNotification(type.method, params))
-    .catch(() => {});
+): Promise<void> {
+  try {
+    await link.sendNotification(type.method, params);
+  } catch {
+    // The end of the link is handled where it is noticed.
+  }
+}
+
+/** The lines of a stream, which is how MCP's messages come on stdio. */
+export async function* messageLines(stream: Readable): AsyncGenerator<string> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    for (let from = 0; from < chunk.length;) {
+      const end = chunk.indexOf('\n', from);
+      const part = chunk.subarray(from, end < 0 ? undefined : end);
+      parts.push(part);
+      size += part.length;
+      if (size > MAX_MCP_BYTES) throw new Refusal(`a message is larger than ${MAX_MCP_BYTES / 2 ** 20} MiB`);
+      if (end < 0) break;
+      const line = Buffer.concat(parts).toString().trim();
+      [parts, size, from] = [[], 0, end + 1];
+      if (line) yield line;
+    }
+  }
 }

@@ -60,7 +60,17 @@ export interface CommandResult {
   release: () => Promise<void>;
 }
 
+/** The staged writes of a `live` command that has not ended. */
+export interface Interim {
+  /** What it has written since this was last called. */
+  collect(): Promise<Omit<CommandResult, 'status'>>;
+  /** Shows it the edits made so far, and the real files at these paths in place of what was collected. */
+  catchUp(paths: string[]): Promise<void>;
+}
+
 export interface RunningCommand {
+  /** Only where writes are staged. */
+  interim?: Interim;
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;

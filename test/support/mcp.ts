@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { buildSync } from 'esbuild';
 import { onTestFinished } from 'vitest';
 import { projectRoot } from './machine';
 import { airlockBin, useWorld } from './world';
@@ -53,4 +54,22 @@ export async function useMcp(
   const tools = async () =>
     (await client.listTools(undefined, { cacheMode: 'bypass' })).tools.map(({ name }) => name);
   return { client, call, tools, log: () => log };
+}
+
+let bundle;
+
+/** Puts the server of `mcp-server.mjs` in the world's home folder, as a package, and gives its command. */
+export function installNotesServer(world) {
+  bundle ??= buildSync({
+    entryPoints: [join(projectRoot, 'test/support/mcp-server.mjs')],
+    bundle: true,
+    platform: 'node',
+    write: false,
+  }).outputFiles[0].text;
+  world.write({
+    '~/notes/package.json': '{}',
+    '~/notes/lib/server.js': bundle,
+    '~/notes/bin/start.js': "#!/usr/bin/env node\nrequire('../lib/server.js');",
+  });
+  return ['node', world.path('~/notes/bin/start.js')];
 }

@@ -1,4 +1,4 @@
-import type { Call, CallRequest } from '../../gate/call';
+import { Call, type CallRequest } from '../../gate/call';
 import type { Gate } from '../../gate/gate';
 import { noteSecrets } from '../../gate/secrets';
 import { type McpOpening, OWN_SERVER } from '../../protocol/mcp';
@@ -32,6 +32,11 @@ export class McpConnection {
     if (this.session.ended.aborted) throw new Refusal('this session has ended. Restart the MCP server.');
     const signal = request.signal ? AbortSignal.any([request.signal, this.closed]) : this.closed;
     return this.gate.begin(this.session, { cwd: this.opening.cwd, ...request, signal });
+  }
+
+  /** The same call, for the request that continues it. */
+  resume({ services, request, id }: Call, now: Pick<CallRequest, 'signal' | 'waiting'>): Call {
+    return new Call(services, this.session, { ...request, ...now }, id);
   }
 
   /** A session that it only joined stays open, and so does one that the next daemon can take up. */

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { Call, CallRequest } from '../../gate/call';
+import { hasReference } from '../../gate/mcp-references';
 import { runCommand } from '../../gate/own-command';
 import { fetchUrl } from '../../gate/own-fetch';
 import { listFolder, readFile, searchFiles, type Told } from '../../gate/own-reads';
@@ -73,6 +74,8 @@ export async function callOwnTool(
   request: Pick<CallRequest, 'signal' | 'waiting'>,
 ): Promise<ToolResult> {
   if (!Object.hasOwn(OWN_TOOLS, name)) throw new Refusal(`there is no tool ${name}`);
+  if (hasReference(args))
+    return failure('an airlock-secret-… reference works only in the tools of a wrapped server.');
   const tool = name as OwnTool;
   const parsed = OWN_TOOLS[tool].input.safeParse(args);
   return parsed.success

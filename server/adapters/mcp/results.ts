@@ -16,8 +16,13 @@ export function failure(...notes: string[]): ToolResult {
   return { content: textBlocks(signed(notes)), isError: true };
 }
 
+export function waitingFor(review: string): string {
+  return `Airlock: waiting for ${review}, in VS Code or \`airlock review\``;
+}
+
 export interface Progress {
-  waiting(review: string): void;
+  /** Null once it waits for a person no more. */
+  waiting(review: string | null): void;
   stop(): void;
 }
 
@@ -27,8 +32,8 @@ export function reportProgress(send: (message: string) => void, working?: string
   const timer = setInterval(() => message && send(message), PROGRESS_MS);
   return {
     waiting(review) {
-      message = `Airlock: waiting for ${review}, in VS Code or \`airlock review\``;
-      send(message);
+      message = review ? waitingFor(review) : working;
+      if (message) send(message);
     },
     stop: () => clearInterval(timer),
   };

@@ -79,6 +79,13 @@ export class Mirror {
     return this.shown.get(path) === real.ctimeMs;
   }
 
+  /** Shows these paths, and those that were noticed, without waiting for them to settle. */
+  catchUp(paths: string[]): Promise<void> {
+    return (this.work = this.work.then(async () => {
+      for (const path of [...paths, ...this.waiting]) await this.show(path);
+    }));
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     await this.work;

@@ -80,6 +80,7 @@ export class Run {
     const tellLater = (note: string): void => void shared.untold.push(note);
     const ending = supervise(launched, { options, command, view, startedAt, tellLater });
     return {
+      interim: writes.interim,
       stdin: launched.stdin,
       stdout: launched.stdout.stream,
       stderr: launched.stderr.stream,

@@ -1,7 +1,7 @@
 import { chmodSync, close, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import type { Command, CommandResult } from '../sandbox';
+import type { Command, CommandResult, Interim } from '../sandbox';
 import { heldPath, holdFolder, ifReachable, isWithin, look, removeTree } from './files';
 import type { Launched } from './launch';
 import type { Layers } from './layers';
@@ -51,6 +51,24 @@ interface Held {
 /** One command's overlays, from before it starts until its last process has ended. */
 export class Staging implements Writes {
   private readonly held: Held[] = [];
+  private copies = 0;
+  /** The last reading of the layers while the command ran. */
+  private reading: Promise<unknown> = Promise.resolve();
+  private hasEnded = false;
+
+  readonly interim: Interim = {
+    collect: async () => {
+      const content = `${this.folder}.copy-${this.copies++}`;
+      const reading = this.hasEnded ? Promise.resolve(nothing()) : this.readCopy(content);
+      this.reading = reading.catch(() => {});
+      const { changes, stale, refused, notes } = (await reading) ?? this.tooLarge();
+      return { changes, landed: false, stale, refused, notes, release: () => removeTree(content) };
+    },
+    catchUp: async (paths) => {
+      for (const { root, mirror } of this.held)
+        await mirror?.catchUp(paths.filter((path) => isWithin(root.path, path)));
+    },
+  };
 
   /** `folder` is the command's own, and holds its upper layers. */
   constructor(
@@ -69,6 +87,8 @@ export class Staging implements Writes {
 
   async collect({ survivors, limit }: Ending): Promise<Omit<CommandResult, 'status'>> {
     const { plan } = this.command;
+    this.hasEnded = true;
+    await this.reading;
     // What a process can still change is never handed over.
     const content = survivors ? `${this.folder}.copy` : this.folder;
     const read = limit === 'disk' ? null : await (survivors ? this.readCopy(content) : this.read());
@@ -114,6 +134,7 @@ export class Staging implements Writes {
   /** Null where the copy would pass the disk limit. */
   private async readCopy(copies: string): Promise<Outcome | null> {
     mkdirSync(copies);
+    const copiedAt = Date.now() + 1;
     const copying = { layers: this.layers, budget: this.command.plan.limits.disk };
     const uppers: Upper[] = [];
     for (const held of this.held) {
@@ -125,8 +146,12 @@ export class Staging implements Writes {
 
     this.showLaterEdits();
     for (const { root, mirror } of this.held)
-      for (const { path } of outcome ? [...outcome.changes, ...outcome.touched] : [])
-        if (isWithin(root.path, path)) mirror?.handOver(path);
+      for (const { path } of outcome ? [...outcome.changes, ...outcome.touched, ...outcome.refused] : []) {
+        if (!isWithin(root.path, path)) continue;
+        // What was written again during the copy is still to be collected.
+        const staged = look(root.upper + path.slice(root.path.length));
+        if (this.hasEnded || !staged?.isFile() || staged.ctimeMs <= copiedAt) mirror?.handOver(path);
+      }
     return outcome;
   }
 

@@ -1,11 +1,12 @@
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import type { Checkpoint } from '../../workspace/checkpoint';
-import type { CommandResult } from '../sandbox';
+import type { CommandResult, Interim } from '../sandbox';
 import type { Launched } from './launch';
 import type { Ending } from './supervise';
 
 /** What becomes of one command's writes, which is all that differs between the levels. */
 export interface Writes {
+  interim?: Interim;
   /** The sandbox is built, and the command is about to start. */
   attach?(launched: Launched): void;
   /** The command has ended. */

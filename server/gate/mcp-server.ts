@@ -1,0 +1,196 @@
+import type { Readable, Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { McpOpening, WrappedServer } from '../protocol/mcp';
+import type { Outcome } from '../protocol/trace';
+import type { Command, CommandResult, RunningCommand, Sandbox } from '../sandbox/sandbox';
+import { describeError } from '../support/errors';
+import { scrub } from '../support/scrub';
+import { shellQuote } from '../support/text';
+import { SECRET_KEY } from '../trace/secret-patterns';
+import type { Call, Denied } from './call';
+import { type AdmittedCommand, gateCommand } from './command';
+import { type CommandNetwork, connectCommand } from './connections';
+import { describeCommand } from './execution';
+import { Landing } from './landing';
+import { MIN_SECRET_LENGTH } from './mcp-references';
+import { revealedValues } from './revealed';
+import { keepOutOfTraces } from './secrets';
+
+/** How long a server has to end by itself once its input has. */
+const GRACE_MS = 1000;
+
+type Found = Omit<CommandResult, 'status'>;
+
+/** What came of the writes and connections of one call. */
+export interface Settled {
+  outcome: Outcome;
+  refused: boolean;
+  notes: string[];
+}
+
+interface Parts {
+  admitted: AdmittedCommand;
+  sandbox: Sandbox;
+  network: CommandNetwork;
+  command: Command;
+  running: RunningCommand;
+  /** The calls that it is working on. */
+  watched: Set<Call>;
+}
+
+/** Another's MCP server: one command that runs for long, and whose writes are judged call by call. */
+export class ServerProcess {
+  readonly allowed = true;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Resolves once it has ended, and its last writes are settled. */
+  private readonly over: Promise<{ status: number; notes: string[] }>;
+  private turn: Promise<unknown> = Promise.resolve();
+
+  private constructor(private readonly parts: Parts) {
+    const { running, network } = parts;
+    this.stdin = running.stdin.on('error', () => {});
+    this.stdout = running.stdout;
+    this.stderr = running.stderr.pipe(scrub(network.disguises));
+    this.over = this.conclude();
+  }
+
+  /** Judges the server's command as any other, and starts it. */
+  static async start(
+    call: Call,
+    server: WrappedServer,
+    { env, umask }: McpOpening,
+  ): Promise<ServerProcess | Denied> {
+    const text = server.argv.map(shellQuote).join(' ');
+    const secrets = server.env.filter((name) => SECRET_KEY.test(name) || /_KEY$/i.test(name));
+    keepOutOfTraces(
+      secrets.map((name) => env[name] ?? '').filter(({ length }) => length >= MIN_SECRET_LENGTH),
+    );
+    const admitted = await gateCommand(call, text);
+    if (!admitted.allowed) return admitted;
+    keepOutOfTraces(revealedValues(admitted.verdict.reveal));
+
+    call.session.makeTempFolder();
+    const sandbox = call.session.sandboxes.at(admitted.verdict.host ? 'host' : call.level);
+    const argv = admitted.text === text ? server.argv : ['bash', '-c', admitted.text];
+    const watched = new Set<Call>();
+    const waiting = (review: string): void => {
+      for (const { request } of watched.size > 0 ? watched : [call]) request.waiting?.(review);
+    };
+    const launch = {
+      waiting,
+      env,
+      umask,
+      argv,
+      terminal: null,
+      background: true,
+      started() {},
+      stopped() {},
+    };
+    try {
+      const network = await connectCommand(call, sandbox, launch);
+      const described = describeCommand(admitted, launch, '', network);
+      // The policy's own secrets reach a sandbox only as placeholders.
+      const passed = server.env.filter((name) => !call.policy.secrets.some(({ from }) => from.env === name));
+      const { plan } = described;
+      const limits = { ...plan.limits, output: Infinity };
+      const command = { ...described, plan: { ...plan, env: [...plan.env, ...passed], limits } };
+      return new ServerProcess({
+        admitted,
+        sandbox,
+        network,
+        command,
+        watched,
+        running: await sandbox.run(command),
+      });
+    } catch (error) {
+      await call.record(call.outcome('failed', describeError(error)));
+      throw error;
+    }
+  }
+
+  get isStaged(): boolean {
+    return this.parts.running.interim !== undefined;
+  }
+
+  /** Call it just before the server gets a call. It gives what settles the writes, once the server has answered. */
+  async watch(call: Call, target: string): Promise<() => Promise<Settled>> {
+    const { interim } = this.parts.running;
+    const started = Date.now();
+    await interim?.catchUp([]);
+    const collect = interim ? () => interim.collect() : await this.watchInPlace();
+    this.parts.watched.add(call);
+    return () => {
+      this.parts.watched.delete(call);
+      return this.inTurn(async () => this.settle(call, target, started, await collect()));
+    };
+  }
+
+  async stop(): Promise<{ status: number; notes: string[] }> {
+    this.stdin.end();
+    await Promise.race([this.parts.running.result.catch(() => {}), delay(GRACE_MS)]);
+    this.parts.running.signal('SIGKILL');
+    return this.over;
+  }
+
+  /** Writes that are not staged are found for a command's lifetime, so one that does nothing spans the call. */
+  private async watchInPlace(): Promise<() => Promise<Found>> {
+    const { sandbox, command } = this.parts;
+    const span = await sandbox.run({ ...command, argv: ['cat'] });
+    span.stdout.resume();
+    span.stderr.resume();
+    return () => {
+      span.stdin.on('error', () => {}).end();
+      return span.result;
+    };
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.turn.then(work);
+    this.turn = result.catch(() => {});
+    return result;
+  }
+
+  private async settle(call: Call, text: string, started: number, found: Found): Promise<Settled> {
+    const { network, running } = this.parts;
+    try {
+      const connections = await network.stop('');
+      const finish = {
+        ...found,
+        status: 0,
+        text,
+        started,
+        connections: connections.reached,
+        withdraws: true,
+      };
+      const landing = new Landing(call, finish);
+      await landing.settle();
+      const notes = [...found.notes, ...connections.notes, ...landing.notes];
+      return { outcome: landing.outcome, refused: landing.refused, notes };
+    } finally {
+      await running.interim?.catchUp(found.changes.map(({ path }) => path));
+      await found.release();
+    }
+  }
+
+  private async conclude(): Promise<{ status: number; notes: string[] }> {
+    const { admitted, running } = this.parts;
+    const { call, text } = admitted;
+    const result = await running.result;
+    const { status } = result;
+    await finished(this.stdout).catch(() => {});
+    // Changes in place that no call spans cannot be told from the user's own, and must not be put back.
+    const found = result.landed ? { ...result, changes: [] } : result;
+    const { outcome, notes } = await this.inTurn(() => this.settle(call, text, Date.now(), found));
+    await call.record({
+      type: 'outcome',
+      call: call.id,
+      outcome,
+      status,
+      note: notes.join('\n') || undefined,
+    });
+    return { status, notes };
+  }
+}
