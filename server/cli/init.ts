@@ -2,15 +2,16 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { userPolicyPath } from '../config/files';
 import { PolicyStore } from '../config/policy-store';
+import { unwrapServers } from '../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../setup/registries';
 import { planDownloads } from '../setup/registry-rules';
 import { applySetup, planSetup, removeHooks, type SetupChoices } from '../setup/setup';
 import { findFolders, type Folders } from '../support/folders';
 import { findWorkspace } from '../workspace/workspace';
 import { collect } from './connect';
-import { textDiff } from './diff-view';
 import { report } from './doctor';
-import { print, printJson, say } from './output';
+import { offerWrapping, showEdits } from './mcp-wrapping';
+import { EXIT, print, printJson, say } from './output';
 import { askLine, confirm } from './prompt';
 
 const QUESTION = `How should an agent's edits land?
@@ -31,15 +32,13 @@ async function offerRegistries(root: string, folders: Folders, yes = false): Pro
   return (await confirm('Let agents download from there without asking?')) ? registries : undefined;
 }
 
-async function init({
-  agent,
-  yes,
-  json,
-}: {
+async function init(options: {
   agent?: string[];
   yes?: boolean;
   json?: boolean;
+  wrapMcp?: boolean;
 }): Promise<void> {
+  const { agent, yes, json } = options;
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   const policies = new PolicyStore(folders);
@@ -55,12 +54,10 @@ async function init({
   }
 
   const { edits, digest } = planSetup(workspace, folders, choices);
-  for (const { path, purpose, before, after } of edits) {
-    say(`${purpose}: ${path}`);
-    process.stderr.write(`${textDiff(before ?? '', after, process.stderr.isTTY)}\n`);
-  }
+  showEdits(edits);
   if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
   applySetup(workspace, folders, policies, choices, digest);
+  await offerWrapping(workspace.root, folders, options);
   report(workspace, folders, policies, json);
 }
 
@@ -70,17 +67,24 @@ export function addInitCommands(program: Command): void {
     .description('write and trust a starter policy where there is none, and connect agents')
     .option('--agent <name>', 'connect this agent, not the detected ones; may be repeated', collect)
     .option('--yes', 'ask nothing, and review each edit before it lands')
+    .option('--wrap-mcp', "also put the agents' stdio MCP servers in the sandbox, behind the gate")
     .option('--json', "print doctor's JSON at the end")
     .action(init);
 
   program
     .command('uninstall')
-    .description("take Airlock's hooks out of every agent's settings; policies and traces stay")
+    .description(
+      "take Airlock's hooks out of every agent's settings, and unwrap MCP servers; policies and traces stay",
+    )
     .option('--yes', 'accepted for scripts; nothing is asked')
     .option('--json', 'print JSON')
     .action(({ json }: { json?: boolean }) => {
       const paths = removeHooks(findFolders());
-      if (json) return printJson({ paths });
+      const { paths: unwrapped, problems } = unwrapServers(findFolders());
+      problems.forEach((problem) => say(problem));
+      if (problems.length > 0) process.exitCode = EXIT.usage;
+      if (json) return printJson(unwrapped.length > 0 ? { paths, unwrapped } : { paths });
       print(paths.map((path) => `Removed the hooks from ${path}`).join('\n') || 'No hooks were installed.');
+      for (const path of unwrapped) print(`Unwrapped the MCP servers in ${path}`);
     });
 }

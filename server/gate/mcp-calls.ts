@@ -2,7 +2,7 @@ import { Refusal } from '../support/errors';
 import { ask, whyNot } from './ask';
 import { type Call, explain, type Ruling } from './call';
 import type { Verdict } from './judge';
-import { hasReference, References } from './mcp-references';
+import { hasReference, type References } from './mcp-references';
 
 type Arguments = Record<string, unknown>;
 
@@ -10,6 +10,7 @@ type Arguments = Record<string, unknown>;
 export interface ToolCall {
   server: string;
   target: string;
+  references: References;
   /** Why it cannot go ahead, whatever the policy says. */
   obstacle?: string;
 }
@@ -18,11 +19,11 @@ export interface ToolCall {
 export type AdmittedTool = Ruling<{ args: Arguments }>;
 
 /** Rules see the arguments as the server would. */
-function judgeTool(call: Call, { server, target }: ToolCall, args: Arguments): Verdict {
+function judgeTool(call: Call, { server, target, references }: ToolCall, args: Arguments): Verdict {
   const judge = (given: Arguments): Verdict =>
     call.judge().access({ action: 'tool', target, args: given, cwd: call.root });
   try {
-    const { args: resolved, sources } = References.of(call.session).resolve(args, server);
+    const { args: resolved, sources } = references.resolve(args, server);
     const verdict = judge(resolved);
     if (sources.length === 0 || verdict.effect === 'deny') return verdict;
     const reason = `This would give ${server} a secret that came from ${sources.join(', ')}.`;

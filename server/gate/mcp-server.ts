@@ -54,7 +54,7 @@ export class ServerProcess {
     this.stdin = running.stdin.on('error', () => {});
     this.stdout = running.stdout;
     this.stderr = running.stderr.pipe(scrub(network.disguises));
-    this.over = this.conclude();
+    this.over = parts.admitted.call.session.during(this.conclude());
   }
 
   /** Judges the server's command as any other, and starts it. */
@@ -97,13 +97,16 @@ export class ServerProcess {
       const { plan } = described;
       const limits = { ...plan.limits, output: Infinity };
       const command = { ...described, plan: { ...plan, env: [...plan.env, ...passed], limits } };
+      const running = await sandbox.run(command);
+      // Its session may have ended while it was being set up.
+      if (call.session.ended.aborted) running.signal('SIGKILL');
       return new ServerProcess({
         admitted,
         sandbox,
         network,
         command,
         watched,
-        running: await sandbox.run(command),
+        running,
       });
     } catch (error) {
       await call.record(call.outcome('failed', describeError(error)));

@@ -1,5 +1,7 @@
 // VS Code runs this once the extension has been removed.
 import { findFolders } from '../support/folders';
+import { unwrapServers } from './mcp-wrapping';
 import { removeHooks } from './setup';
 
 removeHooks(findFolders());
+unwrapServers(findFolders());

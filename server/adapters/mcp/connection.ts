@@ -1,10 +1,11 @@
 import { Call, type CallRequest } from '../../gate/call';
 import type { Gate } from '../../gate/gate';
 import { noteSecrets } from '../../gate/secrets';
+import { SESSION_VARIABLE } from '../../protocol/endpoint';
 import { type McpOpening, OWN_SERVER } from '../../protocol/mcp';
 import { Refusal } from '../../support/errors';
 import { findWorkspace } from '../../workspace/workspace';
-import { noteRelayed } from './relayed';
+import { noteRelayed, takeMaker, type ToolUse } from './relayed';
 
 /** One `airlock mcp` process, and its session. */
 export class McpConnection {
@@ -21,27 +22,44 @@ export class McpConnection {
     const session = opening.session
       ? sessions.get(opening.session)
       : (sessions.find(agent, key) ??
-        (await sessions.start({ workspace: findWorkspace(cwd, folders.home), agent, key })));
+        (await sessions.start({
+          workspace: findWorkspace(cwd, folders.home),
+          agent,
+          key,
+          ticket: opening.env[SESSION_VARIABLE],
+        })));
     noteSecrets(policies.get(session.workspace).policy, opening.env, folders.home);
     const server = opening.server?.name ?? OWN_SERVER;
     noteRelayed(gate, { root: session.workspace.root, server, agent: opening.agent }, closed);
     return new McpConnection(gate, opening, session, closed);
   }
 
-  begin(request: Omit<CallRequest, 'cwd'> & { cwd?: string }): Promise<{ call: Call; news: string[] }> {
-    if (this.session.ended.aborted) throw new Refusal('this session has ended. Restart the MCP server.');
+  /** Starts a call in this session or, where a hook announced `use`, in that of the hook's agent. */
+  begin(
+    request: Omit<CallRequest, 'cwd'> & { cwd?: string },
+    use?: ToolUse,
+  ): Promise<{ call: Call; news: string[] }> {
+    const { ended, halt, workspace } = this.session;
+    if (ended.aborted && !halt) throw new Refusal('this session has ended. Restart the MCP server.');
+    // Terms that a person set for this connection must not give way to another session's.
+    const isHeld = halt ?? this.opening.session;
+    const maker = use && !isHeld ? takeMaker(this.gate, workspace.root, use) : undefined;
     const signal = request.signal ? AbortSignal.any([request.signal, this.closed]) : this.closed;
-    return this.gate.begin(this.session, { cwd: this.opening.cwd, ...request, signal });
+    return this.gate.begin(maker?.session ?? this.session, {
+      cwd: this.opening.cwd,
+      subagent: maker?.subagent,
+      ...request,
+      signal,
+    });
   }
 
   /** The same call, for the request that continues it. */
-  resume({ services, request, id }: Call, now: Pick<CallRequest, 'signal' | 'waiting'>): Call {
-    return new Call(services, this.session, { ...request, ...now }, id);
+  resume({ services, session, request, id }: Call, now: Pick<CallRequest, 'signal' | 'waiting'>): Call {
+    return new Call(services, session, { ...request, ...now }, id);
   }
 
-  /** A session that it only joined stays open, and so does one that the next daemon can take up. */
+  /** A session that it only joined stays open. */
   async end(): Promise<void> {
-    if (this.opening.session || this.session.ended.aborted) return;
-    await this.gate.end(this.session, 'its MCP client left');
+    if (!this.opening.session) await this.gate.end(this.session, 'its MCP client left');
   }
 }

@@ -45,12 +45,15 @@ async function carryOut<Tool extends OwnTool>(
   request: Pick<CallRequest, 'signal' | 'waiting'>,
 ): Promise<ToolResult> {
   const { path, cwd = '.' } = input as { path?: string; cwd?: string };
-  const { call, news } = await connection.begin({
-    ...request,
-    tool: `${OWN_SERVER}/${tool}`,
-    args: Object.fromEntries(Object.entries(input).filter(([name]) => !UNTRACED.has(name))),
-    cwd: resolve(connection.opening.cwd, cwd),
-  });
+  const { call, news } = await connection.begin(
+    {
+      ...request,
+      tool: `${OWN_SERVER}/${tool}`,
+      args: Object.fromEntries(Object.entries(input).filter(([name]) => !UNTRACED.has(name))),
+      cwd: resolve(connection.opening.cwd, cwd),
+    },
+    { server: OWN_SERVER, tool, args: input },
+  );
   try {
     const told = await HANDLERS[tool](call, input, connection);
     if (!told.allowed) return failure(told.reason, ...news);

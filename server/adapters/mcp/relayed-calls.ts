@@ -73,6 +73,10 @@ export class RelayedCalls {
     private readonly definitions: Definitions,
   ) {}
 
+  private get references(): References {
+    return References.of(this.connection.session);
+  }
+
   answer(incoming: Incoming): Promise<Reply> {
     const { params, signal } = incoming;
     const parsed = callParams.safeParse(params);
@@ -98,11 +102,15 @@ export class RelayedCalls {
     const waiting = (review: string): void => incoming.waiting(review);
     const { call, news } = earlier
       ? { call: this.connection.resume(earlier.call, { signal, waiting }), news: [] }
-      : await this.connection.begin({ tool: target, args: given, signal, waiting });
+      : await this.connection.begin(
+          { tool: target, args: given, signal, waiting },
+          { server: this.server, tool: name, args: given },
+        );
     const tool = {
       server: this.server,
       target,
-      obstacle: obstacle ?? (this.cancelled.take(digest) && UNCERTAIN),
+      references: this.references,
+      obstacle: obstacle ?? earlier?.call.session.halt ?? (this.cancelled.take(digest) && UNCERTAIN),
     };
     const ruling: AdmittedTool = earlier
       ? await continueTool(call, tool, earlier.args)
@@ -139,7 +147,7 @@ export class RelayedCalls {
   ): Promise<Reply> {
     const { id, params, signal } = incoming;
     const { upstream } = this;
-    const { args } = References.of(admitted.call.session).resolve(admitted.args, this.server);
+    const { args } = this.references.resolve(admitted.args, this.server);
     const settle = await upstream.process.watch(admitted.call, target);
     try {
       incoming.waiting(null);

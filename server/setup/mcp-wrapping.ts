@@ -1,0 +1,178 @@
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
+import type { PlannedEdit } from '../protocol/status';
+import { describeError, Refusal, unlessMissing } from '../support/errors';
+import type { Folders } from '../support/folders';
+import { readRecord, writeRecord } from '../support/records';
+import { isBeneath } from '../workspace/apply-plan';
+import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
+import { type ServerSettings, serverSettings } from './mcp-settings';
+
+const FORMAT = 1;
+/** What these editors replace with the open folder. They may start a server anywhere. */
+const OPEN_FOLDER = '${workspaceFolder}';
+const EDITORS = ['vscode', 'cursor'];
+
+const stdioServer = z.object({
+  command: z.string().min(1),
+  args: z.array(z.string()).optional(),
+  env: z.record(z.string(), z.unknown()).nullish(),
+  env_vars: z.array(z.string()).optional(),
+  envFile: z.string().optional(),
+  cwd: z.string().optional(),
+});
+type Server = z.output<typeof stdioServer> & { name: string; keys: string[] };
+
+/** Where a server was wrapped. Its entry says the rest. */
+interface Wrapped {
+  path: string;
+  table: string[];
+  /** The servers that had no `args`. */
+  bare: string[];
+}
+
+export interface WrappingPlan {
+  edits: PlannedEdit[];
+  /** A sentence for each server or file that is left as it is. */
+  skipped: string[];
+  wrapped: Wrapped[];
+}
+
+const launcherOf = ({ state }: Folders): string => join(state, 'bin', 'airlock');
+const recordOf = ({ state }: Folders): string => join(state, 'wrapped-servers.json');
+const readText = (path: string): string | undefined => unlessMissing(() => readFileSync(path, 'utf8'));
+const readWrapped = (folders: Folders): Wrapped[] =>
+  readRecord<{ wrapped: Wrapped[] }>(recordOf(folders), FORMAT)?.wrapped ?? [];
+
+function serversIn(text: string, format: Format, table: string[]): Server[] {
+  return Object.entries(valueAt(format.parse(text), table) ?? {}).flatMap(([name, entry]) => {
+    const { data } = stdioServer.safeParse(entry);
+    return data ? [{ ...data, name, keys: [...table, name] }] : [];
+  });
+}
+
+function isAirlock({ command, args = [] }: Server): boolean {
+  const words = [command, ...args];
+  return words.some((word, index) => /^airlock(\.js)?$/.test(basename(word)) && words[index + 1] === 'mcp');
+}
+
+function obstacleTo({ name, command, cwd, envFile }: Server): string | undefined {
+  if (name.trim() === 'airlock' || name.includes('/')) return 'its name cannot be used in rules';
+  if (/^(docker|podman)$/.test(basename(command))) return 'a container cannot start inside the sandbox';
+  if (envFile) return 'the variables of its `envFile` each need an `--env`';
+  if (cwd && cwd !== '.' && cwd !== OPEN_FOLDER) return 'its `cwd` would be taken for the workspace';
+  return undefined;
+}
+
+/** Puts Airlock's words before the server's own, which keep their spelling. */
+function wrap(original: string, { agent, path }: ServerSettings, server: Server, launcher: string): string {
+  const format = formatOf(path);
+  const { name, keys, args, env, env_vars = [] } = server;
+  const variables = [...Object.keys(env ?? {}), ...env_vars].flatMap((variable) => ['--env', variable]);
+  const place = EDITORS.includes(agent) ? ['--workspace', OPEN_FOLDER] : [];
+  const words = ['mcp', '--agent', agent, ...place, '--name', name, ...variables, '--'].map((word) =>
+    JSON.stringify(word),
+  );
+
+  let text = args ? original : format.addArgs(original, keys);
+  const command = format.command(text, keys);
+  words.push(text.slice(...command));
+  text = splice(text, command, JSON.stringify(launcher));
+  const at = format.args(text, keys);
+  const comma = args?.length ? (/[\r\n]/.test(text.charAt(at)) ? ',' : ', ') : '';
+  return splice(text, [at, at], words.join(', ') + comma);
+}
+
+function unwrap(wrapped: string, format: Format, { keys, args = [] }: Server, wasBare: boolean): string {
+  const ours = args.indexOf('--') + 1;
+  const at = format.args(wrapped, keys);
+  const words = new RegExp(String.raw`^(?:\s*(?:${LITERAL})\s*,){${ours}}\s*(${LITERAL})(?:, ?)?`).exec(
+    wrapped.slice(at),
+  );
+  if (!words?.[1])
+    throw new Refusal(`${keys.join('.')} has been rewritten, so take Airlock's words out of it yourself`);
+  let text = splice(wrapped, [at, at + words[0].length], '');
+  text = splice(text, format.command(text, keys), words[1]);
+  return wasBare && args.length === ours + 1 ? format.dropArgs(text, keys) : text;
+}
+
+function planFile(plan: WrappingPlan, settings: ServerSettings, root: string, launcher: string): void {
+  const { path, tables } = settings;
+  const format = formatOf(path);
+  const before = readText(path);
+  if (before === undefined) return;
+  let after = before;
+  const names: string[] = [];
+  for (const table of tables) {
+    for (const server of serversIn(before, format, table).filter((one) => !isAirlock(one))) {
+      try {
+        const obstacle = obstacleTo(server);
+        if (obstacle) throw new Refusal(obstacle);
+        const text = wrap(after, settings, server, launcher);
+        if (valueAt(format.parse(text), [...server.keys, 'command']) !== launcher)
+          throw new Refusal('it has two entries');
+        after = text;
+        names.push(server.name);
+        plan.wrapped.push({ path, table, bare: server.args ? [] : [server.name] });
+      } catch (error) {
+        plan.skipped.push(`${server.name} in ${path} is not wrapped: ${describeError(error)}.`);
+      }
+    }
+  }
+  const warning = isBeneath(root, path) ? ' (this names a path on this machine, so do not commit it)' : '';
+  if (names.length > 0)
+    plan.edits.push({ path, purpose: `Put ${names.join(', ')} behind Airlock${warning}`, before, after });
+}
+
+/** The edits that would put the user's stdio servers behind the gate. There are none where they are. */
+export function planWrapping(folders: Folders, root: string, agents?: string[]): WrappingPlan {
+  const plan: WrappingPlan = { edits: [], skipped: [], wrapped: [] };
+  const named = agents?.map((name) => name.trim().toLowerCase());
+  for (const settings of serverSettings(folders, root).filter(
+    ({ agent }) => named?.includes(agent) ?? true,
+  )) {
+    try {
+      planFile(plan, settings, root, launcherOf(folders));
+    } catch (error) {
+      plan.skipped.push(`The MCP servers in ${settings.path} are not wrapped: ${describeError(error)}`);
+    }
+  }
+  return plan;
+}
+
+export function applyWrapping(folders: Folders, { edits, wrapped }: WrappingPlan): void {
+  if (edits.some(({ path, before }) => readText(path) !== before))
+    throw new Refusal('a file changed after these edits were shown; run the set-up again');
+  writeRecord(recordOf(folders), FORMAT, { wrapped: [...readWrapped(folders), ...wrapped] });
+  for (const { path, after } of edits) writeFileAtomic.sync(path, after);
+}
+
+/** Puts back the entries that were wrapped, and names their files. A file that cannot be edited stays on record. */
+export function unwrapServers(folders: Folders): { paths: string[]; problems: string[] } {
+  const all = readWrapped(folders);
+  const paths = new Set<string>();
+  const problems = new Map<string, string>();
+  for (const { path, table } of all) {
+    try {
+      const format = formatOf(path);
+      const before = readText(path) ?? '';
+      const bare = all.flatMap((one) =>
+        one.path === path && String(one.table) === String(table) ? one.bare : [],
+      );
+      const after = serversIn(before, format, table)
+        .filter(({ command, args }) => command === launcherOf(folders) && args?.includes('--'))
+        .reduce((text, server) => unwrap(text, format, server, bare.includes(server.name)), before);
+      if (after === before) continue;
+      format.parse(after);
+      writeFileAtomic.sync(path, after);
+      paths.add(path);
+    } catch (error) {
+      problems.set(path, `The MCP servers in ${path} are still wrapped: ${describeError(error)}`);
+    }
+  }
+  if (all.length > 0)
+    writeRecord(recordOf(folders), FORMAT, { wrapped: all.filter(({ path }) => problems.has(path)) });
+  return { paths: [...paths], problems: [...problems.values()] };
+}
