@@ -26,7 +26,7 @@ export interface WrappedServer {
 }
 
 export interface McpOpening {
-  /** Finds the session again under a later daemon. */
+  /** Finds the conversation again under a later daemon. */
   key: string;
   session?: string;
   agent?: string;

@@ -133,7 +133,7 @@ export class Upstream {
       ...notes,
       ...advice,
     ].join(' ');
-    for (const { reject } of this.pending.values()) reject(new Refusal(why));
+    for (const request of this.pending.values()) request.reject(new Refusal(why));
     return { status: problems.length > 0 ? 125 : status, why };
   }
 }

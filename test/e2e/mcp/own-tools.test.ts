@@ -102,7 +102,7 @@ test('bad input gets a clear error, and large output is cut', async () => {
   expect((await world.airlockJson(['trace'])).filter(({ outcome }) => outcome === 'pending')).toEqual([]);
 });
 
-test('a pattern that never ends holds nothing up, and a session outlasts its daemon', async () => {
+test('a pattern that never ends holds nothing up, and a conversation outlasts its daemon', async () => {
   const world = useMcpWorld({ 'a.txt': `${'a'.repeat(60)}!` });
   const { call } = await useMcp(world);
   const cancel = new AbortController();
@@ -115,7 +115,7 @@ test('a pattern that never ends holds nothing up, and a session outlasts its dae
 
   await world.airlock(['daemon', 'stop']);
   await expect.poll(async () => (await call('read', { path: 'a.txt' })).text).toContain('aaa!');
-  expect(new Set((await world.airlockJson(['trace'])).map(({ session }) => session)).size).toBe(1);
+  expect(new Set((await world.airlockJson(['trace'])).map(({ conversation }) => conversation)).size).toBe(1);
 });
 
 test('a folder that becomes a link during a review is not read', async () => {

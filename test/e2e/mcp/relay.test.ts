@@ -116,7 +116,9 @@ test.for(REVISIONS)('%s: a changed tool is withheld until a person has seen the 
 
   const { client, call, tools } = await useMcp(world, notes(world), { revision });
   let changes = 0;
-  client.setNotificationHandler('notifications/tools/list_changed', () => void changes++);
+  client.setNotificationHandler('notifications/tools/list_changed', () => {
+    changes++;
+  });
   if (revision === REVISIONS[1]) await client.listen({ toolsListChanged: true });
   expect(await call('add', { text: 'x' })).toMatchObject(failing('has changed'));
   expect((await call('count')).text).toBe('1');

@@ -88,7 +88,7 @@ describe('the published Claude Code CLI', () => {
   test('uses its own server once init has wrapped it, and the governed tools', async () => {
     const world = useMcpWorld(
       { 'a.txt': 'one\n', '.env': 'decoy' },
-      'rules: [{ name: fs, effect: allow, tool: fs/* }]',
+      'rules: [{ name: fs, effect: allow, tool: [fs/*, airlock/*] }]',
     );
     const mcpServers = {
       fs: { command: 'node', args: [officialServer('filesystem'), '.'] },
