@@ -16,11 +16,12 @@ import {
   type Reply,
 } from './messages';
 import { failure, signed, textBlocks } from './results';
-import { Recent, Retries } from './retries';
+import { agentCallId, Recent, Retries } from './retries';
 import type { Upstream } from './upstream';
 
 const MAX_TRACED_LENGTH = 16 * 1024;
 const CONCEALED = `each airlock-secret-… here stands for a secret. For ${REFERENCE_MINUTES} minutes you can pass it, as it is, to this server's tools.`;
+const NOT_AN_ERROR = 'this is not an error. The call went through as described here, so do not repeat it.';
 const UNCERTAIN =
   'the same call was cancelled after the server had it, and may have taken effect. Check that first. If it did not, send the call once more.';
 
@@ -46,17 +47,15 @@ function failed(params: Params, why: string): Reply {
   return { result: { ...failure(why), ...(isModern(params) && { resultType: 'complete' }) } };
 }
 
-function withNotes({ result, error }: Reply, notes: string[], isRefused: boolean): Reply {
+/** With `asError`, the structured form goes, which only an error may lack. */
+function withNotes({ result, error }: Reply, notes: string[], asError: boolean): Reply {
   if (notes.length === 0) return { result, error };
   if (error) return { error: { ...error, message: [String(error.message), ...notes].join('\n') } };
-  const content = [
-    ...(Array.isArray(result?.content) ? (result.content as unknown[]) : []),
-    ...textBlocks(notes),
-  ];
-  // The server's own account says that all was written, and some clients show only its structured form.
-  return {
-    result: { ...result, content, ...(isRefused && { isError: true, structuredContent: undefined }) },
-  };
+  const { content, structuredContent, ...rest } = result ?? {};
+  const own: unknown[] = Array.isArray(content) ? content : [];
+  if (!asError) return { result: { ...result, content: [...own, ...textBlocks(notes)] } };
+  const inPlace = own.length === 0 && structuredContent ? [JSON.stringify(structuredContent)] : [];
+  return { result: { ...rest, content: [...own, ...textBlocks([...inPlace, ...notes])], isError: true } };
 }
 
 /** Takes the `tools/call` requests for one wrapped server through the gate. */
@@ -127,7 +126,8 @@ export class RelayedCalls {
         admitted,
         () => isRepeatable || this.cancelled.set(digest, true),
       );
-      if (reply.result?.resultType !== 'input_required') return await this.finish(admitted, reply);
+      if (reply.result?.resultType !== 'input_required')
+        return await this.finish(admitted, reply, params._meta);
       this.unfinished.set(digestOf(digest, reply.result.requestState), admitted);
       await call.record(call.outcome(admitted.outcome, 'the server asked its client for more input'));
       return reply;
@@ -164,7 +164,11 @@ export class RelayedCalls {
     }
   }
 
-  private async finish({ call, notes, outcome, isRefused }: Admitted, reply: Reply): Promise<Reply> {
+  private async finish(
+    { call, notes, outcome, isRefused }: Admitted,
+    reply: Reply,
+    meta: Params['_meta'],
+  ): Promise<Reply> {
     await call.record({
       type: 'outcome',
       call: call.id,
@@ -174,6 +178,11 @@ export class RelayedCalls {
     });
     // A note may hold a diff of what the server wrote, with the secrets that it was given.
     const told = await this.upstream.conceal({ notes });
-    return withNotes(reply, [...told.notes, ...signed([hasReference(reply) && CONCEALED])], isRefused);
+    // These agents show their model the structured form alone, which has no room for a note.
+    const wouldBeLost =
+      notes.length > 0 && reply.result?.structuredContent !== undefined && agentCallId(meta) !== undefined;
+    const isSuccess = wouldBeLost && !isRefused && reply.result?.isError !== true;
+    const more = signed([isSuccess && NOT_AN_ERROR, hasReference(reply) && CONCEALED]);
+    return withNotes(reply, [...told.notes, ...more], isRefused || wouldBeLost);
   }
 }

@@ -3,6 +3,11 @@ import { digestOf } from './messages';
 const KEPT_MS = 10 * 60_000;
 const MAX_KEPT = 100;
 
+/** The id that Claude Code or Codex gives a call. */
+export function agentCallId(meta: Record<string, unknown> | undefined): unknown {
+  return meta?.['claudecode/toolUseId'] ?? meta?.callId;
+}
+
 /** What a connection remembers of its last calls, for a while. */
 export class Recent<T> {
   private readonly kept = new Map<string, { value: T; expires: number }>();
@@ -30,7 +35,7 @@ export class Retries<Result> {
     signal: AbortSignal,
     carryOut: () => Promise<Result>,
   ): Promise<Result> {
-    const id = meta?.['claudecode/toolUseId'] ?? meta?.callId;
+    const id = agentCallId(meta);
     if (id === undefined) return carryOut();
     const key = digestOf(id, call);
     const earlier = this.recent.take(key);
