@@ -83,6 +83,12 @@ module.exports = {
       to: { path: '/unbash/' },
     },
     {
+      name: 'only-mcp-loads-the-sdk',
+      severity: 'error',
+      from: { pathNot: '^server/cli/mcp(-tools|[.]entry)[.]ts$' },
+      to: { path: '/@modelcontextprotocol/|^server/cli/mcp-tools[.]ts$' },
+    },
+    {
       name: 'no-cycles',
       severity: 'error',
       from: {},

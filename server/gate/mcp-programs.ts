@@ -26,6 +26,7 @@ export function programFiles(
   { argv, read }: WrappedServer,
   { cwd, env }: McpOpening,
   home: string,
+  root: string,
 ): string[] {
   const isFile = (path: string): boolean => unlessMissing(() => statSync(path).isFile()) === true;
   const [program = '', ...args] = argv;
@@ -38,5 +39,9 @@ export function programFiles(
       .find(isFile),
   ].filter((path) => path !== undefined);
   const packages = found.flatMap((path) => [path, realpathSync(path)]).map((path) => packageOf(path, home));
-  return [...new Set([...found, ...packages, ...read])];
+  // In the workspace, the policy alone says what it reads.
+  const isApart = (path: string): boolean =>
+    path !== root && !isBeneath(root, path) && !isBeneath(path, root);
+  const own = [...found, ...found.map((path) => realpathSync(path)), ...packages].filter(isApart);
+  return [...new Set([...own, ...read])];
 }

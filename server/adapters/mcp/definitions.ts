@@ -1,4 +1,4 @@
-import { Pins, type ToolDefinition } from '../../gate/mcp-pins';
+import type { Pins, ToolDefinition } from '../../gate/mcp-pins';
 import { Refusal } from '../../support/errors';
 import type { McpConnection } from './connection';
 import { isModern, type Params, type Reply, toolList } from './messages';
@@ -8,21 +8,14 @@ const MAX_PAGES = 100;
 
 /** A wrapped server's tools, as far as they are the ones that were pinned. */
 export class Definitions {
-  private readonly pins: Pins;
-
   /** `accepted` is told once a person has let withheld tools through. */
   constructor(
     private readonly connection: McpConnection,
     private readonly server: string,
     private readonly upstream: Upstream,
+    private readonly pins: Pins,
     private readonly accepted: () => void,
-  ) {
-    this.pins = new Pins(
-      connection.gate.services.folders.state,
-      connection.session.workspace.repository,
-      server,
-    );
-  }
+  ) {}
 
   /** A response to `tools/list`, without what changed. */
   filter(reply: Reply, params: Params): Reply {

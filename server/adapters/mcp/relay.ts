@@ -1,3 +1,4 @@
+import { Pins } from '../../gate/mcp-pins';
 import type { WrappedServer } from '../../protocol/mcp';
 import { describeError } from '../../support/errors';
 import type { McpConnection } from './connection';
@@ -90,12 +91,16 @@ export class Relay {
   }
 
   private async start(server: WrappedServer): Promise<Started | { status: number; why: string }> {
+    const { gate, session } = this.connection;
+    const pins = new Pins(gate.services.folders.state, session.workspace.repository, server.name);
     const upstream = await Upstream.start(this.connection, server, {
       log: (text) => this.client.log(text),
       send: (message) => this.send(message),
     });
     if (typeof upstream === 'string') return { status: REFUSED, why: upstream };
-    const definitions = new Definitions(this.connection, server.name, upstream, () => this.toolsChanged());
+    const definitions = new Definitions(this.connection, server.name, upstream, pins, () =>
+      this.toolsChanged(),
+    );
     return {
       upstream,
       definitions,

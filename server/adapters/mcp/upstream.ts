@@ -46,7 +46,12 @@ export class Upstream {
     client: Downstream,
   ): Promise<Upstream | string> {
     const { opening, gate } = connection;
-    const files = programFiles(server, opening, gate.services.folders.home);
+    const files = programFiles(
+      server,
+      opening,
+      gate.services.folders.home,
+      connection.session.workspace.root,
+    );
     const { call } = await connection.begin({
       tool: 'mcp',
       args: { server: server.name },

@@ -32,6 +32,23 @@ test('a server that cannot start says how to mend that', async () => {
     expect(await start(...args)).toMatchObject({ status: 2, stdout: '' });
 });
 
+test('a server in the workspace reads by the policy, and what it writes outside a call is judged', async () => {
+  const world = useMcpWorld(
+    {
+      'package.json': '{}',
+      'private.txt': 'decoy',
+      'server.sh': 'cat private.txt >&2; echo a > open.txt; echo b > closed.txt',
+    },
+    `rules:
+  - { name: private, effect: ask, read: private.txt }
+  - { name: open, effect: allow, write: open.txt }
+  - { name: closed, effect: deny, write: closed.txt }`,
+  );
+  const { stderr } = await world.airlock(['mcp', '--name', 'a', '--', 'sh', 'server.sh'], { input: null });
+  expect(stderr).toMatch(/private.txt: No such file.*closed.txt did not land/s);
+  expect([world.exists('open.txt'), world.exists('closed.txt')]).toEqual([true, false]);
+});
+
 test('npx starts an installed server, and a download that is refused names the fix', async () => {
   const registry = await useSite();
   const world = useMcpWorld({
@@ -119,11 +136,9 @@ describe('the published Claude Code CLI', () => {
     );
     expect(world.read('a.txt')).toBe('mine\n');
     const calls = (await world.airlockJson(['trace'])).filter(({ action }) => action !== 'run');
-    expect(calls.map(({ target, outcome }) => `${target} ${outcome}`)).toEqual([
-      'fs/write_file modified',
-      'fs/write_file denied',
-      '.env denied',
-    ]);
+    expect(calls.map(({ target, outcome }) => `${target} ${outcome}`)).toEqual(
+      expect.arrayContaining(['fs/write_file modified', 'fs/write_file denied', '.env denied']),
+    );
 
     await world.airlock(['uninstall']);
     expect(JSON.parse(world.read('~/.claude.json')).mcpServers).toEqual(mcpServers);

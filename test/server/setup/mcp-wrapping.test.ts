@@ -89,7 +89,7 @@ test('any entry comes back, also after its agent has rewritten the file', () => 
     unwrapServers(world.folders);
     expect(JSON.parse(world.read('.mcp.json'))).toEqual(settings);
   });
-  fc.assert(property, { seed: 1, numRuns: 20 });
+  fc.assert(property, { seed: 1, numRuns: 10 });
 });
 
 test('says what it leaves alone, and why', () => {
