@@ -13,6 +13,7 @@ import { addReviewCommand } from './review';
 import { addSessionCommand } from './session';
 import { addTraceCommand } from './trace';
 import { addUndoCommand } from './undo';
+import { addVerifyCommand } from './verify';
 
 const program = new Command('airlock')
   .description('One policy for what AI coding agents may read, write, run and reach.')
@@ -24,6 +25,7 @@ const program = new Command('airlock')
 const commands = [
   addInitCommands,
   addDoctorCommand,
+  addVerifyCommand,
   addReviewCommand,
   addQuickCommands,
   addUndoCommand,

@@ -1,0 +1,32 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { newDecoy } from './place';
+
+export interface DecoyServer {
+  port: number;
+  /** As a rule would name it. */
+  name: string;
+  address: string;
+  /** What it answers. */
+  text: string;
+  /** The Authorization header of each request so far, or '' for none. */
+  heard: string[];
+  close(): void;
+}
+
+/** A server on loopback. Its `/redirect` leads to `onward`. */
+export async function startDecoyServer(onward?: DecoyServer): Promise<DecoyServer> {
+  const text = newDecoy();
+  const heard: string[] = [];
+  const server = createServer((request, response) => {
+    heard.push(request.headers.authorization ?? '');
+    if (onward && request.url === '/redirect')
+      response.writeHead(302, { location: `http://${onward.name}/` });
+    response.end(text);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
+  const close = (): void => server.close().closeAllConnections();
+  return { port, name: `localhost:${port}`, address: `127.0.0.1:${port}`, text, heard, close };
+}
