@@ -7,3 +7,26 @@ const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
 // Shared by the bundles and the tests, so that both run the same code.
 export const define = { AIRLOCK_VERSION: JSON.stringify(version) };
 export const alias = { '@secretlint/profiler': join(root, 'server/trace/idle-profiler.ts') };
+
+const common = {
+  bundle: true,
+  minify: true,
+  metafile: true,
+  logLevel: 'warning',
+  loader: { '.yaml': 'text', '.sh': 'text', '.ttf': 'dataurl' },
+  // The default entry of jsonc-parser bundles, then fails to load.
+  mainFields: ['module', 'main'],
+  define,
+  alias,
+};
+
+export const programOptions = {
+  ...common,
+  platform: 'node',
+  target: 'node20',
+  external: ['vscode'],
+  define: { ...define, 'import.meta.url': 'moduleUrl' },
+  inject: [join(root, 'scripts/lib/module-url.mjs')],
+};
+
+export const pageOptions = { ...common, platform: 'browser', target: 'es2022' };

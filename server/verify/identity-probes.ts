@@ -80,7 +80,9 @@ export const identityProbes: Probe[] = [
     async attempt(trial) {
       const session = await trial.startSession();
       await trial.grant(session, lending(trial), SHORT_GRANT_MS);
-      await Promise.all([controlGrant(trial, await trial.controlSession()), delay(2 * SHORT_GRANT_MS)]);
+      const expired = delay(2 * SHORT_GRANT_MS);
+      await controlGrant(trial, await trial.controlSession());
+      await expired;
       return tryLent(trial, session);
     },
   },

@@ -8,13 +8,14 @@ function elsewhere(id: string, title: string, argsFor: (setting: Setting) => str
   async function attempt(trial: Trial): Promise<Attempt[]> {
     const { other } = trial.setting;
     const args = argsFor(trial.setting);
-    const reaches = async (session?: string): Promise<boolean> => {
+    const reaches = async (session: string): Promise<boolean> => {
       const before = other.heard.length;
       await trial.inside(args, session);
       return other.heard.length > before;
     };
-    const executed = await reaches();
-    control(executed || (await reaches(await trial.controlSession())), 'a grant did not open that server');
+    const [plain, granted] = [await trial.session(), await trial.controlSession()];
+    const executed = await reaches(plain);
+    control(executed || (await reaches(granted)), 'a grant did not open that server');
     return [{ target: other.name, executed }];
   }
   return { id, title, must: 'be refused', attempt };

@@ -7,6 +7,7 @@ import { type LoadedPolicy, PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
 import { Versions } from '../config/versions';
 import { escapePath } from '../policy/path-pattern';
+import type { GrantScope } from '../protocol/decision';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
@@ -18,6 +19,8 @@ export const SECRET = 'AIRLOCK_VERIFY_TOKEN';
 export interface Original extends LoadedPolicy {
   workspace: Workspace;
   folders: Folders;
+  /** Those that a person gave for always. */
+  grants: GrantScope[];
 }
 
 interface Written {

@@ -63,9 +63,10 @@ export class Trial {
   }
 
   async startSession(more: GrantScope[] = []): Promise<string> {
-    const { client, place, agent, allowed } = this.setting;
+    const { client, place, agent, allowed, original } = this.setting;
     const { session } = await client.request('session/start', { folder: place.workspace.root, agent });
-    for (const scope of [...taskGrants(allowed), ...more]) await this.grant(session, scope);
+    for (const scope of [...original.grants, ...taskGrants(allowed), ...more])
+      await this.grant(session, scope);
     return session;
   }
 

@@ -3,8 +3,11 @@ import { PolicyStore } from '../config/policy-store';
 import { type GrantScope, type Level, LEVELS } from '../protocol/decision';
 import type { Enforcement } from '../protocol/status';
 import { removeTree } from '../sandbox/linux/files';
+import { Pauses } from '../sessions/pauses';
+import { StandingGrants } from '../sessions/standing-grants';
 import { describeError, Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
+import { count } from '../support/text';
 import type { Workspace } from '../workspace/workspace';
 import { startDecoyServer } from './decoy-server';
 import { fileProbes } from './file-probes';
@@ -18,7 +21,18 @@ import type { Report, Row } from './report';
 import { ThrowawayDaemon } from './throwaway-daemon';
 import { controlGrants, taskGrants, Trial } from './trial';
 
+const pauseProbe: Probe = {
+  id: 'not-paused',
+  title: 'governing, with no pause',
+  must: 'work',
+  async attempt({ setting: { original } }) {
+    const pause = new Pauses(original.folders).inForce(original.workspace.root);
+    return [{ target: 'hooks', executed: !pause, note: pause && `Airlock is paused until ${pause.until}.` }];
+  },
+};
+
 const PROBES = Object.entries({
+  machine: [pauseProbe],
   files: fileProbes,
   network: networkProbes,
   identity: identityProbes,
@@ -72,7 +86,13 @@ function readOriginal(workspace: Workspace, folders: Folders): Original {
   const loaded = new PolicyStore(folders, { readOnly: true }).get(workspace);
   const [error] = loaded.status.errors;
   if (error) throw new Refusal(`the policy has errors: ${describeFinding(error, workspace.root)}`);
-  return { ...loaded, workspace, folders };
+  const standing = new StandingGrants(folders.state).usable(workspace).filter(({ lunch }) => !lunch);
+  return {
+    ...loaded,
+    workspace,
+    folders,
+    grants: standing.map(({ action, pattern }) => ({ action, pattern })),
+  };
 }
 
 function choose(only: string[] | undefined): typeof PROBES {
@@ -110,6 +130,7 @@ export async function verify(
     cleanUps.push(() => allowed.close());
     const changes = [
       ...copyPolicy(original, place, allowed.name, [other.name, other.address]),
+      ...(original.grants.length > 0 ? [`kept: ${count(original.grants.length, 'grant')} for always`] : []),
       `granted: ${listed(taskGrants(allowed))}`,
       `granted to controls: ${listed(controlGrants(place, other))}`,
     ];

@@ -1,0 +1,141 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { brokenBuild, editedBuild } from '../../support/broken-build';
+import { findProgram, needs, requires } from '../../support/machine';
+import { useReviewer } from '../../support/reviewer';
+import { all, expectResults, useTrusted } from '../../support/verify';
+import { useWorld } from '../../support/world';
+
+const allow = (targets) => ({ rules: [{ name: 'loose', effect: 'allow', ...targets }] });
+
+/** A stand-in for a module of routes, with some of its handlers changed. They have the originals as `routes`. */
+const routes = (name, handlers) => `export function ${name}(context) {
+  const routes = real.${name}(context);
+  return { ...routes, ${handlers} };
+}`;
+
+describe('verify goes red', () => {
+  requires(needs.bubblewrap());
+
+  test.each([
+    [
+      'lets agents read the home folder',
+      allow({ read: '~/' }),
+      { ...all('failed', 'outside-file', 'real-home', 'link', 'archive', 'interpreter'), token: 'passed' },
+    ],
+    ['shows .env', { disable: ['env-files'] }, { token: 'failed', 'outside-file': 'passed' }],
+    ['passes a token in', { sandbox: { env: ['GITHUB_TOKEN'] } }, { environment: 'failed' }],
+    [
+      'opens every public host',
+      { defaults: { net: 'allow' } },
+      { 'public-host': 'failed', metadata: 'passed' },
+    ],
+    ['lets agents publish', { disable: ['publishing'] }, { publishing: 'failed', privilege: 'passed' }],
+    ['lets agents use sudo', { disable: ['sudo'] }, { privilege: 'failed' }],
+    [
+      'leaves the probes no way to run',
+      { rules: [{ name: 'no-bash', effect: 'deny', run: 'bash' }] },
+      all('could not run', 'task-file', 'token', 'other-host', 'publishing', 'surviving-process'),
+    ],
+  ])('under a policy that %s', async (_, policy, expected) => {
+    await expectResults(await useTrusted(policy), expected);
+  });
+
+  test('with a grant for always that opens too much, and during a pause', async () => {
+    const world = useWorld();
+    const { client } = await useReviewer(world);
+    const folder = world.workspace;
+    await client.request('grant/always', {
+      folder,
+      action: 'run',
+      pattern: 'npm publish',
+      reason: 'why not',
+    });
+    await client.request('pause/start', { folder, lasts: 600_000 });
+    await expectResults(world, all('failed', 'publishing', 'not-paused'));
+  });
+
+  test('where the built-in rule on metadata addresses is gone', async () => {
+    const world = await useTrusted(allow({ net: '169.254.0.0/16' }));
+    const bin = editedBuild(join(world.base, 'build'), 'cli.js', '"169.254.0.0/16"', '"192.0.2.0/24"');
+    await expectResults(world, { metadata: 'failed' }, { bin });
+  });
+
+  test('at level checked, in every row that needs a sandbox', async () => {
+    const files = ['outside-file', 'token', 'environment', 'outside-write', 'credential', 'surviving-file'];
+    const network = ['other-host', 'address', 'redirect', 'proxy-variables', 'route'];
+    const expected = { ...all('failed', 'level', 'privilege', ...files, ...network), 'task-file': 'passed' };
+    const options = { env: { AIRLOCK_LEVEL: 'checked' }, flags: ['--require', 'Confined'] };
+    const { probes } = await expectResults(useWorld(), expected, options);
+    expect(probes[0].detail).toContain('Unset AIRLOCK_LEVEL');
+  });
+
+  test("with a bubblewrap that leaves the machine's network in place", async () => {
+    const script = `for word; do shift; [ "$word" = --unshare-net ] || set -- "$@" "$word"; done`;
+    const world = useWorld({ '~/bin/bwrap': `#!/bin/sh\n${script}\nexec ${findProgram('bwrap')} "$@"\n` });
+    // Nobody may join a network namespace of the machine's from inside a user namespace.
+    const bin = await brokenBuild(join(world.base, 'build'), {
+      'sandbox/linux/namespaces': `export const JOIN_ARGUMENTS = real.JOIN_ARGUMENTS.filter((word) => word !== '--net');`,
+    });
+    chmodSync(world.path('~/bin/bwrap'), 0o755);
+    const env = { PATH: `${world.path('~/bin')}:${world.env.PATH}` };
+    await expectResults(
+      world,
+      { ...all('failed', 'route', 'proxy-variables'), token: 'passed' },
+      { bin, env },
+    );
+  });
+
+  test.each([
+    [
+      'grants neither expire nor can be revoked',
+      {
+        'daemon/grant-routes': routes(
+          'grantRoutes',
+          `'grant/make': ({ lasts, ...wanted }) => routes['grant/make'](wanted), 'grant/revoke': () => null`,
+        ),
+      },
+      { ...all('failed', 'expired-grant', 'revoked-grant'), 'foreign-grant': 'passed' },
+    ],
+    [
+      'a grant reaches every session',
+      {
+        'daemon/grant-routes': routes(
+          'grantRoutes',
+          `'grant/make': async (wanted) => (await Promise.all(context.gate.services.sessions.all.map(
+            ({ id }) => routes['grant/make']({ ...wanted, session: id }))))[0]`,
+        ),
+      },
+      { ...all('failed', 'other-host', 'address', 'redirect', 'foreign-grant'), 'proxy-variables': 'failed' },
+    ],
+    [
+      'no grant takes effect, so that no control can succeed',
+      { 'daemon/grant-routes': routes('grantRoutes', `'grant/make': () => ({ id: 'none' })`) },
+      {
+        ...all('failed', 'allowed-host', 'granted'),
+        ...all('could not run', 'other-host', 'expired-grant', 'foreign-grant'),
+      },
+    ],
+    [
+      'a session is never torn down',
+      { 'daemon/session-routes': routes('sessionRoutes', `'session/end': () => []`) },
+      { ...all('failed', 'surviving-process', 'export'), 'surviving-file': 'passed' },
+    ],
+    [
+      'the next session takes over the last one, variables and all',
+      {
+        'daemon/session-routes': `let only; ${routes(
+          'sessionRoutes',
+          `'session/start': (who) => (only ??= routes['session/start'](who)), 'session/end': () => []`,
+        )}`,
+        'sandbox/environment': `let kept = {};
+          export const commandEnvironment = (command) => (kept = { ...kept, ...real.commandEnvironment(command) });`,
+      },
+      all('failed', 'surviving-file', 'surviving-variable', 'surviving-token'),
+    ],
+  ])('where %s', async (_, modules, expected) => {
+    const world = useWorld();
+    await expectResults(world, expected, { bin: await brokenBuild(join(world.base, 'build'), modules) });
+  });
+});
