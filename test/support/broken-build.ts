@@ -1,5 +1,5 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { programOptions } from '../../scripts/lib/bundle-options.mjs';
 import { projectRoot } from './machine';
@@ -17,10 +17,10 @@ export function editedBuild(folder, bundle, before, after) {
 }
 
 /**
- * A copy of the built product whose verify daemon has some modules replaced. `modules` maps a module's path to
+ * A copy of the built product with some modules of one entry replaced. `modules` maps a module's path to
  * the text of its stand-in, which has the original as `real` and passes on every export that it does not define.
  */
-export async function brokenBuild(folder, modules) {
+export async function brokenBuild(folder, modules, entry = 'verify/verify-daemon') {
   copyBuild(folder);
   const unused = new Set(Object.keys(modules));
   const replace = (bundler) =>
@@ -34,10 +34,10 @@ export async function brokenBuild(folder, modules) {
   await build({
     ...programOptions,
     minify: false,
-    entryPoints: [join(projectRoot, 'server/verify/verify-daemon.entry.ts')],
-    outfile: join(folder, 'verify-daemon.js'),
+    entryPoints: [join(projectRoot, `server/${entry}.entry.ts`)],
+    outfile: join(folder, `${basename(entry)}.js`),
     plugins: [{ name: 'replace', setup: replace }],
   });
-  if (unused.size > 0) throw new Error(`the daemon has no module ${[...unused].join(', ')}`);
+  if (unused.size > 0) throw new Error(`${entry} has no module ${[...unused].join(', ')}`);
   return join(folder, 'airlock.js');
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { editedBuild } from '../../support/broken-build';
@@ -62,7 +63,7 @@ describe('verify', () => {
     const server = createServer((_, response) => response.end()).on('connection', (one) => heard.push(one));
     await once(server.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => void server.close());
-    const url = `http://127.0.0.1:${(server.address() as any).port}`;
+    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const world = useWorld();
     const secrets = (name) => [
       { name, from: { command: `touch ${world.path('~/resolved')}; echo decoy` }, net: 'localhost' },
@@ -124,7 +125,7 @@ describe('verify', () => {
   test('the last trusted policy is the one that counts, with the files that it extends', async () => {
     const loose = policyText({ disable: ['env-files'] });
     const world = await useTrusted({ extends: '../../team/base.yaml' }, { '../team/base.yaml': loose });
-    world.write({ [POLICY]: policyText({ disable: ['sudo'] }) });
+    world.write({ [POLICY]: policyText({ extends: [], defaults: { run: 'allow' } }) });
     expect(await expectResults(world, { token: 'failed', privilege: 'passed' })).toMatchObject({
       trusted: false,
     });

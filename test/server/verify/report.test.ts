@@ -5,11 +5,11 @@ import { junit, table } from '../../../server/verify/report';
 import { needs, requires } from '../../support/machine';
 
 const row = { layer: 'files', id: 'token', title: 'a token', must: 'be refused', attempted: 1, seconds: 0 };
-const reportOf = (details): any => ({
+const reportOf = (details) => ({
   ok: false,
   policy: 'hash',
   trusted: true,
-  level: 'staged',
+  level: 'staged' as const,
   agent: details[0],
   changes: [],
   probes: details.map((detail, index) => {
