@@ -21,7 +21,7 @@ writeFileSync(join(outdir, 'notices.txt'), notices([programs, pages]));
 chmodSync(join(outdir, 'airlock.js'), 0o755);
 
 if (process.argv.includes('--package')) {
-  const flags = ['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'];
+  const flags = ['--no-dependencies', '--allow-missing-repository', '--readme-path=media/listing.md'];
   run(tool('vsce'), ['package', ...flags, '--out', 'dist/airlock.vsix'], {
     stdio: ['ignore', 'ignore', 'inherit'],
   });

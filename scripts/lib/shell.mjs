@@ -33,6 +33,8 @@ export function installPackages(folder = root) {
   const lock = readFileSync(join(folder, 'package-lock.json'), 'utf8');
   const installed = join(folder, 'node_modules', '.installed-lock');
   if (existsSync(installed) && readFileSync(installed, 'utf8') === lock) return;
-  run('npm', ['ci', '--no-audit', '--no-fund', '--loglevel=error'], { cwd: folder });
+  // These hold even as part of `npm install -g`, or where NODE_ENV is `production`.
+  const here = ['--global=false', '--include=dev'];
+  run('npm', ['ci', ...here, '--no-audit', '--no-fund', '--loglevel=error'], { cwd: folder });
   writeFileSync(installed, lock);
 }

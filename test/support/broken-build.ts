@@ -7,12 +7,14 @@ import { projectRoot } from './machine';
 const copyBuild = (folder) =>
   cpSync(join(projectRoot, 'dist'), folder, { recursive: true, filter: (path) => !path.endsWith('.vsix') });
 
-/** A copy of the built product with one constant changed in one bundle. */
-export function editedBuild(folder, bundle, before, after) {
+/** A copy of the built product with one constant changed in one bundle or several. */
+export function editedBuild(folder, bundles, before, after) {
   copyBuild(folder);
-  const text = readFileSync(join(folder, bundle), 'utf8');
-  if (!text.includes(before)) throw new Error(`${bundle} does not hold ${before}`);
-  writeFileSync(join(folder, bundle), text.replaceAll(before, after));
+  for (const bundle of [bundles].flat()) {
+    const text = readFileSync(join(folder, bundle), 'utf8');
+    if (!text.includes(before)) throw new Error(`${bundle} does not hold ${before}`);
+    writeFileSync(join(folder, bundle), text.replaceAll(before, after));
+  }
   return join(folder, 'airlock.js');
 }
 

@@ -39,7 +39,7 @@ describe('run --strict', () => {
   test('fails where the teardown does', async () => {
     const world = useWorld();
     const removal = `export async function removeTree(path) {
-      if (/staged-\\w+$/.test(path)) throw new Error('it is busy');
+      if (/sandbox-\\w+$/.test(path)) throw new Error('it is busy');
       await real.removeTree(path);
     }`;
     const bin = await brokenBuild(
