@@ -12,10 +12,11 @@ export function notices(results) {
     .map((folder) => {
       const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
       const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-      return [
-        `${name} ${version} (${license})`,
-        ...files.map((file) => readFileSync(join(folder, file), 'utf8').trim()),
-      ].join('\n\n');
+      const read = (file) => readFileSync(join(folder, file), 'utf8').trim();
+      // A package with no such file has its licence at the end of its README.
+      const texts =
+        files.length > 0 ? files.map(read) : (/^[# ]*Licen[cs]e[^]*/im.exec(read('README.md')) ?? []);
+      return [`${name} ${version} (${license})`, ...texts].join('\n\n');
     });
   return `${sections.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }

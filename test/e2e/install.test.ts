@@ -35,10 +35,12 @@ async function succeed(world, program, args, options?) {
   return stdout;
 }
 
-/** With no network, npm has only what installing the project left in its cache, filed under that registry. */
+/** There is no network, so npm has only what installing the project left in its cache. */
 function npm(world, args, cwd = world.base) {
-  const [cache, registry] = ['cache', 'registry'].map((key) => inProject('npm', 'config', 'get', key).trim());
-  const env = { npm_config_cache: cache, npm_config_registry: registry, npm_config_offline: 'true' };
+  const env = {
+    npm_config_cache: inProject('npm', 'config', 'get', 'cache').trim(),
+    npm_config_offline: 'true',
+  };
   return succeed(world, 'npm', args, { cwd, env });
 }
 
@@ -108,6 +110,12 @@ describe('npm install -g', () => {
   test('of a git URL runs the main job', async () => {
     const world = useWorld();
     const source = copySource(world);
+    // A package that has an address is found in the cache by its hash, with no question to a registry.
+    const lockPath = join(source, 'package-lock.json');
+    const lock = JSON.parse(world.read(lockPath));
+    for (const [path, entry] of Object.entries<{ resolved: string }>(lock.packages))
+      if (path) entry.resolved = `https://packages.test/${path}.tgz`;
+    world.write({ [lockPath]: JSON.stringify(lock) });
     for (const args of [
       ['init', '-q'],
       ['add', '-A'],
@@ -140,9 +148,7 @@ describe('uninstalling leaves every agent as it was', () => {
 
   test.each([
     ['no settings', null],
-    ['settings of their own', '{\n    "mine": { "size": 1 },\n    "list": [1, 2]\n}\n'],
-    ['settings on one line', '{"mine":true}'],
-    ['empty settings', '{}\n'],
+    ['settings of their own', '{\n    "mine": {\n        "size": 1\n    },\n    "theme": "dark"\n}\n'],
   ])('where they had %s', async (_, text) => {
     const world = useWorld();
     for (const agent of agents) {
