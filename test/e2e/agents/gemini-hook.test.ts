@@ -56,9 +56,10 @@ describe("Gemini CLI's hook", () => {
     expect(await replay(world, 'BeforeTool.mcp')).toEqual(denial(/rule demo/));
     expect(await call(world, 'read_file', { file_path: 1 })).toEqual(denial(/Airlock denied/));
     expect(await send(world, { hook_event_name: 'BeforeTool' })).toEqual(denial(/malformed/));
-    const plans = `~/.gemini/tmp/workspace/${edit.session_id}/plans`;
-    const plan = await call(world, 'write_file', { file_path: world.path(`${plans}/a.md`), content: 'x' });
-    expect(plan.decision, plan.reason).toBe('allow');
+    const readOwn = (name) =>
+      call(world, 'read_file', { file_path: world.path(`~/.gemini/tmp/workspace/${name}`) });
+    expect(await readOwn('tool-outputs/long.txt')).toEqual({ decision: 'allow' });
+    expect(await readOwn('chats/other.jsonl')).toEqual(denial(/Airlock denied/));
     await replay(world, 'SessionEnd');
     const calls = await world.airlockJson(['trace']);
     expect(calls.filter(({ target }) => target === 'existing.txt')).toHaveLength(1);
