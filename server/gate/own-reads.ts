@@ -157,5 +157,10 @@ export async function searchFiles(call: Call, { path, ...query }: InputOf<'searc
     late &&
       `the search was stopped after ${SEARCH_MS / 1000} seconds. Use a simpler pattern or a narrower folder.`,
   ];
-  return { allowed: true, text: lines.join('\n') || 'No matches.', notes, failed: late };
+  return {
+    allowed: true,
+    text: lines.join('\n') || (late ? 'No matches so far.' : 'No matches.'),
+    notes,
+    failed: late,
+  };
 }
