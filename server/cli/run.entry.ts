@@ -6,7 +6,7 @@ import type { RunRequest } from '../protocol/run';
 import { describeError } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { EXIT, say } from './output';
-import { relay } from './run-relay';
+import { type Line, openPipes, relay } from './run-relay';
 
 /** Agents set one of these for what they run, and their terminal is not the person's to answer on. */
 const AGENT_VARIABLES = [
@@ -14,6 +14,7 @@ const AGENT_VARIABLES = [
   'AI_AGENT',
   'GEMINI_CLI',
   'CODEX_SANDBOX',
+  'CODEX_THREAD_ID',
   'CURSOR_AGENT',
   'COPILOT_CLI',
 ];
@@ -26,10 +27,12 @@ const options = {
   strict: { type: 'boolean' },
   'trace-files': { type: 'boolean' },
   ticket: { type: 'string' },
+  pipes: { type: 'string' },
 } as const;
 
 type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'ticket' | 'traceFiles'> & {
   strict?: boolean;
+  pipes?: string;
 };
 
 function readArguments(args: string[]): Arguments {
@@ -50,12 +53,13 @@ function readArguments(args: string[]): Arguments {
 }
 
 async function run(): Promise<number> {
-  const { strict, ...asked } = readArguments(process.argv.slice(3));
+  const { strict, pipes, ...asked } = readArguments(process.argv.slice(3));
   const { state } = findFolders();
   const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
   const typed = asked.ticket === undefined;
-  const onTerminal = typed && process.stdin.isTTY && process.stdout.isTTY;
-  const socket = await reachDaemon(state);
+  const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;
+  const line: Line =
+ pipes === undefined ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket })) : openPipes(pipes);
   const request: RunRequest = {
     ...asked,
     credential: typed ? readFileSync(credentialPath(state), 'utf8') : undefined,
@@ -67,9 +71,9 @@ async function run(): Promise<number> {
       typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),
   };
 
-  const result = await relay(socket, request);
+  const result = await relay(line, request);
   for (const note of result.notes) say(note.startsWith('Airlock') ? note : `Airlock: ${note}`);
-  if (!typed && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
+  if (!typed && pipes === undefined && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
   if (result.failed) return EXIT.failed;
   return result.refused || (strict && result.flawed) ? EXIT.refused : result.status;
 }

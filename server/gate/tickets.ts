@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { SPENT_TICKET } from '../protocol/run';
 import { Refusal } from '../support/errors';
 import type { AdmittedCommand } from './command';
 
 /** An agent may put its own prompt between the hook and the command. */
-const VALID_MS = 3_600_000;
+export const TICKET_VALID_MS = 3_600_000;
 
 export interface Ticketed {
   admitted: AdmittedCommand;
@@ -24,14 +25,14 @@ export class Tickets {
         .record(call.outcome('failed', 'the agent did not run it'))
         .catch((error: unknown) => console.error(error));
     };
-    this.open.set(ticket, { command, expiry: setTimeout(expire, VALID_MS).unref() });
+    this.open.set(ticket, { command, expiry: setTimeout(expire, TICKET_VALID_MS).unref() });
     return ticket;
   }
 
   claim(ticket: string): Ticketed {
     const entry = this.open.get(ticket);
     if (!entry)
-      throw new Refusal('this command has run already, or the daemon has restarted. Send it again.');
+      throw new Refusal(SPENT_TICKET);
     clearTimeout(entry.expiry);
     this.open.delete(ticket);
     return entry.command;

@@ -3,6 +3,13 @@ import type { Writable } from 'node:stream';
 /** `airlock run` upgrades an HTTP request to this protocol, which is a stream of frames each way. */
 export const RUN_PROTOCOL = 'airlock-run';
 
+export const SPENT_TICKET = 'this command has run already, or the daemon has restarted. Send it again.';
+
+/** The same frames can go through two named pipes: `up` to the daemon, and `down` from it. */
+export function pipePaths(pipes: string): { up: string; down: string } {
+  return { up: `${pipes}.up`, down: `${pipes}.down` };
+}
+
 export interface RunRequest {
   /** Names a command that a hook has admitted. Without one, the request needs the reviewer's credential. */
   ticket?: string;

@@ -1,9 +1,10 @@
 import { Refusal } from '../../support/errors';
-import { restoreEndings } from '../../workspace/text-edits';
+import { splitLines, withoutEnding } from '../../workspace/hunks';
 import type { Hunk } from './parse';
 
-/** Comparisons of lines that one patch may cost, since the daemon does nothing else meanwhile. */
+/** What one patch may cost, in comparisons of short lines, since the daemon does nothing else meanwhile. */
 const MAX_COMPARISONS = 20_000_000;
+const SHORT_LINE = 256;
 
 /** From strict to loose, as the agents' own tools match. */
 const SPELLINGS: ((line: string) => string)[] = [
@@ -25,9 +26,12 @@ export class Patcher {
 
   /** Keeps the text's byte-order mark and line endings. As in the agents' tools, the result ends in one. */
   apply(path: string, text: string, hunks: Hunk[]): string {
-    if (hunks.length === 0) return text;
-    const old = text.replace(/^\ufeff/, '').split(/\r?\n/);
-    if (old.at(-1) === '') old.pop();
+    const mark = text.startsWith('\ufeff') ? '\ufeff' : '';
+    const whole = splitLines(text.slice(mark.length));
+    const old = whole.map(withoutEnding);
+    // A new line ends as the one that it follows or replaces.
+    const endingAt = (at: number): string => whole[at]?.slice(old[at]?.length) ?? '';
+    const ended = (line: string, at: number): string => line + (endingAt(at) || endingAt(0) || '\n');
     const spelled: string[][] = [];
     const find = (wanted: string[], from: number, atEnd: boolean): number => {
       for (const [index, spell] of SPELLINGS.entries()) {
@@ -52,7 +56,7 @@ export class Patcher {
       const existing = (some: Hunk['lines']): string[] =>
         some.filter(({ kind }) => kind !== '+').map((line) => line.text);
       if (existing(all).length === 0) {
-        for (const line of all) appended.push(line.text);
+        for (const line of all) appended.push(ended(line.text, old.length - 1));
         continue;
       }
       let lines = all;
@@ -63,30 +67,34 @@ export class Patcher {
         at = find(existing(lines), from, atEnd || existing(lines).length === 0);
       }
       if (at < 0) throw missing(existing(all));
-      while (copied < at) result.push(old[copied++] ?? '');
+      for (; copied < at; copied++) result.push(ended(old[copied] ?? '', copied));
       for (const { kind, text: added } of lines) {
-        if (kind !== '-') result.push(kind === '+' ? added : (old[copied] ?? ''));
+        if (kind === '+') result.push(ended(added, Math.max(at, copied - 1)));
+        if (kind === ' ') result.push(ended(old[copied] ?? '', copied));
         if (kind !== '+') copied++;
       }
       from = copied;
     }
-    return restoreEndings(
-      result
-        .concat(old.slice(copied), appended)
-        .map((line) => `${line}\n`)
-        .join(''),
-      text,
-    );
+    for (; copied < old.length; copied++) result.push(ended(old[copied] ?? '', copied));
+    const patched = result.concat(appended).join('');
+    return patched.startsWith(mark) ? patched : mark + patched;
+  }
+
+  spend(comparisons: number): void {
+    this.comparisons += comparisons;
+    if (this.comparisons > MAX_COMPARISONS)
+      throw new Refusal('the patch is too costly to match: name each file once, and give its hunks distinct context');
   }
 
   private search(lines: string[], wanted: string[], from: number, atEnd: boolean): number {
     const last = lines.length - wanted.length;
     for (let at = atEnd ? Math.max(from, last) : from; at <= last; at++) {
-      const differs = wanted.findIndex((line, index) => line !== lines[at + index]);
-      if (differs < 0) return at;
-      this.comparisons += differs + 1;
-      if (this.comparisons > MAX_COMPARISONS)
-        throw new Refusal('the patch is too costly to match: give its hunks more distinct context');
+      const fits = wanted.every((line, index) => {
+        const found = lines[at + index];
+        this.spend(line.length === found?.length ? 1 + line.length / SHORT_LINE : 1);
+        return line === found;
+      });
+      if (fits) return at;
     }
     return -1;
   }

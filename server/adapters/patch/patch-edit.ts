@@ -18,7 +18,8 @@ function linesOf(bytes: Buffer): string[] | null {
 }
 
 function pinnedSection({ path, before, after }: Sides): string[] | null {
-  if (path !== path.trim() || /[\r\n]/.test(path)) return null;
+  // The tools trim a path by their own idea of a space, and would then write another file.
+  if (/\s$|[\p{Cc}\p{Cs}\u2028\u2029]/u.test(path)) return null;
   if (!after) return [`*** Delete File: ${path}`];
   const added = linesOf(after)?.map((line) => `+${line}`);
   if (!added) return null;
@@ -40,6 +41,7 @@ export function pinnedPatch(files: Sides[]): string | null {
 /** What the sections make of `files`, which holds the bytes of each path that they name. */
 function applySections(sections: Section[], files: Map<string, Buffer | null>): void {
   const patcher = new Patcher();
+  const updated = new Set<string>();
   for (const section of sections) {
     const { path } = section;
     if (section.kind !== 'update') {
@@ -53,6 +55,9 @@ function applySections(sections: Section[], files: Map<string, Buffer | null>): 
     if (!before) throw new Refusal(`the patch updates ${path}, which is not a plain file`);
     if (section.hunks.length > 0 && !isUtf8(before))
       throw new Refusal(`${path} is not UTF-8, so it cannot be patched`);
+    // A file that comes again is split into lines again.
+    if (updated.has(path)) patcher.spend(before.length);
+    updated.add(path).add(section.moveTo ?? path);
     const after =
       section.hunks.length > 0 ? Buffer.from(patcher.apply(path, before.toString(), section.hunks)) : before;
     files.set(path, null).set(section.moveTo ?? path, after);
@@ -90,11 +95,13 @@ export function applyPatch(
   use: Use,
   text: string,
   asInput: (patch: string) => ToolInput,
+  askBecause?: string,
 ): Promise<ToolAnswer> {
   const { call } = use;
   const edit = patchEdit(text, (path) => inSessionTemp(call, resolve(call.request.cwd, path)));
   return editFiles(use, {
     ...edit,
+    askBecause,
     advice: 'Send the patch again.',
     pin(files, changedSinceRead) {
       const patch = edit.pin(files, changedSinceRead);

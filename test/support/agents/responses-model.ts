@@ -5,10 +5,13 @@ import { json } from 'node:stream/consumers';
 const textOf = (content) =>
   Array.isArray(content) ? content.map((part) => part.text ?? part.type).join('\n') : String(content ?? '');
 
+/** A subagent's parent hears only this. */
+const closing = (told) => ['Done.', ...told].join('\n');
+
 /** A step's `input` is text for a free-form tool, such as `apply_patch`, and otherwise an object. */
 function itemOf(step, id, told) {
   if (!step)
-    return { type: 'message', id, role: 'assistant', content: [{ type: 'output_text', text: 'Done.' }] };
+    return { type: 'message', id, role: 'assistant', content: [{ type: 'output_text', text: closing(told) }] };
   const input = typeof step.input === 'function' ? step.input(told) : step.input;
   const call = { id: `item_${id}`, call_id: id, name: step.tool, namespace: step.namespace };
   return typeof input === 'string'
@@ -52,7 +55,7 @@ export async function startResponsesModel(steps, subtasks = {}) {
     const made = items.filter(isCall).length;
     if (made > 0) {
       const since = items.slice(items.findLastIndex(isCall) + 1);
-      told[made - 1] = since.map(({ output, content }) => textOf(output ?? content)).join('\n');
+      told[made - 1] = since.filter(({ role }) => role !== 'assistant').map(({ output, content }) => textOf(output ?? content)).join('\n');
     }
     await its[made]?.before?.(told);
     stream(response, itemOf(its[made], `${name}_${made}`, told));

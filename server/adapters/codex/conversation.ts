@@ -1,0 +1,36 @@
+import { digestOf } from '../common/repeats';
+import type { Session, ToolCall, ToolInput } from '../common/tool-call';
+
+const REMEMBERED_CALLS = 200;
+
+/** What one hook message of a session leaves for a later one. */
+export class Conversation {
+  toldOfReadOnly = false;
+  /** By call id: drops the news of a command, once Codex has given the model that command's last output. */
+  readonly unheard = new Map<string | undefined, () => void>();
+  private readonly answered = new Set<string>();
+
+  /** Notes that Airlock's answer stands in for Codex's own prompt, for the call that runs with `input`. */
+  answerFor(call: ToolCall, input: ToolInput): void {
+    const [oldest = ''] = this.answered;
+    if (this.answered.add(keyOf(call, input)).size > REMEMBERED_CALLS) this.answered.delete(oldest);
+  }
+
+  /** Codex's prompt names no call, so it is matched by its arguments, and only once. */
+  takeAnswer(call: ToolCall): boolean {
+    return this.answered.delete(keyOf(call, call.input));
+  }
+}
+
+/** A prompt about a command has the model's reason beside it. */
+function keyOf(call: ToolCall, input: ToolInput): string {
+  return digestOf(call, call.tool === 'Bash' ? { command: input.command } : input);
+}
+
+const conversations = new WeakMap<Session, Conversation>();
+
+export function conversationOf(session: Session): Conversation {
+  const conversation = conversations.get(session) ?? new Conversation();
+  conversations.set(session, conversation);
+  return conversation;
+}

@@ -1,0 +1,92 @@
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { prefixedTool } from '../common/mcp-names';
+import {
+  absolutePath,
+  conversationKey,
+  finalInput,
+  parseMessage,
+  type ToolAnswer,
+  type ToolCall,
+} from '../common/tool-call';
+import { asHeredoc, patchInShell } from './heredoc';
+import { ownFiles } from './own-settings';
+import type { Turn } from './turn';
+
+export const AGENT = 'codex';
+
+export const hookMessage = z.object({
+  hook_event_name: z.string(),
+  session_id: conversationKey,
+  cwd: absolutePath,
+  transcript_path: z.string().nullish(),
+  turn_id: z.string().optional(),
+  agent_id: z.string().optional(),
+  agent_type: z.string().optional(),
+  prompt: z.string().optional(),
+});
+export type HookMessage = z.output<typeof hookMessage>;
+
+const toolMessage = hookMessage.extend({
+  tool_name: z.string().min(1),
+  tool_input: z.record(z.string(), z.unknown()),
+  tool_use_id: z.string().optional(),
+  parent_tool_use_id: z.string().optional(),
+  tool_target_is_remote: z.boolean().optional(),
+  tool_response: z.unknown().optional(),
+});
+
+export interface CodexCall extends ToolCall {
+  sent: z.output<typeof toolMessage>;
+  turn: Turn;
+  /** Set for a patch that came as a shell command. */
+  inShell?: boolean;
+}
+
+/** A patch in a heredoc comes twice, as the command and then as a patch. Both get one name, id and text. */
+export function callOf(raw: unknown, turn: Turn): CodexCall {
+  const sent = parseMessage(toolMessage, raw);
+  const { tool_name: tool, tool_input: input, cwd, agent_id, agent_type } = sent;
+  const subagent = agent_id === undefined ? undefined : { id: agent_id, kind: agent_type ?? 'subagent' };
+  const call = { sent, turn, tool, input, cwd, subagent, id: sent.tool_use_id, ownFiles: ownFiles(sent) };
+  const { command } = input;
+  if (typeof command === 'string' && tool === 'apply_patch')
+    return { ...call, id: sent.parent_tool_use_id ?? call.id, input: patchInput(command) };
+  const shell = typeof command === 'string' && tool === 'Bash' && patchInShell(command);
+  if (!shell) return { ...call, mcp: prefixedTool(tool) };
+  const inner = { tool: 'apply_patch', input: patchInput(shell.patch), cwd: resolve(cwd, shell.folder) };
+  return { ...call, ...inner, inShell: true };
+}
+
+export function patchInput(patch: string): { command: string } {
+  return { command: patch.trim() };
+}
+
+export function denial(reason: string): object {
+  const decision = { permissionDecision: 'deny', permissionDecisionReason: reason };
+  return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } };
+}
+
+export function withContext(hookEventName: string, additionalContext: string | undefined): object | null {
+  return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
+}
+
+/** Codex takes an `allow` without new arguments for a failure of the hook, and so too the reverse. */
+export function preToolReply(answer: ToolAnswer, call: CodexCall): object | null {
+  const hookEventName = 'PreToolUse';
+  if ('stop' in answer) return denial(answer.stop);
+  if (!answer.input) return withContext(hookEventName, answer.note);
+  // The command around this patch was pinned, and its reply carried the note.
+  if (call.sent.parent_tool_use_id && answer.input.command === call.input.command) return null;
+  const updatedInput = call.inShell
+    ? { command: asHeredoc(String(answer.input.command)) }
+    : finalInput(call, answer);
+  return {
+    hookSpecificOutput: {
+      hookEventName,
+      permissionDecision: 'allow',
+      updatedInput,
+      additionalContext: answer.note,
+    },
+  };
+}

@@ -1,0 +1,68 @@
+import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import * as z from 'zod';
+import { absolutePath } from '../common/tool-call';
+import type { HookMessage } from './messages';
+
+/** What the user chose in Codex for a turn. Its hook messages leave this out, but its transcript has it. */
+export interface Turn {
+  /** Where Codex was started, whatever folder a call names. */
+  folder?: string;
+  readOnly?: boolean;
+  /** Whether Codex asks before every change, and before any command that it does not know. */
+  asksAlways?: boolean;
+}
+
+const KIND = 'turn_context';
+const WINDOWS = [2 ** 18, 2 ** 22, 2 ** 26];
+const REMEMBERED_TURNS = 100;
+
+const record = z.object({
+  type: z.literal(KIND),
+  payload: z.object({
+    cwd: absolutePath,
+    approval_policy: z.unknown().optional(),
+    sandbox_policy: z.object({ type: z.string() }).optional(),
+  }),
+});
+
+function lastTurnIn(text: string): Turn | undefined {
+  for (const line of text.split('\n').slice(0, -1).reverse()) {
+    const found = line.includes(`"type":"${KIND}"`) && record.safeParse(JSON.parse(line)).data?.payload;
+    if (!found) continue;
+    const readOnly = found.sandbox_policy?.type === 'read-only';
+    return { folder: found.cwd, readOnly, asksAlways: found.approval_policy === 'untrusted' };
+  }
+  return undefined;
+}
+
+function readTurn(transcript: string): Turn | undefined {
+  const file = openSync(transcript, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const { size } = fstatSync(file);
+    for (const window of WINDOWS) {
+      const tail = Buffer.alloc(Math.min(size, window));
+      readSync(file, tail, 0, tail.length, size - tail.length);
+      const turn = lastTurnIn(tail.toString('utf8', size > window ? tail.indexOf('\n') + 1 : 0));
+      if (turn || size <= window) return turn;
+    }
+    return undefined;
+  } finally {
+    closeSync(file);
+  }
+}
+
+const turns = new Map<string, Turn>();
+
+/** Empty where there is no transcript, or it cannot be read. */
+export function turnOf({ transcript_path, turn_id }: HookMessage): Turn {
+  if (!transcript_path) return {};
+  const key = `${turn_id} ${transcript_path}`;
+  try {
+    const turn = turns.get(key) ?? readTurn(transcript_path);
+    if (turns.size >= REMEMBERED_TURNS) turns.clear();
+    if (turn) turns.set(key, turn);
+    return turn ?? {};
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,4 @@
+import { codex } from '../../support/agents/codex';
+import { agentSuite } from '../../support/agents/suite';
+
+agentSuite(codex);
