@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { stringify } from 'smol-toml';
+import { expect } from 'vitest';
 import { needs, testTool } from '../machine';
 import { type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
@@ -59,7 +60,8 @@ async function trustHooks(world) {
     appendFileSync(world.path(CONFIG), `\n${stringify({ hooks: { state: Object.fromEntries(state) } })}\n`);
     child.stdin.end();
   });
-  await done;
+  const { stderr } = await done;
+  expect(world.read(CONFIG), stderr).toContain('trusted_hash');
 }
 
 export const codex: Driver = {
@@ -69,7 +71,6 @@ export const codex: Driver = {
   needs: () => needs.offline() || needs.file(testTool('codex')),
   prepare(world, { name, ...server }) {
     const settings = {
-      model_provider: 'scripted',
       check_for_update_on_startup: false,
       allow_login_shell: false,
       analytics: { enabled: false },
@@ -87,6 +88,7 @@ export const codex: Driver = {
     const { calls, perStep } = translate(steps, toolsFor(subtasks));
     const model = await startResponsesModel(calls, subtasks);
     const settings = [
+      'model_provider="scripted"',
       `model_providers.scripted={name="scripted",base_url="${model.url}/v1",env_key="MADE_UP_KEY",wire_api="responses"}`,
       ...steps.flatMap((step) =>
         step.kind === 'mcp' ? ['enabled', 'required'].map((key) => `mcp_servers.${step.server}.${key}=true`) : [],
