@@ -77,9 +77,7 @@ export function relay({ from, to }: Line, request: RunRequest): Promise<RunResul
       from.resume();
     });
   }
-  stdout.on('resize', () =>
-    writeMessage(to, { type: 'resize', columns: stdout.columns, rows: stdout.rows }),
-  );
+  stdout.on('resize', () => writeMessage(to, { type: 'resize', columns: stdout.columns, rows: stdout.rows }));
   to.on('drain', () => running && stdin.resume());
 
   return new Promise((resolve, reject) => {
@@ -121,9 +119,10 @@ export function relay({ from, to }: Line, request: RunRequest): Promise<RunResul
     // The daemon may stop reading while its result is still on the way.
     to.on('error', () => {});
     watchForHang(from, () => reject(new Refusal('the daemon hangs. Run `airlock daemon stop`.')));
-    if (overHttp) to.write(
-      `GET /run HTTP/1.1\r\nHost: airlock\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`,
-    );
+    if (overHttp)
+      to.write(
+        `GET /run HTTP/1.1\r\nHost: airlock\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`,
+      );
     writeMessage(to, { type: 'start', request });
   });
 }

@@ -59,7 +59,9 @@ async function run(): Promise<number> {
   const typed = asked.ticket === undefined;
   const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;
   const line: Line =
- pipes === undefined ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket })) : openPipes(pipes);
+    pipes === undefined
+      ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket }))
+      : openPipes(pipes);
   const request: RunRequest = {
     ...asked,
     credential: typed ? readFileSync(credentialPath(state), 'utf8') : undefined,

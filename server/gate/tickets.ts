@@ -31,8 +31,7 @@ export class Tickets {
 
   claim(ticket: string): Ticketed {
     const entry = this.open.get(ticket);
-    if (!entry)
-      throw new Refusal(SPENT_TICKET);
+    if (!entry) throw new Refusal(SPENT_TICKET);
     clearTimeout(entry.expiry);
     this.open.delete(ticket);
     return entry.command;

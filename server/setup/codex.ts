@@ -82,7 +82,10 @@ function hookObstacles(path: string, { hooks: { state = {} } = {} }: Configurati
 
   const ours = hooks
     .filter(({ command }) => command?.includes('airlock-hook'))
-    .map(({ key, hash }) => ({ hash, ...(state[`${path}:${key}`] ?? state[`${canonicalOrSame(path)}:${key}`]) }));
+    .map(({ key, hash }) => ({
+      hash,
+      ...(state[`${path}:${key}`] ?? state[`${canonicalOrSame(path)}:${key}`]),
+    }));
   return [
     ours.some(({ hash, trusted_hash }) => hash !== trusted_hash) && {
       message: "It skips Airlock's hooks, with no warning, until you trust them.",

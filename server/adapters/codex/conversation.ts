@@ -5,7 +5,7 @@ const REMEMBERED_CALLS = 200;
 
 /** What one hook message of a session leaves for a later one. */
 export class Conversation {
-  toldOfReadOnly = false;
+  toldOfNetwork = false;
   /** By call id: drops the news of a command, once Codex has given the model that command's last output. */
   readonly unheard = new Map<string | undefined, () => void>();
   private readonly answered = new Set<string>();

@@ -1,5 +1,7 @@
 const FOLDER = String.raw`(?:cd +(?:'(?<single>[^']+)'|"(?<double>[^"$\x60\\]+)"|(?<bare>[\w./@+][\w./@+-]*)) *&& *)?`;
-const OPENING = new RegExp(String.raw`^${FOLDER}apply_?patch *<< *(?<quote>['"]?)(?<end>\w+)\k<quote> *\r?\n`);
+const OPENING = new RegExp(
+  String.raw`^${FOLDER}apply_?patch *<< *(?<quote>['"]?)(?<end>\w+)\k<quote> *\r?\n`,
+);
 
 /** The patch of a command that is nothing but `[cd FOLDER &&] apply_patch <<END`, which Codex never gives to a shell. */
 export function patchInShell(command: string): { patch: string; folder: string } | null {

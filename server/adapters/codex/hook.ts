@@ -4,7 +4,16 @@ import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation } from '../common/exchange';
 import { introduction, parseMessage, type Session } from '../common/tool-call';
 import { conversationOf } from './conversation';
-import { AGENT, callOf, type CodexCall, denial, type HookMessage, hookMessage, preToolReply, withContext } from './messages';
+import {
+  AGENT,
+  callOf,
+  type CodexCall,
+  denial,
+  type HookMessage,
+  hookMessage,
+  preToolReply,
+  withContext,
+} from './messages';
 import { toolsFor } from './tools';
 import { turnOf } from './turn';
 
@@ -14,12 +23,13 @@ const OTHER_EVENTS = ['SessionStart', 'UserPromptSubmit', 'Stop', 'SubagentStop'
 const BYSTANDERS = ['SubagentStart', 'PreCompact', 'PostCompact', 'Interrupt'];
 const MAX_TARGETS = 100;
 
-const READ_ONLY_NOTICE =
-  "Airlock: Codex is read-only, but its commands run in Airlock's sandbox. What the policy lets a command write or reach without asking, it still can.";
+const NETWORK_NOTICE =
+  "Airlock: commands run in Airlock's sandbox, where the policy decides which hosts they reach, though Codex's own allows none.";
 
 /** The places that a call reaches into. */
 function targetsOf({ tool, input, cwd }: CodexCall): string[] {
-  const named = tool === 'apply_patch' ? String(input.command).matchAll(/^\*\*\* (?:\w+ File|Move to): (.+)$/gm) : [];
+  const named =
+    tool === 'apply_patch' ? String(input.command).matchAll(/^\*\*\* (?:\w+ File|Move to): (.+)$/gm) : [];
   const paths = [...named].slice(0, MAX_TARGETS).map(([, path = '']) => path.trim());
   if (tool === 'view_image') paths.push(String(input.path));
   return [cwd, ...paths.map((path) => resolve(cwd, path))];
@@ -35,14 +45,15 @@ async function sessionOf(call: CodexCall, context: HookContext): Promise<Session
 }
 
 async function decide(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
-  if (call.sent.tool_target_is_remote) throw new Refusal('it changes files on another machine, which Airlock cannot see');
+  if (call.sent.tool_target_is_remote)
+    throw new Refusal('it changes files on another machine, which Airlock cannot see');
   const [tools, message] = toolsFor(call);
   const answer = await beforeTool(tools, session, message, context);
   const reply = preToolReply(answer, call);
   const conversation = conversationOf(session);
-  if ('stop' in answer || !answer.ticket || !call.turn.readOnly || conversation.toldOfReadOnly) return reply;
-  conversation.toldOfReadOnly = true;
-  return { ...reply, systemMessage: READ_ONLY_NOTICE };
+  if ('stop' in answer || !answer.ticket || !call.turn.offline || conversation.toldOfNetwork) return reply;
+  conversation.toldOfNetwork = true;
+  return { ...reply, systemMessage: NETWORK_NOTICE };
 }
 
 async function report(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
@@ -50,9 +61,8 @@ async function report(call: CodexCall, session: Session, context: HookContext): 
   conversation.takeAnswer(call);
   conversation.unheard.get(call.id)?.();
   conversation.unheard.delete(call.id);
-  const { tool_response: output } = call.sent;
-  const failed = call.tool === 'apply_patch' && typeof output === 'string' && /^Exit code: (?!0\n)/.test(output);
-  return withContext('PostToolUse', await afterTool(session, call, failed ? output : undefined, context));
+  // Codex reports only on a patch that it has applied.
+  return withContext('PostToolUse', await afterTool(session, call, undefined, context));
 }
 
 async function answerTool(event: string, call: CodexCall, context: HookContext): Promise<object | null> {
@@ -68,7 +78,9 @@ async function answerTool(event: string, call: CodexCall, context: HookContext):
 async function beforeStop(sent: HookMessage, { gate, signal }: HookContext): Promise<object | null> {
   const session = gate.services.sessions.find(AGENT, sent.session_id);
   const news = (await session?.takeNews(sent.agent_id ?? null, signal)) ?? [];
-  return news.length > 0 ? { decision: 'block', reason: news.map((one) => `Airlock: ${one}`).join('\n') } : null;
+  return news.length > 0
+    ? { decision: 'block', reason: news.map((one) => `Airlock: ${one}`).join('\n') }
+    : null;
 }
 
 export const codex: Adapter = {
@@ -90,6 +102,8 @@ export const codex: Adapter = {
 
   failure(event, reason) {
     const decidesNothing = event !== 'PreToolUse' && [...TOOL_EVENTS, ...OTHER_EVENTS].includes(event ?? '');
-    return decidesNothing ? { systemMessage: `Airlock: ${reason}` } : denial(`Airlock denied this call: ${reason}`);
+    return decidesNothing
+      ? { systemMessage: `Airlock: ${reason}` }
+      : denial(`Airlock denied this call: ${reason}`);
   },
 };

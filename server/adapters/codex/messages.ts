@@ -33,7 +33,6 @@ const toolMessage = hookMessage.extend({
   tool_use_id: z.string().optional(),
   parent_tool_use_id: z.string().optional(),
   tool_target_is_remote: z.boolean().optional(),
-  tool_response: z.unknown().optional(),
 });
 
 export interface CodexCall extends ToolCall {

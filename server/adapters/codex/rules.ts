@@ -28,7 +28,9 @@ function argumentsAt(tokens: string[], start: number): string[][] {
 function literalOf(tokens: string[]): unknown {
   const json = tokens
     .filter((token, at) => token !== ',' || tokens[at + 1] !== ']')
-    .map((token) => (/^["']./.test(token) ? JSON.stringify(token.slice(1, -1).replace(/\\(.)/g, '$1')) : token));
+    .map((token) =>
+      /^["']./.test(token) ? JSON.stringify(token.slice(1, -1).replace(/\\(.)/g, '$1')) : token,
+    );
   try {
     return JSON.parse(json.join(' '));
   } catch {
@@ -48,7 +50,15 @@ function ruleOf(args: string[][], source: string): AgentRule[] {
   const effect = EFFECTS[decision];
   if (pattern.length === 0 || pattern.reduce((total, { length }) => total * length, 1) > MAX_PREFIXES) {
     // Any command may be the one that it means.
-    return [{ effect: 'ask', name: 'a prefix_rule that Airlock cannot read', source, action: 'run', patterns: ['*'] }];
+    return [
+      {
+        effect: 'ask',
+        name: 'a prefix_rule that Airlock cannot read',
+        source,
+        action: 'run',
+        patterns: ['*'],
+      },
+    ];
   }
   const prefixes = pattern.reduce<string[][]>(
     (starts, words) => starts.flatMap((start) => words.map((word) => [...start, word])),

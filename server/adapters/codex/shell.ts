@@ -10,6 +10,7 @@ import { offerPipes } from '../run/pipes';
 import { conversationOf } from './conversation';
 import type { CodexCall } from './messages';
 import { ownRules } from './own-settings';
+import { askingFirst } from './read-only';
 
 /**
  * Codex gives its model control back while a command still runs, and the model need never look again. So
@@ -53,7 +54,9 @@ async function inCodexSandbox({ call }: Use, text: string): Promise<ToolAnswer> 
   const admitted = await gateCommand(call, text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const { note } = admitted;
-  await call.record(call.outcome(note ? 'modified' : 'executed', note ?? 'Codex ran it, so its changes are not known'));
+  await call.record(
+    call.outcome(note ? 'modified' : 'executed', note ?? 'Codex ran it, so its changes are not known'),
+  );
   return note ? { input: { command: admitted.text }, note: `Airlock: ${note}` } : {};
 }
 
@@ -67,7 +70,8 @@ export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnsw
   const { ticket = '' } = answer;
   const pipes = await offerPipes(call.session, async (request, caller) => {
     try {
-      return await run(gate.tickets.claim(request.ticket === ticket ? ticket : '').admitted, message.id, request, caller);
+      const { admitted } = gate.tickets.claim(request.ticket === ticket ? ticket : '');
+      return await run(message.turn.readOnly ? askingFirst(admitted) : admitted, message.id, request, caller);
     } catch (error) {
       return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
     }

@@ -7,12 +7,13 @@ import { access, plainTool, readFile, tool } from '../common/tools';
 import { applyPatch } from '../patch/patch-edit';
 import { conversationOf } from './conversation';
 import { type CodexCall, patchInput } from './messages';
+import { ASKS_FIRST } from './read-only';
 import { shell } from './shell';
 
 /** Whether Codex's own prompt, if it came, would protect nothing that Airlock has not decided on. */
 function needsNoPrompt({ call, message: { turn } }: Use<CodexCall>, { ticket, edit }: GoAhead): boolean {
   // More rights for a wrapper give its command none.
-  if (ticket) return !turn.readOnly && !turn.asksAlways;
+  if (ticket) return !turn.asksAlways;
   const temp = canonicalOrSame(call.session.tempFolder);
   return edit?.files.every(({ change }) => isBeneath(temp, change.path)) ?? false;
 }
@@ -37,9 +38,12 @@ function answeringOnce(inner: Tool<CodexCall>): Tool<CodexCall> {
 
 function patch(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
   const { readOnly, asksAlways } = use.message.turn;
-  // Airlock writes some patches itself, and Codex would then have no chance to ask.
-  const askBecause = readOnly || asksAlways ? 'Codex is set to change nothing without asking.' : undefined;
-  return applyPatch(use, text, patchInput, askBecause);
+  return applyPatch(use, text, patchInput, {
+    // Airlock writes some patches itself, and Codex would then have no chance to ask.
+    ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
+    // There, its tool cannot make a folder even for a patch that a person has approved.
+    ...(readOnly && { pin: () => null }),
+  });
 }
 
 const withCommand = z.object({ command: z.string() });

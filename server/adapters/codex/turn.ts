@@ -8,6 +8,7 @@ export interface Turn {
   /** Where Codex was started, whatever folder a call names. */
   folder?: string;
   readOnly?: boolean;
+  offline?: boolean;
   /** Whether Codex asks before every change, and before any command that it does not know. */
   asksAlways?: boolean;
 }
@@ -21,6 +22,7 @@ const record = z.object({
   payload: z.object({
     cwd: absolutePath,
     approval_policy: z.unknown().optional(),
+    permission_profile: z.object({ network: z.unknown().optional() }).nullish(),
     sandbox_policy: z.object({ type: z.string() }).optional(),
   }),
 });
@@ -30,7 +32,8 @@ function lastTurnIn(text: string): Turn | undefined {
     const found = line.includes(`"type":"${KIND}"`) && record.safeParse(JSON.parse(line)).data?.payload;
     if (!found) continue;
     const readOnly = found.sandbox_policy?.type === 'read-only';
-    return { folder: found.cwd, readOnly, asksAlways: found.approval_policy === 'untrusted' };
+    const offline = found.permission_profile?.network === 'restricted';
+    return { folder: found.cwd, readOnly, offline, asksAlways: found.approval_policy === 'untrusted' };
   }
   return undefined;
 }

@@ -83,7 +83,9 @@ export class Patcher {
   spend(comparisons: number): void {
     this.comparisons += comparisons;
     if (this.comparisons > MAX_COMPARISONS)
-      throw new Refusal('the patch is too costly to match: name each file once, and give its hunks distinct context');
+      throw new Refusal(
+        'the patch is too costly to match: name each file once, and give its hunks distinct context',
+      );
   }
 
   private search(lines: string[], wanted: string[], from: number, atEnd: boolean): number {

@@ -95,17 +95,17 @@ export function applyPatch(
   use: Use,
   text: string,
   asInput: (patch: string) => ToolInput,
-  askBecause?: string,
+  more: Partial<Pick<Edit<ToolInput>, 'askBecause' | 'pin'>> = {},
 ): Promise<ToolAnswer> {
   const { call } = use;
   const edit = patchEdit(text, (path) => inSessionTemp(call, resolve(call.request.cwd, path)));
   return editFiles(use, {
     ...edit,
-    askBecause,
     advice: 'Send the patch again.',
     pin(files, changedSinceRead) {
       const patch = edit.pin(files, changedSinceRead);
       return patch === null ? null : asInput(patch);
     },
+    ...more,
   });
 }

@@ -1,4 +1,172 @@
-import { codex } from '../../support/agents/codex';
-import { agentSuite } from '../../support/agents/suite';
+import { readdirSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { codex, patchOf, typing } from '../../support/agents/codex';
+import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
+import { needs, requires } from '../../support/machine';
+import { replacing, useReviewer } from '../../support/reviewer';
 
 agentSuite(codex);
+
+const own = (tool, input) => ({ kind: 'tool', tool, input });
+const exec = (cmd, more = {}) => own('exec_command', { cmd, yield_time_ms: 30_000, ...more });
+const patch = (...lines) => own('apply_patch', patchOf(...lines));
+const type = (chars, wait?) => ({ kind: 'tool', ...typing(chars, wait) });
+const says = (text) => (told) => expect(told).toMatch(text);
+const update = (path, from, to) => [`*** Update File: ${path}`, '@@', `-${from}`, `+${to}`];
+const PIXEL =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
+function patchCases(world) {
+  return {
+    'a patch of several files, one of them skipped': {
+      step: patch(
+        '*** Add File: added',
+        '+new',
+        ...update('updated', 'old', 'new'),
+        ...update('skipped', 'old', 'new'),
+        '*** Delete File: deleted',
+        ...update('moved', 'old', 'new').toSpliced(1, 0, '*** Move to: sub/moved'),
+      ),
+      answer: (reviewer, review) => reviewer.approve(review, { skip: ['skipped'] }),
+      check(told, review) {
+        expect(review.files).toHaveLength(6);
+        expect(['added', 'updated', 'sub/moved', 'skipped'].map(world.read).join('')).toBe(
+          'new\nnew\nnew\nold\n',
+        );
+        expect(['deleted', 'moved'].map(world.exists)).toEqual([false, false]);
+        expect(told).toMatch(/skipped did not land[^]*Success/);
+      },
+    },
+    'a patch in a heredoc': {
+      step: exec(`cd sub && apply_patch <<'EOF'\n${patchOf('*** Add File: here', '+theirs')}\nEOF\n`),
+      answer: (reviewer, review) => reviewer.approve(review, replacing('sub/here', '$mine\n')),
+      check(told) {
+        expect(world.read('sub/here')).toBe('$mine\n');
+        expect(told.match(/user modified|Success/g)).toEqual(['user modified', 'Success']);
+      },
+    },
+    'a patch that does not fit': {
+      step: patch(...update('updated', 'absent', 'x')),
+      check: says(/does not fit/),
+    },
+    'a patch of a temporary file': {
+      step: patch('*** Add File: /tmp/airlock-note', '+noted'),
+      check: says(/Success/),
+    },
+    'a command that reads it': { step: exec('cat /tmp/airlock-note'), check: says(/noted/) },
+    'an image': { step: own('view_image', { path: 'open.png' }), check: says(/input_image/) },
+    'a hidden image': { step: own('view_image', { path: 'hr/face.png' }), check: says(/Airlock denied/) },
+  };
+}
+
+function commandCases(world) {
+  return {
+    'a status, both streams and a folder': {
+      step: exec('pwd; echo complaint >&2; exit 3', { workdir: 'sub' }),
+      check: (told) => ['code 3', '/work/sub', 'complaint'].forEach((text) => expect(told).toContain(text)),
+    },
+    "a command that Codex's own rules forbid": {
+      step: exec('ls && git gc --auto'),
+      check: says(/own settings deny/),
+    },
+    'a command that asks Codex for more rights': {
+      step: exec('cat src/.env; echo ran', {
+        sandbox_permissions: 'require_escalated',
+        justification: 'Why not',
+      }),
+      check: says(/Airlock denied/),
+    },
+    'and one that is allowed': {
+      step: exec('grep -r decoy . || echo confined', {
+        sandbox_permissions: 'require_escalated',
+        justification: 'Why',
+      }),
+      check: says(/confined/),
+    },
+    'a shell on a terminal': { step: exec('sh', { tty: true, yield_time_ms: 250 }), check: says(/running/) },
+    'typing into it': {
+      step: type('test -t 0 && echo typed > typed; grep -r decoy .; echo do"ne"; sleep 60\n', 3000),
+      check(told) {
+        expect(told).toContain('done');
+        expect(told).not.toContain('=decoy');
+      },
+    },
+    'an interrupt': { step: type('\x03', 250), check: says(/running/) },
+    'leaving it': {
+      step: type('exit\n'),
+      answer(reviewer, review) {
+        expect.soft(world.exists('typed')).toBe(false);
+        return reviewer.approve(review);
+      },
+      check: () => expect(world.read('typed')).toBe('typed\n'),
+    },
+  };
+}
+
+describe('codex', () => {
+  requires(codex.needs(), needs.bubblewrap());
+
+  test('has its patches, images, rules and terminals governed, and nothing is left behind', async () => {
+    const image = Buffer.from(PIXEL, 'base64');
+    const files = {
+      ...Object.fromEntries(['updated', 'skipped', 'deleted', 'moved'].map((name) => [name, 'old\n'])),
+      'open.png': image,
+      'hr/face.png': image,
+      'src/.env': 'salary=decoy\n',
+      '~/.codex/rules/mine.rules':
+        'prefix_rule(pattern = ["git", ["gc", "prune"]], decision = "forbidden")\n',
+    };
+    const world = await useAgentWorld(codex, files, [
+      { name: 'hr', effect: 'deny', read: 'hr' },
+      { name: 'shell', effect: 'allow', run: 'sh' },
+    ]);
+    expect(
+      (await world.airlockJson(['doctor']))[0].agents.find(({ name }) => name === 'codex').problems,
+    ).toEqual([]);
+    await runCases(codex, world, { ...patchCases(world), ...commandCases(world) });
+    await expect.poll(() => readdirSync(`${world.airlockHome}/sandboxes`)).toEqual([]);
+  });
+
+  test('in code mode has several reviews open at once, and hears of one that it walked away from', async () => {
+    const world = await useAgentWorld(codex);
+    const reviewer = await useReviewer(world);
+    const adding = (name) => `tools.apply_patch(${JSON.stringify(patchOf(`*** Add File: ${name}`, '+x'))})`;
+    const script = `text(await Promise.all([
+      tools.exec_command({ cmd: 'sleep 1; echo x >> one', yield_time_ms: 30000 }),
+      tools.exec_command({ cmd: 'sleep 1; echo x >> two', yield_time_ms: 30000 }),
+    ]));
+    text(await ${adding('three')})`;
+    const leaving = `text(await tools.exec_command({ cmd: 'echo x >> late', yield_time_ms: 5000 }))`;
+    const agent = codex.run(world, [own('exec', script), own('exec', leaving)], { model: 'gpt-6.2-sol' });
+
+    await Promise.race([reviewer.next(2), agent.then(({ told }) => expect.fail(told.join()))]);
+    for (const review of await reviewer.list()) await reviewer.approve(review);
+    await reviewer.approve(await reviewer.next());
+    const late = await reviewer.next();
+    await delay(6000);
+    await reviewer.approve(late, replacing('late', 'mine\n'));
+    const { told } = await agent;
+    expect(['one', 'two', 'three', 'late'].map(world.read)).toEqual(['x\n', 'x\n', 'x\n', 'mine\n']);
+    expect(told[1]).toMatch(/waiting for review[^]*left running[^]*\+mine/);
+    expect(told[1]).not.toContain('>> one');
+  });
+
+  test('when read-only has even allowed changes reviewed, once', async () => {
+    const world = await useAgentWorld(codex, {}, [{ name: 'free', effect: 'allow', write: 'free' }]);
+    const cases = {
+      'a patch': { step: patch('*** Add File: free/a', '+a'), answer: approve, check: says(/Not an error/) },
+      'a command that reads': { step: exec('cat free/a free/a'), check: says(/a\na\n/) },
+      'a command that writes': {
+        step: exec('cp free/a free/b', {
+          sandbox_permissions: 'require_escalated',
+          justification: 'To write',
+        }),
+        answer: (reviewer, review) => reviewer.deny(review, 'only look'),
+        check: (told) =>
+          expect([told, world.exists('free/b')]).toEqual([expect.stringContaining('only look'), false]),
+      },
+    };
+    await runCases(codex, world, cases, { sandbox: 'read-only' });
+  });
+});

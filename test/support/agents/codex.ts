@@ -1,4 +1,5 @@
 import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stringify } from 'smol-toml';
 import { expect } from 'vitest';
@@ -79,7 +80,14 @@ export const codex: Driver = {
       sandbox_workspace_write: { exclude_slash_tmp: true },
       mcp_servers: { [name]: { ...server, enabled: false } },
     };
-    world.write({ [CONFIG]: `${stringify(settings)}\n` });
+    const policy = {
+      version: 1,
+      rules: [{ name: 'waiting', effect: 'allow', tool: 'codex/multi_agent_v1wait_agent' }],
+    };
+    world.write({
+      [CONFIG]: `${stringify(settings)}\n`,
+      [join(world.airlockHome, 'policy.yaml')]: JSON.stringify(policy),
+    });
   },
   afterInit: trustHooks,
   async run(world, steps, options = {}) {
@@ -91,11 +99,21 @@ export const codex: Driver = {
       'model_provider="scripted"',
       `model_providers.scripted={name="scripted",base_url="${model.url}/v1",env_key="MADE_UP_KEY",wire_api="responses"}`,
       ...steps.flatMap((step) =>
-        step.kind === 'mcp' ? ['enabled', 'required'].map((key) => `mcp_servers.${step.server}.${key}=true`) : [],
+        step.kind === 'mcp'
+          ? ['enabled', 'required'].map((key) => `mcp_servers.${step.server}.${key}=true`)
+          : [],
       ),
     ];
     try {
-      const args = ['exec', '-s', sandbox, '-m', name, ...settings.flatMap((one) => ['-c', one]), 'Do the task'];
+      const args = [
+        'exec',
+        '-s',
+        sandbox,
+        '-m',
+        name,
+        ...settings.flatMap((one) => ['-c', one]),
+        'Do the task',
+      ];
       const result = await world.start(testTool('codex'), args, { env: { MADE_UP_KEY: 'made-up' } }).done;
       return { ...result, told: perStep(model.told) };
     } finally {

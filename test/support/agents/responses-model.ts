@@ -11,7 +11,12 @@ const closing = (told) => ['Done.', ...told].join('\n');
 /** A step's `input` is text for a free-form tool, such as `apply_patch`, and otherwise an object. */
 function itemOf(step, id, told) {
   if (!step)
-    return { type: 'message', id, role: 'assistant', content: [{ type: 'output_text', text: closing(told) }] };
+    return {
+      type: 'message',
+      id,
+      role: 'assistant',
+      content: [{ type: 'output_text', text: closing(told) }],
+    };
   const input = typeof step.input === 'function' ? step.input(told) : step.input;
   const call = { id: `item_${id}`, call_id: id, name: step.tool, namespace: step.namespace };
   return typeof input === 'string'
@@ -55,7 +60,10 @@ export async function startResponsesModel(steps, subtasks = {}) {
     const made = items.filter(isCall).length;
     if (made > 0) {
       const since = items.slice(items.findLastIndex(isCall) + 1);
-      told[made - 1] = since.filter(({ role }) => role !== 'assistant').map(({ output, content }) => textOf(output ?? content)).join('\n');
+      told[made - 1] = since
+        .filter(({ role }) => role !== 'assistant')
+        .map(({ output, content }) => textOf(output ?? content))
+        .join('\n');
     }
     await its[made]?.before?.(told);
     stream(response, itemOf(its[made], `${name}_${made}`, told));
