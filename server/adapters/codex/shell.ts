@@ -10,7 +10,7 @@ import { offerPipes } from '../run/pipes';
 import { conversationOf } from './conversation';
 import type { CodexCall } from './messages';
 import { ownRules } from './own-settings';
-import { askingFirst } from './read-only';
+import { askBeforeChanges } from './read-only';
 
 /**
  * Codex gives its model control back while a command still runs, and the model need never look again. So
@@ -67,11 +67,12 @@ export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnsw
   const answer = await command(use, text, { timeout: undefined, background: false }, () => ({}));
   if ('stop' in answer) return answer;
 
+  if (message.turn.readOnly) askBeforeChanges(call);
   const { ticket = '' } = answer;
   const pipes = await offerPipes(call.session, async (request, caller) => {
     try {
       const { admitted } = gate.tickets.claim(request.ticket === ticket ? ticket : '');
-      return await run(message.turn.readOnly ? askingFirst(admitted) : admitted, message.id, request, caller);
+      return await run(admitted, message.id, request, caller);
     } catch (error) {
       return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
     }

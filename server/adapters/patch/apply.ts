@@ -4,7 +4,7 @@ import type { Hunk } from './parse';
 
 /** What one patch may cost, in comparisons of short lines, since the daemon does nothing else meanwhile. */
 const MAX_COMPARISONS = 20_000_000;
-const SHORT_LINE = 256;
+const SHORT_LINE = 32;
 
 /** From strict to loose, as the agents' own tools match. */
 const SPELLINGS: ((line: string) => string)[] = [

@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { codex, patchOf, typing } from '../../support/agents/codex';
+import { codex, typing } from '../../support/agents/codex';
 import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
+import { patchOf } from '../../support/patches';
 import { replacing, useReviewer } from '../../support/reviewer';
 
 agentSuite(codex);

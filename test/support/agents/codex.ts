@@ -4,13 +4,12 @@ import { createInterface } from 'node:readline';
 import { stringify } from 'smol-toml';
 import { expect } from 'vitest';
 import { needs, testTool } from '../machine';
+import { patchOf } from '../patches';
 import { type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
 
 export const CONFIG = '~/.codex/config.toml';
 const SUBTASK = 'help-with-a-part';
-
-export const patchOf = (...lines) => ['*** Begin Patch', ...lines, '*** End Patch'].join('\n');
 
 /** Types into the command that Codex last said was still running, and waits for its output. */
 export const typing = (chars, wait = 30_000) => ({
