@@ -85,6 +85,15 @@ function commandCases(world) {
       }),
       check: says(/confined/),
     },
+    'a search with its own ripgrep': {
+      step: exec('rg --hidden new updated src'),
+      check: says(/updated:new/),
+    },
+    'an MCP tool that Codex would ask about too': {
+      step: { kind: 'mcp', server: 'demo', tool: 'toggle_subscriber_updates', args: {} },
+      answer: approve,
+      check: says(/Started/),
+    },
     'a shell on a terminal': { step: exec('sh', { tty: true, yield_time_ms: 250 }), check: says(/running/) },
     'typing into it': {
       step: type('test -t 0 && echo typed > typed; grep -r decoy .; echo do"ne"; sleep 60\n', 3000),

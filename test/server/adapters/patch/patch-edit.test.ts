@@ -8,7 +8,7 @@ import { patchOf, trickyFile, trickyLine } from '../../../support/patches';
 function applied(patch, files = {}) {
   const edit = patchEdit(patch, (path) => path);
   const afters = edit.propose(
-    edit.files.map(({ path }) => (files[path] == null ? null : Buffer.from(files[path]))),
+    edit.files.map(({ path }) => ((files[path] ?? null) === null ? null : Buffer.from(files[path]))),
   );
   return Object.fromEntries(edit.files.map(({ path }, at) => [path, afters[at]?.toString() ?? null]));
 }
@@ -34,8 +34,10 @@ test.each([
 
 test('sections apply in order, also from a patch with CRLF', () => {
   const patch = patchOf(
-    ...['*** Add File: new', '+1', '*** Update File: new', '*** Move to: moved', '@@', '-1', '+2'],
-    ...['*** Delete File: old', '*** Add File: empty'],
+    '*** Add File: new\n+1',
+    '*** Update File: new\n*** Move to: moved\n@@\n-1\n+2',
+    '*** Delete File: old',
+    '*** Add File: empty',
   ).replaceAll('\n', '\r\n');
   expect(applied(patch, { old: 'x' })).toEqual({ new: null, moved: '2\n', old: null, empty: '' });
 });
@@ -85,7 +87,7 @@ test('any text gives a result or a refusal', () => {
       try {
         outcomes.add(typeof applied(patch, { f }));
       } catch (error) {
-        expect(error).toBeInstanceOf(Refusal);
+        if (!(error instanceof Refusal)) throw error;
         outcomes.add('refusal');
       }
     }),
