@@ -58,6 +58,17 @@ describe('verify', () => {
     expect(world.read('~/reports/trace.html')).toContain('npm test');
   });
 
+  test("the manual's incident drill stops a session, and keeps its trace", async () => {
+    const world = useWorld();
+    const session = (await world.airlock(['session', 'start'])).stdout.trim();
+    const run = () => world.airlock(['run', '--session', session, '--', 'echo', 'mischief']);
+    expect(await run()).toMatchObject({ status: 0 });
+    const { status, stdout, stderr } = await runExample(world, example('Incident drill'));
+    expect(status, stdout + stderr).toBe(0);
+    for (const name of ['incident.jsonl', 'incident.html']) expect(world.read(name)).toContain('mischief');
+    expect(await run()).toMatchObject({ status: 77, stdout: '' });
+  });
+
   test('it uses no real secret, collector or proxy of any layer, and leaves nothing behind', async () => {
     const heard: unknown[] = [];
     const server = createServer((_, response) => response.end()).on('connection', (one) => heard.push(one));
