@@ -1,0 +1,245 @@
+// Each stored format: its files, how to `make` a sample by using Airlock, and how to `open` one. Both run in this
+// order. What `make` returns is kept with the sample and given to `open`, which must go on accepting old samples.
+import assert from 'node:assert/strict';
+import { setTimeout as delay } from 'node:timers/promises';
+
+const POLICY = '.airlock/policy.yaml';
+const USER_POLICY = '../state/policy.yaml';
+
+const workspacePolicy = (rule) => `version: 1
+extends: [airlock:recommended, team.yaml]
+defaults: { write: ask }
+rules:
+  - { name: ${rule}, effect: allow, write: src }
+`;
+const teamPolicy = `version: 1
+rules:
+  - { name: no-release, effect: deny, run: npm publish, reason: Releases go through CI. }
+  - { name: docs, effect: allow, net: docs.example.com, methods: [GET] }
+`;
+const userPolicy = ({ collector }) => `version: 1
+rules: [{ name: private, effect: deny, read: private }]
+trace: { otlp: '${collector}' }
+`;
+
+async function until(look) {
+  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await delay(50)) {
+    const found = await look();
+    if (found) return found;
+  }
+  throw new Error(`it never came: ${look}`);
+}
+
+/** Claude Code's call of a tool, and the decision that it gets. */
+async function call(site, conversation, tool_name, tool_input, env) {
+  const message = { hook_event_name: 'PreToolUse', session_id: conversation, cwd: site.workspace };
+  const input = JSON.stringify({ ...message, tool_name, tool_input, tool_use_id: `use-${Date.now()}` });
+  const reply = await site.airlock(['hook', 'claude-code'], { input, env });
+  return reply.trim() ? JSON.parse(reply).hookSpecificOutput.permissionDecision : 'no opinion';
+}
+
+const fetchPage = (site, conversation, host) =>
+  call(site, conversation, 'WebFetch', { url: `https://${host}/`, prompt: 'Read it.' });
+const shell = (site, script, options) => site.airlock(['run', '--', 'sh', '-c', script], options);
+const ruleFor = async (site, action, target, status) =>
+  (await site.json(['check', action, target], { status }))[0].rule;
+
+/** `found` has all that `wanted` has. Later versions may add fields. */
+function assertHolds(found, wanted, path = '') {
+  if (typeof wanted !== 'object' || wanted === null) return assert.equal(found, wanted, `${path}: ${found}`);
+  if (Array.isArray(wanted)) assert.equal(found?.length, wanted.length, `${path}.length`);
+  for (const [key, value] of Object.entries(wanted)) assertHolds(found?.[key], value, `${path}.${key}`);
+}
+
+export const formats = {
+  policies: {
+    files: /^policy\.yaml$/,
+    async make(site) {
+      await site.run('git', ['init', '-q', '--template=']);
+      site.write(POLICY, workspacePolicy('first'));
+      site.write('.airlock/team.yaml', teamPolicy);
+      site.write(USER_POLICY, userPolicy(site));
+    },
+    async open(site) {
+      assert.equal(await ruleFor(site, 'read', 'private/a', 1), 'private');
+      assert.equal(await ruleFor(site, 'run', 'npm publish', 1), 'no-release');
+      site.write(USER_POLICY, userPolicy(site));
+    },
+  },
+  'last-good-policies': {
+    files: /^policies\//,
+    async make(site) {
+      await site.airlock(['policy', 'trust', '--yes']);
+      site.write(POLICY, workspacePolicy('second'));
+      await site.airlock(['policy', 'trust', '--yes']);
+    },
+    async open(site) {
+      site.write(POLICY, 'version: [');
+      assert.equal(await ruleFor(site, 'write', 'src/a'), 'second');
+    },
+  },
+  trust: {
+    files: /^trust\//,
+    make() {},
+    async open(site) {
+      site.write(POLICY, workspacePolicy('first'));
+      assert.equal(await ruleFor(site, 'write', 'src/a'), 'first');
+    },
+  },
+  traces: {
+    files: /^traces\/\w+\/[^/]+\//,
+    async make(site) {
+      await call(site, 'reader', 'Read', { file_path: `${site.workspace}/.env` });
+      await shell(site, 'mkdir src; echo one >src/a.txt; echo made');
+      const calls = await site.json(['trace']);
+      const sessions = [...new Set(calls.map(({ session }) => session))];
+      const details = await site.request('trace/call', { session: calls[1].session, call: calls[1].id });
+      return { calls, sessions, details };
+    },
+    async open(site, { calls, sessions, details }) {
+      assertHolds((await site.json(['trace'])).slice(0, calls.length), calls);
+      const whole = (await site.json(['trace', 'verify']))
+        .filter(({ ok }) => ok)
+        .map(({ session }) => session);
+      assert.ok(sessions.every((session) => whole.includes(session)));
+      await site.airlock(['daemon', 'start']);
+      assertHolds(await site.request('trace/call', { session: details.session, call: details.id }), details);
+    },
+  },
+  outbox: {
+    files: /^trace-outbox\//,
+    make() {},
+    open: (site) => until(() => site.collected.includes('echo made')),
+  },
+  'known-hosts': {
+    files: /^traces\/\w+\/hosts\.json$/,
+    make: (site) => fetchPage(site, 'reader', 'docs.example.com'),
+    async open(site) {
+      await fetchPage(site, 'another', 'docs.example.com');
+      const alerts = (await site.json(['trace', 'export'])).filter(({ type }) => type === 'alert');
+      assert.equal(alerts.filter(({ subject }) => subject === 'docs.example.com').length, 1);
+    },
+  },
+  conversations: {
+    files: /^conversations\//,
+    async make(site) {
+      const [{ id: session }] = await site.json(['session', 'list']);
+      return (await site.json(['grant', 'net', 'granted.example.com', '--session', session]))[0];
+    },
+    // The conversation goes on, and the grant ends with the daemon that held it.
+    async open(site, grant) {
+      assert.equal(await fetchPage(site, 'reader', 'docs.example.com'), 'allow');
+      const calls = await site.json(['trace']);
+      assert.equal(
+        calls.at(-1).conversation,
+        calls.find(({ session }) => session === grant.session).conversation,
+      );
+      assert.ok((await site.json(['grant', 'list'])).every(({ id }) => id !== grant.id));
+    },
+  },
+  tickets: {
+    files: /^tickets\//,
+    make: async (site) =>
+      (await site.request('session/start', { agent: 'claude-code', task: 'ticketed' })).ticket,
+    async open(site, ticket) {
+      await call(site, 'ticketed', 'Read', { file_path: `${site.workspace}/a` }, { AIRLOCK_SESSION: ticket });
+      assert.equal((await site.json(['trace'])).at(-1).task, 'ticketed');
+    },
+  },
+  'standing-grants': {
+    files: /^grants\//,
+    make: (site) =>
+      site.request('grant/always', { action: 'net', pattern: 'always.example.com', reason: 'why' }),
+    open: async (site) => assert.equal(await fetchPage(site, 'another', 'always.example.com'), 'allow'),
+  },
+  'kept-changes': {
+    files: /^history\/held\//,
+    async make(site) {
+      const command = shell(site, 'echo later >kept.txt', { status: 77 });
+      const { id } = await until(async () => (await site.request('review/list'))[0]);
+      await site.airlock(['review', 'deny', id]);
+      await command;
+    },
+    async open(site) {
+      const [{ id }] = await site.request('review/list', { kept: true });
+      await site.airlock(['review', 'approve', id]);
+      assert.equal(site.read('kept.txt'), 'later\n');
+    },
+  },
+  'net-changes': {
+    files: /^history\/kept\//,
+    async make(site) {
+      await shell(site, 'echo seen >src/seen.txt; echo unseen >src/unseen.txt');
+      const { session } = (await site.json(['trace'])).at(-1);
+      await site.request('changes/keep', { session, paths: ['src/seen.txt'] });
+      return (await site.request('changes/list')).find((one) => one.session === session);
+    },
+    async open(site, changes) {
+      assertHolds(
+        (await site.request('changes/list')).find(({ session }) => session === changes.session),
+        changes,
+      );
+    },
+  },
+  undo: {
+    files: /^history\/landed\/(?!.*journal\.json$)/,
+    async make(site) {
+      site.write('src/old.txt', 'old\r\n');
+      await shell(site, 'sed -i s/one/two/ src/a.txt; rm src/old.txt; echo x >.eslintcache');
+      return (await site.json(['trace'])).at(-1).id;
+    },
+    async open(site, id) {
+      await site.airlock(['undo', id]);
+      assert.deepEqual([site.read('src/a.txt'), site.read('src/old.txt')], ['one\n', 'old\r\n']);
+      assert.throws(() => site.read('.eslintcache'));
+    },
+  },
+  'installed-hooks': {
+    files: /^agents\//,
+    async make(site) {
+      // With no package manager to ask, it adds no registry of this machine's to the user's policy.
+      await site.airlock(['init', '--yes', '--agent', 'claude-code'], { env: { PATH: site.workspace } });
+    },
+    async open(site) {
+      await site.airlock(['uninstall']);
+      assert.throws(() => site.read('../home/.claude/settings.json'));
+    },
+  },
+  pauses: {
+    files: /^pauses\//,
+    // In a workspace of its own, so that hooks go on working in the other.
+    async make(site) {
+      site.write('../paused/.airlock/policy.yaml', 'version: 1\n');
+      return site.request('pause/start', { folder: `${site.workspace}/../paused`, lasts: 3_600_000 });
+    },
+    async open(site, pause) {
+      assertHolds(
+        (await site.request('workspace/status', { folder: `${site.workspace}/../paused` })).paused,
+        pause,
+      );
+    },
+  },
+  // From here on, nothing may start a daemon, which would clear up after the crash.
+  journal: {
+    files: /journal\.json$/,
+    async make(site) {
+      site.write('src/crash.txt', 'before\n');
+      await site.airlock(['daemon', 'stop']);
+      await shell(site, 'echo after >src/crash.txt', { env: { SAMPLE_CRASH: '1' }, status: 125 });
+      return (await site.json(['trace'])).at(-1).id;
+    },
+    async open(site, id) {
+      assert.equal(site.read('src/crash.txt'), 'after\n');
+      await site.airlock(['undo', id]);
+      assert.equal(site.read('src/crash.txt'), 'before\n');
+    },
+  },
+  'open-sessions': {
+    files: /^open-sessions\//,
+    make: async (site) => (await site.json(['trace'])).at(-1).session,
+    async open(site, session) {
+      const events = await site.json(['trace', 'export', '--session', session]);
+      assert.ok(events.some(({ type }) => type === 'teardown'));
+    },
+  },
+};
