@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { lock } from 'proper-lockfile';
 import { WebSocket } from 'ws';
 import { root } from '../lib/shell.mjs';
@@ -45,9 +44,9 @@ export async function openSite(dist, sample) {
   };
 
   // It takes nothing while a sample is made, so that spans stay in the outbox.
-  const collector = createServer(async (request, response) => {
-    site.collected += await text(request);
-    response.writeHead(sample ? 200 : 503).end('{}');
+  const collector = createServer((request, response) => {
+    request.on('data', (chunk) => (site.collected += chunk));
+    request.on('end', () => response.writeHead(sample ? 200 : 503).end('{}'));
   });
   await once(collector.listen(0, '127.0.0.1'), 'listening');
 

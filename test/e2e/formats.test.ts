@@ -23,7 +23,10 @@ describe.each(samples)('this build opens the sample %s', (_, sample) => {
   });
   afterAll(() => site.close());
 
-  test.each(Object.keys(sample.formats))('%s', (name) => formats[name].open(site, sample.formats[name]));
+  test.each(Object.keys(sample.formats))('%s', async (name) => {
+    const opened = formats[name].open(site, sample.formats[name]);
+    await expect(opened.then(() => 'opened')).resolves.toBe('opened');
+  });
 
   // The daemon logs a record that it cannot read, and goes on without it.
   test('and passes nothing over', () => expect(site.read('../state/run/daemon.log')).toBe(''));
