@@ -1,3 +1,46 @@
-import type { AgentSetup } from './agent';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Problem } from '../protocol/status';
+import type { Folders } from '../support/folders';
+import { type AgentSetup, isOnPath } from './agent';
+import { hookFileIn, settingsAt, sharedHooks } from './copilot-hooks';
+import { cursor } from './cursor';
+import { vscode } from './vscode';
 
-export const copilot: AgentSetup[] = [];
+const PROJECT_SETTINGS = ['.github/copilot', '.claude'].flatMap((folder) =>
+  ['settings.json', 'settings.local.json'].map((name) => join(folder, name)),
+);
+
+function configurationFolder({ home }: Folders): string {
+  return process.env.COPILOT_HOME || join(home, '.copilot');
+}
+
+function obstaclesIn(path: string): Problem[] {
+  const { disableAllHooks, sandbox } = settingsAt(path).value;
+  const problems: Problem[] = [];
+  if (disableAllHooks === true)
+    problems.push({ message: 'Its hooks are switched off.', fix: `Remove "disableAllHooks" from ${path}.` });
+  if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true && !path.includes('.claude')) {
+    problems.push({
+      message: "Its own sandbox is on, and may keep commands from reaching Airlock's daemon.",
+      fix: `If commands fail with status 125, let it reach Airlock's state folder, under "sandbox" in ${path}.`,
+    });
+  }
+  return problems;
+}
+
+const cli: AgentSetup = {
+  name: 'copilot',
+  title: 'Copilot CLI',
+  settingsPath: (folders) => hookFileIn(configurationFolder(folders)),
+  // The folder itself may have been made for VS Code's hooks.
+  isDetected: (folders) => existsSync(join(configurationFolder(folders), 'session-state')) || isOnPath('copilot'),
+  ...sharedHooks,
+  obstacles: (folders, workspace) =>
+    [
+      join(configurationFolder(folders), 'settings.json'),
+      ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
+    ].flatMap(obstaclesIn),
+};
+
+export const copilot: AgentSetup[] = [cli, vscode, cursor];

@@ -1,7 +1,9 @@
 import type { CallRequest } from '../../gate/call';
 import { stepAside } from '../../gate/pause';
+import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
-import { digestOf, type Earlier, isFresh, Repeats } from './repeats';
+import { isRelayed } from '../mcp/relayed';
+import { CARRIED_OUT, digestOf, Earlier, Repeats } from './repeats';
 import {
   finalInput,
   type GoAhead,
@@ -11,9 +13,6 @@ import {
   type ToolCall,
 } from './tool-call';
 import { plainTool } from './tools';
-
-const CARRIED_OUT =
-  'Airlock: this very call came before and was let through, so it is not carried out again.';
 
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
@@ -54,20 +53,21 @@ async function answerAnew<Message extends ToolCall>(
 }
 
 /** The answer to a call that came before; null where it may be judged as a new one. */
-async function answerAgain(
-  earlier: Earlier,
-  session: Session,
-  message: ToolCall,
-  { gate }: HookContext,
-): Promise<ToolAnswer | null> {
-  const waited = earlier.answered === undefined;
-  const answer = await earlier.answer;
-  if ('stop' in answer) return waited || answer.landed ? answer : null;
+async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Promise<ToolAnswer | null> {
+  const isNewLine = !earlier.lines.has(line);
+  const answer = await earlier.waitFor(line, signal);
+  if ('stop' in answer) return answer.landed || earlier.isFresh ? answer : null;
+  // An agent need not report on an edit, so the disk is asked as well.
+  const isUnwritten = answer.edit?.files.every(({ change }) => sameEntry(readEntry(change.path), change.before));
   // A ticket is good for one run, however often it is handed out.
-  if (answer.ticket) return answer;
-  return isFresh(earlier) && gate.handed.has(session, reportKey(message, answer))
-    ? answer
-    : { stop: CARRIED_OUT };
+  if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return CARRIED_OUT;
+  // The agent joins the notes of all its hooks.
+  return isNewLine ? { ...answer, note: undefined } : answer;
+}
+
+/** Whether the call will reach the gate through `airlock mcp`, which reviews and records it. */
+export function isLeftToRelay(session: Session, { mcp }: Pick<ToolCall, 'mcp'>, { gate }: HookContext): boolean {
+  return !!mcp && isRelayed(gate, session.workspace.root, mcp.server, session.state.identity.agent);
 }
 
 /** Takes a tool call through the gate. A message that comes twice, by any hook line, is one call. */
@@ -77,9 +77,17 @@ export async function beforeTool<Message extends ToolCall>(
   message: Message,
   context: HookContext,
 ): Promise<ToolAnswer> {
+  if (isLeftToRelay(session, message, context)) return {};
   const earlier = repeats.find(session, message, context.line);
-  const again = earlier && (await answerAgain(earlier, session, message, context));
-  return again ?? repeats.add(session, message, context.line, answerAnew(tools, session, message, context));
+  const again = earlier && (await answerAgain(earlier, context));
+  if (again) return again;
+  const first = new Earlier(message, (signal) => answerAnew(tools, session, message, { ...context, signal }));
+  return repeats.add(session, first).waitFor(context.line, context.signal);
+}
+
+/** Whether a call with these final arguments was let through, and the agent has yet to report on it. */
+export function isHanded(session: Session, message: ToolCall, { gate }: HookContext): boolean {
+  return gate.handed.has(session, reportKey(message));
 }
 
 /** The agent's report on a call, with the arguments that ran. Returns what it must be told. */
@@ -89,6 +97,7 @@ export function afterTool(
   error: string | undefined,
   { gate }: HookContext,
 ): Promise<string | undefined> {
+  repeats.reported(session, message);
   return gate.handed.finished(session, reportKey(message), error);
 }
 

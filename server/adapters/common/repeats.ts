@@ -2,19 +2,13 @@ import { sha256 } from '../../support/ids';
 import { finalInput, type Session, type ToolAnswer, type ToolCall, type ToolInput } from './tool-call';
 
 const REMEMBERED_CALLS = 200;
-/** After this, a decision is made anew, since the policy may have changed. */
+/** After this, an answer is not given again, since the policy may have changed. */
 const REPLAYED_MS = 10_000;
 
-export interface Earlier {
-  /** The agent's id for it, or its message's stamp. */
-  mark: string | undefined;
-  /** Of its arguments as they came, and as they were rewritten. */
-  digests: string[];
-  /** The hook lines by which it has come. */
-  lines: Set<string>;
-  answer: Promise<ToolAnswer>;
-  answered?: { time: number; answer: ToolAnswer };
-}
+export const CARRIED_OUT: ToolAnswer = {
+  stop: 'Airlock: this very call came before and was let through, so it is not carried out again.',
+  landed: true,
+};
 
 function sorted(_name: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
@@ -25,46 +19,99 @@ export function digestOf({ tool, subagent }: ToolCall, input: ToolInput): string
   return sha256(JSON.stringify([tool, subagent?.id, input], sorted));
 }
 
+/** One call, and the messages that have come for it. */
+export class Earlier {
+  /** The hook lines by which it has come. */
+  readonly lines = new Set<string>();
+  /** The agent's id for it, or its message's stamp. */
+  private readonly mark: string | undefined;
+  /** Of its arguments as they came and, last, as they are to run. A later hook may be shown either. */
+  private readonly digests: string[];
+  private readonly abandoned = new AbortController();
+  private waiting = 0;
+  private answer: Promise<ToolAnswer>;
+  private answered?: { time: number; wentAhead: boolean };
+
+  constructor(message: ToolCall, decide: (signal: AbortSignal) => Promise<ToolAnswer>) {
+    this.mark = message.id ?? message.stamp;
+    this.digests = [digestOf(message, message.input)];
+    this.answer = decide(this.abandoned.signal).then(
+      (answer) => {
+        const wentAhead = !('stop' in answer);
+        if (wentAhead && answer.input) this.digests.push(digestOf(message, finalInput(message, answer)));
+        // That nobody waited any longer is no answer to give again.
+        if (!wentAhead && !answer.landed && this.abandoned.signal.aborted) this.digests.length = 0;
+        this.answered = { time: Date.now(), wentAhead };
+        return answer;
+      },
+      (error: unknown) => {
+        this.digests.length = 0;
+        throw error;
+      },
+    );
+  }
+
+  get isFresh(): boolean {
+    return !this.answered || this.answered.time > Date.now() - REPLAYED_MS;
+  }
+
+  /** The same call has the same arguments, and either the same mark or a hook line that is new to it. */
+  is(message: ToolCall, digest: string, line: string): boolean {
+    if (!this.digests.includes(digest) || (this.abandoned.signal.aborted && !this.answered)) return false;
+    if (this.mark !== undefined && this.mark === (message.id ?? message.stamp)) return true;
+    return message.id === undefined && !this.lines.has(line) && this.isFresh;
+  }
+
+  /** Its answer. Its review is withdrawn only when every hook that waits for it has gone. */
+  async waitFor(line: string, signal: AbortSignal): Promise<ToolAnswer> {
+    const leave = (): void => void (--this.waiting === 0 && this.abandoned.abort());
+    this.lines.add(line);
+    this.waiting++;
+    if (signal.aborted) leave();
+    signal.addEventListener('abort', leave);
+    try {
+      return await this.answer;
+    } finally {
+      signal.removeEventListener('abort', leave);
+    }
+  }
+
+  /** Where this report is on it, its tool has run, and must not run again. */
+  reported({ id }: ToolCall, digest: string): void {
+    if (this.answered?.wentAhead && (id === undefined ? this.digests.at(-1) === digest : id === this.mark))
+      this.answer = Promise.resolve(CARRIED_OUT);
+  }
+}
+
 /** Each session's latest calls, so that a message that comes again is known for the same call. */
 export class Repeats {
   private readonly bySession = new WeakMap<Session, Earlier[]>();
 
-  /** The same call has the same arguments, and either the same mark or a hook line that is new to it. */
   find(session: Session, message: ToolCall, line: string): Earlier | undefined {
     const digest = digestOf(message, message.input);
-    const mark = message.id ?? message.stamp;
-    const found = this.bySession.get(session)?.findLast((earlier) => {
-      if (!earlier.digests.includes(digest)) return false;
-      if (mark !== undefined && earlier.mark === mark) return true;
-      return message.id === undefined && !earlier.lines.has(line) && isFresh(earlier);
-    });
-    found?.lines.add(line);
-    return found;
+    return this.bySession.get(session)?.findLast((earlier) => earlier.is(message, digest, line));
   }
 
-  async add(
-    session: Session,
-    message: ToolCall,
-    line: string,
-    answer: Promise<ToolAnswer>,
-  ): Promise<ToolAnswer> {
-    const digests = [digestOf(message, message.input)];
-    const earlier: Earlier = { mark: message.id ?? message.stamp, digests, lines: new Set([line]), answer };
+  add(session: Session, earlier: Earlier): Earlier {
     const calls = this.bySession.get(session) ?? [];
     this.bySession.set(session, calls);
     if (calls.push(earlier) > REMEMBERED_CALLS) calls.shift();
-    try {
-      const given = await answer;
-      earlier.answered = { time: Date.now(), answer: given };
-      if (!('stop' in given) && given.input) digests.push(digestOf(message, finalInput(message, given)));
-      return given;
-    } catch (error) {
-      digests.length = 0;
-      throw error;
-    }
+    return earlier;
+  }
+
+  reported(session: Session, message: ToolCall): void {
+    const digest = digestOf(message, message.input);
+    for (const earlier of this.bySession.get(session) ?? []) earlier.reported(message, digest);
   }
 }
 
-export function isFresh({ answered }: Earlier): boolean {
-  return !answered || answered.time > Date.now() - REPLAYED_MS;
+const lastStamps = new WeakMap<Session, Map<string, string>>();
+
+/** For an event that is no call, such as a prompt: whether a second hook line is bringing it again. */
+export function isEcho(session: Session, event: string, stamp: string | undefined): boolean {
+  if (stamp === undefined) return false;
+  const stamps = lastStamps.get(session) ?? new Map<string, string>();
+  const last = stamps.get(event);
+  lastStamps.set(session, stamps.set(event, stamp));
+  return last === stamp;
 }

@@ -1,9 +1,142 @@
-import { Refusal } from '../../support/errors';
-import type { Adapter } from '../adapter';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Call } from '../../gate/call';
+import { Refusal, unlessMissing } from '../../support/errors';
+import type { Adapter, HookContext } from '../adapter';
+import { preToolReply as claudeReply } from '../claude-code/messages';
+import { afterTool, beforeTool, endConversation, isHanded, isLeftToRelay, requestOf } from '../common/exchange';
+import { splitJoined } from '../common/joined-names';
+import { isEcho } from '../common/repeats';
+import { introduction, type Session } from '../common/tool-call';
+import { AGENT, type HookMessage, preToolReply, readMessage, resultOf, toolOf } from './messages';
+import { OwnSettings } from './own-settings';
+import { withoutHidden } from './search';
+import { type CopilotCall, tools } from './tools';
+
+/** In lower case, since each has two spellings. */
+const REPORTS = /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?)$/;
+/** Events that Airlock does not ask for, and that decide nothing. */
+const BYSTANDERS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
+const REMEMBERED_SUBAGENTS = 1000;
+
+/** A subagent's messages bear its own id and its parent's, and that parent may be a subagent too. */
+const conversations = new Map<string, string>();
+
+function conversationOf({ sessionId, parentAgentId }: HookMessage): string {
+  if (parentAgentId !== undefined)
+    conversations.set(sessionId, conversations.get(parentAgentId) ?? parentAgentId);
+  const [oldest = ''] = conversations.keys();
+  if (conversations.size > REMEMBERED_SUBAGENTS) conversations.delete(oldest);
+  return conversations.get(sessionId) ?? sessionId;
+}
+
+/** The first path that a file tool is given. */
+function targetOf({ toolArgs, toolInput }: HookMessage): string | undefined {
+  const input = toolArgs ?? toolInput;
+  if (typeof input === 'string') return /^\*\*\* \w+ File: (.+)/m.exec(input)?.[1];
+  const { path, paths, file_path } = (input ?? {}) as Record<string, unknown>;
+  return [path, paths, file_path].flat().find((value) => typeof value === 'string');
+}
+
+function callOf(sent: HookMessage, session: Session, context: HookContext): CopilotCall {
+  const { cwd, timestamp: stamp, agentId, agentType } = sent;
+  const settings = new OwnSettings(context.gate, session);
+  const subagent = agentId === undefined ? undefined : { id: agentId, kind: agentType };
+  return { ...toolOf(sent), cwd, stamp, subagent, settings, ownFiles: settings.files(conversationOf(sent)) };
+}
+
+/** Whether the user has rules for this call that Copilot applies only where no hook says yes. */
+function isLeftToCopilot({ settings, tool, mcp }: CopilotCall): boolean {
+  if (!mcp && tool !== 'web_fetch') return false;
+  return settings.denials().some(({ kind }) => (mcp ? !['shell', 'write', 'url'].includes(kind) : kind === 'url'));
+}
+
+async function decide(message: CopilotCall, session: Session, context: HookContext): Promise<object> {
+  // None of its own tools has a hyphen.
+  if (message.tool.includes('-')) {
+    const joined = { name: message.tool, separator: '-', servers: message.settings.servers() };
+    message.mcp = splitJoined(session, message, context, joined);
+  }
+  const answer = await beforeTool(tools, session, message, context);
+  return preToolReply(isLeftToCopilot(message) ? { ...answer, abstain: true } : answer, message);
+}
+
+/** Copilot asks about an edit or an MCP call whatever a hook has said, and a person answers only once. */
+function isSettled(asked: CopilotCall, session: Session, context: HookContext): boolean {
+  const { file_path } = asked.input;
+  if (asked.tool === 'edit')
+    return typeof file_path === 'string' && !!context.gate.handed.editOf(session, file_path)?.pinned;
+  const [, server, tool] = /^(.+)\/(.+)$/s.exec(asked.tool) ?? [];
+  const message = server && tool ? { ...asked, tool: `${server}-${tool}`, mcp: { server, tool } } : asked;
+  if (isLeftToCopilot(message)) return false;
+  return isLeftToRelay(session, message, context) || isHanded(session, message, context);
+}
+
+/** The folder from which a tool's result lists paths, if it does. */
+function listedFolder({ tool, input, cwd }: CopilotCall): string | undefined {
+  if (tool !== 'view') return tool === 'glob' ? cwd : undefined;
+  const path = resolve(cwd, String(input.path));
+  return unlessMissing(() => statSync(path).isDirectory()) ? path : undefined;
+}
+
+async function report(sent: HookMessage, session: Session, context: HookContext): Promise<object | null> {
+  const message = callOf(sent, session, context);
+  const { resultType, textResultForLlm: text } = resultOf(sent);
+  const mismatch = await afterTool(session, message, resultType === 'success' ? undefined : text, context);
+  // A review can outlast `initial_wait`. The model is held here until it can be told the outcome.
+  const news = message.tool === 'bash' ? await session.takeNews(sent.agentId ?? null, context.signal) : [];
+  const additionalContext = [mismatch ?? [], news.map((one) => `Airlock: ${one}`)].flat().join('\n');
+  if (additionalContext) return { additionalContext };
+
+  const folder = listedFolder(message);
+  const call = new Call(context.gate.services, session, requestOf(message, context.signal));
+  const shown = folder && withoutHidden(call, text, folder);
+  return shown ? { modifiedResult: { resultType, textResultForLlm: shown } } : null;
+}
 
 export const copilot: Adapter = {
-  answer: () => Promise.reject(new Refusal('this agent has no adapter yet')),
-  failure: (_event, reason) => {
-    throw new Refusal(reason);
+  recognises(message) {
+    if (!('timestamp' in message)) return false;
+    if (typeof message.timestamp === 'number') return 'sessionId' in message;
+    // VS Code's messages look the same, but for these fields.
+    return 'hook_event_name' in message && !['tool_use_id', 'transcript_path', 'permission_mode'].some((name) => name in message);
+  },
+
+  async answer(raw, context) {
+    const sent = readMessage(raw);
+    const named = sent.hookEventName ?? context.event;
+    const event = named?.toLowerCase() ?? '';
+    if (BYSTANDERS.test(event)) return null;
+    if (event !== 'pretooluse' && !REPORTS.test(event))
+      throw new Refusal(`the hook message is of an unknown event, ${named}`);
+    const key = conversationOf(sent);
+    const isOwn = key === sent.sessionId;
+    if (event === 'sessionend') return isOwn ? endConversation(AGENT, key, context) : null;
+
+    const session = await context.sessionFor(AGENT, key, sent.cwd, targetOf(sent));
+    if (!session) return null;
+    switch (event) {
+      case 'pretooluse':
+        return decide(callOf(sent, session, context), session, context);
+      case 'permissionrequest':
+        return isSettled(callOf(sent, session, context), session, context) ? { behavior: 'allow' } : null;
+      case 'posttooluse':
+        return report(sent, session, context);
+      case 'posttoolusefailure':
+        await afterTool(session, callOf(sent, session, context), sent.error, context);
+        return null;
+      case 'sessionstart':
+        return isEcho(session, event, sent.timestamp) ? null : { additionalContext: introduction(session) };
+      default:
+        if (isOwn && !isEcho(session, 'prompt', sent.timestamp)) await context.gate.prompted(session, sent.prompt);
+        return null;
+    }
+  },
+
+  failure(event, reason) {
+    if (REPORTS.test(event?.toLowerCase() ?? '')) return null;
+    const answer = { stop: `Airlock denied this call: ${reason}` };
+    // A message that cannot be read may be VS Code's, which shares the hook file and takes Claude Code's replies.
+    return { ...preToolReply(answer), ...claudeReply(answer) };
   },
 };

@@ -1,0 +1,27 @@
+import { opendir, stat } from 'node:fs/promises';
+
+/** A hidden folder with more than this is not looked through. */
+const MAX_ENTRIES = 2000;
+
+/** The endings of all that a glob such as `src/*.ts` or `*.{js,ts}` matches; null for any less plain. */
+function endingsOf(glob: string): string[] | null {
+  const [, one, several] = /^(?:[\w*./-]*\/)?\*\.(?:([\w.]+)|\{([\w.,]+)\})$/.exec(glob) ?? [];
+  return (one ?? several)?.split(',').map((ending) => `.${ending.toLowerCase()}`) ?? null;
+}
+
+async function holdsAny(path: string, endings: string[]): Promise<boolean> {
+  const matches = (name: string): boolean => endings.some((ending) => name.toLowerCase().endsWith(ending));
+  if (matches(path)) return true;
+  if (!(await stat(path)).isDirectory()) return false;
+  let seen = 0;
+  for await (const entry of await opendir(path, { recursive: true }))
+    if (++seen > MAX_ENTRIES || entry.isSymbolicLink() || matches(entry.name)) return true;
+  return false;
+}
+
+/** Whether a search that is limited to `glob` is sure to open none of the `hidden` files and folders. */
+export async function avoidsHidden(glob: string | undefined, hidden: string[]): Promise<boolean> {
+  const endings = endingsOf(glob ?? '');
+  for (const path of hidden) if (!endings || (await holdsAny(path, endings).catch(() => true))) return false;
+  return true;
+}

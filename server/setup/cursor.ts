@@ -1,0 +1,30 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { AgentSetup } from './agent';
+import { versioned } from './copilot-hooks';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
+
+const NAME = 'cursor';
+const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
+const REPORTS = ['postToolUse', 'postToolUseFailure', 'sessionStart', 'beforeSubmitPrompt', 'sessionEnd'];
+
+function wantedHooks(launcher: string): Record<string, object> {
+  const guard = (event: string): object => ({
+    command: guardLine(launcher, NAME, event),
+    timeout: HOLD_SECONDS,
+    failClosed: true,
+  });
+  const report = (event: string): object => ({ command: reportLine(launcher, NAME, event), timeout: 30 });
+  return Object.fromEntries(
+    [...GUARDS, ...REPORTS].map((event) => [event, GUARDS.includes(event) ? guard(event) : report(event)]),
+  );
+}
+
+export const cursor: AgentSetup = {
+  name: NAME,
+  title: 'Cursor (untested)',
+  settingsPath: ({ home }) => join(home, '.cursor', 'hooks.json'),
+  isDetected: ({ home }) => existsSync(join(home, '.cursor')),
+  ...versioned(hookEntries(NAME, 'preToolUse', wantedHooks)),
+  obstacles: () => [],
+};

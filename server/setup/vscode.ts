@@ -1,0 +1,41 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Problem } from '../protocol/status';
+import type { Folders } from '../support/folders';
+import type { AgentSetup } from './agent';
+import { hookFileIn, settingsAt, sharedHooks } from './copilot-hooks';
+
+function userFolders({ home }: Folders): string[] {
+  const base =
+    process.platform === 'darwin'
+      ? join(home, 'Library', 'Application Support')
+      : process.env.XDG_CONFIG_HOME || join(home, '.config');
+  return ['Code', 'Code - Insiders'].map((name) => join(base, name, 'User'));
+}
+
+function obstaclesIn(path: string): Problem[] {
+  const { 'chat.useHooks': useHooks, 'chat.hookFilesLocations': locations } = settingsAt(path).value;
+  const problems: Problem[] = [];
+  if (useHooks === false)
+    problems.push({ message: 'Its hooks are switched off.', fix: `Remove "chat.useHooks" from ${path}.` });
+  if ((locations as Record<string, unknown> | undefined)?.['~/.copilot/hooks'] === false) {
+    problems.push({
+      message: "It does not load the folder that holds Airlock's hooks.",
+      fix: `Remove "~/.copilot/hooks" from "chat.hookFilesLocations" in ${path}.`,
+    });
+  }
+  return problems;
+}
+
+export const vscode: AgentSetup = {
+  name: 'vscode',
+  title: "VS Code's agent (untested)",
+  settingsPath: ({ home }) => hookFileIn(join(home, '.copilot')),
+  isDetected: (folders) =>
+    userFolders(folders).some((folder) => existsSync(join(folder, 'globalStorage', 'github.copilot-chat'))),
+  ...sharedHooks,
+  obstacles: (folders, workspace) =>
+    [...userFolders(folders), join(workspace, '.vscode')].flatMap((folder) =>
+      obstaclesIn(join(folder, 'settings.json')),
+    ),
+};

@@ -1,0 +1,4 @@
+import { copilot } from '../../support/agents/copilot';
+import { agentSuite } from '../../support/agents/suite';
+
+agentSuite(copilot);

@@ -1,0 +1,95 @@
+import { join } from 'node:path';
+import { needs, projectRoot, testTool } from '../machine';
+import { startModel } from '../scripted-model';
+import { type Driver, translate } from './driver';
+import { startResponsesModel } from './responses-model';
+
+const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join('\n') : content);
+
+const chatCompletions = {
+  read({ messages, tools }) {
+    const last = messages.findLastIndex(({ role }) => role === 'assistant');
+    const told = messages.slice(last + 1).map(({ content }) => textOf(content));
+    const id = messages[last]?.tool_calls?.[0].id;
+    return { id, told: told.join('\n'), aside: !tools?.length || (last >= 0 && !id) };
+  },
+  reply({ model }, { id, tool, input, text }) {
+    const chunk = (delta, finish_reason?) => ({
+      id: 'completion',
+      object: 'chat.completion.chunk',
+      model,
+      choices: [{ index: 0, delta, finish_reason }],
+    });
+    const call = { index: 0, id, type: 'function', function: { name: tool, arguments: JSON.stringify(input) } };
+    const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
+    return [
+      chunk({ role: 'assistant', ...(id ? { tool_calls: [call] } : { content: text }) }),
+      { ...chunk({}, id ? 'tool_calls' : 'stop'), usage },
+    ];
+  },
+};
+
+function toolsFor(world) {
+  const edit = ({ path, from, to }) => ({
+    tool: 'edit',
+    input: { path: world.path(path), old_str: from, new_str: to },
+  });
+  const tools = {
+    read: ({ path }) => ({ tool: 'view', input: { path: world.path(path) } }),
+    search: ({ pattern }) => ({ tool: 'grep', input: { pattern, output_mode: 'content' } }),
+    write: ({ path, content }) =>
+      world.exists(path)
+        ? edit({ path, from: '', to: content })
+        : { tool: 'create', input: { path: world.path(path), file_text: content } },
+    edit,
+    shell: ({ command, timeout }) => ({
+      tool: 'bash',
+      input: { command, description: 'Run it', initial_wait: timeout && timeout / 1000 },
+    }),
+    mcp: ({ server, tool, args }) => ({ tool: `${server}-${tool}`, input: args }),
+    subagent: ({ steps }) => ({
+      tool: 'task',
+      input: { name: 'help', description: 'Help', prompt: 'Help', agent_type: 'general-purpose', mode: 'sync' },
+      steps: translate(steps, tools).calls,
+    }),
+  };
+  return tools;
+}
+
+/** With `patches`, the model is one that Copilot gives `apply_patch` in place of `create` and `edit`. */
+async function run(world, steps, { permissive = false, patches = false, args = [], env = {} } = {}) {
+  const { calls, perStep } = translate(steps, toolsFor(world));
+  const model = await (patches ? startResponsesModel(calls) : startModel(chatCompletions, calls));
+  try {
+    const flags = ['-p', 'Do the task', ...(permissive ? ['--allow-all-tools'] : []), ...args];
+    const result = await world.start(testTool('copilot'), flags, {
+      env: {
+        COPILOT_OFFLINE: 'true',
+        COPILOT_AUTO_UPDATE: 'false',
+        COPILOT_PROVIDER_BASE_URL: `${model.url}/v1`,
+        COPILOT_PROVIDER_API_KEY: 'made-up-key',
+        COPILOT_MODEL: patches ? 'gpt-5.4' : 'scripted',
+        ...(patches && { COPILOT_PROVIDER_WIRE_API: 'responses' }),
+        // It unpacks itself there, which takes seconds.
+        COPILOT_CACHE_HOME: join(projectRoot, 'node_modules', '.cache', 'copilot'),
+        TMPDIR: world.base,
+        ...env,
+      },
+    }).done;
+    return { ...result, told: perStep(model.told) };
+  } finally {
+    model.close();
+  }
+}
+
+export const copilot: Driver = {
+  name: 'copilot',
+  settings: '~/.copilot/hooks/airlock.json',
+  lacks: ['fetch'],
+  needs: () => needs.offline() || needs.file(testTool('copilot')),
+  prepare: (world, { name, ...server }) =>
+    world.write({
+      '~/.copilot/mcp-config.json': JSON.stringify({ mcpServers: { [name]: { ...server, tools: ['*'] } } }),
+    }),
+  run,
+};
