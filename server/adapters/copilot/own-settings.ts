@@ -22,12 +22,13 @@ export interface Denial {
 
 /** What the user has told this Copilot process. Its command line and variables are known on Linux only. */
 export class OwnSettings {
-  private readonly pid: number | undefined;
+  private readonly pid: string | undefined;
   private readonly root: string;
   private readonly folder: string;
 
   constructor({ services }: Gate, session: Session) {
-    this.pid = services.sessions.bindingOf(session).agent?.pid;
+    // A process's identity starts with its number.
+    this.pid = services.sessions.bindingOf(session).agent?.identity.split(' ')[0];
     this.root = session.workspace.root;
     const moved = this.processWords('environ').find((word) => word.startsWith('COPILOT_HOME='));
     this.folder = moved?.replace('COPILOT_HOME=', '') || join(services.folders.home, '.copilot');

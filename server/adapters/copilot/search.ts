@@ -39,7 +39,7 @@ export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
   const paths: string[] = [];
   const hidden: string[] = [];
   let note: string | undefined;
-  const refused = await forEachTarget(use, foldersOf(input, cwd), async ({ call }, folder) => {
+  const refused = await forEachTarget(use, foldersOf(input, cwd), async ({ call }, folder): Promise<ToolAnswer> => {
     const ruling = await gateSearch(call, inSessionTemp(call, folder));
     if (!ruling.allowed) return { stop: ruling.reason };
     paths.push(steadyPath(call, ruling.root, ruling.root));

@@ -1,9 +1,102 @@
+import { Call, explain } from '../../gate/call';
 import { Refusal } from '../../support/errors';
-import type { Adapter } from '../adapter';
+import type { Adapter, HookContext } from '../adapter';
+import { afterTool, beforeTool, endConversation } from '../common/exchange';
+import { isEcho } from '../common/repeats';
+import { sendAgain } from '../common/send-again';
+import { isStatelessCommand } from '../common/stateless-command';
+import { introduction, parseMessage, type Session, type ToolCall } from '../common/tool-call';
+import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, targetOf } from './messages';
+import { SHELL, tools } from './tools';
+
+const AGENT = 'cursor';
+const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
+/** In Claude Code's spelling too, for its hook lines. */
+const REPORTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
+const BYSTANDERS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
+
+/** Those that have been heard from by Cursor's own hook lines, which alone bring the second events. */
+const fullyHooked = new WeakSet<Session>();
+
+/** Cursor may block on a reply that holds no decision, so there is no way to give no opinion. */
+const noOpinion = (event: string): object =>
+  GUARDS.includes(event) ? decision({}) : event === 'beforeSubmitPrompt' ? { continue: true } : {};
+
+/** The session in the first governed folder of its window. */
+async function sessionOf(sent: HookMessage, context: HookContext): Promise<Session | null> {
+  const { conversation_id: key, workspace_roots: roots } = sent;
+  for (const root of roots) {
+    const session = await context.sessionFor(AGENT, key, root);
+    if (session) return session;
+  }
+  const folder = folderOf(sent, roots[0] ?? context.gate.services.folders.home);
+  return context.sessionFor(AGENT, key, folder, targetOf(sent));
+}
+
+async function decide(message: ToolCall, session: Session, context: HookContext): Promise<object> {
+  const isMcp = message.tool.startsWith('MCP:');
+  if ((isMcp || message.tool === SHELL) && !fullyHooked.has(session))
+    throw new Refusal("Cursor's own hooks are needed for it. Run `airlock init --agent cursor`.");
+  // Only beforeMCPExecution names the server.
+  if (isMcp) return decision({});
+  const answer = await beforeTool(tools, session, message, context);
+  if ('stop' in answer || answer.ticket) return decision(answer, message);
+  return decision(await sendAgain(session, message, answer, context));
+}
+
+/** The second events show what is about to happen, and so whether the first was heeded. */
+function checkAgain(sent: HookMessage, cwd: string, session: Session, context: HookContext): object {
+  const { services } = context.gate;
+  if (services.pauses.inForce(session.workspace.root)) return decision({});
+  if (sent.hook_event_name === 'beforeShellExecution') {
+    if (isStatelessCommand(context.launcher(), sent.command)) return decision({});
+    throw new Refusal('Cursor was about to run this command outside the sandbox.');
+  }
+  if (sent.file_path === undefined) throw new Refusal('the hook message names no file');
+  const call = new Call(services, session, { tool: 'Read', args: {}, cwd });
+  const verdict = call.judge().access({ action: 'read', target: sent.file_path, cwd });
+  if (verdict.effect === 'deny') throw new Refusal(`${explain(verdict)}.`);
+  return decision({});
+}
 
 export const cursor: Adapter = {
-  answer: () => Promise.reject(new Refusal('this agent has no adapter yet')),
-  failure: (_event, reason) => {
-    throw new Refusal(reason);
+  recognises: (message) => 'cursor_version' in message,
+
+  async answer(raw, context) {
+    const sent = parseMessage(hookMessage, raw);
+    const { hook_event_name: event } = sent;
+    if (BYSTANDERS.test(event)) return {};
+    if (!GUARDS.includes(event) && !REPORTS.test(event))
+      throw new Refusal(`the hook message is of an unknown event, ${event}`);
+    if (event === 'sessionEnd') return (await endConversation(AGENT, sent.conversation_id, context)) ?? {};
+
+    const session = await sessionOf(sent, context);
+    if (!session) return noOpinion(event);
+    if (context.line.startsWith(`${AGENT} `)) fullyHooked.add(session);
+    const cwd = folderOf(sent, session.workspace.root);
+    switch (event) {
+      case 'preToolUse':
+        return decide(callOf(raw, cwd), session, context);
+      case 'beforeMCPExecution':
+        return decide(mcpCallOf(raw, cwd), session, context);
+      case 'beforeShellExecution':
+      case 'beforeReadFile':
+        return checkAgain(sent, cwd, session, context);
+      case 'sessionStart':
+        return { additional_context: introduction(session) };
+      case 'postToolUse':
+      case 'postToolUseFailure': {
+        const error = event === 'postToolUse' ? undefined : sent.error_message;
+        return { additional_context: await afterTool(session, callOf(raw, cwd), error, context) };
+      }
+      default:
+        if (!isEcho(session, event, sent.generation_id)) await context.gate.prompted(session, sent.prompt);
+        return noOpinion(event);
+    }
   },
+
+  failure: (event, reason) =>
+    REPORTS.test(event ?? '')
+      ? { continue: true }
+      : decision({ stop: `Airlock denied this call: ${reason}` }),
 };
