@@ -10,7 +10,8 @@ const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock 
 
 function wantedHooks(launcher: string): Record<string, object> {
   const entry = (bash: string, timeoutSec: number): object => ({ type: 'command', bash, timeoutSec });
-  const report = (event: string, seconds = 30): object => entry(reportLine(launcher, 'copilot', event), seconds);
+  const report = (event: string, seconds = 30): object =>
+    entry(reportLine(launcher, 'copilot', event), seconds);
   // On status 2, Copilot takes the reason from the reply, and VS Code from the error stream.
   const reply = JSON.stringify({ permissionDecision: 'deny', permissionDecisionReason: FAILED });
   const deny = `{ echo ${shellQuote(reply)}; echo "Airlock's hook did not allow this call." >&2; exit 2; }`;

@@ -34,7 +34,8 @@ const cli: AgentSetup = {
   title: 'Copilot CLI',
   settingsPath: (folders) => hookFileIn(configurationFolder(folders)),
   // The folder itself may have been made for VS Code's hooks.
-  isDetected: (folders) => existsSync(join(configurationFolder(folders), 'session-state')) || isOnPath('copilot'),
+  isDetected: (folders) =>
+    existsSync(join(configurationFolder(folders), 'session-state')) || isOnPath('copilot'),
   ...sharedHooks,
   obstacles: (folders, workspace) =>
     [

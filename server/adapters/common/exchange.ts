@@ -58,7 +58,9 @@ async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Pro
   const answer = await earlier.waitFor(line, signal);
   if ('stop' in answer) return answer.landed || earlier.isFresh ? answer : null;
   // An agent need not report on an edit, so the disk is asked as well.
-  const isUnwritten = answer.edit?.files.every(({ change }) => sameEntry(readEntry(change.path), change.before));
+  const isUnwritten = answer.edit?.files.every(({ change }) =>
+    sameEntry(readEntry(change.path), change.before),
+  );
   // A ticket is good for one run, however often it is handed out.
   if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return CARRIED_OUT;
   // The agent joins the notes of all its hooks.
@@ -66,7 +68,11 @@ async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Pro
 }
 
 /** Whether the call will reach the gate through `airlock mcp`, which reviews and records it. */
-export function isLeftToRelay(session: Session, { mcp }: Pick<ToolCall, 'mcp'>, { gate }: HookContext): boolean {
+export function isLeftToRelay(
+  session: Session,
+  { mcp }: Pick<ToolCall, 'mcp'>,
+  { gate }: HookContext,
+): boolean {
   return !!mcp && isRelayed(gate, session.workspace.root, mcp.server, session.state.identity.agent);
 }
 

@@ -9,7 +9,10 @@ export async function forEachTarget<Message extends ToolCall>(
 ): Promise<ToolAnswer | null> {
   const { services, session, request } = use.call;
   for (const [at, target] of targets.entries()) {
-    const answer = await admit(at === 0 ? use : { ...use, call: new Call(services, session, request) }, target);
+    const answer = await admit(
+      at === 0 ? use : { ...use, call: new Call(services, session, request) },
+      target,
+    );
     if ('stop' in answer) return answer;
   }
   return null;

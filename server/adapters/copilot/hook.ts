@@ -4,7 +4,14 @@ import { Call } from '../../gate/call';
 import { Refusal, unlessMissing } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
 import { preToolReply as claudeReply } from '../claude-code/messages';
-import { afterTool, beforeTool, endConversation, isHanded, isLeftToRelay, requestOf } from '../common/exchange';
+import {
+  afterTool,
+  beforeTool,
+  endConversation,
+  isHanded,
+  isLeftToRelay,
+  requestOf,
+} from '../common/exchange';
 import { splitJoined } from '../common/joined-names';
 import { isEcho } from '../common/repeats';
 import { introduction, type Session } from '../common/tool-call';
@@ -48,7 +55,9 @@ function callOf(sent: HookMessage, session: Session, context: HookContext): Copi
 /** Whether the user has rules for this call that Copilot applies only where no hook says yes. */
 function isLeftToCopilot({ settings, tool, mcp }: CopilotCall): boolean {
   if (!mcp && tool !== 'web_fetch') return false;
-  return settings.denials().some(({ kind }) => (mcp ? !['shell', 'write', 'url'].includes(kind) : kind === 'url'));
+  return settings
+    .denials()
+    .some(({ kind }) => (mcp ? !['shell', 'write', 'url'].includes(kind) : kind === 'url'));
 }
 
 async function decide(message: CopilotCall, session: Session, context: HookContext): Promise<object> {
@@ -99,7 +108,10 @@ export const copilot: Adapter = {
     if (!('timestamp' in message)) return false;
     if (typeof message.timestamp === 'number') return 'sessionId' in message;
     // VS Code's messages look the same, but for these fields.
-    return 'hook_event_name' in message && !['tool_use_id', 'transcript_path', 'permission_mode'].some((name) => name in message);
+    return (
+      'hook_event_name' in message &&
+      !['tool_use_id', 'transcript_path', 'permission_mode'].some((name) => name in message)
+    );
   },
 
   async answer(raw, context) {
@@ -128,7 +140,8 @@ export const copilot: Adapter = {
       case 'sessionstart':
         return isEcho(session, event, sent.timestamp) ? null : { additionalContext: introduction(session) };
       default:
-        if (isOwn && !isEcho(session, 'prompt', sent.timestamp)) await context.gate.prompted(session, sent.prompt);
+        if (isOwn && !isEcho(session, 'prompt', sent.timestamp))
+          await context.gate.prompted(session, sent.prompt);
         return null;
     }
   },

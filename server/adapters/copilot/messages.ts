@@ -72,7 +72,10 @@ export const resultOf = (sent: HookMessage): z.output<typeof toolResult> =>
 
 /** A patch comes as bare text, and is given the one argument `patch`. */
 export function toolOf(sent: HookMessage): { tool: string; input: ToolInput } {
-  const { tool, input } = parseMessage(toolUse, { tool: sent.toolName, input: sent.toolArgs ?? sent.toolInput });
+  const { tool, input } = parseMessage(toolUse, {
+    tool: sent.toolName,
+    input: sent.toolArgs ?? sent.toolInput,
+  });
   if (typeof input !== 'string') return { tool: OWN_NAMES.get(tool) ?? tool, input };
   if (tool === 'apply_patch' || tool === 'Edit') return { tool: 'apply_patch', input: { patch: input } };
   throw new Refusal(`${tool} has text in place of its arguments`);

@@ -67,7 +67,11 @@ export class OwnSettings {
 
   /** An option takes every word up to the next one, and a word may be a list with commas. */
   private option(name: string): string[] {
-    const { tokens } = parseArgs({ args: this.processWords('cmdline').slice(1), strict: false, tokens: true });
+    const { tokens } = parseArgs({
+      args: this.processWords('cmdline').slice(1),
+      strict: false,
+      tokens: true,
+    });
     let current: string | undefined;
     return tokens.flatMap((token) => {
       if (token.kind === 'option') current = token.name;

@@ -39,14 +39,18 @@ export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
   const paths: string[] = [];
   const hidden: string[] = [];
   let note: string | undefined;
-  const refused = await forEachTarget(use, foldersOf(input, cwd), async ({ call }, folder): Promise<ToolAnswer> => {
-    const ruling = await gateSearch(call, inSessionTemp(call, folder));
-    if (!ruling.allowed) return { stop: ruling.reason };
-    paths.push(steadyPath(call, ruling.root, ruling.root));
-    hidden.push(...ruling.hidden);
-    note ??= ruling.note;
-    return {};
-  });
+  const refused = await forEachTarget(
+    use,
+    foldersOf(input, cwd),
+    async ({ call }, folder): Promise<ToolAnswer> => {
+      const ruling = await gateSearch(call, inSessionTemp(call, folder));
+      if (!ruling.allowed) return { stop: ruling.reason };
+      paths.push(steadyPath(call, ruling.root, ruling.root));
+      hidden.push(...ruling.hidden);
+      note ??= ruling.note;
+      return {};
+    },
+  );
   if (refused) return refused;
   if (await avoidsHidden(input.glob, hidden)) return { input: { paths } };
   // The tool takes one glob, which cannot both pick files and leave some out.

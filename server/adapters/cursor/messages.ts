@@ -24,7 +24,11 @@ export const hookMessage = z.object({
 export type HookMessage = z.output<typeof hookMessage>;
 
 const input = z.record(z.string(), z.unknown());
-const toolMessage = z.object({ tool_name: z.string().min(1), tool_input: input, tool_use_id: z.string().optional() });
+const toolMessage = z.object({
+  tool_name: z.string().min(1),
+  tool_input: input,
+  tool_use_id: z.string().optional(),
+});
 const inputText = z.string().transform((text, context): unknown => {
   try {
     return JSON.parse(text);
@@ -41,7 +45,9 @@ const mcpMessage = z.object({
 
 function firstText(sent: HookMessage, names: string[]): string | undefined {
   const given = input.safeParse(sent.tool_input).data ?? {};
-  return names.map((name) => given[name]).find((value): value is string => typeof value === 'string' && value !== '');
+  return names
+    .map((name) => given[name])
+    .find((value): value is string => typeof value === 'string' && value !== '');
 }
 
 export const targetOf = (sent: HookMessage): string | undefined =>

@@ -48,7 +48,9 @@ export const tools: Tools = {
       command: statelessCommand(use.launcher(), ticket),
     })),
   ),
-  WebFetch: tool(z.object({ url: z.string() }), ({ url }, use) => access(use, { action: 'net', target: url })),
+  WebFetch: tool(z.object({ url: z.string() }), ({ url }, use) =>
+    access(use, { action: 'net', target: url }),
+  ),
   Task: tool(z.object({ subagent_type: z.string().default('generalPurpose') }), (input, use) =>
     access(use, { action: 'delegate', target: input.subagent_type }),
   ),

@@ -8,7 +8,14 @@ import { sendAgain } from '../common/send-again';
 import { serversIn, splitJoined } from '../common/joined-names';
 import { isEcho } from '../common/repeats';
 import { isStatelessCommand } from '../common/stateless-command';
-import { absolutePath, conversationKey, introduction, parseMessage, type Session, type ToolCall } from '../common/tool-call';
+import {
+  absolutePath,
+  conversationKey,
+  introduction,
+  parseMessage,
+  type Session,
+  type ToolCall,
+} from '../common/tool-call';
 import { TERMINAL, tools } from './tools';
 
 const AGENT = 'vscode';
@@ -54,7 +61,8 @@ async function decide(message: ToolCall, session: Session, context: HookContext)
     message.mcp = splitJoined(session, message, context, joined);
   }
   const answer = await beforeTool(tools, session, message, context);
-  if ('stop' in answer || !answer.input || Object.hasOwn(tools, message.tool)) return preToolReply(answer, message);
+  if ('stop' in answer || !answer.input || Object.hasOwn(tools, message.tool))
+    return preToolReply(answer, message);
   return preToolReply(await sendAgain(session, message, answer, context));
 }
 
@@ -65,7 +73,9 @@ async function report(message: ToolCall, session: Session, context: HookContext)
     !isStatelessCommand(context.launcher(), message.input.command);
   const additionalContext = await afterTool(session, message, undefined, context);
   if (isUnwrapped) return { continue: false, stopReason: NOT_WRAPPED };
-  return additionalContext ? { hookSpecificOutput: { hookEventName: 'PostToolUse', additionalContext } } : null;
+  return additionalContext
+    ? { hookSpecificOutput: { hookEventName: 'PostToolUse', additionalContext } }
+    : null;
 }
 
 export const vscode: Adapter = {
@@ -84,7 +94,9 @@ export const vscode: Adapter = {
     const session = await context.sessionFor(AGENT, key.slice(-200), cwd, targetOf(sent.tool_input));
     if (!session) {
       if (event === 'PreToolUse' && !sent.cwd && callOf(raw, cwd).tool === TERMINAL)
-        throw new Refusal('VS Code named no folder for this command, so its policy cannot be found. Open a folder.');
+        throw new Refusal(
+          'VS Code named no folder for this command, so its policy cannot be found. Open a folder.',
+        );
       return null;
     }
     const folder = sent.cwd ?? session.workspace.root;

@@ -20,7 +20,12 @@ const chatCompletions = {
       model,
       choices: [{ index: 0, delta, finish_reason }],
     });
-    const call = { index: 0, id, type: 'function', function: { name: tool, arguments: JSON.stringify(input) } };
+    const call = {
+      index: 0,
+      id,
+      type: 'function',
+      function: { name: tool, arguments: JSON.stringify(input) },
+    };
     const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
     return [
       chunk({ role: 'assistant', ...(id ? { tool_calls: [call] } : { content: text }) }),
@@ -49,7 +54,13 @@ function toolsFor(world) {
     mcp: ({ server, tool, args }) => ({ tool: `${server}-${tool}`, input: args }),
     subagent: ({ steps }) => ({
       tool: 'task',
-      input: { name: 'help', description: 'Help', prompt: 'Help', agent_type: 'general-purpose', mode: 'sync' },
+      input: {
+        name: 'help',
+        description: 'Help',
+        prompt: 'Help',
+        agent_type: 'general-purpose',
+        mode: 'sync',
+      },
       steps: translate(steps, tools).calls,
     }),
   };

@@ -1,0 +1,30 @@
+import { expect } from 'vitest';
+import { POLICY } from '../hooks';
+import { useWorld } from '../world';
+
+/** A world with these agents' hooks installed, under the recommended policy and `rules`. */
+export async function useHookedWorld(agents, files = {}, rules = []) {
+  const policy = { version: 1, extends: 'airlock:recommended', rules };
+  const world = useWorld({ ...files, [POLICY]: JSON.stringify(policy) });
+  const init = await world.airlock(['init', '--yes', ...agents.flatMap((name) => ['--agent', name])]);
+  expect(init).toMatchObject({ status: 0 });
+  expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
+  return world;
+}
+
+const FILES = {
+  copilot: '~/.copilot/hooks/airlock.json',
+  cursor: '~/.cursor/hooks.json',
+  'claude-code': '~/.claude/settings.json',
+};
+
+/** Sends a message through the line that is installed for `agent` and `event`. `reply` is what it prints. */
+export function startLine(world, agent, event, message, options = {}) {
+  const [entry] = JSON.parse(world.read(FILES[agent])).hooks[event];
+  const { bash, command } = entry.hooks?.[0] ?? entry;
+  const input = typeof message === 'string' ? message : JSON.stringify(message);
+  const { child, done } = world.start('sh', ['-c', bash ?? command], { input, ...options });
+  return { child, reply: done.then(({ stdout }) => (stdout.trim() ? JSON.parse(stdout) : null)) };
+}
+
+export const sendLine = (world, agent, event, message) => startLine(world, agent, event, message).reply;
