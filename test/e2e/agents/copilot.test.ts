@@ -27,7 +27,11 @@ describe('Copilot CLI', () => {
         'free/long': `\ufeff${'same\r\n'.repeat(9)}old\r\n${'same\r\n'.repeat(9)}`,
         'twice.txt': 'old\n',
       },
-      [FREE, { name: 'pay', effect: 'deny', read: 'hr/*.csv' }],
+      [
+        FREE,
+        { name: 'output', effect: 'allow', tool: 'copilot/read_bash' },
+        { name: 'pay', effect: 'deny', read: 'hr/*.csv' },
+      ],
     );
     expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
     const { hooks } = JSON.parse(world.read('~/.claude/settings.json'));

@@ -69,7 +69,7 @@ describe('messages that are written from the contract', () => {
     await reviewer.approve(await reviewer.next(), { args: { to: 'b' } });
     expect(await mcp).toMatchObject(stopped('Send it again with {"to":"b"}'));
 
-    const typed = { command: 'cat .env b.ts', explanation: 'Look', later: true };
+    const typed = { command: "grep -rhE 'decoy|mine' .", explanation: 'Look', later: true };
     const { updatedInput } = await send('run_in_terminal', typed);
     expect(updatedInput).toMatchObject({ explanation: 'Look', later: true });
     expect((await world.start('sh', ['-c', updatedInput.command]).done).stdout).toBe('mine\n');
@@ -153,7 +153,10 @@ describe('messages that are written from the contract', () => {
     await reviewer.approve(review);
     expect([review.target, await mcp]).toEqual(['post/send', allowed]);
 
-    const shell = use('Shell', { command: 'cat ../.env ../b.ts', working_directory: world.path('free') });
+    const shell = use('Shell', {
+      command: "grep -rhE 'decoy|mine' ..",
+      working_directory: world.path('free'),
+    });
     const { command } = (await send('preToolUse', shell)).updated_input;
     expect(await send('beforeShellExecution', { command })).toEqual(allowed);
     expect(await send('beforeShellExecution', { command: `${command}; ls` })).toEqual(stopped('outside'));
