@@ -64,7 +64,9 @@ export class Earlier {
 
   /** Its answer. Its review is withdrawn only when every hook that waits for it has gone. */
   async waitFor(line: string, signal: AbortSignal): Promise<ToolAnswer> {
-    const leave = (): void => void (--this.waiting === 0 && this.abandoned.abort());
+    const leave = (): void => {
+      if (--this.waiting === 0) this.abandoned.abort();
+    };
     this.lines.add(line);
     this.waiting++;
     if (signal.aborted) leave();

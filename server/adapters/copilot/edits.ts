@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
+import { inSessionTemp } from '../../gate/temp-paths';
 import { Refusal } from '../../support/errors';
 import { replaceEdit, writeEdit } from '../claude-code/edits';
 import { replaceOnce } from '../common/replace-once';
-import type { FileEdit } from '../common/tools';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import { editFiles, type FileEdit } from '../common/tools';
+import { patchEdit } from '../patch/patch-edit';
 
 const ADVICE = 'View the file again and copy the text exactly.';
 
@@ -52,4 +55,18 @@ export function stringEdit(old: string, fresh: string): FileEdit {
       return narrowed(String(whole.old_string), String(whole.new_string));
     },
   };
+}
+
+export function patchedFiles(use: Use, text: string): Promise<ToolAnswer> {
+  const edit = patchEdit(text, (path) => inSessionTemp(use.call, resolve(use.message.cwd, path)));
+  return editFiles(use, {
+    ...edit,
+    advice: 'Send the patch again.',
+    pin(files, changedSinceRead) {
+      // The tool ends a file with a newline only where it had one.
+      if (files.some(({ before, after }) => before && after && before.at(-1) !== 0x0a)) return null;
+      const patch = edit.pin(files, changedSinceRead);
+      return patch === null ? null : { patch };
+    },
+  });
 }

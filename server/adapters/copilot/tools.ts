@@ -8,8 +8,7 @@ import type { ToolAnswer, ToolCall, Use } from '../common/tool-call';
 import { access, command, editFile, readFile, tool } from '../common/tools';
 import { turnDown, unconfined } from '../common/unconfined';
 import { parsePatch } from '../patch/parse';
-import { applyPatch } from '../patch/patch-edit';
-import { createEdit, stringEdit } from './edits';
+import { createEdit, patchedFiles, stringEdit } from './edits';
 import { commandRules, type OwnSettings, writeDenial } from './own-settings';
 import { glob, grep, searchInput } from './search';
 
@@ -77,7 +76,7 @@ export const tools: Tools<CopilotCall> = {
       write(
         use,
         () => patchedPaths(patch),
-        () => applyPatch(use, patch, (pinned) => ({ patch: pinned })),
+        () => patchedFiles(use, patch),
       ),
     CONTENTS,
   ),

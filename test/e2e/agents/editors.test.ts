@@ -52,7 +52,7 @@ describe('messages that are written from the contract', () => {
       ['run_task', { id: 'build' }, stopped('outside the sandbox')],
       ['fetch_webpage', { urls: ['http://127.0.0.1:9/'] }, stopped('Airlock denied')],
     ])
-      expect.soft(await send(tool, input), `${tool} ${JSON.stringify(input)}`).toMatchObject(expected);
+      expect.soft(await send(tool, input), JSON.stringify([tool, input])).toMatchObject(expected);
     expect(['free/new', 'free/p'].map(world.read)).toEqual(['new', 'p\n']);
 
     const edit = send('multi_replace_string_in_file', {
@@ -137,7 +137,7 @@ describe('messages that are written from the contract', () => {
       ['beforeShellExecution', { command: 'ls' }, stopped('outside the sandbox')],
       ['beforeShellExecution', { command: 'ls', conversation_id: 'elsewhere', workspace_roots: [] }, allowed],
     ])
-      expect.soft(await send(event, more), `${event} ${JSON.stringify(more)}`).toEqual(expected);
+      expect.soft(await send(event, more), JSON.stringify([event, more])).toEqual(expected);
 
     const write = use('Write', { file_path, content: '3\n' });
     const both = Promise.all([send('preToolUse', write), byClaudeLine(write)]);
