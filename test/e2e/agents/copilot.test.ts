@@ -52,7 +52,7 @@ describe('Copilot CLI', () => {
         },
         'a search whose glob does not': { step: grep('*'), check: says(/token open[^]*drop your `glob`/) },
         'a glob': { step: step('glob', { pattern: '**/*.{csv,md}' }), check: says('b.md') },
-        'a folder': { step: { kind: 'read', path: '.' }, check: says('a.ts') },
+        'a folder': { step: { kind: 'read', path: 'src' }, check: says(/^a.ts\nb.md$/) },
         'mixed endings': {
           step: { kind: 'edit', path: 'free/mixed', from: 'old', to: 'new' },
           check: () => expect(world.read('free/mixed')).toBe('a\r\nnew\nz\r\n'),

@@ -8,10 +8,11 @@ const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => 
 
 const chatCompletions = {
   read({ messages, tools }) {
-    const last = messages.findLastIndex(({ role }) => role === 'assistant');
+    // Copilot makes up a call of its own to tell the model that a background command has ended.
+    const last = messages.findLastIndex(({ tool_calls }) => tool_calls?.[0].id.startsWith('step'));
     const told = messages.slice(last + 1).map(({ content }) => textOf(content));
     const id = messages[last]?.tool_calls?.[0].id;
-    return { id, told: told.join('\n'), aside: !tools?.length || (last >= 0 && !id) };
+    return { id, told: told.join('\n'), aside: !tools?.length };
   },
   reply({ model }, { id, tool, input, text }) {
     const chunk = (delta, finish_reason?) => ({
