@@ -71,7 +71,7 @@ describe("Codex's hook", () => {
     expect(misled.output.stdout).toBe('');
   });
 
-  test("passes on a signal and the caller's death, and the model hears of the review", async () => {
+  test('passes on a signal and the death of either side, and the model hears of the review', async () => {
     const world = await useAgentWorld(untrusting);
     const reviewer = await useReviewer(world);
     async function signalled(signal, script) {
@@ -87,6 +87,14 @@ describe("Codex's hook", () => {
     await reviewer.deny(review, 'not that');
     expect(await stopping).toEqual({ decision: 'block', reason: expect.stringContaining('not that') });
     expect(await send(world, 'Stop', {})).toBeNull();
+
+    const orphan = (await wrap(world, 'echo ready; sleep 60')).start();
+    await expect.poll(() => orphan.output.stdout, { timeout: 20_000 }).toContain('ready');
+    process.kill(Number(world.read(`${world.airlockHome}/run/pid`)), 'SIGKILL');
+    expect(await orphan.done).toMatchObject({
+      status: 125,
+      stderr: expect.stringContaining('daemon stopped'),
+    });
   });
 
   test('denies what it cannot judge, and answers no prompt that it has not decided', async () => {
@@ -95,6 +103,20 @@ describe("Codex's hook", () => {
     for (const more of [{ ...adding, tool_target_is_remote: true }, { tool_name: 'Bash' }])
       expect((await send(world, 'PreToolUse', more)).hookSpecificOutput.permissionDecision).toBe('deny');
     expect(await send(world, 'PermissionRequest', adding)).toBeNull();
+
+    // With no sandbox of its own, Airlock leaves a command, and any prompt about it, to Codex.
+    await world.airlock(['daemon', 'stop']);
+    world.env.AIRLOCK_LEVEL = 'checked';
+    const reviewer = await useReviewer(world);
+    const running = { session_id: 'two', tool_name: 'Bash', tool_input: { command: 'make one' } };
+    const reply = send(world, 'PreToolUse', running);
+    await reviewer.approve(await reviewer.next(), { command: 'make two' });
+    const { updatedInput: tool_input, additionalContext } = (await reply).hookSpecificOutput;
+    expect([tool_input, additionalContext]).toEqual([
+      { command: 'make two' },
+      expect.stringContaining('make two'),
+    ]);
+    expect(await send(world, 'PermissionRequest', { ...running, tool_input })).toBeNull();
   });
 
   test('has its obstacles named by `doctor`', async () => {
