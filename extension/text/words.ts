@@ -27,6 +27,8 @@ export function shortTarget(
 /** What a review asks for, to follow "wants to". */
 export function request(review: Review): string {
   const [first, second] = review.files;
+  // A tool's review has files only where they stand for its definition.
+  if (first && review.action === 'tool') return `use a new definition of ${review.target}`;
   if (second) return `change ${count(review.files.length, 'file')}`;
   if (first) return `${KIND_VERBS[first.kind]} ${first.path}`;
   return `${ACTION_VERBS[review.action]} ${shortTarget(review.workspace, review)}`;

@@ -52,7 +52,9 @@ async function launchCodeServer({ profile, env, settings, flags, open }) {
     startCodeServer(editor, [...own, ...flags], env),
     openBrowser(env),
   ]);
-  await page.goto(`${server.url}?${open.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${open}`);
+  await page.goto(`${server.url}?${open.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${open}`, {
+    timeout: 120_000,
+  });
   return { page, close: () => browser.close().finally(server.stop) };
 }
 
