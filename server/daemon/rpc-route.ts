@@ -72,13 +72,17 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
     unsaved: new Set(),
   };
   const context: RouteContext = { gate, workspaceOf: (folder) => findWorkspace(folder, folders.home) };
+  const sessions = sessionRoutes(context);
   const handlers: Handlers<Method> = {
     'daemon/status': () => ({ pid: process.pid, version: AIRLOCK_VERSION, waiting: lifetime.waiting }),
     'daemon/stop': ({ whenIdle }) => done(lifetime.stop(whenIdle)),
     ...reviewRoutes(context, wiring, client),
     ...workspaceRoutes(context, () => wiring.policyChanged()),
     ...changeRoutes(context),
-    ...sessionRoutes(context),
+    ...sessions,
+    // A frozen session was torn down already, so no trace event tells editors of its end.
+    'session/end': (params) =>
+      Promise.resolve(sessions['session/end'](params)).finally(() => clients.statusChanged()),
     ...grantRoutes(context),
     ...traceRoutes(context),
   };
