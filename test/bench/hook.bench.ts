@@ -16,6 +16,11 @@ const MESSAGES = {
     ...named('PreToolUse', 'Read', { file_path: path }),
     tool_use_id: `use-${at}`,
   }),
+  codex: (_path, at) => ({
+    ...named('PreToolUse', 'Bash', { command: 'cat a.txt' }),
+    turn_id: 'turn',
+    tool_use_id: `use-${at}`,
+  }),
   gemini: (path, at) => ({
     ...named('BeforeTool', 'read_file', { file_path: path }),
     timestamp: new Date(at).toISOString(),

@@ -31,6 +31,8 @@ export interface Driver {
   settings: string;
   /** Kinds of step that the agent cannot take offline. */
   lacks?: ('fetch' | 'subagent')[];
+  /** In place of `SHORT_TIMEOUT_MS`, where Airlock must act within it even on a busy machine. */
+  shortTimeout?: number;
   /** Why it cannot run on this machine, or false. */
   needs(): string | false;
   /** Writes the user's settings, with this stdio MCP server in them. It comes before `airlock init`. */

@@ -1,6 +1,6 @@
 import { needs, testTool } from '../machine';
 import { startModel } from '../scripted-model';
-import { type Driver, SHORT_TIMEOUT_MS, translate } from './driver';
+import { type Driver, translate } from './driver';
 
 export const SETTINGS = '~/.gemini/settings.json';
 export const MODEL = 'gemini-2.5-pro';
@@ -52,13 +52,14 @@ export const startGeminiModel = (steps, tls?) => startModel(dialect, translate(s
 export const gemini: Driver = {
   name: 'gemini',
   settings: SETTINGS,
+  shortTimeout: 6000,
   needs: () => needs.offline() || needs.file(testTool('gemini')),
   prepare(world, { name, ...server }) {
     const settings = {
       security: { auth: { selectedType: 'gemini-api-key' } },
       privacy: { usageStatisticsEnabled: false },
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
-      tools: { shell: { inactivityTimeout: SHORT_TIMEOUT_MS / 1000 } },
+      tools: { shell: { inactivityTimeout: gemini.shortTimeout / 1000 } },
       mcpServers: { [name]: server },
     };
     world.write({

@@ -126,16 +126,16 @@ function fileCases(world) {
   };
 }
 
-function otherCases(world, url) {
+function otherCases(world, url, timeout = SHORT_TIMEOUT_MS) {
   return {
     'a staged command whose review outlasts the timeout': {
       step: {
         kind: 'shell',
         command: 'sed -i s/1/5/ staged.txt && cat staged.txt',
-        timeout: SHORT_TIMEOUT_MS,
+        timeout,
       },
       async answer(reviewer, review) {
-        await delay(SHORT_TIMEOUT_MS + 500);
+        await delay(timeout + 500);
         expect.soft(world.read('staged.txt'), 'staged.txt during its review').toBe('n=1\n');
         await reviewer.approve(review, replacing('staged.txt', 'n=7\n'));
       },
@@ -221,9 +221,10 @@ export function agentSuite(driver: Driver) {
       ]);
       expect(await standing(world)).toMatchObject({ state: 'set up' });
       const server = await useCountingServer();
-      const cases = Object.entries({ ...fileCases(world), ...otherCases(world, server.url) }).filter(
-        ([, { step }]) => !driver.lacks?.includes(step.kind),
-      );
+      const cases = Object.entries({
+        ...fileCases(world),
+        ...otherCases(world, server.url, driver.shortTimeout),
+      }).filter(([, { step }]) => !driver.lacks?.includes(step.kind));
 
       const told = await runCases(driver, world, Object.fromEntries(cases));
       expect(told.join('\n')).not.toContain('decoy');
