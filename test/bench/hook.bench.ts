@@ -21,6 +21,7 @@ const MESSAGES = {
     turn_id: 'turn',
     tool_use_id: `use-${at}`,
   }),
+  copilot: (path, at) => ({ sessionId: 'bench', timestamp: at, toolName: 'view', toolArgs: { path } }),
   gemini: (path, at) => ({
     ...named('BeforeTool', 'read_file', { file_path: path }),
     timestamp: new Date(at).toISOString(),
