@@ -1,6 +1,7 @@
 import { lstatSync, readlinkSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
+import { refuseMacByways, storedSpelling, windowsPath } from './platform-names';
 
 /** The kernel's own limits. */
 const MAX_LINKS = 40;
@@ -30,7 +31,8 @@ const namesOf = (path: string): string[] =>
  */
 export function canonicalise(target: string, cwd: string, options: CanonicalOptions = {}): Canonical {
   const { followLast = true, keepLinksIn } = options;
-  const whole = isAbsolute(target) ? target : cwd + sep + target;
+  const joined = isAbsolute(target) ? target : cwd + sep + target;
+  const whole = process.platform === 'win32' ? windowsPath(target, cwd) : joined;
   if (whole.includes('\0')) throw new Refusal('a path cannot hold a NUL character');
   const pending = namesOf(whole).reverse();
   if (whole.length > MAX_PATH_LENGTH || pending.some((name) => name.length > MAX_NAME_LENGTH)) {
@@ -43,17 +45,19 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     if (name === '' || name === '.') continue;
     const next = name === '..' ? dirname(path) : join(path, name);
+    if (process.platform === 'darwin') refuseMacByways(next);
     const stats = look(next);
     const isKept =
       (!followLast && pending.length === 0) || (keepLinksIn && next.startsWith(keepLinksIn + sep));
     if (!stats?.isSymbolicLink() || isKept) {
-      [path, isFolder] = [next, stats?.isDirectory() ?? false];
+      const hasOtherNames = process.platform !== 'linux' && stats && !stats.isSymbolicLink();
+      [path, isFolder] = [hasOtherNames ? storedSpelling(next) : next, stats?.isDirectory() ?? false];
       continue;
     }
     if (aliases.length === MAX_LINKS) throw new Refusal('its links form a loop');
     if (/^\/proc\/\d+\//.test(next)) throw new Refusal('a link in /proc leads elsewhere for each process');
     aliases.push(join(next, ...pending.toReversed()));
-    const destination = readlinkSync(next);
+    const destination = process.platform === 'win32' ? windowsPath(readlinkSync(next), path) : readlinkSync(next);
     if (isAbsolute(destination)) path = resolve(parse(destination).root);
     isFolder = true;
     pending.push(...namesOf(destination).reverse());
