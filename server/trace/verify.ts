@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { StoredEvent } from '../protocol/trace';
 import { follows, readHead } from './chain';
@@ -68,8 +69,10 @@ function walkChain(trace: FoundTrace): Verdict {
     events++;
     hash = event.hash;
   }
+  // A crash or a full disk can come before a trace's first byte, and then nothing was done under it.
+  if (!head && !existsSync(trace.events)) return verdict(null);
   if (!head) return broken('head', 'the head is missing or damaged, so events may have been cut off');
-  if (head && head.seq > events) return broken('cut-off', `${span(events + 1, head.seq)} cut off`);
+  if (head.seq > events) return broken('cut-off', `${span(events + 1, head.seq)} cut off`);
   return verdict(null);
 }
 

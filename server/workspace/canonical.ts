@@ -57,7 +57,8 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
     if (aliases.length === MAX_LINKS) throw new Refusal('its links form a loop');
     if (/^\/proc\/\d+\//.test(next)) throw new Refusal('a link in /proc leads elsewhere for each process');
     aliases.push(join(next, ...pending.toReversed()));
-    const destination = process.platform === 'win32' ? windowsPath(readlinkSync(next), path) : readlinkSync(next);
+    const destination =
+      process.platform === 'win32' ? windowsPath(readlinkSync(next), path) : readlinkSync(next);
     if (isAbsolute(destination)) path = resolve(parse(destination).root);
     isFolder = true;
     pending.push(...namesOf(destination).reverse());

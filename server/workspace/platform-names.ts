@@ -8,9 +8,12 @@ const MAC_BYWAYS = /^\/+\.(vol|file|nofollow|resolve)(\/|$)|\/\.\.namedfork(\/|$
 const MAC_DATA_VOLUME = '/System/Volumes/Data';
 
 function plainWindowsPath(path: string): string {
-  const plain = path.replaceAll('/', '\\').replace(/^\\\\[?.]\\(?:(?=[a-z]:\\)|(UNC\\))/i, (_, unc) => (unc ? '\\\\' : ''));
+  const plain = path
+    .replaceAll('/', '\\')
+    .replace(/^\\\\[?.]\\(?:(?=[a-z]:\\)|(UNC\\))/i, (_, unc) => (unc ? '\\\\' : ''));
   if (/^(\\\\[?.]|\\\?\?)\\/.test(plain)) throw new Refusal('it names a device or a pipe, not a file');
-  if (/^[a-z]:(?!\\)/i.test(plain)) throw new Refusal("it starts at a drive's current folder, which is not known");
+  if (/^[a-z]:(?!\\)/i.test(plain))
+    throw new Refusal("it starts at a drive's current folder, which is not known");
   return plain;
 }
 
@@ -20,11 +23,15 @@ export function windowsPath(target: string, cwd: string): string {
   const whole = win32.resolve(from, plainWindowsPath(target));
   const { root } = win32.parse(whole);
   // Even a look at a share sends the user's credentials to its host.
-  if (root.startsWith('\\\\') && root.toLowerCase() !== win32.parse(win32.join(from, '\\')).root.toLowerCase())
+  if (
+    root.startsWith('\\\\') &&
+    root.toLowerCase() !== win32.parse(win32.join(from, '\\')).root.toLowerCase()
+  )
     throw new Refusal('it is on a network share');
   for (const name of whole.slice(root.length).split('\\')) {
     if (/[:<>"|]/.test(name)) throw new Refusal(`${name} names a stream or a wildcard, not a file`);
-    if (/[. ]$/.test(name)) throw new Refusal(`programs differ on what "${name}" names, as it ends in a dot or a space`);
+    if (/[. ]$/.test(name))
+      throw new Refusal(`programs differ on what "${name}" names, as it ends in a dot or a space`);
     if (DEVICE_NAME.test(name)) throw new Refusal(`${name} names a device, not a file`);
   }
   return whole.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
@@ -41,6 +48,8 @@ export function storedSpelling(path: string): string {
   if (dirname(spelled) !== MAC_DATA_VOLUME) return spelled;
   // Folders such as /Users are also there, with no link to show it.
   const usual = `/${basename(spelled)}`;
-  const [one, other] = [spelled, usual].map((each) => lstatSync(each, { bigint: true, throwIfNoEntry: false }));
+  const [one, other] = [spelled, usual].map((each) =>
+    lstatSync(each, { bigint: true, throwIfNoEntry: false }),
+  );
   return one?.ino === other?.ino && one?.dev === other?.dev ? usual : spelled;
 }

@@ -38,7 +38,10 @@ function volume(path, entries) {
     const name = find(asked);
     if (!name && throwIfNoEntry) throw Object.assign(new Error(asked), { code: 'ENOENT' });
     const { link, folder, sameAs = name } = all.get(name) ?? {};
-    const kind = { isSymbolicLink: () => Boolean(link), isDirectory: () => Boolean(folder || sameAs !== name) };
+    const kind = {
+      isSymbolicLink: () => Boolean(link),
+      isDirectory: () => Boolean(folder || sameAs !== name),
+    };
     return name && { dev: 1, ino: [...all.keys()].indexOf(sameAs), ...kind };
   }
   const readlinkSync = (asked) => all.get(find(asked)).link;
@@ -69,7 +72,14 @@ export function onPlatform(platform, { root, env, entries, policy }) {
     JSON.stringify({ version: 1, ...policy }),
   );
   const compiled = airlock.compilePolicy({ user }, airlock.surveySite(workspace, folders, []));
-  const asker = { labels: [], time: new Date(), level: 'checked', grants: [], owns: () => false, used: () => 0 };
+  const asker = {
+    labels: [],
+    time: new Date(),
+    level: 'checked',
+    grants: [],
+    owns: () => false,
+    used: () => 0,
+  };
   const judge = new airlock.Judge({ policy: compiled, workspace, folders, asker });
   return {
     folders,

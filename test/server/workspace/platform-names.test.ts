@@ -46,7 +46,10 @@ describe('on Windows', () => {
   });
 
   test('built-in rules hold for any spelling', () => {
-    expect(windows.verdict('write', 'GIT~1\\Hooks\\pre-commit')).toMatchObject({ effect: 'ask', risk: 'critical' });
+    expect(windows.verdict('write', 'GIT~1\\Hooks\\pre-commit')).toMatchObject({
+      effect: 'ask',
+      risk: 'critical',
+    });
     expect(windows.verdict('read', '~/appdata/local/AIRLOCK/run/reviewer').effect).toBe('deny');
     expect(windows.verdict('read', '~/appdata/local/other').effect).toBe('allow');
   });
@@ -66,7 +69,10 @@ describe('on Windows', () => {
     ['\\\\?\\UNC\\files.test\\share\\a', /network share/],
     ['remote\\a', /network share/],
   ])('%s is denied', (target, reason) => {
-    expect(windows.verdict('read', target)).toMatchObject({ effect: 'deny', reason: expect.stringMatching(reason) });
+    expect(windows.verdict('read', target)).toMatchObject({
+      effect: 'deny',
+      reason: expect.stringMatching(reason),
+    });
     expect(windows.looked.join()).not.toContain('files.test');
   });
 
@@ -103,12 +109,15 @@ describe('on macOS', () => {
     ['/private/tmp/shared/a', 'r1'],
   ])('%s matches its rule', (target, rule) => expect(mac.verdict('read', target).rule).toBe(rule));
 
-  test.each(['/.vol/1/2', '/.nofollow/Users/dev/shop/.env', 'src/App.ts/..namedfork/rsrc'])('%s is denied', (target) =>
-    expect(mac.verdict('read', target).reason).toMatch(/other than its name/),
+  test.each(['/.vol/1/2', '/.nofollow/Users/dev/shop/.env', 'src/App.ts/..namedfork/rsrc'])(
+    '%s is denied',
+    (target) => expect(mac.verdict('read', target).reason).toMatch(/other than its name/),
   );
 
   test('a socket path that is too long names the fix', () => {
-    expect(mac.socketAddress(mac.folders.state)).toBe('/Users/dev/Library/Application Support/airlock/run/daemon.sock');
+    expect(mac.socketAddress(mac.folders.state)).toBe(
+      '/Users/dev/Library/Application Support/airlock/run/daemon.sock',
+    );
     expect(() => mac.socketAddress(`/${'x'.repeat(99)}`)).toThrow(/AIRLOCK_HOME/);
   });
 });

@@ -14,10 +14,10 @@ import {
   POLICY,
   sendHook,
   useGovernedWorld,
-} from '../support/hooks';
-import { needs, requires } from '../support/machine';
-import { useReviewer } from '../support/reviewer';
-import { useWorld } from '../support/world';
+} from '../../support/hooks';
+import { needs, requires } from '../../support/machine';
+import { useReviewer } from '../../support/reviewer';
+import { useWorld } from '../../support/world';
 
 const readFile = (world, name = 'a.txt') => callTool(world, 'Read', { file_path: world.path(name) });
 const daemonPid = async (world) => (await world.airlockJson(['daemon', 'start']))[0].pid;

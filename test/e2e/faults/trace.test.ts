@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { describe, expect, test } from 'vitest';
-import { alias, define } from '../../scripts/lib/bundle-options.mjs';
-import { needs, projectRoot, requires } from '../support/machine';
-import { useStore } from '../support/traces';
-import { useWorld } from '../support/world';
+import { alias, define } from '../../../scripts/lib/bundle-options.mjs';
+import { needs, projectRoot, requires } from '../../support/machine';
+import { useStore } from '../../support/traces';
+import { useWorld } from '../../support/world';
 
 async function useWriter() {
   const world = useWorld();

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { buildSync } from 'esbuild';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { History } from '../../server/workspace/history';
-import { needs, projectRoot, requires } from '../support/machine';
-import { readTree, useTrees } from '../support/trees';
+import { History } from '../../../server/workspace/history';
+import { needs, projectRoot, requires } from '../../support/machine';
+import { readTree, useTrees } from '../../support/trees';
 
 const before = { edited: '1', gone: { deep: { a: '1' } }, swapped: '1', link: ['link', 'edited'], mode: 'x' };
 const after = {
