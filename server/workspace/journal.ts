@@ -78,11 +78,14 @@ function prepare(entry: Entry, step: Step, keepTimes: boolean): void {
 
 function commit(entry: Entry, step: Step, since: number | undefined): void {
   beside(entry, (held, fresh, old) => {
+    const checked = stampOf(held);
     if (!isOnDisk(step.path, step.before, since)) throw new Conflict([step.path]);
     if (step.after?.type === 'folder' && changesMode(step)) return chmodSync(held, step.after.mode);
     if (step.before?.type === 'file' && step.after?.type === 'file') keepUnder(held, old);
     else if (step.before) renameSync(held, old);
     if (step.after) renameSync(fresh, held);
+    // A save just after the check went into the old file, which the rollback brings back.
+    if (step.before?.type === 'file' && stampOf(old) !== checked) throw new Conflict([step.path]);
   });
 }
 

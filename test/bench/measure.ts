@@ -20,7 +20,7 @@ export function expectRatio(name, { ours, theirs, unit = 'ms', atMost = Infinity
   const ratio = ours / theirs;
   const goal = atLeast > 0 ? `at least ${atLeast}` : `at most ${atMost}`;
   process.stdout.write(
-    `${name}: ${ratio.toFixed(2)} (${ours.toPrecision(3)} / ${theirs.toPrecision(3)} ${unit}; goal ${goal})\n`,
+    `${name}: ${ratio.toPrecision(3)} (${ours.toPrecision(3)} / ${theirs.toPrecision(3)} ${unit}; goal ${goal})\n`,
   );
   expect.soft(ratio >= atLeast && ratio <= atMost, `${name} is ${goal}`).toBe(true);
 }

@@ -1,9 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, it } from 'vitest';
-import { useSandbox } from '../support/linux-sandbox';
+import { dialDaemon } from '../../server/client/start-daemon';
+import { credentialPath } from '../../server/protocol/endpoint';
+import { CHANNEL, frameReader, RUN_PROTOCOL, writeMessage } from '../../server/protocol/run';
 import { needs, projectRoot, requires, testTool } from '../support/machine';
 import { airlockBin, useWorld } from '../support/world';
 import { expectRatio, timeInTurns } from './measure';
@@ -37,6 +41,32 @@ async function succeed(world, program, args, options?) {
 
 const airlockRun = (world, ...argv) => succeed(world, NODE_22, [airlockBin, 'run', '--', ...argv]);
 
+/** As `airlock run` does once Node has started: decision, sandbox, change set and trace. */
+async function runInDaemon({ airlockHome, workspace, env }, session, argv) {
+  const dialled = await dialDaemon(airlockHome);
+  const headers = { connection: 'Upgrade', upgrade: RUN_PROTOCOL };
+  const [, socket] = await once(request({ createConnection: () => dialled, headers }).end(), 'upgrade');
+  const credential = readFileSync(credentialPath(airlockHome), 'utf8');
+  const asked = {
+    credential,
+    session,
+    argv,
+    cwd: workspace,
+    env,
+    umask: process.umask(),
+    terminal: null,
+    attended: false,
+  };
+  writeMessage(socket, { type: 'start', request: asked });
+  return new Promise((resolve) => {
+    const receive = (channel, data) => {
+      const { type, result } = channel === CHANNEL.message ? JSON.parse(data) : {};
+      if (type === 'result') resolve(result);
+    };
+    socket.on('data', frameReader(receive));
+  });
+}
+
 function fill(folder, folders, filesInEach) {
   for (let number = 0; number < folders; number++) {
     const inner = join(folder, `part${number % 40}`, `folder${number}`);
@@ -64,18 +94,30 @@ describe('the sandbox', () => {
     expectRatio('`airlock run -- true` against `srt -c true`', { ours, theirs, atMost: 0.4 });
   });
 
-  it('runs a command in a warm session', async () => {
-    const box = useSandbox({ '.env': 'decoy' });
+  it('runs a command in an open session', async () => {
+    const world = useWorld({ '.env': 'decoy' });
+    const [{ id }] = await world.airlockJson(['session', 'start']);
+    const [ours, theirs] = await timeInTurns([
+      () => succeed(world, process.execPath, [airlockBin, 'run', '--session', id, '--', 'true']),
+      () => succeed(world, process.execPath, ['-e', '0']),
+    ]);
+    expectRatio('`airlock run --session ID -- true` against `node -e 0`', { ours, theirs, atMost: 2.5 });
+  });
+
+  it('runs a command inside the daemon', async () => {
+    const world = useWorld({ '.env': 'decoy' });
+    const [{ id }] = await world.airlockJson(['session', 'start']);
     const peer = useWorld({ '.env': 'decoy' }).start(NODE_22, ['--input-type=module', '-e', WARM_LIBRARY], {
       input: null,
     });
     const statuses = createInterface(peer.child.stdout)[Symbol.asyncIterator]();
     const [ours, theirs] = await timeInTurns([
-      async () => {
-        const result = await box.run('true');
-        await result.release();
-        expect(result.status).toBe(0);
-      },
+      async () =>
+        expect(await runInDaemon(world, id, ['true'])).toMatchObject({
+          status: 0,
+          flawed: false,
+          failed: false,
+        }),
       async () => {
         peer.child.stdin.write('\n');
         expect((await statuses.next()).value, peer.output.stderr).toBe('0');
@@ -83,7 +125,11 @@ describe('the sandbox', () => {
     ]);
     peer.child.stdin.end();
     await peer.done;
-    expectRatio("A warm command against sandbox-runtime's library", { ours, theirs, atMost: 0.5 });
+    expectRatio("A command inside the daemon against sandbox-runtime's library", {
+      ours,
+      theirs,
+      atMost: 0.5,
+    });
   });
 
   it('runs a command among 100,000 files', async () => {
