@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { setDefaultAutoSelectFamilyAttemptTimeout } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
@@ -74,8 +73,6 @@ async function main(): Promise<void> {
   await stopped?.();
 }
 
-// Node gives up on an address after a quarter of a second, though it was the daemon that was busy for that long.
-setDefaultAutoSelectFamilyAttemptTimeout(2000);
 // The log may be on a disk that is full.
 process.stderr.on('error', () => {});
 process.on('unhandledRejection', (error) => console.error(error));

@@ -73,13 +73,15 @@ export async function answerHook(
   let reply: object | null;
   try {
     const message = await readMessage(request);
-    context.seen(agent);
     reply = await adapter.answer(message, {
       ...context,
       signal: left.signal,
       event: event || undefined,
-      sessionFor: (name, key, cwd, target) =>
-        context.gate.sessionFor(name, key, cwd, target, senderOf(request)),
+      sessionFor(name, key, cwd, target) {
+        // Only now is it known to be a real event, and whose.
+        context.seen(name);
+        return context.gate.sessionFor(name, key, cwd, target, senderOf(request));
+      },
     });
   } catch (error) {
     if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);

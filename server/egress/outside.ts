@@ -114,6 +114,8 @@ export class Outside {
           addresses.map((address) => ({ address, family: isIP(address) })),
         ),
       autoSelectFamily: true,
+      // Node would give an address up after a quarter of a second, even where it was the daemon that was busy.
+      autoSelectFamilyAttemptTimeout: 2000,
       port,
       noDelay: true,
       allowHalfOpen: true,

@@ -2,6 +2,7 @@ import type { Action } from '../protocol/decision';
 import { addOffer } from '../sessions/subagents';
 import { ask, whyNot } from './ask';
 import { type Call, type Denied, traced } from './call';
+import { atLeastAsk } from './change-access';
 import type { Verdict } from './judge';
 
 /** A call that is one access, which the agent's own tool carries out. */
@@ -10,6 +11,8 @@ export interface Access {
   target: string;
   /** A tool's arguments, which rules can match and a person can edit. */
   args?: Record<string, unknown>;
+  /** A reason to ask even where the policy allows it. */
+  askBecause?: string;
 }
 
 export interface Admitted {
@@ -37,8 +40,10 @@ function carryOut(call: Call, verdict: Verdict): void {
 }
 
 export async function gateAccess(call: Call, access: Access): Promise<Admitted | Denied> {
-  const judge = (args = access.args): Verdict =>
-    call.judge().access({ ...access, args, cwd: call.request.cwd });
+  const judge = (args = access.args): Verdict => {
+    const now = call.judge().access({ ...access, args, cwd: call.request.cwd });
+    return access.askBecause ? { ...atLeastAsk(now, access.askBecause), grantable: false } : now;
+  };
   const verdict = judge();
   if (verdict.effect === 'deny') return call.refuse(verdict);
   if (verdict.effect === 'allow') {
@@ -54,6 +59,7 @@ export async function gateAccess(call: Call, access: Access): Promise<Admitted |
     decision: verdict,
     scopes: [verdict.grantable ? verdict.grant : null],
     editable: access.args ? 'args' : null,
+    warnings: access.askBecause ? [access.askBecause] : [],
     undo: UNDO[access.action],
     judge(yes) {
       const now = judge(yes?.args);

@@ -1,10 +1,9 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { type Access, gateAccess } from '../../gate/access';
 import { gateCommand } from '../../gate/command';
 import { type Edit, gateEdit } from '../../gate/edit';
 import { inSessionTemp, steadyPath } from '../../gate/temp-paths';
 import type { Ticketed } from '../../gate/tickets';
-import { Refusal } from '../../support/errors';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
 
 /** A tool that Airlock knows, with the arguments that it expects. */
@@ -17,9 +16,7 @@ export function tool<Input, Message extends ToolCall = ToolCall>(
     contents,
     use(use) {
       const input = schema.safeParse(use.message.input);
-      if (!input.success)
-        throw new Refusal(`${use.message.tool} has unexpected arguments: ${z.prettifyError(input.error)}`);
-      return handle(input.data, use);
+      return input.success ? handle(input.data, use) : unexpected(use, input.error);
     },
   };
 }
@@ -35,10 +32,21 @@ export async function access({ call, message }: Use, wanted: Access, field?: str
 }
 
 /** A tool that maps to no other action. */
-export function plainTool(use: Use): Promise<ToolAnswer> {
+export function plainTool(use: Use, askBecause?: string): Promise<ToolAnswer> {
   const { tool: name, mcp, input } = use.message;
   const target = mcp ? `${mcp.server}/${mcp.tool}` : `${use.call.session.state.identity.agent}/${name}`;
-  return access(use, { action: 'tool', target, args: input });
+  return access(use, { action: 'tool', target, args: input, askBecause });
+}
+
+/** It may read, write or run past the rules for those, so no `tool` rule is enough to let it through. */
+async function unexpected(use: Use, error: z.ZodError): Promise<ToolAnswer> {
+  const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
+  const what = `${use.message.tool} has unexpected arguments (${problems})`;
+  const answer = await plainTool(
+    use,
+    `${what}, so Airlock cannot tell what it does, and it would run unconfined.`,
+  );
+  return 'stop' in answer ? { stop: `${answer.stop}\n${what}.` } : answer;
 }
 
 /** Reads the file that the argument `field` names. */
