@@ -30,6 +30,8 @@ export interface CallRequest {
   signal?: AbortSignal;
   /** Told as a review opens, for a caller that can show it. */
   waiting?(review: string): void;
+  /** Set where a person applies the kept changes of an earlier call, which no halt prevents. */
+  byPerson?: boolean;
   /** For a command. */
   agentRules?: AgentRule[];
   /** Places outside the workspace where the agent keeps its own notes for this conversation. */
@@ -59,7 +61,6 @@ export function explain({ reason, rule, source }: Decision): string {
 
 /** One call on its way through the gate: who makes it, and how it is judged and recorded. */
 export class Call {
-  readonly id: string;
   readonly level: Level;
   readonly subagent: Subagent | undefined;
   /** Set where its changes are on disk already. They may be the user's own, so a halt does not put them back. */
@@ -69,10 +70,8 @@ export class Call {
     readonly services: Services,
     readonly session: Session,
     readonly request: CallRequest,
-    /** The id of an earlier call, whose kept changes a person applies. */
-    private readonly earlier?: string,
+    readonly id = newId('call'),
   ) {
-    this.id = earlier ?? newId('call');
     this.subagent = request.subagent && session.subagent(request.subagent);
     this.level = detectEnforcement(services.folders.state).level;
   }
@@ -105,7 +104,7 @@ export class Call {
 
   /** Why it is denied whatever it asks. */
   get halt(): string | null {
-    if (this.earlier !== undefined || this.hasWritten) return null;
+    if (this.request.byPerson || this.hasWritten) return null;
     const isLate = hasPassed(this.subagent?.delegation.expires ?? null);
     return this.session.halt ?? (isLate ? 'This subagent has expired. Report what you have.' : null);
   }
@@ -175,7 +174,7 @@ export class Call {
   }
 
   freezeIfRuled({ effect, rule, source }: Pick<Decision, 'effect' | 'rule' | 'source'>): void {
-    if (effect !== 'deny' || rule === null || this.halt || this.earlier) return;
+    if (effect !== 'deny' || rule === null || this.halt || this.request.byPerson) return;
     if (!this.policy.freezing.some((one) => one.name === rule && one.source === source)) return;
     freeze(this.services, [this.session], `it broke rule ${rule} (${source})`, [this.id]).catch(
       (error: unknown) => console.error(error),

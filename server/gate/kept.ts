@@ -35,7 +35,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
   const call = new Call(
     services,
     session,
-    { tool: heading.tool, args: heading.args, cwd: heading.workspace },
+    { tool: heading.tool, args: heading.args, cwd: heading.workspace, byPerson: true },
     heading.call,
   );
 

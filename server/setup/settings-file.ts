@@ -1,4 +1,15 @@
-import { applyEdits, type JSONPath, modify, parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
+import {
+  applyEdits,
+  findNodeAtLocation,
+  format,
+  type JSONPath,
+  modify,
+  type Node,
+  parse,
+  parseTree,
+  type ParseError,
+  printParseErrorCode,
+} from 'jsonc-parser';
 import { Refusal } from '../support/errors';
 
 const BOM = '\ufeff';
@@ -6,6 +17,7 @@ const BOM = '\ufeff';
 /** An agent's settings, as JSON that may have comments. Edits leave the rest of the text as it is. */
 export class SettingsFile {
   private readonly mark: string;
+  private readonly indent: string;
   private json: string;
 
   constructor(
@@ -14,6 +26,7 @@ export class SettingsFile {
   ) {
     this.mark = text?.startsWith(BOM) ? BOM : '';
     this.json = text?.trim() ? text.slice(this.mark.length) : '{}\n';
+    this.indent = /^[ \t]+(?=")/m.exec(this.json)?.[0] ?? '  ';
   }
 
   get text(): string {
@@ -42,8 +55,41 @@ export class SettingsFile {
 
   /** Removes what is at `path` where `value` is undefined. An index of -1 appends to a list. */
   set(path: JSONPath, value: unknown): void {
-    const indent = /^[ \t]+(?=")/m.exec(this.json)?.[0] ?? '  ';
-    const formattingOptions = { insertSpaces: indent.startsWith(' '), tabSize: indent.length };
-    this.json = applyEdits(this.json, modify(this.json, path, value, { formattingOptions }));
+    this.json = value === undefined ? this.without(path) : this.with(path, value);
+  }
+
+  /** The library would lay out the user's neighbouring lines too, and no removal could take that back. */
+  private with(path: JSONPath, value: unknown): string {
+    const [edit] = modify(this.json, path, value, {});
+    if (!edit) return this.json;
+    const text = applyEdits(this.json, [edit]);
+    const range = { offset: edit.offset, length: edit.content.length };
+    const { indent } = this;
+    const end = range.offset + range.length;
+    const isAlone = !edit.content.startsWith(',') && /[}\]]/.test(text.charAt(end));
+    const layout = format(text, range, { insertSpaces: indent.startsWith(' '), tabSize: indent.length });
+    return applyEdits(
+      text,
+      layout.filter(({ offset }) => offset >= range.offset && (offset < end || (isAlone && offset === end))),
+    );
+  }
+
+  private without(path: JSONPath): string {
+    const { json } = this;
+    const tree = parseTree(json);
+    const value = tree && findNodeAtLocation(tree, path);
+    const node = value?.parent?.type === 'property' ? value.parent : value;
+    const siblings = node?.parent?.children;
+    if (!node?.parent || !siblings) return json;
+    const endOf = ({ offset, length }: Node): number => offset + length;
+    const [previous, next] = [-1, 1].map((step) => siblings[siblings.indexOf(node) + step]);
+    if (previous) return json.slice(0, endOf(previous)) + json.slice(endOf(node));
+    if (next) return json.slice(0, node.offset) + json.slice(next.offset);
+    const rest = json
+      .slice(endOf(node))
+      .replace(/^\s*,/, '')
+      .replace(/^\s*(?=[}\]])/, '');
+    const start = json.slice(0, node.offset);
+    return (start.trimEnd().length === node.parent.offset + 1 ? start.trimEnd() : start) + rest;
   }
 }
