@@ -154,6 +154,35 @@ rules:
       - claude-code/ExitPlanMode
       - claude-code/ToolSearch
       - claude-code/Skill
+      - codex/update_plan
+      - codex/request_user_input
+      - codex/*wait_agent
+      - codex/*list_agents
+      - codex/*close_agent
+      - codex/*interrupt_agent
+      - codex/list_mcp_resource*
+      - gemini/update_topic
+      - gemini/write_todos
+      - gemini/tracker_*
+      - gemini/ask_user
+      - gemini/enter_plan_mode
+      - gemini/exit_plan_mode
+      - gemini/activate_skill
+      - gemini/get_internal_docs
+      - gemini/list_background_processes
+      - gemini/read_background_output
+      - copilot/read_bash
+      - copilot/stop_bash
+      - copilot/list_bash
+      - copilot/read_agent
+      - copilot/list_agents
+      - copilot/skill
+      - copilot/ask_user
+      - copilot/update_todo
+      - copilot/report_intent
+      - copilot/fetch_copilot_cli_documentation
+      - vscode/manage_todo_list
+      - vscode/get_terminal_output
 
   - name: sudo
     effect: ask

@@ -1,13 +1,22 @@
-// `npm test` and `npm run bench`: install, build, check, run. Further arguments filter the test files.
+// `npm test`, `npm run bench` and `npm run faults`: install, build, check, run. Further arguments filter the test files.
 import { installPackages, run } from './lib/shell.mjs';
 import { installTestTools } from './lib/test-tools.mjs';
 
-const bench = process.argv[2] === 'bench';
-const filters = process.argv.slice(bench ? 3 : 2);
-const projects = bench ? ['bench'] : ['unit', 'e2e', 'editor'];
+const SPECIAL_RUNS = {
+  bench: { args: ['--project=bench'] },
+  faults: {
+    args: ['--project=unit', '--project=e2e', 'faults/random', 'fuzz'],
+    env: { FAULT_KILLS: '1000', FUZZ_RUNS: '20000' },
+  },
+};
+const [first, ...rest] = process.argv.slice(2);
+const special = Object.hasOwn(SPECIAL_RUNS, first) ? SPECIAL_RUNS[first] : undefined;
+const args = special
+  ? [...special.args, ...rest]
+  : ['--project=unit', '--project=e2e', '--project=editor', ...process.argv.slice(2)];
 
 installPackages();
 installTestTools();
 run(process.execPath, ['scripts/build.mjs', '--package']);
-if (!bench) run(process.execPath, ['scripts/check.mjs']);
-run(process.execPath, ['scripts/offline.mjs', ...projects.map((name) => `--project=${name}`), ...filters]);
+if (!special) run(process.execPath, ['scripts/check.mjs']);
+run(process.execPath, ['scripts/offline.mjs', ...args], { env: { ...special?.env, ...process.env } });

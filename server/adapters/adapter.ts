@@ -11,6 +11,8 @@ export interface HookContext {
   event: string | undefined;
   /** Tells one installed hook line from another. */
   line: string;
+  /** Keeps the daemon from giving way to a newer one, until the function that it returns is called. */
+  keepDaemon(): () => void;
   /** The absolute path of the installed `airlock` command. */
   launcher(): string;
 }

@@ -50,7 +50,7 @@ function senderOf({ headers }: IncomingMessage): Sender {
 export async function answerHook(
   request: IncomingMessage,
   response: ServerResponse,
-  context: Pick<HookContext, 'gate' | 'launcher'> & { seen(agent: string): void },
+  context: Pick<HookContext, 'gate' | 'launcher' | 'keepDaemon'> & { seen(agent: string): void },
 ): Promise<void> {
   const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
   const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;

@@ -22,14 +22,14 @@ export class Lifetime {
     return Math.max(this.calls, this.gate.services.reviews.size);
   }
 
-  /** Counts a call or a client until `holder` closes. */
-  during(kind: 'calls' | 'clients', holder: { once(event: 'close', listener: () => void): unknown }): void {
+  /** Counts a call or a client until the function that it returns is called. */
+  hold(kind: 'calls' | 'clients'): () => void {
     this[kind]++;
-    holder.once('close', () => {
+    return () => {
       this[kind]--;
       this.timer.refresh();
       if (this.givingWay) this.stop(true);
-    });
+    };
   }
 
   stop(whenIdle: boolean): void {

@@ -1,4 +1,3 @@
-import { EventEmitter } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
 import { McpConnection } from '../adapters/mcp/connection';
@@ -40,12 +39,11 @@ export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
 
   /** Keeps the daemon, and the session, from ending in the middle of `work`. */
   function during<T>(work: Promise<T>): Promise<T> {
-    const holder = new EventEmitter();
-    lifetime.during('calls', holder);
+    const release = lifetime.hold('calls');
     working.add(work);
     return work.finally(() => {
       working.delete(work);
-      holder.emit('close');
+      release();
     });
   }
 

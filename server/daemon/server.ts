@@ -23,6 +23,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const hooks = {
     gate,
     launcher: () => commandLauncher(folders),
+    keepDaemon: () => lifetime.hold('calls'),
     seen(agent: string): void {
       if (noteSeen(folders, agent)) clients.statusChanged();
     },
@@ -30,20 +31,20 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const webSockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
 
   const server = createServer((request, response) => {
-    lifetime.during('calls', response);
+    response.once('close', lifetime.hold('calls'));
     void answerHook(request, response, hooks);
   });
   return server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => socket.destroy());
     const isPerson = isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '');
     if (request.headers.upgrade === RUN_PROTOCOL) {
-      lifetime.during('calls', socket);
+      socket.once('close', lifetime.hold('calls'));
       serveRun(socket, head, gate, isCredential);
     } else if (isPerson && request.headers.upgrade === MCP_PROTOCOL) {
-      lifetime.during('clients', socket);
+      socket.once('close', lifetime.hold('clients'));
       serveMcp(socket, gate, lifetime);
     } else if (isPerson) {
-      lifetime.during('clients', socket);
+      socket.once('close', lifetime.hold('clients'));
       webSockets.handleUpgrade(request, socket, head, (webSocket) =>
         serveClient(webSocket, wiring, lifetime),
       );

@@ -32,6 +32,8 @@ export interface CallRequest {
   waiting?(review: string): void;
   /** Set where a person applies the kept changes of an earlier call, which no halt prevents. */
   byPerson?: boolean;
+  /** A reason to review each of a command's changes, even one that the policy allows. */
+  askBecause?: string;
   /** For a command. */
   agentRules?: AgentRule[];
   /** Places outside the workspace where the agent keeps its own notes for this conversation. */

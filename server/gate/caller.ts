@@ -17,13 +17,6 @@ export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
   waiting(review: string, askHere: boolean): void;
 }
 
-const impatient = new WeakMap<Call, number>();
-
-/** Notes that the agent ends this command after `patience` milliseconds of silence, and keeps no folder for it. */
-export function expectImpatientShell(call: Call, patience: number): void {
-  impatient.set(call, patience);
-}
-
 /** Has the caller say which review it waits for, often enough that the command does not look hung. */
 function reminding(call: Call, caller: Caller, patience: number): (review: string) => void {
   const viewer = { repositories: new Set([call.session.workspace.repository]) };
@@ -44,11 +37,10 @@ async function runTicket(
   request: RunRequest,
   caller: Caller,
 ): Promise<RunResult> {
-  const { admitted, timeout, background } = gate.tickets.claim(ticket);
+  const { admitted, timeout, background, patience } = gate.tickets.claim(ticket);
   const { session, holder } = admitted.call;
   const report = ({ notes, status }: RunResult): string =>
     `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
-  const patience = impatient.get(admitted.call);
   const remind = patience === undefined ? undefined : reminding(admitted.call, caller, patience);
   if (remind) admitted.call.request.waiting = remind;
   let heard = (): void => {};

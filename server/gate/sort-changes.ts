@@ -63,7 +63,8 @@ export function changeJudge(call: Call, { changes, landed }: Found): (change: Ch
   const ignoresChanged =
     landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
   return (change) => {
-    const verdict = judge.access(accessOf(change));
+    const byPolicy = judge.access(accessOf(change));
+    const verdict = call.request.askBecause ? atLeastAsk(byPolicy, call.request.askBecause) : byPolicy;
     return ignoresChanged
       ? strictest([verdict, judge.access({ ...accessOf(change), ignored: false })])
       : verdict;

@@ -10,6 +10,8 @@ export interface Ticketed {
   admitted: AdmittedCommand;
   timeout: number | undefined;
   background: boolean;
+  /** Set where the agent ends a command after this many milliseconds of silence, and keeps no folder for it. */
+  patience?: number;
 }
 
 /** Commands that a hook has admitted, each good for one `airlock run`. */

@@ -24,6 +24,8 @@ const AGENT_SETTINGS = [
   '.github/{hooks,copilot/settings*.json}',
   '.mcp.json',
 ];
+/** Gemini CLI keeps its model's plans and memory among its settings. */
+const AGENT_NOTES = '~/.gemini/tmp/*/{memory,*/plans}';
 const GIT_FOLDERS = '.git/{.,modules/**,worktrees/*}';
 
 function builtIn(spec: RuleSpec, holds?: Rule['holds']): Rule {
@@ -78,6 +80,11 @@ function secretFiles(secrets: SecretSpec[]): Rule[] {
 }
 
 export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
+  const agentSettings = critical(
+    'agent-settings',
+    AGENT_SETTINGS,
+    "This would change an agent's settings, hooks or tools.",
+  );
   return [
     ...secretFiles(secrets),
     builtIn(
@@ -128,7 +135,7 @@ export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
       changesWhatGitRuns,
     ),
     critical('editor-settings', ['.vscode', '.envrc'], 'Your editor or shell could run this later.'),
-    critical('agent-settings', AGENT_SETTINGS, "This would change an agent's settings, hooks or tools."),
+    { ...agentSettings, except: [...(agentSettings.except ?? []), AGENT_NOTES] },
     critical(
       'settings-folders',
       ['{.git,.claude,.github}'],

@@ -5,10 +5,12 @@ import type { AgentSetup } from './agent';
 import { claudeCode } from './claude-code';
 import { codex } from './codex';
 import { copilot } from './copilot';
+import { cursor } from './cursor';
 import { gemini } from './gemini';
 import { SettingsFile } from './settings-file';
+import { vscode } from './vscode';
 
-export const agents: AgentSetup[] = [claudeCode, ...codex, ...gemini, ...copilot];
+export const agents: AgentSetup[] = [claudeCode, codex, gemini, copilot, vscode, cursor];
 
 export function agentNamed(name: string): AgentSetup {
   const agent = agents.find((one) => one.name === name.trim().toLowerCase());

@@ -113,20 +113,18 @@ function settingObstacles(path: string): Problem[] {
   ].filter((problem) => problem !== false);
 }
 
-export const codex: AgentSetup[] = [
-  {
-    name: NAME,
-    title: 'Codex CLI',
-    settingsPath: (folders) => join(codexHome(folders), 'hooks.json'),
-    isDetected: (folders) => existsSync(codexHome(folders)) || isOnPath('codex'),
-    ...hookEntries(NAME, 'PreToolUse', wantedHooks),
+export const codex: AgentSetup = {
+  name: NAME,
+  title: 'Codex CLI',
+  settingsPath: (folders) => join(codexHome(folders), 'hooks.json'),
+  isDetected: (folders) => existsSync(codexHome(folders)) || isOnPath('codex'),
+  ...hookEntries(NAME, 'PreToolUse', wantedHooks),
 
-    obstacles(folders, workspace) {
-      const own = join(codexHome(folders), 'config.toml');
-      return [
-        ...hookObstacles(this.settingsPath(folders), readConfiguration(own)),
-        ...[own, join(workspace, '.codex', 'config.toml')].flatMap(settingObstacles),
-      ];
-    },
+  obstacles(folders, workspace) {
+    const own = join(codexHome(folders), 'config.toml');
+    return [
+      ...hookObstacles(this.settingsPath(folders), readConfiguration(own)),
+      ...[own, join(workspace, '.codex', 'config.toml')].flatMap(settingObstacles),
+    ];
   },
-];
+};

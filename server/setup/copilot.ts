@@ -4,8 +4,6 @@ import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
 import { type AgentSetup, isOnPath } from './agent';
 import { hookFileIn, settingsAt, sharedHooks } from './copilot-hooks';
-import { cursor } from './cursor';
-import { vscode } from './vscode';
 
 const PROJECT_SETTINGS = ['.github/copilot', '.claude'].flatMap((folder) =>
   ['settings.json', 'settings.local.json'].map((name) => join(folder, name)),
@@ -29,7 +27,7 @@ function obstaclesIn(path: string): Problem[] {
   return problems;
 }
 
-const cli: AgentSetup = {
+export const copilot: AgentSetup = {
   name: 'copilot',
   title: 'Copilot CLI',
   settingsPath: (folders) => hookFileIn(configurationFolder(folders)),
@@ -43,5 +41,3 @@ const cli: AgentSetup = {
       ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
     ].flatMap(obstaclesIn),
 };
-
-export const copilot: AgentSetup[] = [cli, vscode, cursor];

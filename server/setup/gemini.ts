@@ -103,25 +103,23 @@ function secondPrompts(settings: GeminiSettings, folders: Folders): Problem[] {
   return problems;
 }
 
-export const gemini: AgentSetup[] = [
-  {
-    name: NAME,
-    title: 'Gemini CLI',
-    settingsPath: (folders) => join(geminiFolder(folders.home), 'settings.json'),
-    isDetected: (folders) => existsSync(geminiFolder(folders.home)) || isOnPath('gemini'),
-    ...hookEntries(NAME, 'BeforeTool', wantedHooks),
+export const gemini: AgentSetup = {
+  name: NAME,
+  title: 'Gemini CLI',
+  settingsPath: (folders) => join(geminiFolder(folders.home), 'settings.json'),
+  isDetected: (folders) => existsSync(geminiFolder(folders.home)) || isOnPath('gemini'),
+  ...hookEntries(NAME, 'BeforeTool', wantedHooks),
 
-    obstacles(folders, workspace) {
-      const settings = new GeminiSettings(geminiFolder(folders.home), workspace);
-      const untrusted = {
-        message: 'It does not trust this folder, and so runs no hooks here.',
-        fix: 'Start `gemini` here and trust the folder, or type `/permissions trust` in it.',
-      };
-      return [
-        ...offSwitches(settings),
-        ...(isTrusted(settings, workspace) ? [] : [untrusted]),
-        ...secondPrompts(settings, folders),
-      ];
-    },
+  obstacles(folders, workspace) {
+    const settings = new GeminiSettings(geminiFolder(folders.home), workspace);
+    const untrusted = {
+      message: 'It does not trust this folder, and so runs no hooks here.',
+      fix: 'Start `gemini` here and trust the folder, or type `/permissions trust` in it.',
+    };
+    return [
+      ...offSwitches(settings),
+      ...(isTrusted(settings, workspace) ? [] : [untrusted]),
+      ...secondPrompts(settings, folders),
+    ];
   },
-];
+};

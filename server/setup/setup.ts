@@ -39,7 +39,8 @@ export function planSetup({ root }: Workspace, folders: Folders, choices: SetupC
   )) {
     const { path, before, settings } = readSettings(agent, folders);
     agent.addHooks(settings, hookLauncher(folders));
-    if (settings.text !== before)
+    // Two agents may read one file.
+    if (settings.text !== before && !edits.some((edit) => edit.path === path))
       edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
   }
   const downloads = choices.registries && planDownloads(folders, choices.registries);

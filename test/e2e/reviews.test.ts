@@ -39,7 +39,7 @@ test('a save to the same lines is never overwritten by a plain approval', async 
     stderr: expect.stringContaining('a.txt changed'),
   });
   const again = await reviewer.next();
-  expect(again.files).toEqual([{ path: 'a.txt', kind: 'modify', conflict: true }]);
+  expect(reviewer.files).toEqual([{ path: 'a.txt', kind: 'modify', conflict: true }]);
   await expect(reviewer.approve(again)).rejects.toThrow(/cannot be merged/);
   const { after } = await reviewer.diff(again, 'a.txt');
   await expect(reviewer.approve(again, replacing('a.txt', after.text))).rejects.toThrow(/conflict markers/);
@@ -121,22 +121,20 @@ test('an answer for the session covers that literal path, for that agent in that
   const { world, reviewer, review, reply } = await waitingWrite({}, name, 'x');
   await world.airlock(['review', 'approve', review.id, '--remember']);
   await reply;
-  await world.airlock(['daemon', 'stop']);
   expect(await callWrite(world, name, 'y')).toMatchObject({ decision: 'allow' });
 
-  const again = await useReviewer(world);
   const others = [
     callWrite(world, 'app/[sku]/page.tsx', 'x'),
     callWrite(world, name, 'x', { session_id: 'another' }),
     callWrite(world, name, 'x', { agent_id: 'a1', agent_type: 'explore' }),
     callWrite(world, '.vscode/tasks.json', 'x'),
   ];
-  await again.next(others.length);
-  const critical = (await again.list()).find(({ risk }) => risk === 'critical');
-  await expect(again.approve(critical, { remember: [{ action: 'write', pattern: '**' }] })).rejects.toThrow(
-    /every time/,
-  );
-  for (const waiting of await again.list()) await again.deny(waiting);
+  await reviewer.next(others.length);
+  const critical = (await reviewer.list()).find(({ risk }) => risk === 'critical');
+  await expect(
+    reviewer.approve(critical, { remember: [{ action: 'write', pattern: '**' }] }),
+  ).rejects.toThrow(/every time/);
+  for (const waiting of await reviewer.list()) await reviewer.deny(waiting);
   for (const other of others) expect(await other).toMatchObject({ decision: 'deny' });
   await reviewer.client.closed;
 });
@@ -195,4 +193,19 @@ test("an agent's text cannot steer the terminal that shows it", async () => {
     expect(shown.map(({ stdout }) => stdout).join()).not.toContain(character);
   await reviewer.deny(review);
   await reply;
+});
+
+test('a known tool with unexpected arguments is a tool access that no rule or grant lets through unasked', async () => {
+  const world = await useGovernedWorld({}, { defaults: { run: 'allow', tool: 'allow' } });
+  const reviewer = await useReviewer(world);
+  const reply = callTool(world, 'Bash', { script: 'ls' });
+  const review = await reviewer.next();
+  expect(review).toMatchObject({
+    action: 'tool',
+    target: 'claude-code/Bash',
+    warnings: [expect.stringMatching(/unexpected arguments.*unconfined/)],
+    remember: [],
+  });
+  await reviewer.deny(review);
+  expect(await reply).toMatchObject({ decision: 'deny', told: expect.stringContaining('command') });
 });

@@ -42,7 +42,9 @@ test('init puts only the policy in the workspace, and removing the extension tak
   expect(world.git('status', '--short', '-uall')).toBe(`?? ${POLICY}\n`);
   expect((await world.airlockJson(['doctor']))[0]).toMatchObject({
     policy: { governed: true, untrusted: null },
-    agents: [{ name: 'claude-code', state: 'set up', problems: [] }],
+    agents: expect.arrayContaining([
+      expect.objectContaining({ name: 'claude-code', state: 'set up', problems: [] }),
+    ]),
   });
   await world.start(process.execPath, [join(projectRoot, 'dist', 'uninstall.js')]).done;
   expect(world.exists(SETTINGS)).toBe(false);

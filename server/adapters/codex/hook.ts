@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation } from '../common/exchange';
-import { introduction, parseMessage, type Session } from '../common/tool-call';
+import { finalInput, introduction, parseMessage, type Session } from '../common/tool-call';
 import { conversationOf } from './conversation';
 import {
   AGENT,
@@ -14,7 +14,7 @@ import {
   preToolReply,
   withContext,
 } from './messages';
-import { toolsFor } from './tools';
+import { needsNoPrompt, tools } from './tools';
 import { turnOf } from './turn';
 
 const TOOL_EVENTS = ['PreToolUse', 'PermissionRequest', 'PostToolUse'];
@@ -47,11 +47,12 @@ async function sessionOf(call: CodexCall, context: HookContext): Promise<Session
 async function decide(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
   if (call.sent.tool_target_is_remote)
     throw new Refusal('it changes files on another machine, which Airlock cannot see');
-  const [tools, message] = toolsFor(call);
-  const answer = await beforeTool(tools, session, message, context);
+  const answer = await beforeTool(tools, session, call, context);
   const reply = preToolReply(answer, call);
   const conversation = conversationOf(session);
-  if ('stop' in answer || !answer.ticket || !call.turn.offline || conversation.toldOfNetwork) return reply;
+  if ('stop' in answer) return reply;
+  if (needsNoPrompt(session, call, answer)) conversation.answerFor(call, finalInput(call, answer));
+  if (!answer.ticket || !call.turn.offline || conversation.toldOfNetwork) return reply;
   conversation.toldOfNetwork = true;
   return { ...reply, systemMessage: NETWORK_NOTICE };
 }

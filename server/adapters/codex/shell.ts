@@ -10,7 +10,8 @@ import { offerPipes } from '../run/pipes';
 import { conversationOf } from './conversation';
 import type { CodexCall } from './messages';
 import { ownRules } from './own-settings';
-import { askBeforeChanges } from './read-only';
+
+export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 
 /**
  * Codex gives its model control back while a command still runs, and the model need never look again. So
@@ -67,14 +68,17 @@ export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnsw
   const answer = await command(use, text, { timeout: undefined, background: false }, () => ({}));
   if ('stop' in answer) return answer;
 
-  if (message.turn.readOnly) askBeforeChanges(call);
+  if (message.turn.readOnly) call.request.askBecause = ASKS_FIRST;
   const { ticket = '' } = answer;
   const pipes = await offerPipes(call.session, async (request, caller) => {
+    const done = use.keepDaemon();
     try {
       const { admitted } = gate.tickets.claim(request.ticket === ticket ? ticket : '');
       return await run(admitted, message.id, request, caller);
     } catch (error) {
       return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
+    } finally {
+      done();
     }
   });
   // The comment is for the person, to whom Codex shows only this line.

@@ -2,38 +2,24 @@ import * as z from 'zod';
 import { isBeneath } from '../../workspace/apply-plan';
 import { canonicalOrSame } from '../../workspace/canonical';
 import type { Tools } from '../common/exchange';
-import { finalInput, type GoAhead, type Tool, type ToolAnswer, type Use } from '../common/tool-call';
-import { access, plainTool, readFile, tool } from '../common/tools';
+import type { GoAhead, Session, ToolAnswer, Use } from '../common/tool-call';
+import { access, readFile, tool } from '../common/tools';
 import { applyPatch } from '../patch/patch-edit';
-import { conversationOf } from './conversation';
 import { type CodexCall, patchInput } from './messages';
-import { ASKS_FIRST } from './read-only';
-import { shell } from './shell';
+import { ASKS_FIRST, shell } from './shell';
 
-/** Whether Codex's own prompt, if it came, would protect nothing that Airlock has not decided on. */
-function needsNoPrompt({ call, message: { turn } }: Use<CodexCall>, { ticket, edit }: GoAhead): boolean {
+/** Whether Codex's own prompt, if it came, would ask a person again, or protect nothing that Airlock has not decided on. */
+export function needsNoPrompt(
+  session: Session,
+  { tool: name, turn }: CodexCall,
+  { ticket, edit, reviewed }: GoAhead,
+): boolean {
   // More rights for a wrapper give its command none.
-  if (ticket) return !turn.asksAlways;
-  const temp = canonicalOrSame(call.session.tempFolder);
-  return edit?.files.every(({ change }) => isBeneath(temp, change.path)) ?? false;
-}
-
-/** So that a person answers once, notes the calls for which Codex need not ask as well. */
-function answeringOnce(inner: Tool<CodexCall>): Tool<CodexCall> {
-  return {
-    ...inner,
-    async use(use) {
-      const { call, message } = use;
-      let reviewed = false;
-      call.request.waiting = () => (reviewed = true);
-      const answer = await inner.use(use);
-      // An unwrapped command that Codex asks about would leave the only sandbox that it has.
-      if ('stop' in answer || (message.tool === 'Bash' && !answer.ticket)) return answer;
-      if (reviewed || needsNoPrompt(use, answer))
-        conversationOf(call.session).answerFor(message, finalInput(message, answer));
-      return answer;
-    },
-  };
+  if (ticket) return reviewed || !turn.asksAlways;
+  // An unwrapped command that Codex asks about would leave the only sandbox that it has.
+  if (name === 'Bash') return false;
+  const temp = canonicalOrSame(session.tempFolder);
+  return reviewed || (edit?.files.every(({ change }) => isBeneath(temp, change.path)) ?? false);
 }
 
 function patch(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
@@ -51,17 +37,10 @@ const delegate = tool(z.object({ agent_type: z.string().nullish() }), (input, us
   access(use, { action: 'delegate', target: input.agent_type ?? 'default' }),
 );
 
-const OWN_TOOLS: Tools<CodexCall> = {
-  Bash: answeringOnce(tool(withCommand, ({ command }, use) => shell(use, command))),
-  apply_patch: answeringOnce(tool(withCommand, ({ command }, use) => patch(use, command), ['command'])),
+export const tools: Tools<CodexCall> = {
+  Bash: tool(withCommand, ({ command }, use) => shell(use, command)),
+  apply_patch: tool(withCommand, ({ command }, use) => patch(use, command), ['command']),
   view_image: tool(z.object({ path: z.string().min(1) }), (_input, use) => readFile(use, 'path')),
   spawn_agent: delegate,
   collaborationspawn_agent: delegate,
 };
-
-/** The tools for one message, and that message as they must get it. An MCP tool is among them, for its prompt. */
-export function toolsFor(message: CodexCall): [Tools<CodexCall>, CodexCall] {
-  if (!message.mcp) return [OWN_TOOLS, message];
-  const mcp = answeringOnce({ use: (use) => plainTool({ ...use, message }) });
-  return [{ [message.tool]: mcp }, { ...message, mcp: undefined }];
-}

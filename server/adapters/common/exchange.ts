@@ -2,7 +2,7 @@ import type { CallRequest } from '../../gate/call';
 import { stepAside } from '../../gate/pause';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
-import { isRelayed } from '../mcp/relayed';
+import { expectRelayed, isRelayed } from '../mcp/relayed';
 import { CARRIED_OUT, digestOf, Earlier, Repeats } from './repeats';
 import {
   finalInput,
@@ -41,6 +41,8 @@ async function answerAnew<Message extends ToolCall>(
     requestOf(message, context.signal, known?.contents),
   );
   if (await stepAside(call)) return { abstain: true };
+  let reviewed = false;
+  call.request.waiting = () => (reviewed = true);
   const use = { ...context, call, message };
   const answer = await (known?.use(use) ?? plainTool(use));
 
@@ -49,7 +51,7 @@ async function answerAnew<Message extends ToolCall>(
   if ('stop' in answer) return { ...answer, stop: withNews(answer.stop) };
   // A command's outcome comes from the sandbox, not from the agent.
   if (!answer.ticket) context.gate.handed.add(session, reportKey(message, answer), call, answer.edit);
-  return { ...answer, note: withNews(answer.note) || undefined };
+  return { ...answer, reviewed, note: withNews(answer.note) || undefined };
 }
 
 /** The answer to a call that came before; null where it may be judged as a new one. */
@@ -83,7 +85,14 @@ export async function beforeTool<Message extends ToolCall>(
   message: Message,
   context: HookContext,
 ): Promise<ToolAnswer> {
-  if (isLeftToRelay(session, message, context)) return {};
+  if (message.mcp && isLeftToRelay(session, message, context)) {
+    expectRelayed(
+      context.gate,
+      { ...message.mcp, args: message.input },
+      { session, subagent: message.subagent },
+    );
+    return {};
+  }
   const earlier = repeats.find(session, message, context.line);
   const again = earlier && (await answerAgain(earlier, context));
   if (again) return again;

@@ -31,6 +31,8 @@ export interface GoAhead {
   note?: string;
   /** Leaves the agent's own prompt in place. */
   abstain?: boolean;
+  /** Whether a person was asked. */
+  reviewed?: boolean;
   edit?: ExpectedEdit;
   ticket?: string;
 }
@@ -60,10 +62,13 @@ export function finalInput({ input }: ToolCall, answer: GoAhead): ToolInput {
   );
 }
 
-export function introduction(session: Session): string {
+/** Without a session, for an agent whose file tools refuse its temporary folder. */
+export function introduction(session?: Session): string {
   return [
     'Airlock governs this workspace. Some files are hidden from you, and a change may wait for the user, who can modify or deny it.',
     'Lines that start with "Airlock:" tell you what did not land as you wrote it. When something is denied, do not try another route.',
-    `Keep temporary files in ${session.makeTempFolder()}, which both your commands and your file tools can use.`,
+    session
+      ? `Keep temporary files in ${session.makeTempFolder()}, which both your commands and your file tools can use.`
+      : 'Only your commands can use /tmp.',
   ].join(' ');
 }

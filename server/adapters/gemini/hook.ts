@@ -85,14 +85,8 @@ export const gemini: Adapter = {
     const session = await context.sessionFor(AGENT, session_id, cwd, message && targetOf(message));
     if (!session || message?.tool === ANSWER_TOOL) return null;
     if (message) return (event === 'BeforeTool' ? admit : report)(message, session, context);
-    if (event === 'SessionStart') {
-      // Its file tools refuse the session's temporary folder.
-      const additionalContext = introduction(session).replace(
-        /Keep temporary.*/s,
-        'Only your commands can use /tmp.',
-      );
-      return { hookSpecificOutput: { hookEventName: event, additionalContext } };
-    }
+    if (event === 'SessionStart')
+      return { hookSpecificOutput: { hookEventName: event, additionalContext: introduction() } };
     forgetSubagents(session);
     await context.gate.prompted(session, prompt ?? '');
     return null;

@@ -1,6 +1,5 @@
 import type { AgentRule } from '../../gate/agent-rules';
 import type { Call } from '../../gate/call';
-import { expectImpatientShell } from '../../gate/caller';
 import {
   decidingRule,
   geminiFolder,
@@ -45,12 +44,17 @@ export function shell(
   const settings = new GeminiSettings(folder, message.sent.cwd);
   call.request.agentRules = ownRules(settings.rules, call, input.command);
   const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
-  expectImpatientShell(call, 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS));
+  const patience = 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS);
 
-  return command(use, input.command, { timeout: undefined, background: input.is_background }, (ticket) => ({
-    // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
-    command: `${wrapperPrefix(use.launcher())} ${ticket}`,
-    // Its prompt shows this beside the wrapper.
-    description: oneLine(input.command, 1000),
-  }));
+  return command(
+    use,
+    input.command,
+    { timeout: undefined, background: input.is_background, patience },
+    (ticket) => ({
+      // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
+      command: `${wrapperPrefix(use.launcher())} ${ticket}`,
+      // Its prompt shows this beside the wrapper.
+      description: oneLine(input.command, 1000),
+    }),
+  );
 }

@@ -4,7 +4,11 @@ import { needs, requires } from '../../support/machine';
 import { replacing, useReviewer } from '../../support/reviewer';
 
 const FILES = { 'a.ts': 'one\r\ntwo\r\n', 'b.ts': 'three\n', '.env': 'decoy\n', 'free/x': 'x\n' };
-const RULES = [{ name: 'free', effect: 'allow', write: 'free' }];
+const RULES = [
+  { name: 'free', effect: 'allow', write: 'free' },
+  // Only a call with unexpected arguments meets this rule.
+  { name: 'odd', effect: 'deny', tool: ['vscode/read_file', 'cursor/Delete'] },
+];
 const holding = (text) => expect.stringContaining(text);
 
 let uses = 0;

@@ -124,6 +124,7 @@ test("Copilot's joined names are read strictly, and its nested subagents share o
   const world = await useHookedWorld(['copilot'], { '.mcp.json': JSON.stringify(servers) }, [
     { name: 'db', effect: 'allow', tool: 'db/*' },
     { name: 'prod', effect: 'deny', tool: 'db-prod/*' },
+    { name: 'odd', effect: 'deny', tool: 'copilot/create' },
   ]);
   const send = (tool, args = {}, more = {}) =>
     sendLine(world, 'copilot', 'preToolUse', { ...messages(world, tool, args).camel, ...more });

@@ -40,7 +40,7 @@ describe.each([
   ['by Node', without('perl', 'curl')],
 ])('the installed hook, %s,', (_, prepare) => {
   test('denies each bad message and names the cause', async () => {
-    const world = await useGovernedWorld({ 'a.txt': '' });
+    const world = await useGovernedWorld({ 'a.txt': '' }, { defaults: { read: 'allow' } });
     await daemonPid(world);
     prepare(world);
     const message = (input, more?) => JSON.stringify(hookMessage(world, 'Read', input, more));

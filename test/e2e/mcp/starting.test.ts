@@ -136,9 +136,11 @@ describe('the published Claude Code CLI', () => {
     );
     expect(world.read('a.txt')).toBe('mine\n');
     const calls = (await world.airlockJson(['trace'])).filter(({ action }) => action !== 'run');
-    expect(calls.map(({ target, outcome }) => `${target} ${outcome}`)).toEqual(
-      expect.arrayContaining(['fs/write_file modified', 'fs/write_file denied', '.env denied']),
-    );
+    expect(calls.map(({ target, outcome }) => `${target} ${outcome}`)).toEqual([
+      'fs/write_file modified',
+      'fs/write_file denied',
+      '.env denied',
+    ]);
 
     await world.airlock(['uninstall']);
     expect(JSON.parse(world.read('~/.claude.json')).mcpServers).toEqual(mcpServers);

@@ -79,14 +79,7 @@ export const codex: Driver = {
       sandbox_workspace_write: { exclude_slash_tmp: true },
       mcp_servers: { [name]: { ...server, enabled: false } },
     };
-    const policy = {
-      version: 1,
-      rules: [{ name: 'waiting', effect: 'allow', tool: 'codex/multi_agent_v1wait_agent' }],
-    };
-    world.write({
-      [CONFIG]: `${stringify(settings)}\n`,
-      [join(world.airlockHome, 'policy.yaml')]: JSON.stringify(policy),
-    });
+    world.write({ [CONFIG]: `${stringify(settings)}\n` });
   },
   afterInit: trustHooks,
   async run(world, steps, options = {}) {

@@ -11,12 +11,10 @@ const counted = (text) => [Buffer.byteLength(text), ...Buffer.from(text)];
 const address = fc.oneof(
   fc.domain().map((host) => ({ host, bytes: [3, ...counted(host)] })),
   fc.ipV4().map((host) => ({ host, bytes: [1, ...host.split('.').map(Number)] })),
-  fc
-    .nat(255)
-    .map((last) => ({
-      host: `[2001:db8::1:${last.toString(16)}]`,
-      bytes: [4, 0x20, 1, 0x0d, 0xb8, ...Array(9).fill(0), 1, 0, last],
-    })),
+  fc.nat(255).map((last) => ({
+    host: `[2001:db8::1:${last.toString(16)}]`,
+    bytes: [4, 0x20, 1, 0x0d, 0xb8, ...Array(9).fill(0), 1, 0, last],
+  })),
 );
 const request = fc
   .record({
