@@ -6,7 +6,8 @@ import { Surroundings } from '../language/surroundings';
 import { lintRules } from '../policy/lint-layer';
 import type { Policy } from '../policy/policy';
 import type { Level, PolicyStatus } from '../protocol/decision';
-import type { Problem, WorkspaceStatus } from '../protocol/status';
+import type { Problem } from '../protocol/status';
+import { type Breaks, breaksOf } from '../sessions/breaks';
 import { workspaceStatus } from '../setup/status';
 import { findFolders, type Folders } from '../support/folders';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
@@ -51,7 +52,7 @@ function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Pr
 
 type Row = [name: string, value: string, problems: Problem[]];
 
-function breakRows({ paused, lunch }: Pick<WorkspaceStatus, 'paused' | 'lunch'>): Row[] {
+function breakRows({ paused, lunch }: Breaks): Row[] {
   const rows: Row[] = [];
   if (paused) {
     const message = 'Airlock is paused, so hooks give no opinion.';
@@ -70,7 +71,7 @@ function breakRows({ paused, lunch }: Pick<WorkspaceStatus, 'paused' | 'lunch'>)
 
 /** Prints the state of a workspace, and returns whether its policy or an agent needs attention. */
 export function report(workspace: Workspace, folders: Folders, policies: PolicyStore, json = false): boolean {
-  const status = workspaceStatus(workspace, folders, policies);
+  const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
   const { enforcement, policy, agents } = status;
   const shadowed = policy.governed ? shadowedRules(workspace, folders, enforcement.level) : [];
   const rows: Row[] = [

@@ -1,6 +1,7 @@
 import { Judge } from '../gate/judge';
 import { proposeSample } from '../gate/sample';
 import { detectEnforcement } from '../sandbox/level';
+import { breaksOf } from '../sessions/breaks';
 import { userName } from '../sessions/sessions';
 import { applySetup, planSetup, removeHooks } from '../setup/setup';
 import { workspaceStatus } from '../setup/status';
@@ -20,7 +21,8 @@ export function workspaceRoutes(
 
   return {
     'workspace/status'({ folder }) {
-      const status = workspaceStatus(at(folder), folders, policies);
+      const workspace = at(folder);
+      const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
       // Either may come from an earlier daemon, and the client must hear when it runs out.
       for (const timed of [status.paused, status.lunch]) expiries.expect(timed?.until ?? null);
       return { folder, ...status };

@@ -2,8 +2,6 @@ import { existsSync } from 'node:fs';
 import type { PolicyStore } from '../config/policy-store';
 import type { AgentStatus, WorkspaceStatus } from '../protocol/status';
 import { detectEnforcement } from '../sandbox/level';
-import { Pauses } from '../sessions/pauses';
-import { StandingGrants } from '../sessions/standing-grants';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
@@ -47,15 +45,11 @@ export function workspaceStatus(
   workspace: Workspace,
   folders: Folders,
   policies: PolicyStore,
-): Omit<WorkspaceStatus, 'folder'> {
-  const pause = new Pauses(folders).inForce(workspace.root);
-  const lunch = new StandingGrants(folders.state).lunch(workspace);
+): Omit<WorkspaceStatus, 'folder' | 'paused' | 'lunch'> {
   return {
     workspace: workspace.root,
     enforcement: detectEnforcement(folders.state),
     policy: policies.get(workspace).status,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
-    paused: pause ? { until: pause.until } : null,
-    lunch: lunch?.expires ? { grant: lunch.id, until: lunch.expires } : null,
   };
 }

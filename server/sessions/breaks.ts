@@ -1,0 +1,17 @@
+import type { WorkspaceStatus } from '../protocol/status';
+import type { Folders } from '../support/folders';
+import type { Workspace } from '../workspace/workspace';
+import { Pauses } from './pauses';
+import { StandingGrants } from './standing-grants';
+
+export type Breaks = Pick<WorkspaceStatus, 'paused' | 'lunch'>;
+
+/** A workspace's pause and lunch switch as they are stored, so that it needs no daemon. */
+export function breaksOf(workspace: Workspace, folders: Folders): Breaks {
+  const pause = new Pauses(folders).inForce(workspace.root);
+  const lunch = new StandingGrants(folders.state).lunch(workspace);
+  return {
+    paused: pause ? { until: pause.until } : null,
+    lunch: lunch?.expires ? { grant: lunch.id, until: lunch.expires } : null,
+  };
+}
