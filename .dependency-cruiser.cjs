@@ -2,7 +2,7 @@
 const layers = {
   support: [],
   shell: [],
-  policy: ['schema', 'shell', 'protocol'],
+  policy: ['schema', 'shell', 'protocol', 'paths'],
   protocol: ['support'],
   client: ['support', 'protocol'],
   workspace: ['support', 'protocol'],
@@ -55,7 +55,8 @@ const layers = {
     'sandbox',
   ],
 };
-const folder = (name) => (name === 'schema' ? '^policy-schema/' : `^server/${name}/`);
+const elsewhere = { schema: '^policy-schema/', paths: '^server/support/paths' };
+const folder = (name) => elsewhere[name] ?? `^server/${name}/`;
 const project = '^(server|extension|policy-schema|test|scripts)/';
 
 module.exports = {

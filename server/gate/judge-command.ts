@@ -2,12 +2,12 @@ import { statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
 import { type Decider, type Outcome, strictest, unruled } from '../policy/decide';
 import type { Access, FileAccess, FileAction, Rule } from '../policy/rule';
-import { isWithin } from '../policy/site';
 import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
 import { type Decision, LEVELS } from '../protocol/decision';
 import { analyse } from '../shell/analyse';
 import { type Analysis, type FileUse, pathOf, type Place, type SimpleCommand } from '../shell/command';
 import { Refusal, unlessMissing } from '../support/errors';
+import { isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
 
 export interface CommandVerdict extends Verdict {

@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import type { McpOpening, WrappedServer } from '../protocol/mcp';
 import { unlessMissing } from '../support/errors';
-import { isBeneath } from '../workspace/apply-plan';
+import { isBeneath } from '../support/paths';
 
 const PACKAGE_MARKS = ['package.json', 'pyproject.toml', 'pyvenv.cfg'];
 const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|jar|dll)$/;

@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal, unlessMissing } from '../support/errors';
-import { isBeneath } from '../workspace/apply-plan';
+import { isBeneath } from '../support/paths';
 import { canonicalOrSame } from '../workspace/canonical';
 import { bytesOf, readEntry } from '../workspace/entries';
 import { throughHeldFolder } from '../workspace/held-folder';

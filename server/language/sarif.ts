@@ -1,6 +1,7 @@
 import { pathToFileURL } from 'node:url';
-import { isWithin, shownPath } from '../policy/site';
+import { shownPath } from '../policy/site';
 import type { FixableFinding, Range } from '../policy/yaml';
+import { isWithin } from '../support/paths';
 
 const regionOf = ({ start, end }: Range): object => ({
   startLine: start.line + 1,

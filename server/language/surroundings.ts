@@ -4,10 +4,11 @@ import { tmpdir } from 'node:os';
 import { delimiter, isAbsolute, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { surveySite } from '../config/site';
-import { isWithin, type Site } from '../policy/site';
+import { type Site } from '../policy/site';
 import type { Level } from '../protocol/decision';
 import { detectEnforcement } from '../sandbox/level';
 import type { Folders } from '../support/folders';
+import { isWithin } from '../support/paths';
 import { gitControlPaths } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
 

@@ -1,10 +1,11 @@
 import { basename, normalize, sep } from 'node:path';
 import type { RuleSpec, SecretSpec } from '../../policy-schema/schema';
 import { isHarmlessGitChange } from '../shell/git-settings';
+import { isWithin } from '../support/paths';
 import { escapePath } from './path-pattern';
 import { foldCase } from './path-trie';
 import { type Access, type Asker, isFileAccess, type Rule } from './rule';
-import { isWithin, type Site } from './site';
+import { type Site } from './site';
 
 export const BUILT_IN_PREFIX = 'built-in:';
 

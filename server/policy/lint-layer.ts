@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { ACTIONS, type Action, type Level, LEVELS } from '../protocol/decision';
+import { isWithin } from '../support/paths';
 import { INTERPRETER } from './command-grants';
 import { parseCommandPattern } from './command-pattern';
 import { removeItem, rewrite } from './fixes';
@@ -8,7 +9,7 @@ import { extremesOf, mayOverlap } from './overlap';
 import { countAlternatives, literalNames, parsePathPattern } from './path-pattern';
 import type { Policy } from './policy';
 import { type Access, actionsOf, isFileAction, type Match, type Rule } from './rule';
-import { isWithin, type Site } from './site';
+import { type Site } from './site';
 import type { Fix, FixableFinding, KeyPath, YamlFile } from './yaml';
 
 /** Where a rule is written. */

@@ -1,4 +1,5 @@
 import { join, sep } from 'node:path';
+import { isWithin } from '../support/paths';
 import { literalNames, literalSegment, parsePathPattern, type PathPattern } from './path-pattern';
 import { PathTrie } from './path-trie';
 import {
@@ -10,7 +11,7 @@ import {
   type Rule,
   withoutExcepted,
 } from './rule';
-import { isWithin, namesInside, namesOf, type Site } from './site';
+import { namesInside, namesOf, type Site } from './site';
 
 /** One pattern of a rule. An exception has no action. */
 interface Entry {

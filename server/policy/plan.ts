@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
+import { isWithin } from '../support/paths';
 import { inTempFolder } from './built-in';
 import { dependsOnFile, holdsForAsker } from './conditions';
 import { Decider, isAllowance } from './decide';
@@ -8,7 +9,7 @@ import type { PathHit } from './path-rules';
 import type { Policy } from './policy';
 import type { FileAccess, FileAction, Rule } from './rule';
 import type { RuleSet } from './rule-set';
-import { isInside, isWithin } from './site';
+import { isInside } from './site';
 
 /** Describes a canonical path to the engine. */
 export type DescribeFile = (action: FileAction, path: string, isFolder: boolean) => FileAccess;

@@ -1,4 +1,5 @@
 import { sep } from 'node:path';
+import { isWithin } from '../support/paths';
 import { foldCase } from './path-trie';
 
 /** The facts about a machine and a workspace that a policy is compiled for. All paths are canonical. */
@@ -21,13 +22,6 @@ export function namesOf(path: string): string[] {
     .normalize('NFC')
     .split(sep)
     .filter((name) => name !== '');
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return (
-    path.startsWith(folder) &&
-    (path.length === folder.length || path[folder.length] === sep || folder === sep)
-  );
 }
 
 /** The names from the workspace's root to a path, or null for a path outside. */

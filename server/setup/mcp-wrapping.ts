@@ -5,8 +5,8 @@ import * as z from 'zod';
 import type { PlannedEdit } from '../protocol/status';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
+import { isBeneath } from '../support/paths';
 import { readRecord, writeRecord } from '../support/records';
-import { isBeneath } from '../workspace/apply-plan';
 import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
 import { type ServerSettings, serverSettings } from './mcp-settings';
 

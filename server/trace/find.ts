@@ -2,9 +2,10 @@ import { basename } from 'node:path';
 import type { Action } from '../protocol/decision';
 import type { CallDetails, Outcome, SessionIdentity, StoredEvent, TracedCall } from '../protocol/trace';
 import { Refusal } from '../support/errors';
+import { isWithin } from '../support/paths';
 import { readHead } from './chain';
 import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
-import { hostIn, hostOf, isFileAction, isWithin, plainPath, touchesOf } from './targets';
+import { hostIn, hostOf, isFileAction, plainPath, touchesOf } from './targets';
 import { FORMAT, type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
 
 export interface Query {

@@ -1,9 +1,10 @@
 import { isIP } from 'node:net';
 import type { Action, Effect } from '../protocol/decision';
 import type { TraceEvent } from '../protocol/trace';
+import { isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
 import { Recent } from './recent';
-import { hostOf, isFileAction, isWithin, plainPath, type Touch } from './targets';
+import { hostOf, isFileAction, plainPath, type Touch } from './targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
 

@@ -44,10 +44,6 @@ export function changesMode({ before, after }: Change): boolean {
   return before?.type === 'folder' && after?.type === 'folder';
 }
 
-export function isBeneath(folder: string, path: string): boolean {
-  return path.startsWith(folder + sep);
-}
-
 /** Leaves out what is so already, and folders that somebody has since put other things in. */
 function stillToDo(changes: ChangeSet, since: number): ChangeSet {
   const fresh = new Set<string>();

@@ -33,7 +33,7 @@ test('a hundred rules, beside Cedar', async () => {
   const shared = Array.from({ length: 100 }, (_, n) => kindOf(n));
   const policies = shared.map(
     ([[effect, action], like]) =>
-      `${effect === 'allow' ? 'permit' : 'forbid'} (principal, action == Action::"${action}", resource) when { context.target like "${like}" };`,
+      `${effect === 'allow' ? 'permit' : 'forbid'} (principal, action == Action::"${action}", resource) when { context.target like "${String(like)}" };`,
   );
   expect(cedar.preparsePolicySet('rules', { staticPolicies: policies.join('\n') }).type).toBe('success');
   const judge = imagine({ user: { rules: rules(...shared.map(([rule]) => rule)) } });

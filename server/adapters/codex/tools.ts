@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isBeneath } from '../../workspace/apply-plan';
+import { isBeneath } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/canonical';
 import type { Tools } from '../common/exchange';
 import type { GoAhead, Session, ToolAnswer, Use } from '../common/tool-call';

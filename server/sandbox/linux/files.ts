@@ -8,10 +8,6 @@ import { setupEnvironment } from './programs';
 
 export const runProgram = promisify(execFile);
 
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder === '/' ? folder : `${folder}/`);
-}
-
 /** The result of a file operation, or undefined where the user, or a running command, put its path out of reach. */
 export function ifReachable<T>(operation: () => T): T | undefined {
   try {

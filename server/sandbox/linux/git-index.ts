@@ -13,8 +13,9 @@ import {
 } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
+import { isWithin } from '../../support/paths';
 import { oneLine } from '../../support/text';
-import { ifReachable, isWithin, look, removeTree, runProgram } from './files';
+import { ifReachable, look, removeTree, runProgram } from './files';
 import { setupEnvironment } from './programs';
 
 const MAX_PATHSPECS = 200;

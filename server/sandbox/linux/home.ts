@@ -1,7 +1,8 @@
 import { copyFileSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { isWithin } from '../../support/paths';
 import type { SandboxOptions } from '../sandbox';
-import { ifReachable, isWithin, look, runProgram } from './files';
+import { ifReachable, look, runProgram } from './files';
 import { setupEnvironment } from './programs';
 
 const PNPM_STORE = '.local/share/pnpm/store';

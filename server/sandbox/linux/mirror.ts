@@ -18,7 +18,8 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
-import { heldPath, holdFolder, ifReachable, inFolder, isWhiteout, isWithin, look, pause } from './files';
+import { isWithin } from '../../support/paths';
+import { heldPath, holdFolder, ifReachable, inFolder, isWhiteout, look, pause } from './files';
 import { openUntrusted } from './snapshot';
 import type { StagedRoot } from './view';
 

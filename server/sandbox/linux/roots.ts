@@ -2,8 +2,9 @@ import { readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { Refusal } from '../../support/errors';
+import { isWithin } from '../../support/paths';
 import type { SandboxOptions } from '../sandbox';
-import { ifReachable, isWithin, look } from './files';
+import { ifReachable, look } from './files';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store', '/etc'];
 /** The host's processes, devices and services are not files to be read. */

@@ -1,8 +1,9 @@
 import { lutimesSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
+import { isWithin } from '../../support/paths';
 import type { Change } from '../../workspace/change-set';
-import { ifReachable, isWithin, look, pause } from './files';
+import { ifReachable, look, pause } from './files';
 import { unmarkIndex, type MarkedIndex } from './git-index';
 import { readUpper, type Outcome, type Upper } from './upper';
 

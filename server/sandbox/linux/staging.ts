@@ -1,8 +1,9 @@
 import { chmodSync, close, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { isWithin } from '../../support/paths';
 import type { Command, CommandResult, Interim } from '../sandbox';
-import { heldPath, holdFolder, ifReachable, isWithin, look, removeTree } from './files';
+import { heldPath, holdFolder, ifReachable, look, removeTree } from './files';
 import type { Launched } from './launch';
 import type { Layers } from './layers';
 import { describeLimit } from './limits';

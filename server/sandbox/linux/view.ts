@@ -10,8 +10,9 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
+import { isWithin } from '../../support/paths';
 import type { SandboxOptions } from '../sandbox';
-import { ifReachable, inFolder, isWithin, look } from './files';
+import { ifReachable, inFolder, look } from './files';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from './git-index';
 import type { Cache } from './home';
 import { cacheView, makeParents, type Layers } from './layers';

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
+import { isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/canonical';
-import { isWithin, look } from '../linux/files';
+import { look } from '../linux/files';
 import { scanRoot } from '../linux/scan';
 import type { Command, SandboxOptions } from '../sandbox';
 

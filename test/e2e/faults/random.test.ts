@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { dialDaemon } from '../../../server/client/start-daemon';
+import { findTraces } from '../../../server/trace/find';
+import { verifyTrace } from '../../../server/trace/verify';
 import { ANSWERS, CALLS, FAULT_POLICY, Round, USER_LINE } from '../../support/faults/round';
 import { startVictim } from '../../support/faults/victim';
 import { govern } from '../../support/hooks';
@@ -80,28 +82,14 @@ async function playWith(stage, round, plan) {
   }
   const userSaved = round.struck && plan.text === USER_LINE;
   const landed = round.checkFiles(userSaved);
-  if (plan.text === DENY_ALL && round.struckBeforeYes)
-    expect(landed, 'a write that the new policy denies').toBe(false);
+  const isDeniedByNow = plan.text === DENY_ALL && round.struckBeforeYes;
+  expect(landed && isDeniedByNow, 'a write that the new policy denies').toBeFalsy();
   rmSync(userPolicy(world), { force: true });
-  if (landed) {
-    const recorded = await world.airlockJson(['trace']);
-    const { session, id } = recorded.find((call) => call.id === round.callId);
-    const { answers } = await stage.victim.editor.request('trace/call', {
-      folder: world.workspace,
-      session,
-      call: id,
-    });
-    expect(answers.map(({ answer }) => answer).join(), 'the record of the approval').toMatch(
-      /approved|modified/,
-    );
-    // What a crash kept for later must not land a second time.
-    for (const kept of await round.waiting(stage.victim, true))
-      await round.giveAnswer(stage.victim, kept).catch(() => {});
-    round.checkFiles(userSaved);
-  }
+  if (landed) await round.checkLandedOnce(stage.victim, userSaved);
   await round.checkLeftovers();
-  const { status, stdout } = await world.airlock(['trace', 'verify']);
-  expect(status, stdout).toBe(0);
+  const verdicts = findTraces(world.airlockHome, world.workspace, {}).map(verifyTrace);
+  expect(verdicts.filter(({ ok }) => !ok)).toEqual([]);
+  expect(verdicts.length >= 1 || !round.asked, 'a trace').toBe(true);
   return steps;
 }
 

@@ -41,7 +41,7 @@ async function shake(bytes, size) {
   }
   socket.push(null);
   const outcome = await shaken;
-  return { outcome, rest: socket.readable ? [...Buffer.concat(await socket.toArray())] : [] };
+  return { outcome, rest: socket.readable ? Array.from(Buffer.concat(await socket.toArray())) : [] };
 }
 
 test('a SOCKS request reads the same however it is cut, and what follows it is kept', async () => {

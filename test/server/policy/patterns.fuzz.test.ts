@@ -95,7 +95,8 @@ test.each(Object.keys(PIECES))(
     let accepted = 0;
     const property = fc.property(textOf(action), textOf(action), (pattern, target) => {
       const problem = patternProblem(action, pattern);
-      if (problem !== null) return void expect(problem).toMatch(/\w+ \w+/);
+      expect(problem ?? 'no problem').toMatch(/\w+ \w+/);
+      if (problem !== null) return;
       accepted++;
       const judge = imagine({ user: {} }, { grants: [{ id: 'g', action, pattern }] });
       for (const text of [target, pattern])

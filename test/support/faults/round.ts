@@ -96,8 +96,8 @@ export class Round {
   }
 
   /** Answers as often as it is asked, since an answer that was cut off may have been lost. */
-  async giveAnswer(victim, { id, revision, call }) {
-    this.callId = call;
+  async giveAnswer(victim, { id, revision, call, session }) {
+    this.asked = { folder: this.world.workspace, session, call };
     if (this.answer === 'deny') return victim.editor.request('review/deny', { id });
     const edit =
       this.answer === 'modify'
@@ -126,8 +126,7 @@ export class Round {
     await called;
     if (this.answer !== 'approve and undo' || !this.approved) return;
     this.undoing = true;
-    const asked = { folder: this.world.workspace, call: this.callId };
-    this.undone = await (async () => victim.editor.request('changes/undo', asked))().then(
+    this.undone = await (async () => victim.editor.request('changes/undo', this.asked))().then(
       Boolean,
       () => false,
     );
@@ -156,6 +155,14 @@ export class Round {
     if (this.approved && !this.undoing && this.call !== 'tool edit')
       expect(landed, 'a confirmed approval').toBe(true);
     return landed;
+  }
+
+  /** Its approval is on record, and what a crash kept for later does not land a second time. */
+  async checkLandedOnce(victim, userSaved) {
+    const { answers } = await victim.editor.request('trace/call', this.asked);
+    expect(answers.map(({ answer }) => answer).join()).toMatch(/approved|modified/);
+    for (const kept of await this.waiting(victim, true)) await this.giveAnswer(victim, kept).catch(() => {});
+    this.checkFiles(userSaved);
   }
 
   async checkLeftovers() {
