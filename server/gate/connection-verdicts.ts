@@ -5,6 +5,7 @@ import { parseEndpoint } from '../policy/endpoint';
 import type { Policy } from '../policy/policy';
 import { obtain } from '../policy/wildcard';
 import type { Call } from './call';
+import { grantsFor } from './grants';
 import type { Verdict } from './judge';
 import { isSecretHost } from './secret-destinations';
 
@@ -76,11 +77,10 @@ export class ConnectionVerdicts {
   }
 
   private dropStale(): void {
-    const { labels, grants } = this.call.session.state;
     const standing = JSON.stringify([
       this.policy.hash,
-      labels,
-      grants,
+      this.call.session.state.labels,
+      grantsFor(this.call).map(({ id }) => id),
       this.call.halt,
       Math.floor(Date.now() / 1000),
     ]);

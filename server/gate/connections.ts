@@ -7,9 +7,11 @@ import { parseEndpoint } from '../policy/endpoint';
 import { parseNetPattern } from '../policy/net-rules';
 import type { Policy } from '../policy/policy';
 import type { Rule } from '../policy/rule';
+import type { Grant } from '../protocol/grants';
 import type { Sandbox } from '../sandbox/sandbox';
 import type { Sandboxes } from '../sessions/sandboxes';
 import type { Session } from '../sessions/session';
+import type { StandingGrants } from '../sessions/standing-grants';
 import type { Call } from './call';
 import { networkAdvice } from './connection-advice';
 import { ConnectionGate } from './connection-gate';
@@ -17,6 +19,9 @@ import { registryVariables } from './connection-registries';
 import type { Launch } from './execution';
 import { rulesOf } from './secret-destinations';
 import { Secrets } from './secrets';
+
+/** Where connections come from. */
+export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost'>;
 
 /** What a command is given for its network, and what came of it. */
 export interface CommandNetwork {
@@ -35,20 +40,24 @@ export interface CommandNetwork {
 const PROXY_PORT = 31_280;
 
 let outside: Outside | undefined;
-const networks = new WeakMap<Sandboxes, Map<Sandbox, Network>>();
+const networks = new WeakMap<Sandboxes, Map<Ports, Network>>();
 const secretsBySession = new WeakMap<Session, Secrets>();
-const ruledPorts = new WeakMap<Policy, number[]>();
+const namedPorts = new WeakMap<Policy | Grant, number[]>();
 
-/** The ports of this machine's loopback that these patterns name. */
-function localPorts(patterns: string[]): number[] {
-  return patterns.flatMap((text) => {
-    const { port } = parseNetPattern(text);
-    // A `deny` rule covers a bare connection whatever its paths.
-    const rules = rulesOf('deny', [text]);
-    const names = (one: number, address: string): boolean =>
-      rules.matches(parseEndpoint(`localhost:${one}`, undefined, address)).some(({ direct }) => direct);
-    return (port === null ? [80, 443] : [port]).filter((one) => names(one, '127.0.0.1') || names(one, '::1'));
-  });
+/** The ports of this machine's loopback that the patterns of a policy or a grant name. */
+function localPorts(source: Policy | Grant, patterns: string[]): number[] {
+  const ports = namedPorts.get(source) ?? patterns.flatMap(portsNamedBy);
+  namedPorts.set(source, ports);
+  return ports;
+}
+
+function portsNamedBy(text: string): number[] {
+  const { port } = parseNetPattern(text);
+  // A `deny` rule covers a bare connection whatever its paths.
+  const rules = rulesOf('deny', [text]);
+  const names = (one: number, address: string): boolean =>
+    rules.matches(parseEndpoint(`localhost:${one}`, undefined, address)).some(({ direct }) => direct);
+  return (port === null ? [80, 443] : [port]).filter((one) => names(one, '127.0.0.1') || names(one, '::1'));
 }
 
 /** One sandbox's proxy and bridged ports. */
@@ -59,7 +68,8 @@ class Network {
   private readonly servers = new Map<number, Promise<Server>>();
 
   constructor(
-    private readonly sandbox: Sandbox,
+    private readonly sandbox: Ports,
+    private readonly standing: StandingGrants,
     closed: AbortSignal,
     route: Outside,
   ) {
@@ -87,13 +97,15 @@ class Network {
   async follow(policy: Policy): Promise<void> {
     if (!this.sandbox.listen) return;
     const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
-    const ruled = ruledPorts.get(policy) ?? localPorts(opening.flatMap(({ net = [] }) => net));
-    ruledPorts.set(policy, ruled);
+    const ruled = localPorts(
+      policy,
+      opening.flatMap(({ net = [] }) => net),
+    );
     const granted = [...this.sessions]
-      .flatMap(({ grants }) => grants)
-      .flatMap(({ action, pattern }) => (action === 'net' ? [pattern] : []));
+      .flatMap(({ grants, workspace }) => [...grants, ...this.standing.usable(workspace)])
+      .flatMap((grant) => (grant.action === 'net' ? localPorts(grant, [grant.pattern]) : []));
     // A port in `sandbox.ports` is for a server of the session's own.
-    const bridged = [...ruled, ...localPorts(granted)].filter(
+    const bridged = [...ruled, ...granted].filter(
       (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),
     );
 
@@ -129,10 +141,15 @@ class Network {
 }
 
 /** Gives a command its way out. One that runs unconfined has the user's own network, and no placeholders. */
-export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launch): Promise<CommandNetwork> {
+export async function connectCommand(
+  call: Call,
+  sandbox: Ports,
+  launch: Pick<Launch, 'env' | 'terminal' | 'waiting'>,
+): Promise<CommandNetwork> {
   const { session, policy } = call;
   const { env, terminal } = launch;
-  const { home } = call.services.folders;
+  const { standing, folders } = call.services;
+  const { home } = folders;
   const secrets = secretsBySession.get(session) ?? new Secrets(home, session.ended);
   secretsBySession.set(session, secrets);
   const placeholders = secrets.prepare(policy, env);
@@ -141,8 +158,8 @@ export async function connectCommand(call: Call, sandbox: Sandbox, launch: Launc
     return { variables: {}, disguises, stop: async () => ({ reached: [], refused: false, notes: [] }) };
 
   outside ??= new Outside(process.env);
-  const bySandbox = networks.get(session.sandboxes) ?? new Map<Sandbox, Network>();
-  const network = bySandbox.get(sandbox) ?? new Network(sandbox, session.sandboxes.closed, outside);
+  const bySandbox = networks.get(session.sandboxes) ?? new Map<Ports, Network>();
+  const network = bySandbox.get(sandbox) ?? new Network(sandbox, standing, session.sandboxes.closed, outside);
   networks.set(session.sandboxes, bySandbox.set(sandbox, network));
   network.join(session);
   const opensTls =

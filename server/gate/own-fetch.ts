@@ -1,24 +1,20 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { fetchThrough, type WebRequest, webUrl } from '../egress/fetch';
-import type { Sandbox } from '../sandbox/sandbox';
 import type { Session } from '../sessions/session';
 import { describeError, Refusal } from '../support/errors';
 import { count } from '../support/text';
 import type { Call } from './call';
-import { connectCommand } from './connections';
+import { connectCommand, type Ports } from './connections';
 import { MAX_RESULT_LENGTH, type Told } from './own-reads';
 
 const FETCH_MS = 60_000;
 
-const places = new WeakMap<Session, Sandbox>();
+const places = new WeakMap<Session, Ports>();
 
 /** Where a session's fetches come from. As on macOS, the proxy's port is on the host, and needs a call's token. */
-function placeOf(session: Session): Sandbox {
+function placeOf(session: Session): Ports {
   const place = places.get(session) ?? {
-    level: 'checked',
-    run: () => Promise.reject(new Error('only fetches come from here')),
-    close: () => Promise.resolve([]),
     async listenOnHost() {
       const server = createServer().listen({ port: 0, host: '127.0.0.1', signal: session.ended });
       await once(server, 'listening');
@@ -43,9 +39,6 @@ export async function fetchUrl(call: Call, wanted: WebRequest, env: Record<strin
   const network = await connectCommand(call, placeOf(session), {
     env,
     terminal: null,
-    umask: 0,
-    started() {},
-    stopped() {},
     waiting: (review) => request.waiting?.(review),
   });
   const late = new AbortController();

@@ -103,26 +103,30 @@ describe('connections that need a person', () => {
     expect(stderr).toContain(`closed the connection to localhost:${lost.port}`);
   });
 
-  test.each(['revoked', 'expired'])(
-    'a grant opens a local port, and closes its connection once %s',
-    async (how) => {
-      const { port } = await useServer(createServer((socket) => socket.write('open\n')));
-      const world = await useNetworkWorld({});
-      const [{ id: session }] = await world.airlockJson(['session', 'start']);
-      const options = { flags: ['--session', session] };
-      await world.shell('true', options);
-      const terms = ['--session', session, '--reason', 'a test', '--for', how === 'expired' ? '8s' : '1h'];
-      const [{ id }] = await world.airlockJson(['grant', 'net', `localhost:${port}`, ...terms]);
-      expect(await world.airlockJson(['grant', 'list'])).toMatchObject([{ id, session, reason: 'a test' }]);
-      const running = world.startShell(`cat </dev/tcp/127.0.0.1/${port}`, options);
-      await expect.poll(() => running.output.stdout).toBe('open\n');
+  test.each([
+    ['for an hour', 'revoked', ['--for', '1h']],
+    ['for always', 'revoked', ['--always']],
+    ['for seconds', 'expired', ['--for', '8s']],
+  ])('a grant %s opens a local port, and closes its connection once %s', async (_, how, lifetime) => {
+    const isAlways = lifetime.includes('--always');
+    const { port } = await useServer(createServer((socket) => socket.write('open\n')));
+    const world = await useNetworkWorld({});
+    const [{ id: session }] = await world.airlockJson(['session', 'start']);
+    const options = { flags: ['--session', session] };
+    await world.shell('true', options);
+    const terms = [...(isAlways ? [] : ['--session', session]), '--reason', 'a test', ...lifetime];
+    const [{ id }] = await world.airlockJson(['grant', 'net', `localhost:${port}`, ...terms]);
+    expect(await world.airlockJson(['grant', 'list'])).toMatchObject([
+      { id, session: isAlways ? null : session, reason: 'a test' },
+    ]);
+    const running = world.startShell(`cat </dev/tcp/127.0.0.1/${port}`, options);
+    await expect.poll(() => running.output.stdout).toBe('open\n');
 
-      if (how === 'revoked') await world.airlock(['grant', 'revoke', id]);
-      expect((await running.done).stderr).toContain(`closed the connection to localhost:${port}`);
-      expect(await world.airlockJson(['grant', 'list'])).toEqual([]);
-      expect((await world.airlock(['trace', 'export'])).stdout.includes('"revoke"')).toBe(how === 'revoked');
-    },
-  );
+    if (how === 'revoked') await world.airlock(['grant', 'revoke', id]);
+    expect((await running.done).stderr).toContain(`closed the connection to localhost:${port}`);
+    expect(await world.airlockJson(['grant', 'list'])).toEqual([]);
+    expect((await world.airlock(['trace', 'export'])).stdout.includes('"revoke"')).toBe(how === 'revoked');
+  });
 
   test("an agent's own fetch tool meets the same rules, and a grant to it opens a local port for commands", async () => {
     const site = await useSite();
