@@ -16,7 +16,16 @@ export default defineConfig({
   resolve: { alias },
   define,
   test: {
-    maxWorkers: 2,
+    // One more than the cores of a small machine, since many tests wait for a clock.
+    maxWorkers: 3,
+    // Tests set agents up in a throwaway home, and these would lead to the user's own settings.
+    env: {
+      CLAUDE_CONFIG_DIR: '',
+      CODEX_HOME: '',
+      COPILOT_HOME: '',
+      GEMINI_CLI_HOME: '',
+      XDG_CONFIG_HOME: '',
+    },
     server: { deps: { inline: [/@secretlint/] } },
     projects: [
       project('unit', {
@@ -26,7 +35,7 @@ export default defineConfig({
         isolate: false,
         expect: { poll: { timeout: 15_000 } },
       }),
-      project('e2e', { include: ['test/e2e/**/*.test.ts'], ...slow }),
+      project('e2e', { include: ['test/e2e/**/*.test.ts'], isolate: false, ...slow }),
       // A real editor drops the odd click or key while it redraws.
       project('editor', { include: ['test/editor/**/*.test.ts'], fileParallelism: false, retry: 1, ...slow }),
       project('bench', {

@@ -35,20 +35,15 @@ function pinnedEnvironment({ config, state }: Folders): string {
 }
 
 /** Copies this program to Airlock's state and points the launchers at it, since an upgrade removes the original. */
-export function installLaunchers(folders: Folders): void {
+export function installLaunchers(folders: Folders, from = __dirname): void {
   const program = join(folders.state, 'program');
   const manifest = join(program, 'package.json');
   const installed = unlessMissing(
     () => (JSON.parse(readFileSync(manifest, 'utf8')) as { version: string }).version,
   );
-  if (
-    __dirname !== program &&
-    (installed ?? '0').localeCompare(AIRLOCK_VERSION, 'en', { numeric: true }) <= 0
-  ) {
-    for (const name of readdirSync(__dirname).filter(
-      (file) => file.endsWith('.js') && file !== 'extension.js',
-    )) {
-      put(join(program, name), readFileSync(join(__dirname, name)), 0o600);
+  if (from !== program && (installed ?? '0').localeCompare(AIRLOCK_VERSION, 'en', { numeric: true }) <= 0) {
+    for (const name of readdirSync(from).filter((file) => file.endsWith('.js') && file !== 'extension.js')) {
+      put(join(program, name), readFileSync(join(from, name)), 0o600);
     }
     put(manifest, Buffer.from(JSON.stringify({ type: 'commonjs', version: AIRLOCK_VERSION })), 0o600);
   }

@@ -148,7 +148,10 @@ describe('uninstalling leaves every agent as it was', () => {
 
   test.each([
     ['no settings', null],
-    ['settings of their own', '{\n    "mine": {\n        "size": 1\n    },\n    "theme": "dark"\n}\n'],
+    [
+      'settings of their own',
+      '{\n    "mine": {\n        "size": 1\n    },\n    "version": 1,\n    "list": [1, 2]\n}\n',
+    ],
   ])('where they had %s', async (_, text) => {
     const world = useWorld();
     for (const agent of agents) {

@@ -39,7 +39,7 @@ test('a save to the same lines is never overwritten by a plain approval', async 
     stderr: expect.stringContaining('a.txt changed'),
   });
   const again = await reviewer.next();
-  expect(reviewer.files).toEqual([{ path: 'a.txt', kind: 'modify', conflict: true }]);
+  expect(again.files).toEqual([{ path: 'a.txt', kind: 'modify', conflict: true }]);
   await expect(reviewer.approve(again)).rejects.toThrow(/cannot be merged/);
   const { after } = await reviewer.diff(again, 'a.txt');
   await expect(reviewer.approve(again, replacing('a.txt', after.text))).rejects.toThrow(/conflict markers/);
@@ -136,7 +136,6 @@ test('an answer for the session covers that literal path, for that agent in that
   ).rejects.toThrow(/every time/);
   for (const waiting of await reviewer.list()) await reviewer.deny(waiting);
   for (const other of others) expect(await other).toMatchObject({ decision: 'deny' });
-  await reviewer.client.closed;
 });
 
 test('a tool that writes other bytes than were approved raises an alert', async () => {

@@ -1,9 +1,10 @@
 import { expect } from 'vitest';
+import { setUp } from './set-up';
 import { useWorld } from './world';
 
 export const POLICY = '.airlock/policy.yaml';
 
-/** A world set up by `airlock init`, with `policy` trusted in place of the starter where one is given. */
+/** A world that is set up for Claude Code, with `policy` trusted in place of the starter where one is given. */
 export async function useGovernedWorld(files = {}, policy?) {
   const world = useWorld(files);
   await govern(world, policy);
@@ -12,8 +13,7 @@ export async function useGovernedWorld(files = {}, policy?) {
 
 export async function govern(world, policy?) {
   if (policy) world.write({ [POLICY]: JSON.stringify({ version: 1, ...policy }) });
-  expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
-  if (policy) expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
+  setUp(world, ['claude-code']);
 }
 
 export function hookLine(world, event = 'PreToolUse') {

@@ -1,10 +1,8 @@
 import { onTestFinished, vi } from 'vitest';
-import { DaemonClient } from '../../server/client/daemon-client';
 
 /** Attaches to the world's daemon as an editor does. */
 export async function useReviewer(world) {
-  await world.airlock(['daemon', 'start']);
-  const client = await DaemonClient.connectIfRunning(world.airlockHome);
+  const client = await world.connect();
   onTestFinished(() => client.close());
   await client.request('client/attach', { folders: [world.workspace], reviewer: true });
   const list = async (kept = false) =>

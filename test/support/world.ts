@@ -1,8 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import {
+  closeSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
+  openSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -11,7 +13,9 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
+import { DaemonClient } from '../../server/client/daemon-client';
+import { logPath, runFolder } from '../../server/protocol/endpoint';
 import { projectRoot } from './machine';
 
 export const airlockBin = join(projectRoot, 'dist', 'airlock.js');
@@ -78,10 +82,28 @@ export function createWorld(files = {}) {
         .filter(Boolean)
         .map((line) => JSON.parse(line));
     },
+    /** Starts the daemon unless one runs, and connects as a reviewer. */
+    async connect() {
+      const connect = () => DaemonClient.connectIfRunning(airlockHome).catch(() => null);
+      const running = await connect();
+      if (running) return running;
+      mkdirSync(runFolder(airlockHome), { recursive: true, mode: 0o700 });
+      const log = openSync(logPath(airlockHome), 'a', 0o600);
+      const options = { cwd: airlockHome, env, detached: true, stdio: ['ignore', log, log] };
+      spawn(process.execPath, [join(dirname(airlockBin), 'daemon.js')], options).unref();
+      closeSync(log);
+      return vi.waitUntil(connect, { timeout: 60_000, interval: 15 });
+    },
+    async stopDaemon() {
+      const client = await DaemonClient.connectIfRunning(airlockHome).catch(async () => {
+        await world.airlock(['daemon', 'stop'], { cwd: base });
+      });
+      await client?.request('daemon/stop', {}).catch(() => null);
+      await client?.closed;
+    },
     async dispose() {
       for (const child of children) child.kill('SIGKILL');
-      if (existsSync(join(airlockHome, 'run', 'daemon.sock')))
-        await world.airlock(['daemon', 'stop'], { cwd: base });
+      await world.stopDaemon();
       execFileSync('chmod', ['-R', 'u+rwx', base]);
       rmSync(base, { recursive: true, force: true, maxRetries: 3 });
     },

@@ -3,7 +3,6 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { dialDaemon } from '../../../server/client/start-daemon';
 import { findTraces } from '../../../server/trace/find';
 import { verifyTrace } from '../../../server/trace/verify';
 import { ANSWERS, CALLS, FAULT_POLICY, Round, USER_LINE } from '../../support/faults/round';
@@ -46,11 +45,10 @@ async function useStage(smallDisk) {
   const world = createWorld();
   if (smallDisk) execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', world.airlockHome]);
   await govern(world, FAULT_POLICY);
-  await world.airlock(['daemon', 'stop']);
   const stage = { world, victim: await startVictim(world) };
   onTestFinished(async () => {
     await stage.victim.kill();
-    await world.airlock(['daemon', 'stop']);
+    await world.stopDaemon();
     if (smallDisk) execFileSync('umount', ['-l', world.airlockHome]);
     await world.dispose();
   });
@@ -77,7 +75,7 @@ async function playWith(stage, round, plan) {
   if (round.struck && ['kill', 'fill'].includes(plan.fault)) {
     await victim.kill();
     // A hook that found no daemon has started one.
-    if ((await dialDaemon(world.airlockHome))?.destroy()) await world.airlock(['daemon', 'stop']);
+    await world.stopDaemon();
     stage.victim = await startVictim(world);
   }
   const userSaved = round.struck && plan.text === USER_LINE;

@@ -6,6 +6,7 @@ import WebSocket from 'ws';
 import { approvingSession } from '../../support/governed';
 import { describeForEachUser, processesWith } from '../../support/linux-sandbox';
 import { projectRoot, testTool } from '../../support/machine';
+import { setUp } from '../../support/set-up';
 import { useWorld } from '../../support/world';
 
 const TOOLS = realpathSync(join(projectRoot, 'test/support/tools/node_modules'));
@@ -27,7 +28,7 @@ function useProject(files, settings = '') {
 }
 
 async function open(world, options?) {
-  expect((await world.airlock(['policy', 'trust', '--yes'])).status).toBe(0);
+  setUp(world, []);
   return approvingSession(world, options);
 }
 
