@@ -92,6 +92,11 @@ class CommandJudge {
       parts.push(verdictOf(this.decider.policy.site, access, shown, outcome));
     }
     for (const use of analysis.files) this.judgeFile(use, unconfined, reveal);
+    if (host)
+      this.judgeLeaving(
+        text,
+        shared.filter((rule) => rule.host),
+      );
 
     const missed = rules
       .flat()
@@ -124,6 +129,13 @@ class CommandJudge {
       const isOpposed = outcome.matches.some(({ rule }) => rule.effect === 'deny' || rule.effect === 'ask');
       return command.needsNoRule && !isOpposed ? [] : { access, outcome };
     });
+  }
+
+  private judgeLeaving(text: string, hostRules: Rule[]): void {
+    const { hostCeiling } = this.decider.policy;
+    if (!hostCeiling || hostRules.some((rule) => hostCeiling.includes(rule))) return;
+    const reason = `Rule \`${hostRules[0]?.name}\` would run this on the host, and this machine's policy requires a sandbox. The user can run it themselves.`;
+    this.parts.push(plainVerdict('run', text, unruled('deny', reason)));
   }
 
   private judgeFile(use: FileUse, unconfined: boolean, reveal: string[]): void {

@@ -22,6 +22,8 @@ export interface Policy extends PolicySettings {
   pool: Pool;
   /** The machine layer. */
   ceiling: Pool | null;
+  /** Where the machine layer requires a sandbox, its own `host` rules: no other lets a command out. */
+  hostCeiling: Rule[] | null;
   /** Every layer's rules on the network, from which a sandbox's ports and trust are set up. */
   netRules: Rule[];
   /** Every layer's rules that freeze a session. */
@@ -70,6 +72,10 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     ceiling: machine
       ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults }
       : null,
+    hostCeiling:
+      machine && (machine.sandbox.require ?? 'checked') !== 'checked'
+        ? machine.rules.filter(({ host }) => host)
+        : null,
     netRules: everyRule.filter(({ net }) => net),
     freezing: everyRule.filter(({ freeze }) => freeze),
     broken: broken

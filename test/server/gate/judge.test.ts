@@ -163,6 +163,17 @@ describe('what a rule gives a command', () => {
   });
 });
 
+test('where the machine layer requires a sandbox, only its own rules give a command the host', () => {
+  const onHost = (run) => rules(['allow', 'run', run, { host: true }]);
+  const effects = (require) => {
+    const machine = { sandbox: { require }, rules: onHost('docker') };
+    const judge = imagine({ machine, workspace: { ...recommended, rules: onHost('make') } });
+    return ['make', 'git push', 'docker ps', 'ls'].map((text) => judge.effect('run', text));
+  };
+  expect(effects('confined')).toEqual(['deny', 'deny', 'ask', 'allow']);
+  expect(effects('checked')).toEqual(['allow', 'ask', 'ask', 'allow']);
+});
+
 test('below the required level, commands are denied', () => {
   const policy = { ...recommended, sandbox: { require: 'confined' } };
   expect(['checked', 'confined'].map((level) => command(policy, 'ls', { level }).effect)).toEqual([
