@@ -90,8 +90,10 @@ export class PathRules {
       return;
     }
     const names = literalNames(segments);
-    const hasDrive = sep !== '/' && names[0]?.endsWith(':');
-    const written = join(start === 'home' ? this.site.home : hasDrive ? '' : sep, ...names);
+    const [first = '', ...rest] = names;
+    // Without its separator, a drive stands for the current folder there.
+    const fromRoot = sep !== '/' && first.endsWith(':') ? join(first + sep, ...rest) : join(sep, ...names);
+    const written = start === 'home' ? join(this.site.home, ...names) : fromRoot;
     // What Airlock itself says of `/usr` is not meant for a workspace in `/usr/src`.
     const outsideOnly = (rule.origin === 'built-in' || rule.origin === 'preset') && loosens(rule, !action);
     for (const path of new Set([written, this.site.resolve(written)])) {

@@ -11,7 +11,7 @@ describe('on Windows', () => {
   const windows = onPlatform('win32', {
     root: 'C:\\Users\\Dev\\shop',
     env: { HOME: 'C:\\Users\\Dev' },
-    policy: policy(['D:/Shared Data', '~/AppData']),
+    policy: policy(['D:/Shared Data', '~/AppData', 'E:/']),
     entries: {
       'C:\\Users\\Dev\\shop\\.git': { folder: true, short: 'GIT~1' },
       'C:\\Users\\Dev\\shop\\.env': { short: 'ENV~1' },
@@ -21,6 +21,7 @@ describe('on Windows', () => {
       'C:\\Users\\Dev\\shop\\remote': { link: '\\\\files.test\\share' },
       'C:\\Users\\Dev\\Documents\\taxes.txt': {},
       'C:\\Users\\Dev\\AppData\\Local\\airlock\\run': { folder: true },
+      'E:\\a.csv': {},
       'D:\\Shared Data': { folder: true, short: 'SHARED~1' },
     },
   });
@@ -40,6 +41,7 @@ describe('on Windows', () => {
     ['.ENV', 'r0'],
     ['env~1', 'r0'],
     ['PRIVAT~1\\new.txt', 'r0'],
+    ['e:\\a.csv', 'r1'],
     ['d:\\shared~1\\a.csv', 'r1'],
   ])('%s matches the rule for its long name', (target, rule) => {
     expect(windows.verdict('read', target).rule).toBe(rule);
