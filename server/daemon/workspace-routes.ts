@@ -1,10 +1,12 @@
-import { Judge } from '../gate/judge';
+import { askerWithoutSession, Judge } from '../gate/judge';
 import { proposeSample } from '../gate/sample';
 import { detectEnforcement } from '../sandbox/level';
 import { breaksOf } from '../sessions/breaks';
 import { userName } from '../sessions/sessions';
+import { unwrapServers } from '../setup/mcp-wrapping';
 import { applySetup, planSetup, removeHooks } from '../setup/setup';
 import { workspaceStatus } from '../setup/status';
+import { Refusal } from '../support/errors';
 import { done, type Handlers, type In, realPath, type RouteContext } from './handlers';
 
 export function workspaceRoutes(
@@ -32,15 +34,7 @@ export function workspaceRoutes(
       const { policy, status } = policies.get(workspace);
       if (!status.governed) return [];
       const { level } = detectEnforcement(folders.state);
-      const asker = {
-        user: userName(),
-        labels: [],
-        time: new Date(),
-        level,
-        grants: [],
-        owns: () => false,
-        used: () => 0,
-      };
+      const asker = askerWithoutSession({ user: userName(), level });
       const judge = new Judge({ policy, workspace, folders, asker });
       return paths.filter(
         (target) => judge.access({ action: 'read', target, cwd: workspace.root }).effect !== 'allow',
@@ -50,7 +44,12 @@ export function workspaceRoutes(
     'setup/plan': ({ folder, ...choices }) => planSetup(at(folder), folders, choices),
     'setup/apply': ({ folder, digest, ...choices }) =>
       done(changing(applySetup(at(folder), folders, policies, choices, digest))),
-    'setup/remove': () => changing(removeHooks(folders)),
+    'setup/remove'() {
+      const unhooked = removeHooks(folders);
+      const { paths, problems } = changing(unwrapServers(folders));
+      if (problems.length > 0) throw new Refusal(`The hooks are removed. ${problems.join(' ')}`);
+      return [...new Set([...unhooked, ...paths])];
+    },
     'setup/sample'({ folder }) {
       proposeSample(gate, at(folder)).catch((error: unknown) => console.error(error));
       return null;

@@ -5,7 +5,7 @@ import type { Policy } from '../policy/policy';
 import { ACTIONS, type Decision, type Level, LEVELS } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
-import { Judge, type Verdict } from './judge';
+import { askerWithoutSession, Judge, type Verdict } from './judge';
 
 const optionalText = z
   .string()
@@ -52,17 +52,14 @@ export function judgeRequest(input: unknown, setting: RequestSetting): Verdict |
     return error.issues.map(({ path, message }) => `${path.join('.') || 'request'}: ${message}`).join('; ');
   }
   const { action, target, method, agent, user, task } = request;
-  const asker = {
+  const asker = askerWithoutSession({
     agent,
     user,
     task,
     labels: request.labels ?? [],
     time: request.time ? new Date(request.time) : new Date(),
     level: request.level ?? (action === 'run' ? setting.level() : 'checked'),
-    grants: [],
-    owns: () => false,
-    used: () => 0,
-  };
+  });
   const cwd = request.cwd ?? setting.cwd;
   return new Judge({ ...setting, asker }).access({ action, target, cwd, method, args: request.args ?? {} });
 }

@@ -36,6 +36,11 @@ export interface AccessRequest {
   ignored?: boolean;
 }
 
+/** One who asks now, with no past and no grants. */
+export function askerWithoutSession(facts: Partial<Asker> & Pick<Asker, 'level'>): Asker {
+  return { labels: [], time: new Date(), grants: [], owns: () => false, used: () => 0, ...facts };
+}
+
 /** Joins the facts of the file system to the engine. It keeps some, so make one for each call. */
 export class Judge {
   private readonly decider: Decider;

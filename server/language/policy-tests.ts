@@ -1,5 +1,5 @@
 import type { TestSpec } from '../../policy-schema/schema';
-import { type Asker, Judge } from '../gate/judge';
+import { type Asker, askerWithoutSession, Judge } from '../gate/judge';
 import type { Policy } from '../policy/policy';
 import type { YamlFile } from '../policy/yaml';
 import { ACTIONS } from '../protocol/decision';
@@ -14,18 +14,8 @@ export function judgeFor(
   { workspace, surroundings }: Draft,
   policy: Policy,
 ): (asker: Partial<Asker>) => Judge {
-  const nobody = {
-    agent: undefined,
-    user: undefined,
-    task: undefined,
-    labels: [],
-    time: new Date(),
-    level: 'staged',
-    grants: [],
-    owns: () => false,
-    used: () => 0,
-  } satisfies Asker;
-  const asker: Asker = { ...nobody };
+  const nobody = askerWithoutSession({ agent: undefined, user: undefined, task: undefined, level: 'staged' });
+  const asker = { ...nobody };
   const judge = new Judge({ policy, workspace, folders: surroundings.folders, asker });
   return (next) => {
     Object.assign(asker, nobody, next);

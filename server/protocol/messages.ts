@@ -28,7 +28,8 @@ export const requests = {
   'client/attach': returning<null>()(
     z.object({
       folders: z.array(z.string()),
-      reviewer: z.boolean() /** For the reviews of every workspace. */,
+      reviewer: z.boolean(),
+      /** For the reviews of every workspace. */
       everywhere: z.boolean().default(false),
     }),
   ),
@@ -43,6 +44,7 @@ export const requests = {
   'setup/apply': returning<null>()(setup.extend({ digest: z.string() })),
   /** Proposes a small new file, so that a person can try a review with no agent. */
   'setup/sample': returning<null>()(inWorkspace),
+  /** Takes the hooks out and unwraps MCP servers. Gives the files that it changed. */
   'setup/remove': returning<string[]>()(nothing),
 
   'policy/trust': returning<null>()(inWorkspace.extend({ digest: z.string() })),

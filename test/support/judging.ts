@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { PolicyStore } from '../../server/config/policy-store';
-import { Judge } from '../../server/gate/judge';
+import { askerWithoutSession, Judge } from '../../server/gate/judge';
 import { errorsOf, loadLayer } from '../../server/policy/layer';
 import { compilePolicy } from '../../server/policy/policy';
 import { workspaceAt } from '../../server/workspace/workspace';
@@ -20,15 +20,12 @@ export const rules = (...rows) =>
   }));
 
 function judgeOf(policy, workspace, folders, asker = {}) {
-  const plain = {
-    labels: [],
-    time: new Date(),
-    level: 'staged',
-    grants: [],
-    owns: () => false,
-    used: () => 0,
-  };
-  const judge = new Judge({ policy, workspace, folders, asker: { ...plain, ...asker } });
+  const judge = new Judge({
+    policy,
+    workspace,
+    folders,
+    asker: askerWithoutSession({ level: 'staged', ...asker }),
+  });
   const verdict = (action, target, more?) => judge.access({ action, target, cwd: workspace.root, ...more });
   return Object.assign(judge, {
     verdict,

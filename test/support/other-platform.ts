@@ -7,7 +7,7 @@ import { projectRoot } from './machine';
 
 const ENTRY = `
   export { surveySite } from './server/config/site';
-  export { Judge } from './server/gate/judge';
+  export { askerWithoutSession, Judge } from './server/gate/judge';
   export { loadLayer } from './server/policy/layer';
   export { compilePolicy } from './server/policy/policy';
   export { socketAddress } from './server/protocol/socket-address';
@@ -72,14 +72,7 @@ export function onPlatform(platform, { root, env, entries, policy }) {
     JSON.stringify({ version: 1, ...policy }),
   );
   const compiled = airlock.compilePolicy({ user }, airlock.surveySite(workspace, folders, []));
-  const asker = {
-    labels: [],
-    time: new Date(),
-    level: 'checked',
-    grants: [],
-    owns: () => false,
-    used: () => 0,
-  };
+  const asker = airlock.askerWithoutSession({ level: 'checked' });
   const judge = new airlock.Judge({ policy: compiled, workspace, folders, asker });
   return {
     folders,
