@@ -7,6 +7,7 @@ import { addGrantCommand } from './grant';
 import { addInitCommands } from './init';
 import { addLspCommand } from './lsp';
 import { EXIT, say } from './output';
+import { addPauseCommand } from './pause';
 import { addPolicyCommand } from './policy';
 import { addQuickCommands } from './quick-commands';
 import { addReviewCommand } from './review';
@@ -34,6 +35,7 @@ const commands = [
   addTraceCommand,
   addSessionCommand,
   addGrantCommand,
+  addPauseCommand,
   addLspCommand,
   addDaemonCommand,
 ];

@@ -5,7 +5,6 @@ import { oneLine } from '../support/text';
 import { withDaemon } from './connect';
 import { parseBreak, parseDuration } from './grant-time';
 import { print, printJson } from './output';
-import { addPauseCommand } from './pause';
 
 interface Options {
   json?: boolean;
@@ -18,7 +17,16 @@ interface AddOptions extends Options {
   reason: string;
 }
 
-function describe({ id, session, action, pattern, expires, reason, approver, lunch }: Grant): string {
+export function describeGrant({
+  id,
+  session,
+  action,
+  pattern,
+  expires,
+  reason,
+  approver,
+  lunch,
+}: Grant): string {
   const scope = lunch ? 'every reversible edit' : `${action} ${pattern}`;
   const end = expires ?? (session ? 'the session ends' : 'revoked');
   return oneLine(
@@ -83,7 +91,7 @@ export function addGrantCommand(program: Command): void {
       withDaemon(async (client) => {
         for (const one of await client.request('grant/list', { folder: process.cwd() })) {
           if (json) printJson(one);
-          else print(describe(one));
+          else print(describeGrant(one));
         }
       }),
     );
@@ -97,5 +105,4 @@ export function addGrantCommand(program: Command): void {
         if (json) printJson({ id });
       }),
     );
-  addPauseCommand(program);
 }

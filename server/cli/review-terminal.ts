@@ -12,7 +12,7 @@ import { oneLine, shellQuote } from '../support/text';
 import { parseDuration } from './grant-time';
 import { say } from './output';
 import { askLine, InputEnded } from './prompt';
-import { describeFile, describeScopes, showReview } from './review-view';
+import { describeFile, describeRemembered, showReview } from './review-view';
 
 type Changes = Omit<ParamsOf<'review/approve'>, 'id' | 'revision'>;
 
@@ -76,7 +76,7 @@ async function askAbout(
   const canRemember = remember.length > 0;
   if (canRemember)
     say(
-      `\n"session" also allows: ${describeScopes(remember)}\nSo do "while" and "always". "pattern" changes that first.`,
+      `\n"session" also allows: ${describeRemembered(remember)}\nSo do "while" and "always". "pattern" changes that first.`,
     );
   const choices = [
     '[a]pprove',

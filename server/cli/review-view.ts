@@ -17,7 +17,7 @@ export function describeFile({ path, kind, renamedFrom, conflict, unsaved }: Rev
   return `${kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
 }
 
-export function describeScopes(scopes: GrantScope[]): string {
+export function describeRemembered(scopes: GrantScope[]): string {
   return scopes.map(({ action, pattern }) => `${action} ${oneLine(pattern, 2000)}`).join(', ');
 }
 
@@ -34,7 +34,7 @@ export async function showReview(client: DaemonClient, review: Review, most = MA
     arguments: review.editable === 'args' ? JSON.stringify(review.args) : '',
     reached: review.connections.join(', '),
     undo: review.undo,
-    scope: describeScopes(review.remember),
+    scope: describeRemembered(review.remember),
     until: new Date(review.expires).toLocaleString(),
   };
   print(`\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`);

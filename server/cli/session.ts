@@ -5,6 +5,7 @@ import { byteSize, dateAndTime } from '../protocol/trace-view/wording';
 import { Refusal } from '../support/errors';
 import { count, oneLine, shellQuote } from '../support/text';
 import { withDaemon } from './connect';
+import { describeGrant } from './grant';
 import { EXIT, print, printJson, say } from './output';
 import { addSessionStartCommand } from './session-start';
 
@@ -60,11 +61,16 @@ async function freeze(id: string | undefined, { all, json }: Options & { all?: b
     client.request('session/freeze', id === undefined ? { all: true } : { session: id }),
   );
   if (summaries.length === 0) say('No session is open.');
+  if (all) say('Any pause or lunch switch has ended.');
   for (const summary of summaries) {
     if (json) printJson({ id: summary.session, ...summary });
     else print(describeFreeze(summary));
     reportProblems(summary.problems);
   }
+  const standing = new Set(summaries.flatMap((summary) => summary.standing.map(describeGrant)));
+  if (json || standing.size === 0) return;
+  print('These grants still hold for new sessions. To end one: airlock grant revoke ID');
+  for (const line of standing) print(`  ${line}`);
 }
 
 export function addSessionCommand(program: Command): void {
@@ -96,7 +102,7 @@ export function addSessionCommand(program: Command): void {
   session
     .command('freeze [id]')
     .description('stop a session and its children for good, and say what had reached the outside')
-    .option('--all', 'every open session, in every workspace')
+    .option('--all', 'every open session, in every workspace; it also ends pauses and the lunch switch')
     .option('--json', 'print JSON')
     .action(freeze);
 }

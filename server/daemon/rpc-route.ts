@@ -39,8 +39,8 @@ function reviewRoutes(
   return {
     'client/attach'({ folders, reviewer, everywhere }) {
       const workspaces = workspacesOf(folders);
-      for (const workspace of workspaces) wiring.watch(workspace);
       client.workspaces = new Set(workspaces.map(({ root }) => root));
+      for (const workspace of workspaces) wiring.watch(workspace);
       client.repositories = everywhere ? null : repositoriesOf(workspaces);
       client.answers = reviewer;
       return done(reviews.reviewersChanged());
@@ -72,17 +72,13 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
     unsaved: new Set(),
   };
   const context: RouteContext = { gate, workspaceOf: (folder) => findWorkspace(folder, folders.home) };
-  const sessions = sessionRoutes(context);
   const handlers: Handlers<Method> = {
     'daemon/status': () => ({ pid: process.pid, version: AIRLOCK_VERSION, waiting: lifetime.waiting }),
     'daemon/stop': ({ whenIdle }) => done(lifetime.stop(whenIdle)),
     ...reviewRoutes(context, wiring, client),
     ...workspaceRoutes(context, () => wiring.policyChanged()),
     ...changeRoutes(context),
-    ...sessions,
-    // A frozen session was torn down already, so no trace event tells editors of its end.
-    'session/end': (params) =>
-      Promise.resolve(sessions['session/end'](params)).finally(() => clients.statusChanged()),
+    ...sessionRoutes(context),
     ...grantRoutes(context),
     ...traceRoutes(context),
   };

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { freeze, freezeSummary } from '../gate/freeze';
+import { freeze, freezeAll, freezeSummary } from '../gate/freeze';
 import type { SessionInfo } from '../protocol/session-messages';
 import { checkedScope, readScopeFile } from '../sessions/scope-file';
 import type { Session } from '../sessions/session';
@@ -35,10 +35,14 @@ export function sessionRoutes(context: RouteContext): Handlers<In<'session'>> {
       const { root } = context.workspaceOf(folder);
       return sessions.all.map(infoOf).filter(({ workspace }) => workspace === root);
     },
-    'session/end': ({ session }) => gate.end(sessions.get(session), 'a person ended it'),
+    // A frozen session was torn down already, so no trace event tells editors of its end.
+    'session/end': ({ session }) =>
+      gate.end(sessions.get(session), 'a person ended it').finally(services.statusChanged),
     async 'session/freeze'(which) {
-      const chosen = 'all' in which ? sessions.all : [sessions.get(which.session)];
-      const frozen = await freeze(services, chosen, `${userName()} froze it`);
+      const why = `${userName()} froze it`;
+      const frozen = await ('all' in which
+        ? freezeAll(services, why)
+        : freeze(services, [sessions.get(which.session)], why));
       return [...frozen].map(([session, problems]) => freezeSummary(services, session, problems));
     },
   };

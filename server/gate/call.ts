@@ -124,8 +124,8 @@ export class Call {
     return joinScopes(scopes, own, ruled.scopes ?? []);
   }
 
-  /** A judge for this moment. After any wait, make a new one. */
-  judge(moreGrants: GrantScope[] = []): Judge {
+  /** A judge for this moment. After any wait, make a new one. `counted`: limits that hold this very use already. */
+  judge(moreGrants: GrantScope[] = [], counted: string[] = []): Judge {
     const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({
       id: 'agent-files',
       action,
@@ -136,15 +136,22 @@ export class Call {
         (wider, { action, pattern }) => ({ ...wider, [action]: [...(wider[action] ?? []), pattern] }),
         scope,
       );
-    return this.judgeAs({
-      agent: this.agent,
-      grants: [...grantsFor(this), ...ownFiles, ...moreGrants.map((scope) => ({ ...scope, id: 'approved' }))],
-      scopes: this.scopes.map(withOwnFiles),
-      halt: this.halt,
-    });
+    return this.judgeAs(
+      {
+        agent: this.agent,
+        grants: [
+          ...grantsFor(this),
+          ...ownFiles,
+          ...moreGrants.map((scope) => ({ ...scope, id: 'approved' })),
+        ],
+        scopes: this.scopes.map(withOwnFiles),
+        halt: this.halt,
+      },
+      counted,
+    );
   }
 
-  private judgeAs(who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>): Judge {
+  private judgeAs(who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>, counted: string[] = []): Judge {
     const { session } = this;
     const { identity, labels } = session.state;
     return new Judge({
@@ -160,7 +167,7 @@ export class Call {
         level: this.level,
         tempFolder: session.tempFolder,
         owns: (path) => session.owns(path),
-        used: (key, per) => session.used(key, per),
+        used: (key, per) => session.used(key, per) - Number(counted.includes(key)),
       },
     });
   }

@@ -1,6 +1,6 @@
 import { withAgentRules } from './agent-rules';
 import { ask, whyNot } from './ask';
-import { type Call, type Denied, traced } from './call';
+import { type Call, type Denied, explain, traced } from './call';
 import type { CommandVerdict } from './judge';
 
 /** A command that may run. */
@@ -13,9 +13,17 @@ export interface AdmittedCommand {
   note?: string;
 }
 
+/** The limits that each admitted command counts against. It is judged again as it starts, and is not past them. */
+const counted = new WeakMap<Call, string[]>();
+
+function admit(call: Call, verdict: CommandVerdict): void {
+  call.session.carryOut(verdict);
+  counted.set(call, verdict.limitKeys);
+}
+
 export function judgeCommand(call: Call, text: string): CommandVerdict {
   const { cwd, agentRules = [] } = call.request;
-  const verdict = withAgentRules(call.judge().command(text, cwd), agentRules);
+  const verdict = withAgentRules(call.judge([], counted.get(call)).command(text, cwd), agentRules);
   // In the sandbox it would fail for want of what the rule gives, so nobody is asked to approve that.
   return verdict.advice && verdict.effect !== 'deny'
     ? { ...verdict, effect: 'deny', reason: verdict.advice }
@@ -47,7 +55,7 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
     return call.refuse(whole, { type: 'accesses', call: call.id, accesses });
   }
   if (verdict.effect === 'allow') {
-    call.session.carryOut(verdict);
+    admit(call, verdict);
     await call.attempt(whole);
     return { allowed: true, call, text, verdict };
   }
@@ -72,7 +80,8 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
 
   const approved = answer.command ?? text;
   verdict = judgeCommand(call, approved);
-  call.session.carryOut(verdict);
+  if (verdict.effect === 'deny') return call.deny(`${explain(verdict)}.`);
+  admit(call, verdict);
   const note =
     approved === text ? undefined : `the user changed your command, and this ran instead: ${approved}`;
   return { allowed: true, call, text: approved, verdict, note };

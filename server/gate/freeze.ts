@@ -1,12 +1,14 @@
 import type { FreezeSummary } from '../protocol/session-messages';
 import type { TracedCall } from '../protocol/trace';
 import type { Session } from '../sessions/session';
-import { describeError } from '../support/errors';
+import { describeError, Refusal } from '../support/errors';
 import { hostOf, touchesOf } from '../trace/targets';
+import { endEveryLunch } from './grants';
+import { resumeAll } from './pause';
 import type { Services } from './services';
 
 /**
- * Stops these sessions, their children, those in their sandboxes and those started with their tickets. Every
+ * Stops these sessions, their children, those joined to them and those started with their tickets. Every
  * call is denied from this turn on. `why` follows "because". Gives what could not be cleaned up of each.
  */
 export async function freeze(
@@ -19,7 +21,7 @@ export async function freeze(
   const isTied = (from: Session, to: Session): boolean => {
     const { ticket } = sessions.bindingOf(from);
     const isSameTicket = ticket !== undefined && ticket === sessions.bindingOf(to).ticket;
-    return from.isParentOf(to) || from.sandboxes === to.sandboxes || isSameTicket;
+    return from.isParentOf(to) || sessions.areJoined(from, to) || isSameTicket;
   };
   const all = [...new Set(chosen.flatMap((session) => sessions.reach(session, isTied)))];
   const fresh = all.filter(({ state }) => !state.frozen);
@@ -55,6 +57,24 @@ export async function freeze(
   return new Map(await Promise.all(all.map(stop)));
 }
 
+/** Freezes every session. A new one would still get in by a pause or the lunch switch, so those end too. */
+export async function freezeAll(services: Services, why: string): Promise<Map<Session, string[]>> {
+  const [frozen, ...breaks] = [
+    freeze(services, services.sessions.all, why),
+    resumeAll(services),
+    endEveryLunch(services),
+  ];
+  const failures = (await Promise.allSettled(breaks)).flatMap((one) =>
+    one.status === 'rejected'
+      ? [`Ending a pause or the lunch switch failed: ${describeError(one.reason)}`]
+      : [],
+  );
+  const stopped = await frozen;
+  if (stopped.size === 0 && failures.length > 0) throw new Refusal(failures.join(' '));
+  for (const problems of stopped.values()) problems.push(...failures);
+  return stopped;
+}
+
 function summarise(calls: TracedCall[]): Pick<FreezeSummary, 'hosts' | 'hostCommands' | 'tools'> {
   const hosts = new Map<string, number | null>();
   const tools = new Map<string, number>();
@@ -81,7 +101,11 @@ function summarise(calls: TracedCall[]): Pick<FreezeSummary, 'hosts' | 'hostComm
 }
 
 /** From the traces of all of its conversation's sessions. */
-export function freezeSummary({ traces }: Services, session: Session, problems: string[]): FreezeSummary {
+export function freezeSummary(
+  { traces, standing }: Services,
+  session: Session,
+  problems: string[],
+): FreezeSummary {
   const { identity } = session.state;
   const calls = traces
     .sessions(identity.workspace)
@@ -96,5 +120,5 @@ export function freezeSummary({ traces }: Services, session: Session, problems: 
         traces.call(identity.workspace, one.session, call.id).status !== null,
     )
     .map(({ call }) => call);
-  return { ...identity, ...summarise(calls), problems };
+  return { ...identity, ...summarise(calls), standing: standing.usable(session.workspace), problems };
 }

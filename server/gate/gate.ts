@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ProcessFacts } from '../sandbox/processes';
 import { ticketOf } from '../sessions/agent-process';
-import { knownTicket, openConversation } from '../sessions/conversations';
+import { type Arrival, knownTicket, openConversation } from '../sessions/conversations';
 import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
@@ -39,14 +39,16 @@ export class Gate {
     target?: string,
     sender: Sender = {},
   ): Promise<Session | null> {
-    const session = await this.conversation(agent, key, cwd, sender);
+    let session = await this.conversation({ agent, key }, cwd, sender);
+    if (!session && target !== undefined) {
+      let folder = canonicalise(target, cwd, { followLast: true }).path;
+      while (!unlessMissing(() => statSync(folder).isDirectory())) folder = dirname(folder);
+      const root = this.workspaceOf(folder)?.root;
+      if (root)
+        session = await this.conversation({ agent, key: `${key} in ${root}`, visitor: key }, root, sender);
+    }
     if (session && sender.process) this.services.sessions.follow(session, sender.process);
-    if (session || target === undefined) return session;
-
-    let folder = canonicalise(target, cwd, { followLast: true }).path;
-    while (!unlessMissing(() => statSync(folder).isDirectory())) folder = dirname(folder);
-    const reached = this.workspaceOf(folder);
-    return reached && this.sessionFor(agent, `${key} in ${reached.root}`, reached.root, undefined, sender);
+    return session;
   }
 
   /** Starts a call, once the agent's earlier ones are settled. `news` is what it has yet to hear of those. */
@@ -75,15 +77,14 @@ export class Gate {
   }
 
   private async conversation(
-    agent: string,
-    key: string,
+    who: Pick<Arrival<null>, 'agent' | 'key' | 'visitor'>,
     cwd: string,
     sender: Sender,
   ): Promise<Session | null> {
     const { sessions, policies } = this.services;
     const governed = (workspace: Workspace | null): Workspace | null =>
       workspace && policies.get(workspace).status.governed ? workspace : null;
-    const open = sessions.find(agent, key);
+    const open = sessions.find(who.agent, who.key);
     const bound = open ? sessions.bindingOf(open) : {};
     const isNewProcess = sender.process?.identity !== bound.agent?.identity;
     const presented =
@@ -91,8 +92,7 @@ export class Gate {
     const ticket = presented === undefined ? undefined : knownTicket(sessions, presented);
     if (!open)
       return openConversation(sessions, {
-        agent,
-        key,
+        ...who,
         ticket,
         claims: true,
         place: (last) => governed(last ?? this.workspaceOf(cwd)),
@@ -102,7 +102,7 @@ export class Gate {
       return isHeld || governed(open.workspace) ? open : null;
     }
     await this.end(open, 'its conversation went on in another session');
-    return this.conversation(agent, key, cwd, sender);
+    return this.conversation(who, cwd, sender);
   }
 
   private workspaceOf(cwd: string): Workspace | null {

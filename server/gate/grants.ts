@@ -85,8 +85,6 @@ function sharing({ sessions, standing }: Services, workspace: Workspace): Sessio
 
 function standingChanged(services: Services, workspace: Workspace): void {
   for (const session of sharing(services, workspace)) services.grantsChanged(session);
-  // A command's connections keep their verdicts until the clock's second turns.
-  services.expiries.expect(fromNow(1000));
   services.statusChanged();
 }
 
@@ -125,6 +123,12 @@ export function startLunch(
   return stand(services, workspace, { action: 'write', pattern: '.', reason, expires, lunch: true });
 }
 
+/** In every repository. */
+export async function endEveryLunch(services: Services): Promise<void> {
+  const lunches = services.standing.everywhere().flatMap(({ grants }) => grants.filter(({ lunch }) => lunch));
+  await Promise.all(lunches.map(({ id }) => revoke(services, id)));
+}
+
 /** It takes effect before it is recorded, so that a full disk cannot keep a grant alive. */
 export async function revoke(services: Services, id: string): Promise<void> {
   const event = { type: 'revoke', grant: id, user: userName() } as const;
@@ -134,7 +138,9 @@ export async function revoke(services: Services, id: string): Promise<void> {
     services.grantsChanged(session);
     return services.traces.append(session.workspace.root, session.id, event);
   }
-  const workspace = services.standing.workspaceOf(id);
+  const workspace = services.standing
+    .everywhere()
+    .find(({ grants }) => grants.some((one) => one.id === id))?.workspace;
   if (!workspace) throw new Refusal(`there is no grant ${id} in force`);
   try {
     services.standing.remove(workspace, id);

@@ -4,7 +4,7 @@ import type { Session } from '../sessions/session';
 import { userName } from '../sessions/sessions';
 import { fromNow } from '../sessions/state';
 import { Refusal } from '../support/errors';
-import type { Workspace } from '../workspace/workspace';
+import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { announce } from './announce';
 import type { Call } from './call';
 import type { Services } from './services';
@@ -37,6 +37,10 @@ export async function resume(services: Services, workspace: Workspace, user = us
   return true;
 }
 
+export async function resumeAll(services: Services): Promise<void> {
+  await Promise.all(services.pauses.everywhere().map(async (root) => resume(services, workspaceAt(root))));
+}
+
 /** A machine layer that appears ends a pause for good, even if it goes again. */
 export async function endForbiddenPause(services: Services, workspace: Workspace): Promise<void> {
   if (services.pauses.areForbidden) await resume(services, workspace, "this machine's policy");
@@ -48,7 +52,7 @@ export async function stepAside(call: Call): Promise<boolean> {
   if (!services.pauses.running(call.root)) return false;
   await endForbiddenPause(services, session.workspace);
   const paused = services.pauses.inForce(call.root);
-  // Whoever froze, scoped or timed a session meant that for this task, and a pause does not take it back.
+  // Whoever froze or scoped a session meant that for this task, and a pause does not take it back.
   if (!paused || call.halt || call.scopes.length > 0) return false;
 
   const reason = `Not judged: ${paused.user} has paused Airlock until ${paused.until}.`;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ACTIONS, type Scope } from './decision';
+import type { Grant } from './grants';
 import { inWorkspace, returning } from './request';
 import type { SessionIdentity } from './trace';
 
@@ -21,6 +22,8 @@ export interface FreezeSummary extends SessionIdentity {
   /** Commands that ran outside a sandbox. */
   hostCommands: string[];
   tools: { tool: string; calls: number }[];
+  /** The grants of its repository that belong to no session, and that a new one would get. */
+  standing: Grant[];
   /** What could not be cleaned up. */
   problems: string[];
 }
@@ -45,7 +48,7 @@ export const sessionRequests = {
   'session/list': returning<SessionInfo[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */
   'session/end': returning<string[]>()(z.object({ session: z.string() })),
-  /** One session with its children and those in its sandbox, or all sessions of every workspace. */
+  /** One session with its children and those in its sandbox, or all sessions, pauses and lunch switches. */
   'session/freeze': returning<FreezeSummary[]>()(
     z.union([z.strictObject({ session: z.string() }), z.strictObject({ all: z.literal(true) })]),
   ),

@@ -10,6 +10,8 @@ export interface Arrival<Nowhere> {
   agent: string;
   /** The agent's own id for the conversation. */
   key: string;
+  /** Where it reaches into a workspace from outside, `key` names that visit, and this the conversation. */
+  visitor?: string;
   /** The name of the ticket that it presents. */
   ticket: string | undefined;
   /** Whether it may take the session that the ticket was issued for. */
@@ -49,7 +51,15 @@ export async function openConversation<Nowhere extends null>(
   const isOrphan = !parent && !!origin?.identity.parent;
   // A new ticket is a person's word that the conversation may go on for longer.
   const carried = last && ticket !== record?.ticket ? { ...last, expires: null } : last;
-  const terms = joinTerms(carried, issued, parent?.state, isOrphan ? { expires: fromNow(0) } : null);
+  const visitor = arrival.visitor && conversationName(agent, arrival.visitor);
+  const { labels, frozen } = joinTerms(visitor ? sessions.records.conversation(visitor)?.state : null);
+  const terms = joinTerms(
+    carried,
+    issued,
+    parent?.state,
+    { labels, frozen },
+    isOrphan ? { expires: fromNow(0) } : null,
+  );
   if (origin && haltOf(terms)) {
     const state = newState((last ?? origin).identity, terms);
     if (!last) sessions.records.saveConversation(conversation, state, { ticket });
@@ -80,6 +90,6 @@ export async function openConversation<Nowhere extends null>(
     ...sessions.newIdentity({ workspace: workspace.root, agent, task, parent: parent?.id ?? null }),
     ...known,
   };
-  const binding = { conversation, ticket: issued && ticket };
+  const binding = { conversation, visitor, ticket: issued && ticket };
   return sessions.add({ ...newState(identity, terms), ...subagents }, workspace, binding);
 }

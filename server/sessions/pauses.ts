@@ -1,4 +1,4 @@
-import { lstatSync, rmSync } from 'node:fs';
+import { lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
@@ -23,12 +23,13 @@ export class Pauses {
 
   /** One whose time has not run out, even if it is forbidden by now. A damaged record pauses nothing. */
   running(root: string): Pause | undefined {
-    try {
-      const pause = readRecord<Pause>(this.pathOf(root), FORMAT);
-      return pause && Date.parse(pause.until) > Date.now() ? pause : undefined;
-    } catch {
-      return undefined;
-    }
+    return this.read(this.pathOf(root));
+  }
+
+  /** The roots of the workspaces in which one is running. */
+  everywhere(): string[] {
+    const names = unlessMissing(() => readdirSync(this.folder)) ?? [];
+    return names.flatMap((name) => this.read(join(this.folder, name))?.root ?? []);
   }
 
   inForce(root: string): Pause | undefined {
@@ -37,14 +38,27 @@ export class Pauses {
   }
 
   start(root: string, pause: Pause): void {
-    writeRecord(this.pathOf(root), FORMAT, pause);
+    writeRecord(this.pathOf(root), FORMAT, { ...pause, root });
   }
 
   end(root: string): void {
     rmSync(this.pathOf(root), { force: true });
   }
 
+  private read(path: string): (Pause & { root: string }) | undefined {
+    try {
+      const pause = readRecord<Pause & { root: string }>(path, FORMAT);
+      return pause && Date.parse(pause.until) > Date.now() ? pause : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private get folder(): string {
+    return join(this.folders.state, 'pauses');
+  }
+
   private pathOf(root: string): string {
-    return join(this.folders.state, 'pauses', `${fileNameFor(root)}.json`);
+    return join(this.folder, `${fileNameFor(root)}.json`);
   }
 }

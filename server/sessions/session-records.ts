@@ -42,6 +42,14 @@ export class SessionRecords {
     writeRecord(this.path('conversations', name), FORMAT, record satisfies Conversation);
   }
 
+  /** Gives a conversation the labels and the freeze of one of its visits. */
+  tightenConversation(name: string, { identity, labels, frozen }: SessionState): void {
+    if (labels.length === 0 && frozen === null) return;
+    const { state, ticket, left } = this.conversation(name) ?? { left: true };
+    const before = state ?? newState(identity);
+    this.saveConversation(name, { ...before, ...joinTerms(before, { labels, frozen }) }, { ticket, left });
+  }
+
   /** Only a hash of the ticket is stored. */
   issueTicket(state: SessionState): string {
     const ticket = randomBytes(24).toString('hex');

@@ -80,7 +80,7 @@ export class Session {
 
   grant(grant: Grant): void {
     if (this.ended.aborted) throw new Refusal(`${this.id} is frozen or has ended`);
-    this.state.grants.push(grant);
+    this.state.grants = [...this.grants, grant];
   }
 
   /** Notes that an access goes ahead: its labels stay with the session, and it counts against its limits. */

@@ -40,6 +40,8 @@ export interface SessionRequest {
 /** What an open session is bound to: the names of its conversation and its ticket, and its agent's process. */
 export interface Binding {
   conversation?: string;
+  /** For a visit to a workspace from outside: the name of the conversation that makes it. */
+  visitor?: string;
   ticket?: string;
   agent?: { identity: string; unwatch(): void };
   expiry?: NodeJS.Timeout;
@@ -92,6 +94,15 @@ export class Sessions {
 
   bindingOf(session: Session): Readonly<Binding> {
     return this.open.get(session) ?? {};
+  }
+
+  /** Whether they can pass on what they know: in one sandbox, or as one conversation in two workspaces. */
+  areJoined(one: Session, other: Session): boolean {
+    const [its, others] = [one, other].map((session) => {
+      const { visitor, conversation } = this.bindingOf(session);
+      return visitor ?? conversation;
+    });
+    return one.sandboxes === other.sandboxes || (its !== undefined && its === others);
   }
 
   newIdentity(given: Pick<SessionIdentity, 'workspace' | 'agent' | 'task' | 'parent'>): SessionIdentity {
@@ -270,18 +281,19 @@ export class Sessions {
     this.onLost(session, reason).catch((error: unknown) => console.error(error));
   }
 
-  /** Gives its labels to its parent, its children and those in its sandbox, and stores what changed. */
+  /** Gives its labels to its parent, its children and those joined to it, and stores what changed. */
   private changed(session: Session): void {
     const kin = this.reach(
       session,
-      (from, to) => from.isParentOf(to) || to.isParentOf(from) || from.sandboxes === to.sandboxes,
+      (from, to) => from.isParentOf(to) || to.isParentOf(from) || this.areJoined(from, to),
     );
     const { labels } = joinTerms(...kin.map(({ state }) => state));
     const touched = kin.filter((one) => one === session || one.state.labels.length < labels.length);
     for (const { state } of touched) state.labels = [...labels];
     for (const one of touched) {
-      const { conversation, ticket } = this.bindingOf(one);
+      const { conversation, visitor, ticket } = this.bindingOf(one);
       if (conversation) this.records.saveConversation(conversation, one.state, { ticket });
+      if (visitor) this.records.tightenConversation(visitor, one.state);
       if (ticket) this.records.tightenTicket(ticket, one.state);
     }
   }

@@ -67,21 +67,21 @@ export class StandingGrants {
     this.write(workspace, rest);
   }
 
-  /** A workspace in which this grant is in force. */
-  workspaceOf(id: string): Workspace | undefined {
-    for (const name of unlessMissing(() => readdirSync(this.folder)) ?? []) {
+  /** Those in force in each repository, with one of its workspaces. */
+  everywhere(): Stored[] {
+    return (unlessMissing(() => readdirSync(this.folder)) ?? []).flatMap((name) => {
       const path = join(this.folder, name);
       try {
         const stored = this.read(path);
-        if (!stored?.grants.some((one) => one.id === id && isInForce(one))) continue;
+        if (!stored) return [];
         // That worktree may be gone by now.
         this.paths.set(stored.workspace, path);
-        return stored.workspace;
+        return { workspace: stored.workspace, grants: stored.grants.filter(isInForce) };
       } catch {
         // Another repository's damaged file must not keep a grant alive.
+        return [];
       }
-    }
-    return undefined;
+    });
   }
 
   private read(path: string): Stored | undefined {

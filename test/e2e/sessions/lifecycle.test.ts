@@ -79,7 +79,18 @@ describe('the end of a session', () => {
     for (const one of later)
       expect((await one.tool('Read', { file_path: world.path('a') })).told).toContain('frozen');
     expect(await world.conversation('three', other.ticket).read('a')).toBe('allow');
-    expect(await world.ask('session/freeze', { all: true })).toHaveLength(1);
+    const folder = world.workspace;
+    const always = await world.ask('grant/always', {
+      folder,
+      action: 'run',
+      pattern: 'make',
+      reason: 'test',
+    });
+    await world.ask('grant/lunch', { folder, lasts: 60_000 });
+    await world.ask('pause/start', { folder, lasts: 60_000 });
+    const all = await world.airlock(['session', 'freeze', '--all']);
+    expect([all.status, all.stdout.match(/^Frozen|grant-\w+/gm)]).toEqual([0, ['Frozen', always.id]]);
+    expect(await world.ask('workspace/status', { folder })).toMatchObject({ paused: null, lunch: null });
     expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
   });
 

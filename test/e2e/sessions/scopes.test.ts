@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
-import { hookLine, hookMessage } from '../../support/hooks';
+import { callTool, hookLine, hookMessage, useGovernedWorld } from '../../support/hooks';
 import { needs, requires } from '../../support/machine';
 import { useSite } from '../../support/servers';
 import { useSessions } from '../../support/sessions';
@@ -85,6 +85,22 @@ test('a ticket admits one conversation to its session, and holds the later ones 
 
   // A conversation that had no scope is resumed in this terminal.
   expect(await world.conversation(session.session, ticket).read('top.txt')).toBe('deny');
+});
+
+test('a conversation that reached in from outside keeps its labels and its freeze wherever it goes', async () => {
+  const rules = [
+    { name: 'mark', read: 'web', label: 'untrusted' },
+    { name: 'careful', effect: 'deny', read: 'hr', when: { labels: 'untrusted' } },
+    { name: 'vault', effect: 'deny', read: 'vault', freeze: true },
+  ];
+  const world = await useGovernedWorld({ '../outside/a': '' }, { defaults: { read: 'allow' }, rules });
+  const read = async (session_id, cwd, name) => {
+    const more = { session_id, cwd: world.path(cwd) };
+    return (await callTool(world, 'Read', { file_path: world.path(name) }, more)).decision;
+  };
+  expect([await read('one', '../outside', 'web'), await read('one', '.', 'hr')]).toEqual(['allow', 'deny']);
+  expect([await read('two', '../outside', 'vault'), await read('two', '.', 'a')]).toEqual(['deny', 'deny']);
+  expect(await read('one', '.', 'a')).toBe('allow');
 });
 
 describe('`session start -- AGENT`', () => {
@@ -223,6 +239,7 @@ test('each condition holds through the daemon', async () => {
   const rules = [
     ...names.map(({ name, when }) => ({ name, effect: 'allow', read: name, when })),
     { name: 'twice', effect: 'allow', read: 'limited', limit: '2/min' },
+    { name: 'once', effect: 'allow', run: 'echo', limit: '1/session' },
     { name: 'notes', effect: 'allow', write: '*.md' },
     { name: 'mine', effect: 'deny', read: '*.md', when: { own: true } },
   ];
@@ -232,6 +249,11 @@ test('each condition holds through the daemon', async () => {
   for (const name of [...names.map((one) => one.name), 'limited', 'limited', 'limited'])
     decisions.push(await agent.read(name));
   expect(decisions.join()).toBe(`${'allow,deny,'.repeat(4)}allow,allow,deny`);
+
+  expect([await agent.bash('echo 1'), await agent.bash('echo 2')]).toMatchObject([
+    { stdout: '1\n' },
+    { status: 77 },
+  ]);
 
   expect(await agent.write('note.md')).toBe('allow');
   world.write({ 'note.md': 'new\n' });
