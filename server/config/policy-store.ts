@@ -12,6 +12,9 @@ import { FileWatcher } from './watcher';
 
 export type { LoadedPolicy };
 
+/** Past this many, those of workspaces that nobody watches are dropped. */
+const MAX_READINGS = 64;
+
 /** The policy in force for each workspace. */
 export class PolicyStore {
   private readonly readings = new Map<string, PolicyReading>();
@@ -53,6 +56,12 @@ export class PolicyStore {
     });
     this.watchers.set(workspace.root, watcher);
     watcher.follow(first.stamps.paths);
+  }
+
+  async unwatch(root: string): Promise<void> {
+    const watcher = this.watchers.get(root);
+    this.watchers.delete(root);
+    await watcher?.close();
   }
 
   /** Trusts the content that `status.untrusted` described, provided that it is still what waits. */
@@ -98,15 +107,15 @@ export class PolicyStore {
   }
 
   async close(): Promise<void> {
-    const watchers = [...this.watchers.values()];
-    this.watchers.clear();
-    await Promise.all(watchers.map((watcher) => watcher.close()));
+    await Promise.all([...this.watchers.keys()].map((root) => this.unwatch(root)));
   }
 
   private reading(workspace: Workspace): PolicyReading {
     let reading = this.readings.get(workspace.root);
     if (!reading?.stamps.areCurrent() || reading.loaded.policy.site.gitFolder !== workspace.gitFolder) {
       reading = new PolicyReading(workspace, this.folders, this.versions);
+      for (const root of this.readings.keys())
+        if (this.readings.size >= MAX_READINGS && !this.watchers.has(root)) this.readings.delete(root);
       this.readings.set(workspace.root, reading);
     }
     return reading;

@@ -19,9 +19,13 @@ export class Clients {
       if (client.workspaces?.has(params.workspace)) this.send(client, name, params);
   }
 
+  /** Of the workspaces that any of them is attached to. */
+  get roots(): Set<string> {
+    return new Set([...this.all].flatMap(({ workspaces }) => [...(workspaces ?? [])]));
+  }
+
   statusChanged(): void {
-    const roots = new Set([...this.all].flatMap(({ workspaces }) => [...(workspaces ?? [])]));
-    for (const workspace of roots) this.about('workspace/changed', { workspace });
+    for (const workspace of this.roots) this.about('workspace/changed', { workspace });
   }
 
   /** Changes that come together make one notification. */

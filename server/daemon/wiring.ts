@@ -3,7 +3,7 @@ import { reconsiderConnections } from '../gate/connections';
 import { Expiries } from '../gate/expiries';
 import { Gate } from '../gate/gate';
 import { endForbiddenPause } from '../gate/pause';
-import { secretValues } from '../gate/secrets';
+import { tracedSecrets } from '../gate/traced-secrets';
 import { ReviewQueue } from '../review/queue';
 import { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
@@ -14,6 +14,9 @@ import { type TraceSettings, TraceStore } from '../trace/trace-store';
 import { History } from '../workspace/history';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { Clients } from './clients';
+
+/** Agents make and drop worktrees all day. Past this many, those that nobody uses are no longer watched. */
+const MAX_WATCHED = 32;
 
 /** The daemon's parts, joined up. */
 export class Wiring {
@@ -55,6 +58,7 @@ export class Wiring {
 
   watch(workspace: Workspace): void {
     if (this.watched.has(workspace.root)) return;
+    if (this.watched.size >= MAX_WATCHED) this.unwatchUnused();
     this.watched.set(workspace.root, workspace);
     this.gate.services.policies.watch(workspace, () => this.policyChanged());
   }
@@ -68,6 +72,16 @@ export class Wiring {
       endForbiddenPause(this.gate.services, workspace).catch((error: unknown) => console.error(error));
     reviews.reconsider();
     this.clients.statusChanged();
+  }
+
+  private unwatchUnused(): void {
+    const { sessions, policies } = this.gate.services;
+    const used = new Set([...this.clients.roots, ...sessions.all.map(({ workspace }) => workspace.root)]);
+    for (const root of this.watched.keys()) {
+      if (used.has(root)) continue;
+      this.watched.delete(root);
+      policies.unwatch(root).catch((error: unknown) => console.error(error));
+    }
   }
 
   private expired(): void {
@@ -99,6 +113,6 @@ export class Wiring {
     const { policy, status } = policies.get(workspace);
     // A file that cannot be read may be the one that asks for traces to be kept longer.
     const retention = status.errors.length > 0 ? { keep: Infinity, size: Infinity } : {};
-    return { ...policy.trace, ...retention, secrets: secretValues(policy, folders.home) };
+    return { ...policy.trace, ...retention, secrets: tracedSecrets(policy, folders.home) };
   }
 }

@@ -1,7 +1,7 @@
 import type { Action } from '../protocol/decision';
 import { addOffer } from '../sessions/subagents';
 import { ask, whyNot } from './ask';
-import { type Call, type Denied, traced } from './call';
+import { type Call, type Denied, explain, traced } from './call';
 import { atLeastAsk } from './change-access';
 import type { Verdict } from './judge';
 
@@ -72,6 +72,7 @@ export async function gateAccess(call: Call, access: Access): Promise<Admitted |
 
   const { args } = answer;
   const approved = judge(args);
+  if (approved.effect === 'deny') return call.deny(`${explain(approved)}.`);
   const note = args && `Airlock: the user changed this call's arguments to ${JSON.stringify(args)}`;
   const outcome = args ? 'modified' : 'executed';
   carryOut(call, approved);

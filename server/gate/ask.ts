@@ -148,6 +148,7 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
   const heading = await headingOf(call, question);
   const review = newId('review');
   await call.record({ type: 'review', call: call.id, review });
+  call.services.expiries.expect(call.subagent?.delegation.expires ?? null);
   const caller = question.survives ? undefined : call.request.signal;
 
   const answered = call.services.reviews.open(
@@ -167,6 +168,7 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
         }
         if (yes.lasts === 'always') await checkStanding(call.services, call.session.workspace, yes.remember);
         else yes.remember.forEach(checkScope);
+        const { hash } = call.policy;
         const now = question.judge(yes);
         if (now.effect === 'deny') {
           const edited = yes.command !== undefined || yes.args !== undefined;
@@ -175,6 +177,9 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
         }
         const lunch = now.effect === 'ask' ? lunchFor(call, question) : undefined;
         await call.record(approvalEvent(call, yes, lunch));
+        // Recording took a moment, in which the session may have been frozen or the policy changed.
+        const last = call.halt || call.policy.hash !== hash ? question.judge(yes) : now;
+        if (last.effect === 'deny') throw new Error(`the policy denies this: ${explain(last)}`);
         question.carryOut?.(yes);
       },
     },

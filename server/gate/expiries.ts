@@ -1,7 +1,7 @@
 /** A timer cannot be set for longer than about 24 days. */
 const LONGEST_WAIT_MS = 24 * 3_600_000;
 
-/** Calls `passed` as each grant or pause runs out. */
+/** Calls `passed` as each grant, pause or subagent with a review runs out. */
 export class Expiries {
   private readonly expected = new Set<string>();
 

@@ -1,12 +1,10 @@
 import { rmSync } from 'node:fs';
-import { expect, onTestFinished, test } from 'vitest';
-import { Wiring } from '../../server/daemon/wiring';
+import { expect, test } from 'vitest';
 import { Call } from '../../server/gate/call';
 import { freeze } from '../../server/gate/freeze';
 import { pause, stepAside } from '../../server/gate/pause';
-import { workspaceAt } from '../../server/workspace/workspace';
 import { callTool, useGovernedWorld } from '../support/hooks';
-import { useWorld } from '../support/world';
+import { useWiring } from '../support/wiring';
 
 test('while paused, hooks give no opinion, visibly and on the record, until it is ended or runs out', async () => {
   const world = await useGovernedWorld({ '.env': 'KEY=decoy' });
@@ -31,19 +29,11 @@ test('while paused, hooks give no opinion, visibly and on the record, until it i
   });
 });
 
-/** The daemon's parts in this process, whose machine layer is a file of the test's own. */
 function usePausable() {
-  const world = useWorld();
-  const { services } = new Wiring(world.folders).gate;
-  onTestFinished(async () => {
-    await Promise.all([services.policies.close(), services.sessions.close()]);
-    await services.traces.close();
-  });
-  const workspace = workspaceAt(world.workspace);
-  const start = (more = {}) => services.sessions.start({ workspace, agent: 'claude-code', ...more });
+  const parts = useWiring();
   const stepsAside = (session) =>
-    stepAside(new Call(services, session, { tool: 'Read', args: {}, cwd: '/' }));
-  return { world, services, workspace, start, stepsAside };
+    stepAside(new Call(parts.services, session, { tool: 'Read', args: {}, cwd: '/' }));
+  return { ...parts, stepsAside };
 }
 
 test('a pause releases neither a scoped nor a frozen session', async () => {
