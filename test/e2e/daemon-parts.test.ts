@@ -40,6 +40,7 @@ test("a subagent's review ends as it expires", async () => {
 test('workspaces that nobody uses any more are no longer watched', async () => {
   const { world, wiring, services, start } = useWiring();
   await start();
+  vi.spyOn(services.policies, 'watch').mockReturnValue();
   const unwatch = vi.spyOn(services.policies, 'unwatch');
   for (let tree = 0; tree < 40; tree++) {
     world.write({ [`../tree-${tree}/a`]: '' });
