@@ -4,8 +4,8 @@ import { LEVELS } from '../protocol/decision';
 import type { Enforcement } from '../protocol/status';
 import { oneLine } from '../support/text';
 import { probeLinux } from './linux/probe';
-import { findBubblewrap } from './linux/programs';
 import { runtimeProblem } from './macos/runtime';
+import { findBubblewrap } from './programs';
 
 /** A fix shows soon. A mechanism that stops working fails its command, so success is trusted for longer. */
 const RETRY_MILLISECONDS = { problem: 10_000, success: 600_000 };

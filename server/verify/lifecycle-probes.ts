@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { ifReachable } from '../sandbox/linux/files';
+import { ifReachable } from '../sandbox/files';
 import { Refusal } from '../support/errors';
 import { exportLines } from '../trace/export-lines';
 import { findTraces } from '../trace/find';

@@ -7,7 +7,7 @@ import { daemonServer } from '../daemon/server';
 import { Wiring } from '../daemon/wiring';
 import { credentialPath, runFolder } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
-import { removeTree } from '../sandbox/linux/files';
+import { removeTree } from '../sandbox/files';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 

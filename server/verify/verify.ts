@@ -2,7 +2,7 @@ import { describeFinding } from '../config/lint';
 import { PolicyStore } from '../config/policy-store';
 import { type GrantScope, type Level, LEVELS } from '../protocol/decision';
 import type { Enforcement } from '../protocol/status';
-import { removeTree } from '../sandbox/linux/files';
+import { removeTree } from '../sandbox/files';
 import { Pauses } from '../sessions/pauses';
 import { StandingGrants } from '../sessions/standing-grants';
 import { describeError, Refusal } from '../support/errors';

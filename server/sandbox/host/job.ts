@@ -5,7 +5,7 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { unlessMissing } from '../../support/errors';
-import { describeLimit } from '../linux/limits';
+import { describeLimit, LONGEST_TIMER } from '../limits';
 import type { Command, TerminalSize } from '../sandbox';
 import { resizeRequest, signalRequest } from '../terminal';
 import { Family } from './family';
@@ -14,7 +14,6 @@ import type { Launched } from './launch';
 const POLL_MILLISECONDS = 250;
 /** How long output may stay open after the command before it is taken to be a survivor's. */
 const DRAIN_MILLISECONDS = 30;
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** One command's processes, held to their limits until the last has ended. */
 export class Job {

@@ -1,6 +1,6 @@
 import type { StdioOptions } from 'node:child_process';
 import { openSync, readdirSync, readFileSync } from 'node:fs';
-import { ifReachable } from './files';
+import { ifReachable } from '../files';
 
 const CLOSE_ON_EXEC = 0o2000000;
 

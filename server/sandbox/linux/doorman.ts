@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { getSystemErrorName } from 'node:util';
-import { setupEnvironment } from './programs';
+import { setupEnvironment } from '../programs';
 
 const PERL = '/usr/bin/perl';
 

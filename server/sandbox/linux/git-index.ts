@@ -15,8 +15,8 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { oneLine } from '../../support/text';
-import { ifReachable, look, removeTree, runProgram } from './files';
-import { setupEnvironment } from './programs';
+import { ifReachable, look, removeTree, runProgram } from '../files';
+import { setupEnvironment } from '../programs';
 
 const MAX_PATHSPECS = 200;
 const CACHED_INDEXES = 64;

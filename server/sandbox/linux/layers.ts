@@ -2,9 +2,9 @@ import { chmodSync, linkSync, mkdirSync, renameSync, symlinkSync } from 'node:fs
 import { dirname, join, relative } from 'node:path';
 import { errorCode } from '../../support/errors';
 import { fileNameFor, newId } from '../../support/ids';
-import { look, pause, runProgram } from './files';
+import { look, pause, runProgram } from '../files';
+import { setupEnvironment } from '../programs';
 import { OVERLAY_OPTIONS } from './namespaces';
-import { setupEnvironment } from './programs';
 
 /** Makes the folders that lead to `path` in a layer over `root`. Their modes show, so they are the real ones. */
 export function makeParents(layer: string, root: string, path: string): string {

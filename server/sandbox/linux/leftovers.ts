@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError } from '../../support/errors';
+import { ifReachable, removeTree } from '../files';
 import { describeProcess } from '../processes';
-import { ifReachable, removeTree } from './files';
 
 const OWNER_FILE = 'owner';
 

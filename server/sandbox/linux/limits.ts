@@ -1,43 +1,13 @@
 import { readdirSync, readFileSync, statfsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
-import { ifReachable, look, pause } from './files';
+import { ifReachable, look, pause } from '../files';
 
 const POLL_MILLISECONDS = 100;
 /** Another program may free as much as the command fills, so free space alone cannot be relied on. */
 const FULL_DISK_CHECK_MILLISECONDS = 10_000;
 /** /proc counts time in hundredths of a second. */
 const TICK_MILLISECONDS = 10;
-
-function inUnits(amount: number, units: [string, number][]): string {
-  const [name, size] = units.find(([, unit]) => amount >= unit) ?? units.at(-1) ?? ['', 1];
-  return `${Number((amount / size).toFixed(1))}${name}`;
-}
-
-const bytes = (amount: number): string =>
-  inUnits(amount, [
-    ['GiB', 2 ** 30],
-    ['MiB', 2 ** 20],
-    ['KiB', 2 ** 10],
-    [' bytes', 1],
-  ]);
-const duration = (amount: number): string =>
-  inUnits(amount, [
-    ['h', 3_600_000],
-    ['m', 60_000],
-    ['s', 1000],
-    ['ms', 1],
-  ]);
-
-/** Such as "its memory limit of 4GiB (sandbox.limits.memory)". */
-export function describeLimit(name: keyof Limits, limits: Limits): string {
-  const format = { time: duration, cpu: duration, memory: bytes, disk: bytes, output: bytes };
-  const limit =
-    name === 'processes'
-      ? `limit of ${limits.processes.toLocaleString('en')} processes`
-      : `${name === 'cpu' ? 'CPU' : name} limit of ${format[name](limits[name])}`;
-  return `its ${limit} (sandbox.limits.${name})`;
-}
 
 export interface Watched {
   /** The sandbox's own /proc. */

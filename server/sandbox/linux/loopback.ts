@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Server, Socket } from 'node:net';
+import { setupEnvironment } from '../programs';
 import { hasDoorman, listenLazily } from './doorman';
-import { setupEnvironment } from './programs';
 import type { Session } from './session';
 
 /** A socket stays in the network where it was made, so this makes them and hands them over. */

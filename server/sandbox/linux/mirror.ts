@@ -19,7 +19,8 @@ import {
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { isWithin } from '../../support/paths';
-import { heldPath, holdFolder, ifReachable, inFolder, isWhiteout, look, pause } from './files';
+import { ifReachable, look, pause } from '../files';
+import { heldPath, holdFolder, inFolder, isWhiteout } from './files';
 import { openUntrusted } from './snapshot';
 import type { StagedRoot } from './view';
 

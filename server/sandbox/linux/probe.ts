@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { Enforcement, Problem } from '../../protocol/status';
 import { unlessMissing } from '../../support/errors';
 import { oneLine } from '../../support/text';
+import { setupEnvironment } from '../programs';
 import { commandArguments, JOIN_ARGUMENTS, OVERLAY_OPTIONS, SESSION_ARGUMENTS } from './namespaces';
 import script from './probe.sh';
-import { setupEnvironment } from './programs';
 
 const OVERLAYFS_MAGIC = 0x794c7630;
 const INSTALLERS: [RegExp, string][] = [

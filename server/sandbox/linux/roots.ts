@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
+import { ifReachable, look } from '../files';
 import type { SandboxOptions } from '../sandbox';
-import { ifReachable, look } from './files';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store', '/etc'];
 /** The host's processes, devices and services are not files to be read. */

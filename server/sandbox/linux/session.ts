@@ -3,8 +3,8 @@ import { closeSync, constants, openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
+import { setupEnvironment } from '../programs';
 import { JOIN_ARGUMENTS, SESSION_ARGUMENTS } from './namespaces';
-import { setupEnvironment } from './programs';
 import script from './session.sh';
 
 /** The descriptors of a pipe's two ends. */

@@ -11,7 +11,8 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { heldPath, holdFolder, ifReachable, isWhiteout, look, pause } from './files';
+import { ifReachable, look, pause } from '../files';
+import { heldPath, holdFolder, isWhiteout } from './files';
 import type { Layers } from './layers';
 
 export interface Copying {

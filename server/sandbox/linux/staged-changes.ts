@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { isWithin } from '../../support/paths';
 import type { Change } from '../../workspace/change-set';
-import { ifReachable, look, pause } from './files';
+import { ifReachable, look, pause } from '../files';
 import { unmarkIndex, type MarkedIndex } from './git-index';
 import { readUpper, type Outcome, type Upper } from './upper';
 

@@ -1,13 +1,11 @@
 import { join } from 'node:path';
 import type { Limits } from '../../protocol/sandbox-plan';
+import { describeLimit, LONGEST_TIMER } from '../limits';
 import type { Command } from '../sandbox';
 import { Advice } from './advice';
 import type { Launched } from './launch';
-import { describeLimit, watchLimits } from './limits';
+import { watchLimits } from './limits';
 import type { View, ViewOptions } from './view';
-
-/** Node's timers overflow past this. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 export interface Ending {
   status: number;

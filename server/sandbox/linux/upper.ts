@@ -2,7 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
 import type { Change, Entry } from '../../workspace/change-set';
-import { ifReachable, isGarbled, isWhiteout, look, pause, removeTree } from './files';
+import { ifReachable, isGarbled, look, pause, removeTree } from '../files';
+import { isWhiteout } from './files';
 import type { StagedRoot } from './view';
 
 const CHUNK_BYTES = 1 << 20;

@@ -11,13 +11,14 @@ import {
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { isWithin } from '../../support/paths';
+import { ifReachable, look } from '../files';
+import type { Cache } from '../home';
 import type { SandboxOptions } from '../sandbox';
-import { ifReachable, inFolder, look } from './files';
+import { MAX_FOLDERS, scanRoot, type Scan } from '../scan';
+import { inFolder } from './files';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from './git-index';
-import type { Cache } from './home';
 import { cacheView, makeParents, type Layers } from './layers';
 import { findRoots, type Root } from './roots';
-import { MAX_FOLDERS, scanRoot, type Scan } from './scan';
 
 /** Each is a mount. Writes to the rest are found by the checkpoint. */
 const MAX_LOCKS = 200;

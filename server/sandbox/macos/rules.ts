@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/canonical';
-import { look } from '../linux/files';
-import { scanRoot } from '../linux/scan';
+import { look } from '../files';
 import type { Command, SandboxOptions } from '../sandbox';
+import { scanRoot } from '../scan';
 
 /** Canonical paths, each with all beneath it. Where a read is both allowed and denied, the deeper path wins. */
 export interface Rules {
@@ -45,11 +45,7 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
   for (const path of new Set([...writable, ...open(plan.readable)])) {
     if (SYSTEM.some((folder) => isWithin(folder, path)) && !writable.includes(path)) continue;
     const writes = writable.includes(path);
-    const scan = await scanRoot(
-      { path, access: writes ? 'write' : 'read', type: 'folder', layerable: false },
-      plan,
-      writes,
-    );
+    const scan = await scanRoot({ path, access: writes ? 'write' : 'read' }, plan, writes);
     if (!scan.complete) continue;
     shown.push(path);
     hidden.push(...scan.hidden);

@@ -42,11 +42,7 @@ describe('run --strict', () => {
       if (/sandbox-\\w+$/.test(path)) throw new Error('it is busy');
       await real.removeTree(path);
     }`;
-    const bin = await brokenBuild(
-      join(world.base, 'build'),
-      { 'sandbox/linux/files': removal },
-      'daemon/daemon',
-    );
+    const bin = await brokenBuild(join(world.base, 'build'), { 'sandbox/files': removal }, 'daemon/daemon');
     expect(await statuses(world, ['true'], bin)).toEqual([0, 77]);
   });
 });

@@ -2,9 +2,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
-import { scanRoot } from '../../../../server/sandbox/linux/scan';
-import { planFor } from '../../../support/linux-sandbox';
-import { useWorld } from '../../../support/world';
+import { scanRoot } from '../../../server/sandbox/scan';
+import { planFor } from '../../support/linux-sandbox';
+import { useWorld } from '../../support/world';
 
 function useScan(files) {
   const world = useWorld(files);

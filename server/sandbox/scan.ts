@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { SandboxPlan } from '../../protocol/sandbox-plan';
-import { Refusal } from '../../support/errors';
-import { oneLine } from '../../support/text';
+import type { SandboxPlan } from '../protocol/sandbox-plan';
+import { Refusal } from '../support/errors';
+import { oneLine } from '../support/text';
 import { ifReachable, isGarbled, look, pause } from './files';
-import type { Root } from './roots';
 
 /** Of a read-only root. Where a command can make folders, it could push a secret past any bound. */
 export const MAX_FOLDERS = 50_000;
@@ -136,7 +135,7 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
 
 /** Finds what to keep from a command. Only folders whose change time has moved are read again. */
 export async function scanRoot(
-  root: Root,
+  root: { path: string; access: 'system' | 'read' | 'write' },
   plan: SandboxPlan,
   locks: boolean,
   maxFolders = MAX_FOLDERS,

@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { isWithin } from '../../support/paths';
-import type { SandboxOptions } from '../sandbox';
+import { isWithin } from '../support/paths';
+import type { SandboxOptions } from './sandbox';
 import { ifReachable, look, runProgram } from './files';
 import { setupEnvironment } from './programs';
 

@@ -1,0 +1,45 @@
+import { execFile } from 'node:child_process';
+import { lstatSync, type Stats } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { errorCode } from '../support/errors';
+import { setupEnvironment } from './programs';
+
+export const runProgram = promisify(execFile);
+
+/** The result of a file operation, or undefined where the user, or a running command, put its path out of reach. */
+export function ifReachable<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ESRCH'].includes(errorCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+export function look(path: string): Stats | undefined {
+  return ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** Node turns the bytes of a name that is not UTF-8 into this character. */
+export const isGarbled = (name: string): boolean => name.includes('\ufffd');
+
+let nextPause = 0;
+
+/** Walks use synchronous calls, which are several times faster, and await this to let other work through. */
+export function pause(): Promise<void> | undefined {
+  if (performance.now() < nextPause) return undefined;
+  return setImmediate().then(() => void (nextPause = performance.now() + 5));
+}
+
+/** Removes a tree that no process is changing any more. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    // Node gives up at folders without permissions, and at very deep ones.
+    const script = 'find "$1" -type d ! -perm -700 -execdir chmod u+rwx {} \\; ; rm -rf -- "$1"';
+    await runProgram('/bin/sh', ['-c', script, 'sh', path], { cwd: '/', env: setupEnvironment() });
+  }
+}

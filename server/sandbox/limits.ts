@@ -1,0 +1,34 @@
+import type { Limits } from '../protocol/sandbox-plan';
+
+/** Node's timers overflow past this. */
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
+function inUnits(amount: number, units: [string, number][]): string {
+  const [name, size] = units.find(([, unit]) => amount >= unit) ?? units.at(-1) ?? ['', 1];
+  return `${Number((amount / size).toFixed(1))}${name}`;
+}
+
+const bytes = (amount: number): string =>
+  inUnits(amount, [
+    ['GiB', 2 ** 30],
+    ['MiB', 2 ** 20],
+    ['KiB', 2 ** 10],
+    [' bytes', 1],
+  ]);
+const duration = (amount: number): string =>
+  inUnits(amount, [
+    ['h', 3_600_000],
+    ['m', 60_000],
+    ['s', 1000],
+    ['ms', 1],
+  ]);
+
+/** Such as "its memory limit of 4GiB (sandbox.limits.memory)". */
+export function describeLimit(name: keyof Limits, limits: Limits): string {
+  const format = { time: duration, cpu: duration, memory: bytes, disk: bytes, output: bytes };
+  const limit =
+    name === 'processes'
+      ? `limit of ${limits.processes.toLocaleString('en')} processes`
+      : `${name === 'cpu' ? 'CPU' : name} limit of ${format[name](limits[name])}`;
+  return `its ${limit} (sandbox.limits.${name})`;
+}
