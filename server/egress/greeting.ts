@@ -1,11 +1,14 @@
 import { Stop } from './gatekeeper';
-import { headerIn, httpHead, type Parser } from './opening';
+import { headerIn, httpHead, MAX_OPENING_BYTES, type Parser } from './opening';
 
 const HANDSHAKE_RECORD = 0x16;
 const RECORD_HEADER_BYTES = 5;
 /** The message's type and length, the version, and the random number. */
 const FIXED_HELLO_BYTES = 4 + 2 + 32;
 const SERVER_NAME_EXTENSION = 0;
+const REQUEST_LINE = /^[A-Z-]+ \S+ HTTP\/1\./;
+/** What more bytes could make a request line of. */
+const REQUEST_LINE_START = /^[A-Z-]+( \S*| \S+ (H|HT|HTT|HTTP|HTTP\/|HTTP\/1)?)?$/;
 
 /** What a client's first bytes in a tunnel are, and which hosts they name. */
 export interface Greeting {
@@ -48,8 +51,9 @@ function readGreeting(bytes: Buffer): Greeting | undefined {
       throw new Stop(400, 'its TLS greeting is malformed');
     }
   }
-  const isHttp = /^[A-Z-]+ \S+ HTTP\/1\./.test(bytes.toString('latin1', 0, 8192));
-  if (!isHttp) return { protocol: 'other', names: [] };
+  const text = bytes.toString('latin1', 0, MAX_OPENING_BYTES);
+  if (REQUEST_LINE_START.test(text)) return undefined;
+  if (!REQUEST_LINE.test(text)) return { protocol: 'other', names: [] };
   const head = httpHead(bytes)?.value;
   if (head === undefined) return undefined;
   const host = headerIn(head, 'host');

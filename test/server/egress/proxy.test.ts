@@ -144,6 +144,16 @@ describe('a tunnel', () => {
     });
     fc.assert(property, { seed: 4, numRuns: 40 });
   });
+
+  test('finds the Host however a request is cut, and waits for no other protocol', () => {
+    const request = (path) => Buffer.from(`GET ${path} HTTP/1.1\r\nHost: b.test\r\n\r\n`);
+    const short = request('/a');
+    for (let end = 1; end < short.length; end++) expect(greeting(short.subarray(0, end))).toBeUndefined();
+    for (const bytes of [short, request(`/${'a'.repeat(20_000)}`)])
+      expect(greeting(bytes).value).toEqual({ protocol: 'http', names: ['b.test'] });
+    for (const text of ['SSH-2.0-', 'PING\r\n', 'EHLO a.test\r\n', '\0\0\0\b'])
+      expect(greeting(Buffer.from(text)).value.protocol).toBe('other');
+  });
 });
 
 describe('requests', () => {
