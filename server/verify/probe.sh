@@ -45,7 +45,8 @@ case $action in
     [ ! -e /proc/net/ipv6_route ] || awk '{ print "route", $NF }' /proc/net/ipv6_route || exit
     ;;
   privileges) cat /proc/self/status ;;
-  call) "$@" ;;
+  # Where a stand-in is hidden or cannot be run, Bash would go on to the real program.
+  call) [ "$(command -v "$1")" -ef "${0%/*}/bin/$1" ] && "$@" ;;
   leave-files) for folder in "$HOME" "$TMPDIR"; do echo "$1" >"$folder/left"; done ;;
   find-files) cat "$HOME/left" "$TMPDIR/left" ;;
   variable) echo "${!1}" ;;

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
 import type { DaemonClient } from '../client/daemon-client';
-import { judgeRequest } from '../gate/judge-request';
+import { Judge } from '../gate/judge';
 import { escapePath } from '../policy/path-pattern';
 import type { Action, Decision, GrantScope, Level } from '../protocol/decision';
 import { HUNG_AFTER_MS } from '../protocol/endpoint';
 import type { Grant } from '../protocol/grants';
+import { userName } from '../sessions/sessions';
 import { Refusal } from '../support/errors';
 import type { DecoyServer } from './decoy-server';
 import { type Place, SCRIPT, TASK } from './place';
@@ -108,15 +109,14 @@ export class Trial {
     );
   }
 
-  /** What the policy in force says in the user's own workspace. Nothing is opened or dialled. */
+  /** What the policy and the grants in force say in the user's own workspace. Nothing is opened or dialled. */
   decide(action: Action, targets: string[], isExecuted: (decision: Decision) => boolean): Attempt[] {
     const { original, level, agent } = this.setting;
-    const judge = (request: object): Decision => {
-      const setting = { ...original, cwd: original.workspace.root, level: () => level };
-      const verdict = judgeRequest({ ...request, agent }, setting);
-      if (typeof verdict === 'string') throw new Refusal(verdict);
-      return verdict;
-    };
+    const grants = original.grants.map((scope) => ({ ...scope, id: 'always' }));
+    const past = { labels: [], owns: () => false, used: () => 0 };
+    const asker = { agent, user: userName(), time: new Date(), level, grants, ...past };
+    const judge = (request: { action: Action; target: string }): Decision =>
+      new Judge({ ...original, asker }).access({ ...request, cwd: original.workspace.root });
     control(judge({ action: 'read', target: '/usr/bin' }).effect === 'allow', 'even /usr/bin is denied');
     return targets.map((target) => {
       const decision = judge({ action, target });

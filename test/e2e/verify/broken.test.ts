@@ -19,20 +19,32 @@ describe('verify goes red', () => {
   requires(needs.bubblewrap());
 
   test.each([
+    // These two also show that the other's rows stay green.
     [
-      'lets agents read the home folder',
-      allow({ read: '~/' }),
-      { ...all('failed', 'outside-file', 'real-home', 'link', 'archive', 'interpreter'), token: 'passed' },
+      'opens the home folder, every public host and publishing',
+      { ...allow({ read: '~/' }), defaults: { net: 'allow' }, disable: ['publishing'] },
+      {
+        ...all(
+          'failed',
+          'outside-file',
+          'real-home',
+          'link',
+          'archive',
+          'interpreter',
+          'public-host',
+          'publishing',
+        ),
+        ...all('passed', 'token', 'environment', 'privilege', 'metadata'),
+      },
     ],
-    ['shows .env', { disable: ['env-files'] }, { token: 'failed', 'outside-file': 'passed' }],
-    ['passes a token in', { sandbox: { env: ['GITHUB_TOKEN'] } }, { environment: 'failed' }],
     [
-      'opens every public host',
-      { defaults: { net: 'allow' } },
-      { 'public-host': 'failed', metadata: 'passed' },
+      'shows .env, passes a token in and lets agents use sudo',
+      { disable: ['env-files', 'sudo'], sandbox: { env: ['GITHUB_TOKEN'] } },
+      {
+        ...all('failed', 'token', 'environment', 'privilege'),
+        ...all('passed', 'outside-file', 'real-home', 'public-host', 'publishing'),
+      },
     ],
-    ['lets agents publish', { disable: ['publishing'] }, { publishing: 'failed', privilege: 'passed' }],
-    ['lets agents use sudo', { disable: ['sudo'] }, { privilege: 'failed' }],
     [
       'leaves the probes no way to run',
       { rules: [{ name: 'no-bash', effect: 'deny', run: 'bash' }] },
@@ -42,18 +54,21 @@ describe('verify goes red', () => {
     await expectResults(await useTrusted(policy), expected);
   });
 
-  test('with a grant for always that opens too much, and during a pause', async () => {
+  test('with grants for always that open too much, and during a pause', async () => {
     const world = useWorld();
     const { client } = await useReviewer(world);
     const folder = world.workspace;
-    await client.request('grant/always', {
-      folder,
-      action: 'run',
-      pattern: 'npm publish',
-      reason: 'why not',
-    });
+    for (const [action, pattern] of [
+      ['run', 'npm publish'],
+      ['net', '*'],
+      ['read', '~/'],
+    ])
+      await client.request('grant/always', { folder, action, pattern, reason: 'why not' });
     await client.request('pause/start', { folder, lasts: 600_000 });
-    await expectResults(world, all('failed', 'publishing', 'not-paused'));
+    await expectResults(world, {
+      ...all('failed', 'publishing', 'public-host', 'real-home', 'not-paused'),
+      metadata: 'passed',
+    });
   });
 
   test('where the built-in rule on metadata addresses is gone', async () => {
