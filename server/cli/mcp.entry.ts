@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { type McpOpening, OWN_SERVER, type WrappedServer } from '../protocol/mcp';
+import { lineageOf, processWords } from '../sandbox/processes';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { newId } from '../support/ids';
@@ -35,6 +36,20 @@ function readServer(
   return { name: name.trim(), argv, env, read: read.map((path) => realpathSync(path)) };
 }
 
+/** The client's process and its ancestors, where they are known. A shell or `npx` before this command is no client. */
+function clientKey(): string {
+  const lineage = lineageOf(process.ppid);
+  const client = lineage.findIndex(
+    ({ pid }) => !/airlock\S* mcp\b/.test(processWords(pid, 'cmdline').join(' ')),
+  );
+  return client < 0
+    ? newId('mcp')
+    : lineage
+        .slice(client)
+        .map(({ identity }) => identity)
+        .join();
+}
+
 function readArguments(args: string[]): McpOpening {
   try {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
@@ -42,7 +57,7 @@ function readArguments(args: string[]): McpOpening {
     const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
     const server = readServer(positionals, values);
     return {
-      key: newId('mcp'),
+      key: clientKey(),
       session,
       agent,
       cwd: realpathSync(workspace),

@@ -28,6 +28,12 @@ export function processWords(pid: number, file: 'cmdline' | 'environ'): string[]
   return readProcess(pid, file).split('\0');
 }
 
+/** A process and all that started it, the nearest first. */
+export function lineageOf(pid: number): ProcessFacts[] {
+  const facts = describeProcess(pid);
+  return facts ? [facts, ...lineageOf(facts.parent)] : [];
+}
+
 /** The processes that were given this folder, or something in it, as an argument. */
 export function processesNaming(folder: string): number[] {
   if (process.platform !== 'linux') return [];

@@ -1,11 +1,10 @@
 import { Call, type CallRequest } from '../../gate/call';
 import type { Gate } from '../../gate/gate';
+import { sessionOfConnection } from '../../gate/mcp-sessions';
 import { noteSecrets } from '../../gate/secrets';
-import { SESSION_VARIABLE } from '../../protocol/endpoint';
 import { type McpOpening, OWN_SERVER } from '../../protocol/mcp';
 import { Refusal } from '../../support/errors';
-import { findWorkspace } from '../../workspace/workspace';
-import { noteRelayed, takeMaker, type ToolUse } from './relayed';
+import { noteRelayed, type Served, takeMaker, type ToolUse } from './relayed';
 
 /** One `airlock mcp` process, and its session. */
 export class McpConnection {
@@ -14,24 +13,22 @@ export class McpConnection {
     readonly opening: McpOpening,
     readonly session: Call['session'],
     readonly closed: AbortSignal,
+    private readonly served: Served,
   ) {}
 
   static async open(gate: Gate, opening: McpOpening, closed: AbortSignal): Promise<McpConnection> {
-    const { sessions, folders, policies } = gate.services;
-    const { key, cwd, agent = 'mcp' } = opening;
-    const session = opening.session
-      ? sessions.get(opening.session)
-      : (sessions.find(agent, key) ??
-        (await sessions.start({
-          workspace: findWorkspace(cwd, folders.home),
-          agent,
-          key,
-          ticket: opening.env[SESSION_VARIABLE],
-        })));
-    noteSecrets(policies.get(session.workspace).policy, opening.env, folders.home);
+    const { folders, policies } = gate.services;
     const server = opening.server?.name ?? OWN_SERVER;
-    noteRelayed(gate, { root: session.workspace.root, server, agent: opening.agent }, closed);
-    return new McpConnection(gate, opening, session, closed);
+    const session = await sessionOfConnection(gate.services, opening, server);
+    noteSecrets(policies.get(session.workspace).policy, opening.env, folders.home);
+    const served = {
+      root: session.workspace.root,
+      server,
+      agent: opening.agent,
+      lineage: opening.key.split(','),
+    };
+    noteRelayed(gate, served, closed);
+    return new McpConnection(gate, opening, session, closed, served);
   }
 
   /** Starts a call in this session or, where a hook announced `use`, in that of the hook's agent. */
@@ -39,11 +36,11 @@ export class McpConnection {
     request: Omit<CallRequest, 'cwd'> & { cwd?: string },
     use?: ToolUse,
   ): Promise<{ call: Call; news: string[] }> {
-    const { ended, halt, workspace } = this.session;
+    const { ended, halt } = this.session;
     if (ended.aborted && !halt) throw new Refusal('this session has ended. Restart the MCP server.');
-    // Terms that a person set for this connection must not give way to another session's.
-    const isHeld = halt ?? this.opening.session;
-    const maker = use && !isHeld ? takeMaker(this.gate, workspace.root, use) : undefined;
+    const found = use && !halt ? takeMaker(this.gate, this.served, use) : undefined;
+    // Terms that a person set for this connection give way only to a halt.
+    const maker = !this.opening.session || found?.session.halt ? found : undefined;
     const signal = request.signal ? AbortSignal.any([request.signal, this.closed]) : this.closed;
     return this.gate.begin(maker?.session ?? this.session, {
       cwd: this.opening.cwd,

@@ -2,11 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Call, CallRequest } from '../../gate/call';
 import type { Gate } from '../../gate/gate';
 
-interface Served {
+type Session = Call['session'];
+
+export interface Served {
   root: string;
   server: string;
   /** Undefined where the connection named none. */
   agent: string | undefined;
+  /** The identities of its client's process and of that one's ancestors. */
+  lineage: string[];
 }
 
 const connections = new WeakMap<Gate, Set<Served>>();
@@ -19,16 +23,34 @@ export function noteRelayed(gate: Gate, served: Served, closed: AbortSignal): vo
   closed.addEventListener('abort', () => all.delete(served));
 }
 
+/** The identity of the process that runs a session's hooks, where that is known. */
+const processOf = ({ services }: Gate, session: Session): string | undefined =>
+  services.sessions.bindingOf(session).agent?.identity;
+
+function sessionsIn({ services }: Gate, root: string, agent: string | undefined): Session[] {
+  return services.sessions.all.filter(
+    ({ workspace, state }) =>
+      workspace.root === root && (agent ?? state.identity.agent) === state.identity.agent,
+  );
+}
+
+/** False where the connection is known to belong to another process than the session's agent. */
+function mayServe(gate: Gate, { lineage }: Served, session: Session): boolean {
+  const identity = processOf(gate, session);
+  return identity === undefined || lineage.includes(identity);
+}
+
 /**
- * Whether calls to this server reach the gate through `airlock mcp`, so that a hook can leave them alone. With
- * `agent`, a connection that names another agent does not count.
+ * Whether an agent's calls to this server reach the gate through `airlock mcp`, so that a hook can leave them
+ * alone. Another run of that agent may have an unwrapped server of the same name, so each needs a connection.
  */
-export function isRelayed(gate: Gate, workspaceRoot: string, server: string, agent?: string): boolean {
-  return [...(connections.get(gate) ?? [])].some(
-    (one) =>
-      one.root === workspaceRoot &&
-      one.server === server &&
-      (agent === undefined || one.agent === undefined || one.agent === agent),
+export function isRelayed(gate: Gate, root: string, server: string, agent: string): boolean {
+  const named = [...(connections.get(gate) ?? [])].filter(
+    (one) => one.root === root && one.server === server && (one.agent ?? agent) === agent,
+  );
+  return (
+    named.length > 0 &&
+    sessionsIn(gate, root, agent).every((session) => named.some((one) => mayServe(gate, one, session)))
   );
 }
 
@@ -41,7 +63,7 @@ export interface ToolUse {
 
 /** Who a hook knows to be making a call. */
 export interface Maker extends Pick<CallRequest, 'subagent'> {
-  session: Call['session'];
+  session: Session;
 }
 
 const MAX_EXPECTED = 200;
@@ -55,16 +77,24 @@ export function expectRelayed(gate: Gate, use: ToolUse, maker: Maker): void {
   expected.set(gate, [...(expected.get(gate) ?? []), { ...use, ...maker }].slice(-MAX_EXPECTED));
 }
 
-/** Who a hook said is making this call. The arguments may have been given their defaults since. */
-export function takeMaker(gate: Gate, root: string, { server, tool, args }: ToolUse): Maker | undefined {
+/**
+ * Who a hook said is making this call, whose arguments may have been given their defaults since. Where the agent
+ * has changed them more than that, it is the latest session of the client's own process.
+ */
+export function takeMaker(gate: Gate, served: Served, { server, tool, args }: ToolUse): Maker | undefined {
   const all = expected.get(gate) ?? [];
   const index = all.findLastIndex(
     (one) =>
-      one.session.workspace.root === root &&
+      one.session.workspace.root === served.root &&
       one.server === server &&
       plain(one.tool) === plain(tool) &&
       (!one.session.ended.aborted || one.session.halt) &&
+      mayServe(gate, served, one.session) &&
       Object.entries(one.args).every(([name, value]) => isDeepStrictEqual(value, args[name])),
   );
-  return index < 0 ? undefined : all.splice(index, 1)[0];
+  if (index >= 0) return all.splice(index, 1)[0];
+  const [session] = sessionsIn(gate, served.root, served.agent)
+    .filter((one) => processOf(gate, one) === served.lineage[0])
+    .sort((a, b) => b.lastActive - a.lastActive);
+  return session && { session };
 }
