@@ -23,6 +23,12 @@ import { Secrets } from './secrets';
 /** Where connections come from. */
 export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost'>;
 
+interface Connections {
+  reached: string[];
+  refused: boolean;
+  notes: string[];
+}
+
 /** What a command is given for its network, and what came of it. */
 export interface CommandNetwork {
   variables: Record<string, string>;
@@ -32,8 +38,10 @@ export interface CommandNetwork {
   waited?: () => number;
   /** Secret values that its output must not repeat, each with what stands there instead. */
   disguises: Map<string, string>;
+  /** What has come of them so far, for a command that goes on. */
+  report(): Promise<Connections>;
   /** Call it once the command has ended, with the end of its output if it failed. */
-  stop(failure: string): Promise<{ reached: string[]; refused: boolean; notes: string[] }>;
+  stop(failure: string): Promise<Connections>;
 }
 
 /** On a session's own loopback, where it meets nothing of the host's. */
@@ -154,8 +162,10 @@ export async function connectCommand(
   secretsBySession.set(session, secrets);
   const placeholders = secrets.prepare(policy, env);
   const disguises = secrets.disguises(policy);
-  if (!sandbox.listen && !sandbox.listenOnHost)
-    return { variables: {}, disguises, stop: async () => ({ reached: [], refused: false, notes: [] }) };
+  if (!sandbox.listen && !sandbox.listenOnHost) {
+    const none = async (): Promise<Connections> => ({ reached: [], refused: false, notes: [] });
+    return { variables: {}, disguises, report: none, stop: none };
+  }
 
   outside ??= new Outside(process.env);
   const bySandbox = networks.get(session.sandboxes) ?? new Map<Ports, Network>();
@@ -187,6 +197,10 @@ export async function connectCommand(
     waited,
     // Scrubbing holds back what could start a value, and a person would see their typing lag.
     disguises: terminal ? new Map() : disguises,
+    async report() {
+      await log.flush();
+      return { reached: log.reached, refused: log.anyRefused, notes: log.takeNotes() };
+    },
     async stop(failure) {
       await log.stop();
       const notes = network.gate.takeNotes(session);

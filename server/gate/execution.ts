@@ -1,7 +1,9 @@
 import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { joinSettings } from '../policy/settings';
 import type { RunRequest, RunResult } from '../protocol/run';
+import type { Limits } from '../protocol/sandbox-plan';
 import type { Command, RunningCommand } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
 import { scrub } from '../support/scrub';
@@ -15,6 +17,8 @@ import { keepOutOfTraces } from './secrets';
 
 /** The end of a command's output goes into the trace. */
 const TRACED_OUTPUT_BYTES = 16 * 1024;
+
+const UNSTATED_LIMITS = joinSettings([]).sandbox.limits;
 
 export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** The program and its arguments; by default, Bash runs the text. */
@@ -58,14 +62,26 @@ function takeFinalFolder(path: string): string | null {
   }
 }
 
+/**
+ * A program that runs in the background by its own words is a whole agent or an MCP server. It works for as
+ * long as the person does, so what only adds up over time is limited only where a policy says so.
+ */
+function limitsFor(
+  limits: Limits,
+  { argv, background, timeout = Infinity }: Omit<Launch, 'started' | 'stopped'>,
+): Limits {
+  const total = (name: 'cpu' | 'output'): number =>
+    argv && background && limits[name] === UNSTATED_LIMITS[name] ? Infinity : limits[name];
+  return { ...limits, time: Math.min(limits.time, timeout), cpu: total('cpu'), output: total('output') };
+}
+
 export function describeCommand(
   { call, text, verdict }: AdmittedCommand,
-  launch: Launch,
+  launch: Omit<Launch, 'started' | 'stopped'>,
   folderNote: string,
   network: CommandNetwork,
 ): Command {
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
-  const time = Math.min(plan.limits.time, launch.timeout ?? Infinity);
   const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval "shift; $1"`;
   const argv = launch.argv ?? ['bash', '-c', script, 'bash', text];
   const masked = ['sh', '-c', `umask ${launch.umask.toString(8)}; exec "$@"`, 'sh', ...argv];
@@ -76,7 +92,7 @@ export function describeCommand(
     env: launch.env,
     // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
     setEnv: { GIT_OPTIONAL_LOCKS: '0', ...network.variables },
-    plan: { ...plan, limits: { ...plan.limits, time } },
+    plan: { ...plan, limits: limitsFor(plan.limits, launch) },
     terminal: launch.terminal,
     live: verdict.live || launch.background === true,
     renames: verdict.renames,

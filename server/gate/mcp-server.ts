@@ -9,6 +9,7 @@ import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { SECRET_KEY } from '../trace/secret-patterns';
 import type { Call, Denied } from './call';
+import { nameList } from './change-report';
 import { type AdmittedCommand, gateCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { describeCommand } from './execution';
@@ -79,35 +80,21 @@ export class ServerProcess {
     const waiting = (review: string): void => {
       for (const { request } of watched.size > 0 ? watched : [call]) request.waiting?.(review);
     };
-    const launch = {
-      waiting,
-      env,
-      umask,
-      argv,
-      terminal: null,
-      background: true,
-      started() {},
-      stopped() {},
-    };
+    const launch = { waiting, env, umask, argv, terminal: null, background: true };
     try {
       const network = await connectCommand(call, sandbox, launch);
       const described = describeCommand(admitted, launch, '', network);
       // The policy's own secrets reach a sandbox only as placeholders.
       const passed = server.env.filter((name) => !call.policy.secrets.some(({ from }) => from.env === name));
       const { plan } = described;
-      const limits = { ...plan.limits, output: Infinity };
-      const command = { ...described, plan: { ...plan, env: [...plan.env, ...passed], limits } };
-      const running = await sandbox.run(command);
+      const command = { ...described, plan: { ...plan, env: [...plan.env, ...passed] } };
+      const running = await sandbox.run(command).catch(async (error: unknown) => {
+        await network.stop('');
+        throw error;
+      });
       // Its session may have ended while it was being set up.
       if (call.session.ended.aborted) running.signal('SIGKILL');
-      return new ServerProcess({
-        admitted,
-        sandbox,
-        network,
-        command,
-        watched,
-        running,
-      });
+      return new ServerProcess({ admitted, sandbox, network, command, watched, running });
     } catch (error) {
       await call.record(call.outcome('failed', describeError(error)));
       throw error;
@@ -159,7 +146,7 @@ export class ServerProcess {
   private async settle(call: Call, text: string, started: number, found: Found): Promise<Settled> {
     const { network, running } = this.parts;
     try {
-      const connections = await network.stop('');
+      const connections = await network.report();
       const finish = {
         ...found,
         status: 0,
@@ -179,14 +166,21 @@ export class ServerProcess {
   }
 
   private async conclude(): Promise<{ status: number; notes: string[] }> {
-    const { admitted, running } = this.parts;
+    const { admitted, network, running } = this.parts;
     const { call, text } = admitted;
     const result = await running.result;
     const { status } = result;
     await finished(this.stdout).catch(() => {});
     // Changes in place that no call spans cannot be told from the user's own, and must not be put back.
+    const unjudged = result.landed ? result.changes.map(({ path }) => path) : [];
     const found = result.landed ? { ...result, changes: [] } : result;
-    const { outcome, notes } = await this.inTurn(() => this.settle(call, text, Date.now(), found));
+    const { outcome, notes } = await this.inTurn(() => this.settle(call, text, Date.now(), found)).finally(
+      () => network.stop(''),
+    );
+    if (unjudged.length > 0)
+      notes.push(
+        `Changed between its calls, by it or by someone else, and not judged: ${nameList(call.root, unjudged)}.`,
+      );
     await call.record({
       type: 'outcome',
       call: call.id,

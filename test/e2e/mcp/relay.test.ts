@@ -210,5 +210,6 @@ test.for(['confined', 'checked'])(
     await client.close();
     await expect.poll(() => world.airlockJson(['session', 'list']), { timeout: 10_000 }).toEqual([]);
     expect([world.read('notes.txt'), world.read('mine.txt')]).toEqual(['', 'mine']);
+    expect((await world.airlock(['trace', 'export'])).stdout).toMatch(/not judged: [^"]*mine\.txt/);
   },
 );
