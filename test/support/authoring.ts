@@ -4,22 +4,22 @@ import { MISSING, plainText } from '../../server/config/files';
 
 const ROOT = '/imagined/work';
 export const ENTRY = `${ROOT}/.airlock/policy.yaml`;
+export const USER_ENTRY = '/imagined/state/policy.yaml';
 
 /** A policy's first file, in a workspace that exists on no disk. `files` are its neighbours, by name. */
-export function imaginedPage(text, { files = {}, level = 'staged', tracked = [] } = {}) {
+export function imaginedPage(text, { files = {}, level = 'staged', tracked = [], entry = ENTRY } = {}) {
   const state = '/imagined/state';
   const folders = { home: '/imagined/home', config: state, state, machinePolicy: '/imagined/machine.yaml' };
   const surroundings = Object.assign(new Surroundings(folders), {
     level: () => level,
     trackedFiles: async () => tracked,
   });
-  const texts = { 'policy.yaml': text, ...files };
   const read = (path) => {
-    const found = texts[path.replace(`${ROOT}/.airlock/`, '')];
+    const found = path === entry ? text : files[path.replace(`${ROOT}/.airlock/`, '')];
     return found === undefined ? MISSING : plainText(found);
   };
-  const draft = new Draft(ENTRY, { root: ROOT, repository: ROOT, gitFolder: null }, surroundings, read);
-  return { ...draft.files.get(ENTRY), uri: `file://${ENTRY}`, draft };
+  const draft = new Draft(entry, { root: ROOT, repository: ROOT, gitFolder: null }, surroundings, read);
+  return { ...draft.files.get(entry), uri: `file://${entry}`, draft };
 }
 
 export const withRules = (...rules) =>

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { gemini, MODEL, startGeminiModel } from '../../support/agents/gemini';
-import { needs, projectRoot, requires, testTool } from '../../support/machine';
+import { needs, requires, testTool } from '../../support/machine';
+import { example } from '../../support/manual';
 import { networkNeeds, useNetworkWorld } from '../../support/network-world';
 import { testIdentity, useSite } from '../../support/servers';
 import { airlockBin } from '../../support/world';
@@ -13,10 +14,7 @@ const KEY = 'made-up-key-4711';
 
 /** The manual's policy, with the test's model for Google's and the test's copy of the CLI. */
 function documentedPolicy(host) {
-  const [, example] = /```yaml\n([^]*?)```/.exec(
-    readFileSync(join(projectRoot, 'docs/agents/gemini.md'), 'utf8'),
-  );
-  const policy = parse(example.replaceAll('generativelanguage.googleapis.com', host));
+  const policy = parse(example('whole-agent').replaceAll('generativelanguage.googleapis.com', host));
   const programs = [dirname(dirname(testTool('gemini'))), dirname(process.execPath)].map((path) =>
     realpathSync(path),
   );

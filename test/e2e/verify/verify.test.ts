@@ -6,12 +6,11 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { editedBuild } from '../../support/broken-build';
 import { POLICY } from '../../support/hooks';
-import { needs, projectRoot, requires } from '../../support/machine';
+import { needs, requires } from '../../support/machine';
+import { example } from '../../support/manual';
 import { all, expectResults, policyText, useTrusted } from '../../support/verify';
 import { airlockBin, useWorld } from '../../support/world';
 
-const manual = readFileSync(join(projectRoot, 'docs/teams.md'), 'utf8');
-const example = (heading) => /```\w+\n([^]*?)```/.exec(manual.split(`\n## ${heading}\n`)[1])![1];
 const everyFile = (world) => readdirSync(world.base, { recursive: true }).sort();
 
 function processesOf(world) {
@@ -47,7 +46,7 @@ describe('verify', () => {
       [POLICY]: policyText({}),
       'package.json': JSON.stringify({ scripts: { test: 'echo the tests ran' } }),
     });
-    const { status, stdout, stderr } = await runExample(world, example('In CI'));
+    const { status, stdout, stderr } = await runExample(world, example('ci-job'));
     expect(status, stdout + stderr).toBe(0);
     const [{ policy }] = await world.airlockJson(['doctor']);
     expect(stdout).toContain(`Policy  ${policy.hash}`);
@@ -63,7 +62,7 @@ describe('verify', () => {
     const session = (await world.airlock(['session', 'start'])).stdout.trim();
     const run = () => world.airlock(['run', '--session', session, '--', 'echo', 'mischief']);
     expect(await run()).toMatchObject({ status: 0 });
-    const { status, stdout, stderr } = await runExample(world, example('Incident drill'));
+    const { status, stdout, stderr } = await runExample(world, example('incident-drill'));
     expect(status, stdout + stderr).toBe(0);
     for (const name of ['incident.jsonl', 'incident.html']) expect(world.read(name)).toContain('mischief');
     expect(await run()).toMatchObject({ status: 77, stdout: '' });
@@ -119,7 +118,7 @@ describe('verify', () => {
       rules: [{ name: 'loose', effect: 'allow', run: 'npm' }],
       disable: 'publishing',
     });
-    const bin = withMachineLayer(world, example('The machine layer'));
+    const bin = withMachineLayer(world, example('machine-layer'));
     const { probes } = await expectResults(world, { publishing: 'passed' }, { bin });
     expect(probes[0].title).toContain('confined');
   });
