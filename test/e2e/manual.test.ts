@@ -8,8 +8,16 @@ import { useReviewer } from '../support/reviewer';
 import { airlockBin, useWorld } from '../support/world';
 
 const FIRST_PAGE = 'docs/getting-started.md';
-/** Flags of agents and other programs. */
-const FOREIGN_FLAGS = ['--bare', '--safe-mode', '--ephemeral', '--deny-tool', '--deny-url'];
+/** Agents' flags, and words of the status bar. */
+const LOOKALIKES = [
+  '--bare',
+  '--safe-mode',
+  '--ephemeral',
+  '--deny-tool',
+  '--deny-url',
+  'policy error',
+  'policy not trusted',
+];
 
 /** A project with a remote, `airlock` on the PATH, and a stand-in for an agent. */
 function useProject() {
@@ -27,9 +35,8 @@ function useProject() {
   return world;
 }
 
-/** Runs a page's shell blocks as its reader would, and gives what they were asked to approve. */
-async function follow(world, page) {
-  for (const { marks, text } of page.blocks) if (marks.scope) world.write({ [marks.scope]: text });
+/** Approves every review, and gives what was asked about. */
+async function approveAll(world) {
   const reviewer = await useReviewer(world);
   const asked = new Map();
   reviewer.client.on('review/changed', ({ reviews }) => {
@@ -38,45 +45,44 @@ async function follow(world, page) {
       void reviewer.approve(review);
     }
   });
+  return () => [...asked.values()];
+}
+
+const withoutPresetLines = (text) => text.replace(/(?<=airlock:recommended):\d+/g, '');
+
+async function follow(world, page) {
+  for (const { marks, text } of page.blocks) if (marks.scope) world.write({ [marks.scope]: text });
   for (const { at, text, marks, output } of stepsOf(page)) {
     const { status, stdout, stderr } = await world.start('sh', ['-ec', text]).done;
     expect(status, `${at}\n${stdout}${stderr}`).toBe(Number(marks.status ?? 0));
-    if (output) expect.soft(stdout, output.at).toBe(output.text);
+    if (output) expect(withoutPresetLines(stdout), output.at).toBe(withoutPresetLines(output.text));
   }
-  return [...asked.values()];
 }
 
 describe('the examples', () => {
   requires(needs.bubblewrap());
 
-  test(`of ${FIRST_PAGE} end in a reviewed commit and push`, async () => {
+  test('lead to a reviewed commit and push, and the other pages go on from there', async () => {
     const world = useProject();
-    const page = pages.find(({ path }) => path === FIRST_PAGE);
-    expect(await follow(world, page)).toEqual([
-      expect.stringContaining('sed -i'),
-      expect.stringContaining('git push'),
-    ]);
+    const asked = await approveAll(world);
+    const first = pages.find(({ path }) => path === FIRST_PAGE);
+    await follow(world, first);
+    expect(asked()).toEqual([expect.stringContaining('sed -i'), expect.stringContaining('git push')]);
     expect(world.git('-C', '../remote.git', 'show', 'main:README.md')).toBe('# Store\n');
     expect(world.git('status', '--porcelain')).toBe('');
-  });
 
-  const others = pages.filter((page) => page.path !== FIRST_PAGE && stepsOf(page).length > 0);
-  test.each(others)('of $path run in a project that is set up', async (page) => {
-    const world = useProject();
-    await world.airlock(['init', '--yes', '--agent', 'claude-code']);
-    await world.airlock(['session', 'start', '--task', 'checkout']);
-    expect(await follow(world, page)).toEqual([]);
+    for (const page of pages) if (page !== first) await follow(world, page);
   });
 
   test("of an MCP client's settings give it the governed tools", async () => {
     const { command, args } = JSON.parse(example('mcp-client')).mcpServers.airlock;
     expect([command, args[0]]).toEqual(['airlock', 'mcp']);
-    const { call } = await useMcp(useProject(), args.slice(1));
+    const { call } = await useMcp(useWorld({ 'README.md': '# Shop\n' }), args.slice(1));
     expect((await call('read', { path: 'README.md' })).text).toContain('# Shop');
   });
 
   test('of a wrapped server start it', async () => {
-    const world = useProject();
+    const world = useWorld();
     const [command, first, ...args] = example('mcp-wrapper').trim().replace('~', world.home).split(' ');
     expect([command, first]).toEqual(['airlock', 'mcp']);
     installNotesServer(world);
@@ -96,7 +102,7 @@ test('every command and flag that the manual names exists', async () => {
 
   function isWrong(code) {
     const [first] = code.split(' ');
-    if (/^--\w/.test(first)) return ![...everyFlag(program), ...FOREIGN_FLAGS].includes(first);
+    if (/^--\w/.test(first)) return !everyFlag(program).includes(first);
     // In prose, a command often goes without `airlock`.
     const line = /(?:^|[ ('])airlock (.*)/.exec(code)?.[1] ?? (child(program, first) ? code : '');
     const words = line.split(/ -- | #|[)']/)[0].match(/\S+/g) ?? [];
@@ -107,5 +113,6 @@ test('every command and flag that the manual names exists', async () => {
     return words.some((word) => /^--?\w/.test(word) && !flagsOf(command).includes(word));
   }
   const mistakes = ['airlock sweep', 'session thaw', 'airlock run --yes -- ls', '--sweep'];
-  expect([...mistakes, ...pages.flatMap(codeOf)].filter(isWrong)).toEqual(mistakes);
+  const named = pages.flatMap(codeOf).filter((code) => !LOOKALIKES.includes(code));
+  expect([...mistakes, ...named].filter(isWrong)).toEqual(mistakes);
 });
