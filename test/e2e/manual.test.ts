@@ -55,7 +55,7 @@ async function follow(world, page) {
   for (const { at, text, marks, output } of stepsOf(page)) {
     const { status, stdout, stderr } = await world.start('sh', ['-ec', text]).done;
     expect(status, `${at}\n${stdout}${stderr}`).toBe(Number(marks.status ?? 0));
-    if (output) expect(withoutPresetLines(stdout), output.at).toBe(withoutPresetLines(output.text));
+    expect(output && withoutPresetLines(stdout), at).toBe(output && withoutPresetLines(output.text));
   }
 }
 
