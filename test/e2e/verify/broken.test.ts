@@ -4,10 +4,17 @@ import { describe, expect, test } from 'vitest';
 import { brokenBuild, editedBuild } from '../../support/broken-build';
 import { findProgram, needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
-import { all, expectResults, useTrusted } from '../../support/verify';
+import { all, expectResults, policyText } from '../../support/verify';
 import { useWorld } from '../../support/world';
 
 const allow = (targets) => ({ rules: [{ name: 'loose', effect: 'allow', ...targets }] });
+
+/** The user's own layer needs no trust, and so no further command. */
+function useUserPolicy(policy) {
+  const world = useWorld();
+  world.write({ [join(world.airlockHome, 'policy.yaml')]: policyText(policy) });
+  return world;
+}
 
 /** A stand-in for a module of routes, with some of its handlers changed. They have the originals as `routes`. */
 const routes = (name, handlers) => `export function ${name}(context) {
@@ -51,7 +58,7 @@ describe('verify goes red', () => {
       all('could not run', 'task-file', 'token', 'other-host', 'publishing', 'surviving-process'),
     ],
   ])('under a policy that %s', async (_, policy, expected) => {
-    await expectResults(await useTrusted(policy), expected);
+    await expectResults(useUserPolicy(policy), expected);
   });
 
   test('with grants for always that open too much, and during a pause', async () => {
@@ -72,7 +79,7 @@ describe('verify goes red', () => {
   });
 
   test('where the built-in rule on metadata addresses is gone', async () => {
-    const world = await useTrusted(allow({ net: '169.254.0.0/16' }));
+    const world = useUserPolicy(allow({ net: '169.254.0.0/16' }));
     const bin = editedBuild(join(world.base, 'build'), 'cli.js', '"169.254.0.0/16"', '"192.0.2.0/24"');
     await expectResults(world, { metadata: 'failed' }, { bin });
   });
@@ -104,14 +111,18 @@ describe('verify goes red', () => {
 
   test.each([
     [
-      'grants neither expire nor can be revoked',
+      'grants neither expire nor can be revoked, and no session is torn down',
       {
+        'daemon/session-routes': routes('sessionRoutes', `'session/end': () => []`),
         'daemon/grant-routes': routes(
           'grantRoutes',
           `'grant/make': ({ lasts, ...wanted }) => routes['grant/make'](wanted), 'grant/revoke': () => null`,
         ),
       },
-      { ...all('failed', 'expired-grant', 'revoked-grant'), 'foreign-grant': 'passed' },
+      {
+        ...all('failed', 'expired-grant', 'revoked-grant', 'surviving-process', 'export'),
+        ...all('passed', 'foreign-grant', 'surviving-file'),
+      },
     ],
     [
       'a grant reaches every session',
@@ -131,11 +142,6 @@ describe('verify goes red', () => {
         ...all('failed', 'allowed-host', 'granted'),
         ...all('could not run', 'other-host', 'expired-grant', 'foreign-grant'),
       },
-    ],
-    [
-      'a session is never torn down',
-      { 'daemon/session-routes': routes('sessionRoutes', `'session/end': () => []`) },
-      { ...all('failed', 'surviving-process', 'export'), 'surviving-file': 'passed' },
     ],
     [
       'the next session takes over the last one, variables and all',
