@@ -74,6 +74,10 @@ export function report(workspace: Workspace, folders: Folders, policies: PolicyS
   const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
   const { enforcement, policy, agents } = status;
   const shadowed = policy.governed ? shadowedRules(workspace, folders, enforcement.level) : [];
+  const absent = agents.filter(
+    ({ detected, state, problems }) => !detected && state === 'not set up' && problems.length === 0,
+  );
+  const present = agents.filter((agent) => !absent.includes(agent));
   const rows: Row[] = [
     ['Workspace', workspace.root, []],
     ['Level', enforcement.level, enforcement.problem ? [enforcement.problem] : []],
@@ -83,11 +87,13 @@ export function report(workspace: Workspace, folders: Folders, policies: PolicyS
       [...policyProblems(policy), ...shadowed],
     ],
     ...breakRows(status),
-    ...agents.map(({ title, state, problems }): Row => [title, state, problems]),
+    ...present.map(({ title, state, problems }): Row => [title, state, problems]),
   ];
+  if (absent.length > 0) rows.push(['Not found', absent.map(({ title }) => title).join(', '), []]);
+  const width = Math.max(12, ...rows.map(([name]) => name.length + 1));
   if (json) printJson({ level: enforcement.level, ...status, problems: rows.flatMap((row) => row[2]) });
   for (const [name, value, problems] of json ? [] : rows) {
-    print(`${name.padEnd(12)} ${value}`);
+    print(`${name.padEnd(width)} ${value}`);
     for (const { message, fix } of problems) print(`  ${message}\n  Fix: ${fix}`);
   }
   return (
