@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { hookLine, hookMessage } from '../support/hooks';
 import { useWindow } from './support/window';
 import { expectText } from './support/workbench';
 
@@ -13,6 +14,18 @@ function pathWithoutNode(world) {
   for (const name of readdirSync('/usr/bin'))
     if (!/^(node|nodejs|npm|npx)$/.test(name)) symlinkSync(join('/usr/bin', name), join(folder, name));
   return folder;
+}
+
+const withoutNode = (world, script, input?) =>
+  world.start('/bin/sh', ['-c', script], { input, env: { PATH: join(world.base, 'bin') } }).done;
+
+async function sendHook(world, tool, input) {
+  const { stdout } = await withoutNode(
+    world,
+    hookLine(world),
+    JSON.stringify(hookMessage(world, tool, input)),
+  );
+  return JSON.parse(stdout).hookSpecificOutput;
 }
 
 // These run in order, as a new user meets them.
@@ -72,19 +85,23 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
   test('the installed hook needs no Node, and a folder opened through a link shows its reviews inline', async () => {
     const { world, ui } = window;
     await ui.openFile(join(world.base, 'linked', 'README.md'));
-    const input = JSON.stringify({
-      hook_event_name: 'PreToolUse',
-      session_id: 'first',
-      cwd: world.workspace,
-      tool_use_id: 'one',
-      tool_name: 'Edit',
-      tool_input: { file_path: world.path('README.md'), old_string: 'Shop', new_string: 'Store' },
+    const reply = sendHook(world, 'Edit', {
+      file_path: world.path('README.md'),
+      old_string: 'Shop',
+      new_string: 'Store',
     });
-    const line = JSON.parse(world.read(SETTINGS)).hooks.PreToolUse[0].hooks[0].command;
-    const hook = world.start('/bin/sh', ['-c', line], { input, env: { PATH: join(world.base, 'bin') } });
     await expectText(ui.inline).toContain('+ # Store');
     await ui.inlineAction('Approve');
-    expect(JSON.parse((await hook.done).stdout).hookSpecificOutput.permissionDecision).toBe('allow');
+    expect((await reply).permissionDecision).toBe('allow');
+  });
+
+  test('nor does a command, whose write waits as a diff', async () => {
+    const { world, ui } = window;
+    const { updatedInput } = await sendHook(world, 'Bash', { command: 'sed -i s/Shop/Market/ README.md' });
+    const command = withoutNode(world, updatedInput.command);
+    await expectText(ui.inline).toContain('+ # Market');
+    await ui.inlineAction('Approve');
+    expect([(await command).status, world.read('README.md')]).toEqual([0, '# Market\n']);
   });
 
   test('a command takes the hooks out again', async () => {
