@@ -23,23 +23,31 @@ const program = new Command('airlock')
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
 
-const commands = [
-  addInitCommands,
-  addDoctorCommand,
-  addVerifyCommand,
-  addReviewCommand,
-  addQuickCommands,
-  addUndoCommand,
-  addCheckCommand,
-  addPolicyCommand,
-  addTraceCommand,
-  addSessionCommand,
-  addGrantCommand,
-  addPauseCommand,
-  addLspCommand,
-  addDaemonCommand,
-];
-for (const add of commands) add(program);
+const groups = {
+  'Setting up:': [addInitCommands, addDoctorCommand, addVerifyCommand],
+  'Reviewing:': [addReviewCommand, addUndoCommand, addTraceCommand],
+  'Running things through the gate:': [addQuickCommands],
+  'Policy, sessions and grants:': [
+    addCheckCommand,
+    addPolicyCommand,
+    addSessionCommand,
+    addGrantCommand,
+    addPauseCommand,
+  ],
+  'Other:': [addLspCommand, addDaemonCommand],
+};
+for (const [heading, commands] of Object.entries(groups)) {
+  program.commandsGroup(heading);
+  for (const add of commands) add(program);
+}
+program.helpCommand(true).addHelpText(
+  'after',
+  `
+To begin, in a project's folder:
+  airlock init                  write a policy, and connect your agents
+  airlock check write src/a.ts  see what the policy says, and why
+  airlock review                answer what waits, if you do not use VS Code`,
+);
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on('error', () => process.exit());

@@ -29,7 +29,9 @@ export function addQuickCommands(program: Command): void {
     .option('--env <name>', 'pass this variable to the wrapped server; may be repeated')
     .option('--read <path>', 'let the wrapped server read this file or folder; may be repeated');
   program
-    .command('hook <agent> [event]')
+    .command('hook')
+    .argument('<agent>', 'claude-code, codex, gemini, copilot, vscode or cursor')
+    .argument('[event]', "the event's name, for a message that does not hold it")
     .description(
       "answer one of an agent's hook messages, on stdin and stdout; any failure exits 2, which denies",
     );

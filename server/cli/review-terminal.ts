@@ -74,10 +74,7 @@ async function askAbout(
   const { id, revision, files } = review;
   const canModify = review.editable !== null || (files.length > 0 && !review.whole);
   const canRemember = remember.length > 0;
-  if (canRemember)
-    say(
-      `\n"session" also allows: ${describeRemembered(remember)}\nSo do "while" and "always". "pattern" changes that first.`,
-    );
+  if (canRemember) say(`\n"session", "while" and "always" also allow: ${describeRemembered(remember)}`);
   const choices = [
     '[a]pprove',
     canRemember && '[s]ession, [w]hile, always, [p]attern',
@@ -126,6 +123,8 @@ export async function reviewInTerminal(client: DaemonClient, only: string | unde
     outdated = new AbortController();
     const { signal } = outdated;
     const next = (await client.request('review/list', { kept: true })).find(isWanted);
+    // The list may be older than the news that has just come.
+    if (signal.aborted) continue;
     const isNew = !next || !isCurrent(next);
     current = next;
     if (!next && only) return;

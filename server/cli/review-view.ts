@@ -27,7 +27,9 @@ export async function showReview(client: DaemonClient, review: Review, most = MA
   const facts = {
     in: oneLine(review.workspace),
     why: oneLine(
-      [review.reason, review.rule && `rule ${review.rule}`, review.source].filter(Boolean).join(', '),
+      [review.reason.replace(/\.$/, ''), review.rule && `rule ${review.rule}`, review.source]
+        .filter(Boolean)
+        .join(', '),
       500,
     ),
     risk: review.risk,
@@ -40,13 +42,21 @@ export async function showReview(client: DaemonClient, review: Review, most = MA
   print(`\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`);
   for (const [name, value] of Object.entries(facts)) if (value) print(`  ${name.padEnd(9)} ${value}`);
   for (const warning of review.warnings) print(`  ! ${warning}`);
+  let lines = 0;
   for (const [index, file] of files.entries()) {
     print(`\n${describeFile(file)}`);
     if (index >= most) continue;
     const diff = await client.request('review/file', { id, path: file.path });
     const source = file.renamedFrom && (await client.request('review/file', { id, path: file.renamedFrom }));
-    process.stdout.write(fileDiff(source ? { ...diff, before: source.before } : diff, process.stdout.isTTY));
+    const text = fileDiff(source ? { ...diff, before: source.before } : diff, process.stdout.isTTY);
+    lines += text.split('\n').length + 1;
+    process.stdout.write(text);
   }
   if (files.length > most)
     print(`\n${count(files.length - most, 'diff')} not shown. For all: airlock review show ${id}`);
+  // The heading has scrolled away by now.
+  if (process.stdout.isTTY && lines > process.stdout.rows / 2)
+    print(
+      `\n${id}: ${oneLine(agent)} asks to ${action} ${oneLine(target, 100)}, which changes ${count(files.length, 'file')}`,
+    );
 }

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ProcessFacts } from '../sandbox/processes';
-import { ticketOf } from '../sessions/agent-process';
+import { isAlive, ticketOf } from '../sessions/agent-process';
 import { type Arrival, knownTicket, openConversation } from '../sessions/conversations';
 import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
@@ -84,7 +84,13 @@ export class Gate {
     const { sessions, policies } = this.services;
     const governed = (workspace: Workspace | null): Workspace | null =>
       workspace && policies.get(workspace).status.governed ? workspace : null;
-    const open = sessions.find(who.agent, who.key);
+    // Where two processes have one conversation open, the later one has a session of its own.
+    const second = {
+      ...who,
+      key: `${who.key} of ${sender.process?.identity}`,
+      visitor: who.visitor ?? who.key,
+    };
+    const open = sessions.find(who.agent, second.key) ?? sessions.find(who.agent, who.key);
     const bound = open ? sessions.bindingOf(open) : {};
     const isNewProcess = sender.process?.identity !== bound.agent?.identity;
     const presented =
@@ -97,7 +103,15 @@ export class Gate {
         claims: true,
         place: (last) => governed(last ?? this.workspaceOf(cwd)),
       });
-    if (ticket === undefined || ticket === bound.ticket || open.state.frozen) {
+    const stranger = sender.process && isNewProcess && ticket === undefined && !open.halt && bound.agent;
+    if (stranger && isAlive(stranger)) {
+      if (bound.ticket ?? open.state.scopes.length > 0)
+        throw new Refusal(
+          'another process has this conversation open, in a session that the user started for it',
+        );
+      return this.conversation(second, cwd, sender);
+    }
+    if (!stranger && (ticket === undefined || ticket === bound.ticket || open.state.frozen)) {
       const isHeld = bound.ticket ?? open.halt ?? open.state.scopes.length > 0;
       return isHeld || governed(open.workspace) ? open : null;
     }

@@ -31,11 +31,15 @@ export function ticketOf({ pid }: ProcessFacts): string | undefined {
   return entry?.slice(start.length).trim() || undefined;
 }
 
+export function isAlive({ pid, identity }: Pick<ProcessFacts, 'pid' | 'identity'>): boolean {
+  return describeProcess(pid)?.identity === identity;
+}
+
 /** Calls `gone` once the process has ended. Returns a way to stop watching. */
 export function watchProcess({ pid, identity }: ProcessFacts, gone: () => void): () => void {
   let timer: NodeJS.Timeout | undefined;
   const check = (): void => {
-    if (describeProcess(pid)?.identity === identity) timer = setTimeout(check, RECHECK_MS).unref();
+    if (isAlive({ pid, identity })) timer = setTimeout(check, RECHECK_MS).unref();
     else gone();
   };
   const waiter = spawn('/usr/bin/perl', ['-e', WAIT, String(pid)], {

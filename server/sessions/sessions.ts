@@ -43,7 +43,7 @@ export interface Binding {
   /** For a visit to a workspace from outside: the name of the conversation that makes it. */
   visitor?: string;
   ticket?: string;
-  agent?: { identity: string; unwatch(): void };
+  agent?: Pick<ProcessFacts, 'pid' | 'identity'> & { unwatch(): void };
   expiry?: NodeJS.Timeout;
   teardown?: Promise<string[]>;
 }
@@ -198,7 +198,7 @@ export class Sessions {
     if (!binding || binding.agent?.identity === agent.identity) return;
     binding.agent?.unwatch();
     const unwatch = watchProcess(agent, () => this.lose(session, 'its agent is gone'));
-    binding.agent = { identity: agent.identity, unwatch };
+    binding.agent = { pid: agent.pid, identity: agent.identity, unwatch };
   }
 
   /** Stands for a session that may have ended, so that a person can still apply what it proposed. */

@@ -139,6 +139,11 @@ describe('the end of a session', () => {
     );
 
     const [session] = await world.list();
+    // This process supplies the same id for its conversation, and must not get into that session.
+    const input = JSON.stringify(hookMessage(world, 'Read', { file_path: 'a' }));
+    await world.airlock(['hook', 'claude-code'], { input });
+    const sandboxes = (await world.list()).map(({ sandbox }) => sandbox);
+    expect(sandboxes).toEqual([session.sandbox, expect.not.stringContaining(session.sandbox)]);
     expect(isRunning('sleep 7004')).toBe(true);
     agent.child.kill('SIGKILL');
     await expect
