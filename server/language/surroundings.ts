@@ -1,15 +1,11 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, isAbsolute, sep } from 'node:path';
-import { promisify } from 'node:util';
 import { surveySite } from '../config/site';
-import { type Site } from '../policy/site';
+import type { Site } from '../policy/site';
 import type { Level } from '../protocol/decision';
 import { detectEnforcement } from '../sandbox/level';
 import type { Folders } from '../support/folders';
-import { isWithin } from '../support/paths';
-import { gitControlPaths } from '../workspace/git';
+import { gitControlPaths, trackedFiles } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
 
 /** Long enough to span a burst of typing. */
@@ -33,9 +29,8 @@ export class Surroundings {
     return surveySite(workspace, this.folders, [...policyFiles, ...git.files, ...git.hooks]);
   }
 
-  /** Paths from the root. Empty outside a repository. */
   trackedFiles({ root }: Workspace): Promise<string[]> {
-    return this.keep(`tracked ${root}`, () => this.listFiles(root));
+    return this.keep(`tracked ${root}`, () => trackedFiles(root, this.folders.home));
   }
 
   private keep<Value>(key: string, find: () => Value): Value {
@@ -44,17 +39,5 @@ export class Surroundings {
     const value = find();
     this.kept.set(key, { until: Date.now() + FRESH_FOR_MS, value });
     return value;
-  }
-
-  /** Runs nothing that the repository names or holds, and does not hold up the next keystroke. */
-  private async listFiles(root: string): Promise<string[]> {
-    const folders = (process.env.PATH ?? '').split(delimiter);
-    const PATH = folders.filter((folder) => isAbsolute(folder) && !isWithin(root, folder)).join(delimiter);
-    const env = { PATH, HOME: this.folders.home, SystemRoot: process.env.SystemRoot };
-    const args = ['-C', root, '-c', 'core.fsmonitor=false', 'ls-files', '-z'];
-    return promisify(execFile)('git', args, { cwd: sep, env, maxBuffer: 2 ** 28, timeout: 10_000 }).then(
-      ({ stdout }) => stdout.split('\0').slice(0, -1),
-      () => [],
-    );
   }
 }

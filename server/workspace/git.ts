@@ -1,7 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync, type SpawnSyncOptionsWithStringEncoding } from 'node:child_process';
 import { existsSync, lstatSync, readFileSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { promisify } from 'node:util';
 import { unlessMissing } from '../support/errors';
+import { isWithin } from '../support/paths';
 import { canonicalOrSame } from './canonical';
 
 /** Past this many, listing every tracked file is cheaper than naming folders. */
@@ -30,29 +32,43 @@ export function findRepository(folder: string): Repository | null {
   }
 }
 
-/** Git's answer, split at NULs, or null where it failed. Nothing that a repository names is run. */
-function askGit(folder: string, home: string, args: string[], input = ''): string[] | null {
+/** How to start git so that nothing that a repository names or holds is run. */
+function gitIn(folder: string, home: string, args: string[]): [string[], SpawnSyncOptionsWithStringEncoding] {
   const { PATH = '', XDG_CONFIG_HOME, SystemRoot } = process.env;
-  const { status, stdout } = spawnSync('git', ['-C', folder, '-c', 'core.fsmonitor=false', ...args], {
-    cwd: sep,
-    env: {
-      PATH: PATH.split(delimiter)
-        .filter((entry) => isAbsolute(entry) && !entry.startsWith(folder + sep))
-        .join(delimiter),
-      HOME: home,
-      XDG_CONFIG_HOME,
-      SystemRoot,
-      GIT_OPTIONAL_LOCKS: '0',
-      GIT_NO_LAZY_FETCH: '1',
-      GIT_FLUSH: '0',
-    },
-    input,
-    encoding: 'utf8',
-    maxBuffer: 512 * 1024 * 1024,
-    timeout: 10_000,
-  });
+  const env = {
+    PATH: PATH.split(delimiter)
+      .filter((entry) => isAbsolute(entry) && !isWithin(folder, entry))
+      .join(delimiter),
+    HOME: home,
+    XDG_CONFIG_HOME,
+    SystemRoot,
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_NO_LAZY_FETCH: '1',
+    GIT_FLUSH: '0',
+  };
+  return [
+    ['-C', folder, '-c', 'core.fsmonitor=false', ...args],
+    { cwd: sep, env, encoding: 'utf8', maxBuffer: 512 * 1024 * 1024, timeout: 10_000 },
+  ];
+}
+
+const itemsOf = (answer: string): string[] => answer.split('\0').slice(0, -1);
+
+/** Git's answer, split at NULs, or null where it failed. */
+function askGit(folder: string, home: string, args: string[], input = ''): string[] | null {
+  const [words, options] = gitIn(folder, home, args);
+  const { status, stdout } = spawnSync('git', words, { ...options, input });
   // Status 1 is an empty answer.
-  return status === 0 || status === 1 ? stdout.split('\0').slice(0, -1) : null;
+  return status === 0 || status === 1 ? itemsOf(stdout) : null;
+}
+
+/** Paths from the root. Empty outside a repository. */
+export function trackedFiles(root: string, home: string): Promise<string[]> {
+  const [words, options] = gitIn(root, home, ['ls-files', '-z']);
+  return promisify(execFile)('git', words, options).then(
+    ({ stdout }) => itemsOf(stdout),
+    () => [],
+  );
 }
 
 /** The files that git's configuration comes from or includes, and the folder of hooks that it names. */
