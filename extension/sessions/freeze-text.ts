@@ -8,7 +8,7 @@ function section(heading: string, lines: string[]): string[] {
 }
 
 function describe(summary: FreezeSummary): string {
-  const { session, workspace, hosts, hostCommands, tools, problems } = summary;
+  const { session, workspace, hosts, hostCommands, tools, standing, problems } = summary;
   const outside = [
     ...section(
       'Hosts reached',
@@ -27,6 +27,10 @@ function describe(summary: FreezeSummary): string {
     oneLine(`${sessionName(summary)} (${session}) in ${workspace}`, 2000),
     ...section('NOT CLEANED UP', problems),
     ...(outside.length > 0 ? outside : ['  No connection, tool call or unconfined command is on record.']),
+    ...section(
+      'Grants that still hold for new sessions; the Grants view revokes them',
+      standing.map(({ action, pattern, lunch }) => (lunch ? 'the lunch switch' : `${action} ${pattern}`)),
+    ),
   ].join('\n');
 }
 
