@@ -91,6 +91,11 @@ export class Call {
     return this.request.subagent?.id ?? null;
   }
 
+  /** Whose its processes are, in the sandbox. */
+  get owner(): string {
+    return this.session.ownerFor(this.subagent);
+  }
+
   get origin(): Origin {
     return { workspace: this.root, session: this.session.id, call: this.id, agent: this.agent };
   }

@@ -158,7 +158,7 @@ export async function connectCommand(
   const { env, terminal } = launch;
   const { standing, folders } = call.services;
   const { home } = folders;
-  const secrets = secretsBySession.get(session) ?? new Secrets(home, session.ended);
+  const secrets = secretsBySession.get(session) ?? new Secrets(home, session);
   secretsBySession.set(session, secrets);
   const placeholders = secrets.prepare(policy, env);
   const disguises = secrets.disguises(policy);

@@ -86,7 +86,7 @@ export function describeCommand(
   const argv = launch.argv ?? ['bash', '-c', script, 'bash', text];
   const masked = ['sh', '-c', `umask ${launch.umask.toString(8)}; exec "$@"`, 'sh', ...argv];
   return {
-    owner: call.session.id,
+    owner: call.owner,
     argv: launch.umask === process.umask() ? argv : masked,
     cwd: call.request.cwd,
     env: launch.env,
@@ -115,8 +115,8 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
     throw error;
   };
   const running = await sandbox.run(describeCommand(admitted, launch, folderNote, network)).catch(abandon);
-  // Its session may have ended while it was being set up.
-  if (call.session.ended.aborted) sandbox.stop?.(call.session.id);
+  // Its session may have ended, or its subagent expired, while it was being set up.
+  if (call.session.ended.aborted || call.halt) sandbox.stop?.(call.owner);
 
   let output: Buffer = Buffer.alloc(0);
   const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>

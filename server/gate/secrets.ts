@@ -7,6 +7,7 @@ import type { SecretSpec } from '../../policy-schema/schema';
 import type { Secret, Wish } from '../egress/gatekeeper';
 import { disguises, URL_SPELLINGS } from '../egress/swap';
 import type { Policy } from '../policy/policy';
+import type { Session } from '../sessions/session';
 import { errorCode, Refusal } from '../support/errors';
 import { isDue, isSecretHost } from './secret-destinations';
 
@@ -52,19 +53,15 @@ export function secretValues(policy: Policy, home: string): string[] {
 
 /** One session's placeholders, and the values that they stand for. */
 export class Secrets {
-  private readonly placeholders = new Map<string, string>();
   /** By source, as JSON. */
   private readonly values = new Map<string, string>();
   private readonly fetching = new Map<string, Promise<void>>();
 
   constructor(
     private readonly home: string,
-    ended: AbortSignal,
+    private readonly session: Pick<Session, 'ended' | 'placeholders'>,
   ) {
-    ended.addEventListener('abort', () => {
-      this.placeholders.clear();
-      this.values.clear();
-    });
+    session.ended.addEventListener('abort', () => this.values.clear());
   }
 
   /** Reads the values afresh, as a command starts. Gives the variables that a sandbox gets in their place. */
@@ -100,9 +97,9 @@ export class Secrets {
   }
 
   private placeholder(name: string): string {
-    const placeholder =
-      this.placeholders.get(name) ?? `airlock-placeholder-${randomBytes(12).toString('hex')}`;
-    this.placeholders.set(name, placeholder);
+    const { placeholders, ended } = this.session;
+    const placeholder = placeholders.get(name) ?? `airlock-placeholder-${randomBytes(12).toString('hex')}`;
+    if (!ended.aborted) placeholders.set(name, placeholder);
     return placeholder;
   }
 

@@ -52,9 +52,9 @@ export class Sandboxes {
     return sandbox;
   }
 
-  /** Kills one session's processes. */
-  stop(session: string): void {
-    for (const sandbox of this.open.values()) sandbox.stop?.(session);
+  /** Kills the processes of one session or subagent. */
+  stop(owner: string): void {
+    for (const sandbox of this.open.values()) sandbox.stop?.(owner);
   }
 
   /** They go with their last session. Returns what could not be cleaned up, or null where they stay. */

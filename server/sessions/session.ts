@@ -16,11 +16,15 @@ export class Session {
   /** The prompt that the agent is working on. */
   prompt: string | null = null;
   lastActive = Date.now();
+  /** What its sandbox sees in the place of each secret, by the secret's name. */
+  readonly placeholders = new Map<string, string>();
   private readonly ending = new AbortController();
   private readonly uses = new Map<string, { total: number; times: number[] }>();
   /** For each file that the session created, when it last wrote it. */
   private readonly created = new Map<string, number>();
   private readonly commands = new Set<Promise<unknown>>();
+  /** The subagents that have run a command, each with the timer that ends its processes. */
+  private readonly owners = new Map<string, NodeJS.Timeout>();
   private readonly news = new Map<Promise<string>, string | null>();
 
   constructor(
@@ -58,6 +62,19 @@ export class Session {
     const bound = bindSubagent(this.state, named, this.prompt);
     this.save();
     return bound;
+  }
+
+  /** The name under which a sandbox runs a command. A subagent's processes end as it expires. */
+  ownerFor(subagent: Subagent | undefined): string {
+    if (!subagent) return this.id;
+    const { id, expires } = subagent.delegation;
+    const expire = (): void => {
+      this.owners.delete(id);
+      this.sandboxes.stop(id);
+    };
+    if (!this.owners.has(id))
+      this.owners.set(id, setTimeout(expire, Date.parse(expires) - Date.now() + 1).unref());
+    return id;
   }
 
   get tempFolder(): string {
@@ -149,10 +166,17 @@ export class Session {
     const revoked = this.grants.map(({ id }) => id);
     this.state.grants = [];
     this.ending.abort();
-    this.sandboxes.stop(this.id);
+    this.placeholders.clear();
+    for (const owner of [this.id, ...this.owners.keys()]) this.sandboxes.stop(owner);
+    for (const timer of this.owners.values()) clearTimeout(timer);
     await Promise.race([Promise.allSettled(this.commands), delay(SETTLING_MS, null, { ref: false })]);
     const unsettled = this.commands.size > 0 ? ['A command could not be ended.'] : [];
-    const problems = await this.sandboxes.leave(this.id);
-    return problems ? { problems, checked: CHECKED, revoked } : { problems: unsettled, checked: [], revoked };
+    const remains = await this.sandboxes.leave(this.id);
+    const held = [
+      ...this.grants.map(({ id }) => `${id} is still in force.`),
+      ...[...this.placeholders.keys()].map((name) => `The secret ${name} still has a placeholder.`),
+    ];
+    const checked = [...(remains ? CHECKED : []), 'grants', 'placeholders'];
+    return { problems: [...(remains ?? unsettled), ...held], checked, revoked };
   }
 }

@@ -1,10 +1,13 @@
 import { expect, test, vi } from 'vitest';
 import { gateAccess } from '../../server/gate/access';
 import { Call } from '../../server/gate/call';
+import { gateCommand } from '../../server/gate/command';
 import { gateOwnEdit } from '../../server/gate/edit';
+import { execute } from '../../server/gate/execution';
 import { freeze } from '../../server/gate/freeze';
 import { approval } from '../../server/protocol/reviews';
 import { workspaceAt } from '../../server/workspace/workspace';
+import { isRunning } from '../support/sessions';
 import { useWiring } from '../support/wiring';
 
 const asking = { defaults: { read: 'ask', write: 'ask' } };
@@ -35,6 +38,37 @@ test("a subagent's review ends as it expires", async () => {
   const call = new Call(services, await start(), { tool: 'test', args: {}, cwd: world.workspace, subagent });
   call.subagent.delegation.expires = new Date(Date.now() + 500).toISOString();
   expect(await read(call)).toMatchObject({ reason: expect.stringContaining('subagent has expired') });
+});
+
+test("what a subagent left running ends as it expires, and its parent's processes go on", async () => {
+  const { world, services, start } = useWiring({
+    rules: [{ name: 'host', effect: 'allow', run: 'sleep', host: true }],
+  });
+  const session = await start();
+  const launch = {
+    env: world.env,
+    terminal: null,
+    umask: process.umask(),
+    stopped() {},
+    started: ({ stdout, stderr }) => [stdout.resume(), stderr.resume()],
+  };
+  async function run(text, subagent?) {
+    const call = new Call(services, session, { tool: 'test', args: {}, cwd: world.workspace, subagent });
+    if (subagent) call.subagent.delegation.expires = new Date(Date.now() + 2000).toISOString();
+    return execute(await gateCommand(call, text), launch);
+  }
+  const parents = run('sleep 7101');
+  expect((await run('sleep 7102', { id: 'helper', kind: 'Explore' })).notes.join()).toContain('expired');
+  expect([isRunning('sleep 7101'), isRunning('sleep 7102')]).toEqual([true, false]);
+  expect(await services.sessions.end(session, 'the test is over')).toEqual([]);
+  await parents;
+});
+
+test('a teardown reports a placeholder that outlives its session', async () => {
+  const session = await useWiring().start();
+  const ending = session.end();
+  session.placeholders.set('TOKEN', 'late');
+  expect(await ending).toMatchObject({ problems: ['The secret TOKEN still has a placeholder.'] });
 });
 
 test('workspaces that nobody uses any more are no longer watched', async () => {
