@@ -1,7 +1,6 @@
 import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { joinSettings } from '../policy/settings';
 import type { RunRequest, RunResult } from '../protocol/run';
 import type { Limits } from '../protocol/sandbox-plan';
 import type { Command, RunningCommand } from '../sandbox/sandbox';
@@ -17,8 +16,6 @@ import { keepOutOfTraces } from './secrets';
 
 /** The end of a command's output goes into the trace. */
 const TRACED_OUTPUT_BYTES = 16 * 1024;
-
-const UNSTATED_LIMITS = joinSettings([]).sandbox.limits;
 
 export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** The program and its arguments; by default, Bash runs the text. */
@@ -68,10 +65,11 @@ function takeFinalFolder(path: string): string | null {
  */
 function limitsFor(
   limits: Limits,
+  stated: Partial<Limits>,
   { argv, background, timeout = Infinity }: Omit<Launch, 'started' | 'stopped'>,
 ): Limits {
   const total = (name: 'cpu' | 'output'): number =>
-    argv && background && limits[name] === UNSTATED_LIMITS[name] ? Infinity : limits[name];
+    argv && background ? (stated[name] ?? Infinity) : limits[name];
   return { ...limits, time: Math.min(limits.time, timeout), cpu: total('cpu'), output: total('output') };
 }
 
@@ -92,7 +90,7 @@ export function describeCommand(
     env: launch.env,
     // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
     setEnv: { GIT_OPTIONAL_LOCKS: '0', ...network.variables },
-    plan: { ...plan, limits: limitsFor(plan.limits, launch) },
+    plan: { ...plan, limits: limitsFor(plan.limits, call.policy.statedLimits, launch) },
     terminal: launch.terminal,
     live: verdict.live || launch.background === true,
     renames: verdict.renames,

@@ -21,6 +21,8 @@ export interface PolicySettings {
   reviewTimeout: number;
   requiredLevel: Level;
   sandbox: { env: string[]; ports: number[]; sockets: string[]; limits: Limits };
+  /** The limits that some layer states. The others are defaults. */
+  statedLimits: Partial<Limits>;
   secrets: SecretSpec[];
   trace: { redact: string[]; keep: number; size: number; otlp: string | null };
 }
@@ -35,12 +37,10 @@ export function joinSettings(layers: Settings[]): PolicySettings {
   const most = (values: number[], unstated: number): number =>
     values.length ? Math.max(...values) : unstated;
 
-  const limits = { ...DEFAULT_LIMITS };
-  for (const key of Object.keys(limits) as (keyof Limits)[]) {
-    limits[key] = least(
-      all(({ sandbox }) => sandbox.limits?.[key]),
-      limits[key],
-    );
+  const statedLimits: Partial<Limits> = {};
+  for (const key of Object.keys(DEFAULT_LIMITS) as (keyof Limits)[]) {
+    const stated = all(({ sandbox }) => sandbox.limits?.[key]);
+    if (stated.length > 0) statedLimits[key] = Math.min(...stated);
   }
   const required = all(({ sandbox }) => sandbox.require);
   const secrets = all((layer) => layer.secrets);
@@ -54,8 +54,9 @@ export function joinSettings(layers: Settings[]): PolicySettings {
       env: all(({ sandbox }) => sandbox.env),
       ports: all(({ sandbox }) => sandbox.ports),
       sockets: all(({ sandbox }) => sandbox.sockets),
-      limits,
+      limits: { ...DEFAULT_LIMITS, ...statedLimits },
     },
+    statedLimits,
     secrets: secrets.filter((secret) => secret === secrets.find(({ name }) => name === secret.name)),
     trace: {
       redact: all(({ trace }) => trace.redact),
