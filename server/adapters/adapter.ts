@@ -7,6 +7,8 @@ export interface HookContext {
   signal: AbortSignal;
   /** The session of an agent's conversation, as `Gate.sessionFor` gives it for the process that sent the message. */
   sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Call['session'] | null>;
+  /** The arguments or the variables of the agent's process. Known on Linux only. */
+  senderWords(file: 'cmdline' | 'environ'): string[];
   /** The event that the hook line names, if any. */
   event: string | undefined;
   /** Tells one installed hook line from another. */

@@ -14,7 +14,7 @@ const own = new Map<string, Adapter>(
 const SHARED = ['claude-code', 'copilot'];
 
 /** The agent that sent a message. Several load each other's settings, so the hook line's word is not enough. */
-export function senderOf(named: string, message: unknown): string {
+function senderOf(named: string, message: unknown): string {
   if (typeof message !== 'object' || message === null || !SHARED.includes(named)) return named;
   return [...own].find(([, adapter]) => adapter.recognises?.(message))?.[0] ?? named;
 }

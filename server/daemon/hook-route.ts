@@ -3,6 +3,7 @@ import { adapters } from '../adapters/adapters';
 import type { HookContext } from '../adapters/adapter';
 import type { Sender } from '../gate/gate';
 import { HEARTBEAT_MS, MAX_HOOK_BYTES } from '../protocol/endpoint';
+import { processWords } from '../sandbox/processes';
 import { agentBehind } from '../sessions/agent-process';
 import { describeError, Refusal } from '../support/errors';
 import { startHeartbeat } from '../support/heartbeat';
@@ -73,14 +74,16 @@ export async function answerHook(
   let reply: object | null;
   try {
     const message = await readMessage(request);
+    const sender = senderOf(request);
     reply = await adapter.answer(message, {
       ...context,
       signal: left.signal,
       event: event || undefined,
+      senderWords: (file) => (sender.process ? processWords(sender.process.pid, file) : []),
       sessionFor(name, key, cwd, target) {
         // Only now is it known to be a real event, and whose.
         context.seen(name);
-        return context.gate.sessionFor(name, key, cwd, target, senderOf(request));
+        return context.gate.sessionFor(name, key, cwd, target, sender);
       },
     });
   } catch (error) {

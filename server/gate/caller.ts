@@ -37,29 +37,42 @@ async function runTicket(
   request: RunRequest,
   caller: Caller,
 ): Promise<RunResult> {
-  const { admitted, timeout, background, patience } = gate.tickets.claim(ticket);
+  const { admitted, timeout, patience, holdsNews, ...manner } = gate.tickets.claim(ticket);
+  const { env, terminal, umask } = request;
+  // A shell that is typed into must see later edits, and outlive the time limit.
+  const background = manner.background || terminal !== null;
   const { session, holder } = admitted.call;
   const report = ({ notes, status }: RunResult): string =>
     `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
   const remind = patience === undefined ? undefined : reminding(admitted.call, caller, patience);
   if (remind) admitted.call.request.waiting = remind;
-  let heard = (): void => {};
+  let heard: (() => void) | undefined;
+  function tell(): void {
+    if (heard) return;
+    heard = session.tellLater(holder, finished.then(report));
+    holdsNews?.(heard);
+  }
+  function waiting(review: string): void {
+    caller.waiting(review, false);
+    tell();
+  }
   const finished: Promise<RunResult> = execute(admitted, {
     ...caller,
     ...(remind && { waiting: remind }),
-    env: request.env,
-    terminal: null,
-    umask: request.umask,
+    env,
+    terminal,
+    umask,
     timeout,
     background,
     stopped() {
       caller.stopped();
-      if (!background) heard = session.tellLater(holder, finished.then(report));
+      if (holdsNews) admitted.call.request.waiting = waiting;
+      else if (!background) tell();
     },
   });
   const result = await finished;
-  if (!caller.signal.aborted) heard();
-  else if (background && result.notes.length > 0) session.tellLater(holder, Promise.resolve(report(result)));
+  if (!holdsNews && !caller.signal.aborted) heard?.();
+  else if (result.notes.length > 0) tell();
   return remind ? { ...result, cwd: null } : result;
 }
 

@@ -45,7 +45,6 @@ export function findFiles(call: Call, targets: EditTarget[]): EditedFile[] | Ver
     const before = unlessMissing(() => throughHeldFolder(path, readEntry)) ?? null;
     const isDeletedLink = before?.type === 'link' && target.action === 'delete';
     if (before && before.type !== 'file' && !isDeletedLink) return denied(verdict, 'it is not a file');
-    if (!before && target.action === 'delete') return denied(verdict, 'there is no such file');
     files.set(path, { target, path, before });
   }
   return [...files.values()];

@@ -20,7 +20,7 @@ import {
 } from './edit-files';
 import type { Verdict } from './judge';
 import { keep } from './kept';
-import { canBeSwapped } from './temp-paths';
+import { mayLeadElsewhere } from './temp-paths';
 
 /** A file's bytes on both sides of an edit; null where it does not exist. `path` is as the edit named it. */
 export interface Sides {
@@ -81,7 +81,7 @@ class Editing<Pin> {
 
   private async allowed(changes: ChangeSet): Promise<EditRuling<Pin>> {
     const { call, edit, proposed } = this;
-    const mustBeExact = edit.needsPin || this.canBeSwapped;
+    const mustBeExact = edit.needsPin || this.mayLeadElsewhere;
     if (!proposed && mustBeExact)
       return call.deny(`this edit's exact result cannot be known. ${edit.advice}`);
     // Recording took a moment. A pin to an older base would overwrite what was saved in it.
@@ -147,8 +147,8 @@ class Editing<Pin> {
     return pin === null ? this.byAirlock(changes, note) : this.byTool(changes, pin, note);
   }
 
-  private get canBeSwapped(): boolean {
-    return this.files.some(({ target, path }) => canBeSwapped(this.call, target.path, path));
+  private get mayLeadElsewhere(): boolean {
+    return this.files.some(({ target, path }) => mayLeadElsewhere(this.call, target.path, path));
   }
 
   private indexOf({ path }: Change): number {
@@ -164,7 +164,7 @@ class Editing<Pin> {
   }
 
   private pin(changes: ChangeSet): Pin | null {
-    if (this.canBeSwapped || changes.some(({ before }) => before?.type === 'link')) return null;
+    if (this.mayLeadElsewhere || changes.some(({ before }) => before?.type === 'link')) return null;
     const found = changes.map((change) => ({ change, file: this.files[this.indexOf(change)] }));
     const sides = found.map(({ change, file }) => ({
       path: file?.target.path ?? change.path,
@@ -218,6 +218,8 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
   if (!Array.isArray(files)) return call.refuse(files);
   let afters: (Buffer | null)[] | null;
   try {
+    const missing = files.find(({ target, before }) => target.action === 'delete' && !before);
+    if (missing) throw new Refusal(`there is no such file as ${nameList(call.root, [missing.path])}`);
     afters = edit.propose(files.map(({ before }) => contentOf(before)));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -7,6 +7,20 @@ import { bytesOf, readEntry } from '../workspace/entries';
 import { throughHeldFolder } from '../workspace/held-folder';
 import type { Call } from './call';
 
+/** The kernel's limit, less room for a folder before it or a name after it. */
+const MAX_PATH_BYTES = 3800;
+const MAX_NAME_BYTES = 255;
+
+/** Whether the file system would refuse even to look for it. */
+export function impossiblePath(path: string): boolean {
+  const isLonger = (text: string, bytes: number): boolean => Buffer.byteLength(text) > bytes;
+  return (
+    path.includes('\0') ||
+    isLonger(path, MAX_PATH_BYTES) ||
+    path.split(/[\\/]/).some((name) => isLonger(name, MAX_NAME_BYTES))
+  );
+}
+
 /**
  * A sandboxed command's /tmp is the session's temporary folder, so a file tool's /tmp is too. What
  * the host has there under its own name, such as a workspace, keeps its path and is judged by it.
@@ -14,7 +28,7 @@ import type { Call } from './call';
 export function inSessionTemp(call: Call, path: string): string {
   const [, top, name, ...rest] = resolve(call.request.cwd, path).split('/');
   if (top !== 'tmp' || !name || call.level === 'checked' || process.platform !== 'linux') return path;
-  if (resolve(call.request.cwd, path).startsWith(`${call.root}/`)) return path;
+  if (impossiblePath(path) || resolve(call.request.cwd, path).startsWith(`${call.root}/`)) return path;
   const mapped = join(call.session.makeTempFolder(), name, ...rest);
   const isSessionFile = unlessMissing(() => lstatSync(mapped).isFile());
   return isSessionFile || !unlessMissing(() => lstatSync(join('/tmp', name))) ? mapped : path;
@@ -26,19 +40,18 @@ function isInTemp({ session }: Call, path: string): boolean {
 }
 
 /**
- * Whether a process in the sandbox could swap a link into `written` after it was judged as `resolved`.
- * The agent's own tools run unconfined, and would follow it.
+ * Whether the agent's own tool, which runs unconfined, might reach another file by `written` than the `resolved`
+ * one that was judged. It may drop `..` before it follows links, or a sandboxed process may swap a link in.
  */
-export function canBeSwapped(call: Call, written: string, resolved: string): boolean {
-  return (
-    call.session.sandboxes.busy &&
-    (isInTemp(call, resolved) || resolve(call.request.cwd, written) !== resolved)
-  );
+export function mayLeadElsewhere(call: Call, written: string, resolved: string): boolean {
+  const asSpelled = resolve(call.request.cwd, written);
+  if (written.split(/[\\/]/).includes('..') && canonicalOrSame(asSpelled) !== resolved) return true;
+  return call.session.sandboxes.busy && (isInTemp(call, resolved) || asSpelled !== resolved);
 }
 
 /** A path that the agent's tool can safely read for `written`: itself, where it leads, or a private copy. */
 export function steadyPath(call: Call, written: string, resolved: string): string {
-  if (!canBeSwapped(call, written, resolved)) return written;
+  if (!mayLeadElsewhere(call, written, resolved)) return written;
   if (!isInTemp(call, resolved)) return resolved;
   const entry = unlessMissing(() => throughHeldFolder(resolved, readEntry));
   if (entry?.type !== 'file') {

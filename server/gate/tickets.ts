@@ -8,10 +8,15 @@ export const TICKET_VALID_MS = 3_600_000;
 
 export interface Ticketed {
   admitted: AdmittedCommand;
-  timeout: number | undefined;
-  background: boolean;
+  timeout?: number;
+  background?: boolean;
   /** Set where the agent ends a command after this many milliseconds of silence, and keeps no folder for it. */
   patience?: number;
+  /**
+   * Set where the model gets control back while a command still runs, and need never look again. What became of
+   * the changes then stays as news, until `drop` says that the model has had the command's last output.
+   */
+  holdsNews?: (drop: () => void) => void;
 }
 
 /** Commands that a hook has admitted, each good for one `airlock run`. */

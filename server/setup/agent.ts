@@ -22,3 +22,7 @@ export interface AgentSetup {
 export function isOnPath(program: string): boolean {
   return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
 }
+
+export function switchedOff(setting: string, path: string): Problem {
+  return { message: 'Its hooks are switched off.', fix: `Remove "${setting}" from ${path}.` };
+}

@@ -1,11 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../protocol/status';
-import { unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
-import { type AgentSetup, isOnPath } from './agent';
+import { type AgentSetup, isOnPath, switchedOff } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
-import { SettingsFile } from './settings-file';
+import { settingsAt } from './settings-file';
 
 const NAME = 'claude-code';
 
@@ -31,16 +30,14 @@ function configurationFolder({ home }: Folders): string {
 }
 
 function obstaclesIn(path: string, holdsHooks: boolean): Problem[] {
-  const settings = new SettingsFile(path, unlessMissing(() => readFileSync(path, 'utf8')) ?? null);
+  const settings = settingsAt(path);
   if (!settings.isStrict) {
     const message = 'It ignores a settings file that is not plain JSON, so its hooks do not run.';
     return holdsHooks ? [{ message, fix: `Take the comments and trailing commas out of ${path}.` }] : [];
   }
   const { disableAllHooks, sandbox } = settings.value;
   const problems: Problem[] = [];
-  if (disableAllHooks === true) {
-    problems.push({ message: 'Its hooks are switched off.', fix: `Remove "disableAllHooks" from ${path}.` });
-  }
+  if (disableAllHooks === true) problems.push(switchedOff('disableAllHooks', path));
   if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true) {
     problems.push({
       message: "Its own sandbox is on, and may keep commands from reaching Airlock's daemon.",

@@ -9,7 +9,7 @@ import { sha256 } from '../support/ids';
 import { canonicalOrSame } from '../workspace/canonical';
 import { type AgentSetup, isOnPath } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
-import { SettingsFile } from './settings-file';
+import { settingsAt, type SettingsFile } from './settings-file';
 
 const NAME = 'codex';
 const HOOK_TYPES = ['command', 'mcp_tool', 'prompt', 'agent'];
@@ -47,12 +47,11 @@ const configuration = z.object({
 });
 type Configuration = z.output<typeof configuration>;
 
-const textOf = (path: string): string | undefined =>
-  unlessMissing(() => new TextDecoder().decode(readFileSync(path)));
-
 function readConfiguration(path: string): Configuration {
   try {
-    return configuration.parse(parse(textOf(path) ?? ''));
+    return configuration.parse(
+      parse(unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? ''),
+    );
   } catch (error) {
     throw new Error(`${path}: ${describeError(error).split('\n')[0]}`, { cause: error });
   }
@@ -73,7 +72,7 @@ function hooksIn(settings: SettingsFile): (z.output<typeof handler> & { key: str
 }
 
 function hookObstacles(path: string, { hooks: { state = {} } = {} }: Configuration): Problem[] {
-  const settings = new SettingsFile(path, textOf(path) ?? null);
+  const settings = settingsAt(path);
   const hooks = hooksIn(settings);
   const message = 'It ignores its whole hooks file.';
   if (!settings.isStrict) return [{ message, fix: `Take the comments and trailing commas out of ${path}.` }];

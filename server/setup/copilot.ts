@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import { type AgentSetup, isOnPath } from './agent';
-import { hookFileIn, settingsAt, sharedHooks } from './copilot-hooks';
+import { type AgentSetup, isOnPath, switchedOff } from './agent';
+import { hookFileIn, sharedHooks } from './copilot-hooks';
+import { settingsAt } from './settings-file';
 
 const PROJECT_SETTINGS = ['.github/copilot', '.claude'].flatMap((folder) =>
   ['settings.json', 'settings.local.json'].map((name) => join(folder, name)),
@@ -16,8 +17,7 @@ function configurationFolder({ home }: Folders): string {
 function obstaclesIn(path: string): Problem[] {
   const { disableAllHooks, sandbox } = settingsAt(path).value;
   const problems: Problem[] = [];
-  if (disableAllHooks === true)
-    problems.push({ message: 'Its hooks are switched off.', fix: `Remove "disableAllHooks" from ${path}.` });
+  if (disableAllHooks === true) problems.push(switchedOff('disableAllHooks', path));
   if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true && !path.includes('.claude')) {
     problems.push({
       message: "Its own sandbox is on, and may keep commands from reaching Airlock's daemon.",

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentSetup } from './agent';
-import { versioned } from './copilot-hooks';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from './hook-entries';
 
 const NAME = 'cursor';
 const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];

@@ -12,7 +12,7 @@ import {
   wrapperPrefix,
 } from '../support/gemini-settings';
 import { canonicalOrSame } from '../workspace/canonical';
-import { type AgentSetup, isOnPath } from './agent';
+import { type AgentSetup, isOnPath, switchedOff } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
 import { hookLauncher } from './launchers';
 
@@ -34,12 +34,7 @@ function wantedHooks(launcher: string): Record<string, object> {
 function offSwitches(settings: GeminiSettings): Problem[] {
   const problems: Problem[] = [];
   const enabled = settings.all(({ hooksConfig }) => hooksConfig?.enabled).at(-1);
-  if (enabled?.value === false) {
-    problems.push({
-      message: 'Its hooks are switched off.',
-      fix: `Remove "hooksConfig.enabled" from ${enabled.source}.`,
-    });
-  }
+  if (enabled?.value === false) problems.push(switchedOff('hooksConfig.enabled', enabled.source));
   for (const { source, value } of settings.all(({ hooksConfig }) => hooksConfig?.disabled)) {
     for (const name of value.filter((one) => one.startsWith(hookName('')))) {
       const fix = `Remove it from "hooksConfig.disabled" in ${source}.`;

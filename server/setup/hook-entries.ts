@@ -12,6 +12,7 @@ const hook = z.looseObject({ command: z.string().optional(), bash: z.string().op
 /** Some agents list an event's hooks, and some list groups of them. */
 const entries = z.array(hook.extend({ hooks: z.array(hook).optional() }));
 type Entry = z.output<typeof entries>[number];
+type Hooks = Pick<AgentSetup, 'hasHooks' | 'addHooks' | 'removeHooks'>;
 
 /** For an event that can stop a call. Status 2 with some text is the one failure that every agent takes for a no. */
 export function guardLine(launcher: string, agent: string, event: string): string {
@@ -28,7 +29,7 @@ export function hookEntries(
   agent: string,
   guardEvent: string,
   wantedFor: (launcher: string) => Record<string, object>,
-): Pick<AgentSetup, 'hasHooks' | 'addHooks' | 'removeHooks'> {
+): Hooks {
   const ours = new RegExp(`airlock-hook'? ${agent}\\b`);
   const isOurs = ({ command, bash }: z.output<typeof hook>): boolean => ours.test(command ?? bash ?? '');
   const holdsOurs = (entry: Entry): boolean => entry.hooks?.some(isOurs) ?? isOurs(entry);
@@ -68,6 +69,23 @@ export function hookEntries(
       if (missing.length === 0) return;
       removeHooks(settings);
       for (const [event, entry] of wanted) settings.set(['hooks', event, -1], entry);
+    },
+  };
+}
+
+/** For a file that must name its format's version. That goes with the last hook, so that the file can go too. */
+export function versioned(hooks: Hooks): Hooks {
+  return {
+    ...hooks,
+    addHooks(settings, launcher) {
+      if (settings.value.version === undefined) settings.set(['version'], 1);
+      hooks.addHooks(settings, launcher);
+    },
+    removeHooks(settings) {
+      const before = settings.text;
+      hooks.removeHooks(settings);
+      if (settings.text !== before && Object.keys(settings.value).join() === 'version')
+        settings.set(['version'], undefined);
     },
   };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import {
   applyEdits,
   findNodeAtLocation,
@@ -10,7 +11,7 @@ import {
   type ParseError,
   printParseErrorCode,
 } from 'jsonc-parser';
-import { Refusal } from '../support/errors';
+import { Refusal, unlessMissing } from '../support/errors';
 
 const BOM = '\ufeff';
 
@@ -92,4 +93,8 @@ export class SettingsFile {
     const start = json.slice(0, node.offset);
     return (start.trimEnd().length === node.parent.offset + 1 ? start.trimEnd() : start) + rest;
   }
+}
+
+export function settingsAt(path: string): SettingsFile {
+  return new SettingsFile(path, unlessMissing(() => readFileSync(path, 'utf8')) ?? null);
 }

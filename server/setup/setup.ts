@@ -4,10 +4,11 @@ import writeFileAtomic from 'write-file-atomic';
 import type { PolicyStore } from '../config/policy-store';
 import { starterPolicy, workspacePolicyPath } from '../config/starter';
 import type { PlannedEdit, SetupPlan } from '../protocol/status';
-import { Refusal } from '../support/errors';
+import { describeError, Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import type { Workspace } from '../workspace/workspace';
+import type { AgentSetup } from './agent';
 import { agentNamed, agents, readSettings } from './agents';
 import { hookLauncher, installLaunchers } from './launchers';
 import type { Registries } from './registries';
@@ -68,16 +69,31 @@ export function applySetup(
   }
 }
 
+/** Gives the agent's settings file, if that had any. */
+function removeHooksOf(agent: AgentSetup, folders: Folders): string[] {
+  const { path, before, settings } = readSettings(agent, folders);
+  forgetSeen(folders, agent.name);
+  // What is wrong with a file that Airlock never wrote to is no concern here.
+  if (!before?.includes('airlock-hook')) return [];
+  agent.removeHooks(settings);
+  if (settings.text === before) return [];
+  if (/^\s*\{\s*\}\s*$/.test(settings.text) && lstatSync(path).isFile()) rmSync(path);
+  else writeFileAtomic.sync(path, settings.text);
+  return [path];
+}
+
 /** Takes Airlock's hooks out of every agent's settings, and names the files that had any. */
 export function removeHooks(folders: Folders): string[] {
-  return agents.flatMap((agent) => {
-    const { path, settings } = readSettings(agent, folders);
-    const before = settings.text;
-    agent.removeHooks(settings);
-    forgetSeen(folders, agent.name);
-    if (settings.text === before) return [];
-    if (/^\s*\{\s*\}\s*$/.test(settings.text) && lstatSync(path).isFile()) rmSync(path);
-    else writeFileAtomic.sync(path, settings.text);
-    return [path];
+  const problems = new Set<string>();
+  const paths = agents.flatMap((agent) => {
+    try {
+      return removeHooksOf(agent, folders);
+    } catch (error) {
+      // A hook that is left behind denies every call, so one broken file must not keep the others' in place.
+      problems.add(describeError(error));
+      return [];
+    }
   });
+  if (problems.size > 0) throw new Refusal([...problems].join('\n'));
+  return paths;
 }

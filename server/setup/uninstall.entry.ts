@@ -3,5 +3,5 @@ import { findFolders } from '../support/folders';
 import { unwrapServers } from './mcp-wrapping';
 import { removeHooks } from './setup';
 
-removeHooks(findFolders());
 unwrapServers(findFolders());
+removeHooks(findFolders());

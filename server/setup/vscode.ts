@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import type { AgentSetup } from './agent';
-import { hookFileIn, settingsAt, sharedHooks } from './copilot-hooks';
+import { type AgentSetup, switchedOff } from './agent';
+import { hookFileIn, sharedHooks } from './copilot-hooks';
+import { settingsAt } from './settings-file';
 
 function userFolders({ home }: Folders): string[] {
   const base =
@@ -16,8 +17,7 @@ function userFolders({ home }: Folders): string[] {
 function obstaclesIn(path: string): Problem[] {
   const { 'chat.useHooks': useHooks, 'chat.hookFilesLocations': locations } = settingsAt(path).value;
   const problems: Problem[] = [];
-  if (useHooks === false)
-    problems.push({ message: 'Its hooks are switched off.', fix: `Remove "chat.useHooks" from ${path}.` });
+  if (useHooks === false) problems.push(switchedOff('chat.useHooks', path));
   if ((locations as Record<string, unknown> | undefined)?.['~/.copilot/hooks'] === false) {
     problems.push({
       message: "It does not load the folder that holds Airlock's hooks.",

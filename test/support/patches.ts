@@ -1,6 +1,16 @@
 import fc from 'fast-check';
+import { patchEdit } from '../../server/adapters/patch/patch-edit';
 
 export const patchOf = (...lines) => ['*** Begin Patch', ...lines, '*** End Patch'].join('\n');
+
+/** What each file that the patch names would hold. */
+export function applied(patch, files = {}) {
+  const edit = patchEdit(patch, (path) => path);
+  const afters = edit.propose(
+    edit.files.map(({ path }) => ((files[path] ?? null) === null ? null : Buffer.from(files[path]))),
+  );
+  return Object.fromEntries(edit.files.map(({ path }, at) => [path, afters[at]?.toString() ?? null]));
+}
 
 /** Lines that look like the patch format's own, or that a loose match would confuse. */
 export const trickyLine = fc.oneof(

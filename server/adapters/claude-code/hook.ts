@@ -1,10 +1,9 @@
-import { Call } from '../../gate/call';
-import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { afterTool, beforeTool, endConversation, requestOf } from '../common/exchange';
+import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
 import { prefixedTool } from '../common/mcp-names';
-import { introduction, parseMessage, type Session } from '../common/tool-call';
-import { AGENT, type ClaudeCall, hookMessage, preToolReply, toolMessage } from './messages';
+import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
+import { introduction, parseMessage, type Session, subagentOf, unknownEvent } from '../common/tool-call';
+import { AGENT, type ClaudeCall, hookMessage, toolMessage } from './messages';
 import { ownFiles } from './own-files';
 import { withoutHidden } from './search';
 import { tools } from './tools';
@@ -30,7 +29,7 @@ function targetOf(raw: unknown): string | undefined {
 function callOf(raw: unknown): ClaudeCall {
   const sent = parseMessage(toolMessage, raw);
   const { tool_name: tool, tool_input: input, tool_use_id: id, cwd, agent_id, agent_type } = sent;
-  const subagent = agent_id === undefined ? undefined : { id: agent_id, kind: agent_type ?? 'subagent' };
+  const subagent = subagentOf(agent_id, agent_type);
   const mcp = prefixedTool(tool, sent.mcp_server?.name);
   return { sent, tool, input, id, cwd, subagent, mcp, ownFiles: ownFiles(sent) };
 }
@@ -40,13 +39,9 @@ async function report(message: ClaudeCall, session: Session, context: HookContex
   const failure = hookEventName === 'PostToolUse' ? undefined : error;
   const additionalContext = await afterTool(session, message, failure, context);
   const listing =
-    message.tool === 'Glob' &&
-    withoutHidden(
-      new Call(context.gate.services, session, requestOf(message, context.signal)),
-      tool_response,
-    );
+    message.tool === 'Glob' && withoutHidden(judgeFor(session, message, context), tool_response, message.cwd);
   if (listing) return { hookSpecificOutput: { hookEventName, updatedToolOutput: listing } };
-  return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
+  return withContext(hookEventName, additionalContext);
 }
 
 export const claudeCode: Adapter = {
@@ -54,14 +49,14 @@ export const claudeCode: Adapter = {
     const { gate } = context;
     const { hook_event_name: event, session_id, cwd, prompt } = parseMessage(hookMessage, raw);
     if (BYSTANDERS.includes(event)) return null;
-    if (!EVENTS.includes(event)) throw new Refusal(`the hook message is of an unknown event, ${event}`);
+    if (!EVENTS.includes(event)) throw unknownEvent(event);
     if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
 
     const session = await context.sessionFor(AGENT, session_id, cwd, targetOf(raw));
     if (!session) return null;
     switch (event) {
       case 'SessionStart':
-        return { hookSpecificOutput: { hookEventName: event, additionalContext: introduction(session) } };
+        return withContext(event, introduction(session));
       case 'UserPromptSubmit':
         await gate.prompted(session, prompt ?? '');
         return null;
@@ -73,18 +68,12 @@ export const claudeCode: Adapter = {
         // Claude Code asks about some files whatever a hook has said, and a person answers only once.
         const { file_path } = callOf(raw).input;
         const edit = typeof file_path === 'string' ? gate.handed.editOf(session, file_path) : undefined;
-        if (!edit?.pinned || !edit.reviewed) return null;
-        return { hookSpecificOutput: { hookEventName: event, decision: { behavior: 'allow' } } };
+        return edit?.pinned && edit.reviewed ? PERMISSION_GIVEN : null;
       }
       default:
         return report(callOf(raw), session, context);
     }
   },
 
-  failure(event, reason) {
-    const decidesNothing = event !== undefined && event !== 'PreToolUse' && EVENTS.includes(event);
-    return decidesNothing
-      ? { systemMessage: `Airlock: ${reason}` }
-      : preToolReply({ stop: `Airlock denied this call: ${reason}` });
-  },
+  failure: (event = '', reason) => failureReply(reason, event === 'PreToolUse' || !EVENTS.includes(event)),
 };

@@ -1,11 +1,5 @@
 import * as z from 'zod';
-import {
-  absolutePath,
-  conversationKey,
-  finalInput,
-  type ToolAnswer,
-  type ToolCall,
-} from '../common/tool-call';
+import { absolutePath, anyPath, conversationKey, type ToolCall } from '../common/tool-call';
 
 export const AGENT = 'claude-code';
 
@@ -13,7 +7,7 @@ export const hookMessage = z.object({
   hook_event_name: z.string(),
   session_id: conversationKey,
   cwd: absolutePath,
-  transcript_path: z.string().nullish(),
+  transcript_path: anyPath.nullish(),
   permission_mode: z.string().optional(),
   agent_id: z.string().optional(),
   agent_type: z.string().optional(),
@@ -32,25 +26,4 @@ export type ToolMessage = z.output<typeof toolMessage>;
 
 export interface ClaudeCall extends ToolCall {
   sent: ToolMessage;
-}
-
-export function preToolReply(answer: ToolAnswer, call?: ToolCall): object {
-  const hookEventName = 'PreToolUse';
-  if ('stop' in answer) {
-    return {
-      hookSpecificOutput: {
-        hookEventName,
-        permissionDecision: 'deny',
-        permissionDecisionReason: answer.stop,
-      },
-    };
-  }
-  return {
-    hookSpecificOutput: {
-      hookEventName,
-      permissionDecision: answer.abstain ? undefined : 'allow',
-      updatedInput: answer.input && call && finalInput(call, answer),
-      additionalContext: answer.note,
-    },
-  };
 }

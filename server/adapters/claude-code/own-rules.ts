@@ -1,9 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { parse } from 'jsonc-parser';
 import * as z from 'zod';
 import type { AgentRule } from '../../gate/agent-rules';
-import { unlessMissing } from '../../support/errors';
+import { readAgentFile } from '../common/agent-files';
 import type { ToolMessage } from './messages';
 import { configurationOf } from './own-files';
 
@@ -38,8 +36,7 @@ function targetsOf(name: string, places: Places): Pick<AgentRule, 'action' | 'pa
 }
 
 function rulesIn(source: string, places: Places): AgentRule[] {
-  const text = unlessMissing(() => new TextDecoder().decode(readFileSync(source))) ?? '';
-  const permissions = settings.safeParse(parse(text)).data?.permissions;
+  const permissions = settings.safeParse(readAgentFile(source)).data?.permissions;
   return (['deny', 'ask'] as const).flatMap((effect) =>
     (permissions?.[effect] ?? []).flatMap((name) => {
       const targets = targetsOf(name, places);

@@ -1,6 +1,6 @@
 import { relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
-import type { Call } from '../../gate/call';
+import type { Judge } from '../../gate/judge';
 
 /** Grep's `glob` with the hidden paths taken out. A later pattern overrides an earlier one. */
 export function excluding(glob: string | undefined, hidden: string[], anchors: string[]): string {
@@ -18,11 +18,9 @@ export function excluding(glob: string | undefined, hidden: string[], anchors: s
 const globOutput = z.looseObject({ filenames: z.array(z.string()) });
 
 /** Glob's result without the names that the agent may not read; null where it has none. */
-export function withoutHidden(call: Call, output: unknown): object | null {
+export function withoutHidden(judge: Judge, output: unknown, cwd: string): object | null {
   const listing = globOutput.safeParse(output).data;
   if (!listing) return null;
-  const { cwd } = call.request;
-  const judge = call.judge();
   const filenames = listing.filenames.filter(
     (name) => judge.access({ action: 'read', target: resolve(cwd, name), cwd }).effect !== 'deny',
   );

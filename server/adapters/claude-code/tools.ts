@@ -1,11 +1,20 @@
-import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import { gateSearch } from '../../gate/search';
 import { inSessionTemp, steadyPath } from '../../gate/temp-paths';
 import type { Tools } from '../common/exchange';
-import { wrappedCommand } from '../common/shell';
+import { startOf } from '../common/name-filter';
 import type { ToolAnswer, Use } from '../common/tool-call';
-import { access, command, editFile, type FileEdit, plainTool, readFile, tool } from '../common/tools';
+import {
+  access,
+  command,
+  editFile,
+  fetchTool,
+  type FileEdit,
+  plainTool,
+  readFile,
+  tool,
+} from '../common/tools';
+import { wrappedCommand } from '../common/wrappers';
 import { replaceEdit, writeEdit } from './edits';
 import type { ClaudeCall } from './messages';
 import { notebookEdit, notebookInput } from './notebook';
@@ -64,7 +73,7 @@ export const tools: Tools<ClaudeCall> = {
     return { input: { path, glob }, note: ruling.note };
   }),
   Glob: tool(search, (input, use) => {
-    const base = isAbsolute(input.pattern) ? input.pattern.replace(/[^/]*[*?[{].*/s, '') : input.path;
+    const base = startOf(input.pattern) ?? input.path;
     return access(use, { action: 'read', target: base || use.call.request.cwd });
   }),
   Write: tool(
@@ -102,9 +111,7 @@ export const tools: Tools<ClaudeCall> = {
         ? shell(use, input.command)
         : access(use, { action: 'net', target: input.ws.url.replace(/^ws/i, 'http') }),
   ),
-  WebFetch: tool(z.object({ url: z.string() }), ({ url }, use) =>
-    access(use, { action: 'net', target: url }),
-  ),
+  WebFetch: fetchTool,
   Agent: delegate,
   Task: delegate,
   AskUserQuestion: conversational,

@@ -1,19 +1,13 @@
 import { resolve } from 'node:path';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { afterTool, beforeTool, endConversation } from '../common/exchange';
-import { finalInput, introduction, parseMessage, type Session } from '../common/tool-call';
+import { afterTool, beforeTool, endConversation, sessionReaching } from '../common/exchange';
+import { withHyphens } from '../common/mcp-names';
+import { failureReply, PERMISSION_GIVEN, withContext } from '../common/replies';
+import { finalInput, introduction, parseMessage, type Session, unknownEvent } from '../common/tool-call';
+import { pathsInPatch } from '../patch/parse';
 import { conversationOf } from './conversation';
-import {
-  AGENT,
-  callOf,
-  type CodexCall,
-  denial,
-  type HookMessage,
-  hookMessage,
-  preToolReply,
-  withContext,
-} from './messages';
+import { AGENT, callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
 import { needsNoPrompt, tools } from './tools';
 import { turnOf } from './turn';
 
@@ -21,34 +15,24 @@ const TOOL_EVENTS = ['PreToolUse', 'PermissionRequest', 'PostToolUse'];
 const OTHER_EVENTS = ['SessionStart', 'UserPromptSubmit', 'Stop', 'SubagentStop', 'SessionEnd'];
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = ['SubagentStart', 'PreCompact', 'PostCompact', 'Interrupt'];
-const MAX_TARGETS = 100;
 
 const NETWORK_NOTICE =
   "Airlock: commands run in Airlock's sandbox, where the policy decides which hosts they reach, though Codex's own allows none.";
 
 /** The places that a call reaches into. */
 function targetsOf({ tool, input, cwd }: CodexCall): string[] {
-  const named =
-    tool === 'apply_patch' ? String(input.command).matchAll(/^\*\*\* (?:\w+ File|Move to): (.+)$/gm) : [];
-  const paths = [...named].slice(0, MAX_TARGETS).map(([, path = '']) => path.trim());
-  if (tool === 'view_image') paths.push(String(input.path));
+  const paths =
+    tool === 'apply_patch' && typeof input.command === 'string' ? pathsInPatch(input.command) : [];
+  if (tool === 'view_image' && typeof input.path === 'string') paths.push(input.path);
   return [cwd, ...paths.map((path) => resolve(cwd, path))];
-}
-
-async function sessionOf(call: CodexCall, context: HookContext): Promise<Session | null> {
-  const { session_id, cwd } = call.sent;
-  for (const target of targetsOf(call)) {
-    const session = await context.sessionFor(AGENT, session_id, call.turn.folder ?? cwd, target);
-    if (session) return session;
-  }
-  return null;
 }
 
 async function decide(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
   if (call.sent.tool_target_is_remote)
     throw new Refusal('it changes files on another machine, which Airlock cannot see');
+  call.mcp = withHyphens(session, call, context);
   const answer = await beforeTool(tools, session, call, context);
-  const reply = preToolReply(answer, call);
+  const reply = codexReply(answer, call);
   const conversation = conversationOf(session);
   if ('stop' in answer) return reply;
   if (needsNoPrompt(session, call, answer)) conversation.answerFor(call, finalInput(call, answer));
@@ -67,12 +51,12 @@ async function report(call: CodexCall, session: Session, context: HookContext): 
 }
 
 async function answerTool(event: string, call: CodexCall, context: HookContext): Promise<object | null> {
-  const session = await sessionOf(call, context);
+  const sender = { agent: AGENT, key: call.sent.session_id, cwd: call.turn.folder ?? call.sent.cwd };
+  const session = await sessionReaching(context, sender, targetsOf(call));
   if (!session) return null;
   if (event === 'PreToolUse') return decide(call, session, context);
   if (event === 'PostToolUse') return report(call, session, context);
-  if (!conversationOf(session).takeAnswer(call)) return null;
-  return { hookSpecificOutput: { hookEventName: event, decision: { behavior: 'allow' } } };
+  return conversationOf(session).takeAnswer(call) ? PERMISSION_GIVEN : null;
 }
 
 /** A model that is about to stop first waits for the reviews of its commands, and goes on if there is news. */
@@ -90,7 +74,7 @@ export const codex: Adapter = {
     const { hook_event_name: event, session_id, cwd } = sent;
     if (BYSTANDERS.includes(event)) return null;
     if (TOOL_EVENTS.includes(event)) return answerTool(event, callOf(raw, turnOf(sent)), context);
-    if (!OTHER_EVENTS.includes(event)) throw new Refusal(`the hook message is of an unknown event, ${event}`);
+    if (!OTHER_EVENTS.includes(event)) throw unknownEvent(event);
     if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
     if (event.endsWith('Stop')) return beforeStop(sent, context);
 
@@ -101,10 +85,6 @@ export const codex: Adapter = {
     return null;
   },
 
-  failure(event, reason) {
-    const decidesNothing = event !== 'PreToolUse' && [...TOOL_EVENTS, ...OTHER_EVENTS].includes(event ?? '');
-    return decidesNothing
-      ? { systemMessage: `Airlock: ${reason}` }
-      : denial(`Airlock denied this call: ${reason}`);
-  },
+  failure: (event = '', reason) =>
+    failureReply(reason, event === 'PreToolUse' || ![...TOOL_EVENTS, ...OTHER_EVENTS].includes(event)),
 };

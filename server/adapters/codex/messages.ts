@@ -1,11 +1,13 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { prefixedTool } from '../common/mcp-names';
+import { preToolReply, withContext } from '../common/replies';
 import {
   absolutePath,
+  anyPath,
   conversationKey,
-  finalInput,
   parseMessage,
+  subagentOf,
   type ToolAnswer,
   type ToolCall,
 } from '../common/tool-call';
@@ -19,7 +21,7 @@ export const hookMessage = z.object({
   hook_event_name: z.string(),
   session_id: conversationKey,
   cwd: absolutePath,
-  transcript_path: z.string().nullish(),
+  transcript_path: anyPath.nullish(),
   turn_id: z.string().optional(),
   agent_id: z.string().optional(),
   agent_type: z.string().optional(),
@@ -46,7 +48,7 @@ export interface CodexCall extends ToolCall {
 export function callOf(raw: unknown, turn: Turn): CodexCall {
   const sent = parseMessage(toolMessage, raw);
   const { tool_name: tool, tool_input: input, cwd, agent_id, agent_type } = sent;
-  const subagent = agent_id === undefined ? undefined : { id: agent_id, kind: agent_type ?? 'subagent' };
+  const subagent = subagentOf(agent_id, agent_type);
   const call = { sent, turn, tool, input, cwd, subagent, id: sent.tool_use_id, ownFiles: ownFiles(sent) };
   const { command } = input;
   if (typeof command === 'string' && tool === 'apply_patch')
@@ -61,31 +63,12 @@ export function patchInput(patch: string): { command: string } {
   return { command: patch.trim() };
 }
 
-export function denial(reason: string): object {
-  const decision = { permissionDecision: 'deny', permissionDecisionReason: reason };
-  return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } };
-}
-
-export function withContext(hookEventName: string, additionalContext: string | undefined): object | null {
-  return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
-}
-
 /** Codex takes an `allow` without new arguments for a failure of the hook, and so too the reverse. */
-export function preToolReply(answer: ToolAnswer, call: CodexCall): object | null {
-  const hookEventName = 'PreToolUse';
-  if ('stop' in answer) return denial(answer.stop);
-  if (!answer.input) return withContext(hookEventName, answer.note);
+export function codexReply(answer: ToolAnswer, call: CodexCall): object | null {
+  if ('stop' in answer) return preToolReply(answer);
+  if (!answer.input) return withContext('PreToolUse', answer.note);
   // The command around this patch was pinned, and its reply carried the note.
   if (call.sent.parent_tool_use_id && answer.input.command === call.input.command) return null;
-  const updatedInput = call.inShell
-    ? { command: asHeredoc(String(answer.input.command)) }
-    : finalInput(call, answer);
-  return {
-    hookSpecificOutput: {
-      hookEventName,
-      permissionDecision: 'allow',
-      updatedInput,
-      additionalContext: answer.note,
-    },
-  };
+  const input = call.inShell ? { command: asHeredoc(String(answer.input.command)) } : answer.input;
+  return preToolReply({ ...answer, input }, call);
 }

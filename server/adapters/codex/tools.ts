@@ -4,7 +4,7 @@ import { canonicalOrSame } from '../../workspace/canonical';
 import type { Tools } from '../common/exchange';
 import type { GoAhead, Session, ToolAnswer, Use } from '../common/tool-call';
 import { access, readFile, tool } from '../common/tools';
-import { applyPatch } from '../patch/patch-edit';
+import { applyPatch, pinnedPatch } from '../patch/patch-edit';
 import { type CodexCall, patchInput } from './messages';
 import { ASKS_FIRST, shell } from './shell';
 
@@ -12,10 +12,10 @@ import { ASKS_FIRST, shell } from './shell';
 export function needsNoPrompt(
   session: Session,
   { tool: name, turn }: CodexCall,
-  { ticket, edit, reviewed }: GoAhead,
+  { ticket, relayed, edit, reviewed }: GoAhead,
 ): boolean {
-  // More rights for a wrapper give its command none.
-  if (ticket) return reviewed || !turn.asksAlways;
+  // More rights for a wrapper give its command none, and a wrapped server is in the sandbox too.
+  if (ticket || relayed) return reviewed || !turn.asksAlways;
   // An unwrapped command that Codex asks about would leave the only sandbox that it has.
   if (name === 'Bash') return false;
   const temp = canonicalOrSame(session.tempFolder);
@@ -24,11 +24,14 @@ export function needsNoPrompt(
 
 function patch(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
   const { readOnly, asksAlways } = use.message.turn;
-  return applyPatch(use, text, patchInput, {
+  return applyPatch(use, text, {
     // Airlock writes some patches itself, and Codex would then have no chance to ask.
     ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
-    // There, its tool cannot make a folder even for a patch that a person has approved.
-    ...(readOnly && { pin: () => null }),
+    pin(files) {
+      // When read-only, its tool cannot make a folder even for a patch that a person has approved.
+      const pinned = readOnly ? null : pinnedPatch(files);
+      return pinned === null ? null : patchInput(pinned);
+    },
   });
 }
 

@@ -1,4 +1,5 @@
-import type { CallRequest } from '../../gate/call';
+import { Call, type CallRequest } from '../../gate/call';
+import type { Judge } from '../../gate/judge';
 import { stepAside } from '../../gate/pause';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
@@ -17,12 +18,32 @@ import { plainTool } from './tools';
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
 
+const MAX_TARGETS = 100;
+
 const repeats = new Repeats();
 
-export function requestOf(message: ToolCall, signal: AbortSignal, contents: string[] = []): CallRequest {
+/** The conversation's session or, for an agent outside any governed workspace, one where a target leads. */
+export async function sessionReaching(
+  context: HookContext,
+  { agent, key, cwd }: { agent: string; key: string; cwd: string },
+  targets: string[],
+): Promise<Session | null> {
+  for (const target of targets.length > 0 ? targets.slice(0, MAX_TARGETS) : [undefined]) {
+    const session = await context.sessionFor(agent, key, cwd, target);
+    if (session) return session;
+  }
+  return null;
+}
+
+function requestOf(message: ToolCall, signal: AbortSignal, contents: string[] = []): CallRequest {
   const { tool, input, cwd, subagent, ownFiles } = message;
   const args = Object.fromEntries(Object.entries(input).filter(([name]) => !contents.includes(name)));
   return { tool, args, cwd, subagent, ownFiles, signal };
+}
+
+/** For a question to the policy that is no call of its own, and so is not recorded. */
+export function judgeFor(session: Session, message: ToolCall, { gate, signal }: HookContext): Judge {
+  return new Call(gate.services, session, requestOf(message, signal)).judge();
 }
 
 function reportKey(message: ToolCall, answer: GoAhead = {}): string {
@@ -91,13 +112,18 @@ export async function beforeTool<Message extends ToolCall>(
       { ...message.mcp, args: message.input },
       { session, subagent: message.subagent },
     );
-    return {};
+    return { relayed: true };
   }
   const earlier = repeats.find(session, message, context.line);
   const again = earlier && (await answerAgain(earlier, context));
   if (again) return again;
   const first = new Earlier(message, (signal) => answerAnew(tools, session, message, { ...context, signal }));
   return repeats.add(session, first).waitFor(context.line, context.signal);
+}
+
+/** Whether this session's calls go unjudged and unwrapped for now. No pause frees a halted or scoped one. */
+export function isPaused({ workspace, halt, state }: Session, { gate }: HookContext): boolean {
+  return !!gate.services.pauses.inForce(workspace.root) && !halt && state.scopes.length === 0;
 }
 
 /** Whether a call with these final arguments was let through, and the agent has yet to report on it. */

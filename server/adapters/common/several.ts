@@ -1,5 +1,6 @@
 import { Call } from '../../gate/call';
 import type { ToolAnswer, ToolCall, Use } from './tool-call';
+import { access } from './tools';
 
 /** For a tool with several targets, each of which is a call in the trace. Gives the first refusal, if any. */
 export async function forEachTarget<Message extends ToolCall>(
@@ -16,4 +17,15 @@ export async function forEachTarget<Message extends ToolCall>(
     if ('stop' in answer) return answer;
   }
   return null;
+}
+
+const STRICTEST_FIRST = ['deny', 'ask', 'allow'];
+
+/** Nobody is asked about one URL of a call that another will stop. */
+export async function fetchAll(use: Use, urls: string[]): Promise<ToolAnswer> {
+  const judge = use.call.judge();
+  const rank = (target: string): number =>
+    STRICTEST_FIRST.indexOf(judge.access({ action: 'net', target, cwd: use.message.cwd }).effect);
+  const ranked = urls.toSorted((a, b) => rank(a) - rank(b));
+  return (await forEachTarget(use, ranked, (one, target) => access(one, { action: 'net', target }))) ?? {};
 }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { Call, CallRequest } from '../../gate/call';
 import type { ExpectedEdit } from '../../gate/confirm-edit';
 import { Refusal } from '../../support/errors';
+import { impossiblePath } from '../../gate/temp-paths';
 import type { HookContext } from '../adapter';
 
 export type Session = Call['session'];
@@ -33,6 +34,8 @@ export interface GoAhead {
   abstain?: boolean;
   /** Whether a person was asked. */
   reviewed?: boolean;
+  /** Set where `airlock mcp` will take the call through the gate. */
+  relayed?: boolean;
   edit?: ExpectedEdit;
   ticket?: string;
 }
@@ -46,13 +49,22 @@ export interface Tool<Message extends ToolCall = ToolCall> {
   use(use: Use<Message>): Promise<ToolAnswer>;
 }
 
-export const absolutePath = z.string().refine(isAbsolute, 'expected an absolute path');
+export const anyPath = z.string().refine((path) => !impossiblePath(path), 'no file can have this path');
+export const absolutePath = anyPath.refine(isAbsolute, 'expected an absolute path');
 export const conversationKey = z.string().min(1).max(200);
 
 export function parseMessage<Message>(schema: z.ZodType<Message>, message: unknown): Message {
   const parsed = schema.safeParse(message);
   if (!parsed.success) throw new Refusal(`the hook message is malformed: ${z.prettifyError(parsed.error)}`);
   return parsed.data;
+}
+
+export function unknownEvent(event: string | undefined): Refusal {
+  return new Refusal(`the hook message is of an unknown event, ${event}`);
+}
+
+export function subagentOf(id: string | undefined, kind = 'subagent'): ToolCall['subagent'] {
+  return id === undefined ? undefined : { id, kind };
 }
 
 /** The whole of the arguments that the tool is to run with. */

@@ -1,4 +1,4 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import { type Access, gateAccess } from '../../gate/access';
 import { gateCommand } from '../../gate/command';
 import { type Edit, gateEdit } from '../../gate/edit';
@@ -54,6 +54,10 @@ export function readFile(use: Use, field: string): Promise<ToolAnswer> {
   const target = inSessionTemp(use.call, String(use.message.input[field]));
   return access(use, { action: 'read', target }, field);
 }
+
+export const fetchTool = tool(z.object({ url: z.string() }), ({ url }, use) =>
+  access(use, { action: 'net', target: url }),
+);
 
 export async function editFiles({ call }: Use, edit: Edit<ToolInput>): Promise<ToolAnswer> {
   const ruling = await gateEdit(call, edit);

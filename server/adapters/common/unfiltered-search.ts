@@ -1,4 +1,5 @@
 import { gateSearch } from '../../gate/search';
+import { mayLeadElsewhere } from '../../gate/temp-paths';
 import { avoidsHidden } from './name-filter';
 import type { ToolAnswer, Use } from './tool-call';
 
@@ -11,6 +12,8 @@ export async function unfilteredSearch(
 ): Promise<ToolAnswer> {
   const ruling = await gateSearch(call, folder);
   if (!ruling.allowed) return { stop: ruling.reason };
+  if (mayLeadElsewhere(call, folder, ruling.root))
+    return { stop: (await call.deny(`this path may lead elsewhere. Search with ${shell}.`)).reason };
   if (await avoidsHidden(glob, ruling.hidden)) return {};
   const why = `this search would open files that the policy hides. Limit it to a kind of file, as in "**/*.ts", or search with ${shell}, which leaves them out.`;
   return { stop: (await call.deny(why)).reason };

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
-import { inSessionTemp } from '../../gate/temp-paths';
+import { dirname } from 'node:path';
 import { Refusal } from '../../support/errors';
 import { replaceEdit, writeEdit } from '../claude-code/edits';
 import { replaceOnce } from '../common/replace-once';
 import type { ToolAnswer, Use } from '../common/tool-call';
-import { editFiles, type FileEdit } from '../common/tools';
-import { patchEdit } from '../patch/patch-edit';
+import type { FileEdit } from '../common/tools';
+import { applyPatch, pinnedPatch } from '../patch/patch-edit';
 
 const ADVICE = 'View the file again and copy the text exactly.';
 
@@ -58,14 +57,11 @@ export function stringEdit(old: string, fresh: string): FileEdit {
 }
 
 export function patchedFiles(use: Use, text: string): Promise<ToolAnswer> {
-  const edit = patchEdit(text, (path) => inSessionTemp(use.call, resolve(use.message.cwd, path)));
-  return editFiles(use, {
-    ...edit,
-    advice: 'Send the patch again.',
-    pin(files, changedSinceRead) {
+  return applyPatch(use, text, {
+    pin(files) {
       // The tool ends a file with a newline only where it had one.
       if (files.some(({ before, after }) => before && after && before.at(-1) !== 0x0a)) return null;
-      const patch = edit.pin(files, changedSinceRead);
+      const patch = pinnedPatch(files);
       return patch === null ? null : { patch };
     },
   });

@@ -1,21 +1,21 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Call } from '../../gate/call';
-import { Refusal, unlessMissing } from '../../support/errors';
+import { unlessMissing } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { preToolReply as claudeReply } from '../claude-code/messages';
 import {
   afterTool,
   beforeTool,
   endConversation,
   isHanded,
   isLeftToRelay,
-  requestOf,
+  judgeFor,
+  sessionReaching,
 } from '../common/exchange';
-import { splitJoined } from '../common/joined-names';
+import { splitJoined } from '../common/mcp-names';
 import { isEcho } from '../common/repeats';
-import { introduction, type Session } from '../common/tool-call';
-import { AGENT, type HookMessage, preToolReply, readMessage, resultOf, toolOf } from './messages';
+import { anyPath, introduction, type Session, subagentOf, unknownEvent } from '../common/tool-call';
+import { pathsInPatch } from '../patch/parse';
+import { AGENT, copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
 import { OwnSettings } from './own-settings';
 import { withoutHidden } from './search';
 import { type CopilotCall, tools } from './tools';
@@ -37,18 +37,18 @@ function conversationOf({ sessionId, parentAgentId }: HookMessage): string {
   return conversations.get(sessionId) ?? sessionId;
 }
 
-/** The first path that a file tool is given. */
-function targetOf({ toolArgs, toolInput }: HookMessage): string | undefined {
+/** The paths that a file tool is given. */
+function targetsOf({ toolArgs, toolInput }: HookMessage): string[] {
   const input = toolArgs ?? toolInput;
-  if (typeof input === 'string') return /^\*\*\* \w+ File: (.+)/m.exec(input)?.[1];
+  if (typeof input === 'string') return pathsInPatch(input);
   const { path, paths, file_path } = (input ?? {}) as Record<string, unknown>;
-  return [path, paths, file_path].flat().find((value) => typeof value === 'string');
+  return [path, paths, file_path].flat().filter((value) => typeof value === 'string');
 }
 
 function callOf(sent: HookMessage, session: Session, context: HookContext): CopilotCall {
   const { cwd, timestamp: stamp, agentId, agentType } = sent;
-  const settings = new OwnSettings(context.gate, session);
-  const subagent = agentId === undefined ? undefined : { id: agentId, kind: agentType };
+  const settings = new OwnSettings(context, session);
+  const subagent = subagentOf(agentId, agentType);
   return { ...toolOf(sent), cwd, stamp, subagent, settings, ownFiles: settings.files(conversationOf(sent)) };
 }
 
@@ -67,7 +67,7 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
     message.mcp = splitJoined(session, message, context, joined);
   }
   const answer = await beforeTool(tools, session, message, context);
-  return preToolReply(isLeftToCopilot(message) ? { ...answer, abstain: true } : answer, message);
+  return copilotReply(isLeftToCopilot(message) ? { ...answer, abstain: true } : answer, message);
 }
 
 /** Copilot asks about an edit or an MCP call whatever a hook has said, and a person answers only once. */
@@ -84,7 +84,7 @@ function isSettled(asked: CopilotCall, session: Session, context: HookContext): 
 /** The folder from which a tool's result lists paths, if it does. */
 function listedFolder({ tool, input, cwd }: CopilotCall): string | undefined {
   if (tool !== 'view') return tool === 'glob' ? cwd : undefined;
-  const path = resolve(cwd, String(input.path));
+  const path = resolve(cwd, anyPath.safeParse(input.path).data ?? '');
   return unlessMissing(() => statSync(path).isDirectory()) ? path : undefined;
 }
 
@@ -98,20 +98,16 @@ async function report(sent: HookMessage, session: Session, context: HookContext)
   if (additionalContext) return { additionalContext };
 
   const folder = listedFolder(message);
-  const call = new Call(context.gate.services, session, requestOf(message, context.signal));
-  const shown = folder && withoutHidden(call, text, folder);
+  const shown = folder && withoutHidden(judgeFor(session, message, context), text, folder);
   return shown ? { modifiedResult: { resultType, textResultForLlm: shown } } : null;
 }
 
 export const copilot: Adapter = {
   recognises(message) {
-    if (!('timestamp' in message)) return false;
-    if (typeof message.timestamp === 'number') return 'sessionId' in message;
+    if (!('hook_event_name' in message)) return 'sessionId' in message && !('hookEventName' in message);
     // VS Code's messages look the same, but for these fields.
-    return (
-      'hook_event_name' in message &&
-      !['tool_use_id', 'transcript_path', 'permission_mode'].some((name) => name in message)
-    );
+    const theirs = ['tool_use_id', 'transcript_path', 'permission_mode'];
+    return 'timestamp' in message && !theirs.some((name) => name in message);
   },
 
   async answer(raw, context) {
@@ -119,13 +115,12 @@ export const copilot: Adapter = {
     const named = sent.hookEventName ?? context.event;
     const event = named?.toLowerCase() ?? '';
     if (BYSTANDERS.test(event)) return null;
-    if (event !== 'pretooluse' && !REPORTS.test(event))
-      throw new Refusal(`the hook message is of an unknown event, ${named}`);
+    if (event !== 'pretooluse' && !REPORTS.test(event)) throw unknownEvent(named);
     const key = conversationOf(sent);
     const isOwn = key === sent.sessionId;
     if (event === 'sessionend') return isOwn ? endConversation(AGENT, key, context) : null;
 
-    const session = await context.sessionFor(AGENT, key, sent.cwd, targetOf(sent));
+    const session = await sessionReaching(context, { agent: AGENT, key, cwd: sent.cwd }, targetsOf(sent));
     if (!session) return null;
     switch (event) {
       case 'pretooluse':
@@ -146,10 +141,6 @@ export const copilot: Adapter = {
     }
   },
 
-  failure(event, reason) {
-    if (REPORTS.test(event?.toLowerCase() ?? '')) return null;
-    const answer = { stop: `Airlock denied this call: ${reason}` };
-    // A message that cannot be read may be VS Code's, which shares the hook file and takes Claude Code's replies.
-    return { ...preToolReply(answer), ...claudeReply(answer) };
-  },
+  failure: (event = '', reason) =>
+    REPORTS.test(event.toLowerCase()) ? null : copilotReply({ stop: `Airlock denied this call: ${reason}` }),
 };

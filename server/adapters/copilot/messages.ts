@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Refusal } from '../../support/errors';
+import { preToolReply } from '../common/replies';
 import {
   absolutePath,
   conversationKey,
@@ -37,7 +38,7 @@ const hookMessage = z.object({
   timestamp: z.union([z.number(), z.string().transform(Date.parse)]).transform(String),
   cwd: absolutePath,
   agentId: conversationKey.optional(),
-  agentType: z.string().default('subagent'),
+  agentType: z.string().optional(),
   parentAgentId: conversationKey.optional(),
   prompt: z.string().default(''),
   toolName: z.string().optional(),
@@ -82,8 +83,10 @@ export function toolOf(sent: HookMessage): { tool: string; input: ToolInput } {
 }
 
 /** It takes this form under either spelling of the event. */
-export function preToolReply(answer: ToolAnswer, call?: ToolCall): object {
-  if ('stop' in answer) return { permissionDecision: 'deny', permissionDecisionReason: answer.stop };
+export function copilotReply(answer: ToolAnswer, call?: ToolCall): object {
+  // VS Code shares the hook file, and must understand a denial even where its message was taken for Copilot's.
+  if ('stop' in answer)
+    return { permissionDecision: 'deny', permissionDecisionReason: answer.stop, ...preToolReply(answer) };
   const input = answer.input && call && finalInput(call, answer);
   return {
     permissionDecision: answer.abstain ? undefined : 'allow',

@@ -1,12 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import type { AgentRule } from '../../gate/agent-rules';
 import type { CallRequest } from '../../gate/call';
-import type { Gate } from '../../gate/gate';
-import { unlessMissing } from '../../support/errors';
-import { readAgentFile, serversIn } from '../common/joined-names';
+import type { HookContext } from '../adapter';
+import { readAgentFile, serversIn } from '../common/agent-files';
 import type { Session } from '../common/tool-call';
 
 const COMMAND_LINE = "Copilot's command line";
@@ -22,16 +20,16 @@ export interface Denial {
 
 /** What the user has told this Copilot process. Its command line and variables are known on Linux only. */
 export class OwnSettings {
-  private readonly pid: string | undefined;
   private readonly root: string;
   private readonly folder: string;
 
-  constructor({ services }: Gate, session: Session) {
-    // A process's identity starts with its number.
-    this.pid = services.sessions.bindingOf(session).agent?.identity.split(' ')[0];
+  constructor(
+    private readonly context: HookContext,
+    session: Session,
+  ) {
     this.root = session.workspace.root;
-    const moved = this.processWords('environ').find((word) => word.startsWith('COPILOT_HOME='));
-    this.folder = moved?.replace('COPILOT_HOME=', '') || join(services.folders.home, '.copilot');
+    const moved = context.senderWords('environ').find((word) => word.startsWith('COPILOT_HOME='));
+    this.folder = moved?.replace('COPILOT_HOME=', '') || join(context.gate.services.folders.home, '.copilot');
   }
 
   /** Where it has its model keep plans and notes, and read skills. */
@@ -68,7 +66,7 @@ export class OwnSettings {
   /** An option takes every word up to the next one, and a word may be a list with commas. */
   private option(name: string): string[] {
     const { tokens } = parseArgs({
-      args: this.processWords('cmdline').slice(1),
+      args: this.context.senderWords('cmdline').slice(1),
       strict: false,
       tokens: true,
     });
@@ -78,11 +76,6 @@ export class OwnSettings {
       const value = current === name && 'value' in token ? token.value : undefined;
       return value?.match(/(?:[^,(]|\([^)]*\))+/g)?.map((one) => one.trim()) ?? [];
     });
-  }
-
-  private processWords(file: 'cmdline' | 'environ'): string[] {
-    if (this.pid === undefined) return [];
-    return unlessMissing(() => readFileSync(`/proc/${this.pid}/${file}`, 'utf8').split('\0')) ?? [];
   }
 }
 

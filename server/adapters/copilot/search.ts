@@ -1,9 +1,9 @@
-import { isAbsolute, relative, resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import * as z from 'zod';
-import type { Call } from '../../gate/call';
+import type { Judge } from '../../gate/judge';
 import { gateSearch } from '../../gate/search';
 import { inSessionTemp, steadyPath } from '../../gate/temp-paths';
-import { avoidsHidden } from '../common/name-filter';
+import { avoidsHidden, startOf } from '../common/name-filter';
 import { forEachTarget } from '../common/several';
 import type { ToolAnswer, Use } from '../common/tool-call';
 import { access } from '../common/tools';
@@ -20,7 +20,7 @@ export const searchInput = z.object({
 type Search = z.output<typeof searchInput>;
 
 function foldersOf({ paths, path }: Search, cwd: string): string[] {
-  const named = [paths ?? path ?? []].flat().filter(Boolean);
+  const named = [paths ?? [], path ?? []].flat().filter(Boolean);
   return named.length > 0 ? named : [cwd];
 }
 
@@ -59,15 +59,13 @@ export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
 }
 
 export async function glob(input: Search, use: Use): Promise<ToolAnswer> {
-  const folders = isAbsolute(input.pattern)
-    ? [input.pattern.replace(/[^/]*[*?[{].*/s, '')]
-    : foldersOf(input, use.message.cwd);
+  const start = startOf(input.pattern);
+  const folders = start ? [start] : foldersOf(input, use.message.cwd);
   return (await forEachTarget(use, folders, (one, target) => access(one, { action: 'read', target }))) ?? {};
 }
 
 /** A listing of paths from `folder`, one a line, without those that the agent may not read; null where it has none. */
-export function withoutHidden(call: Call, listing: string, folder: string): string | null {
-  const judge = call.judge();
+export function withoutHidden(judge: Judge, listing: string, folder: string): string | null {
   const lines = listing.split('\n');
   const shown = lines.filter(
     (line) => judge.access({ action: 'read', target: resolve(folder, line), cwd: folder }).effect !== 'deny',

@@ -1,11 +1,11 @@
-import { Call, explain } from '../../gate/call';
+import { explain } from '../../gate/call';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { afterTool, beforeTool, endConversation } from '../common/exchange';
+import { afterTool, beforeTool, endConversation, isPaused, judgeFor } from '../common/exchange';
 import { isEcho } from '../common/repeats';
 import { sendAgain } from '../common/send-again';
-import { isStatelessCommand } from '../common/stateless-command';
-import { introduction, parseMessage, type Session, type ToolCall } from '../common/tool-call';
+import { introduction, parseMessage, type Session, type ToolCall, unknownEvent } from '../common/tool-call';
+import { isStatelessCommand } from '../common/wrappers';
 import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, targetOf } from './messages';
 import { SHELL, tools } from './tools';
 
@@ -46,15 +46,14 @@ async function decide(message: ToolCall, session: Session, context: HookContext)
 
 /** The second events show what is about to happen, and so whether the first was heeded. */
 function checkAgain(sent: HookMessage, cwd: string, session: Session, context: HookContext): object {
-  const { services } = context.gate;
-  if (services.pauses.inForce(session.workspace.root)) return decision({});
+  if (isPaused(session, context)) return decision({});
   if (sent.hook_event_name === 'beforeShellExecution') {
     if (isStatelessCommand(context.launcher(), sent.command)) return decision({});
     throw new Refusal('Cursor was about to run this command outside the sandbox.');
   }
   if (sent.file_path === undefined) throw new Refusal('the hook message names no file');
-  const call = new Call(services, session, { tool: 'Read', args: {}, cwd });
-  const verdict = call.judge().access({ action: 'read', target: sent.file_path, cwd });
+  const judge = judgeFor(session, { tool: 'Read', input: {}, cwd }, context);
+  const verdict = judge.access({ action: 'read', target: sent.file_path, cwd });
   if (verdict.effect === 'deny') throw new Refusal(`${explain(verdict)}.`);
   return decision({});
 }
@@ -66,8 +65,7 @@ export const cursor: Adapter = {
     const sent = parseMessage(hookMessage, raw);
     const { hook_event_name: event } = sent;
     if (BYSTANDERS.test(event)) return {};
-    if (!GUARDS.includes(event) && !REPORTS.test(event))
-      throw new Refusal(`the hook message is of an unknown event, ${event}`);
+    if (!GUARDS.includes(event) && !REPORTS.test(event)) throw unknownEvent(event);
     if (event === 'sessionEnd') return (await endConversation(AGENT, sent.conversation_id, context)) ?? {};
 
     const session = await sessionOf(sent, context);

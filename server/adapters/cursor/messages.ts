@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import * as z from 'zod';
 import {
   absolutePath,
+  anyPath,
   conversationKey,
   finalInput,
   parseMessage,
@@ -14,7 +15,7 @@ export const hookMessage = z.object({
   conversation_id: conversationKey,
   generation_id: z.string().optional(),
   workspace_roots: z.array(absolutePath),
-  cwd: z.string().nullish(),
+  cwd: anyPath.nullish(),
   prompt: z.string().default(''),
   command: z.string().optional(),
   file_path: z.string().optional(),

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate/temp-paths';
 import type { Tools } from '../common/exchange';
-import { statelessCommand } from '../common/stateless-command';
-import { access, command, editFile, editFiles, readFile, tool } from '../common/tools';
+import { access, command, editFile, editFiles, fetchTool, readFile, tool } from '../common/tools';
 import { unfilteredSearch } from '../common/unfiltered-search';
+import { statelessCommand } from '../common/wrappers';
 
 export const SHELL = 'Shell';
 const ADVICE = `Write the whole file, or change it with ${SHELL}.`;
@@ -44,13 +44,11 @@ export const tools: Tools = {
   }),
   // It sets no limit that Airlock knows of, so the policy's holds.
   [SHELL]: tool(z.object({ command: z.string() }), (input, use) =>
-    command(use, input.command, { timeout: undefined, background: false }, (ticket) => ({
+    command(use, input.command, {}, (ticket) => ({
       command: statelessCommand(use.launcher(), ticket),
     })),
   ),
-  WebFetch: tool(z.object({ url: z.string() }), ({ url }, use) =>
-    access(use, { action: 'net', target: url }),
-  ),
+  WebFetch: fetchTool,
   Task: tool(z.object({ subagent_type: z.string().default('generalPurpose') }), (input, use) =>
     access(use, { action: 'delegate', target: input.subagent_type }),
   ),

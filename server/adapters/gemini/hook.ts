@@ -1,8 +1,15 @@
-import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation } from '../common/exchange';
-import { digestOf } from '../common/repeats';
-import { finalInput, introduction, parseMessage, type Session, type ToolInput } from '../common/tool-call';
+import { digestOf, isEcho } from '../common/repeats';
+import { failureReply, withContext } from '../common/replies';
+import {
+  finalInput,
+  introduction,
+  parseMessage,
+  type Session,
+  type ToolInput,
+  unknownEvent,
+} from '../common/tool-call';
 import { AGENT, callOf, type GeminiCall, hookMessage, targetOf } from './messages';
 import { endSubagent, forgetSubagents, runningSubagent } from './subagents';
 import { SEARCH_TOOLS, SUBAGENT_TOOL, tools } from './tools';
@@ -66,8 +73,7 @@ async function report(sent: GeminiCall, session: Session, context: HookContext):
   // A denial is the one way to replace a result, and to add to an error.
   const instead = message.screen?.(response) ?? (notes.length > 0 ? response.error?.message : undefined);
   if (instead !== undefined) return deny([instead, ...notes].join('\n'));
-  if (notes.length === 0) return null;
-  return { hookSpecificOutput: { hookEventName: 'AfterTool', additionalContext: notes.join('\n') } };
+  return withContext('AfterTool', notes.join('\n'));
 }
 
 export const gemini: Adapter = {
@@ -75,25 +81,24 @@ export const gemini: Adapter = {
     'hook_event_name' in message && /^(Before|After)(Tool|Agent)$/.test(String(message.hook_event_name)),
 
   async answer(raw, context) {
-    const { hook_event_name: event, session_id, cwd, prompt } = parseMessage(hookMessage, raw);
+    const { hook_event_name: event, session_id, cwd, prompt, timestamp } = parseMessage(hookMessage, raw);
     if (BYSTANDERS.includes(event)) return null;
     if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
     const message = TOOL_EVENTS.includes(event) ? callOf(raw) : undefined;
-    if (!message && !SESSION_EVENTS.includes(event))
-      throw new Refusal(`the hook message is of an unknown event, ${event}`);
+    if (!message && !SESSION_EVENTS.includes(event)) throw unknownEvent(event);
 
     const session = await context.sessionFor(AGENT, session_id, cwd, message && targetOf(message));
     if (!session || message?.tool === ANSWER_TOOL) return null;
     if (message) return (event === 'BeforeTool' ? admit : report)(message, session, context);
-    if (event === 'SessionStart')
-      return { hookSpecificOutput: { hookEventName: event, additionalContext: introduction() } };
+    if (event === 'SessionStart') return withContext(event, introduction());
+    if (isEcho(session, event, timestamp)) return null;
     forgetSubagents(session);
     await context.gate.prompted(session, prompt ?? '');
     return null;
   },
 
   failure(event = '', reason) {
-    if (SESSION_EVENTS.includes(event)) return { systemMessage: `Airlock: ${reason}` };
+    if (SESSION_EVENTS.includes(event)) return failureReply(reason, false);
     return event === 'AfterTool'
       ? deny(`The tool has run, but Airlock could not check its result: ${reason}`)
       : deny(`Airlock denied this call: ${reason}`);

@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import type { CallRequest } from '../../gate/call';
 import { SHELL_TOOL } from '../../support/gemini-settings';
-import { absolutePath, conversationKey, parseMessage, type ToolCall } from '../common/tool-call';
+import { absolutePath, anyPath, conversationKey, parseMessage, type ToolCall } from '../common/tool-call';
 
 export const AGENT = 'gemini';
 
@@ -10,7 +10,7 @@ export const hookMessage = z.object({
   hook_event_name: z.string(),
   session_id: conversationKey,
   cwd: absolutePath,
-  transcript_path: z.string().nullish(),
+  transcript_path: anyPath.nullish(),
   timestamp: z.string().optional(),
   prompt: z.string().optional(),
 });

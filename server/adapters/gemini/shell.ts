@@ -46,15 +46,10 @@ export function shell(
   const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
   const patience = 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS);
 
-  return command(
-    use,
-    input.command,
-    { timeout: undefined, background: input.is_background, patience },
-    (ticket) => ({
-      // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
-      command: `${wrapperPrefix(use.launcher())} ${ticket}`,
-      // Its prompt shows this beside the wrapper.
-      description: oneLine(input.command, 1000),
-    }),
-  );
+  return command(use, input.command, { background: input.is_background, patience }, (ticket) => ({
+    // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
+    command: `${wrapperPrefix(use.launcher())} ${ticket}`,
+    // Its prompt shows this beside the wrapper.
+    description: oneLine(input.command, 1000),
+  }));
 }

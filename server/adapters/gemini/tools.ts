@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { Call } from '../../gate/call';
 import { Refusal } from '../../support/errors';
 import { SHELL_TOOL } from '../../support/gemini-settings';
 import type { Tools } from '../common/exchange';
+import { fetchAll } from '../common/several';
 import type { ToolAnswer, Use } from '../common/tool-call';
 import { access, editFile, plainTool, readFile, tool } from '../common/tools';
 import { replaceEdit, writeFileEdit } from './edits';
@@ -18,7 +18,6 @@ export const SEARCH_TOOLS = ['grep_search', 'search_file_content', 'glob', 'read
 const CONTENTS = ['content', 'old_string', 'new_string', 'ai_proposed_content'];
 /** As many as Gemini CLI offers its model to fetch at once. */
 const MAX_URLS = 20;
-const STRICTEST_FIRST = ['deny', 'ask', 'allow'];
 
 async function read({ file_path }: { file_path: string }, use: Use): Promise<ToolAnswer> {
   const exact = withExactFile(use, file_path);
@@ -27,23 +26,12 @@ async function read({ file_path }: { file_path: string }, use: Use): Promise<Too
   return { ...answer, input: { file_path: exact.message.input.file_path, ...answer.input } };
 }
 
-/** Each URL is a call of its own, and the first that is refused stops them all. */
-async function fetchAll(input: { prompt: string; url?: string }, use: Use): Promise<ToolAnswer> {
-  const { services, session, request } = use.call;
+function fetchNamed(input: { prompt: string; url?: string }, use: Use): Promise<ToolAnswer> {
   const written = input.prompt.split(/\s+/).filter((word) => word.includes('://'));
   const urls = [...new Set(input.url ? [input.url, ...written] : written)];
   if (urls.length === 0) return plainTool(use);
   if (urls.length > MAX_URLS) throw new Refusal(`one call may fetch at most ${MAX_URLS} URLs`);
-
-  const judge = use.call.judge();
-  const rank = (target: string): number =>
-    STRICTEST_FIRST.indexOf(judge.access({ action: 'net', target, cwd: request.cwd }).effect);
-  for (const [at, target] of urls.toSorted((a, b) => rank(a) - rank(b)).entries()) {
-    const call = at === 0 ? use.call : new Call(services, session, request);
-    const answer = await access({ ...use, call }, { action: 'net', target });
-    if ('stop' in answer) return answer;
-  }
-  return {};
+  return fetchAll(use, urls);
 }
 
 async function delegate({ agent_name }: { agent_name: string }, use: Use): Promise<ToolAnswer> {
@@ -91,6 +79,6 @@ export const tools: Tools<GeminiCall> = {
     }),
     shell,
   ),
-  web_fetch: tool(z.object({ prompt: z.string().default(''), url: z.string().optional() }), fetchAll),
+  web_fetch: tool(z.object({ prompt: z.string().default(''), url: z.string().optional() }), fetchNamed),
   [SUBAGENT_TOOL]: tool(z.object({ agent_name: z.string().min(1) }), delegate),
 };

@@ -73,3 +73,8 @@ export function parsePatch(text: string): Section[] {
   if (empty) throw new Refusal(`the patch has no change for ${empty.path}`);
   return sections;
 }
+
+/** The paths that a patch names, even one that cannot be read as a whole. */
+export function pathsInPatch(text: string): string[] {
+  return [...text.matchAll(/^\*\*\* (?:\w+ File|Move to): (.+)$/gm)].map(([, path = '']) => path.trim());
+}

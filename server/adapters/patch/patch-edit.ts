@@ -65,7 +65,10 @@ function applySections(sections: Section[], files: Map<string, Buffer | null>): 
 }
 
 /** `locate` gives one spelling for each file. */
-export function patchEdit(text: string, locate: (path: string) => string): Omit<Edit<string>, 'advice'> {
+export function patchEdit(
+  text: string,
+  locate: (path: string) => string,
+): Pick<Edit<never>, 'files' | 'propose'> {
   const sections = parsePatch(text).map((section) => ({
     ...section,
     path: locate(section.path),
@@ -80,8 +83,6 @@ export function patchEdit(text: string, locate: (path: string) => string): Omit<
   const paths = [...actions.keys()];
   return {
     files: [...actions].map(([path, action]) => ({ path, action })),
-    needsPin: true,
-    pin: pinnedPatch,
     propose(befores) {
       const files = new Map(paths.map((path, index) => [path, befores[index] ?? null]));
       applySections(sections, files);
@@ -90,22 +91,13 @@ export function patchEdit(text: string, locate: (path: string) => string): Omit<
   };
 }
 
-/** Takes a patch through the gate. `asInput` gives the tool's arguments for another patch. */
+/** Takes a patch through the gate. Where `pin` gives no arguments for the tool, Airlock writes the files. */
 export function applyPatch(
   use: Use,
   text: string,
-  asInput: (patch: string) => ToolInput,
-  more: Partial<Pick<Edit<ToolInput>, 'askBecause' | 'pin'>> = {},
+  manner: Pick<Edit<ToolInput>, 'pin' | 'askBecause'>,
 ): Promise<ToolAnswer> {
   const { call } = use;
   const edit = patchEdit(text, (path) => inSessionTemp(call, resolve(call.request.cwd, path)));
-  return editFiles(use, {
-    ...edit,
-    advice: 'Send the patch again.',
-    pin(files, changedSinceRead) {
-      const patch = edit.pin(files, changedSinceRead);
-      return patch === null ? null : asInput(patch);
-    },
-    ...more,
-  });
+  return editFiles(use, { ...edit, ...manner, needsPin: true, advice: 'Send the patch again.' });
 }

@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { preToolReply } from '../claude-code/messages';
-import { afterTool, beforeTool, isHanded } from '../common/exchange';
-import { sendAgain } from '../common/send-again';
-import { serversIn, splitJoined } from '../common/joined-names';
+import { serversIn } from '../common/agent-files';
+import { afterTool, beforeTool, isHanded, isPaused, sessionReaching } from '../common/exchange';
+import { splitJoined } from '../common/mcp-names';
 import { isEcho } from '../common/repeats';
-import { isStatelessCommand } from '../common/stateless-command';
+import { failureReply, preToolReply, withContext } from '../common/replies';
+import { sendAgain } from '../common/send-again';
 import {
   absolutePath,
   conversationKey,
@@ -15,7 +15,10 @@ import {
   parseMessage,
   type Session,
   type ToolCall,
+  unknownEvent,
 } from '../common/tool-call';
+import { isStatelessCommand } from '../common/wrappers';
+import { pathsInPatch } from '../patch/parse';
 import { TERMINAL, tools } from './tools';
 
 const AGENT = 'vscode';
@@ -41,12 +44,12 @@ const toolMessage = z.object({
   tool_use_id: z.string().min(1),
 });
 
-/** The first path that a file tool is given. */
-function targetOf(input: unknown): string | undefined {
+/** The paths that a file tool is given. */
+function targetsOf(input: unknown): string[] {
   const { filePath, path, replacements, input: patch } = (input ?? {}) as Record<string, unknown>;
-  if (Array.isArray(replacements)) return targetOf(replacements[0]);
-  if (typeof patch === 'string') return /^\*\*\* \w+ File: (.+)/m.exec(patch)?.[1];
-  return [filePath, path].find((value) => typeof value === 'string');
+  if (Array.isArray(replacements)) return replacements.flatMap(targetsOf);
+  if (typeof patch === 'string') return pathsInPatch(patch);
+  return [filePath, path].filter((value) => typeof value === 'string');
 }
 
 function callOf(raw: unknown, cwd: string): ToolCall {
@@ -69,29 +72,29 @@ async function decide(message: ToolCall, session: Session, context: HookContext)
 async function report(message: ToolCall, session: Session, context: HookContext): Promise<object | null> {
   const isUnwrapped =
     message.tool === TERMINAL &&
+    !isPaused(session, context) &&
     !isHanded(session, message, context) &&
     !isStatelessCommand(context.launcher(), message.input.command);
   const additionalContext = await afterTool(session, message, undefined, context);
   if (isUnwrapped) return { continue: false, stopReason: NOT_WRAPPED };
-  return additionalContext
-    ? { hookSpecificOutput: { hookEventName: 'PostToolUse', additionalContext } }
-    : null;
+  return withContext('PostToolUse', additionalContext);
 }
 
 export const vscode: Adapter = {
   // Claude Code's messages have no time, and Copilot's are asked about first.
   recognises: (message) =>
-    'timestamp' in message && typeof message.timestamp === 'string' && !('permission_mode' in message),
+    ('hook_event_name' in message || 'hookEventName' in message) &&
+    'timestamp' in message &&
+    !('permission_mode' in message),
 
   async answer(raw, context) {
     const sent = parseMessage(hookMessage, raw);
     const event = sent.hook_event_name ?? sent.hookEventName ?? '';
     if (BYSTANDERS.includes(event)) return null;
-    if (event !== 'PreToolUse' && !REPORTS.test(event))
-      throw new Refusal(`the hook message is of an unknown event, ${event}`);
+    if (event !== 'PreToolUse' && !REPORTS.test(event)) throw unknownEvent(event);
     const cwd = sent.cwd ?? context.gate.services.folders.home;
-    const key = sent.session_id ?? sent.sessionId ?? cwd;
-    const session = await context.sessionFor(AGENT, key.slice(-200), cwd, targetOf(sent.tool_input));
+    const key = (sent.session_id ?? sent.sessionId ?? cwd).slice(-200);
+    const session = await sessionReaching(context, { agent: AGENT, key, cwd }, targetsOf(sent.tool_input));
     if (!session) {
       if (event === 'PreToolUse' && !sent.cwd && callOf(raw, cwd).tool === TERMINAL)
         throw new Refusal(
@@ -102,14 +105,10 @@ export const vscode: Adapter = {
     const folder = sent.cwd ?? session.workspace.root;
     if (event === 'PreToolUse') return decide(callOf(raw, folder), session, context);
     if (event === 'PostToolUse') return report(callOf(raw, folder), session, context);
-    if (event === 'SessionStart')
-      return { hookSpecificOutput: { hookEventName: event, additionalContext: introduction(session) } };
+    if (event === 'SessionStart') return withContext(event, introduction(session));
     if (!isEcho(session, event, sent.timestamp)) await context.gate.prompted(session, sent.prompt);
     return null;
   },
 
-  failure: (event, reason) =>
-    REPORTS.test(event ?? '')
-      ? { systemMessage: `Airlock: ${reason}` }
-      : preToolReply({ stop: `Airlock denied this call: ${reason}` }),
+  failure: (event = '', reason) => failureReply(reason, !REPORTS.test(event)),
 };

@@ -1,16 +1,16 @@
-import { isAbsolute, resolve } from 'node:path';
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate/temp-paths';
 import { Refusal } from '../../support/errors';
 import type { Tools } from '../common/exchange';
+import { startOf } from '../common/name-filter';
 import { replaceOnce } from '../common/replace-once';
-import { forEachTarget } from '../common/several';
-import { statelessCommand } from '../common/stateless-command';
+import { fetchAll } from '../common/several';
 import { absolutePath, type ToolAnswer, type Use } from '../common/tool-call';
 import { access, command, editFile, editFiles, readFile, tool } from '../common/tools';
 import { unconfined } from '../common/unconfined';
 import { unfilteredSearch } from '../common/unfiltered-search';
-import { patchEdit } from '../patch/patch-edit';
+import { statelessCommand } from '../common/wrappers';
+import { applyPatch } from '../patch/patch-edit';
 
 export const TERMINAL = 'run_in_terminal';
 const CONTENTS = ['content', 'oldString', 'newString', 'replacements', 'input', 'code', 'newCode'];
@@ -86,18 +86,13 @@ export const tools: Tools = {
   ),
   apply_patch: tool(
     z.object({ input: z.string() }),
-    ({ input }, use) => {
-      const edit = patchEdit(input, (path) => inSessionTemp(use.call, resolve(use.message.cwd, path)));
-      return editFiles(use, { ...edit, ...BY_AIRLOCK });
-    },
+    ({ input }, use) => applyPatch(use, input, BY_AIRLOCK),
     CONTENTS,
   ),
   insert_edit_into_file: unforeseeable,
   edit_notebook_file: unforeseeable,
-  fetch_webpage: tool(
-    z.object({ urls: z.array(z.string()).min(1).max(100) }),
-    async ({ urls }, use) =>
-      (await forEachTarget(use, urls, (one, target) => access(one, { action: 'net', target }))) ?? {},
+  fetch_webpage: tool(z.object({ urls: z.array(z.string()).min(1).max(100) }), ({ urls }, use) =>
+    fetchAll(use, urls),
   ),
   // A rewrite that fails the tool's schema is dropped, and the original runs. So no field is missing or ill-typed.
   [TERMINAL]: tool(
@@ -111,7 +106,7 @@ export const tools: Tools = {
     }),
     ({ command: text, explanation, goal, timeout, isBackground, mode }, use) => {
       const background = isBackground ?? mode === 'async';
-      return command(use, text, { timeout: undefined, background }, (ticket) => ({
+      return command(use, text, { background }, (ticket) => ({
         command: statelessCommand(use.launcher(), ticket),
         explanation,
         goal,
@@ -128,5 +123,5 @@ export const tools: Tools = {
 
 /** The folder that a search by `glob` starts from. */
 function folderOf(glob: string, { message }: Use): string {
-  return isAbsolute(glob) ? glob.replace(/[^/]*[*?[{].*/s, '') : message.cwd;
+  return startOf(glob) ?? message.cwd;
 }

@@ -2,10 +2,11 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { codex, typing } from '../../support/agents/codex';
-import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
+import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
 import { patchOf } from '../../support/patches';
 import { replacing, useReviewer } from '../../support/reviewer';
+import { useSite } from '../../support/servers';
 
 agentSuite(codex);
 
@@ -61,8 +62,9 @@ function patchCases(world) {
   };
 }
 
-function commandCases(world) {
+function commandCases(world, site) {
   return {
+    'an allowed fetch': { step: exec(`curl -sS --noproxy '' http://${site}/`), check: says(/hello/) },
     'a status, both streams and a folder': {
       step: exec('pwd; echo complaint >&2; exit 3', { workdir: 'sub' }),
       check: (told) => ['code 3', '/work/sub', 'complaint'].forEach((text) => expect(told).toContain(text)),
@@ -115,7 +117,7 @@ function commandCases(world) {
 }
 
 describe('codex', () => {
-  requires(codex.needs(), needs.bubblewrap());
+  requires(codex.needs(), needs.bubblewrap(), needs.program('curl'));
 
   test('has its patches, images, rules and terminals governed, and nothing is left behind', async () => {
     const image = Buffer.from(PIXEL, 'base64');
@@ -127,14 +129,16 @@ describe('codex', () => {
       '~/.codex/rules/mine.rules':
         'prefix_rule(pattern = ["git", ["gc", "prune"]], decision = "forbidden")\n',
     };
+    const site = `127.0.0.1:${(await useSite()).port}`;
     const world = await useAgentWorld(codex, files, [
+      { name: 'site', effect: 'allow', net: site },
       { name: 'hr', effect: 'deny', read: 'hr' },
       { name: 'shell', effect: 'allow', run: 'sh' },
     ]);
     expect(
       (await world.airlockJson(['doctor']))[0].agents.find(({ name }) => name === 'codex').problems,
     ).toEqual([]);
-    await runCases(codex, world, { ...patchCases(world), ...commandCases(world) });
+    await runCases(codex, world, { ...patchCases(world), ...commandCases(world, site) });
     await expect.poll(() => readdirSync(`${world.airlockHome}/sandboxes`)).toEqual([]);
   });
 
@@ -158,14 +162,15 @@ describe('codex', () => {
     await reviewer.approve(late, replacing('late', 'mine\n'));
     const { told } = await agent;
     expect(['one', 'two', 'three', 'late'].map(world.read)).toEqual(['x\n', 'x\n', 'x\n', 'mine\n']);
-    expect(told[1]).toMatch(/waiting for review[^]*left running[^]*\+mine/);
+    expect(told[1]).toMatch(/waiting for review[^]*earlier command[^]*\+mine/);
     expect(told[1]).not.toContain('>> one');
   });
 
-  test('when read-only has even allowed changes reviewed, once', async () => {
+  test('when read-only has even allowed changes reviewed, once, and keeps to its scope', async () => {
     const world = await useAgentWorld(codex, {}, [{ name: 'free', effect: 'allow', write: 'free' }]);
     const cases = {
       'a patch': { step: patch('*** Add File: free/a', '+a'), answer: approve, check: says(/Not an error/) },
+      'a patch outside': { step: patch('*** Add File: other', '+a'), check: says(/outside the scope/) },
       'a command that reads': { step: exec('cat free/a free/a'), check: says(/a\na\n/) },
       'a command that writes': {
         step: exec('cp free/a free/b', {
@@ -177,6 +182,7 @@ describe('codex', () => {
           expect([told, world.exists('free/b')]).toEqual([expect.stringContaining('only look'), false]),
       },
     };
-    await runCases(codex, world, cases, { sandbox: 'read-only' });
+    const env = await inScope(world, { read: '**', write: 'free', run: '*' });
+    await runCases(codex, world, cases, { sandbox: 'read-only', env });
   });
 });

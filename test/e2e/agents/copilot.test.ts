@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { copilot } from '../../support/agents/copilot';
-import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
+import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
 import { replacing } from '../../support/reviewer';
 
@@ -26,6 +26,10 @@ describe('Copilot CLI', () => {
         'free/mixed': 'a\r\nold\nz\r\n',
         'free/long': `\ufeff${'same\r\n'.repeat(9)}old\r\n${'same\r\n'.repeat(9)}`,
         'twice.txt': 'old\n',
+        'free/deep/x': '',
+        'free/far': 'token far\n',
+        'near/link': { link: '../free/deep' },
+        'near/far': { link: '../src/.env' },
       },
       [
         FREE,
@@ -53,6 +57,10 @@ describe('Copilot CLI', () => {
         'a search whose glob does not': { step: grep('*'), check: says(/token open[^]*drop your `glob`/) },
         'a glob': { step: step('glob', { pattern: '**/*.{csv,md}' }), check: says('b.md') },
         'a folder': { step: { kind: 'read', path: 'src' }, check: says(/^a.ts\nb.md$/) },
+        'a path that steps back out of a link': {
+          step: step('view', { path: `${world.workspace}/near/link/../far` }),
+          check: says('token far'),
+        },
         'mixed endings': {
           step: { kind: 'edit', path: 'free/mixed', from: 'old', to: 'new' },
           check: () => expect(world.read('free/mixed')).toBe('a\r\nnew\nz\r\n'),
@@ -121,7 +129,7 @@ describe('Copilot CLI', () => {
     expect(world.read('~/second-line').length).toBeGreaterThan(told.length / 2);
   });
 
-  test('has its patches pinned, or written for it', async () => {
+  test('has its patches pinned, or written for it, within its scope', async () => {
     const files = {
       lf: 'a\nold\n',
       crlf: 'a\r\nold\r\n',
@@ -131,6 +139,8 @@ describe('Copilot CLI', () => {
       from: 'old\n',
     };
     const world = await useAgentWorld(copilot, files);
+    const paths = [...Object.keys(files), 'new', 'to'];
+    const env = await inScope(world, { read: paths, write: paths, delete: paths });
     const update = (path) => [`*** Update File: ${path}`, '@@', '-old', '+new'];
     const modified = (path, lines, content) => ({
       step: patch(...lines),
@@ -146,6 +156,7 @@ describe('Copilot CLI', () => {
         crlf: modified('crlf', update('crlf'), 'a\r\nmine\r\n'),
         unterminated: modified('unterminated', update('unterminated'), 'a\nmine\n'),
         empty: modified('empty', ['*** Add File: empty', '+new'], 'mine\n'),
+        'a file outside': { step: patch('*** Add File: other', '+a'), check: says(/outside the scope/) },
         'several files': {
           step: patch(
             '*** Add File: new/deep',
@@ -164,9 +175,9 @@ describe('Copilot CLI', () => {
             ),
         },
       },
-      { patches: true },
+      { patches: true, env },
     );
     const calls = await world.airlockJson(['trace']);
-    expect(calls.map(({ outcome }) => outcome)).toEqual([...Array(4).fill('modified'), 'executed']);
+    expect(calls.map(({ outcome }) => outcome)).toEqual([...Array(4).fill('modified'), 'denied', 'executed']);
   });
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { sendLine, useHookedWorld } from '../../support/agents/hook-lines';
 import { needs, requires } from '../../support/machine';
+import { patchOf } from '../../support/patches';
 import { replacing, useReviewer } from '../../support/reviewer';
 
 const FILES = { 'a.ts': 'one\r\ntwo\r\n', 'b.ts': 'three\n', '.env': 'decoy\n', 'free/x': 'x\n' };
@@ -59,6 +60,17 @@ describe('messages that are written from the contract', () => {
       expect.soft(await send(tool, input), JSON.stringify([tool, input])).toMatchObject(expected);
     expect(['free/new', 'free/p'].map(world.read)).toEqual(['new', 'p\n']);
 
+    const fromElsewhere = {
+      ...message('apply_patch', {
+        input: patchOf('*** Add File: a', '+a', `*** Delete File: ${world.path('.env')}`),
+      }),
+      session_id: 'elsewhere',
+      cwd: world.home,
+    };
+    expect((await sendLine(world, 'copilot', 'preToolUse', fromElsewhere)).hookSpecificOutput).toMatchObject(
+      stopped('Airlock denied'),
+    );
+
     const edit = send('multi_replace_string_in_file', {
       replacements: [
         { filePath, oldString: 'one\ntwo', newString: '1\n2' },
@@ -83,6 +95,8 @@ describe('messages that are written from the contract', () => {
       null,
       { continue: false, stopReason: holding('outside') },
     ]);
+    await world.airlock(['pause', '--for', '1h']);
+    expect(await report(typed)).toBeNull();
 
     expect(new Set((await world.airlockJson(['trace'])).map(({ agent }) => agent))).toEqual(
       new Set(['vscode']),
@@ -132,6 +146,7 @@ describe('messages that are written from the contract', () => {
       ],
       ['preToolUse', use('Write', { file_path: world.path('free/x'), content: 'y' }), allowed],
       ['preToolUse', use('Delete', { path: file_path }), stopped('unexpected arguments')],
+      ['preToolUse', use('Delete', { file_path: world.path('free/absent') }), stopped('Nothing was changed')],
       ['preToolUse', use('MCP:send', {}), allowed],
       [
         'beforeMCPExecution',
@@ -167,7 +182,14 @@ describe('messages that are written from the contract', () => {
     expect((await world.start('sh', ['-c', command]).done).stdout).toBe('mine\n');
 
     expect(await standing(world, 'cursor')).toMatchObject({ title: holding('untested'), problems: [] });
-    await world.airlock(['uninstall']);
+    // One broken file holds Airlock's hooks, and one never did.
+    world.write({
+      '~/.claude/settings.json': `${world.read('~/.claude/settings.json')}}`,
+      '~/.gemini/settings.json': '{',
+    });
+    expect((await world.airlock(['uninstall'])).stderr).toMatch(
+      /^[^\n]*\.claude[^\n]*not valid JSON[^\n]*\n$/,
+    );
     expect(world.read('~/.cursor/hooks.json')).toBe(theirs);
   });
 });

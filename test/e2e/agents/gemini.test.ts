@@ -5,6 +5,7 @@ import { gemini, SETTINGS } from '../../support/agents/gemini';
 import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
 import { replacing } from '../../support/reviewer';
+import { useSite } from '../../support/servers';
 
 agentSuite(gemini);
 
@@ -63,8 +64,10 @@ function searchCases() {
   };
 }
 
-function commandCases(world) {
+function commandCases(world, site) {
   return {
+    // The tool starts with no prompt of its own, and then itself refuses a loopback address.
+    'an allowed fetch': { step: { kind: 'fetch', url: `http://${site}/` }, check: tells(/Blocked Host/) },
     'a command in a folder': {
       step: shell('echo "in $(basename "$PWD")" | tee here', { dir_path: 'src' }),
       answer: approve,
@@ -95,7 +98,7 @@ function commandCases(world) {
 describe('Gemini CLI', () => {
   requires(gemini.needs(), needs.bubblewrap());
 
-  test("asks nothing itself once doctor's fixes are made, and has each of its own tools governed", async () => {
+  test("asks nothing itself once init's fixes are made, and has each of its own tools governed", async () => {
     const files = {
       'open.txt': 'salary open\n',
       'hr/pay.csv': 'salary,decoy\n',
@@ -103,14 +106,17 @@ describe('Gemini CLI', () => {
       'free/old': '',
       '~/.gemini/policies/mine.toml': OWN_RULES,
     };
+    const site = `127.0.0.1:${(await useSite()).port}`;
     const world = await useAgentWorld(gemini, files, [
+      { name: 'site', effect: 'allow', net: site },
       { name: 'hr', effect: 'deny', read: 'hr' },
       { name: 'free', effect: 'allow', write: 'free' },
       { name: 'no-b', effect: 'deny', net: 'b.example.test' },
     ]);
     const problems = async () =>
       (await world.airlockJson(['doctor']))[0].agents.find(({ name }) => name === 'gemini').problems;
-    const [, path, rule] = /^Write this line to (\S+): (.*)/.exec((await problems())[0].fix);
+    const { stdout } = await world.airlock(['init', '--yes', '--agent', 'gemini']);
+    const [, path, rule] = /Fix: Write this line to (\S+): (.*)/.exec(stdout);
     // A busy machine may take longer to start a command than the suite's short timeout allows.
     const { tools: _short, ...settings } = JSON.parse(world.read(SETTINGS));
     world.write({
@@ -121,7 +127,11 @@ describe('Gemini CLI', () => {
     expect(await problems()).toEqual([]);
 
     // Without a terminal, whatever it would ask about is refused.
-    const cases = { ...searchCases(), ...commandCases(world), ...Object.fromEntries(exactCases(world)) };
+    const cases = {
+      ...searchCases(),
+      ...commandCases(world, site),
+      ...Object.fromEntries(exactCases(world)),
+    };
     const told = await runCases(gemini, world, cases, { yolo: false });
     expect(told.join()).not.toMatch(/decoy|does not hold the bytes/);
     expect(told[3]).toBe(told[4]);

@@ -32,10 +32,10 @@ function messages(world, toolName, toolArgs) {
 }
 
 const allowed = { permissionDecision: 'allow' };
-const denied = (text) => ({
-  permissionDecision: 'deny',
-  permissionDecisionReason: expect.stringContaining(text),
-});
+function denied(text) {
+  const denial = { permissionDecision: 'deny', permissionDecisionReason: expect.stringContaining(text) };
+  return { ...denial, hookSpecificOutput: { hookEventName: 'PreToolUse', ...denial } };
+}
 
 describe('a message that comes again', () => {
   requires(needs.bubblewrap());
@@ -138,10 +138,7 @@ test("Copilot's joined names are read strictly, and its nested subagents share o
     permissionDecision: 'deny',
   });
   expect(await send('create', { path: 7 })).toMatchObject(denied('unexpected arguments'));
-  expect(await sendLine(world, 'copilot', 'preToolUse', '{')).toMatchObject({
-    ...denied('not valid JSON'),
-    hookSpecificOutput: denied('not valid JSON'),
-  });
+  expect(await sendLine(world, 'copilot', 'preToolUse', '{')).toEqual(denied('not valid JSON'));
   const calls = await world.airlockJson(['trace']);
   expect(calls.slice(0, 3)).toMatchObject([
     { agent: 'copilot', target: 'db-prod/drop' },

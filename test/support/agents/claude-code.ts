@@ -1,5 +1,5 @@
 import { claudeCodeNeeds, runClaudeCode } from '../claude-code';
-import { type Driver, translate } from './driver';
+import { byName, type Driver, translate } from './driver';
 
 function toolsFor(world) {
   const read = ({ path }) => ({ tool: 'Read', input: { file_path: world.path(path) } });
@@ -36,8 +36,8 @@ export const claudeCode: Driver = {
   name: 'claude-code',
   settings: '~/.claude/settings.json',
   needs: claudeCodeNeeds,
-  prepare: (world, { name, ...server }) =>
-    world.write({ '~/mcp.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
+  prepare: (world, ...servers) =>
+    world.write({ '~/mcp.json': JSON.stringify({ mcpServers: byName(servers) }) }),
   async run(world, steps, { permissive } = {}) {
     const { calls, perStep } = translate(steps, toolsFor(world));
     const args = [
@@ -45,7 +45,12 @@ export const claudeCode: Driver = {
       'Read,Write,Edit,NotebookEdit,Grep,Glob,Bash,WebFetch,Agent',
       ...(steps.some(({ kind }) => kind === 'mcp') ? ['--mcp-config', world.path('~/mcp.json')] : []),
     ];
-    const result = await runClaudeCode(world, calls, { mode: permissive ? 'acceptEdits' : 'default', args });
+    const env = { MCP_CONNECTION_NONBLOCKING: 'false' };
+    const result = await runClaudeCode(world, calls, {
+      mode: permissive ? 'acceptEdits' : 'default',
+      args,
+      env,
+    });
     return { ...result, told: perStep(result.told) };
   },
 };

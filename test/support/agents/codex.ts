@@ -4,7 +4,7 @@ import { stringify } from 'smol-toml';
 import { expect } from 'vitest';
 import { needs, testTool } from '../machine';
 import { patchOf } from '../patches';
-import { type Driver, translate } from './driver';
+import { byName, type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
 
 export const CONFIG = '~/.codex/config.toml';
@@ -29,7 +29,11 @@ function toolsFor(subtasks) {
     write: ({ path, content }) => patch(`*** Add File: ${path}`, content.trimEnd().replace(/^/gm, '+')),
     edit: ({ path, from, to }) => patch(`*** Update File: ${path}`, '@@', `-${from}`, `+${to}`),
     shell: ({ command, timeout }) => [exec(command, timeout), ...(timeout ? [typing('')] : [])],
-    mcp: ({ server, tool, args }) => ({ tool, namespace: `mcp__${server}`, input: args }),
+    mcp: ({ server, tool, args }) => ({
+      tool: tool.replaceAll('-', '_'),
+      namespace: `mcp__${server.replaceAll('-', '_')}`,
+      input: args,
+    }),
     subagent({ steps }) {
       subtasks[SUBTASK] = translate(steps, tools).calls;
       const namespace = 'multi_agent_v1';
@@ -68,7 +72,7 @@ export const codex: Driver = {
   settings: '~/.codex/hooks.json',
   lacks: ['fetch'],
   needs: () => needs.offline() || needs.file(testTool('codex')),
-  prepare(world, { name, ...server }) {
+  prepare(world, ...servers) {
     const settings = {
       check_for_update_on_startup: false,
       allow_login_shell: false,
@@ -76,13 +80,13 @@ export const codex: Driver = {
       features: { plugins: false, apps: false, daemon_auto_start: false, daemon_updates: false },
       // The world lies in /tmp, and Airlock's state must be as read-only to Codex's sandbox as it is for a user.
       sandbox_workspace_write: { exclude_slash_tmp: true },
-      mcp_servers: { [name]: { ...server, enabled: false } },
+      mcp_servers: byName(servers, { enabled: false }),
     };
     world.write({ [CONFIG]: `${stringify(settings)}\n` });
   },
   afterInit: trustHooks,
   async run(world, steps, options = {}) {
-    const { sandbox = 'workspace-write', model: name = 'gpt-5.5' } = options as Record<string, string>;
+    const { sandbox = 'workspace-write', model: name = 'gpt-5.5', env = {} } = options;
     const subtasks = {};
     const { calls, perStep } = translate(steps, toolsFor(subtasks));
     const model = await startResponsesModel(calls, subtasks);
@@ -105,7 +109,8 @@ export const codex: Driver = {
         ...settings.flatMap((one) => ['-c', one]),
         'Do the task',
       ];
-      const result = await world.start(testTool('codex'), args, { env: { MADE_UP_KEY: 'made-up' } }).done;
+      const result = await world.start(testTool('codex'), args, { env: { MADE_UP_KEY: 'made-up', ...env } })
+        .done;
       return { ...result, told: perStep(model.told) };
     } finally {
       model.close();

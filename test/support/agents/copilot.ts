@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { needs, projectRoot, testTool } from '../machine';
 import { startModel } from '../scripted-model';
-import { type Driver, translate } from './driver';
+import { byName, type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
 
 const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join('\n') : content);
@@ -99,9 +99,9 @@ export const copilot: Driver = {
   settings: '~/.copilot/hooks/airlock.json',
   lacks: ['fetch'],
   needs: () => needs.offline() || needs.file(testTool('copilot')),
-  prepare: (world, { name, ...server }) =>
+  prepare: (world, ...servers) =>
     world.write({
-      '~/.copilot/mcp-config.json': JSON.stringify({ mcpServers: { [name]: { ...server, tools: ['*'] } } }),
+      '~/.copilot/mcp-config.json': JSON.stringify({ mcpServers: byName(servers, { tools: ['*'] }) }),
     }),
   run,
 };

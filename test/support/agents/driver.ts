@@ -35,8 +35,8 @@ export interface Driver {
   shortTimeout?: number;
   /** Why it cannot run on this machine, or false. */
   needs(): string | false;
-  /** Writes the user's settings, with this stdio MCP server in them. It comes before `airlock init`. */
-  prepare(world, mcp: { name: string; command: string; args: string[] }): unknown;
+  /** Writes the user's settings, with these stdio MCP servers in them. It comes before `airlock init`. */
+  prepare(world, ...servers: { name: string; command: string; args: string[] }[]): unknown;
   /** What the user must do after `airlock init`, such as trusting the hooks. */
   afterInit?(world): unknown;
   /**
@@ -45,6 +45,10 @@ export interface Driver {
    */
   run(world, steps: Step[], options?: { permissive?: boolean }): Promise<{ told: string[] }>;
 }
+
+/** The table of MCP servers in an agent's settings, each with `more`. */
+export const byName = (servers, more = {}) =>
+  Object.fromEntries(servers.map(({ name, ...server }) => [name, { ...server, ...more }]));
 
 /**
  * Turns steps into an agent's own tool calls. `tools` has a function for each kind, which gives a call or a

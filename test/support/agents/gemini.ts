@@ -1,6 +1,6 @@
 import { needs, testTool } from '../machine';
 import { startModel } from '../scripted-model';
-import { type Driver, translate } from './driver';
+import { byName, type Driver, translate } from './driver';
 
 export const SETTINGS = '~/.gemini/settings.json';
 export const MODEL = 'gemini-2.5-pro';
@@ -54,13 +54,13 @@ export const gemini: Driver = {
   settings: SETTINGS,
   shortTimeout: 6000,
   needs: () => needs.offline() || needs.file(testTool('gemini')),
-  prepare(world, { name, ...server }) {
+  prepare(world, ...servers) {
     const settings = {
       security: { auth: { selectedType: 'gemini-api-key' } },
       privacy: { usageStatisticsEnabled: false },
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       tools: { shell: { inactivityTimeout: gemini.shortTimeout / 1000 } },
-      mcpServers: { [name]: server },
+      mcpServers: byName(servers),
     };
     world.write({
       [SETTINGS]: JSON.stringify(settings),

@@ -1,26 +1,38 @@
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { POLICY } from '../hooks';
 import { needs, requires, testTool } from '../machine';
+import { installNotesServer } from '../mcp';
 import { replacing, useReviewer } from '../reviewer';
+import { useSite } from '../servers';
 import { useWorld } from '../world';
 import { type Driver, SHORT_TIMEOUT_MS } from './driver';
 
 const MCP = { name: 'demo', command: process.execPath, args: [testTool('mcp-server-everything')] };
 
+function wrappedServer(world, agent) {
+  const args = ['mcp', '--agent', agent, '--name', 'my-notes', '--', ...installNotesServer(world)];
+  return { name: 'my-notes', command: join(world.airlockHome, 'bin', 'airlock'), args };
+}
+
 /** A world in which `driver`'s agent is set up, under the recommended policy and `rules`. */
-export async function useAgentWorld(driver: Driver, files = {}, rules = []) {
+export async function useAgentWorld(driver: Driver, files = {}, rules = [], { wraps = false } = {}) {
   const policy = { version: 1, extends: 'airlock:recommended', rules };
   const world = useWorld({ ...files, [POLICY]: JSON.stringify(policy) });
-  await driver.prepare(world, MCP);
+  await driver.prepare(world, MCP, ...(wraps ? [wrappedServer(world, driver.name)] : []));
   expect(await world.airlock(['init', '--yes', '--agent', driver.name])).toMatchObject({ status: 0 });
   expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
   await driver.afterInit?.(world);
   return world;
+}
+
+/** The variables that start an agent in a session with this scope. */
+export async function inScope(world, scope) {
+  world.write({ '~/scope.json': JSON.stringify(scope) });
+  const [{ ticket }] = await world.airlockJson(['session', 'start', '--scope', world.path('~/scope.json')]);
+  return { AIRLOCK_SESSION: ticket };
 }
 
 /**
@@ -169,6 +181,15 @@ function otherCases(world, url, timeout = SHORT_TIMEOUT_MS) {
         expect(told).toContain('the user changed');
       },
     },
+    'a denied MCP tool with a hyphen in its name': {
+      step: { kind: 'mcp', server: MCP.name, tool: 'get-sum', args: { a: 1, b: 2 } },
+      check: (told) => expect(told).toContain('rule no-sums'),
+    },
+    'a call to a wrapped server': {
+      step: { kind: 'mcp', server: 'my-notes', tool: 'length', args: { text: 'abc' } },
+      answer: approve,
+      check: (told) => expect(told).toContain('abc has 3'),
+    },
     'a subagent': {
       step: { kind: 'subagent', steps: [{ kind: 'read', path: 'main-only.txt' }] },
       check: (told) => expect(told).toContain('Not for subagents'),
@@ -178,14 +199,6 @@ function otherCases(world, url, timeout = SHORT_TIMEOUT_MS) {
       check: (told) => expect(told).toContain('for the parent'),
     },
   };
-}
-
-async function useCountingServer() {
-  const requests = [];
-  const server = createServer((request, response) => response.end(String(requests.push(request.url))));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return { url: `http://127.0.0.1:${server.address().port}/page`, requests };
 }
 
 /** What every agent must do, in three runs of its published CLI. */
@@ -207,7 +220,8 @@ export function agentSuite(driver: Driver) {
         ...Object.fromEntries(Object.entries(SHAPES).map(([path, [before]]) => [path, before])),
       };
       const subagents = { agents: `${driver.name}/*` };
-      const world = await useAgentWorld(driver, files, [
+      const rules = [
+        { name: 'no-sums', effect: 'deny', tool: 'demo/get-sum' },
         { name: 'hr', effect: 'deny', read: 'hr' },
         { name: 'free', effect: 'allow', write: 'free' },
         { name: 'release', effect: 'deny', run: 'npm publish', reason: 'Releases go through CI.' },
@@ -218,12 +232,13 @@ export function agentSuite(driver: Driver) {
           when: subagents,
           reason: 'Not for subagents.',
         },
-      ]);
+      ];
+      const world = await useAgentWorld(driver, files, rules, { wraps: true });
       expect(await standing(world)).toMatchObject({ state: 'set up' });
-      const server = await useCountingServer();
+      const server = await useSite();
       const cases = Object.entries({
         ...fileCases(world),
-        ...otherCases(world, server.url, driver.shortTimeout),
+        ...otherCases(world, `http://127.0.0.1:${server.port}/page`, driver.shortTimeout),
       }).filter(([, { step }]) => !driver.lacks?.includes(step.kind));
 
       const told = await runCases(driver, world, Object.fromEntries(cases));
@@ -236,6 +251,10 @@ export function agentSuite(driver: Driver) {
         'executed',
         'denied',
         ...Object.keys(SHAPES).map(() => 'modified'),
+      ]);
+      const { session } = calls.find(({ target }) => target === 'approved.txt');
+      expect(calls.filter(({ target }) => target.endsWith('/length'))).toMatchObject([
+        { target: 'my-notes/length', session },
       ]);
       expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
       expect(await standing(world)).toMatchObject({ state: 'seen working' });

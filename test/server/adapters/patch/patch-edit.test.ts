@@ -1,17 +1,6 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { patchEdit, pinnedPatch } from '../../../../server/adapters/patch/patch-edit';
-import { Refusal } from '../../../../server/support/errors';
-import { patchOf, trickyFile, trickyLine } from '../../../support/patches';
-
-/** What each file that the patch names would hold. */
-function applied(patch, files = {}) {
-  const edit = patchEdit(patch, (path) => path);
-  const afters = edit.propose(
-    edit.files.map(({ path }) => ((files[path] ?? null) === null ? null : Buffer.from(files[path]))),
-  );
-  return Object.fromEntries(edit.files.map(({ path }, at) => [path, afters[at]?.toString() ?? null]));
-}
+import { pinnedPatch } from '../../../../server/adapters/patch/patch-edit';
+import { applied, patchOf } from '../../../support/patches';
 
 const updated = (text, ...lines) => applied(patchOf('*** Update File: f', ...lines), { f: text }).f;
 
@@ -65,44 +54,4 @@ test('a patch that would take too long is refused', () => {
 
 test.each(['/a ', '/a\u0085', '/a\n*** Delete File: /b', '/a\ud800'])('the path %j is not pinned', (path) => {
   expect(pinnedPatch([{ path, before: null, after: Buffer.from('x\n') }])).toBeNull();
-});
-
-test('any text gives a result or a refusal', () => {
-  const heading = fc.constantFrom('*** Update File: f', '*** Delete File: f', '*** Update File: other');
-  const lines = fc.array(
-    fc.oneof(
-      trickyLine,
-      heading,
-      trickyLine.map((line) => `-${line}`),
-    ),
-    { maxLength: 8 },
-  );
-  const text = fc.oneof(
-    fc.string({ unit: 'binary' }),
-    lines.map((some) => patchOf('*** Update File: f', ...some)),
-  );
-  const outcomes = new Set();
-  fc.assert(
-    fc.property(text, trickyFile, (patch, f) => {
-      try {
-        outcomes.add(typeof applied(patch, { f }));
-      } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        outcomes.add('refusal');
-      }
-    }),
-    { seed: 7, numRuns: 1500 },
-  );
-  expect(outcomes).toEqual(new Set(['object', 'refusal']));
-});
-
-test('a pinned patch gives exactly the approved bytes', () => {
-  fc.assert(
-    fc.property(trickyFile, trickyFile, (before, after) => {
-      const patch = pinnedPatch([{ path: 'f', before, after }]);
-      fc.pre(patch !== null);
-      expect(applied(patch, { f: before })).toEqual({ f: after?.toString() ?? null });
-    }),
-    { seed: 7, numRuns: 500 },
-  );
 });

@@ -8,3 +8,13 @@ export function wrappedCommand(launcher: string, ticket: string): string {
   const run = `${shellQuote(launcher)} run --ticket ${ticket}`;
   return `{ airlock_cwd=$(${run} 3>&1 >&4 4>&-); airlock_status=$?; } 4>&1; cd -- "\${airlock_cwd:-.}" 2>/dev/null; (exit $airlock_status)`;
 }
+
+/** As `wrappedCommand`, for an agent whose commands each start in a folder that its message names. */
+export function statelessCommand(launcher: string, ticket: string): string {
+  return `${shellQuote(launcher)} run --ticket ${ticket} 3>/dev/null`;
+}
+
+export function isStatelessCommand(launcher: string, text: unknown): boolean {
+  const ticket = typeof text === 'string' ? / --ticket ([0-9a-f]+) /.exec(text)?.[1] : undefined;
+  return ticket !== undefined && text === statelessCommand(launcher, ticket);
+}

@@ -1,0 +1,30 @@
+// Claude Code's form of reply, which Codex, Gemini CLI and VS Code take in whole or in part.
+import { finalInput, type ToolAnswer, type ToolCall } from './tool-call';
+
+export function preToolReply(answer: ToolAnswer, call?: ToolCall): object {
+  const decision =
+    'stop' in answer
+      ? { permissionDecision: 'deny', permissionDecisionReason: answer.stop }
+      : {
+          permissionDecision: answer.abstain ? undefined : 'allow',
+          updatedInput: answer.input && call && finalInput(call, answer),
+          additionalContext: answer.note,
+        };
+  return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } };
+}
+
+export function withContext(hookEventName: string, additionalContext: string | undefined): object | null {
+  return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
+}
+
+/** Stands in for the agent's own prompt. */
+export const PERMISSION_GIVEN = {
+  hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } },
+};
+
+/** For a message that could not be answered, of an event that can stop a call or of one that cannot. */
+export function failureReply(reason: string, canStop: boolean): object {
+  return canStop
+    ? preToolReply({ stop: `Airlock denied this call: ${reason}` })
+    : { systemMessage: `Airlock: ${reason}` };
+}
