@@ -31,6 +31,8 @@ describe("Gemini CLI's hook", () => {
   test('takes a captured conversation, and a message that comes twice as one call', async () => {
     const world = await useAgentWorld(gemini, { 'existing.txt': 'alpha\nbeta\n' }, [
       { name: 'demo', effect: 'deny', tool: 'demo/echo', args: { text: 'ORIGINAL*' } },
+      // Without it, a call with unexpected arguments would wait for a review.
+      { name: 'odd', effect: 'deny', tool: 'gemini/read_file' },
     ]);
     const reviewer = await useReviewer(world);
     expect((await replay(world, 'SessionStart')).hookSpecificOutput.additionalContext).toContain(
@@ -54,7 +56,7 @@ describe("Gemini CLI's hook", () => {
     expect(report.hookSpecificOutput.additionalContext).toMatch(/user modified[^]*does not hold the bytes/);
 
     expect(await replay(world, 'BeforeTool.mcp')).toEqual(denial(/rule demo/));
-    expect(await call(world, 'read_file', { file_path: 1 })).toEqual(denial(/Airlock denied/));
+    expect(await call(world, 'read_file', { file_path: 1 })).toEqual(denial(/unexpected arguments/));
     expect(await send(world, { hook_event_name: 'BeforeTool' })).toEqual(denial(/malformed/));
     const readOwn = (name) =>
       call(world, 'read_file', { file_path: world.path(`~/.gemini/tmp/workspace/${name}`) });
