@@ -36,10 +36,12 @@ export async function offerPipes(session: Session, run: Runner): Promise<string>
 
   const giveUp = (): void => void from.destroy();
   const expiry = setTimeout(giveUp, TICKET_VALID_MS).unref();
-  session.ended.addEventListener('abort', giveUp);
+  // A signal of its own, since Node warns of a leak where more than ten listen to one.
+  const ended = AbortSignal.any([session.ended]);
+  ended.addEventListener('abort', giveUp);
   function withdraw(): void {
     clearTimeout(expiry);
-    session.ended.removeEventListener('abort', giveUp);
+    ended.removeEventListener('abort', giveUp);
     for (const path of [up, down]) rmSync(path, { force: true });
   }
 
