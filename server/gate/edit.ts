@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { strictest } from '../policy/decide';
 import { type Choice, Proposal } from '../review/proposal';
-import { Refusal } from '../support/errors';
+import { Refusal, unlessMissing } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { readEntry, sameEntry } from '../workspace/entries';
 import { ask, headingOf, type Question, whyNot } from './ask';
@@ -183,7 +183,7 @@ class Editing<Pin> {
       change,
       verdict: this.verdictOf(change),
       owned: !change.before || call.session.owns(change.path),
-      owner: lstatSync(change.path, { throwIfNoEntry: false }),
+      owner: unlessMissing(() => lstatSync(change.path)),
     }));
     return { call, files, proposed, pinned, reviewed: verdict.effect === 'ask', note };
   }

@@ -78,7 +78,9 @@ async function report(sent: GeminiCall, session: Session, context: HookContext):
 
 export const gemini: Adapter = {
   recognises: (message) =>
-    'hook_event_name' in message && /^(Before|After)(Tool|Agent)$/.test(String(message.hook_event_name)),
+    'hook_event_name' in message &&
+    typeof message.hook_event_name === 'string' &&
+    /^(Before|After)(Tool|Agent)$/.test(message.hook_event_name),
 
   async answer(raw, context) {
     const { hook_event_name: event, session_id, cwd, prompt, timestamp } = parseMessage(hookMessage, raw);

@@ -138,7 +138,7 @@ const at = (value, keys) => keys.reduce((inner, key) => inner?.[key], value);
 
 function damaged(original, damages) {
   const message = structuredClone(original);
-  for (const { kind, place, value } of structuredClone(damages)) {
+  for (const { kind, place, value } of damages.map((one) => structuredClone(one))) {
     const places = placesIn(message);
     const keys = places[place % places.length];
     const [parent, key] = [at(message, keys.slice(0, -1)), keys.at(-1)];
