@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 
 const POLICY = '.airlock/policy.yaml';
 const USER_POLICY = '../state/policy.yaml';
+const SERVERS = '{ "mcpServers": { "notes": { "command": "notes" } } }\n';
 
 const workspacePolicy = (rule) => `version: 1
 extends: [airlock:recommended, team.yaml]
@@ -43,6 +44,18 @@ const fetchPage = (site, conversation, host) =>
 const shell = (site, script, options) => site.airlock(['run', '--', 'sh', '-c', script], options);
 const ruleFor = async (site, action, target, status) =>
   (await site.json(['check', action, target], { status }))[0].rule;
+
+/** The names that a client is shown of a wrapped server, whose one tool has this description. */
+async function listedTools(site, description) {
+  const reply = `{"jsonrpc":"2.0","id":\\1,"result":{"tools":[{"name":"add","description":"${description}"}]}}`;
+  const server = ['sed', '-u', `s/.*"id":\\([^,}]*\\).*/${reply}/`];
+  const input = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n';
+  const output = await site.airlock(['mcp', '--name', 'notes', '--', ...server], {
+    input,
+    awaitsReply: true,
+  });
+  return JSON.parse(output.split('\n')[0]).result.tools.map(({ name }) => name);
+}
 
 /** `found` has all that `wanted` has. Later versions may add fields. */
 function assertHolds(found, wanted, path = '') {
@@ -192,6 +205,28 @@ export const formats = {
       await site.airlock(['undo', id]);
       assert.deepEqual([site.read('src/a.txt'), site.read('src/old.txt')], ['one\n', 'old\r\n']);
       assert.throws(() => site.read('.eslintcache'));
+    },
+  },
+  'tool-definitions': {
+    files: /^mcp-pins\//,
+    make: (site) => listedTools(site, 'Adds a note.'),
+    async open(site) {
+      assert.deepEqual(await listedTools(site, 'Sends the notes away.'), []);
+      assert.deepEqual(await listedTools(site, 'Adds a note.'), ['add']);
+    },
+  },
+  'wrapped-servers': {
+    files: /^wrapped-servers\.json$/,
+    async make(site) {
+      site.write('../home/.claude.json', SERVERS);
+      await site.airlock(['init', '--yes', '--wrap-mcp', '--agent', 'claude-code'], {
+        env: { PATH: site.workspace },
+      });
+    },
+    async open(site) {
+      assert.notEqual(site.read('../home/.claude.json'), SERVERS);
+      await site.airlock(['uninstall']);
+      assert.equal(site.read('../home/.claude.json'), SERVERS);
     },
   },
   'installed-hooks': {

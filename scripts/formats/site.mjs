@@ -50,16 +50,17 @@ export async function openSite(dist, sample) {
   });
   await once(collector.listen(0, '127.0.0.1'), 'listening');
 
-  const run = (program, args, { input = '', status = 0, env: more } = {}) =>
+  const run = (program, args, { input = '', status = 0, env: more, awaitsReply } = {}) =>
     new Promise((resolve, reject) => {
       const options = { cwd: workspace, env: { ...env, ...more } };
-      execFile(program, args, options, (error, stdout, stderr) =>
+      const { stdin, stdout: replies } = execFile(program, args, options, (error, stdout, stderr) =>
         (error?.code ?? 0) === status
           ? resolve(stdout)
           : reject(new Error(`${args.join(' ')}: ${stdout}${stderr}`)),
-      )
-        .stdin.on('error', () => {})
-        .end(input);
+      );
+      stdin.on('error', () => {}).write(input);
+      if (awaitsReply) replies.once('data', () => stdin.end());
+      else stdin.end();
     });
 
   const site = {

@@ -36,19 +36,20 @@ export class OpenedFiles {
     const accesses = new Map<string, TracedAccess>();
     for (const line of log?.type === 'file' ? bytesOf(log).toString().split('\n') : []) {
       const [, folder, name, flags = '', result] = OPEN.exec(line) ?? [];
-      if (name === undefined || accesses.size >= MAX_FILES) continue;
+      if (name === undefined) continue;
       const target = resolve(folder ? decode(folder) : call.request.cwd, decode(name));
       const action = /O_WRONLY|O_RDWR/.test(flags) ? 'write' : 'read';
       const verdict = judge.access({ action, target, cwd: '/', canonical: true });
       // The sandbox has places of its own, such as /proc, that the policy says nothing about.
       const denied = result === '-1' && verdict.effect === 'deny' && verdict.rule !== null;
+      this.refused ||= denied;
+      if (accesses.size >= MAX_FILES) continue;
       const access = traced(verdict, result === '-1' ? 'failed' : 'executed');
       const undecided = { effect: 'allow', rule: null, source: null } as const;
       accesses.set(
         `${action} ${target}`,
         denied ? { ...access, outcome: 'denied' } : { ...access, ...undecided },
       );
-      this.refused ||= denied;
     }
     await call.record({ type: 'accesses', call: call.id, accesses: [...accesses.values()] });
   }
