@@ -79,10 +79,10 @@ export function addInitCommands(program: Command): void {
     .option('--yes', 'accepted for scripts; nothing is asked')
     .option('--json', 'print JSON')
     .action(({ json }: { json?: boolean }) => {
-      const paths = removeHooks(findFolders());
       const { paths: unwrapped, problems } = unwrapServers(findFolders());
       problems.forEach((problem) => say(problem));
       if (problems.length > 0) process.exitCode = EXIT.usage;
+      const paths = removeHooks(findFolders());
       if (json) return printJson(unwrapped.length > 0 ? { paths, unwrapped } : { paths });
       print(paths.map((path) => `Removed the hooks from ${path}`).join('\n') || 'No hooks were installed.');
       for (const path of unwrapped) print(`Unwrapped the MCP servers in ${path}`);

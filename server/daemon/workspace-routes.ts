@@ -45,8 +45,8 @@ export function workspaceRoutes(
     'setup/apply': ({ folder, digest, ...choices }) =>
       done(changing(applySetup(at(folder), folders, policies, choices, digest))),
     'setup/remove'() {
-      const unhooked = removeHooks(folders);
-      const { paths, problems } = changing(unwrapServers(folders));
+      const { paths, problems } = unwrapServers(folders);
+      const unhooked = changing(removeHooks(folders));
       if (problems.length > 0) throw new Refusal(`The hooks are removed. ${problems.join(' ')}`);
       return [...new Set([...unhooked, ...paths])];
     },

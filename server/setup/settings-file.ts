@@ -68,7 +68,11 @@ export class SettingsFile {
     const { indent } = this;
     const end = range.offset + range.length;
     const isAlone = !edit.content.startsWith(',') && /[}\]]/.test(text.charAt(end));
-    const layout = format(text, range, { insertSpaces: indent.startsWith(' '), tabSize: indent.length });
+    const layout = format(
+      text,
+      { offset: range.offset - 1, length: range.length + 2 },
+      { insertSpaces: indent.startsWith(' '), tabSize: indent.length },
+    );
     return applyEdits(
       text,
       layout.filter(({ offset }) => offset >= range.offset && (offset < end || (isAlone && offset === end))),

@@ -1,6 +1,7 @@
 import { Call, type CallRequest } from '../../gate/call';
 import type { Judge } from '../../gate/judge';
 import { stepAside } from '../../gate/pause';
+import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
 import { expectRelayed, isRelayed } from '../mcp/relayed';
@@ -18,7 +19,7 @@ import { plainTool } from './tools';
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
 
-const MAX_TARGETS = 100;
+const MAX_TARGETS = 1000;
 
 const repeats = new Repeats();
 
@@ -32,6 +33,7 @@ export async function sessionReaching(
     const session = await context.sessionFor(agent, key, cwd, target);
     if (session) return session;
   }
+  if (targets.length > MAX_TARGETS) throw new Refusal(`one call may name at most ${MAX_TARGETS} files`);
   return null;
 }
 
@@ -96,7 +98,7 @@ export function isLeftToRelay(
   { mcp }: Pick<ToolCall, 'mcp'>,
   { gate }: HookContext,
 ): boolean {
-  return !!mcp && isRelayed(gate, session.workspace.root, mcp.server, session.state.identity.agent);
+  return !!mcp && isRelayed(gate, session, mcp.server);
 }
 
 /** Takes a tool call through the gate. A message that comes twice, by any hook line, is one call. */

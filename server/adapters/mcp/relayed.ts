@@ -42,15 +42,19 @@ function mayServe(gate: Gate, { lineage }: Served, session: Session): boolean {
 
 /**
  * Whether an agent's calls to this server reach the gate through `airlock mcp`, so that a hook can leave them
- * alone. Another run of that agent may have an unwrapped server of the same name, so each needs a connection.
+ * alone. Another run of that agent may have an unwrapped server of the same name, so the connection must come
+ * from this one's process or, where that is not known, name the agent.
  */
-export function isRelayed(gate: Gate, root: string, server: string, agent: string): boolean {
-  const named = [...(connections.get(gate) ?? [])].filter(
-    (one) => one.root === root && one.server === server && (one.agent ?? agent) === agent,
-  );
-  return (
-    named.length > 0 &&
-    sessionsIn(gate, root, agent).every((session) => named.some((one) => mayServe(gate, one, session)))
+export function isRelayed(gate: Gate, session: Session, server: string): boolean {
+  const { agent } = session.state.identity;
+  const identity = processOf(gate, session);
+  return [...(connections.get(gate) ?? [])].some(
+    (one) =>
+      one.root === session.workspace.root &&
+      one.server === server &&
+      (identity === undefined
+        ? one.agent === agent
+        : (one.agent ?? agent) === agent && one.lineage.includes(identity)),
   );
 }
 

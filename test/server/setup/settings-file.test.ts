@@ -2,6 +2,12 @@ import { expect, test } from 'vitest';
 import { claudeCode } from '../../../server/setup/claude-code';
 import { SettingsFile } from '../../../server/setup/settings-file';
 
+test('a new file is laid out as JSON usually is', () => {
+  const settings = new SettingsFile('settings.json', null);
+  claudeCode.addHooks(settings, '/state/bin/airlock-hook');
+  expect(settings.text).toBe(`${JSON.stringify(settings.value, null, 2)}\n`);
+});
+
 test.each([
   '{}',
   '{"mine":true}',

@@ -4,8 +4,8 @@ import { expectRelayed, isRelayed, noteRelayed, takeMaker } from '../../../../se
 const served = { root: '/a', server: 'notes', agent: 'codex', lineage: ['client', 'shell'] };
 const open = new AbortController().signal;
 
-const sessionOf = (process?) =>
-  ({ workspace: { root: '/a' }, state: { identity: { agent: 'codex' } }, ended: open, process }) as never;
+const sessionOf = (process?, root = '/a', agent = 'codex') =>
+  ({ workspace: { root }, state: { identity: { agent } }, ended: open, process }) as never;
 const gateWith = (...all) =>
   ({
     services: { sessions: { all, bindingOf: ({ process }) => ({ agent: { identity: process } }) } },
@@ -15,7 +15,7 @@ test('a server is relayed only in its workspace, for its agent, while it is conn
   const gate = gateWith(sessionOf('client'), sessionOf());
   const closed = new AbortController();
   noteRelayed(gate, served, closed.signal);
-  const asked = (root, server, agent) => isRelayed(gate, root, server, agent);
+  const asked = (root, server, agent) => isRelayed(gate, sessionOf(undefined, root, agent), server);
   expect(asked('/a', 'notes', 'codex')).toBe(true);
   expect([
     asked('/b', 'notes', 'codex'),
@@ -27,11 +27,10 @@ test('a server is relayed only in its workspace, for its agent, while it is conn
 });
 
 test("one run's wrapped server does not vouch for another run's server of that name", () => {
-  const gate = gateWith(sessionOf('client'), sessionOf('second'));
-  noteRelayed(gate, served, open);
-  expect(isRelayed(gate, '/a', 'notes', 'codex')).toBe(false);
-  noteRelayed(gate, { ...served, lineage: ['second', 'shell'] }, open);
-  expect(isRelayed(gate, '/a', 'notes', 'codex')).toBe(true);
+  const runs = [sessionOf('client'), sessionOf('second'), sessionOf()];
+  const gate = gateWith(...runs);
+  noteRelayed(gate, { ...served, agent: undefined }, open);
+  expect(runs.map((session) => isRelayed(gate, session, 'notes'))).toEqual([true, false, false]);
 });
 
 const use = (args, tool = 'add.line') => ({ server: 'notes', tool, args });
