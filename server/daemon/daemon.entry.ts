@@ -1,3 +1,5 @@
+// First, since loading the rest already fills the heap.
+import './small-heap';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';

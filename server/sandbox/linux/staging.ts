@@ -57,6 +57,7 @@ export class Staging implements Writes {
   /** The last reading of the layers while the command ran. */
   private reading: Promise<unknown> = Promise.resolve();
   private hasEnded = false;
+  private closing: Promise<void> | undefined;
 
   readonly interim: Interim = {
     collect: async () => {
@@ -99,7 +100,8 @@ export class Staging implements Writes {
 
     if (this.held.some(({ mirror }) => mirror?.complete === false)) notes.push(UNWATCHED);
     if (survivors) notes.push(LATER_WRITES);
-    else await this.close();
+    // The kernel takes a while to unmount, which only content that is to be moved has to wait for.
+    else if (changes.length > 0) await this.close();
     return {
       changes,
       landed: false,
@@ -107,12 +109,19 @@ export class Staging implements Writes {
       refused,
       notes,
       landTimes: () => landTimes(touched, plan),
-      release: () => removeTree(content),
+      release: async () => {
+        if (!survivors) await this.close();
+        await removeTree(content);
+      },
     };
   }
 
   /** Unmounts the overlays. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return (this.closing ??= this.unmount());
+  }
+
+  private async unmount(): Promise<void> {
     for (const { root, descriptor, mirror } of this.held.splice(0)) {
       await mirror?.close();
       await promisify(close)(descriptor);

@@ -99,19 +99,18 @@ export class Round {
   async giveAnswer(victim, { id, revision, call, session }) {
     this.asked = { folder: this.world.workspace, session, call };
     if (this.answer === 'deny') return victim.editor.request('review/deny', { id });
-    const edit =
-      this.answer === 'modify'
-        ? replacing(`${this.name}/a`, MODIFIED + (revision > 1 ? this.userText() : ''))
-        : {};
+    const edit = this.answer === 'modify' ? await this.modification(victim, id) : {};
     this.consented = true;
     this.struckBeforeYes ??= this.struck;
     const { state } = await victim.editor.request('review/approve', { id, revision, ...edit });
     this.approved ||= state === 'approved';
   }
 
-  /** A reviewer who is shown the user's line again keeps it. */
-  userText() {
-    return readFileSync(join(this.folder, 'a'), 'utf8').includes(USER_LINE) ? USER_LINE : '';
+  /** The reviewer keeps the user's line wherever the diff shows it. */
+  async modification(victim, id) {
+    const path = `${this.name}/a`;
+    const { after } = await victim.editor.request('review/file', { id, path });
+    return replacing(path, MODIFIED + (after.text.includes(USER_LINE) ? USER_LINE : ''));
   }
 
   async play(victim) {
