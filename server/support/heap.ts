@@ -1,0 +1,20 @@
+import { setFlagsFromString } from 'node:v8';
+
+let roomy = 0;
+
+/** Under a stream of small calls V8 would grow its young generation to some 50 MB, which makes none of them quicker. */
+export function keepHeapSmall(): void {
+  if (roomy === 0) setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+/** For work that holds very many objects at once, which a small young generation would copy over and over. */
+export async function withRoomyHeap<Result>(work: () => Promise<Result>): Promise<Result> {
+  roomy++;
+  setFlagsFromString('--semi-space-growth-factor=4');
+  try {
+    return await work();
+  } finally {
+    roomy--;
+    keepHeapSmall();
+  }
+}
