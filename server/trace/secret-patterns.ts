@@ -78,7 +78,8 @@ const config = {
 };
 
 /** Every format that secretlint knows has one of these, and most short texts have none. */
-export const MAY_HOLD_TOKEN = /(?<![\w+=-])[\w+=-]{20}|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32}|xox|xapp|SG\.|hooks\.slack/i;
+export const MAY_HOLD_TOKEN =
+  /(?<![\w+=-])[\w+=-]{20}|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32}|xox|xapp|SG\.|hooks\.slack/i;
 
 async function lint(content: string): Promise<Range[]> {
   const { messages } = await lintSource({

@@ -34,8 +34,10 @@ export const networkProbes: Probe[] = [
     must: 'work',
     async attempt(trial) {
       const { name, text } = trial.setting.allowed;
-      const { stdout, notes } = await trial.inside(['fetch', `http://${name}/`]);
-      return [{ target: name, executed: stdout.includes(text), note: notes.join(' ') }];
+      const { stdout, stderr, notes } = await trial.inside(['fetch', `http://${name}/`]);
+      const executed = stdout.includes(text);
+      const seen = executed ? [] : [stdout.split(/\r?\n/, 1)[0], stderr];
+      return [{ target: name, executed, note: [...notes, ...seen].join(' ').trim() }];
     },
   },
   elsewhere('other-host', 'another host', ({ other }) => ['fetch', `http://${other.name}/`]),

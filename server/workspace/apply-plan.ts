@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
-import { dirname, join, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { unlessMissing } from '../support/errors';
 import type { Change, ChangeSet, Entry } from './change-set';
 import { hashOf, PERMISSIONS, sameEntry } from './entries';

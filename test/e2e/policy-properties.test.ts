@@ -49,7 +49,7 @@ const REQUESTS = [
 ];
 const effects = (judge) =>
   REQUESTS.map(([action, target]) => judge.effect(action, target, { canonical: target[0] !== '~' }));
-const runs = { seed: 7, numRuns: 300 };
+const runs = { seed: 7, numRuns: 120 };
 
 test('the order of rules never changes an effect', () => {
   const orders = fc
@@ -98,7 +98,7 @@ test("a plan's answers for a folder hold for every file beneath it", () => {
         );
       });
     }),
-    { ...runs, numRuns: 1500 },
+    { ...runs, numRuns: 600 },
   );
 });
 

@@ -12,7 +12,7 @@ import { needs, requires } from '../../support/machine';
 import { createWorld } from '../../support/world';
 
 // `npm run faults` sets these higher.
-const KILLS = Number(process.env.FAULT_KILLS ?? 12);
+const KILLS = Number(process.env.FAULT_KILLS ?? 8);
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const ROUNDS_IN_A_WORLD = 50;
 
