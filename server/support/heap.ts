@@ -2,15 +2,15 @@ import { setFlagsFromString } from 'node:v8';
 
 let roomy = 0;
 
-/** Under a stream of small calls V8 would grow its young generation to some 50 MB, which makes none of them quicker. */
+/** Under a stream of small calls V8 would keep some 70 MB of garbage, which makes none of them quicker. */
 export function keepHeapSmall(): void {
-  if (roomy === 0) setFlagsFromString('--semi-space-growth-factor=1');
+  if (roomy === 0) setFlagsFromString('--semi-space-growth-factor=1 --optimize-for-size');
 }
 
 /** For work that holds very many objects at once, which a small young generation would copy over and over. */
 export async function withRoomyHeap<Result>(work: () => Promise<Result>): Promise<Result> {
   roomy++;
-  setFlagsFromString('--semi-space-growth-factor=4');
+  setFlagsFromString('--semi-space-growth-factor=4 --no-optimize-for-size');
   try {
     return await work();
   } finally {
