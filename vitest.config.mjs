@@ -35,7 +35,7 @@ export default defineConfig({
         isolate: false,
         expect: { poll: { timeout: 15_000 } },
       }),
-      project('e2e', { include: ['test/e2e/**/*.test.ts'], isolate: false, ...slow }),
+      project('e2e', { include: ['test/e2e/**/*.test.ts'], ...slow }),
       // A real editor drops the odd click or key while it redraws.
       project('editor', { include: ['test/editor/**/*.test.ts'], fileParallelism: false, retry: 1, ...slow }),
       project('bench', {

@@ -32,9 +32,9 @@ describe('on a terminal', () => {
     expect((await modified).input.content).toBe('n=7\n');
 
     const remembered = callWrite(world, 'docs/a.md', '');
-    await terminal.answer(/allows: write docs\/a.md[^]*\[d\]eny\?$/, 'p', 'Enter');
+    await terminal.answer(/allow: write docs\/a.md[^]*\[d\]eny\?$/, 'p', 'Enter');
     await terminal.answer(/Pattern for write/, 'docs', 'Enter');
-    await terminal.answer(/allows: write docs\n[^]*\[d\]eny\?$/, 'w', 'Enter');
+    await terminal.answer(/allow: write docs\n[^]*\[d\]eny\?$/, 'w', 'Enter');
     await terminal.answer(/For how long/, '15m', 'Enter');
     await remembered;
     expect(await world.airlockJson(['grant', 'list'])).toMatchObject([
