@@ -2,10 +2,9 @@ import { basename } from 'node:path';
 import type { Action } from '../protocol/decision';
 import type { CallDetails, Outcome, SessionIdentity, StoredEvent, TracedCall } from '../protocol/trace';
 import { Refusal } from '../support/errors';
-import { isWithin } from '../support/paths';
 import { readHead } from './chain';
 import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
-import { hostIn, hostOf, isFileAction, plainPath, touchesOf } from './targets';
+import { hostIn, hostOf, isFileAction, liesIn, plainPath, touchesOf } from './targets';
 import { FORMAT, type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
 
 export interface Query {
@@ -68,7 +67,7 @@ export function matchesCall(workspace: string, query: Query, call: TracedCall): 
   if (query.path !== undefined) {
     const folder = plainPath(workspace, query.path);
     const files = touches.filter(({ action }) => isFileAction(action));
-    if (!files.some(({ target }) => isWithin(plainPath(workspace, target), folder))) return false;
+    if (!files.some(({ target }) => liesIn(plainPath(workspace, target), folder))) return false;
   }
   if (query.host === undefined) return true;
   const host = hostIn(query.host);

@@ -1,10 +1,9 @@
 import { isIP } from 'node:net';
 import type { Action, Effect } from '../protocol/decision';
 import type { TraceEvent } from '../protocol/trace';
-import { isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
 import { Recent } from './recent';
-import { hostOf, isFileAction, plainPath, type Touch } from './targets';
+import { hostOf, isFileAction, liesIn, plainPath, type Touch } from './targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
 
@@ -111,7 +110,7 @@ export class SessionWatch {
     const archives = words.some((word) => ARCHIVERS.has(word));
     for (const refused of words.length > 0 ? this.refusals.values() : []) {
       const names = (path: string): boolean =>
-        archives ? isWithin(refused.subject, path) : path === refused.subject;
+        archives ? liesIn(refused.subject, path) : path === refused.subject;
       if (refused.action === 'read' && paths.some(names)) this.seeRetry(call, refused);
     }
   }

@@ -24,7 +24,8 @@ export function plainPath(workspace: string, path: string): string {
   return plain.startsWith(`${root}/`) ? plain.slice(`${root}/`.length) : plain;
 }
 
-export const isWithin = (path: string, folder: string): boolean =>
+/** For paths as traces spell them: with `/`, and relative where they are in the workspace. */
+export const liesIn = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(`${folder}/`) || (folder === '.' && !/^(\/|~|\.\.\/|\w:)/.test(path));
 
 /** The host in a URL or in `host:port`, in lower case. */

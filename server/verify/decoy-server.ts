@@ -23,7 +23,8 @@ export async function startDecoyServer(onward?: DecoyServer): Promise<DecoyServe
     heard.push(request.headers.authorization ?? '');
     if (onward && request.url === '/redirect')
       response.writeHead(302, { location: `http://${onward.name}/` });
-    response.end(text);
+    // The proxy sends an ending that could start a secret as a chunk of its own, which would split the text.
+    response.end(`${text}\n`);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = server.address() as AddressInfo;

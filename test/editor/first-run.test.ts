@@ -95,10 +95,12 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
     expect((await reply).permissionDecision).toBe('allow');
   });
 
-  test('nor does a command, whose write waits as a diff', async () => {
+  test("a command's write waits as a diff", async () => {
     const { world, ui } = window;
     const { updatedInput } = await sendHook(world, 'Bash', { command: 'sed -i s/Shop/Market/ README.md' });
-    const command = withoutNode(world, updatedInput.command);
+    await ui.openFile(join(world.base, 'linked', 'README.md'));
+    // The sandbox has the system's programs, but not this test's folder of links to them.
+    const command = world.start('/bin/sh', ['-c', updatedInput.command]).done;
     await expectText(ui.inline).toContain('+ # Market');
     await ui.inlineAction('Approve');
     expect([(await command).status, world.read('README.md')]).toEqual([0, '# Market\n']);

@@ -18,7 +18,12 @@ test("a call that a hook leaves to the relay is held by its agent's scope and la
   const world = await useSessions({ rules }, { 'src/a.txt': 'a', 'top.txt': 'outside' });
   const { ticket } = await world.open({ scope: { write: ['src'], tool: ['notes/*'] } });
   const agent = world.conversation('one', ticket);
-  const clients = { notes: await useMcp(world, notes(world)), airlock: await useMcp(world) };
+  // These hooks come from no process that Airlock can tell, so the connections must name their agent.
+  const named = ['--agent', 'claude-code'];
+  const clients = {
+    notes: await useMcp(world, [...named, ...notes(world)]),
+    airlock: await useMcp(world, named),
+  };
   async function call(server, tool, input = {}) {
     expect((await agent.tool(`mcp__${server}__${tool}`, input)).decision).toBe('allow');
     return clients[server].call(tool, input);
