@@ -5,6 +5,7 @@ import type { RunRequest, RunResult } from '../protocol/run';
 import type { Limits } from '../protocol/sandbox-plan';
 import type { Command, RunningCommand } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
+import { withRoomyHeap } from '../support/heap';
 import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { explain } from './call';
@@ -186,7 +187,7 @@ export async function execute(admitted: AdmittedCommand, launch: Launch): Promis
       );
       return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
     }
-    return await call.session.during(run(admitted, launch));
+    return await call.session.during(withRoomyHeap(() => run(admitted, launch)));
   } catch (error) {
     const note = describeError(error);
     await call.record(call.outcome('failed', note)).catch(() => {});

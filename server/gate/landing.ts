@@ -4,7 +4,6 @@ import { findContainers } from '../review/grouping';
 import { type Choice, Proposal } from '../review/proposal';
 import type { CommandResult } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
-import { withRoomyHeap } from '../support/heap';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { isItself, isOnDisk } from '../workspace/apply-plan';
 import type { Held } from '../workspace/history';
@@ -18,8 +17,6 @@ import { changeJudge, findChanges, type Found, isGitFile, sortChanges } from './
 
 /** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
 const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
-
-const MANY_CHANGES = 1000;
 
 export interface Finished extends Omit<CommandResult, 'release'> {
   /** The command, as a review names it. */
@@ -55,12 +52,7 @@ export class Landing {
     return this.refused || this.altered ? 'modified' : 'executed';
   }
 
-  settle(): Promise<void> {
-    const work = (): Promise<void> => this.sortAndLand();
-    return this.found.changes.length > MANY_CHANGES ? withRoomyHeap(work) : work();
-  }
-
-  private async sortAndLand(): Promise<void> {
+  async settle(): Promise<void> {
     const { changes, stale } = this.found;
     const { refused } = this.command;
     for (const { path, why } of refused)

@@ -7,10 +7,10 @@ export function keepHeapSmall(): void {
   if (roomy === 0) setFlagsFromString('--semi-space-growth-factor=1 --optimize-for-size');
 }
 
-/** For work that holds very many objects at once, which a small young generation would copy over and over. */
+/** For a command, whose connections and large change sets a small heap slows by a third. */
 export async function withRoomyHeap<Result>(work: () => Promise<Result>): Promise<Result> {
   roomy++;
-  setFlagsFromString('--semi-space-growth-factor=4 --no-optimize-for-size');
+  setFlagsFromString('--semi-space-growth-factor=2 --no-optimize-for-size');
   try {
     return await work();
   } finally {
