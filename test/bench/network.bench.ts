@@ -35,7 +35,7 @@ import('@anthropic-ai/sandbox-runtime').then(async ({ SandboxManager: manager })
 
 /** Makes tunnels through HTTPS_PROXY, some at a time, and prints the seconds that they took. */
 const CLIENT = `
-const [port, tunnels, atOnce, megabytes] = process.argv.slice(1).map(Number);
+const [slack, port, tunnels, atOnce, megabytes] = process.argv.slice(1).map(Number);
 const proxy = new URL(process.env.HTTPS_PROXY);
 const buffer = Buffer.alloc(${MEGABYTE});
 const one = (megabytes) => new Promise((resolve, reject) => {
@@ -46,7 +46,7 @@ const one = (megabytes) => new Promise((resolve, reject) => {
     socket.write(megabytes + '\\n');
   };
   const socket = require('node:net').connect({ host: proxy.hostname, port: proxy.port, noDelay: true, onread: { buffer, callback } });
-  socket.on('error', reject).on('close', () => (received === megabytes * ${MEGABYTE} + 1 ? resolve() : reject(new Error('got ' + received))));
+  socket.on('error', reject).on('close', () => (Math.abs(megabytes * ${MEGABYTE} + 1 - received) <= slack ? resolve() : reject(new Error('got ' + received))));
   socket.write('CONNECT 127.0.0.1:' + port + ' HTTP/1.1\\r\\nHost: 127.0.0.1:' + port + '\\r\\nProxy-Authorization: Basic ' + btoa(decodeURIComponent(proxy.username) + ':' + proxy.password) + '\\r\\n\\r\\n');
 });
 let left = tunnels;
@@ -78,10 +78,11 @@ async function setUp() {
     expect(Number(stdout), stderr).toBeGreaterThan(0);
     return Number(stdout);
   };
-  const client = (work) => ['-e', CLIENT, port, ...work.map(String)];
+  // The peer now and then drops the last bytes of a tunnel. Airlock may lose none.
+  const client = (work, slack = MEGABYTE) => ['-e', CLIENT, String(slack), port, ...work.map(String)];
   return {
     world,
-    ours: (...work) => world.airlock(['run', '--', process.execPath, ...client(work)]).then(secondsOf),
+    ours: (...work) => world.airlock(['run', '--', process.execPath, ...client(work, 0)]).then(secondsOf),
     sandboxed: (...work) =>
       world.start(node22, [...wrapper, process.execPath, ...client(work)]).done.then(secondsOf),
     direct: (...work) => world.start(process.execPath, client(work), { env }).done.then(secondsOf),
