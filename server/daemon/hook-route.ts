@@ -56,6 +56,8 @@ export async function answerHook(
   const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
   const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
   if (!adapter) {
+    // An answer closes the connection, and a sender that is still writing would see only that.
+    await readMessage(request).catch(() => undefined);
     response
       .writeHead(404)
       .end(`there is no hook for "${agent}"; there is for ${[...adapters.keys()].join(', ')}`);

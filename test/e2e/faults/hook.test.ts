@@ -113,10 +113,12 @@ test('a hung daemon denies by every route, and a call that nobody can review say
 
 test('`hook` exits 2, never 1, for an unknown agent or a daemon that cannot start', async () => {
   const world = useWorld({ '~/file': '' });
-  expect(await world.airlock(['hook', 'nobody'], { input: '{}' })).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining('claude-code'),
-  });
+  // The long one is still being sent when the daemon knows its answer.
+  for (const input of ['{}', JSON.stringify({ text: 'x'.repeat(8 * 2 ** 20) })])
+    expect(await world.airlock(['hook', 'nobody'], { input })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('claude-code'),
+    });
   const env = { AIRLOCK_HOME: world.path('~/file/inside') };
   expect(await world.airlock(['hook', 'claude-code'], { input: '{}', env })).toMatchObject({
     status: 2,
