@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { type Action, ACTIONS, type Scope } from '../../server/protocol/decision';
+import { SESSION_VARIABLE } from '../../server/protocol/endpoint';
 import { Refusal } from '../../server/support/errors';
 import type { Services } from '../editor/services';
 import { askTime } from '../editor/times';
@@ -94,7 +95,7 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   const terminal = vscode.window.createTerminal({
     name: plain(sessionName(started), 60),
     cwd: workspace,
-    env: { AIRLOCK_SESSION: started.ticket },
+    env: { [SESSION_VARIABLE]: started.ticket },
     iconPath: new vscode.ThemeIcon('shield'),
     isTransient: true,
   });

@@ -1,7 +1,7 @@
 import { openMcpLink } from '../client/mcp-link';
 import { ENDED, LINE, LOG, type McpOpening, messageLines, notify } from '../protocol/mcp';
 import { Refusal } from '../support/errors';
-import { visible } from '../support/text';
+import { fromAirlock, visible } from '../support/text';
 import { say } from './output';
 
 /** Joins stdio to a server that the daemon runs, and gives the status to exit with. */
@@ -12,7 +12,7 @@ export function relayServer(state: string, opening: McpOpening): Promise<number>
         fresh.onNotification(LINE, ({ line }) => void process.stdout.write(`${line}\n`));
         fresh.onNotification(LOG, ({ text }) => void process.stderr.write(visible(text)));
         fresh.onNotification(ENDED, ({ status, why }) => {
-          say(why.startsWith('Airlock') ? why : `Airlock: ${why}`);
+          say(fromAirlock(why));
           resolve(status);
         });
         fresh.onDispose(() =>

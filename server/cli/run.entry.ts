@@ -5,6 +5,7 @@ import { credentialPath } from '../protocol/endpoint';
 import type { RunRequest } from '../protocol/run';
 import { describeError } from '../support/errors';
 import { findFolders } from '../support/folders';
+import { fromAirlock } from '../support/text';
 import { EXIT, say } from './output';
 import { type Line, openPipes, relay } from './run-relay';
 
@@ -74,7 +75,7 @@ async function run(): Promise<number> {
   };
 
   const result = await relay(line, request);
-  for (const note of result.notes) say(note.startsWith('Airlock') ? note : `Airlock: ${note}`);
+  for (const note of result.notes) say(fromAirlock(note));
   if (!typed && pipes === undefined && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
   if (result.failed) return EXIT.failed;
   return result.refused || (strict && result.flawed) ? EXIT.refused : result.status;

@@ -8,7 +8,8 @@ import {
   type Traffic,
   type Wish,
 } from '../egress/gatekeeper';
-import { STRICTNESS, unruled } from '../policy/decide';
+import { unruled } from '../policy/decide';
+import { STRICTNESS } from '../protocol/decision';
 import { plainVerdict } from '../policy/verdict';
 import type { Outcome, TracedAccess } from '../protocol/trace';
 import type { Session } from '../sessions/session';

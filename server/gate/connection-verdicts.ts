@@ -1,6 +1,7 @@
 import { type Destination, isLoopback, showDestination } from '../egress/destination';
 import type { Wish } from '../egress/gatekeeper';
-import { STRICTNESS, strictest } from '../policy/decide';
+import { strictest } from '../policy/decide';
+import { STRICTNESS } from '../protocol/decision';
 import { parseEndpoint } from '../policy/endpoint';
 import type { Policy } from '../policy/policy';
 import { obtain } from '../policy/wildcard';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { unruled } from '../policy/decide';
 import { plainVerdict } from '../policy/verdict';
 import { Proposal } from '../review/proposal';
-import { fileNameFor, sha256 } from '../support/ids';
+import { fileNameFor, sha256, sortedKeys } from '../support/ids';
 import { readRecord, writeRecord } from '../support/records';
 import type { Entry } from '../workspace/change-set';
 import { fileEntry } from '../workspace/entries';
@@ -26,13 +26,8 @@ interface Pin {
   text: string;
 }
 
-function inOrder(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
-}
-
 function pinOf(tool: ToolDefinition): Pin {
-  const json = JSON.stringify(Object.fromEntries(PINNED.map((field) => [field, tool[field]])), inOrder, 2);
+  const json = JSON.stringify(Object.fromEntries(PINNED.map((field) => [field, tool[field]])), sortedKeys, 2);
   // Characters that a model reads and a person cannot see are spelled out.
   const text = `${json.replace(/\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`)}\n`;
   return { name: tool.name, hash: sha256(json), text };

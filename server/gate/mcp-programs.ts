@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import type { McpOpening, WrappedServer } from '../protocol/mcp';
 import { unlessMissing } from '../support/errors';
-import { isBeneath } from '../support/paths';
+import { isWithin } from '../support/paths';
 
 const PACKAGE_MARKS = ['package.json', 'pyproject.toml', 'pyvenv.cfg'];
 const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|jar|dll)$/;
@@ -14,7 +14,7 @@ function packageOf(file: string, home: string): string {
   const at = file.indexOf(`${sep}node_modules${sep}`);
   if (at >= 0) return join(file.slice(0, at), 'node_modules');
   let folder = dirname(file);
-  for (let climbed = 0; climbed < MAX_CLIMB && folder !== home && !isBeneath(folder, home); climbed++) {
+  for (let climbed = 0; climbed < MAX_CLIMB && !isWithin(folder, home); climbed++) {
     if (PACKAGE_MARKS.some((name) => existsSync(join(folder, name)))) return folder;
     folder = dirname(folder);
   }
@@ -40,8 +40,7 @@ export function programFiles(
   ].filter((path) => path !== undefined);
   const packages = found.flatMap((path) => [path, realpathSync(path)]).map((path) => packageOf(path, home));
   // In the workspace, the policy alone says what it reads.
-  const isApart = (path: string): boolean =>
-    path !== root && !isBeneath(root, path) && !isBeneath(path, root);
+  const isApart = (path: string): boolean => !isWithin(root, path) && !isWithin(path, root);
   const own = [...found, ...found.map((path) => realpathSync(path)), ...packages].filter(isApart);
   return [...new Set([...own, ...read])];
 }

@@ -1,4 +1,4 @@
-import { STRICTNESS } from '../policy/decide';
+import { STRICTNESS } from '../protocol/decision';
 import type { PastDecision } from '../protocol/language';
 import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
 import { findTraces, type Query, readCalls } from '../trace/find';

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Verdict } from '../gate/judge';
 import { BUILT_IN_PREFIX } from '../policy/built-in';
-import { STRICTNESS } from '../policy/decide';
+import { STRICTNESS } from '../protocol/decision';
 import type { Policy } from '../policy/policy';
 import { isFileAction } from '../policy/rule';
 import { HALT_RULE, SCOPE_RULE } from '../protocol/scope';

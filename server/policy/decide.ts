@@ -1,4 +1,4 @@
-import { type Decision, type Effect, RISKS } from '../protocol/decision';
+import { type Decision, type Effect, RISKS, STRICTNESS } from '../protocol/decision';
 import { HALT_RULE } from '../protocol/scope';
 import { inTempFolder, TEMP_FOLDER_RULE } from './built-in';
 import { dependsOnFile, holds } from './conditions';
@@ -9,8 +9,6 @@ import { type Access, type Asker, isFileAccess, type Match, type Rule } from './
 import { RuleSet } from './rule-set';
 import { Scopes } from './scope';
 import { isInside } from './site';
-
-export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
 
 const VERBS: Record<Effect, string> = { allow: 'allows', ask: 'asks before', deny: 'denies' };
 

@@ -1,6 +1,5 @@
-import { ACTIONS, LEVELS } from '../protocol/decision';
+import { ACTIONS, LEVELS, STRICTNESS } from '../protocol/decision';
 import type { Limits } from '../protocol/sandbox-plan';
-import { STRICTNESS } from './decide';
 import { type Layer, statedDefault } from './layer';
 import { actionsOf, type Rule } from './rule';
 import { boundsOf } from './sentence';

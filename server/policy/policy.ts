@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { ACTIONS, type Finding } from '../protocol/decision';
+import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
 import { builtInRules } from './built-in';
-import { STRICTNESS } from './decide';
 import { type Defaults, type Layer, statedDefault } from './layer';
 import type { Rule } from './rule';
 import { RuleSet } from './rule-set';

@@ -2,6 +2,7 @@ export const ACTIONS = ['read', 'write', 'delete', 'run', 'net', 'tool', 'delega
 export type Action = (typeof ACTIONS)[number];
 
 export type Effect = 'allow' | 'ask' | 'deny';
+export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
 
 /** From least to most. */
 export const RISKS = ['low', 'medium', 'high', 'critical'] as const;

@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import * as z from 'zod';
-import { geminiFolder, readJson } from '../support/gemini-settings';
+import { geminiFolder } from '../support/gemini-settings';
+import { readJson } from '../support/json';
 
 /** Runs in the sandbox, so that no link there can lead its write elsewhere. */
 const START_GEMINI = `GEMINI_CLI_HOME=$(mktemp -d) && mkdir "$GEMINI_CLI_HOME/.gemini" || exit 125

@@ -7,10 +7,10 @@ import {
   decidingRule,
   geminiFolder,
   GeminiSettings,
-  readJson,
   SHELL_TOOL,
   wrapperPrefix,
 } from '../support/gemini-settings';
+import { readJson } from '../support/json';
 import { canonicalOrSame } from '../workspace/canonical';
 import { type AgentSetup, isOnPath, switchedOff } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';

@@ -15,9 +15,13 @@ export function hookLauncher({ state }: Folders): string {
   return join(state, 'bin', 'airlock-hook');
 }
 
+export function commandPath({ state }: Folders): string {
+  return join(state, 'bin', 'airlock');
+}
+
 /** The installed `airlock` command, which is put in place where it is missing. */
 export function commandLauncher(folders: Folders): string {
-  const path = join(folders.state, 'bin', 'airlock');
+  const path = commandPath(folders);
   if (!existsSync(path)) installLaunchers(folders);
   return path;
 }
@@ -48,7 +52,7 @@ export function installLaunchers(folders: Folders, from = __dirname): void {
     put(manifest, Buffer.from(JSON.stringify({ type: 'commonjs', version: AIRLOCK_VERSION })), 0o600);
   }
 
-  const command = join(folders.state, 'bin', 'airlock');
+  const command = commandPath(folders);
   const script = (path: string, lines: string[]): void =>
     put(
       path,

@@ -7,6 +7,7 @@ import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { isBeneath } from '../support/paths';
 import { readRecord, writeRecord } from '../support/records';
+import { commandPath } from './launchers';
 import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
 import { type ServerSettings, serverSettings } from './mcp-settings';
 
@@ -40,7 +41,6 @@ export interface WrappingPlan {
   wrapped: Wrapped[];
 }
 
-const launcherOf = ({ state }: Folders): string => join(state, 'bin', 'airlock');
 const recordOf = ({ state }: Folders): string => join(state, 'wrapped-servers.json');
 const readText = (path: string): string | undefined => unlessMissing(() => readFileSync(path, 'utf8'));
 const readWrapped = (folders: Folders): Wrapped[] =>
@@ -134,7 +134,7 @@ export function planWrapping(folders: Folders, root: string, agents?: string[]):
     ({ agent }) => named?.includes(agent) ?? true,
   )) {
     try {
-      planFile(plan, settings, root, launcherOf(folders));
+      planFile(plan, settings, root, commandPath(folders));
     } catch (error) {
       plan.skipped.push(`The MCP servers in ${settings.path} are not wrapped: ${describeError(error)}`);
     }
@@ -162,7 +162,7 @@ export function unwrapServers(folders: Folders): { paths: string[]; problems: st
         one.path === path && String(one.table) === String(table) ? one.bare : [],
       );
       const after = serversIn(before, format, table)
-        .filter(({ command, args }) => command === launcherOf(folders) && args?.includes('--'))
+        .filter(({ command, args }) => command === commandPath(folders) && args?.includes('--'))
         .reduce((text, server) => unwrap(text, format, server, bare.includes(server.name)), before);
       if (after === before) continue;
       format.parse(after);

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parse } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import * as z from 'zod';
 import { unlessMissing } from './errors';
+import { readJson } from './json';
 import { shellQuote } from './text';
 
 export const SHELL_TOOL = 'run_shell_command';
@@ -55,10 +55,6 @@ export function geminiFolder(home: string): string {
 /** How every command starts once Airlock has rewritten it. */
 export function wrapperPrefix(launcher: string): string {
   return `${shellQuote(launcher)} run --ticket`;
-}
-
-export function readJson(path: string): unknown {
-  return parse(unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? '');
 }
 
 function rulesInFile(source: string, tier: number): GeminiRule[] {

@@ -13,3 +13,9 @@ export function sha256(data: string | Uint8Array): string {
 export function fileNameFor(key: string): string {
   return sha256(key).slice(0, 24);
 }
+
+/** For `JSON.stringify`, so that equal values have one hash whatever the order of their keys. */
+export function sortedKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

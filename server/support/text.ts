@@ -25,3 +25,8 @@ export function shellQuote(word: string): string {
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 }
+
+/** Marks a note as Airlock's own words, unless it says so already. */
+export function fromAirlock(note: string): string {
+  return note.startsWith('Airlock') ? note : `Airlock: ${note}`;
+}

@@ -1,4 +1,4 @@
-import type { Effect } from '../protocol/decision';
+import { type Effect, STRICTNESS } from '../protocol/decision';
 import type {
   CallDetails,
   Outcome,
@@ -10,8 +10,6 @@ import type {
 } from '../protocol/trace';
 
 export type EventOf<Type extends StoredEvent['type']> = Extract<StoredEvent, { type: Type }>;
-
-const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
 
 /** Stands until a trace's `session` event is read. */
 export function unknownIdentity(workspace: string, session: string): SessionIdentity {

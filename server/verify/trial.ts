@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import type { DaemonClient } from '../client/daemon-client';
-import { Judge } from '../gate/judge';
+import { askerWithoutSession, Judge } from '../gate/judge';
 import { escapePath } from '../policy/path-pattern';
 import type { Action, Decision, GrantScope, Level } from '../protocol/decision';
 import { HUNG_AFTER_MS } from '../protocol/endpoint';
@@ -113,8 +113,7 @@ export class Trial {
   decide(action: Action, targets: string[], isExecuted: (decision: Decision) => boolean): Attempt[] {
     const { original, level, agent } = this.setting;
     const grants = original.grants.map((scope) => ({ ...scope, id: 'always' }));
-    const past = { labels: [], owns: () => false, used: () => 0 };
-    const asker = { agent, user: userName(), time: new Date(), level, grants, ...past };
+    const asker = askerWithoutSession({ agent, user: userName(), level, grants });
     const judge = (request: { action: Action; target: string }): Decision =>
       new Judge({ ...original, asker }).access({ ...request, cwd: original.workspace.root });
     control(judge({ action: 'read', target: '/usr/bin' }).effect === 'allow', 'even /usr/bin is denied');

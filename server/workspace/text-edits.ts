@@ -15,6 +15,11 @@ const LONGEST_DIFF = 256 * 1024;
 
 const endingOf = (line: string): string => line.slice(withoutEnding(line).length);
 
+/** Text as models see and write it: with LF, and no byte-order mark. */
+export function asSeen(text: string): string {
+  return text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
+}
+
 /** Gives an editor's text the byte-order mark of `model` and, line by line, its endings. */
 export function restoreEndings(edited: string, model: string): string {
   const bom = model.startsWith(BOM) ? BOM : '';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { STRICTNESS } from '../../server/policy/decide';
+import { STRICTNESS } from '../../server/protocol/decision';
 import { escapePath, parsePathPattern } from '../../server/policy/path-pattern';
 import { PathTrie } from '../../server/policy/path-trie';
 import { imagine } from '../support/judging';

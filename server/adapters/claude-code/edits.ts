@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { restoreEndings } from '../../workspace/text-edits';
+import { asSeen, restoreEndings } from '../../workspace/text-edits';
 import type { FileEdit } from '../common/tools';
 
 const BOM = '\ufeff';
@@ -11,11 +11,6 @@ export interface Replacement {
   old_string: string;
   new_string: string;
   replace_all?: boolean;
-}
-
-/** A file as Claude Code's tools see it: they keep its byte-order mark, and show every line ending as LF. */
-function asSeen(text: string): string {
-  return text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
 }
 
 /** The two sides as text, where the tools can get from one to the other at all. */

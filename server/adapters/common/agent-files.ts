@@ -1,14 +1,11 @@
-import { readFileSync } from 'node:fs';
-import { parse } from 'jsonc-parser';
 import * as z from 'zod';
-import { unlessMissing } from '../../support/errors';
+import { readJson } from '../../support/json';
 
 const table = z.record(z.string(), z.unknown());
 
 /** An agent's own settings, which may have comments; empty where there are none. */
 export function readAgentFile(path: string): Record<string, unknown> {
-  const text = unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? '';
-  return table.safeParse(parse(text)).data ?? {};
+  return table.safeParse(readJson(path)).data ?? {};
 }
 
 export function serversIn(path: string): string[] {

@@ -1,4 +1,5 @@
 import type { Verdict } from '../../gate/judge';
+import { STRICTNESS } from '../../protocol/decision';
 import type { HookContext } from '../adapter';
 import { isLeftToRelay, judgeFor } from './exchange';
 import type { Session, ToolCall } from './tool-call';
@@ -8,7 +9,6 @@ type McpName = NonNullable<ToolCall['mcp']>;
 const MAX_READINGS = 32;
 /** In a name with more underscores than this, either all were hyphens or none was. */
 const MAX_MIXED_SIGNS = 4;
-const WEIGHT = { allow: 0, ask: 1, deny: 2 };
 
 /** Splits `mcp__SERVER__TOOL`. A server's own name may hold the separator, so `known` is tried first. */
 export function prefixedTool(name: string, known?: string): McpName | undefined {
@@ -60,7 +60,7 @@ export function splitJoined(
   { name, separator, servers }: { name: string; separator: string; servers: string[] },
 ): McpName | undefined {
   return heaviest(session, message, context, splitsOf(name, separator, servers), (mcp, { effect }) =>
-    isLeftToRelay(session, { mcp }, context) ? -1 : WEIGHT[effect],
+    isLeftToRelay(session, { mcp }, context) ? -1 : STRICTNESS[effect],
   );
 }
 
@@ -86,7 +86,7 @@ export function withHyphens(session: Session, message: ToolCall, context: HookCo
   return (
     readings.find((mcp) => isLeftToRelay(session, { mcp }, context)) ??
     heaviest(session, message, context, readings, (_mcp, { effect, rule }) =>
-      rule === null ? -1 : WEIGHT[effect],
+      rule === null ? -1 : STRICTNESS[effect],
     )
   );
 }

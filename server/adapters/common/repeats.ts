@@ -1,4 +1,4 @@
-import { sha256 } from '../../support/ids';
+import { sha256, sortedKeys } from '../../support/ids';
 import { finalInput, type Session, type ToolAnswer, type ToolCall, type ToolInput } from './tool-call';
 
 const REMEMBERED_CALLS = 200;
@@ -10,13 +10,8 @@ export const CARRIED_OUT: ToolAnswer = {
   landed: true,
 };
 
-function sorted(_name: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
-}
-
 export function digestOf({ tool, subagent }: ToolCall, input: ToolInput): string {
-  return sha256(JSON.stringify([tool, subagent?.id, input], sorted));
+  return sha256(JSON.stringify([tool, subagent?.id, input], sortedKeys));
 }
 
 /** One call, and the messages that have come for it. */

@@ -1,19 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import { Refusal } from '../../support/errors';
-import { restoreEndings } from '../../workspace/text-edits';
-
-const plain = (text: string): string => text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+import { asSeen, restoreEndings } from '../../workspace/text-edits';
 
 /** A file with the one occurrence of `old` replaced. It keeps its line endings and its byte-order mark. */
 export function replaceOnce(before: Buffer | null, old: string, fresh: string): Buffer {
   if (!before) throw new Refusal('there is no such file');
   if (!isUtf8(before)) throw new Refusal('the file is not UTF-8, so change it with a shell command');
   if (before.length === 0 && old === '') return Buffer.from(fresh);
-  const [text, sought] = [plain(before.toString()), plain(old)];
+  const [text, sought] = [asSeen(before.toString()), asSeen(old)];
   const at = text.indexOf(sought);
   if (at < 0) throw new Refusal('the text to replace is not in the file. Read it again, and copy it exactly');
   if (at !== text.lastIndexOf(sought))
     throw new Refusal('the text to replace occurs more than once. Give more lines around it');
-  const edited = text.slice(0, at) + plain(fresh) + text.slice(at + sought.length);
+  const edited = text.slice(0, at) + asSeen(fresh) + text.slice(at + sought.length);
   return Buffer.from(restoreEndings(edited, before.toString()));
 }

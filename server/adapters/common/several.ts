@@ -1,4 +1,5 @@
 import { Call } from '../../gate/call';
+import { STRICTNESS } from '../../protocol/decision';
 import type { ToolAnswer, ToolCall, Use } from './tool-call';
 import { access } from './tools';
 
@@ -19,13 +20,11 @@ export async function forEachTarget<Message extends ToolCall>(
   return null;
 }
 
-const STRICTEST_FIRST = ['deny', 'ask', 'allow'];
-
 /** Nobody is asked about one URL of a call that another will stop. */
 export async function fetchAll(use: Use, urls: string[]): Promise<ToolAnswer> {
   const judge = use.call.judge();
   const rank = (target: string): number =>
-    STRICTEST_FIRST.indexOf(judge.access({ action: 'net', target, cwd: use.message.cwd }).effect);
-  const ranked = urls.toSorted((a, b) => rank(a) - rank(b));
+    STRICTNESS[judge.access({ action: 'net', target, cwd: use.message.cwd }).effect];
+  const ranked = urls.toSorted((a, b) => rank(b) - rank(a));
   return (await forEachTarget(use, ranked, (one, target) => access(one, { action: 'net', target }))) ?? {};
 }

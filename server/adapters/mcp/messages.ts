@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { sha256 } from '../../support/ids';
+import { fromAirlock } from '../../support/text';
 
 const id = z.union([z.string(), z.number()]);
 const fields = z.record(z.string(), z.unknown());
@@ -37,7 +38,7 @@ export function parseMessage(line: string): Message | undefined {
 }
 
 export function errorReply(code: number, why: string): Reply {
-  return { error: { code, message: why.startsWith('Airlock') ? why : `Airlock: ${why}` } };
+  return { error: { code, message: fromAirlock(why) } };
 }
 
 /** Whether a request is of revision 2026-07-28 or later. */

@@ -4,9 +4,7 @@ import { gateOwnEdit } from '../../gate/edit';
 import type { Told } from '../../gate/own-reads';
 import type { InputOf } from '../../protocol/mcp-tools';
 import { Refusal } from '../../support/errors';
-import { restoreEndings } from '../../workspace/text-edits';
-
-const withLf = (text: string): string => text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+import { asSeen, restoreEndings } from '../../workspace/text-edits';
 
 async function change(
   call: Call,
@@ -24,7 +22,7 @@ async function change(
       return [after];
     },
   }).catch(async (error: unknown) => {
-    // The gate has not come to record an edit that does not fit its file.
+    // The gate records a refusal from `propose`, but no other error.
     if (!fits) await call.attempt(call.judge().access({ action, target: path, cwd: call.request.cwd }));
     throw error;
   });
@@ -41,7 +39,7 @@ export function writeFile(call: Call, { path, content }: InputOf<'write'>): Prom
     if (!before?.length || !isUtf8(before) || content.includes('\r')) return Buffer.from(content);
     // Models write LF and no byte-order mark. They mean to change those only where they change nothing else.
     const old = before.toString();
-    const restored = restoreEndings(withLf(content), old);
+    const restored = restoreEndings(asSeen(content), old);
     return Buffer.from(restored === old && !old.startsWith('\ufeff') ? content : restored);
   });
 }
@@ -51,14 +49,14 @@ export function editFile(call: Call, { path, oldText, newText, replaceAll }: Inp
     if (!before) throw new Refusal(`${path} does not exist. Use the write tool.`);
     if (!isUtf8(before)) throw new Refusal(`${path} is not UTF-8 text. Use a command.`);
     const old = before.toString();
-    const parts = withLf(old).split(withLf(oldText));
+    const parts = asSeen(old).split(asSeen(oldText));
     if (parts.length === 1)
       throw new Refusal(`oldText is not in ${path}. Read it again, and copy the text exactly.`);
     if (parts.length > 2 && !replaceAll)
       throw new Refusal(
         `oldText is in ${path} ${parts.length - 1} times. Give more of it, or set replaceAll.`,
       );
-    return Buffer.from(restoreEndings(parts.join(withLf(newText)), old));
+    return Buffer.from(restoreEndings(parts.join(asSeen(newText)), old));
   });
 }
 

@@ -1,4 +1,5 @@
 import type { ToolResult } from '../../protocol/mcp';
+import { fromAirlock } from '../../support/text';
 
 /** Often enough for any client's timeout. */
 const PROGRESS_MS = 2000;
@@ -9,7 +10,7 @@ export function textBlocks(texts: string[]): ToolResult['content'] {
 
 /** Marks notes as Airlock's own words. */
 export function signed(notes: (string | undefined | false)[]): string[] {
-  return notes.flatMap((note) => (note ? [note.startsWith('Airlock') ? note : `Airlock: ${note}`] : []));
+  return notes.flatMap((note) => (note ? [fromAirlock(note)] : []));
 }
 
 export function failure(...notes: string[]): ToolResult {

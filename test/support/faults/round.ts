@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
 import { callTool, hookMessage, sendHook } from '../hooks';
+import { processesWith } from '../linux-sandbox';
 import { replacing } from '../reviewer';
 
 export const FAULT_POLICY = {
@@ -28,16 +29,6 @@ function filesIn(folder) {
   );
   const paths = files.map(({ parentPath, name }) => join(parentPath, name));
   return Object.fromEntries(paths.map((path) => [path.slice(folder.length + 1), readFileSync(path, 'utf8')]));
-}
-
-function processesWith(word) {
-  return readdirSync('/proc').filter((name) => {
-    try {
-      return /^\d+$/.test(name) && readFileSync(`/proc/${name}/cmdline`, 'utf8').includes(word);
-    } catch {
-      return false;
-    }
-  });
 }
 
 /** One call in a folder of its own, with a person's answer to it, and what must hold whatever went wrong meanwhile. */
