@@ -12,7 +12,7 @@ import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { canonicalise, canonicalOrSame } from '../workspace/canonical';
-import { IgnoredPaths } from '../workspace/git';
+import { IgnoredPaths } from '../workspace/ignored-paths';
 import type { Workspace } from '../workspace/workspace';
 import { type CommandVerdict, judgeCommand } from './judge-command';
 

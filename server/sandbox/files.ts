@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
 import { lstatSync, type Stats } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { errorCode } from '../support/errors';
 import { setupEnvironment } from './programs';
@@ -24,14 +23,6 @@ export function look(path: string): Stats | undefined {
 
 /** Node turns the bytes of a name that is not UTF-8 into this character. */
 export const isGarbled = (name: string): boolean => name.includes('\ufffd');
-
-let nextPause = 0;
-
-/** Walks use synchronous calls, which are several times faster, and await this to let other work through. */
-export function pause(): Promise<void> | undefined {
-  if (performance.now() < nextPause) return undefined;
-  return setImmediate().then(() => void (nextPause = performance.now() + 5));
-}
 
 /** Removes a tree that no process is changing any more. */
 export async function removeTree(path: string): Promise<void> {

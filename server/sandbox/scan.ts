@@ -2,9 +2,10 @@ import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
+import { breathe } from '../support/breathe';
 import { Refusal } from '../support/errors';
 import { oneLine } from '../support/text';
-import { ifReachable, isGarbled, look, pause } from './files';
+import { ifReachable, isGarbled, look } from './files';
 
 /** Of a read-only root. Where a command can make folders, it could push a secret past any bound. */
 export const MAX_FOLDERS = 50_000;
@@ -78,7 +79,7 @@ function isSearchable(folder: string | Buffer): boolean {
 async function checkGarbled(folder: Buffer, plan: SandboxPlan): Promise<void> {
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true, encoding: 'buffer' })) ?? [];
   for (const entry of entries) {
-    await pause();
+    await breathe();
     const bytes = Buffer.concat([folder, Buffer.from('/'), entry.name]);
     if (isUtf8(bytes)) continue;
     const path = bytes.toString();
@@ -102,7 +103,7 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
     return { changed, inode: stats.ino, folders, names: '', findings: { ...findings, hidden: [folder] } };
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   for (const entry of entries) {
-    await pause();
+    await breathe();
     const path = `${folder}/${entry.name}`;
     const isFolder = entry.isDirectory();
     if (plan.hides(path, isFolder)) {
@@ -153,7 +154,7 @@ export async function scanRoot(
           scan.complete = false;
           return [];
         }
-        await pause();
+        await breathe();
         const stats = look(folder);
         if (!stats?.isDirectory()) continue;
         const known = cache.listings.get(folder);

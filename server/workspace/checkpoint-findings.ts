@@ -1,8 +1,9 @@
 import { appendFileSync, mkdirSync, readSync, writeFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
+import { breathe } from '../support/breathe';
 import { count, oneLine } from '../support/text';
 import type { Change, ChangeSet, Entry } from './change-set';
-import { breathe, type Seen, type SeenFile, withScanned } from './checkpoint-scan';
+import { type Seen, type SeenFile, withScanned } from './checkpoint-scan';
 import type { CheckpointStore } from './checkpoint-store';
 import { fileEntry, sameEntry } from './entries';
 

@@ -11,7 +11,7 @@ import {
   type Stats,
 } from 'node:fs';
 import { sep } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
+import { breathe } from '../support/breathe';
 import { errorCode, Refusal } from '../support/errors';
 import { count } from '../support/text';
 import type { Copy } from './checkpoint-store';
@@ -55,15 +55,6 @@ function attempt<T>(operation: () => T): T | undefined {
     if (OUT_OF_REACH.has(errorCode(error) ?? '')) return undefined;
     throw error;
   }
-}
-
-let nextPause = 0;
-
-/** Synchronous calls are several times faster, so long loops use them, and let other work through here. */
-export async function breathe(): Promise<void> {
-  if (performance.now() < nextPause) return;
-  await setImmediate();
-  nextPause = performance.now() + 10;
 }
 
 function seenFile({ mode, size, ino, mtimeMs, ctimeMs }: Stats): SeenFile {

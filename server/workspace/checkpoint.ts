@@ -1,10 +1,11 @@
 import { readSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { breathe } from '../support/breathe';
 import { canonicalOrSame } from './canonical';
 import type { Change, ChangeSet } from './change-set';
 import { type Difference, Findings } from './checkpoint-findings';
-import { breathe, sameStats, scan, type Seen, type SeenFile, withScanned } from './checkpoint-scan';
+import { sameStats, scan, type Seen, type SeenFile, withScanned } from './checkpoint-scan';
 import { CheckpointStore } from './checkpoint-store';
 import { sameEntry } from './entries';
 

@@ -5,7 +5,7 @@ import { gateAccess } from '../../gate/access';
 import type { Call } from '../../gate/call';
 import { gateSearch } from '../../gate/search';
 import { unlessMissing } from '../../support/errors';
-import { IgnoredPaths } from '../../workspace/git';
+import { IgnoredPaths } from '../../workspace/ignored-paths';
 import type { ToolAnswer, Use } from '../common/tool-call';
 import type { GeminiCall, ToolResponse } from './messages';
 import { exactPath } from './paths';

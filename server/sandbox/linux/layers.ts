@@ -1,8 +1,9 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { breathe } from '../../support/breathe';
 import { errorCode } from '../../support/errors';
 import { fileNameFor, newId } from '../../support/ids';
-import { look, pause, runProgram } from '../files';
+import { look, runProgram } from '../files';
 import { setupEnvironment } from '../programs';
 import { OVERLAY_OPTIONS } from './namespaces';
 
@@ -57,7 +58,7 @@ export class Layers {
 
     const draft = join(this.folder, 'layers', newId('draft'));
     for (const path of paths) {
-      await pause();
+      await breathe();
       await this.addWhiteout(makeParents(draft, root, path));
     }
     // Another command may have made the same layer meanwhile.

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, statfsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
-import { ifReachable, look, pause } from '../files';
+import { breathe } from '../../support/breathe';
+import { ifReachable, look } from '../files';
 
 const POLL_MILLISECONDS = 100;
 /** Another program may free as much as the command fills, so free space alone cannot be relied on. */
@@ -29,7 +30,7 @@ async function overProcessLimits({ proc, limits }: Watched): Promise<keyof Limit
   let ticks = 0;
   const resident = new Map<string, number>();
   for (const pid of pids) {
-    await pause();
+    await breathe();
     const stat = read(pid, 'stat');
     // After the name come its own times and those of the children that it has waited for.
     for (const field of stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 16)) ticks += Number(field);
@@ -41,7 +42,7 @@ async function overProcessLimits({ proc, limits }: Watched): Promise<keyof Limit
   // That sum counts shared pages many times. The exact one is slow to get.
   let exact = 0;
   for (const [pid, size] of resident) {
-    await pause();
+    await breathe();
     exact += kilobytes(read(pid, 'smaps_rollup'), /^Pss:\s+(\d+)/m) || size;
   }
   return exact > limits.memory ? 'memory' : undefined;
@@ -52,7 +53,7 @@ async function bytesWritten(folders: string[], since: number): Promise<number> {
   const waiting = [...folders];
   for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
     for (const name of ifReachable(() => readdirSync(folder)) ?? []) {
-      await pause();
+      await breathe();
       const stats = look(`${folder}/${name}`);
       if (stats?.isDirectory()) waiting.push(`${folder}/${name}`);
       if (stats && stats.ctimeMs >= since) total += stats.blocks * 512;

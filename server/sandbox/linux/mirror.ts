@@ -18,8 +18,9 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
+import { breathe } from '../../support/breathe';
 import { isWithin } from '../../support/paths';
-import { ifReachable, look, pause } from '../files';
+import { ifReachable, look } from '../files';
 import { heldPath, holdFolder, inFolder, isWhiteout } from './files';
 import { openUntrusted } from './snapshot';
 import type { StagedRoot } from './view';
@@ -115,7 +116,7 @@ export class Mirror {
       return;
     }
     for (const name of ifReachable(() => readdirSync(folder)) ?? []) {
-      await pause();
+      await breathe();
       const path = `${folder}/${name}`;
       const stats = look(path);
       if (!stats || this.root.hidden.has(path)) continue;
@@ -136,7 +137,7 @@ export class Mirror {
   }
 
   private async show(path: string): Promise<void> {
-    await pause();
+    await breathe();
     if (this.closed || this.root.hidden.has(path) || UNWATCHED.has(basename(path))) return;
     // One of its folders may have become a link since, and could lead anywhere.
     const real = isCanonical(dirname(path)) ? look(path) : undefined;

@@ -11,7 +11,8 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { ifReachable, look, pause } from '../files';
+import { breathe } from '../../support/breathe';
+import { ifReachable, look } from '../files';
 import { heldPath, holdFolder, isWhiteout } from './files';
 import type { Layers } from './layers';
 
@@ -52,7 +53,7 @@ export async function copyUpper(from: string, to: string, copying: Copying): Pro
   try {
     mkdirSync(to);
     for (const name of readdirSync(heldPath(descriptor))) {
-      await pause();
+      await breathe();
       const [source, copy] = [`${heldPath(descriptor)}/${name}`, `${to}/${name}`];
       const stats = look(source);
       if (!stats || copying.budget < 0) continue;

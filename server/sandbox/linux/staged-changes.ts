@@ -1,9 +1,10 @@
 import { lutimesSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
+import { breathe } from '../../support/breathe';
 import { isWithin } from '../../support/paths';
 import type { Change } from '../../workspace/change-set';
-import { ifReachable, look, pause } from '../files';
+import { ifReachable, look } from '../files';
 import { unmarkIndex, type MarkedIndex } from './git-index';
 import { readUpper, type Outcome, type Upper } from './upper';
 
@@ -78,7 +79,7 @@ export async function readStaged(roots: Upper[], indexes: MarkedIndex[], scratch
 /** Without this, make would rebuild for ever a target that comes out the same as before. */
 export async function landTimes(touched: Outcome['touched'], plan: SandboxPlan): Promise<void> {
   for (const { path, before, mtimeMs } of touched) {
-    await pause();
+    await breathe();
     const now = look(path);
     if (now?.ino !== before.ino || now.ctimeMs !== before.ctimeMs || plan.deniesWrite(path, false)) continue;
     // A new time on git's index would vouch for entries that git has yet to check.

@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { breathe } from '../../support/breathe';
 import type { Change, Entry } from '../../workspace/change-set';
-import { ifReachable, isGarbled, look, pause, removeTree } from '../files';
+import { ifReachable, isGarbled, look, removeTree } from '../files';
 import { isWhiteout } from './files';
 import type { StagedRoot } from './view';
 
@@ -82,7 +83,7 @@ export async function readUpper(root: Upper, outcome: Outcome): Promise<void> {
   }
 
   async function remove(path: string): Promise<void> {
-    await pause();
+    await breathe();
     if (root.hidden.has(path)) return void outcome.lost.push(path);
     const real = look(path);
     if (!real && isGarbled(path)) return refuse(path, 'its name is not UTF-8');
@@ -162,7 +163,7 @@ export async function readUpper(root: Upper, outcome: Outcome): Promise<void> {
     if (names.some(isGarbled)) removeGarbled(root.upper + name);
     if (real && name) await removeMissing(name, real, new Set(names));
     for (const child of names) {
-      await pause();
+      await breathe();
       if (isGarbled(child) && !look(`${root.upper}${name}/${child}`))
         refuse(`${root.path}${name}/${child}`, 'its name is not UTF-8');
       else await readEntry(`${name}/${child}`, real);

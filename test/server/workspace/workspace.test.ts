@@ -1,6 +1,6 @@
 import { chmodSync, renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { IgnoredPaths } from '../../../server/workspace/git';
+import { IgnoredPaths } from '../../../server/workspace/ignored-paths';
 import { findWorkspace } from '../../../server/workspace/workspace';
 import { useWorld } from '../../support/world';
 

@@ -1,0 +1,88 @@
+import { lstatSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
+import { unlessMissing } from '../support/errors';
+import { askGit, findRepository } from './git';
+
+/** Past this many, listing every tracked file is cheaper than naming folders. */
+const MAX_PATHSPECS = 200;
+
+/** Whether git ignores canonical paths of one workspace. Answers are kept, so make one for each call. */
+export class IgnoredPaths {
+  private readonly answers = new Map<string, boolean | null>();
+  private readonly links = new Map<string, string | null>();
+  private expected: string[] = [];
+
+  constructor(
+    private readonly root: string,
+    private readonly home: string,
+  ) {}
+
+  /** These are asked about together with the next path that has no answer yet. */
+  expect(paths: string[]): void {
+    this.expected = this.expected.concat(paths);
+  }
+
+  /** Null where git could not say. A tracked file is never ignored. */
+  has(path: string, isFolder: boolean): boolean | null {
+    if (!this.answers.has(path))
+      this.ask([path, ...this.expected.filter((other) => !this.answers.has(other))]);
+    const answer = this.answers.get(path) ?? null;
+    if (!isFolder || answer !== false) return answer;
+    // A pattern that ends in a slash needs to be told of a folder that does not exist yet.
+    if (!this.answers.has(path + sep)) {
+      const open = this.expected.filter(
+        (other) => !this.answers.get(other) && !this.answers.has(other + sep),
+      );
+      this.ask([path, ...open].map((folder) => folder + sep));
+    }
+    return this.answers.get(path + sep) ?? null;
+  }
+
+  private ask(paths: string[]): void {
+    for (const path of paths) this.answers.set(path, false);
+    const inside = paths.filter((path) => path.startsWith(this.root + sep) && path !== this.root + sep);
+    if (inside.length === 0 || !findRepository(this.root)) return;
+
+    const spell = (path: string): string => path.slice(this.root.length + 1).replaceAll(sep, '/');
+    // Git gives up at a path beyond a link, which a change set has where a folder replaces one.
+    const questions = inside.map(
+      (path) => `./${spell(this.firstLink(path.slice(0, path.lastIndexOf(sep))) ?? path)}`,
+    );
+    // With the index, git would search all of it for each path.
+    const answer = this.git(['check-ignore', '--no-index', '--stdin', '-z'], `${questions.join('\0')}\0`);
+    const ignored = new Set(answer);
+    const tracked = answer && this.trackedAmong(answer);
+    for (const [index, path] of inside.entries()) {
+      this.answers.set(path, tracked && ignored.has(questions[index] ?? '') && !tracked.has(spell(path)));
+    }
+  }
+
+  private trackedAmong(questions: string[]): Set<string> | null {
+    if (questions.length === 0) return new Set();
+    const tops = [...new Set(questions.map((question) => question.split('/')[1] ?? '.'))];
+    const pathspecs = tops.length > MAX_PATHSPECS ? [] : tops;
+    const listed = this.git([
+      '--literal-pathspecs',
+      'ls-files',
+      '-z',
+      '--recurse-submodules',
+      '--',
+      ...pathspecs,
+    ]);
+    return listed && new Set(listed);
+  }
+
+  private firstLink(folder: string): string | null {
+    let link = folder === this.root ? null : this.links.get(folder);
+    if (link === undefined) {
+      const stats = (): ReturnType<typeof lstatSync> => lstatSync(folder, { throwIfNoEntry: false });
+      link = this.firstLink(dirname(folder)) ?? (unlessMissing(stats)?.isSymbolicLink() ? folder : null);
+      this.links.set(folder, link);
+    }
+    return link;
+  }
+
+  private git(args: string[], input?: string): string[] | null {
+    return askGit(this.root, this.home, args, input);
+  }
+}
