@@ -41,7 +41,7 @@ export interface Pass {
 /** Why something does not go ahead, and the HTTP status that says so. */
 export class Stop extends Error {
   constructor(
-    readonly status: 400 | 403 | 408 | 431 | 502 | 503,
+    readonly status: 400 | 403 | 408 | 429 | 431 | 502 | 503,
     message: string,
   ) {
     super(message);

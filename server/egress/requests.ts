@@ -48,6 +48,7 @@ class Conversation {
   private link: Link | undefined;
   private turn = Promise.resolve();
   private waiting = 0;
+  private isOverrun = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -65,7 +66,8 @@ class Conversation {
   take(request: IncomingMessage, reply: Reply): void {
     const { setting, socket } = this;
     clearTimeout(this.timer);
-    if (++this.waiting > MAX_PIPELINED) socket.destroy();
+    if (this.isOverrun || this.waiting === MAX_PIPELINED) return this.refuseExcess(reply);
+    this.waiting++;
     this.turn = this.turn.then(async () => {
       try {
         if (socket.writable)
@@ -77,6 +79,15 @@ class Conversation {
       }
       if (--this.waiting === 0 && !socket.destroyed) this.expectWithin(setting.bounds.idle);
     });
+  }
+
+  /** Those before it are served. Its answer ends the connection, and until then nothing more is read. */
+  private refuseExcess(reply: Reply): void {
+    this.socket.pause();
+    if (this.isOverrun) return;
+    this.isOverrun = true;
+    const stop = new Stop(429, `a connection can have at most ${MAX_PIPELINED} requests waiting`);
+    this.turn = this.turn.then(() => answerStop(reply, stop, this.setting.bounds.opening));
   }
 
   private expectWithin(timeout: number): void {

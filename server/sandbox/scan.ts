@@ -4,11 +4,14 @@ import { basename, dirname } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { breathe } from '../support/breathe';
 import { Refusal } from '../support/errors';
-import { oneLine } from '../support/text';
+import { count, oneLine } from '../support/text';
 import { ifReachable, isGarbled, look } from './files';
 
-/** Of a read-only root. Where a command can make folders, it could push a secret past any bound. */
-export const MAX_FOLDERS = 50_000;
+/**
+ * Of one root. Nobody can make a system folder smaller, so only there does the search stop short.
+ * Where a command can make folders, it could use a bound to have every later command refused.
+ */
+export const MAX_FOLDERS = { system: 50_000, read: 250_000, write: Infinity };
 const CACHED_SCANS = 128;
 /** Read-only roots are large and seldom change, so below their top levels a listing is trusted for a while. */
 const TRUSTED = { fromDepth: 2, milliseconds: 60_000 };
@@ -25,7 +28,7 @@ export interface Findings {
 }
 
 export interface Scan extends Findings {
-  /** False where a read-only root has more than MAX_FOLDERS. */
+  /** False where a system folder has more than MAX_FOLDERS. */
   complete: boolean;
   /** Whether this path was there. False in folders that were not searched. */
   saw(path: string): boolean;
@@ -139,7 +142,7 @@ export async function scanRoot(
   root: { path: string; access: 'system' | 'read' | 'write' },
   plan: SandboxPlan,
   locks: boolean,
-  maxFolders = MAX_FOLDERS,
+  maxFolders = MAX_FOLDERS[root.access],
 ): Promise<Scan> {
   const cache = cacheFor(JSON.stringify([plan.key, root.path, locks]));
   const listings = new Map<string, Listing>();
@@ -150,7 +153,7 @@ export async function scanRoot(
     for (; level.length > 0 && depth > 0; depth--) {
       const next: string[] = [];
       for (const folder of level) {
-        if (listings.size >= maxFolders && root.access !== 'write') {
+        if (listings.size >= maxFolders) {
           scan.complete = false;
           return [];
         }
@@ -181,9 +184,14 @@ export async function scanRoot(
     cache.listings = listings;
   }
   merge(scan, cache.deep.scan);
+  const complete = scan.complete && cache.deep.scan.complete;
+  if (!complete && root.access !== 'system')
+    throw new Refusal(
+      `${oneLine(root.path)} has more than ${count(maxFolders, 'folder')} to search for files to hide, so the command did not run. Let commands read less of it, with a narrower rule or an \`except\`.`,
+    );
   return {
     ...scan,
-    complete: scan.complete && cache.deep.scan.complete,
+    complete,
     saw: (path) => listings.get(dirname(path))?.names.includes(`/${basename(path)}/`) ?? false,
     inodeOf: (folder) =>
       listings.get(folder)?.inode ?? listings.get(dirname(folder))?.unsearched?.get(folder),

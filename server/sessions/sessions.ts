@@ -7,6 +7,7 @@ import { type ProcessFacts, processesNaming } from '../sandbox/processes';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
+import { count } from '../support/text';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { watchProcess } from './agent-process';
 import { knownTicket, openConversation } from './conversations';
@@ -20,6 +21,7 @@ import { DELEGATION_MS } from './subagents';
 export const ABANDONED_AFTER_MS = 12 * 3_600_000;
 /** How long the processes of a daemon that was killed get to follow it. */
 const DYING_MS = 1000;
+const MAX_SESSIONS = 1000;
 
 export interface SessionRequest {
   workspace: Workspace;
@@ -161,6 +163,10 @@ export class Sessions {
     binding: Binding,
     shared?: Sandboxes,
   ): Promise<Session> {
+    if (this.open.size >= MAX_SESSIONS)
+      throw new Refusal(
+        `${count(MAX_SESSIONS, 'session')} are open, which is the most. End some with \`airlock session end\`, or all with \`airlock daemon stop\``,
+      );
     const session = this.make(state, workspace, shared);
     this.open.set(session, binding);
     try {

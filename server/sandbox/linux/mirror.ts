@@ -20,6 +20,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { breathe } from '../../support/breathe';
 import { isWithin } from '../../support/paths';
+import { oneLine } from '../../support/text';
 import { ifReachable, look } from '../files';
 import { heldPath, holdFolder, inFolder, isWhiteout } from './files';
 import { openUntrusted } from './snapshot';
@@ -29,6 +30,8 @@ import type { StagedRoot } from './view';
 const MAX_WATCHES = 10_000;
 const UNWATCHED = new Set(['node_modules', '.git', '.venv', '__pycache__']);
 const MAX_FILE_BYTES = 32 << 20;
+const INCOMPLETE =
+  'There were too many folders to watch, so a running command may not see every later edit. Restart it after one.';
 /** Lets a save that takes several steps finish first. */
 const SETTLE_MILLISECONDS = 15;
 
@@ -53,16 +56,17 @@ export class Mirror {
   private readonly shown = new Map<string, number>();
   private work: Promise<void>;
   private closed = false;
-  /** False once some folder could not be watched. */
-  complete = true;
+  private readonly told = new Set<string>();
 
+  /** `report` takes a note for the agent about an edit that cannot be shown. */
   constructor(
     private readonly root: StagedRoot,
     private readonly merged: string,
     private readonly plan: SandboxPlan,
     private readonly startedAt: number,
+    private readonly report: (note: string) => void,
   ) {
-    this.work = this.follow(root.path, false).catch(() => void (this.complete = false));
+    this.work = this.follow(root.path, false).catch(() => this.tell(INCOMPLETE));
   }
 
   /** What is staged at `path` now is a copy, or has gone to review, so it gives way to later edits. */
@@ -95,8 +99,17 @@ export class Mirror {
     for (const watcher of this.watchers.values()) watcher.close();
   }
 
+  private tell(note: string): void {
+    if (!this.told.has(note)) this.report(note);
+    this.told.add(note);
+  }
+
+  private staged(path: string): Stats | undefined {
+    return look(join(this.root.upper, relative(this.root.path, path)));
+  }
+
   private stagedVersion(path: string): string {
-    return versionOf(look(join(this.root.upper, relative(this.root.path, path))));
+    return versionOf(this.staged(path));
   }
 
   /** Watches a folder and those beneath it, and shows what is new in them. */
@@ -109,11 +122,10 @@ export class Mirror {
       if (!watcher) return;
       this.watchers.set(
         folder,
-        watcher.on('error', () => (this.complete = false)),
+        watcher.on('error', () => this.tell(INCOMPLETE)),
       );
     } catch {
-      this.complete = false;
-      return;
+      return this.tell(INCOMPLETE);
     }
     for (const name of ifReachable(() => readdirSync(folder)) ?? []) {
       await breathe();
@@ -168,7 +180,8 @@ export class Mirror {
   }
 
   private write(path: string, real: Stats): void {
-    if (!real.isSymbolicLink() && !(real.isFile() && real.size <= MAX_FILE_BYTES)) return;
+    if (!real.isSymbolicLink() && !real.isFile()) return;
+    if (real.size > MAX_FILE_BYTES) return this.passOver(path, real);
     this.inMerged(dirname(path), (folder) => {
       const target = `${folder}/${basename(path)}`;
       const seen = look(target);
@@ -178,6 +191,15 @@ export class Mirror {
       this.handOver(path);
       this.shown.set(path, real.ctimeMs);
     });
+  }
+
+  private passOver(path: string, real: Stats): void {
+    const staged = this.staged(path);
+    // The command's own file lands with its time.
+    if (staged?.size === real.size && Math.abs(staged.mtimeMs - real.mtimeMs) < 1) return;
+    this.tell(
+      `${oneLine(path)} has changed, and is larger than ${MAX_FILE_BYTES >> 20} MiB, so a command that was running may still see the old content. Restart it.`,
+    );
   }
 
   private remove(path: string): void {

@@ -69,15 +69,15 @@ export class Run {
     // Rounded up, or a file that was written just before would look newer.
     const startedAt = Date.now() + 1;
     if (!options.layers) shared.checkpoint.cover(view.writable, command.plan.forbidden);
+    const tellLater = (note: string): void => void shared.untold.push(note);
     const writes: Writes = (this.writes = options.layers
-      ? new Staging(command, view, options.layers, this.folder, startedAt)
+      ? new Staging(command, view, options.layers, this.folder, startedAt, tellLater)
       : await writesInPlace(shared.checkpoint, command.plan));
 
     const launched = (this.launched = await launch(shared.session, options, name, command, view));
     writes.attach?.(launched);
     if (this.isKilled) launched.kill();
     const privateWork = listPrivateWork(options);
-    const tellLater = (note: string): void => void shared.untold.push(note);
     const ending = supervise(launched, { options, command, view, startedAt, tellLater });
     return {
       interim: writes.interim,

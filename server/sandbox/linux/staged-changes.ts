@@ -3,10 +3,13 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { breathe } from '../../support/breathe';
 import { isWithin } from '../../support/paths';
+import { count } from '../../support/text';
 import type { Change } from '../../workspace/change-set';
 import { ifReachable, look } from '../files';
 import { unmarkIndex, type MarkedIndex } from './git-index';
-import { readUpper, type Outcome, type Upper } from './upper';
+import { readUpper, TooManyChanges, type Outcome, type Upper } from './upper';
+
+const MAX_CHANGES = 500_000;
 
 export const nothing = (): Outcome => ({
   changes: [],
@@ -54,7 +57,12 @@ function keepWorktreeRecords(outcome: Outcome): void {
 }
 
 /** Turns a command's upper layers into its change set. `scratch` is a folder for git to work in. */
-export async function readStaged(roots: Upper[], indexes: MarkedIndex[], scratch: string): Promise<Outcome> {
+export async function readStaged(
+  roots: Upper[],
+  indexes: MarkedIndex[],
+  scratch: string,
+  most = MAX_CHANGES,
+): Promise<Outcome> {
   const outcome = nothing();
   for (const root of roots) {
     for (const index of indexes) {
@@ -62,7 +70,13 @@ export async function readStaged(roots: Upper[], indexes: MarkedIndex[], scratch
       if (staged) outcome.lost.push(...(await unmarkIndex(scratch, index, staged)));
     }
     const known = outcome.changes.length;
-    await readUpper(root, outcome);
+    try {
+      await readUpper(root, outcome, most);
+    } catch (error) {
+      if (!(error instanceof TooManyChanges)) throw error;
+      const why = `the command changed more than ${count(most, 'file')}, so none of its changes landed. Do the work in parts`;
+      return { ...nothing(), refused: [{ path: root.path, why }] };
+    }
     if (outcome.changes.length === known) continue;
     const made = foldersLeadingTo(root.path).filter(
       ({ path }) => !outcome.changes.some((other) => other.path === path),

@@ -17,7 +17,6 @@ import type { StagedRoot, View } from './view';
 import type { Writes } from './writes';
 
 const LATER_WRITES = 'What they write to the workspace from now on does not land, so send logs to /tmp.';
-const UNWATCHED = 'There were too many folders to watch, so the command may not have seen every later edit.';
 
 const sizeOf = ({ changes }: Outcome): number =>
   changes.reduce((sum, { after }) => sum + (after?.type === 'file' ? after.size : 0), 0);
@@ -80,6 +79,7 @@ export class Staging implements Writes {
     private readonly layers: Layers,
     private readonly folder: string,
     private readonly startedAt: number,
+    private readonly tellLater: (note: string) => void,
   ) {}
 
   attach({ outside }: Launched): void {
@@ -98,7 +98,6 @@ export class Staging implements Writes {
     const { changes, stale, refused, notes, touched } =
       read && sizeOf(read) <= plan.limits.disk ? read : this.tooLarge();
 
-    if (this.held.some(({ mirror }) => mirror?.complete === false)) notes.push(UNWATCHED);
     if (survivors) notes.push(LATER_WRITES);
     // The kernel takes a while to unmount, which only content that is to be moved has to wait for.
     else if (changes.length > 0) await this.close();
@@ -133,7 +132,13 @@ export class Staging implements Writes {
 
   private showLaterEdits(): void {
     for (const held of this.held)
-      held.mirror ??= new Mirror(held.root, heldPath(held.descriptor), this.command.plan, this.startedAt);
+      held.mirror ??= new Mirror(
+        held.root,
+        heldPath(held.descriptor),
+        this.command.plan,
+        this.startedAt,
+        this.tellLater,
+      );
   }
 
   private async read(): Promise<Outcome> {

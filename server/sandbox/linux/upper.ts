@@ -9,6 +9,9 @@ import type { StagedRoot } from './view';
 
 const CHUNK_BYTES = 1 << 20;
 
+/** Ends the reading of a layer that holds more changes than the daemon would have memory for. */
+export class TooManyChanges extends Error {}
+
 /** What a command did to its staged roots. */
 export interface Outcome {
   changes: Change[];
@@ -70,10 +73,11 @@ async function haveSameContent(path: string, real: Stats, staged: string, stats:
  * Adds an upper layer's changes to `outcome`. Whatever cannot land is taken out of the layer, because a new
  * folder may land in one rename.
  */
-export async function readUpper(root: Upper, outcome: Outcome): Promise<void> {
+export async function readUpper(root: Upper, outcome: Outcome, most: number): Promise<void> {
   const refuse = (path: string, why: string): void => void outcome.refused.push({ path, why });
 
   function record(path: string, real: Stats | undefined, after: Entry | null): void {
+    if (outcome.changes.length >= most) throw new TooManyChanges();
     outcome.changes.push({ path, before: real ? entryOf(path, real) : null, after });
     if (real && root.isStale(path, real)) outcome.stale.push(path);
   }

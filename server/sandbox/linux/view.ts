@@ -11,6 +11,7 @@ import {
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { isWithin } from '../../support/paths';
+import { count } from '../../support/text';
 import { ifReachable, look } from '../files';
 import type { Cache } from '../home';
 import type { SandboxOptions } from '../sandbox';
@@ -176,7 +177,7 @@ export async function prepareView(options: ViewOptions, plan: SandboxPlan, run: 
     scanned.push({ root, scan, hidden: hiddenIn(root, scan, plan, options) });
     if (!scan.complete)
       view.notes.push(
-        `${root.path} has more than ${MAX_FOLDERS.toLocaleString('en')} folders, and the deepest were not searched for files to hide.`,
+        `${root.path} has more than ${count(MAX_FOLDERS.system, 'folder')}, and the deepest were not searched for files to hide.`,
       );
   }
   if (layers) {

@@ -46,7 +46,6 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
     if (SYSTEM.some((folder) => isWithin(folder, path)) && !writable.includes(path)) continue;
     const writes = writable.includes(path);
     const scan = await scanRoot({ path, access: writes ? 'write' : 'read' }, plan, writes);
-    if (!scan.complete) continue;
     shown.push(path);
     hidden.push(...scan.hidden);
     locked.push(...scan.locked);

@@ -130,6 +130,18 @@ describeForEachUser("a command's processes", () => {
     expect([result.summary, result.stale, result.refused]).toEqual([['M new/d', 'A own'], [], []]);
   });
 
+  it('are said not to see a later edit of a very large file', async () => {
+    const box = useSandbox({ 'data.bin': 'old' });
+    const result = await box.run('truncate -s 33M own.bin; sleep 60 &');
+    renameSync(result.stagedPath('own.bin'), box.path('own.bin'));
+    writeFileSync(box.path('data.bin'), Buffer.alloc(33 * 2 ** 20));
+    let told = '';
+    await expect
+      .poll(async () => (told += (await box.run('true')).notes.join()))
+      .toMatch(/data\.bin has changed, and is larger than 32 MiB.*Restart it/);
+    expect(told).not.toContain('own.bin');
+  });
+
   it('cannot redirect a later edit through a link', async () => {
     const box = useSandbox({ 'src/a': 'old', other: 'old', '~/outside/a': 'untouched' });
     const running = await box.start(

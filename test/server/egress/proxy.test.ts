@@ -362,6 +362,16 @@ describe('a bad client gets a bounded refusal and leaves no socket', () => {
     expect(proxy.ended).toHaveLength(1);
   });
 
+  test('it sends too many requests without waiting for an answer', async () => {
+    const site = await useSite();
+    const proxy = await useProxy();
+    const request = `GET http://a.test:${site.port}/ HTTP/1.1\r\nHost: a.test\r\n\r\n`;
+    const answers = await textOf(proxy.open(request.repeat(100)));
+    expect(answers.match(/(?<=HTTP\/1.1 )\d+/g)).toEqual([...Array(32).fill('200'), '429']);
+    expect(answers).toContain('at most 32 requests waiting');
+    await allClosed(proxy);
+  });
+
   test('it opens too many connections', async () => {
     const server = await useTcp(() => {});
     const proxy = await useProxy({ bounds: { connections: 1 } });

@@ -36,10 +36,16 @@ describe('the search for files to hide', () => {
     expect(hides.mock.calls.map(([path]) => basename(path))).toEqual(['.env', 'two']);
   });
 
-  it('stops at its bound in a read-only root only, having searched the nearest folders, and says so', async () => {
+  it('stops at its bound in a system folder, having searched the nearest folders, and says so', async () => {
     const { world, scan } = useScan({ 'p/a/b/c/.env': '', 'p/z/.env': '' });
-    expect(await scan(3, 'read')).toMatchObject({ complete: false, hidden: [world.path('p/z/.env')] });
-    expect(await scan(3)).toMatchObject({ complete: true, hidden: { length: 2 } });
+    expect(await scan(3, 'system')).toMatchObject({ complete: false, hidden: [world.path('p/z/.env')] });
+    expect(await scan()).toMatchObject({ complete: true, hidden: { length: 2 } });
+  });
+
+  it('refuses past its bound in a folder that a rule opened, also when it answers from memory', async () => {
+    const { scan } = useScan({ 'p/a/b/c/d/.env': '' });
+    for (let time = 0; time < 2; time++)
+      await expect(scan(3, 'read')).rejects.toThrow(/p has more than 3 folders.*did not run.*narrower rule/);
   });
 
   it.runIf(process.platform === 'linux')(
