@@ -6,6 +6,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   rmSync,
   symlinkSync,
 } from 'node:fs';
@@ -15,6 +16,7 @@ import { agents } from '../../server/setup/agents';
 import { editedBuild } from '../support/broken-build';
 import { callTool } from '../support/hooks';
 import { needs, projectRoot, requires } from '../support/machine';
+import { readProjectFile } from '../support/manual';
 import { useWorld } from '../support/world';
 
 const inProject = (program, ...args) => execFileSync(program, args, { cwd: projectRoot, encoding: 'utf8' });
@@ -35,18 +37,37 @@ async function succeed(world, program, args, options?) {
   return stdout;
 }
 
+const prefixOf = (world) => join(world.base, 'prefix');
+
 /** There is no network, so npm has only what installing the project left in its cache. */
 function npm(world, args, cwd = world.base) {
   const env = {
     npm_config_cache: inProject('npm', 'config', 'get', 'cache').trim(),
     npm_config_offline: 'true',
+    npm_config_prefix: prefixOf(world),
   };
   return succeed(world, 'npm', args, { cwd, env });
 }
 
-async function install(world, from) {
-  const prefix = join(world.base, 'prefix');
-  await npm(world, ['install', '-g', '--prefix', prefix, from]);
+/** Runs the commands in the row of the README's Install table that has these words. */
+async function followReadme(world, words, source, cwd = source) {
+  const row = readProjectFile('README.md').match(new RegExp(`^\\|.*${words}.*`, 'm'))![0];
+  for (const [, command] of row.matchAll(/`npm ([^`]+)`/g))
+    await npm(world, command.replace('/path/to/airlock', source).split(' '), cwd);
+  return join(prefixOf(world), 'bin/airlock');
+}
+
+/** A package that has an address is found in the cache by its hash, with no question to a registry. */
+function giveAddresses(world, source) {
+  const path = join(source, 'package-lock.json');
+  const lock = JSON.parse(world.read(path));
+  for (const [name, entry] of Object.entries<{ resolved: string }>(lock.packages))
+    if (name) entry.resolved = `https://packages.test/${name}.tgz`;
+  world.write({ [path]: JSON.stringify(lock) });
+}
+
+function expectPackage(world) {
+  const prefix = prefixOf(world);
   const installed = join(prefix, 'lib/node_modules/airlock');
   expect(lstatSync(installed).isDirectory()).toBe(true);
   expect(readdirSync(installed).sort()).toEqual([
@@ -57,7 +78,6 @@ async function install(world, from) {
     'policy-schema',
   ]);
   expect(readdirSync(join(installed, 'dist'))).toContain('notices.txt');
-  return { prefix, airlock: join(prefix, 'bin/airlock') };
 }
 
 /** A `sed -i` waits as a diff, and lands once it is approved. */
@@ -77,22 +97,22 @@ async function expectMainJob(world, airlock) {
   watcher.child.kill();
 }
 
-describe('npm install -g', () => {
+describe("the README's ways to install", () => {
   requires(needs.bubblewrap());
 
-  test('of the packed tarball runs the main job, and its hooks outlast an upgrade to a copy elsewhere', async () => {
+  test('the packed tarball runs the main job, and its hooks outlast an upgrade to a copy elsewhere', async () => {
     const world = useWorld();
     const source = copySource(world);
     symlinkSync(join(projectRoot, 'node_modules'), join(source, 'node_modules'));
-    await npm(world, ['pack', '--pack-destination', world.base], source);
+    const airlock = await followReadme(world, 'from a tarball', source);
     rmSync(source, { recursive: true });
-    const { prefix, airlock } = await install(world, join(world.base, `airlock-${version}.tgz`));
+    expectPackage(world);
     await expectMainJob(world, airlock);
 
     const settings = world.read('~/.claude/settings.json');
     const [old] = await world.airlockJson(['daemon', 'status']);
     const newer = editedBuild(world.path('~/newer'), ['cli.js', 'daemon.js'], `"${version}"`, '"99.0.0"');
-    await npm(world, ['uninstall', '-g', '--prefix', prefix, 'airlock']);
+    await npm(world, ['uninstall', '-g', 'airlock']);
     expect(existsSync(airlock)).toBe(false);
     const read = () => callTool(world, 'Read', { file_path: 'price.txt' });
     expect(await read()).toMatchObject({ decision: 'allow' });
@@ -107,23 +127,30 @@ describe('npm install -g', () => {
     expect(world.read('~/.claude/settings.json')).toBe(settings);
   });
 
-  test('of a git URL runs the main job', async () => {
+  test('a git URL runs the main job', async () => {
     const world = useWorld();
     const source = copySource(world);
-    // A package that has an address is found in the cache by its hash, with no question to a registry.
-    const lockPath = join(source, 'package-lock.json');
-    const lock = JSON.parse(world.read(lockPath));
-    for (const [path, entry] of Object.entries<{ resolved: string }>(lock.packages))
-      if (path) entry.resolved = `https://packages.test/${path}.tgz`;
-    world.write({ [lockPath]: JSON.stringify(lock) });
+    giveAddresses(world, source);
     for (const args of [
       ['init', '-q'],
       ['add', '-A'],
       ['commit', '-qm', 'Airlock'],
     ])
       world.git('-C', source, ...args);
-    const { airlock } = await install(world, `git+file://${source}`);
+    const airlock = await followReadme(world, 'from a git URL', source, world.base);
     rmSync(source, { recursive: true });
+    expectPackage(world);
+    await expectMainJob(world, airlock);
+  }, 300_000);
+
+  test('a fresh clone builds the .vsix, and linked it runs the main job', async () => {
+    const world = useWorld();
+    const source = copySource(world);
+    giveAddresses(world, source);
+    await followReadme(world, 'The extension', source);
+    expect(existsSync(join(source, 'dist/airlock.vsix'))).toBe(true);
+    const airlock = await followReadme(world, 'following the clone', source);
+    expect(realpathSync(airlock)).toBe(join(source, 'dist/airlock.js'));
     await expectMainJob(world, airlock);
   }, 300_000);
 });
