@@ -76,6 +76,13 @@ async function addTokens(searches: Search[]): Promise<void> {
   }
 }
 
+/** In JSON or a `printf`, the `n` of `\n` would pass for the start of the token after it. */
+function withoutEscapes(search: Search): Search[] {
+  const text = search.text.replace(/\\[nrt](?=[\w+=.-]{20})/g, '  ');
+  // The offsets are the same, so both add to one `found`.
+  return text === search.text ? [] : [{ ...search, text }];
+}
+
 function spellings(secret: string): string[] {
   const base64 = Buffer.from(secret).toString('base64').replace(/=+$/, '');
   // A diff puts a sign before each line, so the long lines of a key count by themselves.
@@ -182,25 +189,26 @@ export class Redactor {
   }
 
   private async search(searches: Search[]): Promise<void> {
-    await addTokens(searches.filter(({ text }) => MAY_HOLD_TOKEN.test(text)));
+    const readings = [...searches, ...searches.flatMap(withoutEscapes)];
+    await addTokens(readings.filter(({ text }) => MAY_HOLD_TOKEN.test(text)));
+    for (const reading of readings) this.addKnown(reading);
     const userMatches = findUserMatches(
       searches.map(({ text }) => text),
       this.userPatterns,
     );
     for (const [index, search] of searches.entries()) {
       const matches = userMatches[index];
-      search.found = search.found.concat(matches ?? [], this.findKnown(search.text));
+      search.found = search.found.concat(matches ?? []);
       search.passage.text = matches ? finishSearch(search) : WITHHELD;
     }
   }
 
-  private findKnown(text: string): Range[] {
-    const found = this.patterns.flatMap((pattern) => findSecrets(text, pattern));
+  private addKnown({ text, found }: Search): void {
+    for (const pattern of this.patterns) for (const range of findSecrets(text, pattern)) found.push(range);
     for (const literal of this.literals) {
       for (let at = text.indexOf(literal); at >= 0; at = text.indexOf(literal, at + 1)) {
         found.push([at, at + literal.length]);
       }
     }
-    return found;
   }
 }

@@ -132,3 +132,16 @@ test('the index agrees with a plain reading, however calls interleave and whenev
     { seed: 6, numRuns: 20 },
   );
 });
+
+test.each([
+  ['\u001b[01;31m\u001b[KPASSWORD\u001b[m\u001b[K=hunter2', 'PASSWORD=[redacted]'],
+  [
+    '\u001b[34;1m"token"\u001b[0m\u001b[1;39m: \u001b[0;32m"hunter2"\u001b(B\u001b[m',
+    '"token": "[redacted]"',
+  ],
+  ['made-\u001b[1mup\u001b[0m-value', '[redacted]'],
+])('colours in the output %j do not hide its secret', async (output, recorded) => {
+  const { store, workspace, add } = useStore({ secrets: ['made-up-value'] });
+  await add(call('c1', 'run', 'grep'), outcome('c1', 'executed', { output }));
+  expect(store.call(workspace, 's1', 'c1').output).toBe(recorded);
+});
