@@ -1,9 +1,6 @@
-import { type FoundTrace, inPeriod, type Query, readCalls } from './find';
+import { type FoundTrace, inPeriod, narrowsCalls, type Query, readCalls } from './find';
 import { callOf } from './fold';
 import { parseEvent, readLines } from './trace-files';
-
-export const narrowsCalls = ({ path, host, action, outcome }: Query): boolean =>
-  [path, host, action, outcome].some((value) => value !== undefined);
 
 /** The stored lines that the query selects, byte for byte, so that a whole session's chain still checks. */
 export function* exportLines(traces: FoundTrace[], query: Query): Generator<string> {

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import type { Action } from '../protocol/decision';
 import type { CallDetails, Outcome, SessionIdentity, StoredEvent, TracedCall } from '../protocol/trace';
 import { Refusal } from '../support/errors';
+import { isWithin } from '../support/paths';
 import { readHead } from './chain';
 import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
 import { hostIn, hostOf, isFileAction, liesIn, plainPath, touchesOf } from './targets';
@@ -20,6 +21,9 @@ export interface Query {
   action?: Action;
   outcome?: Outcome;
 }
+
+export const narrowsCalls = ({ path, host, action, outcome }: Query): boolean =>
+  [path, host, action, outcome].some((value) => value !== undefined);
 
 export interface FoundTrace extends ListedTrace {
   identity: SessionIdentity;
@@ -65,14 +69,17 @@ export function matchesCall(workspace: string, query: Query, call: TracedCall): 
   const touches = touchesOf(call);
   if (query.action && !touches.some(({ action }) => action === query.action)) return false;
   if (query.path !== undefined) {
-    const folder = plainPath(workspace, query.path);
+    const folders = [plainPath(workspace, query.path), ...(isWithin(query.path, workspace) ? ['.'] : [])];
+    const isInside = (path: string): boolean => folders.some((folder) => liesIn(path, folder));
     const files = touches.filter(({ action }) => isFileAction(action));
-    if (!files.some(({ target }) => liesIn(plainPath(workspace, target), folder))) return false;
+    if (!files.some(({ target }) => isInside(plainPath(workspace, target)))) return false;
   }
   if (query.host === undefined) return true;
   const host = hostIn(query.host);
   return touches.some(
-    (touch) => `.${hostOf(touch)}`.endsWith(`.${host}`) || touch.connection?.address === host,
+    (touch) =>
+      touch.action === 'net' &&
+      (`.${hostOf(touch)}`.endsWith(`.${host}`) || touch.connection?.address === host),
   );
 }
 
@@ -94,6 +101,29 @@ export function readCalls(
   return [...folds.values()]
     .map((fold) => fold.details())
     .filter((call) => matchesCall(identity.workspace, query, call));
+}
+
+/** What a query selects of one trace. */
+export interface Selection {
+  calls: CallDetails[];
+  /** All its events that are not part of a call. */
+  others: StoredEvent[];
+  /** Those of them in the period, but for prompts. Where the query narrows calls, only the alerts about these. */
+  notices: StoredEvent[];
+}
+
+/** Null where the query narrows calls, and this trace has none of them. */
+export function readSelection(trace: FoundTrace, query: Query): Selection | null {
+  const others: StoredEvent[] = [];
+  const calls = readCalls(trace, query, (event) => others.push(event));
+  const narrow = narrowsCalls(query);
+  if (narrow && calls.length === 0) return null;
+  const ids = new Set(calls.map(({ id }) => id));
+  const notices = others.filter((event) => {
+    if (event.type === 'prompt' || !inPeriod(query, event.time)) return false;
+    return !narrow || (event.type === 'alert' && event.calls.some((call) => ids.has(call)));
+  });
+  return { calls, others, notices };
 }
 
 /** The matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */

@@ -11,8 +11,7 @@ import { Refusal } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { count, oneLine } from '../support/text';
 import { addToAlertGroups } from './alert-groups';
-import { narrowsCalls } from './export-lines';
-import { type FoundTrace, inPeriod, type Query, readCalls } from './find';
+import { type FoundTrace, type Query, readSelection, type Selection } from './find';
 import { toHtml } from './html';
 import { TouchTally } from './touched';
 import { verifyTrace } from './verify';
@@ -119,20 +118,8 @@ function Integrity({ trace }: { trace: FoundTrace }): VNode {
   );
 }
 
-interface SessionProps {
-  trace: FoundTrace;
-  calls: CallDetails[];
-  /** Its events that are not part of a call. */
-  others: StoredEvent[];
-  query: Query;
-}
-
-function SessionReport({ trace, calls, others, query }: SessionProps): VNode {
+function SessionReport({ trace, calls, others, notices }: Selection & { trace: FoundTrace }): VNode {
   const ids = new Set(calls.map(({ id }) => id));
-  const notices = others.filter((event) => {
-    if (event.type === 'prompt' || !inPeriod(query, event.time)) return false;
-    return !narrowsCalls(query) || (event.type === 'alert' && event.calls.some((call) => ids.has(call)));
-  });
   const alerts: AlertGroup[] = [];
   for (const event of notices) if (event.type === 'alert') addToAlertGroups(alerts, event);
   const tally = new TouchTally(trace.identity.workspace);
@@ -181,15 +168,14 @@ function SessionReport({ trace, calls, others, query }: SessionProps): VNode {
 export function htmlReport(traces: FoundTrace[], query: Query): string {
   let total = 0;
   const sessions = traces.map((trace) => {
-    const others: StoredEvent[] = [];
-    const calls = readCalls(trace, query, (event) => others.push(event));
-    if ((total += calls.length) > MAX_CALLS) {
+    const selection = readSelection(trace, query);
+    if (!selection) return '';
+    if ((total += selection.calls.length) > MAX_CALLS) {
       throw new Refusal(
         `a report holds at most ${count(MAX_CALLS, 'call')}; narrow it with --session, --since or --outcome`,
       );
     }
-    if (calls.length === 0 && narrowsCalls(query)) return '';
-    return toHtml(<SessionReport trace={trace} calls={calls} others={others} query={query} />);
+    return toHtml(<SessionReport trace={trace} {...selection} />);
   });
   const about = [
     traces[0]?.identity.workspace,

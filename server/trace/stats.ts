@@ -1,6 +1,5 @@
-import type { AlertGroup, Outcome } from '../protocol/trace';
-import { addToAlertGroups } from './alert-groups';
-import { type FoundTrace, inPeriod, type Query, readCalls } from './find';
+import type { Outcome } from '../protocol/trace';
+import { type FoundTrace, type Query, readSelection } from './find';
 
 export interface TraceStats extends Record<Outcome, number> {
   sessions: number;
@@ -25,23 +24,25 @@ function tally(names: string[]): Record<string, number> {
 }
 
 export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
-  const counts = { calls: 0, executed: 0, modified: 0, denied: 0, failed: 0, pending: 0 };
+  const counts = { sessions: 0, calls: 0, executed: 0, modified: 0, denied: 0, failed: 0, pending: 0 };
   const denials: string[] = [];
   const answers: string[] = [];
   const waits: number[] = [];
-  const alerts: AlertGroup[] = [];
+  const alerts: string[] = [];
   const newHosts = new Set<string>();
   let failedTeardowns = 0;
 
   for (const trace of traces) {
-    const calls = readCalls(trace, query, (event) => {
-      if (!inPeriod(query, event.time)) return;
+    const selection = readSelection(trace, query);
+    if (!selection) continue;
+    counts.sessions++;
+    for (const event of selection.notices) {
       if (event.type === 'teardown' && event.problems.length > 0) failedTeardowns++;
-      if (event.type !== 'alert') return;
-      addToAlertGroups(alerts, event);
+      if (event.type !== 'alert') continue;
+      alerts.push(event.kind);
       if (event.kind === 'new-host' && event.subject) newHosts.add(event.subject);
-    });
-    for (const call of calls) {
+    }
+    for (const call of selection.calls) {
       counts.calls++;
       counts[call.outcome]++;
       const refused =
@@ -58,7 +59,6 @@ export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
   const { approved = 0, modified = 0, denied = 0 } = reviews;
   waits.sort((a, b) => a - b);
   return {
-    sessions: traces.length,
     ...counts,
     denials: tally(denials),
     reviews,
@@ -71,6 +71,6 @@ export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
     },
     newHosts: [...newHosts],
     failedTeardowns,
-    alerts: Object.fromEntries(alerts.map(({ kind, count }) => [kind, count])),
+    alerts: tally(alerts),
   };
 }

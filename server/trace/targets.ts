@@ -26,7 +26,9 @@ export function plainPath(workspace: string, path: string): string {
 
 /** For paths as traces spell them: with `/`, and relative where they are in the workspace. */
 export const liesIn = (path: string, folder: string): boolean =>
-  path === folder || path.startsWith(`${folder}/`) || (folder === '.' && !/^(\/|~|\.\.\/|\w:)/.test(path));
+  path === folder ||
+  path.startsWith(folder === '/' ? folder : `${folder}/`) ||
+  (folder === '.' && !/^(\/|~|\.\.\/|\w:)/.test(path));
 
 /** The host in a URL or in `host:port`, in lower case. */
 export function hostIn(target: string): string {
