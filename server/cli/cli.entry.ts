@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { describeError } from '../support/errors';
+import { describeError, errorCode } from '../support/errors';
 import { addCheckCommand } from './check';
 import { addDaemonCommand } from './daemon';
 import { addDoctorCommand } from './doctor';
@@ -49,8 +49,12 @@ To begin, in a project's folder:
   airlock review                answer what waits, if you do not use VS Code`,
 );
 
-// A reader such as `head` may leave before the output ends.
-process.stdout.on('error', () => process.exit());
+process.stdout.on('error', (error) => {
+  // A reader such as `head` may leave before the output ends.
+  if (errorCode(error) === 'EPIPE') process.exit();
+  say(`airlock: ${describeError(error)}`);
+  process.exit(EXIT.usage);
+});
 
 program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) say(`airlock: ${describeError(error)}`);

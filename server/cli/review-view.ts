@@ -41,7 +41,7 @@ export async function showReview(client: DaemonClient, review: Review, most = MA
   };
   print(`\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`);
   for (const [name, value] of Object.entries(facts)) if (value) print(`  ${name.padEnd(9)} ${value}`);
-  for (const warning of review.warnings) print(`  ! ${warning}`);
+  for (const warning of review.warnings) print(`  ! ${oneLine(warning, 2000)}`);
   let lines = 0;
   for (const [index, file] of files.entries()) {
     print(`\n${describeFile(file)}`);

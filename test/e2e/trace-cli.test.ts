@@ -1,11 +1,11 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { findProgram, needs, projectRoot, requires } from '../support/machine';
 import { MARKUP, recordSample } from '../support/trace-sample';
 import { events, useStore } from '../support/traces';
-import { useWorld } from '../support/world';
+import { airlockBin, useWorld } from '../support/world';
 
 async function useRecorded() {
   const world = useWorld({ 'src/cart.ts': '' });
@@ -30,6 +30,9 @@ test('calls are listed, and found by session, task, time, path and host', async 
   expect(await found(['--since', '1h'])).toBe('9');
   expect(await found(['--path', 'src/'])).toBe('136');
   expect(await found(['--path', 'cart.ts'], { cwd: world.path('src') })).toBe('16');
+  expect(await found(['--path', '..'])).toBe('134689');
+  expect(await found(['--path', '/'])).toBe('134689');
+  expect(await found(['--host', 'null'])).toBe('');
   expect(await found(['--host', 'Example.NET'])).toBe('7');
   expect(await found(['--host', 'ample.net'])).toBe('');
 
@@ -79,6 +82,15 @@ test('stats total the denials, approvals, waiting and new hosts', async () => {
   expect((await world.airlock(['trace', 'stats'])).stdout).toMatch(/Waiting time +21 s/);
 });
 
+test('stats leave out the sessions and alerts of calls that a filter leaves out', async () => {
+  const { world } = await useRecorded();
+  const [stats] = await world.airlockJson(['trace', 'stats', '--path', 'README.md']);
+  expect(stats).toMatchObject({ calls: 1, sessions: 1, newHosts: [] });
+  expect(stats.alerts).toEqual({});
+  const [reached] = await world.airlockJson(['trace', 'stats', '--host', 'api.example.com']);
+  expect(reached.alerts).toEqual({ 'new-host': 2 });
+});
+
 test('an export has the stored bytes, or the events of the calls that were asked for', async () => {
   const { world, files } = await useRecorded();
   expect((await world.airlock(['trace', 'export', '--session', 's1'])).stdout).toBe(
@@ -86,6 +98,15 @@ test('an export has the stored bytes, or the events of the calls that were asked
   );
   const some = await world.airlockJson(['trace', 'export', '--host', 'api.example.com']);
   expect(some.map(({ type }) => type).join(' ')).toBe('session call accesses alert alert outcome');
+});
+
+test.runIf(existsSync('/dev/full'))('output that cannot be written is a failure', async () => {
+  const { world } = await useRecorded();
+  const line = '"$0" "$1" trace export > /dev/full';
+  expect(await world.start('sh', ['-c', line, process.execPath, airlockBin]).done).toMatchObject({
+    status: 2,
+    stderr: 'airlock: the disk is full (ENOSPC)\n',
+  });
 });
 
 describe('the HTML report', () => {
