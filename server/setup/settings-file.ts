@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import {
   applyEdits,
+  createScanner,
   findNodeAtLocation,
   format,
   type JSONPath,
@@ -14,6 +15,15 @@ import {
 import { Refusal, unlessMissing } from '../support/errors';
 
 const BOM = '\ufeff';
+
+/** The text between two items without its comma, or nothing where it holds no comment. */
+function commentsIn(gap: string): string {
+  const scanner = createScanner(gap, true);
+  scanner.scan();
+  const comma = scanner.getTokenOffset();
+  const rest = gap.slice(0, comma) + gap.slice(comma + 1);
+  return rest.trim() === '' ? '' : rest;
+}
 
 /** An agent's settings, as JSON that may have comments. Edits leave the rest of the text as it is. */
 export class SettingsFile {
@@ -88,8 +98,16 @@ export class SettingsFile {
     if (!node?.parent || !siblings) return json;
     const endOf = ({ offset, length }: Node): number => offset + length;
     const [previous, next] = [-1, 1].map((step) => siblings[siblings.indexOf(node) + step]);
-    if (previous) return json.slice(0, endOf(previous)) + json.slice(endOf(node));
-    if (next) return json.slice(0, node.offset) + json.slice(next.offset);
+    if (previous) {
+      const rest = json.slice(endOf(node));
+      const kept = commentsIn(json.slice(endOf(previous), node.offset));
+      // What follows must not land on the line of a comment.
+      return json.slice(0, endOf(previous)) + (/^[\r\n]/.test(rest) ? kept.trimEnd() : kept) + rest;
+    }
+    if (next) {
+      const kept = commentsIn(json.slice(endOf(node), next.offset));
+      return json.slice(0, node.offset) + kept.trimStart() + json.slice(next.offset);
+    }
     const rest = json
       .slice(endOf(node))
       .replace(/^\s*,/, '')

@@ -24,3 +24,14 @@ test.each([
   claudeCode.removeHooks(settings);
   expect(settings.text).toBe(text);
 });
+
+test.each([
+  ['{\n  "a": 1, // why, then\n  "ours": 2\n}', '{\n  "a": 1 // why, then\n}'],
+  ['{ "a": 1, // why\n  "ours": 2, "b": 3 }', '{ "a": 1 // why\n  , "b": 3 }'],
+  ['{\n  "ours": 2,\n  // why\n  "b": 3\n}', '{\n  // why\n  "b": 3\n}'],
+  ['{ "ours": 2 /* a, b */, "b": 3 }', '{ /* a, b */ "b": 3 }'],
+])('a removal from %j keeps the comments beside it', (before, after) => {
+  const settings = new SettingsFile('settings.json', before);
+  settings.set(['ours'], undefined);
+  expect(settings.text).toBe(after);
+});
