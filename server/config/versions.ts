@@ -28,7 +28,7 @@ export interface Trust {
   latest?: Version;
 }
 
-export function versionOf({ texts }: Layer, base: string): Version {
+export function versionOf({ texts }: Pick<Layer, 'texts'>, base: string): Version {
   const files = [...texts].filter(([path]) => isAbsolute(path));
   return Object.fromEntries(files.map(([path, text]) => [relative(base, path).replaceAll(sep, '/'), text]));
 }

@@ -4,6 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { HUNG_AFTER_MS, MAX_HOOK_BYTES, runFolder } from '../protocol/endpoint';
 import { unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
+import { readJson } from '../support/json';
 import { shellQuote } from '../support/text';
 import hookScript from './hook.sh';
 
@@ -42,9 +43,8 @@ function pinnedEnvironment({ config, state }: Folders): string {
 export function installLaunchers(folders: Folders, from = __dirname): void {
   const program = join(folders.state, 'program');
   const manifest = join(program, 'package.json');
-  const installed = unlessMissing(
-    () => (JSON.parse(readFileSync(manifest, 'utf8')) as { version: string }).version,
-  );
+  // These files are not synced, so a power cut can leave one empty.
+  const installed = (readJson(manifest) as { version?: string } | undefined)?.version;
   if (from !== program && (installed ?? '0').localeCompare(AIRLOCK_VERSION, 'en', { numeric: true }) <= 0) {
     for (const name of readdirSync(from).filter((file) => file.endsWith('.js') && file !== 'extension.js')) {
       put(join(program, name), readFileSync(join(from, name)), 0o600);

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { PolicyStore } from '../config/policy-store';
 import { starterPolicy, workspacePolicyPath } from '../config/starter';
+import { digestOf, versionOf } from '../config/versions';
 import type { PlannedEdit, SetupPlan } from '../protocol/status';
 import { describeError, Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
@@ -63,9 +64,9 @@ export function applySetup(
   for (const { path, after } of plan.edits) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileAtomic.sync(path, after);
-    if (path !== workspacePolicyPath(workspace.root)) continue;
-    const { untrusted } = policies.get(workspace).status;
-    if (untrusted) policies.trust(workspace, untrusted.digest);
+    // By what was written, since the file may hold something else by now.
+    if (path === workspacePolicyPath(workspace.root))
+      policies.trust(workspace, digestOf(versionOf({ texts: new Map([[path, after]]) }, workspace.root)));
   }
 }
 
