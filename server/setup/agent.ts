@@ -4,6 +4,13 @@ import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
 import type { SettingsFile } from './settings-file';
 
+/** A file in which an agent keeps its MCP servers. */
+export interface ServerSettings {
+  path: string;
+  /** The keys that lead to each table of servers. */
+  tables: string[][];
+}
+
 /** How one agent is connected to Airlock. */
 export interface AgentSetup {
   name: string;
@@ -17,6 +24,12 @@ export interface AgentSetup {
   removeHooks(settings: SettingsFile): void;
   /** What keeps installed hooks from working in this workspace. */
   obstacles(folders: Folders, workspace: string): Problem[];
+  /** The user's own files, and those of this workspace. */
+  serverSettings(folders: Folders, workspace: string): ServerSettings[];
+}
+
+export function serversUnder(key: string, name: string, folders: string[]): ServerSettings[] {
+  return folders.map((folder) => ({ path: join(folder, name), tables: [[key]] }));
 }
 
 export function isOnPath(program: string): boolean {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import { type AgentSetup, isOnPath, switchedOff } from './agent';
+import { type AgentSetup, isOnPath, serversUnder, switchedOff } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
 import { settingsAt } from './settings-file';
 
@@ -61,4 +61,13 @@ export const claudeCode: AgentSetup = {
       ...project.flatMap((path) => obstaclesIn(path, false)),
     ];
   },
+
+  serverSettings: ({ home }, workspace) => [
+    {
+      // By default it lies beside the configuration folder, not in it.
+      path: join(process.env.CLAUDE_CONFIG_DIR || home, '.claude.json'),
+      tables: [['mcpServers'], ['projects', workspace, 'mcpServers']],
+    },
+    ...serversUnder('mcpServers', '.mcp.json', [workspace]),
+  ],
 };

@@ -7,7 +7,7 @@ import { describeError, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import { canonicalOrSame } from '../workspace/canonical';
-import { type AgentSetup, isOnPath } from './agent';
+import { type AgentSetup, isOnPath, serversUnder } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
 import { settingsAt, type SettingsFile } from './settings-file';
 
@@ -126,4 +126,7 @@ export const codex: AgentSetup = {
       ...[own, join(workspace, '.codex', 'config.toml')].flatMap(settingObstacles),
     ];
   },
+
+  serverSettings: (folders, workspace) =>
+    serversUnder('mcp_servers', 'config.toml', [codexHome(folders), join(workspace, '.codex')]),
 };

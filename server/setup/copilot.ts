@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import { type AgentSetup, isOnPath, switchedOff } from './agent';
+import { type AgentSetup, isOnPath, serversUnder, switchedOff } from './agent';
 import { hookFileIn, sharedHooks } from './copilot-hooks';
 import { settingsAt } from './settings-file';
 
@@ -40,4 +40,5 @@ export const copilot: AgentSetup = {
       join(configurationFolder(folders), 'settings.json'),
       ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
     ].flatMap(obstaclesIn),
+  serverSettings: (folders) => serversUnder('mcpServers', 'mcp-config.json', [configurationFolder(folders)]),
 };

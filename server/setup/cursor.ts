@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { AgentSetup } from './agent';
+import { type AgentSetup, serversUnder } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from './hook-entries';
 
 const NAME = 'cursor';
@@ -19,11 +19,15 @@ function wantedHooks(launcher: string): Record<string, object> {
   );
 }
 
+const cursorFolder = (parent: string): string => join(parent, '.cursor');
+
 export const cursor: AgentSetup = {
   name: NAME,
   title: 'Cursor (untested)',
-  settingsPath: ({ home }) => join(home, '.cursor', 'hooks.json'),
-  isDetected: ({ home }) => existsSync(join(home, '.cursor')),
+  settingsPath: ({ home }) => join(cursorFolder(home), 'hooks.json'),
+  isDetected: ({ home }) => existsSync(cursorFolder(home)),
   ...versioned(hookEntries(NAME, 'preToolUse', wantedHooks)),
   obstacles: () => [],
+  serverSettings: ({ home }, workspace) =>
+    serversUnder('mcpServers', 'mcp.json', [cursorFolder(home), cursorFolder(workspace)]),
 };

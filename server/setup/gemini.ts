@@ -12,7 +12,7 @@ import {
 } from '../support/gemini-settings';
 import { readJson } from '../support/json';
 import { canonicalOrSame } from '../workspace/canonical';
-import { type AgentSetup, isOnPath, switchedOff } from './agent';
+import { type AgentSetup, isOnPath, serversUnder, switchedOff } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
 import { hookLauncher } from './launchers';
 
@@ -117,4 +117,7 @@ export const gemini: AgentSetup = {
       ...secondPrompts(settings, folders),
     ];
   },
+
+  serverSettings: ({ home }, workspace) =>
+    serversUnder('mcpServers', 'settings.json', [geminiFolder(home), join(workspace, '.gemini')]),
 };

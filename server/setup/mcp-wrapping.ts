@@ -7,9 +7,10 @@ import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { isBeneath } from '../support/paths';
 import { readRecord, writeRecord } from '../support/records';
+import type { ServerSettings } from './agent';
+import { agentNamed, agents } from './agents';
 import { commandPath } from './launchers';
 import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
-import { type ServerSettings, serverSettings } from './mcp-settings';
 
 const FORMAT = 1;
 /** What these editors replace with the open folder. They may start a server anywhere. */
@@ -25,6 +26,7 @@ const stdioServer = z.object({
   cwd: z.string().optional(),
 });
 type Server = z.output<typeof stdioServer> & { name: string; keys: string[] };
+type ServerFile = ServerSettings & { agent: string };
 
 /** Where a server was wrapped. Its entry says the rest. */
 interface Wrapped {
@@ -67,7 +69,7 @@ function obstacleTo({ name, command, cwd, envFile }: Server): string | undefined
 }
 
 /** Puts Airlock's words before the server's own, which keep their spelling. */
-function wrap(original: string, { agent, path }: ServerSettings, server: Server, launcher: string): string {
+function wrap(original: string, { agent, path }: ServerFile, server: Server, launcher: string): string {
   const format = formatOf(path);
   const { name, keys, args, env, env_vars = [] } = server;
   const variables = [...Object.keys(env ?? {}), ...env_vars].flatMap((variable) => ['--env', variable]);
@@ -98,7 +100,7 @@ function unwrap(wrapped: string, format: Format, { keys, args = [] }: Server, wa
   return wasBare && args.length === ours + 1 ? format.dropArgs(text, keys) : text;
 }
 
-function planFile(plan: WrappingPlan, settings: ServerSettings, root: string, launcher: string): void {
+function planFile(plan: WrappingPlan, settings: ServerFile, root: string, launcher: string): void {
   const { path, tables } = settings;
   const format = formatOf(path);
   const before = readText(path);
@@ -127,12 +129,12 @@ function planFile(plan: WrappingPlan, settings: ServerSettings, root: string, la
 }
 
 /** The edits that would put the user's stdio servers behind the gate. There are none where they are. */
-export function planWrapping(folders: Folders, root: string, agents?: string[]): WrappingPlan {
+export function planWrapping(folders: Folders, root: string, names?: string[]): WrappingPlan {
   const plan: WrappingPlan = { edits: [], skipped: [], wrapped: [] };
-  const named = agents?.map((name) => name.trim().toLowerCase());
-  for (const settings of serverSettings(folders, root).filter(
-    ({ agent }) => named?.includes(agent) ?? true,
-  )) {
+  const files = [...new Set(names?.map(agentNamed) ?? agents)].flatMap((agent) =>
+    agent.serverSettings(folders, root).map((settings) => ({ ...settings, agent: agent.name })),
+  );
+  for (const settings of files) {
     try {
       planFile(plan, settings, root, commandPath(folders));
     } catch (error) {
@@ -151,7 +153,13 @@ export function applyWrapping(folders: Folders, { edits, wrapped }: WrappingPlan
 
 /** Puts back the entries that were wrapped, and names their files. A file that cannot be edited stays on record. */
 export function unwrapServers(folders: Folders): { paths: string[]; problems: string[] } {
-  const all = readWrapped(folders);
+  let all: Wrapped[];
+  try {
+    all = readWrapped(folders);
+  } catch (error) {
+    // The hooks come out next, and must do so whatever happens here.
+    return { paths: [], problems: [`MCP servers may still be wrapped: ${describeError(error)}`] };
+  }
   const paths = new Set<string>();
   const problems = new Map<string, string>();
   for (const { path, table } of all) {

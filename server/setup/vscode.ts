@@ -2,16 +2,21 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import { type AgentSetup, switchedOff } from './agent';
+import { type AgentSetup, serversUnder, switchedOff } from './agent';
 import { hookFileIn, sharedHooks } from './copilot-hooks';
 import { settingsAt } from './settings-file';
 
 function userFolders({ home }: Folders): string[] {
+  const named = process.platform === 'win32' ? process.env.APPDATA : process.env.XDG_CONFIG_HOME;
   const base =
     process.platform === 'darwin'
       ? join(home, 'Library', 'Application Support')
-      : process.env.XDG_CONFIG_HOME || join(home, '.config');
+      : named || join(home, '.config');
   return ['Code', 'Code - Insiders'].map((name) => join(base, name, 'User'));
+}
+
+function settingsFolders(folders: Folders, workspace: string): string[] {
+  return [...userFolders(folders), join(workspace, '.vscode')];
 }
 
 function obstaclesIn(path: string): Problem[] {
@@ -35,7 +40,7 @@ export const vscode: AgentSetup = {
     userFolders(folders).some((folder) => existsSync(join(folder, 'globalStorage', 'github.copilot-chat'))),
   ...sharedHooks,
   obstacles: (folders, workspace) =>
-    [...userFolders(folders), join(workspace, '.vscode')].flatMap((folder) =>
-      obstaclesIn(join(folder, 'settings.json')),
-    ),
+    settingsFolders(folders, workspace).flatMap((folder) => obstaclesIn(join(folder, 'settings.json'))),
+  serverSettings: (folders, workspace) =>
+    serversUnder('servers', 'mcp.json', settingsFolders(folders, workspace)),
 };

@@ -1,7 +1,11 @@
 import { cpSync, lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import writeFileAtomic from 'write-file-atomic';
+import { PolicyStore } from '../../server/config/policy-store';
+import { applySetup, planSetup } from '../../server/setup/setup';
+import { findWorkspace } from '../../server/workspace/workspace';
 import { callTool, callWrite, POLICY, useGovernedWorld } from '../support/hooks';
 import { projectRoot } from '../support/machine';
 import { useReviewer } from '../support/reviewer';
@@ -56,6 +60,38 @@ test('init neither replaces nor trusts a policy that came with the clone', async
   expect((await world.airlock(['init', '--yes'])).stdout).toContain('airlock policy trust');
   expect(world.read(POLICY)).toBe(policy);
   expect((await world.airlock(['check', 'write', 'a.txt'])).status).toBe(1);
+});
+
+test('init does not trust what another program puts in place of its starter policy', () => {
+  const world = useWorld();
+  const workspace = findWorkspace(world.workspace, world.home);
+  const policies = new PolicyStore(world.folders);
+  const choices = { agents: [], write: 'ask' };
+  const { digest } = planSetup(workspace, world.folders, choices);
+  const write = writeFileAtomic.sync;
+  const spy = vi.spyOn(writeFileAtomic, 'sync').mockImplementation((path, ...rest) => {
+    write(path, ...rest);
+    if (path === world.path(POLICY)) world.write({ [POLICY]: 'version: 1\ndefaults: { write: allow }\n' });
+  });
+  onTestFinished(() => spy.mockRestore());
+  expect(() => applySetup(workspace, world.folders, policies, choices, digest)).toThrow('has changed');
+  expect(policies.get(workspace).status.untrusted).not.toBeNull();
+});
+
+test('a damaged record of wrapped servers does not keep the hooks in place', async () => {
+  const world = await useGovernedWorld({ '../state/wrapped-servers.json': '' });
+  expect(await world.airlock(['uninstall'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('wrapped-servers.json is damaged'),
+  });
+  expect(world.exists(SETTINGS)).toBe(false);
+});
+
+test('a copy of Airlock that a power cut left empty is made again', async () => {
+  const world = await useGovernedWorld();
+  world.write({ '../state/program/package.json': '', '../state/program/cli.js': '' });
+  expect((await world.airlock(['init', '--yes'])).status).toBe(0);
+  expect((await world.start(world.path('../state/bin/airlock'), ['--help']).done).stdout).toContain('Usage');
 });
 
 test('init edits settings through a link, as dotfile managers keep them', async () => {

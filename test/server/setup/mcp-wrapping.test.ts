@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { parse } from 'smol-toml';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { applyWrapping, planWrapping, unwrapServers } from '../../../server/setup/mcp-wrapping';
+import { vscode } from '../../../server/setup/vscode';
 import { useWorld } from '../../support/world';
 
 beforeEach(() => {
@@ -109,4 +110,22 @@ test('says what it leaves alone, and why', () => {
       expect.stringMatching(text),
     ),
   });
+});
+
+test("finds VS Code's servers and its agent under APPDATA on Windows, for Insiders too", () => {
+  const user = '~/Roaming/Code - Insiders/User';
+  const world = useWorld({
+    [`${user}/mcp.json`]: '{"servers":{"a":{"command":"a"}}}',
+    [`${user}/globalStorage/github.copilot-chat/state`]: '',
+  });
+  vi.stubEnv('APPDATA', world.path('~/Roaming'));
+  const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue('win32');
+  try {
+    expect(vscode.isDetected(world.folders)).toBe(true);
+    expect(planWrapping(world.folders, world.workspace).edits).toMatchObject([
+      { path: world.path(`${user}/mcp.json`) },
+    ]);
+  } finally {
+    platform.mockRestore();
+  }
 });
