@@ -69,4 +69,25 @@ describe('on a terminal', () => {
     await terminal.answer(/exited 0/);
     expect((await world.airlock(['check', 'write', 'a.txt'])).status).toBe(0);
   });
+
+  test.each([
+    ['y', true],
+    ['', false],
+  ])('`init` offers to wrap MCP servers, and the answer %j decides', async (answer, wraps) => {
+    const servers = '{ "mcpServers": { "notes": { "command": "notes" }, "box": { "command": "docker" } } }\n';
+    const world = useWorld({ '.mcp.json': servers });
+    const terminal = useTerminal(world, 'init --agent claude-code');
+    await terminal.answer(/Choose \[1\]/, 'Enter');
+    await terminal.answer(/without asking/, 'n', 'Enter');
+    await terminal.answer(/Make these edits/, 'y', 'Enter');
+    await terminal.answer(
+      /box in .* is not wrapped[^]*Put notes behind[^]*\+.*"--name"[^]*sandbox\? \[y\/N\]$/,
+    );
+    expect(world.read('.mcp.json')).toBe(servers);
+    await terminal.answer(/in the sandbox/, answer, 'Enter');
+    await terminal.answer(/Claude Code +set up[^]*exited 0/);
+    expect(world.read('.mcp.json').includes('bin/airlock')).toBe(wraps);
+    await world.airlock(['uninstall']);
+    expect(world.read('.mcp.json')).toBe(servers);
+  });
 });
