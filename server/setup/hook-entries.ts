@@ -46,7 +46,8 @@ export function hookEntries(
   function removeHooks(settings: SettingsFile): void {
     const present = (): [string, unknown][] => Object.entries(settings.value.hooks ?? {});
     for (const [event, value] of present()) {
-      if (!entries.safeParse(value).data?.some(holdsOurs)) continue;
+      // By its text, so that a hook in a list of an unknown shape is reported, not left behind in silence.
+      if (!ours.test(JSON.stringify(value))) continue;
       for (const [at, entry] of [...entriesOf(settings, event).entries()].reverse()) {
         const inner = [...(entry.hooks ?? []).entries()].filter(([, one]) => isOurs(one)).reverse();
         if (holdsOurs(entry) && inner.length === (entry.hooks?.length ?? 0))

@@ -87,6 +87,17 @@ test('a damaged record of wrapped servers does not keep the hooks in place', asy
   expect(world.exists(SETTINGS)).toBe(false);
 });
 
+test('uninstall fails where it cannot take a hook out', async () => {
+  const world = await useGovernedWorld();
+  const settings = JSON.parse(world.read(SETTINGS));
+  settings.hooks.PreToolUse.push('mine');
+  world.write({ [SETTINGS]: JSON.stringify(settings) });
+  expect(await world.airlock(['uninstall'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('unknown shape'),
+  });
+});
+
 test('a copy of Airlock that a power cut left empty is made again', async () => {
   const world = await useGovernedWorld();
   world.write({ '../state/program/package.json': '', '../state/program/cli.js': '' });
