@@ -13,7 +13,7 @@ import { Refusal } from '../support/errors';
 import { findFolders, type Folders } from '../support/folders';
 import { oneLine } from '../support/text';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
-import { EXIT, print, printJson, say } from './output';
+import { describeDecider, EXIT, print, printJson, say } from './output';
 
 export interface CheckOptions {
   batch?: boolean;
@@ -109,15 +109,11 @@ function checkOne(request: { json?: boolean; [field: string]: unknown }, setting
 
   print(`${verdict.effect}: ${verdict.action} ${oneLine(verdict.target)}`);
   print(`  ${verdict.reason}`);
-  if (verdict.rule ?? verdict.source) print(`  ${decider(verdict)}`);
+  if (verdict.rule ?? verdict.source) print(`  ${describeDecider(verdict)}`);
   const parts = 'parts' in verdict ? (verdict as CommandVerdict).parts : [];
   if (parts.length < 2) return;
   for (const part of parts)
-    print(`    ${part.effect}: ${part.action} ${oneLine(part.target)} (${decider(part)})`);
-}
-
-function decider({ rule, source }: Decision): string {
-  return [rule === null ? 'default' : `rule ${rule}`, source].filter(Boolean).join(', ');
+    print(`    ${part.effect}: ${part.action} ${oneLine(part.target)} (${describeDecider(part)})`);
 }
 
 function publicFields({ effect, rule, source, reason, risk }: Decision): Decision {

@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import { ACTIONS, LEVELS } from '../protocol/decision';
 import type { CheckOptions } from './check-run';
+import { collect } from './options';
 
 export function addCheckCommand(program: Command): void {
   program
     .command('check')
-    .description('explain a decision, without carrying anything out')
+    .summary('explain a decision, without carrying anything out')
+    .description('Explain a decision, without carrying anything out. Exits 1 unless it is allow.')
     .argument('[action]', ACTIONS.join(', '))
     .argument('[target]', 'a path, a command in quotes, a host or URL, a tool, or a kind of subagent')
     .option('--batch', 'read requests from stdin and print decisions, a JSON object per line')
@@ -13,10 +15,7 @@ export function addCheckCommand(program: Command): void {
     .option('--agent <name>', 'the agent that asks')
     .option('--user <name>', 'the user that asks')
     .option('--task <name>', "the session's task")
-    .option('--label <name>', 'a label that the session carries', (name, all?: string[]) => [
-      ...(all ?? []),
-      name,
-    ])
+    .option('--label <name>', 'a label that the session carries; may be repeated', collect)
     .option('--method <method>', 'the HTTP method of a URL')
     .option('--args <json>', "a tool's arguments")
     .option('--time <time>', 'when it is asked, in ISO 8601')

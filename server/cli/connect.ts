@@ -10,8 +10,3 @@ export async function withDaemon<Result>(work: (client: DaemonClient) => Promise
     client.close();
   }
 }
-
-/** For an option that may be given several times. */
-export function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}

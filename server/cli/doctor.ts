@@ -105,7 +105,11 @@ export function report(workspace: Workspace, folders: Folders, policies: PolicyS
 export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
-    .description("show the enforcement level, each agent's state, and the fix for each problem")
+    .summary("show the enforcement level, each agent's state, and the fix for each problem")
+    .description(
+      "Show the enforcement level, each agent's state, and the fix for each problem. " +
+        'Exits 1 where a policy has errors, or a connected agent has a problem.',
+    )
     .option('--json', 'print JSON')
     .action(({ json }: { json?: boolean }) => {
       const folders = findFolders();

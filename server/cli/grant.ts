@@ -3,7 +3,7 @@ import { type Action, ACTIONS } from '../protocol/decision';
 import type { Grant } from '../protocol/grants';
 import { oneLine } from '../support/text';
 import { withDaemon } from './connect';
-import { parseBreak, parseDuration } from './grant-time';
+import { parseBreak, parseDuration } from './options';
 import { print, printJson } from './output';
 
 interface Options {
@@ -48,9 +48,16 @@ export function addGrantCommand(program: Command): void {
     .command('add', { isDefault: true })
     .description('make a grant, and print its id; `add` may be left out')
     .addArgument(new Argument('<action>').choices(ACTIONS))
-    .argument('<pattern>', 'as in a rule')
-    .option('--session <id>', 'the open session that gets it')
-    .option('--for <time>', 'how long it lasts; by default, as long as the session', parseDuration)
+    .argument('<pattern>', 'as in a rule, such as docs, "npm test" or example.com')
+    .option(
+      '--session <id>',
+      'the open session that gets it, from `airlock session list`; needed unless --always',
+    )
+    .option(
+      '--for <time>',
+      'how long it lasts, such as 10m; by default, as long as the session',
+      parseDuration,
+    )
     .addOption(
       new Option(
         '--always',
@@ -74,7 +81,7 @@ export function addGrantCommand(program: Command): void {
   grant
     .command('lunch')
     .description('let every reversible edit in this repository land for a while, and print the id to revoke')
-    .requiredOption('--for <time>', 'how long, up to 24h', parseBreak)
+    .requiredOption('--for <time>', 'how long, such as 15m, up to 24h', parseBreak)
     .option('--reason <text>', 'why, for the trace')
     .option('--json', 'print JSON')
     .action((options: Options & { for: number; reason?: string }) =>

@@ -2,15 +2,16 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { userPolicyPath } from '../config/files';
 import { PolicyStore } from '../config/policy-store';
+import { agents } from '../setup/agents';
 import { unwrapServers } from '../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../setup/registries';
 import { planDownloads } from '../setup/registry-rules';
 import { applySetup, planSetup, removeHooks, type SetupChoices } from '../setup/setup';
 import { findFolders, type Folders } from '../support/folders';
 import { findWorkspace } from '../workspace/workspace';
-import { collect } from './connect';
 import { report } from './doctor';
 import { offerWrapping, showEdits } from './mcp-wrapping';
+import { collect } from './options';
 import { EXIT, print, printJson, say } from './output';
 import { askLine, confirm } from './prompt';
 
@@ -65,8 +66,12 @@ export function addInitCommands(program: Command): void {
   program
     .command('init')
     .description('write and trust a starter policy where there is none, and connect agents')
-    .option('--agent <name>', 'connect this agent, not the detected ones; may be repeated', collect)
-    .option('--yes', 'ask nothing, and review each edit before it lands')
+    .option(
+      '--agent <name>',
+      `connect this agent, not the detected ones; may be repeated (${agents.map(({ name }) => name).join(', ')})`,
+      collect,
+    )
+    .option('--yes', 'ask nothing; a new policy then has every edit of an agent reviewed')
     .option('--wrap-mcp', "also put the agents' stdio MCP servers in the sandbox, behind the gate")
     .option('--json', "print doctor's JSON at the end")
     .action(init);

@@ -1,4 +1,5 @@
-import { visible } from '../support/text';
+import type { Decision } from '../protocol/decision';
+import { oneLine, visible } from '../support/text';
 
 /** Exit statuses that scripts depend on. */
 export const EXIT = { finding: 1, usage: 2, refused: 77, failed: 125 } as const;
@@ -15,4 +16,8 @@ export function printJson(value: unknown): void {
 /** Anything that is not a result, on stderr. */
 export function say(text: string): void {
   process.stderr.write(`${visible(text)}\n`);
+}
+
+export function describeDecider({ rule, source }: Pick<Decision, 'rule' | 'source'>): string {
+  return oneLine([rule === null ? 'default' : `rule ${rule}`, source].filter(Boolean).join(', '), 1000);
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { withDaemon } from './connect';
-import { parseBreak } from './grant-time';
+import { parseBreak } from './options';
 import { print, printJson } from './output';
 
 export function addPauseCommand(program: Command): void {
@@ -9,7 +9,7 @@ export function addPauseCommand(program: Command): void {
     .description(
       "let agents' hooks give no opinion in this workspace for a while; their calls are still traced",
     )
-    .option('--for <time>', 'how long, up to 24h', parseBreak)
+    .option('--for <time>', 'how long, such as 15m, up to 24h', parseBreak)
     .addOption(new Option('--end', 'end the pause now').conflicts('for'))
     .option('--json', 'print JSON')
     .action((options: { for?: number; end?: boolean; json?: boolean }, command: Command) => {

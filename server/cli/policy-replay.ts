@@ -5,14 +5,13 @@ import type { Flip } from '../protocol/language';
 import { obtain } from '../policy/wildcard';
 import { count, oneLine } from '../support/text';
 import type { Query } from '../trace/find';
-import { EXIT, print, printJson, say } from './output';
+import { describeDecider, EXIT, print, printJson, say } from './output';
 import { usableDraft } from './policy-drafts';
 
 export type ReplayOptions = Query & { calls?: string; json?: boolean };
 
 function describeFlip({ effect, action, target, now }: Flip): string {
-  const decider = [now.rule === null ? 'default' : `rule ${now.rule}`, now.source].filter(Boolean).join(', ');
-  return `${effect.padEnd(5)} -> ${now.effect.padEnd(5)}  ${action} ${oneLine(target, 120)}  (${oneLine(decider)})`;
+  return `${effect.padEnd(5)} -> ${now.effect.padEnd(5)}  ${action} ${oneLine(target, 120)}  (${describeDecider(now)})`;
 }
 
 export async function replay(

@@ -9,7 +9,7 @@ export function addPolicyCommand(program: Command): void {
 
   policy
     .command('lint')
-    .description('find mistakes in a policy file')
+    .description('find mistakes in a policy file; exits 1 for an error')
     .argument('[file]', "by default, each layer's file")
     .option('--json', 'print a JSON object for each finding')
     .addOption(new Option('--sarif', 'print a SARIF log').conflicts('json'))
@@ -21,7 +21,7 @@ export function addPolicyCommand(program: Command): void {
 
   policy
     .command('test')
-    .description("run a policy's tests")
+    .description("run a policy's tests; exits 1 if any fails")
     .argument('[file]', "by default, each layer's file")
     .option('--json', 'print a JSON object for each test')
     .action(async (file: string | undefined, options: { json?: boolean }) => {
@@ -30,13 +30,13 @@ export function addPolicyCommand(program: Command): void {
     });
 
   withQueryOptions(policy.command('replay'))
-    .description('list the past decisions that a policy would make differently')
+    .description('list the past decisions that a policy would make differently; exits 1 if there are any')
     .argument('[file]', "by default, the workspace's policy")
     .option(
       '--calls <file>',
       "replay the saved output of `airlock trace --json`, in place of this machine's traces",
     )
-    .option('--json', 'print a JSON object for each of them')
+    .option('--json', 'print a JSON object for each such decision')
     .action(async (file: string | undefined, options: ReplayOptions) => {
       const { replay } = await import('./policy-replay');
       await replay(file, options);

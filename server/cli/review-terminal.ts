@@ -9,7 +9,7 @@ import type { Review } from '../protocol/reviews';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { oneLine, shellQuote } from '../support/text';
-import { parseDuration } from './grant-time';
+import { parseDuration } from './options';
 import { say } from './output';
 import { askLine, InputEnded } from './prompt';
 import { describeFile, describeRemembered, showReview } from './review-view';

@@ -5,8 +5,8 @@ import { ACTIONS, type GrantScope } from '../protocol/decision';
 import type { AnswerResult, Review } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
 import { count, oneLine } from '../support/text';
-import { collect, withDaemon } from './connect';
-import { parseDuration } from './grant-time';
+import { withDaemon } from './connect';
+import { collect, parseDuration } from './options';
 import { EXIT, print, printJson, say } from './output';
 import { reviewInTerminal } from './review-terminal';
 import { showReview } from './review-view';
@@ -108,7 +108,7 @@ export function addReviewCommand(program: Command): void {
   add('list', 'list the waiting reviews, of every workspace')
     .option(
       '--kept',
-      'list the change sets that were denied or expired in the last day instead; they can still be approved',
+      'list the change sets that were denied, skipped or expired in the last day instead; they can still be approved',
     )
     .action((options: Options & { kept?: boolean }) =>
       withDaemon(async (client) => {
@@ -133,7 +133,7 @@ export function addReviewCommand(program: Command): void {
     .option('--skip <path>', 'leave this path out; may be repeated', collect)
     .option('--command <text>', 'run this command instead')
     .option('--remember', 'allow the same for the rest of the session')
-    .option('--for <time>', 'allow the same for this long, within the session', parseDuration)
+    .option('--for <time>', 'allow the same for this long, such as 15m, within the session', parseDuration)
     .addOption(
       new Option('--always', "allow the same in this repository's worktrees, until it is revoked").conflicts([
         'for',
@@ -146,7 +146,10 @@ export function addReviewCommand(program: Command): void {
       collectScope,
     )
     .option('--reason <text>', 'why it is allowed, for the trace and the list of grants')
-    .option('--revision <number>', 'approve only if the review is still at this revision')
+    .option(
+      '--revision <number>',
+      'approve only if the review is still at this revision, from `review list --json`',
+    )
     .action((id: string, options: ApproveOptions) => withDaemon((client) => approve(client, id, options)));
   add('deny <id>', 'deny a review')
     .option('--reason <text>', 'what the agent is told')

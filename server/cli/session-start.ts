@@ -6,7 +6,7 @@ import type { Command } from 'commander';
 import { SESSION_VARIABLE } from '../protocol/endpoint';
 import { describeError, Refusal } from '../support/errors';
 import { withDaemon } from './connect';
-import { parseDuration } from './grant-time';
+import { parseDuration } from './options';
 import { print, printJson, say } from './output';
 
 interface Options {
@@ -62,7 +62,10 @@ export function addSessionStartCommand(session: Command): void {
     .usage('[options] [-- <agent...>]')
     .description('start a session for `airlock run --session` and print its id, or start an agent in it')
     .argument('[agent...]', 'an agent to start in the session, with its arguments')
-    .option('--agent <name>', 'the agent that rules and the trace see (default: terminal)')
+    .option(
+      '--agent <name>',
+      'the agent that rules and the trace see (default: the started program, else terminal)',
+    )
     .option('--task <name>', 'the task that rules and the trace see')
     .option('--scope <file>', 'a YAML or JSON file that maps actions to patterns; all else is denied')
     .option('--parent <id>', 'the open session whose scope, labels and lifetime hold this one too')

@@ -74,7 +74,9 @@ async function freeze(id: string | undefined, { all, json }: Options & { all?: b
 }
 
 export function addSessionCommand(program: Command): void {
-  const session = program.command('session').description('sessions, whose commands share a sandbox');
+  const session = program
+    .command('session')
+    .description("start, list, end or freeze sessions; each is one agent's work on one task");
   addSessionStartCommand(session);
   session
     .command('list')

@@ -3,7 +3,8 @@ import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import { exportLines } from '../trace/export-lines';
 import { htmlReport } from '../trace/report';
-import { choice, select, withQueryOptions } from './trace-query';
+import { choice } from './options';
+import { select, withQueryOptions } from './trace-query';
 
 export function addTraceExportCommand(trace: Command): void {
   withQueryOptions(trace.command('export'))

@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { ACTIONS } from '../protocol/decision';
 import { OUTCOMES } from '../protocol/trace';
 import { findFolders } from '../support/folders';
 import { findTraces, type FoundTrace, type Query } from '../trace/find';
 import { findWorkspace } from '../workspace/workspace';
+import { choice } from './options';
 
 const UNITS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
@@ -18,13 +19,6 @@ function parseTime(input: string): number {
     throw new InvalidArgumentError('Give an age such as 90m, 2h or 7d, or a time such as 2026-03-01T09:30.');
   }
   return time;
-}
-
-/** An option with a fixed set of values, in any letter case. */
-export function choice(flags: string, description: string, values: readonly string[]): Option {
-  const option = new Option(flags, description).choices(values);
-  const check = option.parseArg?.bind(option);
-  return option.argParser((text) => check?.(text.trim().toLowerCase(), ''));
 }
 
 export function withSessionOptions(command: Command): Command {

@@ -6,7 +6,7 @@ import { select, withSessionOptions } from './trace-query';
 
 export function addTraceVerifyCommand(trace: Command): void {
   withSessionOptions(trace.command('verify'))
-    .description('find changed, removed, reordered and cut-off events')
+    .description('find changed, removed, reordered and cut-off events; exits 1 if there are any')
     .option('--json', 'print one JSON object per session')
     .action((_: unknown, command: Command) => {
       const { options, traces } = select(command);

@@ -5,7 +5,8 @@ import { print, printJson } from './output';
 
 export function addUndoCommand(program: Command): void {
   program
-    .command('undo [call]')
+    .command('undo')
+    .argument('[call]', "a call's id, from `airlock trace`")
     .description(
       'take back the last applied change set, or that of the named call; later edits are never destroyed',
     )

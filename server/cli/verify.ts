@@ -8,9 +8,8 @@ import { visible } from '../support/text';
 import { junit, table } from '../verify/report';
 import { verify, type VerifyOptions } from '../verify/verify';
 import { findWorkspace } from '../workspace/workspace';
-import { collect } from './connect';
+import { choice, collect } from './options';
 import { EXIT, printJson, say } from './output';
-import { choice } from './trace-query';
 
 interface Options {
   require?: Level;
