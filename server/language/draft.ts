@@ -6,7 +6,7 @@ import { errorsOf, type Layer, loadLayer, type ReadFile } from '../policy/layer'
 import type { RulePlace } from '../policy/lint-layer';
 import { type LayerName, parsePolicy, type PolicyFile } from '../policy/parse';
 import { compilePolicy, type Layers, type Policy } from '../policy/policy';
-import type { Rule } from '../policy/rule';
+import { type Rule, ruleKey } from '../policy/rule';
 import { shownPath, type Site } from '../policy/site';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
@@ -70,7 +70,7 @@ export class Draft {
     for (const [file, { yaml, spec }] of this.files) {
       const shown = this.shown(file);
       for (const [index, { name }] of (spec?.rules ?? []).entries()) {
-        const rule = byKey.get(`${shown}#${name}`);
+        const rule = byKey.get(ruleKey(shown, name));
         if (rule) this.knownPlaces.set(rule, { yaml, at: ['rules', index] });
       }
     }

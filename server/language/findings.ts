@@ -1,6 +1,7 @@
 import { rewrite } from '../policy/fixes';
 import { isIgnored } from '../policy/ignore';
-import { alwaysRestricts, lintRequiredLevel, lintRules } from '../policy/lint-layer';
+import { alwaysRestricts, lintRules } from '../policy/lint-layer';
+import { lintRequiredLevel } from '../policy/lint-reach';
 import type { FixableFinding } from '../policy/yaml';
 import { count, oneLine } from '../support/text';
 import type { Draft } from './draft';

@@ -1,3 +1,4 @@
+import { ruleKey } from '../policy/rule';
 import { STRICTNESS } from '../protocol/decision';
 import type { PastDecision } from '../protocol/language';
 import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
@@ -91,12 +92,12 @@ export class History {
   }
 }
 
-/** The accesses that each rule decided, by `file#name`: one for each call. */
+/** The accesses that each rule decided, by its key: one for each call. */
 export function decisionsByRule(accesses: PastAccess[]): Map<string, PastAccess[]> {
   const byRule = new Map<string, PastAccess[]>();
   for (const access of accesses) {
     if (access.rule === null || access.source === null || access.isUpperBound) continue;
-    const key = `${access.source.replace(/:\d+$/, '')}#${access.rule}`;
+    const key = ruleKey(access.source.replace(/:\d+$/, ''), access.rule);
     const decided = byRule.get(key) ?? [];
     if (decided.at(-1)?.call !== access.call) decided.push(access);
     byRule.set(key, decided);

@@ -3,6 +3,7 @@ import { isMap } from 'yaml';
 import { PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
 import type { NewRule } from '../policy/add-rules';
+import { ruleKey } from '../policy/rule';
 import { obtain } from '../policy/wildcard';
 import { START } from '../policy/yaml';
 import type { Position } from '../protocol/decision';
@@ -54,7 +55,7 @@ export class Insights {
   }
 
   decisions({ draft, yaml }: Page, rule: string): PastAccess[] {
-    return decisionsByRule(this.history(draft)).get(`${draft.shown(yaml.file)}#${rule}`) ?? [];
+    return decisionsByRule(this.history(draft)).get(ruleKey(draft.shown(yaml.file), rule)) ?? [];
   }
 
   /** The past decisions that the unsaved text makes differently, where the saved text does not already. */
@@ -83,7 +84,7 @@ export class Insights {
     const byRule = decisionsByRule(history);
     const usage = (history.length > 0 ? itemsAt(yaml, ['rules']) : []).flatMap((item) => {
       const rule = isMap(item) && item.has('effect') ? textOf(item.get('name', true)).trim() : '';
-      const times = byRule.get(`${draft.shown(yaml.file)}#${rule}`)?.length ?? 0;
+      const times = byRule.get(ruleKey(draft.shown(yaml.file), rule))?.length ?? 0;
       const at = yaml.span(item.range ?? []).start;
       if (times > 0)
         return lens(at, `Decided ${count(times, 'call')}`, 'airlock.showDecisions', { uri, rule });

@@ -9,7 +9,7 @@ import {
   isSurely,
   parseCommandPattern,
 } from './command-pattern';
-import { loosens, type Match, patternsOf, type Rule, withoutExcepted } from './rule';
+import { loosens, type Match, patternsOf, restricts, type Rule, withoutExcepted } from './rule';
 import { matchesWildcard, obtain, WildcardIndex } from './wildcard';
 
 interface Entry {
@@ -76,8 +76,8 @@ export class CommandRules {
   }
 }
 
-function isGuessable({ effect }: Rule, pattern: CommandPattern): boolean {
-  return (effect === 'deny' || effect === 'ask') && pattern.words.length > 1;
+function isGuessable(rule: Rule, pattern: CommandPattern): boolean {
+  return restricts(rule) && pattern.words.length > 1;
 }
 
 function hitOf(

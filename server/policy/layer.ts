@@ -5,7 +5,7 @@ import { type Action, ACTIONS, type Effect, type Finding } from '../protocol/dec
 import { BUILT_IN_PREFIX } from './built-in';
 import { respell } from './fixes';
 import { type LayerName, parsePolicy, type PolicyFile } from './parse';
-import type { Rule } from './rule';
+import { type Rule, ruleKey } from './rule';
 import { shownPath } from './site';
 import { didYouMean } from './spelling';
 import { obtain } from './wildcard';
@@ -151,7 +151,7 @@ function ownContent({ yaml, spec }: PolicyFile & { spec: PolicySpec }, shown: st
     ...rule,
     origin,
     source: sourceOf('rules', index),
-    key: `${shown}#${rule.name}`,
+    key: ruleKey(shown, rule.name),
   }));
   return {
     rules,

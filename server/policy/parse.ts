@@ -4,7 +4,8 @@ import { policySchema, type PolicySpec, ruleSchema } from '../../policy-schema/s
 import { ACTIONS } from '../protocol/decision';
 import { respell, rewrite, scalarText } from './fixes';
 import { shapeAt } from './format';
-import { checkRule, checkSettings, checkTest } from './lint';
+import { checkRule, checkTest } from './lint';
+import { checkSettings } from './lint-settings';
 import { countAlternatives } from './path-pattern';
 import { didYouMean } from './spelling';
 import { type Fix, type KeyPath, type Range, START, YamlFile } from './yaml';

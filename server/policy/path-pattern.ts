@@ -5,7 +5,6 @@ import { PatternError, remembering, type Wildcard } from './wildcard';
 const MAX_ALTERNATIVES = 256;
 /** A regular expression tries each `*` at each place of a name, so both are bounded. */
 const MAX_STARS_IN_NAME = 3;
-export const MAX_NAME_LENGTH = 255;
 
 /** One name of a pattern: `**`, or a glob with the literal runs between its wildcards. */
 export type Segment = '**' | { glob: string; runs: Wildcard };

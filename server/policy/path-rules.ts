@@ -8,6 +8,7 @@ import {
   type FileAction,
   loosens,
   type Match,
+  restricts,
   type Rule,
   withoutExcepted,
 } from './rule';
@@ -108,6 +109,6 @@ export class PathRules {
 /** How a rule's pattern for one action bears on an access of another. */
 function reachOf(rule: Rule, named: FileAction, asked: FileAction): 'direct' | 'implied' | null {
   if (named === asked || (named === 'write' && asked === 'delete')) return 'direct';
-  if (named === 'read') return rule.effect === 'deny' || rule.effect === 'ask' ? 'implied' : null;
+  if (named === 'read') return restricts(rule) ? 'implied' : null;
   return named === 'write' && rule.effect === 'allow' ? 'implied' : null;
 }

@@ -7,14 +7,12 @@ import { dependsOnFile, holdsForAsker } from './conditions';
 import { Decider, isAllowance } from './decide';
 import type { PathHit } from './path-rules';
 import type { Policy } from './policy';
-import type { FileAccess, FileAction, Rule } from './rule';
+import { type FileAccess, type FileAction, restricts, type Rule } from './rule';
 import type { RuleSet } from './rule-set';
 import { isInside } from './site';
 
 /** Describes a canonical path to the engine. */
 export type DescribeFile = (action: FileAction, path: string, isFolder: boolean) => FileAccess;
-
-const restricts = ({ effect }: Rule): boolean => effect === 'deny' || effect === 'ask';
 
 /** `reveal` holds canonical paths that are shown although hidden. */
 export function makePlan(decider: Decider, describe: DescribeFile, reveal: string[]): SandboxPlan {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
 import { builtInRules } from './built-in';
 import { type Defaults, type Layer, statedDefault } from './layer';
-import type { Rule } from './rule';
+import { restricts, type Rule } from './rule';
 import { RuleSet } from './rule-set';
 import { joinSettings, type PolicySettings } from './settings';
 import { shownPath, type Site } from './site';
@@ -89,6 +89,6 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
 /** The `deny` and `ask` rules, without the keys that give something. */
 function restrictionsOf(layer: Layer | undefined): Rule[] {
   return (layer?.rules ?? [])
-    .filter(({ effect }) => effect === 'deny' || effect === 'ask')
+    .filter(restricts)
     .map(({ host, live, reveal, label, ...rule }) => ({ ...rule, untrusted: true }));
 }

@@ -78,6 +78,15 @@ export function actionsOf(rule: RuleSpec): Action[] {
   return ACTIONS.filter((action) => rule[action]);
 }
 
+export function restricts({ effect }: RuleSpec): boolean {
+  return effect === 'deny' || effect === 'ask';
+}
+
+/** `file` is as a decision's `source` names it. */
+export function ruleKey(file: string, name: string): string {
+  return `${file}#${name}`;
+}
+
 /**
  * Whether a match of this pattern gives the agent more: a target of an `allow` rule, or an exception to
  * any other. In doubt such a pattern does not match, and all others do.

@@ -1,7 +1,7 @@
 import type { RuleSpec } from '../../policy-schema/schema';
 import type { Action } from '../protocol/decision';
 import { describeScope } from '../protocol/scope';
-import { actionsOf } from './rule';
+import { actionsOf, restricts } from './rule';
 
 const MOST_LISTED = 8;
 
@@ -12,11 +12,10 @@ const OPENINGS = {
   label: 'A session is marked once its agents',
 };
 
-function verbOf({ effect }: RuleSpec, action: Action): string {
-  const restricts = effect === 'deny' || effect === 'ask';
+function verbOf(rule: RuleSpec, action: Action): string {
   return {
-    read: restricts ? 'read, write or delete' : 'read',
-    write: effect === 'allow' ? 'read, write and delete' : 'write or delete',
+    read: restricts(rule) ? 'read, write or delete' : 'read',
+    write: rule.effect === 'allow' ? 'read, write and delete' : 'write or delete',
     delete: 'delete',
     run: 'run',
     net: 'reach',

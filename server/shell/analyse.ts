@@ -57,8 +57,7 @@ class Analyser implements Listener {
   command(words: Word[], settings: Setting[]): void {
     const [program, ...args] = words;
     if (!program) return;
-    this.words += words.length;
-    if (this.words > MAX_WORDS) throw new PastLimit(`has more than ${MAX_WORDS} words`);
+    this.countWords(words.length);
     if (this.found.commands.length >= MAX_COMMANDS)
       throw new PastLimit(`holds more than ${MAX_COMMANDS} commands`);
 
@@ -91,7 +90,7 @@ class Analyser implements Listener {
   }
 
   redirect(action: 'read' | 'write', word: Word): void {
-    if (++this.words > MAX_WORDS) throw new PastLimit(`has more than ${MAX_WORDS} words`);
+    this.countWords(1);
     this.addFiles([{ action, word, place: this.place }]);
   }
 
@@ -101,6 +100,11 @@ class Analyser implements Listener {
 
   unknownCommand(): void {
     this.found.commands.push({ words: [], altered: false });
+  }
+
+  private countWords(more: number): void {
+    this.words += more;
+    if (this.words > MAX_WORDS) throw new PastLimit(`has more than ${MAX_WORDS} words`);
   }
 
   private noteEffects(program: Word, args: Word[]): void {
