@@ -31,7 +31,9 @@ export interface Unwrapped {
 }
 
 const SUDO: Wrapper = {
-  valued: '-u -g -h -p -C -D -R -T -U --user --group --host --prompt --chdir',
+  valued:
+    '-u -g -h -p -r -t -C -D -R -T -U --user --group --host --prompt --role --type --close-from --chdir ' +
+    '--chroot --command-timeout --other-user',
   judged: true,
 };
 const WRAPPERS = new Map<string, Wrapper>(
@@ -60,8 +62,8 @@ const WRAPPERS = new Map<string, Wrapper>(
     sudo: SUDO,
     doas: SUDO,
     setsid: { judged: true },
-    stdbuf: { valued: '-i -o -e', judged: true },
-    ionice: { valued: '-c -n', judged: true },
+    stdbuf: { valued: '-i -o -e --input --output --error', judged: true },
+    ionice: { valued: '-c -n --class --classdata', judged: true },
     busybox: { judged: true },
   }),
 );
@@ -87,11 +89,11 @@ export function unwrap([program, ...args]: Word[]): Unwrapped | null {
 }
 
 function unwrapProgram(name: string, args: Word[]): Partial<Unwrapped> | null {
-  if (name === 'eval') {
-    const script = joined(args[0]?.text === '--' ? args.slice(1) : args);
-    return { script, needsNoRule: true, sameShell: true };
+  if (name === 'eval' || name === 'trap') {
+    const words = args[0]?.text === '--' ? args.slice(1) : args;
+    if (name === 'eval') return { script: joined(words), needsNoRule: true, sameShell: true };
+    return words.length > 1 && !words[0]?.text.startsWith('-') ? { script: words[0] } : null;
   }
-  if (name === 'trap') return args.length > 1 && !args[0]?.text.startsWith('-') ? { script: args[0] } : null;
   if (name === 'watch') return { script: joined(leadingOptions(args, '-n --interval').rest) };
   if (name === 'find') return { commands: findCommands(args) };
   if (listed('sh bash dash zsh ksh', name)) return unwrapShell(name, args);
@@ -115,13 +117,19 @@ function leadingOptions(args: Word[], valued: string): { options: Option[]; rest
 }
 
 function unwrapShell(name: string, args: Word[]): Partial<Unwrapped> | null {
-  const { options, rest } = leadingOptions(args, '-o -O --rcfile --init-file');
-  const [script] = rest;
+  const isBourne = listed('sh bash dash', name);
+  // These take the value of `-o` from the next word, even where more letters follow it.
+  const words = args.map((word) =>
+    isBourne ? { ...word, text: word.text.replace(/^([-+]\w*?)([oO])(\w+)$/, '$1$3$2') } : word,
+  );
+  const { options, rest } = leadingOptions(words, '-o -O --rcfile --init-file');
+  // A lone `-` ends a shell's options, as `--` does.
+  const script = rest[rest[0]?.text === '-' && rest.length > 1 ? 1 : 0];
   if (!script || !options.some((option) => option.name === '-c')) return null;
   const isPlain =
     args.slice(0, -rest.length).every(({ known }) => known) &&
     options.every((option) => listed('-c -e -u -x -v -l -o --login --norc --noprofile', option.name));
-  return { script, needsNoRule: isPlain && listed('sh bash dash', name) };
+  return { script, needsNoRule: isPlain && isBourne };
 }
 
 function unwrapCommand(name: string, wrapper: Wrapper, args: Word[]): Partial<Unwrapped> | null {

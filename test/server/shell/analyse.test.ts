@@ -45,6 +45,9 @@ test.each([
   'xargs -n 1 mark a < file; xargs -I % mark b % < file',
   'find file -exec mark a {} \\; -exec mark b {} +',
   'trap "mark a" EXIT',
+  'trap -- "mark a" EXIT',
+  'bash -c - "mark a"; sh -c - "mark b"',
+  'bash -oc pipefail "mark a"; bash -eOc extglob "mark b"',
   'mark a\necho "unclosed',
 ])('finds what Bash runs in %j', (text) => {
   const marks = world.path('marks');
@@ -56,4 +59,14 @@ test.each([
   const found = analyse(text).commands.filter(({ words }) => words[0]?.text === 'mark');
   expect(new Set(found.map(({ words }) => words[1].text))).toEqual(ran);
   expect(ran.size).toBeGreaterThan(0);
+});
+
+test.each([
+  'sudo -r admin -t domain mark a',
+  'sudo --role admin --type domain --other-user b mark a',
+  'sudo --close-from 5 --chroot /a --command-timeout 9 mark a',
+  'stdbuf --input 0 --output L --error L mark a',
+  'ionice --class 2 --classdata 7 mark a',
+])("an option's value is not taken for the program in %j", (text) => {
+  expect(analyse(text).commands[1].words.map((word) => word.text)).toEqual(['mark', 'a']);
 });
