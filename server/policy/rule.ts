@@ -95,12 +95,17 @@ export function loosens(rule: RuleSpec, isException: boolean): boolean {
   return (rule.effect === 'allow') !== isException;
 }
 
-/** One match for each rule that has a matching target and no matching exception. */
+function sureness({ direct, guessed, loose }: Match): number {
+  if (direct) return loose ? 2 : 3;
+  return guessed ? 0 : 1;
+}
+
+/** The surest match of each rule that has a matching target and no matching exception. */
 export function withoutExcepted(hits: (Match & { except: boolean })[]): Match[] {
   const best = new Map<Rule, Match>();
   for (const hit of hits) {
     const known = best.get(hit.rule);
-    if (!hit.except && (!known || hit.direct || (known.guessed && !hit.guessed))) best.set(hit.rule, hit);
+    if (!hit.except && (!known || sureness(hit) > sureness(known))) best.set(hit.rule, hit);
   }
   for (const hit of hits) if (hit.except) best.delete(hit.rule);
   return [...best.values()];

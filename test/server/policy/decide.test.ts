@@ -105,6 +105,18 @@ describe('built-in rules', () => {
   });
 });
 
+test.each([
+  ['git push', '/usr/bin/git push'],
+  ['/usr/bin/git push', 'git push'],
+])('a rule for %j and %j gives the host to both', (...patterns) => {
+  const judge = judging({}, [['ask', 'run', patterns, { host: true }]]);
+  expect([...patterns, './git push'].map((text) => judge.verdict('run', text).host)).toEqual([
+    true,
+    true,
+    false,
+  ]);
+});
+
 describe('grants', () => {
   const rows = [
     ['ask', 'write', 'a'],
