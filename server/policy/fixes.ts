@@ -37,7 +37,7 @@ export function respell(
   return word ? rewrite(range, scalarText(word), widens || WIDENING_WORDS.includes(word)) : undefined;
 }
 
-/** Takes an item out of a list, provided that no anchor goes with it. */
+/** Takes an item out of a list, provided that no alias repeats it elsewhere. */
 export function removeItem(yaml: YamlFile, path: KeyPath, title: string): Fix | undefined {
   const list = yaml.nodeAt(path.slice(0, -1));
   const index = Number(path.at(-1));
@@ -46,13 +46,16 @@ export function removeItem(yaml: YamlFile, path: KeyPath, title: string): Fix | 
     (list.items[at] as { range?: number[] } | undefined)?.range;
   let [start = 0, end = 0] = offsetsOf(index) ?? [];
   if (!list.flow) {
-    start = yaml.lineStart(yaml.text.lastIndexOf('-', start - 1));
+    // Comments can stand between an item and its dash.
+    start = yaml.lineStart(start);
+    while (start > 0 && !/^\s*-(\s|$)/.test(yaml.text.slice(start, yaml.lineEnd(start))))
+      start = yaml.lineStart(start - 1);
     end = yaml.nextLineStart(end - 1);
   } else if (index > 0) {
     start = offsetsOf(index - 1)?.[1] ?? start;
   } else {
     end = offsetsOf(1)?.[0] ?? end + (/^\s*,/.exec(yaml.text.slice(end, end + 200))?.[0].length ?? 0);
   }
-  if (/(^|[\s[{,])&\S/.test(yaml.text.slice(start, end))) return undefined;
+  if (yaml.isRepeated(start, end)) return undefined;
   return { title, edits: [{ range: yaml.span([start, end]), newText: '' }] };
 }

@@ -1,11 +1,12 @@
 import { ACTIONS, type Action, type Level } from '../protocol/decision';
 import { removeItem, rewrite } from './fixes';
 import { type Layer, statedDefault } from './layer';
+import { GIVING_KEYS } from './lint';
 import { beyondLevel, type Doubt, wideAllowances } from './lint-reach';
 import { extremesOf, mayOverlap } from './overlap';
 import { countAlternatives } from './path-pattern';
 import type { Policy } from './policy';
-import { type Access, actionsOf, isFileAction, type Match, type Rule } from './rule';
+import { type Access, actionsOf, isFileAction, type Match, restricts, type Rule } from './rule';
 import type { Site } from './site';
 import type { FixableFinding, KeyPath, YamlFile } from './yaml';
 
@@ -74,8 +75,7 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage):
   }
   if (rule.effect !== 'allow' && rule.effect !== 'ask') return;
   // What a rule gives still holds where another one asks.
-  const gives =
-    rule.host ?? rule.live ?? rule.reveal ?? rule.label ?? rule.limit ?? rule.private ?? rule.scope;
+  const gives = GIVING_KEYS.some((key) => rule[key]) || rule.label !== undefined;
   const beats = ({ rule: other, direct, guessed }: Match): boolean =>
     !guessed &&
     alwaysRestricts(other) &&
@@ -84,7 +84,7 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage):
   const winners = new Set<string>();
   for (const action of actions) {
     for (const text of rule[action] ?? []) {
-      const winner = coverage.ruleOver(action, text, beats);
+      const winner = coverage.ruleOver(action, text, beats, restricts(rule));
       if (!winner) return;
       winners.add(`\`${winner.name}\`${winner.source ? ` (${winner.source})` : ''}`);
     }
@@ -105,8 +105,14 @@ class Coverage {
 
   constructor(private readonly policy: Policy) {}
 
-  ruleOver(action: Action, text: string, counts: (match: Match) => boolean): Rule | undefined {
-    const [first, ...rest] = this.workLeft > 0 ? extremesOf(action, text, this.policy.site) : [];
+  ruleOver(
+    action: Action,
+    text: string,
+    counts: (match: Match) => boolean,
+    isRestriction = false,
+  ): Rule | undefined {
+    const [first, ...rest] =
+      this.workLeft > 0 ? extremesOf(action, text, this.policy.site, isRestriction) : [];
     const rules = first ? this.matching(first).filter(counts) : [];
     if (rules.length === 0) return undefined;
     const others = rest.map(
@@ -176,9 +182,6 @@ function* loosenedDefault(
     code: 'ask-loosens-default',
     message: `the default for ${action} is deny, so this rule opens what it names to a review`,
     path: ['effect'],
-    fix:
-      (rule.host ?? rule.live ?? rule.reveal ?? rule.limit ?? rule.private ?? rule.scope)
-        ? undefined
-        : rewrite(yaml.rangeOf([...at, 'effect']), 'deny'),
+    fix: GIVING_KEYS.some((key) => rule[key]) ? undefined : rewrite(yaml.rangeOf([...at, 'effect']), 'deny'),
   };
 }

@@ -42,7 +42,7 @@ function wideReach(rule: Rule, action: Action, text: string, site: Site): string
     return coversHome ? 'the whole home folder, with every credential that no other rule denies' : null;
   }
   if (action === 'net')
-    return /^(\w+:\/\/)?\*(:\d+)?\/?\**$|\/0$/.test(text) ? 'sending data to any host' : null;
+    return /^(\w+:\/\/)?\*(:\d+)?\/?\**$|^[^/]+\/0$/.test(text) ? 'sending data to any host' : null;
   if (action === 'tool') return /^\*(\/\*)?$/.test(text) ? 'every tool of every server' : null;
   if (action !== 'run') return null;
   if (text === '*') return `every command, even ${rule.host ? 'on the host' : 'where there is no sandbox'}`;

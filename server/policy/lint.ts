@@ -16,6 +16,9 @@ const KEY_ACTIONS = {
   scope: 'delegate',
 } as const;
 
+/** The keys that say how an access goes ahead, and so mean nothing in a denial. */
+export const GIVING_KEYS = ['host', 'live', 'reveal', 'private', 'limit', 'scope'] as const;
+
 /** What the schema cannot say about one rule. */
 export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
   const error = (code: string, message: string, ...path: PropertyKey[]): void =>
@@ -49,7 +52,7 @@ export function checkRule(yaml: YamlFile, at: KeyPath, rule: RuleSpec): void {
     if (rule.when?.[key] === undefined || isFileAction(first)) continue;
     error('misplaced-key', `\`${key}\` is for rules on paths`, 'when', key);
   }
-  for (const key of ['host', 'live', 'reveal', 'private', 'limit', 'scope'] as const) {
+  for (const key of GIVING_KEYS) {
     if (!rule[key] || rule.effect === 'allow' || rule.effect === 'ask') continue;
     error('misplaced-key', `\`${key}\` is for \`allow\` and \`ask\` rules`, key);
   }

@@ -13,6 +13,7 @@ import { matchesWildcard, parseWildcard, PatternError, type Wildcard } from './w
 
 /** Stands where a pattern has a wildcard. No pattern names it, so only another wildcard matches it. */
 const ANY = 'x9any9x9any9x';
+const ANY_PORT = 64_919;
 
 function wildcardsMeet(one: Wildcard, other: Wildcard): boolean {
   if (one.length === 1) return matchesWildcard(other, one.join(''));
@@ -68,21 +69,24 @@ export function mayOverlap(action: Action, one: string, other: string, site: Sit
 /**
  * Accesses at the far ends of what a valid pattern matches: a rule that matches them all covers the pattern.
  * Empty where there are no such few, as for a range of addresses.
+ * A restriction reaches further than an allowance: to every port, and at any depth outside the workspace too.
  */
-export function extremesOf(action: Action, text: string, site: Site): Access[] {
+export function extremesOf(action: Action, text: string, site: Site, isRestriction: boolean): Access[] {
   if (isFileAction(action)) {
-    return parsePathPattern(text).flatMap((pattern) =>
-      pathExtremes(pattern.segments).map((names) => {
-        const path = join(startOf(pattern, site), ...names);
-        return { action, path, aliases: [], isFolder: false, ignored: () => null };
-      }),
-    );
+    return parsePathPattern(text)
+      .flatMap((pattern) => {
+        const starts = [startOf(pattern, site), ...(isRestriction && pattern.anywhere ? [`/${ANY}`] : [])];
+        return starts.flatMap((start) =>
+          pathExtremes(pattern.segments).map((names) => join(start, ...names)),
+        );
+      })
+      .map((path) => ({ action, path, aliases: [], isFolder: false, ignored: () => null }));
   }
   if (action === 'run') {
     const words = parseCommandPattern(text).words.map((word) => literal(parseWildcard(word).join(ANY)));
     return [{ action, command: { words, altered: false } }];
   }
-  if (action === 'net') return netExtremes(text);
+  if (action === 'net') return netExtremes(text, isRestriction);
   return [{ action, name: parseWildcard(text === '*' ? '*/*' : text).join(ANY), args: {} }];
 }
 
@@ -94,13 +98,18 @@ function pathExtremes(segments: Segment[]): string[][] {
   return [longest, segments.flatMap((segment) => (segment === '**' ? [] : segment.runs.join('x')))];
 }
 
-function netExtremes(text: string): Access[] {
-  const { scheme } = parseNetPattern(text);
+function netExtremes(text: string, isRestriction: boolean): Access[] {
+  const { scheme, port } = parseNetPattern(text);
   if (!scheme && text.includes('/')) return [];
-  const target = text.replaceAll('*', ANY);
-  const targets = scheme ? [target] : [`http://${target}`, `https://${target}`];
+  const targets = scheme
+    ? ['/*/*/*', ''].map((depth) => text.replace(/\/\*\*(?=\/|$)/g, depth))
+    : [`http://${text}`, `https://${text}`];
+  if (isRestriction && !scheme && port === null) targets.push(`https://${text}:${ANY_PORT}`);
   try {
-    return targets.map((url) => ({ action: 'net', endpoint: parseEndpoint(url) }));
+    return [...new Set(targets)].map((url) => ({
+      action: 'net',
+      endpoint: parseEndpoint(url.replaceAll('*', ANY)),
+    }));
   } catch (error) {
     if (error instanceof PatternError) return [];
     throw error;

@@ -2,12 +2,13 @@ import { isMap } from 'yaml';
 import type * as z from 'zod';
 import { policySchema, type PolicySpec, ruleSchema } from '../../policy-schema/schema';
 import { ACTIONS } from '../protocol/decision';
+import { freeName } from './add-rules';
 import { respell, rewrite, scalarText } from './fixes';
 import { shapeAt } from './format';
 import { checkRule, checkTest } from './lint';
 import { checkSettings } from './lint-settings';
 import { countAlternatives } from './path-pattern';
-import { didYouMean } from './spelling';
+import { closest, didYouMean } from './spelling';
 import { type Fix, type KeyPath, type Range, START, YamlFile } from './yaml';
 
 export type LayerName = 'machine' | 'user' | 'workspace';
@@ -57,18 +58,15 @@ export function parsePolicy(file: string, text: string, layer: LayerName): Polic
   for (const issue of error?.issues.slice(0, MAX_SHAPE_FINDINGS) ?? []) reportIssue(yaml, issue, value);
 
   const names = new Set<string>();
-  for (const [index, rule] of (spec?.rules ?? rules.map((raw) => ruleSchema.safeParse(raw).data)).entries()) {
+  const wellFormed = spec?.rules ?? rules.map((raw) => ruleSchema.safeParse(raw).data);
+  const taken = new Set(wellFormed.flatMap((rule) => rule?.name ?? []));
+  for (const [index, rule] of wellFormed.entries()) {
     if (!rule) continue;
     if (names.has(rule.name)) {
       const message = `another rule in this file is named \`${rule.name}\``;
       const range = yaml.rangeOf(['rules', index, 'name']);
-      yaml.report(
-        'error',
-        'duplicate-name',
-        message,
-        range,
-        rewrite(range, scalarText(`${rule.name}-${index + 1}`)),
-      );
+      const fix = rewrite(range, scalarText(freeName(`${rule.name}-${index + 1}`, taken)));
+      yaml.report('error', 'duplicate-name', message, range, fix);
     }
     names.add(rule.name);
     checkRule(yaml, ['rules', index], rule);
@@ -91,7 +89,7 @@ function hasTooManyPatterns(rules: unknown[]): boolean {
 function withoutEmptySections(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   const isEmpty = ([key, section]: [string, unknown]): boolean =>
-    section === null && key in policySchema.shape;
+    section === null && Object.hasOwn(policySchema.shape, key);
   return Object.fromEntries(Object.entries(value).filter((entry) => !isEmpty(entry)));
 }
 
@@ -109,13 +107,9 @@ function reportIssue(yaml: YamlFile, issue: z.core.$ZodIssue, root: unknown): vo
     for (const key of issue.keys.slice(0, MAX_SHAPE_FINDINGS)) {
       const advice = didYouMean(key, known) || `; the keys here are ${known.join(', ')}`;
       const range = yaml.rangeOf([...path, key], 'key');
-      yaml.report(
-        'error',
-        'unknown-key',
-        `unknown key \`${key}\`${advice}`,
-        range,
-        respell(range, key, known),
-      );
+      const isThere = valueAt(root, [...path, closest(key, known)]) !== undefined;
+      const fix = isThere ? undefined : respell(range, key, known);
+      yaml.report('error', 'unknown-key', `unknown key \`${key}\`${advice}`, range, fix);
     }
     return;
   }

@@ -37,6 +37,7 @@ export class YamlFile {
   /** Without a byte order mark. Offsets count in this. */
   readonly text: string;
   private readonly lines = new LineCounter();
+  private readonly repeated = new Set<Node>();
 
   constructor(
     readonly file: string,
@@ -67,7 +68,15 @@ export class YamlFile {
     const { node, key } = this.locate(path);
     const isEmpty = !isNode(node) || node.range?.[0] === node.range?.[1];
     const shown = (part === 'key' || isEmpty) && key ? key : node;
-    return isNode(shown) && shown.range ? this.span(shown.range) : START;
+    if (!isNode(shown) || !shown.range) return START;
+    // A block of text takes in the line end after it, which a fix must leave.
+    const [start, end] = shown.range;
+    return this.span([start, isScalar(shown) ? start + this.text.slice(start, end).trimEnd().length : end]);
+  }
+
+  /** Whether an alias repeats some of the text between these offsets. */
+  isRepeated(start: number, end: number): boolean {
+    return [...this.repeated].some(({ range }) => range && range[0] < end && start < range[1]);
   }
 
   /** The node of a value. For one that is missing, that of its nearest parent. */
@@ -139,6 +148,7 @@ export class YamlFile {
     visit(document, {
       Node: (_, node, ancestors) => {
         const range = node.range ?? [0, 0];
+        const anchored = isAlias(node) && anchors.get(node.source);
         if (isCollection(node) && ancestors.length > MAX_DEPTH) {
           this.fail(range, 'too-deep', 'values are nested too deeply');
         } else if (!isAlias(node)) {
@@ -147,10 +157,12 @@ export class YamlFile {
           // A folder named `1.10` is not `1.1`.
           const isNumber = isScalar(node) && typeof node.value === 'number' && node !== version;
           if (isNumber && String(node.value) !== node.source) node.value = node.source;
-        } else if (!anchors.has(node.source)) {
+        } else if (!anchored) {
           this.fail(range, 'needs-quotes', `no anchor has this name; ${QUOTE_ADVICE}`);
-        } else if (++aliases > MAX_ALIAS_USES || ancestors.some((up) => up === anchors.get(node.source))) {
+        } else if (++aliases > MAX_ALIAS_USES || ancestors.includes(anchored)) {
           this.fail(range, 'too-many-aliases', 'aliases repeat too much');
+        } else {
+          this.repeated.add(anchored);
         }
         return this.findings.length > 0 ? visit.BREAK : undefined;
       },

@@ -55,6 +55,10 @@ test.each([
   ['version: 1\ntests: { read: a, expect: deny, rule: other }', 'failed-test', 'other'],
   ["version: 1\na: {}'b\n\nc'\nd: *e\n", 'needs-quotes', '*e'],
   ['version: 1\ntests: { expect: deny }', 'no-target', 'expect'],
+  ['version: 1\nconstructor:\n', 'unknown-key', 'constructor'],
+  [withRules('effect: allow, net: 0.0.0.0/0'), 'wide-allow', '0.0.0.0/0'],
+  [withRules('effect: deny, net: a.test', 'effect: ask, net: a.test'), 'never-decides', 'r1'],
+  [withRules('effect: deny, read: "**/a"', 'effect: ask, read: "**/a/b"'), 'never-decides', 'r1'],
   ['version: 1\ntests: { read: a, run: b, expect: deny }', 'mixed-targets', 'run'],
   ['version: 1\nrules:\n  - effect: deny\n    read: a\n', 'missing-key', 'effect: deny'],
 ])('%j: %s', async (text, code, at) => {
@@ -76,6 +80,11 @@ test.each([
   withRules('effect: allow, read: "~/notes"', 'effect: allow, run: python3', 'effect: ask, net: a.test'),
   withRules('effect: deny, run: "deploy --token *", reason: "Never paste a password: production"'),
   preset(withRules('effect: allow, read: "**/.env.*"')),
+  withRules('effect: allow, net: "https://a.test/items/0"'),
+  withRules('effect: deny, net: ["a.test:80", "a.test:443"]', 'effect: ask, net: a.test'),
+  withRules('effect: deny, net: "https://a.test/*/x"', 'effect: allow, net: "https://a.test/**/x"'),
+  withRules('effect: deny, read: .', 'effect: ask, read: "**/a"'),
+  withRules('effect: ask, run: a', 'effect: allow, run: a, host: false, live: true'),
   `defaults: { read: allow }\n${withRules('effect: allow, write: src', 'effect: ask, write: src/db')}`,
   withRules('effect: deny, write: [.github, vault, .envoy]', "effect: allow, write: 'a/\\{id\\}/\\*.ts'"),
 ])('nothing is wrong with %j', async (text) => {
@@ -161,6 +170,15 @@ describe('a quick fix leaves no finding', () => {
     [`${block('effect: ask', 'run: b')}  - { name: a, effect: ask, run: c }`, 'name: a-2'],
     [`defaults: { run: deny }\n${block('effect: ask', 'run: b')}`, 'effect: deny'],
     ['version: 1\ntests: { read: a, expect: allow }', 'expect: deny'],
+    [block('effect: deny', 'read: >-', '  *.pem', 'reason: b'), "read: '**/*.pem'\n    reason: b"],
+    [
+      `${withRules('effect: deny, run: b')}  -\n    # an old-style rule\n    { name: a, effect: ask, run: b }\n`,
+      'name: r0',
+    ],
+    [
+      `${block('effect: ask', 'run: b')}  - { name: a, effect: ask, run: c }\n  - { name: a-2, effect: ask, run: d }`,
+      'name: a-2-2',
+    ],
   ])('%j', async (text, result) => {
     const [{ fix }] = await findingsOf(text);
     const fixed = applyEdits(text, fix.edits);
@@ -181,6 +199,24 @@ test.each([
   const lines = { start: { line: 0 }, end: { line: 9 } };
   const [action] = await new Diagnostics().quickFixes(imaginedPage(text), lines);
   expect(action).toMatchObject({ title: expect.stringContaining('Change to'), isPreferred });
+});
+
+test.each([
+  ['unknown-key', withRules('effect: deny, read: a, raed: b')],
+  [
+    'ask-loosens-default',
+    `defaults: { run: deny }\n${withRules('effect: ask, run: a, host: false, live: true')}`,
+  ],
+  [
+    'idle-exception',
+    withRules(
+      'effect: allow, write: a, except: &shared [b/x, a/x]',
+      'effect: allow, write: b, except: *shared',
+    ),
+  ],
+])('%s has no fix that would break the file or change another rule', async (code, text) => {
+  const [finding] = await findingsOf(text);
+  expect([finding.code, finding.fix]).toEqual([code, undefined]);
 });
 
 test('only a near miss is taken for `allow`', async () => {
