@@ -8,7 +8,7 @@ import {
 } from 'vscode-languageserver/node';
 import { ignoreFix } from '../policy/ignore';
 import { obtain } from '../policy/wildcard';
-import type { Fix, FixableFinding, Range } from '../policy/yaml';
+import type { Fix, FixableFinding, Note, Range } from '../policy/yaml';
 import { TESTS_RAN, type TestsRan } from '../protocol/language';
 import { visible } from '../support/text';
 import type { Draft } from './draft';
@@ -18,14 +18,19 @@ import type { OpenPolicies, Page } from './open-policies';
 import { publicResult } from './policy-tests';
 
 const IDLE_CODES = ['never-decides', 'idle-exception'];
+const SEVERITIES = {
+  error: DiagnosticSeverity.Error,
+  warning: DiagnosticSeverity.Warning,
+  note: DiagnosticSeverity.Information,
+};
 
-function toDiagnostic({ range, severity, code, message }: FixableFinding): Diagnostic {
+function toDiagnostic({ range, severity, code, message }: FixableFinding | Note): Diagnostic {
   return {
     range,
     code,
     source: 'airlock',
     message: visible(message),
-    severity: severity === 'error' ? DiagnosticSeverity.Error : DiagnosticSeverity.Warning,
+    severity: SEVERITIES[severity],
     ...(IDLE_CODES.includes(code) && { tags: [DiagnosticTag.Unnecessary] }),
   };
 }
@@ -53,10 +58,10 @@ export class Diagnostics {
     if (!drafts.every((draft) => policies.isCurrent(draft))) return;
 
     const reports = new Map<string, { diagnostics: Diagnostic[]; tests?: TestsRan['tests'] }>();
-    for (const { draft, findings, tests } of examined) {
+    for (const { draft, findings, notes, tests } of examined) {
       for (const file of draft.files.keys()) {
         obtain(reports, policies.uriOf(file), () => ({
-          diagnostics: findings.filter((finding) => finding.file === file).map(toDiagnostic),
+          diagnostics: [...findings, ...notes].filter((finding) => finding.file === file).map(toDiagnostic),
           tests: tests?.filter((test) => test.file === file).map(publicResult),
         }));
       }

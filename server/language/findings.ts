@@ -2,7 +2,7 @@ import { rewrite } from '../policy/fixes';
 import { isIgnored } from '../policy/ignore';
 import { alwaysRestricts, lintRules } from '../policy/lint-layer';
 import { lintRequiredLevel } from '../policy/lint-reach';
-import type { FixableFinding } from '../policy/yaml';
+import type { FixableFinding, Note } from '../policy/yaml';
 import { count, oneLine } from '../support/text';
 import type { Draft } from './draft';
 import { findLiteralSecrets } from './literal-secrets';
@@ -12,6 +12,8 @@ import { type LocatedResult, runTests } from './policy-tests';
 export interface Examination {
   /** Each file's from top to bottom. */
   findings: FixableFinding[];
+  /** Apart from the findings, since even a strict lint passes with them. */
+  notes: Note[];
   /** Null where errors keep them from running. */
   tests: LocatedResult[] | null;
 }
@@ -19,7 +21,7 @@ export interface Examination {
 /** All that the editor and `policy lint` have to say. What rules mean is looked at once there is no error. */
 export async function examine(draft: Draft): Promise<Examination> {
   const tests = draft.isValid ? runTests(draft) : null;
-  const groups = await Promise.all([
+  const groups: (FixableFinding | Note)[][] = await Promise.all([
     ...[...draft.files.values()].map(({ yaml }) => findLiteralSecrets(yaml)),
     ...(tests ? [trackedButHidden(draft)] : []),
   ]);
@@ -27,17 +29,21 @@ export async function examine(draft: Draft): Promise<Examination> {
   if (tests) groups.push(doubtsAboutRules(draft), tests.flatMap(failure));
 
   const order = [...draft.layer.texts.keys()];
-  const findings = groups
+  const all = groups
     .flat()
     .filter((finding) => {
       const yaml = draft.files.get(finding.file)?.yaml;
       return !yaml || !isIgnored(yaml, finding);
     })
     .sort((a, b) => order.indexOf(a.file) - order.indexOf(b.file) || a.range.start.line - b.range.start.line);
-  return { findings, tests };
+  return {
+    findings: all.filter((each) => each.severity !== 'note'),
+    notes: all.filter((each) => each.severity === 'note'),
+    tests,
+  };
 }
 
-function doubtsAboutRules(draft: Draft): FixableFinding[] {
+function doubtsAboutRules(draft: Draft): (FixableFinding | Note)[] {
   const { layer, places, files, surroundings } = draft;
   const level = surroundings.level();
   const required = layer.sandbox.require;

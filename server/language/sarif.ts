@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { shownPath } from '../policy/site';
-import type { FixableFinding, Range } from '../policy/yaml';
+import type { FixableFinding, Note, Range } from '../policy/yaml';
 import { isWithin } from '../support/paths';
 
 const regionOf = ({ start, end }: Range): object => ({
@@ -11,7 +11,7 @@ const regionOf = ({ start, end }: Range): object => ({
 });
 
 /** A SARIF 2.1.0 log. Files beneath `root` are named from there, as code scanning services expect. */
-export function toSarif(findings: FixableFinding[], root: string): object {
+export function toSarif(findings: (FixableFinding | Note)[], root: string): object {
   const results = findings.map(({ file, range, severity, code, message, fix }) => {
     const artifactLocation = {
       uri: isWithin(root, file)

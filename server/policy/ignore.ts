@@ -1,10 +1,10 @@
-import type { Fix, FixableFinding, YamlFile } from './yaml';
+import type { Fix, FixableFinding, Note, YamlFile } from './yaml';
 
 const MARK = /#\s*airlock-ignore:\s*([\w\s,-]+)/i;
 
-/** Whether a comment on a warning's line, or alone on the line above, accepts it. */
-export function isIgnored(yaml: YamlFile, { severity, code, range }: FixableFinding): boolean {
-  if (severity !== 'warning') return false;
+/** Whether a comment on the line of a warning or a note, or alone on the line above, accepts it. */
+export function isIgnored(yaml: YamlFile, { severity, code, range }: FixableFinding | Note): boolean {
+  if (severity === 'error') return false;
   const lineAt = (line: number): string => {
     const start = yaml.offsetAt({ line, character: 0 });
     return yaml.text.slice(start, yaml.lineEnd(start));

@@ -8,7 +8,7 @@ import { countAlternatives } from './path-pattern';
 import type { Policy } from './policy';
 import { type Access, actionsOf, isFileAction, type Match, restricts, type Rule } from './rule';
 import type { Site } from './site';
-import type { FixableFinding, KeyPath, YamlFile } from './yaml';
+import type { FixableFinding, KeyPath, Note, YamlFile } from './yaml';
 
 /** Where a rule is written. */
 export interface RulePlace {
@@ -26,6 +26,12 @@ export interface LayerFacts {
   places: Map<Rule, RulePlace>;
 }
 
+/** The rule at which the steps ran out, and those with too many pairs. */
+interface Stops {
+  work?: Rule;
+  pairs: Rule[];
+}
+
 /** Comparing each target with each exception is cut off here. */
 const MAX_PAIRS = 2500;
 /** And looking for stricter rules here, in matches and comparisons for the whole layer. */
@@ -33,24 +39,49 @@ const MAX_WORK = 200_000;
 
 const weightOf = (patterns: string[]): number =>
   patterns.reduce((sum, text) => sum + countAlternatives(text), 0);
+const targetsOf = (rule: Rule): string[] => actionsOf(rule).flatMap((action) => rule[action] ?? []);
+const named = ({ name, source }: Rule): string => `\`${name}\`${source ? ` (${source})` : ''}`;
 
-/** Warnings about what rules mean together, and on this machine. */
-export function lintRules(facts: LayerFacts): FixableFinding[] {
+/** Warnings about what rules mean together, and on this machine. A note follows where a search met its limit. */
+export function lintRules(facts: LayerFacts): (FixableFinding | Note)[] {
   const { layer, policy, places } = facts;
   const { site } = policy;
   const coverage = new Coverage(policy);
-  return [...places].flatMap(([rule, place]) =>
-    [
+  const stops: Stops = { pairs: [] };
+  const warnings = [...places].flatMap(([rule, place]) => {
+    const isComparable = weightOf(targetsOf(rule)) * weightOf(rule.except ?? []) <= MAX_PAIRS;
+    const doubts = [
       ...neverDecides(rule, place, coverage),
-      ...idleExceptions(rule, place, site),
+      ...(isComparable ? idleExceptions(rule, place, site) : []),
       ...loosenedDefault(rule, place, layer, coverage),
       ...wideAllowances(rule, site),
       ...beyondLevel(rule, facts.level),
-    ].map(({ path, part, ...doubt }): FixableFinding => {
+    ];
+    if (!isComparable) stops.pairs.push(rule);
+    if (coverage.gaveUp) stops.work ??= rule;
+    return doubts.map(({ path, part, ...doubt }): FixableFinding => {
       const range = place.yaml.rangeOf([...place.at, ...path], part);
       return { file: place.yaml.file, range, severity: 'warning', ...doubt };
-    }),
-  );
+    });
+  });
+  return [...warnings, ...searchLimit(stops, places)];
+}
+
+/** One note for the layer, at the first rule that was not searched in full. */
+function searchLimit({ work, pairs: [wide, ...more] }: Stops, places: Map<Rule, RulePlace>): Note[] {
+  const [, place] = [...places].find(([rule]) => rule === work || rule === wide) ?? [];
+  if (!place) return [];
+  const others = more.length > 0 ? ` and ${more.length} more` : '';
+  const message = [
+    work &&
+      `the search for \`never-decides\` and \`ask-loosens-default\` stopped at rule ${named(work)}, at its limit of ${MAX_WORK.toLocaleString('en')} steps`,
+    wide &&
+      `the search for \`idle-exception\` left out rule ${named(wide)}${others}, past its limit of ${MAX_PAIRS.toLocaleString('en')} pairs of a target and an exception in one rule`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+  const range = place.yaml.rangeOf([...place.at, 'name']);
+  return [{ file: place.yaml.file, range, severity: 'note', code: 'search-limit', message }];
 }
 
 export function alwaysRestricts({ effect, when, args, methods, origin }: Rule): boolean {
@@ -86,12 +117,13 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage):
     for (const text of rule[action] ?? []) {
       const winner = coverage.ruleOver(action, text, beats, restricts(rule));
       if (!winner) return;
-      winners.add(`\`${winner.name}\`${winner.source ? ` (${winner.source})` : ''}`);
+      winners.add(named(winner));
     }
   }
   const why = `the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`;
   const stillReads =
     rule.effect === 'allow' && rule.write?.some((text) => !coverage.ruleOver('read', text, beats));
+  if (coverage.gaveUp) return;
   if (!stillReads) return yield doubt(why);
   yield {
     ...doubt(`${why}; it only allows reading`),
@@ -101,6 +133,8 @@ function* neverDecides(rule: Rule, { yaml, at }: RulePlace, coverage: Coverage):
 
 /** Finds rules that cover all of a pattern. Where very many rules overlap, it gives up and finds none. */
 class Coverage {
+  /** Set once a question went unanswered, after which finding no rule means nothing. */
+  gaveUp = false;
   private workLeft = MAX_WORK;
 
   constructor(private readonly policy: Policy) {}
@@ -111,8 +145,7 @@ class Coverage {
     counts: (match: Match) => boolean,
     isRestriction = false,
   ): Rule | undefined {
-    const [first, ...rest] =
-      this.workLeft > 0 ? extremesOf(action, text, this.policy.site, isRestriction) : [];
+    const [first, ...rest] = this.mayGoOn() ? extremesOf(action, text, this.policy.site, isRestriction) : [];
     const rules = first ? this.matching(first).filter(counts) : [];
     if (rules.length === 0) return undefined;
     const others = rest.map(
@@ -130,8 +163,13 @@ class Coverage {
       );
   }
 
+  private mayGoOn(): boolean {
+    this.gaveUp = this.workLeft <= 0;
+    return !this.gaveUp;
+  }
+
   private matching(access: Access): Match[] {
-    const matches = this.workLeft > 0 ? this.policy.pool.rules.matches(access) : [];
+    const matches = this.mayGoOn() ? this.policy.pool.rules.matches(access) : [];
     this.workLeft -= matches.length;
     return matches;
   }
@@ -140,15 +178,14 @@ class Coverage {
     // A preset's exceptions at any depth are not meant for what lies beneath a file such as `.env`.
     if (origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace('**/', ''))) return true;
     if (this.workLeft > 0) this.workLeft -= weightOf(except) * weightOf([text]);
-    return this.workLeft > 0 && !except.some((other) => mayOverlap(action, text, other, this.policy.site));
+    return this.mayGoOn() && !except.some((other) => mayOverlap(action, text, other, this.policy.site));
   }
 }
 
 function* idleExceptions(rule: Rule, { yaml, at }: RulePlace, site: Site): Iterable<Doubt> {
   const [action] = actionsOf(rule);
   if (!action || !rule.except) return;
-  const targets = actionsOf(rule).flatMap((each) => rule[each] ?? []);
-  if (weightOf(targets) * weightOf(rule.except) > MAX_PAIRS) return;
+  const targets = targetsOf(rule);
   for (const [index, text] of rule.except.entries()) {
     if (targets.some((target) => mayOverlap(action, target, text, site))) continue;
     const advice = isFileAction(action)
@@ -177,7 +214,7 @@ function* loosenedDefault(
       (statedDefault(layer, each)?.effect ?? 'deny') === 'deny' &&
       rule[each]?.some((text) => !coverage.ruleOver(each, text, alwaysAllows)),
   );
-  if (!action) return;
+  if (!action || coverage.gaveUp) return;
   yield {
     code: 'ask-loosens-default',
     message: `the default for ${action} is deny, so this rule opens what it names to a review`,

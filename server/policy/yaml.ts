@@ -17,6 +17,8 @@ export interface Fix {
   widens?: true;
 }
 export type FixableFinding = Finding & { fix?: Fix };
+/** Says how far a check got. It finds no fault, and so fails nothing. */
+export type Note = Omit<FixableFinding, 'severity'> & { severity: 'note' };
 
 export const START: Range = { start: { line: 0, character: 0 }, end: { line: 0, character: 0 } };
 

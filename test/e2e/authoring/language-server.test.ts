@@ -43,6 +43,16 @@ beforeAll(async () => {
 afterEach(() => world.write({ [POLICY]: policy, [BASE]: base }));
 afterAll(() => server.stop().finally(world.dispose));
 
+test('a search that meets its limit is shown as information, and passes a strict lint', async () => {
+  const programs = Array.from({ length: 51 }, (_, n) => `tool${n}`);
+  const text = withRules(`effect: deny, run: [${programs.join()}], except: [${programs.join(' a,')} a]`);
+  world.write({ [POLICY]: text });
+  const shown = await server.type(POLICY, text);
+  expect(codesIn(text, shown)).toEqual([['search-limit', 'r0']]);
+  expect(shown[0].severity).toBe(3);
+  expect(await world.airlock(['policy', 'lint', '--strict'])).toMatchObject({ status: 0 });
+});
+
 test('the editor and the command line have the same findings', async () => {
   const text = withRules(
     'effect: deny, read: "*.ts"',

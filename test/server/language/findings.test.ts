@@ -239,6 +239,56 @@ test('a comment accepts a warning, and never an error', async () => {
   ]);
 });
 
+describe('a search that meets its limit', () => {
+  const examined = (text) => examine(imaginedPage(text).draft);
+  const names = (prefix, length) => Array.from({ length }, (_, n) => `${prefix}${n}`).join(', ');
+  const paired = (exceptions) =>
+    `effect: deny, run: [${names('a', 50)}], except: [${names('b', exceptions)}]`;
+  // Each of these is inside what the first allows, and matches all the others.
+  const overlapping = [
+    'effect: allow, run: c',
+    ...Array(500).fill('effect: ask, run: c d, when: { agents: e }'),
+  ];
+  const closed = 'defaults: { run: deny }\n';
+
+  test('says nothing up to the last pair', async () => {
+    const { findings, notes } = await examined(withRules(paired(50)));
+    expect([findings.length, notes]).toEqual([50, []]);
+  });
+
+  test('names the first rule with too many pairs, and counts the others', async () => {
+    const text = withRules('effect: deny, run: z', paired(51), paired(52));
+    const { findings, notes } = await examined(text);
+    expect(findings).toEqual([]);
+    expect(notes.map(({ code, range, message }) => [code, textIn(text, range), message])).toEqual([
+      [
+        'search-limit',
+        'r1',
+        'the search for `idle-exception` left out rule `r1` (.airlock/policy.yaml:4) and 1 more, past its limit of 2,500 pairs of a target and an exception in one rule',
+      ],
+    ]);
+  });
+
+  test('names the rule where the steps ran out, and guesses no warning after it', async () => {
+    const text = closed + withRules(...overlapping);
+    const { findings, notes } = await examined(text);
+    expect(findings).toEqual([]);
+    expect(notes).toHaveLength(1);
+    const name = textIn(text, notes[0].range);
+    expect(name).toMatch(/^r[1-4]\d\d$/);
+    expect(notes[0].message).toMatch(new RegExp(`stopped at rule \`${name}\` .* 200,000 steps$`));
+  });
+
+  test('gives one note for both limits, which a comment accepts', async () => {
+    const text = withRules(paired(51), ...overlapping);
+    expect((await examined(text)).notes).toMatchObject([
+      { message: expect.stringMatching(/200,000 steps; .*`r0`.* 2,500 pairs/) },
+    ]);
+    const accepted = text.replace('rules:\n', '$&  # airlock-ignore: search-limit\n');
+    expect((await examined(accepted)).notes).toEqual([]);
+  });
+});
+
 test('the manual has a line for each code, and for no other', () => {
   const read = (path) => readFileSync(join(projectRoot, path), 'utf8');
   const sources = ['server/policy', 'server/language'].flatMap((folder) =>
