@@ -14,15 +14,17 @@ export interface LintOptions {
 export async function lint(file: string | undefined, { json, sarif, strict }: LintOptions): Promise<void> {
   const cwd = process.cwd();
   const drafts = draftsOf(file);
-  const findings = (await Promise.all(drafts.map(examine))).flatMap((result) => result.findings);
+  const results = await Promise.all(drafts.map(examine));
+  const findings = results.flatMap((result) => result.findings);
+  const shown = [...findings, ...results.flatMap((result) => result.notes)];
   const errors = findings.filter(({ severity }) => severity === 'error').length;
 
   if (sarif) {
-    printJson(toSarif(findings, drafts[0]?.workspace.root ?? cwd));
+    printJson(toSarif(shown, drafts[0]?.workspace.root ?? cwd));
   } else if (json) {
-    findings.forEach(printJson);
+    shown.forEach(printJson);
   } else {
-    for (const finding of findings) print(describeFinding(finding, cwd));
+    for (const finding of shown) print(describeFinding(finding, cwd));
     say(`${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`);
   }
   if ((strict ? findings.length : errors) > 0) process.exitCode = EXIT.finding;

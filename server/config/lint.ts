@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 import type { LayerName } from '../policy/parse';
 import { shownPath } from '../policy/site';
+import type { Note } from '../policy/yaml';
 import type { Finding } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import { MISSING, readFirstFile, readPolicyFile, userPolicyPath } from './files';
@@ -20,7 +21,10 @@ export function layerOf(file: string, folders: Folders): LayerName {
 }
 
 /** One line, in the form that editors and terminals link. */
-export function describeFinding({ file, range, severity, message, code }: Finding, from: string): string {
+export function describeFinding(
+  { file, range, severity, message, code }: Finding | Note,
+  from: string,
+): string {
   const { line, character } = range.start;
   return `${shownPath(from, file)}:${line + 1}:${character + 1}: ${severity}: ${message} [${code}]`;
 }

@@ -50,7 +50,15 @@ test('a search that meets its limit is shown as information, and passes a strict
   const shown = await server.type(POLICY, text);
   expect(codesIn(text, shown)).toEqual([['search-limit', 'r0']]);
   expect(shown[0].severity).toBe(3);
-  expect(await world.airlock(['policy', 'lint', '--strict'])).toMatchObject({ status: 0 });
+  expect(await world.airlock(['policy', 'lint', '--strict'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining(`note: ${shown[0].message} [search-limit]`),
+  });
+  expect(await world.airlockJson(['policy', 'lint'])).toMatchObject([
+    { severity: 'note', code: 'search-limit' },
+  ]);
+  const { stdout } = await world.airlock(['policy', 'lint', '--sarif']);
+  expect(JSON.parse(stdout).runs[0].results).toMatchObject([{ level: 'note', ruleId: 'search-limit' }]);
 });
 
 test('the editor and the command line have the same findings', async () => {
