@@ -55,7 +55,7 @@ async function init(options: {
   }
 
   const { edits, digest } = planSetup(workspace, folders, choices);
-  showEdits(edits);
+  await showEdits(edits);
   if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
   applySetup(workspace, folders, policies, choices, digest);
   await offerWrapping(workspace.root, folders, options);

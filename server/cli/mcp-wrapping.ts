@@ -1,14 +1,18 @@
 import type { PlannedEdit } from '../protocol/status';
 import { applyWrapping, planWrapping } from '../setup/mcp-wrapping';
 import type { Folders } from '../support/folders';
+import { Redactor } from '../trace/redact';
 import { textDiff } from './diff-view';
 import { say } from './output';
 import { confirm } from './prompt';
 
-export function showEdits(edits: PlannedEdit[]): void {
+/** Agents' settings hold keys, and this may go to a log. */
+export async function showEdits(edits: PlannedEdit[]): Promise<void> {
+  const redactor = new Redactor({ patterns: [], secrets: [] });
   for (const { path, purpose, before, after } of edits) {
+    const [old, fresh] = [await redactor.text(before ?? ''), await redactor.text(after)];
     say(`${purpose}: ${path}`);
-    process.stderr.write(`${textDiff(before ?? '', after, process.stderr.isTTY)}\n`);
+    process.stderr.write(`${textDiff(old, fresh, process.stderr.isTTY)}\n`);
   }
 }
 
@@ -25,7 +29,7 @@ export async function offerWrapping(
     return;
   }
   plan.skipped.forEach((sentence) => say(sentence));
-  showEdits(plan.edits);
+  await showEdits(plan.edits);
   if (plan.edits.length > 0 && (yes || (await confirm('Run these MCP servers in the sandbox?'))))
     applyWrapping(folders, plan);
 }

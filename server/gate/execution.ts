@@ -8,15 +8,13 @@ import { describeError } from '../support/errors';
 import { withRoomyHeap } from '../support/heap';
 import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
+import { OutputTail } from '../trace/output-tail';
 import { explain } from './call';
 import { type AdmittedCommand, judgeCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { Landing } from './landing';
 import { revealedValues } from './revealed';
 import { keepOutOfTraces } from './secrets';
-
-/** The end of a command's output goes into the trace. */
-const TRACED_OUTPUT_BYTES = 16 * 1024;
 
 export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** The program and its arguments; by default, Bash runs the text. */
@@ -117,11 +115,11 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
   // Its session may have ended, or its subagent expired, while it was being set up.
   if (call.session.ended.aborted || call.halt) sandbox.stop?.(call.owner);
 
-  let output: Buffer = Buffer.alloc(0);
+  const output = new OutputTail();
   const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>
-    (secrets.size > 0 ? stream.pipe(scrub(secrets)) : stream).on('data', (chunk: Buffer) => {
-      output = Buffer.concat([output, chunk]).subarray(-TRACED_OUTPUT_BYTES);
-    }),
+    (secrets.size > 0 ? stream.pipe(scrub(secrets)) : stream).on('data', (chunk: Buffer) =>
+      output.add(chunk),
+    ),
   ) as [Readable, Readable];
   const drained = Promise.all(
     [stdout, stderr].map((stream) => new Promise((resolve) => stream.once('close', resolve))),
@@ -138,7 +136,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
   try {
     await drained;
     launch.stopped();
-    const connections = await network.stop(result.status === 0 ? '' : output.toString());
+    const connections = await network.stop(result.status === 0 ? '' : output.text);
     const { halt } = call;
     call.hasWritten = result.landed;
     const landing = new Landing(call, {
@@ -159,7 +157,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
       outcome,
       status,
       note: told.join('\n') || undefined,
-      output: output.toString(),
+      output: await output.traced(call.services.traces.redactor(call.root)),
     });
     const { refused } = landing;
     if (!refused) await result.landTimes?.();

@@ -1,4 +1,5 @@
 import type { TraceEvent } from '../protocol/trace';
+import { withoutColours } from './output-tail';
 import { type Draft, draftValue, Passage, type Redactor } from './redact';
 
 /** Ids, hashes and enumerations, which queries depend on. Any other text is redacted. */
@@ -42,10 +43,6 @@ const TEXT_LENGTH = 32 * 1024;
 const ARGUMENTS = { values: 2000, characters: 64 * 1024, length: 16 * 1024 };
 const DIFFS = { values: Infinity, characters: 2 * 1024 * 1024, length: 256 * 1024 };
 
-/** What `grep` or `jq` put between a name and its value on a terminal, where no pattern would expect it. */
-// oxlint-disable-next-line no-control-regex -- Each of these starts with the escape character.
-const COLOURS = /\u001b(?:\[[\d;:]*[mK]|\(B)/g;
-
 function draftEvent(event: TraceEvent, passages: Passage[]): Draft {
   const diffs = { ...DIFFS };
   const draft = (key: string, value: unknown): Draft => {
@@ -53,7 +50,7 @@ function draftEvent(event: TraceEvent, passages: Passage[]): Draft {
     if (key === 'proposed' || key === 'landed') return draftValue(value, passages, diffs);
     if (typeof value === 'string') {
       if (VERBATIM.has(key)) return () => value.slice(0, ID_LENGTH);
-      const passage = new Passage(key === 'output' ? value.replace(COLOURS, '') : value, TEXT_LENGTH);
+      const passage = new Passage(key === 'output' ? withoutColours(value) : value, TEXT_LENGTH);
       passages.push(passage);
       return () => passage.text;
     }

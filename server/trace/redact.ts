@@ -16,7 +16,7 @@ const REDACTED = '[redacted]';
 const WITHHELD = '[withheld: a trace.redact pattern took too long]';
 const MAX_DEPTH = 32;
 /** How far past a cut the search goes, so that a secret which the cut divides is still known. */
-const MARGIN = 8192;
+export const MARGIN = 8192;
 /** Characters searched before other work gets a turn. */
 const BATCH = 64 * 1024;
 
@@ -162,6 +162,13 @@ export class Redactor {
     const passage = new Passage(text);
     await this.apply([passage]);
     return passage.text;
+  }
+
+  /** The text from this offset on. What comes before is only searched. */
+  async tail(text: string, from: number): Promise<string> {
+    const search = startSearch(new Passage(text));
+    await this.search([search]);
+    return search.passage.text === WITHHELD ? WITHHELD : mask(text, search.found, [from, text.length]);
   }
 
   /** A redacted copy of a JSON value. */

@@ -87,6 +87,15 @@ test('a damaged record of wrapped servers does not keep the hooks in place', asy
   expect(world.exists(SETTINGS)).toBe(false);
 });
 
+test('init shows its edits without the keys that stand beside them', async () => {
+  const server = { command: 'node', args: ['server.js'], env: { API_TOKEN: 'decoy-value' } };
+  const world = await useGovernedWorld({ '~/.claude.json': JSON.stringify({ mcpServers: { server } }) });
+  const { stderr } = await world.airlock(['init', '--yes', '--agent', 'claude-code', '--wrap-mcp']);
+  expect(stderr).toMatch(/API_TOKEN": ?"\[redacted\]"/);
+  expect(stderr).not.toContain('decoy-value');
+  expect(world.read('~/.claude.json')).toContain('decoy-value');
+});
+
 test('uninstall fails where it cannot take a hook out', async () => {
   const world = await useGovernedWorld();
   const settings = JSON.parse(world.read(SETTINGS));

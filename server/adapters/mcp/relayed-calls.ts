@@ -19,7 +19,6 @@ import { failure, signed, textBlocks } from './results';
 import { agentCallId, Recent, Retries } from './retries';
 import type { Upstream } from './upstream';
 
-const MAX_TRACED_LENGTH = 16 * 1024;
 const CONCEALED = `each airlock-secret-… here stands for a secret. For ${REFERENCE_MINUTES} minutes you can pass it, as it is, to this server's tools.`;
 const NOT_AN_ERROR = 'this is not an error. The call went through as described here, so do not repeat it.';
 const UNCERTAIN =
@@ -174,7 +173,7 @@ export class RelayedCalls {
       call: call.id,
       outcome: outcome === 'executed' && (reply.error || reply.result?.isError) ? 'failed' : outcome,
       note: notes.join('\n') || undefined,
-      output: JSON.stringify(reply.error ?? reply.result?.content ?? []).slice(0, MAX_TRACED_LENGTH),
+      output: JSON.stringify(reply.error ?? reply.result?.content ?? []),
     });
     // A note may hold a diff of what the server wrote, with the secrets that it was given.
     const told = await this.upstream.conceal({ notes });
