@@ -1,6 +1,6 @@
 import type { TraceEvent } from '../protocol/trace';
 import { withoutColours } from './output-tail';
-import { type Draft, draftValue, Passage, type Redactor } from './redact';
+import { draftValue, Passage, type Redactor } from './redact';
 
 /** Ids, hashes and enumerations, which queries depend on. Any other text is redacted. */
 const VERBATIM = new Set([
@@ -43,32 +43,37 @@ const TEXT_LENGTH = 32 * 1024;
 const ARGUMENTS = { values: 2000, characters: 64 * 1024, length: 16 * 1024 };
 const DIFFS = { values: Infinity, characters: 2 * 1024 * 1024, length: 256 * 1024 };
 
-function draftEvent(event: TraceEvent, passages: Passage[]): Draft {
+/** A copy of an event. Its texts go to `passages`, and `fills` put them in once they are redacted. */
+function copyEvent(event: TraceEvent, passages: Passage[], fills: (() => void)[]): TraceEvent {
   const diffs = { ...DIFFS };
-  const draft = (key: string, value: unknown): Draft => {
-    if (key === 'args') return draftValue(value, passages, { ...ARGUMENTS });
-    if (key === 'proposed' || key === 'landed') return draftValue(value, passages, diffs);
-    if (typeof value === 'string') {
-      if (VERBATIM.has(key)) return () => value.slice(0, ID_LENGTH);
-      const passage = new Passage(key === 'output' ? withoutColours(value) : value, TEXT_LENGTH);
-      passages.push(passage);
-      return () => passage.text;
+  function copy(source: object, outerKey: string): unknown {
+    const isList = Array.isArray(source);
+    const result = (isList ? [...source] : { ...source }) as Record<string, unknown>;
+    for (const name of Object.keys(result)) {
+      const key = isList ? outerKey : name;
+      const value = result[name];
+      if (key === 'args' || key === 'proposed' || key === 'landed') {
+        const draft = draftValue(value, passages, key === 'args' ? { ...ARGUMENTS } : diffs);
+        fills.push(() => (result[name] = draft()));
+      } else if (typeof value !== 'string') {
+        if (typeof value === 'object' && value !== null) result[name] = copy(value, key);
+      } else if (!VERBATIM.has(key)) {
+        const passage = new Passage(key === 'output' ? withoutColours(value) : value, TEXT_LENGTH);
+        passages.push(passage);
+        fills.push(() => (result[name] = passage.text));
+      } else if (value.length > ID_LENGTH) result[name] = value.slice(0, ID_LENGTH);
     }
-    if (typeof value !== 'object' || value === null) return () => value;
-    if (Array.isArray(value)) {
-      const items = value.map((item) => draft(key, item));
-      return () => items.map((item) => item());
-    }
-    const fields = Object.entries(value).map(([name, field]) => [name, draft(name, field)] as const);
-    return () => Object.fromEntries(fields.map(([name, field]) => [name, field()]));
-  };
-  return draft('', event);
+    return result;
+  }
+  return copy(event, '') as TraceEvent;
 }
 
 /** Copies of the events as they are now, redacted and cut to size. */
 export async function redactEvents(events: TraceEvent[], redactor: Redactor): Promise<TraceEvent[]> {
   const passages: Passage[] = [];
-  const drafts = events.map((event) => draftEvent(event, passages));
+  const fills: (() => void)[] = [];
+  const copies = events.map((event) => copyEvent(event, passages, fills));
   await redactor.apply(passages);
-  return drafts.map((draft) => draft() as TraceEvent);
+  for (const fill of fills) fill();
+  return copies;
 }

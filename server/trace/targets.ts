@@ -16,8 +16,12 @@ export function touchesOf(call: TracedCall): Touch[] {
   return repeated ? call.accesses : [call, ...call.accesses];
 }
 
+/** Relative, in ASCII, and with no empty name, `.` or `..`: as nearly every traced path is. */
+const ALREADY_PLAIN = /^(?:\.?[\w@+-][\w@+.-]*(?:\/(?!$)|$))+$/;
+
 /** One spelling for a path: relative inside the workspace, with `/`. */
 export function plainPath(workspace: string, path: string): string {
+  if (ALREADY_PLAIN.test(path)) return path;
   const [root, full] = [workspace, path].map((each) => each.replaceAll('\\', '/').normalize());
   const plain = posix.normalize(full ?? '').replace(/(?<=.)\/$/, '');
   if (plain === root) return '.';

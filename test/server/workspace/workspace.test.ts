@@ -1,4 +1,5 @@
 import { chmodSync, renameSync } from 'node:fs';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { IgnoredPaths } from '../../../server/workspace/ignored-paths';
 import { findWorkspace } from '../../../server/workspace/workspace';
@@ -25,6 +26,28 @@ test('the workspace is the nearest with .airlock, else the git root, else the fo
   renameSync(path('.git'), path('~/.git'));
   expect(findWorkspace(path('~/p'), home).root).toBe(path('~/p'));
   for (const folder of [home, '/']) expect(() => findWorkspace(folder, home)).toThrow('too wide');
+});
+
+test('many paths get the answers that each gets alone', () => {
+  const lines = ['out', 'out/', '/out/*', 'out/**', 'o*', '*', '!*/', '!out', '!keep', '*.js', 'deep/', ''];
+  const world = useWorld({ 'out/deep/tracked': '' });
+  world.git('add', '-f', 'out');
+  const folders = ['out', 'out/deep', 'new', 'new/out'];
+  const files = ['out/keep', 'out/deep/tracked', 'out/deep/a.js', 'new/a', 'new/out/keep'].map(world.path);
+  const filler = Array.from({ length: 200 }, (_, index) => `new/out/${index}`);
+  const texts = fc.tuple(fc.shuffledSubarray(lines, { maxLength: 4 }), fc.constantFrom('\n', '\r\n'));
+  fc.assert(
+    fc.property(texts, ([chosen, ending]) => {
+      world.write({ '.gitignore': chosen.join(ending) + ending });
+      const [many, few] = [[...folders, ...filler], []].map((more) => {
+        const ignored = new IgnoredPaths(world.workspace, world.home);
+        ignored.expect([...more.map(world.path), ...files]);
+        return files.map((path) => ignored.has(path, false));
+      });
+      expect(many).toEqual(few);
+    }),
+    { seed: 9, numRuns: 80, examples: [[[['/out/*', '!keep'], '\n']], [[['', '!keep'], '\r\n']]] },
+  );
 });
 
 test('git says what is ignored, and runs nothing that the repository names', () => {
