@@ -7,8 +7,9 @@ import { every } from '../editor/refresh';
 import type { RuleRef } from '../editor/rules';
 import type { Services } from '../editor/services';
 import { createTree, folded, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plain } from '../text/escape';
+import { codeBlock, markdownText, plain, plainFacts } from '../text/escape';
 import { clockTime, ruleName, sessionName, shortTarget, timeLeft } from '../text/words';
+import { fileChanges, hasLanded } from '../trace/file-changes';
 import { diffText } from './diff-text';
 
 const MOST_SESSIONS = 30;
@@ -31,8 +32,6 @@ interface CallRef {
 function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const target = shortTarget(workspace, call);
-  const changes = [call, ...call.accesses].filter(({ action }) => action === 'write' || action === 'delete');
-  const landed = changes.some(({ outcome }) => outcome === 'executed' || outcome === 'modified');
   const decided = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
   return {
     ...ref,
@@ -46,7 +45,7 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
       `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(decided)}: ${call.reason}`)}`,
     ),
     iconPath: OUTCOME_ICONS[call.outcome],
-    contextValue: `call${changes.length > 0 ? '.diff' : ''}${landed ? '.undo' : ''}`,
+    contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${hasLanded(call) ? '.undo' : ''}`,
     command: command('airlock.showCall', ref),
   };
 }
@@ -81,7 +80,7 @@ function sessionRow(
     session,
     id: session,
     label: plain(sessionName(traced)),
-    description: plain(facts.filter(Boolean).join(' · ')),
+    description: plainFacts(facts),
     tooltip: markdown(details.map((line) => markdownText(line)).join('  \n')),
     iconPath:
       frozen === null
@@ -102,7 +101,7 @@ function sessionRow(
 }
 
 async function undo({ daemon, workspaces }: Services, row?: Row & CallRef): Promise<void> {
-  const folder = row?.folder ?? (await workspaces.pickFolder());
+  const folder = await workspaces.pickFolder(row?.folder);
   const which = typeof row?.label === 'string' ? oneLine(row.label) : 'The last call that changed files.';
   if (!folder || !(await confirm('Take back the changes of this call?', which, 'Undo'))) return;
   const { paths } = await daemon.request('changes/undo', { folder, call: row?.call });

@@ -4,8 +4,9 @@ import type { Action, Effect, GrantScope } from '../../server/protocol/decision'
 import type { RuleEdit } from '../../server/protocol/language';
 import { Refusal } from '../../server/support/errors';
 import { type Commands, mention } from '../editor/commands';
-import { editorUri } from '../editor/paths';
+import { editorUri, sameUri } from '../editor/paths';
 import type { Services } from '../editor/services';
+import { closeTabs } from '../editor/tabs';
 import { plain } from '../text/escape';
 import type { LanguageLink } from './language-link';
 import { toRange } from './testing';
@@ -24,7 +25,7 @@ async function workspacePolicy(
   { daemon, workspaces }: Services,
   given?: string,
 ): Promise<vscode.Uri | undefined> {
-  const folder = given ?? (await workspaces.pickFolder());
+  const folder = await workspaces.pickFolder(given);
   if (!folder) return undefined;
   const { workspace } = await daemon.request('workspace/status', { folder });
   const uri = editorUri(workspace, '.airlock/policy.yaml');
@@ -100,13 +101,7 @@ async function suggestRules(services: Services, link: LanguageLink, given?: stri
     'These rules would have spared reviews that were approved.',
     'Add to the Policy',
   );
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  await vscode.window.tabGroups.close(
-    tabs.filter(
-      ({ input }) =>
-        input instanceof vscode.TabInputTextDiff && input.modified.toString() === right.toString(),
-    ),
-  );
+  await closeTabs((uris) => uris.some((shown) => sameUri(shown, right)));
   if (answer) await apply(edit);
 }
 

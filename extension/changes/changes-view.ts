@@ -6,7 +6,7 @@ import { command } from '../editor/commands';
 import { editorUri } from '../editor/paths';
 import type { Services } from '../editor/services';
 import { folded, icon, type Row } from '../editor/tree';
-import { plain } from '../text/escape';
+import { plain, plainFacts } from '../text/escape';
 import { hunksBetween } from '../text/hunks';
 import { clockTime, KIND_WORDS, shownSides } from '../text/words';
 
@@ -46,7 +46,7 @@ function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRe
     paths: files.map(({ path }) => path),
     id: session,
     label: plain(changes.agent),
-    description: plain(facts.filter(Boolean).join(' · ')),
+    description: plainFacts(facts),
     iconPath: icon('diff-multiple'),
     contextValue: 'change.session',
     collapsibleState: folded(true),
@@ -57,9 +57,7 @@ function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRe
           ...ref,
           id: `${session}:${path}`,
           label: plain(basename(path)),
-          description: plain(
-            dirname(path) === '.' ? KIND_WORDS[kind] : `${dirname(path)} · ${KIND_WORDS[kind]}`,
-          ),
+          description: plainFacts([dirname(path) !== '.' && dirname(path), KIND_WORDS[kind]]),
           resourceUri: editorUri(folder, path),
           iconPath: vscode.ThemeIcon.File,
           contextValue: 'change',

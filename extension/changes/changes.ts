@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import type { SessionChanges } from '../../server/protocol/changes';
 import { Refusal } from '../../server/support/errors';
 import { count } from '../../server/support/text';
 import { confirm, registerCommands, setContext } from '../editor/commands';
@@ -41,8 +42,12 @@ class OpenChanges {
 
   /** Keeping a hunk moves the old side; a file with nothing left to keep loses its tab. */
   async refresh(): Promise<void> {
-    for (const [key, file] of this.files) {
-      const listed = await this.services.daemon.request('changes/list', { folder: file.folder });
+    // A list reads every changed file from disk, so one serves all of a folder's diffs.
+    const lists = new Map<string, SessionChanges[]>();
+    for (const [key, file] of new Map(this.files)) {
+      const { folder } = file;
+      const listed = lists.get(folder) ?? (await this.services.daemon.request('changes/list', { folder }));
+      lists.set(folder, listed);
       const files = listed.find(({ session }) => session === file.session)?.files;
       if (files?.some(({ path }) => path === file.path)) {
         await this.compare(file);

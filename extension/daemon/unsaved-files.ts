@@ -2,13 +2,17 @@ import * as vscode from 'vscode';
 import { canonicalPath } from '../editor/paths';
 import type { Services } from '../editor/services';
 
+export function unsavedDocuments(): (vscode.TextDocument | vscode.NotebookDocument)[] {
+  return [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments].filter(
+    ({ isDirty, uri }) => isDirty && uri.scheme === 'file',
+  );
+}
+
 /** Keeps the daemon told which files have unsaved text, so that no approval writes under it. */
 export function reportUnsavedFiles({ daemon }: Services): vscode.Disposable[] {
   let reported: string | undefined;
   function report(): void {
-    const unsaved = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments]
-      .filter(({ isDirty, uri }) => isDirty && uri.scheme === 'file')
-      .map(({ uri }) => uri);
+    const unsaved = unsavedDocuments().map(({ uri }) => uri);
     const key = unsaved.join('\n');
     if (!daemon.connected || key === reported) return;
     reported = key;

@@ -1,12 +1,8 @@
 import { realpathSync } from 'node:fs';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import * as vscode from 'vscode';
 import { fileNameFor } from '../../server/support/ids';
-
-export function isWithin(folder: string, path: string): boolean {
-  const below = relative(folder, path);
-  return below.split(sep)[0] !== '..' && !isAbsolute(below);
-}
+import { isWithin } from '../../server/support/paths';
 
 /** The daemon's name for a file of the editor's. */
 export function canonicalPath(uri: vscode.Uri): string {

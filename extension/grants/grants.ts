@@ -42,23 +42,20 @@ function grantRow(folder: string, grant: Grant): GrantRow {
 
 /** The Grants view, which takes up room only while there are any. */
 export function startGrants(services: Services): vscode.Disposable[] {
-  const { daemon, workspaces, log } = services;
+  const { daemon, workspaces } = services;
   let listed: { folder: string; grant: Grant }[] = [];
   const { view, refresh } = createTree('airlock.grants', () =>
     listed.map(({ folder, grant }) => grantRow(folder, grant)),
   );
-  const load = coalesced(
-    async () => {
-      const lists = workspaces.all.map(async ({ folder }) =>
-        (await daemon.request('grant/list', { folder })).map((grant) => ({ folder, grant })),
-      );
-      // Two worktrees in one window both list what they share.
-      listed = [...new Map((await Promise.all(lists)).flat().map((one) => [one.grant.id, one])).values()];
-      setContext('airlock.hasGrants', listed.length > 0);
-      refresh();
-    },
-    (error) => log.warn(String(error)),
-  );
+  const load = coalesced(async () => {
+    const lists = workspaces.all.map(async ({ folder }) =>
+      (await daemon.request('grant/list', { folder })).map((grant) => ({ folder, grant })),
+    );
+    // Two worktrees in one window both list what they share.
+    listed = [...new Map((await Promise.all(lists)).flat().map((one) => [one.grant.id, one])).values()];
+    setContext('airlock.hasGrants', listed.length > 0);
+    refresh();
+  }, daemon.report);
   return [
     view,
     every(20_000, refresh),

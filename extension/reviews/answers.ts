@@ -3,6 +3,7 @@ import type { ParamsOf } from '../../server/protocol/messages';
 import type { AnswerResult, ReviewFile } from '../../server/protocol/reviews';
 import { describeError, Refusal } from '../../server/support/errors';
 import { oneLine } from '../../server/support/text';
+import { unsavedDocuments } from '../daemon/unsaved-files';
 import { confirm, mention } from '../editor/commands';
 import { canonicalPath, editorUri } from '../editor/paths';
 import type { Services } from '../editor/services';
@@ -35,12 +36,9 @@ async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void
   const names = files.map(({ path }) => oneLine(path)).join(', ');
   const detail = 'Airlock merges what you save with the proposal, and shows the review again.';
   if (!(await confirm(`Save your changes to ${names} first?`, detail, 'Save and Merge'))) return;
-  const documents = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments];
   for (const { path } of files) {
     const wanted = canonicalPath(editorUri(workspace, path));
-    const document = documents.find(
-      ({ uri, isDirty }) => isDirty && uri.scheme === 'file' && canonicalPath(uri) === wanted,
-    );
+    const document = unsavedDocuments().find(({ uri }) => canonicalPath(uri) === wanted);
     if (!document) throw new Refusal(`${path} has unsaved changes in another window: save it there`);
     await document.save();
   }

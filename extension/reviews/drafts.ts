@@ -74,7 +74,6 @@ export class Drafts implements vscode.Disposable {
       sheets: new Map(),
       skipped: new Set(),
       revised: 0,
-
       answered: false,
     };
     this.drafts.set(id, draft);

@@ -8,7 +8,7 @@ import { editorUri } from '../editor/paths';
 import { every } from '../editor/refresh';
 import type { Services } from '../editor/services';
 import { createTree, folded, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plain } from '../text/escape';
+import { codeBlock, markdownText, plain, plainFacts } from '../text/escape';
 import {
   capitalised,
   headline,
@@ -52,7 +52,7 @@ function fileRow({ drafts }: Services, review: Review, file: ReviewFile): Row & 
     ...ref,
     id: `${review.id}:${file.path}`,
     label: plain(basename(file.path)),
-    description: plain(state.filter(Boolean).join(' · ')),
+    description: plainFacts(state),
     tooltip: markdown([file.path, ...obstacles(file)].map((line) => markdownText(line)).join('\n\n')),
     resourceUri: editorUri(review.workspace, file.path),
     iconPath: vscode.ThemeIcon.File,
@@ -98,9 +98,7 @@ function reviewRow(services: Services, review: Review): Row & ReviewRef {
     review: review.id,
     id: `${review.id}/${review.kept}`,
     label: plain(capitalised(request(review))),
-    description: plain(
-      [review.agent, services.workspaces.nameOf(review.workspace)].filter(Boolean).join(' · '),
-    ),
+    description: plainFacts([review.agent, services.workspaces.nameOf(review.workspace)]),
     tooltip: markdown(
       `**${markdownText(headline(review))}**\n\n${whyAsked(review, [])}\n\n${args}`,
       'airlock.showRule',

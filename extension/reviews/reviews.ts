@@ -6,7 +6,6 @@ import { activeTabUris } from '../editor/tabs';
 import { plain } from '../text/escape';
 import { capitalised, request, timeLeft } from '../text/words';
 import { approve, deny } from './answers';
-
 import { dropHunk, openReview } from './open-review';
 import { serveProposals } from './proposal-files';
 import { createReviewsView } from './reviews-view';
@@ -71,7 +70,6 @@ export function startReviews(services: Services): vscode.Disposable[] {
   return [
     ...serveProposals(services),
     ...createReviewsView(services),
-
     queue.onDidChange(describeActiveTab),
     vscode.window.tabGroups.onDidChangeTabs(describeActiveTab),
     vscode.window.tabGroups.onDidChangeTabGroups(describeActiveTab),

@@ -9,7 +9,7 @@ import { count, oneLine } from '../../server/support/text';
 import { airlockProgram } from '../daemon/program';
 import { confirm, mention, registerCommands } from '../editor/commands';
 import type { Services } from '../editor/services';
-import { plain } from '../text/escape';
+import { plain, plainFacts } from '../text/escape';
 import { sessionName } from '../text/words';
 import { freezeText } from './freeze-text';
 import { startScopedAgent } from './scoped-agent';
@@ -24,11 +24,7 @@ async function openSessions({ sessions, workspaces }: Services): Promise<(Choice
     session: one.session,
     frozen: one.frozen !== null,
     label: plain(sessionName(one)),
-    description: plain(
-      [one.frozen !== null && 'frozen', workspaces.nameOf(one.workspace), one.session]
-        .filter(Boolean)
-        .join(' · '),
-    ),
+    description: plainFacts([one.frozen !== null && 'frozen', workspaces.nameOf(one.workspace), one.session]),
   }));
 }
 

@@ -1,12 +1,10 @@
 import * as vscode from 'vscode';
-import { oneLine } from '../../server/support/text';
 import { UNTRUSTED_WINDOW } from '../daemon/daemon-link';
-import { confirm, markdown, mention, registerCommands } from '../editor/commands';
+import { markdown, mention, registerCommands } from '../editor/commands';
 import type { Services } from '../editor/services';
 import { commandLink, markdownText, plain } from '../text/escape';
+import { trustPolicy } from './policy-trust';
 import { type Remark, type Standing, standingOf } from './standing';
-
-const MOST_LOOSENINGS_IN_A_DIALOG = 15;
 
 const SWITCHES: Remark[] = [
   { text: 'Stop one session, or all', action: { title: 'Freeze', command: 'airlock.freeze' } },
@@ -69,29 +67,6 @@ async function showStatus(services: Services): Promise<void> {
   const action = (await vscode.window.showQuickPick(items, { title: 'Airlock', matchOnDescription: true }))
     ?.action;
   if (action) await vscode.commands.executeCommand(action.command, action.argument);
-}
-
-async function trustPolicy({ daemon, workspaces, documents }: Services, given?: string): Promise<void> {
-  const folder = await workspaces.pickFolder(given);
-  if (!folder) return;
-  const { untrusted } = (await daemon.request('workspace/status', { folder })).policy;
-  if (!untrusted) return mention('The policy is trusted already');
-  const { digest, loosens } = untrusted;
-  const summary = loosens.map((line) => `• ${oneLine(line, 2000)}`).join('\n') || 'It loosens nothing.';
-  let trusted: boolean;
-  if (loosens.length <= MOST_LOOSENINGS_IN_A_DIALOG) {
-    trusted = await confirm("Trust this workspace's policy?", summary, 'Trust');
-  } else {
-    await documents.show('What the policy loosens.txt', digest, summary);
-    const options = {
-      title: "Trust this workspace's policy, with all that the open tab lists?",
-      ignoreFocusOut: true,
-    };
-    trusted = (await vscode.window.showQuickPick(['Cancel', 'Trust'], options)) === 'Trust';
-  }
-  if (!trusted) return;
-  await daemon.request('policy/trust', { folder, digest });
-  workspaces.refresh();
 }
 
 export function startStatusBar(services: Services): vscode.Disposable[] {

@@ -5,6 +5,11 @@ export function plain(text: string, length?: number): string {
   return oneLine(text, length).replace(/([$\]])\(/g, '$1\u200b(');
 }
 
+/** The facts that there are, as one `plain` line. */
+export function plainFacts(facts: (string | false | 0 | null | undefined)[]): string {
+  return plain(facts.filter(Boolean).join(' · '));
+}
+
 /** One line of Markdown that shows as exactly this text. */
 export function markdownText(text: string, length = 1000): string {
   return oneLine(text, length).replace(/[!-/:-@[-`{-~]/g, '\\$&');

@@ -13,7 +13,7 @@ export function startTrace(services: Services): vscode.Disposable[] {
   const alerts = new AlertStatus(services);
 
   async function show(place: Place = {}): Promise<void> {
-    const folder = place.folder ?? (await workspaces.pickFolder());
+    const folder = await workspaces.pickFolder(place.folder);
     if (!folder) return;
     const { workspace } = await daemon.request('workspace/status', { folder });
     let panel = panels.get(workspace);

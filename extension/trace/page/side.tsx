@@ -4,6 +4,7 @@ import type { RowFilter, TraceEntry, TraceOverview } from '../../../server/proto
 import { Block, CallView } from '../../../server/protocol/trace-view/call-view';
 import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/protocol/trace-view/session-parts';
 import { oneLine } from '../../../server/support/text';
+import { hasLanded } from '../file-changes';
 import { Link, Problem } from './controls';
 import { ask, type Loaded, tell, useLoaded } from './host';
 
@@ -20,11 +21,6 @@ interface Props {
   setFilter: (filter: RowFilter) => void;
 }
 
-function canUndo(call: CallDetails): boolean {
-  const changes = [call, ...call.accesses].filter(({ action }) => action === 'write' || action === 'delete');
-  return !call.undone && changes.some(({ outcome }) => outcome === 'executed' || outcome === 'modified');
-}
-
 function CallDetailsView({ call }: { call: CallDetails }): VNode {
   const label = oneLine(`${call.action} ${call.target}`, 500);
   return (
@@ -34,7 +30,7 @@ function CallDetailsView({ call }: { call: CallDetails }): VNode {
           <OutcomeLabel outcome={call.outcome} />
           <span class="target">{label}</span>
         </h2>
-        {canUndo(call) && (
+        {!call.undone && hasLanded(call) && (
           <button onClick={() => tell({ type: 'undo', session: call.session, call: call.id, label })}>
             Undo
           </button>

@@ -1,0 +1,9 @@
+import type { TracedAccess, TracedCall } from '../../server/protocol/trace';
+
+export function fileChanges(call: TracedCall): Pick<TracedAccess, 'outcome'>[] {
+  return [call, ...call.accesses].filter(({ action }) => action === 'write' || action === 'delete');
+}
+
+export function hasLanded(call: TracedCall): boolean {
+  return fileChanges(call).some(({ outcome }) => outcome === 'executed' || outcome === 'modified');
+}
