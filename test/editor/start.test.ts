@@ -25,7 +25,8 @@ function startEnv(world) {
 
 const samplesIn = ({ TMPDIR }) => readdirSync(TMPDIR).filter((name) => name.startsWith('airlock-sample'));
 
-describe('npm start', () => {
+// Each test builds and packages the extension first.
+describe('npm start', { timeout: 300_000 }, () => {
   // Else it would install packages afresh, through the link, and without a network.
   const installed = join(projectRoot, 'node_modules/.installed-lock');
   const lock = readFileSync(join(projectRoot, 'package-lock.json'), 'utf8');
@@ -44,17 +45,17 @@ describe('npm start', () => {
     const interrupt = () =>
       child.exitCode === null && child.signalCode === null && process.kill(-child.pid, 'SIGINT');
     onTestFinished(() => Promise.all([interrupt(), done]));
-    await expect.poll(() => output.stdout + output.stderr, { timeout: 90_000 }).toContain('Password: ');
+    await expect.poll(() => output.stdout + output.stderr, { timeout: 180_000 }).toContain('Password: ');
     const [, url, password] = /Open: +(\S+)\nPassword: (\w+)/.exec(output.stdout);
     expect((await fetch(url, { redirect: 'manual' })).status).not.toBe(200);
 
     const { browser, page } = await openBrowser(world.env);
     onTestFinished(() => browser.close());
-    await page.goto(url);
+    await page.goto(url, { timeout: 120_000 });
     await page.locator('input[type=password]').fill(password);
     await page.keyboard.press('Enter');
     const ui = workbenchOf(page);
-    await ui.statusBar.waitFor({ timeout: 90_000 });
+    await ui.inline.waitFor({ timeout: 120_000 });
     await expectText(ui.inline).toContain('item.quantity');
     await ui.inlineAction('Approve');
     await ui.showAirlock();
@@ -68,7 +69,7 @@ describe('npm start', () => {
     await done;
     expect(samplesIn(env)).toEqual([]);
     expect([world.exists('~/.claude'), readdirSync(world.airlockHome)]).toEqual([false, []]);
-  }, 240_000);
+  });
 
   test('with no editor, brings the reviews to the terminal', async () => {
     const world = useWorld();
@@ -79,11 +80,12 @@ describe('npm start', () => {
       env,
       input: null,
     });
-    for (const prompts of [1, 2, 3]) {
-      await expect.poll(() => output.stdout.split('[a]pprove').length - 1, { timeout: 90_000 }).toBe(prompts);
-      child.stdin.write('a\n');
-    }
+    let answered = 0;
+    child.stdout.on('data', () => {
+      for (; answered < output.stdout.split('[a]pprove').length - 1; answered++) child.stdin.write('a\n');
+    });
     const { status, stdout } = await done;
+    expect(answered).toBe(3);
     expect(stdout.match(/ {2}Done\./g)).toHaveLength(4);
     expect([status, samplesIn(env)]).toEqual([0, []]);
   });

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { projectRoot } from '../../support/machine';
 
 const screenshotFolder = join(projectRoot, '.cache', 'screenshots');
@@ -79,9 +79,18 @@ export function workbenchOf(page) {
       }
     },
 
+    /** A row shows its buttons only under the pointer, and moves away when another arrives above it. */
     async rowAction(view, text, action) {
-      await ui.row(view, text).hover();
-      await ui.row(view, text).getByRole('button', { name: action, exact: true }).click();
+      const row = ui.row(view, text);
+      const button = row.getByRole('button', { name: action, exact: true });
+      await vi.waitFor(
+        async () => {
+          await row.hover();
+          await button.hover({ timeout: 2000 });
+        },
+        { timeout: 30_000 },
+      );
+      await button.click();
     },
 
     inlineAction: (name) => ui.inline.first().getByRole('button', { name, exact: true }).click(),
@@ -108,8 +117,8 @@ export function workbenchOf(page) {
     /** Leaves no dialog, tab or notification for the next test. */
     async reset() {
       await keyboard.press('Escape');
-      while ((await ui.tabs.count()) > 0) {
-        const before = await ui.tabs.count();
+      // Counted once a turn, since the tab of an answered review closes by itself.
+      for (let before; (before = await ui.tabs.count()) > 0;) {
         await ui.command('View: Revert and Close Editor');
         await expectCount(ui.tabs).toBeLessThan(before);
       }
