@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import type { ParamsOf } from '../../server/protocol/messages';
 import type { AnswerResult, ReviewFile } from '../../server/protocol/reviews';
 import { describeError, Refusal } from '../../server/support/errors';
 import { oneLine } from '../../server/support/text';
@@ -8,7 +7,7 @@ import { confirm, mention } from '../editor/commands';
 import { canonicalPath, editorUri } from '../editor/paths';
 import type { Services } from '../editor/services';
 import { plain } from '../text/escape';
-import { capitalised, request } from '../text/words';
+import { request } from '../text/words';
 import type { Draft } from './drafts';
 import { openReview } from './open-review';
 import { chooseGrants, type Span } from './scopes';
@@ -44,7 +43,7 @@ async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void
   }
 }
 
-async function send(draft: Draft, answer: () => Promise<AnswerResult>): Promise<void> {
+async function send(draft: Draft, done: string, answer: () => Promise<AnswerResult>): Promise<void> {
   if (draft.answered) return;
   draft.answered = true;
   const result = await answer().catch((error: unknown) => {
@@ -55,44 +54,55 @@ async function send(draft: Draft, answer: () => Promise<AnswerResult>): Promise<
     draft.answered = false;
     void vscode.window.showWarningMessage(plain(`Not approved yet: ${result.why}`, 1000));
   } else {
-    mention(`${capitalised(result.state)}: ${request(draft.review)}`);
+    mention(`${done}: ${request(draft.review)}`);
   }
 }
 
-export async function approve(services: Services, ref: ReviewRef, span?: Span): Promise<void> {
-  const draft = await services.drafts.current(ref.review);
-  const { id, revision, files, workspace, remember: offered } = draft.review;
+function landingFiles({ review, skipped }: Draft): ReviewFile[] {
+  return review.files.filter(({ path }) => !skipped.has(path));
+}
+
+/** Whether the draft can be approved as it is. Where it cannot, the person is shown why. */
+async function isReady(services: Services, draft: Draft): Promise<boolean> {
+  const { id, files, workspace } = draft.review;
   if (Date.now() - draft.revised < TIME_TO_NOTICE_MS)
     throw new Refusal('the proposal changed just now: look at it again, then approve');
-  const landing = files.filter(({ path }) => !draft.skipped.has(path));
+  const landing = landingFiles(draft);
   if (files.length > 0 && landing.length === 0)
     throw new Refusal('every file is skipped: deny the review instead');
 
   const unsaved = landing.filter((file) => file.unsaved);
-  if (unsaved.length > 0) return offerToSave(workspace, unsaved);
+  if (unsaved.length > 0) {
+    await offerToSave(workspace, unsaved);
+    return false;
+  }
   const conflicted = landing.find(({ path, conflict = false }) => {
     const sheet = draft.sheets.get(path);
     return sheet?.edited ? sheet.hasConflicts(conflict) : conflict;
   });
-  if (conflicted) {
-    await openReview(services, { review: id, path: conflicted.path });
-    throw new Refusal(`${conflicted.path} has conflicts: edit the marked lines, or skip the file`);
-  }
+  if (!conflicted) return true;
+  await openReview(services, { review: id, path: conflicted.path });
+  throw new Refusal(`${conflicted.path} has conflicts: edit the marked lines, or skip the file`);
+}
 
+export async function approve(services: Services, ref: ReviewRef, span?: Span): Promise<void> {
+  const draft = await services.drafts.current(ref.review);
+  const { id, revision, files, remember: offered } = draft.review;
+  if (!(await isReady(services, draft))) return;
   const grants = span ? await chooseGrants(offered, span) : {};
-  if (!grants) return;
-  const approval: ParamsOf<'review/approve'> = {
-    id,
-    revision,
-    ...grants,
-    skip: files.filter(({ path }) => draft.skipped.has(path)).map(({ path }) => path),
-    replace: landing.flatMap(({ path }) => {
-      const sheet = draft.sheets.get(path);
-      return sheet?.edited ? [{ path, content: { edited: sheet.text } }] : [];
-    }),
-    ...editedCall(draft),
-  };
-  await send(draft, () => services.daemon.request('review/approve', approval));
+  // The person can go on typing and choosing files while those questions are open.
+  if (!grants || (span && !(await isReady(services, draft)))) return;
+
+  const skip = files.filter(({ path }) => draft.skipped.has(path)).map(({ path }) => path);
+  const replace = landingFiles(draft).flatMap(({ path }) => {
+    const sheet = draft.sheets.get(path);
+    return sheet?.edited ? [{ path, content: { edited: sheet.text } }] : [];
+  });
+  const call = editedCall(draft);
+  const modified = skip.length + replace.length + Object.keys(call).length > 0;
+  await send(draft, modified ? 'Approved with your changes' : 'Approved', () =>
+    services.daemon.request('review/approve', { id, revision, ...grants, skip, replace, ...call }),
+  );
 }
 
 export async function deny(services: Services, ref: ReviewRef): Promise<void> {
@@ -107,5 +117,7 @@ export async function deny(services: Services, ref: ReviewRef): Promise<void> {
         ignoreFocusOut: true,
       });
   if (reason === undefined) return;
-  await send(draft, () => services.daemon.request('review/deny', { id, reason: reason.trim() || undefined }));
+  await send(draft, 'Denied', () =>
+    services.daemon.request('review/deny', { id, reason: reason.trim() || undefined }),
+  );
 }

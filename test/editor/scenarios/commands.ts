@@ -17,16 +17,22 @@ export function commandScenarios(window) {
       await expectText(ui.tabs).toContain('(3 files)');
       expect(await ui.tabs.count()).toBe(1);
 
-      await ui
-        .row('Reviews', /^b\.txt/)
-        .getByRole('checkbox')
-        .click();
+      const toggle = (name) => ui.row('Reviews', name).getByRole('checkbox').click();
+      await toggle(/^b\.txt/);
       await expectText(ui.row('Reviews', /^b\.txt/)).toContain('skipped');
       await ui.line('new bottom', ui.proposal).click();
       await ui.command('Airlock: Drop the Hunk at the Cursor');
       await expectText(ui.row('Reviews', /^a\.txt/)).toContain('edited by you');
       await ui.screenshot('many-files');
-      await ui.tabAction('Approve');
+
+      // A file that is taken back in while the question is open keeps its edit.
+      await toggle(/^a\.txt/);
+      await expectText(ui.row('Reviews', /^a\.txt/)).toContain('skipped');
+      await ui.tabAction('Approve for This Session…');
+      await expectText(ui.quickInput).toContain('allow all of these');
+      await toggle(/^a\.txt/);
+      await expectText(ui.row('Reviews', /^a\.txt/)).not.toContain('skipped');
+      await ui.pick('allow all of these');
 
       expect((await run).stderr).toContain('b.txt');
       expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([
@@ -84,6 +90,7 @@ export function commandScenarios(window) {
       await ui.retype(ui.line('everywhere'), 'echo announce quietly');
       await ui.screenshot('command');
       await ui.tabAction('Approve');
+      await ui.page.locator('.statusbar').getByText('Approved with your changes: run echo').waitFor();
       expect((await run).stdout).toBe('announce quietly\n');
     });
   });
