@@ -8,6 +8,8 @@ import { closeTabs, showComparisons } from '../editor/tabs';
 import { plain } from '../text/escape';
 
 const asking = { title: 'Set up Airlock', ignoreFocusOut: true };
+/** A sample that the policy denies never comes. */
+const SAMPLE_WAIT_MS = 60_000;
 
 async function askWrite(): Promise<'ask' | 'allow' | undefined> {
   const choices = [
@@ -90,12 +92,12 @@ async function setUp(services: Services, folder: string): Promise<void> {
 async function trySample({ daemon, queue }: Services, folder: string): Promise<void> {
   const earlier = new Set(queue.waiting.map(({ id }) => id));
   const arrival = queue.onDidChange(() => {
-    const sample = queue.waiting.find(({ id }) => !earlier.has(id));
+    const sample = queue.waiting.find(({ id, agent }) => agent === 'sample' && !earlier.has(id));
     if (!sample) return;
     arrival.dispose();
     void vscode.commands.executeCommand('airlock.openReview', { review: sample.id });
   });
-  setTimeout(() => arrival.dispose(), 5000);
+  setTimeout(() => arrival.dispose(), SAMPLE_WAIT_MS);
   await daemon.request('setup/sample', { folder });
 }
 

@@ -7,6 +7,7 @@ import { commandScenarios } from './scenarios/commands';
 import { editScenarios } from './scenarios/edits';
 import { grantScenarios } from './scenarios/grants';
 import { sessionScenarios } from './scenarios/sessions';
+import { setUpScenarios } from './scenarios/set-up';
 import { statusScenarios } from './scenarios/status';
 import { useWindow } from './support/window';
 
@@ -42,6 +43,7 @@ describe('a governed workspace, in a window with a second folder', () => {
   grantScenarios(window);
   statusScenarios(window);
   chatScenarios(window);
+  setUpScenarios(window);
   // Last, because it ends by freezing every session.
   sessionScenarios(window);
 });
