@@ -21,7 +21,7 @@ async function showRule({ workspace, rule, source }: RuleRef): Promise<void> {
   }
   const origin = source ? `comes from ${source}` : 'is built in';
   void vscode.window.showInformationMessage(
-    plain(`${rule ? `The rule ${rule}` : 'This default'} ${origin}, and has no file to open.`),
+    plain(`${rule ? `The rule ${rule}` : 'This decision'} ${origin}, and has no file to open.`),
   );
 }
 

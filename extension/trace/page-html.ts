@@ -38,7 +38,6 @@ main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / mi
 .list { overflow-y: auto; contain: strict; }
 .list > div { position: relative; }
 .list .row { position: absolute; width: 100%; cursor: pointer; }
-.list .row.subagent .text::before { content: '↳ '; color: var(--dim); }
 .list .row:hover { background: var(--vscode-list-hoverBackground); }
 .list .row[aria-selected='true'] { background: var(--vscode-list-inactiveSelectionBackground);
   outline: 1px dotted var(--vscode-contrastActiveBorder, transparent); outline-offset: -1px; }
@@ -51,6 +50,7 @@ main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / mi
 [role='tabpanel'] { flex: 1; overflow: auto; padding: 8px 12px; }
 .heading { display: flex; gap: 8px; justify-content: space-between; align-items: start; margin-bottom: 8px; }
 .heading h2 { margin: 0; font-size: 1em; min-width: 0; }
+.origin { margin: 0 0 8px; overflow-wrap: anywhere; }
 .heading .outcome { width: auto; margin-right: 8px; }
 `;
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { TraceStore } from '../../server/trace/trace-store';
 import { claudeCodeNeeds, runClaudeCode } from '../support/claude-code';
+import { callTool } from '../support/hooks';
 import { requires } from '../support/machine';
 import { traceSettings } from '../support/trace-events';
 import { MARKUP, recordSample } from '../support/trace-sample';
@@ -9,9 +10,10 @@ import { useWindow } from './support/window';
 import { expectCount, expectText } from './support/workbench';
 
 const policy = `version: 1
-defaults: { read: allow, run: allow, write: ask }
+defaults: { read: allow, run: allow, write: ask, delegate: allow }
 rules:
   - { name: no-secrets, effect: deny, read: .env, reason: Secrets stay with people. }
+  - { name: explorers, effect: allow, delegate: Explore, scope: { read: src } }
 `;
 const cart = 'export function total(items) {\n  return sum(items);\n}\n';
 
@@ -102,5 +104,41 @@ describe('the Trace panel', () => {
     await details.getByRole('button', { name: 'policy.yaml:4' }).first().click();
     await expectText(ui.page.locator('.statusbar')).toContain('Ln 4,');
     expect(await world.airlock(['trace', 'verify'])).toMatchObject({ status: 0 });
+  });
+
+  test('follows a chain of subagents back to its start, and tells a pause from judged work', async () => {
+    const { world, ui } = window;
+    const { selected, details } = parts();
+    const call = (tool, input, agent_type?) =>
+      callTool(world, tool, input, { session_id: 'chain', agent_id: agent_type, agent_type });
+    const read = (name, by?) => call('Read', { file_path: world.path(name) }, by);
+    await call('Agent', { subagent_type: 'Plan', prompt: 'Plan the discount' });
+    await call('Agent', { subagent_type: 'Explore', prompt: 'Find the cart' }, 'Plan');
+    await read('src/cart.js', 'Explore');
+    await read('README.md', 'Explore');
+    await world.airlock(['pause', '--for', '15m']);
+    await read('.env');
+    await world.airlock(['pause', '--end']);
+
+    await ui.command('Airlock: Show Trace');
+    await ui.trace.locator('.row.call', { hasText: 'claude-code/Read' }).click();
+    await expectText(details).toContain('Not judged');
+    await ui.screenshot('trace-pause');
+
+    await ui.trace.locator('.row.call', { hasText: 'README.md' }).click();
+    await expectText(selected).toMatch(/denied\s+read\s+README\.md\s+by Explore/);
+    await ui.screenshot('trace-subagents');
+    const startedIn = details.getByRole('button', { name: 'Show the call that started it' });
+    await startedIn.click();
+    await expectText(selected).toMatch(/delegate\s+Explore\s+by Plan/);
+    await expectText(details.getByRole('heading', { level: 2 })).toContain('delegate Explore');
+    await startedIn.click();
+    await expectText(selected).toMatch(/delegate\s+Plan$/);
+  });
+
+  test('Show Alerts opens on the alerts although none is new', async () => {
+    const { ui } = window;
+    await ui.command('Airlock: Show Alerts');
+    await expectText(ui.trace.getByRole('tab', { selected: true })).toBe('Alerts');
   });
 });

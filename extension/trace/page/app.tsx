@@ -36,7 +36,7 @@ export function App(): VNode | null {
   // Once a session is shown it stays, although another may become the last active one.
   const latest = sessions?.[0]?.session;
   useLayoutEffect(() => {
-    if (destination && !destination.session && latest) setDestination({ session: latest });
+    if (destination && !destination.session && latest) setDestination({ ...destination, session: latest });
   }, [destination, latest]);
 
   const session = destination?.session;

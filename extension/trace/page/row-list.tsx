@@ -10,8 +10,10 @@ import { ROW_HEIGHT, useVirtualizer } from './virtualizer';
 /** Rows are loaded in blocks of this many, with a block to spare on each side. */
 const BLOCK = 40;
 
-function Line({ row }: { row: TraceRow }): VNode {
+function Line({ row, lanes }: { row: TraceRow; lanes: Props['lanes'] }): VNode {
   if (row.kind === 'prompt') return <span class="text">{oneLine(row.text, 300)}</span>;
+  // A subagent's lane is named `agent/kind`.
+  const subagent = row.kind === 'call' && row.lane > 0 && lanes[row.lane]?.name.replace(/^[^/]*\//, '');
   return (
     <>
       <span class="time">{clockTime(row.time)}</span>
@@ -21,6 +23,7 @@ function Line({ row }: { row: TraceRow }): VNode {
         <NoticeLine text={row.text} alert={row.kind === 'alert'} />
       )}
       {row.kind === 'call' && row.waiting && <span class="waiting">waiting for a person</span>}
+      {subagent && <span class="dim">{`by ${oneLine(subagent, 20)}`}</span>}
     </>
   );
 }
@@ -29,6 +32,7 @@ interface Props {
   session: string;
   changes: number;
   total: number;
+  lanes: { name: string }[];
   /** The rows to list; null for all. */
   numbers: number[] | null;
   selected: number | null;
@@ -36,7 +40,8 @@ interface Props {
   onScrollBack: () => void;
 }
 
-export function RowList({ session, changes, total, numbers, selected, select, onScrollBack }: Props): VNode {
+export function RowList(props: Props): VNode {
+  const { session, changes, total, lanes, numbers, selected, select, onScrollBack } = props;
   const element = useRef<HTMLDivElement>(null);
   const lastTop = useRef(0);
   const virtualizer = useVirtualizer(element, total);
@@ -105,7 +110,7 @@ export function RowList({ session, changes, total, numbers, selected, select, on
             <div
               key={number}
               id={`row-${number}`}
-              class={`row ${row?.kind ?? ''} ${row?.kind === 'call' && row.lane > 0 ? 'subagent' : ''}`}
+              class={`row ${row?.kind ?? ''}`}
               style={{ top: `${start}px` }}
               role="option"
               aria-selected={index === position}
@@ -113,7 +118,11 @@ export function RowList({ session, changes, total, numbers, selected, select, on
               aria-setsize={total}
               onClick={() => select(number)}
             >
-              {row ? <Line row={row} /> : error && <span class="text denied">{oneLine(error)}</span>}
+              {row ? (
+                <Line row={row} lanes={lanes} />
+              ) : (
+                error && <span class="text denied">{oneLine(error)}</span>
+              )}
             </div>
           );
         })}

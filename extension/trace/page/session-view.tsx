@@ -123,6 +123,7 @@ export function SessionView({ session, destination, picker }: Props): VNode {
               session={session}
               changes={changes}
               total={total}
+              lanes={overview.timeline.lanes}
               numbers={numbers}
               selected={selected}
               select={select}

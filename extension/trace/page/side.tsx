@@ -21,7 +21,28 @@ interface Props {
   setFilter: (filter: RowFilter) => void;
 }
 
-function CallDetailsView({ call }: { call: CallDetails }): VNode {
+type CallProps = Pick<Props, 'showCall'> & { call: CallDetails };
+
+/** Leads from a subagent's call one step up its chain. An agent may leave open which of several calls that is. */
+function Origin({ call: { delegation }, showCall }: CallProps): VNode | null {
+  if (!delegation) return null;
+  const { kind, calls } = delegation;
+  return (
+    <p class="origin">
+      {`By the subagent ${oneLine(kind)}. ${calls.length > 1 ? 'One of these started it: ' : ''}`}
+      {calls.map((call) => (
+        <>
+          <Link
+            text={calls.length > 1 ? call : 'Show the call that started it'}
+            open={() => showCall(call)}
+          />{' '}
+        </>
+      ))}
+    </p>
+  );
+}
+
+function CallDetailsView({ call, showCall }: CallProps): VNode {
   const label = oneLine(`${call.action} ${call.target}`, 500);
   return (
     <>
@@ -36,6 +57,7 @@ function CallDetailsView({ call }: { call: CallDetails }): VNode {
           </button>
         )}
       </div>
+      <Origin call={call} showCall={showCall} />
       <CallView
         call={call}
         link={(source) => <Link text={source} open={() => tell({ type: 'rule', source })} />}
@@ -47,7 +69,7 @@ function CallDetailsView({ call }: { call: CallDetails }): VNode {
 function Details({ entry: { data, error }, showCall }: Props): VNode {
   if (error) return <Problem error={error} />;
   if (!data) return <p class="dim">Select a call to see what it did.</p>;
-  if (data.kind === 'call') return <CallDetailsView call={data.call} />;
+  if (data.kind === 'call') return <CallDetailsView call={data.call} showCall={showCall} />;
   return (
     <>
       <div class="heading">
