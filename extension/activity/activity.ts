@@ -33,6 +33,7 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const target = shortTarget(workspace, call);
   const decided = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
+  const inPause = call.rule === 'pause' && call.source === null;
   return {
     ...ref,
     workspace,
@@ -40,11 +41,11 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
     source: decided.source,
     id: `${call.session}/${call.id}`,
     label: plain(`${call.action} ${target}`),
-    description: `${call.outcome} · ${clockTime(call.time)}`,
+    description: `${inPause ? 'not judged' : call.outcome} · ${clockTime(call.time)}`,
     tooltip: markdown(
       `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(decided)}: ${call.reason}`)}`,
     ),
-    iconPath: OUTCOME_ICONS[call.outcome],
+    iconPath: inPause ? icon('debug-pause') : OUTCOME_ICONS[call.outcome],
     contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${hasLanded(call) ? '.undo' : ''}`,
     command: command('airlock.showCall', ref),
   };

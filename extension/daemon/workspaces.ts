@@ -7,6 +7,7 @@ import { setContext } from '../editor/commands';
 import { canonicalPath } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
 import { plain } from '../text/escape';
+import { folderName } from '../text/words';
 import type { DaemonLink } from './daemon-link';
 
 /** The status of each workspace that the window has a folder in. */
@@ -47,7 +48,8 @@ export class Workspaces {
 
   /** Tells workspaces apart in a list. Empty for the window's only one. */
   nameOf(workspace: string): string {
-    return this.all.length === 1 && this.all[0]?.workspace === workspace ? '' : basename(workspace);
+    const roots = this.all.map((status) => status.workspace);
+    return roots.length === 1 && roots[0] === workspace ? '' : folderName(workspace, roots);
   }
 
   private async load(): Promise<void> {

@@ -98,7 +98,8 @@ export function standingOf(status: WorkspaceStatus, frozen: number): Standing {
       action: { title: 'Review and trust', command: 'airlock.trustPolicy', argument: folder },
     });
   }
-  remarks.push({ text: `Level: ${level}`, detail: LEVEL_MEANINGS[level] });
+  const meaning = paused ? 'Not in force for agents while Airlock is paused.' : LEVEL_MEANINGS[level];
+  remarks.push({ text: `Level: ${level}`, detail: meaning });
   if (problem) remarks.push(problemRemark(problem));
   remarks.push(...agents.flatMap((agent) => agentRemarks(agent, paused !== null, setUp)));
   const trouble = policy.errors.length > 0 ? 'policy error' : policy.untrusted && 'policy not trusted';

@@ -1,5 +1,6 @@
-import { isAbsolute, relative } from 'node:path';
+import { relative, sep } from 'node:path';
 import type { ChangeKind, FileDiff, FileSide, Review, ReviewFile } from '../../server/protocol/reviews';
+import { isWithin } from '../../server/support/paths';
 import { count } from '../../server/support/text';
 
 export const KIND_WORDS: Record<ChangeKind, string> = { create: 'new', modify: 'changed', delete: 'deleted' };
@@ -19,9 +20,17 @@ export function shortTarget(
   workspace: string,
   { action, target }: Pick<Review, 'action' | 'target'>,
 ): string {
-  if (!['read', 'write', 'delete'].includes(action) || !isAbsolute(target)) return target;
-  const below = relative(workspace, target);
-  return below.startsWith('..') ? target : below || '.';
+  if (!['read', 'write', 'delete'].includes(action) || !isWithin(workspace, target)) return target;
+  return relative(workspace, target) || '.';
+}
+
+/** A folder's name, with as many of its parents as tell it from the others. */
+export function folderName(folder: string, all: string[]): string {
+  const parts = folder.split(sep);
+  const endings = parts.map((_, index) => parts.slice(index).join(sep));
+  const isShared = (ending: string): boolean =>
+    all.some((one) => one !== folder && one.endsWith(sep + ending));
+  return endings.findLast((ending) => !isShared(ending)) ?? folder;
 }
 
 /** What a review asks for, to follow "wants to". */

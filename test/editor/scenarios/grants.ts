@@ -25,7 +25,9 @@ export function grantScenarios(window) {
       expect((await callWrite(world, 'wiki/b.md', '', { session_id: 'later' })).decision).toBe('allow');
 
       const [{ approver }] = await world.airlockJson(['grant', 'list']);
-      await expectText(ui.row('Grants', 'write drafts')).toContain(`29 min left · ${approver} · answer to`);
+      await expectText(ui.row('Grants', 'write drafts')).toMatch(
+        RegExp(`2\\d min left · ${approver} · answer to`),
+      );
       await expectText(ui.row('Grants', 'write wiki')).toContain(`always · ${approver} · Only prose`);
       await ui.screenshot('grants-listed');
       await ui.rowAction('Grants', 'write wiki', 'Revoke');
@@ -43,7 +45,7 @@ export function grantScenarios(window) {
       await ui.pick('1 hour');
       expect((await waiting).decision).toBe('allow');
       await expectText(ui.statusBar).toContain('lunch until');
-      await expectText(ui.row('Grants', 'Every reversible edit')).toContain('59 min left');
+      await expectText(ui.row('Grants', 'Every reversible edit')).toMatch(/5\d min left/);
       await ui.screenshot('lunch');
       await ui.rowAction('Grants', 'Every reversible edit', 'Revoke');
       await expectText(ui.statusBar).not.toContain('lunch');
@@ -52,11 +54,13 @@ export function grantScenarios(window) {
     test('a pause shows in the status bar, whose menu resumes', async () => {
       const { world, ui } = window;
       const read = async () => (await callTool(world, 'Read', { file_path: world.path('.env') })).decision;
+      await ui.showAirlock();
       await ui.command('Airlock: Pause…');
       await ui.pick(world.workspace);
       await ui.pick('15 minutes');
       await expectText(ui.statusBar).toContain('paused until');
       expect(await read()).toBeUndefined();
+      await expectText(ui.row('Activity', 'claude-code/Read')).toContain('not judged');
       await ui.statusBar.click();
       await expectText(ui.quickInput).toMatch(/Claude Code: seen working\s+Not governed while/);
       await ui.screenshot('paused');

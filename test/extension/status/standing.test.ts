@@ -42,6 +42,13 @@ test('a pause takes the place of the level, and lunch and frozen sessions stand 
   expect(standing({}, null, {}, 2)).toMatchObject({ label: 'checked, 2 frozen', alarming: true });
 });
 
+test('a paused workspace is not said to sandbox commands', () => {
+  const more = { enforcement: { level: 'staged', problem: null } };
+  const level = (paused) => standing({}, null, { ...more, paused }).remarks.at(-1).detail;
+  expect(level(null)).toContain('run in a sandbox');
+  expect(level({ until: new Date().toISOString() })).toMatch(/^Not in force/);
+});
+
 test('only an agent that was seen working, with nothing in its way, is called governed', () => {
   const off = [{ message: 'Its hooks are off.', fix: 'Turn them on.' }];
   const agents = [

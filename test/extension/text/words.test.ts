@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { shownSides, unseenChanges } from '../../../extension/text/words';
+import { folderName, shortTarget, shownSides, unseenChanges } from '../../../extension/text/words';
 
 const side = (text, more = {}) => ({ type: 'file', size: 2048, hash: 'abc', mode: 0o644, text, ...more });
 
@@ -18,4 +18,21 @@ test('a text file that becomes a link is described on both sides, never shown as
   const shown = shownSides({ path: 'x', before: side('a'), after: side('../key', { type: 'link' }) });
   expect(shown).toMatchObject({ isText: false, after: 'Symbolic link to ../key\n' });
   expect(shown.before).toContain('2,048 bytes');
+});
+
+test.each([
+  [['/code/shop', '/code/blog'], 'shop'],
+  [['/code/main/shop', '/code/fix/shop'], 'main/shop'],
+  [['/a/code/shop', '/b/code/shop', '/c/shop'], 'a/code/shop'],
+  [['/shop', '/code/shop'], '/shop'],
+])('among %j, the first is called %s', (all, name) => {
+  expect(folderName(all[0], all)).toBe(name);
+});
+
+test.each([
+  ['/w/..data/a', '..data/a'],
+  ['/w', '.'],
+  ['/work/a', '/work/a'],
+])('in /w, the file %s is shown as %s', (target, shown) => {
+  expect(shortTarget('/w', { action: 'read', target })).toBe(shown);
 });
