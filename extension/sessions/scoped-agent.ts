@@ -27,6 +27,13 @@ const EXAMPLES: Record<Action, string> = {
   delegate: '*',
 };
 
+function describePatterns(action: Action, patterns: string[] | undefined): string {
+  if (!patterns) return action === 'delete' ? 'as write' : 'nothing';
+  const typed = patterns.join(', ');
+  if (action === 'run' && typed === '*') return '* (any command)';
+  return action === 'read' && typed === '.' ? '. (the workspace)' : typed;
+}
+
 async function editPatterns(action: Action, patterns: string[]): Promise<string[]> {
   const typed = await vscode.window.showInputBox({
     ...asking,
@@ -46,7 +53,7 @@ async function askScope(folder: string): Promise<{ scope: Scope } | { scopeFile:
     const actions = ACTIONS.map((action) => ({
       action,
       label: action,
-      description: plain(scope[action]?.join(', ') ?? (action === 'delete' ? 'as write' : 'nothing')),
+      description: plain(describePatterns(action, scope[action])),
     }));
     const choice = await vscode.window.showQuickPick([done, ...actions, fromFile], {
       ...asking,

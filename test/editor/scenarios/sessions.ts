@@ -8,13 +8,13 @@ import { airlockBin } from '../../support/world';
 import { expectText } from '../support/workbench';
 
 /** Puts a `claude` on the terminal's path that sends each write through the installed hook, and stays. */
-function installAgent(world, paths) {
+function installAgent(world, task, paths) {
   const messages = paths.map((path) =>
-    hookMessage(world, 'Write', { file_path: world.path(path), content: '' }, { session_id: 'scoped' }),
+    hookMessage(world, 'Write', { file_path: world.path(path), content: '' }, { session_id: task }),
   );
   const lines = messages.map(
     (message, index) =>
-      `echo '${JSON.stringify(message)}' | { ${hookLine(world)}; } >~/reply && mv ~/reply ~/reply-${index}`,
+      `echo '${JSON.stringify(message)}' | { ${hookLine(world)}; } >~/reply && mv ~/reply ~/${task}-${index}`,
   );
   world.write({
     '~/bin/claude': ['#!/bin/sh', ...lines, 'exec cat'].join('\n'),
@@ -27,17 +27,22 @@ export function sessionScenarios(window) {
   const sessionOf = async (task) =>
     (await window.world.airlockJson(['session', 'list'])).find((one) => one.task === task);
 
+  async function startUpToScope(task, paths) {
+    const { world, ui } = window;
+    installAgent(world, task, paths);
+    await ui.showAirlock();
+    await ui.command('Airlock: Start an Agent in a Scoped Session');
+    await ui.pick(world.workspace);
+    await ui.pick('Claude Code');
+    await ui.answer('Task', task);
+  }
+
   describe('sessions', () => {
     requires(needs.bubblewrap());
 
     test('an agent starts in a terminal, within the scope that was typed, and its session goes with the terminal', async () => {
       const { world, ui } = window;
-      installAgent(world, ['notes/cart/a.txt', 'notes/other.txt']);
-      await ui.showAirlock();
-      await ui.command('Airlock: Start an Agent in a Scoped Session');
-      await ui.pick(world.workspace);
-      await ui.pick('Claude Code');
-      await ui.answer('Task', 'cart');
+      await startUpToScope('cart', ['notes/cart/a.txt', 'notes/other.txt']);
       await ui.pick(/^write/);
       await ui.answer('Scope: write', 'notes/{cart,till}, docs');
       await expectText(ui.quickInput).toContain('notes/{cart,till}, docs');
@@ -45,13 +50,35 @@ export function sessionScenarios(window) {
       await ui.pick('Use this scope');
       await ui.pick('2 hours');
 
-      await expect.poll(() => world.exists('~/reply-1')).toBe(true);
-      expect(world.read('~/reply-0')).toContain('"allow"');
-      expect(world.read('~/reply-1')).toMatch(/"deny".*scope/);
-      await expectText(ui.row('Activity', 'claude-code: cart')).toContain('scoped · 119 min left');
+      await expect.poll(() => world.exists('~/cart-1')).toBe(true);
+      expect(world.read('~/cart-0')).toContain('"allow"');
+      expect(world.read('~/cart-1')).toMatch(/"deny".*scope/);
+      await expectText(ui.row('Activity', 'claude-code: cart')).toMatch(/scoped · 11\d min left/);
       await ui.screenshot('scoped-agent');
       await ui.command('Terminal: Kill the Active Terminal Instance');
       await expect.poll(() => sessionOf('cart')).toBeUndefined();
+    });
+
+    test('a scope file stands in for the whole list, and one that is not valid starts nothing', async () => {
+      const { world, ui } = window;
+      async function startWith(scope) {
+        world.write({ 'till.yaml': scope });
+        await startUpToScope('till', ['notes/till/a.txt', 'notes/other.txt']);
+        await ui.pick('Use a scope file');
+        await expectText(ui.quickInput).toContain('.airlock');
+        await ui.answer('Scope file', world.path('till.yaml'));
+        await ui.pick('5 minutes');
+      }
+      await startWith('wirte: [notes/till]\n');
+      await expectText(ui.notifications).toMatch(/till\.yaml cannot be used: `wirte` is not an action/);
+      expect(await sessionOf('till')).toBeUndefined();
+
+      await startWith('write: [notes/till]\n');
+      await expect.poll(() => world.exists('~/till-1')).toBe(true);
+      expect(world.read('~/till-0')).toContain('"allow"');
+      expect(world.read('~/till-1')).toMatch(/"deny".*which is: write notes\/till \(/);
+      await ui.command('Terminal: Kill the Active Terminal Instance');
+      await expect.poll(() => sessionOf('till')).toBeUndefined();
     });
 
     test('Freeze stops a session from its row, says what got out, and exports; then the session is ended', async () => {
