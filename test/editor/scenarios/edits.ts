@@ -42,11 +42,12 @@ export function editScenarios(window) {
       await expectText(ui.inline).toContain('Prices reach customers.');
       await expectText(ui.statusBar).toContain('1 waiting');
       await expectText(ui.view('Reviews')).toMatch(/Change src\/cart\.js[^]*careful-with-prices[^]*min left/);
-      const top = async (locator) => (await locator.boundingBox()).y;
-      expect(await top(ui.inline)).toBeGreaterThan(
-        await top(ui.editor.locator('.view-line', { hasText: 'const net' }).first()),
-      );
-      expect(await top(ui.inline)).toBeLessThan(await top(ui.line('return net')));
+      // A line has no box while the editor draws it again.
+      const top = async (locator) => (await locator.boundingBox())?.y;
+      const below = async (upper, lower) => (await top(lower)) - (await top(upper));
+      const replaced = ui.editor.locator('.view-line', { hasText: 'const net' }).first();
+      await expect.poll(() => below(replaced, ui.inline)).toBeGreaterThan(0);
+      await expect.poll(() => below(ui.inline, ui.line('return net'))).toBeGreaterThan(0);
       await ui.screenshot('review-dark');
       for (const [theme, className] of [
         ['Light Modern', 'vs'],
