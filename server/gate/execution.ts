@@ -157,7 +157,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
       outcome,
       status,
       note: told.join('\n') || undefined,
-      output: await output.traced(call.services.traces.redactor(call.root)),
+      output: await output.traced(() => call.services.traces.redactor(call.root)),
     });
     const { refused } = landing;
     if (!refused) await result.landTimes?.();

@@ -21,8 +21,8 @@ export class OutputTail {
   }
 
   /** Output that needs no cut is left for the trace to redact. */
-  async traced(redactor: Redactor): Promise<string> {
+  async traced(redactor: () => Redactor): Promise<string> {
     const from = withoutColours(this.bytes.subarray(0, -TRACED_BYTES).toString()).length;
-    return from === 0 ? this.text : redactor.tail(this.text, from);
+    return from === 0 ? this.text : redactor().tail(this.text, from);
   }
 }

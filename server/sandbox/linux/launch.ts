@@ -1,12 +1,12 @@
-import { spawn } from 'node:child_process';
-import { closeSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, readFileSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { PassThrough, type Duplex, type Writable } from 'node:stream';
+import type { Duplex, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { errorCode, Refusal } from '../../support/errors';
+import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { oneLine } from '../../support/text';
 import { commandEnvironment } from '../environment';
@@ -17,6 +17,8 @@ import { inTerminal, resizeRequest, signalRequest } from '../terminal';
 import { onlyDescriptors } from './descriptors';
 import init from './init.sh';
 import { commandArguments } from './namespaces';
+import { Output } from './output';
+import type { Root } from './roots';
 import { systemCallFilter } from './seccomp';
 import type { Session } from './session';
 import type { View } from './view';
@@ -24,54 +26,11 @@ import type { View } from './view';
 const [CONTROL, TERMINAL, ARGUMENTS, FILTER, INFO] = [3, 4, 5, 6, 7];
 /** The kernel's limit counts threads too, so it only backs up the count of processes. */
 const THREADS_PER_PROCESS = 16;
-const LARGEST_PIPE = 1 << 20;
 
 const SETUP = `run=$1; shift
+read -r _ <&${CONTROL} || exit
 if [ -s "$run/fstab" ]; then mount -n -a -T "$run/fstab" || exit; fi
 exec "$@" ${INFO}>"$run/info"`;
-
-/** One of a command's outputs, which ends with the command though other processes may keep its pipe open. */
-export class Output {
-  readonly stream = new PassThrough();
-  private readonly pipe: Socket;
-  private open = true;
-  /** Sees each piece, and returns how much of it to pass on. */
-  admit = (bytes: Buffer): number => bytes.length;
-
-  constructor(private readonly descriptor: number) {
-    this.pipe = new Socket({ fd: descriptor, readable: true, writable: false });
-    this.pipe.on('error', () => {});
-    this.pipe.pause().on('data', (bytes: Buffer) => this.pass(bytes));
-    this.stream.on('drain', () => this.pipe.resume());
-    // As in a pipeline, a writer whose reader has gone gets SIGPIPE.
-    this.stream.on('close', () => this.open && this.pipe.destroy());
-  }
-
-  start(): void {
-    this.pipe.resume();
-  }
-
-  /** Passes on what was written so far. What comes later is read and dropped, so that its writer never blocks. */
-  end(): void {
-    while (this.pipe.read() !== null);
-    if (!this.pipe.destroyed) {
-      const rest = Buffer.allocUnsafe(LARGEST_PIPE);
-      try {
-        this.pass(Buffer.from(rest.subarray(0, readSync(this.descriptor, rest))));
-      } catch (error) {
-        if (errorCode(error) !== 'EAGAIN') throw error;
-      }
-    }
-    this.open = false;
-    this.stream.end();
-    this.pipe.resume();
-  }
-
-  private pass(bytes: Buffer): void {
-    if (!this.open || this.stream.destroyed) return;
-    if (!this.stream.write(bytes.subarray(0, this.admit(bytes)))) this.pipe.pause();
-  }
-}
 
 /** A command whose sandbox is built, and which waits for `start`. */
 export interface Launched {
@@ -91,6 +50,13 @@ export interface Launched {
   finished: Promise<{ status: number; survivors: boolean }>;
   /** Every process has ended. */
   gone: Promise<number>;
+}
+
+/** A command's first process. It joins the session while the daemon works out the view. */
+export interface Launching {
+  build(view: View): Promise<Launched>;
+  /** Ends it, where it will not be built. */
+  abandon(): Promise<unknown>;
 }
 
 function sandboxArguments(options: SandboxOptions, command: Command, view: View, hasFilter: boolean): string {
@@ -116,11 +82,10 @@ function sandboxArguments(options: SandboxOptions, command: Command, view: View,
   return words.map((word) => `${word}\0`).join('');
 }
 
-function initArguments(command: Command, view: View): string[] {
+function initArguments(command: Command, staged: Root[]): string[] {
   const copies = command.renames.filter(
     (folder) =>
-      view.staged.some(({ path }) => path !== folder && isWithin(path, folder)) &&
-      look(folder)?.isDirectory(),
+      staged.some(({ path }) => path !== folder && isWithin(path, folder)) && look(folder)?.isDirectory(),
   );
   const threads = Math.min(command.plan.limits.processes * THREADS_PER_PROCESS, 2 ** 22);
   const argv = command.terminal ? inTerminal(command.argv, command.terminal, TERMINAL) : command.argv;
@@ -132,22 +97,20 @@ export async function launch(
   options: SandboxOptions,
   run: string,
   command: Command,
-  view: View,
-): Promise<Launched> {
+  staged: Root[],
+): Promise<Launching> {
   const filter = systemCallFilter();
-  const settings = sandboxArguments(options, command, view, filter !== undefined);
-  writeFileSync(join(options.folder, run, 'fstab'), view.fstab);
   const argv = [
     [...(await session.joinArguments()), `--wd=/proc/${await session.pid}/cwd`],
     ['unshare', '--mount', '--propagation', 'unchanged', '/bin/sh', '-c', SETUP, 'airlock', run],
-    [session.bubblewrap, '--args', `${ARGUMENTS}`, ...initArguments(command, view)],
+    [session.bubblewrap, '--args', `${ARGUMENTS}`, ...initArguments(command, staged)],
   ].flat();
 
   const pipes = await session.pipes();
   const stdin = new Socket({ fd: pipes.stdin.ours, readable: false, writable: true }).on('error', () => {});
   const [stdout, stderr] = [new Output(pipes.stdout.ours), new Output(pipes.stderr.ours)];
   const theirs = [pipes.stdin.theirs, pipes.stdout.theirs, pipes.stderr.theirs];
-  let child;
+  let child: ChildProcess;
   try {
     child = spawn('nsenter', argv, {
       cwd: '/',
@@ -172,7 +135,6 @@ export async function launch(
   const channels = [...child.stdio] as (Duplex | null)[];
   for (const channel of channels) channel?.on('error', () => {});
   const control = channels[CONTROL] as Duplex;
-  channels[ARGUMENTS]?.end(settings);
   channels[FILTER]?.end(filter);
 
   let isGone = false;
@@ -186,42 +148,55 @@ export async function launch(
   const lines = createInterface(control).on('error', () => {});
   const nextLine = (): Promise<string> => new Promise((resolve) => lines.once('line', resolve));
 
-  if ((await Promise.race([nextLine(), gone])) !== 'ready') {
+  function abandon(): Promise<unknown> {
     child.kill('SIGKILL');
     for (const output of [stdout, stderr]) output.end();
-    const cause = oneLine((await text(stderr.stream)).trim(), 400);
-    throw new Refusal(`The sandbox could not be set up, so the command did not run: ${cause}`);
+    return gone;
   }
 
-  const info = JSON.parse(readFileSync(join(options.folder, run, 'info'), 'utf8')) as { 'child-pid': number };
-  const pid = info['child-pid'];
-  const signalGroup = (name: NodeJS.Signals): void => {
-    if (!isGone) ifReachable(() => process.kill(-pid, name));
-  };
-  return {
-    stdin,
-    stdout,
-    stderr,
-    outside: `/proc/${child.pid}/root`,
-    proc: `/proc/${pid}/root/proc`,
-    start() {
-      stdout.start();
-      stderr.start();
-      control.write('\n');
-    },
-    signal(name) {
-      if (command.terminal && name !== 'SIGKILL') channels[TERMINAL]?.write(signalRequest(name));
-      else signalGroup(name);
-    },
-    resize: (size) => void channels[TERMINAL]?.write(resizeRequest(size)),
-    kill: () => signalGroup('SIGKILL'),
-    finished: Promise.race([
-      gone.then((status) => ({ status, survivors: false })),
-      nextLine().then((line) => {
-        control.pause();
-        return { status: Number(line) & 0xff, survivors: true };
-      }),
-    ]),
-    gone,
-  };
+  async function build(view: View): Promise<Launched> {
+    writeFileSync(join(options.folder, run, 'fstab'), view.fstab);
+    channels[ARGUMENTS]?.end(sandboxArguments(options, command, view, filter !== undefined));
+    control.write('\n');
+    if ((await Promise.race([nextLine(), gone])) !== 'ready') {
+      void abandon();
+      const cause = oneLine((await text(stderr.stream)).trim(), 400);
+      throw new Refusal(`The sandbox could not be set up, so the command did not run: ${cause}`);
+    }
+
+    const info = JSON.parse(readFileSync(join(options.folder, run, 'info'), 'utf8')) as {
+      'child-pid': number;
+    };
+    const pid = info['child-pid'];
+    const signalGroup = (name: NodeJS.Signals): void => {
+      if (!isGone) ifReachable(() => process.kill(-pid, name));
+    };
+    return {
+      stdin,
+      stdout,
+      stderr,
+      outside: `/proc/${child.pid}/root`,
+      proc: `/proc/${pid}/root/proc`,
+      start() {
+        stdout.start();
+        stderr.start();
+        control.write('\n');
+      },
+      signal(name) {
+        if (command.terminal && name !== 'SIGKILL') channels[TERMINAL]?.write(signalRequest(name));
+        else signalGroup(name);
+      },
+      resize: (size) => void channels[TERMINAL]?.write(resizeRequest(size)),
+      kill: () => signalGroup('SIGKILL'),
+      finished: Promise.race([
+        gone.then((status) => ({ status, survivors: false })),
+        nextLine().then((line) => {
+          control.pause();
+          return { status: Number(line) & 0xff, survivors: true };
+        }),
+      ]),
+      gone,
+    };
+  }
+  return { build, abandon };
 }

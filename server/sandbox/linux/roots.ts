@@ -83,7 +83,8 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
   }
 
   function addNamed(path: string, access: Root['access']): void {
-    const real = ifReachable(() => realpathSync.native(path)) ?? path;
+    // Most toolchains are absent, and an error costs more than a look.
+    const real = (look(path) && ifReachable(() => realpathSync.native(path))) ?? path;
     if (real !== path) {
       if (access !== 'system' && plan.hides(real, look(real)?.isDirectory() ?? false)) return;
       links.set(path, real);

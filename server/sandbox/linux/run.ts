@@ -5,8 +5,9 @@ import type { Checkpoint } from '../../workspace/checkpoint';
 import { removeTree } from '../files';
 import { listPrivateWork } from '../home';
 import type { Command, CommandResult, RunningCommand } from '../sandbox';
-import { launch, type Launched } from './launch';
+import { launch, type Launched, type Launching } from './launch';
 import type { Ports } from './ports';
+import { findRoots } from './roots';
 import type { Session } from './session';
 import { Staging } from './staging';
 import { supervise, type Ending } from './supervise';
@@ -37,6 +38,7 @@ export class Run {
   /** Resolves once its result is known, and no process or mount of it is left. */
   readonly over: Promise<void>;
   private readonly folder: string;
+  private launching: Launching | undefined;
   private launched: Launched | undefined;
   private writes: Writes | undefined;
   private isKilled = false;
@@ -64,7 +66,10 @@ export class Run {
     const { options } = shared;
     mkdirSync(this.folder, { recursive: true });
     await Promise.all([shared.furnished, shared.session.pid]);
-    const view = await prepareView(options, command.plan, name);
+    const places = findRoots(options, command.plan, options.layers !== null);
+    const staged = places.roots.filter((root) => options.layers && root.access === 'write' && root.layerable);
+    const launching = (this.launching = await launch(shared.session, options, name, command, staged));
+    const view = await prepareView(options, command.plan, places, name);
     await command.ready;
     // Rounded up, or a file that was written just before would look newer.
     const startedAt = Date.now() + 1;
@@ -74,7 +79,7 @@ export class Run {
       ? new Staging(command, view, options.layers, this.folder, startedAt, tellLater)
       : await writesInPlace(shared.checkpoint, command.plan));
 
-    const launched = (this.launched = await launch(shared.session, options, name, command, view));
+    const launched = (this.launched = await launching.build(view));
     writes.attach?.(launched);
     if (this.isKilled) launched.kill();
     const privateWork = listPrivateWork(options);
@@ -113,8 +118,9 @@ export class Run {
 
   private async clearAway(): Promise<void> {
     await this.started.then((running) => running.result).catch(() => this.kill());
-    await this.launched?.gone;
+    await (this.launched?.gone ?? this.launching?.abandon());
     await this.writes?.close();
+    this.shared.session.preparePipes();
     if (!this.isHandedOver) await removeTree(this.folder);
   }
 }

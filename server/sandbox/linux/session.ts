@@ -43,6 +43,7 @@ export class Session {
   private readonly ended: Promise<unknown>;
   private complaint = '';
   private queue: Promise<unknown>;
+  private spare: Promise<Pipes> | undefined;
 
   constructor(
     readonly bubblewrap: string,
@@ -71,6 +72,26 @@ export class Session {
   }
 
   pipes(): Promise<Pipes> {
+    const pipes = this.spare ?? this.makePipes();
+    this.spare = undefined;
+    return pipes;
+  }
+
+  /** So that the next command does not wait for them. */
+  preparePipes(): void {
+    this.spare ??= this.makePipes();
+  }
+
+  async close(): Promise<void> {
+    const spare = await this.spare?.catch(() => undefined);
+    this.spare = undefined;
+    for (const { ours, theirs } of Object.values(spare ?? {}))
+      [ours, theirs].forEach((end) => closeSync(end));
+    this.child.stdin.end();
+    await this.ended;
+  }
+
+  private makePipes(): Promise<Pipes> {
     const pipes = this.queue.then(async () => {
       this.child.stdin.write('\n');
       const pid = await this.nextLine();
@@ -82,11 +103,6 @@ export class Session {
     });
     this.queue = pipes.catch(() => {});
     return pipes;
-  }
-
-  async close(): Promise<void> {
-    this.child.stdin.end();
-    await this.ended;
   }
 
   private async nextLine(): Promise<string> {

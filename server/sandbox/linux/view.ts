@@ -19,7 +19,7 @@ import { MAX_FOLDERS, scanRoot, type Scan } from '../scan';
 import { inFolder } from './files';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from './git-index';
 import { cacheView, makeParents, type Layers } from './layers';
-import { findRoots, type Root } from './roots';
+import type { Root, Roots } from './roots';
 
 /** Each is a mount. Writes to the rest are found by the checkpoint. */
 const MAX_LOCKS = 200;
@@ -139,9 +139,13 @@ function arrange(mounts: Mount[], privateFolders: string[]): string[] {
 }
 
 /** Prepares what a command sees. `run` is its own folder, relative to the sandbox's. */
-export async function prepareView(options: ViewOptions, plan: SandboxPlan, run: string): Promise<View> {
+export async function prepareView(
+  options: ViewOptions,
+  plan: SandboxPlan,
+  { roots, links }: Roots,
+  run: string,
+): Promise<View> {
   const { folder, temporary, layers } = options;
-  const { roots, links } = findRoots(options, plan, layers !== null);
   const home = join(folder, 'home');
   const view: View = {
     fstab: '',

@@ -130,6 +130,18 @@ describeForEachUser("a command's processes", () => {
     expect([result.summary, result.stale, result.refused]).toEqual([['M new/d', 'A own'], [], []]);
   });
 
+  it('do not come of a command whose view could not be made', async () => {
+    const box = useSandbox({ a: '' });
+    const hides = (path) => {
+      if (path === box.path('a')) throw new Error('no view');
+      return false;
+    };
+    const marker = `echo ${box.base}`;
+    await expect(box.run(marker, { plan: { ...box.plan, key: marker, hides } })).rejects.toThrow('no view');
+    await expect.poll(() => [processesWith(marker), box.sandbox.busy]).toEqual([[], false]);
+    expect((await box.run('echo next')).stdout).toBe('next\n');
+  });
+
   it('are said not to see a later edit of a very large file', async () => {
     const box = useSandbox({ 'data.bin': 'old' });
     const result = await box.run('truncate -s 33M own.bin; sleep 60 &');
