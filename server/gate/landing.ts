@@ -61,6 +61,7 @@ export class Landing {
 
     const { verdicts, allow: allowed, ask: asked, deny: denied } = sortChanges(this.call, this.found);
     this.verdicts = verdicts;
+    await this.command.movable;
     if (this.found.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
       const changed = `${nameList(this.call.root, stale)} changed while the command ran.`;
       const cause =

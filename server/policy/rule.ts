@@ -102,6 +102,7 @@ function sureness({ direct, guessed, loose }: Match): number {
 
 /** The surest match of each rule that has a matching target and no matching exception. */
 export function withoutExcepted(hits: (Match & { except: boolean })[]): Match[] {
+  if (hits.length < 2) return hits[0]?.except ? [] : hits;
   const best = new Map<Rule, Match>();
   for (const hit of hits) {
     const known = best.get(hit.rule);

@@ -41,11 +41,12 @@ export function plainVerdict(action: Action, target: string, decision: Decision)
 /** `target` is shown for all but a file. */
 export function verdictOf(site: Site, access: Access, target: string, outcome: Outcome): Verdict {
   const { decision, matches, grantable } = outcome;
-  const labels = new Set<string>();
-  const limitKeys = new Set<string>();
+  const labels: string[] = [];
+  const limitKeys: string[] = [];
   for (const match of matches) {
-    if (match.rule.label && !match.guessed) labels.add(match.rule.label);
-    if (isCounted(match)) limitKeys.add(match.rule.key);
+    const { label, key } = match.rule;
+    if (label && !match.guessed && !labels.includes(label)) labels.push(label);
+    if (isCounted(match) && !limitKeys.includes(key)) limitKeys.push(key);
   }
   const resolved = isFileAccess(access) ? access.path : null;
   const pattern = grantable ? grantPattern(site, access) : null;
@@ -58,8 +59,8 @@ export function verdictOf(site: Site, access: Access, target: string, outcome: O
     action: access.action,
     target: resolved === null ? target : shownPath(site.root, resolved),
     resolved,
-    labels: [...labels],
-    limitKeys: [...limitKeys],
+    labels,
+    limitKeys,
     ...(access.action === 'delegate' && { scopes: matches.flatMap(({ rule }) => rule.scope ?? []) }),
     grantable,
     grant: pattern === null ? null : { action: access.action, pattern },

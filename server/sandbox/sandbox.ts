@@ -54,6 +54,8 @@ export interface CommandResult {
   refused: { path: string; why: string }[];
   /** What the agent should know, a sentence each: a limit that was reached, or a way around a failure. */
   notes: string[];
+  /** Resolves once the staged content may be moved. Until then it can only be read. */
+  movable?: Promise<void>;
   /** Gives files that were only touched their new times, so that builds stay fresh. Call it where nothing was refused. */
   landTimes?(): Promise<void>;
   /** Frees the staged content, once it has landed or was copied. */

@@ -71,10 +71,9 @@ export class Landings {
       applySteps(slot, steps, { since: options.since, keepTimes: !options.undoes, isMovable });
       const befores = steps.flatMap((step, index) =>
         [step, ...step.beneath].map(({ path, before }): Entry | null => {
+          if (before?.type !== 'file') return before;
           const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
-          return before?.type === 'file'
-            ? { type: 'file', mode: before.mode, size: before.size, content }
-            : before;
+          return { type: 'file', mode: before.mode, size: before.size, content };
         }),
       );
       this.write(slot, origin, options, due, befores, copies);

@@ -88,15 +88,17 @@ export function useSandbox(files?, { level = 'staged', plan = () => ({}), option
     );
     if (input !== null) running.stdin.end(input);
     const name = (path) => relative(settings.workspace, path);
-    const done = Promise.all([running.result, ...ended]).then(([result]) => ({
-      ...result,
-      ...output,
-      summary: result.changes.map(
-        ({ path, before, after }) => `${before ? (after ? 'M' : 'D') : 'A'} ${name(path)}`,
-      ),
-      refusedPaths: result.refused.map(({ path }) => name(path)),
-      stagedPath: (file) => result.changes.find(({ path }) => name(path) === file).after.content.path,
-    }));
+    const done = Promise.all([running.result, running.result.then(({ movable }) => movable), ...ended]).then(
+      ([result]) => ({
+        ...result,
+        ...output,
+        summary: result.changes.map(
+          ({ path, before, after }) => `${before ? (after ? 'M' : 'D') : 'A'} ${name(path)}`,
+        ),
+        refusedPaths: result.refused.map(({ path }) => name(path)),
+        stagedPath: (file) => result.changes.find(({ path }) => name(path) === file).after.content.path,
+      }),
+    );
     return { ...running, output, done };
   }
 

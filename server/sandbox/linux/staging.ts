@@ -99,14 +99,14 @@ export class Staging implements Writes {
       read && sizeOf(read) <= plan.limits.disk ? read : this.tooLarge();
 
     if (survivors) notes.push(LATER_WRITES);
-    // The kernel takes a while to unmount, which only content that is to be moved has to wait for.
-    else if (changes.length > 0) await this.close();
     return {
       changes,
       landed: false,
       stale,
       refused,
       notes,
+      // The kernel takes a while to unmount, and the changes can be judged meanwhile.
+      movable: survivors || changes.length === 0 ? undefined : this.close(),
       landTimes: () => landTimes(touched, plan),
       release: async () => {
         if (!survivors) await this.close();
