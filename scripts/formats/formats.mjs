@@ -240,6 +240,18 @@ export const formats = {
       assert.throws(() => site.read('../home/.claude/settings.json'));
     },
   },
+  'hooked-files': {
+    files: /^hooked-files\.json$/,
+    async make(site) {
+      const env = { PATH: site.workspace, CODEX_HOME: `${site.workspace}/../home/elsewhere` };
+      await site.airlock(['init', '--yes', '--agent', 'codex'], { env });
+      assert.match(site.read('../home/elsewhere/hooks.json'), /airlock-hook/);
+    },
+    async open(site) {
+      await site.airlock(['uninstall']);
+      assert.throws(() => site.read('../home/elsewhere/hooks.json'));
+    },
+  },
   pauses: {
     files: /^pauses\//,
     // In a workspace of its own, so that hooks go on working in the other.

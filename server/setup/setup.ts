@@ -1,20 +1,20 @@
-import { existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { PolicyStore } from '../config/policy-store';
 import { starterPolicy, workspacePolicyPath } from '../config/starter';
 import { digestOf, versionOf } from '../config/versions';
 import type { PlannedEdit, SetupPlan } from '../protocol/status';
-import { describeError, Refusal } from '../support/errors';
+import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import type { Workspace } from '../workspace/workspace';
 import type { AgentSetup } from './agent';
 import { agentNamed, agents, readSettings } from './agents';
+import { noteHookedFiles } from './hook-removal';
 import { hookLauncher, installLaunchers } from './launchers';
 import type { Registries } from './registries';
 import { planDownloads } from './registry-rules';
-import { forgetSeen } from './seen';
 
 export interface SetupChoices {
   /** By default, those that are detected. */
@@ -22,6 +22,10 @@ export interface SetupChoices {
   write: 'ask' | 'allow';
   /** Those to allow downloads from, in the user's own policy. */
   registries?: Registries;
+}
+
+function chosenAgents(choices: SetupChoices, folders: Folders): AgentSetup[] {
+  return [...new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))];
 }
 
 /** The edits that would set a workspace up. There are none where it is. */
@@ -36,9 +40,7 @@ export function planSetup({ root }: Workspace, folders: Folders, choices: SetupC
       after: starterPolicy(choices.write),
     });
   }
-  for (const agent of new Set(
-    choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)),
-  )) {
+  for (const agent of chosenAgents(choices, folders)) {
     const { path, before, settings } = readSettings(agent, folders);
     agent.addHooks(settings, hookLauncher(folders));
     // Two agents may read one file.
@@ -61,6 +63,7 @@ export function applySetup(
   if (plan.digest !== digest)
     throw new Refusal('a file changed after these edits were shown; run the set-up again');
   installLaunchers(folders);
+  noteHookedFiles(chosenAgents(choices, folders), folders);
   for (const { path, after } of plan.edits) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileAtomic.sync(path, after);
@@ -68,33 +71,4 @@ export function applySetup(
     if (path === workspacePolicyPath(workspace.root))
       policies.trust(workspace, digestOf(versionOf({ texts: new Map([[path, after]]) }, workspace.root)));
   }
-}
-
-/** Gives the agent's settings file, if that had any. */
-function removeHooksOf(agent: AgentSetup, folders: Folders): string[] {
-  const { path, before, settings } = readSettings(agent, folders);
-  forgetSeen(folders, agent.name);
-  // What is wrong with a file that Airlock never wrote to is no concern here.
-  if (!before?.includes('airlock-hook')) return [];
-  agent.removeHooks(settings);
-  if (settings.text === before) return [];
-  if (/^\s*\{\s*\}\s*$/.test(settings.text) && lstatSync(path).isFile()) rmSync(path);
-  else writeFileAtomic.sync(path, settings.text);
-  return [path];
-}
-
-/** Takes Airlock's hooks out of every agent's settings, and names the files that had any. */
-export function removeHooks(folders: Folders): string[] {
-  const problems = new Set<string>();
-  const paths = agents.flatMap((agent) => {
-    try {
-      return removeHooksOf(agent, folders);
-    } catch (error) {
-      // A hook that is left behind denies every call, so one broken file must not keep the others' in place.
-      problems.add(describeError(error));
-      return [];
-    }
-  });
-  if (problems.size > 0) throw new Refusal([...problems].join('\n'));
-  return paths;
 }

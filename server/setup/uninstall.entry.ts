@@ -1,7 +1,7 @@
 // VS Code runs this once the extension has been removed.
 import { findFolders } from '../support/folders';
+import { removeHooks } from './hook-removal';
 import { unwrapServers } from './mcp-wrapping';
-import { removeHooks } from './setup';
 
 unwrapServers(findFolders());
 removeHooks(findFolders());

@@ -96,6 +96,15 @@ test('init shows its edits without the keys that stand beside them', async () =>
   expect(world.read('~/.claude.json')).toContain('decoy-value');
 });
 
+test('uninstall finds a hook that was installed under a variable which is no longer set', async () => {
+  const world = await useGovernedWorld({ '~/work/settings.json': plain });
+  const env = { CLAUDE_CONFIG_DIR: world.path('~/work') };
+  await world.airlock(['init', '--yes', '--agent', 'claude-code'], { env });
+  expect(world.read('~/work/settings.json')).toContain('airlock-hook');
+  expect(await world.airlock(['uninstall'])).toMatchObject({ status: 0 });
+  expect([world.read('~/work/settings.json'), world.exists(SETTINGS)]).toEqual([plain, false]);
+});
+
 test('uninstall fails where it cannot take a hook out', async () => {
   const world = await useGovernedWorld();
   const settings = JSON.parse(world.read(SETTINGS));
