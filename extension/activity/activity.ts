@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { wasPaused } from '../../server/protocol/scope';
 import type { Outcome, TracedCall, TracedSession } from '../../server/protocol/trace';
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine } from '../../server/support/text';
@@ -33,7 +34,7 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const target = shortTarget(workspace, call);
   const decided = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
-  const inPause = call.rule === 'pause' && call.source === null;
+  const inPause = wasPaused(call);
   return {
     ...ref,
     workspace,

@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import { exportLines } from '../trace/export-lines';
 import { htmlReport } from '../trace/report';
 import { choice } from './options';
+import { say } from './output';
 import { select, withQueryOptions } from './trace-query';
 
 export function addTraceExportCommand(trace: Command): void {
@@ -15,7 +16,13 @@ export function addTraceExportCommand(trace: Command): void {
     .action(async (_: unknown, command: Command) => {
       const { options, traces } = select<{ format?: string; output?: string }>(command);
       const { output, json, format = !json && /\.html?$/i.test(output ?? '') ? 'html' : 'jsonl' } = options;
-      const parts = format === 'html' ? [htmlReport(traces, options)] : exportLines(traces, options);
+      const damaged = new Set<string>();
+      const parts =
+        format === 'html'
+          ? [htmlReport(traces, options)]
+          : exportLines(traces, options, (session) => damaged.add(session));
       await pipeline(parts, output ? createWriteStream(output, { mode: 0o600 }) : process.stdout);
+      for (const session of damaged)
+        say(`Damaged lines of ${session} were left out. \`airlock trace verify\` says where.`);
     });
 }

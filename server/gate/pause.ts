@@ -1,5 +1,6 @@
 import { unruled } from '../policy/decide';
 import { plainVerdict } from '../policy/verdict';
+import { PAUSE_RULE } from '../protocol/scope';
 import type { Session } from '../sessions/session';
 import { userName } from '../sessions/sessions';
 import { fromNow } from '../sessions/state';
@@ -57,7 +58,7 @@ export async function stepAside(call: Call): Promise<boolean> {
 
   const reason = `Not judged: ${paused.user} has paused Airlock until ${paused.until}.`;
   const target = `${session.state.identity.agent}/${call.request.tool}`;
-  const verdict = plainVerdict('tool', target, { ...unruled('allow', reason), rule: 'pause' });
+  const verdict = plainVerdict('tool', target, { ...unruled('allow', reason), rule: PAUSE_RULE });
   await call.attempt(verdict, call.outcome('executed', reason));
   return true;
 }

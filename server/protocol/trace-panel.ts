@@ -18,7 +18,7 @@ export interface TraceOverview {
 
 /** A line of a session's list. Rows count from 0, and keep their numbers as the session grows. */
 export type TraceRow = { row: number; time: string } & (
-  | ({ kind: 'call'; refused: number; waiting: boolean; lane: number } & Pick<
+  | ({ kind: 'call'; refused: number; waiting: boolean; paused: boolean; lane: number } & Pick<
       CallDetails,
       'outcome' | 'action' | 'target' | 'waited'
     >)

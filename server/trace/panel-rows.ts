@@ -1,3 +1,4 @@
+import { wasPaused } from '../protocol/scope';
 import { OUTCOMES } from '../protocol/trace';
 import type { TraceEntry, TraceOverview, TraceRow } from '../protocol/trace-panel';
 import { TimelineBuilder } from '../protocol/trace-view/timeline-data';
@@ -74,7 +75,8 @@ export function rowAt(index: SessionIndex, number: number): TraceRow {
     const text = event.type === 'prompt' ? event.text : (describeNotice(event) ?? '');
     return { row: number, time: event.time, kind, text: text.slice(0, LINE_LENGTH) };
   }
-  const { time, outcome, action, target, waited, accesses } = index.details(row);
+  const call = index.details(row);
+  const { time, outcome, action, target, waited, accesses } = call;
   const shown = isFileAction(action) ? plainPath(index.summary.session.workspace, target) : target;
   return {
     row: number,
@@ -85,6 +87,7 @@ export function rowAt(index: SessionIndex, number: number): TraceRow {
     target: shown.slice(0, LINE_LENGTH),
     waited,
     waiting: isWaiting(row),
+    paused: wasPaused(call),
     refused: accesses.filter((access) => access.outcome === 'denied').length,
     lane: row.lane,
   };

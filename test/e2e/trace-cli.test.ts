@@ -66,6 +66,16 @@ test('verify exits 1 and says where', async () => {
   ]);
 });
 
+test('an export says where it left a damaged line out', async () => {
+  const { world, files } = await useRecorded();
+  expect((await world.airlock(['trace', 'export'])).stderr).toBe('');
+  writeFileSync(files.events, readFileSync(files.events, 'utf8').replace('src/cart.ts', '"'));
+  expect(await world.airlock(['trace', 'export'])).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('Damaged lines of s1 were left out'),
+  });
+});
+
 test('stats total the denials, approvals, waiting and new hosts', async () => {
   const { world } = await useRecorded();
   expect(await world.airlockJson(['trace', 'stats'])).toMatchObject([

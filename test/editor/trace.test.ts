@@ -123,6 +123,7 @@ describe('the Trace panel', () => {
     await ui.command('Airlock: Show Trace');
     await ui.trace.locator('.row.call', { hasText: 'claude-code/Read' }).click();
     await expectText(details).toContain('Not judged');
+    await expectText(selected).toContain('not judged: Airlock was paused');
     await ui.screenshot('trace-pause');
 
     await ui.trace.locator('.row.call', { hasText: 'README.md' }).click();

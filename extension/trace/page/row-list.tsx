@@ -23,6 +23,7 @@ function Line({ row, lanes }: { row: TraceRow; lanes: Props['lanes'] }): VNode {
         <NoticeLine text={row.text} alert={row.kind === 'alert'} />
       )}
       {row.kind === 'call' && row.waiting && <span class="waiting">waiting for a person</span>}
+      {row.kind === 'call' && row.paused && <span class="waiting">not judged: Airlock was paused</span>}
       {subagent && <span class="dim">{`by ${oneLine(subagent, 20)}`}</span>}
     </>
   );
