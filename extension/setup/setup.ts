@@ -8,7 +8,7 @@ import { closeTabs, showComparisons } from '../editor/tabs';
 import { plain } from '../text/escape';
 
 const asking = { title: 'Set up Airlock', ignoreFocusOut: true };
-/** A sample that the policy denies never comes. */
+/** A sample that is denied, or that changes nothing, never comes. */
 const SAMPLE_WAIT_MS = 60_000;
 
 async function askWrite(): Promise<'ask' | 'allow' | undefined> {

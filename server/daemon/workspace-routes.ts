@@ -51,10 +51,7 @@ export function workspaceRoutes(
       if (problems.length > 0) throw new Refusal(`The hooks are removed. ${problems.join(' ')}`);
       return [...new Set([...unhooked, ...paths])];
     },
-    'setup/sample'({ folder }) {
-      proposeSample(gate, at(folder)).catch((error: unknown) => console.error(error));
-      return null;
-    },
+    'setup/sample': ({ folder }) => proposeSample(gate, at(folder)),
 
     'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
     'policy/saved': ({ folder, path, before, after }) =>

@@ -1,3 +1,4 @@
+import { Refusal } from '../support/errors';
 import type { Workspace } from '../workspace/workspace';
 import { gateOwnEdit } from './edit';
 import type { Gate } from './gate';
@@ -9,18 +10,26 @@ An agent's change waits like this until you answer it.
 Edit this line before you approve, and your version is what lands.
 `;
 
-/** Proposes a small file, as an agent would, so that a person can try a review. */
-export async function proposeSample(gate: Gate, workspace: Workspace): Promise<void> {
+async function propose(gate: Gate, workspace: Workspace, waiting: () => void): Promise<void> {
   const session = await gate.services.sessions.start({ workspace, agent: 'sample' });
   try {
-    const { call } = await gate.begin(session, { tool: 'Write', args: { path: PATH }, cwd: workspace.root });
-    const askBecause = 'this is a sample, to try a review';
-    await gateOwnEdit(call, {
+    const request = { tool: 'Write', args: { path: PATH }, cwd: workspace.root, waiting };
+    const { call } = await gate.begin(session, request);
+    const ruling = await gateOwnEdit(call, {
       files: [{ path: PATH, action: 'write' }],
       propose: () => [Buffer.from(TEXT)],
-      askBecause,
+      askBecause: 'this is a sample, to try a review',
     });
+    if (!ruling.allowed) throw new Refusal(`The sample cannot be tried here. ${ruling.reason}`);
   } finally {
     await gate.end(session, 'the sample was answered');
   }
+}
+
+/** Proposes a small file, as an agent would, so that a person can try a review. Resolves once that waits. */
+export function proposeSample(gate: Gate, workspace: Workspace): Promise<null> {
+  return new Promise((resolve, reject) => {
+    const done = (): void => resolve(null);
+    propose(gate, workspace, done).then(done, reject);
+  });
 }

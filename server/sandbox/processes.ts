@@ -41,11 +41,3 @@ export function processesNaming(folder: string): number[] {
     .map(Number)
     .filter((pid) => pid > 0 && processWords(pid, 'cmdline').some((word) => word.startsWith(folder)));
 }
-
-export function isMountedBeneath(folder: string): boolean {
-  // The list spells spaces and backslashes in octal.
-  const mounts = readProcess(process.pid, 'mounts').replace(/\\([0-7]{3})/g, (_, code: string) =>
-    String.fromCodePoint(Number.parseInt(code, 8)),
-  );
-  return mounts.includes(` ${folder}`);
-}

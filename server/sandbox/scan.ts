@@ -4,6 +4,7 @@ import { basename, dirname } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { breathe } from '../support/breathe';
 import { Refusal } from '../support/errors';
+import { Recent } from '../support/recent';
 import { count, oneLine } from '../support/text';
 import { ifReachable, isGarbled, look } from './files';
 
@@ -56,8 +57,8 @@ interface Cache {
   deep?: { scan: Tally; until: number; folders: string };
 }
 
-/** By plan and root, for all sessions; the most recently used comes last. */
-const caches = new Map<string, Cache>();
+/** By plan and root, for all sessions. */
+const caches = new Recent<string, Cache>(CACHED_SCANS);
 
 const noFindings = (): Findings => ({ hidden: [], channels: [], locked: [], dependencies: [] });
 
@@ -68,9 +69,7 @@ function merge(into: Findings, from: Findings): void {
 
 function cacheFor(key: string): Cache {
   const cache = caches.get(key) ?? { listings: new Map() };
-  caches.delete(key);
   caches.set(key, cache);
-  for (const oldest of caches.keys()) if (caches.size > CACHED_SCANS) caches.delete(oldest);
   return cache;
 }
 

@@ -3,10 +3,11 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Level } from '../protocol/decision';
 import { HostSandbox } from '../sandbox/host/host-sandbox';
+import { mountPoints } from '../sandbox/mounts';
 import { openSandbox } from '../sandbox/open';
-import { isMountedBeneath } from '../sandbox/processes';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox';
 import { describeError, Refusal } from '../support/errors';
+import { isWithin } from '../support/paths';
 
 /** What a sandbox's teardown looks for afterwards. */
 export const CHECKED = ['processes', 'mounts', 'temporary files'];
@@ -14,7 +15,7 @@ export const CHECKED = ['processes', 'mounts', 'temporary files'];
 /** What is left of a sandbox that should be gone. */
 export function remainsIn(folder: string): string[] {
   return [
-    isMountedBeneath(folder) && `Something is still mounted in ${folder}.`,
+    mountPoints().some((point) => isWithin(folder, point)) && `Something is still mounted in ${folder}.`,
     existsSync(folder) && `Temporary files remain in ${folder}.`,
   ].filter((problem) => problem !== false);
 }

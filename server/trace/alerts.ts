@@ -1,7 +1,7 @@
+import { Recent } from '../support/recent';
 import { oneLine } from '../support/text';
 import type { Entry } from './chain';
 import { KnownHosts } from './known-hosts';
-import { Recent } from './recent';
 import { type Alert, SessionWatch } from './session-watch';
 import { hostOf } from './targets';
 import { readEvents, type TraceFiles } from './trace-files';

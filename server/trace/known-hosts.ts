@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { Recent } from '../support/recent';
 import { readRecord, writeRecord } from '../support/records';
-import { Recent } from './recent';
 import { workspaceFolder } from './trace-files';
 
 const FORMAT = 1;

@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import type { Action, Effect } from '../protocol/decision';
 import type { TraceEvent } from '../protocol/trace';
+import { Recent } from '../support/recent';
 import { oneLine } from '../support/text';
-import { Recent } from './recent';
 import { hostOf, isFileAction, liesIn, plainPath, type Touch } from './targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;

@@ -1,3 +1,4 @@
+import { Recent } from '../../support/recent';
 import { digestOf } from '../common/repeats';
 import type { Session, ToolCall, ToolInput } from '../common/tool-call';
 
@@ -8,12 +9,11 @@ export class Conversation {
   toldOfNetwork = false;
   /** By call id: drops the news of a command, once Codex has given the model that command's last output. */
   readonly unheard = new Map<string | undefined, () => void>();
-  private readonly answered = new Set<string>();
+  private readonly answered = new Recent<string, true>(REMEMBERED_CALLS);
 
   /** Notes that Airlock's answer stands in for Codex's own prompt, for the call that runs with `input`. */
   answerFor(call: ToolCall, input: ToolInput): void {
-    const [oldest = ''] = this.answered;
-    if (this.answered.add(keyOf(call, input)).size > REMEMBERED_CALLS) this.answered.delete(oldest);
+    this.answered.set(keyOf(call, input), true);
   }
 
   /** Codex's prompt names no call, so it is matched by its arguments, and only once. */

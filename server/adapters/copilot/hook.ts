@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { unlessMissing } from '../../support/errors';
+import { Recent } from '../../support/recent';
 import type { Adapter, HookContext } from '../adapter';
 import {
   afterTool,
@@ -27,13 +28,11 @@ const BYSTANDERS = /^((agent)?stop|subagent(start|stop)|notification|precompact|
 const REMEMBERED_SUBAGENTS = 1000;
 
 /** A subagent's messages bear its own id and its parent's, and that parent may be a subagent too. */
-const conversations = new Map<string, string>();
+const conversations = new Recent<string, string>(REMEMBERED_SUBAGENTS);
 
 function conversationOf({ sessionId, parentAgentId }: HookMessage): string {
   if (parentAgentId !== undefined)
     conversations.set(sessionId, conversations.get(parentAgentId) ?? parentAgentId);
-  const [oldest = ''] = conversations.keys();
-  if (conversations.size > REMEMBERED_SUBAGENTS) conversations.delete(oldest);
   return conversations.get(sessionId) ?? sessionId;
 }
 

@@ -1,3 +1,4 @@
+import { Recent } from '../../support/recent';
 import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation } from '../common/exchange';
 import { digestOf, isEcho } from '../common/repeats';
@@ -50,12 +51,10 @@ async function admit(message: GeminiCall, session: Session, context: HookContext
 
   const input = finalInput(message, answer);
   const key = keyOf(message, input);
-  const calls = started.get(session) ?? new Map();
+  const calls = started.get(session) ?? new Recent(REMEMBERED_CALLS);
   // No tool sees a message that came twice, or during a pause.
   const screen = message.screen ?? (answer.abstain ? undefined : calls.get(key)?.message.screen);
-  calls.delete(key);
   started.set(session, calls.set(key, { message: { ...message, input, screen }, note: answer.note }));
-  if (calls.size > REMEMBERED_CALLS) calls.delete(calls.keys().next().value);
   const hookSpecificOutput = answer.input && { hookEventName: 'BeforeTool', tool_input: input };
   return { decision: 'allow', hookSpecificOutput };
 }

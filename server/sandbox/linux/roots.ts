@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { ifReachable, look } from '../files';
+import { mountPoints } from '../mounts';
 import type { SandboxOptions } from '../sandbox';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store', '/etc'];
@@ -26,18 +27,9 @@ export interface Roots {
   links: Map<string, string>;
 }
 
-export function parseMountPoints(mountinfo: string): string[] {
-  return mountinfo
-    .split('\n')
-    .flatMap((line) => line.split(' ')[4] ?? [])
-    .map((path) =>
-      path.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8))),
-    );
-}
-
 /** Why a folder cannot be a layer: the kernel allows no mount beneath one, and no layer inside another. */
 export function layerObstacles(sandboxFolder: string): (folder: string) => string | undefined {
-  const obstacles = [...parseMountPoints(readFileSync('/proc/self/mountinfo', 'utf8')), sandboxFolder];
+  const obstacles = [...mountPoints(), sandboxFolder];
   return (folder) => obstacles.find((path) => path !== folder && isWithin(folder, path));
 }
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseMountPoints } from '../../../../server/sandbox/linux/roots';
+import { parseMountPoints } from '../../../server/sandbox/mounts';
 
 it('reads a mount table in the style of WSL, with a second alias of the root and escaped names', () => {
   const table = [
