@@ -174,7 +174,7 @@ describe('the sandbox', () => {
         afresh(staged, () => airlockRun(staged, ...install)),
         afresh(bare, () => succeed(bare, install[0], install.slice(1))),
       ],
-      { rounds: 3, warmUp: 1 },
+      { rounds: 9, warmUp: 1 },
     );
     expect(staged.exists('node_modules/library99/part9/folder9/file19.js')).toBe(true);
     expectRatio('An install of 20,000 files, staged and landed, against a bare one', {
