@@ -30,6 +30,9 @@ async function propose(gate: Gate, workspace: Workspace, waiting: () => void): P
 export function proposeSample(gate: Gate, workspace: Workspace): Promise<null> {
   return new Promise((resolve, reject) => {
     const done = (): void => resolve(null);
-    propose(gate, workspace, done).then(done, reject);
+    propose(gate, workspace, done).then(done, (error: unknown) => {
+      if (!(error instanceof Refusal)) console.error(error);
+      reject(error);
+    });
   });
 }

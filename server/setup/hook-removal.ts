@@ -17,10 +17,16 @@ interface HookedFile {
 }
 
 const recordOf = ({ state }: Folders): string => join(state, 'hooked-files.json');
-const recorded = (folders: Folders): HookedFile[] =>
-  readRecord<{ files: HookedFile[] }>(recordOf(folders), FORMAT)?.files ?? [];
 const filesOf = (chosen: AgentSetup[], folders: Folders): HookedFile[] =>
   chosen.map((agent) => ({ agent: agent.name, path: agent.settingsPath(folders) }));
+
+function recorded(folders: Folders): HookedFile[] {
+  try {
+    return readRecord<{ files: HookedFile[] }>(recordOf(folders), FORMAT)?.files ?? [];
+  } catch (error) {
+    throw new Refusal(`${describeError(error)}. It only lists where hooks are: delete it, and try again`);
+  }
+}
 
 /** A variable such as CODEX_HOME places a settings file, and may not be set where Airlock is removed. */
 export function noteHookedFiles(chosen: AgentSetup[], folders: Folders): void {

@@ -116,12 +116,16 @@ function leadingOptions(args: Word[], valued: string): { options: Option[]; rest
   return { options, rest: args.slice(at) };
 }
 
+/** Bash takes its long options with one dash too, and the value of `-o` from the next word even where letters follow. */
+function usualSpelling(option: string): string {
+  return option
+    .replace(/^-(login|noprofile|norc|noediting|posix|verbose|restricted|debugger|rcfile|init-file)$/, '--$1')
+    .replace(/^([-+]\w*?)([oO])(\w+)$/, '$1$3$2');
+}
+
 function unwrapShell(name: string, args: Word[]): Partial<Unwrapped> | null {
   const isBourne = listed('sh bash dash', name);
-  // These take the value of `-o` from the next word, even where more letters follow it.
-  const words = args.map((word) =>
-    isBourne ? { ...word, text: word.text.replace(/^([-+]\w*?)([oO])(\w+)$/, '$1$3$2') } : word,
-  );
+  const words = isBourne ? args.map((word) => ({ ...word, text: usualSpelling(word.text) })) : args;
   const { options, rest } = leadingOptions(words, '-o -O --rcfile --init-file');
   // A lone `-` ends a shell's options, as `--` does.
   const script = rest[rest[0]?.text === '-' && rest.length > 1 ? 1 : 0];

@@ -7,8 +7,8 @@ import { askGit, findRepository } from './git';
 const MAX_PATHSPECS = 200;
 /** For fewer, starting git once more costs more than it could save. */
 const MANY_PATHS = 200;
-/** Not a negation, and not one such as `out/*`, which git also matches with the empty name after `out/`. */
-const NAMES_A_FOLDER = /^(?!!).*[^*/\s]\**\/?$/;
+/** Not a negation, and not one such as `out/*` or `/out**`, which git also matches with the empty name after `out/`. */
+const NAMES_A_FOLDER = /^(?!!).*[^*/\s]\*?\/?$/;
 
 /** Whether git ignores canonical paths of one workspace. Answers are kept, so make one for each call. */
 export class IgnoredPaths {

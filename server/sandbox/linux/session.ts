@@ -72,7 +72,7 @@ export class Session {
   }
 
   pipes(): Promise<Pipes> {
-    const pipes = this.spare ?? this.makePipes();
+    const pipes = this.spare?.catch(() => this.makePipes()) ?? this.makePipes();
     this.spare = undefined;
     return pipes;
   }

@@ -48,12 +48,14 @@ test.each([
   'trap -- "mark a" EXIT',
   'bash -c - "mark a"; sh -c - "mark b"',
   'bash -oc pipefail "mark a"; bash -eOc extglob "mark b"',
+  'bash -posix -c "mark a"; bash -verbose -c "mark b"; bash -norc -c "mark c"',
   'mark a\necho "unclosed',
 ])('finds what Bash runs in %j', (text) => {
   const marks = world.path('marks');
   writeFileSync(marks, '');
   const env = { PATH: `${world.path('../bin')}:${world.env.PATH}`, MARKS: marks };
-  spawnSync('bash', ['--norc', '-c', text], { cwd: world.workspace, env });
+  // With a socket for its input, an inner Bash would read the user's start-up files.
+  spawnSync('bash', ['--norc', '-c', text], { cwd: world.workspace, env, stdio: 'ignore' });
   const ran = new Set(world.read('marks').split('\n').filter(Boolean));
 
   const found = analyse(text).commands.filter(({ words }) => words[0]?.text === 'mark');

@@ -46,7 +46,15 @@ test('many paths get the answers that each gets alone', () => {
       });
       expect(many).toEqual(few);
     }),
-    { seed: 9, numRuns: 80, examples: [[[['/out/*', '!keep'], '\n']], [[['', '!keep'], '\r\n']]] },
+    {
+      seed: 9,
+      numRuns: 80,
+      examples: [
+        [[['/out/*', '!keep'], '\n']],
+        [[['/out**', '!/out', '!keep'], '\n']],
+        [[['', '!keep'], '\r\n']],
+      ],
+    },
   );
 });
 
