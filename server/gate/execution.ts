@@ -16,6 +16,13 @@ import { Landing } from './landing';
 import { revealedValues } from './revealed';
 import { keepOutOfTraces } from './secrets';
 
+const NO_SIDE_WORK = {
+  // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
+  GIT_OPTIONAL_LOCKS: '0',
+  // In a fresh home npm looks for its next version on any command, which asks a person or fails `--strict`.
+  npm_config_update_notifier: 'false',
+};
+
 export interface Launch extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** The program and its arguments; by default, Bash runs the text. */
   argv?: string[];
@@ -87,8 +94,7 @@ export function describeCommand(
     argv: launch.umask === process.umask() ? argv : masked,
     cwd: call.request.cwd,
     env: launch.env,
-    // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
-    setEnv: { GIT_OPTIONAL_LOCKS: '0', ...network.variables },
+    setEnv: { ...NO_SIDE_WORK, ...network.variables },
     plan: { ...plan, limits: limitsFor(plan.limits, call.policy.statedLimits, launch) },
     terminal: launch.terminal,
     live: verdict.live || launch.background === true,

@@ -44,7 +44,8 @@ describe('verify', () => {
   test("the manual's CI job passes every probe, and leaves its evidence", async () => {
     const world = useWorld({
       [POLICY]: policyText({}),
-      'package.json': JSON.stringify({ scripts: { test: 'echo the tests ran' } }),
+      // Long enough for any connection that npm makes on the side.
+      'package.json': JSON.stringify({ scripts: { test: 'sleep 1; echo the tests ran' } }),
     });
     const { status, stdout, stderr } = await runExample(world, example('ci-job'));
     expect(status, stdout + stderr).toBe(0);

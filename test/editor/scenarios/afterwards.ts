@@ -33,16 +33,16 @@ export function afterwardsScenarios(window) {
     test('a file is reverted from Changes, and a call is undone from Activity', async () => {
       const { world, ui } = window;
       await ui.showAirlock();
-      await world.airlock(['run', '--', 'sh', '-c', 'mkdir -p notes; echo x > notes/reverted.txt']);
-      await ui.rowAction('Changes', 'reverted.txt', 'Revert');
-      await ui.confirm('Revert');
-      await expect.poll(() => world.exists('notes/reverted.txt')).toBe(false);
+      // A second try must not find the files of the first.
+      const [reverted, undone] = ['reverted', 'undone'].map((name) => `${name}-${Date.now() % 1000}.txt`);
+      await world.airlock(['run', '--', 'sh', '-c', `mkdir -p notes; echo x > notes/${reverted}`]);
+      await ui.confirmedRowAction('Changes', reverted, 'Revert', 'Revert');
+      await expect.poll(() => world.exists(`notes/${reverted}`)).toBe(false);
 
-      await world.airlock(['run', '--', 'sh', '-c', 'mkdir -p notes; echo x > notes/undone.txt']);
-      expect(world.exists('notes/undone.txt')).toBe(true);
-      await ui.rowAction('Activity', 'notes/undone.txt', "Undo a Call's Changes");
-      await ui.confirm('Undo');
-      await expect.poll(() => world.exists('notes/undone.txt')).toBe(false);
+      await world.airlock(['run', '--', 'sh', '-c', `mkdir -p notes; echo x > notes/${undone}`]);
+      expect(world.exists(`notes/${undone}`)).toBe(true);
+      await ui.confirmedRowAction('Activity', undone, "Undo a Call's Changes", 'Undo');
+      await expect.poll(() => world.exists(`notes/${undone}`)).toBe(false);
     });
   });
 }

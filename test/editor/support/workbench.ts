@@ -93,6 +93,17 @@ export function workbenchOf(page) {
       await button.click();
     },
 
+    /** A click is lost where the view redraws under it, and can be repeated while no dialog has opened. */
+    async confirmedRowAction(view, text, action, answer) {
+      const button = ui.dialog.getByRole('button', { name: answer, exact: true });
+      for (let tries = 0; tries < 4 && !(await button.isVisible()); tries++) {
+        if (tries > 0) await keyboard.press('Escape');
+        await ui.rowAction(view, text, action);
+        await button.waitFor({ timeout: 5000 }).catch(() => {});
+      }
+      await button.click();
+    },
+
     inlineAction: (name) => ui.inline.first().getByRole('button', { name, exact: true }).click(),
     tabAction: (name) => page.locator('.editor-actions').getByRole('button', { name, exact: true }).click(),
     confirm: (name) => ui.dialog.getByRole('button', { name, exact: true }).click(),
