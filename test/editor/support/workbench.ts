@@ -41,10 +41,16 @@ export function workbenchOf(page) {
     pick: (label) => quickInput.locator('.monaco-list-row', { hasText: label }).first().click(),
 
     async command(title) {
-      await keyboard.press('F1');
-      await quickInput.locator('input').fill(`>${title}`);
       const row = quickInput.locator('.monaco-list-row', { hasText: title }).first();
-      await row.waitFor();
+      // A webview that is still loading takes the focus, which closes the palette.
+      await vi.waitFor(
+        async () => {
+          await keyboard.press('F1');
+          await quickInput.locator('input').fill(`>${title}`, { timeout: 3000 });
+          await row.waitFor({ timeout: 10_000 });
+        },
+        { timeout: 40_000 },
+      );
       while (!(await row.getAttribute('class')).includes('focused')) await keyboard.press('ArrowDown');
       await keyboard.press('Enter');
     },
@@ -130,8 +136,15 @@ export function workbenchOf(page) {
       await keyboard.press('Escape');
       // Counted once a turn, since the tab of an answered review closes by itself.
       for (let before; (before = await ui.tabs.count()) > 0;) {
-        await ui.command('View: Revert and Close Editor');
-        await expectCount(ui.tabs).toBeLessThan(before);
+        const closed = async () => (await ui.tabs.count()) < before;
+        // A webview that is still loading can take the key.
+        await vi.waitFor(
+          async () => {
+            await ui.command('View: Revert and Close Editor');
+            await vi.waitUntil(closed, { timeout: 5000 });
+          },
+          { timeout: 60_000 },
+        );
       }
       if ((await ui.notifications.count()) > 0) await ui.command('Notifications: Clear All Notifications');
     },
