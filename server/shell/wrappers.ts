@@ -72,17 +72,19 @@ const UNKNOWN_ARGUMENTS: Word = { text: '…', known: false };
 
 /** What a command runs in its turn, or null where it is no wrapper. */
 export function unwrap([program, ...args]: Word[]): Unwrapped | null {
-  if (!program?.known) return null;
+  if (!program) return null;
+  // The name tells, even where the folder does not, as in `$tools/env`.
   const name = baseName(program.text);
   const found = unwrapProgram(name, args);
   // A file of that name in the workspace could be anything.
-  const isTheRealOne = program.text === name || /^(\/usr)?\/bin\/[^/]+$/.test(program.text);
+  const isBare = program.known && program.text === name;
+  const isTheRealOne = isBare || (program.known && /^(\/usr)?\/bin\/[^/]+$/.test(program.text));
   return (
     found && {
       commands: [],
       settings: [],
-      sameShell: false,
       ...found,
+      sameShell: !!found.sameShell && isBare,
       needsNoRule: !!found.needsNoRule && isTheRealOne,
     }
   );
@@ -105,13 +107,21 @@ function joined(words: Word[]): Word {
   return { text: words.map(({ text }) => text).join(' '), known: words.every(({ known }) => known) };
 }
 
-function leadingOptions(args: Word[], valued: string): { options: Option[]; rest: Word[] } {
+/** These programs take the start of a long option for the whole. One that is ambiguous runs nothing. */
+function spelledOut(word: Word, known: string): Word {
+  const [start] = /^--[^=]+/.exec(word.text) ?? [];
+  if (!start || listed(known, start)) return word;
+  const whole = known.split(' ').find((name) => name.startsWith(start)) ?? start;
+  return { ...word, text: whole + word.text.slice(start.length) };
+}
+
+function leadingOptions(args: Word[], valued: string, flags = ''): { options: Option[]; rest: Word[] } {
   const options: Option[] = [];
   let at = 0;
   for (let word = args[at]; word && /^[-+]./s.test(word.text); word = args[at]) {
     at++;
     if (word.text === '--') break;
-    options.push(...readOptions(word, valued, false, () => args[at++]));
+    options.push(...readOptions(spelledOut(word, `${valued} ${flags}`), valued, false, () => args[at++]));
   }
   return { options, rest: args.slice(at) };
 }
@@ -138,7 +148,7 @@ function unwrapShell(name: string, args: Word[]): Partial<Unwrapped> | null {
 
 function unwrapCommand(name: string, wrapper: Wrapper, args: Word[]): Partial<Unwrapped> | null {
   const { flags = '', valued = '', active = '', operands = 0 } = wrapper;
-  const { options, rest } = leadingOptions(args, `${valued} ${active}`);
+  const { options, rest } = leadingOptions(args, `${valued} ${active}`, flags);
   const option = (names: string): Option | undefined => options.find((given) => listed(names, given.name));
   if (name === 'command' && option('-v -V')) return { needsNoRule: true };
 

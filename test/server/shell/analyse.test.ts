@@ -22,7 +22,7 @@ test.each([
   'f() { mark a; }; function g { f; }; g',
   'echo "$(mark a)" `mark b` "`mark c`" $(echo $(mark d))',
   'echo `echo \\`mark a\\``',
-  'cat <(mark a) < <(mark b)',
+  'cat <(mark a) - < <(mark b)',
   'echo ${x:-$(mark a)} "${PATH/$(mark b)/}" $((1$(mark c))) $[1$(mark d)]',
   'x=$(mark a) y=(1 $(mark b)); z[0$(mark c)]=1; export w="$(mark d)"',
   'A=$(mark a) mark b',
@@ -49,6 +49,9 @@ test.each([
   'bash -c - "mark a"; sh -c - "mark b"',
   'bash -oc pipefail "mark a"; bash -eOc extglob "mark b"',
   'bash -posix -c "mark a"; bash -verbose -c "mark b"; bash -norc -c "mark c"',
+  'env --ch . --un B mark a; env --split "mark b"; timeout --sig KILL 9 nice --adj 1 mark c',
+  'xargs --max-a 1 mark a < file; xargs --rep=% mark b % < file',
+  'd=/usr/bin; $d/env mark a; "$d"/timeout 9 mark b; $d/../../bin/sh -c "mark c"',
   'mark a\necho "unclosed',
 ])('finds what Bash runs in %j', (text) => {
   const marks = world.path('marks');
@@ -69,6 +72,14 @@ test.each([
   'sudo --close-from 5 --chroot /a --command-timeout 9 mark a',
   'stdbuf --input 0 --output L --error L mark a',
   'ionice --class 2 --classdata 7 mark a',
+  'sudo --us root --chd /a mark a',
 ])("an option's value is not taken for the program in %j", (text) => {
   expect(analyse(text).commands[1].words.map((word) => word.text)).toEqual(['mark', 'a']);
 });
+
+test.each(['$d/env mark a', './env mark a', 'xargs -I env env mark a'])(
+  'a wrapper that could be another program needs a rule of its own in %j',
+  (text) => {
+    expect(analyse(text).commands.at(-2)).toMatchObject({ needsNoRule: false });
+  },
+);
