@@ -71,8 +71,11 @@ export function parseAddress(host: string): Address | null {
   return /^[\d.]+$|:/.test(bare) && ipaddr.isValid(bare) ? ipaddr.process(bare) : null;
 }
 
-export function decodePath(path: string): string {
-  return path.replace(/(%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
+/** `escape` is applied to each run of text that was encoded. Some servers take a backslash for a slash. */
+export function decodePath(path: string, escape = (text: string): string => text): string {
+  return path.replace(/(%[\da-f]{2})+/gi, (run) =>
+    escape(Buffer.from(run.replaceAll('%', ''), 'hex').toString().replaceAll('\\', '/')),
+  );
 }
 
 function pathNames(path: string): string[] {

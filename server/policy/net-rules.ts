@@ -46,7 +46,7 @@ function parsePattern(text: string): NetPattern {
   if (/[?#]/.test(text)) throw new PatternError('a URL is matched without its query, so leave that out');
   const [, authority = '', rest = ''] = /^([^/]*)(.*)$/s.exec(text.replace(HAS_SCHEME, '')) ?? [];
   const { host, port } = splitPort(authority);
-  const paths = parsePathPattern(`/${decodePath(rest)}`);
+  const paths = parsePathPattern(`/${decodePath(rest, (encoded) => encoded.replace(/[*?{},]/g, '\\$&'))}`);
   const path = paths.some(({ segments }) => segments.length === 0) ? null : new PathTrie<true>(false);
   for (const { segments } of paths) path?.add(segments, true);
   return {

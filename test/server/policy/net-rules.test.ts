@@ -16,3 +16,16 @@ test.each([
   };
   expect(imagine({ user }).effect('net', `https://${target}`)).toBe(effect);
 });
+
+test.each([
+  ['%2A', '*', 'other'],
+  ['a%3F', 'a%3F', 'ab'],
+  ['%7Ba,b%7D', '{a,b}', 'a'],
+  ['{a%2Cb,c}', 'a,b', 'a'],
+  ['a%5Cb', 'a%5cb', 'ab'],
+  ['caf%C3%A9/*', 'café/menu', 'cafe/menu'],
+])('what is encoded in the path %s stands for itself: it covers %s, and not %s', (path, inside, outside) => {
+  const user = { defaults: { net: 'ask' }, rules: rules(['allow', 'net', `https://a.test/${path}`]) };
+  const effects = [inside, outside].map((name) => imagine({ user }).effect('net', `https://a.test/${name}`));
+  expect(effects).toEqual(['allow', 'ask']);
+});
