@@ -33,21 +33,24 @@ function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[
     : problems;
 }
 
+const SHADOW_FIXES: Record<string, string> = {
+  'never-decides': 'If that is not meant, narrow the stricter rule, or give it an `except`.',
+  'search-limit': 'Merge rules that overlap, or try the later ones with `airlock check`.',
+};
+
 /** `policy lint` looks at a file alone, so it cannot tell which of its rules this machine's other layers outrank. */
 function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Problem[] {
   const draft = new Draft(workspacePolicyPath(workspace.root), workspace, new Surroundings(folders));
   if (!draft.isValid) return [];
-  const idleUnder = (policy: Policy): string[] =>
-    lintRules({ layer: draft.layer, policy, level, places: draft.places })
-      .filter(({ code }) => code === 'never-decides')
-      .map(({ file, range, message }) => `${file}:${range.start.line + 1}: ${message}`);
-  const alone = idleUnder(draft.alone());
-  return idleUnder(draft.inPlace())
-    .filter((message) => !alone.includes(message))
-    .map((message) => ({
-      message,
-      fix: 'If that is not meant, narrow the stricter rule, or give it an `except`.',
-    }));
+  const foundUnder = (policy: Policy): Problem[] =>
+    lintRules({ layer: draft.layer, policy, level, places: draft.places }).flatMap(
+      ({ code, file, range, message }) => {
+        const fix = SHADOW_FIXES[code];
+        return fix ? [{ message: `${file}:${range.start.line + 1}: ${message}`, fix }] : [];
+      },
+    );
+  const alone = new Set(foundUnder(draft.alone()).map(({ message }) => message));
+  return foundUnder(draft.inPlace()).filter(({ message }) => !alone.has(message));
 }
 
 type Row = [name: string, value: string, problems: Problem[]];

@@ -5,7 +5,8 @@ import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { readRecord, writeRecord } from '../support/records';
 import type { AgentSetup } from './agent';
-import { agentNamed, agents } from './agents';
+import { agentNamed, agents, readSettings } from './agents';
+import { hookLauncher } from './launchers';
 import { forgetSeen } from './seen';
 import { SettingsFile } from './settings-file';
 
@@ -14,11 +15,18 @@ const FORMAT = 1;
 interface HookedFile {
   agent: string;
   path: string;
+  /** Its text before, where it was there but had no settings. */
+  blank?: string;
 }
 
 const recordOf = ({ state }: Folders): string => join(state, 'hooked-files.json');
-const filesOf = (chosen: AgentSetup[], folders: Folders): HookedFile[] =>
-  chosen.map((agent) => ({ agent: agent.name, path: agent.settingsPath(folders) }));
+const fileOf = (agent: AgentSetup, folders: Folders): HookedFile => ({
+  agent: agent.name,
+  path: agent.settingsPath(folders),
+});
+const isEmpty = ({ text }: SettingsFile): boolean => /^\s*\{\s*\}\s*$/.test(text);
+const isSame = (one: HookedFile, other: HookedFile): boolean =>
+  one.agent === other.agent && one.path === other.path;
 
 function recorded(folders: Folders): HookedFile[] {
   try {
@@ -28,25 +36,37 @@ function recorded(folders: Folders): HookedFile[] {
   }
 }
 
+/** Undefined where the file has hooks already, and so no longer shows what it was. */
+function beforeHooks(agent: AgentSetup, folders: Folders): HookedFile | undefined {
+  const { path, before, settings } = readSettings(agent, folders);
+  if (before?.includes('airlock-hook')) return undefined;
+  agent.addHooks(settings, hookLauncher(folders));
+  agent.removeHooks(settings);
+  return { agent: agent.name, path, ...(before !== null && isEmpty(settings) && { blank: before }) };
+}
+
 /** A variable such as CODEX_HOME places a settings file, and may not be set where Airlock is removed. */
 export function noteHookedFiles(chosen: AgentSetup[], folders: Folders): void {
   const known = recorded(folders);
-  const added = filesOf(chosen, folders).filter(
-    ({ agent, path }) => !known.some((file) => file.agent === agent && file.path === path),
-  );
-  if (added.length > 0) writeRecord(recordOf(folders), FORMAT, { files: [...known, ...added] });
+  const noted = chosen.map((agent) => {
+    const file = fileOf(agent, folders);
+    return beforeHooks(agent, folders) ?? known.find((one) => isSame(one, file)) ?? file;
+  });
+  const files = [...known.filter((file) => !noted.some((one) => isSame(one, file))), ...noted];
+  if (noted.length > 0) writeRecord(recordOf(folders), FORMAT, { files });
 }
 
 /** Whether the file had any. */
-function removeFrom({ agent, path }: HookedFile): boolean {
+function removeFrom({ agent, path, blank }: HookedFile): boolean {
   const before = unlessMissing(() => readFileSync(path, 'utf8'));
   // What is wrong with a file that Airlock never wrote to is no concern here.
   if (!before?.includes('airlock-hook')) return false;
   const settings = new SettingsFile(path, before);
   agentNamed(agent).removeHooks(settings);
   if (settings.text === before) return false;
-  if (/^\s*\{\s*\}\s*$/.test(settings.text) && lstatSync(path).isFile()) rmSync(path);
-  else writeFileAtomic.sync(path, settings.text);
+  if (!isEmpty(settings)) writeFileAtomic.sync(path, settings.text);
+  else if (blank === undefined && lstatSync(path).isFile()) rmSync(path);
+  else writeFileAtomic.sync(path, blank ?? settings.text);
   return true;
 }
 
@@ -63,7 +83,10 @@ export function removeHooks(folders: Folders): string[] {
     }
   }
   for (const { name } of agents) attempt(() => forgetSeen(folders, name));
-  const files = [...filesOf(agents, folders), ...(attempt(() => recorded(folders)) ?? [])];
+  const files = [
+    ...(attempt(() => recorded(folders)) ?? []),
+    ...agents.map((agent) => fileOf(agent, folders)),
+  ];
   const paths = files.filter((file) => attempt(() => removeFrom(file))).map(({ path }) => path);
   if (problems.size > 0) throw new Refusal([...problems].join('\n'));
   rmSync(recordOf(folders), { force: true });

@@ -41,6 +41,20 @@ test.each([
   },
 );
 
+test.each([
+  ['claude-code', SETTINGS, '{}'],
+  ['claude-code', SETTINGS, ''],
+  ['claude-code', SETTINGS, '{ "hooks": {} }\r\n'],
+  ['cursor', '~/.cursor/hooks.json', '{ "version": 1, "hooks": {} }\n'],
+])('uninstall gives back the file of %s, %s, that held only %j', async (agent, path, text) => {
+  const world = useWorld({ [path]: text });
+  await world.airlock(['init', '--yes', '--agent', agent]);
+  await world.airlock(['init', '--yes', '--agent', agent]);
+  expect(world.read(path)).toContain('airlock-hook');
+  await world.airlock(['uninstall']);
+  expect(world.read(path)).toBe(text);
+});
+
 test('init puts only the policy in the workspace, and removing the extension takes the hooks out', async () => {
   const world = await useGovernedWorld();
   expect(world.git('status', '--short', '-uall')).toBe(`?? ${POLICY}\n`);
@@ -187,6 +201,20 @@ test('an older daemon gives way to a newer version once nothing waits, and the h
   await world.airlock(['daemon', 'stop']);
   await callTool(world, 'Read', { file_path: 'a.txt' });
   expect(await world.airlockJson(['daemon', 'status'])).toMatchObject([{ version: '99.0.0' }]);
+});
+
+test('doctor says where its search for outranked rules stopped', async () => {
+  const policy = (length, prefix) => {
+    const rule = { effect: 'ask', run: 'c d', when: { agents: 'e' } };
+    return JSON.stringify({
+      version: 1,
+      rules: Array.from({ length }, (_, n) => ({ name: prefix + n, ...rule })),
+    });
+  };
+  const world = useWorld({ [POLICY]: policy(300, 'r') });
+  expect((await world.airlock(['doctor'])).stdout).not.toContain('stopped at rule');
+  world.write({ '../state/policy.yaml': policy(900, 'mine') });
+  expect((await world.airlock(['doctor'])).stdout).toMatch(/stopped at rule `r\d+`.*\n {2}Fix: Merge/);
 });
 
 test("doctor names a project's off switch, with its fix", async () => {
