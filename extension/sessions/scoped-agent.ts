@@ -109,7 +109,7 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   const closing = vscode.window.onDidCloseTerminal((closed) => {
     if (closed !== terminal) return;
     closing.dispose();
-    daemon.request('session/end', { session: started.session }).catch(daemon.report);
+    daemon.request('session/leave', { ticket: started.ticket }).catch(daemon.report);
   });
   context.subscriptions.push(closing);
   terminal.sendText(agent.program);

@@ -47,12 +47,7 @@ async function start(argv: string[], options: Options): Promise<void> {
   try {
     process.exitCode = await runAgent(argv, ticket);
   } finally {
-    await withDaemon(async (client) => {
-      // A frozen session stays in the list, for a person to see.
-      const open = await client.request('session/list', { folder });
-      if (open.some((one) => one.session === id && !one.frozen))
-        await client.request('session/end', { session: id });
-    });
+    await withDaemon((client) => client.request('session/leave', { ticket }));
   }
 }
 

@@ -3,6 +3,7 @@ import { freeze, freezeAll, freezeSummary } from '../gate/freeze';
 import type { SessionInfo } from '../protocol/session-messages';
 import { checkedScope, readScopeFile } from '../sessions/scope-file';
 import type { Session } from '../sessions/session';
+import { ticketName } from '../sessions/session-records';
 import { userName } from '../sessions/sessions';
 import { Refusal } from '../support/errors';
 import type { Handlers, In, RouteContext } from './handlers';
@@ -38,6 +39,11 @@ export function sessionRoutes(context: RouteContext): Handlers<In<'session'>> {
     // A frozen session was torn down already, so no trace event tells editors of its end.
     'session/end': ({ session }) =>
       gate.end(sessions.get(session), 'a person ended it').finally(services.statusChanged),
+    async 'session/leave'({ ticket }) {
+      const name = ticketName(ticket);
+      const left = sessions.all.filter((one) => sessions.bindingOf(one).ticket === name && !one.state.frozen);
+      return (await Promise.all(left.map((one) => gate.end(one, 'its agent is gone')))).flat();
+    },
     async 'session/freeze'(which) {
       const why = `${userName()} froze it`;
       const frozen = await ('all' in which

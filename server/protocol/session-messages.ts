@@ -48,6 +48,8 @@ export const sessionRequests = {
   'session/list': returning<SessionInfo[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */
   'session/end': returning<string[]>()(z.object({ session: z.string() })),
+  /** Ends the sessions of a ticket, once its agent has exited. A frozen one stays, for a person to see. Returns the same. */
+  'session/leave': returning<string[]>()(z.object({ ticket: z.string() })),
   /** One session with its children and those in its sandbox, or all sessions, pauses and lunch switches. */
   'session/freeze': returning<FreezeSummary[]>()(
     z.union([z.strictObject({ session: z.string() }), z.strictObject({ all: z.literal(true) })]),

@@ -103,6 +103,20 @@ test('a conversation that reached in from outside keeps its labels and its freez
   expect(await read('one', '.', 'a')).toBe('allow');
 });
 
+test('the sessions of a ticket end together, but for a frozen one, and no other does', async () => {
+  const world = await useSessions({}, FILES);
+  const [left, frozen, other] = [await world.open(), await world.open(), await world.open()];
+  for (const key of ['first', 'cleared', 'resumed'])
+    await world.conversation(key, left.ticket).read('top.txt');
+  await world.conversation('first', left.ticket).event('SessionEnd');
+  await world.ask('session/freeze', { session: frozen.session });
+  expect(await world.list()).toHaveLength(4);
+
+  for (const { ticket } of [left, left, frozen])
+    expect(await world.ask('session/leave', { ticket })).toEqual([]);
+  expect((await world.list()).map(({ session }) => session)).toEqual([frozen.session, other.session]);
+});
+
 describe('`session start -- AGENT`', () => {
   requires(claudeCodeNeeds(), needs.program('curl'));
 
