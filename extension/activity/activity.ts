@@ -10,7 +10,7 @@ import type { Services } from '../editor/services';
 import { createTree, folded, icon, type Row } from '../editor/tree';
 import { codeBlock, markdownText, plain, plainFacts } from '../text/escape';
 import { clockTime, ruleName, sessionName, shortTarget, timeLeft } from '../text/words';
-import { fileChanges, hasLanded } from '../trace/file-changes';
+import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
 
 const MOST_SESSIONS = 30;
@@ -35,6 +35,7 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const target = shortTarget(workspace, call);
   const decided = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
   const inPause = wasPaused(call);
+  const outcome = call.undone ? 'undone' : call.outcome;
   return {
     ...ref,
     workspace,
@@ -42,12 +43,12 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
     source: decided.source,
     id: `${call.session}/${call.id}`,
     label: plain(`${call.action} ${target}`),
-    description: `${inPause ? 'not judged' : call.outcome} · ${clockTime(call.time)}`,
+    description: `${inPause ? 'not judged' : outcome} · ${clockTime(call.time)}`,
     tooltip: markdown(
       `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(decided)}: ${call.reason}`)}`,
     ),
     iconPath: inPause ? icon('debug-pause') : OUTCOME_ICONS[call.outcome],
-    contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${hasLanded(call) ? '.undo' : ''}`,
+    contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${canBeUndone(call) ? '.undo' : ''}`,
     command: command('airlock.showCall', ref),
   };
 }

@@ -4,6 +4,8 @@ export function fileChanges(call: TracedCall): Pick<TracedAccess, 'outcome'>[] {
   return [call, ...call.accesses].filter(({ action }) => action === 'write' || action === 'delete');
 }
 
-export function hasLanded(call: TracedCall): boolean {
-  return fileChanges(call).some(({ outcome }) => outcome === 'executed' || outcome === 'modified');
+export function canBeUndone(call: TracedCall): boolean {
+  return (
+    !call.undone && fileChanges(call).some(({ outcome }) => outcome === 'executed' || outcome === 'modified')
+  );
 }

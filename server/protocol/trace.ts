@@ -126,6 +126,7 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   accesses: TracedAccess[];
   delegation?: Delegation;
   host?: true;
+  undone?: boolean;
 }
 
 export interface CallDetails extends TracedCall {

@@ -108,5 +108,5 @@ export class CallFold {
 export function inBrief(details: CallDetails): TracedCall {
   const { args, approver, waited, note, status, output, diffs, ...rest } = details;
   const { answers, finished, undone, subagent, prompt, ...call } = rest;
-  return call;
+  return undone ? { ...call, undone } : call;
 }

@@ -4,7 +4,7 @@ import type { RowFilter, TraceEntry, TraceOverview } from '../../../server/proto
 import { Block, CallView } from '../../../server/protocol/trace-view/call-view';
 import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/protocol/trace-view/session-parts';
 import { oneLine } from '../../../server/support/text';
-import { hasLanded } from '../file-changes';
+import { canBeUndone } from '../file-changes';
 import { Link, Problem } from './controls';
 import { ask, type Loaded, tell, useLoaded } from './host';
 
@@ -51,7 +51,7 @@ function CallDetailsView({ call, showCall }: CallProps): VNode {
           <OutcomeLabel outcome={call.outcome} />
           <span class="target">{label}</span>
         </h2>
-        {!call.undone && hasLanded(call) && (
+        {canBeUndone(call) && (
           <button onClick={() => tell({ type: 'undo', session: call.session, call: call.id, label })}>
             Undo
           </button>

@@ -43,6 +43,11 @@ export function afterwardsScenarios(window) {
       expect(world.exists(`notes/${undone}`)).toBe(true);
       await ui.confirmedRowAction('Activity', undone, "Undo a Call's Changes", 'Undo');
       await expect.poll(() => world.exists(`notes/${undone}`)).toBe(false);
+      const row = ui.row('Activity', undone);
+      await expectText(row).toContain('undone · ');
+      await row.hover();
+      await expectCount(row.getByRole('button', { name: 'Show Diff' })).toBe(1);
+      await expectCount(row.getByRole('button', { name: 'Undo' })).toBe(0);
     });
   });
 }
