@@ -26,16 +26,19 @@ rules:
     run: echo announce
 `;
 
+async function prepare(world) {
+  expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
+  expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
+  const open = join(world.base, 'shop.code-workspace');
+  mkdirSync(join(world.base, 'other'));
+  world.write({ [open]: JSON.stringify({ folders: [{ path: 'work' }, { path: 'other' }] }) });
+  return { open, settings: { 'chat.disableAIFeatures': false } };
+}
+
 // Each scenario writes files of its own, and leaves no review waiting.
 describe('a governed workspace, in a window with a second folder', () => {
-  const window = useWindow({ '.airlock/policy.yaml': policy, '.env': 'KEY=decoy\n' }, async (world) => {
-    expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
-    expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
-    const open = join(world.base, 'shop.code-workspace');
-    mkdirSync(join(world.base, 'other'));
-    world.write({ [open]: JSON.stringify({ folders: [{ path: 'work' }, { path: 'other' }] }) });
-    return { open, settings: { 'chat.disableAIFeatures': false } };
-  });
+  const files = { '.airlock/policy.yaml': policy, '.env': 'KEY=decoy\n' };
+  const window = useWindow(files, prepare, { independent: true });
 
   editScenarios(window);
   commandScenarios(window);

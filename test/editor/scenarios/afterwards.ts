@@ -33,8 +33,7 @@ export function afterwardsScenarios(window) {
     test('a file is reverted from Changes, and a call is undone from Activity', async () => {
       const { world, ui } = window;
       await ui.showAirlock();
-      // A second try must not find the files of the first.
-      const [reverted, undone] = ['reverted', 'undone'].map((name) => `${name}-${Date.now() % 1000}.txt`);
+      const [reverted, undone] = ['reverted.txt', 'undone.txt'];
       await world.airlock(['run', '--', 'sh', '-c', `mkdir -p notes; echo x > notes/${reverted}`]);
       await ui.confirmedRowAction('Changes', reverted, 'Revert', 'Revert');
       await expect.poll(() => world.exists(`notes/${reverted}`)).toBe(false);

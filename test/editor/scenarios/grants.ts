@@ -38,6 +38,7 @@ export function grantScenarios(window) {
 
     test('the lunch switch lands a waiting edit, shows, and is revoked as a grant is', async () => {
       const { world, ui } = window;
+      await ui.showAirlock();
       const waiting = callWrite(world, 'menu.md', 'soup\n');
       await expectText(ui.statusBar).toContain('1 waiting');
       await ui.command('Airlock: Go to Lunch');

@@ -7,33 +7,37 @@ import { workbenchOf } from './workbench';
 /**
  * One window for all the tests of the enclosing suite, since opening one is slow. Gives an object that
  * holds `world` and `ui` while they run. `prepare(world)` may return options for `launchEditor`.
- * A failed test leaves a screenshot in .cache/screenshots.
+ * A failed test leaves a screenshot in .cache/screenshots. Where the tests are `independent` of each
+ * other, it also leaves a new world, so that a second try finds nothing of the first.
  */
-export function useWindow(files, prepare) {
+export function useWindow(files, prepare, { independent = false } = {}) {
   const window = {};
   if (!requires(editorNeeds())) return window;
   let editor;
 
-  beforeAll(async () => {
+  async function open() {
     window.world = createWorld(files);
     editor = await launchEditor(window.world, await prepare(window.world));
     window.ui = workbenchOf(editor.page);
     await window.ui.statusBar.filter({ hasNotText: 'starting' }).waitFor({ timeout: 120_000 });
-  });
+  }
+
+  async function close() {
+    await editor?.close();
+    await window.world?.dispose();
+  }
+
+  beforeAll(open);
+  afterAll(close);
 
   afterEach(async ({ task }) => {
     const { ui, world } = window;
-    if (task.result?.state === 'fail') {
-      await ui.screenshot(`failed ${task.name}`);
-      for (const { id } of await world.airlockJson(['review', 'list']))
-        await world.airlock(['review', 'deny', id]);
-    }
+    if (task.result?.state !== 'fail') return ui.reset();
+    await ui.screenshot(`failed ${task.name}`);
+    if (independent) return close().then(open);
+    for (const { id } of await world.airlockJson(['review', 'list']))
+      await world.airlock(['review', 'deny', id]);
     await ui.reset();
-  });
-
-  afterAll(async () => {
-    await editor?.close();
-    await window.world?.dispose();
   });
   return window;
 }
