@@ -46,10 +46,10 @@ async function main(): Promise<void> {
     truncateSync(logPath(state));
   const wiring = new Wiring(folders);
   const { services } = wiring.gate;
-  services.history.recover();
+  await services.history.recover();
   for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) console.error(problem);
   await services.sessions.recover();
-  restoreKept(services);
+  await restoreKept(services);
   refreshLaunchers(folders);
 
   const credential = randomBytes(32).toString('hex');
@@ -69,6 +69,7 @@ async function main(): Promise<void> {
   server.close();
   services.reviews.withdrawAll('the daemon is stopping');
   await services.sessions.close();
+  await services.history.settled();
   for (const deadline = Date.now() + FAREWELL_MS; lifetime.waiting > 0 && Date.now() < deadline;)
     await delay(10);
   await services.traces.close();

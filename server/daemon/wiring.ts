@@ -52,7 +52,9 @@ export class Wiring {
       expiries: new Expiries(() => this.expired()),
       statusChanged: () => clients.statusChanged(),
     });
-    traces.onExpire((workspace, session) => this.gate.services.history.forget(workspace, session));
+    traces.onExpire((workspace, session) => {
+      this.gate.services.history.forget(workspace, session).catch((error: unknown) => console.error(error));
+    });
     traces.onAppend((change) => clients.about('trace/changed', change));
   }
 

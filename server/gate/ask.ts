@@ -27,7 +27,7 @@ export interface Question extends Pick<Review, 'action' | 'target' | 'undo'> {
   /** What policy says now: of the call as it waits, or as a person approved it. */
   judge(yes?: Yes): Decision;
   /** The effect, where it must happen before anybody else can answer. */
-  carryOut?(yes: Yes): void;
+  carryOut?(yes: Yes): void | Promise<void>;
 }
 
 /** Redacts a command, unless that would hide something that runs from the person who approves it. */
@@ -180,7 +180,7 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
         // Recording took a moment, in which the session may have been frozen or the policy changed.
         const last = call.halt || call.policy.hash !== hash ? question.judge(yes) : now;
         if (last.effect === 'deny') throw new Error(`the policy denies this: ${explain(last)}`);
-        question.carryOut?.(yes);
+        await question.carryOut?.(yes);
       },
     },
     review,

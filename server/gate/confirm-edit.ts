@@ -62,9 +62,12 @@ export function confirmEdit(
     if (owned) call.session.own([change.path]);
   }
   const changes = files.map(({ change }) => change).filter(({ before, after }) => !sameEntry(before, after));
-  if (changes.length > 0) call.services.history.record(changes, call.origin);
+  const stored = changes.length > 0 ? call.services.history.record(changes, call.origin) : Promise.resolve();
   const wrong = found.filter(({ exact }) => !exact).map(({ change }) => change.path);
-  return { landed: true, recorded: recordCompared({ ...expected, files }, pinned ? wrong : []) };
+  return {
+    landed: true,
+    recorded: stored.then(() => recordCompared({ ...expected, files }, pinned ? wrong : [])),
+  };
 }
 
 async function recordCompared(edit: ExpectedEdit, wrong: string[]): Promise<string | undefined> {

@@ -89,7 +89,7 @@ class Editing<Pin> {
     const pin = proposed && isCurrent ? this.pin(proposed) : null;
     if (pin !== null || !mustBeExact) return this.byTool(changes, pin);
     if (!isCurrent) return call.deny('the file has just changed. Read it again.');
-    call.services.history.land(changes, call.origin);
+    await call.services.history.land(changes, call.origin);
     return this.byAirlock(changes);
   }
 
@@ -108,18 +108,18 @@ class Editing<Pin> {
         const now = strictest(judgeFiles(call, files, yes?.choice.changes ?? proposed));
         return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
       },
-      carryOut: ({ choice }) => {
+      carryOut: async ({ choice }) => {
         const changes = withEffect(choice.changes);
         const moved = changes.find(({ path, before }) => !sameEntry(readEntry(path), before));
         if (moved) throw new Refusal(`${nameList(call.root, [moved.path])} has just changed: look again`);
         if (changes.length === 0) return;
         pin = this.pin(changes);
-        if (pin === null) call.services.history.land(changes, call.origin);
+        if (pin === null) await call.services.history.land(changes, call.origin);
       },
     };
     const answer = await ask(call, question);
     const left = 'choice' in answer ? answer.choice.skipped : proposed;
-    if (left.length > 0) keep(call, await headingOf(call, question), left, { whole: false, stale: [] });
+    if (left.length > 0) await keep(call, await headingOf(call, question), left, { whole: false, stale: [] });
     if (!('choice' in answer)) return call.deny(whyNot(answer));
     return this.approved(answer.choice, pin);
   }

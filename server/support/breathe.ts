@@ -7,3 +7,27 @@ export function breathe(): Promise<void> | undefined {
   if (performance.now() < due) return undefined;
   return setImmediate().then(() => void (due = performance.now() + 5));
 }
+
+/** As `map`, in order, with pauses to let other work through. */
+export async function mapBreathing<Item, Result>(
+  items: Iterable<Item>,
+  convert: (item: Item, index: number) => Result | Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const item of items) {
+    const result = convert(item, results.length);
+    results.push(result instanceof Promise ? await result : result);
+    const pause = breathe();
+    if (pause) await pause;
+  }
+  return results;
+}
+
+/** As `filter`, in order, with pauses to let other work through. */
+export async function filterBreathing<Item>(
+  items: readonly Item[],
+  keep: (item: Item) => boolean | Promise<boolean>,
+): Promise<Item[]> {
+  const kept = await mapBreathing(items, keep);
+  return items.filter((_, index) => kept[index]);
+}

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { breathe, filterBreathing, mapBreathing } from '../support/breathe';
 import { unlessMissing } from '../support/errors';
 import type { Change, ChangeSet, Entry } from './change-set';
 import { hashOf, PERMISSIONS, sameEntry } from './entries';
@@ -45,10 +46,10 @@ export function changesMode({ before, after }: Change): boolean {
 }
 
 /** Leaves out what is so already, and folders that somebody has since put other things in. */
-function stillToDo(changes: ChangeSet, since: number): ChangeSet {
+async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> {
   const fresh = new Set<string>();
   const conflicts: string[] = [];
-  const due = changes.filter(({ path, before, after }) => {
+  const due = await filterBreathing(changes, ({ path, before, after }) => {
     // Beneath a folder that is new, there is nothing to compare with.
     const matches = fresh.has(dirname(path)) ? !before : isOnDisk(path, before, since);
     if (matches && after?.type === 'folder' && before?.type !== 'folder') fresh.add(path);
@@ -61,6 +62,7 @@ function stillToDo(changes: ChangeSet, since: number): ChangeSet {
   for (const change of due.toReversed()) {
     const { path, before, after } = change;
     if (before?.type !== 'folder' || after?.type === 'folder') continue;
+    await breathe();
     if (readdirSync(path).every((name) => going.has(join(path, name)))) continue;
     if (after) conflicts.push(path);
     going.delete(path);
@@ -71,7 +73,7 @@ function stillToDo(changes: ChangeSet, since: number): ChangeSet {
 }
 
 /** Checks a change set against the disk, and groups it so that each step is one rename. */
-export function planSteps(changes: ChangeSet, since = 0): Step[] {
+export async function planSteps(changes: ChangeSet, since = 0): Promise<Step[]> {
   const steps: Step[] = [];
   const covering = new Map<string, Step>();
   function add(change: Change): void {
@@ -86,6 +88,6 @@ export function planSteps(changes: ChangeSet, since = 0): Step[] {
       covering.set(change.path, step);
     }
   }
-  for (const change of stillToDo(changes, since)) add(change);
+  await mapBreathing(await stillToDo(changes, since), add);
   return steps;
 }

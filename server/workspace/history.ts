@@ -18,6 +18,7 @@ import {
   slotsIn,
   toStored,
 } from './stored-changes';
+import { Turns } from './turns';
 
 const FORMAT = 1;
 const DAY_MS = 24 * 3_600_000;
@@ -40,10 +41,11 @@ function reversed(changes: ChangeSet): ChangeSet {
   return sparingObjects(changes.map(({ path, before, after }) => ({ path, before: after, after: before })));
 }
 
-/** Lands change sets and takes them back. Each operation runs through without a pause, so none overlap. */
+/** Lands change sets and takes them back. Landings that touch the same paths take turns. */
 export class History {
   readonly landings: Landings;
   readonly folder: string;
+  private readonly turns = new Turns();
   private added = 0;
 
   constructor(
@@ -55,47 +57,52 @@ export class History {
   }
 
   /** At the daemon's start: what a crash cut short ends wholly applied or wholly not. */
-  recover(): void {
+  async recover(): Promise<void> {
     for (const { path } of this.landings.slots().reverse()) {
       try {
-        this.landings.close(path);
+        await this.landings.close(path);
       } catch (error) {
         // One workspace that cannot be reached must not stop the daemon. Its journal stays for the next start.
         console.error(error);
       }
     }
-    this.prune();
+    await this.prune();
   }
 
   /** Throws `Conflict`, and lands nothing, where a path is no longer its `before`. */
-  land(changes: ChangeSet, origin: Origin, options: LandOptions = {}): void {
-    this.landings.apply(changes, origin, options);
-    this.grew(changes);
+  async land(changes: ChangeSet, origin: Origin, options: LandOptions = {}): Promise<void> {
+    await this.turns.take(origin.workspace, changes, () => this.landings.apply(changes, origin, options));
+    await this.grew(changes);
+  }
+
+  /** Waits for the landings that are under way, in this workspace or in all, so as not to see half of one. */
+  settled(workspace?: string): Promise<void> {
+    return this.turns.settled(workspace);
   }
 
   /** Remembers changes that are on disk already, so that they can be undone. */
-  record(changes: ChangeSet, origin: Origin, options: LandOptions = {}): void {
-    this.landings.record(changes, origin, options);
-    this.grew(changes);
+  async record(changes: ChangeSet, origin: Origin, options: LandOptions = {}): Promise<void> {
+    await this.landings.record(changes, origin, options);
+    await this.grew(changes);
   }
 
   /** Puts back changes that are on disk but were refused, unless they have changed `since`. */
-  revert(changes: ChangeSet, origin: Origin, since: number): void {
-    this.land(reversed(changes), origin, { since, undoes: [newId('refused')] });
+  revert(changes: ChangeSet, origin: Origin, since: number): Promise<void> {
+    return this.land(reversed(changes), origin, { since, undoes: [newId('refused')] });
   }
 
   /** Stores a copy of the changes that nothing else can alter. */
-  hold(changes: ChangeSet, note: object): Held {
+  async hold(changes: ChangeSet, note: object): Promise<Held> {
     const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
     if (size > this.cap.bytes) throw new Refusal('the change set is too large to keep');
     const slot = makeSlot(join(this.folder, 'held'), size);
     try {
-      const held = { expires: Date.now() + DAY_MS, changes: copyChanges(changes, slot), note };
+      const held = { expires: Date.now() + DAY_MS, changes: await copyChanges(changes, slot), note };
       writeRecord(join(slot, 'record.json'), FORMAT, { ...held, changes: toStored(held.changes, slot) });
-      this.grew(changes);
+      await this.grew(changes);
       return { ...held, slot };
     } catch (error) {
-      removeSlot(slot);
+      await removeSlot(slot);
       throw error;
     }
   }
@@ -107,8 +114,8 @@ export class History {
     });
   }
 
-  drop({ slot }: Held): void {
-    removeSlot(slot);
+  drop({ slot }: Held): Promise<void> {
+    return removeSlot(slot);
   }
 
   /** Takes back all that the named call landed, or else the last call. */
@@ -131,9 +138,9 @@ export class History {
     const paths = changes.map(({ path }) => displayPath(workspace, path)).sort();
     const { session, call, agent } = first;
     try {
-      planSteps(changes);
+      await planSteps(changes);
       await announce({ session, call, paths });
-      this.land(
+      await this.land(
         changes,
         { workspace, session, call, agent },
         { undoes: parts.map(({ id }) => id), quiet: new Set(net.keys()) },
@@ -147,14 +154,14 @@ export class History {
   }
 
   /** Removes the contents that were saved for a session. */
-  forget(workspace: string, session: string): void {
+  async forget(workspace: string, session: string): Promise<void> {
     for (const landed of this.landings.of(workspace)) {
-      if (landed.session === session) this.landings.remove(this.landings.slotOf(landed));
+      if (landed.session === session) await this.landings.remove(this.landings.slotOf(landed));
     }
   }
 
   /** Removes what is past its age, and then the oldest until the rest fits. The newest always stays. */
-  prune(): void {
+  async prune(): Promise<void> {
     this.added = 0;
     // Each has a cap of its own, so that a large denied change set costs nobody their undo.
     const stores = [
@@ -166,14 +173,15 @@ export class History {
       for (const [newer, { path, time, size }] of slots.sort((a, b) => b.time - a.time).entries()) {
         total += size;
         const fits = newer === 0 || (total <= this.cap.bytes && newer < this.cap.sets);
-        if (!fits || time < Date.now() - age) this.landings.remove(path);
+        if (!fits || time < Date.now() - age) await this.landings.remove(path);
       }
     }
   }
 
-  private grew(changes: ChangeSet): void {
+  private async grew(changes: ChangeSet): Promise<void> {
     const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
     this.added += Math.max(size / this.cap.bytes, 1 / this.cap.sets);
-    if (this.added >= PRUNE_EVERY) this.prune();
+    // What has landed must not be reported as failed because the store could not be tidied.
+    if (this.added >= PRUNE_EVERY) await this.prune().catch(console.error);
   }
 }

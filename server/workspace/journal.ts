@@ -1,10 +1,11 @@
-import { chmodSync, cpSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { breathe, mapBreathing } from '../support/breathe';
 import { errorCode, unlessMissing } from '../support/errors';
-import { keepBeating } from '../support/heartbeat';
 import { readRecord, writeRecord } from '../support/records';
 import { changesMode, isOnDisk, type Step } from './apply-plan';
-import { Conflict, throughHeldFolder } from './held-folder';
+import { copyTree, removeTree } from './file-trees';
+import { Conflict, whileFolderIsHeld } from './held-folder';
 import { build, keepOwner, stagedSource } from './materialise';
 
 const FORMAT = 1;
@@ -28,24 +29,13 @@ export interface ApplyOptions {
   since: number | undefined;
   keepTimes: boolean;
   isMovable: (path: string) => boolean;
+  /** Awaited when all is ready, before the first path is replaced. */
+  beforeCommit(): Promise<void>;
 }
 
 function stampOf(path: string): string | undefined {
   const stats = unlessMissing(() => lstatSync(path, { bigint: true }));
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeNs}`;
-}
-
-function remove(path: string): void {
-  rmSync(path, { recursive: true, force: true });
-}
-
-/** Replaces nothing that is at `to` already. */
-function copyTree(from: string, to: string): void {
-  const filter = (): boolean => {
-    keepBeating();
-    return true;
-  };
-  cpSync(from, to, { recursive: true, force: false, verbatimSymlinks: true, filter });
 }
 
 /** Renames where it can; false where the two are on different file systems. */
@@ -59,25 +49,26 @@ function moved(from: string, to: string): boolean {
   }
 }
 
-function beside<Result>(
+async function beside(
   { path, name }: Entry,
-  use: (held: string, fresh: string, old: string) => Result,
-): Result {
-  return throughHeldFolder(path, (held) =>
+  use: (held: string, fresh: string, old: string) => void | Promise<void>,
+): Promise<void> {
+  await breathe();
+  await whileFolderIsHeld(path, async (held) =>
     use(held, join(dirname(held), `${name}.new`), join(dirname(held), `${name}.old`)),
   );
 }
 
-function prepare(entry: Entry, step: Step, keepTimes: boolean): void {
-  beside(entry, (held, fresh) => {
-    if (!entry.source || !moved(entry.source, fresh)) build(fresh, step, keepTimes);
+function prepare(entry: Entry, step: Step, keepTimes: boolean): Promise<void> {
+  return beside(entry, async (held, fresh) => {
+    if (!entry.source || !moved(entry.source, fresh)) await build(fresh, step, keepTimes);
     if (step.before) keepOwner(fresh, lstatSync(held));
     entry.stamp = stampOf(fresh);
   });
 }
 
-function commit(entry: Entry, step: Step, since: number | undefined): void {
-  beside(entry, (held, fresh, old) => {
+function commit(entry: Entry, step: Step, since: number | undefined): Promise<void> {
+  return beside(entry, (held, fresh, old) => {
     const checked = stampOf(held);
     if (!isOnDisk(step.path, step.before, since)) throw new Conflict([step.path]);
     if (step.after?.type === 'folder' && changesMode(step)) return chmodSync(held, step.after.mode);
@@ -98,17 +89,18 @@ function keepUnder(path: string, old: string): void {
   }
 }
 
-function rollBack(entry: Entry): void {
-  beside(entry, (held, fresh, old) => {
+function rollBack(entry: Entry): Promise<void> {
+  return beside(entry, async (held, fresh, old) => {
     if (entry.mode !== undefined) return chmodSync(held, entry.mode);
     if (entry.stamp && stampOf(held) === entry.stamp) renameSync(held, fresh);
     // Anything else at the path is the original, or what the user has written since.
     if (stampOf(old) && !stampOf(held)) renameSync(old, held);
-    else if ([old, held].every((path) => stampOf(path) && lstatSync(path).isDirectory())) copyTree(old, held);
-    remove(old);
+    else if ([old, held].every((path) => stampOf(path) && lstatSync(path).isDirectory()))
+      await copyTree(old, held);
+    await removeTree(old);
     const canGoBack =
       entry.source && stampOf(fresh) && !stampOf(entry.source) && existsSync(dirname(entry.source));
-    if (!(canGoBack && entry.source && moved(fresh, entry.source))) remove(fresh);
+    if (!(canGoBack && entry.source && moved(fresh, entry.source))) await removeTree(fresh);
   });
 }
 
@@ -117,35 +109,35 @@ export function oldContentPath(folder: string, index: number): string {
   return join(folder, 'old', String(index));
 }
 
-function store(entry: Entry, kept: string): void {
-  beside(entry, (_held, _fresh, old) => {
+function store(entry: Entry, kept: string): Promise<void> {
+  return beside(entry, async (_held, _fresh, old) => {
     if (!stampOf(old) || moved(old, kept)) return;
-    remove(kept);
-    copyTree(old, kept);
-    remove(old);
+    await removeTree(kept);
+    await copyTree(old, kept);
+    await removeTree(old);
   });
 }
 
 /** Ends an apply that was committed, or takes back one that was not. Safe to repeat after a crash. */
-export function closeJournal(folder: string, committed: boolean): void {
+export async function closeJournal(folder: string, committed: boolean): Promise<void> {
   const path = join(folder, 'journal.json');
   const entries = readRecord<{ entries: Entry[] }>(path, FORMAT)?.entries ?? [];
   for (const [index, entry] of [...entries.entries()].reverse()) {
     try {
-      // Its folder may have been deleted since, and all of this with it.
-      unlessMissing(() => (committed ? store(entry, oldContentPath(folder, index)) : rollBack(entry)));
+      await (committed ? store(entry, oldContentPath(folder, index)) : rollBack(entry));
     } catch (error) {
-      // A folder that became a link was never written through.
-      if (!(error instanceof Conflict)) throw error;
+      // Its folder may have been deleted since, and all of this with it. One that became a link was never written through.
+      const isGone = errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+      if (!isGone && !(error instanceof Conflict)) throw error;
     }
   }
   rmSync(path, { force: true });
 }
 
 /** Carries out the steps under a journal in `folder`. The caller then commits or not, and closes the journal. */
-export function applySteps(folder: string, steps: Step[], options: ApplyOptions): void {
+export async function applySteps(folder: string, steps: Step[], options: ApplyOptions): Promise<void> {
   mkdirSync(join(folder, 'old'), { recursive: true, mode: 0o700 });
-  const pairs = steps.map((step, index): [Entry, Step] => [
+  const pairs = await mapBreathing(steps, (step, index): [Entry, Step] => [
     {
       path: step.path,
       name: `.airlock-${basename(folder).slice(-12)}-${index}`,
@@ -158,7 +150,8 @@ export function applySteps(folder: string, steps: Step[], options: ApplyOptions)
     writeRecord(join(folder, 'journal.json'), FORMAT, { entries: pairs.map(([entry]) => entry) });
   save();
   for (const [entry, step] of pairs)
-    if (step.after && !changesMode(step)) prepare(entry, step, options.keepTimes);
+    if (step.after && !changesMode(step)) await prepare(entry, step, options.keepTimes);
   save();
-  for (const [entry, step] of pairs) commit(entry, step, options.since);
+  await options.beforeCommit();
+  for (const [entry, step] of pairs) await commit(entry, step, options.since);
 }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { mapBreathing } from '../support/breathe';
 import { unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { isBeneath } from '../support/paths';
@@ -8,6 +9,7 @@ import { planSteps } from './apply-plan';
 import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
 import { hashOf } from './entries';
 import { applySteps, closeJournal, oldContentPath } from './journal';
+import { LANDING_GUARDS, type LandingGuard, type Release } from './landing-guards';
 import {
   copyEntry,
   fromStored,
@@ -53,40 +55,62 @@ export interface Landed extends Origin, Pick<LandOptions, 'undoes'> {
 /** The change sets that landed, each with the content that it replaced. */
 export class Landings {
   private readonly cache = new Map<string, Landed>();
+  /** The slots that are being filled, which nothing may remove. */
+  private readonly filling = new Set<string>();
 
   constructor(
     private readonly folder: string,
     /** Content in here is never moved into a workspace. */
     private readonly store: string,
+    private readonly guards: readonly LandingGuard[] = LANDING_GUARDS,
   ) {}
 
   /** All or nothing: its record is what commits it. */
-  apply(changes: ChangeSet, origin: Origin, options: LandOptions): void {
-    const steps = planSteps(changes, options.since);
+  async apply(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+    const steps = await planSteps(changes, options.since);
     if (steps.length === 0) return;
     const due = steps.flatMap((step) => [step, ...step.beneath]);
-    this.inSlot(origin, due, (slot) => {
-      const copies = this.copyAfters(due, slot, options);
-      const isMovable = (path: string): boolean => !isBeneath(this.store, path);
-      applySteps(slot, steps, { since: options.since, keepTimes: !options.undoes, isMovable });
-      const befores = steps.flatMap((step, index) =>
-        [step, ...step.beneath].map(({ path, before }): Entry | null => {
-          if (before?.type !== 'file') return before;
-          const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
-          return { type: 'file', mode: before.mode, size: before.size, content };
-        }),
-      );
-      this.write(slot, origin, options, due, befores, copies);
-    });
+    const releases: (Release | undefined)[] = [];
+    try {
+      await this.inSlot(origin, due, async (slot) => {
+        const copies = await this.copyAfters(due, slot, options);
+        await applySteps(slot, steps, {
+          since: options.since,
+          keepTimes: !options.undoes,
+          isMovable: (path) => !isBeneath(this.store, path),
+          beforeCommit: async () => {
+            for (const guard of this.guards) releases.unshift(await guard({ changes: due, origin, options }));
+          },
+        });
+        const befores = steps.flatMap((step, index) =>
+          [step, ...step.beneath].map(({ path, before }): Entry | null => {
+            if (before?.type !== 'file') return before;
+            const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
+            return { type: 'file', mode: before.mode, size: before.size, content };
+          }),
+        );
+        await this.write(slot, origin, options, due, befores, copies);
+      });
+    } finally {
+      // A guard that cannot let go changes nothing about whether this landed.
+      for (const release of releases) await Promise.resolve().then(release).catch(console.error);
+    }
   }
 
   /** For changes that are on disk already. */
-  record(changes: ChangeSet, origin: Origin, options: LandOptions): void {
-    this.inSlot(origin, changes, (slot) => {
-      const befores = changes.map(({ path, before }, index) =>
+  record(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+    return this.inSlot(origin, changes, async (slot) => {
+      const befores = await mapBreathing(changes, ({ path, before }, index) =>
         copyEntry(path, before, join(slot, `${index}.before`), true),
       );
-      this.write(slot, origin, options, changes, befores, this.copyAfters(changes, slot, options));
+      await this.write(
+        slot,
+        origin,
+        options,
+        changes,
+        befores,
+        await this.copyAfters(changes, slot, options),
+      );
     });
   }
 
@@ -95,6 +119,8 @@ export class Landings {
     return slotsIn(this.folderOf(workspace)).flatMap(({ path }) => {
       const known = this.cache.get(path);
       if (known) return [known];
+      // Its old content may not have reached the store yet.
+      if (this.filling.has(path)) return [];
       const stored = readSlot<Landed>(path, FORMAT);
       if (!stored) return [];
       const landed = { ...stored, changes: fromStored(stored.changes, path) };
@@ -116,68 +142,68 @@ export class Landings {
 
   slots(): Slot[] {
     return (unlessMissing(() => readdirSync(this.folder)) ?? []).flatMap((name) =>
-      slotsIn(join(this.folder, name)),
+      slotsIn(join(this.folder, name)).filter(({ path }) => !this.filling.has(path)),
     );
   }
 
-  remove(slot: string): void {
+  remove(slot: string): Promise<void> {
     this.cache.delete(slot);
-    removeSlot(slot);
+    return removeSlot(slot);
   }
 
   /** Finishes what was committed, and takes back what was not. */
-  close(slot: string): void {
+  async close(slot: string): Promise<void> {
     const committed = existsSync(join(slot, 'record.json'));
-    closeJournal(slot, committed);
-    if (!committed) this.remove(slot);
+    await closeJournal(slot, committed);
+    if (!committed) await this.remove(slot);
   }
 
   private folderOf(workspace: string): string {
     return join(this.folder, fileNameFor(workspace));
   }
 
-  private inSlot({ workspace }: Origin, changes: ChangeSet, work: (slot: string) => void): void {
+  private async inSlot(
+    { workspace }: Origin,
+    changes: ChangeSet,
+    work: (slot: string) => Promise<void>,
+  ): Promise<void> {
     const copied = changes.length > MOST_COPIED.files ? [] : changes.map(({ after }) => after);
     const slot = makeSlot(
       this.folderOf(workspace),
       sizeOf([...changes.map(({ before }) => before), ...copied]),
     );
+    this.filling.add(slot);
     try {
-      work(slot);
-    } catch (error) {
-      this.close(slot);
-      throw error;
-    }
-    try {
-      this.close(slot);
-    } catch (error) {
-      // It has landed. The journal stays, and the next start moves the old content into the store.
-      console.error(error);
+      await work(slot);
+    } finally {
+      // Whether it has landed is settled by now. If this fails the journal stays, and the next start ends the job.
+      await this.close(slot).catch(console.error);
+      this.filling.delete(slot);
     }
   }
 
-  private copyAfters(changes: ChangeSet, slot: string, { quiet }: LandOptions): Map<Change, Entry | null> {
+  private async copyAfters(
+    changes: ChangeSet,
+    slot: string,
+    { quiet }: LandOptions,
+  ): Promise<Map<Change, Entry | null>> {
     const wanted =
       changes.length > MOST_COPIED.files ? changes.filter(({ path }) => !quiet?.has(path)) : changes;
     const small = wanted.filter(({ after }) => after?.type === 'file' && after.size <= MOST_COPIED.bytes);
-    return new Map(
-      small
-        .slice(0, MOST_COPIED.files)
-        .map((change, index) => [
-          change,
-          copyEntry(change.path, change.after, join(slot, `${index}.after`), false),
-        ]),
-    );
+    const copies = new Map<Change, Entry | null>();
+    for (const [index, change] of small.slice(0, MOST_COPIED.files).entries())
+      copies.set(change, await copyEntry(change.path, change.after, join(slot, `${index}.after`), false));
+    return copies;
   }
 
-  private write(
+  private async write(
     slot: string,
     origin: Origin,
     { quiet, undoes }: LandOptions,
     changes: ChangeSet,
     befores: (Entry | null)[],
     copies: Map<Change, Entry | null>,
-  ): void {
+  ): Promise<void> {
     const time = Date.now();
     // Undoing a later change moves the file's time, so a hash is kept too where that is cheap.
     const dated = (entry: FileEntry, among: number): FileEntry => {
@@ -186,7 +212,7 @@ export class Landings {
       return { ...entry, asOf: time, hash: isCheap ? hashOf(entry) : undefined };
     };
     const stored = toStored(
-      changes.map((change, index) => {
+      await mapBreathing(changes, (change, index) => {
         const { path, after } = change;
         const itself =
           after?.type === 'file' ? dated({ ...after, content: { path } }, changes.length) : after;

@@ -1,7 +1,5 @@
 import {
   chmodSync,
-  constants,
-  copyFileSync,
   lchownSync,
   lstatSync,
   mkdirSync,
@@ -11,14 +9,15 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
+import { breathe } from '../support/breathe';
 import { errorCode } from '../support/errors';
-import { keepBeating } from '../support/heartbeat';
 import type { Step } from './apply-plan';
 import type { Entry } from './change-set';
+import { copyContent } from './file-trees';
 
 /** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
-export function create(path: string, entry: Entry, keepTime: boolean): void {
-  keepBeating();
+export async function create(path: string, entry: Entry, keepTime: boolean): Promise<void> {
+  await breathe();
   if (entry.type === 'link') return symlinkSync(entry.target, path);
   if (entry.type === 'folder') {
     mkdirSync(path, 0o700);
@@ -27,7 +26,7 @@ export function create(path: string, entry: Entry, keepTime: boolean): void {
   if ('bytes' in entry.content) {
     writeFileSync(path, entry.content.bytes, { flag: 'wx', mode: 0o600, flush: true });
   } else {
-    copyFileSync(entry.content.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    await copyContent(entry.content.path, path, entry.size);
     const { atimeMs, mtimeMs } = statSync(entry.content.path);
     if (keepTime) utimesSync(path, atimeMs / 1000, mtimeMs / 1000);
   }
@@ -35,11 +34,11 @@ export function create(path: string, entry: Entry, keepTime: boolean): void {
 }
 
 /** Makes all that a step puts in place, under the name `target`. */
-export function build(target: string, step: Step, keepTimes: boolean): void {
+export async function build(target: string, step: Step, keepTimes: boolean): Promise<void> {
   const entries = [step, ...step.beneath].flatMap(({ path, after }) =>
     after ? [{ path: target + path.slice(step.path.length), after }] : [],
   );
-  for (const { path, after } of entries) create(path, after, keepTimes);
+  for (const { path, after } of entries) await create(path, after, keepTimes);
   for (const { path, after } of entries.reverse()) if (after.type === 'folder') chmodSync(path, after.mode);
 }
 

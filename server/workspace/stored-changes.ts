@@ -1,10 +1,12 @@
-import { chmodSync, linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { unlessMissing } from '../support/errors';
+import { mapBreathing } from '../support/breathe';
+import { errorCode, unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
 import { readRecord } from '../support/records';
 import { isItself } from './apply-plan';
 import type { Change, ChangeSet, Entry } from './change-set';
+import { removeTree } from './file-trees';
 import { create } from './materialise';
 
 /** A folder of the store. Its name holds its time and size, so that pruning reads nothing else. */
@@ -46,24 +48,20 @@ export function readSlot<Stored extends object>(slot: string, format: number): S
   }
 }
 
-export function removeSlot(path: string): void {
-  try {
-    rmSync(path, { recursive: true, force: true });
-  } catch {
-    // A deleted tree keeps its modes, and a read-only folder in it cannot be emptied.
-    unlock(path);
-    rmSync(path, { recursive: true, force: true });
-  }
-}
-
-function unlock(folder: string): void {
-  chmodSync(folder, 0o700);
-  for (const entry of readdirSync(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) unlock(join(folder, entry.name));
+export async function removeSlot(path: string): Promise<void> {
+  // The record goes first, so that nobody finds one whose content is half gone. A journal without its record
+  // would be rolled back, so that goes before it.
+  for (const name of ['journal.json', 'record.json']) rmSync(join(path, name), { force: true });
+  await removeTree(path);
 }
 
 /** The entry with its content copied to `to`. With `share`, content that is not the user's own file may be linked. */
-export function copyEntry(path: string, entry: Entry | null, to: string, share: boolean): Entry | null {
+export async function copyEntry(
+  path: string,
+  entry: Entry | null,
+  to: string,
+  share: boolean,
+): Promise<Entry | null> {
   if (entry?.type !== 'file') return entry;
   const { asOf, ...copy } = { ...entry, content: { path: to } };
   if (share && 'path' in entry.content && !isItself(path, entry)) {
@@ -74,17 +72,21 @@ export function copyEntry(path: string, entry: Entry | null, to: string, share: 
       // It is on another file system, or on one without links.
     }
   }
-  create(to, { ...entry, mode: 0o600 }, true);
+  await create(to, { ...entry, mode: 0o600 }, true);
   return copy;
 }
 
 /** The same changes, with all their content in `folder`. */
-export function copyChanges(changes: ChangeSet, folder: string): ChangeSet {
-  return changes.map(({ path, before, after }, index) => ({
+export function copyChanges(changes: ChangeSet, folder: string): Promise<ChangeSet> {
+  // A file that somebody has just deleted is no reason to lose the rest.
+  const unlessDeleted = (error: unknown): null => {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return null;
+    throw error;
+  };
+  return mapBreathing(changes, async ({ path, before, after }, index) => ({
     path,
-    // A file that somebody has just deleted is no reason to lose the rest.
-    before: unlessMissing(() => copyEntry(path, before, join(folder, `${index}.before`), true)) ?? null,
-    after: copyEntry(path, after, join(folder, `${index}.after`), true),
+    before: await copyEntry(path, before, join(folder, `${index}.before`), true).catch(unlessDeleted),
+    after: await copyEntry(path, after, join(folder, `${index}.after`), true),
   }));
 }
 

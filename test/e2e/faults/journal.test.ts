@@ -23,7 +23,7 @@ const LANDER = `
   const fs = require('node:fs');
   const { state, changes, origin, lives } = JSON.parse(process.argv[2], (_, value) => value?.type === 'Buffer' ? Buffer.from(value) : value);
   let left = lives;
-  for (const name of ['renameSync', 'linkSync', 'rmSync', 'symlinkSync', 'mkdirSync', 'copyFileSync']) {
+  for (const name of ['renameSync', 'linkSync', 'rmSync', 'unlinkSync', 'rmdirSync', 'symlinkSync', 'mkdirSync', 'copyFileSync']) {
     const real = fs[name];
     fs[name] = (...args) => (left-- === 0 ? process.kill(process.pid, 'SIGKILL') : real(...args));
   }
@@ -49,7 +49,7 @@ test('a kill at any point of an apply recovers to all or nothing, and all can be
     expect(status ?? 0).toBe(0);
 
     const history = new History(state);
-    history.recover();
+    await history.recover();
     const landed = isDeepStrictEqual(readTree(root), after);
     if (landed) await history.undo(root, undefined, async () => {});
     expect(readTree(root), `killed at change ${lives}`).toEqual(before);
@@ -69,10 +69,12 @@ describe('a workspace on a small file system of its own', () => {
     writeFileSync(join(root, 'a'), '1');
     const history = new History(state);
 
-    expect(() => history.land(stage({ a: '2', large: 'x'.repeat(2 ** 21) }), origin())).toThrow(/ENOSPC/);
+    await expect(history.land(stage({ a: '2', large: 'x'.repeat(2 ** 21) }), origin())).rejects.toThrow(
+      /ENOSPC/,
+    );
     expect(readTree(root)).toEqual({ a: '1' });
-    history.land(stage(before), origin());
-    history.land(stage(after), origin());
+    await history.land(stage(before), origin());
+    await history.land(stage(after), origin());
     expect(readTree(root)).toEqual(after);
     await history.undo(root, undefined, async () => {});
     expect(readTree(root)).toEqual(before);

@@ -28,22 +28,22 @@ function setUp(files) {
   };
 }
 
-test("lists each session's net changes, until they are kept", () => {
+test("lists each session's net changes, until they are kept", async () => {
   const { net, land, listed } = setUp({ a: '1', b: '1' });
-  land({ a: '2', b: '2', c: '2' });
-  land({ b: '1', c: '3' });
-  land({ b: '1', c: '3', d: '' }, 'two');
+  await land({ a: '2', b: '2', c: '2' });
+  await land({ b: '1', c: '3' });
+  await land({ b: '1', c: '3', d: '' }, 'two');
   expect(listed().sort((a, b) => a.localeCompare(b))).toEqual(['one: delete a, create c', 'two: create d']);
   net.keep('one', ['a', 'c']);
-  land({ b: '1', c: '4', d: '' });
+  await land({ b: '1', c: '4', d: '' });
   expect(net.diff('one', 'c')).toMatchObject({ before: { text: '3' }, after: { text: '4' } });
 });
 
 test("a revert keeps the user's edits, between the agent's and after them, and can be undone", async () => {
   const { root, net, history, land } = setUp({ a: lines('abcdefg') });
-  land({ a: lines('Abcdefg') });
+  await land({ a: lines('Abcdefg') });
   writeTree(root, { a: lines('Ab1defg') });
-  land({ a: lines('Ab1dEfg') });
+  await land({ a: lines('Ab1dEfg') });
   writeTree(root, { a: lines('Ab1dEf2') });
   await net.revert('one', ['a'], quietly);
   expect(readTree(root).a).toBe(lines('ab1def2'));
@@ -56,7 +56,7 @@ test.each([
   ['a file that the agent created', {}],
 ])('a revert refuses to destroy an edit to %s', async (_, before) => {
   const { root, net, land } = setUp(before);
-  land({ a: 'agent' });
+  await land({ a: 'agent' });
   writeTree(root, { a: 'mine' });
   await expect(net.revert('one', ['a'], quietly)).rejects.toThrow(/later edits/);
   expect(readTree(root).a).toBe('mine');
@@ -64,7 +64,7 @@ test.each([
 
 test('hunks are kept and reverted one by one', async () => {
   const { root, net, land, listed, hunkAt } = setUp({ a: lines('abcde') });
-  land({ a: lines('AbCdE') });
+  await land({ a: lines('AbCdE') });
   const outdated = hunkAt(4);
   net.keepHunk(hunkAt(0));
   await net.revertHunk(hunkAt(2), quietly);
@@ -77,10 +77,10 @@ test('hunks are kept and reverted one by one', async () => {
   expect([readTree(root).a, listed()]).toEqual([lines('Abcde'), []]);
 });
 
-test('marks follow the lines that each call wrote, as the text moves', () => {
+test('marks follow the lines that each call wrote, as the text moves', async () => {
   const { root, history, land } = setUp({ a: lines('abcdef') });
-  land({ a: lines('aBCdef') });
-  land({ a: lines('aBXdf') });
+  await land({ a: lines('aBCdef') });
+  await land({ a: lines('aBXdf') });
   const marks = markLines(history.landings.of(root), join(root, 'a'), 'typed\na\nB\nX\nd\nf\n');
   expect(marks.map(({ start, end, call }) => [start, end, call])).toEqual([
     [2, 3, 'call-1'],
