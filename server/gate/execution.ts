@@ -109,6 +109,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
   const revealed = revealedValues(verdict.reveal).map((value) => [value, '[redacted]'] as const);
   keepOutOfTraces(revealed.map(([value]) => value));
+  await call.services.history.settled(call.root);
   const started = Date.now();
   const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
   const network = await connectCommand(call, sandbox, launch);

@@ -55,20 +55,22 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = tracedDiffs(call.root, changes, chosen);
       await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
-      services.history.land(chosen, call.origin);
+      await services.history.land(chosen, call.origin);
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
       session.tellLater(null, Promise.resolve(news));
       await call.record(call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news));
     },
   });
-  answered.then(() => held && services.history.drop(held)).catch((error: unknown) => console.error(error));
+  answered
+    .then(() => (held ? services.history.drop(held) : undefined))
+    .catch((error: unknown) => console.error(error));
 }
 
 type Manner = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
 
 /** Stores a change set where a later daemon will find it, and offer it. */
-export function hold(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): Held {
+export function hold(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): Promise<Held> {
   return call.services.history.hold(changes, {
     heading,
     identity: call.session.state.identity,
@@ -77,9 +79,9 @@ export function hold(call: Call, heading: Heading, changes: ChangeSet, manner: M
 }
 
 /** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */
-export function keep(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): void {
+export async function keep(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): Promise<void> {
   try {
-    const held = hold(call, heading, changes, manner);
+    const held = await hold(call, heading, changes, manner);
     offer(call.services, held.changes, held.note as Note, held);
   } catch (error) {
     console.error(error);
@@ -90,9 +92,14 @@ export function keep(call: Call, heading: Heading, changes: ChangeSet, manner: M
 }
 
 /** Reverts changes that are on disk, and names those that somebody has worked on since, which stay. */
-export function putBack(history: History, changes: ChangeSet, origin: Origin, since: number): string[] {
+export async function putBack(
+  history: History,
+  changes: ChangeSet,
+  origin: Origin,
+  since: number,
+): Promise<string[]> {
   const ranks = rankChanges(changes, ({ path, after }) => Number(!isOnDisk(path, after, since)));
-  history.revert(
+  await history.revert(
     changes.filter((change) => ranks.get(change) === 0),
     origin,
     since,
@@ -101,7 +108,7 @@ export function putBack(history: History, changes: ChangeSet, origin: Origin, si
 }
 
 /** At the daemon's start. A review that a crash cut short counts as denied. */
-export function restoreKept(services: Services): void {
+export async function restoreKept(services: Services): Promise<void> {
   const { history } = services;
   for (const stored of history.held()) {
     try {
@@ -109,9 +116,9 @@ export function restoreKept(services: Services): void {
       let held = stored;
       if (note.onDisk) {
         const { workspace, session, agent, call } = note.heading;
-        putBack(history, stored.changes, { workspace, session, agent, call }, 0);
-        held = history.hold(stored.changes, { ...note, onDisk: false });
-        history.drop(stored);
+        await putBack(history, stored.changes, { workspace, session, agent, call }, 0);
+        held = await history.hold(stored.changes, { ...note, onDisk: false });
+        await history.drop(stored);
       }
       offer(services, held.changes, note, held);
     } catch (error) {

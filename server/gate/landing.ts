@@ -90,7 +90,7 @@ export class Landing {
       );
       const stale = this.found.stale.concat(landed ? [] : saved.map(({ path }) => path));
       this.found.stale = stale;
-      held = hold(this.call, heading, changes, {
+      held = await hold(this.call, heading, changes, {
         whole: this.found.whole,
         stale,
         putBack: landed,
@@ -101,7 +101,7 @@ export class Landing {
       if (this.isAnswered) throw error;
       await this.refuse(held?.changes ?? changes, `${describeError(error)}.`);
     } finally {
-      if (held) this.call.services.history.drop(held);
+      if (held) await this.call.services.history.drop(held);
     }
   }
 
@@ -153,24 +153,24 @@ export class Landing {
 
     const heading = await headingOf(this.call, this.question(changes));
     const traced = this.trace(changes, () => 'denied', diffs ? changes : [], []);
-    keep(this.call, heading, changes, { whole: this.found.whole, stale, putBack: landed });
+    const kept = keep(this.call, heading, changes, { whole: this.found.whole, stale, putBack: landed });
     // Even where the trace cannot be written, what was refused must not stay.
-    await traced.finally(() => landed && this.putBack(changes));
+    await traced.finally(() => kept.then(() => (landed ? this.putBack(changes) : undefined)));
   }
 
-  private putBack(changes: ChangeSet): void {
-    const edited = putBack(this.call.services.history, changes, this.call.origin, this.ended);
+  private async putBack(changes: ChangeSet): Promise<void> {
+    const edited = await putBack(this.call.services.history, changes, this.call.origin, this.ended);
     if (edited.length > 0)
       this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
 
-  private land(changes: ChangeSet, onDisk: boolean): void {
+  private async land(changes: ChangeSet, onDisk: boolean): Promise<void> {
     if (changes.length === 0) return;
     const { session, services, origin } = this.call;
     const quiet = new Set(changes.map(({ path }) => path).filter((path) => BY_PRODUCT.test(path)));
     const owned = changes.filter(({ path, before }) => !quiet.has(path) && (!before || session.owns(path)));
-    if (onDisk) services.history.record(changes, origin, { quiet });
-    else services.history.land(changes, origin, { quiet, since: this.command.started });
+    if (onDisk) await services.history.record(changes, origin, { quiet });
+    else await services.history.land(changes, origin, { quiet, since: this.command.started });
     this.landedAny = true;
     session.own(owned.map(({ path }) => path));
     services.filesChanged(origin.workspace);
@@ -180,7 +180,7 @@ export class Landing {
     if (allowed.length === 0) return;
     await this.trace(allowed, () => 'executed', allowed, allowed);
     try {
-      this.land(allowed, this.command.landed);
+      await this.land(allowed, this.command.landed);
     } catch (error) {
       await this.refuse(allowed, `${describeError(error)}.`);
     }
@@ -243,21 +243,21 @@ export class Landing {
     await this.refuse(skipped, 'the user left it out.', false);
   }
 
-  private landChoice({ changes, altered }: Choice): void {
+  private async landChoice({ changes, altered }: Choice): Promise<void> {
     try {
-      if (!this.command.landed) return this.land(changes, false);
+      if (!this.command.landed) return await this.land(changes, false);
       // What the person replaced is put back first, so that their version lands as any other would.
       const replaced = new Set(altered.map(({ change }) => change));
-      this.call.services.history.revert(
+      await this.call.services.history.revert(
         altered.map(({ proposed }) => proposed),
         this.call.origin,
         this.ended,
       );
-      this.land(
+      await this.land(
         changes.filter((change) => !replaced.has(change)),
         true,
       );
-      this.land([...replaced], false);
+      await this.land([...replaced], false);
     } catch (error) {
       // Any other conflict is merged and shown again.
       throw this.found.whole && error instanceof Conflict ? new Error(error.message) : error;

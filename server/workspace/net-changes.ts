@@ -138,7 +138,7 @@ export class NetChanges {
       call: null,
       paths: changes.map(({ path }) => displayPath(this.workspace, path)),
     });
-    this.history.land(
+    await this.history.land(
       changes,
       { workspace: this.workspace, session, call: newId('revert'), agent: '' },
       { undoes: [] },
