@@ -11,6 +11,7 @@ const debianPackages = {
   curl: '/usr/bin/curl',
   'fonts-dejavu-core': '/usr/share/fonts/truetype/dejavu',
   iproute2: '/sbin/ip',
+  lsof: '/usr/bin/lsof',
   make: '/usr/bin/make',
   gcc: '/usr/bin/gcc',
   'openssh-client': '/usr/bin/ssh',

@@ -1,6 +1,8 @@
 import { dirname } from 'node:path';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { hashOf } from '../workspace/entries';
+import { databaseOf } from '../workspace/in-use/in-use';
+import { findMoves } from './moves';
 
 /** The folders that are created or deleted only along with things inside them. Nobody is asked about those. */
 export function findContainers(changes: ChangeSet): Set<Change> {
@@ -43,8 +45,19 @@ export function rankChanges(changes: ChangeSet, rankOf: (change: Change) => numb
 
   // Half a rename must not delete the only copy.
   const held = changes.filter((change) => rank(change) > 0);
-  for (const [created, deleted] of findRenames(changes, held)) {
-    ranks.set(deleted, Math.max(rank(deleted), rank(created)));
+  for (const [deleted, written] of findMoves(changes, held)) {
+    ranks.set(deleted, Math.max(rank(deleted), rank(written)));
+  }
+
+  // A database beside a journal that belongs to another version of it is corrupt.
+  const databases = new Map<string, number>();
+  for (const change of held) {
+    const database = databaseOf(change.path);
+    databases.set(database, Math.max(databases.get(database) ?? 0, rank(change)));
+  }
+  for (const change of held.length > 0 ? changes : []) {
+    const highest = databases.get(databaseOf(change.path)) ?? 0;
+    if (highest > rank(change)) ranks.set(change, highest);
   }
 
   // A file that becomes a folder, or the reverse, goes together with all that is beneath it.

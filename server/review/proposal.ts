@@ -107,17 +107,18 @@ export class Proposal {
     if (this.whole && replace.length + skip.length > 0) {
       throw new Refusal("this change set touches git's own files, so it lands whole or not at all");
     }
-    const skipping = new Set(skip.map((path) => this.item(path).change));
+    // A merge changes a file's bytes, so a rename shows only in what the agent proposed.
+    const skipping = new Set(skip.map((path) => this.item(path).proposed));
     const replacements = new Map(replace.map(({ path, content }) => [this.item(path), content]));
     const ranks = rankChanges(
-      this.items.map(({ change }) => change),
+      this.items.map(({ proposed }) => proposed),
       (change) => Number(skipping.has(change)),
     );
 
     const choice: Choice = { changes: [], altered: [], skipped: [] };
     for (const item of this.items) {
       const content = replacements.get(item);
-      if (ranks.get(item.change) !== 0) {
+      if (ranks.get(item.proposed) !== 0) {
         if (content) throw new Refusal(`${this.name(item)} cannot be both replaced and skipped`);
         choice.skipped.push(item.change);
         continue;

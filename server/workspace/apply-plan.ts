@@ -4,6 +4,7 @@ import { breathe, filterBreathing, mapBreathing } from '../support/breathe';
 import { unlessMissing } from '../support/errors';
 import type { Change, ChangeSet, Entry } from './change-set';
 import { hashOf, PERMISSIONS, sameEntry } from './entries';
+import { hardLinkStamp } from './hard-links';
 import { isSameIndex } from './git-files';
 import { Conflict } from './held-folder';
 
@@ -32,6 +33,7 @@ export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean 
   if (entry?.type === 'file' && isItself(path, entry)) {
     const stats = unlessMissing(() => lstatSync(path));
     if (!stats?.isFile() || stats.size !== entry.size) return false;
+    if (entry.hardLink === hardLinkStamp(stats)) return true;
     return (
       Math.floor(stats.ctimeMs) <= (entry.asOf ?? since) || (!!entry.hash && entry.hash === hashOf(entry))
     );

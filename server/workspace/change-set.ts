@@ -11,6 +11,8 @@ export interface FileEntry {
   asOf?: number;
   /** Or while that has this hash. */
   hash?: string;
+  /** Or, for a file with several names, while it is what `hardLinkStamp` describes. */
+  hardLink?: string;
 }
 
 export type Entry = FileEntry | { type: 'link'; target: string } | { type: 'folder'; mode: number };

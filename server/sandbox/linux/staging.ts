@@ -2,6 +2,7 @@ import { chmodSync, close, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { isWithin } from '../../support/paths';
+import { hasChangedSince } from '../../workspace/hard-links';
 import { ifReachable, look, removeTree } from '../files';
 import { describeLimit } from '../limits';
 import type { Command, CommandResult, Interim } from '../sandbox';
@@ -183,7 +184,8 @@ export class Staging implements Writes {
       merged: heldPath(descriptor),
       settled: true,
       isStale: (path, stats) =>
-        (stats.ctimeMs > this.startedAt || arrived(dirname(path))) && !mirror?.showed(path, stats),
+        (hasChangedSince(path, stats, this.startedAt) || arrived(dirname(path))) &&
+        !mirror?.showed(path, stats),
       existed: (path) => root.existed(path) && !mirror?.hasTouched(path),
       isMirrored: (path) => mirror?.wrote(path) ?? false,
     };

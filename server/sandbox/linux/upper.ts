@@ -3,6 +3,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, 
 import { open } from 'node:fs/promises';
 import { breathe } from '../../support/breathe';
 import type { Change, Entry } from '../../workspace/change-set';
+import { hardLinkStamp } from '../../workspace/hard-links';
 import { ifReachable, isGarbled, look, removeTree } from '../files';
 import { isWhiteout } from './files';
 import type { StagedRoot } from './view';
@@ -37,7 +38,10 @@ export interface Upper extends StagedRoot {
 
 function entryOf(file: string, stats: Stats): Entry | null {
   const mode = stats.mode & 0o777;
-  if (stats.isFile()) return { type: 'file', mode, size: stats.size, content: { path: file } };
+  if (stats.isFile()) {
+    const entry = { type: 'file', mode, size: stats.size, content: { path: file } } as const;
+    return stats.nlink > 1 ? { ...entry, hardLink: hardLinkStamp(stats) } : entry;
+  }
   if (stats.isSymbolicLink()) return { type: 'link', target: readlinkSync(file) };
   return stats.isDirectory() ? { type: 'folder', mode } : null;
 }

@@ -1,0 +1,62 @@
+import { constants, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { breathe } from '../../support/breathe';
+import type { Holder } from './holder';
+
+/** Processes end, and close files, while they are looked at. Those of other users cannot be looked at at all. */
+function ifStillThere<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+const readText = (path: string): string => ifStillThere(() => readFileSync(path, 'utf8')) ?? '';
+const programOf = (pid: number): string => readText(`/proc/${pid}/comm`).trim();
+
+/** The device and inode of a plain file, written as `/proc/locks` writes them. */
+function identityOf(path: string): string | undefined {
+  const stats = ifStillThere(() => statSync(path, { bigint: true }));
+  if (!stats?.isFile()) return undefined;
+  const major = (stats.dev >> 8n) & 0xfffn;
+  const minor = (stats.dev & 0xffn) | ((stats.dev >> 12n) & 0xfff00n);
+  const hex = (number: bigint): string => number.toString(16).padStart(2, '0');
+  return `${hex(major)}:${hex(minor)}:${stats.ino}`;
+}
+
+function writesOrLocks(pid: number, descriptor: string): boolean {
+  const info = readText(`/proc/${pid}/fdinfo/${descriptor}`);
+  const flags = Number.parseInt(/^flags:\s*(\d+)/m.exec(info)?.[1] ?? '0', 8);
+  return (flags & (constants.O_WRONLY | constants.O_RDWR)) !== 0 || /^lock:/m.test(info);
+}
+
+/** Finds the holders on Linux. Files are matched by inode, since a program in a container has other paths for them. */
+export async function holdersByProc(paths: string[]): Promise<Holder[]> {
+  const byIdentity = new Map<string | undefined, string>();
+  for (const path of paths) {
+    await breathe();
+    byIdentity.set(identityOf(path), path);
+  }
+  byIdentity.delete(undefined);
+
+  const names = new Set(paths.map((path) => basename(path)));
+  const holders: Holder[] = [];
+  for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
+    await breathe();
+    for (const descriptor of ifStillThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+      const link = `/proc/${pid}/fd/${descriptor}`;
+      // The name comes first, because looking at a stranger's file can hang on a network volume.
+      if (!names.has(basename(ifStillThere(() => readlinkSync(link)) ?? ''))) continue;
+      const path = byIdentity.get(identityOf(link));
+      if (path && writesOrLocks(pid, descriptor)) holders.push({ path, pid, program: programOf(pid) });
+    }
+  }
+
+  // Locks are public, so they also show another user's program, such as a database server.
+  for (const [, pid, identity] of readText('/proc/locks').matchAll(/ (-?\d+) (\w+:\w+:\d+) /g)) {
+    const path = byIdentity.get(identity);
+    if (path) holders.push({ path, pid: Number(pid), program: programOf(Number(pid)) });
+  }
+  return holders;
+}
