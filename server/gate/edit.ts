@@ -4,7 +4,9 @@ import { type Choice, Proposal } from '../review/proposal';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { readEntry, sameEntry } from '../workspace/entries';
+import { refuseIfInUse } from '../workspace/in-use/in-use';
 import { ask, headingOf, type Question, whyNot } from './ask';
+import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
 import type { Call, Denied, Ruling } from './call';
 import { atLeastAsk } from './change-access';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
@@ -60,9 +62,10 @@ class Editing<Pin> {
     private readonly edit: Edit<Pin>,
     private readonly files: EditedFile[],
     private readonly proposed: ChangeSet | null,
+    private readonly busy: BusyFiles,
   ) {
     this.verdicts = judgeFiles(call, files, proposed ?? []);
-    this.verdict = verdictOfEdit(call, files, this.verdicts, edit.askBecause);
+    this.verdict = verdictOfEdit(call, files, this.verdicts, edit.askBecause ?? [...busy.values()][0]);
   }
 
   async settle(): Promise<EditRuling<Pin>> {
@@ -103,6 +106,7 @@ class Editing<Pin> {
       decision: verdict,
       scopes: verdict.grantable ? asking.map(({ grantable, grant }) => (grantable ? grant : null)) : [null],
       proposal: new Proposal(call.root, proposed),
+      warnings: describeBusyFiles(this.busy),
       undo: `Undo puts ${files.length > 1 ? 'these files back as they were' : 'the file back as it was'}.`,
       judge(yes) {
         const now = strictest(judgeFiles(call, files, yes?.choice.changes ?? proposed));
@@ -110,6 +114,7 @@ class Editing<Pin> {
       },
       carryOut: async ({ choice }) => {
         const changes = withEffect(choice.changes);
+        await refuseIfInUse(call.root, changes);
         const moved = changes.find(({ path, before }) => !sameEntry(readEntry(path), before));
         if (moved) throw new Refusal(`${nameList(call.root, [moved.path])} has just changed: look again`);
         if (changes.length === 0) return;
@@ -120,7 +125,7 @@ class Editing<Pin> {
     const answer = await ask(call, question);
     const left = 'choice' in answer ? answer.choice.skipped : proposed;
     if (left.length > 0) await keep(call, await headingOf(call, question), left, { whole: false, stale: [] });
-    if (!('choice' in answer)) return call.deny(whyNot(answer));
+    if (!('choice' in answer)) return call.deny([whyNot(answer), ...describeBusyFiles(this.busy)].join(' '));
     return this.approved(answer.choice, pin);
   }
 
@@ -228,7 +233,8 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
     return { allowed: false, reason };
   }
   const proposed = afters && files.map((file, index) => changeOf(file, afters[index] ?? null));
-  return new Editing(call, edit, files, proposed).settle();
+  const touched = files.map(({ path, before }) => ({ path, before, after: null }));
+  return new Editing(call, edit, files, proposed, await findBusyFiles(call.root, touched)).settle();
 }
 
 /** An edit that Airlock itself writes. */

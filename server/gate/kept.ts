@@ -8,6 +8,7 @@ import type { ChangeSet } from '../workspace/change-set';
 import type { Held, History } from '../workspace/history';
 import type { Origin } from '../workspace/landings';
 import { approvalEvent } from './ask';
+import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call, explain } from './call';
 import { accessOf } from './change-access';
 import { tracedChange, tracedDiffs } from './change-report';
@@ -97,14 +98,19 @@ export async function putBack(
   changes: ChangeSet,
   origin: Origin,
   since: number,
-): Promise<string[]> {
-  const ranks = rankChanges(changes, ({ path, after }) => Number(!isOnDisk(path, after, since)));
+): Promise<{ edited: string[]; busy: BusyFiles }> {
+  const asOnDisk = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  const busy = await findBusyFiles(origin.workspace, asOnDisk, { exceptAgents: true });
+  const ranks = rankChanges(changes, ({ path, after }) =>
+    Number(busy.has(path) || !isOnDisk(path, after, since)),
+  );
   await history.revert(
     changes.filter((change) => ranks.get(change) === 0),
     origin,
     since,
   );
-  return changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
+  const staying = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
+  return { edited: staying.filter((path) => !busy.has(path)), busy };
 }
 
 /** At the daemon's start. A review that a crash cut short counts as denied. */

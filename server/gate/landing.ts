@@ -9,14 +9,12 @@ import { isItself, isOnDisk } from '../workspace/apply-plan';
 import type { Held } from '../workspace/history';
 import { Conflict } from '../workspace/held-folder';
 import { ask, headingOf, type Question, whyNot } from './ask';
+import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
 import { type Call, explain } from './call';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
 import type { Verdict } from './judge';
 import { hold, keep, putBack } from './kept';
-import { changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
-
-/** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
-const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
+import { BY_PRODUCT, changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
 
 export interface Finished extends Omit<CommandResult, 'release'> {
   /** The command, as a review names it. */
@@ -37,6 +35,7 @@ export class Landing {
   private landedAny = false;
   private verdicts = new Map<string, Verdict>();
   private readonly found: Found;
+  private busy: BusyFiles = new Map();
   private isAnswered = false;
   private readonly ended = Date.now();
 
@@ -59,7 +58,9 @@ export class Landing {
       this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
     if (changes.length === 0) return;
 
-    const { verdicts, allow: allowed, ask: asked, deny: denied } = sortChanges(this.call, this.found);
+    if (!this.found.landed) this.busy = await findBusyFiles(this.call.root, changes);
+    const sorted = sortChanges(this.call, this.found, this.busy);
+    const { verdicts, allow: allowed, ask: asked, deny: denied } = sorted;
     this.verdicts = verdicts;
     await this.command.movable;
     if (this.found.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
@@ -159,7 +160,8 @@ export class Landing {
   }
 
   private async putBack(changes: ChangeSet): Promise<void> {
-    const edited = await putBack(this.call.services.history, changes, this.call.origin, this.ended);
+    const { edited, busy } = await putBack(this.call.services.history, changes, this.call.origin, this.ended);
+    for (const note of describeBusyFiles(busy)) this.tell(note);
     if (edited.length > 0)
       this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
@@ -195,6 +197,7 @@ export class Landing {
       landed &&
         'These changes are on disk already, because this command could not be staged. Deny puts them back.',
       this.found.whole && "They land together with changes to git's own files, or not at all.",
+      ...describeBusyFiles(this.busy),
     ];
     return {
       action: 'run',
@@ -231,7 +234,8 @@ export class Landing {
       carryOut: ({ choice }) => this.landChoice(choice),
     });
     this.isAnswered = true;
-    if (!('choice' in answer)) return this.refuse(changes, whyNot(answer));
+    if (!('choice' in answer))
+      return this.refuse(changes, [whyNot(answer), ...describeBusyFiles(this.busy)].join(' '));
 
     const { changes: chosen, altered, skipped } = answer.choice;
     const modified = new Set(altered.map(({ change }) => change));

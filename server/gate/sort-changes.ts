@@ -6,10 +6,13 @@ import { isBeneath } from '../support/paths';
 import { isOnDisk } from '../workspace/apply-plan';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { isSameIndex } from '../workspace/git-files';
+import type { BusyFiles } from './busy-files';
 import type { Call } from './call';
 import { accessOf, atLeastAsk, UNSAVED } from './change-access';
 import type { Verdict } from './judge';
 
+/** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
+export const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
 const RANK = { allow: 0, ask: 1, deny: 2 };
 const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
 /** Tools put ignore files in their own folders. */
@@ -72,11 +75,20 @@ export function changeJudge(call: Call, { changes, landed }: Found): (change: Ch
   };
 }
 
+/** Any deletion may be half of a move. With a conflict beside it, landing the rest could lose or double a file. */
+function wouldTear({ changes, stale }: Found): boolean {
+  return (
+    stale.some((path) => !BY_PRODUCT.test(path)) &&
+    changes.some(({ path, after }) => !after && !BY_PRODUCT.test(path))
+  );
+}
+
 /** Judges each of a command's changes, and groups them by what must become of them. */
-export function sortChanges(call: Call, found: Found): Sorted {
+export function sortChanges(call: Call, found: Found, busy: BusyFiles): Sorted {
   const { changes, stale, landed } = found;
   const judge = changeJudge(call, found);
   const changedMeanwhile = new Set(stale);
+  const isTorn = wouldTear(found);
   const verdicts = new Map<string, Verdict>();
 
   const ranks = rankChanges(changes, (change) => {
@@ -87,6 +99,12 @@ export function sortChanges(call: Call, found: Found): Sorted {
         effect: 'deny',
         reason: 'it was changed by someone else while the command ran',
       };
+    } else if (verdict.effect === 'allow' && isTorn && !BY_PRODUCT.test(change.path)) {
+      const reason =
+        'the command moved or deleted files, and someone else changed one of its files meanwhile';
+      verdict = { ...verdict, effect: 'deny', reason };
+    } else if (busy.has(change.path)) {
+      verdict = atLeastAsk(verdict, busy.get(change.path) ?? '');
     } else if (!landed && call.services.reviews.reviewers.isUnsaved(change.path)) {
       verdict = atLeastAsk(verdict, UNSAVED);
     }

@@ -88,7 +88,7 @@ export class History {
 
   /** Puts back changes that are on disk but were refused, unless they have changed `since`. */
   revert(changes: ChangeSet, origin: Origin, since: number): Promise<void> {
-    return this.land(reversed(changes), origin, { since, undoes: [newId('refused')] });
+    return this.land(reversed(changes), origin, { since, undoes: [newId('refused')], isPutBack: true });
   }
 
   /** Stores a copy of the changes that nothing else can alter. */

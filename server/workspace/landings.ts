@@ -42,6 +42,8 @@ export interface LandOptions {
   since?: number;
   /** Set where a person takes changes back: the landings that this undoes, if it is an undo. */
   undoes?: string[];
+  /** Set where this takes back a write that was refused. */
+  isPutBack?: boolean;
 }
 
 /** A change set that landed. */
