@@ -96,11 +96,13 @@ describe('a file that another program is using', () => {
   });
 
   test.for(['confined', 'checked'])('is not put back under it at %s', async (level) => {
-    const { world, reviewer, sh } = await useProject({}, { defaults: { ...ALLOW_ALL.defaults, write: 'ask' } }, level);
+    const { world, reviewer, sh } = await useProject({}, undefined, level);
     const program = startDatabaseProgram(world);
     await program.insert('first');
 
     const ran = sh(INSERT);
+    // With no sandbox, the command itself is asked about first.
+    if (level === 'checked') await reviewer.approve(await reviewer.next());
     await reviewer.deny(await reviewer.next());
     expect((await ran).stderr).toContain('dev.db is in use by python3');
     await program.insert('second');
