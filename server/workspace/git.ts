@@ -29,13 +29,19 @@ export function findRepository(folder: string): Repository | null {
   }
 }
 
+/** The daemon's `PATH`, without the places where a command in `folder` could put a program. */
+export function pathOutside(folder: string): string {
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((entry) => isAbsolute(entry) && !isWithin(folder, entry))
+    .join(delimiter);
+}
+
 /** How to start git so that nothing that a repository names or holds is run. */
 function gitIn(folder: string, home: string, args: string[]): [string[], SpawnSyncOptionsWithStringEncoding] {
-  const { PATH = '', XDG_CONFIG_HOME, SystemRoot } = process.env;
+  const { XDG_CONFIG_HOME, SystemRoot } = process.env;
   const env = {
-    PATH: PATH.split(delimiter)
-      .filter((entry) => isAbsolute(entry) && !isWithin(folder, entry))
-      .join(delimiter),
+    PATH: pathOutside(folder),
     HOME: home,
     XDG_CONFIG_HOME,
     SystemRoot,

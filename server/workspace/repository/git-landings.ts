@@ -1,0 +1,70 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { isOnDisk } from '../apply-plan';
+import type { Change, ChangeSet } from '../change-set';
+import { Conflict } from '../held-folder';
+import { CommandTurns } from './command-turns';
+import { inspecting } from './inspector';
+import { releaseLeftLocks, withLocks } from './locks';
+import { findClash } from './meanwhile';
+import { Side } from './side';
+import { findBothWrote, findRefreshes } from './tidy';
+import { findTouched, type Touched } from './touched';
+
+/** In git's own order, so that a git that reads meanwhile never meets a ref whose objects are not there. */
+function inGitsOrder(changes: ChangeSet, all: Touched[]): ChangeSet {
+  const ranks = new Map<Change, number>();
+  for (const { folder, before, after, changes: its } of all) {
+    const objects = join(folder, 'objects');
+    if (!before.isGitFolder(folder) || !after.isGitFolder(folder) || after.changes(objects)) continue;
+    for (const [name, change] of its) {
+      if (/^objects\/|^sharedindex\./.test(name)) ranks.set(change, change.after ? -2 : 1);
+      else if (name === 'packed-refs') ranks.set(change, -1);
+    }
+  }
+  return changes.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
+}
+
+/** Lands the change sets that touch git's files as one more git would. */
+export class GitLandings {
+  readonly turns = new CommandTurns();
+  /** For git to work in. */
+  readonly scratch: string;
+  private readonly locks: string;
+
+  constructor(folder: string) {
+    this.scratch = join(folder, 'git-scratch');
+    this.locks = join(folder, 'git-locks');
+  }
+
+  /** At the daemon's start, once what a crash cut short has been taken back. */
+  recover(): void {
+    releaseLeftLocks(this.locks);
+    rmSync(this.scratch, { recursive: true, force: true });
+  }
+
+  /** Calls `apply` under git's locks. Throws `Conflict` where the changes no longer fit the repository. */
+  async land<Result>(
+    changes: ChangeSet,
+    { workspace, since }: { workspace: string; since?: number },
+    apply: (due: ChangeSet) => Promise<Result>,
+  ): Promise<Result> {
+    const found = await findTouched(changes);
+    if (found.length === 0) return apply(changes);
+    // A refresh of the index is not worth a wait, nor a conflict.
+    const needless = findRefreshes(found).filter(
+      ({ path, before }) => new Side().entry(`${path}.lock`) || !isOnDisk(path, before, since),
+    );
+    const left = new Set([...needless, ...found.flatMap((touched) => findBothWrote(touched, since))]);
+    const due = changes.filter((change) => !left.has(change));
+    const all = left.size > 0 ? await findTouched(due) : found;
+    return withLocks(this.locks, all, async () => {
+      for (const touched of all) {
+        const place = { scratch: this.scratch, workspace };
+        const clash = await inspecting(touched, place, (git) => findClash(touched, git, since));
+        if (clash) throw new Conflict([clash.path], clash.what);
+      }
+      return apply(inGitsOrder(due, all));
+    });
+  }
+}

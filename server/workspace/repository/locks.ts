@@ -1,0 +1,137 @@
+// Git changes a file by making NAME.lock, which fails if that exists, and renaming it. A landing takes the same
+// locks, so that neither overwrites the other. They are written down first, for the next daemon to remove.
+
+import { lstatSync, readdirSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { breathe } from '../../support/breathe';
+import { errorCode, Refusal, unlessMissing } from '../../support/errors';
+import { newId } from '../../support/ids';
+import { readRecord, writeRecord } from '../../support/records';
+import { throughHeldFolder } from '../held-folder';
+import { LOOSE_OBJECT, PACK } from './objects';
+import { REF, REFLOG, refOfLog } from './refs';
+import { Side } from './side';
+import { changesTo, type Touched } from './touched';
+
+const FORMAT = 1;
+const LONGEST_LOCK_WAIT_MS = 3000;
+const POLL_MS = 15;
+/** After this long, git takes a `gc.pid` for left over. */
+const GC_LIFE_MS = 12 * 3_600_000;
+const LOCKED = /^(worktrees\/[^/]+\/)?(index|config(\.worktree)?|packed-refs|shallow|[A-Z_]+_HEAD|reftable\/tables\.list|info\/sparse-checkout)$/;
+
+/** Whether this file, named from its git folder, says that a git is at work. */
+export const isLock = (name: string): boolean => name.endsWith('.lock') || name === 'gc.pid' || name === 'packed-refs.new';
+
+interface Locks {
+  /** What each of them holds, so that no lock of git's is ever taken for one. */
+  mark: string;
+  paths: string[];
+}
+
+const removesObjects = (touched: Touched): boolean =>
+  [LOOSE_OBJECT, PACK].some((pattern) => changesTo(touched, pattern).some(([, { after }]) => !after));
+
+function locksFor(touched: Touched): string[] {
+  const names = changesTo(touched, /./).flatMap(([name, { after }]) => {
+    if (REFLOG.test(name)) return [refOfLog(name)];
+    if (REF.test(name)) return after ? [name] : [name, 'packed-refs'];
+    return LOCKED.test(name) ? [name] : [];
+  });
+  if (removesObjects(touched)) names.push('gc.pid');
+  // A lock whose removal a person has approved is not waited for.
+  return names.map((name) => `${name}.lock`).filter((name) => !touched.changes.has(name)).map((name) => join(touched.folder, name));
+}
+
+/** The `gc.pid` of a `git gc` that still runs, as git itself judges that. */
+function runningGc(touched: Touched): string | undefined {
+  const path = join(touched.folder, 'gc.pid');
+  const [, pid, host] = /^(\d+) (\S+)/.exec(new Side().text(path) ?? '') ?? [];
+  const written = unlessMissing(() => lstatSync(path))?.mtimeMs ?? 0;
+  if (!pid || written < Date.now() - GC_LIFE_MS || !removesObjects(touched)) return undefined;
+  try {
+    if (host === hostname()) process.kill(Number(pid), 0);
+    return path;
+  } catch (error) {
+    return errorCode(error) === 'EPERM' ? path : undefined;
+  }
+}
+
+/** False where someone holds it. It is a link where it can be, since that gets its name and its mark in one step. */
+function take(path: string, mark: string): boolean {
+  try {
+    // Git makes a ref's folder before its lock, so where there is no folder there is no lock.
+    unlessMissing(() =>
+      throughHeldFolder(path, (held) => {
+        try {
+          symlinkSync(mark, held);
+        } catch {
+          writeFileSync(held, mark, { flag: 'wx' });
+        }
+      }),
+    );
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+function release({ mark, paths }: Locks): void {
+  for (const path of paths) {
+    const stats = unlessMissing(() => lstatSync(path));
+    const held = stats?.isSymbolicLink() ? unlessMissing(() => readlinkSync(path)) : stats?.size === mark.length && new Side().text(path);
+    if (held === mark) rmSync(path, { force: true });
+  }
+}
+
+/** Runs `work` while holding the locks of all that these changes write. `records` is a folder in Airlock's state. */
+export async function withLocks<Result>(records: string, all: Touched[], work: () => Promise<Result>): Promise<Result> {
+  const wanted = [...new Set(all.flatMap(locksFor))];
+  if (wanted.length === 0) return work();
+  // A lock would keep its folder from being removed, so there it is only honoured.
+  const isStaying = (path: string): boolean => all[0]?.after.entry(dirname(path))?.type === 'folder';
+  const locks = { mark: newId('airlock'), paths: wanted.filter(isStaying) };
+  const watched = wanted.filter((path) => !isStaying(path));
+
+  async function findBusy(): Promise<string | undefined> {
+    for (const path of locks.paths) {
+      await breathe();
+      if (!take(path, locks.mark)) return path;
+    }
+    return watched.find((path) => new Side().entry(path)) ?? all.map(runningGc).find(Boolean);
+  }
+
+  const record = join(records, `${locks.mark}.json`);
+  writeRecord(record, FORMAT, locks);
+  try {
+    const deadline = Date.now() + LONGEST_LOCK_WAIT_MS;
+    for (let busy = await findBusy(); busy; busy = await findBusy()) {
+      // The git that holds this one may be waiting for another.
+      release(locks);
+      if (Date.now() > deadline)
+        throw new Refusal(`another git holds ${busy}. Try again once it has ended; if none is running, the user can remove that file`);
+      await setTimeout(POLL_MS);
+    }
+    return await work();
+  } finally {
+    release(locks);
+    rmSync(record, { force: true });
+  }
+}
+
+/** Removes the locks that a daemon held when it was killed. */
+export function releaseLeftLocks(records: string): void {
+  for (const name of unlessMissing(() => readdirSync(records)) ?? []) {
+    try {
+      const locks = name.endsWith('.json') ? readRecord<Locks>(join(records, name), FORMAT) : undefined;
+      if (locks) release(locks);
+      rmSync(join(records, name), { force: true });
+    } catch (error) {
+      // One repository that cannot be reached must not stop the daemon. Its record stays for the next start.
+      console.error(error);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+// Finds the history that a change set destroys, by comparing each git folder before and after it. How the change
+// was made plays no part, so `git branch -D`, `rm` and an edit of `packed-refs` all come to the same.
+
+import { join } from 'node:path';
+import { describeError } from '../../support/errors';
+import type { ChangeSet } from '../change-set';
+import type { Landings, Origin } from '../landings';
+import { type Inspector, inspecting } from './inspector';
+import { asLosses, findLostCommits, ofOthers } from './lost-commits';
+import { findLostObjects, findLostStores } from './lost-objects';
+import { findLostStaging } from './lost-staging';
+import { findOwnObjects, type IsOwn } from './own-objects';
+import { HEAD, Refs } from './refs';
+import { changesTo, findTouched, type Touched } from './touched';
+
+export interface Loss {
+  kind: 'commit' | 'stash' | 'tag' | 'staged file' | 'LFS object' | 'borrowed store' | 'lock' | 'unknown';
+  id: string;
+  subject: string;
+  /** What led to it. */
+  ref: string;
+  /** The changed file by which it goes. */
+  path: string;
+}
+
+export interface Examination {
+  touched: Touched;
+  git: Inspector;
+  /** Worked out at the first call, which most change sets never make. */
+  own: () => Promise<IsOwn>;
+}
+
+/** Whether git can no longer open the folder. */
+export function isRemoved({ folder, before, after }: Touched): boolean {
+  const opens = /^(ref:\s*refs\/|[0-9a-f]{40})/.test(after.text(join(folder, 'HEAD')) ?? 'ref: refs/');
+  return before.isGitFolder(folder) && !(after.isGitFolder(folder) && opens);
+}
+
+/** Whether a new git folder has each file of this one, which was therefore only moved. */
+function isMoved(old: Touched, all: Touched[]): boolean {
+  const kept = changesTo(old, /^(objects|refs|logs|lfs)\/|^(HEAD|packed-refs)$/);
+  return all.some(
+    ({ folder, before, changes }) =>
+      !before.isGitFolder(folder) &&
+      kept.every(([name, { before: entry }]) => {
+        const copy = changes.get(name)?.after;
+        return entry?.type !== 'file' || (copy?.type === 'file' && copy.size === entry.size);
+      }),
+  );
+}
+
+async function findAllLost(examination: Examination): Promise<Loss[]> {
+  const { touched, git } = examination;
+  const commits = await git.commits(await new Refs(touched.before, touched.folder).tips(), []);
+  const [[, change] = []] = [...changesTo(touched, HEAD), ...changesTo(touched, /./), ...touched.changes];
+  return [
+    ...asLosses(await ofOthers(examination, commits, []), () => change?.path ?? touched.folder),
+    ...(await findLostStaging(examination)),
+    ...(await findLostStores(examination)),
+  ];
+}
+
+async function findLossesIn(examination: Examination): Promise<Loss[]> {
+  if (isRemoved(examination.touched)) return findAllLost(examination);
+  const losses: Loss[][] = [];
+  for (const find of [findLostCommits, findLostObjects, findLostStaging, findLostStores])
+    losses.push(await find(examination));
+  return losses.flat();
+}
+
+/** What a session's change set destroys that is not the session's own. `scratch` is a folder for git to work in. */
+export async function findLosses(
+  changes: ChangeSet,
+  origin: Origin,
+  { landings, scratch }: { landings: Landings; scratch: string },
+): Promise<Loss[]> {
+  const all = await findTouched(changes);
+  const losses = new Map<string, Loss>();
+  for (const touched of all) {
+    if (!touched.before.isGitFolder(touched.folder) || (isRemoved(touched) && isMoved(touched, all))) continue;
+    let isOwn: Promise<IsOwn> | undefined;
+    const own = (): Promise<IsOwn> => (isOwn ??= findOwnObjects(landings, origin, touched));
+    const found = await inspecting(touched, { scratch, workspace: origin.workspace }, (git) =>
+      findLossesIn({ touched, git, own }),
+    ).catch((error: unknown): Loss[] => {
+      // What cannot be checked may be a loss.
+      const [change] = [...changesTo(touched, /./), ...touched.changes].map(([, one]) => one);
+      return [{ kind: 'unknown', id: '', subject: describeError(error), ref: '', path: change?.path ?? '' }];
+    });
+    for (const loss of found) {
+      const key = `${touched.folder} ${loss.id || loss.subject}`;
+      if (!losses.has(key)) losses.set(key, loss);
+    }
+  }
+  return [...losses.values()];
+}

@@ -1,0 +1,122 @@
+// A commit is lost when the last ref or stash that reaches it lets go. A reflog is no safe place, since git
+// empties it in time and few people look there, so it counts only for what was amended, rebased or switched from.
+
+import { join } from 'node:path';
+import { breathe } from '../../support/breathe';
+import type { Commit, Inspector } from './inspector';
+import type { Examination, Loss } from './losses';
+import { looseName, unpack } from './objects';
+import { HEAD, idsIn, logOf, REF, REFLOG, refOfLog, Refs, type Root, STASH } from './refs';
+import { isApplied } from './stashes';
+import { changesTo, type Touched } from './touched';
+
+/** A plain `git gc` drops the entries of a reflog that are older. */
+const REFLOG_LIFE_MS = 30 * 24 * 3_600_000;
+/** Copies of a remote's refs, and git's notes to itself during a bisect or a rebase. */
+const PASSING = /^(worktrees\/[^/]+\/)?refs\/(remotes|prefetch|bisect|rewritten)\//;
+const REWRITES = /^(commit|rebase|pull|merge|cherry-pick|revert|am)\b/;
+
+/** A root that goes, and the changed file by which it does. */
+export interface Dropped extends Root {
+  path: string;
+}
+
+/** Whether `to` follows from `from` by commits that the change set brings, as after `git commit`. It spares starting git. */
+function isAhead({ folder, after }: Touched, from: string, to: string | undefined): boolean {
+  while (to && to !== from) {
+    const path = join(folder, looseName(to));
+    const object = after.changes(path) ? unpack(to, after.entry(path)) : undefined;
+    to = /^commit \d+\0tree \w+\nparent (\w+)\n/.exec(object?.toString('latin1', 0, 200) ?? '')?.[1];
+  }
+  return to === from;
+}
+
+/** Whether a ref left `from` in a way that keeps the work, and its reflog leads back there. */
+async function isRewritten(git: Inspector, before: Refs, after: Refs, ref: string, from: string): Promise<boolean> {
+  const to = after.id(ref);
+  const log = after.log(ref);
+  if (HEAD.test(ref)) return idsIn(log).includes(from);
+  const steps = log.slice(Math.max(0, log.findLastIndex((entry) => entry.to === from) + 1));
+  if (!to || steps[0]?.from !== from || steps.at(-1)?.to !== to || before.log(ref).at(-1)?.to === to) return false;
+  if (steps.every(({ message }) => REWRITES.test(message))) return true;
+  // Commits are also squashed by a soft reset and a new commit.
+  if (!steps.at(-1)?.message.startsWith('commit')) return false;
+  const [old, fresh] = await git.resolve([`${from}^{tree}`, `${to}^{tree}`]);
+  return old === fresh;
+}
+
+async function droppedRefs({ touched, git }: Examination, before: Refs, after: Refs): Promise<Dropped[]> {
+  const { changes } = touched;
+  const packed = changes.get('packed-refs');
+  const names = changesTo(touched, REF).map(([name]) => name);
+  const dropped: Dropped[] = [];
+  for (const ref of new Set(packed ? names.concat([...before.packed.keys()]) : names)) {
+    await breathe();
+    const id = ref === STASH || PASSING.test(ref) ? undefined : before.id(ref);
+    if (!id || isAhead(touched, id, after.id(ref)) || (await isRewritten(git, before, after, ref, id))) continue;
+    dropped.push({ id, ref, path: (changes.get(ref) ?? packed)?.path ?? '' });
+  }
+  return dropped;
+}
+
+/** What only a reflog may have kept. A ref that is deleted takes its reflog along, and is judged by its tip. */
+function droppedEntries(touched: Touched, before: Refs, after: Refs): Dropped[] {
+  return changesTo(touched, REFLOG).flatMap(([name, { path }]) => {
+    const ref = refOfLog(name);
+    if (ref === STASH || PASSING.test(ref) || after.value(ref) === undefined) return [];
+    if (touched.after.text(path)?.startsWith(touched.before.text(path) ?? '')) return [];
+    const kept = new Set(idsIn(after.log(ref)));
+    const recent = before.log(ref).filter(({ time }) => time > Date.now() - REFLOG_LIFE_MS);
+    return idsIn(recent.reverse())
+      .filter((id) => !kept.has(id))
+      .map((id) => ({ id, ref: `the reflog of ${ref}`, path }));
+  });
+}
+
+/** Leaves out the session's own commits, but not its amended or rebased copies of someone else's. */
+export async function ofOthers({ touched, git, own }: Examination, commits: Commit[], keepers: Root[]): Promise<Commit[]> {
+  if (commits.length === 0) return [];
+  const isOwn = await own();
+  if (!commits.some(({ id }) => isOwn(id))) return commits;
+  const logged = await new Refs(touched.before, touched.folder).logged();
+  const originals = (await git.commits(logged, keepers.concat(commits))).filter(({ id }) => !isOwn(id));
+  const stamps = new Set(originals.flatMap(({ author, subject }) => [author, `${author} ${subject}`]));
+  return commits.filter(
+    ({ id, author, subject, authored, committed }) =>
+      !isOwn(id) || stamps.has(authored < committed ? author : `${author} ${subject}`),
+  );
+}
+
+/** A stash is up to three commits, of which a person knows only the first. */
+export function asLosses(commits: Commit[], pathOf: (commit: Commit) => string): Loss[] {
+  return commits.flatMap((commit): Loss[] => {
+    const { id, subject, ref } = commit;
+    if (/^(index|untracked files) on .+: [0-9a-f]{4,} /.test(subject)) return [];
+    const kind = ref.startsWith('stash@') && /^(WIP on|On) /.test(subject) ? 'stash' : 'commit';
+    return [{ kind, id, subject, ref, path: pathOf(commit) }];
+  });
+}
+
+export async function findLostCommits(examination: Examination): Promise<Loss[]> {
+  const { touched, git, own } = examination;
+  const [before, after] = [new Refs(touched.before, touched.folder), new Refs(touched.after, touched.folder)];
+  const refs = await droppedRefs(examination, before, after);
+  const entries = droppedEntries(touched, before, after);
+
+  const stashFile = [STASH, logOf(STASH), 'packed-refs'].map((name) => touched.changes.get(name)).find(Boolean);
+  const remaining = new Set(stashFile ? after.stashes().map(({ id }) => id) : []);
+  for (const stash of stashFile ? before.stashes() : []) {
+    if (!stashFile || remaining.has(stash.id)) continue;
+    if (!(await own())(stash.id) && !(await isApplied(examination, stash.id))) refs.push({ ...stash, path: stashFile.path });
+  }
+  if (refs.length + entries.length === 0) return [];
+
+  const tips = await after.tips();
+  const keepers = entries.length > 0 ? tips.concat(await after.logged()) : tips;
+  const lost = [
+    ...(await ofOthers(examination, await git.commits(refs, tips), tips)),
+    ...(await ofOthers(examination, await git.commits(entries, keepers), tips)),
+  ];
+  const paths = new Map(refs.concat(entries).map(({ ref, path }) => [ref, path]));
+  return asLosses(lost, ({ ref }) => paths.get(ref) ?? '');
+}

@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { hasContent } from './index-file';
+import type { Examination, Loss } from './losses';
+import { asLosses, ofOthers } from './lost-commits';
+import { stagedIn } from './lost-staging';
+import { findGoneObjects, LFS_OBJECT, spoils } from './objects';
+import { Refs, type Root } from './refs';
+import type { Side } from './side';
+import { changesTo } from './touched';
+
+/** A plain `git gc` removes the unreachable objects that are older. */
+const UNREACHABLE_LIFE_MS = 14 * 24 * 3_600_000;
+
+/** What the indexes of all worktrees stage. The `ref` of each is its file's name. */
+export function stagedRoots(side: Side, folder: string): Root[] {
+  return new Refs(side, folder)
+    .worktrees()
+    .flatMap((worktree) => stagedIn(side, folder, worktree) ?? [])
+    .filter(hasContent)
+    .map(({ id, name }) => ({ id, ref: Buffer.from(name, 'latin1').toString() }));
+}
+
+/** The commits and staged files that would lack an object, and the recent unreachable commits that would go. */
+export async function findLostObjects(examination: Examination): Promise<Loss[]> {
+  const { touched, git } = examination;
+  const gone = await findGoneObjects(touched);
+  for (const id of await git.borrowed([...gone.keys()])) gone.delete(id);
+  if (gone.size === 0) return [];
+  const refs = new Refs(touched.after, touched.folder);
+  const tips = await refs.tips();
+  const roots = tips.concat(await refs.logged());
+
+  const needed = await git.needed([...new Set(roots.map(({ id }) => id))], (id) => gone.has(id));
+  const damaged = new Map([...needed].map(([id, commit]) => [commit, gone.get(id)?.path ?? '']));
+  const broken = damaged.size > 0 ? (await git.commits(roots, [])).filter(({ id }) => damaged.has(id)) : [];
+  const tags = tips.flatMap(({ id, ref }): Loss[] => {
+    const path = damaged.has(id) ? undefined : gone.get(id)?.path;
+    return path ? [{ kind: 'tag', id, subject: ref.replace('refs/tags/', ''), ref, path }] : [];
+  });
+  const staged = stagedRoots(touched.after, touched.folder).flatMap(({ id, ref }): Loss[] => {
+    const path = needed.has(id) ? undefined : gone.get(id)?.path;
+    return path ? [{ kind: 'staged file', id, subject: ref, ref: 'index', path }] : [];
+  });
+
+  const oldest = Date.now() - UNREACHABLE_LIFE_MS;
+  const loose = [...gone].filter(([id, { written = Infinity }]) => !needed.has(id) && written > oldest);
+  const unreachable = await git.commits(loose.map(([id]) => ({ id, ref: 'no ref' })), [], '--no-walk');
+  const recent = unreachable.filter(({ id, committed }) => (gone.get(id)?.written ?? committed) > oldest);
+  return [
+    ...asLosses(broken, ({ id }) => damaged.get(id) ?? ''),
+    ...tags,
+    ...staged,
+    ...asLosses(await ofOthers(examination, recent, tips), ({ id }) => gone.get(id)?.path ?? ''),
+  ];
+}
+
+/** Objects that git keeps outside its own store: those of Git LFS, and those that it borrows from another repository. */
+export async function findLostStores({ touched, own }: Examination): Promise<Loss[]> {
+  const losses: Loss[] = [];
+  for (const [name, { path, before, after }] of changesTo(touched, LFS_OBJECT)) {
+    const id = name.slice(-64);
+    if (spoils(before, after) && !(await own())(id)) losses.push({ kind: 'LFS object', id, subject: '', ref: 'lfs/objects', path });
+  }
+  const path = join(touched.folder, 'objects', 'info', 'alternates');
+  if (!touched.after.changes(path)) return losses;
+  const kept = new Set(touched.after.text(path)?.split('\n'));
+  for (const subject of touched.before.text(path)?.split('\n') ?? [])
+    if (subject && !kept.has(subject)) losses.push({ kind: 'borrowed store', id: '', subject, ref: 'objects/info/alternates', path });
+  return losses;
+}

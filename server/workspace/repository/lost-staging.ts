@@ -1,0 +1,69 @@
+// Content that was staged and then edited further is in no file and no commit, and only the index leads to it.
+
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { breathe } from '../../support/breathe';
+import { unlessMissing } from '../../support/errors';
+import { hasContent, readIndex, type Staged } from './index-file';
+import type { Examination, Loss } from './losses';
+import { idOf, idOfLoose, LOOSE_OBJECT, looseName, unpack } from './objects';
+import { INDEX, Refs, STASH, worktreeOf } from './refs';
+import type { Side } from './side';
+import { changesTo } from './touched';
+import { workingFile, workingFolders } from './working-files';
+
+export function stagedIn(side: Side, folder: string, worktree: string): Staged[] | null {
+  const read = (name: string): Buffer | undefined => side.bytes(join(folder, worktree, name));
+  return readIndex(read('index'), read);
+}
+
+function isWorkingFile(side: Side, path: string, { id, modified }: Staged): boolean {
+  // The time also vouches for a file that git stores through a filter.
+  if (unlessMissing(() => lstatSync(path, { bigint: true }))?.mtimeNs === modified) return true;
+  const bytes = workingFile(side, path);
+  if (!bytes) return false;
+  const isIt = (content: Buffer): boolean => idOf(id, `blob ${content.length}\0`, content) === id;
+  return isIt(bytes) || isIt(Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'));
+}
+
+export async function findLostStaging({ touched, git, own }: Examination): Promise<Loss[]> {
+  const { folder, before, after } = touched;
+  const losses: Loss[] = [];
+  for (const [index, { path }] of changesTo(touched, INDEX)) {
+    const worktree = worktreeOf(index);
+    const staged = stagedIn(after, folder, worktree) ?? [];
+    const ids = new Set(staged.map(({ id }) => id));
+    const byName = new Map(staged.map((entry) => [entry.name, entry]));
+    const files = workingFolders(touched).get(worktree) ?? folder;
+    const nameOf = ({ name }: Staged): string => Buffer.from(name, 'latin1').toString();
+
+    const dropped: Staged[] = [];
+    for (const entry of stagedIn(before, folder, worktree) ?? []) {
+      if (!hasContent(entry) || ids.has(entry.id)) continue;
+      await breathe();
+      const [file, next] = [join(files, nameOf(entry)), byName.get(entry.name)];
+      // To stage a later version of the file is what `git add` is for.
+      const isAdded = next && (after.changes(join(folder, looseName(next.id))) || (!after.changes(file) && isWorkingFile(after, file, next)));
+      if (!isAdded && !entry.name.includes('\n')) dropped.push(entry);
+    }
+    if (dropped.length === 0) continue;
+
+    const [old, fresh] = [new Refs(before, folder), new Refs(after, folder)];
+    const stash = fresh.id(STASH);
+    // One command that stashes and pops leaves the stash's commits, but no ref to them.
+    const made = changesTo(touched, LOOSE_OBJECT)
+      .map(([name, change]) => ({ id: idOfLoose(name), entry: change.after }))
+      .filter(({ id, entry }) => entry?.type === 'file' && entry.size < 1024 && unpack(id, entry)?.includes('\n\nindex on '))
+      .map(({ id }) => id);
+    const commits = [old.commitOf(`${worktree}HEAD`), fresh.commitOf(`${worktree}HEAD`), stash && `${stash}^2`, ...made];
+    const held = new Set(await git.resolve(commits.flatMap((commit) => (commit ? dropped.map((entry) => `${commit}:${nameOf(entry)}`) : []))));
+    for (const entry of dropped) {
+      await breathe();
+      const file = join(files, nameOf(entry));
+      if (held.has(entry.id) || [before, after].some((side) => isWorkingFile(side, file, entry))) continue;
+      if (!(await own())(entry.id))
+        losses.push({ kind: 'staged file', id: entry.id, subject: nameOf(entry), ref: index, path });
+    }
+  }
+  return losses;
+}

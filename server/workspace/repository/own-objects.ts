@@ -1,0 +1,35 @@
+import { sep } from 'node:path';
+import { breathe } from '../../support/breathe';
+import type { Landings, Origin } from '../landings';
+import { idOfLoose, LFS_OBJECT, LOOSE_OBJECT, PACK, type PackIndex, packIndex, packOf } from './objects';
+import type { Touched } from './touched';
+
+export type IsOwn = (id: string) => boolean;
+
+/** Tells which objects of a git folder a session made or fetched itself, from the record of what it landed. */
+export async function findOwnObjects(
+  landings: Landings,
+  { workspace, session }: Origin,
+  { folder, before }: Touched,
+): Promise<IsOwn> {
+  const ids = new Set<string>();
+  const packs: PackIndex[] = [];
+  for (const landed of landings.of(workspace)) {
+    if (landed.session !== session || landed.undoes) continue;
+    await breathe();
+    const all = landings.allChanges(landed);
+    // Packing, unpacking and moving a repository all write objects that were there before.
+    if (all.some(({ path, after }) => !after && /[\\/]objects[\\/](pack[\\/].*\.pack|\w\w[\\/]\w{38,})$/.test(path))) continue;
+    const changes = all
+      .filter(({ path }) => path.startsWith(folder + sep))
+      .map((change) => ({ ...change, name: change.path.slice(folder.length + 1).replaceAll(sep, '/') }));
+    const hasFetched = changes.some(({ name, before }) => name === 'FETCH_HEAD' || (name === 'HEAD' && !before));
+    for (const { name, before: old } of changes) {
+      if (old) continue;
+      if (LOOSE_OBJECT.test(name)) ids.add(idOfLoose(name));
+      else if (LFS_OBJECT.test(name)) ids.add(name.slice(-64));
+      else if (hasFetched && PACK.test(name) && name.endsWith('.idx')) packs.push(packIndex(before, folder, packOf(name)));
+    }
+  }
+  return (id) => ids.has(id) || packs.some((index) => index.has(id));
+}

@@ -1,0 +1,38 @@
+import { join } from 'node:path';
+import type { Examination } from './losses';
+import { idOf } from './objects';
+import { workingFile, workingFolders } from './working-files';
+
+const linesOf = (bytes: Buffer | undefined): Set<string> => new Set(bytes?.toString('latin1').split(/\r?\n/));
+
+/** Whether all that a stash changes is in a worktree's files, as after `git stash pop`, so that it may go. */
+export async function isApplied({ touched, git }: Examination, stash: string): Promise<boolean> {
+  const [base, untracked] = await git.resolve([`${stash}^1`, `${stash}^3`]);
+  if (!base) return false;
+  const compare = (...trees: string[]): Promise<Buffer> =>
+    git.ask(['diff-tree', '-r', '-z', '--root', '--no-commit-id', '--no-renames', ...trees]);
+  const answer = Buffer.concat([await compare(base, stash), untracked ? await compare(untracked) : Buffer.alloc(0)]);
+  const files = [...answer.toString().matchAll(/:\d+ (\d+) (\w+) (\w+) (\w)\0([^\0]+)\0/g)];
+
+  async function holds(path: string, old: string, id: string, status: string): Promise<boolean> {
+    const now = workingFile(touched.after, path);
+    if (status === 'D' || !now) return status === 'D';
+    if (idOf(id, `blob ${now.length}\0`, now) === id) return true;
+    // It may have been merged with later commits, which leaves the lines that it added and not those that it removed.
+    const stashed = linesOf(await git.ask(['cat-file', 'blob', id]));
+    const original = linesOf(status === 'A' ? undefined : await git.ask(['cat-file', 'blob', old]));
+    const present = linesOf(now);
+    const added = [...stashed].filter((line) => !original.has(line));
+    const removed = [...original].filter((line) => !stashed.has(line));
+    if (added.length > 0) return added.every((line) => present.has(line));
+    return removed.length > 0 ? !removed.some((line) => present.has(line)) : touched.after.changes(path);
+  }
+
+  for (const folder of workingFolders(touched).values()) {
+    let isThere = true;
+    for (const [, mode, old = '', id = '', status = '', name = ''] of files)
+      isThere &&= mode === '160000' || (await holds(join(folder, name), old, id, status));
+    if (isThere) return true;
+  }
+  return false;
+}
