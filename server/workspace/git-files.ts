@@ -12,7 +12,8 @@ export function isSameIndex(path: string, one: Entry | null, other: Entry | null
   if (!INDEX.test(path) || one?.type !== 'file' || other?.type !== 'file') return false;
   const readShared = (name: string): Buffer | undefined =>
     unlessMissing(() => bytesOf({ ...one, content: { path: join(dirname(path), name) } }));
-  const staged = (entry: FileEntry): Staged[] | null => (entry.size > 0 ? readIndex(bytesOf(entry), readShared) : null);
+  const staged = (entry: FileEntry): Staged[] | null =>
+    entry.size > 0 ? readIndex(bytesOf(entry), readShared) : null;
   return stageTheSame(staged(one), staged(other));
 }
 

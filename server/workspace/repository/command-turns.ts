@@ -2,7 +2,8 @@
 // the first can land. Commands that look as if they will write git's files therefore start one after another.
 // This is only a matter of timing: a command that is not recognised, or tires of waiting, is checked like any other.
 
-const WRITES_GIT = /\bgit\b[^;&|\n]*?\s(add|am|checkout|cherry-pick|commit|merge|mv|rebase|reset|restore|revert|rm|stash|switch)(?![\w.-])/;
+const WRITES_GIT =
+  /\bgit\b[^;&|\n]*?\s(add|am|checkout|cherry-pick|commit|merge|mv|rebase|reset|restore|revert|rm|stash|switch)(?![\w.-])/;
 /** A command that takes longer is doing more than git, or waits for a person, and the next one starts beside it. */
 const LONGEST_TURN_MS = 5000;
 const LONGEST_QUEUE_MS = 20_000;

@@ -46,7 +46,8 @@ export class FirstIndexes {
       const path = join(folder, 'index');
       const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
       const descriptor = attempt(() => openSync(path, flags));
-      if (descriptor !== undefined) this.held.set(path, { descriptor, modified: fstatSync(descriptor).mtimeMs });
+      if (descriptor !== undefined)
+        this.held.set(path, { descriptor, modified: fstatSync(descriptor).mtimeMs });
       // A submodule's name may have several parts, and so lie some folders deep.
       const isOnTheWay = descriptor === undefined && /[\\/]modules[\\/]/.test(folder);
       for (const inner of foldersIn(isOnTheWay ? folder : join(folder, 'modules')))
@@ -58,7 +59,9 @@ export class FirstIndexes {
   read(path: string): Buffer | undefined {
     const held = this.held.get(path);
     const stats = held && fstatSync(held.descriptor);
-    return held && stats?.isFile() && stats.mtimeMs === held.modified ? readFileSync(held.descriptor) : undefined;
+    return held && stats?.isFile() && stats.mtimeMs === held.modified
+      ? readFileSync(held.descriptor)
+      : undefined;
   }
 
   close(): void {

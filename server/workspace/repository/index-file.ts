@@ -24,7 +24,7 @@ function readBitmap(bytes: Buffer, start: number, most: number): { bits: number[
   const end = start + 8 + bytes.readUInt32BE(start + 4) * 8;
   const bits: number[] = [];
   let position = 0;
-  for (let at = start + 8; at < end; ) {
+  for (let at = start + 8; at < end;) {
     const marker = bytes.readBigUInt64BE(at);
     const run = Number((marker >> 1n) & 0xffffffffn) * 64;
     if (position + run > most + 64) throw new RangeError('the bitmap is longer than the index');
@@ -61,7 +61,8 @@ function joinSplit(own: Staged[], link: Buffer, hashSize: number, readShared: Re
 /** Throws a `RangeError` for anything but a whole index whose ids have this size. */
 function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): Staged[] {
   const version = bytes.readUInt32BE(4);
-  if (bytes.toString('latin1', 0, 4) !== 'DIRC' || version < 2 || version > 4) throw new RangeError('no index');
+  if (bytes.toString('latin1', 0, 4) !== 'DIRC' || version < 2 || version > 4)
+    throw new RangeError('no index');
   const entries: Staged[] = [];
   let at = 12;
   for (let left = bytes.readUInt32BE(8); left > 0; left--) {
@@ -78,7 +79,8 @@ function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): Staged[
     }
     const end = bytes.indexOf(0, start);
     const name = prefix + bytes.toString('latin1', start, end);
-    if (end < 0 || Math.min(name.length, NAME_LENGTH) !== (flags & NAME_LENGTH)) throw new RangeError('no name');
+    if (end < 0 || Math.min(name.length, NAME_LENGTH) !== (flags & NAME_LENGTH))
+      throw new RangeError('no name');
     entries.push({
       name,
       id: bytes.toString('hex', at + 40, at + 40 + hashSize),

@@ -44,7 +44,12 @@ export class Inspector {
   ) {}
 
   /** Passes on git's answer piece by piece, and gives its exit status. With `store`, git sees only those objects. */
-  async stream(args: string[], input: string[], take: (piece: Buffer) => void, store?: string): Promise<number> {
+  async stream(
+    args: string[],
+    input: string[],
+    take: (piece: Buffer) => void,
+    store?: string,
+  ): Promise<number> {
     const folder = await (this.made ??= this.make());
     const env = {
       PATH: pathOutside(this.workspace),
@@ -77,7 +82,9 @@ export class Inspector {
   /** The id that each revision names, where it names one. */
   async resolve(revisions: string[]): Promise<(string | undefined)[]> {
     if (revisions.length === 0) return [];
-    const lines = (await this.ask(['cat-file', '--batch-check=%(objectname)'], revisions)).toString().split('\n');
+    const lines = (await this.ask(['cat-file', '--batch-check=%(objectname)'], revisions))
+      .toString()
+      .split('\n');
     return revisions.map((_, index) => /^[0-9a-f]+$/.exec(lines[index] ?? '')?.[0]);
   }
 
@@ -85,7 +92,14 @@ export class Inspector {
   async commits(roots: Root[], keepers: Root[], ...options: string[]): Promise<Commit[]> {
     if (roots.length === 0) return [];
     const refs = new Map(roots.toReversed().map(({ id, ref }) => [id, ref]));
-    const args = ['log', '--ignore-missing', '--stdin', '-z', '--format=%H%n%S%n%at%n%ct%n%ae%n%s', ...options];
+    const args = [
+      'log',
+      '--ignore-missing',
+      '--stdin',
+      '-z',
+      '--format=%H%n%S%n%at%n%ct%n%ae%n%s',
+      ...options,
+    ];
     const answer = await this.ask(args, [...refs.keys(), ...negated(keepers)]);
     return answer
       .toString()
@@ -108,7 +122,14 @@ export class Inspector {
   async needed(revisions: string[], wanted: (id: string) => boolean): Promise<Map<string, string>> {
     const found = new Map<string, string>();
     let [rest, commit] = ['', ''];
-    const args = ['rev-list', '--objects', '--in-commit-order', '--missing=allow-any', '--ignore-missing', '--stdin'];
+    const args = [
+      'rev-list',
+      '--objects',
+      '--in-commit-order',
+      '--missing=allow-any',
+      '--ignore-missing',
+      '--stdin',
+    ];
     const status = await this.stream(args, revisions, (piece) => {
       const lines = (rest + piece.toString('latin1')).split('\n');
       rest = lines.pop() ?? '';
@@ -132,8 +153,17 @@ export class Inspector {
     for (const store of ids.length > 0 ? stores.map((line) => resolve(objects, line)) : []) {
       if (store === objects || after.changes(store)) continue;
       const answer: Buffer[] = [];
-      await this.stream(['cat-file', '--batch-check=%(objectname)'], ids, (piece) => answer.push(piece), store);
-      found.push(Buffer.concat(answer).toString().match(/^[0-9a-f]+$/gm) ?? []);
+      await this.stream(
+        ['cat-file', '--batch-check=%(objectname)'],
+        ids,
+        (piece) => answer.push(piece),
+        store,
+      );
+      found.push(
+        Buffer.concat(answer)
+          .toString()
+          .match(/^[0-9a-f]+$/gm) ?? [],
+      );
     }
     return found.flat();
   }
@@ -145,7 +175,8 @@ export class Inspector {
 
   private async make(): Promise<string> {
     const { folder: real, before, after } = this.touched;
-    const onBothSides = (name: string): string => [before, after].map((side) => side.text(join(real, name)) ?? '').join('');
+    const onBothSides = (name: string): string =>
+      [before, after].map((side) => side.text(join(real, name)) ?? '').join('');
     mkdirSync(this.scratch, { recursive: true, mode: 0o700 });
     const folder = mkdtempSync(join(this.scratch, 'git-'));
     for (const name of ['refs', 'objects/info']) mkdirSync(join(folder, name), { recursive: true });
@@ -154,15 +185,22 @@ export class Inspector {
     const isSha256 = /^\s*objectformat\s*=\s*sha256/im.test(onBothSides('config'));
     // A commit graph is only a cache, which a command may have written.
     const format = isSha256 ? 'repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n' : '';
-    writeFileSync(join(folder, 'config'), `[core]\nbare = true\ncommitGraph = false\nmultiPackIndex = false\n${format}`);
+    writeFileSync(
+      join(folder, 'config'),
+      `[core]\nbare = true\ncommitGraph = false\nmultiPackIndex = false\n${format}`,
+    );
     const shallow = onBothSides('shallow');
     if (shallow) writeFileSync(join(folder, 'shallow'), shallow);
 
     // Git finds a pack only with its index beside it, so both are lent if either changes.
-    const names = changesTo(this.touched, PACK).flatMap(([name]) => ['pack', 'idx'].map((end) => name.replace(/\w+$/, end)));
+    const names = changesTo(this.touched, PACK).flatMap(([name]) =>
+      ['pack', 'idx'].map((end) => name.replace(/\w+$/, end)),
+    );
     for (const name of new Set(names.concat(changesTo(this.touched, LOOSE_OBJECT).map(([name]) => name)))) {
       await breathe();
-      const entry = [before, after].map((side) => side.entry(join(real, name))).find((one) => one?.type === 'file');
+      const entry = [before, after]
+        .map((side) => side.entry(join(real, name)))
+        .find((one) => one?.type === 'file');
       if (entry?.type === 'file') lend(entry, join(folder, name));
     }
     return folder;

@@ -20,10 +20,12 @@ const LONGEST_LOCK_WAIT_MS = 3000;
 const POLL_MS = 15;
 /** After this long, git takes a `gc.pid` for left over. */
 const GC_LIFE_MS = 12 * 3_600_000;
-const LOCKED = /^(worktrees\/[^/]+\/)?(index|config(\.worktree)?|packed-refs|shallow|[A-Z_]+_HEAD|reftable\/tables\.list|info\/sparse-checkout)$/;
+const LOCKED =
+  /^(worktrees\/[^/]+\/)?(index|config(\.worktree)?|packed-refs|shallow|[A-Z_]+_HEAD|reftable\/tables\.list|info\/sparse-checkout)$/;
 
 /** Whether this file, named from its git folder, says that a git is at work. */
-export const isLock = (name: string): boolean => name.endsWith('.lock') || name === 'gc.pid' || name === 'packed-refs.new';
+export const isLock = (name: string): boolean =>
+  name.endsWith('.lock') || name === 'gc.pid' || name === 'packed-refs.new';
 
 interface Locks {
   /** What each of them holds, so that no lock of git's is ever taken for one. */
@@ -42,7 +44,10 @@ function locksFor(touched: Touched): string[] {
   });
   if (removesObjects(touched)) names.push('gc.pid');
   // A lock whose removal a person has approved is not waited for.
-  return names.map((name) => `${name}.lock`).filter((name) => !touched.changes.has(name)).map((name) => join(touched.folder, name));
+  return names
+    .map((name) => `${name}.lock`)
+    .filter((name) => !touched.changes.has(name))
+    .map((name) => join(touched.folder, name));
 }
 
 /** The `gc.pid` of a `git gc` that still runs, as git itself judges that. */
@@ -82,13 +87,19 @@ function take(path: string, mark: string): boolean {
 function release({ mark, paths }: Locks): void {
   for (const path of paths) {
     const stats = unlessMissing(() => lstatSync(path));
-    const held = stats?.isSymbolicLink() ? unlessMissing(() => readlinkSync(path)) : stats?.size === mark.length && new Side().text(path);
+    const held = stats?.isSymbolicLink()
+      ? unlessMissing(() => readlinkSync(path))
+      : stats?.size === mark.length && new Side().text(path);
     if (held === mark) rmSync(path, { force: true });
   }
 }
 
 /** Runs `work` while holding the locks of all that these changes write. `records` is a folder in Airlock's state. */
-export async function withLocks<Result>(records: string, all: Touched[], work: () => Promise<Result>): Promise<Result> {
+export async function withLocks<Result>(
+  records: string,
+  all: Touched[],
+  work: () => Promise<Result>,
+): Promise<Result> {
   const wanted = [...new Set(all.flatMap(locksFor))];
   if (wanted.length === 0) return work();
   // A lock would keep its folder from being removed, so there it is only honoured.
@@ -112,7 +123,9 @@ export async function withLocks<Result>(records: string, all: Touched[], work: (
       // The git that holds this one may be waiting for another.
       release(locks);
       if (Date.now() > deadline)
-        throw new Refusal(`another git holds ${busy}. Try again once it has ended; if none is running, the user can remove that file`);
+        throw new Refusal(
+          `another git holds ${busy}. Try again once it has ended; if none is running, the user can remove that file`,
+        );
       await setTimeout(POLL_MS);
     }
     return await work();

@@ -77,7 +77,8 @@ export async function findLosses(
   const all = await findTouched(changes);
   const losses = new Map<string, Loss>();
   for (const touched of all) {
-    if (!touched.before.isGitFolder(touched.folder) || (isRemoved(touched) && isMoved(touched, all))) continue;
+    if (!touched.before.isGitFolder(touched.folder) || (isRemoved(touched) && isMoved(touched, all)))
+      continue;
     let isOwn: Promise<IsOwn> | undefined;
     const own = (): Promise<IsOwn> => (isOwn ??= findOwnObjects(landings, origin, touched));
     const found = await inspecting(touched, { scratch, workspace: origin.workspace }, (git) =>

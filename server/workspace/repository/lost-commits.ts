@@ -32,12 +32,19 @@ function isAhead({ folder, after }: Touched, from: string, to: string | undefine
 }
 
 /** Whether a ref left `from` in a way that keeps the work, and its reflog leads back there. */
-async function isRewritten(git: Inspector, before: Refs, after: Refs, ref: string, from: string): Promise<boolean> {
+async function isRewritten(
+  git: Inspector,
+  before: Refs,
+  after: Refs,
+  ref: string,
+  from: string,
+): Promise<boolean> {
   const to = after.id(ref);
   const log = after.log(ref);
   if (HEAD.test(ref)) return idsIn(log).includes(from);
   const steps = log.slice(Math.max(0, log.findLastIndex((entry) => entry.to === from) + 1));
-  if (!to || steps[0]?.from !== from || steps.at(-1)?.to !== to || before.log(ref).at(-1)?.to === to) return false;
+  if (!to || steps[0]?.from !== from || steps.at(-1)?.to !== to || before.log(ref).at(-1)?.to === to)
+    return false;
   if (steps.every(({ message }) => REWRITES.test(message))) return true;
   // Commits are also squashed by a soft reset and a new commit.
   if (!steps.at(-1)?.message.startsWith('commit')) return false;
@@ -53,7 +60,8 @@ async function droppedRefs({ touched, git }: Examination, before: Refs, after: R
   for (const ref of new Set(packed ? names.concat([...before.packed.keys()]) : names)) {
     await breathe();
     const id = ref === STASH || PASSING.test(ref) ? undefined : before.id(ref);
-    if (!id || isAhead(touched, id, after.id(ref)) || (await isRewritten(git, before, after, ref, id))) continue;
+    if (!id || isAhead(touched, id, after.id(ref)) || (await isRewritten(git, before, after, ref, id)))
+      continue;
     dropped.push({ id, ref, path: (changes.get(ref) ?? packed)?.path ?? '' });
   }
   return dropped;
@@ -74,7 +82,11 @@ function droppedEntries(touched: Touched, before: Refs, after: Refs): Dropped[] 
 }
 
 /** Leaves out the session's own commits, but not its amended or rebased copies of someone else's. */
-export async function ofOthers({ touched, git, own }: Examination, commits: Commit[], keepers: Root[]): Promise<Commit[]> {
+export async function ofOthers(
+  { touched, git, own }: Examination,
+  commits: Commit[],
+  keepers: Root[],
+): Promise<Commit[]> {
   if (commits.length === 0) return [];
   const isOwn = await own();
   if (!commits.some(({ id }) => isOwn(id))) return commits;
@@ -103,11 +115,14 @@ export async function findLostCommits(examination: Examination): Promise<Loss[]>
   const refs = await droppedRefs(examination, before, after);
   const entries = droppedEntries(touched, before, after);
 
-  const stashFile = [STASH, logOf(STASH), 'packed-refs'].map((name) => touched.changes.get(name)).find(Boolean);
+  const stashFile = [STASH, logOf(STASH), 'packed-refs']
+    .map((name) => touched.changes.get(name))
+    .find(Boolean);
   const remaining = new Set(stashFile ? after.stashes().map(({ id }) => id) : []);
   for (const stash of stashFile ? before.stashes() : []) {
     if (!stashFile || remaining.has(stash.id)) continue;
-    if (!(await own())(stash.id) && !(await isApplied(examination, stash.id))) refs.push({ ...stash, path: stashFile.path });
+    if (!(await own())(stash.id) && !(await isApplied(examination, stash.id)))
+      refs.push({ ...stash, path: stashFile.path });
   }
   if (refs.length + entries.length === 0) return [];
 

@@ -44,7 +44,11 @@ export async function findLostObjects(examination: Examination): Promise<Loss[]>
 
   const oldest = Date.now() - UNREACHABLE_LIFE_MS;
   const loose = [...gone].filter(([id, { written = Infinity }]) => !needed.has(id) && written > oldest);
-  const unreachable = await git.commits(loose.map(([id]) => ({ id, ref: 'no ref' })), [], '--no-walk');
+  const unreachable = await git.commits(
+    loose.map(([id]) => ({ id, ref: 'no ref' })),
+    [],
+    '--no-walk',
+  );
   const recent = unreachable.filter(({ id, committed }) => (gone.get(id)?.written ?? committed) > oldest);
   return [
     ...asLosses(broken, ({ id }) => damaged.get(id) ?? ''),
@@ -59,12 +63,14 @@ export async function findLostStores({ touched, own }: Examination): Promise<Los
   const losses: Loss[] = [];
   for (const [name, { path, before, after }] of changesTo(touched, LFS_OBJECT)) {
     const id = name.slice(-64);
-    if (spoils(before, after) && !(await own())(id)) losses.push({ kind: 'LFS object', id, subject: '', ref: 'lfs/objects', path });
+    if (spoils(before, after) && !(await own())(id))
+      losses.push({ kind: 'LFS object', id, subject: '', ref: 'lfs/objects', path });
   }
   const path = join(touched.folder, 'objects', 'info', 'alternates');
   if (!touched.after.changes(path)) return losses;
   const kept = new Set(touched.after.text(path)?.split('\n'));
   for (const subject of touched.before.text(path)?.split('\n') ?? [])
-    if (subject && !kept.has(subject)) losses.push({ kind: 'borrowed store', id: '', subject, ref: 'objects/info/alternates', path });
+    if (subject && !kept.has(subject))
+      losses.push({ kind: 'borrowed store', id: '', subject, ref: 'objects/info/alternates', path });
   return losses;
 }

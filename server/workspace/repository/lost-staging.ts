@@ -43,7 +43,10 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
       await breathe();
       const [file, next] = [join(files, nameOf(entry)), byName.get(entry.name)];
       // To stage a later version of the file is what `git add` is for.
-      const isAdded = next && (after.changes(join(folder, looseName(next.id))) || (!after.changes(file) && isWorkingFile(after, file, next)));
+      const isAdded =
+        next &&
+        (after.changes(join(folder, looseName(next.id))) ||
+          (!after.changes(file) && isWorkingFile(after, file, next)));
       if (!isAdded && !entry.name.includes('\n')) dropped.push(entry);
     }
     if (dropped.length === 0) continue;
@@ -53,10 +56,22 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
     // One command that stashes and pops leaves the stash's commits, but no ref to them.
     const made = changesTo(touched, LOOSE_OBJECT)
       .map(([name, change]) => ({ id: idOfLoose(name), entry: change.after }))
-      .filter(({ id, entry }) => entry?.type === 'file' && entry.size < 1024 && unpack(id, entry)?.includes('\n\nindex on '))
+      .filter(
+        ({ id, entry }) =>
+          entry?.type === 'file' && entry.size < 1024 && unpack(id, entry)?.includes('\n\nindex on '),
+      )
       .map(({ id }) => id);
-    const commits = [old.commitOf(`${worktree}HEAD`), fresh.commitOf(`${worktree}HEAD`), stash && `${stash}^2`, ...made];
-    const held = new Set(await git.resolve(commits.flatMap((commit) => (commit ? dropped.map((entry) => `${commit}:${nameOf(entry)}`) : []))));
+    const commits = [
+      old.commitOf(`${worktree}HEAD`),
+      fresh.commitOf(`${worktree}HEAD`),
+      stash && `${stash}^2`,
+      ...made,
+    ];
+    const held = new Set(
+      await git.resolve(
+        commits.flatMap((commit) => (commit ? dropped.map((entry) => `${commit}:${nameOf(entry)}`) : [])),
+      ),
+    );
     for (const entry of dropped) {
       await breathe();
       const file = join(files, nameOf(entry));

@@ -36,7 +36,8 @@ function clashOfRefs(touched: Touched, since: number | undefined): Clash | undef
     const packed = isRepacked && !new Side().entry(change.path) ? now.packed.get(ref) : undefined;
     // A reflog that changes too is compared like any file, and shows whether the ref has moved.
     const isVouchedFor = !change.before && changes.has(logOf(ref));
-    if (packed && packed !== after.id(ref) && !isVouchedFor) return { path: change.path, what: 'changed meanwhile' };
+    if (packed && packed !== after.id(ref) && !isVouchedFor)
+      return { path: change.path, what: 'changed meanwhile' };
     if (packed && !change.after) return { path: change.path, what: 'was packed meanwhile' };
   }
 
@@ -46,17 +47,32 @@ function clashOfRefs(touched: Touched, since: number | undefined): Clash | undef
     const path = join(folder, branch);
     if (changes.has(head)) {
       const wasThere = after.log(head).at(-1)?.to;
-      if (changes.has(logOf(head)) && wasThere && wasThere !== after.id(branch) && !changes.has(branch) && after.log(head).length > now.log(head).length)
+      if (
+        changes.has(logOf(head)) &&
+        wasThere &&
+        wasThere !== after.id(branch) &&
+        !changes.has(branch) &&
+        after.log(head).length > now.log(head).length
+      )
         return { path, what: 'changed meanwhile' };
-    } else if (now.id(branch) !== after.id(branch) && !changes.has(logOf(head)) && isNewer(touched, head, since)) {
-      if (since !== undefined || (!after.id(branch) && now.log(head).length > 0)) return { path, what: 'was checked out meanwhile' };
+    } else if (
+      now.id(branch) !== after.id(branch) &&
+      !changes.has(logOf(head)) &&
+      isNewer(touched, head, since)
+    ) {
+      if (since !== undefined || (!after.id(branch) && now.log(head).length > 0))
+        return { path, what: 'was checked out meanwhile' };
     }
   }
   return undefined;
 }
 
 /** A ref that was made or moved meanwhile, or a file that was staged, may need an object that is to go. */
-export async function clashOfRemoval(touched: Touched, git: Inspector, since: number | undefined): Promise<Clash | undefined> {
+export async function clashOfRemoval(
+  touched: Touched,
+  git: Inspector,
+  since: number | undefined,
+): Promise<Clash | undefined> {
   const { folder, after } = touched;
   const gone = await findGoneObjects(touched);
   for (const id of await git.borrowed([...gone.keys()])) gone.delete(id);
@@ -68,7 +84,10 @@ export async function clashOfRemoval(touched: Touched, git: Inspector, since: nu
   const tips = await new Refs(after, folder).tips();
   const fresh = new Set(tips.filter((tip) => isNewer(touched, fileOf(tip), since)));
   const old = tips.filter((tip) => !fresh.has(tip));
-  const needed = fresh.size > 0 ? await git.needed([...[...fresh].map(({ id }) => id), ...negated(old)], (id) => gone.has(id)) : new Map<string, string>();
+  const needed =
+    fresh.size > 0
+      ? await git.needed([...[...fresh].map(({ id }) => id), ...negated(old)], (id) => gone.has(id))
+      : new Map<string, string>();
   if (needed.size > 0) {
     const commits = new Set(needed.values());
     const ref = (await git.commits([...fresh], old)).find(({ id }) => commits.has(id))?.ref ?? 'refs';
@@ -76,17 +95,35 @@ export async function clashOfRemoval(touched: Touched, git: Inspector, since: nu
   }
 
   // Where commits lose objects too, that was reviewed, and a refreshed index must not undo the approval.
-  const isNeeded = isNewer(touched, 'index', since) && stagedRoots(after, folder).some(({ id }) => gone.has(id));
-  if (!isNeeded || (await git.needed(old.map(({ id }) => id), (id) => gone.has(id))).size > 0) return undefined;
+  const isNeeded =
+    isNewer(touched, 'index', since) && stagedRoots(after, folder).some(({ id }) => gone.has(id));
+  if (
+    !isNeeded ||
+    (
+      await git.needed(
+        old.map(({ id }) => id),
+        (id) => gone.has(id),
+      )
+    ).size > 0
+  )
+    return undefined;
   return { path: join(folder, 'index'), what: 'changed meanwhile, and needs objects that this removes' };
 }
 
 /** A `git gc` may have removed objects that were unreachable then, and that the change set points a ref at. */
-async function clashOfPruning(touched: Touched, git: Inspector, since: number | undefined): Promise<Clash | undefined> {
+async function clashOfPruning(
+  touched: Touched,
+  git: Inspector,
+  since: number | undefined,
+): Promise<Clash | undefined> {
   const { folder, changes } = touched;
   const [now, after] = [new Refs(new Side(), folder), new Refs(touched.after, folder)];
-  const names = changesTo(touched, REF).map(([name]) => name).concat(changes.has('packed-refs') ? [...after.packed.keys()] : []);
-  const moved = names.flatMap((ref) => (after.id(ref) && after.id(ref) !== now.id(ref) ? [{ ref, id: after.id(ref) ?? '' }] : []));
+  const names = changesTo(touched, REF)
+    .map(([name]) => name)
+    .concat(changes.has('packed-refs') ? [...after.packed.keys()] : []);
+  const moved = names.flatMap((ref) =>
+    after.id(ref) && after.id(ref) !== now.id(ref) ? [{ ref, id: after.id(ref) ?? '' }] : [],
+  );
   if (moved.length === 0) return undefined;
   const stores = ['objects', ...new Side().list(join(folder, 'objects')).map((name) => `objects/${name}`)];
   if (!stores.some((name) => isNewer(touched, name, since))) return undefined;
@@ -95,23 +132,39 @@ async function clashOfPruning(touched: Touched, git: Inspector, since: number | 
   const tips = await now.tips();
   const found = await git.resolve(tips.map(({ id }) => id));
   // A partial clone lacks objects by design.
-  const isPartial = new Side().list(join(folder, 'objects', 'pack')).some((name) => name.endsWith('.promisor'));
+  const isPartial = new Side()
+    .list(join(folder, 'objects', 'pack'))
+    .some((name) => name.endsWith('.promisor'));
   const args = ['rev-list', '--objects', '--quiet', '--stdin', ...(isPartial ? ['--missing=allow-any'] : [])];
-  if ((await git.stream(args, [...ids, ...negated(tips.filter((_, index) => found[index]))], () => {})) === 0) return undefined;
-  return { path: join(folder, moved.find(({ ref }) => !HEAD.test(ref))?.ref ?? 'HEAD'), what: 'would point at commits that git has removed meanwhile' };
+  if ((await git.stream(args, [...ids, ...negated(tips.filter((_, index) => found[index]))], () => {})) === 0)
+    return undefined;
+  return {
+    path: join(folder, moved.find(({ ref }) => !HEAD.test(ref))?.ref ?? 'HEAD'),
+    what: 'would point at commits that git has removed meanwhile',
+  };
 }
 
 /** What would be left behind of a repository that is removed is a broken one. */
 async function clashOfLeftovers(touched: Touched, since: number | undefined): Promise<Clash | undefined> {
   const { folder, after } = touched;
-  const left = after.entry(join(folder, 'refs')) ? await after.files(folder, 'refs') : await new Side().files(folder, 'refs');
+  const left = after.entry(join(folder, 'refs'))
+    ? await after.files(folder, 'refs')
+    : await new Side().files(folder, 'refs');
   const name = left.find((one) => isNewer(touched, one, since));
   return name === undefined ? undefined : { path: join(folder, name), what: 'changed meanwhile' };
 }
 
 /** For a change set that has not landed. `since` is when it was made, where that is known. */
-export async function findClash(touched: Touched, git: Inspector, since: number | undefined): Promise<Clash | undefined> {
+export async function findClash(
+  touched: Touched,
+  git: Inspector,
+  since: number | undefined,
+): Promise<Clash | undefined> {
   if (!touched.before.isGitFolder(touched.folder)) return undefined;
   if (isRemoved(touched)) return clashOfLeftovers(touched, since);
-  return clashOfRefs(touched, since) ?? (await clashOfRemoval(touched, git, since)) ?? (await clashOfPruning(touched, git, since));
+  return (
+    clashOfRefs(touched, since) ??
+    (await clashOfRemoval(touched, git, since)) ??
+    (await clashOfPruning(touched, git, since))
+  );
 }

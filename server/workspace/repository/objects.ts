@@ -119,7 +119,9 @@ export async function findGoneObjects(touched: Touched): Promise<Map<string, Gon
   );
   if (spoilt.length === 0) return gone;
 
-  const spoiltPacks = new Map(spoilt.filter(([name]) => PACK.test(name)).map(([name, { path }]) => [packOf(name), path]));
+  const spoiltPacks = new Map(
+    spoilt.filter(([name]) => PACK.test(name)).map(([name, { path }]) => [packOf(name), path]),
+  );
   const packs = after
     .list(join(folder, 'objects', 'pack'))
     .filter((name) => name.endsWith('.idx'))
@@ -142,7 +144,8 @@ export async function findGoneObjects(touched: Touched): Promise<Map<string, Gon
 
   for (const [name, { path }] of spoilt) {
     await breathe();
-    if (LOOSE_OBJECT.test(name) && !remains(idOfLoose(name))) gone.set(idOfLoose(name), { path, written: timeOf(path) });
+    if (LOOSE_OBJECT.test(name) && !remains(idOfLoose(name)))
+      gone.set(idOfLoose(name), { path, written: timeOf(path) });
   }
   for (const [pack, path] of spoiltPacks) {
     const index = packIndex(before, folder, pack);

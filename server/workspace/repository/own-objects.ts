@@ -19,16 +19,24 @@ export async function findOwnObjects(
     await breathe();
     const all = landings.allChanges(landed);
     // Packing, unpacking and moving a repository all write objects that were there before.
-    if (all.some(({ path, after }) => !after && /[\\/]objects[\\/](pack[\\/].*\.pack|\w\w[\\/]\w{38,})$/.test(path))) continue;
+    if (
+      all.some(
+        ({ path, after }) => !after && /[\\/]objects[\\/](pack[\\/].*\.pack|\w\w[\\/]\w{38,})$/.test(path),
+      )
+    )
+      continue;
     const changes = all
       .filter(({ path }) => path.startsWith(folder + sep))
       .map((change) => ({ ...change, name: change.path.slice(folder.length + 1).replaceAll(sep, '/') }));
-    const hasFetched = changes.some(({ name, before }) => name === 'FETCH_HEAD' || (name === 'HEAD' && !before));
+    const hasFetched = changes.some(
+      ({ name, before }) => name === 'FETCH_HEAD' || (name === 'HEAD' && !before),
+    );
     for (const { name, before: old } of changes) {
       if (old) continue;
       if (LOOSE_OBJECT.test(name)) ids.add(idOfLoose(name));
       else if (LFS_OBJECT.test(name)) ids.add(name.slice(-64));
-      else if (hasFetched && PACK.test(name) && name.endsWith('.idx')) packs.push(packIndex(before, folder, packOf(name)));
+      else if (hasFetched && PACK.test(name) && name.endsWith('.idx'))
+        packs.push(packIndex(before, folder, packOf(name)));
     }
   }
   return (id) => ids.has(id) || packs.some((index) => index.has(id));

@@ -28,7 +28,8 @@ export interface Root {
 
 export const worktreeOf = (name: string): string => WORKTREE.exec(name)?.[0] ?? '';
 export const logOf = (ref: string): string => `${worktreeOf(ref)}logs/${ref.replace(WORKTREE, '')}`;
-export const refOfLog = (log: string): string => worktreeOf(log) + log.replace(WORKTREE, '').slice('logs/'.length);
+export const refOfLog = (log: string): string =>
+  worktreeOf(log) + log.replace(WORKTREE, '').slice('logs/'.length);
 export const idsIn = (entries: LogEntry[]): string[] =>
   entries.flatMap(({ from, to }) => [from, to]).filter((id) => /[^0]/.test(id));
 
@@ -73,7 +74,12 @@ export class Refs {
   log(ref: string): LogEntry[] {
     const text = this.side.text(join(this.folder, logOf(ref))) ?? '';
     return [...text.matchAll(new RegExp(`^(${ID}) (${ID}) [^\t\n]*> (\\d+) [-+]\\d+\t?(.*)`, 'gm'))].map(
-      ([, from = '', to = '', seconds, message = '']) => ({ from, to, time: Number(seconds) * 1000, message }),
+      ([, from = '', to = '', seconds, message = '']) => ({
+        from,
+        to,
+        time: Number(seconds) * 1000,
+        message,
+      }),
     );
   }
 
@@ -81,7 +87,12 @@ export class Refs {
   stashes(): Root[] {
     const top = this.id(STASH);
     if (!top) return [];
-    const ids = new Set([top, ...this.log(STASH).map(({ to }) => to).reverse()]);
+    const ids = new Set([
+      top,
+      ...this.log(STASH)
+        .map(({ to }) => to)
+        .reverse(),
+    ]);
     return [...ids].map((id, index) => ({ id, ref: `stash@{${index}}` }));
   }
 

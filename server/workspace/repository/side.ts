@@ -52,7 +52,8 @@ export class Side {
     for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
       await breathe();
       const type = this.entry(join(folder, next))?.type;
-      if (type === 'folder') for (const child of this.list(join(folder, next))) waiting.push(`${next}/${child}`);
+      if (type === 'folder')
+        for (const child of this.list(join(folder, next))) waiting.push(`${next}/${child}`);
       else if (type) found.push(next);
     }
     return found;

@@ -11,7 +11,10 @@ export async function isApplied({ touched, git }: Examination, stash: string): P
   if (!base) return false;
   const compare = (...trees: string[]): Promise<Buffer> =>
     git.ask(['diff-tree', '-r', '-z', '--root', '--no-commit-id', '--no-renames', ...trees]);
-  const answer = Buffer.concat([await compare(base, stash), untracked ? await compare(untracked) : Buffer.alloc(0)]);
+  const answer = Buffer.concat([
+    await compare(base, stash),
+    untracked ? await compare(untracked) : Buffer.alloc(0),
+  ]);
   const files = [...answer.toString().matchAll(/:\d+ (\d+) (\w+) (\w+) (\w)\0([^\0]+)\0/g)];
 
   async function holds(path: string, old: string, id: string, status: string): Promise<boolean> {

@@ -8,7 +8,8 @@ import type { Change, ChangeSet } from '../change-set';
 import { Side } from './side';
 
 /** Spares most paths the search for a git folder above them. A bare repository can have any name. */
-const MAY_BE_GITS = /\.git([\\/]|$)|[\\/](objects|refs|logs|worktrees|reftable|HEAD|index|packed-refs)([\\/.]|$)/;
+const MAY_BE_GITS =
+  /\.git([\\/]|$)|[\\/](objects|refs|logs|worktrees|reftable|HEAD|index|packed-refs)([\\/.]|$)/;
 
 /** What a change set does to one git folder. A submodule's is another; a linked worktree's is part of it. */
 export interface Touched {
@@ -48,5 +49,7 @@ export async function findTouched(changes: ChangeSet): Promise<Touched[]> {
 /** The changes of files and links whose names match. */
 export function changesTo({ changes }: Touched, pattern: RegExp): [name: string, change: Change][] {
   const isFile = (entry: Change['before']): boolean => entry !== null && entry.type !== 'folder';
-  return [...changes].filter(([name, { before, after }]) => pattern.test(name) && (isFile(before) || isFile(after)));
+  return [...changes].filter(
+    ([name, { before, after }]) => pattern.test(name) && (isFile(before) || isFile(after)),
+  );
 }
