@@ -92,7 +92,10 @@ describe('what the user did meanwhile', () => {
   ])('after `%s`, `%s` lands beside `%s`', async (user, agent, meanwhile) => {
     const world = await useRace(user, agent, meanwhile);
     await world.land();
-    expect([world.locks(), world.git('rev-list', '--all', '--reflog', '--objects', '--quiet')]).toEqual(['', '']);
+    expect([world.locks(), world.git('rev-list', '--all', '--reflog', '--objects', '--quiet')]).toEqual([
+      '',
+      '',
+    ]);
   });
 
   test('a whole repository is removed with no lock left in it', async () => {
