@@ -20,6 +20,7 @@ import {
   judgeFiles,
   verdictOfEdit,
 } from './edit-files';
+import { examineGitEdit, type GitEdit } from './git-edits';
 import type { Verdict } from './judge';
 import { keep } from './kept';
 import { mayLeadElsewhere } from './temp-paths';
@@ -62,9 +63,10 @@ class Editing<Pin> {
     private readonly edit: Edit<Pin>,
     private readonly files: EditedFile[],
     private readonly proposed: ChangeSet | null,
+    private readonly git: GitEdit,
     private readonly busy: BusyFiles,
   ) {
-    this.verdicts = judgeFiles(call, files, proposed ?? []);
+    this.verdicts = judgeFiles(call, files, proposed ?? []).map(git.judge);
     this.verdict = verdictOfEdit(call, files, this.verdicts, edit.askBecause ?? [...busy.values()][0]);
   }
 
@@ -84,7 +86,7 @@ class Editing<Pin> {
 
   private async allowed(changes: ChangeSet): Promise<EditRuling<Pin>> {
     const { call, edit, proposed } = this;
-    const mustBeExact = edit.needsPin || this.mayLeadElsewhere;
+    const mustBeExact = edit.needsPin || this.mayLeadElsewhere || this.git.needsLocks;
     if (!proposed && mustBeExact)
       return call.deny(`this edit's exact result cannot be known. ${edit.advice}`);
     // Recording took a moment. A pin to an older base would overwrite what was saved in it.
@@ -97,7 +99,7 @@ class Editing<Pin> {
   }
 
   private async reviewed(proposed: ChangeSet): Promise<EditRuling<Pin>> {
-    const { call, edit, files, verdict } = this;
+    const { call, edit, files, verdict, git } = this;
     let pin: Pin | null = null;
     const asking = this.verdicts.filter(({ effect }) => effect === 'ask');
     const question: Question = {
@@ -106,10 +108,10 @@ class Editing<Pin> {
       decision: verdict,
       scopes: verdict.grantable ? asking.map(({ grantable, grant }) => (grantable ? grant : null)) : [null],
       proposal: new Proposal(call.root, proposed),
-      warnings: describeBusyFiles(this.busy),
+      warnings: [...git.warnings, ...describeBusyFiles(this.busy)],
       undo: `Undo puts ${files.length > 1 ? 'these files back as they were' : 'the file back as it was'}.`,
       judge(yes) {
-        const now = strictest(judgeFiles(call, files, yes?.choice.changes ?? proposed));
+        const now = strictest(judgeFiles(call, files, yes?.choice.changes ?? proposed).map(git.judge));
         return edit.askBecause ? atLeastAsk(now, edit.askBecause) : now;
       },
       carryOut: async ({ choice }) => {
@@ -169,7 +171,8 @@ class Editing<Pin> {
   }
 
   private pin(changes: ChangeSet): Pin | null {
-    if (this.mayLeadElsewhere || changes.some(({ before }) => before?.type === 'link')) return null;
+    if (this.mayLeadElsewhere || this.git.needsLocks || changes.some(({ before }) => before?.type === 'link'))
+      return null;
     const found = changes.map((change) => ({ change, file: this.files[this.indexOf(change)] }));
     const sides = found.map(({ change, file }) => ({
       path: file?.target.path ?? change.path,
@@ -234,7 +237,8 @@ export async function gateEdit<Pin>(call: Call, edit: Edit<Pin>): Promise<EditRu
   }
   const proposed = afters && files.map((file, index) => changeOf(file, afters[index] ?? null));
   const touched = files.map(({ path, before }) => ({ path, before, after: null }));
-  return new Editing(call, edit, files, proposed, await findBusyFiles(call.root, touched)).settle();
+  const git = await examineGitEdit(call, files, proposed);
+  return new Editing(call, edit, files, proposed, git, await findBusyFiles(call.root, touched)).settle();
 }
 
 /** An edit that Airlock itself writes. */

@@ -9,9 +9,11 @@ import { withRoomyHeap } from '../support/heap';
 import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { OutputTail } from '../trace/output-tail';
+import type { FirstIndexes } from '../workspace/repository/first-indexes';
 import { explain } from './call';
 import { type AdmittedCommand, judgeCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
+import { inGitTurn } from './git-turn';
 import { Landing } from './landing';
 import { revealedValues } from './revealed';
 import { keepOutOfTraces } from './secrets';
@@ -104,7 +106,7 @@ export function describeCommand(
   };
 }
 
-async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
+async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstIndexes): Promise<RunResult> {
   const { call, text, verdict } = admitted;
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
   const revealed = revealedValues(verdict.reveal).map((value) => [value, '[redacted]'] as const);
@@ -150,6 +152,7 @@ async function run(admitted: AdmittedCommand, launch: Launch): Promise<RunResult
       ...result,
       text,
       started,
+      indexes,
       connections: connections.reached,
       withdraws: launch.withdraws,
     });
@@ -192,7 +195,9 @@ export async function execute(admitted: AdmittedCommand, launch: Launch): Promis
       );
       return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
     }
-    return await call.session.during(withRoomyHeap(() => run(admitted, launch)));
+    return await call.session.during(
+      withRoomyHeap(() => inGitTurn(admitted, (indexes) => run(admitted, launch, indexes))),
+    );
   } catch (error) {
     const note = describeError(error);
     await call.record(call.outcome('failed', note)).catch(() => {});

@@ -8,10 +8,13 @@ import type { Change, ChangeSet } from '../workspace/change-set';
 import { isItself, isOnDisk } from '../workspace/apply-plan';
 import type { Held } from '../workspace/history';
 import { Conflict } from '../workspace/held-folder';
+import type { FirstIndexes } from '../workspace/repository/first-indexes';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
 import { type Call, explain } from './call';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
+import { examineGit } from './git-changes';
+import { checkNoMoreIsLost, listLosses } from './git-history';
 import type { Verdict } from './judge';
 import { hold, keep, putBack } from './kept';
 import { BY_PRODUCT, changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
@@ -20,6 +23,7 @@ export interface Finished extends Omit<CommandResult, 'release'> {
   /** The command, as a review names it. */
   text: string;
   started: number;
+  indexes?: FirstIndexes;
   connections: string[];
   /** Whether a review ends once the caller has stopped waiting. */
   withdraws?: boolean;
@@ -34,7 +38,7 @@ export class Landing {
   private altered = false;
   private landedAny = false;
   private verdicts = new Map<string, Verdict>();
-  private readonly found: Found;
+  private found: Found;
   private busy: BusyFiles = new Map();
   private isAnswered = false;
   private readonly ended = Date.now();
@@ -52,6 +56,7 @@ export class Landing {
   }
 
   async settle(): Promise<void> {
+    this.found = await examineGit(this.call, this.found, this.command);
     const { changes, stale } = this.found;
     const { refused } = this.command;
     for (const { path, why } of refused)
@@ -194,6 +199,7 @@ export class Landing {
     const asking = verdicts.filter(({ effect }) => effect === 'ask');
     const containers = findContainers(changes);
     const warnings = [
+      ...listLosses(this.found.losses),
       landed &&
         'These changes are on disk already, because this command could not be staged. Deny puts them back.',
       this.found.whole && "They land together with changes to git's own files, or not at all.",
@@ -249,6 +255,7 @@ export class Landing {
 
   private async landChoice({ changes, altered }: Choice): Promise<void> {
     try {
+      if (!this.command.landed) await checkNoMoreIsLost(this.call, changes, this.found.losses);
       if (!this.command.landed) return await this.land(changes, false);
       // What the person replaced is put back first, so that their version lands as any other would.
       const replaced = new Set(altered.map(({ change }) => change));

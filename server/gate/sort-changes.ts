@@ -7,8 +7,10 @@ import { isOnDisk } from '../workspace/apply-plan';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { isSameIndex } from '../workspace/git-files';
 import type { BusyFiles } from './busy-files';
+import type { Loss } from '../workspace/repository/losses';
 import type { Call } from './call';
 import { accessOf, atLeastAsk, UNSAVED } from './change-access';
+import { askingForLosses } from './git-history';
 import type { Verdict } from './judge';
 
 /** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
@@ -21,6 +23,8 @@ const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
 export interface Found extends Pick<CommandResult, 'changes' | 'stale' | 'landed'> {
   /** Whether it touches git's own files, and so lands whole or not at all. */
   whole: boolean;
+  /** The history that it destroys. */
+  losses?: Loss[];
 }
 
 export interface Sorted extends Record<Effect, ChangeSet> {
@@ -60,14 +64,15 @@ export function findChanges(call: Call, result: Omit<Found, 'whole'> & { started
 }
 
 /** Judges any of the changes that were found, by the policy of this moment. */
-export function changeJudge(call: Call, { changes, landed }: Found): (change: Change) => Verdict {
+export function changeJudge(call: Call, { changes, landed, losses }: Found): (change: Change) => Verdict {
   const judge = call.judge();
   judge.prefetch(changes.map(({ path }) => path));
   // Git's answer is no longer that of before the call, so a command must gain nothing by it.
   const ignoresChanged =
     landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
+  const withLosses = askingForLosses(losses);
   return (change) => {
-    const byPolicy = judge.access(accessOf(change));
+    const byPolicy = withLosses(judge.access(accessOf(change)));
     const verdict = call.request.askBecause ? atLeastAsk(byPolicy, call.request.askBecause) : byPolicy;
     return ignoresChanged
       ? strictest([verdict, judge.access({ ...accessOf(change), ignored: false })])

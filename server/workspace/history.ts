@@ -8,6 +8,7 @@ import { displayPath } from './entries';
 import { sparingObjects } from './git-files';
 import { Conflict } from './held-folder';
 import { inEffect, Landings, type LandOptions, type Origin } from './landings';
+import { GitLandings } from './repository/git-landings';
 import {
   copyChanges,
   fromStored,
@@ -45,6 +46,7 @@ function reversed(changes: ChangeSet): ChangeSet {
 export class History {
   readonly landings: Landings;
   readonly folder: string;
+  readonly git: GitLandings;
   private readonly turns = new Turns();
   private added = 0;
 
@@ -53,6 +55,7 @@ export class History {
     private readonly cap = CAP,
   ) {
     this.folder = join(state, 'history');
+    this.git = new GitLandings(this.folder);
     this.landings = new Landings(join(this.folder, 'landed'), this.folder);
   }
 
@@ -66,12 +69,15 @@ export class History {
         console.error(error);
       }
     }
+    this.git.recover();
     await this.prune();
   }
 
   /** Throws `Conflict`, and lands nothing, where a path is no longer its `before`. */
   async land(changes: ChangeSet, origin: Origin, options: LandOptions = {}): Promise<void> {
-    await this.turns.take(origin.workspace, changes, () => this.landings.apply(changes, origin, options));
+    await this.turns.take(origin.workspace, changes, () =>
+      this.git.land(changes, { ...origin, ...options }, (due) => this.landings.apply(due, origin, options)),
+    );
     await this.grew(changes);
   }
 
