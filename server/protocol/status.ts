@@ -10,6 +10,8 @@ export interface Enforcement {
   level: Level;
   /** What keeps this machine from a higher level, if it could reach one. */
   problem: Problem | null;
+  /** Set while the machine cannot be shown to reach `level`, which never drops by itself. */
+  refusesCommands?: true;
 }
 
 export interface AgentStatus {

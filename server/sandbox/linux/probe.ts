@@ -1,12 +1,19 @@
-import { spawnSync } from 'node:child_process';
+import { spawnSync, type SpawnSyncReturns } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Enforcement, Problem } from '../../protocol/status';
-import { unlessMissing } from '../../support/errors';
+import { describeError, errorCode, unlessMissing } from '../../support/errors';
 import { oneLine } from '../../support/text';
+import { ifReachable } from '../files';
 import { setupEnvironment } from '../programs';
 import { commandArguments, JOIN_ARGUMENTS, OVERLAY_OPTIONS, SESSION_ARGUMENTS } from './namespaces';
 import script from './probe.sh';
+
+/** The daemon waits for a probe, so this is well under the time after which a hook takes it to hang. */
+export const PROBE_TIMEOUT_MS = 8000;
+
+/** What a probe found. A null level is no verdict: the probe did not run to its end. */
+export type Probed = Enforcement | { level: null; problem: Problem };
 
 const OVERLAYFS_MAGIC = 0x794c7630;
 const INSTALLERS: [RegExp, string][] = [
@@ -44,11 +51,14 @@ function overlayFix(state: string): string {
     : `Use Linux 5.11 or later, run \`sudo modprobe overlay\`, and ${move}.`;
 }
 
-function runProbe(bubblewrap: string, state: string): { status: number | null; stderr: string } {
+function runProbe(bubblewrap: string, state: string): SpawnSyncReturns<string> {
   mkdirSync(state, { recursive: true, mode: 0o700 });
   const folder = mkdtempSync(join(state, 'probe-'));
   try {
-    return spawnSync('/bin/sh', ['-c', script], {
+    // In a process group of its own, so that a step that hangs can be ended with it.
+    const ownGroup = { detached: true };
+    const result = spawnSync('/bin/sh', ['-c', script], {
+      ...ownGroup,
       cwd: folder,
       env: {
         ...setupEnvironment(),
@@ -60,8 +70,10 @@ function runProbe(bubblewrap: string, state: string): { status: number | null; s
       },
       stdio: ['ignore', 'ignore', 'pipe'],
       encoding: 'utf8',
-      timeout: 15_000,
+      timeout: PROBE_TIMEOUT_MS,
     });
+    if (result.status === null && result.pid > 0) ifReachable(() => process.kill(-result.pid, 'SIGKILL'));
+    return result;
   } finally {
     unlessMissing(() => chmodSync(join(folder, 'work', 'work'), 0o700));
     for (const name of ['incompat', 'incompat/volatile'])
@@ -70,13 +82,23 @@ function runProbe(bubblewrap: string, state: string): { status: number | null; s
   }
 }
 
+export function noVerdict(error: Error | undefined): Probed {
+  const cause =
+    errorCode(error) === 'ETIMEDOUT' ? 'timed out' : error ? `failed: ${describeError(error)}` : 'was killed';
+  const fix =
+    'Try again in a moment. To do without a sandbox, set AIRLOCK_LEVEL=checked and run `airlock daemon stop`.';
+  return { level: null, problem: { message: `The trial of a sandbox ${cause}.`, fix } };
+}
+
 /** The level that this machine reaches, found by making a sandbox. */
-export function probeLinux(bubblewrap: string | undefined, state: string): Enforcement {
+export function probeLinux(bubblewrap: string | undefined, state: string): Probed {
   const checked = (problem: Problem): Enforcement => ({ level: 'checked', problem });
   if (!bubblewrap)
     return checked({ message: 'bubblewrap is not installed.', fix: installCommand('bubblewrap') });
 
-  const { status, stderr } = runProbe(bubblewrap, state);
+  const { status, stderr, error } = runProbe(bubblewrap, state);
+  // A shell reports a step that was killed with a status above 128.
+  if (status === null || status > 128) return noVerdict(error);
   const firstLine = stderr.trim().split('\n')[0];
   const cause = firstLine ? ` (${oneLine(firstLine)})` : '';
   switch (status) {

@@ -18,10 +18,10 @@ function levelWithStub(script, folder = 'bin') {
 describe('the enforcement level', () => {
   requires(needs.bubblewrap());
 
-  it('is staged where everything works, and the probe leaves nothing', () => {
+  it('is staged where everything works, and the probe leaves only its verdict', () => {
     const { airlockHome } = useWorld();
     expect(detectEnforcement(airlockHome)).toEqual({ level: 'staged', problem: null });
-    expect(readdirSync(airlockHome)).toEqual([]);
+    expect(readdirSync(airlockHome)).toEqual(['level.json']);
   });
 
   it('is checked, with the cause and a fix, where bubblewrap fails', () => {
