@@ -1,4 +1,5 @@
 import { shellQuote } from '../support/text';
+import { inPieces } from './long-text';
 import type { TerminalSize } from './sandbox';
 
 /**
@@ -18,16 +19,27 @@ export function inTerminal(argv: string[], size: TerminalSize, control: number):
         signal) kill -s "$first" 0 ;;
       esac
     done`;
+  // `script` takes its command as one argument, which may be too long. So the words go by variables.
+  const pieces = inPieces(argv.map(shellQuote).join(' '));
+  const names = pieces.map((_, at) => `AIRLOCK_WORDS_${at}`);
   const inside = `SHELL=$AIRLOCK_SHELL; [ -n "$SHELL" ] || unset SHELL; unset AIRLOCK_SHELL
     stty cols ${cells(size.columns)} rows ${cells(size.rows)}
     ( { ${listener}; } <&${control} >/dev/null 2>&1 & )
-    exec ${argv.map(shellQuote).join(' ')} ${control}<&-`;
+    eval "unset ${names.join(' ')}; exec ${names.map((name) => `$${name}`).join('')} ${control}<&-"`;
   // `script` starts $SHELL, which may be any shell, or none that exists in a sandbox.
-  const start = 'export AIRLOCK_SHELL="${SHELL-}" SHELL=/bin/sh; exec script';
+  const words = names.map((name, at) => `${name}="\${${at + 2}}"`).join(' ');
+  const start = `export ${words} AIRLOCK_SHELL="\${SHELL-}" SHELL=/bin/sh; exec script`;
   return process.platform === 'linux'
-    ? ['/bin/sh', '-c', `${start} -qefc "$1" /dev/null`, 'sh', inside]
+    ? ['/bin/sh', '-c', `${start} -qefc "$1" /dev/null`, 'sh', inside, ...pieces]
     : // BSD's `script` refuses a socket as its input, and Node's pipes are sockets.
-      ['/bin/bash', '-c', `${start} -q /dev/null /bin/sh -c "$1" < <(exec cat 2>/dev/null)`, 'sh', inside];
+      [
+        '/bin/bash',
+        '-c',
+        `${start} -q /dev/null /bin/sh -c "$1" < <(exec cat 2>/dev/null)`,
+        'sh',
+        inside,
+        ...pieces,
+      ];
 }
 
 export function resizeRequest(size: TerminalSize): string {

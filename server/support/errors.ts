@@ -8,6 +8,8 @@ export function errorCode(error: unknown): string | undefined {
 export function describeError(error: unknown): string {
   const code = errorCode(error);
   if (code === 'ENOSPC' || code === 'EDQUOT') return `the disk is full (${code})`;
+  if (code === 'E2BIG')
+    return 'the command and its variables are too long for this system (E2BIG); write it to a file, and run that';
   return error instanceof Error ? error.message : String(error);
 }
 
