@@ -5,3 +5,9 @@ declare module '*.sh' {
   const text: string;
   export default text;
 }
+
+/** A program for `node -e`, as text. */
+declare module '*.inline.cjs' {
+  const text: string;
+  export default text;
+}

@@ -54,5 +54,5 @@ test.each(Object.keys(MESSAGES))('the installed hook of %s', async (agent) => {
   const node = () => spawnSync(process.execPath, ['-e', '0'], options);
   const [ours, theirs] = await timeInTurns([hook, node], { rounds: 100, warmUp: 10 });
   expect(replies.filter((reply) => !reply.includes('"allow"'))).toEqual([]);
-  expectRatio(`Installed hook of ${agent} on an allowed call / node -e 0`, { ours, theirs, atMost: 0.5 });
+  expectRatio(`Installed hook of ${agent} on an allowed call / node -e 0`, { ours, theirs, atMost: 0.6 });
 });

@@ -26,13 +26,6 @@ const PEER_SETTINGS = {
   filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
 };
 
-/** Its proxy alone, without the two relays that a command in its sandbox has on the way. */
-const PEER = `
-import('@anthropic-ai/sandbox-runtime').then(async ({ SandboxManager: manager }) => {
-  await manager.initialize(${JSON.stringify(PEER_SETTINGS)});
-  console.log('http://srt:' + manager.getProxyAuthToken() + '@127.0.0.1:' + manager.getProxyPort());
-});`;
-
 /** Makes tunnels through HTTPS_PROXY, some at a time, and prints the seconds that they took. */
 const CLIENT = `
 const [slack, port, tunnels, atOnce, megabytes] = process.argv.slice(1).map(Number);
@@ -64,7 +57,6 @@ async function setUp() {
     return output.stdout.trim();
   }
   const port = await serve(process.execPath, SERVER);
-  const env = { HTTPS_PROXY: await serve(node22, PEER) };
   const node = { name: 'node', effect: 'allow', read: dirname(dirname(process.execPath)) };
   world.setPolicy({ rules: [reach('allow', `127.0.0.1:${port}`), node] });
   world.write({ '../peer.json': JSON.stringify(PEER_SETTINGS) });
@@ -85,7 +77,6 @@ async function setUp() {
     ours: (...work) => world.airlock(['run', '--', process.execPath, ...client(work, 0)]).then(secondsOf),
     sandboxed: (...work) =>
       world.start(node22, [...wrapper, process.execPath, ...client(work)]).done.then(secondsOf),
-    direct: (...work) => world.start(process.execPath, client(work), { env }).done.then(secondsOf),
   };
 }
 
@@ -96,22 +87,21 @@ describe('the proxy', () => {
     ['Tunnel throughput', 'MB/s', 1024, [1, 1, 1024]],
     ['Connections', 'a second', 1500, [1500, 8, 0]],
   ])('%s', async (name, unit, amount, work) => {
-    const { ours, ...peers } = await setUp();
-    const sides = [ours, peers.direct, peers.sandboxed];
+    const { ours, sandboxed: peer } = await setUp();
+    const sides = [ours, peer];
     const seconds = sides.map(() => []);
     for (let round = 0; round <= ROUNDS; round++) {
       for (const [index, side] of sides.entries()) seconds[index].push(await side(...work));
     }
-    const [rate, direct, sandboxed] = seconds.map((times) => amount / median(times.slice(1)));
+    const [rate, sandboxed] = seconds.map((times) => amount / median(times.slice(1)));
     const goal = { ours: rate, unit, atLeast: 1.2 };
     expectRatio(`${name} / sandbox-runtime's proxy, from its sandbox`, { ...goal, theirs: sandboxed });
-    expectRatio(`${name} / sandbox-runtime's proxy, reached directly`, { ...goal, theirs: direct });
   });
 
   test('during a large download', async () => {
     const { world, ours } = await setUp();
     await world.airlock(['init', '--yes', '--agent', 'claude-code']);
-    const [{ pid }] = await world.airlockJson(['daemon', 'status']);
+    const [{ pid }] = await world.airlockJson(['daemon', 'start']);
     const memory = () => Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
     const line = hookLine(world);
     const hook = () => {

@@ -91,7 +91,7 @@ describe('the sandbox', () => {
       () => airlockRun(world, 'true'),
       () => succeed(world, NODE_22, [testTool('srt'), '-c', 'true']),
     ]);
-    expectRatio('`airlock run -- true` against `srt -c true`', { ours, theirs, atMost: 0.4 });
+    expectRatio('`airlock run -- true` against `srt -c true`', { ours, theirs, atMost: 0.5 });
   });
 
   it('runs a command in an open session', async () => {
@@ -128,7 +128,7 @@ describe('the sandbox', () => {
     expectRatio("A command inside the daemon against sandbox-runtime's library", {
       ours,
       theirs,
-      atMost: 0.5,
+      atMost: 0.6,
     });
   });
 

@@ -1,24 +1,17 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Server, Socket } from 'node:net';
 import { setupEnvironment } from '../programs';
-import { hasDoorman, listenLazily } from './doorman';
+import helperProgram from './loopback-helper.inline.cjs';
 import type { Session } from './session';
 
-/** A socket stays in the network where it was made, so this makes them and hands them over. */
-const HELPER = `
-const net = require('node:net');
-process.on('disconnect', () => process.exit());
-process.on('message', ({ id, listen, connect }) => {
-  const handle = listen ? net.createServer().listen(listen) : net.connect(connect).pause();
-  handle.on('error', (error) => process.send({ id, error: error.message }));
-  handle.on(listen ? 'listening' : 'connect', () =>
-    process.send({ id }, handle, () => {
-      if (listen) handle.close();
-      process.send({ id, released: true });
-    }));
-});`;
+interface HelperRequest {
+  id: number;
+  action: 'listen' | 'connect';
+  host: string;
+  port: number;
+}
 
-interface Reply {
+interface HelperReply {
   id: number;
   error?: string;
   /** The helper no longer holds the socket, and so cannot take a connection that is meant for the daemon. */
@@ -36,28 +29,25 @@ export class Loopback {
   private helper: Promise<ChildProcess> | undefined;
   private ended: Promise<unknown> | undefined;
   private readonly requests = new Map<number, Request>();
-  private readonly closing = new AbortController();
   private nextId = 0;
 
   constructor(private readonly session: Session) {}
 
-  async listen(port: number): Promise<Server> {
-    if (hasDoorman()) return listenLazily(await this.session.joinArguments(), port, this.closing.signal);
-    return this.request({ listen: { host: '127.0.0.1', port } }) as Promise<Server>;
+  listen(port: number): Promise<Server> {
+    return this.request({ action: 'listen', host: '127.0.0.1', port }) as Promise<Server>;
   }
 
   connect(host: string, port: number): Promise<Socket> {
-    return this.request({ connect: { host, port } }) as Promise<Socket>;
+    return this.request({ action: 'connect', host, port }) as Promise<Socket>;
   }
 
   async close(): Promise<void> {
-    this.closing.abort();
     const helper = await this.helper?.catch(() => undefined);
     helper?.kill('SIGKILL');
     await this.ended;
   }
 
-  private async request(message: object): Promise<unknown> {
+  private async request(message: Omit<HelperRequest, 'id'>): Promise<unknown> {
     const helper = await (this.helper ??= this.start());
     const id = this.nextId++;
     return new Promise((resolve, reject) => {
@@ -69,7 +59,7 @@ export class Loopback {
   private async start(): Promise<ChildProcess> {
     const helper = spawn(
       'nsenter',
-      [...(await this.session.joinArguments()), process.execPath, '-e', HELPER],
+      [...(await this.session.joinArguments()), process.execPath, '-e', helperProgram],
       {
         cwd: '/',
         env: { ...setupEnvironment(), ELECTRON_RUN_AS_NODE: '1' },
@@ -77,7 +67,7 @@ export class Loopback {
         detached: true,
       },
     );
-    helper.on('message', ({ id, error, released }: Reply, handle) => {
+    helper.on('message', ({ id, error, released }: HelperReply, handle) => {
       const request = this.requests.get(id);
       if (!request) return;
       request.handle ??= handle?.on('error', () => {});

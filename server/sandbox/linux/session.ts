@@ -43,7 +43,6 @@ export class Session {
   private readonly ended: Promise<unknown>;
   private complaint = '';
   private queue: Promise<unknown>;
-  private spare: Promise<Pipes> | undefined;
 
   constructor(
     readonly bubblewrap: string,
@@ -71,27 +70,12 @@ export class Session {
     return ['--target', pid, ...JOIN_ARGUMENTS];
   }
 
-  pipes(): Promise<Pipes> {
-    const pipes = this.spare?.catch(() => this.makePipes()) ?? this.makePipes();
-    this.spare = undefined;
-    return pipes;
-  }
-
-  /** So that the next command does not wait for them. */
-  preparePipes(): void {
-    this.spare ??= this.makePipes();
-  }
-
   async close(): Promise<void> {
-    const spare = await this.spare?.catch(() => undefined);
-    this.spare = undefined;
-    for (const { ours, theirs } of Object.values(spare ?? {}))
-      [ours, theirs].forEach((end) => closeSync(end));
     this.child.stdin.end();
     await this.ended;
   }
 
-  private makePipes(): Promise<Pipes> {
+  pipes(): Promise<Pipes> {
     const pipes = this.queue.then(async () => {
       this.child.stdin.write('\n');
       const pid = await this.nextLine();
