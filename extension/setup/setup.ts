@@ -6,6 +6,7 @@ import { type Commands, confirm } from '../editor/commands';
 import type { Services } from '../editor/services';
 import { closeTabs, showComparisons } from '../editor/tabs';
 import { plain } from '../text/escape';
+import { triedAgents } from './hook-trial';
 
 const asking = { title: 'Set up Airlock', ignoreFocusOut: true };
 /** A sample that is denied, or that changes nothing, never comes. */
@@ -43,11 +44,10 @@ async function askAgents(agents: AgentStatus[]): Promise<string[] | undefined> {
 }
 
 /** Some agents need a step of the person's own, such as trusting the new hooks. */
-async function nameObstacles({ daemon }: Services, folder: string, names: string[]): Promise<void> {
-  const { agents } = await daemon.request('workspace/status', { folder });
-  const obstacles = agents
-    .filter(({ name }) => names.includes(name))
-    .flatMap(({ title, problems }) => problems.map(({ message }) => `${title}: ${message}`));
+async function nameObstacles(agents: AgentStatus[]): Promise<void> {
+  const obstacles = agents.flatMap(({ title, problems }) =>
+    problems.map(({ message }) => `${title}: ${message}`),
+  );
   if (obstacles.length === 0) return;
   if (await vscode.window.showWarningMessage(plain(obstacles.join(' '), 1000), 'Show the Fixes'))
     await vscode.commands.executeCommand('airlock.showStatus');
@@ -82,10 +82,17 @@ async function setUp(services: Services, folder: string): Promise<void> {
   if (plan.edits.length > 0 && !(await showPlan(services, plan))) return;
   await daemon.request('setup/apply', { folder, write, agents, digest: plan.digest });
   workspaces.refresh();
+  const tried = (await triedAgents(services.context, folder)).filter(({ name }) => agents.includes(name));
+  const failed = tried.find(({ state }) => state === 'not set up');
+  if (failed) {
+    const causes = failed.problems.slice(0, 1).map(({ message, fix }) => `${message} ${fix}`);
+    void vscode.window.showErrorMessage(plain(`${failed.title} is not set up. ${causes.join('')}`, 1000));
+    return;
+  }
   void vscode.window
     .showInformationMessage('Airlock is set up. Restart any agent that is running.', 'Try a Sample Review')
     .then((choice) => choice && vscode.commands.executeCommand('airlock.trySample', folder));
-  nameObstacles(services, folder, agents).catch(daemon.report);
+  nameObstacles(tried).catch(daemon.report);
 }
 
 /** The person asked for this review, so it is the one that opens by itself. */

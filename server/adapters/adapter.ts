@@ -9,6 +9,8 @@ export interface HookContext {
   sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Call['session'] | null>;
   /** The arguments or the variables of the agent's process. Known on Linux only. */
   senderWords(file: 'cmdline' | 'environ'): string[];
+  /** The folders of the editor windows that start with this one, where Airlock's extension runs in them. */
+  foldersShownWith(folder: string): string[];
   /** The event that the hook line names, if any. */
   event: string | undefined;
   /** Tells one installed hook line from another. */

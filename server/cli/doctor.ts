@@ -6,12 +6,19 @@ import { Surroundings } from '../language/surroundings';
 import { lintRules } from '../policy/lint-layer';
 import type { Policy } from '../policy/policy';
 import type { Level, PolicyStatus } from '../protocol/decision';
-import type { Problem } from '../protocol/status';
+import type { AgentStatus, Problem } from '../protocol/status';
+import { acceptLevel } from '../sandbox/level';
 import { type Breaks, breaksOf } from '../sessions/breaks';
+import { agentNamed, readSettings } from '../setup/agents';
+import { isConfirming } from '../setup/hook-entries';
+import { damagedLaunchers, installLaunchers } from '../setup/launchers';
 import { workspaceStatus } from '../setup/status';
+import { describeError } from '../support/errors';
 import { findFolders, type Folders } from '../support/folders';
+import { count } from '../support/text';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
-import { EXIT, print, printJson } from './output';
+import { failedTrials } from './hook-trials';
+import { EXIT, print, printJson, say } from './output';
 
 function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[] {
   if (!governed)
@@ -72,9 +79,60 @@ function breakRows({ paused, lunch }: Breaks): Row[] {
   return rows;
 }
 
-/** Prints the state of a workspace, and returns whether its policy or an agent needs attention. */
-export function report(workspace: Workspace, folders: Folders, policies: PolicyStore, json = false): boolean {
+/** Writes the launchers again, which also follows a Node that has moved. Returns a row where that fails. */
+function mendedLaunchers(folders: Folders): Row[] {
+  const damaged = damagedLaunchers(folders);
+  let message: string | undefined;
+  try {
+    installLaunchers(folders);
+    const [still] = damagedLaunchers(folders);
+    message = still && `${still} is damaged, and so is the copy that it came from.`;
+  } catch (error) {
+    if (damaged.length > 0) message = `${damaged[0]} cannot be written again: ${describeError(error)}.`;
+  }
+  const fix = 'Mend that cause, or install Airlock again. Then run `airlock doctor`.';
+  if (message) return [['Launchers', 'damaged', [{ message, fix }]]];
+  if (damaged.length > 0)
+    say(`Wrote ${count(damaged.length, 'file')} of Airlock's own again: ${damaged.join(', ')}`);
+  return [];
+}
+
+/** Such a line works, so this does not make `doctor` fail. */
+function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
+  if (state === 'not set up') return [];
+  const agent = agentNamed(name);
+  const lines = agent.installedLines(readSettings(agent, folders).settings);
+  if (lines.every(({ guards, line }) => !guards || isConfirming(line))) return [];
+  const fix =
+    name === 'codex'
+      ? `Take Airlock's PreToolUse hook out of ${agent.settingsPath(folders)}, run \`airlock init --agent codex\`, and trust the new one with \`/hooks\`.`
+      : `Run \`airlock init --agent ${name}\`.`;
+  return [{ message: 'Its hook line would take an emptied launcher for a yes.', fix }];
+}
+
+interface Findings {
+  /** An installed hook did not deny its decoy. */
+  failedTrial: boolean;
+  needsAttention: boolean;
+}
+
+/** Tries the installed hooks, and prints the state of a workspace. */
+export async function report(
+  workspace: Workspace,
+  folders: Folders,
+  policies: PolicyStore,
+  json = false,
+): Promise<Findings> {
+  const hasHooks = workspaceStatus(workspace, folders, policies).agents.some(
+    ({ state }) => state !== 'not set up',
+  );
+  const launcherRows = hasHooks ? mendedLaunchers(folders) : [];
   const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
+  const failures = await failedTrials(status.agents, folders, workspace.root);
+  status.agents = status.agents.map((agent) => {
+    const failure = failures.get(agent.name);
+    return failure ? { ...agent, state: 'not set up', problems: [failure, ...agent.problems] } : agent;
+  });
   const { enforcement, policy, agents } = status;
   const shadowed = policy.governed ? shadowedRules(workspace, folders, enforcement.level) : [];
   const absent = agents.filter(
@@ -90,7 +148,12 @@ export function report(workspace: Workspace, folders: Folders, policies: PolicyS
       [...policyProblems(policy), ...shadowed],
     ],
     ...breakRows(status),
-    ...present.map(({ title, state, problems }): Row => [title, state, problems]),
+    ...launcherRows,
+    ...present.map((agent): Row => [
+      agent.title,
+      agent.state,
+      [...agent.problems, ...lineAdvice(agent, folders)],
+    ]),
   ];
   if (absent.length > 0) rows.push(['Not found', absent.map(({ title }) => title).join(', '), []]);
   const width = Math.max(12, ...rows.map(([name]) => name.length + 1));
@@ -99,10 +162,14 @@ export function report(workspace: Workspace, folders: Folders, policies: PolicyS
     print(`${name.padEnd(width)} ${value}`);
     for (const { message, fix } of problems) print(`  ${message}\n  Fix: ${fix}`);
   }
-  return (
+  const failedTrial = failures.size > 0;
+  const needsAttention =
+    failedTrial ||
+    launcherRows.length > 0 ||
+    enforcement.refusesCommands === true ||
     policy.errors.length > 0 ||
-    agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0)
-  );
+    agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0);
+  return { failedTrial, needsAttention };
 }
 
 export function addDoctorCommand(program: Command): void {
@@ -111,17 +178,23 @@ export function addDoctorCommand(program: Command): void {
     .summary("show the enforcement level, each agent's state, and the fix for each problem")
     .description(
       "Show the enforcement level, each agent's state, and the fix for each problem. " +
-        'Exits 1 where a policy has errors, or a connected agent has a problem.',
+        'Mends damaged launchers, and tries each installed hook with a decoy. ' +
+        'Exits 1 where a policy has errors, commands are refused, or a connected agent has a problem.',
     )
     .option('--json', 'print JSON')
-    .action(({ json }: { json?: boolean }) => {
+    .option(
+      '--accept-level',
+      'let commands run at the level that this machine reaches now, though it once reached a higher',
+    )
+    .action(async (options: { json?: boolean; acceptLevel?: boolean }) => {
       const folders = findFolders();
-      const broken = report(
+      if (options.acceptLevel) acceptLevel(folders.state);
+      const { needsAttention } = await report(
         findWorkspace(process.cwd(), folders.home),
         folders,
         new PolicyStore(folders),
-        json,
+        options.json,
       );
-      if (broken) process.exitCode = EXIT.finding;
+      if (needsAttention) process.exitCode = EXIT.finding;
     });
 }

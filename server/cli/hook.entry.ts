@@ -1,11 +1,13 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
+import type { Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { reachDaemon } from '../client/start-daemon';
+import { dialDaemon, reachDaemon } from '../client/start-daemon';
 import { watchForHang } from '../client/watchdog';
-import { SESSION_VARIABLE } from '../protocol/endpoint';
+import { CONFIRMED_STATUS, SESSION_VARIABLE } from '../protocol/endpoint';
+import { restoreProgram } from '../setup/program-copy';
 import { describeError, Refusal } from '../support/errors';
-import { findFolders } from '../support/folders';
+import { findFolders, type Folders } from '../support/folders';
 import { EXIT, say } from './output';
 
 /** Agents take status 1, and most other failures, for a yes. */
@@ -14,9 +16,16 @@ function deny(error: unknown): never {
   process.exit(EXIT.usage);
 }
 
-async function exchange([agent, event = '']: string[]): Promise<void> {
+/** A daemon mends the copy of Airlock, but cannot start from a damaged one. */
+function startDaemon(folders: Folders): Promise<Socket> {
+  restoreProgram(folders);
+  return reachDaemon(folders.state);
+}
+
+async function exchange([agent, event = '', flag]: string[]): Promise<void> {
   if (!agent) throw new Refusal('usage: airlock hook AGENT [EVENT]');
-  const socket = await reachDaemon(findFolders().state);
+  const folders = findFolders();
+  const socket = (await dialDaemon(folders.state)) ?? (await startDaemon(folders));
   watchForHang(socket, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
   const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
   const ticket = encodeURIComponent(process.env[SESSION_VARIABLE]?.trim() ?? '');
@@ -28,7 +37,7 @@ async function exchange([agent, event = '']: string[]): Promise<void> {
   const [response] = (await once(sent, 'response')) as [IncomingMessage];
   const reply = (await text(response).catch(stopped)).trimStart();
   if (response.statusCode !== 200) throw new Refusal(reply);
-  process.stdout.write(reply, () => process.exit(0));
+  process.stdout.write(reply, () => process.exit(flag === '--confirm' ? CONFIRMED_STATUS : 0));
 }
 
 process.on('uncaughtException', deny);

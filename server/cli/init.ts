@@ -60,7 +60,8 @@ async function init(options: {
   if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
   applySetup(workspace, folders, policies, choices, digest);
   await offerWrapping(workspace.root, folders, options);
-  report(workspace, folders, policies, json);
+  const { failedTrial } = await report(workspace, folders, policies, json);
+  if (failedTrial) process.exitCode = EXIT.finding;
 }
 
 export function addInitCommands(program: Command): void {

@@ -2,11 +2,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { adapters } from '../adapters/adapters';
 import type { HookContext } from '../adapters/adapter';
 import type { Sender } from '../gate/gate';
-import { HEARTBEAT_MS, MAX_HOOK_BYTES } from '../protocol/endpoint';
+import { DECOY_FIELD, HEARTBEAT_MS, MAX_HOOK_BYTES } from '../protocol/endpoint';
 import { processWords } from '../sandbox/processes';
 import { agentBehind } from '../sessions/agent-process';
 import { describeError, Refusal } from '../support/errors';
 import { startHeartbeat } from '../support/heartbeat';
+import { oneLine } from '../support/text';
 
 const MAX_NESTING = 64;
 /** Well above the one byte a second under which curl gives up. */
@@ -39,6 +40,12 @@ async function readMessage(request: IncomingMessage): Promise<unknown> {
   return message;
 }
 
+/** The trial of a hook line ends here, so that it opens no session and is not taken for the agent. */
+function refuseDecoy(message: unknown): void {
+  const decoy = (message as Record<string, unknown> | null)?.[DECOY_FIELD];
+  if (typeof decoy === 'string') throw new Refusal(`it is the decoy ${oneLine(decoy)}`);
+}
+
 function senderOf({ headers }: IncomingMessage): Sender {
   const hook = Number(headers['airlock-process']);
   return {
@@ -51,7 +58,9 @@ function senderOf({ headers }: IncomingMessage): Sender {
 export async function answerHook(
   request: IncomingMessage,
   response: ServerResponse,
-  context: Pick<HookContext, 'gate' | 'launcher' | 'keepDaemon'> & { seen(agent: string): void },
+  context: Pick<HookContext, 'gate' | 'launcher' | 'keepDaemon' | 'foldersShownWith'> & {
+    seen(agent: string): void;
+  },
 ): Promise<void> {
   const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
   const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
@@ -76,6 +85,7 @@ export async function answerHook(
   let reply: object | null;
   try {
     const message = await readMessage(request);
+    refuseDecoy(message);
     const sender = senderOf(request);
     reply = await adapter.answer(message, {
       ...context,

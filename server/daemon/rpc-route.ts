@@ -7,6 +7,7 @@ import { describeError, Refusal } from '../support/errors';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { changeRoutes } from './change-routes';
 import type { Client } from './clients';
+import type { EditorWindows } from './editor-windows';
 import { grantRoutes } from './grant-routes';
 import { done, type Handlers, type In, realPath, type RouteContext } from './handlers';
 import type { Lifetime } from './lifetime';
@@ -22,6 +23,7 @@ function reviewRoutes(
   context: RouteContext,
   wiring: Wiring,
   client: Client,
+  windows: EditorWindows,
 ): Handlers<In<'client' | 'review'>> {
   const { reviews } = context.gate.services;
   // An editor may show a folder that is no workspace, such as the home folder, beside others.
@@ -38,6 +40,7 @@ function reviewRoutes(
 
   return {
     'client/attach'({ folders, reviewer, everywhere }) {
+      windows.show(client, folders);
       const workspaces = workspacesOf(folders);
       client.workspaces = new Set(workspaces.map(({ root }) => root));
       for (const workspace of workspaces) wiring.watch(workspace);
@@ -60,7 +63,12 @@ function reviewRoutes(
 }
 
 /** Answers a client that has shown the reviewer's credential. */
-export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetime): void {
+export function serveClient(
+  socket: WebSocket,
+  wiring: Wiring,
+  lifetime: Lifetime,
+  windows: EditorWindows,
+): void {
   const { gate, clients } = wiring;
   const { reviews, folders } = gate.services;
   const connection = connectionOver(socket);
@@ -75,7 +83,12 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
   const handlers: Handlers<Method> = {
     'daemon/status': () => ({ pid: process.pid, version: AIRLOCK_VERSION, waiting: lifetime.waiting }),
     'daemon/stop': ({ whenIdle }) => done(lifetime.stop(whenIdle)),
-    ...reviewRoutes(context, wiring, client),
+    'daemon/dismiss'() {
+      const leaves = clients.all.size === 1 && lifetime.waiting + gate.services.sessions.all.length === 0;
+      if (leaves) lifetime.stop(false);
+      return { leaves };
+    },
+    ...reviewRoutes(context, wiring, client, windows),
     ...workspaceRoutes(context, () => wiring.policyChanged()),
     ...changeRoutes(context),
     ...sessionRoutes(context),
@@ -99,6 +112,7 @@ export function serveClient(socket: WebSocket, wiring: Wiring, lifetime: Lifetim
   reviews.reviewers.all.add(client);
   socket.once('close', () => {
     clients.all.delete(client);
+    windows.close(client);
     reviews.reviewers.all.delete(client);
     if (client.workspaces) reviews.reviewersChanged();
   });

@@ -4,9 +4,11 @@ import { WebSocketServer } from 'ws';
 import { MCP_PROTOCOL } from '../protocol/mcp';
 import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
 import { RUN_PROTOCOL } from '../protocol/run';
+import { keepLaunchersWhole } from '../setup/launcher-watch';
 import { commandLauncher } from '../setup/launchers';
 import { noteSeen } from '../setup/seen';
 import { sha256 } from '../support/ids';
+import { EditorWindows } from './editor-windows';
 import { answerHook } from './hook-route';
 import type { Lifetime } from './lifetime';
 import { serveMcp } from './mcp-route';
@@ -20,8 +22,10 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const { folders } = gate.services;
   const isCredential = (text: string): boolean =>
     timingSafeEqual(Buffer.from(sha256(text)), Buffer.from(sha256(credential)));
+  const windows = new EditorWindows();
   const hooks = {
     gate,
+    foldersShownWith: (folder: string) => windows.shownWith(folder),
     launcher: () => commandLauncher(folders),
     keepDaemon: () => lifetime.hold('calls'),
     seen(agent: string): void {
@@ -34,6 +38,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
     response.once('close', lifetime.hold('calls'));
     void answerHook(request, response, hooks);
   });
+  void lifetime.over.then(keepLaunchersWhole(folders));
   return server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => socket.destroy());
     const isPerson = isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '');
@@ -46,7 +51,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
     } else if (isPerson) {
       socket.once('close', lifetime.hold('clients'));
       webSockets.handleUpgrade(request, socket, head, (webSocket) =>
-        serveClient(webSocket, wiring, lifetime),
+        serveClient(webSocket, wiring, lifetime, windows),
       );
     } else {
       socket.end('HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n');

@@ -28,3 +28,9 @@ export const HUNG_AFTER_MS = 15_000;
 
 /** Holds the ticket of the session that an agent was started in. */
 export const SESSION_VARIABLE = 'AIRLOCK_SESSION';
+
+/** How a hook that is given `--confirm` exits once it has passed on a whole answer. An empty program exits 0. */
+export const CONFIRMED_STATUS = 99;
+
+/** Marks the hook message with which `init` and `doctor` try a hook line. It is always denied. */
+export const DECOY_FIELD = 'airlock_decoy';

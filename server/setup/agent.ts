@@ -11,6 +11,14 @@ export interface ServerSettings {
   tables: string[][];
 }
 
+/** One of Airlock's hooks, as an agent's settings hold it. */
+export interface InstalledLine {
+  event: string;
+  line: string;
+  /** Whether its event can stop a call. */
+  guards: boolean;
+}
+
 /** How one agent is connected to Airlock. */
 export interface AgentSetup {
   name: string;
@@ -19,6 +27,9 @@ export interface AgentSetup {
   settingsPath(folders: Folders): string;
   isDetected(folders: Folders): boolean;
   hasHooks(settings: SettingsFile): boolean;
+  installedLines(settings: SettingsFile): InstalledLine[];
+  /** Whether it has every hook, each with a line that leads to this launcher. */
+  hasAllHooks(settings: SettingsFile, launcher: string): boolean;
   /** Leaves the file as it is where it has these very hooks. */
   addHooks(settings: SettingsFile, launcher: string): void;
   removeHooks(settings: SettingsFile): void;

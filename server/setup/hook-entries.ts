@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
+import { CONFIRMED_STATUS } from '../protocol/endpoint';
 import { Refusal } from '../support/errors';
 import { shellQuote } from '../support/text';
 import type { AgentSetup } from './agent';
@@ -12,11 +13,27 @@ const hook = z.looseObject({ command: z.string().optional(), bash: z.string().op
 /** Some agents list an event's hooks, and some list groups of them. */
 const entries = z.array(hook.extend({ hooks: z.array(hook).optional() }));
 type Entry = z.output<typeof entries>[number];
-type Hooks = Pick<AgentSetup, 'hasHooks' | 'addHooks' | 'removeHooks'>;
+type Hooks = Pick<AgentSetup, 'hasHooks' | 'installedLines' | 'hasAllHooks' | 'addHooks' | 'removeHooks'>;
 
-/** For an event that can stop a call. Status 2 with some text is the one failure that every agent takes for a no. */
-export function guardLine(launcher: string, agent: string, event: string): string {
-  return `${shellQuote(launcher)} ${agent} ${event} || { echo "Airlock's hook did not allow this call." >&2; exit 2; }`;
+/** An empty launcher exits 0 and prints nothing, as one with no opinion would. Only a whole one gives this status. */
+const CONFIRMATION = ` --confirm; [ $? = ${CONFIRMED_STATUS} ]`;
+/** These skip a hook whose text has changed until the user trusts it again, so a line that works is left alone. */
+const TRUSTED_BY_TEXT = ['codex'];
+
+export const isConfirming = (line: string): boolean => line.includes(CONFIRMATION);
+
+function withoutConfirmation(entry: object): unknown {
+  return JSON.parse(JSON.stringify(entry).replaceAll(CONFIRMATION, ''));
+}
+
+/**
+ * For an event that can stop a call. Status 2 with some text is the one failure that every agent takes for a no.
+ * `reply` is for an agent that then takes the reason from the standard output.
+ */
+export function guardLine(launcher: string, agent: string, event: string, reply?: string): string {
+  const printReply = reply === undefined ? '' : `echo ${shellQuote(reply)}; `;
+  const deny = `{ ${printReply}echo "Airlock's hook did not allow this call." >&2; exit 2; }`;
+  return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
 }
 
 /** For any other event, where status 2 would swallow a prompt, or alarm the model for nothing. */
@@ -59,17 +76,33 @@ export function hookEntries(
     }
   }
 
+  function holdsAll(settings: SettingsFile, launcher: string, form: (entry: object) => unknown): boolean {
+    return Object.entries(wantedFor(launcher)).every(([event, entry]) =>
+      entriesOf(settings, event).some((one) => isDeepStrictEqual(form(one), form(entry))),
+    );
+  }
+
   return {
     hasHooks: (settings) => entriesOf(settings, guardEvent).some(holdsOurs),
+    hasAllHooks: (settings, launcher) => holdsAll(settings, launcher, withoutConfirmation),
+    installedLines: (settings) =>
+      Object.entries(wantedFor('airlock-hook')).flatMap(([event, wanted]) =>
+        entriesOf(settings, event)
+          .flatMap((entry) => entry.hooks ?? [entry])
+          .filter(isOurs)
+          .map(({ command, bash }) => ({
+            event,
+            line: command ?? bash ?? '',
+            guards: isConfirming(JSON.stringify(wanted)),
+          })),
+      ),
     removeHooks,
     addHooks(settings, launcher) {
-      const wanted = Object.entries(wantedFor(launcher));
-      const missing = wanted.filter(
-        ([event, entry]) => !entriesOf(settings, event).some((one) => isDeepStrictEqual(one, entry)),
-      );
-      if (missing.length === 0) return;
+      const form = TRUSTED_BY_TEXT.includes(agent) ? withoutConfirmation : (entry: object): object => entry;
+      if (holdsAll(settings, launcher, form)) return;
       removeHooks(settings);
-      for (const [event, entry] of wanted) settings.set(['hooks', event, -1], entry);
+      for (const [event, entry] of Object.entries(wantedFor(launcher)))
+        settings.set(['hooks', event, -1], entry);
     },
   };
 }

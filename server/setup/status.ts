@@ -21,14 +21,13 @@ function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentSt
   };
   const fix = `Run \`airlock init --agent ${name}\`, or "Airlock: Set Up" in the editor.`;
   try {
-    const { before, settings } = readSettings(agent, folders);
+    const { settings } = readSettings(agent, folders);
     if (!agent.hasHooks(settings)) {
       if (status.detected) status.problems.push({ message: 'It is installed, but not connected.', fix });
       return status;
     }
     status.state = wasSeen(folders, name) ? 'seen working' : 'set up';
-    agent.addHooks(settings, hookLauncher(folders));
-    if (settings.text !== before || !existsSync(hookLauncher(folders))) {
+    if (!agent.hasAllHooks(settings, hookLauncher(folders)) || !existsSync(hookLauncher(folders))) {
       status.problems.push({ message: 'Its hooks are incomplete, or lead to another Airlock.', fix });
     }
     status.problems.push(...agent.obstacles(folders, root));

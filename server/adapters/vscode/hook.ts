@@ -19,7 +19,9 @@ import {
 } from '../common/tool-call';
 import { isStatelessCommand } from '../common/wrappers';
 import { pathsInPatch } from '../patch/parse';
+import { leadingMove, startedInSight } from './first-folder';
 import { TERMINAL, tools } from './tools';
+import { windowFolders } from './window';
 
 const AGENT = 'vscode';
 const REPORTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse)$/i;
@@ -35,6 +37,7 @@ const hookMessage = z.object({
   sessionId: conversationKey.optional(),
   timestamp: z.string().optional(),
   cwd: absolutePath.optional(),
+  transcript_path: z.string().nullish(),
   prompt: z.string().default(''),
   tool_input: z.unknown().optional(),
 });
@@ -57,7 +60,8 @@ function callOf(raw: unknown, cwd: string): ToolCall {
   return { tool, input, id, cwd };
 }
 
-async function decide(message: ToolCall, session: Session, context: HookContext): Promise<object> {
+async function decide(sent: ToolCall, session: Session, context: HookContext): Promise<object> {
+  const message = sent.tool === TERMINAL ? startedInSight(sent, session, context) : sent;
   if (message.tool.startsWith('mcp_')) {
     const servers = serversIn(join(session.workspace.root, '.vscode', 'mcp.json'));
     const joined = { name: message.tool.replace('mcp_', ''), separator: '_', servers };
@@ -94,7 +98,11 @@ export const vscode: Adapter = {
     if (event !== 'PreToolUse' && !REPORTS.test(event)) throw unknownEvent(event);
     const cwd = sent.cwd ?? context.gate.services.folders.home;
     const key = (sent.session_id ?? sent.sessionId ?? cwd).slice(-200);
-    const session = await sessionReaching(context, { agent: AGENT, key, cwd }, targetsOf(sent.tool_input));
+    const sender = { agent: AGENT, key, cwd };
+    const move = leadingMove(sent.tool_input, cwd);
+    const session =
+      (await sessionReaching(context, sender, move ? [move.folder] : targetsOf(sent.tool_input))) ??
+      (await sessionReaching(context, sender, windowFolders(context, cwd, sent.transcript_path ?? '')));
     if (!session) {
       if (event === 'PreToolUse' && !sent.cwd && callOf(raw, cwd).tool === TERMINAL)
         throw new Refusal(

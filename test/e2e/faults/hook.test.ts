@@ -35,9 +35,8 @@ const without =
   };
 
 describe.each([
-  ['by Perl', without('curl')],
-  ['by curl', without('perl')],
-  ['by Node', without('perl', 'curl')],
+  ['by curl', without()],
+  ['by Node', without('curl')],
 ])('the installed hook, %s,', (_, prepare) => {
   test('denies each bad message and names the cause', async () => {
     const world = await useGovernedWorld({ 'a.txt': '' }, { defaults: { read: 'allow' } });
@@ -96,14 +95,11 @@ test('a hung daemon denies by every route, and a call that nobody can review say
   const pid = await daemonPid(hung);
   process.kill(pid, 'SIGSTOP');
   const input = JSON.stringify(hookMessage(hung, 'Read', { file_path: 'a.txt' }));
-  const byPerl = readFile(hung);
-  await delay(1000);
-  without('perl')(hung);
   const [byCurl, byNode] = await Promise.all([
     readFile(hung),
     hung.airlock(['hook', 'claude-code'], { input }),
   ]);
-  for (const reply of [await byPerl, byCurl]) expect(reply).toMatchObject(denial(/hangs/));
+  expect(byCurl).toMatchObject(denial(/hangs/));
   expect(byNode).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('hangs') });
 
   expect((await hung.airlock(['daemon', 'stop'])).stderr).toContain('killed');

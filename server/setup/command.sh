@@ -1,0 +1,15 @@
+# Runs Airlock's own copy of itself, on the Node that installed it or, once that has gone, on one from PATH.
+# A command may write to a project's dependency folders, so no Node is taken from those.
+airlock_folders=${PATH:-}:
+while [ ! -x "$runtime" ] && [ -n "$airlock_folders" ]; do
+  case ${airlock_folders%%:*}/ in
+    */node_modules/* | */venv/* | */.venv/*) ;;
+    /?*) runtime=${airlock_folders%%:*}/node ;;
+  esac
+  airlock_folders=${airlock_folders#*:}
+done
+if [ ! -x "$runtime" ]; then
+  echo 'Airlock: the Node that it was set up with has gone. Run `airlock doctor`, or open the project in VS Code.' >&2
+  exit 125
+fi
+ELECTRON_RUN_AS_NODE=1 exec "$runtime" "$entry" "$@"

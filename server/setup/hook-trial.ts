@@ -1,0 +1,133 @@
+// Tries an agent's installed hook lines as the agent would run them: through its shell, with a message on stdin.
+// The message is a decoy, which the daemon denies by name before it opens a session or notes the agent as seen.
+// So a pass shows that the line, the shell, the launcher and the daemon together bring a denial to the agent.
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { basename } from 'node:path';
+import * as z from 'zod';
+import { DECOY_FIELD, HUNG_AFTER_MS, SESSION_VARIABLE } from '../protocol/endpoint';
+import type { Problem } from '../protocol/status';
+import { describeError } from '../support/errors';
+import type { Folders } from '../support/folders';
+import { newId } from '../support/ids';
+import { oneLine } from '../support/text';
+import type { AgentSetup, InstalledLine } from './agent';
+import { readSettings } from './agents';
+
+/** Time for the hook to give up on the daemon by itself, and say why. */
+const PATIENCE_MS = 3 * HUNG_AFTER_MS;
+const KEPT_OUTPUT = 65_536;
+
+const deny = z.literal('deny');
+const inHookOutput = z.object({ hookSpecificOutput: z.object({ permissionDecision: deny }) });
+
+/** The user's own shell, where it is one that takes these lines. */
+function loginShell(): string {
+  let shell: string | null | undefined;
+  try {
+    ({ shell } = userInfo());
+  } catch {
+    // The user has no entry in the system's list, as in some containers.
+    shell = process.env.SHELL;
+  }
+  return shell && /^(ba|z)?sh$/.test(basename(shell)) && existsSync(shell) ? shell : 'bash';
+}
+
+/** The shell that each agent gives a hook line to, and the reply that it takes for a denial. */
+function mannerOf({ name }: AgentSetup): { shell: string; denial: z.ZodType } {
+  const posix = process.platform === 'win32' ? 'sh' : '/bin/sh';
+  switch (name) {
+    case 'codex':
+      return { shell: loginShell(), denial: inHookOutput };
+    case 'gemini':
+      return { shell: 'bash', denial: z.object({ decision: deny }) };
+    case 'copilot':
+      return { shell: 'bash', denial: z.object({ permissionDecision: deny }) };
+    case 'cursor':
+      return { shell: posix, denial: z.object({ permission: deny }) };
+    default:
+      return { shell: posix, denial: inHookOutput };
+  }
+}
+
+interface Ending {
+  status: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+function runLine(shell: string, line: string, cwd: string, input: string): Promise<Ending> {
+  const { [SESSION_VARIABLE]: _ticket, ELECTRON_RUN_AS_NODE, ...env } = process.env;
+  // With a socket as its input and no SHLVL, Bash would read ~/.bashrc, which it does not under an agent.
+  const child = spawn(shell, ['-c', line], { cwd, env: { SHLVL: '1', ...env }, windowsHide: true });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr'] as const) {
+    child[name].setEncoding('utf8').on('data', (text: string) => {
+      output[name] = (output[name] + text).slice(0, KEPT_OUTPUT);
+    });
+  }
+  child.stdin.on('error', () => {}).end(input);
+  return new Promise((resolve) => {
+    const end = (status: number | null, cause?: string): void => {
+      clearTimeout(timer);
+      for (const stream of child.stdio) stream?.destroy();
+      resolve({ status, ...output, ...(cause && { stderr: cause }) });
+    };
+    const timer = setTimeout(() => {
+      child.kill('SIGKILL');
+      end(null, 'it did not answer in time');
+    }, PATIENCE_MS);
+    child.on('error', (error) => end(null, describeError(error))).on('close', (status) => end(status));
+  });
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+async function tryLine(agent: AgentSetup, installed: InstalledLine, cwd: string): Promise<Problem | null> {
+  const { shell, denial } = mannerOf(agent);
+  const decoy = newId('call');
+  const { status, stdout, stderr } = await runLine(
+    shell,
+    installed.line,
+    cwd,
+    JSON.stringify({ [DECOY_FIELD]: decoy }),
+  );
+  const hook = `Its ${installed.event} hook, tried through ${shell},`;
+  const fix = `Run \`airlock init --agent ${agent.name}\`, or "Airlock: Set Up" in the editor.`;
+  if (status !== 0) {
+    const cause = oneLine(stderr.trim().split('\n')[0] || `status ${status}`, 400);
+    return {
+      message: `${hook} fails: ${cause}`,
+      fix: `Mend that cause, if it names one. Then run \`airlock daemon stop\` and \`airlock init --agent ${agent.name}\`.`,
+    };
+  }
+  if (!installed.guards) return null;
+  if (!stdout.includes(decoy)) {
+    return denial.safeParse(parsed(stdout)).success
+      ? { message: `${hook} is answered by a daemon of another version.`, fix: 'Run `airlock daemon stop`.' }
+      : { message: `${hook} lets a decoy through.`, fix };
+  }
+  if (denial.safeParse(parsed(stdout)).success) return null;
+  return {
+    message: `${hook} lets a decoy through, because other text comes with the denial: ${oneLine(stdout.trim(), 80)}`,
+    fix: `Keep the start-up files of ${shell}, such as ~/.zshenv or the one in BASH_ENV, from printing anything.`,
+  };
+}
+
+/** What is wrong with the first of an agent's installed lines that fails; null where all pass. */
+export async function tryHooks(agent: AgentSetup, folders: Folders, cwd: string): Promise<Problem | null> {
+  const lines = agent.installedLines(readSettings(agent, folders).settings);
+  // One after another, since the first may have to start the daemon. Those that guard matter most.
+  for (const line of lines.toSorted((one, other) => Number(other.guards) - Number(one.guards))) {
+    const problem = await tryLine(agent, line, cwd);
+    if (problem) return problem;
+  }
+  return null;
+}
