@@ -1,3 +1,4 @@
+import { levelFault } from '../sandbox/level';
 import { withAgentRules } from './agent-rules';
 import { ask, whyNot } from './ask';
 import { type Call, type Denied, explain, traced } from './call';
@@ -53,6 +54,11 @@ export async function gateCommand(call: Call, text: string): Promise<AdmittedCom
       .filter(({ effect }) => effect === 'deny')
       .map((part) => traced(part, 'denied'));
     return call.refuse(whole, { type: 'accesses', call: call.id, accesses });
+  }
+  const fault = verdict.host ? null : levelFault(call.services.folders.state, call.level);
+  if (fault) {
+    await call.attempt({ ...whole, effect: 'deny', rule: null, source: null, reason: fault });
+    return call.deny(fault);
   }
   if (verdict.effect === 'allow') {
     admit(call, verdict);

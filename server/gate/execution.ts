@@ -3,6 +3,7 @@ import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { RunRequest, RunResult } from '../protocol/run';
 import type { Limits } from '../protocol/sandbox-plan';
+import { bashWords } from '../sandbox/long-text';
 import type { Command, RunningCommand } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
 import { withRoomyHeap } from '../support/heap';
@@ -88,8 +89,8 @@ export function describeCommand(
   network: CommandNetwork,
 ): Command {
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
-  const script = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT; eval "shift; $1"`;
-  const argv = launch.argv ?? ['bash', '-c', script, 'bash', text];
+  const noteFolder = `trap ${shellQuote(`pwd -P >${shellQuote(folderNote)}`)} EXIT`;
+  const argv = launch.argv ?? bashWords(text, noteFolder);
   const masked = ['sh', '-c', `umask ${launch.umask.toString(8)}; exec "$@"`, 'sh', ...argv];
   return {
     owner: call.owner,

@@ -23,6 +23,8 @@ const sessionHunk = sessionFile.extend({ hash: z.string(), line: z.int() });
 export const requests = {
   'daemon/status': returning<DaemonStatus>()(nothing),
   'daemon/stop': returning<null>()(z.object({ whenIdle: z.boolean().default(false) })),
+  /** Stops the daemon only where nothing but this client needs it. */
+  'daemon/dismiss': returning<{ leaves: boolean }>()(nothing),
 
   /** Replaces the folders whose notifications this client gets. A reviewer also keeps their calls waiting. */
   'client/attach': returning<null>()(

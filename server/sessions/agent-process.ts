@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { SESSION_VARIABLE } from '../protocol/endpoint';
 import { describeProcess, type ProcessFacts, processWords } from '../sandbox/processes';
 
@@ -6,11 +5,8 @@ import { describeProcess, type ProcessFacts, processWords } from '../sandbox/pro
 const GO_BETWEENS =
   /^((ba|da|z|k|mk|a|c|tc|fi)?sh|busybox|pwsh|nu|env|timeout|time|nice|sudo|airlock.*|np[mx]( .*)?)$/;
 const MAX_GO_BETWEENS = 8;
-/** For a system that cannot tell when a process ends. */
-const RECHECK_MS = 5000;
-/** Sleeps on the process's descriptor (`pidfd_open`), and on its own input, which closes with the daemon. */
-const WAIT =
-  '$fd = syscall 434, 0 + shift, 0; exit if $fd < 0; vec($on, $_, 1) = 1 for 0, $fd; select $on, undef, undef, undef';
+/** Node cannot wait for a process that is not its child, so it looks this often. */
+const RECHECK_MS = 500;
 
 /** The process that ran a hook, given the hook's own. Known on Linux only. */
 export function agentBehind(hook: number): ProcessFacts | undefined {
@@ -37,19 +33,10 @@ export function isAlive({ pid, identity }: Pick<ProcessFacts, 'pid' | 'identity'
 
 /** Calls `gone` once the process has ended. Returns a way to stop watching. */
 export function watchProcess({ pid, identity }: ProcessFacts, gone: () => void): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  const check = (): void => {
-    if (isAlive({ pid, identity })) timer = setTimeout(check, RECHECK_MS).unref();
-    else gone();
-  };
-  const waiter = spawn('/usr/bin/perl', ['-e', WAIT, String(pid)], {
-    cwd: '/',
-    env: {},
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
-  waiter.on('error', () => {}).once('close', check);
-  return () => {
-    waiter.off('close', check).kill();
-    clearTimeout(timer);
-  };
+  const timer = setInterval(() => {
+    if (isAlive({ pid, identity })) return;
+    clearInterval(timer);
+    gone();
+  }, RECHECK_MS).unref();
+  return () => clearInterval(timer);
 }

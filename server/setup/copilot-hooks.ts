@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { shellQuote } from '../support/text';
-import { HOLD_SECONDS, hookEntries, reportLine, versioned } from './hook-entries';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from './hook-entries';
 
 const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock doctor`.';
 
@@ -10,9 +9,8 @@ function wantedHooks(launcher: string): Record<string, object> {
     entry(reportLine(launcher, 'copilot', event), seconds);
   // On status 2, Copilot takes the reason from the reply, and VS Code from the error stream.
   const reply = JSON.stringify({ permissionDecision: 'deny', permissionDecisionReason: FAILED });
-  const deny = `{ echo ${shellQuote(reply)}; echo "Airlock's hook did not allow this call." >&2; exit 2; }`;
   return {
-    preToolUse: entry(`${shellQuote(launcher)} copilot preToolUse || ${deny}`, HOLD_SECONDS),
+    preToolUse: entry(guardLine(launcher, 'copilot', 'preToolUse', reply), HOLD_SECONDS),
     permissionRequest: report('permissionRequest'),
     postToolUse: report('postToolUse', HOLD_SECONDS),
     postToolUseFailure: report('postToolUseFailure'),

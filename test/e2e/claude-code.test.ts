@@ -180,10 +180,16 @@ describe('the published Claude Code CLI', () => {
     expect(world.read('last.txt')).toBe('n=1\n');
   });
 
-  test('writes nothing where the hook crashes or is missing', async () => {
+  test('writes nothing where the hook crashes, is empty or is missing', async () => {
     const world = await useAgentWorld(claudeCode);
     const hook = join(world.airlockHome, 'bin', 'airlock-hook');
-    const damages = [() => writeFileSync(hook, '#!/bin/sh\nkill -9 $$\n'), () => rmSync(hook)];
+    const damages = [
+      () => writeFileSync(hook, '#!/bin/sh\nkill -9 $$\n'),
+      () => writeFileSync(hook, ''),
+      () => rmSync(hook),
+    ];
+    // No daemon may start, since it would mend the launcher.
+    damages[0]();
     const steps = damages.map((before) => ({ ...write('a.txt', 'x'), before }));
     const { told } = await claudeCode.run(world, steps, { permissive: true });
     expect(world.exists('a.txt')).toBe(false);

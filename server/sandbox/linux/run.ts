@@ -120,7 +120,6 @@ export class Run {
     await this.started.then((running) => running.result).catch(() => this.kill());
     await (this.launched?.gone ?? this.launching?.abandon());
     await this.writes?.close();
-    this.shared.session.preparePipes();
     if (!this.isHandedOver) await removeTree(this.folder);
   }
 }

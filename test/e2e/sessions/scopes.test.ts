@@ -137,8 +137,8 @@ describe('`session start -- AGENT`', () => {
     const launcher = join(world.airlockHome, 'bin', 'airlock-hook');
     const { ticket } = await world.open({ scopeFile: 'scope.yaml' });
     for (const [key, without] of Object.entries({
-      curl: /^(perl|airlock)=.*/gm,
-      node: /^(perl|curl)=.*/gm,
+      curl: /^(airlock)=.*/gm,
+      node: /^(curl)=.*/gm,
     })) {
       world.write({ '../hook': world.read(launcher).replace(without, '$1=') });
       const input = message.replace('"conversation"', `"${key}"`);
