@@ -17,13 +17,15 @@ type Hooks = Pick<AgentSetup, 'hasHooks' | 'installedLines' | 'hasAllHooks' | 'a
 
 /** An empty launcher exits 0 and prints nothing, as one with no opinion would. Only a whole one gives this status. */
 const CONFIRMATION = ` --confirm; [ $? = ${CONFIRMED_STATUS} ]`;
+/** A launcher that is damaged cannot say what to do. */
+const ADVICE = ' If no cause is given, run: airlock doctor';
 /** These skip a hook whose text has changed until the user trusts it again, so a line that works is left alone. */
 const TRUSTED_BY_TEXT = ['codex'];
 
 export const isConfirming = (line: string): boolean => line.includes(CONFIRMATION);
 
 function withoutConfirmation(entry: object): unknown {
-  return JSON.parse(JSON.stringify(entry).replaceAll(CONFIRMATION, ''));
+  return JSON.parse(JSON.stringify(entry).replaceAll(CONFIRMATION, '').replaceAll(ADVICE, ''));
 }
 
 /**
@@ -32,7 +34,7 @@ function withoutConfirmation(entry: object): unknown {
  */
 export function guardLine(launcher: string, agent: string, event: string, reply?: string): string {
   const printReply = reply === undefined ? '' : `echo ${shellQuote(reply)}; `;
-  const deny = `{ ${printReply}echo "Airlock's hook did not allow this call." >&2; exit 2; }`;
+  const deny = `{ ${printReply}echo "Airlock's hook did not allow this call.${ADVICE}" >&2; exit 2; }`;
   return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
 }
 

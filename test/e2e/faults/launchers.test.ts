@@ -30,7 +30,8 @@ const own = (world, name) => join(world.airlockHome, name);
 const readSecret = (world) => callTool(world, 'Read', { file_path: world.path('.env') });
 const statusOf = (world, shell, line) =>
   spawnSync(shell, ['-c', line], { env: world.env, input: '{}' }).status;
-const asLastRelease = (text) => text.replaceAll(' --confirm; [ $? = 99 ]', '');
+const asLastRelease = (text) =>
+  text.replaceAll(/ --confirm; \[ \$\? = 99 \]| If no cause is given, run: airlock doctor/g, '');
 const stateOf = (report, agent) => report.agents.find(({ name }) => name === agent);
 
 describe('a damaged launcher', () => {
