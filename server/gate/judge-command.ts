@@ -79,11 +79,12 @@ class CommandJudge {
     const { analysis, parts } = this;
     const isChecked = this.decider.asker.level === 'checked';
     const rules = this.counted(analysis.commands, isChecked).map(({ outcome }) => sureRules(outcome));
-    const shared = (rules[0] ?? []).filter((rule) =>
-      rules.every((own) => own.some(({ key }) => key === rule.key)),
-    );
+    // By identity, since a rule that waits for trust can have the name of one that gives something.
+    const shared = (rules[0] ?? []).filter((rule) => rules.every((own) => own.includes(rule)));
     const host = shared.some((rule) => rule.host) && !analysis.evaluatesText;
-    const reveal = shared.flatMap((rule) => rule.reveal ?? []).flatMap((path) => this.revealable(path) ?? []);
+    const reveal = shared.flatMap((rule) =>
+      (rule.reveal ?? []).flatMap((path) => this.revealable(path, rule) ?? []),
+    );
     const unconfined = isChecked || host;
 
     const hidden = unconfined && analysis.evaluatesText ? [UNKNOWN_COMMAND] : [];
@@ -132,9 +133,15 @@ class CommandJudge {
   }
 
   private judgeLeaving(text: string, hostRules: Rule[]): void {
-    const { hostCeiling } = this.decider.policy;
-    if (!hostCeiling || hostRules.some((rule) => hostCeiling.includes(rule))) return;
-    const reason = `Rule \`${hostRules[0]?.name}\` would run this on the host, and this machine's policy requires a sandbox. The user can run it themselves.`;
+    const closed = this.decider.policy.hostCeilings.find(
+      ({ rules }) => !hostRules.some((rule) => rules.includes(rule)),
+    );
+    if (!closed) return;
+    const why =
+      closed.layer === 'machine'
+        ? "this machine's policy requires a sandbox. The user can run it themselves."
+        : "the user's own policy requires a sandbox. The user can run it themselves, or add a `host` rule for it to their own policy.";
+    const reason = `Rule \`${hostRules[0]?.name}\` would run this on the host, and ${why}`;
     this.parts.push(plainVerdict('run', text, unruled('deny', reason)));
   }
 
@@ -191,12 +198,22 @@ class CommandJudge {
     }
   }
 
-  private revealable(path: string): string | null {
+  private revealable(path: string, rule: Rule): string | null {
     const { root } = this.decider.policy.site;
     const word = { text: resolve(root, path), known: true };
     const access = this.tryLocate({ action: 'read', word, place: { steps: [], sure: true } });
     const isOpen = access && isWithin(root, access.path) && this.decider.decide(access).ceiling === 'allow';
-    return isOpen ? access.path : null;
+    const isPersonal = this.decider.policy.personalRules.has(rule);
+    return isOpen && (isPersonal || !this.isDeniedByUser(access)) ? access.path : null;
+  }
+
+  /** Whether a rule that the user wrote hides the file, or may hide something in the folder. */
+  private isDeniedByUser(access: FileAccess): boolean {
+    const { pool, personalRules } = this.decider.policy;
+    const beneath = access.isFolder ? pool.rules.paths.hits(access.path, 'read', 'beneath') : [];
+    return [...this.decider.decide(access).matches, ...beneath.filter(({ except }) => !except)].some(
+      ({ rule }) => rule.effect === 'deny' && rule.origin === 'file' && personalRules.has(rule),
+    );
   }
 
   private summary(text: string, advice: string | null): Verdict {

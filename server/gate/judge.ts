@@ -29,6 +29,8 @@ export interface AccessRequest {
   args?: Record<string, unknown>;
   /** For a write. Lets a harmless change of git's configuration count as bookkeeping. */
   contents?: FileAccess['contents'];
+  /** For a command's write. */
+  isInstalled?: FileAccess['isInstalled'];
   /** The path is canonical already, and a link there is itself the target. */
   canonical?: boolean;
   isFolder?: boolean;
@@ -106,6 +108,7 @@ export class Judge {
       ? this.file(action, isAbsolute(target) ? target : resolve(from, target), request.isFolder ?? false)
       : this.locate(action, target, from, request.isFolder);
     access.contents = contents;
+    access.isInstalled = request.isInstalled;
     const { ignored } = request;
     if (ignored !== undefined) access.ignored = () => ignored;
     return access;

@@ -1,5 +1,6 @@
 import { basename, normalize, sep } from 'node:path';
 import type { RuleSpec, SecretSpec } from '../../policy-schema/schema';
+import { DEPENDENCY_FOLDERS } from '../protocol/dependency-folders';
 import { isHarmlessGitChange } from '../shell/git-settings';
 import { isWithin } from '../support/paths';
 import { escapePath } from './path-pattern';
@@ -9,7 +10,7 @@ import { type Site } from './site';
 
 export const BUILT_IN_PREFIX = 'built-in:';
 
-const DEPENDENCY_FOLDERS = '**/{node_modules,site-packages,.venv,venv}';
+const IN_DEPENDENCIES = `**/{${DEPENDENCY_FOLDERS.join(',')}}`;
 
 const SYSTEM_FOLDERS = [
   '/{usr,bin,sbin,lib,lib32,lib64,nix/store,opt/homebrew,System/Library,Library/Developer}',
@@ -37,7 +38,7 @@ function builtIn(spec: RuleSpec, holds?: Rule['holds']): Rule {
 /** Asks about writes to these paths, at any depth outside dependency folders. */
 function critical(name: string, paths: string[], reason: string, holds?: Rule['holds']): Rule {
   const write = paths.map((path) => `**/${path}`);
-  const except = paths.map((path) => `${DEPENDENCY_FOLDERS}/**/${path}`);
+  const except = paths.map((path) => `${IN_DEPENDENCIES}/**/${path}`);
   return builtIn({ name, effect: 'ask', risk: 'critical', write, except, reason }, holds);
 }
 

@@ -2,6 +2,7 @@ import { type Decision, type Effect, RISKS, STRICTNESS } from '../protocol/decis
 import { HALT_RULE } from '../protocol/scope';
 import { inTempFolder, TEMP_FOLDER_RULE } from './built-in';
 import { dependsOnFile, holds } from './conditions';
+import { withoutOverruledDependencyEdits } from './dependency-edits';
 import { isPublic } from './endpoint';
 import { patternProblem } from './patterns';
 import type { Policy, Pool } from './policy';
@@ -159,7 +160,7 @@ export class Decider {
     if (isFileAccess(access) && inTempFolder(access.path, this.asker)) {
       matches.push({ rule: TEMP_FOLDER_RULE, direct: true });
     }
-    return matches;
+    return access.action === 'write' ? withoutOverruledDependencyEdits(matches) : matches;
   }
 
   private weigh(matches: Match[], fallback: Decision): Decision {

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
 import { builtInRules } from './built-in';
+import { dependencyEditsRule } from './dependency-edits';
 import { type Defaults, type Layer, statedDefault } from './layer';
-import { restricts, type Rule } from './rule';
+import { restrictionsOf } from './restrictions';
+import type { Rule } from './rule';
 import { RuleSet } from './rule-set';
 import { joinSettings, type PolicySettings } from './settings';
 import { shownPath, type Site } from './site';
@@ -21,8 +23,10 @@ export interface Policy extends PolicySettings {
   pool: Pool;
   /** The machine layer. */
   ceiling: Pool | null;
-  /** Where the machine layer requires a sandbox, its own `host` rules: no other lets a command out. */
-  hostCeiling: Rule[] | null;
+  /** The machine's and the user's layer, where they require a sandbox. Only their own `host` rules let a command out. */
+  hostCeilings: { layer: 'machine' | 'user'; rules: Rule[] }[];
+  /** The rules of the machine's and the user's layer. No workspace's `reveal` lifts a denial that a person wrote there. */
+  personalRules: ReadonlySet<Rule>;
   /** Every layer's rules on the network, from which a sandbox's ports and trust are set up. */
   netRules: Rule[];
   /** Every layer's rules that freeze a session. */
@@ -57,7 +61,9 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     defaults[action] = stated[0] ?? ceilingDefaults[action];
   }
 
-  const rules = [...builtIn, ...pooled.flatMap((layer) => layer.rules), ...restrictionsOf(untrusted)];
+  const written = [...pooled.flatMap((layer) => layer.rules), ...restrictionsOf(untrusted?.rules ?? [])];
+  const hasPreset = written.some(({ origin }) => origin === 'preset');
+  const rules = [...builtIn, ...(hasPreset ? [dependencyEditsRule(site)] : []), ...written];
   const allowances = builtIn.filter(({ effect }) => effect === 'allow');
   const everyRule = [...new Set([...rules, ...(machine?.rules ?? [])])];
   const texts = [machine, user, workspace, untrusted].map((layer) => layer && [...layer.texts.values()]);
@@ -71,10 +77,8 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     ceiling: machine
       ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults }
       : null,
-    hostCeiling:
-      machine && (machine.sandbox.require ?? 'checked') !== 'checked'
-        ? machine.rules.filter(({ host }) => host)
-        : null,
+    hostCeilings: [...hostCeilingOf('machine', machine), ...hostCeilingOf('user', user)],
+    personalRules: new Set([machine, user].flatMap((layer) => layer?.rules ?? [])),
     netRules: everyRule.filter(({ net }) => net),
     freezing: everyRule.filter(({ freeze }) => freeze),
     broken: broken
@@ -86,9 +90,7 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
   };
 }
 
-/** The `deny` and `ask` rules, without the keys that give something. */
-function restrictionsOf(layer: Layer | undefined): Rule[] {
-  return (layer?.rules ?? [])
-    .filter(restricts)
-    .map(({ host, live, reveal, label, ...rule }) => ({ ...rule, untrusted: true }));
+function hostCeilingOf(name: 'machine' | 'user', layer: Layer | undefined): Policy['hostCeilings'] {
+  if (!layer || (layer.sandbox.require ?? 'checked') === 'checked') return [];
+  return [{ layer: name, rules: layer.rules.filter(({ host }) => host) }];
 }

@@ -38,6 +38,8 @@ export interface FileAccess {
   isFolder: boolean;
   /** Null where git could not say. */
   ignored(): boolean | null;
+  /** Whether an install or a build wrote it. Unset for an agent's own edit. */
+  isInstalled?: () => boolean;
   contents?: () => { before: string | null; after: string | null };
 }
 

@@ -99,9 +99,9 @@ describeForEachUser('ordinary work through `airlock run`', () => {
         'import unittest, helper\nclass T(unittest.TestCase):\n  def test(self): self.assertEqual(helper.n, 1)\n',
     });
     const { run, reviews } = await open(world);
-    await run(
-      'python3 -m venv --without-pip .venv; echo n = 1 >"$(echo .venv/lib/*/site-packages)/helper.py"',
-    );
+    await run('python3 -m venv --without-pip .venv');
+    const [python] = readdirSync(world.path('.venv/lib'));
+    world.write({ [`.venv/lib/${python}/site-packages/helper.py`]: 'n = 1\n' });
     expect(await run('. .venv/bin/activate; python -m unittest 2>&1')).toContain('OK');
     expect(reviews).toEqual([]);
   });
