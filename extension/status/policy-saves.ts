@@ -11,37 +11,64 @@ function textOnDisk(document: vscode.TextDocument): string | undefined {
   return text !== undefined && sameInEditor(text, document.getText()) ? text : undefined;
 }
 
-/** Tells the daemon when a person saves a policy file, and from which text, so that trust can carry over. */
+/** What is known of one open document that may be a policy. */
+interface Editing {
+  /** The text on disk that the edits started from. */
+  base: string;
+  /** Set where it was edited while nobody was in it, as another extension's agent would. */
+  isEditedUnseen?: boolean;
+  /** Set from the start of a save that a person asked for. Any other save is Auto Save's, or of unknown cause. */
+  isSaveDeliberate?: boolean;
+}
+
+/** Tells the daemon how a policy file is saved, and from which text, so that a person's own save keeps it trusted. */
 export function reportPolicySaves({ daemon, workspaces }: Services): vscode.Disposable[] {
-  const bases = new WeakMap<vscode.TextDocument, string>();
-  /** Edited while nobody was in it, as another extension's agent would. */
-  const editedUnseen = new WeakSet<vscode.TextDocument>();
+  const editings = new Map<vscode.TextDocument, Editing>();
   const mayBePolicy = ({ uri }: vscode.TextDocument): boolean =>
     uri.scheme === 'file' && /\.ya?ml$/i.test(uri.path);
 
-  function noteBase(document: vscode.TextDocument): boolean {
-    const text = mayBePolicy(document) && !document.isDirty ? textOnDisk(document) : undefined;
-    if (text === undefined) return false;
-    bases.set(document, text);
-    editedUnseen.delete(document);
-    return true;
+  function noteBase(document: vscode.TextDocument): string | undefined {
+    const base = mayBePolicy(document) && !document.isDirty ? textOnDisk(document) : undefined;
+    if (base !== undefined) editings.set(document, { base });
+    return base;
+  }
+
+  /** The workspaces whose policy the document is part of. */
+  function usesOf(document: vscode.TextDocument): { folder: string; path: string }[] {
+    if (!mayBePolicy(document)) return [];
+    const path = canonicalPath(document.uri);
+    const using = workspaces.all.filter(({ policy }) =>
+      policy.files.some((file) => canonicalPath(vscode.Uri.file(file)) === path),
+    );
+    return using.map(({ folder }) => ({ folder, path }));
   }
 
   vscode.workspace.textDocuments.forEach(noteBase);
   return [
     vscode.workspace.onDidOpenTextDocument(noteBase),
+    vscode.workspace.onDidCloseTextDocument((document) => editings.delete(document)),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-      if (!mayBePolicy(document) || contentChanges.length === 0 || noteBase(document)) return;
-      if (vscode.window.activeTextEditor?.document !== document) editedUnseen.add(document);
+      if (!mayBePolicy(document) || contentChanges.length === 0 || noteBase(document) !== undefined) return;
+      const editing = editings.get(document);
+      if (editing && vscode.window.activeTextEditor?.document !== document) editing.isEditedUnseen = true;
+    }),
+    vscode.workspace.onWillSaveTextDocument((event) => {
+      const isDeliberate = event.reason === vscode.TextDocumentSaveReason.Manual;
+      const editing = editings.get(event.document);
+      if (editing) editing.isSaveDeliberate = isDeliberate;
+      const uses = isDeliberate ? [] : usesOf(event.document);
+      // The user's own layer is in force as soon as it is on disk, so the daemon must hear first.
+      for (const use of uses)
+        event.waitUntil(daemon.request('policy/willAutoSave', use).catch(daemon.report));
     }),
     vscode.workspace.onDidSaveTextDocument((document) => {
-      const before = editedUnseen.has(document) ? undefined : bases.get(document);
-      const after = noteBase(document) ? bases.get(document) : undefined;
-      if (before === undefined || after === undefined || before === after) return;
-      const path = canonicalPath(document.uri);
-      for (const { folder, policy } of workspaces.all)
-        if (policy.files.includes(path))
-          daemon.request('policy/saved', { folder, path, before, after }).catch(daemon.report);
+      const editing = editings.get(document);
+      const after = noteBase(document);
+      if (!editing || editing.isEditedUnseen || after === undefined) return;
+      // A person's save of unchanged text counts too: it confirms what Auto Save wrote.
+      const save = { before: editing.base, after, automatic: !editing.isSaveDeliberate };
+      for (const use of usesOf(document))
+        daemon.request('policy/saved', { ...use, ...save }).catch(daemon.report);
     }),
   ];
 }

@@ -17,9 +17,10 @@ export async function trust({ yes = false, json }: { yes?: boolean; json?: boole
   for (const error of errors) say(describeFinding(error, process.cwd()));
   if (errors.length > 0) throw new Refusal('fix these errors first');
   if (!untrusted) {
-    if (files.includes(workspacePolicyPath(workspace.root)))
-      return json ? printJson({ trusted: true, loosens: [] }) : print('This policy is trusted already.');
-    throw new Refusal('this workspace has no policy to trust; `airlock init` writes one');
+    if (!files.includes(workspacePolicyPath(workspace.root)))
+      throw new Refusal('this workspace has no policy to trust; `airlock init` writes one');
+    if (yes || !json) store.trustAsItStands(workspace);
+    return json ? printJson({ trusted: true, loosens: [] }) : print('This policy is trusted already.');
   }
 
   if (json) {

@@ -1,18 +1,35 @@
+// Decides which version of each layer is in force. A workspace's policy is measured against the version last
+// trusted: it is in force at once if it loosens nothing, and otherwise only its stricter parts are. A person's
+// own layers need no trust, except for text that an editor saved while they were still typing.
 import { dirname, isAbsolute } from 'node:path';
 import { RECOMMENDED } from '../../policy-schema/presets';
-import { type Defaults, errorsOf, type Layer, loadLayer, type ReadFile } from '../policy/layer';
+import { ComparedRules } from '../policy/compare-rules';
+import { errorsOf, type Layer, loadLayer, type ReadFile, statedDefault } from '../policy/layer';
 import { describeLoosening } from '../policy/loosens';
 import type { LayerName } from '../policy/parse';
 import { compilePolicy, type Layers, type Policy } from '../policy/policy';
+import { restrictionsOf } from '../policy/restrictions';
 import type { Rule } from '../policy/rule';
-import { type Action, ACTIONS, type Finding, type PolicyStatus } from '../protocol/decision';
+import { tightened, withStricterSettings } from '../policy/tighten';
+import { ACTIONS, type Finding, type PolicyStatus } from '../protocol/decision';
 import type { Folders } from '../support/folders';
+import { sha256 } from '../support/ids';
 import { gitControlPaths } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
 import { MISSING, readFirstFile, readPolicyFile, Stamps, userPolicyPath } from './files';
 import { surveySite } from './site';
 import { workspacePolicyPath } from './starter';
-import { digestOf, restoreLayer, type Version, versionOf, type Versions } from './versions';
+import {
+  ANY_VERSION,
+  digestOf,
+  type History,
+  lastTrusted,
+  restoreLayer,
+  type Trust,
+  type Version,
+  versionOf,
+  type Versions,
+} from './versions';
 
 export interface LoadedPolicy {
   policy: Policy;
@@ -28,17 +45,22 @@ function onlyOpensHosts({ rules, defaults }: Layer): boolean {
   return opensHosts && Object.keys(defaults).length === 0;
 }
 
-/** The preset stands in for a policy that nobody has trusted, and so must not open what the user has closed. */
-function withinDefaults(preset: Layer, stated: Defaults): Layer {
-  const loosens = (rule: Rule, action: Action): boolean => {
-    const effect =
-      stated[action]?.effect ?? (action === 'delete' ? stated.write?.effect : undefined) ?? 'allow';
-    return !!rule[action] && rule.effect !== 'deny' && effect !== 'allow' && effect !== rule.effect;
-  };
-  return {
-    ...preset,
-    rules: preset.rules.filter((rule) => !ACTIONS.some((action) => loosens(rule, action))),
-  };
+/** The preset stands in for a policy that nobody has trusted, and so must not open what that or the user has closed. */
+function standIn(preset: Layer, user: Layer | undefined, waiting: Layer | undefined): Layer {
+  const loosens = (rule: Rule, layer: Layer | undefined): boolean =>
+    ACTIONS.some((action) => {
+      const effect = (layer && statedDefault(layer, action)?.effect) ?? 'allow';
+      return !!rule[action] && rule.effect !== 'deny' && effect !== 'allow' && effect !== rule.effect;
+    });
+  const kept = new ComparedRules(waiting?.rules ?? []);
+  const rules = preset.rules.filter(
+    (rule) => !loosens(rule, user) && (kept.cover(rule) || !loosens(rule, waiting)),
+  );
+  return { ...preset, rules };
+}
+
+function isAutoSaved({ autoSaved }: History, version: Version): boolean {
+  return autoSaved === ANY_VERSION || autoSaved === digestOf(version);
 }
 
 /** One reading of every layer of a workspace. */
@@ -46,8 +68,12 @@ export class PolicyReading {
   readonly loaded: LoadedPolicy;
   /** Of every file that the result depends on. */
   readonly stamps = new Stamps();
-  /** The workspace's content that waits for trust. Undefined where that is its removal. */
-  pending: Version | undefined;
+  /** The workspace's last version without errors, in force or not. Undefined where its file is gone. */
+  present: Version | undefined;
+  /** Whether that, or the file's removal, waits for trust. */
+  isWorkspaceWaiting = false;
+  /** The first files of the personal layers whose automatically saved text waits. */
+  readonly waitingPersonal: string[] = [];
 
   private readonly layers: Layers = {};
   private readonly files = new Set<string>();
@@ -115,13 +141,42 @@ export class PolicyReading {
     this.layers.broken ??= this.errors[firstError];
   }
 
-  /** No agent can reach these files, so they need no trust, and removing one is a person's choice. */
+  /** All that waits is trusted together, under one digest. */
+  private wait(version: Version, loosens: string[]): void {
+    const digest = digestOf(version);
+    this.untrusted = this.untrusted
+      ? { digest: sha256(this.untrusted.digest + digest), loosens: [...this.untrusted.loosens, ...loosens] }
+      : { digest, loosens };
+  }
+
+  /** No agent can reach these files, so changing or removing one is a person's choice. */
   private personalLayer(entry: string, name: LayerName): Layer | undefined {
+    const { versions } = this;
+    const base = dirname(entry);
     const firstError = this.errors.length;
-    const layer = this.goodLayer(entry, name, dirname(entry));
+    const layer = this.goodLayer(entry, name, base);
     if (layer === 'broken') return this.markBroken(firstError);
-    this.versions.remember(entry, { good: layer ? versionOf(layer, dirname(entry)) : undefined });
-    return layer ?? undefined;
+    if (this.errors.length > firstError) return layer ?? undefined;
+    const version = layer ? versionOf(layer, base) : undefined;
+    const history = versions.history(entry);
+    if (!layer || !version || !isAutoSaved(history, version)) {
+      versions.remember(entry, { good: version, autoSaved: undefined });
+      return layer ?? undefined;
+    }
+
+    this.stamps.add(versions.historyPath(entry));
+    const confirmed =
+      this.restore(history.good, entry, name, base) ?? loadLayer(entry, name, base, () => 'version: 1');
+    const loosens = describeLoosening(confirmed, layer);
+    if (loosens.length === 0) return layer;
+    this.waitingPersonal.push(entry);
+    this.wait(
+      version,
+      loosens.map((sentence) => `In ${entry}, as Auto Save left it: ${sentence}`),
+    );
+    const stricter = tightened(confirmed, layer);
+    const texts = new Map([...confirmed.texts, ['waiting', digestOf(version)]]);
+    return { ...stricter, texts, rules: [...stricter.rules, ...restrictionsOf(layer.rules)] };
   }
 
   private readWorkspaceLayer(): void {
@@ -133,29 +188,57 @@ export class PolicyReading {
     const history = versions.history(entry);
     const firstError = this.errors.length;
     const layer = this.goodLayer(entry, 'workspace', root);
-    const good = layer && layer !== 'broken' ? { layer, version: versionOf(layer, root) } : null;
+    if (layer && layer !== 'broken') return this.weigh(layer, history, trust);
 
-    if (good && trust.digests.includes(digestOf(good.version))) {
-      layers.workspace = good.layer;
-      return versions.remember(entry, { good: good.version, trusted: good.version });
-    }
-    layers.workspace = this.restore(history.trusted ?? trust.latest, entry, 'workspace', root);
-    if (good) {
-      layers.workspace ??= withinDefaults(this.recommended(), layers.user?.defaults ?? {});
-      layers.untrusted = good.layer;
-      versions.remember(entry, { ...history, good: good.version });
-      this.pending = good.version;
-      this.untrusted = {
-        digest: digestOf(good.version),
-        loosens: describeLoosening(layers.workspace, good.layer),
-      };
-    } else if (layer === 'broken') {
+    layers.workspace = this.restore(lastTrusted(history, trust), entry, 'workspace', root);
+    if (layer === 'broken') {
       if (!layers.workspace) this.markBroken(firstError);
-    } else if (history.trusted && layers.workspace) {
-      this.untrusted = { digest: digestOf({}), loosens: [REMOVAL] };
+    } else if ((history.trusted && layers.workspace) || trust.damaged) {
+      layers.workspace ??= standIn(this.recommended(), layers.user, undefined);
+      this.isWorkspaceWaiting = true;
+      this.wait({}, [REMOVAL]);
     } else {
-      versions.remember(entry, {});
+      versions.remember(entry, { good: undefined, trusted: undefined, autoSaved: undefined });
     }
+  }
+
+  /** Puts as much of the workspace's present version in force as needs nobody's yes. */
+  private weigh(layer: Layer, history: History, trust: Trust): void {
+    const { workspace, versions, layers } = this;
+    const { root } = workspace;
+    const entry = workspacePolicyPath(root);
+    const version = (this.present = versionOf(layer, root));
+    const digest = digestOf(version);
+    const last = lastTrusted(history, trust);
+    const hasRecord = trust.digests.length > 0;
+    if (hasRecord && [last, trust.latest].some((one) => one && digestOf(one) === digest)) {
+      layers.workspace = layer;
+      return versions.remember(entry, { good: version, trusted: version });
+    }
+
+    versions.remember(entry, { good: version });
+    const trusted = this.restore(last, entry, 'workspace', root);
+    const current = trusted ?? standIn(this.recommended(), layers.user, layer);
+    const loosens = describeLoosening(current, layer, layers.user);
+    if (trusted && hasRecord && loosens.length === 0) {
+      layers.workspace = layer;
+      // A version that the person has moved on from, as on an old branch, does not take the newer one's place.
+      if (!trust.digests.includes(digest) && !isAutoSaved(history, version))
+        this.adopt(layer, version, trust);
+      return;
+    }
+    layers.workspace = trusted ? tightened(trusted, layer) : withStricterSettings(current, layer);
+    layers.untrusted = layer;
+    this.isWorkspaceWaiting = true;
+    this.wait(version, loosens);
+  }
+
+  /** A new, stricter version counts as trusted, so that the looser one cannot come back unasked. */
+  private adopt(layer: Layer, version: Version, { latest }: Trust): void {
+    const { root } = this.workspace;
+    const shared = this.restore(latest, workspacePolicyPath(root), 'workspace', root);
+    const suitsAll = shared && describeLoosening(shared, layer, this.layers.user).length === 0;
+    this.versions.addTrust(this.workspace, version, suitsAll ? version : latest);
   }
 }
 

@@ -1,13 +1,23 @@
-import { resolve } from 'node:path';
-import { errorsOf, loadLayer } from '../policy/layer';
+import { dirname, isAbsolute, resolve } from 'node:path';
+import { errorsOf, type Layer, loadLayer } from '../policy/layer';
+import { describeLoosening } from '../policy/loosens';
+import type { LayerName } from '../policy/parse';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { canonicalOrSame } from '../workspace/canonical';
 import type { Workspace } from '../workspace/workspace';
-import { plainText, readPolicyFile } from './files';
+import { plainText, readPolicyFile, userPolicyPath } from './files';
 import { type LoadedPolicy, PolicyReading } from './load';
 import { workspacePolicyPath } from './starter';
-import { digestOf, versionOf, Versions } from './versions';
+import {
+  ANY_VERSION,
+  digestOf,
+  lastTrusted,
+  restoreLayer,
+  type Version,
+  versionOf,
+  Versions,
+} from './versions';
 import { FileWatcher } from './watcher';
 
 export type { LoadedPolicy };
@@ -15,11 +25,26 @@ export type { LoadedPolicy };
 /** Past this many, those of workspaces that nobody watches are dropped. */
 const MAX_READINGS = 64;
 
+/** One layer, with the folder that its stored versions name their files from. */
+interface LayerPlace {
+  name: LayerName;
+  entry: string;
+  base: string;
+}
+
+function isSameFile(one: string, other: string): boolean {
+  return canonicalOrSame(one) === canonicalOrSame(other);
+}
+
+function usesFile({ texts }: Layer, path: string): boolean {
+  return [...texts.keys()].some((file) => isAbsolute(file) && isSameFile(file, path));
+}
+
 /** The policy in force for each workspace. */
 export class PolicyStore {
   private readonly readings = new Map<string, PolicyReading>();
   private readonly watchers = new Map<string, FileWatcher>();
-  /** For each workspace, the digest of a version with errors that a person's own edits led to from a trusted one. */
+  /** For each workspace, the digest of an unfinished version that a person's own edits led to from a trusted one. */
   private readonly drafts = new Map<string, string>();
   private readonly versions: Versions;
 
@@ -66,44 +91,100 @@ export class PolicyStore {
 
   /** Trusts the content that `status.untrusted` described, provided that it is still what waits. */
   trust(workspace: Workspace, digest: string): void {
-    const { loaded, pending } = this.reading(workspace);
-    if (!loaded.status.untrusted && this.versions.trust(workspace).digests.includes(digest)) return;
+    const { loaded, present, isWorkspaceWaiting, waitingPersonal } = this.reading(workspace);
+    const isPresent = present !== undefined && digestOf(present) === digest;
+    if (isPresent) return this.versions.addTrust(workspace, present);
     if (loaded.status.untrusted?.digest !== digest) {
       throw new Refusal('the policy has changed since it was shown; look at it again');
     }
-    this.versions.remember(workspacePolicyPath(workspace.root), { good: pending, trusted: pending });
-    this.versions.addTrust(workspace, pending);
+    if (isWorkspaceWaiting) this.versions.addTrust(workspace, present);
+    for (const entry of waitingPersonal) this.versions.remember(entry, { autoSaved: undefined });
   }
 
-  /** A person saved `after` over `before` at `path`. Trust carries over, if `before` had it. */
-  saved(workspace: Workspace, path: string, before: string, after: string): void {
+  /** Makes a version that is in force because it only tightens the one that later versions are measured against. */
+  trustAsItStands(workspace: Workspace): void {
+    const { present, isWorkspaceWaiting } = this.reading(workspace);
+    if (present && !isWorkspaceWaiting) this.versions.addTrust(workspace, present);
+  }
+
+  /** An editor is about to save `path` by itself, so what it writes may be half typed. */
+  willAutoSave(workspace: Workspace, path: string): void {
+    // This records what is on disk now as the last good version.
+    this.reading(workspace);
+    for (const place of this.layerPlaces(workspace)) {
+      if (usesFile(this.layerWith(workspace, place), path))
+        this.versions.remember(place.entry, { autoSaved: ANY_VERSION });
+    }
+  }
+
+  /** An editor saved `after` over `before` at `path`. If a person meant that, trust carries over from `before`. */
+  saved(workspace: Workspace, path: string, before: string, after: string, isDeliberate = true): void {
+    for (const place of this.layerPlaces(workspace)) {
+      const layer = this.layerWith(workspace, place, { path, text: after });
+      if (!usesFile(layer, path)) continue;
+      const autoSaved = isDeliberate ? undefined : digestOf(versionOf(layer, place.base));
+      this.versions.remember(place.entry, { autoSaved });
+      if (place.name !== 'workspace') continue;
+      const old = this.layerWith(workspace, place, { path, text: before });
+      this.carryTrust(workspace, path, old, layer, isDeliberate);
+    }
+    this.readings.delete(workspace.root);
+  }
+
+  private carryTrust(
+    workspace: Workspace,
+    path: string,
+    old: Layer,
+    next: Layer,
+    isDeliberate: boolean,
+  ): void {
     const { root } = workspace;
     const entry = workspacePolicyPath(root);
-    const edited = canonicalOrSame(resolve(root, path));
-    const layerWith = (text: string): ReturnType<typeof loadLayer> =>
-      loadLayer(entry, 'workspace', root, (file) =>
-        canonicalOrSame(file) === edited ? plainText(text) : readPolicyFile(file),
-      );
-    const [old, current] = [layerWith(before), layerWith(after)];
-    const [oldVersion, version] = [versionOf(old, root), versionOf(current, root)];
-    const oldDigest = digestOf(oldVersion);
-    const { digests, latest } = this.versions.trust(workspace);
-    const trustedTexts = digests.includes(oldDigest) ? oldVersion : latest;
-    if (!digests.includes(oldDigest) && this.drafts.get(root) !== oldDigest) return;
+    const [oldVersion, version] = [versionOf(old, root), versionOf(next, root)];
+    const trust = this.versions.trust(workspace);
+    const last = lastTrusted(this.versions.history(entry), trust);
+    if (
+      !last ||
+      !(this.drafts.get(root) === digestOf(oldVersion) || this.neededNoTrust(workspace, old, last))
+    )
+      return;
 
     // The person vouches for what they typed, not for a file that their edit starts to extend.
     const isVouchedFor = ([file, text]: [string, string]): boolean =>
-      canonicalOrSame(resolve(root, file)) === edited ||
-      text === trustedTexts?.[file] ||
-      text === oldVersion[file];
+      isSameFile(resolve(root, file), path) || text === last[file] || text === oldVersion[file];
     if (!Object.entries(version).every(isVouchedFor)) return;
-    if (errorsOf(current).length > 0) {
+    if (!isDeliberate || errorsOf(next).length > 0) {
       this.drafts.set(root, digestOf(version));
-    } else if (digestOf(version) !== oldDigest) {
+    } else {
       this.drafts.delete(root);
-      this.versions.remember(entry, { good: version, trusted: version });
       this.versions.addTrust(workspace, version);
     }
+  }
+
+  private neededNoTrust(workspace: Workspace, layer: Layer, last: Version): boolean {
+    const { root } = workspace;
+    const trusted = restoreLayer(last, workspacePolicyPath(root), 'workspace', root, root);
+    const user = loadLayer(userPolicyPath(this.folders), 'user', root, readPolicyFile);
+    return (
+      [layer, trusted].every((one) => errorsOf(one).length === 0) &&
+      describeLoosening(trusted, layer, user).length === 0
+    );
+  }
+
+  private layerPlaces({ root }: Workspace): LayerPlace[] {
+    const [machine, user] = [this.folders.machinePolicy, userPolicyPath(this.folders)];
+    return [
+      { name: 'machine', entry: machine, base: dirname(machine) },
+      { name: 'user', entry: user, base: dirname(user) },
+      { name: 'workspace', entry: workspacePolicyPath(root), base: root },
+    ];
+  }
+
+  /** A layer as it is on disk, but for the text of one file. */
+  private layerWith({ root }: Workspace, place: LayerPlace, edit?: { path: string; text: string }): Layer {
+    return loadLayer(place.entry, place.name, root, (file) =>
+      edit && isSameFile(file, edit.path) ? plainText(edit.text) : readPolicyFile(file),
+    );
   }
 
   async close(): Promise<void> {

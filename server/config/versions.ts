@@ -1,12 +1,14 @@
 import { rmSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import * as z from 'zod';
 import { type Layer, loadLayer } from '../policy/layer';
 import type { LayerName } from '../policy/parse';
 import { fileNameFor, sha256 } from '../support/ids';
-import { readRecord, writeRecord } from '../support/records';
+import { DamagedRecord, readRecord, writeRecord } from '../support/records';
 import { findRepository } from '../workspace/git';
 import type { Workspace } from '../workspace/workspace';
 import { MISSING } from './files';
+import { workspacePolicyPath } from './starter';
 
 const FORMAT = 1;
 const MAX_TRUSTED_VERSIONS = 32;
@@ -20,12 +22,46 @@ export interface History {
   good?: Version;
   /** The last trusted version that was in force here. */
   trusted?: Version;
+  /** Set once a version was trusted in this very worktree, which then no longer follows the others. */
+  own?: boolean;
+  /** The digest of what an editor saved by itself, or `ANY_VERSION` while such a save is under way. */
+  autoSaved?: string;
 }
+
+export const ANY_VERSION = '*';
 
 /** What a person has trusted in one repository, for all of its worktrees. */
 export interface Trust {
+  /** Newest first. Having been trusted once does not put a version in force again. */
   digests: string[];
   latest?: Version;
+  /** Set where the record could not be read, and so counts as empty. */
+  damaged?: boolean;
+}
+
+const versionSchema = z.record(z.string(), z.string()).optional();
+const historySchema = z.object({
+  good: versionSchema,
+  trusted: versionSchema,
+  own: z.boolean().optional(),
+  autoSaved: z.string().optional(),
+});
+const trustSchema = z.object({ digests: z.array(z.string()), latest: versionSchema });
+
+/** Null for a damaged record. Forgetting one trusts nothing, so it need not stop any command. */
+function readUnlessDamaged<Stored>(path: string, schema: z.ZodType<Stored>): Stored | null | undefined {
+  try {
+    const record = readRecord(path, FORMAT);
+    return record && (schema.safeParse(record).data ?? null);
+  } catch (error) {
+    if (error instanceof DamagedRecord) return null;
+    throw error;
+  }
+}
+
+/** The version that a workspace's policy is measured against. */
+export function lastTrusted(history: History, trust: Trust): Version | undefined {
+  return history.own ? (history.trusted ?? trust.latest) : (trust.latest ?? history.trusted);
 }
 
 export function versionOf({ texts }: Pick<Layer, 'texts'>, base: string): Version {
@@ -66,25 +102,37 @@ export class Versions {
   }
 
   history(file: string): History {
-    const { good, trusted } = readRecord<History>(this.historyPath(file), FORMAT) ?? {};
-    return { good, trusted };
+    return readUnlessDamaged(this.historyPath(file), historySchema) ?? {};
   }
 
-  remember(file: string, history: History): void {
-    const { good, trusted } = history;
-    if (this.readOnly || JSON.stringify({ good, trusted }) === JSON.stringify(this.history(file))) return;
-    if (good ?? trusted) writeRecord(this.historyPath(file), FORMAT, history);
+  /** Changes the named parts of a file's history. */
+  remember(file: string, changes: History): void {
+    if (this.readOnly) return;
+    const before = this.history(file);
+    const history = { ...before, ...changes };
+    const textOf = ({ good, trusted, own, autoSaved }: History): string =>
+      JSON.stringify([good, trusted, own, autoSaved]);
+    if (textOf(history) === textOf(before)) return;
+    if (history.good ?? history.trusted ?? history.autoSaved)
+      writeRecord(this.historyPath(file), FORMAT, history);
     else rmSync(this.historyPath(file), { force: true });
   }
 
   trust(workspace: Workspace): Trust {
-    return readRecord<Trust>(this.trustPath(workspace), FORMAT) ?? { digests: [] };
+    const trust = readUnlessDamaged(this.trustPath(workspace), trustSchema);
+    return trust ?? { digests: [], damaged: trust === null };
   }
 
-  /** Without a version, accepts that the workspace has no policy. */
-  addTrust(workspace: Workspace, version: Version | undefined): void {
+  /**
+   * Makes a version the one last trusted here. Without one, accepts that the workspace has no policy.
+   * `latest` is what the repository's other worktrees are then measured against.
+   */
+  addTrust(workspace: Workspace, version: Version | undefined, latest = version): void {
+    if (this.readOnly) return;
+    const history = { good: version, trusted: version, own: version && true, autoSaved: undefined };
+    this.remember(workspacePolicyPath(workspace.root), history);
     const digests = new Set([...(version ? [digestOf(version)] : []), ...this.trust(workspace).digests]);
-    const trust: Trust = { digests: [...digests].slice(0, MAX_TRUSTED_VERSIONS), latest: version };
+    const trust: Trust = { digests: [...digests].slice(0, MAX_TRUSTED_VERSIONS), latest };
     writeRecord(this.trustPath(workspace), FORMAT, trust);
   }
 }

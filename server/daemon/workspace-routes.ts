@@ -54,7 +54,8 @@ export function workspaceRoutes(
     'setup/sample': ({ folder }) => proposeSample(gate, at(folder)),
 
     'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
-    'policy/saved': ({ folder, path, before, after }) =>
-      done(changing(policies.saved(at(folder), realPath(path), before, after))),
+    'policy/willAutoSave': ({ folder, path }) => done(policies.willAutoSave(at(folder), realPath(path))),
+    'policy/saved': ({ folder, path, before, after, automatic }) =>
+      done(changing(policies.saved(at(folder), realPath(path), before, after, !automatic))),
   };
 }

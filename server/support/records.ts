@@ -1,21 +1,29 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { describeError, Refusal, unlessMissing } from './errors';
+import { Refusal, unlessMissing } from './errors';
+
+/** A record that no version of Airlock could read, as after a power cut. */
+export class DamagedRecord extends Refusal {
+  constructor(path: string, why: string) {
+    super(`${path} is damaged (${why}). Delete it, and try again`);
+  }
+}
 
 /** Reads a JSON file that Airlock stored, or gives undefined where there is none. */
 export function readRecord<T extends object>(path: string, format: number): T | undefined {
   const text = unlessMissing(() => readFileSync(path, 'utf8'));
   if (text === undefined) return undefined;
-  let record: T & { format: unknown };
+  let record: (T & { format?: unknown }) | null;
   try {
-    record = JSON.parse(text) as T & { format: unknown };
-  } catch (error) {
-    throw new Refusal(`${path} is damaged: ${describeError(error)}`);
+    record = JSON.parse(text) as typeof record;
+  } catch {
+    throw new DamagedRecord(path, text === '' ? 'it is empty' : 'it is not JSON');
   }
+  if (typeof record?.format !== 'number') throw new DamagedRecord(path, 'it names no format');
   if (record.format !== format) {
     throw new Refusal(
-      `${path} has format ${String(record.format)}, which this version of Airlock cannot read`,
+      `${path} has format ${record.format}, which this version of Airlock cannot read. Upgrade Airlock, or delete that file`,
     );
   }
   return record;

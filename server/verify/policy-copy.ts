@@ -5,7 +5,7 @@ import { RECOMMENDED } from '../../policy-schema/presets';
 import { plainText, userPolicyPath } from '../config/files';
 import { type LoadedPolicy, PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
-import { Versions } from '../config/versions';
+import { lastTrusted, Versions } from '../config/versions';
 import { escapePath } from '../policy/path-pattern';
 import type { GrantScope } from '../protocol/decision';
 import { Refusal } from '../support/errors';
@@ -47,7 +47,7 @@ function disarmed(text: string, place: Place): string {
 function copyTrust({ workspace, folders, status }: Original, place: Place): boolean {
   const entry = workspacePolicyPath(workspace.root);
   const versions = new Versions(folders.state, true);
-  const trusted = versions.history(entry).trusted ?? versions.trust(workspace).latest;
+  const trusted = lastTrusted(versions.history(entry), versions.trust(workspace));
   if (trusted) {
     const texts = Object.entries(trusted).map(([file, text]) => [file, disarmed(text, place)] as const);
     new Versions(place.folders.state, false).addTrust(place.workspace, Object.fromEntries(texts));

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { expectCount, expectText } from '../support/workbench';
 
@@ -43,6 +44,34 @@ export function statusScenarios(window) {
       await expectText(ui.statusBar).toContain('policy error');
       world.write({ [POLICY]: good });
       await expectText(ui.statusBar).toMatch(/Airlock: \w+$/);
+    });
+
+    test('what Auto Save writes waits, until the person saves it', async () => {
+      const { world, ui } = window;
+      const { keyboard } = ui.page;
+      const userPolicy = `${world.airlockHome}/policy.yaml`;
+      const rule = (folder) => `  - { name: typed-${folder}, effect: allow, write: ${folder} }`;
+      world.write({ [userPolicy]: `version: 1\nrules:\n${rule('first')}\n` });
+      await ui.command('File: Toggle Auto Save');
+      try {
+        for (const [path, folder] of [
+          [world.path(POLICY), 'shared'],
+          [userPolicy, 'personal'],
+        ]) {
+          await ui.openFile(path);
+          await keyboard.press('ControlOrMeta+End');
+          await keyboard.insertText(`\n${rule(folder)}`);
+          await expectText(ui.statusBar).toContain('policy not trusted');
+          expect(world.read(path)).toContain(folder);
+          expect(await effectOfWriting(`${folder}/x`)).toBe('ask');
+          await keyboard.press('ControlOrMeta+s');
+          await expectText(ui.statusBar).not.toContain('not trusted');
+          expect(await effectOfWriting(`${folder}/x`)).toBe('allow');
+        }
+      } finally {
+        await ui.command('File: Toggle Auto Save');
+        rmSync(userPolicy);
+      }
     });
 
     test('the window finds the daemon again after it was killed', async () => {
