@@ -12,6 +12,7 @@ import type { Call } from './call';
 import { accessOf, atLeastAsk, UNSAVED } from './change-access';
 import { askingForLosses } from './git-history';
 import type { Verdict } from './judge';
+import { installJudge } from './judge-installs';
 
 /** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
 export const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
@@ -23,6 +24,8 @@ const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
 export interface Found extends Pick<CommandResult, 'changes' | 'stale' | 'landed'> {
   /** Whether it touches git's own files, and so lands whole or not at all. */
   whole: boolean;
+  /** The command that made the changes. */
+  text: string;
   /** The history that it destroys. */
   losses?: Loss[];
 }
@@ -52,7 +55,7 @@ export function isGitFile({ session }: Call, path: string): boolean {
 
 /** The changes that are the command's own doing. */
 export function findChanges(call: Call, result: Omit<Found, 'whole'> & { started: number }): Found {
-  const { landed, stale } = result;
+  const { text, landed, stale } = result;
   const all = landed ? withoutOthers(call, result.changes, result.started) : result.changes;
   // Commands that only read, such as `git diff`, refresh git's index. That is nothing to hold others back for.
   const refreshed = new Set(
@@ -60,11 +63,13 @@ export function findChanges(call: Call, result: Omit<Found, 'whole'> & { started
   );
   const changes = all.filter(({ path }) => !refreshed.has(path) || !(landed || stale.includes(path)));
   const whole = changes.some(({ path }) => isGitFile(call, path) && !refreshed.has(path));
-  return { changes, landed, whole, stale: stale.filter((path) => !refreshed.has(path)) };
+  return { text, changes, landed, whole, stale: stale.filter((path) => !refreshed.has(path)) };
 }
 
 /** Judges any of the changes that were found, by the policy of this moment. */
-export function changeJudge(call: Call, { changes, landed, losses }: Found): (change: Change) => Verdict {
+export function changeJudge(call: Call, found: Found): (change: Change) => Verdict {
+  const { text, changes, landed, losses } = found;
+  const isInstalled = installJudge({ text, cwd: call.request.cwd, root: call.root, changes });
   const judge = call.judge();
   judge.prefetch(changes.map(({ path }) => path));
   // Git's answer is no longer that of before the call, so a command must gain nothing by it.
@@ -72,11 +77,10 @@ export function changeJudge(call: Call, { changes, landed, losses }: Found): (ch
     landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
   const withLosses = askingForLosses(losses);
   return (change) => {
-    const byPolicy = withLosses(judge.access(accessOf(change)));
+    const access = { ...accessOf(change), isInstalled: () => isInstalled(change.path) };
+    const byPolicy = withLosses(judge.access(access));
     const verdict = call.request.askBecause ? atLeastAsk(byPolicy, call.request.askBecause) : byPolicy;
-    return ignoresChanged
-      ? strictest([verdict, judge.access({ ...accessOf(change), ignored: false })])
-      : verdict;
+    return ignoresChanged ? strictest([verdict, judge.access({ ...access, ignored: false })]) : verdict;
   };
 }
 

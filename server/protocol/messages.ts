@@ -50,9 +50,16 @@ export const requests = {
   'setup/remove': returning<string[]>()(nothing),
 
   'policy/trust': returning<null>()(inWorkspace.extend({ digest: z.string() })),
-  /** A person saved `after` over `before` in the editor. Trust carries over if `before` had it. */
+  /** Auto Save is about to write this policy file, so what that loosens must wait. */
+  'policy/willAutoSave': returning<null>()(inWorkspace.extend({ path: z.string() })),
+  /** The editor saved `after` over `before`. Trust carries over if `before` had it, unless the save was automatic. */
   'policy/saved': returning<null>()(
-    inWorkspace.extend({ path: z.string(), before: z.string(), after: z.string() }),
+    inWorkspace.extend({
+      path: z.string(),
+      before: z.string(),
+      after: z.string(),
+      automatic: z.boolean().optional(),
+    }),
   ),
 
   /** Oldest first, for all worktrees of the folders' repositories; without folders, for every workspace. */
