@@ -1,8 +1,26 @@
 #!/usr/bin/env node
+import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { describeError } from '../support/errors';
+import { EXIT, say } from './output';
 
 // An agent waits for `hook` and `run` on every call, so they do not pay for loading the other commands, and
 // none of those pays for the SDK that `mcp` needs.
 const [command, first] = process.argv.slice(2);
 const isQuick = ['hook', 'run', 'mcp'].includes(command ?? '') && first !== '--help' && first !== '-h';
-createRequire(__filename)(isQuick ? `./${command}.js` : './cli.js');
+const path = join(__dirname, isQuick ? `${command}.js` : 'cli.js');
+/** Agents take status 0 or 1 from a hook for a yes, and 0 from a wrapper for a command that ran. */
+const failure = command === 'run' ? EXIT.failed : EXIT.usage;
+
+// These two set their own status when they have done their work, which one that is cut short never does.
+if (isQuick && command !== 'mcp') process.exitCode = failure;
+try {
+  if (statSync(path).size === 0) throw new Error('it is empty');
+  createRequire(__filename)(path);
+} catch (error) {
+  say(
+    `Airlock cannot load ${path}: ${describeError(error)}. Run \`airlock doctor\`, or install Airlock again.`,
+  );
+  process.exit(failure);
+}

@@ -12,4 +12,8 @@ if [ ! -x "$runtime" ]; then
   echo 'Airlock: the Node that it was set up with has gone. Run `airlock doctor`, or open the project in VS Code.' >&2
   exit 125
 fi
+if [ ! -s "$entry" ]; then
+  echo "Airlock: $entry is damaged. Run \`airlock doctor\`, or open the project in VS Code." >&2
+  exit 125
+fi
 ELECTRON_RUN_AS_NODE=1 exec "$runtime" "$entry" "$@"

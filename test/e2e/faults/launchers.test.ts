@@ -108,6 +108,23 @@ describe('a damaged launcher', () => {
     expect(() => commandLauncher(world.folders)).toThrow(/run\.js is damaged.*airlock doctor/);
   });
 
+  test('fails a wrapper that was handed out before, and `airlock hook` itself', () => {
+    const world = useWorld();
+    for (const [name, word, status] of [
+      ['airlock.js', 'run', 125],
+      ['run.js', 'run', 125],
+      ['hook.js', 'hook', 2],
+    ]) {
+      for (const damage of name === 'airlock.js' ? [DAMAGES.empty] : Object.values(DAMAGES)) {
+        installLaunchers(world.folders, dirname(airlockBin));
+        damage(own(world, `program/${name}`));
+        expect(spawnSync(own(world, 'bin/airlock'), [word, 'true'], { env: world.env }).status, name).toBe(
+          status,
+        );
+      }
+    }
+  });
+
   test("whose Node has gone takes another, but never a project's", async () => {
     const world = await useGovernedWorld({
       'node_modules/.bin/node': '#!/bin/sh\nexit 0\n',
