@@ -3,6 +3,7 @@ import { startActivity } from './activity/activity';
 import { startAuthoring } from './authoring/authoring';
 import { startChanges } from './changes/changes';
 import { DaemonLink } from './daemon/daemon-link';
+import { reportOwnWrites } from './daemon/own-writes';
 import { reportUnsavedFiles } from './daemon/unsaved-files';
 import { Workspaces } from './daemon/workspaces';
 import { registerCommands } from './editor/commands';
@@ -26,6 +27,7 @@ import { startTrace } from './trace/trace';
 
 const features: ((services: Services) => vscode.Disposable[])[] = [
   reportUnsavedFiles,
+  reportOwnWrites,
   reportPolicySaves,
   startReviews,
   startInlineReviews,

@@ -44,6 +44,7 @@ function fileRow({ drafts }: Services, review: Review, file: ReviewFile): Row & 
     draft?.sheets.get(file.path)?.edited && 'edited by you',
     file.conflict && 'conflict',
     file.unsaved && 'unsaved',
+    file.mayBeYours && 'may be yours',
     skipped && 'skipped',
   ];
   const choosable = review.files.length > 1 && !review.whole;

@@ -114,5 +114,6 @@ export function obstacles(file: ReviewFile): string[] {
     file.conflict &&
       'The file changed meanwhile in the same lines. Resolve the marked conflicts, or skip it.',
     file.unsaved && 'The file has unsaved changes. Save it, and they are merged with this proposal.',
+    file.mayBeYours && 'This change may be yours: it was made while the command ran.',
   ].filter((note) => typeof note === 'string');
 }

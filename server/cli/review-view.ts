@@ -8,11 +8,12 @@ import { print } from './output';
 /** Past this many, files are named without their diffs. */
 const MAX_DIFFS = 50;
 
-export function describeFile({ path, kind, renamedFrom, conflict, unsaved }: ReviewFile): string {
+export function describeFile({ path, kind, renamedFrom, conflict, unsaved, mayBeYours }: ReviewFile): string {
   const remarks = [
     renamedFrom && `renamed from ${oneLine(renamedFrom)}`,
     conflict && 'conflicts with a change made meanwhile',
     unsaved && 'has unsaved changes in the editor',
+    mayBeYours && 'may be yours',
   ].filter(Boolean);
   return `${kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
 }

@@ -11,11 +11,12 @@ import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { OutputTail } from '../trace/output-tail';
 import type { FirstIndexes } from '../workspace/repository/first-indexes';
-import { explain } from './call';
-import { type AdmittedCommand, judgeCommand } from './command';
+import type { AdmittedCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { inGitTurn } from './git-turn';
+import { whyNotNow } from './changed-terms';
 import { Landing } from './landing';
+import { followSurvivors } from './later-writes';
 import { revealedValues } from './revealed';
 import { keepOutOfTraces } from './secrets';
 
@@ -112,12 +113,15 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
   const revealed = revealedValues(verdict.reveal).map((value) => [value, '[redacted]'] as const);
   keepOutOfTraces(revealed.map(([value]) => value));
+  for (const catchUp of call.session.beforeCommand) await catchUp();
   await call.services.history.settled(call.root);
   const started = Date.now();
   const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
   const network = await connectCommand(call, sandbox, launch);
   const secrets = new Map([...revealed, ...network.disguises]);
+  const log = sandbox.level === 'staged' ? undefined : call.services.sessions.knownWrites.open();
   const abandon = async (error: unknown): Promise<never> => {
+    log?.close();
     await network.stop('');
     throw error;
   };
@@ -143,20 +147,28 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
   });
 
   const result = await running.result.catch(abandon);
+  let isLogHandedOn = false;
   try {
     await drained;
     launch.stopped();
     const connections = await network.stop(result.status === 0 ? '' : output.text);
     const { halt } = call;
-    call.hasWritten = result.landed;
-    const landing = new Landing(call, {
+    // A whole agent runs for long too, but what changes meanwhile is mostly its work.
+    const isServer = launch.background ? !launch.argv : verdict.live;
+    const landing = await Landing.of(call, {
       ...result,
       text,
       started,
       indexes,
       connections: connections.reached,
       withdraws: launch.withdraws,
+      log,
+      named: verdict.operands.filter(({ action }) => action !== 'read').map(({ path }) => path),
+      lingered: isServer || call.session.ended.aborted,
     });
+    const { later } = result;
+    isLogHandedOn = later !== undefined;
+    if (later) call.session.during(followSurvivors({ call, text, started, later, log })).catch(console.error);
     await landing.settle();
     const notes = [...result.notes, ...connections.notes, ...landing.notes];
     const told = [admitted.note, ...notes, halt].filter((note) => typeof note === 'string');
@@ -181,19 +193,18 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
       cwd: takeFinalFolder(folderNote),
     };
   } finally {
+    if (!isLogHandedOn) log?.close();
     await result.release();
   }
 }
 
 /** Runs an admitted command in its session's sandbox, and takes its changes through the gate. */
 export async function execute(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
-  const { call, text, verdict } = admitted;
+  const { call } = admitted;
   try {
-    const now = judgeCommand(call, text);
-    if (now.effect === 'deny' || now.host !== verdict.host || call.session.ended.aborted) {
-      const { reason } = await call.deny(
-        now.effect === 'deny' ? `${explain(now)}.` : 'its policy or session changed. Send it again.',
-      );
+    const why = whyNotNow(admitted);
+    if (why !== null) {
+      const { reason } = await call.deny(why);
       return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
     }
     return await call.session.during(

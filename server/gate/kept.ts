@@ -12,10 +12,15 @@ import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call, explain } from './call';
 import { accessOf } from './change-access';
 import { tracedChange, tracedDiffs } from './change-report';
+import { lossesOf } from './git-history';
+import { InPlace } from './in-place/in-place';
+import { notifyLosses, notifyPutBack } from './in-place/notices';
 import type { Services } from './services';
 
 /** How long a change set that could not be stored is offered from memory. */
 const UNSTORED_MS = 3_600_000;
+
+const PUT_BACK = 'These changes were on disk, and were put back. They may be yours. Approve restores them.';
 
 /** Stored beside a kept change set, so that a later daemon can offer it too. */
 interface Note {
@@ -29,19 +34,26 @@ interface Note {
   onDisk?: boolean;
 }
 
+/** The call that made a change set, whose session may have ended. */
+function standInCall(services: Services, { heading, identity }: Note): Call {
+  const request = { tool: heading.tool, args: heading.args, cwd: heading.workspace, byPerson: true };
+  return new Call(services, services.sessions.standIn(identity), request, heading.call);
+}
+
 /** Lists a change set that did not land, so that a person can still apply it. */
 function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
-  const { heading, identity, whole, stale } = note;
-  const session = services.sessions.standIn(identity);
-  const call = new Call(
-    services,
-    session,
-    { tool: heading.tool, args: heading.args, cwd: heading.workspace, byPerson: true },
-    heading.call,
-  );
+  const { heading, whole, stale } = note;
+  const call = standInCall(services, note);
+  const { session } = call;
 
   const answered = services.reviews.open({
-    heading: { ...heading, kept: true, remember: [], editable: null },
+    heading: {
+      ...heading,
+      kept: true,
+      remember: [],
+      editable: null,
+      warnings: note.putBack ? [PUT_BACK] : heading.warnings,
+    },
     repository: session.workspace.repository,
     proposal: new Proposal(call.root, changes, { whole, stale: new Set(stale) }),
     expires: held?.expires ?? Date.now() + UNSTORED_MS,
@@ -113,20 +125,29 @@ export async function putBack(
   return { edited: staying.filter((path) => !busy.has(path)), busy };
 }
 
-/** At the daemon's start. A review that a crash cut short counts as denied. */
+/** A review of changes on disk that a crash cut short has no answer, so only what must not stay is put back. */
+async function settleCutShort(services: Services, held: Held, note: Note): Promise<void> {
+  const call = standInCall(services, note);
+  const inPlace = await InPlace.find(call, held.changes, { text: '', started: Date.now(), lingered: true });
+  const losses = await lossesOf(call, inPlace.changes);
+  const { back, staying } = inPlace.part(inPlace.changes, false, losses);
+  if (back.length > 0) {
+    await keep(call, note.heading, back, { whole: false, stale: [], putBack: true });
+    await putBack(services.history, back, call.origin, 0);
+    await notifyPutBack(call, back);
+  }
+  await inPlace.leave(staying);
+  await notifyLosses(call, staying, losses);
+  await services.history.drop(held);
+}
+
+/** At the daemon's start. A staged change set whose review a crash cut short counts as denied. */
 export async function restoreKept(services: Services): Promise<void> {
-  const { history } = services;
-  for (const stored of history.held()) {
+  for (const held of services.history.held()) {
     try {
-      const note = stored.note as Note;
-      let held = stored;
-      if (note.onDisk) {
-        const { workspace, session, agent, call } = note.heading;
-        await putBack(history, stored.changes, { workspace, session, agent, call }, 0);
-        held = await history.hold(stored.changes, { ...note, onDisk: false });
-        await history.drop(stored);
-      }
-      offer(services, held.changes, note, held);
+      const note = held.note as Note;
+      if (note.onDisk) await settleCutShort(services, held, note);
+      else offer(services, held.changes, note, held);
     } catch (error) {
       // Its workspace may be gone, which must not keep the daemon from starting.
       console.error(error);

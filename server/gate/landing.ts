@@ -15,18 +15,20 @@ import { type Call, explain } from './call';
 import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
 import { examineGit } from './git-changes';
 import { checkNoMoreIsLost, listLosses } from './git-history';
+import { type Circumstances, InPlace } from './in-place/in-place';
+import { namesOf, notifyLosses, notifyPutBack } from './in-place/notices';
 import type { Verdict } from './judge';
+import { judgeAgain, termsOf } from './changed-terms';
 import { hold, keep, putBack } from './kept';
 import { BY_PRODUCT, changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
 
-export interface Finished extends Omit<CommandResult, 'release'> {
-  /** The command, as a review names it. */
-  text: string;
-  started: number;
+export interface Finished extends Omit<CommandResult, 'release'>, Circumstances {
   indexes?: FirstIndexes;
   connections: string[];
   /** Whether a review ends once the caller has stopped waiting. */
   withdraws?: boolean;
+  /** Of changes that are on disk already, only critical ones are put before a person. */
+  asksOnlyCritical?: boolean;
 }
 
 /** Takes one command's change set through the gate, and collects what the agent must be told. */
@@ -38,16 +40,31 @@ export class Landing {
   private altered = false;
   private landedAny = false;
   private verdicts = new Map<string, Verdict>();
-  private found: Found;
   private busy: BusyFiles = new Map();
   private isAnswered = false;
   private readonly ended = Date.now();
 
-  constructor(
+  private constructor(
     private readonly call: Call,
     private readonly command: Finished,
+    private readonly found: Found,
+    /** Set where the changes are on disk already. */
+    private readonly inPlace: InPlace | undefined,
   ) {
-    this.found = findChanges(call, command);
+    this.notes.push(...(inPlace?.notes ?? []));
+  }
+
+  static async of(call: Call, command: Finished): Promise<Landing> {
+    const inPlace = command.landed ? await InPlace.find(call, command.changes, command) : undefined;
+    const changes = inPlace?.changes ?? command.changes;
+    const found = await examineGit(call, findChanges(call, { ...command, changes }), command);
+    // What somebody else did with git is no part of the command's work, but lost history is asked about whole.
+    if (inPlace && !inPlace.git.isOwn && !found.losses?.length) found.whole = false;
+    return new Landing(call, command, found, inPlace);
+  }
+
+  get isEmpty(): boolean {
+    return this.found.changes.length + this.command.refused.length === 0;
   }
 
   get outcome(): Outcome {
@@ -56,7 +73,6 @@ export class Landing {
   }
 
   async settle(): Promise<void> {
-    this.found = await examineGit(this.call, this.found, this.command);
     const { changes, stale } = this.found;
     const { refused } = this.command;
     for (const { path, why } of refused)
@@ -64,11 +80,12 @@ export class Landing {
     if (changes.length === 0) return;
 
     if (!this.found.landed) this.busy = await findBusyFiles(this.call.root, changes);
+    const judgedUnder = termsOf(this.call);
     const sorted = sortChanges(this.call, this.found, this.busy);
     const { verdicts, allow: allowed, ask: asked, deny: denied } = sorted;
     this.verdicts = verdicts;
     await this.command.movable;
-    if (this.found.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
+    if (!this.inPlace && this.found.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
       const changed = `${nameList(this.call.root, stale)} changed while the command ran.`;
       const cause =
         stale.length > 0 ? changed : denied.length > 0 ? this.whyDenied(denied) : 'Part of it is refused.';
@@ -80,8 +97,12 @@ export class Landing {
     }
     await this.refuse(denied, this.whyDenied(denied), false);
     const together = this.found.whole && asked.length > 0;
-    if (!together) await this.landAllowed(allowed);
-    if (asked.length > 0) await this.reviewHeld(together ? changes : asked, allowed);
+    if (!together) await this.landAllowed(allowed, judgedUnder);
+    const isDenied = new Set(denied);
+    const due = together ? changes.filter((change) => !isDenied.has(change)) : asked;
+    if (this.command.asksOnlyCritical && !this.verdictsOf(asked).some(({ risk }) => risk === 'critical'))
+      await this.leave(due, 'nobody was asked.', false);
+    else if (due.length > 0) await this.reviewHeld(due, allowed);
   }
 
   /** Reviews a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
@@ -147,19 +168,48 @@ export class Landing {
     return `${[...reasons].slice(0, 3).join('; ')}.`;
   }
 
-  /** Sees to it that these changes are not on disk. `diffs` is off where they may hold what agents cannot read. */
-  private async refuse(changes: ChangeSet, why: string, diffs = true): Promise<void> {
+  /**
+   * Sees to it that these changes are not on disk, but for those that may be the person's own. `diffs` is off where
+   * they may hold what agents cannot read.
+   */
+  private async refuse(changes: ChangeSet, why: string, diffs = true, byPerson = false): Promise<void> {
     if (changes.length === 0) return;
+    const { back, staying } = this.inPlace?.part(changes, byPerson, this.found.losses) ?? {
+      back: changes,
+      staying: [],
+    };
+    try {
+      if (back.length > 0) await this.withhold(back, why, diffs);
+    } finally {
+      if (this.inPlace && back.length > 0 && !byPerson) await notifyPutBack(this.call, back);
+      await this.leave(staying, why, byPerson, diffs);
+      if (!byPerson) await notifyLosses(this.call, staying, this.found.losses);
+    }
+    const gitWork = this.inPlace?.git;
+    if (back.length > 0 && gitWork?.hasEntries && !back.some(({ path }) => gitWork.has(path)))
+      this.tell("git's commits and branches stay as they are.");
+  }
+
+  /** For changes that are on disk, were not approved, and stay. */
+  private async leave(changes: ChangeSet, why: string, isKnown: boolean, diffs = true): Promise<void> {
+    if (changes.length === 0) return;
+    this.tell(
+      `${namesOf(this.call, changes)} was not approved, and stays because it may be the user's own work: ${why}`,
+    );
+    this.landedAny = true;
+    await this.inPlace?.leave(changes, isKnown ? [] : changes);
+    this.call.services.filesChanged(this.call.root);
+    await this.trace(changes, () => 'executed', diffs ? changes : [], changes);
+  }
+
+  private async withhold(changes: ChangeSet, why: string, diffs: boolean): Promise<void> {
     const { landed, stale } = this.found;
-    const containers = findContainers(changes);
-    const paths = changes.filter((change) => !containers.has(change)).map(({ path }) => path);
-    const shown = paths.filter((path) => !isGitFile(this.call, path));
-    const names = nameList(this.call.root, shown.length > 0 ? shown : paths);
-    this.tell(`${names} ${landed ? 'was put back' : 'did not land'}: ${why}`);
+    const whole = this.found.whole && (!landed || changes.some(({ path }) => this.inPlace?.git.has(path)));
+    this.tell(`${namesOf(this.call, changes)} ${landed ? 'was put back' : 'did not land'}: ${why}`);
 
     const heading = await headingOf(this.call, this.question(changes));
     const traced = this.trace(changes, () => 'denied', diffs ? changes : [], []);
-    const kept = keep(this.call, heading, changes, { whole: this.found.whole, stale, putBack: landed });
+    const kept = keep(this.call, heading, changes, { whole, stale, putBack: landed });
     // Even where the trace cannot be written, what was refused must not stay.
     await traced.finally(() => kept.then(() => (landed ? this.putBack(changes) : undefined)));
   }
@@ -171,37 +221,37 @@ export class Landing {
       this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
 
-  private async land(changes: ChangeSet, onDisk: boolean): Promise<void> {
+  private async land(changes: ChangeSet, onDisk: boolean, isReviewed = true): Promise<void> {
     if (changes.length === 0) return;
     const { session, services, origin } = this.call;
     const quiet = new Set(changes.map(({ path }) => path).filter((path) => BY_PRODUCT.test(path)));
     const owned = changes.filter(({ path, before }) => !quiet.has(path) && (!before || session.owns(path)));
-    if (onDisk) await services.history.record(changes, origin, { quiet });
-    else await services.history.land(changes, origin, { quiet, since: this.command.started });
+    const agents = new Set(onDisk ? await this.inPlace?.record(changes, quiet, isReviewed) : changes);
+    if (!onDisk) await services.history.land(changes, origin, { quiet, since: this.command.started });
     this.landedAny = true;
-    session.own(owned.map(({ path }) => path));
+    session.own(owned.filter((change) => agents.has(change)).map(({ path }) => path));
     services.filesChanged(origin.workspace);
   }
 
-  private async landAllowed(allowed: ChangeSet): Promise<void> {
+  private async landAllowed(allowed: ChangeSet, judgedUnder: string): Promise<void> {
     if (allowed.length === 0) return;
     await this.trace(allowed, () => 'executed', allowed, allowed);
     try {
-      await this.land(allowed, this.command.landed);
+      if (!this.inPlace) judgeAgain(this.call, this.found, allowed, judgedUnder);
+      await this.land(allowed, this.command.landed, false);
     } catch (error) {
       await this.refuse(allowed, `${describeError(error)}.`);
     }
   }
 
   private question(changes: ChangeSet): Question {
-    const { text, connections, landed } = this.command;
+    const { text, connections } = this.command;
     const verdicts = this.verdictsOf(changes);
     const asking = verdicts.filter(({ effect }) => effect === 'ask');
     const containers = findContainers(changes);
     const warnings = [
       ...listLosses(this.found.losses),
-      landed &&
-        'These changes are on disk already, because this command could not be staged. Deny puts them back.',
+      ...(this.inPlace?.warnings ?? []),
       this.found.whole && "They land together with changes to git's own files, or not at all.",
       ...describeBusyFiles(this.busy),
     ];
@@ -232,6 +282,7 @@ export class Landing {
       landed,
       unlisted,
       stale: new Set(stale),
+      mayBeYours: (path) => this.inPlace?.mayBeYours(path) ?? false,
     });
     await this.trace(changes, () => 'pending', changes, []);
     const answer = await ask(this.call, {
@@ -241,7 +292,12 @@ export class Landing {
     });
     this.isAnswered = true;
     if (!('choice' in answer))
-      return this.refuse(changes, [whyNot(answer), ...describeBusyFiles(this.busy)].join(' '));
+      return this.refuse(
+        changes,
+        [whyNot(answer), ...describeBusyFiles(this.busy)].join(' '),
+        true,
+        answer.byPerson,
+      );
 
     const { changes: chosen, altered, skipped } = answer.choice;
     const modified = new Set(altered.map(({ change }) => change));
@@ -250,7 +306,7 @@ export class Landing {
     await this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), changes, chosen);
     this.altered ||= altered.length > 0;
     this.notes.push(...describeAlterations(this.call.root, altered));
-    await this.refuse(skipped, 'the user left it out.', false);
+    await this.refuse(skipped, 'the user left it out.', false, true);
   }
 
   private async landChoice({ changes, altered }: Choice): Promise<void> {

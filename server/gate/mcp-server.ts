@@ -8,11 +8,13 @@ import { describeError } from '../support/errors';
 import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { SECRET_KEY } from '../trace/secret-patterns';
+import type { WriteLog } from '../workspace/known-writes';
 import type { Call, Denied } from './call';
 import { nameList } from './change-report';
 import { type AdmittedCommand, gateCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { describeCommand } from './execution';
+import { InPlace } from './in-place/in-place';
 import { Landing } from './landing';
 import { MIN_SECRET_LENGTH } from './mcp-references';
 import { revealedValues } from './revealed';
@@ -48,6 +50,9 @@ export class ServerProcess {
   readonly stderr: Readable;
   /** Resolves once it has ended, and its last writes are settled. */
   private readonly over: Promise<{ status: number; notes: string[] }>;
+  /** What others write while it runs in place. */
+  private readonly log: WriteLog | undefined;
+  private readonly started = Date.now();
   private turn: Promise<unknown> = Promise.resolve();
 
   private constructor(private readonly parts: Parts) {
@@ -55,7 +60,9 @@ export class ServerProcess {
     this.stdin = running.stdin.on('error', () => {});
     this.stdout = running.stdout;
     this.stderr = running.stderr.pipe(scrub(network.disguises));
-    this.over = parts.admitted.call.session.during(this.conclude());
+    const { session, services } = parts.admitted.call;
+    this.log = this.isStaged ? undefined : services.sessions.knownWrites.open();
+    this.over = session.during(this.conclude().finally(() => this.log?.close()));
   }
 
   /** Judges the server's command as any other, and starts it. */
@@ -110,11 +117,19 @@ export class ServerProcess {
     const { interim } = this.parts.running;
     const started = Date.now();
     await interim?.catchUp([]);
-    const collect = interim ? () => interim.collect() : await this.watchInPlace();
+    const log = interim ? undefined : call.services.sessions.knownWrites.open();
+    const collect = interim
+      ? () => interim.collect()
+      : await this.watchInPlace().catch((error: unknown) => {
+          log?.close();
+          throw error;
+        });
     this.parts.watched.add(call);
     return () => {
       this.parts.watched.delete(call);
-      return this.inTurn(async () => this.settle(call, target, started, await collect()));
+      return this.inTurn(async () => this.settle(call, target, started, await collect(), log)).finally(() =>
+        log?.close(),
+      );
     };
   }
 
@@ -143,7 +158,13 @@ export class ServerProcess {
     return result;
   }
 
-  private async settle(call: Call, text: string, started: number, found: Found): Promise<Settled> {
+  private async settle(
+    call: Call,
+    text: string,
+    started: number,
+    found: Found,
+    log?: WriteLog,
+  ): Promise<Settled> {
     const { network, running } = this.parts;
     try {
       const connections = await network.report();
@@ -154,8 +175,9 @@ export class ServerProcess {
         started,
         connections: connections.reached,
         withdraws: true,
+        log,
       };
-      const landing = new Landing(call, finish);
+      const landing = await Landing.of(call, finish);
       await landing.settle();
       const notes = [...found.notes, ...connections.notes, ...landing.notes];
       return { outcome: landing.outcome, refused: landing.refused, notes };
@@ -172,8 +194,18 @@ export class ServerProcess {
     const { status } = result;
     await finished(this.stdout).catch(() => {});
     // Changes in place that no call spans cannot be told from the user's own, and must not be put back.
-    const unjudged = result.landed ? result.changes.map(({ path }) => path) : [];
+    const between = result.landed
+      ? await InPlace.find(call, result.changes, {
+          text,
+          started: this.started,
+          log: this.log,
+          lingered: true,
+        })
+      : undefined;
+    await between?.reportGuarded();
+    const unjudged = between?.changes.map(({ path }) => path) ?? [];
     const found = result.landed ? { ...result, changes: [] } : result;
+    result.later?.last.then((last) => last.release()).catch(console.error);
     const { outcome, notes } = await this.inTurn(() => this.settle(call, text, Date.now(), found)).finally(
       () => network.stop(''),
     );

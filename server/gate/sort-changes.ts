@@ -3,7 +3,6 @@ import type { Effect } from '../protocol/decision';
 import { rankChanges } from '../review/grouping';
 import type { CommandResult } from '../sandbox/sandbox';
 import { isBeneath } from '../support/paths';
-import { isOnDisk } from '../workspace/apply-plan';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { isSameIndex } from '../workspace/git-files';
 import type { BusyFiles } from './busy-files';
@@ -35,28 +34,13 @@ export interface Sorted extends Record<Effect, ChangeSet> {
   verdicts: Map<string, Verdict>;
 }
 
-/** A checkpoint finds all that changed, and so also what other calls landed while the command ran. */
-function withoutOthers(call: Call, changes: ChangeSet, started: number): ChangeSet {
-  const { landings } = call.services.history;
-  const meanwhile = landings.of(call.root).filter(({ time }) => time >= started);
-  const theirs = new Map(
-    meanwhile.flatMap((one) => landings.allChanges(one)).map(({ path, after }) => [path, after]),
-  );
-  return changes.filter(({ path }) => {
-    const entry = theirs.get(path);
-    return entry === undefined || !isOnDisk(path, entry);
-  });
-}
-
 export function isGitFile({ session }: Call, path: string): boolean {
   const { gitFolder } = session.workspace;
   return /[\\/]\.git([\\/]|$)/.test(path) || (gitFolder !== null && isBeneath(gitFolder, path));
 }
 
-/** The changes that are the command's own doing. */
-export function findChanges(call: Call, result: Omit<Found, 'whole'> & { started: number }): Found {
-  const { text, landed, stale } = result;
-  const all = landed ? withoutOthers(call, result.changes, result.started) : result.changes;
+/** The changes that count, and whether they go together. */
+export function findChanges(call: Call, { text, changes: all, landed, stale }: Omit<Found, 'whole'>): Found {
   // Commands that only read, such as `git diff`, refresh git's index. That is nothing to hold others back for.
   const refreshed = new Set(
     all.filter(({ path, before, after }) => isSameIndex(path, before, after)).map(({ path }) => path),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { LineMark, SessionChanges } from './changes';
+import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
 import { inWorkspace, returning } from './request';
 import { type AnswerResult, approval, denial, type FileDiff, type Review } from './reviews';
@@ -37,6 +38,8 @@ export const requests = {
   ),
   /** Replaces the absolute paths for which this editor holds unsaved text. */
   'client/unsaved': returning<null>()(z.object({ paths: z.array(z.string()) })),
+  /** The person has just done this in the editor, so it is no running command's doing. */
+  'client/wrote': returning<null>()(z.object({ writes: z.array(editorWrite) })),
 
   'workspace/status': returning<WorkspaceStatus>()(inWorkspace),
   /** Those of these absolute paths that agents may not read. */

@@ -14,6 +14,8 @@ export interface ReviewFile {
   conflict?: boolean;
   /** An editor holds unsaved text for it. It cannot be approved until that is saved or dropped. */
   unsaved?: boolean;
+  /** It changed on disk while a command ran that does not name it, so the person may have changed it. */
+  mayBeYours?: boolean;
 }
 
 export interface Review {

@@ -16,6 +16,8 @@ export interface ProposalOptions {
   unlisted?: Set<string>;
   /** Paths whose `before` is not known to be what the proposal was made from. */
   stale?: Set<string>;
+  /** Whether the person, and not the agent, may have changed a path. */
+  mayBeYours?(path: string): boolean;
 }
 
 /** What a person made of a proposal. */
@@ -78,6 +80,7 @@ export class Proposal {
         renamedFrom: this.renamedFrom.get(change),
         conflict: conflict || undefined,
         unsaved: isUnsaved(change.path) || undefined,
+        mayBeYours: this.options.mayBeYours?.(change.path) || undefined,
       }));
   }
 

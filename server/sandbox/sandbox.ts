@@ -54,12 +54,27 @@ export interface CommandResult {
   refused: { path: string; why: string }[];
   /** What the agent should know, a sentence each: a limit that was reached, or a way around a failure. */
   notes: string[];
+  /** Paths that changed in place too, but were too large to copy, and so are not among the changes. */
+  uncopied?: string[];
+  /** Set where processes that it started live on. */
+  later?: LaterWrites;
   /** Resolves once the staged content may be moved. Until then it can only be read. */
   movable?: Promise<void>;
   /** Gives files that were only touched their new times, so that builds stay fresh. Call it where nothing was refused. */
   landTimes?(): Promise<void>;
   /** Frees the staged content, once it has landed or was copied. */
   release: () => Promise<void>;
+}
+
+/** The writes of one stretch of time. */
+export type Collected = Omit<CommandResult, 'status'>;
+
+/** What a command's processes write after it has ended. */
+export interface LaterWrites {
+  /** Where writes land at once: those since this was last called. */
+  soFar?(): Promise<Collected>;
+  /** The rest, once the last process has ended. */
+  last: Promise<Collected>;
 }
 
 /** The staged writes of a `live` command that has not ended. */

@@ -18,6 +18,8 @@ export class Session {
   lastActive = Date.now();
   /** What its sandbox sees in the place of each secret, by the secret's name. */
   readonly placeholders = new Map<string, string>();
+  /** What must be looked at before each further command starts. */
+  readonly beforeCommand = new Set<() => Promise<void>>();
   private readonly ending = new AbortController();
   private readonly uses = new Map<string, { total: number; times: number[] }>();
   /** For each file that the session created, when it last wrote it. */

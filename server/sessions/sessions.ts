@@ -8,6 +8,7 @@ import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
 import { count } from '../support/text';
+import { KnownWrites } from '../workspace/known-writes';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { watchProcess } from './agent-process';
 import { knownTicket, openConversation } from './conversations';
@@ -63,6 +64,8 @@ export function userName(): string {
 /** The open sessions. */
 export class Sessions {
   readonly records: SessionRecords;
+  /** Who else writes while their commands run. */
+  readonly knownWrites = new KnownWrites();
   /** Told when a session has expired or lost its agent. */
   onLost = (session: Session, reason: string): Promise<unknown> => this.end(session, reason);
   private readonly open = new Map<Session, Binding>();

@@ -30,7 +30,7 @@ export class Findings {
   readonly unreadable = new Set<string>();
   private readonly found = new Map<string, Change>();
   /** Changed, with no copy of one side. */
-  private readonly lost = new Set<string>();
+  readonly lost = new Set<string>();
   private memory = IN_MEMORY;
   private files = 0;
 

@@ -57,22 +57,31 @@ export class Checkpoint {
   take(): Promise<Findings> {
     return this.inTurn(async () => {
       await this.update(this.running.at(-1));
-      const findings = new Findings(
-        join(this.folder, `changes-${this.commands++}`),
-        this.store,
-        this.bounds.totalBytes,
-      );
+      const findings = this.newFindings();
       this.running.push(findings);
       return findings;
     });
   }
 
-  /** Call once after each `take`, even if the command did not start, and `release` the result. */
-  changes(taken?: Findings): Promise<ChangeSet> {
+  /**
+   * Call once after each `take`, even if the command did not start, and `release` the result. `goOn` is given a
+   * `take` that follows without a gap. What `yields` leaves the newest changes to a command that started later.
+   */
+  changes(
+    taken?: Findings,
+    { yields, goOn }: { yields?: boolean; goOn?: (next: Findings) => void } = {},
+  ): Promise<ChangeSet> {
     return this.inTurn(async () => {
-      const [findings] = this.running.splice(taken ? this.running.indexOf(taken) : 0, 1);
+      const latest = this.running.at(-1);
+      const index = taken ? this.running.indexOf(taken) : 0;
+      const [findings] = this.running.splice(index, 1);
       if (!findings) throw new Error('no checkpoint was taken');
-      await this.update(findings);
+      await this.update(yields ? latest : findings);
+      if (goOn) {
+        const next = this.newFindings();
+        this.running.splice(index, 0, next);
+        goOn(next);
+      }
       const changes = findings.changes();
       this.unreleased.set(changes, {
         findings,
@@ -99,6 +108,10 @@ export class Checkpoint {
         await rm(held.findings.folder, { recursive: true, force: true });
       }
     });
+  }
+
+  private newFindings(): Findings {
+    return new Findings(join(this.folder, `changes-${this.commands++}`), this.store, this.bounds.totalBytes);
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {

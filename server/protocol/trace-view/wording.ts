@@ -8,6 +8,8 @@ const ALERT_TITLES = new Map([
   ['denial-burst', 'A burst of denials'],
   ['new-host', 'A host seen for the first time'],
   ['write-mismatch', 'A write differs from what was approved'],
+  ['unreviewed-writes', 'Files changed without a review'],
+  ['put-back', 'Files were put back'],
   ['failed-teardown', 'A teardown failed'],
   ['frozen', 'The session was frozen'],
   ['silent-agent', 'The agent has gone silent'],

@@ -7,8 +7,9 @@ import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { isWithin } from '../../support/paths';
 import { Checkpoint } from '../../workspace/checkpoint';
+import { CheckpointWatch } from '../../workspace/checkpoint-watch';
 import { commandEnvironment } from '../environment';
-import type { Command, CommandResult, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
+import type { Collected, Command, CommandResult, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
 import { Job } from './job';
 import { launch } from './launch';
 
@@ -89,13 +90,13 @@ export class HostSandbox implements Sandbox {
     for (const folder of [this.temporary, this.folder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     checkpoint.cover(command.plan.writable, [this.options.folder, ...command.plan.forbidden]);
     const { argv, env, locked = [] } = await this.prepare(command);
-    const taken = await checkpoint.take();
+    const watch = await CheckpointWatch.start(checkpoint);
     const launched = await launch(
       { ...command, argv },
       env,
       join(this.folder, String(this.commands++)),
     ).catch(async (error: unknown) => {
-      await checkpoint.release(await checkpoint.changes(taken));
+      await (await watch.collect(false)).release();
       throw error;
     });
     const job = new Job(launched, command, (note) => this.untold.push(note));
@@ -107,19 +108,25 @@ export class HostSandbox implements Sandbox {
     );
     if (this.isClosed) job.kill();
 
-    const result = job.ended.then(({ status, notes }) =>
-      this.track(
-        checkpoint.changes(taken).then((changes): CommandResult => ({
-          status,
-          changes: changes.filter(({ path }) => !locked.some((outer) => isWithin(outer, path))),
-          landed: true,
-          stale: [],
-          refused: [],
-          notes: [...this.untold.splice(0), ...notes, ...checkpoint.notes(changes)],
-          release: () => (this.isClosed ? Promise.resolve() : this.track(checkpoint.release(changes))),
-        })),
-      ),
-    );
+    const collect = async (goesOn: boolean): Promise<Collected> => {
+      const found = await this.track(watch.collect(goesOn));
+      return {
+        ...found,
+        changes: found.changes.filter(({ path }) => !locked.some((outer) => isWithin(outer, path))),
+        landed: true,
+        stale: [],
+        refused: [],
+        release: () => (this.isClosed ? Promise.resolve() : this.track(found.release())),
+      };
+    };
+    const result = job.ended.then(async ({ status, notes, survivors }): Promise<CommandResult> => {
+      const found = await collect(survivors);
+      const last = survivors ? job.gone.then(() => collect(false)) : undefined;
+      // Nobody need ask for it.
+      last?.catch(() => {});
+      const later = last && { soFar: () => collect(true), last };
+      return { ...found, status, later, notes: [...this.untold.splice(0), ...notes, ...found.notes] };
+    });
     return {
       stdin: launched.stdin,
       stdout: job.stdout,

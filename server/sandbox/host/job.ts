@@ -15,12 +15,19 @@ const POLL_MILLISECONDS = 250;
 /** How long output may stay open after the command before it is taken to be a survivor's. */
 const DRAIN_MILLISECONDS = 30;
 
+interface Ending {
+  status: number;
+  notes: string[];
+  /** Whether processes that it started live on. */
+  survivors: boolean;
+}
+
 /** One command's processes, held to their limits until the last has ended. */
 export class Job {
   readonly stdout = new PassThrough();
   readonly stderr = new PassThrough();
   /** Resolves once the command and its output have ended. */
-  readonly ended: Promise<{ status: number; notes: string[] }>;
+  readonly ended: Promise<Ending>;
   /** Resolves once what it left running has ended too. */
   readonly gone: Promise<void>;
   private readonly family: Family;
@@ -90,7 +97,7 @@ export class Job {
     for (const event of ['drain', 'close']) to.on(event, () => from.resume());
   }
 
-  private async finish(live: boolean): Promise<{ status: number; notes: string[] }> {
+  private async finish(live: boolean): Promise<Ending> {
     const { child, stdin, stdout, stderr, control } = this.launched;
     const timer = live
       ? undefined
@@ -118,10 +125,24 @@ export class Job {
 
     if (process.platform !== 'win32' && status === 128 + constants.signals.SIGXFSZ) this.passed ??= 'disk';
     if (this.passed)
-      return { status, notes: [`The command was stopped at ${describeLimit(this.passed, this.limits)}.`] };
-    const survivors =
+      return {
+        status,
+        survivors: false,
+        notes: [`The command was stopped at ${describeLimit(this.passed, this.limits)}.`],
+      };
+    const survivors = isHeld || (await this.isOutlived());
+    const note =
       'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';
-    return { status, notes: isHeld ? [survivors] : [] };
+    return { status, survivors, notes: survivors ? [note] : [] };
+  }
+
+  /** The relay of the command's input takes a moment to follow it. */
+  private async isOutlived(): Promise<boolean> {
+    for (let wait = 1; this.family.members().length > 0; wait *= 2) {
+      if (wait > DRAIN_MILLISECONDS) return true;
+      await delay(wait);
+    }
+    return false;
   }
 
   private async watch(): Promise<void> {

@@ -4,7 +4,7 @@ import { oneLine } from '../../support/text';
 import type { Checkpoint } from '../../workspace/checkpoint';
 import { removeTree } from '../files';
 import { listPrivateWork } from '../home';
-import type { Command, CommandResult, RunningCommand } from '../sandbox';
+import type { Command, CommandResult, LaterWrites, RunningCommand } from '../sandbox';
 import { launch, type Launched, type Launching } from './launch';
 import type { Ports } from './ports';
 import { findRoots } from './roots';
@@ -41,6 +41,7 @@ export class Run {
   private launching: Launching | undefined;
   private launched: Launched | undefined;
   private writes: Writes | undefined;
+  private lastWrites: Promise<unknown> | undefined;
   private isKilled = false;
   /** Set where the result's content is in the command's folder, which then goes with its release. */
   private isHandedOver = false;
@@ -113,12 +114,20 @@ export class Run {
     if (ending.survivors) notes.push(SURVIVORS);
     // The checkpoint must know of a release before the next command; staged files can go meanwhile.
     const release = result.landed ? result.release : async () => this.shared.leave(result.release());
-    return { ...result, status: ending.status, notes: [...notes, ...result.notes], release };
+    const later = ending.survivors ? this.watchSurvivors(writes) : undefined;
+    return { ...result, status: ending.status, notes: [...notes, ...result.notes], later, release };
+  }
+
+  private watchSurvivors(writes: Writes): LaterWrites {
+    const last = Promise.resolve(this.launched?.gone).then(() => writes.collectLast());
+    this.lastWrites = last.catch(() => {});
+    return { soFar: writes.collectSoFar, last };
   }
 
   private async clearAway(): Promise<void> {
     await this.started.then((running) => running.result).catch(() => this.kill());
     await (this.launched?.gone ?? this.launching?.abandon());
+    await this.lastWrites;
     await this.writes?.close();
     if (!this.isHandedOver) await removeTree(this.folder);
   }

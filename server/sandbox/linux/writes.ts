@@ -1,6 +1,7 @@
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import type { Checkpoint } from '../../workspace/checkpoint';
-import type { CommandResult, Interim } from '../sandbox';
+import { CheckpointWatch } from '../../workspace/checkpoint-watch';
+import type { Collected, Interim } from '../sandbox';
 import type { Launched } from './launch';
 import type { Ending } from './supervise';
 
@@ -10,35 +11,31 @@ export interface Writes {
   /** The sandbox is built, and the command is about to start. */
   attach?(launched: Launched): void;
   /** The command has ended. */
-  collect(ending: Ending): Promise<Omit<CommandResult, 'status'>>;
+  collect(ending: Ending): Promise<Collected>;
+  /** What the processes that outlive it have written, while they run. */
+  collectSoFar?: () => Promise<Collected>;
+  /** The last of those has ended. */
+  collectLast(): Promise<Collected>;
   /** No process is left. The command may never have started. */
   close(): Promise<void>;
 }
 
 /** At `confined`, writes land at once, and are found afterwards. */
 export async function writesInPlace(checkpoint: Checkpoint, plan: SandboxPlan): Promise<Writes> {
-  const taken = await checkpoint.take();
-  let isCollected = false;
+  const watch = await CheckpointWatch.start(checkpoint);
+  async function collect(goesOn: boolean): Promise<Collected> {
+    const found = await watch.collect(goesOn);
+    // The command could not open a hidden file, so an edit of one is the user's own.
+    const changes = found.changes.filter(
+      ({ path, before, after }) =>
+        !(before?.type === 'file' && after?.type === 'file' && plan.hides(path, false)),
+    );
+    return { ...found, changes, landed: true, stale: [], refused: [] };
+  }
   return {
-    async collect() {
-      isCollected = true;
-      const changes = await checkpoint.changes(taken);
-      const notes = checkpoint.notes(changes);
-      return {
-        // The command could not open a hidden file, so an edit of one is the user's own.
-        changes: changes.filter(
-          ({ path, before, after }) =>
-            !(before?.type === 'file' && after?.type === 'file' && plan.hides(path, false)),
-        ),
-        landed: true,
-        stale: [],
-        refused: [],
-        notes,
-        release: () => checkpoint.release(changes),
-      };
-    },
-    async close() {
-      if (!isCollected) await checkpoint.release(await checkpoint.changes(taken));
-    },
+    collect: ({ survivors }) => collect(survivors),
+    collectSoFar: () => collect(true),
+    collectLast: () => collect(false),
+    close: async () => (await watch.collect(false)).release(),
   };
 }

@@ -93,7 +93,7 @@ describeForEachUser("a command's processes", () => {
     );
     expect([result.summary, result.notes]).toEqual([
       ['D gone', 'A log'],
-      [expect.stringContaining('still running'), expect.stringContaining('does not land')],
+      [expect.stringContaining('still running'), expect.stringContaining('judged only when they end')],
     ]);
     renameSync(result.stagedPath('log'), box.path('log'));
     await result.release();
