@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { type Method, requests } from '../protocol/messages';
 import { connectionOver } from '../protocol/rpc';
 import { describeError, Refusal } from '../support/errors';
+import { noteEditorWrites } from '../workspace/editor-writes';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { changeRoutes } from './change-routes';
 import type { Client } from './clients';
@@ -52,6 +53,8 @@ function reviewRoutes(
       client.unsaved = new Set(paths.map(realPath));
       return done(reviews.reviewersChanged());
     },
+    'client/wrote': ({ writes }) =>
+      done(noteEditorWrites(context.gate.services.sessions.knownWrites, writes)),
     'review/list': ({ folders, kept }) =>
       reviews
         .list({ repositories: folders ? repositoriesOf(workspacesOf(folders)) : null })

@@ -7,6 +7,7 @@ import { isBeneath } from '../support/paths';
 import { readRecord, writeRecord } from '../support/records';
 import { planSteps } from './apply-plan';
 import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
+import type { Doubt } from './doubt';
 import { hashOf } from './entries';
 import { applySteps, closeJournal, oldContentPath } from './journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from './landing-guards';
@@ -33,6 +34,7 @@ export interface Origin {
   session: string;
   call: string;
   agent: string;
+  doubt?: Doubt;
 }
 
 export interface LandOptions {

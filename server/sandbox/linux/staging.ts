@@ -5,7 +5,7 @@ import { isWithin } from '../../support/paths';
 import { hasChangedSince } from '../../workspace/hard-links';
 import { ifReachable, look, removeTree } from '../files';
 import { describeLimit } from '../limits';
-import type { Command, CommandResult, Interim } from '../sandbox';
+import type { Collected, Command, CommandResult, Interim } from '../sandbox';
 import { heldPath, holdFolder } from './files';
 import type { Launched } from './launch';
 import type { Layers } from './layers';
@@ -17,7 +17,8 @@ import type { Outcome, Upper } from './upper';
 import type { StagedRoot, View } from './view';
 import type { Writes } from './writes';
 
-const LATER_WRITES = 'What they write to the workspace from now on does not land, so send logs to /tmp.';
+const LATER_WRITES =
+  'What they write to the workspace from now on is judged only when they end, so send logs to /tmp.';
 
 const sizeOf = ({ changes }: Outcome): number =>
   changes.reduce((sum, { after }) => sum + (after?.type === 'file' ? after.size : 0), 0);
@@ -60,13 +61,7 @@ export class Staging implements Writes {
   private closing: Promise<void> | undefined;
 
   readonly interim: Interim = {
-    collect: async () => {
-      const content = `${this.folder}.copy-${this.copies++}`;
-      const reading = this.hasEnded ? Promise.resolve(nothing()) : this.readCopy(content);
-      this.reading = reading.catch(() => {});
-      const { changes, stale, refused, notes } = (await reading) ?? this.tooLarge();
-      return { changes, landed: false, stale, refused, notes, release: () => removeTree(content) };
-    },
+    collect: () => this.collectCopy(this.hasEnded),
     catchUp: async (paths) => {
       for (const { root, mirror } of this.held)
         await mirror?.catchUp(paths.filter((path) => isWithin(root.path, path)));
@@ -114,6 +109,18 @@ export class Staging implements Writes {
         await removeTree(content);
       },
     };
+  }
+
+  collectLast(): Promise<Collected> {
+    return this.collectCopy(false);
+  }
+
+  private async collectCopy(isTooLate: boolean): Promise<Collected> {
+    const content = `${this.folder}.copy-${this.copies++}`;
+    const reading = isTooLate ? Promise.resolve(nothing()) : this.readCopy(content);
+    this.reading = reading.catch(() => {});
+    const { changes, stale, refused, notes } = (await reading) ?? this.tooLarge();
+    return { changes, landed: false, stale, refused, notes, release: () => removeTree(content) };
   }
 
   /** Unmounts the overlays. */
