@@ -2,8 +2,8 @@ import * as vscode from 'vscode';
 import { wasPaused } from '../../server/protocol/scope';
 import type { Outcome, TracedCall, TracedSession } from '../../server/protocol/trace';
 import { Refusal } from '../../server/support/errors';
-import { count, oneLine } from '../../server/support/text';
-import { command, confirm, markdown, mention, registerCommands } from '../editor/commands';
+import { count } from '../../server/support/text';
+import { command, markdown, registerCommands } from '../editor/commands';
 import { every } from '../editor/refresh';
 import type { RuleRef } from '../editor/rules';
 import type { Services } from '../editor/services';
@@ -12,6 +12,7 @@ import { codeBlock, markdownText, plain, plainFacts } from '../text/escape';
 import { clockTime, ruleName, sessionName, shortTarget, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
+import { redo, undo } from './undo';
 
 const MOST_SESSIONS = 30;
 const MOST_CALLS = 200;
@@ -47,8 +48,8 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
     tooltip: markdown(
       `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(decided)}: ${call.reason}`)}`,
     ),
-    iconPath: inPause ? icon('debug-pause') : OUTCOME_ICONS[call.outcome],
-    contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${canBeUndone(call) ? '.undo' : ''}`,
+    iconPath: inPause ? icon('debug-pause') : call.undone ? icon('discard') : OUTCOME_ICONS[call.outcome],
+    contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${canBeUndone(call) ? '.undo' : ''}${call.undone ? '.redo' : ''}`,
     command: command('airlock.showCall', ref),
   };
 }
@@ -103,14 +104,6 @@ function sessionRow(
   };
 }
 
-async function undo({ daemon, workspaces }: Services, row?: Row & CallRef): Promise<void> {
-  const folder = await workspaces.pickFolder(row?.folder);
-  const which = typeof row?.label === 'string' ? oneLine(row.label) : 'The last call that changed files.';
-  if (!folder || !(await confirm('Take back the changes of this call?', which, 'Undo'))) return;
-  const { paths } = await daemon.request('changes/undo', { folder, call: row?.call });
-  mention(`Took back the changes to ${count(paths.length, 'file')}`);
-}
-
 export function startActivity(services: Services): vscode.Disposable[] {
   const { daemon, workspaces, documents } = services;
   const { view, refresh } = createTree('airlock.activity', async () => {
@@ -136,6 +129,7 @@ export function startActivity(services: Services): vscode.Disposable[] {
     ...registerCommands({
       'airlock.showCallDiff': showDiff,
       'airlock.undo': (row?: Row & CallRef) => undo(services, row),
+      'airlock.redo': (row?: Row & CallRef) => redo(services, row),
     }),
   ];
 }

@@ -111,7 +111,9 @@ export function startChanges(services: Services): vscode.Disposable[] {
   async function revert({ folder, session, paths, hunk }: ChangeRef): Promise<void> {
     const files = paths.length === 1 ? paths.join() : count(paths.length, 'file');
     const question = hunk ? `Revert the change at line ${hunk.line + 1} of ${files}?` : `Revert ${files}?`;
-    if (!(await confirm(question, 'This puts back what was there before the session changed it.', 'Revert')))
+    if (
+      !(await confirm(question, "This takes out the session's changes. Anybody else's edits stay.", 'Revert'))
+    )
       return;
     if (hunk) await daemon.request('changes/revertHunk', { folder, session, ...hunk });
     else await daemon.request('changes/revert', { folder, session, paths });

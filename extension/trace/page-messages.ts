@@ -14,7 +14,7 @@ export type FromPage =
   | { type: 'ready' }
   | { type: 'request'; id: number; method: TraceMethod; params: object }
   | { type: 'rule'; source: string }
-  | { type: 'undo'; session: string; call: string; label: string };
+  | { type: 'undo' | 'redo'; session: string; call: string };
 
 export type ToPage =
   | { type: 'reply'; id: number; result?: unknown; error?: string }

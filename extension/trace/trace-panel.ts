@@ -76,9 +76,10 @@ export class TracePanel {
           rule: null,
           source: message.source,
         });
-      case 'undo': {
-        const { session, call, label } = message;
-        return vscode.commands.executeCommand('airlock.undo', { folder: workspace, session, call, label });
+      case 'undo':
+      case 'redo': {
+        const { type, call } = message;
+        return vscode.commands.executeCommand(`airlock.${type}`, { folder: workspace, call });
       }
       case 'request': {
         const { id, method, params } = message;

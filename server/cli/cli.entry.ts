@@ -13,7 +13,7 @@ import { addQuickCommands } from './quick-commands';
 import { addReviewCommand } from './review';
 import { addSessionCommand } from './session';
 import { addTraceCommand } from './trace';
-import { addUndoCommand } from './undo';
+import { addRedoCommand, addUndoCommand } from './undo';
 import { addVerifyCommand } from './verify';
 
 const program = new Command('airlock')
@@ -25,7 +25,7 @@ const program = new Command('airlock')
 
 const groups = {
   'Setting up:': [addInitCommands, addDoctorCommand, addVerifyCommand],
-  'Reviewing:': [addReviewCommand, addUndoCommand, addTraceCommand],
+  'Reviewing:': [addReviewCommand, addUndoCommand, addRedoCommand, addTraceCommand],
   'Running things through the gate:': [addQuickCommands],
   'Policy, sessions and grants:': [
     addCheckCommand,

@@ -1,9 +1,14 @@
 import type { Command } from 'commander';
 import type { CallDetails, StoredEvent, TracedCall } from '../protocol/trace';
-import { dateAndTime, describeDelegation, refusedFirst } from '../protocol/trace-view/wording';
+import {
+  dateAndTime,
+  describeDelegation,
+  describeNotice,
+  refusedFirst,
+} from '../protocol/trace-view/wording';
 import { oneLine } from '../support/text';
-import { findCalls } from '../trace/find';
-import { inBrief } from '../trace/fold';
+import { findCalls, inPeriod, narrowsCalls } from '../trace/find';
+import { type EventOf, inBrief } from '../trace/fold';
 import { print, printJson, say } from './output';
 import { addTraceExportCommand } from './trace-export';
 import { select, withQueryOptions } from './trace-query';
@@ -33,23 +38,53 @@ function describeCaller(call: CallDetails, prompts: Map<string, string>): string
   return oneLine(parts.filter(Boolean).join(' · '), 500);
 }
 
+function describeUndo(event: EventOf<'undo'>): string {
+  const step = event.redo ? 'redo' : event.call ? 'undo' : 'revert';
+  const what = [event.call && `${event.call}:`, describeNotice(event)].filter(Boolean).join(' ');
+  return `${dateAndTime(event.time)}  ${step}  ${oneLine(what, 500)}`;
+}
+
 function listCalls(_: unknown, command: Command): void {
   const { options, traces } = select(command);
   const prompts = new Map<string, string>();
-  const keepPrompt = (event: StoredEvent): void => {
+  const undosOf = new Map<string | null, EventOf<'undo'>[]>();
+  let unprinted: EventOf<'undo'>[] = [];
+  const keepOther = (event: StoredEvent): void => {
     if (event.type === 'prompt') prompts.set(event.prompt, oneLine(event.text, 120));
+    if (event.type !== 'undo') return;
+    undosOf.set(event.call, [...(undosOf.get(event.call) ?? []), event]);
+    if (!options.json && inPeriod(options, event.time)) unprinted.push(event);
   };
+  const listed = new Set<string | null>();
+  let isEmpty = true;
+  const printUndos = (isDue: (time: string) => boolean): void => {
+    const due = unprinted.filter(({ time }) => isDue(time)).sort((a, b) => a.time.localeCompare(b.time));
+    unprinted = unprinted.filter(({ time }) => !isDue(time));
+    for (const event of due.filter(({ call }) => !narrowsCalls(options) || listed.has(call))) {
+      print(describeUndo(event));
+      isEmpty = false;
+    }
+  };
+
   let heading: string | undefined;
-  for (const call of findCalls(traces, options, keepPrompt)) {
-    if (options.json) printJson({ ...inBrief(call), prompt: call.prompt });
+  for (const call of findCalls(traces, options, keepOther)) {
+    // In JSON every line is a call, so its undos and redos are a field of it.
+    const undos = undosOf
+      .get(call.id)
+      ?.map(({ time, user, redo = false, failed }) => ({ time, user, redo, failed }));
+    if (options.json) printJson({ ...inBrief(call), prompt: call.prompt, undos });
     else {
+      printUndos((time) => time < call.time);
       const caller = describeCaller(call, prompts);
       if (caller !== heading) print(caller);
       print(describeCall(call));
       heading = caller;
+      if (undos) listed.add(call.id);
+      isEmpty = false;
     }
   }
-  if (heading === undefined && !options.json) say('No calls were found.');
+  printUndos(() => true);
+  if (isEmpty && !options.json) say('No calls were found.');
 }
 
 export function addTraceCommand(program: Command): void {

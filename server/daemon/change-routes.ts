@@ -1,45 +1,71 @@
 import { resolve } from 'node:path';
 import { userName } from '../sessions/sessions';
 import { Refusal } from '../support/errors';
-
-import type { Announce } from '../workspace/history';
 import { markLines } from '../workspace/line-marks';
 import { NetChanges } from '../workspace/net-changes';
+import type { Announce } from '../workspace/undo/announce';
+import { carryOut, planRedo, planUndo } from '../workspace/undo/undo';
 import { done, type Handlers, type In, realPath, type RouteContext } from './handlers';
 
 export function changeRoutes(context: RouteContext): Handlers<In<'changes'>> {
   const { history, traces, reviews, filesChanged } = context.gate.services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
+  const netOf = (root: string): NetChanges => new NetChanges(history, root);
 
-  async function changing<Result>(
+  /** Half of a landing would look like somebody's edits. */
+  async function looking<Result>(
     folder: string,
-    work: (announce: Announce) => Result,
-  ): Promise<Awaited<Result>> {
+    work: (root: string) => Result | Promise<Result>,
+  ): Promise<Result> {
     const root = rootOf(folder);
-    const result = await work(async ({ session, call, paths }) => {
-      const unsaved = paths.find((path) => reviews.reviewers.isUnsaved(resolve(root, path)));
-      if (unsaved) throw new Refusal(`${unsaved} has unsaved changes in the editor: save or drop them first`);
-      await traces.append(root, session, { type: 'undo', call, user: userName(), paths });
-    });
-    filesChanged(root);
-    return result;
+    await history.settled(root);
+    return work(root);
   }
 
-  const netOf = (folder: string): NetChanges => new NetChanges(history, rootOf(folder));
+  function announceIn(root: string): Announce {
+    return async ({ session, ...what }) => {
+      const unsaved = what.paths.find((path) => reviews.reviewers.isUnsaved(resolve(root, path)));
+      if (unsaved && what.failed === undefined)
+        throw new Refusal(`${unsaved} has unsaved changes in the editor: save or drop them first`);
+      await traces.append(root, session, { type: 'undo', user: userName(), ...what });
+    };
+  }
+
+  function changing<Result>(
+    folder: string,
+    work: (root: string, announce: Announce) => Result | Promise<Result>,
+  ): Promise<Result> {
+    return history.personsTurn(rootOf(folder), async () => {
+      const result = await looking(folder, (root) => work(root, announceIn(root)));
+      filesChanged(rootOf(folder));
+      return result;
+    });
+  }
 
   return {
-    'changes/list': ({ folder }) => netOf(folder).list(),
-    'changes/file': ({ folder, session, path }) => netOf(folder).diff(session, path),
+    'changes/list': ({ folder }) => looking(folder, (root) => netOf(root).list()),
+    'changes/file': ({ folder, session, path }) => looking(folder, (root) => netOf(root).diff(session, path)),
     'changes/marks': ({ folder, path, text }) =>
       markLines(history.landings.of(rootOf(folder)), realPath(path), text),
     'changes/keep': ({ folder, session, paths }) =>
-      done(changing(folder, () => netOf(folder).keep(session, paths))),
-    'changes/keepHunk': ({ folder, ...hunk }) => done(changing(folder, () => netOf(folder).keepHunk(hunk))),
+      done(changing(folder, (root) => netOf(root).keep(session, paths))),
+    'changes/keepHunk': ({ folder, ...hunk }) => done(changing(folder, (root) => netOf(root).keepHunk(hunk))),
     'changes/revert': ({ folder, session, paths }) =>
-      done(changing(folder, (announce) => netOf(folder).revert(session, paths, announce))),
+      done(changing(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
     'changes/revertHunk': ({ folder, ...hunk }) =>
-      done(changing(folder, (announce) => netOf(folder).revertHunk(hunk, announce))),
+      done(changing(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
     'changes/undo': ({ folder, call }) =>
-      changing(folder, (announce) => history.undo(rootOf(folder), call, announce)),
+      changing(folder, (root, announce) => history.undo(root, call, announce)),
+    'changes/redo': ({ folder, call }) =>
+      changing(folder, async (root, announce) =>
+        carryOut(history, await planRedo(history, root, call), announce),
+      ),
+    'changes/next': ({ folder, step, call }) =>
+      looking(folder, async (root) => {
+        const { summary, origin } = await (step === 'undo'
+          ? planUndo(history, root, call, true)
+          : planRedo(history, root, call));
+        return { ...summary, session: origin.session };
+      }),
   };
 }

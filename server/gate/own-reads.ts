@@ -7,11 +7,12 @@ import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { Refusal } from '../support/errors';
 import { count } from '../support/text';
 import { displayPath } from '../workspace/entries';
-import { listHeld, readHeldText } from '../workspace/read-held';
+import { listHeld } from '../workspace/read-held';
 import { gateAccess } from './access';
 import type { Call, Ruling } from './call';
 import type { Judge } from './judge';
 import type { FileMatches, SearchJob } from './search-worker.entry';
+import { noteRead, readForAgent } from './whole-writes';
 
 /** Of the text that one call gives to an agent. */
 export const MAX_RESULT_LENGTH = 100_000;
@@ -28,7 +29,9 @@ export type Told = Ruling<{ text: string; notes: (string | false | undefined)[];
 export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<Told> {
   const admitted = await gateAccess(call, { action: 'read', target: path });
   if (!admitted.allowed) return admitted;
-  const lines = readHeldText(admitted.verdict.resolved ?? path).split(/(?<=\n)/);
+  const resolved = admitted.verdict.resolved ?? path;
+  const whole = readForAgent(call, resolved);
+  const lines = whole.split(/(?<=\n)/);
   if (offset > lines.length) throw new Refusal(`${path} has only ${count(lines.length, 'line')}`);
   let text = '';
   let next = offset;
@@ -37,6 +40,8 @@ export async function readFile(call: Call, { path, offset, limit }: InputOf<'rea
     text += line;
     next++;
   }
+  const isAll = offset === 1 && next > lines.length;
+  noteRead(call, resolved, whole, isAll ? undefined : { start: offset - 1, end: next - 1 });
   const notes = [
     text.length > MAX_RESULT_LENGTH &&
       `line ${offset} is cut after ${count(MAX_RESULT_LENGTH, 'character')}.`,

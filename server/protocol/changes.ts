@@ -20,3 +20,23 @@ export interface LineMark {
   agent: string;
   time: string;
 }
+
+/** What an undo or a redo changed. */
+export interface Reversed {
+  call: string;
+  paths: string[];
+  /** Set where it reversed a revert in the Changes view, rather than a call. */
+  revert?: true;
+  /** Set where the agent's changes came back, rather than went. */
+  restores?: true;
+  /** Set where changes went that a command made in place, so that a person's save may be among them. */
+  mayBeYours?: true;
+}
+
+/** What an undo or a redo would change. */
+export interface NextReversal extends Reversed {
+  session: string;
+}
+
+export const MAY_BE_YOURS =
+  'Some of these changes may be yours. A copy is kept, and a redo brings them back.';

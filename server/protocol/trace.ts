@@ -102,7 +102,8 @@ export type TraceEvent =
   | { type: 'accesses'; call: string; accesses: TracedAccess[]; diffs?: TracedDiff[] }
   /** A later outcome replaces an earlier one. Accesses still `pending` take it too. */
   | { type: 'outcome'; call: string; outcome: Outcome; note?: string; status?: number; output?: string }
-  | { type: 'undo'; call: string | null; user: string; paths: string[] }
+  /** `call` is null for a revert. With `redo` the changes come back. It is repeated with `failed` if it came to nothing. */
+  | { type: 'undo'; call: string | null; user: string; paths: string[]; redo?: true; failed?: string }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
   | { type: 'revoke'; grant: string; user: string }
   /** Airlock steps aside until then; null where a person ended the pause early. */

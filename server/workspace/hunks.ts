@@ -52,3 +52,16 @@ export function findHunks(before: string[], after: string[]): Hunk[] {
   }
   return hunks;
 }
+
+/** For each line of `old`, and for its end, where that is in `now`; undefined where it is gone. */
+export function followLines(old: string[], now: string[]): (number | undefined)[] {
+  const places: (number | undefined)[] = [];
+  let shift = 0;
+  for (const { before, after } of findHunks(old, now)) {
+    while (places.length < before.start) places.push(places.length + shift);
+    while (places.length < before.end) places.push(undefined);
+    shift = after.end - before.end;
+  }
+  while (places.length <= old.length) places.push(places.length + shift);
+  return places;
+}

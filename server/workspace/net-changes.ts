@@ -1,17 +1,21 @@
 import { join, resolve } from 'node:path';
 import type { SessionChanges } from '../protocol/changes';
-import type { FileDiff } from '../protocol/reviews';
+import type { FileDiff, FileSide } from '../protocol/reviews';
+import { filterBreathing, mapBreathing } from '../support/breathe';
 import { Refusal } from '../support/errors';
 import { fileNameFor, newId } from '../support/ids';
 import { readRecord, writeRecord } from '../support/records';
-import { entryOnDisk, isItself, isOnDisk } from './apply-plan';
-import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
-import { displayPath, fileEntry, hashOf, kindOf, sameEntry, sideOf, textOf } from './entries';
+import { isItself } from './apply-plan';
+import type { Change, ChangeSet, Entry } from './change-set';
+import { displayPath, fileEntry, hashOf, kindOf, sideOf, textOf } from './entries';
+import { type FileBase, findBase } from './file-base';
 import { Conflict } from './held-folder';
-import type { Announce, History } from './history';
+import type { History } from './history';
 import { findHunks, type Hunk, splitLines } from './hunks';
-import { inEffect } from './landings';
-import { mergeText } from './text-edits';
+import { inEffect, type Landed } from './landings';
+import { intactCopy, readHash, requireIntact } from './sealed-contents';
+import { type Announce, announced } from './undo/announce';
+import { changesByPath } from './undo/reversal';
 
 const FORMAT = 1;
 
@@ -21,17 +25,19 @@ interface Kept {
   through?: string;
   /** The text to compare with, where single hunks were kept. */
   base?: string;
+  /** The file for which `base` held, and its last landing by then. Without this, `base` precedes every landing. */
+  at?: { landing: string; text: string; mode: number; baseMode: number };
   time: number;
 }
 
 interface FileHistory {
   path: string;
-  /** Oldest first. */
-  changes: ChangeSet;
-  base: Entry | null;
-  /** Whether `base` has kept hunks in it. */
-  rebased: boolean;
-  last: { id: string; time: number; agent: string };
+  kept: Kept | undefined;
+  /** The session's changes that are not kept, and the reverts of them, oldest first. */
+  steps: (Change & { id: string; isRevert: boolean })[];
+  /** The session's own last change. */
+  last: Landed;
+  everyChange: () => Change[];
 }
 
 export interface HunkRequest {
@@ -42,7 +48,24 @@ export interface HunkRequest {
   line: number;
 }
 
-/** One workspace's sessions, each as a net diff to keep or revert. */
+interface HunkInFile {
+  file: FileHistory;
+  modes: { mode: number; baseMode: number };
+  old: string[];
+  now: string[];
+  hunk: Hunk;
+}
+
+const lastStep = ({ steps, last }: FileHistory): string => steps.at(-1)?.id ?? last.id;
+
+/** Without the text of a file that is large, or whose stored copy is damaged. */
+async function shownSide(path: string, entry: Entry | null): Promise<FileSide | null> {
+  if (entry?.type !== 'file' || (!isItself(path, entry) && intactCopy(entry))) return sideOf(entry);
+  const hash = entry.hash ?? (await readHash(entry).catch(() => 'unknown'));
+  return { type: 'file', hash, size: entry.size, mode: entry.mode, text: null };
+}
+
+/** One workspace's sessions, each as a net diff to keep or revert. Nobody else's edits are part of it. */
 export class NetChanges {
   private readonly keptPath: string;
 
@@ -54,137 +77,102 @@ export class NetChanges {
   }
 
   /** Newest first. */
-  list(): SessionChanges[] {
-    const sessions = [...this.bySession()].flatMap(([session, histories]) => {
-      const files = [...histories.values()].flatMap(({ path, base }) => {
-        const disk = entryOnDisk(path);
-        const kind = kindOf({ before: base, after: disk });
-        return sameEntry(base, disk) ? [] : [{ path: displayPath(this.workspace, path), kind }];
+  async list(): Promise<SessionChanges[]> {
+    const sessions = await mapBreathing(this.bySession(), async ([session, histories]) => {
+      const found = await mapBreathing(histories.values(), async (file) => {
+        const { base, disk, differs } = await this.baseOf(file);
+        return differs ? [{ path: this.nameOf(file), kind: kindOf({ before: base, after: disk }) }] : [];
       });
       const { time, agent } = [...histories.values()]
         .map(({ last }) => last)
         .reduce((a, b) => (a.time > b.time ? a : b));
-      return files.length > 0
-        ? [{ workspace: this.workspace, session, agent, time: new Date(time).toISOString(), files }]
-        : [];
+      const files = found.flat();
+      return { workspace: this.workspace, session, agent, time: new Date(time).toISOString(), files };
     });
-    return sessions.sort((a, b) => b.time.localeCompare(a.time));
+    return sessions.filter(({ files }) => files.length > 0).sort((a, b) => b.time.localeCompare(a.time));
   }
 
-  diff(session: string, name: string): FileDiff {
-    const { path, base } = this.file(session, name);
-    return { path: name, before: sideOf(base), after: sideOf(entryOnDisk(path)) };
+  async diff(session: string, name: string): Promise<FileDiff> {
+    const file = this.file(session, name);
+    const { base, disk } = await this.baseOf(file);
+    return { path: name, before: await shownSide(file.path, base), after: await shownSide(file.path, disk) };
   }
 
   keep(session: string, names: string[]): void {
-    const files = this.files(session, names);
     this.note(
       session,
-      files.map(({ path, last }) => [path, { through: last.id }]),
+      this.files(session, names).map((file) => [file.path, { through: lastStep(file) }]),
     );
   }
 
-  keepHunk(request: HunkRequest): void {
-    const { file, old, now, hunk } = this.hunk(request);
-    const base = old.toSpliced(
-      hunk.before.start,
-      hunk.before.end - hunk.before.start,
-      ...now.slice(hunk.after.start, hunk.after.end),
-    );
-    const isAll = base.join('') === now.join('');
-    const { through } = this.kept()[`${request.session} ${file.path}`] ?? {};
+  async keepHunk(request: HunkRequest): Promise<void> {
+    const { file, modes, old, now, hunk } = await this.hunk(request);
+    const { before, after } = hunk;
+    const base = [old.slice(0, before.start), now.slice(after.start, after.end), old.slice(before.end)]
+      .flat()
+      .join('');
+    const at = { landing: lastStep(file), text: now.join(''), ...modes };
+    const isAll = base === at.text && modes.mode === modes.baseMode;
     this.note(request.session, [
-      [file.path, isAll ? { through: file.last.id } : { through, base: base.join('') }],
+      [file.path, isAll ? { through: at.landing } : { through: file.kept?.through, base, at }],
     ]);
   }
 
   /** Takes the session's changes out of these files, and leaves anybody else's in. */
   async revert(session: string, names: string[], announce: Announce): Promise<void> {
-    const files = this.files(session, names);
-    await this.takeBack(session, () => files.map((file) => this.reversal(file)), announce);
-    this.note(
-      session,
-      files.map(({ path, last }) => [path, { through: last.id }]),
-    );
+    const changes: ChangeSet = [];
+    const overwritten = await filterBreathing(this.files(session, names), async (file) => {
+      const { base, disk, differs, damaged } = await this.baseOf(file);
+      if (damaged) throw damaged;
+      if (differs) changes.push({ path: file.path, before: disk, after: base });
+      return !differs;
+    });
+    if (overwritten.length > 0) {
+      const shown = overwritten.map((file) => this.nameOf(file));
+      throw new Conflict(shown, 'has later edits that a revert would destroy');
+    }
+    await requireIntact(this.workspace, changes);
+    await this.takeBack(session, changes, announce);
   }
 
-  revertHunk(request: HunkRequest, announce: Announce): Promise<void> {
-    return this.takeBack(
-      request.session,
-      () => {
-        const { file, disk, old, now, hunk } = this.hunk(request);
-        const text = now.toSpliced(
-          hunk.after.start,
-          hunk.after.end - hunk.after.start,
-          ...old.slice(hunk.before.start, hunk.before.end),
-        );
-        return [
-          {
-            path: file.path,
-            before: fileEntry(Buffer.from(now.join('')), disk.mode),
-            after: fileEntry(Buffer.from(text.join('')), disk.mode),
-          },
-        ];
-      },
-      announce,
-    );
+  async revertHunk(request: HunkRequest, announce: Announce): Promise<void> {
+    const { file, modes, old, now, hunk } = await this.hunk(request);
+    const { before, after } = hunk;
+    const reverted = [now.slice(0, after.start), old.slice(before.start, before.end), now.slice(after.end)];
+    const entry = (lines: string[]): Entry => fileEntry(Buffer.from(lines.join('')), modes.mode);
+    const change = { path: file.path, before: entry(now), after: entry(reverted.flat()) };
+    await this.takeBack(request.session, [change], announce);
   }
 
   /** A revert is a landing of its own, so that it can be undone too. */
-  private async takeBack(session: string, describe: () => ChangeSet, announce: Announce): Promise<void> {
-    const changes = describe();
-    await announce({
-      session,
-      call: null,
-      paths: changes.map(({ path }) => displayPath(this.workspace, path)),
-    });
-    await this.history.land(
-      changes,
-      { workspace: this.workspace, session, call: newId('revert'), agent: '' },
-      { undoes: [] },
+  private takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
+    const paths = changes.map((change) => this.nameOf(change));
+    const origin = { workspace: this.workspace, session, call: newId('revert'), agent: '' };
+    return announced(announce, { session, call: null, paths }, () =>
+      this.history.land(changes, origin, { undoes: [] }),
     );
   }
 
-  private reversal({ path, changes, base, rebased }: FileHistory): Change {
-    const steps = rebased ? [{ path, before: base, after: changes.at(-1)?.after ?? null }] : changes;
-    const disk = entryOnDisk(path);
-    const diskText = textOf(disk);
-    const conflict = new Conflict(
-      [displayPath(this.workspace, path)],
-      'has later edits that a revert would destroy',
-    );
-    if (disk?.type !== 'file' || diskText === null || steps.some(({ after }) => isItself(path, after))) {
-      const last = steps.at(-1)?.after ?? null;
-      const unbroken = steps
-        .slice(1)
-        .every(({ before }, index) => sameEntry(before, steps[index]?.after ?? null));
-      if (!unbroken || !isOnDisk(path, last)) throw conflict;
-      return { path, before: last, after: base };
+  private baseOf(file: FileHistory): Promise<FileBase> {
+    const { path, kept, everyChange } = file;
+    const steps = file.steps.filter(({ id }) => id > (kept?.at?.landing ?? ''));
+    const [first] = file.steps;
+    const start = { base: first?.before ?? null, written: first?.before ?? null };
+    if (kept?.base !== undefined) {
+      const mode = [first?.before, first?.after].find((entry) => entry?.type === 'file')?.mode ?? 0o644;
+      start.base = fileEntry(Buffer.from(kept.base), kept.at?.baseMode ?? mode);
+      if (kept.at) start.written = fileEntry(Buffer.from(kept.at.text), kept.at.mode);
     }
-
-    const before = fileEntry(Buffer.from(diskText), disk.mode);
-    let entry: Entry | null = before;
-    for (const step of steps.toReversed()) {
-      if (sameEntry(entry, step.after)) {
-        entry = step.before;
-        continue;
-      }
-      const [written, now, earlier] = [step.after, entry, step.before].map(textOf);
-      const merged =
-        typeof written === 'string' &&
-        typeof now === 'string' &&
-        typeof earlier === 'string' &&
-        mergeText(written, now, earlier);
-      if (!merged || merged.conflict) throw conflict;
-      entry = fileEntry(Buffer.from(merged.text), disk.mode);
-    }
-    return { path, before, after: entry };
+    return findBase({ path, start, steps, everyChange }, this.nameOf(file));
   }
 
-  private hunk({ session, path, hash, line }: HunkRequest): HunkInFile {
+  private async hunk({ session, path, hash, line }: HunkRequest): Promise<HunkInFile> {
     const file = this.file(session, path);
-    const disk = entryOnDisk(file.path);
-    const [baseText, text] = [file.base ? textOf(file.base) : '', textOf(disk)];
+    const { base, disk, damaged } = await this.baseOf(file);
+    if (damaged) throw damaged;
+    if (base?.type === 'file' && base !== disk)
+      await requireIntact(this.workspace, [{ path: file.path, before: base, after: null }]);
+    const [baseText, text] = [base ? textOf(base) : '', textOf(disk)];
     if (disk?.type !== 'file' || baseText === null || text === null)
       throw new Refusal(`${path} is not text, so it has no hunks`);
     if (hashOf(disk) !== hash) throw new Conflict([path]);
@@ -193,11 +181,15 @@ export class NetChanges {
     // A hunk that only removed lines is found from the line on either side of the gap.
     const hunk =
       hunks.find(({ after }) => after.start <= line && line < after.end) ??
-      hunks.find(
-        ({ after }) => after.start === after.end && (line === after.start || line === after.start - 1),
-      );
+      hunks.find(({ after }) => after.start === after.end && line === after.start) ??
+      hunks.find(({ after }) => after.start === after.end && line === after.start - 1);
     if (!hunk) throw new Refusal(`line ${line + 1} of ${path} is not part of a change`);
-    return { file, disk, old, now, hunk };
+    const modes = { mode: disk.mode, baseMode: base?.type === 'file' ? base.mode : disk.mode };
+    return { file, modes, old, now, hunk };
+  }
+
+  private nameOf({ path }: { path: string }): string {
+    return displayPath(this.workspace, path);
   }
 
   private file(session: string, name: string): FileHistory {
@@ -214,25 +206,29 @@ export class NetChanges {
   }
 
   private bySession(): Map<string, Map<string, FileHistory>> {
-    const kept = this.kept();
+    const allKept = this.kept();
+    const landings = this.history.landings.of(this.workspace);
+    const changesOf = changesByPath(() => landings.flatMap(({ changes }) => changes));
     const sessions = new Map<string, Map<string, FileHistory>>();
-    for (const { id, time, agent, session, changes, undoes } of inEffect(
-      this.history.landings.of(this.workspace),
-    )) {
-      for (const change of undoes ? [] : changes) {
+    for (const landed of inEffect(landings)) {
+      const { id, session } = landed;
+      const isRevert = landed.undoes !== undefined;
+      for (const change of landed.changes) {
         const { path, before, after } = change;
-        const { through = '', base } = kept[`${session} ${path}`] ?? {};
-        if (id <= through || (after ?? before)?.type === 'folder') continue;
+        const kept = allKept[`${session} ${path}`];
+        if (id <= (kept?.through ?? '') || (after ?? before)?.type === 'folder') continue;
         const files = sessions.get(session) ?? new Map<string, FileHistory>();
-        const mode = [before, after].find((entry) => entry?.type === 'file')?.mode ?? 0o644;
+        if (isRevert && !files.has(path)) continue;
         const file = files.get(path) ?? {
           path,
-          changes: [] as ChangeSet,
-          base: base === undefined ? before : fileEntry(Buffer.from(base), mode),
-          rebased: base !== undefined,
+          kept,
+          steps: [],
+          last: landed,
+          everyChange: () => changesOf(path),
         };
-        file.changes.push(change);
-        sessions.set(session, files.set(path, { ...file, last: { id, time, agent } }));
+        file.steps.push({ ...change, id, isRevert });
+        if (!isRevert) file.last = landed;
+        sessions.set(session, files.set(path, file));
       }
     }
     return sessions;
@@ -248,12 +244,4 @@ export class NetChanges {
     for (const [path, what] of files) kept[`${session} ${path}`] = { ...what, time: Date.now() };
     writeRecord(this.keptPath, FORMAT, { kept });
   }
-}
-
-interface HunkInFile {
-  file: FileHistory;
-  disk: FileEntry;
-  old: string[];
-  now: string[];
-  hunk: Hunk;
 }

@@ -52,9 +52,10 @@ function CallDetailsView({ call, showCall }: CallProps): VNode {
           <span class="target">{label}</span>
         </h2>
         {canBeUndone(call) && (
-          <button onClick={() => tell({ type: 'undo', session: call.session, call: call.id, label })}>
-            Undo
-          </button>
+          <button onClick={() => tell({ type: 'undo', session: call.session, call: call.id })}>Undo</button>
+        )}
+        {call.undone && (
+          <button onClick={() => tell({ type: 'redo', session: call.session, call: call.id })}>Redo</button>
         )}
       </div>
       <Origin call={call} showCall={showCall} />

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Call } from '../../gate/call';
-import { gateOwnEdit } from '../../gate/edit';
 import type { Told } from '../../gate/own-reads';
+import { gateCopiedEdit } from '../../gate/whole-writes';
 import type { InputOf } from '../../protocol/mcp-tools';
 import { Refusal } from '../../support/errors';
 import { asSeen, restoreEndings } from '../../workspace/text-edits';
@@ -9,12 +9,18 @@ import { asSeen, restoreEndings } from '../../workspace/text-edits';
 async function change(
   call: Call,
   path: string,
-  action: 'write' | 'delete',
+  tool: 'write' | 'edit' | 'delete',
   propose: (before: Buffer | null) => Buffer | null,
 ): Promise<Told> {
+  const action = tool === 'delete' ? tool : 'write';
   let fits = true;
-  const ruling = await gateOwnEdit(call, {
+  const ruling = await gateCopiedEdit<never>(call, {
     files: [{ path, action }],
+    isBlind: tool !== 'edit',
+    // Airlock itself writes it.
+    pin: () => null,
+    needsPin: true,
+    advice: '',
     propose([before]) {
       fits = false;
       const after = propose(before ?? null);
@@ -45,7 +51,7 @@ export function writeFile(call: Call, { path, content }: InputOf<'write'>): Prom
 }
 
 export function editFile(call: Call, { path, oldText, newText, replaceAll }: InputOf<'edit'>): Promise<Told> {
-  return change(call, path, 'write', (before) => {
+  return change(call, path, 'edit', (before) => {
     if (!before) throw new Refusal(`${path} does not exist. Use the write tool.`);
     if (!isUtf8(before)) throw new Refusal(`${path} is not UTF-8 text. Use a command.`);
     const old = before.toString();

@@ -47,6 +47,29 @@ export function afterwardsScenarios(window) {
       await row.hover();
       await expectCount(row.getByRole('button', { name: 'Show Diff' })).toBe(1);
       await expectCount(row.getByRole('button', { name: 'Undo' })).toBe(0);
+      await ui.confirmedRowAction('Activity', undone, "Redo a Call's Changes", 'Redo');
+      await expect.poll(() => world.exists(`notes/${undone}`)).toBe(true);
+    });
+
+    test('Undo after a revert names the call that it takes back, and brings nothing back', async () => {
+      const { world, ui } = window;
+      await ui.showAirlock();
+      await world.airlock([
+        'run',
+        '--',
+        'sh',
+        '-c',
+        'mkdir -p notes; echo x | tee notes/first.txt notes/1.txt',
+      ]);
+      await world.airlock(['run', '--', 'sh', '-c', 'echo x > notes/second.txt']);
+      await ui.confirmedRowAction('Changes', 'second.txt', 'Revert', 'Revert');
+      await expect.poll(() => world.exists('notes/second.txt')).toBe(false);
+      await ui.command("Airlock: Undo a Call's Changes");
+      await expectText(ui.dialog).toContain('notes/first.txt');
+      await ui.screenshot('undo-dialog');
+      await ui.confirm('Undo');
+      await expect.poll(() => world.exists('notes/first.txt')).toBe(false);
+      expect(world.exists('notes/second.txt')).toBe(false);
     });
   });
 }

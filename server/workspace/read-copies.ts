@@ -1,0 +1,94 @@
+// An agent that writes a whole file makes it from the copy that it read, which may be minutes old. What somebody
+// has saved since is not in that copy, and would be overwritten. So the copy is remembered, and a write is merged
+// with the file as it is now, or else refused.
+import { isUtf8 } from 'node:buffer';
+import { Refusal } from '../support/errors';
+import { sha256 } from '../support/ids';
+import { findHunks, type Span, splitLines } from './hunks';
+import { asSeen, mergeText } from './text-edits';
+
+/** Past `characters`, the oldest copies keep only their hash, and cannot be merged. Past `files`, they go. */
+const MOST_REMEMBERED = { files: 50_000, characters: 8 * 1024 * 1024 };
+
+/** What the agents of a session take each file to hold. Null stands for no file. */
+export class ReadCopies {
+  private readonly hashes = new Map<string, string | null>();
+  private readonly texts = new Map<string, string>();
+  private characters = 0;
+
+  /** The agent was shown `text`, or wrote it. With `lines`, it saw only those, and the rest of its copy stays old. */
+  remember(path: string, text: string | null, lines?: Span): void {
+    let copy = text === null ? null : asSeen(text);
+    if (copy !== null && lines && typeof this.hashes.get(path) === 'string') {
+      const earlier = this.texts.get(path);
+      if (earlier !== undefined) copy = withLinesOf(earlier, copy, lines);
+    }
+    this.forgetText(path);
+    this.hashes.delete(path);
+    this.hashes.set(path, copy === null ? null : sha256(copy));
+    if (copy !== null) this.texts.set(path, copy);
+    this.characters += copy?.length ?? 0;
+    for (const oldest of this.hashes.keys()) {
+      if (this.hashes.size <= MOST_REMEMBERED.files) break;
+      this.hashes.delete(oldest);
+      this.forgetText(oldest);
+    }
+    for (const oldest of this.texts.keys()) {
+      if (this.characters <= MOST_REMEMBERED.characters) break;
+      this.forgetText(oldest);
+    }
+  }
+
+  get isEmpty(): boolean {
+    return this.hashes.size === 0;
+  }
+
+  has(path: string): boolean {
+    return this.hashes.has(path);
+  }
+
+  /** Whether the agent has a copy of this file, and the file now holds something else. */
+  isOutdated(path: string, now: Buffer | null): boolean {
+    return this.has(path) && this.hashes.get(path) !== (now && sha256(asSeen(now.toString())));
+  }
+
+  /** `content` with what an outdated file has gained since it was read. Null where it has all of that already. */
+  merged(path: string, name: string, now: Buffer | null, content: string): string | null {
+    const [copy, theirs, proposal] = [this.texts.get(path), now && asSeen(now.toString()), asSeen(content)];
+    if (theirs === proposal) return null;
+    if (copy === undefined || theirs === null || !now || !isUtf8(now)) throw changedSinceRead(name, now);
+    const { text, conflict } = mergeText(copy, theirs, proposal);
+    if (conflict) throw changedSinceRead(name, now);
+    return text === proposal ? null : text;
+  }
+
+  private forgetText(path: string): void {
+    this.characters -= this.texts.get(path)?.length ?? 0;
+    this.texts.delete(path);
+  }
+}
+
+export function changedSinceRead(name: string, now: Buffer | null): Refusal {
+  const what = now ? 'was changed' : 'was deleted';
+  return new Refusal(`${name} ${what} after you read it, and this would destroy that work. Read it again.`);
+}
+
+/** `earlier`, with those changes of `now` that reach into `shown`. */
+function withLinesOf(earlier: string, now: string, shown: Span): string {
+  const [old, fresh] = [splitLines(earlier), splitLines(now)];
+  const parts: string[][] = [];
+  let from = 0;
+  for (const { before, after } of findHunks(old, fresh)) {
+    const isShown =
+      after.start === after.end
+        ? shown.start <= after.start && after.end <= shown.end
+        : shown.start < after.end && after.start < shown.end;
+    if (!isShown) continue;
+    const [start, end] = [Math.max(after.start, shown.start), Math.min(after.end, shown.end)];
+    // Old lines count as gone only once the agent has seen the end of what replaced them.
+    const gone = end === after.end ? before.end : before.start;
+    parts.push(old.slice(from, before.start), fresh.slice(start, end));
+    from = gone;
+  }
+  return [...parts, old.slice(from)].flat().join('');
+}

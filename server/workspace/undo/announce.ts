@@ -1,0 +1,28 @@
+import { describeError } from '../../support/errors';
+
+/** A person takes changes back or, with `redo`, brings them back. `call` is null for a revert in the Changes view. */
+export interface Announcement {
+  session: string;
+  call: string | null;
+  paths: string[];
+  redo?: true;
+  /** Set on a second announcement, where the first came to nothing. */
+  failed?: string;
+}
+
+/** Awaited before files change, so that it is on the record first. */
+export type Announce = (what: Announcement) => Promise<void>;
+
+export async function announced(
+  announce: Announce,
+  what: Announcement,
+  work: () => Promise<void>,
+): Promise<void> {
+  await announce(what);
+  try {
+    await work();
+  } catch (error) {
+    await announce({ ...what, failed: describeError(error) }).catch(console.error);
+    throw error;
+  }
+}
