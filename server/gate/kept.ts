@@ -7,6 +7,7 @@ import { isOnDisk } from '../workspace/apply-plan';
 import type { ChangeSet } from '../workspace/change-set';
 import type { Held, History } from '../workspace/history';
 import type { Origin } from '../workspace/landings';
+import { requireIntact } from '../workspace/sealed-contents';
 import { approvalEvent } from './ask';
 import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call, explain } from './call';
@@ -60,6 +61,11 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
     judge: () => ({ ...heading, effect: 'ask' }),
     async carryOut(yes) {
       const { changes: chosen, altered, skipped } = yes.choice;
+      const left = new Set(skipped.map(({ path }) => path));
+      await requireIntact(
+        call.root,
+        changes.filter(({ path }) => !left.has(path)),
+      );
       const judge = call.judge();
       const judged = chosen.map((change) => ({ change, verdict: judge.access(accessOf(change)) }));
       const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;

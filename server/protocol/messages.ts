@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { LineMark, SessionChanges } from './changes';
+import type { LineMark, NextReversal, Reversed, SessionChanges } from './changes';
 import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
 import { inWorkspace, returning } from './request';
@@ -84,8 +84,12 @@ export const requests = {
   /** Where agents' lines are in `text`, the editor's present content of the absolute `path`. */
   'changes/marks': returning<LineMark[]>()(inWorkspace.extend({ path: z.string(), text: z.string() })),
   /** Takes back the named call's change set, or the last one. */
-  'changes/undo': returning<{ call: string; paths: string[] }>()(
-    inWorkspace.extend({ call: z.string().optional() }),
+  'changes/undo': returning<Reversed>()(inWorkspace.extend({ call: z.string().optional() })),
+  /** Reverses the named call's undo, or the last undo or revert. */
+  'changes/redo': returning<Reversed>()(inWorkspace.extend({ call: z.string().optional() })),
+  /** What either would do now, or why it cannot. An undo's is for a call, never for a revert. */
+  'changes/next': returning<NextReversal>()(
+    inWorkspace.extend({ step: z.enum(['undo', 'redo']), call: z.string().optional() }),
   ),
 
   ...sessionRequests,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Grant } from '../protocol/grants';
 import { Refusal } from '../support/errors';
+import { ReadCopies } from '../workspace/read-copies';
 import type { Workspace } from '../workspace/workspace';
 import { CHECKED, type Sandboxes } from './sandboxes';
 import { haltOf, hasPassed, type SessionState } from './state';
@@ -20,6 +21,7 @@ export class Session {
   readonly placeholders = new Map<string, string>();
   /** What must be looked at before each further command starts. */
   readonly beforeCommand = new Set<() => Promise<void>>();
+  readonly readCopies = new ReadCopies();
   private readonly ending = new AbortController();
   private readonly uses = new Map<string, { total: number; times: number[] }>();
   /** For each file that the session created, when it last wrote it. */

@@ -86,7 +86,7 @@ export class CallFold {
         call.output = event.output ?? call.output;
         return;
       case 'undo':
-        call.undone = true;
+        call.undone = event.failed === undefined ? !event.redo : Boolean(event.redo);
         return;
       default:
     }

@@ -9,8 +9,10 @@ export interface FileEntry {
   content: Content;
   /** Where `content` is the changed path itself: the entry holds only while that has not changed since this time. */
   asOf?: number;
-  /** Or while that has this hash. */
+  /** Or while that has this hash. Of a stored content, the hash that it must still have. */
   hash?: string;
+  /** When the content was last written. It stands in for the hash of what was too much to hash. */
+  modified?: number;
   /** Or, for a file with several names, while it is what `hardLinkStamp` describes. */
   hardLink?: string;
 }

@@ -34,11 +34,11 @@ export function readEntry(path: string): Entry | null {
   }
   if (!stats.isFile()) throw notAFile(path);
   return withFile(path, (file) => {
-    const { size, mode } = fstatSync(file);
+    const { size, mode, mtimeMs } = fstatSync(file);
     if (size > LARGEST_READ) {
       throw new Refusal(`${path} is larger than ${LARGEST_READ / MIB} MiB, the most that an edit may touch`);
     }
-    return fileEntry(readFileSync(file), mode);
+    return { ...fileEntry(readFileSync(file), mode), modified: mtimeMs };
   });
 }
 

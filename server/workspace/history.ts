@@ -1,14 +1,12 @@
 import { join } from 'node:path';
+import type { Reversed } from '../protocol/changes';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
 import { writeRecord } from '../support/records';
-import { planSteps } from './apply-plan';
-import type { Change, ChangeSet } from './change-set';
-import { displayPath } from './entries';
-import { sparingObjects } from './git-files';
-import { Conflict } from './held-folder';
-import { inEffect, Landings, type LandOptions, type Origin } from './landings';
+import type { ChangeSet } from './change-set';
+import { Landings, type LandOptions, type Origin } from './landings';
 import { GitLandings } from './repository/git-landings';
+import { sealed } from './sealed-contents';
 import {
   copyChanges,
   fromStored,
@@ -20,15 +18,16 @@ import {
   toStored,
 } from './stored-changes';
 import { Turns } from './turns';
+import type { Announce } from './undo/announce';
+import { hasRoomToHold, pruneLandings } from './undo/pruning';
+import { reversed } from './undo/reversal';
+import { carryOut, planUndo } from './undo/undo';
 
 const FORMAT = 1;
 const DAY_MS = 24 * 3_600_000;
 const CAP = { bytes: 2 * 1024 ** 3, sets: 10_000, age: 30 * DAY_MS };
 /** The store is pruned after this share of its cap has been added. */
 const PRUNE_EVERY = 1 / 50;
-
-/** Awaited before files are taken back, so that it is on the record first. */
-export type Announce = (what: { session: string; call: string | null; paths: string[] }) => Promise<void>;
 
 /** A change set that waits for a review, or did not land. It is kept for a day. */
 export interface Held {
@@ -38,16 +37,13 @@ export interface Held {
   note: object;
 }
 
-function reversed(changes: ChangeSet): ChangeSet {
-  return sparingObjects(changes.map(({ path, before, after }) => ({ path, before: after, after: before })));
-}
-
 /** Lands change sets and takes them back. Landings that touch the same paths take turns. */
 export class History {
   readonly landings: Landings;
   readonly folder: string;
   readonly git: GitLandings;
   private readonly turns = new Turns();
+  private readonly personsTurns = new Turns();
   private added = 0;
 
   constructor(
@@ -100,10 +96,15 @@ export class History {
   /** Stores a copy of the changes that nothing else can alter. */
   async hold(changes: ChangeSet, note: object): Promise<Held> {
     const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
-    if (size > this.cap.bytes) throw new Refusal('the change set is too large to keep');
+    if (!hasRoomToHold(slotsIn(join(this.folder, 'held')), size, this.cap))
+      throw new Refusal('there is no room to keep the change set: see `airlock review list --kept`');
     const slot = makeSlot(join(this.folder, 'held'), size);
     try {
-      const held = { expires: Date.now() + DAY_MS, changes: await copyChanges(changes, slot), note };
+      const held = {
+        expires: Date.now() + DAY_MS,
+        changes: await sealed(await copyChanges(changes, slot)),
+        note,
+      };
       writeRecord(join(slot, 'record.json'), FORMAT, { ...held, changes: toStored(held.changes, slot) });
       await this.grew(changes);
       return { ...held, slot };
@@ -124,39 +125,14 @@ export class History {
     return removeSlot(slot);
   }
 
-  /** Takes back all that the named call landed, or else the last call. */
-  async undo(
-    workspace: string,
-    named: string | undefined,
-    announce: Announce,
-  ): Promise<{ call: string; paths: string[] }> {
-    const standing = inEffect(this.landings.of(workspace));
-    const parts = standing.filter(({ call }) => call === (named ?? standing.at(-1)?.call));
-    const [first] = parts;
-    if (!first) throw new Refusal(named ? `${named} has no changes to undo` : 'there is nothing to undo');
+  /** What people do to a workspace's history happens one at a time, so that two quick undos take back two calls. */
+  personsTurn<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
+    return this.personsTurns.take(workspace, [{ path: workspace, before: null, after: null }], work);
+  }
 
-    const net = new Map<string, Change>();
-    for (const change of parts.flatMap((part) => this.landings.allChanges(part))) {
-      const earlier = net.get(change.path);
-      net.set(change.path, earlier ? { ...change, before: earlier.before } : change);
-    }
-    const changes = reversed([...net.values()].sort((a, b) => a.path.length - b.path.length));
-    const paths = changes.map(({ path }) => displayPath(workspace, path)).sort();
-    const { session, call, agent } = first;
-    try {
-      await planSteps(changes);
-      await announce({ session, call, paths });
-      await this.land(
-        changes,
-        { workspace, session, call, agent },
-        { undoes: parts.map(({ id }) => id), quiet: new Set(net.keys()) },
-      );
-    } catch (error) {
-      if (!(error instanceof Conflict)) throw error;
-      const edited = error.paths.map((path) => displayPath(workspace, path));
-      throw new Conflict(edited, 'changed after that call, and undoing it would destroy those edits');
-    }
-    return { call, paths };
+  /** Takes back all that the named call landed, or else the last call. */
+  async undo(workspace: string, named: string | undefined, announce: Announce): Promise<Reversed> {
+    return carryOut(this, await planUndo(this, workspace, named), announce);
   }
 
   /** Removes the contents that were saved for a session. */
@@ -166,22 +142,12 @@ export class History {
     }
   }
 
-  /** Removes what is past its age, and then the oldest until the rest fits. The newest always stays. */
+  /** Kept change sets go only by their age. They have a cap of their own, so that they cost nobody their undo. */
   async prune(): Promise<void> {
     this.added = 0;
-    // Each has a cap of its own, so that a large denied change set costs nobody their undo.
-    const stores = [
-      [slotsIn(join(this.folder, 'held')), DAY_MS],
-      [this.landings.slots(), this.cap.age],
-    ] as const;
-    for (const [slots, age] of stores) {
-      let total = 0;
-      for (const [newer, { path, time, size }] of slots.sort((a, b) => b.time - a.time).entries()) {
-        total += size;
-        const fits = newer === 0 || (total <= this.cap.bytes && newer < this.cap.sets);
-        if (!fits || time < Date.now() - age) await this.landings.remove(path);
-      }
-    }
+    for (const { path, time } of slotsIn(join(this.folder, 'held')))
+      if (time < Date.now() - DAY_MS) await removeSlot(path);
+    await pruneLandings(this.landings, this.cap);
   }
 
   private async grew(changes: ChangeSet): Promise<void> {

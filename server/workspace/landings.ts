@@ -6,11 +6,11 @@ import { fileNameFor } from '../support/ids';
 import { isBeneath } from '../support/paths';
 import { readRecord, writeRecord } from '../support/records';
 import { planSteps } from './apply-plan';
-import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
+import type { Change, ChangeSet, Entry } from './change-set';
 import type { Doubt } from './doubt';
-import { hashOf } from './entries';
 import { applySteps, closeJournal, oldContentPath } from './journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from './landing-guards';
+import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
 import {
   copyEntry,
   fromStored,
@@ -27,8 +27,6 @@ const FORMAT = 1;
 /** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
 const MOST_COPIED = { files: 1000, bytes: 1024 * 1024 };
 
-const MOST_HASHED = 64 * 1024 * 1024;
-
 export interface Origin {
   workspace: string;
   session: string;
@@ -44,12 +42,14 @@ export interface LandOptions {
   since?: number;
   /** Set where a person takes changes back: the landings that this undoes, if it is an undo. */
   undoes?: string[];
+  /** Set on a redo: the undo or revert that it reverses. */
+  redoes?: string;
   /** Set where this takes back a write that was refused. */
   isPutBack?: boolean;
 }
 
 /** A change set that landed. */
-export interface Landed extends Origin, Pick<LandOptions, 'undoes'> {
+export interface Landed extends Origin, Pick<LandOptions, 'undoes' | 'redoes'> {
   id: string;
   time: number;
   /** Without the quiet ones. */
@@ -78,9 +78,11 @@ export class Landings {
     try {
       await this.inSlot(origin, due, async (slot) => {
         const copies = await this.copyAfters(due, slot, options);
+        const isByPerson = Boolean(options.undoes ?? options.redoes);
+        const seals = await sealsFor(due, { quiet: options.quiet, replacing: true, thorough: isByPerson });
         await applySteps(slot, steps, {
           since: options.since,
-          keepTimes: !options.undoes,
+          keepTimes: !isByPerson,
           isMovable: (path) => !isBeneath(this.store, path),
           beforeCommit: async () => {
             for (const guard of this.guards) releases.unshift(await guard({ changes: due, origin, options }));
@@ -93,7 +95,7 @@ export class Landings {
             return { type: 'file', mode: before.mode, size: before.size, content };
           }),
         );
-        await this.write(slot, origin, options, due, befores, copies);
+        await this.write(slot, origin, options, due, befores, copies, seals);
       });
     } finally {
       // A guard that cannot let go changes nothing about whether this landed.
@@ -114,23 +116,22 @@ export class Landings {
         changes,
         befores,
         await this.copyAfters(changes, slot, options),
+        await sealsFor(changes, { quiet: options.quiet }),
       );
     });
   }
 
   /** Oldest first. */
   of(workspace: string): Landed[] {
-    return slotsIn(this.folderOf(workspace)).flatMap(({ path }) => {
-      const known = this.cache.get(path);
-      if (known) return [known];
-      // Its old content may not have reached the store yet.
-      if (this.filling.has(path)) return [];
-      const stored = readSlot<Landed>(path, FORMAT);
-      if (!stored) return [];
-      const landed = { ...stored, changes: fromStored(stored.changes, path) };
-      this.cache.set(path, landed);
-      return [landed];
-    });
+    return slotsIn(this.folderOf(workspace)).flatMap(({ path }) => this.at(path) ?? []);
+  }
+
+  at(slot: string): Landed | undefined {
+    // The old content of one that is being filled may not have reached the store yet.
+    if (this.cache.has(slot) || this.filling.has(slot)) return this.cache.get(slot);
+    const stored = readSlot<Landed>(slot, FORMAT);
+    if (stored) this.cache.set(slot, { ...stored, changes: fromStored(stored.changes, slot) });
+    return this.cache.get(slot);
   }
 
   slotOf({ id, workspace }: Landed): string {
@@ -171,7 +172,10 @@ export class Landings {
     changes: ChangeSet,
     work: (slot: string) => Promise<void>,
   ): Promise<void> {
-    const copied = changes.length > MOST_COPIED.files ? [] : changes.map(({ after }) => after);
+    const copied = changes
+      .map(({ after }) => after)
+      .filter((after) => after?.type !== 'file' || after.size <= MOST_COPIED.bytes)
+      .slice(0, MOST_COPIED.files);
     const slot = makeSlot(
       this.folderOf(workspace),
       sizeOf([...changes.map(({ before }) => before), ...copied]),
@@ -194,8 +198,13 @@ export class Landings {
     const wanted =
       changes.length > MOST_COPIED.files ? changes.filter(({ path }) => !quiet?.has(path)) : changes;
     const small = wanted.filter(({ after }) => after?.type === 'file' && after.size <= MOST_COPIED.bytes);
+    // Only a copy can tell a refresh of git's index from a change to it.
+    const copied = new Set([
+      ...small.slice(0, MOST_COPIED.files),
+      ...changes.filter(({ path }) => GIT_INDEX.test(path)),
+    ]);
     const copies = new Map<Change, Entry | null>();
-    for (const [index, change] of small.slice(0, MOST_COPIED.files).entries())
+    for (const [index, change] of [...copied].entries())
       copies.set(change, await copyEntry(change.path, change.after, join(slot, `${index}.after`), false));
     return copies;
   }
@@ -203,24 +212,22 @@ export class Landings {
   private async write(
     slot: string,
     origin: Origin,
-    { quiet, undoes }: LandOptions,
+    { quiet, undoes, redoes }: LandOptions,
     changes: ChangeSet,
     befores: (Entry | null)[],
     copies: Map<Change, Entry | null>,
+    seals: Seals,
   ): Promise<void> {
     const time = Date.now();
-    // Undoing a later change moves the file's time, so a hash is kept too where that is cheap.
-    const dated = (entry: FileEntry, among: number): FileEntry => {
-      const isCheap =
-        among <= MOST_COPIED.files && entry.size > MOST_COPIED.bytes && entry.size <= MOST_HASHED;
-      return { ...entry, asOf: time, hash: isCheap ? hashOf(entry) : undefined };
-    };
     const stored = toStored(
       await mapBreathing(changes, (change, index) => {
-        const { path, after } = change;
-        const itself =
-          after?.type === 'file' ? dated({ ...after, content: { path } }, changes.length) : after;
-        return { path, before: befores[index] ?? null, after: copies.get(change) ?? itself };
+        const [before, copy] = [befores[index] ?? null, copies.get(change)];
+        const seal = seals.get(change.after);
+        return {
+          path: change.path,
+          before: before && { ...before, ...seals.get(change.before) },
+          after: copy ? { ...copy, ...seal } : datedEntry(change, seal, time),
+        };
       }),
       slot,
     );
@@ -231,6 +238,7 @@ export class Landings {
       id: basename(slot),
       time,
       undoes,
+      redoes,
       changes: stored.filter(({ path }) => !quiet?.has(path)),
     };
     writeRecord(join(slot, 'record.json'), FORMAT, landed);

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { type Access, gateAccess } from '../../gate/access';
 import { gateCommand } from '../../gate/command';
-import { type Edit, gateEdit } from '../../gate/edit';
 import { inSessionTemp, steadyPath } from '../../gate/temp-paths';
 import type { Ticketed } from '../../gate/tickets';
+import { type CopiedEdit, gateCopiedEdit, noteComingRead } from '../../gate/whole-writes';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
 
 /** A tool that Airlock knows, with the arguments that it expects. */
@@ -55,12 +55,20 @@ export function readFile(use: Use, field: string): Promise<ToolAnswer> {
   return access(use, { action: 'read', target }, field);
 }
 
+/** As `readFile`, for an agent whose tool for writing whole files does not check that they are as it read them. */
+export async function readCopy(use: Use, field: string): Promise<ToolAnswer> {
+  const answer = await readFile(use, field);
+  if (!('stop' in answer))
+    noteComingRead(use.call, inSessionTemp(use.call, String(use.message.input[field])));
+  return answer;
+}
+
 export const fetchTool = tool(z.object({ url: z.string() }), ({ url }, use) =>
   access(use, { action: 'net', target: url }),
 );
 
-export async function editFiles({ call }: Use, edit: Edit<ToolInput>): Promise<ToolAnswer> {
-  const ruling = await gateEdit(call, edit);
+export async function editFiles({ call }: Use, edit: CopiedEdit<ToolInput>): Promise<ToolAnswer> {
+  const ruling = await gateCopiedEdit(call, edit);
   if (!ruling.allowed) return { stop: ruling.reason };
   if (ruling.by === 'tool')
     return { input: ruling.pin ?? undefined, note: ruling.note, edit: ruling.expected };
@@ -69,7 +77,7 @@ export async function editFiles({ call }: Use, edit: Edit<ToolInput>): Promise<T
 }
 
 /** A write of one file. See `Edit`. */
-export interface FileEdit extends Pick<Edit<ToolInput>, 'advice' | 'needsPin'> {
+export interface FileEdit extends Pick<CopiedEdit<ToolInput>, 'advice' | 'needsPin' | 'isBlind'> {
   propose(before: Buffer | null): Buffer | null;
   pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;
 }

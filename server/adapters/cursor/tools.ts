@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate/temp-paths';
 import type { Tools } from '../common/exchange';
-import { access, command, editFile, editFiles, fetchTool, readFile, tool } from '../common/tools';
+import { access, command, editFile, editFiles, fetchTool, readCopy, tool } from '../common/tools';
 import { unfilteredSearch } from '../common/unfiltered-search';
 import { statelessCommand } from '../common/wrappers';
 
@@ -14,7 +14,7 @@ const optional = z.string().optional();
 const search = z.object({ path: optional, file_path: optional, glob: optional });
 
 export const tools: Tools = {
-  Read: tool(file, (_input, use) => readFile(use, 'file_path')),
+  Read: tool(file, (_input, use) => readCopy(use, 'file_path')),
   Grep: tool(search, ({ path, file_path, glob }, use) =>
     unfilteredSearch(use, path || file_path || use.message.cwd, glob, SHELL),
   ),
@@ -25,6 +25,7 @@ export const tools: Tools = {
       const content = wholeFile.safeParse(use.message.input).data?.content;
       return editFile(use, 'file_path', {
         advice: ADVICE,
+        isBlind: true,
         needsPin: inSessionTemp(use.call, file_path) !== file_path,
         propose: () => (content === undefined ? null : Buffer.from(content)),
         pin: () => null,

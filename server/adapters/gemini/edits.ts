@@ -40,6 +40,7 @@ function canPin(before: Buffer | null, after: Buffer): boolean {
 export function writeFileEdit(content: string): FileEdit {
   return {
     ...writeEdit(content),
+    isBlind: true,
     advice: ADVICE,
     pin(before, after) {
       const wanted = after.toString();

@@ -4,7 +4,7 @@ import { SHELL_TOOL } from '../../support/gemini-settings';
 import type { Tools } from '../common/exchange';
 import { fetchAll } from '../common/several';
 import type { ToolAnswer, Use } from '../common/tool-call';
-import { access, editFile, plainTool, readFile, tool } from '../common/tools';
+import { access, editFile, plainTool, readCopy, tool } from '../common/tools';
 import { replaceEdit, writeFileEdit } from './edits';
 import type { GeminiCall } from './messages';
 import { withExactFile } from './paths';
@@ -21,7 +21,7 @@ const MAX_URLS = 20;
 
 async function read({ file_path }: { file_path: string }, use: Use): Promise<ToolAnswer> {
   const exact = withExactFile(use, file_path);
-  const answer = await readFile(exact, 'file_path');
+  const answer = await readCopy(exact, 'file_path');
   if ('stop' in answer || exact.message.input.file_path === file_path) return answer;
   return { ...answer, input: { file_path: exact.message.input.file_path, ...answer.input } };
 }

@@ -75,8 +75,12 @@ export function describeNotice(event: StoredEvent): string | null {
     }
     case 'revoke':
       return `${event.user} revoked ${event.grant}.`;
-    case 'undo':
-      return `${event.user} took back the changes to ${event.paths.length === 1 ? event.paths[0] : count(event.paths.length, 'file')}.`;
+    case 'undo': {
+      const files = event.paths.length === 1 ? event.paths[0] : count(event.paths.length, 'file');
+      return event.failed === undefined
+        ? `${event.user} ${event.redo ? 'brought' : 'took'} back the changes to ${files}.`
+        : `The changes to ${files} were not ${event.redo ? 'brought' : 'taken'} back after all: ${event.failed}`;
+    }
     case 'alert':
       return event.message;
     case 'teardown':

@@ -127,7 +127,7 @@ test('large files are undone call by call too', async () => {
 });
 
 test('the store drops its oldest change sets past its cap', async () => {
-  const { root, history, land } = setUp({}, { bytes: 100_000, sets: 100, age: 60_000 });
+  const { root, history, land } = setUp({}, { bytes: 100_000, sets: 2, age: 60_000 });
   for (const digit of '123456') await land({ a: digit.repeat(20_000) });
   expect(history.landings.of(root).map(({ call }) => call)).toEqual(['call-5', 'call-6']);
   await history.undo(root, undefined, quietly);

@@ -17,14 +17,16 @@ function setUp(files) {
     history,
     net,
     land: (wanted, session?) => history.land(stage(wanted), origin(session)),
-    listed: () =>
-      net
-        .list()
-        .map(
-          ({ session, files }) =>
-            `${session}: ${files.map(({ kind, path }) => `${kind} ${path}`).join(', ')}`,
-        ),
-    hunkAt: (line) => ({ session: 'one', path: 'a', line, hash: net.diff('one', 'a').after.hash }),
+    listed: async () =>
+      (await net.list()).map(
+        ({ session, files }) => `${session}: ${files.map(({ kind, path }) => `${kind} ${path}`).join(', ')}`,
+      ),
+    hunkAt: async (line) => ({
+      session: 'one',
+      path: 'a',
+      line,
+      hash: (await net.diff('one', 'a')).after.hash,
+    }),
   };
 }
 
@@ -33,10 +35,13 @@ test("lists each session's net changes, until they are kept", async () => {
   await land({ a: '2', b: '2', c: '2' });
   await land({ b: '1', c: '3' });
   await land({ b: '1', c: '3', d: '' }, 'two');
-  expect(listed().sort((a, b) => a.localeCompare(b))).toEqual(['one: delete a, create c', 'two: create d']);
+  expect((await listed()).sort((a, b) => a.localeCompare(b))).toEqual([
+    'one: delete a, create c',
+    'two: create d',
+  ]);
   net.keep('one', ['a', 'c']);
   await land({ b: '1', c: '4', d: '' });
-  expect(net.diff('one', 'c')).toMatchObject({ before: { text: '3' }, after: { text: '4' } });
+  expect(await net.diff('one', 'c')).toMatchObject({ before: { text: '3' }, after: { text: '4' } });
 });
 
 test("a revert keeps the user's edits, between the agent's and after them, and can be undone", async () => {
@@ -65,16 +70,16 @@ test.each([
 test('hunks are kept and reverted one by one', async () => {
   const { root, net, land, listed, hunkAt } = setUp({ a: lines('abcde') });
   await land({ a: lines('AbCdE') });
-  const outdated = hunkAt(4);
-  net.keepHunk(hunkAt(0));
-  await net.revertHunk(hunkAt(2), quietly);
+  const outdated = await hunkAt(4);
+  await net.keepHunk(await hunkAt(0));
+  await net.revertHunk(await hunkAt(2), quietly);
   await expect(net.revertHunk(outdated, quietly)).rejects.toThrow(/changed meanwhile/);
-  expect(net.diff('one', 'a')).toMatchObject({
+  expect(await net.diff('one', 'a')).toMatchObject({
     before: { text: lines('Abcde') },
     after: { text: lines('AbcdE') },
   });
   await net.revert('one', ['a'], quietly);
-  expect([readTree(root).a, listed()]).toEqual([lines('Abcde'), []]);
+  expect([readTree(root).a, await listed()]).toEqual([lines('Abcde'), []]);
 });
 
 test('marks follow the lines that each call wrote, as the text moves', async () => {
