@@ -107,11 +107,12 @@ export function standingOf(status: WorkspaceStatus, frozen: number): Standing {
     paused ? `paused until ${clockTime(paused.until)}` : level,
     lunch && `lunch until ${clockTime(lunch.until)}`,
     frozen > 0 && `${frozen} frozen`,
+    enforcement.refusesCommands && 'commands refused',
     trouble,
   ];
   return {
     label: states.filter(Boolean).join(', '),
-    alarming: trouble !== null || paused !== null || frozen > 0,
+    alarming: trouble !== null || paused !== null || frozen > 0 || enforcement.refusesCommands === true,
     icon: frozen > 0 ? 'stop-circle' : paused ? 'debug-pause' : lunch && !trouble ? 'coffee' : undefined,
     remarks: [...passingRemarks(status, frozen), ...remarks],
   };
