@@ -5,8 +5,15 @@ import { installTestTools } from './lib/test-tools.mjs';
 const SPECIAL_RUNS = {
   bench: { args: ['--project=bench'] },
   faults: {
-    args: ['--project=unit', '--project=e2e', '--testTimeout=900000', 'faults/random', 'fuzz'],
-    env: { FAULT_KILLS: '1000', FUZZ_RUNS: '5000' },
+    args: [
+      '--project=unit',
+      '--project=e2e',
+      '--testTimeout=900000',
+      'faults/random',
+      'faults/busy-user',
+      'fuzz',
+    ],
+    env: { FAULT_KILLS: '1000', FAULT_ROUNDS: '100', FUZZ_RUNS: '5000' },
   },
 };
 const [first, ...rest] = process.argv.slice(2);
