@@ -92,7 +92,7 @@ export async function examineGit(call: Call, found: Found, span: Span): Promise<
   const changes = all.filter((change) => !left.has(change));
   const slight = new Set([...refreshes, ...shared]);
   const inGitFolder = new Set(touched.flatMap((one) => [...one.changes.values()]));
-  const whole = changes.some(
+  const changesGit = changes.some(
     (change) => !slight.has(change) && (inGitFolder.has(change) || isGitFile(call, change.path)),
   );
 
@@ -104,6 +104,8 @@ export async function examineGit(call: Call, found: Found, span: Span): Promise<
     );
     if (clash) stale.add(clash.path);
   }
-  const losses = whole && stale.size === 0 ? [...locks.broken, ...(await lossesOf(call, changes))] : [];
+  const losses = changesGit && stale.size === 0 ? [...locks.broken, ...(await lossesOf(call, changes))] : [];
+  // What is on disk already may be somebody else's work with git, which ties nothing together.
+  const whole = changesGit && (found.whole || !landed);
   return { ...found, changes, whole, stale: [...stale], losses };
 }

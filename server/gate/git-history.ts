@@ -1,5 +1,7 @@
 // Words the history that a change set destroys, and makes that ask in a way that no grant answers.
 
+import type { Decision } from '../protocol/decision';
+import { Refusal } from '../support/errors';
 import { count, oneLine } from '../support/text';
 import type { ChangeSet } from '../workspace/change-set';
 import { findLosses, type Loss } from '../workspace/repository/losses';
@@ -66,4 +68,15 @@ export async function checkNoMoreIsLost(call: Call, changes: ChangeSet, shown: L
     throw new Error(
       `the repository changed meanwhile. ${reasonFor(more).slice(0, -1)}, which nobody was shown`,
     );
+}
+
+/** A kept change set is applied long after it was judged, and may destroy history that it did not then. */
+export async function checkKeptLosesNothing(
+  call: Call,
+  changes: ChangeSet,
+  { rule }: Pick<Decision, 'rule'>,
+): Promise<void> {
+  const losses = rule === RULE ? [] : await lossesOf(call, changes);
+  if (losses.length > 0)
+    throw new Refusal(`${reasonFor(losses)} Its review did not say so: have the agent run the command again`);
 }

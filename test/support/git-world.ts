@@ -30,6 +30,8 @@ function snapshot(folder, into = new Map(), root = folder) {
 export function useGitWorld(setUp = HISTORY, initOptions = '') {
   const world = useWorld();
   const sh = shellIn(world);
+  // A newer git goes on with its maintenance after the command has ended.
+  sh('git config --global maintenance.auto false');
   sh(`${initOptions && `rm -rf .git; git init -q --template= ${initOptions}`}\n${setUp}`);
   const history = new History(world.airlockHome);
   const origin = { workspace: world.workspace, session: 'session', call: 'call', agent: 'agent' };

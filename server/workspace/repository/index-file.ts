@@ -8,8 +8,9 @@ export interface Staged {
   mode: number;
   /** The merge stage, and the marks assume-unchanged, skip-worktree and intent-to-add. */
   flags: number;
-  /** The working file's time in nanoseconds, when git last saw it hold this content. */
-  modified: bigint;
+  /** The working file's time, when git last saw it hold this content. */
+  seconds: number;
+  nanoseconds: number;
 }
 
 /** Gives the content of a file beside the index, for an index that is split. */
@@ -86,7 +87,8 @@ function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): Staged[
       id: bytes.toString('hex', at + 40, at + 40 + hashSize),
       mode: bytes.readUInt32BE(at + 24),
       flags: (flags & ~(EXTENDED | NAME_LENGTH)) | (more << 16),
-      modified: BigInt(bytes.readUInt32BE(at + 8)) * 1_000_000_000n + BigInt(bytes.readUInt32BE(at + 12)),
+      seconds: bytes.readUInt32BE(at + 8),
+      nanoseconds: bytes.readUInt32BE(at + 12),
     });
     at = version === 4 ? end + 1 : at + ((end - at + 8) & ~7);
   }

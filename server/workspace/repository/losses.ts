@@ -38,7 +38,7 @@ export function isRemoved({ folder, before, after }: Touched): boolean {
 
 /** Whether a new git folder has each file of this one, which was therefore only moved. */
 function isMoved(old: Touched, all: Touched[]): boolean {
-  const kept = changesTo(old, /^(objects|refs|logs|lfs)\/|^(HEAD|packed-refs)$/);
+  const kept = changesTo(old, /^(objects|refs|logs|lfs|reftable)\/|^(HEAD|packed-refs)$/);
   return all.some(
     ({ folder, before, changes }) =>
       !before.isGitFolder(folder) &&

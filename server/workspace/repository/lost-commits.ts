@@ -3,12 +3,12 @@
 
 import { join } from 'node:path';
 import { breathe } from '../../support/breathe';
-import type { Commit, Inspector } from './inspector';
+import type { Commit } from './inspector';
 import type { Examination, Loss } from './losses';
 import { looseName, unpack } from './objects';
-import { HEAD, idsIn, logOf, REF, REFLOG, refOfLog, Refs, type Root, STASH } from './refs';
-import { isApplied } from './stashes';
-import { changesTo, type Touched } from './touched';
+import { changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH } from './refs';
+import { isApplied, isInWorkingFiles } from './uncommitted';
+import type { Touched } from './touched';
 
 /** A plain `git gc` drops the entries of a reflog that are older. */
 const REFLOG_LIFE_MS = 30 * 24 * 3_600_000;
@@ -33,7 +33,7 @@ function isAhead({ folder, after }: Touched, from: string, to: string | undefine
 
 /** Whether a ref left `from` in a way that keeps the work, and its reflog leads back there. */
 async function isRewritten(
-  git: Inspector,
+  examination: Examination,
   before: Refs,
   after: Refs,
   ref: string,
@@ -46,39 +46,59 @@ async function isRewritten(
   if (!to || steps[0]?.from !== from || steps.at(-1)?.to !== to || before.log(ref).at(-1)?.to === to)
     return false;
   if (steps.every(({ message }) => REWRITES.test(message))) return true;
-  // Commits are also squashed by a soft reset and a new commit.
-  if (!steps.at(-1)?.message.startsWith('commit')) return false;
-  const [old, fresh] = await git.resolve([`${from}^{tree}`, `${to}^{tree}`]);
-  return old === fresh;
+  // A soft reset leaves the work in the files, and a new commit after it squashes.
+  const [old, fresh] = await examination.git.resolve([`${from}^{tree}`, `${to}^{tree}`]);
+  if (old === fresh) return steps.at(-1)?.message.startsWith('commit') ?? false;
+  const isReset = steps.every(({ message }) => /^(reset|commit)\b/.test(message));
+  return isReset && isInWorkingFiles(examination, [[to, from]]);
 }
 
-async function droppedRefs({ touched, git }: Examination, before: Refs, after: Refs): Promise<Dropped[]> {
-  const { changes } = touched;
-  const packed = changes.get('packed-refs');
-  const names = changesTo(touched, REF).map(([name]) => name);
+async function droppedRefs(
+  examination: Examination,
+  changed: Map<string, string>,
+  before: Refs,
+  after: Refs,
+): Promise<Dropped[]> {
   const dropped: Dropped[] = [];
-  for (const ref of new Set(packed ? names.concat([...before.packed.keys()]) : names)) {
+  for (const [ref, path] of changed) {
     await breathe();
     const id = ref === STASH || PASSING.test(ref) ? undefined : before.id(ref);
-    if (!id || isAhead(touched, id, after.id(ref)) || (await isRewritten(git, before, after, ref, id)))
-      continue;
-    dropped.push({ id, ref, path: (changes.get(ref) ?? packed)?.path ?? '' });
+    if (!id || isAhead(examination.touched, id, after.id(ref))) continue;
+    if (!(await isRewritten(examination, before, after, ref, id))) dropped.push({ id, ref, path });
   }
   return dropped;
 }
 
 /** What only a reflog may have kept. A ref that is deleted takes its reflog along, and is judged by its tip. */
-function droppedEntries(touched: Touched, before: Refs, after: Refs): Dropped[] {
-  return changesTo(touched, REFLOG).flatMap(([name, { path }]) => {
-    const ref = refOfLog(name);
+function droppedEntries(
+  touched: Touched,
+  changed: Map<string, string>,
+  before: Refs,
+  after: Refs,
+): Dropped[] {
+  return [...changed].flatMap(([ref, path]) => {
     if (ref === STASH || PASSING.test(ref) || after.value(ref) === undefined) return [];
-    if (touched.after.text(path)?.startsWith(touched.before.text(path) ?? '')) return [];
+    const isFile = path === join(touched.folder, logOf(ref));
+    if (isFile && touched.after.text(path)?.startsWith(touched.before.text(path) ?? '')) return [];
     const kept = new Set(idsIn(after.log(ref)));
     const recent = before.log(ref).filter(({ time }) => time > Date.now() - REFLOG_LIFE_MS);
     return idsIn(recent.reverse())
       .filter((id) => !kept.has(id))
       .map((id) => ({ id, ref: `the reflog of ${ref}`, path }));
   });
+}
+
+/** A whole repository that is made shallow lets go of all that comes before its new first commits. */
+async function cutOff({ touched: { changes, after }, git }: Examination): Promise<Dropped[]> {
+  const change = changes.get('shallow');
+  if (!change || change.before) return [];
+  const dropped: Dropped[] = [];
+  for (const first of await git.resolve(after.text(change.path)?.match(/^[0-9a-f]+$/gm) ?? [])) {
+    const commit = first ? (await git.ask(['cat-file', 'commit', first])).toString() : '';
+    for (const [, id = ''] of commit.matchAll(/^parent (\w+)$/gm))
+      dropped.push({ id, ref: 'shallow', path: change.path });
+  }
+  return dropped;
 }
 
 /** Leaves out the session's own commits, but not its amended or rebased copies of someone else's. */
@@ -112,17 +132,18 @@ export function asLosses(commits: Commit[], pathOf: (commit: Commit) => string):
 export async function findLostCommits(examination: Examination): Promise<Loss[]> {
   const { touched, git, own } = examination;
   const [before, after] = [new Refs(touched.before, touched.folder), new Refs(touched.after, touched.folder)];
-  const refs = await droppedRefs(examination, before, after);
-  const entries = droppedEntries(touched, before, after);
+  const changed = await changedRefs(touched);
+  const refs = (await droppedRefs(examination, changed.refs, before, after)).concat(
+    await cutOff(examination),
+  );
+  const entries = droppedEntries(touched, changed.logs, before, after);
 
-  const stashFile = [STASH, logOf(STASH), 'packed-refs']
-    .map((name) => touched.changes.get(name))
-    .find(Boolean);
+  const stashFile = changed.refs.get(STASH) ?? changed.logs.get(STASH);
   const remaining = new Set(stashFile ? after.stashes().map(({ id }) => id) : []);
   for (const stash of stashFile ? before.stashes() : []) {
     if (!stashFile || remaining.has(stash.id)) continue;
     if (!(await own())(stash.id) && !(await isApplied(examination, stash.id)))
-      refs.push({ ...stash, path: stashFile.path });
+      refs.push({ ...stash, path: stashFile });
   }
   if (refs.length + entries.length === 0) return [];
 

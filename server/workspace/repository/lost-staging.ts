@@ -17,7 +17,8 @@ export function stagedIn(side: Side, folder: string, worktree: string): Staged[]
   return readIndex(read('index'), read);
 }
 
-function isWorkingFile(side: Side, path: string, { id, modified }: Staged): boolean {
+function isWorkingFile(side: Side, path: string, { id, seconds, nanoseconds }: Staged): boolean {
+  const modified = BigInt(seconds) * 1_000_000_000n + BigInt(nanoseconds);
   // The time also vouches for a file that git stores through a filter.
   if (unlessMissing(() => lstatSync(path, { bigint: true }))?.mtimeNs === modified) return true;
   const bytes = workingFile(side, path);

@@ -8,7 +8,7 @@ import { type Inspector, negated } from './inspector';
 import { isRemoved } from './losses';
 import { stagedRoots } from './lost-objects';
 import { findGoneObjects } from './objects';
-import { HEAD, logOf, REF, Refs, type Root, STASH } from './refs';
+import { changedRefs, HEAD, logOf, REF, Refs, type Root, STASH, TABLES } from './refs';
 import { Side } from './side';
 import { changesTo, type Touched } from './touched';
 
@@ -30,6 +30,8 @@ function isNewer({ folder, changes }: Touched, name: string, since: number | und
 /** A ref that was packed is no longer in the file that the change set replaces, and a HEAD depends on its branch. */
 function clashOfRefs(touched: Touched, since: number | undefined): Clash | undefined {
   const { folder, changes } = touched;
+  // The list of tables changes with any ref, and is compared like any file.
+  if (changesTo(touched, TABLES).length > 0) return undefined;
   const [now, after] = [new Refs(new Side(), folder), new Refs(touched.after, folder)];
   const isRepacked = isNewer(touched, 'packed-refs', since);
   for (const [ref, change] of changesTo(touched, REF)) {
@@ -79,7 +81,7 @@ export async function clashOfRemoval(
   if (gone.size === 0) return undefined;
   const fileOf = ({ ref }: Root): string => {
     const name = ref.startsWith('stash@') ? STASH : ref;
-    return after.entry(join(folder, name)) ? name : 'packed-refs';
+    return ['reftable/tables.list', name].find((file) => after.entry(join(folder, file))) ?? 'packed-refs';
   };
   const tips = await new Refs(after, folder).tips();
   const fresh = new Set(tips.filter((tip) => isNewer(touched, fileOf(tip), since)));
@@ -97,16 +99,8 @@ export async function clashOfRemoval(
   // Where commits lose objects too, that was reviewed, and a refreshed index must not undo the approval.
   const isNeeded =
     isNewer(touched, 'index', since) && stagedRoots(after, folder).some(({ id }) => gone.has(id));
-  if (
-    !isNeeded ||
-    (
-      await git.needed(
-        old.map(({ id }) => id),
-        (id) => gone.has(id),
-      )
-    ).size > 0
-  )
-    return undefined;
+  const ids = old.map(({ id }) => id);
+  if (!isNeeded || (await git.needed(ids, (id) => gone.has(id))).size > 0) return undefined;
   return { path: join(folder, 'index'), what: 'changed meanwhile, and needs objects that this removes' };
 }
 
@@ -116,11 +110,9 @@ async function clashOfPruning(
   git: Inspector,
   since: number | undefined,
 ): Promise<Clash | undefined> {
-  const { folder, changes } = touched;
+  const { folder } = touched;
   const [now, after] = [new Refs(new Side(), folder), new Refs(touched.after, folder)];
-  const names = changesTo(touched, REF)
-    .map(([name]) => name)
-    .concat(changes.has('packed-refs') ? [...after.packed.keys()] : []);
+  const names = [...(await changedRefs(touched)).refs.keys()];
   const moved = names.flatMap((ref) =>
     after.id(ref) && after.id(ref) !== now.id(ref) ? [{ ref, id: after.id(ref) ?? '' }] : [],
   );

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { breathe } from '../../support/breathe';
+import { readStack, type Stack } from './reftable';
 import type { Side } from './side';
+import { changesTo, type Touched } from './touched';
 
 const ID = '[0-9a-f]{40}(?:[0-9a-f]{24})?';
 const WORKTREE = /^worktrees\/[^/]+\//;
@@ -10,6 +12,7 @@ export const REF = /^(worktrees\/[^/]+\/)?(HEAD$|refs\/(?!.*\.lock$))/;
 export const REFLOG = /^(worktrees\/[^/]+\/)?logs\/(HEAD$|refs\/(?!.*\.lock$))/;
 export const HEAD = /^(worktrees\/[^/]+\/)?HEAD$/;
 export const INDEX = /^(worktrees\/[^/]+\/)?index$/;
+export const TABLES = /^(worktrees\/[^/]+\/)?reftable\//;
 export const STASH = 'refs/stash';
 
 export interface LogEntry {
@@ -36,6 +39,7 @@ export const idsIn = (entries: LogEntry[]): string[] =>
 /** The refs and reflogs of a git folder, on one side of a change set. What git could not read is not there. */
 export class Refs {
   private packedRefs: Map<string, string> | undefined;
+  private readonly stacks = new Map<string, Stack | undefined>();
 
   constructor(
     private readonly side: Side,
@@ -53,6 +57,8 @@ export class Refs {
 
   /** An id, or `ref: NAME`. */
   value(ref: string): string | undefined {
+    const stack = this.stackOf(ref);
+    if (stack) return stack.values.get(ref.replace(WORKTREE, ''));
     return this.side.text(join(this.folder, ref))?.trim() ?? this.packed.get(ref);
   }
 
@@ -72,6 +78,8 @@ export class Refs {
 
   /** Oldest first. */
   log(ref: string): LogEntry[] {
+    const stack = this.stackOf(ref);
+    if (stack) return [...(stack.logs.get(ref.replace(WORKTREE, '')) ?? [])];
     const text = this.side.text(join(this.folder, logOf(ref))) ?? '';
     return [...text.matchAll(new RegExp(`^(${ID}) (${ID}) [^\t\n]*> (\\d+) [-+]\\d+\t?(.*)`, 'gm'))].map(
       ([, from = '', to = '', seconds, message = '']) => ({
@@ -103,8 +111,11 @@ export class Refs {
 
   async names(): Promise<string[]> {
     const found = [[...this.packed.keys()]];
-    for (const worktree of this.worktrees())
-      found.push([`${worktree}HEAD`], await this.side.files(this.folder, `${worktree}refs`));
+    for (const worktree of this.worktrees()) {
+      const stack = this.stackOf(worktree);
+      if (stack) found.push([...stack.values.keys()].map((name) => worktree + name));
+      else found.push([`${worktree}HEAD`], await this.side.files(this.folder, `${worktree}refs`));
+    }
     return [...new Set(found.flat())].filter((name) => REF.test(name));
   }
 
@@ -123,12 +134,35 @@ export class Refs {
   async logged(): Promise<Root[]> {
     const roots: Root[] = [];
     for (const worktree of this.worktrees()) {
-      for (const log of await this.side.files(this.folder, `${worktree}logs`)) {
+      const stacked = [...(this.stackOf(worktree)?.logs.keys() ?? [])].map((name) => worktree + name);
+      for (const ref of stacked.concat(
+        (await this.side.files(this.folder, `${worktree}logs`)).map(refOfLog),
+      )) {
         await breathe();
-        const ref = refOfLog(log);
         for (const id of new Set(idsIn(this.log(ref)))) roots.push({ id, ref: `the reflog of ${ref}` });
       }
     }
     return roots;
   }
+
+  private stackOf(ref: string): Stack | undefined {
+    const worktree = worktreeOf(ref);
+    if (!this.stacks.has(worktree))
+      this.stacks.set(worktree, readStack(this.side, join(this.folder, worktree)));
+    return this.stacks.get(worktree);
+  }
+}
+
+/** The refs that a change set may move or delete, and those whose reflog it may change, each with the changed file. */
+export async function changedRefs(touched: Touched): Promise<Record<'refs' | 'logs', Map<string, string>>> {
+  const refs = new Map<string, string>();
+  const logs = new Map(changesTo(touched, REFLOG).map(([name, { path }]) => [refOfLog(name), path]));
+  const sides = [touched.before, touched.after].map((side) => new Refs(side, touched.folder));
+  const packed = touched.changes.get('packed-refs');
+  if (packed) for (const side of sides) for (const ref of side.packed.keys()) refs.set(ref, packed.path);
+  for (const [ref, { path }] of changesTo(touched, REF)) refs.set(ref, path);
+  const table = changesTo(touched, TABLES).at(-1)?.[1];
+  for (const side of table ? sides : [])
+    for (const ref of await side.names()) for (const map of [refs, logs]) map.set(ref, table?.path ?? '');
+  return { refs, logs };
 }

@@ -37,6 +37,8 @@ const DESTROYS: Case[] = [
     ],
     WIP,
   ],
+  ['', 'git rev-parse merged > .git/shallow', ['commit main 1']],
+  ['git switch -q wip; git rm -q f1; git commit -qm gone', 'git reset -q --hard HEAD~', ['commit gone']],
   ['', 'git stash clear', [STASH]],
   ['echo 2 > f1; git stash -q', 'git stash drop -q stash@{1}', [STASH]],
   ['', 'git stash drop -q; echo other > a', [STASH]],
@@ -56,6 +58,7 @@ const DESTROYS: Case[] = [
 ];
 
 const ORDINARY: Case[] = [
+  ['git switch -q wip', 'git reset -q HEAD~2', []],
   [
     '',
     'echo 2 > f1; git commit -qam next; git switch -q wip; git commit -q --amend -m other; git rebase -q main',

@@ -5,22 +5,29 @@ import { workingFile, workingFolders } from './working-files';
 
 const linesOf = (bytes: Buffer | undefined): Set<string> => new Set(bytes?.toString('latin1').split(/\r?\n/));
 
-/** Whether all that a stash changes is in a worktree's files, as after `git stash pop`, so that it may go. */
-export async function isApplied({ touched, git }: Examination, stash: string): Promise<boolean> {
-  const [base, untracked] = await git.resolve([`${stash}^1`, `${stash}^3`]);
-  if (!base) return false;
-  const compare = (...trees: string[]): Promise<Buffer> =>
-    git.ask(['diff-tree', '-r', '-z', '--root', '--no-commit-id', '--no-renames', ...trees]);
-  const answer = Buffer.concat([
-    await compare(base, stash),
-    untracked ? await compare(untracked) : Buffer.alloc(0),
-  ]);
+/** Whether a stash may go, as after `git stash pop`. */
+export async function isApplied(examination: Examination, stash: string): Promise<boolean> {
+  const [base, untracked] = await examination.git.resolve([`${stash}^1`, `${stash}^3`]);
+  return (
+    base !== undefined && isInWorkingFiles(examination, [[base, stash], ...(untracked ? [[untracked]] : [])])
+  );
+}
+
+/** Whether one worktree's files hold all of these differences. Each is between two commits, or all of a first one. */
+export async function isInWorkingFiles(
+  { touched, git }: Examination,
+  differences: string[][],
+): Promise<boolean> {
+  const compare = (commits: string[]): Promise<Buffer> =>
+    git.ask(['diff-tree', '-r', '-z', '--root', '--no-commit-id', '--no-renames', ...commits]);
+  const answer = Buffer.concat(await Promise.all(differences.map(compare)));
   const files = [...answer.toString().matchAll(/:\d+ (\d+) (\w+) (\w+) (\w)\0([^\0]+)\0/g)];
 
   async function holds(path: string, old: string, id: string, status: string): Promise<boolean> {
     const now = workingFile(touched.after, path);
-    if (status === 'D' || !now) return status === 'D';
-    if (idOf(id, `blob ${now.length}\0`, now) === id) return true;
+    if (status === 'D' || !now) return status === 'D' && !now;
+    const current = idOf(id, `blob ${now.length}\0`, now);
+    if (current === id || current === old) return current === id;
     // It may have been merged with later commits, which leaves the lines that it added and not those that it removed.
     const stashed = linesOf(await git.ask(['cat-file', 'blob', id]));
     const original = linesOf(status === 'A' ? undefined : await git.ask(['cat-file', 'blob', old]));
