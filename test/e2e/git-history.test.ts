@@ -140,7 +140,10 @@ describe('a staged command and other users of git', () => {
     const review = await reviewer.next();
     sh('git branch -D twin');
     await expect(reviewer.approve(review)).rejects.toThrow(/wip 2/);
-    expect([(await done).status, sh('git branch --list wip')]).toEqual([REFUSED, '  wip\n']);
+    expect((await done).status).toBe(REFUSED);
+    const [kept] = await reviewer.list(true);
+    await expect(reviewer.approve(kept)).rejects.toThrow(/wip 2/);
+    expect(sh('git branch --list wip')).toBe('  wip\n');
   });
 
   test('agents that commit their own files at once all land', async () => {

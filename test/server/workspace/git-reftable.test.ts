@@ -12,7 +12,10 @@ test('refs and reflogs in a reftable are read as git lists them', async () => {
   const tips = (await refs.tips()).sort((a, b) => (a.ref < b.ref ? -1 : 1));
   const lines = [
     ...tips.map(({ id, ref }) => `${id} ${ref}\n`),
-    ...refs.log('refs/heads/main').reverse().map(({ to, message }) => `${to} ${message}\n`),
+    ...refs
+      .log('refs/heads/main')
+      .reverse()
+      .map(({ to, message }) => `${to} ${message}\n`),
   ];
   expect(lines.join('')).toBe(readFileSync(join(folder, 'reftable', 'as-git-lists-it.txt'), 'utf8'));
   expect(refs.branchOf('HEAD')).toBe('refs/heads/main');
