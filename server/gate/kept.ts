@@ -13,7 +13,7 @@ import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call, explain } from './call';
 import { accessOf } from './change-access';
 import { tracedChange, tracedDiffs } from './change-report';
-import { lossesOf } from './git-history';
+import { checkKeptLosesNothing, lossesOf } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { notifyLosses, notifyPutBack } from './in-place/notices';
 import type { Services } from './services';
@@ -71,6 +71,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
       if (denied && !note.putBack)
         throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
+      if (!note.putBack) await checkKeptLosesNothing(call, chosen, heading);
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = tracedDiffs(call.root, changes, chosen);
       await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
