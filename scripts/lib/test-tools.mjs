@@ -15,6 +15,7 @@ const debianPackages = {
   make: '/usr/bin/make',
   gcc: '/usr/bin/gcc',
   'openssh-client': '/usr/bin/ssh',
+  'python3-fusepy': '/usr/lib/python3/dist-packages/fusepy.py',
   'python3-venv': '/usr/share/doc/python3-venv',
   ripgrep: '/usr/bin/rg',
   socat: '/usr/bin/socat',

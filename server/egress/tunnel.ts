@@ -3,17 +3,18 @@ import { TLSSocket } from 'node:tls';
 import { departure, type Setting } from './client';
 import { namesHost } from './destination';
 import { type Pass, Stop, type Wish } from './gatekeeper';
-import { type Greeting, greeting } from './greeting';
+import { greeting } from './greeting';
 import type { Handshake } from './handshakes';
 import { readOpening } from './opening';
 import { unreachable } from './outside';
+import { followPlainRequests } from './plain-requests';
 import { downloadInto, sendOff, tie } from './splice';
 
 /** A client of HTTP speaks at once. One that is silent this long is waiting for its server to speak. */
 const SILENCE_MS = 2000;
 
-function checkNames({ gate }: Setting, wish: Wish, first: Greeting | null): void {
-  const other = first?.names.find((name) => !namesHost(name, wish.destination));
+function checkNames({ gate }: Setting, wish: Wish, names: string[]): void {
+  const other = names.find((name) => !namesHost(name, wish.destination));
   if (other !== undefined)
     throw gate.refuse(wish, `It names another host inside, \`${other.slice(0, 255)}\`.`);
 }
@@ -66,9 +67,18 @@ export async function carry(
     // The server may speak first, as it does in SSH, so only the way out waits for the client's greeting.
     if (proxy) server.pipe(client);
     else server.on('end', () => client.end()).resume();
-    if (!isPlain) checkNames(setting, wish, await readOpening(client, greeting, bounds.opening, true));
-    client.pipe(server);
-    if (!client.destroyed) await new Promise((resolve) => client.once('close', resolve));
+    const first = isPlain ? null : await readOpening(client, greeting, bounds.opening, true);
+    checkNames(setting, wish, first?.names ?? []);
+    const requests =
+      first && first.protocol !== 'tls'
+        ? followPlainRequests((name) => checkNames(setting, wish, [name]))
+        : null;
+    (requests ? client.pipe(requests) : client).pipe(server);
+    await new Promise((resolve, reject) => {
+      requests?.on('error', reject);
+      if (client.destroyed) resolve(null);
+      else client.once('close', resolve);
+    });
     pass.end();
   } catch (error) {
     const stop = unreachable(error);
@@ -100,7 +110,7 @@ export async function open(setting: Setting, client: Socket, handshake: Handshak
   if (!first) return null;
   if (first.protocol === 'other') throw notHttp();
   if (first.protocol === 'http') return client;
-  checkNames(setting, wish, first);
+  checkNames(setting, wish, first.names);
   const secureContext = await (await outside.authority()).contextFor(destination.host);
   if (client.destroyed) return null;
   return new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] }).on(

@@ -3,6 +3,7 @@ import { addOffer } from '../sessions/subagents';
 import { ask, whyNot } from './ask';
 import { type Call, type Denied, explain, traced } from './call';
 import { atLeastAsk } from './change-access';
+import { noteHardLinks } from './hidden/in-workspace';
 import type { Verdict } from './judge';
 
 /** A call that is one access, which the agent's own tool carries out. */
@@ -44,7 +45,10 @@ export async function gateAccess(call: Call, access: Access): Promise<Admitted |
     const now = call.judge().access({ ...access, args, cwd: call.request.cwd });
     return access.askBecause ? { ...atLeastAsk(now, access.askBecause), grantable: false } : now;
   };
-  const verdict = judge();
+  const byName = judge();
+  const isRead = access.action === 'read' && byName.effect !== 'deny';
+  const verdict =
+    isRead && byName.resolved && (await noteHardLinks(call, byName.resolved)) ? judge() : byName;
   if (verdict.effect === 'deny') return call.refuse(verdict);
   if (verdict.effect === 'allow') {
     carryOut(call, verdict);

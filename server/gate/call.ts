@@ -67,6 +67,8 @@ export class Call {
   readonly subagent: Subagent | undefined;
   /** Set where its changes are on disk already. They may be the user's own, so a halt does not put them back. */
   hasWritten = false;
+  /** For a path that it reads or changes: other paths whose restrictions hold there too, as for a link. */
+  otherNames = new Map<string, string[]>();
 
   constructor(
     readonly services: Services,
@@ -163,6 +165,7 @@ export class Call {
       policy: this.policy,
       workspace: session.workspace,
       folders: this.services.folders,
+      otherNames: this.otherNames,
       asker: {
         ...who,
         user: identity.user,

@@ -19,7 +19,7 @@ import { ConnectionLog } from './connection-log';
 import { ConnectionQuestions } from './connection-questions';
 import { ConnectionVerdicts, targetOf } from './connection-verdicts';
 import type { Verdict } from './judge';
-import type { Secrets } from './secrets';
+import type { Secrets } from './secrets/placeholders';
 
 /** Hours pass and grants expire without any event, so open connections are judged again this often. */
 const RECHECK_MS = 1000;

@@ -15,10 +15,10 @@ import type { StandingGrants } from '../sessions/standing-grants';
 import type { Call } from './call';
 import { networkAdvice } from './connection-advice';
 import { ConnectionGate } from './connection-gate';
-import { registryVariables } from './connection-registries';
+import { registryAdvice, registryVariables } from './connection-registries';
 import type { Launch } from './execution';
 import { rulesOf } from './secret-destinations';
-import { Secrets } from './secrets';
+import { Secrets } from './secrets/placeholders';
 
 /** Where connections come from. */
 export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost'>;
@@ -152,13 +152,14 @@ class Network {
 export async function connectCommand(
   call: Call,
   sandbox: Ports,
-  launch: Pick<Launch, 'env' | 'terminal' | 'waiting'>,
+  launch: Pick<Launch, 'env' | 'waiting'>,
 ): Promise<CommandNetwork> {
   const { session, policy } = call;
-  const { env, terminal } = launch;
+  const { env } = launch;
   const { standing, folders } = call.services;
   const { home } = folders;
-  const secrets = secretsBySession.get(session) ?? new Secrets(home, session);
+  const secrets =
+    secretsBySession.get(session) ?? new Secrets(home, session, call.services.secrets.of(call.root));
   secretsBySession.set(session, secrets);
   const placeholders = secrets.prepare(policy, env);
   const disguises = secrets.disguises(policy);
@@ -182,7 +183,7 @@ export async function connectCommand(
   const seenAs = hasOwnLoopback ? '/tmp' : realpathSync.native(session.tempFolder);
   const place = (text: string): string => `${seenAs}/${placeFile(session.tempFolder, text)}`;
   const trust = await trustVariables(outside, place, opensTls);
-  const registries = registryVariables(env, home, place);
+  const registries = registryVariables(env, home, place, disguises);
   const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
   // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
   const { token, log, waited } = network.gate.enter(call, secrets, (review) =>
@@ -195,8 +196,7 @@ export async function connectCommand(
     variables: { ...registries, ...proxyVariables(token, port, hasOwnLoopback), ...trust, ...placeholders },
     ready,
     waited,
-    // Scrubbing holds back what could start a value, and a person would see their typing lag.
-    disguises: terminal ? new Map() : disguises,
+    disguises,
     async report() {
       await log.flush();
       return { reached: log.reached, refused: log.anyRefused, notes: log.takeNotes() };
@@ -207,7 +207,7 @@ export async function connectCommand(
       return {
         reached: log.reached,
         refused: log.anyRefused,
-        notes: notes.length > 0 ? notes : networkAdvice(failure),
+        notes: [...(notes.length > 0 ? notes : networkAdvice(failure)), ...registryAdvice(failure)],
       };
     },
   };

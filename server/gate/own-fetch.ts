@@ -38,7 +38,6 @@ export async function fetchUrl(call: Call, wanted: WebRequest, env: Record<strin
   session.makeTempFolder();
   const network = await connectCommand(call, placeOf(session), {
     env,
-    terminal: null,
     waiting: (review) => request.waiting?.(review),
   });
   const late = new AbortController();

@@ -8,6 +8,7 @@ import type { Folders } from '../support/folders';
 import type { TraceStore } from '../trace/trace-store';
 import type { History } from '../workspace/history';
 import type { Expiries } from './expiries';
+import type { SecretStore } from './secrets/store';
 
 /** The parts of the daemon that a call passes through. */
 export interface Services {
@@ -20,6 +21,7 @@ export interface Services {
   standing: StandingGrants;
   pauses: Pauses;
   expiries: Expiries;
+  secrets: SecretStore;
   /** Tells clients to ask for their workspaces' status again. */
   statusChanged: () => void;
   /** Lets a new, expired or revoked grant reach waiting reviews and open connections. */

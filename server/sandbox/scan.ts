@@ -7,6 +7,7 @@ import { Refusal } from '../support/errors';
 import { Recent } from '../support/recent';
 import { count, oneLine } from '../support/text';
 import { ifReachable, isGarbled, look } from './files';
+import { findHardLinks, type HardLinks } from './hard-links';
 
 /**
  * Of one root. Nobody can make a system folder smaller, so only there does the search stop short.
@@ -31,6 +32,8 @@ export interface Findings {
 export interface Scan extends Findings {
   /** False where a system folder has more than MAX_FOLDERS. */
   complete: boolean;
+  /** The paths in `hidden` that are there as hard links, each with the hidden file that it is. */
+  hardLinks: Map<string, string>;
   /** Whether this path was there. False in folders that were not searched. */
   saw(path: string): boolean;
   /** The inode of the folder that was at this path. Unknown beneath folders that were not searched. */
@@ -50,11 +53,12 @@ interface Listing {
   findings: Findings | null;
 }
 
-type Tally = Omit<Scan, 'saw' | 'inodeOf'>;
+type Tally = Omit<Scan, 'hardLinks' | 'saw' | 'inodeOf'>;
 
 interface Cache {
   listings: Map<string, Listing>;
   deep?: { scan: Tally; until: number; folders: string };
+  links?: HardLinks;
 }
 
 /** By plan and root, for all sessions. */
@@ -188,8 +192,12 @@ export async function scanRoot(
     throw new Refusal(
       `${oneLine(root.path)} has more than ${count(maxFolders, 'folder')} to search for files to hide, so the command did not run. Let commands read less of it, with a narrower rule or an \`except\`.`,
     );
+  if (root.access === 'write') cache.links = await findHardLinks(root.path, scan.hidden, cache.links);
+  const hardLinks = cache.links?.hiddenBy ?? new Map<string, string>();
   return {
     ...scan,
+    hidden: [...scan.hidden, ...hardLinks.keys()],
+    hardLinks,
     complete,
     saw: (path) => listings.get(dirname(path))?.names.includes(`/${basename(path)}/`) ?? false,
     inodeOf: (folder) =>

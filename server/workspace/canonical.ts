@@ -2,6 +2,7 @@ import { lstatSync, readlinkSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import { refuseMacByways, storedSpelling, windowsPath } from './platform-names';
+import { hasOtherSpellings, listedName } from './spellings';
 
 /** The kernel's own limits. */
 const MAX_LINKS = 40;
@@ -50,8 +51,10 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
     const isKept =
       (!followLast && pending.length === 0) || (keepLinksIn && next.startsWith(keepLinksIn + sep));
     if (!stats?.isSymbolicLink() || isKept) {
-      const hasOtherNames = process.platform !== 'linux' && stats && !stats.isSymbolicLink();
-      [path, isFolder] = [hasOtherNames ? storedSpelling(next) : next, stats?.isDirectory() ?? false];
+      if (!stats || name === '..') path = next;
+      else if (process.platform === 'linux') path = join(path, listedName(path, name));
+      else path = stats.isSymbolicLink() ? next : storedSpelling(next);
+      isFolder = stats?.isDirectory() ?? false;
       continue;
     }
     if (aliases.length === MAX_LINKS) throw new Refusal('its links form a loop');
@@ -95,7 +98,8 @@ export function ignoresCase(folder: string): boolean {
     const { dir, base } = parse(path);
     const other = join(dir, base === base.toUpperCase() ? base.toLowerCase() : base.toUpperCase());
     const own = other !== path && identity(path);
-    if (own) return own === identity(other) && !lstatSync(other).isSymbolicLink();
+    if (!own) continue;
+    return hasOtherSpellings(dir, base) || (own === identity(other) && !lstatSync(other).isSymbolicLink());
   }
   return process.platform === 'darwin' || process.platform === 'win32';
 }

@@ -1,7 +1,6 @@
 import { Call, type CallRequest } from '../../gate/call';
 import type { Gate } from '../../gate/gate';
 import { sessionOfConnection } from '../../gate/mcp-sessions';
-import { noteSecrets } from '../../gate/secrets';
 import { type McpOpening, OWN_SERVER } from '../../protocol/mcp';
 import { Refusal } from '../../support/errors';
 import { noteRelayed, type Served, takeMaker, type ToolUse } from './relayed';
@@ -17,10 +16,10 @@ export class McpConnection {
   ) {}
 
   static async open(gate: Gate, opening: McpOpening, closed: AbortSignal): Promise<McpConnection> {
-    const { folders, policies } = gate.services;
+    const { secrets, policies } = gate.services;
     const server = opening.server?.name ?? OWN_SERVER;
     const session = await sessionOfConnection(gate.services, opening, server);
-    noteSecrets(policies.get(session.workspace).policy, opening.env, folders.home);
+    secrets.of(session.workspace.root).note(policies.get(session.workspace).policy, opening.env);
     const served = {
       root: session.workspace.root,
       server,

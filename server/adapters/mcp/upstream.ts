@@ -1,7 +1,6 @@
 import { References } from '../../gate/mcp-references';
 import { programFiles } from '../../gate/mcp-programs';
 import { ServerProcess } from '../../gate/mcp-server';
-import { secretValues } from '../../gate/secrets';
 import { messageLines, type WrappedServer } from '../../protocol/mcp';
 import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
@@ -97,8 +96,8 @@ export class Upstream {
   async conceal<T extends Record<string, unknown> | undefined>(fields: T): Promise<T> {
     if (!fields) return fields;
     const { session, gate } = this.connection;
-    const { policies, folders } = gate.services;
-    const known = secretValues(policies.get(session.workspace).policy, folders.home);
+    const { policies, secrets } = gate.services;
+    const known = secrets.of(session.workspace.root).values(policies.get(session.workspace).policy);
     const { _meta, requestState, nextCursor, progressToken, ...rest } = fields;
     const concealed = await References.of(session).conceal(rest, this.server.name, known);
     return { ...fields, ...concealed };

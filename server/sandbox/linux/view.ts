@@ -19,6 +19,8 @@ import { MAX_FOLDERS, scanRoot, type Scan } from '../scan';
 import { inFolder } from './files';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from './git-index';
 import { cacheView, makeParents, type Layers } from './layers';
+import { maskTracked } from './masks';
+import { otherSpellings } from './other-spellings';
 import type { Root, Roots } from './roots';
 
 /** Each is a mount. Writes to the rest are found by the checkpoint. */
@@ -72,8 +74,20 @@ function hiddenIn(root: Root, scan: Scan, plan: SandboxPlan, options: SandboxOpt
   return [...all].filter((path) => !isCovered(path));
 }
 
+/** No system folder ignores case. */
+function spellingsIn(root: Root, hidden: string[], by: 'whiteouts' | 'mounts'): string[] {
+  return root.access === 'system' ? [] : otherSpellings(root.path, hidden, by);
+}
+
 /** Without an overlay, paths are covered one by one. */
-function maskMounts(root: Root, scan: Scan, hidden: string[], plan: SandboxPlan, folder: string): Mount[] {
+function maskMounts(
+  root: Root,
+  scan: Scan,
+  hidden: string[],
+  plan: SandboxPlan,
+  folder: string,
+  masks: Map<string, string>,
+): Mount[] {
   const mounts: Mount[] = [];
   const locked: string[] = [];
   for (const path of scan.locked)
@@ -88,12 +102,23 @@ function maskMounts(root: Root, scan: Scan, hidden: string[], plan: SandboxPlan,
     if (!locked.some((outer) => isWithin(outer, path))) mounts.push(['--bind', path, path]);
 
   for (const path of locked) mounts.push(['--ro-bind', path, path]);
-  for (const path of [...hidden, ...scan.channels]) {
+  for (const path of [...hidden, ...spellingsIn(root, hidden, 'mounts'), ...scan.channels]) {
     const stats = look(path);
     if (stats && !stats.isSymbolicLink())
-      mounts.push(['--ro-bind', join(folder, stats.isDirectory() ? 'empty' : 'unreadable'), path]);
+      mounts.push([
+        '--ro-bind',
+        masks.get(path) ?? join(folder, stats.isDirectory() ? 'empty' : 'unreadable'),
+        path,
+      ]);
   }
   return mounts;
+}
+
+function setForGit({ env }: View, key: string, value: string): void {
+  const number = Number(env.GIT_CONFIG_COUNT ?? 0);
+  env[`GIT_CONFIG_KEY_${number}`] = key;
+  env[`GIT_CONFIG_VALUE_${number}`] = value;
+  env.GIT_CONFIG_COUNT = `${number + 1}`;
 }
 
 /** Makes git pass over the masks, which it could not read. */
@@ -104,11 +129,7 @@ function ignoreMasks(options: SandboxOptions, masked: string[], file: string, vi
   );
   writeFileSync(file, [own, ...patterns, ''].join('\n'));
   view.mounts.push('--ro-bind', file, IGNORE_FILE);
-  view.env = {
-    GIT_CONFIG_COUNT: '1',
-    GIT_CONFIG_KEY_0: 'core.excludesFile',
-    GIT_CONFIG_VALUE_0: IGNORE_FILE,
-  };
+  setForGit(view, 'core.excludesFile', IGNORE_FILE);
 }
 
 /**
@@ -184,23 +205,23 @@ export async function prepareView(
         `${root.path} has more than ${count(MAX_FOLDERS.system, 'folder')}, and the deepest were not searched for files to hide.`,
       );
   }
-  if (layers) {
-    const hidden = scanned.flatMap((found) => (found.root.access === 'write' ? found.hidden : []));
-    view.indexes = await findIndexesToMark(join(folder, run), hidden);
-  }
+  const hiddenInWritable = scanned.flatMap((found) => (found.root.access === 'write' ? found.hidden : []));
+  if (layers) view.indexes = await findIndexesToMark(join(folder, run), hiddenInWritable);
+  const masks = await maskTracked(join(folder, run), layers ? [] : hiddenInWritable);
 
   for (const [number, { root, scan, hidden }] of scanned.entries()) {
     const flag = root.access === 'write' ? '--bind' : '--ro-bind';
     if (!layers || !root.layerable) {
-      mounts.push([flag, root.path, root.path], ...maskMounts(root, scan, hidden, plan, folder));
+      mounts.push([flag, root.path, root.path], ...maskMounts(root, scan, hidden, plan, folder, masks));
       if (root.path === options.workspace && hidden.length > 0)
         ignoreMasks(options, hidden, join(folder, run, 'ignore'), view);
       continue;
     }
     const { lower, view: point } = layers.of(root.path);
     mounts.push([flag, join(folder, point), root.path]);
+    const absent = [...hidden, ...spellingsIn(root, hidden, 'whiteouts')];
     if (root.access !== 'write') {
-      view.fstab += layers.readOnly(root.path, [await layers.hiding(root.path, hidden), lower]);
+      view.fstab += layers.readOnly(root.path, [await layers.hiding(root.path, absent), lower]);
       continue;
     }
 
@@ -208,7 +229,7 @@ export async function prepareView(
     const scratch = scan.dependencies
       .map((path) => join(path, '.vite'))
       .filter((path) => look(path) && !hidden.includes(path));
-    const lowers = [await layers.hiding(root.path, [...hidden, ...scratch])];
+    const lowers = [await layers.hiding(root.path, [...absent, ...scratch])];
     if (root.type === 'folder') lowers.push(lower);
     const upper = `${run}/${number}`;
     const indexes = view.indexes.filter(({ path }) => isWithin(root.path, path));
@@ -222,12 +243,15 @@ export async function prepareView(
       path: root.path,
       upper: join(folder, upper),
       view: join(folder, point),
-      hidden: new Set(hidden),
+      hidden: new Set(absent),
       scratch: new Set(scratch),
       existed: (path) => scan.saw(path),
       inodeOf: (path) => scan.inodeOf(path),
     });
   }
+
+  // A mask has the size and the time of its file, but not the inode.
+  if (masks.size > 0) setForGit(view, 'core.checkStat', 'minimal');
 
   const hidden = scanned.flatMap((found) => found.hidden);
   const isHidden = (path: string): boolean => hidden.some((outer) => isWithin(outer, path));

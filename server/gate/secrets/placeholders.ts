@@ -1,55 +1,17 @@
 import { exec } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
-import type { SecretSpec } from '../../policy-schema/schema';
-import type { Secret, Wish } from '../egress/gatekeeper';
-import { disguises, URL_SPELLINGS } from '../egress/swap';
-import type { Policy } from '../policy/policy';
-import type { Session } from '../sessions/session';
-import { errorCode, Refusal } from '../support/errors';
-import { isDue, isSecretHost } from './secret-destinations';
+import type { SecretSpec } from '../../../policy-schema/schema';
+import type { Secret, Wish } from '../../egress/gatekeeper';
+import { disguises } from '../../egress/swap';
+import type { Policy } from '../../policy/policy';
+import type { Session } from '../../sessions/session';
+import { errorCode, Refusal } from '../../support/errors';
+import { isDue, isSecretHost } from '../secret-destinations';
+import { readSecret } from './sources';
+import type { WorkspaceSecrets } from './store';
 
 const COMMAND_TIMEOUT_MS = 60_000;
-
-/** Every value that this daemon has held, so that none reaches a trace after its session or its rule has gone. */
-const held = new Set<string>();
-
-function accept(text: string | undefined): string | undefined {
-  const value = text?.trim() || undefined;
-  if (value) held.add(value);
-  return value;
-}
-
-/** Undefined for a command, which is run only when its value is needed. */
-function readValue({ from }: SecretSpec, env: NodeJS.ProcessEnv, home: string): string | undefined {
-  if (from.env) return accept(env[from.env] ?? process.env[from.env]);
-  if (!from.file) return undefined;
-  try {
-    return accept(
-      readFileSync(from.file.startsWith('~/') ? join(home, from.file.slice(2)) : from.file, 'utf8'),
-    );
-  } catch {
-    return undefined;
-  }
-}
-
-/** Keeps these out of traces from now on. */
-export function keepOutOfTraces(values: string[]): void {
-  for (const value of values) accept(value);
-}
-
-/** Learns the secrets in a caller's environment, before anything of its call is recorded. */
-export function noteSecrets(policy: Policy, env: Record<string, string>, home: string): void {
-  for (const spec of policy.secrets) readValue(spec, env, home);
-}
-
-/** The values that traces must leave out. */
-export function secretValues(policy: Policy, home: string): string[] {
-  noteSecrets(policy, {}, home);
-  return [...held].flatMap((value) => [value, ...URL_SPELLINGS.map((spell) => spell(value))]);
-}
 
 /** One session's placeholders, and the values that they stand for. */
 export class Secrets {
@@ -60,6 +22,7 @@ export class Secrets {
   constructor(
     private readonly home: string,
     private readonly session: Pick<Session, 'ended' | 'placeholders'>,
+    private readonly store: WorkspaceSecrets,
   ) {
     session.ended.addEventListener('abort', () => this.values.clear());
   }
@@ -67,7 +30,8 @@ export class Secrets {
   /** Reads the values afresh, as a command starts. Gives the variables that a sandbox gets in their place. */
   prepare({ secrets }: Policy, env: Record<string, string>): Record<string, string> {
     for (const spec of secrets) {
-      const value = readValue(spec, env, this.home);
+      const value = readSecret(spec, env, this.home);
+      this.store.hold(value);
       if (value) this.values.set(JSON.stringify(spec.from), value);
     }
     return Object.fromEntries(secrets.map(({ name }) => [name, this.placeholder(name)]));
@@ -138,7 +102,8 @@ export class Secrets {
           typeof error.code === 'number' ? `status ${error.code}` : (errorCode(error) ?? 'stopped');
         throw new Refusal(`its command failed (${status})`);
       });
-      const value = accept(stdout);
+      const value = stdout.trim();
+      this.store.hold(value);
       if (value) this.values.set(source, value);
     };
     const fetching = this.fetching.get(source) ?? run().finally(() => this.fetching.delete(source));
