@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { needs, requires } from '../../support/machine';
@@ -112,17 +113,15 @@ describe.each(['staged', 'confined', 'checked'])('hidden files in git, at %s', (
       export GIT_AUTHOR_DATE='2020-01-01T00:00:00Z' GIT_COMMITTER_DATE='2020-01-01T00:00:00Z'
       git switch -qc topic; echo 1 > b.txt; git add b.txt; git commit -qm b
       git switch -q main; echo 2 >> a.txt; git diff -- a.txt; git stash -q; git stash pop -q; git status --short; git add -A; git commit -qam a
-      git rebase -q main topic; git log --stat --format='%s %T'; git show --format=%s; git for-each-ref --format='%(refname)'
-      git gc -q; git init -q --bare "$TMPDIR/remote"; git push -q --all "$TMPDIR/remote"
+      git rebase -q main topic; git gc -q; git log --stat --format='%s %T'; git show --format=%s; git for-each-ref --format='%(refname)'
+      git init -q --bare "$TMPDIR/remote"; git push -q --all "$TMPDIR/remote"
       git -C "$TMPDIR/remote" fsck 2>/dev/null; git -C "$TMPDIR/remote" rev-parse 'topic^{tree}'`;
-    const [world, twin] = [useRepository(), useRepository()];
-    // A submodule's commit has the time in it.
-    twin.git('fetch', '-qu', world.workspace, '+refs/heads/*:refs/heads/*');
-    twin.git('reset', '-q', '--hard');
+    const [world, twin] = [useRepository(), useMcpWorld()];
     // Git reads any file that is as new as its index.
     for (const name of world.git('ls-files', '--recurse-submodules').trim().split('\n'))
       utimesSync(world.path(name), 1e9, 1e9);
     for (const folder of ['.', 'lib']) world.git('-C', folder, 'status');
+    execFileSync('cp', ['-aT', world.workspace, twin.workspace]);
     const bare = await twin.start('bash', ['-c', script], { env: { TMPDIR: twin.base } }).done;
     expect(bare.status, bare.stderr).toBe(0);
     expect(await (await useCommands(world, level))(script)).toBe(bare.stdout);
