@@ -3,7 +3,7 @@ import { reconsiderConnections } from '../gate/connections';
 import { Expiries } from '../gate/expiries';
 import { Gate } from '../gate/gate';
 import { endForbiddenPause } from '../gate/pause';
-import { tracedSecrets } from '../gate/traced-secrets';
+import { SecretStore } from '../gate/secrets/store';
 import { ReviewQueue } from '../review/queue';
 import { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
@@ -49,6 +49,7 @@ export class Wiring {
       history: new History(folders.state),
       standing: new StandingGrants(folders.state),
       pauses: new Pauses(folders),
+      secrets: new SecretStore(folders.home),
       expiries: new Expiries(() => this.expired()),
       statusChanged: () => clients.statusChanged(),
     });
@@ -111,10 +112,10 @@ export class Wiring {
     // Every session writes to its trace first of all, so this is where its workspace comes to be watched.
     const workspace = this.watched.get(root) ?? workspaceAt(root);
     this.watch(workspace);
-    const { policies, folders } = this.gate.services;
+    const { policies, secrets } = this.gate.services;
     const { policy, status } = policies.get(workspace);
     // A file that cannot be read may be the one that asks for traces to be kept longer.
     const retention = status.errors.length > 0 ? { keep: Infinity, size: Infinity } : {};
-    return { ...policy.trace, ...retention, secrets: tracedSecrets(policy, folders.home) };
+    return { ...policy.trace, ...retention, secrets: secrets.of(root).values(policy) };
   }
 }

@@ -8,7 +8,6 @@ import { type AdmittedCommand, gateCommand } from './command';
 import { execute, type Launch, NO_RESULT } from './execution';
 import type { Gate } from './gate';
 import { OpenedFiles } from './opened-files';
-import { noteSecrets } from './secrets';
 
 /** The process that runs `airlock run`. */
 export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
@@ -131,7 +130,7 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
       signal: caller.signal,
       waiting,
     });
-    noteSecrets(call.policy, env, folders.home);
+    gate.services.secrets.of(call.root).note(call.policy, env);
     const ruling = await gateCommand(call, text);
     const launch = {
       ...caller,

@@ -7,7 +7,6 @@ import { bashWords } from '../sandbox/long-text';
 import type { Command, RunningCommand } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
 import { withRoomyHeap } from '../support/heap';
-import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { OutputTail } from '../trace/output-tail';
 import type { FirstIndexes } from '../workspace/repository/first-indexes';
@@ -15,10 +14,9 @@ import type { AdmittedCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { inGitTurn } from './git-turn';
 import { whyNotNow } from './changed-terms';
+import { guardCommand } from './hidden/guard';
 import { Landing } from './landing';
 import { followSurvivors } from './later-writes';
-import { revealedValues } from './revealed';
-import { keepOutOfTraces } from './secrets';
 
 const NO_SIDE_WORK = {
   // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
@@ -111,29 +109,29 @@ export function describeCommand(
 async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstIndexes): Promise<RunResult> {
   const { call, text, verdict } = admitted;
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
-  const revealed = revealedValues(verdict.reveal).map((value) => [value, '[redacted]'] as const);
-  keepOutOfTraces(revealed.map(([value]) => value));
   for (const catchUp of call.session.beforeCommand) await catchUp();
   await call.services.history.settled(call.root);
   const started = Date.now();
   const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
+  const guard = await guardCommand(admitted, sandbox);
   const network = await connectCommand(call, sandbox, launch);
-  const secrets = new Map([...revealed, ...network.disguises]);
   const log = sandbox.level === 'staged' ? undefined : call.services.sessions.knownWrites.open();
   const abandon = async (error: unknown): Promise<never> => {
     log?.close();
     await network.stop('');
     throw error;
   };
-  const running = await sandbox.run(describeCommand(admitted, launch, folderNote, network)).catch(abandon);
+  const running = await sandbox
+    .run(guard.prepare(describeCommand(admitted, launch, folderNote, network)))
+    .catch(abandon);
   // Its session may have ended, or its subagent expired, while it was being set up.
   if (call.session.ended.aborted || call.halt) sandbox.stop?.(call.owner);
 
   const output = new OutputTail();
   const [stdout, stderr] = [running.stdout, running.stderr].map((stream) =>
-    (secrets.size > 0 ? stream.pipe(scrub(secrets)) : stream).on('data', (chunk: Buffer) =>
-      output.add(chunk),
-    ),
+    guard
+      .filter(stream, network.disguises, launch.terminal ? 'terminal' : 'text')
+      .on('data', (chunk: Buffer) => output.add(chunk)),
   ) as [Readable, Readable];
   const drained = Promise.all(
     [stdout, stderr].map((stream) => new Promise((resolve) => stream.once('close', resolve))),
@@ -155,6 +153,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
     const { halt } = call;
     // A whole agent runs for long too, but what changes meanwhile is mostly its work.
     const isServer = launch.background ? !launch.argv : verdict.live;
+    await guard.examine(call, result.changes);
     const landing = await Landing.of(call, {
       ...result,
       text,
@@ -168,9 +167,10 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
     });
     const { later } = result;
     isLogHandedOn = later !== undefined;
-    if (later) call.session.during(followSurvivors({ call, text, started, later, log })).catch(console.error);
+    if (later)
+      call.session.during(followSurvivors({ call, text, started, later, log, guard })).catch(console.error);
     await landing.settle();
-    const notes = [...result.notes, ...connections.notes, ...landing.notes];
+    const notes = [...result.notes, ...guard.notes(output.text), ...connections.notes, ...landing.notes];
     const told = [admitted.note, ...notes, halt].filter((note) => typeof note === 'string');
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const { status } = result;

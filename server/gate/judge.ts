@@ -49,12 +49,20 @@ export class Judge {
   private readonly ignored: IgnoredPaths;
   private readonly root: string;
   private readonly home: string;
+  private readonly otherNames: Map<string, string[]> | undefined;
 
-  constructor(setting: { policy: Policy; workspace: Workspace; folders: Folders; asker: Asker }) {
+  constructor(setting: {
+    policy: Policy;
+    workspace: Workspace;
+    folders: Folders;
+    asker: Asker;
+    otherNames?: Map<string, string[]>;
+  }) {
     const { policy, workspace, folders, asker } = setting;
     const tempFolder = asker.tempFolder && canonicalOrSame(asker.tempFolder);
     this.root = workspace.root;
     this.home = folders.home;
+    this.otherNames = setting.otherNames;
     this.decider = new Decider(policy, tempFolder === asker.tempFolder ? asker : { ...asker, tempFolder });
     this.ignored = new IgnoredPaths(this.root, this.home);
   }
@@ -117,11 +125,13 @@ export class Judge {
   private locate(action: FileAction, target: string, cwd: string, isFolder?: boolean): FileAccess {
     const found = canonicalise(this.absolute(target, cwd), cwd, { followLast: action !== 'delete' });
     const aliases = found.aliases.filter((alias) => !inTempFolder(alias, this.decider.asker));
-    return { ...this.file(action, found.path, isFolder ?? found.isFolder), aliases };
+    const access = this.file(action, found.path, isFolder ?? found.isFolder);
+    return { ...access, aliases: [...access.aliases, ...aliases] };
   }
 
   private file(action: FileAction, path: string, isFolder: boolean): FileAccess {
-    return { action, path, aliases: [], isFolder, ignored: () => this.ignored.has(path, isFolder) };
+    const aliases = this.otherNames?.get(path) ?? [];
+    return { action, path, aliases, isFolder, ignored: () => this.ignored.has(path, isFolder) };
   }
 
   /** Leaves `..` in place, since a link may come before it. */

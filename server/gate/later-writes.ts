@@ -6,6 +6,7 @@ import type { Collected, LaterWrites } from '../sandbox/sandbox';
 import { oneLine } from '../support/text';
 import type { WriteLog } from '../workspace/known-writes';
 import { Call } from './call';
+import type { Guard } from './hidden/guard';
 import { notify } from './in-place/notices';
 import { Landing } from './landing';
 
@@ -15,6 +16,7 @@ export interface Survivors {
   text: string;
   started: number;
   later: LaterWrites;
+  guard: Guard;
   /** What others wrote since the command's own changes were found. */
   log: WriteLog | undefined;
 }
@@ -31,6 +33,7 @@ async function settle(
   const call = new Call(services, session, { tool: 'background', args: {}, cwd, subagent, askBecause });
   try {
     const finished = { ...found, status: 0, text, started, connections: [], log, lingered: true };
+    await survivors.guard.examine(call, found.changes);
     // The person works on while a server runs, and is not asked about that before every command.
     const landing = await Landing.of(call, { ...finished, asksOnlyCritical: !isLast });
     if (landing.isEmpty) return;

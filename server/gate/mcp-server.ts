@@ -5,7 +5,6 @@ import type { McpOpening, WrappedServer } from '../protocol/mcp';
 import type { Outcome } from '../protocol/trace';
 import type { Command, CommandResult, RunningCommand, Sandbox } from '../sandbox/sandbox';
 import { describeError } from '../support/errors';
-import { scrub } from '../support/scrub';
 import { shellQuote } from '../support/text';
 import { SECRET_KEY } from '../trace/secret-patterns';
 import type { WriteLog } from '../workspace/known-writes';
@@ -14,11 +13,10 @@ import { nameList } from './change-report';
 import { type AdmittedCommand, gateCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { describeCommand } from './execution';
+import { type Guard, guardCommand } from './hidden/guard';
 import { InPlace } from './in-place/in-place';
 import { Landing } from './landing';
 import { MIN_SECRET_LENGTH } from './mcp-references';
-import { revealedValues } from './revealed';
-import { keepOutOfTraces } from './secrets';
 
 /** How long a server has to end by itself once its input has. */
 const GRACE_MS = 1000;
@@ -36,6 +34,7 @@ interface Parts {
   admitted: AdmittedCommand;
   sandbox: Sandbox;
   network: CommandNetwork;
+  guard: Guard;
   command: Command;
   running: RunningCommand;
   /** The calls that it is working on. */
@@ -56,10 +55,10 @@ export class ServerProcess {
   private turn: Promise<unknown> = Promise.resolve();
 
   private constructor(private readonly parts: Parts) {
-    const { running, network } = parts;
+    const { running, network, guard } = parts;
     this.stdin = running.stdin.on('error', () => {});
-    this.stdout = running.stdout;
-    this.stderr = running.stderr.pipe(scrub(network.disguises));
+    this.stdout = guard.filter(running.stdout, new Map(), 'json');
+    this.stderr = guard.filter(running.stderr, network.disguises);
     const { session, services } = parts.admitted.call;
     this.log = this.isStaged ? undefined : services.sessions.knownWrites.open();
     this.over = session.during(this.conclude().finally(() => this.log?.close()));
@@ -73,12 +72,10 @@ export class ServerProcess {
   ): Promise<ServerProcess | Denied> {
     const text = server.argv.map(shellQuote).join(' ');
     const secrets = server.env.filter((name) => SECRET_KEY.test(name) || /_KEY$/i.test(name));
-    keepOutOfTraces(
-      secrets.map((name) => env[name] ?? '').filter(({ length }) => length >= MIN_SECRET_LENGTH),
-    );
+    for (const value of secrets.map((name) => env[name]?.trim() ?? ''))
+      if (value.length >= MIN_SECRET_LENGTH) call.services.secrets.of(call.root).hold(value);
     const admitted = await gateCommand(call, text);
     if (!admitted.allowed) return admitted;
-    keepOutOfTraces(revealedValues(admitted.verdict.reveal));
 
     call.session.makeTempFolder();
     const sandbox = call.session.sandboxes.at(admitted.verdict.host ? 'host' : call.level);
@@ -89,8 +86,9 @@ export class ServerProcess {
     };
     const launch = { waiting, env, umask, argv, terminal: null, background: true };
     try {
+      const guard = await guardCommand(admitted, sandbox);
       const network = await connectCommand(call, sandbox, launch);
-      const described = describeCommand(admitted, launch, '', network);
+      const described = guard.prepare(describeCommand(admitted, launch, '', network));
       // The policy's own secrets reach a sandbox only as placeholders.
       const passed = server.env.filter((name) => !call.policy.secrets.some(({ from }) => from.env === name));
       const { plan } = described;
@@ -101,7 +99,7 @@ export class ServerProcess {
       });
       // Its session may have ended while it was being set up.
       if (call.session.ended.aborted) running.signal('SIGKILL');
-      return new ServerProcess({ admitted, sandbox, network, command, watched, running });
+      return new ServerProcess({ admitted, sandbox, network, guard, command, watched, running });
     } catch (error) {
       await call.record(call.outcome('failed', describeError(error)));
       throw error;
@@ -177,6 +175,7 @@ export class ServerProcess {
         withdraws: true,
         log,
       };
+      await this.parts.guard.examine(call, found.changes);
       const landing = await Landing.of(call, finish);
       await landing.settle();
       const notes = [...found.notes, ...connections.notes, ...landing.notes];

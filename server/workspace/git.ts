@@ -38,7 +38,11 @@ export function pathOutside(folder: string): string {
 }
 
 /** How to start git so that nothing that a repository names or holds is run. */
-function gitIn(folder: string, home: string, args: string[]): [string[], SpawnSyncOptionsWithStringEncoding] {
+export function gitIn(
+  folder: string,
+  home: string,
+  args: string[],
+): [string[], SpawnSyncOptionsWithStringEncoding] {
   const { XDG_CONFIG_HOME, SystemRoot } = process.env;
   const env = {
     PATH: pathOutside(folder),
