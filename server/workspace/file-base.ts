@@ -5,7 +5,7 @@ import { lstatSync } from 'node:fs';
 import { unlessMissing } from '../support/errors';
 import { entryOnDisk, isItself, isOnDisk } from './apply-plan';
 import type { Change, Entry, FileEntry } from './change-set';
-import { bytesOf, fileEntry, readEntry, sameEntry } from './entries';
+import { bytesOf, fileEntry, PERMISSIONS, readEntry, sameEntry } from './entries';
 import { carryBase } from './pending-lines';
 import { Damaged, intactCopy, isSameTime, readHash, redated } from './sealed-contents';
 
@@ -19,6 +19,8 @@ export interface FileSteps {
   steps: (Change & { isRevert: boolean })[];
   /** Every recorded change of this path, by anybody. */
   everyChange: () => Change[];
+  /** Set for a mere list, which does not read a file that has the size and time that the session gave it. */
+  isGlance?: boolean;
 }
 
 export interface FileBase {
@@ -39,6 +41,12 @@ function snapshot(path: string): Entry | null {
   return isReadable
     ? readEntry(path)
     : { ...entry, asOf: Math.floor(stats.ctimeMs), modified: stats.mtimeMs };
+}
+
+function looksLike(path: string, entry: Entry | null): boolean {
+  const stats = entry?.type === 'file' && unlessMissing(() => lstatSync(path));
+  if (!stats || !stats.isFile() || (stats.mode & PERMISSIONS) !== entry.mode) return false;
+  return stats.size === entry.size && isSameTime(stats.mtimeMs, entry.modified);
 }
 
 class Replay {
@@ -93,11 +101,12 @@ class Replay {
 
 /** `name` is the path as a person sees it. */
 export async function findBase(
-  { path, start, steps, everyChange }: FileSteps,
+  { path, start, steps, everyChange, isGlance }: FileSteps,
   name: string,
 ): Promise<FileBase> {
   const replay = new Replay(path, name);
-  let disk = snapshot(path);
+  const last = steps.at(-1)?.after ?? null;
+  let disk = isGlance && looksLike(path, last) ? last : snapshot(path);
   let { base, written } = start;
   try {
     for (const { before, after, isRevert } of steps) {
@@ -106,6 +115,7 @@ export async function findBase(
       written = after;
     }
     if (base === written) return { base: disk, disk, differs: false };
+    if (written === disk) return { base, disk, differs: !(await replay.isSame(base, disk)) };
     if (written?.type === 'file' && isItself(path, written)) {
       const dated = await redated(path, written, everyChange);
       if (!isOnDisk(path, dated)) return { base: disk, disk, differs: false };

@@ -80,7 +80,7 @@ export class NetChanges {
   async list(): Promise<SessionChanges[]> {
     const sessions = await mapBreathing(this.bySession(), async ([session, histories]) => {
       const found = await mapBreathing(histories.values(), async (file) => {
-        const { base, disk, differs } = await this.baseOf(file);
+        const { base, disk, differs } = await this.baseOf(file, true);
         return differs ? [{ path: this.nameOf(file), kind: kindOf({ before: base, after: disk }) }] : [];
       });
       const { time, agent } = [...histories.values()]
@@ -153,7 +153,7 @@ export class NetChanges {
     );
   }
 
-  private baseOf(file: FileHistory): Promise<FileBase> {
+  private baseOf(file: FileHistory, isGlance = false): Promise<FileBase> {
     const { path, kept, everyChange } = file;
     const steps = file.steps.filter(({ id }) => id > (kept?.at?.landing ?? ''));
     const [first] = file.steps;
@@ -163,7 +163,7 @@ export class NetChanges {
       start.base = fileEntry(Buffer.from(kept.base), kept.at?.baseMode ?? mode);
       if (kept.at) start.written = fileEntry(Buffer.from(kept.at.text), kept.at.mode);
     }
-    return findBase({ path, start, steps, everyChange }, this.nameOf(file));
+    return findBase({ path, start, steps, everyChange, isGlance }, this.nameOf(file));
   }
 
   private async hunk({ session, path, hash, line }: HunkRequest): Promise<HunkInFile> {

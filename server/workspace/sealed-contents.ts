@@ -12,10 +12,10 @@ import { hardLinkStamp } from './hard-links';
 
 const MOST_HASHED = { files: 10_000, bytes: 256 * 1024 * 1024, byProducts: 1000 };
 const HASHED_AT_ONCE = 1024 * 1024;
-/** `git status` may rewrite it at any moment, and it has a checksum of its own. */
+/** What is replaced may be a refresh of the index that the change was made from, with other bytes. */
 export const GIT_INDEX = /\.git[\\/](.*[\\/])?index$/;
 
-export type Seal = Pick<FileEntry, 'hash' | 'modified'>;
+export type Seal = Partial<Pick<FileEntry, 'hash' | 'modified' | 'size'>>;
 export type Seals = Map<Entry | null, Seal>;
 
 /** A stored content is no longer what was stored. */
@@ -66,8 +66,13 @@ export async function sealsFor(changes: ChangeSet, options: SealOptions): Promis
       const file = isReplaced ? path : 'path' in entry.content ? entry.content.path : undefined;
       const seal: Seal = { hash: undefined, modified: undefined };
       seals.set(entry, seal);
-      if (isReplaced && GIT_INDEX.test(path)) continue;
-      seal.modified = file === undefined ? entry.modified : statsOf(file)?.mtimeMs;
+      const stats = file === undefined ? undefined : statsOf(file);
+      seal.modified = stats?.mtimeMs ?? entry.modified;
+      if (isReplaced && stats && GIT_INDEX.test(path)) {
+        seal.size = stats.size;
+        wanted.push({ entry: { ...entry, size: stats.size, content: { path } }, seal });
+        continue;
+      }
       // Bytes in memory get a new time as they are stored.
       if ('bytes' in entry.content) seal.hash = await readHash(entry);
       else if (isWanted) wanted.push({ entry, seal });

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { useGovernedWorld } from '../support/hooks';
+import { hookMessage, sendHook, useGovernedWorld } from '../support/hooks';
 import { needs, requires } from '../support/machine';
 import { useReviewer } from '../support/reviewer';
 
@@ -46,4 +46,22 @@ describe('undo', () => {
     await expect(reviewer.approve(kept)).rejects.toThrow(/stored copy of a.txt is damaged/);
     expect(world.read('a.txt')).toBe('old\n');
   });
+});
+
+test("a save between an edit's hook and its tool is not counted as the agent's", async () => {
+  const policy = { extends: 'airlock:recommended', defaults: { write: 'allow' } };
+  const world = await useGovernedWorld({ 'a.txt': 'a\nb\nc\n' }, policy);
+  const { client } = await useReviewer(world);
+  const edit = hookMessage(world, 'Edit', {
+    file_path: world.path('a.txt'),
+    old_string: 'a',
+    new_string: 'A',
+  });
+  await sendHook(world, edit);
+  world.write({ 'a.txt': 'A\nb\nmine\n' });
+  await sendHook(world, { ...edit, hook_event_name: 'PostToolUse', tool_response: {} });
+  const folder = world.workspace;
+  const [{ session }] = await client.request('changes/list', { folder });
+  await client.request('changes/revert', { folder, session, paths: ['a.txt'] });
+  expect(world.read('a.txt')).toBe('a\nb\nmine\n');
 });

@@ -198,3 +198,12 @@ test.for(Object.keys(DAMAGE))('an old content that is %s is never written', asyn
   expect(markLines([landed], join(root, 'a'), after.text)).toEqual([]);
   expect(readTree(root)).toEqual({ a: 'A\nb\nc\n', b: '2' });
 });
+
+test('a refused write is not put back from a stored copy that is damaged', async () => {
+  const { root, history, stage, origin } = setUp({ a: '1' });
+  const held = await history.hold(stage({ a: '2' }), {});
+  writeTree(root, { a: '2' });
+  writeFileSync(join(held.slot, '0.before'), '');
+  await expect(history.revert(held.changes, origin(), 0)).rejects.toThrow(/damaged/);
+  expect(readTree(root)).toEqual({ a: '2' });
+});
