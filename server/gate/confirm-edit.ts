@@ -1,4 +1,5 @@
 import { unlessMissing } from '../support/errors';
+import { agentsPart } from '../workspace/agents-part';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { hashOf, readEntry, sameEntry } from '../workspace/entries';
 import { throughHeldFolder } from '../workspace/held-folder';
@@ -47,7 +48,7 @@ export function confirmEdit(
   const found = expected.files.map((file) => {
     const disk = unlessMissing(() => throughHeldFolder(file.change.path, readEntry)) ?? null;
     const exact = proposed !== null && hashOf(disk) === hashOf(file.change.after);
-    return { ...file, change: { ...file.change, after: disk }, exact };
+    return { ...file, change: { ...file.change, after: disk }, exact, wanted: file.change.after };
   });
   // A patch can fail half way, and what it wrote until then must be on record.
   const files = succeeded ? found : found.filter(({ exact }) => exact);
@@ -61,7 +62,9 @@ export function confirmEdit(
     if (change.after && owner) throughHeldFolder(change.path, (held) => keepOwner(held, owner));
     if (owned) call.session.own([change.path]);
   }
-  const changes = files.map(({ change }) => change).filter(({ before, after }) => !sameEntry(before, after));
+  const changes = files
+    .map(({ change, wanted }) => agentsPart(change, wanted))
+    .filter(({ before, after }) => !sameEntry(before, after));
   const stored = changes.length > 0 ? call.services.history.record(changes, call.origin) : Promise.resolve();
   const wrong = found.filter(({ exact }) => !exact).map(({ change }) => change.path);
   return {

@@ -6,7 +6,7 @@ import { writeRecord } from '../support/records';
 import type { ChangeSet } from './change-set';
 import { Landings, type LandOptions, type Origin } from './landings';
 import { GitLandings } from './repository/git-landings';
-import { sealed } from './sealed-contents';
+import { requireIntact, sealed } from './sealed-contents';
 import {
   copyChanges,
   fromStored,
@@ -89,7 +89,11 @@ export class History {
   }
 
   /** Puts back changes that are on disk but were refused, unless they have changed `since`. */
-  revert(changes: ChangeSet, origin: Origin, since: number): Promise<void> {
+  async revert(changes: ChangeSet, origin: Origin, since: number): Promise<void> {
+    await requireIntact(
+      origin.workspace,
+      changes.map((change) => ({ ...change, after: null })),
+    );
     return this.land(reversed(changes), origin, { since, undoes: [newId('refused')], isPutBack: true });
   }
 
