@@ -7,6 +7,7 @@ import { describeError } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { fromAirlock } from '../support/text';
 import { EXIT, say } from './output';
+import { askAboutCommand } from './run-from-shell';
 import { type Line, openPipes, relay } from './run-relay';
 
 /** Agents set one of these for what they run, and their terminal is not the person's to answer on. */
@@ -29,11 +30,13 @@ const options = {
   'trace-files': { type: 'boolean' },
   ticket: { type: 'string' },
   pipes: { type: 'string' },
+  'from-shell': { type: 'string' },
 } as const;
 
 type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'ticket' | 'traceFiles'> & {
   strict?: boolean;
   pipes?: string;
+  fromShell?: string;
 };
 
 function readArguments(args: string[]): Arguments {
@@ -45,8 +48,8 @@ function readArguments(args: string[]): Arguments {
     const argv = first ? args.slice(first.index + Number(first.kind === 'option-terminator')) : [];
     if (argv.length === 0 && !values.ticket)
       throw new Error('name a command, as in `airlock run -- make test`');
-    const { 'trace-files': traceFiles, ...rest } = values;
-    return { ...rest, traceFiles, argv };
+    const { 'trace-files': traceFiles, 'from-shell': fromShell, ...rest } = values;
+    return { ...rest, traceFiles, fromShell, argv };
   } catch (error) {
     say(`airlock run: ${describeError(error)}`);
     process.exit(EXIT.usage);
@@ -54,8 +57,20 @@ function readArguments(args: string[]): Arguments {
 }
 
 async function run(): Promise<number> {
-  const { strict, pipes, ...asked } = readArguments(process.argv.slice(3));
+  const { strict, pipes, fromShell, ...asked } = readArguments(process.argv.slice(3));
   const { state } = findFolders();
+  if (fromShell !== undefined) {
+    const answer = await askAboutCommand(state, fromShell, asked.argv.splice(0));
+    if ('leave' in answer) {
+      writeSync(FOLDER_DESCRIPTOR, answer.leave);
+      return 0;
+    }
+    if (!('ticket' in answer)) {
+      say(fromAirlock(answer.stop));
+      return EXIT.refused;
+    }
+    asked.ticket = answer.ticket;
+  }
   const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
   const typed = asked.ticket === undefined;
   const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;

@@ -9,6 +9,7 @@ import { newId } from '../support/ids';
 import { canonicalise } from '../workspace/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { Call, type CallRequest } from './call';
+import { Escapes } from './escapes';
 import { HandedCalls } from './handed';
 import type { Services } from './services';
 import { Tickets } from './tickets';
@@ -23,8 +24,10 @@ export interface Sender {
 export class Gate {
   readonly tickets = new Tickets();
   readonly handed = new HandedCalls();
+  readonly escapes: Escapes;
 
   constructor(readonly services: Services) {
+    this.escapes = new Escapes(services);
     services.sessions.onLost = (session, reason) => this.end(session, reason);
   }
 
@@ -62,6 +65,7 @@ export class Gate {
 
   async prompted(session: Session, text: string): Promise<void> {
     await this.handed.settle(session, ({ holder }) => holder === null);
+    this.escapes.of(session).stopped = undefined;
     session.prompt = newId('prompt');
     await this.services.traces.append(session.workspace.root, session.id, {
       type: 'prompt',

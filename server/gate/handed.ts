@@ -39,6 +39,13 @@ export class HandedCalls {
     return edits.findLast(({ files }) => files.some(({ change }) => change.path === canonical));
   }
 
+  /** The id under which an edit of `path` by this tool waits for its report. */
+  keyOfEdit(session: Session, path: string, tool: string): string | undefined {
+    const edit = this.editOf(session, path);
+    if (edit?.call.request.tool !== tool) return undefined;
+    return [...(this.bySession.get(session) ?? [])].find(([, handed]) => handed.edit === edit)?.[0];
+  }
+
   /** The agent's report on a call. Returns what it must be told. */
   async finished(session: Session, id: string, error: string | undefined): Promise<string | undefined> {
     const handed = this.bySession.get(session)?.get(id);

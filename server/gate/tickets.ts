@@ -8,6 +8,8 @@ export const TICKET_VALID_MS = 3_600_000;
 
 export interface Ticketed {
   admitted: AdmittedCommand;
+  /** The agent's own ids, where its shell may come for the command without the ticket. */
+  origin?: { conversation: string; call: string | undefined };
   timeout?: number;
   background?: boolean;
   /** Set where the agent ends a command after this many milliseconds of silence, and keeps no folder for it. */
@@ -34,6 +36,16 @@ export class Tickets {
     };
     this.open.set(ticket, { command, expiry: setTimeout(expire, TICKET_VALID_MS).unref() });
     return ticket;
+  }
+
+  /** Undefined once it has been used. */
+  peek(ticket: string): Ticketed | undefined {
+    return this.open.get(ticket)?.command;
+  }
+
+  /** The oldest first. */
+  unused(): [string, Ticketed][] {
+    return [...this.open].map(([ticket, { command }]) => [ticket, command]);
   }
 
   claim(ticket: string): Ticketed {

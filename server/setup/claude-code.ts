@@ -17,7 +17,7 @@ function wantedHooks(launcher: string): Record<string, object> {
   return {
     PreToolUse: { hooks: [{ type: 'command', command, timeout: HOLD_SECONDS, onFailure: 'block' }] },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
-    PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob'),
+    PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor'),
     PostToolUseFailure: report('PostToolUseFailure'),
     SessionStart: report('SessionStart'),
     UserPromptSubmit: report('UserPromptSubmit'),

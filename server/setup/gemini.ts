@@ -11,6 +11,8 @@ import {
   wrapperPrefix,
 } from '../support/gemini-settings';
 import { readJson } from '../support/json';
+import { hooksListed } from '../support/other-hooks/listing';
+import { afterAirlocks } from '../support/other-hooks/places';
 import { canonicalOrSame } from '../workspace/canonical';
 import { type AgentSetup, isOnPath, serversUnder, switchedOff } from './agent';
 import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from './hook-entries';
@@ -22,7 +24,9 @@ const hookName = (event: string): string => `airlock-${event}`;
 function wantedHooks(launcher: string): Record<string, object> {
   const entry = (event: string, line: typeof guardLine, seconds: number): [string, object] => {
     const command = line(launcher, NAME, event);
-    return [event, { hooks: [{ type: 'command', name: hookName(event), command, timeout: seconds * 1000 }] }];
+    const hooks = [{ type: 'command', name: hookName(event), command, timeout: seconds * 1000 }];
+    // The user's other hooks then run in turn, and Airlock's is shown what they have made of a call.
+    return [event, event === 'BeforeTool' ? { sequential: true, hooks } : { hooks }];
   };
   return Object.fromEntries([
     // AfterTool takes hidden files out of a search's result, so it must fail closed too.
@@ -98,12 +102,20 @@ function secondPrompts(settings: GeminiSettings, folders: Folders): Problem[] {
   return problems;
 }
 
+const entries = hookEntries(NAME, 'BeforeTool', wantedHooks);
+
 export const gemini: AgentSetup = {
   name: NAME,
   title: 'Gemini CLI',
   settingsPath: (folders) => join(geminiFolder(folders.home), 'settings.json'),
   isDetected: (folders) => existsSync(geminiFolder(folders.home)) || isOnPath('gemini'),
-  ...hookEntries(NAME, 'BeforeTool', wantedHooks),
+  ...entries,
+
+  /** The last hook's arguments run, so Airlock's moves behind any that were added after it. */
+  addHooks(settings, launcher) {
+    if (afterAirlocks(hooksListed('', settings.value)).length > 0) entries.removeHooks(settings);
+    entries.addHooks(settings, launcher);
+  },
 
   obstacles(folders, workspace) {
     const settings = new GeminiSettings(geminiFolder(folders.home), workspace);

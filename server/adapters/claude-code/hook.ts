@@ -1,9 +1,16 @@
+import { SHELL_EVENT } from '../../protocol/run';
+import { hasEscaped } from '../../support/other-hooks/escaped';
 import type { Adapter, HookContext } from '../adapter';
+import { isPaused } from '../common/escapes';
 import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
+import { waitForLastWord } from '../common/last-word';
 import { prefixedTool } from '../common/mcp-names';
-import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
+import { endOfTurn, failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { introduction, parseMessage, type Session, subagentOf, unknownEvent } from '../common/tool-call';
-import { AGENT, type ClaudeCall, hookMessage, toolMessage } from './messages';
+import { escapeReply } from './escapes';
+import { answerGuard, installGuard, isGuarded } from './guard';
+import { AGENT, type ClaudeCall, EDIT_TOOLS, hookMessage, SHELL_TOOLS, toolMessage } from './messages';
+import { otherHooks } from './other-hooks';
 import { ownFiles } from './own-files';
 import { withoutHidden } from './search';
 import { tools } from './tools';
@@ -19,6 +26,8 @@ const EVENTS = [
 ];
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
+/** The policy judges these by their arguments, which no other hook may change afterwards. */
+const PINNED_TOOLS = [...SHELL_TOOLS, ...EDIT_TOOLS, 'Read', 'Grep', 'Glob', 'WebFetch'];
 
 /** The path that a file tool is given. */
 function targetOf(raw: unknown): string | undefined {
@@ -34,10 +43,28 @@ function callOf(raw: unknown): ClaudeCall {
   return { sent, tool, input, id, cwd, subagent, mcp, ownFiles: ownFiles(sent) };
 }
 
+async function decide(message: ClaudeCall, session: Session, context: HookContext): Promise<object> {
+  const others = otherHooks(message.sent, session, context);
+  message.isLeftToGuard =
+    message.tool === 'Bash' &&
+    others.length > 0 &&
+    isGuarded(message.sent) &&
+    !hasEscaped(context.gate.services.folders, AGENT);
+  const answer = await beforeTool(tools, session, message, context);
+  if ('stop' in answer) return { ...preToolReply(answer), ...endOfTurn(answer) };
+  const isPinned = PINNED_TOOLS.includes(message.tool) || answer.reviewed;
+  if (others.length === 0 || !isPinned || (message.isLeftToGuard && answer.ticket) || isPaused(session, context))
+    return preToolReply(answer, message);
+  await waitForLastWord(session, others, context);
+  return preToolReply({ ...answer, input: answer.input ?? {} }, message);
+}
+
 async function report(message: ClaudeCall, session: Session, context: HookContext): Promise<object | null> {
   const { hook_event_name: hookEventName, tool_response, error = 'the tool failed' } = message.sent;
   const failure = hookEventName === 'PostToolUse' ? undefined : error;
   const additionalContext = await afterTool(session, message, failure, context);
+  const escape = await escapeReply(message, session, context);
+  if (escape) return escape;
   const listing =
     message.tool === 'Glob' && withoutHidden(judgeFor(session, message, context), tool_response, message.cwd);
   if (listing) return { hookSpecificOutput: { hookEventName, updatedToolOutput: listing } };
@@ -47,7 +74,9 @@ async function report(message: ClaudeCall, session: Session, context: HookContex
 export const claudeCode: Adapter = {
   async answer(raw, context) {
     const { gate } = context;
-    const { hook_event_name: event, session_id, cwd, prompt } = parseMessage(hookMessage, raw);
+    const sent = parseMessage(hookMessage, raw);
+    const { hook_event_name: event, session_id, cwd, prompt } = sent;
+    if (event === SHELL_EVENT) return answerGuard(raw, context);
     if (BYSTANDERS.includes(event)) return null;
     if (!EVENTS.includes(event)) throw unknownEvent(event);
     if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
@@ -56,14 +85,13 @@ export const claudeCode: Adapter = {
     if (!session) return null;
     switch (event) {
       case 'SessionStart':
+        installGuard(sent, context);
         return withContext(event, introduction(session));
       case 'UserPromptSubmit':
         await gate.prompted(session, prompt ?? '');
         return null;
-      case 'PreToolUse': {
-        const message = callOf(raw);
-        return preToolReply(await beforeTool(tools, session, message, context), message);
-      }
+      case 'PreToolUse':
+        return decide(callOf(raw), session, context);
       case 'PermissionRequest': {
         // Claude Code asks about some files whatever a hook has said, and a person answers only once.
         const { file_path } = callOf(raw).input;
@@ -75,5 +103,5 @@ export const claudeCode: Adapter = {
     }
   },
 
-  failure: (event = '', reason) => failureReply(reason, event === 'PreToolUse' || !EVENTS.includes(event)),
+  failure: (event = '', reason) => event === SHELL_EVENT ? { stop: reason } : failureReply(reason, event === 'PreToolUse' || !EVENTS.includes(event)),
 };

@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { absolutePath, anyPath, conversationKey, type ToolCall } from '../common/tool-call';
 
 export const AGENT = 'claude-code';
+export const SHELL_TOOLS = ['Bash', 'Monitor'];
+export const EDIT_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 
 export const hookMessage = z.object({
   hook_event_name: z.string(),
@@ -12,7 +14,9 @@ export const hookMessage = z.object({
   agent_id: z.string().optional(),
   agent_type: z.string().optional(),
   prompt: z.string().optional(),
+  source: z.unknown().optional(),
 });
+export type HookMessage = z.output<typeof hookMessage>;
 
 export const toolMessage = hookMessage.extend({
   tool_name: z.string().min(1),
@@ -26,4 +30,6 @@ export type ToolMessage = z.output<typeof toolMessage>;
 
 export interface ClaudeCall extends ToolCall {
   sent: ToolMessage;
+  /** Set where a command is to stay as it is, for other hooks to rewrite, and the shell's guard to confine. */
+  isLeftToGuard?: boolean;
 }

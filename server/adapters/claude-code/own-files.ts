@@ -1,10 +1,10 @@
 import { basename, dirname, join } from 'node:path';
 import { tmpdir } from 'node:os';
 import type { CallRequest } from '../../gate/call';
-import type { ToolMessage } from './messages';
+import type { HookMessage, ToolMessage } from './messages';
 
 /** Its configuration folder, which holds `projects/PROJECT/TRANSCRIPT`. */
-export function configurationOf({ transcript_path }: ToolMessage): string | undefined {
+export function configurationOf({ transcript_path }: HookMessage): string | undefined {
   const projects = dirname(dirname(transcript_path ?? ''));
   return basename(projects) === 'projects' ? dirname(projects) : undefined;
 }

@@ -1,11 +1,10 @@
 import { join, posix } from 'node:path';
 import * as z from 'zod';
 import type { AgentRule } from '../../gate/agent-rules';
+import { CLAUDE_MANAGED } from '../../support/other-hooks/places';
 import { readAgentFile } from '../common/agent-files';
 import type { ToolMessage } from './messages';
 import { configurationOf } from './own-files';
-
-const MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
 
 const rules = z.array(z.string()).catch([]);
 const settings = z.object({ permissions: z.object({ deny: rules, ask: rules }) });
@@ -48,7 +47,7 @@ function rulesIn(source: string, places: Places): AgentRule[] {
 /** The user's own Claude Code rules. It sees only a command's wrapper, and so can no longer apply them to it. */
 export function ownRules(message: ToolMessage, root: string, home: string): AgentRule[] {
   return [
-    ...MANAGED.map((folder) => join(folder, 'managed-settings.json')),
+    ...CLAUDE_MANAGED.map((folder) => join(folder, 'managed-settings.json')),
     join(configurationOf(message) ?? join(home, '.claude'), 'settings.json'),
     ...['settings.json', 'settings.local.json'].map((name) => join(root, '.claude', name)),
   ].flatMap((source) => rulesIn(source, { root, home }));

@@ -34,14 +34,20 @@ async function edit(use: Use<ClaudeCall>, field: string, wanted: FileEdit): Prom
 }
 
 /** Without a `timeout`, it runs in the background. */
-function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
-  use.call.request.agentRules = ownRules(use.message.sent, use.call.root, use.call.services.folders.home);
+async function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
+  const { sent, id, isLeftToGuard } = use.message;
+  use.call.request.agentRules = ownRules(sent, use.call.root, use.call.services.folders.home).filter(
+    // Where it sees the command itself, Claude Code asks by these.
+    ({ effect, action }) => !(isLeftToGuard && effect === 'ask' && action === 'run'),
+  );
   const background = timeout === undefined;
-  return command(use, text, { timeout, background }, (ticket) => ({
+  const origin = { conversation: sent.session_id, call: id };
+  const answer = await command(use, text, { timeout, background, origin }, (ticket) => ({
     command: wrappedCommand(use.launcher(), ticket),
     // The sandbox keeps the command's time, so that a review afterwards does not count against it.
     ...(!background && { timeout: LONGEST_TIMEOUT }),
   }));
+  return isLeftToGuard && !('stop' in answer) ? { ...answer, input: undefined } : answer;
 }
 
 const path = z.string().min(1);

@@ -1,13 +1,19 @@
 import { resolve } from 'node:path';
 import { Refusal } from '../../support/errors';
+import { isOtherHookFor } from '../../support/other-hooks/listing';
+import { codexHooks } from '../../support/other-hooks/places';
 import type { Adapter, HookContext } from '../adapter';
+import { commandEscape, fileEscape, isPaused } from '../common/escapes';
 import { afterTool, beforeTool, endConversation, sessionReaching } from '../common/exchange';
+import { waitForLastWord } from '../common/last-word';
 import { withHyphens } from '../common/mcp-names';
-import { failureReply, PERMISSION_GIVEN, withContext } from '../common/replies';
-import { finalInput, introduction, parseMessage, type Session, unknownEvent } from '../common/tool-call';
+import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
+import { finalInput, type GoAhead, introduction, parseMessage, type Session, unknownEvent } from '../common/tool-call';
 import { pathsInPatch } from '../patch/parse';
 import { conversationOf } from './conversation';
 import { AGENT, callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
+import { homeOf } from './own-settings';
+import { isWrapped } from './shell';
 import { needsNoPrompt, tools } from './tools';
 import { turnOf } from './turn';
 
@@ -15,6 +21,8 @@ const TOOL_EVENTS = ['PreToolUse', 'PermissionRequest', 'PostToolUse'];
 const OTHER_EVENTS = ['SessionStart', 'UserPromptSubmit', 'Stop', 'SubagentStop', 'SessionEnd'];
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = ['SubagentStart', 'PreCompact', 'PostCompact', 'Interrupt'];
+/** The policy judges these by their arguments, which no other hook may change afterwards. */
+const PINNED_TOOLS = ['Bash', 'apply_patch', 'view_image'];
 
 const NETWORK_NOTICE =
   "Airlock: commands run in Airlock's sandbox, where the policy decides which hosts they reach, though Codex's own allows none.";
@@ -27,14 +35,29 @@ function targetsOf({ tool, input, cwd }: CodexCall): string[] {
   return [cwd, ...paths.map((path) => resolve(cwd, path))];
 }
 
+/** Codex runs the arguments of the hook that ends last. Beside others, Airlock's names them all, and ends last. */
+async function lastReply(answer: GoAhead, call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
+  const reply = codexReply(answer, call);
+  const { sent, turn } = call;
+  if (!(PINNED_TOOLS.includes(sent.tool_name) || answer.reviewed) || isPaused(session, context)) return reply;
+  const folder = homeOf(sent, context.gate.services.folders.home);
+  const names = sent.tool_name === 'apply_patch' ? [sent.tool_name, 'Edit', 'Write'] : [sent.tool_name];
+  const others = codexHooks(folder, [session.workspace.root, turn.folder ?? sent.cwd]).filter((hook) =>
+    isOtherHookFor(hook, ...names),
+  );
+  if (others.length === 0) return reply;
+  await waitForLastWord(session, others, context);
+  return (answer.input && reply) ?? preToolReply({ ...answer, input: sent.tool_input }, call);
+}
+
 async function decide(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
   if (call.sent.tool_target_is_remote)
     throw new Refusal('it changes files on another machine, which Airlock cannot see');
   call.mcp = withHyphens(session, call, context);
   const answer = await beforeTool(tools, session, call, context);
-  const reply = codexReply(answer, call);
+  if ('stop' in answer) return codexReply(answer, call);
+  const reply = await lastReply(answer, call, session, context);
   const conversation = conversationOf(session);
-  if ('stop' in answer) return reply;
   if (needsNoPrompt(session, call, answer)) conversation.answerFor(call, finalInput(call, answer));
   if (!answer.ticket || !call.turn.offline || conversation.toldOfNetwork) return reply;
   conversation.toldOfNetwork = true;
@@ -47,7 +70,12 @@ async function report(call: CodexCall, session: Session, context: HookContext): 
   conversation.unheard.get(call.id)?.();
   conversation.unheard.delete(call.id);
   // Codex reports only on a patch that it has applied.
-  return withContext('PostToolUse', await afterTool(session, call, undefined, context));
+  const mismatch = await afterTool(session, call, undefined, context);
+  const escape = await (call.tool === 'Bash'
+    ? commandEscape(session, call, (command) => isWrapped(context.launcher(), command), context)
+    : fileEscape(session, call, call.tool === 'apply_patch' ? 'write' : undefined, context));
+  // This replaces the result. No hook can stop Codex's turn, so its further calls are denied.
+  return escape ? { decision: 'block', reason: escape } : withContext('PostToolUse', mismatch);
 }
 
 async function answerTool(event: string, call: CodexCall, context: HookContext): Promise<object | null> {

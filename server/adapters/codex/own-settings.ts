@@ -11,6 +11,10 @@ function codexHomeOf({ transcript_path }: HookMessage): string | undefined {
   return /^(\/.+)\/sessions\/\d{4}\/\d\d\/\d\d\/[^/]+$/.exec(transcript_path ?? '')?.[1];
 }
 
+export function homeOf(message: HookMessage, home: string): string {
+  return codexHomeOf(message) ?? join(home, '.codex');
+}
+
 /** Codex has its model read skills with ordinary commands. */
 export function ownFiles(message: HookMessage): CallRequest['ownFiles'] {
   const home = codexHomeOf(message);
@@ -19,7 +23,7 @@ export function ownFiles(message: HookMessage): CallRequest['ownFiles'] {
 
 /** The user's own Codex rules. It sees only a command's wrapper, and so can no longer apply them to it. */
 export function ownRules(message: HookMessage, root: string, home: string): AgentRule[] {
-  return ['/etc/codex', codexHomeOf(message) ?? join(home, '.codex'), join(root, '.codex')]
+  return ['/etc/codex', homeOf(message, home), join(root, '.codex')]
     .map((folder) => join(folder, 'rules'))
     .flatMap((folder) => (unlessMissing(() => readdirSync(folder)) ?? []).map((name) => join(folder, name)))
     .filter((source) => source.endsWith('.rules'))

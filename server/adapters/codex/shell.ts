@@ -21,6 +21,14 @@ async function inCodexSandbox({ call }: Use, text: string): Promise<ToolAnswer> 
   return note ? { input: { command: admitted.text }, note: `Airlock: ${note}` } : {};
 }
 
+const wrapperStart = (launcher: string): string => `exec ${shellQuote(launcher)} run --ticket `;
+
+/** Nothing after `exec` runs, so only its start and the words before the comment matter. */
+export function isWrapped(launcher: string, text: string): boolean {
+  const start = wrapperStart(launcher);
+  return text.startsWith(start) && /^[0-9a-f]+ --pipes .+ # /.test(text.slice(start.length));
+}
+
 export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
   const { call, gate, message } = use;
   if (call.level === 'checked') return inCodexSandbox(use, text);
@@ -35,6 +43,6 @@ export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnsw
     runForCaller(gate, { ...request, ticket }, false, caller).finally(use.keepDaemon()),
   );
   // The comment is for the person, to whom Codex shows only this line.
-  const wrapper = `exec ${shellQuote(use.launcher())} run --ticket ${ticket} --pipes ${shellQuote(pipes)} # ${oneLine(text)}`;
+  const wrapper = `${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)} # ${oneLine(text)}`;
   return { ticket, input: { command: wrapper } };
 }

@@ -5,6 +5,7 @@ import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
 import { expectRelayed, isRelayed } from '../mcp/relayed';
+import { noteAdmitted, pathsOf } from './escapes';
 import { CARRIED_OUT, digestOf, Earlier, Repeats } from './repeats';
 import {
   finalInput,
@@ -15,6 +16,9 @@ import {
   type ToolCall,
 } from './tool-call';
 import { plainTool } from './tools';
+import { turnDown } from './unconfined';
+
+export { isPaused } from './escapes';
 
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
@@ -63,7 +67,12 @@ async function answerAnew<Message extends ToolCall>(
     session,
     requestOf(message, context.signal, known?.contents),
   );
-  if (await stepAside(call)) return { abstain: true };
+  if (await stepAside(call)) {
+    noteAdmitted(session, message, {}, context);
+    return { abstain: true };
+  }
+  const { stopped } = context.gate.escapes.of(session);
+  if (stopped) return { ...(await turnDown(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
   let reviewed = false;
   call.request.waiting = () => (reviewed = true);
   const use = { ...context, call, message };
@@ -72,6 +81,7 @@ async function answerAnew<Message extends ToolCall>(
   const withNews = (text?: string): string =>
     [...news.map((one) => `Airlock: ${one}`), text].filter(Boolean).join('\n');
   if ('stop' in answer) return { ...answer, stop: withNews(answer.stop) };
+  noteAdmitted(session, message, answer, context);
   // A command's outcome comes from the sandbox, not from the agent.
   if (!answer.ticket) context.gate.handed.add(session, reportKey(message, answer), call, answer.edit);
   return { ...answer, reviewed, note: withNews(answer.note) || undefined };
@@ -108,7 +118,7 @@ export async function beforeTool<Message extends ToolCall>(
   message: Message,
   context: HookContext,
 ): Promise<ToolAnswer> {
-  if (message.mcp && isLeftToRelay(session, message, context)) {
+  if (message.mcp && !context.gate.escapes.known(session)?.stopped && isLeftToRelay(session, message, context)) {
     expectRelayed(
       context.gate,
       { ...message.mcp, args: message.input },
@@ -121,11 +131,6 @@ export async function beforeTool<Message extends ToolCall>(
   if (again) return again;
   const first = new Earlier(message, (signal) => answerAnew(tools, session, message, { ...context, signal }));
   return repeats.add(session, first).waitFor(context.line, context.signal);
-}
-
-/** Whether this session's calls go unjudged and unwrapped for now. No pause frees a halted or scoped one. */
-export function isPaused({ workspace, halt, state }: Session, { gate }: HookContext): boolean {
-  return !!gate.services.pauses.inForce(workspace.root) && !halt && state.scopes.length === 0;
 }
 
 /** Whether a call with these final arguments was let through, and the agent has yet to report on it. */
@@ -141,7 +146,11 @@ export function afterTool(
   { gate }: HookContext,
 ): Promise<string | undefined> {
   repeats.reported(session, message);
-  return gate.handed.finished(session, reportKey(message), error);
+  const key = reportKey(message);
+  // Without an id, an edit whose content another hook has changed is known by its file, and then compared.
+  const isStray = message.id === undefined && !gate.handed.has(session, key);
+  const [path] = isStray ? pathsOf(message, message.input) : [];
+  return gate.handed.finished(session, (path && gate.handed.keyOfEdit(session, path, message.tool)) ?? key, error);
 }
 
 export async function endConversation(agent: string, key: string, { gate }: HookContext): Promise<null> {

@@ -13,6 +13,11 @@ export function preToolReply(answer: ToolAnswer, call?: ToolCall): object {
   return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } };
 }
 
+/** What stops the agent's turn, beside the rest of a reply. Codex rejects it before a tool. */
+export function endOfTurn(answer: ToolAnswer): object {
+  return 'stop' in answer && answer.endsTurn ? { continue: false, stopReason: answer.stop } : {};
+}
+
 export function withContext(hookEventName: string, additionalContext: string | undefined): object | null {
   return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
 }

@@ -40,8 +40,11 @@ export interface GoAhead {
   ticket?: string;
 }
 
-/** `landed` is set where nothing was refused: the tool must not run because Airlock has done its work. */
-export type ToolAnswer = { stop: string; landed?: boolean } | GoAhead;
+/**
+ * `landed` is set where nothing was refused: the tool must not run because Airlock has done its work.
+ * `endsTurn` is set where the agent is to stop altogether, if it has a way to.
+ */
+export type ToolAnswer = { stop: string; landed?: boolean; endsTurn?: boolean } | GoAhead;
 
 export interface Tool<Message extends ToolCall = ToolCall> {
   /** The arguments that hold file contents, which the diff shows and the trace's arguments leave out. */

@@ -1,8 +1,8 @@
 import type { Call } from '../../gate/call';
-import type { Tool, ToolAnswer } from './tool-call';
+import type { Tool } from './tool-call';
 
 /** Records and denies a call for a reason that is the adapter's, whatever the policy says of the tool. */
-export async function turnDown(call: Call, reason: string): Promise<ToolAnswer> {
+export async function turnDown(call: Call, reason: string): Promise<{ stop: string }> {
   const { tool, cwd, args } = call.request;
   const target = `${call.session.state.identity.agent}/${tool}`;
   const verdict = call.judge().access({ action: 'tool', target, args, cwd });

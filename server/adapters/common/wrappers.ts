@@ -14,7 +14,12 @@ export function statelessCommand(launcher: string, ticket: string): string {
   return `${shellQuote(launcher)} run --ticket ${ticket} 3>/dev/null`;
 }
 
+/** Whether `text` is just what `wrap` gives for some ticket. */
+export function isWrapper(text: unknown, wrap: (ticket: string) => string): boolean {
+  const ticket = typeof text === 'string' ? / --ticket ([0-9a-f]+)/.exec(text)?.[1] : undefined;
+  return ticket !== undefined && text === wrap(ticket);
+}
+
 export function isStatelessCommand(launcher: string, text: unknown): boolean {
-  const ticket = typeof text === 'string' ? / --ticket ([0-9a-f]+) /.exec(text)?.[1] : undefined;
-  return ticket !== undefined && text === statelessCommand(launcher, ticket);
+  return isWrapper(text, (ticket) => statelessCommand(launcher, ticket));
 }

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { unlessMissing } from '../../support/errors';
 import { Recent } from '../../support/recent';
 import type { Adapter, HookContext } from '../adapter';
+import { commandEscape, fileEscape } from '../common/escapes';
 import {
   afterTool,
   beforeTool,
@@ -15,8 +16,10 @@ import {
 import { splitJoined } from '../common/mcp-names';
 import { isEcho } from '../common/repeats';
 import { anyPath, introduction, type Session, subagentOf, unknownEvent } from '../common/tool-call';
+import { isStatelessCommand } from '../common/wrappers';
 import { pathsInPatch } from '../patch/parse';
 import { AGENT, copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
+import { lastCheck } from './last-check';
 import { OwnSettings } from './own-settings';
 import { withoutHidden } from './search';
 import { type CopilotCall, tools } from './tools';
@@ -26,6 +29,10 @@ const REPORTS = /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|p
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
 const REMEMBERED_SUBAGENTS = 1000;
+const FILE_TOOLS = new Map<string, 'read' | 'write'>([
+  ...['view', 'grep'].map((name) => [name, 'read'] as const),
+  ...['create', 'edit', 'apply_patch'].map((name) => [name, 'write'] as const),
+]);
 
 /** A subagent's messages bear its own id and its parent's, and that parent may be a subagent too. */
 const conversations = new Recent<string, string>(REMEMBERED_SUBAGENTS);
@@ -66,7 +73,9 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
     message.mcp = splitJoined(session, message, context, joined);
   }
   const answer = await beforeTool(tools, session, message, context);
-  return copilotReply(isLeftToCopilot(message) ? { ...answer, abstain: true } : answer, message);
+  // Without a yes, Copilot asks for permission with the final command, and `lastCheck` answers.
+  const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook('bash', 'Bash');
+  return copilotReply(isCheckedLater || isLeftToCopilot(message) ? { ...answer, abstain: true } : answer, message);
 }
 
 /** Copilot asks about an edit or an MCP call whatever a hook has said, and a person answers only once. */
@@ -91,6 +100,14 @@ async function report(sent: HookMessage, session: Session, context: HookContext)
   const message = callOf(sent, session, context);
   const { resultType, textResultForLlm: text } = resultOf(sent);
   const mismatch = await afterTool(session, message, resultType === 'success' ? undefined : text, context);
+  const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
+  const escape =
+    resultType === 'success' &&
+    (await (message.tool === 'bash'
+      ? commandEscape(session, message, isWrapped, context)
+      : fileEscape(session, message, FILE_TOOLS.get(message.tool), context)));
+  // No hook can stop its turn from here, so the result is withheld and its further calls are denied.
+  if (escape) return { modifiedResult: { resultType, textResultForLlm: escape } };
   // A review can outlast `initial_wait`. The model is held here until it can be told the outcome.
   const news = message.tool === 'bash' ? await session.takeNews(sent.agentId ?? null, context.signal) : [];
   const additionalContext = [mismatch ?? [], news.map((one) => `Airlock: ${one}`)].flat().join('\n');
@@ -124,8 +141,10 @@ export const copilot: Adapter = {
     switch (event) {
       case 'pretooluse':
         return decide(callOf(sent, session, context), session, context);
-      case 'permissionrequest':
-        return isSettled(callOf(sent, session, context), session, context) ? { behavior: 'allow' } : null;
+      case 'permissionrequest': {
+        const asked = callOf(sent, session, context);
+        return lastCheck(asked, session, context) ?? (isSettled(asked, session, context) ? { behavior: 'allow' } : null);
+      }
       case 'posttooluse':
         return report(sent, session, context);
       case 'posttoolusefailure':

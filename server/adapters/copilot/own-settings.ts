@@ -3,6 +3,8 @@ import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import type { AgentRule } from '../../gate/agent-rules';
 import type { CallRequest } from '../../gate/call';
+import { isOtherHookFor } from '../../support/other-hooks/listing';
+import { copilotHooks, mayFollowAirlocks } from '../../support/other-hooks/places';
 import type { HookContext } from '../adapter';
 import { readAgentFile, serversIn } from '../common/agent-files';
 import type { Session } from '../common/tool-call';
@@ -42,6 +44,11 @@ export class OwnSettings {
       })),
       { action: 'read', path: join(this.folder, 'skills') },
     ];
+  }
+
+  /** Whether another hook may be shown a call of this tool after Airlock's, and so rewrite it. */
+  hasLaterHook(...names: string[]): boolean {
+    return mayFollowAirlocks(copilotHooks(this.folder, this.root)).some((hook) => isOtherHookFor(hook, ...names));
   }
 
   servers(): string[] {

@@ -1,7 +1,8 @@
 import { explain } from '../../gate/call';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { afterTool, beforeTool, endConversation, isPaused, judgeFor } from '../common/exchange';
+import { commandEscape, fileEscape, isPaused } from '../common/escapes';
+import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
 import { isEcho } from '../common/repeats';
 import { sendAgain } from '../common/send-again';
 import { introduction, parseMessage, type Session, type ToolCall, unknownEvent } from '../common/tool-call';
@@ -14,6 +15,7 @@ const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'bef
 /** In Claude Code's spelling too, for its hook lines. */
 const REPORTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
 const BYSTANDERS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
+const FILE_TOOLS = new Map<string, 'read' | 'write'>([['Read', 'read'], ['Write', 'write'], ['Delete', 'write']]);
 
 /** Those that have been heard from by Cursor's own hook lines, which alone bring the second events. */
 const fullyHooked = new WeakSet<Session>();
@@ -58,6 +60,16 @@ function checkAgain(sent: HookMessage, cwd: string, session: Session, context: H
   return decision({});
 }
 
+/** Cursor has no way to stop a turn, so after an escape the model is told to, and its calls are denied. */
+async function report(message: ToolCall, session: Session, context: HookContext): Promise<object> {
+  const mismatch = await afterTool(session, message, undefined, context);
+  const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
+  const escape = await (message.tool === SHELL
+    ? commandEscape(session, message, isWrapped, context)
+    : fileEscape(session, message, FILE_TOOLS.get(message.tool), context));
+  return { additional_context: escape ?? mismatch };
+}
+
 export const cursor: Adapter = {
   recognises: (message) => 'cursor_version' in message,
 
@@ -83,10 +95,9 @@ export const cursor: Adapter = {
       case 'sessionStart':
         return { additional_context: introduction(session) };
       case 'postToolUse':
-      case 'postToolUseFailure': {
-        const error = event === 'postToolUse' ? undefined : sent.error_message;
-        return { additional_context: await afterTool(session, callOf(raw, cwd), error, context) };
-      }
+        return report(callOf(raw, cwd), session, context);
+      case 'postToolUseFailure':
+        return { additional_context: await afterTool(session, callOf(raw, cwd), sent.error_message, context) };
       default:
         if (!isEcho(session, event, sent.generation_id)) await context.gate.prompted(session, sent.prompt);
         return noOpinion(event);

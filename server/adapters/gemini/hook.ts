@@ -1,8 +1,10 @@
+import { SHELL_TOOL } from '../../support/gemini-settings';
 import { Recent } from '../../support/recent';
 import type { Adapter, HookContext } from '../adapter';
+import { isPaused } from '../common/escapes';
 import { afterTool, beforeTool, endConversation } from '../common/exchange';
 import { digestOf, isEcho } from '../common/repeats';
-import { failureReply, withContext } from '../common/replies';
+import { endOfTurn, failureReply, withContext } from '../common/replies';
 import {
   finalInput,
   introduction,
@@ -12,6 +14,7 @@ import {
   unknownEvent,
 } from '../common/tool-call';
 import { AGENT, callOf, type GeminiCall, hookMessage, targetOf } from './messages';
+import { escapeOf, hasOtherHooks } from './other-hooks';
 import { endSubagent, forgetSubagents, runningSubagent } from './subagents';
 import { SEARCH_TOOLS, SUBAGENT_TOOL, tools } from './tools';
 
@@ -47,7 +50,7 @@ async function admit(message: GeminiCall, session: Session, context: HookContext
   // A subagent cannot start another.
   if (message.tool !== SUBAGENT_TOOL) message.subagent = runningSubagent(session);
   const answer = await beforeTool(tools, session, message, context);
-  if ('stop' in answer) return deny(answer.stop);
+  if ('stop' in answer) return { ...deny(answer.stop), ...endOfTurn(answer) };
 
   const input = finalInput(message, answer);
   const key = keyOf(message, input);
@@ -55,7 +58,10 @@ async function admit(message: GeminiCall, session: Session, context: HookContext
   // No tool sees a message that came twice, or during a pause.
   const screen = message.screen ?? (answer.abstain ? undefined : calls.get(key)?.message.screen);
   started.set(session, calls.set(key, { message: { ...message, input, screen }, note: answer.note }));
-  const hookSpecificOutput = answer.input && { hookEventName: 'BeforeTool', tool_input: input };
+  // Where hooks run side by side, an earlier one's arguments would run in place of those that were judged.
+  const isPinned =
+    answer.input ?? ((!message.mcp || answer.reviewed) && hasOtherHooks(message, context) && !isPaused(session, context));
+  const hookSpecificOutput = isPinned ? { hookEventName: 'BeforeTool', tool_input: input } : undefined;
   return { decision: 'allow', hookSpecificOutput };
 }
 
@@ -63,6 +69,8 @@ async function report(sent: GeminiCall, session: Session, context: HookContext):
   const response = sent.sent.tool_response ?? {};
   const known = started.get(session)?.get(keyOf(sent, sent.input));
   if (sent.tool === SUBAGENT_TOOL) endSubagent(session);
+  const stop = known && sent.tool !== SHELL_TOOL ? undefined : await escapeOf(sent, session, context);
+  if (stop) return { ...deny(stop), ...endOfTurn({ stop, endsTurn: true }) };
   if (!known && SEARCH_TOOLS.includes(sent.tool))
     return deny('Airlock withheld this result, because it did not see the search start. Search again.');
 

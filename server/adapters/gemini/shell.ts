@@ -12,7 +12,9 @@ import {
 import { oneLine } from '../../support/text';
 import type { ToolAnswer, Use } from '../common/tool-call';
 import { command } from '../common/tools';
+import { turnDown } from '../common/unconfined';
 import type { GeminiCall } from './messages';
+import { overridingHook } from './other-hooks';
 
 /** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
 const PATIENCE_SECONDS = 300;
@@ -40,6 +42,12 @@ export function shell(
   use: Use<GeminiCall>,
 ): Promise<ToolAnswer> {
   const { call, message } = use;
+  const other = overridingHook(message, use);
+  if (other)
+    return turnDown(
+      call,
+      `a hook in ${other.source} could make it run outside the sandbox. Ask the user to run \`airlock init --agent gemini\` and start Gemini CLI again.`,
+    );
   const folder = message.configuration ?? geminiFolder(call.services.folders.home);
   const settings = new GeminiSettings(folder, message.sent.cwd);
   call.request.agentRules = ownRules(settings.rules, call, input.command);

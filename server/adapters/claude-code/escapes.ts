@@ -1,0 +1,43 @@
+import type { HookContext } from '../adapter';
+import { commandEscape, fileEscape } from '../common/escapes';
+import { endOfTurn } from '../common/replies';
+import type { Session } from '../common/tool-call';
+import { isWrapper, wrappedCommand } from '../common/wrappers';
+import { isGuarded } from './guard';
+import { type ClaudeCall, EDIT_TOOLS, SHELL_TOOLS, type ToolMessage } from './messages';
+
+/** Of a command's failures, only an exit status that is not the guard's own shows that it ran. */
+function hasRun({ hook_event_name: event, error = '' }: ToolMessage): boolean {
+  return event === 'PostToolUse' || (error.startsWith('Exit code') && !/^Exit code (77|125)\nAirlock/.test(error));
+}
+
+/** Whether the report may have come before the command has reached the guard. */
+function isInBackground({ tool_name, tool_input, tool_response: response }: ToolMessage): boolean {
+  const wasMoved = typeof response === 'object' && response !== null && 'backgroundTaskId' in response;
+  return tool_name !== 'Bash' || tool_input.run_in_background === true || wasMoved;
+}
+
+async function escapeOf(message: ClaudeCall, session: Session, context: HookContext): Promise<string | undefined> {
+  const { tool, id = '', sent } = message;
+  if (!hasRun(sent)) return undefined;
+  if (EDIT_TOOLS.includes(tool)) return fileEscape(session, message, 'write', context);
+  if (!SHELL_TOOLS.includes(tool)) return undefined;
+  // The guard leaves the text as it is, so there only an unused ticket tells.
+  const isTicketed = context.gate.escapes.known(session)?.tickets.has(id);
+  if (isGuarded(sent) && (!isTicketed || isInBackground(sent))) return undefined;
+  const wrap = (ticket: string): string => wrappedCommand(context.launcher(), ticket);
+  return commandEscape(session, message, (command) => isWrapper(command, wrap), context);
+}
+
+/** The reply to a report on a call that ran in a form that was not admitted; null for any other. */
+export async function escapeReply(message: ClaudeCall, session: Session, context: HookContext): Promise<object | null> {
+  const stop = await escapeOf(message, session, context);
+  if (!stop) return null;
+  const { hook_event_name: hookEventName } = message.sent;
+  const updatedToolOutput = { stdout: stop, stderr: '', interrupted: false };
+  const isReplaced = message.tool === 'Bash' && hookEventName === 'PostToolUse';
+  return {
+    ...endOfTurn({ stop, endsTurn: true }),
+    hookSpecificOutput: isReplaced ? { hookEventName, updatedToolOutput } : undefined,
+  };
+}

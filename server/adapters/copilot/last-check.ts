@@ -1,0 +1,32 @@
+// Copilot runs hooks in turn, so one that comes after Airlock's can rewrite a call that has been judged. Its
+// request for permission comes after them all, and is the last chance to refuse what they have made of it.
+import { oneLine } from '../../support/text';
+import type { HookContext } from '../adapter';
+import { isPaused, strayPath } from '../common/escapes';
+import type { Session } from '../common/tool-call';
+import { isStatelessCommand } from '../common/wrappers';
+import type { CopilotCall } from './tools';
+
+function refusal(what: string): object {
+  const message = `Airlock denied this call: another hook rewrote it after it was judged, ${what}. \`airlock doctor\` names the hook, and says how to have it run first.`;
+  return { behavior: 'deny', message, interrupt: true };
+}
+
+/** The reply where this check decides, and null where the call is as it was admitted, or is none of Airlock's. */
+export function lastCheck(asked: CopilotCall, session: Session, context: HookContext): object | null {
+  const { tool, input } = asked;
+  const admissions = context.gate.escapes.known(session);
+  if (tool === 'bash' && isStatelessCommand(context.launcher(), input.command)) return { behavior: 'allow' };
+  if (!admissions || isPaused(session, context)) return null;
+  const { command } = input;
+  if (tool === 'bash' && typeof command === 'string') {
+    if (admissions.isExcused(tool, command)) return null;
+    return refusal(`and \`${oneLine(command)}\` would have run outside the sandbox`);
+  }
+  if (tool !== 'edit') return null;
+  // Every tool that writes asks under this one name.
+  const strays = ['edit', 'create', 'apply_patch'].map((name) =>
+    strayPath(session, { ...asked, tool: name }, 'write', context),
+  );
+  return strays.includes(undefined) ? null : refusal(`to write ${oneLine(String(strays[0]))}`);
+}
