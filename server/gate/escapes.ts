@@ -58,7 +58,12 @@ export class Escapes {
     if (admissions.stopped === told) return told;
     admissions.stopped = told;
     try {
-      await traces.append(session.workspace.root, session.id, { type: 'alert', kind: 'escaped', message, calls });
+      await traces.append(session.workspace.root, session.id, {
+        type: 'alert',
+        kind: 'escaped',
+        message,
+        calls,
+      });
       noteEscaped(folders, session.state.identity.agent);
     } catch (error) {
       // The turn stops on a full disk too.

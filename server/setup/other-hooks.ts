@@ -4,7 +4,13 @@ import type { Folders } from '../support/folders';
 import { SHELL_TOOL } from '../support/gemini-settings';
 import { hasEscaped } from '../support/other-hooks/escaped';
 import { isOtherHookFor, type ListedHook } from '../support/other-hooks/listing';
-import { afterAirlocks, copilotHooks, geminiHooks, mayFollowAirlocks, sharedCopilotHooks } from '../support/other-hooks/places';
+import {
+  afterAirlocks,
+  copilotHooks,
+  geminiHooks,
+  mayFollowAirlocks,
+  sharedCopilotHooks,
+} from '../support/other-hooks/places';
 import type { AgentSetup } from './agent';
 
 /** The hooks that could replace Airlock's wrapper. With the other agents, Airlock has the last word. */
@@ -12,7 +18,9 @@ function laterHooks(agent: string, folder: string, workspace: string): ListedHoo
   if (agent === 'gemini')
     return afterAirlocks(geminiHooks(folder, workspace)).filter((hook) => isOtherHookFor(hook, SHELL_TOOL));
   if (agent === 'copilot')
-    return mayFollowAirlocks(copilotHooks(dirname(folder), workspace)).filter((hook) => isOtherHookFor(hook, 'bash', 'Bash'));
+    return mayFollowAirlocks(copilotHooks(dirname(folder), workspace)).filter((hook) =>
+      isOtherHookFor(hook, 'bash', 'Bash'),
+    );
   // It ignores a hook's matcher.
   if (agent === 'vscode') return mayFollowAirlocks(sharedCopilotHooks(dirname(folder), workspace));
   return [];
@@ -32,7 +40,8 @@ export function rewriteProblems(agent: AgentSetup, folders: Folders, workspace: 
   }));
   if (hasEscaped(folders, agent.name))
     problems.push({
-      message: 'One of its calls ran in a form that Airlock had not admitted. The trace has an alert about it.',
+      message:
+        'One of its calls ran in a form that Airlock had not admitted. The trace has an alert about it.',
       fix: `Remove the hook that rewrote it, or have it run before Airlock's. Then run ${init}.`,
     });
   return problems;

@@ -8,7 +8,9 @@ import { type ClaudeCall, EDIT_TOOLS, SHELL_TOOLS, type ToolMessage } from './me
 
 /** Of a command's failures, only an exit status that is not the guard's own shows that it ran. */
 function hasRun({ hook_event_name: event, error = '' }: ToolMessage): boolean {
-  return event === 'PostToolUse' || (error.startsWith('Exit code') && !/^Exit code (77|125)\nAirlock/.test(error));
+  return (
+    event === 'PostToolUse' || (error.startsWith('Exit code') && !/^Exit code (77|125)\nAirlock/.test(error))
+  );
 }
 
 /** Whether the report may have come before the command has reached the guard. */
@@ -17,7 +19,11 @@ function isInBackground({ tool_name, tool_input, tool_response: response }: Tool
   return tool_name !== 'Bash' || tool_input.run_in_background === true || wasMoved;
 }
 
-async function escapeOf(message: ClaudeCall, session: Session, context: HookContext): Promise<string | undefined> {
+async function escapeOf(
+  message: ClaudeCall,
+  session: Session,
+  context: HookContext,
+): Promise<string | undefined> {
   const { tool, id = '', sent } = message;
   if (!hasRun(sent)) return undefined;
   if (EDIT_TOOLS.includes(tool)) return fileEscape(session, message, 'write', context);
@@ -30,7 +36,11 @@ async function escapeOf(message: ClaudeCall, session: Session, context: HookCont
 }
 
 /** The reply to a report on a call that ran in a form that was not admitted; null for any other. */
-export async function escapeReply(message: ClaudeCall, session: Session, context: HookContext): Promise<object | null> {
+export async function escapeReply(
+  message: ClaudeCall,
+  session: Session,
+  context: HookContext,
+): Promise<object | null> {
   const stop = await escapeOf(message, session, context);
   if (!stop) return null;
   const { hook_event_name: hookEventName } = message.sent;

@@ -53,7 +53,12 @@ async function decide(message: ClaudeCall, session: Session, context: HookContex
   const answer = await beforeTool(tools, session, message, context);
   if ('stop' in answer) return { ...preToolReply(answer), ...endOfTurn(answer) };
   const isPinned = PINNED_TOOLS.includes(message.tool) || answer.reviewed;
-  if (others.length === 0 || !isPinned || (message.isLeftToGuard && answer.ticket) || isPaused(session, context))
+  if (
+    others.length === 0 ||
+    !isPinned ||
+    (message.isLeftToGuard && answer.ticket) ||
+    isPaused(session, context)
+  )
     return preToolReply(answer, message);
   await waitForLastWord(session, others, context);
   return preToolReply({ ...answer, input: answer.input ?? {} }, message);
@@ -103,5 +108,8 @@ export const claudeCode: Adapter = {
     }
   },
 
-  failure: (event = '', reason) => event === SHELL_EVENT ? { stop: reason } : failureReply(reason, event === 'PreToolUse' || !EVENTS.includes(event)),
+  failure: (event = '', reason) =>
+    event === SHELL_EVENT
+      ? { stop: reason }
+      : failureReply(reason, event === 'PreToolUse' || !EVENTS.includes(event)),
 };

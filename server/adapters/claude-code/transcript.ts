@@ -30,13 +30,18 @@ export function latestCalls(transcript: string, since = 0): LatestCalls | undefi
     if (mtimeMs < since) return undefined;
     const tail = Buffer.alloc(Math.min(size, TAIL_BYTES));
     readSync(file, tail, 0, tail.length, size - tail.length);
-    const lines = tail.toString().split('\n').slice(size > tail.length ? 1 : 0, -1);
+    const lines = tail
+      .toString()
+      .split('\n')
+      .slice(size > tail.length ? 1 : 0, -1);
     const blocksOf = (some: string[], mark: string): z.output<typeof block>[] =>
       some
         .filter((line) => line.includes(mark))
         .flatMap((line) => entry.safeParse(JSON.parse(line)).data?.message.content ?? []);
     const ended = blocksOf(lines, '"tool_result"').flatMap(({ tool_use_id }) => tool_use_id ?? []);
-    const prompt = lines.findLastIndex((line) => line.includes('"role":"user"') && !line.includes('"tool_result"'));
+    const prompt = lines.findLastIndex(
+      (line) => line.includes('"role":"user"') && !line.includes('"tool_result"'),
+    );
     const running = blocksOf(lines.slice(prompt + 1), '"tool_use"').flatMap(({ id, name }) =>
       id !== undefined && SHELL_TOOLS.includes(name) && !ended.includes(id) ? [id] : [],
     );

@@ -8,7 +8,14 @@ import { afterTool, beforeTool, endConversation, sessionReaching } from '../comm
 import { waitForLastWord } from '../common/last-word';
 import { withHyphens } from '../common/mcp-names';
 import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
-import { finalInput, type GoAhead, introduction, parseMessage, type Session, unknownEvent } from '../common/tool-call';
+import {
+  finalInput,
+  type GoAhead,
+  introduction,
+  parseMessage,
+  type Session,
+  unknownEvent,
+} from '../common/tool-call';
 import { pathsInPatch } from '../patch/parse';
 import { conversationOf } from './conversation';
 import { AGENT, callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
@@ -36,7 +43,12 @@ function targetsOf({ tool, input, cwd }: CodexCall): string[] {
 }
 
 /** Codex runs the arguments of the hook that ends last. Beside others, Airlock's names them all, and ends last. */
-async function lastReply(answer: GoAhead, call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
+async function lastReply(
+  answer: GoAhead,
+  call: CodexCall,
+  session: Session,
+  context: HookContext,
+): Promise<object | null> {
   const reply = codexReply(answer, call);
   const { sent, turn } = call;
   if (!(PINNED_TOOLS.includes(sent.tool_name) || answer.reviewed) || isPaused(session, context)) return reply;

@@ -23,7 +23,12 @@ export function pathsOf({ tool, cwd }: ToolCall, input: ToolInput): string[] {
 }
 
 /** Remembers what a call that goes ahead may do, for the report on it. */
-export function noteAdmitted(session: Session, message: ToolCall, answer: GoAhead, context: HookContext): void {
+export function noteAdmitted(
+  session: Session,
+  message: ToolCall,
+  answer: GoAhead,
+  context: HookContext,
+): void {
   const admissions = context.gate.escapes.of(session);
   const { id, tool } = message;
   if (answer.ticket) {

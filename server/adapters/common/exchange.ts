@@ -18,8 +18,6 @@ import {
 import { plainTool } from './tools';
 import { turnDown } from './unconfined';
 
-export { isPaused } from './escapes';
-
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
 
@@ -118,7 +116,11 @@ export async function beforeTool<Message extends ToolCall>(
   message: Message,
   context: HookContext,
 ): Promise<ToolAnswer> {
-  if (message.mcp && !context.gate.escapes.known(session)?.stopped && isLeftToRelay(session, message, context)) {
+  if (
+    message.mcp &&
+    !context.gate.escapes.known(session)?.stopped &&
+    isLeftToRelay(session, message, context)
+  ) {
     expectRelayed(
       context.gate,
       { ...message.mcp, args: message.input },
@@ -150,7 +152,11 @@ export function afterTool(
   // Without an id, an edit whose content another hook has changed is known by its file, and then compared.
   const isStray = message.id === undefined && !gate.handed.has(session, key);
   const [path] = isStray ? pathsOf(message, message.input) : [];
-  return gate.handed.finished(session, (path && gate.handed.keyOfEdit(session, path, message.tool)) ?? key, error);
+  return gate.handed.finished(
+    session,
+    (path && gate.handed.keyOfEdit(session, path, message.tool)) ?? key,
+    error,
+  );
 }
 
 export async function endConversation(agent: string, key: string, { gate }: HookContext): Promise<null> {

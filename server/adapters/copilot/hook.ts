@@ -75,7 +75,10 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
   const answer = await beforeTool(tools, session, message, context);
   // Without a yes, Copilot asks for permission with the final command, and `lastCheck` answers.
   const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook('bash', 'Bash');
-  return copilotReply(isCheckedLater || isLeftToCopilot(message) ? { ...answer, abstain: true } : answer, message);
+  return copilotReply(
+    isCheckedLater || isLeftToCopilot(message) ? { ...answer, abstain: true } : answer,
+    message,
+  );
 }
 
 /** Copilot asks about an edit or an MCP call whatever a hook has said, and a person answers only once. */
@@ -143,7 +146,10 @@ export const copilot: Adapter = {
         return decide(callOf(sent, session, context), session, context);
       case 'permissionrequest': {
         const asked = callOf(sent, session, context);
-        return lastCheck(asked, session, context) ?? (isSettled(asked, session, context) ? { behavior: 'allow' } : null);
+        return (
+          lastCheck(asked, session, context) ??
+          (isSettled(asked, session, context) ? { behavior: 'allow' } : null)
+        );
       }
       case 'posttooluse':
         return report(sent, session, context);

@@ -48,7 +48,9 @@ export class OwnSettings {
 
   /** Whether another hook may be shown a call of this tool after Airlock's, and so rewrite it. */
   hasLaterHook(...names: string[]): boolean {
-    return mayFollowAirlocks(copilotHooks(this.folder, this.root)).some((hook) => isOtherHookFor(hook, ...names));
+    return mayFollowAirlocks(copilotHooks(this.folder, this.root)).some((hook) =>
+      isOtherHookFor(hook, ...names),
+    );
   }
 
   servers(): string[] {

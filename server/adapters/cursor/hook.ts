@@ -15,7 +15,11 @@ const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'bef
 /** In Claude Code's spelling too, for its hook lines. */
 const REPORTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
 const BYSTANDERS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
-const FILE_TOOLS = new Map<string, 'read' | 'write'>([['Read', 'read'], ['Write', 'write'], ['Delete', 'write']]);
+const FILE_TOOLS = new Map<string, 'read' | 'write'>([
+  ['Read', 'read'],
+  ['Write', 'write'],
+  ['Delete', 'write'],
+]);
 
 /** Those that have been heard from by Cursor's own hook lines, which alone bring the second events. */
 const fullyHooked = new WeakSet<Session>();
@@ -97,7 +101,9 @@ export const cursor: Adapter = {
       case 'postToolUse':
         return report(callOf(raw, cwd), session, context);
       case 'postToolUseFailure':
-        return { additional_context: await afterTool(session, callOf(raw, cwd), sent.error_message, context) };
+        return {
+          additional_context: await afterTool(session, callOf(raw, cwd), sent.error_message, context),
+        };
       default:
         if (!isEcho(session, event, sent.generation_id)) await context.gate.prompted(session, sent.prompt);
         return noOpinion(event);

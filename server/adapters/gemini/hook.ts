@@ -60,7 +60,8 @@ async function admit(message: GeminiCall, session: Session, context: HookContext
   started.set(session, calls.set(key, { message: { ...message, input, screen }, note: answer.note }));
   // Where hooks run side by side, an earlier one's arguments would run in place of those that were judged.
   const isPinned =
-    answer.input ?? ((!message.mcp || answer.reviewed) && hasOtherHooks(message, context) && !isPaused(session, context));
+    answer.input ??
+    ((!message.mcp || answer.reviewed) && hasOtherHooks(message, context) && !isPaused(session, context));
   const hookSpecificOutput = isPinned ? { hookEventName: 'BeforeTool', tool_input: input } : undefined;
   return { decision: 'allow', hookSpecificOutput };
 }

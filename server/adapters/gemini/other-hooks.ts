@@ -36,8 +36,13 @@ export function overridingHook(message: GeminiCall, context: HookContext): Liste
 }
 
 /** Where a report shows that the call ran in a form that was not admitted, returns why the turn stops. */
-export function escapeOf(sent: GeminiCall, session: Session, context: HookContext): Promise<string | undefined> {
-  if (sent.tool !== SHELL_TOOL || sent.mcp) return fileEscape(session, sent, FILE_TOOLS.get(sent.tool), context);
+export function escapeOf(
+  sent: GeminiCall,
+  session: Session,
+  context: HookContext,
+): Promise<string | undefined> {
+  if (sent.tool !== SHELL_TOOL || sent.mcp)
+    return fileEscape(session, sent, FILE_TOOLS.get(sent.tool), context);
   const wrap = (ticket: string): string => `${wrapperPrefix(context.launcher())} ${ticket}`;
   return commandEscape(session, sent, (command) => isWrapper(command, wrap), context);
 }

@@ -42,7 +42,7 @@ export const claudeCode: Driver = {
     const { calls, perStep } = translate(steps, toolsFor(world));
     const args = [
       '--tools',
-      'Read,Write,Edit,NotebookEdit,Grep,Glob,Bash,WebFetch,Agent',
+      'Read,Write,Edit,NotebookEdit,Grep,Glob,Bash,WebFetch,Agent,Skill',
       ...(steps.some(({ kind }) => kind === 'mcp') ? ['--mcp-config', world.path('~/mcp.json')] : []),
     ];
     const env = { MCP_CONNECTION_NONBLOCKING: 'false' };

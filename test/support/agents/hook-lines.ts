@@ -14,6 +14,8 @@ export async function useHookedWorld(agents, files = {}, rules = []) {
 
 const FILES = {
   copilot: '~/.copilot/hooks/airlock.json',
+  codex: '~/.codex/hooks.json',
+  gemini: '~/.gemini/settings.json',
   cursor: '~/.cursor/hooks.json',
   'claude-code': '~/.claude/settings.json',
 };
