@@ -48,6 +48,11 @@ export class Escapes {
     return admissions;
   }
 
+  /** The user has sent a prompt, so a stopped turn is over. */
+  resume(session: Session | undefined): void {
+    if (session) this.of(session).stopped = undefined;
+  }
+
   /** Stops the turn and records the alert. Returns what the agent and its user are told. */
   async raise(session: Session, what: string, calls: string[]): Promise<string> {
     const { traces, folders, statusChanged } = this.services;

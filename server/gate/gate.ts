@@ -65,7 +65,7 @@ export class Gate {
 
   async prompted(session: Session, text: string): Promise<void> {
     await this.handed.settle(session, ({ holder }) => holder === null);
-    this.escapes.of(session).stopped = undefined;
+    this.escapes.resume(session);
     session.prompt = newId('prompt');
     await this.services.traces.append(session.workspace.root, session.id, {
       type: 'prompt',

@@ -52,8 +52,9 @@ export function isGuarded(sent: HookMessage): boolean {
 }
 
 /** Whether `command` is what the script ends by running, and not a step of another hook's set-up before it. */
-function isFinalCommand(script: string, command: string): boolean {
+export function isFinalCommand(script: string, command: string): boolean {
   const [whole = '', wanted = ''] = [script, command].map((text) => text.replace(/['"\\\s]/g, ''));
+  if (wanted === '') return false;
   const at = whole.lastIndexOf(`eval${wanted}`);
   if (at < 0) return !whole.includes('&&eval');
   return !whole.includes('&&eval', at + 'eval'.length + wanted.length);

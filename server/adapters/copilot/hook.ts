@@ -159,6 +159,8 @@ export const copilot: Adapter = {
       case 'sessionstart':
         return isEcho(session, event, sent.timestamp) ? null : { additionalContext: introduction(session) };
       default:
+        // A prompt of VS Code's agent may have none of the fields that tell it from Copilot's.
+        context.gate.escapes.resume(context.gate.services.sessions.find('vscode', key));
         if (isOwn && !isEcho(session, 'prompt', sent.timestamp))
           await context.gate.prompted(session, sent.prompt);
         return null;

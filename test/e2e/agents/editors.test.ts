@@ -104,7 +104,7 @@ describe('messages that are written from the contract', () => {
     world.write({ '.vscode/settings.json': '{ "chat.useHooks": false, /* for now */ }' });
     expect(await standing(world, 'vscode')).toMatchObject({
       title: holding('untested'),
-      problems: [{ fix: holding('chat.useHooks') }],
+      problems: [{ message: holding('not admitted') }, { fix: holding('chat.useHooks') }],
     });
   });
 
