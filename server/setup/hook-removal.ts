@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
+import { forgetEscaped } from '../support/other-hooks/escaped';
 import { readRecord, writeRecord } from '../support/records';
 import type { AgentSetup } from './agent';
 import { agentNamed, agents, readSettings } from './agents';
@@ -83,6 +84,7 @@ export function removeHooks(folders: Folders): string[] {
     }
   }
   for (const { name } of agents) attempt(() => forgetSeen(folders, name));
+  for (const { name } of agents) attempt(() => forgetEscaped(folders, name));
   const files = [
     ...(attempt(() => recorded(folders)) ?? []),
     ...agents.map((agent) => fileOf(agent, folders)),

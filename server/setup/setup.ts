@@ -8,6 +8,7 @@ import type { PlannedEdit, SetupPlan } from '../protocol/status';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
+import { forgetEscaped } from '../support/other-hooks/escaped';
 import type { Workspace } from '../workspace/workspace';
 import type { AgentSetup } from './agent';
 import { agentNamed, agents, readSettings } from './agents';
@@ -64,6 +65,7 @@ export function applySetup(
     throw new Refusal('a file changed after these edits were shown; run the set-up again');
   installLaunchers(folders);
   noteHookedFiles(chosenAgents(choices, folders), folders);
+  for (const { name } of chosenAgents(choices, folders)) forgetEscaped(folders, name);
   for (const { path, after } of plan.edits) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileAtomic.sync(path, after);

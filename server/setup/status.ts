@@ -8,6 +8,7 @@ import type { Workspace } from '../workspace/workspace';
 import type { AgentSetup } from './agent';
 import { agents, readSettings } from './agents';
 import { hookLauncher } from './launchers';
+import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen';
 
 function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentStatus {
@@ -26,7 +27,8 @@ function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentSt
       if (status.detected) status.problems.push({ message: 'It is installed, but not connected.', fix });
       return status;
     }
-    status.state = wasSeen(folders, name) ? 'seen working' : 'set up';
+    status.problems.push(...rewriteProblems(agent, folders, root));
+    status.state = wasSeen(folders, name) && status.problems.length === 0 ? 'seen working' : 'set up';
     if (!agent.hasAllHooks(settings, hookLauncher(folders)) || !existsSync(hookLauncher(folders))) {
       status.problems.push({ message: 'Its hooks are incomplete, or lead to another Airlock.', fix });
     }

@@ -6,7 +6,8 @@ import { isWithin } from '../../support/paths';
 import { shellQuote } from '../../support/text';
 import { canonicalOrSame } from '../../workspace/canonical';
 import type { HookContext } from '../adapter';
-import { isPaused, judgeFor } from '../common/exchange';
+import { isPaused } from '../common/escapes';
+import { judgeFor } from '../common/exchange';
 import type { Session, ToolCall } from '../common/tool-call';
 
 /** Only a folder that is spelt out, since the shell would expand anything else. */

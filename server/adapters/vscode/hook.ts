@@ -3,7 +3,8 @@ import * as z from 'zod';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
 import { serversIn } from '../common/agent-files';
-import { afterTool, beforeTool, isHanded, isPaused, sessionReaching } from '../common/exchange';
+import { commandEscape, fileEscape } from '../common/escapes';
+import { afterTool, beforeTool, sessionReaching } from '../common/exchange';
 import { splitJoined } from '../common/mcp-names';
 import { isEcho } from '../common/repeats';
 import { failureReply, preToolReply, withContext } from '../common/replies';
@@ -27,8 +28,12 @@ const AGENT = 'vscode';
 const REPORTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse)$/i;
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'PreCompact', 'Stop'];
-const NOT_WRAPPED =
-  "Airlock: VS Code reports that this command ran as written, outside Airlock's sandbox. Look for another hook that rewrites commands.";
+const FILE_TOOLS = new Map<string, 'read' | 'write'>([
+  ['read_file', 'read'],
+  ...['create_file', 'replace_string_in_file', 'insert_edit_into_file', 'apply_patch'].map(
+    (name) => [name, 'write'] as const,
+  ),
+]);
 
 const hookMessage = z.object({
   hook_event_name: z.string().optional(),
@@ -74,13 +79,12 @@ async function decide(sent: ToolCall, session: Session, context: HookContext): P
 }
 
 async function report(message: ToolCall, session: Session, context: HookContext): Promise<object | null> {
-  const isUnwrapped =
-    message.tool === TERMINAL &&
-    !isPaused(session, context) &&
-    !isHanded(session, message, context) &&
-    !isStatelessCommand(context.launcher(), message.input.command);
   const additionalContext = await afterTool(session, message, undefined, context);
-  if (isUnwrapped) return { continue: false, stopReason: NOT_WRAPPED };
+  const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
+  const stopReason = await (message.tool === TERMINAL
+    ? commandEscape(session, message, isWrapped, context)
+    : fileEscape(session, message, FILE_TOOLS.get(message.tool), context));
+  if (stopReason) return { continue: false, stopReason };
   return withContext('PostToolUse', additionalContext);
 }
 

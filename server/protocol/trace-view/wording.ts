@@ -10,6 +10,7 @@ const ALERT_TITLES = new Map([
   ['write-mismatch', 'A write differs from what was approved'],
   ['unreviewed-writes', 'Files changed without a review'],
   ['put-back', 'Files were put back'],
+  ['escaped', 'A call ran in a form that was not admitted'],
   ['failed-teardown', 'A teardown failed'],
   ['frozen', 'The session was frozen'],
   ['silent-agent', 'The agent has gone silent'],
