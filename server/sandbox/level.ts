@@ -15,7 +15,7 @@ import { findBubblewrap } from './programs';
 /** A fix shows soon. A mechanism that stops working fails its command, so success is trusted for longer. */
 const RETRY_MILLISECONDS = { problem: 10_000, success: 600_000 };
 
-let last: { key: string; at: number; probed: Probed } | undefined;
+let last: { key: string; at: number; probed: Probed; isHeld?: true } | undefined;
 
 const isBelow = (one: Level, other: Level): boolean => LEVELS.indexOf(one) < LEVELS.indexOf(other);
 
@@ -51,6 +51,14 @@ function probe(state: string, forCommand: boolean): Probed {
   }
   const probed = process.platform === 'linux' ? probeLinux(bubblewrap, state) : probeMac();
   last = { key, at: Date.now(), probed };
+  return probed;
+}
+
+/** As `probe`, and stores a level that is higher than the stored one. */
+function probeAndHold(state: string, forCommand: boolean): Probed {
+  const probed = probe(state, forCommand);
+  if (!last || last.isHeld) return probed;
+  last.isHeld = true;
   const stored = storedLevel(state);
   // A damaged record may have held any level, so only the best replaces it.
   const isRise = (level: Level): boolean =>
@@ -102,9 +110,14 @@ export function detectEnforcement(state: string): Enforcement {
   return enforcementOf(state, probe(state, false));
 }
 
+/** As `detectEnforcement`, for a level that is put to use or promised to a person, and so must not drop. */
+export function holdEnforcement(state: string): Enforcement {
+  return enforcementOf(state, probeAndHold(state, false));
+}
+
 /** Why no command can run at `level` now, with what to do about it; null where one can. */
 export function levelFault(state: string, level: Level): string | null {
-  const now = enforcementOf(state, probe(state, true));
+  const now = enforcementOf(state, probeAndHold(state, true));
   if (now.refusesCommands && now.problem)
     return `${now.problem.message} Ask the user to do this: ${now.problem.fix}`;
   return now.level === level ? null : `the level has just become ${now.level}. Send the command again.`;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { PolicyStore } from '../config/policy-store';
 import type { AgentStatus, WorkspaceStatus } from '../protocol/status';
-import { detectEnforcement } from '../sandbox/level';
+import { holdEnforcement } from '../sandbox/level';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
@@ -49,7 +49,7 @@ export function workspaceStatus(
 ): Omit<WorkspaceStatus, 'folder' | 'paused' | 'lunch'> {
   return {
     workspace: workspace.root,
-    enforcement: detectEnforcement(folders.state),
+    enforcement: holdEnforcement(folders.state),
     policy: policies.get(workspace).status,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
   };

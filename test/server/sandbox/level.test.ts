@@ -18,10 +18,10 @@ function levelWithStub(script, folder = 'bin') {
 describe('the enforcement level', () => {
   requires(needs.bubblewrap());
 
-  it('is staged where everything works, and the probe leaves only its verdict', () => {
+  it('is staged where everything works, and the probe leaves nothing', () => {
     const { airlockHome } = useWorld();
     expect(detectEnforcement(airlockHome)).toEqual({ level: 'staged', problem: null });
-    expect(readdirSync(airlockHome)).toEqual(['level.json']);
+    expect(readdirSync(airlockHome)).toEqual([]);
   });
 
   it('is checked, with the cause and a fix, where bubblewrap fails', () => {
