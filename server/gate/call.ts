@@ -5,7 +5,7 @@ import { joinScopes } from '../policy/scope';
 import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
 import { HALT_RULE } from '../protocol/scope';
 import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
-import { detectEnforcement } from '../sandbox/level';
+import { holdEnforcement } from '../sandbox/level';
 import type { Session } from '../sessions/session';
 import { hasPassed } from '../sessions/state';
 import type { Subagent } from '../sessions/subagents';
@@ -77,7 +77,7 @@ export class Call {
     readonly id = newId('call'),
   ) {
     this.subagent = request.subagent && session.subagent(request.subagent);
-    this.level = detectEnforcement(services.folders.state).level;
+    this.level = holdEnforcement(services.folders.state).level;
   }
 
   get root(): string {
