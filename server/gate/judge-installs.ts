@@ -34,6 +34,7 @@ const INSTALL_RECORD = new RegExp(
 );
 /** Bun keeps no record but the packages' own manifests. */
 const MANIFEST = /(^|\/)node_modules\/(@[^/]+\/)?[^/]+\/package\.json$/;
+const PACKAGE_FOLDER = /^(.*\/)?node_modules\/(@[^/]+\/)?[^/.@][^/]*\/(?!(.*\/)?node_modules\/)/;
 /** Where generators such as Prisma put their output. */
 const GENERATED = /(^|\/)node_modules\/(\.(?!bin\/|pnpm\/|bun\/|store\/)[^/]+|@prisma\/(client|engines))\//;
 
@@ -72,9 +73,19 @@ function makeJudge(command: RanCommand): (path: string) => boolean {
     return after && (INSTALL_RECORD.test(shown) || (builds && MANIFEST.test(shown))) && !isByHand(path);
   });
 
-  if (!builds) return (path) => hasRecord && !has('code', 'edit') && !isByHand(path);
-  const isAllBuilt = hasRecord || !has('tool', 'script', 'code', 'edit');
-  return (path) => !isByHand(path) && (isAllBuilt || GENERATED.test(shownPath(root, path)));
+  const changed = new Set(changes.map(({ path }) => shownPath(root, path)));
+  // Installing or upgrading a package writes its manifest, so a record does not vouch for the packages beside it.
+  const isRecorded = (shown: string): boolean => {
+    const [folder] = PACKAGE_FOLDER.exec(shown) ?? [];
+    return hasRecord && (folder === undefined || changed.has(`${folder}package.json`));
+  };
+
+  return (path) => {
+    if (isByHand(path)) return false;
+    const shown = shownPath(root, path);
+    if (!builds) return !has('code', 'edit') && (isRecorded(shown) || (hasRecord && GENERATED.test(shown)));
+    return !has('tool', 'script', 'code', 'edit') || isRecorded(shown) || GENERATED.test(shown);
+  };
 }
 
 /** Whether the text aims something at a dependency folder, without showing which files that writes. */

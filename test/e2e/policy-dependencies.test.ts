@@ -9,6 +9,7 @@ import { useWorld } from '../support/world';
 const ROOT = '/imagined/work';
 const MODULE = 'node_modules/lib/index.js';
 const RECORD = 'node_modules/.package-lock.json';
+const MANIFEST = 'node_modules/lib/package.json';
 const PTH = '.venv/lib/python3.12/site-packages/a.pth';
 const WHEEL = '.venv/lib/python3.12/site-packages/a-1.dist-info/RECORD';
 
@@ -28,23 +29,24 @@ test.each([
   ['ln -sf ../../dist/a.js node_modules/.bin/jest', 'node_modules/.bin/jest'],
   ['ln -s dist node_modules', 'node_modules'],
   ['cp a.php vendor/lib/a.php', 'vendor/lib/a.php'],
-  ['cp -r dist/. .', MODULE, RECORD],
+  ['cp -r dist/. .', MODULE, RECORD, MANIFEST],
   ['echo x > "$(echo .venv/lib/*/site-packages)/a.pth"', PTH],
-  [`npm install && echo x >> ${MODULE}`, MODULE, RECORD],
+  [`npm install && echo x >> ${MODULE}`, MODULE, RECORD, MANIFEST],
   [`echo x >> ${MODULE}; npm test`, MODULE],
-  ['npm ci && cd node_modules/lib && echo x | tee -a index.js', MODULE, RECORD],
-  ['npm ci && cp fix.js node_modules/lib', MODULE, RECORD],
-  [`f=${MODULE}; npm ci; echo x >> $f`, MODULE, RECORD],
-  ['npm ci; find node_modules -name index.js | xargs sed -i s/a/b/', MODULE, RECORD],
-  [`npm ci; perl -pi -e s/a/b/ ${MODULE}`, MODULE, RECORD],
-  ['npm ci; patch -p1 -d node_modules/lib < fix.patch', MODULE, RECORD],
-  [`npm ci; node -e "fs.appendFileSync('${MODULE}', 'x')"`, MODULE, RECORD],
-  [`npm ci; python3 - <<EOF\nopen('${MODULE}', 'a')\nEOF`, MODULE, RECORD],
+  ['npm ci && cd node_modules/lib && echo x | tee -a index.js', MODULE, RECORD, MANIFEST],
+  ['npm ci && cp fix.js node_modules/lib', MODULE, RECORD, MANIFEST],
+  [`f=${MODULE}; npm ci; echo x >> $f`, MODULE, RECORD, MANIFEST],
+  ['npm ci; find node_modules -name index.js | xargs sed -i s/a/b/', MODULE, RECORD, MANIFEST],
+  [`npm ci; perl -pi -e s/a/b/ ${MODULE}`, MODULE, RECORD, MANIFEST],
+  ['npm ci; patch -p1 -d node_modules/lib < fix.patch', MODULE, RECORD, MANIFEST],
+  [`npm ci; node -e "fs.appendFileSync('${MODULE}', 'x')"`, MODULE, RECORD, MANIFEST],
+  [`npm ci; python3 - <<EOF\nopen('${MODULE}', 'a')\nEOF`, MODULE, RECORD, MANIFEST],
   [`npx replace-in-file a b ${MODULE}`, MODULE],
   [`npm exec -- sh -c 'echo x >> ${MODULE}'`, MODULE],
   ['node fix.js; npm test', MODULE],
+  ['npm install other && node fix.js', MODULE, RECORD, 'node_modules/other/package.json'],
   ['git apply fix.patch && npm test', MODULE],
-  [`touch ${RECORD}; node fix.js`, MODULE, RECORD],
+  [`touch ${RECORD}; node fix.js`, MODULE, RECORD, MANIFEST],
   ['uv run python fix.py', PTH],
   [`pip install a; python -c "open(site.getsitepackages()[0] + '/a.pth', 'w')"`, PTH, WHEEL],
 ])('by hand: %s', (text, ...written) => {
@@ -72,9 +74,11 @@ test.each([
   [`bash -lc 'source .venv/bin/activate && python -m pip install a | sed -n 1p'`, PTH],
   ['pip install a && python -c "import a; print(a.__file__)"', PTH, WHEEL],
   ['uv run --with a python main.py', PTH, WHEEL],
-  ['npm install && node index.js', MODULE, RECORD],
-  ['bun install && bun index.ts', MODULE, 'node_modules/lib/package.json'],
-  ['./scripts/setup.sh > setup.log', MODULE, RECORD],
+  ['npm install && node index.js', MODULE, RECORD, MANIFEST],
+  ['npm install && node index.js', 'node_modules/.bin/lib', RECORD],
+  ['pnpm i && node index.js', `node_modules/.pnpm/lib@1/${MODULE}`, `node_modules/.pnpm/lib@1/${MANIFEST}`],
+  ['bun install && bun index.ts', MODULE, MANIFEST],
+  ['./scripts/setup.sh > setup.log', MODULE, RECORD, MANIFEST],
   ['npx prisma generate && node seed.js', 'node_modules/.prisma/client/index.js'],
   ['node_modules/.bin/some-generator', 'node_modules/.generated/index.js'],
   ['node server.js', 'node_modules/.vite/deps/a.js'],
