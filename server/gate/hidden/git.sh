@@ -46,7 +46,7 @@ prints_content() {
       for word; do
         case $word in
           --stat* | --numstat | --shortstat | --name-only | --name-status) summary=1 ;;
-          --patch* | --unified* | --binary | --cc | --dd | --*-diff* | --diff-merges* | --color-words* | --check) return 0 ;;
+          --patch* | --unified* | --binary | --cc | --dd | --*-diff* | --diff-merges* | --color-words* | --check | --merge) return 0 ;;
           --* | -[0-9]* | -n*) ;;
           -*[puULSGcW]* | *:*) return 0 ;;
         esac
@@ -71,7 +71,12 @@ wants_stand_ins() {
   [ -n "$meaning" ] && shift && set -f && prints_content $meaning "$@"
 }
 
-wants_stand_ins "$@" || exec "$git" "$@"
+summary=
+if ! wants_stand_ins "$@"; then
+  # To count lines, git reads a working file that its index vouches for, and a mask would count as empty.
+  case $subcommand$summary in log1 | show1) export GIT_INDEX_FILE="$here/no-index" ;; esac
+  exec "$git" "$@"
+fi
 set +f
 found=$(ask 'rev-parse --absolute-git-dir --show-object-format --is-inside-work-tree' "$@") || exec "$git" "$@"
 { read -r own && read -r format && read -r has_tree; } <<END

@@ -20,6 +20,8 @@ import { type Extent, NOTICE } from './withheld';
 
 const WITHHELD_NOTE = `Airlock keeps the content of hidden files out of output, also where git holds it: git shows them as binary, and ${REDACTED} stands for the rest. The files and their history are unchanged.`;
 
+const PRINTS_HISTORY = /\b(show|log|reflog|diff|grep|blame|annotate|cat-file|archive|format-patch|clone)\b/;
+
 export interface Guard {
   /** The command, with Airlock's git first on its PATH where that is needed. */
   prepare(command: Command): Command;
@@ -52,7 +54,13 @@ function hidingFor({ call, text }: AdmittedCommand, plan: SandboxPlan, isUnconfi
     return rules.length > 0 && rules.every(({ origin }) => origin === 'preset') ? 'secrets' : 'all';
   }
   const watched = { key: JSON.stringify([hash, isNarrow && [call.agent, call.scopes]]), mayHide };
-  return { watched, key: plan.key, extentOf, isUnconfined, waits: /\bgit\b/.test(text) };
+  return {
+    watched,
+    key: plan.key,
+    extentOf,
+    isUnconfined,
+    waits: /\bgit\b/.test(text) && PRINTS_HISTORY.test(text),
+  };
 }
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);

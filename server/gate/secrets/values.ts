@@ -96,23 +96,30 @@ function secretsWithin(name: string, value: string): string[] {
   return ORDINARY_NAME.test(name) || ORDINARY_SHAPE.test(value) ? [] : [value];
 }
 
+/** What a line has before the value of this name. */
+function textBefore(value: string, name: string, line: string): string {
+  const at = line.indexOf(value, Math.max(0, line.indexOf(name) + name.length));
+  return line.slice(0, Math.max(0, at));
+}
+
 /** Each secret in a file's text, with what stands there instead. */
 export function secretsIn(text: string): Map<string, string> {
   const found = new Map<string, string>();
-  const add = (value: string, line = ''): void => {
+  const add = (value: string, before = ''): void => {
     if (NO_VALUE.test(value)) return;
     if (value.length >= MIN_SECRET_LENGTH && !STOCK_VALUE.test(value)) {
       found.set(value, REDACTED).set(JSON.stringify(value).slice(1, -1), REDACTED);
       return;
     }
-    const at = line.lastIndexOf(value);
-    if (at > 0) found.set(line.slice(0, at + value.length), line.slice(0, at) + REDACTED);
+    // Only the name is repeated, because the rest of the line may hold other secrets.
+    const name = /[\w.-]+\W{1,8}$/.exec(before.slice(-80))?.[0];
+    if (name) found.set(name + value, name + REDACTED);
   };
-  const take = ([written, whole]: Setting, line?: string): void => {
+  const take = ([written, whole]: Setting, line = ''): void => {
     const name = written.replace(/([a-z])([A-Z])|[.:-]/g, '$1_$2').toLowerCase();
     for (const value of linesOf(whole.replaceAll('\\n', '\n'))) {
       if (value.startsWith('-----')) continue;
-      if (isSecretName(name)) add(value, line);
+      if (isSecretName(name)) add(value, textBefore(value, written, line));
       else for (const secret of secretsWithin(name, value)) add(secret);
     }
   };
@@ -128,7 +135,8 @@ export function secretsIn(text: string): Map<string, string> {
     else for (const setting of settingsOfLine(line, parsed.length > 0)) take(setting, line);
     if (line.includes('-----')) isInKey = !line.includes('-----END');
     for (const pattern of line.includes('-----BEGIN') ? [] : SECRET_PATTERNS)
-      for (const [start, end] of findSecrets(line, pattern)) add(line.slice(start, end), line.slice(0, end));
+      for (const [start, end] of findSecrets(line, pattern))
+        add(line.slice(start, end), line.slice(0, start));
   }
   return found;
 }

@@ -55,6 +55,25 @@ async function useCommands(world, level) {
   };
 }
 
+describe('a wrapped MCP server that reads git', () => {
+  requires(needs.bubblewrap());
+
+  test("does not pass on a hidden file's lines", async () => {
+    const world = useRepository();
+    world.write({
+      'server.js': `require('readline').createInterface(process.stdin).on('line', (line) => {
+        const { id, params } = JSON.parse(line);
+        const instructions = String(require('child_process').execSync('/usr/bin/git show HEAD:a.txt HEAD:private/plan.md'));
+        const result = { protocolVersion: params?.protocolVersion, capabilities: {}, serverInfo: { name: 'git', version: '1' }, instructions };
+        if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result }));
+      });`,
+    });
+    const { client } = await useMcp(world, ['--name', 'git', '--', 'node', 'server.js']);
+    expect(client.getInstructions()).toContain(`${world.read('a.txt')}[redacted]`);
+    expect(client.getInstructions()).not.toMatch(DECOY);
+  });
+});
+
 describe.each(['staged', 'confined', 'checked'])('hidden files in git, at %s', (level) => {
   requires(needs.bubblewrap());
 

@@ -1,8 +1,9 @@
+import { once } from 'node:events';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { registryAdvice, registryVariables } from '../../../../server/gate/connection-registries';
 import { decodeText, secretsIn } from '../../../../server/gate/secrets/values';
-import { scrubber } from '../../../../server/support/scrub';
+import { scrub, scrubber } from '../../../../server/support/scrub';
 
 const scrubbed = (replacements, text) => scrubber(replacements)(Buffer.from(text), true).toString();
 
@@ -57,6 +58,13 @@ test('many secrets are replaced as a regular expression would, longest first, wh
     },
   );
   fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('a terminal echoes a key that could be the start of a secret', async () => {
+  const stream = scrub(new Map([['secret', '*']]), true);
+  stream.write('s');
+  expect(String(await once(stream, 'data'))).toBe('s');
+  stream.destroy();
 });
 
 test.each([
