@@ -215,6 +215,13 @@ export const formats = {
       assert.deepEqual(await listedTools(site, 'Adds a note.'), ['add']);
     },
   },
+  level: {
+    files: /^level\.json$/,
+    make: async (site) => (await site.json(['trace'])).at(-1).level,
+    async open(site, level) {
+      assert.equal(JSON.parse(site.read('../state/level.json')).level, level);
+    },
+  },
   'wrapped-servers': {
     files: /^wrapped-servers\.json$/,
     async make(site) {
