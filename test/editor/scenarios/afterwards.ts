@@ -65,6 +65,7 @@ export function afterwardsScenarios(window) {
       await ui.confirmedRowAction('Changes', 'second.txt', 'Revert', 'Revert');
       await expect.poll(() => world.exists('notes/second.txt')).toBe(false);
       await ui.command("Airlock: Undo a Call's Changes");
+      await ui.pick(world.workspace);
       await expectText(ui.dialog).toContain('notes/first.txt');
       await ui.screenshot('undo-dialog');
       await ui.confirm('Undo');
