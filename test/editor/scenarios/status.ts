@@ -52,6 +52,8 @@ export function statusScenarios(window) {
       const userPolicy = `${world.airlockHome}/policy.yaml`;
       const rule = (folder) => `  - { name: typed-${folder}, effect: allow, write: ${folder} }`;
       world.write({ [userPolicy]: `version: 1\nrules:\n${rule('first')}\n` });
+      // The editor would indent a typed line break.
+      world.write({ [POLICY]: `${world.read(POLICY).trimEnd()}\n` });
       await ui.command('File: Toggle Auto Save');
       try {
         for (const [path, folder] of [
@@ -60,7 +62,7 @@ export function statusScenarios(window) {
         ]) {
           await ui.openFile(path);
           await keyboard.press('ControlOrMeta+End');
-          await keyboard.insertText(`\n${rule(folder)}`);
+          await keyboard.insertText(rule(folder));
           await expectText(ui.statusBar).toContain('policy not trusted');
           expect(world.read(path)).toContain(folder);
           expect(await effectOfWriting(`${folder}/x`)).toBe('ask');
