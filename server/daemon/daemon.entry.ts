@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { dialDaemon } from '../client/start-daemon';
+import { concludeCutShort } from '../gate/cut-short';
 import { restoreKept } from '../gate/kept';
 import { credentialPath, logPath, pidPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
@@ -46,7 +47,10 @@ async function main(): Promise<void> {
     truncateSync(logPath(state));
   const wiring = new Wiring(folders);
   const { services } = wiring.gate;
-  await services.history.recover();
+  const rolledBack = await services.history.recover();
+  // A daemon that leaves in good order takes this file with it.
+  const deadSince = statSync(pidPath(state), { throwIfNoEntry: false })?.mtimeMs;
+  if (deadSince !== undefined) await concludeCutShort(services, deadSince, rolledBack);
   for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) console.error(problem);
   await services.sessions.recover();
   await restoreKept(services);
@@ -73,6 +77,7 @@ async function main(): Promise<void> {
   for (const deadline = Date.now() + FAREWELL_MS; lifetime.waiting > 0 && Date.now() < deadline;)
     await delay(10);
   await services.traces.close();
+  if (lifetime.waiting === 0) rmSync(pidPath(state), { force: true });
   await stopped?.();
 }
 

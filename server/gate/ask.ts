@@ -5,9 +5,12 @@ import type { TraceEvent } from '../protocol/trace';
 import { Proposal } from '../review/proposal';
 import type { Heading, No, Yes } from '../review/subject';
 import { fromNow } from '../sessions/state';
+import { mapBreathing } from '../support/breathe';
 import { Refusal } from '../support/errors';
 import { newId, sha256 } from '../support/ids';
 import { displayPath, hashOf } from '../workspace/entries';
+import { learnHash } from '../workspace/hashing';
+import { requireWorkspace } from '../workspace/whereabouts';
 import { type Call, explain } from './call';
 import { checkScope, checkStanding, grant, grantAlways, isDelegated, judgeAtLunch } from './grants';
 
@@ -86,15 +89,15 @@ function restoreRedacted(call: Call, question: Question, heading: Heading, yes: 
 }
 
 /** The record of an approval, bound to the call and to each file's content. */
-export function approvalEvent(call: Call, yes: Yes, lunch?: Grant): TraceEvent {
+export async function approvalEvent(call: Call, yes: Yes, lunch?: Grant): Promise<TraceEvent> {
   const { review, expires, choice, command, args } = yes;
   const modified =
     choice.altered.length + choice.skipped.length > 0 || command !== undefined || args !== undefined;
-  const files = choice.changes.map(({ path, before, after }) => ({
-    path: displayPath(call.root, path),
-    before: hashOf(before),
-    after: hashOf(after),
-  }));
+  const files = await mapBreathing(choice.changes, async ({ path, before, after }) => {
+    await learnHash(before);
+    await learnHash(after);
+    return { path: displayPath(call.root, path), before: hashOf(before), after: hashOf(after) };
+  });
   const digest = sha256(
     JSON.stringify([call.id, call.request.tool, args ?? call.request.args, command, files]),
   );
@@ -162,6 +165,7 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
       shown: () => call.request.waiting?.(review),
       judge: () => judgeWaiting(call, question),
       async carryOut(yes) {
+        requireWorkspace(call.root);
         restoreRedacted(call, question, heading, yes);
         if (yes.remember.length > 0 && heading.remember.length === 0) {
           throw new Refusal('this review cannot be remembered: it is asked every time');
@@ -176,10 +180,11 @@ export async function ask(call: Call, question: Question): Promise<Yes | No> {
           throw new (edited ? Refusal : Error)(`the policy denies this: ${explain(now)}`);
         }
         const lunch = now.effect === 'ask' ? lunchFor(call, question) : undefined;
-        await call.record(approvalEvent(call, yes, lunch));
+        await call.record(await approvalEvent(call, yes, lunch));
         // Recording took a moment, in which the session may have been frozen or the policy changed.
         const last = call.halt || call.policy.hash !== hash ? question.judge(yes) : now;
         if (last.effect === 'deny') throw new Error(`the policy denies this: ${explain(last)}`);
+        requireWorkspace(call.root);
         await question.carryOut?.(yes);
       },
     },

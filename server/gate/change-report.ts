@@ -1,7 +1,10 @@
 import type { Outcome, TracedAccess, TracedDiff } from '../protocol/trace';
 import type { Choice } from '../review/proposal';
+import { mapBreathing } from '../support/breathe';
+import { describeError } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { displayPath, kindOf } from '../workspace/entries';
+import { isLarge, learnHash } from '../workspace/hashing';
 import { unifiedDiff } from '../workspace/text-edits';
 import { traced } from './call';
 import type { Verdict } from './judge';
@@ -36,16 +39,31 @@ export function tracedChange(change: Change, verdict: Verdict, outcome: Outcome)
 }
 
 /** The diffs of the first few proposed changes, with what landed of each. */
-export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet): TracedDiff[] {
-  const byPath = new Map(landed.map((change) => [change.path, change]));
-  return proposed
+export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet): Promise<TracedDiff[]> {
+  const first = proposed
     .filter(({ before, after }) => (after ?? before)?.type !== 'folder')
-    .slice(0, MAX_TRACED_DIFFS)
-    .map((change) => {
-      const path = displayPath(root, change.path);
-      const diff = ({ before, after }: Change): string => unifiedDiff(path, before, after);
-      const final = byPath.get(change.path);
-      const text = diff(change);
-      return { path, proposed: text, landed: final && (final === change ? text : diff(final)) };
-    });
+    .slice(0, MAX_TRACED_DIFFS);
+  const paths = new Set(first.map(({ path }) => path));
+  const byPath = new Map(landed.filter(({ path }) => paths.has(path)).map((change) => [change.path, change]));
+  return mapBreathing(first, async (change) => {
+    const path = displayPath(root, change.path);
+    const diff = async ({ before, after }: Change): Promise<string> => {
+      for (const entry of [before, after]) if (isLarge(entry)) await learnHash(entry);
+      return unifiedDiff(path, before, after);
+    };
+    const final = byPath.get(change.path);
+    const text = await diff(change);
+    return { path, proposed: text, landed: final && (final === change ? text : await diff(final)) };
+  });
+}
+
+/** For the record of what has happened already. The agent must hear the true result even where that cannot be written. */
+export async function unlessUnrecorded(recording: Promise<void>): Promise<string[]> {
+  try {
+    await recording;
+    return [];
+  } catch (error) {
+    console.error(error);
+    return [`The result could not be written to the trace: ${describeError(error)}.`];
+  }
 }

@@ -31,7 +31,7 @@ export async function recordLanded({ call, files, proposed, note }: ExpectedEdit
   const outcome = note ? 'modified' : 'executed';
   const accesses = files.map(({ change, verdict }) => tracedChange(change, verdict, outcome));
   const landed = files.map(({ change }) => change);
-  const diffs = tracedDiffs(call.root, proposed ?? landed, landed);
+  const diffs = await tracedDiffs(call.root, proposed ?? landed, landed);
   call.services.filesChanged(call.root);
   await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
 }
@@ -65,7 +65,11 @@ export function confirmEdit(
   const changes = files
     .map(({ change, wanted }) => agentsPart(change, wanted))
     .filter(({ before, after }) => !sameEntry(before, after));
-  const stored = changes.length > 0 ? call.services.history.record(changes, call.origin) : Promise.resolve();
+  // The tool has written by now, which must reach the trace even where its undo data cannot be stored.
+  const stored =
+    changes.length > 0
+      ? call.services.history.record(changes, call.origin).catch(console.error)
+      : Promise.resolve();
   const wrong = found.filter(({ exact }) => !exact).map(({ change }) => change.path);
   return {
     landed: true,

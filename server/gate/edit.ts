@@ -1,15 +1,16 @@
 import { lstatSync } from 'node:fs';
 import { strictest } from '../policy/decide';
 import { type Choice, Proposal } from '../review/proposal';
-import { Refusal, unlessMissing } from '../support/errors';
+import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { readEntry, sameEntry } from '../workspace/entries';
 import { refuseIfInUse } from '../workspace/in-use/in-use';
+import { isWorkspaceGone, WorkspaceGone } from '../workspace/whereabouts';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
 import type { Call, Denied, Ruling } from './call';
 import { atLeastAsk } from './change-access';
-import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
+import { describeAlterations, nameList, tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
 import { type ExpectedEdit, recordLanded } from './confirm-edit';
 import {
   changeOf,
@@ -75,10 +76,12 @@ class Editing<Pin> {
     if (verdict.effect === 'deny') return call.refuse(verdict);
     const changes = proposed ?? this.files.map(({ path, before }) => ({ path, before, after: before }));
     const accesses = changes.map((change) => tracedChange(change, this.verdictOf(change), 'pending'));
-    const diffs = tracedDiffs(call.root, proposed ?? [], []);
+    const diffs = await tracedDiffs(call.root, proposed ?? [], []);
     if (verdict.effect === 'allow') this.carryOut(changes);
     await call.attempt(verdict, { type: 'accesses', call: call.id, accesses, diffs });
 
+    // An agent's tool would make the missing folders.
+    if (isWorkspaceGone(call.root)) return call.deny(`${new WorkspaceGone(call.root).message}.`);
     if (verdict.effect === 'allow') return this.allowed(changes);
     if (proposed) return this.reviewed(proposed);
     return call.deny(`this edit needs a review, but its exact result cannot be known. ${this.edit.advice}`);
@@ -94,7 +97,11 @@ class Editing<Pin> {
     const pin = proposed && isCurrent ? this.pin(proposed) : null;
     if (pin !== null || !mustBeExact) return this.byTool(changes, pin);
     if (!isCurrent) return call.deny('the file has just changed. Read it again.');
-    await call.services.history.land(changes, call.origin);
+    try {
+      await call.services.history.land(changes, call.origin);
+    } catch (error) {
+      return call.deny(`nothing was written: ${describeError(error)}.`);
+    }
     return this.byAirlock(changes);
   }
 
@@ -148,7 +155,8 @@ class Editing<Pin> {
     if (skipped.length > 0) {
       notes.push(`${names(skipped)} did not land: the user left it out.`);
       const accesses = skipped.map((change) => tracedChange(change, this.verdictOf(change), 'denied'));
-      await call.record({ type: 'accesses', call: call.id, accesses });
+      const recording = call.record({ type: 'accesses', call: call.id, accesses });
+      await (pin === null ? unlessUnrecorded(recording) : recording);
     }
     const note = notes.length > 0 ? `Airlock: ${notes.join('\n')}` : undefined;
     return pin === null ? this.byAirlock(changes, note) : this.byTool(changes, pin, note);
@@ -203,7 +211,7 @@ class Editing<Pin> {
   private async byAirlock(changes: ChangeSet, note?: string): Promise<EditRuling<Pin>> {
     const { call } = this;
     call.session.own(changes.filter(({ before }) => !before).map(({ path }) => path));
-    await recordLanded(this.expecting(changes, true, note));
+    await unlessUnrecorded(recordLanded(this.expecting(changes, true, note)));
     return {
       allowed: true,
       by: 'airlock',

@@ -88,7 +88,7 @@ export class Pins {
     const target = proposed.map(({ name }) => `${this.server}/${name}`).join(', ');
     const reason = 'These tools are new or have changed. Agents read a definition as instructions.';
     const verdict = { ...plainVerdict('tool', target, unruled('ask', reason)), risk: 'critical' } as const;
-    const diffs = tracedDiffs(call.root, changes, []);
+    const diffs = await tracedDiffs(call.root, changes, []);
     await call.attempt(verdict, { type: 'accesses', call: call.id, accesses: [], diffs });
     const answer = await ask(call, {
       action: 'tool',

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { lstatSync, type Stats } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { errorCode } from '../support/errors';
+import { removeTree as removeWithPauses } from '../workspace/file-trees';
 import { setupEnvironment } from './programs';
 
 export const runProgram = promisify(execFile);
@@ -27,9 +27,9 @@ export const isGarbled = (name: string): boolean => name.includes('\ufffd');
 /** Removes a tree that no process is changing any more. */
 export async function removeTree(path: string): Promise<void> {
   try {
-    await rm(path, { recursive: true, force: true });
+    await removeWithPauses(path);
   } catch {
-    // Node gives up at folders without permissions, and at very deep ones.
+    // Node cannot reach what is in very deep folders.
     const script = 'find "$1" -type d ! -perm -700 -execdir chmod u+rwx {} \\; ; rm -rf -- "$1"';
     await runProgram('/bin/sh', ['-c', script, 'sh', path], { cwd: '/', env: setupEnvironment() });
   }

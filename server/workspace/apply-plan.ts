@@ -6,6 +6,7 @@ import type { Change, ChangeSet, Entry } from './change-set';
 import { hashOf, PERMISSIONS, sameEntry } from './entries';
 import { hardLinkStamp } from './hard-links';
 import { isSameIndex } from './git-files';
+import { isLarge, learnHash, readHash } from './hashing';
 import { Conflict } from './held-folder';
 
 /** One name in an existing folder that is replaced, with the changes beneath it if it is, or becomes, a folder. */
@@ -28,6 +29,16 @@ export function isItself(path: string, entry: Entry | null): boolean {
   return entry?.type === 'file' && 'path' in entry.content && entry.content.path === path;
 }
 
+/** Differs after any change to the file. There is none for a file so new that a change might get the same time. */
+export function settledStamp(path: string): string | undefined {
+  const stats = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (!stats) return undefined;
+  const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
+  return Date.now() - stats.ctimeMs > clockStep
+    ? `${stats.ino} ${stats.mode} ${stats.size} ${stats.ctimeMs}`
+    : undefined;
+}
+
 /** Whether `entry` is what is at `path`. An entry that points at the path itself is dated, by default `since`. */
 export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean {
   if (entry?.type === 'file' && isItself(path, entry)) {
@@ -35,12 +46,29 @@ export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean 
     if (!stats?.isFile() || stats.size !== entry.size) return false;
     if (entry.hardLink === hardLinkStamp(stats)) return true;
     return (
-      Math.floor(stats.ctimeMs) <= (entry.asOf ?? since) || (!!entry.hash && entry.hash === hashOf(entry))
+      Math.floor(stats.ctimeMs) <= (entry.asOf ?? since) ||
+      (!!entry.hash && entry.hash === hashOf({ ...entry, knownHash: undefined }))
     );
   }
+  if (entry?.type === 'file' && entry.copiedFrom && entry.copiedFrom === settledStamp(path)) return true;
   const disk = entryOnDisk(path);
   if (entry?.type === 'folder') return disk?.type === 'folder';
   return sameEntry(disk, entry) || isSameIndex(path, disk, entry);
+}
+
+/** As `isOnDisk`, with pauses where a large file has to be read. */
+export async function checkOnDisk(path: string, entry: Entry | null, since = 0): Promise<boolean> {
+  const disk = isLarge(entry) ? entryOnDisk(path) : null;
+  if (entry?.type !== 'file' || disk?.type !== 'file' || disk.size !== entry.size)
+    return isOnDisk(path, entry, since);
+  if (isItself(path, entry)) {
+    if (isOnDisk(path, { ...entry, hash: undefined }, since)) return true;
+    return !!entry.hash && entry.hash === (await readHash(disk));
+  }
+  await learnHash(entry);
+  return (
+    (disk.mode === entry.mode && hashOf(entry) === (await readHash(disk))) || isSameIndex(path, disk, entry)
+  );
 }
 
 export function changesMode({ before, after }: Change): boolean {
@@ -51,11 +79,11 @@ export function changesMode({ before, after }: Change): boolean {
 async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> {
   const fresh = new Set<string>();
   const conflicts: string[] = [];
-  const due = await filterBreathing(changes, ({ path, before, after }) => {
+  const due = await filterBreathing(changes, async ({ path, before, after }) => {
     // Beneath a folder that is new, there is nothing to compare with.
-    const matches = fresh.has(dirname(path)) ? !before : isOnDisk(path, before, since);
+    const matches = fresh.has(dirname(path)) ? !before : await checkOnDisk(path, before, since);
     if (matches && after?.type === 'folder' && before?.type !== 'folder') fresh.add(path);
-    if (!matches && (isItself(path, after) || !isOnDisk(path, after))) conflicts.push(path);
+    if (!matches && (isItself(path, after) || !(await checkOnDisk(path, after)))) conflicts.push(path);
     return matches;
   });
 

@@ -15,6 +15,10 @@ export interface FileEntry {
   modified?: number;
   /** Or, for a file with several names, while it is what `hardLinkStamp` describes. */
   hardLink?: string;
+  /** What `learnHash` found, so that the file is not read again. It is never stored. */
+  knownHash?: string;
+  /** For a copy of the changed path: that file's `settledStamp`, which spares a comparison. It is never stored. */
+  copiedFrom?: string;
 }
 
 export type Entry = FileEntry | { type: 'link'; target: string } | { type: 'folder'; mode: number };

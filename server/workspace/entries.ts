@@ -13,6 +13,7 @@ import {
 import { isAbsolute, relative, sep } from 'node:path';
 import type { ChangeKind, FileSide } from '../protocol/reviews';
 import { Refusal, unlessMissing } from '../support/errors';
+import { keepBeating } from '../support/heartbeat';
 import { sha256 } from '../support/ids';
 import type { Change, Entry, FileEntry } from './change-set';
 
@@ -55,7 +56,10 @@ function eachPiece({ content, size }: FileEntry, take: (piece: Buffer) => void):
   if ('bytes' in content) return take(content.bytes);
   const buffer = Buffer.allocUnsafe(Math.min(size + 1, MIB));
   withFile(content.path, (file) => {
-    for (let length; (length = readSync(file, buffer)) > 0;) take(buffer.subarray(0, length));
+    for (let length; (length = readSync(file, buffer)) > 0;) {
+      take(buffer.subarray(0, length));
+      keepBeating();
+    }
   });
 }
 
@@ -66,6 +70,7 @@ export function hashOf(entry: Entry | null): string | null {
   if (!entry) return null;
   if (entry.type === 'folder') return 'folder';
   if (entry.type === 'link') return `link-${sha256(entry.target)}`;
+  if (entry.knownHash) return entry.knownHash;
   const hash = createHash('sha256');
   eachPiece(entry, (piece) => hash.update(piece));
   return hash.digest('hex');
@@ -120,6 +125,6 @@ function withFile<T>(path: string, use: (file: number) => T): T {
   }
 }
 
-function notAFile(path: string): Refusal {
+export function notAFile(path: string): Refusal {
   return new Refusal(`${path} is a FIFO, socket or device, not a file`);
 }

@@ -3,13 +3,17 @@ import type { Reversed } from '../protocol/changes';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
 import { writeRecord } from '../support/records';
+import { isItself } from './apply-plan';
 import type { ChangeSet } from './change-set';
+import { namingFullDisk } from './full-disk';
+import { learnHashesForReview } from './hashing';
 import { Landings, type LandOptions, type Origin } from './landings';
 import { GitLandings } from './repository/git-landings';
 import { requireIntact, sealed } from './sealed-contents';
 import {
   copyChanges,
   fromStored,
+  leftInPlace,
   makeSlot,
   readSlot,
   removeSlot,
@@ -44,6 +48,8 @@ export class History {
   readonly git: GitLandings;
   private readonly turns = new Turns();
   private readonly personsTurns = new Turns();
+  /** The held change sets that a call waits on. */
+  private readonly awaited = new Set<string>();
   private added = 0;
 
   constructor(
@@ -55,11 +61,13 @@ export class History {
     this.landings = new Landings(join(this.folder, 'landed'), this.folder);
   }
 
-  /** At the daemon's start: what a crash cut short ends wholly applied or wholly not. */
-  async recover(): Promise<void> {
+  /** At the daemon's start: what a crash cut short ends wholly applied or wholly not. Names the calls that were rolled back. */
+  async recover(): Promise<Set<string>> {
+    const rolledBack = new Set<string>();
     for (const { path } of this.landings.slots().reverse()) {
       try {
-        await this.landings.close(path);
+        const call = await this.landings.close(path);
+        if (call) rolledBack.add(call);
       } catch (error) {
         // One workspace that cannot be reached must not stop the daemon. Its journal stays for the next start.
         console.error(error);
@@ -67,6 +75,7 @@ export class History {
     }
     this.git.recover();
     await this.prune();
+    return rolledBack;
   }
 
   /** Throws `Conflict`, and lands nothing, where a path is no longer its `before`. */
@@ -97,35 +106,51 @@ export class History {
     return this.land(reversed(changes), origin, { since, undoes: [newId('refused')], isPutBack: true });
   }
 
-  /** Stores a copy of the changes that nothing else can alter. */
-  async hold(changes: ChangeSet, note: object): Promise<Held> {
-    const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
-    if (!hasRoomToHold(slotsIn(join(this.folder, 'held')), size, this.cap))
+  /**
+   * Stores a copy of the changes that nothing else can alter. One that a call waits on is outside the cap: it goes
+   * with its answer, and the command's `disk` limit bounds it.
+   */
+  async hold(changes: ChangeSet, note: object, isAwaited = false): Promise<Held> {
+    const inPlace = leftInPlace(changes);
+    const size = sizeOf(
+      changes.flatMap(({ before, after }) => (inPlace.has(before) ? [after] : [before, after])),
+    );
+    const kept = slotsIn(join(this.folder, 'held')).filter(({ path }) => !this.awaited.has(path));
+    if (!isAwaited && !hasRoomToHold(kept, size, this.cap))
       throw new Refusal('there is no room to keep the change set: see `airlock review list --kept`');
     const slot = makeSlot(join(this.folder, 'held'), size);
+    if (isAwaited) this.awaited.add(slot);
     try {
       const held = {
         expires: Date.now() + DAY_MS,
-        changes: await sealed(await copyChanges(changes, slot)),
+        changes: await sealed(await copyChanges(changes, slot, inPlace)),
         note,
       };
+      await learnHashesForReview(held.changes);
       writeRecord(join(slot, 'record.json'), FORMAT, { ...held, changes: toStored(held.changes, slot) });
       await this.grew(changes);
       return { ...held, slot };
     } catch (error) {
-      await removeSlot(slot);
-      throw error;
+      const named = namingFullDisk(error, this.folder);
+      await this.drop({ slot });
+      throw named;
     }
   }
 
   held(): Held[] {
     return slotsIn(join(this.folder, 'held')).flatMap(({ path: slot }) => {
       const stored = readSlot<Held>(slot, FORMAT);
-      return stored ? [{ ...stored, slot, changes: fromStored(stored.changes, slot) }] : [];
+      if (!stored) return [];
+      const changes = fromStored(stored.changes, slot);
+      // A file that was left in its place may have been saved since, and no longer tells what it was.
+      for (const { path, before } of changes)
+        if (before?.type === 'file' && isItself(path, before)) before.knownHash = before.hash;
+      return [{ ...stored, slot, changes }];
     });
   }
 
-  drop({ slot }: Held): Promise<void> {
+  drop({ slot }: Pick<Held, 'slot'>): Promise<void> {
+    this.awaited.delete(slot);
     return removeSlot(slot);
   }
 
@@ -150,7 +175,7 @@ export class History {
   async prune(): Promise<void> {
     this.added = 0;
     for (const { path, time } of slotsIn(join(this.folder, 'held')))
-      if (time < Date.now() - DAY_MS) await removeSlot(path);
+      if (time < Date.now() - DAY_MS && !this.awaited.has(path)) await removeSlot(path);
     await pruneLandings(this.landings, this.cap);
   }
 

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { breathe, mapBreathing } from '../support/breathe';
 import { errorCode, unlessMissing } from '../support/errors';
 import { readRecord, writeRecord } from '../support/records';
-import { changesMode, isOnDisk, type Step } from './apply-plan';
+import { changesMode, checkOnDisk, type Step } from './apply-plan';
 import { copyTree, removeTree } from './file-trees';
 import { Conflict, whileFolderIsHeld } from './held-folder';
 import { build, keepOwner, stagedSource } from './materialise';
@@ -11,8 +11,9 @@ import { build, keepOwner, stagedSource } from './materialise';
 const FORMAT = 1;
 
 /**
- * Each step's new content is first put beside its path, as `NAME.new`; the old goes to `NAME.old`, and at
- * last into the store. So a commit is only renames within a folder, which a full disk cannot cut short.
+ * Each step's new content is first put beside its path, as `NAME.new`; the old goes to `NAME.old`, and
+ * from there into the store. So the paths change only by renames within a folder, which a full disk cannot cut
+ * short. The landing counts once the store has all the old content, and until then it can be rolled back.
  */
 interface Entry {
   path: string;
@@ -25,7 +26,16 @@ interface Entry {
   mode?: number;
 }
 
+interface Journal {
+  entries: Entry[];
+  /** The call that lands. Journals of earlier versions name none, and store the old content only as they close. */
+  call?: string;
+}
+
 export interface ApplyOptions {
+  call: string;
+  /** When the steps were checked against the disk. */
+  planned: number;
   since: number | undefined;
   keepTimes: boolean;
   isMovable: (path: string) => boolean;
@@ -34,7 +44,7 @@ export interface ApplyOptions {
 }
 
 function stampOf(path: string): string | undefined {
-  const stats = unlessMissing(() => lstatSync(path, { bigint: true }));
+  const stats = unlessMissing(() => lstatSync(path, { bigint: true, throwIfNoEntry: false }));
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeNs}`;
 }
 
@@ -67,16 +77,29 @@ function prepare(entry: Entry, step: Step, keepTimes: boolean): Promise<void> {
   });
 }
 
-function commit(entry: Entry, step: Step, since: number | undefined): Promise<void> {
-  return beside(entry, (held, fresh, old) => {
+/** Whether anything was saved or added in a folder that has just been set aside as `old`. */
+async function wasWorkedIn(old: string, step: Step, planned: number): Promise<boolean> {
+  for (const { path, before } of [step, ...step.beneath]) {
+    await breathe();
+    const stats = before && unlessMissing(() => lstatSync(old + path.slice(step.path.length)));
+    // A file's change time also moves with its other names, and an archive can date a file in the future.
+    if (stats && Math.floor(stats.mtimeMs) > planned && stats.mtimeMs <= Date.now() + 1) return true;
+  }
+  return false;
+}
+
+function commit(entry: Entry, step: Step, { since, planned }: ApplyOptions): Promise<void> {
+  return beside(entry, async (held, fresh, old) => {
     const checked = stampOf(held);
-    if (!isOnDisk(step.path, step.before, since)) throw new Conflict([step.path]);
+    if (!(await checkOnDisk(step.path, step.before, since))) throw new Conflict([step.path]);
     if (step.after?.type === 'folder' && changesMode(step)) return chmodSync(held, step.after.mode);
     if (step.before?.type === 'file' && step.after?.type === 'file') keepUnder(held, old);
     else if (step.before) renameSync(held, old);
     if (step.after) renameSync(fresh, held);
     // A save just after the check went into the old file, which the rollback brings back.
     if (step.before?.type === 'file' && stampOf(old) !== checked) throw new Conflict([step.path]);
+    if (step.before?.type === 'folder' && (await wasWorkedIn(old, step, planned)))
+      throw new Conflict([step.path]);
   });
 }
 
@@ -89,9 +112,10 @@ function keepUnder(path: string, old: string): void {
   }
 }
 
-function rollBack(entry: Entry): Promise<void> {
+function rollBack(entry: Entry, kept: string): Promise<void> {
   return beside(entry, async (held, fresh, old) => {
     if (entry.mode !== undefined) return chmodSync(held, entry.mode);
+    if (!stampOf(old) && stampOf(kept)) moved(kept, old);
     if (entry.stamp && stampOf(held) === entry.stamp) renameSync(held, fresh);
     // Anything else at the path is the original, or what the user has written since.
     if (stampOf(old) && !stampOf(held)) renameSync(old, held);
@@ -109,49 +133,75 @@ export function oldContentPath(folder: string, index: number): string {
   return join(folder, 'old', String(index));
 }
 
-function store(entry: Entry, kept: string): Promise<void> {
-  return beside(entry, async (_held, _fresh, old) => {
-    if (!stampOf(old) || moved(old, kept)) return;
-    await removeTree(kept);
-    await copyTree(old, kept);
-    await removeTree(old);
-  });
+/** To another file system it is copied, and `old` stays for a rollback. */
+async function store(old: string, kept: string): Promise<void> {
+  if (!stampOf(old) || moved(old, kept)) return;
+  await removeTree(kept);
+  await copyTree(old, kept);
 }
 
-/** Ends an apply that was committed, or takes back one that was not. Safe to repeat after a crash. */
-export async function closeJournal(folder: string, committed: boolean): Promise<void> {
-  const path = join(folder, 'journal.json');
-  const entries = readRecord<{ entries: Entry[] }>(path, FORMAT)?.entries ?? [];
-  for (const [index, entry] of [...entries.entries()].reverse()) {
+const journalPath = (folder: string): string => join(folder, 'journal.json');
+
+export const hasJournal = (folder: string): boolean => existsSync(journalPath(folder));
+
+/**
+ * Ends an apply that was committed, or takes back one that was not, and names its call. Safe to repeat after a
+ * crash. `whereNow` finds a path whose workspace has been moved.
+ */
+export async function closeJournal(
+  folder: string,
+  committed: boolean,
+  whereNow = (path: string): string => path,
+): Promise<string | undefined> {
+  const { entries = [], call } = readRecord<Journal>(journalPath(folder), FORMAT) ?? {};
+  for (const [index, written] of [...entries.entries()].reverse()) {
+    const entry = { ...written, path: whereNow(written.path) };
+    const kept = oldContentPath(folder, index);
     try {
-      await (committed ? store(entry, oldContentPath(folder, index)) : rollBack(entry));
+      if (!committed) await rollBack(entry, kept);
+      else
+        await beside(entry, async (_held, _fresh, old) => {
+          if (!call) await store(old, kept);
+          await removeTree(old);
+        });
     } catch (error) {
       // Its folder may have been deleted since, and all of this with it. One that became a link was never written through.
       const isGone = errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
       if (!isGone && !(error instanceof Conflict)) throw error;
     }
   }
-  rmSync(path, { force: true });
+  rmSync(journalPath(folder), { force: true });
+  return call;
 }
 
-/** Carries out the steps under a journal in `folder`. The caller then commits or not, and closes the journal. */
-export async function applySteps(folder: string, steps: Step[], options: ApplyOptions): Promise<void> {
+/**
+ * Carries out the steps under a journal in `folder`, and gives the function that stores the old content. The
+ * caller awaits that, then commits or not, and closes the journal.
+ */
+export async function applySteps(
+  folder: string,
+  steps: Step[],
+  options: ApplyOptions,
+): Promise<() => Promise<void>> {
   mkdirSync(join(folder, 'old'), { recursive: true, mode: 0o700 });
-  const pairs = await mapBreathing(steps, (step, index): [Entry, Step] => [
+  const pairs = await mapBreathing(steps, async (step, index): Promise<[Entry, Step]> => [
     {
       path: step.path,
       name: `.airlock-${basename(folder).slice(-12)}-${index}`,
-      source: changesMode(step) ? null : stagedSource(step, options.isMovable),
+      source: changesMode(step) ? null : await stagedSource(step, options.isMovable),
       mode: changesMode(step) && step.before?.type === 'folder' ? step.before.mode : undefined,
     },
     step,
   ]);
-  const save = (): void =>
-    writeRecord(join(folder, 'journal.json'), FORMAT, { entries: pairs.map(([entry]) => entry) });
-  save();
+  const journal: Journal = { entries: pairs.map(([entry]) => entry), call: options.call };
+  writeRecord(journalPath(folder), FORMAT, journal);
   for (const [entry, step] of pairs)
     if (step.after && !changesMode(step)) await prepare(entry, step, options.keepTimes);
-  save();
+  writeRecord(journalPath(folder), FORMAT, journal);
   await options.beforeCommit();
-  for (const [entry, step] of pairs) await commit(entry, step, options.since);
+  for (const [entry, step] of pairs) await commit(entry, step, options);
+  return async () => {
+    for (const [index, [entry, step]] of pairs.entries())
+      if (step.before) await beside(entry, (_held, _fresh, old) => store(old, oldContentPath(folder, index)));
+  };
 }

@@ -8,7 +8,8 @@ import { readRecord, writeRecord } from '../support/records';
 import { planSteps } from './apply-plan';
 import type { Change, ChangeSet, Entry } from './change-set';
 import type { Doubt } from './doubt';
-import { applySteps, closeJournal, oldContentPath } from './journal';
+import { namingFullDisk, requireRoomForUndo } from './full-disk';
+import { applySteps, closeJournal, hasJournal, oldContentPath } from './journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from './landing-guards';
 import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
 import {
@@ -22,6 +23,7 @@ import {
   slotsIn,
   toStored,
 } from './stored-changes';
+import { followingWorkspace, requireWorkspace } from './whereabouts';
 
 const FORMAT = 1;
 /** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
@@ -71,32 +73,40 @@ export class Landings {
 
   /** All or nothing: its record is what commits it. */
   async apply(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+    requireWorkspace(origin.workspace);
+    const planned = Date.now();
     const steps = await planSteps(changes, options.since);
     if (steps.length === 0) return;
     const due = steps.flatMap((step) => [step, ...step.beneath]);
     const releases: (Release | undefined)[] = [];
     try {
-      await this.inSlot(origin, due, async (slot) => {
-        const copies = await this.copyAfters(due, slot, options);
-        const isByPerson = Boolean(options.undoes ?? options.redoes);
-        const seals = await sealsFor(due, { quiet: options.quiet, replacing: true, thorough: isByPerson });
-        await applySteps(slot, steps, {
-          since: options.since,
-          keepTimes: !isByPerson,
-          isMovable: (path) => !isBeneath(this.store, path),
-          beforeCommit: async () => {
-            for (const guard of this.guards) releases.unshift(await guard({ changes: due, origin, options }));
-          },
-        });
-        const befores = steps.flatMap((step, index) =>
-          [step, ...step.beneath].map(({ path, before }): Entry | null => {
-            if (before?.type !== 'file') return before;
-            const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
-            return { type: 'file', mode: before.mode, size: before.size, content };
-          }),
-        );
-        await this.write(slot, origin, options, due, befores, copies, seals);
-      });
+      await followingWorkspace(origin.workspace, (whereNow) =>
+        this.inSlot(origin, due, whereNow, async (slot) => {
+          requireRoomForUndo(this.store, origin.workspace, due);
+          const copies = await this.copyAfters(due, slot, options);
+          const isByPerson = Boolean(options.undoes ?? options.redoes);
+          const seals = await sealsFor(due, { quiet: options.quiet, replacing: true, thorough: isByPerson });
+          const storeOld = await applySteps(slot, steps, {
+            call: origin.call,
+            planned,
+            since: options.since,
+            keepTimes: !isByPerson,
+            isMovable: (path) => !isBeneath(this.store, path),
+            beforeCommit: async () => {
+              for (const guard of this.guards)
+                releases.unshift(await guard({ changes: due, origin, options }));
+            },
+          });
+          const befores = steps.flatMap((step, index) =>
+            [step, ...step.beneath].map(({ path, before }): Entry | null => {
+              if (before?.type !== 'file') return before;
+              const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
+              return { type: 'file', mode: before.mode, size: before.size, content };
+            }),
+          );
+          await this.write(slot, origin, options, due, befores, copies, seals, storeOld);
+        }),
+      );
     } finally {
       // A guard that cannot let go changes nothing about whether this landed.
       for (const release of releases) await Promise.resolve().then(release).catch(console.error);
@@ -105,7 +115,7 @@ export class Landings {
 
   /** For changes that are on disk already. */
   record(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
-    return this.inSlot(origin, changes, async (slot) => {
+    return this.inSlot(origin, changes, undefined, async (slot) => {
       const befores = await mapBreathing(changes, ({ path, before }, index) =>
         copyEntry(path, before, join(slot, `${index}.before`), true),
       );
@@ -151,16 +161,20 @@ export class Landings {
     );
   }
 
-  remove(slot: string): Promise<void> {
+  async remove(slot: string): Promise<void> {
+    // A rollback that has yet to succeed needs what is in there.
+    if (hasJournal(slot)) return;
     this.cache.delete(slot);
-    return removeSlot(slot);
+    await removeSlot(slot);
   }
 
-  /** Finishes what was committed, and takes back what was not. */
-  async close(slot: string): Promise<void> {
+  /** Finishes what was committed, and takes back what was not. Names the call whose landing it rolled back. */
+  async close(slot: string, whereNow?: (path: string) => string): Promise<string | undefined> {
     const committed = existsSync(join(slot, 'record.json'));
-    await closeJournal(slot, committed);
-    if (!committed) await this.remove(slot);
+    const call = await closeJournal(slot, committed, whereNow);
+    if (committed) return undefined;
+    await this.remove(slot);
+    return call;
   }
 
   private folderOf(workspace: string): string {
@@ -170,6 +184,7 @@ export class Landings {
   private async inSlot(
     { workspace }: Origin,
     changes: ChangeSet,
+    whereNow: ((path: string) => string) | undefined,
     work: (slot: string) => Promise<void>,
   ): Promise<void> {
     const copied = changes
@@ -183,9 +198,12 @@ export class Landings {
     this.filling.add(slot);
     try {
       await work(slot);
+    } catch (error) {
+      if (whereNow) requireWorkspace(workspace);
+      throw namingFullDisk(error, this.store, workspace);
     } finally {
       // Whether it has landed is settled by now. If this fails the journal stays, and the next start ends the job.
-      await this.close(slot).catch(console.error);
+      await this.close(slot, whereNow).catch(console.error);
       this.filling.delete(slot);
     }
   }
@@ -217,6 +235,7 @@ export class Landings {
     befores: (Entry | null)[],
     copies: Map<Change, Entry | null>,
     seals: Seals,
+    storeOld?: () => Promise<void>,
   ): Promise<void> {
     const time = Date.now();
     const stored = toStored(
@@ -231,6 +250,7 @@ export class Landings {
       }),
       slot,
     );
+    await storeOld?.();
     const hushed = stored.filter(({ path }) => quiet?.has(path));
     if (hushed.length > 0) writeRecord(join(slot, 'quiet.json'), FORMAT, { changes: hushed });
     const landed: Landed = {

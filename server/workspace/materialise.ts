@@ -39,7 +39,10 @@ export async function build(target: string, step: Step, keepTimes: boolean): Pro
     after ? [{ path: target + path.slice(step.path.length), after }] : [],
   );
   for (const { path, after } of entries) await create(path, after, keepTimes);
-  for (const { path, after } of entries.reverse()) if (after.type === 'folder') chmodSync(path, after.mode);
+  for (const { path, after } of entries.reverse()) {
+    if (after.type === 'folder') chmodSync(path, after.mode);
+    await breathe();
+  }
 }
 
 /** A sandbox may have loosened any other mode in order to read the file. */
@@ -49,7 +52,7 @@ function isPlainMode(entry: Entry): boolean {
 }
 
 /** The staged file or tree that is exactly what a step puts in place, and so can be moved there. */
-export function stagedSource(step: Step, isMovable: (path: string) => boolean): string | null {
+export async function stagedSource(step: Step, isMovable: (path: string) => boolean): Promise<string | null> {
   const created = [step, ...step.beneath].filter(({ after }) => after);
   let source: string | undefined;
   for (const { path, after } of created) {
@@ -64,10 +67,11 @@ export function stagedSource(step: Step, isMovable: (path: string) => boolean): 
   if (source === undefined || !isMovable(source)) return null;
   // Anything else in the staged tree was refused, or waits for a review.
   const folders = created.filter(({ after }) => after?.type === 'folder');
-  const names = folders.reduce(
-    (sum, { path }) => sum + readdirSync(source + path.slice(step.path.length)).length,
-    0,
-  );
+  let names = 0;
+  for (const { path } of folders) {
+    await breathe();
+    names += readdirSync(source + path.slice(step.path.length)).length;
+  }
   return names === created.length - 1 ? source : null;
 }
 

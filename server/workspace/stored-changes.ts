@@ -1,13 +1,16 @@
 import { linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { mapBreathing } from '../support/breathe';
 import { errorCode, unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
 import { readRecord } from '../support/records';
-import { isItself } from './apply-plan';
-import type { Change, ChangeSet, Entry } from './change-set';
+import { isItself, settledStamp } from './apply-plan';
+import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
 import { removeTree } from './file-trees';
+import { isLarge } from './hashing';
 import { create } from './materialise';
+
+const MOST_COPIED_FOR_MERGING = 64 * 1024 * 1024;
 
 /** A folder of the store. Its name holds its time and size, so that pruning reads nothing else. */
 export interface Slot {
@@ -49,9 +52,8 @@ export function readSlot<Stored extends object>(slot: string, format: number): S
 }
 
 export async function removeSlot(path: string): Promise<void> {
-  // The record goes first, so that nobody finds one whose content is half gone. A journal without its record
-  // would be rolled back, so that goes before it.
-  for (const name of ['journal.json', 'record.json']) rmSync(join(path, name), { force: true });
+  // The record goes first, so that nobody finds one whose content is half gone.
+  rmSync(join(path, 'record.json'), { force: true });
   await removeTree(path);
 }
 
@@ -63,7 +65,9 @@ export async function copyEntry(
   share: boolean,
 ): Promise<Entry | null> {
   if (entry?.type !== 'file') return entry;
-  const { asOf, ...copy } = { ...entry, content: { path: to } };
+  // The user's own file may have been saved since its hash was learnt.
+  const learnt = isItself(path, entry) ? { knownHash: undefined, copiedFrom: settledStamp(path) } : {};
+  const { asOf, ...copy } = { ...entry, ...learnt, content: { path: to } };
   if (share && 'path' in entry.content && !isItself(path, entry)) {
     try {
       linkSync(entry.content.path, to);
@@ -76,24 +80,53 @@ export async function copyEntry(
   return copy;
 }
 
-/** The same changes, with all their content in `folder`. */
-export function copyChanges(changes: ChangeSet, folder: string): Promise<ChangeSet> {
+/** The file in its place. One that is held a second time stays what it was the first time. */
+function withoutCopying(entry: FileEntry): FileEntry {
+  return entry.asOf === undefined ? { ...entry, asOf: Date.now(), knownHash: undefined } : entry;
+}
+
+/**
+ * The user's own files that holding a change set leaves where they are. A copy serves only to merge a later save,
+ * and one of all that `rm -r` names could fill the disk.
+ */
+export function leftInPlace(changes: ChangeSet): Set<Entry | null> {
+  let room = MOST_COPIED_FOR_MERGING;
+  const own = changes.filter(({ path, before }) => isItself(path, before)).map(({ before }) => before);
+  return new Set(own.filter((entry) => isLarge(entry) || (room -= sizeOf([entry])) < 0));
+}
+
+/** The same changes, with their content in `folder`, but for the entries that are `inPlace`. */
+export function copyChanges(
+  changes: ChangeSet,
+  folder: string,
+  inPlace: Set<Entry | null>,
+): Promise<ChangeSet> {
   // A file that somebody has just deleted is no reason to lose the rest.
   const unlessDeleted = (error: unknown): null => {
     if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return null;
     throw error;
   };
-  return mapBreathing(changes, async ({ path, before, after }, index) => ({
-    path,
-    before: await copyEntry(path, before, join(folder, `${index}.before`), true).catch(unlessDeleted),
-    after: await copyEntry(path, after, join(folder, `${index}.after`), true),
-  }));
+  return mapBreathing(changes, async ({ path, before, after }, index) => {
+    return {
+      path,
+      before:
+        before?.type === 'file' && inPlace.has(before)
+          ? withoutCopying(before)
+          : await copyEntry(path, before, join(folder, `${index}.before`), true).catch(unlessDeleted),
+      after: await copyEntry(path, after, join(folder, `${index}.after`), true),
+    };
+  });
 }
 
 function relocate(changes: ChangeSet, move: (content: string, path: string) => string): ChangeSet {
   const side = ({ path }: Change, entry: Entry | null): Entry | null =>
     entry?.type === 'file' && 'path' in entry.content
-      ? { ...entry, content: { path: move(entry.content.path, path) } }
+      ? {
+          ...entry,
+          knownHash: undefined,
+          copiedFrom: undefined,
+          content: { path: move(entry.content.path, path) },
+        }
       : entry;
   return changes.map((change) => ({
     path: change.path,
@@ -104,7 +137,10 @@ function relocate(changes: ChangeSet, move: (content: string, path: string) => s
 
 /** For JSON. Content is named from `folder`, so that the store can be moved; an empty name is the path itself. */
 export function toStored(changes: ChangeSet, folder: string): ChangeSet {
-  return relocate(changes, (content, path) => (content === path ? '' : relative(folder, content)));
+  // `relative` is slow, and nearly all content is in the folder.
+  const inner = (content: string): string =>
+    content.startsWith(folder + sep) ? content.slice(folder.length + 1) : relative(folder, content);
+  return relocate(changes, (content, path) => (content === path ? '' : inner(content)));
 }
 
 export function fromStored(changes: ChangeSet, folder: string): ChangeSet {

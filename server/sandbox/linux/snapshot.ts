@@ -16,6 +16,9 @@ import { ifReachable, look } from '../files';
 import { heldPath, holdFolder, isWhiteout } from './files';
 import type { Layers } from './layers';
 
+/** Leaves room for one more name in the 4,096 bytes that a path may have. */
+const DEEPEST_COPIED = 4095 - 256;
+
 export interface Copying {
   layers: Layers;
   /** How many bytes may still be copied. Below zero, copying has stopped. */
@@ -52,6 +55,8 @@ export async function copyUpper(from: string, to: string, copying: Copying): Pro
   if (descriptor === undefined) return;
   try {
     mkdirSync(to);
+    // Whoever reads the copy refuses a folder this deep, whatever it holds.
+    if (Buffer.byteLength(to) > DEEPEST_COPIED) return;
     for (const name of readdirSync(heldPath(descriptor))) {
       await breathe();
       const [source, copy] = [`${heldPath(descriptor)}/${name}`, `${to}/${name}`];

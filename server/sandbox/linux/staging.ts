@@ -48,6 +48,8 @@ interface Held {
   root: StagedRoot;
   /** Keeps the overlay mounted after the command's namespaces have gone. */
   descriptor: number;
+  /** Of the real folder as the command started, if there was one. */
+  inode: number | undefined;
   mirror?: Mirror;
 }
 
@@ -80,7 +82,7 @@ export class Staging implements Writes {
 
   attach({ outside }: Launched): void {
     for (const root of this.view.staged)
-      this.held.push({ root, descriptor: holdFolder(outside + root.view) });
+      this.held.push({ root, descriptor: holdFolder(outside + root.view), inode: look(root.path)?.ino });
     if (this.command.live) this.showLaterEdits();
   }
 
@@ -151,12 +153,16 @@ export class Staging implements Writes {
 
   private async read(): Promise<Outcome> {
     for (const { mirror } of this.held) await mirror?.close();
+    const gone = this.withoutRoot();
+    if (gone) return gone;
     const uppers = this.held.map((held) => this.upperOf(held));
     return readStaged(uppers, this.view.indexes, this.folder);
   }
 
   /** Null where the copy would pass the disk limit. */
   private async readCopy(copies: string): Promise<Outcome | null> {
+    const gone = this.withoutRoot();
+    if (gone) return gone;
     mkdirSync(copies);
     const copiedAt = Date.now() + 1;
     const copying = { layers: this.layers, budget: this.command.plan.limits.disk };
@@ -177,6 +183,16 @@ export class Staging implements Writes {
         if (this.hasEnded || !staged?.isFile() || staged.ctimeMs <= copiedAt) mirror?.handOver(path);
       }
     return outcome;
+  }
+
+  /** Refuses everything where a staged folder is no longer the one that the command ran in. */
+  private withoutRoot(): Outcome | undefined {
+    const gone = this.held.filter(({ root, inode }) => inode !== undefined && inode !== look(root.path)?.ino);
+    const refused = gone.map(({ root: { path } }) => ({
+      path,
+      why: `${path} was moved or deleted while the command ran, so none of its changes landed`,
+    }));
+    return refused.length > 0 ? { ...nothing(), refused } : undefined;
   }
 
   private tooLarge(): Outcome {

@@ -4,6 +4,7 @@ import { open } from 'node:fs/promises';
 import { breathe } from '../../support/breathe';
 import type { Change, Entry } from '../../workspace/change-set';
 import { hardLinkStamp } from '../../workspace/hard-links';
+import { isTooDeep } from '../../workspace/long-paths';
 import { ifReachable, isGarbled, look, removeTree } from '../files';
 import { isWhiteout } from './files';
 import type { StagedRoot } from './view';
@@ -92,6 +93,7 @@ export async function readUpper(root: Upper, outcome: Outcome, most: number): Pr
 
   async function remove(path: string): Promise<void> {
     await breathe();
+    if (isTooDeep(path) && look(path)?.isDirectory()) return refuse(path, TOO_DEEP);
     if (root.hidden.has(path)) return void outcome.lost.push(path);
     const real = look(path);
     if (!real && isGarbled(path)) return refuse(path, 'its name is not UTF-8');
@@ -182,6 +184,9 @@ export async function readUpper(root: Upper, outcome: Outcome, most: number): Pr
   await readFolder('', look(root.path));
 }
 
+const TOO_DEEP =
+  'its path is too long for Airlock to follow. Use shorter paths, or ask the user to move or delete that folder';
+
 const MODE_NOTE =
   'Some modes were adjusted: nothing lands set-user-ID or set-group-ID, files stay readable by their owner, and folders writable.';
 
@@ -192,6 +197,7 @@ function obstacleTo(
   real: Stats | undefined,
   hidden: Set<string>,
 ): string | undefined {
+  if ((stats.isDirectory() || real?.isDirectory()) && isTooDeep(path)) return TOO_DEEP;
   if (hidden.has(path)) return 'it would replace something that is hidden from the agent';
   if (!entryOf(staged, stats)) return 'it is not a file, a link or a folder';
   if (real && !entryOf(path, real))

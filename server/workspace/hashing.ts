@@ -1,0 +1,70 @@
+// Much of Airlock compares files by `hashOf`, which does not pause. Where a file may be large, or there may be
+// thousands, the hashes are learnt first with these functions, and `hashOf` then answers at once.
+import { createHash } from 'node:crypto';
+import { constants } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { breathe } from '../support/breathe';
+import { errorCode } from '../support/errors';
+import type { ChangeSet, Entry, FileEntry } from './change-set';
+import { hashOf, notAFile } from './entries';
+
+const PIECE_BYTES = 1024 * 1024;
+
+export function isLarge(entry: Entry | null): boolean {
+  return entry?.type === 'file' && entry.size > PIECE_BYTES;
+}
+
+/** The hash of what the entry's content holds at this moment, whatever was learnt before. */
+export async function readHash(entry: FileEntry): Promise<string> {
+  await breathe();
+  if (!isLarge(entry) || 'bytes' in entry.content) return hashOf({ ...entry, knownHash: undefined });
+  const { path } = entry.content;
+  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    if (!(await file.stat()).isFile()) throw notAFile(path);
+    const hash = createHash('sha256');
+    const piece = Buffer.allocUnsafe(PIECE_BYTES);
+    for (let length; (length = (await file.read(piece)).bytesRead) > 0;)
+      hash.update(piece.subarray(0, length));
+    return hash.digest('hex');
+  } finally {
+    await file.close();
+  }
+}
+
+/** Notes a file's hash in its entry. A file that is gone is left for whoever compares it to find. */
+export async function learnHash(entry: Entry | null): Promise<void> {
+  if (entry?.type !== 'file' || entry.knownHash) return;
+  try {
+    entry.knownHash = await readHash(entry);
+  } catch (error) {
+    if (!['ENOENT', 'ENOTDIR', 'ELOOP', 'EACCES'].includes(errorCode(error) ?? '')) throw error;
+  }
+}
+
+/** For the search for renames: the deleted and the written files that are of one size. */
+export async function learnHashesOfMoves(changes: ChangeSet): Promise<void> {
+  const deleted = changes.flatMap(({ before, after }) => (before?.type === 'file' && !after ? [before] : []));
+  if (deleted.length === 0) return;
+  const written = changes.flatMap(({ after }) => (after?.type === 'file' ? [after] : []));
+  for (const [files, others] of [
+    [deleted, written],
+    [written, deleted],
+  ] as const) {
+    const sizes = new Set(others.map(({ size }) => size));
+    for (const file of files) if (sizes.has(file.size)) await learnHash(file);
+  }
+}
+
+/** A review shows a large file by its hash, and marks renames. A file that is held in its place is known by it too. */
+export async function learnHashesForReview(changes: ChangeSet): Promise<void> {
+  for (const { before, after } of changes) {
+    for (const entry of [before, after]) {
+      if (entry?.type !== 'file') continue;
+      entry.knownHash ??= entry.hash;
+      if (isLarge(entry) || entry.asOf !== undefined) await learnHash(entry);
+      if (entry.asOf !== undefined) entry.hash = entry.knownHash;
+    }
+  }
+  await learnHashesOfMoves(changes);
+}
