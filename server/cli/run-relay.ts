@@ -20,6 +20,9 @@ import { say } from './output';
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;
 
+const UNKNOWN_RESULT =
+  'The command had ended, and its changes may have landed. Look at the files before you run it again.';
+
 /** The two directions of a connection to the daemon. */
 export interface Line {
   from: Socket;
@@ -53,6 +56,9 @@ function askHere(review: string): void {
 export function relay({ from, to }: Line, request: RunRequest): Promise<RunResult> {
   const { stdin, stdout, stderr } = process;
   let running = false;
+  let hasEnded = false;
+  // Once the command has ended, its changes may have landed without a word of it getting here.
+  const unanswered = (what: string): Refusal => new Refusal(hasEnded ? `${what} ${UNKNOWN_RESULT}` : what);
   function sendInput(chunk: Buffer): void {
     if (!writeFrame(to, CHANNEL.stdin, chunk)) stdin.pause();
   }
@@ -90,6 +96,7 @@ export function relay({ from, to }: Line, request: RunRequest): Promise<RunResul
       const message = JSON.parse(data.toString()) as DaemonMessage;
       if (message.type === 'started') setRunning(true);
       if (message.type === 'stopped') setRunning(false);
+      hasEnded ||= message.type === 'stopped';
       if (message.type === 'waiting' && message.askHere) {
         askHere(message.review);
       } else if (message.type === 'waiting')
@@ -114,11 +121,12 @@ export function relay({ from, to }: Line, request: RunRequest): Promise<RunResul
       header = null;
       read(rest);
     });
-    const lost = (): void => reject(new Refusal('the daemon stopped, and the command with it'));
+    const lost = (): void =>
+      reject(unanswered(hasEnded ? 'the daemon stopped.' : 'the daemon stopped, and the command with it'));
     from.on('error', lost).on('close', lost);
     // The daemon may stop reading while its result is still on the way.
     to.on('error', () => {});
-    watchForHang(from, () => reject(new Refusal('the daemon hangs. Run `airlock daemon stop`.')));
+    watchForHang(from, () => reject(unanswered('the daemon hangs. Run `airlock daemon stop`.')));
     if (overHttp)
       to.write(
         `GET /run HTTP/1.1\r\nHost: airlock\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`,

@@ -10,6 +10,8 @@ import { withRoomyHeap } from '../support/heap';
 import { shellQuote } from '../support/text';
 import { OutputTail } from '../trace/output-tail';
 import type { FirstIndexes } from '../workspace/repository/first-indexes';
+import { requireWorkspace } from '../workspace/whereabouts';
+import { unlessUnrecorded } from './change-report';
 import type { AdmittedCommand } from './command';
 import { type CommandNetwork, connectCommand } from './connections';
 import { inGitTurn } from './git-turn';
@@ -111,6 +113,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
   const folderNote = join(call.session.makeTempFolder(), `.cwd-${call.id}`);
   for (const catchUp of call.session.beforeCommand) await catchUp();
   await call.services.history.settled(call.root);
+  requireWorkspace(call.root);
   const started = Date.now();
   const sandbox = call.session.sandboxes.at(verdict.host ? 'host' : call.level);
   const guard = await guardCommand(admitted, sandbox);
@@ -174,7 +177,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
     const told = [admitted.note, ...notes, halt].filter((note) => typeof note === 'string');
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const { status } = result;
-    await call.record({
+    const recording = call.record({
       type: 'outcome',
       call: call.id,
       outcome,
@@ -182,8 +185,9 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
       note: told.join('\n') || undefined,
       output: await output.traced(() => call.services.traces.redactor(call.root)),
     });
+    told.push(...(await unlessUnrecorded(recording)));
     const { refused } = landing;
-    if (!refused) await result.landTimes?.();
+    if (!refused) await result.landTimes?.().catch(console.error);
     return {
       status,
       refused,
@@ -194,7 +198,8 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
     };
   } finally {
     if (!isLogHandedOn) log?.close();
-    await result.release();
+    // Failing to tidy up does not undo what has landed.
+    await result.release().catch(console.error);
   }
 }
 

@@ -2,17 +2,19 @@ import type { SessionIdentity } from '../protocol/trace';
 import { rankChanges } from '../review/grouping';
 import { Proposal } from '../review/proposal';
 import type { Heading } from '../review/subject';
+import { mapBreathing } from '../support/breathe';
 import { Refusal } from '../support/errors';
 import { isOnDisk } from '../workspace/apply-plan';
 import type { ChangeSet } from '../workspace/change-set';
 import type { Held, History } from '../workspace/history';
 import type { Origin } from '../workspace/landings';
 import { requireIntact } from '../workspace/sealed-contents';
+import { requireWorkspace } from '../workspace/whereabouts';
 import { approvalEvent } from './ask';
 import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call, explain } from './call';
 import { accessOf } from './change-access';
-import { tracedChange, tracedDiffs } from './change-report';
+import { tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
 import { checkKeptLosesNothing, lossesOf } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { notifyLosses, notifyPutBack } from './in-place/notices';
@@ -61,25 +63,36 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
     judge: () => ({ ...heading, effect: 'ask' }),
     async carryOut(yes) {
       const { changes: chosen, altered, skipped } = yes.choice;
+      requireWorkspace(call.root);
       const left = new Set(skipped.map(({ path }) => path));
       await requireIntact(
         call.root,
         changes.filter(({ path }) => !left.has(path)),
       );
       const judge = call.judge();
-      const judged = chosen.map((change) => ({ change, verdict: judge.access(accessOf(change)) }));
+      judge.prefetch(chosen.map(({ path }) => path));
+      const judged = await mapBreathing(chosen, (change) => ({
+        change,
+        verdict: judge.access(accessOf(change)),
+      }));
       const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
       if (denied && !note.putBack)
         throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
       if (!note.putBack) await checkKeptLosesNothing(call, chosen, heading);
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
-      const diffs = tracedDiffs(call.root, changes, chosen);
-      await call.record(approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses, diffs });
-      await services.history.land(chosen, call.origin);
+      const diffs = await tracedDiffs(call.root, changes, chosen);
+      await call.record(await approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses });
+      await services.history.land(chosen, call.origin).catch(async (error: unknown) => {
+        // Left pending, they would take the outcome of what the call did land.
+        const failed = accesses.map((access) => ({ ...access, outcome: 'failed' as const }));
+        await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: failed }));
+        throw error;
+      });
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
       session.tellLater(null, Promise.resolve(news));
-      await call.record(call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news));
+      const outcome = call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news);
+      await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
     },
   });
   answered
@@ -90,12 +103,22 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
 type Manner = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
 
 /** Stores a change set where a later daemon will find it, and offer it. */
-export function hold(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): Promise<Held> {
-  return call.services.history.hold(changes, {
-    heading,
-    identity: call.session.state.identity,
-    ...manner,
-  } satisfies Note);
+export function hold(
+  call: Call,
+  heading: Heading,
+  changes: ChangeSet,
+  manner: Manner,
+  isAwaited = false,
+): Promise<Held> {
+  return call.services.history.hold(
+    changes,
+    {
+      heading,
+      identity: call.session.state.identity,
+      ...manner,
+    } satisfies Note,
+    isAwaited,
+  );
 }
 
 /** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */

@@ -1,18 +1,20 @@
 import { strictest } from '../policy/decide';
-import type { Outcome } from '../protocol/trace';
+import type { Outcome, TracedDiff } from '../protocol/trace';
 import { findContainers } from '../review/grouping';
 import { type Choice, Proposal } from '../review/proposal';
 import type { CommandResult } from '../sandbox/sandbox';
+import { filterBreathing } from '../support/breathe';
 import { describeError } from '../support/errors';
 import type { Change, ChangeSet } from '../workspace/change-set';
-import { isItself, isOnDisk } from '../workspace/apply-plan';
+import { checkOnDisk, isItself } from '../workspace/apply-plan';
 import type { Held } from '../workspace/history';
 import { Conflict } from '../workspace/held-folder';
 import type { FirstIndexes } from '../workspace/repository/first-indexes';
+import { isWorkspaceGone, WorkspaceGone } from '../workspace/whereabouts';
 import { ask, headingOf, type Question, whyNot } from './ask';
 import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
 import { type Call, explain } from './call';
-import { describeAlterations, nameList, tracedChange, tracedDiffs } from './change-report';
+import { describeAlterations, nameList, tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
 import { examineGit } from './git-changes';
 import { checkNoMoreIsLost, listLosses } from './git-history';
 import { type Circumstances, InPlace } from './in-place/in-place';
@@ -78,10 +80,15 @@ export class Landing {
     for (const { path, why } of refused)
       this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
     if (changes.length === 0) return;
+    if (this.found.landed && isWorkspaceGone(this.call.root)) {
+      // Nothing is put back, but a person who makes the folder again can undo this.
+      await this.call.services.history.record(changes, this.call.origin);
+      return this.tell(`${new WorkspaceGone(this.call.root).message} while the command ran.`);
+    }
 
     if (!this.found.landed) this.busy = await findBusyFiles(this.call.root, changes);
     const judgedUnder = termsOf(this.call);
-    const sorted = sortChanges(this.call, this.found, this.busy);
+    const sorted = await sortChanges(this.call, this.found, this.busy);
     const { verdicts, allow: allowed, ask: asked, deny: denied } = sorted;
     this.verdicts = verdicts;
     await this.command.movable;
@@ -107,22 +114,15 @@ export class Landing {
 
   /** Reviews a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
   private async reviewHeld(changes: ChangeSet, allowed: ChangeSet): Promise<void> {
-    const { landed, started } = this.command;
+    const { landed } = this.command;
     let held: Held | undefined;
     try {
       const heading = await headingOf(this.call, this.question(changes));
-      // A file that was saved since the command ended is no longer what the change was made from.
-      const saved = changes.filter(
-        ({ path, before }) => isItself(path, before) && !isOnDisk(path, before, started),
-      );
-      const stale = this.found.stale.concat(landed ? [] : saved.map(({ path }) => path));
-      this.found.stale = stale;
-      held = await hold(this.call, heading, changes, {
-        whole: this.found.whole,
-        stale,
-        putBack: landed,
-        onDisk: landed,
-      });
+      await this.noteSaved(changes);
+      const { whole, stale } = this.found;
+      held = await hold(this.call, heading, changes, { whole, stale, putBack: landed, onDisk: landed }, true);
+      // Copying a large change set takes a while.
+      await this.noteSaved(changes);
       await this.review(held.changes, new Set(allowed.map(({ path }) => path)));
     } catch (error) {
       if (this.isAnswered) throw error;
@@ -132,25 +132,38 @@ export class Landing {
     }
   }
 
+  /** A file that was saved since the command ended is no longer what the change was made from. */
+  private async noteSaved(changes: ChangeSet): Promise<void> {
+    const { landed, started } = this.command;
+    const saved = await filterBreathing(
+      landed ? [] : changes,
+      async ({ path, before }) => isItself(path, before) && !(await checkOnDisk(path, before, started)),
+    );
+    this.found.stale = [...new Set(this.found.stale.concat(saved.map(({ path }) => path)))];
+  }
+
   private verdictsOf(changes: ChangeSet): Verdict[] {
     return changes.flatMap(({ path }) => this.verdicts.get(path) ?? []);
+  }
+
+  /** Made before anything lands, since landing moves the files that they are read from. */
+  private diffs(proposed: ChangeSet, landed: ChangeSet): Promise<TracedDiff[]> {
+    return tracedDiffs(
+      this.call.root,
+      proposed.filter(({ path }) => !BY_PRODUCT.test(path)),
+      landed,
+    );
   }
 
   private trace(
     changes: ChangeSet,
     outcome: (change: Change) => Outcome,
-    proposed: ChangeSet,
-    landed: ChangeSet,
+    diffs: TracedDiff[] = [],
   ): Promise<void> {
     const accesses = changes.flatMap((change) => {
       const verdict = this.verdicts.get(change.path);
       return verdict ? [tracedChange(change, verdict, outcome(change))] : [];
     });
-    const diffs = tracedDiffs(
-      this.call.root,
-      proposed.filter(({ path }) => !BY_PRODUCT.test(path)),
-      landed,
-    );
     return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
   }
 
@@ -199,7 +212,7 @@ export class Landing {
     this.landedAny = true;
     await this.inPlace?.leave(changes, isKnown ? [] : changes);
     this.call.services.filesChanged(this.call.root);
-    await this.trace(changes, () => 'executed', diffs ? changes : [], changes);
+    await this.trace(changes, () => 'executed', await this.diffs(diffs ? changes : [], changes));
   }
 
   private async withhold(changes: ChangeSet, why: string, diffs: boolean): Promise<void> {
@@ -208,7 +221,8 @@ export class Landing {
     this.tell(`${namesOf(this.call, changes)} ${landed ? 'was put back' : 'did not land'}: ${why}`);
 
     const heading = await headingOf(this.call, this.question(changes));
-    const traced = this.trace(changes, () => 'denied', diffs ? changes : [], []);
+    const shownDiffs = await this.diffs(diffs ? changes : [], []).catch(() => []);
+    const traced = this.trace(changes, () => 'denied', shownDiffs);
     const kept = keep(this.call, heading, changes, { whole, stale, putBack: landed });
     // Even where the trace cannot be written, what was refused must not stay.
     await traced.finally(() => kept.then(() => (landed ? this.putBack(changes) : undefined)));
@@ -235,13 +249,15 @@ export class Landing {
 
   private async landAllowed(allowed: ChangeSet, judgedUnder: string): Promise<void> {
     if (allowed.length === 0) return;
-    await this.trace(allowed, () => 'executed', allowed, allowed);
+    const diffs = await this.diffs(allowed, allowed);
+    if (!this.command.landed) await this.trace(allowed, () => 'pending');
     try {
       if (!this.inPlace) judgeAgain(this.call, this.found, allowed, judgedUnder);
       await this.land(allowed, this.command.landed, false);
     } catch (error) {
-      await this.refuse(allowed, `${describeError(error)}.`);
+      return this.refuse(allowed, `${describeError(error)}.`);
     }
+    this.notes.push(...(await unlessUnrecorded(this.trace(allowed, () => 'executed', diffs))));
   }
 
   private question(changes: ChangeSet): Question {
@@ -284,11 +300,15 @@ export class Landing {
       stale: new Set(stale),
       mayBeYours: (path) => this.inPlace?.mayBeYours(path) ?? false,
     });
-    await this.trace(changes, () => 'pending', changes, []);
+    await this.trace(changes, () => 'pending', await this.diffs(changes, []));
+    let diffs: TracedDiff[] = [];
     const answer = await ask(this.call, {
       ...this.question(changes),
       proposal,
-      carryOut: ({ choice }) => this.landChoice(choice),
+      carryOut: async ({ choice }) => {
+        diffs = await this.diffs(changes, choice.changes);
+        await this.landChoice(choice);
+      },
     });
     this.isAnswered = true;
     if (!('choice' in answer))
@@ -303,7 +323,8 @@ export class Landing {
     const modified = new Set(altered.map(({ change }) => change));
     for (const verdict of this.verdictsOf(chosen))
       if (verdict.effect === 'ask') this.call.session.carryOut(verdict);
-    await this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), changes, chosen);
+    const traced = this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), diffs);
+    this.notes.push(...(await unlessUnrecorded(traced)));
     this.altered ||= altered.length > 0;
     this.notes.push(...describeAlterations(this.call.root, altered));
     await this.refuse(skipped, 'the user left it out.', false, true);

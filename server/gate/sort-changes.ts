@@ -1,10 +1,12 @@
 import { strictest } from '../policy/decide';
 import type { Effect } from '../protocol/decision';
-import { rankChanges } from '../review/grouping';
+import { findContainers, rankChanges } from '../review/grouping';
 import type { CommandResult } from '../sandbox/sandbox';
+import { mapBreathing } from '../support/breathe';
 import { isBeneath } from '../support/paths';
 import type { Change, ChangeSet } from '../workspace/change-set';
 import { isSameIndex } from '../workspace/git-files';
+import { learnHashesOfMoves } from '../workspace/hashing';
 import type { BusyFiles } from './busy-files';
 import type { Loss } from '../workspace/repository/losses';
 import type { Call } from './call';
@@ -77,14 +79,16 @@ function wouldTear({ changes, stale }: Found): boolean {
 }
 
 /** Judges each of a command's changes, and groups them by what must become of them. */
-export function sortChanges(call: Call, found: Found, busy: BusyFiles): Sorted {
+export async function sortChanges(call: Call, found: Found, busy: BusyFiles): Promise<Sorted> {
   const { changes, stale, landed } = found;
   const judge = changeJudge(call, found);
   const changedMeanwhile = new Set(stale);
   const isTorn = wouldTear(found);
   const verdicts = new Map<string, Verdict>();
 
-  const ranks = rankChanges(changes, (change) => {
+  const containers = findContainers(changes);
+  await mapBreathing(changes, (change) => {
+    if (containers.has(change)) return;
     let verdict = judge(change);
     if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
       verdict = {
@@ -103,8 +107,9 @@ export function sortChanges(call: Call, found: Found, busy: BusyFiles): Sorted {
     }
     if (verdict.effect === 'allow') call.session.carryOut(verdict);
     verdicts.set(change.path, verdict);
-    return RANK[verdict.effect];
   });
+  if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await learnHashesOfMoves(changes);
+  const ranks = rankChanges(changes, ({ path }) => RANK[verdicts.get(path)?.effect ?? 'deny']);
   const ranked = (effect: Effect): ChangeSet =>
     changes.filter((change) => ranks.get(change) === RANK[effect]);
   return { verdicts, allow: ranked('allow'), ask: ranked('ask'), deny: ranked('deny') };

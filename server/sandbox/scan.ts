@@ -6,6 +6,7 @@ import { breathe } from '../support/breathe';
 import { Refusal } from '../support/errors';
 import { Recent } from '../support/recent';
 import { count, oneLine } from '../support/text';
+import { isTooDeep } from '../workspace/long-paths';
 import { ifReachable, isGarbled, look } from './files';
 import { findHardLinks, type HardLinks } from './hard-links';
 
@@ -104,8 +105,8 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
   const findings = noFindings();
   const folders: string[] = [];
   let unsearched: Listing['unsearched'];
-  // A command might still open what is in it by name, or change its mode.
-  if (!isSearchable(folder))
+  // A command might still open what is in it by name, change its mode, or go down folder by folder.
+  if (isTooDeep(folder) || !isSearchable(folder))
     return { changed, inode: stats.ino, folders, names: '', findings: { ...findings, hidden: [folder] } };
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   for (const entry of entries) {

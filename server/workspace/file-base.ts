@@ -7,7 +7,8 @@ import { entryOnDisk, isItself, isOnDisk } from './apply-plan';
 import type { Change, Entry, FileEntry } from './change-set';
 import { bytesOf, fileEntry, PERMISSIONS, readEntry, sameEntry } from './entries';
 import { carryBase } from './pending-lines';
-import { Damaged, intactCopy, isSameTime, readHash, redated } from './sealed-contents';
+import { readHash } from './hashing';
+import { Damaged, intactCopy, isSameTime, redated } from './sealed-contents';
 
 const LARGEST_SPLIT = 1024 * 1024;
 

@@ -13,7 +13,8 @@ import { Conflict } from './held-folder';
 import type { History } from './history';
 import { findHunks, type Hunk, splitLines } from './hunks';
 import { inEffect, type Landed } from './landings';
-import { intactCopy, readHash, requireIntact } from './sealed-contents';
+import { readHash } from './hashing';
+import { intactCopy, requireIntact } from './sealed-contents';
 import { type Announce, announced } from './undo/announce';
 import { changesByPath } from './undo/reversal';
 

@@ -1,14 +1,14 @@
 // A stored content can be spoilt: by a power cut, by a tool that cleans disks, or through a second name or an open
 // descriptor that the old file still has. So each one is sealed as it is stored, and checked before it is used. The
 // seal is a hash. Hashing all of a large install would slow every such command, so past a budget it is the file's time.
-import { createHash } from 'node:crypto';
-import { constants, createReadStream, lstatSync, openSync, type Stats } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { breathe } from '../support/breathe';
 import { Refusal, unlessMissing } from '../support/errors';
 import { isItself } from './apply-plan';
 import type { Change, ChangeSet, Entry, FileEntry } from './change-set';
 import { displayPath, hashOf, PERMISSIONS } from './entries';
 import { hardLinkStamp } from './hard-links';
+import { readHash } from './hashing';
 
 const MOST_HASHED = { files: 10_000, bytes: 256 * 1024 * 1024, byProducts: 1000 };
 const HASHED_AT_ONCE = 1024 * 1024;
@@ -26,17 +26,6 @@ export class Damaged extends Refusal {
 }
 
 const statsOf = (path: string): Stats | undefined => unlessMissing(() => lstatSync(path));
-
-/** Of the bytes as they are now, whatever the entry says of them. */
-export async function readHash({ mode, size, content }: FileEntry): Promise<string> {
-  await breathe();
-  if ('bytes' in content || size <= HASHED_AT_ONCE) return hashOf({ type: 'file', mode, size, content });
-  const fd = openSync(content.path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  const hash = createHash('sha256');
-  for await (const piece of createReadStream('', { fd, highWaterMark: HASHED_AT_ONCE }))
-    hash.update(piece as Buffer);
-  return hash.digest('hex');
-}
 
 /** Copying a file keeps its time only to within a rounding. */
 export function isSameTime(one: number | undefined, other: number | undefined): boolean {
