@@ -7,6 +7,7 @@ import type { Call } from './call';
 import { type AdmittedCommand, gateCommand } from './command';
 import { execute, type Launch, NO_RESULT } from './execution';
 import type { Gate } from './gate';
+import { leavingNews } from './news';
 import { OpenedFiles } from './opened-files';
 
 /** The process that runs `airlock run`. */
@@ -121,15 +122,14 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
   const waiting = (review: string): void =>
     caller.waiting(review, attended && !reviews.reviewers.attends(session.workspace.repository));
 
+  const news: string[] = [];
   let result: RunResult;
   try {
-    const { call } = await gate.begin(session, {
-      tool: 'run',
-      args: {},
-      cwd,
-      signal: caller.signal,
-      waiting,
-    });
+    const begun = await gate.begin(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
+    // In an agent's session the news is the agent's, and not that of a person who types a command there.
+    const isAgents = sessions.bindingOf(session).conversation !== undefined;
+    const call = isAgents ? leavingNews(begun) : begun.call;
+    if (!isAgents) news.push(...begun.news);
     gate.services.secrets.of(call.root).note(call.policy, env);
     const ruling = await gateCommand(call, text);
     const launch = {
@@ -148,7 +148,7 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
   const problems = request.session
     ? []
     : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
-  const notes = [...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
+  const notes = [...news, ...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
   return { ...result, notes, flawed: result.flawed || problems.length > 0 };
 }
 

@@ -121,16 +121,29 @@ export function hold(
   );
 }
 
-/** Keeps a change set for a day. Where it cannot be stored, as on a full disk, an edit is offered from memory. */
-export async function keep(call: Call, heading: Heading, changes: ChangeSet, manner: Manner): Promise<void> {
+/**
+ * Keeps a change set for a day, and returns what was kept. Where it cannot be stored, as on a full disk, it is offered
+ * from memory: whole, or of changes that are to be put back, as many as are there.
+ */
+export async function keep(
+  call: Call,
+  heading: Heading,
+  changes: ChangeSet,
+  manner: Manner,
+): Promise<ChangeSet> {
   try {
     const held = await hold(call, heading, changes, manner);
     offer(call.services, held.changes, held.note as Note, held);
+    return changes;
   } catch (error) {
     console.error(error);
-    const inMemory = changes.every(({ after }) => after?.type !== 'file' || 'bytes' in after.content);
-    if (inMemory)
-      offer(call.services, changes, { heading, identity: call.session.state.identity, ...manner }, null);
+    const ranks = rankChanges(changes, ({ after }) =>
+      Number(after?.type === 'file' && !('bytes' in after.content)),
+    );
+    const inMemory = changes.filter((change) => !ranks.get(change));
+    if (inMemory.length === 0 || (inMemory.length < changes.length && !manner.putBack)) return [];
+    offer(call.services, inMemory, { heading, identity: call.session.state.identity, ...manner }, null);
+    return inMemory;
   }
 }
 
@@ -160,12 +173,15 @@ async function settleCutShort(services: Services, held: Held, note: Note): Promi
   const call = standInCall(services, note);
   const inPlace = await InPlace.find(call, held.changes, { text: '', started: Date.now(), lingered: true });
   const losses = await lossesOf(call, inPlace.changes);
-  const { back, staying } = inPlace.part(inPlace.changes, false, losses);
+  const due = inPlace.part(inPlace.changes, false, losses).back;
+  const back =
+    due.length > 0 ? await keep(call, note.heading, due, { whole: false, stale: [], putBack: true }) : [];
   if (back.length > 0) {
-    await keep(call, note.heading, back, { whole: false, stale: [], putBack: true });
     await putBack(services.history, back, call.origin, 0);
     await notifyPutBack(call, back);
   }
+  const isBack = new Set(back);
+  const staying = inPlace.changes.filter((change) => !isBack.has(change));
   await inPlace.leave(staying);
   await notifyLosses(call, staying, losses);
   await services.history.drop(held);

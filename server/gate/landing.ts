@@ -18,10 +18,11 @@ import { describeAlterations, nameList, tracedChange, tracedDiffs, unlessUnrecor
 import { examineGit } from './git-changes';
 import { checkNoMoreIsLost, listLosses } from './git-history';
 import { type Circumstances, InPlace } from './in-place/in-place';
-import { namesOf, notifyLosses, notifyPutBack } from './in-place/notices';
+import { namesOf } from './in-place/notices';
+import { takeBack } from './in-place/take-back';
 import type { Verdict } from './judge';
 import { judgeAgain, termsOf } from './changed-terms';
-import { hold, keep, putBack } from './kept';
+import { hold, keep } from './kept';
 import { BY_PRODUCT, changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
 
 export interface Finished extends Omit<CommandResult, 'release'>, Circumstances {
@@ -187,20 +188,36 @@ export class Landing {
    */
   private async refuse(changes: ChangeSet, why: string, diffs = true, byPerson = false): Promise<void> {
     if (changes.length === 0) return;
-    const { back, staying } = this.inPlace?.part(changes, byPerson, this.found.losses) ?? {
-      back: changes,
-      staying: [],
-    };
-    try {
-      if (back.length > 0) await this.withhold(back, why, diffs);
-    } finally {
-      if (this.inPlace && back.length > 0 && !byPerson) await notifyPutBack(this.call, back);
-      await this.leave(staying, why, byPerson, diffs);
-      if (!byPerson) await notifyLosses(this.call, staying, this.found.losses);
-    }
-    const gitWork = this.inPlace?.git;
-    if (back.length > 0 && gitWork?.hasEntries && !back.some(({ path }) => gitWork.has(path)))
-      this.tell("git's commits and branches stay as they are.");
+    const { inPlace, call, found } = this;
+    if (inPlace) return this.takeBack(inPlace, changes, why, diffs, byPerson);
+    this.tell(`${namesOf(call, changes)} did not land: ${why}`);
+    const heading = await headingOf(call, this.question(changes));
+    const shownDiffs = await this.diffs(diffs ? changes : [], []).catch(() => []);
+    const kept = keep(call, heading, changes, { whole: found.whole, stale: found.stale });
+    await this.trace(changes, () => 'denied', shownDiffs).finally(() => kept);
+  }
+
+  private async takeBack(
+    inPlace: InPlace,
+    changes: ChangeSet,
+    why: string,
+    diffs: boolean,
+    byPerson: boolean,
+  ): Promise<void> {
+    const { call, found } = this;
+    const heading = await headingOf(call, this.question(changes));
+    const record = async (back: ChangeSet): Promise<void> =>
+      this.trace(back, () => 'denied', await this.diffs(diffs ? back : [], []).catch(() => []));
+    const { notes, staying } = await takeBack(call, inPlace, changes, {
+      heading,
+      why,
+      byPerson,
+      losses: found.losses,
+      since: this.ended,
+      record,
+    });
+    for (const note of notes) this.tell(note);
+    await this.leave(staying, why, byPerson, diffs);
   }
 
   /** For changes that are on disk, were not approved, and stay. */
@@ -213,26 +230,6 @@ export class Landing {
     await this.inPlace?.leave(changes, isKnown ? [] : changes);
     this.call.services.filesChanged(this.call.root);
     await this.trace(changes, () => 'executed', await this.diffs(diffs ? changes : [], changes));
-  }
-
-  private async withhold(changes: ChangeSet, why: string, diffs: boolean): Promise<void> {
-    const { landed, stale } = this.found;
-    const whole = this.found.whole && (!landed || changes.some(({ path }) => this.inPlace?.git.has(path)));
-    this.tell(`${namesOf(this.call, changes)} ${landed ? 'was put back' : 'did not land'}: ${why}`);
-
-    const heading = await headingOf(this.call, this.question(changes));
-    const shownDiffs = await this.diffs(diffs ? changes : [], []).catch(() => []);
-    const traced = this.trace(changes, () => 'denied', shownDiffs);
-    const kept = keep(this.call, heading, changes, { whole, stale, putBack: landed });
-    // Even where the trace cannot be written, what was refused must not stay.
-    await traced.finally(() => kept.then(() => (landed ? this.putBack(changes) : undefined)));
-  }
-
-  private async putBack(changes: ChangeSet): Promise<void> {
-    const { edited, busy } = await putBack(this.call.services.history, changes, this.call.origin, this.ended);
-    for (const note of describeBusyFiles(busy)) this.tell(note);
-    if (edited.length > 0)
-      this.tell(`${nameList(this.call.root, edited)} was edited since, and so stays as it is now.`);
   }
 
   private async land(changes: ChangeSet, onDisk: boolean, isReviewed = true): Promise<void> {

@@ -7,7 +7,7 @@ import type { No, Subject, Yes } from './subject';
 
 /** How long a call waits for a reviewer to attach. */
 const UNATTENDED_MS = 30_000;
-/** Of waiting reviews, and apart from those, of kept ones. */
+/** Of the reviews for which a call waits. */
 const MAX_REVIEWS = 200;
 const NO_REVIEWER =
   'no reviewer is attached. The user can open this folder in VS Code with the Airlock extension, or run `airlock review` in a terminal';
@@ -38,10 +38,9 @@ export class ReviewQueue {
   }
 
   open(subject: Subject, id = newId('review')): Promise<Yes | No> {
-    const peers = this.entries(subject.heading.kept);
-    const oldest = peers.length >= MAX_REVIEWS ? peers[0] : undefined;
-    if (oldest && !subject.heading.kept) throw new Refusal(`${MAX_REVIEWS} reviews are waiting already`);
-    if (oldest) this.refuse(oldest, 'expired', 'newer change sets took its place');
+    // Kept change sets may be a person's only copy, so none gives way. Their store has its own cap.
+    if (!subject.heading.kept && this.size >= MAX_REVIEWS)
+      throw new Refusal(`${MAX_REVIEWS} reviews are waiting already`);
 
     return new Promise((resolve) => {
       const keepTime = (): void => this.keepTime(entry);

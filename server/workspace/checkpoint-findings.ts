@@ -3,6 +3,7 @@ import { dirname, join, sep } from 'node:path';
 import { breathe } from '../support/breathe';
 import { count, oneLine } from '../support/text';
 import type { Change, ChangeSet, Entry } from './change-set';
+import { identity, type LargeFiles } from './checkpoint-large';
 import { type Seen, type SeenFile, withScanned } from './checkpoint-scan';
 import type { CheckpointStore } from './checkpoint-store';
 import { fileEntry, sameEntry } from './entries';
@@ -16,9 +17,6 @@ export interface Difference {
   before: Seen | undefined;
   after: Seen | undefined;
 }
-
-/** What a move keeps. An inode's number alone is given out again at once. */
-const identity = ({ inode, size, modified }: SeenFile): string => `${inode} ${size} ${modified}`;
 
 function listed(paths: Set<string>): string {
   const names = [...paths].slice(0, 3).map((path) => oneLine(path));
@@ -38,20 +36,29 @@ export class Findings {
   constructor(
     readonly folder: string,
     private readonly store: CheckpointStore,
+    private readonly large: LargeFiles,
     private room: number,
   ) {}
 
   async add(differences: Difference[], isOwnDoing: (change: Change) => boolean): Promise<void> {
-    const uncopied = new Set(
-      differences.flatMap(({ before }) => (before?.type === 'file' && !before.copy ? identity(before) : [])),
-    );
+    const rescued = new Map<Seen | undefined, Entry>();
+    const uncopied = new Set<string>();
+    for (const { before, after } of differences) {
+      if (before?.type !== 'file' || before.copy) continue;
+      await breathe();
+      // A file whose mode or times alone have changed is still there.
+      const isGone = after?.type !== 'file' || identity(after) !== identity(before);
+      const entry = isGone ? this.rescue(before) : undefined;
+      if (entry) rescued.set(before, entry);
+      else uncopied.add(identity(before));
+    }
     for (const difference of differences) {
       await breathe();
       const { path } = difference;
       // To put back the new name of a moved file, and not the old, would remove its only copy.
       const moved =
         !difference.before && difference.after?.type === 'file' && uncopied.has(identity(difference.after));
-      const before = moved ? undefined : this.entryOf(difference.before);
+      const before = moved ? undefined : (rescued.get(difference.before) ?? this.entryOf(difference.before));
       const after = before === undefined ? undefined : this.entryOf(difference.after, path);
       if (before === undefined || after === undefined) this.lost.add(path);
       else if (!isOwnDoing({ path, before, after })) {
@@ -95,11 +102,29 @@ export class Findings {
     }
     if (!copy && (source === undefined || seen.size > this.room)) return undefined;
 
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const path = join(this.folder, String(this.files++));
-    writeFileSync(path, copy ? this.store.read(copy) : '', { mode: 0o600 });
+    const path = this.newFile(copy ? this.store.read(copy) : '');
     const size = copy ? copy.size : withScanned(source ?? '', (file) => this.append(file, seen.size, path));
     return size === undefined ? undefined : { type: 'file', mode, size, content: { path } };
+  }
+
+  /** Copies a large file that has been deleted or replaced, from the descriptor that holds it. */
+  private rescue(seen: SeenFile): Entry | undefined {
+    const descriptor = seen.size <= this.room ? this.large.find(seen) : undefined;
+    if (descriptor === undefined) return undefined;
+    const path = this.newFile('');
+    return {
+      type: 'file',
+      mode: seen.mode,
+      size: this.append(descriptor, seen.size, path),
+      content: { path },
+    };
+  }
+
+  private newFile(content: Buffer | string): string {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    const path = join(this.folder, String(this.files++));
+    writeFileSync(path, content, { mode: 0o600 });
+    return path;
   }
 
   private append(file: number, most: number, to: string): number {

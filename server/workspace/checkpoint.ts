@@ -5,6 +5,7 @@ import { breathe } from '../support/breathe';
 import { canonicalOrSame } from './canonical';
 import type { Change, ChangeSet } from './change-set';
 import { type Difference, Findings } from './checkpoint-findings';
+import { LargeFiles } from './checkpoint-large';
 import { sameStats, scan, type Seen, type SeenFile, withScanned } from './checkpoint-scan';
 import { CheckpointStore } from './checkpoint-store';
 import { sameEntry } from './entries';
@@ -26,6 +27,8 @@ function isUnder(folders: Set<string>, path: string): boolean {
  */
 export class Checkpoint {
   private readonly store: CheckpointStore;
+  private readonly large = new LargeFiles();
+  private uncopied: [path: string, file: Seen][] = [];
   private readonly roots = new Set<string>();
   private readonly newRoots = new Set<string>();
   private readonly excluded = new Set<string>();
@@ -111,11 +114,18 @@ export class Checkpoint {
   }
 
   private newFindings(): Findings {
-    return new Findings(join(this.folder, `changes-${this.commands++}`), this.store, this.bounds.totalBytes);
+    return new Findings(
+      join(this.folder, `changes-${this.commands++}`),
+      this.store,
+      this.large,
+      this.bounds.totalBytes,
+    );
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(work);
+    const result = this.queue
+      .then(work)
+      .finally(() => this.large.hold(this.running.length > 0 ? this.uncopied : []));
     this.queue = result.catch(() => {});
     return result;
   }
@@ -150,6 +160,9 @@ export class Checkpoint {
 
     for (const root of added) this.roots.add(root);
     this.seen = seen;
+    this.uncopied = [];
+    for (const [path, file] of seen)
+      if (file.type === 'file' && !file.copy && !BULK.test(path)) this.uncopied.push([path, file]);
     this.unreadable = unreadable;
     for (const { before } of differences)
       if (before?.type === 'file' && before.copy) this.store.drop(before.copy);

@@ -143,7 +143,8 @@ describe('beside a command that writes in place', () => {
     world.write({ 'dir/moved.txt': 'moved\n', 'gone.txt': 'gone\n' });
     const command = await world.start(`echo agent >>a.txt; ${PAUSE}`);
     await world.saveInEditor('mine.txt', 'saved\n');
-    world.git('commit', '-qm', 'mine', 'mine.txt');
+    world.write({ '.gitignore': 'signals\nmore\n' });
+    world.git('commit', '-qm', 'mine', 'mine.txt', '.gitignore');
     world.write({ 'made/new.lock': '' });
     renameSync(world.path('dir'), world.path('folder'));
     rmSync(world.path('gone.txt'));

@@ -277,21 +277,21 @@ describe('airlock run', () => {
   });
 
   test.each(['staged', 'confined'])(
-    'at %s, a crash during a review lands nothing and loses nothing',
+    'at %s, a crash during the review of a critical file lands nothing and loses nothing',
     async (level) => {
-      const world = await useGovernedWorld({ 'a.txt': 'old' });
+      const world = await useGovernedWorld({ '.envrc': 'old' });
       world.env.AIRLOCK_LEVEL = level;
       const reviewer = await useReviewer(world);
-      const run = sh(world, 'echo new > a.txt');
+      const run = sh(world, 'echo new > .envrc');
       await reviewer.next();
       process.kill((await reviewer.client.request('daemon/status', {})).pid, 'SIGKILL');
       expect((await run).status).toBe(125);
 
       world.write({ [`${world.airlockHome}/history/held/${Date.now()}-0-damaged/record.json`]: '' });
       const [kept] = await world.airlockJson(['review', 'list', '--kept']);
-      expect(world.read('a.txt')).toBe('old');
+      expect(world.read('.envrc')).toBe('old');
       await world.airlock(['review', 'approve', kept.id]);
-      expect(world.read('a.txt')).toBe('new\n');
+      expect(world.read('.envrc')).toBe('new\n');
     },
   );
 

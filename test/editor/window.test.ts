@@ -24,6 +24,10 @@ rules:
   - name: announcements
     effect: ask
     run: echo announce
+  - name: in-place
+    effect: allow
+    run: sh in-place.sh
+    host: true
 `;
 
 async function prepare(world) {

@@ -1,4 +1,5 @@
 import type { Pins, ToolDefinition } from '../../gate/mcp-pins';
+import { leavingNews } from '../../gate/news';
 import { Refusal } from '../../support/errors';
 import type { McpConnection } from './connection';
 import { isModern, type Params, type Reply, toolList } from './messages';
@@ -66,7 +67,7 @@ export class Definitions {
   private withhold(tools: ToolDefinition[]): ToolDefinition[] {
     const changed = this.pins.changed(tools);
     this.pins
-      .review(changed, async () => (await this.connection.begin({ tool: 'tools/list', args: {} })).call)
+      .review(changed, async () => leavingNews(await this.connection.begin({ tool: 'tools/list', args: {} })))
       .then((isAccepted) => isAccepted && this.accepted())
       .catch((error: unknown) => console.error(error));
     return changed;

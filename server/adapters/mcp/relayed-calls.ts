@@ -2,6 +2,7 @@ import type { Call } from '../../gate/call';
 import { type AdmittedTool, continueTool, gateTool } from '../../gate/mcp-calls';
 import { hasReference, REFERENCE_MINUTES, References } from '../../gate/mcp-references';
 import type { Outcome } from '../../protocol/trace';
+import { leavingNews } from '../../gate/news';
 import { describeError } from '../../support/errors';
 import type { McpConnection } from './connection';
 import type { Definitions } from './definitions';
@@ -112,8 +113,13 @@ export class RelayedCalls {
     };
     const ruling: AdmittedTool = earlier
       ? await continueTool(call, tool, earlier.args)
-      : await gateTool(call, tool);
-    if (!ruling.allowed) return failed(params, ruling.reason);
+      : await gateTool(call, tool).catch((error: unknown) => {
+          leavingNews({ call, news });
+          throw error;
+        });
+    // The client does not read the answer to a call that it has cancelled.
+    if (signal.aborted) leavingNews({ call, news });
+    if (!ruling.allowed) return failed(params, [ruling.reason, ...signed(news)].join('\n'));
 
     const notes = signed([ruling.note, ...news]);
     const outcome = ruling.note ? 'modified' : 'executed';

@@ -150,9 +150,12 @@ export class InPlace {
       const isMixed = this.entangled.has(path) || (committed.has(path) && this.mayBeYours(path));
       return Number((byPerson && !isMixed) || isGuarded(change));
     });
-    const back = new Map(changes.filter((change) => ranks.get(change)).map((one) => [one.path, one]));
+    const back = new Set([
+      ...gitBack,
+      ...changes.filter((change) => ranks.get(change)).map(({ path }) => path),
+    ]);
     return {
-      back: this.changes.flatMap((one) => back.get(one.path) ?? (gitBack.has(one.path) ? one : [])),
+      back: this.changes.filter(({ path }) => back.has(path)),
       staying: changes.filter(({ path }) => !back.has(path)),
     };
   }
@@ -161,15 +164,16 @@ export class InPlace {
   async record(changes: ChangeSet, quiet: Set<string>, isReviewed: boolean): Promise<ChangeSet> {
     const { call, circumstances } = this;
     const recordable = this.recordable(changes);
+    const committed = this.git.committed(recordable, call.root, call.services.folders.home);
     const isUnclaimed = ({ path }: Change): boolean =>
-      circumstances.lingered === true && !isReviewed && this.mayBeYours(path);
+      ((circumstances.lingered === true && !isReviewed) || committed.has(path)) && this.mayBeYours(path);
     const ranks = rankChanges(recordable, (change) => Number(isUnclaimed(change)));
     const own = recordable.filter((change) => !ranks.get(change));
     const isUnsure = own.some(({ path }) => this.mayBeYours(path) && !quiet.has(path));
     const origin = { ...call.origin, ...(isUnsure && { doubt: 'unsure' as const }) };
     if (own.length > 0) await call.services.history.record(own, origin, { quiet });
     const unclaimed = recordable.filter((change) => ranks.get(change));
-    const told = new Set(this.worthTelling(unclaimed.map(({ path }) => path)));
+    const told = new Set(isReviewed ? [] : this.worthTelling(unclaimed.map(({ path }) => path)));
     await this.leave(
       unclaimed,
       unclaimed.filter(({ path }) => told.has(path)),

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { needs, requires } from '../../support/machine';
+import { airlockBin } from '../../support/world';
 import { expectCount, expectText } from '../support/workbench';
 
 export function commandScenarios(window) {
@@ -41,6 +42,28 @@ export function commandScenarios(window) {
         'new\n',
       ]);
       await expectCount(ui.tabs).toBe(0);
+    });
+
+    test("a save during a command that writes in place is not the command's, and another write may be yours", async () => {
+      const { world, ui } = window;
+      world.write({ 'in-place.sh': 'echo x >made.txt; echo paused; cat', 'saved.txt': 'before\n' });
+      await ui.openFile(world.path('saved.txt'));
+      const run = world.start(process.execPath, [airlockBin, 'run', '--', 'sh', 'in-place.sh'], {
+        input: null,
+      });
+      await expect.poll(() => run.output.stdout).toContain('paused');
+      await ui.retype(ui.line('before'), 'typed');
+      await ui.command('File: Save');
+      await expect.poll(() => world.read('saved.txt')).toBe('typed\n');
+      await ui.showAirlock();
+      run.child.stdin.end();
+
+      await expectText(ui.row('Reviews', /^made\.txt/)).toContain('may be yours');
+      const [review] = await world.airlockJson(['review', 'list']);
+      expect(review.files).toMatchObject([{ path: 'made.txt' }]);
+      await world.airlock(['review', 'deny', review.id]);
+      await run.done;
+      expect([world.read('saved.txt'), world.exists('made.txt')]).toEqual(['typed\n', false]);
     });
 
     test('large and binary files show sizes and hashes, and can be approved', async () => {

@@ -70,11 +70,25 @@ describe('a checkpoint', () => {
   });
 
   it('names a file that is too large to put back, and never removes its only copy', async () => {
-    const { run } = setUp({ big: 'x'.repeat(200), still: 'x'.repeat(200), a: '' }, SMALL);
+    const { run } = setUp({ big: 'x'.repeat(2000), still: 'x'.repeat(200), a: '' }, SMALL);
     const { summary, notes } = await run('mkdir d; mv big d/moved; echo 1 >a');
     expect(summary).toEqual(['M a']);
     expect(notes).toEqual([expect.stringMatching(/big.*cannot be put back: too large/)]);
     expect(notes[0]).not.toContain('still');
+  });
+
+  it('has the content of a large file that was deleted or replaced, but not of one written in place', async () => {
+    const large = (letter) => letter.repeat(200);
+    const { checkpoint, sh, end } = setUp(
+      { gone: large('a'), replaced: large('b'), grown: large('c') },
+      SMALL,
+    );
+    await checkpoint.take();
+    sh('rm gone; echo new >new; mv new replaced; echo more >>grown');
+    const { changes, summary, notes } = await end();
+    expect(summary).toEqual(['D gone', 'M replaced']);
+    expect(changes.map(({ before }) => String(bytesOf(before)))).toEqual([large('a'), large('b')]);
+    expect(notes).toEqual([expect.stringMatching(/grown changed without review/)]);
   });
 
   it('holds a new large file apart from the real one', async () => {
