@@ -1,5 +1,6 @@
 import { Call, type CallRequest } from '../../gate/call';
 import type { Judge } from '../../gate/judge';
+import { carryingNews } from '../../gate/news';
 import { stepAside } from '../../gate/pause';
 import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
@@ -61,10 +62,17 @@ async function answerAnew<Message extends ToolCall>(
   context: HookContext,
 ): Promise<ToolAnswer> {
   const known = !message.mcp && Object.hasOwn(tools, message.tool) ? tools[message.tool] : undefined;
-  const { call, news } = await context.gate.begin(
-    session,
-    requestOf(message, context.signal, known?.contents),
-  );
+  const begun = await context.gate.begin(session, requestOf(message, context.signal, known?.contents));
+  return carryingNews(begun, () => answerCall(known, begun.call, message, context));
+}
+
+async function answerCall<Message extends ToolCall>(
+  known: Tool<Message> | undefined,
+  call: Call,
+  message: Message,
+  context: HookContext,
+): Promise<ToolAnswer> {
+  const { session } = call;
   if (await stepAside(call)) {
     noteAdmitted(session, message, {}, context);
     return { abstain: true };
@@ -76,13 +84,11 @@ async function answerAnew<Message extends ToolCall>(
   const use = { ...context, call, message };
   const answer = await (known?.use(use) ?? plainTool(use));
 
-  const withNews = (text?: string): string =>
-    [...news.map((one) => `Airlock: ${one}`), text].filter(Boolean).join('\n');
-  if ('stop' in answer) return { ...answer, stop: withNews(answer.stop) };
+  if ('stop' in answer) return answer;
   noteAdmitted(session, message, answer, context);
   // A command's outcome comes from the sandbox, not from the agent.
   if (!answer.ticket) context.gate.handed.add(session, reportKey(message, answer), call, answer.edit);
-  return { ...answer, reviewed, note: withNews(answer.note) || undefined };
+  return { ...answer, reviewed, note: answer.note || undefined };
 }
 
 /** The answer to a call that came before; null where it may be judged as a new one. */

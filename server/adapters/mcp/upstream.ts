@@ -1,6 +1,7 @@
 import { References } from '../../gate/mcp-references';
 import { programFiles } from '../../gate/mcp-programs';
 import { ServerProcess } from '../../gate/mcp-server';
+import { leavingNews } from '../../gate/news';
 import { messageLines, type WrappedServer } from '../../protocol/mcp';
 import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
@@ -51,13 +52,13 @@ export class Upstream {
       gate.services.folders.home,
       connection.session.workspace.root,
     );
-    const { call } = await connection.begin({
+    const begun = await connection.begin({
       tool: 'mcp',
       args: { server: server.name },
       ownFiles: files.map((path) => ({ action: 'read', path })),
       waiting: (review) => void client.log(`${waitingFor(review)}\n`),
     });
-    const process = await ServerProcess.start(call, server, opening);
+    const process = await ServerProcess.start(leavingNews(begun), server, opening);
     if (!process.allowed) return process.reason;
     if (!process.isStaged) void client.log(`Airlock: ${IN_PLACE}\n`);
     return new Upstream(connection, server, process, client);
