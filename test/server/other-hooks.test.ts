@@ -24,7 +24,9 @@ test("no text makes the model's command pass for a step of the shell's set-up", 
 
 test("Claude Code's other hooks are found in its settings, its plug-ins and its command line", () => {
   const listing = (matcher, more = {}) =>
-    JSON.stringify({ hooks: { PreToolUse: [{ matcher, hooks: [{ type: 'command', command: 'theirs', ...more }] }] } });
+    JSON.stringify({
+      hooks: { PreToolUse: [{ matcher, hooks: [{ type: 'command', command: 'theirs', ...more }] }] },
+    });
   const world = useWorld({
     '.claude/settings.json': listing('Edit|Write'),
     '.claude/settings.local.json': listing('Bash', { async: true }),
@@ -35,7 +37,9 @@ test("Claude Code's other hooks are found in its settings, its plug-ins and its 
     '~/off/hooks/hooks.json': listing('Bash'),
     '~/tried/hooks/hooks.json': '{ broken',
   });
-  const plugins = Object.fromEntries(['on', 'off'].map((name) => [`${name}@shop`, [{ installPath: world.path(`~/${name}`) }]]));
+  const plugins = Object.fromEntries(
+    ['on', 'off'].map((name) => [`${name}@shop`, [{ installPath: world.path(`~/${name}`) }]]),
+  );
   world.write({ '~/.claude/plugins/installed_plugins.json': JSON.stringify({ plugins }) });
   const words = ['claude', '--settings', listing(undefined), `--plugin-dir=${world.path('~/tried')}`];
   const hooks = claudeCodeHooks(world.path('~/.claude'), [world.workspace], words);

@@ -21,7 +21,9 @@ export function lastCheck(asked: CopilotCall, session: Session, context: HookCon
   const { command } = input;
   if (tool === 'bash' && typeof command === 'string') {
     // With no ticket waiting, it stands for no command that the model asked for.
-    const isAwaited = context.gate.tickets.unused().some(([, { admitted }]) => admitted.call.session === session);
+    const isAwaited = context.gate.tickets
+      .unused()
+      .some(([, { admitted }]) => admitted.call.session === session);
     if (!isAwaited || admissions.isExcused(tool, command)) return null;
     return refusal(`and \`${oneLine(command)}\` would have run outside the sandbox`);
   }
