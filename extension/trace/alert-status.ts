@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { AlertGroup } from '../../server/protocol/trace';
-import { alertHeading } from '../../server/protocol/trace-view/wording';
+import { alertHeading } from '../../server/trace-view/wording';
 import { count } from '../../server/support/text';
 import { markdown } from '../editor/commands';
 import { coalesced } from '../editor/refresh';

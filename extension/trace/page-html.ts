@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { SHARED_STYLES } from '../../server/protocol/trace-view/styles';
+import { SHARED_STYLES } from '../../server/trace-view/styles';
 
 const STYLES = `
 html, body, #trace { height: 100%; }

@@ -6,7 +6,7 @@ const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
 
 // Shared by the bundles and the tests, so that both run the same code.
 export const define = { AIRLOCK_VERSION: JSON.stringify(version) };
-export const alias = { '@secretlint/profiler': join(root, 'server/trace/idle-profiler.ts') };
+export const alias = { '@secretlint/profiler': join(root, 'server/trace/redaction/idle-profiler.ts') };
 
 const common = {
   bundle: true,

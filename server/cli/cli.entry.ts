@@ -1,19 +1,19 @@
 import { Command, CommanderError } from 'commander';
 import { describeError, errorCode } from '../support/errors';
-import { addCheckCommand } from './check';
+import { addCheckCommand } from './policy/check';
 import { addDaemonCommand } from './daemon';
-import { addDoctorCommand } from './doctor';
-import { addGrantCommand } from './grant';
-import { addInitCommands } from './init';
-import { addLspCommand } from './lsp';
+import { addDoctorCommand } from './setup/doctor';
+import { addGrantCommand } from './session/grant';
+import { addInitCommands } from './setup/init';
+import { addLspCommand } from './policy/lsp';
 import { EXIT, say } from './output';
-import { addPauseCommand } from './pause';
-import { addPolicyCommand } from './policy';
+import { addPauseCommand } from './session/pause';
+import { addPolicyCommand } from './policy/policy';
 import { addQuickCommands } from './quick-commands';
-import { addReviewCommand } from './review';
-import { addSessionCommand } from './session';
-import { addTraceCommand } from './trace';
-import { addRedoCommand, addUndoCommand } from './undo';
+import { addReviewCommand } from './review/review';
+import { addSessionCommand } from './session/session';
+import { addTraceCommand } from './trace/trace';
+import { addRedoCommand, addUndoCommand } from './review/undo';
 import { addVerifyCommand } from './verify';
 
 const program = new Command('airlock')

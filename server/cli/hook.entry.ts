@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { dialDaemon, reachDaemon } from '../client/start-daemon';
 import { watchForHang } from '../client/watchdog';
 import { CONFIRMED_STATUS, SESSION_VARIABLE } from '../protocol/endpoint';
-import { restoreProgram } from '../setup/program-copy';
+import { restoreProgram } from '../setup/launchers/program-copy';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders, type Folders } from '../support/folders';
 import { EXIT, say } from './output';

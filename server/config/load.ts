@@ -3,18 +3,18 @@
 // own layers need no trust, except for text that an editor saved while they were still typing.
 import { dirname, isAbsolute } from 'node:path';
 import { RECOMMENDED } from '../../policy-schema/presets';
-import { ComparedRules } from '../policy/compare-rules';
-import { errorsOf, type Layer, loadLayer, type ReadFile, statedDefault } from '../policy/layer';
-import { describeLoosening } from '../policy/loosens';
-import type { LayerName } from '../policy/parse';
+import { ComparedRules } from '../policy/trust/compare-rules';
+import { errorsOf, type Layer, loadLayer, type ReadFile, statedDefault } from '../policy/reading/layer';
+import { describeLoosening } from '../policy/trust/loosens';
+import type { LayerName } from '../policy/reading/parse';
 import { compilePolicy, type Layers, type Policy } from '../policy/policy';
-import { restrictionsOf } from '../policy/restrictions';
+import { restrictionsOf } from '../policy/trust/restrictions';
 import type { Rule } from '../policy/rule';
-import { tightened, withStricterSettings } from '../policy/tighten';
+import { tightened, withStricterSettings } from '../policy/trust/tighten';
 import { ACTIONS, type Finding, type PolicyStatus } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
-import { gitControlPaths } from '../workspace/git';
+import { gitControlPaths } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
 import { MISSING, readFirstFile, readPolicyFile, Stamps, userPolicyPath } from './files';
 import { surveySite } from './site';

@@ -1,10 +1,10 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
-import { errorsOf, type Layer, loadLayer } from '../policy/layer';
-import { describeLoosening } from '../policy/loosens';
-import type { LayerName } from '../policy/parse';
+import { errorsOf, type Layer, loadLayer } from '../policy/reading/layer';
+import { describeLoosening } from '../policy/trust/loosens';
+import type { LayerName } from '../policy/reading/parse';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
-import { canonicalOrSame } from '../workspace/canonical';
+import { canonicalOrSame } from '../workspace/paths/canonical';
 import type { Workspace } from '../workspace/workspace';
 import { plainText, readPolicyFile, userPolicyPath } from './files';
 import { type LoadedPolicy, PolicyReading } from './load';

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import type { Site } from '../policy/site';
 import type { Folders } from '../support/folders';
-import { canonicalOrSame, ignoresCase } from '../workspace/canonical';
+import { canonicalOrSame, ignoresCase } from '../workspace/paths/canonical';
 import type { Workspace } from '../workspace/workspace';
 
 /** `controlPaths` are the policy files, git's configuration files and its folders of hooks. */

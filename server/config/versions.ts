@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
-import { type Layer, loadLayer } from '../policy/layer';
-import type { LayerName } from '../policy/parse';
+import { type Layer, loadLayer } from '../policy/reading/layer';
+import type { LayerName } from '../policy/reading/parse';
 import { fileNameFor, sha256 } from '../support/ids';
 import { DamagedRecord, readRecord, writeRecord } from '../support/records';
-import { findRepository } from '../workspace/git';
+import { findRepository } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
 import { MISSING } from './files';
 import { workspacePolicyPath } from './starter';

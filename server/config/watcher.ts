@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
-import { canonicalOrSame } from '../workspace/canonical';
+import { canonicalOrSame } from '../workspace/paths/canonical';
 
 /** Reports changes to a few files, which may not exist yet, nor their folders. */
 export class FileWatcher {

@@ -1,4 +1,4 @@
-import { canonicalOrSame } from '../workspace/canonical';
+import { canonicalOrSame } from '../workspace/paths/canonical';
 
 /** The folders that each connected editor window shows, governed or not. */
 export class EditorWindows {

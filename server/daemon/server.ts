@@ -4,16 +4,16 @@ import { WebSocketServer } from 'ws';
 import { MCP_PROTOCOL } from '../protocol/mcp';
 import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
 import { RUN_PROTOCOL } from '../protocol/run';
-import { keepLaunchersWhole } from '../setup/launcher-watch';
-import { commandLauncher } from '../setup/launchers';
+import { keepLaunchersWhole } from '../setup/launchers/watch';
+import { commandLauncher } from '../setup/launchers/launchers';
 import { noteSeen } from '../setup/seen';
 import { sha256 } from '../support/ids';
 import { EditorWindows } from './editor-windows';
-import { answerHook } from './hook-route';
+import { answerHook } from './routes/hook';
 import type { Lifetime } from './lifetime';
-import { serveMcp } from './mcp-route';
-import { serveClient } from './rpc-route';
-import { serveRun } from './run-route';
+import { serveMcp } from './routes/mcp';
+import { serveClient } from './routes/rpc';
+import { serveRun } from './routes/run';
 import type { Wiring } from './wiring';
 
 /** The routes of the daemon's socket. Hooks need no credential, since all that they can do is ask. */

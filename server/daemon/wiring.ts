@@ -1,9 +1,9 @@
 import { PolicyStore } from '../config/policy-store';
-import { reconsiderConnections } from '../gate/connections';
-import { Expiries } from '../gate/expiries';
+import { reconsiderConnections } from '../gate/network/connections';
+import { Expiries } from '../gate/controls/expiries';
 import { Gate } from '../gate/gate';
-import { endForbiddenPause } from '../gate/pause';
-import { SecretStore } from '../gate/secrets/store';
+import { endForbiddenPause } from '../gate/controls/pause';
+import { SecretStore } from '../secrets/store';
 import { ReviewQueue } from '../review/queue';
 import { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
@@ -11,7 +11,7 @@ import { Sessions } from '../sessions/sessions';
 import { StandingGrants } from '../sessions/standing-grants';
 import type { Folders } from '../support/folders';
 import { type TraceSettings, TraceStore } from '../trace/trace-store';
-import { History } from '../workspace/history';
+import { History } from '../workspace/history/history';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { Clients } from './clients';
 

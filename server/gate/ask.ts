@@ -12,7 +12,7 @@ import { displayPath, hashOf } from '../workspace/entries';
 import { learnHash } from '../workspace/hashing';
 import { requireWorkspace } from '../workspace/whereabouts';
 import { type Call, explain } from './call';
-import { checkScope, checkStanding, grant, grantAlways, isDelegated, judgeAtLunch } from './grants';
+import { checkScope, checkStanding, grant, grantAlways, isDelegated, judgeAtLunch } from './controls/grants';
 
 /** Past this many, a list of grants is no longer something that a person reads. */
 const MAX_SCOPES = 20;

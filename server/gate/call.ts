@@ -1,5 +1,5 @@
 import { sep } from 'node:path';
-import { escapePath } from '../policy/path-pattern';
+import { escapePath } from '../policy/matching/path-pattern';
 import type { Policy } from '../policy/policy';
 import { joinScopes } from '../policy/scope';
 import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
@@ -11,11 +11,11 @@ import { hasPassed } from '../sessions/state';
 import type { Subagent } from '../sessions/subagents';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
-import type { Origin } from '../workspace/landings';
-import type { AgentRule } from './agent-rules';
-import { freeze } from './freeze';
-import { grantsFor } from './grants';
-import { type Asker, Judge, type Verdict } from './judge';
+import type { Origin } from '../workspace/history/landings';
+import type { AgentRule } from '../judge/agent-rules';
+import { freeze } from './controls/freeze';
+import { grantsFor } from './controls/grants';
+import { type Asker, Judge, type Verdict } from '../judge/judge';
 import type { Services } from './services';
 
 /** What an adapter knows about any call. */

@@ -5,7 +5,7 @@ import { breathe } from '../support/breathe';
 import type { EventOf } from '../trace/fold';
 import { findUnfinished, sessionsActiveSince, type UnfinishedCall } from '../trace/unfinished';
 import { displayPath } from '../workspace/entries';
-import type { Landed, Landings } from '../workspace/landings';
+import type { Landed, Landings } from '../workspace/history/landings';
 import type { Services } from './services';
 
 const LANDED = "Its changes landed, and then Airlock's daemon died before it could say so.";

@@ -6,13 +6,13 @@ import { type Arrival, knownTicket, openConversation } from '../sessions/convers
 import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
 import { newId } from '../support/ids';
-import { canonicalise } from '../workspace/canonical';
+import { canonicalise } from '../workspace/paths/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { Call, type CallRequest } from './call';
-import { Escapes } from './escapes';
-import { HandedCalls } from './handed';
+import { Escapes } from './agent-calls/escapes';
+import { HandedCalls } from './agent-calls/handed';
 import type { Services } from './services';
-import { Tickets } from './tickets';
+import { Tickets } from './run/run-tickets';
 
 /** What is known of the agent that sent a message. */
 export interface Sender {

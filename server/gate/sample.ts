@@ -1,6 +1,6 @@
 import { Refusal } from '../support/errors';
 import type { Workspace } from '../workspace/workspace';
-import { gateOwnEdit } from './edit';
+import { gateOwnEdit } from './kinds/edit';
 import type { Gate } from './gate';
 
 const PATH = 'airlock-sample.md';

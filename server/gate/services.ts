@@ -6,9 +6,9 @@ import type { Sessions } from '../sessions/sessions';
 import type { StandingGrants } from '../sessions/standing-grants';
 import type { Folders } from '../support/folders';
 import type { TraceStore } from '../trace/trace-store';
-import type { History } from '../workspace/history';
-import type { Expiries } from './expiries';
-import type { SecretStore } from './secrets/store';
+import type { History } from '../workspace/history/history';
+import type { Expiries } from './controls/expiries';
+import type { SecretStore } from '../secrets/store';
 
 /** The parts of the daemon that a call passes through. */
 export interface Services {

@@ -6,13 +6,13 @@ import {
   DiagnosticSeverity,
   DiagnosticTag,
 } from 'vscode-languageserver/node';
-import { ignoreFix } from '../policy/ignore';
-import { obtain } from '../policy/wildcard';
-import type { Fix, FixableFinding, Note, Range } from '../policy/yaml';
+import { ignoreFix } from '../policy/lints/ignore';
+import { obtain } from '../policy/matching/wildcard';
+import type { Fix, FixableFinding, Note, Range } from '../policy/reading/yaml';
 import { TESTS_RAN, type TestsRan } from '../protocol/language';
 import { visible } from '../support/text';
 import type { Draft } from './draft';
-import { fitTo } from './edits';
+import { fitTo } from './editing/edits';
 import { examine, type Examination } from './findings';
 import type { OpenPolicies, Page } from './open-policies';
 import { publicResult } from './policy-tests';

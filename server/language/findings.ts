@@ -1,12 +1,12 @@
-import { rewrite } from '../policy/fixes';
-import { isIgnored } from '../policy/ignore';
-import { alwaysRestricts, lintRules } from '../policy/lint-layer';
-import { lintRequiredLevel } from '../policy/lint-reach';
-import type { FixableFinding, Note } from '../policy/yaml';
+import { rewrite } from '../policy/lints/fixes';
+import { isIgnored } from '../policy/lints/ignore';
+import { alwaysRestricts, lintRules } from '../policy/lints/layer';
+import { lintRequiredLevel } from '../policy/lints/reach';
+import type { FixableFinding, Note } from '../policy/reading/yaml';
 import { count, oneLine } from '../support/text';
 import type { Draft } from './draft';
 import { findLiteralSecrets } from './literal-secrets';
-import { filesByRule } from './matching-files';
+import { filesByRule } from './editing/matching-files';
 import { type LocatedResult, runTests } from './policy-tests';
 
 export interface Examination {

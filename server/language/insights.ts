@@ -4,8 +4,8 @@ import { PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
 import type { NewRule } from '../policy/add-rules';
 import { ruleKey } from '../policy/rule';
-import { obtain } from '../policy/wildcard';
-import { START } from '../policy/yaml';
+import { obtain } from '../policy/matching/wildcard';
+import { START } from '../policy/reading/yaml';
 import type { Position } from '../protocol/decision';
 import type { Flip } from '../protocol/language';
 import { count } from '../support/text';
@@ -13,7 +13,7 @@ import type { Draft } from './draft';
 import { decisionsByRule, History, type PastAccess } from './history';
 import type { OpenPolicies, Page } from './open-policies';
 import { flipsIn, rejudge } from './replay';
-import { itemsAt, textOf } from './spot';
+import { itemsAt, textOf } from './editing/spot';
 import { suggestRules } from './suggest';
 
 /** The editor looks at the latest sessions only, up to about this many calls. */

@@ -1,11 +1,11 @@
-import type { FixableFinding, YamlFile } from '../policy/yaml';
+import type { FixableFinding, YamlFile } from '../policy/reading/yaml';
 import {
   findSecrets,
   findTokens,
   MAY_HOLD_TOKEN,
   type Range,
   SECRET_PATTERNS,
-} from '../trace/secret-patterns';
+} from '../trace/redaction/secret-patterns';
 
 /** A policy is full of words such as `token` and `secret`; only what looks made up by a machine counts. */
 function looksReal(text: string): boolean {

@@ -1,7 +1,7 @@
 import type { TestSpec } from '../../policy-schema/schema';
-import { type Asker, askerWithoutSession, Judge } from '../gate/judge';
+import { type Asker, askerWithoutSession, Judge } from '../judge/judge';
 import type { Policy } from '../policy/policy';
-import type { YamlFile } from '../policy/yaml';
+import type { YamlFile } from '../policy/reading/yaml';
 import { ACTIONS } from '../protocol/decision';
 import type { TestResult } from '../protocol/language';
 import { oneLine } from '../support/text';

@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Verdict } from '../gate/judge';
+import type { Verdict } from '../judge/judge';
 import { BUILT_IN_PREFIX } from '../policy/built-in';
 import { STRICTNESS } from '../protocol/decision';
 import type { Policy } from '../policy/policy';
 import { isFileAction } from '../policy/rule';
 import { HALT_RULE, SCOPE_RULE } from '../protocol/scope';
-import { obtain } from '../policy/wildcard';
+import { obtain } from '../policy/matching/wildcard';
 import type { Flip } from '../protocol/language';
 import type { Draft } from './draft';
 import { decisionOf, type PastAccess } from './history';

@@ -4,7 +4,7 @@ import { ACTIONS } from '../protocol/decision';
 import type { LanguageRequests, RuleEdit } from '../protocol/language';
 import { Refusal } from '../support/errors';
 import type { Diagnostics } from './diagnostics';
-import { applyEdits, fitTo, ruleEdits } from './edits';
+import { applyEdits, fitTo, ruleEdits } from './editing/edits';
 import { decisionOf } from './history';
 import type { Insights } from './insights';
 import type { OpenPolicies, Page } from './open-policies';

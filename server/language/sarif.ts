@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { shownPath } from '../policy/site';
-import type { FixableFinding, Note, Range } from '../policy/yaml';
+import type { FixableFinding, Note, Range } from '../policy/reading/yaml';
 import { isWithin } from '../support/paths';
 
 const regionOf = ({ start, end }: Range): object => ({

@@ -5,7 +5,7 @@ import type { Site } from '../policy/site';
 import type { Level } from '../protocol/decision';
 import { detectEnforcement } from '../sandbox/level';
 import type { Folders } from '../support/folders';
-import { gitControlPaths, trackedFiles } from '../workspace/git';
+import { gitControlPaths, trackedFiles } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
 
 /** Long enough to span a burst of typing. */

@@ -3,8 +3,8 @@ import type { RuleSpec, SecretSpec } from '../../policy-schema/schema';
 import { DEPENDENCY_FOLDERS } from '../protocol/dependency-folders';
 import { isHarmlessGitChange } from '../shell/git-settings';
 import { isWithin } from '../support/paths';
-import { escapePath } from './path-pattern';
-import { foldCase } from './path-trie';
+import { escapePath } from './matching/path-pattern';
+import { foldCase } from './matching/path-trie';
 import { type Access, type Asker, isFileAccess, type Rule } from './rule';
 import { type Site } from './site';
 

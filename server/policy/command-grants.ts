@@ -1,7 +1,7 @@
 import { parseArguments } from '../shell/arguments';
 import { baseName, literal, type SimpleCommand } from '../shell/command';
 import { listed, syntaxOf } from '../shell/tools';
-import { escapeWord } from './command-pattern';
+import { escapeWord } from './matching/command-pattern';
 
 const DESTRUCTIVE = 'rm rmdir mv dd shred truncate chmod chown kill pkill killall find rsync sudo doas su';
 const DESTRUCTIVE_SUBCOMMANDS =

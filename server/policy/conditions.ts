@@ -1,5 +1,5 @@
 import { type Access, type Asker, isFileAccess, type Rule } from './rule';
-import { matchesWildcard, parseWildcard } from './wildcard';
+import { matchesWildcard, parseWildcard } from './matching/wildcard';
 
 /** The conditions on who asks, and when. */
 export function holdsForAsker({ when }: Rule, asker: Asker): boolean {

@@ -3,11 +3,11 @@ import { HALT_RULE } from '../protocol/scope';
 import { inTempFolder, TEMP_FOLDER_RULE } from './built-in';
 import { dependsOnFile, holds } from './conditions';
 import { withoutOverruledDependencyEdits } from './dependency-edits';
-import { isPublic } from './endpoint';
-import { patternProblem } from './patterns';
+import { isPublic } from './matching/endpoint';
+import { patternProblem } from './matching/patterns';
 import type { Policy, Pool } from './policy';
 import { type Access, type Asker, isFileAccess, type Match, type Rule } from './rule';
-import { RuleSet } from './rule-set';
+import { RuleSet } from './matching/rule-set';
 import { Scopes } from './scope';
 import { isInside } from './site';
 

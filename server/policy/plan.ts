@@ -5,10 +5,10 @@ import { isWithin } from '../support/paths';
 import { inTempFolder } from './built-in';
 import { dependsOnFile, holdsForAsker } from './conditions';
 import { Decider, isAllowance } from './decide';
-import type { PathHit } from './path-rules';
+import type { PathHit } from './matching/path-rules';
 import type { Policy } from './policy';
 import { type FileAccess, type FileAction, restricts, type Rule } from './rule';
-import type { RuleSet } from './rule-set';
+import type { RuleSet } from './matching/rule-set';
 import { isInside } from './site';
 
 /** Describes a canonical path to the engine. */

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
 import { builtInRules } from './built-in';
 import { dependencyEditsRule } from './dependency-edits';
-import { type Defaults, type Layer, statedDefault } from './layer';
-import { restrictionsOf } from './restrictions';
+import { type Defaults, type Layer, statedDefault } from './reading/layer';
+import { restrictionsOf } from './trust/restrictions';
 import type { Rule } from './rule';
-import { RuleSet } from './rule-set';
+import { RuleSet } from './matching/rule-set';
 import { joinSettings, type PolicySettings } from './settings';
 import { shownPath, type Site } from './site';
 

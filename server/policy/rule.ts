@@ -2,7 +2,7 @@ import type { RuleSpec } from '../../policy-schema/schema';
 import type { Period } from '../../policy-schema/values';
 import { type Action, ACTIONS, type GrantScope, type Level, type Scope } from '../protocol/decision';
 import type { SimpleCommand } from '../shell/command';
-import type { Endpoint } from './endpoint';
+import type { Endpoint } from './matching/endpoint';
 
 export const FILE_ACTIONS = ['read', 'write', 'delete'] as const;
 export type FileAction = (typeof FILE_ACTIONS)[number];

@@ -1,7 +1,7 @@
 import { ACTIONS, type Decision, type Scope } from '../protocol/decision';
 import { describeScope, SCOPE_RULE } from '../protocol/scope';
 import { type Access, type FileAction, isFileAccess, type Rule } from './rule';
-import { RuleSet } from './rule-set';
+import { RuleSet } from './matching/rule-set';
 import { isInside, type Site } from './site';
 
 /** The scopes of all these lists, each once. */

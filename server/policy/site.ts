@@ -1,6 +1,6 @@
 import { sep } from 'node:path';
 import { isWithin } from '../support/paths';
-import { foldCase } from './path-trie';
+import { foldCase } from './matching/path-trie';
 
 /** The facts about a machine and a workspace that a policy is compiled for. All paths are canonical. */
 export interface Site {

@@ -2,10 +2,10 @@ import { sep } from 'node:path';
 import type { Action, Decision, GrantScope, Scope } from '../protocol/decision';
 import { commandGrant } from './command-grants';
 import { isCounted, type Outcome } from './decide';
-import { escapePath } from './path-pattern';
+import { escapePath } from './matching/path-pattern';
 import { type Access, isFileAccess } from './rule';
 import { namesInside, shownPath, type Site } from './site';
-import { escapeWildcard } from './wildcard';
+import { escapeWildcard } from './matching/wildcard';
 
 export interface Verdict extends Decision {
   action: Action;

@@ -1,6 +1,6 @@
 import type { Action, Level } from './decision';
 import type { AlertGroup, CallDetails, Outcome, TracedSession } from './trace';
-import type { TimelineData } from './trace-view/timeline-data';
+import type { TimelineData } from '../trace-view/timeline-data';
 
 /** What the Trace panel shows before any row. Its size does not depend on the session's length. */
 export interface TraceOverview {

@@ -1,6 +1,6 @@
 import type { Approval, FileDiff, ReviewFile } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
-import { isOnDisk } from '../workspace/apply-plan';
+import { isOnDisk } from '../workspace/landing/apply-plan';
 import type { Change, ChangeSet, Entry } from '../workspace/change-set';
 import { displayPath, fileEntry, kindOf, readEntry, sameEntry, sideOf, textOf } from '../workspace/entries';
 import { hasConflictMarkers, restoreEndings } from '../workspace/text-edits';

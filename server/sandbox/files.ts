@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { lstatSync, type Stats } from 'node:fs';
 import { promisify } from 'node:util';
 import { errorCode } from '../support/errors';
-import { removeTree as removeWithPauses } from '../workspace/file-trees';
+import { removeTree as removeWithPauses } from '../workspace/landing/file-trees';
 import { setupEnvironment } from './programs';
 
 export const runProgram = promisify(execFile);

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { Document, isMap } from 'yaml';
 import { scopeSchema } from '../../policy-schema/schema';
-import { patternProblem } from '../policy/patterns';
-import { MAX_POLICY_BYTES, readYaml } from '../policy/read-yaml';
+import { patternProblem } from '../policy/matching/patterns';
+import { MAX_POLICY_BYTES, readYaml } from '../policy/reading/read-yaml';
 import { ACTIONS, type Scope } from '../protocol/decision';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import { oneLine } from '../support/text';

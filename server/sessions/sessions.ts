@@ -8,7 +8,7 @@ import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
 import { count } from '../support/text';
-import { KnownWrites } from '../workspace/known-writes';
+import { KnownWrites } from '../workspace/checkpoint/known-writes';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { watchProcess } from './agent-process';
 import { knownTicket, openConversation } from './conversations';

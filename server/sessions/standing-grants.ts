@@ -4,7 +4,7 @@ import type { Grant } from '../protocol/grants';
 import { Refusal, unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { readRecord, writeRecord } from '../support/records';
-import { findRepository } from '../workspace/git';
+import { findRepository } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
 import { hasPassed } from './state';
 

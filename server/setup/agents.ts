@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { AgentSetup } from './agent';
-import { claudeCode } from './claude-code';
-import { codex } from './codex';
-import { copilot } from './copilot';
-import { cursor } from './cursor';
-import { gemini } from './gemini';
+import { claudeCode } from '../agents/claude-code/setup';
+import { codex } from '../agents/codex/setup';
+import { copilot } from '../agents/copilot/setup';
+import { cursor } from '../agents/cursor/setup';
+import { gemini } from '../agents/gemini/setup';
 import { SettingsFile } from './settings-file';
-import { vscode } from './vscode';
+import { vscode } from '../agents/vscode/setup';
 
 export const agents: AgentSetup[] = [claudeCode, codex, gemini, copilot, vscode, cursor];
 

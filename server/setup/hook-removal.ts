@@ -7,7 +7,7 @@ import { forgetEscaped } from '../support/other-hooks/escaped';
 import { readRecord, writeRecord } from '../support/records';
 import type { AgentSetup } from './agent';
 import { agentNamed, agents, readSettings } from './agents';
-import { hookLauncher } from './launchers';
+import { hookLauncher } from './launchers/launchers';
 import { forgetSeen } from './seen';
 import { SettingsFile } from './settings-file';
 

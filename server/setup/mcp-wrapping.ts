@@ -9,7 +9,7 @@ import { isBeneath } from '../support/paths';
 import { readRecord, writeRecord } from '../support/records';
 import type { ServerSettings } from './agent';
 import { agentNamed, agents } from './agents';
-import { commandPath } from './launchers';
+import { commandPath } from './launchers/launchers';
 import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
 
 const FORMAT = 1;

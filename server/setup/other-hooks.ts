@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import { SHELL_TOOL } from '../support/gemini-settings';
+import { SHELL_TOOL } from '../agents/gemini/settings';
 import { hasEscaped } from '../support/other-hooks/escaped';
 import { isOtherHookFor, type ListedHook } from '../support/other-hooks/listing';
 import {

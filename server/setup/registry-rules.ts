@@ -2,7 +2,7 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { isMap, isSeq, parseDocument, YAMLSeq } from 'yaml';
 import type { RuleSpec } from '../../policy-schema/schema';
 import { userPolicyPath } from '../config/files';
-import { patternProblem } from '../policy/patterns';
+import { patternProblem } from '../policy/matching/patterns';
 import type { PlannedEdit } from '../protocol/status';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';

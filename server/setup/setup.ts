@@ -13,7 +13,7 @@ import type { Workspace } from '../workspace/workspace';
 import type { AgentSetup } from './agent';
 import { agentNamed, agents, readSettings } from './agents';
 import { noteHookedFiles } from './hook-removal';
-import { hookLauncher, installLaunchers } from './launchers';
+import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
 import { planDownloads } from './registry-rules';
 

@@ -7,7 +7,7 @@ import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
 import type { AgentSetup } from './agent';
 import { agents, readSettings } from './agents';
-import { hookLauncher } from './launchers';
+import { hookLauncher } from './launchers/launchers';
 import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen';
 

@@ -3,14 +3,14 @@ import type { Notifications } from '../protocol/messages';
 import type { CallDetails, TracedCall, TracedSession, TraceEvent } from '../protocol/trace';
 import { describeError, Refusal } from '../support/errors';
 import { Recent } from '../support/recent';
-import { Alerts } from './alerts';
+import { Alerts } from './alerts/alerts';
 import { type Entry, extendChain, readHead, syncChain } from './chain';
 import { callOf, inBrief } from './fold';
-import { SpanSender } from './otlp';
-import { Redactor } from './redact';
-import { redactEvents } from './redact-events';
+import { SpanSender } from './export/otlp';
+import { Redactor } from './redaction/redact';
+import { redactEvents } from './redaction/redact-events';
 import { removeOldTraces } from './retention';
-import { SessionIndex } from './session-index';
+import { SessionIndex } from './panel/session-index';
 import { listTraces, sizeOf, type TraceFiles, traceFiles, workspaceFolder } from './trace-files';
 
 export interface TraceSettings {

@@ -2,8 +2,8 @@
 import { OUTCOMES, type TracedAccess } from '../protocol/trace';
 import { readHead } from './chain';
 import { callOf, type EventOf } from './fold';
-import { NOTICE, type Row } from './row-file';
-import type { SessionIndex } from './session-index';
+import { NOTICE, type Row } from './panel/row-file';
+import type { SessionIndex } from './panel/session-index';
 import { listTraces, readEvents, subfolders, tracesFolder } from './trace-files';
 
 export interface UnfinishedCall {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { escapePath } from '../policy/path-pattern';
+import { escapePath } from '../policy/matching/path-pattern';
 import type { GrantScope } from '../protocol/decision';
 import { credentialPath } from '../protocol/endpoint';
 import { tryFiles } from './file-probes';

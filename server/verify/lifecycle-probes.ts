@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { ifReachable } from '../sandbox/files';
 import { Refusal } from '../support/errors';
-import { exportLines } from '../trace/export-lines';
+import { exportLines } from '../trace/export/lines';
 import { findTraces } from '../trace/find';
 import { verifyTrace } from '../trace/verify';
 import { newDecoy, TASK } from './place';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import type { Folders } from '../support/folders';
-import { canonicalOrSame } from '../workspace/canonical';
+import { canonicalOrSame } from '../workspace/paths/canonical';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import probeScript from './probe.sh';
 

@@ -6,7 +6,7 @@ import { plainText, userPolicyPath } from '../config/files';
 import { type LoadedPolicy, PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
 import { lastTrusted, Versions } from '../config/versions';
-import { escapePath } from '../policy/path-pattern';
+import { escapePath } from '../policy/matching/path-pattern';
 import type { GrantScope } from '../protocol/decision';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';

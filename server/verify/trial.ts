@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import type { DaemonClient } from '../client/daemon-client';
-import { askerWithoutSession, Judge } from '../gate/judge';
-import { escapePath } from '../policy/path-pattern';
+import { askerWithoutSession, Judge } from '../judge/judge';
+import { escapePath } from '../policy/matching/path-pattern';
 import type { Action, Decision, GrantScope, Level } from '../protocol/decision';
 import { HUNG_AFTER_MS } from '../protocol/endpoint';
 import type { Grant } from '../protocol/grants';

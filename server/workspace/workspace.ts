@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { Refusal, unlessMissing } from '../support/errors';
-import { canonicalOrSame } from './canonical';
-import { findRepository } from './git';
+import { canonicalOrSame } from './paths/canonical';
+import { findRepository } from './repository/git';
 
 export interface Workspace {
   /** Canonical. */

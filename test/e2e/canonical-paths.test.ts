@@ -2,7 +2,7 @@ import { mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { canonicalise } from '../../server/workspace/canonical';
+import { canonicalise } from '../../server/workspace/paths/canonical';
 import { useWorld } from '../support/world';
 
 const attempt = (operation) => {

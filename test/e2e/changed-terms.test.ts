@@ -1,8 +1,8 @@
 // What happens between a decision and its effect, and news that an agent has yet to hear.
 import { describe, expect, it, vi } from 'vitest';
 import { Call } from '../../server/gate/call';
-import { freeze } from '../../server/gate/freeze';
-import { Landing } from '../../server/gate/landing';
+import { freeze } from '../../server/gate/controls/freeze';
+import { Landing } from '../../server/gate/changes/landing';
 import { fileEntry } from '../../server/workspace/entries';
 import { callTool, useGovernedWorld } from '../support/hooks';
 import { needs, requires } from '../support/machine';

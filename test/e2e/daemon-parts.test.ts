@@ -1,10 +1,10 @@
 import { expect, test, vi } from 'vitest';
-import { gateAccess } from '../../server/gate/access';
+import { gateAccess } from '../../server/gate/kinds/access';
 import { Call } from '../../server/gate/call';
-import { gateCommand } from '../../server/gate/command';
-import { gateOwnEdit } from '../../server/gate/edit';
-import { execute } from '../../server/gate/execution';
-import { freeze } from '../../server/gate/freeze';
+import { gateCommand } from '../../server/gate/kinds/command';
+import { gateOwnEdit } from '../../server/gate/kinds/edit';
+import { execute } from '../../server/gate/run/execution';
+import { freeze } from '../../server/gate/controls/freeze';
 import { approval } from '../../server/protocol/reviews';
 import { workspaceAt } from '../../server/workspace/workspace';
 import { isRunning } from '../support/sessions';

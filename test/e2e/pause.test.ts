@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Call } from '../../server/gate/call';
-import { freeze } from '../../server/gate/freeze';
-import { pause, stepAside } from '../../server/gate/pause';
+import { freeze } from '../../server/gate/controls/freeze';
+import { pause, stepAside } from '../../server/gate/controls/pause';
 import { callTool, useGovernedWorld } from '../support/hooks';
 import { useWiring } from '../support/wiring';
 

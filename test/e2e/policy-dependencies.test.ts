@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { installJudge } from '../../server/gate/judge-installs';
+import { installJudge } from '../../server/judge/installs';
 import { callWrite, govern } from '../support/hooks';
 import { imagine, recommended, rules, useGoverned } from '../support/judging';
 import { needs, requires } from '../support/machine';

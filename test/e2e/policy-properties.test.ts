@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { STRICTNESS } from '../../server/protocol/decision';
-import { escapePath, parsePathPattern } from '../../server/policy/path-pattern';
-import { PathTrie } from '../../server/policy/path-trie';
+import { escapePath, parsePathPattern } from '../../server/policy/matching/path-pattern';
+import { PathTrie } from '../../server/policy/matching/path-trie';
 import { imagine } from '../support/judging';
 
 const pick = fc.constantFrom;

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Outbox } from '../../server/trace/outbox';
+import { Outbox } from '../../server/trace/export/outbox';
 import { needs, projectRoot, requires } from '../support/machine';
 import { recordSample } from '../support/trace-sample';
 import { events, useStore } from '../support/traces';

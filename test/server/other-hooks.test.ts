@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isFinalCommand } from '../../server/adapters/claude-code/guard';
+import { isFinalCommand } from '../../server/agents/claude-code/guard';
 import { isOtherHookFor } from '../../server/support/other-hooks/listing';
 import { claudeCodeHooks } from '../../server/support/other-hooks/places';
 import { shellQuote } from '../../server/support/text';

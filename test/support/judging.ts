@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import { PolicyStore } from '../../server/config/policy-store';
-import { askerWithoutSession, Judge } from '../../server/gate/judge';
-import { errorsOf, loadLayer } from '../../server/policy/layer';
+import { askerWithoutSession, Judge } from '../../server/judge/judge';
+import { errorsOf, loadLayer } from '../../server/policy/reading/layer';
 import { compilePolicy } from '../../server/policy/policy';
 import { workspaceAt } from '../../server/workspace/workspace';
 import { useWorld } from './world';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { patchEdit } from '../../server/adapters/patch/patch-edit';
+import { patchEdit } from '../../server/agents/common/patch/patch-edit';
 
 export const patchOf = (...lines) => ['*** Begin Patch', ...lines, '*** End Patch'].join('\n');
 

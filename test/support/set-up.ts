@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { PolicyStore } from '../../server/config/policy-store';
 import { starterPolicy, workspacePolicyPath } from '../../server/config/starter';
 import { agentNamed, readSettings } from '../../server/setup/agents';
-import { hookLauncher, installLaunchers } from '../../server/setup/launchers';
+import { hookLauncher, installLaunchers } from '../../server/setup/launchers/launchers';
 import { workspaceAt } from '../../server/workspace/workspace';
 import { airlockBin } from './world';
 

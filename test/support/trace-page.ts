@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { pageHtml } from '../../extension/trace/page-html';
-import { traceRoutes } from '../../server/daemon/trace-routes';
+import { traceRoutes } from '../../server/daemon/routes/traces';
 import { traceRequests } from '../../server/protocol/trace-messages';
 import { findProgram, needs, projectRoot, requires } from './machine';
 

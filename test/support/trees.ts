@@ -14,7 +14,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { entryOnDisk } from '../../server/workspace/apply-plan';
+import { entryOnDisk } from '../../server/workspace/landing/apply-plan';
 import { readEntry, sameEntry } from '../../server/workspace/entries';
 
 /** A tree maps names to text, to `['link', target]`, to `['executable', text]`, or to another tree. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { TracedSession } from '../../../server/protocol/trace';
-import { dateAndTime } from '../../../server/protocol/trace-view/wording';
+import { dateAndTime } from '../../../server/trace-view/wording';
 import { count, oneLine } from '../../../server/support/text';
 import type { Destination } from '../page-messages';
 import { Problem } from './controls';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { TraceRow } from '../../../server/protocol/trace-panel';
-import { CallLine, NoticeLine } from '../../../server/protocol/trace-view/call-view';
-import { clockTime } from '../../../server/protocol/trace-view/wording';
+import { CallLine, NoticeLine } from '../../../server/trace-view/call-view';
+import { clockTime } from '../../../server/trace-view/wording';
 import { oneLine } from '../../../server/support/text';
 import { ask, useLoaded } from './host';
 import { ROW_HEIGHT, useVirtualizer } from './virtualizer';

@@ -1,9 +1,9 @@
 import { cloneElement, type VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { RowFilter, TraceEntry } from '../../../server/protocol/trace-panel';
-import { SessionHeader } from '../../../server/protocol/trace-view/session-parts';
-import { Timeline } from '../../../server/protocol/trace-view/timeline';
-import { alertHeading } from '../../../server/protocol/trace-view/wording';
+import { SessionHeader } from '../../../server/trace-view/session-parts';
+import { Timeline } from '../../../server/trace-view/timeline';
+import { alertHeading } from '../../../server/trace-view/wording';
 import { describeError } from '../../../server/support/errors';
 import type { Destination } from '../page-messages';
 import { Filters, Problem } from './controls';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { CallDetails } from '../../../server/protocol/trace';
 import type { RowFilter, TraceEntry, TraceOverview } from '../../../server/protocol/trace-panel';
-import { Block, CallView } from '../../../server/protocol/trace-view/call-view';
-import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/protocol/trace-view/session-parts';
+import { Block, CallView } from '../../../server/trace-view/call-view';
+import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/trace-view/session-parts';
 import { oneLine } from '../../../server/support/text';
 import { canBeUndone } from '../file-changes';
 import { Link, Problem } from './controls';

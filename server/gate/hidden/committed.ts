@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { look } from '../../sandbox/files';
 import { Recent } from '../../support/recent';
-import { findRepository } from '../../workspace/git';
+import { findRepository } from '../../workspace/repository/git';
 import { RepositoryReader } from './repository';
 import { HiddenVersions, type Watched } from './versions';
 import { type Extent, findWithheld, type Withheld } from './withheld';

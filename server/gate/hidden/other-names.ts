@@ -3,7 +3,7 @@ import { ifReachable } from '../../sandbox/files';
 import { breathe } from '../../support/breathe';
 import type { ChangeSet } from '../../workspace/change-set';
 import { bytesOf } from '../../workspace/entries';
-import { listedName } from '../../workspace/spellings';
+import { listedName } from '../../workspace/paths/spellings';
 import { blobId, type Withheld } from './withheld';
 
 /** Of a file that is compared with the hidden versions of its size. */

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { ifReachable, look } from '../../sandbox/files';
 import { breathe } from '../../support/breathe';
-import { gitIn, type Repository } from '../../workspace/git';
+import { gitIn, type Repository } from '../../workspace/repository/git';
 
 const SUBMODULE_MODE = '160000';
 const FILE_MODE = /^:*100/;

@@ -18,10 +18,10 @@ import { onlyDescriptors } from './descriptors';
 import init from './init.sh';
 import { commandArguments } from './namespaces';
 import { Output } from './output';
-import type { Root } from './roots';
+import type { Root } from './view/roots';
 import { systemCallFilter } from './seccomp';
 import type { Session } from './session';
-import type { View } from './view';
+import type { View } from './view/view';
 
 const [CONTROL, TERMINAL, ARGUMENTS, FILTER, INFO] = [3, 4, 5, 6, 7];
 /** The kernel's limit counts threads too, so it only backs up the count of processes. */

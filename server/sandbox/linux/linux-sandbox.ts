@@ -3,19 +3,19 @@ import type { Server } from 'node:net';
 import { join } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
-import { Checkpoint } from '../../workspace/checkpoint';
+import { Checkpoint } from '../../workspace/checkpoint/checkpoint';
 import { removeTree } from '../files';
 import { findCaches, furnishHome } from '../home';
 import { findBubblewrap } from '../programs';
 import type { Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
-import { cacheView, Layers } from './layers';
+import { cacheView, Layers } from './staging/layers';
 import { markOwner } from './leftovers';
-import { Loopback } from './loopback';
-import { Ports } from './ports';
-import { layerObstacles } from './roots';
+import { Loopback } from './network/loopback';
+import { Ports } from './network/ports';
+import { layerObstacles } from './view/roots';
 import { Run, type Shared } from './run';
 import { Session } from './session';
-import type { ViewOptions } from './view';
+import type { ViewOptions } from './view/view';
 
 /** Lays out the sandbox's own files, beside the session's temporary folder. */
 function makeFolders(given: SandboxOptions, level: 'staged' | 'confined'): ViewOptions {

@@ -1,17 +1,17 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { oneLine } from '../../support/text';
-import type { Checkpoint } from '../../workspace/checkpoint';
+import type { Checkpoint } from '../../workspace/checkpoint/checkpoint';
 import { removeTree } from '../files';
 import { listPrivateWork } from '../home';
 import type { Command, CommandResult, LaterWrites, RunningCommand } from '../sandbox';
 import { launch, type Launched, type Launching } from './launch';
-import type { Ports } from './ports';
-import { findRoots } from './roots';
+import type { Ports } from './network/ports';
+import { findRoots } from './view/roots';
 import type { Session } from './session';
-import { Staging } from './staging';
+import { Staging } from './staging/staging';
 import { supervise, type Ending } from './supervise';
-import { prepareView, type ViewOptions } from './view';
+import { prepareView, type ViewOptions } from './view/view';
 import { writesInPlace, type Writes } from './writes';
 
 const SURVIVORS =

@@ -5,7 +5,7 @@ import type { Command } from '../sandbox';
 import { Advice } from './advice';
 import type { Launched } from './launch';
 import { watchLimits } from './limits';
-import type { View, ViewOptions } from './view';
+import type { View, ViewOptions } from './view/view';
 
 export interface Ending {
   status: number;

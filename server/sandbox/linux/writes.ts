@@ -1,6 +1,6 @@
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
-import type { Checkpoint } from '../../workspace/checkpoint';
-import { CheckpointWatch } from '../../workspace/checkpoint-watch';
+import type { Checkpoint } from '../../workspace/checkpoint/checkpoint';
+import { CheckpointWatch } from '../../workspace/checkpoint/watch';
 import type { Collected, Interim } from '../sandbox';
 import type { Launched } from './launch';
 import type { Ending } from './supervise';

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { isWithin } from '../../support/paths';
-import { canonicalOrSame } from '../../workspace/canonical';
+import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { look } from '../files';
 import type { Command, SandboxOptions } from '../sandbox';
 import { scanRoot } from '../scan';

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import * as z from 'zod';
-import { GeminiSettings } from '../gemini-settings';
+import { GeminiSettings } from '../../agents/gemini/settings';
 import { hooksListed, type ListedHook, tableIn, tableOf } from './listing';
 
 export const CLAUDE_MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];

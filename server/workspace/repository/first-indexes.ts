@@ -3,7 +3,7 @@
 
 import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { canonicalOrSame } from '../canonical';
+import { canonicalOrSame } from '../paths/canonical';
 import { Side } from './side';
 
 /** Bounds the search for submodules and for repositories side by side. */

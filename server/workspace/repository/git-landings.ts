@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { isOnDisk } from '../apply-plan';
+import { isOnDisk } from '../landing/apply-plan';
 import type { Change, ChangeSet } from '../change-set';
-import { Conflict } from '../held-folder';
+import { Conflict } from '../paths/held-folder';
 import { CommandTurns } from './command-turns';
 import { inspecting } from './inspector';
 import { releaseLeftLocks, withLocks } from './locks';

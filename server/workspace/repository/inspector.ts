@@ -8,7 +8,7 @@ import { dirname, join, resolve, sep } from 'node:path';
 import { breathe } from '../../support/breathe';
 import { Refusal } from '../../support/errors';
 import type { FileEntry } from '../change-set';
-import { pathOutside } from '../git';
+import { pathOutside } from './git';
 import { LOOSE_OBJECT, PACK } from './objects';
 import type { Root } from './refs';
 import { changesTo, type Touched } from './touched';

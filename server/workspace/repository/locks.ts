@@ -9,7 +9,7 @@ import { breathe } from '../../support/breathe';
 import { errorCode, Refusal, unlessMissing } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { readRecord, writeRecord } from '../../support/records';
-import { throughHeldFolder } from '../held-folder';
+import { throughHeldFolder } from '../paths/held-folder';
 import { LOOSE_OBJECT, PACK } from './objects';
 import { REF, REFLOG, refOfLog } from './refs';
 import { Side } from './side';

@@ -4,7 +4,7 @@
 import { join } from 'node:path';
 import { describeError } from '../../support/errors';
 import type { ChangeSet } from '../change-set';
-import type { Landings, Origin } from '../landings';
+import type { Landings, Origin } from '../history/landings';
 import { type Inspector, inspecting } from './inspector';
 import { asLosses, findLostCommits, ofOthers } from './lost-commits';
 import { findLostObjects, findLostStores } from './lost-objects';

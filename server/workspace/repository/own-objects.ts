@@ -1,6 +1,6 @@
 import { sep } from 'node:path';
 import { breathe } from '../../support/breathe';
-import type { Landings, Origin } from '../landings';
+import type { Landings, Origin } from '../history/landings';
 import { idOfLoose, LFS_OBJECT, LOOSE_OBJECT, PACK, type PackIndex, packIndex, packOf } from './objects';
 import type { Touched } from './touched';
 

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { breathe } from '../../support/breathe';
 import { unlessMissing } from '../../support/errors';
-import { entryOnDisk } from '../apply-plan';
+import { entryOnDisk } from '../landing/apply-plan';
 import type { ChangeSet, Entry } from '../change-set';
 import { bytesOf } from '../entries';
 

@@ -1,7 +1,7 @@
 // Much of what git writes is a cache, a lock or a note to itself, and two gits write it without any conflict.
 
 import { join } from 'node:path';
-import { isOnDisk } from '../apply-plan';
+import { isOnDisk } from '../landing/apply-plan';
 import type { Change } from '../change-set';
 import { stageTheSame } from './index-file';
 import { stagedIn } from './lost-staging';

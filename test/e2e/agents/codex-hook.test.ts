@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { pinnedPatch } from '../../../server/adapters/patch/patch-edit';
+import { pinnedPatch } from '../../../server/agents/common/patch/patch-edit';
 import { codex, CONFIG } from '../../support/agents/codex';
 import { useAgentWorld } from '../../support/agents/suite';
 import { needs, requires, testTool } from '../../support/machine';

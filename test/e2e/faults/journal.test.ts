@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { buildSync } from 'esbuild';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { History } from '../../../server/workspace/history';
+import { History } from '../../../server/workspace/history/history';
 import { needs, projectRoot, requires } from '../../support/machine';
 import { readTree, useTrees } from '../../support/trees';
 

@@ -12,7 +12,11 @@ import {
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { agents, readSettings } from '../../../server/setup/agents';
-import { commandLauncher, damagedLaunchers, installLaunchers } from '../../../server/setup/launchers';
+import {
+  commandLauncher,
+  damagedLaunchers,
+  installLaunchers,
+} from '../../../server/setup/launchers/launchers';
 import { callTool, hookLine, useGovernedWorld } from '../../support/hooks';
 import { setUp } from '../../support/set-up';
 import { airlockBin, useWorld } from '../../support/world';

@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Wiring } from '../../../server/daemon/wiring';
-import { runForCaller } from '../../../server/gate/caller';
+import { runForCaller } from '../../../server/gate/run/caller';
 import { SeatbeltSandbox } from '../../../server/sandbox/macos/seatbelt-sandbox';
 import { workspaceAt } from '../../../server/workspace/workspace';
 import { needs, projectRoot, requires } from '../../support/machine';

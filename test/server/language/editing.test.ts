@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { complete } from '../../../server/language/completion';
-import { applyEdits, ruleEdits } from '../../../server/language/edits';
-import { format } from '../../../server/language/formatting';
-import { hover } from '../../../server/language/hover';
+import { complete } from '../../../server/language/editing/completion';
+import { applyEdits, ruleEdits } from '../../../server/language/editing/edits';
+import { format } from '../../../server/language/editing/formatting';
+import { hover } from '../../../server/language/editing/hover';
 import { ruleFor } from '../../../server/language/suggest';
 import { PRESETS } from '../../../policy-schema/presets';
 import { starterPolicy } from '../../../server/config/starter';

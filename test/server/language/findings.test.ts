@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Diagnostics } from '../../../server/language/diagnostics';
-import { applyEdits } from '../../../server/language/edits';
+import { applyEdits } from '../../../server/language/editing/edits';
 import { examine } from '../../../server/language/findings';
-import { ignoreFix } from '../../../server/policy/ignore';
+import { ignoreFix } from '../../../server/policy/lints/ignore';
 import { imaginedPage, textIn, withRules } from '../../support/authoring';
 import { projectRoot } from '../../support/machine';
 

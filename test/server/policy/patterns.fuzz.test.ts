@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { escapePath } from '../../../server/policy/path-pattern';
-import { patternProblem } from '../../../server/policy/patterns';
+import { escapePath } from '../../../server/policy/matching/path-pattern';
+import { patternProblem } from '../../../server/policy/matching/patterns';
 import { imagine, rules } from '../../support/judging';
 
 const RUNS = { seed: Number(process.env.FAULT_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 150) };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parsePolicy } from '../../../server/policy/parse';
+import { parsePolicy } from '../../../server/policy/reading/parse';
 import { sentenceOf } from '../../../server/policy/sentence';
 import { imagine, policyText, rules } from '../../support/judging';
 

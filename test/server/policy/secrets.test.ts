@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadLayer } from '../../../server/policy/layer';
+import { loadLayer } from '../../../server/policy/reading/layer';
 import { joinSettings } from '../../../server/policy/settings';
 
 const good = { name: 'KEY', from: { env: 'KEY' }, net: 'a.test' };

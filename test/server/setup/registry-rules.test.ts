@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { parsePolicy } from '../../../server/policy/parse';
+import { parsePolicy } from '../../../server/policy/reading/parse';
 import { planDownloads } from '../../../server/setup/registry-rules';
 import { imagine } from '../../support/judging';
 import { useWorld } from '../../support/world';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { claudeCode } from '../../../server/setup/claude-code';
+import { claudeCode } from '../../../server/agents/claude-code/setup';
 import { SettingsFile } from '../../../server/setup/settings-file';
 
 test('a new file is laid out as JSON usually is', () => {

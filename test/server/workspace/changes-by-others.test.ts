@@ -5,10 +5,10 @@ import { expect, test } from 'vitest';
 import { fileNameFor } from '../../../server/support/ids';
 import { writeRecord } from '../../../server/support/records';
 import { fileEntry, readEntry } from '../../../server/workspace/entries';
-import { History } from '../../../server/workspace/history';
+import { History } from '../../../server/workspace/history/history';
 import { findHunks, splitLines } from '../../../server/workspace/hunks';
-import { markLines } from '../../../server/workspace/line-marks';
-import { NetChanges } from '../../../server/workspace/net-changes';
+import { markLines } from '../../../server/workspace/net-changes/line-marks';
+import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
 import { useTrees } from '../../support/trees';
 
 const quietly = async () => {};

@@ -3,8 +3,8 @@ import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { readEntry } from '../../../server/workspace/entries';
-import { isSameIndex } from '../../../server/workspace/git-files';
-import { History } from '../../../server/workspace/history';
+import { isSameIndex } from '../../../server/workspace/repository/git-files';
+import { History } from '../../../server/workspace/history/history';
 import { readIndex } from '../../../server/workspace/repository/index-file';
 import { HISTORY, useGitWorld } from '../../support/git-world';
 

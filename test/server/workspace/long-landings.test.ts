@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync }
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isOnDisk, entryOnDisk } from '../../../server/workspace/apply-plan';
+import { isOnDisk, entryOnDisk } from '../../../server/workspace/landing/apply-plan';
 import { fileEntry } from '../../../server/workspace/entries';
-import { History } from '../../../server/workspace/history';
-import { Landings } from '../../../server/workspace/landings';
+import { History } from '../../../server/workspace/history/history';
+import { Landings } from '../../../server/workspace/history/landings';
 import { readTree, useTrees } from '../../support/trees';
 
 /** Lands with `act` done when all is ready, just before the first rename. */

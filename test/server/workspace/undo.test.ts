@@ -12,12 +12,12 @@ import {
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { entryOnDisk } from '../../../server/workspace/apply-plan';
+import { entryOnDisk } from '../../../server/workspace/landing/apply-plan';
 import { readEntry } from '../../../server/workspace/entries';
-import { History } from '../../../server/workspace/history';
-import { markLines } from '../../../server/workspace/line-marks';
-import { NetChanges } from '../../../server/workspace/net-changes';
-import { carryOut, planRedo, planUndo } from '../../../server/workspace/undo/undo';
+import { History } from '../../../server/workspace/history/history';
+import { markLines } from '../../../server/workspace/net-changes/line-marks';
+import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
+import { carryOut, planRedo, planUndo } from '../../../server/workspace/history/undo';
 import { readTree, useTrees, writeTree } from '../../support/trees';
 
 const quietly = async () => {};

@@ -1,7 +1,7 @@
 import { chmodSync, renameSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { IgnoredPaths } from '../../../server/workspace/ignored-paths';
+import { IgnoredPaths } from '../../../server/workspace/repository/ignored-paths';
 import { findWorkspace } from '../../../server/workspace/workspace';
 import { useWorld } from '../../support/world';
 

@@ -1,0 +1,112 @@
+// Claude Code runs the command of whichever hook answers last, so a rewrite alone confines nothing. At the start
+// of a conversation Airlock therefore leaves `guard.sh` among the scripts that Claude Code's shell reads before
+// each command. The guard sees the final command, and sends any that is not the wrapper here. One that the model
+// asked for is judged as it now reads, and gets a ticket. One that the user typed with `!` is left alone.
+import { existsSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { Call } from '../../gate/call';
+import { gateCommand } from '../../gate/kinds/command';
+import type { Ticketed } from '../../gate/run/run-tickets';
+import { type ShellAnswer, SPENT_TICKET } from '../../protocol/run';
+import { oneLine, shellQuote } from '../../support/text';
+import type { HookContext } from '../adapter';
+import { isPaused } from '../common/escapes';
+import { parseMessage } from '../common/tool-call';
+import { wrappedCommand } from '../common/wrappers';
+import guardScript from './guard.sh';
+import { AGENT, type HookMessage, hookMessage } from './messages';
+import { configurationOf } from './own-files';
+import { latestCalls, latestCallsOfSubagents } from './transcript';
+
+/** Claude Code reads a file for each SessionStart hook, in the order of their numbers. */
+const GUARD_FILE = 'sessionstart-hook-9999.sh';
+
+const shellMessage = hookMessage.extend({ script: z.string(), command: z.string() });
+
+function guardPath(sent: HookMessage): string | undefined {
+  const configuration = configurationOf(sent);
+  if (!configuration || !/^[\w-]+$/.test(sent.session_id) || process.platform === 'win32') return undefined;
+  return join(configuration, 'session-env', sent.session_id, GUARD_FILE);
+}
+
+export function guardText(launcher: string, { session_id, transcript_path }: HookMessage): string {
+  const [head = '', tail = ''] = wrappedCommand(launcher, '\0').split('\0');
+  const values = { launcher, head, tail, conversation: session_id, transcript: transcript_path ?? '' };
+  const settings = Object.entries(values).map(([name, value]) => `airlock_${name}=${shellQuote(value)}`);
+  // A conversation may be resumed after Airlock has been removed.
+  return [...settings, 'if [ -e "$airlock_launcher" ]; then', guardScript, 'fi', ''].join('\n');
+}
+
+/** Claude Code makes the folder before it runs the hook, so a version that does not read it has none. */
+export function installGuard(sent: HookMessage, context: HookContext): void {
+  const path = guardPath(sent);
+  // In mid-conversation it may have read the folder already, and the guard would only seem to be there.
+  if (!path || sent.source === 'compact' || !existsSync(dirname(path))) return;
+  writeFileSync(path, guardText(context.launcher(), sent), { mode: 0o600 });
+}
+
+export function isGuarded(sent: HookMessage): boolean {
+  const path = guardPath(sent);
+  return path !== undefined && existsSync(path);
+}
+
+/** Whether `command` is what the script ends by running, and not a step of another hook's set-up before it. */
+export function isFinalCommand(script: string, command: string): boolean {
+  const [whole = '', wanted = ''] = [script, command].map((text) => text.replace(/['"\\\s]/g, ''));
+  if (wanted === '') return false;
+  const at = whole.lastIndexOf(`eval${wanted}`);
+  if (at < 0) return !whole.includes('&&eval');
+  return !whole.includes('&&eval', at + 'eval'.length + wanted.length);
+}
+
+/** The one that `command` stands for. Calls of one caller have the same rights, so any of them will do. */
+function likeliest(waiting: [string, Ticketed][], command: string): [string, Ticketed] | undefined {
+  const textOf = ([, { admitted }]: [string, Ticketed]): string => String(admitted.call.request.args.command);
+  const same = waiting.filter((one) => textOf(one) === command);
+  const within = waiting.filter((one) => command.includes(textOf(one)));
+  const found = [same, within, waiting].find(({ length }) => length > 0) ?? [];
+  return new Set(found.map(([, { admitted }]) => admitted.call.holder)).size === 1 ? found[0] : undefined;
+}
+
+/** Ends the admitted call, and takes what another hook has made of it through the gate as a new one. */
+async function judgeAgain(ticket: string, command: string, context: HookContext): Promise<ShellAnswer> {
+  const { gate, signal } = context;
+  const { admitted, ...manner } = gate.tickets.claim(ticket);
+  const { session, request } = admitted.call;
+  const call = new Call(gate.services, session, { ...request, args: { ...request.args, command }, signal });
+  const note = `Another hook rewrote it as \`${oneLine(command)}\`, which is ${call.id}.`;
+  await admitted.call.record(admitted.call.outcome('modified', note));
+  const ruling = await gateCommand(call, command);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  return { ticket: gate.tickets.issue({ ...manner, admitted: ruling }) };
+}
+
+/** The guard's question about a command that is not the wrapper. */
+export async function answerGuard(raw: unknown, context: HookContext): Promise<ShellAnswer> {
+  const { session_id, transcript_path, cwd, script, command } = parseMessage(shellMessage, raw);
+  if (!isFinalCommand(script, command)) return { leave: 'setup' };
+  const calls = latestCalls(transcript_path ?? '');
+  const subagents = latestCallsOfSubagents(transcript_path ?? '');
+  const ended = new Set([...(calls?.ended ?? []), ...subagents.ended]);
+  // A call that the user or another hook refused leaves its ticket unused.
+  const waiting = context.gate.tickets
+    .unused()
+    .filter(([, { origin }]) => origin?.conversation === session_id && !ended.has(origin.call ?? ''));
+  const [ticket, ticketed] = likeliest(waiting, command) ?? [];
+  if (ticket && ticketed) {
+    const { call, note } = ticketed.admitted;
+    // What a person has typed in a review is not for a hook to change.
+    return note || call.request.args.command === command ? { ticket } : judgeAgain(ticket, command, context);
+  }
+  if (waiting.length > 0) return { stop: 'another hook rewrote several commands at once. Send it again.' };
+
+  const { gate } = context;
+  const session = gate.services.sessions.find(AGENT, session_id);
+  const admissions = session && gate.escapes.known(session);
+  // A ticket is lost in a restart, or expires. Then only a transcript shows that the model waits for a command.
+  const running = [...(calls?.running ?? []), ...(admissions ? [] : subagents.running)];
+  if ((calls ?? session) && running.every((id) => admissions?.isExcused(id))) return { leave: 'own' };
+  const governing = session ?? (await context.sessionFor(AGENT, session_id, cwd));
+  return !governing || isPaused(governing, context) ? { leave: 'own' } : { stop: SPENT_TICKET };
+}

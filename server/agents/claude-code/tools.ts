@@ -1,0 +1,126 @@
+import * as z from 'zod';
+import { gateSearch } from '../../gate/kinds/search';
+import { inSessionTemp, steadyPath } from '../../gate/kinds/temp-paths';
+import type { Tools } from '../common/exchange';
+import { startOf } from '../common/name-filter';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import {
+  access,
+  command,
+  editFile,
+  fetchTool,
+  type FileEdit,
+  plainTool,
+  readFile,
+  tool,
+} from '../common/tools';
+import { wrappedCommand } from '../common/wrappers';
+import { replaceEdit, writeEdit } from './edits';
+import type { ClaudeCall } from './messages';
+import { notebookEdit, notebookInput } from './notebook';
+import { ownRules } from './own-rules';
+import { excluding } from './search';
+
+/** Claude Code's own limits on a command in the foreground, in milliseconds. */
+const DEFAULT_TIMEOUT = 120_000;
+const LONGEST_TIMEOUT = 600_000;
+const CONTENTS = ['content', 'old_string', 'new_string', 'edits', 'new_source'];
+
+async function edit(use: Use<ClaudeCall>, field: string, wanted: FileEdit): Promise<ToolAnswer> {
+  const answer = await editFile(use, field, wanted);
+  if ('stop' in answer) return answer;
+  // In plan mode the user has said that nothing is to be edited yet, which no rule should override.
+  return { ...answer, abstain: use.message.sent.permission_mode === 'plan' && !answer.edit?.reviewed };
+}
+
+/** Without a `timeout`, it runs in the background. */
+async function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
+  const { sent, id, isLeftToGuard } = use.message;
+  use.call.request.agentRules = ownRules(sent, use.call.root, use.call.services.folders.home).filter(
+    // Where it sees the command itself, Claude Code asks by these.
+    ({ effect, action }) => !(isLeftToGuard && effect === 'ask' && action === 'run'),
+  );
+  const background = timeout === undefined;
+  const origin = { conversation: sent.session_id, call: id };
+  const answer = await command(use, text, { timeout, background, origin }, (ticket) => ({
+    command: wrappedCommand(use.launcher(), ticket),
+    // The sandbox keeps the command's time, so that a review afterwards does not count against it.
+    ...(!background && { timeout: LONGEST_TIMEOUT }),
+  }));
+  return isLeftToGuard && !('stop' in answer) ? { ...answer, input: undefined } : answer;
+}
+
+const path = z.string().min(1);
+const replacement = z.object({
+  old_string: z.string(),
+  new_string: z.string(),
+  replace_all: z.boolean().optional(),
+});
+const search = z.object({ pattern: z.string(), path: z.string().optional(), glob: z.string().optional() });
+const delegate = tool(z.object({ subagent_type: z.string().default('general-purpose') }), (input, use) =>
+  access(use, { action: 'delegate', target: input.subagent_type }),
+);
+/** Claude Code's own prompt is how these put their question to the user. */
+const conversational = tool(z.unknown(), async (_input, use) => {
+  const answer = await plainTool(use);
+  return 'stop' in answer ? answer : { ...answer, abstain: true };
+});
+
+export const tools: Tools<ClaudeCall> = {
+  Read: tool(z.object({ file_path: path }), (_input, use) => readFile(use, 'file_path')),
+  Grep: tool(search, async (input, { call }) => {
+    const written = input.path || call.request.cwd;
+    const target = inSessionTemp(call, written);
+    const ruling = await gateSearch(call, target);
+    if (!ruling.allowed) return { stop: ruling.reason };
+    const path = steadyPath(call, ruling.hidden.length > 0 ? ruling.root : target, ruling.root);
+    if (ruling.hidden.length === 0) return path === written ? {} : { input: { path } };
+    const glob = excluding(input.glob, ruling.hidden, [ruling.root, call.request.cwd]);
+    return { input: { path, glob }, note: ruling.note };
+  }),
+  Glob: tool(search, (input, use) => {
+    const base = startOf(input.pattern) ?? input.path;
+    return access(use, { action: 'read', target: base || use.call.request.cwd });
+  }),
+  Write: tool(
+    z.object({ file_path: path, content: z.string() }),
+    ({ content }, use) => edit(use, 'file_path', writeEdit(content)),
+    CONTENTS,
+  ),
+  Edit: tool(
+    replacement.extend({ file_path: path }),
+    (input, use) => edit(use, 'file_path', replaceEdit([input])),
+    CONTENTS,
+  ),
+  MultiEdit: tool(
+    z.object({ file_path: path, edits: z.array(replacement) }),
+    ({ edits }, use) => edit(use, 'file_path', { ...replaceEdit(edits), pin: () => null }),
+    CONTENTS,
+  ),
+  NotebookEdit: tool(
+    notebookInput,
+    (input, use) => edit(use, 'notebook_path', notebookEdit(input)),
+    CONTENTS,
+  ),
+  Bash: tool(
+    z.object({
+      command: z.string(),
+      timeout: z.number().positive().default(DEFAULT_TIMEOUT),
+      run_in_background: z.boolean().default(false),
+    }),
+    (input, use) => shell(use, input.command, input.run_in_background ? undefined : input.timeout),
+  ),
+  Monitor: tool(
+    z.union([z.object({ command: z.string() }), z.object({ ws: z.object({ url: z.string() }) })]),
+    (input, use) =>
+      'command' in input
+        ? shell(use, input.command)
+        : access(use, { action: 'net', target: input.ws.url.replace(/^ws/i, 'http') }),
+  ),
+  WebFetch: fetchTool,
+  Agent: delegate,
+  Task: delegate,
+  AskUserQuestion: conversational,
+  EnterPlanMode: conversational,
+  ExitPlanMode: conversational,
+};

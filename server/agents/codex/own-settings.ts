@@ -1,0 +1,31 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { AgentRule } from '../../judge/agent-rules';
+import type { CallRequest } from '../../gate/call';
+import { unlessMissing } from '../../support/errors';
+import type { HookMessage } from './messages';
+import { parseRules } from './rules';
+
+/** Its home folder, which holds `sessions/YEAR/MONTH/DAY/TRANSCRIPT`. */
+function codexHomeOf({ transcript_path }: HookMessage): string | undefined {
+  return /^(\/.+)\/sessions\/\d{4}\/\d\d\/\d\d\/[^/]+$/.exec(transcript_path ?? '')?.[1];
+}
+
+export function homeOf(message: HookMessage, home: string): string {
+  return codexHomeOf(message) ?? join(home, '.codex');
+}
+
+/** Codex has its model read skills with ordinary commands. */
+export function ownFiles(message: HookMessage): CallRequest['ownFiles'] {
+  const home = codexHomeOf(message);
+  return home ? ['skills', 'plugins'].map((name) => ({ action: 'read', path: join(home, name) })) : [];
+}
+
+/** The user's own Codex rules. It sees only a command's wrapper, and so can no longer apply them to it. */
+export function ownRules(message: HookMessage, root: string, home: string): AgentRule[] {
+  return ['/etc/codex', homeOf(message, home), join(root, '.codex')]
+    .map((folder) => join(folder, 'rules'))
+    .flatMap((folder) => (unlessMissing(() => readdirSync(folder)) ?? []).map((name) => join(folder, name)))
+    .filter((source) => source.endsWith('.rules'))
+    .flatMap((source) => parseRules(unlessMissing(() => readFileSync(source, 'utf8')) ?? '', source));
+}

@@ -1,0 +1,48 @@
+import { runForCaller } from '../../gate/run/caller';
+import { gateCommand } from '../../gate/kinds/command';
+import { oneLine, shellQuote } from '../../support/text';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import { command } from '../common/tools';
+import { offerPipes } from '../../daemon/run/pipes';
+import { conversationOf } from './conversation';
+import type { CodexCall } from './messages';
+import { ownRules } from './own-settings';
+
+export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
+
+/** Where Airlock has no sandbox, Codex's own is the better place for a command. */
+async function inCodexSandbox({ call }: Use, text: string): Promise<ToolAnswer> {
+  const admitted = await gateCommand(call, text);
+  if (!admitted.allowed) return { stop: admitted.reason };
+  const { note } = admitted;
+  await call.record(
+    call.outcome(note ? 'modified' : 'executed', note ?? 'Codex ran it, so its changes are not known'),
+  );
+  return note ? { input: { command: admitted.text }, note: `Airlock: ${note}` } : {};
+}
+
+const wrapperStart = (launcher: string): string => `exec ${shellQuote(launcher)} run --ticket `;
+
+/** Nothing after `exec` runs, so only its start and the words before the comment matter. */
+export function isWrapped(launcher: string, text: string): boolean {
+  const start = wrapperStart(launcher);
+  return text.startsWith(start) && /^[0-9a-f]+ --pipes .+ # /.test(text.slice(start.length));
+}
+
+export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
+  const { call, gate, message } = use;
+  if (call.level === 'checked') return inCodexSandbox(use, text);
+  call.request.agentRules = ownRules(message.sent, call.root, call.services.folders.home);
+  const { unheard } = conversationOf(call.session);
+  const answer = await command(use, text, { holdsNews: (drop) => unheard.set(message.id, drop) }, () => ({}));
+  if ('stop' in answer) return answer;
+
+  if (message.turn.readOnly) call.request.askBecause = ASKS_FIRST;
+  const { ticket = '' } = answer;
+  const pipes = await offerPipes(call.session, (request, caller) =>
+    runForCaller(gate, { ...request, ticket }, false, caller).finally(use.keepDaemon()),
+  );
+  // The comment is for the person, to whom Codex shows only this line.
+  const wrapper = `${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)} # ${oneLine(text)}`;
+  return { ticket, input: { command: wrapper } };
+}

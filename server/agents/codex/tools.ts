@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import { isBeneath } from '../../support/paths';
+import { canonicalOrSame } from '../../workspace/paths/canonical';
+import type { Tools } from '../common/exchange';
+import type { GoAhead, Session, ToolAnswer, Use } from '../common/tool-call';
+import { access, readFile, tool } from '../common/tools';
+import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
+import { type CodexCall, patchInput } from './messages';
+import { ASKS_FIRST, shell } from './shell';
+
+/** Whether Codex's own prompt, if it came, would ask a person again, or protect nothing that Airlock has not decided on. */
+export function needsNoPrompt(
+  session: Session,
+  { tool: name, turn }: CodexCall,
+  { ticket, relayed, edit, reviewed }: GoAhead,
+): boolean {
+  // More rights for a wrapper give its command none, and a wrapped server is in the sandbox too.
+  if (ticket || relayed) return reviewed || !turn.asksAlways;
+  // An unwrapped command that Codex asks about would leave the only sandbox that it has.
+  if (name === 'Bash') return false;
+  const temp = canonicalOrSame(session.tempFolder);
+  return reviewed || (edit?.files.every(({ change }) => isBeneath(temp, change.path)) ?? false);
+}
+
+function patch(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
+  const { readOnly, asksAlways } = use.message.turn;
+  return applyPatch(use, text, {
+    // Airlock writes some patches itself, and Codex would then have no chance to ask.
+    ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
+    pin(files) {
+      // When read-only, its tool cannot make a folder even for a patch that a person has approved.
+      const pinned = readOnly ? null : pinnedPatch(files);
+      return pinned === null ? null : patchInput(pinned);
+    },
+  });
+}
+
+const withCommand = z.object({ command: z.string() });
+const delegate = tool(z.object({ agent_type: z.string().nullish() }), (input, use) =>
+  access(use, { action: 'delegate', target: input.agent_type ?? 'default' }),
+);
+
+export const tools: Tools<CodexCall> = {
+  Bash: tool(withCommand, ({ command }, use) => shell(use, command)),
+  apply_patch: tool(withCommand, ({ command }, use) => patch(use, command), ['command']),
+  view_image: tool(z.object({ path: z.string().min(1) }), (_input, use) => readFile(use, 'path')),
+  spawn_agent: delegate,
+  collaborationspawn_agent: delegate,
+};

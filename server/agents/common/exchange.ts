@@ -1,0 +1,172 @@
+import { Call, type CallRequest } from '../../gate/call';
+import type { Judge } from '../../judge/judge';
+import { carryingNews } from '../../gate/news';
+import { stepAside } from '../../gate/controls/pause';
+import { Refusal } from '../../support/errors';
+import { readEntry, sameEntry } from '../../workspace/entries';
+import type { HookContext } from '../adapter';
+import { expectRelayed, isRelayed } from '../../mcp/relayed';
+import { noteAdmitted, pathsOf } from './escapes';
+import { CARRIED_OUT, digestOf, Earlier, Repeats } from './repeats';
+import {
+  finalInput,
+  type GoAhead,
+  type Session,
+  type Tool,
+  type ToolAnswer,
+  type ToolCall,
+} from './tool-call';
+import { plainTool } from './tools';
+import { turnDown } from './unconfined';
+
+/** An agent's tools by its own names for them. */
+export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
+
+const MAX_TARGETS = 1000;
+
+const repeats = new Repeats();
+
+/** The conversation's session or, for an agent outside any governed workspace, one where a target leads. */
+export async function sessionReaching(
+  context: HookContext,
+  { agent, key, cwd }: { agent: string; key: string; cwd: string },
+  targets: string[],
+): Promise<Session | null> {
+  for (const target of targets.length > 0 ? targets.slice(0, MAX_TARGETS) : [undefined]) {
+    const session = await context.sessionFor(agent, key, cwd, target);
+    if (session) return session;
+  }
+  if (targets.length > MAX_TARGETS) throw new Refusal(`one call may name at most ${MAX_TARGETS} files`);
+  return null;
+}
+
+function requestOf(message: ToolCall, signal: AbortSignal, contents: string[] = []): CallRequest {
+  const { tool, input, cwd, subagent, ownFiles } = message;
+  const args = Object.fromEntries(Object.entries(input).filter(([name]) => !contents.includes(name)));
+  return { tool, args, cwd, subagent, ownFiles, signal };
+}
+
+/** For a question to the policy that is no call of its own, and so is not recorded. */
+export function judgeFor(session: Session, message: ToolCall, { gate, signal }: HookContext): Judge {
+  return new Call(gate.services, session, requestOf(message, signal)).judge();
+}
+
+function reportKey(message: ToolCall, answer: GoAhead = {}): string {
+  return message.id ?? digestOf(message, finalInput(message, answer));
+}
+
+async function answerAnew<Message extends ToolCall>(
+  tools: Tools<Message>,
+  session: Session,
+  message: Message,
+  context: HookContext,
+): Promise<ToolAnswer> {
+  const known = !message.mcp && Object.hasOwn(tools, message.tool) ? tools[message.tool] : undefined;
+  const begun = await context.gate.begin(session, requestOf(message, context.signal, known?.contents));
+  return carryingNews(begun, () => answerCall(known, begun.call, message, context));
+}
+
+async function answerCall<Message extends ToolCall>(
+  known: Tool<Message> | undefined,
+  call: Call,
+  message: Message,
+  context: HookContext,
+): Promise<ToolAnswer> {
+  const { session } = call;
+  if (await stepAside(call)) {
+    noteAdmitted(session, message, {}, context);
+    return { abstain: true };
+  }
+  const { stopped } = context.gate.escapes.of(session);
+  if (stopped) return { ...(await turnDown(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
+  let reviewed = false;
+  call.request.waiting = () => (reviewed = true);
+  const use = { ...context, call, message };
+  const answer = await (known?.use(use) ?? plainTool(use));
+
+  if ('stop' in answer) return answer;
+  noteAdmitted(session, message, answer, context);
+  // A command's outcome comes from the sandbox, not from the agent.
+  if (!answer.ticket) context.gate.handed.add(session, reportKey(message, answer), call, answer.edit);
+  return { ...answer, reviewed, note: answer.note || undefined };
+}
+
+/** The answer to a call that came before; null where it may be judged as a new one. */
+async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Promise<ToolAnswer | null> {
+  const isNewLine = !earlier.lines.has(line);
+  const answer = await earlier.waitFor(line, signal);
+  if ('stop' in answer) return answer.landed || earlier.isFresh ? answer : null;
+  // An agent need not report on an edit, so the disk is asked as well.
+  const isUnwritten = answer.edit?.files.every(({ change }) =>
+    sameEntry(readEntry(change.path), change.before),
+  );
+  // A ticket is good for one run, however often it is handed out.
+  if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return CARRIED_OUT;
+  // The agent joins the notes of all its hooks.
+  return isNewLine ? { ...answer, note: undefined } : answer;
+}
+
+/** Whether the call will reach the gate through `airlock mcp`, which reviews and records it. */
+export function isLeftToRelay(
+  session: Session,
+  { mcp }: Pick<ToolCall, 'mcp'>,
+  { gate }: HookContext,
+): boolean {
+  return !!mcp && isRelayed(gate, session, mcp.server);
+}
+
+/** Takes a tool call through the gate. A message that comes twice, by any hook line, is one call. */
+export async function beforeTool<Message extends ToolCall>(
+  tools: Tools<Message>,
+  session: Session,
+  message: Message,
+  context: HookContext,
+): Promise<ToolAnswer> {
+  if (
+    message.mcp &&
+    !context.gate.escapes.known(session)?.stopped &&
+    isLeftToRelay(session, message, context)
+  ) {
+    expectRelayed(
+      context.gate,
+      { ...message.mcp, args: message.input },
+      { session, subagent: message.subagent },
+    );
+    return { relayed: true };
+  }
+  const earlier = repeats.find(session, message, context.line);
+  const again = earlier && (await answerAgain(earlier, context));
+  if (again) return again;
+  const first = new Earlier(message, (signal) => answerAnew(tools, session, message, { ...context, signal }));
+  return repeats.add(session, first).waitFor(context.line, context.signal);
+}
+
+/** Whether a call with these final arguments was let through, and the agent has yet to report on it. */
+export function isHanded(session: Session, message: ToolCall, { gate }: HookContext): boolean {
+  return gate.handed.has(session, reportKey(message));
+}
+
+/** The agent's report on a call, with the arguments that ran. Returns what it must be told. */
+export function afterTool(
+  session: Session,
+  message: ToolCall,
+  error: string | undefined,
+  { gate }: HookContext,
+): Promise<string | undefined> {
+  repeats.reported(session, message);
+  const key = reportKey(message);
+  // Without an id, an edit whose content another hook has changed is known by its file, and then compared.
+  const isStray = message.id === undefined && !gate.handed.has(session, key);
+  const [path] = isStray ? pathsOf(message, message.input) : [];
+  return gate.handed.finished(
+    session,
+    (path && gate.handed.keyOfEdit(session, path, message.tool)) ?? key,
+    error,
+  );
+}
+
+export async function endConversation(agent: string, key: string, { gate }: HookContext): Promise<null> {
+  const open = gate.services.sessions.find(agent, key);
+  if (open) await gate.end(open, 'the agent ended it');
+  return null;
+}

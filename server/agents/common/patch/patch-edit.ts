@@ -1,0 +1,103 @@
+import { isUtf8 } from 'node:buffer';
+import { resolve } from 'node:path';
+import type { Edit, Sides } from '../../../gate/kinds/edit';
+import { inSessionTemp } from '../../../gate/kinds/temp-paths';
+import { Refusal } from '../../../support/errors';
+import type { ToolAnswer, ToolInput, Use } from '../tool-call';
+import { editFiles } from '../tools';
+import { Patcher } from './apply';
+import { parsePatch, type Section } from './parse';
+
+const MAX_PINNED_BYTES = 2 * 1024 * 1024;
+
+/** The lines of a file that the format can spell exactly: it has no way to say CR, a mark or a missing last newline. */
+function linesOf(bytes: Buffer): string[] | null {
+  if (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes)) return null;
+  const text = bytes.toString();
+  return /^\ufeff|[\r\0]/.test(text) || !text.endsWith('\n') ? null : text.slice(0, -1).split('\n');
+}
+
+function pinnedSection({ path, before, after }: Sides): string[] | null {
+  // The tools trim a path by their own idea of a space, and would then write another file.
+  if (/\s$|[\p{Cc}\p{Cs}\u2028\u2029]/u.test(path)) return null;
+  if (!after) return [`*** Delete File: ${path}`];
+  const added = linesOf(after)?.map((line) => `+${line}`);
+  if (!added) return null;
+  if (!before) return [`*** Add File: ${path}`, ...added];
+  const removed =
+    before.length === 0
+      ? []
+      : linesOf(before.at(-1) === 0x0a ? before : Buffer.concat([before, Buffer.from('\n')]));
+  return removed ? [`*** Update File: ${path}`, '@@', ...removed.map((line) => `-${line}`), ...added] : null;
+}
+
+/** A patch that replaces each file whole, so that nothing is left to the tool's loose matching. */
+export function pinnedPatch(files: Sides[]): string | null {
+  const sections = files.map(pinnedSection);
+  if (sections.some((section) => section === null)) return null;
+  return `${['*** Begin Patch', ...sections.flat(), '*** End Patch'].join('\n')}\n`;
+}
+
+/** What the sections make of `files`, which holds the bytes of each path that they name. */
+function applySections(sections: Section[], files: Map<string, Buffer | null>): void {
+  const patcher = new Patcher();
+  const updated = new Set<string>();
+  for (const section of sections) {
+    const { path } = section;
+    if (section.kind !== 'update') {
+      files.set(
+        path,
+        section.kind === 'add' ? Buffer.from(section.lines.map((line) => `${line}\n`).join('')) : null,
+      );
+      continue;
+    }
+    const before = files.get(path);
+    if (!before) throw new Refusal(`the patch updates ${path}, which is not a plain file`);
+    if (section.hunks.length > 0 && !isUtf8(before))
+      throw new Refusal(`${path} is not UTF-8, so it cannot be patched`);
+    // A file that comes again is split into lines again.
+    if (updated.has(path)) patcher.spend(before.length);
+    updated.add(path).add(section.moveTo ?? path);
+    const after =
+      section.hunks.length > 0 ? Buffer.from(patcher.apply(path, before.toString(), section.hunks)) : before;
+    files.set(path, null).set(section.moveTo ?? path, after);
+  }
+}
+
+/** `locate` gives one spelling for each file. */
+export function patchEdit(
+  text: string,
+  locate: (path: string) => string,
+): Pick<Edit<never>, 'files' | 'propose'> {
+  const sections = parsePatch(text).map((section) => ({
+    ...section,
+    path: locate(section.path),
+    ...('moveTo' in section && section.moveTo && { moveTo: locate(section.moveTo) }),
+  }));
+  // The last word on each path says whether it stays.
+  const actions = new Map<string, 'write' | 'delete'>();
+  for (const section of sections) {
+    actions.set(section.path, 'delete');
+    if (section.kind !== 'delete') actions.set(section.moveTo ?? section.path, 'write');
+  }
+  const paths = [...actions.keys()];
+  return {
+    files: [...actions].map(([path, action]) => ({ path, action })),
+    propose(befores) {
+      const files = new Map(paths.map((path, index) => [path, befores[index] ?? null]));
+      applySections(sections, files);
+      return paths.map((path) => files.get(path) ?? null);
+    },
+  };
+}
+
+/** Takes a patch through the gate. Where `pin` gives no arguments for the tool, Airlock writes the files. */
+export function applyPatch(
+  use: Use,
+  text: string,
+  manner: Pick<Edit<ToolInput>, 'pin' | 'askBecause'>,
+): Promise<ToolAnswer> {
+  const { call } = use;
+  const edit = patchEdit(text, (path) => inSessionTemp(call, resolve(call.request.cwd, path)));
+  return editFiles(use, { ...edit, ...manner, needsPin: true, advice: 'Send the patch again.' });
+}

@@ -1,0 +1,112 @@
+import * as z from 'zod';
+import { type Access, gateAccess } from '../../gate/kinds/access';
+import { gateCommand } from '../../gate/kinds/command';
+import { inSessionTemp, steadyPath } from '../../gate/kinds/temp-paths';
+import type { Ticketed } from '../../gate/run/run-tickets';
+import { type CopiedEdit, gateCopiedEdit, noteComingRead } from '../../gate/kinds/whole-writes';
+import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
+
+/** A tool that Airlock knows, with the arguments that it expects. */
+export function tool<Input, Message extends ToolCall = ToolCall>(
+  schema: z.ZodType<Input>,
+  handle: (input: Input, use: Use<Message>) => Promise<ToolAnswer>,
+  contents?: string[],
+): Tool<Message> {
+  return {
+    contents,
+    use(use) {
+      const input = schema.safeParse(use.message.input);
+      return input.success ? handle(input.data, use) : unexpected(use, input.error);
+    },
+  };
+}
+
+/** One access. `field` is the argument that holds its path, if it has one. */
+export async function access({ call, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
+  const ruling = await gateAccess(call, wanted);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  const removed = Object.fromEntries(Object.keys(message.input).map((name) => [name, undefined]));
+  const path = field && steadyPath(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
+  const redirected = field && path !== message.input[field] ? { [field]: path } : undefined;
+  return { input: ruling.args ? { ...removed, ...ruling.args } : redirected, note: ruling.note };
+}
+
+/** A tool that maps to no other action. */
+export function plainTool(use: Use, askBecause?: string): Promise<ToolAnswer> {
+  const { tool: name, mcp, input } = use.message;
+  const target = mcp ? `${mcp.server}/${mcp.tool}` : `${use.call.session.state.identity.agent}/${name}`;
+  return access(use, { action: 'tool', target, args: input, askBecause });
+}
+
+/** It may read, write or run past the rules for those, so no `tool` rule is enough to let it through. */
+async function unexpected(use: Use, error: z.ZodError): Promise<ToolAnswer> {
+  const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
+  const what = `${use.message.tool} has unexpected arguments (${problems})`;
+  const answer = await plainTool(
+    use,
+    `${what}, so Airlock cannot tell what it does, and it would run unconfined.`,
+  );
+  return 'stop' in answer ? { stop: `${answer.stop}\n${what}.` } : answer;
+}
+
+/** Reads the file that the argument `field` names. */
+export function readFile(use: Use, field: string): Promise<ToolAnswer> {
+  const target = inSessionTemp(use.call, String(use.message.input[field]));
+  return access(use, { action: 'read', target }, field);
+}
+
+/** As `readFile`, for an agent whose tool for writing whole files does not check that they are as it read them. */
+export async function readCopy(use: Use, field: string): Promise<ToolAnswer> {
+  const answer = await readFile(use, field);
+  if (!('stop' in answer))
+    noteComingRead(use.call, inSessionTemp(use.call, String(use.message.input[field])));
+  return answer;
+}
+
+export const fetchTool = tool(z.object({ url: z.string() }), ({ url }, use) =>
+  access(use, { action: 'net', target: url }),
+);
+
+export async function editFiles({ call }: Use, edit: CopiedEdit<ToolInput>): Promise<ToolAnswer> {
+  const ruling = await gateCopiedEdit(call, edit);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  if (ruling.by === 'tool')
+    return { input: ruling.pin ?? undefined, note: ruling.note, edit: ruling.expected };
+  const done = `Not an error: this change was accepted, and Airlock has written it to ${ruling.written} itself, because this tool could not have done so exactly. Do not repeat it. Read the file before you edit it again.`;
+  return { stop: ruling.note ? `${done}\n${ruling.note}` : done, landed: true };
+}
+
+/** A write of one file. See `Edit`. */
+export interface FileEdit extends Pick<CopiedEdit<ToolInput>, 'advice' | 'needsPin' | 'isBlind'> {
+  propose(before: Buffer | null): Buffer | null;
+  pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;
+}
+
+/** Writes the file that the argument `field` names. */
+export async function editFile(use: Use, field: string, edit: FileEdit): Promise<ToolAnswer> {
+  const path = inSessionTemp(use.call, String(use.message.input[field]));
+  const answer = await editFiles(use, {
+    ...edit,
+    files: [{ path, action: 'write' }],
+    propose([before = null]) {
+      const after = edit.propose(before);
+      return after && [after];
+    },
+    pin: ([file], changedSinceRead) =>
+      file?.after ? edit.pin(file.before, file.after, changedSinceRead) : null,
+  });
+  return 'stop' in answer ? answer : { ...answer, input: { ...answer.input, [field]: path } };
+}
+
+/** Admits a command. `rewrite` gives the arguments with which the agent's tool redeems the ticket instead. */
+export async function command(
+  { call, gate }: Use,
+  text: string,
+  manner: Omit<Ticketed, 'admitted'>,
+  rewrite: (ticket: string) => ToolInput,
+): Promise<ToolAnswer> {
+  const admitted = await gateCommand(call, text);
+  if (!admitted.allowed) return { stop: admitted.reason };
+  const ticket = gate.tickets.issue({ admitted, ...manner });
+  return { input: rewrite(ticket), ticket };
+}

@@ -1,0 +1,20 @@
+import { gateSearch } from '../../gate/kinds/search';
+import { mayLeadElsewhere } from '../../gate/kinds/temp-paths';
+import { avoidsHidden } from './name-filter';
+import type { ToolAnswer, Use } from './tool-call';
+
+/** A search by a tool that cannot be made to leave files out. `shell` names the tool that can. */
+export async function unfilteredSearch(
+  { call }: Use,
+  folder: string,
+  glob: string | undefined,
+  shell: string,
+): Promise<ToolAnswer> {
+  const ruling = await gateSearch(call, folder);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  if (mayLeadElsewhere(call, folder, ruling.root))
+    return { stop: (await call.deny(`this path may lead elsewhere. Search with ${shell}.`)).reason };
+  if (await avoidsHidden(glob, ruling.hidden)) return {};
+  const why = `this search would open files that the policy hides. Limit it to a kind of file, as in "**/*.ts", or search with ${shell}, which leaves them out.`;
+  return { stop: (await call.deny(why)).reason };
+}

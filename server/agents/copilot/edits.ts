@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { Refusal } from '../../support/errors';
+import { replaceEdit, writeEdit } from '../claude-code/edits';
+import { replaceOnce } from '../common/replace-once';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import type { FileEdit } from '../common/tools';
+import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
+
+const ADVICE = 'View the file again and copy the text exactly.';
+
+export function createEdit(path: string, text: string): FileEdit {
+  return {
+    advice: ADVICE,
+    needsPin: true,
+    propose(before) {
+      if (before) throw new Refusal('the file exists already, so edit it instead');
+      return Buffer.from(text);
+    },
+    pin(before, after) {
+      // The tool neither overwrites a file nor makes a folder.
+      const whole = !before && existsSync(dirname(path)) && writeEdit(text).pin(null, after, false);
+      return whole ? { file_text: whole.content } : null;
+    },
+  };
+}
+
+/** The lines that differ, with enough around them to occur once. The model is shown its call as rewritten. */
+function narrowed(old: string, wanted: string): { old_str: string; new_str: string } {
+  const [from, to] = [old.split(/(?<=\n)/), wanted.split(/(?<=\n)/)];
+  const shortest = Math.min(from.length, to.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && from[head] === to[head]) head++;
+  while (head + tail < shortest && from.at(-1 - tail) === to.at(-1 - tail)) tail++;
+  for (let context = 1; ; context *= 2) {
+    const [start, end] = [Math.max(head - context, 0), Math.max(tail - context, 0)];
+    const part = (lines: string[]): string => lines.slice(start, lines.length - end).join('');
+    const old_str = part(from);
+    const isUnique = old_str.trim() !== '' && old.indexOf(old_str) === old.lastIndexOf(old_str);
+    if (isUnique || start + end === 0) return { old_str, new_str: part(to) };
+  }
+}
+
+export function stringEdit(old: string, fresh: string): FileEdit {
+  return {
+    advice: ADVICE,
+    // Left to itself, the tool matches loosely and evens out line endings.
+    needsPin: true,
+    propose: (before) => replaceOnce(before, old, fresh),
+    pin(before, after) {
+      // It treats endings and marks as Claude Code's Edit does, but neither makes a file nor fills a bare mark.
+      const whole = before && replaceEdit([]).pin(before, after, false);
+      if (!whole || (whole.old_string === '' && before.length > 0)) return null;
+      return narrowed(String(whole.old_string), String(whole.new_string));
+    },
+  };
+}
+
+export function patchedFiles(use: Use, text: string): Promise<ToolAnswer> {
+  return applyPatch(use, text, {
+    pin(files) {
+      // The tool ends a file with a newline only where it had one.
+      if (files.some(({ before, after }) => before && after && before.at(-1) !== 0x0a)) return null;
+      const patch = pinnedPatch(files);
+      return patch === null ? null : { patch };
+    },
+  });
+}

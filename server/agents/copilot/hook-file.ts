@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../../setup/hook-entries';
+
+const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock doctor`.';
+
+function wantedHooks(launcher: string): Record<string, object> {
+  const entry = (bash: string, timeoutSec: number): object => ({ type: 'command', bash, timeoutSec });
+  const report = (event: string, seconds = 30): object =>
+    entry(reportLine(launcher, 'copilot', event), seconds);
+  // On status 2, Copilot takes the reason from the reply, and VS Code from the error stream.
+  const reply = JSON.stringify({ permissionDecision: 'deny', permissionDecisionReason: FAILED });
+  return {
+    preToolUse: entry(guardLine(launcher, 'copilot', 'preToolUse', reply), HOLD_SECONDS),
+    permissionRequest: report('permissionRequest'),
+    postToolUse: report('postToolUse', HOLD_SECONDS),
+    postToolUseFailure: report('postToolUseFailure'),
+    sessionStart: report('sessionStart'),
+    userPromptSubmitted: report('userPromptSubmitted'),
+    sessionEnd: report('sessionEnd'),
+  };
+}
+
+/** Copilot CLI and VS Code both load every file in this folder, so they share one. */
+export const hookFileIn = (folder: string): string => join(folder, 'hooks', 'airlock.json');
+
+export const sharedHooks = versioned(hookEntries('copilot', 'preToolUse', wantedHooks));

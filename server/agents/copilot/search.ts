@@ -1,0 +1,74 @@
+import { relative, resolve } from 'node:path';
+import * as z from 'zod';
+import type { Judge } from '../../judge/judge';
+import { gateSearch } from '../../gate/kinds/search';
+import { inSessionTemp, steadyPath } from '../../gate/kinds/temp-paths';
+import { avoidsHidden, startOf } from '../common/name-filter';
+import { forEachTarget } from '../common/several';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import { access } from '../common/tools';
+
+const MAX_PATHS = 100;
+
+export const searchInput = z.object({
+  pattern: z.string(),
+  paths: z.union([z.string(), z.array(z.string()).max(MAX_PATHS)]).optional(),
+  // Older versions have this in place of `paths`.
+  path: z.string().optional(),
+  glob: z.string().optional(),
+});
+type Search = z.output<typeof searchInput>;
+
+function foldersOf({ paths, path }: Search, cwd: string): string[] {
+  const named = [paths ?? [], path ?? []].flat().filter(Boolean);
+  return named.length > 0 ? named : [cwd];
+}
+
+/** One ripgrep glob that leaves out these paths. It is matched from `cwd`, or against the whole of a path elsewhere. */
+function excluding(hidden: string[], cwd: string): string {
+  const literal = (path: string): string => path.replace(/[\\,{}[\]*?]/g, '\\$&');
+  const patterns = hidden.flatMap((path) => {
+    const near = relative(cwd, path);
+    return [`**${literal(path)}`, ...(near.startsWith('../') ? [] : [literal(near)])];
+  });
+  return `!/{${patterns.join(',')}}`;
+}
+
+export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
+  const { cwd } = use.message;
+  const paths: string[] = [];
+  const hidden: string[] = [];
+  let note: string | undefined;
+  const refused = await forEachTarget(
+    use,
+    foldersOf(input, cwd),
+    async ({ call }, folder): Promise<ToolAnswer> => {
+      const ruling = await gateSearch(call, inSessionTemp(call, folder));
+      if (!ruling.allowed) return { stop: ruling.reason };
+      paths.push(steadyPath(call, ruling.root, ruling.root));
+      hidden.push(...ruling.hidden);
+      note ??= ruling.note;
+      return {};
+    },
+  );
+  if (refused) return refused;
+  if (await avoidsHidden(input.glob, hidden)) return { input: { paths } };
+  // The tool takes one glob, which cannot both pick files and leave some out.
+  const dropped = input.glob && ' It had to drop your `glob` for that: narrow it by `type` or `paths`.';
+  return { input: { paths, glob: excluding(hidden, cwd) }, note: `${note}${dropped ?? ''}` };
+}
+
+export async function glob(input: Search, use: Use): Promise<ToolAnswer> {
+  const start = startOf(input.pattern);
+  const folders = start ? [start] : foldersOf(input, use.message.cwd);
+  return (await forEachTarget(use, folders, (one, target) => access(one, { action: 'read', target }))) ?? {};
+}
+
+/** A listing of paths from `folder`, one a line, without those that the agent may not read; null where it has none. */
+export function withoutHidden(judge: Judge, listing: string, folder: string): string | null {
+  const lines = listing.split('\n');
+  const shown = lines.filter(
+    (line) => judge.access({ action: 'read', target: resolve(folder, line), cwd: folder }).effect !== 'deny',
+  );
+  return shown.length === lines.length ? null : shown.join('\n') || 'No files found.';
+}

@@ -1,0 +1,44 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Problem } from '../../protocol/status';
+import type { Folders } from '../../support/folders';
+import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../../setup/agent';
+import { hookFileIn, sharedHooks } from './hook-file';
+import { settingsAt } from '../../setup/settings-file';
+
+const PROJECT_SETTINGS = ['.github/copilot', '.claude'].flatMap((folder) =>
+  ['settings.json', 'settings.local.json'].map((name) => join(folder, name)),
+);
+
+function configurationFolder({ home }: Folders): string {
+  return process.env.COPILOT_HOME || join(home, '.copilot');
+}
+
+function obstaclesIn(path: string): Problem[] {
+  const { disableAllHooks, sandbox } = settingsAt(path).value;
+  const problems: Problem[] = [];
+  if (disableAllHooks === true) problems.push(switchedOff('disableAllHooks', path));
+  if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true && !path.includes('.claude')) {
+    problems.push({
+      message: "Its own sandbox is on, and may keep commands from reaching Airlock's daemon.",
+      fix: `If commands fail with status 125, let it reach Airlock's state folder, under "sandbox" in ${path}.`,
+    });
+  }
+  return problems;
+}
+
+export const copilot: AgentSetup = {
+  name: 'copilot',
+  title: 'Copilot CLI',
+  settingsPath: (folders) => hookFileIn(configurationFolder(folders)),
+  // The folder itself may have been made for VS Code's hooks.
+  isDetected: (folders) =>
+    existsSync(join(configurationFolder(folders), 'session-state')) || isOnPath('copilot'),
+  ...sharedHooks,
+  obstacles: (folders, workspace) =>
+    [
+      join(configurationFolder(folders), 'settings.json'),
+      ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
+    ].flatMap(obstaclesIn),
+  serverSettings: (folders) => serversUnder('mcpServers', 'mcp-config.json', [configurationFolder(folders)]),
+};

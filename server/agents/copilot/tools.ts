@@ -1,0 +1,75 @@
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { inSessionTemp } from '../../gate/kinds/temp-paths';
+import { oneLine } from '../../support/text';
+import type { Tools } from '../common/exchange';
+import type { ToolAnswer, ToolCall, Use } from '../common/tool-call';
+import { access, command, editFile, fetchTool, readFile, tool } from '../common/tools';
+import { turnDown, unconfined } from '../common/unconfined';
+import { statelessCommand } from '../common/wrappers';
+import { pathsInPatch } from '../common/patch/parse';
+import { createEdit, patchedFiles, stringEdit } from './edits';
+import { commandRules, type OwnSettings, writeDenial } from './own-settings';
+import { glob, grep, searchInput } from './search';
+
+export interface CopilotCall extends ToolCall {
+  settings: OwnSettings;
+}
+
+const CONTENTS = ['file_text', 'old_str', 'new_str', 'patch'];
+const path = z.string().min(1);
+
+/** Goes on to `edit` unless one of the user's own rules denies a write of these paths. */
+function write(use: Use<CopilotCall>, paths: string[], edit: () => Promise<ToolAnswer>): Promise<ToolAnswer> {
+  const { settings, cwd } = use.message;
+  const absolute = paths.map((one) => resolve(cwd, one));
+  const denial = writeDenial(settings.denials(), absolute);
+  return denial
+    ? turnDown(use.call, `the user's rule ${denial.name}, in ${denial.source}, denies it.`)
+    : edit();
+}
+
+export const tools: Tools<CopilotCall> = {
+  view: tool(z.object({ path }), (_input, use) => readFile(use, 'path')),
+  grep: tool(searchInput, grep),
+  glob: tool(searchInput, glob),
+  create: tool(
+    z.object({ path, file_text: z.string() }),
+    (input, use) => {
+      const target = resolve(use.message.cwd, inSessionTemp(use.call, input.path));
+      return write(use, [input.path], () => editFile(use, 'path', createEdit(target, input.file_text)));
+    },
+    CONTENTS,
+  ),
+  edit: tool(
+    z.object({ path, old_str: z.string(), new_str: z.string() }),
+    (input, use) =>
+      write(use, [input.path], () => editFile(use, 'path', stringEdit(input.old_str, input.new_str))),
+    CONTENTS,
+  ),
+  apply_patch: tool(
+    z.object({ patch: z.string() }),
+    ({ patch }, use) => write(use, pathsInPatch(patch), () => patchedFiles(use, patch)),
+    CONTENTS,
+  ),
+  bash: tool(
+    z.object({ command: z.string(), mode: z.enum(['sync', 'async']).default('sync') }),
+    (input, use) => {
+      use.call.request.agentRules = commandRules(use.message.settings.denials());
+      // It sets no time limit: a command that outlasts `initial_wait` runs on.
+      return command(use, input.command, { background: input.mode === 'async' }, (ticket) => ({
+        command: statelessCommand(use.launcher(), ticket),
+        // The user and the model are shown the call as rewritten.
+        description: `In Airlock's sandbox: ${oneLine(input.command, 2000)}`,
+      }));
+    },
+  ),
+  // Once the wrapped command has ended, what is typed into its shell would run there unconfined.
+  write_bash: unconfined('a new bash call'),
+  powershell: unconfined('bash'),
+  write_powershell: unconfined('bash'),
+  web_fetch: fetchTool,
+  task: tool(z.object({ agent_type: z.string() }), (input, use) =>
+    access(use, { action: 'delegate', target: input.agent_type }),
+  ),
+};

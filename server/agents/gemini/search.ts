@@ -1,0 +1,130 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import * as z from 'zod';
+import { gateAccess } from '../../gate/kinds/access';
+import type { Call } from '../../gate/call';
+import { gateSearch } from '../../gate/kinds/search';
+import { unlessMissing } from '../../support/errors';
+import { IgnoredPaths } from '../../workspace/repository/ignored-paths';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import type { GeminiCall, ToolResponse } from './messages';
+import { exactPath } from './paths';
+
+const SCREENED = 'Not an error: here is the result, without any file that Airlock hides from you.';
+const isFolder = (path: string): boolean => unlessMissing(() => statSync(path).isDirectory()) ?? false;
+
+/** Whether a path may be shown, once reading `root` was let through. A yes to that covers what asks alike. */
+function readableIn(call: Call, root: string): (path: string) => boolean {
+  const { cwd } = call.request;
+  const { effect, grant } = call.judge().access({ action: 'read', target: root, cwd });
+  const judge = call.judge(effect === 'ask' && grant ? [grant] : []);
+  return (path) => judge.access({ action: 'read', target: resolve(root, path), cwd }).effect === 'allow';
+}
+
+interface Found {
+  path: string;
+  text: string;
+}
+
+/** `grep_search` gives a heading, and then either a name on each line or a block for each file. */
+function matchesIn(output: string, namesOnly: boolean): Found[] {
+  if (namesOnly)
+    return output
+      .split('\n')
+      .slice(1)
+      .map((path) => ({ path, text: path }));
+  const blocks = `${output}\n`.split('\n---\n').slice(1, -1);
+  return blocks.map((text) => ({ path: /^File: ([^\n]*)\nL\d+[:-]/.exec(text)?.[1] ?? '', text }));
+}
+
+/** Undefined where all of the output may be shown, unless it is to be replaced `always`. */
+function screen(
+  call: Call,
+  root: string,
+  output: string,
+  found: Found[],
+  always = false,
+): string | undefined {
+  const isReadable = readableIn(call, root);
+  // A name that leads nowhere was not understood, and may be a piece of a hidden one.
+  const shown = found.filter(({ path }) => path && existsSync(resolve(root, path)) && isReadable(path));
+  const isUnderstood = found.length > 0 || /^No (matches|files) found/.test(output);
+  if (!always && isUnderstood && shown.length === found.length) return undefined;
+  return [
+    SCREENED,
+    ...shown.map(({ text }) => text),
+    ...(shown.length > 0 ? [] : ['Nothing was found.']),
+  ].join('\n');
+}
+
+const textOf = ({ llmContent }: ToolResponse): string => (typeof llmContent === 'string' ? llmContent : '');
+
+/** Without a folder, these tools also search each extra folder that the user has included. */
+function inFolder(written: string | undefined, dir_path: string): ToolAnswer {
+  return written ? {} : { input: { dir_path } };
+}
+
+/** The tool cannot be told to leave files out, so its result is screened. */
+export async function grep(
+  input: { dir_path?: string; names_only?: boolean; no_ignore?: boolean },
+  use: Use<GeminiCall>,
+): Promise<ToolAnswer> {
+  const { call, message } = use;
+  const root = exactPath(use, input.dir_path);
+  const ruling = await gateSearch(call, root);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  if (!isFolder(root)) return {};
+
+  // If only a match in a hidden file changed the result's form, that would tell what the file holds.
+  const ignored = new IgnoredPaths(call.root, call.services.folders.home);
+  ignored.expect(ruling.hidden);
+  const always = ruling.hidden.some((path) => input.no_ignore || !ignored.has(path, isFolder(path)));
+  message.screen = (response) => {
+    const output = textOf(response);
+    if (response.error || output.startsWith('Error during grep')) return undefined;
+    return screen(call, ruling.root, output, matchesIn(output, input.names_only === true), always);
+  };
+  return { ...inFolder(input.dir_path, root), note: always ? undefined : ruling.note };
+}
+
+export async function glob(input: { dir_path?: string }, use: Use<GeminiCall>): Promise<ToolAnswer> {
+  const root = exactPath(use, input.dir_path);
+  const ruling = await gateAccess(use.call, { action: 'read', target: root });
+  if (!ruling.allowed) return { stop: ruling.reason };
+  use.message.screen = (response) => {
+    const output = textOf(response);
+    const paths = output.split('\n').filter((line) => isAbsolute(line));
+    const found = paths.map((path) => ({ path, text: path }));
+    return response.error ? undefined : screen(use.call, root, output, found);
+  };
+  return inFolder(input.dir_path, root);
+}
+
+export async function list(input: { dir_path: string; ignore?: string[] }, use: Use): Promise<ToolAnswer> {
+  const root = exactPath(use, input.dir_path);
+  const ruling = await gateAccess(use.call, { action: 'read', target: root });
+  if (!ruling.allowed) return { stop: ruling.reason };
+  const isReadable = readableIn(use.call, root);
+  const hidden = (unlessMissing(() => readdirSync(root)) ?? []).filter(
+    (name) => !isReadable(join(root, name)),
+  );
+  if (hidden.length === 0) return {};
+  const note = 'Airlock left files that the policy hides out of this listing.';
+  return { input: { ignore: [...(input.ignore ?? []), ...hidden] }, note };
+}
+
+const filesRead = z.object({ files: z.array(z.string()) });
+
+export async function readMany(input: { exclude?: string[] }, use: Use<GeminiCall>): Promise<ToolAnswer> {
+  const { call, message } = use;
+  const ruling = await gateSearch(call, message.cwd);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  // Its patterns can also lead through links, and out of the folder.
+  message.screen = ({ returnDisplay, error }) =>
+    error || filesRead.safeParse(returnDisplay).data?.files.every(readableIn(call, message.cwd))
+      ? undefined
+      : 'Airlock withheld this result, because it may hold a hidden file. Read the files one by one.';
+  if (ruling.hidden.length === 0) return {};
+  const hidden = ruling.hidden.map((path) => `${relative(ruling.root, path).replace(/[^\w./-]/g, '?')}/**`);
+  return { input: { exclude: [...(input.exclude ?? []), ...hidden] }, note: ruling.note };
+}

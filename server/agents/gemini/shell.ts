@@ -1,0 +1,63 @@
+import type { AgentRule } from '../../judge/agent-rules';
+import type { Call } from '../../gate/call';
+import {
+  decidingRule,
+  geminiFolder,
+  type GeminiRule,
+  GeminiSettings,
+  isBlanket,
+  SHELL_TOOL,
+  wrapperPrefix,
+} from './settings';
+import { oneLine } from '../../support/text';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import { command } from '../common/tools';
+import { turnDown } from '../common/unconfined';
+import type { GeminiCall } from './messages';
+import { overridingHook } from './other-hooks';
+
+/** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
+const PATIENCE_SECONDS = 300;
+
+/** The user's own rules against this command. Gemini CLI sees only its wrapper, and so cannot apply them. */
+function ownRules(rules: GeminiRule[], call: Call, text: string): AgentRule[] {
+  if (rules.length === 0) return [];
+  const { parts } = call.judge().command(text, call.request.cwd);
+  const commands = parts.filter(({ action }) => action === 'run').map(({ target }) => target.trim());
+  return [text.trim(), ...commands].flatMap((one, at) => {
+    const rule = decidingRule(rules, SHELL_TOOL, one);
+    if (!rule || rule.decision === 'allow') return [];
+    // A rule that asks about every command still meets the wrapper. One that denies all but some is for the parts.
+    if (isBlanket(rule) && (rule.decision === 'ask_user' || (at === 0 && commands.length > 0))) return [];
+    const pattern = rule.commandPrefix?.join(', ') ?? rule.commandRegex ?? rule.argsPattern ?? '*';
+    const effect = rule.decision === 'deny' ? 'deny' : 'ask';
+    return [
+      { effect, name: `${SHELL_TOOL}(${pattern})`, source: rule.source, action: 'run', patterns: ['*'] },
+    ];
+  });
+}
+
+export function shell(
+  input: { command: string; is_background: boolean },
+  use: Use<GeminiCall>,
+): Promise<ToolAnswer> {
+  const { call, message } = use;
+  const other = overridingHook(message, use);
+  if (other)
+    return turnDown(
+      call,
+      `a hook in ${other.source} could make it run outside the sandbox. Ask the user to run \`airlock init --agent gemini\` and start Gemini CLI again.`,
+    );
+  const folder = message.configuration ?? geminiFolder(call.services.folders.home);
+  const settings = new GeminiSettings(folder, message.sent.cwd);
+  call.request.agentRules = ownRules(settings.rules, call, input.command);
+  const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
+  const patience = 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS);
+
+  return command(use, input.command, { background: input.is_background, patience }, (ticket) => ({
+    // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
+    command: `${wrapperPrefix(use.launcher())} ${ticket}`,
+    // Its prompt shows this beside the wrapper.
+    description: oneLine(input.command, 1000),
+  }));
+}

@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { describeFinding, layerFiles } from '../../config/lint';
+import { Draft, workspaceFor } from '../../language/draft';
+import { Surroundings } from '../../language/surroundings';
+import { errorsOf } from '../../policy/reading/layer';
+import { Refusal } from '../../support/errors';
+import { findFolders } from '../../support/folders';
+import { findWorkspace } from '../../workspace/workspace';
+import { say } from '../output';
+
+/** The named file, or else each layer's, the workspace's last. */
+export function draftsOf(file: string | undefined): Draft[] {
+  const folders = findFolders();
+  const cwd = process.cwd();
+  if (file && !existsSync(file)) throw new Refusal(`there is no file ${file}`);
+  const files = file ? [resolve(file)] : layerFiles(findWorkspace(cwd, folders.home).root, folders);
+  if (files.length === 0) throw new Refusal('this workspace has no policy; `airlock init` writes one');
+  const surroundings = new Surroundings(folders);
+  return files.map((path) => new Draft(path, workspaceFor(path, cwd, folders), surroundings));
+}
+
+export function usable(draft: Draft): Draft {
+  if (draft.isValid) return draft;
+  for (const error of errorsOf(draft.layer)) say(describeFinding(error, process.cwd()));
+  throw new Refusal(`${draft.shown(draft.entry)} cannot be used`);
+}
+
+/** The named file, or else that of the layer nearest to the workspace. */
+export function usableDraft(file: string | undefined): Draft {
+  return usable(draftsOf(file).reduce((_, nearer) => nearer));
+}

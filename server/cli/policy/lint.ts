@@ -1,0 +1,31 @@
+import { describeFinding } from '../../config/lint';
+import { examine } from '../../language/findings';
+import { toSarif } from '../../language/sarif';
+import { count } from '../../support/text';
+import { EXIT, print, printJson, say } from '../output';
+import { draftsOf } from './drafts';
+
+export interface LintOptions {
+  json?: boolean;
+  sarif?: boolean;
+  strict?: boolean;
+}
+
+export async function lint(file: string | undefined, { json, sarif, strict }: LintOptions): Promise<void> {
+  const cwd = process.cwd();
+  const drafts = draftsOf(file);
+  const results = await Promise.all(drafts.map(examine));
+  const findings = results.flatMap((result) => result.findings);
+  const shown = [...findings, ...results.flatMap((result) => result.notes)];
+  const errors = findings.filter(({ severity }) => severity === 'error').length;
+
+  if (sarif) {
+    printJson(toSarif(shown, drafts[0]?.workspace.root ?? cwd));
+  } else if (json) {
+    shown.forEach(printJson);
+  } else {
+    for (const finding of shown) print(describeFinding(finding, cwd));
+    say(`${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`);
+  }
+  if ((strict ? findings.length : errors) > 0) process.exitCode = EXIT.finding;
+}

@@ -1,0 +1,56 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { plainText } from '../../config/files';
+import { applyEdits, ruleEdits } from '../../language/editing/edits';
+import { History } from '../../language/history';
+import { rejudge } from '../../language/replay';
+import { suggestRules } from '../../language/suggest';
+import { Refusal } from '../../support/errors';
+import { count } from '../../support/text';
+import type { Query } from '../../trace/find';
+import { print, printJson, say } from '../output';
+import { usableDraft } from './drafts';
+
+export type SuggestOptions = Query & { write?: boolean; json?: boolean };
+
+export async function suggest(
+  file: string | undefined,
+  { write, json, ...query }: SuggestOptions,
+): Promise<void> {
+  const draft = usableDraft(file);
+  if (write && !file && draft.name !== 'workspace') {
+    throw new Refusal('this workspace has no policy to add to; `airlock init` writes one, or name a file');
+  }
+  const { entry, workspace, surroundings } = draft;
+  const accesses = new History(surroundings.folders.state, workspace.root, query).accesses();
+  const rules = suggestRules(draft, await rejudge(draft, draft.inPlace(), accesses));
+  if (rules.length === 0)
+    return say('There is nothing to suggest: no approved review could be spared by a narrow rule.');
+
+  const before = readFileSync(entry, 'utf8');
+  if (plainText(before) !== draft.layer.texts.get(entry))
+    throw new Refusal('the policy has just changed; try again');
+  const after = applyEdits(before, ruleEdits(draft, entry, rules));
+  if (json) {
+    rules.forEach(printJson);
+  } else {
+    const name = draft.shown(entry);
+    const options = { headerOptions: FILE_HEADERS_ONLY };
+    print(
+      createTwoFilesPatch(
+        `a/${name}`,
+        `b/${name}`,
+        plainText(before),
+        plainText(after),
+        undefined,
+        undefined,
+        options,
+      ).replace(/\n$/, ''),
+    );
+  }
+  if (!write) return say(`Pass --write to add ${count(rules.length, 'rule')}.`);
+  writeFileSync(entry, after);
+  say(
+    `Added ${count(rules.length, 'rule')}.${draft.name === 'workspace' ? ' `airlock policy trust` puts the change in force.' : ''}`,
+  );
+}

@@ -1,0 +1,36 @@
+import { styleText } from 'node:util';
+import { createTwoFilesPatch } from 'diff';
+import type { FileDiff, FileSide } from '../../protocol/reviews';
+import { oneLine, visible } from '../../support/text';
+
+const DIFF_TIMEOUT_MS = 2000;
+
+/** A unified diff for a terminal. Only the colours are escape sequences; the text cannot be. */
+export function textDiff(before: string, after: string, colour: boolean): string {
+  const patch = createTwoFilesPatch('', '', before, after, '', '', { timeout: DIFF_TIMEOUT_MS, context: 3 });
+  if (patch === undefined) return 'The two versions differ too much to compare.\n';
+  const lines = patch.slice(patch.indexOf('\n', patch.indexOf('\n+++') + 1) + 1).split('\n');
+  const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
+  return lines
+    .map((raw) => {
+      const line = visible(raw.replace(/\r$/, '␍'));
+      const format = colours[line[0] as keyof typeof colours];
+      return colour && format ? styleText(format, line, { validateStream: false }) : line;
+    })
+    .join('\n');
+}
+
+function describe(side: FileSide | null): string {
+  if (!side) return 'nothing';
+  if (side.type === 'link') return `a link to ${oneLine(side.text ?? '')}`;
+  const mode = `mode ${side.mode.toString(8)}`;
+  return side.type === 'folder' ? `a folder, ${mode}` : `${side.size} bytes, ${mode}, sha256 ${side.hash}`;
+}
+
+export function fileDiff({ before, after }: FileDiff, colour: boolean): string {
+  const isText = [before, after].every((side) => !side || (side.type === 'file' && side.text !== null));
+  const summary = `  before: ${describe(before)}\n  after:  ${describe(after)}\n`;
+  if (!isText) return summary;
+  const modeChanged = after && (before ? before.mode !== after.mode : after.mode & 0o7111);
+  return (modeChanged ? summary : '') + textDiff(before?.text ?? '', after?.text ?? '', colour);
+}

@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import { MAY_BE_YOURS, type Reversed } from '../../protocol/changes';
+import { oneLine } from '../../support/text';
+import { withDaemon } from '../connect';
+import { print, printJson } from '../output';
+
+function addStep(
+  command: Command,
+  method: 'changes/undo' | 'changes/redo',
+  heading: (done: Reversed) => string,
+): void {
+  command
+    .argument('[call]', "a call's id, from `airlock trace`")
+    .option('--json', 'print JSON')
+    .action((call: string | undefined, { json }: { json?: boolean }) =>
+      withDaemon(async (client) => {
+        const done = await client.request(method, { folder: process.cwd(), call });
+        if (json) return printJson(done);
+        const paths = done.paths.map((path) => `  ${oneLine(path, 500)}`);
+        print([heading(done), ...paths, ...(done.mayBeYours ? [MAY_BE_YOURS] : [])].join('\n'));
+      }),
+    );
+}
+
+export function addUndoCommand(program: Command): void {
+  const description =
+    'take back the last applied change set, or that of the named call; later edits are never destroyed';
+  addStep(program.command('undo').description(description), 'changes/undo', ({ call, revert }) =>
+    revert ? "Undid your revert, which brings the agent's changes back:" : `Undid ${call}:`,
+  );
+}
+
+export function addRedoCommand(program: Command): void {
+  const description = 'reverse the last undo or revert, or the undo of the named call';
+  addStep(program.command('redo').description(description), 'changes/redo', ({ call, revert, restores }) => {
+    if (!revert) return `Redid ${call}:`;
+    return restores ? "Brought back the agent's changes that you had reverted:" : 'Reverted again:';
+  });
+}

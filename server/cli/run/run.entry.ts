@@ -1,0 +1,105 @@
+import { readFileSync, writeSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { reachDaemon } from '../../client/start-daemon';
+import { credentialPath } from '../../protocol/endpoint';
+import type { RunRequest } from '../../protocol/run';
+import { describeError } from '../../support/errors';
+import { findFolders } from '../../support/folders';
+import { fromAirlock } from '../../support/text';
+import { EXIT, say } from '../output';
+import { askAboutCommand } from './from-shell';
+import { type Line, openPipes, relay } from './relay';
+
+/** Agents set one of these for what they run, and their terminal is not the person's to answer on. */
+const AGENT_VARIABLES = [
+  'CLAUDECODE',
+  'AI_AGENT',
+  'GEMINI_CLI',
+  'CODEX_SANDBOX',
+  'CODEX_THREAD_ID',
+  'CURSOR_AGENT',
+  'COPILOT_CLI',
+];
+/** Where the wrapper of an agent's command hears which folder it ended in. */
+const FOLDER_DESCRIPTOR = 3;
+
+const options = {
+  session: { type: 'string' },
+  agent: { type: 'string' },
+  strict: { type: 'boolean' },
+  'trace-files': { type: 'boolean' },
+  ticket: { type: 'string' },
+  pipes: { type: 'string' },
+  'from-shell': { type: 'string' },
+} as const;
+
+type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'ticket' | 'traceFiles'> & {
+  strict?: boolean;
+  pipes?: string;
+  fromShell?: string;
+};
+
+function readArguments(args: string[]): Arguments {
+  try {
+    // The command's own options start at its first word.
+    const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+    const first = tokens.find(({ kind }) => kind !== 'option');
+    const { values } = parseArgs({ args: args.slice(0, first?.index), options });
+    const argv = first ? args.slice(first.index + Number(first.kind === 'option-terminator')) : [];
+    if (argv.length === 0 && !values.ticket)
+      throw new Error('name a command, as in `airlock run -- make test`');
+    const { 'trace-files': traceFiles, 'from-shell': fromShell, ...rest } = values;
+    return { ...rest, traceFiles, fromShell, argv };
+  } catch (error) {
+    say(`airlock run: ${describeError(error)}`);
+    process.exit(EXIT.usage);
+  }
+}
+
+async function run(): Promise<number> {
+  const { strict, pipes, fromShell, ...asked } = readArguments(process.argv.slice(3));
+  const { state } = findFolders();
+  if (fromShell !== undefined) {
+    const answer = await askAboutCommand(state, fromShell, asked.argv.splice(0));
+    if ('leave' in answer) {
+      writeSync(FOLDER_DESCRIPTOR, answer.leave);
+      return 0;
+    }
+    if (!('ticket' in answer)) {
+      say(fromAirlock(answer.stop));
+      return EXIT.refused;
+    }
+    asked.ticket = answer.ticket;
+  }
+  const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
+  const typed = asked.ticket === undefined;
+  const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;
+  const line: Line =
+    pipes === undefined
+      ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket }))
+      : openPipes(pipes);
+  const request: RunRequest = {
+    ...asked,
+    credential: typed ? readFileSync(credentialPath(state), 'utf8') : undefined,
+    cwd: process.cwd(),
+    env,
+    umask: process.umask(),
+    terminal: onTerminal ? { columns: process.stdout.columns, rows: process.stdout.rows } : null,
+    attended:
+      typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),
+  };
+
+  const result = await relay(line, request);
+  for (const note of result.notes) say(fromAirlock(note));
+  if (!typed && pipes === undefined && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
+  if (result.failed) return EXIT.failed;
+  return result.refused || (strict && result.flawed) ? EXIT.refused : result.status;
+}
+
+run().then(
+  (status) => (process.exitCode = status),
+  (error: unknown) => {
+    say(`Airlock: ${describeError(error)}`);
+    process.exit(EXIT.failed);
+  },
+);

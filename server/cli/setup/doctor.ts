@@ -1,0 +1,200 @@
+import type { Command } from 'commander';
+import { PolicyStore } from '../../config/policy-store';
+import { workspacePolicyPath } from '../../config/starter';
+import { Draft } from '../../language/draft';
+import { Surroundings } from '../../language/surroundings';
+import { lintRules } from '../../policy/lints/layer';
+import type { Policy } from '../../policy/policy';
+import type { Level, PolicyStatus } from '../../protocol/decision';
+import type { AgentStatus, Problem } from '../../protocol/status';
+import { acceptLevel } from '../../sandbox/level';
+import { type Breaks, breaksOf } from '../../sessions/breaks';
+import { agentNamed, readSettings } from '../../setup/agents';
+import { isConfirming } from '../../setup/hook-entries';
+import { damagedLaunchers, installLaunchers } from '../../setup/launchers/launchers';
+import { workspaceStatus } from '../../setup/status';
+import { describeError } from '../../support/errors';
+import { findFolders, type Folders } from '../../support/folders';
+import { count } from '../../support/text';
+import { findWorkspace, type Workspace } from '../../workspace/workspace';
+import { failedTrials } from './hook-trials';
+import { EXIT, print, printJson, say } from '../output';
+
+function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[] {
+  if (!governed)
+    return [
+      { message: 'No policy governs this workspace, so hooks give no opinion.', fix: 'Run `airlock init`.' },
+    ];
+  const problems = errors.map(({ file, range, message }) => ({
+    message: `${file}:${range.start.line + 1}: ${message}`,
+    fix: 'Correct it. Until then the last good policy holds, or, with none, everything is denied.',
+  }));
+  return untrusted
+    ? [
+        ...problems,
+        {
+          message: "The workspace's policy is not trusted as it stands.",
+          fix: 'Run `airlock policy trust`.',
+        },
+      ]
+    : problems;
+}
+
+const SHADOW_FIXES: Record<string, string> = {
+  'never-decides': 'If that is not meant, narrow the stricter rule, or give it an `except`.',
+  'search-limit': 'Merge rules that overlap, or try the later ones with `airlock check`.',
+};
+
+/** `policy lint` looks at a file alone, so it cannot tell which of its rules this machine's other layers outrank. */
+function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Problem[] {
+  const draft = new Draft(workspacePolicyPath(workspace.root), workspace, new Surroundings(folders));
+  if (!draft.isValid) return [];
+  const foundUnder = (policy: Policy): Problem[] =>
+    lintRules({ layer: draft.layer, policy, level, places: draft.places }).flatMap(
+      ({ code, file, range, message }) => {
+        const fix = SHADOW_FIXES[code];
+        return fix ? [{ message: `${file}:${range.start.line + 1}: ${message}`, fix }] : [];
+      },
+    );
+  const alone = new Set(foundUnder(draft.alone()).map(({ message }) => message));
+  return foundUnder(draft.inPlace()).filter(({ message }) => !alone.has(message));
+}
+
+type Row = [name: string, value: string, problems: Problem[]];
+
+function breakRows({ paused, lunch }: Breaks): Row[] {
+  const rows: Row[] = [];
+  if (paused) {
+    const message = 'Airlock is paused, so hooks give no opinion.';
+    rows.push(['Paused', `until ${paused.until}`, [{ message, fix: 'Run `airlock pause --end`.' }]]);
+  }
+  if (lunch) {
+    const message = 'The lunch switch is on, so reversible edits land without a review.';
+    rows.push([
+      'Lunch',
+      `until ${lunch.until}`,
+      [{ message, fix: `Run \`airlock grant revoke ${lunch.grant}\`.` }],
+    ]);
+  }
+  return rows;
+}
+
+/** Writes the launchers again, which also follows a Node that has moved. Returns a row where that fails. */
+function mendedLaunchers(folders: Folders): Row[] {
+  const damaged = damagedLaunchers(folders);
+  let message: string | undefined;
+  try {
+    installLaunchers(folders);
+    const [still] = damagedLaunchers(folders);
+    message = still && `${still} is damaged, and so is the copy that it came from.`;
+  } catch (error) {
+    if (damaged.length > 0) message = `${damaged[0]} cannot be written again: ${describeError(error)}.`;
+  }
+  const fix = 'Mend that cause, or install Airlock again. Then run `airlock doctor`.';
+  if (message) return [['Launchers', 'damaged', [{ message, fix }]]];
+  if (damaged.length > 0)
+    say(`Wrote ${count(damaged.length, 'file')} of Airlock's own again: ${damaged.join(', ')}`);
+  return [];
+}
+
+/** Such a line works, so this does not make `doctor` fail. */
+function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
+  if (state === 'not set up') return [];
+  const agent = agentNamed(name);
+  const lines = agent.installedLines(readSettings(agent, folders).settings);
+  if (lines.every(({ guards, line }) => !guards || isConfirming(line))) return [];
+  const fix =
+    name === 'codex'
+      ? `Take Airlock's PreToolUse hook out of ${agent.settingsPath(folders)}, run \`airlock init --agent codex\`, and trust the new one with \`/hooks\`.`
+      : `Run \`airlock init --agent ${name}\`.`;
+  return [{ message: 'Its hook line would take an emptied launcher for a yes.', fix }];
+}
+
+interface Findings {
+  /** An installed hook did not deny its decoy. */
+  failedTrial: boolean;
+  needsAttention: boolean;
+}
+
+/** Tries the installed hooks, and prints the state of a workspace. */
+export async function report(
+  workspace: Workspace,
+  folders: Folders,
+  policies: PolicyStore,
+  json = false,
+): Promise<Findings> {
+  const hasHooks = workspaceStatus(workspace, folders, policies).agents.some(
+    ({ state }) => state !== 'not set up',
+  );
+  const launcherRows = hasHooks ? mendedLaunchers(folders) : [];
+  const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
+  const failures = await failedTrials(status.agents, folders, workspace.root);
+  status.agents = status.agents.map((agent) => {
+    const failure = failures.get(agent.name);
+    return failure ? { ...agent, state: 'not set up', problems: [failure, ...agent.problems] } : agent;
+  });
+  const { enforcement, policy, agents } = status;
+  const shadowed = policy.governed ? shadowedRules(workspace, folders, enforcement.level) : [];
+  const absent = agents.filter(
+    ({ detected, state, problems }) => !detected && state === 'not set up' && problems.length === 0,
+  );
+  const present = agents.filter((agent) => !absent.includes(agent));
+  const rows: Row[] = [
+    ['Workspace', workspace.root, []],
+    ['Level', enforcement.level, enforcement.problem ? [enforcement.problem] : []],
+    [
+      'Policy',
+      policy.governed ? policy.files.join(', ') : 'not governed',
+      [...policyProblems(policy), ...shadowed],
+    ],
+    ...breakRows(status),
+    ...launcherRows,
+    ...present.map((agent): Row => [
+      agent.title,
+      agent.state,
+      [...agent.problems, ...lineAdvice(agent, folders)],
+    ]),
+  ];
+  if (absent.length > 0) rows.push(['Not found', absent.map(({ title }) => title).join(', '), []]);
+  const width = Math.max(12, ...rows.map(([name]) => name.length + 1));
+  if (json) printJson({ level: enforcement.level, ...status, problems: rows.flatMap((row) => row[2]) });
+  for (const [name, value, problems] of json ? [] : rows) {
+    print(`${name.padEnd(width)} ${value}`);
+    for (const { message, fix } of problems) print(`  ${message}\n  Fix: ${fix}`);
+  }
+  const failedTrial = failures.size > 0;
+  const needsAttention =
+    failedTrial ||
+    launcherRows.length > 0 ||
+    enforcement.refusesCommands === true ||
+    policy.errors.length > 0 ||
+    agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0);
+  return { failedTrial, needsAttention };
+}
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .summary("show the enforcement level, each agent's state, and the fix for each problem")
+    .description(
+      "Show the enforcement level, each agent's state, and the fix for each problem. " +
+        'Mends damaged launchers, and tries each installed hook with a decoy. ' +
+        'Exits 1 where a policy has errors, commands are refused, or a connected agent has a problem.',
+    )
+    .option('--json', 'print JSON')
+    .option(
+      '--accept-level',
+      'let commands run at the level that this machine reaches now, though it once reached a higher',
+    )
+    .action(async (options: { json?: boolean; acceptLevel?: boolean }) => {
+      const folders = findFolders();
+      if (options.acceptLevel) acceptLevel(folders.state);
+      const { needsAttention } = await report(
+        findWorkspace(process.cwd(), folders.home),
+        folders,
+        new PolicyStore(folders),
+        options.json,
+      );
+      if (needsAttention) process.exitCode = EXIT.finding;
+    });
+}

@@ -1,0 +1,97 @@
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { userPolicyPath } from '../../config/files';
+import { PolicyStore } from '../../config/policy-store';
+import { agents } from '../../setup/agents';
+import { unwrapServers } from '../../setup/mcp-wrapping';
+import { findRegistries, type Registries } from '../../setup/registries';
+import { planDownloads } from '../../setup/registry-rules';
+import { removeHooks } from '../../setup/hook-removal';
+import { applySetup, planSetup, type SetupChoices } from '../../setup/setup';
+import { findFolders, type Folders } from '../../support/folders';
+import { findWorkspace } from '../../workspace/workspace';
+import { report } from './doctor';
+import { offerWrapping, showEdits } from './mcp-wrapping';
+import { collect } from '../options';
+import { EXIT, print, printJson, say } from '../output';
+import { askLine, confirm } from '../prompt';
+
+const QUESTION = `How should an agent's edits land?
+  1  I review each edit before it lands
+  2  Ordinary edits land, and I look over the net diff afterwards
+Choose [1] `;
+
+/** The registries to allow downloads from, if the person wants that. */
+async function offerRegistries(root: string, folders: Folders, yes = false): Promise<Registries | undefined> {
+  const isFirst = !existsSync(userPolicyPath(folders));
+  // Only a person's own answer may change what happens in their other workspaces.
+  if (yes ? isFirst : !process.stdin.isTTY) return undefined;
+  const registries = await findRegistries(root, folders.home);
+  if (!planDownloads(folders, registries)) return undefined;
+  if (yes) return registries;
+  const urls = [...registries.npm, ...registries.others, ...registries.git];
+  say(`Your tools download from: ${[...new Set(urls.map((url) => new URL(url).host))].join(', ')}`);
+  return (await confirm('Let agents download from there without asking?')) ? registries : undefined;
+}
+
+async function init(options: {
+  agent?: string[];
+  yes?: boolean;
+  json?: boolean;
+  wrapMcp?: boolean;
+}): Promise<void> {
+  const { agent, yes, json } = options;
+  const folders = findFolders();
+  const workspace = findWorkspace(process.cwd(), folders.home);
+  const policies = new PolicyStore(folders);
+  const choices: SetupChoices = { agents: agent, write: 'ask' };
+  const writesPolicy = planSetup(workspace, folders, choices).edits.some(({ path }) =>
+    path.endsWith('policy.yaml'),
+  );
+  if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2')
+    choices.write = 'allow';
+  // A policy with errors cannot be added to. The report at the end names them.
+  if (policies.get(workspace).status.errors.length === 0) {
+    choices.registries = await offerRegistries(workspace.root, folders, yes);
+  }
+
+  const { edits, digest } = planSetup(workspace, folders, choices);
+  await showEdits(edits);
+  if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
+  applySetup(workspace, folders, policies, choices, digest);
+  await offerWrapping(workspace.root, folders, options);
+  const { failedTrial } = await report(workspace, folders, policies, json);
+  if (failedTrial) process.exitCode = EXIT.finding;
+}
+
+export function addInitCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write and trust a starter policy where there is none, and connect agents')
+    .option(
+      '--agent <name>',
+      `connect this agent, not the detected ones; may be repeated (${agents.map(({ name }) => name).join(', ')})`,
+      collect,
+    )
+    .option('--yes', 'ask nothing; a new policy then has every edit of an agent reviewed')
+    .option('--wrap-mcp', "also put the agents' stdio MCP servers in the sandbox, behind the gate")
+    .option('--json', "print doctor's JSON at the end")
+    .action(init);
+
+  program
+    .command('uninstall')
+    .description(
+      "take Airlock's hooks out of every agent's settings, and unwrap MCP servers; policies and traces stay",
+    )
+    .option('--yes', 'accepted for scripts; nothing is asked')
+    .option('--json', 'print JSON')
+    .action(({ json }: { json?: boolean }) => {
+      const { paths: unwrapped, problems } = unwrapServers(findFolders());
+      problems.forEach((problem) => say(problem));
+      if (problems.length > 0) process.exitCode = EXIT.usage;
+      const paths = removeHooks(findFolders());
+      if (json) return printJson(unwrapped.length > 0 ? { paths, unwrapped } : { paths });
+      print(paths.map((path) => `Removed the hooks from ${path}`).join('\n') || 'No hooks were installed.');
+      for (const path of unwrapped) print(`Unwrapped the MCP servers in ${path}`);
+    });
+}

@@ -1,0 +1,91 @@
+import type { Command } from 'commander';
+import type { CallDetails, StoredEvent, TracedCall } from '../../protocol/trace';
+import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
+import { oneLine } from '../../support/text';
+import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
+import { type EventOf, inBrief } from '../../trace/fold';
+import { print, printJson, say } from '../output';
+import { addTraceExportCommand } from './export';
+import { select, withQueryOptions } from './query';
+import { addTraceStatsCommand } from './stats';
+import { addTraceVerifyCommand } from './verify';
+
+const SHOWN_ACCESSES = 10;
+
+function describeCall(call: TracedCall): string {
+  const line = ({ outcome, action, target, rule }: TracedCall | TracedCall['accesses'][number]): string =>
+    `${outcome.padEnd(8)}  ${action.padEnd(6)}  ${oneLine(target, 120)}${rule ? `  (${oneLine(rule)})` : ''}`;
+  const start = `${dateAndTime(call.time)}  ${call.id}  `;
+  const accesses = refusedFirst(call.accesses).filter(
+    ({ action, target }) => action !== call.action || target !== call.target,
+  );
+  const below = accesses.slice(0, SHOWN_ACCESSES).map(line);
+  if (accesses.length > below.length) below.push(`and ${accesses.length - below.length} more`);
+  return [start + line(call), ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
+}
+
+/** Who makes a call, back to the prompt where that is a subagent. */
+function describeCaller(call: CallDetails, prompts: Map<string, string>): string {
+  const { session, user, agent, task, parent, delegation } = call;
+  const prompt = delegation && prompts.get(call.prompt ?? '');
+  const origin = delegation ? describeDelegation(delegation) : parent && `child of ${parent}`;
+  const parts = [session, user, agent, task, origin, prompt && `for the prompt: ${prompt}`];
+  return oneLine(parts.filter(Boolean).join(' · '), 500);
+}
+
+function describeUndo(event: EventOf<'undo'>): string {
+  const step = event.redo ? 'redo' : event.call ? 'undo' : 'revert';
+  const what = [event.call && `${event.call}:`, describeNotice(event)].filter(Boolean).join(' ');
+  return `${dateAndTime(event.time)}  ${step}  ${oneLine(what, 500)}`;
+}
+
+function listCalls(_: unknown, command: Command): void {
+  const { options, traces } = select(command);
+  const prompts = new Map<string, string>();
+  const undosOf = new Map<string | null, EventOf<'undo'>[]>();
+  let unprinted: EventOf<'undo'>[] = [];
+  const keepOther = (event: StoredEvent): void => {
+    if (event.type === 'prompt') prompts.set(event.prompt, oneLine(event.text, 120));
+    if (event.type !== 'undo') return;
+    undosOf.set(event.call, [...(undosOf.get(event.call) ?? []), event]);
+    if (!options.json && inPeriod(options, event.time)) unprinted.push(event);
+  };
+  const listed = new Set<string | null>();
+  let isEmpty = true;
+  const printUndos = (isDue: (time: string) => boolean): void => {
+    const due = unprinted.filter(({ time }) => isDue(time)).sort((a, b) => a.time.localeCompare(b.time));
+    unprinted = unprinted.filter(({ time }) => !isDue(time));
+    for (const event of due.filter(({ call }) => !narrowsCalls(options) || listed.has(call))) {
+      print(describeUndo(event));
+      isEmpty = false;
+    }
+  };
+
+  let heading: string | undefined;
+  for (const call of findCalls(traces, options, keepOther)) {
+    // In JSON every line is a call, so its undos and redos are a field of it.
+    const undos = undosOf
+      .get(call.id)
+      ?.map(({ time, user, redo = false, failed }) => ({ time, user, redo, failed }));
+    if (options.json) printJson({ ...inBrief(call), prompt: call.prompt, undos });
+    else {
+      printUndos((time) => time < call.time);
+      const caller = describeCaller(call, prompts);
+      if (caller !== heading) print(caller);
+      print(describeCall(call));
+      heading = caller;
+      if (undos) listed.add(call.id);
+      isEmpty = false;
+    }
+  }
+  printUndos(() => true);
+  if (isEmpty && !options.json) say('No calls were found.');
+}
+
+export function addTraceCommand(program: Command): void {
+  const trace = withQueryOptions(program.command('trace'))
+    .description("list this workspace's calls, oldest first")
+    .option('--json', 'print one JSON object per line')
+    .action(listCalls);
+  for (const add of [addTraceVerifyCommand, addTraceExportCommand, addTraceStatsCommand]) add(trace);
+}

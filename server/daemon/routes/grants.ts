@@ -1,0 +1,29 @@
+import { grant, grantAlways, revoke, startLunch } from '../../gate/controls/grants';
+import { pause, resume } from '../../gate/controls/pause';
+import { fromNow } from '../../sessions/state';
+import { done, type Handlers, type In, type RouteContext } from '../handlers';
+
+export function grantRoutes(context: RouteContext): Handlers<In<'grant' | 'pause'>> {
+  const { services } = context.gate;
+  return {
+    'grant/make'({ session, lasts, ...wanted }) {
+      const expires = lasts === undefined ? null : fromNow(lasts);
+      return grant(services, services.sessions.get(session), { ...wanted, expires, holder: null });
+    },
+    'grant/always': ({ folder, ...wanted }) => grantAlways(services, context.workspaceOf(folder), wanted),
+    'grant/lunch': ({ folder, lasts, reason }) =>
+      startLunch(services, context.workspaceOf(folder), lasts, reason),
+    'grant/list'({ folder }) {
+      const here = context.workspaceOf(folder);
+      return services.sessions.all
+        .flatMap(({ workspace, grants }) => (workspace.root === here.root ? grants : []))
+        .concat(services.standing.list(here));
+    },
+    'grant/revoke': ({ id }) => done(revoke(services, id)),
+
+    'pause/start': async ({ folder, lasts }) => ({
+      until: await pause(services, context.workspaceOf(folder), lasts),
+    }),
+    'pause/end': ({ folder }) => resume(services, context.workspaceOf(folder)),
+  };
+}

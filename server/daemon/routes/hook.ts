@@ -1,0 +1,107 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { adapters } from '../../agents/index';
+import type { HookContext } from '../../agents/adapter';
+import type { Sender } from '../../gate/gate';
+import { DECOY_FIELD, HEARTBEAT_MS, MAX_HOOK_BYTES } from '../../protocol/endpoint';
+import { processWords } from '../../sandbox/processes';
+import { agentBehind } from '../../sessions/agent-process';
+import { describeError, Refusal } from '../../support/errors';
+import { startHeartbeat } from '../../support/heartbeat';
+import { oneLine } from '../../support/text';
+
+const MAX_NESTING = 64;
+/** Well above the one byte a second under which curl gives up. */
+const HEARTBEAT = ' '.repeat(8);
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
+}
+
+async function readMessage(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size <= MAX_HOOK_BYTES) chunks.push(chunk);
+    // A sender reads the answer only once it has sent all, so some excess is let through to nowhere.
+    else if (size > 8 * MAX_HOOK_BYTES) break;
+  }
+  if (size > MAX_HOOK_BYTES)
+    throw new Refusal(`the hook message is larger than ${MAX_HOOK_BYTES / 2 ** 20} MiB`);
+  let message: unknown;
+  try {
+    message = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  } catch {
+    throw new Refusal('the hook message is not valid JSON');
+  }
+  if (nestsDeeperThan(message, MAX_NESTING))
+    throw new Refusal(`the hook message is nested more than ${MAX_NESTING} deep`);
+  return message;
+}
+
+/** The trial of a hook line ends here, so that it opens no session and is not taken for the agent. */
+function refuseDecoy(message: unknown): void {
+  const decoy = (message as Record<string, unknown> | null)?.[DECOY_FIELD];
+  if (typeof decoy === 'string') throw new Refusal(`it is the decoy ${oneLine(decoy)}`);
+}
+
+function senderOf({ headers }: IncomingMessage): Sender {
+  const hook = Number(headers['airlock-process']);
+  return {
+    ticket: String(headers['airlock-ticket'] ?? '') || undefined,
+    process: Number.isInteger(hook) ? agentBehind(hook) : undefined,
+  };
+}
+
+/** `POST /hook/AGENT[/EVENT]`. The reply is the agent's own JSON, after any spaces. */
+export async function answerHook(
+  request: IncomingMessage,
+  response: ServerResponse,
+  context: Pick<HookContext, 'gate' | 'launcher' | 'keepDaemon' | 'foldersShownWith'> & {
+    seen(agent: string): void;
+  },
+): Promise<void> {
+  const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
+  const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
+  if (!adapter) {
+    // An answer closes the connection, and a sender that is still writing would see only that.
+    await readMessage(request).catch(() => undefined);
+    response
+      .writeHead(404)
+      .end(`there is no hook for "${agent}"; there is for ${[...adapters.keys()].join(', ')}`);
+    return;
+  }
+
+  // Always in chunks, so that a client can tell an empty reply from one that was cut off.
+  response.writeHead(200, { 'transfer-encoding': 'chunked' });
+  const left = new AbortController();
+  response.once('close', () => response.writableFinished || left.abort());
+  const stopBeating = startHeartbeat(() => {
+    response.write(HEARTBEAT);
+    // Node would hold it back until its next turn, which a long apply delays.
+    response.socket?.uncork();
+  }, HEARTBEAT_MS);
+  let reply: object | null;
+  try {
+    const message = await readMessage(request);
+    refuseDecoy(message);
+    const sender = senderOf(request);
+    reply = await adapter.answer(message, {
+      ...context,
+      signal: left.signal,
+      event: event || undefined,
+      senderWords: (file) => (sender.process ? processWords(sender.process.pid, file) : []),
+      sessionFor(name, key, cwd, target) {
+        // Only now is it known to be a real event, and whose.
+        context.seen(name);
+        return context.gate.sessionFor(name, key, cwd, target, sender);
+      },
+    });
+  } catch (error) {
+    if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);
+    reply = adapter.failure(event || undefined, describeError(error));
+  }
+  stopBeating();
+  response.end(reply ? JSON.stringify(reply) : '');
+}

@@ -1,0 +1,93 @@
+import type { Duplex } from 'node:stream';
+import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
+import { McpConnection } from '../../mcp/connection';
+import { callOwnTool } from '../../mcp/own-tools';
+import { Relay } from '../../mcp/relay';
+import { reportProgress } from '../../mcp/results';
+import { Retries } from '../../mcp/retries';
+import type { Downstream } from '../../mcp/upstream';
+import type { Gate } from '../../gate/gate';
+import {
+  CALL,
+  ENDED,
+  LINE,
+  LOG,
+  MCP_PROTOCOL,
+  mcpLink,
+  type McpOpening,
+  notify,
+  OPEN,
+  PROGRESS,
+  type ToolResult,
+} from '../../protocol/mcp';
+import { describeError, Refusal } from '../../support/errors';
+import type { Lifetime } from '../lifetime';
+
+function passOn(error: unknown): never {
+  throw new ResponseError(ErrorCodes.InternalError, describeError(error));
+}
+
+/** Carries one `airlock mcp`, whose credential has been checked. */
+export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
+  socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${MCP_PROTOCOL}\r\n\r\n`);
+  const link = mcpLink(socket);
+  const closed = new AbortController();
+  const working = new Set<Promise<unknown>>();
+  const retries = new Retries<ToolResult>();
+  let relay: Relay | undefined;
+  let opened: Promise<McpConnection> | undefined;
+
+  /** Keeps the daemon, and the session, from ending in the middle of `work`. */
+  function during<T>(work: Promise<T>): Promise<T> {
+    const release = lifetime.hold('calls');
+    working.add(work);
+    return work.finally(() => {
+      working.delete(work);
+      release();
+    });
+  }
+
+  const client: Downstream = {
+    send: (message) => notify(link, LINE, { line: JSON.stringify(message) }),
+    log: (text) => notify(link, LOG, { text }),
+  };
+  async function open(opening: McpOpening): Promise<McpConnection> {
+    const connection = await McpConnection.open(gate, opening, closed.signal);
+    if (opening.server) relay = new Relay(connection, opening.server, client, during);
+    void relay?.over.then((ending) => notify(link, ENDED, ending));
+    return connection;
+  }
+
+  link.onRequest(OPEN, async (opening) => {
+    await (opened ??= open(opening)).catch(passOn);
+  });
+  link.onNotification(LINE, ({ line }) => relay?.receive(line));
+  link.onRequest(CALL, async ({ id, tool, args, meta }, token) => {
+    const connection = await (opened ?? passOn(new Refusal('no session is open')));
+    const cancelled = new AbortController();
+    if (token.isCancellationRequested) cancelled.abort();
+    token.onCancellationRequested(() => cancelled.abort());
+    const progress = reportProgress(
+      (message) => void notify(link, PROGRESS, { id, message }),
+      'Airlock: working',
+    );
+    const request = { signal: cancelled.signal, waiting: (review: string) => progress.waiting(review) };
+    return during(
+      retries.once(meta, [tool, args], cancelled.signal, () => callOwnTool(connection, tool, args, request)),
+    )
+      .catch(passOn)
+      .finally(() => progress.stop());
+  });
+
+  async function end(): Promise<void> {
+    await Promise.allSettled(working);
+    const connection = await opened?.catch(() => undefined);
+    await relay?.stop();
+    await connection?.end();
+  }
+  socket.once('close', () => {
+    closed.abort();
+    during(end()).catch((error: unknown) => console.error(error));
+  });
+  link.listen();
+}

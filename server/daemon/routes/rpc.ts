@@ -1,0 +1,123 @@
+import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
+import type { WebSocket } from 'ws';
+import * as z from 'zod';
+import { type Method, requests } from '../../protocol/messages';
+import { connectionOver } from '../../protocol/rpc';
+import { describeError, Refusal } from '../../support/errors';
+import { noteEditorWrites } from '../../workspace/checkpoint/editor-writes';
+import { findWorkspace, type Workspace } from '../../workspace/workspace';
+import { changeRoutes } from './changes';
+import type { Client } from '../clients';
+import type { EditorWindows } from '../editor-windows';
+import { grantRoutes } from './grants';
+import { done, type Handlers, type In, realPath, type RouteContext } from '../handlers';
+import type { Lifetime } from '../lifetime';
+import { sessionRoutes } from './sessions';
+import { traceRoutes } from './traces';
+import type { Wiring } from '../wiring';
+import { workspaceRoutes } from './workspaces';
+
+/** JSON-RPC leaves this code to the application. */
+const REFUSED = -32000;
+
+function reviewRoutes(
+  context: RouteContext,
+  wiring: Wiring,
+  client: Client,
+  windows: EditorWindows,
+): Handlers<In<'client' | 'review'>> {
+  const { reviews } = context.gate.services;
+  // An editor may show a folder that is no workspace, such as the home folder, beside others.
+  const workspacesOf = (folders: string[]): Workspace[] =>
+    folders.flatMap((folder) => {
+      try {
+        return [context.workspaceOf(folder)];
+      } catch {
+        return [];
+      }
+    });
+  const repositoriesOf = (workspaces: Workspace[]): Set<string> =>
+    new Set(workspaces.map(({ repository }) => repository));
+
+  return {
+    'client/attach'({ folders, reviewer, everywhere }) {
+      windows.show(client, folders);
+      const workspaces = workspacesOf(folders);
+      client.workspaces = new Set(workspaces.map(({ root }) => root));
+      for (const workspace of workspaces) wiring.watch(workspace);
+      client.repositories = everywhere ? null : repositoriesOf(workspaces);
+      client.answers = reviewer;
+      return done(reviews.reviewersChanged());
+    },
+    'client/unsaved'({ paths }) {
+      client.unsaved = new Set(paths.map(realPath));
+      return done(reviews.reviewersChanged());
+    },
+    'client/wrote': ({ writes }) =>
+      done(noteEditorWrites(context.gate.services.sessions.knownWrites, writes)),
+    'review/list': ({ folders, kept }) =>
+      reviews
+        .list({ repositories: folders ? repositoriesOf(workspacesOf(folders)) : null })
+        .filter((review) => kept || !review.kept),
+    'review/file': ({ id, path }) => reviews.diff(id, path),
+    'review/approve': (approval) => reviews.approve(approval),
+    'review/deny': ({ id, reason }) => reviews.deny(id, reason),
+  };
+}
+
+/** Answers a client that has shown the reviewer's credential. */
+export function serveClient(
+  socket: WebSocket,
+  wiring: Wiring,
+  lifetime: Lifetime,
+  windows: EditorWindows,
+): void {
+  const { gate, clients } = wiring;
+  const { reviews, folders } = gate.services;
+  const connection = connectionOver(socket);
+  const client: Client = {
+    connection,
+    workspaces: null,
+    repositories: new Set(),
+    answers: false,
+    unsaved: new Set(),
+  };
+  const context: RouteContext = { gate, workspaceOf: (folder) => findWorkspace(folder, folders.home) };
+  const handlers: Handlers<Method> = {
+    'daemon/status': () => ({ pid: process.pid, version: AIRLOCK_VERSION, waiting: lifetime.waiting }),
+    'daemon/stop': ({ whenIdle }) => done(lifetime.stop(whenIdle)),
+    'daemon/dismiss'() {
+      const leaves = clients.all.size === 1 && lifetime.waiting + gate.services.sessions.all.length === 0;
+      if (leaves) lifetime.stop(false);
+      return { leaves };
+    },
+    ...reviewRoutes(context, wiring, client, windows),
+    ...workspaceRoutes(context, () => wiring.policyChanged()),
+    ...changeRoutes(context),
+    ...sessionRoutes(context),
+    ...grantRoutes(context),
+    ...traceRoutes(context),
+  };
+
+  connection.onRequest(async (method, params) => {
+    if (!Object.hasOwn(requests, method))
+      return new ResponseError(ErrorCodes.MethodNotFound, `there is no request ${method}`);
+    const parsed = requests[method as Method].params.safeParse(params);
+    if (!parsed.success) return new ResponseError(ErrorCodes.InvalidParams, z.prettifyError(parsed.error));
+    try {
+      return await handlers[method as Method](parsed.data as never);
+    } catch (error) {
+      if (!(error instanceof Refusal)) console.error(error);
+      return new ResponseError(REFUSED, describeError(error));
+    }
+  });
+  clients.all.add(client);
+  reviews.reviewers.all.add(client);
+  socket.once('close', () => {
+    clients.all.delete(client);
+    windows.close(client);
+    reviews.reviewers.all.delete(client);
+    if (client.workspaces) reviews.reviewersChanged();
+  });
+  connection.listen();
+}

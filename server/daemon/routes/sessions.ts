@@ -1,0 +1,55 @@
+import { resolve } from 'node:path';
+import { freeze, freezeAll, freezeSummary } from '../../gate/controls/freeze';
+import type { SessionInfo } from '../../protocol/session-messages';
+import { checkedScope, readScopeFile } from '../../sessions/scope-file';
+import type { Session } from '../../sessions/session';
+import { ticketName } from '../../sessions/session-records';
+import { userName } from '../../sessions/sessions';
+import { Refusal } from '../../support/errors';
+import type { Handlers, In, RouteContext } from '../handlers';
+
+function infoOf({ state: { identity, scopes, expires, labels, frozen } }: Session): SessionInfo {
+  return { ...identity, scopes, expires, labels, frozen };
+}
+
+export function sessionRoutes(context: RouteContext): Handlers<In<'session'>> {
+  const { gate } = context;
+  const { services } = gate;
+  const { sessions } = services;
+  const named = (id: string | undefined): Session | undefined => (id === undefined ? id : sessions.get(id));
+  return {
+    async 'session/start'({ folder, scope, scopeFile, parent, share, ...rest }) {
+      if (scope && scopeFile !== undefined) throw new Refusal('give a scope or a scope file, not both');
+      const session = await sessions.start({
+        ...rest,
+        workspace: context.workspaceOf(folder),
+        scope:
+          scopeFile === undefined
+            ? scope && checkedScope(scope, 'the scope')
+            : readScopeFile(resolve(folder, scopeFile)),
+        parent: named(parent),
+        share: named(share),
+      });
+      return { ...infoOf(session), ticket: sessions.issueTicket(session) };
+    },
+    'session/list'({ folder }) {
+      const { root } = context.workspaceOf(folder);
+      return sessions.all.map(infoOf).filter(({ workspace }) => workspace === root);
+    },
+    // A frozen session was torn down already, so no trace event tells editors of its end.
+    'session/end': ({ session }) =>
+      gate.end(sessions.get(session), 'a person ended it').finally(services.statusChanged),
+    async 'session/leave'({ ticket }) {
+      const name = ticketName(ticket);
+      const left = sessions.all.filter((one) => sessions.bindingOf(one).ticket === name && !one.state.frozen);
+      return (await Promise.all(left.map((one) => gate.end(one, 'its agent is gone')))).flat();
+    },
+    async 'session/freeze'(which) {
+      const why = `${userName()} froze it`;
+      const frozen = await ('all' in which
+        ? freezeAll(services, why)
+        : freeze(services, [sessions.get(which.session)], why));
+      return [...frozen].map(([session, problems]) => freezeSummary(services, session, problems));
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import { entryAt, overviewOf, rowAt } from '../../trace/panel/rows';
+import { type Borrow, findRows, findTouched } from '../../trace/panel/search';
+import type { Handlers, In, RouteContext } from '../handlers';
+
+export function traceRoutes(context: RouteContext): Handlers<In<'trace'>> {
+  const { traces } = context.gate.services;
+  const rootOf = (folder: string): string => context.workspaceOf(folder).root;
+  const indexOf = ({ folder, session }: { folder: string; session: string }): Borrow => {
+    const root = rootOf(folder);
+    return (use) => traces.read(root, session, use);
+  };
+  return {
+    'trace/sessions': ({ folder, limit }) => traces.sessions(rootOf(folder), limit),
+    'trace/calls': ({ folder, session, limit }) => traces.calls(rootOf(folder), session, limit),
+    'trace/call': ({ folder, session, call }) => traces.call(rootOf(folder), session, call),
+    'trace/alerts': (params) => indexOf(params)((index) => index.summary.alerts),
+    'trace/overview': (params) => indexOf(params)(overviewOf),
+    'trace/rows': (params) => indexOf(params)((index) => params.rows.map((row) => rowAt(index, row))),
+    'trace/entry': (params) => indexOf(params)((index) => entryAt(index, params.row)),
+    'trace/locate': (params) => indexOf(params)((index) => index.locate(params.call)),
+    'trace/find': (params) => findRows(indexOf(params), params.filter),
+    'trace/touched': (params) => findTouched(indexOf(params)),
+  };
+}

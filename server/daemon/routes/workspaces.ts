@@ -1,0 +1,61 @@
+import { askerWithoutSession, Judge } from '../../judge/judge';
+import { proposeSample } from '../../gate/sample';
+import { detectEnforcement } from '../../sandbox/level';
+import { breaksOf } from '../../sessions/breaks';
+import { userName } from '../../sessions/sessions';
+import { unwrapServers } from '../../setup/mcp-wrapping';
+import { removeHooks } from '../../setup/hook-removal';
+import { applySetup, planSetup } from '../../setup/setup';
+import { workspaceStatus } from '../../setup/status';
+import { Refusal } from '../../support/errors';
+import { done, type Handlers, type In, realPath, type RouteContext } from '../handlers';
+
+export function workspaceRoutes(
+  context: RouteContext,
+  statusChanged: () => void,
+): Handlers<In<'workspace' | 'setup' | 'policy'>> {
+  const { gate } = context;
+  const { folders, policies, expiries } = gate.services;
+  const at = (folder: string): ReturnType<RouteContext['workspaceOf']> => context.workspaceOf(folder);
+  function changing<Result>(result: Result): Result {
+    statusChanged();
+    return result;
+  }
+
+  return {
+    'workspace/status'({ folder }) {
+      const workspace = at(folder);
+      const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
+      // Either may come from an earlier daemon, and the client must hear when it runs out.
+      for (const timed of [status.paused, status.lunch]) expiries.expect(timed?.until ?? null);
+      return { folder, ...status };
+    },
+    'workspace/hidden'({ folder, paths }) {
+      const workspace = at(folder);
+      const { policy, status } = policies.get(workspace);
+      if (!status.governed) return [];
+      const { level } = detectEnforcement(folders.state);
+      const asker = askerWithoutSession({ user: userName(), level });
+      const judge = new Judge({ policy, workspace, folders, asker });
+      return paths.filter(
+        (target) => judge.access({ action: 'read', target, cwd: workspace.root }).effect !== 'allow',
+      );
+    },
+
+    'setup/plan': ({ folder, ...choices }) => planSetup(at(folder), folders, choices),
+    'setup/apply': ({ folder, digest, ...choices }) =>
+      done(changing(applySetup(at(folder), folders, policies, choices, digest))),
+    'setup/remove'() {
+      const { paths, problems } = unwrapServers(folders);
+      const unhooked = changing(removeHooks(folders));
+      if (problems.length > 0) throw new Refusal(`The hooks are removed. ${problems.join(' ')}`);
+      return [...new Set([...unhooked, ...paths])];
+    },
+    'setup/sample': ({ folder }) => proposeSample(gate, at(folder)),
+
+    'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
+    'policy/willAutoSave': ({ folder, path }) => done(policies.willAutoSave(at(folder), realPath(path))),
+    'policy/saved': ({ folder, path, before, after, automatic }) =>
+      done(changing(policies.saved(at(folder), realPath(path), before, after, !automatic))),
+  };
+}

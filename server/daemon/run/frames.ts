@@ -1,0 +1,97 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Caller } from '../../gate/run/caller';
+import { HEARTBEAT_MS } from '../../protocol/endpoint';
+import {
+  CHANNEL,
+  type ClientMessage,
+  frameReader,
+  type RunRequest,
+  type RunResult,
+  writeFrame,
+  writeMessage,
+} from '../../protocol/run';
+import { startHeartbeat } from '../../support/heartbeat';
+
+/** How long a command has to end by itself once its caller is gone. */
+const GRACE_MS = 2000;
+
+export type Runner = (request: RunRequest, caller: Caller) => Promise<RunResult>;
+
+/** Carries one `airlock run`: its request, streams, signals and result. `head` was read already. */
+export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Runner): void {
+  let command: Parameters<Caller['started']>[0] | undefined;
+  let asked = false;
+  const left = new AbortController();
+  const stopBeating = startHeartbeat(() => writeMessage(to, { type: 'heartbeat' }), HEARTBEAT_MS);
+
+  function stopCommand(): void {
+    command?.stdout.resume();
+    command?.stderr.resume();
+    command?.signal('SIGHUP');
+    setTimeout(() => command?.signal('SIGKILL'), GRACE_MS).unref();
+  }
+
+  const caller: Caller = {
+    signal: left.signal,
+    waiting: (review, askHere) => writeMessage(to, { type: 'waiting', review, askHere }),
+    started(running) {
+      command = running;
+      running.stdin
+        .on('error', () => {})
+        .on('drain', () => from.resume())
+        .on('close', () => from.resume());
+      for (const name of ['stdout', 'stderr'] as const) {
+        running[name].on('data', (chunk: Buffer) => {
+          if (!left.signal.aborted && !writeFrame(to, CHANNEL[name], chunk)) running[name].pause();
+        });
+        to.on('drain', () => running[name].resume());
+      }
+      writeMessage(to, { type: 'started' });
+      if (left.signal.aborted) stopCommand();
+    },
+    stopped() {
+      command = undefined;
+      from.resume();
+      writeMessage(to, { type: 'stopped' });
+    },
+  };
+
+  function receive(channel: number, data: Buffer): void {
+    if (channel === CHANNEL.stdin) {
+      if (command?.stdin.writable && !command.stdin.write(data)) from.pause();
+      return;
+    }
+    const message = JSON.parse(data.toString()) as ClientMessage;
+    if (message.type === 'end-input') command?.stdin.end();
+    if (message.type === 'signal') command?.signal(message.name);
+    if (message.type === 'resize') command?.resize(message);
+    if (message.type !== 'start' || asked) return;
+    asked = true;
+    void run(message.request, caller).then((result) => {
+      stopBeating();
+      writeMessage(to, { type: 'result', result });
+      to.end();
+    });
+  }
+
+  function hangUp(): void {
+    if (left.signal.aborted) return;
+    from.destroy();
+    to.destroy();
+    stopBeating();
+    left.abort();
+    stopCommand();
+  }
+
+  const read = frameReader(receive);
+  const readSafely = (chunk: Buffer): void => {
+    try {
+      read(chunk);
+    } catch {
+      hangUp();
+    }
+  };
+  from.on('data', readSafely).on('end', hangUp);
+  for (const stream of [from, to]) stream.on('error', hangUp).on('close', hangUp);
+  readSafely(head);
+}

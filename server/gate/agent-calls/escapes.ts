@@ -1,0 +1,80 @@
+// A call escapes when the agent carries it out in a form that Airlock did not admit, as after another hook has
+// rewritten it. Only the agent's report on the call shows that. It is then an alert, and the rest of the turn
+// is refused. To raise no false alarm, this remembers what each session was allowed to do unwrapped.
+import type { Session } from '../../sessions/session';
+import { sha256 } from '../../support/ids';
+import { noteEscaped } from '../../support/other-hooks/escaped';
+import { Recent } from '../../support/recent';
+import type { Services } from '../services';
+
+const REMEMBERED_SESSIONS = 256;
+const REMEMBERED_CALLS = 1000;
+
+/** What is known of one session's calls since this daemon first saw one. */
+export class Admissions {
+  /** Why its calls are refused until the user's next prompt. */
+  stopped: string | undefined;
+  /** The ticket of each command, by the agent's id for the call. */
+  readonly tickets = new Recent<string, string>(REMEMBERED_CALLS);
+  private readonly excused = new Recent<string, true>(REMEMBERED_CALLS);
+
+  /** Notes that the agent's own tool may go ahead with what these words name. */
+  excuse(...words: string[]): void {
+    this.excused.set(sha256(words.join('\0')), true);
+  }
+
+  withdraw(...words: string[]): void {
+    this.excused.delete(sha256(words.join('\0')));
+  }
+
+  isExcused(...words: string[]): boolean {
+    return this.excused.has(sha256(words.join('\0')));
+  }
+}
+
+export class Escapes {
+  private readonly bySession = new Recent<string, Admissions>(REMEMBERED_SESSIONS);
+
+  constructor(private readonly services: Services) {}
+
+  /** Undefined where no call or prompt has come, so that a report is on a call from before this session. */
+  known(session: Session): Admissions | undefined {
+    return this.bySession.get(session.id);
+  }
+
+  of(session: Session): Admissions {
+    const admissions = this.known(session) ?? new Admissions();
+    this.bySession.set(session.id, admissions);
+    return admissions;
+  }
+
+  /** The user has sent a prompt, so a stopped turn is over. */
+  resume(session: Session | undefined): void {
+    if (session) this.of(session).stopped = undefined;
+  }
+
+  /** Stops the turn and records the alert. Returns what the agent and its user are told. */
+  async raise(session: Session, what: string, calls: string[]): Promise<string> {
+    const { traces, folders, statusChanged } = this.services;
+    const message = `${what} Look for another hook that rewrites calls; \`airlock doctor\` lists those that it finds.`;
+    const told = `Airlock: ${message} Nothing more is allowed in this turn. Stop, and tell the user.`;
+    const admissions = this.of(session);
+    // Two hook lines may bring one report.
+    if (admissions.stopped === told) return told;
+    admissions.stopped = told;
+    try {
+      await traces.append(session.workspace.root, session.id, {
+        type: 'alert',
+        kind: 'escaped',
+        message,
+        calls,
+      });
+      noteEscaped(folders, session.state.identity.agent);
+    } catch (error) {
+      // The turn stops on a full disk too.
+      console.error(error);
+    }
+    statusChanged();
+    return told;
+  }
+}

@@ -1,0 +1,29 @@
+import { lineageOf } from '../../sandbox/processes';
+import type { ChangeSet } from '../../workspace/change-set';
+import { describeHolders, findHolders } from '../../workspace/in-use/in-use';
+
+/** By path, a sentence for each change that would replace a file under a program that is using it. */
+export type BusyFiles = Map<string, string>;
+
+const isAgents = (pid: number): boolean => lineageOf(pid).some((one) => one.pid === process.pid);
+
+/** With `exceptAgents`, what commands left running does not count, or it could keep a denied write on disk. */
+export async function findBusyFiles(
+  root: string,
+  changes: ChangeSet,
+  { exceptAgents = false } = {},
+): Promise<BusyFiles> {
+  const busy: BusyFiles = new Map();
+  for (const [path, all] of await findHolders(changes)) {
+    const holders = exceptAgents ? all.filter(({ pid }) => !isAgents(pid)) : all;
+    if (holders.length > 0) busy.set(path, describeHolders(root, holders));
+  }
+  return busy;
+}
+
+/** For the person who reviews the changes, and for the agent where they did not land. */
+export function describeBusyFiles(busy: BusyFiles): string[] {
+  return [...new Set(busy.values())]
+    .slice(0, 3)
+    .map((what) => `${what}, and is never replaced under it. It can change once that program has closed it.`);
+}

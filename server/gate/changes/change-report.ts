@@ -1,0 +1,69 @@
+import type { Outcome, TracedAccess, TracedDiff } from '../../protocol/trace';
+import type { Choice } from '../../review/proposal';
+import { mapBreathing } from '../../support/breathe';
+import { describeError } from '../../support/errors';
+import type { Change, ChangeSet } from '../../workspace/change-set';
+import { displayPath, kindOf } from '../../workspace/entries';
+import { isLarge, learnHash } from '../../workspace/hashing';
+import { unifiedDiff } from '../../workspace/text-edits';
+import { traced } from '../call';
+import type { Verdict } from '../../judge/judge';
+
+/** Agents cut a longer note off, or move it to a file. */
+const MAX_NOTE_DIFF = 6000;
+const MAX_NAMED = 10;
+const MAX_TRACED_DIFFS = 50;
+
+export function nameList(root: string, paths: string[]): string {
+  const names = paths.slice(0, MAX_NAMED).map((path) => displayPath(root, path));
+  return names.join(', ') + (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
+}
+
+/** Tells the agent how what landed differs from what it wrote. */
+export function describeAlterations(root: string, altered: Choice['altered']): string[] {
+  let room = MAX_NOTE_DIFF;
+  return altered.map(({ change, proposed, by }) => {
+    const path = displayPath(root, change.path);
+    const what =
+      by === 'reviewer'
+        ? `the user modified your change to ${path} before approving it`
+        : `${path} was changed meanwhile, and your change was merged with that`;
+    const diff = unifiedDiff(path, proposed.after, change.after);
+    room -= diff.length;
+    return room < 0 ? `${what}. Read it again.` : `${what}. From your version to what is on disk:\n${diff}`;
+  });
+}
+
+export function tracedChange(change: Change, verdict: Verdict, outcome: Outcome): TracedAccess {
+  return { ...traced(verdict, outcome), kind: kindOf(change) };
+}
+
+/** The diffs of the first few proposed changes, with what landed of each. */
+export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet): Promise<TracedDiff[]> {
+  const first = proposed
+    .filter(({ before, after }) => (after ?? before)?.type !== 'folder')
+    .slice(0, MAX_TRACED_DIFFS);
+  const paths = new Set(first.map(({ path }) => path));
+  const byPath = new Map(landed.filter(({ path }) => paths.has(path)).map((change) => [change.path, change]));
+  return mapBreathing(first, async (change) => {
+    const path = displayPath(root, change.path);
+    const diff = async ({ before, after }: Change): Promise<string> => {
+      for (const entry of [before, after]) if (isLarge(entry)) await learnHash(entry);
+      return unifiedDiff(path, before, after);
+    };
+    const final = byPath.get(change.path);
+    const text = await diff(change);
+    return { path, proposed: text, landed: final && (final === change ? text : await diff(final)) };
+  });
+}
+
+/** For the record of what has happened already. The agent must hear the true result even where that cannot be written. */
+export async function unlessUnrecorded(recording: Promise<void>): Promise<string[]> {
+  try {
+    await recording;
+    return [];
+  } catch (error) {
+    console.error(error);
+    return [`The result could not be written to the trace: ${describeError(error)}.`];
+  }
+}

@@ -1,0 +1,111 @@
+// Prepares a command's changes to git's own files for the gate: leaves out what is no change of the repository,
+// clears what is no conflict, and finds the history that they destroy.
+
+import { isOnDisk } from '../../workspace/landing/apply-plan';
+import type { Change } from '../../workspace/change-set';
+import { fileEntry, readEntry } from '../../workspace/entries';
+import { isSameIndex } from '../../workspace/repository/git-files';
+import type { FirstIndexes } from '../../workspace/repository/first-indexes';
+import { inspecting } from '../../workspace/repository/inspector';
+import { isLock } from '../../workspace/repository/locks';
+import { isRemoved, type Loss } from '../../workspace/repository/losses';
+import { clashOfRemoval } from '../../workspace/repository/meanwhile';
+import { LOOSE_OBJECT } from '../../workspace/repository/objects';
+import { INDEX } from '../../workspace/repository/refs';
+import { findBothWrote, findRefreshes, findSharedIndexes } from '../../workspace/repository/tidy';
+import { changesTo, findTouched, type Touched } from '../../workspace/repository/touched';
+import type { Call } from '../call';
+import { lossesOf } from './git-history';
+import { type Found, isGitFile } from './sort-changes';
+
+interface Span {
+  started: number;
+  indexes?: FirstIndexes;
+}
+
+/**
+ * Gives each index the content that the command started from as its `before`, in place of the file itself.
+ * From then on it is compared by what it stages, so that nobody's refresh is a conflict.
+ */
+function withFirstIndexes(
+  all: Touched[],
+  stale: Set<string>,
+  { started, indexes }: Span,
+): Map<Change, Change> {
+  const replaced = new Map<Change, Change>();
+  for (const [, change] of all.flatMap((touched) => changesTo(touched, INDEX))) {
+    const { path, before } = change;
+    if (before?.type !== 'file') continue;
+    const held = indexes?.read(path);
+    const first = held ? fileEntry(held, before.mode) : readEntry(path);
+    if (!held && (stale.has(path) || !isOnDisk(path, before, started))) continue;
+    if (isOnDisk(path, first)) stale.delete(path);
+    else stale.add(path);
+    if (!stale.has(path) || isSameIndex(path, first, change.after))
+      replaced.set(change, { ...change, before: first });
+  }
+  return replaced;
+}
+
+/** Locks belong to a running git, so none lands or is put back. Only a person can say that an old one is left over. */
+function sortLocks(
+  all: Touched[],
+  { landed }: Found,
+  stale: Set<string>,
+): { left: Change[]; broken: Loss[] } {
+  const locks = all
+    .filter((touched) => !isRemoved(touched))
+    .flatMap((touched) => changesTo(touched, /./).filter(([name]) => isLock(name)));
+  const removed = locks.filter(
+    ([name, { path, after }]) => !landed && !after && !stale.has(path) && name !== 'gc.pid',
+  );
+  return {
+    left: locks.filter((lock) => !removed.includes(lock)).map(([, change]) => change),
+    broken: removed.map(([name, { path }]) => ({ kind: 'lock', id: '', subject: name, ref: '', path })),
+  };
+}
+
+export async function examineGit(call: Call, found: Found, span: Span): Promise<Found> {
+  const { landed } = found;
+  const stale = new Set(found.stale);
+  const written = await findTouched(found.changes);
+  if (written.length === 0) return found;
+  const replaced = landed ? undefined : withFirstIndexes(written, stale, span);
+  const all = found.changes.map((change) => replaced?.get(change) ?? change);
+  const touched = await findTouched(all);
+
+  const locks = sortLocks(touched, found, stale);
+  const refreshes = findRefreshes(touched);
+  const shared = findSharedIndexes(touched);
+  const stagesNothing = touched.flatMap((one) => changesTo(one, INDEX)).length === refreshes.length;
+  const left = new Set([
+    ...locks.left,
+    ...refreshes.filter(({ path }) => landed || stale.has(path)),
+    ...(landed ? (stagesNothing ? shared : []) : touched.flatMap((one) => findBothWrote(one, span.started))),
+  ]);
+  // A file that is named by its content can be written again, whatever has become of it.
+  const named = touched
+    .flatMap((one) => changesTo(one, LOOSE_OBJECT).map(([, change]) => change))
+    .concat(shared);
+  for (const { path } of [...left, ...named.filter(({ before }) => !before)]) stale.delete(path);
+
+  const changes = all.filter((change) => !left.has(change));
+  const slight = new Set([...refreshes, ...shared]);
+  const inGitFolder = new Set(touched.flatMap((one) => [...one.changes.values()]));
+  const changesGit = changes.some(
+    (change) => !slight.has(change) && (inGitFolder.has(change) || isGitFile(call, change.path)),
+  );
+
+  // Nobody is asked about what could not land anyway.
+  const place = { scratch: call.services.history.git.scratch, workspace: call.root };
+  for (const one of landed ? [] : touched.filter((one) => !isRemoved(one))) {
+    const clash = await inspecting(one, place, (git) => clashOfRemoval(one, git, span.started)).catch(
+      () => undefined,
+    );
+    if (clash) stale.add(clash.path);
+  }
+  const losses = changesGit && stale.size === 0 ? [...locks.broken, ...(await lossesOf(call, changes))] : [];
+  // What is on disk already may be somebody else's work with git, which ties nothing together.
+  const whole = changesGit && (found.whole || !landed);
+  return { ...found, changes, whole, stale: [...stale], losses };
+}

@@ -1,0 +1,82 @@
+// Words the history that a change set destroys, and makes that ask in a way that no grant answers.
+
+import type { Decision } from '../../protocol/decision';
+import { Refusal } from '../../support/errors';
+import { count, oneLine } from '../../support/text';
+import type { ChangeSet } from '../../workspace/change-set';
+import { findLosses, type Loss } from '../../workspace/repository/losses';
+import type { Call } from '../call';
+import type { Verdict } from '../../judge/judge';
+
+const RULE = 'built-in:git-history';
+const MAX_LISTED = 20;
+const NAMED_IN_REASON = 3;
+
+export function lossesOf({ services: { history }, origin }: Call, changes: ChangeSet): Promise<Loss[]> {
+  return findLosses(changes, origin, { landings: history.landings, scratch: history.git.scratch });
+}
+
+function describe({ kind, id, subject, ref }: Loss): string {
+  const text = oneLine(subject, 72);
+  if (kind === 'lock') return `the lock ${text}, which another git may be using`;
+  if (kind === 'unknown') return `history that could not be checked (${text})`;
+  const where = oneLine(ref.replace(/refs\/(heads|tags)\//, ''), 80);
+  return [kind, id.slice(0, 7), text && `"${text}"`, `(${where})`].filter(Boolean).join(' ');
+}
+
+/** For a review: a line for each, where there are more than its reason names. */
+export function listLosses(losses: Loss[] = []): string[] {
+  if (losses.length <= NAMED_IN_REASON) return [];
+  const lines = losses
+    .slice(NAMED_IN_REASON, MAX_LISTED)
+    .map((loss) => `It also destroys ${describe(loss)}.`);
+  return losses.length > MAX_LISTED
+    ? [...lines, `It also destroys ${count(losses.length - MAX_LISTED, 'other')}.`]
+    : lines;
+}
+
+function reasonFor(losses: Loss[]): string {
+  const more = losses.length - NAMED_IN_REASON;
+  const named = losses.slice(0, NAMED_IN_REASON).map(describe).join(', ');
+  return `This destroys ${named}${more > 0 ? ` and ${more.toLocaleString('en')} more` : ''}.`;
+}
+
+/** Gives what turns the verdict on a path into a question, where history is lost by that path. */
+export function askingForLosses(losses: Loss[] = []): (verdict: Verdict) => Verdict {
+  const paths = new Set(losses.map(({ path }) => path));
+  const reason = reasonFor(losses);
+  return (verdict) =>
+    verdict.effect !== 'deny' && paths.has(verdict.resolved ?? '')
+      ? {
+          ...verdict,
+          effect: 'ask',
+          risk: 'critical',
+          rule: RULE,
+          source: null,
+          reason,
+          grantable: false,
+          grant: null,
+        }
+      : verdict;
+}
+
+/** While a review waited, the user may have removed the other ref that kept a commit. */
+export async function checkNoMoreIsLost(call: Call, changes: ChangeSet, shown: Loss[] = []): Promise<void> {
+  const known = new Set(shown.map(({ id }) => id));
+  const more = (await lossesOf(call, changes)).filter(({ id }) => !known.has(id));
+  if (more.length > 0)
+    throw new Error(
+      `the repository changed meanwhile. ${reasonFor(more).slice(0, -1)}, which nobody was shown`,
+    );
+}
+
+/** A kept change set is applied long after it was judged, and may destroy history that it did not then. */
+export async function checkKeptLosesNothing(
+  call: Call,
+  changes: ChangeSet,
+  { rule }: Pick<Decision, 'rule'>,
+): Promise<void> {
+  const losses = rule === RULE ? [] : await lossesOf(call, changes);
+  if (losses.length > 0)
+    throw new Refusal(`${reasonFor(losses)} Its review did not say so: have the agent run the command again`);
+}

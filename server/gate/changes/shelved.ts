@@ -1,0 +1,202 @@
+import type { SessionIdentity } from '../../protocol/trace';
+import { rankChanges } from '../../review/grouping';
+import { Proposal } from '../../review/proposal';
+import type { Heading } from '../../review/subject';
+import { mapBreathing } from '../../support/breathe';
+import { Refusal } from '../../support/errors';
+import { isOnDisk } from '../../workspace/landing/apply-plan';
+import type { ChangeSet } from '../../workspace/change-set';
+import type { Held, History } from '../../workspace/history/history';
+import type { Origin } from '../../workspace/history/landings';
+import { requireIntact } from '../../workspace/history/sealed-contents';
+import { requireWorkspace } from '../../workspace/whereabouts';
+import { approvalEvent } from '../ask';
+import { type BusyFiles, findBusyFiles } from './busy-files';
+import { Call, explain } from '../call';
+import { accessOf } from './change-access';
+import { tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
+import { checkKeptLosesNothing, lossesOf } from './git-history';
+import { InPlace } from './in-place/in-place';
+import { notifyLosses, notifyPutBack } from './in-place/notices';
+import type { Services } from '../services';
+
+/** How long a change set that could not be stored is offered from memory. */
+const UNSTORED_MS = 3_600_000;
+
+const PUT_BACK = 'These changes were on disk, and were put back. They may be yours. Approve restores them.';
+
+/** Stored beside a kept change set, so that a later daemon can offer it too. */
+interface Note {
+  heading: Heading;
+  identity: SessionIdentity;
+  whole: boolean;
+  stale: string[];
+  /** It was on disk and was put back. It may be the user's own save, so no rule keeps them from restoring it. */
+  putBack?: boolean;
+  /** It is on disk, and its review has no answer yet. */
+  onDisk?: boolean;
+}
+
+/** The call that made a change set, whose session may have ended. */
+function standInCall(services: Services, { heading, identity }: Note): Call {
+  const request = { tool: heading.tool, args: heading.args, cwd: heading.workspace, byPerson: true };
+  return new Call(services, services.sessions.standIn(identity), request, heading.call);
+}
+
+/** Lists a change set that did not land, so that a person can still apply it. */
+function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
+  const { heading, whole, stale } = note;
+  const call = standInCall(services, note);
+  const { session } = call;
+
+  const answered = services.reviews.open({
+    heading: {
+      ...heading,
+      kept: true,
+      remember: [],
+      editable: null,
+      warnings: note.putBack ? [PUT_BACK] : heading.warnings,
+    },
+    repository: session.workspace.repository,
+    proposal: new Proposal(call.root, changes, { whole, stale: new Set(stale) }),
+    expires: held?.expires ?? Date.now() + UNSTORED_MS,
+    judge: () => ({ ...heading, effect: 'ask' }),
+    async carryOut(yes) {
+      const { changes: chosen, altered, skipped } = yes.choice;
+      requireWorkspace(call.root);
+      const left = new Set(skipped.map(({ path }) => path));
+      await requireIntact(
+        call.root,
+        changes.filter(({ path }) => !left.has(path)),
+      );
+      const judge = call.judge();
+      judge.prefetch(chosen.map(({ path }) => path));
+      const judged = await mapBreathing(chosen, (change) => ({
+        change,
+        verdict: judge.access(accessOf(change)),
+      }));
+      const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
+      if (denied && !note.putBack)
+        throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
+      if (!note.putBack) await checkKeptLosesNothing(call, chosen, heading);
+      const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
+      const diffs = await tracedDiffs(call.root, changes, chosen);
+      await call.record(await approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses });
+      await services.history.land(chosen, call.origin).catch(async (error: unknown) => {
+        // Left pending, they would take the outcome of what the call did land.
+        const failed = accesses.map((access) => ({ ...access, outcome: 'failed' as const }));
+        await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: failed }));
+        throw error;
+      });
+      services.filesChanged(call.root);
+      const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
+      session.tellLater(null, Promise.resolve(news));
+      const outcome = call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news);
+      await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
+    },
+  });
+  answered
+    .then(() => (held ? services.history.drop(held) : undefined))
+    .catch((error: unknown) => console.error(error));
+}
+
+type Manner = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
+
+/** Stores a change set where a later daemon will find it, and offer it. */
+export function hold(
+  call: Call,
+  heading: Heading,
+  changes: ChangeSet,
+  manner: Manner,
+  isAwaited = false,
+): Promise<Held> {
+  return call.services.history.hold(
+    changes,
+    {
+      heading,
+      identity: call.session.state.identity,
+      ...manner,
+    } satisfies Note,
+    isAwaited,
+  );
+}
+
+/**
+ * Keeps a change set for a day, and returns what was kept. Where it cannot be stored, as on a full disk, it is offered
+ * from memory: whole, or of changes that are to be put back, as many as are there.
+ */
+export async function keep(
+  call: Call,
+  heading: Heading,
+  changes: ChangeSet,
+  manner: Manner,
+): Promise<ChangeSet> {
+  try {
+    const held = await hold(call, heading, changes, manner);
+    offer(call.services, held.changes, held.note as Note, held);
+    return changes;
+  } catch (error) {
+    console.error(error);
+    const ranks = rankChanges(changes, ({ after }) =>
+      Number(after?.type === 'file' && !('bytes' in after.content)),
+    );
+    const inMemory = changes.filter((change) => !ranks.get(change));
+    if (inMemory.length === 0 || (inMemory.length < changes.length && !manner.putBack)) return [];
+    offer(call.services, inMemory, { heading, identity: call.session.state.identity, ...manner }, null);
+    return inMemory;
+  }
+}
+
+/** Reverts changes that are on disk, and names those that somebody has worked on since, which stay. */
+export async function putBack(
+  history: History,
+  changes: ChangeSet,
+  origin: Origin,
+  since: number,
+): Promise<{ edited: string[]; busy: BusyFiles }> {
+  const asOnDisk = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  const busy = await findBusyFiles(origin.workspace, asOnDisk, { exceptAgents: true });
+  const ranks = rankChanges(changes, ({ path, after }) =>
+    Number(busy.has(path) || !isOnDisk(path, after, since)),
+  );
+  await history.revert(
+    changes.filter((change) => ranks.get(change) === 0),
+    origin,
+    since,
+  );
+  const staying = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
+  return { edited: staying.filter((path) => !busy.has(path)), busy };
+}
+
+/** A review of changes on disk that a crash cut short has no answer, so only what must not stay is put back. */
+async function settleCutShort(services: Services, held: Held, note: Note): Promise<void> {
+  const call = standInCall(services, note);
+  const inPlace = await InPlace.find(call, held.changes, { text: '', started: Date.now(), lingered: true });
+  const losses = await lossesOf(call, inPlace.changes);
+  const due = inPlace.part(inPlace.changes, false, losses).back;
+  const back =
+    due.length > 0 ? await keep(call, note.heading, due, { whole: false, stale: [], putBack: true }) : [];
+  if (back.length > 0) {
+    await putBack(services.history, back, call.origin, 0);
+    await notifyPutBack(call, back);
+  }
+  const isBack = new Set(back);
+  const staying = inPlace.changes.filter((change) => !isBack.has(change));
+  await inPlace.leave(staying);
+  await notifyLosses(call, staying, losses);
+  await services.history.drop(held);
+}
+
+/** At the daemon's start. A staged change set whose review a crash cut short counts as denied. */
+export async function restoreKept(services: Services): Promise<void> {
+  for (const held of services.history.held()) {
+    try {
+      const note = held.note as Note;
+      if (note.onDisk) await settleCutShort(services, held, note);
+      else offer(services, held.changes, note, held);
+    } catch (error) {
+      // Its workspace may be gone, which must not keep the daemon from starting.
+      console.error(error);
+    }
+  }
+}

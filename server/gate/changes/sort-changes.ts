@@ -1,0 +1,116 @@
+import { strictest } from '../../policy/decide';
+import type { Effect } from '../../protocol/decision';
+import { findContainers, rankChanges } from '../../review/grouping';
+import type { CommandResult } from '../../sandbox/sandbox';
+import { mapBreathing } from '../../support/breathe';
+import { isBeneath } from '../../support/paths';
+import type { Change, ChangeSet } from '../../workspace/change-set';
+import { isSameIndex } from '../../workspace/repository/git-files';
+import { learnHashesOfMoves } from '../../workspace/hashing';
+import type { BusyFiles } from './busy-files';
+import type { Loss } from '../../workspace/repository/losses';
+import type { Call } from '../call';
+import { accessOf, atLeastAsk, UNSAVED } from './change-access';
+import { askingForLosses } from './git-history';
+import type { Verdict } from '../../judge/judge';
+import { installJudge } from '../../judge/installs';
+
+/** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
+export const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
+const RANK = { allow: 0, ask: 1, deny: 2 };
+const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
+/** Tools put ignore files in their own folders. */
+const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
+
+export interface Found extends Pick<CommandResult, 'changes' | 'stale' | 'landed'> {
+  /** Whether it touches git's own files, and so lands whole or not at all. */
+  whole: boolean;
+  /** The command that made the changes. */
+  text: string;
+  /** The history that it destroys. */
+  losses?: Loss[];
+}
+
+export interface Sorted extends Record<Effect, ChangeSet> {
+  /** By path. A folder that only holds other changes has none. */
+  verdicts: Map<string, Verdict>;
+}
+
+export function isGitFile({ session }: Call, path: string): boolean {
+  const { gitFolder } = session.workspace;
+  return /[\\/]\.git([\\/]|$)/.test(path) || (gitFolder !== null && isBeneath(gitFolder, path));
+}
+
+/** The changes that count, and whether they go together. */
+export function findChanges(call: Call, { text, changes: all, landed, stale }: Omit<Found, 'whole'>): Found {
+  // Commands that only read, such as `git diff`, refresh git's index. That is nothing to hold others back for.
+  const refreshed = new Set(
+    all.filter(({ path, before, after }) => isSameIndex(path, before, after)).map(({ path }) => path),
+  );
+  const changes = all.filter(({ path }) => !refreshed.has(path) || !(landed || stale.includes(path)));
+  const whole = changes.some(({ path }) => isGitFile(call, path) && !refreshed.has(path));
+  return { text, changes, landed, whole, stale: stale.filter((path) => !refreshed.has(path)) };
+}
+
+/** Judges any of the changes that were found, by the policy of this moment. */
+export function changeJudge(call: Call, found: Found): (change: Change) => Verdict {
+  const { text, changes, landed, losses } = found;
+  const isInstalled = installJudge({ text, cwd: call.request.cwd, root: call.root, changes });
+  const judge = call.judge();
+  judge.prefetch(changes.map(({ path }) => path));
+  // Git's answer is no longer that of before the call, so a command must gain nothing by it.
+  const ignoresChanged =
+    landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
+  const withLosses = askingForLosses(losses);
+  return (change) => {
+    const access = { ...accessOf(change), isInstalled: () => isInstalled(change.path) };
+    const byPolicy = withLosses(judge.access(access));
+    const verdict = call.request.askBecause ? atLeastAsk(byPolicy, call.request.askBecause) : byPolicy;
+    return ignoresChanged ? strictest([verdict, judge.access({ ...access, ignored: false })]) : verdict;
+  };
+}
+
+/** Any deletion may be half of a move. With a conflict beside it, landing the rest could lose or double a file. */
+function wouldTear({ changes, stale }: Found): boolean {
+  return (
+    stale.some((path) => !BY_PRODUCT.test(path)) &&
+    changes.some(({ path, after }) => !after && !BY_PRODUCT.test(path))
+  );
+}
+
+/** Judges each of a command's changes, and groups them by what must become of them. */
+export async function sortChanges(call: Call, found: Found, busy: BusyFiles): Promise<Sorted> {
+  const { changes, stale, landed } = found;
+  const judge = changeJudge(call, found);
+  const changedMeanwhile = new Set(stale);
+  const isTorn = wouldTear(found);
+  const verdicts = new Map<string, Verdict>();
+
+  const containers = findContainers(changes);
+  await mapBreathing(changes, (change) => {
+    if (containers.has(change)) return;
+    let verdict = judge(change);
+    if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
+      verdict = {
+        ...verdict,
+        effect: 'deny',
+        reason: 'it was changed by someone else while the command ran',
+      };
+    } else if (verdict.effect === 'allow' && isTorn && !BY_PRODUCT.test(change.path)) {
+      const reason =
+        'the command moved or deleted files, and someone else changed one of its files meanwhile';
+      verdict = { ...verdict, effect: 'deny', reason };
+    } else if (busy.has(change.path)) {
+      verdict = atLeastAsk(verdict, busy.get(change.path) ?? '');
+    } else if (!landed && call.services.reviews.reviewers.isUnsaved(change.path)) {
+      verdict = atLeastAsk(verdict, UNSAVED);
+    }
+    if (verdict.effect === 'allow') call.session.carryOut(verdict);
+    verdicts.set(change.path, verdict);
+  });
+  if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await learnHashesOfMoves(changes);
+  const ranks = rankChanges(changes, ({ path }) => RANK[verdicts.get(path)?.effect ?? 'deny']);
+  const ranked = (effect: Effect): ChangeSet =>
+    changes.filter((change) => ranks.get(change) === RANK[effect]);
+  return { verdicts, allow: ranked('allow'), ask: ranked('ask'), deny: ranked('deny') };
+}

@@ -1,0 +1,87 @@
+import { unlessMissing } from '../../support/errors';
+import { agentsPart } from '../../workspace/history/agents-part';
+import type { Change, ChangeSet } from '../../workspace/change-set';
+import { hashOf, readEntry, sameEntry } from '../../workspace/entries';
+import { throughHeldFolder } from '../../workspace/paths/held-folder';
+import { keepOwner, type Owner } from '../../workspace/landing/materialise';
+import type { Call } from '../call';
+import { nameList, tracedChange, tracedDiffs } from '../changes/change-report';
+import type { Verdict } from '../../judge/judge';
+
+interface ExpectedFile {
+  change: Change;
+  verdict: Verdict;
+  /** Whether the session made the file, and nobody else has changed it. */
+  owned: boolean;
+  owner: Owner | undefined;
+}
+
+/** An edit that the agent's tool is about to make. */
+export interface ExpectedEdit {
+  call: Call;
+  files: ExpectedFile[];
+  /** Null where the result is not known. */
+  proposed: ChangeSet | null;
+  pinned: boolean;
+  reviewed: boolean;
+  note: string | undefined;
+}
+
+export async function recordLanded({ call, files, proposed, note }: ExpectedEdit): Promise<void> {
+  const outcome = note ? 'modified' : 'executed';
+  const accesses = files.map(({ change, verdict }) => tracedChange(change, verdict, outcome));
+  const landed = files.map(({ change }) => change);
+  const diffs = await tracedDiffs(call.root, proposed ?? landed, landed);
+  call.services.filesChanged(call.root);
+  await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
+}
+
+/**
+ * Compares the files with what was approved, once the agent's tool is done. `succeeded` is the tool's own
+ * word; without it, a difference may be anybody's work. `recorded` gives what the agent must be told.
+ */
+export function confirmEdit(
+  expected: ExpectedEdit,
+  succeeded: boolean,
+): { landed: boolean; recorded: Promise<string | undefined> } {
+  const { call, pinned, proposed } = expected;
+  const found = expected.files.map((file) => {
+    const disk = unlessMissing(() => throughHeldFolder(file.change.path, readEntry)) ?? null;
+    const exact = proposed !== null && hashOf(disk) === hashOf(file.change.after);
+    return { ...file, change: { ...file.change, after: disk }, exact, wanted: file.change.after };
+  });
+  // A patch can fail half way, and what it wrote until then must be on record.
+  const files = succeeded ? found : found.filter(({ exact }) => exact);
+  if (files.length === 0) {
+    const recorded = call.record(call.outcome('failed', "the agent's tool did not make this change"));
+    return { landed: false, recorded: recorded.then(() => undefined) };
+  }
+
+  for (const { change, owner, owned } of files) {
+    // Agents' tools write a new file and rename it, which makes it theirs.
+    if (change.after && owner) throughHeldFolder(change.path, (held) => keepOwner(held, owner));
+    if (owned) call.session.own([change.path]);
+  }
+  const changes = files
+    .map(({ change, wanted }) => agentsPart(change, wanted))
+    .filter(({ before, after }) => !sameEntry(before, after));
+  // The tool has written by now, which must reach the trace even where its undo data cannot be stored.
+  const stored =
+    changes.length > 0
+      ? call.services.history.record(changes, call.origin).catch(console.error)
+      : Promise.resolve();
+  const wrong = found.filter(({ exact }) => !exact).map(({ change }) => change.path);
+  return {
+    landed: true,
+    recorded: stored.then(() => recordCompared({ ...expected, files }, pinned ? wrong : [])),
+  };
+}
+
+async function recordCompared(edit: ExpectedEdit, wrong: string[]): Promise<string | undefined> {
+  const { call } = edit;
+  const message = `${nameList(call.root, wrong)} does not hold the bytes that were approved`;
+  await recordLanded(wrong.length > 0 ? { ...edit, note: message } : edit);
+  if (wrong.length === 0) return undefined;
+  await call.record({ type: 'alert', kind: 'write-mismatch', message, calls: [call.id] });
+  return `Airlock: ${message}. Read it again.`;
+}

@@ -1,0 +1,66 @@
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { Refusal, unlessMissing } from '../../support/errors';
+import { isBeneath } from '../../support/paths';
+import { canonicalOrSame } from '../../workspace/paths/canonical';
+import { bytesOf, readEntry } from '../../workspace/entries';
+import { throughHeldFolder } from '../../workspace/paths/held-folder';
+import type { Call } from '../call';
+
+/** The kernel's limit, less room for a folder before it or a name after it. */
+const MAX_PATH_BYTES = 3800;
+const MAX_NAME_BYTES = 255;
+
+/** Whether the file system would refuse even to look for it. */
+export function impossiblePath(path: string): boolean {
+  const isLonger = (text: string, bytes: number): boolean => Buffer.byteLength(text) > bytes;
+  return (
+    path.includes('\0') ||
+    isLonger(path, MAX_PATH_BYTES) ||
+    path.split(/[\\/]/).some((name) => isLonger(name, MAX_NAME_BYTES))
+  );
+}
+
+/**
+ * A sandboxed command's /tmp is the session's temporary folder, so a file tool's /tmp is too. What
+ * the host has there under its own name, such as a workspace, keeps its path and is judged by it.
+ */
+export function inSessionTemp(call: Call, path: string): string {
+  const [, top, name, ...rest] = resolve(call.request.cwd, path).split('/');
+  if (top !== 'tmp' || !name || call.level === 'checked' || process.platform !== 'linux') return path;
+  if (impossiblePath(path) || resolve(call.request.cwd, path).startsWith(`${call.root}/`)) return path;
+  const mapped = join(call.session.makeTempFolder(), name, ...rest);
+  const isSessionFile = unlessMissing(() => lstatSync(mapped).isFile());
+  return isSessionFile || !unlessMissing(() => lstatSync(join('/tmp', name))) ? mapped : path;
+}
+
+function isInTemp({ session }: Call, path: string): boolean {
+  const folder = canonicalOrSame(session.tempFolder);
+  return path === folder || isBeneath(folder, path);
+}
+
+/**
+ * Whether the agent's own tool, which runs unconfined, might reach another file by `written` than the `resolved`
+ * one that was judged. It may drop `..` before it follows links, or a sandboxed process may swap a link in.
+ */
+export function mayLeadElsewhere(call: Call, written: string, resolved: string): boolean {
+  const asSpelled = resolve(call.request.cwd, written);
+  if (written.split(/[\\/]/).includes('..') && canonicalOrSame(asSpelled) !== resolved) return true;
+  return call.session.sandboxes.busy && (isInTemp(call, resolved) || asSpelled !== resolved);
+}
+
+/** A path that the agent's tool can safely read for `written`: itself, where it leads, or a private copy. */
+export function steadyPath(call: Call, written: string, resolved: string): string {
+  if (!mayLeadElsewhere(call, written, resolved)) return written;
+  if (!isInTemp(call, resolved)) return resolved;
+  const entry = unlessMissing(() => throughHeldFolder(resolved, readEntry));
+  if (entry?.type !== 'file') {
+    throw new Refusal(
+      `${written} is not a file. While a command is running, search temporary folders from the shell.`,
+    );
+  }
+  const copy = join(dirname(call.session.tempFolder), 'copies', basename(resolved));
+  mkdirSync(dirname(copy), { recursive: true });
+  writeFileSync(copy, bytesOf(entry));
+  return copy;
+}

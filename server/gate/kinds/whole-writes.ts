@@ -1,0 +1,88 @@
+// Keeps each agent's read copies up to date, and holds its whole-file writes to them. `workspace/read-copies.ts`
+// says why. Only agents whose own tools make no such check have their reads noted.
+import { errorCode } from '../../support/errors';
+import type { Span } from '../../workspace/hunks';
+import { changedSinceRead } from '../../workspace/read-copies';
+import { readHeldText } from '../../workspace/paths/read-held';
+import { restoreEndings } from '../../workspace/text-edits';
+import type { Call } from '../call';
+import { type Edit, type EditRuling, gateEdit } from './edit';
+import type { EditTarget } from './edit-files';
+
+/** A subagent has not seen what its parent has read, nor the other way round. */
+function keyOf(call: Call, path: string): string {
+  return `${call.subagent?.key ?? ''}\0${path}`;
+}
+
+function keyOfTarget(call: Call, { action, path }: EditTarget): string {
+  return keyOf(call, call.judge().access({ action, target: path, cwd: call.request.cwd }).resolved ?? path);
+}
+
+/** Reads a canonical path for the agent, and notes that it was told so where there is no such file. */
+export function readForAgent(call: Call, path: string): string {
+  try {
+    return readHeldText(path);
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') noteRead(call, path, null);
+    throw error;
+  }
+}
+
+export function noteRead(call: Call, path: string, text: string | null, lines?: Span): void {
+  call.session.readCopies.remember(keyOf(call, path), text, lines);
+}
+
+/** For a read that was allowed, and that the agent's own tool is about to make. */
+export function noteComingRead(call: Call, target: string): void {
+  const { resolved } = call.judge().access({ action: 'read', target, cwd: call.request.cwd });
+  try {
+    if (resolved) noteRead(call, resolved, readForAgent(call, resolved));
+  } catch {
+    // It is no text, and the tool will say so. The agent then has no copy to write from.
+  }
+}
+
+export interface CopiedEdit<Pin> extends Edit<Pin> {
+  /** Set where the tool replaces or deletes the file whatever it holds, and does not check that for itself. */
+  isBlind?: boolean;
+}
+
+/** As `gateEdit`, but a blind edit keeps what was saved since the agent read the file, or is refused. */
+export async function gateCopiedEdit<Pin>(call: Call, edit: CopiedEdit<Pin>): Promise<EditRuling<Pin>> {
+  const copies = call.session.readCopies;
+  if (copies.isEmpty && !edit.isBlind) return gateEdit(call, edit);
+  const written = new Map<string, string | null>();
+  const notes: string[] = [];
+
+  function keepingSaves(target: EditTarget, before: Buffer | null, after: Buffer | null): Buffer | null {
+    const key = keyOfTarget(call, target);
+    const isOutdated = copies.isOutdated(key, before);
+    const text = after && after.toString();
+    // After a merge, too, the agent goes on from what it wrote, so that its next write is merged again.
+    if (edit.isBlind || (copies.has(key) && !isOutdated)) written.set(key, text);
+    if (!edit.isBlind || !isOutdated) return after;
+    if (text === null) throw changedSinceRead(target.path, before);
+    const merged = copies.merged(key, target.path, before, text);
+    if (merged === null) return after;
+    careful.needsPin = true;
+    notes.push(
+      `Airlock: ${target.path} was changed after you read it, and your change was merged with that. Read it again.`,
+    );
+    return Buffer.from(restoreEndings(merged, before?.toString() ?? ''));
+  }
+
+  const careful: Edit<Pin> = {
+    ...edit,
+    propose(befores) {
+      const afters = edit.propose(befores);
+      return (
+        afters &&
+        edit.files.map((target, index) => keepingSaves(target, befores[index] ?? null, afters[index] ?? null))
+      );
+    },
+  };
+  const ruling = await gateEdit(call, careful);
+  if (!ruling.allowed) return ruling;
+  for (const [key, text] of written) copies.remember(key, text);
+  return notes.length > 0 ? { ...ruling, note: [...notes, ruling.note ?? ''].join('\n').trim() } : ruling;
+}

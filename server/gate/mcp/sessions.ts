@@ -1,0 +1,35 @@
+import type { McpOpening } from '../../protocol/mcp';
+import { SESSION_VARIABLE } from '../../protocol/endpoint';
+import type { Session } from '../../sessions/session';
+import { conversationName } from '../../sessions/session-records';
+import type { Sessions } from '../../sessions/sessions';
+import { findWorkspace } from '../../workspace/workspace';
+import type { Services } from '../services';
+
+/** Connections alike may be open at once, and are numbered. One that was frozen stands for them all. */
+function numbered(sessions: Sessions, agent: string, stem: string): string {
+  let free: string | undefined;
+  for (let number = 0; ; number++) {
+    const key = `${stem}\n${number}`;
+    const open = sessions.find(agent, key);
+    const known = open ?? sessions.records.conversation(conversationName(agent, key));
+    if (known?.state?.frozen) return key;
+    if (!open) free ??= key;
+    if (!known) return free ?? key;
+  }
+}
+
+/** Clients restart a server that has ended, so each run goes on with the last one's conversation and its terms. */
+export async function sessionOfConnection(
+  { sessions, folders }: Services,
+  opening: McpOpening,
+  server: string,
+): Promise<Session> {
+  if (opening.session) return sessions.get(opening.session);
+  const { agent = 'mcp', cwd, env } = opening;
+  const workspace = findWorkspace(cwd, folders.home);
+  const key = numbered(sessions, agent, [opening.key, workspace.root, server].join('\n'));
+  return (
+    sessions.find(agent, key) ?? sessions.start({ workspace, agent, key, ticket: env[SESSION_VARIABLE] })
+  );
+}

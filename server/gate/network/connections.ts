@@ -1,0 +1,222 @@
+import { realpathSync } from 'node:fs';
+import type { AddressInfo, Server, Socket } from 'node:net';
+import { Outside } from '../../egress/outside';
+import { Proxy } from '../../egress/proxy';
+import { placeFile, proxyVariables, trustVariables } from '../../egress/variables';
+import { parseEndpoint } from '../../policy/matching/endpoint';
+import { parseNetPattern } from '../../policy/matching/net-rules';
+import type { Policy } from '../../policy/policy';
+import type { Rule } from '../../policy/rule';
+import type { Grant } from '../../protocol/grants';
+import type { Sandbox } from '../../sandbox/sandbox';
+import type { Sandboxes } from '../../sessions/sandboxes';
+import type { Session } from '../../sessions/session';
+import type { StandingGrants } from '../../sessions/standing-grants';
+import type { Call } from '../call';
+import { networkAdvice } from './advice';
+import { ConnectionGate } from './connection-gate';
+import { registryAdvice, registryVariables } from './registries';
+import type { Launch } from '../run/execution';
+import { rulesOf } from './secret-destinations';
+import { Secrets } from '../../secrets/placeholders';
+
+/** Where connections come from. */
+export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost'>;
+
+interface Connections {
+  reached: string[];
+  refused: boolean;
+  notes: string[];
+}
+
+/** What a command is given for its network, and what came of it. */
+export interface CommandNetwork {
+  variables: Record<string, string>;
+  /** Resolves once connections are taken. */
+  ready?: Promise<unknown>;
+  /** Milliseconds for which its connections have waited for a person. */
+  waited?: () => number;
+  /** Secret values that its output must not repeat, each with what stands there instead. */
+  disguises: Map<string, string>;
+  /** What has come of them so far, for a command that goes on. */
+  report(): Promise<Connections>;
+  /** Call it once the command has ended, with the end of its output if it failed. */
+  stop(failure: string): Promise<Connections>;
+}
+
+/** On a session's own loopback, where it meets nothing of the host's. */
+const PROXY_PORT = 31_280;
+
+let outside: Outside | undefined;
+const networks = new WeakMap<Sandboxes, Map<Ports, Network>>();
+const secretsBySession = new WeakMap<Session, Secrets>();
+const namedPorts = new WeakMap<Policy | Grant, number[]>();
+
+/** The ports of this machine's loopback that the patterns of a policy or a grant name. */
+function localPorts(source: Policy | Grant, patterns: string[]): number[] {
+  const ports = namedPorts.get(source) ?? patterns.flatMap(portsNamedBy);
+  namedPorts.set(source, ports);
+  return ports;
+}
+
+function portsNamedBy(text: string): number[] {
+  const { port } = parseNetPattern(text);
+  // A `deny` rule covers a bare connection whatever its paths.
+  const rules = rulesOf('deny', [text]);
+  const names = (one: number, address: string): boolean =>
+    rules.matches(parseEndpoint(`localhost:${one}`, undefined, address)).some(({ direct }) => direct);
+  return (port === null ? [80, 443] : [port]).filter((one) => names(one, '127.0.0.1') || names(one, '::1'));
+}
+
+/** One sandbox's proxy and bridged ports. */
+class Network {
+  readonly gate: ConnectionGate;
+  private readonly proxy: Proxy;
+  private readonly sessions = new Set<Session>();
+  private readonly servers = new Map<number, Promise<Server>>();
+
+  constructor(
+    private readonly sandbox: Ports,
+    private readonly standing: StandingGrants,
+    closed: AbortSignal,
+    route: Outside,
+  ) {
+    this.gate = new ConnectionGate(!sandbox.listen);
+    this.proxy = new Proxy(this.gate, route);
+    closed.addEventListener('abort', () => this.proxy.close());
+  }
+
+  /** Takes a session's connections, until it ends. */
+  join(session: Session): void {
+    if (this.sessions.has(session)) return;
+    this.sessions.add(session);
+    session.ended.addEventListener('abort', () => {
+      this.sessions.delete(session);
+      this.gate.close(session);
+    });
+  }
+
+  /** Opens the proxy's port. */
+  open(): Promise<Server> {
+    return this.serve(PROXY_PORT, (socket) => this.proxy.accept(socket));
+  }
+
+  /** Bridges just those local ports that a rule or a grant names. */
+  async follow(policy: Policy): Promise<void> {
+    if (!this.sandbox.listen) return;
+    const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
+    const ruled = localPorts(
+      policy,
+      opening.flatMap(({ net = [] }) => net),
+    );
+    const granted = [...this.sessions]
+      .flatMap(({ grants, workspace }) => [...grants, ...this.standing.usable(workspace)])
+      .flatMap((grant) => (grant.action === 'net' ? localPorts(grant, [grant.pattern]) : []));
+    // A port in `sandbox.ports` is for a server of the session's own.
+    const bridged = [...ruled, ...granted].filter(
+      (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),
+    );
+
+    for (const [port, server] of this.servers) {
+      if (port === PROXY_PORT || bridged.includes(port)) continue;
+      this.servers.delete(port);
+      server.then((open) => open.close()).catch(() => {});
+    }
+    // Where a process of the session has the port already, its commands go on reaching that.
+    await Promise.allSettled(
+      bridged.map((port) => this.serve(port, (socket) => this.proxy.bridge(socket, port))),
+    );
+  }
+
+  private serve(port: number, accept: (socket: Socket) => void): Promise<Server> {
+    const known = this.servers.get(port);
+    if (known) return known;
+    const forget = (): void => {
+      if (this.servers.get(port) === server) this.servers.delete(port);
+    };
+    const listening = this.sandbox.listen?.(port) ?? this.sandbox.listenOnHost?.();
+    if (!listening) throw new Error('this sandbox has no network');
+    const server = listening.then((open) =>
+      open
+        .on('connection', accept)
+        .on('error', () => {})
+        .once('close', forget),
+    );
+    this.servers.set(port, server);
+    server.catch(forget);
+    return server;
+  }
+}
+
+/** Gives a command its way out. One that runs unconfined has the user's own network, and no placeholders. */
+export async function connectCommand(
+  call: Call,
+  sandbox: Ports,
+  launch: Pick<Launch, 'env' | 'waiting'>,
+): Promise<CommandNetwork> {
+  const { session, policy } = call;
+  const { env } = launch;
+  const { standing, folders } = call.services;
+  const { home } = folders;
+  const secrets =
+    secretsBySession.get(session) ?? new Secrets(home, session, call.services.secrets.of(call.root));
+  secretsBySession.set(session, secrets);
+  const placeholders = secrets.prepare(policy, env);
+  const disguises = secrets.disguises(policy);
+  if (!sandbox.listen && !sandbox.listenOnHost) {
+    const none = async (): Promise<Connections> => ({ reached: [], refused: false, notes: [] });
+    return { variables: {}, disguises, report: none, stop: none };
+  }
+
+  outside ??= new Outside(process.env);
+  const bySandbox = networks.get(session.sandboxes) ?? new Map<Ports, Network>();
+  const network = bySandbox.get(sandbox) ?? new Network(sandbox, standing, session.sandboxes.closed, outside);
+  networks.set(session.sandboxes, bySandbox.set(sandbox, network));
+  network.join(session);
+  const opensTls =
+    policy.secrets.length > 0 ||
+    [...policy.netRules, ...call.scopes].some(
+      ({ methods, net = [], except = [] }: Partial<Rule>) =>
+        methods ?? [...net, ...except].some((text) => /:\/\/[^/]*\/./.test(text)),
+    );
+  const hasOwnLoopback = sandbox.listen !== undefined;
+  const seenAs = hasOwnLoopback ? '/tmp' : realpathSync.native(session.tempFolder);
+  const place = (text: string): string => `${seenAs}/${placeFile(session.tempFolder, text)}`;
+  const trust = await trustVariables(outside, place, opensTls);
+  const registries = registryVariables(env, home, place, disguises);
+  const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
+  // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
+  const { token, log, waited } = network.gate.enter(call, secrets, (review) =>
+    launch.waiting?.(review, false),
+  );
+  const ready = Promise.all([network.open(), network.follow(policy)]);
+  // The sandbox may fail before it comes to wait for this.
+  ready.catch(() => {});
+  return {
+    variables: { ...registries, ...proxyVariables(token, port, hasOwnLoopback), ...trust, ...placeholders },
+    ready,
+    waited,
+    disguises,
+    async report() {
+      await log.flush();
+      return { reached: log.reached, refused: log.anyRefused, notes: log.takeNotes() };
+    },
+    async stop(failure) {
+      await log.stop();
+      const notes = network.gate.takeNotes(session);
+      return {
+        reached: log.reached,
+        refused: log.anyRefused,
+        notes: [...(notes.length > 0 ? notes : networkAdvice(failure)), ...registryAdvice(failure)],
+      };
+    },
+  };
+}
+
+/** After a policy or a grant changed: closes what is no longer allowed, and bridges what now is. */
+export function reconsiderConnections(session: Session, policy: Policy): void {
+  for (const network of networks.get(session.sandboxes)?.values() ?? []) {
+    network.gate.reconsider();
+    network.follow(policy).catch((error: unknown) => console.error(error));
+  }
+}

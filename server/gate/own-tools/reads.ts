@@ -1,0 +1,171 @@
+import { lstatSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import type { InputOf } from '../../protocol/mcp-tools';
+import type { SandboxPlan } from '../../protocol/sandbox-plan';
+import { Refusal } from '../../support/errors';
+import { count } from '../../support/text';
+import { displayPath } from '../../workspace/entries';
+import { listHeld } from '../../workspace/paths/read-held';
+import { gateAccess } from '../kinds/access';
+import type { Call, Ruling } from '../call';
+import type { Judge } from '../../judge/judge';
+import type { FileMatches, SearchJob } from './search-worker.entry';
+import { noteRead, readForAgent } from '../kinds/whole-writes';
+
+/** Of the text that one call gives to an agent. */
+export const MAX_RESULT_LENGTH = 100_000;
+const MAX_LISTED = 2000;
+const MAX_SEARCHED = 100_000;
+const MAX_MATCHES = 200;
+const SEARCH_MS = 10_000;
+const NOT_ENTERED = new Set(['.git', 'node_modules']);
+const SOME_HIDDEN = 'files that the policy hides were left out.';
+
+/** What a tool that Airlock carries out has to say. */
+export type Told = Ruling<{ text: string; notes: (string | false | undefined)[]; failed?: boolean }>;
+
+export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<Told> {
+  const admitted = await gateAccess(call, { action: 'read', target: path });
+  if (!admitted.allowed) return admitted;
+  const resolved = admitted.verdict.resolved ?? path;
+  const whole = readForAgent(call, resolved);
+  const lines = whole.split(/(?<=\n)/);
+  if (offset > lines.length) throw new Refusal(`${path} has only ${count(lines.length, 'line')}`);
+  let text = '';
+  let next = offset;
+  for (const line of lines.slice(offset - 1, limit && offset - 1 + limit)) {
+    if (text && text.length + line.length > MAX_RESULT_LENGTH) break;
+    text += line;
+    next++;
+  }
+  const isAll = offset === 1 && next > lines.length;
+  noteRead(call, resolved, whole, isAll ? undefined : { start: offset - 1, end: next - 1 });
+  const notes = [
+    text.length > MAX_RESULT_LENGTH &&
+      `line ${offset} is cut after ${count(MAX_RESULT_LENGTH, 'character')}.`,
+    next <= lines.length && `this file has ${count(lines.length, 'line')}. Go on with offset ${next}.`,
+  ];
+  return { allowed: true, text: text.slice(0, MAX_RESULT_LENGTH), notes };
+}
+
+async function gateFolder(call: Call, target: string): Promise<Ruling<{ root: string; judge: Judge }>> {
+  const admitted = await gateAccess(call, { action: 'read', target });
+  if (!admitted.allowed) return admitted;
+  const { grant, effect, resolved } = admitted.verdict;
+  // A person's yes to this folder covers what asks for the same reason beneath it.
+  return {
+    allowed: true,
+    root: resolved ?? target,
+    judge: call.judge(effect === 'ask' && grant ? [grant] : []),
+  };
+}
+
+export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise<Told> {
+  const admitted = await gateFolder(call, path);
+  if (!admitted.allowed) return admitted;
+  const plan = admitted.judge.plan();
+  const entries = listHeld(admitted.root);
+  const first = entries.slice(0, MAX_LISTED);
+  const shown = first.filter((entry) => !plan.hides(join(admitted.root, entry.name), entry.isDirectory()));
+  const names = shown.map(
+    (entry) => entry.name + (entry.isDirectory() ? '/' : entry.isSymbolicLink() ? '@' : ''),
+  );
+  const notes = [
+    shown.length < first.length && SOME_HIDDEN,
+    first.length < entries.length && `the list stops after ${count(MAX_LISTED, 'name')}. Use a command.`,
+  ];
+  return { allowed: true, text: names.join('\n'), notes };
+}
+
+async function findFiles(
+  call: Call,
+  plan: SandboxPlan,
+  root: string,
+): Promise<{ files: string[]; hides: boolean }> {
+  if (!lstatSync(root).isDirectory()) return { files: [root], hides: false };
+  const found = { files: [] as string[], hides: false };
+  const folders = [root];
+  for (const folder of folders) {
+    await setImmediate();
+    call.request.signal?.throwIfAborted();
+    if (found.files.length + folders.length > MAX_SEARCHED)
+      throw new Refusal(`there are more than ${count(MAX_SEARCHED, 'file')} here. Search a narrower folder.`);
+    let entries: ReturnType<typeof listHeld>;
+    try {
+      entries = listHeld(folder);
+    } catch {
+      // It is closed to the user too, or has just gone.
+      continue;
+    }
+    for (const entry of entries) {
+      const path = join(folder, entry.name);
+      if (plan.hides(path, entry.isDirectory())) found.hides = true;
+      else if (entry.isFile()) found.files.push(path);
+      else if (entry.isDirectory() && !NOT_ENTERED.has(entry.name)) folders.push(path);
+    }
+  }
+  return found;
+}
+
+/** On a thread of its own, because a pattern can take for ever, and only a thread can be stopped. */
+function findMatches(
+  job: SearchJob,
+  signal: AbortSignal | undefined,
+): Promise<{ found: FileMatches[]; late: boolean }> {
+  const worker = new Worker(join(__dirname, 'search-worker.js'), { workerData: job });
+  const result = { found: [] as FileMatches[], late: false };
+  const stop = (): void => {
+    result.late = true;
+    void worker.terminate();
+  };
+  const timer = setTimeout(stop, SEARCH_MS);
+  signal?.addEventListener('abort', stop);
+  return new Promise((resolve, reject) => {
+    worker.on('message', (matches: FileMatches) => result.found.push(matches));
+    worker.on('error', (error) => reject(new Refusal(error.message)));
+    worker.on('exit', () => {
+      clearTimeout(timer);
+      resolve(result);
+    });
+  });
+}
+
+export async function searchFiles(call: Call, { path, ...query }: InputOf<'search'>): Promise<Told> {
+  const admitted = await gateFolder(call, path);
+  if (!admitted.allowed) return admitted;
+  const { root, judge } = admitted;
+  const { files, hides } = await findFiles(call, judge.plan(), root);
+  const { found, late } = await findMatches(
+    { ...query, root, files, most: MAX_MATCHES },
+    call.request.signal,
+  );
+
+  // Rules also match a path as it was written, and may label the session that reads it.
+  const shown = found.filter(({ file }) => {
+    if (file === root) return true;
+    const verdict = judge.access({
+      action: 'read',
+      target: `${path}/${relative(root, file)}`,
+      cwd: call.request.cwd,
+    });
+    if (verdict.effect === 'allow') call.session.carryOut(verdict);
+    return verdict.effect === 'allow';
+  });
+  const lines = shown.flatMap(({ file, matches }) =>
+    matches.map((match) => `${displayPath(call.root, file)}:${match}`),
+  );
+  const notes = [
+    (hides || shown.length < found.length) && SOME_HIDDEN,
+    lines.length >= MAX_MATCHES && `the search stopped at ${MAX_MATCHES} matches.`,
+    late &&
+      `the search was stopped after ${SEARCH_MS / 1000} seconds. Use a simpler pattern or a narrower folder.`,
+  ];
+  return {
+    allowed: true,
+    text: lines.join('\n') || (late ? 'No matches so far.' : 'No matches.'),
+    notes,
+    failed: late,
+  };
+}

@@ -1,0 +1,45 @@
+import { basename, relative } from 'node:path';
+import { parentPort, workerData } from 'node:worker_threads';
+import micromatch from 'micromatch';
+import { readHeldText } from '../../workspace/paths/read-held';
+
+const MAX_LINE_LENGTH = 400;
+
+export interface SearchJob {
+  pattern: string;
+  ignoreCase: boolean;
+  glob?: string;
+  root: string;
+  files: string[];
+  /** Matches after which it stops. */
+  most: number;
+}
+
+export interface FileMatches {
+  file: string;
+  /** Each is a line's number and text. */
+  matches: string[];
+}
+
+function linesOf(file: string): string[] {
+  try {
+    return readHeldText(file).split(/\r?\n/);
+  } catch {
+    // It is binary, too large, or no longer there.
+    return [];
+  }
+}
+
+const { pattern, ignoreCase, glob, root, files, most } = workerData as SearchJob;
+const expression = new RegExp(pattern, ignoreCase ? 'i' : '');
+const fits = glob ? micromatch.matcher(glob, { dot: true }) : () => true;
+let room = most;
+for (const file of files) {
+  if (room === 0) break;
+  if (!fits(glob?.includes('/') ? relative(root, file) : basename(file))) continue;
+  const matches = linesOf(file)
+    .flatMap((line, index) => (expression.test(line) ? `${index + 1}:${line.slice(0, MAX_LINE_LENGTH)}` : []))
+    .slice(0, room);
+  room -= matches.length;
+  if (matches.length > 0) parentPort?.postMessage({ file, matches } satisfies FileMatches, []);
+}

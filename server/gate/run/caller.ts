@@ -1,0 +1,172 @@
+import type { RunRequest, RunResult } from '../../protocol/run';
+import { isWholeAgent, withAgentSettings } from '../../agents/gemini/whole-agent';
+import { describeError, Refusal } from '../../support/errors';
+import { oneLine, shellQuote } from '../../support/text';
+import { findWorkspace } from '../../workspace/workspace';
+import type { Call } from '../call';
+import { type AdmittedCommand, gateCommand } from '../kinds/command';
+import { execute, type Launch, NO_RESULT } from './execution';
+import type { Gate } from '../gate';
+import { leavingNews } from '../news';
+import { OpenedFiles } from './opened-files';
+
+/** The process that runs `airlock run`. */
+export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
+  /** Aborts when it is gone. */
+  signal: AbortSignal;
+  waiting(review: string, askHere: boolean): void;
+}
+
+/** Has the caller say which review it waits for, often enough that the command does not look hung. */
+function reminding(call: Call, caller: Caller, patience: number): (review: string) => void {
+  const viewer = { repositories: new Set([call.session.workspace.repository]) };
+  return (review) => {
+    caller.waiting(review, false);
+    const timer = setInterval(() => {
+      const waits = call.services.reviews.list(viewer).some(({ id, kept }) => id === review && !kept);
+      if (waits && !caller.signal.aborted) caller.waiting(review, false);
+      else clearInterval(timer);
+    }, patience / 3).unref();
+  };
+}
+
+/** A command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
+async function runTicket(
+  gate: Gate,
+  ticket: string,
+  request: RunRequest,
+  caller: Caller,
+): Promise<RunResult> {
+  const { admitted, timeout, patience, holdsNews, ...manner } = gate.tickets.claim(ticket);
+  const { env, terminal, umask } = request;
+  // A shell that is typed into must see later edits, and outlive the time limit.
+  const background = manner.background || terminal !== null;
+  const { session, holder } = admitted.call;
+  const report = ({ notes, status }: RunResult): string =>
+    `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
+  const remind = patience === undefined ? undefined : reminding(admitted.call, caller, patience);
+  if (remind) admitted.call.request.waiting = remind;
+  let heard: (() => void) | undefined;
+  function tell(): void {
+    if (heard) return;
+    heard = session.tellLater(holder, finished.then(report));
+    holdsNews?.(heard);
+  }
+  function waiting(review: string): void {
+    caller.waiting(review, false);
+    tell();
+  }
+  const finished: Promise<RunResult> = execute(admitted, {
+    ...caller,
+    ...(remind && { waiting: remind }),
+    env,
+    terminal,
+    umask,
+    timeout,
+    background,
+    stopped() {
+      caller.stopped();
+      if (holdsNews) admitted.call.request.waiting = waiting;
+      else if (!background) tell();
+    },
+  });
+  const result = await finished;
+  if (!holdsNews && !caller.signal.aborted) heard?.();
+  else if (result.notes.length > 0) tell();
+  return remind ? { ...result, cwd: null } : result;
+}
+
+/** As `execute`, and records the files that the command opens. Its changes come later, and replace those entries. */
+async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
+  const opened = new OpenedFiles(admitted.call);
+  const notes: string[] = [];
+  const result = await execute(admitted, {
+    ...launch,
+    argv: opened.around(launch.argv ?? ['bash', '-c', admitted.text]),
+    stopped() {
+      launch.stopped();
+      opened
+        .record()
+        .catch((error: unknown) => notes.push(`its opened files were not recorded: ${describeError(error)}`));
+    },
+  });
+  return { ...result, flawed: result.flawed || opened.refused, notes: [...result.notes, ...notes] };
+}
+
+/** A whole agent works for as long as the person does, and sees their edits. */
+function asTyped(
+  { call, verdict }: AdmittedCommand,
+  request: RunRequest,
+): Pick<Launch, 'argv' | 'background'> {
+  const { agent, argv, terminal } = request;
+  if (agent === undefined || !isWholeAgent(agent, argv, terminal !== null)) return { argv };
+  // Unconfined, it has the user's own settings, and Airlock's hooks with them.
+  const isConfined = !verdict.host && call.level !== 'checked';
+  return {
+    argv: isConfined ? withAgentSettings(agent, argv, call.services.folders.home) : argv,
+    background: true,
+  };
+}
+
+/** A command that a person or a script typed, in the named session or one of its own. */
+async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promise<RunResult> {
+  const { sessions, reviews, folders } = gate.services;
+  const { argv, cwd, env, terminal, umask, attended } = request;
+  const session = request.session
+    ? sessions.get(request.session)
+    : await sessions.start({
+        workspace: findWorkspace(cwd, folders.home),
+        agent: request.agent ?? 'terminal',
+      });
+  const text = argv.map(shellQuote).join(' ');
+  const waiting = (review: string): void =>
+    caller.waiting(review, attended && !reviews.reviewers.attends(session.workspace.repository));
+
+  const news: string[] = [];
+  let result: RunResult;
+  try {
+    const begun = await gate.begin(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
+    // In an agent's session the news is the agent's, and not that of a person who types a command there.
+    const isAgents = sessions.bindingOf(session).conversation !== undefined;
+    const call = isAgents ? leavingNews(begun) : begun.call;
+    if (!isAgents) news.push(...begun.news);
+    gate.services.secrets.of(call.root).note(call.policy, env);
+    const ruling = await gateCommand(call, text);
+    const launch = {
+      ...caller,
+      env,
+      terminal,
+      umask,
+      ...(ruling.allowed && ruling.text === text && asTyped(ruling, request)),
+    };
+    result = ruling.allowed
+      ? await (request.traceFiles ? executeTraced : execute)(ruling, launch)
+      : { ...NO_RESULT, refused: true, flawed: true, notes: [ruling.reason] };
+  } catch (error) {
+    result = failed(error);
+  }
+  const problems = request.session
+    ? []
+    : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
+  const notes = [...news, ...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
+  return { ...result, notes, flawed: result.flawed || problems.length > 0 };
+}
+
+function failed(error: unknown): RunResult {
+  return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
+}
+
+export async function runForCaller(
+  gate: Gate,
+  request: RunRequest,
+  isPerson: boolean,
+  caller: Caller,
+): Promise<RunResult> {
+  try {
+    if (request.ticket !== undefined) return await runTicket(gate, request.ticket, request, caller);
+    if (!isPerson) throw new Refusal("starting or joining a session needs the reviewer's credential");
+    return await runTyped(gate, request, caller);
+  } catch (error) {
+    return failed(error);
+  }
+}

@@ -1,0 +1,58 @@
+import { randomBytes } from 'node:crypto';
+import { SPENT_TICKET } from '../../protocol/run';
+import { Refusal } from '../../support/errors';
+import type { AdmittedCommand } from '../kinds/command';
+
+/** An agent may put its own prompt between the hook and the command. */
+export const TICKET_VALID_MS = 3_600_000;
+
+export interface Ticketed {
+  admitted: AdmittedCommand;
+  /** The agent's own ids, where its shell may come for the command without the ticket. */
+  origin?: { conversation: string; call: string | undefined };
+  timeout?: number;
+  background?: boolean;
+  /** Set where the agent ends a command after this many milliseconds of silence, and keeps no folder for it. */
+  patience?: number;
+  /**
+   * Set where the model gets control back while a command still runs, and need never look again. What became of
+   * the changes then stays as news, until `drop` says that the model has had the command's last output.
+   */
+  holdsNews?: (drop: () => void) => void;
+}
+
+/** Commands that a hook has admitted, each good for one `airlock run`. */
+export class Tickets {
+  private readonly open = new Map<string, { command: Ticketed; expiry: NodeJS.Timeout }>();
+
+  issue(command: Ticketed): string {
+    const ticket = randomBytes(16).toString('hex');
+    const { call } = command.admitted;
+    const expire = (): void => {
+      this.open.delete(ticket);
+      call
+        .record(call.outcome('failed', 'the agent did not run it'))
+        .catch((error: unknown) => console.error(error));
+    };
+    this.open.set(ticket, { command, expiry: setTimeout(expire, TICKET_VALID_MS).unref() });
+    return ticket;
+  }
+
+  /** Undefined once it has been used. */
+  peek(ticket: string): Ticketed | undefined {
+    return this.open.get(ticket)?.command;
+  }
+
+  /** The oldest first. */
+  unused(): [string, Ticketed][] {
+    return [...this.open].map(([ticket, { command }]) => [ticket, command]);
+  }
+
+  claim(ticket: string): Ticketed {
+    const entry = this.open.get(ticket);
+    if (!entry) throw new Refusal(SPENT_TICKET);
+    clearTimeout(entry.expiry);
+    this.open.delete(ticket);
+    return entry.command;
+  }
+}

@@ -1,0 +1,142 @@
+import { isAbsolute, resolve, sep } from 'node:path';
+import { inTempFolder } from '../policy/built-in';
+import { Decider, unruled } from '../policy/decide';
+import { parseEndpoint } from '../policy/matching/endpoint';
+import { makePlan } from '../policy/plan';
+import type { Policy } from '../policy/policy';
+import { type Access, type Asker, type FileAccess, type FileAction, isFileAction } from '../policy/rule';
+import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
+import { PatternError } from '../policy/matching/wildcard';
+import type { Action } from '../protocol/decision';
+import type { SandboxPlan } from '../protocol/sandbox-plan';
+import { Refusal } from '../support/errors';
+import type { Folders } from '../support/folders';
+import { canonicalise, canonicalOrSame } from '../workspace/paths/canonical';
+import { IgnoredPaths } from '../workspace/repository/ignored-paths';
+import type { Workspace } from '../workspace/workspace';
+import { type CommandVerdict, judgeCommand } from './command';
+
+export type { Asker, CommandVerdict, Verdict };
+
+export interface AccessRequest {
+  action: Action;
+  target: string;
+  /** Absolute, or from the workspace's root. */
+  cwd: string;
+  method?: string;
+  /** For `net`: an address that the target's name was resolved to. */
+  address?: string;
+  args?: Record<string, unknown>;
+  /** For a write. Lets a harmless change of git's configuration count as bookkeeping. */
+  contents?: FileAccess['contents'];
+  /** For a command's write. */
+  isInstalled?: FileAccess['isInstalled'];
+  /** The path is canonical already, and a link there is itself the target. */
+  canonical?: boolean;
+  isFolder?: boolean;
+  /** In place of asking git. */
+  ignored?: boolean;
+}
+
+/** One who asks now, with no past and no grants. */
+export function askerWithoutSession(facts: Partial<Asker> & Pick<Asker, 'level'>): Asker {
+  return { labels: [], time: new Date(), grants: [], owns: () => false, used: () => 0, ...facts };
+}
+
+/** Joins the facts of the file system to the engine. It keeps some, so make one for each call. */
+export class Judge {
+  private readonly decider: Decider;
+  private readonly ignored: IgnoredPaths;
+  private readonly root: string;
+  private readonly home: string;
+  private readonly otherNames: Map<string, string[]> | undefined;
+
+  constructor(setting: {
+    policy: Policy;
+    workspace: Workspace;
+    folders: Folders;
+    asker: Asker;
+    otherNames?: Map<string, string[]>;
+  }) {
+    const { policy, workspace, folders, asker } = setting;
+    const tempFolder = asker.tempFolder && canonicalOrSame(asker.tempFolder);
+    this.root = workspace.root;
+    this.home = folders.home;
+    this.otherNames = setting.otherNames;
+    this.decider = new Decider(policy, tempFolder === asker.tempFolder ? asker : { ...asker, tempFolder });
+    this.ignored = new IgnoredPaths(this.root, this.home);
+  }
+
+  /** A target that cannot be understood is denied. */
+  access(request: AccessRequest): Verdict {
+    const { action, target } = request;
+    if (action === 'run') return this.command(target, request.cwd);
+    try {
+      const access = this.describe({ ...request, action });
+      return verdictOf(this.decider.policy.site, access, target, this.decider.decide(access));
+    } catch (error) {
+      if (!(error instanceof Refusal || error instanceof PatternError)) throw error;
+      return plainVerdict(action, target, unruled('deny', `This target cannot be judged: ${error.message}.`));
+    }
+  }
+
+  command(text: string, cwd: string): CommandVerdict {
+    return judgeCommand(text, {
+      decider: this.decider,
+      cwd: this.absolute(cwd, this.root),
+      locate: (action, target, from) => this.locate(action, target, from),
+    });
+  }
+
+  /** Whether a connection to this host and port can only be judged request by request. */
+  inspects(target: string): boolean {
+    const endpoint = parseEndpoint(target);
+    const { pool, ceiling } = this.decider.policy;
+    const sets = [pool.rules, ceiling?.rules, ...this.decider.scopes.ruleSets];
+    return sets.some((rules) => rules?.net.inspects(endpoint));
+  }
+
+  /** Names canonical paths that will be judged, so that git is asked about them all at once, if at all. */
+  prefetch(paths: string[]): void {
+    this.ignored.expect(paths.map((path) => this.absolute(path, this.root, false)));
+  }
+
+  /** `reveal`: files to show although they are hidden. It lifts no built-in or machine denial. */
+  plan(reveal: string[] = []): SandboxPlan {
+    return makePlan(this.decider, (action, path, isFolder) => this.file(action, path, isFolder), reveal);
+  }
+
+  private describe(request: AccessRequest & { action: Exclude<Action, 'run'> }): Access {
+    const { action, target, cwd, contents } = request;
+    if (target === '' || target.includes('\0')) throw new Refusal('it is empty, or holds a NUL character');
+    if (action === 'net') return { action, endpoint: parseEndpoint(target, request.method, request.address) };
+    if (!isFileAction(action)) return { action, name: target, args: request.args ?? {} };
+    const from = this.absolute(cwd, this.root);
+    const access = request.canonical
+      ? this.file(action, isAbsolute(target) ? target : resolve(from, target), request.isFolder ?? false)
+      : this.locate(action, target, from, request.isFolder);
+    access.contents = contents;
+    access.isInstalled = request.isInstalled;
+    const { ignored } = request;
+    if (ignored !== undefined) access.ignored = () => ignored;
+    return access;
+  }
+
+  private locate(action: FileAction, target: string, cwd: string, isFolder?: boolean): FileAccess {
+    const found = canonicalise(this.absolute(target, cwd), cwd, { followLast: action !== 'delete' });
+    const aliases = found.aliases.filter((alias) => !inTempFolder(alias, this.decider.asker));
+    const access = this.file(action, found.path, isFolder ?? found.isFolder);
+    return { ...access, aliases: [...access.aliases, ...aliases] };
+  }
+
+  private file(action: FileAction, path: string, isFolder: boolean): FileAccess {
+    const aliases = this.otherNames?.get(path) ?? [];
+    return { action, path, aliases, isFolder, ignored: () => this.ignored.has(path, isFolder) };
+  }
+
+  /** Leaves `..` in place, since a link may come before it. */
+  private absolute(path: string, from: string, expandsHome = true): string {
+    if (expandsHome && (path === '~' || path.startsWith('~/'))) return this.home + path.slice(1);
+    return isAbsolute(path) ? path : from + sep + path;
+  }
+}

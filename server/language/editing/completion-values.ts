@@ -1,0 +1,130 @@
+import { type Dirent, readdirSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { type CompletionItem, CompletionItemKind } from 'vscode-languageserver/node';
+import { PRESETS } from '../../../policy-schema/presets';
+import type { RuleSpec } from '../../../policy-schema/schema';
+import { commandGrant } from '../../policy/command-grants';
+import { escapePath } from '../../policy/matching/path-pattern';
+import { isFileAction } from '../../policy/rule';
+import { sentenceOf } from '../../policy/sentence';
+import { escapeWildcard } from '../../policy/matching/wildcard';
+import { type Action, ACTIONS } from '../../protocol/decision';
+import { analyse } from '../../shell/analyse';
+import { count, oneLine } from '../../support/text';
+import { READY_PATTERNS } from '../../trace/redaction/secret-patterns';
+import { hostOf } from '../../trace/targets';
+import type { PastAccess } from '../history';
+import { code } from './markdown';
+import { inheritedRules } from './navigation';
+import type { Page } from '../open-policies';
+
+const MOST_OFFERS = 500;
+/** Commands are parsed, so only the latest are looked at. */
+const LATEST_ACCESSES = 5000;
+
+export interface ValueRequest {
+  page: Page;
+  /** As in `rules.when.agents`. */
+  keys: string;
+  /** That of the rule or test around the cursor. */
+  action: Action | undefined;
+  typed: string;
+  history(this: void): PastAccess[];
+}
+
+const plainItem = (label: string): CompletionItem => ({ label, kind: CompletionItemKind.Value });
+
+function ruleItem(rule: RuleSpec): CompletionItem {
+  const documentation = { kind: 'markdown', value: sentenceOf(rule, code) } as const;
+  return { label: rule.name, kind: CompletionItemKind.Reference, documentation };
+}
+
+/** The values that could stand at a place, beyond the format's own words. */
+export function valuesFor({ page, keys, action, typed, history }: ValueRequest): CompletionItem[] {
+  const { draft, yaml } = page;
+  const [section, ...rest] = keys.split('.');
+  const key = rest.join('.');
+  if (keys === 'extends') {
+    const files = entries(dirname(yaml.file), typed, draft, (name) => name).filter(
+      ({ label, kind }) =>
+        kind === CompletionItemKind.Folder ||
+        (/\.ya?ml$/.test(label) && resolve(dirname(yaml.file), label) !== yaml.file),
+    );
+    return [...[...PRESETS.keys()].map(plainItem), ...files];
+  }
+  if (keys === 'disable') return inheritedRules(page).map(ruleItem);
+  if (keys === 'trace.redact') return [...READY_PATTERNS.keys()].map(plainItem);
+  if (keys === 'tests.rule')
+    return [...draft.layer.rules, ...(draft.isValid ? [] : inheritedRules(page))].map(ruleItem);
+  if (section !== 'rules' && section !== 'tests') return [];
+
+  const target =
+    key === 'except'
+      ? action
+      : key === 'reveal' || key === 'cwd'
+        ? 'read'
+        : ACTIONS.find((each) => each === key.replace(/^scope\./, ''));
+  if (target && isFileAction(target)) {
+    return entries(draft.workspace.root, typed, draft, section === 'rules' ? escapePath : (name) => name);
+  }
+  if (target) return seen(history(), (access) => (access.action === target ? patternsOf(access) : []));
+  if (key === 'methods' || key === 'method')
+    return ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'].map(plainItem);
+  if (/labels?$/.test(key)) {
+    return [...new Set(draft.layer.rules.flatMap(({ label }) => label ?? []))].map(plainItem);
+  }
+  const who = (['agent', 'user', 'task'] as const).find((each) => key === each || key === `when.${each}s`);
+  return who ? seen(history(), ({ call }) => [call[who] ?? '']) : [];
+}
+
+function patternsOf(access: PastAccess): string[] {
+  const { action, target } = access;
+  if (action === 'net') return [hostOf(access) ?? ''];
+  if (action !== 'run') return [escapeWildcard(target)];
+  const analysis = analyse(target);
+  const commands = 'limit' in analysis ? [] : analysis.commands.filter(({ needsNoRule }) => !needsNoRule);
+  return commands.flatMap((command) => commandGrant(command) ?? []);
+}
+
+/** The most frequent first. */
+function seen(accesses: PastAccess[], valuesOf: (access: PastAccess) => string[]): CompletionItem[] {
+  const counts = new Map<string, number>();
+  for (const value of accesses.slice(-LATEST_ACCESSES).flatMap(valuesOf))
+    counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts]
+    .filter(([value]) => value !== '' && value === oneLine(value) && !value.includes('[redacted]'))
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, MOST_OFFERS)
+    .map(([value, times]) => ({ ...plainItem(value), detail: `seen ${count(times, 'time')} in traces` }));
+}
+
+/** What is in the folder that has been typed so far. */
+function entries(
+  base: string,
+  typed: string,
+  { surroundings }: Page['draft'],
+  spell: (name: string) => string,
+): CompletionItem[] {
+  const folder = typed.slice(0, typed.lastIndexOf('/') + 1);
+  const start = typed.slice(folder.length).toLowerCase();
+  let found: Dirent[];
+  try {
+    found = readdirSync(
+      resolve(
+        base,
+        folder.replace(/^~(?=\/)/, () => surroundings.folders.home),
+      ),
+      { withFileTypes: true },
+    );
+  } catch {
+    // Half-typed text names no folder.
+    return [];
+  }
+  return found
+    .filter(({ name }) => name.toLowerCase().includes(start) && name === oneLine(name))
+    .slice(0, MOST_OFFERS)
+    .map((entry) => ({
+      label: folder + spell(entry.name),
+      kind: entry.isDirectory() ? CompletionItemKind.Folder : CompletionItemKind.File,
+    }));
+}

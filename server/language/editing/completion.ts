@@ -1,0 +1,130 @@
+import { type CompletionItem, CompletionItemKind, InsertTextFormat } from 'vscode-languageserver/node';
+import { isMap } from 'yaml';
+import { scalarText } from '../../policy/lints/fixes';
+import { shapeAt } from '../../policy/reading/format';
+import { type KeyPath, type Range, YamlFile } from '../../policy/reading/yaml';
+import { ACTIONS } from '../../protocol/decision';
+import { valuesFor } from './completion-values';
+import type { PastAccess } from '../history';
+import type { Page } from '../open-policies';
+import { SNIPPETS } from './snippets';
+import { keysOf, type Spot, spotAt } from './spot';
+
+/** Put at the cursor, so that the parser has something to find there. */
+const MARK = 'cursorMark';
+
+interface Cursor {
+  /** The text with the mark in it. */
+  yaml: YamlFile;
+  spot: Spot;
+  /** What a completion replaces, in the real text. */
+  range: Range;
+  /** What has been typed of it, without a quote. */
+  typed: string;
+  /** What a new item of a list lacks. */
+  dash: string;
+}
+
+/** Half-typed text is tried as a key, as a new item of a list, and as it stands. */
+function findCursor(real: YamlFile, offset: number): Cursor | null {
+  const { text } = real;
+  const [lineStart, lineEnd] = [real.lineStart(offset), real.lineEnd(offset)];
+  const [before, after] = [text.slice(lineStart, offset), text.slice(offset, lineEnd)];
+  const [, lead, word = ''] = /^( *(?:- +)*)(\w*)$/.exec(before) ?? [];
+  const isAlone = lead !== undefined && /^\w*\s*$/.test(after);
+  const attempts = isAlone ? (lead.trim() === '' ? ['', '- '] : ['']) : [null];
+
+  const cursors = attempts.flatMap((dash): Cursor[] => {
+    const line = dash === null ? before + MARK + after : `${lead}${dash}${word}${MARK}:`;
+    const yaml = new YamlFile(real.file, text.slice(0, lineStart) + line + text.slice(lineEnd));
+    const mark = offset + (dash?.length ?? 0);
+    const spot = spotAt(yaml, mark + 1);
+    if (!spot) return [];
+    const [from = 0, to = 0] = spot.node.range ?? [];
+    const start =
+      dash === null
+        ? Math.max(from, lineStart + before.length - before.trimStart().length)
+        : offset - word.length;
+    const end =
+      dash === null
+        ? to - MARK.length > lineEnd
+          ? offset
+          : to - MARK.length
+        : offset + after.trimEnd().length;
+    const typed = text.slice(start, offset).replace(/^['"]/, '');
+    return [
+      {
+        yaml,
+        spot,
+        range: real.span([Math.min(start, offset), Math.max(end, offset)]),
+        typed,
+        dash: dash ?? '',
+      },
+    ];
+  });
+  const fits = ({ yaml, spot, dash }: Cursor): boolean =>
+    yaml.document?.errors.every(({ pos }) => pos[0] < lineStart || pos[0] > lineEnd + MARK.length + 4) ===
+      true &&
+    (dash !== '' || !isBareList(spot.path.slice(0, -1)));
+  return cursors.find(fits) ?? cursors[0] ?? null;
+}
+
+const isBareList = (path: KeyPath): boolean =>
+  typeof path.at(-1) === 'string' && shapeAt(path)?.isList === true;
+
+function keyItems({ yaml, spot, range, dash }: Cursor, hasColon: boolean): CompletionItem[] {
+  const parent = spot.path.slice(0, -1);
+  const keys = (shapeAt(parent)?.keys ?? []).filter((key) => !spot.siblings.includes(key));
+  const items = keys.map((key, index): CompletionItem => ({
+    label: key,
+    kind: CompletionItemKind.Property,
+    documentation: { kind: 'markdown', value: shapeAt([...parent, key])?.description ?? '' },
+    sortText: String(index).padStart(2, '0'),
+    textEdit: { range, newText: hasColon ? key : `${dash}${key}: ` },
+  }));
+  const map = yaml.nodeAt(parent);
+  const isNewItem = spot.siblings.length === 0 && !hasColon && isMap(map) && !map.flow;
+  const snippets = isNewItem ? SNIPPETS.filter(({ section }) => section === keysOf(parent)) : [];
+  return items.concat(
+    snippets.map(({ label, lines }) => ({
+      label,
+      kind: CompletionItemKind.Snippet,
+      insertTextFormat: InsertTextFormat.Snippet,
+      sortText: ` ${label}`,
+      // The editor indents later lines as far as the first.
+      textEdit: { range, newText: dash + lines.join('\n  ') },
+    })),
+  );
+}
+
+/** `history` gives what agents did in the page's workspace. */
+export function complete(page: Page, offset: number, history: () => PastAccess[]): CompletionItem[] {
+  const real = page.yaml;
+  const cursor = real.document && findCursor(real, offset);
+  if (!cursor) return [];
+  const { yaml, spot, range, typed, dash } = cursor;
+  const path = spot.part === 'key' ? spot.path.slice(0, -1) : spot.path;
+  if (spot.part === 'key' && shapeAt(path)?.keys.length) {
+    return keyItems(cursor, /^\s*:/.test(real.text.slice(real.offsetAt(range.end), real.lineEnd(offset))));
+  }
+
+  const owner = yaml.nodeAt(path.slice(0, typeof path[1] === 'number' ? 2 : 1));
+  const action = ACTIONS.find((each) => isMap(owner) && owner.has(each));
+  const { words = [], description = '' } = shapeAt(path) ?? {};
+  const offers = valuesFor({ page, keys: keysOf(path), action, typed, history });
+  const quote = /^['"]/.exec(real.text.slice(real.offsetAt(range.start), offset))?.[0] ?? '';
+  return [
+    ...words.map((word) => ({
+      label: word,
+      kind: CompletionItemKind.EnumMember,
+      documentation: { kind: 'markdown' as const, value: description },
+      newText: word,
+    })),
+    ...offers.map((offer) => ({ ...offer, newText: scalarText(offer.label) })),
+  ].map(({ newText, ...item }, index) => ({
+    ...item,
+    filterText: quote + item.label,
+    sortText: String(index).padStart(4, '0'),
+    textEdit: { range, newText: dash + newText },
+  }));
+}

@@ -1,0 +1,39 @@
+import { TextDocument } from 'vscode-languageserver-textdocument';
+import { addRules, type NewRule } from '../../policy/add-rules';
+import { parsePolicy } from '../../policy/reading/parse';
+import type { Fix } from '../../policy/reading/yaml';
+import { Refusal } from '../../support/errors';
+import type { Draft } from '../draft';
+
+export type Edits = Fix['edits'];
+
+const BOM = '\uFEFF';
+
+/** Positions and texts from the validator, which sees no byte order mark and no CRLF, made to fit the real text. */
+export function fitTo<Value>(text: string, value: Value): Value {
+  const [hasMark, hasReturns] = [text.startsWith(BOM), /^[^\n]*\r\n/.test(text)];
+  if (!(hasMark || hasReturns) || value === undefined) return value;
+  return JSON.parse(JSON.stringify(value), (key, part: unknown) => {
+    if (key === 'newText' && hasReturns) return String(part).replaceAll('\n', '\r\n');
+    const { line, character } = (part ?? {}) as { line?: number; character?: number };
+    return hasMark && line === 0 && character !== undefined ? { line, character: character + 1 } : part;
+  }) as Value;
+}
+
+export function applyEdits(text: string, edits: Edits): string {
+  return TextDocument.applyEdits(TextDocument.create('', 'yaml', 0, text), fitTo(text, edits));
+}
+
+/** Edits that add rules to a file of a valid draft. They are tried first, since YAML has many shapes. */
+export function ruleEdits(draft: Draft, file: string, rules: NewRule[]): Edits {
+  const { yaml, spec } = draft.files.get(file) ?? {};
+  const edits = yaml ? addRules(yaml, rules) : [];
+  const after = parsePolicy(file, applyEdits(yaml?.text ?? '', edits), draft.name).spec;
+  const added = rules.map(({ name, effect, action, patterns }) => ({ name, effect, [action]: patterns }));
+  const { rules: before = [], ...rest } = spec ?? {};
+  const { rules: now, ...restNow } = after ?? {};
+  if (JSON.stringify([now, restNow]) === JSON.stringify([[...before, ...added], rest])) return edits;
+  throw new Refusal(
+    `a rule cannot be added to ${draft.shown(file)} as it is laid out; write \`rules\` as a list`,
+  );
+}

@@ -1,0 +1,75 @@
+import type { Pins, ToolDefinition } from '../gate/mcp/accepted-definitions';
+import { leavingNews } from '../gate/news';
+import { Refusal } from '../support/errors';
+import type { McpConnection } from './connection';
+import { isModern, type Params, type Reply, toolList } from './messages';
+import type { Upstream } from './upstream';
+
+const MAX_PAGES = 100;
+
+/** A wrapped server's tools, as far as they are the ones that were pinned. */
+export class Definitions {
+  /** `accepted` is told once a person has let withheld tools through. */
+  constructor(
+    private readonly connection: McpConnection,
+    private readonly server: string,
+    private readonly upstream: Upstream,
+    private readonly pins: Pins,
+    private readonly accepted: () => void,
+  ) {}
+
+  /** A response to `tools/list`, without what changed. */
+  filter(reply: Reply, params: Params): Reply {
+    if (reply.error) return reply;
+    const { tools } = this.parse(reply);
+    const withheld = this.withhold(tools);
+    const uncached = withheld.length > 0 && isModern(params) && { ttlMs: 0 };
+    return {
+      result: { ...reply.result, ...uncached, tools: tools.filter((tool) => !withheld.includes(tool)) },
+    };
+  }
+
+  /** Asks the server afresh, since a client may go by an old list, and a server need not announce a change. */
+  async check(
+    name: string,
+    { _meta }: Params,
+    signal: AbortSignal,
+  ): Promise<{ obstacle?: string; isRepeatable?: boolean }> {
+    const envelope = Object.entries(_meta ?? {}).filter(([key]) =>
+      key.startsWith('io.modelcontextprotocol/'),
+    );
+    const tools: ToolDefinition[] = [];
+    let cursor: string | undefined;
+    for (let pages = 0; pages === 0 || (cursor && pages < MAX_PAGES); pages++) {
+      const page = this.parse(
+        await this.upstream.request('tools/list', { _meta: Object.fromEntries(envelope), cursor }, signal),
+      );
+      tools.push(...page.tools);
+      cursor = page.nextCursor ?? undefined;
+    }
+    const tool = tools.find((one) => one.name === name);
+    if (this.withhold(tools).some((one) => one.name === name))
+      return {
+        obstacle:
+          "this tool's definition is new or has changed, and the user has not accepted that. Ask them to look at it, in VS Code or `airlock review`.",
+      };
+    if (!tool) return { obstacle: `${this.server} does not list this tool.` };
+    const { readOnlyHint, idempotentHint } = (tool.annotations ?? {}) as Record<string, unknown>;
+    return { isRepeatable: readOnlyHint === true || idempotentHint === true };
+  }
+
+  private parse({ result }: Reply): { tools: ToolDefinition[]; nextCursor?: string | null } {
+    const list = toolList.safeParse(result);
+    if (!list.success) throw new Refusal(`${this.server} gave no valid list of at most 2,000 tools`);
+    return list.data;
+  }
+
+  private withhold(tools: ToolDefinition[]): ToolDefinition[] {
+    const changed = this.pins.changed(tools);
+    this.pins
+      .review(changed, async () => leavingNews(await this.connection.begin({ tool: 'tools/list', args: {} })))
+      .then((isAccepted) => isAccepted && this.accepted())
+      .catch((error: unknown) => console.error(error));
+    return changed;
+  }
+}

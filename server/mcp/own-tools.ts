@@ -1,0 +1,87 @@
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import type { Call, CallRequest } from '../gate/call';
+import { hasReference } from '../gate/mcp/references';
+import { runCommand } from '../gate/own-tools/command';
+import { fetchUrl } from '../gate/own-tools/fetch';
+import { listFolder, readFile, searchFiles, type Told } from '../gate/own-tools/reads';
+import { OWN_SERVER, type ToolResult } from '../protocol/mcp';
+import { type InputOf, OWN_TOOLS, type OwnTool } from '../protocol/mcp-tools';
+import { describeError, errorCode, Refusal } from '../support/errors';
+import type { McpConnection } from './connection';
+import { deleteFile, editFile, writeFile } from './own-edits';
+import { failure, signed, textBlocks } from './results';
+
+type Handlers = {
+  [Tool in OwnTool]: (call: Call, input: InputOf<Tool>, from: McpConnection) => Promise<Told>;
+};
+
+const HANDLERS: Handlers = {
+  read: readFile,
+  list: listFolder,
+  search: searchFiles,
+  write: writeFile,
+  edit: editFile,
+  delete: deleteFile,
+  command: (call, input, { opening: { env, umask } }) => runCommand(call, input, { env, umask }),
+  fetch: (call, input, { opening }) => fetchUrl(call, input, opening.env),
+};
+
+/** A trace has these as a diff, or as the call's target. */
+const UNTRACED = new Set(['content', 'oldText', 'newText', 'command']);
+
+/** The system's own messages would name the held folder, and not the path. */
+const PATH_PROBLEMS: Record<string, string> = {
+  ENOENT: 'does not exist',
+  ENOTDIR: 'is not a folder, or is beneath a file',
+  EACCES: 'is closed to this user',
+  ELOOP: 'has just been replaced by a link',
+};
+
+async function carryOut<Tool extends OwnTool>(
+  connection: McpConnection,
+  tool: Tool,
+  input: InputOf<Tool>,
+  request: Pick<CallRequest, 'signal' | 'waiting'>,
+): Promise<ToolResult> {
+  const { path, cwd = '.' } = input as { path?: string; cwd?: string };
+  const { call, news } = await connection.begin(
+    {
+      ...request,
+      tool: `${OWN_SERVER}/${tool}`,
+      args: Object.fromEntries(Object.entries(input).filter(([name]) => !UNTRACED.has(name))),
+      cwd: resolve(connection.opening.cwd, cwd),
+    },
+    { server: OWN_SERVER, tool, args: input },
+  );
+  try {
+    const told = await HANDLERS[tool](call, input, connection);
+    if (!told.allowed) return failure(told.reason, ...news);
+    return {
+      content: textBlocks([told.text, ...signed([...told.notes, ...news])]),
+      isError: told.failed === true,
+    };
+  } catch (error) {
+    const problem = path && PATH_PROBLEMS[errorCode(error) ?? ''];
+    const why = problem ? `${path} ${problem}` : describeError(error);
+    await call.record(call.outcome('failed', why));
+    return failure(why, ...news);
+  }
+}
+
+/** Carries out a call of one of Airlock's own tools. */
+export async function callOwnTool(
+  connection: McpConnection,
+  name: string,
+  args: unknown,
+  request: Pick<CallRequest, 'signal' | 'waiting'>,
+): Promise<ToolResult> {
+  if (!Object.hasOwn(OWN_TOOLS, name)) throw new Refusal(`there is no tool ${name}`);
+  if (hasReference(args))
+    return failure('an airlock-secret-… reference works only in the tools of a wrapped server.');
+  const tool = name as OwnTool;
+  const parsed = OWN_TOOLS[tool].input.safeParse(args);
+  return parsed.success
+    ? carryOut(connection, tool, parsed.data, request)
+    : failure(z.prettifyError(parsed.error));
+}

@@ -1,0 +1,193 @@
+import type { Call } from '../gate/call';
+import { type AdmittedTool, continueTool, gateTool } from '../gate/kinds/tool';
+import { hasReference, REFERENCE_MINUTES, References } from '../gate/mcp/references';
+import type { Outcome } from '../protocol/trace';
+import { leavingNews } from '../gate/news';
+import { describeError } from '../support/errors';
+import type { McpConnection } from './connection';
+import type { Definitions } from './definitions';
+import {
+  callParams,
+  digestOf,
+  ERROR,
+  errorReply,
+  type Id,
+  isModern,
+  type Params,
+  type Reply,
+} from './messages';
+import { failure, signed, textBlocks } from './results';
+import { agentCallId, Recent, Retries } from './retries';
+import type { Upstream } from './upstream';
+
+const CONCEALED = `each airlock-secret-… here stands for a secret. For ${REFERENCE_MINUTES} minutes you can pass it, as it is, to this server's tools.`;
+const NOT_AN_ERROR = 'this is not an error. The call went through as described here, so do not repeat it.';
+const UNCERTAIN =
+  'the same call was cancelled after the server had it, and may have taken effect. Check that first. If it did not, send the call once more.';
+
+export interface Incoming {
+  id: Id;
+  params: Params;
+  signal: AbortSignal;
+  /** Told of each review, and with null once the server has the call. */
+  waiting(review: string | null): void;
+}
+
+/** A call that was admitted, and has yet to give its result. */
+interface Admitted {
+  call: Call;
+  args: Record<string, unknown>;
+  /** For the agent. */
+  notes: string[];
+  outcome: Outcome;
+  isRefused: boolean;
+}
+
+function failed(params: Params, why: string): Reply {
+  return { result: { ...failure(why), ...(isModern(params) && { resultType: 'complete' }) } };
+}
+
+/** With `asError`, the structured form goes, which only an error may lack. */
+function withNotes({ result, error }: Reply, notes: string[], asError: boolean): Reply {
+  if (notes.length === 0) return { result, error };
+  if (error) return { error: { ...error, message: [String(error.message), ...notes].join('\n') } };
+  const { content, structuredContent, ...rest } = result ?? {};
+  const own: unknown[] = Array.isArray(content) ? content : [];
+  if (!asError) return { result: { ...result, content: [...own, ...textBlocks(notes)] } };
+  const inPlace = own.length === 0 && structuredContent ? [JSON.stringify(structuredContent)] : [];
+  return { result: { ...rest, content: [...own, ...textBlocks([...inPlace, ...notes])], isError: true } };
+}
+
+/** Takes the `tools/call` requests for one wrapped server through the gate. */
+export class RelayedCalls {
+  private readonly retries = new Retries<Reply>();
+  /** Those whose server asked for more input. */
+  private readonly unfinished = new Recent<Admitted>();
+  private readonly cancelled = new Recent<true>();
+
+  constructor(
+    private readonly connection: McpConnection,
+    private readonly server: string,
+    private readonly upstream: Upstream,
+    private readonly definitions: Definitions,
+  ) {}
+
+  private get references(): References {
+    return References.of(this.connection.session);
+  }
+
+  answer(incoming: Incoming): Promise<Reply> {
+    const { params, signal } = incoming;
+    const parsed = callParams.safeParse(params);
+    if (!parsed.success)
+      return Promise.resolve(
+        errorReply(ERROR.params, 'a call needs a name, and arguments that are an object'),
+      );
+    const { _meta, ...call } = params;
+    return this.retries.once(_meta, call, signal, () =>
+      this.carryOut(incoming, parsed.data.name, parsed.data.arguments ?? {}).catch((error: unknown) =>
+        failed(params, describeError(error)),
+      ),
+    );
+  }
+
+  private async carryOut(incoming: Incoming, name: string, given: Record<string, unknown>): Promise<Reply> {
+    const { params, signal } = incoming;
+    const digest = digestOf(name, given);
+    const { obstacle, isRepeatable } = await this.definitions.check(name, params, signal);
+    const target = `${this.server}/${name}`;
+    const isContinued = params.inputResponses !== undefined || params.requestState !== undefined;
+    const earlier = isContinued ? this.unfinished.take(digestOf(digest, params.requestState)) : undefined;
+    const waiting = (review: string): void => incoming.waiting(review);
+    const { call, news } = earlier
+      ? { call: this.connection.resume(earlier.call, { signal, waiting }), news: [] }
+      : await this.connection.begin(
+          { tool: target, args: given, signal, waiting },
+          { server: this.server, tool: name, args: given },
+        );
+    const tool = {
+      server: this.server,
+      target,
+      references: this.references,
+      obstacle: obstacle ?? earlier?.call.session.halt ?? (this.cancelled.take(digest) && UNCERTAIN),
+    };
+    const ruling: AdmittedTool = earlier
+      ? await continueTool(call, tool, earlier.args)
+      : await gateTool(call, tool).catch((error: unknown) => {
+          leavingNews({ call, news });
+          throw error;
+        });
+    // The client does not read the answer to a call that it has cancelled.
+    if (signal.aborted) leavingNews({ call, news });
+    if (!ruling.allowed) return failed(params, [ruling.reason, ...signed(news)].join('\n'));
+
+    const notes = signed([ruling.note, ...news]);
+    const outcome = ruling.note ? 'modified' : 'executed';
+    const admitted: Admitted = { args: ruling.args, notes, outcome, isRefused: false, ...earlier, call };
+    try {
+      const reply = await this.send(
+        incoming,
+        target,
+        admitted,
+        () => isRepeatable || this.cancelled.set(digest, true),
+      );
+      if (reply.result?.resultType !== 'input_required')
+        return await this.finish(admitted, reply, params._meta);
+      this.unfinished.set(digestOf(digest, reply.result.requestState), admitted);
+      await call.record(call.outcome(admitted.outcome, 'the server asked its client for more input'));
+      return reply;
+    } catch (error) {
+      const why = [describeError(error), ...admitted.notes].join('\n');
+      await call.record(call.outcome('failed', why));
+      return failed(params, why);
+    }
+  }
+
+  /** Gives the server the call, and settles what it wrote whether or not it answers. */
+  private async send(
+    incoming: Incoming,
+    target: string,
+    admitted: Admitted,
+    unheard: () => void,
+  ): Promise<Reply> {
+    const { id, params, signal } = incoming;
+    const { upstream } = this;
+    const { args } = this.references.resolve(admitted.args, this.server);
+    const settle = await upstream.process.watch(admitted.call, target);
+    try {
+      incoming.waiting(null);
+      const answered = upstream.request('tools/call', { ...params, arguments: args }, signal, id);
+      signal.addEventListener('abort', unheard);
+      const { result, error } = await answered;
+      return { result: await upstream.conceal(result), error: await upstream.conceal(error) };
+    } finally {
+      const { notes, outcome, refused } = await settle();
+      signal.removeEventListener('abort', unheard);
+      admitted.notes.push(...signed(notes));
+      admitted.isRefused ||= refused;
+      if (outcome !== 'executed') admitted.outcome = outcome;
+    }
+  }
+
+  private async finish(
+    { call, notes, outcome, isRefused }: Admitted,
+    reply: Reply,
+    meta: Params['_meta'],
+  ): Promise<Reply> {
+    await call.record({
+      type: 'outcome',
+      call: call.id,
+      outcome: outcome === 'executed' && (reply.error || reply.result?.isError) ? 'failed' : outcome,
+      note: notes.join('\n') || undefined,
+      output: JSON.stringify(reply.error ?? reply.result?.content ?? []),
+    });
+    // A note may hold a diff of what the server wrote, with the secrets that it was given.
+    const told = await this.upstream.conceal({ notes });
+    // These agents show their model the structured form alone, which has no room for a note.
+    const wouldBeLost =
+      notes.length > 0 && reply.result?.structuredContent !== undefined && agentCallId(meta) !== undefined;
+    const isSuccess = wouldBeLost && !isRefused && reply.result?.isError !== true;
+    const more = signed([isSuccess && NOT_AN_ERROR, hasReference(reply) && CONCEALED]);
+    return withNotes(reply, [...told.notes, ...more], isRefused || wouldBeLost);
+  }
+}

@@ -1,0 +1,41 @@
+import type { ToolResult } from '../protocol/mcp';
+import { fromAirlock } from '../support/text';
+
+/** Often enough for any client's timeout. */
+const PROGRESS_MS = 2000;
+
+export function textBlocks(texts: string[]): ToolResult['content'] {
+  return texts.map((text) => ({ type: 'text', text }));
+}
+
+/** Marks notes as Airlock's own words. */
+export function signed(notes: (string | undefined | false)[]): string[] {
+  return notes.flatMap((note) => (note ? [fromAirlock(note)] : []));
+}
+
+export function failure(...notes: string[]): ToolResult {
+  return { content: textBlocks(signed(notes)), isError: true };
+}
+
+export function waitingFor(review: string): string {
+  return `Airlock: waiting for ${review}, in VS Code or \`airlock review\``;
+}
+
+export interface Progress {
+  /** Null once it waits for a person no more. */
+  waiting(review: string | null): void;
+  stop(): void;
+}
+
+/** Tells a client what its call waits for, again and again. Without `working`, it is silent until a review opens. */
+export function reportProgress(send: (message: string) => void, working?: string): Progress {
+  let message = working;
+  const timer = setInterval(() => message && send(message), PROGRESS_MS);
+  return {
+    waiting(review) {
+      message = review ? waitingFor(review) : working;
+      if (message) send(message);
+    },
+    stop: () => clearInterval(timer),
+  };
+}

@@ -1,0 +1,61 @@
+import { isSeq, stringify } from 'yaml';
+import { closest } from './spelling';
+import type { Fix, KeyPath, Range, YamlFile } from '../reading/yaml';
+
+const WIDENING_WORDS = [
+  'allow',
+  'disable',
+  'except',
+  'host',
+  'live',
+  'private',
+  'reveal',
+  'env',
+  'ports',
+  'sockets',
+];
+
+/** Text as a YAML value on one line, which means the same inside and outside brackets. */
+export function scalarText(text: string): string {
+  if (/^[\w./~][\w./~*@=+ -]*$/.test(text) && stringify(text, { lineWidth: 0 }) === `${text}\n`) return text;
+  if (/^airlock:\w+$/.test(text)) return text;
+  return /\p{C}|[\u2028\u2029]/u.test(text) ? JSON.stringify(text) : `'${text.replaceAll("'", "''")}'`;
+}
+
+export function rewrite(range: Range, newText: string, widens = false): Fix {
+  return { title: `Change to ${newText}`, edits: [{ range, newText }], ...(widens && { widens }) };
+}
+
+/** Puts the likeliest of the known words in place of a mistyped one. */
+export function respell(
+  range: Range,
+  typed: string,
+  known: Iterable<string>,
+  widens = false,
+): Fix | undefined {
+  const word = closest(typed, known);
+  return word ? rewrite(range, scalarText(word), widens || WIDENING_WORDS.includes(word)) : undefined;
+}
+
+/** Takes an item out of a list, provided that no alias repeats it elsewhere. */
+export function removeItem(yaml: YamlFile, path: KeyPath, title: string): Fix | undefined {
+  const list = yaml.nodeAt(path.slice(0, -1));
+  const index = Number(path.at(-1));
+  if (!isSeq(list)) return undefined;
+  const offsetsOf = (at: number): readonly number[] | undefined =>
+    (list.items[at] as { range?: number[] } | undefined)?.range;
+  let [start = 0, end = 0] = offsetsOf(index) ?? [];
+  if (!list.flow) {
+    // Comments can stand between an item and its dash.
+    start = yaml.lineStart(start);
+    while (start > 0 && !/^\s*-(\s|$)/.test(yaml.text.slice(start, yaml.lineEnd(start))))
+      start = yaml.lineStart(start - 1);
+    end = yaml.nextLineStart(end - 1);
+  } else if (index > 0) {
+    start = offsetsOf(index - 1)?.[1] ?? start;
+  } else {
+    end = offsetsOf(1)?.[0] ?? end + (/^\s*,/.exec(yaml.text.slice(end, end + 200))?.[0].length ?? 0);
+  }
+  if (yaml.isRepeated(start, end)) return undefined;
+  return { title, edits: [{ range: yaml.span([start, end]), newText: '' }] };
+}

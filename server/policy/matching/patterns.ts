@@ -1,0 +1,22 @@
+import type { Action } from '../../protocol/decision';
+import { parseCommandPattern } from './command-pattern';
+import { parseNamePattern } from './name-rules';
+import { parseNetPattern } from './net-rules';
+import { parsePathPattern } from './path-pattern';
+import { isFileAction } from '../rule';
+import { PatternError } from './wildcard';
+
+/** What is wrong with a pattern for this action, or null. */
+export function patternProblem(action: Action, text: string): string | null {
+  try {
+    if (text === '') return 'a pattern must not be empty';
+    if (isFileAction(action)) parsePathPattern(text);
+    else if (action === 'run') parseCommandPattern(text);
+    else if (action === 'net') parseNetPattern(text);
+    else parseNamePattern(action, text);
+    return null;
+  } catch (error) {
+    if (error instanceof PatternError) return error.message;
+    throw error;
+  }
+}

@@ -1,0 +1,60 @@
+// While a new version of a layer waits for trust, the trusted one stays in force, less whatever the new one
+// takes away. This makes that layer. The new `deny` and `ask` rules are added by `restrictions.ts`.
+import { ACTIONS, LEVELS, STRICTNESS } from '../../protocol/decision';
+import type { Limits } from '../../protocol/sandbox-plan';
+import { ComparedRules, onlyAllows } from './compare-rules';
+import { type Defaults, type Layer, statedDefault } from '../reading/layer';
+import type { Rule } from '../rule';
+import { joinSettings } from '../settings';
+
+/** `trusted`, with each default, setting and allowance that is stricter in `waiting`. */
+export function tightened(trusted: Layer, waiting: Layer): Layer {
+  return { ...withStricterSettings(trusted, waiting), rules: remainingRules(trusted.rules, waiting.rules) };
+}
+
+/** As `tightened`, but it keeps every rule. */
+export function withStricterSettings(trusted: Layer, waiting: Layer): Layer {
+  const [before, after] = [joinSettings([trusted]), joinSettings([waiting])];
+  const kept = <Value>(from: Value[], to: Value[]): Value[] => from.filter((value) => to.includes(value));
+  const lowered = Object.entries(after.statedLimits).filter(
+    ([key, limit]) => limit < before.sandbox.limits[key as keyof Limits],
+  );
+  const isShorter = after.reviewTimeout < before.reviewTimeout;
+  return {
+    ...trusted,
+    defaults: stricterDefaults(trusted, waiting),
+    review: isShorter && waiting.review.timeout ? waiting.review : trusted.review,
+    sandbox: {
+      require: LEVELS.findLast((level) => level === before.requiredLevel || level === after.requiredLevel),
+      env: kept(before.sandbox.env, after.sandbox.env),
+      ports: kept(before.sandbox.ports, after.sandbox.ports),
+      sockets: kept(before.sandbox.sockets, after.sandbox.sockets),
+      limits: { ...before.statedLimits, ...Object.fromEntries(lowered) },
+    },
+  };
+}
+
+function stricterDefaults(trusted: Layer, waiting: Layer): Defaults {
+  const defaults: Defaults = {};
+  for (const action of ACTIONS) {
+    const [before, after] = [statedDefault(trusted, action), statedDefault(waiting, action)];
+    // Where none is stated, another layer's default holds, or else `deny`.
+    const isStricter = after && STRICTNESS[after.effect] > STRICTNESS[before?.effect ?? 'ask'];
+    defaults[action] = isStricter ? after : before;
+  }
+  return defaults;
+}
+
+/** An allowance that is dropped ends, and one that is narrowed shrinks. One that is otherwise edited stays as it was. */
+function remainingRules(trusted: Rule[], waiting: Rule[]): Rule[] {
+  const next = new ComparedRules(waiting);
+  const allowances = new Map(
+    waiting.filter(({ effect }) => effect === 'allow').map((one) => [one.name, one]),
+  );
+  return trusted.flatMap((rule) => {
+    if (!onlyAllows(rule) || next.cover(rule)) return rule;
+    const edited = allowances.get(rule.name);
+    if (!edited) return [];
+    return new ComparedRules([rule]).cover(edited) ? edited : rule;
+  });
+}

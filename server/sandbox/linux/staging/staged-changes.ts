@@ -1,0 +1,102 @@
+import { lutimesSync, readFileSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { SandboxPlan } from '../../../protocol/sandbox-plan';
+import { breathe } from '../../../support/breathe';
+import { isWithin } from '../../../support/paths';
+import { count } from '../../../support/text';
+import type { Change } from '../../../workspace/change-set';
+import { ifReachable, look } from '../../files';
+import { unmarkIndex, type MarkedIndex } from './git-index';
+import { readUpper, TooManyChanges, type Outcome, type Upper } from './upper';
+
+const MAX_CHANGES = 500_000;
+
+export const nothing = (): Outcome => ({
+  changes: [],
+  stale: [],
+  refused: [],
+  notes: [],
+  lost: [],
+  touched: [],
+});
+
+/** The staged copy of `path`, where the command wrote one and no link leads to it. */
+function stagedFile(root: Upper, path: string): string | undefined {
+  const staged = join(root.upper, relative(root.path, path));
+  for (let parent = dirname(staged); parent !== root.upper; parent = dirname(parent))
+    if (!look(parent)?.isDirectory()) return undefined;
+  return look(staged)?.isFile() ? staged : undefined;
+}
+
+/** A writable folder need not exist, and is made only for what goes into it. */
+function foldersLeadingTo(path: string): Change[] {
+  if (look(path)) return [];
+  return [...foldersLeadingTo(dirname(path)), { path, before: null, after: { type: 'folder', mode: 0o755 } }];
+}
+
+/** Git prunes the record of any worktree that it cannot see, and a command sees only its own. */
+function keepWorktreeRecords(outcome: Outcome): void {
+  const deleted = new Set(outcome.changes.filter(({ after }) => !after).map(({ path }) => path));
+  const records = [...deleted]
+    .filter((path) => basename(path) === 'gitdir' && basename(dirname(dirname(path))) === 'worktrees')
+    .filter((path) => {
+      const pointer = look(path)?.isFile() && ifReachable(() => readFileSync(path, 'utf8').trim());
+      const dotGit = pointer && resolve(dirname(path), pointer);
+      return dotGit && look(dotGit) && !deleted.has(dotGit);
+    })
+    .map((path) => dirname(path));
+  for (const record of records) {
+    outcome.changes = outcome.changes.filter(
+      ({ path, after }) => after !== null || !(isWithin(record, path) || isWithin(path, record)),
+    );
+    outcome.refused.push({
+      path: record,
+      why: 'it records a worktree that still exists outside the sandbox',
+    });
+  }
+}
+
+/** Turns a command's upper layers into its change set. `scratch` is a folder for git to work in. */
+export async function readStaged(
+  roots: Upper[],
+  indexes: MarkedIndex[],
+  scratch: string,
+  most = MAX_CHANGES,
+): Promise<Outcome> {
+  const outcome = nothing();
+  for (const root of roots) {
+    for (const index of indexes) {
+      const staged = isWithin(root.path, index.path) && stagedFile(root, index.path);
+      if (staged) outcome.lost.push(...(await unmarkIndex(scratch, index, staged)));
+    }
+    const known = outcome.changes.length;
+    try {
+      await readUpper(root, outcome, most);
+    } catch (error) {
+      if (!(error instanceof TooManyChanges)) throw error;
+      const why = `the command changed more than ${count(most, 'file')}, so none of its changes landed. Do the work in parts`;
+      return { ...nothing(), refused: [{ path: root.path, why }] };
+    }
+    if (outcome.changes.length === known) continue;
+    const made = foldersLeadingTo(root.path).filter(
+      ({ path }) => !outcome.changes.some((other) => other.path === path),
+    );
+    outcome.changes.splice(known, 0, ...made);
+  }
+  keepWorktreeRecords(outcome);
+  if (outcome.lost.length === 0) return outcome;
+
+  const why = "it is hidden from the agent and would be removed, so none of the command's changes landed";
+  return { ...nothing(), refused: [...new Set(outcome.lost)].map((path) => ({ path, why })) };
+}
+
+/** Without this, make would rebuild for ever a target that comes out the same as before. */
+export async function landTimes(touched: Outcome['touched'], plan: SandboxPlan): Promise<void> {
+  for (const { path, before, mtimeMs } of touched) {
+    await breathe();
+    const now = look(path);
+    if (now?.ino !== before.ino || now.ctimeMs !== before.ctimeMs || plan.deniesWrite(path, false)) continue;
+    // A new time on git's index would vouch for entries that git has yet to check.
+    if (basename(path) !== 'index') ifReachable(() => lutimesSync(path, now.atime, mtimeMs / 1000));
+  }
+}

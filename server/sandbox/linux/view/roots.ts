@@ -1,0 +1,108 @@
+import { readdirSync, readlinkSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { SandboxPlan } from '../../../protocol/sandbox-plan';
+import { Refusal } from '../../../support/errors';
+import { isWithin } from '../../../support/paths';
+import { ifReachable, look } from '../../files';
+import { mountPoints } from '../../mounts';
+import type { SandboxOptions } from '../../sandbox';
+
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store', '/etc'];
+/** The host's processes, devices and services are not files to be read. */
+const NEVER = ['/proc', '/sys', '/dev'];
+
+/** A part of the host's files that a command sees, at its real path. */
+export interface Root {
+  path: string;
+  access: 'system' | 'read' | 'write';
+  type: 'folder' | 'file' | 'missing';
+  /** False where the kernel would refuse it as an overlay's layer. */
+  layerable: boolean;
+}
+
+export interface Roots {
+  /** Parents first. */
+  roots: Root[];
+  /** Links that lead to roots, by path. */
+  links: Map<string, string>;
+}
+
+/** Why a folder cannot be a layer: the kernel allows no mount beneath one, and no layer inside another. */
+export function layerObstacles(sandboxFolder: string): (folder: string) => string | undefined {
+  const obstacles = [...mountPoints(), sandboxFolder];
+  return (folder) => obstacles.find((path) => path !== folder && isWithin(folder, path));
+}
+
+function cannotStage(folder: string, obstacle: string, options: SandboxOptions): Refusal {
+  return new Refusal(
+    obstacle === options.folder
+      ? `Commands cannot be staged in ${folder}, because Airlock's state is inside it. Set AIRLOCK_HOME to a folder elsewhere.`
+      : `Commands cannot be staged in ${folder}, because another file system is mounted at ${obstacle}. Unmount it, or set AIRLOCK_LEVEL=confined and run \`airlock daemon stop\`.`,
+  );
+}
+
+export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: boolean): Roots {
+  const obstacleIn = layerObstacles(options.folder);
+  const found = new Map<string, Root>();
+  const links = new Map<string, string>();
+  const closed = [...NEVER, ...plan.forbidden, options.folder];
+
+  function add(path: string, access: Root['access']): void {
+    if (closed.some((folder) => isWithin(folder, path))) return;
+    const stats = look(path);
+    if (stats?.isSymbolicLink()) return void links.set(path, readlinkSync(path));
+    const layerable = !obstacleIn(path);
+    // Most of /etc is hidden, so without an overlay it takes fewer mounts to show the rest.
+    const inParts = access === 'system' ? path === '/etc' && !(staged && layerable) : !layerable;
+    if (stats?.isDirectory() && inParts) {
+      for (const entry of ifReachable(() => readdirSync(path, { withFileTypes: true })) ?? []) {
+        const child = join(path, entry.name);
+        if (!plan.hides(child, entry.isDirectory())) add(child, access);
+      }
+    } else if (stats?.isDirectory()) found.set(path, { path, access, type: 'folder', layerable });
+    else if (stats?.isFile() && !plan.hides(path, false))
+      found.set(path, { path, access: 'read', type: 'file', layerable: false });
+    else if (!stats && access === 'write' && staged) addMissing(path);
+  }
+
+  function addMissing(path: string): void {
+    let parent = dirname(path);
+    while (!look(parent)) parent = dirname(parent);
+    if (ifReachable(() => realpathSync.native(parent)) !== parent) return;
+    // No mount point can be made in a read-only root, so there the parent is staged. Each write is still judged.
+    if ([...found.keys()].some((root) => isWithin(root, parent))) add(parent, 'write');
+    else found.set(path, { path, access: 'write', type: 'missing', layerable: true });
+  }
+
+  function addNamed(path: string, access: Root['access']): void {
+    // Most toolchains are absent, and an error costs more than a look.
+    const real = (look(path) && ifReachable(() => realpathSync.native(path))) ?? path;
+    if (real !== path) {
+      if (access !== 'system' && plan.hides(real, look(real)?.isDirectory() ?? false)) return;
+      links.set(path, real);
+    }
+    add(real, access);
+  }
+
+  for (const path of plan.readable) addNamed(path, 'read');
+  for (const path of SYSTEM) if (look(path)) addNamed(path, 'system');
+  for (const path of plan.writable) addNamed(path, 'write');
+  const own = options.gitFolder ? [options.workspace, options.gitFolder] : [options.workspace];
+  for (const path of own) {
+    const obstacle = obstacleIn(path);
+    if (obstacle && staged) throw cannotStage(path, obstacle, options);
+    found.set(path, { path, access: 'write', type: 'folder', layerable: !obstacle });
+  }
+
+  const roots: Root[] = [];
+  for (const root of [...found.values()].sort((a, b) => a.path.length - b.path.length)) {
+    const outer = roots.findLast(({ path }) => isWithin(path, root.path));
+    if (!outer || (root.access === 'write' && outer.access !== 'write')) roots.push(root);
+  }
+  for (const link of links.keys()) {
+    const shown = roots.some(({ path }) => isWithin(path, link));
+    if (shown || [...links.keys()].some((other) => other !== link && isWithin(other, link)))
+      links.delete(link);
+  }
+  return { roots, links };
+}

@@ -1,0 +1,59 @@
+import { type FSWatcher, existsSync, watch } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { pidPath } from '../../protocol/endpoint';
+import type { Folders } from '../../support/folders';
+import { hookLauncher, mendLaunchers } from './launchers';
+import { programFolder } from './program-copy';
+
+/** Lets whoever is writing there finish first. */
+const SETTLE_MS = 250;
+
+/** Mends the launchers soon after anything changes them, until the function that it returns is called. */
+export function keepLaunchersWhole(folders: Folders): () => void {
+  const watched = [dirname(hookLauncher(folders)), programFolder(folders)];
+  let watchers: FSWatcher[] = [];
+  let timer: NodeJS.Timeout | undefined;
+
+  function stop(): void {
+    clearTimeout(timer);
+    for (const watcher of watchers) watcher.close();
+  }
+
+  function changed(): void {
+    clearTimeout(timer);
+    timer = setTimeout(mend, SETTLE_MS).unref();
+  }
+
+  function watchFolder(folder: string, matters: (name: string | null) => boolean): FSWatcher[] {
+    try {
+      return [
+        watch(folder, { persistent: false }, (_, name) => matters(name) && changed()).on('error', changed),
+      ];
+    } catch {
+      // It is not there yet, or the system has no watches left. Hook lines deny by themselves meanwhile.
+      return [];
+    }
+  }
+
+  function start(): void {
+    watchers = [
+      ...watchFolder(folders.state, (name) => watched.some((folder) => basename(folder) === name)),
+      ...watched.flatMap((folder) => watchFolder(folder, () => true)),
+    ];
+  }
+
+  function mend(): void {
+    // Its own writes must not wake it, or a full disk would keep it busy.
+    stop();
+    try {
+      // Someone who deletes the whole state folder does not want part of it back.
+      if (existsSync(pidPath(folders.state))) mendLaunchers(folders);
+    } catch (error) {
+      console.error(error);
+    }
+    start();
+  }
+
+  start();
+  return stop;
+}

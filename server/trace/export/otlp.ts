@@ -1,0 +1,163 @@
+import { unescape } from 'node:querystring';
+import { setImmediate } from 'node:timers/promises';
+import { describeError } from '../../support/errors';
+import { count } from '../../support/text';
+import { Outbox, type Unsent } from './outbox';
+import { SessionIndex } from '../panel/session-index';
+import { exportRequest, type Span, spansFor } from './spans';
+import { parseEvent, readLines, sizeOf, traceFiles } from '../trace-files';
+
+const BATCH = { delay: 1000, spans: 256, bytes: 1024 * 1024 };
+const LONGEST_DELAY_MS = 5 * 60_000;
+const TIMEOUT_MS = 10_000;
+const CLOSING_TIMEOUT_MS = 2000;
+/** Events turned into spans before calls get a turn. */
+const STRIDE = 16;
+/** The collector will never take this batch. Any other failure may pass, or be put right. */
+const REJECTED = new Set([400, 413]);
+
+async function post(endpoint: string, spans: Span[], signal: AbortSignal): Promise<Response> {
+  const url = new URL(endpoint);
+  url.pathname = url.pathname.replace(/(\/v1\/traces)?\/*$/, '/v1/traces');
+  const headers = new Headers({ 'content-type': 'application/json' });
+  if (url.username || url.password) {
+    const login = unescape(`${url.username}:${url.password}`);
+    headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
+    url.username = url.password = '';
+  }
+  const body = JSON.stringify(exportRequest(spans));
+  const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
+  await response.body?.cancel();
+  return response;
+}
+
+function retryAfter(response: Response): number {
+  const value = response.headers.get('retry-after') ?? '';
+  return (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
+}
+
+/** Sends what traces gain to an OTLP collector, at least once. It has a timer only while something is unsent. */
+export class SpanSender {
+  readonly outbox: Outbox;
+  private timer: NodeJS.Timeout | undefined;
+  private sending: Promise<void> | undefined;
+  private request: AbortController | undefined;
+  private delay = BATCH.delay;
+  private askedDelay = 0;
+  private again = false;
+  private state: 'open' | 'closing' | 'closed' = 'open';
+
+  constructor(
+    private readonly folder: string,
+    private readonly endpointFor: (workspace: string) => string | null,
+    private readonly report: (error: unknown) => void,
+  ) {
+    this.outbox = new Outbox(folder);
+    if (this.outbox.list().length > 0) this.schedule();
+  }
+
+  add(unsent: Unsent): void {
+    this.outbox.add(unsent);
+    this.again = true;
+    this.schedule();
+  }
+
+  /** Makes one short, last attempt. What is left goes after the next start. */
+  async close(): Promise<void> {
+    if (this.state !== 'open') return;
+    this.state = 'closing';
+    clearTimeout(this.timer);
+    const deadline = setTimeout(() => {
+      this.state = 'closed';
+      this.request?.abort();
+    }, CLOSING_TIMEOUT_MS);
+    await this.sending;
+    await this.sendAll().catch(this.report);
+    clearTimeout(deadline);
+  }
+
+  private schedule(): void {
+    if (this.timer || this.sending || this.state !== 'open') return;
+    const delay = Math.min(
+      LONGEST_DELAY_MS,
+      Math.max(this.askedDelay, this.delay * (0.75 + Math.random() / 4)),
+    );
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      this.sending = this.takeTurn();
+    }, delay).unref();
+  }
+
+  private async takeTurn(): Promise<void> {
+    this.again = false;
+    this.askedDelay = 0;
+    const done = await this.sendAll().catch(this.report);
+    this.delay = done ? BATCH.delay : Math.min(LONGEST_DELAY_MS, this.delay * 2);
+    this.sending = undefined;
+    if (!done || this.again) this.schedule();
+  }
+
+  /** Whether nothing failed. One session's failure holds up no other, unless the collector asks for a pause. */
+  private async sendAll(): Promise<boolean> {
+    let done = true;
+    for (const unsent of this.outbox.list()) {
+      if (this.state === 'closed' || this.askedDelay > 0) return false;
+      try {
+        const endpoint = this.endpointFor(unsent.workspace);
+        if (endpoint !== null) await this.sendSession(endpoint, unsent);
+      } catch (error) {
+        done = false;
+        const cause = error instanceof Error ? (error.cause ?? error) : error;
+        await this.outbox.update({ ...unsent, error: describeError(cause) });
+      }
+    }
+    return done;
+  }
+
+  private async sendSession(endpoint: string, unsent: Unsent): Promise<void> {
+    const { events } = traceFiles(this.folder, unsent.workspace, unsent.session);
+    const end = sizeOf(events);
+    while (unsent.from < end && this.state !== 'closed') {
+      const { spans, to } = await this.nextBatch(unsent, end);
+      if (spans.length > 0) await this.send(endpoint, spans);
+      unsent.from = to;
+      delete unsent.error;
+      await this.outbox.update(unsent);
+    }
+    if (unsent.from >= sizeOf(events)) this.outbox.remove(unsent);
+  }
+
+  private async nextBatch(
+    { workspace, session, from }: Unsent,
+    end: number,
+  ): Promise<{ spans: Span[]; to: number }> {
+    const files = traceFiles(this.folder, workspace, session);
+    const spans: Span[] = [];
+    let bytes = 0;
+    let seen = 0;
+    for (const line of readLines(files.events, from, end)) {
+      const event = parseEvent(line.bytes);
+      const made = event
+        ? SessionIndex.with(files, workspace, session, (index) => spansFor(index, event, line.to))
+        : [];
+      spans.push(...made);
+      bytes += JSON.stringify(made).length;
+      if (spans.length >= BATCH.spans || bytes >= BATCH.bytes) return { spans, to: line.to };
+      if (++seen % STRIDE === 0) await setImmediate();
+    }
+    return { spans, to: end };
+  }
+
+  private async send(endpoint: string, spans: Span[]): Promise<void> {
+    const request = (this.request = new AbortController());
+    if (this.state === 'closed') request.abort();
+    const timeout = setTimeout(() => request.abort(new Error('the collector did not answer')), TIMEOUT_MS);
+    const response = await post(endpoint, spans, request.signal).finally(() => clearTimeout(timeout));
+    if (response.ok) return;
+    const error = new Error(`the collector answered ${response.status}`);
+    if (REJECTED.has(response.status))
+      return this.report(`${error.message}; dropped ${count(spans.length, 'span')}`);
+    this.askedDelay = retryAfter(response);
+    throw error;
+  }
+}

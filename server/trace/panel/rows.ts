@@ -1,0 +1,94 @@
+import { wasPaused } from '../../protocol/scope';
+import { OUTCOMES } from '../../protocol/trace';
+import type { TraceEntry, TraceOverview, TraceRow } from '../../protocol/trace-panel';
+import { TimelineBuilder } from '../../trace-view/timeline-data';
+import { alertTitle, describeNotice } from '../../trace-view/wording';
+import { callOf, type EventOf } from '../fold';
+import { REFUSED, type Row } from './row-file';
+import type { SessionIndex } from './session-index';
+import { isFileAction, plainPath } from '../targets';
+
+const LIVE_MS = 5 * 60_000;
+/** A review that seems older than this was left by a daemon that died. */
+const LONGEST_WAIT_MS = 12 * 3_600_000;
+const LINE_LENGTH = 400;
+
+export const isRefused = (row: Row): boolean =>
+  OUTCOMES[row.state] === 'denied' || (row.flags & REFUSED) !== 0;
+
+const isWaiting = (row: Row): boolean =>
+  row.asked > 0 && row.answered === 0 && OUTCOMES[row.state] === 'pending';
+
+export function overviewOf(index: SessionIndex): TraceOverview {
+  const { session, level, policy, alerts, lanes, active } = index.summary;
+  const builder = new TimelineBuilder(Date.parse(session.started), active);
+  let firstProblem: number | null = null;
+  const waiting: [Row, number][] = [];
+  index.rows.forEach((row, number) => {
+    const outcome = OUTCOMES[row.state];
+    if (!outcome) return;
+    if (outcome === 'failed' || isRefused(row)) firstProblem ??= number;
+    builder.add(row.lane, outcome, number, row.started, row.ended);
+    if (row.answered > 0 && row.asked > 0) builder.add(row.lane, 'waiting', number, row.asked, row.answered);
+    if (isWaiting(row)) waiting.push([row, number]);
+  });
+  const live = !session.ended && Date.now() - active < (waiting.length > 0 ? LONGEST_WAIT_MS : LIVE_MS);
+  const end = live && waiting.length > 0 ? Date.now() : active;
+  for (const [row, number] of waiting) builder.add(row.lane, 'waiting', number, row.asked, end);
+  const timeline = { ...builder.finish(lanes.map(({ name }) => name || session.agent)), to: end };
+  return { session, level, policy, live, rows: index.rows.length, firstProblem, alerts, timeline };
+}
+
+function findingsOf({ checked = [], revoked = [], problems }: EventOf<'teardown'>): string[] {
+  const lists = Object.entries({ 'Checked for': checked, Revoked: revoked }).filter(
+    ([, list]) => list.length > 0,
+  );
+  return [...lists.map(([name, list]) => `${name}: ${list.join(', ')}`), ...problems];
+}
+
+export function entryAt(index: SessionIndex, number: number): TraceEntry {
+  const row = index.rows.get(number);
+  if (row.state >= 0) {
+    return {
+      row: number,
+      kind: 'call',
+      call: index.details(row),
+      lane: row.lane,
+      from: row.started,
+      to: row.ended,
+    };
+  }
+  const event = index.firstEvent(row);
+  const entry = { row: number, kind: 'other' as const, calls: [callOf(event) ?? []].flat() };
+  if (event.type === 'prompt') return { ...entry, title: 'Prompt', text: event.text };
+  if (event.type === 'alert')
+    return { ...entry, title: alertTitle(event.kind), text: event.message, calls: event.calls };
+  const lines = event.type === 'undo' ? event.paths : event.type === 'teardown' ? findingsOf(event) : [];
+  return { ...entry, title: 'Session', text: [describeNotice(event), ...lines].join('\n') };
+}
+
+export function rowAt(index: SessionIndex, number: number): TraceRow {
+  const row = index.rows.get(number);
+  if (row.state < 0) {
+    const event = index.firstEvent(row);
+    const kind = event.type === 'prompt' || event.type === 'alert' ? event.type : 'notice';
+    const text = event.type === 'prompt' ? event.text : (describeNotice(event) ?? '');
+    return { row: number, time: event.time, kind, text: text.slice(0, LINE_LENGTH) };
+  }
+  const call = index.details(row);
+  const { time, outcome, action, target, waited, accesses } = call;
+  const shown = isFileAction(action) ? plainPath(index.summary.session.workspace, target) : target;
+  return {
+    row: number,
+    time,
+    kind: 'call',
+    outcome,
+    action,
+    target: shown.slice(0, LINE_LENGTH),
+    waited,
+    waiting: isWaiting(row),
+    paused: wasPaused(call),
+    refused: accesses.filter((access) => access.outcome === 'denied').length,
+    lane: row.lane,
+  };
+}

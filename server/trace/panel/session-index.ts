@@ -1,0 +1,242 @@
+import { HALT_RULE } from '../../protocol/scope';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { ACTIONS, type Action, type Level } from '../../protocol/decision';
+import {
+  type AlertGroup,
+  type CallDetails,
+  OUTCOMES,
+  type StoredEvent,
+  type TracedSession,
+} from '../../protocol/trace';
+import { describeNotice } from '../../trace-view/wording';
+import { Refusal } from '../../support/errors';
+import { sha256 } from '../../support/ids';
+import { addToAlertGroups } from '../alerts/groups';
+import { CallFold, callOf, type EventOf, firstOutcome, identityIn, unknownIdentity } from '../fold';
+import { NOTICE, PROMPT, REFUSED, type Row, RowFile } from './row-file';
+import { type Line, parseEvent, readEvents, readLines, sizeOf, type TraceFiles } from '../trace-files';
+
+const INDEX_FORMAT = 2;
+/** Subagents past this many share the last lane. */
+const MAX_LANES = 32;
+
+export interface Summary {
+  format: number;
+  /** How much of the events file the index covers, in bytes. */
+  indexed: number;
+  rows: number;
+  session: TracedSession;
+  /** The time of the last event of the agent's own work, which an undo or a late teardown is not. */
+  active: number;
+  level: Level | null;
+  policy: string | null;
+  /** The agent's own lane comes first. */
+  lanes: { subagent: string | null; name: string }[];
+  /** The prompt that the last rows sit under. */
+  prompt: string | null;
+  alerts: AlertGroup[];
+}
+
+export const keyOf = (kind: 'call' | 'prompt', id: string): number =>
+  Number.parseInt(sha256(`${kind} ${id}`).slice(0, 13), 16);
+
+export const actionFlag = (action: Action): number => 1 << ACTIONS.indexOf(action);
+
+function readSummary(path: string): Summary | undefined {
+  try {
+    const summary = JSON.parse(readFileSync(path, 'utf8')) as Summary;
+    return summary.format === INDEX_FORMAT ? summary : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function emptySummary(workspace: string, session: string): Summary {
+  const counts = { attempted: 0, denied: 0, modified: 0, executed: 0 };
+  return {
+    format: INDEX_FORMAT,
+    indexed: 0,
+    rows: 0,
+    session: { ...unknownIdentity(workspace, session), started: '', updated: '', ended: false, counts },
+    active: 0,
+    level: null,
+    policy: null,
+    lanes: [{ subagent: null, name: '' }],
+    prompt: null,
+    alerts: [],
+  };
+}
+
+/**
+ * Finds a session's calls without reading its whole trace. It follows the events file, never the other way
+ * round, so it costs an append nothing and is made again when in doubt. Only the daemon opens it.
+ */
+export class SessionIndex {
+  readonly rows: RowFile;
+  summary: Summary;
+
+  private constructor(
+    readonly files: TraceFiles,
+    workspace: string,
+    session: string,
+  ) {
+    this.rows = new RowFile(files.rows);
+    const stored = readSummary(files.summary);
+    const usable = stored?.rows === this.rows.length && stored.indexed <= sizeOf(files.events);
+    this.summary = usable ? stored : emptySummary(workspace, session);
+  }
+
+  /** Brings the index up to date and lends it to `use`. */
+  static with<T>(files: TraceFiles, workspace: string, session: string, use: (index: SessionIndex) => T): T {
+    if (!existsSync(files.events)) throw new Refusal(`this workspace has no trace of session ${session}`);
+    const index = new SessionIndex(files, workspace, session);
+    try {
+      index.catchUp();
+      return use(index);
+    } finally {
+      index.rows.close();
+    }
+  }
+
+  findCall(call: string): [row: Row, number: number] | undefined {
+    return this.rows.find(keyOf('call', call));
+  }
+
+  /** The number of a call's row. */
+  locate(call: string): number {
+    const [, number] = this.findCall(call) ?? [];
+    if (number === undefined)
+      throw new Refusal(`session ${this.summary.session.session} has no call ${call}`);
+    return number;
+  }
+
+  firstEvent(row: Row): StoredEvent {
+    const [event] = readEvents(this.files.events, row.from, row.to);
+    return event ?? this.outdated();
+  }
+
+  details(row: Row): CallDetails {
+    let fold: CallFold | undefined;
+    let id = '';
+    let mention = '';
+    for (const { bytes } of readLines(this.files.events, row.from, row.to)) {
+      const event = bytes.includes(mention) ? parseEvent(bytes) : undefined;
+      if (fold && event && callOf(event) === id) fold.add(event);
+      if (fold || event?.type !== 'call') continue;
+      const { started, updated, ended, counts, ...identity } = this.summary.session;
+      fold = new CallFold(identity, event);
+      id = event.call;
+      mention = `"call":${JSON.stringify(id)}`;
+    }
+    return fold?.details() ?? this.outdated();
+  }
+
+  private outdated(): never {
+    rmSync(this.files.summary, { force: true });
+    throw new Refusal('this trace was changed after it was written; run `airlock trace verify`');
+  }
+
+  private catchUp(): void {
+    const { files, summary } = this;
+    if (summary.indexed === sizeOf(files.events)) return;
+    // The summary is absent while rows change, so a crash in between leads to a fresh index.
+    rmSync(files.summary, { force: true });
+    if (summary.indexed === 0) this.rows.clear();
+    for (const line of readLines(files.events, summary.indexed)) {
+      const event = parseEvent(line.bytes);
+      if (event) this.add(event, line);
+      summary.indexed = line.to;
+    }
+    summary.rows = this.rows.length;
+    writeFileSync(files.summary, JSON.stringify(summary), { mode: 0o600 });
+  }
+
+  private add(event: StoredEvent, { from, to }: Line): void {
+    const { summary } = this;
+    const time = Date.parse(event.time);
+    const row = { key: 0, from, to, started: time, ended: time, asked: 0, answered: 0, flags: 0, lane: 0 };
+    summary.session.started ||= event.time;
+    summary.session.updated = event.time;
+    if (event.type === 'session' || describeNotice(event) === null) summary.active = time;
+    this.updateCall(event, to);
+    switch (event.type) {
+      case 'session':
+        Object.assign(summary.session, identityIn(event), { ended: false });
+        return;
+      case 'prompt':
+        summary.prompt = event.prompt;
+        return this.push({ ...row, key: keyOf('prompt', event.prompt), state: PROMPT });
+      case 'call':
+        return this.addCall(event, { ...row, state: OUTCOMES.indexOf(firstOutcome(event.effect)) });
+      case 'review':
+      case 'answer':
+      case 'accesses':
+      case 'outcome':
+        return;
+      default:
+        if (event.type === 'alert') addToAlertGroups(summary.alerts, event);
+        if (event.type === 'policy') summary.policy = event.policy;
+        if (event.type === 'teardown') summary.session.ended = true;
+        this.push({ ...row, state: NOTICE });
+    }
+  }
+
+  private push(row: Row): void {
+    this.rows.set(this.rows.length, row);
+  }
+
+  private addCall(event: EventOf<'call'>, row: Row): void {
+    const { summary } = this;
+    if (event.prompt !== null && event.prompt !== summary.prompt) {
+      // A subagent may still work for an earlier prompt, whose heading is then repeated.
+      const [heading] = this.rows.find(keyOf('prompt', event.prompt)) ?? [];
+      if (heading) this.push(heading);
+      summary.prompt = event.prompt;
+    }
+    summary.level = event.level;
+    summary.policy = event.policy;
+    // A conversation that is frozen or has expired may go on trying.
+    if (event.rule !== HALT_RULE) summary.session.ended = false;
+    summary.session.counts.attempted++;
+    this.count(row, 1);
+    const key = keyOf('call', event.call);
+    this.push({ ...row, key, flags: actionFlag(event.action), lane: this.laneOf(event) });
+  }
+
+  private laneOf({ subagent, agent }: EventOf<'call'>): number {
+    const { lanes } = this.summary;
+    const lane = lanes.findIndex((each) => each.subagent === subagent);
+    if (lane >= 0) return lane;
+    if (lanes.length < MAX_LANES - 1) lanes.push({ subagent, name: agent });
+    else lanes[MAX_LANES - 1] = { subagent, name: 'other subagents' };
+    return lanes.length - 1;
+  }
+
+  private count(row: Row, change: number): void {
+    const outcome = OUTCOMES[row.state];
+    if (outcome === 'denied' || outcome === 'modified' || outcome === 'executed') {
+      this.summary.session.counts[outcome] += change;
+    }
+  }
+
+  private updateCall(event: StoredEvent, to: number): void {
+    const call = event.type === 'call' ? null : callOf(event);
+    const found = call === null ? undefined : this.findCall(call);
+    if (!found) return;
+    const [row, number] = found;
+    const time = Date.parse(event.time);
+    row.to = to;
+    if (event.type !== 'undo') row.ended = time;
+    if (event.type === 'review') Object.assign(row, { asked: time, answered: 0 });
+    if (event.type === 'answer') row.answered ||= time;
+    for (const { action, outcome } of event.type === 'accesses' ? event.accesses : []) {
+      row.flags |= actionFlag(action) | (outcome === 'denied' ? REFUSED : 0);
+    }
+    if (event.type === 'outcome') {
+      this.count(row, -1);
+      row.state = OUTCOMES.indexOf(event.outcome);
+      this.count(row, 1);
+    }
+    this.rows.set(number, row);
+  }
+}

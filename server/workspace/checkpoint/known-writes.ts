@@ -1,0 +1,158 @@
+// Below level `staged` a checkpoint shows what changed while a command ran, but not who changed it. Some writes are
+// known to be somebody else's: those that an editor reported, and those of other calls. Each running command has a
+// log of them, and `withoutKnownWrites` takes them out of its changes.
+import { dirname } from 'node:path';
+import { breathe } from '../../support/breathe';
+import { unlessMissing } from '../../support/errors';
+import { isWithin } from '../../support/paths';
+import { isItself, isOnDisk } from '../landing/apply-plan';
+import type { Change, ChangeSet, Entry } from '../change-set';
+import { fileEntry, sameEntry, textOf } from '../entries';
+import { mergeText } from '../text-edits';
+
+/** Of the content that one log holds. Past it, a write is known by its path and its time alone. */
+const MAX_LOG_BYTES = 64 * 1024 * 1024;
+
+interface FileWrite {
+  kind: 'write';
+  path: string;
+  /** Undefined where it is not known. */
+  before: Entry | null | undefined;
+  after: Entry | null;
+}
+
+/** A move or a deletion takes all that is beneath its path. `to` is null for a deletion. */
+type Write = FileWrite | { kind: 'move'; path: string; to: string | null };
+export type KnownWrite = Write & { time: number; byEditor: boolean };
+
+const bytesIn = (entry: Entry | null | undefined): number =>
+  entry?.type === 'file' && 'bytes' in entry.content ? entry.size : 0;
+
+/** The writes of others, from when a command starts until its changes are settled. */
+export class WriteLog {
+  readonly writes: KnownWrite[] = [];
+  private room = MAX_LOG_BYTES;
+  /** The last write of each path, while a further save can still be joined to it. */
+  private readonly latest = new Map<string, KnownWrite & FileWrite>();
+
+  constructor(readonly close: () => void) {}
+
+  add(write: KnownWrite): void {
+    if (write.kind === 'move') {
+      this.latest.clear();
+      this.writes.push(write);
+      return;
+    }
+    const { path, after, time } = write;
+    const last = this.latest.get(path);
+    // Auto Save writes every second, and a server may run all day.
+    if (last?.byEditor && write.byEditor && (write.before === undefined || holds(last, write.before))) {
+      this.room += bytesIn(last.after) - bytesIn(after);
+      Object.assign(last, { after, time });
+      return;
+    }
+    const size = bytesIn(write.before) + bytesIn(after);
+    const fits = size <= this.room;
+    if (!fits && !write.byEditor) return;
+    if (fits) this.room -= size;
+    const dated = after?.type === 'file' ? { ...after, content: { path }, asOf: time } : after;
+    const entry = fits ? { ...write } : { ...write, before: undefined, after: dated };
+    this.latest.set(path, entry);
+    this.writes.push(entry);
+  }
+
+  /** Hands over what was logged so far. */
+  take(): KnownWrite[] {
+    this.latest.clear();
+    this.room = MAX_LOG_BYTES;
+    return this.writes.splice(0);
+  }
+}
+
+/** The logs of the commands that are running. With none, a write is forgotten at once. */
+export class KnownWrites {
+  private readonly logs = new Set<WriteLog>();
+
+  get areWanted(): boolean {
+    return this.logs.size > 0;
+  }
+
+  open(): WriteLog {
+    const log: WriteLog = new WriteLog(() => void this.logs.delete(log));
+    this.logs.add(log);
+    return log;
+  }
+
+  add(writes: Write[], by: 'editor' | WriteLog): void {
+    const when = { time: Date.now(), byEditor: by === 'editor' };
+    for (const log of this.logs) if (log !== by) for (const write of writes) log.add({ ...write, ...when });
+  }
+}
+
+/** Whether the write left exactly this. Of a large file only the time is known, so the disk has to tell. */
+function holds({ path, after }: FileWrite, entry: Entry | null): boolean {
+  return !isItself(path, after) && sameEntry(after, entry);
+}
+
+/** What a path would hold after this write, had the command not touched it. Undefined where that cannot be told. */
+function replay(base: Entry | null, write: FileWrite): Entry | null | undefined {
+  const { path, before, after } = write;
+  if (isItself(path, after)) return undefined;
+  if (before === undefined || after === null || sameEntry(base, after)) return after;
+  const [old, ours, theirs] = [before, base, after].map(textOf);
+  if (sameEntry(base, before) || (typeof old === 'string' && old === ours)) return after;
+  if (typeof old !== 'string' || typeof ours !== 'string' || typeof theirs !== 'string') return undefined;
+  const { text, conflict } = mergeText(old, ours, theirs);
+  return conflict || base?.type !== 'file' ? undefined : fileEntry(Buffer.from(text), base.mode);
+}
+
+export interface Attributed {
+  /** Each `before` has the others' writes in it, so that putting it back loses none of them. */
+  changes: ChangeSet;
+  /** The paths where the command's write and another's cannot be told apart. */
+  entangled: Set<string>;
+}
+
+/** What is left of a checkpoint's changes once the writes of others, oldest first, are accounted for. */
+export async function withoutKnownWrites(changes: ChangeSet, writes: KnownWrite[]): Promise<Attributed> {
+  const entangled = new Set<string>();
+  if (writes.length === 0) return { changes, entangled };
+  const found = new Map(changes.map((change) => [change.path, change]));
+  const bases = new Map(changes.map(({ path, before }) => [path, before]));
+  for (const write of writes) {
+    await breathe();
+    if (write.kind === 'move') {
+      for (const [path, base] of [...bases].filter(([one]) => isWithin(write.path, one))) {
+        bases.set(path, null);
+        entangled.delete(path);
+        if (write.to !== null) bases.set(write.to + path.slice(write.path.length), base);
+      }
+      continue;
+    }
+    const base = bases.get(write.path);
+    if (base === undefined) {
+      // It ends as it began, but it may have been moved on from here.
+      if (write.byEditor && !isItself(write.path, write.after)) bases.set(write.path, write.after);
+      continue;
+    }
+    const isLast = isItself(write.path, write.after) && isOnDisk(write.path, write.after);
+    const next = isLast ? found.get(write.path)?.after : unlessMissing(() => replay(base, write));
+    if (next === undefined) entangled.add(write.path);
+    else bases.set(write.path, next);
+    if (isLast) entangled.delete(write.path);
+  }
+
+  const own: Change[] = [];
+  const othersFolders = new Set<string>();
+  for (const change of changes.toReversed()) {
+    await breathe();
+    const { path, after } = change;
+    const before = bases.get(path) ?? null;
+    const isOthers =
+      (before !== change.before && sameEntry(before, after)) ||
+      (!change.before && after?.type === 'folder' && othersFolders.has(path));
+    if (isOthers && after) othersFolders.add(dirname(path));
+    if (!isOthers) own.push(before === change.before ? change : { path, before, after });
+  }
+  return { changes: own.reverse(), entangled };
+}

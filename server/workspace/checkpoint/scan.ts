@@ -1,0 +1,138 @@
+import { isUtf8 } from 'node:buffer';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs';
+import { sep } from 'node:path';
+import { breathe } from '../../support/breathe';
+import { errorCode, Refusal } from '../../support/errors';
+import { count } from '../../support/text';
+import type { Copy } from './store';
+import { PERMISSIONS } from '../entries';
+
+export interface SeenFile {
+  type: 'file';
+  mode: number;
+  size: number;
+  inode: number;
+  modified: number;
+  changed: number;
+  /** Written so lately that another write could leave the same times. */
+  fresh: boolean;
+  copy?: Copy;
+}
+
+export type Seen = SeenFile | { type: 'link'; target: string } | { type: 'folder'; mode: number };
+
+export interface Scan {
+  seen: Map<string, Seen>;
+  /** Folders that cannot be listed, and names or link targets that are not UTF-8. */
+  unreadable: Set<string>;
+}
+
+const OUT_OF_REACH = new Set([
+  'ENOENT',
+  'ENOTDIR',
+  'EACCES',
+  'EPERM',
+  'EBUSY',
+  'ELOOP',
+  'ENAMETOOLONG',
+  'EINVAL',
+]);
+
+function attempt<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (OUT_OF_REACH.has(errorCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+function seenFile({ mode, size, ino, mtimeMs, ctimeMs }: Stats): SeenFile {
+  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
+  const fresh = Date.now() - ctimeMs < tick;
+  return {
+    type: 'file',
+    mode: mode & PERMISSIONS,
+    size,
+    inode: ino,
+    modified: mtimeMs,
+    changed: ctimeMs,
+    fresh,
+  };
+}
+
+export function sameStats(a: SeenFile, b: SeenFile): boolean {
+  return (
+    a.changed === b.changed &&
+    a.modified === b.modified &&
+    a.size === b.size &&
+    a.inode === b.inode &&
+    a.mode === b.mode
+  );
+}
+
+/** Lists files, links and folders, parents first. It follows no link, and passes over FIFOs and sockets. */
+export async function scan(roots: Iterable<string>, excluded: Set<string>, most: number): Promise<Scan> {
+  const seen = new Map<string, Seen>();
+  const unreadable = new Set<string>();
+  const folders: string[] = [];
+
+  function visit(path: string): boolean {
+    if (excluded.has(path) || seen.has(path)) return true;
+    const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }) ?? null);
+    if (stats === undefined || (stats === null && path.includes('\uFFFD'))) return false;
+    if (stats?.isFile()) seen.set(path, seenFile(stats));
+    else if (stats?.isDirectory()) {
+      seen.set(path, { type: 'folder', mode: stats.mode & PERMISSIONS });
+      folders.push(path);
+    } else if (stats?.isSymbolicLink()) {
+      const target = attempt(() => readlinkSync(path, 'buffer'));
+      if (!target || !isUtf8(target)) return false;
+      seen.set(path, { type: 'link', target: target.toString() });
+    }
+    return true;
+  }
+
+  for (const root of roots) {
+    visit(root);
+    for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
+      await breathe();
+      const names = attempt(() => readdirSync(folder));
+      if (!names) unreadable.add(folder);
+      const prefix = folder.endsWith(sep) ? folder : folder + sep;
+      for (const name of names ?? []) if (!visit(prefix + name)) unreadable.add(prefix + name);
+      if (seen.size > most) {
+        throw new Refusal(
+          `With ${root} there are more than ${count(most, 'file')} to check for a command's writes, which is the most below level \`staged\`. Work in a smaller folder.`,
+        );
+      }
+    }
+  }
+  return { seen, unreadable };
+}
+
+/** Uses a file that a running command could swap, or whose folder it could, for a link or a FIFO. */
+export function withScanned<T>(path: string, use: (file: number) => T): T | undefined {
+  const file = attempt(() =>
+    openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK),
+  );
+  if (file === undefined) return undefined;
+  try {
+    const real = attempt(() =>
+      process.platform === 'linux' ? readlinkSync(`/proc/self/fd/${file}`) : realpathSync.native(path),
+    );
+    return real === path && fstatSync(file).isFile() ? use(file) : undefined;
+  } finally {
+    closeSync(file);
+  }
+}

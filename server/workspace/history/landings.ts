@@ -1,0 +1,272 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { mapBreathing } from '../../support/breathe';
+import { unlessMissing } from '../../support/errors';
+import { fileNameFor } from '../../support/ids';
+import { isBeneath } from '../../support/paths';
+import { readRecord, writeRecord } from '../../support/records';
+import { planSteps } from '../landing/apply-plan';
+import type { Change, ChangeSet, Entry } from '../change-set';
+import type { Doubt } from './doubt';
+import { namingFullDisk, requireRoomForUndo } from '../full-disk';
+import { applySteps, closeJournal, hasJournal, oldContentPath } from '../landing/journal';
+import { LANDING_GUARDS, type LandingGuard, type Release } from '../landing/guards';
+import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
+import {
+  copyEntry,
+  fromStored,
+  makeSlot,
+  readSlot,
+  removeSlot,
+  sizeOf,
+  type Slot,
+  slotsIn,
+  toStored,
+} from './stored-changes';
+import { followingWorkspace, requireWorkspace } from '../whereabouts';
+
+const FORMAT = 1;
+/** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
+const MOST_COPIED = { files: 1000, bytes: 1024 * 1024 };
+
+export interface Origin {
+  workspace: string;
+  session: string;
+  call: string;
+  agent: string;
+  doubt?: Doubt;
+}
+
+export interface LandOptions {
+  /** Paths to leave out of the net diff. */
+  quiet?: Set<string>;
+  /** When the `before` entries that point at their own paths were true. */
+  since?: number;
+  /** Set where a person takes changes back: the landings that this undoes, if it is an undo. */
+  undoes?: string[];
+  /** Set on a redo: the undo or revert that it reverses. */
+  redoes?: string;
+  /** Set where this takes back a write that was refused. */
+  isPutBack?: boolean;
+}
+
+/** A change set that landed. */
+export interface Landed extends Origin, Pick<LandOptions, 'undoes' | 'redoes'> {
+  id: string;
+  time: number;
+  /** Without the quiet ones. */
+  changes: ChangeSet;
+}
+
+/** The change sets that landed, each with the content that it replaced. */
+export class Landings {
+  private readonly cache = new Map<string, Landed>();
+  /** The slots that are being filled, which nothing may remove. */
+  private readonly filling = new Set<string>();
+
+  constructor(
+    private readonly folder: string,
+    /** Content in here is never moved into a workspace. */
+    private readonly store: string,
+    private readonly guards: readonly LandingGuard[] = LANDING_GUARDS,
+  ) {}
+
+  /** All or nothing: its record is what commits it. */
+  async apply(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+    requireWorkspace(origin.workspace);
+    const planned = Date.now();
+    const steps = await planSteps(changes, options.since);
+    if (steps.length === 0) return;
+    const due = steps.flatMap((step) => [step, ...step.beneath]);
+    const releases: (Release | undefined)[] = [];
+    try {
+      await followingWorkspace(origin.workspace, (whereNow) =>
+        this.inSlot(origin, due, whereNow, async (slot) => {
+          requireRoomForUndo(this.store, origin.workspace, due);
+          const copies = await this.copyAfters(due, slot, options);
+          const isByPerson = Boolean(options.undoes ?? options.redoes);
+          const seals = await sealsFor(due, { quiet: options.quiet, replacing: true, thorough: isByPerson });
+          const storeOld = await applySteps(slot, steps, {
+            call: origin.call,
+            planned,
+            since: options.since,
+            keepTimes: !isByPerson,
+            isMovable: (path) => !isBeneath(this.store, path),
+            beforeCommit: async () => {
+              for (const guard of this.guards)
+                releases.unshift(await guard({ changes: due, origin, options }));
+            },
+          });
+          const befores = steps.flatMap((step, index) =>
+            [step, ...step.beneath].map(({ path, before }): Entry | null => {
+              if (before?.type !== 'file') return before;
+              const content = { path: oldContentPath(slot, index) + path.slice(step.path.length) };
+              return { type: 'file', mode: before.mode, size: before.size, content };
+            }),
+          );
+          await this.write(slot, origin, options, due, befores, copies, seals, storeOld);
+        }),
+      );
+    } finally {
+      // A guard that cannot let go changes nothing about whether this landed.
+      for (const release of releases) await Promise.resolve().then(release).catch(console.error);
+    }
+  }
+
+  /** For changes that are on disk already. */
+  record(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+    return this.inSlot(origin, changes, undefined, async (slot) => {
+      const befores = await mapBreathing(changes, ({ path, before }, index) =>
+        copyEntry(path, before, join(slot, `${index}.before`), true),
+      );
+      await this.write(
+        slot,
+        origin,
+        options,
+        changes,
+        befores,
+        await this.copyAfters(changes, slot, options),
+        await sealsFor(changes, { quiet: options.quiet }),
+      );
+    });
+  }
+
+  /** Oldest first. */
+  of(workspace: string): Landed[] {
+    return slotsIn(this.folderOf(workspace)).flatMap(({ path }) => this.at(path) ?? []);
+  }
+
+  at(slot: string): Landed | undefined {
+    // The old content of one that is being filled may not have reached the store yet.
+    if (this.cache.has(slot) || this.filling.has(slot)) return this.cache.get(slot);
+    const stored = readSlot<Landed>(slot, FORMAT);
+    if (stored) this.cache.set(slot, { ...stored, changes: fromStored(stored.changes, slot) });
+    return this.cache.get(slot);
+  }
+
+  slotOf({ id, workspace }: Landed): string {
+    return join(this.folderOf(workspace), id);
+  }
+
+  /** Its changes, the quiet ones too. */
+  allChanges(landed: Landed): ChangeSet {
+    const slot = this.slotOf(landed);
+    const quiet = readRecord<{ changes: ChangeSet }>(join(slot, 'quiet.json'), FORMAT)?.changes ?? [];
+    return [...landed.changes, ...fromStored(quiet, slot)];
+  }
+
+  slots(): Slot[] {
+    return (unlessMissing(() => readdirSync(this.folder)) ?? []).flatMap((name) =>
+      slotsIn(join(this.folder, name)).filter(({ path }) => !this.filling.has(path)),
+    );
+  }
+
+  async remove(slot: string): Promise<void> {
+    // A rollback that has yet to succeed needs what is in there.
+    if (hasJournal(slot)) return;
+    this.cache.delete(slot);
+    await removeSlot(slot);
+  }
+
+  /** Finishes what was committed, and takes back what was not. Names the call whose landing it rolled back. */
+  async close(slot: string, whereNow?: (path: string) => string): Promise<string | undefined> {
+    const committed = existsSync(join(slot, 'record.json'));
+    const call = await closeJournal(slot, committed, whereNow);
+    if (committed) return undefined;
+    await this.remove(slot);
+    return call;
+  }
+
+  private folderOf(workspace: string): string {
+    return join(this.folder, fileNameFor(workspace));
+  }
+
+  private async inSlot(
+    { workspace }: Origin,
+    changes: ChangeSet,
+    whereNow: ((path: string) => string) | undefined,
+    work: (slot: string) => Promise<void>,
+  ): Promise<void> {
+    const copied = changes
+      .map(({ after }) => after)
+      .filter((after) => after?.type !== 'file' || after.size <= MOST_COPIED.bytes)
+      .slice(0, MOST_COPIED.files);
+    const slot = makeSlot(
+      this.folderOf(workspace),
+      sizeOf([...changes.map(({ before }) => before), ...copied]),
+    );
+    this.filling.add(slot);
+    try {
+      await work(slot);
+    } catch (error) {
+      if (whereNow) requireWorkspace(workspace);
+      throw namingFullDisk(error, this.store, workspace);
+    } finally {
+      // Whether it has landed is settled by now. If this fails the journal stays, and the next start ends the job.
+      await this.close(slot, whereNow).catch(console.error);
+      this.filling.delete(slot);
+    }
+  }
+
+  private async copyAfters(
+    changes: ChangeSet,
+    slot: string,
+    { quiet }: LandOptions,
+  ): Promise<Map<Change, Entry | null>> {
+    const wanted =
+      changes.length > MOST_COPIED.files ? changes.filter(({ path }) => !quiet?.has(path)) : changes;
+    const small = wanted.filter(({ after }) => after?.type === 'file' && after.size <= MOST_COPIED.bytes);
+    // Only a copy can tell a refresh of git's index from a change to it.
+    const copied = new Set([
+      ...small.slice(0, MOST_COPIED.files),
+      ...changes.filter(({ path }) => GIT_INDEX.test(path)),
+    ]);
+    const copies = new Map<Change, Entry | null>();
+    for (const [index, change] of [...copied].entries())
+      copies.set(change, await copyEntry(change.path, change.after, join(slot, `${index}.after`), false));
+    return copies;
+  }
+
+  private async write(
+    slot: string,
+    origin: Origin,
+    { quiet, undoes, redoes }: LandOptions,
+    changes: ChangeSet,
+    befores: (Entry | null)[],
+    copies: Map<Change, Entry | null>,
+    seals: Seals,
+    storeOld?: () => Promise<void>,
+  ): Promise<void> {
+    const time = Date.now();
+    const stored = toStored(
+      await mapBreathing(changes, (change, index) => {
+        const [before, copy] = [befores[index] ?? null, copies.get(change)];
+        const seal = seals.get(change.after);
+        return {
+          path: change.path,
+          before: before && { ...before, ...seals.get(change.before) },
+          after: copy ? { ...copy, ...seal } : datedEntry(change, seal, time),
+        };
+      }),
+      slot,
+    );
+    await storeOld?.();
+    const hushed = stored.filter(({ path }) => quiet?.has(path));
+    if (hushed.length > 0) writeRecord(join(slot, 'quiet.json'), FORMAT, { changes: hushed });
+    const landed: Landed = {
+      ...origin,
+      id: basename(slot),
+      time,
+      undoes,
+      redoes,
+      changes: stored.filter(({ path }) => !quiet?.has(path)),
+    };
+    writeRecord(join(slot, 'record.json'), FORMAT, landed);
+  }
+}
+
+/** The landings that are in effect: neither undone, nor an undo. */
+export function inEffect(landings: Landed[]): Landed[] {
+  const undone = new Set(landings.flatMap(({ undoes }) => undoes ?? []));
+  return landings.filter(({ id, undoes }) => !undone.has(id) && !undoes?.length);
+}

@@ -1,0 +1,96 @@
+// Keeps undo data within its cap. Past the cap on bytes, large change sets give way first: each is trimmed to its
+// record and its smallest files, which the Changes view can still revert. Only when none is left to trim do the
+// oldest go whole. A trimmed record stays so that undo can say what happened, and not skip to an earlier call.
+import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { writeRecord } from '../../support/records';
+import { isItself } from '../landing/apply-plan';
+import type { Change } from '../change-set';
+import { removeTree } from '../landing/file-trees';
+import type { Landed, Landings } from './landings';
+import { sizeOf, type Slot } from './stored-changes';
+
+const FORMAT = 1;
+const MARK = 'trimmed.json';
+/** A change set is large past this share of the cap. */
+const SMALL_SHARE = 1 / 1024;
+/** Small kept change sets may go on to this many times the cap, so that large ones cannot shut them out. */
+const RESERVE = 1.25;
+
+export interface Cap {
+  bytes: number;
+  sets: number;
+  age: number;
+}
+
+export function wasTrimmed(slot: string): boolean {
+  return existsSync(join(slot, MARK));
+}
+
+/** Nobody may have looked at the kept change sets yet, so none ever gives way to another. */
+export function hasRoomToHold(held: Slot[], size: number, cap: Cap): boolean {
+  const most = size > cap.bytes * SMALL_SHARE ? cap.bytes : cap.bytes * RESERVE;
+  return held.length < cap.sets && held.reduce((sum, slot) => sum + slot.size, size) <= most;
+}
+
+function storedFiles({ path, before, after }: Change): { file: string; size: number }[] {
+  return [before, after].flatMap((entry) =>
+    entry?.type === 'file' && 'path' in entry.content && !isItself(path, entry)
+      ? [{ file: entry.content.path, size: sizeOf([entry]) }]
+      : [],
+  );
+}
+
+async function removeAllBut(folder: string, spared: Set<string>): Promise<void> {
+  for (const name of readdirSync(folder)) {
+    const path = join(folder, name);
+    if (!spared.has(path)) await removeTree(path);
+    else if (lstatSync(path).isDirectory()) await removeAllBut(path, spared);
+  }
+}
+
+async function trim(slot: string, landed: Landed | undefined, room: number): Promise<void> {
+  const spared = new Set([slot, join(slot, 'record.json'), join(slot, MARK)]);
+  const files = (landed?.changes ?? []).map(storedFiles);
+  const weigh = (some: { size: number }[]): number => some.reduce((sum, { size }) => sum + size, 0);
+  for (const sides of files.sort((a, b) => weigh(a) - weigh(b))) {
+    if ((room -= weigh(sides)) < 0) break;
+    for (const { file } of sides)
+      for (let name = file; !spared.has(name) && name !== dirname(name); name = dirname(name))
+        spared.add(name);
+  }
+  // The mark comes first, so that no undo finds only a part of the call and takes that for the whole.
+  writeRecord(join(slot, MARK), FORMAT, {});
+  await removeAllBut(slot, spared);
+}
+
+/** The newest change set always stays whole, whatever its size. */
+export async function pruneLandings(landings: Landings, cap: Cap): Promise<void> {
+  const small = cap.bytes * SMALL_SHARE;
+  const slots: Slot[] = [];
+  // A journal that is still open may be all that knows where a file's old content is.
+  const closed = landings.slots().filter(({ path }) => !existsSync(join(path, 'journal.json')));
+  for (const [newer, slot] of closed.sort((a, b) => b.time - a.time).entries()) {
+    if (newer >= cap.sets || slot.time < Date.now() - cap.age) await landings.remove(slot.path);
+    else slots.unshift(slot.size > small && wasTrimmed(slot.path) ? { ...slot, size: small } : slot);
+  }
+  let excess = slots.reduce((sum, { size }) => sum + size, -cap.bytes);
+  const newest = slots.pop();
+  if (!newest || excess <= 0) return;
+
+  // What a call replaced is of no more use once it is undone, because a redo stores that again.
+  const undone = new Set([...slots, newest].flatMap(({ path }) => landings.at(path)?.undoes ?? []));
+  const rank = ({ path }: Slot): number => (undone.has(basename(path)) ? 0 : 1);
+  for (const slot of slots.filter(({ size }) => size > small).sort((a, b) => rank(a) - rank(b))) {
+    if (excess <= 0) return;
+    await trim(slot.path, landings.at(slot.path), small);
+    excess -= slot.size - small;
+    slot.size = small;
+  }
+  excess -= Math.max(0, newest.size - small);
+  for (const slot of slots) {
+    if (excess <= 0) return;
+    await landings.remove(slot.path);
+    excess -= slot.size;
+  }
+}

@@ -1,0 +1,68 @@
+import { mapBreathing } from '../../support/breathe';
+import { Refusal } from '../../support/errors';
+import { planSteps } from '../landing/apply-plan';
+import type { Change, ChangeSet } from '../change-set';
+import { sparingObjects } from '../repository/git-files';
+import type { Landed, Landings } from './landings';
+import { redated, requireIntact } from './sealed-contents';
+import { wasTrimmed } from './pruning';
+
+export function reversed(changes: ChangeSet): ChangeSet {
+  return sparingObjects(changes.map(({ path, before, after }) => ({ path, before: after, after: before })));
+}
+
+/** Looks changes up by their path. They are not read until the first question, which seldom comes. */
+export function changesByPath(read: () => ChangeSet): (path: string) => Change[] {
+  let index: Map<string, Change[]> | undefined;
+  return (path) => {
+    if (!index) {
+      index = new Map();
+      for (const change of read()) {
+        const known = index.get(change.path);
+        if (known) known.push(change);
+        else index.set(change.path, [change]);
+      }
+    }
+    return index.get(path) ?? [];
+  };
+}
+
+export interface Reversal {
+  /** Without what is so already. */
+  changes: ChangeSet;
+  quiet: Set<string>;
+}
+
+/** What takes these landings of one call back. Throws `Conflict` where a file has changed since. */
+export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]]): Promise<Reversal> {
+  const [{ workspace, call, id }] = parts;
+  if (parts.some((part) => wasTrimmed(landings.slotOf(part)))) {
+    throw new Refusal(
+      `what ${call} replaced was too large to keep any longer. An earlier call can still be undone by its id`,
+    );
+  }
+  const net = new Map<string, Change>();
+  for (const change of parts.flatMap((part) => landings.allChanges(part))) {
+    const earlier = net.get(change.path);
+    net.set(change.path, earlier ? { ...change, before: earlier.before } : change);
+  }
+  const laterChanges = changesByPath(() =>
+    landings.of(workspace).flatMap((landed) => (landed.id > id ? landings.allChanges(landed) : [])),
+  );
+  const changes = await mapBreathing(
+    reversed([...net.values()].sort((a, b) => a.path.length - b.path.length)),
+    async ({ path, before, after }) => ({
+      path,
+      before: await redated(path, before, () => laterChanges(path)),
+      after,
+    }),
+  );
+  await requireIntact(workspace, changes);
+  const steps = await planSteps(changes);
+  const due = new Set(steps.flatMap((step) => [step, ...step.beneath]).map(({ path }) => path));
+  const listed = new Set(parts.flatMap((part) => part.changes).map(({ path }) => path));
+  return {
+    changes: changes.filter(({ path }) => due.has(path)),
+    quiet: new Set([...net.keys()].filter((path) => !listed.has(path))),
+  };
+}

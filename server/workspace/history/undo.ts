@@ -1,0 +1,125 @@
+// Undo and redo are landings like any other, so each stores what it replaces and can be reversed in its turn. An undo
+// names the landings that it `undoes`. A redo reverses an undo, names the one that it `redoes`, and from then on stands
+// for the call. A revert in the Changes view is a landing that undoes nothing by name. Undo and redo both reverse it.
+import type { Reversed } from '../../protocol/changes';
+import { Refusal } from '../../support/errors';
+import type { ChangeSet } from '../change-set';
+import { displayPath } from '../entries';
+import { Conflict } from '../paths/held-folder';
+import { inEffect, type Landed, type Landings, type LandOptions, type Origin } from './landings';
+import { type Announce, announced } from './announce';
+import { type Reversal, reversalOf } from './reversal';
+
+export interface UndoStore {
+  landings: Landings;
+  land(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void>;
+}
+
+type Parts = [Landed, ...Landed[]];
+
+/** An undo or a redo that has been checked against the disk. */
+export interface Plan extends Reversal {
+  origin: Origin;
+  options: Pick<LandOptions, 'undoes' | 'redoes'>;
+  summary: Reversed;
+}
+
+const isRevert = ({ call }: Landed): boolean => call.startsWith('revert-');
+/** A put-back is Airlock's doing and no person's. Its kept change set is the way to bring it back. */
+const isPutBack = ({ undoes }: Landed): boolean => undoes?.some((id) => id.startsWith('refused-')) ?? false;
+
+function explained(error: unknown, workspace: string, verb: 'undo' | 'redo'): unknown {
+  // A guard's conflict, such as a branch that is checked out, has its own explanation.
+  if (!(error instanceof Conflict) || error.message !== new Conflict(error.paths).message) return error;
+  const edited = error.paths.map((path) => displayPath(workspace, path));
+  const since = verb === 'undo' ? 'that call' : 'it was taken back';
+  return new Conflict(edited, `changed after ${since}, and ${verb}ing it would destroy those edits`);
+}
+
+/** The first of these that would change anything. What a person has taken back in another way is passed over. */
+async function firstWithEffect(
+  landings: Landings,
+  candidates: Parts[],
+  verb: 'undo' | 'redo',
+): Promise<Plan | undefined> {
+  for (const parts of candidates) {
+    const [first] = parts;
+    const { workspace, session, call, agent } = first;
+    const reversal = await reversalOf(landings, parts).catch((error: unknown) => {
+      throw explained(error, workspace, verb);
+    });
+    if (reversal.changes.length === 0) continue;
+    const reversesUndo = (first.undoes?.length ?? 0) > 0;
+    const undoes = reversesUndo ? (isRevert(first) ? [] : undefined) : parts.map(({ id }) => id);
+    const restores = isRevert(first) !== reversesUndo;
+    const paths = reversal.changes.map(({ path }) => displayPath(workspace, path)).sort();
+    const isUnsure = !restores && parts.some(({ doubt }) => doubt);
+    return {
+      ...reversal,
+      origin: { workspace, session, call, agent, doubt: parts.find(({ doubt }) => doubt)?.doubt },
+      options: { undoes, redoes: verb === 'redo' ? first.id : undefined },
+      summary: {
+        call,
+        paths,
+        revert: isRevert(first) || undefined,
+        restores: restores || undefined,
+        mayBeYours: isUnsure || undefined,
+      },
+    };
+  }
+  return undefined;
+}
+
+/** For the named call, or else the last. With `callsOnly`, reverts are passed over. */
+export async function planUndo(
+  { landings }: UndoStore,
+  workspace: string,
+  named: string | undefined,
+  callsOnly = false,
+): Promise<Plan> {
+  const calls = new Map<string, Parts>();
+  const unclaimed = new Map<string, Parts>();
+  for (const landed of inEffect(landings.of(workspace))) {
+    if (named ? landed.call !== named : callsOnly && isRevert(landed)) continue;
+    // Nobody knows that the agent made these, so they go only by name, and never along with what it did make.
+    const group = landed.doubt === 'unclaimed' ? unclaimed : calls;
+    const parts: Parts = [...(group.get(landed.call) ?? []), landed] as Parts;
+    group.delete(landed.call);
+    group.set(landed.call, parts);
+  }
+  const candidates = [...[...calls.values()].reverse(), ...(named ? unclaimed.values() : [])];
+  const plan = await firstWithEffect(landings, candidates, 'undo');
+  if (!plan) throw new Refusal(named ? `${named} has no changes to undo` : 'there is nothing to undo');
+  return plan;
+}
+
+/** For the named call's undo, or else the last undo or revert. */
+export async function planRedo(
+  { landings }: UndoStore,
+  workspace: string,
+  named: string | undefined,
+): Promise<Plan> {
+  const all = landings.of(workspace);
+  const reversedSince = new Set(all.flatMap(({ undoes = [], redoes = '' }) => [...undoes, redoes]));
+  const candidates = all
+    .filter(
+      (landed) => landed.undoes && !landed.redoes && !isPutBack(landed) && !reversedSince.has(landed.id),
+    )
+    .filter(({ call }) => !named || call === named)
+    .map((landed): Parts => [landed]);
+  const plan = await firstWithEffect(landings, candidates.reverse(), 'redo');
+  if (!plan) throw new Refusal(named ? `${named} has no changes to redo` : 'there is nothing to redo');
+  return plan;
+}
+
+export async function carryOut(store: UndoStore, plan: Plan, announce: Announce): Promise<Reversed> {
+  const { changes, quiet, origin, options, summary } = plan;
+  const { session, workspace } = origin;
+  const what = { session, call: summary.revert ? null : summary.call, paths: summary.paths };
+  await announced(announce, summary.restores ? { ...what, redo: true } : what, () =>
+    store.land(changes, origin, { ...options, quiet }).catch((error: unknown) => {
+      throw explained(error, workspace, options.redoes ? 'redo' : 'undo');
+    }),
+  );
+  return summary;
+}

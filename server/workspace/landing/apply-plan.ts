@@ -1,0 +1,123 @@
+import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { breathe, filterBreathing, mapBreathing } from '../../support/breathe';
+import { unlessMissing } from '../../support/errors';
+import type { Change, ChangeSet, Entry } from '../change-set';
+import { hashOf, PERMISSIONS, sameEntry } from '../entries';
+import { hardLinkStamp } from '../paths/hard-links';
+import { isSameIndex } from '../repository/git-files';
+import { isLarge, learnHash, readHash } from '../hashing';
+import { Conflict } from '../paths/held-folder';
+
+/** One name in an existing folder that is replaced, with the changes beneath it if it is, or becomes, a folder. */
+export interface Step extends Change {
+  beneath: ChangeSet;
+}
+
+/** What is at a path now, without reading it. */
+export function entryOnDisk(path: string): Entry | null {
+  const stats = unlessMissing(() => lstatSync(path));
+  if (!stats) return null;
+  const mode = stats.mode & PERMISSIONS;
+  if (stats.isDirectory()) return { type: 'folder', mode };
+  if (stats.isSymbolicLink()) return { type: 'link', target: readlinkSync(path) };
+  // A FIFO or a device gets a size that no file has, and so is never opened for a comparison.
+  return { type: 'file', mode, size: stats.isFile() ? stats.size : -1, content: { path } };
+}
+
+export function isItself(path: string, entry: Entry | null): boolean {
+  return entry?.type === 'file' && 'path' in entry.content && entry.content.path === path;
+}
+
+/** Differs after any change to the file. There is none for a file so new that a change might get the same time. */
+export function settledStamp(path: string): string | undefined {
+  const stats = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (!stats) return undefined;
+  const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
+  return Date.now() - stats.ctimeMs > clockStep
+    ? `${stats.ino} ${stats.mode} ${stats.size} ${stats.ctimeMs}`
+    : undefined;
+}
+
+/** Whether `entry` is what is at `path`. An entry that points at the path itself is dated, by default `since`. */
+export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean {
+  if (entry?.type === 'file' && isItself(path, entry)) {
+    const stats = unlessMissing(() => lstatSync(path));
+    if (!stats?.isFile() || stats.size !== entry.size) return false;
+    if (entry.hardLink === hardLinkStamp(stats)) return true;
+    return (
+      Math.floor(stats.ctimeMs) <= (entry.asOf ?? since) ||
+      (!!entry.hash && entry.hash === hashOf({ ...entry, knownHash: undefined }))
+    );
+  }
+  if (entry?.type === 'file' && entry.copiedFrom && entry.copiedFrom === settledStamp(path)) return true;
+  const disk = entryOnDisk(path);
+  if (entry?.type === 'folder') return disk?.type === 'folder';
+  return sameEntry(disk, entry) || isSameIndex(path, disk, entry);
+}
+
+/** As `isOnDisk`, with pauses where a large file has to be read. */
+export async function checkOnDisk(path: string, entry: Entry | null, since = 0): Promise<boolean> {
+  const disk = isLarge(entry) ? entryOnDisk(path) : null;
+  if (entry?.type !== 'file' || disk?.type !== 'file' || disk.size !== entry.size)
+    return isOnDisk(path, entry, since);
+  if (isItself(path, entry)) {
+    if (isOnDisk(path, { ...entry, hash: undefined }, since)) return true;
+    return !!entry.hash && entry.hash === (await readHash(disk));
+  }
+  await learnHash(entry);
+  return (
+    (disk.mode === entry.mode && hashOf(entry) === (await readHash(disk))) || isSameIndex(path, disk, entry)
+  );
+}
+
+export function changesMode({ before, after }: Change): boolean {
+  return before?.type === 'folder' && after?.type === 'folder';
+}
+
+/** Leaves out what is so already, and folders that somebody has since put other things in. */
+async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> {
+  const fresh = new Set<string>();
+  const conflicts: string[] = [];
+  const due = await filterBreathing(changes, async ({ path, before, after }) => {
+    // Beneath a folder that is new, there is nothing to compare with.
+    const matches = fresh.has(dirname(path)) ? !before : await checkOnDisk(path, before, since);
+    if (matches && after?.type === 'folder' && before?.type !== 'folder') fresh.add(path);
+    if (!matches && (isItself(path, after) || !(await checkOnDisk(path, after)))) conflicts.push(path);
+    return matches;
+  });
+
+  const going = new Set(due.filter(({ after }) => !after).map(({ path }) => path));
+  const staying = new Set<Change>();
+  for (const change of due.toReversed()) {
+    const { path, before, after } = change;
+    if (before?.type !== 'folder' || after?.type === 'folder') continue;
+    await breathe();
+    if (readdirSync(path).every((name) => going.has(join(path, name)))) continue;
+    if (after) conflicts.push(path);
+    going.delete(path);
+    staying.add(change);
+  }
+  if (conflicts.length > 0) throw new Conflict(conflicts);
+  return due.filter((change) => !staying.has(change));
+}
+
+/** Checks a change set against the disk, and groups it so that each step is one rename. */
+export async function planSteps(changes: ChangeSet, since = 0): Promise<Step[]> {
+  const steps: Step[] = [];
+  const covering = new Map<string, Step>();
+  function add(change: Change): void {
+    const folder = dirname(change.path);
+    if (!covering.has(folder) && !entryOnDisk(folder)) {
+      add({ path: folder, before: null, after: { type: 'folder', mode: 0o777 & ~process.umask() } });
+    }
+    const step = covering.get(folder) ?? { ...change, beneath: [] };
+    if (covering.has(folder)) step.beneath.push(change);
+    else steps.push(step);
+    if (!changesMode(step) && (change.before?.type === 'folder' || change.after?.type === 'folder')) {
+      covering.set(change.path, step);
+    }
+  }
+  await mapBreathing(await stillToDo(changes, since), add);
+  return steps;
+}

@@ -1,0 +1,248 @@
+import { join, resolve } from 'node:path';
+import type { SessionChanges } from '../../protocol/changes';
+import type { FileDiff, FileSide } from '../../protocol/reviews';
+import { filterBreathing, mapBreathing } from '../../support/breathe';
+import { Refusal } from '../../support/errors';
+import { fileNameFor, newId } from '../../support/ids';
+import { readRecord, writeRecord } from '../../support/records';
+import { isItself } from '../landing/apply-plan';
+import type { Change, ChangeSet, Entry } from '../change-set';
+import { displayPath, fileEntry, hashOf, kindOf, sideOf, textOf } from '../entries';
+import { type FileBase, findBase } from './file-base';
+import { Conflict } from '../paths/held-folder';
+import type { History } from '../history/history';
+import { findHunks, type Hunk, splitLines } from '../hunks';
+import { inEffect, type Landed } from '../history/landings';
+import { readHash } from '../hashing';
+import { intactCopy, requireIntact } from '../history/sealed-contents';
+import { type Announce, announced } from '../history/announce';
+import { changesByPath } from '../history/reversal';
+
+const FORMAT = 1;
+
+/** What a person has kept of one session's changes to one file. */
+interface Kept {
+  /** Its changes up to this landing are kept. */
+  through?: string;
+  /** The text to compare with, where single hunks were kept. */
+  base?: string;
+  /** The file for which `base` held, and its last landing by then. Without this, `base` precedes every landing. */
+  at?: { landing: string; text: string; mode: number; baseMode: number };
+  time: number;
+}
+
+interface FileHistory {
+  path: string;
+  kept: Kept | undefined;
+  /** The session's changes that are not kept, and the reverts of them, oldest first. */
+  steps: (Change & { id: string; isRevert: boolean })[];
+  /** The session's own last change. */
+  last: Landed;
+  everyChange: () => Change[];
+}
+
+export interface HunkRequest {
+  session: string;
+  path: string;
+  /** Of the file that the person looked at. */
+  hash: string;
+  line: number;
+}
+
+interface HunkInFile {
+  file: FileHistory;
+  modes: { mode: number; baseMode: number };
+  old: string[];
+  now: string[];
+  hunk: Hunk;
+}
+
+const lastStep = ({ steps, last }: FileHistory): string => steps.at(-1)?.id ?? last.id;
+
+/** Without the text of a file that is large, or whose stored copy is damaged. */
+async function shownSide(path: string, entry: Entry | null): Promise<FileSide | null> {
+  if (entry?.type !== 'file' || (!isItself(path, entry) && intactCopy(entry))) return sideOf(entry);
+  const hash = entry.hash ?? (await readHash(entry).catch(() => 'unknown'));
+  return { type: 'file', hash, size: entry.size, mode: entry.mode, text: null };
+}
+
+/** One workspace's sessions, each as a net diff to keep or revert. Nobody else's edits are part of it. */
+export class NetChanges {
+  private readonly keptPath: string;
+
+  constructor(
+    private readonly history: History,
+    private readonly workspace: string,
+  ) {
+    this.keptPath = join(history.folder, 'kept', `${fileNameFor(workspace)}.json`);
+  }
+
+  /** Newest first. */
+  async list(): Promise<SessionChanges[]> {
+    const sessions = await mapBreathing(this.bySession(), async ([session, histories]) => {
+      const found = await mapBreathing(histories.values(), async (file) => {
+        const { base, disk, differs } = await this.baseOf(file, true);
+        return differs ? [{ path: this.nameOf(file), kind: kindOf({ before: base, after: disk }) }] : [];
+      });
+      const { time, agent } = [...histories.values()]
+        .map(({ last }) => last)
+        .reduce((a, b) => (a.time > b.time ? a : b));
+      const files = found.flat();
+      return { workspace: this.workspace, session, agent, time: new Date(time).toISOString(), files };
+    });
+    return sessions.filter(({ files }) => files.length > 0).sort((a, b) => b.time.localeCompare(a.time));
+  }
+
+  async diff(session: string, name: string): Promise<FileDiff> {
+    const file = this.file(session, name);
+    const { base, disk } = await this.baseOf(file);
+    return { path: name, before: await shownSide(file.path, base), after: await shownSide(file.path, disk) };
+  }
+
+  keep(session: string, names: string[]): void {
+    this.note(
+      session,
+      this.files(session, names).map((file) => [file.path, { through: lastStep(file) }]),
+    );
+  }
+
+  async keepHunk(request: HunkRequest): Promise<void> {
+    const { file, modes, old, now, hunk } = await this.hunk(request);
+    const { before, after } = hunk;
+    const base = [old.slice(0, before.start), now.slice(after.start, after.end), old.slice(before.end)]
+      .flat()
+      .join('');
+    const at = { landing: lastStep(file), text: now.join(''), ...modes };
+    const isAll = base === at.text && modes.mode === modes.baseMode;
+    this.note(request.session, [
+      [file.path, isAll ? { through: at.landing } : { through: file.kept?.through, base, at }],
+    ]);
+  }
+
+  /** Takes the session's changes out of these files, and leaves anybody else's in. */
+  async revert(session: string, names: string[], announce: Announce): Promise<void> {
+    const changes: ChangeSet = [];
+    const overwritten = await filterBreathing(this.files(session, names), async (file) => {
+      const { base, disk, differs, damaged } = await this.baseOf(file);
+      if (damaged) throw damaged;
+      if (differs) changes.push({ path: file.path, before: disk, after: base });
+      return !differs;
+    });
+    if (overwritten.length > 0) {
+      const shown = overwritten.map((file) => this.nameOf(file));
+      throw new Conflict(shown, 'has later edits that a revert would destroy');
+    }
+    await requireIntact(this.workspace, changes);
+    await this.takeBack(session, changes, announce);
+  }
+
+  async revertHunk(request: HunkRequest, announce: Announce): Promise<void> {
+    const { file, modes, old, now, hunk } = await this.hunk(request);
+    const { before, after } = hunk;
+    const reverted = [now.slice(0, after.start), old.slice(before.start, before.end), now.slice(after.end)];
+    const entry = (lines: string[]): Entry => fileEntry(Buffer.from(lines.join('')), modes.mode);
+    const change = { path: file.path, before: entry(now), after: entry(reverted.flat()) };
+    await this.takeBack(request.session, [change], announce);
+  }
+
+  /** A revert is a landing of its own, so that it can be undone too. */
+  private takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
+    const paths = changes.map((change) => this.nameOf(change));
+    const origin = { workspace: this.workspace, session, call: newId('revert'), agent: '' };
+    return announced(announce, { session, call: null, paths }, () =>
+      this.history.land(changes, origin, { undoes: [] }),
+    );
+  }
+
+  private baseOf(file: FileHistory, isGlance = false): Promise<FileBase> {
+    const { path, kept, everyChange } = file;
+    const steps = file.steps.filter(({ id }) => id > (kept?.at?.landing ?? ''));
+    const [first] = file.steps;
+    const start = { base: first?.before ?? null, written: first?.before ?? null };
+    if (kept?.base !== undefined) {
+      const mode = [first?.before, first?.after].find((entry) => entry?.type === 'file')?.mode ?? 0o644;
+      start.base = fileEntry(Buffer.from(kept.base), kept.at?.baseMode ?? mode);
+      if (kept.at) start.written = fileEntry(Buffer.from(kept.at.text), kept.at.mode);
+    }
+    return findBase({ path, start, steps, everyChange, isGlance }, this.nameOf(file));
+  }
+
+  private async hunk({ session, path, hash, line }: HunkRequest): Promise<HunkInFile> {
+    const file = this.file(session, path);
+    const { base, disk, damaged } = await this.baseOf(file);
+    if (damaged) throw damaged;
+    if (base?.type === 'file' && base !== disk)
+      await requireIntact(this.workspace, [{ path: file.path, before: base, after: null }]);
+    const [baseText, text] = [base ? textOf(base) : '', textOf(disk)];
+    if (disk?.type !== 'file' || baseText === null || text === null)
+      throw new Refusal(`${path} is not text, so it has no hunks`);
+    if (hashOf(disk) !== hash) throw new Conflict([path]);
+    const [old, now] = [splitLines(baseText), splitLines(text)];
+    const hunks = findHunks(old, now);
+    // A hunk that only removed lines is found from the line on either side of the gap.
+    const hunk =
+      hunks.find(({ after }) => after.start <= line && line < after.end) ??
+      hunks.find(({ after }) => after.start === after.end && line === after.start) ??
+      hunks.find(({ after }) => after.start === after.end && line === after.start - 1);
+    if (!hunk) throw new Refusal(`line ${line + 1} of ${path} is not part of a change`);
+    const modes = { mode: disk.mode, baseMode: base?.type === 'file' ? base.mode : disk.mode };
+    return { file, modes, old, now, hunk };
+  }
+
+  private nameOf({ path }: { path: string }): string {
+    return displayPath(this.workspace, path);
+  }
+
+  private file(session: string, name: string): FileHistory {
+    return this.files(session, [name])[0] as FileHistory;
+  }
+
+  private files(session: string, names: string[]): FileHistory[] {
+    const histories = this.bySession().get(session);
+    return names.map((name) => {
+      const file = histories?.get(resolve(this.workspace, name));
+      if (!file) throw new Refusal(`this session has no changes to ${name}`);
+      return file;
+    });
+  }
+
+  private bySession(): Map<string, Map<string, FileHistory>> {
+    const allKept = this.kept();
+    const landings = this.history.landings.of(this.workspace);
+    const changesOf = changesByPath(() => landings.flatMap(({ changes }) => changes));
+    const sessions = new Map<string, Map<string, FileHistory>>();
+    for (const landed of inEffect(landings)) {
+      const { id, session } = landed;
+      const isRevert = landed.undoes !== undefined;
+      for (const change of landed.changes) {
+        const { path, before, after } = change;
+        const kept = allKept[`${session} ${path}`];
+        if (id <= (kept?.through ?? '') || (after ?? before)?.type === 'folder') continue;
+        const files = sessions.get(session) ?? new Map<string, FileHistory>();
+        if (isRevert && !files.has(path)) continue;
+        const file = files.get(path) ?? {
+          path,
+          kept,
+          steps: [],
+          last: landed,
+          everyChange: () => changesOf(path),
+        };
+        file.steps.push({ ...change, id, isRevert });
+        if (!isRevert) file.last = landed;
+        sessions.set(session, files.set(path, file));
+      }
+    }
+    return sessions;
+  }
+
+  private kept(): Record<string, Kept> {
+    return readRecord<{ kept: Record<string, Kept> }>(this.keptPath, FORMAT)?.kept ?? {};
+  }
+
+  private note(session: string, files: [string, Omit<Kept, 'time'>][]): void {
+    const oldest = this.history.landings.of(this.workspace)[0]?.time ?? 0;
+    const kept = Object.fromEntries(Object.entries(this.kept()).filter(([, { time }]) => time >= oldest));
+    for (const [path, what] of files) kept[`${session} ${path}`] = { ...what, time: Date.now() };
+    writeRecord(this.keptPath, FORMAT, { kept });
+  }
+}

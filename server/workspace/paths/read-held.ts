@@ -1,0 +1,30 @@
+import { closeSync, constants, type Dirent, fstatSync, openSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Refusal } from '../../support/errors';
+import { throughHeldFolder } from './held-folder';
+
+const MAX_READ_BYTES = 16 * 1024 * 1024;
+
+/** The text of the file at a canonical path. It follows no link that has come into that path. */
+export function readHeldText(path: string): string {
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  const file = throughHeldFolder(path, (held) => openSync(held, flags));
+  try {
+    const stats = fstatSync(file);
+    if (!stats.isFile()) throw new Refusal(`${path} is not a file`);
+    if (stats.size > MAX_READ_BYTES)
+      throw new Refusal(`${path} is larger than ${MAX_READ_BYTES / 2 ** 20} MiB. Use a command.`);
+    const bytes = readFileSync(file);
+    if (bytes.includes(0)) throw new Refusal(`${path} is not UTF-8 text. Use a command.`);
+    return new TextDecoder().decode(bytes);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** What is in the folder at a canonical path, by name, with the same care. */
+export function listHeld(folder: string): Dirent[] {
+  return throughHeldFolder(join(folder, 'entry'), (held) =>
+    readdirSync(join(held, '..'), { withFileTypes: true }),
+  ).sort((a, b) => (a.name < b.name ? -1 : 1));
+}

@@ -1,0 +1,100 @@
+import { execFile, spawnSync, type SpawnSyncOptionsWithStringEncoding } from 'node:child_process';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { promisify } from 'node:util';
+import { unlessMissing } from '../../support/errors';
+import { isWithin } from '../../support/paths';
+import { canonicalOrSame } from '../paths/canonical';
+
+export interface Repository {
+  /** The top folder of the worktree. */
+  top: string;
+  /** The git folder that all worktrees share. */
+  common: string;
+}
+
+/** The repository that holds a canonical folder, found without running git. */
+export function findRepository(folder: string): Repository | null {
+  const pointer = (file: string): string | undefined => {
+    const stats = unlessMissing(() => statSync(file, { throwIfNoEntry: false }));
+    return stats?.isFile() && stats.size < 8192 ? readFileSync(file, 'utf8').trim() : undefined;
+  };
+  for (let top = folder; ; top = dirname(top)) {
+    const own = resolve(top, pointer(join(top, '.git'))?.replace(/^gitdir: /, '') ?? '.git');
+    const common = resolve(own, pointer(join(own, 'commondir')) ?? '.');
+    if (existsSync(join(own, 'HEAD')) && existsSync(join(common, 'objects'))) {
+      return { top, common: canonicalOrSame(common) };
+    }
+    if (top === dirname(top)) return null;
+  }
+}
+
+/** The daemon's `PATH`, without the places where a command in `folder` could put a program. */
+export function pathOutside(folder: string): string {
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((entry) => isAbsolute(entry) && !isWithin(folder, entry))
+    .join(delimiter);
+}
+
+/** How to start git so that nothing that a repository names or holds is run. */
+export function gitIn(
+  folder: string,
+  home: string,
+  args: string[],
+): [string[], SpawnSyncOptionsWithStringEncoding] {
+  const { XDG_CONFIG_HOME, SystemRoot } = process.env;
+  const env = {
+    PATH: pathOutside(folder),
+    HOME: home,
+    XDG_CONFIG_HOME,
+    SystemRoot,
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_NO_LAZY_FETCH: '1',
+    GIT_FLUSH: '0',
+  };
+  return [
+    ['-C', folder, '-c', 'core.fsmonitor=false', ...args],
+    { cwd: sep, env, encoding: 'utf8', maxBuffer: 512 * 1024 * 1024, timeout: 10_000 },
+  ];
+}
+
+const itemsOf = (answer: string): string[] => answer.split('\0').slice(0, -1);
+
+/** Git's answer, split at NULs, or null where it failed. */
+export function askGit(folder: string, home: string, args: string[], input = ''): string[] | null {
+  const [words, options] = gitIn(folder, home, args);
+  const { status, stdout } = spawnSync('git', words, { ...options, input });
+  // Status 1 is an empty answer.
+  return status === 0 || status === 1 ? itemsOf(stdout) : null;
+}
+
+/** Paths from the root. Empty outside a repository. */
+export function trackedFiles(root: string, home: string): Promise<string[]> {
+  const [words, options] = gitIn(root, home, ['ls-files', '-z']);
+  return promisify(execFile)('git', words, options).then(
+    ({ stdout }) => itemsOf(stdout),
+    () => [],
+  );
+}
+
+/** The files that git's configuration comes from or includes, and the folder of hooks that it names. */
+export function gitControlPaths(root: string, home: string): { files: string[]; hooks: string[] } {
+  const repository = findRepository(root);
+  if (!repository) return { files: [], hooks: [] };
+  const { top, common } = repository;
+  const files = new Set([join(common, 'config'), join(home, '.gitconfig')]);
+  const hooks = [join(common, 'hooks')];
+  const answer = askGit(top, home, ['config', '--list', '--show-origin', '-z']) ?? [];
+  for (let index = 0; index < answer.length; index += 2) {
+    const [origin = '', setting = ''] = answer.slice(index, index + 2);
+    if (!origin.startsWith('file:')) continue;
+    const file = resolve(top, origin.slice('file:'.length));
+    const [key = '', value = ''] = setting.split('\n');
+    const path = value.replace(/^~(?=\/)/, () => home);
+    files.add(file);
+    if (/^include(if\..*)?\.path$/.test(key) && path) files.add(resolve(dirname(file), path));
+    if (key === 'core.hookspath' && path) hooks.push(resolve(top, path));
+  }
+  return { files: [...files], hooks };
+}

@@ -1,0 +1,119 @@
+import { lstatSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
+import { unlessMissing } from '../../support/errors';
+import { askGit, findRepository } from './git';
+
+/** Past this many, listing every tracked file is cheaper than naming folders. */
+const MAX_PATHSPECS = 200;
+/** For fewer, starting git once more costs more than it could save. */
+const MANY_PATHS = 200;
+/** Not a negation, and not one such as `out/*` or `/out**`, which git also matches with the empty name after `out/`. */
+const NAMES_A_FOLDER = /^(?!!).*[^*/\s]\*?\/?$/;
+
+/** Whether git ignores canonical paths of one workspace. Answers are kept, so make one for each call. */
+export class IgnoredPaths {
+  private readonly answers = new Map<string, boolean | null>();
+  private readonly links = new Map<string, string | null>();
+  private expected: string[] = [];
+
+  constructor(
+    private readonly root: string,
+    private readonly home: string,
+  ) {}
+
+  /** These are asked about together with the next path that has no answer yet. */
+  expect(paths: string[]): void {
+    this.expected = this.expected.concat(paths);
+  }
+
+  /** Null where git could not say. A tracked file is never ignored. */
+  has(path: string, isFolder: boolean): boolean | null {
+    if (!this.answers.has(path))
+      this.ask([path, ...this.expected.filter((other) => !this.answers.has(other))]);
+    const answer = this.answers.get(path) ?? null;
+    if (!isFolder || answer !== false) return answer;
+    // A pattern that ends in a slash needs to be told of a folder that does not exist yet.
+    if (!this.answers.has(path + sep)) {
+      const open = this.expected.filter(
+        (other) => !this.answers.get(other) && !this.answers.has(other + sep),
+      );
+      this.ask([path, ...open].map((folder) => folder + sep));
+    }
+    return this.answers.get(path + sep) ?? null;
+  }
+
+  private ask(paths: string[]): void {
+    for (const path of paths) this.answers.set(path, false);
+    const prefix = this.root + sep;
+    const inside = paths.filter((path) => path.startsWith(prefix) && path !== prefix);
+    if (inside.length === 0 || !findRepository(this.root)) return;
+
+    const folders = inside.length > MANY_PATHS ? this.ignoredFolders(inside) : [];
+    const asked = inside.filter((path) => !folders.some((folder) => path.startsWith(folder)));
+    const answer = this.checkIgnore(asked);
+    const ignored = new Set(answer);
+    const tracked =
+      answer && this.trackedAmong(answer.concat(folders.map((folder) => this.question(folder))));
+    const spared = new Set(asked.filter((path) => !ignored.has(this.question(path))));
+    for (const path of inside)
+      this.answers.set(path, tracked && !spared.has(path) && !tracked.has(this.spell(path)));
+  }
+
+  /**
+   * The topmost folders among `paths` that git ignores, each with a final separator. Nothing beneath one can be
+   * taken back in, so an install is one question and not thousands.
+   */
+  private ignoredFolders(paths: string[]): string[] {
+    const parents = new Set(paths.map((path) => dirname(path)));
+    const folders = new Set(paths.filter((path) => parents.has(path)));
+    const tops = [...folders].filter((path) => !folders.has(dirname(path))).map((path) => path + sep);
+    if (tops.length === 0 || tops.length > MAX_PATHSPECS) return [];
+    // Four fields for each: the pattern's file, its line, the pattern, and the question.
+    const answer = this.checkIgnore(tops, '--verbose', '--non-matching') ?? [];
+    return tops.filter((_, index) => NAMES_A_FOLDER.test(answer[4 * index + 2] ?? ''));
+  }
+
+  private spell(path: string): string {
+    return path.slice(this.root.length + 1).replaceAll(sep, '/');
+  }
+
+  /** Git gives up at a path beyond a link, which a change set has where a folder replaces one. */
+  private question(path: string): string {
+    return `./${this.spell(this.firstLink(path.slice(0, path.lastIndexOf(sep))) ?? path)}`;
+  }
+
+  private checkIgnore(paths: string[], ...flags: string[]): string[] | null {
+    const input = paths.map((path) => `${this.question(path)}\0`).join('');
+    // With the index, git would search all of it for each path.
+    return this.git(['check-ignore', '--no-index', '--stdin', '-z', ...flags], input);
+  }
+
+  private trackedAmong(questions: string[]): Set<string> | null {
+    if (questions.length === 0) return new Set();
+    const tops = [...new Set(questions.map((question) => question.split('/')[1] ?? '.'))];
+    const pathspecs = tops.length > MAX_PATHSPECS ? [] : tops;
+    const listed = this.git([
+      '--literal-pathspecs',
+      'ls-files',
+      '-z',
+      '--recurse-submodules',
+      '--',
+      ...pathspecs,
+    ]);
+    return listed && new Set(listed);
+  }
+
+  private firstLink(folder: string): string | null {
+    let link = folder === this.root ? null : this.links.get(folder);
+    if (link === undefined) {
+      const stats = (): ReturnType<typeof lstatSync> => lstatSync(folder, { throwIfNoEntry: false });
+      link = this.firstLink(dirname(folder)) ?? (unlessMissing(stats)?.isSymbolicLink() ? folder : null);
+      this.links.set(folder, link);
+    }
+    return link;
+  }
+
+  private git(args: string[], input?: string): string[] | null {
+    return askGit(this.root, this.home, args, input);
+  }
+}
