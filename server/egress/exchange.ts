@@ -2,7 +2,7 @@ import { type ClientRequest, type IncomingMessage, request as sendRequest, Serve
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import type { Setting } from './client';
-import { type Pass, Stop, type Traffic, type Wish } from './gatekeeper';
+import { type ConnectionPermit, ConnectionDenial, type Traffic, type ConnectionRequest } from './gatekeeper';
 import { describeStop, httpRefusal } from './handshakes';
 import { requestHeaders, responseHeaders } from './headers';
 import type { Link } from './link';
@@ -12,7 +12,7 @@ import { Swap } from './swap';
 
 /** A request as it is judged and sent. */
 export interface Asked {
-  wish: Wish;
+  wish: ConnectionRequest;
   url: URL;
   link: Link;
 }
@@ -20,7 +20,7 @@ export interface Asked {
 /** A request to upgrade is answered on the bare socket. */
 export type Reply = ServerResponse | Socket;
 
-export function answerStop(reply: Reply, stop: Stop, timeout: number): void {
+export function answerStop(reply: Reply, stop: ConnectionDenial, timeout: number): void {
   if (!(reply instanceof ServerResponse)) return sendOff(reply, timeout, httpRefusal(stop));
   if (reply.headersSent) return void reply.destroy();
   const { phrase, body } = describeStop(stop);
@@ -48,7 +48,7 @@ export class Exchange {
     const { request, reply, asked, setting } = this;
     const client = request.socket;
     const abandon = (): void => void this.outgoing?.destroy();
-    let pass: Pass | undefined;
+    let pass: ConnectionPermit | undefined;
     try {
       client.once('close', abandon);
       pass = await setting.gate.admit({
@@ -68,9 +68,11 @@ export class Exchange {
     } catch (error) {
       abandon();
       const { status, message } = unreachable(error);
-      const stop = new Stop(status, this.swap?.conceal(message) ?? message);
+      const stop = new ConnectionDenial(status, this.swap?.conceal(message) ?? message);
       // Once the server has answered, a broken transfer is between the two of them.
-      pass?.end(client.destroyed || (this.status !== null && !(error instanceof Stop)) ? undefined : stop);
+      pass?.end(
+        client.destroyed || (this.status !== null && !(error instanceof ConnectionDenial)) ? undefined : stop,
+      );
       answerStop(reply, stop, setting.bounds.opening);
     } finally {
       client.off('close', abandon);
@@ -89,7 +91,7 @@ export class Exchange {
     };
   }
 
-  private async forward({ addresses, secrets }: Pass): Promise<void> {
+  private async forward({ addresses, secrets }: ConnectionPermit): Promise<void> {
     const { request, reply } = this;
     const { url, link } = this.asked;
     const isUpgrade = !(reply instanceof ServerResponse);

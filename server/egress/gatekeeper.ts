@@ -4,7 +4,7 @@ import type { Destination } from './destination';
 export type Traffic = Pick<Connection, 'address' | 'status' | 'sent' | 'received'>;
 
 /** Who wants to reach what. */
-export interface Wish {
+export interface ConnectionRequest {
   destination: Destination;
   /** The password that came with it, which tells one command of a session from another. */
   token: string | null;
@@ -13,7 +13,7 @@ export interface Wish {
 }
 
 /** A connection or request that waits for the gate. */
-export interface Attempt extends Wish {
+export interface Attempt extends ConnectionRequest {
   /** Aborts when the client stops waiting. */
   departure(): AbortSignal;
   /** Looks the name up, once. It is empty where only the user's own proxy can. */
@@ -30,16 +30,16 @@ export interface Secret {
   isDue: boolean;
 }
 
-export interface Pass {
+export interface ConnectionPermit {
   /** Those that were checked. Nothing else may be dialled. */
   addresses: string[];
   secrets: Secret[];
   /** Says that it is over. Only the first call counts. */
-  end(problem?: Stop): void;
+  end(problem?: ConnectionDenial): void;
 }
 
 /** Why something does not go ahead, and the HTTP status that says so. */
-export class Stop extends Error {
+export class ConnectionDenial extends Error {
   constructor(
     readonly status: 400 | 403 | 408 | 429 | 431 | 502 | 503,
     message: string,
@@ -51,11 +51,11 @@ export class Stop extends Error {
 /** The proxy's view of the gate. */
 export interface Gatekeeper {
   /** Whether this destination can only be judged request by request. */
-  inspects(wish: Wish): boolean;
+  inspects(wish: ConnectionRequest): boolean;
   /** The name of a rule on methods that reaches this destination only because it names no port. */
-  strayRule(wish: Wish): string | undefined;
+  strayRule(wish: ConnectionRequest): string | undefined;
   /** Rejects with a `Stop`, which is on record by then. */
-  admit(attempt: Attempt): Promise<Pass>;
+  admit(attempt: Attempt): Promise<ConnectionPermit>;
   /** Records what the proxy will not carry whatever the rules say, and words the refusal. */
-  refuse(wish: Wish, why: string): Stop;
+  refuse(wish: ConnectionRequest, why: string): ConnectionDenial;
 }

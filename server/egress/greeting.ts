@@ -1,4 +1,4 @@
-import { Stop } from './gatekeeper';
+import { ConnectionDenial } from './gatekeeper';
 import { headerIn, httpHead, MAX_OPENING_BYTES, type Parser } from './opening';
 
 const HANDSHAKE_RECORD = 0x16;
@@ -48,7 +48,7 @@ function readGreeting(bytes: Buffer): Greeting | undefined {
     try {
       return hello && { protocol: 'tls', names: serverNames(hello) };
     } catch {
-      throw new Stop(400, 'its TLS greeting is malformed');
+      throw new ConnectionDenial(400, 'its TLS greeting is malformed');
     }
   }
   const text = bytes.toString('latin1', 0, MAX_OPENING_BYTES);

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { type Destination, parseDestination } from './destination';
-import { Stop } from './gatekeeper';
+import { ConnectionDenial } from './gatekeeper';
 import { headerIn, type Parser, readOpening, tokenIn } from './opening';
 
 /** A client that wants a tunnel, and how to answer it in its own protocol. */
@@ -8,16 +8,16 @@ export interface Handshake {
   destination: Destination;
   token: string | null;
   accepted: Buffer | string;
-  refused(stop: Stop): Buffer | string;
+  refused(stop: ConnectionDenial): Buffer | string;
 }
 
 /** Many tools show a proxy's status line and nothing else, so the reason stands there too. */
-export function describeStop({ status, message }: Stop): { phrase: string; body: string } {
+export function describeStop({ status, message }: ConnectionDenial): { phrase: string; body: string } {
   const text = message.startsWith('Airlock ') ? message : `Airlock's proxy gave up (${status}): ${message}.`;
   return { phrase: text.replace(/[^ -~]/g, '?').slice(0, 500), body: `${text}\n` };
 }
 
-export function httpRefusal(stop: Stop): string {
+export function httpRefusal(stop: ConnectionDenial): string {
   const { phrase, body } = describeStop(stop);
   const headers = `Content-Type: text/plain; charset=utf-8\r\nContent-Length: ${Buffer.byteLength(body)}`;
   return `HTTP/1.1 ${stop.status} ${phrase}\r\n${headers}\r\nConnection: close\r\n\r\n${body}`;
@@ -25,7 +25,7 @@ export function httpRefusal(stop: Stop): string {
 
 export function parseConnect(head: string): Handshake {
   const destination = parseDestination(/^CONNECT (\S+) HTTP\/1\.[01]$/m.exec(head)?.[1] ?? '');
-  if (!destination) throw new Stop(400, 'CONNECT needs a host and a port');
+  if (!destination) throw new ConnectionDenial(400, 'CONNECT needs a host and a port');
   const token = tokenIn(headerIn(head, 'proxy-authorization'));
   return {
     destination,
@@ -86,7 +86,7 @@ export async function readSocks(socket: Socket, timeout: number): Promise<Handsh
     socket.write(socksReply(REPLY.unsupported));
     return null;
   }
-  const refused = ({ status }: Stop): Buffer =>
+  const refused = ({ status }: ConnectionDenial): Buffer =>
     socksReply(status === 403 ? REPLY.notAllowed : REPLY.unreachable);
   return { destination, token, accepted: socksReply(REPLY.succeeded), refused };
 }

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { Stop } from './gatekeeper';
+import { ConnectionDenial } from './gatekeeper';
 
 export const MAX_OPENING_BYTES = 64 * 1024;
 
@@ -27,19 +27,20 @@ export function readOpening<T>(
     }
     const fail = (error: unknown): void => settle(() => reject(error));
     const startClock = (): void => {
-      timer ??= setTimeout(() => fail(new Stop(408, 'its opening took too long')), timeout);
+      timer ??= setTimeout(() => fail(new ConnectionDenial(408, 'its opening took too long')), timeout);
     };
 
     function onEnd(): void {
       if (bytes.length === 0) settle(() => resolve(null));
-      else fail(new Stop(400, 'its opening was cut short'));
+      else fail(new ConnectionDenial(400, 'its opening was cut short'));
     }
 
     function onData(chunk: Buffer): void {
       bytes = bytes.length === 0 ? chunk : Buffer.concat([bytes, chunk]);
       try {
         const found = parse(bytes);
-        if (!found && bytes.length > MAX_OPENING_BYTES) throw new Stop(431, 'its opening is too long');
+        if (!found && bytes.length > MAX_OPENING_BYTES)
+          throw new ConnectionDenial(431, 'its opening is too long');
         if (!found) return startClock();
         settle(() => resolve(found.value));
         if (found.used < bytes.length) socket.unshift(bytes.subarray(found.used));

@@ -6,7 +6,7 @@ import ipaddr from 'ipaddr.js';
 import { describeError } from '../support/errors';
 import type { Authority } from './authority';
 import { type Destination, isLoopback, showDestination, withoutBrackets } from './destination';
-import { Stop } from './gatekeeper';
+import { ConnectionDenial } from './gatekeeper';
 import { httpHead, readOpening } from './opening';
 import { Trust } from './trust';
 
@@ -47,8 +47,8 @@ export function proxyCredentials({ username, password }: URL): string | null {
   return username ? `Basic ${Buffer.from(pair).toString('base64')}` : null;
 }
 
-export function unreachable(error: unknown): Stop {
-  return error instanceof Stop ? error : new Stop(502, describeError(error));
+export function unreachable(error: unknown): ConnectionDenial {
+  return error instanceof ConnectionDenial ? error : new ConnectionDenial(502, describeError(error));
 }
 
 /** The network as the user has it: their resolver, their own proxy and their certificate authorities. */
@@ -80,7 +80,7 @@ export class Outside {
     if (exemptions.some((entry) => exempts(entry, destination))) return null;
     const url = setting.includes('://') ? setting : `http://${setting}`;
     if (/^https?:/i.test(url) && URL.canParse(url)) return new URL(url);
-    throw new Stop(502, "the daemon's proxy variables must name an http:// or https:// proxy");
+    throw new ConnectionDenial(502, "the daemon's proxy variables must name an http:// or https:// proxy");
   }
 
   async resolve(destination: Destination, scheme: 'http' | 'https'): Promise<string[]> {
@@ -104,7 +104,7 @@ export class Outside {
     onread?: OnReadOpts,
   ): Promise<Socket> {
     const [first, ...others] = addresses;
-    if (first === undefined) throw new Stop(502, 'its name has no address');
+    if (first === undefined) throw new ConnectionDenial(502, 'its name has no address');
     const socket = connect({
       // Any name makes Node call `lookup`, and then try each address in turn.
       host: others.length > 0 ? 'checked.invalid' : first,
@@ -141,7 +141,10 @@ export class Outside {
     const status = /^HTTP\/1\.[01] (\d{3})/.exec(head ?? '')?.[1];
     if (status?.startsWith('2') && !client.destroyed) return socket;
     socket.destroy();
-    throw new Stop(502, `the user's own proxy ${status ? `answered ${status}` : 'gave no answer'}`);
+    throw new ConnectionDenial(
+      502,
+      `the user's own proxy ${status ? `answered ${status}` : 'gave no answer'}`,
+    );
   }
 
   /** Starts TLS, and verifies the server's certificate whatever `NODE_TLS_REJECT_UNAUTHORIZED` says. */

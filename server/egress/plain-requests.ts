@@ -2,7 +2,7 @@
 // its bytes are cut. It changes nothing, and lets any other protocol pass without delay.
 
 import { Transform } from 'node:stream';
-import { Stop } from './gatekeeper';
+import { ConnectionDenial } from './gatekeeper';
 import { MAX_OPENING_BYTES } from './opening';
 
 /** As loose as servers are. */
@@ -35,14 +35,14 @@ class Follower {
       const isTooLong = this.line.length > MAX_OPENING_BYTES;
       if (this.line.endsWith('\n')) this.takeLine();
       else if (this.place === 'start' && (isTooLong || NOT_A_REQUEST.test(this.line))) this.switchProtocol();
-      else if (isTooLong) throw new Stop(431, 'a line of its request is too long');
+      else if (isTooLong) throw new ConnectionDenial(431, 'a line of its request is too long');
     }
     const bytes = held ? Buffer.concat([Buffer.from(held, 'latin1'), chunk]) : chunk;
     return bytes.subarray(0, bytes.length - (this.place === 'start' ? 0 : this.line.length));
   }
 
   private switchProtocol(): void {
-    if (!this.maySwitch) throw new Stop(400, 'what follows its request is not HTTP');
+    if (!this.maySwitch) throw new ConnectionDenial(400, 'what follows its request is not HTTP');
     this.place = 'other protocol';
     this.line = '';
   }
@@ -55,7 +55,7 @@ class Follower {
     else if (this.place === 'trailers') this.place = line === '' ? 'start' : 'trailers';
     else if (line !== '') {
       const size = /^[\da-f]{1,12}(?![\da-f])/i.exec(line)?.[0];
-      if (size === undefined) throw new Stop(400, 'the body of its request is malformed');
+      if (size === undefined) throw new ConnectionDenial(400, 'the body of its request is malformed');
       this.bodyLeft = parseInt(size, 16);
       if (this.bodyLeft === 0) this.place = 'trailers';
     }
@@ -86,7 +86,8 @@ class Follower {
     else if (name === 'upgrade') this.maySwitch = true;
     else if (name === 'transfer-encoding') head.isChunked = /chunked$/i.test(value);
     else if (name === 'content-length') {
-      if (!/^\d{1,15}$/.test(value)) throw new Stop(400, 'the length of its request is malformed');
+      if (!/^\d{1,15}$/.test(value))
+        throw new ConnectionDenial(400, 'the length of its request is malformed');
       head.length = Number(value);
     }
   }

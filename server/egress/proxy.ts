@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Bounds, Setting } from './client';
-import { type Gatekeeper, Stop } from './gatekeeper';
+import { type Gatekeeper, ConnectionDenial } from './gatekeeper';
 import { type Handshake, httpRefusal, parseConnect, readSocks, SOCKS_VERSION } from './handshakes';
 import { httpHead, type Parser, readOpening } from './opening';
 import { type Outside, unreachable } from './outside';
@@ -60,7 +60,9 @@ export class Proxy {
     client.allowHalfOpen = true;
     client.setNoDelay().on('error', () => {});
     if (this.clients.size >= connections) {
-      client.end(httpRefusal(new Stop(503, `a session can have at most ${connections} connections open`)));
+      client.end(
+        httpRefusal(new ConnectionDenial(503, `a session can have at most ${connections} connections open`)),
+      );
       return client.destroySoon();
     }
     this.clients.add(client.once('close', () => this.clients.delete(client)));

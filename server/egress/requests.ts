@@ -5,7 +5,7 @@ import { TLSSocket } from 'node:tls';
 import { departure, type Setting } from './client';
 import { namesHost, parseDestination, showDestination } from './destination';
 import { answerStop, type Asked, Exchange, type Reply } from './exchange';
-import { Stop, type Wish } from './gatekeeper';
+import { ConnectionDenial, type ConnectionRequest } from './gatekeeper';
 import { Link } from './link';
 import { MAX_OPENING_BYTES, tokenIn } from './opening';
 import { unreachable } from './outside';
@@ -14,7 +14,7 @@ const MAX_PIPELINED = 32;
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'];
 
 /** The tunnel that requests come through. */
-type Tunnel = Pick<Wish, 'destination' | 'token'>;
+type Tunnel = Pick<ConnectionRequest, 'destination' | 'token'>;
 
 /** Only a WebSocket takes the connection over. After any other upgrade, requests could no longer be seen. */
 class Request extends IncomingMessage {
@@ -86,7 +86,7 @@ class Conversation {
     this.socket.pause();
     if (this.isOverrun) return;
     this.isOverrun = true;
-    const stop = new Stop(429, `a connection can have at most ${MAX_PIPELINED} requests waiting`);
+    const stop = new ConnectionDenial(429, `a connection can have at most ${MAX_PIPELINED} requests waiting`);
     this.turn = this.turn.then(() => answerStop(reply, stop, this.setting.bounds.opening));
   }
 
@@ -101,7 +101,7 @@ class Conversation {
       `${this.socket instanceof TLSSocket ? 'https' : 'http'}://${showDestination(tunnel.destination)}`;
     const text = origin && target.startsWith('/') ? origin + target : target;
     if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
-      throw new Stop(400, 'a request to a proxy needs a whole http:// URL');
+      throw new ConnectionDenial(400, 'a request to a proxy needs a whole http:// URL');
     const url = new URL(text);
     if (tunnel && origin && url.origin !== new URL(origin).origin) {
       throw this.setting.gate.refuse(
@@ -118,7 +118,7 @@ class Conversation {
     const url = this.locate(request.url ?? '');
     const scheme = url.protocol === 'https:' ? 'https' : 'http';
     const destination = parseDestination(url.host, scheme === 'https' ? 443 : 80);
-    if (!destination) throw new Stop(400, 'its URL has no valid host');
+    if (!destination) throw new ConnectionDenial(400, 'its URL has no valid host');
     url.hostname = destination.host;
     const token = this.tunnel ? this.tunnel.token : tokenIn(headers['proxy-authorization']);
     const wish = { destination, token, request: { method, url: url.origin + url.pathname } };

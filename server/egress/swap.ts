@@ -2,7 +2,7 @@ import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { scrub } from '../support/scrub';
 import { scrubFrames } from './frames';
-import { type Secret, Stop } from './gatekeeper';
+import { type Secret, ConnectionDenial } from './gatekeeper';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
@@ -71,7 +71,10 @@ export class Swap {
     if (name === 'identity') return [scrub(this.back)];
     if (name === 'br') return [createBrotliDecompress(), scrub(this.back)];
     if (['gzip', 'x-gzip', 'deflate'].includes(name)) return [createUnzip(), scrub(this.back)];
-    throw new Stop(502, 'the response is compressed in a way that cannot be searched for secrets');
+    throw new ConnectionDenial(
+      502,
+      'the response is compressed in a way that cannot be searched for secrets',
+    );
   }
 
   /** For a WebSocket, whose frames state their length. */

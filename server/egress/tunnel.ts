@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { departure, type Setting } from './client';
 import { namesHost } from './destination';
-import { type Pass, Stop, type Wish } from './gatekeeper';
+import { type ConnectionPermit, ConnectionDenial, type ConnectionRequest } from './gatekeeper';
 import { greeting } from './greeting';
 import type { Handshake } from './handshakes';
 import { readOpening } from './opening';
@@ -13,7 +13,7 @@ import { downloadInto, sendOff, tie } from './splice';
 /** A client of HTTP speaks at once. One that is silent this long is waiting for its server to speak. */
 const SILENCE_MS = 2000;
 
-function checkNames({ gate }: Setting, wish: Wish, names: string[]): void {
+function checkNames({ gate }: Setting, wish: ConnectionRequest, names: string[]): void {
   const other = names.find((name) => !namesHost(name, wish.destination));
   if (other !== undefined)
     throw gate.refuse(wish, `It names another host inside, \`${other.slice(0, 255)}\`.`);
@@ -31,7 +31,7 @@ export async function carry(
   const wish = { destination, token, request: null };
   let server: Socket | undefined;
   let address: string | null = null;
-  let pass: Pass | undefined;
+  let pass: ConnectionPermit | undefined;
   let isAccepted = false;
   try {
     pass = await gate.admit({
@@ -95,7 +95,7 @@ export async function open(setting: Setting, client: Socket, handshake: Handshak
   const wish = { destination, token, request: null };
   client.write(handshake.accepted);
   const stray = gate.strayRule(wish);
-  const notHttp = (): Stop =>
+  const notHttp = (): ConnectionDenial =>
     gate.refuse(
       wish,
       stray
@@ -104,7 +104,7 @@ export async function open(setting: Setting, client: Socket, handshake: Handshak
     );
   const first = await readOpening(client, greeting, stray ? SILENCE_MS : bounds.idle).catch(
     (error: unknown) => {
-      throw stray && error instanceof Stop && error.status === 408 ? notHttp() : error;
+      throw stray && error instanceof ConnectionDenial && error.status === 408 ? notHttp() : error;
     },
   );
   if (!first) return null;

@@ -5,7 +5,7 @@ import type { TraceEvent } from '../protocol/trace';
 import { Proposal } from '../review/proposal';
 import type { Heading, No, Yes } from '../review/subject';
 import { fromNow } from '../sessions/state';
-import { mapBreathing } from '../support/breathe';
+import { mapWithYields } from '../support/event-loop';
 import { Refusal } from '../support/errors';
 import { newId, sha256 } from '../support/ids';
 import { displayPath, hashOf } from '../workspace/entries';
@@ -93,7 +93,7 @@ export async function approvalEvent(call: Call, yes: Yes, lunch?: Grant): Promis
   const { review, expires, choice, command, args } = yes;
   const modified =
     choice.altered.length + choice.skipped.length > 0 || command !== undefined || args !== undefined;
-  const files = await mapBreathing(choice.changes, async ({ path, before, after }) => {
+  const files = await mapWithYields(choice.changes, async ({ path, before, after }) => {
     await learnHash(before);
     await learnHash(after);
     return { path: displayPath(call.root, path), before: hashOf(before), after: hashOf(after) };

@@ -1,7 +1,7 @@
 // A change is traced before it is made, and its outcome after. A daemon that dies in between leaves the trace
 // open, and the next one finishes or rolls back the landing. This then writes down which of the two it was.
 import type { TraceEvent } from '../protocol/trace';
-import { breathe } from '../support/breathe';
+import { yieldToEventLoop } from '../support/event-loop';
 import type { EventOf } from '../trace/fold';
 import { findUnfinished, sessionsActiveSince, type UnfinishedCall } from '../trace/unfinished';
 import { displayPath } from '../workspace/entries';
@@ -52,7 +52,7 @@ export async function concludeCutShort(
   rolledBack: Set<string>,
 ): Promise<void> {
   for (const { workspace, session } of sessionsActiveSince(folders.state, since)) {
-    await breathe();
+    await yieldToEventLoop();
     try {
       const { calls, undo } = traces.read(workspace, session, (index) => findUnfinished(index, since));
       const events = [

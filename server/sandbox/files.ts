@@ -17,7 +17,7 @@ export function ifReachable<T>(operation: () => T): T | undefined {
   }
 }
 
-export function look(path: string): Stats | undefined {
+export function tryLstat(path: string): Stats | undefined {
   return ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 

@@ -2,8 +2,8 @@
 // searched for, but only where a hidden file has any, and again only once it has changed.
 
 import { readdirSync, type Stats } from 'node:fs';
-import { breathe } from '../support/breathe';
-import { ifReachable, look } from './files';
+import { yieldToEventLoop } from '../support/event-loop';
+import { ifReachable, tryLstat } from './files';
 
 /** Of the hidden files in one root, whose link counts are read before each command. */
 const MAX_LINK_CHECKS = 2000;
@@ -19,8 +19,8 @@ const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 async function* filesIn(start: string[], skipped: Set<string>): AsyncGenerator<[string, Stats]> {
   const paths = [...start];
   for (let path = paths.pop(); path !== undefined; path = paths.pop()) {
-    await breathe();
-    const stats = skipped.has(path) ? undefined : look(path);
+    await yieldToEventLoop();
+    const stats = skipped.has(path) ? undefined : tryLstat(path);
     if (stats?.isFile()) yield [path, stats];
     if (stats?.isDirectory())
       for (const name of ifReachable(() => readdirSync(path)) ?? []) paths.push(`${path}/${name}`);
@@ -40,7 +40,7 @@ export async function findHardLinks(root: string, hidden: string[], known?: Hard
   }
   const key = JSON.stringify([[...linked], times]);
   // Making or renaming a link changes the file's time. Renaming its folder does not.
-  if (known?.key === key && [...known.hiddenBy.keys()].every((path) => look(path))) return known;
+  if (known?.key === key && [...known.hiddenBy.keys()].every((path) => tryLstat(path))) return known;
   const hiddenBy = new Map<string, string>();
   for await (const [path, stats] of filesIn(linked.size > 0 ? [root] : [], new Set(hidden))) {
     const original = linked.get(identity(stats));

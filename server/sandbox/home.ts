@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, realpathSync, writeFileSync } fro
 import { dirname, join, relative, resolve } from 'node:path';
 import { isWithin } from '../support/paths';
 import type { SandboxOptions } from './sandbox';
-import { ifReachable, look, runProgram } from './files';
+import { ifReachable, tryLstat, runProgram } from './files';
 import { setupEnvironment } from './programs';
 
 const PNPM_STORE = '.local/share/pnpm/store';
@@ -42,9 +42,9 @@ export interface Cache {
 export function findCaches(home: string, staged: boolean): Cache[] {
   return (staged ? CACHES : [PNPM_STORE])
     .map((name) => join(home, name))
-    .filter((path) => look(path))
+    .filter((path) => tryLstat(path))
     .map((path) => ({ path, real: ifReachable(() => realpathSync.native(path)) ?? path }))
-    .filter(({ real }) => look(real)?.isDirectory());
+    .filter(({ real }) => tryLstat(real)?.isDirectory());
 }
 
 /**
@@ -78,7 +78,7 @@ const SETTINGS_KEPT_MS = 10_000;
 let recent: { key: string; until: number; settings: Promise<Map<string, string>> } | undefined;
 
 function recentGitSettings(options: SandboxOptions): Promise<Map<string, string>> {
-  const key = `${options.workspace} ${look(join(options.home, '.gitconfig'))?.ctimeMs}`;
+  const key = `${options.workspace} ${tryLstat(join(options.home, '.gitconfig'))?.ctimeMs}`;
   if (recent?.key !== key || recent.until < Date.now()) {
     recent = { key, until: Date.now() + SETTINGS_KEPT_MS, settings: readGitSettings(options) };
   }
@@ -98,7 +98,7 @@ export async function furnishHome(options: SandboxOptions): Promise<void> {
   const named = settings.get('core.excludesfile') ?? '~/.config/git/ignore';
   const ignoreFile = resolve(options.home, named.replace(/^~\//, ''));
   settings.delete('core.excludesfile');
-  if (look(ignoreFile)) {
+  if (tryLstat(ignoreFile)) {
     for (const copy of [write('.config/git/ignore', ''), join(options.folder, 'ignore')])
       ifReachable(() => copyFileSync(ignoreFile, copy));
   }

@@ -2,12 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
-import { breathe } from '../support/breathe';
+import { yieldToEventLoop } from '../support/event-loop';
 import { Refusal } from '../support/errors';
 import { Recent } from '../support/recent';
 import { count, oneLine } from '../support/text';
 import { isTooDeep } from '../workspace/long-paths';
-import { ifReachable, isGarbled, look } from './files';
+import { ifReachable, isGarbled, tryLstat } from './files';
 import { findHardLinks, type HardLinks } from './hard-links';
 
 /**
@@ -86,7 +86,7 @@ function isSearchable(folder: string | Buffer): boolean {
 async function checkGarbled(folder: Buffer, plan: SandboxPlan): Promise<void> {
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true, encoding: 'buffer' })) ?? [];
   for (const entry of entries) {
-    await breathe();
+    await yieldToEventLoop();
     const bytes = Buffer.concat([folder, Buffer.from('/'), entry.name]);
     if (isUtf8(bytes)) continue;
     const path = bytes.toString();
@@ -110,7 +110,7 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
     return { changed, inode: stats.ino, folders, names: '', findings: { ...findings, hidden: [folder] } };
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   for (const entry of entries) {
-    await breathe();
+    await yieldToEventLoop();
     const path = `${folder}/${entry.name}`;
     const isFolder = entry.isDirectory();
     if (plan.hides(path, isFolder)) {
@@ -123,7 +123,7 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
     if (entry.name === 'node_modules') findings.dependencies.push(path);
     const mayHoldLocks = locks && entry.name !== 'node_modules';
     if (mayHoldLocks || plan.mayHideBeneath(path)) folders.push(path);
-    else (unsearched ??= new Map()).set(path, look(path)?.ino);
+    else (unsearched ??= new Map()).set(path, tryLstat(path)?.ino);
   }
   const isEmpty = Object.values(findings).every((paths: string[]) => paths.length === 0);
   const names = `/${entries.map(({ name }) => name).join('/')}/`;
@@ -161,8 +161,8 @@ export async function scanRoot(
           scan.complete = false;
           return [];
         }
-        await breathe();
-        const stats = look(folder);
+        await yieldToEventLoop();
+        const stats = tryLstat(folder);
         if (!stats?.isDirectory()) continue;
         const known = cache.listings.get(folder);
         const isSame = known?.changed === stats.ctimeMs && known.inode === stats.ino;

@@ -2,7 +2,7 @@ import { exec } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { SecretSpec } from '../../policy-schema/schema';
-import type { Secret, Wish } from '../egress/gatekeeper';
+import type { Secret, ConnectionRequest } from '../egress/gatekeeper';
 import { disguises } from '../egress/swap';
 import type { Policy } from '../policy/policy';
 import type { Session } from '../sessions/session';
@@ -43,7 +43,11 @@ export class Secrets {
   }
 
   /** The secrets that a request's host may know. `tell` hears of those that it should get, and cannot. */
-  async toward({ secrets }: Policy, wish: Wish, tell: (note: string) => void): Promise<Secret[]> {
+  async toward(
+    { secrets }: Policy,
+    wish: ConnectionRequest,
+    tell: (note: string) => void,
+  ): Promise<Secret[]> {
     const found: Secret[] = [];
     for (const spec of secrets.filter((one) => isSecretHost(one, wish.destination))) {
       const due = isDue(spec, wish);

@@ -4,7 +4,7 @@
 import { Stamps } from '../config/files';
 import { URL_SPELLINGS } from '../egress/swap';
 import type { Policy } from '../policy/policy';
-import { ifReachable, look } from '../sandbox/files';
+import { ifReachable, tryLstat } from '../sandbox/files';
 import { Recent } from '../support/recent';
 import { bytesOf, readEntry } from '../workspace/entries';
 import { CommittedContent } from '../gate/hidden/committed';
@@ -56,7 +56,7 @@ export class WorkspaceSecrets {
   /** The secrets of these hidden files. Each is read again only once it has changed. */
   within(paths: string[]): [string, string][] {
     const files = paths.flatMap((path): [string, FileSecrets][] => {
-      const stats = look(path);
+      const stats = tryLstat(path);
       if (!stats?.isFile() || stats.size > MAX_SEARCHED_BYTES) return [];
       const stamp = `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
       const known = this.files.get(path);

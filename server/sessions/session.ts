@@ -105,7 +105,7 @@ export class Session {
   }
 
   /** Notes that an access goes ahead: its labels stay with the session, and it counts against its limits. */
-  carryOut({ labels, limitKeys }: { labels: string[]; limitKeys: string[] }): void {
+  recordUse({ labels, limitKeys }: { labels: string[]; limitKeys: string[] }): void {
     const now = Date.now();
     for (const key of limitKeys) {
       const use = this.uses.get(key) ?? { total: 0, times: [] };

@@ -1,4 +1,4 @@
-import { sep } from 'node:path';
+import { join, sep } from 'node:path';
 
 /** Whether a path is the folder or lies beneath it. Both are absolute and normal. */
 export function isWithin(folder: string, path: string): boolean {
@@ -10,4 +10,9 @@ export function isWithin(folder: string, path: string): boolean {
 
 export function isBeneath(folder: string, path: string): boolean {
   return path !== folder && isWithin(folder, path);
+}
+
+/** Replaces a leading `~` with the home folder, as a shell does. `~name` is left as it is. */
+export function expandHome(path: string, home: string): string {
+  return path === '~' || path.startsWith('~/') ? join(home, path.slice(1)) : path;
 }

@@ -2,13 +2,9 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { Refusal, unlessMissing } from './errors';
+import { DamagedRecord } from './stored-record';
 
-/** A record that no version of Airlock could read, as after a power cut. */
-export class DamagedRecord extends Refusal {
-  constructor(path: string, why: string) {
-    super(`${path} is damaged (${why}). Delete it, and try again`);
-  }
-}
+export { DamagedRecord };
 
 /** Reads a JSON file that Airlock stored, or gives undefined where there is none. */
 export function readRecord<T extends object>(path: string, format: number): T | undefined {

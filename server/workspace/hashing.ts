@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { breathe } from '../support/breathe';
+import { yieldToEventLoop } from '../support/event-loop';
 import { errorCode } from '../support/errors';
 import type { ChangeSet, Entry, FileEntry } from './change-set';
 import { hashOf, notAFile } from './entries';
@@ -16,7 +16,7 @@ export function isLarge(entry: Entry | null): boolean {
 
 /** The hash of what the entry's content holds at this moment, whatever was learnt before. */
 export async function readHash(entry: FileEntry): Promise<string> {
-  await breathe();
+  await yieldToEventLoop();
   if (!isLarge(entry) || 'bytes' in entry.content) return hashOf({ ...entry, knownHash: undefined });
   const { path } = entry.content;
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Call } from '../../server/gate/call';
 import { freeze } from '../../server/gate/controls/freeze';
-import { pause, stepAside } from '../../server/gate/controls/pause';
+import { pause, skipIfPaused } from '../../server/gate/controls/pause';
 import { callTool, useGovernedWorld } from '../support/hooks';
 import { useWiring } from '../support/wiring';
 
@@ -32,7 +32,7 @@ test('while paused, hooks give no opinion, visibly and on the record, until it i
 function usePausable() {
   const parts = useWiring();
   const stepsAside = (session) =>
-    stepAside(new Call(parts.services, session, { tool: 'Read', args: {}, cwd: '/' }));
+    skipIfPaused(new Call(parts.services, session, { tool: 'Read', args: {}, cwd: '/' }));
   return { ...parts, stepsAside };
 }
 

@@ -1,7 +1,7 @@
 import { Call, type CallRequest } from '../../gate/call';
 import type { Judge } from '../../judge/judge';
 import { carryingNews } from '../../gate/news';
-import { stepAside } from '../../gate/controls/pause';
+import { skipIfPaused } from '../../gate/controls/pause';
 import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
@@ -73,7 +73,7 @@ async function answerCall<Message extends ToolCall>(
   context: HookContext,
 ): Promise<ToolAnswer> {
   const { session } = call;
-  if (await stepAside(call)) {
+  if (await skipIfPaused(call)) {
     noteAdmitted(session, message, {}, context);
     return { abstain: true };
   }

@@ -1,6 +1,6 @@
 import type { Outcome, TracedAccess, TracedDiff } from '../../protocol/trace';
 import type { Choice } from '../../review/proposal';
-import { mapBreathing } from '../../support/breathe';
+import { mapWithYields } from '../../support/event-loop';
 import { describeError } from '../../support/errors';
 import type { Change, ChangeSet } from '../../workspace/change-set';
 import { displayPath, kindOf } from '../../workspace/entries';
@@ -45,7 +45,7 @@ export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet
     .slice(0, MAX_TRACED_DIFFS);
   const paths = new Set(first.map(({ path }) => path));
   const byPath = new Map(landed.filter(({ path }) => paths.has(path)).map((change) => [change.path, change]));
-  return mapBreathing(first, async (change) => {
+  return mapWithYields(first, async (change) => {
     const path = displayPath(root, change.path);
     const diff = async ({ before, after }: Change): Promise<string> => {
       for (const entry of [before, after]) if (isLarge(entry)) await learnHash(entry);

@@ -3,7 +3,7 @@ import type { Outcome, TracedDiff } from '../../protocol/trace';
 import { findContainers } from '../../review/grouping';
 import { type Choice, Proposal } from '../../review/proposal';
 import type { CommandResult } from '../../sandbox/sandbox';
-import { filterBreathing } from '../../support/breathe';
+import { filterWithYields } from '../../support/event-loop';
 import { describeError } from '../../support/errors';
 import type { Change, ChangeSet } from '../../workspace/change-set';
 import { checkOnDisk, isItself } from '../../workspace/landing/apply-plan';
@@ -136,7 +136,7 @@ export class Landing {
   /** A file that was saved since the command ended is no longer what the change was made from. */
   private async noteSaved(changes: ChangeSet): Promise<void> {
     const { landed, started } = this.command;
-    const saved = await filterBreathing(
+    const saved = await filterWithYields(
       landed ? [] : changes,
       async ({ path, before }) => isItself(path, before) && !(await checkOnDisk(path, before, started)),
     );
@@ -319,7 +319,7 @@ export class Landing {
     const { changes: chosen, altered, skipped } = answer.choice;
     const modified = new Set(altered.map(({ change }) => change));
     for (const verdict of this.verdictsOf(chosen))
-      if (verdict.effect === 'ask') this.call.session.carryOut(verdict);
+      if (verdict.effect === 'ask') this.call.session.recordUse(verdict);
     const traced = this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), diffs);
     this.notes.push(...(await unlessUnrecorded(traced)));
     this.altered ||= altered.length > 0;

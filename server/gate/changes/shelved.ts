@@ -2,7 +2,7 @@ import type { SessionIdentity } from '../../protocol/trace';
 import { rankChanges } from '../../review/grouping';
 import { Proposal } from '../../review/proposal';
 import type { Heading } from '../../review/subject';
-import { mapBreathing } from '../../support/breathe';
+import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { isOnDisk } from '../../workspace/landing/apply-plan';
 import type { ChangeSet } from '../../workspace/change-set';
@@ -71,7 +71,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       );
       const judge = call.judge();
       judge.prefetch(chosen.map(({ path }) => path));
-      const judged = await mapBreathing(chosen, (change) => ({
+      const judged = await mapWithYields(chosen, (change) => ({
         change,
         verdict: judge.access(accessOf(change)),
       }));

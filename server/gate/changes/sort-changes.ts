@@ -2,7 +2,7 @@ import { strictest } from '../../policy/decide';
 import type { Effect } from '../../protocol/decision';
 import { findContainers, rankChanges } from '../../review/grouping';
 import type { CommandResult } from '../../sandbox/sandbox';
-import { mapBreathing } from '../../support/breathe';
+import { mapWithYields } from '../../support/event-loop';
 import { isBeneath } from '../../support/paths';
 import type { Change, ChangeSet } from '../../workspace/change-set';
 import { isSameIndex } from '../../workspace/repository/git-files';
@@ -87,7 +87,7 @@ export async function sortChanges(call: Call, found: Found, busy: BusyFiles): Pr
   const verdicts = new Map<string, Verdict>();
 
   const containers = findContainers(changes);
-  await mapBreathing(changes, (change) => {
+  await mapWithYields(changes, (change) => {
     if (containers.has(change)) return;
     let verdict = judge(change);
     if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
@@ -105,7 +105,7 @@ export async function sortChanges(call: Call, found: Found, busy: BusyFiles): Pr
     } else if (!landed && call.services.reviews.reviewers.isUnsaved(change.path)) {
       verdict = atLeastAsk(verdict, UNSAVED);
     }
-    if (verdict.effect === 'allow') call.session.carryOut(verdict);
+    if (verdict.effect === 'allow') call.session.recordUse(verdict);
     verdicts.set(change.path, verdict);
   });
   if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await learnHashesOfMoves(changes);

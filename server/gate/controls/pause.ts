@@ -48,7 +48,7 @@ export async function endForbiddenPause(services: Services, workspace: Workspace
 }
 
 /** While a person has paused Airlock, records the call as unjudged and returns true. */
-export async function stepAside(call: Call): Promise<boolean> {
+export async function skipIfPaused(call: Call): Promise<boolean> {
   const { services, session } = call;
   if (!services.pauses.running(call.root)) return false;
   await endForbiddenPause(services, session.workspace);

@@ -9,7 +9,7 @@
 
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { look } from '../../sandbox/files';
+import { tryLstat } from '../../sandbox/files';
 import { Recent } from '../../support/recent';
 import { findRepository } from '../../workspace/repository/git';
 import { RepositoryReader } from './repository';
@@ -72,7 +72,7 @@ export class CommittedContent {
     }));
     const states = sources.map(({ versions, working }) => [
       versions.revision,
-      working.map((path) => look(path)?.ctimeMs),
+      working.map((path) => tryLstat(path)?.ctimeMs),
     ]);
     const key = JSON.stringify([watched.key, hiding.key, states]);
     const withheld = this.withheld.get(key) ?? findWithheld(sources, extentOf);
@@ -102,6 +102,7 @@ export class CommittedContent {
     byTop.set(repository.top, versions);
     await versions.update();
     for (const path of versions.submodules)
-      if (look(path)?.isDirectory() && look(join(path, '.git'))) await this.read(path, byTop, watched, seen);
+      if (tryLstat(path)?.isDirectory() && tryLstat(join(path, '.git')))
+        await this.read(path, byTop, watched, seen);
   }
 }

@@ -1,4 +1,4 @@
-import { look } from '../../sandbox/files';
+import { tryLstat } from '../../sandbox/files';
 import { type Scan, scanRoot } from '../../sandbox/scan';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { Refusal } from '../../support/errors';
@@ -15,7 +15,7 @@ export function scanWorkspace(root: string, plan: SandboxPlan): Promise<Scan | n
 
 /** Before a file or a folder is read: makes the rules of hidden files hold for their hard links. */
 export async function noteHardLinks(call: Call, path: string): Promise<boolean> {
-  const stats = isWithin(call.root, path) ? look(path) : undefined;
+  const stats = isWithin(call.root, path) ? tryLstat(path) : undefined;
   if (!stats || (stats.isFile() && stats.nlink === 1)) return false;
   const links = (await scanWorkspace(call.root, call.judge().plan()))?.hardLinks ?? [];
   call.otherNames = new Map([...links].map(([link, hidden]) => [link, [hidden]]));

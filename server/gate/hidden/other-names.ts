@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { ifReachable } from '../../sandbox/files';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { ChangeSet } from '../../workspace/change-set';
 import { bytesOf } from '../../workspace/entries';
 import { listedName } from '../../workspace/paths/spellings';
@@ -25,7 +25,7 @@ export async function findOtherNames(changes: ChangeSet, withheld: Withheld): Pr
 
   const names = new Map<string, string[]>();
   for (const { path, after } of changes) {
-    await breathe();
+    await yieldToEventLoop();
     const others = [spell(path)];
     const isAlike = after?.type === 'file' && withheld.sizes.has(after.size) && after.size <= COMPARED_BYTES;
     // Below `staged` the content is the real file, which may have gone since.

@@ -4,8 +4,8 @@ import { spawn } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { ifReachable, look } from '../../sandbox/files';
-import { breathe } from '../../support/breathe';
+import { ifReachable, tryLstat } from '../../sandbox/files';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { gitIn, type Repository } from '../../workspace/repository/git';
 
 const SUBMODULE_MODE = '160000';
@@ -26,10 +26,10 @@ export class RepositoryReader {
   /** Changes whenever a ref, a reflog or an index does. Git replaces each by a rename, which its folder shows. */
   stamp(): string {
     const { common } = this.repository;
-    const times = [look(common)?.ctimeMs ?? 0];
+    const times = [tryLstat(common)?.ctimeMs ?? 0];
     const folders = ['refs', 'reftable', 'worktrees'].map((name) => join(common, name));
     for (const folder of folders) {
-      const stats = look(folder);
+      const stats = tryLstat(folder);
       if (!stats?.isDirectory()) continue;
       times.push(stats.ctimeMs);
       for (const entry of ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [])
@@ -134,7 +134,7 @@ export class RepositoryReader {
       const items = (rest + decoder.decode(chunk, { stream: true })).split(end);
       rest = items.pop() ?? '';
       for (const item of items) take(item);
-      await breathe();
+      await yieldToEventLoop();
     }
     if (!(await succeeded)) throw new Error(`git ${args[0]} failed in ${this.repository.top}`);
   }

@@ -4,8 +4,8 @@
 import { mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
-import { look } from '../../sandbox/files';
-import { breathe } from '../../support/breathe';
+import { tryLstat } from '../../sandbox/files';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { sha256 } from '../../support/ids';
 import type { Committed } from './committed';
 import script from './git.sh';
@@ -17,7 +17,7 @@ const formatOf = (id: string): string => (id.length === 40 ? 'sha1' : 'sha256');
 export async function placeStandIns(tempFolder: string, committed: Committed): Promise<string> {
   const working = committed.working.map((path) => `${path}\n`).join('');
   const folder = join(tempFolder, `.airlock-git-${sha256(committed.id + working).slice(0, 12)}`);
-  if (look(join(folder, 'bin', 'git'))) return join(folder, 'bin');
+  if (tryLstat(join(folder, 'bin', 'git'))) return join(folder, 'bin');
 
   // Commands write to the temporary folder, so this is filled beside it, where none can leave a link.
   const draft = mkdtempSync(`${tempFolder}-git-`);
@@ -31,7 +31,7 @@ export async function placeStandIns(tempFolder: string, committed: Committed): P
   for (const [id = '', by = ''] of committed.replacements) if (/^[\da-f]+$/.test(id)) replace(id, by);
   const written = new Set<string>();
   for (const [id, text] of committed.standIns) {
-    await breathe();
+    await yieldToEventLoop();
     const bytes = Buffer.from(text);
     const by = blobId(bytes, id.length);
     replace(id, by);

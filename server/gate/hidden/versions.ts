@@ -2,8 +2,8 @@
 // the index. The whole history is read once. After that only new commits are, and only once git's files have changed.
 
 import { join } from 'node:path';
-import { look } from '../../sandbox/files';
-import { breathe } from '../../support/breathe';
+import { tryLstat } from '../../sandbox/files';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { RepositoryReader } from './repository';
 
 /** Of one repository. The newest are kept. */
@@ -84,7 +84,7 @@ export class HiddenVersions {
     );
     const [submodules, tips] = await Promise.allSettled([listing, reader.tips()]);
     for (const [name, id] of staged) {
-      await breathe();
+      await yieldToEventLoop();
       tracked.push(this.pathOf(name));
       take(name, [id]);
     }
@@ -108,7 +108,7 @@ export class HiddenVersions {
       this.gap = `it holds more than ${MAX_HIDDEN_VERSIONS} versions of hidden files`;
       return;
     }
-    if (!this.ids.has(id) && readableName && look(this.pathOf(readableName))) this.shared.add(id);
+    if (!this.ids.has(id) && readableName && tryLstat(this.pathOf(readableName))) this.shared.add(id);
     this.ids.add(id);
     this.byPath.set(path, versions.add(id));
     this.revision++;

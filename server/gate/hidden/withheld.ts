@@ -2,8 +2,8 @@
 // each version, and the texts that its output must not repeat.
 
 import { createHash } from 'node:crypto';
-import { look } from '../../sandbox/files';
-import { breathe } from '../../support/breathe';
+import { tryLstat } from '../../sandbox/files';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { sha256 } from '../../support/ids';
 import { Replacements, scrubber } from '../../support/scrub';
 import { bytesOf, readEntry } from '../../workspace/entries';
@@ -71,7 +71,7 @@ async function sharedLines(versions: HiddenVersions, texts: string[]): Promise<S
   const readable = [...(await versions.readableIds())].filter((id) => !versions.isHidden(id));
   const ids = withinBudget(await versions.reader.sizes(readable), COMPARED_BYTES);
   for (const bytes of (await versions.reader.contents(ids)).values()) {
-    await breathe();
+    await yieldToEventLoop();
     if (!bytes.includes(0))
       for (const line of linesOf(decodeText(bytes))) if (hidden.has(line)) shared.add(line);
   }
@@ -106,7 +106,7 @@ async function readSource(
   // A command may stage or stash a working file, and print it, before the next look at the repository.
   let left = MAX_FILTERED_BYTES;
   for (const path of working) {
-    const entry = (look(path)?.size ?? Infinity) <= left ? readEntry(path) : null;
+    const entry = (tryLstat(path)?.size ?? Infinity) <= left ? readEntry(path) : null;
     if (entry?.type !== 'file') continue;
     left -= entry.size;
     const bytes = bytesOf(entry);
@@ -118,7 +118,7 @@ async function readSource(
 
   const whole: string[] = [];
   for (const [id, { path, extent }] of found) {
-    await breathe();
+    await yieldToEventLoop();
     const bytes = contents.get(id);
     const text = bytes && decodeText(bytes);
     if (text?.trim() === '') continue;
@@ -137,7 +137,7 @@ async function readSource(
   }
   const shared = await sharedLines(versions, whole);
   for (const text of whole) {
-    await breathe();
+    await yieldToEventLoop();
     for (const passage of passagesOf(text, (line) => shared.has(line))) texts.set(passage, REDACTED);
   }
   into.replacements.push(...versions.replacements);

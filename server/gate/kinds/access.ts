@@ -33,7 +33,7 @@ const UNDO: Record<Access['action'], string> = {
 
 function carryOut(call: Call, verdict: Verdict): void {
   const { session, id, prompt, subagent } = call;
-  session.carryOut(verdict);
+  session.recordUse(verdict);
   if (verdict.action !== 'delegate') return;
   const made = { call: id, kind: verdict.target, prompt, scopes: verdict.scopes ?? [] };
   addOffer(session.state, made, subagent?.delegation);

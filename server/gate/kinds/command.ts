@@ -18,7 +18,7 @@ export interface AdmittedCommand {
 const counted = new WeakMap<Call, string[]>();
 
 function admit(call: Call, verdict: CommandVerdict): void {
-  call.session.carryOut(verdict);
+  call.session.recordUse(verdict);
   counted.set(call, verdict.limitKeys);
 }
 

@@ -181,7 +181,7 @@ class Editing<Pin> {
   }
 
   private carryOut(changes: ChangeSet): void {
-    for (const change of changes) this.call.session.carryOut(this.verdictOf(change));
+    for (const change of changes) this.call.session.recordUse(this.verdictOf(change));
   }
 
   private pin(changes: ChangeSet): Pin | null {

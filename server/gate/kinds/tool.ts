@@ -43,7 +43,7 @@ export async function gateTool(call: Call, tool: ToolCall): Promise<AdmittedTool
     await call.attempt({ ...verdict, effect: 'deny', rule: null, source: null, reason: tool.obstacle });
     return call.deny(tool.obstacle);
   }
-  if (verdict.effect === 'allow') call.session.carryOut(verdict);
+  if (verdict.effect === 'allow') call.session.recordUse(verdict);
   await call.attempt(verdict);
   if (verdict.effect === 'allow') return { allowed: true, args: given };
 
@@ -61,7 +61,7 @@ export async function gateTool(call: Call, tool: ToolCall): Promise<AdmittedTool
   });
   if (!('choice' in answer)) return call.deny(whyNot(answer));
   const args = answer.args ?? given;
-  call.session.carryOut(judgeTool(call, tool, args));
+  call.session.recordUse(judgeTool(call, tool, args));
   const note = answer.args && `the user changed this call's arguments to ${JSON.stringify(args)}`;
   return { allowed: true, args, note };
 }

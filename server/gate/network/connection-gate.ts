@@ -3,10 +3,10 @@ import { isLoopback, showDestination } from '../../egress/destination';
 import {
   type Attempt,
   type Gatekeeper,
-  type Pass,
-  Stop,
+  type ConnectionPermit,
+  ConnectionDenial,
   type Traffic,
-  type Wish,
+  type ConnectionRequest,
 } from '../../egress/gatekeeper';
 import { unruled } from '../../policy/decide';
 import { STRICTNESS } from '../../protocol/decision';
@@ -47,11 +47,11 @@ interface Admitted {
 }
 
 const originOf = ({ rule, source }: Verdict): string => `${rule} ${source}`;
-const describe = ({ destination, request }: Wish): string =>
+const describe = ({ destination, request }: ConnectionRequest): string =>
   request ? `${request.method} ${request.url}` : showDestination(destination);
 
 function entry(
-  wish: Wish,
+  wish: ConnectionRequest,
   verdict: Verdict,
   outcome: Outcome,
   policy: string,
@@ -100,19 +100,19 @@ export class ConnectionGate implements Gatekeeper {
     return this.logsOf(session).flatMap((log) => (log.isRunning ? [] : log.takeNotes()));
   }
 
-  inspects(wish: Wish): boolean {
+  inspects(wish: ConnectionRequest): boolean {
     return this.commandOf(wish).verdicts.inspects(wish);
   }
 
-  strayRule(wish: Wish): string | undefined {
+  strayRule(wish: ConnectionRequest): string | undefined {
     return this.commandOf(wish).verdicts.strayRule(wish);
   }
 
-  refuse(wish: Wish, why: string): Stop {
+  refuse(wish: ConnectionRequest, why: string): ConnectionDenial {
     return this.deny(this.commandOf(wish), wish, plainVerdict('net', targetOf(wish), unruled('deny', why)));
   }
 
-  async admit(attempt: Attempt): Promise<Pass> {
+  async admit(attempt: Attempt): Promise<ConnectionPermit> {
     const command = this.commandOf(attempt);
     const { call, log, verdicts } = command;
     const approved = new Set<string>();
@@ -123,7 +123,7 @@ export class ConnectionGate implements Gatekeeper {
       if (!isLocal) await this.decide(command, attempt, [], approved, (first) => (verdict = first));
       const resolved = await attempt.resolve();
       const admitted = await this.decide(command, attempt, resolved, approved, (last, addresses) => {
-        call.session.carryOut((verdict = last));
+        call.session.recordUse((verdict = last));
         return this.open({ command, attempt, addresses, verdict, approved, policy: verdicts.policy.hash });
       });
       return await this.pass(admitted).catch((error: unknown) => {
@@ -131,7 +131,7 @@ export class ConnectionGate implements Gatekeeper {
         throw error;
       });
     } catch (error) {
-      if (error instanceof Stop && error.status === 403) throw error;
+      if (error instanceof ConnectionDenial && error.status === 403) throw error;
       const why = describeError(error);
       log.add(
         entry(
@@ -172,15 +172,15 @@ export class ConnectionGate implements Gatekeeper {
   }
 
   /** Without a token it could be any running command's, so it is put down to the one that may do least. */
-  private commandOf(wish: Wish): Command {
+  private commandOf(wish: ConnectionRequest): Command {
     const named = this.commands.get(wish.token ?? '');
     if (named) return named;
-    if (this.needsToken) throw new Stop(403, 'it needs the password that is in HTTPS_PROXY');
+    if (this.needsToken) throw new ConnectionDenial(403, 'it needs the password that is in HTTPS_PROXY');
     const all = [...this.commands.values()];
     const running = all.filter(({ log }) => log.isRunning).reverse();
     const strictness = ({ verdicts }: Command): number => STRICTNESS[verdicts.of(wish, []).verdict.effect];
     const [command = all.at(-1)] = running.sort((a, b) => strictness(b) - strictness(a));
-    if (!command) throw new Stop(503, 'no command has started');
+    if (!command) throw new ConnectionDenial(503, 'no command has started');
     return command;
   }
 
@@ -228,7 +228,7 @@ export class ConnectionGate implements Gatekeeper {
     this.timer = this.admitted.size > 0 ? this.timer?.refresh() : undefined;
   }
 
-  private async pass(admitted: Admitted): Promise<Pass> {
+  private async pass(admitted: Admitted): Promise<ConnectionPermit> {
     const { command, attempt, addresses, verdict } = admitted;
     const { log, verdicts } = command;
     await log.announce(
@@ -237,9 +237,9 @@ export class ConnectionGate implements Gatekeeper {
     const secrets = attempt.request
       ? await command.secrets.toward(verdicts.policy, attempt, (note) => log.tell(note))
       : [];
-    if (!this.admitted.has(admitted)) throw new Stop(403, 'it is no longer allowed');
+    if (!this.admitted.has(admitted)) throw new ConnectionDenial(403, 'it is no longer allowed');
     const release = log.hold();
-    const end = (problem?: Stop): void => {
+    const end = (problem?: ConnectionDenial): void => {
       if (problem) this.failure(command, attempt, problem.message);
       this.end(admitted, problem ? 'failed' : 'executed');
       release();
@@ -267,18 +267,23 @@ export class ConnectionGate implements Gatekeeper {
     }
   }
 
-  private deny({ call, log, verdicts }: Command, wish: Wish, verdict: Verdict, why?: string): Stop {
+  private deny(
+    { call, log, verdicts }: Command,
+    wish: ConnectionRequest,
+    verdict: Verdict,
+    why?: string,
+  ): ConnectionDenial {
     const reason = why ?? explain(verdict).replace(/\.?$/, '.');
     const message = `Airlock refused ${wish.request ? '' : 'the connection to '}${describe(wish)}: ${reason} ${NO_OTHER_ROUTE}`;
     log.add(entry(wish, verdict, 'denied', verdicts.policy.hash));
     log.tell(message);
     call.freezeIfRuled(verdict);
-    return new Stop(403, message);
+    return new ConnectionDenial(403, message);
   }
 
-  private failure({ log }: Command, wish: Wish, why: string): Stop {
+  private failure({ log }: Command, wish: ConnectionRequest, why: string): ConnectionDenial {
     const message = `Airlock could not reach ${showDestination(wish.destination)}: ${why}.`;
     log.tell(message);
-    return new Stop(502, message);
+    return new ConnectionDenial(502, message);
   }
 }

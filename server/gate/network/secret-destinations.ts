@@ -1,6 +1,6 @@
 import type { SecretSpec } from '../../../policy-schema/schema';
 import { type Destination, isLoopback, showDestination } from '../../egress/destination';
-import type { Wish } from '../../egress/gatekeeper';
+import type { ConnectionRequest } from '../../egress/gatekeeper';
 import { HAS_SCHEME, parseEndpoint, splitPort } from '../../policy/matching/endpoint';
 import { NetRules } from '../../policy/matching/net-rules';
 
@@ -41,7 +41,7 @@ export function isSecretHost(spec: SecretSpec, destination: Destination): boolea
 }
 
 /** A value crosses a network without TLS only where its pattern starts with `http://`. */
-export function isDue(spec: SecretSpec, { destination, request }: Wish): boolean {
+export function isDue(spec: SecretSpec, { destination, request }: ConnectionRequest): boolean {
   if (!request) return false;
   const { secure, clear } = destinationsOf(spec);
   const rules = request.url.startsWith('https:') || isLoopback(destination.host) ? secure : clear;

@@ -1,5 +1,5 @@
 import { type Destination, isLoopback, showDestination } from '../../egress/destination';
-import type { Wish } from '../../egress/gatekeeper';
+import type { ConnectionRequest } from '../../egress/gatekeeper';
 import { strictest } from '../../policy/decide';
 import { STRICTNESS } from '../../protocol/decision';
 import { parseEndpoint } from '../../policy/matching/endpoint';
@@ -19,7 +19,7 @@ interface Judged {
   addresses: string[];
 }
 
-export const targetOf = ({ destination, request }: Wish): string =>
+export const targetOf = ({ destination, request }: ConnectionRequest): string =>
   request?.url ?? showDestination(destination);
 
 const spellingsOf = ({ host, port }: Destination): string[] =>
@@ -50,7 +50,7 @@ export class ConnectionVerdicts {
   }
 
   /** Judges a name alone, or with each of its addresses. */
-  of(wish: Wish, resolved: string[]): Judged {
+  of(wish: ConnectionRequest, resolved: string[]): Judged {
     this.dropStale();
     const key = `${wish.request?.method} ${targetOf(wish)} ${resolved.join()}`;
     const judged = this.judged.get(key) ?? this.judge(wish, resolved);
@@ -59,7 +59,7 @@ export class ConnectionVerdicts {
     return judged;
   }
 
-  inspects({ destination }: Wish): boolean {
+  inspects({ destination }: ConnectionRequest): boolean {
     this.dropStale();
     return obtain(this.inspected, showDestination(destination), () => {
       const judge = this.call.judge();
@@ -70,7 +70,7 @@ export class ConnectionVerdicts {
     });
   }
 
-  strayRule({ destination }: Wish): string | undefined {
+  strayRule({ destination }: ConnectionRequest): string | undefined {
     const { pool, ceiling } = this.policy;
     return spellingsOf(destination)
       .flatMap((target) => [pool, ceiling].map((layer) => layer?.rules.net.strayRule(parseEndpoint(target))))
@@ -91,7 +91,7 @@ export class ConnectionVerdicts {
     this.inspected.clear();
   }
 
-  private judge(wish: Wish, resolved: string[]): Judged {
+  private judge(wish: ConnectionRequest, resolved: string[]): Judged {
     const judge = this.call.judge();
     const access = {
       action: 'net',

@@ -150,7 +150,7 @@ export async function searchFiles(call: Call, { path, ...query }: InputOf<'searc
       target: `${path}/${relative(root, file)}`,
       cwd: call.request.cwd,
     });
-    if (verdict.effect === 'allow') call.session.carryOut(verdict);
+    if (verdict.effect === 'allow') call.session.recordUse(verdict);
     return verdict.effect === 'allow';
   });
   const lines = shown.flatMap(({ file, matches }) =>

@@ -1,5 +1,5 @@
 import { closeSync, constants, mkdirSync, openSync, type Stats, unlinkSync } from 'node:fs';
-import { look } from '../files';
+import { tryLstat } from '../files';
 
 export const isWhiteout = (stats: Stats): boolean => stats.isCharacterDevice() && stats.rdev === 0;
 
@@ -23,7 +23,7 @@ export function inFolder<T>(
   const [name, ...rest] = names;
   if (name === undefined) return use(root);
   const path = `${root}/${name}`;
-  const stats = look(path);
+  const stats = tryLstat(path);
   if (!stats?.isDirectory()) {
     if (stats && obstacles === 'replace') unlinkSync(path);
     mkdirSync(path);

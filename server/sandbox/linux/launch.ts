@@ -10,7 +10,7 @@ import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { oneLine } from '../../support/text';
 import { commandEnvironment } from '../environment';
-import { ifReachable, look } from '../files';
+import { ifReachable, tryLstat } from '../files';
 import { setupEnvironment } from '../programs';
 import type { Command, SandboxOptions, TerminalSize } from '../sandbox';
 import { inTerminal, resizeRequest, signalRequest } from '../terminal';
@@ -85,7 +85,7 @@ function sandboxArguments(options: SandboxOptions, command: Command, view: View,
 function initArguments(command: Command, staged: Root[]): string[] {
   const copies = command.renames.filter(
     (folder) =>
-      staged.some(({ path }) => path !== folder && isWithin(path, folder)) && look(folder)?.isDirectory(),
+      staged.some(({ path }) => path !== folder && isWithin(path, folder)) && tryLstat(folder)?.isDirectory(),
   );
   const threads = Math.min(command.plan.limits.processes * THREADS_PER_PROCESS, 2 ** 22);
   const argv = command.terminal ? inTerminal(command.argv, command.terminal, TERMINAL) : command.argv;

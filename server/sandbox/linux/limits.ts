@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statfsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
-import { breathe } from '../../support/breathe';
-import { ifReachable, look } from '../files';
+import { yieldToEventLoop } from '../../support/event-loop';
+import { ifReachable, tryLstat } from '../files';
 
 const POLL_MILLISECONDS = 100;
 /** Another program may free as much as the command fills, so free space alone cannot be relied on. */
@@ -30,7 +30,7 @@ async function overProcessLimits({ proc, limits }: Watched): Promise<keyof Limit
   let ticks = 0;
   const resident = new Map<string, number>();
   for (const pid of pids) {
-    await breathe();
+    await yieldToEventLoop();
     const stat = read(pid, 'stat');
     // After the name come its own times and those of the children that it has waited for.
     for (const field of stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 16)) ticks += Number(field);
@@ -42,7 +42,7 @@ async function overProcessLimits({ proc, limits }: Watched): Promise<keyof Limit
   // That sum counts shared pages many times. The exact one is slow to get.
   let exact = 0;
   for (const [pid, size] of resident) {
-    await breathe();
+    await yieldToEventLoop();
     exact += kilobytes(read(pid, 'smaps_rollup'), /^Pss:\s+(\d+)/m) || size;
   }
   return exact > limits.memory ? 'memory' : undefined;
@@ -53,8 +53,8 @@ async function bytesWritten(folders: string[], since: number): Promise<number> {
   const waiting = [...folders];
   for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
     for (const name of ifReachable(() => readdirSync(folder)) ?? []) {
-      await breathe();
-      const stats = look(`${folder}/${name}`);
+      await yieldToEventLoop();
+      const stats = tryLstat(`${folder}/${name}`);
       if (stats?.isDirectory()) waiting.push(`${folder}/${name}`);
       if (stats && stats.ctimeMs >= since) total += stats.blocks * 512;
     }

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
-import { look } from '../files';
+import { tryLstat } from '../files';
 import type { Command, SandboxOptions } from '../sandbox';
 import { scanRoot } from '../scan';
 
@@ -32,7 +32,7 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
     canonical(paths).filter(
       (path) =>
         !forbidden.some((folder) => isWithin(folder, path)) &&
-        !plan.hides(path, look(path)?.isDirectory() ?? true),
+        !plan.hides(path, tryLstat(path)?.isDirectory() ?? true),
     );
   const writable = [
     ...canonical(options.gitFolder ? [options.workspace, options.gitFolder] : [options.workspace]),
@@ -62,9 +62,9 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
     elsewhere.some((folder) => isWithin(folder, path)) && !shown.some((root) => isWithin(root, path));
   const guarded = [...forbidden.filter((path) => !isClosedAlready(path)), ...hidden];
   return {
-    denyRead: [...elsewhere, ...closed.filter((path) => look(path)), ...guarded],
+    denyRead: [...elsewhere, ...closed.filter((path) => tryLstat(path)), ...guarded],
     allowRead: [
-      ...SYSTEM.filter((path) => elsewhere.some((top) => isWithin(top, path)) && look(path)),
+      ...SYSTEM.filter((path) => elsewhere.some((top) => isWithin(top, path)) && tryLstat(path)),
       ...shown,
       ...own,
     ],

@@ -5,7 +5,7 @@ import { dirname, join, relative } from 'node:path';
 import type { Level } from '../../protocol/decision';
 import { isWithin } from '../../support/paths';
 import { shellQuote } from '../../support/text';
-import { look } from '../files';
+import { tryLstat } from '../files';
 import { furnishHome } from '../home';
 import { HostSandbox, type Start } from '../host/host-sandbox';
 import type { Command, SandboxOptions } from '../sandbox';
@@ -77,10 +77,14 @@ export class SeatbeltSandbox extends HostSandbox {
 
     const linked: string[] = [];
     for (const path of [...plan.readable, ...plan.writable, this.options.workspace].sort()) {
-      if (!isWithin(this.options.home, path) || !look(path) || linked.some((outer) => isWithin(outer, path)))
+      if (
+        !isWithin(this.options.home, path) ||
+        !tryLstat(path) ||
+        linked.some((outer) => isWithin(outer, path))
+      )
         continue;
       const link = join(home, relative(this.options.home, path));
-      if (look(link)) continue;
+      if (tryLstat(link)) continue;
       mkdirSync(dirname(link), { recursive: true });
       symlinkSync(path, link);
       linked.push(path);

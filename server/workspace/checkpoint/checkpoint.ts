@@ -1,7 +1,7 @@
 import { readSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { canonicalOrSame } from '../paths/canonical';
 import type { Change, ChangeSet } from '../change-set';
 import { type Difference, Findings } from './findings';
@@ -190,7 +190,7 @@ export class Checkpoint {
 
     toRead.sort((a, b) => Number(a.bulk) - Number(b.bulk) || a.file.size - b.file.size);
     for (const { path, file, bulk } of toRead) {
-      await breathe();
+      await yieldToEventLoop();
       const before = this.seen.get(path);
       if (this.copy(path, file, before, bulk)) differences.push({ path, before, after: file });
     }

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readSync, writeFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { count, oneLine } from '../../support/text';
 import type { Change, ChangeSet, Entry } from '../change-set';
 import { identity, type LargeFiles } from './large-files';
@@ -45,7 +45,7 @@ export class Findings {
     const uncopied = new Set<string>();
     for (const { before, after } of differences) {
       if (before?.type !== 'file' || before.copy) continue;
-      await breathe();
+      await yieldToEventLoop();
       // A file whose mode or times alone have changed is still there.
       const isGone = after?.type !== 'file' || identity(after) !== identity(before);
       const entry = isGone ? this.rescue(before) : undefined;
@@ -53,7 +53,7 @@ export class Findings {
       else uncopied.add(identity(before));
     }
     for (const difference of differences) {
-      await breathe();
+      await yieldToEventLoop();
       const { path } = difference;
       // To put back the new name of a moved file, and not the old, would remove its only copy.
       const moved =

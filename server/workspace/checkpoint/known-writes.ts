@@ -2,7 +2,7 @@
 // known to be somebody else's: those that an editor reported, and those of other calls. Each running command has a
 // log of them, and `withoutKnownWrites` takes them out of its changes.
 import { dirname } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { isItself, isOnDisk } from '../landing/apply-plan';
@@ -120,7 +120,7 @@ export async function withoutKnownWrites(changes: ChangeSet, writes: KnownWrite[
   const found = new Map(changes.map((change) => [change.path, change]));
   const bases = new Map(changes.map(({ path, before }) => [path, before]));
   for (const write of writes) {
-    await breathe();
+    await yieldToEventLoop();
     if (write.kind === 'move') {
       for (const [path, base] of [...bases].filter(([one]) => isWithin(write.path, one))) {
         bases.set(path, null);
@@ -145,7 +145,7 @@ export async function withoutKnownWrites(changes: ChangeSet, writes: KnownWrite[
   const own: Change[] = [];
   const othersFolders = new Set<string>();
   for (const change of changes.toReversed()) {
-    await breathe();
+    await yieldToEventLoop();
     const { path, after } = change;
     const before = bases.get(path) ?? null;
     const isOthers =

@@ -11,7 +11,7 @@ import {
   type Stats,
 } from 'node:fs';
 import { sep } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode, Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import type { Copy } from './store';
@@ -106,7 +106,7 @@ export async function scan(roots: Iterable<string>, excluded: Set<string>, most:
   for (const root of roots) {
     visit(root);
     for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
-      await breathe();
+      await yieldToEventLoop();
       const names = attempt(() => readdirSync(folder));
       if (!names) unreadable.add(folder);
       const prefix = folder.endsWith(sep) ? folder : folder + sep;

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { mapBreathing } from '../../support/breathe';
+import { mapWithYields } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { fileNameFor } from '../../support/ids';
 import { isBeneath } from '../../support/paths';
@@ -116,7 +116,7 @@ export class Landings {
   /** For changes that are on disk already. */
   record(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
     return this.inSlot(origin, changes, undefined, async (slot) => {
-      const befores = await mapBreathing(changes, ({ path, before }, index) =>
+      const befores = await mapWithYields(changes, ({ path, before }, index) =>
         copyEntry(path, before, join(slot, `${index}.before`), true),
       );
       await this.write(
@@ -239,7 +239,7 @@ export class Landings {
   ): Promise<void> {
     const time = Date.now();
     const stored = toStored(
-      await mapBreathing(changes, (change, index) => {
+      await mapWithYields(changes, (change, index) => {
         const [before, copy] = [befores[index] ?? null, copies.get(change)];
         const seal = seals.get(change.after);
         return {

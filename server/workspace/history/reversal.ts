@@ -1,4 +1,4 @@
-import { mapBreathing } from '../../support/breathe';
+import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { planSteps } from '../landing/apply-plan';
 import type { Change, ChangeSet } from '../change-set';
@@ -49,7 +49,7 @@ export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]
   const laterChanges = changesByPath(() =>
     landings.of(workspace).flatMap((landed) => (landed.id > id ? landings.allChanges(landed) : [])),
   );
-  const changes = await mapBreathing(
+  const changes = await mapWithYields(
     reversed([...net.values()].sort((a, b) => a.path.length - b.path.length)),
     async ({ path, before, after }) => ({
       path,

@@ -2,7 +2,7 @@
 // descriptor that the old file still has. So each one is sealed as it is stored, and checked before it is used. The
 // seal is a hash. Hashing all of a large install would slow every such command, so past a budget it is the file's time.
 import { lstatSync, type Stats } from 'node:fs';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { Refusal, unlessMissing } from '../../support/errors';
 import { isItself } from '../landing/apply-plan';
 import type { Change, ChangeSet, Entry, FileEntry } from '../change-set';
@@ -46,7 +46,7 @@ export async function sealsFor(changes: ChangeSet, options: SealOptions): Promis
   const seals: Seals = new Map();
   const wanted: { entry: FileEntry; seal: Seal }[] = [];
   for (const { path, before, after } of changes) {
-    await breathe();
+    await yieldToEventLoop();
     const isWanted =
       options.thorough || changes.length <= MOST_HASHED.byProducts || !options.quiet?.has(path);
     for (const entry of [before, after]) {
@@ -114,7 +114,7 @@ export function intactCopy(entry: Entry | null): FileEntry | null {
 /** Throws `Damaged` unless every stored content of these changes is what was stored. */
 export async function requireIntact(root: string, changes: ChangeSet): Promise<void> {
   for (const { path, before, after } of changes) {
-    await breathe();
+    await yieldToEventLoop();
     for (const entry of [before, after]) {
       if (entry?.type === 'file' && !isItself(path, entry) && !(await isIntact(entry)))
         throw new Damaged(displayPath(root, path));

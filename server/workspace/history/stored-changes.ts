@@ -1,6 +1,6 @@
 import { linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
-import { mapBreathing } from '../../support/breathe';
+import { mapWithYields } from '../../support/event-loop';
 import { errorCode, unlessMissing } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { readRecord } from '../../support/records';
@@ -106,7 +106,7 @@ export function copyChanges(
     if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return null;
     throw error;
   };
-  return mapBreathing(changes, async ({ path, before, after }, index) => {
+  return mapWithYields(changes, async ({ path, before, after }, index) => {
     return {
       path,
       before:

@@ -1,6 +1,6 @@
 import { constants, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { Holder } from './holder';
 
 /** Processes end, and close files, while they are looked at. Those of other users cannot be looked at at all. */
@@ -35,7 +35,7 @@ function writesOrLocks(pid: number, descriptor: string): boolean {
 export async function holdersByProc(paths: string[]): Promise<Holder[]> {
   const byIdentity = new Map<string | undefined, string>();
   for (const path of paths) {
-    await breathe();
+    await yieldToEventLoop();
     byIdentity.set(identityOf(path), path);
   }
   byIdentity.delete(undefined);
@@ -43,7 +43,7 @@ export async function holdersByProc(paths: string[]): Promise<Holder[]> {
   const names = new Set(paths.map((path) => basename(path)));
   const holders: Holder[] = [];
   for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
-    await breathe();
+    await yieldToEventLoop();
     for (const descriptor of ifStillThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const link = `/proc/${pid}/fd/${descriptor}`;
       // The name comes first, because looking at a stranger's file can hang on a network volume.

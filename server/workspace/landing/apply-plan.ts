@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { breathe, filterBreathing, mapBreathing } from '../../support/breathe';
+import { yieldToEventLoop, filterWithYields, mapWithYields } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import type { Change, ChangeSet, Entry } from '../change-set';
 import { hashOf, PERMISSIONS, sameEntry } from '../entries';
@@ -79,7 +79,7 @@ export function changesMode({ before, after }: Change): boolean {
 async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> {
   const fresh = new Set<string>();
   const conflicts: string[] = [];
-  const due = await filterBreathing(changes, async ({ path, before, after }) => {
+  const due = await filterWithYields(changes, async ({ path, before, after }) => {
     // Beneath a folder that is new, there is nothing to compare with.
     const matches = fresh.has(dirname(path)) ? !before : await checkOnDisk(path, before, since);
     if (matches && after?.type === 'folder' && before?.type !== 'folder') fresh.add(path);
@@ -92,7 +92,7 @@ async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> 
   for (const change of due.toReversed()) {
     const { path, before, after } = change;
     if (before?.type !== 'folder' || after?.type === 'folder') continue;
-    await breathe();
+    await yieldToEventLoop();
     if (readdirSync(path).every((name) => going.has(join(path, name)))) continue;
     if (after) conflicts.push(path);
     going.delete(path);
@@ -118,6 +118,6 @@ export async function planSteps(changes: ChangeSet, since = 0): Promise<Step[]> 
       covering.set(change.path, step);
     }
   }
-  await mapBreathing(await stillToDo(changes, since), add);
+  await mapWithYields(await stillToDo(changes, since), add);
   return steps;
 }

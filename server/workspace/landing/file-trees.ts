@@ -15,7 +15,7 @@ import {
 } from 'node:fs';
 import { copyFile, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { PERMISSIONS } from '../entries';
 
@@ -30,7 +30,7 @@ export async function copyContent(from: string, to: string, size: number): Promi
 
 /** Replaces nothing that is at `to` already. FIFOs, sockets and devices have no content, and are left out. */
 export async function copyTree(from: string, to: string): Promise<void> {
-  await breathe();
+  await yieldToEventLoop();
   const stats = lstatSync(from);
   const there = lstatSync(to, { throwIfNoEntry: false });
   if (there && !(there.isDirectory() && stats.isDirectory())) return;
@@ -48,7 +48,7 @@ export async function copyTree(from: string, to: string): Promise<void> {
 
 /** Follows no link. Names are read as bytes, since they need not be UTF-8. */
 export async function removeTree(path: string | Buffer): Promise<void> {
-  await breathe();
+  await yieldToEventLoop();
   const stats = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
   if (!stats) return;
   if (stats.isDirectory()) {

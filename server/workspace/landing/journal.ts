@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { breathe, mapBreathing } from '../../support/breathe';
+import { yieldToEventLoop, mapWithYields } from '../../support/event-loop';
 import { errorCode, unlessMissing } from '../../support/errors';
 import { readRecord, writeRecord } from '../../support/records';
 import { changesMode, checkOnDisk, type Step } from './apply-plan';
@@ -63,7 +63,7 @@ async function beside(
   { path, name }: Entry,
   use: (held: string, fresh: string, old: string) => void | Promise<void>,
 ): Promise<void> {
-  await breathe();
+  await yieldToEventLoop();
   await whileFolderIsHeld(path, async (held) =>
     use(held, join(dirname(held), `${name}.new`), join(dirname(held), `${name}.old`)),
   );
@@ -80,7 +80,7 @@ function prepare(entry: Entry, step: Step, keepTimes: boolean): Promise<void> {
 /** Whether anything was saved or added in a folder that has just been set aside as `old`. */
 async function wasWorkedIn(old: string, step: Step, planned: number): Promise<boolean> {
   for (const { path, before } of [step, ...step.beneath]) {
-    await breathe();
+    await yieldToEventLoop();
     const stats = before && unlessMissing(() => lstatSync(old + path.slice(step.path.length)));
     // A file's change time also moves with its other names, and an archive can date a file in the future.
     if (stats && Math.floor(stats.mtimeMs) > planned && stats.mtimeMs <= Date.now() + 1) return true;
@@ -184,7 +184,7 @@ export async function applySteps(
   options: ApplyOptions,
 ): Promise<() => Promise<void>> {
   mkdirSync(join(folder, 'old'), { recursive: true, mode: 0o700 });
-  const pairs = await mapBreathing(steps, async (step, index): Promise<[Entry, Step]> => [
+  const pairs = await mapWithYields(steps, async (step, index): Promise<[Entry, Step]> => [
     {
       path: step.path,
       name: `.airlock-${basename(folder).slice(-12)}-${index}`,

@@ -9,7 +9,7 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
 import type { Step } from './apply-plan';
 import type { Entry } from '../change-set';
@@ -17,7 +17,7 @@ import { copyContent } from './file-trees';
 
 /** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
 export async function create(path: string, entry: Entry, keepTime: boolean): Promise<void> {
-  await breathe();
+  await yieldToEventLoop();
   if (entry.type === 'link') return symlinkSync(entry.target, path);
   if (entry.type === 'folder') {
     mkdirSync(path, 0o700);
@@ -41,7 +41,7 @@ export async function build(target: string, step: Step, keepTimes: boolean): Pro
   for (const { path, after } of entries) await create(path, after, keepTimes);
   for (const { path, after } of entries.reverse()) {
     if (after.type === 'folder') chmodSync(path, after.mode);
-    await breathe();
+    await yieldToEventLoop();
   }
 }
 
@@ -69,7 +69,7 @@ export async function stagedSource(step: Step, isMovable: (path: string) => bool
   const folders = created.filter(({ after }) => after?.type === 'folder');
   let names = 0;
   for (const { path } of folders) {
-    await breathe();
+    await yieldToEventLoop();
     names += readdirSync(source + path.slice(step.path.length)).length;
   }
   return names === created.length - 1 ? source : null;

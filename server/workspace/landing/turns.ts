@@ -2,7 +2,7 @@
 // path, or a folder and something in it, take turns in the order in which they came. The rest do not wait,
 // so that a small edit is not held up by a large install.
 import { dirname } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { ChangeSet } from '../change-set';
 
 interface Turn {
@@ -18,7 +18,7 @@ async function overlap(one: ChangeSet, other: ChangeSet): Promise<boolean> {
   for (const { path } of few) {
     paths.add(path);
     for (let folder = dirname(path); !above.has(folder); folder = dirname(folder)) above.add(folder);
-    await breathe();
+    await yieldToEventLoop();
   }
   const seen = new Set<string>();
   for (const { path } of many) {
@@ -27,7 +27,7 @@ async function overlap(one: ChangeSet, other: ChangeSet): Promise<boolean> {
       if (paths.has(name)) return true;
       seen.add(name);
     }
-    await breathe();
+    await yieldToEventLoop();
   }
   return false;
 }

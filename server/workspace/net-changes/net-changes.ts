@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { SessionChanges } from '../../protocol/changes';
 import type { FileDiff, FileSide } from '../../protocol/reviews';
-import { filterBreathing, mapBreathing } from '../../support/breathe';
+import { filterWithYields, mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { fileNameFor, newId } from '../../support/ids';
 import { readRecord, writeRecord } from '../../support/records';
@@ -79,8 +79,8 @@ export class NetChanges {
 
   /** Newest first. */
   async list(): Promise<SessionChanges[]> {
-    const sessions = await mapBreathing(this.bySession(), async ([session, histories]) => {
-      const found = await mapBreathing(histories.values(), async (file) => {
+    const sessions = await mapWithYields(this.bySession(), async ([session, histories]) => {
+      const found = await mapWithYields(histories.values(), async (file) => {
         const { base, disk, differs } = await this.baseOf(file, true);
         return differs ? [{ path: this.nameOf(file), kind: kindOf({ before: base, after: disk }) }] : [];
       });
@@ -122,7 +122,7 @@ export class NetChanges {
   /** Takes the session's changes out of these files, and leaves anybody else's in. */
   async revert(session: string, names: string[], announce: Announce): Promise<void> {
     const changes: ChangeSet = [];
-    const overwritten = await filterBreathing(this.files(session, names), async (file) => {
+    const overwritten = await filterWithYields(this.files(session, names), async (file) => {
       const { base, disk, differs, damaged } = await this.baseOf(file);
       if (damaged) throw damaged;
       if (differs) changes.push({ path: file.path, before: disk, after: base });

@@ -5,7 +5,7 @@ import { spawn } from 'node:child_process';
 import { copyFileSync, mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import type { FileEntry } from '../change-set';
 import { pathOutside } from './git';
@@ -197,7 +197,7 @@ export class Inspector {
       ['pack', 'idx'].map((end) => name.replace(/\w+$/, end)),
     );
     for (const name of new Set(names.concat(changesTo(this.touched, LOOSE_OBJECT).map(([name]) => name)))) {
-      await breathe();
+      await yieldToEventLoop();
       const entry = [before, after]
         .map((side) => side.entry(join(real, name)))
         .find((one) => one?.type === 'file');

@@ -5,7 +5,7 @@ import { lstatSync, readdirSync, readlinkSync, rmSync, symlinkSync, writeFileSyn
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode, Refusal, unlessMissing } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { readRecord, writeRecord } from '../../support/records';
@@ -109,7 +109,7 @@ export async function withLocks<Result>(
 
   async function findBusy(): Promise<string | undefined> {
     for (const path of locks.paths) {
-      await breathe();
+      await yieldToEventLoop();
       if (!take(path, locks.mark)) return path;
     }
     return watched.find((path) => new Side().entry(path)) ?? all.map(runningGc).find(Boolean);

@@ -2,7 +2,7 @@
 // empties it in time and few people look there, so it counts only for what was amended, rebased or switched from.
 
 import { join } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { Commit } from './inspector';
 import type { Examination, Loss } from './losses';
 import { looseName, unpack } from './objects';
@@ -61,7 +61,7 @@ async function droppedRefs(
 ): Promise<Dropped[]> {
   const dropped: Dropped[] = [];
   for (const [ref, path] of changed) {
-    await breathe();
+    await yieldToEventLoop();
     const id = ref === STASH || PASSING.test(ref) ? undefined : before.id(ref);
     if (!id || isAhead(examination.touched, id, after.id(ref))) continue;
     if (!(await isRewritten(examination, before, after, ref, id))) dropped.push({ id, ref, path });

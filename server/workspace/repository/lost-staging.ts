@@ -2,7 +2,7 @@
 
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { hasContent, readIndex, type Staged } from './index-file';
 import type { Examination, Loss } from './losses';
@@ -41,7 +41,7 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
     const dropped: Staged[] = [];
     for (const entry of stagedIn(before, folder, worktree) ?? []) {
       if (!hasContent(entry) || ids.has(entry.id)) continue;
-      await breathe();
+      await yieldToEventLoop();
       const [file, next] = [join(files, nameOf(entry)), byName.get(entry.name)];
       // To stage a later version of the file is what `git add` is for.
       const isAdded =
@@ -74,7 +74,7 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
       ),
     );
     for (const entry of dropped) {
-      await breathe();
+      await yieldToEventLoop();
       const file = join(files, nameOf(entry));
       if (held.has(entry.id) || [before, after].some((side) => isWorkingFile(side, file, entry))) continue;
       if (!(await own())(entry.id))

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { inflateSync } from 'node:zlib';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import type { Entry } from '../change-set';
 import { bytesOf, hashOf } from '../entries';
@@ -143,7 +143,7 @@ export async function findGoneObjects(touched: Touched): Promise<Map<string, Gon
   }
 
   for (const [name, { path }] of spoilt) {
-    await breathe();
+    await yieldToEventLoop();
     if (LOOSE_OBJECT.test(name) && !remains(idOfLoose(name)))
       gone.set(idOfLoose(name), { path, written: timeOf(path) });
   }
@@ -153,7 +153,7 @@ export async function findGoneObjects(touched: Touched): Promise<Map<string, Gon
     const times = before.bytes(join(folder, `${pack}.mtimes`));
     const packed = timeOf(join(folder, `${pack}.pack`));
     for (let position = 0; position < index.size; position++) {
-      if (position % 1000 === 0) await breathe();
+      if (position % 1000 === 0) await yieldToEventLoop();
       const at = 12 + position * 4;
       const written = times && at + 4 <= times.length ? times.readUInt32BE(at) * 1000 : packed;
       if (!remains(index.at(position))) gone.set(index.at(position), { path, written });

@@ -1,5 +1,5 @@
 import { sep } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { Landings, Origin } from '../history/landings';
 import { idOfLoose, LFS_OBJECT, LOOSE_OBJECT, PACK, type PackIndex, packIndex, packOf } from './objects';
 import type { Touched } from './touched';
@@ -16,7 +16,7 @@ export async function findOwnObjects(
   const packs: PackIndex[] = [];
   for (const landed of landings.of(workspace)) {
     if (landed.session !== session || landed.undoes) continue;
-    await breathe();
+    await yieldToEventLoop();
     const all = landings.allChanges(landed);
     // Packing, unpacking and moving a repository all write objects that were there before.
     if (

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { readStack, type Stack } from './reftable';
 import type { Side } from './side';
 import { changesTo, type Touched } from './touched';
@@ -123,7 +123,7 @@ export class Refs {
   async tips(): Promise<Root[]> {
     const tips = this.stashes();
     for (const ref of await this.names()) {
-      await breathe();
+      await yieldToEventLoop();
       const id = ref === STASH ? undefined : this.id(ref);
       if (id) tips.push({ id, ref });
     }
@@ -138,7 +138,7 @@ export class Refs {
       for (const ref of stacked.concat(
         (await this.side.files(this.folder, `${worktree}logs`)).map(refOfLog),
       )) {
-        await breathe();
+        await yieldToEventLoop();
         for (const id of new Set(idsIn(this.log(ref)))) roots.push({ id, ref: `the reflog of ${ref}` });
       }
     }

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { entryOnDisk } from '../landing/apply-plan';
 import type { ChangeSet, Entry } from '../change-set';
@@ -50,7 +50,7 @@ export class Side {
     const found: string[] = [];
     const waiting = [name];
     for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
-      await breathe();
+      await yieldToEventLoop();
       const type = this.entry(join(folder, next))?.type;
       if (type === 'folder')
         for (const child of this.list(join(folder, next))) waiting.push(`${next}/${child}`);

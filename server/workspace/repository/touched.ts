@@ -3,7 +3,7 @@
 // still fits what others have done since. Both read git's files themselves, and start git only to walk history.
 
 import { dirname, relative, sep } from 'node:path';
-import { breathe } from '../../support/breathe';
+import { yieldToEventLoop } from '../../support/event-loop';
 import type { Change, ChangeSet } from '../change-set';
 import { Side } from './side';
 
@@ -36,7 +36,7 @@ export async function findTouched(changes: ChangeSet): Promise<Touched[]> {
 
   const touched = new Map<string, Touched>();
   for (const change of likely) {
-    await breathe();
+    await yieldToEventLoop();
     const folder = gitFolderAt(dirname(change.path));
     if (folder === null) continue;
     const one = touched.get(folder) ?? { folder, changes: new Map<string, Change>(), before, after };

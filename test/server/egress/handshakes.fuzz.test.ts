@@ -2,7 +2,7 @@ import { Duplex } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Stop } from '../../../server/egress/gatekeeper';
+import { ConnectionDenial } from '../../../server/egress/gatekeeper';
 import { readSocks } from '../../../server/egress/handshakes';
 
 const RUNS = { seed: Number(process.env.FAULT_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 150) };
@@ -68,7 +68,7 @@ test('a damaged SOCKS request is refused, or names a well-formed destination', a
       bytes,
     );
     const { outcome } = await shake(damaged, 16);
-    if (outcome === null || outcome instanceof Stop) return;
+    if (outcome === null || outcome instanceof ConnectionDenial) return;
     const { host, port } = outcome.destination;
     expect(new URL(`socks://${host}:${port}`)).toMatchObject({
       port: String(port),

@@ -3,7 +3,7 @@ import { connect, createServer } from 'node:net';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Stop } from '../../../server/egress/gatekeeper';
+import { ConnectionDenial } from '../../../server/egress/gatekeeper';
 import { Outside } from '../../../server/egress/outside';
 import { followPlainRequests } from '../../../server/egress/plain-requests';
 import { Proxy } from '../../../server/egress/proxy';
@@ -73,7 +73,7 @@ test.each([
   const gate = {
     inspects: () => false,
     strayRule: () => undefined,
-    refuse: (_wish, why) => (refusals.push(why), new Stop(403, why)),
+    refuse: (_wish, why) => (refusals.push(why), new ConnectionDenial(403, why)),
     admit: async (attempt) => ({ addresses: await attempt.resolve(), secrets: [], end() {} }),
   };
   const proxy = new Proxy(gate, new Outside({}, async () => ['127.0.0.1']));

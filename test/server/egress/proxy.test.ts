@@ -8,7 +8,7 @@ import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
-import { Stop } from '../../../server/egress/gatekeeper';
+import { ConnectionDenial } from '../../../server/egress/gatekeeper';
 import { greeting } from '../../../server/egress/greeting';
 import { Outside } from '../../../server/egress/outside';
 import { Proxy } from '../../../server/egress/proxy';
@@ -25,9 +25,9 @@ async function useProxy({
   const gate = {
     inspects: () => inspects,
     strayRule: () => undefined,
-    refuse: (_wish, why) => (refusals.push(why), new Stop(403, why)),
+    refuse: (_wish, why) => (refusals.push(why), new ConnectionDenial(403, why)),
     async admit(attempt) {
-      if (!attempt.destination.host.endsWith('.test')) throw new Stop(403, 'no');
+      if (!attempt.destination.host.endsWith('.test')) throw new ConnectionDenial(403, 'no');
       return { addresses: await attempt.resolve(), secrets, end: () => ended.push(attempt.traffic()) };
     },
   };

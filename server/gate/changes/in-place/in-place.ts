@@ -5,7 +5,7 @@
 // - A person's no puts the rest back, but for git's work and the files that it holds, unless the command did that.
 // - Without a person's answer, only denied and critical paths go back. The rest stays, and the person is told.
 import { rankChanges } from '../../../review/grouping';
-import { filterBreathing } from '../../../support/breathe';
+import { filterWithYields } from '../../../support/event-loop';
 import { unlessMissing } from '../../../support/errors';
 import { isWithin } from '../../../support/paths';
 import { entryOnDisk } from '../../../workspace/landing/apply-plan';
@@ -87,7 +87,7 @@ export class InPlace {
     await history.settled(call.root);
     const landed = landedSince(call, started);
     const writes = [...(log?.take() ?? []), ...landed.writes].sort((a, b) => a.time - b.time);
-    const lasting = await filterBreathing(
+    const lasting = await filterWithYields(
       found,
       ({ path }) => !PASSING.test(path) || entryOnDisk(path) !== null,
     );

@@ -15,7 +15,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { describeError, Refusal } from '../../../support/errors';
 import { isWithin } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
-import { ifReachable, look, removeTree, runProgram } from '../../files';
+import { ifReachable, tryLstat, removeTree, runProgram } from '../../files';
 import { setupEnvironment } from '../../programs';
 
 const MAX_PATHSPECS = 200;
@@ -32,11 +32,11 @@ export interface MarkedIndex {
 const tracked = new Map<string, { key: string; files: string[] }>();
 
 const readText = (path: string): string =>
-  look(path)?.isFile() ? (ifReachable(() => readFileSync(path, 'utf8').trim()) ?? '') : '';
+  tryLstat(path)?.isFile() ? (ifReachable(() => readFileSync(path, 'utf8').trim()) ?? '') : '';
 
 function findRepository(folder: string): { worktree: string; path: string } | undefined {
   const dotGit = join(folder, '.git');
-  const stats = look(dotGit);
+  const stats = tryLstat(dotGit);
   if (!stats) return folder === '/' ? undefined : findRepository(dirname(folder));
   const gitFolder = stats.isFile() ? resolve(folder, readText(dotGit).replace(/^gitdir: /, '')) : dotGit;
   return { worktree: folder, path: join(gitFolder, 'index') };
@@ -101,7 +101,7 @@ async function listEntries(
 
 async function setMarks(scratch: string, index: MarkedIndex, file: string, flag: string): Promise<void> {
   // Git compares each entry's time with the index's own, to know which it may trust.
-  const { atime, mtime } = look(file) ?? { atime: 0, mtime: 0 };
+  const { atime, mtime } = tryLstat(file) ?? { atime: 0, mtime: 0 };
   const args = ['update-index', '--no-split-index', flag, '-z', '--stdin'];
   await gitOnIndex(scratch, index.path, file, args, index.files.map((path) => `${path}\0`).join(''));
   utimesSync(file, atime, mtime);
@@ -120,7 +120,7 @@ export async function findIndexesToMark(scratch: string, hidden: string[]): Prom
 
   const indexes: MarkedIndex[] = [];
   for (const index of repositories.values()) {
-    const stats = look(index.path);
+    const stats = tryLstat(index.path);
     if (!stats?.isFile()) continue;
     const key = JSON.stringify([stats.ino, stats.ctimeMs, stats.size, index.files]);
     let known = tracked.get(index.path);
@@ -137,7 +137,7 @@ export async function findIndexesToMark(scratch: string, hidden: string[]): Prom
 
 export async function writeMarkedIndex(scratch: string, index: MarkedIndex, copy: string): Promise<void> {
   try {
-    const { atime, mtime } = look(index.path) ?? { atime: 0, mtime: 0 };
+    const { atime, mtime } = tryLstat(index.path) ?? { atime: 0, mtime: 0 };
     copyFileSync(index.path, copy);
     utimesSync(copy, atime, mtime);
     await setMarks(scratch, index, copy, '--skip-worktree');

@@ -1,9 +1,9 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { breathe } from '../../../support/breathe';
+import { yieldToEventLoop } from '../../../support/event-loop';
 import { errorCode } from '../../../support/errors';
 import { fileNameFor, newId } from '../../../support/ids';
-import { look, runProgram } from '../../files';
+import { tryLstat, runProgram } from '../../files';
 import { setupEnvironment } from '../../programs';
 import { OVERLAY_OPTIONS } from '../namespaces';
 
@@ -11,7 +11,7 @@ import { OVERLAY_OPTIONS } from '../namespaces';
 export function makeParents(layer: string, root: string, path: string): string {
   const inLayer = join(layer, relative(root, path));
   const parent = dirname(inLayer);
-  if (!look(parent)) {
+  if (!tryLstat(parent)) {
     if (parent !== layer) makeParents(layer, root, dirname(path));
     makeFolderLike(parent, dirname(path));
   }
@@ -20,7 +20,7 @@ export function makeParents(layer: string, root: string, path: string): string {
 
 function makeFolderLike(path: string, real: string): void {
   mkdirSync(path);
-  chmodSync(path, ((look(real)?.mode ?? 0o755) & 0o7777) | 0o700);
+  chmodSync(path, ((tryLstat(real)?.mode ?? 0o755) & 0o7777) | 0o700);
 }
 
 const fstabLine = (view: string, options: string): string => `overlay ${view} overlay ${options}\n`;
@@ -52,13 +52,13 @@ export class Layers {
   /** A layer of whiteouts that takes `paths` out of `root`. */
   async hiding(root: string, paths: string[]): Promise<string> {
     if (paths.length === 0) return 'empty';
-    const modes = [...new Set(paths.map(dirname))].map((parent) => look(parent)?.mode);
+    const modes = [...new Set(paths.map(dirname))].map((parent) => tryLstat(parent)?.mode);
     const name = `layers/${fileNameFor(JSON.stringify([root, paths, modes]))}.hiding`;
     if (this.made.has(name)) return name;
 
     const draft = join(this.folder, 'layers', newId('draft'));
     for (const path of paths) {
-      await breathe();
+      await yieldToEventLoop();
       await this.addWhiteout(makeParents(draft, root, path));
     }
     // Another command may have made the same layer meanwhile.

@@ -18,10 +18,10 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
-import { breathe } from '../../../support/breathe';
+import { yieldToEventLoop } from '../../../support/event-loop';
 import { isWithin } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
-import { ifReachable, look } from '../../files';
+import { ifReachable, tryLstat } from '../../files';
 import { heldPath, holdFolder, inFolder, isWhiteout } from '../files';
 import { openUntrusted } from './snapshot';
 import type { StagedRoot } from '../view/view';
@@ -105,7 +105,7 @@ export class Mirror {
   }
 
   private staged(path: string): Stats | undefined {
-    return look(join(this.root.upper, relative(this.root.path, path)));
+    return tryLstat(join(this.root.upper, relative(this.root.path, path)));
   }
 
   private stagedVersion(path: string): string {
@@ -128,9 +128,9 @@ export class Mirror {
       return this.tell(INCOMPLETE);
     }
     for (const name of ifReachable(() => readdirSync(folder)) ?? []) {
-      await breathe();
+      await yieldToEventLoop();
       const path = `${folder}/${name}`;
-      const stats = look(path);
+      const stats = tryLstat(path);
       if (!stats || this.root.hidden.has(path)) continue;
       if (stats.isDirectory() && !isNew && !this.plan.hides(path, true)) await this.follow(path, false);
       else if (isNew || stats.ctimeMs > this.startedAt) await this.show(path);
@@ -149,10 +149,10 @@ export class Mirror {
   }
 
   private async show(path: string): Promise<void> {
-    await breathe();
+    await yieldToEventLoop();
     if (this.closed || this.root.hidden.has(path) || UNWATCHED.has(basename(path))) return;
     // One of its folders may have become a link since, and could lead anywhere.
-    const real = isCanonical(dirname(path)) ? look(path) : undefined;
+    const real = isCanonical(dirname(path)) ? tryLstat(path) : undefined;
     const staged = this.stagedVersion(path);
     if (staged !== 'absent' && staged !== 'folder' && !this.wrote(path)) return;
     const isHidden =
@@ -184,7 +184,7 @@ export class Mirror {
     if (real.size > MAX_FILE_BYTES) return this.passOver(path, real);
     this.inMerged(dirname(path), (folder) => {
       const target = `${folder}/${basename(path)}`;
-      const seen = look(target);
+      const seen = tryLstat(target);
       if (seen && !(seen.isFile() && real.isFile())) unlinkSync(target);
       if (real.isSymbolicLink()) symlinkSync(readlinkSync(path), target);
       else if (!overwrite(target, path, real, this.stagedVersion(path) !== 'absent')) return;
@@ -209,13 +209,13 @@ export class Mirror {
       this.watchers.delete(folder);
     }
     // The overlay's own listing is asked, since making the parents would bring back a folder that is gone.
-    if (!look(join(this.merged, relative(this.root.path, path)))) return;
+    if (!tryLstat(join(this.merged, relative(this.root.path, path)))) return;
     this.inMerged(dirname(path), (folder) => this.removeFrom(folder, path));
   }
 
   private removeFrom(folder: string, path: string): void {
     const target = `${folder}/${basename(path)}`;
-    if (look(target)?.isDirectory()) {
+    if (tryLstat(target)?.isDirectory()) {
       const descriptor = holdFolder(target);
       try {
         for (const name of readdirSync(heldPath(descriptor)))

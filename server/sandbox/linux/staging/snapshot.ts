@@ -11,8 +11,8 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { breathe } from '../../../support/breathe';
-import { ifReachable, look } from '../../files';
+import { yieldToEventLoop } from '../../../support/event-loop';
+import { ifReachable, tryLstat } from '../../files';
 import { heldPath, holdFolder, isWhiteout } from '../files';
 import type { Layers } from './layers';
 
@@ -58,9 +58,9 @@ export async function copyUpper(from: string, to: string, copying: Copying): Pro
     // Whoever reads the copy refuses a folder this deep, whatever it holds.
     if (Buffer.byteLength(to) > DEEPEST_COPIED) return;
     for (const name of readdirSync(heldPath(descriptor))) {
-      await breathe();
+      await yieldToEventLoop();
       const [source, copy] = [`${heldPath(descriptor)}/${name}`, `${to}/${name}`];
-      const stats = look(source);
+      const stats = tryLstat(source);
       if (!stats || copying.budget < 0) continue;
       if (stats.isDirectory()) await copyUpper(source, copy, copying);
       else if (stats.isFile()) await copyRegularFile(source, copy, copying);

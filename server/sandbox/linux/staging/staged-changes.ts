@@ -1,11 +1,11 @@
 import { lutimesSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
-import { breathe } from '../../../support/breathe';
+import { yieldToEventLoop } from '../../../support/event-loop';
 import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
 import type { Change } from '../../../workspace/change-set';
-import { ifReachable, look } from '../../files';
+import { ifReachable, tryLstat } from '../../files';
 import { unmarkIndex, type MarkedIndex } from './git-index';
 import { readUpper, TooManyChanges, type Outcome, type Upper } from './upper';
 
@@ -24,13 +24,13 @@ export const nothing = (): Outcome => ({
 function stagedFile(root: Upper, path: string): string | undefined {
   const staged = join(root.upper, relative(root.path, path));
   for (let parent = dirname(staged); parent !== root.upper; parent = dirname(parent))
-    if (!look(parent)?.isDirectory()) return undefined;
-  return look(staged)?.isFile() ? staged : undefined;
+    if (!tryLstat(parent)?.isDirectory()) return undefined;
+  return tryLstat(staged)?.isFile() ? staged : undefined;
 }
 
 /** A writable folder need not exist, and is made only for what goes into it. */
 function foldersLeadingTo(path: string): Change[] {
-  if (look(path)) return [];
+  if (tryLstat(path)) return [];
   return [...foldersLeadingTo(dirname(path)), { path, before: null, after: { type: 'folder', mode: 0o755 } }];
 }
 
@@ -40,9 +40,9 @@ function keepWorktreeRecords(outcome: Outcome): void {
   const records = [...deleted]
     .filter((path) => basename(path) === 'gitdir' && basename(dirname(dirname(path))) === 'worktrees')
     .filter((path) => {
-      const pointer = look(path)?.isFile() && ifReachable(() => readFileSync(path, 'utf8').trim());
+      const pointer = tryLstat(path)?.isFile() && ifReachable(() => readFileSync(path, 'utf8').trim());
       const dotGit = pointer && resolve(dirname(path), pointer);
-      return dotGit && look(dotGit) && !deleted.has(dotGit);
+      return dotGit && tryLstat(dotGit) && !deleted.has(dotGit);
     })
     .map((path) => dirname(path));
   for (const record of records) {
@@ -93,8 +93,8 @@ export async function readStaged(
 /** Without this, make would rebuild for ever a target that comes out the same as before. */
 export async function landTimes(touched: Outcome['touched'], plan: SandboxPlan): Promise<void> {
   for (const { path, before, mtimeMs } of touched) {
-    await breathe();
-    const now = look(path);
+    await yieldToEventLoop();
+    const now = tryLstat(path);
     if (now?.ino !== before.ino || now.ctimeMs !== before.ctimeMs || plan.deniesWrite(path, false)) continue;
     // A new time on git's index would vouch for entries that git has yet to check.
     if (basename(path) !== 'index') ifReachable(() => lutimesSync(path, now.atime, mtimeMs / 1000));

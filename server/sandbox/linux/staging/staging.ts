@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { isWithin } from '../../../support/paths';
 import { hasChangedSince } from '../../../workspace/paths/hard-links';
-import { ifReachable, look, removeTree } from '../../files';
+import { ifReachable, tryLstat, removeTree } from '../../files';
 import { describeLimit } from '../../limits';
 import type { Collected, Command, CommandResult, Interim } from '../../sandbox';
 import { heldPath, holdFolder } from '../files';
@@ -26,13 +26,13 @@ const sizeOf = ({ changes }: Outcome): number =>
 /** Tells whether a folder, or one above it, came to its place after `time`. A move leaves the times of all in it. */
 function arrivals(root: StagedRoot, time: number): (folder: string) => boolean {
   const known = new Map<string, boolean>();
-  const hasChanged = (path: string): boolean => (look(path)?.ctimeMs ?? 0) > time;
+  const hasChanged = (path: string): boolean => (tryLstat(path)?.ctimeMs ?? 0) > time;
 
   function isNew(folder: string): boolean {
     if (!hasChanged(folder)) return false;
     const inode = root.inodeOf(folder);
     // Without an inode to go by, a move is assumed wherever the times allow one.
-    return inode === undefined ? hasChanged(dirname(folder)) : inode !== look(folder)?.ino;
+    return inode === undefined ? hasChanged(dirname(folder)) : inode !== tryLstat(folder)?.ino;
   }
 
   function arrived(folder: string): boolean {
@@ -82,7 +82,7 @@ export class Staging implements Writes {
 
   attach({ outside }: Launched): void {
     for (const root of this.view.staged)
-      this.held.push({ root, descriptor: holdFolder(outside + root.view), inode: look(root.path)?.ino });
+      this.held.push({ root, descriptor: holdFolder(outside + root.view), inode: tryLstat(root.path)?.ino });
     if (this.command.live) this.showLaterEdits();
   }
 
@@ -179,7 +179,7 @@ export class Staging implements Writes {
       for (const { path } of outcome ? [...outcome.changes, ...outcome.touched, ...outcome.refused] : []) {
         if (!isWithin(root.path, path)) continue;
         // What was written again during the copy is still to be collected.
-        const staged = look(root.upper + path.slice(root.path.length));
+        const staged = tryLstat(root.upper + path.slice(root.path.length));
         if (this.hasEnded || !staged?.isFile() || staged.ctimeMs <= copiedAt) mirror?.handOver(path);
       }
     return outcome;
@@ -187,7 +187,9 @@ export class Staging implements Writes {
 
   /** Refuses everything where a staged folder is no longer the one that the command ran in. */
   private withoutRoot(): Outcome | undefined {
-    const gone = this.held.filter(({ root, inode }) => inode !== undefined && inode !== look(root.path)?.ino);
+    const gone = this.held.filter(
+      ({ root, inode }) => inode !== undefined && inode !== tryLstat(root.path)?.ino,
+    );
     const refused = gone.map(({ root: { path } }) => ({
       path,
       why: `${path} was moved or deleted while the command ran, so none of its changes landed`,

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { breathe } from '../../../support/breathe';
+import { yieldToEventLoop } from '../../../support/event-loop';
 import type { Change, Entry } from '../../../workspace/change-set';
 import { hardLinkStamp } from '../../../workspace/paths/hard-links';
 import { isTooDeep } from '../../../workspace/long-paths';
-import { ifReachable, isGarbled, look, removeTree } from '../../files';
+import { ifReachable, isGarbled, tryLstat, removeTree } from '../../files';
 import { isWhiteout } from '../files';
 import type { StagedRoot } from '../view/view';
 
@@ -92,10 +92,10 @@ export async function readUpper(root: Upper, outcome: Outcome, most: number): Pr
   }
 
   async function remove(path: string): Promise<void> {
-    await breathe();
-    if (isTooDeep(path) && look(path)?.isDirectory()) return refuse(path, TOO_DEEP);
+    await yieldToEventLoop();
+    if (isTooDeep(path) && tryLstat(path)?.isDirectory()) return refuse(path, TOO_DEEP);
     if (root.hidden.has(path)) return void outcome.lost.push(path);
-    const real = look(path);
+    const real = tryLstat(path);
     if (!real && isGarbled(path)) return refuse(path, 'its name is not UTF-8');
     if (!real) return;
     if (!entryOf(path, real)) return refuse(path, 'it is not a file, a link or a folder');
@@ -113,7 +113,7 @@ export async function readUpper(root: Upper, outcome: Outcome, most: number): Pr
         !root.scratch.has(`${folder}/${child}`),
     );
     const seen = others.length > 0 && ifReachable(() => new Set(readdirSync(root.merged + name)));
-    const missing = seen ? others.filter((child) => !seen.has(child) && look(`${folder}/${child}`)) : [];
+    const missing = seen ? others.filter((child) => !seen.has(child) && tryLstat(`${folder}/${child}`)) : [];
     // Two commands that each make the same new folder have not deleted each other's files.
     if (missing.length > 0 && root.isStale(folder, real))
       outcome.notes.push(
@@ -137,7 +137,7 @@ export async function readUpper(root: Upper, outcome: Outcome, most: number): Pr
   async function readEntry(name: string, realParent: Stats | undefined): Promise<void> {
     const [path, staged] = [root.path + name, root.upper + name];
     const stats = lstatSync(staged);
-    const real = realParent && look(path);
+    const real = realParent && tryLstat(path);
     if (root.scratch.has(path)) return removeTree(staged);
     if (isWhiteout(stats)) {
       rmSync(staged);
@@ -173,15 +173,15 @@ export async function readUpper(root: Upper, outcome: Outcome, most: number): Pr
     if (names.some(isGarbled)) removeGarbled(root.upper + name);
     if (real && name) await removeMissing(name, real, new Set(names));
     for (const child of names) {
-      await breathe();
-      if (isGarbled(child) && !look(`${root.upper}${name}/${child}`))
+      await yieldToEventLoop();
+      if (isGarbled(child) && !tryLstat(`${root.upper}${name}/${child}`))
         refuse(`${root.path}${name}/${child}`, 'its name is not UTF-8');
       else await readEntry(`${name}/${child}`, real);
     }
   }
 
-  makeLandable('', lstatSync(root.upper), look(root.path));
-  await readFolder('', look(root.path));
+  makeLandable('', lstatSync(root.upper), tryLstat(root.path));
+  await readFolder('', tryLstat(root.path));
 }
 
 const TOO_DEEP =

@@ -4,12 +4,12 @@
 
 import { chmodSync, lutimesSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { breathe } from '../../../support/breathe';
-import { look } from '../../files';
+import { yieldToEventLoop } from '../../../support/event-loop';
+import { tryLstat } from '../../files';
 import { findIndexesToMark } from '../staging/git-index';
 
 function makeLookalike(real: string, mask: string): void {
-  const stats = look(real);
+  const stats = tryLstat(real);
   if (!stats) return;
   mkdirSync(stats.isDirectory() ? mask : dirname(mask), { recursive: true });
   if (stats.isSymbolicLink()) symlinkSync('-'.repeat(stats.size), mask);
@@ -27,7 +27,7 @@ export async function maskTracked(runFolder: string, hidden: string[]): Promise<
   const covered = new Set(hidden);
   for (const { worktree, files } of await findIndexesToMark(runFolder, hidden)) {
     for (const path of files.map((name) => join(worktree, name))) {
-      await breathe();
+      await yieldToEventLoop();
       let outer = path;
       while (!covered.has(outer) && outer !== dirname(outer)) outer = dirname(outer);
       const mask = masks.get(outer) ?? join(runFolder, 'masks', `${masks.size}`);
@@ -35,5 +35,5 @@ export async function maskTracked(runFolder: string, hidden: string[]): Promise<
       makeLookalike(path, mask + path.slice(outer.length));
     }
   }
-  return new Map([...masks].filter(([, mask]) => look(mask)));
+  return new Map([...masks].filter(([, mask]) => tryLstat(mask)));
 }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { Refusal } from '../../../support/errors';
 import { isWithin } from '../../../support/paths';
-import { ifReachable, look } from '../../files';
+import { ifReachable, tryLstat } from '../../files';
 import { mountPoints } from '../../mounts';
 import type { SandboxOptions } from '../../sandbox';
 
@@ -49,7 +49,7 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
 
   function add(path: string, access: Root['access']): void {
     if (closed.some((folder) => isWithin(folder, path))) return;
-    const stats = look(path);
+    const stats = tryLstat(path);
     if (stats?.isSymbolicLink()) return void links.set(path, readlinkSync(path));
     const layerable = !obstacleIn(path);
     // Most of /etc is hidden, so without an overlay it takes fewer mounts to show the rest.
@@ -67,7 +67,7 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
 
   function addMissing(path: string): void {
     let parent = dirname(path);
-    while (!look(parent)) parent = dirname(parent);
+    while (!tryLstat(parent)) parent = dirname(parent);
     if (ifReachable(() => realpathSync.native(parent)) !== parent) return;
     // No mount point can be made in a read-only root, so there the parent is staged. Each write is still judged.
     if ([...found.keys()].some((root) => isWithin(root, parent))) add(parent, 'write');
@@ -76,16 +76,16 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
 
   function addNamed(path: string, access: Root['access']): void {
     // Most toolchains are absent, and an error costs more than a look.
-    const real = (look(path) && ifReachable(() => realpathSync.native(path))) ?? path;
+    const real = (tryLstat(path) && ifReachable(() => realpathSync.native(path))) ?? path;
     if (real !== path) {
-      if (access !== 'system' && plan.hides(real, look(real)?.isDirectory() ?? false)) return;
+      if (access !== 'system' && plan.hides(real, tryLstat(real)?.isDirectory() ?? false)) return;
       links.set(path, real);
     }
     add(real, access);
   }
 
   for (const path of plan.readable) addNamed(path, 'read');
-  for (const path of SYSTEM) if (look(path)) addNamed(path, 'system');
+  for (const path of SYSTEM) if (tryLstat(path)) addNamed(path, 'system');
   for (const path of plan.writable) addNamed(path, 'write');
   const own = options.gitFolder ? [options.workspace, options.gitFolder] : [options.workspace];
   for (const path of own) {

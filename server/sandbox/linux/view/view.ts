@@ -12,7 +12,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
-import { ifReachable, look } from '../../files';
+import { ifReachable, tryLstat } from '../../files';
 import type { Cache } from '../../home';
 import type { SandboxOptions } from '../../sandbox';
 import { MAX_FOLDERS, scanRoot, type Scan } from '../../scan';
@@ -66,7 +66,7 @@ type Mount = [flag: '--bind' | '--ro-bind' | '--symlink', source: string, path: 
 
 function hiddenIn(root: Root, scan: Scan, plan: SandboxPlan, options: SandboxOptions): string[] {
   const closed = [...plan.forbidden, options.folder].filter(
-    (path) => isWithin(root.path, path) && look(path),
+    (path) => isWithin(root.path, path) && tryLstat(path),
   );
   const all = new Set([...closed, ...scan.hidden]);
   const isCovered = (path: string): boolean =>
@@ -103,7 +103,7 @@ function maskMounts(
 
   for (const path of locked) mounts.push(['--ro-bind', path, path]);
   for (const path of [...hidden, ...spellingsIn(root, hidden, 'mounts'), ...scan.channels]) {
-    const stats = look(path);
+    const stats = tryLstat(path);
     if (stats && !stats.isSymbolicLink())
       mounts.push([
         '--ro-bind',
@@ -138,11 +138,12 @@ function ignoreMasks(options: SandboxOptions, masked: string[], file: string, vi
  */
 function prepareMountPoint([flag, source, path]: Mount, [, outerSource, outerPath]: Mount): boolean {
   const names = relative(outerPath, path).split('/');
-  if (flag !== '--symlink' && look(source)?.isDirectory()) return inFolder(outerSource, names, () => true);
+  if (flag !== '--symlink' && tryLstat(source)?.isDirectory())
+    return inFolder(outerSource, names, () => true);
   return inFolder(outerSource, names.slice(0, -1), (parent) => {
     const point = join(parent, basename(path));
-    if (flag !== '--symlink' && look(point)?.isFile()) return true;
-    if (look(point)?.isDirectory()) return false;
+    if (flag !== '--symlink' && tryLstat(point)?.isFile()) return true;
+    if (tryLstat(point)?.isDirectory()) return false;
     rmSync(point, { force: true });
     if (flag === '--symlink') symlinkSync(source, point);
     else closeSync(openSync(point, constants.O_CREAT | constants.O_EXCL));
@@ -228,7 +229,7 @@ export async function prepareView(
     // Vite renames folders in its cache, which works only for those that the command made itself.
     const scratch = scan.dependencies
       .map((path) => join(path, '.vite'))
-      .filter((path) => look(path) && !hidden.includes(path));
+      .filter((path) => tryLstat(path) && !hidden.includes(path));
     const lowers = [await layers.hiding(root.path, [...absent, ...scratch])];
     if (root.type === 'folder') lowers.push(lower);
     const upper = `${run}/${number}`;
