@@ -6,6 +6,7 @@ import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
 import { HALT_RULE } from '../protocol/scope';
 import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
 import { holdEnforcement } from '../sandbox/level';
+import { NO_NEWS, type UnheardNews } from '../sessions/news';
 import type { Session } from '../sessions/session';
 import { hasPassed } from '../sessions/state';
 import type { Subagent } from '../sessions/subagents';
@@ -75,9 +76,24 @@ export class Call {
     readonly session: Session,
     readonly request: CallRequest,
     readonly id = newId('call'),
+    readonly news: UnheardNews = NO_NEWS,
   ) {
     this.subagent = request.subagent && session.subagent(request.subagent);
     this.level = holdEnforcement(services.folders.state).level;
+  }
+
+  /** The same call, with more known about it or with another caller waiting for it. */
+  with(changes: Partial<CallRequest>): Call {
+    return new Call(this.services, this.session, { ...this.request, ...changes }, this.id, this.news);
+  }
+
+  /** A new call by the same caller, which has an entry of its own in the trace. */
+  another(changes: Partial<CallRequest> = {}): Call {
+    return new Call(this.services, this.session, { ...this.request, ...changes }, newId('call'), this.news);
+  }
+
+  get home(): string {
+    return this.services.folders.home;
   }
 
   get root(): string {

@@ -1,16 +1,20 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Judge } from '../judge/judge';
+import type { McpOpening } from '../protocol/mcp';
 import type { ProcessFacts } from '../sandbox/processes';
 import { isAlive, ticketOf } from '../sessions/agent-process';
 import { type Arrival, knownTicket, openConversation } from '../sessions/conversations';
 import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
+import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
 import { canonicalise } from '../workspace/paths/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { Call, type CallRequest } from './call';
 import { Escapes } from './agent-calls/escapes';
 import { HandedCalls } from './agent-calls/handed';
+import { sessionOfConnection } from './mcp/sessions';
 import type { Services } from './services';
 import { Tickets } from './run/run-tickets';
 
@@ -54,13 +58,64 @@ export class Gate {
     return session;
   }
 
-  /** Starts a call, once the agent's earlier ones are settled. `news` is what it has yet to hear of those. */
-  async begin(session: Session, request: CallRequest): Promise<{ call: Call; news: string[] }> {
+  /** Starts a call, once the outcomes of the agent's earlier ones are known. */
+  async startCall(session: Session, request: CallRequest): Promise<Call> {
     session.lastActive = Date.now();
-    const call = new Call(this.services, session, request);
-    await this.handed.settle(session, (earlier) => earlier.holder === call.holder);
-    const news = await session.takeNews(call.holder, request.signal);
-    return { call, news };
+    const holder = request.subagent?.id ?? null;
+    // A subagent belongs to the prompt in which it first called, however long this call then waits.
+    if (request.subagent) session.subagent(request.subagent);
+    await this.handed.settle(session, (earlier) => earlier.holder === holder);
+    const news = await session.news.waitFor(holder, request.signal);
+    return new Call(this.services, session, request, newId('call'), news);
+  }
+
+  async begin(session: Session, request: CallRequest): Promise<{ call: Call; news: string[] }> {
+    const call = await this.startCall(session, request);
+    return { call, news: call.news.deliver() };
+  }
+
+  /** For a question to the policy that is no call, and so is neither counted nor recorded. */
+  judgeFor(session: Session, request: CallRequest): Judge {
+    return new Call(this.services, session, request).judge();
+  }
+
+  get folders(): Folders {
+    return this.services.folders;
+  }
+
+  get openSessions(): Session[] {
+    return this.services.sessions.all;
+  }
+
+  /** The open session of a conversation, by the agent's own id for that conversation. */
+  findSession(agent: string, key: string): Session | undefined {
+    return this.services.sessions.find(agent, key);
+  }
+
+  sessionOfMcpConnection(opening: McpOpening, server: string): Promise<Session> {
+    return sessionOfConnection(this.services, opening, server);
+  }
+
+  /** The process of the session's agent, which is known on Linux only. */
+  agentProcessOf(session: Session): Pick<ProcessFacts, 'pid' | 'identity'> | undefined {
+    return this.services.sessions.bindingOf(session).agent;
+  }
+
+  /** Whether a pause lets the session's calls go unjudged. It never does for a frozen or scoped session. */
+  isPaused({ workspace, halt, state }: Session): boolean {
+    return !!this.services.pauses.inForce(workspace.root) && !halt && state.scopes.length === 0;
+  }
+
+  /** Learns the policy's secrets from a caller's variables. Call it before anything of that caller is recorded. */
+  learnSecrets({ workspace }: Session, env: Record<string, string>): void {
+    const { secrets, policies } = this.services;
+    secrets.of(workspace.root).note(policies.get(workspace).policy, env);
+  }
+
+  /** Every value that is known to be secret in the session's workspace. */
+  knownSecrets({ workspace }: Session): string[] {
+    const { secrets, policies } = this.services;
+    return secrets.of(workspace.root).values(policies.get(workspace).policy);
   }
 
   async prompted(session: Session, text: string): Promise<void> {

@@ -33,3 +33,18 @@ export async function carryingNews<Answer extends { stop: string } | { note?: st
     ? { ...answer, stop: withNews(answer.stop) }
     : { ...answer, note: withNews(answer.note) };
 }
+
+/** Puts the call's news before the reason why it stops, or before its note. */
+export async function withNews<Answer extends { stop: string } | { note?: string }>(
+  call: Call,
+  decide: () => Promise<Answer>,
+): Promise<Answer> {
+  const afterNews = (text?: string): string =>
+    [...call.news.deliver().map((one) => `Airlock: ${one}`), text].filter(Boolean).join('\n');
+  const answer = await decide().catch((error: unknown) => {
+    throw error instanceof Refusal ? new Refusal(afterNews(error.message)) : error;
+  });
+  if ('stop' in answer) return { ...answer, stop: afterNews(answer.stop) };
+  const note = afterNews(answer.note);
+  return note ? { ...answer, note } : answer;
+}

@@ -5,6 +5,8 @@ import type { Grant } from '../protocol/grants';
 import { Refusal } from '../support/errors';
 import { ReadCopies } from '../workspace/read-copies';
 import type { Workspace } from '../workspace/workspace';
+import { Attachments } from './attachments';
+import { NewsQueue } from './news';
 import { CHECKED, type Sandboxes } from './sandboxes';
 import { haltOf, hasPassed, type SessionState } from './state';
 import { bindSubagent, type Subagent } from './subagents';
@@ -21,6 +23,8 @@ export class Session {
   readonly placeholders = new Map<string, string>();
   /** What must be looked at before each further command starts. */
   readonly beforeCommand = new Set<() => Promise<void>>();
+  readonly news = new NewsQueue();
+  readonly attachments = new Attachments();
   readonly readCopies = new ReadCopies();
   private readonly ending = new AbortController();
   private readonly uses = new Map<string, { total: number; times: number[] }>();
@@ -29,7 +33,6 @@ export class Session {
   private readonly commands = new Set<Promise<unknown>>();
   /** The subagents that have run a command, each with the timer that ends its processes. */
   private readonly owners = new Map<string, NodeJS.Timeout>();
-  private readonly news = new Map<Promise<string>, string | null>();
 
   constructor(
     readonly state: SessionState,
@@ -141,18 +144,8 @@ export class Session {
     for (const path of paths) this.created.set(path, now);
   }
 
-  /** Holds the next call of the agent, or of its subagent `holder`, until `news` is known. Returns a way to drop it. */
   tellLater(holder: string | null, news: Promise<string>): () => void {
-    this.news.set(news, holder);
-    return () => this.news.delete(news);
-  }
-
-  async takeNews(holder: string | null, signal: AbortSignal | undefined): Promise<string[]> {
-    const waiting = [...this.news].flatMap(([news, its]) => (its === holder ? [news] : []));
-    const texts = await Promise.all(waiting);
-    signal?.throwIfAborted();
-    for (const news of waiting) this.news.delete(news);
-    return texts;
+    return this.news.add(holder, news);
   }
 
   /** Keeps the sandbox's files until a command is through the gate. */

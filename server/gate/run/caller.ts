@@ -1,5 +1,5 @@
+import { basename } from 'node:path';
 import type { RunRequest, RunResult } from '../../protocol/run';
-import { isWholeAgent, withAgentSettings } from '../../agents/gemini/whole-agent';
 import { describeError, Refusal } from '../../support/errors';
 import { oneLine, shellQuote } from '../../support/text';
 import { findWorkspace } from '../../workspace/workspace';
@@ -15,6 +15,14 @@ export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
   /** Aborts when it is gone. */
   signal: AbortSignal;
   waiting(review: string, askHere: boolean): void;
+}
+
+/** Gives the words that start a whole agent in a sandbox, whose home folder has none of the user's settings. */
+export type WordsInSandbox = (agent: string, argv: string[], home: string) => string[];
+
+/** Whether the command is the named agent itself, or runs on a terminal in its name. */
+function isWholeAgent(agent: string, [program = '']: string[], onTerminal: boolean): boolean {
+  return onTerminal || `${agent}-`.startsWith(`${basename(program)}-`);
 }
 
 /** Has the caller say which review it waits for, often enough that the command does not look hung. */
@@ -97,19 +105,25 @@ async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise
 function asTyped(
   { call, verdict }: AdmittedCommand,
   request: RunRequest,
+  wordsInSandbox: WordsInSandbox,
 ): Pick<Launch, 'argv' | 'background'> {
   const { agent, argv, terminal } = request;
   if (agent === undefined || !isWholeAgent(agent, argv, terminal !== null)) return { argv };
   // Unconfined, it has the user's own settings, and Airlock's hooks with them.
   const isConfined = !verdict.host && call.level !== 'checked';
   return {
-    argv: isConfined ? withAgentSettings(agent, argv, call.services.folders.home) : argv,
+    argv: isConfined ? wordsInSandbox(agent, argv, call.home) : argv,
     background: true,
   };
 }
 
 /** A command that a person or a script typed, in the named session or one of its own. */
-async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promise<RunResult> {
+async function runTyped(
+  gate: Gate,
+  request: RunRequest,
+  caller: Caller,
+  wordsInSandbox: WordsInSandbox,
+): Promise<RunResult> {
   const { sessions, reviews, folders } = gate.services;
   const { argv, cwd, env, terminal, umask, attended } = request;
   const session = request.session
@@ -137,7 +151,7 @@ async function runTyped(gate: Gate, request: RunRequest, caller: Caller): Promis
       env,
       terminal,
       umask,
-      ...(ruling.allowed && ruling.text === text && asTyped(ruling, request)),
+      ...(ruling.allowed && ruling.text === text && asTyped(ruling, request, wordsInSandbox)),
     };
     result = ruling.allowed
       ? await (request.traceFiles ? executeTraced : execute)(ruling, launch)
@@ -161,11 +175,12 @@ export async function runForCaller(
   request: RunRequest,
   isPerson: boolean,
   caller: Caller,
+  wordsInSandbox: WordsInSandbox = (_agent, argv) => argv,
 ): Promise<RunResult> {
   try {
     if (request.ticket !== undefined) return await runTicket(gate, request.ticket, request, caller);
     if (!isPerson) throw new Refusal("starting or joining a session needs the reviewer's credential");
-    return await runTyped(gate, request, caller);
+    return await runTyped(gate, request, caller, wordsInSandbox);
   } catch (error) {
     return failed(error);
   }

@@ -1,0 +1,31 @@
+// All that an agent's adapter or the MCP relay may import from the gate. An adapter starts a call with
+// `Gate.startCall`, hands it to one of the `admit…` functions, and words the ruling in its agent's dialect.
+export type { AgentRule } from '../judge/agent-rules';
+export type { Judge, Verdict } from '../judge/judge';
+export type { UnheardNews } from '../sessions/news';
+export type { Session } from '../sessions/session';
+
+export { type Call, type CallRequest, type Denied, explain, type Ruling } from './call';
+export { skipIfPaused } from './controls/pause';
+export type { Gate, Sender } from './gate';
+export { withNews } from './news';
+
+export { type Access, gateAccess as admitAccess } from './kinds/access';
+export { type AdmittedCommand, gateCommand as admitCommand } from './kinds/command';
+export type { ExpectedEdit } from './kinds/confirm-edit';
+export type { Edit, Sides } from './kinds/edit';
+export { gateSearch as admitSearch } from './kinds/search';
+export { impossiblePath, inSessionTemp, mayLeadElsewhere, steadyPath } from './kinds/temp-paths';
+export { type AdmittedTool, continueTool, gateTool as admitTool } from './kinds/tool';
+export { type CopiedEdit, gateCopiedEdit as admitEdit, noteComingRead } from './kinds/whole-writes';
+
+export { type Caller, runForCaller, type WordsInSandbox } from './run/caller';
+export { ServerProcess } from './run/mcp-server';
+export { type Ticketed as RunTicket, TICKET_VALID_MS } from './run/run-tickets';
+
+export { Pins as AcceptedDefinitions, type ToolDefinition } from './mcp/accepted-definitions';
+export { programFiles } from './mcp/programs';
+export { hasReference, REFERENCE_MINUTES, References } from './mcp/references';
+export { runCommand } from './own-tools/command';
+export { fetchUrl } from './own-tools/fetch';
+export { listFolder, readFile, searchFiles, type Told as OwnToolResult } from './own-tools/reads';
