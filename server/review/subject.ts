@@ -11,6 +11,8 @@ export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'l
   /** False where a new grant or policy answered instead. */
   byPerson: boolean;
   choice: Choice;
+  /** What the person wrote beside their approval, which the agent is told. */
+  remarks?: string;
 }
 
 export interface No {

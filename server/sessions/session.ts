@@ -148,6 +148,11 @@ export class Session {
     return this.news.add(holder, news);
   }
 
+  /** Waits for the news of the agent, or of its subagent `holder`, and marks it as heard. */
+  async takeNews(holder: string | null, signal: AbortSignal | undefined): Promise<string[]> {
+    return (await this.news.waitFor(holder, signal)).deliver();
+  }
+
   /** Keeps the sandbox's files until a command is through the gate. */
   async during<Result>(command: Promise<Result>): Promise<Result> {
     this.commands.add(command);
