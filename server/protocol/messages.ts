@@ -3,7 +3,8 @@ import type { LineMark, NextReversal, Reversed, SessionChanges } from './changes
 import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
 import { inWorkspace, returning } from './request';
-import { type AnswerResult, approval, denial, type FileDiff, type Review } from './reviews';
+import { reviewRequests } from './review-messages';
+import type { FileDiff, Review } from './reviews';
 import { sessionRequests } from './session-messages';
 import type { DaemonStatus, SetupPlan, WorkspaceStatus } from './status';
 import { traceRequests } from './trace-messages';
@@ -65,14 +66,6 @@ export const requests = {
     }),
   ),
 
-  /** Oldest first, for all worktrees of the folders' repositories; without folders, for every workspace. */
-  'review/list': returning<Review[]>()(
-    z.object({ folders: z.array(z.string()).optional(), kept: z.boolean().default(false) }),
-  ),
-  'review/file': returning<FileDiff>()(z.object({ id: z.string(), path: z.string() })),
-  'review/approve': returning<AnswerResult>()(approval),
-  'review/deny': returning<AnswerResult>()(denial),
-
   'changes/list': returning<SessionChanges[]>()(inWorkspace),
   /** From before the session's first change that is not yet kept, to the file as it is now. */
   'changes/file': returning<FileDiff>()(sessionFile),
@@ -92,6 +85,7 @@ export const requests = {
     inWorkspace.extend({ step: z.enum(['undo', 'redo']), call: z.string().optional() }),
   ),
 
+  ...reviewRequests,
   ...sessionRequests,
   ...grantRequests,
   ...traceRequests,

@@ -1,16 +1,24 @@
 import * as z from 'zod';
 import { ACTIONS, type Action, type GrantScope, type Risk } from './decision';
 import { grantReason, lifetime } from './grants';
+import type { ReviewProgress } from './review-progress';
 
 export type ChangeKind = 'create' | 'modify' | 'delete';
+
+export interface LineCounts {
+  added: number;
+  removed: number;
+}
 
 export interface ReviewFile {
   /** Relative to the workspace, with `/`; absolute for a file outside it. */
   path: string;
   kind: ChangeKind;
-  /** Where the same bytes were deleted, if this is the new half of a rename. */
+  /** The deleted file whose content this one carries on, if this is the new half of a rename. */
   renamedFrom?: string;
-  /** The file changed meanwhile in the same lines. It can only be replaced or skipped. */
+  /** Missing for what is not text. A rename counts against its old file, which itself counts as nothing. */
+  lines?: LineCounts;
+  /** The file changed meanwhile in a way that cannot be merged. It can only be replaced, overwritten or skipped. */
   conflict?: boolean;
   /** An editor holds unsaved text for it. It cannot be approved until that is saved or dropped. */
   unsaved?: boolean;
@@ -26,6 +34,8 @@ export interface Review {
   session: string;
   workspace: string;
   agent: string;
+  /** The session's task, or the prompt that the call serves. */
+  title?: string | null;
   /** The agent's name for the tool. */
   tool: string;
   action: Action;
@@ -53,6 +63,16 @@ export interface Review {
   remember: GrantScope[];
   /** Denied or expired, and no agent waits; it can still be applied until `expires`. */
   kept: boolean;
+  progress: ReviewProgress;
+}
+
+/** Why a review went away. */
+export interface EndedReview {
+  answer: 'approved' | 'denied' | 'expired' | 'withdrawn';
+  /** False where a clock, a new grant or policy, or the agent itself ended it. */
+  byPerson: boolean;
+  /** A clause for a person to read, such as "the agent stopped waiting". */
+  why: string;
 }
 
 /** One side of a diff. */
@@ -70,6 +90,8 @@ export interface FileDiff {
   /** Null where the file does not exist. */
   before: FileSide | null;
   after: FileSide | null;
+  /** In a review, the text that the person has made of `after`. */
+  edited?: string;
 }
 
 const replacement = z.union([
@@ -83,8 +105,12 @@ export const approval = z.object({
   id: z.string(),
   /** The revision that the person saw. */
   revision: z.int(),
+  /** The version of the progress that the person saw, whose skips and edits are then applied. */
+  progress: z.int().optional(),
   replace: z.array(z.object({ path: z.string(), content: replacement })).default([]),
   skip: z.array(z.string()).default([]),
+  /** Files in conflict that land as the agent proposed them, over what has changed on disk. */
+  overwrite: z.array(z.string()).default([]),
   command: z.string().optional(),
   args: z.record(z.string(), z.unknown()).optional(),
   /** Grants to make. */
@@ -96,6 +122,7 @@ export const approval = z.object({
 });
 export type Approval = z.output<typeof approval>;
 
+/** The review's comments go to the agent with either answer. */
 export const denial = z.object({ id: z.string(), reason: z.string().max(4000).optional() });
 
 /** `shown-again`: something changed since the person looked, and the review still waits. */

@@ -1,8 +1,10 @@
 import { dirname } from 'node:path';
 import type { Change, ChangeSet } from '../workspace/change-set';
-import { hashOf } from '../workspace/entries';
 import { databaseOf } from '../workspace/in-use/in-use';
-import { findMoves } from './moves';
+import { findExactMoves, findMoves } from './moves';
+
+/** In a larger review only exact copies are shown as renames, since comparing lines would hold up other calls. */
+const COMPARED_FOR_DISPLAY = 100;
 
 /** The folders that are created or deleted only along with things inside them. Nobody is asked about those. */
 export function findContainers(changes: ChangeSet): Set<Change> {
@@ -15,19 +17,16 @@ export function findContainers(changes: ChangeSet): Set<Change> {
   );
 }
 
-/** For each created file that has the bytes of a deleted one, that deletion. */
-export function findRenames(deletions: ChangeSet, creations: ChangeSet): Map<Change, Change> {
-  const sizeOf = (entry: Change['before']): number => (entry?.type === 'file' ? entry.size : 0);
-  const created = creations.filter(({ before, after }) => !before && sizeOf(after) > 0);
-  const sizes = new Set(created.map(({ after }) => sizeOf(after)));
-  const deleted = deletions.filter(({ before, after }) => !after && sizes.has(sizeOf(before)));
-  const byHash = new Map(deleted.map((change) => [hashOf(change.before), change]));
+/** For each created file that carries on a deleted one's content, that deletion. No file is in two pairs. */
+export function findRenames(changes: ChangeSet): Map<Change, Change> {
+  const created = changes.filter(({ before }) => !before);
+  const find = changes.length > COMPARED_FOR_DISPLAY ? findExactMoves : findMoves;
   const renames = new Map<Change, Change>();
-  for (const change of byHash.size > 0 ? created : []) {
-    const hash = hashOf(change.after);
-    const source = byHash.get(hash);
-    if (source) renames.set(change, source);
-    byHash.delete(hash);
+  const paired = new Set<Change>();
+  for (const [deletion, creation] of find(changes, created)) {
+    if (paired.has(deletion) || renames.has(creation)) continue;
+    renames.set(creation, deletion);
+    paired.add(deletion);
   }
   return renames;
 }
@@ -44,18 +43,18 @@ export function rankChanges(changes: ChangeSet, rankOf: (change: Change) => numb
   const rank = (change: Change): number => ranks.get(change) ?? 0;
 
   // Half a rename must not delete the only copy.
-  const held = changes.filter((change) => rank(change) > 0);
-  for (const [deleted, written] of findMoves(changes, held)) {
+  const heldBack = changes.filter((change) => rank(change) > 0);
+  for (const [deleted, written] of findMoves(changes, heldBack)) {
     ranks.set(deleted, Math.max(rank(deleted), rank(written)));
   }
 
   // A database beside a journal that belongs to another version of it is corrupt.
   const databases = new Map<string, number>();
-  for (const change of held) {
+  for (const change of heldBack) {
     const database = databaseOf(change.path);
     databases.set(database, Math.max(databases.get(database) ?? 0, rank(change)));
   }
-  for (const change of held.length > 0 ? changes : []) {
+  for (const change of heldBack.length > 0 ? changes : []) {
     const highest = databases.get(databaseOf(change.path)) ?? 0;
     if (highest > rank(change)) ranks.set(change, highest);
   }

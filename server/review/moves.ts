@@ -14,7 +14,13 @@ function linesOf(entry: Entry | null): Set<string> {
   return new Set(textOf(entry)?.match(/\S.*/g));
 }
 
-function exactMoves(deletions: ChangeSet, writes: ChangeSet): [Change, Change][] {
+function deletionsOf(changes: ChangeSet): ChangeSet {
+  return changes.filter(({ before, after }) => before && before.type !== 'folder' && !after);
+}
+
+/** Pairs each deletion among `changes` with one of `writes` that has exactly its bytes. */
+export function findExactMoves(changes: ChangeSet, writes: ChangeSet): [Change, Change][] {
+  const deletions = deletionsOf(changes);
   const written = new Set(writes.map(({ after }) => shapeOf(after)));
   const candidates = deletions.filter(({ before }) => shapeOf(before) && written.has(shapeOf(before)));
   const deleted = new Set(candidates.map(({ before }) => shapeOf(before)));
@@ -53,8 +59,8 @@ function editedMoves(deletions: ChangeSet, writes: ChangeSet): [Change, Change][
 
 /** Pairs each deletion among `changes` with those of `writes` that carry its content on, under another name. */
 export function findMoves(changes: ChangeSet, writes: ChangeSet): [deletion: Change, write: Change][] {
-  const deletions = changes.filter(({ before, after }) => before && before.type !== 'folder' && !after);
+  const deletions = deletionsOf(changes);
   const written = writes.filter(({ after }) => after && after.type !== 'folder');
   if (deletions.length === 0 || written.length === 0) return [];
-  return [...exactMoves(deletions, written), ...editedMoves(deletions, written)];
+  return [...findExactMoves(deletions, written), ...editedMoves(deletions, written)];
 }

@@ -1,11 +1,26 @@
-import type { Approval, FileDiff, ReviewFile } from '../protocol/reviews';
+import type { Approval, FileDiff, LineCounts, ReviewFile } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
 import { isOnDisk } from '../workspace/landing/apply-plan';
 import type { Change, ChangeSet, Entry } from '../workspace/change-set';
-import { displayPath, fileEntry, kindOf, readEntry, sameEntry, sideOf, textOf } from '../workspace/entries';
+import {
+  bytesOf,
+  displayPath,
+  fileEntry,
+  hashOf,
+  kindOf,
+  readEntry,
+  sameEntry,
+  sideOf,
+  textOf,
+} from '../workspace/entries';
 import { hasConflictMarkers, restoreEndings } from '../workspace/text-edits';
 import { findContainers, findRenames, rankChanges } from './grouping';
+import { LineCounter } from './line-counts';
 import { rebaseChange } from './rebase';
+
+const MAX_PREVIEW_BYTES = 16 * 1024 * 1024;
+/** Typing reaches the daemon a moment late, so it may have been made from a text that a merge has just replaced. */
+const EARLIER_TEXTS = 5;
 
 export interface ProposalOptions {
   /** Lands together or not at all, and cannot be merged. */
@@ -34,13 +49,17 @@ interface Item {
   /** As it is shown, and would land. */
   change: Change;
   conflict: boolean;
+  /** What was shown as the new side before the last few merges. */
+  earlier?: (Entry | null)[];
 }
 
 /** A change set under review, kept in step with the files on disk. */
 export class Proposal {
   private readonly items: Item[];
   private readonly listed = new Map<string, Item>();
-  private readonly renamedFrom = new Map<Change, string>();
+  private readonly renamedFrom = new Map<Item, Item>();
+  private readonly lineCounts = new Map<Item, LineCounts | undefined>();
+  private readonly lineCounter = new LineCounter();
 
   constructor(
     private readonly root: string,
@@ -62,8 +81,10 @@ export class Proposal {
       if (!containers.has(item.change) && !options.unlisted?.has(path))
         this.listed.set(displayPath(root, path), item);
     }
-    for (const [created, deleted] of findRenames(changes, changes)) {
-      this.renamedFrom.set(created, displayPath(root, deleted.path));
+    const itemOf = new Map([...this.listed.values()].map((item) => [item.change, item]));
+    for (const [created, deleted] of findRenames([...itemOf.keys()])) {
+      const [newHalf, oldHalf] = [itemOf.get(created), itemOf.get(deleted)];
+      if (newHalf && oldHalf) this.renamedFrom.set(newHalf, oldHalf);
     }
   }
 
@@ -72,21 +93,53 @@ export class Proposal {
   }
 
   files(isUnsaved: (path: string) => boolean): ReviewFile[] {
+    const renames = this.intactRenames();
+    const oldHalves = new Set(renames.values());
     return [...this.listed]
       .filter(([, { change }]) => change.before ?? change.after)
-      .map(([path, { change, conflict }]) => ({
-        path,
-        kind: kindOf(change),
-        renamedFrom: this.renamedFrom.get(change),
-        conflict: conflict || undefined,
-        unsaved: isUnsaved(change.path) || undefined,
-        mayBeYours: this.options.mayBeYours?.(change.path) || undefined,
-      }));
+      .map(([path, item]) => {
+        const { change, conflict } = item;
+        const oldHalf = renames.get(item);
+        return {
+          path,
+          kind: kindOf(change),
+          renamedFrom: oldHalf && this.name(oldHalf),
+          lines: oldHalves.has(item) ? { added: 0, removed: 0 } : this.countLines(item, oldHalf ?? item),
+          conflict: conflict || undefined,
+          unsaved: isUnsaved(change.path) || undefined,
+          mayBeYours: this.options.mayBeYours?.(change.path) || undefined,
+        };
+      });
+  }
+
+  hasFile(path: string): boolean {
+    return this.listed.has(path);
+  }
+
+  requireFile(path: string): void {
+    this.item(path);
+  }
+
+  requireDivisible(): void {
+    if (this.whole)
+      throw new Refusal("this change set touches git's own files, so it lands whole or not at all");
   }
 
   diff(path: string): FileDiff {
     const { before, after } = this.item(path).change;
     return { path, before: sideOf(before), after: sideOf(after) };
+  }
+
+  bytes(path: string, side: 'before' | 'after'): Buffer | null {
+    const entry = this.item(path).change[side];
+    return entry?.type === 'file' && entry.size <= MAX_PREVIEW_BYTES ? bytesOf(entry) : null;
+  }
+
+  /** The new side's text as it is shown now, or as it was shown when it had this hash. */
+  proposedText(path: string, hash?: string): string | null {
+    const { change, earlier = [] } = this.item(path);
+    if (hash === undefined) return textOf(change.after);
+    return textOf([change.after, ...earlier].find((entry) => hashOf(entry) === hash) ?? null);
   }
 
   /** Merges in what changed on disk since it was last shown, and names those files. */
@@ -97,19 +150,20 @@ export class Proposal {
       if (isOnDisk(item.change.path, item.change.before)) continue;
       const disk = readEntry(item.change.path);
       const restored = sameEntry(disk, item.proposed.before);
+      item.earlier = [item.change.after, ...(item.earlier ?? [])].slice(0, EARLIER_TEXTS);
       Object.assign(
         item,
         restored ? { change: item.proposed, conflict: false } : rebaseChange(item.proposed, disk),
       );
       changed.push(path);
     }
+    if (changed.length > 0) this.lineCounts.clear();
     return changed;
   }
 
-  choose({ replace, skip }: Pick<Approval, 'replace' | 'skip'>): Choice {
-    if (this.whole && replace.length + skip.length > 0) {
-      throw new Refusal("this change set touches git's own files, so it lands whole or not at all");
-    }
+  choose({ replace = [], skip = [], overwrite = [] }: Partial<Approval> = {}): Choice {
+    if (replace.length + skip.length > 0) this.requireDivisible();
+    const overwriting = new Set(overwrite.map((path) => this.item(path)));
     // A merge changes a file's bytes, so a rename shows only in what the agent proposed.
     const skipping = new Set(skip.map((path) => this.item(path).proposed));
     const replacements = new Map(replace.map(({ path, content }) => [this.item(path), content]));
@@ -126,18 +180,38 @@ export class Proposal {
         choice.skipped.push(item.change);
         continue;
       }
-      if (item.conflict && !content) {
-        throw new Refusal(
-          `${this.name(item)} was changed meanwhile in a way that cannot be merged: edit it or skip it`,
-        );
-      }
-      const change = content ? { ...item.change, after: this.replacement(item, content) } : item.change;
+      if (item.conflict && !content && !overwriting.has(item)) throw this.conflictRefusal(item);
+      let { change } = item;
+      if (content) change = { ...change, after: this.replacement(item, content) };
+      else if (item.conflict) change = { ...change, after: item.proposed.after };
       choice.changes.push(change);
       if (change.after !== item.proposed.after && !sameEntry(change.after, item.proposed.after)) {
         choice.altered.push({ change, proposed: item.proposed, by: content ? 'reviewer' : 'merge' });
       }
     }
     return choice;
+  }
+
+  /** A half that has changed on disk meanwhile is shown as a file of its own, so that the person sees it. */
+  private intactRenames(): Map<Item, Item> {
+    const isIntact = ({ change, proposed }: Item): boolean => change === proposed;
+    return new Map([...this.renamedFrom].filter((halves) => halves.every(isIntact)));
+  }
+
+  private countLines(item: Item, origin: Item): LineCounts | undefined {
+    if (!this.lineCounts.has(item))
+      this.lineCounts.set(item, this.lineCounter.count(origin.change.before, item.change.after));
+    return this.lineCounts.get(item);
+  }
+
+  private conflictRefusal(item: Item): Refusal {
+    const name = this.name(item);
+    if (!item.proposed.after)
+      return new Refusal(
+        `${name} was changed after the agent asked to delete it: skip it, or delete it anyway`,
+      );
+    const ways = textOf(item.change.after) === null ? 'overwrite it or skip it' : 'edit it or skip it';
+    return new Refusal(`${name} was changed meanwhile in a way that cannot be merged: ${ways}`);
   }
 
   private replacement(item: Item, content: Approval['replace'][number]['content']): Entry {
@@ -148,7 +222,8 @@ export class Proposal {
       'base64' in content
         ? Buffer.from(content.base64, 'base64')
         : Buffer.from(restoreEndings(content.edited, textOf(model) ?? ''));
-    if (item.conflict && hasConflictMarkers(bytes.toString())) {
+    // Markers come from a merge with the agent's text or the person's, unless the agent itself wrote them.
+    if (hasConflictMarkers(bytes.toString()) && !hasConflictMarkers(textOf(item.proposed.after) ?? '')) {
       throw new Refusal(`${this.name(item)} still has conflict markers`);
     }
     return fileEntry(bytes, model.mode);

@@ -1,13 +1,15 @@
-import type { AnswerResult, Approval, FileDiff, Review } from '../protocol/reviews';
+import { LRUCache } from 'lru-cache';
+import type { ProgressStep, ReviewProgress } from '../protocol/review-progress';
+import type { AnswerResult, Approval, EndedReview, FileDiff, Review } from '../protocol/reviews';
 import { describeError, Refusal } from '../support/errors';
 import { newId } from '../support/ids';
 import { displayPath } from '../workspace/entries';
+import { describeComments } from './comments';
+import { Progress } from './progress';
 import { follows, type Reviewer, Reviewers } from './reviewers';
 import type { No, Subject, Yes } from './subject';
 
-/** How long a call waits for a reviewer to attach. */
-const UNATTENDED_MS = 30_000;
-/** Of the reviews for which a call waits. */
+/** The most reviews for which a call waits. Shelved change sets do not count. */
 const MAX_REVIEWS = 200;
 const NO_REVIEWER =
   'no reviewer is attached. The user can open this folder in VS Code with the Airlock extension, or run `airlock review` in a terminal';
@@ -15,6 +17,7 @@ const NO_REVIEWER =
 interface Waiting {
   id: string;
   subject: Subject;
+  progress: Progress;
   revision: number;
   created: number;
   /** Set while an approval is being carried out, which nothing may then overtake. */
@@ -25,28 +28,54 @@ interface Waiting {
   finish(answer: Yes | No): void;
 }
 
-/** The one queue of reviews. Each gets exactly one answer. */
+function describeEnding(answer: Yes | No): EndedReview {
+  const { byPerson } = answer;
+  if ('choice' in answer)
+    return {
+      answer: 'approved',
+      byPerson,
+      why: byPerson ? 'it was approved' : 'a new grant or policy allows it',
+    };
+  return { answer: answer.answer, byPerson, why: byPerson ? 'it was denied' : (answer.reason ?? 'it ended') };
+}
+
+/**
+ * The one queue of reviews. Each gets exactly one answer: an approval first claims the review, and while that is
+ * carried out no other answer, clock or withdrawal can end it.
+ */
 export class ReviewQueue {
   readonly reviewers = new Reviewers();
   private readonly waiting = new Map<string, Waiting>();
+  private readonly endings = new LRUCache<string, EndedReview>({ max: 1000 });
+  /** By call, the work on a review that was not approved. It goes on in the review of the shelved change set. */
+  private readonly interrupted = new LRUCache<string, Progress>({
+    max: MAX_REVIEWS,
+    ttl: 60_000,
+    ttlAutopurge: true,
+  });
 
   constructor(private readonly changed: () => void) {}
 
-  /** The number for which a call waits. */
+  /** The number of reviews for which a call waits. */
   get size(): number {
     return this.entries(false).length;
   }
 
   open(subject: Subject, id = newId('review')): Promise<Yes | No> {
-    // Kept change sets may be a person's only copy, so none gives way. Their store has its own cap.
+    // Shelved change sets may be a person's only copy, so none gives way. Their store has its own cap.
     if (!subject.heading.kept && this.size >= MAX_REVIEWS)
       throw new Refusal(`${MAX_REVIEWS} reviews are waiting already`);
 
+    const progress = new Progress(subject.proposal, subject.heading.editable);
+    const earlier = subject.heading.kept ? this.interrupted.get(subject.heading.call) : undefined;
+    if (earlier) progress.inherit(earlier);
+
     return new Promise((resolve) => {
-      const keepTime = (): void => this.keepTime(entry);
+      const checkClocks = (): void => this.checkClocks(entry);
       const entry: Waiting = {
         id,
         subject,
+        progress,
         revision: 1,
         created: Date.now(),
         claimed: false,
@@ -54,16 +83,20 @@ export class ReviewQueue {
         finish: (answer) => {
           clearTimeout(entry.expiry);
           clearTimeout(entry.unattended);
-          subject.signal?.removeEventListener('abort', keepTime);
+          subject.signal?.removeEventListener('abort', checkClocks);
           this.waiting.delete(id);
+          this.endings.set(id, describeEnding(answer));
+          if (!('choice' in answer) && !subject.heading.kept && progress.isBegun)
+            this.interrupted.set(subject.heading.call, progress);
           this.changed();
           resolve(answer);
         },
       };
       this.waiting.set(id, entry);
-      subject.signal?.addEventListener('abort', keepTime);
-      keepTime();
-      if (subject.spared && this.waiting.has(id)) void this.settle(entry).then(() => this.show(entry));
+      subject.signal?.addEventListener('abort', checkClocks);
+      checkClocks();
+      if (subject.spared && this.waiting.has(id))
+        void this.answerIfDecided(entry).then(() => this.show(entry));
       else this.show(entry);
     });
   }
@@ -71,7 +104,7 @@ export class ReviewQueue {
   list(viewer: Pick<Reviewer, 'repositories'>): Review[] {
     return [...this.waiting.values()]
       .filter(({ subject, shown }) => shown && follows(viewer, subject.repository))
-      .map(({ id, revision, created, subject: { heading, proposal, expires } }) => ({
+      .map(({ id, revision, created, progress, subject: { heading, proposal, expires } }) => ({
         id,
         revision,
         ...heading,
@@ -79,52 +112,86 @@ export class ReviewQueue {
         expires: new Date(expires).toISOString(),
         files: proposal.files(this.reviewers.isUnsaved),
         whole: proposal.whole,
+        progress: progress.summary,
       }));
   }
 
   diff(id: string, path: string): FileDiff {
-    return this.unanswered(id).subject.proposal.diff(path);
+    const { subject, progress } = this.unanswered(id);
+    return { ...subject.proposal.diff(path), edited: progress.editedText(path) };
   }
 
-  async approve({ id, revision, replace, skip, ...rest }: Approval): Promise<AnswerResult> {
-    this.keepTime(this.unanswered(id));
-    const entry = this.unanswered(id);
+  bytes(id: string, path: string, side: 'before' | 'after'): string | null {
+    return this.unanswered(id).subject.proposal.bytes(path, side)?.toString('base64') ?? null;
+  }
+
+  endingOf(id: string): EndedReview | null {
+    return this.endings.get(id) ?? null;
+  }
+
+  applyProgress(id: string, steps: ProgressStep[]): ReviewProgress {
+    const { progress } = this.unanswered(id);
+    try {
+      for (const step of steps) progress.apply(step);
+    } finally {
+      this.changed();
+    }
+    return progress.summary;
+  }
+
+  async approve(approval: Approval): Promise<AnswerResult> {
+    this.checkClocks(this.unanswered(approval.id));
+    const entry = this.unanswered(approval.id);
     const { proposal, heading } = entry.subject;
     const changed = this.rebase(entry);
-    if (revision !== entry.revision) {
+    if (approval.revision !== entry.revision) {
       const what = changed.length > 0 ? changed.join(', ') : 'a file';
       return { state: 'shown-again', why: `${what} changed on disk after you looked, and was merged in` };
     }
-    const choice = proposal.choose({ replace, skip });
+    const usesProgress = approval.progress !== undefined;
+    if (usesProgress && approval.progress !== entry.progress.summary.version)
+      return { state: 'shown-again', why: 'a file was skipped or edited in another window after you looked' };
+    const choice = proposal.choose(usesProgress ? entry.progress.addTo(approval) : approval);
     const unsaved = choice.changes.find(({ path }) => this.reviewers.isUnsaved(path));
     if (unsaved) {
       const name = displayPath(heading.workspace, unsaved.path);
       throw new Refusal(`${name} has unsaved changes in the editor: save them, and they will be merged in`);
     }
-    await this.claim(entry, { ...rest, choice, byPerson: true });
+    const { command, args, remember, lasts, reason } = approval;
+    const comments = this.commentsOf(entry);
+    const remarks = comments ? `the user approved, with these comments:\n${comments}` : undefined;
+    await this.claim(entry, { command, args, remember, lasts, reason, remarks, choice, byPerson: true });
     return { state: 'approved' };
   }
 
   deny(id: string, reason: string | undefined): AnswerResult {
-    this.unanswered(id).finish({
+    const entry = this.unanswered(id);
+    const comments = this.commentsOf(entry);
+    const parts = [reason?.trim(), comments && `Mend what these comments say, then try again:\n${comments}`];
+    entry.finish({
       review: id,
       answer: 'denied',
       byPerson: true,
-      reason: reason?.trim() || null,
+      reason: parts.filter(Boolean).join('\n') || null,
     });
     return { state: 'denied' };
   }
 
   /** After a reviewer came or went, or saved a file. */
   reviewersChanged(): void {
-    for (const entry of this.waiting.values()) this.keepTime(entry);
-    this.eachUnclaimed((entry) => void this.rebase(entry));
+    for (const entry of this.waiting.values()) this.checkClocks(entry);
+    this.filesChanged();
     this.changed();
+  }
+
+  /** Merges what has landed into the reviews that wait, so that the next approval is of what the person sees. */
+  filesChanged(): void {
+    this.eachUnclaimed((entry) => void this.rebase(entry));
   }
 
   /** After a policy or a grant changed: what no longer needs a person is answered. */
   reconsider(): void {
-    this.eachUnclaimed((entry) => void this.settle(entry));
+    this.eachUnclaimed((entry) => void this.answerIfDecided(entry));
   }
 
   /** Withdraws every review for which a call waits. */
@@ -140,7 +207,7 @@ export class ReviewQueue {
   }
 
   /** Answers a review that needs no person. */
-  private async settle(entry: Waiting): Promise<void> {
+  private async answerIfDecided(entry: Waiting): Promise<void> {
     const { proposal } = entry.subject;
     try {
       const { effect, reason } = entry.subject.judge();
@@ -150,10 +217,11 @@ export class ReviewQueue {
       // A merge is content that neither the agent nor a person has seen.
       if (
         entry.revision > 1 ||
+        entry.progress.isBegun ||
         proposal.files(this.reviewers.isUnsaved).some((file) => file.unsaved || file.conflict)
       )
         return;
-      const choice = proposal.choose({ replace: [], skip: [] });
+      const choice = proposal.choose();
       // A failure has either denied the review or left it for a person.
       await this.claim(entry, { choice, remember: [], byPerson: false }).catch(() => {});
     } catch (error) {
@@ -161,8 +229,15 @@ export class ReviewQueue {
     }
   }
 
-  private entries(kept: boolean): Waiting[] {
-    return [...this.waiting.values()].filter(({ subject }) => subject.heading.kept === kept);
+  private commentsOf({ progress, subject: { proposal } }: Waiting): string {
+    return describeComments(progress.summary.comments, ({ path, side }) => {
+      const edited = side === 'after' ? progress.editedText(path) : undefined;
+      return edited ?? proposal.diff(path)[side]?.text ?? null;
+    });
+  }
+
+  private entries(shelved: boolean): Waiting[] {
+    return [...this.waiting.values()].filter(({ subject }) => subject.heading.kept === shelved);
   }
 
   private eachUnclaimed(visit: (entry: Waiting) => void): void {
@@ -177,14 +252,17 @@ export class ReviewQueue {
 
   private unanswered(id: string): Waiting {
     const entry = this.waiting.get(id);
-    if (!entry || entry.claimed) throw new Refusal(`${id} is not waiting: it was answered, or has expired`);
-    return entry;
+    if (entry && !entry.claimed) return entry;
+    throw new Refusal(
+      `${id} is not waiting: ${this.endings.get(id)?.why ?? 'it was answered, or has expired'}`,
+    );
   }
 
   private rebase(entry: Waiting): string[] {
     const changed = entry.subject.proposal.rebase();
     if (changed.length > 0) {
       entry.revision++;
+      entry.progress.followRebase(changed);
       this.changed();
     }
     return changed;
@@ -196,9 +274,10 @@ export class ReviewQueue {
     try {
       await entry.subject.carryOut(yes);
       entry.finish(yes);
+      this.filesChanged();
     } catch (error) {
       entry.claimed = false;
-      if (error instanceof Refusal || entry.subject.heading.kept) this.keepTime(entry);
+      if (error instanceof Refusal || entry.subject.heading.kept) this.checkClocks(entry);
       else this.refuse(entry, 'denied', describeError(error));
       throw error;
     }
@@ -209,13 +288,13 @@ export class ReviewQueue {
   }
 
   /** Ends the review if its time is up or its caller has left, and otherwise keeps its clocks running. */
-  private keepTime(entry: Waiting): void {
+  private checkClocks(entry: Waiting): void {
     const { signal, expires, repository, heading } = entry.subject;
     if (signal?.aborted) return this.refuse(entry, 'withdrawn', 'the agent stopped waiting');
     if (Date.now() >= expires)
       return this.refuse(entry, 'expired', 'the review expired before anybody answered');
     clearTimeout(entry.expiry);
-    entry.expiry = setTimeout(() => this.keepTime(entry), expires - Date.now()).unref();
+    entry.expiry = setTimeout(() => this.checkClocks(entry), expires - Date.now()).unref();
     if (heading.kept || this.reviewers.attends(repository)) {
       clearTimeout(entry.unattended);
       entry.unattended = undefined;
@@ -224,6 +303,6 @@ export class ReviewQueue {
     entry.unattended ??= setTimeout(() => {
       entry.unattended = undefined;
       this.refuse(entry, 'expired', NO_REVIEWER);
-    }, UNATTENDED_MS);
+    }, this.reviewers.patienceFor(repository));
   }
 }

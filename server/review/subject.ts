@@ -3,7 +3,7 @@ import type { Approval, Review } from '../protocol/reviews';
 import type { Choice, Proposal } from './proposal';
 
 /** The parts of a review that the gate words. */
-export type Heading = Omit<Review, 'id' | 'revision' | 'created' | 'expires' | 'files' | 'whole'>;
+export type Heading = Omit<Review, 'id' | 'revision' | 'created' | 'expires' | 'files' | 'whole' | 'progress'>;
 
 export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'lasts' | 'reason'> {
   review: string;

@@ -12,6 +12,8 @@ function useTerminal(world, args, env = {}) {
   tmux('new', '-d', '-x', '120', '-y', '200', `node ${airlockBin} ${args}; echo "exited $?"; sleep 100`);
   onTestFinished(() => void tmux('kill-server'));
   return {
+    hasRung: () => tmux('display', '-p', '#{window_bell_flag}').trim() === '1',
+    screen: () => tmux('capture-pane', '-pJ'),
     async answer(prompt, ...keys) {
       await expect.poll(() => tmux('capture-pane', '-pJ').trimEnd()).toMatch(prompt);
       if (keys.length > 0) tmux('send-keys', ...keys);
@@ -47,6 +49,55 @@ describe('on a terminal', () => {
     expect((await denied).told).toContain('not now');
     await terminal.answer(/Denied.\nWaiting for reviews/, 'C-c');
     await terminal.answer(/exited 0/);
+  });
+
+  test('`review` rings, lists the files, folds a lock file, skips a file and a hunk, and comments', async () => {
+    const numbers = Array.from({ length: 30 }, (_, index) => `${index + 1}\n`).join('');
+    const world = await useGovernedWorld({ 'a.txt': numbers, 'old.txt': 'moved\n' });
+    const terminal = useTerminal(world, 'review');
+    await terminal.answer(/Waiting for reviews/);
+    expect(terminal.hasRung()).toBe(false);
+    const script =
+      'sed -i "s/^2$/two/; s/^28$/end/" a.txt; echo b > b.txt; echo pinned > Cargo.lock; mv old.txt new.txt';
+    const ran = world.airlock(['run', '--', 'sh', '-c', script]);
+    await terminal.answer(
+      /1 +\+2 -2 +modify a.txt\n +2 +\+1 -0 +create b.txt\n +3 +\+0 -0 +rename new.txt.*\n +4 +\+1 -0 +create Cargo.lock[^]*is folded[^]*eny\?$/,
+    );
+    expect([terminal.hasRung(), terminal.screen().includes('+pinned')]).toEqual([true, false]);
+    await terminal.answer(/eny\?$/, 'v 4', 'Enter');
+    await terminal.answer(/\+pinned[^]*eny\?$/, 'skip 2', 'Enter');
+    await terminal.answer(/b.txt +\[skipped\][^]*eny\?$/, 'h 1', 'Enter');
+    await terminal.answer(/Take hunk 1 of 2.*$/, 'y', 'Enter');
+    await terminal.answer(/Take hunk 2 of 2.*$/, 'n', 'Enter');
+    await terminal.answer(/a.txt +\[edited\][^]*eny\?$/, 'c 1', 'Enter');
+    await terminal.answer(/Which line.*$/, '2', 'Enter');
+    await terminal.answer(/Comment:$/, 'use digits', 'Enter');
+    await terminal.answer(/line 2: use digits[^]*eny\?$/, 'a', 'Enter');
+    expect((await ran).stderr).toContain('a.txt:2 (`two`): use digits');
+    expect(world.read('a.txt')).toBe(numbers.replace('2\n', 'two\n'));
+    expect(['b.txt', 'new.txt', 'Cargo.lock'].map(world.exists)).toEqual([false, true, true]);
+  });
+
+  test('`review` pages a long diff, says why a review went away, and offers the folder', async () => {
+    const world = await useGovernedWorld();
+    const terminal = useTerminal(world, 'review', { PAGER: 'sed -n "\\$s/^/paged:/p"' });
+    await terminal.answer(/Waiting for reviews/);
+    const long = callWrite(world, 'long.txt', `${'line\n'.repeat(300)}last\n`);
+    await terminal.answer(/paged:.*\+last[^]*eny\?$/);
+    const next = callWrite(world, 'docs/a.md', 'a\n');
+    await expect.poll(() => world.airlockJson(['review', 'list'])).toHaveLength(2);
+    const [{ id }] = await world.airlockJson(['review', 'list']);
+    await world.airlock(['review', 'deny', id]);
+    await long;
+    // This answer was meant for the review that has gone.
+    await terminal.answer(
+      /went away: it was denied in another window.\nPress Enter to go on.$/,
+      'a',
+      'Enter',
+    );
+    await terminal.answer(/for this session: write docs\n[^]*eny\?$/, 'f', 'Enter');
+    await next;
+    expect(await world.airlockJson(['grant', 'list'])).toMatchObject([{ pattern: 'docs' }]);
   });
 
   test('`run` gives its command a terminal, then asks there where no reviewer is attached', async () => {

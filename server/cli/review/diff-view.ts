@@ -4,11 +4,16 @@ import type { FileDiff, FileSide } from '../../protocol/reviews';
 import { oneLine, visible } from '../../support/text';
 
 const DIFF_TIMEOUT_MS = 2000;
+export const DIFF_OPTIONS = { timeout: DIFF_TIMEOUT_MS, context: 3 };
 
 /** A unified diff for a terminal. Only the colours are escape sequences; the text cannot be. */
 export function textDiff(before: string, after: string, colour: boolean): string {
-  const patch = createTwoFilesPatch('', '', before, after, '', '', { timeout: DIFF_TIMEOUT_MS, context: 3 });
-  if (patch === undefined) return 'The two versions differ too much to compare.\n';
+  const patch = createTwoFilesPatch('', '', before, after, '', '', DIFF_OPTIONS);
+  return patch === undefined ? 'The two versions differ too much to compare.\n' : colourDiff(patch, colour);
+}
+
+/** A patch's hunks, without its header. */
+export function colourDiff(patch: string, colour: boolean): string {
   const lines = patch.slice(patch.indexOf('\n', patch.indexOf('\n+++') + 1) + 1).split('\n');
   const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
   return lines

@@ -2,14 +2,14 @@ import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DaemonClient } from '../../client/daemon-client';
 import { ACTIONS, type GrantScope } from '../../protocol/decision';
-import type { AnswerResult, Review } from '../../protocol/reviews';
+import type { AnswerResult, Approval, Review } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
 import { count, oneLine } from '../../support/text';
 import { withDaemon } from '../connect';
 import { collect, parseDuration } from '../options';
 import { EXIT, print, printJson, say } from '../output';
 import { reviewInTerminal } from './terminal';
-import { showReview } from './view';
+import { renderReview } from './view';
 
 interface Options {
   json?: boolean;
@@ -18,6 +18,7 @@ interface Options {
 interface ApproveOptions extends Options {
   replace?: string[];
   skip?: string[];
+  overwrite?: string[];
   command?: string;
   remember?: boolean;
   for?: number;
@@ -44,11 +45,9 @@ function printReview(review: Review, { json }: Options): void {
 
 async function findReview(client: DaemonClient, id: string): Promise<Review> {
   const review = (await client.request('review/list', { kept: true })).find((one) => one.id === id);
-  if (!review)
-    throw new Refusal(
-      `${id} is not waiting: it was answered, or has expired. See \`airlock review list --kept\`.`,
-    );
-  return review;
+  if (review) return review;
+  const why = (await client.request('review/ending', { id }))?.why ?? 'it was answered, or has expired';
+  throw new Refusal(`${id} is not waiting: ${why}. See \`airlock review list --kept\`.`);
 }
 
 function printAnswer(id: string, result: AnswerResult, { json }: Options): void {
@@ -68,19 +67,20 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
       throw new Refusal(`--replace takes PATH=FILE with a path of this review, not ${pair}`);
     return { path, content: { base64: readFileSync(pair.slice(path.length + 1), 'base64') } };
   });
-  const lasts = options.always ? 'always' : (options.for ?? (options.remember ? 'session' : undefined));
+  const lasts: Approval['lasts'] = options.always
+    ? 'always'
+    : (options.for ?? (options.remember ? 'session' : undefined));
   if (lasts === undefined && (options.scope ?? options.reason) !== undefined)
     throw new Refusal('--scope and --reason go with --remember, --for or --always');
   if (lasts !== undefined && review.remember.length === 0)
     throw new Refusal('this review cannot be remembered: it is asked every time');
-  const { skip, command, reason } = options;
+  const { skip, overwrite, command, reason } = options;
   const revision = Number(options.revision ?? review.revision);
   const remember = lasts === undefined ? [] : (options.scope ?? review.remember);
-  printAnswer(
-    id,
-    await client.request('review/approve', { id, revision, replace, skip, command, remember, lasts, reason }),
-    options,
-  );
+  // What the person has skipped or edited in an editor holds here too.
+  const progress = review.progress.version;
+  const approval = { id, revision, progress, replace, skip, overwrite, command, remember, lasts, reason };
+  printAnswer(id, await client.request('review/approve', approval), options);
 }
 
 async function watch(client: DaemonClient, options: Options): Promise<void> {
@@ -123,7 +123,7 @@ export function addReviewCommand(program: Command): void {
   add('show <id>', 'show a review with all its diffs').action((id: string, { json }: Options) =>
     withDaemon(async (client) => {
       const found = await findReview(client, id);
-      if (!json) return showReview(client, found, Infinity);
+      if (!json) return void process.stdout.write(await renderReview(client, found, 'whole'));
       const diffs = found.files.map(({ path }) => client.request('review/file', { id, path }));
       printJson({ ...found, diffs: await Promise.all(diffs) });
     }),
@@ -131,6 +131,11 @@ export function addReviewCommand(program: Command): void {
   add('approve <id>', 'approve a review; exits 1 where a file changed, and it must be looked at again')
     .option('--replace <path=file>', "land FILE's content at PATH; may be repeated", collect)
     .option('--skip <path>', 'leave this path out; may be repeated', collect)
+    .option(
+      '--overwrite <path>',
+      "in a conflict, land the agent's version or deletion anyway; may be repeated",
+      collect,
+    )
     .option('--command <text>', 'run this command instead')
     .option('--remember', 'allow the same for the rest of the session')
     .option('--for <time>', 'allow the same for this long, such as 15m, within the session', parseDuration)

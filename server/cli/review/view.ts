@@ -1,9 +1,10 @@
+// A review as text for a terminal: who asks for what, the list of files, and then their diffs.
 import type { DaemonClient } from '../../client/daemon-client';
 import type { GrantScope } from '../../protocol/decision';
-import type { Review, ReviewFile } from '../../protocol/reviews';
-import { count, oneLine } from '../../support/text';
+import { filesToRead, isGenerated } from '../../protocol/review-display';
+import type { FileDiff, Review, ReviewFile } from '../../protocol/reviews';
+import { count, oneLine, visible } from '../../support/text';
 import { fileDiff } from './diff-view';
-import { print } from '../output';
 
 /** Past this many, files are named without their diffs. */
 const MAX_DIFFS = 50;
@@ -15,17 +16,25 @@ export function describeFile({ path, kind, renamedFrom, conflict, unsaved, mayBe
     unsaved && 'has unsaved changes in the editor',
     mayBeYours && 'may be yours',
   ].filter(Boolean);
-  return `${kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
+  return `${renamedFrom ? 'rename' : kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
 }
 
 export function describeRemembered(scopes: GrantScope[]): string {
   return scopes.map(({ action, pattern }) => `${action} ${oneLine(pattern, 2000)}`).join(', ');
 }
 
-export async function showReview(client: DaemonClient, review: Review, most = MAX_DIFFS): Promise<void> {
+/** One line that says what is asked, for where the heading has scrolled away. */
+export function summarise(review: Review): string {
   const { id, agent, action, target, files } = review;
+  const changes = files.length > 0 ? `, which changes ${count(filesToRead(review).length, 'file')}` : '';
+  return `${id}: ${oneLine(agent)} asks to ${action} ${oneLine(target, 100)}${changes}`;
+}
+
+function renderHeading(review: Review): string {
+  const { id, agent, action, target } = review;
   const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
   const facts = {
+    task: oneLine(review.title ?? ''),
     in: oneLine(review.workspace),
     why: oneLine(
       [review.reason.replace(/\.$/, ''), review.rule && `rule ${review.rule}`, review.source]
@@ -35,29 +44,63 @@ export async function showReview(client: DaemonClient, review: Review, most = MA
     ),
     risk: review.risk,
     arguments: review.editable === 'args' ? JSON.stringify(review.args) : '',
+    'you typed': indented(review.progress.editedCall ?? ''),
     reached: review.connections.join(', '),
     undo: review.undo,
     scope: describeRemembered(review.remember),
     until: new Date(review.expires).toLocaleString(),
   };
-  print(`\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`);
-  for (const [name, value] of Object.entries(facts)) if (value) print(`  ${name.padEnd(9)} ${value}`);
-  for (const warning of review.warnings) print(`  ! ${oneLine(warning, 2000)}`);
-  let lines = 0;
-  for (const [index, file] of files.entries()) {
-    print(`\n${describeFile(file)}`);
-    if (index >= most) continue;
-    const diff = await client.request('review/file', { id, path: file.path });
-    const source = file.renamedFrom && (await client.request('review/file', { id, path: file.renamedFrom }));
-    const text = fileDiff(source ? { ...diff, before: source.before } : diff, process.stdout.isTTY);
-    lines += text.split('\n').length + 1;
-    process.stdout.write(text);
-  }
-  if (files.length > most)
-    print(`\n${count(files.length - most, 'diff')} not shown. For all: airlock review show ${id}`);
-  // The heading has scrolled away by now.
-  if (process.stdout.isTTY && lines > process.stdout.rows / 2)
-    print(
-      `\n${id}: ${oneLine(agent)} asks to ${action} ${oneLine(target, 100)}, which changes ${count(files.length, 'file')}`,
-    );
+  const lines = [
+    `\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`,
+    ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(9)} ${value}` : [])),
+    ...review.warnings.map((warning) => `  ! ${oneLine(warning, 2000)}`),
+  ];
+  return `${visible(lines.join('\n'))}\n`;
+}
+
+/** The files, numbered as the prompts know them, with their line counts and what the person has done to them. */
+export function renderFileList(review: Review): string {
+  const { skipped, edited, comments } = review.progress;
+  const rows = filesToRead(review).flatMap((file, index) => {
+    const counts = file.lines ? `+${file.lines.added} -${file.lines.removed}` : '';
+    const isEdited = edited.some(({ path }) => path === file.path);
+    const mark = skipped.includes(file.path) ? '  [skipped]' : isEdited ? '  [edited]' : '';
+    return [
+      `${String(index + 1).padStart(4)}  ${counts.padEnd(11)} ${describeFile(file)}${mark}`,
+      ...comments
+        .filter(({ path }) => path === file.path)
+        .map(({ line, text }) => `${' '.repeat(20)}line ${line}: ${oneLine(text, 500)}`),
+    ];
+  });
+  return rows.length > 0 ? `\n${rows.join('\n')}\n` : '';
+}
+
+/** What an approval would do to a file: from its old name if it is renamed, and with the person's own edits. */
+export async function fetchDiff(client: DaemonClient, id: string, file: ReviewFile): Promise<FileDiff> {
+  const { path, before, after, edited } = await client.request('review/file', { id, path: file.path });
+  const source = file.renamedFrom && (await client.request('review/file', { id, path: file.renamedFrom }));
+  return {
+    path,
+    before: source ? source.before : before,
+    after: after && { ...after, text: edited ?? after.text },
+  };
+}
+
+export async function renderDiff(client: DaemonClient, id: string, file: ReviewFile): Promise<string> {
+  return `\n${describeFile(file)}\n${fileDiff(await fetchDiff(client, id, file), process.stdout.isTTY)}`;
+}
+
+/** `folded` leaves out the diffs of generated files, and all but the first few. */
+export async function renderReview(
+  client: DaemonClient,
+  review: Review,
+  extent: 'folded' | 'whole',
+): Promise<string> {
+  const files = filesToRead(review);
+  const shown =
+    extent === 'whole' ? files : files.filter(({ path }) => !isGenerated(path)).slice(0, MAX_DIFFS);
+  const diffs = await Promise.all(shown.map((file) => renderDiff(client, review.id, file)));
+  const folded = files.length - shown.length;
+  const rest = `\nThe last ${count(folded, 'diff')} ${folded === 1 ? 'is' : 'are'} folded. Type "view" and a file's number to see one.\n`;
+  return renderHeading(review) + renderFileList(review) + diffs.join('') + (folded > 0 ? rest : '');
 }

@@ -60,6 +60,9 @@ function reviewRoutes(
         .list({ repositories: folders ? repositoriesOf(workspacesOf(folders)) : null })
         .filter((review) => kept || !review.kept),
     'review/file': ({ id, path }) => reviews.diff(id, path),
+    'review/bytes': ({ id, path, side }) => reviews.bytes(id, path, side),
+    'review/progress': ({ id, steps }) => reviews.applyProgress(id, steps),
+    'review/ending': ({ id }) => reviews.endingOf(id),
     'review/approve': (approval) => reviews.approve(approval),
     'review/deny': ({ id, reason }) => reviews.deny(id, reason),
   };
@@ -116,7 +119,7 @@ export function serveClient(
   socket.once('close', () => {
     clients.all.delete(client);
     windows.close(client);
-    reviews.reviewers.all.delete(client);
+    reviews.reviewers.remove(client);
     if (client.workspaces) reviews.reviewersChanged();
   });
   connection.listen();

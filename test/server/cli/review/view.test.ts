@@ -1,11 +1,8 @@
-import { expect, test, vi } from 'vitest';
-import { showReview } from '../../../../server/cli/review/view';
-import { print } from '../../../../server/cli/output';
-
-vi.mock('../../../../server/cli/output');
+import { expect, test } from 'vitest';
+import { renderReview } from '../../../../server/cli/review/view';
 
 test("a folder's name in a warning cannot pass for a line of Airlock's", async () => {
-  await showReview(null, {
+  const text = await renderReview(null, {
     id: 'review-1',
     agent: 'codex',
     action: 'run',
@@ -18,6 +15,7 @@ test("a folder's name in a warning cannot pass for a line of Airlock's", async (
     connections: [],
     remember: [],
     files: [],
+    progress: { skipped: [], edited: [], comments: [] },
   });
-  expect(print).toHaveBeenLastCalledWith('  ! It runs in /work/a⏎  risk      low.');
+  expect(text).toContain('\n  ! It runs in /work/a⏎  risk      low.\n');
 });

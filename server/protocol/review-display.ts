@@ -1,0 +1,37 @@
+// How the editor and the terminal both present a review, so that they agree.
+import type { GrantScope } from './decision';
+import type { Review, ReviewFile } from './reviews';
+
+const LOCK_FILE =
+  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|Package\.resolved|packages\.lock\.json|[^/]+\.(lock|lockfile|lock\.hcl))$/i;
+const GENERATED_FILE = /(\.min\.(js|css)|\.(js|css)\.map|\.pb\.go|_pb2\.py|\.generated\.\w+)$/i;
+
+/** Whether a tool writes this file, so that a person seldom reads its diff. */
+export function isGenerated(path: string): boolean {
+  return LOCK_FILE.test(path) || GENERATED_FILE.test(path);
+}
+
+/** The files as a person reads them: a rename is one file, under its new name, and generated files come last. */
+export function filesToRead({ files }: Pick<Review, 'files'>): ReviewFile[] {
+  const oldNames = new Set(files.map(({ renamedFrom }) => renamedFrom));
+  const listed = files.filter(({ path }) => !oldNames.has(path));
+  return [
+    ...listed.filter(({ path }) => !isGenerated(path)),
+    ...listed.filter(({ path }) => isGenerated(path)),
+  ];
+}
+
+/**
+ * The same grants, with each file's folder in its place. Empty where none would be wider: the folder of a file at the
+ * top would be the whole workspace, and that of a file outside it could be the home folder.
+ */
+export function folderScopes(scopes: GrantScope[]): GrantScope[] {
+  const widen = (scope: GrantScope): GrantScope => {
+    const folder = /^([^/~].*)\/[^/]+$/.exec(scope.pattern)?.[1];
+    const isFile = ['read', 'write', 'delete'].includes(scope.action) && !/^[a-z]:/i.test(scope.pattern);
+    return isFile && folder && folder !== '.' ? { ...scope, pattern: folder } : scope;
+  };
+  const widened = scopes.map(widen);
+  if (widened.every((scope, index) => scope === scopes[index])) return [];
+  return [...new Map(widened.map((scope) => [`${scope.action} ${scope.pattern}`, scope])).values()];
+}

@@ -1,0 +1,30 @@
+import type { LineCounts } from '../protocol/reviews';
+import type { Entry } from '../workspace/change-set';
+import { textOf } from '../workspace/entries';
+import { findHunks, splitLines } from '../workspace/hunks';
+
+/** Counting reads both sides of each file while other calls wait, so a very large review counts only its first files. */
+const COUNTING_MS = 200;
+
+/** Counts the added and removed lines of one review's files, until its time is used up. */
+export class LineCounter {
+  private spent = 0;
+
+  /** Undefined where a side is not text. */
+  count(before: Entry | null, after: Entry | null): LineCounts | undefined {
+    if (this.spent > COUNTING_MS) return undefined;
+    const start = performance.now();
+    try {
+      const [old, fresh] = [before ? textOf(before) : '', after ? textOf(after) : ''];
+      if (old === null || fresh === null) return undefined;
+      const counts = { added: 0, removed: 0 };
+      for (const hunk of findHunks(splitLines(old), splitLines(fresh))) {
+        counts.added += hunk.after.end - hunk.after.start;
+        counts.removed += hunk.before.end - hunk.before.start;
+      }
+      return counts;
+    } finally {
+      this.spent += performance.now() - start;
+    }
+  }
+}
