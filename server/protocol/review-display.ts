@@ -35,3 +35,11 @@ export function folderScopes(scopes: GrantScope[]): GrantScope[] {
   if (widened.every((scope, index) => scope === scopes[index])) return [];
   return [...new Map(widened.map((scope) => [`${scope.action} ${scope.pattern}`, scope])).values()];
 }
+
+/** Whether the reason says more than that a default or a rule asks, which the review's being there says already. */
+export function hasOwnReason({ rule, reason }: Pick<Review, 'rule' | 'reason'>): boolean {
+  return (
+    !/^No rule (of this machine's policy )?matches/.test(reason) &&
+    !reason.startsWith(`Rule \`${rule}\` asks`)
+  );
+}
