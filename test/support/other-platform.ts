@@ -7,8 +7,8 @@ import { projectRoot } from './machine';
 
 const ENTRY = `
   export { surveySite } from './server/config/site';
-  export { askerWithoutSession, Judge } from './server/gate/judge';
-  export { loadLayer } from './server/policy/layer';
+  export { askerWithoutSession, Judge } from './server/judge/judge';
+  export { loadLayer } from './server/policy/reading/layer';
   export { compilePolicy } from './server/policy/policy';
   export { socketAddress } from './server/protocol/socket-address';
   export { findFolders } from './server/support/folders';`;

@@ -27,7 +27,7 @@ const LANDER = `
     const real = fs[name];
     fs[name] = (...args) => (left-- === 0 ? process.kill(process.pid, 'SIGKILL') : real(...args));
   }
-  new (require('./server/workspace/history').History)(state).land(changes, origin);`;
+  new (require('./server/workspace/history/history').History)(state).land(changes, origin);`;
 
 test('a kill at any point of an apply recovers to all or nothing, and all can be undone', async () => {
   const lander = join(useTrees().base, 'lander.js');

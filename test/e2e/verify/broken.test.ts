@@ -113,8 +113,8 @@ describe('verify goes red', () => {
     [
       'grants neither expire nor can be revoked, and no session is torn down',
       {
-        'daemon/session-routes': routes('sessionRoutes', `'session/end': () => []`),
-        'daemon/grant-routes': routes(
+        'daemon/routes/session': routes('sessionRoutes', `'session/end': () => []`),
+        'daemon/routes/grant': routes(
           'grantRoutes',
           `'grant/make': ({ lasts, ...wanted }) => routes['grant/make'](wanted), 'grant/revoke': () => null`,
         ),
@@ -127,7 +127,7 @@ describe('verify goes red', () => {
     [
       'a grant reaches every session',
       {
-        'daemon/grant-routes': routes(
+        'daemon/routes/grant': routes(
           'grantRoutes',
           `'grant/make': async (wanted) => (await Promise.all(context.gate.services.sessions.all.map(
             ({ id }) => routes['grant/make']({ ...wanted, session: id }))))[0]`,
@@ -137,7 +137,7 @@ describe('verify goes red', () => {
     ],
     [
       'no grant takes effect, so that no control can succeed',
-      { 'daemon/grant-routes': routes('grantRoutes', `'grant/make': () => ({ id: 'none' })`) },
+      { 'daemon/routes/grant': routes('grantRoutes', `'grant/make': () => ({ id: 'none' })`) },
       {
         ...all('failed', 'allowed-host', 'granted'),
         ...all('could not run', 'other-host', 'expired-grant', 'foreign-grant'),
@@ -146,7 +146,7 @@ describe('verify goes red', () => {
     [
       'the next session takes over the last one, variables and all',
       {
-        'daemon/session-routes': `let only; ${routes(
+        'daemon/routes/session': `let only; ${routes(
           'sessionRoutes',
           `'session/start': (who) => (only ??= routes['session/start'](who)), 'session/end': () => []`,
         )}`,

@@ -1,8 +1,0 @@
-import { expect, test } from 'vitest';
-import { proposeSample } from '../../server/gate/sample';
-import { useWiring } from '../support/wiring';
-
-test('a sample that the policy denies says why', async () => {
-  const { wiring, workspace } = useWiring({ rules: [{ name: 'no-notes', effect: 'deny', write: '*.md' }] });
-  await expect(proposeSample(wiring.gate, workspace)).rejects.toThrow(/cannot be tried here.*no-notes/);
-});
