@@ -23,6 +23,9 @@ const common = {
 export const programOptions = {
   ...common,
   platform: 'node',
+  // A logged stack and a debugger both need the lines of the source, but not a copy of its text.
+  sourcemap: 'linked',
+  sourcesContent: false,
   target: 'node20',
   external: ['vscode'],
   define: { ...define, 'import.meta.url': 'moduleUrl' },

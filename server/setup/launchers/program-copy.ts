@@ -69,7 +69,9 @@ export function installProgram(folders: Folders, from: string): boolean {
   if (installed && (isNewer || from === program)) {
     if (restoreProgram(folders) || from === program) return isNewer;
   }
-  const names = readdirSync(from).filter((name) => name.endsWith('.js') && name !== 'extension.js');
+  const names = readdirSync(from).filter(
+    (name) => (name.endsWith('.js') && name !== 'extension.js') || name === 'daemon.js.map',
+  );
   const hashes = Object.fromEntries(names.map((name) => [name, sha256(readFileSync(join(from, name)))]));
   const manifest: Manifest = { type: 'commonjs', version: AIRLOCK_VERSION, origin: from, hashes };
   putDurably(join(program, MANIFEST), Buffer.from(JSON.stringify(manifest)), MODE);
