@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
+import { agents } from '../agents';
 
 /** The help of `run`, `mcp` and `hook`, which have entries of their own so that they start quickly. */
 export function addQuickCommands(program: Command): void {
+  const names = agents.map(({ name }) => name);
   program
     .command('run')
     .usage('[options] -- <command...>')
@@ -30,7 +32,7 @@ export function addQuickCommands(program: Command): void {
     .option('--read <path>', 'let the wrapped server read this file or folder; may be repeated');
   program
     .command('hook')
-    .argument('<agent>', 'claude-code, codex, gemini, copilot, vscode or cursor')
+    .argument('<agent>', `${names.slice(0, -1).join(', ')} or ${names.at(-1)}`)
     .argument('[event]', "the event's name, for a message that does not hold it")
     .description(
       "answer one of an agent's hook messages, on stdin and stdout; any failure exits 2, which denies",

@@ -18,6 +18,12 @@ export function dialDaemon(state: string): Promise<Socket | null> {
   });
 }
 
+/** The last line of the daemon's log, without its time and level. A line that only informs is no cause. */
+function causeOfCrash(state: string): string {
+  const last = readFileSync(logPath(state), 'utf8').trim().split('\n').at(-1) ?? '';
+  return last.replace(/^\S+Z (info .*|warning |error )/, '').trim() || 'it crashed';
+}
+
 /** As `dialDaemon`, but starts the daemon that was bundled beside the caller where none runs. */
 export async function reachDaemon(state: string): Promise<Socket> {
   const running = await dialDaemon(state);
@@ -41,8 +47,7 @@ export async function reachDaemon(state: string): Promise<Socket> {
   daemon.on('error', (error) => (failure = error.message));
   // Status 0 means that it lost a race to another daemon, which will answer instead.
   daemon.on('exit', (status) => {
-    if (status !== 0)
-      failure = readFileSync(logPath(state), 'utf8').trim().split('\n').at(-1) || 'it crashed';
+    if (status !== 0) failure = causeOfCrash(state);
   });
 
   for (const deadline = Date.now() + HUNG_AFTER_MS; Date.now() < deadline && !failure;) {

@@ -2,24 +2,25 @@
 import './small-heap';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { dialDaemon } from '../client/start-daemon';
-import { concludeCutShort } from '../gate/cut-short';
 import { restoreKept } from '../gate/changes/shelved';
+import { concludeCutShort } from '../gate/cut-short';
 import { credentialPath, logPath, pidPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
 import { clearStaleSandboxes } from '../sandbox/open';
 import { refreshLaunchers } from '../setup/launchers/launchers';
 import { describeError } from '../support/errors';
 import { findFolders } from '../support/folders';
+import { logError, logWarning } from '../support/log';
 import { Lifetime } from './lifetime';
+import { capLogSize } from './log-size';
 import { daemonServer } from './server';
 import { Wiring } from './wiring';
 
-const MAX_LOG_BYTES = 1024 * 1024;
 /** How long calls get to send their last answers as the daemon exits. */
 const FAREWELL_MS = 3000;
 
@@ -33,7 +34,7 @@ function takeTurn(): Promise<() => Promise<void>> {
     lockfilePath: join(runFolder(state), 'lock'),
     stale: 5000,
     retries,
-    onCompromised: console.error,
+    onCompromised: (error) => logError(error),
   });
 }
 
@@ -43,15 +44,14 @@ async function main(): Promise<void> {
   const started = await takeTurn();
   if (await dialDaemon(state)) return started();
 
-  if ((statSync(logPath(state), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES)
-    truncateSync(logPath(state));
+  capLogSize(logPath(state));
   const wiring = new Wiring(folders);
   const { services } = wiring.gate;
   const rolledBack = await services.history.recover();
   // A daemon that leaves in good order takes this file with it.
   const deadSince = statSync(pidPath(state), { throwIfNoEntry: false })?.mtimeMs;
   if (deadSince !== undefined) await concludeCutShort(services, deadSince, rolledBack);
-  for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) console.error(problem);
+  for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) logWarning(problem);
   await services.sessions.recover();
   await restoreKept(services);
   refreshLaunchers(folders);
@@ -83,13 +83,14 @@ async function main(): Promise<void> {
 
 // The log may be on a disk that is full.
 process.stderr.on('error', () => {});
-process.on('unhandledRejection', (error) => console.error(error));
+process.on('unhandledRejection', (error) => logError(error));
 
 main().then(
   () => process.exit(0),
   (error: unknown) => {
-    console.error(error);
-    console.error(describeError(error));
+    logError(error);
+    // Whoever started the daemon shows the log's last line as the cause.
+    logError(describeError(error));
     process.exit(1);
   },
 );

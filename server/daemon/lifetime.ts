@@ -1,5 +1,6 @@
 import type { Gate } from '../gate/gate';
 import { ABANDONED_AFTER_MS } from '../sessions/sessions';
+import { logError } from '../support/log';
 
 const IDLE_MS = 30 * 60_000;
 
@@ -43,7 +44,7 @@ export class Lifetime {
     for (const session of sessions.all) {
       const hasOwnEnd = session.state.expires !== null || sessions.bindingOf(session).agent !== undefined;
       if (this.calls > 0 || hasOwnEnd || session.lastActive > Date.now() - ABANDONED_AFTER_MS) continue;
-      await this.gate.end(session, 'its agent went silent').catch((error: unknown) => console.error(error));
+      await this.gate.end(session, 'its agent went silent').catch((error: unknown) => logError(error));
     }
     // Sessions end with the daemon, and so do their grants and the servers in their sandboxes.
     const needed = this.waiting + this.clients > 0 || sessions.all.some(({ halt }) => !halt);

@@ -1,19 +1,24 @@
 import { timingSafeEqual } from 'node:crypto';
 import { createServer, type Server } from 'node:http';
 import { WebSocketServer } from 'ws';
+import { agents } from '../agents';
+import { loadHookLines } from '../agents/hook-lines';
+import { runForCaller, type Session } from '../gate';
+import { RelayRegistry } from '../mcp/relay-registry';
 import { MCP_PROTOCOL } from '../protocol/mcp';
 import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
 import { RUN_PROTOCOL } from '../protocol/run';
-import { keepLaunchersWhole } from '../setup/launchers/watch';
 import { commandLauncher } from '../setup/launchers/launchers';
-import { noteSeen } from '../setup/seen';
+import { keepLaunchersWhole } from '../setup/launchers/watch';
+import { noteSeen } from '../setup/seen-agents';
 import { sha256 } from '../support/ids';
 import { EditorWindows } from './editor-windows';
-import { answerHook } from './routes/hook';
 import type { Lifetime } from './lifetime';
+import { answerHook } from './routes/hook';
 import { serveMcp } from './routes/mcp';
 import { serveClient } from './routes/rpc';
 import { serveRun } from './routes/run';
+import { offerPipes } from './run/pipes';
 import type { Wiring } from './wiring';
 
 /** The routes of the daemon's socket. Hooks need no credential, since all that they can do is ask. */
@@ -23,11 +28,17 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const isCredential = (text: string): boolean =>
     timingSafeEqual(Buffer.from(sha256(text)), Buffer.from(sha256(credential)));
   const windows = new EditorWindows();
+  const relays = new RelayRegistry(gate);
+  const hookLines = loadHookLines(agents);
   const hooks = {
     gate,
+    relays,
+    offerPipes: (session: Session, ticket: string) =>
+      offerPipes(session, (request, caller) =>
+        runForCaller(gate, { ...request, ticket }, false, caller).finally(lifetime.hold('calls')),
+      ),
     foldersShownWith: (folder: string) => windows.shownWith(folder),
     launcher: () => commandLauncher(folders),
-    keepDaemon: () => lifetime.hold('calls'),
     seen(agent: string): void {
       if (noteSeen(folders, agent)) clients.statusChanged();
     },
@@ -36,7 +47,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
 
   const server = createServer((request, response) => {
     response.once('close', lifetime.hold('calls'));
-    void answerHook(request, response, hooks);
+    void hookLines.then((lines) => answerHook(request, response, lines, hooks));
   });
   void lifetime.over.then(keepLaunchersWhole(folders));
   return server.on('upgrade', (request, socket, head) => {
@@ -47,7 +58,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
       serveRun(socket, head, gate, isCredential);
     } else if (isPerson && request.headers.upgrade === MCP_PROTOCOL) {
       socket.once('close', lifetime.hold('clients'));
-      serveMcp(socket, gate, lifetime);
+      serveMcp(socket, gate, relays, lifetime);
     } else if (isPerson) {
       socket.once('close', lifetime.hold('clients'));
       webSockets.handleUpgrade(request, socket, head, (webSocket) =>

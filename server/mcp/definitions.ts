@@ -1,6 +1,6 @@
-import type { Pins, ToolDefinition } from '../gate/mcp/accepted-definitions';
-import { leavingNews } from '../gate/news';
+import type { AcceptedDefinitions, ToolDefinition } from '../gate';
 import { Refusal } from '../support/errors';
+import { logError } from '../support/log';
 import type { McpConnection } from './connection';
 import { isModern, type Params, type Reply, toolList } from './messages';
 import type { Upstream } from './upstream';
@@ -14,7 +14,7 @@ export class Definitions {
     private readonly connection: McpConnection,
     private readonly server: string,
     private readonly upstream: Upstream,
-    private readonly pins: Pins,
+    private readonly pins: AcceptedDefinitions,
     private readonly accepted: () => void,
   ) {}
 
@@ -67,9 +67,9 @@ export class Definitions {
   private withhold(tools: ToolDefinition[]): ToolDefinition[] {
     const changed = this.pins.changed(tools);
     this.pins
-      .review(changed, async () => leavingNews(await this.connection.begin({ tool: 'tools/list', args: {} })))
+      .review(changed, () => this.connection.startCall({ tool: 'tools/list', args: {} }))
       .then((isAccepted) => isAccepted && this.accepted())
-      .catch((error: unknown) => console.error(error));
+      .catch((error: unknown) => logError(error));
     return changed;
   }
 }

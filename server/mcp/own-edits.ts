@@ -1,7 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { Call } from '../gate/call';
-import type { Told } from '../gate/own-tools/reads';
-import { gateCopiedEdit } from '../gate/kinds/whole-writes';
+import { admitEdit, type Call, type OwnToolResult } from '../gate';
 import type { InputOf } from '../protocol/mcp-tools';
 import { Refusal } from '../support/errors';
 import { asSeen, restoreEndings } from '../workspace/text-edits';
@@ -11,10 +9,10 @@ async function change(
   path: string,
   tool: 'write' | 'edit' | 'delete',
   propose: (before: Buffer | null) => Buffer | null,
-): Promise<Told> {
+): Promise<OwnToolResult> {
   const action = tool === 'delete' ? tool : 'write';
   let fits = true;
-  const ruling = await gateCopiedEdit<never>(call, {
+  const ruling = await admitEdit<never>(call, {
     files: [{ path, action }],
     isBlind: tool !== 'edit',
     // Airlock itself writes it.
@@ -40,7 +38,7 @@ async function change(
   };
 }
 
-export function writeFile(call: Call, { path, content }: InputOf<'write'>): Promise<Told> {
+export function writeFile(call: Call, { path, content }: InputOf<'write'>): Promise<OwnToolResult> {
   return change(call, path, 'write', (before) => {
     if (!before?.length || !isUtf8(before) || content.includes('\r')) return Buffer.from(content);
     // Models write LF and no byte-order mark. They mean to change those only where they change nothing else.
@@ -50,7 +48,10 @@ export function writeFile(call: Call, { path, content }: InputOf<'write'>): Prom
   });
 }
 
-export function editFile(call: Call, { path, oldText, newText, replaceAll }: InputOf<'edit'>): Promise<Told> {
+export function editFile(
+  call: Call,
+  { path, oldText, newText, replaceAll }: InputOf<'edit'>,
+): Promise<OwnToolResult> {
   return change(call, path, 'edit', (before) => {
     if (!before) throw new Refusal(`${path} does not exist. Use the write tool.`);
     if (!isUtf8(before)) throw new Refusal(`${path} is not UTF-8 text. Use a command.`);
@@ -66,6 +67,6 @@ export function editFile(call: Call, { path, oldText, newText, replaceAll }: Inp
   });
 }
 
-export function deleteFile(call: Call, { path }: InputOf<'delete'>): Promise<Told> {
+export function deleteFile(call: Call, { path }: InputOf<'delete'>): Promise<OwnToolResult> {
   return change(call, path, 'delete', () => null);
 }

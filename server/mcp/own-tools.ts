@@ -1,10 +1,16 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import type { Call, CallRequest } from '../gate/call';
-import { hasReference } from '../gate/mcp/references';
-import { runCommand } from '../gate/own-tools/command';
-import { fetchUrl } from '../gate/own-tools/fetch';
-import { listFolder, readFile, searchFiles, type Told } from '../gate/own-tools/reads';
+import {
+  type Call,
+  type CallRequest,
+  fetchUrl,
+  hasReference,
+  listFolder,
+  type OwnToolResult,
+  readFile,
+  runCommand,
+  searchFiles,
+} from '../gate';
 import { OWN_SERVER, type ToolResult } from '../protocol/mcp';
 import { type InputOf, OWN_TOOLS, type OwnTool } from '../protocol/mcp-tools';
 import { describeError, errorCode, Refusal } from '../support/errors';
@@ -13,7 +19,7 @@ import { deleteFile, editFile, writeFile } from './own-edits';
 import { failure, signed, textBlocks } from './results';
 
 type Handlers = {
-  [Tool in OwnTool]: (call: Call, input: InputOf<Tool>, from: McpConnection) => Promise<Told>;
+  [Tool in OwnTool]: (call: Call, input: InputOf<Tool>, from: McpConnection) => Promise<OwnToolResult>;
 };
 
 const HANDLERS: Handlers = {
@@ -45,7 +51,7 @@ async function carryOut<Tool extends OwnTool>(
   request: Pick<CallRequest, 'signal' | 'waiting'>,
 ): Promise<ToolResult> {
   const { path, cwd = '.' } = input as { path?: string; cwd?: string };
-  const { call, news } = await connection.begin(
+  const call = await connection.startCall(
     {
       ...request,
       tool: `${OWN_SERVER}/${tool}`,
@@ -56,16 +62,16 @@ async function carryOut<Tool extends OwnTool>(
   );
   try {
     const told = await HANDLERS[tool](call, input, connection);
-    if (!told.allowed) return failure(told.reason, ...news);
+    if (!told.allowed) return failure(told.reason, ...call.news.deliver());
     return {
-      content: textBlocks([told.text, ...signed([...told.notes, ...news])]),
+      content: textBlocks([told.text, ...signed([...told.notes, ...call.news.deliver()])]),
       isError: told.failed === true,
     };
   } catch (error) {
     const problem = path && PATH_PROBLEMS[errorCode(error) ?? ''];
     const why = problem ? `${path} ${problem}` : describeError(error);
     await call.record(call.outcome('failed', why));
-    return failure(why, ...news);
+    return failure(why, ...call.news.deliver());
   }
 }
 

@@ -1,4 +1,4 @@
-import { Pins } from '../gate/mcp/accepted-definitions';
+import { AcceptedDefinitions } from '../gate';
 import type { WrappedServer } from '../protocol/mcp';
 import { describeError } from '../support/errors';
 import type { McpConnection } from './connection';
@@ -15,6 +15,7 @@ import {
 } from './messages';
 import { RelayedCalls } from './relayed-calls';
 import { reportProgress } from './results';
+import type { Retries } from './retries';
 import { type Downstream, Upstream } from './upstream';
 
 /** Progress must grow, so Airlock's own reports take steps too small to disturb a server's figures. */
@@ -45,6 +46,7 @@ export class Relay {
     server: WrappedServer,
     private readonly client: Downstream,
     private readonly during: <T>(work: Promise<T>) => Promise<T>,
+    private readonly retries: Retries<Reply>,
   ) {
     this.started = this.start(server).catch((error: unknown) => ({
       status: FAILED,
@@ -92,7 +94,7 @@ export class Relay {
 
   private async start(server: WrappedServer): Promise<Started | { status: number; why: string }> {
     const { gate, session } = this.connection;
-    const pins = new Pins(gate.services.folders.state, session.workspace.repository, server.name);
+    const pins = new AcceptedDefinitions(gate.folders.state, session.workspace.repository, server.name);
     const upstream = await Upstream.start(this.connection, server, {
       log: (text) => this.client.log(text),
       send: (message) => this.send(message),
@@ -104,7 +106,7 @@ export class Relay {
     return {
       upstream,
       definitions,
-      calls: new RelayedCalls(this.connection, server.name, upstream, definitions),
+      calls: new RelayedCalls(this.connection, server.name, upstream, definitions, this.retries),
     };
   }
 

@@ -1,8 +1,13 @@
-import type { Call } from '../gate/call';
-import { type AdmittedTool, continueTool, gateTool } from '../gate/kinds/tool';
-import { hasReference, REFERENCE_MINUTES, References } from '../gate/mcp/references';
+import {
+  type AdmittedTool,
+  admitTool,
+  type Call,
+  continueTool,
+  hasReference,
+  REFERENCE_MINUTES,
+  References,
+} from '../gate';
 import type { Outcome } from '../protocol/trace';
-import { leavingNews } from '../gate/news';
 import { describeError } from '../support/errors';
 import type { McpConnection } from './connection';
 import type { Definitions } from './definitions';
@@ -17,7 +22,7 @@ import {
   type Reply,
 } from './messages';
 import { failure, signed, textBlocks } from './results';
-import { agentCallId, Recent, Retries } from './retries';
+import { CallMemory, type Retries } from './retries';
 import type { Upstream } from './upstream';
 
 const CONCEALED = `each airlock-secret-… here stands for a secret. For ${REFERENCE_MINUTES} minutes you can pass it, as it is, to this server's tools.`;
@@ -60,16 +65,16 @@ function withNotes({ result, error }: Reply, notes: string[], asError: boolean):
 
 /** Takes the `tools/call` requests for one wrapped server through the gate. */
 export class RelayedCalls {
-  private readonly retries = new Retries<Reply>();
   /** Those whose server asked for more input. */
-  private readonly unfinished = new Recent<Admitted>();
-  private readonly cancelled = new Recent<true>();
+  private readonly unfinished = new CallMemory<Admitted>();
+  private readonly cancelled = new CallMemory<true>();
 
   constructor(
     private readonly connection: McpConnection,
     private readonly server: string,
     private readonly upstream: Upstream,
     private readonly definitions: Definitions,
+    private readonly retries: Retries<Reply>,
   ) {}
 
   private get references(): References {
@@ -99,9 +104,9 @@ export class RelayedCalls {
     const isContinued = params.inputResponses !== undefined || params.requestState !== undefined;
     const earlier = isContinued ? this.unfinished.take(digestOf(digest, params.requestState)) : undefined;
     const waiting = (review: string): void => incoming.waiting(review);
-    const { call, news } = earlier
-      ? { call: this.connection.resume(earlier.call, { signal, waiting }), news: [] }
-      : await this.connection.begin(
+    const call = earlier
+      ? earlier.call.with({ signal, waiting })
+      : await this.connection.startCall(
           { tool: target, args: given, signal, waiting },
           { server: this.server, tool: name, args: given },
         );
@@ -113,12 +118,8 @@ export class RelayedCalls {
     };
     const ruling: AdmittedTool = earlier
       ? await continueTool(call, tool, earlier.args)
-      : await gateTool(call, tool).catch((error: unknown) => {
-          leavingNews({ call, news });
-          throw error;
-        });
-    // The client does not read the answer to a call that it has cancelled.
-    if (signal.aborted) leavingNews({ call, news });
+      : await admitTool(call, tool);
+    const news = call.news.deliver();
     if (!ruling.allowed) return failed(params, [ruling.reason, ...signed(news)].join('\n'));
 
     const notes = signed([ruling.note, ...news]);
@@ -185,7 +186,9 @@ export class RelayedCalls {
     const told = await this.upstream.conceal({ notes });
     // These agents show their model the structured form alone, which has no room for a note.
     const wouldBeLost =
-      notes.length > 0 && reply.result?.structuredContent !== undefined && agentCallId(meta) !== undefined;
+      notes.length > 0 &&
+      reply.result?.structuredContent !== undefined &&
+      this.retries.agentCallId(meta) !== undefined;
     const isSuccess = wouldBeLost && !isRefused && reply.result?.isError !== true;
     const more = signed([isSuccess && NOT_AN_ERROR, hasReference(reply) && CONCEALED]);
     return withNotes(reply, [...told.notes, ...more], isRefused || wouldBeLost);

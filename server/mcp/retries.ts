@@ -1,33 +1,32 @@
+import { LRUCache } from 'lru-cache';
 import { digestOf } from './messages';
 
-const KEPT_MS = 10 * 60_000;
-const MAX_KEPT = 100;
+const REMEMBERED_MS = 10 * 60_000;
+const MAX_REMEMBERED = 100;
 
-/** The id that Claude Code or Codex gives a call. */
-export function agentCallId(meta: Record<string, unknown> | undefined): unknown {
-  return meta?.['claudecode/toolUseId'] ?? meta?.callId;
-}
-
-/** What a connection remembers of its last calls, for a while. */
-export class Recent<T> {
-  private readonly kept = new Map<string, { value: T; expires: number }>();
-
-  set(key: string, value: T): void {
-    this.kept.set(key, { value, expires: Date.now() + KEPT_MS });
-    for (const [old, { expires }] of this.kept)
-      if (this.kept.size > MAX_KEPT || expires < Date.now()) this.kept.delete(old);
+/** What a connection remembers of its latest calls, for a while. */
+export class CallMemory<Value extends {}> extends LRUCache<string, Value> {
+  constructor() {
+    super({ max: MAX_REMEMBERED, ttl: REMEMBERED_MS });
   }
 
-  take(key: string): T | undefined {
-    const entry = this.kept.get(key);
-    this.kept.delete(key);
-    return entry && entry.expires >= Date.now() ? entry.value : undefined;
+  take(key: string): Value | undefined {
+    const value = this.get(key);
+    this.delete(key);
+    return value;
   }
 }
 
 /** Answers a call that comes again, under its agent's own id for it, as it was answered the first time. */
 export class Retries<Result> {
-  private readonly recent = new Recent<Promise<{ result: Result; wasCancelled: boolean }>>();
+  private readonly recent = new CallMemory<Promise<{ result: Result; wasCancelled: boolean }>>();
+
+  /** `idFields` are the fields of a request's `_meta` in which agents give their own id for a call. */
+  constructor(private readonly idFields: readonly string[]) {}
+
+  agentCallId(meta: Record<string, unknown> | undefined): unknown {
+    return this.idFields.map((field) => meta?.[field] ?? undefined).find((id) => id !== undefined);
+  }
 
   async once(
     meta: Record<string, unknown> | undefined,
@@ -35,7 +34,7 @@ export class Retries<Result> {
     signal: AbortSignal,
     carryOut: () => Promise<Result>,
   ): Promise<Result> {
-    const id = agentCallId(meta);
+    const id = this.agentCallId(meta);
     if (id === undefined) return carryOut();
     const key = digestOf(id, call);
     const earlier = this.recent.take(key);

@@ -1,7 +1,4 @@
-import { References } from '../gate/mcp/references';
-import { programFiles } from '../gate/mcp/programs';
-import { ServerProcess } from '../gate/run/mcp-server';
-import { leavingNews } from '../gate/news';
+import { programFiles, References, ServerProcess } from '../gate';
 import { messageLines, type WrappedServer } from '../protocol/mcp';
 import { describeError, Refusal } from '../support/errors';
 import { newId } from '../support/ids';
@@ -46,19 +43,14 @@ export class Upstream {
     client: Downstream,
   ): Promise<Upstream | string> {
     const { opening, gate } = connection;
-    const files = programFiles(
-      server,
-      opening,
-      gate.services.folders.home,
-      connection.session.workspace.root,
-    );
-    const begun = await connection.begin({
+    const files = programFiles(server, opening, gate.folders.home, connection.session.workspace.root);
+    const call = await connection.startCall({
       tool: 'mcp',
       args: { server: server.name },
       ownFiles: files.map((path) => ({ action: 'read', path })),
       waiting: (review) => void client.log(`${waitingFor(review)}\n`),
     });
-    const process = await ServerProcess.start(leavingNews(begun), server, opening);
+    const process = await ServerProcess.start(call, server, opening);
     if (!process.allowed) return process.reason;
     if (!process.isStaged) void client.log(`Airlock: ${IN_PLACE}\n`);
     return new Upstream(connection, server, process, client);
@@ -97,8 +89,7 @@ export class Upstream {
   async conceal<T extends Record<string, unknown> | undefined>(fields: T): Promise<T> {
     if (!fields) return fields;
     const { session, gate } = this.connection;
-    const { policies, secrets } = gate.services;
-    const known = secrets.of(session.workspace.root).values(policies.get(session.workspace).policy);
+    const known = gate.knownSecrets(session);
     const { _meta, requestState, nextCursor, progressToken, ...rest } = fields;
     const concealed = await References.of(session).conceal(rest, this.server.name, known);
     return { ...fields, ...concealed };

@@ -1,18 +1,13 @@
 import { readFileSync } from 'node:fs';
+import { agents } from '../agents';
+import { SettingsFile } from '../agents/common/setup/settings-file';
+import type { AgentDefinition } from '../agents/definition';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
-import type { AgentSetup } from './agent';
-import { claudeCode } from '../agents/claude-code/setup';
-import { codex } from '../agents/codex/setup';
-import { copilot } from '../agents/copilot/setup';
-import { cursor } from '../agents/cursor/setup';
-import { gemini } from '../agents/gemini/setup';
-import { SettingsFile } from './settings-file';
-import { vscode } from '../agents/vscode/setup';
 
-export const agents: AgentSetup[] = [claudeCode, codex, gemini, copilot, vscode, cursor];
+export { agents };
 
-export function agentNamed(name: string): AgentSetup {
+export function agentNamed(name: string): AgentDefinition {
   const agent = agents.find((one) => one.name === name.trim().toLowerCase());
   if (!agent)
     throw new Refusal(
@@ -22,7 +17,7 @@ export function agentNamed(name: string): AgentSetup {
 }
 
 export function readSettings(
-  agent: AgentSetup,
+  agent: AgentDefinition,
   folders: Folders,
 ): { path: string; before: string | null; settings: SettingsFile } {
   const path = agent.settingsPath(folders);

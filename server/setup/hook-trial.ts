@@ -2,54 +2,19 @@
 // The message is a decoy, which the daemon denies by name before it opens a session or notes the agent as seen.
 // So a pass shows that the line, the shell, the launcher and the daemon together bring a denial to the agent.
 import { spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { userInfo } from 'node:os';
-import { basename } from 'node:path';
-import * as z from 'zod';
+import type { InstalledLine } from '../agents/common/setup/agent-setup';
+import type { AgentDefinition } from '../agents/definition';
 import { DECOY_FIELD, HUNG_AFTER_MS, SESSION_VARIABLE } from '../protocol/endpoint';
 import type { Problem } from '../protocol/status';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
 import { oneLine } from '../support/text';
-import type { AgentSetup, InstalledLine } from './agent';
 import { readSettings } from './agents';
 
 /** Time for the hook to give up on the daemon by itself, and say why. */
 const PATIENCE_MS = 3 * HUNG_AFTER_MS;
 const KEPT_OUTPUT = 65_536;
-
-const deny = z.literal('deny');
-const inHookOutput = z.object({ hookSpecificOutput: z.object({ permissionDecision: deny }) });
-
-/** The user's own shell, where it is one that takes these lines. */
-function loginShell(): string {
-  let shell: string | null | undefined;
-  try {
-    ({ shell } = userInfo());
-  } catch {
-    // The user has no entry in the system's list, as in some containers.
-    shell = process.env.SHELL;
-  }
-  return shell && /^(ba|z)?sh$/.test(basename(shell)) && existsSync(shell) ? shell : 'bash';
-}
-
-/** The shell that each agent gives a hook line to, and the reply that it takes for a denial. */
-function mannerOf({ name }: AgentSetup): { shell: string; denial: z.ZodType } {
-  const posix = process.platform === 'win32' ? 'sh' : '/bin/sh';
-  switch (name) {
-    case 'codex':
-      return { shell: loginShell(), denial: inHookOutput };
-    case 'gemini':
-      return { shell: 'bash', denial: z.object({ decision: deny }) };
-    case 'copilot':
-      return { shell: 'bash', denial: z.object({ permissionDecision: deny }) };
-    case 'cursor':
-      return { shell: posix, denial: z.object({ permission: deny }) };
-    default:
-      return { shell: posix, denial: inHookOutput };
-  }
-}
 
 interface Ending {
   status: number | null;
@@ -90,8 +55,13 @@ function parsed(text: string): unknown {
   }
 }
 
-async function tryLine(agent: AgentSetup, installed: InstalledLine, cwd: string): Promise<Problem | null> {
-  const { shell, denial } = mannerOf(agent);
+async function tryLine(
+  agent: AgentDefinition,
+  installed: InstalledLine,
+  cwd: string,
+): Promise<Problem | null> {
+  const { denial } = agent;
+  const shell = agent.hookShell();
   const decoy = newId('call');
   const { status, stdout, stderr } = await runLine(
     shell,
@@ -122,7 +92,11 @@ async function tryLine(agent: AgentSetup, installed: InstalledLine, cwd: string)
 }
 
 /** What is wrong with the first of an agent's installed lines that fails; null where all pass. */
-export async function tryHooks(agent: AgentSetup, folders: Folders, cwd: string): Promise<Problem | null> {
+export async function tryHooks(
+  agent: AgentDefinition,
+  folders: Folders,
+  cwd: string,
+): Promise<Problem | null> {
   const lines = agent.installedLines(readSettings(agent, folders).settings);
   // One after another, since the first may have to start the daemon. Those that guard matter most.
   for (const line of lines.toSorted((one, other) => Number(other.guards) - Number(one.guards))) {

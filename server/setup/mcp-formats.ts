@@ -1,7 +1,7 @@
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
+import { SettingsFile } from '../agents/common/setup/settings-file';
 import { Refusal } from '../support/errors';
-import { SettingsFile } from './settings-file';
 
 /** A string on one line, in JSON or TOML. */
 export const LITERAL = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;

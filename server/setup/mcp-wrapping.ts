@@ -2,20 +2,17 @@ import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
+import { agents } from '../agents';
+import type { ServerSettings } from '../agents/common/setup/agent-setup';
+import type { AgentDefinition } from '../agents/definition';
 import type { PlannedEdit } from '../protocol/status';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { isBeneath } from '../support/paths';
-import { readRecord, writeRecord } from '../support/records';
-import type { ServerSettings } from './agent';
-import { agentNamed, agents } from './agents';
+import { StoredRecord } from '../support/stored-record';
+import { agentNamed } from './agents';
 import { commandPath } from './launchers/launchers';
 import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
-
-const FORMAT = 1;
-/** What these editors replace with the open folder. They may start a server anywhere. */
-const OPEN_FOLDER = '${workspaceFolder}';
-const EDITORS = ['vscode', 'cursor'];
 
 const stdioServer = z.object({
   command: z.string().min(1),
@@ -26,15 +23,22 @@ const stdioServer = z.object({
   cwd: z.string().optional(),
 });
 type Server = z.output<typeof stdioServer> & { name: string; keys: string[] };
-type ServerFile = ServerSettings & { agent: string };
+type ServerFile = ServerSettings & { agent: AgentDefinition };
 
-/** Where a server was wrapped. Its entry says the rest. */
-interface Wrapped {
-  path: string;
-  table: string[];
+/** Where servers were wrapped. Each server's own entry holds the rest of what unwrapping needs. */
+const wrappedTable = z.object({
+  path: z.string(),
+  table: z.array(z.string()),
   /** The servers that had no `args`. */
-  bare: string[];
-}
+  bare: z.array(z.string()),
+});
+type Wrapped = z.output<typeof wrappedTable>;
+
+const wrappedServers = new StoredRecord({
+  version: 1,
+  schema: z.object({ wrapped: z.array(wrappedTable) }),
+  onDamage: 'refuse',
+});
 
 export interface WrappingPlan {
   edits: PlannedEdit[];
@@ -45,8 +49,7 @@ export interface WrappingPlan {
 
 const recordOf = ({ state }: Folders): string => join(state, 'wrapped-servers.json');
 const readText = (path: string): string | undefined => unlessMissing(() => readFileSync(path, 'utf8'));
-const readWrapped = (folders: Folders): Wrapped[] =>
-  readRecord<{ wrapped: Wrapped[] }>(recordOf(folders), FORMAT)?.wrapped ?? [];
+const readWrapped = (folders: Folders): Wrapped[] => wrappedServers.read(recordOf(folders))?.wrapped ?? [];
 
 function serversIn(text: string, format: Format, table: string[]): Server[] {
   return Object.entries(valueAt(format.parse(text), table) ?? {}).flatMap(([name, entry]) => {
@@ -60,11 +63,12 @@ function isAirlock({ command, args = [] }: Server): boolean {
   return words.some((word, index) => /^airlock(\.js)?$/.test(basename(word)) && words[index + 1] === 'mcp');
 }
 
-function obstacleTo({ name, command, cwd, envFile }: Server): string | undefined {
+function obstacleTo({ name, command, cwd, envFile }: Server, agent: AgentDefinition): string | undefined {
   if (name.trim() === 'airlock' || name.includes('/')) return 'its name cannot be used in rules';
   if (/^(docker|podman)$/.test(basename(command))) return 'a container cannot start inside the sandbox';
   if (envFile) return 'the variables of its `envFile` each need an `--env`';
-  if (cwd && cwd !== '.' && cwd !== OPEN_FOLDER) return 'its `cwd` would be taken for the workspace';
+  if (cwd && cwd !== '.' && cwd !== agent.openFolderVariable)
+    return 'its `cwd` would be taken for the workspace';
   return undefined;
 }
 
@@ -73,8 +77,8 @@ function wrap(original: string, { agent, path }: ServerFile, server: Server, lau
   const format = formatOf(path);
   const { name, keys, args, env, env_vars = [] } = server;
   const variables = [...Object.keys(env ?? {}), ...env_vars].flatMap((variable) => ['--env', variable]);
-  const place = EDITORS.includes(agent) ? ['--workspace', OPEN_FOLDER] : [];
-  const words = ['mcp', '--agent', agent, ...place, '--name', name, ...variables, '--'].map((word) =>
+  const place = agent.openFolderVariable ? ['--workspace', agent.openFolderVariable] : [];
+  const words = ['mcp', '--agent', agent.name, ...place, '--name', name, ...variables, '--'].map((word) =>
     JSON.stringify(word),
   );
 
@@ -110,7 +114,7 @@ function planFile(plan: WrappingPlan, settings: ServerFile, root: string, launch
   for (const table of tables) {
     for (const server of serversIn(before, format, table).filter((one) => !isAirlock(one))) {
       try {
-        const obstacle = obstacleTo(server);
+        const obstacle = obstacleTo(server, settings.agent);
         if (obstacle) throw new Refusal(obstacle);
         const text = wrap(after, settings, server, launcher);
         if (valueAt(format.parse(text), [...server.keys, 'command']) !== launcher)
@@ -132,7 +136,7 @@ function planFile(plan: WrappingPlan, settings: ServerFile, root: string, launch
 export function planWrapping(folders: Folders, root: string, names?: string[]): WrappingPlan {
   const plan: WrappingPlan = { edits: [], skipped: [], wrapped: [] };
   const files = [...new Set(names?.map(agentNamed) ?? agents)].flatMap((agent) =>
-    agent.serverSettings(folders, root).map((settings) => ({ ...settings, agent: agent.name })),
+    agent.serverSettings(folders, root).map((settings) => ({ ...settings, agent })),
   );
   for (const settings of files) {
     try {
@@ -147,7 +151,7 @@ export function planWrapping(folders: Folders, root: string, names?: string[]): 
 export function applyWrapping(folders: Folders, { edits, wrapped }: WrappingPlan): void {
   if (edits.some(({ path, before }) => readText(path) !== before))
     throw new Refusal('a file changed after these edits were shown; run the set-up again');
-  writeRecord(recordOf(folders), FORMAT, { wrapped: [...readWrapped(folders), ...wrapped] });
+  wrappedServers.write(recordOf(folders), { wrapped: [...readWrapped(folders), ...wrapped] });
   for (const { path, after } of edits) writeFileAtomic.sync(path, after);
 }
 
@@ -181,6 +185,6 @@ export function unwrapServers(folders: Folders): { paths: string[]; problems: st
     }
   }
   if (all.length > 0)
-    writeRecord(recordOf(folders), FORMAT, { wrapped: all.filter(({ path }) => problems.has(path)) });
+    wrappedServers.write(recordOf(folders), { wrapped: all.filter(({ path }) => problems.has(path)) });
   return { paths: [...paths], problems: [...problems.values()] };
 }

@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import { agents } from '../agents';
+import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
 import { starterPolicy, workspacePolicyPath } from '../config/starter';
 import { digestOf, versionOf } from '../config/versions';
@@ -10,9 +12,8 @@ import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import { forgetEscaped } from '../support/other-hooks/escaped';
 import type { Workspace } from '../workspace/workspace';
-import type { AgentSetup } from './agent';
-import { agentNamed, agents, readSettings } from './agents';
-import { noteHookedFiles } from './hook-removal';
+import { agentNamed, readSettings } from './agents';
+import { noteHookedFiles } from './hooked-files';
 import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
 import { planDownloads } from './registry-rules';
@@ -25,7 +26,7 @@ export interface SetupChoices {
   registries?: Registries;
 }
 
-function chosenAgents(choices: SetupChoices, folders: Folders): AgentSetup[] {
+function chosenAgents(choices: SetupChoices, folders: Folders): AgentDefinition[] {
   return [...new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))];
 }
 

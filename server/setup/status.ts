@@ -1,21 +1,23 @@
 import { existsSync } from 'node:fs';
+import { agents } from '../agents';
+import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
 import type { AgentStatus, WorkspaceStatus } from '../protocol/status';
 import { holdEnforcement } from '../sandbox/level';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
-import type { AgentSetup } from './agent';
-import { agents, readSettings } from './agents';
-import { hookLauncher } from './launchers/launchers';
+import { readSettings } from './agents';
+import { commandPath, hookLauncher } from './launchers/launchers';
 import { rewriteProblems } from './other-hooks';
-import { wasSeen } from './seen';
+import { wasSeen } from './seen-agents';
 
-function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentStatus {
-  const { name, title } = agent;
+function agentStatus(agent: AgentDefinition, folders: Folders, root: string): AgentStatus {
+  const { name, title, program } = agent;
   const status: AgentStatus = {
     name,
     title,
+    ...(program && { program }),
     detected: agent.isDetected(folders),
     state: 'not set up',
     problems: [],
@@ -32,7 +34,7 @@ function agentStatus(agent: AgentSetup, folders: Folders, root: string): AgentSt
     if (!agent.hasAllHooks(settings, hookLauncher(folders)) || !existsSync(hookLauncher(folders))) {
       status.problems.push({ message: 'Its hooks are incomplete, or lead to another Airlock.', fix });
     }
-    status.problems.push(...agent.obstacles(folders, root));
+    status.problems.push(...agent.obstacles(folders, root, commandPath(folders)));
   } catch (error) {
     status.problems.push({
       message: `Its settings cannot be read: ${describeError(error)}`,

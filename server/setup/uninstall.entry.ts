@@ -1,6 +1,6 @@
 // VS Code runs this once the extension has been removed.
 import { findFolders } from '../support/folders';
-import { removeHooks } from './hook-removal';
+import { removeHooks } from './hooked-files';
 import { unwrapServers } from './mcp-wrapping';
 
 unwrapServers(findFolders());

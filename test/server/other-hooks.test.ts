@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isFinalCommand } from '../../server/agents/claude-code/guard';
-import { isOtherHookFor } from '../../server/support/other-hooks/listing';
-import { claudeCodeHooks } from '../../server/support/other-hooks/places';
+import { isOtherHookFor } from '../../server/agents/common/other-hooks/listing';
+import { claudeCodeHooks } from '../../server/agents/claude-code/other-hooks';
 import { shellQuote } from '../../server/support/text';
 import { useWorld } from '../support/world';
 

@@ -1,7 +1,7 @@
+import type { Session } from '../../gate';
 import type { HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { endOfTurn } from '../common/replies';
-import type { Session } from '../common/tool-call';
 import { isWrapper, wrappedCommand } from '../common/wrappers';
 import { isGuarded } from './guard';
 import { type ClaudeCall, EDIT_TOOLS, SHELL_TOOLS, type ToolMessage } from './messages';

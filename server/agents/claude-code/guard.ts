@@ -5,18 +5,15 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { Call } from '../../gate/call';
-import { gateCommand } from '../../gate/kinds/command';
-import type { Ticketed } from '../../gate/run/run-tickets';
+import { admitCommand, type RunTicket } from '../../gate';
 import { type ShellAnswer, SPENT_TICKET } from '../../protocol/run';
 import { oneLine, shellQuote } from '../../support/text';
 import type { HookContext } from '../adapter';
-import { isPaused } from '../common/escapes';
 import { parseMessage } from '../common/tool-call';
 import { wrappedCommand } from '../common/wrappers';
 import guardScript from './guard.sh';
-import { AGENT, type HookMessage, hookMessage } from './messages';
-import { configurationOf } from './own-files';
+import { type HookMessage, hookMessage } from './messages';
+import { AGENT, configurationOf } from './settings';
 import { latestCalls, latestCallsOfSubagents } from './transcript';
 
 /** Claude Code reads a file for each SessionStart hook, in the order of their numbers. */
@@ -61,8 +58,9 @@ export function isFinalCommand(script: string, command: string): boolean {
 }
 
 /** The one that `command` stands for. Calls of one caller have the same rights, so any of them will do. */
-function likeliest(waiting: [string, Ticketed][], command: string): [string, Ticketed] | undefined {
-  const textOf = ([, { admitted }]: [string, Ticketed]): string => String(admitted.call.request.args.command);
+function likeliest(waiting: [string, RunTicket][], command: string): [string, RunTicket] | undefined {
+  const textOf = ([, { admitted }]: [string, RunTicket]): string =>
+    String(admitted.call.request.args.command);
   const same = waiting.filter((one) => textOf(one) === command);
   const within = waiting.filter((one) => command.includes(textOf(one)));
   const found = [same, within, waiting].find(({ length }) => length > 0) ?? [];
@@ -72,14 +70,14 @@ function likeliest(waiting: [string, Ticketed][], command: string): [string, Tic
 /** Ends the admitted call, and takes what another hook has made of it through the gate as a new one. */
 async function judgeAgain(ticket: string, command: string, context: HookContext): Promise<ShellAnswer> {
   const { gate, signal } = context;
-  const { admitted, ...manner } = gate.tickets.claim(ticket);
-  const { session, request } = admitted.call;
-  const call = new Call(gate.services, session, { ...request, args: { ...request.args, command }, signal });
+  const { admitted, ...howToRun } = gate.tickets.claim(ticket);
+  const { args } = admitted.call.request;
+  const call = admitted.call.another({ args: { ...args, command }, signal });
   const note = `Another hook rewrote it as \`${oneLine(command)}\`, which is ${call.id}.`;
   await admitted.call.record(admitted.call.outcome('modified', note));
-  const ruling = await gateCommand(call, command);
+  const ruling = await admitCommand(call, command);
   if (!ruling.allowed) return { stop: ruling.reason };
-  return { ticket: gate.tickets.issue({ ...manner, admitted: ruling }) };
+  return { ticket: gate.tickets.issue({ ...howToRun, admitted: ruling }) };
 }
 
 /** The guard's question about a command that is not the wrapper. */
@@ -102,11 +100,11 @@ export async function answerGuard(raw: unknown, context: HookContext): Promise<S
   if (waiting.length > 0) return { stop: 'another hook rewrote several commands at once. Send it again.' };
 
   const { gate } = context;
-  const session = gate.services.sessions.find(AGENT, session_id);
+  const session = gate.findSession(AGENT, session_id);
   const admissions = session && gate.escapes.known(session);
   // A ticket is lost in a restart, or expires. Then only a transcript shows that the model waits for a command.
   const running = [...(calls?.running ?? []), ...(admissions ? [] : subagents.running)];
   if ((calls ?? session) && running.every((id) => admissions?.isExcused(id))) return { leave: 'own' };
   const governing = session ?? (await context.sessionFor(AGENT, session_id, cwd));
-  return !governing || isPaused(governing, context) ? { leave: 'own' } : { stop: SPENT_TICKET };
+  return !governing || context.gate.isPaused(governing) ? { leave: 'own' } : { stop: SPENT_TICKET };
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { absolutePath, anyPath, conversationKey, type ToolCall } from '../common/tool-call';
 
-export const AGENT = 'claude-code';
 export const SHELL_TOOLS = ['Bash', 'Monitor'];
 export const EDIT_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 

@@ -1,6 +1,6 @@
 import { relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
-import type { Judge } from '../../judge/judge';
+import type { Judge } from '../../gate';
 
 /** Grep's `glob` with the hidden paths taken out. A later pattern overrides an earlier one. */
 export function excluding(glob: string | undefined, hidden: string[], anchors: string[]): string {

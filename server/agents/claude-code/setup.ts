@@ -2,18 +2,24 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../../protocol/status';
 import type { Folders } from '../../support/folders';
-import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../../setup/agent';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../../setup/hook-entries';
-import { settingsAt } from '../../setup/settings-file';
-
-const NAME = 'claude-code';
+import {
+  type AgentSetup,
+  isOnPath,
+  posixShell,
+  preToolDenial,
+  serversUnder,
+  switchedOff,
+} from '../common/setup/agent-setup';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { settingsAt } from '../common/setup/settings-file';
+import { AGENT } from './settings';
 
 function wantedHooks(launcher: string): Record<string, object> {
   const report = (event: string, matcher?: string): object => ({
     ...(matcher && { matcher }),
-    hooks: [{ type: 'command', command: reportLine(launcher, NAME, event), timeout: 30 }],
+    hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout: 30 }],
   });
-  const command = guardLine(launcher, NAME, 'PreToolUse');
+  const command = guardLine(launcher, AGENT, 'PreToolUse');
   return {
     PreToolUse: { hooks: [{ type: 'command', command, timeout: HOLD_SECONDS, onFailure: 'block' }] },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
@@ -47,12 +53,10 @@ function obstaclesIn(path: string, holdsHooks: boolean): Problem[] {
   return problems;
 }
 
-export const claudeCode: AgentSetup = {
-  name: NAME,
-  title: 'Claude Code',
+export const setup: AgentSetup = {
   settingsPath: (folders) => join(configurationFolder(folders), 'settings.json'),
   isDetected: (folders) => existsSync(configurationFolder(folders)) || isOnPath('claude'),
-  ...hookEntries(NAME, 'PreToolUse', wantedHooks),
+  ...hookEntries(AGENT, 'PreToolUse', wantedHooks),
 
   obstacles(folders, workspace) {
     const project = ['settings.json', 'settings.local.json'].map((name) => join(workspace, '.claude', name));
@@ -70,4 +74,7 @@ export const claudeCode: AgentSetup = {
     },
     ...serversUnder('mcpServers', '.mcp.json', [workspace]),
   ],
+
+  hookShell: posixShell,
+  denial: preToolDenial,
 };

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { gateSearch } from '../../gate/kinds/search';
-import { inSessionTemp, steadyPath } from '../../gate/kinds/temp-paths';
+import { admitSearch, inSessionTemp, steadyPath } from '../../gate';
 import type { Tools } from '../common/exchange';
 import { startOf } from '../common/name-filter';
 import type { ToolAnswer, Use } from '../common/tool-call';
@@ -18,7 +17,7 @@ import { wrappedCommand } from '../common/wrappers';
 import { replaceEdit, writeEdit } from './edits';
 import type { ClaudeCall } from './messages';
 import { notebookEdit, notebookInput } from './notebook';
-import { ownRules } from './own-rules';
+import { ownRules } from './rules';
 import { excluding } from './search';
 
 /** Claude Code's own limits on a command in the foreground, in milliseconds. */
@@ -36,13 +35,13 @@ async function edit(use: Use<ClaudeCall>, field: string, wanted: FileEdit): Prom
 /** Without a `timeout`, it runs in the background. */
 async function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
   const { sent, id, isLeftToGuard } = use.message;
-  use.call.request.agentRules = ownRules(sent, use.call.root, use.call.services.folders.home).filter(
+  const agentRules = ownRules(sent, use.call.root, use.call.home).filter(
     // Where it sees the command itself, Claude Code asks by these.
     ({ effect, action }) => !(isLeftToGuard && effect === 'ask' && action === 'run'),
   );
   const background = timeout === undefined;
   const origin = { conversation: sent.session_id, call: id };
-  const answer = await command(use, text, { timeout, background, origin }, (ticket) => ({
+  const answer = await command(use, text, { agentRules, timeout, background, origin }, (ticket) => ({
     command: wrappedCommand(use.launcher(), ticket),
     // The sandbox keeps the command's time, so that a review afterwards does not count against it.
     ...(!background && { timeout: LONGEST_TIMEOUT }),
@@ -71,7 +70,7 @@ export const tools: Tools<ClaudeCall> = {
   Grep: tool(search, async (input, { call }) => {
     const written = input.path || call.request.cwd;
     const target = inSessionTemp(call, written);
-    const ruling = await gateSearch(call, target);
+    const ruling = await admitSearch(call, target);
     if (!ruling.allowed) return { stop: ruling.reason };
     const path = steadyPath(call, ruling.hidden.length > 0 ? ruling.root : target, ruling.root);
     if (ruling.hidden.length === 0) return path === written ? {} : { input: { path } };

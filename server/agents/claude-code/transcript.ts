@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { TICKET_VALID_MS } from '../../gate/run/run-tickets';
+import { TICKET_VALID_MS } from '../../gate';
 import { unlessMissing } from '../../support/errors';
 import { SHELL_TOOLS } from './messages';
 

@@ -1,6 +1,6 @@
-import { Recent } from '../../support/recent';
+import { LRUCache } from 'lru-cache';
 import { digestOf } from '../common/repeats';
-import type { Session, ToolCall, ToolInput } from '../common/tool-call';
+import type { ToolCall, ToolInput } from '../common/tool-call';
 
 const REMEMBERED_CALLS = 200;
 
@@ -9,7 +9,7 @@ export class Conversation {
   toldOfNetwork = false;
   /** By call id: drops the news of a command, once Codex has given the model that command's last output. */
   readonly unheard = new Map<string | undefined, () => void>();
-  private readonly answered = new Recent<string, true>(REMEMBERED_CALLS);
+  private readonly answered = new LRUCache<string, true>({ max: REMEMBERED_CALLS });
 
   /** Notes that Airlock's answer stands in for Codex's own prompt, for the call that runs with `input`. */
   answerFor(call: ToolCall, input: ToolInput): void {
@@ -25,12 +25,4 @@ export class Conversation {
 /** A prompt about a command has the model's reason beside it. */
 function keyOf(call: ToolCall, input: ToolInput): string {
   return digestOf(call, call.tool === 'Bash' ? { command: input.command } : input);
-}
-
-const conversations = new WeakMap<Session, Conversation>();
-
-export function conversationOf(session: Session): Conversation {
-  const conversation = conversations.get(session) ?? new Conversation();
-  conversations.set(session, conversation);
-  return conversation;
 }

@@ -12,10 +12,8 @@ import {
   type ToolCall,
 } from '../common/tool-call';
 import { asHeredoc, patchInShell } from './heredoc';
-import { ownFiles } from './own-settings';
+import { ownFiles } from './settings';
 import type { Turn } from './turn';
-
-export const AGENT = 'codex';
 
 export const hookMessage = z.object({
   hook_event_name: z.string(),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { AgentRule } from '../../judge/agent-rules';
+import type { AgentRule } from '../../gate';
 import { shellQuote } from '../../support/text';
 
 const MAX_PREFIXES = 1000;

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { userInfo } from 'node:os';
+import { basename, join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
 import type { Problem } from '../../protocol/status';
@@ -7,19 +8,19 @@ import { describeError, unlessMissing } from '../../support/errors';
 import type { Folders } from '../../support/folders';
 import { sha256 } from '../../support/ids';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
-import { type AgentSetup, isOnPath, serversUnder } from '../../setup/agent';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../../setup/hook-entries';
-import { settingsAt, type SettingsFile } from '../../setup/settings-file';
+import { type AgentSetup, isOnPath, preToolDenial, serversUnder } from '../common/setup/agent-setup';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { settingsAt, type SettingsFile } from '../common/setup/settings-file';
+import { AGENT } from './settings';
 
-const NAME = 'codex';
 const HOOK_TYPES = ['command', 'mcp_tool', 'prompt', 'agent'];
 
 /** Codex skips a hook whose definition has changed until the user trusts it again, so keep these as they are. */
 function wantedHooks(launcher: string): Record<string, object> {
   const report = (event: string, timeout = 30): object => ({
-    hooks: [{ type: 'command', command: reportLine(launcher, NAME, event), timeout }],
+    hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout }],
   });
-  const command = guardLine(launcher, NAME, 'PreToolUse');
+  const command = guardLine(launcher, AGENT, 'PreToolUse');
   return {
     PreToolUse: { hooks: [{ type: 'command', command, timeout: HOLD_SECONDS, onFailure: 'block' }] },
     PermissionRequest: report('PermissionRequest'),
@@ -112,12 +113,22 @@ function settingObstacles(path: string): Problem[] {
   ].filter((problem) => problem !== false);
 }
 
-export const codex: AgentSetup = {
-  name: NAME,
-  title: 'Codex CLI',
+/** The user's own shell, where it is one that takes these lines. */
+function loginShell(): string {
+  let shell: string | null | undefined;
+  try {
+    ({ shell } = userInfo());
+  } catch {
+    // The user has no entry in the system's list, as in some containers.
+    shell = process.env.SHELL;
+  }
+  return shell && /^(ba|z)?sh$/.test(basename(shell)) && existsSync(shell) ? shell : 'bash';
+}
+
+export const setup: AgentSetup = {
   settingsPath: (folders) => join(codexHome(folders), 'hooks.json'),
   isDetected: (folders) => existsSync(codexHome(folders)) || isOnPath('codex'),
-  ...hookEntries(NAME, 'PreToolUse', wantedHooks),
+  ...hookEntries(AGENT, 'PreToolUse', wantedHooks, { keepsWorkingLines: true }),
 
   obstacles(folders, workspace) {
     const own = join(codexHome(folders), 'config.toml');
@@ -129,4 +140,10 @@ export const codex: AgentSetup = {
 
   serverSettings: (folders, workspace) =>
     serversUnder('mcp_servers', 'config.toml', [codexHome(folders), join(workspace, '.codex')]),
+
+  hookShell: loginShell,
+  denial: preToolDenial,
+  unconfirmedLineFix(folders) {
+    return `Take Airlock's PreToolUse hook out of ${this.settingsPath(folders)}, run \`airlock init --agent ${AGENT}\`, and trust the new one with \`/hooks\`.`;
+  },
 };

@@ -1,18 +1,16 @@
-import { runForCaller } from '../../gate/run/caller';
-import { gateCommand } from '../../gate/kinds/command';
+import { admitCommand } from '../../gate';
 import { oneLine, shellQuote } from '../../support/text';
 import type { ToolAnswer, Use } from '../common/tool-call';
-import { command } from '../common/tools';
-import { offerPipes } from '../../daemon/run/pipes';
-import { conversationOf } from './conversation';
+import { command, type CommandOptions } from '../common/tools';
+import { Conversation } from './conversation';
 import type { CodexCall } from './messages';
-import { ownRules } from './own-settings';
+import { ownRules } from './settings';
 
 export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 
 /** Where Airlock has no sandbox, Codex's own is the better place for a command. */
 async function inCodexSandbox({ call }: Use, text: string): Promise<ToolAnswer> {
-  const admitted = await gateCommand(call, text);
+  const admitted = await admitCommand(call, text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const { note } = admitted;
   await call.record(
@@ -30,18 +28,20 @@ export function isWrapped(launcher: string, text: string): boolean {
 }
 
 export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
-  const { call, gate, message } = use;
+  const { call, message } = use;
   if (call.level === 'checked') return inCodexSandbox(use, text);
-  call.request.agentRules = ownRules(message.sent, call.root, call.services.folders.home);
-  const { unheard } = conversationOf(call.session);
-  const answer = await command(use, text, { holdsNews: (drop) => unheard.set(message.id, drop) }, () => ({}));
+  const agentRules = ownRules(message.sent, call.root, call.home);
+  const { unheard } = call.session.attachments.of(Conversation);
+  const options: CommandOptions = {
+    agentRules,
+    askAboutChangesBecause: message.turn.readOnly ? ASKS_FIRST : undefined,
+    holdsNews: (drop) => unheard.set(message.id, drop),
+  };
+  const answer = await command(use, text, options, () => ({}));
   if ('stop' in answer) return answer;
 
-  if (message.turn.readOnly) call.request.askBecause = ASKS_FIRST;
   const { ticket = '' } = answer;
-  const pipes = await offerPipes(call.session, (request, caller) =>
-    runForCaller(gate, { ...request, ticket }, false, caller).finally(use.keepDaemon()),
-  );
+  const pipes = await use.offerPipes(call.session, ticket);
   // The comment is for the person, to whom Codex shows only this line.
   const wrapper = `${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)} # ${oneLine(text)}`;
   return { ticket, input: { command: wrapper } };

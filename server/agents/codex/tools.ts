@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import type { Session } from '../../gate';
 import { isBeneath } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Tools } from '../common/exchange';
-import type { GoAhead, Session, ToolAnswer, Use } from '../common/tool-call';
-import { access, readFile, tool } from '../common/tools';
 import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
+import type { GoAhead, ToolAnswer, Use } from '../common/tool-call';
+import { access, readFile, tool } from '../common/tools';
 import { type CodexCall, patchInput } from './messages';
 import { ASKS_FIRST, shell } from './shell';
 

@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { absolutePath } from '../common/tool-call';
-import type { HookMessage } from './messages';
 
 /** What the user chose in Codex for a turn. Its hook messages leave this out, but its transcript has it. */
 export interface Turn {
@@ -54,18 +54,20 @@ function readTurn(transcript: string): Turn | undefined {
   }
 }
 
-const turns = new Map<string, Turn>();
+/** Remembers recent turns, so that a transcript is read once a turn and not once a call. */
+export class Turns {
+  private readonly known = new LRUCache<string, Turn>({ max: REMEMBERED_TURNS });
 
-/** Empty where there is no transcript, or it cannot be read. */
-export function turnOf({ transcript_path, turn_id }: HookMessage): Turn {
-  if (!transcript_path) return {};
-  const key = `${turn_id} ${transcript_path}`;
-  try {
-    const turn = turns.get(key) ?? readTurn(transcript_path);
-    if (turns.size >= REMEMBERED_TURNS) turns.clear();
-    if (turn) turns.set(key, turn);
-    return turn ?? {};
-  } catch {
-    return {};
+  /** Gives an empty turn where there is no transcript, or it cannot be read. */
+  of({ transcript_path, turn_id }: { transcript_path?: string | null; turn_id?: string }): Turn {
+    if (!transcript_path) return {};
+    const key = `${turn_id} ${transcript_path}`;
+    try {
+      const turn = this.known.get(key) ?? readTurn(transcript_path);
+      if (turn) this.known.set(key, turn);
+      return turn ?? {};
+    } catch {
+      return {};
+    }
   }
 }

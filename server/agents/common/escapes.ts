@@ -1,18 +1,13 @@
 // Holds an agent's report on a call against what Airlock admitted. `gate/escapes.ts` keeps the memory.
 import { resolve } from 'node:path';
-import { Call } from '../../gate/call';
-import { impossiblePath } from '../../gate/kinds/temp-paths';
+import { impossiblePath, type Session } from '../../gate';
+import { logError } from '../../support/log';
 import { oneLine } from '../../support/text';
 import type { HookContext } from '../adapter';
 import { pathsInPatch } from './patch/parse';
-import { finalInput, type GoAhead, type Session, type ToolCall, type ToolInput } from './tool-call';
+import { finalInput, type GoAhead, type ToolCall, type ToolInput } from './tool-call';
 
 const PATH_FIELDS = ['file_path', 'filePath', 'notebook_path', 'path', 'paths', 'dir_path'];
-
-/** Whether this session's calls go unjudged and unwrapped for now. No pause frees a halted or scoped one. */
-export function isPaused({ workspace, halt, state }: Session, { gate }: HookContext): boolean {
-  return !!gate.services.pauses.inForce(workspace.root) && !halt && state.scopes.length === 0;
-}
 
 export function pathsOf({ tool, cwd }: ToolCall, input: ToolInput): string[] {
   const patch = tool === 'apply_patch' ? (input.patch ?? input.command ?? input.input) : undefined;
@@ -38,7 +33,7 @@ export function noteAdmitted(
   const input = finalInput(message, answer);
   if (typeof input.command === 'string') admissions.excuse(tool, input.command);
   for (const path of pathsOf(message, input)) admissions.excuse(tool, path);
-  if (id !== undefined && isPaused(session, context)) admissions.excuse(id);
+  if (id !== undefined && context.gate.isPaused(session)) admissions.excuse(id);
 }
 
 /** For a report on a command that has run. Where it ran unwrapped, returns why the turn stops. */
@@ -55,13 +50,13 @@ export async function commandEscape(
   const ticket = admissions.tickets.get(id ?? '');
   const unused = ticket === undefined ? undefined : tickets.peek(ticket);
   // A used ticket shows that it ran in the sandbox, whichever text the agent reports.
-  if (ticket === undefined ? isPaused(session, context) : !unused) return undefined;
+  if (ticket === undefined ? context.gate.isPaused(session) : !unused) return undefined;
   const call = unused?.admitted.call;
   const what = `A command ran outside Airlock's sandbox, and its changes were not reviewed: \`${oneLine(command)}\`.`;
   const told = await escapes.raise(session, what, call ? [call.id] : []);
   if (ticket && call && tickets.peek(ticket)) {
     tickets.claim(ticket);
-    await call.record(call.outcome('failed', what)).catch((error: unknown) => console.error(error));
+    await call.record(call.outcome('failed', what)).catch((error: unknown) => logError(error, call.id));
   }
   return told;
 }
@@ -76,10 +71,10 @@ export function strayPath(
   const { gate, signal } = context;
   const { id = '', tool, cwd, subagent, ownFiles } = message;
   const admissions = gate.escapes.known(session);
-  if (!admissions || admissions.isExcused(id) || isPaused(session, context)) return undefined;
+  if (!admissions || admissions.isExcused(id) || context.gate.isPaused(session)) return undefined;
   const unknown = pathsOf(message, message.input).filter((path) => !admissions.isExcused(tool, path));
   if (unknown.length === 0) return undefined;
-  const judge = new Call(gate.services, session, { tool, args: {}, cwd, subagent, ownFiles, signal }).judge();
+  const judge = gate.judgeFor(session, { tool, args: {}, cwd, subagent, ownFiles, signal });
   return unknown.find((target) => judge.access({ action, target, cwd }).effect !== 'allow');
 }
 

@@ -1,30 +1,17 @@
-import { Call, type CallRequest } from '../../gate/call';
-import type { Judge } from '../../judge/judge';
-import { carryingNews } from '../../gate/news';
-import { skipIfPaused } from '../../gate/controls/pause';
+import { type Call, type CallRequest, type Judge, type Session, skipIfPaused, withNews } from '../../gate';
 import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
-import { expectRelayed, isRelayed } from '../../mcp/relayed';
 import { noteAdmitted, pathsOf } from './escapes';
-import { CARRIED_OUT, digestOf, Earlier, Repeats } from './repeats';
-import {
-  finalInput,
-  type GoAhead,
-  type Session,
-  type Tool,
-  type ToolAnswer,
-  type ToolCall,
-} from './tool-call';
+import { turnDown } from './refusals';
+import { CARRIED_OUT, digestOf, Earlier, RecentCalls } from './repeats';
+import { finalInput, type GoAhead, type Tool, type ToolAnswer, type ToolCall } from './tool-call';
 import { plainTool } from './tools';
-import { turnDown } from './unconfined';
 
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
 
 const MAX_TARGETS = 1000;
-
-const repeats = new Repeats();
 
 /** The conversation's session or, for an agent outside any governed workspace, one where a target leads. */
 export async function sessionReaching(
@@ -48,7 +35,7 @@ function requestOf(message: ToolCall, signal: AbortSignal, contents: string[] = 
 
 /** For a question to the policy that is no call of its own, and so is not recorded. */
 export function judgeFor(session: Session, message: ToolCall, { gate, signal }: HookContext): Judge {
-  return new Call(gate.services, session, requestOf(message, signal)).judge();
+  return gate.judgeFor(session, requestOf(message, signal));
 }
 
 function reportKey(message: ToolCall, answer: GoAhead = {}): string {
@@ -62,8 +49,11 @@ async function answerAnew<Message extends ToolCall>(
   context: HookContext,
 ): Promise<ToolAnswer> {
   const known = !message.mcp && Object.hasOwn(tools, message.tool) ? tools[message.tool] : undefined;
-  const begun = await context.gate.begin(session, requestOf(message, context.signal, known?.contents));
-  return carryingNews(begun, () => answerCall(known, begun.call, message, context));
+  let reviewed = false;
+  const request = requestOf(message, context.signal, known?.contents);
+  const call = await context.gate.startCall(session, { ...request, waiting: () => (reviewed = true) });
+  const answer = await withNews(call, () => answerCall(known, call, message, context));
+  return 'stop' in answer ? answer : { ...answer, reviewed };
 }
 
 async function answerCall<Message extends ToolCall>(
@@ -79,8 +69,6 @@ async function answerCall<Message extends ToolCall>(
   }
   const { stopped } = context.gate.escapes.of(session);
   if (stopped) return { ...(await turnDown(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
-  let reviewed = false;
-  call.request.waiting = () => (reviewed = true);
   const use = { ...context, call, message };
   const answer = await (known?.use(use) ?? plainTool(use));
 
@@ -88,7 +76,7 @@ async function answerCall<Message extends ToolCall>(
   noteAdmitted(session, message, answer, context);
   // A command's outcome comes from the sandbox, not from the agent.
   if (!answer.ticket) context.gate.handed.add(session, reportKey(message, answer), call, answer.edit);
-  return { ...answer, reviewed, note: answer.note || undefined };
+  return { ...answer, note: answer.note || undefined };
 }
 
 /** The answer to a call that came before; null where it may be judged as a new one. */
@@ -110,9 +98,9 @@ async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Pro
 export function isLeftToRelay(
   session: Session,
   { mcp }: Pick<ToolCall, 'mcp'>,
-  { gate }: HookContext,
+  { relays }: HookContext,
 ): boolean {
-  return !!mcp && isRelayed(gate, session, mcp.server);
+  return !!mcp && relays.isRelayed(session, mcp.server);
 }
 
 /** Takes a tool call through the gate. A message that comes twice, by any hook line, is one call. */
@@ -127,18 +115,15 @@ export async function beforeTool<Message extends ToolCall>(
     !context.gate.escapes.known(session)?.stopped &&
     isLeftToRelay(session, message, context)
   ) {
-    expectRelayed(
-      context.gate,
-      { ...message.mcp, args: message.input },
-      { session, subagent: message.subagent },
-    );
+    context.relays.announce({ ...message.mcp, args: message.input }, { session, subagent: message.subagent });
     return { relayed: true };
   }
-  const earlier = repeats.find(session, message, context.line);
+  const recentCalls = session.attachments.of(RecentCalls);
+  const earlier = recentCalls.find(message, context.line);
   const again = earlier && (await answerAgain(earlier, context));
   if (again) return again;
   const first = new Earlier(message, (signal) => answerAnew(tools, session, message, { ...context, signal }));
-  return repeats.add(session, first).waitFor(context.line, context.signal);
+  return recentCalls.add(first).waitFor(context.line, context.signal);
 }
 
 /** Whether a call with these final arguments was let through, and the agent has yet to report on it. */
@@ -153,7 +138,7 @@ export function afterTool(
   error: string | undefined,
   { gate }: HookContext,
 ): Promise<string | undefined> {
-  repeats.reported(session, message);
+  session.attachments.of(RecentCalls).reported(message);
   const key = reportKey(message);
   // Without an id, an edit whose content another hook has changed is known by its file, and then compared.
   const isStray = message.id === undefined && !gate.handed.has(session, key);
@@ -166,7 +151,7 @@ export function afterTool(
 }
 
 export async function endConversation(agent: string, key: string, { gate }: HookContext): Promise<null> {
-  const open = gate.services.sessions.find(agent, key);
+  const open = gate.findSession(agent, key);
   if (open) await gate.end(open, 'the agent ended it');
   return null;
 }

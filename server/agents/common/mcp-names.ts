@@ -1,8 +1,8 @@
-import type { Verdict } from '../../judge/judge';
+import type { Session, Verdict } from '../../gate';
 import { STRICTNESS } from '../../protocol/decision';
 import type { HookContext } from '../adapter';
 import { isLeftToRelay, judgeFor } from './exchange';
-import type { Session, ToolCall } from './tool-call';
+import type { ToolCall } from './tool-call';
 
 type McpName = NonNullable<ToolCall['mcp']>;
 

@@ -1,5 +1,6 @@
+import type { Session } from '../../gate';
 import { sha256, sortedKeys } from '../../support/ids';
-import { finalInput, type Session, type ToolAnswer, type ToolCall, type ToolInput } from './tool-call';
+import { finalInput, type ToolAnswer, type ToolCall, type ToolInput } from './tool-call';
 
 const REMEMBERED_CALLS = 200;
 /** After this, an answer is not given again, since the policy may have changed. */
@@ -80,35 +81,35 @@ export class Earlier {
   }
 }
 
-/** Each session's latest calls, so that a message that comes again is known for the same call. */
-export class Repeats {
-  private readonly bySession = new WeakMap<Session, Earlier[]>();
+/** A session's latest calls, by which a message that comes again is known for the same call. */
+export class RecentCalls {
+  private readonly calls: Earlier[] = [];
 
-  find(session: Session, message: ToolCall, line: string): Earlier | undefined {
+  find(message: ToolCall, line: string): Earlier | undefined {
     const digest = digestOf(message, message.input);
-    return this.bySession.get(session)?.findLast((earlier) => earlier.is(message, digest, line));
+    return this.calls.findLast((earlier) => earlier.is(message, digest, line));
   }
 
-  add(session: Session, earlier: Earlier): Earlier {
-    const calls = this.bySession.get(session) ?? [];
-    this.bySession.set(session, calls);
-    if (calls.push(earlier) > REMEMBERED_CALLS) calls.shift();
+  add(earlier: Earlier): Earlier {
+    if (this.calls.push(earlier) > REMEMBERED_CALLS) this.calls.shift();
     return earlier;
   }
 
-  reported(session: Session, message: ToolCall): void {
+  reported(message: ToolCall): void {
     const digest = digestOf(message, message.input);
-    for (const earlier of this.bySession.get(session) ?? []) earlier.reported(message, digest);
+    for (const earlier of this.calls) earlier.reported(message, digest);
   }
 }
 
-const lastStamps = new WeakMap<Session, Map<string, string>>();
+class LastStamps {
+  readonly byEvent = new Map<string, string>();
+}
 
-/** For an event that is no call, such as a prompt: whether a second hook line is bringing it again. */
+/** Whether a second hook line is bringing an event again that is no call, such as a prompt. */
 export function isEcho(session: Session, event: string, stamp: string | undefined): boolean {
   if (stamp === undefined) return false;
-  const stamps = lastStamps.get(session) ?? new Map<string, string>();
-  const last = stamps.get(event);
-  lastStamps.set(session, stamps.set(event, stamp));
+  const { byEvent } = session.attachments.of(LastStamps);
+  const last = byEvent.get(event);
+  byEvent.set(event, stamp);
   return last === stamp;
 }

@@ -1,12 +1,9 @@
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
-import type { Call, CallRequest } from '../../gate/call';
-import type { ExpectedEdit } from '../../gate/kinds/confirm-edit';
+import { type Call, type CallRequest, type ExpectedEdit, impossiblePath, type Session } from '../../gate';
 import { Refusal } from '../../support/errors';
-import { impossiblePath } from '../../gate/kinds/temp-paths';
 import type { HookContext } from '../adapter';
 
-export type Session = Call['session'];
 export type ToolInput = Record<string, unknown>;
 
 /** A message about one tool call, in no agent's dialect. */

@@ -1,9 +1,16 @@
 import * as z from 'zod';
-import { type Access, gateAccess } from '../../gate/kinds/access';
-import { gateCommand } from '../../gate/kinds/command';
-import { inSessionTemp, steadyPath } from '../../gate/kinds/temp-paths';
-import type { Ticketed } from '../../gate/run/run-tickets';
-import { type CopiedEdit, gateCopiedEdit, noteComingRead } from '../../gate/kinds/whole-writes';
+import {
+  type Access,
+  admitAccess,
+  admitCommand,
+  admitEdit,
+  type CallRequest,
+  type CopiedEdit,
+  inSessionTemp,
+  noteComingRead,
+  type RunTicket,
+  steadyPath,
+} from '../../gate';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
 
 /** A tool that Airlock knows, with the arguments that it expects. */
@@ -23,7 +30,7 @@ export function tool<Input, Message extends ToolCall = ToolCall>(
 
 /** One access. `field` is the argument that holds its path, if it has one. */
 export async function access({ call, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
-  const ruling = await gateAccess(call, wanted);
+  const ruling = await admitAccess(call, wanted);
   if (!ruling.allowed) return { stop: ruling.reason };
   const removed = Object.fromEntries(Object.keys(message.input).map((name) => [name, undefined]));
   const path = field && steadyPath(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
@@ -68,7 +75,7 @@ export const fetchTool = tool(z.object({ url: z.string() }), ({ url }, use) =>
 );
 
 export async function editFiles({ call }: Use, edit: CopiedEdit<ToolInput>): Promise<ToolAnswer> {
-  const ruling = await gateCopiedEdit(call, edit);
+  const ruling = await admitEdit(call, edit);
   if (!ruling.allowed) return { stop: ruling.reason };
   if (ruling.by === 'tool')
     return { input: ruling.pin ?? undefined, note: ruling.note, edit: ruling.expected };
@@ -98,15 +105,21 @@ export async function editFile(use: Use, field: string, edit: FileEdit): Promise
   return 'stop' in answer ? answer : { ...answer, input: { ...answer.input, [field]: path } };
 }
 
+export interface CommandOptions extends Omit<RunTicket, 'admitted'>, Pick<CallRequest, 'agentRules'> {
+  /** Has a person asked about whatever the command changes, though not about starting it. */
+  askAboutChangesBecause?: string;
+}
+
 /** Admits a command. `rewrite` gives the arguments with which the agent's tool redeems the ticket instead. */
 export async function command(
   { call, gate }: Use,
   text: string,
-  manner: Omit<Ticketed, 'admitted'>,
+  { agentRules, askAboutChangesBecause: askBecause, ...howToRun }: CommandOptions,
   rewrite: (ticket: string) => ToolInput,
 ): Promise<ToolAnswer> {
-  const admitted = await gateCommand(call, text);
-  if (!admitted.allowed) return { stop: admitted.reason };
-  const ticket = gate.tickets.issue({ admitted, ...manner });
+  const ruling = await admitCommand(agentRules ? call.with({ agentRules }) : call, text);
+  if (!ruling.allowed) return { stop: ruling.reason };
+  const admitted = askBecause ? { ...ruling, call: ruling.call.with({ askBecause }) } : ruling;
+  const ticket = gate.tickets.issue({ admitted, ...howToRun });
   return { input: rewrite(ticket), ticket };
 }

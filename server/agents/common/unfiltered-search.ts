@@ -1,5 +1,4 @@
-import { gateSearch } from '../../gate/kinds/search';
-import { mayLeadElsewhere } from '../../gate/kinds/temp-paths';
+import { admitSearch, mayLeadElsewhere } from '../../gate';
 import { avoidsHidden } from './name-filter';
 import type { ToolAnswer, Use } from './tool-call';
 
@@ -10,7 +9,7 @@ export async function unfilteredSearch(
   glob: string | undefined,
   shell: string,
 ): Promise<ToolAnswer> {
-  const ruling = await gateSearch(call, folder);
+  const ruling = await admitSearch(call, folder);
   if (!ruling.allowed) return { stop: ruling.reason };
   if (mayLeadElsewhere(call, folder, ruling.root))
     return { stop: (await call.deny(`this path may lead elsewhere. Search with ${shell}.`)).reason };

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../../setup/hook-entries';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../common/setup/hook-entries';
 
 const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock doctor`.';
 

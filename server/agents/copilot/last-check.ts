@@ -1,9 +1,9 @@
 // Copilot runs hooks in turn, so one that comes after Airlock's can rewrite a call that has been judged. Its
 // request for permission comes after them all, and is the last chance to refuse what they have made of it.
+import type { Session } from '../../gate';
 import { oneLine } from '../../support/text';
 import type { HookContext } from '../adapter';
-import { isPaused, strayPath } from '../common/escapes';
-import type { Session } from '../common/tool-call';
+import { strayPath } from '../common/escapes';
 import { isStatelessCommand } from '../common/wrappers';
 import type { CopilotCall } from './tools';
 
@@ -17,7 +17,7 @@ export function lastCheck(asked: CopilotCall, session: Session, context: HookCon
   const { tool, input } = asked;
   const admissions = context.gate.escapes.known(session);
   if (tool === 'bash' && isStatelessCommand(context.launcher(), input.command)) return { behavior: 'allow' };
-  if (!admissions || isPaused(session, context)) return null;
+  if (!admissions || context.gate.isPaused(session)) return null;
   const { command } = input;
   if (tool === 'bash' && typeof command === 'string') {
     // With no ticket waiting, it stands for no command that the model asked for.

@@ -11,8 +11,6 @@ import {
   type ToolInput,
 } from '../common/tool-call';
 
-export const AGENT = 'copilot';
-
 /** Under an event that is spelled in PascalCase, it gives its tools Claude Code's names. */
 const OWN_NAMES = new Map(
   Object.entries({

@@ -1,10 +1,8 @@
 import { relative, resolve } from 'node:path';
 import * as z from 'zod';
-import type { Judge } from '../../judge/judge';
-import { gateSearch } from '../../gate/kinds/search';
-import { inSessionTemp, steadyPath } from '../../gate/kinds/temp-paths';
+import { admitSearch, inSessionTemp, type Judge, steadyPath } from '../../gate';
 import { avoidsHidden, startOf } from '../common/name-filter';
-import { forEachTarget } from '../common/several';
+import { forEachTarget } from '../common/several-targets';
 import type { ToolAnswer, Use } from '../common/tool-call';
 import { access } from '../common/tools';
 
@@ -43,7 +41,7 @@ export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
     use,
     foldersOf(input, cwd),
     async ({ call }, folder): Promise<ToolAnswer> => {
-      const ruling = await gateSearch(call, inSessionTemp(call, folder));
+      const ruling = await admitSearch(call, inSessionTemp(call, folder));
       if (!ruling.allowed) return { stop: ruling.reason };
       paths.push(steadyPath(call, ruling.root, ruling.root));
       hidden.push(...ruling.hidden);

@@ -1,10 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { Problem } from '../../protocol/status';
 import type { Folders } from '../../support/folders';
-import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../../setup/agent';
+import { isOtherHookFor } from '../common/other-hooks/listing';
+import { mayFollowAirlocks } from '../common/other-hooks/places';
+import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../common/setup/agent-setup';
+import { settingsAt } from '../common/setup/settings-file';
 import { hookFileIn, sharedHooks } from './hook-file';
-import { settingsAt } from '../../setup/settings-file';
+import { copilotHooks } from './other-hooks';
 
 const PROJECT_SETTINGS = ['.github/copilot', '.claude'].flatMap((folder) =>
   ['settings.json', 'settings.local.json'].map((name) => join(folder, name)),
@@ -27,9 +31,7 @@ function obstaclesIn(path: string): Problem[] {
   return problems;
 }
 
-export const copilot: AgentSetup = {
-  name: 'copilot',
-  title: 'Copilot CLI',
+export const setup: AgentSetup = {
   settingsPath: (folders) => hookFileIn(configurationFolder(folders)),
   // The folder itself may have been made for VS Code's hooks.
   isDetected: (folders) =>
@@ -41,4 +43,10 @@ export const copilot: AgentSetup = {
       ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
     ].flatMap(obstaclesIn),
   serverSettings: (folders) => serversUnder('mcpServers', 'mcp-config.json', [configurationFolder(folders)]),
+  hookShell: () => 'bash',
+  denial: z.object({ permissionDecision: z.literal('deny') }),
+  laterHooks: (folders, workspace) =>
+    mayFollowAirlocks(copilotHooks(configurationFolder(folders), workspace)).filter((hook) =>
+      isOtherHookFor(hook, 'bash', 'Bash'),
+    ),
 };

@@ -1,16 +1,16 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { inSessionTemp } from '../../gate/kinds/temp-paths';
+import { inSessionTemp } from '../../gate';
 import { oneLine } from '../../support/text';
 import type { Tools } from '../common/exchange';
+import { pathsInPatch } from '../common/patch/parse';
+import { turnDown, unconfined } from '../common/refusals';
 import type { ToolAnswer, ToolCall, Use } from '../common/tool-call';
 import { access, command, editFile, fetchTool, readFile, tool } from '../common/tools';
-import { turnDown, unconfined } from '../common/unconfined';
 import { statelessCommand } from '../common/wrappers';
-import { pathsInPatch } from '../common/patch/parse';
 import { createEdit, patchedFiles, stringEdit } from './edits';
-import { commandRules, type OwnSettings, writeDenial } from './own-settings';
 import { glob, grep, searchInput } from './search';
+import { commandRules, type OwnSettings, writeDenial } from './settings';
 
 export interface CopilotCall extends ToolCall {
   settings: OwnSettings;
@@ -55,9 +55,9 @@ export const tools: Tools<CopilotCall> = {
   bash: tool(
     z.object({ command: z.string(), mode: z.enum(['sync', 'async']).default('sync') }),
     (input, use) => {
-      use.call.request.agentRules = commandRules(use.message.settings.denials());
+      const agentRules = commandRules(use.message.settings.denials());
       // It sets no time limit: a command that outlasts `initial_wait` runs on.
-      return command(use, input.command, { background: input.mode === 'async' }, (ticket) => ({
+      return command(use, input.command, { agentRules, background: input.mode === 'async' }, (ticket) => ({
         command: statelessCommand(use.launcher(), ticket),
         // The user and the model are shown the call as rewritten.
         description: `In Airlock's sandbox: ${oneLine(input.command, 2000)}`,

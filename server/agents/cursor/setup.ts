@@ -1,33 +1,33 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type AgentSetup, serversUnder } from '../../setup/agent';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../../setup/hook-entries';
+import * as z from 'zod';
+import { type AgentSetup, posixShell, serversUnder } from '../common/setup/agent-setup';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../common/setup/hook-entries';
+import { AGENT, cursorFolder } from './settings';
 
-const NAME = 'cursor';
 const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
 const REPORTS = ['postToolUse', 'postToolUseFailure', 'sessionStart', 'beforeSubmitPrompt', 'sessionEnd'];
 
 function wantedHooks(launcher: string): Record<string, object> {
   const guard = (event: string): object => ({
-    command: guardLine(launcher, NAME, event),
+    command: guardLine(launcher, AGENT, event),
     timeout: HOLD_SECONDS,
     failClosed: true,
   });
-  const report = (event: string): object => ({ command: reportLine(launcher, NAME, event), timeout: 30 });
+  const report = (event: string): object => ({ command: reportLine(launcher, AGENT, event), timeout: 30 });
   return Object.fromEntries(
     [...GUARDS, ...REPORTS].map((event) => [event, GUARDS.includes(event) ? guard(event) : report(event)]),
   );
 }
 
-const cursorFolder = (parent: string): string => join(parent, '.cursor');
-
-export const cursor: AgentSetup = {
-  name: NAME,
-  title: 'Cursor (untested)',
+export const setup: AgentSetup = {
   settingsPath: ({ home }) => join(cursorFolder(home), 'hooks.json'),
   isDetected: ({ home }) => existsSync(cursorFolder(home)),
-  ...versioned(hookEntries(NAME, 'preToolUse', wantedHooks)),
+  ...versioned(hookEntries(AGENT, 'preToolUse', wantedHooks)),
   obstacles: () => [],
   serverSettings: ({ home }, workspace) =>
     serversUnder('mcpServers', 'mcp.json', [cursorFolder(home), cursorFolder(workspace)]),
+  openFolderVariable: '${workspaceFolder}',
+  hookShell: posixShell,
+  denial: z.object({ permission: z.literal('deny') }),
 };

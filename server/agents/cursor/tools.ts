@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { inSessionTemp } from '../../gate/kinds/temp-paths';
+import { inSessionTemp } from '../../gate';
 import type { Tools } from '../common/exchange';
 import { access, command, editFile, editFiles, fetchTool, readCopy, tool } from '../common/tools';
 import { unfilteredSearch } from '../common/unfiltered-search';

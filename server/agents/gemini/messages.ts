@@ -1,10 +1,8 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
-import type { CallRequest } from '../../gate/call';
-import { SHELL_TOOL } from './settings';
+import type { CallRequest } from '../../gate';
 import { absolutePath, anyPath, conversationKey, parseMessage, type ToolCall } from '../common/tool-call';
-
-export const AGENT = 'gemini';
+import { SHELL_TOOL } from './settings';
 
 export const hookMessage = z.object({
   hook_event_name: z.string(),

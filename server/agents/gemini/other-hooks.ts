@@ -1,13 +1,14 @@
 // Gemini CLI runs the arguments of the last hook in its list that gives any. Airlock's entry asks for the hooks to
 // run in turn, so it judges what an earlier one has made of a call, and a later one sees only the wrapper.
-import { geminiFolder, SHELL_TOOL, wrapperPrefix } from './settings';
-import { isOtherHookFor, type ListedHook } from '../../support/other-hooks/listing';
-import { afterAirlocks, geminiHooks } from '../../support/other-hooks/places';
+import type { Session } from '../../gate';
 import type { HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
-import type { Session } from '../common/tool-call';
+import { isOtherHookFor, type ListedHook } from '../common/other-hooks/listing';
+import { afterAirlocks } from '../common/other-hooks/places';
 import { isWrapper } from '../common/wrappers';
+import { geminiHooks } from './hook-order';
 import type { GeminiCall } from './messages';
+import { geminiFolder, SHELL_TOOL, wrapperPrefix } from './settings';
 
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ['read_file', 'read'],
@@ -16,7 +17,7 @@ const FILE_TOOLS = new Map<string, 'read' | 'write'>([
 ]);
 
 function hooksOf({ configuration, sent }: GeminiCall, { gate }: HookContext): ListedHook[] {
-  return geminiHooks(configuration ?? geminiFolder(gate.services.folders.home), sent.cwd);
+  return geminiHooks(configuration ?? geminiFolder(gate.folders.home), sent.cwd);
 }
 
 const isInTurn = (hooks: ListedHook[], tool: string): boolean =>

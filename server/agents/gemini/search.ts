@@ -1,9 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
-import { gateAccess } from '../../gate/kinds/access';
-import type { Call } from '../../gate/call';
-import { gateSearch } from '../../gate/kinds/search';
+import { admitAccess, admitSearch, type Call } from '../../gate';
 import { unlessMissing } from '../../support/errors';
 import { IgnoredPaths } from '../../workspace/repository/ignored-paths';
 import type { ToolAnswer, Use } from '../common/tool-call';
@@ -71,12 +69,12 @@ export async function grep(
 ): Promise<ToolAnswer> {
   const { call, message } = use;
   const root = exactPath(use, input.dir_path);
-  const ruling = await gateSearch(call, root);
+  const ruling = await admitSearch(call, root);
   if (!ruling.allowed) return { stop: ruling.reason };
   if (!isFolder(root)) return {};
 
   // If only a match in a hidden file changed the result's form, that would tell what the file holds.
-  const ignored = new IgnoredPaths(call.root, call.services.folders.home);
+  const ignored = new IgnoredPaths(call.root, call.home);
   ignored.expect(ruling.hidden);
   const always = ruling.hidden.some((path) => input.no_ignore || !ignored.has(path, isFolder(path)));
   message.screen = (response) => {
@@ -89,7 +87,7 @@ export async function grep(
 
 export async function glob(input: { dir_path?: string }, use: Use<GeminiCall>): Promise<ToolAnswer> {
   const root = exactPath(use, input.dir_path);
-  const ruling = await gateAccess(use.call, { action: 'read', target: root });
+  const ruling = await admitAccess(use.call, { action: 'read', target: root });
   if (!ruling.allowed) return { stop: ruling.reason };
   use.message.screen = (response) => {
     const output = textOf(response);
@@ -102,7 +100,7 @@ export async function glob(input: { dir_path?: string }, use: Use<GeminiCall>): 
 
 export async function list(input: { dir_path: string; ignore?: string[] }, use: Use): Promise<ToolAnswer> {
   const root = exactPath(use, input.dir_path);
-  const ruling = await gateAccess(use.call, { action: 'read', target: root });
+  const ruling = await admitAccess(use.call, { action: 'read', target: root });
   if (!ruling.allowed) return { stop: ruling.reason };
   const isReadable = readableIn(use.call, root);
   const hidden = (unlessMissing(() => readdirSync(root)) ?? []).filter(
@@ -117,7 +115,7 @@ const filesRead = z.object({ files: z.array(z.string()) });
 
 export async function readMany(input: { exclude?: string[] }, use: Use<GeminiCall>): Promise<ToolAnswer> {
   const { call, message } = use;
-  const ruling = await gateSearch(call, message.cwd);
+  const ruling = await admitSearch(call, message.cwd);
   if (!ruling.allowed) return { stop: ruling.reason };
   // Its patterns can also lead through links, and out of the folder.
   message.screen = ({ returnDisplay, error }) =>

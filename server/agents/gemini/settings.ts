@@ -4,7 +4,10 @@ import { parse as parseToml } from 'smol-toml';
 import * as z from 'zod';
 import { unlessMissing } from '../../support/errors';
 import { readJson } from '../../support/json';
+import { expandHome } from '../../support/paths';
 import { shellQuote } from '../../support/text';
+
+export const AGENT = 'gemini';
 
 export const SHELL_TOOL = 'run_shell_command';
 const SYSTEM = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
@@ -101,7 +104,7 @@ export class GeminiSettings {
     const paths = (key: 'policyPaths' | 'adminPolicyPaths'): string[] =>
       this.all((values) => values[key])
         .flatMap(({ value }) => value)
-        .map((path) => resolve(this.project, path.replace(/^~(?=\/)/, join(this.folder, '..'))));
+        .map((path) => resolve(this.project, expandHome(path, join(this.folder, '..'))));
     const own = paths('policyPaths');
     return [
       ...[join(SYSTEM, 'policies'), ...paths('adminPolicyPaths')].flatMap((path) =>

@@ -2,22 +2,20 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import * as z from 'zod';
 import type { Problem } from '../../protocol/status';
-import type { Folders } from '../../support/folders';
-import { decidingRule, geminiFolder, GeminiSettings, SHELL_TOOL, wrapperPrefix } from './settings';
 import { readJson } from '../../support/json';
-import { hooksListed } from '../../support/other-hooks/listing';
-import { afterAirlocks } from '../../support/other-hooks/places';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
-import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../../setup/agent';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../../setup/hook-entries';
-import { hookLauncher } from '../../setup/launchers/launchers';
+import { hooksListed, isOtherHookFor } from '../common/other-hooks/listing';
+import { afterAirlocks } from '../common/other-hooks/places';
+import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../common/setup/agent-setup';
+import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { geminiHooks } from './hook-order';
+import { AGENT, decidingRule, geminiFolder, GeminiSettings, SHELL_TOOL, wrapperPrefix } from './settings';
 
-const NAME = 'gemini';
 const hookName = (event: string): string => `airlock-${event}`;
 
 function wantedHooks(launcher: string): Record<string, object> {
   const entry = (event: string, line: typeof guardLine, seconds: number): [string, object] => {
-    const command = line(launcher, NAME, event);
+    const command = line(launcher, AGENT, event);
     const hooks = [{ type: 'command', name: hookName(event), command, timeout: seconds * 1000 }];
     // The user's other hooks then run in turn, and Airlock's is shown what they have made of a call.
     return [event, event === 'BeforeTool' ? { sequential: true, hooks } : { hooks }];
@@ -71,10 +69,10 @@ function isTrusted(settings: GeminiSettings, workspace: string): boolean {
 }
 
 /** Gemini CLI applies its own rules after a hook has allowed a call. */
-function secondPrompts(settings: GeminiSettings, folders: Folders): Problem[] {
+function secondPrompts(settings: GeminiSettings, airlockCommand: string): Problem[] {
   const { rules } = settings;
   const problems: Problem[] = [];
-  const prefix = wrapperPrefix(join(dirname(hookLauncher(folders)), 'airlock'));
+  const prefix = wrapperPrefix(airlockCommand);
   const decision = decidingRule(rules, SHELL_TOOL, `${prefix} 0`)?.decision;
   if (decision !== 'allow') {
     const rule = `{ toolName = "${SHELL_TOOL}", commandPrefix = ${JSON.stringify(prefix)}, decision = "allow", priority = 310, modes = ["default", "autoEdit", "yolo"] }`;
@@ -96,11 +94,9 @@ function secondPrompts(settings: GeminiSettings, folders: Folders): Problem[] {
   return problems;
 }
 
-const entries = hookEntries(NAME, 'BeforeTool', wantedHooks);
+const entries = hookEntries(AGENT, 'BeforeTool', wantedHooks);
 
-export const gemini: AgentSetup = {
-  name: NAME,
-  title: 'Gemini CLI',
+export const setup: AgentSetup = {
   settingsPath: (folders) => join(geminiFolder(folders.home), 'settings.json'),
   isDetected: (folders) => existsSync(geminiFolder(folders.home)) || isOnPath('gemini'),
   ...entries,
@@ -111,7 +107,7 @@ export const gemini: AgentSetup = {
     entries.addHooks(settings, launcher);
   },
 
-  obstacles(folders, workspace) {
+  obstacles(folders, workspace, airlockCommand) {
     const settings = new GeminiSettings(geminiFolder(folders.home), workspace);
     const untrusted = {
       message: 'It does not trust this folder, and so runs no hooks here.',
@@ -120,10 +116,20 @@ export const gemini: AgentSetup = {
     return [
       ...offSwitches(settings),
       ...(isTrusted(settings, workspace) ? [] : [untrusted]),
-      ...secondPrompts(settings, folders),
+      ...secondPrompts(settings, airlockCommand),
     ];
   },
 
   serverSettings: ({ home }, workspace) =>
     serversUnder('mcpServers', 'settings.json', [geminiFolder(home), join(workspace, '.gemini')]),
+
+  hookShell: () => 'bash',
+  denial: z.object({ decision: z.literal('deny') }),
+  laterHooks: ({ home }, workspace) =>
+    afterAirlocks(geminiHooks(geminiFolder(home), workspace)).filter((hook) =>
+      isOtherHookFor(hook, SHELL_TOOL),
+    ),
+  laterHookFix(folders) {
+    return `Move it to ${this.settingsPath(folders)} and run \`airlock init --agent ${AGENT}\`, which puts Airlock's after it.`;
+  },
 };

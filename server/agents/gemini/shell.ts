@@ -1,5 +1,10 @@
-import type { AgentRule } from '../../judge/agent-rules';
-import type { Call } from '../../gate/call';
+import type { AgentRule, Call } from '../../gate';
+import { oneLine } from '../../support/text';
+import { turnDown } from '../common/refusals';
+import type { ToolAnswer, Use } from '../common/tool-call';
+import { command } from '../common/tools';
+import type { GeminiCall } from './messages';
+import { overridingHook } from './other-hooks';
 import {
   decidingRule,
   geminiFolder,
@@ -9,12 +14,6 @@ import {
   SHELL_TOOL,
   wrapperPrefix,
 } from './settings';
-import { oneLine } from '../../support/text';
-import type { ToolAnswer, Use } from '../common/tool-call';
-import { command } from '../common/tools';
-import { turnDown } from '../common/unconfined';
-import type { GeminiCall } from './messages';
-import { overridingHook } from './other-hooks';
 
 /** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
 const PATIENCE_SECONDS = 300;
@@ -48,13 +47,13 @@ export function shell(
       call,
       `a hook in ${other.source} could make it run outside the sandbox. Ask the user to run \`airlock init --agent gemini\` and start Gemini CLI again.`,
     );
-  const folder = message.configuration ?? geminiFolder(call.services.folders.home);
+  const folder = message.configuration ?? geminiFolder(call.home);
   const settings = new GeminiSettings(folder, message.sent.cwd);
-  call.request.agentRules = ownRules(settings.rules, call, input.command);
+  const agentRules = ownRules(settings.rules, call, input.command);
   const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
   const patience = 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS);
 
-  return command(use, input.command, { background: input.is_background, patience }, (ticket) => ({
+  return command(use, input.command, { agentRules, background: input.is_background, patience }, (ticket) => ({
     // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
     command: `${wrapperPrefix(use.launcher())} ${ticket}`,
     // Its prompt shows this beside the wrapper.

@@ -1,16 +1,16 @@
 import * as z from 'zod';
 import { Refusal } from '../../support/errors';
-import { SHELL_TOOL } from './settings';
 import type { Tools } from '../common/exchange';
-import { fetchAll } from '../common/several';
+import { fetchAll } from '../common/several-targets';
 import type { ToolAnswer, Use } from '../common/tool-call';
 import { access, editFile, plainTool, readCopy, tool } from '../common/tools';
 import { replaceEdit, writeFileEdit } from './edits';
 import type { GeminiCall } from './messages';
 import { withExactFile } from './paths';
 import { glob, grep, list, readMany } from './search';
+import { SHELL_TOOL } from './settings';
 import { shell } from './shell';
-import { startSubagent } from './subagents';
+import { RunningSubagents } from './subagents';
 
 export const SUBAGENT_TOOL = 'invoke_agent';
 /** Their results must be screened before the model sees them. */
@@ -36,7 +36,7 @@ function fetchNamed(input: { prompt: string; url?: string }, use: Use): Promise<
 
 async function delegate({ agent_name }: { agent_name: string }, use: Use): Promise<ToolAnswer> {
   const answer = await access(use, { action: 'delegate', target: agent_name });
-  if ('stop' in answer || startSubagent(use.call.session, agent_name)) return answer;
+  if ('stop' in answer || use.call.session.attachments.of(RunningSubagents).start(agent_name)) return answer;
   const why = 'a subagent of another kind is running. Start this one when that one has finished.';
   return { stop: (await use.call.deny(why)).reason };
 }

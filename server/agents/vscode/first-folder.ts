@@ -1,14 +1,14 @@
 // VS Code starts every command in its window's first folder. Where another folder's policy governs the window,
 // the sandbox may not show the first, so a command that begins by leaving it is started where it goes.
 import { resolve } from 'node:path';
+import type { Session } from '../../gate';
 import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { shellQuote } from '../../support/text';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { HookContext } from '../adapter';
-import { isPaused } from '../common/escapes';
 import { judgeFor } from '../common/exchange';
-import type { Session, ToolCall } from '../common/tool-call';
+import type { ToolCall } from '../common/tool-call';
 
 /** Only a folder that is spelt out, since the shell would expand anything else. */
 const LEADING_CD =
@@ -27,7 +27,7 @@ export function leadingMove(input: unknown, cwd: string): { folder: string; rest
 export function startedInSight(message: ToolCall, session: Session, context: HookContext): ToolCall {
   const { root } = session.workspace;
   const first = canonicalOrSame(message.cwd);
-  if (isWithin(root, first) || isPaused(session, context)) return message;
+  if (isWithin(root, first) || context.gate.isPaused(session)) return message;
   const move = leadingMove(message.input, message.cwd);
   if (move && isWithin(root, canonicalOrSame(move.folder))) {
     const command = `cd ${shellQuote(move.folder)} ${move.rest}`;

@@ -1,23 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../../protocol/status';
-import type { Folders } from '../../support/folders';
-import { type AgentSetup, serversUnder, switchedOff } from '../../setup/agent';
+import { mayFollowAirlocks } from '../common/other-hooks/places';
+import {
+  type AgentSetup,
+  posixShell,
+  preToolDenial,
+  serversUnder,
+  switchedOff,
+} from '../common/setup/agent-setup';
+import { settingsAt } from '../common/setup/settings-file';
 import { hookFileIn, sharedHooks } from '../copilot/hook-file';
-import { settingsAt } from '../../setup/settings-file';
-
-function userFolders({ home }: Folders): string[] {
-  const named = process.platform === 'win32' ? process.env.APPDATA : process.env.XDG_CONFIG_HOME;
-  const base =
-    process.platform === 'darwin'
-      ? join(home, 'Library', 'Application Support')
-      : named || join(home, '.config');
-  return ['Code', 'Code - Insiders'].map((name) => join(base, name, 'User'));
-}
-
-function settingsFolders(folders: Folders, workspace: string): string[] {
-  return [...userFolders(folders), join(workspace, '.vscode')];
-}
+import { sharedCopilotHooks } from '../copilot/other-hooks';
+import { settingsFolders, userFolders } from './settings';
 
 function obstaclesIn(path: string): Problem[] {
   const { 'chat.useHooks': useHooks, 'chat.hookFilesLocations': locations } = settingsAt(path).value;
@@ -32,9 +27,7 @@ function obstaclesIn(path: string): Problem[] {
   return problems;
 }
 
-export const vscode: AgentSetup = {
-  name: 'vscode',
-  title: "VS Code's agent (untested)",
+export const setup: AgentSetup = {
   settingsPath: ({ home }) => hookFileIn(join(home, '.copilot')),
   isDetected: (folders) =>
     userFolders(folders).some((folder) => existsSync(join(folder, 'globalStorage', 'github.copilot-chat'))),
@@ -43,4 +36,10 @@ export const vscode: AgentSetup = {
     settingsFolders(folders, workspace).flatMap((folder) => obstaclesIn(join(folder, 'settings.json'))),
   serverSettings: (folders, workspace) =>
     serversUnder('servers', 'mcp.json', settingsFolders(folders, workspace)),
+  openFolderVariable: '${workspaceFolder}',
+  hookShell: posixShell,
+  denial: preToolDenial,
+  // VS Code ignores a hook's matcher, so every later hook counts.
+  laterHooks: ({ home }, workspace) =>
+    mayFollowAirlocks(sharedCopilotHooks(join(home, '.copilot'), workspace)),
 };

@@ -1,16 +1,16 @@
 import * as z from 'zod';
-import { inSessionTemp } from '../../gate/kinds/temp-paths';
+import { inSessionTemp } from '../../gate';
 import { Refusal } from '../../support/errors';
 import type { Tools } from '../common/exchange';
 import { startOf } from '../common/name-filter';
+import { applyPatch } from '../common/patch/patch-edit';
+import { unconfined } from '../common/refusals';
 import { replaceOnce } from '../common/replace-once';
-import { fetchAll } from '../common/several';
+import { fetchAll } from '../common/several-targets';
 import { absolutePath, type ToolAnswer, type Use } from '../common/tool-call';
 import { access, command, editFile, editFiles, readFile, tool } from '../common/tools';
-import { unconfined } from '../common/unconfined';
 import { unfilteredSearch } from '../common/unfiltered-search';
 import { statelessCommand } from '../common/wrappers';
-import { applyPatch } from '../common/patch/patch-edit';
 
 export const TERMINAL = 'run_in_terminal';
 const CONTENTS = ['content', 'oldString', 'newString', 'replacements', 'input', 'code', 'newCode'];

@@ -15,7 +15,7 @@ export async function askAboutCommand(
   const { text } = process.getBuiltinModule('node:stream/consumers');
   const socket = await reachDaemon(state);
   watchForHang(socket, () => socket.destroy(new Refusal('the daemon hangs. Run `airlock daemon stop`.')));
-  const path = `/hook/claude-code/${SHELL_EVENT}`;
+  const path = `/hook/${SHELL_EVENT}/${SHELL_EVENT}`;
   const sent = request({ createConnection: () => socket, method: 'POST', path });
   const who = { session_id: conversation, transcript_path: transcript, cwd: process.cwd() };
   sent.end(JSON.stringify({ hook_event_name: SHELL_EVENT, ...who, script, command }));

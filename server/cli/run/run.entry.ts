@@ -10,16 +10,6 @@ import { EXIT, say } from '../output';
 import { askAboutCommand } from './from-shell';
 import { type Line, openPipes, relay } from './relay';
 
-/** Agents set one of these for what they run, and their terminal is not the person's to answer on. */
-const AGENT_VARIABLES = [
-  'CLAUDECODE',
-  'AI_AGENT',
-  'GEMINI_CLI',
-  'CODEX_SANDBOX',
-  'CODEX_THREAD_ID',
-  'CURSOR_AGENT',
-  'COPILOT_CLI',
-];
 /** Where the wrapper of an agent's command hears which folder it ended in. */
 const FOLDER_DESCRIPTOR = 3;
 
@@ -85,8 +75,7 @@ async function run(): Promise<number> {
     env,
     umask: process.umask(),
     terminal: onTerminal ? { columns: process.stdout.columns, rows: process.stdout.rows } : null,
-    attended:
-      typed && process.stdin.isTTY && process.stderr.isTTY && !AGENT_VARIABLES.some((name) => name in env),
+    attended: typed && process.stdin.isTTY && process.stderr.isTTY,
   };
 
   const result = await relay(line, request);

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isConfirming } from '../../agents/common/setup/hook-entries';
 import { PolicyStore } from '../../config/policy-store';
 import { workspacePolicyPath } from '../../config/starter';
 import { Draft } from '../../language/draft';
@@ -10,15 +11,14 @@ import type { AgentStatus, Problem } from '../../protocol/status';
 import { acceptLevel } from '../../sandbox/level';
 import { type Breaks, breaksOf } from '../../sessions/breaks';
 import { agentNamed, readSettings } from '../../setup/agents';
-import { isConfirming } from '../../setup/hook-entries';
 import { damagedLaunchers, installLaunchers } from '../../setup/launchers/launchers';
 import { workspaceStatus } from '../../setup/status';
 import { describeError } from '../../support/errors';
 import { findFolders, type Folders } from '../../support/folders';
 import { count } from '../../support/text';
 import { findWorkspace, type Workspace } from '../../workspace/workspace';
-import { failedTrials } from './hook-trials';
 import { EXIT, print, printJson, say } from '../output';
+import { failedTrials } from './hook-trials';
 
 function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[] {
   if (!governed)
@@ -103,10 +103,7 @@ function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
   const agent = agentNamed(name);
   const lines = agent.installedLines(readSettings(agent, folders).settings);
   if (lines.every(({ guards, line }) => !guards || isConfirming(line))) return [];
-  const fix =
-    name === 'codex'
-      ? `Take Airlock's PreToolUse hook out of ${agent.settingsPath(folders)}, run \`airlock init --agent codex\`, and trust the new one with \`/hooks\`.`
-      : `Run \`airlock init --agent ${name}\`.`;
+  const fix = agent.unconfirmedLineFix?.(folders) ?? `Run \`airlock init --agent ${name}\`.`;
   return [{ message: 'Its hook line would take an emptied launcher for a yes.', fix }];
 }
 

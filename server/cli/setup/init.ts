@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import { agents } from '../../agents';
 import { userPolicyPath } from '../../config/files';
 import { PolicyStore } from '../../config/policy-store';
-import { agents } from '../../setup/agents';
+import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../../setup/registries';
 import { planDownloads } from '../../setup/registry-rules';
-import { removeHooks } from '../../setup/hook-removal';
 import { applySetup, planSetup, type SetupChoices } from '../../setup/setup';
 import { findFolders, type Folders } from '../../support/folders';
 import { findWorkspace } from '../../workspace/workspace';
-import { report } from './doctor';
-import { offerWrapping, showEdits } from './mcp-wrapping';
 import { collect } from '../options';
 import { EXIT, print, printJson, say } from '../output';
 import { askLine, confirm } from '../prompt';
+import { report } from './doctor';
+import { offerWrapping, showEdits } from './mcp-wrapping';
 
 const QUESTION = `How should an agent's edits land?
   1  I review each edit before it lands

@@ -1,12 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { adapters } from '../../agents/index';
+import { agents } from '../../agents';
 import type { HookContext } from '../../agents/adapter';
-import type { Sender } from '../../gate/gate';
+import type { HookLine } from '../../agents/hook-lines';
+import type { Sender } from '../../gate';
 import { DECOY_FIELD, HEARTBEAT_MS, MAX_HOOK_BYTES } from '../../protocol/endpoint';
 import { processWords } from '../../sandbox/processes';
 import { agentBehind } from '../../sessions/agent-process';
 import { describeError, Refusal } from '../../support/errors';
 import { startHeartbeat } from '../../support/heartbeat';
+import { logError } from '../../support/log';
 import { oneLine } from '../../support/text';
 
 const MAX_NESTING = 64;
@@ -58,18 +60,19 @@ function senderOf({ headers }: IncomingMessage): Sender {
 export async function answerHook(
   request: IncomingMessage,
   response: ServerResponse,
-  context: Pick<HookContext, 'gate' | 'launcher' | 'keepDaemon' | 'foldersShownWith'> & {
+  hookLines: Map<string, HookLine>,
+  context: Pick<HookContext, 'gate' | 'relays' | 'offerPipes' | 'launcher' | 'foldersShownWith'> & {
     seen(agent: string): void;
   },
 ): Promise<void> {
   const [, route, agent = '', event] = (request.url ?? '').split(/[/?]/);
-  const adapter = route === 'hook' && request.method === 'POST' ? adapters.get(agent) : undefined;
+  const adapter = route === 'hook' && request.method === 'POST' ? hookLines.get(agent) : undefined;
   if (!adapter) {
     // An answer closes the connection, and a sender that is still writing would see only that.
     await readMessage(request).catch(() => undefined);
     response
       .writeHead(404)
-      .end(`there is no hook for "${agent}"; there is for ${[...adapters.keys()].join(', ')}`);
+      .end(`there is no hook for "${agent}"; there is for ${agents.map(({ name }) => name).join(', ')}`);
     return;
   }
 
@@ -99,7 +102,7 @@ export async function answerHook(
       },
     });
   } catch (error) {
-    if (!(error instanceof Refusal) && !left.signal.aborted) console.error(error);
+    if (!(error instanceof Refusal) && !left.signal.aborted) logError(error);
     reply = adapter.failure(event || undefined, describeError(error));
   }
   stopBeating();

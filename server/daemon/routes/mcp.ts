@@ -1,12 +1,14 @@
 import type { Duplex } from 'node:stream';
 import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
+import { agents } from '../../agents';
+import type { Gate } from '../../gate';
 import { McpConnection } from '../../mcp/connection';
 import { callOwnTool } from '../../mcp/own-tools';
 import { Relay } from '../../mcp/relay';
+import type { RelayRegistry } from '../../mcp/relay-registry';
 import { reportProgress } from '../../mcp/results';
 import { Retries } from '../../mcp/retries';
 import type { Downstream } from '../../mcp/upstream';
-import type { Gate } from '../../gate/gate';
 import {
   CALL,
   ENDED,
@@ -21,6 +23,7 @@ import {
   type ToolResult,
 } from '../../protocol/mcp';
 import { describeError, Refusal } from '../../support/errors';
+import { logError } from '../../support/log';
 import type { Lifetime } from '../lifetime';
 
 function passOn(error: unknown): never {
@@ -28,12 +31,13 @@ function passOn(error: unknown): never {
 }
 
 /** Carries one `airlock mcp`, whose credential has been checked. */
-export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
+export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, lifetime: Lifetime): void {
   socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${MCP_PROTOCOL}\r\n\r\n`);
   const link = mcpLink(socket);
   const closed = new AbortController();
   const working = new Set<Promise<unknown>>();
-  const retries = new Retries<ToolResult>();
+  const callIdFields = agents.flatMap(({ mcpCallIdField }) => mcpCallIdField ?? []);
+  const retries = new Retries<ToolResult>(callIdFields);
   let relay: Relay | undefined;
   let opened: Promise<McpConnection> | undefined;
 
@@ -52,8 +56,9 @@ export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
     log: (text) => notify(link, LOG, { text }),
   };
   async function open(opening: McpOpening): Promise<McpConnection> {
-    const connection = await McpConnection.open(gate, opening, closed.signal);
-    if (opening.server) relay = new Relay(connection, opening.server, client, during);
+    const connection = await McpConnection.open(gate, relays, opening, closed.signal);
+    if (opening.server)
+      relay = new Relay(connection, opening.server, client, during, new Retries(callIdFields));
     void relay?.over.then((ending) => notify(link, ENDED, ending));
     return connection;
   }
@@ -87,7 +92,7 @@ export function serveMcp(socket: Duplex, gate: Gate, lifetime: Lifetime): void {
   }
   socket.once('close', () => {
     closed.abort();
-    during(end()).catch((error: unknown) => console.error(error));
+    during(end()).catch((error: unknown) => logError(error));
   });
   link.listen();
 }

@@ -4,17 +4,18 @@ import * as z from 'zod';
 import { type Method, requests } from '../../protocol/messages';
 import { connectionOver } from '../../protocol/rpc';
 import { describeError, Refusal } from '../../support/errors';
+import { logError } from '../../support/log';
 import { noteEditorWrites } from '../../workspace/checkpoint/editor-writes';
 import { findWorkspace, type Workspace } from '../../workspace/workspace';
-import { changeRoutes } from './changes';
 import type { Client } from '../clients';
 import type { EditorWindows } from '../editor-windows';
-import { grantRoutes } from './grants';
 import { done, type Handlers, type In, realPath, type RouteContext } from '../handlers';
 import type { Lifetime } from '../lifetime';
+import type { Wiring } from '../wiring';
+import { changeRoutes } from './changes';
+import { grantRoutes } from './grants';
 import { sessionRoutes } from './sessions';
 import { traceRoutes } from './traces';
-import type { Wiring } from '../wiring';
 import { workspaceRoutes } from './workspaces';
 
 /** JSON-RPC leaves this code to the application. */
@@ -110,7 +111,7 @@ export function serveClient(
     try {
       return await handlers[method as Method](parsed.data as never);
     } catch (error) {
-      if (!(error instanceof Refusal)) console.error(error);
+      if (!(error instanceof Refusal)) logError(error);
       return new ResponseError(REFUSED, describeError(error));
     }
   });

@@ -1,8 +1,22 @@
 import type { Duplex } from 'node:stream';
+import { agents } from '../../agents';
+import { type Gate, runForCaller } from '../../gate';
+import { RUN_PROTOCOL, type RunRequest } from '../../protocol/run';
 import { serveFrames } from '../run/frames';
-import { runForCaller } from '../../gate/run/caller';
-import type { Gate } from '../../gate/gate';
-import { RUN_PROTOCOL } from '../../protocol/run';
+
+/** Several agents set this variable for their commands, beside any of their own. */
+const COMMON_AGENT_VARIABLE = 'AI_AGENT';
+
+/** The terminal of a command that an agent runs is not the person's, so no review may be answered there. */
+function isRunByAgent({ env }: RunRequest): boolean {
+  return [COMMON_AGENT_VARIABLE, ...agents.flatMap((agent) => agent.commandVariables)].some(
+    (name) => name in env,
+  );
+}
+
+function wordsInSandbox(agent: string, argv: string[], home: string): string[] {
+  return agents.find(({ name }) => name === agent)?.wordsInSandbox?.(argv, home) ?? argv;
+}
 
 /** One `airlock run` on the daemon's socket. */
 export function serveRun(
@@ -13,6 +27,12 @@ export function serveRun(
 ): void {
   socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`);
   serveFrames(socket, socket, head, (request, caller) =>
-    runForCaller(gate, request, isCredential(request.credential ?? ''), caller),
+    runForCaller(
+      gate,
+      { ...request, attended: request.attended && !isRunByAgent(request) },
+      isCredential(request.credential ?? ''),
+      caller,
+      wordsInSandbox,
+    ),
   );
 }

@@ -1,10 +1,10 @@
-import { askerWithoutSession, Judge } from '../../judge/judge';
 import { proposeSample } from '../../gate/sample';
+import { askerWithoutSession, Judge } from '../../judge/judge';
 import { detectEnforcement } from '../../sandbox/level';
 import { breaksOf } from '../../sessions/breaks';
 import { userName } from '../../sessions/sessions';
+import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
-import { removeHooks } from '../../setup/hook-removal';
 import { applySetup, planSetup } from '../../setup/setup';
 import { workspaceStatus } from '../../setup/status';
 import { Refusal } from '../../support/errors';

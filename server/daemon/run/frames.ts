@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Caller } from '../../gate/run/caller';
+import type { Caller } from '../../gate';
 import { HEARTBEAT_MS } from '../../protocol/endpoint';
 import {
   CHANNEL,

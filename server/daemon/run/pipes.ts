@@ -3,11 +3,10 @@ import { closeSync, constants, fstatSync, openSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { TICKET_VALID_MS } from '../../gate/run/run-tickets';
+import { type Session, TICKET_VALID_MS } from '../../gate';
 import { pipePaths } from '../../protocol/run';
 import { Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
-import type { Session } from '../../agents/common/tool-call';
 import { type Runner, serveFrames } from './frames';
 
 /** Never the daemon's own PATH, where a workspace's `node_modules/.bin` may come first. */

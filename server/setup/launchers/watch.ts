@@ -1,7 +1,8 @@
-import { type FSWatcher, existsSync, watch } from 'node:fs';
+import { existsSync, type FSWatcher, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { pidPath } from '../../protocol/endpoint';
 import type { Folders } from '../../support/folders';
+import { logError } from '../../support/log';
 import { hookLauncher, mendLaunchers } from './launchers';
 import { programFolder } from './program-copy';
 
@@ -49,7 +50,7 @@ export function keepLaunchersWhole(folders: Folders): () => void {
       // Someone who deletes the whole state folder does not want part of it back.
       if (existsSync(pidPath(folders.state))) mendLaunchers(folders);
     } catch (error) {
-      console.error(error);
+      logError(error);
     }
     start();
   }

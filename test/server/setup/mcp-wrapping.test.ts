@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { parse } from 'smol-toml';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { applyWrapping, planWrapping, unwrapServers } from '../../../server/setup/mcp-wrapping';
-import { vscode } from '../../../server/agents/vscode/setup';
+import { vscode } from '../../../server/agents/vscode';
 import { useWorld } from '../../support/world';
 
 beforeEach(() => {

@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { resolve } from 'node:path';
-import type { Edit, Sides } from '../../../gate/kinds/edit';
-import { inSessionTemp } from '../../../gate/kinds/temp-paths';
+import { type Edit, inSessionTemp, type Sides } from '../../../gate';
 import { Refusal } from '../../../support/errors';
 import type { ToolAnswer, ToolInput, Use } from '../tool-call';
 import { editFiles } from '../tools';

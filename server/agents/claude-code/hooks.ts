@@ -1,0 +1,117 @@
+import type { Session } from '../../gate';
+import { SHELL_EVENT } from '../../protocol/run';
+import { hasEscaped } from '../../support/other-hooks/escaped';
+import type { Adapter, HookContext } from '../adapter';
+import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
+import { prefixedTool } from '../common/mcp-names';
+import { waitForLastWord } from '../common/other-hooks/last-word';
+import { endOfTurn, failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
+import { introduction, parseMessage, subagentOf, unknownEvent } from '../common/tool-call';
+import { escapeReply } from './escapes';
+import { answerGuard, installGuard, isGuarded } from './guard';
+import { type ClaudeCall, EDIT_TOOLS, hookMessage, SHELL_TOOLS, toolMessage } from './messages';
+import { otherHooks } from './other-hooks';
+import { withoutHidden } from './search';
+import { AGENT, ownFiles } from './settings';
+import { tools } from './tools';
+
+const EVENTS = [
+  'SessionStart',
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PermissionRequest',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'SessionEnd',
+];
+/** Events that Airlock does not ask for, and that decide nothing. */
+const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
+/** The policy judges these by their arguments, which no other hook may change afterwards. */
+const PINNED_TOOLS = [...SHELL_TOOLS, ...EDIT_TOOLS, 'Read', 'Grep', 'Glob', 'WebFetch'];
+
+/** The path that a file tool is given. */
+function targetOf(raw: unknown): string | undefined {
+  const { file_path, notebook_path, path } = toolMessage.safeParse(raw).data?.tool_input ?? {};
+  return [file_path, notebook_path, path].find((value) => typeof value === 'string');
+}
+
+function callOf(raw: unknown): ClaudeCall {
+  const sent = parseMessage(toolMessage, raw);
+  const { tool_name: tool, tool_input: input, tool_use_id: id, cwd, agent_id, agent_type } = sent;
+  const subagent = subagentOf(agent_id, agent_type);
+  const mcp = prefixedTool(tool, sent.mcp_server?.name);
+  return { sent, tool, input, id, cwd, subagent, mcp, ownFiles: ownFiles(sent) };
+}
+
+async function decide(message: ClaudeCall, session: Session, context: HookContext): Promise<object> {
+  const others = otherHooks(message.sent, session, context);
+  message.isLeftToGuard =
+    message.tool === 'Bash' &&
+    others.length > 0 &&
+    isGuarded(message.sent) &&
+    !hasEscaped(context.gate.folders, AGENT);
+  const answer = await beforeTool(tools, session, message, context);
+  if ('stop' in answer) return { ...preToolReply(answer), ...endOfTurn(answer) };
+  const isPinned = PINNED_TOOLS.includes(message.tool) || answer.reviewed;
+  if (
+    others.length === 0 ||
+    !isPinned ||
+    (message.isLeftToGuard && answer.ticket) ||
+    context.gate.isPaused(session)
+  )
+    return preToolReply(answer, message);
+  await waitForLastWord(session, others, context);
+  return preToolReply({ ...answer, input: answer.input ?? {} }, message);
+}
+
+async function report(message: ClaudeCall, session: Session, context: HookContext): Promise<object | null> {
+  const { hook_event_name: hookEventName, tool_response, error = 'the tool failed' } = message.sent;
+  const failure = hookEventName === 'PostToolUse' ? undefined : error;
+  const additionalContext = await afterTool(session, message, failure, context);
+  const escape = await escapeReply(message, session, context);
+  if (escape) return escape;
+  const listing =
+    message.tool === 'Glob' && withoutHidden(judgeFor(session, message, context), tool_response, message.cwd);
+  if (listing) return { hookSpecificOutput: { hookEventName, updatedToolOutput: listing } };
+  return withContext(hookEventName, additionalContext);
+}
+
+export function createAdapter(): Adapter {
+  return {
+    async answer(raw, context) {
+      const { gate } = context;
+      const sent = parseMessage(hookMessage, raw);
+      const { hook_event_name: event, session_id, cwd, prompt } = sent;
+      if (event === SHELL_EVENT) return answerGuard(raw, context);
+      if (BYSTANDERS.includes(event)) return null;
+      if (!EVENTS.includes(event)) throw unknownEvent(event);
+      if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
+
+      const session = await context.sessionFor(AGENT, session_id, cwd, targetOf(raw));
+      if (!session) return null;
+      switch (event) {
+        case 'SessionStart':
+          installGuard(sent, context);
+          return withContext(event, introduction(session));
+        case 'UserPromptSubmit':
+          await gate.prompted(session, prompt ?? '');
+          return null;
+        case 'PreToolUse':
+          return decide(callOf(raw), session, context);
+        case 'PermissionRequest': {
+          // Claude Code asks about some files whatever a hook has said, and a person answers only once.
+          const { file_path } = callOf(raw).input;
+          const edit = typeof file_path === 'string' ? gate.handed.editOf(session, file_path) : undefined;
+          return edit?.pinned && edit.reviewed ? PERMISSION_GIVEN : null;
+        }
+        default:
+          return report(callOf(raw), session, context);
+      }
+    },
+
+    failure: (event = '', reason) =>
+      event === SHELL_EVENT
+        ? { stop: reason }
+        : failureReply(reason, event === 'PreToolUse' || !EVENTS.includes(event)),
+  };
+}

@@ -1,0 +1,53 @@
+import { join, posix } from 'node:path';
+import * as z from 'zod';
+import type { AgentRule } from '../../gate';
+import { readAgentFile } from '../common/agent-files';
+import type { ToolMessage } from './messages';
+import { CLAUDE_MANAGED, configurationOf } from './settings';
+
+const rules = z.array(z.string()).catch([]);
+const settings = z.object({ permissions: z.object({ deny: rules, ask: rules }) });
+
+interface Places {
+  root: string;
+  home: string;
+}
+
+/** `//` starts at the file system's root and `/` at the project's; a bare name matches at any depth. */
+function pathGlob(pattern: string, { root, home }: Places): string {
+  const from = (folder: string, rest: string): string =>
+    posix.join(folder.replace(/[()[\]{}*?!+@|]/g, '\\$&'), rest);
+  const bare = pattern.replace(/\/$/, '');
+  if (bare.startsWith('//')) return bare.slice(1);
+  if (bare.startsWith('~/')) return from(home, bare.slice(2));
+  return from(root, bare.includes('/') ? bare : `**/${bare}`);
+}
+
+function targetsOf(name: string, places: Places): Pick<AgentRule, 'action' | 'patterns'> | null {
+  const [, tool, pattern = ''] = /^(Bash|Read|Edit|Write)\((.+)\)$/s.exec(name) ?? [];
+  if (!tool) return null;
+  if (tool !== 'Bash')
+    return { action: tool === 'Read' ? 'read' : 'write', patterns: [pathGlob(pattern, places)] };
+  // `git push:*` and `git push *` both cover `git push` alone too.
+  const prefix = /^(.+)[: ]\*$/s.exec(pattern)?.[1];
+  return { action: 'run', patterns: prefix === undefined ? [pattern] : [prefix, `${prefix} *`] };
+}
+
+function rulesIn(source: string, places: Places): AgentRule[] {
+  const permissions = settings.safeParse(readAgentFile(source)).data?.permissions;
+  return (['deny', 'ask'] as const).flatMap((effect) =>
+    (permissions?.[effect] ?? []).flatMap((name) => {
+      const targets = targetsOf(name, places);
+      return targets ? [{ effect, name, source, ...targets }] : [];
+    }),
+  );
+}
+
+/** The user's own Claude Code rules. It sees only a command's wrapper, and so can no longer apply them to it. */
+export function ownRules(message: ToolMessage, root: string, home: string): AgentRule[] {
+  return [
+    ...CLAUDE_MANAGED.map((folder) => join(folder, 'managed-settings.json')),
+    join(configurationOf(message) ?? join(home, '.claude'), 'settings.json'),
+    ...['settings.json', 'settings.local.json'].map((name) => join(root, '.claude', name)),
+  ].flatMap((source) => rulesIn(source, { root, home }));
+}

@@ -1,0 +1,37 @@
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import type { CallRequest } from '../../gate';
+import type { HookMessage, ToolMessage } from './messages';
+
+export const AGENT = 'claude-code';
+/** The folders in which an administrator keeps settings for every user. */
+export const CLAUDE_MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
+
+/** Its configuration folder, which holds `projects/PROJECT/TRANSCRIPT`. */
+export function configurationOf({ transcript_path }: HookMessage): string | undefined {
+  const projects = dirname(dirname(transcript_path ?? ''));
+  return basename(projects) === 'projects' ? dirname(projects) : undefined;
+}
+
+/** Where Claude Code has its model read and write for its own purposes: plans, memory, skills and long outputs. */
+export function ownFiles(message: ToolMessage): CallRequest['ownFiles'] {
+  const { transcript_path, session_id } = message;
+  const configuration = configurationOf(message);
+  if (!configuration || !transcript_path || !/^[\w-]+$/.test(session_id)) return [];
+  const project = dirname(transcript_path);
+  const temporary = [...new Set(['/tmp', tmpdir()])].map((folder) =>
+    join(folder, `claude-${process.getuid?.()}`, basename(project), session_id),
+  );
+  return [
+    ...[join(configuration, 'plans'), join(project, 'memory')].map((path) => ({
+      action: 'write' as const,
+      path,
+    })),
+    ...[
+      join(configuration, 'skills'),
+      join(configuration, 'plugins'),
+      join(project, session_id),
+      ...temporary,
+    ].map((path) => ({ action: 'read' as const, path })),
+  ];
+}

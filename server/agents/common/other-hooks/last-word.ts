@@ -1,0 +1,19 @@
+import type { Session } from '../../../gate';
+import type { HookContext } from '../../adapter';
+import type { ListedHook } from './listing';
+import { outlastSiblingHooks } from './sibling-hooks';
+
+/** Both Claude Code's and Codex's. */
+const DEFAULT_TIMEOUT_SECONDS = 600;
+
+/** Waits until an answer would be the last of this call's hooks, for an agent that runs them side by side. */
+export function waitForLastWord(
+  session: Session,
+  others: ListedHook[],
+  context: HookContext,
+  commandVariable?: string,
+): Promise<void> {
+  const agent = context.gate.agentProcessOf(session);
+  const seconds = Math.max(...others.map(({ timeout }) => timeout ?? DEFAULT_TIMEOUT_SECONDS));
+  return outlastSiblingHooks(agent?.pid, 1000 * seconds, context.signal, commandVariable);
+}

@@ -1,0 +1,75 @@
+// The user's other hooks that run before a tool, as the agents' settings files list them. Any of them may
+// rewrite a call's arguments, and no file says whether it does. Airlock never runs one to find out.
+import * as z from 'zod';
+import { readJson } from '../../../support/json';
+
+export interface ListedHook {
+  source: string;
+  isAirlocks: boolean;
+  /** The pattern of tool names that it is for. */
+  matcher: string | undefined;
+  /** In the agent's own unit. */
+  timeout: number | undefined;
+  /** Gemini CLI's name for it, by which it is switched off. */
+  name: string | undefined;
+  /** One such entry makes Gemini CLI run all in turn, each on the arguments that the last one gave. */
+  sequential: boolean;
+}
+
+const text = z.string().optional().catch(undefined);
+const handler = z.object({
+  type: text,
+  name: text,
+  command: text,
+  bash: text,
+  matcher: text,
+  timeout: z.number().optional().catch(undefined),
+  async: z.unknown().optional(),
+  sequential: z.unknown().optional(),
+});
+const entry = handler.extend({ hooks: z.array(handler).optional() });
+const table = z.record(z.string(), z.unknown());
+
+export const tableOf = (value: unknown): Record<string, unknown> => table.safeParse(value).data ?? {};
+
+/** Empty where the file cannot be read, since the agent cannot read it either. */
+export function tableIn(path: string): Record<string, unknown> {
+  try {
+    return tableOf(readJson(path));
+  } catch {
+    return {};
+  }
+}
+
+/** Those under "hooks" in `settings`, in order. A hook that the agent does not wait for can rewrite nothing. */
+export function hooksListed(source: string, settings: unknown = tableIn(source)): ListedHook[] {
+  const { PreToolUse, preToolUse, BeforeTool } = tableOf(tableOf(settings).hooks);
+  return [PreToolUse, preToolUse, BeforeTool]
+    .flatMap((list): unknown[] => (Array.isArray(list) ? list : []))
+    .flatMap((one) => entry.safeParse(one).data ?? [])
+    .flatMap((group) =>
+      (group.hooks ?? [group])
+        .filter((hook) => hook.async !== true && hook.type !== 'prompt' && hook.type !== 'agent')
+        .map(({ name, command, bash, timeout }) => ({
+          source,
+          isAirlocks: /airlock-hook'? /.test(command ?? bash ?? ''),
+          matcher: group.matcher,
+          timeout,
+          name: name ?? command,
+          sequential: group.sequential === true,
+        })),
+    );
+}
+
+/** Whether it is another's hook that may run for a tool with one of these names. In doubt, it does. */
+export function isOtherHookFor({ isAirlocks, matcher }: ListedHook, ...tools: string[]): boolean {
+  if (isAirlocks) return false;
+  if (!matcher?.trim()) return true;
+  if (/^[\w\s,|-]+$/.test(matcher))
+    return matcher.split(/[,|]/).some((name) => tools.some((tool) => tool.includes(name.trim())));
+  try {
+    return tools.some((tool) => new RegExp(matcher).test(tool));
+  } catch {
+    return true;
+  }
+}

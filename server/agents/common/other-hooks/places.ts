@@ -1,0 +1,41 @@
+// Helpers for finding the user's other hooks in the files, folders and plug-ins that an agent loads them from.
+import { readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { hooksListed, type ListedHook, tableIn, tableOf } from './listing';
+
+export function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+export const pathsBelow = (folders: string[], levels: number): string[] =>
+  levels === 0 ? folders : pathsBelow(folders.flatMap(pathsIn), levels - 1);
+export const jsonFilesIn = (folder: string): string[] =>
+  pathsIn(folder).filter((path) => path.endsWith('.json'));
+export const inFiles = (paths: string[]): ListedHook[] =>
+  [...new Set(paths)].flatMap((path) => hooksListed(path));
+
+/** A plug-in's manifest may hold its hooks, or name more files of them. */
+export function inPlugin(root: string, manifestFolder: string): ListedHook[] {
+  const manifest = join(root, manifestFolder, 'plugin.json');
+  const declared = [tableIn(manifest).hooks].flat();
+  const files = ['hooks/hooks.json', 'hooks.json', ...declared.filter((one) => typeof one === 'string')];
+  return [
+    ...inFiles(files.map((name) => resolve(root, name))),
+    ...declared.flatMap((one) => hooksListed(manifest, { hooks: tableOf(one).hooks ?? one })),
+  ];
+}
+
+/** Those that come after Airlock's own, or all where that is not among them. */
+export function afterAirlocks(hooks: ListedHook[]): ListedHook[] {
+  return hooks.slice(hooks.findLastIndex(({ isAirlocks }) => isAirlocks) + 1);
+}
+
+/** For an agent that keeps the order within a file, and promises none between files. */
+export function mayFollowAirlocks(hooks: ListedHook[]): ListedHook[] {
+  const at = hooks.findIndex(({ isAirlocks }) => isAirlocks);
+  return hooks.filter((hook, its) => !hook.isAirlocks && (its > at || hook.source !== hooks[at]?.source));
+}

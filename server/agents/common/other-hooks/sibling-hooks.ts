@@ -1,0 +1,58 @@
+// Claude Code and Codex start all of a call's hooks at once, and run the arguments of the one that ends last.
+// So that those are the ones that were judged, Airlock holds its answer until the others' processes are gone.
+// They are the agent's children that started with Airlock's own hook line and were given the same variables.
+import { existsSync, readdirSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { describeProcess, type ProcessFacts, processWords } from '../../../sandbox/processes';
+
+/** For the agent to start the last of its hooks, or to take in the answer of one that has ended. */
+const SETTLING_MS = 50;
+const POLL_MS = 10;
+/** Where processes cannot be seen, this outlasts most hooks. */
+const BLIND_WAIT_MS = 1000;
+/** In the kernel's hundredths of a second. */
+const TOGETHER_TICKS = 100;
+const SET_BY_SHELLS = ['PWD', 'OLDPWD', 'SHLVL', '_'];
+
+const startOf = ({ identity }: ProcessFacts): number => Number(identity.split(' ')[1]);
+const commandLineOf = ({ pid }: ProcessFacts): string => processWords(pid, 'cmdline').join(' ');
+const variablesOf = ({ pid }: ProcessFacts): string[] =>
+  processWords(pid, 'environ').flatMap((word) => word.split('=', 1)[0] || []);
+
+/** Null where Airlock's own line is not among the agent's children, so that nothing can be told. */
+function siblingsUnder(agent: number, commandVariable: string | undefined): ProcessFacts[] | null {
+  const children = readdirSync('/proc')
+    .flatMap((name) => (Number(name) > 0 && describeProcess(Number(name))) || [])
+    .filter(({ parent }) => parent === agent);
+  const own = children.filter((child) => /airlock-hook'? \S+ PreToolUse/.test(commandLineOf(child)));
+  if (!own[0]) return null;
+  const shared = variablesOf(own[0]).filter((name) => !SET_BY_SHELLS.includes(name));
+  return children.filter((child) => {
+    if (!own.some((line) => Math.abs(startOf(line) - startOf(child)) <= TOGETHER_TICKS)) return false;
+    if (/airlock-hook'? |airlock'? (run|mcp) /.test(commandLineOf(child))) return false;
+    const names = variablesOf(child);
+    // One that is just becoming another program shows none.
+    if (names.length === 0) return true;
+    if (commandVariable && names.includes(commandVariable) && !shared.includes(commandVariable)) return false;
+    return shared.every((name) => names.includes(name));
+  });
+}
+
+/** `patience` is how long the agent lets the slowest of them run, in milliseconds. */
+export async function outlastSiblingHooks(
+  agent: number | undefined,
+  patience: number,
+  signal: AbortSignal,
+  commandVariable?: string,
+): Promise<void> {
+  const deadline = Date.now() + patience;
+  await delay(SETTLING_MS);
+  let siblings = agent === undefined ? null : siblingsUnder(agent, commandVariable);
+  if (!siblings) return delay(BLIND_WAIT_MS);
+  while (siblings.length > 0 && Date.now() < deadline && !signal.aborted) {
+    await delay(POLL_MS);
+    // Its folder stays until the agent has collected it.
+    siblings = siblings.filter(({ pid }) => existsSync(`/proc/${pid}`));
+  }
+  await delay(SETTLING_MS);
+}

@@ -1,0 +1,18 @@
+import type { Call } from '../../gate';
+import type { Tool } from './tool-call';
+
+/** Records and denies a call for a reason that is the adapter's, whatever the policy says of the tool. */
+export async function turnDown(call: Call, reason: string): Promise<{ stop: string }> {
+  const { tool, cwd, args } = call.request;
+  const target = `${call.session.state.identity.agent}/${tool}`;
+  const verdict = call.judge().access({ action: 'tool', target, args, cwd });
+  await call.attempt({ ...verdict, effect: 'deny', rule: null, source: null, reason });
+  return { stop: (await call.deny(reason)).reason };
+}
+
+/** A tool that runs code in a way that cannot be put in the sandbox. `shell` names the one that can. */
+export function unconfined(shell: string): Tool {
+  return {
+    use: ({ call }) => turnDown(call, `this tool would run code outside the sandbox. Use ${shell} instead.`),
+  };
+}

@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import { CONFIRMED_STATUS } from '../../../protocol/endpoint';
+import { Refusal } from '../../../support/errors';
+import { shellQuote } from '../../../support/text';
+import type { AgentSetup } from './agent-setup';
+import type { SettingsFile } from './settings-file';
+
+/** Longer than any review may last: a hook that times out lets the call run. */
+export const HOLD_SECONDS = 86_400;
+
+const hook = z.looseObject({ command: z.string().optional(), bash: z.string().optional() });
+/** Some agents list an event's hooks, and some list groups of them. */
+const entries = z.array(hook.extend({ hooks: z.array(hook).optional() }));
+type Entry = z.output<typeof entries>[number];
+type Hooks = Pick<AgentSetup, 'hasHooks' | 'installedLines' | 'hasAllHooks' | 'addHooks' | 'removeHooks'>;
+
+/** An empty launcher exits 0 and prints nothing, as one with no opinion would. Only a whole one gives this status. */
+const CONFIRMATION = ` --confirm; [ $? = ${CONFIRMED_STATUS} ]`;
+/** A launcher that is damaged cannot say what to do. */
+const ADVICE = ' If no cause is given, run: airlock doctor';
+
+export const isConfirming = (line: string): boolean => line.includes(CONFIRMATION);
+
+function withoutConfirmation(entry: object): unknown {
+  return JSON.parse(JSON.stringify(entry).replaceAll(CONFIRMATION, '').replaceAll(ADVICE, ''));
+}
+
+/**
+ * For an event that can stop a call. Status 2 with some text is the one failure that every agent takes for a no.
+ * `reply` is for an agent that then takes the reason from the standard output.
+ */
+export function guardLine(launcher: string, agent: string, event: string, reply?: string): string {
+  const printReply = reply === undefined ? '' : `echo ${shellQuote(reply)}; `;
+  const deny = `{ ${printReply}echo "Airlock's hook did not allow this call.${ADVICE}" >&2; exit 2; }`;
+  return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
+}
+
+/** For any other event, where status 2 would swallow a prompt, or alarm the model for nothing. */
+export function reportLine(launcher: string, agent: string, event: string): string {
+  return `${shellQuote(launcher)} ${agent} ${event} || exit 1`;
+}
+
+/**
+ * Maintains one entry for each wanted event under "hooks" in an agent's settings, beside the user's own.
+ * `keepsWorkingLines` is for an agent that skips a hook whose text has changed until the user trusts it again.
+ */
+export function hookEntries(
+  agent: string,
+  guardEvent: string,
+  wantedFor: (launcher: string) => Record<string, object>,
+  { keepsWorkingLines = false } = {},
+): Hooks {
+  const ours = new RegExp(`airlock-hook'? ${agent}\\b`);
+  const isOurs = ({ command, bash }: z.output<typeof hook>): boolean => ours.test(command ?? bash ?? '');
+  const holdsOurs = (entry: Entry): boolean => entry.hooks?.some(isOurs) ?? isOurs(entry);
+
+  function entriesOf(settings: SettingsFile, event: string): Entry[] {
+    const parsed = z.object({ [event]: entries.default([]) }).safeParse(settings.value.hooks ?? {});
+    if (!parsed.success)
+      throw new Refusal(
+        `"hooks" in the settings of ${agent} has an unknown shape: ${z.prettifyError(parsed.error)}`,
+      );
+    return parsed.data[event] ?? [];
+  }
+
+  function removeHooks(settings: SettingsFile): void {
+    const present = (): [string, unknown][] => Object.entries(settings.value.hooks ?? {});
+    for (const [event, value] of present()) {
+      // By its text, so that a hook in a list of an unknown shape is reported, not left behind in silence.
+      if (!ours.test(JSON.stringify(value))) continue;
+      for (const [at, entry] of [...entriesOf(settings, event).entries()].reverse()) {
+        const inner = [...(entry.hooks ?? []).entries()].filter(([, one]) => isOurs(one)).reverse();
+        if (holdsOurs(entry) && inner.length === (entry.hooks?.length ?? 0))
+          settings.set(['hooks', event, at], undefined);
+        else for (const [index] of inner) settings.set(['hooks', event, at, 'hooks', index], undefined);
+      }
+      if (entriesOf(settings, event).length === 0) settings.set(['hooks', event], undefined);
+      if (present().length === 0) settings.set(['hooks'], undefined);
+    }
+  }
+
+  function holdsAll(settings: SettingsFile, launcher: string, form: (entry: object) => unknown): boolean {
+    return Object.entries(wantedFor(launcher)).every(([event, entry]) =>
+      entriesOf(settings, event).some((one) => isDeepStrictEqual(form(one), form(entry))),
+    );
+  }
+
+  return {
+    hasHooks: (settings) => entriesOf(settings, guardEvent).some(holdsOurs),
+    hasAllHooks: (settings, launcher) => holdsAll(settings, launcher, withoutConfirmation),
+    installedLines: (settings) =>
+      Object.entries(wantedFor('airlock-hook')).flatMap(([event, wanted]) =>
+        entriesOf(settings, event)
+          .flatMap((entry) => entry.hooks ?? [entry])
+          .filter(isOurs)
+          .map(({ command, bash }) => ({
+            event,
+            line: command ?? bash ?? '',
+            guards: isConfirming(JSON.stringify(wanted)),
+          })),
+      ),
+    removeHooks,
+    addHooks(settings, launcher) {
+      const form = keepsWorkingLines ? withoutConfirmation : (entry: object): object => entry;
+      if (holdsAll(settings, launcher, form)) return;
+      removeHooks(settings);
+      for (const [event, entry] of Object.entries(wantedFor(launcher)))
+        settings.set(['hooks', event, -1], entry);
+    },
+  };
+}
+
+/** For a file that must name its format's version. That goes with the last hook, so that the file can go too. */
+export function versioned(hooks: Hooks): Hooks {
+  return {
+    ...hooks,
+    addHooks(settings, launcher) {
+      if (settings.value.version === undefined) settings.set(['version'], 1);
+      hooks.addHooks(settings, launcher);
+    },
+    removeHooks(settings) {
+      const before = settings.text;
+      hooks.removeHooks(settings);
+      if (settings.text !== before && Object.keys(settings.value).join() === 'version')
+        settings.set(['version'], undefined);
+    },
+  };
+}

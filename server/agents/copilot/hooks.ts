@@ -1,0 +1,192 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import type { Session } from '../../gate';
+import { unlessMissing } from '../../support/errors';
+import type { Adapter, HookContext } from '../adapter';
+import { commandEscape, fileEscape } from '../common/escapes';
+import {
+  afterTool,
+  beforeTool,
+  endConversation,
+  isHanded,
+  isLeftToRelay,
+  judgeFor,
+  sessionReaching,
+} from '../common/exchange';
+import { splitJoined } from '../common/mcp-names';
+import { pathsInPatch } from '../common/patch/parse';
+import { isEcho } from '../common/repeats';
+import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
+import { isStatelessCommand } from '../common/wrappers';
+import { lastCheck } from './last-check';
+import { copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
+import { withoutHidden } from './search';
+import { AGENT, OwnSettings } from './settings';
+import { type CopilotCall, tools } from './tools';
+
+/** In lower case, since each has two spellings. */
+const REPORTS = /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?)$/;
+/** Events that Airlock does not ask for, and that decide nothing. */
+const BYSTANDERS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
+const REMEMBERED_SUBAGENTS = 1000;
+const FILE_TOOLS = new Map<string, 'read' | 'write'>([
+  ...['view', 'grep'].map((name) => [name, 'read'] as const),
+  ...['create', 'edit', 'apply_patch'].map((name) => [name, 'write'] as const),
+]);
+
+/** Finds a subagent's conversation. Its messages name only its parent, which may be a subagent too. */
+class Conversations {
+  private readonly bySubagent = new LRUCache<string, string>({ max: REMEMBERED_SUBAGENTS });
+
+  of({ sessionId, parentAgentId }: HookMessage): string {
+    if (parentAgentId !== undefined)
+      this.bySubagent.set(sessionId, this.bySubagent.get(parentAgentId) ?? parentAgentId);
+    return this.bySubagent.get(sessionId) ?? sessionId;
+  }
+}
+
+/** The paths that a file tool is given. */
+function targetsOf({ toolArgs, toolInput }: HookMessage): string[] {
+  const input = toolArgs ?? toolInput;
+  if (typeof input === 'string') return pathsInPatch(input);
+  const { path, paths, file_path } = (input ?? {}) as Record<string, unknown>;
+  return [path, paths, file_path].flat().filter((value) => typeof value === 'string');
+}
+
+function callOf(
+  sent: HookMessage,
+  conversation: string,
+  session: Session,
+  context: HookContext,
+): CopilotCall {
+  const { cwd, timestamp: stamp, agentId, agentType } = sent;
+  const settings = new OwnSettings(context, session);
+  const subagent = subagentOf(agentId, agentType);
+  return { ...toolOf(sent), cwd, stamp, subagent, settings, ownFiles: settings.files(conversation) };
+}
+
+/** Whether the user has rules for this call that Copilot applies only where no hook says yes. */
+function isLeftToCopilot({ settings, tool, mcp }: CopilotCall): boolean {
+  if (!mcp && tool !== 'web_fetch') return false;
+  return settings
+    .denials()
+    .some(({ kind }) => (mcp ? !['shell', 'write', 'url'].includes(kind) : kind === 'url'));
+}
+
+async function decide(message: CopilotCall, session: Session, context: HookContext): Promise<object> {
+  // None of its own tools has a hyphen.
+  if (message.tool.includes('-')) {
+    const joined = { name: message.tool, separator: '-', servers: message.settings.servers() };
+    message.mcp = splitJoined(session, message, context, joined);
+  }
+  const answer = await beforeTool(tools, session, message, context);
+  // Without a yes, Copilot asks for permission with the final command, and `lastCheck` answers.
+  const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook('bash', 'Bash');
+  return copilotReply(
+    isCheckedLater || isLeftToCopilot(message) ? { ...answer, abstain: true } : answer,
+    message,
+  );
+}
+
+/** Copilot asks about an edit or an MCP call whatever a hook has said, and a person answers only once. */
+function isSettled(asked: CopilotCall, session: Session, context: HookContext): boolean {
+  const { file_path } = asked.input;
+  if (asked.tool === 'edit')
+    return typeof file_path === 'string' && !!context.gate.handed.editOf(session, file_path)?.pinned;
+  const [, server, tool] = /^(.+)\/(.+)$/s.exec(asked.tool) ?? [];
+  const message = server && tool ? { ...asked, tool: `${server}-${tool}`, mcp: { server, tool } } : asked;
+  if (isLeftToCopilot(message)) return false;
+  return isLeftToRelay(session, message, context) || isHanded(session, message, context);
+}
+
+/** The folder from which a tool's result lists paths, if it does. */
+function listedFolder({ tool, input, cwd }: CopilotCall): string | undefined {
+  if (tool !== 'view') return tool === 'glob' ? cwd : undefined;
+  const path = resolve(cwd, anyPath.safeParse(input.path).data ?? '');
+  return unlessMissing(() => statSync(path).isDirectory()) ? path : undefined;
+}
+
+async function report(
+  sent: HookMessage,
+  message: CopilotCall,
+  session: Session,
+  context: HookContext,
+): Promise<object | null> {
+  const { resultType, textResultForLlm: text } = resultOf(sent);
+  const mismatch = await afterTool(session, message, resultType === 'success' ? undefined : text, context);
+  const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
+  const escape =
+    resultType === 'success' &&
+    (await (message.tool === 'bash'
+      ? commandEscape(session, message, isWrapped, context)
+      : fileEscape(session, message, FILE_TOOLS.get(message.tool), context)));
+  // No hook can stop its turn from here, so the result is withheld and its further calls are denied.
+  if (escape) return { modifiedResult: { resultType, textResultForLlm: escape } };
+  // A review can outlast `initial_wait`. The model is held here until it can be told the outcome.
+  const news =
+    message.tool === 'bash'
+      ? (await session.news.waitFor(sent.agentId ?? null, context.signal)).deliver()
+      : [];
+  const additionalContext = [mismatch ?? [], news.map((one) => `Airlock: ${one}`)].flat().join('\n');
+  if (additionalContext) return { additionalContext };
+
+  const folder = listedFolder(message);
+  const shown = folder && withoutHidden(judgeFor(session, message, context), text, folder);
+  return shown ? { modifiedResult: { resultType, textResultForLlm: shown } } : null;
+}
+
+export function createAdapter(): Adapter {
+  const conversations = new Conversations();
+  return {
+    hasOwnShape(message) {
+      if (!('hook_event_name' in message)) return 'sessionId' in message && !('hookEventName' in message);
+      // VS Code's messages look the same, but for these fields.
+      const theirs = ['tool_use_id', 'transcript_path', 'permission_mode'];
+      return 'timestamp' in message && !theirs.some((name) => name in message);
+    },
+
+    async answer(raw, context) {
+      const sent = readMessage(raw);
+      const named = sent.hookEventName ?? context.event;
+      const event = named?.toLowerCase() ?? '';
+      if (BYSTANDERS.test(event)) return null;
+      if (event !== 'pretooluse' && !REPORTS.test(event)) throw unknownEvent(named);
+      const key = conversations.of(sent);
+      const isOwn = key === sent.sessionId;
+      if (event === 'sessionend') return isOwn ? endConversation(AGENT, key, context) : null;
+
+      const session = await sessionReaching(context, { agent: AGENT, key, cwd: sent.cwd }, targetsOf(sent));
+      if (!session) return null;
+      switch (event) {
+        case 'pretooluse':
+          return decide(callOf(sent, key, session, context), session, context);
+        case 'permissionrequest': {
+          const asked = callOf(sent, key, session, context);
+          return (
+            lastCheck(asked, session, context) ??
+            (isSettled(asked, session, context) ? { behavior: 'allow' } : null)
+          );
+        }
+        case 'posttooluse':
+          return report(sent, callOf(sent, key, session, context), session, context);
+        case 'posttoolusefailure':
+          await afterTool(session, callOf(sent, key, session, context), sent.error, context);
+          return null;
+        case 'sessionstart':
+          return isEcho(session, event, sent.timestamp) ? null : { additionalContext: introduction(session) };
+        default:
+          // A prompt of VS Code's agent may have none of the fields that tell it from Copilot's.
+          context.gate.escapes.resume(context.gate.findSession('vscode', key));
+          if (isOwn && !isEcho(session, 'prompt', sent.timestamp))
+            await context.gate.prompted(session, sent.prompt);
+          return null;
+      }
+    },
+
+    failure: (event = '', reason) =>
+      REPORTS.test(event.toLowerCase())
+        ? null
+        : copilotReply({ stop: `Airlock denied this call: ${reason}` }),
+  };
+}

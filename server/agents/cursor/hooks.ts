@@ -1,0 +1,121 @@
+import { explain, type Session } from '../../gate';
+import { Refusal } from '../../support/errors';
+import type { Adapter, HookContext } from '../adapter';
+import { commandEscape, fileEscape } from '../common/escapes';
+import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
+import { isEcho } from '../common/repeats';
+import { sendAgain } from '../common/resend';
+import { introduction, parseMessage, type ToolCall, unknownEvent } from '../common/tool-call';
+import { isStatelessCommand } from '../common/wrappers';
+import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, targetOf } from './messages';
+import { AGENT } from './settings';
+import { SHELL, tools } from './tools';
+
+const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
+/** In Claude Code's spelling too, for its hook lines. */
+const REPORTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
+const BYSTANDERS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
+const FILE_TOOLS = new Map<string, 'read' | 'write'>([
+  ['Read', 'read'],
+  ['Write', 'write'],
+  ['Delete', 'write'],
+]);
+
+/** Whether a session has had a message by Cursor's own hook lines, which alone bring the second events. */
+class OwnHookLines {
+  wereHeard = false;
+}
+
+/** Cursor may block on a reply that holds no decision, so there is no way to give no opinion. */
+const noOpinion = (event: string): object =>
+  GUARDS.includes(event) ? decision({}) : event === 'beforeSubmitPrompt' ? { continue: true } : {};
+
+/** The session in the first governed folder of its window. */
+async function sessionOf(sent: HookMessage, context: HookContext): Promise<Session | null> {
+  const { conversation_id: key, workspace_roots: roots } = sent;
+  for (const root of roots) {
+    const session = await context.sessionFor(AGENT, key, root);
+    if (session) return session;
+  }
+  const folder = folderOf(sent, roots[0] ?? context.gate.folders.home);
+  return context.sessionFor(AGENT, key, folder, targetOf(sent));
+}
+
+async function decide(message: ToolCall, session: Session, context: HookContext): Promise<object> {
+  const isMcp = message.tool.startsWith('MCP:');
+  if ((isMcp || message.tool === SHELL) && !session.attachments.of(OwnHookLines).wereHeard)
+    throw new Refusal("Cursor's own hooks are needed for it. Run `airlock init --agent cursor`.");
+  // Only beforeMCPExecution names the server.
+  if (isMcp) return decision({});
+  const answer = await beforeTool(tools, session, message, context);
+  if ('stop' in answer || answer.ticket) return decision(answer, message);
+  return decision(await sendAgain(session, message, answer, context));
+}
+
+/** The second events show what is about to happen, and so whether the first was heeded. */
+function checkAgain(sent: HookMessage, cwd: string, session: Session, context: HookContext): object {
+  if (context.gate.isPaused(session)) return decision({});
+  if (sent.hook_event_name === 'beforeShellExecution') {
+    if (isStatelessCommand(context.launcher(), sent.command)) return decision({});
+    throw new Refusal('Cursor was about to run this command outside the sandbox.');
+  }
+  if (sent.file_path === undefined) throw new Refusal('the hook message names no file');
+  const judge = judgeFor(session, { tool: 'Read', input: {}, cwd }, context);
+  const verdict = judge.access({ action: 'read', target: sent.file_path, cwd });
+  if (verdict.effect === 'deny') throw new Refusal(`${explain(verdict)}.`);
+  return decision({});
+}
+
+/** Cursor has no way to stop a turn, so after an escape the model is told to, and its calls are denied. */
+async function report(message: ToolCall, session: Session, context: HookContext): Promise<object> {
+  const mismatch = await afterTool(session, message, undefined, context);
+  const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
+  const escape = await (message.tool === SHELL
+    ? commandEscape(session, message, isWrapped, context)
+    : fileEscape(session, message, FILE_TOOLS.get(message.tool), context));
+  return { additional_context: escape ?? mismatch };
+}
+
+export function createAdapter(): Adapter {
+  return {
+    hasOwnMark: (message) => 'cursor_version' in message,
+
+    async answer(raw, context) {
+      const sent = parseMessage(hookMessage, raw);
+      const { hook_event_name: event } = sent;
+      if (BYSTANDERS.test(event)) return {};
+      if (!GUARDS.includes(event) && !REPORTS.test(event)) throw unknownEvent(event);
+      if (event === 'sessionEnd') return (await endConversation(AGENT, sent.conversation_id, context)) ?? {};
+
+      const session = await sessionOf(sent, context);
+      if (!session) return noOpinion(event);
+      if (context.line.startsWith(`${AGENT} `)) session.attachments.of(OwnHookLines).wereHeard = true;
+      const cwd = folderOf(sent, session.workspace.root);
+      switch (event) {
+        case 'preToolUse':
+          return decide(callOf(raw, cwd), session, context);
+        case 'beforeMCPExecution':
+          return decide(mcpCallOf(raw, cwd), session, context);
+        case 'beforeShellExecution':
+        case 'beforeReadFile':
+          return checkAgain(sent, cwd, session, context);
+        case 'sessionStart':
+          return { additional_context: introduction(session) };
+        case 'postToolUse':
+          return report(callOf(raw, cwd), session, context);
+        case 'postToolUseFailure':
+          return {
+            additional_context: await afterTool(session, callOf(raw, cwd), sent.error_message, context),
+          };
+        default:
+          if (!isEcho(session, event, sent.generation_id)) await context.gate.prompted(session, sent.prompt);
+          return noOpinion(event);
+      }
+    },
+
+    failure: (event, reason) =>
+      REPORTS.test(event ?? '')
+        ? { continue: true }
+        : decision({ stop: `Airlock denied this call: ${reason}` }),
+  };
+}

@@ -1,0 +1,14 @@
+import { join } from 'node:path';
+import type { ListedHook } from '../common/other-hooks/listing';
+import { inFiles, pathsIn } from '../common/other-hooks/places';
+import { GeminiSettings } from './settings';
+
+/** In the order in which they count: the last one's arguments run. */
+export function geminiHooks(folder: string, project: string): ListedHook[] {
+  const settings = new GeminiSettings(folder, project);
+  const disabled = settings.all(({ hooksConfig }) => hooksConfig?.disabled).flatMap(({ value }) => value);
+  return inFiles([
+    ...settings.all(() => true).map(({ source }) => source),
+    ...pathsIn(join(folder, 'extensions')).map((root) => join(root, 'hooks', 'hooks.json')),
+  ]).filter(({ name }) => name === undefined || !disabled.includes(name));
+}
