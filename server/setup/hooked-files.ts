@@ -53,7 +53,7 @@ function beforeHooks(agent: AgentDefinition, folders: Folders): HookedFile | und
   return { agent: agent.name, path, ...(before !== null && isEmpty(settings) && { blank: before }) };
 }
 
-/** A variable such as CODEX_HOME places a settings file, and may not be set where Airlock is removed. */
+/** Records where the hooks go, because a variable may place a settings file and be unset when Airlock is removed. */
 export function noteHookedFiles(chosen: AgentDefinition[], folders: Folders): void {
   const known = recorded(folders);
   const noted = chosen.map((agent) => {

@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2154,SC2294 # guard.ts sets the variables, and this function stands in for eval.
 # Claude Code's shell reads this before each command, and then hands the command to `eval`: in its final form,
 # after every hook. Anything but Airlock's wrapper is shown to the daemon first. It runs in Bash and in zsh.
 [ -z "${BASH_VERSION:-}" ] || set +o posix

@@ -1,4 +1,4 @@
-// Claude Code's form of reply, which Codex, Gemini CLI and VS Code take in whole or in part.
+// Several agents take replies in the same form, in whole or in part. These functions build that form.
 import { finalInput, type ToolAnswer, type ToolCall } from './tool-call';
 
 export function preToolReply(answer: ToolAnswer, call?: ToolCall): object {
@@ -13,7 +13,7 @@ export function preToolReply(answer: ToolAnswer, call?: ToolCall): object {
   return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } };
 }
 
-/** What stops the agent's turn, beside the rest of a reply. Codex rejects it before a tool. */
+/** Gives the fields that stop the agent's turn. Not every agent accepts them before a tool. */
 export function endOfTurn(answer: ToolAnswer): object {
   return 'stop' in answer && answer.endsTurn ? { continue: false, stopReason: answer.stop } : {};
 }

@@ -117,9 +117,8 @@ export async function command(
   { agentRules, askAboutChangesBecause: askBecause, ...howToRun }: CommandOptions,
   rewrite: (ticket: string) => ToolInput,
 ): Promise<ToolAnswer> {
-  const ruling = await admitCommand(agentRules ? call.with({ agentRules }) : call, text);
-  if (!ruling.allowed) return { stop: ruling.reason };
-  const admitted = askBecause ? { ...ruling, call: ruling.call.with({ askBecause }) } : ruling;
+  const admitted = await admitCommand(call.with({ agentRules, askBecause }), text);
+  if (!admitted.allowed) return { stop: admitted.reason };
   const ticket = gate.tickets.issue({ admitted, ...howToRun });
   return { input: rewrite(ticket), ticket };
 }

@@ -4,7 +4,7 @@ import { watchForHang } from '../../client/watchdog';
 import { SHELL_EVENT, type ShellAnswer } from '../../protocol/run';
 import { Refusal } from '../../support/errors';
 
-/** Asks the daemon what becomes of the command that Claude Code's shell is about to run. */
+/** Asks the daemon what becomes of the command that an agent's shell is about to run. */
 export async function askAboutCommand(
   state: string,
   conversation: string,

@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2016,SC2154 # The backticks are text, and launchers.ts sets the variables.
 # One hook exchange: airlock-hook AGENT [EVENT [--confirm]]. Agents take most failures for a yes, so each one exits 2.
 # An empty script exits 0, so with --confirm a whole answer ends in the status $confirmed, which a hook line requires.
 answered=0
@@ -8,8 +9,8 @@ deny() {
   exit 2
 }
 
-# It reads the message only once it is connected, so that Node can still have it where no daemon runs.
-# Any user can read a program's arguments, so the ticket is not among them.
+# curl reads the message only once it is connected, so Node can still read it where no daemon runs.
+# Any user can read a program's arguments, so the session token is not among them.
 by_curl() {
   "$curl" -q --silent --fail --noproxy '*' --unix-socket daemon.sock --speed-limit 1 --speed-time "$hung_after" \
     --request POST --header Expect: --upload-file - --config /dev/fd/3 "http://airlock$1?" 3<<END

@@ -2,6 +2,7 @@
 // block in braces, so the shell runs none of a script that is cut short, and the daemon and `doctor` mend them.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { DEPENDENCY_FOLDERS } from '../../protocol/dependency-folders';
 import { CONFIRMED_STATUS, HUNG_AFTER_MS, runFolder } from '../../protocol/endpoint';
 import { Refusal } from '../../support/errors';
 import type { Folders } from '../../support/folders';
@@ -41,6 +42,7 @@ function scriptsFor(folders: Folders): Record<string, string[]> {
       pinnedEnvironment(folders),
       `runtime=${shellQuote(process.execPath)}`,
       `entry=${shellQuote(join(programFolder(folders), 'airlock.js'))}`,
+      `airlock_dependency_folders=${shellQuote(DEPENDENCY_FOLDERS.join(' '))}`,
       commandScript,
     ],
     [hookLauncher(folders)]: [

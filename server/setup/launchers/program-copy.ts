@@ -70,7 +70,7 @@ export function installProgram(folders: Folders, from: string): boolean {
     if (restoreProgram(folders) || from === program) return isNewer;
   }
   const names = readdirSync(from).filter(
-    (name) => (name.endsWith('.js') && name !== 'extension.js') || name === 'daemon.js.map',
+    (name) => (/\.(js|md)$/.test(name) && name !== 'extension.js') || name === 'daemon.js.map',
   );
   const hashes = Object.fromEntries(names.map((name) => [name, sha256(readFileSync(join(from, name)))]));
   const manifest: Manifest = { type: 'commonjs', version: AIRLOCK_VERSION, origin: from, hashes };

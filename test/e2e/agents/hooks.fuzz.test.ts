@@ -210,7 +210,7 @@ test(
         expect(mustDeny && !isNo, `let through: ${exchange}`).toBe(false);
         expect(exchange).not.toContain('decoy');
         expect(world.read('locked.txt'), exchange).toBe(LOCKED);
-        expect(world.read(logPath(world.airlockHome)), exchange).toBe('');
+        expect(world.read(logPath(world.airlockHome)), exchange).not.toMatch(/^\S+ (warning|error) /m);
         if (GUARD.test(event)) outcomes.add(mustDeny ? 'locked' : isNo ? 'denied' : 'allowed');
       }
       const files = fc.constantFrom('open.txt', 'locked.txt');

@@ -3,7 +3,7 @@ import type { HookContext } from '../../adapter';
 import type { ListedHook } from './listing';
 import { outlastSiblingHooks } from './sibling-hooks';
 
-/** Both Claude Code's and Codex's. */
+/** The time that agents give a hook which names no timeout. */
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
 /** Waits until an answer would be the last of this call's hooks, for an agent that runs them side by side. */

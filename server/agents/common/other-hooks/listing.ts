@@ -10,9 +10,9 @@ export interface ListedHook {
   matcher: string | undefined;
   /** In the agent's own unit. */
   timeout: number | undefined;
-  /** Gemini CLI's name for it, by which it is switched off. */
+  /** The name by which the agent's settings can switch it off. */
   name: string | undefined;
-  /** One such entry makes Gemini CLI run all in turn, each on the arguments that the last one gave. */
+  /** One such entry makes the agent run all its hooks in turn, each on the arguments that the last one gave. */
   sequential: boolean;
 }
 

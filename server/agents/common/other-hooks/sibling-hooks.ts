@@ -1,4 +1,4 @@
-// Claude Code and Codex start all of a call's hooks at once, and run the arguments of the one that ends last.
+// Some agents start all of a call's hooks at once, and run the arguments of the one that ends last.
 // So that those are the ones that were judged, Airlock holds its answer until the others' processes are gone.
 // They are the agent's children that started with Airlock's own hook line and were given the same variables.
 import { existsSync, readdirSync } from 'node:fs';

@@ -56,7 +56,7 @@ function addLine(section: Section | undefined, line: string): boolean {
   return true;
 }
 
-/** Reads the patch format of Codex and Copilot. */
+/** Reads the format of the `apply_patch` tool, which several agents have. */
 export function parsePatch(text: string): Section[] {
   const lines = text.trim().split(/\r?\n/);
   if (lines[0]?.trim() !== '*** Begin Patch' || lines.at(-1)?.trim() !== '*** End Patch')
