@@ -1,8 +1,10 @@
 import { PolicyStore } from '../config/policy-store';
+import { freeze } from '../gate/controls/freeze';
 import { reconsiderConnections } from '../gate/network/connections';
 import { Expiries } from '../gate/controls/expiries';
 import { Gate } from '../gate/gate';
 import { endForbiddenPause } from '../gate/controls/pause';
+import { NetworkRoutes } from '../gate/network/routes';
 import { SecretStore } from '../secrets/store';
 import { ReviewQueue } from '../review/queue';
 import { Pauses } from '../sessions/pauses';
@@ -10,6 +12,7 @@ import type { Session } from '../sessions/session';
 import { Sessions } from '../sessions/sessions';
 import { StandingGrants } from '../sessions/standing-grants';
 import type { Folders } from '../support/folders';
+import { logError } from '../support/log';
 import { type TraceSettings, TraceStore } from '../trace/trace-store';
 import { History } from '../workspace/history/history';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
@@ -23,8 +26,6 @@ export class Wiring {
   readonly gate: Gate;
   readonly clients = new Clients();
   private readonly watched = new Map<string, Workspace>();
-  /** The hash of the policy that each session's trace last named. */
-  private readonly recorded = new WeakMap<object, string>();
 
   constructor(folders: Folders) {
     const { clients } = this;
@@ -50,11 +51,13 @@ export class Wiring {
       standing: new StandingGrants(folders.state),
       pauses: new Pauses(folders),
       secrets: new SecretStore(folders.home),
-      expiries: new Expiries(() => this.expired()),
+      routes: new NetworkRoutes(),
+      freezeSession: (session, why, call) => freeze(this.gate.services, [session], why, [call]),
+      expiries: new Expiries(() => this.reconsiderAfterExpiry()),
       statusChanged: () => clients.statusChanged(),
     });
     traces.onExpire((workspace, session) => {
-      this.gate.services.history.forget(workspace, session).catch((error: unknown) => console.error(error));
+      this.gate.services.history.forget(workspace, session).catch(logError);
     });
     traces.onAppend((change) => clients.about('trace/changed', change));
   }
@@ -70,9 +73,9 @@ export class Wiring {
   policyChanged(): void {
     const { sessions, reviews } = this.gate.services;
     // One workspace whose policy cannot be loaded must not keep the change from the others.
-    for (const session of sessions.all) this.follow(session).catch((error: unknown) => console.error(error));
+    for (const session of sessions.all) this.applyPolicyTo(session).catch(logError);
     for (const workspace of this.watched.values())
-      endForbiddenPause(this.gate.services, workspace).catch((error: unknown) => console.error(error));
+      endForbiddenPause(this.gate.services, workspace).catch(logError);
     reviews.reconsider();
     this.clients.statusChanged();
   }
@@ -83,28 +86,28 @@ export class Wiring {
     for (const root of this.watched.keys()) {
       if (used.has(root)) continue;
       this.watched.delete(root);
-      policies.unwatch(root).catch((error: unknown) => console.error(error));
+      policies.unwatch(root).catch(logError);
     }
   }
 
-  private expired(): void {
+  private reconsiderAfterExpiry(): void {
     const { sessions, grantsChanged } = this.gate.services;
     for (const session of sessions.all) {
       try {
         grantsChanged(session);
       } catch (error) {
-        console.error(error);
+        logError(error);
       }
     }
     this.clients.statusChanged();
   }
 
-  private async follow(session: Session): Promise<void> {
+  private async applyPolicyTo(session: Session): Promise<void> {
     const { policies, traces } = this.gate.services;
     const { policy } = policies.get(session.workspace);
     reconsiderConnections(session, policy);
-    if (this.recorded.get(session) === policy.hash) return;
-    this.recorded.set(session, policy.hash);
+    if (session.recordedPolicy === policy.hash) return;
+    session.recordedPolicy = policy.hash;
     await traces.append(session.workspace.root, session.id, { type: 'policy', policy: policy.hash });
   }
 

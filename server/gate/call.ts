@@ -1,103 +1,128 @@
+// A `Call` says who asks, from where, and under which id the trace knows the call. It never changes: whoever
+// learns more about a call makes a copy with `with` or `knowing`. What does change belongs to its session.
 import { sep } from 'node:path';
+import type { AgentRule } from '../judge/agent-rules';
+import { type Asker, Judge, type Verdict } from '../judge/judge';
 import { escapePath } from '../policy/matching/path-pattern';
 import type { Policy } from '../policy/policy';
 import { joinScopes } from '../policy/scope';
 import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
+import type { Grant } from '../protocol/grants';
 import { HALT_RULE } from '../protocol/scope';
-import type { Outcome, TracedAccess, TraceEvent } from '../protocol/trace';
+import type { Outcome, TraceEvent } from '../protocol/trace';
 import { holdEnforcement } from '../sandbox/level';
-import { NO_NEWS, type UnheardNews } from '../sessions/news';
+import type { WorkspaceSecrets } from '../secrets/store';
+import type { UnheardNews } from '../sessions/news';
 import type { Session } from '../sessions/session';
-import { hasPassed } from '../sessions/state';
-import type { Subagent } from '../sessions/subagents';
+import { hasPassed, type Subagent } from '../sessions/state';
 import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
+import { logError } from '../support/log';
 import type { Origin } from '../workspace/history/landings';
-import type { AgentRule } from '../judge/agent-rules';
-import { freeze } from './controls/freeze';
-import { grantsFor } from './controls/grants';
-import { type Asker, Judge, type Verdict } from '../judge/judge';
+import { type Denied, explain, NO_OTHER_ROUTE } from './ruling';
 import type { Services } from './services';
+import { WorkspaceFiles } from './workspace-files';
 
 /** What an adapter knows about any call. */
 export interface CallRequest {
   /** The agent's name for the tool. */
   tool: string;
-  /** Without file contents. */
+  /** The tool's arguments, without file contents. */
   args: Record<string, unknown>;
   cwd: string;
   subagent?: { id: string; kind: string };
   /** Aborts when the caller stops waiting. */
   signal?: AbortSignal;
-  /** Told as a review opens, for a caller that can show it. */
+  /** Is called as a review opens, for a caller that can show it. */
   waiting?(review: string): void;
-  /** Set where a person applies the kept changes of an earlier call, which no halt prevents. */
+  /** Set where a person applies the shelved changes of an earlier call, which no freeze or expiry prevents. */
   byPerson?: boolean;
   /** A reason to review each of a command's changes, even one that the policy allows. */
   askBecause?: string;
-  /** For a command. */
+  /** The rules of the agent's own settings that apply to a command. */
   agentRules?: AgentRule[];
-  /** Places outside the workspace where the agent keeps its own notes for this conversation. */
+  /** Places outside the workspace where the agent stores its own notes for this conversation. */
   ownFiles?: { action: 'read' | 'write'; path: string }[];
 }
 
-export interface Denied {
-  allowed: false;
-  /** For the agent. */
-  reason: string;
+/** What the gate has found out about a call. */
+interface CallFacts {
+  level: Level;
+  /** Set where its changes are on disk already. They may be the user's own, so a freeze does not put them back. */
+  hasWritten?: boolean;
+  /** For a path that it reads or changes: other paths whose restrictions apply there too, as for a hard link. */
+  otherNames?: Map<string, string[]>;
 }
 
-/** What the gate tells an adapter: no, or go ahead in this way. */
-export type Ruling<How = object> = Denied | ({ allowed: true; note?: string } & How);
-
-export function traced(verdict: Verdict, outcome: Outcome): TracedAccess {
-  const { action, target, effect, rule, source } = verdict;
-  return { action, target, effect, outcome, rule, source };
+/** Assumptions under which a call is judged, beside what its session says. */
+export interface Assumptions {
+  /** Grants that apply to this judgement only. */
+  grants?: (GrantScope & { id?: string })[];
+  /** By a limited rule's key: uses to add to the session's count or, where negative, to leave out of it. */
+  uses?: ReadonlyMap<string, number>;
 }
 
-/** A decision's reason, with where to find its rule and with no full stop. */
-export function explain({ reason, rule, source }: Decision): string {
-  const origin = [rule && `rule ${rule}`, source].filter(Boolean).join(', ');
-  const clause = reason.replace(/\.$/, '');
-  return origin ? `${clause} (${origin})` : clause;
-}
+type RuledDecision = Pick<Decision, 'effect' | 'rule' | 'source'>;
 
-/** One call on its way through the gate: who makes it, and how it is judged and recorded. */
 export class Call {
-  readonly level: Level;
   readonly subagent: Subagent | undefined;
-  /** Set where its changes are on disk already. They may be the user's own, so a halt does not put them back. */
-  hasWritten = false;
-  /** For a path that it reads or changes: other paths whose restrictions hold there too, as for a link. */
-  otherNames = new Map<string, string[]>();
 
   constructor(
+    /** Only the modules that open reviews, apply pauses or run the proxy use this. Others use the getters below. */
     readonly services: Services,
     readonly session: Session,
-    readonly request: CallRequest,
+    readonly request: Readonly<CallRequest>,
     readonly id = newId('call'),
-    readonly news: UnheardNews = NO_NEWS,
+    private readonly facts: CallFacts = { level: holdEnforcement(services.folders.state).level },
   ) {
     this.subagent = request.subagent && session.subagent(request.subagent);
-    this.level = holdEnforcement(services.folders.state).level;
   }
 
-  /** The same call, with more known about it or with another caller waiting for it. */
+  /** The same call, with more in its request or with another caller waiting for it. */
   with(changes: Partial<CallRequest>): Call {
-    return new Call(this.services, this.session, { ...this.request, ...changes }, this.id, this.news);
+    return new Call(this.services, this.session, { ...this.request, ...changes }, this.id, this.facts);
+  }
+
+  /** The same call, with more known about the files that it touches. */
+  knowing(facts: Omit<CallFacts, 'level'>): Call {
+    return new Call(this.services, this.session, this.request, this.id, { ...this.facts, ...facts });
   }
 
   /** A new call by the same caller, which has an entry of its own in the trace. */
   another(changes: Partial<CallRequest> = {}): Call {
-    return new Call(this.services, this.session, { ...this.request, ...changes }, newId('call'), this.news);
+    return new Call(this.services, this.session, { ...this.request, ...changes });
+  }
+
+  get level(): Level {
+    return this.facts.level;
   }
 
   get home(): string {
     return this.services.folders.home;
   }
 
+  get stateFolder(): string {
+    return this.services.folders.state;
+  }
+
   get root(): string {
     return this.session.workspace.root;
+  }
+
+  get files(): WorkspaceFiles {
+    return new WorkspaceFiles(this.services, this.root);
+  }
+
+  get secrets(): WorkspaceSecrets {
+    return this.services.secrets.of(this.root);
+  }
+
+  get redactor(): ReturnType<Services['traces']['redactor']> {
+    return this.services.traces.redactor(this.root);
+  }
+
+  get policy(): Policy {
+    return this.services.policies.get(this.session.workspace).policy;
   }
 
   get agent(): string {
@@ -105,21 +130,18 @@ export class Call {
     return this.request.subagent ? `${agent}/${this.request.subagent.kind}` : agent;
   }
 
+  /** The agent's id for the subagent that makes the call, or null for the agent itself. Grants and news go by it. */
   get holder(): string | null {
     return this.request.subagent?.id ?? null;
   }
 
-  /** Whose its processes are, in the sandbox. */
-  get owner(): string {
-    return this.session.ownerFor(this.subagent);
+  /** The name under which the sandbox runs this call's processes, so that it can kill them together. */
+  get processOwner(): string {
+    return this.session.processOwnerFor(this.subagent);
   }
 
   get origin(): Origin {
     return { workspace: this.root, session: this.session.id, call: this.id, agent: this.agent };
-  }
-
-  get policy(): Policy {
-    return this.services.policies.get(this.session.workspace).policy;
   }
 
   /** The prompt that it serves. A subagent goes on working for the one that started it. */
@@ -127,28 +149,46 @@ export class Call {
     return (this.subagent ?? this.session).prompt;
   }
 
-  /** Why it is denied whatever it asks. */
+  get news(): UnheardNews {
+    return this.session.news.unheardBy(this.holder, this.request.signal);
+  }
+
+  /** Why the call is denied whatever it asks, where its session is frozen or it comes too late. */
   get halt(): string | null {
-    if (this.request.byPerson || this.hasWritten) return null;
+    if (this.request.byPerson || this.facts.hasWritten) return null;
     const isLate = hasPassed(this.subagent?.delegation.expires ?? null);
     return this.session.halt ?? (isLate ? 'This subagent has expired. Report what you have.' : null);
   }
 
-  /** Those of its session and of its subagent. A rule's `scope` also holds a subagent that started before it. */
+  /** Whether it comes from a subagent or a child session, which inherits no grant. */
+  get isDelegated(): boolean {
+    return this.holder !== null || this.session.state.identity.parent !== null;
+  }
+
+  /** The grants that it may use. The lunch switch is not among them, because that only answers reviews of edits. */
+  get grants(): Grant[] {
+    const own = this.session.grants.filter(({ holder }) => holder === this.holder);
+    const shared = this.isDelegated ? [] : this.services.standing.usable(this.session.workspace);
+    return own.concat(shared.filter(({ lunch }) => !lunch));
+  }
+
+  /** A text that differs between two moments if a person has changed what the call may do in between. */
+  get permissionsStamp(): string {
+    return JSON.stringify([this.halt, this.policy.hash, this.grants.map(({ id }) => id)]);
+  }
+
+  /** The scopes of its session and its subagent. A rule's `scope` also confines a subagent that started before it. */
   get scopes(): Scope[] {
     const { scopes, identity } = this.session.state;
     if (!this.subagent) return scopes;
     const { kind, scopes: own } = this.subagent.delegation;
-    const ruled = this.judgeAs({ agent: identity.agent, grants: [] }).access({
-      action: 'delegate',
-      target: kind,
-      cwd: this.root,
-    });
+    const delegation = { action: 'delegate', target: kind, cwd: this.root } as const;
+    const ruled = this.judgeAs({ agent: identity.agent, grants: [] }).access(delegation);
     return joinScopes(scopes, own, ruled.scopes ?? []);
   }
 
-  /** A judge for this moment. After any wait, make a new one. `counted`: limits that hold this very use already. */
-  judge(moreGrants: GrantScope[] = [], counted: string[] = []): Judge {
+  /** Makes a judge for this moment. After any wait, make a new one. */
+  judge({ grants = [], uses }: Assumptions = {}): Judge {
     const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({
       id: 'agent-files',
       action,
@@ -159,29 +199,24 @@ export class Call {
         (wider, { action, pattern }) => ({ ...wider, [action]: [...(wider[action] ?? []), pattern] }),
         scope,
       );
-    return this.judgeAs(
-      {
-        agent: this.agent,
-        grants: [
-          ...grantsFor(this),
-          ...ownFiles,
-          ...moreGrants.map((scope) => ({ ...scope, id: 'approved' })),
-        ],
-        scopes: this.scopes.map(withOwnFiles),
-        halt: this.halt,
-      },
-      counted,
-    );
+    const assumed = grants.map((grant) => ({ ...grant, id: grant.id ?? 'approved' }));
+    const who = {
+      agent: this.agent,
+      grants: [...this.grants, ...ownFiles, ...assumed],
+      scopes: this.scopes.map(withOwnFiles),
+      halt: this.halt,
+    };
+    return this.judgeAs(who, uses);
   }
 
-  private judgeAs(who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>, counted: string[] = []): Judge {
+  private judgeAs(who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>, uses?: Assumptions['uses']): Judge {
     const { session } = this;
     const { identity, labels } = session.state;
     return new Judge({
       policy: this.policy,
       workspace: session.workspace,
       folders: this.services.folders,
-      otherNames: this.otherNames,
+      otherNames: this.facts.otherNames,
       asker: {
         ...who,
         user: identity.user,
@@ -191,35 +226,36 @@ export class Call {
         level: this.level,
         tempFolder: session.tempFolder,
         owns: (path) => session.owns(path),
-        used: (key, per) => session.used(key, per) - Number(counted.includes(key)),
+        used: (key, per) => session.limitCounts.used(key, per) + (uses?.get(key) ?? 0),
       },
     });
   }
 
-  /** Every denial is recorded, however it came about, so this is where one freezes the session. */
+  /** Appends to the trace. Every denial is recorded, however it came about, so this is where one freezes the session. */
   record(...events: TraceEvent[]): Promise<void> {
     const recorded = this.services.traces.append(this.root, this.session.id, ...events);
-    const decisions = events.flatMap((event): Pick<Decision, 'effect' | 'rule' | 'source'>[] =>
+    const decisions = events.flatMap((event): RuledDecision[] =>
       event.type === 'accesses' ? event.accesses : event.type === 'call' ? [event] : [],
     );
     for (const decision of decisions) this.freezeIfRuled(decision);
     return recorded;
   }
 
-  freezeIfRuled({ effect, rule, source }: Pick<Decision, 'effect' | 'rule' | 'source'>): void {
+  /** Freezes the session if this is a denial by a rule that says `freeze`. */
+  freezeIfRuled({ effect, rule, source }: RuledDecision): void {
     if (effect !== 'deny' || rule === null || this.halt || this.request.byPerson) return;
     if (!this.policy.freezing.some((one) => one.name === rule && one.source === source)) return;
-    freeze(this.services, [this.session], `it broke rule ${rule} (${source})`, [this.id]).catch(
-      (error: unknown) => console.error(error),
-    );
+    this.services
+      .freezeSession(this.session, `it broke rule ${rule} (${source})`, this.id)
+      .catch((error: unknown) => logError(error, this.id));
   }
 
-  /** Records the call itself, and what else is known by then. */
+  /** Opens the call's entry in the trace, together with whatever else is known by then. */
   async attempt(verdict: Verdict & { host?: boolean }, ...events: TraceEvent[]): Promise<void> {
     const { action, target, effect, rule, source, reason, risk } = verdict;
     const { halt } = this;
     if (halt && effect !== 'deny') {
-      // It was judged before the session stopped, or not at all.
+      // The call was judged before the session stopped, or not at all.
       await this.refuse({ ...verdict, effect: 'deny', rule: HALT_RULE, source: null, reason: halt });
       throw new Refusal(halt);
     }
@@ -237,18 +273,16 @@ export class Call {
     return { type: 'outcome', call: this.id, outcome, note };
   }
 
-  /** Ends a call that was recorded already. */
+  /** Ends a call whose entry in the trace is open already. */
   async deny(why: string): Promise<Denied> {
     const reason = `Airlock denied this call: ${why}`;
     await this.record(this.outcome('denied', reason));
-    return { allowed: false, reason };
+    return { allowed: false, reason, news: this.news };
   }
 
   /** Records and ends a call that the policy denies. */
   async refuse(verdict: Verdict, ...events: TraceEvent[]): Promise<Denied> {
     await this.attempt(verdict, ...events);
-    return this.deny(
-      `${explain(verdict)}. Another tool or route will be refused too; ask the user if you need it.`,
-    );
+    return this.deny(`${explain(verdict)}. ${NO_OTHER_ROUTE}`);
   }
 }

@@ -2,6 +2,7 @@
 // open, and the next one finishes or rolls back the landing. This then writes down which of the two it was.
 import type { TraceEvent } from '../protocol/trace';
 import { yieldToEventLoop } from '../support/event-loop';
+import { logError } from '../support/log';
 import type { EventOf } from '../trace/fold';
 import { findUnfinished, sessionsActiveSince, type UnfinishedCall } from '../trace/unfinished';
 import { displayPath } from '../workspace/entries';
@@ -62,7 +63,7 @@ export async function concludeCutShort(
       if (events.length > 0) await traces.append(workspace, session, ...events);
     } catch (error) {
       // One trace that cannot be read or written must not keep the daemon from starting.
-      console.error(error);
+      logError(error);
     }
   }
 }

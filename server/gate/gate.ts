@@ -9,6 +9,7 @@ import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
+import { logError } from '../support/log';
 import { canonicalise } from '../workspace/paths/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
 import { Call, type CallRequest } from './call';
@@ -61,17 +62,10 @@ export class Gate {
   /** Starts a call, once the outcomes of the agent's earlier ones are known. */
   async startCall(session: Session, request: CallRequest): Promise<Call> {
     session.lastActive = Date.now();
-    const holder = request.subagent?.id ?? null;
-    // A subagent belongs to the prompt in which it first called, however long this call then waits.
-    if (request.subagent) session.subagent(request.subagent);
-    await this.handed.settle(session, (earlier) => earlier.holder === holder);
-    const news = await session.news.waitFor(holder, request.signal);
-    return new Call(this.services, session, request, newId('call'), news);
-  }
-
-  async begin(session: Session, request: CallRequest): Promise<{ call: Call; news: string[] }> {
-    const call = await this.startCall(session, request);
-    return { call, news: call.news.deliver() };
+    const call = new Call(this.services, session, request);
+    await this.handed.confirmUnreported(session, (earlier) => earlier.holder === call.holder);
+    await session.news.waitFor(call.holder, request.signal);
+    return call;
   }
 
   /** For a question to the policy that is no call, and so is neither counted nor recorded. */
@@ -109,7 +103,7 @@ export class Gate {
   /** Learns the policy's secrets from a caller's variables. Call it before anything of that caller is recorded. */
   learnSecrets({ workspace }: Session, env: Record<string, string>): void {
     const { secrets, policies } = this.services;
-    secrets.of(workspace.root).note(policies.get(workspace).policy, env);
+    secrets.of(workspace.root).learnFromPolicy(policies.get(workspace).policy, env);
   }
 
   /** Every value that is known to be secret in the session's workspace. */
@@ -119,9 +113,10 @@ export class Gate {
   }
 
   async prompted(session: Session, text: string): Promise<void> {
-    await this.handed.settle(session, ({ holder }) => holder === null);
+    await this.handed.confirmUnreported(session, ({ holder }) => holder === null);
     this.escapes.resume(session);
     session.prompt = newId('prompt');
+    session.promptText = text;
     await this.services.traces.append(session.workspace.root, session.id, {
       type: 'prompt',
       prompt: session.prompt,
@@ -131,7 +126,7 @@ export class Gate {
 
   async end(session: Session, reason: string): Promise<string[]> {
     // A trace that cannot be written must not keep a session alive.
-    await this.handed.settle(session, () => true).catch((error: unknown) => console.error(error));
+    await this.handed.confirmUnreported(session, () => true).catch(logError);
     return this.services.sessions.end(session, reason);
   }
 

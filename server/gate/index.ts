@@ -5,15 +5,16 @@ export type { Judge, Verdict } from '../judge/judge';
 export type { UnheardNews } from '../sessions/news';
 export type { Session } from '../sessions/session';
 
-export { type Call, type CallRequest, type Denied, explain, type Ruling } from './call';
+export type { Call, CallRequest } from './call';
 export { skipIfPaused } from './controls/pause';
 export type { Gate, Sender } from './gate';
 export { withNews } from './news';
+export { type Denied, explain, type Ruling } from './ruling';
 
 export { type Access, gateAccess as admitAccess } from './kinds/access';
 export { type AdmittedCommand, gateCommand as admitCommand } from './kinds/command';
 export type { ExpectedEdit } from './kinds/confirm-edit';
-export type { Edit, Sides } from './kinds/edit';
+export type { Edit, Sides } from './kinds/edit-files';
 export { gateSearch as admitSearch } from './kinds/search';
 export { impossiblePath, inSessionTemp, mayLeadElsewhere, steadyPath } from './kinds/temp-paths';
 export { type AdmittedTool, continueTool, gateTool as admitTool } from './kinds/tool';

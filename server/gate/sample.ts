@@ -1,4 +1,5 @@
 import { Refusal } from '../support/errors';
+import { logError } from '../support/log';
 import type { Workspace } from '../workspace/workspace';
 import { gateOwnEdit } from './kinds/edit';
 import type { Gate } from './gate';
@@ -31,7 +32,7 @@ export function proposeSample(gate: Gate, workspace: Workspace): Promise<null> {
   return new Promise((resolve, reject) => {
     const done = (): void => resolve(null);
     propose(gate, workspace, done).then(done, (error: unknown) => {
-      if (!(error instanceof Refusal)) console.error(error);
+      if (!(error instanceof Refusal)) logError(error);
       reject(error);
     });
   });

@@ -1,5 +1,6 @@
 import type { PolicyStore } from '../config/policy-store';
 import type { ReviewQueue } from '../review/queue';
+import type { SecretStore } from '../secrets/store';
 import type { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
 import type { Sessions } from '../sessions/sessions';
@@ -8,9 +9,12 @@ import type { Folders } from '../support/folders';
 import type { TraceStore } from '../trace/trace-store';
 import type { History } from '../workspace/history/history';
 import type { Expiries } from './controls/expiries';
-import type { SecretStore } from '../secrets/store';
+import type { NetworkRoutes } from './network/routes';
 
-/** The parts of the daemon that a call passes through. */
+/**
+ * The parts of the daemon, as `daemon/wiring.ts` joins them. The daemon's routes and a person's controls use these
+ * directly. An adapter never does, and a kind of call gets what it needs from its `Call`.
+ */
 export interface Services {
   folders: Folders;
   policies: PolicyStore;
@@ -22,6 +26,9 @@ export interface Services {
   pauses: Pauses;
   expiries: Expiries;
   secrets: SecretStore;
+  routes: NetworkRoutes;
+  /** Freezes a session because of one of its calls. `why` follows the word "because". */
+  freezeSession: (session: Session, why: string, call: string) => Promise<unknown>;
   /** Tells clients to ask for their workspaces' status again. */
   statusChanged: () => void;
   /** Lets a new, expired or revoked grant reach waiting reviews and open connections. */

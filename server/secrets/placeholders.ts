@@ -1,3 +1,5 @@
+// A sandbox never gets a secret of the policy. It gets a random placeholder, and the proxy swaps the value in for
+// requests to the hosts that the secret names.
 import { exec } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
@@ -7,32 +9,24 @@ import { disguises } from '../egress/swap';
 import type { Policy } from '../policy/policy';
 import type { Session } from '../sessions/session';
 import { errorCode, Refusal } from '../support/errors';
-import { isDue, isSecretHost } from '../gate/network/secret-destinations';
 import { readSecret } from './sources';
 import type { WorkspaceSecrets } from './store';
 
 const COMMAND_TIMEOUT_MS = 60_000;
 
-/** One session's placeholders, and the values that they stand for. */
-export class Secrets {
-  /** By source, as JSON. */
-  private readonly values = new Map<string, string>();
-  private readonly fetching = new Map<string, Promise<void>>();
-
+/** One session's placeholders, and the values that they stand for. The session owns both, and forgets them as it ends. */
+export class Placeholders {
   constructor(
     private readonly home: string,
-    private readonly session: Pick<Session, 'ended' | 'placeholders'>,
+    private readonly session: Pick<Session, 'ended' | 'placeholders' | 'secretValues' | 'secretFetches'>,
     private readonly store: WorkspaceSecrets,
-  ) {
-    session.ended.addEventListener('abort', () => this.values.clear());
-  }
+  ) {}
 
   /** Reads the values afresh, as a command starts. Gives the variables that a sandbox gets in their place. */
   prepare({ secrets }: Policy, env: Record<string, string>): Record<string, string> {
     for (const spec of secrets) {
       const value = readSecret(spec, env, this.home);
-      this.store.hold(value);
-      if (value) this.values.set(JSON.stringify(spec.from), value);
+      this.learn(JSON.stringify(spec.from), value);
     }
     return Object.fromEntries(secrets.map(({ name }) => [name, this.placeholder(name)]));
   }
@@ -45,12 +39,14 @@ export class Secrets {
   /** The secrets that a request's host may know. `tell` hears of those that it should get, and cannot. */
   async toward(
     { secrets }: Policy,
-    wish: ConnectionRequest,
+    request: ConnectionRequest,
     tell: (note: string) => void,
   ): Promise<Secret[]> {
     const found: Secret[] = [];
-    for (const spec of secrets.filter((one) => isSecretHost(one, wish.destination))) {
-      const due = isDue(spec, wish);
+    for (const spec of secrets) {
+      const destinations = this.store.destinationsOf(spec);
+      if (!destinations.includesHost(request.destination)) continue;
+      const due = destinations.includesRequest(request);
       try {
         if (due) await this.require(spec);
       } catch (error) {
@@ -64,6 +60,11 @@ export class Secrets {
     return found;
   }
 
+  private learn(source: string, value: string | undefined): void {
+    this.store.add(value);
+    if (value && !this.session.ended.aborted) this.session.secretValues.set(source, value);
+  }
+
   private placeholder(name: string): string {
     const { placeholders, ended } = this.session;
     const placeholder = placeholders.get(name) ?? `airlock-placeholder-${randomBytes(12).toString('hex')}`;
@@ -72,7 +73,7 @@ export class Secrets {
   }
 
   private known({ name, from }: SecretSpec): Omit<Secret, 'isDue'> | undefined {
-    const value = this.values.get(JSON.stringify(from));
+    const value = this.session.secretValues.get(JSON.stringify(from));
     return value === undefined ? undefined : { placeholder: this.placeholder(name), value };
   }
 
@@ -106,12 +107,11 @@ export class Secrets {
           typeof error.code === 'number' ? `status ${error.code}` : (errorCode(error) ?? 'stopped');
         throw new Refusal(`its command failed (${status})`);
       });
-      const value = stdout.trim();
-      this.store.hold(value);
-      if (value) this.values.set(source, value);
+      this.learn(source, stdout.trim());
     };
-    const fetching = this.fetching.get(source) ?? run().finally(() => this.fetching.delete(source));
-    this.fetching.set(source, fetching);
+    const { secretFetches } = this.session;
+    const fetching = secretFetches.get(source) ?? run().finally(() => secretFetches.delete(source));
+    secretFetches.set(source, fetching);
     return fetching;
   }
 }

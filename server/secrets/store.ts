@@ -1,20 +1,24 @@
 // What the daemon knows to be secret, workspace by workspace, and only in memory. Output filters, traces and
 // wrapped MCP servers all ask here. A value stays after its session or its rule has gone.
 
+import { LRUCache } from 'lru-cache';
+import type { SecretSpec } from '../../policy-schema/schema';
 import { Stamps } from '../config/files';
 import { URL_SPELLINGS } from '../egress/swap';
 import type { Policy } from '../policy/policy';
 import { ifReachable, tryLstat } from '../sandbox/files';
-import { Recent } from '../support/recent';
+import { expandHome } from '../support/paths';
 import { bytesOf, readEntry } from '../workspace/entries';
-import { CommittedContent } from '../gate/hidden/committed';
-import { readSecret, secretFile } from './sources';
+import { CommittedContent } from './committed/committed';
+import { SecretDestinations } from './destinations';
+import { readSecret } from './sources';
 import { decodeText, secretsIn } from './values';
 
 /** What is read from git can be read again, so it is kept only for the workspaces that were used last. */
 const CACHED_WORKSPACES = 8;
+const CACHED_DESTINATIONS = 500;
 
-/** Of a hidden working file whose secrets are kept out of output where a command could open it. */
+/** The largest hidden working file that is searched for secrets to keep out of a command's output. */
 const MAX_SEARCHED_BYTES = 256 * 1024;
 
 interface FileSecrets {
@@ -34,27 +38,39 @@ function secretsOfFile(path: string): Map<string, string> {
 export class WorkspaceSecrets {
   /** The secrets of files that a `reveal` rule showed to a command, each with what stands there instead. */
   readonly revealed = new Map<string, string>();
-  private readonly held = new Set<string>();
+  private readonly knownValues = new Set<string>();
   private files = new Map<string, FileSecrets>();
   private lastRead: { policy: Policy; stamps: Stamps } | undefined;
+  private readonly destinations = new LRUCache<string, SecretDestinations>({ max: CACHED_DESTINATIONS });
 
-  constructor(private readonly home: string) {}
+  constructor(
+    private readonly home: string,
+    /** Gives what git holds of the workspace's hidden files. */
+    readonly committed: () => CommittedContent,
+  ) {}
+
+  destinationsOf({ net }: SecretSpec): SecretDestinations {
+    const key = JSON.stringify(net);
+    const destinations = this.destinations.get(key) ?? new SecretDestinations(net);
+    this.destinations.set(key, destinations);
+    return destinations;
+  }
 
   /** Keeps a value out of traces from now on. */
-  hold(value: string | undefined): void {
-    if (value) this.held.add(value);
+  add(value: string | undefined): void {
+    if (value) this.knownValues.add(value);
   }
 
   /** Learns the secrets of files that a command is about to be shown. */
   reveal(paths: string[]): void {
     for (const [secret, shown] of paths.flatMap((path) => [...secretsOfFile(path)])) {
       this.revealed.set(secret, shown);
-      this.hold(secret);
+      this.add(secret);
     }
   }
 
   /** The secrets of these hidden files. Each is read again only once it has changed. */
-  within(paths: string[]): [string, string][] {
+  secretsOfFiles(paths: string[]): [string, string][] {
     const files = paths.flatMap((path): [string, FileSecrets][] => {
       const stats = tryLstat(path);
       if (!stats?.isFile() || stats.size > MAX_SEARCHED_BYTES) return [];
@@ -67,8 +83,8 @@ export class WorkspaceSecrets {
   }
 
   /** Learns the policy's secrets in a caller's environment, before anything of its call is recorded. */
-  note(policy: Policy, env: Record<string, string>): void {
-    for (const spec of policy.secrets) this.hold(readSecret(spec, env, this.home));
+  learnFromPolicy(policy: Policy, env: Record<string, string>): void {
+    for (const spec of policy.secrets) this.add(readSecret(spec, env, this.home));
   }
 
   /** The values that traces must leave out. Every append asks, so a secret's file is read only once it has changed. */
@@ -76,27 +92,27 @@ export class WorkspaceSecrets {
     if (this.lastRead?.policy !== policy || !this.lastRead.stamps.areCurrent()) {
       const stamps = new Stamps();
       for (const file of policy.secrets.flatMap(({ from }) => from.file ?? []))
-        stamps.add(secretFile(file, this.home));
+        stamps.add(expandHome(file, this.home));
       this.lastRead = { policy, stamps };
-      this.note(policy, {});
+      this.learnFromPolicy(policy, {});
     }
-    return [...this.held].flatMap((value) => [value, ...URL_SPELLINGS.map((spell) => spell(value))]);
+    return [...this.knownValues].flatMap((value) => [value, ...URL_SPELLINGS.map((spell) => spell(value))]);
   }
 }
 
 export class SecretStore {
   private readonly workspaces = new Map<string, WorkspaceSecrets>();
-  private readonly committed = new Recent<string, CommittedContent>(CACHED_WORKSPACES);
+  private readonly committed = new LRUCache<string, CommittedContent>({ max: CACHED_WORKSPACES });
 
   constructor(private readonly home: string) {}
 
   of(root: string): WorkspaceSecrets {
-    const secrets = this.workspaces.get(root) ?? new WorkspaceSecrets(this.home);
+    const secrets = this.workspaces.get(root) ?? new WorkspaceSecrets(this.home, () => this.committedIn(root));
     this.workspaces.set(root, secrets);
     return secrets;
   }
 
-  committedIn(root: string): CommittedContent {
+  private committedIn(root: string): CommittedContent {
     const content = this.committed.get(root) ?? new CommittedContent(root, this.home);
     this.committed.set(root, content);
     return content;

@@ -8,9 +8,10 @@ import { openSandbox } from '../sandbox/open';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox';
 import { describeError, Refusal } from '../support/errors';
 import { isWithin } from '../support/paths';
+import { Attachments } from './attachments';
 
 /** What a sandbox's teardown looks for afterwards. */
-export const CHECKED = ['processes', 'mounts', 'temporary files'];
+export const CHECKED_AT_TEARDOWN = ['processes', 'mounts', 'temporary files'];
 
 /** What is left of a sandbox that should be gone. */
 export function remainsIn(folder: string): string[] {
@@ -24,6 +25,8 @@ export function remainsIn(folder: string): string[] {
 export class Sandboxes {
   /** The sessions that share them. */
   readonly users = new Set<string>();
+  /** State that lives as long as the sandboxes, such as their proxies. */
+  readonly attachments = new Attachments();
   private readonly open = new Map<Level | 'host', Sandbox>();
   private readonly closing = new AbortController();
 
@@ -58,7 +61,7 @@ export class Sandboxes {
     for (const sandbox of this.open.values()) sandbox.stop?.(owner);
   }
 
-  /** They go with their last session. Returns what could not be cleaned up, or null where they stay. */
+  /** The sandboxes are closed as their last session leaves. Returns what could not be cleaned up, or null where they stay. */
   async leave(session: string): Promise<string[] | null> {
     this.users.delete(session);
     if (this.users.size > 0) return null;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { SessionIdentity } from '../protocol/trace';
 import { unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
+import { logError } from '../support/log';
 import { readRecord, writeRecord } from '../support/records';
 import { joinTerms, newState, type SessionState } from './state';
 
@@ -85,7 +86,7 @@ export class SessionRecords {
       try {
         return readRecord<{ identity: SessionIdentity }>(path, FORMAT)?.identity ?? [];
       } catch (error) {
-        console.error(error);
+        logError(error);
         rmSync(path);
         return [];
       }

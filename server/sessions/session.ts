@@ -1,3 +1,5 @@
+// A session is one agent's, or one terminal's, stretch of work in one workspace. `state` is the part that is
+// stored and passes on to the conversation's next session. Every other field lives in memory until `dispose`.
 import { lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -6,39 +8,47 @@ import { Refusal } from '../support/errors';
 import { ReadCopies } from '../workspace/read-copies';
 import type { Workspace } from '../workspace/workspace';
 import { Attachments } from './attachments';
+import { LimitCounts } from './limit-counts';
 import { NewsQueue } from './news';
-import { CHECKED, type Sandboxes } from './sandboxes';
-import { haltOf, hasPassed, type SessionState } from './state';
-import { bindSubagent, type Subagent } from './subagents';
+import { CHECKED_AT_TEARDOWN, type Sandboxes } from './sandboxes';
+import { haltOf, hasPassed, type SessionState, type Subagent } from './state';
+import { bindSubagent } from './subagents';
 
-/** How long commands that were killed get to have their changes judged, before their files go. */
-const SETTLING_MS = 5000;
-const WINDOW_MS = { min: 60_000, hour: 3_600_000 };
+/** How long commands that were killed get to have their changes judged, before their files are removed. */
+const LAST_COMMANDS_MS = 5000;
 
 export class Session {
-  /** The prompt that the agent is working on. */
+  /** The id of the prompt that the agent is working on. */
   prompt: string | null = null;
+  /** That prompt's text, whose start names the session in a review. */
+  promptText: string | null = null;
   lastActive = Date.now();
+  /** The hash of the policy that the session's trace last named. */
+  recordedPolicy: string | null = null;
   /** What its sandbox sees in the place of each secret, by the secret's name. */
   readonly placeholders = new Map<string, string>();
-  /** What must be looked at before each further command starts. */
+  /** The value of each secret that has been read, by its source as JSON. */
+  readonly secretValues = new Map<string, string>();
+  /** The commands that are fetching a secret's value at this moment, by the same key. */
+  readonly secretFetches = new Map<string, Promise<void>>();
+  /** Work that must be done before each further command starts. */
   readonly beforeCommand = new Set<() => Promise<void>>();
   readonly news = new NewsQueue();
-  readonly attachments = new Attachments();
+  readonly limitCounts = new LimitCounts();
   readonly readCopies = new ReadCopies();
+  readonly attachments = new Attachments();
   private readonly ending = new AbortController();
-  private readonly uses = new Map<string, { total: number; times: number[] }>();
   /** For each file that the session created, when it last wrote it. */
-  private readonly created = new Map<string, number>();
-  private readonly commands = new Set<Promise<unknown>>();
+  private readonly createdFiles = new Map<string, number>();
+  private readonly runningCommands = new Set<Promise<unknown>>();
   /** The subagents that have run a command, each with the timer that ends its processes. */
-  private readonly owners = new Map<string, NodeJS.Timeout>();
+  private readonly subagentExpiries = new Map<string, NodeJS.Timeout>();
 
   constructor(
     readonly state: SessionState,
     readonly workspace: Workspace,
     readonly sandboxes: Sandboxes,
-    /** Makes a change of `state` last. */
+    /** Stores `state`. Call it after each change that must outlive the daemon. */
     readonly save: () => void,
   ) {
     sandboxes.users.add(this.id);
@@ -71,16 +81,16 @@ export class Session {
     return bound;
   }
 
-  /** The name under which a sandbox runs a command. A subagent's processes end as it expires. */
-  ownerFor(subagent: Subagent | undefined): string {
+  /** The name under which a sandbox runs a command. A subagent's processes are killed as it expires. */
+  processOwnerFor(subagent: Subagent | undefined): string {
     if (!subagent) return this.id;
     const { id, expires } = subagent.delegation;
     const expire = (): void => {
-      this.owners.delete(id);
+      this.subagentExpiries.delete(id);
       this.sandboxes.stop(id);
     };
-    if (!this.owners.has(id))
-      this.owners.set(id, setTimeout(expire, Date.parse(expires) - Date.now() + 1).unref());
+    if (!this.subagentExpiries.has(id))
+      this.subagentExpiries.set(id, setTimeout(expire, Date.parse(expires) - Date.now() + 1).unref());
     return id;
   }
 
@@ -93,7 +103,7 @@ export class Session {
     return this.tempFolder;
   }
 
-  /** Those in force. */
+  /** The session's own grants that have not expired. */
   get grants(): Grant[] {
     return this.state.grants.filter(({ expires }) => !hasPassed(expires));
   }
@@ -107,32 +117,22 @@ export class Session {
     this.state.grants = [...this.grants, grant];
   }
 
-  /** Notes that an access goes ahead: its labels stay with the session, and it counts against its limits. */
-  recordUse({ labels, limitKeys }: { labels: string[]; limitKeys: string[] }): void {
-    const now = Date.now();
-    for (const key of limitKeys) {
-      const use = this.uses.get(key) ?? { total: 0, times: [] };
-      use.total++;
-      use.times.push(now);
-      while ((use.times[0] ?? now) < now - WINDOW_MS.hour) use.times.shift();
-      this.uses.set(key, use);
-    }
+  /**
+   * Notes that an access goes ahead: its labels stay with the session, and it counts against its limits.
+   * Returns a function that takes the count back. A label is never taken back.
+   */
+  recordUse({ labels, limitKeys }: { labels: string[]; limitKeys: string[] }): () => void {
     const added = labels.filter((label) => !this.state.labels.includes(label));
-    if (added.length === 0) return;
-    this.state.labels.push(...added);
-    this.save();
-  }
-
-  used(key: string, per: 'min' | 'hour' | 'session'): number {
-    const use = this.uses.get(key);
-    if (!use || per === 'session') return use?.total ?? 0;
-    const since = Date.now() - WINDOW_MS[per];
-    return use.times.length - 1 - use.times.findLastIndex((time) => time <= since);
+    if (added.length > 0) {
+      this.state.labels.push(...added);
+      this.save();
+    }
+    return this.limitCounts.add(limitKeys);
   }
 
   /** Whether the session created this file and nobody else has changed it. */
   owns(path: string): boolean {
-    const written = this.created.get(path);
+    const written = this.createdFiles.get(path);
     if (written === undefined) return false;
     const stat = lstatSync(path, { throwIfNoEntry: false });
     return !stat || stat.isDirectory() || Math.floor(stat.ctimeMs) <= written;
@@ -141,44 +141,43 @@ export class Session {
   /** Notes that the session has just written these paths, and owns them. */
   own(paths: string[]): void {
     const now = Date.now();
-    for (const path of paths) this.created.set(path, now);
-  }
-
-  tellLater(holder: string | null, news: Promise<string>): () => void {
-    return this.news.add(holder, news);
+    for (const path of paths) this.createdFiles.set(path, now);
   }
 
   /** Waits for the news of the agent, or of its subagent `holder`, and marks it as heard. */
   async takeNews(holder: string | null, signal: AbortSignal | undefined): Promise<string[]> {
-    return (await this.news.waitFor(holder, signal)).deliver();
+    await this.news.waitFor(holder, signal);
+    return this.news.unheardBy(holder, signal).deliver();
   }
 
-  /** Keeps the sandbox's files until a command is through the gate. */
+  /** Makes `dispose` wait for a command, whose changes are in the sandbox's files until they are judged. */
   async during<Result>(command: Promise<Result>): Promise<Result> {
-    this.commands.add(command);
+    this.runningCommands.add(command);
     try {
       return await command;
     } finally {
-      this.commands.delete(command);
+      this.runningCommands.delete(command);
     }
   }
 
-  /** Withdraws what waits, revokes what it holds, kills its processes and leaves its sandbox. */
-  async end(): Promise<{ problems: string[]; checked: string[]; revoked: string[] }> {
+  /** Withdraws the session's reviews, revokes its grants, forgets its secrets, kills its processes and leaves its sandbox. */
+  async dispose(): Promise<{ problems: string[]; checked: string[]; revoked: string[] }> {
     const revoked = this.grants.map(({ id }) => id);
     this.state.grants = [];
     this.ending.abort();
     this.placeholders.clear();
-    for (const owner of [this.id, ...this.owners.keys()]) this.sandboxes.stop(owner);
-    for (const timer of this.owners.values()) clearTimeout(timer);
-    await Promise.race([Promise.allSettled(this.commands), delay(SETTLING_MS, null, { ref: false })]);
-    const unsettled = this.commands.size > 0 ? ['A command could not be ended.'] : [];
+    this.secretValues.clear();
+    for (const owner of [this.id, ...this.subagentExpiries.keys()]) this.sandboxes.stop(owner);
+    for (const timer of this.subagentExpiries.values()) clearTimeout(timer);
+    const deadline = delay(LAST_COMMANDS_MS, null, { ref: false });
+    await Promise.race([Promise.allSettled(this.runningCommands), deadline]);
+    const stillRunning = this.runningCommands.size > 0 ? ['A command could not be ended.'] : [];
     const remains = await this.sandboxes.leave(this.id);
-    const held = [
+    const stillInForce = [
       ...this.grants.map(({ id }) => `${id} is still in force.`),
       ...[...this.placeholders.keys()].map((name) => `The secret ${name} still has a placeholder.`),
     ];
-    const checked = [...(remains ? CHECKED : []), 'grants', 'placeholders'];
-    return { problems: [...(remains ?? unsettled), ...held], checked, revoked };
+    const checked = [...(remains ? CHECKED_AT_TEARDOWN : []), 'grants', 'placeholders'];
+    return { problems: [...(remains ?? stillRunning), ...stillInForce], checked, revoked };
   }
 }

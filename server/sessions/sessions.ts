@@ -7,12 +7,13 @@ import { type ProcessFacts, processesNaming } from '../sandbox/processes';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
+import { logError } from '../support/log';
 import { count } from '../support/text';
 import { KnownWrites } from '../workspace/checkpoint/known-writes';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { watchProcess } from './agent-process';
 import { knownTicket, openConversation } from './conversations';
-import { CHECKED, remainsIn, Sandboxes } from './sandboxes';
+import { CHECKED_AT_TEARDOWN, remainsIn, Sandboxes } from './sandboxes';
 import { Session } from './session';
 import { conversationName, SessionRecords, ticketName } from './session-records';
 import { fromNow, joinTerms, newState, type SessionState } from './state';
@@ -245,7 +246,7 @@ export class Sessions {
         this.records.saveConversation(binding.conversation, session.state, { ticket: binding.ticket, left });
     } catch (error) {
       // Its terms were stored as they changed.
-      console.error(error);
+      logError(error);
     }
     return (await problems).flat();
   }
@@ -254,7 +255,7 @@ export class Sessions {
   tearDown(session: Session, reason: string): Promise<string[]> {
     const binding = this.open.get(session);
     if (!binding) return Promise.resolve([]);
-    return (binding.teardown ??= session.end().then(async (findings) => {
+    return (binding.teardown ??= session.dispose().then(async (findings) => {
       await this.record(session.state.identity, { type: 'teardown', reason, ...findings });
       this.records.markClosed(session.id);
       return findings.problems;
@@ -280,14 +281,14 @@ export class Sessions {
         type: 'teardown',
         reason: 'its daemon died',
         problems,
-        checked: CHECKED,
-      }).catch((error: unknown) => console.error(error));
+        checked: CHECKED_AT_TEARDOWN,
+      }).catch(logError);
       this.records.markClosed(identity.session);
     }
   }
 
   private lose(session: Session, reason: string): void {
-    this.onLost(session, reason).catch((error: unknown) => console.error(error));
+    this.onLost(session, reason).catch(logError);
   }
 
   /** Gives its labels to its parent, its children and those joined to it, and stores what changed. */

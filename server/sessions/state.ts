@@ -1,13 +1,30 @@
 import { joinScopes } from '../policy/scope';
 import type { Scope } from '../protocol/decision';
 import type { Grant } from '../protocol/grants';
-import type { SessionIdentity } from '../protocol/trace';
-import type { Offer, Subagent } from './subagents';
+import type { Delegation, SessionIdentity } from '../protocol/trace';
 
-/** What holds a session. A conversation takes it along into its next one. */
+/** A delegation that was allowed. No agent says which of its subagents came of it. */
+export interface Offer {
+  call: string;
+  kind: string;
+  prompt: string | null;
+  parent: string;
+  scopes: Scope[];
+  expires: string;
+  taken: boolean;
+}
+
+export interface Subagent {
+  /** The agent's own id for it. */
+  key: string;
+  prompt: string | null;
+  delegation: Delegation;
+}
+
+/** The restrictions on a session. A conversation takes them along into its next session. */
 export interface Terms {
   labels: string[];
-  /** An access must be inside each. */
+  /** An access must be inside each of these. */
   scopes: Scope[];
   expires: string | null;
   /** Why it was frozen. */

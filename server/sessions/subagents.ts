@@ -1,30 +1,13 @@
+// An agent says when it delegates, and later calls come with a subagent's id, but nothing links the two. Each allowed
+// delegation is therefore noted as an offer, and a subagent's first call is matched with the offers that are open.
 import { joinScopes } from '../policy/scope';
-import type { Scope } from '../protocol/decision';
 import type { Delegation } from '../protocol/trace';
 import { newId } from '../support/ids';
-import { fromNow, hasPassed, type SessionState } from './state';
+import { fromNow, hasPassed, type Offer, type SessionState, type Subagent } from './state';
 
 /** How long a subagent or a child session lasts, unless its parent expires sooner. */
 export const DELEGATION_MS = 4 * 3_600_000;
-const REMEMBERED = 500;
-
-/** A delegation that was allowed. No agent says which of its subagents came of it. */
-export interface Offer {
-  call: string;
-  kind: string;
-  prompt: string | null;
-  parent: string;
-  scopes: Scope[];
-  expires: string;
-  taken: boolean;
-}
-
-export interface Subagent {
-  /** The agent's own id for it. */
-  key: string;
-  prompt: string | null;
-  delegation: Delegation;
-}
+const MAX_REMEMBERED = 500;
 
 /** `by` is the subagent that delegates, if it is not the agent itself. */
 export function addOffer(
@@ -39,11 +22,11 @@ export function addOffer(
     expires: by?.expires ?? fromNow(DELEGATION_MS),
     taken: false,
   };
-  state.offers = [...state.offers.filter(({ expires }) => !hasPassed(expires)), offer].slice(-REMEMBERED);
+  state.offers = [...state.offers.filter(({ expires }) => !hasPassed(expires)), offer].slice(-MAX_REMEMBERED);
 }
 
 /**
- * Gives a new subagent its identity. It is held by every delegation that it could have come of: those of its
+ * Gives a new subagent its identity. It is confined by every delegation that it could have come of: those of its
  * kind or, where there is none, all that are open. So an offer stays until all of its kind are taken.
  */
 export function bindSubagent(
@@ -71,6 +54,6 @@ export function bindSubagent(
     expires: expires !== null && expires < own ? expires : own,
   };
   const subagent = { key, prompt: itsPrompt, delegation };
-  state.subagents = [...state.subagents, subagent].slice(-REMEMBERED);
+  state.subagents = [...state.subagents, subagent].slice(-MAX_REMEMBERED);
   return subagent;
 }

@@ -1,13 +1,13 @@
 // A call escapes when the agent carries it out in a form that Airlock did not admit, as after another hook has
 // rewritten it. Only the agent's report on the call shows that. It is then an alert, and the rest of the turn
 // is refused. To raise no false alarm, this remembers what each session was allowed to do unwrapped.
+import { LRUCache } from 'lru-cache';
 import type { Session } from '../../sessions/session';
 import { sha256 } from '../../support/ids';
+import { logError } from '../../support/log';
 import { noteEscaped } from '../../support/other-hooks/escaped';
-import { Recent } from '../../support/recent';
 import type { Services } from '../services';
 
-const REMEMBERED_SESSIONS = 256;
 const REMEMBERED_CALLS = 1000;
 
 /** What is known of one session's calls since this daemon first saw one. */
@@ -15,8 +15,8 @@ export class Admissions {
   /** Why its calls are refused until the user's next prompt. */
   stopped: string | undefined;
   /** The ticket of each command, by the agent's id for the call. */
-  readonly tickets = new Recent<string, string>(REMEMBERED_CALLS);
-  private readonly excused = new Recent<string, true>(REMEMBERED_CALLS);
+  readonly tickets = new LRUCache<string, string>({ max: REMEMBERED_CALLS });
+  private readonly excused = new LRUCache<string, true>({ max: REMEMBERED_CALLS });
 
   /** Notes that the agent's own tool may go ahead with what these words name. */
   excuse(...words: string[]): void {
@@ -33,19 +33,15 @@ export class Admissions {
 }
 
 export class Escapes {
-  private readonly bySession = new Recent<string, Admissions>(REMEMBERED_SESSIONS);
-
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Pick<Services, 'traces' | 'folders' | 'statusChanged'>) {}
 
   /** Undefined where no call or prompt has come, so that a report is on a call from before this session. */
   known(session: Session): Admissions | undefined {
-    return this.bySession.get(session.id);
+    return session.attachments.find(Admissions);
   }
 
   of(session: Session): Admissions {
-    const admissions = this.known(session) ?? new Admissions();
-    this.bySession.set(session.id, admissions);
-    return admissions;
+    return session.attachments.of(Admissions);
   }
 
   /** The user has sent a prompt, so a stopped turn is over. */
@@ -72,7 +68,7 @@ export class Escapes {
       noteEscaped(folders, session.state.identity.agent);
     } catch (error) {
       // The turn stops on a full disk too.
-      console.error(error);
+      logError(error);
     }
     statusChanged();
     return told;

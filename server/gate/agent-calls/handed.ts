@@ -6,21 +6,23 @@ import { confirmEdit, type ExpectedEdit } from '../kinds/confirm-edit';
 /** How many of a session's calls are remembered by the agent's own id, for its reports on them. */
 const REMEMBERED_CALLS = 100;
 
-interface Handed {
+interface HandedCall {
   call: Call;
   edit?: ExpectedEdit;
   /** It was taken for failed, though an agent that makes several calls at once may yet report on it. */
   givenUp?: boolean;
 }
 
+/** One session's handed calls, by the agent's own id for each. */
+class HandedInSession extends Map<string, HandedCall> {}
+
+const callsOf = (session: Session): HandedInSession => session.attachments.of(HandedInSession);
+
 /** The calls that an agent's own tools carry out, until it reports on them. */
 export class HandedCalls {
-  private readonly bySession = new WeakMap<Session, Map<string, Handed>>();
-
   /** Notes that the agent's tool goes ahead with the call that it knows as `id`. */
   add(session: Session, id: string, call: Call, edit?: ExpectedEdit): void {
-    const calls = this.bySession.get(session) ?? new Map<string, Handed>();
-    this.bySession.set(session, calls.set(id, { call, edit }));
+    const calls = callsOf(session).set(id, { call, edit });
     for (const [old, handed] of calls) {
       if (calls.size <= REMEMBERED_CALLS) break;
       if (!handed.edit || handed.givenUp) calls.delete(old);
@@ -29,12 +31,12 @@ export class HandedCalls {
 
   /** Whether the agent has yet to report on this call. */
   has(session: Session, id: string): boolean {
-    return this.bySession.get(session)?.has(id) ?? false;
+    return callsOf(session).has(id);
   }
 
   /** The edit of `path` that the agent's tool is about to make, if any. */
   editOf(session: Session, path: string): ExpectedEdit | undefined {
-    const edits = [...(this.bySession.get(session)?.values() ?? [])].flatMap(({ edit }) => edit ?? []);
+    const edits = [...callsOf(session).values()].flatMap(({ edit }) => edit ?? []);
     const canonical = canonicalOrSame(path);
     return edits.findLast(({ files }) => files.some(({ change }) => change.path === canonical));
   }
@@ -43,27 +45,27 @@ export class HandedCalls {
   keyOfEdit(session: Session, path: string, tool: string): string | undefined {
     const edit = this.editOf(session, path);
     if (edit?.call.request.tool !== tool) return undefined;
-    return [...(this.bySession.get(session) ?? [])].find(([, handed]) => handed.edit === edit)?.[0];
+    return [...callsOf(session)].find(([, handed]) => handed.edit === edit)?.[0];
   }
 
   /** The agent's report on a call. Returns what it must be told. */
   async finished(session: Session, id: string, error: string | undefined): Promise<string | undefined> {
-    const handed = this.bySession.get(session)?.get(id);
-    this.bySession.get(session)?.delete(id);
+    const handed = callsOf(session).get(id);
+    callsOf(session).delete(id);
     if (handed?.edit) return confirmEdit(handed.edit, error === undefined).recorded;
     if (handed && error !== undefined) await handed.call.record(handed.call.outcome('failed', error));
     return undefined;
   }
 
   /** A tool that refuses its arguments sends no report, so the disk must tell what became of its edit. */
-  async settle(session: Session, isOver: (call: Call) => boolean): Promise<void> {
-    const calls = this.bySession.get(session);
-    for (const [id, handed] of calls ?? []) {
+  async confirmUnreported(session: Session, isOver: (call: Call) => boolean): Promise<void> {
+    const calls = callsOf(session);
+    for (const [id, handed] of calls) {
       if (!handed.edit || handed.givenUp || !isOver(handed.call)) continue;
       handed.givenUp = true;
       // The comparison itself does not pause, so a report cannot come between it and this removal.
       const confirmed = confirmEdit(handed.edit, false);
-      if (confirmed.landed) calls?.delete(id);
+      if (confirmed.landed) calls.delete(id);
       await confirmed.recorded;
     }
   }

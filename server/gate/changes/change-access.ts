@@ -1,10 +1,10 @@
 import type { Change } from '../../workspace/change-set';
 import { textOf } from '../../workspace/entries';
-import type { AccessRequest, Verdict } from '../../judge/judge';
+import type { AccessRequest } from '../../judge/judge';
 
 /** The access that a change amounts to. */
 export function accessOf({ path, before, after }: Change): AccessRequest {
-  // A side that is there but is no text gets one that no configuration parses as.
+  // A side that exists but is not text is given as a NUL, which parses as no configuration.
   const side = (entry: Change['before']): string | null => entry && (textOf(entry) ?? '\0');
   return {
     action: after ? 'write' : 'delete',
@@ -17,8 +17,3 @@ export function accessOf({ path, before, after }: Change): AccessRequest {
 }
 
 export const UNSAVED = 'the file has unsaved changes in the editor';
-
-/** Makes an allowed access ask, for a reason that no grant removes. */
-export function atLeastAsk(verdict: Verdict, reason: string): Verdict {
-  return verdict.effect === 'allow' ? { ...verdict, effect: 'ask', reason, grantable: false } : verdict;
-}

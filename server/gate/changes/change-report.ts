@@ -2,11 +2,12 @@ import type { Outcome, TracedAccess, TracedDiff } from '../../protocol/trace';
 import type { Choice } from '../../review/proposal';
 import { mapWithYields } from '../../support/event-loop';
 import { describeError } from '../../support/errors';
+import { logError } from '../../support/log';
 import type { Change, ChangeSet } from '../../workspace/change-set';
 import { displayPath, kindOf } from '../../workspace/entries';
 import { isLarge, learnHash } from '../../workspace/hashing';
 import { unifiedDiff } from '../../workspace/text-edits';
-import { traced } from '../call';
+import { tracedAccess } from '../ruling';
 import type { Verdict } from '../../judge/judge';
 
 /** Agents cut a longer note off, or move it to a file. */
@@ -35,7 +36,19 @@ export function describeAlterations(root: string, altered: Choice['altered']): s
 }
 
 export function tracedChange(change: Change, verdict: Verdict, outcome: Outcome): TracedAccess {
-  return { ...traced(verdict, outcome), kind: kindOf(change) };
+  return { ...tracedAccess(verdict, outcome), kind: kindOf(change) };
+}
+
+/** A folder that only holds other changes has no verdict, and is left out. */
+export function tracedChanges(
+  changes: ChangeSet,
+  verdicts: Map<string, Verdict>,
+  outcomeOf: (change: Change) => Outcome,
+): TracedAccess[] {
+  return changes.flatMap((change) => {
+    const verdict = verdicts.get(change.path);
+    return verdict ? [tracedChange(change, verdict, outcomeOf(change))] : [];
+  });
 }
 
 /** The diffs of the first few proposed changes, with what landed of each. */
@@ -57,13 +70,13 @@ export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet
   });
 }
 
-/** For the record of what has happened already. The agent must hear the true result even where that cannot be written. */
+/** Waits for the record of something that has happened already. A failure becomes a note, so the agent still hears the true result. */
 export async function unlessUnrecorded(recording: Promise<void>): Promise<string[]> {
   try {
     await recording;
     return [];
   } catch (error) {
-    console.error(error);
+    logError(error);
     return [`The result could not be written to the trace: ${describeError(error)}.`];
   }
 }

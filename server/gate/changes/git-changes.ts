@@ -16,7 +16,7 @@ import { findBothWrote, findRefreshes, findSharedIndexes } from '../../workspace
 import { changesTo, findTouched, type Touched } from '../../workspace/repository/touched';
 import type { Call } from '../call';
 import { lossesOf } from './git-history';
-import { type Found, isGitFile } from './sort-changes';
+import { type FoundChanges, isGitFile } from './sort-changes';
 
 interface Span {
   started: number;
@@ -50,7 +50,7 @@ function withFirstIndexes(
 /** Locks belong to a running git, so none lands or is put back. Only a person can say that an old one is left over. */
 function sortLocks(
   all: Touched[],
-  { landed }: Found,
+  { landed }: FoundChanges,
   stale: Set<string>,
 ): { left: Change[]; broken: Loss[] } {
   const locks = all
@@ -65,7 +65,7 @@ function sortLocks(
   };
 }
 
-export async function examineGit(call: Call, found: Found, span: Span): Promise<Found> {
+export async function examineGit(call: Call, found: FoundChanges, span: Span): Promise<FoundChanges> {
   const { landed } = found;
   const stale = new Set(found.stale);
   const written = await findTouched(found.changes);
@@ -97,7 +97,7 @@ export async function examineGit(call: Call, found: Found, span: Span): Promise<
   );
 
   // Nobody is asked about what could not land anyway.
-  const place = { scratch: call.services.history.git.scratch, workspace: call.root };
+  const place = { scratch: call.files.history.git.scratch, workspace: call.root };
   for (const one of landed ? [] : touched.filter((one) => !isRemoved(one))) {
     const clash = await inspecting(one, place, (git) => clashOfRemoval(one, git, span.started)).catch(
       () => undefined,

@@ -1,4 +1,4 @@
-// Words the history that a change set destroys, and makes that ask in a way that no grant answers.
+// Describes the git history that a change set would destroy, and makes such a change ask. No grant answers that.
 
 import type { Decision } from '../../protocol/decision';
 import { Refusal } from '../../support/errors';
@@ -12,7 +12,7 @@ const RULE = 'built-in:git-history';
 const MAX_LISTED = 20;
 const NAMED_IN_REASON = 3;
 
-export function lossesOf({ services: { history }, origin }: Call, changes: ChangeSet): Promise<Loss[]> {
+export function lossesOf({ files: { history }, origin }: Call, changes: ChangeSet): Promise<Loss[]> {
   return findLosses(changes, origin, { landings: history.landings, scratch: history.git.scratch });
 }
 
@@ -24,7 +24,7 @@ function describe({ kind, id, subject, ref }: Loss): string {
   return [kind, id.slice(0, 7), text && `"${text}"`, `(${where})`].filter(Boolean).join(' ');
 }
 
-/** For a review: a line for each, where there are more than its reason names. */
+/** Gives a review one warning for each loss that its reason has no room to name. */
 export function listLosses(losses: Loss[] = []): string[] {
   if (losses.length <= NAMED_IN_REASON) return [];
   const lines = losses
@@ -41,7 +41,7 @@ function reasonFor(losses: Loss[]): string {
   return `This destroys ${named}${more > 0 ? ` and ${more.toLocaleString('en')} more` : ''}.`;
 }
 
-/** Gives what turns the verdict on a path into a question, where history is lost by that path. */
+/** Gives a function that turns the verdict on a path into `ask`, if a change of that path loses history. */
 export function askingForLosses(losses: Loss[] = []): (verdict: Verdict) => Verdict {
   const paths = new Set(losses.map(({ path }) => path));
   const reason = reasonFor(losses);
@@ -70,8 +70,8 @@ export async function checkNoMoreIsLost(call: Call, changes: ChangeSet, shown: L
     );
 }
 
-/** A kept change set is applied long after it was judged, and may destroy history that it did not then. */
-export async function checkKeptLosesNothing(
+/** A shelved change set is applied long after it was judged, and may destroy history that it did not then. */
+export async function checkShelvedLosesNothing(
   call: Call,
   changes: ChangeSet,
   { rule }: Pick<Decision, 'rule'>,

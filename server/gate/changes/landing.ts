@@ -1,64 +1,76 @@
+// Takes what one command wrote through the gate. The changes are sorted into allowed, asking and denied ones. The
+// first two parts are each admitted by themselves, so that allowed changes need not wait for a review. Whatever
+// does not land is shelved or, where it is on disk already, put back. A change set that touches git's own files
+// is never parted: it lands whole or not at all.
+import type { Verdict } from '../../judge/judge';
 import { strictest } from '../../policy/decide';
 import type { Outcome, TracedDiff } from '../../protocol/trace';
-import { findContainers } from '../../review/grouping';
 import { type Choice, Proposal } from '../../review/proposal';
-import type { CommandResult } from '../../sandbox/sandbox';
-import { filterWithYields } from '../../support/event-loop';
 import { describeError } from '../../support/errors';
+import { filterWithYields } from '../../support/event-loop';
 import type { Change, ChangeSet } from '../../workspace/change-set';
-import { checkOnDisk, isItself } from '../../workspace/landing/apply-plan';
 import type { Held } from '../../workspace/history/history';
-import { Conflict } from '../../workspace/paths/held-folder';
-import type { FirstIndexes } from '../../workspace/repository/first-indexes';
+import { checkOnDisk, isItself } from '../../workspace/landing/apply-plan';
 import { isWorkspaceGone, WorkspaceGone } from '../../workspace/whereabouts';
-import { ask, headingOf, type Question, whyNot } from '../ask';
+import { admit } from '../admit';
+import { grantScopesOf, headingOf, type Question } from '../ask';
+import type { Call } from '../call';
+import { changeSetKind } from '../kinds/change-set';
+import { explain } from '../ruling';
 import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
-import { type Call, explain } from '../call';
-import { describeAlterations, nameList, tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
+import { describeAlterations, nameList, tracedChanges, tracedDiffs, unlessUnrecorded } from './change-report';
+import { ChangeWriter, type FinishedCommand } from './change-writer';
 import { examineGit } from './git-changes';
-import { checkNoMoreIsLost, listLosses } from './git-history';
-import { type Circumstances, InPlace } from './in-place/in-place';
+import { listLosses } from './git-history';
+import { InPlace } from './in-place/in-place';
 import { namesOf } from './in-place/notices';
 import { takeBack } from './in-place/take-back';
-import type { Verdict } from '../../judge/judge';
-import { judgeAgain, termsOf } from './changed-terms';
-import { hold, keep } from './shelved';
-import { BY_PRODUCT, changeJudge, findChanges, type Found, isGitFile, sortChanges } from './sort-changes';
+import { shelve, storeChangeSet } from './shelved';
+import {
+  findChanges,
+  type FoundChanges,
+  isByProduct,
+  isGitFile,
+  sortChanges,
+  type SortedChanges,
+} from './sort-changes';
 
-export interface Finished extends Omit<CommandResult, 'release'>, Circumstances {
-  indexes?: FirstIndexes;
-  connections: string[];
-  /** Whether a review ends once the caller has stopped waiting. */
-  withdraws?: boolean;
-  /** Of changes that are on disk already, only critical ones are put before a person. */
-  asksOnlyCritical?: boolean;
+interface RefusalOptions {
+  /** Set where the changes may hold what agents cannot read, so that the trace must not show their diffs. */
+  hidesDiffs?: boolean;
+  /** Set where a person said no to them. */
+  byPerson?: boolean;
 }
 
-/** Takes one command's change set through the gate, and collects what the agent must be told. */
 export class Landing {
+  /** What the agent must be told. */
   readonly notes: string[] = [];
   /** Whether any change did not land. */
   refused = false;
   /** Whether any landed otherwise than the command wrote it. */
   private altered = false;
-  private landedAny = false;
-  private verdicts = new Map<string, Verdict>();
+  /** Whether any stays on disk though it was not approved. */
+  private leftAny = false;
+  private sorted: Pick<SortedChanges, 'verdicts' | 'permissionsStamp'> = { verdicts: new Map(), permissionsStamp: '' };
   private busy: BusyFiles = new Map();
   private isAnswered = false;
-  private readonly ended = Date.now();
+  private readonly writer: ChangeWriter;
 
   private constructor(
-    private readonly call: Call,
-    private readonly command: Finished,
-    private readonly found: Found,
+    /** It knows whether the changes are on disk already, in which case a freeze does not stop it. */
+    readonly call: Call,
+    private readonly command: FinishedCommand,
+    private readonly found: FoundChanges,
     /** Set where the changes are on disk already. */
     private readonly inPlace: InPlace | undefined,
   ) {
+    this.writer = new ChangeWriter(call, found, command.started, inPlace);
     this.notes.push(...(inPlace?.notes ?? []));
   }
 
-  static async of(call: Call, command: Finished): Promise<Landing> {
-    const inPlace = command.landed ? await InPlace.find(call, command.changes, command) : undefined;
+  static async of(given: Call, command: FinishedCommand): Promise<Landing> {
+    const inPlace = command.landed ? await InPlace.find(given, command.changes, command) : undefined;
+    const call = inPlace?.call ?? given;
     const changes = inPlace?.changes ?? command.changes;
     const found = await examineGit(call, findChanges(call, { ...command, changes }), command);
     // What somebody else did with git is no part of the command's work, but lost history is asked about whole.
@@ -71,70 +83,115 @@ export class Landing {
   }
 
   get outcome(): Outcome {
-    if (this.refused && !this.landedAny) return 'denied';
+    if (this.refused && !this.leftAny && !this.writer.landedAny) return 'denied';
     return this.refused || this.altered ? 'modified' : 'executed';
   }
 
+  /** Resolves once each change has landed, was shelved or was put back. */
   async settle(): Promise<void> {
-    const { changes, stale } = this.found;
-    const { refused } = this.command;
-    for (const { path, why } of refused)
-      this.tell(`${nameList(this.call.root, [path])} did not land: ${why}`);
+    const { call, command, found } = this;
+    const { changes, stale, whole } = found;
+    for (const { path, why } of command.refused)
+      this.noteRefusal(`${nameList(call.root, [path])} did not land: ${why}`);
     if (changes.length === 0) return;
-    if (this.found.landed && isWorkspaceGone(this.call.root)) {
+    if (found.landed && isWorkspaceGone(call.root)) {
       // Nothing is put back, but a person who makes the folder again can undo this.
-      await this.call.services.history.record(changes, this.call.origin);
-      return this.tell(`${new WorkspaceGone(this.call.root).message} while the command ran.`);
+      await call.files.history.record(changes, call.origin);
+      return this.noteRefusal(`${new WorkspaceGone(call.root).message} while the command ran.`);
     }
 
-    if (!this.found.landed) this.busy = await findBusyFiles(this.call.root, changes);
-    const judgedUnder = termsOf(this.call);
-    const sorted = await sortChanges(this.call, this.found, this.busy);
-    const { verdicts, allow: allowed, ask: asked, deny: denied } = sorted;
-    this.verdicts = verdicts;
-    await this.command.movable;
-    if (!this.inPlace && this.found.whole && (denied.length > 0 || refused.length > 0 || stale.length > 0)) {
-      const changed = `${nameList(this.call.root, stale)} changed while the command ran.`;
+    if (!found.landed) this.busy = await findBusyFiles(call.root, changes);
+    const sorted = (this.sorted = await sortChanges(call, found, this.busy));
+    const { allow: allowed, ask: asking, deny: denied } = sorted;
+    await command.movable;
+    if (!this.inPlace && whole && denied.length + command.refused.length + stale.length > 0) {
+      const changed = `${nameList(call.root, stale)} changed while the command ran.`;
       const cause =
         stale.length > 0 ? changed : denied.length > 0 ? this.whyDenied(denied) : 'Part of it is refused.';
-      return this.refuse(
-        changes,
-        `a change set that touches git's own files lands whole or not at all. ${cause}`,
-        false,
-      );
+      const why = `a change set that touches git's own files lands whole or not at all. ${cause}`;
+      return this.refuse(changes, why, { hidesDiffs: true });
     }
-    await this.refuse(denied, this.whyDenied(denied), false);
-    const together = this.found.whole && asked.length > 0;
-    if (!together) await this.landAllowed(allowed, judgedUnder);
+    await this.refuse(denied, this.whyDenied(denied), { hidesDiffs: true });
+    const reviewsAll = whole && asking.length > 0;
+    if (!reviewsAll) await this.admitAllowed(allowed);
     const isDenied = new Set(denied);
-    const due = together ? changes.filter((change) => !isDenied.has(change)) : asked;
-    if (this.command.asksOnlyCritical && !this.verdictsOf(asked).some(({ risk }) => risk === 'critical'))
-      await this.leave(due, 'nobody was asked.', false);
-    else if (due.length > 0) await this.reviewHeld(due, allowed);
+    const toReview = reviewsAll ? changes.filter((change) => !isDenied.has(change)) : asking;
+    if (command.asksOnlyCritical && !this.verdictsOf(asking).some(({ risk }) => risk === 'critical'))
+      await this.leaveOnDisk(toReview, 'nobody was asked.', {});
+    else if (toReview.length > 0) await this.reviewStoredCopy(toReview, allowed);
   }
 
-  /** Reviews a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
-  private async reviewHeld(changes: ChangeSet, allowed: ChangeSet): Promise<void> {
+  private async admitAllowed(changes: ChangeSet): Promise<void> {
+    if (changes.length === 0) return;
+    const { call, found, sorted } = this;
+    const diffs = await this.diffs(changes, changes);
+    const land = async (): Promise<TracedDiff[]> => {
+      await this.writer.landAllowed(changes);
+      return diffs;
+    };
+    const part = { changes, found, sorted, asks: false, diffs: [], question: () => this.question(changes), land };
+    const ruling = await admit(call, changeSetKind, part).catch(
+      (error: unknown) => ({ allowed: false, reason: `${describeError(error)}.` }) as const,
+    );
+    if (!ruling.allowed) return this.refuse(changes, ruling.reason);
+    this.notes.push(...(await unlessUnrecorded(this.trace(changes, () => 'executed', ruling.diffs))));
+  }
+
+  /** The review is of a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
+  private async reviewStoredCopy(changes: ChangeSet, allowed: ChangeSet): Promise<void> {
     const { landed } = this.command;
-    let held: Held | undefined;
+    let stored: Held | undefined;
     try {
       const heading = await headingOf(this.call, this.question(changes));
-      await this.noteSaved(changes);
+      await this.noteSavedFiles(changes);
       const { whole, stale } = this.found;
-      held = await hold(this.call, heading, changes, { whole, stale, putBack: landed, onDisk: landed }, true);
+      const handling = { whole, stale, putBack: landed, onDisk: landed };
+      stored = await storeChangeSet(this.call, heading, changes, handling, true);
       // Copying a large change set takes a while.
-      await this.noteSaved(changes);
-      await this.review(held.changes, new Set(allowed.map(({ path }) => path)));
+      await this.noteSavedFiles(changes);
+      await this.admitAsking(stored.changes, allowed);
     } catch (error) {
       if (this.isAnswered) throw error;
-      await this.refuse(held?.changes ?? changes, `${describeError(error)}.`);
+      await this.refuse(stored?.changes ?? changes, `${describeError(error)}.`);
     } finally {
-      if (held) await this.call.services.history.drop(held);
+      if (stored) await this.call.files.history.drop(stored);
     }
+  }
+
+  private async admitAsking(changes: ChangeSet, allowed: ChangeSet): Promise<void> {
+    const { call, found, sorted } = this;
+    const paths = allowed.map(({ path }) => path);
+    const proposal = new Proposal(call.root, changes, {
+      whole: found.whole,
+      landed: found.landed,
+      unlisted: new Set(paths.filter((path) => isByProduct(call, path) || isGitFile(call, path))),
+      stale: new Set(found.stale),
+      mayBeYours: (path) => this.inPlace?.mayBeYours(path) ?? false,
+    });
+    const land = async (choice: Choice | undefined): Promise<TracedDiff[]> => {
+      const diffs = await this.diffs(changes, choice?.changes ?? []);
+      if (choice) await this.writer.landChoice(choice);
+      return diffs;
+    };
+    const question = (): Question => ({ ...this.question(changes), proposal });
+    const diffs = await this.diffs(changes, []);
+    const ruling = await admit(call, changeSetKind, { changes, found, sorted, asks: true, diffs, question, land });
+    this.isAnswered = true;
+    if (!ruling.allowed) {
+      const why = [ruling.reason, ...describeBusyFiles(this.busy)].join(' ');
+      return this.refuse(changes, why, { byPerson: ruling.byPerson });
+    }
+
+    const { changes: chosen = [], altered = [], skipped = [] } = ruling.choice ?? {};
+    const modified = new Set(altered.map(({ change }) => change));
+    const traced = this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), ruling.diffs);
+    this.notes.push(...(await unlessUnrecorded(traced)), ...describeAlterations(call.root, altered));
+    this.altered ||= altered.length > 0;
+    await this.refuse(skipped, 'the user left it out.', { hidesDiffs: true, byPerson: true });
   }
 
   /** A file that was saved since the command ended is no longer what the change was made from. */
-  private async noteSaved(changes: ChangeSet): Promise<void> {
+  private async noteSavedFiles(changes: ChangeSet): Promise<void> {
     const { landed, started } = this.command;
     const saved = await filterWithYields(
       landed ? [] : changes,
@@ -143,125 +200,9 @@ export class Landing {
     this.found.stale = [...new Set(this.found.stale.concat(saved.map(({ path }) => path)))];
   }
 
-  private verdictsOf(changes: ChangeSet): Verdict[] {
-    return changes.flatMap(({ path }) => this.verdicts.get(path) ?? []);
-  }
-
-  /** Made before anything lands, since landing moves the files that they are read from. */
-  private diffs(proposed: ChangeSet, landed: ChangeSet): Promise<TracedDiff[]> {
-    return tracedDiffs(
-      this.call.root,
-      proposed.filter(({ path }) => !BY_PRODUCT.test(path)),
-      landed,
-    );
-  }
-
-  private trace(
-    changes: ChangeSet,
-    outcome: (change: Change) => Outcome,
-    diffs: TracedDiff[] = [],
-  ): Promise<void> {
-    const accesses = changes.flatMap((change) => {
-      const verdict = this.verdicts.get(change.path);
-      return verdict ? [tracedChange(change, verdict, outcome(change))] : [];
-    });
-    return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
-  }
-
-  private tell(note: string): void {
-    this.refused = true;
-    this.notes.push(note);
-  }
-
-  private whyDenied(denied: ChangeSet): string {
-    const reasons = new Set(
-      this.verdictsOf(denied)
-        .filter(({ effect }) => effect === 'deny')
-        .map(explain),
-    );
-    return `${[...reasons].slice(0, 3).join('; ')}.`;
-  }
-
-  /**
-   * Sees to it that these changes are not on disk, but for those that may be the person's own. `diffs` is off where
-   * they may hold what agents cannot read.
-   */
-  private async refuse(changes: ChangeSet, why: string, diffs = true, byPerson = false): Promise<void> {
-    if (changes.length === 0) return;
-    const { inPlace, call, found } = this;
-    if (inPlace) return this.takeBack(inPlace, changes, why, diffs, byPerson);
-    this.tell(`${namesOf(call, changes)} did not land: ${why}`);
-    const heading = await headingOf(call, this.question(changes));
-    const shownDiffs = await this.diffs(diffs ? changes : [], []).catch(() => []);
-    const kept = keep(call, heading, changes, { whole: found.whole, stale: found.stale });
-    await this.trace(changes, () => 'denied', shownDiffs).finally(() => kept);
-  }
-
-  private async takeBack(
-    inPlace: InPlace,
-    changes: ChangeSet,
-    why: string,
-    diffs: boolean,
-    byPerson: boolean,
-  ): Promise<void> {
-    const { call, found } = this;
-    const heading = await headingOf(call, this.question(changes));
-    const record = async (back: ChangeSet): Promise<void> =>
-      this.trace(back, () => 'denied', await this.diffs(diffs ? back : [], []).catch(() => []));
-    const { notes, staying } = await takeBack(call, inPlace, changes, {
-      heading,
-      why,
-      byPerson,
-      losses: found.losses,
-      since: this.ended,
-      record,
-    });
-    for (const note of notes) this.tell(note);
-    await this.leave(staying, why, byPerson, diffs);
-  }
-
-  /** For changes that are on disk, were not approved, and stay. */
-  private async leave(changes: ChangeSet, why: string, isKnown: boolean, diffs = true): Promise<void> {
-    if (changes.length === 0) return;
-    this.tell(
-      `${namesOf(this.call, changes)} was not approved, and stays because it may be the user's own work: ${why}`,
-    );
-    this.landedAny = true;
-    await this.inPlace?.leave(changes, isKnown ? [] : changes);
-    this.call.services.filesChanged(this.call.root);
-    await this.trace(changes, () => 'executed', await this.diffs(diffs ? changes : [], changes));
-  }
-
-  private async land(changes: ChangeSet, onDisk: boolean, isReviewed = true): Promise<void> {
-    if (changes.length === 0) return;
-    const { session, services, origin } = this.call;
-    const quiet = new Set(changes.map(({ path }) => path).filter((path) => BY_PRODUCT.test(path)));
-    const owned = changes.filter(({ path, before }) => !quiet.has(path) && (!before || session.owns(path)));
-    const agents = new Set(onDisk ? await this.inPlace?.record(changes, quiet, isReviewed) : changes);
-    if (!onDisk) await services.history.land(changes, origin, { quiet, since: this.command.started });
-    this.landedAny = true;
-    session.own(owned.filter((change) => agents.has(change)).map(({ path }) => path));
-    services.filesChanged(origin.workspace);
-  }
-
-  private async landAllowed(allowed: ChangeSet, judgedUnder: string): Promise<void> {
-    if (allowed.length === 0) return;
-    const diffs = await this.diffs(allowed, allowed);
-    if (!this.command.landed) await this.trace(allowed, () => 'pending');
-    try {
-      if (!this.inPlace) judgeAgain(this.call, this.found, allowed, judgedUnder);
-      await this.land(allowed, this.command.landed, false);
-    } catch (error) {
-      return this.refuse(allowed, `${describeError(error)}.`);
-    }
-    this.notes.push(...(await unlessUnrecorded(this.trace(allowed, () => 'executed', diffs))));
-  }
-
   private question(changes: ChangeSet): Question {
-    const { text, connections } = this.command;
+    const { text, connections, withdraws } = this.command;
     const verdicts = this.verdictsOf(changes);
-    const asking = verdicts.filter(({ effect }) => effect === 'ask');
-    const containers = findContainers(changes);
     const warnings = [
       ...listLosses(this.found.losses),
       ...(this.inPlace?.warnings ?? []),
@@ -271,81 +212,74 @@ export class Landing {
     return {
       action: 'run',
       target: text,
-      decision: strictest(verdicts.length > 0 ? verdicts : [...this.verdicts.values()]),
-      scopes: asking.map(({ grantable, grant }) => (grantable ? grant : null)),
+      decision: strictest(verdicts.length > 0 ? verdicts : [...this.sorted.verdicts.values()]),
+      scopes: grantScopesOf(verdicts),
       undo: 'Undo puts these files back as they were.',
       warnings: warnings.filter((warning) => warning !== false),
       connections,
-      survives: !this.command.withdraws,
-      judge: (yes) => {
-        const judge = changeJudge(this.call, this.found);
-        const judged = (yes?.choice.changes ?? changes).filter((change) => !containers.has(change));
-        return strictest(judged.length > 0 ? judged.map(judge) : asking);
-      },
+      outlivesCaller: !withdraws,
     };
   }
 
-  private async review(changes: ChangeSet, allowed: Set<string>): Promise<void> {
-    const { landed, stale } = this.found;
-    const unlisted = new Set(
-      [...allowed].filter((path) => BY_PRODUCT.test(path) || isGitFile(this.call, path)),
-    );
-    const proposal = new Proposal(this.call.root, changes, {
-      whole: this.found.whole,
-      landed,
-      unlisted,
-      stale: new Set(stale),
-      mayBeYours: (path) => this.inPlace?.mayBeYours(path) ?? false,
+  /** Sees to it that these changes are not on disk, but for those that may be the person's own. */
+  private async refuse(changes: ChangeSet, why: string, options: RefusalOptions = {}): Promise<void> {
+    if (changes.length === 0) return;
+    const { inPlace, call, found } = this;
+    const heading = await headingOf(call, this.question(changes));
+    const diffsOf = (some: ChangeSet): Promise<TracedDiff[]> =>
+      this.diffs(options.hidesDiffs ? [] : some, []).catch(() => []);
+    if (!inPlace) {
+      this.noteRefusal(`${namesOf(call, changes)} did not land: ${why}`);
+      const diffs = await diffsOf(changes);
+      const shelving = shelve(call, heading, changes, { whole: found.whole, stale: found.stale });
+      return this.trace(changes, () => 'denied', diffs).finally(() => shelving);
+    }
+    const { notes, staying } = await takeBack(call, inPlace, changes, {
+      heading,
+      why,
+      byPerson: options.byPerson ?? false,
+      losses: found.losses,
+      since: this.writer.commandEnded,
+      record: async (back) => this.trace(back, () => 'denied', await diffsOf(back)),
     });
-    await this.trace(changes, () => 'pending', await this.diffs(changes, []));
-    let diffs: TracedDiff[] = [];
-    const answer = await ask(this.call, {
-      ...this.question(changes),
-      proposal,
-      carryOut: async ({ choice }) => {
-        diffs = await this.diffs(changes, choice.changes);
-        await this.landChoice(choice);
-      },
-    });
-    this.isAnswered = true;
-    if (!('choice' in answer))
-      return this.refuse(
-        changes,
-        [whyNot(answer), ...describeBusyFiles(this.busy)].join(' '),
-        true,
-        answer.byPerson,
-      );
-
-    const { changes: chosen, altered, skipped } = answer.choice;
-    const modified = new Set(altered.map(({ change }) => change));
-    for (const verdict of this.verdictsOf(chosen))
-      if (verdict.effect === 'ask') this.call.session.recordUse(verdict);
-    const traced = this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), diffs);
-    this.notes.push(...(await unlessUnrecorded(traced)));
-    this.altered ||= altered.length > 0;
-    this.notes.push(...describeAlterations(this.call.root, altered));
-    await this.refuse(skipped, 'the user left it out.', false, true);
+    for (const note of notes) this.noteRefusal(note);
+    await this.leaveOnDisk(staying, why, options);
   }
 
-  private async landChoice({ changes, altered }: Choice): Promise<void> {
-    try {
-      if (!this.command.landed) await checkNoMoreIsLost(this.call, changes, this.found.losses);
-      if (!this.command.landed) return await this.land(changes, false);
-      // What the person replaced is put back first, so that their version lands as any other would.
-      const replaced = new Set(altered.map(({ change }) => change));
-      await this.call.services.history.revert(
-        altered.map(({ proposed }) => proposed),
-        this.call.origin,
-        this.ended,
-      );
-      await this.land(
-        changes.filter((change) => !replaced.has(change)),
-        true,
-      );
-      await this.land([...replaced], false);
-    } catch (error) {
-      // Any other conflict is merged and shown again.
-      throw this.found.whole && error instanceof Conflict ? new Error(error.message) : error;
-    }
+  /** For changes that are on disk, were not approved, and stay. A person who has not seen them is told. */
+  private async leaveOnDisk(changes: ChangeSet, why: string, { byPerson, hidesDiffs }: RefusalOptions): Promise<void> {
+    if (changes.length === 0) return;
+    this.noteRefusal(
+      `${namesOf(this.call, changes)} was not approved, and stays because it may be the user's own work: ${why}`,
+    );
+    this.leftAny = true;
+    await this.inPlace?.leave(changes, byPerson ? [] : changes);
+    this.call.files.announceChange();
+    await this.trace(changes, () => 'executed', await this.diffs(hidesDiffs ? [] : changes, changes));
+  }
+
+  private verdictsOf(changes: ChangeSet): Verdict[] {
+    return changes.flatMap(({ path }) => this.sorted.verdicts.get(path) ?? []);
+  }
+
+  private whyDenied(denied: ChangeSet): string {
+    const denials = this.verdictsOf(denied).filter(({ effect }) => effect === 'deny');
+    return `${[...new Set(denials.map(explain))].slice(0, 3).join('; ')}.`;
+  }
+
+  /** Call it before anything lands, since landing moves the files that diffs are read from. */
+  private diffs(proposed: ChangeSet, landed: ChangeSet): Promise<TracedDiff[]> {
+    const shown = proposed.filter(({ path }) => !isByProduct(this.call, path));
+    return tracedDiffs(this.call.root, shown, landed);
+  }
+
+  private trace(changes: ChangeSet, outcomeOf: (change: Change) => Outcome, diffs: TracedDiff[]): Promise<void> {
+    const accesses = tracedChanges(changes, this.sorted.verdicts, outcomeOf);
+    return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
+  }
+
+  private noteRefusal(note: string): void {
+    this.refused = true;
+    this.notes.push(note);
   }
 }

@@ -1,21 +1,25 @@
+// A change set that was denied, or whose review expired, is shelved: it is stored for a day and listed among the
+// reviews, so that a person can still apply it. No agent waits for it, and the policy judges it again when applied.
 import type { SessionIdentity } from '../../protocol/trace';
 import { rankChanges } from '../../review/grouping';
 import { Proposal } from '../../review/proposal';
 import type { Heading } from '../../review/subject';
 import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
+import { logError } from '../../support/log';
 import { isOnDisk } from '../../workspace/landing/apply-plan';
 import type { ChangeSet } from '../../workspace/change-set';
 import type { Held, History } from '../../workspace/history/history';
 import type { Origin } from '../../workspace/history/landings';
 import { requireIntact } from '../../workspace/history/sealed-contents';
 import { requireWorkspace } from '../../workspace/whereabouts';
-import { approvalEvent } from '../ask';
+import { approvalEvent, tellRemarks } from '../ask';
 import { type BusyFiles, findBusyFiles } from './busy-files';
-import { Call, explain } from '../call';
+import { Call } from '../call';
+import { explain } from '../ruling';
 import { accessOf } from './change-access';
 import { tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
-import { checkKeptLosesNothing, lossesOf } from './git-history';
+import { checkShelvedLosesNothing, lossesOf } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { notifyLosses, notifyPutBack } from './in-place/notices';
 import type { Services } from '../services';
@@ -25,7 +29,7 @@ const UNSTORED_MS = 3_600_000;
 
 const PUT_BACK = 'These changes were on disk, and were put back. They may be yours. Approve restores them.';
 
-/** Stored beside a kept change set, so that a later daemon can offer it too. */
+/** Stored beside a shelved change set, so that a later daemon can offer it too. */
 interface Note {
   heading: Heading;
   identity: SessionIdentity;
@@ -78,7 +82,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
       if (denied && !note.putBack)
         throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
-      if (!note.putBack) await checkKeptLosesNothing(call, chosen, heading);
+      if (!note.putBack) await checkShelvedLosesNothing(call, chosen, heading);
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = await tracedDiffs(call.root, changes, chosen);
       await call.record(await approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses });
@@ -90,59 +94,60 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       });
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
-      session.tellLater(null, Promise.resolve(news));
+      session.news.add(null, news);
+      tellRemarks(call, yes);
       const outcome = call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news);
       await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
     },
   });
   answered
     .then(() => (held ? services.history.drop(held) : undefined))
-    .catch((error: unknown) => console.error(error));
+    .catch(logError);
 }
 
-type Manner = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
+type Handling = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
 
 /** Stores a change set where a later daemon will find it, and offer it. */
-export function hold(
+export function storeChangeSet(
   call: Call,
   heading: Heading,
   changes: ChangeSet,
-  manner: Manner,
+  handling: Handling,
   isAwaited = false,
 ): Promise<Held> {
-  return call.services.history.hold(
+  return call.files.history.hold(
     changes,
     {
       heading,
       identity: call.session.state.identity,
-      ...manner,
+      ...handling,
     } satisfies Note,
     isAwaited,
   );
 }
 
 /**
- * Keeps a change set for a day, and returns what was kept. Where it cannot be stored, as on a full disk, it is offered
+ * Shelves a change set for a day, and returns what was shelved. Where it cannot be stored, as on a full disk, it is offered
  * from memory: whole, or of changes that are to be put back, as many as are there.
  */
-export async function keep(
+export async function shelve(
   call: Call,
   heading: Heading,
   changes: ChangeSet,
-  manner: Manner,
+  handling: Handling,
 ): Promise<ChangeSet> {
   try {
-    const held = await hold(call, heading, changes, manner);
+    const held = await storeChangeSet(call, heading, changes, handling);
     offer(call.services, held.changes, held.note as Note, held);
     return changes;
   } catch (error) {
-    console.error(error);
+    logError(error);
     const ranks = rankChanges(changes, ({ after }) =>
       Number(after?.type === 'file' && !('bytes' in after.content)),
     );
     const inMemory = changes.filter((change) => !ranks.get(change));
-    if (inMemory.length === 0 || (inMemory.length < changes.length && !manner.putBack)) return [];
-    offer(call.services, inMemory, { heading, identity: call.session.state.identity, ...manner }, null);
+    if (inMemory.length === 0 || (inMemory.length < changes.length && !handling.putBack)) return [];
+    offer(call.services, inMemory, { heading, identity: call.session.state.identity, ...handling }, null);
     return inMemory;
   }
 }
@@ -169,13 +174,14 @@ export async function putBack(
 }
 
 /** A review of changes on disk that a crash cut short has no answer, so only what must not stay is put back. */
-async function settleCutShort(services: Services, held: Held, note: Note): Promise<void> {
-  const call = standInCall(services, note);
-  const inPlace = await InPlace.find(call, held.changes, { text: '', started: Date.now(), lingered: true });
+async function resolveInterruptedReview(services: Services, held: Held, note: Note): Promise<void> {
+  const circumstances = { text: '', started: Date.now(), lingered: true };
+  const inPlace = await InPlace.find(standInCall(services, note), held.changes, circumstances);
+  const { call } = inPlace;
   const losses = await lossesOf(call, inPlace.changes);
   const due = inPlace.part(inPlace.changes, false, losses).back;
   const back =
-    due.length > 0 ? await keep(call, note.heading, due, { whole: false, stale: [], putBack: true }) : [];
+    due.length > 0 ? await shelve(call, note.heading, due, { whole: false, stale: [], putBack: true }) : [];
   if (back.length > 0) {
     await putBack(services.history, back, call.origin, 0);
     await notifyPutBack(call, back);
@@ -192,11 +198,11 @@ export async function restoreKept(services: Services): Promise<void> {
   for (const held of services.history.held()) {
     try {
       const note = held.note as Note;
-      if (note.onDisk) await settleCutShort(services, held, note);
+      if (note.onDisk) await resolveInterruptedReview(services, held, note);
       else offer(services, held.changes, note, held);
     } catch (error) {
       // Its workspace may be gone, which must not keep the daemon from starting.
-      console.error(error);
+      logError(error);
     }
   }
 }

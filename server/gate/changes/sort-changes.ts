@@ -1,5 +1,7 @@
+import { relative } from 'node:path';
 import { strictest } from '../../policy/decide';
 import type { Effect } from '../../protocol/decision';
+import { isInByProductFolder, isInDependencyFolder } from '../../protocol/dependency-folders';
 import { findContainers, rankChanges } from '../../review/grouping';
 import type { CommandResult } from '../../sandbox/sandbox';
 import { mapWithYields } from '../../support/event-loop';
@@ -7,22 +9,20 @@ import { isBeneath } from '../../support/paths';
 import type { Change, ChangeSet } from '../../workspace/change-set';
 import { isSameIndex } from '../../workspace/repository/git-files';
 import { learnHashesOfMoves } from '../../workspace/hashing';
+import { atLeastAsk, Judging } from '../judging';
 import type { BusyFiles } from './busy-files';
 import type { Loss } from '../../workspace/repository/losses';
 import type { Call } from '../call';
-import { accessOf, atLeastAsk, UNSAVED } from './change-access';
+import { accessOf, UNSAVED } from './change-access';
 import { askingForLosses } from './git-history';
 import type { Verdict } from '../../judge/judge';
 import { installJudge } from '../../judge/installs';
 
-/** Left out of the Changes view and of the trace's diffs, though Undo covers them. */
-export const BY_PRODUCT = /[\\/](\.git|node_modules|\.venv|__pycache__)([\\/]|$)/;
 const RANK = { allow: 0, ask: 1, deny: 2 };
 const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
-/** Tools put ignore files in their own folders. */
-const TOOL_FOLDER = /[\\/](node_modules|\.?venv|\.\w+_cache)[\\/]/;
+const CACHE_FOLDER = /[\\/]\.\w+_cache[\\/]/;
 
-export interface Found extends Pick<CommandResult, 'changes' | 'stale' | 'landed'> {
+export interface FoundChanges extends Pick<CommandResult, 'changes' | 'stale' | 'landed'> {
   /** Whether it touches git's own files, and so lands whole or not at all. */
   whole: boolean;
   /** The command that made the changes. */
@@ -31,9 +31,26 @@ export interface Found extends Pick<CommandResult, 'changes' | 'stale' | 'landed
   losses?: Loss[];
 }
 
-export interface Sorted extends Record<Effect, ChangeSet> {
+export interface SortedChanges extends Record<Effect, ChangeSet> {
   /** By path. A folder that only holds other changes has none. */
   verdicts: Map<string, Verdict>;
+  /** The call's `permissionsStamp` at the time of those verdicts. */
+  permissionsStamp: string;
+}
+
+/** `relative` is slow, and a change set may have a hundred thousand paths. */
+function fromRoot({ root }: Call, path: string): string {
+  return isBeneath(root, path) ? path.slice(root.length) : relative(root, path);
+}
+
+/** By-products are left out of the Changes view and of the trace's diffs, though Undo covers them. */
+export function isByProduct(call: Call, path: string): boolean {
+  return isInByProductFolder(fromRoot(call, path));
+}
+
+/** Tools put ignore files in their own folders, which says nothing about the project's files. */
+function isProjectIgnoreFile(call: Call, path: string): boolean {
+  return IGNORE_FILE.test(path) && !isInDependencyFolder(fromRoot(call, path)) && !CACHE_FOLDER.test(path);
 }
 
 export function isGitFile({ session }: Call, path: string): boolean {
@@ -41,8 +58,8 @@ export function isGitFile({ session }: Call, path: string): boolean {
   return /[\\/]\.git([\\/]|$)/.test(path) || (gitFolder !== null && isBeneath(gitFolder, path));
 }
 
-/** The changes that count, and whether they go together. */
-export function findChanges(call: Call, { text, changes: all, landed, stale }: Omit<Found, 'whole'>): Found {
+/** Leaves out changes that do not count, and says whether the rest must land together. */
+export function findChanges(call: Call, { text, changes: all, landed, stale }: Omit<FoundChanges, 'whole'>): FoundChanges {
   // Commands that only read, such as `git diff`, refresh git's index. That is nothing to hold others back for.
   const refreshed = new Set(
     all.filter(({ path, before, after }) => isSameIndex(path, before, after)).map(({ path }) => path),
@@ -53,14 +70,13 @@ export function findChanges(call: Call, { text, changes: all, landed, stale }: O
 }
 
 /** Judges any of the changes that were found, by the policy of this moment. */
-export function changeJudge(call: Call, found: Found): (change: Change) => Verdict {
+export function changeJudge({ call, judge }: Judging, found: FoundChanges): (change: Change) => Verdict {
   const { text, changes, landed, losses } = found;
   const isInstalled = installJudge({ text, cwd: call.request.cwd, root: call.root, changes });
-  const judge = call.judge();
   judge.prefetch(changes.map(({ path }) => path));
-  // Git's answer is no longer that of before the call, so a command must gain nothing by it.
+  // A command that has changed an ignore file on disk must gain nothing from what git now says is ignored.
   const ignoresChanged =
-    landed && changes.some(({ path }) => IGNORE_FILE.test(path) && !TOOL_FOLDER.test(path));
+    landed && changes.some(({ path }) => isProjectIgnoreFile(call, path));
   const withLosses = askingForLosses(losses);
   return (change) => {
     const access = { ...accessOf(change), isInstalled: () => isInstalled(change.path) };
@@ -71,19 +87,21 @@ export function changeJudge(call: Call, found: Found): (change: Change) => Verdi
 }
 
 /** Any deletion may be half of a move. With a conflict beside it, landing the rest could lose or double a file. */
-function wouldTear({ changes, stale }: Found): boolean {
+function wouldTear(call: Call, { changes, stale }: FoundChanges): boolean {
   return (
-    stale.some((path) => !BY_PRODUCT.test(path)) &&
-    changes.some(({ path, after }) => !after && !BY_PRODUCT.test(path))
+    stale.some((path) => !isByProduct(call, path)) &&
+    changes.some(({ path, after }) => !after && !isByProduct(call, path))
   );
 }
 
 /** Judges each of a command's changes, and groups them by what must become of them. */
-export async function sortChanges(call: Call, found: Found, busy: BusyFiles): Promise<Sorted> {
+export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFiles): Promise<SortedChanges> {
   const { changes, stale, landed } = found;
-  const judge = changeJudge(call, found);
+  const { permissionsStamp, files } = call;
+  const judging = new Judging(call);
+  const judge = changeJudge(judging, found);
   const changedMeanwhile = new Set(stale);
-  const isTorn = wouldTear(found);
+  const isTorn = wouldTear(call, found);
   const verdicts = new Map<string, Verdict>();
 
   const containers = findContainers(changes);
@@ -96,21 +114,20 @@ export async function sortChanges(call: Call, found: Found, busy: BusyFiles): Pr
         effect: 'deny',
         reason: 'it was changed by someone else while the command ran',
       };
-    } else if (verdict.effect === 'allow' && isTorn && !BY_PRODUCT.test(change.path)) {
+    } else if (verdict.effect === 'allow' && isTorn && !isByProduct(call, change.path)) {
       const reason =
         'the command moved or deleted files, and someone else changed one of its files meanwhile';
       verdict = { ...verdict, effect: 'deny', reason };
     } else if (busy.has(change.path)) {
       verdict = atLeastAsk(verdict, busy.get(change.path) ?? '');
-    } else if (!landed && call.services.reviews.reviewers.isUnsaved(change.path)) {
+    } else if (!landed && files.isUnsaved(change.path)) {
       verdict = atLeastAsk(verdict, UNSAVED);
     }
-    if (verdict.effect === 'allow') call.session.recordUse(verdict);
-    verdicts.set(change.path, verdict);
+    verdicts.set(change.path, judging.tally(verdict));
   });
   if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await learnHashesOfMoves(changes);
   const ranks = rankChanges(changes, ({ path }) => RANK[verdicts.get(path)?.effect ?? 'deny']);
   const ranked = (effect: Effect): ChangeSet =>
     changes.filter((change) => ranks.get(change) === RANK[effect]);
-  return { verdicts, allow: ranked('allow'), ask: ranked('ask'), deny: ranked('deny') };
+  return { verdicts, permissionsStamp, allow: ranked('allow'), ask: ranked('ask'), deny: ranked('deny') };
 }

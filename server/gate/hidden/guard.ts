@@ -1,4 +1,4 @@
-// Keeps hidden content out of what one command shows and leaves behind. `committed.ts` says how.
+// Keeps hidden content out of what one command shows and leaves behind. `secrets/committed/committed.ts` says how.
 
 import { realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
@@ -9,14 +9,13 @@ import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import type { Command, Sandbox } from '../../sandbox/sandbox';
 import { Replacements, scrub } from '../../support/scrub';
 import type { ChangeSet } from '../../workspace/change-set';
-import type { Call } from '../call';
 import type { AdmittedCommand } from '../kinds/command';
 import { REDACTED } from '../../secrets/values';
-import type { Committed, Hiding } from './committed';
+import type { Committed, Hiding } from '../../secrets/committed/committed';
 import { scanWorkspace } from './in-workspace';
-import { findOtherNames } from './other-names';
-import { placeStandIns } from './stand-ins';
-import { type Extent, NOTICE } from './withheld';
+import { findOtherNames } from '../../secrets/committed/other-names';
+import { placeStandIns } from '../../secrets/committed/stand-ins';
+import { type Extent, NOTICE } from '../../secrets/committed/withheld';
 
 const WITHHELD_NOTE = `Airlock keeps the content of hidden files out of output, also where git holds it: git shows them as binary, and ${REDACTED} stands for the rest. The files and their history are unchanged.`;
 
@@ -27,8 +26,8 @@ export interface Guard {
   prepare(command: Command): Command;
   /** One of its outputs. `disguises` are further texts to replace. */
   filter(output: Readable, disguises: Map<string, string>, form?: 'text' | 'terminal' | 'json'): Readable;
-  /** Call it before its changes are judged for `call`. */
-  examine(call: Call, changes: ChangeSet): Promise<void>;
+  /** For each of its changes that copies a hidden file: the paths of that file, whose rules hold for the copy. */
+  findCopies(changes: ChangeSet): Promise<Map<string, string[]>>;
   /** What the agent should know, given the end of the output. */
   notes(output: string): string[];
 }
@@ -77,17 +76,17 @@ function notesFor({ gaps, paths }: Committed, isFiltered: boolean, output: strin
 
 export async function guardCommand(admitted: AdmittedCommand, sandbox: Sandbox): Promise<Guard> {
   const { call, verdict } = admitted;
-  const secrets = call.services.secrets.of(call.root);
+  const { secrets } = call;
   secrets.reveal(verdict.reveal);
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
   // Only a sandbox with a network of its own has a /tmp of its own.
   const isIsolated = sandbox.listen !== undefined;
   const hiding = hidingFor(admitted, plan, sandbox.level !== 'staged');
-  const committed = await call.services.secrets.committedIn(call.root).find(hiding);
+  const committed = await secrets.committed().find(hiding);
 
-  // There a command can open a hidden file: at `confined`, one that the user saves by renaming meanwhile.
+  // Below `staged` a command can open a hidden file. At `confined`, that is one which the user saves by renaming.
   const openable = hiding.isUnconfined ? ((await scanWorkspace(call.root, plan))?.hidden ?? []) : [];
-  const working = secrets.within(openable.filter((path) => hiding.extentOf(path) === 'secrets'));
+  const working = secrets.secretsOfFiles(openable.filter((path) => hiding.extentOf(path) === 'secrets'));
 
   let bin: string | undefined;
   if (committed.standIns.size > 0 && process.platform !== 'win32') {
@@ -111,9 +110,7 @@ export async function guardCommand(admitted: AdmittedCommand, sandbox: Sandbox):
           return filtered.once('close', () => stream.destroy());
         }, output);
     },
-    async examine(judged, changes) {
-      judged.otherNames = await findOtherNames(changes, committed);
-    },
+    findCopies: (changes) => findOtherNames(changes, committed),
     notes: (output) =>
       notesFor(committed, committed.texts.size + working.length + secrets.revealed.size > 0, output),
   };

@@ -13,11 +13,10 @@ export function scanWorkspace(root: string, plan: SandboxPlan): Promise<Scan | n
   });
 }
 
-/** Before a file or a folder is read: makes the rules of hidden files hold for their hard links. */
-export async function noteHardLinks(call: Call, path: string): Promise<boolean> {
+/** Gives a call that is about to read a file or a folder the hard links to hidden files, whose rules hold for them too. */
+export async function withHardLinks(call: Call, path: string): Promise<Call> {
   const stats = isWithin(call.root, path) ? tryLstat(path) : undefined;
-  if (!stats || (stats.isFile() && stats.nlink === 1)) return false;
+  if (!stats || (stats.isFile() && stats.nlink === 1)) return call;
   const links = (await scanWorkspace(call.root, call.judge().plan()))?.hardLinks ?? [];
-  call.otherNames = new Map([...links].map(([link, hidden]) => [link, [hidden]]));
-  return call.otherNames.size > 0;
+  return call.knowing({ otherNames: new Map([...links].map(([link, hidden]) => [link, [hidden]])) });
 }

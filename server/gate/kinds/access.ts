@@ -1,12 +1,15 @@
+// A call that is one access, such as reading a file, and that the agent's own tool carries out.
+import type { Verdict } from '../../judge/judge';
 import type { Action } from '../../protocol/decision';
 import { addOffer } from '../../sessions/subagents';
-import { ask, whyNot } from '../ask';
-import { type Call, type Denied, explain, traced } from '../call';
-import { atLeastAsk } from '../changes/change-access';
-import { noteHardLinks } from '../hidden/in-workspace';
-import type { Verdict } from '../../judge/judge';
+import { admit } from '../admit';
+import { grantScopesOf } from '../ask';
+import type { Call } from '../call';
+import { withHardLinks } from '../hidden/in-workspace';
+import { atLeastAsk } from '../judging';
+import type { Kind } from '../kind';
+import { type Ruling, tracedAccess } from '../ruling';
 
-/** A call that is one access, which the agent's own tool carries out. */
 export interface Access {
   action: Exclude<Action, 'write' | 'delete' | 'run'>;
   target: string;
@@ -16,10 +19,16 @@ export interface Access {
   askBecause?: string;
 }
 
-export interface Admitted {
-  allowed: true;
+interface AccessInput extends Access {
+  /** For a read: the file that the path led to at first, which is the only one that a person can approve. */
+  resolved?: string | null;
+}
+
+export interface AccessPermit {
+  /** The call, now knowing the hard links to hidden files. Judge what lies beneath a folder with this one. */
+  call: Call;
   verdict: Verdict;
-  /** Set where a person changed them. */
+  /** The arguments, where a person changed them. */
   args?: Record<string, unknown>;
   note?: string;
 }
@@ -31,58 +40,68 @@ const UNDO: Record<Access['action'], string> = {
   delegate: "Each of the subagent's own calls is judged as well.",
 };
 
-function carryOut(call: Call, verdict: Verdict): void {
-  const { session, id, prompt, subagent } = call;
-  session.recordUse(verdict);
-  if (verdict.action !== 'delegate') return;
-  const made = { call: id, kind: verdict.target, prompt, scopes: verdict.scopes ?? [] };
-  addOffer(session.state, made, subagent?.delegation);
+/** Notes an allowed delegation, so that the subagent which comes of it gets its scopes. */
+function offerDelegation({ session, id, prompt, subagent }: Call, { target, scopes = [] }: Verdict): void {
+  addOffer(session.state, { call: id, kind: target, prompt, scopes }, subagent?.delegation);
   session.save();
 }
 
-export async function gateAccess(call: Call, access: Access): Promise<Admitted | Denied> {
-  const judge = (args = access.args): Verdict => {
-    const now = call.judge().access({ ...access, args, cwd: call.request.cwd });
-    return access.askBecause ? { ...atLeastAsk(now, access.askBecause), grantable: false } : now;
-  };
-  const byName = judge();
-  const isRead = access.action === 'read' && byName.effect !== 'deny';
-  const verdict =
-    isRead && byName.resolved && (await noteHardLinks(call, byName.resolved)) ? judge() : byName;
-  if (verdict.effect === 'deny') return call.refuse(verdict);
-  if (verdict.effect === 'allow') {
-    carryOut(call, verdict);
-    await call.attempt(verdict, call.outcome('executed'));
-    return { allowed: true, verdict };
-  }
+const accessKind: Kind<AccessInput, AccessPermit> = {
+  judge(judging, { action, target, args, askBecause, resolved }) {
+    const verdict = judging.tally(judging.judge.access({ action, target, args, cwd: judging.call.request.cwd }));
+    if (resolved !== undefined && verdict.resolved !== resolved)
+      return { verdict: { ...verdict, effect: 'deny', reason: 'the path now leads elsewhere' } };
+    return { verdict: askBecause ? { ...atLeastAsk(verdict, askBecause), grantable: false } : verdict };
+  },
 
-  await call.attempt(verdict);
-  const answer = await ask(call, {
-    action: access.action,
+  // The outcome goes into the same write as the call, because each write to the trace waits for the disk.
+  events: ({ call, judged }) => (judged.verdict.effect === 'allow' ? [call.outcome('executed')] : []),
+
+  show: ({ input: { action, args, askBecause }, judged: { verdict } }) => ({
+    action,
     target: verdict.target,
     decision: verdict,
-    scopes: [verdict.grantable ? verdict.grant : null],
-    editable: access.args ? 'args' : null,
-    warnings: access.askBecause ? [access.askBecause] : [],
-    undo: UNDO[access.action],
-    judge(yes) {
-      const now = judge(yes?.args);
-      return now.resolved === verdict.resolved
-        ? now
-        : { ...now, effect: 'deny', reason: 'the path now leads elsewhere' };
-    },
-  });
-  if (!('choice' in answer)) return call.deny(whyNot(answer));
+    scopes: grantScopesOf([verdict]),
+    editable: args ? 'args' : null,
+    warnings: askBecause ? [askBecause] : [],
+    undo: UNDO[action],
+  }),
 
-  const { args } = answer;
-  const approved = judge(args);
-  if (approved.effect === 'deny') return call.deny(`${explain(approved)}.`);
-  const note = args && `Airlock: the user changed this call's arguments to ${JSON.stringify(args)}`;
-  const outcome = args ? 'modified' : 'executed';
-  carryOut(call, approved);
-  await call.record(
-    { type: 'accesses', call: call.id, accesses: [traced(approved, outcome)] },
-    call.outcome(outcome, note),
-  );
-  return { allowed: true, verdict: approved, args, note };
+  amend: ({ input }, { args = input.args }) => ({ ...input, args }),
+
+  async permit({ call, judged: { verdict } }, approval) {
+    if (verdict.action === 'delegate') offerDelegation(call, verdict);
+    if (!approval) return { call, verdict };
+    const { args } = approval;
+    const note = args && `Airlock: the user changed this call's arguments to ${JSON.stringify(args)}`;
+    const outcome = args ? 'modified' : 'executed';
+    await call.record(
+      { type: 'accesses', call: call.id, accesses: [tracedAccess(verdict, outcome)] },
+      call.outcome(outcome, note),
+    );
+    return { call, verdict, args, note };
+  },
+};
+
+export async function gateAccess(call: Call, access: Access): Promise<Ruling<AccessPermit>> {
+  if (access.action !== 'read') return admit(call, accessKind, access);
+  const { effect, resolved } = call.judge().access({ ...access, cwd: call.request.cwd });
+  const informed = effect !== 'deny' && resolved ? await withHardLinks(call, resolved) : call;
+  return admit(informed, accessKind, { ...access, resolved });
+}
+
+/** A call that may read a folder, and the judge for what lies beneath it. */
+export interface FolderPermit {
+  call: Call;
+  root: string;
+  judge: ReturnType<Call['judge']>;
+}
+
+export async function admitFolderRead(call: Call, target: string): Promise<Ruling<FolderPermit>> {
+  const ruling = await gateAccess(call, { action: 'read', target });
+  if (!ruling.allowed) return ruling;
+  const { grant, effect, resolved } = ruling.verdict;
+  // A person's approval of this folder covers what asks for the same reason beneath it.
+  const judge = ruling.call.judge({ grants: effect === 'ask' && grant ? [grant] : [] });
+  return { ...ruling, root: resolved ?? target, judge };
 }

@@ -1,12 +1,25 @@
-import { levelFault } from '../../sandbox/level';
+// Decides whether a command may start. What it writes and where it connects are judged later, as kinds of their own.
 import { withAgentRules } from '../../judge/agent-rules';
-import { ask, whyNot } from '../ask';
-import { type Call, type Denied, explain, traced } from '../call';
 import type { CommandVerdict } from '../../judge/judge';
+import { levelFault } from '../../sandbox/level';
+import { admit } from '../admit';
+import { grantScopesOf } from '../ask';
+import type { Call } from '../call';
+import { deniedWithoutRule, Judging } from '../judging';
+import type { Judged, Kind } from '../kind';
+import { type Allowed, explain, type Ruling, tracedAccess } from '../ruling';
 
-/** A command that may run. */
-export interface AdmittedCommand {
-  allowed: true;
+interface CommandInput {
+  text: string;
+  /** Set once a review has shown the command: whether that said that it runs outside the sandbox. */
+  shownAsHost?: boolean;
+}
+
+interface JudgedCommand extends Judged {
+  verdict: CommandVerdict;
+}
+
+interface CommandPermit {
   call: Call;
   text: string;
   verdict: CommandVerdict;
@@ -14,22 +27,8 @@ export interface AdmittedCommand {
   note?: string;
 }
 
-/** The limits that each admitted command counts against. It is judged again as it starts, and is not past them. */
-const counted = new WeakMap<Call, string[]>();
-
-function admit(call: Call, verdict: CommandVerdict): void {
-  call.session.recordUse(verdict);
-  counted.set(call, verdict.limitKeys);
-}
-
-export function judgeCommand(call: Call, text: string): CommandVerdict {
-  const { cwd, agentRules = [] } = call.request;
-  const verdict = withAgentRules(call.judge([], counted.get(call)).command(text, cwd), agentRules);
-  // In the sandbox it would fail for want of what the rule gives, so nobody is asked to approve that.
-  return verdict.advice && verdict.effect !== 'deny'
-    ? { ...verdict, effect: 'deny', reason: verdict.advice }
-    : verdict;
-}
+/** A command that may run. */
+export type AdmittedCommand = Allowed<CommandPermit>;
 
 function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
   return [
@@ -40,55 +39,71 @@ function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
   ].filter((warning) => warning !== false);
 }
 
-/** Decides whether a command may start. What it writes is judged afterwards. */
-export async function gateCommand(call: Call, text: string): Promise<AdmittedCommand | Denied> {
-  let verdict = judgeCommand(call, text);
-  const asking = verdict.parts.filter(({ effect }) => effect === 'ask');
-  if (verdict.advice && verdict.reason === verdict.advice) {
-    await call.attempt({ ...verdict, action: 'run', target: text });
-    return call.deny(verdict.advice);
-  }
-  const whole = { ...verdict, action: 'run', target: text } as const;
-  if (verdict.effect === 'deny') {
-    const accesses = verdict.parts
-      .filter(({ effect }) => effect === 'deny')
-      .map((part) => traced(part, 'denied'));
-    return call.refuse(whole, { type: 'accesses', call: call.id, accesses });
-  }
-  const fault = verdict.host ? null : levelFault(call.services.folders.state, call.level);
-  if (fault) {
-    await call.attempt({ ...whole, effect: 'deny', rule: null, source: null, reason: fault });
-    return call.deny(fault);
-  }
-  if (verdict.effect === 'allow') {
-    admit(call, verdict);
-    await call.attempt(whole);
-    return { allowed: true, call, text, verdict };
-  }
+function judgeCommand(judging: Judging, { text, shownAsHost }: CommandInput): JudgedCommand {
+  const { call } = judging;
+  const { cwd, agentRules = [] } = call.request;
+  const strictestPart = withAgentRules(judging.judge.command(text, cwd), agentRules);
+  const verdict: CommandVerdict = judging.tally({ ...strictestPart, action: 'run', target: text });
+  const { advice, host } = verdict;
+  if (verdict.effect === 'deny' && verdict.reason !== advice) return { verdict };
+  // In the sandbox it would fail for want of what its rule gives, so nobody is asked to approve that.
+  if (advice) return { verdict: { ...verdict, effect: 'deny', reason: advice }, denial: advice };
+  // Looking at the machine's level is too slow to do at each later step.
+  const fault = host || !judging.isFirst ? null : levelFault(call.stateFolder, call.level);
+  if (fault) return { verdict: deniedWithoutRule(verdict, fault), denial: fault };
+  const reason = 'it would now run outside the sandbox, which this review did not say';
+  return { verdict: host && shownAsHost === false ? { ...verdict, effect: 'deny', reason } : verdict };
+}
 
-  await call.attempt(whole);
-  const shown = verdict;
-  const answer = await ask(call, {
+const commandKind: Kind<CommandInput, CommandPermit, JudgedCommand> = {
+  judge: judgeCommand,
+
+  events({ call, judged: { verdict, denial } }) {
+    if (verdict.effect !== 'deny' || denial) return [];
+    const denied = verdict.parts.filter(({ effect }) => effect === 'deny');
+    return [{ type: 'accesses', call: call.id, accesses: denied.map((part) => tracedAccess(part, 'denied')) }];
+  },
+
+  show: ({ call, input, judged: { verdict } }) => ({
     action: 'run',
-    target: text,
+    target: input.text,
     decision: verdict,
-    scopes: asking.map(({ grantable, grant }) => (grantable ? grant : null)),
+    scopes: grantScopesOf(verdict.parts),
     editable: 'command',
     warnings: warningsFor(call, verdict),
     undo: 'What it writes in the workspace is judged afterwards, and can be undone. Nothing else that it does can.',
-    judge(yes) {
-      const now = judgeCommand(call, yes?.command ?? text);
-      const reason = 'it would now run outside the sandbox, which this review did not say';
-      return now.host && !shown.host ? { ...now, effect: 'deny', reason } : now;
-    },
-  });
-  if (!('choice' in answer)) return call.deny(whyNot(answer));
+  }),
 
-  const approved = answer.command ?? text;
-  verdict = judgeCommand(call, approved);
-  if (verdict.effect === 'deny') return call.deny(`${explain(verdict)}.`);
-  admit(call, verdict);
-  const note =
-    approved === text ? undefined : `the user changed your command, and this ran instead: ${approved}`;
-  return { allowed: true, call, text: approved, verdict, note };
+  amend: ({ input, judged }, { command = input.text }) => ({ text: command, shownAsHost: judged.verdict.host }),
+
+  permit({ call, input: { text }, judged: { verdict } }, approval) {
+    const isChanged = approval?.command !== undefined;
+    const note = isChanged ? `the user changed your command, and this ran instead: ${text}` : undefined;
+    return { call, text, verdict, note };
+  },
+};
+
+export function gateCommand(call: Call, text: string): Promise<Ruling<CommandPermit>> {
+  return admit(call, commandKind, { text });
+}
+
+function askingParts({ parts }: CommandVerdict): string[] {
+  return parts.filter(({ effect }) => effect === 'ask').map(({ action, target }) => `${action} ${target}`);
+}
+
+/**
+ * An hour may pass between admitting a command and starting it, in which a session can be frozen, a grant revoked
+ * or the policy changed. Says why the command may no longer start, or gives null where it may.
+ */
+export function whyNoLongerAdmitted({ call, text, verdict }: AdmittedCommand): string | null {
+  const { verdict: now, denial } = judgeCommand(new Judging(call, { counted: verdict.limitKeys }), { text });
+  if (now.effect === 'deny') return denial ?? `${explain(now)}.`;
+  // An approval covers what was asked then, and nothing that a grant allowed without asking.
+  const approved = new Set(askingParts(verdict));
+  const isCovered =
+    now.effect === 'allow' || (verdict.effect === 'ask' && askingParts(now).every((one) => approved.has(one)));
+  const getsTheSame = now.host === verdict.host && verdict.reveal.every((path) => now.reveal.includes(path));
+  return isCovered && getsTheSame && !call.session.ended.aborted
+    ? null
+    : 'its policy, a grant or its session changed. Send it again.';
 }

@@ -1,4 +1,5 @@
 import { unlessMissing } from '../../support/errors';
+import { logError } from '../../support/log';
 import { agentsPart } from '../../workspace/history/agents-part';
 import type { Change, ChangeSet } from '../../workspace/change-set';
 import { hashOf, readEntry, sameEntry } from '../../workspace/entries';
@@ -32,7 +33,7 @@ export async function recordLanded({ call, files, proposed, note }: ExpectedEdit
   const accesses = files.map(({ change, verdict }) => tracedChange(change, verdict, outcome));
   const landed = files.map(({ change }) => change);
   const diffs = await tracedDiffs(call.root, proposed ?? landed, landed);
-  call.services.filesChanged(call.root);
+  call.files.announceChange();
   await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
 }
 
@@ -68,7 +69,7 @@ export function confirmEdit(
   // The tool has written by now, which must reach the trace even where its undo data cannot be stored.
   const stored =
     changes.length > 0
-      ? call.services.history.record(changes, call.origin).catch(console.error)
+      ? call.files.history.record(changes, call.origin).catch((error: unknown) => logError(error, call.id))
       : Promise.resolve();
   const wrong = found.filter(({ exact }) => !exact).map(({ change }) => change.path);
   return {

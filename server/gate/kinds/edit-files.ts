@@ -1,11 +1,14 @@
-import { strictest } from '../../policy/decide';
+// Finds out what an edit would do, before it is judged as a whole: which files it means, and what they hold now.
+import type { Verdict } from '../../judge/judge';
 import { unlessMissing } from '../../support/errors';
-import type { Change, Entry } from '../../workspace/change-set';
+import type { Change, ChangeSet, Entry } from '../../workspace/change-set';
 import { bytesOf, fileEntry, readEntry } from '../../workspace/entries';
 import { throughHeldFolder } from '../../workspace/paths/held-folder';
 import type { Call } from '../call';
-import { accessOf, atLeastAsk, UNSAVED } from '../changes/change-access';
-import type { Verdict } from '../../judge/judge';
+import type { BusyFiles } from '../changes/busy-files';
+import { accessOf } from '../changes/change-access';
+import type { Judging } from '../judging';
+import type { GitEdit } from './git-edits';
 
 const MAX_EDITED_FILES = 1000;
 const NEW_FILE_MODE = 0o666 & ~process.umask();
@@ -15,12 +18,46 @@ export interface EditTarget {
   action: 'write' | 'delete';
 }
 
+/** A file's bytes on both sides of an edit; null where it does not exist. `path` is as the edit named it. */
+export interface Sides {
+  path: string;
+  before: Buffer | null;
+  after: Buffer | null;
+}
+
+/** A change of files by the agent's own tool. `Arguments` is the form of that tool's arguments. */
+export interface Edit<Arguments> {
+  files: EditTarget[];
+  /** The bytes that the tool would leave in each file; null where they cannot be known. May throw a `Refusal`. */
+  propose(befores: (Buffer | null)[]): (Buffer | null)[] | null;
+  /** Arguments that make the tool write exactly this, which may be only some files; null where there are none. */
+  pin(files: Sides[], changedSinceRead: boolean): Arguments | null;
+  /** Set where the tool, left to itself, would not write what `propose` says. Without exact arguments, Airlock writes. */
+  needsPin?: boolean;
+  /** What to tell the agent where the edit needs a review, but its result cannot be known. */
+  advice: string;
+  /** A reason to ask even where the policy allows it. */
+  askBecause?: string;
+}
+
 /** One file of an edit, as it was found. */
 export interface EditedFile {
   target: EditTarget;
-  /** Canonical. */
+  /** The canonical path. */
   path: string;
   before: Entry | null;
+}
+
+/** An edit, with all that was found out about it. */
+export interface ExaminedEdit<Arguments> {
+  edit: Edit<Arguments>;
+  files: EditedFile[];
+  /** Null where the result cannot be known. */
+  proposed: ChangeSet | null;
+  /** What a person approved, which may be other content or fewer files. */
+  chosen?: ChangeSet;
+  git: GitEdit;
+  busy: BusyFiles;
 }
 
 export function contentOf(entry: Entry | null): Buffer | null {
@@ -31,7 +68,7 @@ function denied(verdict: Verdict, reason: string): Verdict {
   return { ...verdict, effect: 'deny', reason };
 }
 
-/** Judges each target by its path alone, so that nothing is read which may not be written. */
+/** Judges each target by its path alone, so that nothing is read which may not be written. Gives any denial. */
 export function findFiles(call: Call, targets: EditTarget[]): EditedFile[] | Verdict {
   const judge = call.judge();
   const files = new Map<string, EditedFile>();
@@ -58,33 +95,16 @@ export function changeOf({ path, before }: EditedFile, bytes: Buffer | null): Ch
   };
 }
 
-/** What the policy says now of each file; `changes` holds those whose content is known. */
-export function judgeFiles(call: Call, files: EditedFile[], changes: Change[]): Verdict[] {
-  const judge = call.judge();
-  const byPath = new Map(changes.map((change) => [change.path, change]));
-  return files.map(({ target, path }) => {
-    const change = byPath.get(path);
-    // A reviewer can turn a deletion into a write, which is then judged as one.
-    if (change?.after && target.action === 'delete') return judge.access(accessOf(change));
-    const contents = change && accessOf(change).contents;
-    const verdict = judge.access({
-      action: target.action,
-      target: target.path,
-      cwd: call.request.cwd,
-      contents,
-    });
-    return verdict.resolved === path ? verdict : denied(verdict, 'the path now leads elsewhere');
-  });
+/** The proposed changes or, where those are not known, one for each file that leaves it as it is. */
+export function changesOf({ files, proposed }: Pick<ExaminedEdit<unknown>, 'files' | 'proposed'>): ChangeSet {
+  return proposed ?? files.map(({ path, before }) => ({ path, before, after: before }));
 }
 
-/** The verdict of the whole edit, which asks where an editor holds unsaved text for any of its files. */
-export function verdictOfEdit(
-  call: Call,
-  files: EditedFile[],
-  verdicts: Verdict[],
-  askBecause?: string,
-): Verdict {
-  const unsaved = files.some(({ path }) => call.services.reviews.reviewers.isUnsaved(path));
-  const reason = unsaved ? UNSAVED : askBecause;
-  return reason ? atLeastAsk(strictest(verdicts), reason) : strictest(verdicts);
+/** What the policy says now of one file. `change` is undefined where its new content is not known. */
+export function judgeFile({ judge, call }: Judging, { target, path }: EditedFile, change?: Change): Verdict {
+  // A reviewer can turn a deletion into a write, which is then judged as one.
+  if (change?.after && target.action === 'delete') return judge.access(accessOf(change));
+  const contents = change && accessOf(change).contents;
+  const verdict = judge.access({ action: target.action, target: target.path, cwd: call.request.cwd, contents });
+  return verdict.resolved === path ? verdict : denied(verdict, 'the path now leads elsewhere');
 }

@@ -3,8 +3,9 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { errorCode } from '../../support/errors';
-import { gateAccess } from './access';
-import type { Call, Ruling } from '../call';
+import { admitFolderRead } from './access';
+import type { Call } from '../call';
+import type { Ruling } from '../ruling';
 
 /** A search is refused where more than this must be left out of it. */
 const MAX_HIDDEN = 1000;
@@ -38,18 +39,16 @@ async function findHidden(plan: SandboxPlan, root: string): Promise<string[]> {
 export async function gateSearch(
   call: Call,
   target: string,
-): Promise<Ruling<{ root: string; hidden: string[] }>> {
-  const admitted = await gateAccess(call, { action: 'read', target });
-  if (!admitted.allowed) return admitted;
-  const root = admitted.verdict.resolved ?? target;
-  const { grant, effect } = admitted.verdict;
-  // A person's yes to this folder covers what asks for the same reason beneath it.
-  const hidden = await findHidden(call.judge(effect === 'ask' && grant ? [grant] : []).plan(), root);
+): Promise<Ruling<{ call: Call; root: string; hidden: string[] }>> {
+  const ruling = await admitFolderRead(call, target);
+  if (!ruling.allowed) return ruling;
+  const { root, judge, news } = ruling;
+  const hidden = await findHidden(judge.plan(), root);
   if (hidden.length > MAX_HIDDEN) {
     return call.deny(
       `more than ${MAX_HIDDEN} files beneath this folder are hidden from agents. Search a narrower one.`,
     );
   }
   const note = hidden.length > 0 ? 'Airlock left files that the policy hides out of this search.' : undefined;
-  return { allowed: true, root, hidden, note };
+  return { allowed: true, call: ruling.call, root, hidden, note, news };
 }

@@ -1,12 +1,16 @@
-import { Refusal } from '../../support/errors';
-import { ask, whyNot } from '../ask';
-import { type Call, explain, type Ruling } from '../call';
+// A call of a tool of a wrapped MCP server. The relay sends it on, and records its outcome.
 import type { Verdict } from '../../judge/judge';
+import { Refusal } from '../../support/errors';
+import { admit } from '../admit';
+import { grantScopesOf } from '../ask';
+import type { Call } from '../call';
+import { deniedWithoutRule, Judging } from '../judging';
+import type { Kind } from '../kind';
 import { hasReference, type References } from '../mcp/references';
+import { explain, type Ruling } from '../ruling';
 
 type Arguments = Record<string, unknown>;
 
-/** A call of a tool of another's server. Its arguments are those of the `Call`. */
 export interface ToolCall {
   server: string;
   target: string;
@@ -15,62 +19,64 @@ export interface ToolCall {
   obstacle?: string;
 }
 
-/** As a person approved it, with any references still in it. */
+type ToolInput = ToolCall & { args: Arguments };
+
+/** `args` are as a person approved them, with any references to secrets still in them. */
 export type AdmittedTool = Ruling<{ args: Arguments }>;
 
-/** Rules see the arguments as the server would. */
-function judgeTool(call: Call, { server, target, references }: ToolCall, args: Arguments): Verdict {
-  const judge = (given: Arguments): Verdict =>
-    call.judge().access({ action: 'tool', target, args: given, cwd: call.root });
+/** Rules see the arguments as the server would, with each secret in the place of its reference. */
+function judgeTool({ judge, call }: Judging, { server, target, references, args }: ToolInput): Verdict {
+  const judgeWith = (given: Arguments): Verdict =>
+    judge.access({ action: 'tool', target, args: given, cwd: call.root });
   try {
     const { args: resolved, sources } = references.resolve(args, server);
-    const verdict = judge(resolved);
+    const verdict = judgeWith(resolved);
     if (sources.length === 0 || verdict.effect === 'deny') return verdict;
     const reason = `This would give ${server} a secret that came from ${sources.join(', ')}.`;
     return { ...verdict, effect: 'ask', risk: 'critical', grantable: false, reason };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { ...judge(args), effect: 'deny', rule: null, source: null, reason: error.message };
+    return deniedWithoutRule(judgeWith(args), error.message);
   }
 }
 
-/** Decides whether a server may be given a call. The caller records its outcome. */
-export async function gateTool(call: Call, tool: ToolCall): Promise<AdmittedTool> {
-  const given = call.request.args;
-  const verdict = judgeTool(call, tool, given);
-  if (verdict.effect === 'deny') return call.refuse(verdict);
-  if (tool.obstacle) {
-    await call.attempt({ ...verdict, effect: 'deny', rule: null, source: null, reason: tool.obstacle });
-    return call.deny(tool.obstacle);
-  }
-  if (verdict.effect === 'allow') call.session.recordUse(verdict);
-  await call.attempt(verdict);
-  if (verdict.effect === 'allow') return { allowed: true, args: given };
+const toolKind: Kind<ToolInput, { args: Arguments; note?: string }> = {
+  judge(judging, input) {
+    const verdict = judging.tally(judgeTool(judging, input));
+    const { obstacle } = input;
+    if (!obstacle || verdict.effect === 'deny') return { verdict };
+    return { verdict: deniedWithoutRule(verdict, obstacle), denial: obstacle };
+  },
 
-  const answer = await ask(call, {
+  show: ({ input: { server, args }, judged: { verdict } }) => ({
     action: 'tool',
     target: verdict.target,
     decision: verdict,
-    scopes: [verdict.grantable ? verdict.grant : null],
+    scopes: grantScopesOf([verdict]),
     editable: 'args',
-    warnings: hasReference(given)
-      ? [`${tool.server} gets a real secret in place of each airlock-secret-… here.`]
-      : [],
+    warnings: hasReference(args) ? [`${server} gets a real secret in place of each airlock-secret-… here.`] : [],
     undo: 'What it writes in the workspace is judged afterwards. Airlock cannot undo anything else that it does.',
-    judge: (yes) => judgeTool(call, tool, yes?.args ?? given),
-  });
-  if (!('choice' in answer)) return call.deny(whyNot(answer));
-  const args = answer.args ?? given;
-  call.session.recordUse(judgeTool(call, tool, args));
-  const note = answer.args && `the user changed this call's arguments to ${JSON.stringify(args)}`;
-  return { allowed: true, args, note };
+  }),
+
+  amend: ({ input }, { args = input.args }) => ({ ...input, args }),
+
+  permit: ({ input: { args } }, approval) => ({
+    args,
+    note: approval?.args && `the user changed this call's arguments to ${JSON.stringify(args)}`,
+  }),
+};
+
+/** The tool's arguments are those of the `Call`. */
+export function gateTool(call: Call, tool: ToolCall): Promise<AdmittedTool> {
+  return admit(call, toolKind, { ...tool, args: call.request.args });
 }
 
 /** Lets an admitted call go on with the input that its server asked for, unless it has been denied since. */
 export async function continueTool(call: Call, tool: ToolCall, args: Arguments): Promise<AdmittedTool> {
   if (tool.obstacle) return call.deny(tool.obstacle);
-  const verdict = judgeTool(call, tool, args);
-  // A limit has counted this call already.
+  const verdict = judgeTool(new Judging(call), { ...tool, args });
+  // A limit that denies it now has counted this very call already.
   const isLimit = verdict.limitKeys.some((key) => key.endsWith(`#${verdict.rule}`));
-  return verdict.effect === 'deny' && !isLimit ? call.deny(`${explain(verdict)}.`) : { allowed: true, args };
+  if (verdict.effect === 'deny' && !isLimit) return call.deny(`${explain(verdict)}.`);
+  return { allowed: true, args, news: call.news };
 }

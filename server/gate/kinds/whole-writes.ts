@@ -6,8 +6,8 @@ import { changedSinceRead } from '../../workspace/read-copies';
 import { readHeldText } from '../../workspace/paths/read-held';
 import { restoreEndings } from '../../workspace/text-edits';
 import type { Call } from '../call';
-import { type Edit, type EditRuling, gateEdit } from './edit';
-import type { EditTarget } from './edit-files';
+import { type EditRuling, gateEdit } from './edit';
+import type { Edit, EditTarget } from './edit-files';
 
 /** A subagent has not seen what its parent has read, nor the other way round. */
 function keyOf(call: Call, path: string): string {
@@ -42,19 +42,19 @@ export function noteComingRead(call: Call, target: string): void {
   }
 }
 
-export interface CopiedEdit<Pin> extends Edit<Pin> {
+export interface CopiedEdit<Arguments> extends Edit<Arguments> {
   /** Set where the tool replaces or deletes the file whatever it holds, and does not check that for itself. */
   isBlind?: boolean;
 }
 
 /** As `gateEdit`, but a blind edit keeps what was saved since the agent read the file, or is refused. */
-export async function gateCopiedEdit<Pin>(call: Call, edit: CopiedEdit<Pin>): Promise<EditRuling<Pin>> {
+export async function gateCopiedEdit<Arguments>(call: Call, edit: CopiedEdit<Arguments>): Promise<EditRuling<Arguments>> {
   const copies = call.session.readCopies;
   if (copies.isEmpty && !edit.isBlind) return gateEdit(call, edit);
   const written = new Map<string, string | null>();
   const notes: string[] = [];
 
-  function keepingSaves(target: EditTarget, before: Buffer | null, after: Buffer | null): Buffer | null {
+  function mergedWithSaves(target: EditTarget, before: Buffer | null, after: Buffer | null): Buffer | null {
     const key = keyOfTarget(call, target);
     const isOutdated = copies.isOutdated(key, before);
     const text = after && after.toString();
@@ -64,24 +64,24 @@ export async function gateCopiedEdit<Pin>(call: Call, edit: CopiedEdit<Pin>): Pr
     if (text === null) throw changedSinceRead(target.path, before);
     const merged = copies.merged(key, target.path, before, text);
     if (merged === null) return after;
-    careful.needsPin = true;
+    merging.needsPin = true;
     notes.push(
       `Airlock: ${target.path} was changed after you read it, and your change was merged with that. Read it again.`,
     );
     return Buffer.from(restoreEndings(merged, before?.toString() ?? ''));
   }
 
-  const careful: Edit<Pin> = {
+  const merging: Edit<Arguments> = {
     ...edit,
     propose(befores) {
       const afters = edit.propose(befores);
       return (
         afters &&
-        edit.files.map((target, index) => keepingSaves(target, befores[index] ?? null, afters[index] ?? null))
+        edit.files.map((target, index) => mergedWithSaves(target, befores[index] ?? null, afters[index] ?? null))
       );
     },
   };
-  const ruling = await gateEdit(call, careful);
+  const ruling = await gateEdit(call, merging);
   if (!ruling.allowed) return ruling;
   for (const [key, text] of written) copies.remember(key, text);
   return notes.length > 0 ? { ...ruling, note: [...notes, ruling.note ?? ''].join('\n').trim() } : ruling;

@@ -1,33 +1,38 @@
 import { join } from 'node:path';
-import { unruled } from '../../policy/decide';
-import { plainVerdict } from '../../policy/verdict';
-import { Proposal } from '../../review/proposal';
+import * as z from 'zod';
 import { fileNameFor, sha256, sortedKeys } from '../../support/ids';
-import { readRecord, writeRecord } from '../../support/records';
+import { StoredRecord } from '../../support/stored-record';
 import type { Entry } from '../../workspace/change-set';
 import { fileEntry } from '../../workspace/entries';
-import { ask, whyNot } from '../ask';
+import { admit } from '../admit';
 import type { Call } from '../call';
-import { tracedDiffs } from '../changes/change-report';
+import { toolDefinitionsKind } from '../kinds/tool-definitions';
 
-const FORMAT = 1;
 /** The parts of a definition that a model, or a client's own prompt, goes by. */
-const PINNED = ['name', 'title', 'description', 'inputSchema', 'outputSchema', 'annotations'];
+const COMPARED_FIELDS = ['name', 'title', 'description', 'inputSchema', 'outputSchema', 'annotations'];
 
 export interface ToolDefinition {
   [field: string]: unknown;
   name: string;
 }
 
-interface Pin {
-  name: string;
-  hash: string;
-  /** For the diff. */
-  text: string;
-}
+const fingerprintSchema = z.object({
+  name: z.string(),
+  hash: z.string(),
+  /** The definition as a review's diff shows it. */
+  text: z.string(),
+});
+type Fingerprint = z.output<typeof fingerprintSchema>;
 
-function pinOf(tool: ToolDefinition): Pin {
-  const json = JSON.stringify(Object.fromEntries(PINNED.map((field) => [field, tool[field]])), sortedKeys, 2);
+/** To forget a damaged record would accept whatever the server now says, so it is refused. */
+const acceptedRecord = new StoredRecord({
+  version: 1,
+  schema: z.object({ server: z.string(), tools: z.array(fingerprintSchema) }),
+  onDamage: 'refuse',
+});
+
+function fingerprintOf(tool: ToolDefinition): Fingerprint {
+  const json = JSON.stringify(Object.fromEntries(COMPARED_FIELDS.map((field) => [field, tool[field]])), sortedKeys, 2);
   // Characters that a model reads and a person cannot see are spelled out.
   const text = `${json.replace(/\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`)}\n`;
   return { name: tool.name, hash: sha256(json), text };
@@ -52,15 +57,15 @@ export class Pins {
 
   /** Those of a server's tools that must be withheld. */
   changed(tools: ToolDefinition[]): ToolDefinition[] {
-    const pins = this.read();
-    const fresh = this.isFirst ? tools.filter(({ name }) => !pins.has(name)) : [];
-    const known = fresh.length > 0 ? this.store(fresh.map(pinOf)) : pins;
-    return tools.filter((tool) => known.get(tool.name)?.hash !== pinOf(tool).hash);
+    const accepted = this.read();
+    const fresh = this.isFirst ? tools.filter(({ name }) => !accepted.has(name)) : [];
+    const known = fresh.length > 0 ? this.store(fresh.map(fingerprintOf)) : accepted;
+    return tools.filter((tool) => known.get(tool.name)?.hash !== fingerprintOf(tool).hash);
   }
 
   /** Shows a person how these changed, unless that is under way or was declined. Says whether they were accepted. */
   async review(tools: ToolDefinition[], begin: () => Promise<Call>): Promise<boolean> {
-    const proposed = [...new Map(tools.map((tool) => [tool.name, pinOf(tool)])).values()].filter(
+    const proposed = [...new Map(tools.map((tool) => [tool.name, fingerprintOf(tool)])).values()].filter(
       ({ hash }) => !this.declined.has(hash) && !this.asking.has(hash),
     );
     if (proposed.length === 0) return false;
@@ -72,52 +77,34 @@ export class Pins {
     }
   }
 
-  private async ask(call: Call, proposed: Pin[]): Promise<boolean> {
-    const pins = this.read();
-    const entry = (pin?: Pin): Entry | null => (pin ? fileEntry(Buffer.from(pin.text), 0o644) : null);
-    // These stand for no files. They give the definitions a diff wherever reviews are shown.
-    const changes = proposed.map((pin) => ({
+  private async ask(call: Call, proposed: Fingerprint[]): Promise<boolean> {
+    const accepted = this.read();
+    const entry = (fingerprint?: Fingerprint): Entry | null => (fingerprint ? fileEntry(Buffer.from(fingerprint.text), 0o644) : null);
+    const changes = proposed.map((fingerprint) => ({
       path: join(
         call.root,
         `MCP server ${encodeURIComponent(this.server)}`,
-        `${encodeURIComponent(pin.name)}.json`,
+        `${encodeURIComponent(fingerprint.name)}.json`,
       ),
-      before: entry(pins.get(pin.name)),
-      after: entry(pin),
+      before: entry(accepted.get(fingerprint.name)),
+      after: entry(fingerprint),
     }));
     const target = proposed.map(({ name }) => `${this.server}/${name}`).join(', ');
-    const reason = 'These tools are new or have changed. Agents read a definition as instructions.';
-    const verdict = { ...plainVerdict('tool', target, unruled('ask', reason)), risk: 'critical' } as const;
-    const diffs = await tracedDiffs(call.root, changes, []);
-    await call.attempt(verdict, { type: 'accesses', call: call.id, accesses: [], diffs });
-    const answer = await ask(call, {
-      action: 'tool',
-      target,
-      decision: verdict,
-      scopes: [null],
-      proposal: new Proposal(call.root, changes, { whole: true, landed: true }),
-      undo: 'Approve lets agents see these definitions. It writes no file, and allows no call.',
-      judge: () => verdict,
-      carryOut: () => void this.store(proposed),
-    });
-    if ('choice' in answer) {
-      await call.record(call.outcome('executed'));
-      return true;
-    }
-    if (answer.byPerson) for (const { hash } of proposed) this.declined.add(hash);
-    await call.deny(whyNot(answer));
-    return false;
+    const ruling = await admit(call, toolDefinitionsKind, { target, changes, accept: () => void this.store(proposed) });
+    if (ruling.allowed) await call.record(call.outcome('executed'));
+    else if (ruling.byPerson) for (const { hash } of proposed) this.declined.add(hash);
+    return ruling.allowed;
   }
 
-  private read(): Map<string, Pin> {
-    const tools = readRecord<{ tools: Pin[] }>(this.path, FORMAT)?.tools ?? [];
-    return new Map(tools.map((pin) => [pin.name, pin]));
+  private read(): Map<string, Fingerprint> {
+    const tools = acceptedRecord.read(this.path)?.tools ?? [];
+    return new Map(tools.map((fingerprint) => [fingerprint.name, fingerprint]));
   }
 
-  private store(added: Pin[]): Map<string, Pin> {
-    const pins = this.read();
-    for (const pin of added) pins.set(pin.name, pin);
-    writeRecord(this.path, FORMAT, { server: this.server, tools: [...pins.values()] });
-    return pins;
+  private store(added: Fingerprint[]): Map<string, Fingerprint> {
+    const accepted = this.read();
+    for (const fingerprint of added) accepted.set(fingerprint.name, fingerprint);
+    acceptedRecord.write(this.path, { server: this.server, tools: [...accepted.values()] });
+    return accepted;
   }
 }

@@ -1,3 +1,5 @@
+// A wrapped server may return a secret, such as a token that it has just made. The model gets a random reference in
+// its place, and the secret is put back when the model passes that reference to a tool.
 import { randomBytes } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Session } from '../../sessions/session';
@@ -13,7 +15,7 @@ const MAX_NESTING = 64;
 /** Characters searched before other work gets a turn, and how far each search runs into the next. */
 const [SLICE, OVERLAP] = [128 * 1024, 20 * 1024];
 
-interface Held {
+interface Referenced {
   reference: string;
   value: string;
   /** The servers that gave it, and so know it already. */
@@ -59,22 +61,18 @@ export function hasReference(value: unknown): boolean {
   return JSON.stringify(value ?? null).search(REFERENCE) >= 0;
 }
 
-const bySession = new WeakMap<Session, References>();
-
 /** The secrets that one session's servers gave, and what stands for each before the model. */
 export class References {
-  private readonly held = new Map<string, Held>();
+  private readonly byValue = new Map<string, Referenced>();
 
   static of(session: Session): References {
-    const references = bySession.get(session) ?? new References();
-    bySession.set(session, references);
-    return references;
+    return session.attachments.of(References);
   }
 
   /** Puts references in place of the secrets in what a server sent. `known` are secrets whatever they look like. */
   async conceal<T>(message: T, server: string, known: string[]): Promise<T> {
     const texts: string[] = [];
-    const values = new Set([...known, ...this.held.keys()]);
+    const values = new Set([...known, ...this.byValue.keys()]);
     mapTexts(message, (text, key) => {
       if (SECRET_KEY.test(key)) values.add(text);
       texts.push(text);
@@ -90,28 +88,28 @@ export class References {
     if (present.length === 0) return message;
 
     const pattern = new RegExp(present.map((value) => value.replace(/\W/g, '\\$&')).join('|'), 'g');
-    return mapTexts(message, (text) => text.replace(pattern, (value) => this.hold(value, server))) as T;
+    return mapTexts(message, (text) => text.replace(pattern, (value) => this.referenceFor(value, server))) as T;
   }
 
   /** Puts the secrets back. `sources` names the servers that gave one which `server` has not. */
   resolve<T>(args: T, server: string): { args: T; sources: string[] } {
     const sources = new Set<string>();
     const valueOf = (reference: string): string => {
-      const held = [...this.held.values()].find((one) => one.reference === reference);
-      if (!held || held.expires < Date.now())
+      const found = [...this.byValue.values()].find((one) => one.reference === reference);
+      if (!found || found.expires < Date.now())
         throw new Refusal(`${reference} has expired, or belongs to another session. Get the value again`);
-      if (!held.servers.has(server)) for (const source of held.servers) sources.add(source);
-      return held.value;
+      if (!found.servers.has(server)) for (const source of found.servers) sources.add(source);
+      return found.value;
     };
     return { args: mapTexts(args, (text) => text.replace(REFERENCE, valueOf)) as T, sources: [...sources] };
   }
 
-  private hold(value: string, server: string): string {
-    const earlier = this.held.get(value);
+  private referenceFor(value: string, server: string): string {
+    const earlier = this.byValue.get(value);
     const isValid = earlier !== undefined && earlier.expires >= Date.now();
     const reference = isValid ? earlier.reference : `airlock-secret-${randomBytes(12).toString('hex')}`;
     const servers = (earlier?.servers ?? new Set<string>()).add(server);
-    this.held.set(value, { reference, value, servers, expires: Date.now() + REFERENCE_MINUTES * 60_000 });
+    this.byValue.set(value, { reference, value, servers, expires: Date.now() + REFERENCE_MINUTES * 60_000 });
     return reference;
   }
 }

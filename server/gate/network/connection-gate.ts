@@ -1,3 +1,6 @@
+// Takes the connections of one sandbox through the gate. Each command gets a token, which its proxy variables carry,
+// so that a connection is judged and recorded for the call that made it. Open connections are judged again as time
+// passes and as grants or the policy change, and are closed once they are no longer allowed.
 import { randomBytes } from 'node:crypto';
 import { isLoopback, showDestination } from '../../egress/destination';
 import {
@@ -14,59 +17,56 @@ import { plainVerdict } from '../../policy/verdict';
 import type { Outcome, TracedAccess } from '../../protocol/trace';
 import type { Session } from '../../sessions/session';
 import { describeError } from '../../support/errors';
-import { type Call, explain, traced } from '../call';
+import { admit } from '../admit';
+import type { Call } from '../call';
+import { connectionKind, type ConnectionPermission } from '../kinds/connection';
+import { explain, NO_OTHER_ROUTE, tracedAccess } from '../ruling';
 import { ConnectionLog } from './log';
 import { ConnectionQuestions } from './questions';
-import { ConnectionVerdicts, targetOf } from './verdicts';
+import { ConnectionVerdicts, describeRequest, ruleOf, targetOf } from './verdicts';
 import type { Verdict } from '../../judge/judge';
-import type { Secrets } from '../../secrets/placeholders';
+import type { Placeholders } from '../../secrets/placeholders';
 
 /** Hours pass and grants expire without any event, so open connections are judged again this often. */
 const RECHECK_MS = 1000;
-/** Of ended commands, whose processes may still connect. */
+/** How many ended commands are remembered, because their processes may still connect. */
 const REMEMBERED_COMMANDS = 200;
 const NO_TRAFFIC: Traffic = { address: null, status: null, sent: 0, received: 0 };
-const NO_OTHER_ROUTE = 'Another tool or route will be refused too; ask the user if you need it.';
 
 interface Command {
   call: Call;
-  secrets: Secrets;
+  placeholders: Placeholders;
   log: ConnectionLog;
   questions: ConnectionQuestions;
   verdicts: ConnectionVerdicts;
 }
 
-interface Admitted {
+interface OpenConnection {
   command: Command;
   attempt: Attempt;
   addresses: string[];
   verdict: Verdict;
   policy: string;
-  /** The `ask` rules that were answered with a yes. */
-  approved: Set<string>;
+  /** The `ask` rules that a person has approved for it. */
+  approvedRules: ReadonlySet<string>;
 }
 
-const originOf = ({ rule, source }: Verdict): string => `${rule} ${source}`;
-const describe = ({ destination, request }: ConnectionRequest): string =>
-  request ? `${request.method} ${request.url}` : showDestination(destination);
-
-function entry(
-  wish: ConnectionRequest,
+function tracedConnection(
+  connection: ConnectionRequest,
   verdict: Verdict,
   outcome: Outcome,
   policy: string,
   traffic = NO_TRAFFIC,
 ): TracedAccess {
-  const { host, port } = wish.destination;
+  const { host, port } = connection.destination;
   const { address, status, sent, received } = traffic;
-  const connection = { host, port, address, method: wish.request?.method ?? null, status, sent, received };
-  return Object.assign(traced(verdict, outcome), { target: targetOf(wish), connection, policy });
+  const details = { host, port, address, method: connection.request?.method ?? null, status, sent, received };
+  return Object.assign(tracedAccess(verdict, outcome), { target: targetOf(connection), connection: details, policy });
 }
 
-/** Takes the connections of one sandbox through the gate. */
 export class ConnectionGate implements Gatekeeper {
   private readonly commands = new Map<string, Command>();
-  private readonly admitted = new Set<Admitted>();
+  private readonly openConnections = new Set<OpenConnection>();
   private timer: NodeJS.Timeout | undefined;
 
   /** `needsToken`: programs outside the sandbox can reach the proxy's port too. */
@@ -75,7 +75,7 @@ export class ConnectionGate implements Gatekeeper {
   /** Expects connections from a command, which come with the token that this gives. */
   enter(
     call: Call,
-    secrets: Secrets,
+    placeholders: Placeholders,
     opened?: (review: string) => void,
   ): { token: string; log: ConnectionLog; waited: () => number } {
     const token = randomBytes(12).toString('hex');
@@ -83,7 +83,7 @@ export class ConnectionGate implements Gatekeeper {
     const questions = new ConnectionQuestions(call, opened);
     this.commands.set(token, {
       call,
-      secrets,
+      placeholders,
       log,
       questions,
       verdicts: new ConnectionVerdicts(call),
@@ -100,41 +100,39 @@ export class ConnectionGate implements Gatekeeper {
     return this.logsOf(session).flatMap((log) => (log.isRunning ? [] : log.takeNotes()));
   }
 
-  inspects(wish: ConnectionRequest): boolean {
-    return this.commandOf(wish).verdicts.inspects(wish);
+  inspects(connection: ConnectionRequest): boolean {
+    return this.commandOf(connection).verdicts.inspects(connection);
   }
 
-  strayRule(wish: ConnectionRequest): string | undefined {
-    return this.commandOf(wish).verdicts.strayRule(wish);
+  strayRule(connection: ConnectionRequest): string | undefined {
+    return this.commandOf(connection).verdicts.strayRule(connection);
   }
 
-  refuse(wish: ConnectionRequest, why: string): ConnectionDenial {
-    return this.deny(this.commandOf(wish), wish, plainVerdict('net', targetOf(wish), unruled('deny', why)));
+  refuse(connection: ConnectionRequest, why: string): ConnectionDenial {
+    return this.deny(this.commandOf(connection), connection, plainVerdict('net', targetOf(connection), unruled('deny', why)));
   }
 
   async admit(attempt: Attempt): Promise<ConnectionPermit> {
     const command = this.commandOf(attempt);
-    const { call, log, verdicts } = command;
-    const approved = new Set<string>();
-    const isLocal = isLoopback(attempt.destination.host);
+    const { log, verdicts } = command;
     let verdict: Verdict | undefined;
     try {
       // A lookup can carry data out, so a name is judged before it is resolved.
-      if (!isLocal) await this.decide(command, attempt, [], approved, (first) => (verdict = first));
+      const byName = isLoopback(attempt.destination.host) ? undefined : await this.decide(command, attempt, null);
+      verdict = byName?.byPolicy;
       const resolved = await attempt.resolve();
-      const admitted = await this.decide(command, attempt, resolved, approved, (last, addresses) => {
-        call.session.recordUse((verdict = last));
-        return this.open({ command, attempt, addresses, verdict, approved, policy: verdicts.policy.hash });
-      });
-      return await this.pass(admitted).catch((error: unknown) => {
-        this.admitted.delete(admitted);
+      const { byPolicy, addresses, approvedRules } = await this.decide(command, attempt, resolved, byName?.approvedRules);
+      verdict = byPolicy;
+      const admitted = this.open({ command, attempt, addresses, verdict, approvedRules, policy: verdicts.policy.hash });
+      return await this.permitFor(admitted).catch((error: unknown) => {
+        this.openConnections.delete(admitted);
         throw error;
       });
     } catch (error) {
       if (error instanceof ConnectionDenial && error.status === 403) throw error;
       const why = describeError(error);
       log.add(
-        entry(
+        tracedConnection(
           attempt,
           verdict ?? plainVerdict('net', '', unruled('deny', why)),
           'failed',
@@ -148,18 +146,18 @@ export class ConnectionGate implements Gatekeeper {
   /** Closes the connections that are no longer allowed. */
   reconsider(): void {
     for (const { verdicts } of this.commands.values()) verdicts.refresh();
-    for (const admitted of this.admitted) {
-      const why = this.objection(admitted);
+    for (const admitted of this.openConnections) {
+      const why = this.whyNoLongerAllowed(admitted);
       if (why === null) continue;
       const { command, attempt } = admitted;
-      command.log.tell(`Airlock closed the connection to ${describe(attempt)}: ${why}. ${NO_OTHER_ROUTE}`);
+      command.log.tell(`Airlock closed the connection to ${describeRequest(attempt)}: ${why}. ${NO_OTHER_ROUTE}`);
       this.end(admitted, 'denied');
       attempt.cut();
     }
   }
 
   close(session: Session): void {
-    for (const admitted of this.admitted) {
+    for (const admitted of this.openConnections) {
       if (admitted.command.call.session !== session) continue;
       this.end(admitted, 'executed');
       admitted.attempt.cut();
@@ -172,73 +170,60 @@ export class ConnectionGate implements Gatekeeper {
   }
 
   /** Without a token it could be any running command's, so it is put down to the one that may do least. */
-  private commandOf(wish: ConnectionRequest): Command {
-    const named = this.commands.get(wish.token ?? '');
+  private commandOf(connection: ConnectionRequest): Command {
+    const named = this.commands.get(connection.token ?? '');
     if (named) return named;
     if (this.needsToken) throw new ConnectionDenial(403, 'it needs the password that is in HTTPS_PROXY');
     const all = [...this.commands.values()];
     const running = all.filter(({ log }) => log.isRunning).reverse();
-    const strictness = ({ verdicts }: Command): number => STRICTNESS[verdicts.of(wish, []).verdict.effect];
+    const strictness = ({ verdicts }: Command): number => STRICTNESS[verdicts.of(connection, []).verdict.effect];
     const [command = all.at(-1)] = running.sort((a, b) => strictness(b) - strictness(a));
     if (!command) throw new ConnectionDenial(503, 'no command has started');
     return command;
   }
 
-  /** Asks for as long as a person is needed. `go` runs in the same turn as the verdict, so no limit is overrun. */
-  private async decide<T>(
+  private async decide(
     command: Command,
     attempt: Attempt,
-    resolved: string[],
-    approved: Set<string>,
-    go: (verdict: Verdict, addresses: string[]) => T,
-  ): Promise<T> {
+    resolved: string[] | null,
+    approvedRules: ReadonlySet<string> = new Set(),
+  ): Promise<ConnectionPermission> {
     const { call, questions, verdicts } = command;
-    for (;;) {
-      const { verdict, addresses } = verdicts.of(attempt, resolved);
-      if (call.session.ended.aborted) throw this.deny(command, attempt, verdict, 'its session has ended.');
-      if (verdict.effect === 'deny') throw this.deny(command, attempt, verdict);
-      if (verdict.effect === 'allow' || approved.has(originOf(verdict))) return go(verdict, addresses);
-
-      const isOneRequest = attempt.request !== null && verdicts.inspects(attempt);
-      const target = isOneRequest ? describe(attempt) : showDestination(attempt.destination);
-      const now = (): Verdict => {
-        verdicts.refresh();
-        return verdicts.of(attempt, resolved).verdict;
-      };
-      const whyNot = await questions.ask({ target, lasts: !isOneRequest }, verdict, now, attempt.departure());
-      if (whyNot !== null) throw this.deny(command, attempt, verdict, `${explain(verdict)}, and ${whyNot}`);
-      if (now().effect === 'ask') approved.add(originOf(verdict));
-    }
+    const ruling = await admit(call, connectionKind, { attempt, resolved, approvedRules, verdicts, questions });
+    if (ruling.allowed) return ruling;
+    const { reason, byPerson, verdict = verdicts.of(attempt, resolved ?? []).verdict } = ruling;
+    const wasReviewed = byPerson !== undefined;
+    throw this.deny(command, attempt, verdict, wasReviewed ? `${explain(verdict)}, and ${reason}` : reason);
   }
 
-  private open(admitted: Admitted): Admitted {
-    this.admitted.add(admitted);
+  private open(admitted: OpenConnection): OpenConnection {
+    this.openConnections.add(admitted);
     this.timer ??= setTimeout(() => this.recheck(), RECHECK_MS).unref();
     return admitted;
   }
 
-  private end(admitted: Admitted, outcome: Outcome): void {
+  private end(admitted: OpenConnection, outcome: Outcome): void {
     const { command, attempt, verdict, policy } = admitted;
-    if (this.admitted.delete(admitted))
-      command.log.add(entry(attempt, verdict, outcome, policy, attempt.traffic()));
+    if (this.openConnections.delete(admitted))
+      command.log.add(tracedConnection(attempt, verdict, outcome, policy, attempt.traffic()));
   }
 
   private recheck(): void {
     this.reconsider();
-    this.timer = this.admitted.size > 0 ? this.timer?.refresh() : undefined;
+    this.timer = this.openConnections.size > 0 ? this.timer?.refresh() : undefined;
   }
 
-  private async pass(admitted: Admitted): Promise<ConnectionPermit> {
+  private async permitFor(admitted: OpenConnection): Promise<ConnectionPermit> {
     const { command, attempt, addresses, verdict } = admitted;
     const { log, verdicts } = command;
     await log.announce(
-      Object.assign(traced(verdict, 'executed'), { target: showDestination(attempt.destination) }),
+      Object.assign(tracedAccess(verdict, 'executed'), { target: showDestination(attempt.destination) }),
     );
     const secrets = attempt.request
-      ? await command.secrets.toward(verdicts.policy, attempt, (note) => log.tell(note))
+      ? await command.placeholders.toward(verdicts.policy, attempt, (note) => log.tell(note))
       : [];
-    if (!this.admitted.has(admitted)) throw new ConnectionDenial(403, 'it is no longer allowed');
-    const release = log.hold();
+    if (!this.openConnections.has(admitted)) throw new ConnectionDenial(403, 'it is no longer allowed');
+    const release = log.noteOpen();
     const end = (problem?: ConnectionDenial): void => {
       if (problem) this.failure(command, attempt, problem.message);
       this.end(admitted, problem ? 'failed' : 'executed');
@@ -247,16 +232,16 @@ export class ConnectionGate implements Gatekeeper {
     return { addresses, secrets, end };
   }
 
-  private objection({
+  private whyNoLongerAllowed({
     command: { verdicts },
     attempt,
     addresses,
-    approved,
+    approvedRules,
     policy,
-  }: Admitted): string | null {
+  }: OpenConnection): string | null {
     try {
       const { verdict } = verdicts.of(attempt, addresses);
-      if (verdict.effect === 'allow' || (verdict.effect === 'ask' && approved.has(originOf(verdict))))
+      if (verdict.effect === 'allow' || (verdict.effect === 'ask' && approvedRules.has(ruleOf(verdict))))
         return null;
       // A limit counts connections as they open, and this one was counted.
       const isLimit =
@@ -269,20 +254,20 @@ export class ConnectionGate implements Gatekeeper {
 
   private deny(
     { call, log, verdicts }: Command,
-    wish: ConnectionRequest,
+    connection: ConnectionRequest,
     verdict: Verdict,
     why?: string,
   ): ConnectionDenial {
     const reason = why ?? explain(verdict).replace(/\.?$/, '.');
-    const message = `Airlock refused ${wish.request ? '' : 'the connection to '}${describe(wish)}: ${reason} ${NO_OTHER_ROUTE}`;
-    log.add(entry(wish, verdict, 'denied', verdicts.policy.hash));
+    const message = `Airlock refused ${connection.request ? '' : 'the connection to '}${describeRequest(connection)}: ${reason} ${NO_OTHER_ROUTE}`;
+    log.add(tracedConnection(connection, verdict, 'denied', verdicts.policy.hash));
     log.tell(message);
     call.freezeIfRuled(verdict);
     return new ConnectionDenial(403, message);
   }
 
-  private failure({ log }: Command, wish: ConnectionRequest, why: string): ConnectionDenial {
-    const message = `Airlock could not reach ${showDestination(wish.destination)}: ${why}.`;
+  private failure({ log }: Command, connection: ConnectionRequest, why: string): ConnectionDenial {
+    const message = `Airlock could not reach ${showDestination(connection.destination)}: ${why}.`;
     log.tell(message);
     return new ConnectionDenial(502, message);
   }

@@ -1,26 +1,22 @@
+// Gives each command its network. A sandbox's only way out is a proxy, which asks `connection-gate.ts` about every
+// connection. A local port that a rule names is bridged to the host through the same proxy.
 import { realpathSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
-import { Outside } from '../../egress/outside';
 import { Proxy } from '../../egress/proxy';
 import { placeFile, proxyVariables, trustVariables } from '../../egress/variables';
-import { parseEndpoint } from '../../policy/matching/endpoint';
-import { parseNetPattern } from '../../policy/matching/net-rules';
 import type { Policy } from '../../policy/policy';
 import type { Rule } from '../../policy/rule';
-import type { Grant } from '../../protocol/grants';
 import type { Sandbox } from '../../sandbox/sandbox';
-import type { Sandboxes } from '../../sessions/sandboxes';
 import type { Session } from '../../sessions/session';
-import type { StandingGrants } from '../../sessions/standing-grants';
+import { logError } from '../../support/log';
 import type { Call } from '../call';
+import type { Services } from '../services';
 import { networkAdvice } from './advice';
 import { ConnectionGate } from './connection-gate';
 import { registryAdvice, registryVariables } from './registries';
-import type { Launch } from '../run/execution';
-import { rulesOf } from './secret-destinations';
-import { Secrets } from '../../secrets/placeholders';
+import { Placeholders } from '../../secrets/placeholders';
 
-/** Where connections come from. */
+/** The part of a sandbox that gives sockets on which its commands' connections arrive. */
 export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost'>;
 
 interface Connections {
@@ -44,29 +40,8 @@ export interface CommandNetwork {
   stop(failure: string): Promise<Connections>;
 }
 
-/** On a session's own loopback, where it meets nothing of the host's. */
+/** The port is on a session's own loopback, so it cannot clash with one of the host's. */
 const PROXY_PORT = 31_280;
-
-let outside: Outside | undefined;
-const networks = new WeakMap<Sandboxes, Map<Ports, Network>>();
-const secretsBySession = new WeakMap<Session, Secrets>();
-const namedPorts = new WeakMap<Policy | Grant, number[]>();
-
-/** The ports of this machine's loopback that the patterns of a policy or a grant name. */
-function localPorts(source: Policy | Grant, patterns: string[]): number[] {
-  const ports = namedPorts.get(source) ?? patterns.flatMap(portsNamedBy);
-  namedPorts.set(source, ports);
-  return ports;
-}
-
-function portsNamedBy(text: string): number[] {
-  const { port } = parseNetPattern(text);
-  // A `deny` rule covers a bare connection whatever its paths.
-  const rules = rulesOf('deny', [text]);
-  const names = (one: number, address: string): boolean =>
-    rules.matches(parseEndpoint(`localhost:${one}`, undefined, address)).some(({ direct }) => direct);
-  return (port === null ? [80, 443] : [port]).filter((one) => names(one, '127.0.0.1') || names(one, '::1'));
-}
 
 /** One sandbox's proxy and bridged ports. */
 class Network {
@@ -77,12 +52,11 @@ class Network {
 
   constructor(
     private readonly sandbox: Ports,
-    private readonly standing: StandingGrants,
+    private readonly services: Pick<Services, 'routes' | 'standing'>,
     closed: AbortSignal,
-    route: Outside,
   ) {
     this.gate = new ConnectionGate(!sandbox.listen);
-    this.proxy = new Proxy(this.gate, route);
+    this.proxy = new Proxy(this.gate, services.routes.outside);
     closed.addEventListener('abort', () => this.proxy.close());
   }
 
@@ -104,16 +78,10 @@ class Network {
   /** Bridges just those local ports that a rule or a grant names. */
   async follow(policy: Policy): Promise<void> {
     if (!this.sandbox.listen) return;
-    const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
-    const ruled = localPorts(
-      policy,
-      opening.flatMap(({ net = [] }) => net),
-    );
-    const granted = [...this.sessions]
-      .flatMap(({ grants, workspace }) => [...grants, ...this.standing.usable(workspace)])
-      .flatMap((grant) => (grant.action === 'net' ? localPorts(grant, [grant.pattern]) : []));
+    const { routes, standing } = this.services;
+    const grants = [...this.sessions].flatMap((one) => [...one.grants, ...standing.usable(one.workspace)]);
     // A port in `sandbox.ports` is for a server of the session's own.
-    const bridged = [...ruled, ...granted].filter(
+    const bridged = routes.localPortsOpenedBy(policy, grants).filter(
       (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),
     );
 
@@ -148,30 +116,31 @@ class Network {
   }
 }
 
+/** The networks of one session's sandboxes, which sessions that share those sandboxes share too. */
+class Networks {
+  readonly bySandbox = new Map<Ports, Network>();
+}
+
 /** Gives a command its way out. One that runs unconfined has the user's own network, and no placeholders. */
 export async function connectCommand(
   call: Call,
   sandbox: Ports,
-  launch: Pick<Launch, 'env' | 'waiting'>,
+  launch: { env: Record<string, string>; waiting?(review: string, askHere: boolean): void },
 ): Promise<CommandNetwork> {
   const { session, policy } = call;
   const { env } = launch;
-  const { standing, folders } = call.services;
-  const { home } = folders;
-  const secrets =
-    secretsBySession.get(session) ?? new Secrets(home, session, call.services.secrets.of(call.root));
-  secretsBySession.set(session, secrets);
-  const placeholders = secrets.prepare(policy, env);
-  const disguises = secrets.disguises(policy);
+  const { home, services } = call;
+  const placeholders = new Placeholders(home, session, call.secrets);
+  const secretVariables = placeholders.prepare(policy, env);
+  const disguises = placeholders.disguises(policy);
   if (!sandbox.listen && !sandbox.listenOnHost) {
     const none = async (): Promise<Connections> => ({ reached: [], refused: false, notes: [] });
     return { variables: {}, disguises, report: none, stop: none };
   }
 
-  outside ??= new Outside(process.env);
-  const bySandbox = networks.get(session.sandboxes) ?? new Map<Ports, Network>();
-  const network = bySandbox.get(sandbox) ?? new Network(sandbox, standing, session.sandboxes.closed, outside);
-  networks.set(session.sandboxes, bySandbox.set(sandbox, network));
+  const { bySandbox } = session.sandboxes.attachments.of(Networks);
+  const network = bySandbox.get(sandbox) ?? new Network(sandbox, services, session.sandboxes.closed);
+  bySandbox.set(sandbox, network);
   network.join(session);
   const opensTls =
     policy.secrets.length > 0 ||
@@ -182,18 +151,18 @@ export async function connectCommand(
   const hasOwnLoopback = sandbox.listen !== undefined;
   const seenAs = hasOwnLoopback ? '/tmp' : realpathSync.native(session.tempFolder);
   const place = (text: string): string => `${seenAs}/${placeFile(session.tempFolder, text)}`;
-  const trust = await trustVariables(outside, place, opensTls);
+  const trust = await trustVariables(services.routes.outside, place, opensTls);
   const registries = registryVariables(env, home, place, disguises);
   const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
   // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
-  const { token, log, waited } = network.gate.enter(call, secrets, (review) =>
+  const { token, log, waited } = network.gate.enter(call, placeholders, (review) =>
     launch.waiting?.(review, false),
   );
   const ready = Promise.all([network.open(), network.follow(policy)]);
   // The sandbox may fail before it comes to wait for this.
   ready.catch(() => {});
   return {
-    variables: { ...registries, ...proxyVariables(token, port, hasOwnLoopback), ...trust, ...placeholders },
+    variables: { ...registries, ...proxyVariables(token, port, hasOwnLoopback), ...trust, ...secretVariables },
     ready,
     waited,
     disguises,
@@ -215,8 +184,8 @@ export async function connectCommand(
 
 /** After a policy or a grant changed: closes what is no longer allowed, and bridges what now is. */
 export function reconsiderConnections(session: Session, policy: Policy): void {
-  for (const network of networks.get(session.sandboxes)?.values() ?? []) {
+  for (const network of session.sandboxes.attachments.find(Networks)?.bySandbox.values() ?? []) {
     network.gate.reconsider();
-    network.follow(policy).catch((error: unknown) => console.error(error));
+    network.follow(policy).catch(logError);
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { TracedAccess } from '../../protocol/trace';
+import { logError } from '../../support/log';
 import { count, oneLine } from '../../support/text';
 import type { Call } from '../call';
 
@@ -17,7 +18,7 @@ export class ConnectionLog {
   private readonly announced = new Map<string, Promise<void>>();
   private readonly notes = new Set<string>();
   private readonly open = new Set<Promise<void>>();
-  private unsaid = 0;
+  private omittedNotes = 0;
   private batch: TracedAccess[] = [];
   private timer: NodeJS.Timeout | undefined;
   private written = Promise.resolve();
@@ -44,7 +45,7 @@ export class ConnectionLog {
   }
 
   /** Counts a connection as open until the function that this returns is called. */
-  hold(): () => void {
+  noteOpen(): () => void {
     let release: () => void;
     const closed = new Promise<void>((resolve) => (release = resolve));
     this.open.add(closed);
@@ -63,15 +64,15 @@ export class ConnectionLog {
   tell(note: string): void {
     const line = oneLine(note, 1000);
     if (this.notes.size < MAX_NOTES) this.notes.add(line);
-    else if (!this.notes.has(line)) this.unsaid++;
+    else if (!this.notes.has(line)) this.omittedNotes++;
   }
 
   takeNotes(): string[] {
     const notes = [...this.notes];
-    if (this.unsaid > 0)
-      notes.push(`The trace lists ${count(this.unsaid, 'more connection')} that did not go through.`);
+    if (this.omittedNotes > 0)
+      notes.push(`The trace lists ${count(this.omittedNotes, 'more connection')} that did not go through.`);
     this.notes.clear();
-    this.unsaid = 0;
+    this.omittedNotes = 0;
     return notes;
   }
 
@@ -81,7 +82,7 @@ export class ConnectionLog {
     const accesses = this.batch.splice(0);
     if (accesses.length === 0) return this.written;
     const recorded = this.call.record({ type: 'accesses', call: this.call.id, accesses });
-    return (this.written = recorded.catch((error: unknown) => console.error(error)));
+    return (this.written = recorded.catch((error: unknown) => logError(error, this.call.id)));
   }
 
   /** The command has ended, though a process that it started may go on connecting. */

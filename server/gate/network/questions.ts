@@ -1,29 +1,39 @@
-import { ask, whyNot } from '../ask';
-import { Call } from '../call';
+// A command may open hundreds of connections to one host at once. All that wait for the same answer share one
+// review, which is withdrawn when the last of them gives up. Some answers also hold for later connections.
 import type { Verdict } from '../../judge/judge';
+import type { No, Yes } from '../../review/subject';
+import type { Call } from '../call';
 
 /** What is asked about: a host and port, or one request where rules tell requests apart. */
 export interface Topic {
   target: string;
-  /** Whether a yes also holds for the command's later connections. */
-  lasts: boolean;
+  coversLaterConnections: boolean;
 }
 
-interface Open {
-  /** Null for a yes; otherwise why not. */
-  answer: Promise<string | null>;
+type OpenReview = (asker: Call) => Promise<Yes | No>;
+
+interface SharedReview {
+  answer: Promise<Yes | No>;
+  /** How many connections wait for it. */
   waiting: number;
+  isAnswered: boolean;
   withdrawal: AbortController;
 }
 
-/** One command's reviews of connections. All that wait for the same thing share one. */
-export class ConnectionQuestions {
-  private readonly questions = new Map<string, Open>();
-  private unanswered = 0;
-  /** Of the spells in which a review was open: the length of those that are over, and the start of the last. */
-  private readonly spells = { total: 0, start: 0 };
+/** A grant or a rule that answers for the person must be able to end. A denial holds, so that retries ask nobody. */
+function holdsForLater(answer: Yes | No, { coversLaterConnections }: Topic): boolean {
+  if ('choice' in answer) return coversLaterConnections && answer.byPerson && answer.remember.length === 0;
+  return answer.answer !== 'withdrawn' && (answer.byPerson || answer.answer === 'expired');
+}
 
-  /** `opened` is told of each review. */
+/** One command's reviews of connections. */
+export class ConnectionQuestions {
+  private readonly reviews = new Map<string, SharedReview>();
+  private unanswered = 0;
+  /** The length of the finished stretches of time in which some review was open, and the start of the latest. */
+  private readonly waits = { total: 0, start: 0 };
+
+  /** `opened` is called as each review opens. */
   constructor(
     private readonly call: Call,
     private readonly opened?: (review: string) => void,
@@ -31,73 +41,44 @@ export class ConnectionQuestions {
 
   /** Milliseconds for which some connection has waited for a person. */
   waited(): number {
-    return this.spells.total + (this.unanswered > 0 ? performance.now() - this.spells.start : 0);
+    return this.waits.total + (this.unanswered > 0 ? performance.now() - this.waits.start : 0);
   }
 
-  /** Null for a yes; otherwise why not. `signal` aborts when this connection stops waiting. */
-  async ask(
-    topic: Topic,
-    verdict: Verdict,
-    judge: () => Verdict,
-    signal: AbortSignal,
-  ): Promise<string | null> {
+  /** Joins the review of this topic, or opens it. `signal` aborts when this connection stops waiting. */
+  async ask(topic: Topic, verdict: Verdict, open: OpenReview, signal: AbortSignal): Promise<Yes | No> {
     const key = JSON.stringify([topic.target, verdict.rule, verdict.source]);
-    const known = this.questions.get(key);
-    const question =
-      known && !known.withdrawal.signal.aborted ? known : this.open(key, topic, verdict, judge);
+    const known = this.reviews.get(key);
+    const review = known && !known.withdrawal.signal.aborted ? known : this.start(key, topic, open);
     const leave = (): void => {
-      if (--question.waiting === 0) question.withdrawal.abort();
+      if (--review.waiting === 0 && !review.isAnswered) review.withdrawal.abort();
     };
-    question.waiting++;
+    review.waiting++;
     if (signal.aborted) leave();
     signal.addEventListener('abort', leave);
     try {
-      return await question.answer;
+      return await review.answer;
     } finally {
       signal.removeEventListener('abort', leave);
     }
   }
 
-  private open(key: string, { target, lasts }: Topic, verdict: Verdict, judge: () => Verdict): Open {
-    const { services, session, request, id } = this.call;
+  private start(key: string, topic: Topic, open: OpenReview): SharedReview {
     const withdrawal = new AbortController();
-    // The same call, but it is the connections that wait.
-    const call = new Call(
-      services,
-      session,
-      { ...request, signal: withdrawal.signal, waiting: this.opened },
-      id,
-    );
     const forget = (): void => {
-      if (this.questions.get(key) === question) this.questions.delete(key);
+      if (this.reviews.get(key) === review) this.reviews.delete(key);
     };
-
-    async function decide(): Promise<string | null> {
-      const answer = await ask(call, {
-        action: 'net',
-        target,
-        decision: verdict,
-        scopes: [verdict.grantable ? verdict.grant : null],
-        undo: `What is sent cannot be taken back.${lasts ? " A yes covers this command's other connections there." : ''}`,
-        judge,
-      });
-      const isYes = 'choice' in answer;
-      // A grant or a rule that answers for the person must be able to end. A no holds, so that retries ask nobody.
-      const holds = isYes
-        ? lasts && answer.byPerson && answer.remember.length === 0
-        : answer.answer !== 'withdrawn' && (answer.byPerson || answer.answer === 'expired');
-      if (!holds) forget();
-      // Nothing is left to withdraw.
-      question.waiting = Infinity;
-      return isYes ? null : whyNot(answer);
-    }
-
-    const question: Open = { answer: decide(), waiting: 0, withdrawal };
-    if (this.unanswered++ === 0) this.spells.start = performance.now();
-    void question.answer.catch(forget).then(() => {
-      if (--this.unanswered === 0) this.spells.total += performance.now() - this.spells.start;
+    // It is the command's call that is asked about, but its connections are the ones that wait.
+    const answer = open(this.call.with({ signal: withdrawal.signal, waiting: this.opened })).then((given) => {
+      review.isAnswered = true;
+      if (!holdsForLater(given, topic)) forget();
+      return given;
     });
-    this.questions.set(key, question);
-    return question;
+    const review: SharedReview = { answer, waiting: 0, isAnswered: false, withdrawal };
+    if (this.unanswered++ === 0) this.waits.start = performance.now();
+    void answer.catch(forget).then(() => {
+      if (--this.unanswered === 0) this.waits.total += performance.now() - this.waits.start;
+    });
+    this.reviews.set(key, review);
+    return review;
   }
 }

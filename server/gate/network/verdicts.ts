@@ -6,9 +6,7 @@ import { parseEndpoint } from '../../policy/matching/endpoint';
 import type { Policy } from '../../policy/policy';
 import { obtain } from '../../policy/matching/wildcard';
 import type { Call } from '../call';
-import { grantsFor } from '../controls/grants';
 import type { Verdict } from '../../judge/judge';
-import { isSecretHost } from './secret-destinations';
 
 /** Connections that open this close together share one look at the policy's files. */
 const POLICY_FRESH_MS = 10;
@@ -22,17 +20,23 @@ interface Judged {
 export const targetOf = ({ destination, request }: ConnectionRequest): string =>
   request?.url ?? showDestination(destination);
 
+export const describeRequest = ({ destination, request }: ConnectionRequest): string =>
+  request ? `${request.method} ${request.url}` : showDestination(destination);
+
+/** Names the rule, or the default, that gave a verdict. */
+export const ruleOf = ({ rule, source }: Verdict): string => `${rule} ${source}`;
+
 const spellingsOf = ({ host, port }: Destination): string[] =>
   (host === 'localhost' ? [host, '127.0.0.1', '[::1]'] : [host]).map((name) => `${name}:${port}`);
 
 /**
  * What the policy says of one command's connections. A command may open thousands alike in a second, so answers
- * are kept while the policy, the session's labels and grants, and the clock's second stay the same.
+ * are cached while the policy, the session's labels and grants, and the clock's second stay the same.
  */
 export class ConnectionVerdicts {
   private readonly judged = new Map<string, Judged>();
   private readonly inspected = new Map<string, boolean>();
-  private standing = '';
+  private cacheStamp = '';
   private read: { policy: Policy; time: number } | undefined;
 
   constructor(private readonly call: Call) {}
@@ -50,10 +54,10 @@ export class ConnectionVerdicts {
   }
 
   /** Judges a name alone, or with each of its addresses. */
-  of(wish: ConnectionRequest, resolved: string[]): Judged {
+  of(connection: ConnectionRequest, resolved: string[]): Judged {
     this.dropStale();
-    const key = `${wish.request?.method} ${targetOf(wish)} ${resolved.join()}`;
-    const judged = this.judged.get(key) ?? this.judge(wish, resolved);
+    const key = `${connection.request?.method} ${targetOf(connection)} ${resolved.join()}`;
+    const judged = this.judged.get(key) ?? this.judge(connection, resolved);
     // Under a limit, each use can change the answer.
     if (judged.verdict.limitKeys.length === 0) this.judged.set(key, judged);
     return judged;
@@ -65,7 +69,7 @@ export class ConnectionVerdicts {
       const judge = this.call.judge();
       return (
         spellingsOf(destination).some((target) => judge.inspects(target)) ||
-        this.policy.secrets.some((spec) => isSecretHost(spec, destination))
+        this.policy.secrets.some((spec) => this.call.secrets.destinationsOf(spec).includesHost(destination))
       );
     });
   }
@@ -78,30 +82,30 @@ export class ConnectionVerdicts {
   }
 
   private dropStale(): void {
-    const standing = JSON.stringify([
+    const stamp = JSON.stringify([
       this.policy.hash,
       this.call.session.state.labels,
-      grantsFor(this.call).map(({ id }) => id),
+      this.call.grants.map(({ id }) => id),
       this.call.halt,
       Math.floor(Date.now() / 1000),
     ]);
-    if (standing === this.standing) return;
-    this.standing = standing;
+    if (stamp === this.cacheStamp) return;
+    this.cacheStamp = stamp;
     this.judged.clear();
     this.inspected.clear();
   }
 
-  private judge(wish: ConnectionRequest, resolved: string[]): Judged {
+  private judge(connection: ConnectionRequest, resolved: string[]): Judged {
     const judge = this.call.judge();
     const access = {
       action: 'net',
-      target: targetOf(wish),
-      method: wish.request?.method,
+      target: targetOf(connection),
+      method: connection.request?.method,
       cwd: this.call.root,
     } as const;
     if (resolved.length === 0) return { verdict: judge.access(access), addresses: [] };
     const verdicts = resolved.map((address) => judge.access({ ...access, address }));
-    if (!isLoopback(wish.destination.host)) {
+    if (!isLoopback(connection.destination.host)) {
       const all = (key: 'labels' | 'limitKeys'): string[] => [
         ...new Set(verdicts.flatMap((one) => one[key])),
       ];

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { createServer, type Server } from 'node:net';
 import { fetchThrough, type WebRequest, webUrl } from '../../egress/fetch';
 import type { Session } from '../../sessions/session';
 import { describeError, Refusal } from '../../support/errors';
@@ -10,19 +10,21 @@ import { MAX_RESULT_LENGTH, type Told } from './reads';
 
 const FETCH_MS = 60_000;
 
-const places = new WeakMap<Session, Ports>();
-
 /** Where a session's fetches come from. As on macOS, the proxy's port is on the host, and needs a call's token. */
-function placeOf(session: Session): Ports {
-  const place = places.get(session) ?? {
-    async listenOnHost() {
-      const server = createServer().listen({ port: 0, host: '127.0.0.1', signal: session.ended });
-      await once(server, 'listening');
-      return server;
-    },
-  };
-  places.set(session, place);
-  return place;
+class FetchPorts implements Ports {
+  private ended: AbortSignal | undefined;
+
+  static of(session: Session): FetchPorts {
+    const ports = session.attachments.of(FetchPorts);
+    ports.ended = session.ended;
+    return ports;
+  }
+
+  async listenOnHost(): Promise<Server> {
+    const server = createServer().listen({ port: 0, host: '127.0.0.1', signal: this.ended });
+    await once(server, 'listening');
+    return server;
+  }
 }
 
 /** Makes a request as a command would: through the session's proxy, which judges it and each redirect. */
@@ -36,7 +38,7 @@ export async function fetchUrl(call: Call, wanted: WebRequest, env: Record<strin
   await call.attempt(verdict);
 
   session.makeTempFolder();
-  const network = await connectCommand(call, placeOf(session), {
+  const network = await connectCommand(call, FetchPorts.of(session), {
     env,
     waiting: (review) => request.waiting?.(review),
   });
@@ -53,13 +55,13 @@ export async function fetchUrl(call: Call, wanted: WebRequest, env: Record<strin
       new Refusal(late.signal.aborted ? `it took over ${FETCH_MS / 1000} seconds` : describeError(error)),
   );
   clearInterval(clock);
-  // Its notes are those of all the session's fetches, and the proxy's response says the same of this one.
+  // The network's notes are about all of the session's fetches. The proxy's response says the same of this one.
   const { refused } = await network.stop('');
 
   if (refused) {
     const reason = response instanceof Refusal ? response.message : response.body.toString().trim();
     await call.record(call.outcome('denied', reason));
-    return { allowed: false, reason };
+    return { allowed: false, reason, news: call.news };
   }
   if (response instanceof Refusal) throw new Refusal(`the fetch failed: ${response.message}`);
   await call.record(call.outcome('executed'));

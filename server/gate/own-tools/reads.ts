@@ -2,29 +2,30 @@ import { lstatSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
+import { DEPENDENCY_FOLDERS } from '../../protocol/dependency-folders';
 import type { InputOf } from '../../protocol/mcp-tools';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import { displayPath } from '../../workspace/entries';
 import { listHeld } from '../../workspace/paths/read-held';
-import { gateAccess } from '../kinds/access';
-import type { Call, Ruling } from '../call';
-import type { Judge } from '../../judge/judge';
+import { admitFolderRead, gateAccess } from '../kinds/access';
+import type { Call } from '../call';
+import type { Denied } from '../ruling';
 import type { FileMatches, SearchJob } from './search-worker.entry';
 import { noteRead, readForAgent } from '../kinds/whole-writes';
 
-/** Of the text that one call gives to an agent. */
+/** The most text that one call gives to an agent. */
 export const MAX_RESULT_LENGTH = 100_000;
 const MAX_LISTED = 2000;
 const MAX_SEARCHED = 100_000;
 const MAX_MATCHES = 200;
 const SEARCH_MS = 10_000;
-const NOT_ENTERED = new Set(['.git', 'node_modules']);
+const NOT_ENTERED = new Set(['.git', ...DEPENDENCY_FOLDERS]);
 const SOME_HIDDEN = 'files that the policy hides were left out.';
 
 /** What a tool that Airlock carries out has to say. */
-export type Told = Ruling<{ text: string; notes: (string | false | undefined)[]; failed?: boolean }>;
+export type Told = Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
 
 export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<Told> {
   const admitted = await gateAccess(call, { action: 'read', target: path });
@@ -50,20 +51,8 @@ export async function readFile(call: Call, { path, offset, limit }: InputOf<'rea
   return { allowed: true, text: text.slice(0, MAX_RESULT_LENGTH), notes };
 }
 
-async function gateFolder(call: Call, target: string): Promise<Ruling<{ root: string; judge: Judge }>> {
-  const admitted = await gateAccess(call, { action: 'read', target });
-  if (!admitted.allowed) return admitted;
-  const { grant, effect, resolved } = admitted.verdict;
-  // A person's yes to this folder covers what asks for the same reason beneath it.
-  return {
-    allowed: true,
-    root: resolved ?? target,
-    judge: call.judge(effect === 'ask' && grant ? [grant] : []),
-  };
-}
-
 export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise<Told> {
-  const admitted = await gateFolder(call, path);
+  const admitted = await admitFolderRead(call, path);
   if (!admitted.allowed) return admitted;
   const plan = admitted.judge.plan();
   const entries = listHeld(admitted.root);
@@ -109,7 +98,7 @@ async function findFiles(
   return found;
 }
 
-/** On a thread of its own, because a pattern can take for ever, and only a thread can be stopped. */
+/** The search runs on a thread of its own, because a pattern can take for ever, and only a thread can be stopped. */
 function findMatches(
   job: SearchJob,
   signal: AbortSignal | undefined,
@@ -133,7 +122,7 @@ function findMatches(
 }
 
 export async function searchFiles(call: Call, { path, ...query }: InputOf<'search'>): Promise<Told> {
-  const admitted = await gateFolder(call, path);
+  const admitted = await admitFolderRead(call, path);
   if (!admitted.allowed) return admitted;
   const { root, judge } = admitted;
   const { files, hides } = await findFiles(call, judge.plan(), root);

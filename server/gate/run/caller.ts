@@ -5,9 +5,8 @@ import { oneLine, shellQuote } from '../../support/text';
 import { findWorkspace } from '../../workspace/workspace';
 import type { Call } from '../call';
 import { type AdmittedCommand, gateCommand } from '../kinds/command';
-import { execute, type Launch, NO_RESULT } from './execution';
+import { deniedResult, execute, failedResult, type Launch } from './execution';
 import type { Gate } from '../gate';
-import { leavingNews } from '../news';
 import { OpenedFiles } from './opened-files';
 
 /** The process that runs `airlock run`. */
@@ -26,61 +25,59 @@ function isWholeAgent(agent: string, [program = '']: string[], onTerminal: boole
 }
 
 /** Has the caller say which review it waits for, often enough that the command does not look hung. */
-function reminding(call: Call, caller: Caller, patience: number): (review: string) => void {
+function reminding(gate: Gate, call: Call, caller: Caller, patience: number): (review: string) => void {
   const viewer = { repositories: new Set([call.session.workspace.repository]) };
   return (review) => {
     caller.waiting(review, false);
     const timer = setInterval(() => {
-      const waits = call.services.reviews.list(viewer).some(({ id, kept }) => id === review && !kept);
+      const waits = gate.services.reviews.list(viewer).some(({ id, kept }) => id === review && !kept);
       if (waits && !caller.signal.aborted) caller.waiting(review, false);
       else clearInterval(timer);
     }, patience / 3).unref();
   };
 }
 
-/** A command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
-async function runTicket(
-  gate: Gate,
-  ticket: string,
-  request: RunRequest,
-  caller: Caller,
-): Promise<RunResult> {
-  const { admitted, timeout, patience, holdsNews, ...manner } = gate.tickets.claim(ticket);
+/** Runs a command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
+async function runWithTicket(gate: Gate, ticket: string, request: RunRequest, caller: Caller): Promise<RunResult> {
+  const { admitted, timeout, patience, holdsNews, background: isInBackground } = gate.tickets.claim(ticket);
   const { env, terminal, umask } = request;
   // A shell that is typed into must see later edits, and outlive the time limit.
-  const background = manner.background || terminal !== null;
+  const background = isInBackground || terminal !== null;
   const { session, holder } = admitted.call;
   const report = ({ notes, status }: RunResult): string =>
     `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
-  const remind = patience === undefined ? undefined : reminding(admitted.call, caller, patience);
-  if (remind) admitted.call.request.waiting = remind;
-  let heard: (() => void) | undefined;
-  function tell(): void {
-    if (heard) return;
-    heard = session.tellLater(holder, finished.then(report));
-    holdsNews?.(heard);
+  const remind = patience === undefined ? undefined : reminding(gate, admitted.call, caller, patience);
+  let withdrawNews: (() => void) | undefined;
+  function leaveResultAsNews(): void {
+    if (withdrawNews) return;
+    withdrawNews = session.news.add(holder, finished.then(report));
+    holdsNews?.(withdrawNews);
   }
+  /** Is called as the review of the command's changes opens. */
   function waiting(review: string): void {
+    if (!holdsNews) return remind?.(review);
     caller.waiting(review, false);
-    tell();
+    leaveResultAsNews();
   }
-  const finished: Promise<RunResult> = execute(admitted, {
-    ...caller,
-    ...(remind && { waiting: remind }),
-    env,
-    terminal,
-    umask,
-    timeout,
-    background,
-    stopped() {
-      caller.stopped();
-      if (holdsNews) admitted.call.request.waiting = waiting;
-      else if (!background) tell();
+  const finished: Promise<RunResult> = execute(
+    { ...admitted, call: admitted.call.with({ waiting }) },
+    {
+      ...caller,
+      ...(remind && { waiting: remind }),
+      env,
+      terminal,
+      umask,
+      timeout,
+      background,
+      stopped() {
+        caller.stopped();
+        if (!holdsNews && !background) leaveResultAsNews();
+      },
     },
-  });
+  );
   const result = await finished;
-  if (!holdsNews && !caller.signal.aborted) heard?.();
-  else if (result.notes.length > 0) tell();
+  if (!holdsNews && !caller.signal.aborted) withdrawNews?.();
+  else if (result.notes.length > 0) leaveResultAsNews();
   return remind ? { ...result, cwd: null } : result;
 }
 
@@ -117,7 +114,7 @@ function asTyped(
   };
 }
 
-/** A command that a person or a script typed, in the named session or one of its own. */
+/** Runs a command that a person or a script typed, in the named session or one of its own. */
 async function runTyped(
   gate: Gate,
   request: RunRequest,
@@ -139,12 +136,10 @@ async function runTyped(
   const news: string[] = [];
   let result: RunResult;
   try {
-    const begun = await gate.begin(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
+    const call = await gate.startCall(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
     // In an agent's session the news is the agent's, and not that of a person who types a command there.
-    const isAgents = sessions.bindingOf(session).conversation !== undefined;
-    const call = isAgents ? leavingNews(begun) : begun.call;
-    if (!isAgents) news.push(...begun.news);
-    gate.services.secrets.of(call.root).note(call.policy, env);
+    if (sessions.bindingOf(session).conversation === undefined) news.push(...call.news.deliver());
+    gate.learnSecrets(session, env);
     const ruling = await gateCommand(call, text);
     const launch = {
       ...caller,
@@ -155,19 +150,15 @@ async function runTyped(
     };
     result = ruling.allowed
       ? await (request.traceFiles ? executeTraced : execute)(ruling, launch)
-      : { ...NO_RESULT, refused: true, flawed: true, notes: [ruling.reason] };
+      : deniedResult(ruling);
   } catch (error) {
-    result = failed(error);
+    result = failedResult(error);
   }
   const problems = request.session
     ? []
     : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
   const notes = [...news, ...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
   return { ...result, notes, flawed: result.flawed || problems.length > 0 };
-}
-
-function failed(error: unknown): RunResult {
-  return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
 }
 
 export async function runForCaller(
@@ -178,10 +169,10 @@ export async function runForCaller(
   wordsInSandbox: WordsInSandbox = (_agent, argv) => argv,
 ): Promise<RunResult> {
   try {
-    if (request.ticket !== undefined) return await runTicket(gate, request.ticket, request, caller);
+    if (request.ticket !== undefined) return await runWithTicket(gate, request.ticket, request, caller);
     if (!isPerson) throw new Refusal("starting or joining a session needs the reviewer's credential");
     return await runTyped(gate, request, caller, wordsInSandbox);
   } catch (error) {
-    return failed(error);
+    return failedResult(error);
   }
 }

@@ -9,7 +9,7 @@ export async function inGitTurn<Result>(
 ): Promise<Result> {
   // A command that is not staged uses the real files, and git's own locks do the rest.
   if (call.level !== 'staged' || verdict.host) return run();
-  const { history } = call.services;
+  const { history } = call.files;
   const endTurn = await history.git.turns.take(call.root, text);
   let indexes: FirstIndexes | undefined;
   try {

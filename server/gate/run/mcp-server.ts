@@ -1,105 +1,77 @@
+// A wrapped MCP server is one command that runs for long. It has the life that `running-process.ts` describes, but
+// its writes are collected after each tool call, and are judged as that call's.
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as delay } from 'node:timers/promises';
+import { Mutex } from 'async-mutex';
 import type { McpOpening, WrappedServer } from '../../protocol/mcp';
 import type { Outcome } from '../../protocol/trace';
-import type { Command, CommandResult, RunningCommand, Sandbox } from '../../sandbox/sandbox';
+import type { Collected } from '../../sandbox/sandbox';
 import { describeError } from '../../support/errors';
+import { logError } from '../../support/log';
 import { shellQuote } from '../../support/text';
 import { SECRET_KEY } from '../../trace/redaction/secret-patterns';
 import type { WriteLog } from '../../workspace/checkpoint/known-writes';
-import type { Call, Denied } from '../call';
+import type { Call } from '../call';
 import { nameList } from '../changes/change-report';
-import { type AdmittedCommand, gateCommand } from '../kinds/command';
-import { type CommandNetwork, connectCommand } from '../network/connections';
-import { describeCommand } from './execution';
-import { type Guard, guardCommand } from '../hidden/guard';
 import { InPlace } from '../changes/in-place/in-place';
-import { Landing } from '../changes/landing';
+import { gateCommand } from '../kinds/command';
 import { MIN_SECRET_LENGTH } from '../mcp/references';
+import type { Denied } from '../ruling';
+import { RunningProcess } from './running-process';
 
 /** How long a server has to end by itself once its input has. */
 const GRACE_MS = 1000;
 
-type Found = Omit<CommandResult, 'status'>;
-
 /** What came of the writes and connections of one call. */
-export interface Settled {
+export interface CallEffects {
   outcome: Outcome;
   refused: boolean;
   notes: string[];
 }
 
-interface Parts {
-  admitted: AdmittedCommand;
-  sandbox: Sandbox;
-  network: CommandNetwork;
-  guard: Guard;
-  command: Command;
-  running: RunningCommand;
-  /** The calls that it is working on. */
-  watched: Set<Call>;
-}
-
-/** Another's MCP server: one command that runs for long, and whose writes are judged call by call. */
 export class ServerProcess {
   readonly allowed = true;
   readonly stdin: Writable;
   readonly stdout: Readable;
   readonly stderr: Readable;
-  /** Resolves once it has ended, and its last writes are settled. */
-  private readonly over: Promise<{ status: number; notes: string[] }>;
-  /** What others write while it runs in place. */
-  private readonly log: WriteLog | undefined;
-  private readonly started = Date.now();
-  private turn: Promise<unknown> = Promise.resolve();
+  /** Resolves once it has ended, and its last writes are through the gate. */
+  private readonly ending: Promise<{ status: number; notes: string[] }>;
+  /** The writes of one call at a time are collected and admitted. */
+  private readonly admitting = new Mutex();
 
-  private constructor(private readonly parts: Parts) {
-    const { running, network, guard } = parts;
+  private constructor(
+    private readonly process: RunningProcess,
+    /** The calls that the server is working on. */
+    private readonly currentCalls: Set<Call>,
+  ) {
+    const { running, network, guard, admitted, writeLog } = process;
     this.stdin = running.stdin.on('error', () => {});
     this.stdout = guard.filter(running.stdout, new Map(), 'json');
     this.stderr = guard.filter(running.stderr, network.disguises);
-    const { session, services } = parts.admitted.call;
-    this.log = this.isStaged ? undefined : services.sessions.knownWrites.open();
-    this.over = session.during(this.conclude().finally(() => this.log?.close()));
+    this.ending = admitted.call.session.during(this.awaitEnd().finally(() => writeLog?.close()));
   }
 
-  /** Judges the server's command as any other, and starts it. */
-  static async start(
-    call: Call,
-    server: WrappedServer,
-    { env, umask }: McpOpening,
-  ): Promise<ServerProcess | Denied> {
+  /** Admits the server's command as any other, and starts it. */
+  static async start(call: Call, server: WrappedServer, { env, umask }: McpOpening): Promise<ServerProcess | Denied> {
     const text = server.argv.map(shellQuote).join(' ');
     const secrets = server.env.filter((name) => SECRET_KEY.test(name) || /_KEY$/i.test(name));
     for (const value of secrets.map((name) => env[name]?.trim() ?? ''))
-      if (value.length >= MIN_SECRET_LENGTH) call.services.secrets.of(call.root).hold(value);
+      if (value.length >= MIN_SECRET_LENGTH) call.secrets.add(value);
     const admitted = await gateCommand(call, text);
     if (!admitted.allowed) return admitted;
 
-    call.session.makeTempFolder();
-    const sandbox = call.session.sandboxes.at(admitted.verdict.host ? 'host' : call.level);
     const argv = admitted.text === text ? server.argv : ['bash', '-c', admitted.text];
-    const watched = new Set<Call>();
+    const currentCalls = new Set<Call>();
     const waiting = (review: string): void => {
-      for (const { request } of watched.size > 0 ? watched : [call]) request.waiting?.(review);
+      for (const { request } of currentCalls.size > 0 ? currentCalls : [call]) request.waiting?.(review);
     };
-    const launch = { waiting, env, umask, argv, terminal: null, background: true };
+    // The policy's own secrets reach a sandbox only as placeholders.
+    const passedVariables = server.env.filter((name) => !call.policy.secrets.some(({ from }) => from.env === name));
     try {
-      const guard = await guardCommand(admitted, sandbox);
-      const network = await connectCommand(call, sandbox, launch);
-      const described = guard.prepare(describeCommand(admitted, launch, '', network));
-      // The policy's own secrets reach a sandbox only as placeholders.
-      const passed = server.env.filter((name) => !call.policy.secrets.some(({ from }) => from.env === name));
-      const { plan } = described;
-      const command = { ...described, plan: { ...plan, env: [...plan.env, ...passed] } };
-      const running = await sandbox.run(command).catch(async (error: unknown) => {
-        await network.stop('');
-        throw error;
-      });
-      // Its session may have ended while it was being set up.
-      if (call.session.ended.aborted) running.signal('SIGKILL');
-      return new ServerProcess({ admitted, sandbox, network, guard, command, watched, running });
+      const options = { waiting, env, umask, argv, passedVariables, terminal: null, background: true };
+      const process = await RunningProcess.start(admitted, options);
+      return process.allowed ? new ServerProcess(process, currentCalls) : process;
     } catch (error) {
       await call.record(call.outcome('failed', describeError(error)));
       throw error;
@@ -107,40 +79,41 @@ export class ServerProcess {
   }
 
   get isStaged(): boolean {
-    return this.parts.running.interim !== undefined;
+    return this.process.running.interim !== undefined;
   }
 
-  /** Call it just before the server gets a call. It gives what settles the writes, once the server has answered. */
-  async watch(call: Call, target: string): Promise<() => Promise<Settled>> {
-    const { interim } = this.parts.running;
+  /** Call it just before the server gets a call. Once the server has answered, the result admits what it wrote. */
+  async watch(call: Call, target: string): Promise<() => Promise<CallEffects>> {
+    const { interim } = this.process.running;
     const started = Date.now();
     await interim?.catchUp([]);
-    const log = interim ? undefined : call.services.sessions.knownWrites.open();
+    const log = interim ? undefined : call.files.openWriteLog();
     const collect = interim
       ? () => interim.collect()
       : await this.watchInPlace().catch((error: unknown) => {
           log?.close();
           throw error;
         });
-    this.parts.watched.add(call);
+    this.currentCalls.add(call);
     return () => {
-      this.parts.watched.delete(call);
-      return this.inTurn(async () => this.settle(call, target, started, await collect(), log)).finally(() =>
-        log?.close(),
-      );
+      this.currentCalls.delete(call);
+      return this.admitting
+        .runExclusive(async () => this.admitWrites(call, target, started, await collect(), log))
+        .finally(() => log?.close());
     };
   }
 
   async stop(): Promise<{ status: number; notes: string[] }> {
+    const { running } = this.process;
     this.stdin.end();
-    await Promise.race([this.parts.running.result.catch(() => {}), delay(GRACE_MS)]);
-    this.parts.running.signal('SIGKILL');
-    return this.over;
+    await Promise.race([running.result.catch(() => {}), delay(GRACE_MS)]);
+    running.signal('SIGKILL');
+    return this.ending;
   }
 
   /** Writes that are not staged are found for a command's lifetime, so one that does nothing spans the call. */
-  private async watchInPlace(): Promise<() => Promise<Found>> {
-    const { sandbox, command } = this.parts;
+  private async watchInPlace(): Promise<() => Promise<Collected>> {
+    const { sandbox, command } = this.process;
     const span = await sandbox.run({ ...command, argv: ['cat'] });
     span.stdout.resume();
     span.stderr.resume();
@@ -150,75 +123,47 @@ export class ServerProcess {
     };
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.turn.then(work);
-    this.turn = result.catch(() => {});
-    return result;
-  }
-
-  private async settle(
+  private async admitWrites(
     call: Call,
     text: string,
     started: number,
-    found: Found,
+    written: Collected,
     log?: WriteLog,
-  ): Promise<Settled> {
-    const { network, running } = this.parts;
+  ): Promise<CallEffects> {
+    const { network, running } = this.process;
     try {
       const connections = await network.report();
-      const finish = {
-        ...found,
-        status: 0,
-        text,
-        started,
-        connections: connections.reached,
-        withdraws: true,
-        log,
-      };
-      await this.parts.guard.examine(call, found.changes);
-      const landing = await Landing.of(call, finish);
-      await landing.settle();
-      const notes = [...found.notes, ...connections.notes, ...landing.notes];
+      const circumstances = { text, started, log, connections: connections.reached, withdraws: true };
+      const landing = await this.process.admitChanges(call, { ...written, ...circumstances, status: 0 });
+      const notes = [...written.notes, ...connections.notes, ...landing.notes];
       return { outcome: landing.outcome, refused: landing.refused, notes };
     } finally {
-      await running.interim?.catchUp(found.changes.map(({ path }) => path));
-      await found.release();
+      await running.interim?.catchUp(written.changes.map(({ path }) => path));
+      await written.release();
     }
   }
 
-  private async conclude(): Promise<{ status: number; notes: string[] }> {
-    const { admitted, network, running } = this.parts;
+  private async awaitEnd(): Promise<{ status: number; notes: string[] }> {
+    const { admitted, network, running, started, writeLog } = this.process;
     const { call, text } = admitted;
     const result = await running.result;
     const { status } = result;
     await finished(this.stdout).catch(() => {});
     // Changes in place that no call spans cannot be told from the user's own, and must not be put back.
-    const between = result.landed
-      ? await InPlace.find(call, result.changes, {
-          text,
-          started: this.started,
-          log: this.log,
-          lingered: true,
-        })
+    const betweenCalls = result.landed
+      ? await InPlace.find(call, result.changes, { text, started, log: writeLog, lingered: true })
       : undefined;
-    await between?.reportGuarded();
-    const unjudged = between?.changes.map(({ path }) => path) ?? [];
-    const found = result.landed ? { ...result, changes: [] } : result;
-    result.later?.last.then((last) => last.release()).catch(console.error);
-    const { outcome, notes } = await this.inTurn(() => this.settle(call, text, Date.now(), found)).finally(
-      () => network.stop(''),
-    );
+    await betweenCalls?.reportGuarded();
+    const unjudged = betweenCalls?.changes.map(({ path }) => path) ?? [];
+    const written = result.landed ? { ...result, changes: [] } : result;
+    result.later?.last.then((last) => last.release()).catch((error: unknown) => logError(error, call.id));
+    const { outcome, notes } = await this.admitting
+      .runExclusive(() => this.admitWrites(call, text, Date.now(), written))
+      .finally(() => network.stop(''));
     if (unjudged.length > 0)
       notes.push(
         `Changed between its calls, by it or by someone else, and not judged: ${nameList(call.root, unjudged)}.`,
       );
-    await call.record({
-      type: 'outcome',
-      call: call.id,
-      outcome,
-      status,
-      note: notes.join('\n') || undefined,
-    });
-    return { status, notes };
+    return { status, notes: await this.process.recordEnd(outcome, status, notes) };
   }
 }

@@ -3,7 +3,8 @@ import { join, resolve } from 'node:path';
 import type { TracedAccess } from '../../protocol/trace';
 import { Refusal } from '../../support/errors';
 import { bytesOf, readEntry } from '../../workspace/entries';
-import { type Call, traced } from '../call';
+import type { Call } from '../call';
+import { tracedAccess } from '../ruling';
 
 const STRACE = '/usr/bin/strace';
 const MAX_FILES = 10_000;
@@ -44,7 +45,7 @@ export class OpenedFiles {
       const denied = result === '-1' && verdict.effect === 'deny' && verdict.rule !== null;
       this.refused ||= denied;
       if (accesses.size >= MAX_FILES) continue;
-      const access = traced(verdict, result === '-1' ? 'failed' : 'executed');
+      const access = tracedAccess(verdict, result === '-1' ? 'failed' : 'executed');
       const undecided = { effect: 'allow', rule: null, source: null } as const;
       accesses.set(
         `${action} ${target}`,

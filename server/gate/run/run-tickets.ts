@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { SPENT_TICKET } from '../../protocol/run';
 import { Refusal } from '../../support/errors';
+import { logError } from '../../support/log';
 import type { AdmittedCommand } from '../kinds/command';
 
 /** An agent may put its own prompt between the hook and the command. */
@@ -32,7 +33,7 @@ export class Tickets {
       this.open.delete(ticket);
       call
         .record(call.outcome('failed', 'the agent did not run it'))
-        .catch((error: unknown) => console.error(error));
+        .catch((error: unknown) => logError(error, call.id));
     };
     this.open.set(ticket, { command, expiry: setTimeout(expire, TICKET_VALID_MS).unref() });
     return ticket;

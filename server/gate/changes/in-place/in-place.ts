@@ -7,6 +7,7 @@
 import { rankChanges } from '../../../review/grouping';
 import { filterWithYields } from '../../../support/event-loop';
 import { unlessMissing } from '../../../support/errors';
+import { logError } from '../../../support/log';
 import { isWithin } from '../../../support/paths';
 import { entryOnDisk } from '../../../workspace/landing/apply-plan';
 import type { Change, ChangeSet } from '../../../workspace/change-set';
@@ -21,7 +22,7 @@ import type { Loss } from '../../../workspace/repository/losses';
 import type { Call } from '../../call';
 import { accessOf } from '../change-access';
 import { nameList } from '../change-report';
-import { BY_PRODUCT, isGitFile } from '../sort-changes';
+import { isByProduct, isGitFile } from '../sort-changes';
 import { GitWork } from './git-work';
 import { notify, notifyUnreviewed } from './notices';
 
@@ -49,7 +50,7 @@ export interface Parted {
 
 /** The writes that other calls landed since that time, and the paths among them that were put back. */
 function landedSince(call: Call, started: number): { writes: KnownWrite[]; putBack: string[] } {
-  const { landings } = call.services.history;
+  const { landings } = call.files.history;
   const meanwhile = landings.of(call.root).filter(({ time }) => time >= started);
   const writes = meanwhile.flatMap((one) =>
     landings
@@ -68,7 +69,8 @@ export class InPlace {
   readonly git: GitWork;
 
   private constructor(
-    private readonly call: Call,
+    /** It knows that its changes are on disk already. */
+    readonly call: Call,
     private readonly circumstances: Circumstances,
     /** Without what is known to be somebody else's. */
     readonly changes: ChangeSet,
@@ -80,10 +82,10 @@ export class InPlace {
     this.git = new GitWork(changes, call.session.workspace.gitFolder, lingered ? '' : text);
   }
 
-  static async find(call: Call, found: ChangeSet, circumstances: Circumstances): Promise<InPlace> {
-    const { history, sessions } = call.services;
+  static async find(given: Call, found: ChangeSet, circumstances: Circumstances): Promise<InPlace> {
+    const call = given.knowing({ hasWritten: true });
+    const { history, knownWrites } = call.files;
     const { log, started, uncopied = [] } = circumstances;
-    call.hasWritten = true;
     await history.settled(call.root);
     const landed = landedSince(call, started);
     const writes = [...(log?.take() ?? []), ...landed.writes].sort((a, b) => a.time - b.time);
@@ -94,7 +96,7 @@ export class InPlace {
     const { changes, entangled } = await withoutKnownWrites(lasting, writes);
     // Another session's checkpoint sees these too, and they must not be asked about twice.
     const claimed = changes.filter(isInMemory).map((change) => ({ kind: 'write' as const, ...change }));
-    if (log) sessions.knownWrites.add(claimed, log);
+    if (log) knownWrites.add(claimed, log);
 
     const notes =
       landed.putBack.length > 0 && !circumstances.lingered
@@ -146,7 +148,7 @@ export class InPlace {
     const { call, git } = this;
     const changes = refused.filter((change) => !this.wasReported(change));
     const isGuarded = this.guards(changes);
-    const committed = byPerson ? git.committed(changes, call.root, call.services.folders.home) : new Set();
+    const committed = byPerson ? git.committed(changes, call.root, call.home) : new Set();
     const gitBack = new Set(git.toPutBack(changes, byPerson, losses).map(({ path }) => path));
     const ranks = rankChanges(changes, (change) => {
       const { path } = change;
@@ -168,14 +170,14 @@ export class InPlace {
   async record(changes: ChangeSet, quiet: Set<string>, isReviewed: boolean): Promise<ChangeSet> {
     const { call, circumstances } = this;
     const recordable = this.recordable(changes);
-    const committed = this.git.committed(recordable, call.root, call.services.folders.home);
+    const committed = this.git.committed(recordable, call.root, call.home);
     const isUnclaimed = ({ path }: Change): boolean =>
       ((circumstances.lingered === true && !isReviewed) || committed.has(path)) && this.mayBeYours(path);
     const ranks = rankChanges(recordable, (change) => Number(isUnclaimed(change)));
     const own = recordable.filter((change) => !ranks.get(change));
     const isUnsure = own.some(({ path }) => this.mayBeYours(path) && !quiet.has(path));
     const origin = { ...call.origin, ...(isUnsure && { doubt: 'unsure' as const }) };
-    if (own.length > 0) await call.services.history.record(own, origin, { quiet });
+    if (own.length > 0) await call.files.history.record(own, origin, { quiet });
     const unclaimed = recordable.filter((change) => ranks.get(change));
     const told = new Set(isReviewed ? [] : this.worthTelling(unclaimed.map(({ path }) => path)));
     await this.leave(
@@ -190,15 +192,15 @@ export class InPlace {
     const { call } = this;
     const recordable = this.recordable(changes).filter(({ path }) => !this.git.has(path));
     const quiet = new Set(
-      recordable.map(({ path }) => path).filter((path) => this.mayBeYours(path) || BY_PRODUCT.test(path)),
+      recordable.map(({ path }) => path).filter((path) => this.mayBeYours(path) || isByProduct(call, path)),
     );
     const origin = { ...call.origin, doubt: 'unclaimed' as const };
     let canUndo = recordable.length > 0;
     try {
-      if (canUndo) await call.services.history.record(recordable, origin, { quiet });
+      if (canUndo) await call.files.history.record(recordable, origin, { quiet });
     } catch (error) {
       // The person must hear of the changes even where the store is full.
-      console.error(error);
+      logError(error, call.id);
       canUndo = false;
     }
     if (told.length > 0) await notifyUnreviewed(call, told, canUndo);
@@ -233,7 +235,7 @@ export class InPlace {
   /** A server writes its caches and logs all day, and nobody wants to hear of those. */
   private worthTelling(paths: string[]): string[] {
     const { call } = this;
-    const ignored = new IgnoredPaths(call.root, call.services.folders.home);
+    const ignored = new IgnoredPaths(call.root, call.home);
     ignored.expect(paths);
     return paths.filter(
       (path) => !isGitFile(call, path) && !ignored.has(path, entryOnDisk(path)?.type === 'folder'),

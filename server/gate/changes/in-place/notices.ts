@@ -1,4 +1,5 @@
 import { findContainers } from '../../../review/grouping';
+import { logError } from '../../../support/log';
 import { count, oneLine } from '../../../support/text';
 import type { ChangeSet } from '../../../workspace/change-set';
 import type { Loss } from '../../../workspace/repository/losses';
@@ -23,7 +24,7 @@ export async function notify(
   message: string,
 ): Promise<void> {
   // What it tells of has happened, and must not be reported as failed because the trace is full.
-  await call.record({ type: 'alert', kind, message, calls: [call.id] }).catch(console.error);
+  await call.record({ type: 'alert', kind, message, calls: [call.id] }).catch((error: unknown) => logError(error, call.id));
 }
 
 export function notifyPutBack(call: Call, changes: ChangeSet): Promise<void> {

@@ -4,7 +4,7 @@ import type { Loss } from '../../../workspace/repository/losses';
 import { describeBusyFiles } from '../busy-files';
 import type { Call } from '../../call';
 import { nameList } from '../change-report';
-import { keep, putBack } from '../shelved';
+import { putBack, shelve } from '../shelved';
 import type { InPlace } from './in-place';
 import { namesOf, notifyLosses, notifyPutBack } from './notices';
 
@@ -32,17 +32,17 @@ export async function takeBack(
   const { git } = inPlace;
   const parted = inPlace.part(changes, byPerson, losses);
   const hasGitFiles = parted.back.some(({ path }) => git.has(path));
-  const manner = { whole: hasGitFiles, stale: [], putBack: true };
-  const back = parted.back.length > 0 ? await keep(call, heading, parted.back, manner) : [];
-  const isKept = new Set(back);
-  const staying = [...parted.staying, ...parted.back.filter((change) => !isKept.has(change))];
+  const handling = { whole: hasGitFiles, stale: [], putBack: true };
+  const back = parted.back.length > 0 ? await shelve(call, heading, parted.back, handling) : [];
+  const isShelved = new Set(back);
+  const staying = [...parted.staying, ...parted.back.filter((change) => !isShelved.has(change))];
   if (!byPerson) await notifyLosses(call, staying, losses);
   if (back.length === 0) return { notes: [], staying };
 
   // Even where the trace cannot be written, what was refused must not stay.
   const traced = refused.record(back);
   await traced.catch(() => {});
-  const { edited, busy } = await putBack(call.services.history, back, call.origin, since);
+  const { edited, busy } = await putBack(call.files.history, back, call.origin, since);
   await traced;
   if (!byPerson) await notifyPutBack(call, back);
   const notes = [

@@ -7,7 +7,7 @@ import { yieldToEventLoop } from '../../support/event-loop';
 import { sha256 } from '../../support/ids';
 import { Replacements, scrubber } from '../../support/scrub';
 import { bytesOf, readEntry } from '../../workspace/entries';
-import { decodeText, knownSecretsIn, linesOf, REDACTED, secretsIn } from '../../secrets/values';
+import { decodeText, knownSecretsIn, linesOf, REDACTED, secretsIn } from '../values';
 import type { HiddenVersions } from './versions';
 
 /** Of one repository's hidden versions, for the output filter. The others still get their stand-ins. */

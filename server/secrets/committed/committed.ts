@@ -2,15 +2,15 @@
 // touches the repository:
 //
 // - git's commands that print content run through `git.sh`, and see stand-ins (`stand-ins.ts`);
-// - a command's output is filtered, for what git or another program reads all the same (`guard.ts`);
+// - a command's output is filtered, for what git or another program reads all the same (`gate/hidden/guard.ts`);
 // - a copy under another name is judged as the hidden file (`other-names.ts`).
 //
 // This file finds what those three need, and keeps it until a repository or the policy changes.
 
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import { tryLstat } from '../../sandbox/files';
-import { Recent } from '../../support/recent';
 import { findRepository } from '../../workspace/repository/git';
 import { RepositoryReader } from './repository';
 import { HiddenVersions, type Watched } from './versions';
@@ -47,8 +47,8 @@ interface Repositories {
 }
 
 export class CommittedContent {
-  private readonly repositories = new Recent<string, Repositories>(CACHED_POLICIES);
-  private readonly withheld = new Recent<string, Promise<Withheld>>(CACHED_POLICIES);
+  private readonly repositories = new LRUCache<string, Repositories>({ max: CACHED_POLICIES });
+  private readonly withheld = new LRUCache<string, Promise<Withheld>>({ max: CACHED_POLICIES });
 
   constructor(
     private readonly root: string,

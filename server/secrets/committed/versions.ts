@@ -2,11 +2,12 @@
 // the index. The whole history is read once. After that only new commits are, and only once git's files have changed.
 
 import { join } from 'node:path';
+import { Mutex } from 'async-mutex';
 import { tryLstat } from '../../sandbox/files';
 import { yieldToEventLoop } from '../../support/event-loop';
 import type { RepositoryReader } from './repository';
 
-/** Of one repository. The newest are kept. */
+/** The most versions that are tracked for one repository. The newest come first. */
 export const MAX_HIDDEN_VERSIONS = 20_000;
 
 /** Which paths matter. `key` is the same while `mayHide` gives the same answers. */
@@ -32,7 +33,7 @@ export class HiddenVersions {
   private readonly verdicts = new Map<string, boolean>();
   private readonly tips = new Set<string>();
   private stamp = '';
-  private turn = Promise.resolve();
+  private readonly updating = new Mutex();
 
   constructor(
     readonly reader: RepositoryReader,
@@ -40,14 +41,14 @@ export class HiddenVersions {
   ) {}
 
   update(): Promise<void> {
-    return (this.turn = this.turn.then(async () => {
+    return this.updating.runExclusive(async () => {
       const stamp = this.reader.stamp();
       if (stamp === this.stamp) return;
       this.stamp = stamp;
       await this.read().catch(() => {
         this.gap = 'git could not read all of it';
       });
-    }));
+    });
   }
 
   isHidden(id: string): boolean {

@@ -1,0 +1,155 @@
+// The one life of an admitted command, whether it ends in a moment or is an MCP server that runs all day:
+//
+// 1. `start` waits for earlier writes to land, sets up the output filter and the network, judges the command once
+//    more, and runs it in its session's sandbox.
+// 2. `admitChanges` takes what it wrote through the gate: once for a command, and after each call for a server.
+// 3. `recordEnd` closes its entry in the trace.
+import type { RunRequest } from '../../protocol/run';
+import type { Limits } from '../../protocol/sandbox-plan';
+import type { Outcome, TraceEvent } from '../../protocol/trace';
+import { bashWords } from '../../sandbox/long-text';
+import type { Command, RunningCommand, Sandbox } from '../../sandbox/sandbox';
+import { shellQuote } from '../../support/text';
+import type { WriteLog } from '../../workspace/checkpoint/known-writes';
+import { requireWorkspace } from '../../workspace/whereabouts';
+import type { Call } from '../call';
+import { unlessUnrecorded } from '../changes/change-report';
+import type { FinishedCommand } from '../changes/change-writer';
+import { Landing } from '../changes/landing';
+import { type Guard, guardCommand } from '../hidden/guard';
+import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
+import { type CommandNetwork, connectCommand } from '../network/connections';
+import type { Denied } from '../ruling';
+import withUmask from './with-umask.sh';
+
+const NO_SIDE_WORK = {
+  // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
+  GIT_OPTIONAL_LOCKS: '0',
+  // In a fresh home npm looks for its next version on any command, which asks a person or fails `--strict`.
+  npm_config_update_notifier: 'false',
+};
+
+export interface StartOptions extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
+  /** The program and its arguments. Without them, Bash runs the command's text. */
+  argv?: string[];
+  /** The file in which Bash notes the folder that it ends in. */
+  finalFolderFile?: string;
+  /** The names of further variables that are passed into the sandbox. */
+  passedVariables?: string[];
+  /** The agent's own limit on the command's time, in milliseconds. It does not count a review. */
+  timeout?: number;
+  /** The agent does not wait for it, so it runs as a `live` command does. */
+  background?: boolean;
+  /** Is called as the review of a connection opens. */
+  waiting?(review: string, askHere: boolean): void;
+}
+
+/**
+ * A program that runs in the background by its own words is a whole agent or an MCP server. It works for as
+ * long as the person does, so what only adds up over time is limited only where a policy says so.
+ */
+function limitsFor(limits: Limits, stated: Partial<Limits>, options: StartOptions): Limits {
+  const { argv, background, timeout = Infinity } = options;
+  const total = (name: 'cpu' | 'output'): number =>
+    argv && background ? (stated[name] ?? Infinity) : limits[name];
+  return { ...limits, time: Math.min(limits.time, timeout), cpu: total('cpu'), output: total('output') };
+}
+
+function describeCommand(
+  { call, text, verdict }: AdmittedCommand,
+  options: StartOptions,
+  network: CommandNetwork,
+): Command {
+  const { umask, finalFolderFile = '/dev/null', passedVariables = [] } = options;
+  const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
+  const noteFolder = `trap ${shellQuote(`pwd -P >${shellQuote(finalFolderFile)}`)} EXIT`;
+  const argv = options.argv ?? bashWords(text, noteFolder);
+  const limits = limitsFor(plan.limits, call.policy.statedLimits, options);
+  return {
+    owner: call.processOwner,
+    argv: umask === process.umask() ? argv : ['sh', '-c', withUmask, 'sh', umask.toString(8), ...argv],
+    cwd: call.request.cwd,
+    env: options.env,
+    setEnv: { ...NO_SIDE_WORK, ...network.variables },
+    plan: { ...plan, limits, env: [...plan.env, ...passedVariables] },
+    terminal: options.terminal,
+    live: verdict.live || options.background === true,
+    renames: verdict.renames,
+    ready: network.ready,
+    waited: network.waited,
+  };
+}
+
+export class RunningProcess {
+  readonly allowed = true;
+
+  private constructor(
+    readonly admitted: AdmittedCommand,
+    readonly started: number,
+    readonly sandbox: Sandbox,
+    readonly guard: Guard,
+    readonly network: CommandNetwork,
+    readonly command: Command,
+    readonly running: RunningCommand,
+    /** What others write while it runs, where its own writes are not staged. Its last user closes it. */
+    readonly writeLog: WriteLog | undefined,
+  ) {}
+
+  static async start(admitted: AdmittedCommand, options: StartOptions): Promise<RunningProcess | Denied> {
+    const { call, verdict } = admitted;
+    const { session, files } = call;
+    session.makeTempFolder();
+    for (const catchUp of session.beforeCommand) await catchUp();
+    await files.history.settled(call.root);
+    requireWorkspace(call.root);
+    const started = Date.now();
+    const sandbox = session.sandboxes.at(verdict.host ? 'host' : call.level);
+    const guard = await guardCommand(admitted, sandbox);
+    const network = await connectCommand(call, sandbox, options);
+    const writeLog = sandbox.level === 'staged' ? undefined : files.openWriteLog();
+    let running: RunningCommand | undefined;
+    try {
+      // The waits above can be long, as for the first reading of a repository's history.
+      const why = whyNoLongerAdmitted(admitted);
+      if (why !== null) return await call.deny(why);
+      const command = guard.prepare(describeCommand(admitted, options, network));
+      running = await sandbox.run(command);
+      // Its session may have ended, or its subagent expired, while the sandbox was being set up.
+      if (session.ended.aborted || call.halt) {
+        sandbox.stop?.(call.processOwner);
+        running.signal('SIGKILL');
+      }
+      return new RunningProcess(admitted, started, sandbox, guard, network, command, running, writeLog);
+    } finally {
+      if (!running) {
+        writeLog?.close();
+        await network.stop('');
+      }
+    }
+  }
+
+  /** Finds out what some of its writes amount to, for the call that they belong to. Nothing has landed yet. */
+  async examineChanges(call: Call, written: FinishedCommand): Promise<Landing> {
+    const otherNames = await this.guard.findCopies(written.changes);
+    return Landing.of(call.knowing({ otherNames }), written);
+  }
+
+  async admitChanges(call: Call, written: FinishedCommand): Promise<Landing> {
+    const landing = await this.examineChanges(call, written);
+    await landing.settle();
+    return landing;
+  }
+
+  /** Gives the notes back, with one more where the trace could not be written. */
+  async recordEnd(
+    outcome: Outcome,
+    status: number,
+    notes: string[],
+    output?: Extract<TraceEvent, { type: 'outcome' }>['output'],
+  ): Promise<string[]> {
+    const { call } = this.admitted;
+    const note = notes.join('\n') || undefined;
+    const recording = call.record({ type: 'outcome', call: call.id, outcome, status, note, output });
+    return [...notes, ...(await unlessUnrecorded(recording))];
+  }
+}

@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+umask "$1"
+shift
+exec "$@"

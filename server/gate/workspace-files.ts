@@ -1,0 +1,33 @@
+import type { WriteLog } from '../workspace/checkpoint/known-writes';
+import type { Services } from './services';
+
+/** The parts of the daemon that land a workspace's changes, and that know who else is writing there. */
+export class WorkspaceFiles {
+  constructor(
+    private readonly services: Pick<Services, 'history' | 'sessions' | 'reviews' | 'filesChanged'>,
+    private readonly root: string,
+  ) {}
+
+  get history(): Services['history'] {
+    return this.services.history;
+  }
+
+  get knownWrites(): Services['sessions']['knownWrites'] {
+    return this.services.sessions.knownWrites;
+  }
+
+  /** Starts to note what editors and other calls write, so that it is not taken for a command's work. */
+  openWriteLog(): WriteLog {
+    return this.knownWrites.open();
+  }
+
+  /** Whether an editor has unsaved text for this file. */
+  isUnsaved(path: string): boolean {
+    return this.services.reviews.reviewers.isUnsaved(path);
+  }
+
+  /** Tells clients that files have changed. */
+  announceChange(): void {
+    this.services.filesChanged(this.root);
+  }
+}
