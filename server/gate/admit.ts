@@ -38,7 +38,8 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
     if (verdict.effect === 'allow')
       return this.rule(first, await this.counting(first, () => this.recordAndPermit(first)));
     await this.record(first);
-    if (verdict.effect === 'deny') return this.deny(first, denial ?? `${explain(verdict)}. ${NO_OTHER_ROUTE}`);
+    if (verdict.effect === 'deny')
+      return this.deny(first, denial ?? `${explain(verdict)}. ${NO_OTHER_ROUTE}`);
     const question = this.kind.show(first);
     return question instanceof Obstacle ? this.rule(first, question) : this.review(first, question);
   }
@@ -111,7 +112,11 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
     return lunch ? this.judge(input, { inReview: true, grants: [lunch] }).judged.verdict : verdict;
   }
 
-  private async approve(input: Input, approval: Yes, question: Question): Promise<Permit | Obstacle | undefined> {
+  private async approve(
+    input: Input,
+    approval: Yes,
+    question: Question,
+  ): Promise<Permit | Obstacle | undefined> {
     const { call, kind } = this;
     requireWorkspace(call.root);
     const stamp = call.permissionsStamp;

@@ -188,7 +188,7 @@ export class Call {
   }
 
   /** Makes a judge for this moment. After any wait, make a new one. */
-  judge({ grants = [], uses }: Assumptions = {}): Judge {
+  judge(grants: Assumptions['grants'] = [], uses?: Assumptions['uses']): Judge {
     const ownFiles = (this.request.ownFiles ?? []).map(({ action, path }) => ({
       id: 'agent-files',
       action,
@@ -209,7 +209,10 @@ export class Call {
     return this.judgeAs(who, uses);
   }
 
-  private judgeAs(who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>, uses?: Assumptions['uses']): Judge {
+  private judgeAs(
+    who: Pick<Asker, 'agent' | 'grants' | 'scopes' | 'halt'>,
+    uses?: Assumptions['uses'],
+  ): Judge {
     const { session } = this;
     const { identity, labels } = session.state;
     return new Judge({

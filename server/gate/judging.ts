@@ -32,7 +32,7 @@ export class Judging {
   }
 
   get judge(): Judge {
-    return (this.madeJudge ??= this.call.judge({ grants: this.options.grants, uses: this.usesByKey }));
+    return (this.madeJudge ??= this.call.judge(this.options.grants, this.usesByKey));
   }
 
   /** All that the session must count if the call goes ahead. */

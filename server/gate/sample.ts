@@ -15,7 +15,7 @@ async function propose(gate: Gate, workspace: Workspace, waiting: () => void): P
   const session = await gate.services.sessions.start({ workspace, agent: 'sample' });
   try {
     const request = { tool: 'Write', args: { path: PATH }, cwd: workspace.root, waiting };
-    const { call } = await gate.begin(session, request);
+    const call = await gate.startCall(session, request);
     const ruling = await gateOwnEdit(call, {
       files: [{ path: PATH, action: 'write' }],
       propose: () => [Buffer.from(TEXT)],

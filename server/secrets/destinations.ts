@@ -38,7 +38,8 @@ export class SecretDestinations {
   /** A value crosses a network without TLS only where its pattern starts with `http://`. */
   includesRequest({ destination, request }: ConnectionRequest): boolean {
     if (!request) return false;
-    const rules = request.url.startsWith('https:') || isLoopback(destination.host) ? this.withTls : this.withoutTls;
+    const rules =
+      request.url.startsWith('https:') || isLoopback(destination.host) ? this.withTls : this.withoutTls;
     return rules.matches(endpointOf(destination, request.url)).length > 0;
   }
 }

@@ -107,7 +107,8 @@ export class SecretStore {
   constructor(private readonly home: string) {}
 
   of(root: string): WorkspaceSecrets {
-    const secrets = this.workspaces.get(root) ?? new WorkspaceSecrets(this.home, () => this.committedIn(root));
+    const secrets =
+      this.workspaces.get(root) ?? new WorkspaceSecrets(this.home, () => this.committedIn(root));
     this.workspaces.set(root, secrets);
     return secrets;
   }

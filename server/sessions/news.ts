@@ -32,9 +32,10 @@ export class NewsQueue {
   }
 
   /** Waits until all of the holder's news is known. `signal` aborts when its caller stops waiting. */
-  async waitFor(holder: string | null, signal: AbortSignal | undefined): Promise<void> {
+  async waitFor(holder: string | null, signal: AbortSignal | undefined): Promise<UnheardNews> {
     await Promise.all(this.itemsOf(holder).flatMap(({ known }) => known ?? []));
     signal?.throwIfAborted();
+    return this.unheardBy(holder, signal);
   }
 
   unheardBy(holder: string | null, signal: AbortSignal | undefined): UnheardNews {

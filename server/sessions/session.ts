@@ -144,12 +144,6 @@ export class Session {
     for (const path of paths) this.createdFiles.set(path, now);
   }
 
-  /** Waits for the news of the agent, or of its subagent `holder`, and marks it as heard. */
-  async takeNews(holder: string | null, signal: AbortSignal | undefined): Promise<string[]> {
-    await this.news.waitFor(holder, signal);
-    return this.news.unheardBy(holder, signal).deliver();
-  }
-
   /** Makes `dispose` wait for a command, whose changes are in the sandbox's files until they are judged. */
   async during<Result>(command: Promise<Result>): Promise<Result> {
     this.runningCommands.add(command);

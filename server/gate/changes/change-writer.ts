@@ -55,7 +55,10 @@ export class ChangeWriter {
     }
   }
 
-  private async land(changes: ChangeSet, { isOnDisk, isReviewed }: Record<'isOnDisk' | 'isReviewed', boolean>): Promise<void> {
+  private async land(
+    changes: ChangeSet,
+    { isOnDisk, isReviewed }: Record<'isOnDisk' | 'isReviewed', boolean>,
+  ): Promise<void> {
     if (changes.length === 0) return;
     const { call } = this;
     const { session, files } = call;

@@ -51,7 +51,10 @@ export class Landing {
   private altered = false;
   /** Whether any stays on disk though it was not approved. */
   private leftAny = false;
-  private sorted: Pick<SortedChanges, 'verdicts' | 'permissionsStamp'> = { verdicts: new Map(), permissionsStamp: '' };
+  private sorted: Pick<SortedChanges, 'verdicts' | 'permissionsStamp'> = {
+    verdicts: new Map(),
+    permissionsStamp: '',
+  };
   private busy: BusyFiles = new Map();
   private isAnswered = false;
   private readonly writer: ChangeWriter;
@@ -129,7 +132,15 @@ export class Landing {
       await this.writer.landAllowed(changes);
       return diffs;
     };
-    const part = { changes, found, sorted, asks: false, diffs: [], question: () => this.question(changes), land };
+    const part = {
+      changes,
+      found,
+      sorted,
+      asks: false,
+      diffs: [],
+      question: () => this.question(changes),
+      land,
+    };
     const ruling = await admit(call, changeSetKind, part).catch(
       (error: unknown) => ({ allowed: false, reason: `${describeError(error)}.` }) as const,
     );
@@ -175,7 +186,15 @@ export class Landing {
     };
     const question = (): Question => ({ ...this.question(changes), proposal });
     const diffs = await this.diffs(changes, []);
-    const ruling = await admit(call, changeSetKind, { changes, found, sorted, asks: true, diffs, question, land });
+    const ruling = await admit(call, changeSetKind, {
+      changes,
+      found,
+      sorted,
+      asks: true,
+      diffs,
+      question,
+      land,
+    });
     this.isAnswered = true;
     if (!ruling.allowed) {
       const why = [ruling.reason, ...describeBusyFiles(this.busy)].join(' ');
@@ -184,7 +203,11 @@ export class Landing {
 
     const { changes: chosen = [], altered = [], skipped = [] } = ruling.choice ?? {};
     const modified = new Set(altered.map(({ change }) => change));
-    const traced = this.trace(chosen, (change) => (modified.has(change) ? 'modified' : 'executed'), ruling.diffs);
+    const traced = this.trace(
+      chosen,
+      (change) => (modified.has(change) ? 'modified' : 'executed'),
+      ruling.diffs,
+    );
     this.notes.push(...(await unlessUnrecorded(traced)), ...describeAlterations(call.root, altered));
     this.altered ||= altered.length > 0;
     await this.refuse(skipped, 'the user left it out.', { hidesDiffs: true, byPerson: true });
@@ -247,7 +270,11 @@ export class Landing {
   }
 
   /** For changes that are on disk, were not approved, and stay. A person who has not seen them is told. */
-  private async leaveOnDisk(changes: ChangeSet, why: string, { byPerson, hidesDiffs }: RefusalOptions): Promise<void> {
+  private async leaveOnDisk(
+    changes: ChangeSet,
+    why: string,
+    { byPerson, hidesDiffs }: RefusalOptions,
+  ): Promise<void> {
     if (changes.length === 0) return;
     this.noteRefusal(
       `${namesOf(this.call, changes)} was not approved, and stays because it may be the user's own work: ${why}`,
@@ -273,7 +300,11 @@ export class Landing {
     return tracedDiffs(this.call.root, shown, landed);
   }
 
-  private trace(changes: ChangeSet, outcomeOf: (change: Change) => Outcome, diffs: TracedDiff[]): Promise<void> {
+  private trace(
+    changes: ChangeSet,
+    outcomeOf: (change: Change) => Outcome,
+    diffs: TracedDiff[],
+  ): Promise<void> {
     const accesses = tracedChanges(changes, this.sorted.verdicts, outcomeOf);
     return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
   }

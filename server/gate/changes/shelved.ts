@@ -100,9 +100,7 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
     },
   });
-  answered
-    .then(() => (held ? services.history.drop(held) : undefined))
-    .catch(logError);
+  answered.then(() => (held ? services.history.drop(held) : undefined)).catch(logError);
 }
 
 type Handling = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;

@@ -59,7 +59,10 @@ export function isGitFile({ session }: Call, path: string): boolean {
 }
 
 /** Leaves out changes that do not count, and says whether the rest must land together. */
-export function findChanges(call: Call, { text, changes: all, landed, stale }: Omit<FoundChanges, 'whole'>): FoundChanges {
+export function findChanges(
+  call: Call,
+  { text, changes: all, landed, stale }: Omit<FoundChanges, 'whole'>,
+): FoundChanges {
   // Commands that only read, such as `git diff`, refresh git's index. That is nothing to hold others back for.
   const refreshed = new Set(
     all.filter(({ path, before, after }) => isSameIndex(path, before, after)).map(({ path }) => path),
@@ -75,8 +78,7 @@ export function changeJudge({ call, judge }: Judging, found: FoundChanges): (cha
   const isInstalled = installJudge({ text, cwd: call.request.cwd, root: call.root, changes });
   judge.prefetch(changes.map(({ path }) => path));
   // A command that has changed an ignore file on disk must gain nothing from what git now says is ignored.
-  const ignoresChanged =
-    landed && changes.some(({ path }) => isProjectIgnoreFile(call, path));
+  const ignoresChanged = landed && changes.some(({ path }) => isProjectIgnoreFile(call, path));
   const withLosses = askingForLosses(losses);
   return (change) => {
     const access = { ...accessOf(change), isInstalled: () => isInstalled(change.path) };

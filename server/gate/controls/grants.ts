@@ -57,7 +57,11 @@ function repositoryGrantsChanged(services: Services, workspace: Workspace): void
   services.statusChanged();
 }
 
-async function grantToRepository(services: Services, workspace: Workspace, wanted: Omit<WantedGrant, 'holder'>): Promise<Grant> {
+async function grantToRepository(
+  services: Services,
+  workspace: Workspace,
+  wanted: Omit<WantedGrant, 'holder'>,
+): Promise<Grant> {
   await checkGrantableAlways(services, workspace, [wanted]);
   const reason = await services.traces.redactor(workspace.root).text(wanted.reason);
   const made = { id: newId('grant'), session: null, holder: null, approver: userName(), ...wanted, reason };
@@ -89,7 +93,13 @@ export function startLunch(
 ): Promise<Grant> {
   const reason = why ? `lunch switch: ${why}` : 'lunch switch';
   const expires = fromNow(lasts);
-  return grantToRepository(services, workspace, { action: 'write', pattern: '.', reason, expires, lunch: true });
+  return grantToRepository(services, workspace, {
+    action: 'write',
+    pattern: '.',
+    reason,
+    expires,
+    lunch: true,
+  });
 }
 
 /** Ends the lunch switch in every repository. */

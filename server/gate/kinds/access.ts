@@ -48,7 +48,9 @@ function offerDelegation({ session, id, prompt, subagent }: Call, { target, scop
 
 const accessKind: Kind<AccessInput, AccessPermit> = {
   judge(judging, { action, target, args, askBecause, resolved }) {
-    const verdict = judging.tally(judging.judge.access({ action, target, args, cwd: judging.call.request.cwd }));
+    const verdict = judging.tally(
+      judging.judge.access({ action, target, args, cwd: judging.call.request.cwd }),
+    );
     if (resolved !== undefined && verdict.resolved !== resolved)
       return { verdict: { ...verdict, effect: 'deny', reason: 'the path now leads elsewhere' } };
     return { verdict: askBecause ? { ...atLeastAsk(verdict, askBecause), grantable: false } : verdict };
@@ -102,6 +104,6 @@ export async function admitFolderRead(call: Call, target: string): Promise<Rulin
   if (!ruling.allowed) return ruling;
   const { grant, effect, resolved } = ruling.verdict;
   // A person's approval of this folder covers what asks for the same reason beneath it.
-  const judge = ruling.call.judge({ grants: effect === 'ask' && grant ? [grant] : [] });
+  const judge = ruling.call.judge(effect === 'ask' && grant ? [grant] : []);
   return { ...ruling, root: resolved ?? target, judge };
 }

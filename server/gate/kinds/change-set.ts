@@ -66,7 +66,10 @@ export const changeSetKind: Kind<ChangeSetPart, LandedPart> = {
     }
     if (verdict.effect === 'allow') return { verdict };
     // Part of the command's work may have been shelved by now, so it is too late to sort these among those that ask.
-    return { verdict: { ...verdict, effect: 'deny' }, denial: `it is no longer allowed: ${explain(verdict)}.` };
+    return {
+      verdict: { ...verdict, effect: 'deny' },
+      denial: `it is no longer allowed: ${explain(verdict)}.`,
+    };
   },
 
   events({ call, input: { changes, found, sorted, asks, diffs }, judged }): TraceEvent[] {
@@ -79,5 +82,8 @@ export const changeSetKind: Kind<ChangeSetPart, LandedPart> = {
 
   amend: ({ input }, { choice }) => ({ ...input, changes: choice.changes }),
 
-  permit: async ({ input }, approval) => ({ choice: approval?.choice, diffs: await input.land(approval?.choice) }),
+  permit: async ({ input }, approval) => ({
+    choice: approval?.choice,
+    diffs: await input.land(approval?.choice),
+  }),
 };

@@ -61,7 +61,9 @@ const commandKind: Kind<CommandInput, CommandPermit, JudgedCommand> = {
   events({ call, judged: { verdict, denial } }) {
     if (verdict.effect !== 'deny' || denial) return [];
     const denied = verdict.parts.filter(({ effect }) => effect === 'deny');
-    return [{ type: 'accesses', call: call.id, accesses: denied.map((part) => tracedAccess(part, 'denied')) }];
+    return [
+      { type: 'accesses', call: call.id, accesses: denied.map((part) => tracedAccess(part, 'denied')) },
+    ];
   },
 
   show: ({ call, input, judged: { verdict } }) => ({
@@ -74,7 +76,10 @@ const commandKind: Kind<CommandInput, CommandPermit, JudgedCommand> = {
     undo: 'What it writes in the workspace is judged afterwards, and can be undone. Nothing else that it does can.',
   }),
 
-  amend: ({ input, judged }, { command = input.text }) => ({ text: command, shownAsHost: judged.verdict.host }),
+  amend: ({ input, judged }, { command = input.text }) => ({
+    text: command,
+    shownAsHost: judged.verdict.host,
+  }),
 
   permit({ call, input: { text }, judged: { verdict } }, approval) {
     const isChanged = approval?.command !== undefined;
@@ -101,7 +106,8 @@ export function whyNoLongerAdmitted({ call, text, verdict }: AdmittedCommand): s
   // An approval covers what was asked then, and nothing that a grant allowed without asking.
   const approved = new Set(askingParts(verdict));
   const isCovered =
-    now.effect === 'allow' || (verdict.effect === 'ask' && askingParts(now).every((one) => approved.has(one)));
+    now.effect === 'allow' ||
+    (verdict.effect === 'ask' && askingParts(now).every((one) => approved.has(one)));
   const getsTheSame = now.host === verdict.host && verdict.reveal.every((path) => now.reveal.includes(path));
   return isCovered && getsTheSame && !call.session.ended.aborted
     ? null

@@ -46,7 +46,11 @@ export const connectionKind: Kind<Connection, ConnectionPermission, JudgedConnec
       return { ...found, verdict: { ...byPolicy, effect: 'deny' }, denial: 'its session has ended.' };
     const isApproved = byPolicy.effect === 'ask' && approvedRules.has(ruleOf(byPolicy));
     const verdict: Verdict = isApproved ? { ...byPolicy, effect: 'allow' } : byPolicy;
-    return { ...found, verdict, denial: verdict.effect === 'deny' ? explain(verdict).replace(/\.?$/, '.') : undefined };
+    return {
+      ...found,
+      verdict,
+      denial: verdict.effect === 'deny' ? explain(verdict).replace(/\.?$/, '.') : undefined,
+    };
   },
 
   show({ input, judged: { verdict } }) {
@@ -72,5 +76,9 @@ export const connectionKind: Kind<Connection, ConnectionPermission, JudgedConnec
     return { ...input, approvedRules: new Set([...approvedRules, ruleOf(judged.verdict)]) };
   },
 
-  permit: ({ input: { approvedRules }, judged: { byPolicy, addresses } }) => ({ byPolicy, addresses, approvedRules }),
+  permit: ({ input: { approvedRules }, judged: { byPolicy, addresses } }) => ({
+    byPolicy,
+    addresses,
+    approvedRules,
+  }),
 };

@@ -105,6 +105,11 @@ export function judgeFile({ judge, call }: Judging, { target, path }: EditedFile
   // A reviewer can turn a deletion into a write, which is then judged as one.
   if (change?.after && target.action === 'delete') return judge.access(accessOf(change));
   const contents = change && accessOf(change).contents;
-  const verdict = judge.access({ action: target.action, target: target.path, cwd: call.request.cwd, contents });
+  const verdict = judge.access({
+    action: target.action,
+    target: target.path,
+    cwd: call.request.cwd,
+    contents,
+  });
   return verdict.resolved === path ? verdict : denied(verdict, 'the path now leads elsewhere');
 }

@@ -49,7 +49,9 @@ function exactArgumentsFor<Arguments>(current: EditCase<Arguments>, changes: Cha
     before: contentOf(before),
     after: contentOf(after),
   }));
-  const changedSinceRead = changes.some(({ path, before }) => !sameEntry(before, byPath.get(path)?.before ?? null));
+  const changedSinceRead = changes.some(
+    ({ path, before }) => !sameEntry(before, byPath.get(path)?.before ?? null),
+  );
   return edit.pin(sides, changedSinceRead);
 }
 
@@ -65,7 +67,14 @@ function expectEdit<Arguments>(
     owned: !change.before || call.session.owns(change.path),
     owner: unlessMissing(() => lstatSync(change.path)),
   }));
-  return { call, files, proposed: input.proposed, pinned: isExact, reviewed: input.chosen !== undefined, note };
+  return {
+    call,
+    files,
+    proposed: input.proposed,
+    pinned: isExact,
+    reviewed: input.chosen !== undefined,
+    note,
+  };
 }
 
 async function writtenByAirlock<Arguments>(
@@ -93,7 +102,8 @@ export async function writeAllowed<Arguments>(
   if (gone) return gone;
   const changes = changesOf(input);
   const mustBeExact = edit.needsPin || isUnsafeForTool(current);
-  if (!proposed && mustBeExact) return new Obstacle(`this edit's exact result cannot be known. ${edit.advice}`);
+  if (!proposed && mustBeExact)
+    return new Obstacle(`this edit's exact result cannot be known. ${edit.advice}`);
   // Recording took a moment. Arguments made from the older content would overwrite what was saved in that time.
   const isCurrent = files.every(({ path, before }) => sameEntry(readEntry(path), before));
   const pin = proposed && isCurrent ? exactArgumentsFor(current, proposed) : null;

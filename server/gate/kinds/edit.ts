@@ -38,7 +38,10 @@ import { examineGitEdit } from './git-edits';
 export type EditRuling<Arguments> = Ruling<EditPermit<Arguments>>;
 
 /** Why a person must see even an edit that the policy allows. */
-function reasonToAsk<Arguments>(judging: Judging, { edit, files, busy }: ExaminedEdit<Arguments>): string | undefined {
+function reasonToAsk<Arguments>(
+  judging: Judging,
+  { edit, files, busy }: ExaminedEdit<Arguments>,
+): string | undefined {
   // An open review checks for unsaved and busy files by itself, at the moment of its approval.
   if (judging.inReview) return edit.askBecause;
   if (files.some(({ path }) => judging.call.files.isUnsaved(path))) return UNSAVED;
@@ -85,7 +88,9 @@ function editKind<Arguments>(): Kind<ExaminedEdit<Arguments>, EditPermit<Argumen
 
     async events({ call, input, judged }) {
       if (judged.verdict.effect === 'deny') return [];
-      const accesses = changesOf(input).map((change) => tracedChange(change, verdictOn(judged, change), 'pending'));
+      const accesses = changesOf(input).map((change) =>
+        tracedChange(change, verdictOn(judged, change), 'pending'),
+      );
       const diffs = await tracedDiffs(call.root, input.proposed ?? [], []);
       return [{ type: 'accesses', call: call.id, accesses, diffs }];
     },
@@ -128,7 +133,10 @@ export async function gateEdit<Arguments>(call: Call, edit: Edit<Arguments>): Pr
     // The edit does not fit its files, so there is nothing to admit. The trace still shows that it was tried.
     const reason = `Nothing was changed: ${error.message}`;
     const judging = new Judging(call);
-    await call.attempt(strictest(files.map((file) => judgeFile(judging, file))), call.outcome('failed', reason));
+    await call.attempt(
+      strictest(files.map((file) => judgeFile(judging, file))),
+      call.outcome('failed', reason),
+    );
     return { allowed: false, reason, news: call.news };
   }
   const proposed = afters && files.map((file, index) => changeOf(file, afters[index] ?? null));

@@ -54,7 +54,9 @@ const toolKind: Kind<ToolInput, { args: Arguments; note?: string }> = {
     decision: verdict,
     scopes: grantScopesOf([verdict]),
     editable: 'args',
-    warnings: hasReference(args) ? [`${server} gets a real secret in place of each airlock-secret-… here.`] : [],
+    warnings: hasReference(args)
+      ? [`${server} gets a real secret in place of each airlock-secret-… here.`]
+      : [],
     undo: 'What it writes in the workspace is judged afterwards. Airlock cannot undo anything else that it does.',
   }),
 

@@ -48,7 +48,10 @@ export interface CopiedEdit<Arguments> extends Edit<Arguments> {
 }
 
 /** As `gateEdit`, but a blind edit keeps what was saved since the agent read the file, or is refused. */
-export async function gateCopiedEdit<Arguments>(call: Call, edit: CopiedEdit<Arguments>): Promise<EditRuling<Arguments>> {
+export async function gateCopiedEdit<Arguments>(
+  call: Call,
+  edit: CopiedEdit<Arguments>,
+): Promise<EditRuling<Arguments>> {
   const copies = call.session.readCopies;
   if (copies.isEmpty && !edit.isBlind) return gateEdit(call, edit);
   const written = new Map<string, string | null>();
@@ -77,7 +80,9 @@ export async function gateCopiedEdit<Arguments>(call: Call, edit: CopiedEdit<Arg
       const afters = edit.propose(befores);
       return (
         afters &&
-        edit.files.map((target, index) => mergedWithSaves(target, befores[index] ?? null, afters[index] ?? null))
+        edit.files.map((target, index) =>
+          mergedWithSaves(target, befores[index] ?? null, afters[index] ?? null),
+        )
       );
     },
   };

@@ -32,7 +32,11 @@ const acceptedRecord = new StoredRecord({
 });
 
 function fingerprintOf(tool: ToolDefinition): Fingerprint {
-  const json = JSON.stringify(Object.fromEntries(COMPARED_FIELDS.map((field) => [field, tool[field]])), sortedKeys, 2);
+  const json = JSON.stringify(
+    Object.fromEntries(COMPARED_FIELDS.map((field) => [field, tool[field]])),
+    sortedKeys,
+    2,
+  );
   // Characters that a model reads and a person cannot see are spelled out.
   const text = `${json.replace(/\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`)}\n`;
   return { name: tool.name, hash: sha256(json), text };
@@ -79,7 +83,8 @@ export class Pins {
 
   private async ask(call: Call, proposed: Fingerprint[]): Promise<boolean> {
     const accepted = this.read();
-    const entry = (fingerprint?: Fingerprint): Entry | null => (fingerprint ? fileEntry(Buffer.from(fingerprint.text), 0o644) : null);
+    const entry = (fingerprint?: Fingerprint): Entry | null =>
+      fingerprint ? fileEntry(Buffer.from(fingerprint.text), 0o644) : null;
     const changes = proposed.map((fingerprint) => ({
       path: join(
         call.root,
@@ -90,7 +95,11 @@ export class Pins {
       after: entry(fingerprint),
     }));
     const target = proposed.map(({ name }) => `${this.server}/${name}`).join(', ');
-    const ruling = await admit(call, toolDefinitionsKind, { target, changes, accept: () => void this.store(proposed) });
+    const ruling = await admit(call, toolDefinitionsKind, {
+      target,
+      changes,
+      accept: () => void this.store(proposed),
+    });
     if (ruling.allowed) await call.record(call.outcome('executed'));
     else if (ruling.byPerson) for (const { hash } of proposed) this.declined.add(hash);
     return ruling.allowed;

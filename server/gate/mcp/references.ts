@@ -88,7 +88,9 @@ export class References {
     if (present.length === 0) return message;
 
     const pattern = new RegExp(present.map((value) => value.replace(/\W/g, '\\$&')).join('|'), 'g');
-    return mapTexts(message, (text) => text.replace(pattern, (value) => this.referenceFor(value, server))) as T;
+    return mapTexts(message, (text) =>
+      text.replace(pattern, (value) => this.referenceFor(value, server)),
+    ) as T;
   }
 
   /** Puts the secrets back. `sources` names the servers that gave one which `server` has not. */

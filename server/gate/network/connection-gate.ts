@@ -61,7 +61,11 @@ function tracedConnection(
   const { host, port } = connection.destination;
   const { address, status, sent, received } = traffic;
   const details = { host, port, address, method: connection.request?.method ?? null, status, sent, received };
-  return Object.assign(tracedAccess(verdict, outcome), { target: targetOf(connection), connection: details, policy });
+  return Object.assign(tracedAccess(verdict, outcome), {
+    target: targetOf(connection),
+    connection: details,
+    policy,
+  });
 }
 
 export class ConnectionGate implements Gatekeeper {
@@ -109,7 +113,11 @@ export class ConnectionGate implements Gatekeeper {
   }
 
   refuse(connection: ConnectionRequest, why: string): ConnectionDenial {
-    return this.deny(this.commandOf(connection), connection, plainVerdict('net', targetOf(connection), unruled('deny', why)));
+    return this.deny(
+      this.commandOf(connection),
+      connection,
+      plainVerdict('net', targetOf(connection), unruled('deny', why)),
+    );
   }
 
   async admit(attempt: Attempt): Promise<ConnectionPermit> {
@@ -118,12 +126,26 @@ export class ConnectionGate implements Gatekeeper {
     let verdict: Verdict | undefined;
     try {
       // A lookup can carry data out, so a name is judged before it is resolved.
-      const byName = isLoopback(attempt.destination.host) ? undefined : await this.decide(command, attempt, null);
+      const byName = isLoopback(attempt.destination.host)
+        ? undefined
+        : await this.decide(command, attempt, null);
       verdict = byName?.byPolicy;
       const resolved = await attempt.resolve();
-      const { byPolicy, addresses, approvedRules } = await this.decide(command, attempt, resolved, byName?.approvedRules);
+      const { byPolicy, addresses, approvedRules } = await this.decide(
+        command,
+        attempt,
+        resolved,
+        byName?.approvedRules,
+      );
       verdict = byPolicy;
-      const admitted = this.open({ command, attempt, addresses, verdict, approvedRules, policy: verdicts.policy.hash });
+      const admitted = this.open({
+        command,
+        attempt,
+        addresses,
+        verdict,
+        approvedRules,
+        policy: verdicts.policy.hash,
+      });
       return await this.permitFor(admitted).catch((error: unknown) => {
         this.openConnections.delete(admitted);
         throw error;
@@ -150,7 +172,9 @@ export class ConnectionGate implements Gatekeeper {
       const why = this.whyNoLongerAllowed(admitted);
       if (why === null) continue;
       const { command, attempt } = admitted;
-      command.log.tell(`Airlock closed the connection to ${describeRequest(attempt)}: ${why}. ${NO_OTHER_ROUTE}`);
+      command.log.tell(
+        `Airlock closed the connection to ${describeRequest(attempt)}: ${why}. ${NO_OTHER_ROUTE}`,
+      );
       this.end(admitted, 'denied');
       attempt.cut();
     }
@@ -176,7 +200,8 @@ export class ConnectionGate implements Gatekeeper {
     if (this.needsToken) throw new ConnectionDenial(403, 'it needs the password that is in HTTPS_PROXY');
     const all = [...this.commands.values()];
     const running = all.filter(({ log }) => log.isRunning).reverse();
-    const strictness = ({ verdicts }: Command): number => STRICTNESS[verdicts.of(connection, []).verdict.effect];
+    const strictness = ({ verdicts }: Command): number =>
+      STRICTNESS[verdicts.of(connection, []).verdict.effect];
     const [command = all.at(-1)] = running.sort((a, b) => strictness(b) - strictness(a));
     if (!command) throw new ConnectionDenial(503, 'no command has started');
     return command;
@@ -189,7 +214,13 @@ export class ConnectionGate implements Gatekeeper {
     approvedRules: ReadonlySet<string> = new Set(),
   ): Promise<ConnectionPermission> {
     const { call, questions, verdicts } = command;
-    const ruling = await admit(call, connectionKind, { attempt, resolved, approvedRules, verdicts, questions });
+    const ruling = await admit(call, connectionKind, {
+      attempt,
+      resolved,
+      approvedRules,
+      verdicts,
+      questions,
+    });
     if (ruling.allowed) return ruling;
     const { reason, byPerson, verdict = verdicts.of(attempt, resolved ?? []).verdict } = ruling;
     const wasReviewed = byPerson !== undefined;

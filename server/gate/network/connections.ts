@@ -81,9 +81,9 @@ class Network {
     const { routes, standing } = this.services;
     const grants = [...this.sessions].flatMap((one) => [...one.grants, ...standing.usable(one.workspace)]);
     // A port in `sandbox.ports` is for a server of the session's own.
-    const bridged = routes.localPortsOpenedBy(policy, grants).filter(
-      (port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port),
-    );
+    const bridged = routes
+      .localPortsOpenedBy(policy, grants)
+      .filter((port) => port !== PROXY_PORT && !policy.sandbox.ports.includes(port));
 
     for (const [port, server] of this.servers) {
       if (port === PROXY_PORT || bridged.includes(port)) continue;
@@ -162,7 +162,12 @@ export async function connectCommand(
   // The sandbox may fail before it comes to wait for this.
   ready.catch(() => {});
   return {
-    variables: { ...registries, ...proxyVariables(token, port, hasOwnLoopback), ...trust, ...secretVariables },
+    variables: {
+      ...registries,
+      ...proxyVariables(token, port, hasOwnLoopback),
+      ...trust,
+      ...secretVariables,
+    },
     ready,
     waited,
     disguises,

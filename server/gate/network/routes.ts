@@ -31,7 +31,9 @@ export class NetworkRoutes {
   localPortsOpenedBy(policy: Policy, grants: Grant[]): number[] {
     const opening = policy.netRules.filter(({ effect }) => effect === 'allow' || effect === 'ask');
     const patterns = opening.flatMap(({ net = [] }) => net);
-    const granted = grants.flatMap(({ id, action, pattern }) => (action === 'net' ? this.portsOf(id, [pattern]) : []));
+    const granted = grants.flatMap(({ id, action, pattern }) =>
+      action === 'net' ? this.portsOf(id, [pattern]) : [],
+    );
     return [...this.portsOf(policy.hash, patterns), ...granted];
   }
 

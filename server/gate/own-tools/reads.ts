@@ -25,7 +25,8 @@ const NOT_ENTERED = new Set(['.git', ...DEPENDENCY_FOLDERS]);
 const SOME_HIDDEN = 'files that the policy hides were left out.';
 
 /** What a tool that Airlock carries out has to say. */
-export type Told = Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
+export type Told =
+  Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
 
 export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<Told> {
   const admitted = await gateAccess(call, { action: 'read', target: path });

@@ -38,7 +38,12 @@ function reminding(gate: Gate, call: Call, caller: Caller, patience: number): (r
 }
 
 /** Runs a command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
-async function runWithTicket(gate: Gate, ticket: string, request: RunRequest, caller: Caller): Promise<RunResult> {
+async function runWithTicket(
+  gate: Gate,
+  ticket: string,
+  request: RunRequest,
+  caller: Caller,
+): Promise<RunResult> {
   const { admitted, timeout, patience, holdsNews, background: isInBackground } = gate.tickets.claim(ticket);
   const { env, terminal, umask } = request;
   // A shell that is typed into must see later edits, and outlive the time limit.
@@ -136,7 +141,13 @@ async function runTyped(
   const news: string[] = [];
   let result: RunResult;
   try {
-    const call = await gate.startCall(session, { tool: 'run', args: {}, cwd, signal: caller.signal, waiting });
+    const call = await gate.startCall(session, {
+      tool: 'run',
+      args: {},
+      cwd,
+      signal: caller.signal,
+      waiting,
+    });
     // In an agent's session the news is the agent's, and not that of a person who types a command there.
     if (sessions.bindingOf(session).conversation === undefined) news.push(...call.news.deliver());
     gate.learnSecrets(session, env);

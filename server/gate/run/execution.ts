@@ -24,7 +24,14 @@ export interface Launch extends Omit<StartOptions, 'finalFolderFile' | 'passedVa
   stopped(): void;
 }
 
-const NO_RESULT: RunResult = { status: 0, refused: false, flawed: false, failed: false, notes: [], cwd: null };
+const NO_RESULT: RunResult = {
+  status: 0,
+  refused: false,
+  flawed: false,
+  failed: false,
+  notes: [],
+  cwd: null,
+};
 
 export function deniedResult({ reason }: Denied): RunResult {
   return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
@@ -52,7 +59,11 @@ function takeFinalFolder(path: string): string | null {
 }
 
 /** Hands the command's filtered output to its caller, and to `tail`. Resolves once all of it has passed. */
-function connectStreams({ running, guard, network }: RunningProcess, launch: Launch, tail: OutputTail): Promise<unknown> {
+function connectStreams(
+  { running, guard, network }: RunningProcess,
+  launch: Launch,
+  tail: OutputTail,
+): Promise<unknown> {
   const filtered = (stream: Readable): Readable =>
     guard
       .filter(stream, network.disguises, launch.terminal ? 'terminal' : 'text')

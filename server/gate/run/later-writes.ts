@@ -18,17 +18,20 @@ async function admitLaterWrites(
   // Nobody waits for this call, and what the first one's caller was given does not pass on to it.
   const ofNoCaller = { signal: undefined, waiting: undefined, ownFiles: undefined };
   try {
-    const landing = await process.examineChanges(first.another({ tool: 'background', args: {}, ...ofNoCaller }), {
-      ...written,
-      status: 0,
-      text,
-      started,
-      connections: [],
-      log: process.writeLog,
-      lingered: true,
-      // The person works on while a server runs, and is not asked about that before every command.
-      asksOnlyCritical: !isLast,
-    });
+    const landing = await process.examineChanges(
+      first.another({ tool: 'background', args: {}, ...ofNoCaller }),
+      {
+        ...written,
+        status: 0,
+        text,
+        started,
+        connections: [],
+        log: process.writeLog,
+        lingered: true,
+        // The person works on while a server runs, and is not asked about that before every command.
+        asksOnlyCritical: !isLast,
+      },
+    );
     if (landing.isEmpty) return;
     const { call } = landing;
     const reason = `Written after the command of ${first.id} had ended, while its processes were running.`;
@@ -56,7 +59,9 @@ export async function followSurvivors(process: RunningProcess, later: LaterWrite
   const admissions = new Set<Promise<void>>();
   let since = later.soFar ? Date.now() : process.started;
   function take(written: Collected, isLast: boolean): void {
-    const admission = admitLaterWrites(process, written, since, isLast).catch((error: unknown) => logError(error, id));
+    const admission = admitLaterWrites(process, written, since, isLast).catch((error: unknown) =>
+      logError(error, id),
+    );
     since = Date.now();
     admissions.add(admission);
     void admission.then(() => admissions.delete(admission));

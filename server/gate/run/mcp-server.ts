@@ -53,7 +53,11 @@ export class ServerProcess {
   }
 
   /** Admits the server's command as any other, and starts it. */
-  static async start(call: Call, server: WrappedServer, { env, umask }: McpOpening): Promise<ServerProcess | Denied> {
+  static async start(
+    call: Call,
+    server: WrappedServer,
+    { env, umask }: McpOpening,
+  ): Promise<ServerProcess | Denied> {
     const text = server.argv.map(shellQuote).join(' ');
     const secrets = server.env.filter((name) => SECRET_KEY.test(name) || /_KEY$/i.test(name));
     for (const value of secrets.map((name) => env[name]?.trim() ?? ''))
@@ -67,7 +71,9 @@ export class ServerProcess {
       for (const { request } of currentCalls.size > 0 ? currentCalls : [call]) request.waiting?.(review);
     };
     // The policy's own secrets reach a sandbox only as placeholders.
-    const passedVariables = server.env.filter((name) => !call.policy.secrets.some(({ from }) => from.env === name));
+    const passedVariables = server.env.filter(
+      (name) => !call.policy.secrets.some(({ from }) => from.env === name),
+    );
     try {
       const options = { waiting, env, umask, argv, passedVariables, terminal: null, background: true };
       const process = await RunningProcess.start(admitted, options);

@@ -24,7 +24,9 @@ export async function notify(
   message: string,
 ): Promise<void> {
   // What it tells of has happened, and must not be reported as failed because the trace is full.
-  await call.record({ type: 'alert', kind, message, calls: [call.id] }).catch((error: unknown) => logError(error, call.id));
+  await call
+    .record({ type: 'alert', kind, message, calls: [call.id] })
+    .catch((error: unknown) => logError(error, call.id));
 }
 
 export function notifyPutBack(call: Call, changes: ChangeSet): Promise<void> {
