@@ -6,30 +6,30 @@ export interface HookContext {
   relays: RelayRegistry;
   /** Aborts when the agent stops waiting. */
   signal: AbortSignal;
-  /** The session of an agent's conversation, as `Gate.sessionFor` gives it for the process that sent the message. */
+  /** Finds or opens the session of an agent's conversation. Gives null where no policy governs its workspace. */
   sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Session | null>;
-  /** The arguments or the variables of the agent's process. Known on Linux only. */
+  /** Gives the arguments or the variables of the agent's process. They are known on Linux only. */
   senderWords(file: 'cmdline' | 'environ'): string[];
-  /** The folders of the editor windows that start with this one, where Airlock's extension runs in them. */
+  /** Gives the folders of each editor window whose first folder is this one, if Airlock's extension runs in it. */
   foldersShownWith(folder: string): string[];
   /** The event that the hook line names, if any. */
   event: string | undefined;
-  /** Tells one installed hook line from another. */
+  /** The agent and the event of the hook line that brought the message, which tell one installed line from another. */
   line: string;
   /** Serves a ticket's command over named pipes, and returns the value for `airlock run --pipes`. */
   offerPipes(session: Session, ticket: string): Promise<string>;
-  /** The absolute path of the installed `airlock` command. */
+  /** Gives the absolute path of the installed `airlock` command, after checking that it is undamaged. */
   launcher(): string;
 }
 
 /** Turns one agent's hook messages into calls, and the gate's rulings into its replies. */
 export interface Adapter {
-  /** The reply, or null for no opinion. Throws where it cannot answer. */
+  /** Gives the reply, or null for no opinion. Throws where it cannot answer. */
   answer(message: unknown, context: HookContext): Promise<object | null>;
   /** Whether a message holds a field or an event that only this agent sends, whichever hook line brought it. */
   hasOwnMark?(message: object): boolean;
   /** Whether a message that has no agent's mark looks like this agent's. The first match in the list counts. */
   hasOwnShape?(message: object): boolean;
-  /** The reply when `answer` could not be had, which must deny if `event` can stop a call. */
+  /** Gives the reply for when `answer` has failed. It must be a denial if `event` can stop a call. */
   failure(event: string | undefined, reason: string): object | null;
 }

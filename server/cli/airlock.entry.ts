@@ -13,7 +13,7 @@ const path = join(__dirname, isQuick ? `${command}.js` : 'cli.js');
 /** Agents take status 0 or 1 from a hook for a yes, and 0 from a wrapper for a command that ran. */
 const failure = command === 'run' ? EXIT.failed : EXIT.usage;
 
-// These two set their own status when they have done their work, which one that is cut short never does.
+// `hook` and `run` set their own status once they have done their work, so a truncated bundle ends as a failure.
 if (isQuick && command !== 'mcp') process.exitCode = failure;
 try {
   if (statSync(path).size === 0) throw new Error('it is empty');

@@ -29,7 +29,7 @@ async function stop(): Promise<void> {
   const { state } = findFolders();
   const socket = await dialDaemon(state);
   if (!socket) return;
-  // Something listens, so the recorded process is still the daemon. This connection ends when it does.
+  // Something listens, so the recorded process is still the daemon. This connection closes when that process ends.
   const pid = Number(readFileSync(pidPath(state), 'utf8'));
   const gone = new Promise((resolve) =>
     socket

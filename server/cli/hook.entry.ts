@@ -16,7 +16,10 @@ function deny(error: unknown): never {
   process.exit(EXIT.usage);
 }
 
-/** A daemon mends the copy of Airlock, but cannot start from a damaged one. */
+/**
+ * A daemon repairs the installed copy of Airlock, but cannot start from a damaged one, so the repair comes first
+ * here.
+ */
 function startDaemon(folders: Folders): Promise<Socket> {
   restoreProgram(folders);
   return reachDaemon(folders.state);

@@ -14,7 +14,7 @@ export function parseBreak(text: string): number {
   return data;
 }
 
-/** For an option that may be given several times. */
+/** Collects the values of an option that may be given several times. */
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

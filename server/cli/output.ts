@@ -4,7 +4,10 @@ import { oneLine, visible } from '../support/text';
 /** Exit statuses that scripts depend on. */
 export const EXIT = { finding: 1, usage: 2, refused: 77, failed: 125 } as const;
 
-/** A result, on stdout. Text from agents and files cannot steer the terminal. */
+/**
+ * Prints a result on stdout. Control characters are made visible, so text from agents and files cannot steer the
+ * terminal.
+ */
 export function print(text: string): void {
   process.stdout.write(`${visible(text)}\n`);
 }
@@ -13,7 +16,7 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${visible(JSON.stringify(value))}\n`);
 }
 
-/** Anything that is not a result, on stderr. */
+/** Prints anything that is not a result, on stderr. */
 export function say(text: string): void {
   process.stderr.write(`${visible(text)}\n`);
 }

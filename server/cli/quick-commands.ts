@@ -1,7 +1,10 @@
 import type { Command } from 'commander';
 import { agents } from '../agents';
 
-/** The help of `run`, `mcp` and `hook`, which have entries of their own so that they start quickly. */
+/**
+ * Adds only the help of `run`, `mcp` and `hook`. Those commands have bundles of their own, so that they start
+ * quickly.
+ */
 export function addQuickCommands(program: Command): void {
   const names = agents.map(({ name }) => name);
   program

@@ -38,7 +38,8 @@ export class DaemonClient {
   }
 
   private static async over(socket: Socket, state: string): Promise<DaemonClient> {
-    // With a host name here, VS Code's proxy support would dial that, credential and all. It leaves sockets alone.
+    // With a host name here, VS Code's proxy support would send the request and its credential there. It leaves
+    // sockets alone.
     const webSocket = new WebSocket('ws+unix:/dev/null:/rpc', {
       createConnection: () => socket,
       headers: { authorization: `Bearer ${readFileSync(credentialPath(state), 'utf8')}` },
@@ -57,7 +58,7 @@ export class DaemonClient {
     return this.connection.sendRequest(method, params);
   }
 
-  /** One listener for each notification. */
+  /** Sets the listener for a notification, in place of any earlier one. */
   on<N extends keyof Notifications>(name: N, listener: (params: Notifications[N]) => void): Disposable {
     return this.connection.onNotification(name, listener);
   }

@@ -8,7 +8,7 @@ import { errorCode, Refusal } from '../support/errors';
 
 const RETRY_MS = 15;
 
-/** A connection to the daemon's socket, or null where no daemon listens. */
+/** Connects to the daemon's socket. Gives null where no daemon listens. */
 export function dialDaemon(state: string): Promise<Socket | null> {
   return new Promise((resolve, reject) => {
     const socket = connect(socketAddress(state), () => resolve(socket));
@@ -24,14 +24,14 @@ function causeOfCrash(state: string): string {
   return last.replace(/^\S+Z (info .*|warning |error )/, '').trim() || 'it crashed';
 }
 
-/** As `dialDaemon`, but starts the daemon that was bundled beside the caller where none runs. */
+/** Connects to the daemon. Where none runs, this starts the one that was bundled beside the caller. */
 export async function reachDaemon(state: string): Promise<Socket> {
   const running = await dialDaemon(state);
   if (running) return running;
 
   mkdirSync(runFolder(state), { recursive: true, mode: 0o700 });
   const log = openSync(logPath(state), 'a', 0o600);
-  // Loaded here, because every hook and command would otherwise wait for it.
+  // This module is loaded only here, because every hook and command would otherwise wait for it.
   const { spawn } = process.getBuiltinModule('node:child_process');
   const daemon = spawn(process.execPath, [join(__dirname, 'daemon.js')], {
     cwd: state,

@@ -5,7 +5,7 @@ import type { Reviewer } from '../review/reviewers';
 
 export interface Client extends Reviewer {
   connection: MessageConnection;
-  /** The roots whose notifications it gets. Null until it attaches. */
+  /** The roots of the workspaces whose notifications the client gets. It is null until the client attaches. */
   workspaces: Set<string> | null;
 }
 
@@ -19,7 +19,7 @@ export class Clients {
       if (client.workspaces?.has(params.workspace)) this.send(client, name, params);
   }
 
-  /** Of the workspaces that any of them is attached to. */
+  /** The roots of the workspaces that any client is attached to. */
   get roots(): Set<string> {
     return new Set([...this.all].flatMap(({ workspaces }) => [...(workspaces ?? [])]));
   }

@@ -15,7 +15,7 @@ export class EditorWindows {
     this.folders.delete(window);
   }
 
-  /** Those of every window whose first folder is this one. */
+  /** Gives the folders of every window whose first folder is this one. */
   shownWith(folder: string): string[] {
     const first = canonicalOrSame(folder);
     return [...this.folders.values()].filter((folders) => folders[0] === first).flat();

@@ -19,7 +19,7 @@ export type Handlers<M extends Method> = {
 /** The methods whose names start with `Area/`. */
 export type In<Area extends string> = Extract<Method, `${Area}/${string}`>;
 
-/** For a handler that has nothing to return. */
+/** Waits for the work of a handler that has nothing to return. */
 export async function done(work: unknown): Promise<null> {
   await work;
   return null;

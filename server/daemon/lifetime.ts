@@ -6,7 +6,7 @@ const IDLE_MS = 30 * 60_000;
 
 /** Decides when the daemon exits: when told to, or when nobody has needed it for a while. */
 export class Lifetime {
-  /** Resolves when it is time. */
+  /** Resolves when the daemon should exit. */
   readonly over: Promise<void>;
   private end!: () => void;
   private calls = 0;
@@ -18,12 +18,12 @@ export class Lifetime {
     this.over = new Promise((resolve) => (this.end = resolve));
   }
 
-  /** Calls and reviews in progress. */
+  /** The number of calls and reviews in progress. */
   get waiting(): number {
     return Math.max(this.calls, this.gate.services.reviews.size);
   }
 
-  /** Counts a call or a client until the function that it returns is called. */
+  /** Keeps the daemon running for a call or a client, until the function that it returns is called. */
   hold(kind: 'calls' | 'clients'): () => void {
     this[kind]++;
     return () => {
@@ -35,7 +35,7 @@ export class Lifetime {
 
   stop(whenIdle: boolean): void {
     this.givingWay = true;
-    // After the reply to whoever asked.
+    // The end waits one turn of the event loop, so that whoever asked for it gets a reply.
     if (!whenIdle || this.waiting === 0) setImmediate(this.end);
   }
 

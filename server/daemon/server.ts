@@ -1,3 +1,5 @@
+// The daemon listens on one Unix socket. A plain HTTP request is a hook message. An upgraded connection is an
+// `airlock run`, an `airlock mcp`, or a reviewer such as the editor, which speaks JSON-RPC over a WebSocket.
 import { timingSafeEqual } from 'node:crypto';
 import { createServer, type Server } from 'node:http';
 import { WebSocketServer } from 'ws';

@@ -38,7 +38,7 @@ export class McpConnection {
     const { ended, halt } = this.session;
     if (ended.aborted && !halt) throw new Refusal('this session has ended. Restart the MCP server.');
     const found = use && !halt ? this.relays.takeOrigin(this.served, use) : undefined;
-    // Terms that a person set for this connection give way only to a halt.
+    // A session that a person named for this connection is used, unless the agent's own session has been halted.
     const origin = !this.opening.session || found?.session.halt ? found : undefined;
     const signal = request.signal ? AbortSignal.any([request.signal, this.closed]) : this.closed;
     return this.gate.startCall(origin?.session ?? this.session, {
@@ -49,7 +49,7 @@ export class McpConnection {
     });
   }
 
-  /** A session that it only joined stays open. */
+  /** Ends the connection's own session. One that it only joined stays open. */
   async end(): Promise<void> {
     if (!this.opening.session) await this.gate.end(this.session, 'its MCP client left');
   }

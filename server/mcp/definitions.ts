@@ -7,9 +7,9 @@ import type { Upstream } from './upstream';
 
 const MAX_PAGES = 100;
 
-/** A wrapped server's tools, as far as they are the ones that were pinned. */
+/** Shows a client only those tools of a wrapped server whose definitions the user has accepted. */
 export class Definitions {
-  /** `accepted` is told once a person has let withheld tools through. */
+  /** `accepted` is called once a person has accepted tools that were withheld. */
   constructor(
     private readonly connection: McpConnection,
     private readonly server: string,
@@ -18,7 +18,7 @@ export class Definitions {
     private readonly accepted: () => void,
   ) {}
 
-  /** A response to `tools/list`, without what changed. */
+  /** Removes the tools whose definitions have changed from a response to `tools/list`. */
   filter(reply: Reply, params: Params): Reply {
     if (reply.error) return reply;
     const { tools } = this.parse(reply);

@@ -15,7 +15,7 @@ async function change(
   const ruling = await admitEdit<never>(call, {
     files: [{ path, action }],
     isBlind: tool !== 'edit',
-    // Airlock itself writes it.
+    // No agent's tool is involved, so Airlock itself writes the file.
     pin: () => null,
     needsPin: true,
     advice: '',

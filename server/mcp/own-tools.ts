@@ -33,10 +33,10 @@ const HANDLERS: Handlers = {
   fetch: (call, input, { opening }) => fetchUrl(call, input, opening.env),
 };
 
-/** A trace has these as a diff, or as the call's target. */
+/** These arguments are left out of the trace, which shows them as a diff or as the call's target. */
 const UNTRACED = new Set(['content', 'oldText', 'newText', 'command']);
 
-/** The system's own messages would name the held folder, and not the path. */
+/** The system's own messages would name the folder's open descriptor, and not the path that the agent gave. */
 const PATH_PROBLEMS: Record<string, string> = {
   ENOENT: 'does not exist',
   ENOTDIR: 'is not a folder, or is beneath a file',

@@ -35,12 +35,15 @@ export class Relay {
   readonly over: Promise<{ status: number; why: string }>;
   private readonly started: Promise<Started | { status: number; why: string }>;
   private readonly open = new Map<Id, { cancellation: AbortController; answered: Promise<void> }>();
-  /** The last figure that each open request's token was given. */
+  /** The last progress figure that was sent for each open request's token. */
   private readonly progress = new Map<unknown, number>();
-  /** Requests that wait to hear of changed tools. Null stands for a client of an earlier revision, which always does. */
+  /**
+   * The requests that wait to hear of changed tools. Null stands for a client of an earlier revision, which is
+   * always told.
+   */
   private readonly listeners = new Set<Id | null>();
 
-  /** `during` marks the work that the daemon must not end in. */
+  /** `keepAliveDuring` marks the work that the daemon must not exit in the middle of. */
   constructor(
     private readonly connection: McpConnection,
     server: WrappedServer,

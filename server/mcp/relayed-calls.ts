@@ -34,7 +34,7 @@ export interface Incoming {
   id: Id;
   params: Params;
   signal: AbortSignal;
-  /** Told of each review, and with null once the server has the call. */
+  /** This is called with each review's id, and with null once the server has the call. */
   waiting(review: string | null): void;
 }
 
@@ -42,7 +42,7 @@ export interface Incoming {
 interface Admitted {
   call: Call;
   args: Record<string, unknown>;
-  /** For the agent. */
+  /** What the agent is to be told with the result. */
   notes: string[];
   outcome: Outcome;
   isRefused: boolean;
@@ -52,7 +52,10 @@ function failed(params: Params, why: string): Reply {
   return { result: { ...failure(why), ...(isModern(params) && { resultType: 'complete' }) } };
 }
 
-/** With `asError`, the structured form goes, which only an error may lack. */
+/**
+ * Adds notes to a result. With `asError` the structured content is dropped, which the protocol allows only for
+ * an error.
+ */
 function withNotes({ result, error }: Reply, notes: string[], asError: boolean): Reply {
   if (notes.length === 0) return { result, error };
   if (error) return { error: { ...error, message: [String(error.message), ...notes].join('\n') } };
@@ -65,7 +68,7 @@ function withNotes({ result, error }: Reply, notes: string[], asError: boolean):
 
 /** Takes the `tools/call` requests for one wrapped server through the gate. */
 export class RelayedCalls {
-  /** Those whose server asked for more input. */
+  /** The calls whose server has asked the client for more input. */
   private readonly unfinished = new CallMemory<Admitted>();
   private readonly cancelled = new CallMemory<true>();
 
@@ -144,7 +147,7 @@ export class RelayedCalls {
     }
   }
 
-  /** Gives the server the call, and settles what it wrote whether or not it answers. */
+  /** Sends the call to the server. What the server wrote is taken through the gate, whether or not it answers. */
   private async send(
     incoming: Incoming,
     target: string,
@@ -184,7 +187,7 @@ export class RelayedCalls {
     });
     // A note may hold a diff of what the server wrote, with the secrets that it was given.
     const told = await this.upstream.conceal({ notes });
-    // These agents show their model the structured form alone, which has no room for a note.
+    // An agent that gives call ids shows its model only the structured content, which has no room for a note.
     const wouldBeLost =
       notes.length > 0 &&
       reply.result?.structuredContent !== undefined &&

@@ -1,7 +1,7 @@
 import type { ToolResult } from '../protocol/mcp';
 import { fromAirlock } from '../support/text';
 
-/** Often enough for any client's timeout. */
+/** Progress is reported often enough for any client's timeout. */
 const PROGRESS_MS = 2000;
 
 export function textBlocks(texts: string[]): ToolResult['content'] {
@@ -22,7 +22,7 @@ export function waitingFor(review: string): string {
 }
 
 export interface Progress {
-  /** Null once it waits for a person no more. */
+  /** This is called with a review's id, and with null once the call no longer waits for a person. */
   waiting(review: string | null): void;
   stop(): void;
 }

@@ -19,7 +19,7 @@ export interface Downstream {
   log(text: string): Promise<void>;
 }
 
-/** The wrapped server, as something that takes requests. */
+/** Sends requests to the wrapped server, and matches its responses to them. */
 export class Upstream {
   /** Resolves once the server has ended, with what a person should know of that. */
   readonly over: Promise<{ status: number; why: string }>;
@@ -36,7 +36,10 @@ export class Upstream {
     this.over = this.listen();
   }
 
-  /** `client` gets the server's own requests and notifications. A string says why it may not start. */
+  /**
+   * Starts the server, or gives the reason why it may not start. `client` gets the server's own requests and
+   * notifications.
+   */
   static async start(
     connection: McpConnection,
     server: WrappedServer,
@@ -85,7 +88,7 @@ export class Upstream {
     });
   }
 
-  /** Puts references in place of secrets, but for the fields that the client only hands back. */
+  /** Replaces secrets with references, except in the fields that the client only hands back. */
   async conceal<T extends Record<string, unknown> | undefined>(fields: T): Promise<T> {
     if (!fields) return fields;
     const { session, gate } = this.connection;

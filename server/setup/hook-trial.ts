@@ -12,7 +12,7 @@ import { newId } from '../support/ids';
 import { oneLine } from '../support/text';
 import { readSettings } from './agents';
 
-/** Time for the hook to give up on the daemon by itself, and say why. */
+/** The hook gets long enough to give up on the daemon by itself, and to say why. */
 const PATIENCE_MS = 3 * HUNG_AFTER_MS;
 const KEPT_OUTPUT = 65_536;
 
@@ -91,14 +91,15 @@ async function tryLine(
   };
 }
 
-/** What is wrong with the first of an agent's installed lines that fails; null where all pass. */
+/** Tries each of an agent's installed lines. Gives the problem of the first that fails, or null where all pass. */
 export async function tryHooks(
   agent: AgentDefinition,
   folders: Folders,
   cwd: string,
 ): Promise<Problem | null> {
   const lines = agent.installedLines(readSettings(agent, folders).settings);
-  // One after another, since the first may have to start the daemon. Those that guard matter most.
+  // The lines run one after another, since the first may have to start the daemon. Those that can stop a call go
+  // first.
   for (const line of lines.toSorted((one, other) => Number(other.guards) - Number(one.guards))) {
     const problem = await tryLine(agent, line, cwd);
     if (problem) return problem;

@@ -44,7 +44,10 @@ function recorded(folders: Folders): HookedFile[] {
   }
 }
 
-/** Undefined where the file has hooks already, and so no longer shows what it was. */
+/**
+ * Describes the file before Airlock edits it. Gives undefined where it has hooks already, and so no longer shows
+ * what it was.
+ */
 function beforeHooks(agent: AgentDefinition, folders: Folders): HookedFile | undefined {
   const { path, before, settings } = readSettings(agent, folders);
   if (before?.includes('airlock-hook')) return undefined;
@@ -64,7 +67,7 @@ export function noteHookedFiles(chosen: AgentDefinition[], folders: Folders): vo
   if (noted.length > 0) hookedFiles.write(recordOf(folders), { files });
 }
 
-/** Whether the file had any. */
+/** Removes Airlock's hooks from one file, and returns whether it had any. */
 function removeFrom({ agent, path, blank }: HookedFile): boolean {
   const before = unlessMissing(() => readFileSync(path, 'utf8'));
   // What is wrong with a file that Airlock never wrote to is no concern here.

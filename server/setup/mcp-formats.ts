@@ -13,7 +13,7 @@ type Span = [start: number, end: number];
 export interface Format {
   parse(text: string): unknown;
   command(text: string, entry: string[]): Span;
-  /** Just after the bracket that opens its arguments. */
+  /** Gives the offset just after the bracket that opens the entry's arguments. */
   args(text: string, entry: string[]): number;
   /** Gives an entry that has no arguments an empty list of them, and the reverse. */
   addArgs(text: string, entry: string[]): string;
@@ -57,7 +57,10 @@ const json: Format = {
   },
 };
 
-/** The parser gives no positions, so each place that looks right is tried. Null where the result is not TOML. */
+/**
+ * The TOML parser gives no positions, so callers try each likely place and check the result here. Gives null for
+ * invalid TOML.
+ */
 function tomlAt(text: string, keys: string[]): unknown {
   try {
     return valueAt(toml.parse(text), keys);

@@ -1,3 +1,5 @@
+// Wrapping an MCP server rewrites its entry in the agent's settings, so that the agent starts `airlock mcp` with the
+// server's own command after `--`. The edit is made in the file's text, so that unwrapping restores it exactly.
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
@@ -132,7 +134,10 @@ function planFile(plan: WrappingPlan, settings: ServerFile, root: string, launch
     plan.edits.push({ path, purpose: `Put ${names.join(', ')} behind Airlock${warning}`, before, after });
 }
 
-/** The edits that would put the user's stdio servers behind the gate. There are none where they are. */
+/**
+ * Plans the edits that put the user's stdio servers behind the gate. There are none for servers that are wrapped
+ * already.
+ */
 export function planWrapping(folders: Folders, root: string, names?: string[]): WrappingPlan {
   const plan: WrappingPlan = { edits: [], skipped: [], wrapped: [] };
   const files = [...new Set(names?.map(agentNamed) ?? agents)].flatMap((agent) =>

@@ -3,7 +3,7 @@ import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
 import { hasEscaped } from '../support/other-hooks/escaped';
 
-/** What keeps an agent from being called "seen working", though its hooks run. */
+/** Lists the risks from other hooks. They keep an agent from being called "seen working", though its hooks run. */
 export function rewriteProblems(agent: AgentDefinition, folders: Folders, workspace: string): Problem[] {
   const own = agent.settingsPath(folders);
   const init = `\`airlock init --agent ${agent.name}\``;

@@ -11,7 +11,7 @@ const PIP_DEFAULTS =
 
 /** Where the user's tools download from, as URLs without a login. */
 export interface Registries {
-  /** Those that speak npm's protocol, whose audit is a POST that only reads. */
+  /** The registries that speak npm's protocol, whose audit is a POST that only reads. */
   npm: string[];
   others: string[];
   /** The workspace's own remotes. */
@@ -25,7 +25,7 @@ function urlsIn(text: string): string[] {
   return [...new Set(found.map(({ origin, pathname }) => origin + pathname.replace(/\/$/, '')))];
 }
 
-/** A tool that is missing, or fails, has nothing to say. */
+/** Gives a tool's output, which is empty where the tool is missing or fails. */
 async function answerOf(program: string, args: string[], cwd: string): Promise<string> {
   // Corepack would download a package manager just to ask it.
   const env = { ...process.env, COREPACK_ENABLE_NETWORK: '0' };

@@ -41,7 +41,7 @@ function rulesFor({ npm, others, git }: Registries): (RuleSpec & { net: string[]
   }));
 }
 
-/** The edit of the user's own policy that allows these downloads. Null where it would add nothing. */
+/** Plans the edit of the user's own policy that allows these downloads. Gives null where it would add nothing. */
 export function planDownloads(folders: Folders, registries: Registries): PlannedEdit | null {
   const named = userPolicyPath(folders);
   const path = unlessMissing(() => realpathSync(named)) ?? named;
@@ -61,7 +61,7 @@ export function planDownloads(folders: Folders, registries: Registries): Planned
       const listed = asList(known?.get(key)).toJSON();
       return (rule[key] ?? []).filter((pattern) => !listed.includes(pattern));
     };
-    // A rule that the user has turned into something else is theirs.
+    // A rule whose effect the user has changed is left alone.
     if (missing('net').length === 0 || (known && known.get('effect') !== 'allow')) continue;
     added = true;
     const created = document.createNode({

@@ -19,10 +19,10 @@ import type { Registries } from './registries';
 import { planDownloads } from './registry-rules';
 
 export interface SetupChoices {
-  /** By default, those that are detected. */
+  /** The agents to connect. By default, those that are detected are connected. */
   agents?: string[];
   write: 'ask' | 'allow';
-  /** Those to allow downloads from, in the user's own policy. */
+  /** The registries to allow downloads from, in the user's own policy. */
   registries?: Registries;
 }
 
@@ -30,7 +30,7 @@ function chosenAgents(choices: SetupChoices, folders: Folders): AgentDefinition[
   return [...new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))];
 }
 
-/** The edits that would set a workspace up. There are none where it is. */
+/** Plans the edits that set a workspace up. There are none where it is set up already. */
 export function planSetup({ root }: Workspace, folders: Folders, choices: SetupChoices): SetupPlan {
   const edits: PlannedEdit[] = [];
   const policy = workspacePolicyPath(root);
@@ -70,7 +70,7 @@ export function applySetup(
   for (const { path, after } of plan.edits) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileAtomic.sync(path, after);
-    // By what was written, since the file may hold something else by now.
+    // The text that was written is what gets trusted, since the file may hold something else by now.
     if (path === workspacePolicyPath(workspace.root))
       policies.trust(workspace, digestOf(versionOf({ texts: new Map([[path, after]]) }, workspace.root)));
   }

@@ -3,7 +3,7 @@ import { asSeen, restoreEndings } from '../../workspace/text-edits';
 import type { FileEdit } from '../common/tools';
 
 const BOM = '\ufeff';
-/** A pinned edit comes back in the tool's report several times over, and that must fit in a hook message. */
+/** An edit's exact arguments come back several times in the tool's report, which must fit in a hook message. */
 const MAX_PINNED_BYTES = 2 * 1024 * 1024;
 const ADVICE = 'Read the file again and copy the text exactly, or use the Write tool or a shell command.';
 
@@ -13,7 +13,7 @@ export interface Replacement {
   replace_all?: boolean;
 }
 
-/** The two sides as text, where the tools can get from one to the other at all. */
+/** Gives the file's text before and after, or null where no arguments would make the tools write exactly that. */
 function pinnable(before: Buffer | null, after: Buffer): [string, string] | null {
   if (
     [before, after].some(

@@ -6,7 +6,7 @@ import { isWrapper, wrappedCommand } from '../common/wrappers';
 import { isGuarded } from './guard';
 import { type ClaudeCall, EDIT_TOOLS, SHELL_TOOLS, type ToolMessage } from './messages';
 
-/** Of a command's failures, only an exit status that is not the guard's own shows that it ran. */
+/** Whether the command ran. A failed one ran only if it has an exit status, and that status is not the guard's own. */
 function hasRun({ hook_event_name: event, error = '' }: ToolMessage): boolean {
   return (
     event === 'PostToolUse' || (error.startsWith('Exit code') && !/^Exit code (77|125)\nAirlock/.test(error))
@@ -28,14 +28,14 @@ async function escapeOf(
   if (!hasRun(sent)) return undefined;
   if (EDIT_TOOLS.includes(tool)) return fileEscape(session, message, 'write', context);
   if (!SHELL_TOOLS.includes(tool)) return undefined;
-  // The guard leaves the text as it is, so there only an unused ticket tells.
+  // A guarded command is reported with its original text, so only an unused ticket shows that it escaped.
   const isTicketed = context.gate.escapes.known(session)?.tickets.has(id);
   if (isGuarded(sent) && (!isTicketed || isInBackground(sent))) return undefined;
   const wrap = (ticket: string): string => wrappedCommand(context.launcher(), ticket);
   return commandEscape(session, message, (command) => isWrapper(command, wrap), context);
 }
 
-/** The reply to a report on a call that ran in a form that was not admitted; null for any other. */
+/** Gives the reply to a report on a call that ran in a form that was not admitted, and null for any other call. */
 export async function escapeReply(
   message: ClaudeCall,
   session: Session,

@@ -35,10 +35,13 @@ export function guardText(launcher: string, { session_id, transcript_path }: Hoo
   return [...settings, 'if [ -e "$airlock_launcher" ]; then', guardScript, 'fi', ''].join('\n');
 }
 
-/** Claude Code makes the folder before it runs the hook, so a version that does not read it has none. */
+/**
+ * Writes the guard script. A version of Claude Code that would read it has made the folder before it runs this
+ * hook.
+ */
 export function installGuard(sent: HookMessage, context: HookContext): void {
   const path = guardPath(sent);
-  // In mid-conversation it may have read the folder already, and the guard would only seem to be there.
+  // In the middle of a conversation Claude Code may have read the folder already, and would never run the guard.
   if (!path || sent.source === 'compact' || !existsSync(dirname(path))) return;
   writeFileSync(path, guardText(context.launcher(), sent), { mode: 0o600 });
 }
@@ -57,7 +60,10 @@ export function isFinalCommand(script: string, command: string): boolean {
   return !whole.includes('&&eval', at + 'eval'.length + wanted.length);
 }
 
-/** The one that `command` stands for. Calls of one caller have the same rights, so any of them will do. */
+/**
+ * Finds the ticket that `command` stands for. Calls of one caller have the same rights, so any of that caller's
+ * will do.
+ */
 function likeliest(waiting: [string, RunTicket][], command: string): [string, RunTicket] | undefined {
   const textOf = ([, { admitted }]: [string, RunTicket]): string =>
     String(admitted.call.request.args.command);
@@ -80,7 +86,7 @@ async function judgeAgain(ticket: string, command: string, context: HookContext)
   return { ticket: gate.tickets.issue({ ...howToRun, admitted: ruling }) };
 }
 
-/** The guard's question about a command that is not the wrapper. */
+/** Answers the guard script, which asks about every command that is not the wrapper. */
 export async function answerGuard(raw: unknown, context: HookContext): Promise<ShellAnswer> {
   const { session_id, transcript_path, cwd, script, command } = parseMessage(shellMessage, raw);
   if (!isFinalCommand(script, command)) return { leave: 'setup' };
@@ -94,7 +100,7 @@ export async function answerGuard(raw: unknown, context: HookContext): Promise<S
   const [ticket, ticketed] = likeliest(waiting, command) ?? [];
   if (ticket && ticketed) {
     const { call, note } = ticketed.admitted;
-    // What a person has typed in a review is not for a hook to change.
+    // A hook may not change a command that a person has typed in a review.
     return note || call.request.args.command === command ? { ticket } : judgeAgain(ticket, command, context);
   }
   if (waiting.length > 0) return { stop: 'another hook rewrote several commands at once. Send it again.' };

@@ -26,10 +26,10 @@ const EVENTS = [
 ];
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
-/** The policy judges these by their arguments, which no other hook may change afterwards. */
+/** The policy judges these tools by their arguments, so no other hook may change those afterwards. */
 const PINNED_TOOLS = [...SHELL_TOOLS, ...EDIT_TOOLS, 'Read', 'Grep', 'Glob', 'WebFetch'];
 
-/** The path that a file tool is given. */
+/** Gives the path that a file tool was given. */
 function targetOf(raw: unknown): string | undefined {
   const { file_path, notebook_path, path } = toolMessage.safeParse(raw).data?.tool_input ?? {};
   return [file_path, notebook_path, path].find((value) => typeof value === 'string');
@@ -99,7 +99,8 @@ export function createAdapter(): Adapter {
         case 'PreToolUse':
           return decide(callOf(raw), session, context);
         case 'PermissionRequest': {
-          // Claude Code asks about some files whatever a hook has said, and a person answers only once.
+          // Claude Code asks about some files whatever a hook has said. A person who has reviewed the edit is not
+          // asked again.
           const { file_path } = callOf(raw).input;
           const edit = typeof file_path === 'string' ? gate.handed.editOf(session, file_path) : undefined;
           return edit?.pinned && edit.reviewed ? PERMISSION_GIVEN : null;

@@ -45,7 +45,10 @@ function editCells({ cells, nbformat, nbformat_minor }: Notebook, input: Noteboo
   return cell !== undefined;
 }
 
-/** NotebookEdit makes up cell ids and lays the file out anew, so it cannot be pinned: Airlock writes what was reviewed. */
+/**
+ * NotebookEdit invents cell ids and lays the file out anew, so its result cannot be foreseen and Airlock writes
+ * the file.
+ */
 export function notebookEdit(input: NotebookInput): FileEdit {
   return {
     advice: 'Read the notebook again, and name one of its cells.',

@@ -24,7 +24,10 @@ function valuesOf(option: string, words: string[]): string[] {
   });
 }
 
-/** `words` is its command line, where that is known. */
+/**
+ * Lists Claude Code's hooks. `folder` is its configuration folder, and `words` is its command line where that is
+ * known.
+ */
 export function claudeCodeHooks(folder: string, projects: string[], words: string[]): ListedHook[] {
   const [project = folder] = projects;
   const files = [

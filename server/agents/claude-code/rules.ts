@@ -43,7 +43,10 @@ function rulesIn(source: string, places: Places): AgentRule[] {
   );
 }
 
-/** The user's own Claude Code rules. It sees only a command's wrapper, and so can no longer apply them to it. */
+/**
+ * Reads the user's own Claude Code rules. Claude Code sees only a command's wrapper, so Airlock applies them
+ * instead.
+ */
 export function ownRules(message: ToolMessage, root: string, home: string): AgentRule[] {
   return [
     ...CLAUDE_MANAGED.map((folder) => join(folder, 'managed-settings.json')),

@@ -2,7 +2,7 @@ import { relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import type { Judge } from '../../gate';
 
-/** Grep's `glob` with the hidden paths taken out. A later pattern overrides an earlier one. */
+/** Adds patterns that exclude the hidden paths to Grep's `glob`. A later pattern overrides an earlier one. */
 export function excluding(glob: string | undefined, hidden: string[], anchors: string[]): string {
   // Versions differ in whether a pattern starts at the searched folder or the current one.
   const paths = anchors.flatMap((anchor) =>
@@ -17,7 +17,7 @@ export function excluding(glob: string | undefined, hidden: string[], anchors: s
 
 const globOutput = z.looseObject({ filenames: z.array(z.string()) });
 
-/** Glob's result without the names that the agent may not read; null where it has none. */
+/** Removes the names that the agent may not read from Glob's result. Gives null where there is nothing to remove. */
 export function withoutHidden(judge: Judge, output: unknown, cwd: string): object | null {
   const listing = globOutput.safeParse(output).data;
   if (!listing) return null;

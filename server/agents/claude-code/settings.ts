@@ -7,13 +7,16 @@ export const AGENT = 'claude-code';
 /** The folders in which an administrator keeps settings for every user. */
 export const CLAUDE_MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
 
-/** Its configuration folder, which holds `projects/PROJECT/TRANSCRIPT`. */
+/**
+ * Finds Claude Code's configuration folder from the transcript's path, which is `projects/PROJECT/TRANSCRIPT` in
+ * it.
+ */
 export function configurationOf({ transcript_path }: HookMessage): string | undefined {
   const projects = dirname(dirname(transcript_path ?? ''));
   return basename(projects) === 'projects' ? dirname(projects) : undefined;
 }
 
-/** Where Claude Code has its model read and write for its own purposes: plans, memory, skills and long outputs. */
+/** Lists the places that Claude Code has its model read and write for plans, memory, skills and long outputs. */
 export function ownFiles(message: ToolMessage): CallRequest['ownFiles'] {
   const { transcript_path, session_id } = message;
   const configuration = configurationOf(message);

@@ -32,18 +32,18 @@ async function edit(use: Use<ClaudeCall>, field: string, wanted: FileEdit): Prom
   return { ...answer, abstain: use.message.sent.permission_mode === 'plan' && !answer.edit?.reviewed };
 }
 
-/** Without a `timeout`, it runs in the background. */
+/** Admits a command. One without a `timeout` runs in the background. */
 async function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
   const { sent, id, isLeftToGuard } = use.message;
   const agentRules = ownRules(sent, use.call.root, use.call.home).filter(
-    // Where it sees the command itself, Claude Code asks by these.
+    // A guarded command is not rewritten, so Claude Code sees it and asks by these rules itself.
     ({ effect, action }) => !(isLeftToGuard && effect === 'ask' && action === 'run'),
   );
   const background = timeout === undefined;
   const origin = { conversation: sent.session_id, call: id };
   const answer = await command(use, text, { agentRules, timeout, background, origin }, (ticket) => ({
     command: wrappedCommand(use.launcher(), ticket),
-    // The sandbox keeps the command's time, so that a review afterwards does not count against it.
+    // The sandbox enforces the command's own time limit, so that a review afterwards does not count against it.
     ...(!background && { timeout: LONGEST_TIMEOUT }),
   }));
   return isLeftToGuard && !('stop' in answer) ? { ...answer, input: undefined } : answer;
@@ -59,7 +59,10 @@ const search = z.object({ pattern: z.string(), path: z.string().optional(), glob
 const delegate = tool(z.object({ subagent_type: z.string().default('general-purpose') }), (input, use) =>
   access(use, { action: 'delegate', target: input.subagent_type }),
 );
-/** Claude Code's own prompt is how these put their question to the user. */
+/**
+ * These tools put a question to the user through Claude Code's own prompt, so Airlock must leave that prompt in
+ * place.
+ */
 const conversational = tool(z.unknown(), async (_input, use) => {
   const answer = await plainTool(use);
   return 'stop' in answer ? answer : { ...answer, abstain: true };

@@ -15,13 +15,13 @@ const block = z.object({
 const entry = z.object({ message: z.object({ content: z.array(block) }) });
 
 export interface LatestCalls {
-  /** The ids of those that have a result. */
+  /** The ids of the calls that have a result. */
   ended: string[];
-  /** The ids of this turn's commands that have none. */
+  /** The ids of this turn's commands that have no result yet. */
   running: string[];
 }
 
-/** Undefined where there is no such transcript, or none that was written since `since`. */
+/** Reads the end of a transcript. Gives undefined where it does not exist, or was last written before `since`. */
 export function latestCalls(transcript: string, since = 0): LatestCalls | undefined {
   const file = unlessMissing(() => openSync(transcript, constants.O_RDONLY | constants.O_NONBLOCK));
   if (file === undefined) return undefined;

@@ -7,7 +7,7 @@ const REMEMBERED_CALLS = 200;
 /** What one hook message of a session leaves for a later one. */
 export class Conversation {
   toldOfNetwork = false;
-  /** By call id: drops the news of a command, once Codex has given the model that command's last output. */
+  /** For each command's call id, a function that withdraws its news once Codex has shown the model its last output. */
   readonly unheard = new Map<string | undefined, () => void>();
   private readonly answered = new LRUCache<string, true>({ max: REMEMBERED_CALLS });
 
@@ -22,7 +22,7 @@ export class Conversation {
   }
 }
 
-/** A prompt about a command has the model's reason beside it. */
+/** A command is matched by its text alone, because Codex's prompt adds the model's reason to the arguments. */
 function keyOf(call: ToolCall, input: ToolInput): string {
   return digestOf(call, call.tool === 'Bash' ? { command: input.command } : input);
 }

@@ -3,7 +3,10 @@ const OPENING = new RegExp(
   String.raw`^${FOLDER}apply_?patch *<< *(?<quote>['"]?)(?<end>\w+)\k<quote> *\r?\n`,
 );
 
-/** The patch of a command that is nothing but `[cd FOLDER &&] apply_patch <<END`, which Codex never gives to a shell. */
+/**
+ * Takes the patch out of a command that is only `[cd FOLDER &&] apply_patch <<END`. Codex gives no shell such a
+ * command.
+ */
 export function patchInShell(command: string): { patch: string; folder: string } | null {
   const text = command.trim();
   const opening = OPENING.exec(text);
@@ -14,7 +17,7 @@ export function patchInShell(command: string): { patch: string; folder: string }
   return { patch: lines.slice(0, -1).join('\n'), folder: single ?? double ?? bare ?? '.' };
 }
 
-/** No line of a pinned patch starts with a letter, so none can end the heredoc. */
+/** No line of a patch that Airlock writes starts with a letter, so none can end the heredoc. */
 export function asHeredoc(patch: string): string {
   return `apply_patch <<'PATCH'\n${patch}\nPATCH`;
 }

@@ -22,13 +22,13 @@ const TOOL_EVENTS = ['PreToolUse', 'PermissionRequest', 'PostToolUse'];
 const OTHER_EVENTS = ['SessionStart', 'UserPromptSubmit', 'Stop', 'SubagentStop', 'SessionEnd'];
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = ['SubagentStart', 'PreCompact', 'PostCompact', 'Interrupt'];
-/** The policy judges these by their arguments, which no other hook may change afterwards. */
+/** The policy judges these tools by their arguments, so no other hook may change those afterwards. */
 const PINNED_TOOLS = ['Bash', 'apply_patch', 'view_image'];
 
 const NETWORK_NOTICE =
   "Airlock: commands run in Airlock's sandbox, where the policy decides which hosts they reach, though Codex's own allows none.";
 
-/** The places that a call reaches into. */
+/** Lists the folder and the files that a call touches. */
 function targetsOf({ tool, input, cwd }: CodexCall): string[] {
   const paths =
     tool === 'apply_patch' && typeof input.command === 'string' ? pathsInPatch(input.command) : [];
@@ -36,7 +36,10 @@ function targetsOf({ tool, input, cwd }: CodexCall): string[] {
   return [cwd, ...paths.map((path) => resolve(cwd, path))];
 }
 
-/** Codex runs the arguments of the hook that ends last. Beside others, Airlock's names them all, and ends last. */
+/**
+ * Codex uses the arguments of the hook that ends last. So where there are other hooks, Airlock restates all the
+ * arguments and answers after those have ended.
+ */
 async function lastReply(
   answer: GoAhead,
   call: CodexCall,

@@ -42,7 +42,10 @@ export interface CodexCall extends ToolCall {
   inShell?: boolean;
 }
 
-/** A patch in a heredoc comes twice, as the command and then as a patch. Both get one name, id and text. */
+/**
+ * A patch in a heredoc comes twice, as a command and then as a patch. Both get the same name, id and text, so
+ * that they count as one call.
+ */
 export function callOf(raw: unknown, turn: Turn): CodexCall {
   const sent = parseMessage(toolMessage, raw);
   const { tool_name: tool, tool_input: input, cwd, agent_id, agent_type } = sent;
@@ -61,11 +64,11 @@ export function patchInput(patch: string): { command: string } {
   return { command: patch.trim() };
 }
 
-/** Codex takes an `allow` without new arguments for a failure of the hook, and so too the reverse. */
+/** Codex treats the hook as failed if it gives `allow` without new arguments, or new arguments without `allow`. */
 export function codexReply(answer: ToolAnswer, call: CodexCall): object | null {
   if ('stop' in answer) return preToolReply(answer);
   if (!answer.input) return withContext('PreToolUse', answer.note);
-  // The command around this patch was pinned, and its reply carried the note.
+  // Airlock has already rewritten the command around this patch, and that reply carried the note.
   if (call.sent.parent_tool_use_id && answer.input.command === call.input.command) return null;
   const input = call.inShell ? { command: asHeredoc(String(answer.input.command)) } : answer.input;
   return preToolReply({ ...answer, input }, call);

@@ -24,7 +24,7 @@ function argumentsAt(tokens: string[], start: number): string[][] {
   return all;
 }
 
-/** Null for anything but strings and lists of them. */
+/** Reads a string or a list of strings, and gives null for any other expression. */
 function literalOf(tokens: string[]): unknown {
   const json = tokens
     .filter((token, at) => token !== ',' || tokens[at + 1] !== ']')
@@ -49,7 +49,7 @@ function ruleOf(args: string[][], source: string): AgentRule[] {
   const { pattern = [], decision = 'prompt' } = prefixRule.safeParse(given).data ?? {};
   const effect = EFFECTS[decision];
   if (pattern.length === 0 || pattern.reduce((total, { length }) => total * length, 1) > MAX_PREFIXES) {
-    // Any command may be the one that it means.
+    // The rule might mean any command, so every command is asked about.
     return [
       {
         effect: 'ask',
@@ -72,7 +72,10 @@ function ruleOf(args: string[][], source: string): AgentRule[] {
   return [{ effect, name, source, action: 'run', patterns: [...new Set(patterns)] }];
 }
 
-/** The rules that forbid or ask in a `.rules` file. That is a Starlark program, of which only literals are read. */
+/**
+ * Reads the rules that forbid or ask from a `.rules` file. The file is a Starlark program, and only its literals
+ * are read.
+ */
 export function parseRules(text: string, source: string): AgentRule[] {
   const tokens = (text.match(TOKEN) ?? []).filter((token) => !token.startsWith('#'));
   return tokens.flatMap((token, at) =>

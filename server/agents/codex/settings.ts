@@ -13,7 +13,7 @@ interface WithTranscript {
   transcript_path?: string | null;
 }
 
-/** Its home folder, which holds `sessions/YEAR/MONTH/DAY/TRANSCRIPT`. */
+/** Finds Codex's home folder from the transcript's path, which is `sessions/YEAR/MONTH/DAY/TRANSCRIPT` in it. */
 function codexHomeOf({ transcript_path }: WithTranscript): string | undefined {
   return /^(\/.+)\/sessions\/\d{4}\/\d\d\/\d\d\/[^/]+$/.exec(transcript_path ?? '')?.[1];
 }
@@ -28,7 +28,7 @@ export function ownFiles(message: WithTranscript): CallRequest['ownFiles'] {
   return home ? ['skills', 'plugins'].map((name) => ({ action: 'read', path: join(home, name) })) : [];
 }
 
-/** The user's own Codex rules. It sees only a command's wrapper, and so can no longer apply them to it. */
+/** Reads the user's own Codex rules. Codex sees only a command's wrapper, so Airlock applies them instead. */
 export function ownRules(message: WithTranscript, root: string, home: string): AgentRule[] {
   return ['/etc/codex', homeOf(message, home), join(root, '.codex')]
     .map((folder) => join(folder, 'rules'))

@@ -29,7 +29,7 @@ function wantedHooks(launcher: string): Record<string, object> {
     UserPromptSubmit: report('UserPromptSubmit'),
     Stop: report('Stop', HOLD_SECONDS),
     SubagentStop: report('SubagentStop', HOLD_SECONDS),
-    // The most that Codex allows.
+    // Codex allows no longer timeout for this event.
     SessionEnd: report('SessionEnd', 3),
   };
 }
@@ -113,7 +113,7 @@ function settingObstacles(path: string): Problem[] {
   ].filter((problem) => problem !== false);
 }
 
-/** The user's own shell, where it is one that takes these lines. */
+/** Codex runs hook lines in the user's login shell. Bash stands in for one that cannot read them. */
 function loginShell(): string {
   let shell: string | null | undefined;
   try {

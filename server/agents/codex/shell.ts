@@ -21,7 +21,7 @@ async function inCodexSandbox({ call }: Use, text: string): Promise<ToolAnswer> 
 
 const wrapperStart = (launcher: string): string => `exec ${shellQuote(launcher)} run --ticket `;
 
-/** Nothing after `exec` runs, so only its start and the words before the comment matter. */
+/** Whether a command is Airlock's wrapper. Nothing after `exec` runs, so only the words before the comment matter. */
 export function isWrapped(launcher: string, text: string): boolean {
   const start = wrapperStart(launcher);
   return text.startsWith(start) && /^[0-9a-f]+ --pipes .+ # /.test(text.slice(start.length));

@@ -9,13 +9,13 @@ import { access, readFile, tool } from '../common/tools';
 import { type CodexCall, patchInput } from './messages';
 import { ASKS_FIRST, shell } from './shell';
 
-/** Whether Codex's own prompt, if it came, would ask a person again, or protect nothing that Airlock has not decided on. */
+/** Whether Airlock may answer Codex's own prompt, because it would ask a person twice or would protect nothing more. */
 export function needsNoPrompt(
   session: Session,
   { tool: name, turn }: CodexCall,
   { ticket, relayed, edit, reviewed }: GoAhead,
 ): boolean {
-  // More rights for a wrapper give its command none, and a wrapped server is in the sandbox too.
+  // Giving the wrapper more rights gives its command none, and a wrapped MCP server is in the sandbox too.
   if (ticket || relayed) return reviewed || !turn.asksAlways;
   // An unwrapped command that Codex asks about would leave the only sandbox that it has.
   if (name === 'Bash') return false;
@@ -29,7 +29,7 @@ function patch(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
     // Airlock writes some patches itself, and Codex would then have no chance to ask.
     ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
     pin(files) {
-      // When read-only, its tool cannot make a folder even for a patch that a person has approved.
+      // In read-only mode Codex's tool cannot make a folder, even for a patch that a person has approved.
       const pinned = readOnly ? null : pinnedPatch(files);
       return pinned === null ? null : patchInput(pinned);
     },

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { absolutePath } from '../common/tool-call';
 
-/** What the user chose in Codex for a turn. Its hook messages leave this out, but its transcript has it. */
+/** The settings that the user chose in Codex for a turn. Hook messages leave them out, but the transcript has them. */
 export interface Turn {
   /** Where Codex was started, whatever folder a call names. */
   folder?: string;

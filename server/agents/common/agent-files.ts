@@ -3,7 +3,7 @@ import { readJson } from '../../support/json';
 
 const table = z.record(z.string(), z.unknown());
 
-/** An agent's own settings, which may have comments; empty where there are none. */
+/** Reads an agent's own settings, which may have comments. Gives an empty object where there are none. */
 export function readAgentFile(path: string): Record<string, unknown> {
   return table.safeParse(readJson(path)).data ?? {};
 }

@@ -1,4 +1,5 @@
-// Holds an agent's report on a call against what Airlock admitted. `gate/escapes.ts` keeps the memory.
+// A call escapes when the agent runs it in a form that Airlock did not admit, as after another hook rewrote it. These
+// functions compare the agent's report on a call with what was admitted, which `gate.escapes` remembers.
 import { resolve } from 'node:path';
 import { impossiblePath, type Session } from '../../gate';
 import { logError } from '../../support/log';
@@ -17,7 +18,7 @@ export function pathsOf({ tool, cwd }: ToolCall, input: ToolInput): string[] {
     .map((path) => resolve(cwd, path));
 }
 
-/** Remembers what a call that goes ahead may do, for the report on it. */
+/** Remembers what an admitted call may do, so that the agent's report on it can be checked. */
 export function noteAdmitted(
   session: Session,
   message: ToolCall,
@@ -36,7 +37,7 @@ export function noteAdmitted(
   if (id !== undefined && context.gate.isPaused(session)) admissions.excuse(id);
 }
 
-/** For a report on a command that has run. Where it ran unwrapped, returns why the turn stops. */
+/** Checks the report on a command that has run. Where it ran unwrapped, this returns why the turn stops. */
 export async function commandEscape(
   session: Session,
   { id, tool, input: { command } }: ToolCall,
@@ -61,7 +62,7 @@ export async function commandEscape(
   return told;
 }
 
-/** A path in these arguments that Airlock has not admitted for this tool, and that the policy does not allow. */
+/** Finds a path in the arguments that Airlock has not admitted for this tool, and that the policy does not allow. */
 export function strayPath(
   session: Session,
   message: ToolCall,
@@ -78,7 +79,7 @@ export function strayPath(
   return unknown.find((target) => judge.access({ action, target, cwd }).effect !== 'allow');
 }
 
-/** For a report on a file tool that has run. Where it reached a stray path, returns why the turn stops. */
+/** Checks the report on a file tool that has run. Where it touched a stray path, this returns why the turn stops. */
 export async function fileEscape(
   session: Session,
   message: ToolCall,

@@ -1,3 +1,6 @@
+// Every adapter handles a tool call in the same two steps. `beforeTool` looks the tool up in the agent's table,
+// takes it through the gate, and gives an answer that the adapter words in its agent's dialect. `afterTool` takes in
+// the agent's report on what then ran.
 import { type Call, type CallRequest, type Judge, type Session, skipIfPaused, withNews } from '../../gate';
 import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
@@ -13,7 +16,7 @@ export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Mes
 
 const MAX_TARGETS = 1000;
 
-/** The conversation's session or, for an agent outside any governed workspace, one where a target leads. */
+/** Finds the conversation's session. An agent outside any governed workspace gets one in the workspace of a target. */
 export async function sessionReaching(
   context: HookContext,
   { agent, key, cwd }: { agent: string; key: string; cwd: string },
@@ -33,7 +36,7 @@ function requestOf(message: ToolCall, signal: AbortSignal, contents: string[] = 
   return { tool, args, cwd, subagent, ownFiles, signal };
 }
 
-/** For a question to the policy that is no call of its own, and so is not recorded. */
+/** Gives a judge for a question to the policy that is no call of its own, and so is not recorded. */
 export function judgeFor(session: Session, message: ToolCall, { gate, signal }: HookContext): Judge {
   return gate.judgeFor(session, requestOf(message, signal));
 }
@@ -79,7 +82,7 @@ async function answerCall<Message extends ToolCall>(
   return { ...answer, note: answer.note || undefined };
 }
 
-/** The answer to a call that came before; null where it may be judged as a new one. */
+/** Answers a call that has come before. Gives null where it may be judged as a new one. */
 async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Promise<ToolAnswer | null> {
   const isNewLine = !earlier.lines.has(line);
   const answer = await earlier.waitFor(line, signal);
@@ -90,7 +93,7 @@ async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Pro
   );
   // A ticket is good for one run, however often it is handed out.
   if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return CARRIED_OUT;
-  // The agent joins the notes of all its hooks.
+  // The agent joins the notes of all its hooks, so a second hook line must not repeat the note.
   return isNewLine ? { ...answer, note: undefined } : answer;
 }
 
@@ -131,7 +134,7 @@ export function isHanded(session: Session, message: ToolCall, { gate }: HookCont
   return gate.handed.has(session, reportKey(message));
 }
 
-/** The agent's report on a call, with the arguments that ran. Returns what it must be told. */
+/** Takes in the agent's report on a call, which holds the arguments that ran. Returns what the agent must be told. */
 export function afterTool(
   session: Session,
   message: ToolCall,
@@ -140,7 +143,7 @@ export function afterTool(
 ): Promise<string | undefined> {
   session.attachments.of(RecentCalls).reported(message);
   const key = reportKey(message);
-  // Without an id, an edit whose content another hook has changed is known by its file, and then compared.
+  // Another hook may have changed an edit's content. Without an id, the edit is then found by its file, and compared.
   const isStray = message.id === undefined && !gate.handed.has(session, key);
   const [path] = isStray ? pathsOf(message, message.input) : [];
   return gate.handed.finished(

@@ -1,3 +1,5 @@
+// Agents join an MCP server's name to its tool's, and some change the punctuation too, so one name may have several
+// readings. These functions pick the reading that the policy is strictest about.
 import type { Session, Verdict } from '../../gate';
 import { STRICTNESS } from '../../protocol/decision';
 import type { HookContext } from '../adapter';
@@ -19,7 +21,7 @@ export function prefixedTool(name: string, known?: string): McpName | undefined 
   return server && tool ? { server, tool } : undefined;
 }
 
-/** The first of the readings with the greatest weight. */
+/** Picks the reading of a name that ranks highest, and the first of them where several tie. */
 function heaviest(
   session: Session,
   message: ToolCall,
@@ -74,7 +76,7 @@ function spellingsOf(name: string): string[] {
 }
 
 /**
- * For an agent that writes each hyphen in these names as an underscore. A spelling that `airlock mcp` serves
+ * Restores the hyphens of a name whose agent writes them as underscores. A spelling that `airlock mcp` serves
  * is taken first, and then the one that the policy likes least of those that it has a rule for.
  */
 export function withHyphens(session: Session, message: ToolCall, context: HookContext): McpName | undefined {

@@ -1,17 +1,20 @@
 import { opendir, stat } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
 
-/** A hidden folder with more than this is not looked through. */
+/** A hidden folder with more entries than this is assumed to hold a match. */
 const MAX_ENTRIES = 2000;
 
-/** Where an absolute glob starts from, which overrides the folder that a search names. */
+/** Gives the folder that an absolute glob starts from, which overrides the folder that a search names. */
 export function startOf(glob: string): string | undefined {
   if (!isAbsolute(glob)) return undefined;
   const wildcard = glob.search(/[*?[{]/);
   return wildcard < 0 ? glob : glob.slice(0, glob.lastIndexOf('/', wildcard) + 1);
 }
 
-/** The endings of all that a glob such as `src/*.ts` or `*.{js,ts}` matches; null for any less plain. */
+/**
+ * Gives the endings of the files that a glob such as `src/*.ts` or `*.{js,ts}` matches, and null for a more
+ * complex glob.
+ */
 function endingsOf(glob: string): string[] | null {
   const [, one, several] = /^(?:[\w*./-]*\/)?\*\.(?:([\w.]+)|\{([\w.,]+)\})$/.exec(glob) ?? [];
   return (one ?? several)?.split(',').map((ending) => `.${ending.toLowerCase()}`) ?? null;

@@ -10,7 +10,10 @@ export async function turnDown(call: Call, reason: string): Promise<{ stop: stri
   return { stop: (await call.deny(reason)).reason };
 }
 
-/** A tool that runs code in a way that cannot be put in the sandbox. `shell` names the one that can. */
+/**
+ * Declares a tool that is always denied, because the code that it runs cannot be put in the sandbox. `shell`
+ * names the tool to use instead.
+ */
 export function unconfined(shell: string): Tool {
   return {
     use: ({ call }) => turnDown(call, `this tool would run code outside the sandbox. Use ${shell} instead.`),

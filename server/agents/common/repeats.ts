@@ -1,9 +1,11 @@
+// One call can reach Airlock more than once: an agent may retry a hook, or load Airlock's hook from two settings
+// files. Each session remembers its latest calls, so that a repeat gets the first answer and nobody is asked twice.
 import type { Session } from '../../gate';
 import { sha256, sortedKeys } from '../../support/ids';
 import { finalInput, type ToolAnswer, type ToolCall, type ToolInput } from './tool-call';
 
 const REMEMBERED_CALLS = 200;
-/** After this, an answer is not given again, since the policy may have changed. */
+/** An answer older than this is not given again, since the policy may have changed. */
 const REPLAYED_MS = 10_000;
 
 export const CARRIED_OUT: ToolAnswer = {
@@ -15,13 +17,13 @@ export function digestOf({ tool, subagent }: ToolCall, input: ToolInput): string
   return sha256(JSON.stringify([tool, subagent?.id, input], sortedKeys));
 }
 
-/** One call, and the messages that have come for it. */
+/** One call, with every message that has come for it. All of those messages share one answer. */
 export class Earlier {
   /** The hook lines by which it has come. */
   readonly lines = new Set<string>();
-  /** The agent's id for it, or its message's stamp. */
+  /** The agent's id for the call, or else the stamp of its message. */
   private readonly mark: string | undefined;
-  /** Of its arguments as they came and, last, as they are to run. A later hook may be shown either. */
+  /** The digests of the arguments as they came and, last, as they are to run. A later hook may be shown either. */
   private readonly digests: string[];
   private readonly abandoned = new AbortController();
   private waiting = 0;
@@ -35,7 +37,7 @@ export class Earlier {
       (answer) => {
         const wentAhead = !('stop' in answer);
         if (wentAhead && answer.input) this.digests.push(digestOf(message, finalInput(message, answer)));
-        // That nobody waited any longer is no answer to give again.
+        // A denial that only says that nobody was waiting any more must not be given again.
         if (!wentAhead && !answer.landed && this.abandoned.signal.aborted) this.digests.length = 0;
         this.answered = { time: Date.now(), wentAhead };
         return answer;
@@ -51,14 +53,17 @@ export class Earlier {
     return !this.answered || this.answered.time > Date.now() - REPLAYED_MS;
   }
 
-  /** The same call has the same arguments, and either the same mark or a hook line that is new to it. */
+  /**
+   * Whether a message is for this call: it has the same arguments, and either the same id or stamp or a new hook
+   * line.
+   */
   is(message: ToolCall, digest: string, line: string): boolean {
     if (!this.digests.includes(digest) || (this.abandoned.signal.aborted && !this.answered)) return false;
     if (this.mark !== undefined && this.mark === (message.id ?? message.stamp)) return true;
     return message.id === undefined && !this.lines.has(line) && this.isFresh;
   }
 
-  /** Its answer. Its review is withdrawn only when every hook that waits for it has gone. */
+  /** Waits for the answer. The call's review is withdrawn only when every hook that waits for it has gone. */
   async waitFor(line: string, signal: AbortSignal): Promise<ToolAnswer> {
     const leave = (): void => {
       if (--this.waiting === 0) this.abandoned.abort();
@@ -74,7 +79,7 @@ export class Earlier {
     }
   }
 
-  /** Where this report is on it, its tool has run, and must not run again. */
+  /** If this report is about the call, its tool has run, and a further message must not make it run again. */
   reported({ id }: ToolCall, digest: string): void {
     if (this.answered?.wentAhead && (id === undefined ? this.digests.at(-1) === digest : id === this.mark))
       this.answer = Promise.resolve(CARRIED_OUT);

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Refusal } from '../../support/errors';
 import { asSeen, restoreEndings } from '../../workspace/text-edits';
 
-/** A file with the one occurrence of `old` replaced. It keeps its line endings and its byte-order mark. */
+/** Replaces the one occurrence of `old`. The file keeps its line endings and its byte-order mark. */
 export function replaceOnce(before: Buffer | null, old: string, fresh: string): Buffer {
   if (!before) throw new Refusal('there is no such file');
   if (!isUtf8(before)) throw new Refusal('the file is not UTF-8, so change it with a shell command');

@@ -22,12 +22,12 @@ export function withContext(hookEventName: string, additionalContext: string | u
   return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : null;
 }
 
-/** Stands in for the agent's own prompt. */
+/** This reply answers the agent's own prompt with a yes. */
 export const PERMISSION_GIVEN = {
   hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } },
 };
 
-/** For a message that could not be answered, of an event that can stop a call or of one that cannot. */
+/** Gives the reply to a message that could not be answered. It is a denial where the event can stop a call. */
 export function failureReply(reason: string, canStop: boolean): object {
   return canStop
     ? preToolReply({ stop: `Airlock denied this call: ${reason}` })

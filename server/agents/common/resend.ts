@@ -4,7 +4,10 @@ import type { HookContext } from '../adapter';
 import { afterTool } from './exchange';
 import { finalInput, type GoAhead, type ToolAnswer, type ToolCall } from './tool-call';
 
-/** For a tool that might run with its old arguments whatever the reply says: stops a call that needs others. */
+/**
+ * Some tools run with their old arguments whatever the reply says. This stops a call that needs new ones, and
+ * asks the model to send those.
+ */
 export async function sendAgain(
   session: Session,
   message: ToolCall,

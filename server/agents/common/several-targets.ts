@@ -2,7 +2,7 @@ import { STRICTNESS } from '../../protocol/decision';
 import type { ToolAnswer, ToolCall, Use } from './tool-call';
 import { access } from './tools';
 
-/** For a tool with several targets, each of which is a call in the trace. Gives the first refusal, if any. */
+/** Admits each of a tool's targets as a call of its own in the trace. Gives the first refusal, if there is one. */
 export async function forEachTarget<Message extends ToolCall>(
   use: Use<Message>,
   targets: string[],
@@ -15,7 +15,7 @@ export async function forEachTarget<Message extends ToolCall>(
   return null;
 }
 
-/** Nobody is asked about one URL of a call that another will stop. */
+/** The strictest URL goes first, so that nobody is asked about one URL of a call that another URL will stop. */
 export async function fetchAll(use: Use, urls: string[]): Promise<ToolAnswer> {
   const judge = use.call.judge();
   const rank = (target: string): number =>

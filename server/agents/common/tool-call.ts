@@ -11,9 +11,9 @@ export interface ToolCall extends Pick<CallRequest, 'tool' | 'cwd' | 'subagent' 
   input: ToolInput;
   /** The agent's own id for the call. Without one, its report is matched by the arguments that ran. */
   id?: string;
-  /** Where there is no id: what a second copy of this very message would share with it, such as its time. */
+  /** For a call without an id, something that a second copy of the same message would share, such as its time. */
   stamp?: string;
-  /** For a tool of an MCP server. */
+  /** Set for a tool of an MCP server. */
   mcp?: { server: string; tool: string };
 }
 
@@ -74,7 +74,10 @@ export function finalInput({ input }: ToolCall, answer: GoAhead): ToolInput {
   );
 }
 
-/** Without a session, for an agent whose file tools refuse its temporary folder. */
+/**
+ * The text that opens a conversation. Leave `session` out for an agent whose file tools refuse the session's
+ * temporary folder.
+ */
 export function introduction(session?: Session): string {
   return [
     'Airlock governs this workspace. Some files are hidden from you, and a change may wait for the user, who can modify or deny it.',

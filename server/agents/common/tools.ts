@@ -13,7 +13,7 @@ import {
 } from '../../gate';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
 
-/** A tool that Airlock knows, with the arguments that it expects. */
+/** Declares a tool that Airlock knows, with the arguments that it expects. */
 export function tool<Input, Message extends ToolCall = ToolCall>(
   schema: z.ZodType<Input>,
   handle: (input: Input, use: Use<Message>) => Promise<ToolAnswer>,
@@ -28,7 +28,7 @@ export function tool<Input, Message extends ToolCall = ToolCall>(
   };
 }
 
-/** One access. `field` is the argument that holds its path, if it has one. */
+/** Admits a call that makes one access. `field` is the argument that holds its path, if it has one. */
 export async function access({ call, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
   const ruling = await admitAccess(call, wanted);
   if (!ruling.allowed) return { stop: ruling.reason };
@@ -38,14 +38,14 @@ export async function access({ call, message }: Use, wanted: Access, field?: str
   return { input: ruling.args ? { ...removed, ...ruling.args } : redirected, note: ruling.note };
 }
 
-/** A tool that maps to no other action. */
+/** Admits a tool that maps to no other action, by the policy's `tool` rules. */
 export function plainTool(use: Use, askBecause?: string): Promise<ToolAnswer> {
   const { tool: name, mcp, input } = use.message;
   const target = mcp ? `${mcp.server}/${mcp.tool}` : `${use.call.session.state.identity.agent}/${name}`;
   return access(use, { action: 'tool', target, args: input, askBecause });
 }
 
-/** It may read, write or run past the rules for those, so no `tool` rule is enough to let it through. */
+/** A known tool with unexpected arguments might read, write or run anything, so a person is always asked. */
 async function unexpected(use: Use, error: z.ZodError): Promise<ToolAnswer> {
   const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
   const what = `${use.message.tool} has unexpected arguments (${problems})`;
@@ -62,7 +62,10 @@ export function readFile(use: Use, field: string): Promise<ToolAnswer> {
   return access(use, { action: 'read', target }, field);
 }
 
-/** As `readFile`, for an agent whose tool for writing whole files does not check that they are as it read them. */
+/**
+ * Reads a file and remembers its content, for an agent whose tool overwrites a file without checking that it is
+ * unchanged.
+ */
 export async function readCopy(use: Use, field: string): Promise<ToolAnswer> {
   const answer = await readFile(use, field);
   if (!('stop' in answer))
@@ -83,7 +86,7 @@ export async function editFiles({ call }: Use, edit: CopiedEdit<ToolInput>): Pro
   return { stop: ruling.note ? `${done}\n${ruling.note}` : done, landed: true };
 }
 
-/** A write of one file. See `Edit`. */
+/** An edit of one file, in the terms of the gate's `Edit`. */
 export interface FileEdit extends Pick<CopiedEdit<ToolInput>, 'advice' | 'needsPin' | 'isBlind'> {
   propose(before: Buffer | null): Buffer | null;
   pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;

@@ -2,7 +2,7 @@ import { admitSearch, mayLeadElsewhere } from '../../gate';
 import { avoidsHidden } from './name-filter';
 import type { ToolAnswer, Use } from './tool-call';
 
-/** A search by a tool that cannot be made to leave files out. `shell` names the tool that can. */
+/** Admits a search by a tool that cannot be made to leave files out. `shell` names the tool to use instead. */
 export async function unfilteredSearch(
   { call }: Use,
   folder: string,

@@ -9,7 +9,10 @@ export function wrappedCommand(launcher: string, ticket: string): string {
   return `{ airlock_cwd=$(${run} 3>&1 >&4 4>&-); airlock_status=$?; } 4>&1; cd -- "\${airlock_cwd:-.}" 2>/dev/null; (exit $airlock_status)`;
 }
 
-/** As `wrappedCommand`, for an agent whose commands each start in a folder that its message names. */
+/**
+ * The wrapper for an agent that starts each command in a folder that its message names, and so has no folder to
+ * follow.
+ */
 export function statelessCommand(launcher: string, ticket: string): string {
   return `${shellQuote(launcher)} run --ticket ${ticket} 3>/dev/null`;
 }

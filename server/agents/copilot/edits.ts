@@ -25,7 +25,10 @@ export function createEdit(path: string, text: string): FileEdit {
   };
 }
 
-/** The lines that differ, with enough around them to occur once. The model is shown its call as rewritten. */
+/**
+ * Narrows an edit to the lines that differ, with enough context to occur once, because the model is shown the
+ * rewritten call.
+ */
 function narrowed(old: string, wanted: string): { old_str: string; new_str: string } {
   const [from, to] = [old.split(/(?<=\n)/), wanted.split(/(?<=\n)/)];
   const shortest = Math.min(from.length, to.length);
@@ -48,7 +51,8 @@ export function stringEdit(old: string, fresh: string): FileEdit {
     needsPin: true,
     propose: (before) => replaceOnce(before, old, fresh),
     pin(before, after) {
-      // It treats endings and marks as Claude Code's Edit does, but neither makes a file nor fills a bare mark.
+      // The tool treats line endings and byte-order marks as Claude Code's Edit does. It cannot create a file, or fill
+      // one that holds only such a mark.
       const whole = before && replaceEdit([]).pin(before, after, false);
       if (!whole || (whole.old_string === '' && before.length > 0)) return null;
       return narrowed(String(whole.old_string), String(whole.new_string));

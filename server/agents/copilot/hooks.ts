@@ -25,7 +25,7 @@ import { withoutHidden } from './search';
 import { AGENT, OwnSettings } from './settings';
 import { type CopilotCall, tools } from './tools';
 
-/** In lower case, since each has two spellings. */
+/** Events are matched in lower case, since each has two spellings. */
 const REPORTS = /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?)$/;
 /** Events that Airlock does not ask for, and that decide nothing. */
 const BYSTANDERS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
@@ -75,13 +75,13 @@ function isLeftToCopilot({ settings, tool, mcp }: CopilotCall): boolean {
 }
 
 async function decide(message: CopilotCall, session: Session, context: HookContext): Promise<object> {
-  // None of its own tools has a hyphen.
+  // None of Copilot's own tools has a hyphen in its name, so this is an MCP server's.
   if (message.tool.includes('-')) {
     const joined = { name: message.tool, separator: '-', servers: message.settings.servers() };
     message.mcp = splitJoined(session, message, context, joined);
   }
   const answer = await beforeTool(tools, session, message, context);
-  // Without a yes, Copilot asks for permission with the final command, and `lastCheck` answers.
+  // Where no hook allows a command, Copilot asks for permission with its final text, and `lastCheck` answers.
   const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook('bash', 'Bash');
   return copilotReply(
     isCheckedLater || isLeftToCopilot(message) ? { ...answer, abstain: true } : answer,
@@ -89,7 +89,10 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
   );
 }
 
-/** Copilot asks about an edit or an MCP call whatever a hook has said, and a person answers only once. */
+/**
+ * Copilot asks about an edit or an MCP call whatever a hook has said. One that Airlock has admitted needs no
+ * second answer.
+ */
 function isSettled(asked: CopilotCall, session: Session, context: HookContext): boolean {
   const { file_path } = asked.input;
   if (asked.tool === 'edit')
@@ -100,7 +103,7 @@ function isSettled(asked: CopilotCall, session: Session, context: HookContext): 
   return isLeftToRelay(session, message, context) || isHanded(session, message, context);
 }
 
-/** The folder from which a tool's result lists paths, if it does. */
+/** Gives the folder that a tool's result lists paths from, if it lists any. */
 function listedFolder({ tool, input, cwd }: CopilotCall): string | undefined {
   if (tool !== 'view') return tool === 'glob' ? cwd : undefined;
   const path = resolve(cwd, anyPath.safeParse(input.path).data ?? '');
@@ -121,9 +124,9 @@ async function report(
     (await (message.tool === 'bash'
       ? commandEscape(session, message, isWrapped, context)
       : fileEscape(session, message, FILE_TOOLS.get(message.tool), context)));
-  // No hook can stop its turn from here, so the result is withheld and its further calls are denied.
+  // No hook can stop Copilot's turn from here, so the result is withheld and further calls are denied.
   if (escape) return { modifiedResult: { resultType, textResultForLlm: escape } };
-  // A review can outlast `initial_wait`. The model is held here until it can be told the outcome.
+  // A review can outlast `initial_wait`, so the model waits here until it can be told the outcome.
   const news =
     message.tool === 'bash'
       ? (await session.news.waitFor(sent.agentId ?? null, context.signal)).deliver()

@@ -12,7 +12,10 @@ function refusal(what: string): object {
   return { behavior: 'deny', message, interrupt: true };
 }
 
-/** The reply where this check decides, and null where the call is as it was admitted, or is none of Airlock's. */
+/**
+ * Gives the reply where this check decides. Gives null where the call is as it was admitted, or is not one that
+ * Airlock saw.
+ */
 export function lastCheck(asked: CopilotCall, session: Session, context: HookContext): object | null {
   const { tool, input } = asked;
   const admissions = context.gate.escapes.known(session);
@@ -20,7 +23,7 @@ export function lastCheck(asked: CopilotCall, session: Session, context: HookCon
   if (!admissions || context.gate.isPaused(session)) return null;
   const { command } = input;
   if (tool === 'bash' && typeof command === 'string') {
-    // With no ticket waiting, it stands for no command that the model asked for.
+    // If no ticket is waiting, this command replaces none that the model asked for.
     const isAwaited = context.gate.tickets
       .unused()
       .some(([, { admitted }]) => admitted.call.session === session);

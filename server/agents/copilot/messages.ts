@@ -11,7 +11,7 @@ import {
   type ToolInput,
 } from '../common/tool-call';
 
-/** Under an event that is spelled in PascalCase, it gives its tools Claude Code's names. */
+/** Under an event that is spelled in PascalCase, Copilot gives its tools Claude Code's names. */
 const OWN_NAMES = new Map(
   Object.entries({
     Read: 'view',
@@ -53,7 +53,7 @@ const toolUse = z.object({
 });
 const toolResult = z.object({ resultType: z.string(), textResultForLlm: z.string().default('') });
 
-/** Its two dialects differ in how they spell a field. */
+/** Copilot's two dialects differ in how they spell a field. */
 function inCamelCase(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(
@@ -80,7 +80,7 @@ export function toolOf(sent: HookMessage): { tool: string; input: ToolInput } {
   throw new Refusal(`${tool} has text in place of its arguments`);
 }
 
-/** It takes this form under either spelling of the event. */
+/** Copilot takes this form of reply under either spelling of the event. */
 export function copilotReply(answer: ToolAnswer, call?: ToolCall): object {
   // VS Code shares the hook file, and must understand a denial even where its message was taken for Copilot's.
   if ('stop' in answer)

@@ -4,7 +4,7 @@ import { inFiles, inPlugin, jsonFilesIn, pathsBelow } from '../common/other-hook
 
 const SETTINGS = ['settings.json', 'settings.local.json'];
 
-/** Those that VS Code's agent loads, and Copilot CLI too. Neither promises an order. */
+/** Lists the hooks that both VS Code's agent and Copilot CLI load. Neither promises an order. */
 export function sharedCopilotHooks(folder: string, project: string): ListedHook[] {
   return inFiles([join(folder, 'hooks'), join(project, '.github', 'hooks')].flatMap(jsonFilesIn));
 }

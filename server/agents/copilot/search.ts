@@ -22,7 +22,10 @@ function foldersOf({ paths, path }: Search, cwd: string): string[] {
   return named.length > 0 ? named : [cwd];
 }
 
-/** One ripgrep glob that leaves out these paths. It is matched from `cwd`, or against the whole of a path elsewhere. */
+/**
+ * Builds one ripgrep glob that excludes these paths. Ripgrep matches it from `cwd`, or against the whole of a
+ * path elsewhere.
+ */
 function excluding(hidden: string[], cwd: string): string {
   const literal = (path: string): string => path.replace(/[\\,{}[\]*?]/g, '\\$&');
   const patterns = hidden.flatMap((path) => {
@@ -62,7 +65,10 @@ export async function glob(input: Search, use: Use): Promise<ToolAnswer> {
   return (await forEachTarget(use, folders, (one, target) => access(one, { action: 'read', target }))) ?? {};
 }
 
-/** A listing of paths from `folder`, one a line, without those that the agent may not read; null where it has none. */
+/**
+ * Removes the paths that the agent may not read from a listing of `folder`. Gives null where there is nothing to
+ * remove.
+ */
 export function withoutHidden(judge: Judge, listing: string, folder: string): string | null {
   const lines = listing.split('\n');
   const shown = lines.filter(

@@ -35,7 +35,7 @@ export class OwnSettings {
     this.folder = moved?.replace('COPILOT_HOME=', '') || join(context.gate.folders.home, '.copilot');
   }
 
-  /** Where it has its model keep plans and notes, and read skills. */
+  /** Lists the places where Copilot has its model keep plans and notes, and read skills. */
   files(conversation: string): CallRequest['ownFiles'] {
     const notes = /^[\w-]+$/.test(conversation) ? ['plan.md', 'files', 'research'] : [];
     return [

@@ -56,7 +56,7 @@ export const tools: Tools<CopilotCall> = {
     z.object({ command: z.string(), mode: z.enum(['sync', 'async']).default('sync') }),
     (input, use) => {
       const agentRules = commandRules(use.message.settings.denials());
-      // It sets no time limit: a command that outlasts `initial_wait` runs on.
+      // Copilot sets no time limit: a command that outlasts `initial_wait` keeps running.
       return command(use, input.command, { agentRules, background: input.mode === 'async' }, (ticket) => ({
         command: statelessCommand(use.launcher(), ticket),
         // The user and the model are shown the call as rewritten.

@@ -12,7 +12,7 @@ import { AGENT } from './settings';
 import { SHELL, tools } from './tools';
 
 const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
-/** In Claude Code's spelling too, for its hook lines. */
+/** These match in Claude Code's spelling too, because Cursor also loads Claude Code's hook lines. */
 const REPORTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
 const BYSTANDERS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
@@ -30,7 +30,7 @@ class OwnHookLines {
 const noOpinion = (event: string): object =>
   GUARDS.includes(event) ? decision({}) : event === 'beforeSubmitPrompt' ? { continue: true } : {};
 
-/** The session in the first governed folder of its window. */
+/** Finds the session in the first governed folder of Cursor's window. */
 async function sessionOf(sent: HookMessage, context: HookContext): Promise<Session | null> {
   const { conversation_id: key, workspace_roots: roots } = sent;
   for (const root of roots) {
@@ -52,7 +52,7 @@ async function decide(message: ToolCall, session: Session, context: HookContext)
   return decision(await sendAgain(session, message, answer, context));
 }
 
-/** The second events show what is about to happen, and so whether the first was heeded. */
+/** Cursor sends a second event just before a command or a read. It shows whether the reply to the first was heeded. */
 function checkAgain(sent: HookMessage, cwd: string, session: Session, context: HookContext): object {
   if (context.gate.isPaused(session)) return decision({});
   if (sent.hook_event_name === 'beforeShellExecution') {

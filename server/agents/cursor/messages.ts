@@ -54,7 +54,7 @@ function firstText(sent: HookMessage, names: string[]): string | undefined {
 export const targetOf = (sent: HookMessage): string | undefined =>
   sent.file_path ?? firstText(sent, ['file_path', 'path']);
 
-/** Where a call takes place. Only a command names a folder. */
+/** Gives the folder that a call takes place in. Only a command names one. */
 export const folderOf = (sent: HookMessage, root: string): string =>
   resolve(root, sent.cwd ?? '', firstText(sent, ['working_directory', 'cwd']) ?? '');
 

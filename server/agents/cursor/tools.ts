@@ -18,7 +18,8 @@ export const tools: Tools = {
   Grep: tool(search, ({ path, file_path, glob }, use) =>
     unfilteredSearch(use, path || file_path || use.message.cwd, glob, SHELL),
   ),
-  // No rewrite is relied on: the tool writes what the policy allows, and Airlock what a person approves.
+  // Cursor may ignore new arguments. So its tool writes what the policy allows, and Airlock writes what a person
+  // approves.
   Write: tool(
     file,
     ({ file_path }, use) => {
@@ -43,7 +44,7 @@ export const tools: Tools = {
       pin: () => null,
     });
   }),
-  // It sets no limit that Airlock knows of, so the policy's holds.
+  // Cursor sets no time limit that Airlock knows of, so the policy's limit applies.
   [SHELL]: tool(z.object({ command: z.string() }), (input, use) =>
     command(use, input.command, {}, (ticket) => ({
       command: statelessCommand(use.launcher(), ticket),

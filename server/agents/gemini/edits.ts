@@ -21,14 +21,17 @@ function asWritten(text: string, old: string | undefined): string {
   return (old ? old.includes('\r\n') : EOL === '\r\n') ? text.replace(/\r?\n/g, '\r\n') : text;
 }
 
-/** What `replace` makes of an exact match, with LF endings. Null where it would fail, or start to guess. */
+/**
+ * Predicts the result of `replace` for an exact match, with LF endings. Gives null where the tool would fail or
+ * start to guess.
+ */
 function replaced(old: string | undefined, input: Replacement): string | null {
   if (old === undefined) return input.old_string === '' ? input.new_string : null;
   const [text, from, to] = [withLf(old), withLf(input.old_string), withLf(input.new_string)];
   const pieces = text.split(from);
   if (from === '' || from === to || pieces.length < 2 || (pieces.length > 2 && !input.allow_multiple))
     return null;
-  // It leaves the end of the file terminated or not, as it was.
+  // The tool leaves the file with or without a last newline, as it was.
   const result = pieces.join(to);
   return text.endsWith('\n') ? result.replace(/(?<!\n)$/, '\n') : result.replace(/\n$/, '');
 }

@@ -3,7 +3,7 @@ import type { ListedHook } from '../common/other-hooks/listing';
 import { inFiles, pathsIn } from '../common/other-hooks/places';
 import { GeminiSettings } from './settings';
 
-/** In the order in which they count: the last one's arguments run. */
+/** Lists Gemini CLI's hooks in the order in which they count. The last one's arguments are used. */
 export function geminiHooks(folder: string, project: string): ListedHook[] {
   const settings = new GeminiSettings(folder, project);
   const disabled = settings.all(({ hooksConfig }) => hooksConfig?.disabled).flatMap(({ value }) => value);

@@ -22,16 +22,19 @@ const BYSTANDERS = [
   'AfterModel',
   'BeforeToolSelection',
 ];
-/** How a subagent gives its answer. It does nothing else. */
+/** A subagent gives its answer with this tool, which does nothing else. */
 const ANSWER_TOOL = 'complete_task';
 const REMEMBERED_CALLS = 200;
 
-/** Calls that were let through, with the arguments that run. The model can be told things only in their reports. */
+/**
+ * The calls that were let through, with the arguments that run. The model can be told things only in the replies
+ * to their reports.
+ */
 class StartedCalls {
   readonly byKey = new LRUCache<string, { message: GeminiCall; note?: string }>({ max: REMEMBERED_CALLS });
 }
 
-/** Calls have no id. A search adds `context` to its own arguments as it runs. */
+/** Calls have no id, so they are known by their arguments. A search adds `context` to its own as it runs. */
 function keyOf({ tool, cwd }: GeminiCall, input: ToolInput): string {
   return digestOf(
     { tool, cwd, input },
@@ -50,7 +53,7 @@ async function admit(message: GeminiCall, session: Session, context: HookContext
   const input = finalInput(message, answer);
   const key = keyOf(message, input);
   const calls = session.attachments.of(StartedCalls).byKey;
-  // No tool sees a message that came twice, or during a pause.
+  // A repeated message gets the earlier answer and sets no filter of its own. During a pause, nothing is filtered.
   const screen = message.screen ?? (answer.abstain ? undefined : calls.get(key)?.message.screen);
   calls.set(key, { message: { ...message, input, screen }, note: answer.note });
   // Where hooks run side by side, an earlier one's arguments would run in place of those that were judged.

@@ -32,17 +32,20 @@ export interface GeminiCall extends ToolCall {
   sent: ToolMessage;
   /** The user's `.gemini` folder, where the message shows it. */
   configuration?: string;
-  /** Set by a tool whose result may show hidden files. Gives what the model is to see instead, if anything. */
+  /**
+   * Set by a tool whose result may show hidden files. It gives what the model is to see instead, if anything
+   * must change.
+   */
   screen?: (response: ToolResponse) => string | undefined;
 }
 
-/** Its folder for this project, `.gemini/tmp/PROJECT`, which holds `chats/TRANSCRIPT`. */
+/** Finds Gemini CLI's folder for this project, `.gemini/tmp/PROJECT`, which holds `chats/TRANSCRIPT`. */
 function projectFolder({ transcript_path }: ToolMessage): string | undefined {
   const folder = dirname(dirname(transcript_path ?? ''));
   return basename(dirname(folder)) === 'tmp' ? folder : undefined;
 }
 
-/** Where Gemini CLI has its model read and write for its own purposes: plans, memory, skills and long outputs. */
+/** Lists the places that Gemini CLI has its model read and write for plans, memory, skills and long outputs. */
 function ownFiles(project: string, conversation: string): CallRequest['ownFiles'] {
   if (!/^[\w-]+$/.test(conversation)) return [];
   return [

@@ -29,7 +29,7 @@ export function hasOtherHooks(message: GeminiCall, context: HookContext): boolea
   return !isInTurn(hooks, message.tool) && hooks.some((hook) => isOtherHookFor(hook, message.tool));
 }
 
-/** A later hook that is shown the model's own command, and could put that back in the wrapper's place. */
+/** Finds a later hook that is shown the model's own command, and so could put that back in the wrapper's place. */
 export function overridingHook(message: GeminiCall, context: HookContext): ListedHook | undefined {
   const hooks = hooksOf(message, context);
   if (isInTurn(hooks, SHELL_TOOL)) return undefined;

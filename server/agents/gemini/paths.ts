@@ -3,8 +3,8 @@ import { Refusal } from '../../support/errors';
 import type { Use } from '../common/tool-call';
 
 /**
- * The one path that a tool can take in no other way. It looks for a relative path in other folders too,
- * and drops `..` before it follows links.
+ * Makes a path absolute, so that a tool can read it in only one way. The tools look for a relative path in
+ * other folders too, and drop `..` before they follow links.
  */
 export function exactPath({ message }: Use, written = ''): string {
   const path = resolve(message.cwd, written);
@@ -13,7 +13,7 @@ export function exactPath({ message }: Use, written = ''): string {
   return path;
 }
 
-/** The call as if the model had written its `file_path` exactly. */
+/** Gives the call as if the model had written its `file_path` as an absolute path. */
 export function withExactFile<Given extends Use>(use: Given, written: string): Given {
   const input = { ...use.message.input, file_path: exactPath(use, written) };
   return { ...use, message: { ...use.message, input } };

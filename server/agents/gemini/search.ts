@@ -11,7 +11,10 @@ import { exactPath } from './paths';
 const SCREENED = 'Not an error: here is the result, without any file that Airlock hides from you.';
 const isFolder = (path: string): boolean => unlessMissing(() => statSync(path).isDirectory()) ?? false;
 
-/** Whether a path may be shown, once reading `root` was let through. A yes to that covers what asks alike. */
+/**
+ * Gives a test of whether a path may be shown, once reading `root` is admitted. Approving that covers the paths
+ * that the same rule asks about.
+ */
 function readableIn(call: Call, root: string): (path: string) => boolean {
   const { cwd } = call.request;
   const { effect, grant } = call.judge().access({ action: 'read', target: root, cwd });
@@ -35,7 +38,10 @@ function matchesIn(output: string, namesOnly: boolean): Found[] {
   return blocks.map((text) => ({ path: /^File: ([^\n]*)\nL\d+[:-]/.exec(text)?.[1] ?? '', text }));
 }
 
-/** Undefined where all of the output may be shown, unless it is to be replaced `always`. */
+/**
+ * Removes hidden files from a result. Gives undefined where all of it may be shown, unless it is to be replaced
+ * `always`.
+ */
 function screen(
   call: Call,
   root: string,
@@ -44,7 +50,7 @@ function screen(
   always = false,
 ): string | undefined {
   const isReadable = readableIn(call, root);
-  // A name that leads nowhere was not understood, and may be a piece of a hidden one.
+  // A name that no file has was misread from the output, and may be a piece of a hidden file's name.
   const shown = found.filter(({ path }) => path && existsSync(resolve(root, path)) && isReadable(path));
   const isUnderstood = found.length > 0 || /^No (matches|files) found/.test(output);
   if (!always && isUnderstood && shown.length === found.length) return undefined;
@@ -62,7 +68,7 @@ function inFolder(written: string | undefined, dir_path: string): ToolAnswer {
   return written ? {} : { input: { dir_path } };
 }
 
-/** The tool cannot be told to leave files out, so its result is screened. */
+/** The tool cannot be told to leave files out, so its result is filtered. */
 export async function grep(
   input: { dir_path?: string; names_only?: boolean; no_ignore?: boolean },
   use: Use<GeminiCall>,
@@ -117,7 +123,7 @@ export async function readMany(input: { exclude?: string[] }, use: Use<GeminiCal
   const { call, message } = use;
   const ruling = await admitSearch(call, message.cwd);
   if (!ruling.allowed) return { stop: ruling.reason };
-  // Its patterns can also lead through links, and out of the folder.
+  // The tool's patterns can also lead through links, and out of the folder.
   message.screen = ({ returnDisplay, error }) =>
     error || filesRead.safeParse(returnDisplay).data?.files.every(readableIn(call, message.cwd))
       ? undefined

@@ -55,7 +55,7 @@ export function geminiFolder(home: string): string {
   return join(process.env.GEMINI_CLI_HOME || home, '.gemini');
 }
 
-/** How every command starts once Airlock has rewritten it. */
+/** Gives the words that every command starts with once Airlock has rewritten it. */
 export function wrapperPrefix(launcher: string): string {
   return `${shellQuote(launcher)} run --ticket`;
 }
@@ -78,7 +78,7 @@ function rulesAt(path: string, tier: number): GeminiRule[] {
 
 /** Gemini CLI's own configuration for one project. `folder` is the user's `.gemini`. */
 export class GeminiSettings {
-  /** A later one overrides an earlier one. */
+  /** A later file overrides an earlier one. */
   private readonly files: { source: string; values: Settings }[];
 
   constructor(
@@ -91,7 +91,7 @@ export class GeminiSettings {
     ].map((source) => ({ source, values: settings.safeParse(readJson(source)).data ?? {} }));
   }
 
-  /** A setting in each file that has it. The last is in force, unless lists of its kind are joined. */
+  /** Gives a setting from each file that has it. The last is in force, except for lists that Gemini CLI joins. */
   all<Value>(pick: (values: Settings) => Value | undefined): { source: string; value: Value }[] {
     return this.files.flatMap(({ source, values }) => {
       const value = pick(values);
@@ -99,7 +99,10 @@ export class GeminiSettings {
     });
   }
 
-  /** The highest rank first. Gemini CLI's built-in rules, which rank below all of these, are not among them. */
+  /**
+   * The user's rules, with the highest rank first. Gemini CLI's built-in rules rank below all of them, and are
+   * left out.
+   */
   get rules(): GeminiRule[] {
     const paths = (key: 'policyPaths' | 'adminPolicyPaths'): string[] =>
       this.all((values) => values[key])

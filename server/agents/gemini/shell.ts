@@ -18,7 +18,10 @@ import {
 /** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
 const PATIENCE_SECONDS = 300;
 
-/** The user's own rules against this command. Gemini CLI sees only its wrapper, and so cannot apply them. */
+/**
+ * Finds the user's own rules against this command. Gemini CLI sees only the wrapper, so Airlock applies them
+ * instead.
+ */
 function ownRules(rules: GeminiRule[], call: Call, text: string): AgentRule[] {
   if (rules.length === 0) return [];
   const { parts } = call.judge().command(text, call.request.cwd);
@@ -26,7 +29,8 @@ function ownRules(rules: GeminiRule[], call: Call, text: string): AgentRule[] {
   return [text.trim(), ...commands].flatMap((one, at) => {
     const rule = decidingRule(rules, SHELL_TOOL, one);
     if (!rule || rule.decision === 'allow') return [];
-    // A rule that asks about every command still meets the wrapper. One that denies all but some is for the parts.
+    // Gemini CLI itself applies a rule that asks about every command. A rule that denies all but some commands applies
+    // to each part, and not to the whole line.
     if (isBlanket(rule) && (rule.decision === 'ask_user' || (at === 0 && commands.length > 0))) return [];
     const pattern = rule.commandPrefix?.join(', ') ?? rule.commandRegex ?? rule.argsPattern ?? '*';
     const effect = rule.decision === 'deny' ? 'deny' : 'ask';
@@ -56,7 +60,7 @@ export function shell(
   return command(use, input.command, { agentRules, background: input.is_background, patience }, (ticket) => ({
     // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
     command: `${wrapperPrefix(use.launcher())} ${ticket}`,
-    // Its prompt shows this beside the wrapper.
+    // Gemini CLI's prompt shows this beside the wrapper.
     description: oneLine(input.command, 1000),
   }));
 }

@@ -13,7 +13,7 @@ import { shell } from './shell';
 import { RunningSubagents } from './subagents';
 
 export const SUBAGENT_TOOL = 'invoke_agent';
-/** Their results must be screened before the model sees them. */
+/** The results of these tools must be filtered before the model sees them. */
 export const SEARCH_TOOLS = ['grep_search', 'search_file_content', 'glob', 'read_many_files'];
 const CONTENTS = ['content', 'old_string', 'new_string', 'ai_proposed_content'];
 /** As many as Gemini CLI offers its model to fetch at once. */

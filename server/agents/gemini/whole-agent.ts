@@ -5,13 +5,13 @@ import { geminiFolder } from './settings';
 import startScript from './start-in-sandbox.sh';
 
 const section = z.record(z.string(), z.unknown()).optional().catch(undefined);
-/** None of these holds a credential, or a hook that would look for the daemon in vain. */
+/** These sections are safe to copy: none holds a credential, or a hook that would look for the daemon in vain. */
 const preferences = z.object({ general: section, model: section, ui: section }).catch({});
 
 /** The words that start an agent in a sandbox, whose home folder has none of the user's settings. */
 export function wordsInSandbox(argv: string[], home: string): string[] {
   const own = preferences.parse(readJson(join(geminiFolder(home), 'settings.json')));
-  // It then asks nothing as it starts, and calls no host but its model's.
+  // With these settings Gemini CLI asks nothing as it starts, and calls no host but its model's.
   const settings = {
     ...own,
     general: { ...own.general, enableAutoUpdate: false, enableAutoUpdateNotification: false },

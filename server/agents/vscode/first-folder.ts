@@ -10,7 +10,7 @@ import type { HookContext } from '../adapter';
 import { judgeFor } from '../common/exchange';
 import type { ToolCall } from '../common/tool-call';
 
-/** Only a folder that is spelt out, since the shell would expand anything else. */
+/** This matches only a folder that is written literally, since the shell would expand anything else. */
 const LEADING_CD =
   /^\s*cd[ \t]+(?:--[ \t]+)?(?:'([^']+)'|"([^"$`\\]+)"|([\p{L}\p{N}_./][\p{L}\p{N}_./@+-]*))[ \t]*(?=&&|;|\n|$)/u;
 
@@ -23,7 +23,7 @@ export function leadingMove(input: unknown, cwd: string): { folder: string; rest
   return { folder: resolve(cwd, spellings.join('')), rest: command.slice(move.length) };
 }
 
-/** A terminal call that does the same, and starts in a folder that the sandbox shows. */
+/** Rewrites a terminal call so that it does the same, but starts in a folder that the sandbox shows. */
 export function startedInSight(message: ToolCall, session: Session, context: HookContext): ToolCall {
   const { root } = session.workspace;
   const first = canonicalOrSame(message.cwd);

@@ -90,7 +90,7 @@ async function report(message: ToolCall, session: Session, context: HookContext)
 
 export function createAdapter(): Adapter {
   return {
-    // Claude Code's messages have no time, and Copilot's are asked about first.
+    // Claude Code's messages have no time. Copilot CLI's do, but it comes earlier in the list of agents.
     hasOwnShape: (message) =>
       ('hook_event_name' in message || 'hookEventName' in message) &&
       'timestamp' in message &&

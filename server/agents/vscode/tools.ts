@@ -11,6 +11,7 @@ import { absolutePath, type ToolAnswer, type Use } from '../common/tool-call';
 import { access, command, editFile, editFiles, readFile, tool } from '../common/tools';
 import { unfilteredSearch } from '../common/unfiltered-search';
 import { statelessCommand } from '../common/wrappers';
+import type { Edit } from '../../gate';
 
 export const TERMINAL = 'run_in_terminal';
 const CONTENTS = ['content', 'oldString', 'newString', 'replacements', 'input', 'code', 'newCode'];
@@ -24,8 +25,11 @@ const UNCONFINED = [
   'send_to_terminal',
 ];
 
-/** Its tools edit a buffer, match loosely and save when they will, so Airlock writes what it can work out. */
-const BY_AIRLOCK = { needsPin: true, pin: () => null, advice: 'Read the file again.' };
+/**
+ * VS Code's tools edit a buffer, match loosely and save at a time of their own, so Airlock writes these files
+ * itself.
+ */
+const BY_AIRLOCK = { needsPin: true, pin: () => null, advice: 'Read the file again.' } satisfies Partial<Edit<never>>;
 
 const file = z.object({ filePath: absolutePath });
 const replacement = file.extend({ oldString: z.string(), newString: z.string() });
@@ -44,7 +48,7 @@ function replace(use: Use, replacements: z.output<typeof replacement>[]): Promis
   });
 }
 
-/** A model or a notebook's serializer makes the result, after the hook has answered. */
+/** For these tools, a model or a notebook's serializer makes the result after the hook has answered. */
 const unforeseeable = tool(
   file,
   (_input, use) =>

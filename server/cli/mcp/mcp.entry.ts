@@ -36,7 +36,10 @@ function readServer(
   return { name: name.trim(), argv, env, read: read.map((path) => realpathSync(path)) };
 }
 
-/** The client's process and its ancestors, where they are known. A shell or `npx` before this command is no client. */
+/**
+ * Identifies the client by its process and that one's ancestors. A shell or `npx` that only starts this command
+ * is skipped.
+ */
 function clientKey(): string {
   const lineage = lineageOf(process.ppid);
   const client = lineage.findIndex(

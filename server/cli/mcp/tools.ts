@@ -76,6 +76,6 @@ export async function serveTools(state: string, opening: McpOpening): Promise<vo
   await reach();
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MCP_BYTES });
   serveStdio(makeServer, { transport, onerror: (error) => say(`airlock mcp: ${error.message}`) });
-  // The transport lets go of the input where a message is too large.
+  // The transport pauses the input where a message is too large.
   await new Promise((resolve) => process.stdin.once('end', resolve).once('pause', resolve));
 }

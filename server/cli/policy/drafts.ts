@@ -9,7 +9,7 @@ import { findFolders } from '../../support/folders';
 import { findWorkspace } from '../../workspace/workspace';
 import { say } from '../output';
 
-/** The named file, or else each layer's, the workspace's last. */
+/** Opens the named file, or else the file of each layer, with the workspace's last. */
 export function draftsOf(file: string | undefined): Draft[] {
   const folders = findFolders();
   const cwd = process.cwd();
@@ -26,7 +26,7 @@ export function usable(draft: Draft): Draft {
   throw new Refusal(`${draft.shown(draft.entry)} cannot be used`);
 }
 
-/** The named file, or else that of the layer nearest to the workspace. */
+/** Opens the named file, or else the file of the layer nearest to the workspace. */
 export function usableDraft(file: string | undefined): Draft {
   return usable(draftsOf(file).reduce((_, nearer) => nearer));
 }

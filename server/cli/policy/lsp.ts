@@ -7,6 +7,6 @@ export function addLspCommand(program: Command): void {
     .description('serve the language server for policy files, for any editor')
     .option('--stdio', 'talk on stdin and stdout, which is the only way')
     .option('--clientProcessId <id>', 'end when this process does')
-    // A bundle of its own, so that no other command pays for loading it.
+    // The language server is a bundle of its own, so that no other command pays for loading it.
     .action(() => void createRequire(__filename)('./language-server.js'));
 }

@@ -10,7 +10,7 @@ export async function askAboutCommand(
   conversation: string,
   [transcript, script, command]: string[],
 ): Promise<ShellAnswer> {
-  // Loaded only here, because every command waits for this program to start.
+  // These modules are loaded only here, because every command waits for this program to start.
   const { request } = process.getBuiltinModule('node:http');
   const { text } = process.getBuiltinModule('node:stream/consumers');
   const socket = await reachDaemon(state);

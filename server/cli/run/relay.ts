@@ -29,7 +29,7 @@ export interface Line {
   to: Socket;
 }
 
-/** For a caller in an agent's own sandbox, which may open no socket. */
+/** Opens the named pipes that a caller uses in an agent's own sandbox, where it may open no socket. */
 export function openPipes(pipes: string): Line {
   const { up, down } = pipePaths(pipes);
   const open = (path: string, flag: number): number => openSync(path, flag | files.O_NONBLOCK);
@@ -71,7 +71,7 @@ export function relay({ from, to }: Line, request: RunRequest): Promise<RunResul
   }
 
   for (const name of FORWARDED) {
-    // With nothing running, this leaves; a review of what the command wrote goes on without it.
+    // With no command running, this process exits. A review of what the command wrote goes on without it.
     process.on(name, () =>
       running ? writeMessage(to, { type: 'signal', name }) : process.exit(128 + constants.signals[name]),
     );

@@ -10,7 +10,7 @@ import { EXIT, say } from '../output';
 import { askAboutCommand } from './from-shell';
 import { type Line, openPipes, relay } from './relay';
 
-/** Where the wrapper of an agent's command hears which folder it ended in. */
+/** The wrapper of an agent's command reads from this descriptor which folder the command ended in. */
 const FOLDER_DESCRIPTOR = 3;
 
 const options = {

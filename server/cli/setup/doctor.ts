@@ -97,7 +97,7 @@ function mendedLaunchers(folders: Folders): Row[] {
   return [];
 }
 
-/** Such a line works, so this does not make `doctor` fail. */
+/** Advises on a hook line without `--confirm`. Such a line works, so it does not make `doctor` fail. */
 function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
   if (state === 'not set up') return [];
   const agent = agentNamed(name);

@@ -5,7 +5,7 @@ import { agentNamed } from '../../setup/agents';
 import { tryHooks } from '../../setup/hook-trial';
 import type { Folders } from '../../support/folders';
 
-/** A daemon keeps the environment that it started in, so one that only a trial needed does not stay. */
+/** Stops a daemon that was started only for the trials, because it would keep this command's environment. */
 async function dismissDaemon(state: string): Promise<void> {
   const client = await DaemonClient.connectIfRunning(state).catch(() => null);
   if (!client) return;

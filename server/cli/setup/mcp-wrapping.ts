@@ -6,7 +6,7 @@ import { textDiff } from '../review/diff-view';
 import { say } from '../output';
 import { confirm } from '../prompt';
 
-/** Agents' settings hold keys, and this may go to a log. */
+/** Shows the edits with secrets redacted, because agents' settings hold keys and this output may go to a log. */
 export async function showEdits(edits: PlannedEdit[]): Promise<void> {
   const redactor = new Redactor({ patterns: [], secrets: [] });
   for (const { path, purpose, before, after } of edits) {

@@ -37,7 +37,7 @@ export function withQueryOptions(command: Command): Command {
     .addOption(choice('--outcome <outcome>', 'only calls that ended so', OUTCOMES));
 }
 
-/** The options of a `trace` command, wherever they stood, and this workspace's traces that they select. */
+/** Gives the options of a `trace` command and its parents, and the traces of this workspace that they select. */
 export function select<Options extends object>(
   command: Command,
   overrides: Query = {},

@@ -24,7 +24,7 @@ function describeCall(call: TracedCall): string {
   return [start + line(call), ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
 }
 
-/** Who makes a call, back to the prompt where that is a subagent. */
+/** Describes who made a call. For a subagent, that includes the prompt that led to it. */
 function describeCaller(call: CallDetails, prompts: Map<string, string>): string {
   const { session, user, agent, task, parent, delegation } = call;
   const prompt = delegation && prompts.get(call.prompt ?? '');

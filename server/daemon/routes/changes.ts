@@ -12,7 +12,7 @@ export function changeRoutes(context: RouteContext): Handlers<In<'changes'>> {
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
   const netOf = (root: string): NetChanges => new NetChanges(history, root);
 
-  /** Half of a landing would look like somebody's edits. */
+  /** Waits for landings in progress first, because half of a landing would look like somebody's edits. */
   async function looking<Result>(
     folder: string,
     work: (root: string) => Result | Promise<Result>,

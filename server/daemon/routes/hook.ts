@@ -12,7 +12,7 @@ import { logError } from '../../support/log';
 import { oneLine } from '../../support/text';
 
 const MAX_NESTING = 64;
-/** Well above the one byte a second under which curl gives up. */
+/** Spaces keep the reply alive. There are enough to stay above the one byte a second under which curl gives up. */
 const HEARTBEAT = ' '.repeat(8);
 
 function nestsDeeperThan(value: unknown, levels: number): boolean {
@@ -26,7 +26,7 @@ async function readMessage(request: IncomingMessage): Promise<unknown> {
   for await (const chunk of request as AsyncIterable<Buffer>) {
     size += chunk.length;
     if (size <= MAX_HOOK_BYTES) chunks.push(chunk);
-    // A sender reads the answer only once it has sent all, so some excess is let through to nowhere.
+    // A sender reads the answer only once it has sent everything, so some excess is read and thrown away.
     else if (size > 8 * MAX_HOOK_BYTES) break;
   }
   if (size > MAX_HOOK_BYTES)
@@ -76,13 +76,13 @@ export async function answerHook(
     return;
   }
 
-  // Always in chunks, so that a client can tell an empty reply from one that was cut off.
+  // The reply always goes in chunks, so that a client can tell an empty one from one that was cut off.
   response.writeHead(200, { 'transfer-encoding': 'chunked' });
   const left = new AbortController();
   response.once('close', () => response.writableFinished || left.abort());
   const stopBeating = startHeartbeat(() => {
     response.write(HEARTBEAT);
-    // Node would hold it back until its next turn, which a long apply delays.
+    // Node would buffer the heartbeat until its next turn, which a long landing delays.
     response.socket?.uncork();
   }, HEARTBEAT_MS);
   let reply: object | null;
@@ -96,7 +96,7 @@ export async function answerHook(
       event: event || undefined,
       senderWords: (file) => (sender.process ? processWords(sender.process.pid, file) : []),
       sessionFor(name, key, cwd, target) {
-        // Only now is it known to be a real event, and whose.
+        // Only now is the message known to be a real event, and which agent sent it.
         context.seen(name);
         return context.gate.sessionFor(name, key, cwd, target, sender);
       },

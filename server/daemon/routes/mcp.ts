@@ -30,7 +30,7 @@ function passOn(error: unknown): never {
   throw new ResponseError(ErrorCodes.InternalError, describeError(error));
 }
 
-/** Carries one `airlock mcp`, whose credential has been checked. */
+/** Serves one `airlock mcp` process, whose credential has been checked. */
 export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, lifetime: Lifetime): void {
   socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${MCP_PROTOCOL}\r\n\r\n`);
   const link = mcpLink(socket);

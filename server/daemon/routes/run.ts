@@ -18,7 +18,7 @@ function wordsInSandbox(agent: string, argv: string[], home: string): string[] {
   return agents.find(({ name }) => name === agent)?.wordsInSandbox?.(argv, home) ?? argv;
 }
 
-/** One `airlock run` on the daemon's socket. */
+/** Serves one `airlock run` on the daemon's socket. */
 export function serveRun(
   socket: Duplex,
   head: Buffer,

@@ -26,7 +26,7 @@ export function workspaceRoutes(
     'workspace/status'({ folder }) {
       const workspace = at(folder);
       const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
-      // Either may come from an earlier daemon, and the client must hear when it runs out.
+      // An earlier daemon may have started the pause or the lunch switch, and the client must hear when it runs out.
       for (const timed of [status.paused, status.lunch]) expiries.expect(timed?.until ?? null);
       return { folder, ...status };
     },

@@ -17,7 +17,10 @@ const GRACE_MS = 2000;
 
 export type Runner = (request: RunRequest, caller: Caller) => Promise<RunResult>;
 
-/** Carries one `airlock run`: its request, streams, signals and result. `head` was read already. */
+/**
+ * Serves one `airlock run`: its request, streams, signals and result. `head` holds the bytes that were read
+ * already.
+ */
 export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Runner): void {
   let command: Parameters<Caller['started']>[0] | undefined;
   let asked = false;

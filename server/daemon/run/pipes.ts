@@ -9,7 +9,7 @@ import { Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { type Runner, serveFrames } from './frames';
 
-/** Never the daemon's own PATH, where a workspace's `node_modules/.bin` may come first. */
+/** The daemon's own PATH is never used, because a workspace's `node_modules/.bin` may come first in it. */
 const PATH = '/usr/bin:/bin:/run/current-system/sw/bin';
 
 function openPipe(path: string, direction: number): Socket {
@@ -35,7 +35,7 @@ export async function offerPipes(session: Session, run: Runner): Promise<string>
 
   const giveUp = (): void => void from.destroy();
   const expiry = setTimeout(giveUp, TICKET_VALID_MS).unref();
-  // A signal of its own, since Node warns of a leak where more than ten listen to one.
+  // Each pipe gets a signal of its own, since Node warns of a leak where more than ten listen to one.
   const ended = AbortSignal.any([session.ended]);
   ended.addEventListener('abort', giveUp);
   function withdraw(): void {

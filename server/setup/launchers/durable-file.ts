@@ -2,7 +2,7 @@ import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, statSync } fro
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 
-/** A file's bytes, or undefined where they cannot be had or the owner lacks any of the rights in `mode`. */
+/** Reads a file. Gives undefined where that fails, or where its owner lacks any of the rights in `mode`. */
 export function usableContent(path: string, mode: number): Buffer | undefined {
   try {
     const hasRights = process.platform === 'win32' || (statSync(path).mode & mode) === mode;

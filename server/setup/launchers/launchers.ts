@@ -12,12 +12,12 @@ import { putDurably, usableContent } from './durable-file';
 import hookScript from './hook.sh';
 import { damagedProgramFiles, installProgram, programFolder, restoreProgram } from './program-copy';
 
-/** Never from PATH, where a workspace's `node_modules/.bin` may come first. */
+/** curl is never taken from PATH, where a workspace's `node_modules/.bin` may come first. */
 const CURL_PATHS = ['/usr/bin/curl', '/bin/curl', '/run/current-system/sw/bin/curl'];
 const OPENING = '#!/bin/sh\n{ # Written by Airlock, and replaced when it is upgraded.\n';
 const CLOSING = '} # The end.\n';
 const MODE = 0o700;
-/** What the wrapper of a command loads. */
+/** The files that the wrapper of a command loads. */
 const WRAPPER_FILES = ['airlock.js', 'run.js'];
 
 /** Agents' settings name this path, so it never changes. */
@@ -56,7 +56,10 @@ function scriptsFor(folders: Folders): Record<string, string[]> {
   };
 }
 
-/** By its shape and not its text, since another copy of Airlock may have written it, for another Node. */
+/**
+ * Checks a launcher by its shape and not its text, since another copy of Airlock may have written it, for
+ * another Node.
+ */
 function isWhole(path: string): boolean {
   const text = usableContent(path, 0o500)?.toString() ?? '';
   return text.startsWith(OPENING) && text.endsWith(CLOSING) && !text.includes('\0');
@@ -99,7 +102,10 @@ export function mendLaunchers(folders: Folders): void {
     installProgram(folders, __dirname);
 }
 
-/** The installed `airlock` command, whole: a damaged one would exit 0, and the agent believe that its command ran. */
+/**
+ * Gives the installed `airlock` command, repaired if need be. A damaged one would exit 0, and the agent would
+ * believe that its command ran.
+ */
 export function commandLauncher(folders: Folders): string {
   const path = commandPath(folders);
   const damaged = (): string | undefined =>

@@ -61,7 +61,7 @@ export function restoreProgram(folders: Folders): boolean {
   return isWhole;
 }
 
-/** Makes the copy that of the program in `from`, unless it is a newer one and whole. Returns whether it is newer. */
+/** Copies the program in `from`, unless the installed copy is newer and undamaged. Returns whether it is newer. */
 export function installProgram(folders: Folders, from: string): boolean {
   const program = programFolder(folders);
   const installed = readManifest(program);

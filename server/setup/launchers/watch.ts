@@ -6,7 +6,7 @@ import { logError } from '../../support/log';
 import { hookLauncher, mendLaunchers } from './launchers';
 import { programFolder } from './program-copy';
 
-/** Lets whoever is writing there finish first. */
+/** The repair waits this long, so that whoever is writing there can finish first. */
 const SETTLE_MS = 250;
 
 /** Mends the launchers soon after anything changes them, until the function that it returns is called. */
@@ -31,7 +31,7 @@ export function keepLaunchersWhole(folders: Folders): () => void {
         watch(folder, { persistent: false }, (_, name) => matters(name) && changed()).on('error', changed),
       ];
     } catch {
-      // It is not there yet, or the system has no watches left. Hook lines deny by themselves meanwhile.
+      // The folder is not there yet, or the system has no watches left. Hook lines deny by themselves meanwhile.
       return [];
     }
   }
@@ -44,7 +44,7 @@ export function keepLaunchersWhole(folders: Folders): () => void {
   }
 
   function mend(): void {
-    // Its own writes must not wake it, or a full disk would keep it busy.
+    // The repair's own writes must not start another, or a full disk would keep the daemon busy.
     stop();
     try {
       // Someone who deletes the whole state folder does not want part of it back.

@@ -6,7 +6,10 @@ import { outlastSiblingHooks } from './sibling-hooks';
 /** The time that agents give a hook which names no timeout. */
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
-/** Waits until an answer would be the last of this call's hooks, for an agent that runs them side by side. */
+/**
+ * Waits until Airlock's answer would be the last of this call's hooks. `commandVariable` is one that the agent
+ * gives its commands and not its hooks, which tells the two apart.
+ */
 export function waitForLastWord(
   session: Session,
   others: ListedHook[],

@@ -1,4 +1,4 @@
-// The user's other hooks that run before a tool, as the agents' settings files list them. Any of them may
+// Reads the user's other hooks that run before a tool from an agent's settings files. Any of them may
 // rewrite a call's arguments, and no file says whether it does. Airlock never runs one to find out.
 import * as z from 'zod';
 import { readJson } from '../../../support/json';
@@ -8,7 +8,7 @@ export interface ListedHook {
   isAirlocks: boolean;
   /** The pattern of tool names that it is for. */
   matcher: string | undefined;
-  /** In the agent's own unit. */
+  /** The hook's timeout, in the agent's own unit. */
   timeout: number | undefined;
   /** The name by which the agent's settings can switch it off. */
   name: string | undefined;
@@ -32,7 +32,7 @@ const table = z.record(z.string(), z.unknown());
 
 export const tableOf = (value: unknown): Record<string, unknown> => table.safeParse(value).data ?? {};
 
-/** Empty where the file cannot be read, since the agent cannot read it either. */
+/** Gives an empty object where the file cannot be read, since the agent cannot read it either. */
 export function tableIn(path: string): Record<string, unknown> {
   try {
     return tableOf(readJson(path));
@@ -41,7 +41,10 @@ export function tableIn(path: string): Record<string, unknown> {
   }
 }
 
-/** Those under "hooks" in `settings`, in order. A hook that the agent does not wait for can rewrite nothing. */
+/**
+ * Lists the hooks in `settings` in order. One that the agent does not wait for can rewrite nothing, and is left
+ * out.
+ */
 export function hooksListed(source: string, settings: unknown = tableIn(source)): ListedHook[] {
   const { PreToolUse, preToolUse, BeforeTool } = tableOf(tableOf(settings).hooks);
   return [PreToolUse, preToolUse, BeforeTool]
@@ -61,7 +64,10 @@ export function hooksListed(source: string, settings: unknown = tableIn(source))
     );
 }
 
-/** Whether it is another's hook that may run for a tool with one of these names. In doubt, it does. */
+/**
+ * Whether a hook is not Airlock's, and may run for a tool with one of these names. An unclear matcher counts as
+ * a match.
+ */
 export function isOtherHookFor({ isAirlocks, matcher }: ListedHook, ...tools: string[]): boolean {
   if (isAirlocks) return false;
   if (!matcher?.trim()) return true;

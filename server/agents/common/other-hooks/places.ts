@@ -29,12 +29,15 @@ export function inPlugin(root: string, manifestFolder: string): ListedHook[] {
   ];
 }
 
-/** Those that come after Airlock's own, or all where that is not among them. */
+/** Gives the hooks that come after Airlock's own, or all of them where Airlock's is not listed. */
 export function afterAirlocks(hooks: ListedHook[]): ListedHook[] {
   return hooks.slice(hooks.findLastIndex(({ isAirlocks }) => isAirlocks) + 1);
 }
 
-/** For an agent that keeps the order within a file, and promises none between files. */
+/**
+ * Gives the hooks that may run after Airlock's, for an agent that keeps the order within a file but not between
+ * files.
+ */
 export function mayFollowAirlocks(hooks: ListedHook[]): ListedHook[] {
   const at = hooks.findIndex(({ isAirlocks }) => isAirlocks);
   return hooks.filter((hook, its) => !hook.isAirlocks && (its > at || hook.source !== hooks[at]?.source));

@@ -1,16 +1,16 @@
 // Some agents start all of a call's hooks at once, and run the arguments of the one that ends last.
-// So that those are the ones that were judged, Airlock holds its answer until the others' processes are gone.
-// They are the agent's children that started with Airlock's own hook line and were given the same variables.
+// Airlock therefore delays its answer until the other hooks have ended, so that the judged arguments are used.
+// Those hooks are the agent's children that started together with Airlock's own, and have the same variables.
 import { existsSync, readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describeProcess, type ProcessFacts, processWords } from '../../../sandbox/processes';
 
-/** For the agent to start the last of its hooks, or to take in the answer of one that has ended. */
+/** The time that the agent gets to start the last of its hooks, or to read the answer of one that has ended. */
 const SETTLING_MS = 50;
 const POLL_MS = 10;
-/** Where processes cannot be seen, this outlasts most hooks. */
+/** Where processes cannot be seen, Airlock waits this long, which outlasts most hooks. */
 const BLIND_WAIT_MS = 1000;
-/** In the kernel's hundredths of a second. */
+/** Processes that start within this many hundredths of a second count as started together. */
 const TOGETHER_TICKS = 100;
 const SET_BY_SHELLS = ['PWD', 'OLDPWD', 'SHLVL', '_'];
 
@@ -19,7 +19,10 @@ const commandLineOf = ({ pid }: ProcessFacts): string => processWords(pid, 'cmdl
 const variablesOf = ({ pid }: ProcessFacts): string[] =>
   processWords(pid, 'environ').flatMap((word) => word.split('=', 1)[0] || []);
 
-/** Null where Airlock's own line is not among the agent's children, so that nothing can be told. */
+/**
+ * Lists the other hooks' processes. Gives null where Airlock's own is not among the agent's children to compare
+ * them with.
+ */
 function siblingsUnder(agent: number, commandVariable: string | undefined): ProcessFacts[] | null {
   const children = readdirSync('/proc')
     .flatMap((name) => (Number(name) > 0 && describeProcess(Number(name))) || [])
@@ -31,7 +34,7 @@ function siblingsUnder(agent: number, commandVariable: string | undefined): Proc
     if (!own.some((line) => Math.abs(startOf(line) - startOf(child)) <= TOGETHER_TICKS)) return false;
     if (/airlock-hook'? |airlock'? (run|mcp) /.test(commandLineOf(child))) return false;
     const names = variablesOf(child);
-    // One that is just becoming another program shows none.
+    // A process that is in the middle of starting another program shows no variables.
     if (names.length === 0) return true;
     if (commandVariable && names.includes(commandVariable) && !shared.includes(commandVariable)) return false;
     return shared.every((name) => names.includes(name));
@@ -51,7 +54,7 @@ export async function outlastSiblingHooks(
   if (!siblings) return delay(BLIND_WAIT_MS);
   while (siblings.length > 0 && Date.now() < deadline && !signal.aborted) {
     await delay(POLL_MS);
-    // Its folder stays until the agent has collected it.
+    // A process's folder in /proc stays until the agent has collected its exit status.
     siblings = siblings.filter(({ pid }) => existsSync(`/proc/${pid}`));
   }
   await delay(SETTLING_MS);

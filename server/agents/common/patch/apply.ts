@@ -2,11 +2,11 @@ import { Refusal } from '../../../support/errors';
 import { splitLines, withoutEnding } from '../../../workspace/hunks';
 import type { Hunk } from './parse';
 
-/** What one patch may cost, in comparisons of short lines, since the daemon does nothing else meanwhile. */
+/** One patch may cost this many comparisons of short lines, since the daemon does nothing else meanwhile. */
 const MAX_COMPARISONS = 20_000_000;
 const SHORT_LINE = 32;
 
-/** From strict to loose, as the agents' own tools match. */
+/** Lines are compared in each of these ways in turn, from strict to loose, as the agents' own tools do. */
 const SPELLINGS: ((line: string) => string)[] = [
   (line) => line,
   (line) => line.trimEnd(),
@@ -24,7 +24,7 @@ const SPELLINGS: ((line: string) => string)[] = [
 export class Patcher {
   private comparisons = 0;
 
-  /** Keeps the text's byte-order mark and line endings. As in the agents' tools, the result ends in one. */
+  /** The text keeps its byte-order mark and line endings. As in the agents' tools, the result ends in a line ending. */
   apply(path: string, text: string, hunks: Hunk[]): string {
     const mark = text.startsWith('\ufeff') ? '\ufeff' : '';
     const whole = splitLines(text.slice(mark.length));

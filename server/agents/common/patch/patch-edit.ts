@@ -9,7 +9,10 @@ import { parsePatch, type Section } from './parse';
 
 const MAX_PINNED_BYTES = 2 * 1024 * 1024;
 
-/** The lines of a file that the format can spell exactly: it has no way to say CR, a mark or a missing last newline. */
+/**
+ * Splits a file into lines, or gives null where a patch cannot express it: a CR, a byte-order mark or no last
+ * newline.
+ */
 function linesOf(bytes: Buffer): string[] | null {
   if (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes)) return null;
   const text = bytes.toString();
@@ -30,14 +33,14 @@ function pinnedSection({ path, before, after }: Sides): string[] | null {
   return removed ? [`*** Update File: ${path}`, '@@', ...removed.map((line) => `-${line}`), ...added] : null;
 }
 
-/** A patch that replaces each file whole, so that nothing is left to the tool's loose matching. */
+/** Writes a patch that replaces each file whole, so that nothing is left to the tool's loose matching. */
 export function pinnedPatch(files: Sides[]): string | null {
   const sections = files.map(pinnedSection);
   if (sections.some((section) => section === null)) return null;
   return `${['*** Begin Patch', ...sections.flat(), '*** End Patch'].join('\n')}\n`;
 }
 
-/** What the sections make of `files`, which holds the bytes of each path that they name. */
+/** Applies the sections to `files`, which holds the bytes of each path that they name. */
 function applySections(sections: Section[], files: Map<string, Buffer | null>): void {
   const patcher = new Patcher();
   const updated = new Set<string>();
@@ -63,7 +66,7 @@ function applySections(sections: Section[], files: Map<string, Buffer | null>): 
   }
 }
 
-/** `locate` gives one spelling for each file. */
+/** Turns a patch into an edit for the gate. `locate` must give the same path for every spelling of one file. */
 export function patchEdit(
   text: string,
   locate: (path: string) => string,
@@ -73,7 +76,7 @@ export function patchEdit(
     path: locate(section.path),
     ...('moveTo' in section && section.moveTo && { moveTo: locate(section.moveTo) }),
   }));
-  // The last word on each path says whether it stays.
+  // The last section that names a path decides whether it is written or deleted.
   const actions = new Map<string, 'write' | 'delete'>();
   for (const section of sections) {
     actions.set(section.path, 'delete');
@@ -90,7 +93,7 @@ export function patchEdit(
   };
 }
 
-/** Takes a patch through the gate. Where `pin` gives no arguments for the tool, Airlock writes the files. */
+/** Takes a patch through the gate. Where the tool cannot be given exact arguments, Airlock writes the files itself. */
 export function applyPatch(
   use: Use,
   text: string,

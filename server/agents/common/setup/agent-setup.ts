@@ -28,14 +28,14 @@ export interface AgentSetup {
   isDetected(folders: Folders): boolean;
   hasHooks(settings: SettingsFile): boolean;
   installedLines(settings: SettingsFile): InstalledLine[];
-  /** Whether it has every hook, each with a line that leads to this launcher. */
+  /** Whether the file has every hook, each with a line that leads to this launcher. */
   hasAllHooks(settings: SettingsFile, launcher: string): boolean;
-  /** Leaves the file as it is where it has these very hooks. */
+  /** Adds the hooks, and leaves the file unchanged where it has exactly these already. */
   addHooks(settings: SettingsFile, launcher: string): void;
   removeHooks(settings: SettingsFile): void;
-  /** What keeps installed hooks from working in this workspace. */
+  /** Lists what keeps installed hooks from working in this workspace. */
   obstacles(folders: Folders, workspace: string, airlockCommand: string): Problem[];
-  /** The user's own files, and those of this workspace. */
+  /** Lists the files that hold MCP servers, both the user's own and this workspace's. */
   serverSettings(folders: Folders, workspace: string): ServerSettings[];
   /** The text that the agent replaces with the open folder, if it may start an MCP server in any folder. */
   openFolderVariable?: string;

@@ -1,3 +1,5 @@
+// Builds the shell lines that call Airlock's launcher, and adds them to or removes them from an agent's settings.
+// Airlock knows its own entries by the launcher's name in them, and leaves all others as they are.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { CONFIRMED_STATUS } from '../../../protocol/endpoint';
@@ -6,7 +8,7 @@ import { shellQuote } from '../../../support/text';
 import type { AgentSetup } from './agent-setup';
 import type { SettingsFile } from './settings-file';
 
-/** Longer than any review may last: a hook that times out lets the call run. */
+/** A hook's timeout must be longer than any review may last, because a hook that times out lets the call run. */
 export const HOLD_SECONDS = 86_400;
 
 const hook = z.looseObject({ command: z.string().optional(), bash: z.string().optional() });
@@ -15,9 +17,12 @@ const entries = z.array(hook.extend({ hooks: z.array(hook).optional() }));
 type Entry = z.output<typeof entries>[number];
 type Hooks = Pick<AgentSetup, 'hasHooks' | 'installedLines' | 'hasAllHooks' | 'addHooks' | 'removeHooks'>;
 
-/** An empty launcher exits 0 and prints nothing, as one with no opinion would. Only a whole one gives this status. */
+/**
+ * An emptied launcher exits 0 and prints nothing, which looks like no opinion. Only an undamaged one gives this
+ * status.
+ */
 const CONFIRMATION = ` --confirm; [ $? = ${CONFIRMED_STATUS} ]`;
-/** A launcher that is damaged cannot say what to do. */
+/** The hook line gives this advice itself, because a damaged launcher cannot. */
 const ADVICE = ' If no cause is given, run: airlock doctor';
 
 export const isConfirming = (line: string): boolean => line.includes(CONFIRMATION);
@@ -27,7 +32,8 @@ function withoutConfirmation(entry: object): unknown {
 }
 
 /**
- * For an event that can stop a call. Status 2 with some text is the one failure that every agent takes for a no.
+ * Builds the line for an event that can stop a call.
+ * Status 2 with some text is the one failure that every agent takes for a no.
  * `reply` is for an agent that then takes the reason from the standard output.
  */
 export function guardLine(launcher: string, agent: string, event: string, reply?: string): string {
@@ -36,7 +42,7 @@ export function guardLine(launcher: string, agent: string, event: string, reply?
   return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
 }
 
-/** For any other event, where status 2 would swallow a prompt, or alarm the model for nothing. */
+/** Builds the line for any other event. There, status 2 would discard a prompt or alarm the model for nothing. */
 export function reportLine(launcher: string, agent: string, event: string): string {
   return `${shellQuote(launcher)} ${agent} ${event} || exit 1`;
 }
@@ -67,7 +73,7 @@ export function hookEntries(
   function removeHooks(settings: SettingsFile): void {
     const present = (): [string, unknown][] => Object.entries(settings.value.hooks ?? {});
     for (const [event, value] of present()) {
-      // By its text, so that a hook in a list of an unknown shape is reported, not left behind in silence.
+      // The search is by text, so that a hook in a list of an unknown shape is reported and not silently left behind.
       if (!ours.test(JSON.stringify(value))) continue;
       for (const [at, entry] of [...entriesOf(settings, event).entries()].reverse()) {
         const inner = [...(entry.hooks ?? []).entries()].filter(([, one]) => isOurs(one)).reverse();
@@ -111,7 +117,10 @@ export function hookEntries(
   };
 }
 
-/** For a file that must name its format's version. That goes with the last hook, so that the file can go too. */
+/**
+ * Also maintains the "version" field that some hook files need. It is removed with the last hook, so that the
+ * file can go too.
+ */
 export function versioned(hooks: Hooks): Hooks {
   return {
     ...hooks,

@@ -16,7 +16,7 @@ import { Refusal, unlessMissing } from '../../../support/errors';
 
 const BOM = '\ufeff';
 
-/** The text between two items without its comma, or nothing where it holds no comment. */
+/** Gives the text between two items without its comma, or nothing where that text holds no comment. */
 function commentsIn(gap: string): string {
   const scanner = createScanner(gap, true);
   scanner.scan();
@@ -69,7 +69,10 @@ export class SettingsFile {
     this.json = value === undefined ? this.without(path) : this.with(path, value);
   }
 
-  /** The library would lay out the user's neighbouring lines too, and no removal could take that back. */
+  /**
+   * Formats only the new text. The library would format the user's neighbouring lines too, which removal could
+   * not undo.
+   */
   private with(path: JSONPath, value: unknown): string {
     const [edit] = modify(this.json, path, value, {});
     if (!edit) return this.json;
