@@ -13,7 +13,7 @@ interface Options {
 }
 
 /** A daemon that takes longer than this to greet is killed by `stop`. */
-const PATIENCE_MS = 5000;
+const KILL_AFTER_MS = 5000;
 
 function show(status: DaemonStatus | null, { json }: Options): void {
   if (json) printJson(status ? { running: true, ...status } : { running: false, pid: null });
@@ -40,7 +40,7 @@ async function stop(): Promise<void> {
   const kill = setTimeout(() => {
     say('The daemon does not answer, so it is killed.');
     process.kill(pid, 'SIGKILL');
-  }, PATIENCE_MS);
+  }, KILL_AFTER_MS);
   const client = await DaemonClient.connectIfRunning(state).catch(() => null);
   clearTimeout(kill);
   await client?.request('daemon/stop', {}).catch(() => null);

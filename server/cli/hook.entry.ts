@@ -31,8 +31,8 @@ async function exchange([agent, event = '', flag]: string[]): Promise<void> {
   const socket = (await dialDaemon(folders.state)) ?? (await startDaemon(folders));
   watchForHang(socket, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
   const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
-  const ticket = encodeURIComponent(process.env[SESSION_VARIABLE]?.trim() ?? '');
-  const headers = { 'airlock-process': process.pid, 'airlock-ticket': ticket };
+  const sessionToken = encodeURIComponent(process.env[SESSION_VARIABLE]?.trim() ?? '');
+  const headers = { 'airlock-process': process.pid, 'airlock-ticket': sessionToken };
   const sent = request({ createConnection: () => socket, method: 'POST', path, headers });
   const stopped = (): never =>
     deny('its daemon stopped before it answered. Try again, or run `airlock doctor`.');

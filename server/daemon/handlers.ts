@@ -17,10 +17,10 @@ export type Handlers<M extends Method> = {
 };
 
 /** The methods whose names start with `Area/`. */
-export type In<Area extends string> = Extract<Method, `${Area}/${string}`>;
+export type MethodsIn<Area extends string> = Extract<Method, `${Area}/${string}`>;
 
 /** Waits for the work of a handler that has nothing to return. */
-export async function done(work: unknown): Promise<null> {
+export async function withoutResult(work: unknown): Promise<null> {
   await work;
   return null;
 }

@@ -11,7 +11,7 @@ export class Lifetime {
   private end!: () => void;
   private calls = 0;
   private clients = 0;
-  private givingWay = false;
+  private stopsWhenIdle = false;
   private readonly timer = setTimeout(() => void this.idle(), IDLE_MS);
 
   constructor(private readonly gate: Gate) {
@@ -24,17 +24,17 @@ export class Lifetime {
   }
 
   /** Keeps the daemon running for a call or a client, until the function that it returns is called. */
-  hold(kind: 'calls' | 'clients'): () => void {
+  keepAliveFor(kind: 'calls' | 'clients'): () => void {
     this[kind]++;
     return () => {
       this[kind]--;
       this.timer.refresh();
-      if (this.givingWay) this.stop(true);
+      if (this.stopsWhenIdle) this.stop(true);
     };
   }
 
   stop(whenIdle: boolean): void {
-    this.givingWay = true;
+    this.stopsWhenIdle = true;
     // The end waits one turn of the event loop, so that whoever asked for it gets a reply.
     if (!whenIdle || this.waiting === 0) setImmediate(this.end);
   }

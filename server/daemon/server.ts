@@ -37,7 +37,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
     relays,
     offerPipes: (session: Session, ticket: string) =>
       offerPipes(session, (request, caller) =>
-        runForCaller(gate, { ...request, ticket }, false, caller).finally(lifetime.hold('calls')),
+        runForCaller(gate, { ...request, ticket }, false, caller).finally(lifetime.keepAliveFor('calls')),
       ),
     foldersShownWith: (folder: string) => windows.shownWith(folder),
     launcher: () => commandLauncher(folders),
@@ -48,7 +48,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const webSockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
 
   const server = createServer((request, response) => {
-    response.once('close', lifetime.hold('calls'));
+    response.once('close', lifetime.keepAliveFor('calls'));
     void hookLines.then((lines) => answerHook(request, response, lines, hooks));
   });
   void lifetime.over.then(keepLaunchersWhole(folders));
@@ -56,13 +56,13 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
     socket.on('error', () => socket.destroy());
     const isPerson = isCredential(request.headers.authorization?.replace(/^Bearer /, '') ?? '');
     if (request.headers.upgrade === RUN_PROTOCOL) {
-      socket.once('close', lifetime.hold('calls'));
+      socket.once('close', lifetime.keepAliveFor('calls'));
       serveRun(socket, head, gate, isCredential);
     } else if (isPerson && request.headers.upgrade === MCP_PROTOCOL) {
-      socket.once('close', lifetime.hold('clients'));
+      socket.once('close', lifetime.keepAliveFor('clients'));
       serveMcp(socket, gate, relays, lifetime);
     } else if (isPerson) {
-      socket.once('close', lifetime.hold('clients'));
+      socket.once('close', lifetime.keepAliveFor('clients'));
       webSockets.handleUpgrade(request, socket, head, (webSocket) =>
         serveClient(webSocket, wiring, lifetime, windows),
       );

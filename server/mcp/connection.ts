@@ -1,7 +1,7 @@
 import type { Call, CallRequest, Gate, Session } from '../gate';
 import { type McpOpening, OWN_SERVER } from '../protocol/mcp';
 import { Refusal } from '../support/errors';
-import type { RelayRegistry, Served, ToolUse } from './relay-registry';
+import type { McpToolCall, RelayRegistry, ServedServer } from './relay-registry';
 
 /** One `airlock mcp` process, and its session. */
 export class McpConnection {
@@ -11,7 +11,7 @@ export class McpConnection {
     readonly opening: McpOpening,
     readonly session: Session,
     readonly closed: AbortSignal,
-    private readonly served: Served,
+    private readonly served: ServedServer,
   ) {}
 
   static async open(
@@ -34,7 +34,7 @@ export class McpConnection {
   }
 
   /** Starts a call in this session or, where a hook announced `use`, in that of the hook's agent. */
-  startCall(request: Omit<CallRequest, 'cwd'> & { cwd?: string }, use?: ToolUse): Promise<Call> {
+  startCall(request: Omit<CallRequest, 'cwd'> & { cwd?: string }, use?: McpToolCall): Promise<Call> {
     const { ended, halt } = this.session;
     if (ended.aborted && !halt) throw new Refusal('this session has ended. Restart the MCP server.');
     const found = use && !halt ? this.relays.takeOrigin(this.served, use) : undefined;

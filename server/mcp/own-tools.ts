@@ -16,7 +16,7 @@ import { type InputOf, OWN_TOOLS, type OwnTool } from '../protocol/mcp-tools';
 import { describeError, errorCode, Refusal } from '../support/errors';
 import type { McpConnection } from './connection';
 import { deleteFile, editFile, writeFile } from './own-edits';
-import { failure, signed, textBlocks } from './results';
+import { failure, markedAsAirlocks, textBlocks } from './results';
 
 type Handlers = {
   [Tool in OwnTool]: (call: Call, input: InputOf<Tool>, from: McpConnection) => Promise<OwnToolResult>;
@@ -44,7 +44,7 @@ const PATH_PROBLEMS: Record<string, string> = {
   ELOOP: 'has just been replaced by a link',
 };
 
-async function carryOut<Tool extends OwnTool>(
+async function runTool<Tool extends OwnTool>(
   connection: McpConnection,
   tool: Tool,
   input: InputOf<Tool>,
@@ -61,11 +61,11 @@ async function carryOut<Tool extends OwnTool>(
     { server: OWN_SERVER, tool, args: input },
   );
   try {
-    const told = await HANDLERS[tool](call, input, connection);
-    if (!told.allowed) return failure(told.reason, ...call.news.deliver());
+    const result = await HANDLERS[tool](call, input, connection);
+    if (!result.allowed) return failure(result.reason, ...call.news.deliver());
     return {
-      content: textBlocks([told.text, ...signed([...told.notes, ...call.news.deliver()])]),
-      isError: told.failed === true,
+      content: textBlocks([result.text, ...markedAsAirlocks([...result.notes, ...call.news.deliver()])]),
+      isError: result.failed === true,
     };
   } catch (error) {
     const problem = path && PATH_PROBLEMS[errorCode(error) ?? ''];
@@ -88,6 +88,6 @@ export async function callOwnTool(
   const tool = name as OwnTool;
   const parsed = OWN_TOOLS[tool].input.safeParse(args);
   return parsed.success
-    ? carryOut(connection, tool, parsed.data, request)
+    ? runTool(connection, tool, parsed.data, request)
     : failure(z.prettifyError(parsed.error));
 }

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallRequest, Gate, Session } from '../gate';
 
 /** A server that one `airlock mcp` process serves. */
-export interface Served {
+export interface ServedServer {
   root: string;
   server: string;
   /** Undefined where the connection named none. */
@@ -15,7 +15,7 @@ export interface Served {
 }
 
 /** A call of a tool, as its agent made it. */
-export interface ToolUse {
+export interface McpToolCall {
   server: string;
   tool: string;
   args: Record<string, unknown>;
@@ -32,13 +32,13 @@ const MAX_ANNOUNCED = 200;
 const withoutPunctuation = (name: string): string => name.replace(/[^a-z\d]/gi, '_');
 
 export class RelayRegistry {
-  private readonly connected = new Set<Served>();
-  private readonly announced: (ToolUse & CallOrigin)[] = [];
+  private readonly connected = new Set<ServedServer>();
+  private readonly announced: (McpToolCall & CallOrigin)[] = [];
 
   constructor(private readonly gate: Pick<Gate, 'agentProcessOf' | 'openSessions'>) {}
 
   /** Remembers an `airlock mcp` process that has shown the credential, until `closed` aborts. */
-  connect(served: Served, closed: AbortSignal): void {
+  connect(served: ServedServer, closed: AbortSignal): void {
     if (closed.aborted) return;
     this.connected.add(served);
     closed.addEventListener('abort', () => this.connected.delete(served));
@@ -63,7 +63,7 @@ export class RelayRegistry {
   }
 
   /** A hook announces a call that it leaves alone, so that the labels and scope of the agent's session apply to it. */
-  announce(use: ToolUse, origin: CallOrigin): void {
+  announce(use: McpToolCall, origin: CallOrigin): void {
     if (this.announced.push({ ...use, ...origin }) > MAX_ANNOUNCED) this.announced.shift();
   }
 
@@ -71,7 +71,7 @@ export class RelayRegistry {
    * Finds who announced this call, whose arguments may have gained their defaults since. Where the agent has
    * changed them more than that, the call belongs to the latest session of the client's own process.
    */
-  takeOrigin(served: Served, { server, tool, args }: ToolUse): CallOrigin | undefined {
+  takeOrigin(served: ServedServer, { server, tool, args }: McpToolCall): CallOrigin | undefined {
     const index = this.announced.findLastIndex(
       (one) =>
         one.session.workspace.root === served.root &&
@@ -95,7 +95,7 @@ export class RelayRegistry {
   }
 
   /** Gives false where the connection is known to belong to another process than the session's agent. */
-  private mayServe({ lineage }: Served, session: Session): boolean {
+  private mayServe({ lineage }: ServedServer, session: Session): boolean {
     const identity = this.processOf(session);
     return identity === undefined || lineage.includes(identity);
   }

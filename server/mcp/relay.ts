@@ -2,7 +2,6 @@ import { AcceptedDefinitions } from '../gate';
 import type { WrappedServer } from '../protocol/mcp';
 import { describeError } from '../support/errors';
 import type { McpConnection } from './connection';
-import { Definitions } from './definitions';
 import {
   ERROR,
   errorReply,
@@ -16,6 +15,7 @@ import {
 import { RelayedCalls } from './relayed-calls';
 import { reportProgress } from './results';
 import type { Retries } from './retries';
+import { ToolFilter } from './tool-filter';
 import { type Downstream, Upstream } from './upstream';
 
 /** Progress must grow, so Airlock's own reports take steps too small to disturb a server's figures. */
@@ -25,7 +25,7 @@ const FAILED = 125;
 
 interface Started {
   upstream: Upstream;
-  definitions: Definitions;
+  definitions: ToolFilter;
   calls: RelayedCalls;
 }
 
@@ -48,7 +48,7 @@ export class Relay {
     private readonly connection: McpConnection,
     server: WrappedServer,
     private readonly client: Downstream,
-    private readonly during: <T>(work: Promise<T>) => Promise<T>,
+    private readonly keepAliveDuring: <T>(work: Promise<T>) => Promise<T>,
     private readonly retries: Retries<Reply>,
   ) {
     this.started = this.start(server).catch((error: unknown) => ({
@@ -97,13 +97,17 @@ export class Relay {
 
   private async start(server: WrappedServer): Promise<Started | { status: number; why: string }> {
     const { gate, session } = this.connection;
-    const pins = new AcceptedDefinitions(gate.folders.state, session.workspace.repository, server.name);
+    const acceptedDefinitions = new AcceptedDefinitions(
+      gate.folders.state,
+      session.workspace.repository,
+      server.name,
+    );
     const upstream = await Upstream.start(this.connection, server, {
       log: (text) => this.client.log(text),
       send: (message) => this.send(message),
     });
     if (typeof upstream === 'string') return { status: REFUSED, why: upstream };
-    const definitions = new Definitions(this.connection, server.name, upstream, pins, () =>
+    const definitions = new ToolFilter(this.connection, server.name, upstream, acceptedDefinitions, () =>
       this.toolsChanged(),
     );
     return {
@@ -123,7 +127,7 @@ export class Relay {
     if (!('upstream' in started)) return errorReply(ERROR.internal, started.why);
     const { upstream, definitions, calls } = started;
     const params = given ?? {};
-    if (method === 'tools/call') return this.during(this.call(calls, id, params, signal));
+    if (method === 'tools/call') return this.keepAliveDuring(this.call(calls, id, params, signal));
 
     const wanted = params.notifications as { toolsListChanged?: unknown } | undefined;
     if (method === 'subscriptions/listen' && wanted?.toolsListChanged === true) this.listeners.add(id);

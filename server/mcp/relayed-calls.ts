@@ -10,7 +10,6 @@ import {
 import type { Outcome } from '../protocol/trace';
 import { describeError } from '../support/errors';
 import type { McpConnection } from './connection';
-import type { Definitions } from './definitions';
 import {
   callParams,
   digestOf,
@@ -21,8 +20,9 @@ import {
   type Params,
   type Reply,
 } from './messages';
-import { failure, signed, textBlocks } from './results';
+import { failure, markedAsAirlocks, textBlocks } from './results';
 import { CallMemory, type Retries } from './retries';
+import type { ToolFilter } from './tool-filter';
 import type { Upstream } from './upstream';
 
 const CONCEALED = `each airlock-secret-… here stands for a secret. For ${REFERENCE_MINUTES} minutes you can pass it, as it is, to this server's tools.`;
@@ -30,7 +30,7 @@ const NOT_AN_ERROR = 'this is not an error. The call went through as described h
 const UNCERTAIN =
   'the same call was cancelled after the server had it, and may have taken effect. Check that first. If it did not, send the call once more.';
 
-export interface Incoming {
+export interface IncomingCall {
   id: Id;
   params: Params;
   signal: AbortSignal;
@@ -76,7 +76,7 @@ export class RelayedCalls {
     private readonly connection: McpConnection,
     private readonly server: string,
     private readonly upstream: Upstream,
-    private readonly definitions: Definitions,
+    private readonly definitions: ToolFilter,
     private readonly retries: Retries<Reply>,
   ) {}
 
@@ -84,7 +84,7 @@ export class RelayedCalls {
     return References.of(this.connection.session);
   }
 
-  answer(incoming: Incoming): Promise<Reply> {
+  answer(incoming: IncomingCall): Promise<Reply> {
     const { params, signal } = incoming;
     const parsed = callParams.safeParse(params);
     if (!parsed.success)
@@ -93,13 +93,17 @@ export class RelayedCalls {
       );
     const { _meta, ...call } = params;
     return this.retries.once(_meta, call, signal, () =>
-      this.carryOut(incoming, parsed.data.name, parsed.data.arguments ?? {}).catch((error: unknown) =>
+      this.admitAndSend(incoming, parsed.data.name, parsed.data.arguments ?? {}).catch((error: unknown) =>
         failed(params, describeError(error)),
       ),
     );
   }
 
-  private async carryOut(incoming: Incoming, name: string, given: Record<string, unknown>): Promise<Reply> {
+  private async admitAndSend(
+    incoming: IncomingCall,
+    name: string,
+    given: Record<string, unknown>,
+  ): Promise<Reply> {
     const { params, signal } = incoming;
     const digest = digestOf(name, given);
     const { obstacle, isRepeatable } = await this.definitions.check(name, params, signal);
@@ -123,9 +127,9 @@ export class RelayedCalls {
       ? await continueTool(call, tool, earlier.args)
       : await admitTool(call, tool);
     const news = call.news.deliver();
-    if (!ruling.allowed) return failed(params, [ruling.reason, ...signed(news)].join('\n'));
+    if (!ruling.allowed) return failed(params, [ruling.reason, ...markedAsAirlocks(news)].join('\n'));
 
-    const notes = signed([ruling.note, ...news]);
+    const notes = markedAsAirlocks([ruling.note, ...news]);
     const outcome = ruling.note ? 'modified' : 'executed';
     const admitted: Admitted = { args: ruling.args, notes, outcome, isRefused: false, ...earlier, call };
     try {
@@ -149,25 +153,25 @@ export class RelayedCalls {
 
   /** Sends the call to the server. What the server wrote is taken through the gate, whether or not it answers. */
   private async send(
-    incoming: Incoming,
+    incoming: IncomingCall,
     target: string,
     admitted: Admitted,
-    unheard: () => void,
+    onCancelled: () => void,
   ): Promise<Reply> {
     const { id, params, signal } = incoming;
     const { upstream } = this;
     const { args } = this.references.resolve(admitted.args, this.server);
-    const settle = await upstream.process.watch(admitted.call, target);
+    const finishWatching = await upstream.process.watch(admitted.call, target);
     try {
       incoming.waiting(null);
       const answered = upstream.request('tools/call', { ...params, arguments: args }, signal, id);
-      signal.addEventListener('abort', unheard);
+      signal.addEventListener('abort', onCancelled);
       const { result, error } = await answered;
       return { result: await upstream.conceal(result), error: await upstream.conceal(error) };
     } finally {
-      const { notes, outcome, refused } = await settle();
-      signal.removeEventListener('abort', unheard);
-      admitted.notes.push(...signed(notes));
+      const { notes, outcome, refused } = await finishWatching();
+      signal.removeEventListener('abort', onCancelled);
+      admitted.notes.push(...markedAsAirlocks(notes));
       admitted.isRefused ||= refused;
       if (outcome !== 'executed') admitted.outcome = outcome;
     }
@@ -193,7 +197,7 @@ export class RelayedCalls {
       reply.result?.structuredContent !== undefined &&
       this.retries.agentCallId(meta) !== undefined;
     const isSuccess = wouldBeLost && !isRefused && reply.result?.isError !== true;
-    const more = signed([isSuccess && NOT_AN_ERROR, hasReference(reply) && CONCEALED]);
+    const more = markedAsAirlocks([isSuccess && NOT_AN_ERROR, hasReference(reply) && CONCEALED]);
     return withNotes(reply, [...told.notes, ...more], isRefused || wouldBeLost);
   }
 }

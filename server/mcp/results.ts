@@ -9,12 +9,12 @@ export function textBlocks(texts: string[]): ToolResult['content'] {
 }
 
 /** Marks notes as Airlock's own words. */
-export function signed(notes: (string | undefined | false)[]): string[] {
+export function markedAsAirlocks(notes: (string | undefined | false)[]): string[] {
   return notes.flatMap((note) => (note ? [fromAirlock(note)] : []));
 }
 
 export function failure(...notes: string[]): ToolResult {
-  return { content: textBlocks(signed(notes)), isError: true };
+  return { content: textBlocks(markedAsAirlocks(notes)), isError: true };
 }
 
 export function waitingFor(review: string): string {

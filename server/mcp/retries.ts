@@ -32,16 +32,16 @@ export class Retries<Result> {
     meta: Record<string, unknown> | undefined,
     call: unknown,
     signal: AbortSignal,
-    carryOut: () => Promise<Result>,
+    run: () => Promise<Result>,
   ): Promise<Result> {
     const id = this.agentCallId(meta);
-    if (id === undefined) return carryOut();
+    if (id === undefined) return run();
     const key = digestOf(id, call);
     const earlier = this.recent.take(key);
     const answer = (async () => {
       const first = await earlier;
       if (first && !first.wasCancelled) return first;
-      const result = await carryOut();
+      const result = await run();
       return { result, wasCancelled: signal.aborted };
     })();
     this.recent.set(key, answer);

@@ -13,23 +13,23 @@ import { oneLine } from '../support/text';
 import { readSettings } from './agents';
 
 /** The hook gets long enough to give up on the daemon by itself, and to say why. */
-const PATIENCE_MS = 3 * HUNG_AFTER_MS;
-const KEPT_OUTPUT = 65_536;
+const TRIAL_TIMEOUT_MS = 3 * HUNG_AFTER_MS;
+const MAX_OUTPUT_LENGTH = 65_536;
 
-interface Ending {
+interface LineResult {
   status: number | null;
   stdout: string;
   stderr: string;
 }
 
-function runLine(shell: string, line: string, cwd: string, input: string): Promise<Ending> {
+function runLine(shell: string, line: string, cwd: string, input: string): Promise<LineResult> {
   const { [SESSION_VARIABLE]: _ticket, ELECTRON_RUN_AS_NODE, ...env } = process.env;
   // With a socket as its input and no SHLVL, Bash would read ~/.bashrc, which it does not under an agent.
   const child = spawn(shell, ['-c', line], { cwd, env: { SHLVL: '1', ...env }, windowsHide: true });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text: string) => {
-      output[name] = (output[name] + text).slice(0, KEPT_OUTPUT);
+      output[name] = (output[name] + text).slice(0, MAX_OUTPUT_LENGTH);
     });
   }
   child.stdin.on('error', () => {}).end(input);
@@ -42,7 +42,7 @@ function runLine(shell: string, line: string, cwd: string, input: string): Promi
     const timer = setTimeout(() => {
       child.kill('SIGKILL');
       end(null, 'it did not answer in time');
-    }, PATIENCE_MS);
+    }, TRIAL_TIMEOUT_MS);
     child.on('error', (error) => end(null, describeError(error))).on('close', (status) => end(status));
   });
 }

@@ -4,7 +4,7 @@ import type { FileEdit } from '../common/tools';
 
 const BOM = '\ufeff';
 /** An edit's exact arguments come back several times in the tool's report, which must fit in a hook message. */
-const MAX_PINNED_BYTES = 2 * 1024 * 1024;
+const MAX_EXACT_BYTES = 2 * 1024 * 1024;
 const ADVICE = 'Read the file again and copy the text exactly, or use the Write tool or a shell command.';
 
 export interface Replacement {
@@ -14,10 +14,10 @@ export interface Replacement {
 }
 
 /** Gives the file's text before and after, or null where no arguments would make the tools write exactly that. */
-function pinnable(before: Buffer | null, after: Buffer): [string, string] | null {
+function exactTexts(before: Buffer | null, after: Buffer): [string, string] | null {
   if (
     [before, after].some(
-      (bytes) => bytes && (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes) || bytes.includes(0)),
+      (bytes) => bytes && (bytes.length > MAX_EXACT_BYTES || !isUtf8(bytes) || bytes.includes(0)),
     )
   ) {
     return null;
@@ -51,9 +51,9 @@ export function writeEdit(content: string): FileEdit {
       if (restored !== old) return Buffer.from(restored);
       return Buffer.from(old.startsWith(BOM) && !content.startsWith(BOM) ? BOM + content : content);
     },
-    pin(before, after, changedSinceRead) {
+    exactArguments(before, after, changedSinceRead) {
       // Write refuses a file that changed since the agent read it.
-      const texts = changedSinceRead ? null : pinnable(before, after);
+      const texts = changedSinceRead ? null : exactTexts(before, after);
       return texts && { content: texts[1] };
     },
   };
@@ -72,8 +72,8 @@ export function replaceEdit(replacements: Replacement[]): FileEdit {
       if (text === null) return null;
       return Buffer.from(old === '' ? text : restoreEndings(text, old));
     },
-    pin(before, after) {
-      const texts = pinnable(before, after);
+    exactArguments(before, after) {
+      const texts = exactTexts(before, after);
       if (!texts) return null;
       const [old, wanted] = texts;
       // Edit gives new lines the file's own ending, so only a file with one kind of ending is certain.

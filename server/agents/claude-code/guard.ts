@@ -64,7 +64,7 @@ export function isFinalCommand(script: string, command: string): boolean {
  * Finds the ticket that `command` stands for. Calls of one caller have the same rights, so any of that caller's
  * will do.
  */
-function likeliest(waiting: [string, RunTicket][], command: string): [string, RunTicket] | undefined {
+function likeliestTicket(waiting: [string, RunTicket][], command: string): [string, RunTicket] | undefined {
   const textOf = ([, { admitted }]: [string, RunTicket]): string =>
     String(admitted.call.request.args.command);
   const same = waiting.filter((one) => textOf(one) === command);
@@ -97,7 +97,7 @@ export async function answerGuard(raw: unknown, context: HookContext): Promise<S
   const waiting = context.gate.tickets
     .unused()
     .filter(([, { origin }]) => origin?.conversation === session_id && !ended.has(origin.call ?? ''));
-  const [ticket, ticketed] = likeliest(waiting, command) ?? [];
+  const [ticket, ticketed] = likeliestTicket(waiting, command) ?? [];
   if (ticket && ticketed) {
     const { call, note } = ticketed.admitted;
     // A hook may not change a command that a person has typed in a review.

@@ -4,7 +4,7 @@ import { hasEscaped } from '../../support/other-hooks/escaped';
 import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
 import { prefixedTool } from '../common/mcp-names';
-import { waitForLastWord } from '../common/other-hooks/last-word';
+import { waitForOtherHooks } from '../common/other-hooks/answer-last';
 import { endOfTurn, failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { introduction, parseMessage, subagentOf, unknownEvent } from '../common/tool-call';
 import { escapeReply } from './escapes';
@@ -25,9 +25,9 @@ const EVENTS = [
   'SessionEnd',
 ];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
+const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
 /** The policy judges these tools by their arguments, so no other hook may change those afterwards. */
-const PINNED_TOOLS = [...SHELL_TOOLS, ...EDIT_TOOLS, 'Read', 'Grep', 'Glob', 'WebFetch'];
+const JUDGED_BY_ARGUMENTS = [...SHELL_TOOLS, ...EDIT_TOOLS, 'Read', 'Grep', 'Glob', 'WebFetch'];
 
 /** Gives the path that a file tool was given. */
 function targetOf(raw: unknown): string | undefined {
@@ -52,15 +52,15 @@ async function decide(message: ClaudeCall, session: Session, context: HookContex
     !hasEscaped(context.gate.folders, AGENT);
   const answer = await beforeTool(tools, session, message, context);
   if ('stop' in answer) return { ...preToolReply(answer), ...endOfTurn(answer) };
-  const isPinned = PINNED_TOOLS.includes(message.tool) || answer.reviewed;
+  const mustRestateArguments = JUDGED_BY_ARGUMENTS.includes(message.tool) || answer.reviewed;
   if (
     others.length === 0 ||
-    !isPinned ||
+    !mustRestateArguments ||
     (message.isLeftToGuard && answer.ticket) ||
     context.gate.isPaused(session)
   )
     return preToolReply(answer, message);
-  await waitForLastWord(session, others, context);
+  await waitForOtherHooks(session, others, context);
   return preToolReply({ ...answer, input: answer.input ?? {} }, message);
 }
 
@@ -83,7 +83,7 @@ export function createAdapter(): Adapter {
       const sent = parseMessage(hookMessage, raw);
       const { hook_event_name: event, session_id, cwd, prompt } = sent;
       if (event === SHELL_EVENT) return answerGuard(raw, context);
-      if (BYSTANDERS.includes(event)) return null;
+      if (IGNORED_EVENTS.includes(event)) return null;
       if (!EVENTS.includes(event)) throw unknownEvent(event);
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
 

@@ -52,7 +52,7 @@ function editCells({ cells, nbformat, nbformat_minor }: Notebook, input: Noteboo
 export function notebookEdit(input: NotebookInput): FileEdit {
   return {
     advice: 'Read the notebook again, and name one of its cells.',
-    pin: () => null,
+    exactArguments: () => null,
     propose(before) {
       const text = before?.toString() ?? '';
       try {

@@ -10,7 +10,7 @@ import {
   tableIn,
   tableOf,
 } from '../common/other-hooks/listing';
-import { inPlugin, jsonFilesIn } from '../common/other-hooks/places';
+import { hooksInPlugin, jsonFilesIn } from '../common/other-hooks/places';
 import type { ToolMessage } from './messages';
 import { CLAUDE_MANAGED, configurationOf } from './settings';
 
@@ -54,7 +54,7 @@ export function claudeCodeHooks(folder: string, projects: string[], words: strin
   ];
   return [
     ...files.flatMap(({ source, settings }) => hooksListed(source, settings)),
-    ...plugins.flatMap((root) => inPlugin(root, '.claude-plugin')),
+    ...plugins.flatMap((root) => hooksInPlugin(root, '.claude-plugin')),
   ];
 }
 

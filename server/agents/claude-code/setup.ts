@@ -10,7 +10,7 @@ import {
   serversUnder,
   switchedOff,
 } from '../common/setup/agent-setup';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { blockingLine, hookEntries, reportLine, REVIEW_TIMEOUT_SECONDS } from '../common/setup/hook-entries';
 import { settingsAt } from '../common/setup/settings-file';
 import { AGENT } from './settings';
 
@@ -19,9 +19,11 @@ function wantedHooks(launcher: string): Record<string, object> {
     ...(matcher && { matcher }),
     hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout: 30 }],
   });
-  const command = guardLine(launcher, AGENT, 'PreToolUse');
+  const command = blockingLine(launcher, AGENT, 'PreToolUse');
   return {
-    PreToolUse: { hooks: [{ type: 'command', command, timeout: HOLD_SECONDS, onFailure: 'block' }] },
+    PreToolUse: {
+      hooks: [{ type: 'command', command, timeout: REVIEW_TIMEOUT_SECONDS, onFailure: 'block' }],
+    },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
     PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor'),
     PostToolUseFailure: report('PostToolUseFailure'),

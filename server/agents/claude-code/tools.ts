@@ -1,17 +1,17 @@
 import * as z from 'zod';
 import { admitSearch, inSessionTemp, steadyPath } from '../../gate';
 import type { Tools } from '../common/exchange';
-import { startOf } from '../common/name-filter';
-import type { ToolAnswer, Use } from '../common/tool-call';
+import { startOfGlob } from '../common/name-filter';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import {
-  access,
-  command,
+  answerAccess,
+  answerCommand,
+  answerPlainTool,
+  defineTool,
   editFile,
   fetchTool,
   type FileEdit,
-  plainTool,
   readFile,
-  tool,
 } from '../common/tools';
 import { wrappedCommand } from '../common/wrappers';
 import { replaceEdit, writeEdit } from './edits';
@@ -25,7 +25,7 @@ const DEFAULT_TIMEOUT = 120_000;
 const LONGEST_TIMEOUT = 600_000;
 const CONTENTS = ['content', 'old_string', 'new_string', 'edits', 'new_source'];
 
-async function edit(use: Use<ClaudeCall>, field: string, wanted: FileEdit): Promise<ToolAnswer> {
+async function edit(use: ToolUse<ClaudeCall>, field: string, wanted: FileEdit): Promise<ToolAnswer> {
   const answer = await editFile(use, field, wanted);
   if ('stop' in answer) return answer;
   // In plan mode the user has said that nothing is to be edited yet, which no rule should override.
@@ -33,7 +33,7 @@ async function edit(use: Use<ClaudeCall>, field: string, wanted: FileEdit): Prom
 }
 
 /** Admits a command. One without a `timeout` runs in the background. */
-async function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
+async function shell(use: ToolUse<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
   const { sent, id, isLeftToGuard } = use.message;
   const agentRules = ownRules(sent, use.call.root, use.call.home).filter(
     // A guarded command is not rewritten, so Claude Code sees it and asks by these rules itself.
@@ -41,7 +41,7 @@ async function shell(use: Use<ClaudeCall>, text: string, timeout?: number): Prom
   );
   const background = timeout === undefined;
   const origin = { conversation: sent.session_id, call: id };
-  const answer = await command(use, text, { agentRules, timeout, background, origin }, (ticket) => ({
+  const answer = await answerCommand(use, text, { agentRules, timeout, background, origin }, (ticket) => ({
     command: wrappedCommand(use.launcher(), ticket),
     // The sandbox enforces the command's own time limit, so that a review afterwards does not count against it.
     ...(!background && { timeout: LONGEST_TIMEOUT }),
@@ -56,21 +56,22 @@ const replacement = z.object({
   replace_all: z.boolean().optional(),
 });
 const search = z.object({ pattern: z.string(), path: z.string().optional(), glob: z.string().optional() });
-const delegate = tool(z.object({ subagent_type: z.string().default('general-purpose') }), (input, use) =>
-  access(use, { action: 'delegate', target: input.subagent_type }),
+const delegate = defineTool(
+  z.object({ subagent_type: z.string().default('general-purpose') }),
+  (input, use) => answerAccess(use, { action: 'delegate', target: input.subagent_type }),
 );
 /**
  * These tools put a question to the user through Claude Code's own prompt, so Airlock must leave that prompt in
  * place.
  */
-const conversational = tool(z.unknown(), async (_input, use) => {
-  const answer = await plainTool(use);
+const conversational = defineTool(z.unknown(), async (_input, use) => {
+  const answer = await answerPlainTool(use);
   return 'stop' in answer ? answer : { ...answer, abstain: true };
 });
 
 export const tools: Tools<ClaudeCall> = {
-  Read: tool(z.object({ file_path: path }), (_input, use) => readFile(use, 'file_path')),
-  Grep: tool(search, async (input, { call }) => {
+  Read: defineTool(z.object({ file_path: path }), (_input, use) => readFile(use, 'file_path')),
+  Grep: defineTool(search, async (input, { call }) => {
     const written = input.path || call.request.cwd;
     const target = inSessionTemp(call, written);
     const ruling = await admitSearch(call, target);
@@ -80,31 +81,31 @@ export const tools: Tools<ClaudeCall> = {
     const glob = excluding(input.glob, ruling.hidden, [ruling.root, call.request.cwd]);
     return { input: { path, glob }, note: ruling.note };
   }),
-  Glob: tool(search, (input, use) => {
-    const base = startOf(input.pattern) ?? input.path;
-    return access(use, { action: 'read', target: base || use.call.request.cwd });
+  Glob: defineTool(search, (input, use) => {
+    const base = startOfGlob(input.pattern) ?? input.path;
+    return answerAccess(use, { action: 'read', target: base || use.call.request.cwd });
   }),
-  Write: tool(
+  Write: defineTool(
     z.object({ file_path: path, content: z.string() }),
     ({ content }, use) => edit(use, 'file_path', writeEdit(content)),
     CONTENTS,
   ),
-  Edit: tool(
+  Edit: defineTool(
     replacement.extend({ file_path: path }),
     (input, use) => edit(use, 'file_path', replaceEdit([input])),
     CONTENTS,
   ),
-  MultiEdit: tool(
+  MultiEdit: defineTool(
     z.object({ file_path: path, edits: z.array(replacement) }),
-    ({ edits }, use) => edit(use, 'file_path', { ...replaceEdit(edits), pin: () => null }),
+    ({ edits }, use) => edit(use, 'file_path', { ...replaceEdit(edits), exactArguments: () => null }),
     CONTENTS,
   ),
-  NotebookEdit: tool(
+  NotebookEdit: defineTool(
     notebookInput,
     (input, use) => edit(use, 'notebook_path', notebookEdit(input)),
     CONTENTS,
   ),
-  Bash: tool(
+  Bash: defineTool(
     z.object({
       command: z.string(),
       timeout: z.number().positive().default(DEFAULT_TIMEOUT),
@@ -112,12 +113,12 @@ export const tools: Tools<ClaudeCall> = {
     }),
     (input, use) => shell(use, input.command, input.run_in_background ? undefined : input.timeout),
   ),
-  Monitor: tool(
+  Monitor: defineTool(
     z.union([z.object({ command: z.string() }), z.object({ ws: z.object({ url: z.string() }) })]),
     (input, use) =>
       'command' in input
         ? shell(use, input.command)
-        : access(use, { action: 'net', target: input.ws.url.replace(/^ws/i, 'http') }),
+        : answerAccess(use, { action: 'net', target: input.ws.url.replace(/^ws/i, 'http') }),
   ),
   WebFetch: fetchTool,
   Agent: delegate,

@@ -8,7 +8,7 @@ const REMEMBERED_CALLS = 200;
 export class Conversation {
   toldOfNetwork = false;
   /** For each command's call id, a function that withdraws its news once Codex has shown the model its last output. */
-  readonly unheard = new Map<string | undefined, () => void>();
+  readonly pendingNews = new Map<string | undefined, () => void>();
   private readonly answered = new LRUCache<string, true>({ max: REMEMBERED_CALLS });
 
   /** Notes that Airlock's answer stands in for Codex's own prompt, for the call that runs with `input`. */

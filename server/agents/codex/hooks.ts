@@ -5,7 +5,7 @@ import type { Adapter, HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { afterTool, beforeTool, endConversation, sessionReaching } from '../common/exchange';
 import { withHyphens } from '../common/mcp-names';
-import { waitForLastWord } from '../common/other-hooks/last-word';
+import { waitForOtherHooks } from '../common/other-hooks/answer-last';
 import { isOtherHookFor } from '../common/other-hooks/listing';
 import { pathsInPatch } from '../common/patch/parse';
 import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
@@ -21,9 +21,9 @@ import { Turns } from './turn';
 const TOOL_EVENTS = ['PreToolUse', 'PermissionRequest', 'PostToolUse'];
 const OTHER_EVENTS = ['SessionStart', 'UserPromptSubmit', 'Stop', 'SubagentStop', 'SessionEnd'];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = ['SubagentStart', 'PreCompact', 'PostCompact', 'Interrupt'];
+const IGNORED_EVENTS = ['SubagentStart', 'PreCompact', 'PostCompact', 'Interrupt'];
 /** The policy judges these tools by their arguments, so no other hook may change those afterwards. */
-const PINNED_TOOLS = ['Bash', 'apply_patch', 'view_image'];
+const JUDGED_BY_ARGUMENTS = ['Bash', 'apply_patch', 'view_image'];
 
 const NETWORK_NOTICE =
   "Airlock: commands run in Airlock's sandbox, where the policy decides which hosts they reach, though Codex's own allows none.";
@@ -48,7 +48,7 @@ async function lastReply(
 ): Promise<object | null> {
   const reply = codexReply(answer, call);
   const { sent, turn } = call;
-  if (!(PINNED_TOOLS.includes(sent.tool_name) || answer.reviewed) || context.gate.isPaused(session))
+  if (!(JUDGED_BY_ARGUMENTS.includes(sent.tool_name) || answer.reviewed) || context.gate.isPaused(session))
     return reply;
   const folder = homeOf(sent, context.gate.folders.home);
   const names = sent.tool_name === 'apply_patch' ? [sent.tool_name, 'Edit', 'Write'] : [sent.tool_name];
@@ -56,7 +56,7 @@ async function lastReply(
     isOtherHookFor(hook, ...names),
   );
   if (others.length === 0) return reply;
-  await waitForLastWord(session, others, context, THREAD_VARIABLE);
+  await waitForOtherHooks(session, others, context, THREAD_VARIABLE);
   return (answer.input && reply) ?? preToolReply({ ...answer, input: sent.tool_input }, call);
 }
 
@@ -77,8 +77,8 @@ async function decide(call: CodexCall, session: Session, context: HookContext): 
 async function report(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
   const conversation = session.attachments.of(Conversation);
   conversation.takeAnswer(call);
-  conversation.unheard.get(call.id)?.();
-  conversation.unheard.delete(call.id);
+  conversation.pendingNews.get(call.id)?.();
+  conversation.pendingNews.delete(call.id);
   // Codex reports only on a patch that it has applied.
   const mismatch = await afterTool(session, call, undefined, context);
   const escape = await (call.tool === 'Bash'
@@ -112,7 +112,7 @@ export function createAdapter(): Adapter {
     async answer(raw, context) {
       const sent = parseMessage(hookMessage, raw);
       const { hook_event_name: event, session_id, cwd } = sent;
-      if (BYSTANDERS.includes(event)) return null;
+      if (IGNORED_EVENTS.includes(event)) return null;
       if (TOOL_EVENTS.includes(event)) return answerTool(event, callOf(raw, turns.of(sent)), context);
       if (!OTHER_EVENTS.includes(event)) throw unknownEvent(event);
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { hooksListed, type ListedHook } from '../common/other-hooks/listing';
-import { inFiles, inPlugin, pathsBelow } from '../common/other-hooks/places';
+import { hooksInFiles, hooksInPlugin, pathsBelow } from '../common/other-hooks/places';
 
 function inToml(source: string): ListedHook[] {
   try {
@@ -16,9 +16,11 @@ function inToml(source: string): ListedHook[] {
 export function codexHooks(folder: string, projects: string[]): ListedHook[] {
   const places = [...new Set(['/etc/codex', folder, ...projects.map((root) => join(root, '.codex'))])];
   return [
-    ...inFiles(places.map((place) => join(place, 'hooks.json'))),
+    ...hooksInFiles(places.map((place) => join(place, 'hooks.json'))),
     ...[...places.map((place) => join(place, 'config.toml')), '/etc/codex/requirements.toml'].flatMap(inToml),
     // By marketplace, plug-in and version.
-    ...pathsBelow([join(folder, 'plugins', 'cache')], 3).flatMap((root) => inPlugin(root, '.codex-plugin')),
+    ...pathsBelow([join(folder, 'plugins', 'cache')], 3).flatMap((root) =>
+      hooksInPlugin(root, '.codex-plugin'),
+    ),
   ];
 }

@@ -9,7 +9,7 @@ import type { Folders } from '../../support/folders';
 import { sha256 } from '../../support/ids';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { type AgentSetup, isOnPath, preToolDenial, serversUnder } from '../common/setup/agent-setup';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { blockingLine, hookEntries, reportLine, REVIEW_TIMEOUT_SECONDS } from '../common/setup/hook-entries';
 import { settingsAt, type SettingsFile } from '../common/setup/settings-file';
 import { AGENT } from './settings';
 
@@ -20,15 +20,17 @@ function wantedHooks(launcher: string): Record<string, object> {
   const report = (event: string, timeout = 30): object => ({
     hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout }],
   });
-  const command = guardLine(launcher, AGENT, 'PreToolUse');
+  const command = blockingLine(launcher, AGENT, 'PreToolUse');
   return {
-    PreToolUse: { hooks: [{ type: 'command', command, timeout: HOLD_SECONDS, onFailure: 'block' }] },
+    PreToolUse: {
+      hooks: [{ type: 'command', command, timeout: REVIEW_TIMEOUT_SECONDS, onFailure: 'block' }],
+    },
     PermissionRequest: report('PermissionRequest'),
     PostToolUse: { matcher: 'Bash|apply_patch', ...report('PostToolUse') },
     SessionStart: report('SessionStart'),
     UserPromptSubmit: report('UserPromptSubmit'),
-    Stop: report('Stop', HOLD_SECONDS),
-    SubagentStop: report('SubagentStop', HOLD_SECONDS),
+    Stop: report('Stop', REVIEW_TIMEOUT_SECONDS),
+    SubagentStop: report('SubagentStop', REVIEW_TIMEOUT_SECONDS),
     // Codex allows no longer timeout for this event.
     SessionEnd: report('SessionEnd', 3),
   };

@@ -1,7 +1,7 @@
 import { admitCommand } from '../../gate';
 import { oneLine, shellQuote } from '../../support/text';
-import type { ToolAnswer, Use } from '../common/tool-call';
-import { command, type CommandOptions } from '../common/tools';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
+import { answerCommand, type CommandOptions } from '../common/tools';
 import { Conversation } from './conversation';
 import type { CodexCall } from './messages';
 import { ownRules } from './settings';
@@ -9,7 +9,7 @@ import { ownRules } from './settings';
 export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 
 /** Where Airlock has no sandbox, Codex's own is the better place for a command. */
-async function inCodexSandbox({ call }: Use, text: string): Promise<ToolAnswer> {
+async function inCodexSandbox({ call }: ToolUse, text: string): Promise<ToolAnswer> {
   const admitted = await admitCommand(call, text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const { note } = admitted;
@@ -27,17 +27,17 @@ export function isWrapped(launcher: string, text: string): boolean {
   return text.startsWith(start) && /^[0-9a-f]+ --pipes .+ # /.test(text.slice(start.length));
 }
 
-export async function shell(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
+export async function shell(use: ToolUse<CodexCall>, text: string): Promise<ToolAnswer> {
   const { call, message } = use;
   if (call.level === 'checked') return inCodexSandbox(use, text);
   const agentRules = ownRules(message.sent, call.root, call.home);
-  const { unheard } = call.session.attachments.of(Conversation);
+  const { pendingNews } = call.session.attachments.of(Conversation);
   const options: CommandOptions = {
     agentRules,
     askAboutChangesBecause: message.turn.readOnly ? ASKS_FIRST : undefined,
-    holdsNews: (drop) => unheard.set(message.id, drop),
+    holdsNews: (drop) => pendingNews.set(message.id, drop),
   };
-  const answer = await command(use, text, options, () => ({}));
+  const answer = await answerCommand(use, text, options, () => ({}));
   if ('stop' in answer) return answer;
 
   const { ticket = '' } = answer;

@@ -4,8 +4,8 @@ import { isBeneath } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Tools } from '../common/exchange';
 import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
-import type { GoAhead, ToolAnswer, Use } from '../common/tool-call';
-import { access, readFile, tool } from '../common/tools';
+import type { GoAhead, ToolAnswer, ToolUse } from '../common/tool-call';
+import { answerAccess, defineTool, readFile } from '../common/tools';
 import { type CodexCall, patchInput } from './messages';
 import { ASKS_FIRST, shell } from './shell';
 
@@ -23,28 +23,28 @@ export function needsNoPrompt(
   return reviewed || (edit?.files.every(({ change }) => isBeneath(temp, change.path)) ?? false);
 }
 
-function patch(use: Use<CodexCall>, text: string): Promise<ToolAnswer> {
+function patch(use: ToolUse<CodexCall>, text: string): Promise<ToolAnswer> {
   const { readOnly, asksAlways } = use.message.turn;
   return applyPatch(use, text, {
     // Airlock writes some patches itself, and Codex would then have no chance to ask.
     ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
     pin(files) {
       // In read-only mode Codex's tool cannot make a folder, even for a patch that a person has approved.
-      const pinned = readOnly ? null : pinnedPatch(files);
-      return pinned === null ? null : patchInput(pinned);
+      const exact = readOnly ? null : pinnedPatch(files);
+      return exact === null ? null : patchInput(exact);
     },
   });
 }
 
 const withCommand = z.object({ command: z.string() });
-const delegate = tool(z.object({ agent_type: z.string().nullish() }), (input, use) =>
-  access(use, { action: 'delegate', target: input.agent_type ?? 'default' }),
+const delegate = defineTool(z.object({ agent_type: z.string().nullish() }), (input, use) =>
+  answerAccess(use, { action: 'delegate', target: input.agent_type ?? 'default' }),
 );
 
 export const tools: Tools<CodexCall> = {
-  Bash: tool(withCommand, ({ command }, use) => shell(use, command)),
-  apply_patch: tool(withCommand, ({ command }, use) => patch(use, command), ['command']),
-  view_image: tool(z.object({ path: z.string().min(1) }), (_input, use) => readFile(use, 'path')),
+  Bash: defineTool(withCommand, ({ command }, use) => shell(use, command)),
+  apply_patch: defineTool(withCommand, ({ command }, use) => patch(use, command), ['command']),
+  view_image: defineTool(z.object({ path: z.string().min(1) }), (_input, use) => readFile(use, 'path')),
   spawn_agent: delegate,
   collaborationspawn_agent: delegate,
 };

@@ -14,7 +14,7 @@ export interface Turn {
 }
 
 const KIND = 'turn_context';
-const WINDOWS = [2 ** 18, 2 ** 22, 2 ** 26];
+const TAIL_SIZES = [2 ** 18, 2 ** 22, 2 ** 26];
 const REMEMBERED_TURNS = 100;
 
 const record = z.object({
@@ -42,7 +42,7 @@ function readTurn(transcript: string): Turn | undefined {
   const file = openSync(transcript, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
     const { size } = fstatSync(file);
-    for (const window of WINDOWS) {
+    for (const window of TAIL_SIZES) {
       const tail = Buffer.alloc(Math.min(size, window));
       readSync(file, tail, 0, tail.length, size - tail.length);
       const turn = lastTurnIn(tail.toString('utf8', size > window ? tail.indexOf('\n') + 1 : 0));

@@ -6,10 +6,10 @@ import { Refusal } from '../../support/errors';
 import { readEntry, sameEntry } from '../../workspace/entries';
 import type { HookContext } from '../adapter';
 import { noteAdmitted, pathsOf } from './escapes';
-import { turnDown } from './refusals';
-import { CARRIED_OUT, digestOf, Earlier, RecentCalls } from './repeats';
+import { denyCall } from './refusals';
+import { ALREADY_LET_THROUGH, digestOf, RecentCalls, RepeatableCall } from './repeats';
 import { finalInput, type GoAhead, type Tool, type ToolAnswer, type ToolCall } from './tool-call';
-import { plainTool } from './tools';
+import { answerPlainTool } from './tools';
 
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
@@ -45,7 +45,7 @@ function reportKey(message: ToolCall, answer: GoAhead = {}): string {
   return message.id ?? digestOf(message, finalInput(message, answer));
 }
 
-async function answerAnew<Message extends ToolCall>(
+async function answerFirstMessage<Message extends ToolCall>(
   tools: Tools<Message>,
   session: Session,
   message: Message,
@@ -60,7 +60,7 @@ async function answerAnew<Message extends ToolCall>(
 }
 
 async function answerCall<Message extends ToolCall>(
-  known: Tool<Message> | undefined,
+  knownTool: Tool<Message> | undefined,
   call: Call,
   message: Message,
   context: HookContext,
@@ -71,9 +71,9 @@ async function answerCall<Message extends ToolCall>(
     return { abstain: true };
   }
   const { stopped } = context.gate.escapes.of(session);
-  if (stopped) return { ...(await turnDown(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
+  if (stopped) return { ...(await denyCall(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
   const use = { ...context, call, message };
-  const answer = await (known?.use(use) ?? plainTool(use));
+  const answer = await (knownTool?.use(use) ?? answerPlainTool(use));
 
   if ('stop' in answer) return answer;
   noteAdmitted(session, message, answer, context);
@@ -83,7 +83,10 @@ async function answerCall<Message extends ToolCall>(
 }
 
 /** Answers a call that has come before. Gives null where it may be judged as a new one. */
-async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Promise<ToolAnswer | null> {
+async function answerRepeatedMessage(
+  earlier: RepeatableCall,
+  { line, signal }: HookContext,
+): Promise<ToolAnswer | null> {
   const isNewLine = !earlier.lines.has(line);
   const answer = await earlier.waitFor(line, signal);
   if ('stop' in answer) return answer.landed || earlier.isFresh ? answer : null;
@@ -92,7 +95,7 @@ async function answerAgain(earlier: Earlier, { line, signal }: HookContext): Pro
     sameEntry(readEntry(change.path), change.before),
   );
   // A ticket is good for one run, however often it is handed out.
-  if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return CARRIED_OUT;
+  if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return ALREADY_LET_THROUGH;
   // The agent joins the notes of all its hooks, so a second hook line must not repeat the note.
   return isNewLine ? { ...answer, note: undefined } : answer;
 }
@@ -123,14 +126,16 @@ export async function beforeTool<Message extends ToolCall>(
   }
   const recentCalls = session.attachments.of(RecentCalls);
   const earlier = recentCalls.find(message, context.line);
-  const again = earlier && (await answerAgain(earlier, context));
+  const again = earlier && (await answerRepeatedMessage(earlier, context));
   if (again) return again;
-  const first = new Earlier(message, (signal) => answerAnew(tools, session, message, { ...context, signal }));
+  const first = new RepeatableCall(message, (signal) =>
+    answerFirstMessage(tools, session, message, { ...context, signal }),
+  );
   return recentCalls.add(first).waitFor(context.line, context.signal);
 }
 
 /** Whether a call with these final arguments was let through, and the agent has yet to report on it. */
-export function isHanded(session: Session, message: ToolCall, { gate }: HookContext): boolean {
+export function awaitsReport(session: Session, message: ToolCall, { gate }: HookContext): boolean {
   return gate.handed.has(session, reportKey(message));
 }
 

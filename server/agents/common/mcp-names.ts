@@ -10,7 +10,7 @@ type McpName = NonNullable<ToolCall['mcp']>;
 
 const MAX_READINGS = 32;
 /** In a name with more underscores than this, either all were hyphens or none was. */
-const MAX_MIXED_SIGNS = 4;
+const MAX_MIXED_UNDERSCORES = 4;
 
 /** Splits `mcp__SERVER__TOOL`. A server's own name may hold the separator, so `known` is tried first. */
 export function prefixedTool(name: string, known?: string): McpName | undefined {
@@ -22,7 +22,7 @@ export function prefixedTool(name: string, known?: string): McpName | undefined 
 }
 
 /** Picks the reading of a name that ranks highest, and the first of them where several tie. */
-function heaviest(
+function highestRanked(
   session: Session,
   message: ToolCall,
   context: HookContext,
@@ -61,14 +61,14 @@ export function splitJoined(
   context: HookContext,
   { name, separator, servers }: { name: string; separator: string; servers: string[] },
 ): McpName | undefined {
-  return heaviest(session, message, context, splitsOf(name, separator, servers), (mcp, { effect }) =>
+  return highestRanked(session, message, context, splitsOf(name, separator, servers), (mcp, { effect }) =>
     isLeftToRelay(session, { mcp }, context) ? -1 : STRICTNESS[effect],
   );
 }
 
 function spellingsOf(name: string): string[] {
   const [first = '', ...rest] = name.split('_');
-  if (rest.length > MAX_MIXED_SIGNS) return [name, name.replaceAll('_', '-')];
+  if (rest.length > MAX_MIXED_UNDERSCORES) return [name, name.replaceAll('_', '-')];
   return rest.reduce(
     (starts, part) => starts.flatMap((start) => [`${start}_${part}`, `${start}-${part}`]),
     [first],
@@ -87,7 +87,7 @@ export function withHyphens(session: Session, message: ToolCall, context: HookCo
   );
   return (
     readings.find((mcp) => isLeftToRelay(session, { mcp }, context)) ??
-    heaviest(session, message, context, readings, (_mcp, { effect, rule }) =>
+    highestRanked(session, message, context, readings, (_mcp, { effect, rule }) =>
       rule === null ? -1 : STRICTNESS[effect],
     )
   );

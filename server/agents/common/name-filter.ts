@@ -5,7 +5,7 @@ import { isAbsolute } from 'node:path';
 const MAX_ENTRIES = 2000;
 
 /** Gives the folder that an absolute glob starts from, which overrides the folder that a search names. */
-export function startOf(glob: string): string | undefined {
+export function startOfGlob(glob: string): string | undefined {
   if (!isAbsolute(glob)) return undefined;
   const wildcard = glob.search(/[*?[{]/);
   return wildcard < 0 ? glob : glob.slice(0, glob.lastIndexOf('/', wildcard) + 1);
@@ -20,7 +20,7 @@ function endingsOf(glob: string): string[] | null {
   return (one ?? several)?.split(',').map((ending) => `.${ending.toLowerCase()}`) ?? null;
 }
 
-async function holdsAny(path: string, endings: string[]): Promise<boolean> {
+async function containsAnyEnding(path: string, endings: string[]): Promise<boolean> {
   const matches = (name: string): boolean => endings.some((ending) => name.toLowerCase().endsWith(ending));
   if (matches(path)) return true;
   if (!(await stat(path)).isDirectory()) return false;
@@ -33,6 +33,7 @@ async function holdsAny(path: string, endings: string[]): Promise<boolean> {
 /** Whether a search that is limited to `glob` is sure to open none of the `hidden` files and folders. */
 export async function avoidsHidden(glob: string | undefined, hidden: string[]): Promise<boolean> {
   const endings = endingsOf(glob ?? '');
-  for (const path of hidden) if (!endings || (await holdsAny(path, endings).catch(() => true))) return false;
+  for (const path of hidden)
+    if (!endings || (await containsAnyEnding(path, endings).catch(() => true))) return false;
   return true;
 }

@@ -2,7 +2,7 @@ import type { Call } from '../../gate';
 import type { Tool } from './tool-call';
 
 /** Records and denies a call for a reason that is the adapter's, whatever the policy says of the tool. */
-export async function turnDown(call: Call, reason: string): Promise<{ stop: string }> {
+export async function denyCall(call: Call, reason: string): Promise<{ stop: string }> {
   const { tool, cwd, args } = call.request;
   const target = `${call.session.state.identity.agent}/${tool}`;
   const verdict = call.judge().access({ action: 'tool', target, args, cwd });
@@ -14,8 +14,8 @@ export async function turnDown(call: Call, reason: string): Promise<{ stop: stri
  * Declares a tool that is always denied, because the code that it runs cannot be put in the sandbox. `shell`
  * names the tool to use instead.
  */
-export function unconfined(shell: string): Tool {
+export function unconfinedTool(shell: string): Tool {
   return {
-    use: ({ call }) => turnDown(call, `this tool would run code outside the sandbox. Use ${shell} instead.`),
+    use: ({ call }) => denyCall(call, `this tool would run code outside the sandbox. Use ${shell} instead.`),
   };
 }

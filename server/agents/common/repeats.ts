@@ -8,7 +8,7 @@ const REMEMBERED_CALLS = 200;
 /** An answer older than this is not given again, since the policy may have changed. */
 const REPLAYED_MS = 10_000;
 
-export const CARRIED_OUT: ToolAnswer = {
+export const ALREADY_LET_THROUGH: ToolAnswer = {
   stop: 'Airlock: this very call came before and was let through, so it is not carried out again.',
   landed: true,
 };
@@ -18,11 +18,11 @@ export function digestOf({ tool, subagent }: ToolCall, input: ToolInput): string
 }
 
 /** One call, with every message that has come for it. All of those messages share one answer. */
-export class Earlier {
+export class RepeatableCall {
   /** The hook lines by which it has come. */
   readonly lines = new Set<string>();
   /** The agent's id for the call, or else the stamp of its message. */
-  private readonly mark: string | undefined;
+  private readonly idOrStamp: string | undefined;
   /** The digests of the arguments as they came and, last, as they are to run. A later hook may be shown either. */
   private readonly digests: string[];
   private readonly abandoned = new AbortController();
@@ -31,7 +31,7 @@ export class Earlier {
   private answered?: { time: number; wentAhead: boolean };
 
   constructor(message: ToolCall, decide: (signal: AbortSignal) => Promise<ToolAnswer>) {
-    this.mark = message.id ?? message.stamp;
+    this.idOrStamp = message.id ?? message.stamp;
     this.digests = [digestOf(message, message.input)];
     this.answer = decide(this.abandoned.signal).then(
       (answer) => {
@@ -57,9 +57,9 @@ export class Earlier {
    * Whether a message is for this call: it has the same arguments, and either the same id or stamp or a new hook
    * line.
    */
-  is(message: ToolCall, digest: string, line: string): boolean {
+  matches(message: ToolCall, digest: string, line: string): boolean {
     if (!this.digests.includes(digest) || (this.abandoned.signal.aborted && !this.answered)) return false;
-    if (this.mark !== undefined && this.mark === (message.id ?? message.stamp)) return true;
+    if (this.idOrStamp !== undefined && this.idOrStamp === (message.id ?? message.stamp)) return true;
     return message.id === undefined && !this.lines.has(line) && this.isFresh;
   }
 
@@ -81,21 +81,24 @@ export class Earlier {
 
   /** If this report is about the call, its tool has run, and a further message must not make it run again. */
   reported({ id }: ToolCall, digest: string): void {
-    if (this.answered?.wentAhead && (id === undefined ? this.digests.at(-1) === digest : id === this.mark))
-      this.answer = Promise.resolve(CARRIED_OUT);
+    if (
+      this.answered?.wentAhead &&
+      (id === undefined ? this.digests.at(-1) === digest : id === this.idOrStamp)
+    )
+      this.answer = Promise.resolve(ALREADY_LET_THROUGH);
   }
 }
 
 /** A session's latest calls, by which a message that comes again is known for the same call. */
 export class RecentCalls {
-  private readonly calls: Earlier[] = [];
+  private readonly calls: RepeatableCall[] = [];
 
-  find(message: ToolCall, line: string): Earlier | undefined {
+  find(message: ToolCall, line: string): RepeatableCall | undefined {
     const digest = digestOf(message, message.input);
-    return this.calls.findLast((earlier) => earlier.is(message, digest, line));
+    return this.calls.findLast((earlier) => earlier.matches(message, digest, line));
   }
 
-  add(earlier: Earlier): Earlier {
+  add(earlier: RepeatableCall): RepeatableCall {
     if (this.calls.push(earlier) > REMEMBERED_CALLS) this.calls.shift();
     return earlier;
   }
@@ -111,7 +114,7 @@ class LastStamps {
 }
 
 /** Whether a second hook line is bringing an event again that is no call, such as a prompt. */
-export function isEcho(session: Session, event: string, stamp: string | undefined): boolean {
+export function isRepeatedEvent(session: Session, event: string, stamp: string | undefined): boolean {
   if (stamp === undefined) return false;
   const { byEvent } = session.attachments.of(LastStamps);
   const last = byEvent.get(event);

@@ -17,7 +17,7 @@ export interface ToolCall extends Pick<CallRequest, 'tool' | 'cwd' | 'subagent' 
   mcp?: { server: string; tool: string };
 }
 
-export interface Use<Message extends ToolCall = ToolCall> extends HookContext {
+export interface ToolUse<Message extends ToolCall = ToolCall> extends HookContext {
   call: Call;
   message: Message;
 }
@@ -46,7 +46,7 @@ export type ToolAnswer = { stop: string; landed?: boolean; endsTurn?: boolean } 
 export interface Tool<Message extends ToolCall = ToolCall> {
   /** The arguments that hold file contents, which the diff shows and the trace's arguments leave out. */
   contents?: string[];
-  use(use: Use<Message>): Promise<ToolAnswer>;
+  use(use: ToolUse<Message>): Promise<ToolAnswer>;
 }
 
 export const anyPath = z.string().refine((path) => !impossiblePath(path), 'no file can have this path');

@@ -11,25 +11,29 @@ import {
   type RunTicket,
   steadyPath,
 } from '../../gate';
-import type { Tool, ToolAnswer, ToolCall, ToolInput, Use } from './tool-call';
+import type { Tool, ToolAnswer, ToolCall, ToolInput, ToolUse } from './tool-call';
 
 /** Declares a tool that Airlock knows, with the arguments that it expects. */
-export function tool<Input, Message extends ToolCall = ToolCall>(
+export function defineTool<Input, Message extends ToolCall = ToolCall>(
   schema: z.ZodType<Input>,
-  handle: (input: Input, use: Use<Message>) => Promise<ToolAnswer>,
+  handle: (input: Input, use: ToolUse<Message>) => Promise<ToolAnswer>,
   contents?: string[],
 ): Tool<Message> {
   return {
     contents,
     use(use) {
       const input = schema.safeParse(use.message.input);
-      return input.success ? handle(input.data, use) : unexpected(use, input.error);
+      return input.success ? handle(input.data, use) : answerUnexpectedArguments(use, input.error);
     },
   };
 }
 
 /** Admits a call that makes one access. `field` is the argument that holds its path, if it has one. */
-export async function access({ call, message }: Use, wanted: Access, field?: string): Promise<ToolAnswer> {
+export async function answerAccess(
+  { call, message }: ToolUse,
+  wanted: Access,
+  field?: string,
+): Promise<ToolAnswer> {
   const ruling = await admitAccess(call, wanted);
   if (!ruling.allowed) return { stop: ruling.reason };
   const removed = Object.fromEntries(Object.keys(message.input).map((name) => [name, undefined]));
@@ -39,17 +43,17 @@ export async function access({ call, message }: Use, wanted: Access, field?: str
 }
 
 /** Admits a tool that maps to no other action, by the policy's `tool` rules. */
-export function plainTool(use: Use, askBecause?: string): Promise<ToolAnswer> {
+export function answerPlainTool(use: ToolUse, askBecause?: string): Promise<ToolAnswer> {
   const { tool: name, mcp, input } = use.message;
   const target = mcp ? `${mcp.server}/${mcp.tool}` : `${use.call.session.state.identity.agent}/${name}`;
-  return access(use, { action: 'tool', target, args: input, askBecause });
+  return answerAccess(use, { action: 'tool', target, args: input, askBecause });
 }
 
 /** A known tool with unexpected arguments might read, write or run anything, so a person is always asked. */
-async function unexpected(use: Use, error: z.ZodError): Promise<ToolAnswer> {
+async function answerUnexpectedArguments(use: ToolUse, error: z.ZodError): Promise<ToolAnswer> {
   const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
   const what = `${use.message.tool} has unexpected arguments (${problems})`;
-  const answer = await plainTool(
+  const answer = await answerPlainTool(
     use,
     `${what}, so Airlock cannot tell what it does, and it would run unconfined.`,
   );
@@ -57,27 +61,27 @@ async function unexpected(use: Use, error: z.ZodError): Promise<ToolAnswer> {
 }
 
 /** Reads the file that the argument `field` names. */
-export function readFile(use: Use, field: string): Promise<ToolAnswer> {
+export function readFile(use: ToolUse, field: string): Promise<ToolAnswer> {
   const target = inSessionTemp(use.call, String(use.message.input[field]));
-  return access(use, { action: 'read', target }, field);
+  return answerAccess(use, { action: 'read', target }, field);
 }
 
 /**
  * Reads a file and remembers its content, for an agent whose tool overwrites a file without checking that it is
  * unchanged.
  */
-export async function readCopy(use: Use, field: string): Promise<ToolAnswer> {
+export async function readAndRemember(use: ToolUse, field: string): Promise<ToolAnswer> {
   const answer = await readFile(use, field);
   if (!('stop' in answer))
     noteComingRead(use.call, inSessionTemp(use.call, String(use.message.input[field])));
   return answer;
 }
 
-export const fetchTool = tool(z.object({ url: z.string() }), ({ url }, use) =>
-  access(use, { action: 'net', target: url }),
+export const fetchTool = defineTool(z.object({ url: z.string() }), ({ url }, use) =>
+  answerAccess(use, { action: 'net', target: url }),
 );
 
-export async function editFiles({ call }: Use, edit: CopiedEdit<ToolInput>): Promise<ToolAnswer> {
+export async function editFiles({ call }: ToolUse, edit: CopiedEdit<ToolInput>): Promise<ToolAnswer> {
   const ruling = await admitEdit(call, edit);
   if (!ruling.allowed) return { stop: ruling.reason };
   if (ruling.by === 'tool')
@@ -89,11 +93,11 @@ export async function editFiles({ call }: Use, edit: CopiedEdit<ToolInput>): Pro
 /** An edit of one file, in the terms of the gate's `Edit`. */
 export interface FileEdit extends Pick<CopiedEdit<ToolInput>, 'advice' | 'needsPin' | 'isBlind'> {
   propose(before: Buffer | null): Buffer | null;
-  pin(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;
+  exactArguments(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;
 }
 
 /** Writes the file that the argument `field` names. */
-export async function editFile(use: Use, field: string, edit: FileEdit): Promise<ToolAnswer> {
+export async function editFile(use: ToolUse, field: string, edit: FileEdit): Promise<ToolAnswer> {
   const path = inSessionTemp(use.call, String(use.message.input[field]));
   const answer = await editFiles(use, {
     ...edit,
@@ -103,7 +107,7 @@ export async function editFile(use: Use, field: string, edit: FileEdit): Promise
       return after && [after];
     },
     pin: ([file], changedSinceRead) =>
-      file?.after ? edit.pin(file.before, file.after, changedSinceRead) : null,
+      file?.after ? edit.exactArguments(file.before, file.after, changedSinceRead) : null,
   });
   return 'stop' in answer ? answer : { ...answer, input: { ...answer.input, [field]: path } };
 }
@@ -114,8 +118,8 @@ export interface CommandOptions extends Omit<RunTicket, 'admitted'>, Pick<CallRe
 }
 
 /** Admits a command. `rewrite` gives the arguments with which the agent's tool redeems the ticket instead. */
-export async function command(
-  { call, gate }: Use,
+export async function answerCommand(
+  { call, gate }: ToolUse,
   text: string,
   { agentRules, askAboutChangesBecause: askBecause, ...howToRun }: CommandOptions,
   rewrite: (ticket: string) => ToolInput,

@@ -1,10 +1,10 @@
 import { admitSearch, mayLeadElsewhere } from '../../gate';
 import { avoidsHidden } from './name-filter';
-import type { ToolAnswer, Use } from './tool-call';
+import type { ToolAnswer, ToolUse } from './tool-call';
 
 /** Admits a search by a tool that cannot be made to leave files out. `shell` names the tool to use instead. */
 export async function unfilteredSearch(
-  { call }: Use,
+  { call }: ToolUse,
   folder: string,
   glob: string | undefined,
   shell: string,

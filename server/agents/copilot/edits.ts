@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Refusal } from '../../support/errors';
 import { replaceEdit, writeEdit } from '../claude-code/edits';
-import { replaceOnce } from '../common/replace-once';
-import type { ToolAnswer, Use } from '../common/tool-call';
-import type { FileEdit } from '../common/tools';
 import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
+import { replaceOnce } from '../common/replace-once';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
+import type { FileEdit } from '../common/tools';
 
 const ADVICE = 'View the file again and copy the text exactly.';
 
@@ -17,9 +17,10 @@ export function createEdit(path: string, text: string): FileEdit {
       if (before) throw new Refusal('the file exists already, so edit it instead');
       return Buffer.from(text);
     },
-    pin(before, after) {
+    exactArguments(before, after) {
       // The tool neither overwrites a file nor makes a folder.
-      const whole = !before && existsSync(dirname(path)) && writeEdit(text).pin(null, after, false);
+      const whole =
+        !before && existsSync(dirname(path)) && writeEdit(text).exactArguments(null, after, false);
       return whole ? { file_text: whole.content } : null;
     },
   };
@@ -50,17 +51,17 @@ export function stringEdit(old: string, fresh: string): FileEdit {
     // Left to itself, the tool matches loosely and evens out line endings.
     needsPin: true,
     propose: (before) => replaceOnce(before, old, fresh),
-    pin(before, after) {
+    exactArguments(before, after) {
       // The tool treats line endings and byte-order marks as Claude Code's Edit does. It cannot create a file, or fill
       // one that holds only such a mark.
-      const whole = before && replaceEdit([]).pin(before, after, false);
+      const whole = before && replaceEdit([]).exactArguments(before, after, false);
       if (!whole || (whole.old_string === '' && before.length > 0)) return null;
       return narrowed(String(whole.old_string), String(whole.new_string));
     },
   };
 }
 
-export function patchedFiles(use: Use, text: string): Promise<ToolAnswer> {
+export function patchedFiles(use: ToolUse, text: string): Promise<ToolAnswer> {
   return applyPatch(use, text, {
     pin(files) {
       // The tool ends a file with a newline only where it had one.

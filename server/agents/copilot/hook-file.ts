@@ -1,5 +1,11 @@
 import { join } from 'node:path';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../common/setup/hook-entries';
+import {
+  blockingLine,
+  hookEntries,
+  reportLine,
+  REVIEW_TIMEOUT_SECONDS,
+  versioned,
+} from '../common/setup/hook-entries';
 
 const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock doctor`.';
 
@@ -10,9 +16,9 @@ function wantedHooks(launcher: string): Record<string, object> {
   // On status 2, Copilot takes the reason from the reply, and VS Code from the error stream.
   const reply = JSON.stringify({ permissionDecision: 'deny', permissionDecisionReason: FAILED });
   return {
-    preToolUse: entry(guardLine(launcher, 'copilot', 'preToolUse', reply), HOLD_SECONDS),
+    preToolUse: entry(blockingLine(launcher, 'copilot', 'preToolUse', reply), REVIEW_TIMEOUT_SECONDS),
     permissionRequest: report('permissionRequest'),
-    postToolUse: report('postToolUse', HOLD_SECONDS),
+    postToolUse: report('postToolUse', REVIEW_TIMEOUT_SECONDS),
     postToolUseFailure: report('postToolUseFailure'),
     sessionStart: report('sessionStart'),
     userPromptSubmitted: report('userPromptSubmitted'),

@@ -7,16 +7,16 @@ import type { Adapter, HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import {
   afterTool,
+  awaitsReport,
   beforeTool,
   endConversation,
-  isHanded,
   isLeftToRelay,
   judgeFor,
   sessionReaching,
 } from '../common/exchange';
 import { splitJoined } from '../common/mcp-names';
 import { pathsInPatch } from '../common/patch/parse';
-import { isEcho } from '../common/repeats';
+import { isRepeatedEvent } from '../common/repeats';
 import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
 import { isStatelessCommand } from '../common/wrappers';
 import { lastCheck } from './last-check';
@@ -26,9 +26,10 @@ import { AGENT, OwnSettings } from './settings';
 import { type CopilotCall, tools } from './tools';
 
 /** Events are matched in lower case, since each has two spellings. */
-const REPORTS = /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?)$/;
+const REPORTING_EVENTS =
+  /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?)$/;
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
+const IGNORED_EVENTS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
 const REMEMBERED_SUBAGENTS = 1000;
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ...['view', 'grep'].map((name) => [name, 'read'] as const),
@@ -93,14 +94,14 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
  * Copilot asks about an edit or an MCP call whatever a hook has said. One that Airlock has admitted needs no
  * second answer.
  */
-function isSettled(asked: CopilotCall, session: Session, context: HookContext): boolean {
+function isAlreadyAdmitted(asked: CopilotCall, session: Session, context: HookContext): boolean {
   const { file_path } = asked.input;
   if (asked.tool === 'edit')
     return typeof file_path === 'string' && !!context.gate.handed.editOf(session, file_path)?.pinned;
   const [, server, tool] = /^(.+)\/(.+)$/s.exec(asked.tool) ?? [];
   const message = server && tool ? { ...asked, tool: `${server}-${tool}`, mcp: { server, tool } } : asked;
   if (isLeftToCopilot(message)) return false;
-  return isLeftToRelay(session, message, context) || isHanded(session, message, context);
+  return isLeftToRelay(session, message, context) || awaitsReport(session, message, context);
 }
 
 /** Gives the folder that a tool's result lists paths from, if it lists any. */
@@ -153,8 +154,8 @@ export function createAdapter(): Adapter {
       const sent = readMessage(raw);
       const named = sent.hookEventName ?? context.event;
       const event = named?.toLowerCase() ?? '';
-      if (BYSTANDERS.test(event)) return null;
-      if (event !== 'pretooluse' && !REPORTS.test(event)) throw unknownEvent(named);
+      if (IGNORED_EVENTS.test(event)) return null;
+      if (event !== 'pretooluse' && !REPORTING_EVENTS.test(event)) throw unknownEvent(named);
       const key = conversations.of(sent);
       const isOwn = key === sent.sessionId;
       if (event === 'sessionend') return isOwn ? endConversation(AGENT, key, context) : null;
@@ -168,7 +169,7 @@ export function createAdapter(): Adapter {
           const asked = callOf(sent, key, session, context);
           return (
             lastCheck(asked, session, context) ??
-            (isSettled(asked, session, context) ? { behavior: 'allow' } : null)
+            (isAlreadyAdmitted(asked, session, context) ? { behavior: 'allow' } : null)
           );
         }
         case 'posttooluse':
@@ -177,18 +178,20 @@ export function createAdapter(): Adapter {
           await afterTool(session, callOf(sent, key, session, context), sent.error, context);
           return null;
         case 'sessionstart':
-          return isEcho(session, event, sent.timestamp) ? null : { additionalContext: introduction(session) };
+          return isRepeatedEvent(session, event, sent.timestamp)
+            ? null
+            : { additionalContext: introduction(session) };
         default:
           // A prompt of VS Code's agent may have none of the fields that tell it from Copilot's.
           context.gate.escapes.resume(context.gate.findSession('vscode', key));
-          if (isOwn && !isEcho(session, 'prompt', sent.timestamp))
+          if (isOwn && !isRepeatedEvent(session, 'prompt', sent.timestamp))
             await context.gate.prompted(session, sent.prompt);
           return null;
       }
     },
 
     failure: (event = '', reason) =>
-      REPORTS.test(event.toLowerCase())
+      REPORTING_EVENTS.test(event.toLowerCase())
         ? null
         : copilotReply({ stop: `Airlock denied this call: ${reason}` }),
   };

@@ -1,10 +1,10 @@
 import { relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { admitSearch, inSessionTemp, type Judge, steadyPath } from '../../gate';
-import { avoidsHidden, startOf } from '../common/name-filter';
+import { avoidsHidden, startOfGlob } from '../common/name-filter';
 import { forEachTarget } from '../common/several-targets';
-import type { ToolAnswer, Use } from '../common/tool-call';
-import { access } from '../common/tools';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
+import { answerAccess } from '../common/tools';
 
 const MAX_PATHS = 100;
 
@@ -35,7 +35,7 @@ function excluding(hidden: string[], cwd: string): string {
   return `!/{${patterns.join(',')}}`;
 }
 
-export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
+export async function grep(input: Search, use: ToolUse): Promise<ToolAnswer> {
   const { cwd } = use.message;
   const paths: string[] = [];
   const hidden: string[] = [];
@@ -59,10 +59,12 @@ export async function grep(input: Search, use: Use): Promise<ToolAnswer> {
   return { input: { paths, glob: excluding(hidden, cwd) }, note: `${note}${dropped ?? ''}` };
 }
 
-export async function glob(input: Search, use: Use): Promise<ToolAnswer> {
-  const start = startOf(input.pattern);
+export async function glob(input: Search, use: ToolUse): Promise<ToolAnswer> {
+  const start = startOfGlob(input.pattern);
   const folders = start ? [start] : foldersOf(input, use.message.cwd);
-  return (await forEachTarget(use, folders, (one, target) => access(one, { action: 'read', target }))) ?? {};
+  return (
+    (await forEachTarget(use, folders, (one, target) => answerAccess(one, { action: 'read', target }))) ?? {}
+  );
 }
 
 /**

@@ -5,7 +5,7 @@ import type { AgentRule, CallRequest, Session } from '../../gate';
 import type { HookContext } from '../adapter';
 import { readAgentFile, serversIn } from '../common/agent-files';
 import { isOtherHookFor } from '../common/other-hooks/listing';
-import { mayFollowAirlocks } from '../common/other-hooks/places';
+import { hooksThatMayFollowAirlock } from '../common/other-hooks/places';
 import { copilotHooks } from './other-hooks';
 
 export const AGENT = 'copilot';
@@ -49,7 +49,7 @@ export class OwnSettings {
 
   /** Whether another hook may be shown a call of this tool after Airlock's, and so rewrite it. */
   hasLaterHook(...names: string[]): boolean {
-    return mayFollowAirlocks(copilotHooks(this.folder, this.root)).some((hook) =>
+    return hooksThatMayFollowAirlock(copilotHooks(this.folder, this.root)).some((hook) =>
       isOtherHookFor(hook, ...names),
     );
   }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Problem } from '../../protocol/status';
 import type { Folders } from '../../support/folders';
 import { isOtherHookFor } from '../common/other-hooks/listing';
-import { mayFollowAirlocks } from '../common/other-hooks/places';
+import { hooksThatMayFollowAirlock } from '../common/other-hooks/places';
 import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../common/setup/agent-setup';
 import { settingsAt } from '../common/setup/settings-file';
 import { hookFileIn, sharedHooks } from './hook-file';
@@ -46,7 +46,7 @@ export const setup: AgentSetup = {
   hookShell: () => 'bash',
   denial: z.object({ permissionDecision: z.literal('deny') }),
   laterHooks: (folders, workspace) =>
-    mayFollowAirlocks(copilotHooks(configurationFolder(folders), workspace)).filter((hook) =>
+    hooksThatMayFollowAirlock(copilotHooks(configurationFolder(folders), workspace)).filter((hook) =>
       isOtherHookFor(hook, 'bash', 'Bash'),
     ),
 };

@@ -4,9 +4,9 @@ import { inSessionTemp } from '../../gate';
 import { oneLine } from '../../support/text';
 import type { Tools } from '../common/exchange';
 import { pathsInPatch } from '../common/patch/parse';
-import { turnDown, unconfined } from '../common/refusals';
-import type { ToolAnswer, ToolCall, Use } from '../common/tool-call';
-import { access, command, editFile, fetchTool, readFile, tool } from '../common/tools';
+import { denyCall, unconfinedTool } from '../common/refusals';
+import type { ToolAnswer, ToolCall, ToolUse } from '../common/tool-call';
+import { answerAccess, answerCommand, defineTool, editFile, fetchTool, readFile } from '../common/tools';
 import { statelessCommand } from '../common/wrappers';
 import { createEdit, patchedFiles, stringEdit } from './edits';
 import { glob, grep, searchInput } from './search';
@@ -20,20 +20,24 @@ const CONTENTS = ['file_text', 'old_str', 'new_str', 'patch'];
 const path = z.string().min(1);
 
 /** Goes on to `edit` unless one of the user's own rules denies a write of these paths. */
-function write(use: Use<CopilotCall>, paths: string[], edit: () => Promise<ToolAnswer>): Promise<ToolAnswer> {
+function write(
+  use: ToolUse<CopilotCall>,
+  paths: string[],
+  edit: () => Promise<ToolAnswer>,
+): Promise<ToolAnswer> {
   const { settings, cwd } = use.message;
   const absolute = paths.map((one) => resolve(cwd, one));
   const denial = writeDenial(settings.denials(), absolute);
   return denial
-    ? turnDown(use.call, `the user's rule ${denial.name}, in ${denial.source}, denies it.`)
+    ? denyCall(use.call, `the user's rule ${denial.name}, in ${denial.source}, denies it.`)
     : edit();
 }
 
 export const tools: Tools<CopilotCall> = {
-  view: tool(z.object({ path }), (_input, use) => readFile(use, 'path')),
-  grep: tool(searchInput, grep),
-  glob: tool(searchInput, glob),
-  create: tool(
+  view: defineTool(z.object({ path }), (_input, use) => readFile(use, 'path')),
+  grep: defineTool(searchInput, grep),
+  glob: defineTool(searchInput, glob),
+  create: defineTool(
     z.object({ path, file_text: z.string() }),
     (input, use) => {
       const target = resolve(use.message.cwd, inSessionTemp(use.call, input.path));
@@ -41,35 +45,40 @@ export const tools: Tools<CopilotCall> = {
     },
     CONTENTS,
   ),
-  edit: tool(
+  edit: defineTool(
     z.object({ path, old_str: z.string(), new_str: z.string() }),
     (input, use) =>
       write(use, [input.path], () => editFile(use, 'path', stringEdit(input.old_str, input.new_str))),
     CONTENTS,
   ),
-  apply_patch: tool(
+  apply_patch: defineTool(
     z.object({ patch: z.string() }),
     ({ patch }, use) => write(use, pathsInPatch(patch), () => patchedFiles(use, patch)),
     CONTENTS,
   ),
-  bash: tool(
+  bash: defineTool(
     z.object({ command: z.string(), mode: z.enum(['sync', 'async']).default('sync') }),
     (input, use) => {
       const agentRules = commandRules(use.message.settings.denials());
       // Copilot sets no time limit: a command that outlasts `initial_wait` keeps running.
-      return command(use, input.command, { agentRules, background: input.mode === 'async' }, (ticket) => ({
-        command: statelessCommand(use.launcher(), ticket),
-        // The user and the model are shown the call as rewritten.
-        description: `In Airlock's sandbox: ${oneLine(input.command, 2000)}`,
-      }));
+      return answerCommand(
+        use,
+        input.command,
+        { agentRules, background: input.mode === 'async' },
+        (ticket) => ({
+          command: statelessCommand(use.launcher(), ticket),
+          // The user and the model are shown the call as rewritten.
+          description: `In Airlock's sandbox: ${oneLine(input.command, 2000)}`,
+        }),
+      );
     },
   ),
   // Once the wrapped command has ended, what is typed into its shell would run there unconfined.
-  write_bash: unconfined('a new bash call'),
-  powershell: unconfined('bash'),
-  write_powershell: unconfined('bash'),
+  write_bash: unconfinedTool('a new bash call'),
+  powershell: unconfinedTool('bash'),
+  write_powershell: unconfinedTool('bash'),
   web_fetch: fetchTool,
-  task: tool(z.object({ agent_type: z.string() }), (input, use) =>
-    access(use, { action: 'delegate', target: input.agent_type }),
+  task: defineTool(z.object({ agent_type: z.string() }), (input, use) =>
+    answerAccess(use, { action: 'delegate', target: input.agent_type }),
   ),
 };

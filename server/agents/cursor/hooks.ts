@@ -3,7 +3,7 @@ import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
-import { isEcho } from '../common/repeats';
+import { isRepeatedEvent } from '../common/repeats';
 import { sendAgain } from '../common/resend';
 import { introduction, parseMessage, type ToolCall, unknownEvent } from '../common/tool-call';
 import { isStatelessCommand } from '../common/wrappers';
@@ -11,10 +11,10 @@ import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, t
 import { AGENT } from './settings';
 import { SHELL, tools } from './tools';
 
-const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
+const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
 /** These match in Claude Code's spelling too, because Cursor also loads Claude Code's hook lines. */
-const REPORTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
-const BYSTANDERS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
+const REPORTING_EVENTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
+const IGNORED_EVENTS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ['Read', 'read'],
   ['Write', 'write'],
@@ -28,7 +28,7 @@ class OwnHookLines {
 
 /** Cursor may block on a reply that holds no decision, so there is no way to give no opinion. */
 const noOpinion = (event: string): object =>
-  GUARDS.includes(event) ? decision({}) : event === 'beforeSubmitPrompt' ? { continue: true } : {};
+  BLOCKING_EVENTS.includes(event) ? decision({}) : event === 'beforeSubmitPrompt' ? { continue: true } : {};
 
 /** Finds the session in the first governed folder of Cursor's window. */
 async function sessionOf(sent: HookMessage, context: HookContext): Promise<Session | null> {
@@ -83,8 +83,8 @@ export function createAdapter(): Adapter {
     async answer(raw, context) {
       const sent = parseMessage(hookMessage, raw);
       const { hook_event_name: event } = sent;
-      if (BYSTANDERS.test(event)) return {};
-      if (!GUARDS.includes(event) && !REPORTS.test(event)) throw unknownEvent(event);
+      if (IGNORED_EVENTS.test(event)) return {};
+      if (!BLOCKING_EVENTS.includes(event) && !REPORTING_EVENTS.test(event)) throw unknownEvent(event);
       if (event === 'sessionEnd') return (await endConversation(AGENT, sent.conversation_id, context)) ?? {};
 
       const session = await sessionOf(sent, context);
@@ -108,13 +108,14 @@ export function createAdapter(): Adapter {
             additional_context: await afterTool(session, callOf(raw, cwd), sent.error_message, context),
           };
         default:
-          if (!isEcho(session, event, sent.generation_id)) await context.gate.prompted(session, sent.prompt);
+          if (!isRepeatedEvent(session, event, sent.generation_id))
+            await context.gate.prompted(session, sent.prompt);
           return noOpinion(event);
       }
     },
 
     failure: (event, reason) =>
-      REPORTS.test(event ?? '')
+      REPORTING_EVENTS.test(event ?? '')
         ? { continue: true }
         : decision({ stop: `Airlock denied this call: ${reason}` }),
   };

@@ -2,21 +2,36 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type AgentSetup, posixShell, serversUnder } from '../common/setup/agent-setup';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine, versioned } from '../common/setup/hook-entries';
+import {
+  blockingLine,
+  hookEntries,
+  reportLine,
+  REVIEW_TIMEOUT_SECONDS,
+  versioned,
+} from '../common/setup/hook-entries';
 import { AGENT, cursorFolder } from './settings';
 
-const GUARDS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
-const REPORTS = ['postToolUse', 'postToolUseFailure', 'sessionStart', 'beforeSubmitPrompt', 'sessionEnd'];
+const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
+const REPORTING_EVENTS = [
+  'postToolUse',
+  'postToolUseFailure',
+  'sessionStart',
+  'beforeSubmitPrompt',
+  'sessionEnd',
+];
 
 function wantedHooks(launcher: string): Record<string, object> {
   const guard = (event: string): object => ({
-    command: guardLine(launcher, AGENT, event),
-    timeout: HOLD_SECONDS,
+    command: blockingLine(launcher, AGENT, event),
+    timeout: REVIEW_TIMEOUT_SECONDS,
     failClosed: true,
   });
   const report = (event: string): object => ({ command: reportLine(launcher, AGENT, event), timeout: 30 });
   return Object.fromEntries(
-    [...GUARDS, ...REPORTS].map((event) => [event, GUARDS.includes(event) ? guard(event) : report(event)]),
+    [...BLOCKING_EVENTS, ...REPORTING_EVENTS].map((event) => [
+      event,
+      BLOCKING_EVENTS.includes(event) ? guard(event) : report(event),
+    ]),
   );
 }
 

@@ -1,7 +1,15 @@
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate';
 import type { Tools } from '../common/exchange';
-import { access, command, editFile, editFiles, fetchTool, readCopy, tool } from '../common/tools';
+import {
+  answerAccess,
+  answerCommand,
+  defineTool,
+  editFile,
+  editFiles,
+  fetchTool,
+  readAndRemember,
+} from '../common/tools';
 import { unfilteredSearch } from '../common/unfiltered-search';
 import { statelessCommand } from '../common/wrappers';
 
@@ -14,13 +22,13 @@ const optional = z.string().optional();
 const search = z.object({ path: optional, file_path: optional, glob: optional });
 
 export const tools: Tools = {
-  Read: tool(file, (_input, use) => readCopy(use, 'file_path')),
-  Grep: tool(search, ({ path, file_path, glob }, use) =>
+  Read: defineTool(file, (_input, use) => readAndRemember(use, 'file_path')),
+  Grep: defineTool(search, ({ path, file_path, glob }, use) =>
     unfilteredSearch(use, path || file_path || use.message.cwd, glob, SHELL),
   ),
   // Cursor may ignore new arguments. So its tool writes what the policy allows, and Airlock writes what a person
   // approves.
-  Write: tool(
+  Write: defineTool(
     file,
     ({ file_path }, use) => {
       const content = wholeFile.safeParse(use.message.input).data?.content;
@@ -29,12 +37,12 @@ export const tools: Tools = {
         isBlind: true,
         needsPin: inSessionTemp(use.call, file_path) !== file_path,
         propose: () => (content === undefined ? null : Buffer.from(content)),
-        pin: () => null,
+        exactArguments: () => null,
       });
     },
     ['content', 'contents', 'old_string', 'new_string', 'edits'],
   ),
-  Delete: tool(file, ({ file_path }, use) => {
+  Delete: defineTool(file, ({ file_path }, use) => {
     const path = inSessionTemp(use.call, file_path);
     return editFiles(use, {
       advice: ADVICE,
@@ -45,13 +53,13 @@ export const tools: Tools = {
     });
   }),
   // Cursor sets no time limit that Airlock knows of, so the policy's limit applies.
-  [SHELL]: tool(z.object({ command: z.string() }), (input, use) =>
-    command(use, input.command, {}, (ticket) => ({
+  [SHELL]: defineTool(z.object({ command: z.string() }), (input, use) =>
+    answerCommand(use, input.command, {}, (ticket) => ({
       command: statelessCommand(use.launcher(), ticket),
     })),
   ),
   WebFetch: fetchTool,
-  Task: tool(z.object({ subagent_type: z.string().default('generalPurpose') }), (input, use) =>
-    access(use, { action: 'delegate', target: input.subagent_type }),
+  Task: defineTool(z.object({ subagent_type: z.string().default('generalPurpose') }), (input, use) =>
+    answerAccess(use, { action: 'delegate', target: input.subagent_type }),
   ),
 };

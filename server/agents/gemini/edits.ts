@@ -5,7 +5,7 @@ import { writeEdit } from '../claude-code/edits';
 import type { FileEdit } from '../common/tools';
 
 /** The tool's report repeats both sides several times, and must fit in a hook message. */
-const MAX_PINNED_BYTES = 1024 * 1024;
+const MAX_EXACT_BYTES = 1024 * 1024;
 const ADVICE = 'Read the file again and copy the text exactly, or use write_file or a shell command.';
 
 interface Replacement {
@@ -36,8 +36,8 @@ function replaced(old: string | undefined, input: Replacement): string | null {
   return text.endsWith('\n') ? result.replace(/(?<!\n)$/, '\n') : result.replace(/\n$/, '');
 }
 
-function canPin(before: Buffer | null, after: Buffer): boolean {
-  return [before, after].every((bytes) => !bytes || (bytes.length <= MAX_PINNED_BYTES && isUtf8(bytes)));
+function fitsInArguments(before: Buffer | null, after: Buffer): boolean {
+  return [before, after].every((bytes) => !bytes || (bytes.length <= MAX_EXACT_BYTES && isUtf8(bytes)));
 }
 
 export function writeFileEdit(content: string): FileEdit {
@@ -45,9 +45,9 @@ export function writeFileEdit(content: string): FileEdit {
     ...writeEdit(content),
     isBlind: true,
     advice: ADVICE,
-    pin(before, after) {
+    exactArguments(before, after) {
       const wanted = after.toString();
-      return canPin(before, after) && asWritten(wanted, before?.toString()) === wanted
+      return fitsInArguments(before, after) && asWritten(wanted, before?.toString()) === wanted
         ? { content: wanted }
         : null;
     },
@@ -62,8 +62,8 @@ export function replaceEdit(input: Replacement): FileEdit {
       const text = before && !isUtf8(before) ? null : replaced(old, input);
       return text === null ? null : Buffer.from(old ? restoreEndings(text, old) : text);
     },
-    pin(before, after) {
-      if (!canPin(before, after)) return null;
+    exactArguments(before, after) {
+      if (!fitsInArguments(before, after)) return null;
       const [old, wanted] = [before?.toString(), after.toString()];
       const whole = { old_string: old ?? '', new_string: wanted, allow_multiple: false };
       const text = replaced(old, whole);

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Session } from '../../gate';
 import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation } from '../common/exchange';
-import { digestOf, isEcho } from '../common/repeats';
+import { digestOf, isRepeatedEvent } from '../common/repeats';
 import { endOfTurn, failureReply, withContext } from '../common/replies';
 import { finalInput, introduction, parseMessage, type ToolInput, unknownEvent } from '../common/tool-call';
 import { callOf, type GeminiCall, hookMessage, targetOf } from './messages';
@@ -14,7 +14,7 @@ import { SEARCH_TOOLS, SUBAGENT_TOOL, tools } from './tools';
 const TOOL_EVENTS = ['BeforeTool', 'AfterTool'];
 const SESSION_EVENTS = ['SessionStart', 'BeforeAgent', 'SessionEnd'];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = [
+const IGNORED_EVENTS = [
   'AfterAgent',
   'Notification',
   'PreCompress',
@@ -54,13 +54,16 @@ async function admit(message: GeminiCall, session: Session, context: HookContext
   const key = keyOf(message, input);
   const calls = session.attachments.of(StartedCalls).byKey;
   // A repeated message gets the earlier answer and sets no filter of its own. During a pause, nothing is filtered.
-  const screen = message.screen ?? (answer.abstain ? undefined : calls.get(key)?.message.screen);
-  calls.set(key, { message: { ...message, input, screen }, note: answer.note });
+  const filterResult =
+    message.filterResult ?? (answer.abstain ? undefined : calls.get(key)?.message.filterResult);
+  calls.set(key, { message: { ...message, input, filterResult }, note: answer.note });
   // Where hooks run side by side, an earlier one's arguments would run in place of those that were judged.
-  const isPinned =
+  const mustRestateArguments =
     answer.input ??
     ((!message.mcp || answer.reviewed) && hasOtherHooks(message, context) && !context.gate.isPaused(session));
-  const hookSpecificOutput = isPinned ? { hookEventName: 'BeforeTool', tool_input: input } : undefined;
+  const hookSpecificOutput = mustRestateArguments
+    ? { hookEventName: 'BeforeTool', tool_input: input }
+    : undefined;
   return { decision: 'allow', hookSpecificOutput };
 }
 
@@ -77,7 +80,8 @@ async function report(sent: GeminiCall, session: Session, context: HookContext):
   const mismatch = await afterTool(session, message, response.error?.message, context);
   const notes = [known?.note, mismatch].filter(Boolean);
   // A denial is the one way to replace a result, and to add to an error.
-  const instead = message.screen?.(response) ?? (notes.length > 0 ? response.error?.message : undefined);
+  const instead =
+    message.filterResult?.(response) ?? (notes.length > 0 ? response.error?.message : undefined);
   if (instead !== undefined) return deny([instead, ...notes].join('\n'));
   return withContext('AfterTool', notes.join('\n'));
 }
@@ -91,7 +95,7 @@ export function createAdapter(): Adapter {
 
     async answer(raw, context) {
       const { hook_event_name: event, session_id, cwd, prompt, timestamp } = parseMessage(hookMessage, raw);
-      if (BYSTANDERS.includes(event)) return null;
+      if (IGNORED_EVENTS.includes(event)) return null;
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
       const message = TOOL_EVENTS.includes(event) ? callOf(raw) : undefined;
       if (!message && !SESSION_EVENTS.includes(event)) throw unknownEvent(event);
@@ -100,7 +104,7 @@ export function createAdapter(): Adapter {
       if (!session || message?.tool === ANSWER_TOOL) return null;
       if (message) return (event === 'BeforeTool' ? admit : report)(message, session, context);
       if (event === 'SessionStart') return withContext(event, introduction());
-      if (isEcho(session, event, timestamp)) return null;
+      if (isRepeatedEvent(session, event, timestamp)) return null;
       session.attachments.of(RunningSubagents).forgetAll();
       await context.gate.prompted(session, prompt ?? '');
       return null;

@@ -36,7 +36,7 @@ export interface GeminiCall extends ToolCall {
    * Set by a tool whose result may show hidden files. It gives what the model is to see instead, if anything
    * must change.
    */
-  screen?: (response: ToolResponse) => string | undefined;
+  filterResult?: (response: ToolResponse) => string | undefined;
 }
 
 /** Finds Gemini CLI's folder for this project, `.gemini/tmp/PROJECT`, which holds `chats/TRANSCRIPT`. */

@@ -4,7 +4,7 @@ import type { Session } from '../../gate';
 import type { HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { isOtherHookFor, type ListedHook } from '../common/other-hooks/listing';
-import { afterAirlocks } from '../common/other-hooks/places';
+import { hooksAfterAirlock } from '../common/other-hooks/places';
 import { isWrapper } from '../common/wrappers';
 import { geminiHooks } from './hook-order';
 import type { GeminiCall } from './messages';
@@ -20,20 +20,20 @@ function hooksOf({ configuration, sent }: GeminiCall, { gate }: HookContext): Li
   return geminiHooks(configuration ?? geminiFolder(gate.folders.home), sent.cwd);
 }
 
-const isInTurn = (hooks: ListedHook[], tool: string): boolean =>
+const runSequentially = (hooks: ListedHook[], tool: string): boolean =>
   hooks.some((hook) => hook.sequential && isOtherHookFor({ ...hook, isAirlocks: false }, tool));
 
 /** Whether other hooks run side by side with Airlock's for this call. */
 export function hasOtherHooks(message: GeminiCall, context: HookContext): boolean {
   const hooks = hooksOf(message, context);
-  return !isInTurn(hooks, message.tool) && hooks.some((hook) => isOtherHookFor(hook, message.tool));
+  return !runSequentially(hooks, message.tool) && hooks.some((hook) => isOtherHookFor(hook, message.tool));
 }
 
 /** Finds a later hook that is shown the model's own command, and so could put that back in the wrapper's place. */
 export function overridingHook(message: GeminiCall, context: HookContext): ListedHook | undefined {
   const hooks = hooksOf(message, context);
-  if (isInTurn(hooks, SHELL_TOOL)) return undefined;
-  return afterAirlocks(hooks).find((hook) => isOtherHookFor(hook, SHELL_TOOL));
+  if (runSequentially(hooks, SHELL_TOOL)) return undefined;
+  return hooksAfterAirlock(hooks).find((hook) => isOtherHookFor(hook, SHELL_TOOL));
 }
 
 /** Where a report shows that the call ran in a form that was not admitted, returns why the turn stops. */

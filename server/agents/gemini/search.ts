@@ -4,11 +4,11 @@ import * as z from 'zod';
 import { admitAccess, admitSearch, type Call } from '../../gate';
 import { unlessMissing } from '../../support/errors';
 import { IgnoredPaths } from '../../workspace/repository/ignored-paths';
-import type { ToolAnswer, Use } from '../common/tool-call';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import type { GeminiCall, ToolResponse } from './messages';
 import { exactPath } from './paths';
 
-const SCREENED = 'Not an error: here is the result, without any file that Airlock hides from you.';
+const FILTERED_HEADING = 'Not an error: here is the result, without any file that Airlock hides from you.';
 const isFolder = (path: string): boolean => unlessMissing(() => statSync(path).isDirectory()) ?? false;
 
 /**
@@ -42,7 +42,7 @@ function matchesIn(output: string, namesOnly: boolean): Found[] {
  * Removes hidden files from a result. Gives undefined where all of it may be shown, unless it is to be replaced
  * `always`.
  */
-function screen(
+function withoutHiddenFiles(
   call: Call,
   root: string,
   output: string,
@@ -55,7 +55,7 @@ function screen(
   const isUnderstood = found.length > 0 || /^No (matches|files) found/.test(output);
   if (!always && isUnderstood && shown.length === found.length) return undefined;
   return [
-    SCREENED,
+    FILTERED_HEADING,
     ...shown.map(({ text }) => text),
     ...(shown.length > 0 ? [] : ['Nothing was found.']),
   ].join('\n');
@@ -71,7 +71,7 @@ function inFolder(written: string | undefined, dir_path: string): ToolAnswer {
 /** The tool cannot be told to leave files out, so its result is filtered. */
 export async function grep(
   input: { dir_path?: string; names_only?: boolean; no_ignore?: boolean },
-  use: Use<GeminiCall>,
+  use: ToolUse<GeminiCall>,
 ): Promise<ToolAnswer> {
   const { call, message } = use;
   const root = exactPath(use, input.dir_path);
@@ -83,28 +83,37 @@ export async function grep(
   const ignored = new IgnoredPaths(call.root, call.home);
   ignored.expect(ruling.hidden);
   const always = ruling.hidden.some((path) => input.no_ignore || !ignored.has(path, isFolder(path)));
-  message.screen = (response) => {
+  message.filterResult = (response) => {
     const output = textOf(response);
     if (response.error || output.startsWith('Error during grep')) return undefined;
-    return screen(call, ruling.root, output, matchesIn(output, input.names_only === true), always);
+    return withoutHiddenFiles(
+      call,
+      ruling.root,
+      output,
+      matchesIn(output, input.names_only === true),
+      always,
+    );
   };
   return { ...inFolder(input.dir_path, root), note: always ? undefined : ruling.note };
 }
 
-export async function glob(input: { dir_path?: string }, use: Use<GeminiCall>): Promise<ToolAnswer> {
+export async function glob(input: { dir_path?: string }, use: ToolUse<GeminiCall>): Promise<ToolAnswer> {
   const root = exactPath(use, input.dir_path);
   const ruling = await admitAccess(use.call, { action: 'read', target: root });
   if (!ruling.allowed) return { stop: ruling.reason };
-  use.message.screen = (response) => {
+  use.message.filterResult = (response) => {
     const output = textOf(response);
     const paths = output.split('\n').filter((line) => isAbsolute(line));
     const found = paths.map((path) => ({ path, text: path }));
-    return response.error ? undefined : screen(use.call, root, output, found);
+    return response.error ? undefined : withoutHiddenFiles(use.call, root, output, found);
   };
   return inFolder(input.dir_path, root);
 }
 
-export async function list(input: { dir_path: string; ignore?: string[] }, use: Use): Promise<ToolAnswer> {
+export async function list(
+  input: { dir_path: string; ignore?: string[] },
+  use: ToolUse,
+): Promise<ToolAnswer> {
   const root = exactPath(use, input.dir_path);
   const ruling = await admitAccess(use.call, { action: 'read', target: root });
   if (!ruling.allowed) return { stop: ruling.reason };
@@ -119,12 +128,12 @@ export async function list(input: { dir_path: string; ignore?: string[] }, use: 
 
 const filesRead = z.object({ files: z.array(z.string()) });
 
-export async function readMany(input: { exclude?: string[] }, use: Use<GeminiCall>): Promise<ToolAnswer> {
+export async function readMany(input: { exclude?: string[] }, use: ToolUse<GeminiCall>): Promise<ToolAnswer> {
   const { call, message } = use;
   const ruling = await admitSearch(call, message.cwd);
   if (!ruling.allowed) return { stop: ruling.reason };
   // The tool's patterns can also lead through links, and out of the folder.
-  message.screen = ({ returnDisplay, error }) =>
+  message.filterResult = ({ returnDisplay, error }) =>
     error || filesRead.safeParse(returnDisplay).data?.files.every(readableIn(call, message.cwd))
       ? undefined
       : 'Airlock withheld this result, because it may hold a hidden file. Read the files one by one.';

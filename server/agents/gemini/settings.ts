@@ -139,7 +139,7 @@ export class GeminiSettings {
   }
 }
 
-export function isBlanket({ commandPrefix, commandRegex, argsPattern }: GeminiRule): boolean {
+export function coversEveryCommand({ commandPrefix, commandRegex, argsPattern }: GeminiRule): boolean {
   return !commandPrefix && !commandRegex && !argsPattern;
 }
 

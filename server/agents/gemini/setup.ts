@@ -5,16 +5,16 @@ import type { Problem } from '../../protocol/status';
 import { readJson } from '../../support/json';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { hooksListed, isOtherHookFor } from '../common/other-hooks/listing';
-import { afterAirlocks } from '../common/other-hooks/places';
+import { hooksAfterAirlock } from '../common/other-hooks/places';
 import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../common/setup/agent-setup';
-import { guardLine, HOLD_SECONDS, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { blockingLine, hookEntries, reportLine, REVIEW_TIMEOUT_SECONDS } from '../common/setup/hook-entries';
 import { geminiHooks } from './hook-order';
 import { AGENT, decidingRule, geminiFolder, GeminiSettings, SHELL_TOOL, wrapperPrefix } from './settings';
 
 const hookName = (event: string): string => `airlock-${event}`;
 
 function wantedHooks(launcher: string): Record<string, object> {
-  const entry = (event: string, line: typeof guardLine, seconds: number): [string, object] => {
+  const entry = (event: string, line: typeof blockingLine, seconds: number): [string, object] => {
     const command = line(launcher, AGENT, event);
     const hooks = [{ type: 'command', name: hookName(event), command, timeout: seconds * 1000 }];
     // The user's other hooks then run in turn, and Airlock's is shown what they have made of a call.
@@ -22,7 +22,7 @@ function wantedHooks(launcher: string): Record<string, object> {
   };
   return Object.fromEntries([
     // AfterTool takes hidden files out of a search's result, so it must fail closed too.
-    ...['BeforeTool', 'AfterTool'].map((event) => entry(event, guardLine, HOLD_SECONDS)),
+    ...['BeforeTool', 'AfterTool'].map((event) => entry(event, blockingLine, REVIEW_TIMEOUT_SECONDS)),
     ...['SessionStart', 'BeforeAgent', 'SessionEnd'].map((event) => entry(event, reportLine, 30)),
   ]);
 }
@@ -103,7 +103,7 @@ export const setup: AgentSetup = {
 
   /** The last hook's arguments run, so Airlock's moves behind any that were added after it. */
   addHooks(settings, launcher) {
-    if (afterAirlocks(hooksListed('', settings.value)).length > 0) entries.removeHooks(settings);
+    if (hooksAfterAirlock(hooksListed('', settings.value)).length > 0) entries.removeHooks(settings);
     entries.addHooks(settings, launcher);
   },
 
@@ -126,7 +126,7 @@ export const setup: AgentSetup = {
   hookShell: () => 'bash',
   denial: z.object({ decision: z.literal('deny') }),
   laterHooks: ({ home }, workspace) =>
-    afterAirlocks(geminiHooks(geminiFolder(home), workspace)).filter((hook) =>
+    hooksAfterAirlock(geminiHooks(geminiFolder(home), workspace)).filter((hook) =>
       isOtherHookFor(hook, SHELL_TOOL),
     ),
   laterHookFix(folders) {

@@ -1,22 +1,22 @@
 import type { AgentRule, Call } from '../../gate';
 import { oneLine } from '../../support/text';
-import { turnDown } from '../common/refusals';
-import type { ToolAnswer, Use } from '../common/tool-call';
-import { command } from '../common/tools';
+import { denyCall } from '../common/refusals';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
+import { answerCommand } from '../common/tools';
 import type { GeminiCall } from './messages';
 import { overridingHook } from './other-hooks';
 import {
+  coversEveryCommand,
   decidingRule,
   geminiFolder,
   type GeminiRule,
   GeminiSettings,
-  isBlanket,
   SHELL_TOOL,
   wrapperPrefix,
 } from './settings';
 
 /** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
-const PATIENCE_SECONDS = 300;
+const SILENCE_LIMIT_SECONDS = 300;
 
 /**
  * Finds the user's own rules against this command. Gemini CLI sees only the wrapper, so Airlock applies them
@@ -31,7 +31,8 @@ function ownRules(rules: GeminiRule[], call: Call, text: string): AgentRule[] {
     if (!rule || rule.decision === 'allow') return [];
     // Gemini CLI itself applies a rule that asks about every command. A rule that denies all but some commands applies
     // to each part, and not to the whole line.
-    if (isBlanket(rule) && (rule.decision === 'ask_user' || (at === 0 && commands.length > 0))) return [];
+    if (coversEveryCommand(rule) && (rule.decision === 'ask_user' || (at === 0 && commands.length > 0)))
+      return [];
     const pattern = rule.commandPrefix?.join(', ') ?? rule.commandRegex ?? rule.argsPattern ?? '*';
     const effect = rule.decision === 'deny' ? 'deny' : 'ask';
     return [
@@ -42,12 +43,12 @@ function ownRules(rules: GeminiRule[], call: Call, text: string): AgentRule[] {
 
 export function shell(
   input: { command: string; is_background: boolean },
-  use: Use<GeminiCall>,
+  use: ToolUse<GeminiCall>,
 ): Promise<ToolAnswer> {
   const { call, message } = use;
   const other = overridingHook(message, use);
   if (other)
-    return turnDown(
+    return denyCall(
       call,
       `a hook in ${other.source} could make it run outside the sandbox. Ask the user to run \`airlock init --agent gemini\` and start Gemini CLI again.`,
     );
@@ -55,12 +56,17 @@ export function shell(
   const settings = new GeminiSettings(folder, message.sent.cwd);
   const agentRules = ownRules(settings.rules, call, input.command);
   const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
-  const patience = 1000 * (seconds > 0 ? seconds : PATIENCE_SECONDS);
+  const patience = 1000 * (seconds > 0 ? seconds : SILENCE_LIMIT_SECONDS);
 
-  return command(use, input.command, { agentRules, background: input.is_background, patience }, (ticket) => ({
-    // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
-    command: `${wrapperPrefix(use.launcher())} ${ticket}`,
-    // Gemini CLI's prompt shows this beside the wrapper.
-    description: oneLine(input.command, 1000),
-  }));
+  return answerCommand(
+    use,
+    input.command,
+    { agentRules, background: input.is_background, patience },
+    (ticket) => ({
+      // With a substitution or a redirection, Gemini CLI would ask even where a rule of its own allows it.
+      command: `${wrapperPrefix(use.launcher())} ${ticket}`,
+      // Gemini CLI's prompt shows this beside the wrapper.
+      description: oneLine(input.command, 1000),
+    }),
+  );
 }

@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { Refusal } from '../../support/errors';
 import type { Tools } from '../common/exchange';
 import { fetchAll } from '../common/several-targets';
-import type { ToolAnswer, Use } from '../common/tool-call';
-import { access, editFile, plainTool, readCopy, tool } from '../common/tools';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
+import { answerAccess, answerPlainTool, defineTool, editFile, readAndRemember } from '../common/tools';
 import { replaceEdit, writeFileEdit } from './edits';
 import type { GeminiCall } from './messages';
 import { withExactFile } from './paths';
@@ -19,23 +19,23 @@ const CONTENTS = ['content', 'old_string', 'new_string', 'ai_proposed_content'];
 /** As many as Gemini CLI offers its model to fetch at once. */
 const MAX_URLS = 20;
 
-async function read({ file_path }: { file_path: string }, use: Use): Promise<ToolAnswer> {
+async function read({ file_path }: { file_path: string }, use: ToolUse): Promise<ToolAnswer> {
   const exact = withExactFile(use, file_path);
-  const answer = await readCopy(exact, 'file_path');
+  const answer = await readAndRemember(exact, 'file_path');
   if ('stop' in answer || exact.message.input.file_path === file_path) return answer;
   return { ...answer, input: { file_path: exact.message.input.file_path, ...answer.input } };
 }
 
-function fetchNamed(input: { prompt: string; url?: string }, use: Use): Promise<ToolAnswer> {
+function fetchNamed(input: { prompt: string; url?: string }, use: ToolUse): Promise<ToolAnswer> {
   const written = input.prompt.split(/\s+/).filter((word) => word.includes('://'));
   const urls = [...new Set(input.url ? [input.url, ...written] : written)];
-  if (urls.length === 0) return plainTool(use);
+  if (urls.length === 0) return answerPlainTool(use);
   if (urls.length > MAX_URLS) throw new Refusal(`one call may fetch at most ${MAX_URLS} URLs`);
   return fetchAll(use, urls);
 }
 
-async function delegate({ agent_name }: { agent_name: string }, use: Use): Promise<ToolAnswer> {
-  const answer = await access(use, { action: 'delegate', target: agent_name });
+async function delegate({ agent_name }: { agent_name: string }, use: ToolUse): Promise<ToolAnswer> {
+  const answer = await answerAccess(use, { action: 'delegate', target: agent_name });
   if ('stop' in answer || use.call.session.attachments.of(RunningSubagents).start(agent_name)) return answer;
   const why = 'a subagent of another kind is running. Start this one when that one has finished.';
   return { stop: (await use.call.deny(why)).reason };
@@ -44,24 +44,24 @@ async function delegate({ agent_name }: { agent_name: string }, use: Use): Promi
 const path = z.string().min(1);
 const patterns = z.array(z.string()).optional();
 const search = z.object({ pattern: z.string(), dir_path: z.string().optional() });
-const grepTool = tool(
+const grepTool = defineTool(
   search.extend({ names_only: z.boolean().optional(), no_ignore: z.boolean().optional() }),
   grep,
 );
 
 export const tools: Tools<GeminiCall> = {
-  read_file: tool(z.object({ file_path: path }), read),
-  read_many_files: tool(z.object({ include: z.array(z.string()), exclude: patterns }), readMany),
+  read_file: defineTool(z.object({ file_path: path }), read),
+  read_many_files: defineTool(z.object({ include: z.array(z.string()), exclude: patterns }), readMany),
   grep_search: grepTool,
   search_file_content: grepTool,
-  glob: tool(search, glob),
-  list_directory: tool(z.object({ dir_path: z.string(), ignore: patterns }), list),
-  write_file: tool(
+  glob: defineTool(search, glob),
+  list_directory: defineTool(z.object({ dir_path: z.string(), ignore: patterns }), list),
+  write_file: defineTool(
     z.object({ file_path: path, content: z.string() }),
     (input, use) => editFile(withExactFile(use, input.file_path), 'file_path', writeFileEdit(input.content)),
     CONTENTS,
   ),
-  replace: tool(
+  replace: defineTool(
     z.object({
       file_path: path,
       old_string: z.string(),
@@ -71,7 +71,7 @@ export const tools: Tools<GeminiCall> = {
     (input, use) => editFile(withExactFile(use, input.file_path), 'file_path', replaceEdit(input)),
     CONTENTS,
   ),
-  [SHELL_TOOL]: tool(
+  [SHELL_TOOL]: defineTool(
     z.object({
       command: z.string(),
       dir_path: z.string().optional(),
@@ -79,6 +79,6 @@ export const tools: Tools<GeminiCall> = {
     }),
     shell,
   ),
-  web_fetch: tool(z.object({ prompt: z.string().default(''), url: z.string().optional() }), fetchNamed),
-  [SUBAGENT_TOOL]: tool(z.object({ agent_name: z.string().min(1) }), delegate),
+  web_fetch: defineTool(z.object({ prompt: z.string().default(''), url: z.string().optional() }), fetchNamed),
+  [SUBAGENT_TOOL]: defineTool(z.object({ agent_name: z.string().min(1) }), delegate),
 };

@@ -15,7 +15,10 @@ const LEADING_CD =
   /^\s*cd[ \t]+(?:--[ \t]+)?(?:'([^']+)'|"([^"$`\\]+)"|([\p{L}\p{N}_./][\p{L}\p{N}_./@+-]*))[ \t]*(?=&&|;|\n|$)/u;
 
 /** The folder that a command changes to before all else, and the text that follows. */
-export function leadingMove(input: unknown, cwd: string): { folder: string; rest: string } | undefined {
+export function leadingFolderChange(
+  input: unknown,
+  cwd: string,
+): { folder: string; rest: string } | undefined {
   const { command } = (input ?? {}) as Record<string, unknown>;
   if (typeof command !== 'string') return undefined;
   const [move, ...spellings] = LEADING_CD.exec(command) ?? [];
@@ -24,11 +27,11 @@ export function leadingMove(input: unknown, cwd: string): { folder: string; rest
 }
 
 /** Rewrites a terminal call so that it does the same, but starts in a folder that the sandbox shows. */
-export function startedInSight(message: ToolCall, session: Session, context: HookContext): ToolCall {
+export function startInVisibleFolder(message: ToolCall, session: Session, context: HookContext): ToolCall {
   const { root } = session.workspace;
   const first = canonicalOrSame(message.cwd);
   if (isWithin(root, first) || context.gate.isPaused(session)) return message;
-  const move = leadingMove(message.input, message.cwd);
+  const move = leadingFolderChange(message.input, message.cwd);
   if (move && isWithin(root, canonicalOrSame(move.folder))) {
     const command = `cd ${shellQuote(move.folder)} ${move.rest}`;
     return { ...message, cwd: root, input: { ...message.input, command } };

@@ -8,7 +8,7 @@ import { commandEscape, fileEscape } from '../common/escapes';
 import { afterTool, beforeTool, sessionReaching } from '../common/exchange';
 import { splitJoined } from '../common/mcp-names';
 import { pathsInPatch } from '../common/patch/parse';
-import { isEcho } from '../common/repeats';
+import { isRepeatedEvent } from '../common/repeats';
 import { failureReply, preToolReply, withContext } from '../common/replies';
 import { sendAgain } from '../common/resend';
 import {
@@ -20,14 +20,14 @@ import {
   unknownEvent,
 } from '../common/tool-call';
 import { isStatelessCommand } from '../common/wrappers';
-import { leadingMove, startedInSight } from './first-folder';
+import { leadingFolderChange, startInVisibleFolder } from './first-folder';
 import { AGENT } from './settings';
 import { TERMINAL, tools } from './tools';
 import { windowFolders } from './window';
 
-const REPORTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse)$/i;
+const REPORTING_EVENTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse)$/i;
 /** Events that Airlock does not ask for, and that decide nothing. */
-const BYSTANDERS = ['SubagentStart', 'SubagentStop', 'PreCompact', 'Stop'];
+const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'PreCompact', 'Stop'];
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ['read_file', 'read'],
   ...['create_file', 'replace_string_in_file', 'insert_edit_into_file', 'apply_patch'].map(
@@ -66,7 +66,7 @@ function callOf(raw: unknown, cwd: string): ToolCall {
 }
 
 async function decide(sent: ToolCall, session: Session, context: HookContext): Promise<object> {
-  const message = sent.tool === TERMINAL ? startedInSight(sent, session, context) : sent;
+  const message = sent.tool === TERMINAL ? startInVisibleFolder(sent, session, context) : sent;
   if (message.tool.startsWith('mcp_')) {
     const servers = serversIn(join(session.workspace.root, '.vscode', 'mcp.json'));
     const joined = { name: message.tool.replace('mcp_', ''), separator: '_', servers };
@@ -99,12 +99,12 @@ export function createAdapter(): Adapter {
     async answer(raw, context) {
       const sent = parseMessage(hookMessage, raw);
       const event = sent.hook_event_name ?? sent.hookEventName ?? '';
-      if (BYSTANDERS.includes(event)) return null;
-      if (event !== 'PreToolUse' && !REPORTS.test(event)) throw unknownEvent(event);
+      if (IGNORED_EVENTS.includes(event)) return null;
+      if (event !== 'PreToolUse' && !REPORTING_EVENTS.test(event)) throw unknownEvent(event);
       const cwd = sent.cwd ?? context.gate.folders.home;
       const key = (sent.session_id ?? sent.sessionId ?? cwd).slice(-200);
       const sender = { agent: AGENT, key, cwd };
-      const move = leadingMove(sent.tool_input, cwd);
+      const move = leadingFolderChange(sent.tool_input, cwd);
       const session =
         (await sessionReaching(context, sender, move ? [move.folder] : targetsOf(sent.tool_input))) ??
         (await sessionReaching(context, sender, windowFolders(context, cwd, sent.transcript_path ?? '')));
@@ -119,10 +119,10 @@ export function createAdapter(): Adapter {
       if (event === 'PreToolUse') return decide(callOf(raw, folder), session, context);
       if (event === 'PostToolUse') return report(callOf(raw, folder), session, context);
       if (event === 'SessionStart') return withContext(event, introduction(session));
-      if (!isEcho(session, event, sent.timestamp)) await context.gate.prompted(session, sent.prompt);
+      if (!isRepeatedEvent(session, event, sent.timestamp)) await context.gate.prompted(session, sent.prompt);
       return null;
     },
 
-    failure: (event = '', reason) => failureReply(reason, !REPORTS.test(event)),
+    failure: (event = '', reason) => failureReply(reason, !REPORTING_EVENTS.test(event)),
   };
 }

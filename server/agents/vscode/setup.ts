@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../../protocol/status';
-import { mayFollowAirlocks } from '../common/other-hooks/places';
+import { hooksThatMayFollowAirlock } from '../common/other-hooks/places';
 import {
   type AgentSetup,
   posixShell,
@@ -41,5 +41,5 @@ export const setup: AgentSetup = {
   denial: preToolDenial,
   // VS Code ignores a hook's matcher, so every later hook counts.
   laterHooks: ({ home }, workspace) =>
-    mayFollowAirlocks(sharedCopilotHooks(join(home, '.copilot'), workspace)),
+    hooksThatMayFollowAirlock(sharedCopilotHooks(join(home, '.copilot'), workspace)),
 };

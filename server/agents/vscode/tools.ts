@@ -1,17 +1,16 @@
 import * as z from 'zod';
-import { inSessionTemp } from '../../gate';
+import { type Edit, inSessionTemp } from '../../gate';
 import { Refusal } from '../../support/errors';
 import type { Tools } from '../common/exchange';
-import { startOf } from '../common/name-filter';
+import { startOfGlob } from '../common/name-filter';
 import { applyPatch } from '../common/patch/patch-edit';
-import { unconfined } from '../common/refusals';
+import { unconfinedTool } from '../common/refusals';
 import { replaceOnce } from '../common/replace-once';
 import { fetchAll } from '../common/several-targets';
-import { absolutePath, type ToolAnswer, type Use } from '../common/tool-call';
-import { access, command, editFile, editFiles, readFile, tool } from '../common/tools';
+import { absolutePath, type ToolAnswer, type ToolUse } from '../common/tool-call';
+import { answerAccess, answerCommand, defineTool, editFile, editFiles, readFile } from '../common/tools';
 import { unfilteredSearch } from '../common/unfiltered-search';
 import { statelessCommand } from '../common/wrappers';
-import type { Edit } from '../../gate';
 
 export const TERMINAL = 'run_in_terminal';
 const CONTENTS = ['content', 'oldString', 'newString', 'replacements', 'input', 'code', 'newCode'];
@@ -29,12 +28,14 @@ const UNCONFINED = [
  * VS Code's tools edit a buffer, match loosely and save at a time of their own, so Airlock writes these files
  * itself.
  */
-const BY_AIRLOCK = { needsPin: true, pin: () => null, advice: 'Read the file again.' } satisfies Partial<Edit<never>>;
+const BY_AIRLOCK = { needsPin: true, pin: () => null, advice: 'Read the file again.' } satisfies Partial<
+  Edit<never>
+>;
 
 const file = z.object({ filePath: absolutePath });
 const replacement = file.extend({ oldString: z.string(), newString: z.string() });
 
-function replace(use: Use, replacements: z.output<typeof replacement>[]): Promise<ToolAnswer> {
+function replace(use: ToolUse, replacements: z.output<typeof replacement>[]): Promise<ToolAnswer> {
   const paths = [...new Set(replacements.map(({ filePath }) => filePath))];
   return editFiles(use, {
     ...BY_AIRLOCK,
@@ -49,32 +50,35 @@ function replace(use: Use, replacements: z.output<typeof replacement>[]): Promis
 }
 
 /** For these tools, a model or a notebook's serializer makes the result after the hook has answered. */
-const unforeseeable = tool(
+const unforeseeable = defineTool(
   file,
   (_input, use) =>
     editFile(use, 'filePath', {
       propose: () => null,
-      pin: () => null,
+      exactArguments: () => null,
       advice: `Use replace_string_in_file, or ${TERMINAL}.`,
     }),
   CONTENTS,
 );
 
 export const tools: Tools = {
-  ...Object.fromEntries(UNCONFINED.map((name) => [name, unconfined(TERMINAL)])),
-  read_file: tool(file, (_input, use) => readFile(use, 'filePath')),
-  list_dir: tool(z.object({ path: absolutePath }), (_input, use) => readFile(use, 'path')),
-  file_search: tool(z.object({ query: z.string() }), ({ query }, use) =>
-    access(use, { action: 'read', target: folderOf(query, use) }),
+  ...Object.fromEntries(UNCONFINED.map((name) => [name, unconfinedTool(TERMINAL)])),
+  read_file: defineTool(file, (_input, use) => readFile(use, 'filePath')),
+  list_dir: defineTool(z.object({ path: absolutePath }), (_input, use) => readFile(use, 'path')),
+  file_search: defineTool(z.object({ query: z.string() }), ({ query }, use) =>
+    answerAccess(use, { action: 'read', target: folderOf(query, use) }),
   ),
-  grep_search: tool(z.object({ query: z.string(), includePattern: z.string().optional() }), (input, use) =>
-    unfilteredSearch(use, folderOf(input.includePattern ?? '', use), input.includePattern, TERMINAL),
+  grep_search: defineTool(
+    z.object({ query: z.string(), includePattern: z.string().optional() }),
+    (input, use) =>
+      unfilteredSearch(use, folderOf(input.includePattern ?? '', use), input.includePattern, TERMINAL),
   ),
-  create_file: tool(
+  create_file: defineTool(
     file.extend({ content: z.string() }),
     ({ content }, use) =>
       editFile(use, 'filePath', {
         ...BY_AIRLOCK,
+        exactArguments: () => null,
         propose(before) {
           if (before?.length) throw new Refusal('the file exists already, so edit it instead');
           return Buffer.from(content);
@@ -82,24 +86,24 @@ export const tools: Tools = {
       }),
     CONTENTS,
   ),
-  replace_string_in_file: tool(replacement, (input, use) => replace(use, [input]), CONTENTS),
-  multi_replace_string_in_file: tool(
+  replace_string_in_file: defineTool(replacement, (input, use) => replace(use, [input]), CONTENTS),
+  multi_replace_string_in_file: defineTool(
     z.object({ replacements: z.array(replacement).min(1) }),
     ({ replacements }, use) => replace(use, replacements),
     CONTENTS,
   ),
-  apply_patch: tool(
+  apply_patch: defineTool(
     z.object({ input: z.string() }),
     ({ input }, use) => applyPatch(use, input, BY_AIRLOCK),
     CONTENTS,
   ),
   insert_edit_into_file: unforeseeable,
   edit_notebook_file: unforeseeable,
-  fetch_webpage: tool(z.object({ urls: z.array(z.string()).min(1).max(100) }), ({ urls }, use) =>
+  fetch_webpage: defineTool(z.object({ urls: z.array(z.string()).min(1).max(100) }), ({ urls }, use) =>
     fetchAll(use, urls),
   ),
   // A rewrite that fails the tool's schema is dropped, and the original runs. So no field is missing or ill-typed.
-  [TERMINAL]: tool(
+  [TERMINAL]: defineTool(
     z.object({
       command: z.string(),
       explanation: z.string().default(''),
@@ -110,7 +114,7 @@ export const tools: Tools = {
     }),
     ({ command: text, explanation, goal, timeout, isBackground, mode }, use) => {
       const background = isBackground ?? mode === 'async';
-      return command(use, text, { background }, (ticket) => ({
+      return answerCommand(use, text, { background }, (ticket) => ({
         command: statelessCommand(use.launcher(), ticket),
         explanation,
         goal,
@@ -120,12 +124,12 @@ export const tools: Tools = {
       }));
     },
   ),
-  runSubagent: tool(z.object({ agentName: z.string().default('general-purpose') }), (input, use) =>
-    access(use, { action: 'delegate', target: input.agentName }),
+  runSubagent: defineTool(z.object({ agentName: z.string().default('general-purpose') }), (input, use) =>
+    answerAccess(use, { action: 'delegate', target: input.agentName }),
   ),
 };
 
 /** The folder that a search by `glob` starts from. */
-function folderOf(glob: string, { message }: Use): string {
-  return startOf(glob) ?? message.cwd;
+function folderOf(glob: string, { message }: ToolUse): string {
+  return startOfGlob(glob) ?? message.cwd;
 }

@@ -5,9 +5,9 @@ import { lineageOf, processWords } from '../../sandbox/processes';
 import { describeError, Refusal } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { newId } from '../../support/ids';
+import { EXIT, say } from '../output';
 import { relayServer } from './relay';
 import { serveTools } from './tools';
-import { EXIT, say } from '../output';
 
 const options = {
   session: { type: 'string' },

@@ -9,9 +9,9 @@ import {
   frameReader,
   pipePaths,
   RUN_PROTOCOL,
-  SPENT_TICKET,
   type RunRequest,
   type RunResult,
+  SPENT_TICKET,
   writeFrame,
   writeMessage,
 } from '../../protocol/run';
@@ -24,13 +24,13 @@ const UNKNOWN_RESULT =
   'The command had ended, and its changes may have landed. Look at the files before you run it again.';
 
 /** The two directions of a connection to the daemon. */
-export interface Line {
+export interface DaemonStreams {
   from: Socket;
   to: Socket;
 }
 
 /** Opens the named pipes that a caller uses in an agent's own sandbox, where it may open no socket. */
-export function openPipes(pipes: string): Line {
+export function openPipes(pipes: string): DaemonStreams {
   const { up, down } = pipePaths(pipes);
   const open = (path: string, flag: number): number => openSync(path, flag | files.O_NONBLOCK);
   try {
@@ -53,7 +53,7 @@ function askHere(review: string): void {
 }
 
 /** Joins this process's streams, terminal and signals to a command that the daemon runs. */
-export function relay({ from, to }: Line, request: RunRequest): Promise<RunResult> {
+export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise<RunResult> {
   const { stdin, stdout, stderr } = process;
   let running = false;
   let hasEnded = false;

@@ -8,7 +8,7 @@ import { findFolders } from '../../support/folders';
 import { fromAirlock } from '../../support/text';
 import { EXIT, say } from '../output';
 import { askAboutCommand } from './from-shell';
-import { type Line, openPipes, relay } from './relay';
+import { type DaemonStreams, openPipes, relay } from './relay';
 
 /** The wrapper of an agent's command reads from this descriptor which folder the command ended in. */
 const FOLDER_DESCRIPTOR = 3;
@@ -64,7 +64,7 @@ async function run(): Promise<number> {
   const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
   const typed = asked.ticket === undefined;
   const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;
-  const line: Line =
+  const line: DaemonStreams =
     pipes === undefined
       ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket }))
       : openPipes(pipes);

@@ -20,10 +20,10 @@ interface Options {
 }
 
 /** Runs an agent on this terminal, and gives its exit status. */
-async function runAgent([program = '', ...words]: string[], ticket: string): Promise<number> {
+async function runAgent([program = '', ...words]: string[], sessionToken: string): Promise<number> {
   const agent = spawn(program, words, {
     stdio: 'inherit',
-    env: { ...process.env, [SESSION_VARIABLE]: ticket },
+    env: { ...process.env, [SESSION_VARIABLE]: sessionToken },
   });
   // The terminal sends these two to the agent as well.
   for (const name of ['SIGINT', 'SIGQUIT']) process.on(name, () => {});

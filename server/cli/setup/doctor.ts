@@ -80,7 +80,7 @@ function breakRows({ paused, lunch }: Breaks): Row[] {
 }
 
 /** Writes the launchers again, which also follows a Node that has moved. Returns a row where that fails. */
-function mendedLaunchers(folders: Folders): Row[] {
+function repairLaunchers(folders: Folders): Row[] {
   const damaged = damagedLaunchers(folders);
   let message: string | undefined;
   try {
@@ -123,7 +123,7 @@ export async function report(
   const hasHooks = workspaceStatus(workspace, folders, policies).agents.some(
     ({ state }) => state !== 'not set up',
   );
-  const launcherRows = hasHooks ? mendedLaunchers(folders) : [];
+  const launcherRows = hasHooks ? repairLaunchers(folders) : [];
   const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
   const failures = await failedTrials(status.agents, folders, workspace.root);
   status.agents = status.agents.map((agent) => {

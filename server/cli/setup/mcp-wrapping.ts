@@ -2,9 +2,9 @@ import type { PlannedEdit } from '../../protocol/status';
 import { applyWrapping, planWrapping } from '../../setup/mcp-wrapping';
 import type { Folders } from '../../support/folders';
 import { Redactor } from '../../trace/redaction/redact';
-import { textDiff } from '../review/diff-view';
 import { say } from '../output';
 import { confirm } from '../prompt';
+import { textDiff } from '../review/diff-view';
 
 /** Shows the edits with secrets redacted, because agents' settings hold keys and this output may go to a log. */
 export async function showEdits(edits: PlannedEdit[]): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { CallDetails, StoredEvent, TracedCall } from '../../protocol/trace';
-import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { oneLine } from '../../support/text';
+import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
 import { type EventOf, inBrief } from '../../trace/fold';
 import { print, printJson, say } from '../output';
@@ -44,7 +44,7 @@ function listCalls(_: unknown, command: Command): void {
   const prompts = new Map<string, string>();
   const undosOf = new Map<string | null, EventOf<'undo'>[]>();
   let unprinted: EventOf<'undo'>[] = [];
-  const keepOther = (event: StoredEvent): void => {
+  const noteOtherEvent = (event: StoredEvent): void => {
     if (event.type === 'prompt') prompts.set(event.prompt, oneLine(event.text, 120));
     if (event.type !== 'undo') return;
     undosOf.set(event.call, [...(undosOf.get(event.call) ?? []), event]);
@@ -62,7 +62,7 @@ function listCalls(_: unknown, command: Command): void {
   };
 
   let heading: string | undefined;
-  for (const call of findCalls(traces, options, keepOther)) {
+  for (const call of findCalls(traces, options, noteOtherEvent)) {
     // In JSON every line is a call, so its undos and redos are a field of it.
     const undos = undosOf
       .get(call.id)

@@ -1,19 +1,19 @@
 import { resolve } from 'node:path';
 import { userName } from '../../sessions/sessions';
 import { Refusal } from '../../support/errors';
-import { markLines } from '../../workspace/net-changes/line-marks';
-import { NetChanges } from '../../workspace/net-changes/net-changes';
 import type { Announce } from '../../workspace/history/announce';
 import { carryOut, planRedo, planUndo } from '../../workspace/history/undo';
-import { done, type Handlers, type In, realPath, type RouteContext } from '../handlers';
+import { markLines } from '../../workspace/net-changes/line-marks';
+import { NetChanges } from '../../workspace/net-changes/net-changes';
+import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
 
-export function changeRoutes(context: RouteContext): Handlers<In<'changes'>> {
+export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes'>> {
   const { history, traces, reviews, filesChanged } = context.gate.services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
   const netOf = (root: string): NetChanges => new NetChanges(history, root);
 
   /** Waits for landings in progress first, because half of a landing would look like somebody's edits. */
-  async function looking<Result>(
+  async function afterLandings<Result>(
     folder: string,
     work: (root: string) => Result | Promise<Result>,
   ): Promise<Result> {
@@ -31,37 +31,39 @@ export function changeRoutes(context: RouteContext): Handlers<In<'changes'>> {
     };
   }
 
-  function changing<Result>(
+  function changeAsPerson<Result>(
     folder: string,
     work: (root: string, announce: Announce) => Result | Promise<Result>,
   ): Promise<Result> {
     return history.personsTurn(rootOf(folder), async () => {
-      const result = await looking(folder, (root) => work(root, announceIn(root)));
+      const result = await afterLandings(folder, (root) => work(root, announceIn(root)));
       filesChanged(rootOf(folder));
       return result;
     });
   }
 
   return {
-    'changes/list': ({ folder }) => looking(folder, (root) => netOf(root).list()),
-    'changes/file': ({ folder, session, path }) => looking(folder, (root) => netOf(root).diff(session, path)),
+    'changes/list': ({ folder }) => afterLandings(folder, (root) => netOf(root).list()),
+    'changes/file': ({ folder, session, path }) =>
+      afterLandings(folder, (root) => netOf(root).diff(session, path)),
     'changes/marks': ({ folder, path, text }) =>
       markLines(history.landings.of(rootOf(folder)), realPath(path), text),
     'changes/keep': ({ folder, session, paths }) =>
-      done(changing(folder, (root) => netOf(root).keep(session, paths))),
-    'changes/keepHunk': ({ folder, ...hunk }) => done(changing(folder, (root) => netOf(root).keepHunk(hunk))),
+      withoutResult(changeAsPerson(folder, (root) => netOf(root).keep(session, paths))),
+    'changes/keepHunk': ({ folder, ...hunk }) =>
+      withoutResult(changeAsPerson(folder, (root) => netOf(root).keepHunk(hunk))),
     'changes/revert': ({ folder, session, paths }) =>
-      done(changing(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
+      withoutResult(changeAsPerson(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
     'changes/revertHunk': ({ folder, ...hunk }) =>
-      done(changing(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
+      withoutResult(changeAsPerson(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
     'changes/undo': ({ folder, call }) =>
-      changing(folder, (root, announce) => history.undo(root, call, announce)),
+      changeAsPerson(folder, (root, announce) => history.undo(root, call, announce)),
     'changes/redo': ({ folder, call }) =>
-      changing(folder, async (root, announce) =>
+      changeAsPerson(folder, async (root, announce) =>
         carryOut(history, await planRedo(history, root, call), announce),
       ),
     'changes/next': ({ folder, step, call }) =>
-      looking(folder, async (root) => {
+      afterLandings(folder, async (root) => {
         const { summary, origin } = await (step === 'undo'
           ? planUndo(history, root, call, true)
           : planRedo(history, root, call));

@@ -1,9 +1,9 @@
 import { grant, grantAlways, revoke, startLunch } from '../../gate/controls/grants';
 import { pause, resume } from '../../gate/controls/pause';
 import { fromNow } from '../../sessions/state';
-import { done, type Handlers, type In, type RouteContext } from '../handlers';
+import { type Handlers, type MethodsIn, type RouteContext, withoutResult } from '../handlers';
 
-export function grantRoutes(context: RouteContext): Handlers<In<'grant' | 'pause'>> {
+export function grantRoutes(context: RouteContext): Handlers<MethodsIn<'grant' | 'pause'>> {
   const { services } = context.gate;
   return {
     'grant/make'({ session, lasts, ...wanted }) {
@@ -19,7 +19,7 @@ export function grantRoutes(context: RouteContext): Handlers<In<'grant' | 'pause
         .flatMap(({ workspace, grants }) => (workspace.root === here.root ? grants : []))
         .concat(services.standing.list(here));
     },
-    'grant/revoke': ({ id }) => done(revoke(services, id)),
+    'grant/revoke': ({ id }) => withoutResult(revoke(services, id)),
 
     'pause/start': async ({ folder, lasts }) => ({
       until: await pause(services, context.workspaceOf(folder), lasts),

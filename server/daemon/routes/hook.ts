@@ -78,8 +78,8 @@ export async function answerHook(
 
   // The reply always goes in chunks, so that a client can tell an empty one from one that was cut off.
   response.writeHead(200, { 'transfer-encoding': 'chunked' });
-  const left = new AbortController();
-  response.once('close', () => response.writableFinished || left.abort());
+  const callerGone = new AbortController();
+  response.once('close', () => response.writableFinished || callerGone.abort());
   const stopBeating = startHeartbeat(() => {
     response.write(HEARTBEAT);
     // Node would buffer the heartbeat until its next turn, which a long landing delays.
@@ -92,7 +92,7 @@ export async function answerHook(
     const sender = senderOf(request);
     reply = await adapter.answer(message, {
       ...context,
-      signal: left.signal,
+      signal: callerGone.signal,
       event: event || undefined,
       senderWords: (file) => (sender.process ? processWords(sender.process.pid, file) : []),
       sessionFor(name, key, cwd, target) {
@@ -102,7 +102,7 @@ export async function answerHook(
       },
     });
   } catch (error) {
-    if (!(error instanceof Refusal) && !left.signal.aborted) logError(error);
+    if (!(error instanceof Refusal) && !callerGone.signal.aborted) logError(error);
     reply = adapter.failure(event || undefined, describeError(error));
   }
   stopBeating();

@@ -26,7 +26,7 @@ import { describeError, Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import type { Lifetime } from '../lifetime';
 
-function passOn(error: unknown): never {
+function throwAsResponse(error: unknown): never {
   throw new ResponseError(ErrorCodes.InternalError, describeError(error));
 }
 
@@ -42,8 +42,8 @@ export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, life
   let opened: Promise<McpConnection> | undefined;
 
   /** Keeps the daemon, and the session, from ending in the middle of `work`. */
-  function during<T>(work: Promise<T>): Promise<T> {
-    const release = lifetime.hold('calls');
+  function keepAliveDuring<T>(work: Promise<T>): Promise<T> {
+    const release = lifetime.keepAliveFor('calls');
     working.add(work);
     return work.finally(() => {
       working.delete(work);
@@ -58,17 +58,17 @@ export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, life
   async function open(opening: McpOpening): Promise<McpConnection> {
     const connection = await McpConnection.open(gate, relays, opening, closed.signal);
     if (opening.server)
-      relay = new Relay(connection, opening.server, client, during, new Retries(callIdFields));
+      relay = new Relay(connection, opening.server, client, keepAliveDuring, new Retries(callIdFields));
     void relay?.over.then((ending) => notify(link, ENDED, ending));
     return connection;
   }
 
   link.onRequest(OPEN, async (opening) => {
-    await (opened ??= open(opening)).catch(passOn);
+    await (opened ??= open(opening)).catch(throwAsResponse);
   });
   link.onNotification(LINE, ({ line }) => relay?.receive(line));
   link.onRequest(CALL, async ({ id, tool, args, meta }, token) => {
-    const connection = await (opened ?? passOn(new Refusal('no session is open')));
+    const connection = await (opened ?? throwAsResponse(new Refusal('no session is open')));
     const cancelled = new AbortController();
     if (token.isCancellationRequested) cancelled.abort();
     token.onCancellationRequested(() => cancelled.abort());
@@ -77,10 +77,10 @@ export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, life
       'Airlock: working',
     );
     const request = { signal: cancelled.signal, waiting: (review: string) => progress.waiting(review) };
-    return during(
+    return keepAliveDuring(
       retries.once(meta, [tool, args], cancelled.signal, () => callOwnTool(connection, tool, args, request)),
     )
-      .catch(passOn)
+      .catch(throwAsResponse)
       .finally(() => progress.stop());
   });
 
@@ -92,7 +92,7 @@ export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, life
   }
   socket.once('close', () => {
     closed.abort();
-    during(end()).catch((error: unknown) => logError(error));
+    keepAliveDuring(end()).catch((error: unknown) => logError(error));
   });
   link.listen();
 }

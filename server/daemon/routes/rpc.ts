@@ -9,7 +9,7 @@ import { noteEditorWrites } from '../../workspace/checkpoint/editor-writes';
 import { findWorkspace, type Workspace } from '../../workspace/workspace';
 import type { Client } from '../clients';
 import type { EditorWindows } from '../editor-windows';
-import { done, type Handlers, type In, realPath, type RouteContext } from '../handlers';
+import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
 import type { Lifetime } from '../lifetime';
 import type { Wiring } from '../wiring';
 import { changeRoutes } from './changes';
@@ -26,7 +26,7 @@ function reviewRoutes(
   wiring: Wiring,
   client: Client,
   windows: EditorWindows,
-): Handlers<In<'client' | 'review'>> {
+): Handlers<MethodsIn<'client' | 'review'>> {
   const { reviews } = context.gate.services;
   // An editor may show a folder that is no workspace, such as the home folder, beside others.
   const workspacesOf = (folders: string[]): Workspace[] =>
@@ -48,14 +48,14 @@ function reviewRoutes(
       for (const workspace of workspaces) wiring.watch(workspace);
       client.repositories = everywhere ? null : repositoriesOf(workspaces);
       client.answers = reviewer;
-      return done(reviews.reviewersChanged());
+      return withoutResult(reviews.reviewersChanged());
     },
     'client/unsaved'({ paths }) {
       client.unsaved = new Set(paths.map(realPath));
-      return done(reviews.reviewersChanged());
+      return withoutResult(reviews.reviewersChanged());
     },
     'client/wrote': ({ writes }) =>
-      done(noteEditorWrites(context.gate.services.sessions.knownWrites, writes)),
+      withoutResult(noteEditorWrites(context.gate.services.sessions.knownWrites, writes)),
     'review/list': ({ folders, kept }) =>
       reviews
         .list({ repositories: folders ? repositoriesOf(workspacesOf(folders)) : null })
@@ -89,7 +89,7 @@ export function serveClient(
   const context: RouteContext = { gate, workspaceOf: (folder) => findWorkspace(folder, folders.home) };
   const handlers: Handlers<Method> = {
     'daemon/status': () => ({ pid: process.pid, version: AIRLOCK_VERSION, waiting: lifetime.waiting }),
-    'daemon/stop': ({ whenIdle }) => done(lifetime.stop(whenIdle)),
+    'daemon/stop': ({ whenIdle }) => withoutResult(lifetime.stop(whenIdle)),
     'daemon/dismiss'() {
       const leaves = clients.all.size === 1 && lifetime.waiting + gate.services.sessions.all.length === 0;
       if (leaves) lifetime.stop(false);

@@ -6,13 +6,13 @@ import type { Session } from '../../sessions/session';
 import { ticketName } from '../../sessions/session-records';
 import { userName } from '../../sessions/sessions';
 import { Refusal } from '../../support/errors';
-import type { Handlers, In, RouteContext } from '../handlers';
+import type { Handlers, MethodsIn, RouteContext } from '../handlers';
 
 function infoOf({ state: { identity, scopes, expires, labels, frozen } }: Session): SessionInfo {
   return { ...identity, scopes, expires, labels, frozen };
 }
 
-export function sessionRoutes(context: RouteContext): Handlers<In<'session'>> {
+export function sessionRoutes(context: RouteContext): Handlers<MethodsIn<'session'>> {
   const { gate } = context;
   const { services } = gate;
   const { sessions } = services;

@@ -1,8 +1,8 @@
 import { entryAt, overviewOf, rowAt } from '../../trace/panel/rows';
 import { type Borrow, findRows, findTouched } from '../../trace/panel/search';
-import type { Handlers, In, RouteContext } from '../handlers';
+import type { Handlers, MethodsIn, RouteContext } from '../handlers';
 
-export function traceRoutes(context: RouteContext): Handlers<In<'trace'>> {
+export function traceRoutes(context: RouteContext): Handlers<MethodsIn<'trace'>> {
   const { traces } = context.gate.services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
   const indexOf = ({ folder, session }: { folder: string; session: string }): Borrow => {

@@ -8,30 +8,31 @@ import { unwrapServers } from '../../setup/mcp-wrapping';
 import { applySetup, planSetup } from '../../setup/setup';
 import { workspaceStatus } from '../../setup/status';
 import { Refusal } from '../../support/errors';
-import { done, type Handlers, type In, realPath, type RouteContext } from '../handlers';
+import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
 
 export function workspaceRoutes(
   context: RouteContext,
   statusChanged: () => void,
-): Handlers<In<'workspace' | 'setup' | 'policy'>> {
+): Handlers<MethodsIn<'workspace' | 'setup' | 'policy'>> {
   const { gate } = context;
   const { folders, policies, expiries } = gate.services;
-  const at = (folder: string): ReturnType<RouteContext['workspaceOf']> => context.workspaceOf(folder);
-  function changing<Result>(result: Result): Result {
+  const workspaceOf = (folder: string): ReturnType<RouteContext['workspaceOf']> =>
+    context.workspaceOf(folder);
+  function withStatusChange<Result>(result: Result): Result {
     statusChanged();
     return result;
   }
 
   return {
     'workspace/status'({ folder }) {
-      const workspace = at(folder);
+      const workspace = workspaceOf(folder);
       const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
       // An earlier daemon may have started the pause or the lunch switch, and the client must hear when it runs out.
       for (const timed of [status.paused, status.lunch]) expiries.expect(timed?.until ?? null);
       return { folder, ...status };
     },
     'workspace/hidden'({ folder, paths }) {
-      const workspace = at(folder);
+      const workspace = workspaceOf(folder);
       const { policy, status } = policies.get(workspace);
       if (!status.governed) return [];
       const { level } = detectEnforcement(folders.state);
@@ -42,20 +43,24 @@ export function workspaceRoutes(
       );
     },
 
-    'setup/plan': ({ folder, ...choices }) => planSetup(at(folder), folders, choices),
+    'setup/plan': ({ folder, ...choices }) => planSetup(workspaceOf(folder), folders, choices),
     'setup/apply': ({ folder, digest, ...choices }) =>
-      done(changing(applySetup(at(folder), folders, policies, choices, digest))),
+      withoutResult(withStatusChange(applySetup(workspaceOf(folder), folders, policies, choices, digest))),
     'setup/remove'() {
       const { paths, problems } = unwrapServers(folders);
-      const unhooked = changing(removeHooks(folders));
+      const unhooked = withStatusChange(removeHooks(folders));
       if (problems.length > 0) throw new Refusal(`The hooks are removed. ${problems.join(' ')}`);
       return [...new Set([...unhooked, ...paths])];
     },
-    'setup/sample': ({ folder }) => proposeSample(gate, at(folder)),
+    'setup/sample': ({ folder }) => proposeSample(gate, workspaceOf(folder)),
 
-    'policy/trust': ({ folder, digest }) => done(changing(policies.trust(at(folder), digest))),
-    'policy/willAutoSave': ({ folder, path }) => done(policies.willAutoSave(at(folder), realPath(path))),
+    'policy/trust': ({ folder, digest }) =>
+      withoutResult(withStatusChange(policies.trust(workspaceOf(folder), digest))),
+    'policy/willAutoSave': ({ folder, path }) =>
+      withoutResult(policies.willAutoSave(workspaceOf(folder), realPath(path))),
     'policy/saved': ({ folder, path, before, after, automatic }) =>
-      done(changing(policies.saved(at(folder), realPath(path), before, after, !automatic))),
+      withoutResult(
+        withStatusChange(policies.saved(workspaceOf(folder), realPath(path), before, after, !automatic)),
+      ),
   };
 }

@@ -24,7 +24,7 @@ export type Runner = (request: RunRequest, caller: Caller) => Promise<RunResult>
 export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Runner): void {
   let command: Parameters<Caller['started']>[0] | undefined;
   let asked = false;
-  const left = new AbortController();
+  const callerGone = new AbortController();
   const stopBeating = startHeartbeat(() => writeMessage(to, { type: 'heartbeat' }), HEARTBEAT_MS);
 
   function stopCommand(): void {
@@ -35,7 +35,7 @@ export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Run
   }
 
   const caller: Caller = {
-    signal: left.signal,
+    signal: callerGone.signal,
     waiting: (review, askHere) => writeMessage(to, { type: 'waiting', review, askHere }),
     started(running) {
       command = running;
@@ -45,12 +45,12 @@ export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Run
         .on('close', () => from.resume());
       for (const name of ['stdout', 'stderr'] as const) {
         running[name].on('data', (chunk: Buffer) => {
-          if (!left.signal.aborted && !writeFrame(to, CHANNEL[name], chunk)) running[name].pause();
+          if (!callerGone.signal.aborted && !writeFrame(to, CHANNEL[name], chunk)) running[name].pause();
         });
         to.on('drain', () => running[name].resume());
       }
       writeMessage(to, { type: 'started' });
-      if (left.signal.aborted) stopCommand();
+      if (callerGone.signal.aborted) stopCommand();
     },
     stopped() {
       command = undefined;
@@ -78,11 +78,11 @@ export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Run
   }
 
   function hangUp(): void {
-    if (left.signal.aborted) return;
+    if (callerGone.signal.aborted) return;
     from.destroy();
     to.destroy();
     stopBeating();
-    left.abort();
+    callerGone.abort();
     stopCommand();
   }
 

@@ -30,7 +30,7 @@ export function commandPath({ state }: Folders): string {
 }
 
 /** An agent's environment may differ from the user's, and must still lead to the same folders. */
-function pinnedEnvironment({ config, state }: Folders): string {
+function folderVariables({ config, state }: Folders): string {
   if (config === state) return `export AIRLOCK_HOME=${shellQuote(state)}`;
   return `unset AIRLOCK_HOME\nexport XDG_CONFIG_HOME=${shellQuote(dirname(config))} XDG_STATE_HOME=${shellQuote(dirname(state))}`;
 }
@@ -39,7 +39,7 @@ function pinnedEnvironment({ config, state }: Folders): string {
 function scriptsFor(folders: Folders): Record<string, string[]> {
   return {
     [commandPath(folders)]: [
-      pinnedEnvironment(folders),
+      folderVariables(folders),
       `runtime=${shellQuote(process.execPath)}`,
       `entry=${shellQuote(join(programFolder(folders), 'airlock.js'))}`,
       `airlock_dependency_folders=${shellQuote(DEPENDENCY_FOLDERS.join(' '))}`,
@@ -74,8 +74,8 @@ function writeScripts(folders: Folders, which: 'all' | 'damaged'): void {
 
 /** Copies the program in `from` to Airlock's state and points the launchers at it. */
 export function installLaunchers(folders: Folders, from = __dirname): void {
-  const keptNewer = installProgram(folders, from);
-  writeScripts(folders, keptNewer ? 'damaged' : 'all');
+  const isCopyNewer = installProgram(folders, from);
+  writeScripts(folders, isCopyNewer ? 'damaged' : 'all');
 }
 
 function wereInstalled(folders: Folders): boolean {

@@ -7,7 +7,7 @@ import { hookLauncher, mendLaunchers } from './launchers';
 import { programFolder } from './program-copy';
 
 /** The repair waits this long, so that whoever is writing there can finish first. */
-const SETTLE_MS = 250;
+const REPAIR_DELAY_MS = 250;
 
 /** Mends the launchers soon after anything changes them, until the function that it returns is called. */
 export function keepLaunchersWhole(folders: Folders): () => void {
@@ -22,7 +22,7 @@ export function keepLaunchersWhole(folders: Folders): () => void {
 
   function changed(): void {
     clearTimeout(timer);
-    timer = setTimeout(mend, SETTLE_MS).unref();
+    timer = setTimeout(mend, REPAIR_DELAY_MS).unref();
   }
 
   function watchFolder(folder: string, matters: (name: string | null) => boolean): FSWatcher[] {

@@ -15,22 +15,22 @@ export const pathsBelow = (folders: string[], levels: number): string[] =>
   levels === 0 ? folders : pathsBelow(folders.flatMap(pathsIn), levels - 1);
 export const jsonFilesIn = (folder: string): string[] =>
   pathsIn(folder).filter((path) => path.endsWith('.json'));
-export const inFiles = (paths: string[]): ListedHook[] =>
+export const hooksInFiles = (paths: string[]): ListedHook[] =>
   [...new Set(paths)].flatMap((path) => hooksListed(path));
 
 /** A plug-in's manifest may hold its hooks, or name more files of them. */
-export function inPlugin(root: string, manifestFolder: string): ListedHook[] {
+export function hooksInPlugin(root: string, manifestFolder: string): ListedHook[] {
   const manifest = join(root, manifestFolder, 'plugin.json');
   const declared = [tableIn(manifest).hooks].flat();
   const files = ['hooks/hooks.json', 'hooks.json', ...declared.filter((one) => typeof one === 'string')];
   return [
-    ...inFiles(files.map((name) => resolve(root, name))),
+    ...hooksInFiles(files.map((name) => resolve(root, name))),
     ...declared.flatMap((one) => hooksListed(manifest, { hooks: tableOf(one).hooks ?? one })),
   ];
 }
 
 /** Gives the hooks that come after Airlock's own, or all of them where Airlock's is not listed. */
-export function afterAirlocks(hooks: ListedHook[]): ListedHook[] {
+export function hooksAfterAirlock(hooks: ListedHook[]): ListedHook[] {
   return hooks.slice(hooks.findLastIndex(({ isAirlocks }) => isAirlocks) + 1);
 }
 
@@ -38,7 +38,7 @@ export function afterAirlocks(hooks: ListedHook[]): ListedHook[] {
  * Gives the hooks that may run after Airlock's, for an agent that keeps the order within a file but not between
  * files.
  */
-export function mayFollowAirlocks(hooks: ListedHook[]): ListedHook[] {
+export function hooksThatMayFollowAirlock(hooks: ListedHook[]): ListedHook[] {
   const at = hooks.findIndex(({ isAirlocks }) => isAirlocks);
   return hooks.filter((hook, its) => !hook.isAirlocks && (its > at || hook.source !== hooks[at]?.source));
 }

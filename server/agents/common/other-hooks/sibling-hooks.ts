@@ -6,10 +6,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describeProcess, type ProcessFacts, processWords } from '../../../sandbox/processes';
 
 /** The time that the agent gets to start the last of its hooks, or to read the answer of one that has ended. */
-const SETTLING_MS = 50;
+const AGENT_DELAY_MS = 50;
 const POLL_MS = 10;
 /** Where processes cannot be seen, Airlock waits this long, which outlasts most hooks. */
-const BLIND_WAIT_MS = 1000;
+const FALLBACK_WAIT_MS = 1000;
 /** Processes that start within this many hundredths of a second count as started together. */
 const TOGETHER_TICKS = 100;
 const SET_BY_SHELLS = ['PWD', 'OLDPWD', 'SHLVL', '_'];
@@ -44,18 +44,18 @@ function siblingsUnder(agent: number, commandVariable: string | undefined): Proc
 /** `patience` is how long the agent lets the slowest of them run, in milliseconds. */
 export async function outlastSiblingHooks(
   agent: number | undefined,
-  patience: number,
+  timeoutMs: number,
   signal: AbortSignal,
   commandVariable?: string,
 ): Promise<void> {
-  const deadline = Date.now() + patience;
-  await delay(SETTLING_MS);
+  const deadline = Date.now() + timeoutMs;
+  await delay(AGENT_DELAY_MS);
   let siblings = agent === undefined ? null : siblingsUnder(agent, commandVariable);
-  if (!siblings) return delay(BLIND_WAIT_MS);
+  if (!siblings) return delay(FALLBACK_WAIT_MS);
   while (siblings.length > 0 && Date.now() < deadline && !signal.aborted) {
     await delay(POLL_MS);
     // A process's folder in /proc stays until the agent has collected its exit status.
     siblings = siblings.filter(({ pid }) => existsSync(`/proc/${pid}`));
   }
-  await delay(SETTLING_MS);
+  await delay(AGENT_DELAY_MS);
 }

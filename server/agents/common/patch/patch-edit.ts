@@ -2,24 +2,24 @@ import { isUtf8 } from 'node:buffer';
 import { resolve } from 'node:path';
 import { type Edit, inSessionTemp, type Sides } from '../../../gate';
 import { Refusal } from '../../../support/errors';
-import type { ToolAnswer, ToolInput, Use } from '../tool-call';
+import type { ToolAnswer, ToolInput, ToolUse } from '../tool-call';
 import { editFiles } from '../tools';
 import { Patcher } from './apply';
 import { parsePatch, type Section } from './parse';
 
-const MAX_PINNED_BYTES = 2 * 1024 * 1024;
+const MAX_EXACT_BYTES = 2 * 1024 * 1024;
 
 /**
  * Splits a file into lines, or gives null where a patch cannot express it: a CR, a byte-order mark or no last
  * newline.
  */
 function linesOf(bytes: Buffer): string[] | null {
-  if (bytes.length > MAX_PINNED_BYTES || !isUtf8(bytes)) return null;
+  if (bytes.length > MAX_EXACT_BYTES || !isUtf8(bytes)) return null;
   const text = bytes.toString();
   return /^\ufeff|[\r\0]/.test(text) || !text.endsWith('\n') ? null : text.slice(0, -1).split('\n');
 }
 
-function pinnedSection({ path, before, after }: Sides): string[] | null {
+function exactSection({ path, before, after }: Sides): string[] | null {
   // The tools trim a path by their own idea of a space, and would then write another file.
   if (/\s$|[\p{Cc}\p{Cs}\u2028\u2029]/u.test(path)) return null;
   if (!after) return [`*** Delete File: ${path}`];
@@ -35,7 +35,7 @@ function pinnedSection({ path, before, after }: Sides): string[] | null {
 
 /** Writes a patch that replaces each file whole, so that nothing is left to the tool's loose matching. */
 export function pinnedPatch(files: Sides[]): string | null {
-  const sections = files.map(pinnedSection);
+  const sections = files.map(exactSection);
   if (sections.some((section) => section === null)) return null;
   return `${['*** Begin Patch', ...sections.flat(), '*** End Patch'].join('\n')}\n`;
 }
@@ -95,11 +95,11 @@ export function patchEdit(
 
 /** Takes a patch through the gate. Where the tool cannot be given exact arguments, Airlock writes the files itself. */
 export function applyPatch(
-  use: Use,
+  use: ToolUse,
   text: string,
-  manner: Pick<Edit<ToolInput>, 'pin' | 'askBecause'>,
+  options: Pick<Edit<ToolInput>, 'pin' | 'askBecause'>,
 ): Promise<ToolAnswer> {
   const { call } = use;
   const edit = patchEdit(text, (path) => inSessionTemp(call, resolve(call.request.cwd, path)));
-  return editFiles(use, { ...edit, ...manner, needsPin: true, advice: 'Send the patch again.' });
+  return editFiles(use, { ...edit, ...options, needsPin: true, advice: 'Send the patch again.' });
 }

@@ -9,7 +9,7 @@ import type { AgentSetup } from './agent-setup';
 import type { SettingsFile } from './settings-file';
 
 /** A hook's timeout must be longer than any review may last, because a hook that times out lets the call run. */
-export const HOLD_SECONDS = 86_400;
+export const REVIEW_TIMEOUT_SECONDS = 86_400;
 
 const hook = z.looseObject({ command: z.string().optional(), bash: z.string().optional() });
 /** Some agents list an event's hooks, and some list groups of them. */
@@ -36,7 +36,7 @@ function withoutConfirmation(entry: object): unknown {
  * Status 2 with some text is the one failure that every agent takes for a no.
  * `reply` is for an agent that then takes the reason from the standard output.
  */
-export function guardLine(launcher: string, agent: string, event: string, reply?: string): string {
+export function blockingLine(launcher: string, agent: string, event: string, reply?: string): string {
   const printReply = reply === undefined ? '' : `echo ${shellQuote(reply)}; `;
   const deny = `{ ${printReply}echo "Airlock's hook did not allow this call.${ADVICE}" >&2; exit 2; }`;
   return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
@@ -59,7 +59,7 @@ export function hookEntries(
 ): Hooks {
   const ours = new RegExp(`airlock-hook'? ${agent}\\b`);
   const isOurs = ({ command, bash }: z.output<typeof hook>): boolean => ours.test(command ?? bash ?? '');
-  const holdsOurs = (entry: Entry): boolean => entry.hooks?.some(isOurs) ?? isOurs(entry);
+  const containsOurs = (entry: Entry): boolean => entry.hooks?.some(isOurs) ?? isOurs(entry);
 
   function entriesOf(settings: SettingsFile, event: string): Entry[] {
     const parsed = z.object({ [event]: entries.default([]) }).safeParse(settings.value.hooks ?? {});
@@ -77,7 +77,7 @@ export function hookEntries(
       if (!ours.test(JSON.stringify(value))) continue;
       for (const [at, entry] of [...entriesOf(settings, event).entries()].reverse()) {
         const inner = [...(entry.hooks ?? []).entries()].filter(([, one]) => isOurs(one)).reverse();
-        if (holdsOurs(entry) && inner.length === (entry.hooks?.length ?? 0))
+        if (containsOurs(entry) && inner.length === (entry.hooks?.length ?? 0))
           settings.set(['hooks', event, at], undefined);
         else for (const [index] of inner) settings.set(['hooks', event, at, 'hooks', index], undefined);
       }
@@ -86,15 +86,15 @@ export function hookEntries(
     }
   }
 
-  function holdsAll(settings: SettingsFile, launcher: string, form: (entry: object) => unknown): boolean {
+  function containsAll(settings: SettingsFile, launcher: string, form: (entry: object) => unknown): boolean {
     return Object.entries(wantedFor(launcher)).every(([event, entry]) =>
       entriesOf(settings, event).some((one) => isDeepStrictEqual(form(one), form(entry))),
     );
   }
 
   return {
-    hasHooks: (settings) => entriesOf(settings, guardEvent).some(holdsOurs),
-    hasAllHooks: (settings, launcher) => holdsAll(settings, launcher, withoutConfirmation),
+    hasHooks: (settings) => entriesOf(settings, guardEvent).some(containsOurs),
+    hasAllHooks: (settings, launcher) => containsAll(settings, launcher, withoutConfirmation),
     installedLines: (settings) =>
       Object.entries(wantedFor('airlock-hook')).flatMap(([event, wanted]) =>
         entriesOf(settings, event)
@@ -109,7 +109,7 @@ export function hookEntries(
     removeHooks,
     addHooks(settings, launcher) {
       const form = keepsWorkingLines ? withoutConfirmation : (entry: object): object => entry;
-      if (holdsAll(settings, launcher, form)) return;
+      if (containsAll(settings, launcher, form)) return;
       removeHooks(settings);
       for (const [event, entry] of Object.entries(wantedFor(launcher)))
         settings.set(['hooks', event, -1], entry);

@@ -8,13 +8,13 @@ import type { Upstream } from './upstream';
 const MAX_PAGES = 100;
 
 /** Shows a client only those tools of a wrapped server whose definitions the user has accepted. */
-export class Definitions {
+export class ToolFilter {
   /** `accepted` is called once a person has accepted tools that were withheld. */
   constructor(
     private readonly connection: McpConnection,
     private readonly server: string,
     private readonly upstream: Upstream,
-    private readonly pins: AcceptedDefinitions,
+    private readonly acceptedDefinitions: AcceptedDefinitions,
     private readonly accepted: () => void,
   ) {}
 
@@ -65,8 +65,8 @@ export class Definitions {
   }
 
   private withhold(tools: ToolDefinition[]): ToolDefinition[] {
-    const changed = this.pins.changed(tools);
-    this.pins
+    const changed = this.acceptedDefinitions.changed(tools);
+    this.acceptedDefinitions
       .review(changed, () => this.connection.startCall({ tool: 'tools/list', args: {} }))
       .then((isAccepted) => isAccepted && this.accepted())
       .catch((error: unknown) => logError(error));

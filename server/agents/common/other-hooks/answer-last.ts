@@ -10,7 +10,7 @@ const DEFAULT_TIMEOUT_SECONDS = 600;
  * Waits until Airlock's answer would be the last of this call's hooks. `commandVariable` is one that the agent
  * gives its commands and not its hooks, which tells the two apart.
  */
-export function waitForLastWord(
+export function waitForOtherHooks(
   session: Session,
   others: ListedHook[],
   context: HookContext,
