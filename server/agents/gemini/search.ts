@@ -87,7 +87,7 @@ export async function grep(
     const output = textOf(response);
     if (response.error || output.startsWith('Error during grep')) return undefined;
     return withoutHiddenFiles(
-      call,
+      ruling.call,
       ruling.root,
       output,
       matchesIn(output, input.names_only === true),
@@ -105,7 +105,7 @@ export async function glob(input: { dir_path?: string }, use: ToolUse<GeminiCall
     const output = textOf(response);
     const paths = output.split('\n').filter((line) => isAbsolute(line));
     const found = paths.map((path) => ({ path, text: path }));
-    return response.error ? undefined : withoutHiddenFiles(use.call, root, output, found);
+    return response.error ? undefined : withoutHiddenFiles(ruling.call, root, output, found);
   };
   return inFolder(input.dir_path, root);
 }
@@ -117,7 +117,7 @@ export async function list(
   const root = exactPath(use, input.dir_path);
   const ruling = await admitAccess(use.call, { action: 'read', target: root });
   if (!ruling.allowed) return { stop: ruling.reason };
-  const isReadable = readableIn(use.call, root);
+  const isReadable = readableIn(ruling.call, root);
   const hidden = (unlessMissing(() => readdirSync(root)) ?? []).filter(
     (name) => !isReadable(join(root, name)),
   );
@@ -134,7 +134,7 @@ export async function readMany(input: { exclude?: string[] }, use: ToolUse<Gemin
   if (!ruling.allowed) return { stop: ruling.reason };
   // The tool's patterns can also lead through links, and out of the folder.
   message.filterResult = ({ returnDisplay, error }) =>
-    error || filesRead.safeParse(returnDisplay).data?.files.every(readableIn(call, message.cwd))
+    error || filesRead.safeParse(returnDisplay).data?.files.every(readableIn(ruling.call, message.cwd))
       ? undefined
       : 'Airlock withheld this result, because it may hold a hidden file. Read the files one by one.';
   if (ruling.hidden.length === 0) return {};

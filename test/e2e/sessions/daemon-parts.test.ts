@@ -66,7 +66,7 @@ test("what a subagent left running ends as it expires, and its parent's processe
 
 test('a teardown reports a placeholder that outlives its session', async () => {
   const session = await useWiring().start();
-  const ending = session.end();
+  const ending = session.dispose();
   session.placeholders.set('TOKEN', 'late');
   expect(await ending).toMatchObject({ problems: ['The secret TOKEN still has a placeholder.'] });
 });
