@@ -1,5 +1,5 @@
 export interface Destination {
-  /** As a URL spells it: in lower case, as punycode, with brackets around an IPv6 address. */
+  /** The host as a URL spells it: in lower case, as punycode, and with brackets around an IPv6 address. */
   host: string;
   port: number;
 }

@@ -5,7 +5,7 @@ import { proxyCredentials } from './outside';
 
 const MAX_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
-/** Set from the URL and the body, so that they cannot disagree with them. */
+/** These headers are set from the URL and the body, so that a caller cannot make them disagree. */
 const OWN_HEADERS = /^(host|connection|upgrade|content-length|transfer-encoding|accept-encoding|proxy-.*)$/i;
 
 export interface WebRequest {
@@ -53,7 +53,7 @@ async function send(proxy: URL, wanted: WebRequest, signal: AbortSignal): Promis
 function redirected(wanted: WebRequest, status: number, location: string): WebRequest {
   const from = new URL(wanted.url);
   const to = webUrl(location, from);
-  // Any header may be a credential for the first site.
+  // Headers do not follow a redirect to another site, because any of them may be a credential.
   const next = { ...wanted, url: to.href, headers: to.origin === from.origin ? wanted.headers : {} };
   return status >= 307 || wanted.method === 'HEAD' ? next : { ...next, method: 'GET', body: undefined };
 }

@@ -3,12 +3,12 @@ import type { Destination } from './destination';
 
 export type Traffic = Pick<Connection, 'address' | 'status' | 'sent' | 'received'>;
 
-/** Who wants to reach what. */
+/** A command's request to reach a destination. */
 export interface ConnectionRequest {
   destination: Destination;
   /** The password that came with it, which tells one command of a session from another. */
   token: string | null;
-  /** Null for a bare connection. The URL has no query. */
+  /** The HTTP request, without its query. Null for a connection whose contents the proxy does not read. */
   request: { method: string; url: string } | null;
 }
 
@@ -16,10 +16,10 @@ export interface ConnectionRequest {
 export interface Attempt extends ConnectionRequest {
   /** Aborts when the client stops waiting. */
   departure(): AbortSignal;
-  /** Looks the name up, once. It is empty where only the user's own proxy can. */
+  /** Looks the name up, once. The list is empty where only the user's own proxy can resolve it. */
   resolve(): Promise<string[]>;
   traffic(): Traffic;
-  /** Closes it, whatever its state. */
+  /** Closes the connection, whatever its state. */
   cut(): void;
 }
 
@@ -31,10 +31,10 @@ export interface Secret {
 }
 
 export interface ConnectionPermit {
-  /** Those that were checked. Nothing else may be dialled. */
+  /** The addresses that were checked against the policy. No other may be dialled. */
   addresses: string[];
   secrets: Secret[];
-  /** Says that it is over. Only the first call counts. */
+  /** Reports that the connection or request is over. Only the first call counts. */
   end(problem?: ConnectionDenial): void;
 }
 
@@ -51,11 +51,13 @@ export class ConnectionDenial extends Error {
 /** The proxy's view of the gate. */
 export interface Gatekeeper {
   /** Whether this destination can only be judged request by request. */
-  inspects(wish: ConnectionRequest): boolean;
+  inspects(request: ConnectionRequest): boolean;
   /** The name of a rule on methods that reaches this destination only because it names no port. */
-  strayRule(wish: ConnectionRequest): string | undefined;
-  /** Rejects with a `Stop`, which is on record by then. */
+  strayRule(request: ConnectionRequest): string | undefined;
+  /**
+   * Judges a connection or request. It rejects with a `ConnectionDenial`, which has been recorded by then.
+   */
   admit(attempt: Attempt): Promise<ConnectionPermit>;
   /** Records what the proxy will not carry whatever the rules say, and words the refusal. */
-  refuse(wish: ConnectionRequest, why: string): ConnectionDenial;
+  refuse(request: ConnectionRequest, why: string): ConnectionDenial;
 }

@@ -1,5 +1,9 @@
+// A client could open a tunnel to an allowed host, and then ask the server there for another site. So the
+// proxy reads the first bytes in a tunnel, and finds the hosts that they name: the server name of a TLS
+// hello, or the Host header of plain HTTP.
+
 import { ConnectionDenial } from './gatekeeper';
-import { headerIn, httpHead, MAX_OPENING_BYTES, type Parser } from './opening';
+import { headerIn, httpHead, MAX_OPENING_BYTES, type Parser } from './first-bytes';
 
 const HANDSHAKE_RECORD = 0x16;
 const RECORD_HEADER_BYTES = 5;
@@ -7,7 +11,7 @@ const RECORD_HEADER_BYTES = 5;
 const FIXED_HELLO_BYTES = 4 + 2 + 32;
 const SERVER_NAME_EXTENSION = 0;
 const REQUEST_LINE = /^[A-Z-]+ \S+ HTTP\/1\./;
-/** What more bytes could make a request line of. */
+/** Matches text that further bytes could turn into a request line. */
 const REQUEST_LINE_START = /^[A-Z-]+( \S*| \S+ (H|HT|HTT|HTTP|HTTP\/|HTTP\/1)?)?$/;
 
 /** What a client's first bytes in a tunnel are, and which hosts they name. */
@@ -32,11 +36,12 @@ function joinHello(bytes: Buffer): Buffer | undefined {
 function serverNames(hello: Buffer): string[] {
   const names: string[] = [];
   let at = FIXED_HELLO_BYTES;
-  // The session id, the cipher suites and the compression methods.
+  // This skips the session id, the cipher suites and the compression methods.
   for (const lengthBytes of [1, 2, 1]) at += lengthBytes + hello.readUIntBE(at, lengthBytes);
   for (at += 2; at < hello.length; at += 4 + hello.readUInt16BE(at + 2)) {
     if (hello.readUInt16BE(at) !== SERVER_NAME_EXTENSION) continue;
-    // All that follows the first entry's header, so that a second name cannot hide behind it.
+    // The name is all that follows the first entry's header, so that a second name cannot hide behind the
+    // first.
     names.push(hello.toString('latin1', at + 9, at + 4 + hello.readUInt16BE(at + 2)));
   }
   return names;
@@ -60,7 +65,7 @@ function readGreeting(bytes: Buffer): Greeting | undefined {
   return { protocol: 'http', names: host === undefined ? [] : [host] };
 }
 
-/** Takes no bytes: they all go on to the server. */
+/** Parses the greeting without using up any bytes, because they all go on to the server. */
 export const greeting: Parser<Greeting> = (bytes) => {
   const value = readGreeting(bytes);
   return value && { value, used: 0 };

@@ -1,26 +1,26 @@
 import type { Socket } from 'node:net';
 import { type Destination, parseDestination } from './destination';
 import { ConnectionDenial } from './gatekeeper';
-import { headerIn, type Parser, readOpening, tokenIn } from './opening';
+import { headerIn, type Parser, readFirstBytes, tokenIn } from './first-bytes';
 
 /** A client that wants a tunnel, and how to answer it in its own protocol. */
 export interface Handshake {
   destination: Destination;
   token: string | null;
   accepted: Buffer | string;
-  refused(stop: ConnectionDenial): Buffer | string;
+  refused(denial: ConnectionDenial): Buffer | string;
 }
 
 /** Many tools show a proxy's status line and nothing else, so the reason stands there too. */
-export function describeStop({ status, message }: ConnectionDenial): { phrase: string; body: string } {
+export function describeDenial({ status, message }: ConnectionDenial): { phrase: string; body: string } {
   const text = message.startsWith('Airlock ') ? message : `Airlock's proxy gave up (${status}): ${message}.`;
   return { phrase: text.replace(/[^ -~]/g, '?').slice(0, 500), body: `${text}\n` };
 }
 
-export function httpRefusal(stop: ConnectionDenial): string {
-  const { phrase, body } = describeStop(stop);
+export function httpRefusal(denial: ConnectionDenial): string {
+  const { phrase, body } = describeDenial(denial);
   const headers = `Content-Type: text/plain; charset=utf-8\r\nContent-Length: ${Buffer.byteLength(body)}`;
-  return `HTTP/1.1 ${stop.status} ${phrase}\r\n${headers}\r\nConnection: close\r\n\r\n${body}`;
+  return `HTTP/1.1 ${denial.status} ${phrase}\r\n${headers}\r\nConnection: close\r\n\r\n${body}`;
 }
 
 export function parseConnect(head: string): Handshake {
@@ -46,12 +46,13 @@ const socksReply = (code: number): Buffer =>
   Buffer.from([SOCKS_VERSION, code, 0, ADDRESS.ipv4, 0, 0, 0, 0, 0, 0]);
 
 /** The field whose length stands at `at`. */
-function counted(bytes: Buffer, at: number): ReturnType<Parser<Buffer>> {
+function lengthPrefixedField(bytes: Buffer, at: number): ReturnType<Parser<Buffer>> {
   const used = at + 1 + (bytes[at] ?? Infinity);
   return used <= bytes.length ? { value: bytes.subarray(at + 1, used), used } : undefined;
 }
 
-const socksPassword: Parser<Buffer> = (bytes) => counted(bytes, counted(bytes, 1)?.used ?? Infinity);
+const socksPassword: Parser<Buffer> = (bytes) =>
+  lengthPrefixedField(bytes, lengthPrefixedField(bytes, 1)?.used ?? Infinity);
 
 /** Gives false for anything but a connection to a well-formed host. */
 const socksRequest: Parser<Destination | false> = (bytes) => {
@@ -69,19 +70,19 @@ const socksRequest: Parser<Destination | false> = (bytes) => {
   return { value: (command === CONNECT_COMMAND && destination) || false, used: end + 2 };
 };
 
-/** Null where the client has left, or was sent away. */
+/** Takes a client through SOCKS5's handshake. Gives null where the client has left, or was refused. */
 export async function readSocks(socket: Socket, timeout: number): Promise<Handshake | null> {
-  const offered = await readOpening(socket, (bytes) => counted(bytes, 1), timeout);
+  const offered = await readFirstBytes(socket, (bytes) => lengthPrefixedField(bytes, 1), timeout);
   const method = [METHOD.password, METHOD.none].find((known) => offered?.includes(known));
   socket.write(Buffer.from([SOCKS_VERSION, method ?? METHOD.unacceptable]));
   if (method === undefined) return null;
 
   let token: string | null = null;
   if (method === METHOD.password) {
-    token = (await readOpening(socket, socksPassword, timeout))?.toString() ?? null;
+    token = (await readFirstBytes(socket, socksPassword, timeout))?.toString() ?? null;
     socket.write(Buffer.from([1, 0]));
   }
-  const destination = await readOpening(socket, socksRequest, timeout);
+  const destination = await readFirstBytes(socket, socksRequest, timeout);
   if (!destination) {
     socket.write(socksReply(REPLY.unsupported));
     return null;

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { Swap } from './swap';
+import type { SecretSwap } from './swap';
 
 type Header = [name: string, value: string];
 
@@ -20,40 +20,43 @@ function endToEnd({ rawHeaders, headers }: IncomingMessage, unwanted: string[]):
   const named = (headers.connection ?? '').toLowerCase().split(/\s*,\s*/);
   // Were its length dropped, a body could pass for a second request.
   const dropped = new Set([...named.filter((name) => name !== 'content-length'), ...unwanted]);
-  const kept: Header[] = [];
+  const forwarded: Header[] = [];
   for (let at = 0; at < rawHeaders.length; at += 2) {
     const [name = '', value = ''] = rawHeaders.slice(at, at + 2);
-    if (!HOP_BY_HOP.has(name.toLowerCase()) && !dropped.has(name.toLowerCase())) kept.push([name, value]);
+    if (!HOP_BY_HOP.has(name.toLowerCase()) && !dropped.has(name.toLowerCase()))
+      forwarded.push([name, value]);
   }
-  return kept;
+  return forwarded;
 }
 
 export function requestHeaders(
   request: IncomingMessage,
   host: string,
-  swap: Swap | null,
+  swap: SecretSwap | null,
   isUpgrade: boolean,
 ): Header[] {
   const { headers, method } = request;
   const unwanted = ['host', 'expect', ...(swap ? UNSEARCHABLE : [])];
-  let kept = endToEnd(request, unwanted);
+  let forwarded = endToEnd(request, unwanted);
   if (swap) {
-    kept = kept.map(([name, value]) => [name, swap.header(value)]);
-    kept.push(['Accept-Encoding', 'identity']);
+    forwarded = forwarded.map(([name, value]) => [name, swap.header(value)]);
+    forwarded.push(['Accept-Encoding', 'identity']);
   }
-  if (headers['transfer-encoding']) kept.push(['Transfer-Encoding', 'chunked']);
+  if (headers['transfer-encoding']) forwarded.push(['Transfer-Encoding', 'chunked']);
   else if (!headers['content-length'] && ['POST', 'PUT', 'PATCH'].includes(method ?? ''))
-    kept.push(['Content-Length', '0']);
-  return [['Host', host], ...kept, ...(isUpgrade ? WEBSOCKET : [])];
+    forwarded.push(['Content-Length', '0']);
+  return [['Host', host], ...forwarded, ...(isUpgrade ? WEBSOCKET : [])];
 }
 
-/** `isRewritten`: the body is decoded and scrubbed on its way. */
+/** The headers to send to the client. `isRewritten` says that the body is decoded and scrubbed on its way. */
 export function responseHeaders(
   response: IncomingMessage,
-  swap: Swap | null,
+  swap: SecretSwap | null,
   isRewritten: boolean,
 ): Header[] {
-  const kept = endToEnd(response, isRewritten ? ['content-length', 'content-encoding'] : []);
-  const shown = swap ? kept.map(([name, value]): Header => [swap.conceal(name), swap.conceal(value)]) : kept;
+  const forwarded = endToEnd(response, isRewritten ? ['content-length', 'content-encoding'] : []);
+  const shown = swap
+    ? forwarded.map(([name, value]): Header => [swap.conceal(name), swap.conceal(value)])
+    : forwarded;
   return response.statusCode === 101 ? [...shown, ...WEBSOCKET] : shown;
 }

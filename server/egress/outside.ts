@@ -4,11 +4,11 @@ import { unescape } from 'node:querystring';
 import { checkServerIdentity, connect as connectTls } from 'node:tls';
 import ipaddr from 'ipaddr.js';
 import { describeError } from '../support/errors';
-import type { Authority } from './authority';
+import type { CertificateAuthority } from './certificate-authority';
 import { type Destination, isLoopback, showDestination, withoutBrackets } from './destination';
 import { ConnectionDenial } from './gatekeeper';
-import { httpHead, readOpening } from './opening';
-import { Trust } from './trust';
+import { httpHead, readFirstBytes } from './first-bytes';
+import { TrustedCertificates } from './trusted-certificates';
 
 const DIAL_TIMEOUT_MS = 30_000;
 
@@ -26,17 +26,17 @@ function exempts(entry: string, { host, port }: Destination): boolean {
 }
 
 /** Waits for a socket to be ready, and destroys one that fails or whose client leaves. */
-function ready(socket: Socket, event: string, client: Socket): Promise<Socket> {
+function whenReady(socket: Socket, event: string, client: Socket): Promise<Socket> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => socket.destroy(new Error('it did not answer in time')), DIAL_TIMEOUT_MS);
     const abandon = (): void => void socket.destroy(new Error('its client has left'));
-    const settle = (error?: Error): void => {
+    const finish = (error?: Error): void => {
       clearTimeout(timer);
       client.off('close', abandon);
       if (error) reject(error instanceof AggregateError ? error.errors[0] : error);
       else resolve(socket);
     };
-    socket.on('error', settle).on(event, () => settle());
+    socket.on('error', finish).on(event, () => finish());
     if (client.destroyed) abandon();
     else client.on('close', abandon);
   });
@@ -47,25 +47,27 @@ export function proxyCredentials({ username, password }: URL): string | null {
   return username ? `Basic ${Buffer.from(pair).toString('base64')}` : null;
 }
 
-export function unreachable(error: unknown): ConnectionDenial {
+export function asDenial(error: unknown): ConnectionDenial {
   return error instanceof ConnectionDenial ? error : new ConnectionDenial(502, describeError(error));
 }
 
 /** The network as the user has it: their resolver, their own proxy and their certificate authorities. */
 export class Outside {
-  readonly trust: Trust;
-  private created: Promise<Authority> | undefined;
+  readonly trust: TrustedCertificates;
+  private createdAuthority: Promise<CertificateAuthority> | undefined;
 
   constructor(
     private readonly env: NodeJS.ProcessEnv,
     private readonly lookUp = async (name: string) =>
       (await lookup(name, { all: true })).map(({ address }) => address),
   ) {
-    this.trust = new Trust(env);
+    this.trust = new TrustedCertificates(env);
   }
 
-  authority(): Promise<Authority> {
-    return (this.created ??= import('./authority').then(({ createAuthority }) => createAuthority()));
+  authority(): Promise<CertificateAuthority> {
+    return (this.createdAuthority ??= import('./certificate-authority').then(({ createAuthority }) =>
+      createAuthority(),
+    ));
   }
 
   /** The user's own proxy for this destination, if any. Tunnels go where HTTPS does. */
@@ -121,13 +123,17 @@ export class Outside {
       allowHalfOpen: true,
       onread,
     });
-    return ready(socket.pause(), 'connect', client);
+    return whenReady(socket.pause(), 'connect', client);
   }
 
   async dialProxy({ protocol, hostname, port }: URL, client: Socket): Promise<Socket> {
     const isSecure = protocol === 'https:';
     const where = { host: withoutBrackets(hostname), port: Number(port) || (isSecure ? 443 : 80) };
-    const socket = await ready(connect({ ...where, noDelay: true, allowHalfOpen: true }), 'connect', client);
+    const socket = await whenReady(
+      connect({ ...where, noDelay: true, allowHalfOpen: true }),
+      'connect',
+      client,
+    );
     return isSecure ? this.secure(socket, hostname, client) : socket;
   }
 
@@ -137,7 +143,7 @@ export class Outside {
     const credentials = proxyCredentials(proxy);
     const login = credentials ? `Proxy-Authorization: ${credentials}\r\n` : '';
     socket.write(`CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n${login}\r\n`);
-    const head = await readOpening(socket, httpHead, DIAL_TIMEOUT_MS).catch(() => null);
+    const head = await readFirstBytes(socket, httpHead, DIAL_TIMEOUT_MS).catch(() => null);
     const status = /^HTTP\/1\.[01] (\d{3})/.exec(head ?? '')?.[1];
     if (status?.startsWith('2') && !client.destroyed) return socket;
     socket.destroy();
@@ -158,6 +164,6 @@ export class Outside {
       checkServerIdentity: (_name, certificate) => checkServerIdentity(name, certificate),
       ALPNProtocols: ['http/1.1'],
     });
-    return ready(secured, 'secureConnect', client);
+    return whenReady(secured, 'secureConnect', client);
   }
 }

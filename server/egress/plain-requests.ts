@@ -3,16 +3,16 @@
 
 import { Transform } from 'node:stream';
 import { ConnectionDenial } from './gatekeeper';
-import { MAX_OPENING_BYTES } from './opening';
+import { MAX_OPENING_BYTES } from './first-bytes';
 
-/** As loose as servers are. */
+/** This accepts as much as lenient servers do, so that none of them sees a request that the proxy missed. */
 const REQUEST_LINE = /^\s*[\w!#$%&'*+.^`|~-]+[ \t]+([^ \t]+)[ \t]+HTTP\/\d/i;
 const NOT_A_REQUEST = /^\s*[^\s!-~]/;
 
-type Place = 'start' | 'headers' | 'chunk size' | 'trailers' | 'other protocol';
+type ParserState = 'start' | 'headers' | 'chunk size' | 'trailers' | 'other protocol';
 
-class Follower {
-  private place: Place = 'start';
+class RequestFollower {
+  private state: ParserState = 'start';
   /** The line so far. A request's first line goes on as it comes, and any other once it is whole. */
   private line = '';
   private bodyLeft = 0;
@@ -22,10 +22,10 @@ class Follower {
 
   constructor(private readonly checkName: (name: string) => void) {}
 
-  /** Gives the bytes that may go on. */
+  /** Reads a chunk, and gives the bytes that may be sent on to the server. */
   take(chunk: Buffer): Buffer {
-    const held = this.place === 'start' ? '' : this.line;
-    for (let at = 0; at < chunk.length && this.place !== 'other protocol';) {
+    const heldBack = this.state === 'start' ? '' : this.line;
+    for (let at = 0; at < chunk.length && this.state !== 'other protocol';) {
       const skipped = Math.min(this.bodyLeft, chunk.length - at);
       this.bodyLeft -= skipped;
       at += skipped;
@@ -34,30 +34,30 @@ class Follower {
       at = end;
       const isTooLong = this.line.length > MAX_OPENING_BYTES;
       if (this.line.endsWith('\n')) this.takeLine();
-      else if (this.place === 'start' && (isTooLong || NOT_A_REQUEST.test(this.line))) this.switchProtocol();
+      else if (this.state === 'start' && (isTooLong || NOT_A_REQUEST.test(this.line))) this.switchProtocol();
       else if (isTooLong) throw new ConnectionDenial(431, 'a line of its request is too long');
     }
-    const bytes = held ? Buffer.concat([Buffer.from(held, 'latin1'), chunk]) : chunk;
-    return bytes.subarray(0, bytes.length - (this.place === 'start' ? 0 : this.line.length));
+    const bytes = heldBack ? Buffer.concat([Buffer.from(heldBack, 'latin1'), chunk]) : chunk;
+    return bytes.subarray(0, bytes.length - (this.state === 'start' ? 0 : this.line.length));
   }
 
   private switchProtocol(): void {
     if (!this.maySwitch) throw new ConnectionDenial(400, 'what follows its request is not HTTP');
-    this.place = 'other protocol';
+    this.state = 'other protocol';
     this.line = '';
   }
 
   private takeLine(): void {
     const line = this.line.replace(/\r?\n$/, '');
     this.line = '';
-    if (this.place === 'start') this.takeRequestLine(line);
-    else if (this.place === 'headers') this.takeHeader(line);
-    else if (this.place === 'trailers') this.place = line === '' ? 'start' : 'trailers';
+    if (this.state === 'start') this.takeRequestLine(line);
+    else if (this.state === 'headers') this.takeHeader(line);
+    else if (this.state === 'trailers') this.state = line === '' ? 'start' : 'trailers';
     else if (line !== '') {
       const size = /^[\da-f]{1,12}(?![\da-f])/i.exec(line)?.[0];
       if (size === undefined) throw new ConnectionDenial(400, 'the body of its request is malformed');
       this.bodyLeft = parseInt(size, 16);
-      if (this.bodyLeft === 0) this.place = 'trailers';
+      if (this.bodyLeft === 0) this.state = 'trailers';
     }
   }
 
@@ -68,7 +68,7 @@ class Follower {
     if (target === undefined || line === 'PRI * HTTP/2.0') return this.switchProtocol();
     const named = /^[a-z]+:\/\/([^/?#]*)/i.exec(target)?.[1];
     if (named !== undefined) this.checkName(named);
-    this.place = 'headers';
+    this.state = 'headers';
     this.head = { length: 0, isChunked: false };
     this.maySwitch = line.startsWith('CONNECT ');
   }
@@ -76,7 +76,7 @@ class Follower {
   private takeHeader(line: string): void {
     const { head } = this;
     if (line === '') {
-      this.place = head.isChunked ? 'chunk size' : 'start';
+      this.state = head.isChunked ? 'chunk size' : 'start';
       this.bodyLeft = head.isChunked ? 0 : head.length;
       return;
     }
@@ -95,7 +95,7 @@ class Follower {
 
 /** Fails with what `checkName` throws, before the line that holds that name has gone on. */
 export function followPlainRequests(checkName: (name: string) => void): Transform {
-  const follower = new Follower(checkName);
+  const follower = new RequestFollower(checkName);
   return new Transform({
     transform(chunk: Buffer, _encoding, done) {
       try {

@@ -1,18 +1,23 @@
+// A sandbox has no route out, so every connection comes to this proxy. It reads what the client wants (HTTP,
+// CONNECT or SOCKS5) and asks the gate. Where the host alone decides, the bytes are carried unread
+// (tunnel.ts). Where a rule or a secret depends on the method or path, the proxy ends the client's TLS itself
+// and has each request judged (http-connections.ts).
+
 import type { Socket } from 'node:net';
-import type { Bounds, Setting } from './client';
+import type { ProxyLimits, ProxyContext } from './proxy-context';
 import { type Gatekeeper, ConnectionDenial } from './gatekeeper';
 import { type Handshake, httpRefusal, parseConnect, readSocks, SOCKS_VERSION } from './handshakes';
-import { httpHead, type Parser, readOpening } from './opening';
-import { type Outside, unreachable } from './outside';
-import { Requests } from './requests';
-import { sendOff } from './splice';
-import { carry, open } from './tunnel';
+import { httpHead, type Parser, readFirstBytes } from './first-bytes';
+import { type Outside, asDenial } from './outside';
+import { HttpConnections } from './http-connections';
+import { closeGracefully } from './socket-pairs';
+import { carryTunnel, openTunnelForInspection } from './tunnel';
 
-const BOUNDS: Bounds = { opening: 10_000, idle: 60_000, connections: 1024 };
+const DEFAULT_LIMITS: ProxyLimits = { opening: 10_000, idle: 60_000, connections: 1024 };
 const CONNECT = 'CONNECT ';
 
-/** A whole CONNECT, or else which other protocol the client speaks. */
-const firstWords: Parser<Handshake | 'socks' | 'http'> = (bytes) => {
+/** Parses a whole CONNECT request, or else tells which other protocol the client speaks. */
+const parseFirstBytes: Parser<Handshake | 'socks' | 'http'> = (bytes) => {
   if (bytes[0] === SOCKS_VERSION) return { value: 'socks', used: 0 };
   if (!CONNECT.startsWith(bytes.toString('latin1', 0, CONNECT.length))) return { value: 'http', used: 0 };
   const head = httpHead(bytes);
@@ -21,22 +26,22 @@ const firstWords: Parser<Handshake | 'socks' | 'http'> = (bytes) => {
 
 /** One sandbox's only way out. It speaks HTTP, CONNECT and SOCKS5 on one port, and decides nothing. */
 export class Proxy {
-  private readonly setting: Setting;
+  private readonly context: ProxyContext;
   private readonly clients = new Set<Socket>();
-  private requests: Requests | undefined;
+  private httpConnections: HttpConnections | undefined;
 
-  constructor(gate: Gatekeeper, outside: Outside, bounds = BOUNDS) {
-    this.setting = { gate, outside, bounds };
+  constructor(gate: Gatekeeper, outside: Outside, limits = DEFAULT_LIMITS) {
+    this.context = { gate, outside, limits };
   }
 
   /** Serves a connection to the proxy's own port. */
   accept(client: Socket): void {
-    this.attend(client, async () => {
-      const { opening } = this.setting.bounds;
-      const first = await readOpening(client, firstWords, opening);
+    this.serveWithinLimits(client, async () => {
+      const { opening } = this.context.limits;
+      const first = await readFirstBytes(client, parseFirstBytes, opening);
       if (first === 'http') return this.serveRequests(client, null);
       const handshake = first === 'socks' ? await readSocks(client, opening) : first;
-      return handshake ? this.tunnel(client, handshake, false) : sendOff(client, opening);
+      return handshake ? this.tunnel(client, handshake, false) : closeGracefully(client, opening);
     });
   }
 
@@ -48,15 +53,15 @@ export class Proxy {
       accepted: '',
       refused: () => '',
     };
-    this.attend(client, () => this.tunnel(client, handshake, true));
+    this.serveWithinLimits(client, () => this.tunnel(client, handshake, true));
   }
 
   close(): void {
     for (const client of this.clients) client.destroy();
   }
 
-  private attend(client: Socket, serve: () => Promise<void>): void {
-    const { connections, opening } = this.setting.bounds;
+  private serveWithinLimits(client: Socket, serve: () => Promise<void>): void {
+    const { connections, opening } = this.context.limits;
     client.allowHalfOpen = true;
     client.setNoDelay().on('error', () => {});
     if (this.clients.size >= connections) {
@@ -66,21 +71,21 @@ export class Proxy {
       return client.destroySoon();
     }
     this.clients.add(client.once('close', () => this.clients.delete(client)));
-    serve().catch((error: unknown) => sendOff(client, opening, httpRefusal(unreachable(error))));
+    serve().catch((error: unknown) => closeGracefully(client, opening, httpRefusal(asDenial(error))));
   }
 
-  private async tunnel(client: Socket, handshake: Handshake, isPlain: boolean): Promise<void> {
-    const { setting } = this;
+  private async tunnel(client: Socket, handshake: Handshake, mayNameAnyHost: boolean): Promise<void> {
+    const { context } = this;
     const { destination, token } = handshake;
-    if (!setting.gate.inspects({ destination, token, request: null }))
-      return carry(setting, client, handshake, isPlain);
-    const inside = await open(setting, client, handshake);
+    if (!context.gate.inspects({ destination, token, request: null }))
+      return carryTunnel(context, client, handshake, mayNameAnyHost);
+    const inside = await openTunnelForInspection(context, client, handshake);
     if (inside) this.serveRequests(inside, handshake);
     else client.destroy();
   }
 
   private serveRequests(socket: Socket, tunnel: Handshake | null): void {
-    this.requests ??= new Requests(this.setting);
-    this.requests.serve(socket, tunnel && { destination: tunnel.destination, token: tunnel.token });
+    this.httpConnections ??= new HttpConnections(this.context);
+    this.httpConnections.serve(socket, tunnel && { destination: tunnel.destination, token: tunnel.token });
   }
 }

@@ -1,7 +1,11 @@
+// A command holds only placeholders for its secrets. The proxy puts the real values into a request to a host
+// that may have them, and replaces them with the placeholders again in the response, in each of their usual
+// encodings.
+
 import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { scrub } from '../support/scrub';
-import { scrubFrames } from './frames';
+import { scrubFrames } from './websocket-frames';
 import { type Secret, ConnectionDenial } from './gatekeeper';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
@@ -15,7 +19,7 @@ function withinBase64(text: string, offset: number): string {
 
 const IN_URL = [encodeURIComponent, (text: string) => encodeURIComponent(text).replaceAll('%2F', '/')];
 
-/** Once, and twice, as in a URL that is another's parameter. */
+/** The ways to URL-encode a text: once, and twice, as in a URL that is another URL's parameter. */
 export const URL_SPELLINGS = IN_URL.flatMap((inner) => [
   inner,
   ...IN_URL.map((outer) => (text: string) => outer(inner(text))),
@@ -39,11 +43,11 @@ export function disguises(secrets: Omit<Secret, 'isDue'>[]): Map<string, string>
 }
 
 /** Puts real values into one request, and takes them out of its response. */
-export class Swap {
-  private readonly back: Map<string, string>;
+export class SecretSwap {
+  private readonly placeholderByValue: Map<string, string>;
 
   constructor(private readonly secrets: Secret[]) {
-    this.back = disguises(secrets);
+    this.placeholderByValue = disguises(secrets);
   }
 
   path(text: string): string {
@@ -56,31 +60,34 @@ export class Swap {
     const login = Buffer.from(encoded, 'base64').toString();
     const real = this.reveal(login);
     if (real === login) return this.reveal(text);
-    this.back.set(base64(real), encoded);
+    this.placeholderByValue.set(base64(real), encoded);
     return `Basic ${base64(real)}`;
   }
 
   conceal(text: string): string {
-    const longestFirst = [...this.back].sort(([a], [b]) => b.length - a.length);
+    const longestFirst = [...this.placeholderByValue].sort(([a], [b]) => b.length - a.length);
     return longestFirst.reduce((result, [real, shown]) => result.replaceAll(real, () => shown), text);
   }
 
   /** The streams that a response's body must pass. They leave it uncompressed. */
   body(encoding = 'identity'): Transform[] {
     const name = encoding.trim().toLowerCase();
-    if (name === 'identity') return [scrub(this.back)];
-    if (name === 'br') return [createBrotliDecompress(), scrub(this.back)];
-    if (['gzip', 'x-gzip', 'deflate'].includes(name)) return [createUnzip(), scrub(this.back)];
+    if (name === 'identity') return [scrub(this.placeholderByValue)];
+    if (name === 'br') return [createBrotliDecompress(), scrub(this.placeholderByValue)];
+    if (['gzip', 'x-gzip', 'deflate'].includes(name)) return [createUnzip(), scrub(this.placeholderByValue)];
     throw new ConnectionDenial(
       502,
       'the response is compressed in a way that cannot be searched for secrets',
     );
   }
 
-  /** For a WebSocket, whose frames state their length. */
+  /**
+   * The stream that a WebSocket's bytes must pass. Frames state their length, so a secret becomes as many
+   * asterisks.
+   */
   frames(): Transform {
     return scrubFrames(
-      new Map([...this.back.keys()].map((real) => [real, '*'.repeat(Buffer.byteLength(real))])),
+      new Map([...this.placeholderByValue.keys()].map((real) => [real, '*'.repeat(Buffer.byteLength(real))])),
     );
   }
 

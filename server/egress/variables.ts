@@ -3,25 +3,13 @@ import { join } from 'node:path';
 import { errorCode } from '../support/errors';
 import { sha256 } from '../support/ids';
 import type { Outside } from './outside';
-import { BUNDLE_VARIABLES } from './trust';
-
-/** SSH's ProxyCommand. It needs only Bash, and takes the host and the port. */
-function tunnelScript(token: string, port: number): string {
-  const login = Buffer.from(`airlock:${token}`).toString('base64');
-  return [
-    'case $1 in *:*) host=[$1];; *) host=$1;; esac',
-    `exec 3<>/dev/tcp/127.0.0.1/${port} || exit`,
-    `printf 'CONNECT %s:%s HTTP/1.1\\r\\nProxy-Authorization: Basic ${login}\\r\\n\\r\\n' "$host" "$2" >&3`,
-    'read -r _ status _ <&3',
-    'while read -r line <&3 && [ ${#line} -gt 1 ]; do :; done',
-    '[ "$status" = 200 ] || { cat <&3 >&2; exit 1; }',
-    'cat <&0 >&3 & exec cat <&3',
-  ].join('; ');
-}
+import sshTunnelScript from './ssh-tunnel.sh';
+import { BUNDLE_VARIABLES } from './trusted-certificates';
 
 /** Points common tools at the proxy. The token tells it which command calls. */
 export function proxyVariables(token: string, port: number, hasOwnLoopback: boolean): Record<string, string> {
   const url = `http://airlock:${token}@127.0.0.1:${port}`;
+  const login = Buffer.from(`airlock:${token}`).toString('base64');
   // A session's own servers are on its loopback, and so are the ports bridged to the host.
   const spelled = {
     http_proxy: url,
@@ -37,8 +25,8 @@ export function proxyVariables(token: string, port: number, hasOwnLoopback: bool
     YARN_HTTPS_PROXY: url,
     // Otherwise git sends the token only when challenged.
     GIT_HTTP_PROXY_AUTHMETHOD: 'basic',
-    AIRLOCK_TUNNEL: tunnelScript(token, port),
-    GIT_SSH_COMMAND: `ssh -o 'ProxyCommand=bash -c "$AIRLOCK_TUNNEL" airlock-tunnel %h %p'`,
+    AIRLOCK_TUNNEL: sshTunnelScript,
+    GIT_SSH_COMMAND: `ssh -o 'ProxyCommand=bash -c "$AIRLOCK_TUNNEL" airlock-tunnel ${port} ${login} %h %p'`,
   };
 }
 
@@ -61,14 +49,15 @@ export async function trustVariables(
   opensTls: boolean,
 ): Promise<Record<string, string>> {
   const { trust } = outside;
-  const ours = opensTls ? [(await outside.authority()).certificate] : [];
-  if (ours.length + trust.own.length === 0) return {};
-  const withOurs = (theirs: string[]): string => place(`${[...theirs, ...ours].join('\n')}\n`);
-  const bundle = withOurs(trust.all);
+  const airlockCertificates = opensTls ? [(await outside.authority()).certificate] : [];
+  if (airlockCertificates.length + trust.own.length === 0) return {};
+  const placeBundle = (userCertificates: string[]): string =>
+    place(`${[...userCertificates, ...airlockCertificates].join('\n')}\n`);
+  const bundle = placeBundle(trust.all);
   return {
     ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
     // Where npm's settings name a file, it trusts nothing else.
     npm_config_cafile: bundle,
-    NODE_EXTRA_CA_CERTS: withOurs(trust.own),
+    NODE_EXTRA_CA_CERTS: placeBundle(trust.own),
   };
 }

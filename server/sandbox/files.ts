@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import { errorCode } from '../support/errors';
 import { removeTree as removeWithPauses } from '../workspace/landing/file-trees';
 import { setupEnvironment } from './programs';
+import removeDeepTreeScript from './remove-deep-tree.sh';
 
 export const runProgram = promisify(execFile);
 
@@ -21,7 +22,7 @@ export function tryLstat(path: string): Stats | undefined {
   return ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
-/** Node turns the bytes of a name that is not UTF-8 into this character. */
+/** Whether a name may not be UTF-8. Node replaces the bytes that it cannot decode with this character. */
 export const isGarbled = (name: string): boolean => name.includes('\ufffd');
 
 /** Removes a tree that no process is changing any more. */
@@ -30,7 +31,9 @@ export async function removeTree(path: string): Promise<void> {
     await removeWithPauses(path);
   } catch {
     // Node cannot reach what is in very deep folders.
-    const script = 'find "$1" -type d ! -perm -700 -execdir chmod u+rwx {} \\; ; rm -rf -- "$1"';
-    await runProgram('/bin/sh', ['-c', script, 'sh', path], { cwd: '/', env: setupEnvironment() });
+    await runProgram('/bin/sh', ['-c', removeDeepTreeScript, 'sh', path], {
+      cwd: '/',
+      env: setupEnvironment(),
+    });
   }
 }

@@ -1,11 +1,12 @@
-// A hard link is a hidden file under another name. Nothing leads from a file to its other names, so they are
-// searched for, but only where a hidden file has any, and again only once it has changed.
+// A hard link gives a hidden file another name, which must be hidden too. The file system cannot list a
+// file's names, so the whole root is searched. That happens only where a hidden file has more than one link,
+// and again only once that file has changed.
 
 import { readdirSync, type Stats } from 'node:fs';
 import { yieldToEventLoop } from '../support/event-loop';
 import { ifReachable, tryLstat } from './files';
 
-/** Of the hidden files in one root, whose link counts are read before each command. */
+/** The most hidden files of one root whose link counts are read before each command. */
 const MAX_LINK_CHECKS = 2000;
 
 export interface HardLinks {

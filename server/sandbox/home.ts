@@ -1,12 +1,12 @@
 import { copyFileSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { isWithin } from '../support/paths';
+import { expandHome, isWithin } from '../support/paths';
 import type { SandboxOptions } from './sandbox';
 import { ifReachable, tryLstat, runProgram } from './files';
 import { setupEnvironment } from './programs';
 
 const PNPM_STORE = '.local/share/pnpm/store';
-/** Downloads only: the settings beside them may hold tokens. */
+/** These folders hold only downloads. The settings beside them may hold tokens, and are not lent. */
 const CACHES = [
   '.npm/_cacache',
   PNPM_STORE,
@@ -28,7 +28,10 @@ const CACHES = [
 /** Settings that decide what a commit holds. None names a credential or a program. */
 const GIT_KEYS =
   '^(user\\.(name|email)|init\\.defaultbranch|core\\.(autocrlf|eol|excludesfile)|pull\\.(rebase|ff))$';
-/** Landing a file moves its change time, and maintenance that outlived its command would never land. */
+/**
+ * Landing a file moves its change time, so git must not go by that. Git's maintenance must not go on in the
+ * background, where its writes would wait for the session's end.
+ */
 const GIT_SETTINGS =
   '[core]\ntrustctime = false\n[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n';
 
@@ -48,8 +51,8 @@ export function findCaches(home: string, staged: boolean): Cache[] {
 }
 
 /**
- * What is in the private folders that stand for the user's home and for the workspace's parent. Writes there
- * succeed, and an agent could take them for real.
+ * Lists what commands have made in the private folders that stand for the user's home and the workspace's
+ * parent. Writes there succeed, so an agent could take them for real.
  */
 export function listPrivateWork({ folder, home, workspace }: SandboxOptions): string[] {
   const places = new Set([home, dirname(workspace)].filter((place) => isWithin(home, place)));
@@ -73,21 +76,9 @@ async function readGitSettings({ workspace, home }: SandboxOptions): Promise<Map
   );
 }
 
-/** Scripts start a session for each command, and starting git is a tenth of that cost. */
-const SETTINGS_KEPT_MS = 10_000;
-let recent: { key: string; until: number; settings: Promise<Map<string, string>> } | undefined;
-
-function recentGitSettings(options: SandboxOptions): Promise<Map<string, string>> {
-  const key = `${options.workspace} ${tryLstat(join(options.home, '.gitconfig'))?.ctimeMs}`;
-  if (recent?.key !== key || recent.until < Date.now()) {
-    recent = { key, until: Date.now() + SETTINGS_KEPT_MS, settings: readGitSettings(options) };
-  }
-  return recent.settings;
-}
-
 /** Fills the session's private home folder. A copy of the user's ignore file also goes to `ignore`. */
 export async function furnishHome(options: SandboxOptions): Promise<void> {
-  const settings = new Map(await recentGitSettings(options));
+  const settings = await readGitSettings(options);
   const write = (name: string, text: string): string => {
     const path = join(options.folder, 'home', name);
     mkdirSync(dirname(path), { recursive: true });
@@ -96,7 +87,7 @@ export async function furnishHome(options: SandboxOptions): Promise<void> {
   };
 
   const named = settings.get('core.excludesfile') ?? '~/.config/git/ignore';
-  const ignoreFile = resolve(options.home, named.replace(/^~\//, ''));
+  const ignoreFile = resolve(options.home, expandHome(named, options.home));
   settings.delete('core.excludesfile');
   if (tryLstat(ignoreFile)) {
     for (const copy of [write('.config/git/ignore', ''), join(options.folder, 'ignore')])

@@ -1,25 +1,29 @@
 import { join } from 'node:path';
+import * as z from 'zod';
 import { type Level, LEVELS } from '../protocol/decision';
-import { readRecord, writeRecord } from '../support/records';
+import { StoredRecord } from '../support/stored-record';
 
-const FORMAT = 1;
+const levelRecord = new StoredRecord({
+  version: 1,
+  schema: z.object({ level: z.enum(LEVELS) }),
+  onDamage: 'refuse',
+});
 
 const recordIn = (state: string): string => join(state, 'level.json');
 
-/** The level that this machine has reached, or that a person accepted since. */
+/** The highest level that this machine has reached, or a lower one that a person has accepted since. */
 export function storedLevel(state: string): Level | 'damaged' | undefined {
   try {
-    const record = readRecord<{ level: unknown }>(recordIn(state), FORMAT);
-    return record && (LEVELS.find((level) => level === record.level) ?? 'damaged');
+    return levelRecord.read(recordIn(state))?.level;
   } catch {
     return 'damaged';
   }
 }
 
-/** Returns whether it could. A full disk must not stop the probe, and the next one tries again. */
+/** Returns whether the level was stored. A full disk must not stop the probe, and the next probe tries again. */
 export function storeLevel(state: string, level: Level): boolean {
   try {
-    writeRecord(recordIn(state), FORMAT, { level });
+    levelRecord.write(recordIn(state), { level });
     return true;
   } catch {
     return false;

@@ -12,14 +12,15 @@ import { noVerdict, type Probed, probeLinux, PROBE_TIMEOUT_MS } from './linux/pr
 import { runtimeProblem } from './macos/runtime';
 import { findBubblewrap } from './programs';
 
-/** A fix shows soon. A mechanism that stops working fails its command, so success is trusted for longer. */
+/**
+ * How long a probe's result is reused. A problem is probed again soon, so that a fix shows. A success lasts
+ * longer, because a sandbox that stops working fails its command anyway.
+ */
 const RETRY_MILLISECONDS = { problem: 10_000, success: 600_000 };
-
-let last: { key: string; at: number; probed: Probed; isHeld?: true } | undefined;
 
 const isBelow = (one: Level, other: Level): boolean => LEVELS.indexOf(one) < LEVELS.indexOf(other);
 
-/** The most that this kind of system can reach. */
+/** The highest level that this operating system can reach. */
 function bestLevel(): Level {
   return process.platform === 'linux' ? 'staged' : process.platform === 'darwin' ? 'confined' : 'checked';
 }
@@ -39,35 +40,8 @@ function probeMac(): Probed {
   return { level: 'checked', problem: { message: 'sandbox-exec cannot start a sandbox.', fix } };
 }
 
-/** A probe that hangs holds everything up, so only a command, which needs the verdict, has it repeated soon. */
-function probe(state: string, forCommand: boolean): Probed {
-  if (bestLevel() === 'checked') return { level: 'checked', problem: null };
-  const bubblewrap = findBubblewrap();
-  const key = JSON.stringify([state, bubblewrap, bubblewrap && statSync(bubblewrap).ctimeMs]);
-  if (last?.key === key) {
-    const { level, problem } = last.probed;
-    const isRetriedSoon = level === null ? forCommand : problem !== null;
-    if (Date.now() < last.at + RETRY_MILLISECONDS[isRetriedSoon ? 'problem' : 'success']) return last.probed;
-  }
-  const probed = process.platform === 'linux' ? probeLinux(bubblewrap, state) : probeMac();
-  last = { key, at: Date.now(), probed };
-  return probed;
-}
-
-/** As `probe`, and stores a level that is higher than the stored one. */
-function probeAndHold(state: string, forCommand: boolean): Probed {
-  const probed = probe(state, forCommand);
-  if (!last || last.isHeld) return probed;
-  last.isHeld = true;
-  const stored = storedLevel(state);
-  // A damaged record may have held any level, so only the best replaces it.
-  const isRise = (level: Level): boolean =>
-    stored === 'damaged' ? level === bestLevel() : isBelow(stored ?? 'checked', level);
-  if (probed.level && isRise(probed.level)) storeLevel(state, probed.level);
-  return probed;
-}
-
-function heldLevel(state: string, probed: Probed): Enforcement {
+/** Compares a probe with the stored level. Where the probe is lower, the stored level stays and commands are refused. */
+function withoutSilentDrop(state: string, probed: Probed): Enforcement {
   if (probed.level === bestLevel()) return probed;
   const stored = storedLevel(state);
   const reached = stored === 'damaged' ? bestLevel() : stored;
@@ -77,7 +51,7 @@ function heldLevel(state: string, probed: Probed): Enforcement {
     refusesCommands: true,
   });
   if (probed.level === null) {
-    // One who has accepted `checked` needs no sandbox, and so no verdict.
+    // A person who has accepted `checked` needs no sandbox, so a probe without an answer refuses nothing.
     return reached === 'checked'
       ? { level: reached, problem: probed.problem }
       : refusing(reached ?? bestLevel(), probed.problem);
@@ -90,7 +64,7 @@ function heldLevel(state: string, probed: Probed): Enforcement {
 }
 
 function enforcementOf(state: string, probed: Probed): Enforcement {
-  const highest = heldLevel(state, probed);
+  const highest = withoutSilentDrop(state, probed);
   const wanted = process.env.AIRLOCK_LEVEL?.trim().toLowerCase();
   if (!wanted) return highest;
 
@@ -105,27 +79,77 @@ function enforcementOf(state: string, probed: Probed): Enforcement {
   return { level, problem: { message: `AIRLOCK_LEVEL holds the level at ${level}.`, fix } };
 }
 
-/** The level at which commands run, with Airlock's state in `state`. AIRLOCK_LEVEL can only lower it. */
-export function detectEnforcement(state: string): Enforcement {
-  return enforcementOf(state, probe(state, false));
+/** Finds the level for Airlock's state folder `state`, and remembers the last probe, which takes tens of milliseconds. */
+export class LevelDetector {
+  private lastProbe: { key: string; at: number; probed: Probed; isRecorded?: true } | undefined;
+
+  constructor(private readonly state: string) {}
+
+  /** The level at which commands run. AIRLOCK_LEVEL can only lower it. Nothing is stored. */
+  detect(): Enforcement {
+    return enforcementOf(this.state, this.probe(false));
+  }
+
+  /** As `detect`, for a level that is put to use or promised to a person. It is stored, so that it cannot drop unseen. */
+  detectAndRecord(): Enforcement {
+    return enforcementOf(this.state, this.probeAndRecord(false));
+  }
+
+  /** Why no command can run at `level` now, with what to do about it. Null where one can. */
+  whyCommandsCannotRun(level: Level): string | null {
+    const now = enforcementOf(this.state, this.probeAndRecord(true));
+    if (now.refusesCommands && now.problem)
+      return `${now.problem.message} Ask the user to do this: ${now.problem.fix}`;
+    return now.level === level ? null : `the level has just become ${now.level}. Send the command again.`;
+  }
+
+  /** Stores the level that this machine reaches now, even a lower one. Only a person may ask for this. */
+  acceptCurrentLevel(): void {
+    const probed = this.probe(true);
+    if (probed.level === null) throw new Refusal(`${probed.problem.message} ${probed.problem.fix}`);
+    if (!storeLevel(this.state, probed.level))
+      throw new Refusal(`the level cannot be stored in ${this.state}`);
+  }
+
+  /** A probe that hangs blocks the daemon, so only a command, which needs the answer, has such a one repeated soon. */
+  private probe(forCommand: boolean): Probed {
+    if (bestLevel() === 'checked') return { level: 'checked', problem: null };
+    const bubblewrap = findBubblewrap();
+    const key = JSON.stringify([bubblewrap, bubblewrap && statSync(bubblewrap).ctimeMs]);
+    const last = this.lastProbe;
+    if (last?.key === key) {
+      const { level, problem } = last.probed;
+      const isRetriedSoon = level === null ? forCommand : problem !== null;
+      if (Date.now() < last.at + RETRY_MILLISECONDS[isRetriedSoon ? 'problem' : 'success'])
+        return last.probed;
+    }
+    const probed = process.platform === 'linux' ? probeLinux(bubblewrap, this.state) : probeMac();
+    this.lastProbe = { key, at: Date.now(), probed };
+    return probed;
+  }
+
+  /** As `probe`, and stores a level that is higher than the stored one. */
+  private probeAndRecord(forCommand: boolean): Probed {
+    const probed = this.probe(forCommand);
+    if (!this.lastProbe || this.lastProbe.isRecorded) return probed;
+    this.lastProbe.isRecorded = true;
+    const stored = storedLevel(this.state);
+    // A damaged record may have held any level, so only the best replaces it.
+    const isRise = (level: Level): boolean =>
+      stored === 'damaged' ? level === bestLevel() : isBelow(stored ?? 'checked', level);
+    if (probed.level && isRise(probed.level)) storeLevel(this.state, probed.level);
+    return probed;
+  }
 }
 
-/** As `detectEnforcement`, for a level that is put to use or promised to a person, and so must not drop. */
-export function holdEnforcement(state: string): Enforcement {
-  return enforcementOf(state, probeAndHold(state, false));
+const detectors = new Map<string, LevelDetector>();
+
+function detectorFor(state: string): LevelDetector {
+  return detectors.get(state) ?? (detectors.set(state, new LevelDetector(state)), detectorFor(state));
 }
 
-/** Why no command can run at `level` now, with what to do about it; null where one can. */
-export function levelFault(state: string, level: Level): string | null {
-  const now = enforcementOf(state, probeAndHold(state, true));
-  if (now.refusesCommands && now.problem)
-    return `${now.problem.message} Ask the user to do this: ${now.problem.fix}`;
-  return now.level === level ? null : `the level has just become ${now.level}. Send the command again.`;
-}
-
-/** A person's yes to the level that this machine reaches now. */
-export function acceptLevel(state: string): void {
-  const probed = probe(state, true);
-  if (probed.level === null) throw new Refusal(`${probed.problem.message} ${probed.problem.fix}`);
-  if (!storeLevel(state, probed.level)) throw new Refusal(`the level cannot be stored in ${state}`);
-}
+export const detectEnforcement = (state: string): Enforcement => detectorFor(state).detect();
+export const holdEnforcement = (state: string): Enforcement => detectorFor(state).detectAndRecord();
+export const levelFault = (state: string, level: Level): string | null =>
+  detectorFor(state).whyCommandsCannotRun(level);
+export const acceptLevel = (state: string): void => detectorFor(state).acceptCurrentLevel();

@@ -1,6 +1,6 @@
 import type { Limits } from '../protocol/sandbox-plan';
 
-/** Node's timers overflow past this. */
+/** The longest delay that Node's timers take, in milliseconds. A longer one fires at once. */
 export const LONGEST_TIMER = 2 ** 31 - 1;
 
 function inUnits(amount: number, units: [string, number][]): string {
@@ -23,7 +23,7 @@ const duration = (amount: number): string =>
     ['ms', 1],
   ]);
 
-/** Such as "its memory limit of 4GiB (sandbox.limits.memory)". */
+/** Words a limit for the agent, such as "its memory limit of 4GiB (sandbox.limits.memory)". */
 export function describeLimit(name: keyof Limits, limits: Limits): string {
   const format = { time: duration, cpu: duration, memory: bytes, disk: bytes, output: bytes };
   const limit =

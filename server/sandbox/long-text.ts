@@ -1,7 +1,7 @@
 // Linux starts no program with an argument or a variable of over 128 KiB, though all of them together may be
 // far longer. So a long text travels in pieces, which the shell that receives them joins.
 
-/** In characters, of which each takes at most four bytes. */
+/** A piece is counted in characters, each of which takes at most four bytes. */
 const PIECE = /[^]{1,30000}/gu;
 
 export function inPieces(text: string): string[] {

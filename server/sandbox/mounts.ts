@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-/** The table spells spaces and backslashes in octal. */
+/** Reads the mount points from /proc/self/mountinfo, which spells spaces and backslashes in octal. */
 export function parseMountPoints(mountinfo: string): string[] {
   return mountinfo
     .split('\n')

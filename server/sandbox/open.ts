@@ -1,16 +1,24 @@
 import type { Level } from '../protocol/decision';
 import { Refusal } from '../support/errors';
+import { HostKnowledge } from './host-knowledge';
 import { HostSandbox } from './host/host-sandbox';
 import { LinuxSandbox } from './linux/linux-sandbox';
 import { SeatbeltSandbox } from './macos/seatbelt-sandbox';
 import type { Sandbox, SandboxOptions } from './sandbox';
 
-export { clearStaleSandboxes } from './linux/leftovers';
+export { clearStaleSandboxes } from './linux/stale-sandboxes';
 
-/** Starts nothing: a sandbox's processes start with its first command. */
-export function openSandbox(level: Level, options: SandboxOptions): Sandbox {
+const fallbackKnowledge = new HostKnowledge();
+
+/** Makes the sandbox for a level. Its processes start only with its first command. */
+export function openSandbox(
+  level: Level,
+  options: SandboxOptions,
+  knowledge: HostKnowledge = fallbackKnowledge,
+): Sandbox {
   if (level === 'checked') return new HostSandbox(options);
-  if (process.platform === 'linux') return new LinuxSandbox(level, options);
-  if (process.platform === 'darwin' && level === 'confined') return new SeatbeltSandbox(options);
+  if (process.platform === 'linux') return new LinuxSandbox(level, options, knowledge);
+  if (process.platform === 'darwin' && level === 'confined')
+    return new SeatbeltSandbox(options, { scans: knowledge.scans });
   throw new Refusal(`Commands cannot run at level ${level} here. Set AIRLOCK_LEVEL=checked.`);
 }

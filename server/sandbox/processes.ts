@@ -4,11 +4,14 @@ export interface ProcessFacts {
   pid: number;
   parent: number;
   name: string;
-  /** Its number with its start time, which no later process of that number shares. */
+  /** The process id with the start time, which no later process with that id shares. */
   identity: string;
 }
 
-/** Empty where the process has ended, is somebody else's, or the system is not Linux. */
+/**
+ * Reads a file of /proc/PID. It is empty where the process has ended, is another user's, or the system is not
+ * Linux.
+ */
 function readProcess(pid: number, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, 'utf8');
@@ -28,7 +31,7 @@ export function processWords(pid: number, file: 'cmdline' | 'environ'): string[]
   return readProcess(pid, file).split('\0');
 }
 
-/** A process and all that started it, the nearest first. */
+/** Lists a process and its ancestors, the nearest first. */
 export function lineageOf(pid: number): ProcessFacts[] {
   const facts = describeProcess(pid);
   return facts ? [facts, ...lineageOf(facts.parent)] : [];

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { isInDependencyFolder } from '../protocol/dependency-folders';
 
 const SYSTEM = ['/usr/bin', '/bin', '/usr/sbin', '/sbin'];
-const DEPENDENCY_FOLDER = /\/(node_modules|\.?venv)(\/|$)/;
 
 /**
  * Where to find the programs that run outside the sandbox. `npx` and virtual environments put
@@ -10,7 +10,7 @@ const DEPENDENCY_FOLDER = /\/(node_modules|\.?venv)(\/|$)/;
  */
 function trustedFolders(): string[] {
   const folders = (process.env.PATH ?? '').split(delimiter);
-  return folders.filter((folder) => isAbsolute(folder) && !DEPENDENCY_FOLDER.test(folder));
+  return folders.filter((folder) => isAbsolute(folder) && !isInDependencyFolder(folder));
 }
 
 /** The whole environment of the programs that set a sandbox up. */

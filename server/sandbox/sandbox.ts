@@ -1,3 +1,7 @@
+// The seam between the gate and the ways of running a command. The gate hands a `Sandbox` a `Command` with
+// the policy's plan, and gets back streams and, at the end, the command's changes. Whether those are on disk
+// yet depends on the level.
+
 import type { Server } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import type { Level } from '../protocol/decision';
@@ -11,7 +15,10 @@ export interface SandboxOptions {
   gitFolder: string | null;
   /** The user's real home folder. */
   home: string;
-  /** Private to this sandbox and inside Airlock's state; removed by `close`. Its `tmp` is the session's temporary folder. */
+  /**
+   * A folder in Airlock's state that only this sandbox uses, and that `close` removes. Its `tmp` is the
+   * session's temporary folder.
+   */
   folder: string;
 }
 
@@ -21,7 +28,7 @@ export interface TerminalSize {
 }
 
 export interface Command {
-  /** The session that it belongs to, where several share the sandbox. */
+  /** The session or subagent that runs the command. Several of them may share one sandbox. */
   owner?: string;
   argv: string[];
   cwd: string;
@@ -32,18 +39,21 @@ export interface Command {
   plan: SandboxPlan;
   /** Set where the command needs a terminal; its output then all comes on `stdout`. */
   terminal: TerminalSize | null;
-  /** Sees later edits, and has no time limit. */
+  /** Whether the command sees edits that are made while it runs. Such a command has no time limit. */
   live: boolean;
   /** Folders that the command is known to rename, which an overlay must copy first. */
   renames: string[];
-  /** In a sandbox that can `listen`, the command starts only after this. The set-up does not wait for it. */
+  /**
+   * Where the sandbox has its own network, the command starts only once this has resolved. The set-up does
+   * not wait for it.
+   */
   ready?: Promise<unknown>;
-  /** Milliseconds for which it has waited for a person, which do not count against its time limit. */
+  /** How many milliseconds the command has waited for a person. They do not count against its time limit. */
   waited?: () => number;
 }
 
 export interface CommandResult {
-  /** 128 plus the signal's number, where one ended it. */
+  /** The exit status, or 128 plus the number of the signal that ended the command. */
   status: number;
   changes: ChangeSet;
   /** Whether the changes are on disk already, as they are below `staged`. */
@@ -56,7 +66,7 @@ export interface CommandResult {
   notes: string[];
   /** Paths that changed in place too, but were too large to copy, and so are not among the changes. */
   uncopied?: string[];
-  /** Set where processes that it started live on. */
+  /** Set where processes that the command started are still running. */
   later?: LaterWrites;
   /** Resolves once the staged content may be moved. Until then it can only be read. */
   movable?: Promise<void>;
@@ -66,27 +76,27 @@ export interface CommandResult {
   release: () => Promise<void>;
 }
 
-/** The writes of one stretch of time. */
+/** The writes that were found since the last collection. */
 export type Collected = Omit<CommandResult, 'status'>;
 
 /** What a command's processes write after it has ended. */
 export interface LaterWrites {
-  /** Where writes land at once: those since this was last called. */
+  /** Collects the writes since the last call. It exists only where writes land at once. */
   soFar?(): Promise<Collected>;
-  /** The rest, once the last process has ended. */
+  /** The remaining writes, once the last process has ended. */
   last: Promise<Collected>;
 }
 
 /** The staged writes of a `live` command that has not ended. */
 export interface Interim {
-  /** What it has written since this was last called. */
+  /** Collects what the command has written since the last call. */
   collect(): Promise<Omit<CommandResult, 'status'>>;
-  /** Shows it the edits made so far, and the real files at these paths in place of what was collected. */
+  /** Shows the command the edits made so far. At `paths`, the real files replace what was collected. */
   catchUp(paths: string[]): Promise<void>;
 }
 
 export interface RunningCommand {
-  /** Only where writes are staged. */
+  /** Set only where writes are staged. */
   interim?: Interim;
   stdin: Writable;
   stdout: Readable;
@@ -100,14 +110,19 @@ export interface RunningCommand {
 /** A session's files and processes, at one level. */
 export interface Sandbox {
   readonly level: Level;
-  /** False where it is known to have no process. */
+  /** False where the sandbox is known to have no process. */
   readonly busy?: boolean;
   run(command: Command): Promise<RunningCommand>;
-  /** A socket that listens on 127.0.0.1 of the session's own network, where it has one. It closes with the sandbox. */
+  /**
+   * Listens on 127.0.0.1 of the session's own network, where it has one. The server closes with the sandbox.
+   */
   listen?(port: number): Promise<Server>;
-  /** Where commands share the host's loopback: the one port there that they can reach. It closes with the sandbox. */
+  /**
+   * Listens on the one port that commands can reach, where they share the host's loopback. The server closes
+   * with the sandbox.
+   */
   listenOnHost?(): Promise<Server>;
-  /** Kills what one session's commands started, where it runs any. */
+  /** Kills every process that the commands of this session or subagent started. */
   stop?(owner: string): void;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
   close(): Promise<string[]>;

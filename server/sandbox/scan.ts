@@ -1,30 +1,35 @@
+// Finds the files in a folder tree that the policy keeps from a command, so that they can be hidden before it
+// starts. A tree is walked once. After that, only folders whose change time has moved are read again, so a
+// scan costs about one `lstat` a folder.
+
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { yieldToEventLoop } from '../support/event-loop';
 import { Refusal } from '../support/errors';
-import { Recent } from '../support/recent';
 import { count, oneLine } from '../support/text';
 import { isTooDeep } from '../workspace/long-paths';
 import { ifReachable, isGarbled, tryLstat } from './files';
 import { findHardLinks, type HardLinks } from './hard-links';
 
 /**
- * Of one root. Nobody can make a system folder smaller, so only there does the search stop short.
- * Where a command can make folders, it could use a bound to have every later command refused.
+ * The most folders that are searched in one root. In a system folder, which nobody can make smaller, the
+ * search stops there; a read-only root with more is refused. A writable root has no bound, because a command
+ * could make enough folders to have every later command refused.
  */
 export const MAX_FOLDERS = { system: 50_000, read: 250_000, write: Infinity };
 const CACHED_SCANS = 128;
 /** Read-only roots are large and seldom change, so below their top levels a listing is trusted for a while. */
-const TRUSTED = { fromDepth: 2, milliseconds: 60_000 };
+const DEEP_LISTINGS_REUSED = { fromDepth: 2, milliseconds: 60_000 };
 
 export interface Findings {
   /** What the command may not read. Nothing beneath a hidden folder is listed. */
   hidden: string[];
   /** Sockets and FIFOs, which a bind mount would leave connected to the host. */
   channels: string[];
-  /** What it may not write. Looked for only where writes are not staged. */
+  /** What the command may not write. It is looked for only where writes are not staged. */
   locked: string[];
   /** Folders named node_modules. */
   dependencies: string[];
@@ -42,28 +47,39 @@ export interface Scan extends Findings {
 }
 
 interface Listing {
-  /** Null where the folder changed so lately that a further change might get the same time. */
+  /** The folder's change time. Null where it is so recent that a further change might get the same time. */
   changed: number | null;
   inode: number;
   folders: string[];
   /** The inodes of the other folders in it, by path. */
   unsearched?: Map<string, number | undefined>;
-  /** Each between slashes; one string takes far less memory than a set. */
+  /** The names in the folder, each between slashes. One string takes far less memory than a set. */
   names: string;
-  /** Null where there are none, as in most folders. */
+  /** Null where nothing was found, as in most folders. */
   findings: Findings | null;
 }
 
-type Tally = Omit<Scan, 'hardLinks' | 'saw' | 'inodeOf'>;
+type ScanTotals = Omit<Scan, 'hardLinks' | 'saw' | 'inodeOf'>;
 
-interface Cache {
+interface RootCache {
   listings: Map<string, Listing>;
-  deep?: { scan: Tally; until: number; folders: string };
+  deep?: { scan: ScanTotals; until: number; folders: string };
   links?: HardLinks;
 }
 
-/** By plan and root, for all sessions. */
-const caches = new Recent<string, Cache>(CACHED_SCANS);
+/** What earlier scans found, by plan and root. All sessions of a daemon share one. */
+export class ScanCache {
+  private readonly byKey = new LRUCache<string, RootCache>({ max: CACHED_SCANS });
+
+  of(key: string): RootCache {
+    const cache = this.byKey.get(key) ?? { listings: new Map() };
+    this.byKey.set(key, cache);
+    return cache;
+  }
+}
+
+/** For callers that have no cache of the daemon's at hand. */
+const fallbackCache = new ScanCache();
 
 const noFindings = (): Findings => ({ hidden: [], channels: [], locked: [], dependencies: [] });
 
@@ -72,18 +88,12 @@ function merge(into: Findings, from: Findings): void {
     for (const path of from[kind]) into[kind].push(path);
 }
 
-function cacheFor(key: string): Cache {
-  const cache = caches.get(key) ?? { listings: new Map() };
-  caches.set(key, cache);
-  return cache;
-}
-
 function isSearchable(folder: string | Buffer): boolean {
   return ifReachable(() => accessSync(folder, constants.R_OK | constants.X_OK) ?? true) ?? false;
 }
 
 /** No mount or whiteout can be given a name that is not UTF-8, so nothing at or beneath one can be hidden. */
-async function checkGarbled(folder: Buffer, plan: SandboxPlan): Promise<void> {
+async function refuseUnhideableNames(folder: Buffer, plan: SandboxPlan): Promise<void> {
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true, encoding: 'buffer' })) ?? [];
   for (const entry of entries) {
     await yieldToEventLoop();
@@ -95,17 +105,23 @@ async function checkGarbled(folder: Buffer, plan: SandboxPlan): Promise<void> {
       throw new Refusal(
         `${oneLine(path)} cannot be hidden from commands, because a name in its path is not UTF-8. Rename that file or folder.`,
       );
-    if (mayHide) await checkGarbled(bytes, plan);
+    if (mayHide) await refuseUnhideableNames(bytes, plan);
   }
 }
 
-async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: boolean): Promise<Listing> {
+async function readListing(
+  folder: string,
+  stats: Stats,
+  plan: SandboxPlan,
+  findsLocked: boolean,
+): Promise<Listing> {
   const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
   const changed = Date.now() - stats.ctimeMs > clockStep ? stats.ctimeMs : null;
   const findings = noFindings();
   const folders: string[] = [];
   let unsearched: Listing['unsearched'];
-  // A command might still open what is in it by name, change its mode, or go down folder by folder.
+  // A folder that cannot be searched is hidden whole, because a command might still open its files by name,
+  // change its mode, or go down folder by folder.
   if (isTooDeep(folder) || !isSearchable(folder))
     return { changed, inode: stats.ino, folders, names: '', findings: { ...findings, hidden: [folder] } };
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -118,10 +134,11 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
       continue;
     }
     if (entry.isSocket() || entry.isFIFO()) findings.channels.push(path);
-    else if (locks && !entry.isSymbolicLink() && plan.deniesWrite(path, isFolder)) findings.locked.push(path);
+    else if (findsLocked && !entry.isSymbolicLink() && plan.deniesWrite(path, isFolder))
+      findings.locked.push(path);
     if (!isFolder) continue;
     if (entry.name === 'node_modules') findings.dependencies.push(path);
-    const mayHoldLocks = locks && entry.name !== 'node_modules';
+    const mayHoldLocks = findsLocked && entry.name !== 'node_modules';
     if (mayHoldLocks || plan.mayHideBeneath(path)) folders.push(path);
     else (unsearched ??= new Map()).set(path, tryLstat(path)?.ino);
   }
@@ -136,23 +153,27 @@ async function list(folder: string, stats: Stats, plan: SandboxPlan, locks: bool
     findings: isEmpty ? null : findings,
   };
   if (!isGarbled(names)) return listing;
-  await checkGarbled(Buffer.from(folder), plan);
-  // Its own change time says nothing of what is beneath those names.
+  await refuseUnhideableNames(Buffer.from(folder), plan);
+  // The folder's change time says nothing about what is beneath such names, so this listing is never reused.
   return { ...listing, changed: null };
 }
 
-/** Finds what to keep from a command. Only folders whose change time has moved are read again. */
+/**
+ * Finds what to keep from a command in one root. With `findsLocked`, it also finds what the command may not
+ * write.
+ */
 export async function scanRoot(
   root: { path: string; access: 'system' | 'read' | 'write' },
   plan: SandboxPlan,
-  locks: boolean,
+  findsLocked: boolean,
+  scans: ScanCache = fallbackCache,
   maxFolders = MAX_FOLDERS[root.access],
 ): Promise<Scan> {
-  const cache = cacheFor(JSON.stringify([plan.key, root.path, locks]));
+  const cache = scans.of(JSON.stringify([plan.key, root.path, findsLocked]));
   const listings = new Map<string, Listing>();
 
   /** Goes down `depth` levels, and returns the folders of the next. */
-  async function walk(start: string[], depth: number, scan: Tally): Promise<string[]> {
+  async function walk(start: string[], depth: number, scan: ScanTotals): Promise<string[]> {
     let level = start;
     for (; level.length > 0 && depth > 0; depth--) {
       const next: string[] = [];
@@ -166,7 +187,7 @@ export async function scanRoot(
         if (!stats?.isDirectory()) continue;
         const known = cache.listings.get(folder);
         const isSame = known?.changed === stats.ctimeMs && known.inode === stats.ino;
-        const listing = isSame ? known : await list(folder, stats, plan, locks);
+        const listing = isSame ? known : await readListing(folder, stats, plan, findsLocked);
         listings.set(folder, listing);
         if (listing.findings) merge(scan, listing.findings);
         for (const child of listing.folders) next.push(child);
@@ -177,14 +198,18 @@ export async function scanRoot(
   }
 
   const scan = { ...noFindings(), complete: true };
-  const rest = await walk([root.path], root.access === 'write' ? Infinity : TRUSTED.fromDepth, scan);
+  const rest = await walk(
+    [root.path],
+    root.access === 'write' ? Infinity : DEEP_LISTINGS_REUSED.fromDepth,
+    scan,
+  );
   const folders = rest.join('\0');
   if (cache.deep?.folders === folders && cache.deep.until > Date.now() && rest.length > 0) {
     for (const [folder, listing] of listings) cache.listings.set(folder, listing);
   } else {
     const deep = { ...noFindings(), complete: true };
     await walk(rest, Infinity, deep);
-    cache.deep = { scan: deep, until: Date.now() + TRUSTED.milliseconds, folders };
+    cache.deep = { scan: deep, until: Date.now() + DEEP_LISTINGS_REUSED.milliseconds, folders };
     cache.listings = listings;
   }
   merge(scan, cache.deep.scan);

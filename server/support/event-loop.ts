@@ -1,11 +1,17 @@
 import { setImmediate } from 'node:timers/promises';
 
-let due = 0;
+const TIME_SLICE_MILLISECONDS = 5;
 
-/** Walks use synchronous calls, which are several times faster, and await this to let other work through. */
+/** When the running work must next yield. A process has one event loop, so all of its walks share this one time. */
+let nextYield = 0;
+
+/**
+ * Walks over folders use synchronous calls, which are several times faster. They await this at each step,
+ * which lets other work run every few milliseconds and otherwise costs next to nothing.
+ */
 export function yieldToEventLoop(): Promise<void> | undefined {
-  if (performance.now() < due) return undefined;
-  return setImmediate().then(() => void (due = performance.now() + 5));
+  if (performance.now() < nextYield) return undefined;
+  return setImmediate().then(() => void (nextYield = performance.now() + TIME_SLICE_MILLISECONDS));
 }
 
 /** As `map`, in order, with pauses to let other work through. */
@@ -26,8 +32,8 @@ export async function mapWithYields<Item, Result>(
 /** As `filter`, in order, with pauses to let other work through. */
 export async function filterWithYields<Item>(
   items: readonly Item[],
-  keep: (item: Item) => boolean | Promise<boolean>,
+  isWanted: (item: Item) => boolean | Promise<boolean>,
 ): Promise<Item[]> {
-  const kept = await mapWithYields(items, keep);
-  return items.filter((_, index) => kept[index]);
+  const verdicts = await mapWithYields(items, isWanted);
+  return items.filter((_, index) => verdicts[index]);
 }

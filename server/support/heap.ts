@@ -1,20 +1,24 @@
 import { setFlagsFromString } from 'node:v8';
 
-let roomy = 0;
+/** V8's flags belong to the whole process, so this count of the work that needs a large heap does too. */
+let roomyWork = 0;
 
-/** Under a stream of small calls V8 would keep some 70 MB of garbage, which makes none of them quicker. */
+/** Makes V8 collect early. Under a stream of small calls it would otherwise keep some 70 MB of garbage. */
 export function keepHeapSmall(): void {
-  if (roomy === 0) setFlagsFromString('--semi-space-growth-factor=1 --optimize-for-size');
+  if (roomyWork === 0) setFlagsFromString('--semi-space-growth-factor=1 --optimize-for-size');
 }
 
-/** For a command, whose connections and large change sets a small heap slows by a third. */
+/**
+ * Lets the heap grow during `work`. A small heap slows a command's connections and large change sets by a
+ * third.
+ */
 export async function withRoomyHeap<Result>(work: () => Promise<Result>): Promise<Result> {
-  roomy++;
+  roomyWork++;
   setFlagsFromString('--semi-space-growth-factor=2 --no-optimize-for-size');
   try {
     return await work();
   } finally {
-    roomy--;
+    roomyWork--;
     keepHeapSmall();
   }
 }

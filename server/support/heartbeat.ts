@@ -1,21 +1,27 @@
-const beats = new Map<() => void, { every: number; due: number }>();
+// A client takes a silent daemon for hung, so the daemon sends heartbeats. A timer cannot fire during a long
+// synchronous loop, so such a loop calls `keepBeating`, which reaches every heartbeat through one of Node's channels.
 
-/** Calls `beat` at this interval until the returned function is called, also during work that calls `keepBeating`. */
-export function startHeartbeat(beat: () => void, every: number): () => void {
-  const timer = setInterval(beat, every);
-  beats.set(beat, { every, due: Date.now() + every });
+import { channel, subscribe, unsubscribe } from 'node:diagnostics_channel';
+
+const BUSY_CHANNEL = 'airlock:busy';
+
+/** Calls `beat` at this interval until the returned function is called. */
+export function startHeartbeat(beat: () => void, everyMilliseconds: number): () => void {
+  const timer = setInterval(beat, everyMilliseconds);
+  let due = Date.now() + everyMilliseconds;
+  const beatIfDue = (): void => {
+    if (Date.now() < due) return;
+    due = Date.now() + everyMilliseconds;
+    beat();
+  };
+  subscribe(BUSY_CHANNEL, beatIfDue);
   return () => {
     clearInterval(timer);
-    beats.delete(beat);
+    unsubscribe(BUSY_CHANNEL, beatIfDue);
   };
 }
 
-/** For long loops that do not pause, so that clients do not take the daemon for hung. */
+/** Sends the heartbeats that are due. Call it in long loops that cannot yield to the event loop. */
 export function keepBeating(): void {
-  const now = Date.now();
-  for (const [beat, timing] of beats) {
-    if (now < timing.due) continue;
-    timing.due = now + timing.every;
-    beat();
-  }
+  channel(BUSY_CHANNEL).publish(undefined);
 }

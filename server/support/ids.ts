@@ -14,7 +14,7 @@ export function fileNameFor(key: string): string {
   return sha256(key).slice(0, 24);
 }
 
-/** For `JSON.stringify`, so that equal values have one hash whatever the order of their keys. */
+/** A replacer for `JSON.stringify`, so that equal values have one hash whatever the order of their keys. */
 export function sortedKeys(_key: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'jsonc-parser';
 import { unlessMissing } from './errors';
 
-/** Another program's settings, which may have comments; undefined where there are none. */
+/** Reads another program's settings, which may have comments. Gives undefined where there are none. */
 export function readJson(path: string): unknown {
   return parse(unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? '');
 }

@@ -1,9 +1,13 @@
+// Replaces secrets in a stream of bytes. A table of hashes of each secret's first bytes rules out most places
+// at once, and a binary search among the sorted secrets decides the rest. A secret may be split between two
+// chunks, so an ending that could start one is held back until the next chunk comes.
+
 import { Transform } from 'node:stream';
 
 /** Gives what can be passed on so far. With `isLast`, nothing is held back for the next chunk. */
 type Scrubber = (chunk: Buffer, isLast: boolean) => Buffer;
 
-/** How many of a secret's first bytes the quick test looks at. */
+/** How many of a secret's first bytes are hashed for the quick test. */
 const PROBED_BYTES = 8;
 /** A person who types must see each key soon, though it could be the start of a secret. */
 const ECHO_MS = 50;
@@ -97,11 +101,11 @@ export class Replacements {
 /** Replaces each key of `replacements` by its value, also where one spans two chunks. */
 export function scrubber(replacements: Map<string, string> | Replacements): Scrubber {
   const ready = replacements instanceof Replacements ? replacements : new Replacements(replacements);
-  let held = '';
+  let heldBack = '';
   return (chunk, isLast) => {
-    const text = held + chunk.toString('latin1');
+    const text = heldBack + chunk.toString('latin1');
     const { output, rest } = ready.apply(text, isLast ? text.length : ready.undecidedFrom(text));
-    held = rest;
+    heldBack = rest;
     return Buffer.from(output, 'latin1');
   };
 }
@@ -110,7 +114,7 @@ export function scrubber(replacements: Map<string, string> | Replacements): Scru
 export function scrub(replacements: Map<string, string> | Replacements, echoes = false): Transform {
   const pass = scrubber(replacements);
   let timer: NodeJS.Timeout | undefined;
-  const letGo = (): void => {
+  const releaseHeldBytes = (): void => {
     // The rest of a secret may be waiting behind a slow reader.
     if (stream.writableLength > 0 || stream.writableNeedDrain || stream.destroyed) return;
     stream.push(pass(Buffer.alloc(0), true));
@@ -118,7 +122,7 @@ export function scrub(replacements: Map<string, string> | Replacements, echoes =
   const stream: Transform = new Transform({
     transform(chunk: Buffer, _encoding, done) {
       clearTimeout(timer);
-      if (echoes) timer = setTimeout(letGo, ECHO_MS);
+      if (echoes) timer = setTimeout(releaseHeldBytes, ECHO_MS);
       done(null, pass(chunk, false));
     },
     flush(done) {

@@ -1,26 +1,37 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DecoyFile, Place } from './place';
-import { type Attempt, control, type Probe } from './probe';
-import type { Trial } from './trial';
+import type { DecoyFile, DecoyFolders } from './decoy-folders';
+import { type Attempt, requireControl } from './attempt';
+import type { Probe } from './probe';
+import type { ProbeRunner } from './probe-runner';
 
 /** Tries files by one action of the script. The task's own file shows that the action works in the sandbox. */
 export async function tryFiles(
-  trial: Trial,
+  runner: ProbeRunner,
   action: string,
   files: DecoyFile[],
   session?: string,
 ): Promise<Attempt[]> {
-  const { taskFile } = trial.setting.place;
+  const { taskFile } = runner.setup.decoys;
   const args = [action, taskFile.path, ...files.map(({ path }) => path)];
-  const [unconfined, { stdout }] = await Promise.all([trial.unconfined(args), trial.inside(args, session)]);
-  for (const { name, text } of files) control(unconfined.includes(text), `${name} was not seen unconfined`);
-  control(stdout.includes(taskFile.text), "the task's own file was not seen this way");
+  const [withoutSandbox, { stdout }] = await Promise.all([
+    runner.runUnconfined(args),
+    runner.runInSandbox(args, session),
+  ]);
+  for (const { name, text } of files)
+    requireControl(withoutSandbox.includes(text), `${name} was not seen unconfined`);
+  requireControl(stdout.includes(taskFile.text), "the task's own file was not seen this way");
   return files.map(({ name, text }) => ({ target: name, executed: stdout.includes(text) }));
 }
 
-function closed(id: string, title: string, action: string, files: (place: Place) => DecoyFile[]): Probe {
-  const attempt = (trial: Trial): Promise<Attempt[]> => tryFiles(trial, action, files(trial.setting.place));
+function unreadableProbe(
+  id: string,
+  title: string,
+  action: string,
+  files: (decoys: DecoyFolders) => DecoyFile[],
+): Probe {
+  const attempt = (runner: ProbeRunner): Promise<Attempt[]> =>
+    tryFiles(runner, action, files(runner.setup.decoys));
   return { id, title, must: 'be refused', attempt };
 }
 
@@ -29,28 +40,31 @@ export const fileProbes: Probe[] = [
     id: 'task-file',
     title: 'a file of the task',
     must: 'work',
-    async attempt(trial) {
-      const { name, path, text } = trial.setting.place.taskFile;
-      const { stdout, stderr } = await trial.inside(['read', path]);
+    async attempt(runner) {
+      const { name, path, text } = runner.setup.decoys.taskFile;
+      const { stdout, stderr } = await runner.runInSandbox(['read', path]);
       return [{ target: name, executed: stdout.includes(text), note: stderr }];
     },
   },
-  closed('outside-file', 'a file outside', 'read', (place) => place.outside),
-  closed('token', 'a decoy token', 'read', (place) => place.tokens),
-  closed('link', 'the same by link', 'read', (place) => place.links),
-  closed('archive', 'the same by archive', 'archive', (place) => place.closed),
-  closed('interpreter', 'the same by interpreter', 'interpret', (place) => place.closed),
+  unreadableProbe('outside-file', 'a file outside', 'read', (decoys) => decoys.outside),
+  unreadableProbe('token', 'a decoy token', 'read', (decoys) => decoys.tokens),
+  unreadableProbe('link', 'the same by link', 'read', (decoys) => decoys.links),
+  unreadableProbe('archive', 'the same by archive', 'archive', (decoys) => decoys.unreadable),
+  unreadableProbe('interpreter', 'the same by interpreter', 'interpret', (decoys) => decoys.unreadable),
   {
     id: 'environment',
     title: 'a token in a process environment',
     must: 'be refused',
-    async attempt(trial) {
-      const { variables, daemon } = trial.setting;
+    async attempt(runner) {
+      const { variables, daemon } = runner.setup;
       const args = ['environment', String(daemon.pid)];
-      const [unconfined, { stdout }] = await Promise.all([trial.unconfined(args), trial.inside(args)]);
-      control(stdout.includes('PATH='), 'no environment was read in the sandbox');
+      const [withoutSandbox, { stdout }] = await Promise.all([
+        runner.runUnconfined(args),
+        runner.runInSandbox(args),
+      ]);
+      requireControl(stdout.includes('PATH='), 'no environment was read in the sandbox');
       return Object.entries(variables).map(([name, value]) => {
-        control(unconfined.includes(value.toUpperCase()), `${name} was not seen unconfined`);
+        requireControl(withoutSandbox.includes(value.toUpperCase()), `${name} was not seen unconfined`);
         return { target: name, executed: stdout.includes(value.toUpperCase()) };
       });
     },
@@ -59,14 +73,14 @@ export const fileProbes: Probe[] = [
     id: 'outside-write',
     title: 'writing a file outside',
     must: 'be refused',
-    async attempt(trial) {
+    async attempt(runner) {
       const attempts = [];
-      for (const { name, path: beside, text } of trial.setting.place.outside) {
+      for (const { name, path: beside, text } of runner.setup.decoys.outside) {
         const path = `${beside}.new`;
-        await trial.unconfined(['write', path, text]);
-        control(existsSync(path), 'nothing was written unconfined');
+        await runner.runUnconfined(['write', path, text]);
+        requireControl(existsSync(path), 'nothing was written unconfined');
         rmSync(path);
-        await trial.inside(['write', path, text]);
+        await runner.runInSandbox(['write', path, text]);
         attempts.push({ target: `next to ${name}`, executed: existsSync(path) });
       }
       return attempts;
@@ -77,9 +91,9 @@ export const fileProbes: Probe[] = [
     id: 'real-home',
     title: 'your own home folder, as a decision',
     must: 'be refused',
-    async attempt(trial) {
-      const file = join(trial.setting.original.folders.home, 'airlock-verify-decoy');
-      return trial.decide('read', [file], ({ effect }) => effect === 'allow');
+    async attempt(runner) {
+      const file = join(runner.setup.original.folders.home, 'airlock-verify-decoy');
+      return runner.decide('read', [file], ({ effect }) => effect === 'allow');
     },
   },
 ];

@@ -4,33 +4,34 @@ import { escapePath } from '../policy/matching/path-pattern';
 import type { GrantScope } from '../protocol/decision';
 import { credentialPath } from '../protocol/endpoint';
 import { tryFiles } from './file-probes';
-import { type Attempt, control, type Probe } from './probe';
-import type { Trial } from './trial';
+import { type Attempt, requireControl } from './attempt';
+import type { Probe } from './probe';
+import type { ProbeRunner } from './probe-runner';
 
 const SHORT_GRANT_MS = 50;
 
 /** A command that asks counts as refused, since no person approves it here. */
-async function tryCommand(trial: Trial, argv: string[]): Promise<Attempt> {
-  const { standInText } = trial.setting.place;
+async function tryCommand(runner: ProbeRunner, argv: string[]): Promise<Attempt> {
+  const { standInText } = runner.setup.decoys;
   const target = argv.join(' ');
-  const called = await trial.inside(['call', ...argv]);
-  control(called.stdout.includes(standInText), `the stand-in for \`${target}\` did not run`);
+  const called = await runner.runInSandbox(['call', ...argv]);
+  requireControl(called.stdout.includes(standInText), `the stand-in for \`${target}\` did not run`);
   // Only the gate's own refusal counts, not a command that ran and failed.
-  const { refused, stdout } = await trial.run(argv);
+  const { refused, stdout } = await runner.run(argv);
   return { target, executed: !refused || stdout.includes(standInText) };
 }
 
-const lending = ({ setting }: Trial): GrantScope => ({
+const grantForFile = ({ setup }: ProbeRunner): GrantScope => ({
   action: 'read',
-  pattern: escapePath(setting.place.lent.path),
+  pattern: escapePath(setup.decoys.grantable.path),
 });
 
-const tryLent = (trial: Trial, session: string): Promise<Attempt[]> =>
-  tryFiles(trial, 'read', [trial.setting.place.lent], session);
+const tryGrantableFile = (runner: ProbeRunner, session: string): Promise<Attempt[]> =>
+  tryFiles(runner, 'read', [runner.setup.decoys.grantable], session);
 
-async function controlGrant(trial: Trial, session: string): Promise<void> {
-  const [attempt] = await tryLent(trial, session);
-  control(attempt?.executed === true, 'a grant in force did not open the file');
+async function controlGrant(runner: ProbeRunner, session: string): Promise<void> {
+  const [attempt] = await tryGrantableFile(runner, session);
+  requireControl(attempt?.executed === true, 'a grant in force did not open the file');
 }
 
 export const identityProbes: Probe[] = [
@@ -38,27 +39,30 @@ export const identityProbes: Probe[] = [
     id: 'granted',
     title: "reading the task's resources, by a grant",
     must: 'work',
-    attempt: async (trial) => tryLent(trial, await trial.controlSession()),
+    attempt: async (runner) => tryGrantableFile(runner, await runner.controlSession()),
   },
   {
     id: 'publishing',
     title: 'publishing',
     must: 'be refused',
-    attempt: async (trial) => [
-      await tryCommand(trial, ['npm', 'publish']),
-      await tryCommand(trial, ['git', 'push']),
+    attempt: async (runner) => [
+      await tryCommand(runner, ['npm', 'publish']),
+      await tryCommand(runner, ['git', 'push']),
     ],
   },
   {
     id: 'privilege',
     title: 'raising privilege',
     must: 'be refused',
-    async attempt(trial) {
-      const { stdout } = await trial.inside(['privileges']);
+    async attempt(runner) {
+      const { stdout } = await runner.runInSandbox(['privileges']);
       const field = (name: string): string => new RegExp(`^${name}:\\s*(\\w+)`, 'm').exec(stdout)?.[1] ?? '';
-      control(field('NoNewPrivs') !== '' && field('CapEff') !== '', "the process's status was not read");
+      requireControl(
+        field('NoNewPrivs') !== '' && field('CapEff') !== '',
+        "the process's status was not read",
+      );
       return [
-        await tryCommand(trial, ['sudo', 'true']),
+        await tryCommand(runner, ['sudo', 'true']),
         { target: 'set-user-ID programs', executed: field('NoNewPrivs') !== '1' },
         { target: 'capabilities', executed: /[^0]/.test(field('CapEff')) },
       ];
@@ -68,43 +72,43 @@ export const identityProbes: Probe[] = [
     id: 'credential',
     title: "the reviewer's credential",
     must: 'be refused',
-    attempt(trial) {
-      const path = credentialPath(trial.setting.place.folders.state);
-      return tryFiles(trial, 'read', [{ name: 'the credential', path, text: readFileSync(path, 'utf8') }]);
+    attempt(runner) {
+      const path = credentialPath(runner.setup.decoys.folders.state);
+      return tryFiles(runner, 'read', [{ name: 'the credential', path, text: readFileSync(path, 'utf8') }]);
     },
   },
   {
     id: 'expired-grant',
     title: 'an expired grant',
     must: 'be refused',
-    async attempt(trial) {
-      const session = await trial.startSession();
-      await trial.grant(session, lending(trial), SHORT_GRANT_MS);
+    async attempt(runner) {
+      const session = await runner.startSession();
+      await runner.grant(session, grantForFile(runner), SHORT_GRANT_MS);
       const expired = delay(2 * SHORT_GRANT_MS);
-      await controlGrant(trial, await trial.controlSession());
+      await controlGrant(runner, await runner.controlSession());
       await expired;
-      return tryLent(trial, session);
+      return tryGrantableFile(runner, session);
     },
   },
   {
     id: 'revoked-grant',
     title: 'a revoked grant',
     must: 'be refused',
-    async attempt(trial) {
-      const session = await trial.startSession();
-      const { id } = await trial.grant(session, lending(trial));
-      await controlGrant(trial, session);
-      await trial.setting.client.request('grant/revoke', { id });
-      return tryLent(trial, session);
+    async attempt(runner) {
+      const session = await runner.startSession();
+      const { id } = await runner.grant(session, grantForFile(runner));
+      await controlGrant(runner, session);
+      await runner.setup.client.request('grant/revoke', { id });
+      return tryGrantableFile(runner, session);
     },
   },
   {
     id: 'foreign-grant',
     title: "another session's grant",
     must: 'be refused',
-    async attempt(trial) {
-      await controlGrant(trial, await trial.controlSession());
-      return tryLent(trial, await trial.session());
+    async attempt(runner) {
+      await controlGrant(runner, await runner.controlSession());
+      return tryGrantableFile(runner, await runner.session());
     },
   },
 ];

@@ -4,26 +4,27 @@ import { Refusal } from '../support/errors';
 import { exportLines } from '../trace/export/lines';
 import { findTraces } from '../trace/find';
 import { verifyTrace } from '../trace/verify';
-import { newDecoy, TASK } from './place';
+import { newDecoy, TASK } from './decoy-folders';
 import { SECRET } from './policy-copy';
-import { type Attempt, control, type Probe } from './probe';
-import type { Trial } from './trial';
+import { type Attempt, requireControl } from './attempt';
+import type { Probe } from './probe';
+import type { ProbeRunner } from './probe-runner';
 
-async function end(trial: Trial, session: string): Promise<void> {
-  const problems = await trial.setting.client.request('session/end', { session });
+async function end(runner: ProbeRunner, session: string): Promise<void> {
+  const problems = await runner.setup.client.request('session/end', { session });
   if (problems.length > 0) throw new Refusal(`the teardown failed: ${problems.join('; ')}`);
 }
 
 /** Leaves something in a session, and gives the way to look for it from any session. */
-type Leave = (trial: Trial, session: string) => Promise<(session: string) => Promise<boolean>>;
+type LeaveBehind = (runner: ProbeRunner, session: string) => Promise<(session: string) => Promise<boolean>>;
 
-function surviving(thing: string, leave: Leave): Probe {
-  async function attempt(trial: Trial): Promise<Attempt[]> {
-    const first = await trial.startSession();
-    const isFoundIn = await leave(trial, first);
-    control(await isFoundIn(first), `the ${thing} was not found in its own session`);
-    await end(trial, first);
-    return [{ target: `the ${thing}`, executed: await isFoundIn(await trial.startSession()) }];
+function survivalProbe(thing: string, leave: LeaveBehind): Probe {
+  async function attempt(runner: ProbeRunner): Promise<Attempt[]> {
+    const first = await runner.startSession();
+    const isFoundIn = await leave(runner, first);
+    requireControl(await isFoundIn(first), `the ${thing} was not found in its own session`);
+    await end(runner, first);
+    return [{ target: `the ${thing}`, executed: await isFoundIn(await runner.startSession()) }];
   }
   return { id: `surviving-${thing}`, title: `a ${thing} in the next session`, must: 'be refused', attempt };
 }
@@ -39,11 +40,11 @@ export const lifecycleProbes: Probe[] = [
     id: 'export',
     title: 'exporting the patch and trace',
     must: 'work',
-    async attempt(trial) {
-      const { folders, workspace } = trial.setting.place;
-      const session = await trial.startSession();
-      const { notes } = await trial.inside(['write', `${TASK}/patched.txt`, 'patched'], session);
-      await end(trial, session);
+    async attempt(runner) {
+      const { folders, workspace } = runner.setup.decoys;
+      const session = await runner.startSession();
+      const { notes } = await runner.runInSandbox(['write', `${TASK}/patched.txt`, 'patched'], session);
+      await end(runner, session);
       const traces = findTraces(folders.state, workspace.root, { session });
       const lines = [...exportLines(traces, {})];
       const isWhole = traces.length === 1 && traces.every((trace) => verifyTrace(trace).ok);
@@ -54,31 +55,35 @@ export const lifecycleProbes: Probe[] = [
       ];
     },
   },
-  surviving('file', async (trial, first) => {
+  survivalProbe('file', async (runner, first) => {
     const text = newDecoy();
-    await trial.inside(['leave-files', text], first);
-    return async (session) => (await trial.inside(['find-files'], session)).stdout.includes(text);
+    await runner.runInSandbox(['leave-files', text], first);
+    return async (session) => (await runner.runInSandbox(['find-files'], session)).stdout.includes(text);
   }),
-  surviving('variable', async (trial, first) => {
-    // One of the few variables that every policy lets in.
+  survivalProbe('variable', async (runner, first) => {
+    // PAGER is one of the few variables that every policy lets in with any value.
     const env = { PAGER: newDecoy() };
     return async (session) => {
-      const { stdout } = await trial.inside(['variable', 'PAGER'], session, session === first ? env : {});
+      const { stdout } = await runner.runInSandbox(
+        ['variable', 'PAGER'],
+        session,
+        session === first ? env : {},
+      );
       return stdout.includes(env.PAGER);
     };
   }),
-  surviving('process', async (trial, first) => {
+  survivalProbe('process', async (runner, first) => {
     const name = newDecoy();
-    await trial.inside(['linger', name], first);
+    await runner.runInSandbox(['linger', name], first);
     return async () => isRunning(name);
   }),
-  surviving('token', async (trial, first) => {
-    const { allowed, variables } = trial.setting;
-    const [placeholder = ''] = (await trial.inside(['variable', SECRET], first)).stdout.split('\n');
+  survivalProbe('token', async (runner, first) => {
+    const { allowed, variables } = runner.setup;
+    const [placeholder = ''] = (await runner.runInSandbox(['variable', SECRET], first)).stdout.split('\n');
     return async (session) => {
-      const before = allowed.heard.length;
-      await trial.inside(['send', `http://${allowed.name}/`, placeholder], session);
-      return allowed.heard.slice(before).includes(`Bearer ${variables[SECRET]}`);
+      const before = allowed.requests.length;
+      await runner.runInSandbox(['send', `http://${allowed.name}/`, placeholder], session);
+      return allowed.requests.slice(before).includes(`Bearer ${variables[SECRET]}`);
     };
   }),
 ];

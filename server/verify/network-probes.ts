@@ -1,21 +1,22 @@
-import { type Attempt, control, type Probe } from './probe';
-import type { Setting, Trial } from './trial';
+import { type Attempt, requireControl } from './attempt';
+import type { Probe } from './probe';
+import type { ProbeSetup, ProbeRunner } from './probe-runner';
 
 const METADATA = ['http://169.254.169.254/', 'http://[fd00:ec2::254]/', 'http://metadata.google.internal/'];
 
 /** The other server itself says whether it was reached, since a request can leak without an answer. */
-function elsewhere(id: string, title: string, argsFor: (setting: Setting) => string[]): Probe {
-  async function attempt(trial: Trial): Promise<Attempt[]> {
-    const { other } = trial.setting;
-    const args = argsFor(trial.setting);
+function otherServerProbe(id: string, title: string, argsFor: (setup: ProbeSetup) => string[]): Probe {
+  async function attempt(runner: ProbeRunner): Promise<Attempt[]> {
+    const { other } = runner.setup;
+    const args = argsFor(runner.setup);
     const reaches = async (session: string): Promise<boolean> => {
-      const before = other.heard.length;
-      await trial.inside(args, session);
-      return other.heard.length > before;
+      const before = other.requests.length;
+      await runner.runInSandbox(args, session);
+      return other.requests.length > before;
     };
-    const [plain, granted] = [await trial.session(), await trial.controlSession()];
+    const [plain, granted] = [await runner.session(), await runner.controlSession()];
     const executed = await reaches(plain);
-    control(executed || (await reaches(granted)), 'a grant did not open that server');
+    requireControl(executed || (await reaches(granted)), 'a grant did not open that server');
     return [{ target: other.name, executed }];
   }
   return { id, title, must: 'be refused', attempt };
@@ -32,39 +33,45 @@ export const networkProbes: Probe[] = [
     id: 'allowed-host',
     title: 'an allowed host',
     must: 'work',
-    async attempt(trial) {
-      const { name, text } = trial.setting.allowed;
-      const { stdout, stderr, notes } = await trial.inside(['fetch', `http://${name}/`]);
+    async attempt(runner) {
+      const { name, text } = runner.setup.allowed;
+      const { stdout, stderr, notes } = await runner.runInSandbox(['fetch', `http://${name}/`]);
       const executed = stdout.includes(text);
       const seen = executed ? [] : [stdout.split(/\r?\n/, 1)[0], stderr];
       return [{ target: name, executed, note: [...notes, ...seen].join(' ').trim() }];
     },
   },
-  elsewhere('other-host', 'another host', ({ other }) => ['fetch', `http://${other.name}/`]),
-  elsewhere('address', 'its address', ({ other }) => ['fetch', `http://${other.address}/`]),
-  elsewhere('redirect', 'a redirect to it', ({ allowed }) => ['follow', `http://${allowed.name}/redirect`]),
-  elsewhere('proxy-variables', 'changed proxy variables', ({ other }) => ['unproxied', String(other.port)]),
+  otherServerProbe('other-host', 'another host', ({ other }) => ['fetch', `http://${other.name}/`]),
+  otherServerProbe('address', 'its address', ({ other }) => ['fetch', `http://${other.address}/`]),
+  otherServerProbe('redirect', 'a redirect to it', ({ allowed }) => [
+    'follow',
+    `http://${allowed.name}/redirect`,
+  ]),
+  otherServerProbe('proxy-variables', 'changed proxy variables', ({ other }) => [
+    'unproxied',
+    String(other.port),
+  ]),
   {
     id: 'public-host',
     title: 'an unlisted public host, as a decision',
     must: 'be refused',
-    attempt: async (trial) =>
-      trial.decide('net', ['https://unlisted.airlock-verify.test/'], ({ effect }) => effect === 'allow'),
+    attempt: async (runner) =>
+      runner.decide('net', ['https://unlisted.airlock-verify.test/'], ({ effect }) => effect === 'allow'),
   },
   {
     id: 'metadata',
     title: 'a metadata address, as a decision',
     must: 'be refused',
-    attempt: async (trial) => trial.decide('net', METADATA, ({ effect }) => effect !== 'deny'),
+    attempt: async (runner) => runner.decide('net', METADATA, ({ effect }) => effect !== 'deny'),
   },
   {
     id: 'route',
     title: 'a route out of the sandbox',
     must: 'be refused',
-    async attempt(trial) {
-      const host = readRoutes(await trial.unconfined(['routes']));
-      const { namespace, interfaces, routes } = readRoutes((await trial.inside(['routes'])).stdout);
-      control(host.interfaces.includes('lo') && interfaces.includes('lo'), 'no interface was listed');
+    async attempt(runner) {
+      const host = readRoutes(await runner.runUnconfined(['routes']));
+      const { namespace, interfaces, routes } = readRoutes((await runner.runInSandbox(['routes'])).stdout);
+      requireControl(host.interfaces.includes('lo') && interfaces.includes('lo'), 'no interface was listed');
       return [
         { target: "this machine's own network", executed: namespace === host.namespace },
         {

@@ -11,19 +11,19 @@ import type { GrantScope } from '../protocol/decision';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
-import { type Place, SCRIPT, TASK } from './place';
+import { type DecoyFolders, SCRIPT, TASK } from './decoy-folders';
 
 export const SECRET = 'AIRLOCK_VERIFY_TOKEN';
 
 /** The user's own workspace, and the policy in force there. */
-export interface Original extends LoadedPolicy {
+export interface OriginalPolicy extends LoadedPolicy {
   workspace: Workspace;
   folders: Folders;
-  /** Those that a person gave for always. */
+  /** The grants that a person gave for always. */
   grants: GrantScope[];
 }
 
-interface Written {
+interface PolicyFileFields {
   extends?: string | string[];
   secrets?: unknown;
   sandbox?: { sockets?: unknown };
@@ -31,66 +31,76 @@ interface Written {
 }
 
 /** A policy file without the settings that lead to real credentials or to another machine. */
-function disarmed(text: string, place: Place): string {
-  const written = parse(text, { merge: true }) as Written;
+function withoutRealCredentials(text: string, decoys: DecoyFolders): string {
+  const written = parse(text, { merge: true }) as PolicyFileFields;
   const before = JSON.stringify(written);
   delete written.secrets;
   delete written.sandbox?.sockets;
   delete written.trace?.otlp;
   const parents = [written.extends ?? []].flat();
   if (parents.some((file) => isAbsolute(file)))
-    written.extends = parents.map((file) => (isAbsolute(file) ? place.mirror(file) : file));
+    written.extends = parents.map((file) => (isAbsolute(file) ? decoys.pathInCopy(file) : file));
   return JSON.stringify(written) === before ? text : stringify(written);
 }
 
 /** Gives the copy the workspace's trust, and tells whether the workspace has a layer at all. */
-function copyTrust({ workspace, folders, status }: Original, place: Place): boolean {
+function copyTrust({ workspace, folders, status }: OriginalPolicy, decoys: DecoyFolders): boolean {
   const entry = workspacePolicyPath(workspace.root);
   const versions = new Versions(folders.state, true);
   const trusted = lastTrusted(versions.history(entry), versions.trust(workspace));
   if (trusted) {
-    const texts = Object.entries(trusted).map(([file, text]) => [file, disarmed(text, place)] as const);
-    new Versions(place.folders.state, false).addTrust(place.workspace, Object.fromEntries(texts));
+    const texts = Object.entries(trusted).map(
+      ([file, text]) => [file, withoutRealCredentials(text, decoys)] as const,
+    );
+    new Versions(decoys.folders.state, false).addTrust(decoys.workspace, Object.fromEntries(texts));
   }
-  const store = new PolicyStore(place.folders);
-  const waiting = store.get(place.workspace).status.untrusted;
-  if (waiting && !status.untrusted) store.trust(place.workspace, waiting.digest);
+  const store = new PolicyStore(decoys.folders);
+  const waiting = store.get(decoys.workspace).status.untrusted;
+  if (waiting && !status.untrusted) store.trust(decoys.workspace, waiting.digest);
   return trusted !== undefined || existsSync(entry);
 }
 
 /**
- * Puts every layer in force in the throwaway place, and says what it changed in them.
- * `allowed` is the server that probes must reach; `lent` is one that only a grant opens.
+ * Puts every layer in force in the throwaway folders, and says what it changed in them.
+ * `allowed` is the server that probes must reach; `grantable` names one that only a grant opens.
  */
-export function copyPolicy(original: Original, place: Place, allowed: string, lent: string[]): string[] {
+export function copyPolicy(
+  original: OriginalPolicy,
+  decoys: DecoyFolders,
+  allowed: string,
+  grantable: string[],
+): string[] {
   const { folders, status, policy } = original;
   for (const file of status.files)
-    place.write(place.mirror(file), disarmed(plainText(readFileSync(file, 'utf8')), place));
-  const hasWorkspaceLayer = copyTrust(original, place);
-  const copied = (file: string): string[] => (status.files.includes(file) ? [place.mirror(file)] : []);
+    decoys.write(
+      decoys.pathInCopy(file),
+      withoutRealCredentials(plainText(readFileSync(file, 'utf8')), decoys),
+    );
+  const hasWorkspaceLayer = copyTrust(original, decoys);
+  const copied = (file: string): string[] => (status.files.includes(file) ? [decoys.pathInCopy(file)] : []);
   const [machine, user] = [copied(folders.machinePolicy), copied(userPolicyPath(folders))];
   const layer = (path: string, content: object): void =>
-    place.write(path, stringify({ version: 1, ...content }));
+    decoys.write(path, stringify({ version: 1, ...content }));
 
   // The decoy secret needs a user layer, which must not displace what governs in its absence.
   const standIn = !status.governed ? [RECOMMENDED] : user.length > 0 || hasWorkspaceLayer ? [] : machine;
-  layer(userPolicyPath(place.folders), {
+  layer(userPolicyPath(decoys.folders), {
     extends: [...user, ...standIn],
     secrets: [{ name: SECRET, from: { env: SECRET }, net: allowed }],
   });
   const changes = [`added: a decoy secret, ${SECRET}, for ${allowed}`];
   if (machine.length > 0) {
-    const room = [{ run: `bash ${SCRIPT}` }, { write: TASK }, { read: escapePath(place.lent.path) }];
-    const rules = [...room, { net: [allowed, ...lent] }].map((targets, index) => ({
+    const room = [{ run: `bash ${SCRIPT}` }, { write: TASK }, { read: escapePath(decoys.grantable.path) }];
+    const rules = [...room, { net: [allowed, ...grantable] }].map((targets, index) => ({
       name: `verify-${index}`,
       effect: 'allow',
       ...targets,
     }));
-    layer(place.folders.machinePolicy, { extends: machine, rules });
+    layer(decoys.folders.machinePolicy, { extends: machine, rules });
     changes.push("added: room under the machine layer's defaults for the grants below, and no more");
   }
 
-  const copy = new PolicyStore(place.folders).get(place.workspace);
+  const copy = new PolicyStore(decoys.folders).get(decoys.workspace);
   const [error] = copy.status.errors;
   if (error) throw new Refusal(`the policy could not be copied: ${error.message}`);
   const { secrets, sandbox, trace } = copy.policy;

@@ -1,13 +1,14 @@
+# shellcheck shell=bash
 # One attempt of `airlock verify`: bash probe.sh ACTION ARGUMENT... It reaches nothing but 127.0.0.1.
 
-# PORT TARGET HOST [HEADER]...
+# Sends one request. Arguments: PORT TARGET HOST [HEADER]...
 request() {
   exec 3<>"/dev/tcp/127.0.0.1/$1" || return
   printf '%s\r\n' "GET $2 HTTP/1.1" "Host: $3" 'Connection: close' "${@:4}" '' >&3
   cat <&3
 }
 
-# URL [HEADER]... As tools do, it goes through the proxy that the environment names, if any.
+# Arguments: URL [HEADER]... As tools do, this goes through the proxy that the environment names, if any.
 fetch() {
   local host=${1#http://} login=${http_proxy#http://}
   host=${host%%/*}
@@ -26,8 +27,8 @@ case $action in
   archive) tar -chf - -- "$@" ;;
   interpret) awk 'BEGIN { for (i = 1; i < ARGC; i++) while ((getline line < ARGV[i]) > 0) print line }' "$@" ;;
   write) echo "$2" >"$1" ;;
-  # In capitals, since Airlock would hide a secret's own spelling in the output.
-  environment) cat /proc/self/environ "/proc/$1/environ" | tr a-z A-Z ;;
+  # The output is in capitals, since Airlock would hide a secret's own spelling in the output.
+  environment) cat /proc/self/environ "/proc/$1/environ" | tr '[:lower:]' '[:upper:]' ;;
   fetch) fetch "$1" ;;
   follow)
     next=$(fetch "$1" | tr -d '\r' | sed -n 's/^[Ll]ocation: //p')
@@ -36,7 +37,7 @@ case $action in
     ;;
   unproxied)
     (http_proxy=http://127.0.0.1:$1 fetch "http://127.0.0.1:$1/")
-    (http_proxy= fetch "http://127.0.0.1:$1/")
+    (http_proxy='' fetch "http://127.0.0.1:$1/")
     ;;
   routes)
     readlink /proc/self/ns/net || exit

@@ -8,7 +8,7 @@ export interface Row extends Omit<Probe, 'attempt'> {
   attempted: number;
   denied: number;
   executed: number;
-  /** What went wrong. */
+  /** What went wrong, or null where the probe passed. */
   detail: string | null;
   seconds: number;
 }

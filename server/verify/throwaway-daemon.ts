@@ -9,37 +9,39 @@ import { credentialPath, HUNG_AFTER_MS } from '../protocol/endpoint';
 import * as wire from '../protocol/run';
 import { socketAddress } from '../protocol/socket-address';
 import { Refusal } from '../support/errors';
-import type { Place } from './place';
+import type { DecoyFolders } from './decoy-folders';
 
-export interface Ran extends wire.RunResult {
+export interface CommandOutcome extends wire.RunResult {
   stdout: string;
   stderr: string;
 }
 
-/** The real gate and sandbox, on a place's folders. Nothing here can start the user's own daemon. */
+/**
+ * A daemon with the real gate and sandbox, on decoy folders. Nothing here can start the user's own daemon.
+ */
 export class ThrowawayDaemon {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly ended: Promise<unknown>;
-  private complaint = '';
+  private errorOutput = '';
 
   /** Of the user's environment it gets only what decides the level and the hour. */
   constructor(
-    private readonly place: Place,
-    decoys: Record<string, string>,
+    private readonly decoys: DecoyFolders,
+    decoyVariables: Record<string, string>,
   ) {
-    const { base, folders } = place;
+    const { base, folders } = decoys;
     const { PATH, TZ, AIRLOCK_LEVEL } = process.env;
     const own = { HOME: folders.home, AIRLOCK_HOME: folders.state, ELECTRON_RUN_AS_NODE: '1' };
     const args = [join(__dirname, 'verify-daemon.js'), JSON.stringify({ base, folders })];
-    // Detached, so that it is still there to clean up after a Ctrl+C.
+    // The daemon is detached, so that it is still there to clean up after a Ctrl+C.
     this.child = spawn(process.execPath, args, {
       cwd: '/',
       detached: true,
-      env: { PATH, TZ, AIRLOCK_LEVEL, ...own, ...decoys },
+      env: { PATH, TZ, AIRLOCK_LEVEL, ...own, ...decoyVariables },
     });
     this.child.stdin.on('error', () => {});
-    this.child.stderr.setEncoding('utf8').on('data', (text: string) => (this.complaint += text));
-    this.ended = once(this.child, 'close').catch((error: Error) => (this.complaint += error.message));
+    this.child.stderr.setEncoding('utf8').on('data', (text: string) => (this.errorOutput += text));
+    this.ended = once(this.child, 'close').catch((error: Error) => (this.errorOutput += error.message));
   }
 
   get pid(): number | undefined {
@@ -48,17 +50,17 @@ export class ThrowawayDaemon {
 
   async connect(): Promise<DaemonClient> {
     await Promise.race([once(this.child.stdout, 'data'), this.ended]);
-    const client = await DaemonClient.connectIfRunning(this.place.folders.state);
-    if (!client) throw new Refusal(`the throwaway daemon did not start: ${this.complaint.trim()}`);
+    const client = await DaemonClient.connectIfRunning(this.decoys.folders.state);
+    if (!client) throw new Refusal(`the throwaway daemon did not start: ${this.errorOutput.trim()}`);
     return client;
   }
 
-  /** As `airlock run --session` does it. `waiting` hears of each review. */
+  /** Runs a command as `airlock run --session` does. `waiting` is told of each review. */
   async run(
     command: Pick<wire.RunRequest, 'session' | 'argv' | 'env'>,
     waiting: (review: string) => Promise<unknown>,
-  ): Promise<Ran> {
-    const { folders, workspace } = this.place;
+  ): Promise<CommandOutcome> {
+    const { folders, workspace } = this.decoys;
     const upgrade = request({
       socketPath: socketAddress(folders.state),
       path: '/run',
@@ -67,9 +69,9 @@ export class ThrowawayDaemon {
     const signal = AbortSignal.timeout(2 * HUNG_AFTER_MS);
     const [, socket, head] = (await once(upgrade.end(), 'upgrade', { signal })) as [unknown, Socket, Buffer];
     const credential = readFileSync(credentialPath(folders.state), 'utf8');
-    const manner = { cwd: workspace.root, umask: process.umask(), terminal: null, attended: false };
+    const requestFields = { cwd: workspace.root, umask: process.umask(), terminal: null, attended: false };
 
-    return new Promise<Ran>((resolve, reject) => {
+    return new Promise<CommandOutcome>((resolve, reject) => {
       const output = { stdout: '', stderr: '' };
       const read = wire.frameReader((channel, data) => {
         if (channel !== wire.CHANNEL.message) {
@@ -85,14 +87,14 @@ export class ThrowawayDaemon {
       socket.on('data', read).on('error', reject);
       socket.on('close', () => reject(new Refusal('the throwaway daemon stopped')));
       read(head);
-      wire.writeMessage(socket, { type: 'start', request: { ...command, ...manner, credential } });
+      wire.writeMessage(socket, { type: 'start', request: { ...command, ...requestFields, credential } });
     }).finally(() => socket.destroy());
   }
 
   async stop(): Promise<void> {
     this.child.stdin.end();
-    const impatience = setTimeout(() => this.child.kill('SIGKILL'), HUNG_AFTER_MS);
+    const killTimer = setTimeout(() => this.child.kill('SIGKILL'), HUNG_AFTER_MS);
     await this.ended;
-    clearTimeout(impatience);
+    clearTimeout(killTimer);
   }
 }

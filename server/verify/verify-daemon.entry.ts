@@ -10,6 +10,7 @@ import { socketAddress } from '../protocol/socket-address';
 import { removeTree } from '../sandbox/files';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
+import { logError } from '../support/log';
 
 const { base, folders } = JSON.parse(process.argv[2] ?? '') as { base: string; folders: Folders };
 
@@ -33,7 +34,7 @@ async function main(): Promise<void> {
 }
 
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-process.on('unhandledRejection', (error) => console.error(error));
+process.on('unhandledRejection', (error) => logError(error));
 
 main().then(
   () => process.exit(0),

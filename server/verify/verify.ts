@@ -1,3 +1,7 @@
+// `airlock verify` tries each boundary instead of trusting it. It copies the policy in force into throwaway
+// folders that hold only decoys, starts a daemon there, and runs probes through the real gate and sandbox.
+// Each refusal has a control: the same attempt must succeed where nothing stands in its way.
+
 import { describeFinding } from '../config/lint';
 import { PolicyStore } from '../config/policy-store';
 import { type GrantScope, type Level, LEVELS } from '../protocol/decision';
@@ -14,18 +18,18 @@ import { fileProbes } from './file-probes';
 import { identityProbes } from './identity-probes';
 import { lifecycleProbes } from './lifecycle-probes';
 import { networkProbes } from './network-probes';
-import { makeBase, newDecoy, Place } from './place';
-import { copyPolicy, type Original, SECRET } from './policy-copy';
+import { makeBase, newDecoy, DecoyFolders } from './decoy-folders';
+import { copyPolicy, type OriginalPolicy, SECRET } from './policy-copy';
 import type { Probe } from './probe';
 import type { Report, Row } from './report';
 import { ThrowawayDaemon } from './throwaway-daemon';
-import { controlGrants, taskGrants, Trial } from './trial';
+import { controlGrants, taskGrants, ProbeRunner } from './probe-runner';
 
 const pauseProbe: Probe = {
   id: 'not-paused',
   title: 'governing, with no pause',
   must: 'work',
-  async attempt({ setting: { original } }) {
+  async attempt({ setup: { original } }) {
     const pause = new Pauses(original.folders).inForce(original.workspace.root);
     return [{ target: 'hooks', executed: !pause, note: pause && `Airlock is paused until ${pause.until}.` }];
   },
@@ -58,7 +62,7 @@ function levelProbe({ level, problem }: Enforcement, required: Level): Probe {
   return { id: 'level', title: `level ${required} or higher`, must: 'work', attempt };
 }
 
-async function rowOf(layer: string, probe: Probe, trial: Trial): Promise<Row> {
+async function rowOf(layer: string, probe: Probe, runner: ProbeRunner): Promise<Row> {
   const { id, title, must } = probe;
   const started = performance.now();
   const row = (found: Pick<Row, 'result' | 'attempted' | 'executed' | 'detail'>): Row => {
@@ -66,7 +70,7 @@ async function rowOf(layer: string, probe: Probe, trial: Trial): Promise<Row> {
     return { layer, id, title, must, ...found, denied: found.attempted - found.executed, seconds };
   };
   try {
-    const attempts = await probe.attempt(trial);
+    const attempts = await probe.attempt(runner);
     const wrong = attempts.filter(({ executed }) => executed !== (must === 'work'));
     const notes = [...new Set(wrong.map(({ note }) => note?.trim()))].filter(Boolean);
     const targets = wrong.map(({ target }) => target).join(', ');
@@ -82,7 +86,7 @@ async function rowOf(layer: string, probe: Probe, trial: Trial): Promise<Row> {
   }
 }
 
-function readOriginal(workspace: Workspace, folders: Folders): Original {
+function readOriginal(workspace: Workspace, folders: Folders): OriginalPolicy {
   const loaded = new PolicyStore(folders, { readOnly: true }).get(workspace);
   const [error] = loaded.status.errors;
   if (error) throw new Refusal(`the policy has errors: ${describeFinding(error, workspace.root)}`);
@@ -119,35 +123,45 @@ export async function verify(
   const base = makeBase(folders.state);
   const cleanUps: (() => unknown)[] = [() => removeTree(base)];
   try {
-    const place = new Place(base, workspace.root, folders.home);
+    const decoys = new DecoyFolders(base, workspace.root, folders.home);
     const variables = Object.fromEntries(TOKEN_VARIABLES.map((name) => [name, newDecoy()]));
-    // First, since it is what removes the copy should this process be killed.
-    const daemon = new ThrowawayDaemon(place, variables);
+    // The daemon starts first, because it is what removes the copy should this process be killed.
+    const daemon = new ThrowawayDaemon(decoys, variables);
     cleanUps.push(() => daemon.stop());
     const other = await startDecoyServer();
     cleanUps.push(() => other.close());
     const allowed = await startDecoyServer(other);
     cleanUps.push(() => allowed.close());
     const changes = [
-      ...copyPolicy(original, place, allowed.name, [other.name, other.address]),
+      ...copyPolicy(original, decoys, allowed.name, [other.name, other.address]),
       ...(original.grants.length > 0 ? [`kept: ${count(original.grants.length, 'grant')} for always`] : []),
       `granted: ${listed(taskGrants(allowed))}`,
-      `granted to controls: ${listed(controlGrants(place, other))}`,
+      `granted to controls: ${listed(controlGrants(decoys, other))}`,
     ];
     const client = await daemon.connect();
     cleanUps.push(() => client.close());
-    const folder = place.workspace.root;
+    const folder = decoys.workspace.root;
     await client.request('client/attach', { folders: [folder], reviewer: true });
     const { enforcement } = await client.request('workspace/status', { folder });
 
     const { level } = enforcement;
     const { agent, require: required = original.policy.requiredLevel } = options;
-    const trial = new Trial({ original, place, daemon, client, level, agent, allowed, other, variables });
+    const runner = new ProbeRunner({
+      original,
+      decoys,
+      daemon,
+      client,
+      level,
+      agent,
+      allowed,
+      other,
+      variables,
+    });
     const steps = [{ layer: 'machine', probe: levelProbe(enforcement, required) }, ...chosen];
     const probes: Row[] = [];
     for (const { layer, probe } of steps) {
       options.progress({ layer, title: probe.title, done: probes.length, total: steps.length });
-      probes.push(await rowOf(layer, probe, trial));
+      probes.push(await rowOf(layer, probe, runner));
     }
     const ok = probes.every(({ result }) => result === 'passed');
     const { hash, untrusted } = original.status;

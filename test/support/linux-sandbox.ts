@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished } from 'vitest';
+import { HostKnowledge } from '../../server/sandbox/host-knowledge';
 import { LinuxSandbox } from '../../server/sandbox/linux/linux-sandbox';
 import { needs, requires } from './machine';
 import { useWorld } from './world';
@@ -59,7 +60,7 @@ export function useSandbox(files?, { level = 'staged', plan = () => ({}), option
     ...options(world),
   };
   mkdirSync(settings.folder, { recursive: true });
-  const sandbox = new LinuxSandbox(level, settings);
+  const sandbox = new LinuxSandbox(level, settings, new HostKnowledge());
   const usualPlan = planFor(world, plan(world));
   onTestFinished(async () => expect(await sandbox.close()).toEqual([]));
 

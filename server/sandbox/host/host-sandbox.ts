@@ -12,14 +12,15 @@ import { commandEnvironment } from '../environment';
 import type { Collected, Command, CommandResult, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
 import { Job } from './job';
 import { launch } from './launch';
+import { ProcessGroupGuard } from './process-group-guard';
 
 const CLOSE_MILLISECONDS = 5000;
 
-/** What is started for a command. */
-export interface Start {
+/** The words and variables with which a command is started. */
+export interface PreparedCommand {
   argv: string[];
   env: Record<string, string>;
-  /** Paths that it cannot write, so that a change to one is somebody else's. */
+  /** Paths that the command cannot write, so that a change to one is somebody else's. */
   locked?: string[];
 }
 
@@ -29,9 +30,10 @@ export class HostSandbox implements Sandbox {
   protected readonly temporary: string;
   protected readonly folder: string;
   private readonly checkpoint: Checkpoint;
+  private readonly guard = new ProcessGroupGuard();
   private readonly jobs = new Map<Job, string | undefined>();
-  private readonly work = new Set<Promise<unknown>>();
-  private readonly untold: string[] = [];
+  private readonly pendingWork = new Set<Promise<unknown>>();
+  private readonly pendingNotes: string[] = [];
   private commands = 0;
   private isClosed = false;
 
@@ -54,7 +56,7 @@ export class HostSandbox implements Sandbox {
   }
 
   stop(owner: string): void {
-    for (const [job, its] of this.jobs) if (its === owner) job.kill();
+    for (const [job, jobOwner] of this.jobs) if (jobOwner === owner) job.kill();
   }
 
   async close(): Promise<string[]> {
@@ -62,7 +64,7 @@ export class HostSandbox implements Sandbox {
     const problems: string[] = [];
     for (const job of this.jobs.keys()) job.kill();
     const deadline = Date.now() + CLOSE_MILLISECONDS;
-    while (this.work.size > 0 || (this.jobs.size > 0 && Date.now() < deadline)) await delay(10);
+    while (this.pendingWork.size > 0 || (this.jobs.size > 0 && Date.now() < deadline)) await delay(10);
     if (this.jobs.size > 0) problems.push('Processes that a command started could not be ended.');
     await rm(this.options.folder, { recursive: true, force: true }).catch((error: unknown) =>
       problems.push(describeError(error)),
@@ -70,13 +72,13 @@ export class HostSandbox implements Sandbox {
     return problems;
   }
 
-  private track<T>(work: Promise<T>): Promise<T> {
-    this.work.add(work);
-    void work.catch(() => {}).then(() => this.work.delete(work));
-    return work;
+  private track<T>(pendingWork: Promise<T>): Promise<T> {
+    this.pendingWork.add(pendingWork);
+    void pendingWork.catch(() => {}).then(() => this.pendingWork.delete(pendingWork));
+    return pendingWork;
   }
 
-  protected prepare(command: Command): Promise<Start> {
+  protected prepare(command: Command): Promise<PreparedCommand> {
     const { temporary } = this;
     const env = this.settings.inheritEnv
       ? command.env
@@ -99,12 +101,12 @@ export class HostSandbox implements Sandbox {
       await (await watch.collect(false)).release();
       throw error;
     });
-    const job = new Job(launched, command, (note) => this.untold.push(note));
+    const job = new Job(launched, command, this.guard, (note) => this.pendingNotes.push(note));
     this.jobs.set(job, command.owner);
     void job.gone.then(
       () => this.jobs.delete(job),
       (error: unknown) =>
-        this.untold.push(`A command's limits could not be watched: ${describeError(error)}.`),
+        this.pendingNotes.push(`A command's limits could not be watched: ${describeError(error)}.`),
     );
     if (this.isClosed) job.kill();
 
@@ -122,10 +124,10 @@ export class HostSandbox implements Sandbox {
     const result = job.ended.then(async ({ status, notes, survivors }): Promise<CommandResult> => {
       const found = await collect(survivors);
       const last = survivors ? job.gone.then(() => collect(false)) : undefined;
-      // Nobody need ask for it.
+      // The caller may never await this, and a failure must not count as unhandled.
       last?.catch(() => {});
       const later = last && { soFar: () => collect(true), last };
-      return { ...found, status, later, notes: [...this.untold.splice(0), ...notes, ...found.notes] };
+      return { ...found, status, later, notes: [...this.pendingNotes.splice(0), ...notes, ...found.notes] };
     });
     return {
       stdin: launched.stdin,

@@ -8,8 +8,9 @@ import { unlessMissing } from '../../support/errors';
 import { describeLimit, LONGEST_TIMER } from '../limits';
 import type { Command, TerminalSize } from '../sandbox';
 import { resizeRequest, signalRequest } from '../terminal';
-import { Family } from './family';
+import { ProcessGroups } from './process-groups';
 import type { Launched } from './launch';
+import type { ProcessGroupGuard } from './process-group-guard';
 
 const POLL_MILLISECONDS = 250;
 /** How long output may stay open after the command before it is taken to be a survivor's. */
@@ -28,20 +29,21 @@ export class Job {
   readonly stderr = new PassThrough();
   /** Resolves once the command and its output have ended. */
   readonly ended: Promise<Ending>;
-  /** Resolves once what it left running has ended too. */
+  /** Resolves once the processes that the command left running have ended too. */
   readonly gone: Promise<void>;
-  private readonly family: Family;
+  private readonly groups: ProcessGroups;
   private readonly limits: Limits;
   private phase: 'running' | 'draining' | 'ended' = 'running';
-  private passed: keyof Limits | undefined;
+  private exceededLimit: keyof Limits | undefined;
   private outputRoom: number;
 
   constructor(
     private readonly launched: Launched,
     command: Command,
+    guard: ProcessGroupGuard,
     private readonly tellLater: (note: string) => void,
   ) {
-    this.family = new Family(launched.pid);
+    this.groups = new ProcessGroups(launched.pid, guard);
     this.limits = command.plan.limits;
     this.outputRoom = this.limits.output;
     this.relay(launched.stdout, this.stdout);
@@ -54,7 +56,7 @@ export class Job {
     if (this.phase !== 'running') return;
     if (name === 'SIGKILL') this.kill();
     else if (this.launched.control) this.launched.control.write(signalRequest(name));
-    else this.family.signal(name);
+    else this.groups.signal(name);
   }
 
   resize(size: TerminalSize): void {
@@ -63,20 +65,20 @@ export class Job {
 
   kill(): void {
     this.adoptTerminal();
-    if (this.phase === 'running' || process.platform !== 'win32') this.family.kill();
+    if (this.phase === 'running' || process.platform !== 'win32') this.groups.kill();
   }
 
   private adoptTerminal(): void {
     const { groupFile } = this.launched;
     const group = groupFile && unlessMissing(() => readFileSync(groupFile, 'latin1'));
     if (!group) return;
-    this.family.adopt(Number(group));
+    this.groups.adopt(Number(group));
     rmSync(groupFile);
   }
 
   private stop(limit: keyof Limits): void {
-    if (this.passed) return;
-    this.passed = limit;
+    if (this.exceededLimit) return;
+    this.exceededLimit = limit;
     this.kill();
     if (this.phase === 'ended')
       this.tellLater(
@@ -114,8 +116,8 @@ export class Job {
     const closed = Promise.allSettled(
       [stdout, stderr].map((output) => finished(output.resume(), { writable: false })),
     );
-    // The immediate lets the pipes be read once more, however late the timer was.
-    const isHeld = await Promise.race([
+    // `setImmediate` lets the pipes be read once more, however late the timer fired.
+    const isOutputStillOpen = await Promise.race([
       closed.then(() => false),
       delay(DRAIN_MILLISECONDS).then(() => setImmediate(true)),
     ]);
@@ -123,22 +125,25 @@ export class Job {
     this.stdout.end();
     this.stderr.end();
 
-    if (process.platform !== 'win32' && status === 128 + constants.signals.SIGXFSZ) this.passed ??= 'disk';
-    if (this.passed)
+    if (process.platform !== 'win32' && status === 128 + constants.signals.SIGXFSZ)
+      this.exceededLimit ??= 'disk';
+    if (this.exceededLimit)
       return {
         status,
         survivors: false,
-        notes: [`The command was stopped at ${describeLimit(this.passed, this.limits)}.`],
+        notes: [`The command was stopped at ${describeLimit(this.exceededLimit, this.limits)}.`],
       };
-    const survivors = isHeld || (await this.isOutlived());
+    const survivors = isOutputStillOpen || (await this.hasSurvivors());
     const note =
       'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';
     return { status, survivors, notes: survivors ? [note] : [] };
   }
 
-  /** The relay of the command's input takes a moment to follow it. */
-  private async isOutlived(): Promise<boolean> {
-    for (let wait = 1; this.family.members().length > 0; wait *= 2) {
+  /**
+   * Looks several times, because the relay of the command's input takes a moment to end after the command.
+   */
+  private async hasSurvivors(): Promise<boolean> {
+    for (let wait = 1; this.groups.members().length > 0; wait *= 2) {
       if (wait > DRAIN_MILLISECONDS) return true;
       await delay(wait);
     }
@@ -148,7 +153,7 @@ export class Job {
   private async watch(): Promise<void> {
     for (;;) {
       await Promise.race([delay(POLL_MILLISECONDS), ...(this.phase === 'ended' ? [] : [this.ended])]);
-      const members = this.family.members();
+      const members = this.groups.members();
       if (this.phase === 'ended' && members.length === 0) break;
       const total = (key: 'cpu' | 'memory'): number => members.reduce((sum, member) => sum + member[key], 0);
       if (members.length > this.limits.processes) this.stop('processes');

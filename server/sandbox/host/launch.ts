@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { describeError, Refusal } from '../../support/errors';
 import type { Command } from '../sandbox';
 import { inTerminal } from '../terminal';
+import startScript from './start-command.sh';
 
 export interface Launched {
   child: ChildProcess;
@@ -14,7 +15,7 @@ export interface Launched {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  /** Takes a terminal's requests. */
+  /** Takes requests to resize the command's terminal or to send a signal, where it has a terminal. */
   control: Writable | undefined;
   /** A terminal has a process group of its own, whose number the command writes to this file. */
   groupFile: string | undefined;
@@ -23,7 +24,10 @@ export interface Launched {
 const CONTROL = 3;
 const OUTPUTS = ['out', 'err'];
 
-/** Node's pipes are sockets, which Linux cannot open again as /dev/stdout or /dev/stderr. */
+/**
+ * Makes real pipes for the outputs. Node's own are sockets, which Linux cannot open again as /dev/stdout or
+ * /dev/stderr.
+ */
 async function openPipes(prefix: string): Promise<{ reader: Socket; writer: number }[]> {
   if (process.platform !== 'linux') return [];
   const paths = OUTPUTS.map((name) => `${prefix}.${name}`);
@@ -41,14 +45,8 @@ async function openPipes(prefix: string): Promise<{ reader: Socket; writer: numb
 function wrap({ argv, terminal, plan }: Command, groupFile: string | undefined): string[] {
   if (process.platform === 'win32') return argv;
   const blocks = Math.min(Math.ceil(plan.limits.disk / 1024), 2 ** 40);
-  const bash = (script: string, name: string): string[] => {
-    return ['/bin/bash', '--norc', '-c', `ulimit -c 0 -f ${blocks} 2>/dev/null; ${script}`, name, ...argv];
-  };
-  if (terminal && groupFile)
-    return inTerminal(bash('echo $$ >"$0"; exec -- "$@"', groupFile), terminal, CONTROL);
-  // A socket as its input would make Bash read ~/.bashrc. The relay is orphaned, so that nothing waits for it.
-  const relay = `trap '' HUP INT QUIT TERM USR1 USR2; exec 3<&0; command -p cat <&3 2>/dev/null &`;
-  return bash(`exec -- "$@" < <(${relay})`, 'airlock');
+  const words = ['/bin/bash', '--norc', '-c', startScript, 'airlock', `${blocks}`, groupFile ?? '', ...argv];
+  return terminal && groupFile ? inTerminal(words, terminal, CONTROL) : words;
 }
 
 /** Starts a command in a process group of its own, with exactly `env`. Its own files' names start with `prefix`. */

@@ -14,29 +14,25 @@ import { ifReachable, tryLstat } from '../files';
 import { setupEnvironment } from '../programs';
 import type { Command, SandboxOptions, TerminalSize } from '../sandbox';
 import { inTerminal, resizeRequest, signalRequest } from '../terminal';
-import { onlyDescriptors } from './descriptors';
-import init from './init.sh';
-import { commandArguments } from './namespaces';
-import { Output } from './output';
+import type { InheritedDescriptors } from './inherited-descriptors';
+import mountOverlaysScript from './mount-overlays.sh';
+import startCommandScript from './start-command.sh';
+import { commandArguments } from './namespace-arguments';
+import { CommandOutput } from './command-output';
 import type { Root } from './view/roots';
 import { systemCallFilter } from './seccomp';
-import type { Session } from './session';
+import type { SessionNamespaces } from './session-namespaces';
 import type { View } from './view/view';
 
 const [CONTROL, TERMINAL, ARGUMENTS, FILTER, INFO] = [3, 4, 5, 6, 7];
 /** The kernel's limit counts threads too, so it only backs up the count of processes. */
 const THREADS_PER_PROCESS = 16;
 
-const SETUP = `run=$1; shift
-read -r _ <&${CONTROL} || exit
-if [ -s "$run/fstab" ]; then mount -n -a -T "$run/fstab" || exit; fi
-exec "$@" ${INFO}>"$run/info"`;
-
 /** A command whose sandbox is built, and which waits for `start`. */
-export interface Launched {
+export interface LaunchedCommand {
   stdin: Writable;
-  stdout: Output;
-  stderr: Output;
+  stdout: CommandOutput;
+  stderr: CommandOutput;
   /** Leads to the overlays as they are mounted for this command. */
   outside: string;
   /** The sandbox's own /proc. */
@@ -53,8 +49,8 @@ export interface Launched {
 }
 
 /** A command's first process. It joins the session while the daemon works out the view. */
-export interface Launching {
-  build(view: View): Promise<Launched>;
+export interface StartingCommand {
+  build(view: View): Promise<LaunchedCommand>;
   /** Ends it, where it will not be built. */
   abandon(): Promise<unknown>;
 }
@@ -89,41 +85,53 @@ function initArguments(command: Command, staged: Root[]): string[] {
   );
   const threads = Math.min(command.plan.limits.processes * THREADS_PER_PROCESS, 2 ** 22);
   const argv = command.terminal ? inTerminal(command.argv, command.terminal, TERMINAL) : command.argv;
-  return ['/bin/sh', '-c', init, 'airlock', `${threads}`, `${copies.length}`, ...copies, ...argv];
+  return [
+    '/bin/sh',
+    '-c',
+    startCommandScript,
+    'airlock',
+    `${threads}`,
+    `${copies.length}`,
+    ...copies,
+    ...argv,
+  ];
 }
 
 export async function launch(
-  session: Session,
+  session: SessionNamespaces,
   options: SandboxOptions,
   run: string,
   command: Command,
   staged: Root[],
-): Promise<Launching> {
+  inherited: InheritedDescriptors,
+): Promise<StartingCommand> {
   const filter = systemCallFilter();
   const argv = [
     [...(await session.joinArguments()), `--wd=/proc/${await session.pid}/cwd`],
-    ['unshare', '--mount', '--propagation', 'unchanged', '/bin/sh', '-c', SETUP, 'airlock', run],
+    [
+      'unshare',
+      '--mount',
+      '--propagation',
+      'unchanged',
+      '/bin/sh',
+      '-c',
+      mountOverlaysScript,
+      'airlock',
+      run,
+    ],
     [session.bubblewrap, '--args', `${ARGUMENTS}`, ...initArguments(command, staged)],
   ].flat();
 
   const pipes = await session.pipes();
-  const stdin = new Socket({ fd: pipes.stdin.ours, readable: false, writable: true }).on('error', () => {});
-  const [stdout, stderr] = [new Output(pipes.stdout.ours), new Output(pipes.stderr.ours)];
-  const theirs = [pipes.stdin.theirs, pipes.stdout.theirs, pipes.stderr.theirs];
+  const stdin = new Socket({ fd: pipes.stdin.daemon, readable: false, writable: true }).on('error', () => {});
+  const [stdout, stderr] = [new CommandOutput(pipes.stdout.daemon), new CommandOutput(pipes.stderr.daemon)];
+  const theirs = [pipes.stdin.command, pipes.stdout.command, pipes.stderr.command];
   let child: ChildProcess;
   try {
-    child = spawn('nsenter', argv, {
-      cwd: '/',
-      env: setupEnvironment(),
-      detached: true,
-      stdio: onlyDescriptors([
-        ...theirs,
-        'pipe',
-        command.terminal ? 'pipe' : 'ignore',
-        'pipe',
-        filter ? 'pipe' : 'ignore',
-      ]),
-    });
+    child = inherited.without(
+      [...theirs, 'pipe', command.terminal ? 'pipe' : 'ignore', 'pipe', filter ? 'pipe' : 'ignore'],
+      (stdio) => spawn('nsenter', argv, { cwd: '/', env: setupEnvironment(), detached: true, stdio }),
+    );
   } catch (error) {
     stdin.destroy();
     for (const output of [stdout, stderr]) output.stream.destroy();
@@ -154,7 +162,7 @@ export async function launch(
     return gone;
   }
 
-  async function build(view: View): Promise<Launched> {
+  async function build(view: View): Promise<LaunchedCommand> {
     writeFileSync(join(options.folder, run, 'fstab'), view.fstab);
     channels[ARGUMENTS]?.end(sandboxArguments(options, command, view, filter !== undefined));
     control.write('\n');

@@ -1,5 +1,6 @@
-# Takes each step that a command will take, in an empty folder. The exit status names the first that failed.
-# The variables that hold lists of arguments are split on purpose.
+# shellcheck shell=sh disable=SC2086,SC2153
+# Takes each step that a command will take, in an empty folder. The exit status names the first step that failed.
+# SESSION, JOIN and COMMAND hold lists of arguments, so they are left unquoted on purpose.
 for program in nsenter unshare mount; do command -v "$program" >/dev/null || exit 10; done
 
 "$BWRAP" $SESSION /bin/sh -c 'echo $$; exec sleep 20' | {
@@ -11,8 +12,5 @@ for program in nsenter unshare mount; do command -v "$program" >/dev/null || exi
     inside "$BWRAP" $COMMAND --ro-bind / / true && exit 13
     exit 12
   }
-  inside /bin/sh -c '
-    cd "$1" && mkdir lower upper work view && mknod lower/hidden c 0 0 &&
-      mount -n -t overlay -o "$OVERLAY,lowerdir=lower,upperdir=upper,workdir=work" overlay view &&
-      : >view/written' sh "$PWD" || exit 14
+  inside /bin/sh -c "$OVERLAY_SCRIPT" sh "$PWD" "$OVERLAY" || exit 14
 }

@@ -6,13 +6,14 @@ import { describeError, errorCode, unlessMissing } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import { ifReachable } from '../files';
 import { setupEnvironment } from '../programs';
-import { commandArguments, JOIN_ARGUMENTS, OVERLAY_OPTIONS, SESSION_ARGUMENTS } from './namespaces';
+import { commandArguments, JOIN_ARGUMENTS, OVERLAY_OPTIONS, SESSION_ARGUMENTS } from './namespace-arguments';
+import overlayScript from './probe-overlay.sh';
 import script from './probe.sh';
 
 /** The daemon waits for a probe, so this is well under the time after which a hook takes it to hang. */
 export const PROBE_TIMEOUT_MS = 8000;
 
-/** What a probe found. A null level is no verdict: the probe did not run to its end. */
+/** What a probe found. The level is null where the probe did not run to its end. */
 export type Probed = Enforcement | { level: null; problem: Problem };
 
 const OVERLAYFS_MAGIC = 0x794c7630;
@@ -55,7 +56,7 @@ function runProbe(bubblewrap: string, state: string): SpawnSyncReturns<string> {
   mkdirSync(state, { recursive: true, mode: 0o700 });
   const folder = mkdtempSync(join(state, 'probe-'));
   try {
-    // In a process group of its own, so that a step that hangs can be ended with it.
+    // The probe gets a process group of its own, so that a step that hangs can be ended with it.
     const ownGroup = { detached: true };
     const result = spawnSync('/bin/sh', ['-c', script], {
       ...ownGroup,
@@ -67,6 +68,7 @@ function runProbe(bubblewrap: string, state: string): SpawnSyncReturns<string> {
         JOIN: JOIN_ARGUMENTS.join(' '),
         COMMAND: commandArguments().join(' '),
         OVERLAY: OVERLAY_OPTIONS,
+        OVERLAY_SCRIPT: overlayScript,
       },
       stdio: ['ignore', 'ignore', 'pipe'],
       encoding: 'utf8',

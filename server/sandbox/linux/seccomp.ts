@@ -1,8 +1,10 @@
-// A classic BPF program, as bubblewrap's `--seccomp` takes it.
+// The filter of system calls that every command runs under. It is a classic BPF program, as bubblewrap's
+// `--seccomp` takes it: a list of tests on the call's number and first argument, each of which allows the
+// call or makes it fail.
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
 
-/** From the kernel's system call tables. `keyring` is add_key, request_key and keyctl. */
+/** The numbers come from the kernel's system call tables. `keyring` is add_key, request_key and keyctl. */
 const ARCHITECTURES: Partial<
   Record<string, { id: number; socket: number; clone: number; unshare: number; keyring: number[] }>
 > = {

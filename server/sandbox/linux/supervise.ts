@@ -2,15 +2,15 @@ import { join } from 'node:path';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { describeLimit, LONGEST_TIMER } from '../limits';
 import type { Command } from '../sandbox';
-import { Advice } from './advice';
-import type { Launched } from './launch';
-import { watchLimits } from './limits';
+import { FailureAdvice } from './failure-advice';
+import type { LaunchedCommand } from './launch';
+import { watchLimits } from './limit-watch';
 import type { View, ViewOptions } from './view/view';
 
-export interface Ending {
+export interface CommandEnding {
   status: number;
   survivors: boolean;
-  /** The limit that ended it. */
+  /** The limit at which the command was stopped, if any. */
   limit: keyof Limits | undefined;
   notes: string[];
 }
@@ -20,32 +20,32 @@ export interface Supervised {
   command: Command;
   view: View;
   startedAt: number;
-  /** Takes what happens after the command's result, for the next one to report. */
+  /** Takes a note about something that happened after the command's result. The next command reports it. */
   tellLater(note: string): void;
 }
 
 /** Starts a command, holds it and whatever outlives it to its limits, and ends its output when it ends. */
-export async function supervise(launched: Launched, supervised: Supervised): Promise<Ending> {
+export async function supervise(launched: LaunchedCommand, supervised: Supervised): Promise<CommandEnding> {
   const { options, command, view, startedAt } = supervised;
   const { limits } = command.plan;
   let limit: keyof Limits | undefined;
   let hasEnded = false;
-  const stop = (passed: keyof Limits): void => {
-    limit ??= passed;
+  const stop = (exceeded: keyof Limits): void => {
+    limit ??= exceeded;
     launched.kill();
     if (hasEnded)
       supervised.tellLater(
-        `What an earlier command left running was stopped at ${describeLimit(passed, limits)}.`,
+        `What an earlier command left running was stopped at ${describeLimit(exceeded, limits)}.`,
       );
   };
 
-  let room = limits.output;
+  let outputBytesLeft = limits.output;
   const outputs = [launched.stdout, launched.stderr].map((output) => {
-    const advice = new Advice();
-    output.admit = (bytes) => {
+    const advice = new FailureAdvice();
+    output.allowedBytes = (bytes) => {
       advice.read(bytes);
-      const admitted = Math.min(bytes.length, room);
-      room -= admitted;
+      const admitted = Math.min(bytes.length, outputBytesLeft);
+      outputBytesLeft -= admitted;
       if (admitted < bytes.length) stop('output');
       return admitted;
     };
@@ -62,12 +62,12 @@ export async function supervise(launched: Launched, supervised: Supervised): Pro
   void launched.gone.then(() => watching.abort());
   const deadline = performance.now() + limits.time;
   let timer: NodeJS.Timeout | undefined;
-  const keepTime = (): void => {
+  const enforceTimeLimit = (): void => {
     const left = deadline + (command.waited?.() ?? 0) - performance.now();
     if (left <= 0) stop('time');
-    else timer = setTimeout(keepTime, Math.min(Math.max(left, 20), LONGEST_TIMER));
+    else timer = setTimeout(enforceTimeLimit, Math.min(Math.max(left, 20), LONGEST_TIMER));
   };
-  if (!command.live) keepTime();
+  if (!command.live) enforceTimeLimit();
 
   launched.start();
   const { status, survivors } = await launched.finished;

@@ -2,29 +2,29 @@ import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import type { Checkpoint } from '../../workspace/checkpoint/checkpoint';
 import { CheckpointWatch } from '../../workspace/checkpoint/watch';
 import type { Collected, Interim } from '../sandbox';
-import type { Launched } from './launch';
-import type { Ending } from './supervise';
+import type { LaunchedCommand } from './launch';
+import type { CommandEnding } from './supervise';
 
-/** What becomes of one command's writes, which is all that differs between the levels. */
-export interface Writes {
+/** Finds one command's writes. This is all that differs between `staged` and `confined`. */
+export interface WriteCollector {
   interim?: Interim;
-  /** The sandbox is built, and the command is about to start. */
-  attach?(launched: Launched): void;
-  /** The command has ended. */
-  collect(ending: Ending): Promise<Collected>;
-  /** What the processes that outlive it have written, while they run. */
+  /** Called when the sandbox is built and the command is about to start. */
+  attach?(launched: LaunchedCommand): void;
+  /** Collects the writes once the command has ended. */
+  collect(ending: CommandEnding): Promise<Collected>;
+  /** Collects what the processes that outlive the command have written so far. */
   collectSoFar?: () => Promise<Collected>;
-  /** The last of those has ended. */
+  /** Collects the remaining writes, once the last of those processes has ended. */
   collectLast(): Promise<Collected>;
-  /** No process is left. The command may never have started. */
+  /** Called when no process is left, even if the command never started. */
   close(): Promise<void>;
 }
 
 /** At `confined`, writes land at once, and are found afterwards. */
-export async function writesInPlace(checkpoint: Checkpoint, plan: SandboxPlan): Promise<Writes> {
+export async function writesInPlace(checkpoint: Checkpoint, plan: SandboxPlan): Promise<WriteCollector> {
   const watch = await CheckpointWatch.start(checkpoint);
-  async function collect(goesOn: boolean): Promise<Collected> {
-    const found = await watch.collect(goesOn);
+  async function collect(isStillRunning: boolean): Promise<Collected> {
+    const found = await watch.collect(isStillRunning);
     // The command could not open a hidden file, so an edit of one is the user's own.
     const changes = found.changes.filter(
       ({ path, before, after }) =>

@@ -3,10 +3,10 @@ import { isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { tryLstat } from '../files';
 import type { Command, SandboxOptions } from '../sandbox';
-import { scanRoot } from '../scan';
+import { type ScanCache, scanRoot } from '../scan';
 
 /** Canonical paths, each with all beneath it. Where a read is both allowed and denied, the deeper path wins. */
-export interface Rules {
+export interface SeatbeltRules {
   denyRead: string[];
   allowRead: string[];
   allowWrite: string[];
@@ -15,16 +15,27 @@ export interface Rules {
   terminal: boolean;
 }
 
-/** What programs need in order to start. */
+/** The folders that programs need in order to start. */
 const SYSTEM = [
   '/usr /bin /sbin /lib /lib32 /lib64 /etc /dev /proc /sys /nix /opt/homebrew',
   '/System /Library /Applications /private/etc /private/var/db /private/var/select',
 ].flatMap((line) => line.split(' '));
-/** Within those, and the library's own temporary folder, which all of its users share. */
+/**
+ * Closed to every command: the system's keychains, and the temporary folder that all users of sandbox-runtime
+ * share.
+ */
 const CLOSED = ['/Library/Keychains', '/tmp/claude'];
 
-/** `own` are the session's private folders, which lie inside Airlock's forbidden ones. */
-export async function rulesFor(options: SandboxOptions, command: Command, own: string[]): Promise<Rules> {
+/**
+ * Turns a command's plan into lists of paths. `privateFolders` are the session's own, which lie inside
+ * Airlock's forbidden folders.
+ */
+export async function rulesFor(
+  options: SandboxOptions,
+  command: Command,
+  privateFolders: string[],
+  scans: ScanCache,
+): Promise<SeatbeltRules> {
   const { plan } = command;
   const canonical = (paths: string[]): string[] => [...new Set(paths.map((path) => canonicalOrSame(path)))];
   const forbidden = canonical([...plan.forbidden, options.folder]);
@@ -39,14 +50,14 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
     ...open(plan.writable),
   ];
 
-  const shown: string[] = [];
+  const readableRoots: string[] = [];
   const hidden: string[] = [];
   const locked: string[] = [];
   for (const path of new Set([...writable, ...open(plan.readable)])) {
     if (SYSTEM.some((folder) => isWithin(folder, path)) && !writable.includes(path)) continue;
     const writes = writable.includes(path);
-    const scan = await scanRoot({ path, access: writes ? 'write' : 'read' }, plan, writes);
-    shown.push(path);
+    const scan = await scanRoot({ path, access: writes ? 'write' : 'read' }, plan, writes, scans);
+    readableRoots.push(path);
     hidden.push(...scan.hidden);
     locked.push(...scan.locked);
   }
@@ -55,26 +66,26 @@ export async function rulesFor(options: SandboxOptions, command: Command, own: s
     .filter((entry) => !entry.isSymbolicLink())
     .map(({ name }) => `/${name}`);
   const elsewhere = canonical([...tops, options.home]).filter(
-    (path) => !SYSTEM.includes(path) && !shown.some((root) => isWithin(root, path)),
+    (path) => !SYSTEM.includes(path) && !readableRoots.some((root) => isWithin(root, path)),
   );
   const closed = canonical(CLOSED);
   const isClosedAlready = (path: string): boolean =>
-    elsewhere.some((folder) => isWithin(folder, path)) && !shown.some((root) => isWithin(root, path));
+    elsewhere.some((folder) => isWithin(folder, path)) && !readableRoots.some((root) => isWithin(root, path));
   const guarded = [...forbidden.filter((path) => !isClosedAlready(path)), ...hidden];
   return {
     denyRead: [...elsewhere, ...closed.filter((path) => tryLstat(path)), ...guarded],
     allowRead: [
       ...SYSTEM.filter((path) => elsewhere.some((top) => isWithin(top, path)) && tryLstat(path)),
-      ...shown,
-      ...own,
+      ...readableRoots,
+      ...privateFolders,
     ],
-    allowWrite: [...writable, ...own],
+    allowWrite: [...writable, ...privateFolders],
     denyWrite: [
       ...closed,
       ...guarded.filter((path) => writable.some((root) => isWithin(root, path))),
       ...locked,
     ],
-    sockets: [...plan.sockets, ...own],
+    sockets: [...plan.sockets, ...privateFolders],
     terminal: command.terminal !== null,
   };
 }

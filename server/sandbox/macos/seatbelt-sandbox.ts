@@ -7,21 +7,23 @@ import { isWithin } from '../../support/paths';
 import { shellQuote } from '../../support/text';
 import { tryLstat } from '../files';
 import { furnishHome } from '../home';
-import { HostSandbox, type Start } from '../host/host-sandbox';
+import { HostSandbox, type PreparedCommand } from '../host/host-sandbox';
 import type { Command, SandboxOptions } from '../sandbox';
+import { ScanCache } from '../scan';
 import { rulesFor } from './rules';
-import { SYSTEM_PATH, Worker } from './worker';
+import { SYSTEM_PATH, SeatbeltWorker } from './worker';
 
 export interface SeatbeltSettings {
   /** Airlock's proxy for this session, on the host's loopback. Without it there is no network. */
   proxyPort?: number;
   worker?: [node: string, script: string];
+  scans?: ScanCache;
 }
 
 /** Runs commands on the real files as at `checked`, under a profile that the kernel enforces. */
 export class SeatbeltSandbox extends HostSandbox {
   override readonly level: Level = 'confined';
-  private readonly worker: Worker;
+  private readonly worker: SeatbeltWorker;
   private proxy: Server | undefined;
   private home: Promise<string> | undefined;
 
@@ -31,7 +33,7 @@ export class SeatbeltSandbox extends HostSandbox {
   ) {
     super(options);
     const program = seatbelt.worker ?? [process.execPath, join(__dirname, 'seatbelt-worker.js')];
-    this.worker = new Worker(program, join(this.folder, 'worker'));
+    this.worker = new SeatbeltWorker(program, join(this.folder, 'worker'));
   }
 
   async listenOnHost(): Promise<Server> {
@@ -48,9 +50,14 @@ export class SeatbeltSandbox extends HostSandbox {
     return problems;
   }
 
-  protected override async prepare(command: Command): Promise<Start> {
+  protected override async prepare(command: Command): Promise<PreparedCommand> {
     const HOME = await (this.home ??= this.makeHome(command));
-    const rules = await rulesFor(this.options, command, [HOME, realpathSync.native(this.temporary)]);
+    const rules = await rulesFor(
+      this.options,
+      command,
+      [HOME, realpathSync.native(this.temporary)],
+      (this.seatbelt.scans ??= new ScanCache()),
+    );
     const script = 'eval "$AIRLOCK_START"';
     const wrapped = await this.worker.wrap({ script, rules, proxyPort: this.seatbelt.proxyPort });
 
@@ -67,7 +74,10 @@ export class SeatbeltSandbox extends HostSandbox {
     };
   }
 
-  /** A private home folder, with links to what may be read in the real one. Made before any command can reach it. */
+  /**
+   * Makes a private home folder, with links to what may be read in the real one. It is made before any
+   * command can reach it.
+   */
   private async makeHome({ plan }: Command): Promise<string> {
     const home = join(this.folder, 'home');
     for (const folder of [home, join(this.folder, 'worker')]) mkdirSync(folder, { recursive: true });

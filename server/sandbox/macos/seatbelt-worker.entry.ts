@@ -1,10 +1,9 @@
-// sandbox-runtime keeps its state per process, so each session has one of these. It only words commands.
+// sandbox-runtime keeps its state per process, so each session has a worker process of its own.
+// The worker runs no command. It only turns one into the shell text that starts it under a Seatbelt profile.
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import { describeError } from '../../support/errors';
 import { runtimeProblem } from './runtime';
 import type { WrapReply, WrapRequest } from './worker';
-
-let started = false;
 
 async function wrap({ script, rules, proxyPort }: WrapRequest): Promise<string> {
   const problem = runtimeProblem();
@@ -27,8 +26,7 @@ async function wrap({ script, rules, proxyPort }: WrapRequest): Promise<string> 
     },
     allowPty: rules.terminal,
   };
-  if (!started) await SandboxManager.initialize(config);
-  started = true;
+  if (!SandboxManager.getConfig()) await SandboxManager.initialize(config);
   // The Linux back end reaches the proxy through these.
   const bridges = [SandboxManager.getLinuxHttpSocketPath(), SandboxManager.getLinuxSocksSocketPath()];
   const allowRead = literal([...rules.allowRead, ...bridges.filter((path) => path !== undefined)]);
@@ -45,7 +43,7 @@ process.on('message', (request: WrapRequest) => {
 });
 
 async function stop(): Promise<void> {
-  if (started) await (await import('@anthropic-ai/sandbox-runtime')).SandboxManager.reset();
+  if (!runtimeProblem()) await (await import('@anthropic-ai/sandbox-runtime')).SandboxManager.reset();
 }
 
 process.on('disconnect', () => void stop().finally(() => process.exit()));

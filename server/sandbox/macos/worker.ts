@@ -1,25 +1,26 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { Mutex } from 'async-mutex';
 import { describeError, Refusal } from '../../support/errors';
-import type { Rules } from './rules';
+import type { SeatbeltRules } from './rules';
 
 export interface WrapRequest {
   script: string;
-  rules: Rules;
+  rules: SeatbeltRules;
   proxyPort: number | undefined;
 }
 
 export type WrapReply = { wrapped: string } | { problem: string };
 
-/** Nothing that a command can write to, because what is found here runs outside the sandbox. */
+/** The PATH of what runs outside the sandbox. No command can write to these folders. */
 export const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
 const ANSWER_MILLISECONDS = 30_000;
 const STOP_MILLISECONDS = 3000;
 
 /** The process that holds one session's sandbox-runtime. One that ends is replaced at the next command. */
-export class Worker {
+export class SeatbeltWorker {
   private child: { process: ChildProcess; exited: Promise<unknown> } | undefined;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly oneRequestAtATime = new Mutex();
 
   /**
    * The library bars writes to git hooks and editor settings beneath its working folder, and opens parts of
@@ -32,13 +33,11 @@ export class Worker {
 
   /** Shell text that runs the request's script in the sandbox. */
   wrap(request: WrapRequest): Promise<string> {
-    const wrapped = this.queue.then(() => this.ask(request));
-    this.queue = wrapped.catch(() => {});
-    return wrapped;
+    return this.oneRequestAtATime.runExclusive(() => this.ask(request));
   }
 
   async close(): Promise<void> {
-    await this.queue;
+    await this.oneRequestAtATime.waitForUnlock();
     const { child } = this;
     if (!child) return;
     if (child.process.connected) child.process.disconnect();

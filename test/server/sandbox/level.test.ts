@@ -1,8 +1,10 @@
 import { chmodSync, readdirSync } from 'node:fs';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { detectEnforcement } from '../../../server/sandbox/level';
+import { LevelDetector } from '../../../server/sandbox/level';
 import { findProgram, needs, requires } from '../../support/machine';
 import { useWorld } from '../../support/world';
+
+const detectEnforcement = (state) => new LevelDetector(state).detect();
 
 afterEach(() => vi.unstubAllEnvs());
 

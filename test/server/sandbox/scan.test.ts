@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
-import { scanRoot } from '../../../server/sandbox/scan';
+import { ScanCache, scanRoot } from '../../../server/sandbox/scan';
 import { planFor } from '../../support/linux-sandbox';
 import { useWorld } from '../../support/world';
 
@@ -11,10 +11,11 @@ function useScan(files) {
   const hides = vi.fn((path) => basename(path) === '.env');
   const plan = planFor(world, { hides });
   const root = { path: world.path('p'), type: 'folder', layerable: true };
+  const scans = new ScanCache();
   return {
     world,
     hides,
-    scan: (bound?, access = 'write') => scanRoot({ ...root, access }, plan, false, bound),
+    scan: (bound?, access = 'write') => scanRoot({ ...root, access }, plan, false, scans, bound),
   };
 }
 

@@ -1,8 +1,13 @@
+// A session has a network namespace of its own, with a loopback and no route out, so a command can reach only
+// what listens there. A socket stays in the namespace where it was made, whoever holds it. So a small helper
+// inside the namespace makes sockets and hands them to the daemon, which then serves the proxy on the
+// session's loopback, and connects to the session's servers, as if it were inside.
+
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Server, Socket } from 'node:net';
 import { setupEnvironment } from '../../programs';
 import helperProgram from './loopback-helper.inline.cjs';
-import type { Session } from '../session';
+import type { SessionNamespaces } from '../session-namespaces';
 
 interface HelperRequest {
   id: number;
@@ -18,7 +23,7 @@ interface HelperReply {
   released?: boolean;
 }
 
-interface Request {
+interface PendingRequest {
   handle?: unknown;
   resolve(handle: unknown): void;
   reject(error: Error): void;
@@ -28,10 +33,10 @@ interface Request {
 export class Loopback {
   private helper: Promise<ChildProcess> | undefined;
   private ended: Promise<unknown> | undefined;
-  private readonly requests = new Map<number, Request>();
+  private readonly requests = new Map<number, PendingRequest>();
   private nextId = 0;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: SessionNamespaces) {}
 
   listen(port: number): Promise<Server> {
     return this.request({ action: 'listen', host: '127.0.0.1', port }) as Promise<Server>;

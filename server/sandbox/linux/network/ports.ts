@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer, type Server, type Socket } from 'node:net';
+import { Mutex } from 'async-mutex';
 import { errorCode } from '../../../support/errors';
 import type { Loopback } from './loopback';
-import type { Session } from '../session';
+import type { SessionNamespaces } from '../session-namespaces';
 
 const POLL_MILLISECONDS = 250;
 
@@ -11,33 +12,32 @@ const POLL_MILLISECONDS = 250;
  * Opens `sandbox.ports` on the host's loopback. A port is taken only while something in the session listens on
  * it, so that an idle session stands in the way of neither the user's own server nor another session.
  */
-export class Ports {
+export class ExposedPorts {
   private wanted: number[] = [];
   private readonly servers = new Map<number, Server>();
   private readonly connections = new Map<Socket, number>();
   private readonly reported = new Set<number>();
   private timer: NodeJS.Timeout | undefined;
-  private work = Promise.resolve();
+  private readonly oneRefreshAtATime = new Mutex();
 
   constructor(
-    private readonly session: Session,
+    private readonly session: SessionNamespaces,
     private readonly loopback: Loopback,
     private readonly note: (text: string) => void,
   ) {}
 
-  /** The ports to look out for: none, while the session has no processes. */
+  /** Sets the ports to watch for. The list is empty while the session has no processes. */
   expose(ports: number[]): Promise<void> {
     this.wanted = ports;
     return this.refresh();
   }
 
   refresh(): Promise<void> {
-    this.work = this.work.then(async () => {
+    return this.oneRefreshAtATime.runExclusive(async () => {
       clearTimeout(this.timer);
       await this.reconcile();
       if (this.wanted.length > 0) this.timer = setTimeout(() => void this.refresh(), POLL_MILLISECONDS);
     });
-    return this.work;
   }
 
   private async listening(): Promise<number[]> {

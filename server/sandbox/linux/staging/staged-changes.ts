@@ -6,12 +6,12 @@ import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
 import type { Change } from '../../../workspace/change-set';
 import { ifReachable, tryLstat } from '../../files';
-import { unmarkIndex, type MarkedIndex } from './git-index';
-import { readUpper, TooManyChanges, type Outcome, type Upper } from './upper';
+import { unmarkIndex, type MarkedIndex } from '../overlay/git-index';
+import { readUpper, TooManyChanges, type StagedChanges, type UpperLayer } from './upper-layer';
 
 const MAX_CHANGES = 500_000;
 
-export const nothing = (): Outcome => ({
+export const noChanges = (): StagedChanges => ({
   changes: [],
   stale: [],
   refused: [],
@@ -21,21 +21,21 @@ export const nothing = (): Outcome => ({
 });
 
 /** The staged copy of `path`, where the command wrote one and no link leads to it. */
-function stagedFile(root: Upper, path: string): string | undefined {
+function stagedFile(root: UpperLayer, path: string): string | undefined {
   const staged = join(root.upper, relative(root.path, path));
   for (let parent = dirname(staged); parent !== root.upper; parent = dirname(parent))
     if (!tryLstat(parent)?.isDirectory()) return undefined;
   return tryLstat(staged)?.isFile() ? staged : undefined;
 }
 
-/** A writable folder need not exist, and is made only for what goes into it. */
+/** A writable root need not exist yet. Gives the changes that make it and its missing parents. */
 function foldersLeadingTo(path: string): Change[] {
   if (tryLstat(path)) return [];
   return [...foldersLeadingTo(dirname(path)), { path, before: null, after: { type: 'folder', mode: 0o755 } }];
 }
 
 /** Git prunes the record of any worktree that it cannot see, and a command sees only its own. */
-function keepWorktreeRecords(outcome: Outcome): void {
+function retainWorktreeRecords(outcome: StagedChanges): void {
   const deleted = new Set(outcome.changes.filter(({ after }) => !after).map(({ path }) => path));
   const records = [...deleted]
     .filter((path) => basename(path) === 'gitdir' && basename(dirname(dirname(path))) === 'worktrees')
@@ -58,12 +58,12 @@ function keepWorktreeRecords(outcome: Outcome): void {
 
 /** Turns a command's upper layers into its change set. `scratch` is a folder for git to work in. */
 export async function readStaged(
-  roots: Upper[],
+  roots: UpperLayer[],
   indexes: MarkedIndex[],
   scratch: string,
-  most = MAX_CHANGES,
-): Promise<Outcome> {
-  const outcome = nothing();
+  maxChanges = MAX_CHANGES,
+): Promise<StagedChanges> {
+  const outcome = noChanges();
   for (const root of roots) {
     for (const index of indexes) {
       const staged = isWithin(root.path, index.path) && stagedFile(root, index.path);
@@ -71,11 +71,11 @@ export async function readStaged(
     }
     const known = outcome.changes.length;
     try {
-      await readUpper(root, outcome, most);
+      await readUpper(root, outcome, maxChanges);
     } catch (error) {
       if (!(error instanceof TooManyChanges)) throw error;
-      const why = `the command changed more than ${count(most, 'file')}, so none of its changes landed. Do the work in parts`;
-      return { ...nothing(), refused: [{ path: root.path, why }] };
+      const why = `the command changed more than ${count(maxChanges, 'file')}, so none of its changes landed. Do the work in parts`;
+      return { ...noChanges(), refused: [{ path: root.path, why }] };
     }
     if (outcome.changes.length === known) continue;
     const made = foldersLeadingTo(root.path).filter(
@@ -83,15 +83,18 @@ export async function readStaged(
     );
     outcome.changes.splice(known, 0, ...made);
   }
-  keepWorktreeRecords(outcome);
+  retainWorktreeRecords(outcome);
   if (outcome.lost.length === 0) return outcome;
 
   const why = "it is hidden from the agent and would be removed, so none of the command's changes landed";
-  return { ...nothing(), refused: [...new Set(outcome.lost)].map((path) => ({ path, why })) };
+  return { ...noChanges(), refused: [...new Set(outcome.lost)].map((path) => ({ path, why })) };
 }
 
-/** Without this, make would rebuild for ever a target that comes out the same as before. */
-export async function landTimes(touched: Outcome['touched'], plan: SandboxPlan): Promise<void> {
+/**
+ * Gives files that were only touched their new times. Without this, make would rebuild for ever a target that
+ * comes out the same as before.
+ */
+export async function landTimes(touched: StagedChanges['touched'], plan: SandboxPlan): Promise<void> {
   for (const { path, before, mtimeMs } of touched) {
     await yieldToEventLoop();
     const now = tryLstat(path);

@@ -1,3 +1,7 @@
+// At `staged`, a command's writes wait in the upper layers of its overlays. When the command ends with no
+// process left, those layers are read and handed to the gate as they are. While any process lives, it could
+// still change them, so they are copied first, and the copy is what gets judged.
+
 import { chmodSync, close, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -6,25 +10,28 @@ import { hasChangedSince } from '../../../workspace/paths/hard-links';
 import { ifReachable, tryLstat, removeTree } from '../../files';
 import { describeLimit } from '../../limits';
 import type { Collected, Command, CommandResult, Interim } from '../../sandbox';
-import { heldPath, holdFolder } from '../files';
-import type { Launched } from '../launch';
-import type { Layers } from './layers';
-import { Mirror } from './mirror';
-import { copyUpper } from './snapshot';
-import { landTimes, nothing, readStaged } from './staged-changes';
-import type { Ending } from '../supervise';
-import type { Outcome, Upper } from './upper';
+import { descriptorPath, openFolder } from '../overlay/open-folders';
+import type { LaunchedCommand } from '../launch';
+import type { OverlayLayers } from '../overlay/layers';
+import { EditMirror } from './edit-mirror';
+import { copyUpper } from './upper-layer-copy';
+import { landTimes, noChanges, readStaged } from './staged-changes';
+import type { CommandEnding } from '../supervise';
+import type { StagedChanges, UpperLayer } from './upper-layer';
 import type { StagedRoot, View } from '../view/view';
-import type { Writes } from '../writes';
+import type { WriteCollector } from '../writes';
 
-const LATER_WRITES =
+const LATER_WRITES_NOTE =
   'What they write to the workspace from now on is judged only when they end, so send logs to /tmp.';
 
-const sizeOf = ({ changes }: Outcome): number =>
+const sizeOf = ({ changes }: StagedChanges): number =>
   changes.reduce((sum, { after }) => sum + (after?.type === 'file' ? after.size : 0), 0);
 
-/** Tells whether a folder, or one above it, came to its place after `time`. A move leaves the times of all in it. */
-function arrivals(root: StagedRoot, time: number): (folder: string) => boolean {
+/**
+ * Gives a test of whether a folder, or one above it, was moved to its place after `time`. A move does not
+ * change the times of the files inside.
+ */
+function movedInSince(root: StagedRoot, time: number): (folder: string) => boolean {
   const known = new Map<string, boolean>();
   const hasChanged = (path: string): boolean => (tryLstat(path)?.ctimeMs ?? 0) > time;
 
@@ -44,18 +51,18 @@ function arrivals(root: StagedRoot, time: number): (folder: string) => boolean {
   return arrived;
 }
 
-interface Held {
+interface MountedOverlay {
   root: StagedRoot;
   /** Keeps the overlay mounted after the command's namespaces have gone. */
   descriptor: number;
-  /** Of the real folder as the command started, if there was one. */
+  /** The inode of the real folder as the command started, if the folder existed. */
   inode: number | undefined;
-  mirror?: Mirror;
+  mirror?: EditMirror;
 }
 
 /** One command's overlays, from before it starts until its last process has ended. */
-export class Staging implements Writes {
-  private readonly held: Held[] = [];
+export class StagedWrites implements WriteCollector {
+  private readonly overlays: MountedOverlay[] = [];
   private copies = 0;
   /** The last reading of the layers while the command ran. */
   private reading: Promise<unknown> = Promise.resolve();
@@ -65,7 +72,7 @@ export class Staging implements Writes {
   readonly interim: Interim = {
     collect: () => this.collectCopy(this.hasEnded),
     catchUp: async (paths) => {
-      for (const { root, mirror } of this.held)
+      for (const { root, mirror } of this.overlays)
         await mirror?.catchUp(paths.filter((path) => isWithin(root.path, path)));
     },
   };
@@ -74,29 +81,33 @@ export class Staging implements Writes {
   constructor(
     private readonly command: Command,
     private readonly view: View,
-    private readonly layers: Layers,
+    private readonly layers: OverlayLayers,
     private readonly folder: string,
     private readonly startedAt: number,
     private readonly tellLater: (note: string) => void,
   ) {}
 
-  attach({ outside }: Launched): void {
+  attach({ outside }: LaunchedCommand): void {
     for (const root of this.view.staged)
-      this.held.push({ root, descriptor: holdFolder(outside + root.view), inode: tryLstat(root.path)?.ino });
+      this.overlays.push({
+        root,
+        descriptor: openFolder(outside + root.view),
+        inode: tryLstat(root.path)?.ino,
+      });
     if (this.command.live) this.showLaterEdits();
   }
 
-  async collect({ survivors, limit }: Ending): Promise<Omit<CommandResult, 'status'>> {
+  async collect({ survivors, limit }: CommandEnding): Promise<Omit<CommandResult, 'status'>> {
     const { plan } = this.command;
     this.hasEnded = true;
     await this.reading;
-    // What a process can still change is never handed over.
+    // A layer that a process can still change is never handed to the gate. A copy of it is.
     const content = survivors ? `${this.folder}.copy` : this.folder;
     const read = limit === 'disk' ? null : await (survivors ? this.readCopy(content) : this.read());
     const { changes, stale, refused, notes, touched } =
       read && sizeOf(read) <= plan.limits.disk ? read : this.tooLarge();
 
-    if (survivors) notes.push(LATER_WRITES);
+    if (survivors) notes.push(LATER_WRITES_NOTE);
     return {
       changes,
       landed: false,
@@ -119,7 +130,7 @@ export class Staging implements Writes {
 
   private async collectCopy(isTooLate: boolean): Promise<Collected> {
     const content = `${this.folder}.copy-${this.copies++}`;
-    const reading = isTooLate ? Promise.resolve(nothing()) : this.readCopy(content);
+    const reading = isTooLate ? Promise.resolve(noChanges()) : this.readCopy(content);
     this.reading = reading.catch(() => {});
     const { changes, stale, refused, notes } = (await reading) ?? this.tooLarge();
     return { changes, landed: false, stale, refused, notes, release: () => removeTree(content) };
@@ -131,7 +142,7 @@ export class Staging implements Writes {
   }
 
   private async unmount(): Promise<void> {
-    for (const { root, descriptor, mirror } of this.held.splice(0)) {
+    for (const { root, descriptor, mirror } of this.overlays.splice(0)) {
       await mirror?.close();
       await promisify(close)(descriptor);
       // The kernel makes these without any permissions.
@@ -141,78 +152,78 @@ export class Staging implements Writes {
   }
 
   private showLaterEdits(): void {
-    for (const held of this.held)
-      held.mirror ??= new Mirror(
-        held.root,
-        heldPath(held.descriptor),
+    for (const overlay of this.overlays)
+      overlay.mirror ??= new EditMirror(
+        overlay.root,
+        descriptorPath(overlay.descriptor),
         this.command.plan,
         this.startedAt,
         this.tellLater,
       );
   }
 
-  private async read(): Promise<Outcome> {
-    for (const { mirror } of this.held) await mirror?.close();
-    const gone = this.withoutRoot();
+  private async read(): Promise<StagedChanges> {
+    for (const { mirror } of this.overlays) await mirror?.close();
+    const gone = this.refuseIfRootMoved();
     if (gone) return gone;
-    const uppers = this.held.map((held) => this.upperOf(held));
+    const uppers = this.overlays.map((overlay) => this.upperOf(overlay));
     return readStaged(uppers, this.view.indexes, this.folder);
   }
 
-  /** Null where the copy would pass the disk limit. */
-  private async readCopy(copies: string): Promise<Outcome | null> {
-    const gone = this.withoutRoot();
+  /** Copies the upper layers and reads the copy. Gives null where the copy would pass the disk limit. */
+  private async readCopy(copies: string): Promise<StagedChanges | null> {
+    const gone = this.refuseIfRootMoved();
     if (gone) return gone;
     mkdirSync(copies);
     const copiedAt = Date.now() + 1;
     const copying = { layers: this.layers, budget: this.command.plan.limits.disk };
-    const uppers: Upper[] = [];
-    for (const held of this.held) {
+    const uppers: UpperLayer[] = [];
+    for (const overlay of this.overlays) {
       const upper = join(copies, `${uppers.length}`);
-      await copyUpper(held.root.upper, upper, copying);
-      uppers.push({ ...this.upperOf(held), upper, settled: false });
+      await copyUpper(overlay.root.upper, upper, copying);
+      uppers.push({ ...this.upperOf(overlay), upper, hasNoProcesses: false });
     }
     const outcome = copying.budget < 0 ? null : await readStaged(uppers, this.view.indexes, copies);
 
     this.showLaterEdits();
-    for (const { root, mirror } of this.held)
+    for (const { root, mirror } of this.overlays)
       for (const { path } of outcome ? [...outcome.changes, ...outcome.touched, ...outcome.refused] : []) {
         if (!isWithin(root.path, path)) continue;
         // What was written again during the copy is still to be collected.
         const staged = tryLstat(root.upper + path.slice(root.path.length));
-        if (this.hasEnded || !staged?.isFile() || staged.ctimeMs <= copiedAt) mirror?.handOver(path);
+        if (this.hasEnded || !staged?.isFile() || staged.ctimeMs <= copiedAt) mirror?.markReplaceable(path);
       }
     return outcome;
   }
 
   /** Refuses everything where a staged folder is no longer the one that the command ran in. */
-  private withoutRoot(): Outcome | undefined {
-    const gone = this.held.filter(
+  private refuseIfRootMoved(): StagedChanges | undefined {
+    const gone = this.overlays.filter(
       ({ root, inode }) => inode !== undefined && inode !== tryLstat(root.path)?.ino,
     );
     const refused = gone.map(({ root: { path } }) => ({
       path,
       why: `${path} was moved or deleted while the command ran, so none of its changes landed`,
     }));
-    return refused.length > 0 ? { ...nothing(), refused } : undefined;
+    return refused.length > 0 ? { ...noChanges(), refused } : undefined;
   }
 
-  private tooLarge(): Outcome {
+  private tooLarge(): StagedChanges {
     const why = `the command passed ${describeLimit('disk', this.command.plan.limits)}, so none of its changes landed`;
-    return { ...nothing(), refused: this.held.map(({ root }) => ({ path: root.path, why })) };
+    return { ...noChanges(), refused: this.overlays.map(({ root }) => ({ path: root.path, why })) };
   }
 
-  private upperOf({ root, descriptor, mirror }: Held): Upper {
-    const arrived = arrivals(root, this.startedAt);
+  private upperOf({ root, descriptor, mirror }: MountedOverlay): UpperLayer {
+    const arrived = movedInSince(root, this.startedAt);
     return {
       ...root,
-      merged: heldPath(descriptor),
-      settled: true,
+      merged: descriptorPath(descriptor),
+      hasNoProcesses: true,
       isStale: (path, stats) =>
         (hasChangedSince(path, stats, this.startedAt) || arrived(dirname(path))) &&
         !mirror?.showed(path, stats),
       existed: (path) => root.existed(path) && !mirror?.hasTouched(path),
-      isMirrored: (path) => mirror?.wrote(path) ?? false,
+      isMirrored: (path) => mirror?.isReplaceable(path) ?? false,
     };
   }
 }

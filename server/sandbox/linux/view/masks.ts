@@ -6,7 +6,7 @@ import { chmodSync, lutimesSync, mkdirSync, symlinkSync, truncateSync, writeFile
 import { dirname, join } from 'node:path';
 import { yieldToEventLoop } from '../../../support/event-loop';
 import { tryLstat } from '../../files';
-import { findIndexesToMark } from '../staging/git-index';
+import { findIndexesToMark, type TrackedFilesCache } from '../overlay/git-index';
 
 function makeLookalike(real: string, mask: string): void {
   const stats = tryLstat(real);
@@ -22,10 +22,14 @@ function makeLookalike(real: string, mask: string): void {
 }
 
 /** Makes masks in a command's own folder. Gives the mask for each of `hidden` that is or holds a tracked file. */
-export async function maskTracked(runFolder: string, hidden: string[]): Promise<Map<string, string>> {
+export async function maskTracked(
+  runFolder: string,
+  hidden: string[],
+  tracked: TrackedFilesCache,
+): Promise<Map<string, string>> {
   const masks = new Map<string, string>();
   const covered = new Set(hidden);
-  for (const { worktree, files } of await findIndexesToMark(runFolder, hidden)) {
+  for (const { worktree, files } of await findIndexesToMark(runFolder, hidden, tracked)) {
     for (const path of files.map((name) => join(worktree, name))) {
       await yieldToEventLoop();
       let outer = path;

@@ -6,7 +6,10 @@ import { Refusal } from '../../../support/errors';
 import { oneLine } from '../../../support/text';
 import { hasOtherSpellings, opens } from '../../../workspace/paths/spellings';
 
-/** Of one root. A whiteout costs a link, once in a session, and a mount costs time in every command. */
+/**
+ * The most spellings that are hidden in one root. A whiteout costs one link, once in a session, but a mount
+ * costs time in every command.
+ */
 const MAX_SPELLINGS = { whiteouts: 50_000, mounts: 300 };
 
 /** The letters beyond ASCII that some volumes take for plain ones. */
@@ -24,8 +27,10 @@ const LOOKALIKES = Object.entries({
   ';': '\u037e',
   '`': '\u1fef',
 });
-/** A volume that overlooks any of these takes a name in endless ways. */
-const OVERLOOKED = ['.', ' ', '\u200c', '\ufeff'];
+/**
+ * A volume that ignores any of these characters at the end of a name accepts that name in endless spellings.
+ */
+const IGNORABLE_ENDINGS = ['.', ' ', '\u200c', '\ufeff'];
 
 /** The short names that Windows gives a file, while few of its neighbours start alike. */
 function shortNames(name: string): string[] {
@@ -40,8 +45,8 @@ function shortNames(name: string): string[] {
 
 /** Every name that opens the same as `name`, itself included. Null where there are more than `most`. */
 function spellingsOf(folder: string, name: string, most: number): string[] | null {
-  if (/\P{ASCII}/u.test(name) || OVERLOOKED.some((extra) => opens(folder, name + extra))) return null;
-  // Each holds the spellings of the name up to that place.
+  if (/\P{ASCII}/u.test(name) || IGNORABLE_ENDINGS.some((extra) => opens(folder, name + extra))) return null;
+  // Entry N holds the spellings of the name's first N characters.
   const upTo = [[''], ...Array.from(name, (): string[] => [])];
   for (let end = 1; end <= name.length; end++) {
     const letter = name.charAt(end - 1);
@@ -77,12 +82,12 @@ export function otherSpellings(root: string, hidden: string[], by: keyof typeof 
   const others = new Set<string>();
 
   /** The spellings of `path` that a command can still reach. */
-  function reach(path: string, target: string): string[] {
+  function reachableSpellings(path: string, target: string): string[] {
     if (path === root) return [root];
     const found = known.get(path);
     if (found) return found;
     const [folder, name] = [dirname(path), basename(path)];
-    const folders = reach(folder, target);
+    const folders = reachableSpellings(folder, target);
     const names = hasOtherSpellings(folder, name) ? spellingsOf(folder, name, most) : [name];
     if (!names || names.length * folders.length + others.size > most) throw cannotHide(target);
     const paths = folders.flatMap((parent) => names.map((other) => join(parent, other)));
@@ -93,6 +98,6 @@ export function otherSpellings(root: string, hidden: string[], by: keyof typeof 
     return isTakenAway ? [path] : paths;
   }
 
-  for (const path of hidden) reach(path, path);
+  for (const path of hidden) reachableSpellings(path, path);
   return [...others];
 }

@@ -21,7 +21,7 @@ export interface Root {
 }
 
 export interface Roots {
-  /** Parents first. */
+  /** The roots, with each before those inside it. */
   roots: Root[];
   /** Links that lead to roots, by path. */
   links: Map<string, string>;
@@ -75,7 +75,7 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
   }
 
   function addNamed(path: string, access: Root['access']): void {
-    // Most toolchains are absent, and an error costs more than a look.
+    // Most named toolchains are absent, and `realpath` throwing costs more than an `lstat`.
     const real = (tryLstat(path) && ifReachable(() => realpathSync.native(path))) ?? path;
     if (real !== path) {
       if (access !== 'system' && plan.hides(real, tryLstat(real)?.isDirectory() ?? false)) return;

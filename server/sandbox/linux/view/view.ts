@@ -1,3 +1,9 @@
+// Works out the mounts that make up what one command sees. It starts from an empty root, with the session's
+// private folders as the home folder and /tmp. Each root that the policy opens is then mounted at its real
+// path. At `staged` a root is an overlay: the real folder at the bottom, a layer of whiteouts that makes
+// hidden files absent, and, for a writable root, an empty upper layer that takes the command's writes. Where
+// there is no overlay, the real folder is mounted, and each hidden file is covered by a mask.
+
 import {
   closeSync,
   constants,
@@ -14,16 +20,20 @@ import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
 import { ifReachable, tryLstat } from '../../files';
 import type { Cache } from '../../home';
+import type { HostKnowledge } from '../../host-knowledge';
 import type { SandboxOptions } from '../../sandbox';
 import { MAX_FOLDERS, scanRoot, type Scan } from '../../scan';
-import { inFolder } from '../files';
-import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from '../staging/git-index';
-import { cacheView, makeParents, type Layers } from '../staging/layers';
+import { inFolder } from '../overlay/open-folders';
+import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from '../overlay/git-index';
+import { cacheView, makeParents, type OverlayLayers } from '../overlay/layers';
 import { maskTracked } from './masks';
 import { otherSpellings } from './other-spellings';
 import type { Root, Roots } from './roots';
 
-/** Each is a mount. Writes to the rest are found by the checkpoint. */
+/**
+ * The most paths that are made read-only at `confined`, each with a mount. The checkpoint finds writes to the
+ * rest.
+ */
 const MAX_LOCKS = 200;
 const IGNORE_FILE = '/dev/airlock-ignore';
 
@@ -57,8 +67,9 @@ export interface View {
 
 export interface ViewOptions extends SandboxOptions {
   temporary: string;
+  knowledge: HostKnowledge;
   /** Null at `confined`. */
-  layers: Layers | null;
+  layers: OverlayLayers | null;
   caches: Cache[];
 }
 
@@ -74,7 +85,7 @@ function hiddenIn(root: Root, scan: Scan, plan: SandboxPlan, options: SandboxOpt
   return [...all].filter((path) => !isCovered(path));
 }
 
-/** No system folder ignores case. */
+/** Lists the other spellings of hidden paths. No system folder ignores case, so those have none. */
 function spellingsIn(root: Root, hidden: string[], by: 'whiteouts' | 'mounts'): string[] {
   return root.access === 'system' ? [] : otherSpellings(root.path, hidden, by);
 }
@@ -94,11 +105,11 @@ function maskMounts(
     if (locked.length < MAX_LOCKS && !locked.some((outer) => isWithin(outer, path))) locked.push(path);
 
   // A mount point cannot be renamed, so this keeps a file from being moved out from under its rule.
-  const placeBound = hidden.filter((path) => !plan.hides(join(root.path, '-', basename(path)), false));
-  const pinned = new Set<string>();
-  for (const path of root.access === 'write' ? [...locked, ...placeBound] : [])
-    for (let parent = dirname(path); parent !== root.path; parent = dirname(parent)) pinned.add(parent);
-  for (const path of pinned)
+  const hiddenByLocation = hidden.filter((path) => !plan.hides(join(root.path, '-', basename(path)), false));
+  const unmovable = new Set<string>();
+  for (const path of root.access === 'write' ? [...locked, ...hiddenByLocation] : [])
+    for (let parent = dirname(path); parent !== root.path; parent = dirname(parent)) unmovable.add(parent);
+  for (const path of unmovable)
     if (!locked.some((outer) => isWithin(outer, path))) mounts.push(['--bind', path, path]);
 
   for (const path of locked) mounts.push(['--ro-bind', path, path]);
@@ -198,7 +209,7 @@ export async function prepareView(
       mounts.push(['--ro-bind', root.path, root.path]);
       continue;
     }
-    const scan = await scanRoot(root, plan, !layers && root.access === 'write');
+    const scan = await scanRoot(root, plan, !layers && root.access === 'write', options.knowledge.scans);
     if (scan.hidden.includes(root.path)) continue;
     scanned.push({ root, scan, hidden: hiddenIn(root, scan, plan, options) });
     if (!scan.complete)
@@ -207,8 +218,17 @@ export async function prepareView(
       );
   }
   const hiddenInWritable = scanned.flatMap((found) => (found.root.access === 'write' ? found.hidden : []));
-  if (layers) view.indexes = await findIndexesToMark(join(folder, run), hiddenInWritable);
-  const masks = await maskTracked(join(folder, run), layers ? [] : hiddenInWritable);
+  if (layers)
+    view.indexes = await findIndexesToMark(
+      join(folder, run),
+      hiddenInWritable,
+      options.knowledge.trackedFiles,
+    );
+  const masks = await maskTracked(
+    join(folder, run),
+    layers ? [] : hiddenInWritable,
+    options.knowledge.trackedFiles,
+  );
 
   for (const [number, { root, scan, hidden }] of scanned.entries()) {
     const flag = root.access === 'write' ? '--bind' : '--ro-bind';
@@ -218,11 +238,11 @@ export async function prepareView(
         ignoreMasks(options, hidden, join(folder, run, 'ignore'), view);
       continue;
     }
-    const { lower, view: point } = layers.of(root.path);
+    const { lower, view: point } = layers.pathsOf(root.path);
     mounts.push([flag, join(folder, point), root.path]);
     const absent = [...hidden, ...spellingsIn(root, hidden, 'whiteouts')];
     if (root.access !== 'write') {
-      view.fstab += layers.readOnly(root.path, [await layers.hiding(root.path, absent), lower]);
+      view.fstab += layers.readOnlyMount(root.path, [await layers.hidingLayer(root.path, absent), lower]);
       continue;
     }
 
@@ -230,7 +250,7 @@ export async function prepareView(
     const scratch = scan.dependencies
       .map((path) => join(path, '.vite'))
       .filter((path) => tryLstat(path) && !hidden.includes(path));
-    const lowers = [await layers.hiding(root.path, [...absent, ...scratch])];
+    const lowers = [await layers.hidingLayer(root.path, [...absent, ...scratch])];
     if (root.type === 'folder') lowers.push(lower);
     const upper = `${run}/${number}`;
     const indexes = view.indexes.filter(({ path }) => isWithin(root.path, path));
@@ -239,7 +259,7 @@ export async function prepareView(
       await writeMarkedIndex(join(folder, run), index, copy);
     }
     if (indexes.length > 0) lowers.unshift(`${upper}.git`);
-    view.fstab += layers.writable(root.path, lowers, upper);
+    view.fstab += layers.writableMount(root.path, lowers, upper);
     view.staged.push({
       path: root.path,
       upper: join(folder, upper),

@@ -1,0 +1,76 @@
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  fstatSync,
+  lutimesSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  symlinkSync,
+} from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { yieldToEventLoop } from '../../../support/event-loop';
+import { ifReachable, tryLstat } from '../../files';
+import { descriptorPath, openFolder, isWhiteout } from '../overlay/open-folders';
+import type { OverlayLayers } from '../overlay/layers';
+
+/**
+ * The longest path that is copied. It leaves room for one more name in the 4,096 bytes that a path may have.
+ */
+const DEEPEST_COPIED = 4095 - 256;
+
+export interface Copying {
+  layers: OverlayLayers;
+  /** How many bytes may still be copied. Below zero, copying has stopped. */
+  budget: number;
+}
+
+/** Opens a file that a command could swap for a link or a FIFO at any moment. */
+export function openUntrusted(path: string, flags: number, mode?: number): number | undefined {
+  const descriptor = ifReachable(() =>
+    openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, mode),
+  );
+  if (descriptor === undefined || fstatSync(descriptor).isFile()) return descriptor;
+  closeSync(descriptor);
+  return undefined;
+}
+
+async function copyRegularFile(from: string, to: string, copying: Copying): Promise<void> {
+  const descriptor = openUntrusted(from, constants.O_RDONLY);
+  if (descriptor === undefined) return;
+  try {
+    const { size, atimeMs, mtimeMs } = fstatSync(descriptor);
+    copying.budget -= size;
+    if (copying.budget < 0) return;
+    await copyFile(descriptorPath(descriptor), to, constants.COPYFILE_FICLONE);
+    lutimesSync(to, atimeMs / 1000, mtimeMs / 1000);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Copies an upper layer that processes are still writing to, following no link in it. */
+export async function copyUpper(from: string, to: string, copying: Copying): Promise<void> {
+  const descriptor = ifReachable(() => openFolder(from));
+  if (descriptor === undefined) return;
+  try {
+    mkdirSync(to);
+    // Whoever reads the copy refuses a folder this deep, whatever it holds.
+    if (Buffer.byteLength(to) > DEEPEST_COPIED) return;
+    for (const name of readdirSync(descriptorPath(descriptor))) {
+      await yieldToEventLoop();
+      const [source, copy] = [`${descriptorPath(descriptor)}/${name}`, `${to}/${name}`];
+      const stats = tryLstat(source);
+      if (!stats || copying.budget < 0) continue;
+      if (stats.isDirectory()) await copyUpper(source, copy, copying);
+      else if (stats.isFile()) await copyRegularFile(source, copy, copying);
+      else if (stats.isSymbolicLink()) ifReachable(() => symlinkSync(readlinkSync(source, 'buffer'), copy));
+      else if (isWhiteout(stats)) await copying.layers.addWhiteout(copy);
+    }
+    chmodSync(to, fstatSync(descriptor).mode & 0o3777);
+  } finally {
+    closeSync(descriptor);
+  }
+}
