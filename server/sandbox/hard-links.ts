@@ -4,6 +4,7 @@
 
 import { readdirSync, type Stats } from 'node:fs';
 import { yieldToEventLoop } from '../support/event-loop';
+import { isTooDeep } from '../workspace/long-paths';
 import { ifReachable, tryLstat } from './files';
 
 /** The most hidden files of one root whose link counts are read before each command. */
@@ -23,7 +24,8 @@ async function* filesIn(start: string[], skipped: Set<string>): AsyncGenerator<[
     await yieldToEventLoop();
     const stats = skipped.has(path) ? undefined : tryLstat(path);
     if (stats?.isFile()) yield [path, stats];
-    if (stats?.isDirectory())
+    // The system could not take the paths of what lies in a folder that is too deep.
+    if (stats?.isDirectory() && !isTooDeep(path))
       for (const name of ifReachable(() => readdirSync(path)) ?? []) paths.push(`${path}/${name}`);
   }
 }

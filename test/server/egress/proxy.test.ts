@@ -92,7 +92,7 @@ describe('a tunnel', () => {
     const server = await useTcp((socket) => socket.end(data));
     const proxy = await useProxy();
     const client = proxy.open(`CONNECT a.test:${server.port} HTTP/1.1\r\n\r\n`);
-    await delay(200);
+    await expect.poll(() => [...proxy.sockets][0]?.writableLength).toBeGreaterThan(0);
     expect([...server.sockets][0].writableLength).toBeGreaterThan(0);
     expect([...proxy.sockets][0].writableLength).toBeLessThanOrEqual(512 * 1024);
     const received = await bytesOf(client);
