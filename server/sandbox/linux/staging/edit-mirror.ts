@@ -18,6 +18,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { Mutex } from 'async-mutex';
+import { BY_PRODUCT_FOLDERS } from '../../../protocol/dependency-folders';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { yieldToEventLoop } from '../../../support/event-loop';
 import { isWithin } from '../../../support/paths';
@@ -29,7 +30,7 @@ import type { StagedRoot } from '../view/view';
 
 /** The kernel allows a user only so many watches, and the user's editor needs some too. */
 const MAX_WATCHES = 10_000;
-const UNWATCHED = new Set(['node_modules', '.git', '.venv', '__pycache__']);
+const UNWATCHED = new Set(BY_PRODUCT_FOLDERS);
 const MAX_FILE_BYTES = 32 << 20;
 const TOO_MANY_FOLDERS_NOTE =
   'There were too many folders to watch, so a running command may not see every later edit. Restart it after one.';
