@@ -2,32 +2,36 @@
 // the first can land. Commands that look as if they will write git's files therefore start one after another.
 // This is only a matter of timing: a command that is not recognised, or tires of waiting, is checked like any other.
 
+import { KeyedMutex } from '../../support/keyed-mutex';
+
 const WRITES_GIT =
   /\bgit\b[^;&|\n]*?\s(add|am|checkout|cherry-pick|commit|merge|mv|rebase|reset|restore|revert|rm|stash|switch)(?![\w.-])/;
 /** A command that takes longer is doing more than git, or waits for a person, and the next one starts beside it. */
 const LONGEST_TURN_MS = 5000;
 const LONGEST_QUEUE_MS = 20_000;
 
-function atMost(milliseconds: number, awaited: Promise<unknown> | undefined): Promise<void> {
+function atMost(milliseconds: number, awaited: Promise<void>): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, milliseconds);
-    void Promise.resolve(awaited).then(() => resolve(clearTimeout(timer)));
+    void awaited.then(() => resolve(clearTimeout(timer)));
   });
 }
 
 export class CommandTurns {
-  private readonly last = new Map<string, Promise<void>>();
+  private readonly turns = new KeyedMutex<string>();
 
   /** Waits for a command's turn in its workspace, and gives the function that ends it. */
   async take(workspace: string, command: string): Promise<() => void> {
     let end = (): void => {};
     if (!WRITES_GIT.test(command.slice(0, 8192))) return end;
     const ended = new Promise<void>((resolve) => (end = resolve));
-    const begun = atMost(LONGEST_QUEUE_MS, this.last.get(workspace));
-    const over = begun.then(() => atMost(LONGEST_TURN_MS, ended));
-    this.last.set(workspace, over);
-    void over.then(() => this.last.get(workspace) === over && this.last.delete(workspace));
-    await begun;
+    const begun = new Promise<void>((begin) => {
+      void this.turns.runExclusive(workspace, () => {
+        begin();
+        return atMost(LONGEST_TURN_MS, ended);
+      });
+    });
+    await atMost(LONGEST_QUEUE_MS, begun);
     return end;
   }
 }

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { unlessMissing } from '../../support/errors';
-import { isWithin } from '../../support/paths';
+import { expandHome, isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../paths/canonical';
 
 export interface Repository {
@@ -91,7 +91,7 @@ export function gitControlPaths(root: string, home: string): { files: string[]; 
     if (!origin.startsWith('file:')) continue;
     const file = resolve(top, origin.slice('file:'.length));
     const [key = '', value = ''] = setting.split('\n');
-    const path = value.replace(/^~(?=\/)/, () => home);
+    const path = expandHome(value, home);
     files.add(file);
     if (/^include(if\..*)?\.path$/.test(key) && path) files.add(resolve(dirname(file), path));
     if (key === 'core.hookspath' && path) hooks.push(resolve(top, path));

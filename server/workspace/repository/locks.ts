@@ -5,17 +5,18 @@ import { lstatSync, readdirSync, readlinkSync, rmSync, symlinkSync, writeFileSyn
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { z } from 'zod';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode, Refusal, unlessMissing } from '../../support/errors';
 import { newId } from '../../support/ids';
-import { readRecord, writeRecord } from '../../support/records';
+import { logError } from '../../support/log';
+import { StoredRecord } from '../../support/stored-record';
 import { throughHeldFolder } from '../paths/held-folder';
 import { LOOSE_OBJECT, PACK } from './objects';
 import { REF, REFLOG, refOfLog } from './refs';
 import { Side } from './side';
 import { changesTo, type Touched } from './touched';
 
-const FORMAT = 1;
 const LONGEST_LOCK_WAIT_MS = 3000;
 const POLL_MS = 15;
 /** After this long, git takes a `gc.pid` for left over. */
@@ -32,6 +33,12 @@ interface Locks {
   mark: string;
   paths: string[];
 }
+
+const LOCKS_RECORD = new StoredRecord<Locks>({
+  version: 1,
+  schema: z.object({ mark: z.string(), paths: z.array(z.string()) }),
+  onDamage: 'refuse',
+});
 
 const removesObjects = (touched: Touched): boolean =>
   [LOOSE_OBJECT, PACK].some((pattern) => changesTo(touched, pattern).some(([, { after }]) => !after));
@@ -116,7 +123,7 @@ export async function withLocks<Result>(
   }
 
   const record = join(records, `${locks.mark}.json`);
-  writeRecord(record, FORMAT, locks);
+  LOCKS_RECORD.write(record, locks);
   try {
     const deadline = Date.now() + LONGEST_LOCK_WAIT_MS;
     for (let busy = await findBusy(); busy; busy = await findBusy()) {
@@ -139,12 +146,12 @@ export async function withLocks<Result>(
 export function releaseLeftLocks(records: string): void {
   for (const name of unlessMissing(() => readdirSync(records)) ?? []) {
     try {
-      const locks = name.endsWith('.json') ? readRecord<Locks>(join(records, name), FORMAT) : undefined;
+      const locks = name.endsWith('.json') ? LOCKS_RECORD.read(join(records, name)) : undefined;
       if (locks) release(locks);
       rmSync(join(records, name), { force: true });
     } catch (error) {
       // One repository that cannot be reached must not stop the daemon. Its record stays for the next start.
-      console.error(error);
+      logError(error);
     }
   }
 }

@@ -4,31 +4,16 @@
 import { join } from 'node:path';
 import { describeError } from '../../support/errors';
 import type { ChangeSet } from '../change-set';
-import type { Landings, Origin } from '../history/landings';
-import { type Inspector, inspecting } from './inspector';
+import type { Examination, Loss } from './examination';
+import { inspecting } from './inspector';
 import { asLosses, findLostCommits, ofOthers } from './lost-commits';
 import { findLostObjects, findLostStores } from './lost-objects';
 import { findLostStaging } from './lost-staging';
-import { findOwnObjects, type IsOwn } from './own-objects';
+import { findOwnObjects, type IsOwn, type LandingRecords, type SessionInWorkspace } from './own-objects';
 import { HEAD, Refs } from './refs';
 import { changesTo, findTouched, type Touched } from './touched';
 
-export interface Loss {
-  kind: 'commit' | 'stash' | 'tag' | 'staged file' | 'LFS object' | 'borrowed store' | 'lock' | 'unknown';
-  id: string;
-  subject: string;
-  /** What led to it. */
-  ref: string;
-  /** The changed file by which it goes. */
-  path: string;
-}
-
-export interface Examination {
-  touched: Touched;
-  git: Inspector;
-  /** Worked out at the first call, which most change sets never make. */
-  own: () => Promise<IsOwn>;
-}
+export type { Loss };
 
 /** Whether git can no longer open the folder. */
 export function isRemoved({ folder, before, after }: Touched): boolean {
@@ -71,8 +56,8 @@ async function findLossesIn(examination: Examination): Promise<Loss[]> {
 /** What a session's change set destroys that is not the session's own. `scratch` is a folder for git to work in. */
 export async function findLosses(
   changes: ChangeSet,
-  origin: Origin,
-  { landings, scratch }: { landings: Landings; scratch: string },
+  origin: SessionInWorkspace,
+  { landings, scratch }: { landings: LandingRecords; scratch: string },
 ): Promise<Loss[]> {
   const all = await findTouched(changes);
   const losses = new Map<string, Loss>();

@@ -4,7 +4,7 @@
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import type { Commit } from './inspector';
-import type { Examination, Loss } from './losses';
+import type { Examination, Loss } from './examination';
 import { looseName, unpack } from './objects';
 import { changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH } from './refs';
 import { isApplied, isInWorkingFiles } from './uncommitted';

@@ -1,24 +1,13 @@
 import { join } from 'node:path';
-import { hasContent } from './index-file';
-import type { Examination, Loss } from './losses';
+import type { Examination, Loss } from './examination';
 import { asLosses, ofOthers } from './lost-commits';
-import { stagedIn } from './lost-staging';
 import { findGoneObjects, LFS_OBJECT, spoils } from './objects';
-import { Refs, type Root } from './refs';
-import type { Side } from './side';
+import { Refs } from './refs';
+import { stagedRoots } from './staged-files';
 import { changesTo } from './touched';
 
 /** A plain `git gc` removes the unreachable objects that are older. */
 const UNREACHABLE_LIFE_MS = 14 * 24 * 3_600_000;
-
-/** What the indexes of all worktrees stage. The `ref` of each is its file's name. */
-export function stagedRoots(side: Side, folder: string): Root[] {
-  return new Refs(side, folder)
-    .worktrees()
-    .flatMap((worktree) => stagedIn(side, folder, worktree) ?? [])
-    .filter(hasContent)
-    .map(({ id, name }) => ({ id, ref: Buffer.from(name, 'latin1').toString() }));
-}
 
 /** The commits and staged files that would lack an object, and the recent unreachable commits that would go. */
 export async function findLostObjects(examination: Examination): Promise<Loss[]> {
@@ -28,11 +17,14 @@ export async function findLostObjects(examination: Examination): Promise<Loss[]>
   if (gone.size === 0) return [];
   const refs = new Refs(touched.after, touched.folder);
   const tips = await refs.tips();
-  const roots = tips.concat(await refs.logged());
+  const logged = await refs.logged();
+  const roots = tips.concat(logged);
 
   const needed = await git.needed([...new Set(roots.map(({ id }) => id))], (id) => gone.has(id));
   const damaged = new Map([...needed].map(([id, commit]) => [commit, gone.get(id)?.path ?? '']));
-  const broken = damaged.size > 0 ? (await git.commits(roots, [])).filter(({ id }) => damaged.has(id)) : [];
+  // Refs are walked before reflogs, so that a commit is named by its branch wherever it has one.
+  const reached = damaged.size > 0 ? [await git.commits(tips, []), await git.commits(logged, tips)] : [];
+  const broken = reached.flat().filter(({ id }) => damaged.has(id));
   const tags = tips.flatMap(({ id, ref }): Loss[] => {
     const path = damaged.has(id) ? undefined : gone.get(id)?.path;
     return path ? [{ kind: 'tag', id, subject: ref.replace('refs/tags/', ''), ref, path }] : [];

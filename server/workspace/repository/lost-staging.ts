@@ -4,18 +4,14 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
-import { hasContent, readIndex, type Staged } from './index-file';
-import type { Examination, Loss } from './losses';
+import { hasContent, type Staged } from './index-file';
+import type { Examination, Loss } from './examination';
 import { idOf, idOfLoose, LOOSE_OBJECT, looseName, unpack } from './objects';
 import { INDEX, Refs, STASH, worktreeOf } from './refs';
 import type { Side } from './side';
+import { stagedIn } from './staged-files';
 import { changesTo } from './touched';
 import { workingFile, workingFolders } from './working-files';
-
-export function stagedIn(side: Side, folder: string, worktree: string): Staged[] | null {
-  const read = (name: string): Buffer | undefined => side.bytes(join(folder, worktree, name));
-  return readIndex(read('index'), read);
-}
 
 function isWorkingFile(side: Side, path: string, { id, seconds, nanoseconds }: Staged): boolean {
   const modified = BigInt(seconds) * 1_000_000_000n + BigInt(nanoseconds);

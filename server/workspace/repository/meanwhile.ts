@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { unlessMissing } from '../../support/errors';
 import { type Inspector, negated } from './inspector';
 import { isRemoved } from './losses';
-import { stagedRoots } from './lost-objects';
+import { stagedRoots } from './staged-files';
 import { findGoneObjects } from './objects';
 import { changedRefs, HEAD, logOf, REF, Refs, type Root, STASH, TABLES } from './refs';
 import { Side } from './side';

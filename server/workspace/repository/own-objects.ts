@@ -1,15 +1,31 @@
 import { sep } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
-import type { Landings, Origin } from '../history/landings';
+import type { ChangeSet } from '../change-set';
 import { idOfLoose, LFS_OBJECT, LOOSE_OBJECT, PACK, type PackIndex, packIndex, packOf } from './objects';
 import type { Touched } from './touched';
 
 export type IsOwn = (id: string) => boolean;
 
+export interface SessionInWorkspace {
+  workspace: string;
+  session: string;
+}
+
+interface LandingRecord {
+  session: string;
+  undoes?: string[];
+}
+
+/** The part of the undo history that is read here. The history itself depends on this folder. */
+export interface LandingRecords {
+  of(workspace: string): LandingRecord[];
+  allChanges(landed: LandingRecord): ChangeSet;
+}
+
 /** Tells which objects of a git folder a session made or fetched itself, from the record of what it landed. */
 export async function findOwnObjects(
-  landings: Landings,
-  { workspace, session }: Origin,
+  landings: LandingRecords,
+  { workspace, session }: SessionInWorkspace,
   { folder, before }: Touched,
 ): Promise<IsOwn> {
   const ids = new Set<string>();

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
-import { readStack, type Stack } from './reftable';
+import { type LogEntry, readStack, type Stack } from './reftable';
 import type { Side } from './side';
 import { changesTo, type Touched } from './touched';
 
@@ -14,14 +14,6 @@ export const HEAD = /^(worktrees\/[^/]+\/)?HEAD$/;
 export const INDEX = /^(worktrees\/[^/]+\/)?index$/;
 export const TABLES = /^(worktrees\/[^/]+\/)?reftable\//;
 export const STASH = 'refs/stash';
-
-export interface LogEntry {
-  from: string;
-  to: string;
-  /** In milliseconds. */
-  time: number;
-  message: string;
-}
 
 /** An object that a ref, a reflog or an index keeps, and which of those does. */
 export interface Root {

@@ -3,8 +3,15 @@
 
 import { basename, join } from 'node:path';
 import { inflateSync } from 'node:zlib';
-import type { LogEntry } from './refs';
 import type { Side } from './side';
+
+export interface LogEntry {
+  from: string;
+  to: string;
+  /** In milliseconds. */
+  time: number;
+  message: string;
+}
 
 export interface Stack {
   /** An id, or `ref: NAME`. */

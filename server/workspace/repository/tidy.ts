@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { isOnDisk } from '../landing/apply-plan';
 import type { Change } from '../change-set';
 import { stageTheSame } from './index-file';
-import { stagedIn } from './lost-staging';
+import { stagedIn } from './staged-files';
 import { idOfLoose, LOOSE_OBJECT, unpack } from './objects';
 import { INDEX, worktreeOf } from './refs';
 import { Side } from './side';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Examination } from './losses';
+import type { Examination } from './examination';
 import { idOf } from './objects';
 import { workingFile, workingFolders } from './working-files';
 
