@@ -2,6 +2,7 @@
 // has saved since is not in that copy, and would be overwritten. So the copy is remembered, and a write is merged
 // with the file as it is now, or else refused.
 import { isUtf8 } from 'node:buffer';
+import { LRUCache } from 'lru-cache';
 import { Refusal } from '../support/errors';
 import { sha256 } from '../support/ids';
 import { findHunks, type Span, splitLines } from './hunks';
@@ -12,31 +13,26 @@ const MOST_REMEMBERED = { files: 50_000, characters: 8 * 1024 * 1024 };
 
 /** What the agents of a session take each file to hold. Null stands for no file. */
 export class ReadCopies {
-  private readonly hashes = new Map<string, string | null>();
-  private readonly texts = new Map<string, string>();
-  private characters = 0;
+  private readonly texts = new LRUCache<string, string>({
+    maxSize: MOST_REMEMBERED.characters,
+    sizeCalculation: (text) => Math.max(1, text.length),
+  });
+  // With `max` in place of `maxSize`, the cache would allocate all of its room for every session.
+  private readonly hashes = new LRUCache<string, { hash: string | null }>({
+    maxSize: MOST_REMEMBERED.files,
+    sizeCalculation: () => 1,
+    dispose: (_value, path) => this.texts.delete(path),
+  });
 
   /** The agent was shown `text`, or wrote it. With `lines`, it saw only those, and the rest of its copy stays old. */
   remember(path: string, text: string | null, lines?: Span): void {
     let copy = text === null ? null : asSeen(text);
-    if (copy !== null && lines && typeof this.hashes.get(path) === 'string') {
-      const earlier = this.texts.get(path);
+    if (copy !== null && lines) {
+      const earlier = this.texts.peek(path);
       if (earlier !== undefined) copy = withLinesOf(earlier, copy, lines);
     }
-    this.forgetText(path);
-    this.hashes.delete(path);
-    this.hashes.set(path, copy === null ? null : sha256(copy));
+    this.hashes.set(path, { hash: copy === null ? null : sha256(copy) });
     if (copy !== null) this.texts.set(path, copy);
-    this.characters += copy?.length ?? 0;
-    for (const oldest of this.hashes.keys()) {
-      if (this.hashes.size <= MOST_REMEMBERED.files) break;
-      this.hashes.delete(oldest);
-      this.forgetText(oldest);
-    }
-    for (const oldest of this.texts.keys()) {
-      if (this.characters <= MOST_REMEMBERED.characters) break;
-      this.forgetText(oldest);
-    }
   }
 
   get isEmpty(): boolean {
@@ -49,22 +45,17 @@ export class ReadCopies {
 
   /** Whether the agent has a copy of this file, and the file now holds something else. */
   isOutdated(path: string, now: Buffer | null): boolean {
-    return this.has(path) && this.hashes.get(path) !== (now && sha256(asSeen(now.toString())));
+    return this.has(path) && this.hashes.peek(path)?.hash !== (now && sha256(asSeen(now.toString())));
   }
 
   /** `content` with what an outdated file has gained since it was read. Null where it has all of that already. */
   merged(path: string, name: string, now: Buffer | null, content: string): string | null {
-    const [copy, theirs, proposal] = [this.texts.get(path), now && asSeen(now.toString()), asSeen(content)];
+    const [copy, theirs, proposal] = [this.texts.peek(path), now && asSeen(now.toString()), asSeen(content)];
     if (theirs === proposal) return null;
     if (copy === undefined || theirs === null || !now || !isUtf8(now)) throw changedSinceRead(name, now);
     const { text, conflict } = mergeText(copy, theirs, proposal);
     if (conflict) throw changedSinceRead(name, now);
     return text === proposal ? null : text;
-  }
-
-  private forgetText(path: string): void {
-    this.characters -= this.texts.get(path)?.length ?? 0;
-    this.texts.delete(path);
   }
 }
 

@@ -1,19 +1,39 @@
-import { readSync } from 'node:fs';
+import { closeSync, readSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
+import { Mutex } from 'async-mutex';
+import { DEPENDENCY_FOLDERS } from '../../protocol/dependency-folders';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { canonicalOrSame } from '../paths/canonical';
 import type { Change, ChangeSet } from '../change-set';
 import { type Difference, Findings } from './findings';
 import { LargeFiles } from './large-files';
-import { sameStats, scan, type Seen, type SeenFile, withScanned } from './scan';
+import { isSamePack, openScanned, sameStats, scan, type Seen, type SeenFile } from './scan';
 import { CheckpointStore } from './store';
 import { sameEntry } from '../entries';
 
 const MIB = 1024 * 1024;
 const BOUNDS = { fileBytes: 64 * MIB, totalBytes: 1024 * MIB, entries: 1_000_000 };
-/** What can be fetched or built again is copied last, and never takes the last quarter of the room. */
-const BULK = /[\\/](node_modules|\.venv|venv|target|\.git[\\/]objects)[\\/]/;
+const REPLACEABLE_FOLDERS = new Set([...DEPENDENCY_FOLDERS, 'target']);
+
+/** Dependencies, build output and git's objects are copied last, and never take the last quarter of the room. */
+function isBulk(path: string): boolean {
+  const names = path.split(sep).slice(0, -1);
+  return names.some(
+    (name, at) => REPLACEABLE_FOLDERS.has(name) || (name === '.git' && names[at + 1] === 'objects'),
+  );
+}
+
+function readScanned(path: string, size: number): Buffer | undefined {
+  const descriptor = openScanned(path);
+  if (descriptor === undefined) return undefined;
+  try {
+    const buffer = Buffer.allocUnsafe(size);
+    return buffer.subarray(0, readSync(descriptor, buffer, 0, size, 0));
+  } finally {
+    closeSync(descriptor);
+  }
+}
 
 function isUnder(folders: Set<string>, path: string): boolean {
   return folders.has(path) || (dirname(path) !== path && isUnder(folders, dirname(path)));
@@ -28,7 +48,7 @@ function isUnder(folders: Set<string>, path: string): boolean {
 export class Checkpoint {
   private readonly store: CheckpointStore;
   private readonly large = new LargeFiles();
-  private uncopied: [path: string, file: Seen][] = [];
+  private uncopied: [path: string, file: SeenFile][] = [];
   private readonly roots = new Set<string>();
   private readonly newRoots = new Set<string>();
   private readonly excluded = new Set<string>();
@@ -36,7 +56,7 @@ export class Checkpoint {
   private unreadable = new Set<string>();
   private readonly running: Findings[] = [];
   private readonly unreleased = new Map<ChangeSet, { findings: Findings; byPath: Map<string, Change> }>();
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly mutex = new Mutex();
   private commands = 0;
 
   /** `folder` holds the copies, and is its owner's to remove. */
@@ -123,11 +143,9 @@ export class Checkpoint {
   }
 
   private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue
-      .then(work)
-      .finally(() => this.large.hold(this.running.length > 0 ? this.uncopied : []));
-    this.queue = result.catch(() => {});
-    return result;
+    return this.mutex.runExclusive(() =>
+      work().finally(() => this.large.hold(this.running.length > 0 ? this.uncopied : [])),
+    );
   }
 
   /** Airlock's putting back of one command's change is no change of another's. */
@@ -161,8 +179,12 @@ export class Checkpoint {
     for (const root of added) this.roots.add(root);
     this.seen = seen;
     this.uncopied = [];
-    for (const [path, file] of seen)
-      if (file.type === 'file' && !file.copy && !BULK.test(path)) this.uncopied.push([path, file]);
+    for (const [path, file] of seen) {
+      if (file.type === 'file' && !file.copy && (file.isGitPack || !isBulk(path)))
+        this.uncopied.push([path, file]);
+    }
+    // Only so many files can be held open, and a pack may be the only copy of a repository's history.
+    this.uncopied.sort(([, a], [, b]) => Number(b.isGitPack) - Number(a.isGitPack));
     this.unreadable = unreadable;
     for (const { before } of differences)
       if (before?.type === 'file' && before.copy) this.store.drop(before.copy);
@@ -178,7 +200,8 @@ export class Checkpoint {
       if (after.type === 'file') {
         if (before?.type === 'file' && sameStats(before, after) && !(before.fresh && before.copy))
           after.copy = before.copy;
-        else toRead.push({ path, file: after, bulk: BULK.test(path) });
+        else if (before?.type !== 'file' || before.copy || !isSamePack(before, after))
+          toRead.push({ path, file: after, bulk: isBulk(path) });
       } else if (before?.type === 'file' || !sameEntry(before ?? null, after))
         differences.push({ path, before, after });
     }
@@ -202,10 +225,7 @@ export class Checkpoint {
     const old = before?.type === 'file' && before.mode === file.mode ? before.copy : undefined;
     const room = this.bounds.totalBytes * (bulk ? 0.75 : 1) - this.store.used + (old?.size ?? 0);
     if (file.size > Math.min(Math.max(room, old?.size ?? 0), this.bounds.fileBytes)) return true;
-    const bytes = withScanned(path, (descriptor) => {
-      const buffer = Buffer.allocUnsafe(file.size);
-      return buffer.subarray(0, readSync(descriptor, buffer, 0, file.size, 0));
-    });
+    const bytes = readScanned(path, file.size);
     if (!bytes) return true;
     const same = old?.size === bytes.length && this.store.read(old).equals(bytes);
     file.copy = same ? old : this.store.add(bytes);

@@ -1,10 +1,12 @@
-import { appendFileSync, mkdirSync, readSync, writeFileSync } from 'node:fs';
+import { appendFileSync, closeSync, mkdirSync, readSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
+import { errorCode } from '../../support/errors';
 import { count, oneLine } from '../../support/text';
 import type { Change, ChangeSet, Entry } from '../change-set';
 import { identity, type LargeFiles } from './large-files';
-import { type Seen, type SeenFile, withScanned } from './scan';
+import { openScanned, type Seen, type SeenFile } from './scan';
 import type { CheckpointStore } from './store';
 import { fileEntry, sameEntry } from '../entries';
 
@@ -48,7 +50,7 @@ export class Findings {
       await yieldToEventLoop();
       // A file whose mode or times alone have changed is still there.
       const isGone = after?.type !== 'file' || identity(after) !== identity(before);
-      const entry = isGone ? this.rescue(before) : undefined;
+      const entry = isGone ? await this.rescue(before) : undefined;
       if (entry) rescued.set(before, entry);
       else uncopied.add(identity(before));
     }
@@ -58,8 +60,10 @@ export class Findings {
       // To put back the new name of a moved file, and not the old, would remove its only copy.
       const moved =
         !difference.before && difference.after?.type === 'file' && uncopied.has(identity(difference.after));
-      const before = moved ? undefined : (rescued.get(difference.before) ?? this.entryOf(difference.before));
-      const after = before === undefined ? undefined : this.entryOf(difference.after, path);
+      const before = moved
+        ? undefined
+        : (rescued.get(difference.before) ?? (await this.entryOf(difference.before)));
+      const after = before === undefined ? undefined : await this.entryOf(difference.after, path);
       if (before === undefined || after === undefined) this.lost.add(path);
       else if (!isOwnDoing({ path, before, after })) {
         const earlier = this.found.get(path);
@@ -92,32 +96,50 @@ export class Findings {
     ].filter((note) => note !== false);
   }
 
-  /** Undefined where the content is not to be had. `source` is where it is on disk now. */
-  private entryOf(seen: Seen | undefined, source?: string): Entry | null | undefined {
+  /** Returns undefined where the content can no longer be had. `source` is where it is on disk now. */
+  private async entryOf(seen: Seen | undefined, source?: string): Promise<Entry | null | undefined> {
     if (seen?.type !== 'file') return seen ?? null;
     const { mode, copy } = seen;
     if (copy && copy.size <= this.memory) {
       this.memory -= copy.size;
       return fileEntry(this.store.read(copy), mode);
     }
-    if (!copy && (source === undefined || seen.size > this.room)) return undefined;
+    if (copy)
+      return { type: 'file', mode, size: copy.size, content: { path: this.newFile(this.store.read(copy)) } };
 
-    const path = this.newFile(copy ? this.store.read(copy) : '');
-    const size = copy ? copy.size : withScanned(source ?? '', (file) => this.append(file, seen.size, path));
-    return size === undefined ? undefined : { type: 'file', mode, size, content: { path } };
+    const descriptor = source === undefined ? undefined : openScanned(source);
+    if (descriptor === undefined) return undefined;
+    return this.copyOpenFile(descriptor, seen).finally(() => closeSync(descriptor));
   }
 
-  /** Copies a large file that has been deleted or replaced, from the descriptor that holds it. */
-  private rescue(seen: SeenFile): Entry | undefined {
-    const descriptor = seen.size <= this.room ? this.large.find(seen) : undefined;
-    if (descriptor === undefined) return undefined;
+  /** Copies a large file that has been deleted or replaced, from the descriptor that still has it open. */
+  private async rescue(seen: SeenFile): Promise<Entry | undefined> {
+    const descriptor = this.large.find(seen);
+    return descriptor === undefined ? undefined : this.copyOpenFile(descriptor, seen);
+  }
+
+  /** Returns undefined where there is no room. Git's packs are limited only by the disk, since history is at stake. */
+  private async copyOpenFile(descriptor: number, seen: SeenFile): Promise<Entry | undefined> {
+    if (!seen.isGitPack && seen.size > this.room) return undefined;
     const path = this.newFile('');
-    return {
-      type: 'file',
-      mode: seen.mode,
-      size: this.append(descriptor, seen.size, path),
-      content: { path },
-    };
+    const buffer = Buffer.allocUnsafe(Math.min(seen.size, MIB));
+    let size = 0;
+    try {
+      for (
+        let length;
+        (length = readSync(descriptor, buffer, 0, Math.min(seen.size - size, MIB), size)) > 0;
+        size += length
+      ) {
+        appendFileSync(path, buffer.subarray(0, length));
+        await yieldToEventLoop();
+      }
+    } catch (error) {
+      if (errorCode(error) !== 'ENOSPC' && errorCode(error) !== 'EDQUOT') throw error;
+      await rm(path);
+      return undefined;
+    }
+    if (!seen.isGitPack) this.room -= size;
+    return { type: 'file', mode: seen.mode, size, content: { path } };
   }
 
   private newFile(content: Buffer | string): string {
@@ -125,18 +147,5 @@ export class Findings {
     const path = join(this.folder, String(this.files++));
     writeFileSync(path, content, { mode: 0o600 });
     return path;
-  }
-
-  private append(file: number, most: number, to: string): number {
-    const buffer = Buffer.allocUnsafe(Math.min(most, MIB));
-    let size = 0;
-    for (
-      let length;
-      (length = readSync(file, buffer, 0, Math.min(most - size, MIB), size)) > 0;
-      size += length
-    )
-      appendFileSync(to, buffer.subarray(0, length));
-    this.room -= size;
-    return size;
   }
 }

@@ -1,28 +1,20 @@
 // A file that is too large for the checkpoint to copy is held open while a command runs. That costs nothing and leaves
 // no mark on the file, and its content can still be read after the command has deleted or replaced it.
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
-import type { Seen, SeenFile } from './scan';
+import { PERMISSIONS } from '../entries';
+import { isSamePack, type SeenFile } from './scan';
 
 const MAX_HELD = 64;
 
 /** What a move keeps. An inode's number alone is given out again at once. */
 export const identity = ({ inode, size, modified }: SeenFile): string => `${inode} ${size} ${modified}`;
 
-function identityOf(descriptor: number): string {
-  const { ino, size, mtimeMs } = fstatSync(descriptor);
-  return `${ino} ${size} ${mtimeMs}`;
-}
-
 export class LargeFiles {
   private readonly held = new Map<string, number>();
 
   /** Holds these files in the place of those held so far. */
-  hold(files: [path: string, file: Seen][]): void {
-    const wanted = new Map(
-      files
-        .slice(0, MAX_HELD)
-        .flatMap(([path, file]) => (file.type === 'file' ? [[identity(file), path]] : [])),
-    );
+  hold(files: [path: string, file: SeenFile][]): void {
+    const wanted = new Map(files.slice(0, MAX_HELD).map(([path, file]) => [identity(file), path]));
     for (const [key, descriptor] of this.held) {
       if (wanted.delete(key)) continue;
       closeSync(descriptor);
@@ -41,6 +33,9 @@ export class LargeFiles {
   /** A descriptor of the file as it was seen. Undefined where it is not held, or was written in place since. */
   find(file: SeenFile): number | undefined {
     const descriptor = this.held.get(identity(file));
-    return descriptor !== undefined && identityOf(descriptor) === identity(file) ? descriptor : undefined;
+    if (descriptor === undefined) return undefined;
+    const { ino, size, mode, mtimeMs } = fstatSync(descriptor);
+    const now = { ...file, inode: ino, size, mode: mode & PERMISSIONS, modified: mtimeMs };
+    return identity(now) === identity(file) || isSamePack(file, now) ? descriptor : undefined;
   }
 }

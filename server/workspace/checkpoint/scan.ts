@@ -26,6 +26,8 @@ export interface SeenFile {
   changed: number;
   /** Written so lately that another write could leave the same times. */
   fresh: boolean;
+  /** Set for a part of one of git's packs, which may be the only copy of a repository's history. */
+  isGitPack: boolean;
   copy?: Copy;
 }
 
@@ -36,6 +38,8 @@ export interface Scan {
   /** Folders that cannot be listed, and names or link targets that are not UTF-8. */
   unreadable: Set<string>;
 }
+
+const GIT_PACK = /\.git[\\/](.*[\\/])?objects[\\/]pack[\\/][^\\/]+$/;
 
 const OUT_OF_REACH = new Set([
   'ENOENT',
@@ -57,7 +61,7 @@ function attempt<T>(operation: () => T): T | undefined {
   }
 }
 
-function seenFile({ mode, size, ino, mtimeMs, ctimeMs }: Stats): SeenFile {
+function seenFile(path: string, { mode, size, ino, mtimeMs, ctimeMs }: Stats): SeenFile {
   const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
   const fresh = Date.now() - ctimeMs < tick;
   return {
@@ -68,6 +72,7 @@ function seenFile({ mode, size, ino, mtimeMs, ctimeMs }: Stats): SeenFile {
     modified: mtimeMs,
     changed: ctimeMs,
     fresh,
+    isGitPack: path.includes('pack-') && GIT_PACK.test(path),
   };
 }
 
@@ -81,6 +86,13 @@ export function sameStats(a: SeenFile, b: SeenFile): boolean {
   );
 }
 
+/** Git never writes into a pack, which is read-only, but it renews the pack's time whenever it reuses an object. */
+export function isSamePack(a: SeenFile, b: SeenFile): boolean {
+  return (
+    a.isGitPack && (a.mode & 0o222) === 0 && a.mode === b.mode && a.inode === b.inode && a.size === b.size
+  );
+}
+
 /** Lists files, links and folders, parents first. It follows no link, and passes over FIFOs and sockets. */
 export async function scan(roots: Iterable<string>, excluded: Set<string>, most: number): Promise<Scan> {
   const seen = new Map<string, Seen>();
@@ -91,7 +103,7 @@ export async function scan(roots: Iterable<string>, excluded: Set<string>, most:
     if (excluded.has(path) || seen.has(path)) return true;
     const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }) ?? null);
     if (stats === undefined || (stats === null && path.includes('\uFFFD'))) return false;
-    if (stats?.isFile()) seen.set(path, seenFile(stats));
+    if (stats?.isFile()) seen.set(path, seenFile(path, stats));
     else if (stats?.isDirectory()) {
       seen.set(path, { type: 'folder', mode: stats.mode & PERMISSIONS });
       folders.push(path);
@@ -121,18 +133,19 @@ export async function scan(roots: Iterable<string>, excluded: Set<string>, most:
   return { seen, unreadable };
 }
 
-/** Uses a file that a running command could swap, or whose folder it could, for a link or a FIFO. */
-export function withScanned<T>(path: string, use: (file: number) => T): T | undefined {
+/**
+ * Opens a file that the scan found, for the caller to close. A running command may have swapped the file or one
+ * of its folders for a link or a FIFO, and then the result is undefined.
+ */
+export function openScanned(path: string): number | undefined {
   const file = attempt(() =>
     openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK),
   );
   if (file === undefined) return undefined;
-  try {
-    const real = attempt(() =>
-      process.platform === 'linux' ? readlinkSync(`/proc/self/fd/${file}`) : realpathSync.native(path),
-    );
-    return real === path && fstatSync(file).isFile() ? use(file) : undefined;
-  } finally {
-    closeSync(file);
-  }
+  const real = attempt(() =>
+    process.platform === 'linux' ? readlinkSync(`/proc/self/fd/${file}`) : realpathSync.native(path),
+  );
+  if (real === path && fstatSync(file).isFile()) return file;
+  closeSync(file);
+  return undefined;
 }

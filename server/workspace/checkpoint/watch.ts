@@ -1,3 +1,4 @@
+import { Mutex } from 'async-mutex';
 import type { ChangeSet } from '../change-set';
 import type { Checkpoint } from './checkpoint';
 import type { Findings } from './findings';
@@ -13,7 +14,7 @@ export interface Stretch {
 
 /** Finds the writes of one command, and then those of the processes that it leaves running. */
 export class CheckpointWatch {
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly mutex = new Mutex();
   private isCommandOver = false;
 
   private constructor(
@@ -27,9 +28,7 @@ export class CheckpointWatch {
 
   /** What changed since the last call. Unless it `goesOn`, later calls find nothing. */
   collect(goesOn: boolean): Promise<Stretch> {
-    const stretch = this.turn.then(() => this.cut(goesOn));
-    this.turn = stretch.catch(() => {});
-    return stretch;
+    return this.mutex.runExclusive(() => this.cut(goesOn));
   }
 
   private async cut(goesOn: boolean): Promise<Stretch> {

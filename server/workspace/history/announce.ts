@@ -1,4 +1,5 @@
 import { describeError } from '../../support/errors';
+import { logError } from '../../support/log';
 
 /** A person takes changes back or, with `redo`, brings them back. `call` is null for a revert in the Changes view. */
 export interface Announcement {
@@ -22,7 +23,9 @@ export async function announced(
   try {
     await work();
   } catch (error) {
-    await announce({ ...what, failed: describeError(error) }).catch(console.error);
+    await announce({ ...what, failed: describeError(error) }).catch((failure: unknown) =>
+      logError(failure, what.call ?? undefined),
+    );
     throw error;
   }
 }

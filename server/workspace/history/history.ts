@@ -1,8 +1,11 @@
 import { join } from 'node:path';
+import { z } from 'zod';
 import type { Reversed } from '../../protocol/changes';
 import { Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
-import { writeRecord } from '../../support/records';
+import { KeyedMutex } from '../../support/keyed-mutex';
+import { logError } from '../../support/log';
+import { StoredRecord } from '../../support/stored-record';
 import { isItself } from '../landing/apply-plan';
 import type { ChangeSet } from '../change-set';
 import { namingFullDisk } from '../full-disk';
@@ -10,15 +13,14 @@ import { learnHashesForReview } from '../hashing';
 import { Landings, type LandOptions, type Origin } from './landings';
 import { GitLandings } from '../repository/git-landings';
 import { requireIntact, sealed } from './sealed-contents';
+import { readSlot, recordPathOf, removeSlot, SlotMaker, slotsIn } from './slots';
 import {
   copyChanges,
   fromStored,
   leftInPlace,
-  makeSlot,
-  readSlot,
-  removeSlot,
   sizeOf,
-  slotsIn,
+  type StoredChanges,
+  storedChangesSchema,
   toStored,
 } from './stored-changes';
 import { Turns } from '../landing/turns';
@@ -27,7 +29,13 @@ import { hasRoomToHold, pruneLandings } from './pruning';
 import { reversed } from './reversal';
 import { carryOut, planUndo } from './undo';
 
-const FORMAT = 1;
+/** The note belongs to the caller of `shelve`, which checks its fields. */
+const SHELVED_RECORD = new StoredRecord<{ expires: number; changes: StoredChanges; note: object }>({
+  version: 1,
+  schema: z.object({ expires: z.number(), changes: storedChangesSchema, note: z.looseObject({}) }),
+  onDamage: 'refuse',
+});
+
 const DAY_MS = 24 * 3_600_000;
 const CAP = { bytes: 2 * 1024 ** 3, sets: 10_000, age: 30 * DAY_MS };
 /** The store is pruned after this share of its cap has been added. */
@@ -47,7 +55,8 @@ export class History {
   readonly folder: string;
   readonly git: GitLandings;
   private readonly turns = new Turns();
-  private readonly personsTurns = new Turns();
+  private readonly personsTurns = new KeyedMutex<string>();
+  private readonly slotMaker = new SlotMaker();
   /** The held change sets that a call waits on. */
   private readonly awaited = new Set<string>();
   private added = 0;
@@ -70,7 +79,7 @@ export class History {
         if (call) rolledBack.add(call);
       } catch (error) {
         // One workspace that cannot be reached must not stop the daemon. Its journal stays for the next start.
-        console.error(error);
+        logError(error);
       }
     }
     this.git.recover();
@@ -118,7 +127,7 @@ export class History {
     const kept = slotsIn(join(this.folder, 'held')).filter(({ path }) => !this.awaited.has(path));
     if (!isAwaited && !hasRoomToHold(kept, size, this.cap))
       throw new Refusal('there is no room to keep the change set: see `airlock review list --kept`');
-    const slot = makeSlot(join(this.folder, 'held'), size);
+    const slot = this.slotMaker.make(join(this.folder, 'held'), size);
     if (isAwaited) this.awaited.add(slot);
     try {
       const held = {
@@ -127,7 +136,7 @@ export class History {
         note,
       };
       await learnHashesForReview(held.changes);
-      writeRecord(join(slot, 'record.json'), FORMAT, { ...held, changes: toStored(held.changes, slot) });
+      SHELVED_RECORD.write(recordPathOf(slot), { ...held, changes: await toStored(held.changes, slot) });
       await this.grew(changes);
       return { ...held, slot };
     } catch (error) {
@@ -139,7 +148,7 @@ export class History {
 
   held(): Held[] {
     return slotsIn(join(this.folder, 'held')).flatMap(({ path: slot }) => {
-      const stored = readSlot<Held>(slot, FORMAT);
+      const stored = readSlot(slot, SHELVED_RECORD);
       if (!stored) return [];
       const changes = fromStored(stored.changes, slot);
       // A file that was left in its place may have been saved since, and no longer tells what it was.
@@ -156,7 +165,7 @@ export class History {
 
   /** What people do to a workspace's history happens one at a time, so that two quick undos take back two calls. */
   personsTurn<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
-    return this.personsTurns.take(workspace, [{ path: workspace, before: null, after: null }], work);
+    return this.personsTurns.runExclusive(workspace, work);
   }
 
   /** Takes back all that the named call landed, or else the last call. */
@@ -183,6 +192,6 @@ export class History {
     const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
     this.added += Math.max(size / this.cap.bytes, 1 / this.cap.sets);
     // What has landed must not be reported as failed because the store could not be tidied.
-    if (this.added >= PRUNE_EVERY) await this.prune().catch(console.error);
+    if (this.added >= PRUNE_EVERY) await this.prune().catch(logError);
   }
 }

@@ -1,31 +1,47 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { z } from 'zod';
 import { mapWithYields } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { fileNameFor } from '../../support/ids';
+import { logError } from '../../support/log';
 import { isBeneath } from '../../support/paths';
-import { readRecord, writeRecord } from '../../support/records';
-import { planSteps } from '../landing/apply-plan';
+import { StoredRecord } from '../../support/stored-record';
+import { planSteps } from '../landing/steps';
 import type { Change, ChangeSet, Entry } from '../change-set';
 import type { Doubt } from './doubt';
 import { namingFullDisk, requireRoomForUndo } from '../full-disk';
 import { applySteps, closeJournal, hasJournal, oldContentPath } from '../landing/journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from '../landing/guards';
 import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
-import {
-  copyEntry,
-  fromStored,
-  makeSlot,
-  readSlot,
-  removeSlot,
-  sizeOf,
-  type Slot,
-  slotsIn,
-  toStored,
-} from './stored-changes';
+import { readSlot, recordPathOf, removeSlot, type Slot, SlotMaker, slotsIn } from './slots';
+import { copyEntry, fromStored, sizeOf, storedChangesSchema, toStored } from './stored-changes';
 import { followingWorkspace, requireWorkspace } from '../whereabouts';
 
-const FORMAT = 1;
+const LANDED_RECORD = new StoredRecord({
+  version: 1,
+  schema: z.object({
+    workspace: z.string(),
+    session: z.string(),
+    call: z.string(),
+    agent: z.string(),
+    doubt: z.enum(['unsure', 'unclaimed']).optional(),
+    id: z.string(),
+    time: z.number(),
+    undoes: z.array(z.string()).optional(),
+    redoes: z.string().optional(),
+    changes: storedChangesSchema,
+  }),
+  onDamage: 'refuse',
+});
+
+/** By-products have a record of their own, because there can be very many and only undo needs them. */
+const BY_PRODUCTS_RECORD = new StoredRecord({
+  version: 1,
+  schema: z.object({ changes: storedChangesSchema }),
+  onDamage: 'refuse',
+});
+
 /** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
 const MOST_COPIED = { files: 1000, bytes: 1024 * 1024 };
 
@@ -63,6 +79,7 @@ export class Landings {
   private readonly cache = new Map<string, Landed>();
   /** The slots that are being filled, which nothing may remove. */
   private readonly filling = new Set<string>();
+  private readonly slotMaker = new SlotMaker();
 
   constructor(
     private readonly folder: string,
@@ -109,7 +126,10 @@ export class Landings {
       );
     } finally {
       // A guard that cannot let go changes nothing about whether this landed.
-      for (const release of releases) await Promise.resolve().then(release).catch(console.error);
+      for (const release of releases)
+        await Promise.resolve()
+          .then(release)
+          .catch((error: unknown) => logError(error, origin.call));
     }
   }
 
@@ -139,7 +159,7 @@ export class Landings {
   at(slot: string): Landed | undefined {
     // The old content of one that is being filled may not have reached the store yet.
     if (this.cache.has(slot) || this.filling.has(slot)) return this.cache.get(slot);
-    const stored = readSlot<Landed>(slot, FORMAT);
+    const stored = readSlot(slot, LANDED_RECORD);
     if (stored) this.cache.set(slot, { ...stored, changes: fromStored(stored.changes, slot) });
     return this.cache.get(slot);
   }
@@ -151,7 +171,7 @@ export class Landings {
   /** Its changes, the quiet ones too. */
   allChanges(landed: Landed): ChangeSet {
     const slot = this.slotOf(landed);
-    const quiet = readRecord<{ changes: ChangeSet }>(join(slot, 'quiet.json'), FORMAT)?.changes ?? [];
+    const quiet = BY_PRODUCTS_RECORD.read(join(slot, 'quiet.json'))?.changes ?? [];
     return [...landed.changes, ...fromStored(quiet, slot)];
   }
 
@@ -170,7 +190,7 @@ export class Landings {
 
   /** Finishes what was committed, and takes back what was not. Names the call whose landing it rolled back. */
   async close(slot: string, whereNow?: (path: string) => string): Promise<string | undefined> {
-    const committed = existsSync(join(slot, 'record.json'));
+    const committed = existsSync(recordPathOf(slot));
     const call = await closeJournal(slot, committed, whereNow);
     if (committed) return undefined;
     await this.remove(slot);
@@ -182,7 +202,7 @@ export class Landings {
   }
 
   private async inSlot(
-    { workspace }: Origin,
+    { workspace, call }: Origin,
     changes: ChangeSet,
     whereNow: ((path: string) => string) | undefined,
     work: (slot: string) => Promise<void>,
@@ -191,7 +211,7 @@ export class Landings {
       .map(({ after }) => after)
       .filter((after) => after?.type !== 'file' || after.size <= MOST_COPIED.bytes)
       .slice(0, MOST_COPIED.files);
-    const slot = makeSlot(
+    const slot = this.slotMaker.make(
       this.folderOf(workspace),
       sizeOf([...changes.map(({ before }) => before), ...copied]),
     );
@@ -203,7 +223,7 @@ export class Landings {
       throw namingFullDisk(error, this.store, workspace);
     } finally {
       // Whether it has landed is settled by now. If this fails the journal stays, and the next start ends the job.
-      await this.close(slot, whereNow).catch(console.error);
+      await this.close(slot, whereNow).catch((error: unknown) => logError(error, call));
       this.filling.delete(slot);
     }
   }
@@ -238,7 +258,7 @@ export class Landings {
     storeOld?: () => Promise<void>,
   ): Promise<void> {
     const time = Date.now();
-    const stored = toStored(
+    const stored = await toStored(
       await mapWithYields(changes, (change, index) => {
         const [before, copy] = [befores[index] ?? null, copies.get(change)];
         const seal = seals.get(change.after);
@@ -251,17 +271,16 @@ export class Landings {
       slot,
     );
     await storeOld?.();
-    const hushed = stored.filter(({ path }) => quiet?.has(path));
-    if (hushed.length > 0) writeRecord(join(slot, 'quiet.json'), FORMAT, { changes: hushed });
-    const landed: Landed = {
+    const byProducts = stored.filter(({ path }) => quiet?.has(path));
+    if (byProducts.length > 0) BY_PRODUCTS_RECORD.write(join(slot, 'quiet.json'), { changes: byProducts });
+    LANDED_RECORD.write(recordPathOf(slot), {
       ...origin,
       id: basename(slot),
       time,
       undoes,
       redoes,
       changes: stored.filter(({ path }) => !quiet?.has(path)),
-    };
-    writeRecord(join(slot, 'record.json'), FORMAT, landed);
+    });
   }
 }
 

@@ -3,14 +3,18 @@
 // oldest go whole. A trimmed record stays so that undo can say what happened, and not skip to an earlier call.
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { writeRecord } from '../../support/records';
+import { z } from 'zod';
+import { StoredRecord } from '../../support/stored-record';
 import { isItself } from '../landing/apply-plan';
 import type { Change } from '../change-set';
 import { removeTree } from '../landing/file-trees';
+import { hasJournal } from '../landing/journal';
 import type { Landed, Landings } from './landings';
-import { sizeOf, type Slot } from './stored-changes';
+import { recordPathOf, type Slot } from './slots';
+import { sizeOf } from './stored-changes';
 
-const FORMAT = 1;
+/** Only the presence of this file matters. */
+const TRIMMED_RECORD = new StoredRecord({ version: 1, schema: z.object({}), onDamage: 'forget' });
 const MARK = 'trimmed.json';
 /** A change set is large past this share of the cap. */
 const SMALL_SHARE = 1 / 1024;
@@ -50,7 +54,7 @@ async function removeAllBut(folder: string, spared: Set<string>): Promise<void> 
 }
 
 async function trim(slot: string, landed: Landed | undefined, room: number): Promise<void> {
-  const spared = new Set([slot, join(slot, 'record.json'), join(slot, MARK)]);
+  const spared = new Set([slot, recordPathOf(slot), join(slot, MARK)]);
   const files = (landed?.changes ?? []).map(storedFiles);
   const weigh = (some: { size: number }[]): number => some.reduce((sum, { size }) => sum + size, 0);
   for (const sides of files.sort((a, b) => weigh(a) - weigh(b))) {
@@ -60,7 +64,7 @@ async function trim(slot: string, landed: Landed | undefined, room: number): Pro
         spared.add(name);
   }
   // The mark comes first, so that no undo finds only a part of the call and takes that for the whole.
-  writeRecord(join(slot, MARK), FORMAT, {});
+  TRIMMED_RECORD.write(join(slot, MARK), {});
   await removeAllBut(slot, spared);
 }
 
@@ -69,7 +73,7 @@ export async function pruneLandings(landings: Landings, cap: Cap): Promise<void>
   const small = cap.bytes * SMALL_SHARE;
   const slots: Slot[] = [];
   // A journal that is still open may be all that knows where a file's old content is.
-  const closed = landings.slots().filter(({ path }) => !existsSync(join(path, 'journal.json')));
+  const closed = landings.slots().filter(({ path }) => !hasJournal(path));
   for (const [newer, slot] of closed.sort((a, b) => b.time - a.time).entries()) {
     if (newer >= cap.sets || slot.time < Date.now() - cap.age) await landings.remove(slot.path);
     else slots.unshift(slot.size > small && wasTrimmed(slot.path) ? { ...slot, size: small } : slot);

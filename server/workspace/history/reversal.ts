@@ -1,11 +1,21 @@
 import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
-import { planSteps } from '../landing/apply-plan';
+import { planSteps } from '../landing/steps';
 import type { Change, ChangeSet } from '../change-set';
-import { sparingObjects } from '../repository/git-files';
 import type { Landed, Landings } from './landings';
 import { redated, requireIntact } from './sealed-contents';
 import { wasTrimmed } from './pruning';
+
+const GIT_OBJECTS = /^(.*?\.git)[\\/](.*[\\/])?objects([\\/]|$)/;
+
+/** Later commits may need any of git's objects, so those go only with the whole repository. */
+function sparingObjects(changes: Change[]): Change[] {
+  const deleted = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
+  return changes.filter(({ path, after }) => {
+    const repository = after ? undefined : GIT_OBJECTS.exec(path)?.[1];
+    return repository === undefined || deleted.has(repository);
+  });
+}
 
 export function reversed(changes: ChangeSet): ChangeSet {
   return sparingObjects(changes.map(({ path, before, after }) => ({ path, before: after, after: before })));

@@ -1,60 +1,42 @@
-import { linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { join, relative, resolve, sep } from 'node:path';
+import { linkSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { z } from 'zod';
 import { mapWithYields } from '../../support/event-loop';
-import { errorCode, unlessMissing } from '../../support/errors';
-import { newId } from '../../support/ids';
-import { readRecord } from '../../support/records';
+import { errorCode } from '../../support/errors';
 import { isItself, settledStamp } from '../landing/apply-plan';
-import type { Change, ChangeSet, Entry, FileEntry } from '../change-set';
-import { removeTree } from '../landing/file-trees';
+import type { ChangeSet, Entry, FileEntry } from '../change-set';
 import { isLarge } from '../hashing';
 import { create } from '../landing/materialise';
 
 const MOST_COPIED_FOR_MERGING = 64 * 1024 * 1024;
 
-/** A folder of the store. Its name holds its time and size, so that pruning reads nothing else. */
-export interface Slot {
-  path: string;
-  time: number;
-  size: number;
-}
+const storedEntrySchema = z
+  .discriminatedUnion('type', [
+    z.object({
+      type: z.literal('file'),
+      mode: z.number(),
+      size: z.number(),
+      content: z.object({ path: z.string() }),
+      asOf: z.number().optional(),
+      hash: z.string().optional(),
+      modified: z.number().optional(),
+      hardLink: z.string().optional(),
+    }),
+    z.object({ type: z.literal('link'), target: z.string() }),
+    z.object({ type: z.literal('folder'), mode: z.number() }),
+  ])
+  .nullable();
 
+export const storedChangesSchema = z.array(
+  z.object({ path: z.string(), before: storedEntrySchema, after: storedEntrySchema }),
+);
+
+type StoredEntry = z.infer<typeof storedEntrySchema>;
+export type StoredChanges = z.infer<typeof storedChangesSchema>;
+
+/** Estimates the room that entries take in the store, with an allowance for each one's part of the record. */
 export function sizeOf(entries: (Entry | null)[]): number {
   return entries.reduce((sum, entry) => sum + (entry?.type === 'file' ? entry.size : 0) + 256, 0);
-}
-
-let lastTime = 0;
-
-export function makeSlot(parent: string, size: number): string {
-  // Names give the order in which change sets landed, even within a millisecond.
-  lastTime = Math.max(Date.now(), lastTime + 1);
-  const path = join(parent, `${lastTime}-${size}-${newId('set')}`);
-  mkdirSync(path, { recursive: true, mode: 0o700 });
-  return path;
-}
-
-/** Oldest first. */
-export function slotsIn(parent: string): Slot[] {
-  return (unlessMissing(() => readdirSync(parent)) ?? []).sort().flatMap((name) => {
-    const [, time, size] = /^(\d+)-(\d+)-/.exec(name) ?? [];
-    return time ? [{ path: join(parent, name), time: Number(time), size: Number(size) }] : [];
-  });
-}
-
-/** A slot's record. One that is damaged is logged and passed over, so that it does not take the rest with it. */
-export function readSlot<Stored extends object>(slot: string, format: number): Stored | undefined {
-  try {
-    return readRecord<Stored>(join(slot, 'record.json'), format);
-  } catch (error) {
-    console.error(error);
-    return undefined;
-  }
-}
-
-export async function removeSlot(path: string): Promise<void> {
-  // The record goes first, so that nobody finds one whose content is half gone.
-  rmSync(join(path, 'record.json'), { force: true });
-  await removeTree(path);
 }
 
 /** The entry with its content copied to `to`. With `share`, content that is not the user's own file may be linked. */
@@ -118,31 +100,42 @@ export function copyChanges(
   });
 }
 
-function relocate(changes: ChangeSet, move: (content: string, path: string) => string): ChangeSet {
-  const side = ({ path }: Change, entry: Entry | null): Entry | null =>
-    entry?.type === 'file' && 'path' in entry.content
-      ? {
-          ...entry,
-          knownHash: undefined,
-          copiedFrom: undefined,
-          content: { path: move(entry.content.path, path) },
-        }
-      : entry;
-  return changes.map((change) => ({
-    path: change.path,
-    before: side(change, change.before),
-    after: side(change, change.after),
+/**
+ * Converts changes for a record. Each content is named relative to `slot`, so that the store can be moved. An
+ * empty name stands for the changed path itself.
+ */
+export function toStored(changes: ChangeSet, slot: string): Promise<StoredChanges> {
+  function convert(path: string, entry: Entry | null): StoredEntry {
+    if (entry?.type !== 'file') return entry;
+    const { type, mode, size, content, asOf, hash, modified, hardLink } = entry;
+    if (!('path' in content)) throw new Error(`the content of ${path} has not been stored`);
+    // `relative` is slow, and nearly all content is inside the slot.
+    const isInside = content.path.startsWith(slot + sep);
+    const name =
+      content.path === path
+        ? ''
+        : isInside
+          ? content.path.slice(slot.length + 1)
+          : relative(slot, content.path);
+    return { type, mode, size, content: { path: name }, asOf, hash, modified, hardLink };
+  }
+  return mapWithYields(changes, ({ path, before, after }) => ({
+    path,
+    before: convert(path, before),
+    after: convert(path, after),
   }));
 }
 
-/** For JSON. Content is named from `folder`, so that the store can be moved; an empty name is the path itself. */
-export function toStored(changes: ChangeSet, folder: string): ChangeSet {
-  // `relative` is slow, and nearly all content is in the folder.
-  const inner = (content: string): string =>
-    content.startsWith(folder + sep) ? content.slice(folder.length + 1) : relative(folder, content);
-  return relocate(changes, (content, path) => (content === path ? '' : inner(content)));
-}
-
-export function fromStored(changes: ChangeSet, folder: string): ChangeSet {
-  return relocate(changes, (content, path) => (content === '' ? path : resolve(folder, content)));
+/** Makes the content names of freshly read changes absolute. It works in place, since a record can be very large. */
+export function fromStored(changes: StoredChanges, slot: string): ChangeSet {
+  for (const { path, before, after } of changes) {
+    for (const entry of [before, after]) {
+      if (entry?.type !== 'file') continue;
+      const name = entry.content.path;
+      // `resolve` is slow, and is needed only for a name that leads out of the slot.
+      const isInside = !name.startsWith('..') && !isAbsolute(name);
+      entry.content.path = name === '' ? path : isInside ? slot + sep + name : resolve(slot, name);
+    }
+  }
+  return changes;
 }

@@ -3,13 +3,12 @@
 // or throw, and then nothing lands. Every route comes through here: commands, edits, kept change sets and undo.
 import type { ChangeSet } from '../change-set';
 import { refuseIfInUse } from '../in-use/in-use';
-import type { LandOptions, Origin } from '../history/landings';
 
 export interface DueLanding {
   /** What is about to change, without what is so already. Staged `after` content may have been moved by now. */
   changes: ChangeSet;
-  origin: Origin;
-  options: LandOptions;
+  origin: { workspace: string };
+  options: { isPutBack?: boolean };
 }
 
 /** Called once the landing is committed or rolled back. */

@@ -1,14 +1,14 @@
 import { chmodSync, existsSync, linkSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { z } from 'zod';
 import { yieldToEventLoop, mapWithYields } from '../../support/event-loop';
 import { errorCode, unlessMissing } from '../../support/errors';
-import { readRecord, writeRecord } from '../../support/records';
-import { changesMode, checkOnDisk, type Step } from './apply-plan';
+import { StoredRecord } from '../../support/stored-record';
+import { checkOnDisk } from './apply-plan';
 import { copyTree, removeTree } from './file-trees';
 import { Conflict, whileFolderIsHeld } from '../paths/held-folder';
 import { build, keepOwner, stagedSource } from './materialise';
-
-const FORMAT = 1;
+import { changesMode, type Step } from './steps';
 
 /**
  * Each step's new content is first put beside its path, as `NAME.new`; the old goes to `NAME.old`, and
@@ -31,6 +31,23 @@ interface Journal {
   /** The call that lands. Journals of earlier versions name none, and store the old content only as they close. */
   call?: string;
 }
+
+const JOURNAL_RECORD = new StoredRecord<Journal>({
+  version: 1,
+  schema: z.object({
+    entries: z.array(
+      z.object({
+        path: z.string(),
+        name: z.string(),
+        source: z.string().nullable(),
+        stamp: z.string().optional(),
+        mode: z.number().optional(),
+      }),
+    ),
+    call: z.string().optional(),
+  }),
+  onDamage: 'refuse',
+});
 
 export interface ApplyOptions {
   call: string;
@@ -153,7 +170,7 @@ export async function closeJournal(
   committed: boolean,
   whereNow = (path: string): string => path,
 ): Promise<string | undefined> {
-  const { entries = [], call } = readRecord<Journal>(journalPath(folder), FORMAT) ?? {};
+  const { entries = [], call } = JOURNAL_RECORD.read(journalPath(folder)) ?? {};
   for (const [index, written] of [...entries.entries()].reverse()) {
     const entry = { ...written, path: whereNow(written.path) };
     const kept = oldContentPath(folder, index);
@@ -194,10 +211,10 @@ export async function applySteps(
     step,
   ]);
   const journal: Journal = { entries: pairs.map(([entry]) => entry), call: options.call };
-  writeRecord(journalPath(folder), FORMAT, journal);
+  JOURNAL_RECORD.write(journalPath(folder), journal);
   for (const [entry, step] of pairs)
     if (step.after && !changesMode(step)) await prepare(entry, step, options.keepTimes);
-  writeRecord(journalPath(folder), FORMAT, journal);
+  JOURNAL_RECORD.write(journalPath(folder), journal);
   await options.beforeCommit();
   for (const [entry, step] of pairs) await commit(entry, step, options);
   return async () => {

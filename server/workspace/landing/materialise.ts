@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
-import type { Step } from './apply-plan';
+import type { Step } from './steps';
 import type { Entry } from '../change-set';
 import { copyContent } from './file-trees';
 

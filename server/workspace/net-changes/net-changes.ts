@@ -1,13 +1,13 @@
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { SessionChanges } from '../../protocol/changes';
 import type { FileDiff, FileSide } from '../../protocol/reviews';
 import { filterWithYields, mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
-import { fileNameFor, newId } from '../../support/ids';
-import { readRecord, writeRecord } from '../../support/records';
+import { newId } from '../../support/ids';
 import { isItself } from '../landing/apply-plan';
 import type { Change, ChangeSet, Entry } from '../change-set';
 import { displayPath, fileEntry, hashOf, kindOf, sideOf, textOf } from '../entries';
+import { type Accepted, Acceptances } from './acceptances';
 import { type FileBase, findBase } from './file-base';
 import { Conflict } from '../paths/held-folder';
 import type { History } from '../history/history';
@@ -18,23 +18,10 @@ import { intactCopy, requireIntact } from '../history/sealed-contents';
 import { type Announce, announced } from '../history/announce';
 import { changesByPath } from '../history/reversal';
 
-const FORMAT = 1;
-
-/** What a person has kept of one session's changes to one file. */
-interface Kept {
-  /** Its changes up to this landing are kept. */
-  through?: string;
-  /** The text to compare with, where single hunks were kept. */
-  base?: string;
-  /** The file for which `base` held, and its last landing by then. Without this, `base` precedes every landing. */
-  at?: { landing: string; text: string; mode: number; baseMode: number };
-  time: number;
-}
-
 interface FileHistory {
   path: string;
-  kept: Kept | undefined;
-  /** The session's changes that are not kept, and the reverts of them, oldest first. */
+  accepted: Accepted | undefined;
+  /** The session's changes that are not accepted, and the reverts of them, oldest first. */
   steps: (Change & { id: string; isRevert: boolean })[];
   /** The session's own last change. */
   last: Landed;
@@ -68,13 +55,13 @@ async function shownSide(path: string, entry: Entry | null): Promise<FileSide | 
 
 /** One workspace's sessions, each as a net diff to keep or revert. Nobody else's edits are part of it. */
 export class NetChanges {
-  private readonly keptPath: string;
+  private readonly acceptances: Acceptances;
 
   constructor(
     private readonly history: History,
     private readonly workspace: string,
   ) {
-    this.keptPath = join(history.folder, 'kept', `${fileNameFor(workspace)}.json`);
+    this.acceptances = new Acceptances(history.folder, workspace);
   }
 
   /** Newest first. */
@@ -100,7 +87,7 @@ export class NetChanges {
   }
 
   keep(session: string, names: string[]): void {
-    this.note(
+    this.recordAccepted(
       session,
       this.files(session, names).map((file) => [file.path, { through: lastStep(file) }]),
     );
@@ -114,8 +101,8 @@ export class NetChanges {
       .join('');
     const at = { landing: lastStep(file), text: now.join(''), ...modes };
     const isAll = base === at.text && modes.mode === modes.baseMode;
-    this.note(request.session, [
-      [file.path, isAll ? { through: at.landing } : { through: file.kept?.through, base, at }],
+    this.recordAccepted(request.session, [
+      [file.path, isAll ? { through: at.landing } : { through: file.accepted?.through, base, at }],
     ]);
   }
 
@@ -155,14 +142,14 @@ export class NetChanges {
   }
 
   private baseOf(file: FileHistory, isGlance = false): Promise<FileBase> {
-    const { path, kept, everyChange } = file;
-    const steps = file.steps.filter(({ id }) => id > (kept?.at?.landing ?? ''));
+    const { path, accepted, everyChange } = file;
+    const steps = file.steps.filter(({ id }) => id > (accepted?.at?.landing ?? ''));
     const [first] = file.steps;
     const start = { base: first?.before ?? null, written: first?.before ?? null };
-    if (kept?.base !== undefined) {
+    if (accepted?.base !== undefined) {
       const mode = [first?.before, first?.after].find((entry) => entry?.type === 'file')?.mode ?? 0o644;
-      start.base = fileEntry(Buffer.from(kept.base), kept.at?.baseMode ?? mode);
-      if (kept.at) start.written = fileEntry(Buffer.from(kept.at.text), kept.at.mode);
+      start.base = fileEntry(Buffer.from(accepted.base), accepted.at?.baseMode ?? mode);
+      if (accepted.at) start.written = fileEntry(Buffer.from(accepted.at.text), accepted.at.mode);
     }
     return findBase({ path, start, steps, everyChange, isGlance }, this.nameOf(file));
   }
@@ -207,7 +194,7 @@ export class NetChanges {
   }
 
   private bySession(): Map<string, Map<string, FileHistory>> {
-    const allKept = this.kept();
+    const findAccepted = this.acceptances.read();
     const landings = this.history.landings.of(this.workspace);
     const changesOf = changesByPath(() => landings.flatMap(({ changes }) => changes));
     const sessions = new Map<string, Map<string, FileHistory>>();
@@ -216,13 +203,13 @@ export class NetChanges {
       const isRevert = landed.undoes !== undefined;
       for (const change of landed.changes) {
         const { path, before, after } = change;
-        const kept = allKept[`${session} ${path}`];
-        if (id <= (kept?.through ?? '') || (after ?? before)?.type === 'folder') continue;
+        const accepted = findAccepted(session, path);
+        if (id <= (accepted?.through ?? '') || (after ?? before)?.type === 'folder') continue;
         const files = sessions.get(session) ?? new Map<string, FileHistory>();
         if (isRevert && !files.has(path)) continue;
         const file = files.get(path) ?? {
           path,
-          kept,
+          accepted,
           steps: [],
           last: landed,
           everyChange: () => changesOf(path),
@@ -235,14 +222,7 @@ export class NetChanges {
     return sessions;
   }
 
-  private kept(): Record<string, Kept> {
-    return readRecord<{ kept: Record<string, Kept> }>(this.keptPath, FORMAT)?.kept ?? {};
-  }
-
-  private note(session: string, files: [string, Omit<Kept, 'time'>][]): void {
-    const oldest = this.history.landings.of(this.workspace)[0]?.time ?? 0;
-    const kept = Object.fromEntries(Object.entries(this.kept()).filter(([, { time }]) => time >= oldest));
-    for (const [path, what] of files) kept[`${session} ${path}`] = { ...what, time: Date.now() };
-    writeRecord(this.keptPath, FORMAT, { kept });
+  private recordAccepted(session: string, files: [path: string, Omit<Accepted, 'time'>][]): void {
+    this.acceptances.add(session, files, this.history.landings.of(this.workspace)[0]?.time ?? 0);
   }
 }

@@ -1,11 +1,10 @@
 import { dirname, join } from 'node:path';
 import { unlessMissing } from '../../support/errors';
-import type { Change, Entry, FileEntry } from '../change-set';
+import type { Entry, FileEntry } from '../change-set';
 import { bytesOf } from '../entries';
 import { readIndex, type Staged, stageTheSame } from './index-file';
 
 const INDEX = /\.git[\\/](.*[\\/])?index$/;
-const OBJECTS = /^(.*?\.git)[\\/](.*[\\/])?objects([\\/]|$)/;
 
 /** Whether both are git's index at `path`, and one is only a refresh of the other, as `git status` makes. */
 export function isSameIndex(path: string, one: Entry | null, other: Entry | null): boolean {
@@ -15,13 +14,4 @@ export function isSameIndex(path: string, one: Entry | null, other: Entry | null
   const staged = (entry: FileEntry): Staged[] | null =>
     entry.size > 0 ? readIndex(bytesOf(entry), readShared) : null;
   return stageTheSame(staged(one), staged(other));
-}
-
-/** Later commits may need any of git's objects, so those go only with the whole repository. */
-export function sparingObjects(changes: Change[]): Change[] {
-  const deleted = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
-  return changes.filter(({ path, after }) => {
-    const repository = after ? undefined : OBJECTS.exec(path)?.[1];
-    return repository === undefined || deleted.has(repository);
-  });
 }

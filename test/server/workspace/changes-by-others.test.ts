@@ -1,9 +1,8 @@
-import { chmodSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fileNameFor } from '../../../server/support/ids';
-import { writeRecord } from '../../../server/support/records';
 import { fileEntry, readEntry } from '../../../server/workspace/entries';
 import { History } from '../../../server/workspace/history/history';
 import { findHunks, splitLines } from '../../../server/workspace/hunks';
@@ -146,9 +145,12 @@ test('a hunk that version 0.1.0 noted as kept stays kept, and so does the line t
   await land(lines('Abcde'));
   save(lines('Ab1de'));
   await land(lines('Ab1dE'));
-  writeRecord(join(history.folder, 'kept', `${fileNameFor(root)}.json`), 1, {
-    kept: { [`one ${path}`]: { base: lines('Abcde'), time: Date.now() } },
-  });
+  const kept = { [`one ${path}`]: { base: lines('Abcde'), time: Date.now() } };
+  mkdirSync(join(history.folder, 'kept'));
+  writeFileSync(
+    join(history.folder, 'kept', `${fileNameFor(root)}.json`),
+    JSON.stringify({ format: 1, kept }),
+  );
   await net.revert('one', ['a'], quietly);
   expect(read()).toBe(lines('Ab1de'));
 });
