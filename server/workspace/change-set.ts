@@ -1,35 +1,47 @@
-/** A file's bytes: in memory, or in a file that only Airlock can change. */
+/** A file's bytes are either in memory or in a file that only Airlock can change. */
 export type Content = { bytes: Buffer } | { path: string };
 
 export interface FileEntry {
   type: 'file';
-  /** Permission bits. */
+  /** Only the permission bits are stored here, and not the file's type. */
   mode: number;
   size: number;
   content: Content;
-  /** Where `content` is the changed path itself: the entry holds only while that has not changed since this time. */
+  /**
+   * This is set where `content` is the changed path itself. The entry is true only while that file is unchanged
+   * since this time.
+   */
   asOf?: number;
-  /** Or while that has this hash. Of a stored content, the hash that it must still have. */
+  /**
+   * An entry with `asOf` is also true while its file has this hash. A stored copy must still have this hash to be
+   * used.
+   */
   hash?: string;
-  /** When the content was last written. It stands in for the hash of what was too much to hash. */
+  /** This is when the content was last written. It stands in for the hash where hashing would take too long. */
   modified?: number;
-  /** Or, for a file with several names, while it is what `hardLinkStamp` describes. */
+  /** An entry with `asOf` whose file has several names is also true while `hardLinkStamp` gives this value. */
   hardLink?: string;
-  /** What `learnHash` found, so that the file is not read again. It is never stored. */
+  /** `cacheHash` caches its result here, so that the file is not read again. It is never stored. */
   knownHash?: string;
-  /** For a copy of the changed path: that file's `settledStamp`, which spares a comparison. It is never stored. */
+  /**
+   * A copy of the changed path has the original's `stableStamp` here, which saves comparing the two. It is never
+   * stored.
+   */
   copiedFrom?: string;
 }
 
 export type Entry = FileEntry | { type: 'link'; target: string } | { type: 'folder'; mode: number };
 
 export interface Change {
-  /** Absolute, with no link among its folders. */
+  /** The path is absolute, and none of its folders is a link. */
   path: string;
-  /** Null where nothing is there. */
+  /** A side is null where nothing is at the path. */
   before: Entry | null;
   after: Entry | null;
 }
 
-/** Every path that one call changed, folders and each thing inside them included, parents first. */
+/**
+ * A change set lists every path that one call changed, including each entry inside a changed folder. Parents come
+ * first.
+ */
 export type ChangeSet = Change[];

@@ -23,7 +23,7 @@ const LARGEST_TEXT = MIB;
 
 export const PERMISSIONS = 0o7777;
 
-/** What is at a path now, with a file's bytes in memory. A final link is not followed. */
+/** Reads what is at a path now, with a file's bytes in memory. A link at the end of the path is not followed. */
 export function readEntry(path: string): Entry | null {
   const stats = unlessMissing(() => lstatSync(path));
   if (!stats) return null;
@@ -63,7 +63,7 @@ function eachPiece({ content, size }: FileEntry, take: (piece: Buffer) => void):
   });
 }
 
-/** For a file, the SHA-256 of its bytes. The mode is no part of it. */
+/** A file's hash is the SHA-256 of its bytes, and does not cover its mode. */
 export function hashOf(entry: Entry): string;
 export function hashOf(entry: Entry | null): string | null;
 export function hashOf(entry: Entry | null): string | null {
@@ -91,13 +91,14 @@ export function kindOf({ before, after }: Pick<Change, 'before' | 'after'>): Cha
   return after ? 'modify' : 'delete';
 }
 
-/** A file's exact text. Null where it is large or binary, or no file. */
+/** Returns a file's exact text, or null for a large file, a binary file, a link or a folder. */
 export function textOf(entry: Entry | null): string | null {
   if (entry?.type !== 'file' || entry.size > LARGEST_TEXT) return null;
   const bytes = bytesOf(entry);
   return isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : null;
 }
 
+/** Describes an entry for a client that shows one side of a diff. */
 export function sideOf(entry: Entry | null): FileSide | null {
   if (!entry) return null;
   const { type } = entry;
@@ -107,7 +108,7 @@ export function sideOf(entry: Entry | null): FileSide | null {
   return { type, hash, size: Buffer.byteLength(entry.target), mode: 0o777, text: entry.target };
 }
 
-/** Relative to the workspace, with `/`; absolute for a path outside it. */
+/** Returns a path as people see it: relative to the workspace and with `/`, or absolute if it is outside. */
 export function displayPath(root: string, path: string): string {
   const inner = relative(root, path);
   const names = inner.split(sep);

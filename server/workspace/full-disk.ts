@@ -24,11 +24,11 @@ export function requireRoomForUndo(store: string, workspace: string, changes: Ch
   if (needed > freeBytes(store)) throw new DiskFull(store, FOR_UNDO);
 }
 
-/** The error, with the disk's name if it is about a full one. Call it before clearing up makes room again. */
-export function namingFullDisk(error: unknown, store: string, workspace?: string): unknown {
+/** Adds the disk's name to an error about a full disk. Call it before cleaning up, which would make room again. */
+export function nameFullDisk(error: unknown, store: string, workspace?: string): unknown {
   if (errorCode(error) !== 'ENOSPC' && errorCode(error) !== 'EDQUOT') return error;
   const { dest, path } = error as { dest?: string; path?: string };
-  // A failed copy removes its half, but names it. A failed write names nothing, and leaves its disk full.
+  // A failed copy deletes what it wrote but names its path. A failed write names no path, but leaves its disk full.
   const isStore =
     (dest ?? path)?.startsWith(store) ?? (!workspace || freeBytes(store) < freeBytes(workspace));
   return workspace && !isStore ? new DiskFull(workspace, 'the workspace') : new DiskFull(store, FOR_UNDO);

@@ -1,5 +1,6 @@
-// Much of Airlock compares files by `hashOf`, which does not pause. Where a file may be large, or there may be
-// thousands, the hashes are learnt first with these functions, and `hashOf` then answers at once.
+// Much of Airlock compares files by `hashOf`, which blocks the daemon while it reads. Where a file may be large, or
+// there may be thousands, these functions compute the hashes first without blocking, and `hashOf` then answers at
+// once.
 import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
@@ -14,7 +15,7 @@ export function isLarge(entry: Entry | null): boolean {
   return entry?.type === 'file' && entry.size > PIECE_BYTES;
 }
 
-/** The hash of what the entry's content holds at this moment, whatever was learnt before. */
+/** Hashes the entry's content as it is now, ignoring any cached hash. */
 export async function readHash(entry: FileEntry): Promise<string> {
   await yieldToEventLoop();
   if (!isLarge(entry) || 'bytes' in entry.content) return hashOf({ ...entry, knownHash: undefined });
@@ -32,7 +33,7 @@ export async function readHash(entry: FileEntry): Promise<string> {
   }
 }
 
-/** Notes a file's hash in its entry. A file that is gone is left for whoever compares it to find. */
+/** Caches a file's hash in its entry. A missing file is ignored here, because the later comparison reports it. */
 export async function learnHash(entry: Entry | null): Promise<void> {
   if (entry?.type !== 'file' || entry.knownHash) return;
   try {
@@ -42,7 +43,7 @@ export async function learnHash(entry: Entry | null): Promise<void> {
   }
 }
 
-/** For the search for renames: the deleted and the written files that are of one size. */
+/** Hashes each deleted and written file whose size matches one of the other kind, since only those can be renames. */
 export async function learnHashesOfMoves(changes: ChangeSet): Promise<void> {
   const deleted = changes.flatMap(({ before, after }) => (before?.type === 'file' && !after ? [before] : []));
   if (deleted.length === 0) return;
@@ -56,8 +57,11 @@ export async function learnHashesOfMoves(changes: ChangeSet): Promise<void> {
   }
 }
 
-/** A review shows a large file by its hash, and marks renames. A file that is held in its place is known by it too. */
-export async function learnHashesForReview(changes: ChangeSet): Promise<void> {
+/**
+ * Hashes what a review needs: large files, which it shows by hash, files that were not copied, and possible
+ * renames.
+ */
+export async function cacheHashesForReview(changes: ChangeSet): Promise<void> {
   for (const { before, after } of changes) {
     for (const entry of [before, after]) {
       if (entry?.type !== 'file') continue;

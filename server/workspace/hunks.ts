@@ -2,19 +2,19 @@ import { diffArrays } from 'diff';
 
 const DIFF_TIMEOUT = 1000;
 
-/** Lines from 0, `end` excluded. */
+/** Lines are counted from 0, and `end` is excluded. */
 export interface Span {
   start: number;
   end: number;
 }
 
-/** A run of lines that differ between two texts. */
+/** A hunk is a run of lines that differ between two texts. */
 export interface Hunk {
   before: Span;
   after: Span;
 }
 
-/** Each line with its ending, which is what an editor takes for one: CRLF, LF or CR. */
+/** Splits text into lines that keep their endings. As in an editor, CRLF, LF and CR each end a line. */
 export function splitLines(text: string): string[] {
   return text.match(/[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+/g) ?? [];
 }
@@ -23,7 +23,7 @@ export function withoutEnding(line: string): string {
   return line.replace(/\r?\n$|\r$/, '');
 }
 
-/** Where a fine comparison would take too long, all between the first and last difference is one hunk. */
+/** If a fine comparison would take too long, everything from the first difference to the last becomes one hunk. */
 export function findHunks(before: string[], after: string[]): Hunk[] {
   const shorter = Math.min(before.length, after.length);
   let head = 0;
@@ -53,7 +53,7 @@ export function findHunks(before: string[], after: string[]): Hunk[] {
   return hunks;
 }
 
-/** For each line of `old`, and for its end, where that is in `now`; undefined where it is gone. */
+/** Maps each line of `old`, and its end, to a position in `now`. A line that is gone maps to undefined. */
 export function followLines(old: string[], now: string[]): (number | undefined)[] {
   const places: (number | undefined)[] = [];
   let shift = 0;

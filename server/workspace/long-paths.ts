@@ -1,7 +1,7 @@
 /**
- * The system takes no path of over 4,096 bytes, though a program that goes down folder by folder can make one.
- * Airlock handles what is in a folder of up to this length, which leaves room for a name and for the longer
- * prefix that the same file has in an overlay or in the store.
+ * The system accepts no path over 4,096 bytes, though a program can build one by descending folder by folder.
+ * Airlock handles folders whose path is up to this long. That leaves room for a name, and for the longer prefix
+ * that the same file has in an overlay or in the store.
  */
 export const MAX_FOLDER_PATH_BYTES = 3400;
 

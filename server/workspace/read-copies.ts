@@ -8,10 +8,13 @@ import { sha256 } from '../support/ids';
 import { findHunks, type Span, splitLines } from './hunks';
 import { asSeen, mergeText } from './text-edits';
 
-/** Past `characters`, the oldest copies keep only their hash, and cannot be merged. Past `files`, they go. */
+/**
+ * Beyond `characters`, the oldest copies lose their text and can no longer be merged. Beyond `files`, they are
+ * forgotten.
+ */
 const MOST_REMEMBERED = { files: 50_000, characters: 8 * 1024 * 1024 };
 
-/** What the agents of a session take each file to hold. Null stands for no file. */
+/** Remembers what a session's agents believe each file to contain. Null stands for a missing file. */
 export class ReadCopies {
   private readonly texts = new LRUCache<string, string>({
     maxSize: MOST_REMEMBERED.characters,
@@ -24,7 +27,10 @@ export class ReadCopies {
     dispose: (_value, path) => this.texts.delete(path),
   });
 
-  /** The agent was shown `text`, or wrote it. With `lines`, it saw only those, and the rest of its copy stays old. */
+  /**
+   * Records that the agent read or wrote `text`. With `lines`, it saw only those, and the rest of its copy stays
+   * old.
+   */
   remember(path: string, text: string | null, lines?: Span): void {
     let copy = text === null ? null : asSeen(text);
     if (copy !== null && lines) {
@@ -48,7 +54,7 @@ export class ReadCopies {
     return this.has(path) && this.hashes.peek(path)?.hash !== (now && sha256(asSeen(now.toString())));
   }
 
-  /** `content` with what an outdated file has gained since it was read. Null where it has all of that already. */
+  /** Merges into `content` what the file has gained since the agent read it. Returns null if nothing needs adding. */
   merged(path: string, name: string, now: Buffer | null, content: string): string | null {
     const [copy, theirs, proposal] = [this.texts.peek(path), now && asSeen(now.toString()), asSeen(content)];
     if (theirs === proposal) return null;
@@ -64,7 +70,7 @@ export function changedSinceRead(name: string, now: Buffer | null): Refusal {
   return new Refusal(`${name} ${what} after you read it, and this would destroy that work. Read it again.`);
 }
 
-/** `earlier`, with those changes of `now` that reach into `shown`. */
+/** Returns `earlier`, updated with those differences from `now` that overlap the `shown` lines. */
 function withLinesOf(earlier: string, now: string, shown: Span): string {
   const [old, fresh] = [splitLines(earlier), splitLines(now)];
   const parts: string[][] = [];

@@ -15,7 +15,7 @@ const LONGEST_DIFF = 256 * 1024;
 
 const endingOf = (line: string): string => line.slice(withoutEnding(line).length);
 
-/** Text as models see and write it: with LF, and no byte-order mark. */
+/** Returns text as models see and write it, with LF endings and no byte-order mark. */
 export function asSeen(text: string): string {
   return text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
 }
@@ -28,7 +28,7 @@ export function restoreEndings(edited: string, model: string): string {
   const [old, fresh] = [linesOf(model), linesOf(edited)];
   const bodies = fresh.map(withoutEnding);
 
-  // For each line, the ending of the line that it is or replaces.
+  // Each line inherits the ending of the line that it matches or replaces.
   const inherited: string[] = [];
   let from = 0;
   const inherit = (until: number, last: number): void => {
@@ -63,7 +63,7 @@ export function mergeText(
   if (theirs === base || theirs === proposal) return { text: proposal, conflict: false };
   if (proposal === base) return { text: theirs, conflict: false };
 
-  // The mark belongs to the file, not to its first line.
+  // The byte-order mark belongs to the file, and not to its first line.
   const [hadBom, theirBom, proposedBom] = [base, theirs, proposal].map((text) => text.startsWith(BOM));
   const bom = (theirBom === hadBom ? proposedBom : theirBom) ? BOM : '';
   const linesOf = (text: string): string[] => splitLines(text.replace(/^\uFEFF/, ''));
@@ -89,14 +89,16 @@ function isQuickToMerge(base: string[], others: string[]): boolean {
   return others.reduce((pairs, line) => pairs + (times.get(line) ?? 0), 0) <= MOST_EQUAL_PAIRS;
 }
 
-/** Whether a marker of `mergeText` is left. Git's markers are a file's own business. */
+/** Whether a conflict marker from `mergeText` is left. Git's own markers are ordinary content. */
 export function hasConflictMarkers(text: string): boolean {
   return splitLines(text.replace(/^\uFEFF/, '')).some((line) =>
     [MARKERS.start, MARKERS.end].includes(line.trim()),
   );
 }
 
-/** A diff for people and agents. The file's lines are as they are: pass it through `visible` for a terminal. */
+/**
+ * Makes a diff for people and agents. Control characters are left in, so pass it through `visible` for a terminal.
+ */
 export function unifiedDiff(path: string, before: Entry | null, after: Entry | null): string {
   const [old, fresh] = [sideOf(before), sideOf(after)];
   const name = oneLine(path, 4096);
@@ -115,7 +117,7 @@ export function unifiedDiff(path: string, before: Entry | null, after: Entry | n
   return `${shown}… ${count(rest, 'more line')} not shown\nafter:  ${describe(fresh)}\n`;
 }
 
-/** Undefined where a side is no text, or the sides differ too much to compare in time. */
+/** Returns undefined if a side is not text, or if the sides differ too much to compare in time. */
 function changedLines(old: FileSide | null, fresh: FileSide | null): string[] | undefined {
   if ([old, fresh].some((side) => side && (side.type !== 'file' || side.text === null))) return undefined;
   const [from, to] = [old?.text ?? '', fresh?.text ?? ''];

@@ -4,7 +4,7 @@ import { closeSync, constants, lstatSync, openSync, readlinkSync } from 'node:fs
 import { unlessMissing } from '../support/errors';
 import { isWithin } from '../support/paths';
 
-/** It is no `Refusal`, because that would leave a review open which no answer can carry out. */
+/** This is not a `Refusal`, because a refusal leaves the review open, and no answer to it could ever succeed. */
 export class WorkspaceGone extends Error {
   constructor(root: string) {
     super(`the workspace ${root} was moved or deleted`);
@@ -20,10 +20,10 @@ export function requireWorkspace(root: string): void {
 }
 
 /**
- * Lends `use` a function that tells where a path of the workspace is by now, so that a landing can still be
- * rolled back in a workspace that was moved under it. Only Linux names an open folder.
+ * Gives `use` a function that returns the current location of a path in the workspace. A landing can then be rolled
+ * back even if the workspace is moved meanwhile. Only Linux can tell the path of an open folder.
  */
-export async function followingWorkspace(
+export async function withWorkspaceFollowed(
   root: string,
   use: (whereNow: (path: string) => string) => Promise<void>,
 ): Promise<void> {

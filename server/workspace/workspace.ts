@@ -5,15 +5,20 @@ import { canonicalOrSame } from './paths/canonical';
 import { findRepository } from './repository/git';
 
 export interface Workspace {
-  /** Canonical. */
+  /** The root is a canonical path. */
   root: string;
-  /** The same for all worktrees: the common git folder, else the root. */
+  /**
+   * All worktrees of a repository share this value. It is the common git folder, or the root outside a repository.
+   */
   repository: string;
-  /** The common git folder, where that is outside the root. */
+  /** This is the common git folder if that lies outside the root, as for a linked worktree. */
   gitFolder: string | null;
 }
 
-/** The nearest folder with `.airlock/`, else the git root, else `cwd`; never the home folder or `/`. */
+/**
+ * Picks the nearest folder with `.airlock/`, else git's top folder, else `cwd`. It never picks the home folder or
+ * `/`.
+ */
 export function findWorkspace(cwd: string, home: string): Workspace {
   const start = canonicalOrSame(resolve(cwd));
   const realHome = canonicalOrSame(resolve(home));

@@ -1,3 +1,6 @@
+// Below level `staged`, commands write to the real files. A checkpoint scans the workspace before and after each
+// command, and has a copy of every file from the last scan. The differences between two scans are the command's
+// change set. Only files whose size or times differ are read again, so the copying is paid for once.
 import { closeSync, readSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
@@ -8,7 +11,7 @@ import { canonicalOrSame } from '../paths/canonical';
 import type { Change, ChangeSet } from '../change-set';
 import { type Difference, Findings } from './findings';
 import { LargeFiles } from './large-files';
-import { isSamePack, openScanned, sameStats, scan, type Seen, type SeenFile } from './scan';
+import { isSamePack, openScanned, sameStats, scan, type ScannedEntry, type ScannedFile } from './scan';
 import { CheckpointStore } from './store';
 import { sameEntry } from '../entries';
 
@@ -40,26 +43,24 @@ function isUnder(folders: Set<string>, path: string): boolean {
 }
 
 /**
- * Finds what commands wrote to real files, and holds what was there before.
- *
- * It cannot tell who wrote. A change belongs to the command that ends next or, where one starts first, to the
- * latest that was running by then. A change made while none runs belongs to none.
+ * A checkpoint cannot tell who wrote. A change belongs to the command that ends next. If another command starts
+ * first, it belongs to the latest one that was running by then. A change made while none runs belongs to none.
  */
 export class Checkpoint {
   private readonly store: CheckpointStore;
   private readonly large = new LargeFiles();
-  private uncopied: [path: string, file: SeenFile][] = [];
+  private uncopied: [path: string, file: ScannedFile][] = [];
   private readonly roots = new Set<string>();
   private readonly newRoots = new Set<string>();
   private readonly excluded = new Set<string>();
-  private seen = new Map<string, Seen>();
+  private lastScan = new Map<string, ScannedEntry>();
   private unreadable = new Set<string>();
   private readonly running: Findings[] = [];
   private readonly unreleased = new Map<ChangeSet, { findings: Findings; byPath: Map<string, Change> }>();
   private readonly mutex = new Mutex();
   private commands = 0;
 
-  /** `folder` holds the copies, and is its owner's to remove. */
+  /** The copies go in `folder`, which the caller removes. */
   constructor(
     private readonly folder: string,
     roots: string[],
@@ -69,16 +70,16 @@ export class Checkpoint {
     this.cover(roots, [folder]);
   }
 
-  /** Adds to what is checked, and to what is passed over, from the next `take` on. */
+  /** Adds paths to check and paths to skip, starting with the next `take`. */
   cover(roots: string[], excluded: string[]): void {
     for (const path of excluded) this.excluded.add(canonicalOrSame(path));
     for (const root of roots.map((path) => canonicalOrSame(path)))
       if (!this.roots.has(root) && !isUnder(this.excluded, root)) this.newRoots.add(root);
   }
 
-  /** Call before a command. Where commands may overlap, give the result to `changes`. */
+  /** Call this before a command. Where commands may overlap, pass the result to `changes`. */
   take(): Promise<Findings> {
-    return this.inTurn(async () => {
+    return this.runExclusive(async () => {
       await this.update(this.running.at(-1));
       const findings = this.newFindings();
       this.running.push(findings);
@@ -87,23 +88,24 @@ export class Checkpoint {
   }
 
   /**
-   * Call once after each `take`, even if the command did not start, and `release` the result. `goOn` is given a
-   * `take` that follows without a gap. What `yields` leaves the newest changes to a command that started later.
+   * Call this once after each `take`, even if the command did not start, and `release` the result. `onNextTake`
+   * receives a new `take` that starts where this one ends. With `defersToLater`, the newest changes go to a command
+   * that started later, if there is one.
    */
   changes(
     taken?: Findings,
-    { yields, goOn }: { yields?: boolean; goOn?: (next: Findings) => void } = {},
+    { defersToLater, onNextTake }: { defersToLater?: boolean; onNextTake?: (next: Findings) => void } = {},
   ): Promise<ChangeSet> {
-    return this.inTurn(async () => {
+    return this.runExclusive(async () => {
       const latest = this.running.at(-1);
       const index = taken ? this.running.indexOf(taken) : 0;
       const [findings] = this.running.splice(index, 1);
       if (!findings) throw new Error('no checkpoint was taken');
-      await this.update(yields ? latest : findings);
-      if (goOn) {
+      await this.update(defersToLater ? latest : findings);
+      if (onNextTake) {
         const next = this.newFindings();
         this.running.splice(index, 0, next);
-        goOn(next);
+        onNextTake(next);
       }
       const changes = findings.changes();
       this.unreleased.set(changes, {
@@ -114,21 +116,21 @@ export class Checkpoint {
     });
   }
 
-  /** What is missing from these changes and why, a sentence each. */
+  /** Returns a sentence for each reason why these changes are incomplete. */
   notes(changes: ChangeSet): string[] {
     return this.unreleased.get(changes)?.findings.notes() ?? [];
   }
 
-  /** Frees the content of changes that have been kept or put back. */
+  /** Frees the content of changes that have been recorded or put back. */
   release(changes: ChangeSet): Promise<void> {
-    return this.inTurn(async () => {
-      const held = this.unreleased.get(changes);
-      if (!held) return;
+    return this.runExclusive(async () => {
+      const unreleased = this.unreleased.get(changes);
+      if (!unreleased) return;
       try {
         if (changes.length > 0 && this.running.length > 0) await this.update(this.running.at(-1));
       } finally {
         this.unreleased.delete(changes);
-        await rm(held.findings.folder, { recursive: true, force: true });
+        await rm(unreleased.findings.folder, { recursive: true, force: true });
       }
     });
   }
@@ -142,13 +144,13 @@ export class Checkpoint {
     );
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+  private runExclusive<T>(work: () => Promise<T>): Promise<T> {
     return this.mutex.runExclusive(() =>
-      work().finally(() => this.large.hold(this.running.length > 0 ? this.uncopied : [])),
+      work().finally(() => this.large.holdOpen(this.running.length > 0 ? this.uncopied : [])),
     );
   }
 
-  /** Airlock's putting back of one command's change is no change of another's. */
+  /** When Airlock puts back one command's change, that must not count as a change by another command. */
   private isPutBack({ path, after }: Change): boolean {
     return [...this.unreleased.values()].some(({ byPath }) => {
       const reported = byPath.get(path);
@@ -177,7 +179,7 @@ export class Checkpoint {
     );
 
     for (const root of added) this.roots.add(root);
-    this.seen = seen;
+    this.lastScan = seen;
     this.uncopied = [];
     for (const [path, file] of seen) {
       if (file.type === 'file' && !file.copy && (file.isGitPack || !isBulk(path)))
@@ -188,24 +190,24 @@ export class Checkpoint {
     this.unreadable = unreadable;
     for (const { before } of differences)
       if (before?.type === 'file' && before.copy) this.store.drop(before.copy);
-    this.store.seal();
+    this.store.startNewPack();
   }
 
   /** Gives each file in `seen` its copy, old or new, and lists what differs from the last scan. */
-  private async compare(seen: Map<string, Seen>, unreadable: Set<string>): Promise<Difference[]> {
+  private async compare(seen: Map<string, ScannedEntry>, unreadable: Set<string>): Promise<Difference[]> {
     const differences: Difference[] = [];
-    const toRead: { path: string; file: SeenFile; bulk: boolean }[] = [];
+    const toRead: { path: string; file: ScannedFile; bulk: boolean }[] = [];
     for (const [path, after] of seen) {
-      const before = this.seen.get(path);
+      const before = this.lastScan.get(path);
       if (after.type === 'file') {
-        if (before?.type === 'file' && sameStats(before, after) && !(before.fresh && before.copy))
+        if (before?.type === 'file' && sameStats(before, after) && !(before.isJustWritten && before.copy))
           after.copy = before.copy;
         else if (before?.type !== 'file' || before.copy || !isSamePack(before, after))
           toRead.push({ path, file: after, bulk: isBulk(path) });
       } else if (before?.type === 'file' || !sameEntry(before ?? null, after))
         differences.push({ path, before, after });
     }
-    for (const [path, before] of this.seen) {
+    for (const [path, before] of this.lastScan) {
       if (seen.has(path)) continue;
       if (unreadable.size > 0 && isUnder(unreadable, path)) seen.set(path, before);
       else differences.push({ path, before, after: undefined });
@@ -214,14 +216,19 @@ export class Checkpoint {
     toRead.sort((a, b) => Number(a.bulk) - Number(b.bulk) || a.file.size - b.file.size);
     for (const { path, file, bulk } of toRead) {
       await yieldToEventLoop();
-      const before = this.seen.get(path);
-      if (this.copy(path, file, before, bulk)) differences.push({ path, before, after: file });
+      const before = this.lastScan.get(path);
+      if (this.copyIfChanged(path, file, before, bulk)) differences.push({ path, before, after: file });
     }
     return differences;
   }
 
   /** Returns whether the file differs from what was there. */
-  private copy(path: string, file: SeenFile, before: Seen | undefined, bulk: boolean): boolean {
+  private copyIfChanged(
+    path: string,
+    file: ScannedFile,
+    before: ScannedEntry | undefined,
+    bulk: boolean,
+  ): boolean {
     const old = before?.type === 'file' && before.mode === file.mode ? before.copy : undefined;
     const room = this.bounds.totalBytes * (bulk ? 0.75 : 1) - this.store.used + (old?.size ?? 0);
     if (file.size > Math.min(Math.max(room, old?.size ?? 0), this.bounds.fileBytes)) return true;

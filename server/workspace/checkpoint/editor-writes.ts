@@ -8,10 +8,10 @@ import { fileEntry, readEntry, sameEntry, textOf } from '../entries';
 import type { KnownWrites } from './known-writes';
 import { asSeen, restoreEndings } from '../text-edits';
 
-/** Of a folder that was pasted, only so many entries are known to be the person's. */
+/** When a folder is pasted, only this many of its entries are recorded as the person's. */
 const MAX_CREATED = 1000;
 
-/** A deletion or a move acts on a link itself, where a save goes through it. */
+/** A deletion or a move acts on a link itself, whereas a save follows it. */
 const withRealFolder = (path: string): string => join(canonicalOrSame(dirname(path)), basename(path));
 
 function entryNow(path: string): Entry | null {
@@ -49,7 +49,7 @@ function noteCreation(known: KnownWrites, root: string): void {
 
 /** Tells the commands that are running what a person has just done in an editor. */
 export function noteEditorWrites(known: KnownWrites, writes: EditorWrite[]): void {
-  if (!known.areWanted) return;
+  if (!known.hasOpenLogs) return;
   for (const write of writes) {
     if (write.kind === 'save') noteSave(known, write);
     else if (write.kind === 'create') noteCreation(known, withRealFolder(write.path));

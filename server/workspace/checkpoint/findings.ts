@@ -5,8 +5,8 @@ import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
 import { count, oneLine } from '../../support/text';
 import type { Change, ChangeSet, Entry } from '../change-set';
-import { identity, type LargeFiles } from './large-files';
-import { openScanned, type Seen, type SeenFile } from './scan';
+import { identityOf, type LargeFiles } from './large-files';
+import { openScanned, type ScannedEntry, type ScannedFile } from './scan';
 import type { CheckpointStore } from './store';
 import { fileEntry, sameEntry } from '../entries';
 
@@ -16,25 +16,25 @@ const GIT_OBJECTS = /^.*[\\/]\.git[\\/](?:modules[\\/].*[\\/])?objects[\\/]/;
 
 export interface Difference {
   path: string;
-  before: Seen | undefined;
-  after: Seen | undefined;
+  before: ScannedEntry | undefined;
+  after: ScannedEntry | undefined;
 }
 
-function listed(paths: Set<string>): string {
+function nameFirstFew(paths: Set<string>): string {
   const names = [...paths].slice(0, 3).map((path) => oneLine(path));
   return names.join(', ') + (paths.size > 3 ? ` and ${count(paths.size - 3, 'other')}` : '');
 }
 
-/** What one command is found to have changed, with content of its own that later scans leave alone. */
+/** Collects what one command changed. It has its own copy of the content, because later scans replace the store's. */
 export class Findings {
   readonly unreadable = new Set<string>();
   private readonly found = new Map<string, Change>();
-  /** Changed, with no copy of one side. */
-  readonly lost = new Set<string>();
+  /** These paths changed, but there is no copy of their old or their new content. */
+  readonly uncopiedPaths = new Set<string>();
   private memory = IN_MEMORY;
   private files = 0;
 
-  /** `room` is for new content that the store does not hold. */
+  /** `room` is how many bytes may be copied from files that the store does not have. */
   constructor(
     readonly folder: string,
     private readonly store: CheckpointStore,
@@ -43,28 +43,28 @@ export class Findings {
   ) {}
 
   async add(differences: Difference[], isOwnDoing: (change: Change) => boolean): Promise<void> {
-    const rescued = new Map<Seen | undefined, Entry>();
+    const rescued = new Map<ScannedEntry | undefined, Entry>();
     const uncopied = new Set<string>();
     for (const { before, after } of differences) {
       if (before?.type !== 'file' || before.copy) continue;
       await yieldToEventLoop();
       // A file whose mode or times alone have changed is still there.
-      const isGone = after?.type !== 'file' || identity(after) !== identity(before);
+      const isGone = after?.type !== 'file' || identityOf(after) !== identityOf(before);
       const entry = isGone ? await this.rescue(before) : undefined;
       if (entry) rescued.set(before, entry);
-      else uncopied.add(identity(before));
+      else uncopied.add(identityOf(before));
     }
     for (const difference of differences) {
       await yieldToEventLoop();
       const { path } = difference;
-      // To put back the new name of a moved file, and not the old, would remove its only copy.
+      // If a moved file has no copy, putting back only its new name would delete it for good.
       const moved =
-        !difference.before && difference.after?.type === 'file' && uncopied.has(identity(difference.after));
+        !difference.before && difference.after?.type === 'file' && uncopied.has(identityOf(difference.after));
       const before = moved
         ? undefined
         : (rescued.get(difference.before) ?? (await this.entryOf(difference.before)));
       const after = before === undefined ? undefined : await this.entryOf(difference.after, path);
-      if (before === undefined || after === undefined) this.lost.add(path);
+      if (before === undefined || after === undefined) this.uncopiedPaths.add(path);
       else if (!isOwnDoing({ path, before, after })) {
         const earlier = this.found.get(path);
         if (earlier && sameEntry(earlier.before, after)) this.found.delete(path);
@@ -75,9 +75,11 @@ export class Findings {
 
   changes(): ChangeSet {
     const holders = new Set<string>();
-    for (let path of this.lost) while (!holders.has((path = dirname(path)))) holders.add(path);
-    // Where git has repacked what cannot be restored, its new packs are all that it has.
-    const repacked = [...new Set([...this.lost].flatMap((path) => GIT_OBJECTS.exec(path)?.[0] ?? []))];
+    for (let path of this.uncopiedPaths) while (!holders.has((path = dirname(path)))) holders.add(path);
+    // If git repacked objects that cannot be restored, the new packs are its only copy and must not be put back.
+    const repacked = [
+      ...new Set([...this.uncopiedPaths].flatMap((path) => GIT_OBJECTS.exec(path)?.[0] ?? [])),
+    ];
     const order = (path: string): string => path.replaceAll(sep, '\0');
     return [...this.found.values()]
       .filter(({ path, before }) => before !== null || !holders.has(path))
@@ -89,15 +91,15 @@ export class Findings {
 
   notes(): string[] {
     return [
-      this.lost.size > 0 &&
-        `${listed(this.lost)} changed without review and cannot be put back: too large for the checkpoint, or unreadable.`,
+      this.uncopiedPaths.size > 0 &&
+        `${nameFirstFew(this.uncopiedPaths)} changed without review and cannot be put back: too large for the checkpoint, or unreadable.`,
       this.unreadable.size > 0 &&
-        `${listed(this.unreadable)} could not be checked for changes: unreadable, or named in something other than UTF-8.`,
+        `${nameFirstFew(this.unreadable)} could not be checked for changes: unreadable, or named in something other than UTF-8.`,
     ].filter((note) => note !== false);
   }
 
   /** Returns undefined where the content can no longer be had. `source` is where it is on disk now. */
-  private async entryOf(seen: Seen | undefined, source?: string): Promise<Entry | null | undefined> {
+  private async entryOf(seen: ScannedEntry | undefined, source?: string): Promise<Entry | null | undefined> {
     if (seen?.type !== 'file') return seen ?? null;
     const { mode, copy } = seen;
     if (copy && copy.size <= this.memory) {
@@ -113,13 +115,13 @@ export class Findings {
   }
 
   /** Copies a large file that has been deleted or replaced, from the descriptor that still has it open. */
-  private async rescue(seen: SeenFile): Promise<Entry | undefined> {
+  private async rescue(seen: ScannedFile): Promise<Entry | undefined> {
     const descriptor = this.large.find(seen);
     return descriptor === undefined ? undefined : this.copyOpenFile(descriptor, seen);
   }
 
   /** Returns undefined where there is no room. Git's packs are limited only by the disk, since history is at stake. */
-  private async copyOpenFile(descriptor: number, seen: SeenFile): Promise<Entry | undefined> {
+  private async copyOpenFile(descriptor: number, seen: ScannedFile): Promise<Entry | undefined> {
     if (!seen.isGitPack && seen.size > this.room) return undefined;
     const path = this.newFile('');
     const buffer = Buffer.allocUnsafe(Math.min(seen.size, MIB));

@@ -10,29 +10,29 @@ import type { Change, ChangeSet, Entry } from '../change-set';
 import { fileEntry, sameEntry, textOf } from '../entries';
 import { mergeText } from '../text-edits';
 
-/** Of the content that one log holds. Past it, a write is known by its path and its time alone. */
+/** One log holds at most this much content. Beyond that, it records only a write's path and time. */
 const MAX_LOG_BYTES = 64 * 1024 * 1024;
 
 interface FileWrite {
   kind: 'write';
   path: string;
-  /** Undefined where it is not known. */
+  /** This is undefined where the old content is not known. */
   before: Entry | null | undefined;
   after: Entry | null;
 }
 
-/** A move or a deletion takes all that is beneath its path. `to` is null for a deletion. */
+/** A move or a deletion covers everything beneath its path. `to` is null for a deletion. */
 type Write = FileWrite | { kind: 'move'; path: string; to: string | null };
 export type KnownWrite = Write & { time: number; byEditor: boolean };
 
 const bytesIn = (entry: Entry | null | undefined): number =>
   entry?.type === 'file' && 'bytes' in entry.content ? entry.size : 0;
 
-/** The writes of others, from when a command starts until its changes are settled. */
+/** Logs the writes of others, from a command's start until its changes have been judged. */
 export class WriteLog {
   readonly writes: KnownWrite[] = [];
   private room = MAX_LOG_BYTES;
-  /** The last write of each path, while a further save can still be joined to it. */
+  /** This is the last write to each path, for as long as a further save can be merged into it. */
   private readonly latest = new Map<string, KnownWrite & FileWrite>();
 
   constructor(readonly close: () => void) {}
@@ -46,7 +46,7 @@ export class WriteLog {
     const { path, after, time } = write;
     const last = this.latest.get(path);
     // Auto Save writes every second, and a server may run all day.
-    if (last?.byEditor && write.byEditor && (write.before === undefined || holds(last, write.before))) {
+    if (last?.byEditor && write.byEditor && (write.before === undefined || leftExactly(last, write.before))) {
       this.room += bytesIn(last.after) - bytesIn(after);
       Object.assign(last, { after, time });
       return;
@@ -61,7 +61,7 @@ export class WriteLog {
     this.writes.push(entry);
   }
 
-  /** Hands over what was logged so far. */
+  /** Returns the writes so far, and empties the log. */
   take(): KnownWrite[] {
     this.latest.clear();
     this.room = MAX_LOG_BYTES;
@@ -69,11 +69,11 @@ export class WriteLog {
   }
 }
 
-/** The logs of the commands that are running. With none, a write is forgotten at once. */
+/** Passes each write on to the logs of the running commands. If none is running, the write is forgotten. */
 export class KnownWrites {
   private readonly logs = new Set<WriteLog>();
 
-  get areWanted(): boolean {
+  get hasOpenLogs(): boolean {
     return this.logs.size > 0;
   }
 
@@ -89,12 +89,15 @@ export class KnownWrites {
   }
 }
 
-/** Whether the write left exactly this. Of a large file only the time is known, so the disk has to tell. */
-function holds({ path, after }: FileWrite, entry: Entry | null): boolean {
+/** Whether the write left exactly this entry. It is false for a large file, of which only the time is known. */
+function leftExactly({ path, after }: FileWrite, entry: Entry | null): boolean {
   return !isItself(path, after) && sameEntry(after, entry);
 }
 
-/** What a path would hold after this write, had the command not touched it. Undefined where that cannot be told. */
+/**
+ * Returns what the path would hold after this write had the command not touched it, or undefined if that is
+ * unknown.
+ */
 function replay(base: Entry | null, write: FileWrite): Entry | null | undefined {
   const { path, before, after } = write;
   if (isItself(path, after)) return undefined;
@@ -107,13 +110,13 @@ function replay(base: Entry | null, write: FileWrite): Entry | null | undefined 
 }
 
 export interface Attributed {
-  /** Each `before` has the others' writes in it, so that putting it back loses none of them. */
+  /** Each `before` includes the others' writes, so putting it back loses none of them. */
   changes: ChangeSet;
-  /** The paths where the command's write and another's cannot be told apart. */
+  /** In these paths, the command's write cannot be separated from somebody else's. */
   entangled: Set<string>;
 }
 
-/** What is left of a checkpoint's changes once the writes of others, oldest first, are accounted for. */
+/** Removes the writes of others, which are given oldest first, from a checkpoint's changes. */
 export async function withoutKnownWrites(changes: ChangeSet, writes: KnownWrite[]): Promise<Attributed> {
   const entangled = new Set<string>();
   if (writes.length === 0) return { changes, entangled };
@@ -131,7 +134,7 @@ export async function withoutKnownWrites(changes: ChangeSet, writes: KnownWrite[
     }
     const base = bases.get(write.path);
     if (base === undefined) {
-      // It ends as it began, but it may have been moved on from here.
+      // This path shows no change, but a later move may carry the saved content to one that does.
       if (write.byEditor && !isItself(write.path, write.after)) bases.set(write.path, write.after);
       continue;
     }

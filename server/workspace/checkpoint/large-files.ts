@@ -2,40 +2,43 @@
 // no mark on the file, and its content can still be read after the command has deleted or replaced it.
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { PERMISSIONS } from '../entries';
-import { isSamePack, type SeenFile } from './scan';
+import { isSamePack, type ScannedFile } from './scan';
 
 const MAX_HELD = 64;
 
-/** What a move keeps. An inode's number alone is given out again at once. */
-export const identity = ({ inode, size, modified }: SeenFile): string => `${inode} ${size} ${modified}`;
+/** Identifies a file across a move. The inode's number alone is not enough, because it is reused at once. */
+export const identityOf = ({ inode, size, modified }: ScannedFile): string => `${inode} ${size} ${modified}`;
 
 export class LargeFiles {
-  private readonly held = new Map<string, number>();
+  private readonly descriptors = new Map<string, number>();
 
-  /** Holds these files in the place of those held so far. */
-  hold(files: [path: string, file: SeenFile][]): void {
-    const wanted = new Map(files.slice(0, MAX_HELD).map(([path, file]) => [identity(file), path]));
-    for (const [key, descriptor] of this.held) {
+  /** Holds these files open, and closes those that were held before and are not among them. */
+  holdOpen(files: [path: string, file: ScannedFile][]): void {
+    const wanted = new Map(files.slice(0, MAX_HELD).map(([path, file]) => [identityOf(file), path]));
+    for (const [key, descriptor] of this.descriptors) {
       if (wanted.delete(key)) continue;
       closeSync(descriptor);
-      this.held.delete(key);
+      this.descriptors.delete(key);
     }
-    // Windows would keep the command from replacing a file that is open.
+    // On Windows, an open file would stop the command from replacing it.
     for (const [key, path] of process.platform === 'win32' ? [] : wanted) {
       try {
-        this.held.set(key, openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
+        this.descriptors.set(
+          key,
+          openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK),
+        );
       } catch {
         // It has gone or cannot be read, and a change to it is reported as one that cannot be put back.
       }
     }
   }
 
-  /** A descriptor of the file as it was seen. Undefined where it is not held, or was written in place since. */
-  find(file: SeenFile): number | undefined {
-    const descriptor = this.held.get(identity(file));
+  /** Returns a descriptor of the file as it was scanned, or undefined if it is not open or was overwritten since. */
+  find(file: ScannedFile): number | undefined {
+    const descriptor = this.descriptors.get(identityOf(file));
     if (descriptor === undefined) return undefined;
     const { ino, size, mode, mtimeMs } = fstatSync(descriptor);
     const now = { ...file, inode: ino, size, mode: mode & PERMISSIONS, modified: mtimeMs };
-    return identity(now) === identity(file) || isSamePack(file, now) ? descriptor : undefined;
+    return identityOf(now) === identityOf(file) || isSamePack(file, now) ? descriptor : undefined;
   }
 }

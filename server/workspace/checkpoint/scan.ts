@@ -17,25 +17,25 @@ import { count } from '../../support/text';
 import type { Copy } from './store';
 import { PERMISSIONS } from '../entries';
 
-export interface SeenFile {
+export interface ScannedFile {
   type: 'file';
   mode: number;
   size: number;
   inode: number;
   modified: number;
   changed: number;
-  /** Written so lately that another write could leave the same times. */
-  fresh: boolean;
-  /** Set for a part of one of git's packs, which may be the only copy of a repository's history. */
+  /** The file was written so recently that another write could leave it with the same times. */
+  isJustWritten: boolean;
+  /** A file of one of git's packs gets special care, since it may be the only copy of a repository's history. */
   isGitPack: boolean;
   copy?: Copy;
 }
 
-export type Seen = SeenFile | { type: 'link'; target: string } | { type: 'folder'; mode: number };
+export type ScannedEntry = ScannedFile | { type: 'link'; target: string } | { type: 'folder'; mode: number };
 
 export interface Scan {
-  seen: Map<string, Seen>;
-  /** Folders that cannot be listed, and names or link targets that are not UTF-8. */
+  seen: Map<string, ScannedEntry>;
+  /** These are the folders that cannot be listed, and the entries whose name or link target is not UTF-8. */
   unreadable: Set<string>;
 }
 
@@ -52,7 +52,7 @@ const OUT_OF_REACH = new Set([
   'EINVAL',
 ]);
 
-function attempt<T>(operation: () => T): T | undefined {
+function unlessOutOfReach<T>(operation: () => T): T | undefined {
   try {
     return operation();
   } catch (error) {
@@ -61,9 +61,9 @@ function attempt<T>(operation: () => T): T | undefined {
   }
 }
 
-function seenFile(path: string, { mode, size, ino, mtimeMs, ctimeMs }: Stats): SeenFile {
+function describeFile(path: string, { mode, size, ino, mtimeMs, ctimeMs }: Stats): ScannedFile {
   const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
-  const fresh = Date.now() - ctimeMs < tick;
+  const isJustWritten = Date.now() - ctimeMs < tick;
   return {
     type: 'file',
     mode: mode & PERMISSIONS,
@@ -71,12 +71,12 @@ function seenFile(path: string, { mode, size, ino, mtimeMs, ctimeMs }: Stats): S
     inode: ino,
     modified: mtimeMs,
     changed: ctimeMs,
-    fresh,
+    isJustWritten,
     isGitPack: path.includes('pack-') && GIT_PACK.test(path),
   };
 }
 
-export function sameStats(a: SeenFile, b: SeenFile): boolean {
+export function sameStats(a: ScannedFile, b: ScannedFile): boolean {
   return (
     a.changed === b.changed &&
     a.modified === b.modified &&
@@ -87,7 +87,7 @@ export function sameStats(a: SeenFile, b: SeenFile): boolean {
 }
 
 /** Git never writes into a pack, which is read-only, but it renews the pack's time whenever it reuses an object. */
-export function isSamePack(a: SeenFile, b: SeenFile): boolean {
+export function isSamePack(a: ScannedFile, b: ScannedFile): boolean {
   return (
     a.isGitPack && (a.mode & 0o222) === 0 && a.mode === b.mode && a.inode === b.inode && a.size === b.size
   );
@@ -95,20 +95,20 @@ export function isSamePack(a: SeenFile, b: SeenFile): boolean {
 
 /** Lists files, links and folders, parents first. It follows no link, and passes over FIFOs and sockets. */
 export async function scan(roots: Iterable<string>, excluded: Set<string>, most: number): Promise<Scan> {
-  const seen = new Map<string, Seen>();
+  const seen = new Map<string, ScannedEntry>();
   const unreadable = new Set<string>();
   const folders: string[] = [];
 
   function visit(path: string): boolean {
     if (excluded.has(path) || seen.has(path)) return true;
-    const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }) ?? null);
+    const stats = unlessOutOfReach(() => lstatSync(path, { throwIfNoEntry: false }) ?? null);
     if (stats === undefined || (stats === null && path.includes('\uFFFD'))) return false;
-    if (stats?.isFile()) seen.set(path, seenFile(path, stats));
+    if (stats?.isFile()) seen.set(path, describeFile(path, stats));
     else if (stats?.isDirectory()) {
       seen.set(path, { type: 'folder', mode: stats.mode & PERMISSIONS });
       folders.push(path);
     } else if (stats?.isSymbolicLink()) {
-      const target = attempt(() => readlinkSync(path, 'buffer'));
+      const target = unlessOutOfReach(() => readlinkSync(path, 'buffer'));
       if (!target || !isUtf8(target)) return false;
       seen.set(path, { type: 'link', target: target.toString() });
     }
@@ -119,7 +119,7 @@ export async function scan(roots: Iterable<string>, excluded: Set<string>, most:
     visit(root);
     for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
       await yieldToEventLoop();
-      const names = attempt(() => readdirSync(folder));
+      const names = unlessOutOfReach(() => readdirSync(folder));
       if (!names) unreadable.add(folder);
       const prefix = folder.endsWith(sep) ? folder : folder + sep;
       for (const name of names ?? []) if (!visit(prefix + name)) unreadable.add(prefix + name);
@@ -138,11 +138,11 @@ export async function scan(roots: Iterable<string>, excluded: Set<string>, most:
  * of its folders for a link or a FIFO, and then the result is undefined.
  */
 export function openScanned(path: string): number | undefined {
-  const file = attempt(() =>
+  const file = unlessOutOfReach(() =>
     openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK),
   );
   if (file === undefined) return undefined;
-  const real = attempt(() =>
+  const real = unlessOutOfReach(() =>
     process.platform === 'linux' ? readlinkSync(`/proc/self/fd/${file}`) : realpathSync.native(path),
   );
   if (real === path && fstatSync(file).isFile()) return file;

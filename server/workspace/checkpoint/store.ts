@@ -15,9 +15,9 @@ export interface Copy {
   size: number;
 }
 
-/** Copies of files, many to a pack, because making a file costs far more than filling it. */
+/** Stores copies of files, many to a pack, because creating a file costs far more than filling it. */
 export class CheckpointStore {
-  /** Bytes on disk. */
+  /** This many bytes are on disk. */
   used = 0;
   private open: Pack | undefined;
   private packs = 0;
@@ -30,7 +30,7 @@ export class CheckpointStore {
       this.open = { path: join(this.folder, `pack-${this.packs++}`), size: 0, copies: 0 };
     }
     const pack = this.open;
-    // A write that fails halfway must be the pack's last.
+    // If the write fails halfway, nothing more may be added to this pack, since the offsets would be wrong.
     this.open = undefined;
     appendFileSync(pack.path, bytes, { mode: 0o600 });
     this.open = pack;
@@ -54,13 +54,13 @@ export class CheckpointStore {
 
   drop({ pack }: Copy): void {
     if (--pack.copies > 0) return;
-    if (pack === this.open) this.seal();
+    if (pack === this.open) this.startNewPack();
     rmSync(pack.path, { force: true });
     this.used -= pack.size;
   }
 
   /** Later copies go to a new pack, so that files which change often free their room together. */
-  seal(): void {
+  startNewPack(): void {
     this.open = undefined;
   }
 }

@@ -3,10 +3,10 @@ import type { ChangeSet } from '../change-set';
 import type { Checkpoint } from './checkpoint';
 import type { Findings } from './findings';
 
-/** What changed on disk during one stretch of time. */
-export interface Stretch {
+/** Describes what changed on disk during one period of time. */
+export interface WatchedPeriod {
   changes: ChangeSet;
-  /** Paths that changed too, but with no copy of what was there. */
+  /** These paths changed too, but there is no copy of what they held. */
   uncopied: string[];
   notes: string[];
   release: () => Promise<void>;
@@ -26,20 +26,23 @@ export class CheckpointWatch {
     return new CheckpointWatch(checkpoint, await checkpoint.take());
   }
 
-  /** What changed since the last call. Unless it `goesOn`, later calls find nothing. */
-  collect(goesOn: boolean): Promise<Stretch> {
-    return this.mutex.runExclusive(() => this.cut(goesOn));
+  /**
+   * Returns what changed since the last call. Unless `continues` is set, the watch ends and later calls find
+   * nothing.
+   */
+  collect(continues: boolean): Promise<WatchedPeriod> {
+    return this.mutex.runExclusive(() => this.endPeriod(continues));
   }
 
-  private async cut(goesOn: boolean): Promise<Stretch> {
+  private async endPeriod(continues: boolean): Promise<WatchedPeriod> {
     const { checkpoint, taken } = this;
     if (!taken) return { changes: [], uncopied: [], notes: [], release: () => Promise.resolve() };
-    const yields = this.isCommandOver;
+    const defersToLater = this.isCommandOver;
     this.isCommandOver = true;
     this.taken = undefined;
-    const goOn = goesOn ? (next: Findings): void => void (this.taken = next) : undefined;
-    const changes = await checkpoint.changes(taken, { yields, goOn });
+    const onNextTake = continues ? (next: Findings): void => void (this.taken = next) : undefined;
+    const changes = await checkpoint.changes(taken, { defersToLater, onNextTake });
     const release = (): Promise<void> => checkpoint.release(changes);
-    return { changes, uncopied: [...taken.lost], notes: checkpoint.notes(changes), release };
+    return { changes, uncopied: [...taken.uncopiedPaths], notes: checkpoint.notes(changes), release };
   }
 }

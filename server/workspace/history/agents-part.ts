@@ -3,8 +3,8 @@ import { textOf } from '../entries';
 import { mergeText } from '../text-edits';
 
 /**
- * An agent's tool edits a file some time after Airlock read it, and a person may save in between. Where the file now
- * has all of the `proposed` change and other changes too, only the proposed one is known to be the agent's.
+ * An agent's tool edits a file some time after Airlock read it, and a person may save in between. If the file now
+ * has the `proposed` change and other changes too, only the proposed one is returned as the agent's.
  */
 export function agentsPart(found: Change, proposed: Entry | null): Change {
   const [before, now, wanted] = [found.before, found.after, proposed].map(textOf);

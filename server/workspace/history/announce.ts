@@ -1,20 +1,23 @@
 import { describeError } from '../../support/errors';
 import { logError } from '../../support/log';
 
-/** A person takes changes back or, with `redo`, brings them back. `call` is null for a revert in the Changes view. */
+/**
+ * Says that a person takes changes back or, with `redo`, restores them. `call` is null for a revert in the Changes
+ * view.
+ */
 export interface Announcement {
   session: string;
   call: string | null;
   paths: string[];
   redo?: true;
-  /** Set on a second announcement, where the first came to nothing. */
+  /** A second announcement with this reason follows if the work of the first one failed. */
   failed?: string;
 }
 
-/** Awaited before files change, so that it is on the record first. */
+/** This is awaited before any file changes, so that the trace has the event first. */
 export type Announce = (what: Announcement) => Promise<void>;
 
-export async function announced(
+export async function announceAndRun(
   announce: Announce,
   what: Announcement,
   work: () => Promise<void>,

@@ -4,4 +4,4 @@
  * - `unsure`: they are a command's, but the person may have saved one of the files meanwhile.
  * - `unclaimed`: nobody has said whose they are, so only an undo that names their call takes them back.
  */
-export type Doubt = 'unsure' | 'unclaimed';
+export type AuthorshipDoubt = 'unsure' | 'unclaimed';

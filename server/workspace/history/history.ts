@@ -1,3 +1,6 @@
+// The history is the store of change sets in Airlock's state. It has those that landed, with the content that they
+// replaced, for undo. It also has the shelved ones, which wait for a review or were denied and can still be
+// applied. Every write to a workspace goes through `History.land`.
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Reversed } from '../../protocol/changes';
@@ -8,11 +11,11 @@ import { logError } from '../../support/log';
 import { StoredRecord } from '../../support/stored-record';
 import { isItself } from '../landing/apply-plan';
 import type { ChangeSet } from '../change-set';
-import { namingFullDisk } from '../full-disk';
-import { learnHashesForReview } from '../hashing';
+import { nameFullDisk } from '../full-disk';
+import { cacheHashesForReview } from '../hashing';
 import { Landings, type LandOptions, type Origin } from './landings';
 import { GitLandings } from '../repository/git-landings';
-import { requireIntact, sealed } from './sealed-contents';
+import { requireIntact, withSeals } from './sealed-contents';
 import { readSlot, recordPathOf, removeSlot, SlotMaker, slotsIn } from './slots';
 import {
   copyChanges,
@@ -23,9 +26,9 @@ import {
   storedChangesSchema,
   toStored,
 } from './stored-changes';
-import { Turns } from '../landing/turns';
+import { LandingTurns } from '../landing/turns';
 import type { Announce } from './announce';
-import { hasRoomToHold, pruneLandings } from './pruning';
+import { hasRoomToShelve, pruneLandings } from './pruning';
 import { reversed } from './reversal';
 import { carryOut, planUndo } from './undo';
 
@@ -41,7 +44,7 @@ const CAP = { bytes: 2 * 1024 ** 3, sets: 10_000, age: 30 * DAY_MS };
 /** The store is pruned after this share of its cap has been added. */
 const PRUNE_EVERY = 1 / 50;
 
-/** A change set that waits for a review, or did not land. It is kept for a day. */
+/** A shelved change set waits for a review or did not land. It is retained for a day. */
 export interface Held {
   slot: string;
   expires: number;
@@ -54,11 +57,13 @@ export class History {
   readonly landings: Landings;
   readonly folder: string;
   readonly git: GitLandings;
-  private readonly turns = new Turns();
-  private readonly personsTurns = new KeyedMutex<string>();
+  private readonly turns = new LandingTurns();
+  private readonly personsActions = new KeyedMutex<string>();
   private readonly slotMaker = new SlotMaker();
-  /** The held change sets that a call waits on. */
+  /** A call is waiting for the review of each of these shelved slots, so they are neither pruned nor counted. */
   private readonly awaited = new Set<string>();
+  private readonly shelvedFolder: string;
+  /** This share of the cap has been added since the store was last pruned. */
   private added = 0;
 
   constructor(
@@ -66,11 +71,15 @@ export class History {
     private readonly cap = CAP,
   ) {
     this.folder = join(state, 'history');
+    this.shelvedFolder = join(this.folder, 'held');
     this.git = new GitLandings(this.folder);
     this.landings = new Landings(join(this.folder, 'landed'), this.folder);
   }
 
-  /** At the daemon's start: what a crash cut short ends wholly applied or wholly not. Names the calls that were rolled back. */
+  /**
+   * Runs at the daemon's start. Each landing that a crash interrupted ends wholly applied or wholly rolled back.
+   * Returns the calls that were rolled back.
+   */
   async recover(): Promise<Set<string>> {
     const rolledBack = new Set<string>();
     for (const { path } of this.landings.slots().reverse()) {
@@ -87,23 +96,23 @@ export class History {
     return rolledBack;
   }
 
-  /** Throws `Conflict`, and lands nothing, where a path is no longer its `before`. */
+  /** Throws `Conflict`, and lands nothing, if a path no longer holds its `before`. */
   async land(changes: ChangeSet, origin: Origin, options: LandOptions = {}): Promise<void> {
     await this.turns.take(origin.workspace, changes, () =>
       this.git.land(changes, { ...origin, ...options }, (due) => this.landings.apply(due, origin, options)),
     );
-    await this.grew(changes);
+    await this.countGrowth(changes);
   }
 
-  /** Waits for the landings that are under way, in this workspace or in all, so as not to see half of one. */
+  /** Waits for the landings under way in this workspace, or in all, so that the caller does not see half of one. */
   settled(workspace?: string): Promise<void> {
-    return this.turns.settled(workspace);
+    return this.turns.waitForAll(workspace);
   }
 
   /** Remembers changes that are on disk already, so that they can be undone. */
   async record(changes: ChangeSet, origin: Origin, options: LandOptions = {}): Promise<void> {
     await this.landings.record(changes, origin, options);
-    await this.grew(changes);
+    await this.countGrowth(changes);
   }
 
   /** Puts back changes that are on disk but were refused, unless they have changed `since`. */
@@ -116,42 +125,46 @@ export class History {
   }
 
   /**
-   * Stores a copy of the changes that nothing else can alter. One that a call waits on is outside the cap: it goes
-   * with its answer, and the command's `disk` limit bounds it.
+   * Stores a copy of the changes that nothing else can alter. A copy that a call waits for does not count towards
+   * the cap, because it is removed with the answer and the command's `disk` limit bounds it.
    */
   async hold(changes: ChangeSet, note: object, isAwaited = false): Promise<Held> {
     const inPlace = leftInPlace(changes);
     const size = sizeOf(
       changes.flatMap(({ before, after }) => (inPlace.has(before) ? [after] : [before, after])),
     );
-    const kept = slotsIn(join(this.folder, 'held')).filter(({ path }) => !this.awaited.has(path));
-    if (!isAwaited && !hasRoomToHold(kept, size, this.cap))
+    const others = slotsIn(this.shelvedFolder).filter(({ path }) => !this.awaited.has(path));
+    if (!isAwaited && !hasRoomToShelve(others, size, this.cap))
       throw new Refusal('there is no room to keep the change set: see `airlock review list --kept`');
-    const slot = this.slotMaker.make(join(this.folder, 'held'), size);
+    const slot = this.slotMaker.make(this.shelvedFolder, size);
     if (isAwaited) this.awaited.add(slot);
     try {
-      const held = {
+      const shelved = {
         expires: Date.now() + DAY_MS,
-        changes: await sealed(await copyChanges(changes, slot, inPlace)),
+        changes: await withSeals(await copyChanges(changes, slot, inPlace)),
         note,
       };
-      await learnHashesForReview(held.changes);
-      SHELVED_RECORD.write(recordPathOf(slot), { ...held, changes: await toStored(held.changes, slot) });
-      await this.grew(changes);
-      return { ...held, slot };
+      await cacheHashesForReview(shelved.changes);
+      SHELVED_RECORD.write(recordPathOf(slot), {
+        ...shelved,
+        changes: await toStored(shelved.changes, slot),
+      });
+      await this.countGrowth(changes);
+      return { ...shelved, slot };
     } catch (error) {
-      const named = namingFullDisk(error, this.folder);
+      const named = nameFullDisk(error, this.folder);
       await this.drop({ slot });
       throw named;
     }
   }
 
+  /** Lists the shelved change sets, oldest first. */
   held(): Held[] {
-    return slotsIn(join(this.folder, 'held')).flatMap(({ path: slot }) => {
+    return slotsIn(this.shelvedFolder).flatMap(({ path: slot }) => {
       const stored = readSlot(slot, SHELVED_RECORD);
       if (!stored) return [];
       const changes = fromStored(stored.changes, slot);
-      // A file that was left in its place may have been saved since, and no longer tells what it was.
+      // A file that was not copied may have been saved since, so its recorded hash is used instead of reading it.
       for (const { path, before } of changes)
         if (before?.type === 'file' && isItself(path, before)) before.knownHash = before.hash;
       return [{ ...stored, slot, changes }];
@@ -163,9 +176,9 @@ export class History {
     return removeSlot(slot);
   }
 
-  /** What people do to a workspace's history happens one at a time, so that two quick undos take back two calls. */
+  /** Runs a person's actions on a workspace's history one at a time, so that two quick undos take back two calls. */
   personsTurn<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
-    return this.personsTurns.runExclusive(workspace, work);
+    return this.personsActions.runExclusive(workspace, work);
   }
 
   /** Takes back all that the named call landed, or else the last call. */
@@ -180,15 +193,15 @@ export class History {
     }
   }
 
-  /** Kept change sets go only by their age. They have a cap of their own, so that they cost nobody their undo. */
+  /** Shelved change sets are removed only by age. They have their own cap, so they never displace undo data. */
   async prune(): Promise<void> {
     this.added = 0;
-    for (const { path, time } of slotsIn(join(this.folder, 'held')))
+    for (const { path, time } of slotsIn(this.shelvedFolder))
       if (time < Date.now() - DAY_MS && !this.awaited.has(path)) await removeSlot(path);
     await pruneLandings(this.landings, this.cap);
   }
 
-  private async grew(changes: ChangeSet): Promise<void> {
+  private async countGrowth(changes: ChangeSet): Promise<void> {
     const size = sizeOf(changes.flatMap(({ before, after }) => [before, after]));
     this.added += Math.max(size / this.cap.bytes, 1 / this.cap.sets);
     // What has landed must not be reported as failed because the store could not be tidied.

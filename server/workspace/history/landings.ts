@@ -1,3 +1,6 @@
+// Each change set that lands gets a slot in the store, with the content that it replaced and a record of its
+// changes. Writing that record commits the landing: after a crash, a slot with a record is finished, and one
+// without is rolled back from its journal.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
@@ -9,14 +12,14 @@ import { isBeneath } from '../../support/paths';
 import { StoredRecord } from '../../support/stored-record';
 import { planSteps } from '../landing/steps';
 import type { Change, ChangeSet, Entry } from '../change-set';
-import type { Doubt } from './doubt';
-import { namingFullDisk, requireRoomForUndo } from '../full-disk';
+import type { AuthorshipDoubt } from './doubt';
+import { nameFullDisk, requireRoomForUndo } from '../full-disk';
 import { applySteps, closeJournal, hasJournal, oldContentPath } from '../landing/journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from '../landing/guards';
 import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
 import { readSlot, recordPathOf, removeSlot, type Slot, SlotMaker, slotsIn } from './slots';
 import { copyEntry, fromStored, sizeOf, storedChangesSchema, toStored } from './stored-changes';
-import { followingWorkspace, requireWorkspace } from '../whereabouts';
+import { withWorkspaceFollowed, requireWorkspace } from '../whereabouts';
 
 const LANDED_RECORD = new StoredRecord({
   version: 1,
@@ -42,7 +45,7 @@ const BY_PRODUCTS_RECORD = new StoredRecord({
   onDamage: 'refuse',
 });
 
-/** Of a larger change set, or file, only the old content is kept. Whether it was edited later is told by its time. */
+/** Beyond these limits only the old content is stored, and a later edit is detected by the file's time or hash. */
 const MOST_COPIED = { files: 1000, bytes: 1024 * 1024 };
 
 export interface Origin {
@@ -50,45 +53,45 @@ export interface Origin {
   session: string;
   call: string;
   agent: string;
-  doubt?: Doubt;
+  doubt?: AuthorshipDoubt;
 }
 
 export interface LandOptions {
-  /** Paths to leave out of the net diff. */
+  /** These paths are by-products, such as build output, which the Changes view leaves out. */
   quiet?: Set<string>;
-  /** When the `before` entries that point at their own paths were true. */
+  /** The `before` entries that point at their own paths were true at this time. */
   since?: number;
-  /** Set where a person takes changes back: the landings that this undoes, if it is an undo. */
+  /** When a person takes changes back, this lists the landings that are undone. It is empty for a revert. */
   undoes?: string[];
-  /** Set on a redo: the undo or revert that it reverses. */
+  /** A redo names here the undo or revert that it reverses. */
   redoes?: string;
-  /** Set where this takes back a write that was refused. */
+  /** This is set when Airlock itself puts back a write that was refused. */
   isPutBack?: boolean;
 }
 
-/** A change set that landed. */
 export interface Landed extends Origin, Pick<LandOptions, 'undoes' | 'redoes'> {
   id: string;
   time: number;
-  /** Without the quiet ones. */
+  /** By-products are not included here. `allChanges` has them. */
   changes: ChangeSet;
 }
 
-/** The change sets that landed, each with the content that it replaced. */
 export class Landings {
   private readonly cache = new Map<string, Landed>();
-  /** The slots that are being filled, which nothing may remove. */
+  /** These slots are being filled, so nothing may remove them. */
   private readonly filling = new Set<string>();
   private readonly slotMaker = new SlotMaker();
 
   constructor(
     private readonly folder: string,
-    /** Content in here is never moved into a workspace. */
+    /**
+     * Content inside this folder is copied into a workspace and never moved there, since the store still needs it.
+     */
     private readonly store: string,
     private readonly guards: readonly LandingGuard[] = LANDING_GUARDS,
   ) {}
 
-  /** All or nothing: its record is what commits it. */
+  /** Applies all of the changes or none of them. */
   async apply(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
     requireWorkspace(origin.workspace);
     const planned = Date.now();
@@ -97,7 +100,7 @@ export class Landings {
     const due = steps.flatMap((step) => [step, ...step.beneath]);
     const releases: (Release | undefined)[] = [];
     try {
-      await followingWorkspace(origin.workspace, (whereNow) =>
+      await withWorkspaceFollowed(origin.workspace, (whereNow) =>
         this.inSlot(origin, due, whereNow, async (slot) => {
           requireRoomForUndo(this.store, origin.workspace, due);
           const copies = await this.copyAfters(due, slot, options);
@@ -107,7 +110,7 @@ export class Landings {
             call: origin.call,
             planned,
             since: options.since,
-            keepTimes: !isByPerson,
+            preservesTimes: !isByPerson,
             isMovable: (path) => !isBeneath(this.store, path),
             beforeCommit: async () => {
               for (const guard of this.guards)
@@ -121,11 +124,11 @@ export class Landings {
               return { type: 'file', mode: before.mode, size: before.size, content };
             }),
           );
-          await this.write(slot, origin, options, due, befores, copies, seals, storeOld);
+          await this.writeRecords(slot, origin, options, due, befores, copies, seals, storeOld);
         }),
       );
     } finally {
-      // A guard that cannot let go changes nothing about whether this landed.
+      // A guard that fails to release does not alter whether the changes landed.
       for (const release of releases)
         await Promise.resolve()
           .then(release)
@@ -133,13 +136,13 @@ export class Landings {
     }
   }
 
-  /** For changes that are on disk already. */
+  /** Records changes that are on disk already, so that they can be undone. */
   record(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
     return this.inSlot(origin, changes, undefined, async (slot) => {
       const befores = await mapWithYields(changes, ({ path, before }, index) =>
         copyEntry(path, before, join(slot, `${index}.before`), true),
       );
-      await this.write(
+      await this.writeRecords(
         slot,
         origin,
         options,
@@ -151,13 +154,13 @@ export class Landings {
     });
   }
 
-  /** Oldest first. */
+  /** Lists a workspace's landings, oldest first. */
   of(workspace: string): Landed[] {
     return slotsIn(this.folderOf(workspace)).flatMap(({ path }) => this.at(path) ?? []);
   }
 
   at(slot: string): Landed | undefined {
-    // The old content of one that is being filled may not have reached the store yet.
+    // A slot that is being filled is not read, because its old content may not have reached the store yet.
     if (this.cache.has(slot) || this.filling.has(slot)) return this.cache.get(slot);
     const stored = readSlot(slot, LANDED_RECORD);
     if (stored) this.cache.set(slot, { ...stored, changes: fromStored(stored.changes, slot) });
@@ -168,7 +171,7 @@ export class Landings {
     return join(this.folderOf(workspace), id);
   }
 
-  /** Its changes, the quiet ones too. */
+  /** Returns a landing's changes together with its by-products. */
   allChanges(landed: Landed): ChangeSet {
     const slot = this.slotOf(landed);
     const quiet = BY_PRODUCTS_RECORD.read(join(slot, 'quiet.json'))?.changes ?? [];
@@ -182,13 +185,13 @@ export class Landings {
   }
 
   async remove(slot: string): Promise<void> {
-    // A rollback that has yet to succeed needs what is in there.
+    // A slot with an open journal stays, because the unfinished rollback needs its content.
     if (hasJournal(slot)) return;
     this.cache.delete(slot);
     await removeSlot(slot);
   }
 
-  /** Finishes what was committed, and takes back what was not. Names the call whose landing it rolled back. */
+  /** Finishes a committed landing, or rolls back an uncommitted one and returns its call. */
   async close(slot: string, whereNow?: (path: string) => string): Promise<string | undefined> {
     const committed = existsSync(recordPathOf(slot));
     const call = await closeJournal(slot, committed, whereNow);
@@ -220,9 +223,9 @@ export class Landings {
       await work(slot);
     } catch (error) {
       if (whereNow) requireWorkspace(workspace);
-      throw namingFullDisk(error, this.store, workspace);
+      throw nameFullDisk(error, this.store, workspace);
     } finally {
-      // Whether it has landed is settled by now. If this fails the journal stays, and the next start ends the job.
+      // The outcome is decided by now. If closing fails, the journal stays and the daemon's next start finishes it.
       await this.close(slot, whereNow).catch((error: unknown) => logError(error, call));
       this.filling.delete(slot);
     }
@@ -247,7 +250,7 @@ export class Landings {
     return copies;
   }
 
-  private async write(
+  private async writeRecords(
     slot: string,
     origin: Origin,
     { quiet, undoes, redoes }: LandOptions,
@@ -284,7 +287,7 @@ export class Landings {
   }
 }
 
-/** The landings that are in effect: neither undone, nor an undo. */
+/** Returns the landings that are still in effect, leaving out undos and what they undid. */
 export function inEffect(landings: Landed[]): Landed[] {
   const undone = new Set(landings.flatMap(({ undoes }) => undoes ?? []));
   return landings.filter(({ id, undoes }) => !undone.has(id) && !undoes?.length);

@@ -15,10 +15,10 @@ import { sizeOf } from './stored-changes';
 
 /** Only the presence of this file matters. */
 const TRIMMED_RECORD = new StoredRecord({ version: 1, schema: z.object({}), onDamage: 'forget' });
-const MARK = 'trimmed.json';
-/** A change set is large past this share of the cap. */
+const TRIMMED_FILE = 'trimmed.json';
+/** A change set counts as large if it takes more than this share of the cap. */
 const SMALL_SHARE = 1 / 1024;
-/** Small kept change sets may go on to this many times the cap, so that large ones cannot shut them out. */
+/** Small shelved change sets may fill up to this multiple of the cap, so that large ones cannot shut them out. */
 const RESERVE = 1.25;
 
 export interface Cap {
@@ -28,13 +28,13 @@ export interface Cap {
 }
 
 export function wasTrimmed(slot: string): boolean {
-  return existsSync(join(slot, MARK));
+  return existsSync(join(slot, TRIMMED_FILE));
 }
 
-/** Nobody may have looked at the kept change sets yet, so none ever gives way to another. */
-export function hasRoomToHold(held: Slot[], size: number, cap: Cap): boolean {
+/** A shelved change set is never removed to make room for another, because a person may not have seen it yet. */
+export function hasRoomToShelve(shelved: Slot[], size: number, cap: Cap): boolean {
   const most = size > cap.bytes * SMALL_SHARE ? cap.bytes : cap.bytes * RESERVE;
-  return held.length < cap.sets && held.reduce((sum, slot) => sum + slot.size, size) <= most;
+  return shelved.length < cap.sets && shelved.reduce((sum, slot) => sum + slot.size, size) <= most;
 }
 
 function storedFiles({ path, before, after }: Change): { file: string; size: number }[] {
@@ -54,7 +54,7 @@ async function removeAllBut(folder: string, spared: Set<string>): Promise<void> 
 }
 
 async function trim(slot: string, landed: Landed | undefined, room: number): Promise<void> {
-  const spared = new Set([slot, recordPathOf(slot), join(slot, MARK)]);
+  const spared = new Set([slot, recordPathOf(slot), join(slot, TRIMMED_FILE)]);
   const files = (landed?.changes ?? []).map(storedFiles);
   const weigh = (some: { size: number }[]): number => some.reduce((sum, { size }) => sum + size, 0);
   for (const sides of files.sort((a, b) => weigh(a) - weigh(b))) {
@@ -63,8 +63,8 @@ async function trim(slot: string, landed: Landed | undefined, room: number): Pro
       for (let name = file; !spared.has(name) && name !== dirname(name); name = dirname(name))
         spared.add(name);
   }
-  // The mark comes first, so that no undo finds only a part of the call and takes that for the whole.
-  TRIMMED_RECORD.write(join(slot, MARK), {});
+  // The mark is written first, so that an undo never mistakes what is left for the whole call.
+  TRIMMED_RECORD.write(join(slot, TRIMMED_FILE), {});
   await removeAllBut(slot, spared);
 }
 
@@ -72,7 +72,7 @@ async function trim(slot: string, landed: Landed | undefined, room: number): Pro
 export async function pruneLandings(landings: Landings, cap: Cap): Promise<void> {
   const small = cap.bytes * SMALL_SHARE;
   const slots: Slot[] = [];
-  // A journal that is still open may be all that knows where a file's old content is.
+  // An open journal may be the only record of where a file's old content is.
   const closed = landings.slots().filter(({ path }) => !hasJournal(path));
   for (const [newer, slot] of closed.sort((a, b) => b.time - a.time).entries()) {
     if (newer >= cap.sets || slot.time < Date.now() - cap.age) await landings.remove(slot.path);
@@ -82,7 +82,7 @@ export async function pruneLandings(landings: Landings, cap: Cap): Promise<void>
   const newest = slots.pop();
   if (!newest || excess <= 0) return;
 
-  // What a call replaced is of no more use once it is undone, because a redo stores that again.
+  // Undone calls are trimmed first. Their old content is no longer needed, because a redo stores it again.
   const undone = new Set([...slots, newest].flatMap(({ path }) => landings.at(path)?.undoes ?? []));
   const rank = ({ path }: Slot): number => (undone.has(basename(path)) ? 0 : 1);
   for (const slot of slots.filter(({ size }) => size > small).sort((a, b) => rank(a) - rank(b))) {

@@ -3,13 +3,13 @@ import { Refusal } from '../../support/errors';
 import { planSteps } from '../landing/steps';
 import type { Change, ChangeSet } from '../change-set';
 import type { Landed, Landings } from './landings';
-import { redated, requireIntact } from './sealed-contents';
+import { redateIfUnchanged, requireIntact } from './sealed-contents';
 import { wasTrimmed } from './pruning';
 
 const GIT_OBJECTS = /^(.*?\.git)[\\/](.*[\\/])?objects([\\/]|$)/;
 
-/** Later commits may need any of git's objects, so those go only with the whole repository. */
-function sparingObjects(changes: Change[]): Change[] {
+/** Leaves out deletions of git's objects, which later commits may need, unless the whole repository is deleted. */
+function withoutDeletingGitObjects(changes: Change[]): Change[] {
   const deleted = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
   return changes.filter(({ path, after }) => {
     const repository = after ? undefined : GIT_OBJECTS.exec(path)?.[1];
@@ -18,10 +18,12 @@ function sparingObjects(changes: Change[]): Change[] {
 }
 
 export function reversed(changes: ChangeSet): ChangeSet {
-  return sparingObjects(changes.map(({ path, before, after }) => ({ path, before: after, after: before })));
+  return withoutDeletingGitObjects(
+    changes.map(({ path, before, after }) => ({ path, before: after, after: before })),
+  );
 }
 
-/** Looks changes up by their path. They are not read until the first question, which seldom comes. */
+/** Returns a lookup of changes by path. They are not read until the first lookup, which seldom happens. */
 export function changesByPath(read: () => ChangeSet): (path: string) => Change[] {
   let index: Map<string, Change[]> | undefined;
   return (path) => {
@@ -38,12 +40,12 @@ export function changesByPath(read: () => ChangeSet): (path: string) => Change[]
 }
 
 export interface Reversal {
-  /** Without what is so already. */
+  /** Changes that the disk already reflects are left out. */
   changes: ChangeSet;
   quiet: Set<string>;
 }
 
-/** What takes these landings of one call back. Throws `Conflict` where a file has changed since. */
+/** Returns the changes that take back one call's landings. Throws `Conflict` if a file has changed since. */
 export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]]): Promise<Reversal> {
   const [{ workspace, call, id }] = parts;
   if (parts.some((part) => wasTrimmed(landings.slotOf(part)))) {
@@ -63,7 +65,7 @@ export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]
     reversed([...net.values()].sort((a, b) => a.path.length - b.path.length)),
     async ({ path, before, after }) => ({
       path,
-      before: await redated(path, before, () => laterChanges(path)),
+      before: await redateIfUnchanged(path, before, () => laterChanges(path)),
       after,
     }),
   );

@@ -1,6 +1,7 @@
-// A stored content can be spoilt: by a power cut, by a tool that cleans disks, or through a second name or an open
-// descriptor that the old file still has. So each one is sealed as it is stored, and checked before it is used. The
-// seal is a hash. Hashing all of a large install would slow every such command, so past a budget it is the file's time.
+// Stored content can be damaged by a power cut, by a tool that cleans disks, or through a second name or an open
+// descriptor that the old file still has. So each file gets a seal as it is stored, which is checked before use.
+// The seal is a hash. Hashing a whole large install would slow every such command, so beyond a budget the seal is
+// the file's modification time.
 import { lstatSync, type Stats } from 'node:fs';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { Refusal, unlessMissing } from '../../support/errors';
@@ -12,14 +13,14 @@ import { readHash } from '../hashing';
 
 const MOST_HASHED = { files: 10_000, bytes: 256 * 1024 * 1024, byProducts: 1000 };
 const HASHED_AT_ONCE = 1024 * 1024;
-/** What is replaced may be a refresh of the index that the change was made from, with other bytes. */
+/** Git's index needs special care, because `git status` may have changed its bytes since the change set was made. */
 export const GIT_INDEX = /\.git[\\/](.*[\\/])?index$/;
 
 export type Seal = Partial<Pick<FileEntry, 'hash' | 'modified' | 'size'>>;
 export type Seals = Map<Entry | null, Seal>;
 
-/** A stored content is no longer what was stored. */
-export class Damaged extends Refusal {
+/** This error means that a stored copy is no longer what was stored. */
+export class DamagedCopy extends Refusal {
   constructor(name: string) {
     super(`Airlock's stored copy of ${name} is damaged or gone, so nothing was changed`);
   }
@@ -27,21 +28,21 @@ export class Damaged extends Refusal {
 
 const statsOf = (path: string): Stats | undefined => unlessMissing(() => lstatSync(path));
 
-/** Copying a file keeps its time only to within a rounding. */
+/** Times are compared with a tolerance, because copying a file rounds its time. */
 export function isSameTime(one: number | undefined, other: number | undefined): boolean {
   return one !== undefined && other !== undefined && Math.abs(one - other) < 0.01;
 }
 
 export interface SealOptions {
-  /** By-products, which are hashed only where there are few. */
+  /** These by-products are hashed only if the change set is small. */
   quiet?: Set<string>;
-  /** Set where it is the file on disk that will be stored as each `before`. */
+  /** This is set when the file now on disk will be stored as each `before`. */
   replacing?: boolean;
-  /** Set where no agent waits, and so there is no budget. */
+  /** This is set when no agent is waiting, so everything is hashed. */
   thorough?: boolean;
 }
 
-/** A seal for each file entry of these changes. The smallest are hashed first. */
+/** Makes a seal for each file entry of these changes. The smallest files are hashed first. */
 export async function sealsFor(changes: ChangeSet, options: SealOptions): Promise<Seals> {
   const seals: Seals = new Map();
   const wanted: { entry: FileEntry; seal: Seal }[] = [];
@@ -62,7 +63,7 @@ export async function sealsFor(changes: ChangeSet, options: SealOptions): Promis
         wanted.push({ entry: { ...entry, size: stats.size, content: { path } }, seal });
         continue;
       }
-      // Bytes in memory get a new time as they are stored.
+      // Bytes in memory are always hashed, because they get a new time when they are stored.
       if ('bytes' in entry.content) seal.hash = await readHash(entry);
       else if (isWanted) wanted.push({ entry, seal });
     }
@@ -77,7 +78,9 @@ export async function sealsFor(changes: ChangeSet, options: SealOptions): Promis
   return seals;
 }
 
-/** What a change left, where Airlock keeps no copy of that: the path itself, as it was at `time`. */
+/**
+ * Describes a change's result where Airlock has no copy of it, by pointing at the path itself as it was at `time`.
+ */
 export function datedEntry({ path, after }: Change, seal: Seal | undefined, time: number): Entry | null {
   if (after?.type !== 'file') return after;
   const stats = seal?.hash ? undefined : statsOf(path);
@@ -85,14 +88,14 @@ export function datedEntry({ path, after }: Change, seal: Seal | undefined, time
   return { ...after, ...seal, content: { path }, asOf: time, hardLink };
 }
 
-/** These changes, each entry with its seal. */
-export async function sealed(changes: ChangeSet): Promise<ChangeSet> {
+/** Returns these changes with a seal in each entry. */
+export async function withSeals(changes: ChangeSet): Promise<ChangeSet> {
   const seals = await sealsFor(changes, {});
   const side = (entry: Entry | null): Entry | null => entry && { ...entry, ...seals.get(entry) };
   return changes.map(({ path, before, after }) => ({ path, before: side(before), after: side(after) }));
 }
 
-/** All that can be told without reading it. Records of earlier versions have only the size. */
+/** Checks all that can be checked without reading the file. Some records have only the size. */
 function looksIntact({ content, size, hash, modified }: FileEntry): boolean {
   if ('bytes' in content) return true;
   const stats = statsOf(content.path);
@@ -104,7 +107,7 @@ export async function isIntact(entry: FileEntry): Promise<boolean> {
   return looksIntact(entry) && (entry.hash === undefined || entry.hash === (await readHash(entry)));
 }
 
-/** A small stored file, or null where it is large or damaged. */
+/** Returns the entry of a small stored file, or null if the file is large or damaged. */
 export function intactCopy(entry: Entry | null): FileEntry | null {
   if (entry?.type !== 'file' || entry.size > HASHED_AT_ONCE || !looksIntact(entry)) return null;
   const { hash, ...unsealed } = entry;
@@ -117,12 +120,12 @@ export async function requireIntact(root: string, changes: ChangeSet): Promise<v
     await yieldToEventLoop();
     for (const entry of [before, after]) {
       if (entry?.type === 'file' && !isItself(path, entry) && !(await isIntact(entry)))
-        throw new Damaged(displayPath(root, path));
+        throw new DamagedCopy(displayPath(root, path));
     }
   }
 }
 
-/** The hash of a content that was not hashed as it landed, from a later change that replaced or restored it. */
+/** Finds the hash of content that was not hashed when it landed, from a later change that replaced or restored it. */
 async function hashFromLater(entry: FileEntry, later: Change[]): Promise<string | undefined> {
   for (const { path, before, after } of later) {
     for (const other of [before, after]) {
@@ -136,10 +139,11 @@ async function hashFromLater(entry: FileEntry, later: Change[]): Promise<string 
 }
 
 /**
- * An entry of which Airlock has no copy holds only while its file is untouched. This dates it anew where the file
- * was touched, or changed and changed back, but has the same content. `later` gives that path's later changes.
+ * An entry that Airlock has no copy of is true only while its file is untouched. This gives it a new date if the
+ * file was touched, or changed and changed back, but has the same content. `later` returns the path's later
+ * changes.
  */
-export async function redated(
+export async function redateIfUnchanged(
   path: string,
   entry: Entry | null,
   later: () => Change[],

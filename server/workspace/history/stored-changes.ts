@@ -1,12 +1,13 @@
+// Copies the content of a change set into a slot of the store, and converts changes to and from their stored form.
 import { linkSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { mapWithYields } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
-import { isItself, settledStamp } from '../landing/apply-plan';
+import { isItself, stableStamp } from '../landing/apply-plan';
 import type { ChangeSet, Entry, FileEntry } from '../change-set';
 import { isLarge } from '../hashing';
-import { create } from '../landing/materialise';
+import { createEntry } from '../landing/materialise';
 
 const MOST_COPIED_FOR_MERGING = 64 * 1024 * 1024;
 
@@ -39,7 +40,10 @@ export function sizeOf(entries: (Entry | null)[]): number {
   return entries.reduce((sum, entry) => sum + (entry?.type === 'file' ? entry.size : 0) + 256, 0);
 }
 
-/** The entry with its content copied to `to`. With `share`, content that is not the user's own file may be linked. */
+/**
+ * Copies an entry's content to `to`. With `share`, content that is not the user's own file may be hard-linked
+ * instead.
+ */
 export async function copyEntry(
   path: string,
   entry: Entry | null,
@@ -48,7 +52,7 @@ export async function copyEntry(
 ): Promise<Entry | null> {
   if (entry?.type !== 'file') return entry;
   // The user's own file may have been saved since its hash was learnt.
-  const learnt = isItself(path, entry) ? { knownHash: undefined, copiedFrom: settledStamp(path) } : {};
+  const learnt = isItself(path, entry) ? { knownHash: undefined, copiedFrom: stableStamp(path) } : {};
   const { asOf, ...copy } = { ...entry, ...learnt, content: { path: to } };
   if (share && 'path' in entry.content && !isItself(path, entry)) {
     try {
@@ -58,18 +62,18 @@ export async function copyEntry(
       // It is on another file system, or on one without links.
     }
   }
-  await create(to, { ...entry, mode: 0o600 }, true);
+  await createEntry(to, { ...entry, mode: 0o600 }, true);
   return copy;
 }
 
-/** The file in its place. One that is held a second time stays what it was the first time. */
+/** Dates an entry that points at the user's own file. One that is shelved a second time keeps its first date. */
 function withoutCopying(entry: FileEntry): FileEntry {
   return entry.asOf === undefined ? { ...entry, asOf: Date.now(), knownHash: undefined } : entry;
 }
 
 /**
- * The user's own files that holding a change set leaves where they are. A copy serves only to merge a later save,
- * and one of all that `rm -r` names could fill the disk.
+ * Picks the user's own files that shelving does not copy. A copy serves only to merge a later save, and copying
+ * everything that an `rm -r` names could fill the disk.
  */
 export function leftInPlace(changes: ChangeSet): Set<Entry | null> {
   let room = MOST_COPIED_FOR_MERGING;
@@ -77,7 +81,7 @@ export function leftInPlace(changes: ChangeSet): Set<Entry | null> {
   return new Set(own.filter((entry) => isLarge(entry) || (room -= sizeOf([entry])) < 0));
 }
 
-/** The same changes, with their content in `folder`, but for the entries that are `inPlace`. */
+/** Returns the same changes with their content copied into `folder`, except for the entries that are `inPlace`. */
 export function copyChanges(
   changes: ChangeSet,
   folder: string,

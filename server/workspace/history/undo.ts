@@ -7,7 +7,7 @@ import type { ChangeSet } from '../change-set';
 import { displayPath } from '../entries';
 import { Conflict } from '../paths/held-folder';
 import { inEffect, type Landed, type Landings, type LandOptions, type Origin } from './landings';
-import { type Announce, announced } from './announce';
+import { type Announce, announceAndRun } from './announce';
 import { type Reversal, reversalOf } from './reversal';
 
 export interface UndoStore {
@@ -15,20 +15,23 @@ export interface UndoStore {
   land(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void>;
 }
 
-type Parts = [Landed, ...Landed[]];
+type CallLandings = [Landed, ...Landed[]];
 
-/** An undo or a redo that has been checked against the disk. */
-export interface Plan extends Reversal {
+/** A plan is an undo or a redo that has been checked against the disk. */
+export interface UndoPlan extends Reversal {
   origin: Origin;
   options: Pick<LandOptions, 'undoes' | 'redoes'>;
   summary: Reversed;
 }
 
 const isRevert = ({ call }: Landed): boolean => call.startsWith('revert-');
-/** A put-back is Airlock's doing and no person's. Its kept change set is the way to bring it back. */
+/**
+ * Airlock itself puts back refused changes, so redo skips those. A person restores them from the shelved change
+ * set.
+ */
 const isPutBack = ({ undoes }: Landed): boolean => undoes?.some((id) => id.startsWith('refused-')) ?? false;
 
-function explained(error: unknown, workspace: string, verb: 'undo' | 'redo'): unknown {
+function explainConflict(error: unknown, workspace: string, verb: 'undo' | 'redo'): unknown {
   // A guard's conflict, such as a branch that is checked out, has its own explanation.
   if (!(error instanceof Conflict) || error.message !== new Conflict(error.paths).message) return error;
   const edited = error.paths.map((path) => displayPath(workspace, path));
@@ -36,17 +39,17 @@ function explained(error: unknown, workspace: string, verb: 'undo' | 'redo'): un
   return new Conflict(edited, `changed after ${since}, and ${verb}ing it would destroy those edits`);
 }
 
-/** The first of these that would change anything. What a person has taken back in another way is passed over. */
+/** Plans the first candidate that would change anything, which skips what a person has taken back in another way. */
 async function firstWithEffect(
   landings: Landings,
-  candidates: Parts[],
+  candidates: CallLandings[],
   verb: 'undo' | 'redo',
-): Promise<Plan | undefined> {
+): Promise<UndoPlan | undefined> {
   for (const parts of candidates) {
     const [first] = parts;
     const { workspace, session, call, agent } = first;
     const reversal = await reversalOf(landings, parts).catch((error: unknown) => {
-      throw explained(error, workspace, verb);
+      throw explainConflict(error, workspace, verb);
     });
     if (reversal.changes.length === 0) continue;
     const reversesUndo = (first.undoes?.length ?? 0) > 0;
@@ -70,20 +73,20 @@ async function firstWithEffect(
   return undefined;
 }
 
-/** For the named call, or else the last. With `callsOnly`, reverts are passed over. */
+/** Plans the undo of the named call, or else of the last one. With `callsOnly`, reverts are skipped. */
 export async function planUndo(
   { landings }: UndoStore,
   workspace: string,
   named: string | undefined,
   callsOnly = false,
-): Promise<Plan> {
-  const calls = new Map<string, Parts>();
-  const unclaimed = new Map<string, Parts>();
+): Promise<UndoPlan> {
+  const calls = new Map<string, CallLandings>();
+  const unclaimed = new Map<string, CallLandings>();
   for (const landed of inEffect(landings.of(workspace))) {
     if (named ? landed.call !== named : callsOnly && isRevert(landed)) continue;
-    // Nobody knows that the agent made these, so they go only by name, and never along with what it did make.
+    // Unclaimed changes may be a person's, so they are undone only by name and never together with the agent's own.
     const group = landed.doubt === 'unclaimed' ? unclaimed : calls;
-    const parts: Parts = [...(group.get(landed.call) ?? []), landed] as Parts;
+    const parts: CallLandings = [...(group.get(landed.call) ?? []), landed] as CallLandings;
     group.delete(landed.call);
     group.set(landed.call, parts);
   }
@@ -93,12 +96,12 @@ export async function planUndo(
   return plan;
 }
 
-/** For the named call's undo, or else the last undo or revert. */
+/** Plans the redo of the named call's undo, or else of the last undo or revert. */
 export async function planRedo(
   { landings }: UndoStore,
   workspace: string,
   named: string | undefined,
-): Promise<Plan> {
+): Promise<UndoPlan> {
   const all = landings.of(workspace);
   const reversedSince = new Set(all.flatMap(({ undoes = [], redoes = '' }) => [...undoes, redoes]));
   const candidates = all
@@ -106,19 +109,19 @@ export async function planRedo(
       (landed) => landed.undoes && !landed.redoes && !isPutBack(landed) && !reversedSince.has(landed.id),
     )
     .filter(({ call }) => !named || call === named)
-    .map((landed): Parts => [landed]);
+    .map((landed): CallLandings => [landed]);
   const plan = await firstWithEffect(landings, candidates.reverse(), 'redo');
   if (!plan) throw new Refusal(named ? `${named} has no changes to redo` : 'there is nothing to redo');
   return plan;
 }
 
-export async function carryOut(store: UndoStore, plan: Plan, announce: Announce): Promise<Reversed> {
+export async function carryOut(store: UndoStore, plan: UndoPlan, announce: Announce): Promise<Reversed> {
   const { changes, quiet, origin, options, summary } = plan;
   const { session, workspace } = origin;
   const what = { session, call: summary.revert ? null : summary.call, paths: summary.paths };
-  await announced(announce, summary.restores ? { ...what, redo: true } : what, () =>
+  await announceAndRun(announce, summary.restores ? { ...what, redo: true } : what, () =>
     store.land(changes, origin, { ...options, quiet }).catch((error: unknown) => {
-      throw explained(error, workspace, options.redoes ? 'redo' : 'undo');
+      throw explainConflict(error, workspace, options.redoes ? 'redo' : 'undo');
     }),
   );
   return summary;

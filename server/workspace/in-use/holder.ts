@@ -1,7 +1,7 @@
-/** A program that has a file open for writing, or has locked it. */
+/** A holder is a program that has a file open for writing, or has locked it. */
 export interface Holder {
   path: string;
   pid: number;
-  /** Empty where the system does not tell this user. */
+  /** The name is empty where the system does not show it to this user. */
   program: string;
 }

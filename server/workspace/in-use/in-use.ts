@@ -14,12 +14,12 @@ import { holdersByProc } from './proc-holders';
 /** SQLite keeps part of a database in files beside it. They make sense only together with it. */
 const DATABASE_COMPANION = /(?<=[^\\/])-(wal|shm|journal)$/;
 
-/** The database that a file belongs to by its name, or else the path itself. */
+/** Returns the database that a companion file belongs to. Any other path is returned as it is. */
 export function databaseOf(path: string): string {
   return path.replace(DATABASE_COMPANION, '');
 }
 
-/** By the path of each change that must wait: the programs that it waits for. */
+/** Maps the path of each change that must wait to the programs that it waits for. */
 export async function findHolders(changes: ChangeSet): Promise<Map<string, Holder[]>> {
   const filesOf = ({ path, before }: ChangeSet[number]): string[] =>
     databaseOf(path) !== path ? [path, databaseOf(path)] : before?.type === 'file' ? [path] : [];
@@ -39,7 +39,7 @@ export async function findHolders(changes: ChangeSet): Promise<Map<string, Holde
   return waiting;
 }
 
-/** For example, "dev.db is in use by python3 (process 412)". */
+/** Words the holders for a person, as in "dev.db is in use by python3 (process 412)". */
 export function describeHolders(root: string, holders: Holder[]): string {
   const firstFew = (names: string[]): string[] => [...new Set(names)].slice(0, 3);
   const files = firstFew(holders.map(({ path }) => displayPath(root, databaseOf(path))));

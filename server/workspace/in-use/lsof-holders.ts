@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Holder } from './holder';
 
-/** Past this many, listing every open file is quicker than naming ours, and fits on a command line. */
+/** With more paths than this, listing every open file is quicker, and the paths might not fit on a command line. */
 const NAMED_PATHS = 200;
 /** The program is never looked for on the PATH, where an agent may have put one. */
 const PLACES = ['/usr/sbin/lsof', '/usr/bin/lsof'];
@@ -13,7 +13,7 @@ export async function holdersByLsof(paths: string[]): Promise<Holder[]> {
   if (!lsof) return [];
   const args = ['-nPw', '-F', 'pcfaln0', ...(paths.length <= NAMED_PATHS ? ['--', ...paths] : [])];
   const options = { env: { LC_ALL: 'en_US.UTF-8' }, maxBuffer: 256 * 1024 * 1024, timeout: 10_000 };
-  // Its status is 1 whenever one of the files is not open, so only its output counts.
+  // lsof exits with 1 whenever one of the files is not open, so only its output counts.
   const output = await new Promise<string>((resolve) =>
     execFile(lsof, args, options, (_error, stdout) => resolve(stdout)),
   );

@@ -3,10 +3,10 @@ import { basename } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import type { Holder } from './holder';
 
-/** Processes end, and close files, while they are looked at. Those of other users cannot be looked at at all. */
-function ifStillThere<Result>(look: () => Result): Result | undefined {
+/** A process may end or close a file while it is inspected, and other users' processes cannot be inspected at all. */
+function ifStillThere<Result>(inspect: () => Result): Result | undefined {
   try {
-    return look();
+    return inspect();
   } catch {
     return undefined;
   }
@@ -15,7 +15,7 @@ function ifStillThere<Result>(look: () => Result): Result | undefined {
 const readText = (path: string): string => ifStillThere(() => readFileSync(path, 'utf8')) ?? '';
 const programOf = (pid: number): string => readText(`/proc/${pid}/comm`).trim();
 
-/** The device and inode of a plain file, written as `/proc/locks` writes them. */
+/** Returns the device and inode of a plain file, in the notation of `/proc/locks`. */
 function identityOf(path: string): string | undefined {
   const stats = ifStillThere(() => statSync(path, { bigint: true }));
   if (!stats?.isFile()) return undefined;
@@ -46,7 +46,7 @@ export async function holdersByProc(paths: string[]): Promise<Holder[]> {
     await yieldToEventLoop();
     for (const descriptor of ifStillThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const link = `/proc/${pid}/fd/${descriptor}`;
-      // The name comes first, because looking at a stranger's file can hang on a network volume.
+      // The name is compared first, because a `stat` of some other file can hang on a network volume.
       if (!names.has(basename(ifStillThere(() => readlinkSync(link)) ?? ''))) continue;
       const path = byIdentity.get(identityOf(link));
       if (path && writesOrLocks(pid, descriptor)) holders.push({ path, pid, program: programOf(pid) });

@@ -1,3 +1,5 @@
+// Compares entries with what is on disk. An entry either has a copy of its content, or points at the changed path
+// itself. The second kind costs nothing to make, but is true only while that file is unchanged since a known time.
 import { lstatSync, readlinkSync } from 'node:fs';
 import { unlessMissing } from '../../support/errors';
 import type { Entry } from '../change-set';
@@ -6,7 +8,7 @@ import { hardLinkStamp } from '../paths/hard-links';
 import { isSameIndex } from '../repository/git-files';
 import { isLarge, learnHash, readHash } from '../hashing';
 
-/** What is at a path now, without reading it. */
+/** Describes what is at a path now, without reading its content. */
 export function entryOnDisk(path: string): Entry | null {
   const stats = unlessMissing(() => lstatSync(path));
   if (!stats) return null;
@@ -17,12 +19,16 @@ export function entryOnDisk(path: string): Entry | null {
   return { type: 'file', mode, size: stats.isFile() ? stats.size : -1, content: { path } };
 }
 
+/** Whether the entry's content is the file at `path` itself, and not a copy. */
 export function isItself(path: string, entry: Entry | null): boolean {
   return entry?.type === 'file' && 'path' in entry.content && entry.content.path === path;
 }
 
-/** Differs after any change to the file. There is none for a file so new that a change might get the same time. */
-export function settledStamp(path: string): string | undefined {
+/**
+ * Returns a value that differs after any change to the file, or undefined for a file so new that a change might
+ * leave the same time.
+ */
+export function stableStamp(path: string): string | undefined {
   const stats = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
   if (!stats) return undefined;
   const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
@@ -31,7 +37,7 @@ export function settledStamp(path: string): string | undefined {
     : undefined;
 }
 
-/** Whether `entry` is what is at `path`. An entry that points at the path itself is dated, by default `since`. */
+/** Whether `entry` is what is at `path`. If it points at the path itself and has no date, `since` is its date. */
 export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean {
   if (entry?.type === 'file' && isItself(path, entry)) {
     const stats = unlessMissing(() => lstatSync(path));
@@ -42,13 +48,13 @@ export function isOnDisk(path: string, entry: Entry | null, since = 0): boolean 
       (!!entry.hash && entry.hash === hashOf({ ...entry, knownHash: undefined }))
     );
   }
-  if (entry?.type === 'file' && entry.copiedFrom && entry.copiedFrom === settledStamp(path)) return true;
+  if (entry?.type === 'file' && entry.copiedFrom && entry.copiedFrom === stableStamp(path)) return true;
   const disk = entryOnDisk(path);
   if (entry?.type === 'folder') return disk?.type === 'folder';
   return sameEntry(disk, entry) || isSameIndex(path, disk, entry);
 }
 
-/** As `isOnDisk`, with pauses where a large file has to be read. */
+/** Does the same as `isOnDisk`, but does not block the daemon while it reads a large file. */
 export async function checkOnDisk(path: string, entry: Entry | null, since = 0): Promise<boolean> {
   const disk = isLarge(entry) ? entryOnDisk(path) : null;
   if (entry?.type !== 'file' || disk?.type !== 'file' || disk.size !== entry.size)

@@ -21,14 +21,17 @@ import { PERMISSIONS } from '../entries';
 
 const LARGE_FILE = 4 * 1024 * 1024;
 
-/** Fails where `to` exists. */
+/** Copies a file, and fails if `to` exists. */
 export async function copyContent(from: string, to: string, size: number): Promise<void> {
-  const manner = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
-  if (size > LARGE_FILE) await copyFile(from, to, manner);
-  else copyFileSync(from, to, manner);
+  const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
+  if (size > LARGE_FILE) await copyFile(from, to, flags);
+  else copyFileSync(from, to, flags);
 }
 
-/** Replaces nothing that is at `to` already. FIFOs, sockets and devices have no content, and are left out. */
+/**
+ * Copies a tree without replacing anything that is at `to`. FIFOs, sockets and devices have no content and are
+ * skipped.
+ */
 export async function copyTree(from: string, to: string): Promise<void> {
   await yieldToEventLoop();
   const stats = lstatSync(from);
@@ -46,7 +49,7 @@ export async function copyTree(from: string, to: string): Promise<void> {
   }
 }
 
-/** Follows no link. Names are read as bytes, since they need not be UTF-8. */
+/** Removes a tree without following links. Names are read as bytes, since they need not be UTF-8. */
 export async function removeTree(path: string | Buffer): Promise<void> {
   await yieldToEventLoop();
   const stats = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));

@@ -6,8 +6,8 @@ import { errorCode, unlessMissing } from '../../support/errors';
 import { StoredRecord } from '../../support/stored-record';
 import { checkOnDisk } from './apply-plan';
 import { copyTree, removeTree } from './file-trees';
-import { Conflict, whileFolderIsHeld } from '../paths/held-folder';
-import { build, keepOwner, stagedSource } from './materialise';
+import { Conflict, throughOpenFolderAsync } from '../paths/held-folder';
+import { buildStep, keepOwner, stagedSource } from './materialise';
 import { changesMode, type Step } from './steps';
 
 /**
@@ -15,20 +15,23 @@ import { changesMode, type Step } from './steps';
  * from there into the store. So the paths change only by renames within a folder, which a full disk cannot cut
  * short. The landing counts once the store has all the old content, and until then it can be rolled back.
  */
-interface Entry {
+interface JournalEntry {
   path: string;
   name: string;
-  /** Where the new content was moved from. */
+  /** The new content was moved from this path, and a rollback returns it there. */
   source: string | null;
   /** Identifies the new content. Set once all of it is in place beside its path. */
   stamp?: string;
-  /** A folder's mode before, where only that changes. */
+  /** This is a folder's old mode, for a step that changes nothing else. */
   mode?: number;
 }
 
 interface Journal {
-  entries: Entry[];
-  /** The call that lands. Journals of earlier versions name none, and store the old content only as they close. */
+  entries: JournalEntry[];
+  /**
+   * This is the call that is landing. A journal from version 0.1.0 names none, and stores the old content only as
+   * it closes.
+   */
   call?: string;
 }
 
@@ -51,12 +54,12 @@ const JOURNAL_RECORD = new StoredRecord<Journal>({
 
 export interface ApplyOptions {
   call: string;
-  /** When the steps were checked against the disk. */
+  /** The steps were checked against the disk at this time. */
   planned: number;
   since: number | undefined;
-  keepTimes: boolean;
+  preservesTimes: boolean;
   isMovable: (path: string) => boolean;
-  /** Awaited when all is ready, before the first path is replaced. */
+  /** This is awaited when everything is ready, before the first path is replaced. */
   beforeCommit(): Promise<void>;
 }
 
@@ -65,8 +68,8 @@ function stampOf(path: string): string | undefined {
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeNs}`;
 }
 
-/** Renames where it can; false where the two are on different file systems. */
-function moved(from: string, to: string): boolean {
+/** Renames a path, and returns false if the two are on different file systems. */
+function tryRename(from: string, to: string): boolean {
   try {
     renameSync(from, to);
     return true;
@@ -76,20 +79,20 @@ function moved(from: string, to: string): boolean {
   }
 }
 
-async function beside(
-  { path, name }: Entry,
-  use: (held: string, fresh: string, old: string) => void | Promise<void>,
+async function withNamesBeside(
+  { path, name }: JournalEntry,
+  use: (target: string, fresh: string, old: string) => void | Promise<void>,
 ): Promise<void> {
   await yieldToEventLoop();
-  await whileFolderIsHeld(path, async (held) =>
-    use(held, join(dirname(held), `${name}.new`), join(dirname(held), `${name}.old`)),
+  await throughOpenFolderAsync(path, async (target) =>
+    use(target, join(dirname(target), `${name}.new`), join(dirname(target), `${name}.old`)),
   );
 }
 
-function prepare(entry: Entry, step: Step, keepTimes: boolean): Promise<void> {
-  return beside(entry, async (held, fresh) => {
-    if (!entry.source || !moved(entry.source, fresh)) await build(fresh, step, keepTimes);
-    if (step.before) keepOwner(fresh, lstatSync(held));
+function prepare(entry: JournalEntry, step: Step, preservesTimes: boolean): Promise<void> {
+  return withNamesBeside(entry, async (target, fresh) => {
+    if (!entry.source || !tryRename(entry.source, fresh)) await buildStep(fresh, step, preservesTimes);
+    if (step.before) keepOwner(fresh, lstatSync(target));
     entry.stamp = stampOf(fresh);
   });
 }
@@ -105,14 +108,14 @@ async function wasWorkedIn(old: string, step: Step, planned: number): Promise<bo
   return false;
 }
 
-function commit(entry: Entry, step: Step, { since, planned }: ApplyOptions): Promise<void> {
-  return beside(entry, async (held, fresh, old) => {
-    const checked = stampOf(held);
+function commit(entry: JournalEntry, step: Step, { since, planned }: ApplyOptions): Promise<void> {
+  return withNamesBeside(entry, async (target, fresh, old) => {
+    const checked = stampOf(target);
     if (!(await checkOnDisk(step.path, step.before, since))) throw new Conflict([step.path]);
-    if (step.after?.type === 'folder' && changesMode(step)) return chmodSync(held, step.after.mode);
-    if (step.before?.type === 'file' && step.after?.type === 'file') keepUnder(held, old);
-    else if (step.before) renameSync(held, old);
-    if (step.after) renameSync(fresh, held);
+    if (step.after?.type === 'folder' && changesMode(step)) return chmodSync(target, step.after.mode);
+    if (step.before?.type === 'file' && step.after?.type === 'file') retainAs(target, old);
+    else if (step.before) renameSync(target, old);
+    if (step.after) renameSync(fresh, target);
     // A save just after the check went into the old file, which the rollback brings back.
     if (step.before?.type === 'file' && stampOf(old) !== checked) throw new Conflict([step.path]);
     if (step.before?.type === 'folder' && (await wasWorkedIn(old, step, planned)))
@@ -120,8 +123,8 @@ function commit(entry: Entry, step: Step, { since, planned }: ApplyOptions): Pro
   });
 }
 
-/** By a second name where the file system has those, so that the path is never missing. */
-function keepUnder(path: string, old: string): void {
+/** Gives the old file a second name where the file system allows that, so that the path is never missing. */
+function retainAs(path: string, old: string): void {
   try {
     linkSync(path, old);
   } catch {
@@ -129,32 +132,32 @@ function keepUnder(path: string, old: string): void {
   }
 }
 
-function rollBack(entry: Entry, kept: string): Promise<void> {
-  return beside(entry, async (held, fresh, old) => {
-    if (entry.mode !== undefined) return chmodSync(held, entry.mode);
-    if (!stampOf(old) && stampOf(kept)) moved(kept, old);
-    if (entry.stamp && stampOf(held) === entry.stamp) renameSync(held, fresh);
+function rollBack(entry: JournalEntry, stored: string): Promise<void> {
+  return withNamesBeside(entry, async (target, fresh, old) => {
+    if (entry.mode !== undefined) return chmodSync(target, entry.mode);
+    if (!stampOf(old) && stampOf(stored)) tryRename(stored, old);
+    if (entry.stamp && stampOf(target) === entry.stamp) renameSync(target, fresh);
     // Anything else at the path is the original, or what the user has written since.
-    if (stampOf(old) && !stampOf(held)) renameSync(old, held);
-    else if ([old, held].every((path) => stampOf(path) && lstatSync(path).isDirectory()))
-      await copyTree(old, held);
+    if (stampOf(old) && !stampOf(target)) renameSync(old, target);
+    else if ([old, target].every((path) => stampOf(path) && lstatSync(path).isDirectory()))
+      await copyTree(old, target);
     await removeTree(old);
     const canGoBack =
       entry.source && stampOf(fresh) && !stampOf(entry.source) && existsSync(dirname(entry.source));
-    if (!(canGoBack && entry.source && moved(fresh, entry.source))) await removeTree(fresh);
+    if (!(canGoBack && entry.source && tryRename(fresh, entry.source))) await removeTree(fresh);
   });
 }
 
-/** Where the old content of step `index` is kept. */
+/** Returns where the store has the old content of step `index`. */
 export function oldContentPath(folder: string, index: number): string {
   return join(folder, 'old', String(index));
 }
 
-/** To another file system it is copied, and `old` stays for a rollback. */
-async function store(old: string, kept: string): Promise<void> {
-  if (!stampOf(old) || moved(old, kept)) return;
-  await removeTree(kept);
-  await copyTree(old, kept);
+/** Moves old content into the store. Across file systems it is copied, and `old` stays for a rollback. */
+async function storeOldContent(old: string, stored: string): Promise<void> {
+  if (!stampOf(old) || tryRename(old, stored)) return;
+  await removeTree(stored);
+  await copyTree(old, stored);
 }
 
 const journalPath = (folder: string): string => join(folder, 'journal.json');
@@ -173,16 +176,17 @@ export async function closeJournal(
   const { entries = [], call } = JOURNAL_RECORD.read(journalPath(folder)) ?? {};
   for (const [index, written] of [...entries.entries()].reverse()) {
     const entry = { ...written, path: whereNow(written.path) };
-    const kept = oldContentPath(folder, index);
+    const stored = oldContentPath(folder, index);
     try {
-      if (!committed) await rollBack(entry, kept);
+      if (!committed) await rollBack(entry, stored);
       else
-        await beside(entry, async (_held, _fresh, old) => {
-          if (!call) await store(old, kept);
+        await withNamesBeside(entry, async (_target, _fresh, old) => {
+          if (!call) await storeOldContent(old, stored);
           await removeTree(old);
         });
     } catch (error) {
-      // Its folder may have been deleted since, and all of this with it. One that became a link was never written through.
+      // The folder may have been deleted since, with all of these files. If it became a link, nothing was written
+      // through it.
       const isGone = errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
       if (!isGone && !(error instanceof Conflict)) throw error;
     }
@@ -201,7 +205,7 @@ export async function applySteps(
   options: ApplyOptions,
 ): Promise<() => Promise<void>> {
   mkdirSync(join(folder, 'old'), { recursive: true, mode: 0o700 });
-  const pairs = await mapWithYields(steps, async (step, index): Promise<[Entry, Step]> => [
+  const pairs = await mapWithYields(steps, async (step, index): Promise<[JournalEntry, Step]> => [
     {
       path: step.path,
       name: `.airlock-${basename(folder).slice(-12)}-${index}`,
@@ -213,12 +217,15 @@ export async function applySteps(
   const journal: Journal = { entries: pairs.map(([entry]) => entry), call: options.call };
   JOURNAL_RECORD.write(journalPath(folder), journal);
   for (const [entry, step] of pairs)
-    if (step.after && !changesMode(step)) await prepare(entry, step, options.keepTimes);
+    if (step.after && !changesMode(step)) await prepare(entry, step, options.preservesTimes);
   JOURNAL_RECORD.write(journalPath(folder), journal);
   await options.beforeCommit();
   for (const [entry, step] of pairs) await commit(entry, step, options);
   return async () => {
     for (const [index, [entry, step]] of pairs.entries())
-      if (step.before) await beside(entry, (_held, _fresh, old) => store(old, oldContentPath(folder, index)));
+      if (step.before)
+        await withNamesBeside(entry, (_target, _fresh, old) =>
+          storeOldContent(old, oldContentPath(folder, index)),
+        );
   };
 }

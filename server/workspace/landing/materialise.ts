@@ -16,7 +16,7 @@ import type { Entry } from '../change-set';
 import { copyContent } from './file-trees';
 
 /** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
-export async function create(path: string, entry: Entry, keepTime: boolean): Promise<void> {
+export async function createEntry(path: string, entry: Entry, preservesTime: boolean): Promise<void> {
   await yieldToEventLoop();
   if (entry.type === 'link') return symlinkSync(entry.target, path);
   if (entry.type === 'folder') {
@@ -28,30 +28,33 @@ export async function create(path: string, entry: Entry, keepTime: boolean): Pro
   } else {
     await copyContent(entry.content.path, path, entry.size);
     const { atimeMs, mtimeMs } = statSync(entry.content.path);
-    if (keepTime) utimesSync(path, atimeMs / 1000, mtimeMs / 1000);
+    if (preservesTime) utimesSync(path, atimeMs / 1000, mtimeMs / 1000);
   }
   chmodSync(path, entry.mode);
 }
 
 /** Makes all that a step puts in place, under the name `target`. */
-export async function build(target: string, step: Step, keepTimes: boolean): Promise<void> {
+export async function buildStep(target: string, step: Step, preservesTimes: boolean): Promise<void> {
   const entries = [step, ...step.beneath].flatMap(({ path, after }) =>
     after ? [{ path: target + path.slice(step.path.length), after }] : [],
   );
-  for (const { path, after } of entries) await create(path, after, keepTimes);
+  for (const { path, after } of entries) await createEntry(path, after, preservesTimes);
   for (const { path, after } of entries.reverse()) {
     if (after.type === 'folder') chmodSync(path, after.mode);
     await yieldToEventLoop();
   }
 }
 
-/** A sandbox may have loosened any other mode in order to read the file. */
+/** Whether the owner can read the entry. A sandbox may have loosened any other mode in order to read the file. */
 function isPlainMode(entry: Entry): boolean {
   if (entry.type === 'link') return true;
   return entry.type === 'folder' ? (entry.mode & 0o700) === 0o700 : (entry.mode & 0o7400) === 0o400;
 }
 
-/** The staged file or tree that is exactly what a step puts in place, and so can be moved there. */
+/**
+ * Finds the staged file or tree that is exactly what a step puts in place, and so can be moved there without
+ * copying.
+ */
 export async function stagedSource(step: Step, isMovable: (path: string) => boolean): Promise<string | null> {
   const created = [step, ...step.beneath].filter(({ after }) => after);
   let source: string | undefined;
@@ -65,7 +68,7 @@ export async function stagedSource(step: Step, isMovable: (path: string) => bool
     if ((source ??= root) !== root) return null;
   }
   if (source === undefined || !isMovable(source)) return null;
-  // Anything else in the staged tree was refused, or waits for a review.
+  // The tree cannot be moved if it holds anything else, because that was refused or waits for a review.
   const folders = created.filter(({ after }) => after?.type === 'folder');
   let names = 0;
   for (const { path } of folders) {
@@ -80,7 +83,7 @@ export interface Owner {
   gid: number;
 }
 
-/** Gives a file that replaced another that one's owner. */
+/** Gives a new file the owner of the file that it replaces. */
 export function keepOwner(path: string, { uid, gid }: Owner): void {
   const made = lstatSync(path);
   try {

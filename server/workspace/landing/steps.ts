@@ -5,7 +5,10 @@ import type { Change, ChangeSet } from '../change-set';
 import { Conflict } from '../paths/held-folder';
 import { checkOnDisk, entryOnDisk, isItself } from './apply-plan';
 
-/** One name in an existing folder that is replaced, with the changes beneath it if it is, or becomes, a folder. */
+/**
+ * A step replaces one name in an existing folder. If that is or becomes a folder, the step includes the changes
+ * beneath.
+ */
 export interface Step extends Change {
   beneath: ChangeSet;
 }
@@ -14,7 +17,7 @@ export function changesMode({ before, after }: Change): boolean {
   return before?.type === 'folder' && after?.type === 'folder';
 }
 
-/** Leaves out what is so already, and folders that somebody has since put other things in. */
+/** Leaves out changes that the disk already reflects, and deletions of folders that somebody has since added to. */
 async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> {
   const fresh = new Set<string>();
   const conflicts: string[] = [];

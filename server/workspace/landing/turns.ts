@@ -32,7 +32,7 @@ async function overlap(one: ChangeSet, other: ChangeSet): Promise<boolean> {
   return false;
 }
 
-export class Turns {
+export class LandingTurns {
   private readonly open = new Set<Turn>();
 
   /** Runs `work` once all earlier work on any of these paths is over. */
@@ -49,7 +49,7 @@ export class Turns {
   }
 
   /** Waits for the work that has been asked for so far, in this workspace or in all. */
-  async settled(workspace?: string): Promise<void> {
+  async waitForAll(workspace?: string): Promise<void> {
     for (const turn of Array.from(this.open))
       if (workspace === undefined || turn.workspace === workspace) await turn.over;
   }

@@ -8,20 +8,20 @@ import type { Change, Entry, FileEntry } from '../change-set';
 import { bytesOf, fileEntry, PERMISSIONS, readEntry, sameEntry } from '../entries';
 import { carryBase } from './pending-lines';
 import { readHash } from '../hashing';
-import { Damaged, intactCopy, isSameTime, redated } from '../history/sealed-contents';
+import { DamagedCopy, intactCopy, isSameTime, redateIfUnchanged } from '../history/sealed-contents';
 
 const LARGEST_SPLIT = 1024 * 1024;
 
 export interface FileSteps {
   path: string;
-  /** What the file's base was, and what the file held, before the first step. */
+  /** Before the first step, the file had this base and held what is `written`. */
   start: { base: Entry | null; written: Entry | null };
-  /** The session's changes and a person's reverts of them, oldest first. */
+  /** These are the session's changes and a person's reverts of them, oldest first. */
   steps: (Change & { isRevert: boolean })[];
-  /** Every recorded change of this path, by anybody. */
+  /** Returns every recorded change of this path, by anybody. */
   everyChange: () => Change[];
-  /** Set for a mere list, which does not read a file that has the size and time that the session gave it. */
-  isGlance?: boolean;
+  /** A listing sets this, so that a file is not read if it has the size and time that the session gave it. */
+  trustsSizeAndTime?: boolean;
 }
 
 export interface FileBase {
@@ -29,11 +29,11 @@ export interface FileBase {
   disk: Entry | null;
   /** Whether any of the session's work is left in the file. */
   differs: boolean;
-  /** Set where the base cannot be known. */
-  damaged?: Damaged;
+  /** This is set if the base cannot be known, because a stored copy is damaged. */
+  damaged?: DamagedCopy;
 }
 
-/** A small file is read once, so that all that follows sees one version of it. A large one is dated. */
+/** A small file is read once, so that all that follows sees one version of it. A large one is only dated. */
 function snapshot(path: string): Entry | null {
   const stats = unlessMissing(() => lstatSync(path));
   const entry = entryOnDisk(path);
@@ -44,7 +44,7 @@ function snapshot(path: string): Entry | null {
     : { ...entry, asOf: Math.floor(stats.ctimeMs), modified: stats.mtimeMs };
 }
 
-function looksLike(path: string, entry: Entry | null): boolean {
+function hasSameSizeAndTime(path: string, entry: Entry | null): boolean {
   const stats = entry?.type === 'file' && unlessMissing(() => lstatSync(path));
   if (!stats || !stats.isFile() || (stats.mode & PERMISSIONS) !== entry.mode) return false;
   return stats.size === entry.size && isSameTime(stats.mtimeMs, entry.modified);
@@ -61,7 +61,10 @@ class Replay {
     return one.mode === other.mode && this.hasSameBytes(one, other);
   }
 
-  /** The base of `edited`, which somebody else made from `written`. What cannot be told apart is all theirs. */
+  /**
+   * Returns the base of `edited`, which somebody else made from `written`. What cannot be separated counts as
+   * theirs.
+   */
   async carry(base: Entry | null, written: Entry | null, edited: Entry | null): Promise<Entry | null> {
     if (base === written) return edited;
     if (written?.type !== 'file' || edited?.type !== 'file')
@@ -82,7 +85,7 @@ class Replay {
     return first && second ? first === second : isSameTime(one.modified, other.modified);
   }
 
-  /** Undefined where that would mean reading a large file, or one that is no longer there. */
+  /** Returns undefined if hashing would mean reading a large file, or content that is no longer there. */
   private async hashOf(entry: FileEntry): Promise<string | undefined> {
     if (entry.hash ?? (entry.size > LARGEST_SPLIT || isItself(this.path, entry))) return entry.hash;
     return readHash(this.intact(entry));
@@ -95,19 +98,19 @@ class Replay {
   }
 
   private intact(entry: FileEntry): FileEntry {
-    if (!intactCopy(entry)) throw new Damaged(this.name);
+    if (!intactCopy(entry)) throw new DamagedCopy(this.name);
     return entry;
   }
 }
 
 /** `name` is the path as a person sees it. */
 export async function findBase(
-  { path, start, steps, everyChange, isGlance }: FileSteps,
+  { path, start, steps, everyChange, trustsSizeAndTime }: FileSteps,
   name: string,
 ): Promise<FileBase> {
   const replay = new Replay(path, name);
   const last = steps.at(-1)?.after ?? null;
-  let disk = isGlance && looksLike(path, last) ? last : snapshot(path);
+  let disk = trustsSizeAndTime && hasSameSizeAndTime(path, last) ? last : snapshot(path);
   let { base, written } = start;
   try {
     for (const { before, after, isRevert } of steps) {
@@ -118,7 +121,7 @@ export async function findBase(
     if (base === written) return { base: disk, disk, differs: false };
     if (written === disk) return { base, disk, differs: !(await replay.isSame(base, disk)) };
     if (written?.type === 'file' && isItself(path, written)) {
-      const dated = await redated(path, written, everyChange);
+      const dated = await redateIfUnchanged(path, written, everyChange);
       if (!isOnDisk(path, dated)) return { base: disk, disk, differs: false };
       if (isItself(path, disk)) disk = dated;
     } else {
@@ -126,7 +129,7 @@ export async function findBase(
     }
     return { base, disk, differs: base !== disk && !(await replay.isSame(base, disk)) };
   } catch (error) {
-    if (!(error instanceof Damaged)) throw error;
+    if (!(error instanceof DamagedCopy)) throw error;
     return { base: start.base, disk, differs: true, damaged: error };
   }
 }

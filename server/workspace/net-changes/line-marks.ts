@@ -13,12 +13,12 @@ function linesOf(text: string): string[] {
   return splitLines(text.replace(/^\ufeff/, '')).map(withoutEnding);
 }
 
-/** Null where it is no text, or Airlock has no true copy of it. */
+/** Returns null if the entry is not text, or if Airlock has no intact copy of it. */
 function storedText(path: string, entry: Entry | null): string | null {
   return isItself(path, entry) ? null : textOf(intactCopy(entry));
 }
 
-/** Which calls wrote the lines of `text`, which is the file at `path` as an editor has it now. */
+/** Finds which calls wrote the lines of `text`, which is the file at `path` as an editor has it now. */
 export function markLines(landings: Landed[], path: string, text: string): LineMark[] {
   const now = linesOf(text);
   const changes = inEffect(landings).flatMap((landed) =>

@@ -15,15 +15,15 @@ import { findHunks, type Hunk, splitLines } from '../hunks';
 import { inEffect, type Landed } from '../history/landings';
 import { readHash } from '../hashing';
 import { intactCopy, requireIntact } from '../history/sealed-contents';
-import { type Announce, announced } from '../history/announce';
+import { type Announce, announceAndRun } from '../history/announce';
 import { changesByPath } from '../history/reversal';
 
 interface FileHistory {
   path: string;
   accepted: Accepted | undefined;
-  /** The session's changes that are not accepted, and the reverts of them, oldest first. */
+  /** These are the session's changes that are not yet accepted, and the reverts of them, oldest first. */
   steps: (Change & { id: string; isRevert: boolean })[];
-  /** The session's own last change. */
+  /** This is the session's own last landing in the file. */
   last: Landed;
   everyChange: () => Change[];
 }
@@ -31,7 +31,7 @@ interface FileHistory {
 export interface HunkRequest {
   session: string;
   path: string;
-  /** Of the file that the person looked at. */
+  /** This is the hash of the file as the person saw it. */
   hash: string;
   line: number;
 }
@@ -46,14 +46,14 @@ interface HunkInFile {
 
 const lastStep = ({ steps, last }: FileHistory): string => steps.at(-1)?.id ?? last.id;
 
-/** Without the text of a file that is large, or whose stored copy is damaged. */
+/** Describes one side of a diff. The text is left out if the file is large or its stored copy is damaged. */
 async function shownSide(path: string, entry: Entry | null): Promise<FileSide | null> {
   if (entry?.type !== 'file' || (!isItself(path, entry) && intactCopy(entry))) return sideOf(entry);
   const hash = entry.hash ?? (await readHash(entry).catch(() => 'unknown'));
   return { type: 'file', hash, size: entry.size, mode: entry.mode, text: null };
 }
 
-/** One workspace's sessions, each as a net diff to keep or revert. Nobody else's edits are part of it. */
+/** Shows each session of a workspace as one net diff to accept or revert. Nobody else's edits are part of it. */
 export class NetChanges {
   private readonly acceptances: Acceptances;
 
@@ -64,7 +64,7 @@ export class NetChanges {
     this.acceptances = new Acceptances(history.folder, workspace);
   }
 
-  /** Newest first. */
+  /** Lists the sessions that have changes left to look at, newest first. */
   async list(): Promise<SessionChanges[]> {
     const sessions = await mapWithYields(this.bySession(), async ([session, histories]) => {
       const found = await mapWithYields(histories.values(), async (file) => {
@@ -136,12 +136,12 @@ export class NetChanges {
   private takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
     const paths = changes.map((change) => this.nameOf(change));
     const origin = { workspace: this.workspace, session, call: newId('revert'), agent: '' };
-    return announced(announce, { session, call: null, paths }, () =>
+    return announceAndRun(announce, { session, call: null, paths }, () =>
       this.history.land(changes, origin, { undoes: [] }),
     );
   }
 
-  private baseOf(file: FileHistory, isGlance = false): Promise<FileBase> {
+  private baseOf(file: FileHistory, trustsSizeAndTime = false): Promise<FileBase> {
     const { path, accepted, everyChange } = file;
     const steps = file.steps.filter(({ id }) => id > (accepted?.at?.landing ?? ''));
     const [first] = file.steps;
@@ -151,7 +151,7 @@ export class NetChanges {
       start.base = fileEntry(Buffer.from(accepted.base), accepted.at?.baseMode ?? mode);
       if (accepted.at) start.written = fileEntry(Buffer.from(accepted.at.text), accepted.at.mode);
     }
-    return findBase({ path, start, steps, everyChange, isGlance }, this.nameOf(file));
+    return findBase({ path, start, steps, everyChange, trustsSizeAndTime }, this.nameOf(file));
   }
 
   private async hunk({ session, path, hash, line }: HunkRequest): Promise<HunkInFile> {

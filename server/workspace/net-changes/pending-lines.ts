@@ -4,7 +4,9 @@
 // other writer changed is never touched, and so there are no conflicts.
 import { findHunks, followLines, type Hunk, splitLines, withoutEnding } from '../hunks';
 
-/** The texts here have one character for each byte, so that any encoding survives. This is UTF-8's mark. */
+/**
+ * The texts here have one character for each byte, so that any encoding survives. This is UTF-8's byte-order mark.
+ */
 const BOM = '\xef\xbb\xbf';
 
 const linesOf = (text: string): string[] => splitLines(text.startsWith(BOM) ? text.slice(BOM.length) : text);
@@ -21,12 +23,12 @@ function lineByLine(hunk: Hunk): Hunk[] {
   }));
 }
 
-/** An edit by somebody else, to a text that has hunks of the session in it. */
+/** Follows the session's hunks through an edit that somebody else made to the text. */
 class OtherEdit {
-  /** For each line before the edit, where it is afterwards. */
+  /** This maps each line from before the edit to its position afterwards. */
   private readonly places: (number | undefined)[];
   private readonly untouched: Set<number | undefined>;
-  /** Both by their places after the edit. */
+  /** This set and the map below use the positions after the edit. */
   readonly sessionLines = new Set<number>();
   readonly replacedLines = new Map<number, string[]>();
 
@@ -44,7 +46,7 @@ class OtherEdit {
     return left.length < end - start && !left.some((place) => hasWords(this.after[place]));
   }
 
-  /** Notes what is left of a hunk, which replaced the lines `old`. */
+  /** Records what is left of a hunk that replaced the lines `old`. */
   follow({ after: { start, end } }: Hunk, old: string[]): void {
     const left = this.survivors(start, end);
     const above = start === 0 ? -1 : this.places[start - 1];
@@ -69,7 +71,7 @@ class OtherEdit {
     return this.places.slice(start, end).filter((place) => place !== undefined);
   }
 
-  /** The places of the lines that the edit added in this span, or next to it. */
+  /** Returns the positions of the lines that the edit added in this span, or next to it. */
   private typedAround(start: number, end: number): number[] {
     while (start > 0 && !this.untouched.has(start - 1)) start--;
     while (end < this.after.length && !this.untouched.has(end)) end++;
@@ -83,7 +85,7 @@ class OtherEdit {
   }
 }
 
-/** The base of `edited`, which somebody else made from `written`, whose base was `base`. */
+/** Returns the base of `edited`, which somebody else made from `written`, whose base was `base`. */
 export function carryBase(base: string, written: string, edited: string): string {
   if (base === written || base === edited) return edited;
   const [old, before, after] = [linesOf(base), linesOf(written), linesOf(edited)];

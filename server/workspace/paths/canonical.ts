@@ -1,23 +1,23 @@
 import { lstatSync, readlinkSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
 import { describeError, Refusal, unlessMissing } from '../../support/errors';
-import { refuseMacByways, storedSpelling, windowsPath } from './platform-names';
+import { refuseMacSpecialPaths, storedSpelling, windowsPath } from './platform-names';
 import { hasOtherSpellings, listedName } from './spellings';
 
-/** The kernel's own limits. */
+/** These are the kernel's own limits. */
 const MAX_LINKS = 40;
 const MAX_PATH_LENGTH = 4096;
 const MAX_NAME_LENGTH = 255;
 
 export interface Canonical {
   path: string;
-  /** How the path was spelled at each link on the way. */
+  /** These are the other spellings of the path, one for each link on the way. */
   aliases: string[];
   isFolder: boolean;
 }
 
 export interface CanonicalOptions {
-  /** False where a link at the very end is itself the target, as in a deletion. */
+  /** Set this to false where a link at the very end is itself the target, as in a deletion. */
   followLast?: boolean;
   /** Links beneath this folder are taken as plain names. */
   keepLinksIn?: string;
@@ -46,11 +46,11 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     if (name === '' || name === '.') continue;
     const next = name === '..' ? dirname(path) : join(path, name);
-    if (process.platform === 'darwin') refuseMacByways(next);
-    const stats = look(next);
-    const isKept =
+    if (process.platform === 'darwin') refuseMacSpecialPaths(next);
+    const stats = tryLstat(next);
+    const isLeftUnresolved =
       (!followLast && pending.length === 0) || (keepLinksIn && next.startsWith(keepLinksIn + sep));
-    if (!stats?.isSymbolicLink() || isKept) {
+    if (!stats?.isSymbolicLink() || isLeftUnresolved) {
       if (!stats || name === '..') path = next;
       else if (process.platform === 'linux') path = join(path, listedName(path, name));
       else path = stats.isSymbolicLink() ? next : storedSpelling(next);
@@ -69,7 +69,7 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
   return { path, aliases, isFolder };
 }
 
-function look(path: string): ReturnType<typeof lstatSync> {
+function tryLstat(path: string): ReturnType<typeof lstatSync> {
   try {
     return unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
   } catch (error) {
@@ -77,7 +77,7 @@ function look(path: string): ReturnType<typeof lstatSync> {
   }
 }
 
-/** The canonical path, or the path itself where it has none. */
+/** Returns the canonical path, or the path itself if it cannot be resolved. */
 export function canonicalOrSame(path: string, options?: CanonicalOptions): string {
   try {
     return canonicalise(path, sep, options).path;

@@ -6,7 +6,7 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 
-/** What stays the same when only another name of the file comes or goes. */
+/** Returns a value that stays the same when another name of the file is made or removed. */
 export function hardLinkStamp({ ino, mode, mtimeMs }: Stats): string {
   return `${ino} ${mode} ${mtimeMs}`;
 }

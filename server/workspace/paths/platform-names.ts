@@ -3,8 +3,8 @@ import { basename, dirname, join, win32 } from 'node:path';
 import { Refusal } from '../../support/errors';
 
 const DEVICE_NAME = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)/i;
-/** macOS opens a file by its number, or a part of a file, through these. */
-const MAC_BYWAYS = /^\/+\.(vol|file|nofollow|resolve)(\/|$)|\/\.\.namedfork(\/|$)/i;
+/** Through these special paths, macOS opens a file by its number, or opens one fork of a file. */
+const MAC_SPECIAL_PATHS = /^\/+\.(vol|file|nofollow|resolve)(\/|$)|\/\.\.namedfork(\/|$)/i;
 const MAC_DATA_VOLUME = '/System/Volumes/Data';
 
 function plainWindowsPath(path: string): string {
@@ -17,12 +17,12 @@ function plainWindowsPath(path: string): string {
   return plain;
 }
 
-/** The absolute path that Windows opens for `target`. It drops `..` before it looks at any link. */
+/** Returns the absolute path that Windows opens for `target`. Windows resolves `..` before it follows any link. */
 export function windowsPath(target: string, cwd: string): string {
   const from = plainWindowsPath(cwd);
   const whole = win32.resolve(from, plainWindowsPath(target));
   const { root } = win32.parse(whole);
-  // Even a look at a share sends the user's credentials to its host.
+  // Even a `stat` on a share sends the user's credentials to its host.
   if (
     root.startsWith('\\\\') &&
     root.toLowerCase() !== win32.parse(win32.join(from, '\\')).root.toLowerCase()
@@ -37,16 +37,19 @@ export function windowsPath(target: string, cwd: string): string {
   return whole.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
 }
 
-export function refuseMacByways(path: string): void {
-  if (MAC_BYWAYS.test(path)) throw new Refusal('it reaches a file by something other than its name');
+export function refuseMacSpecialPaths(path: string): void {
+  if (MAC_SPECIAL_PATHS.test(path)) throw new Refusal('it reaches a file by something other than its name');
 }
 
-/** An existing path, which is no link, with its last name as the volume has it: in its own case, and not shortened. */
+/**
+ * Spells a path's last name as the volume stores it, in its own case and not shortened. The path must exist and be
+ * no link.
+ */
 export function storedSpelling(path: string): string {
   if (path === dirname(path)) return path;
   const spelled = join(dirname(path), basename(realpathSync.native(path)));
   if (dirname(spelled) !== MAC_DATA_VOLUME) return spelled;
-  // Folders such as /Users are also there, with no link to show it.
+  // Folders such as /Users also appear on the data volume, with no link to show that they are the same.
   const usual = `/${basename(spelled)}`;
   const [one, other] = [spelled, usual].map((each) =>
     lstatSync(each, { bigint: true, throwIfNoEntry: false }),

@@ -5,10 +5,10 @@ import { throughHeldFolder } from './held-folder';
 
 const MAX_READ_BYTES = 16 * 1024 * 1024;
 
-/** The text of the file at a canonical path. It follows no link that has come into that path. */
+/** Reads the text of the file at a canonical path, without following a link that has since appeared in that path. */
 export function readHeldText(path: string): string {
   const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-  const file = throughHeldFolder(path, (held) => openSync(held, flags));
+  const file = throughHeldFolder(path, (safePath) => openSync(safePath, flags));
   try {
     const stats = fstatSync(file);
     if (!stats.isFile()) throw new Refusal(`${path} is not a file`);
@@ -22,9 +22,9 @@ export function readHeldText(path: string): string {
   }
 }
 
-/** What is in the folder at a canonical path, by name, with the same care. */
+/** Lists the folder at a canonical path, sorted by name, without following a link that has since appeared in it. */
 export function listHeld(folder: string): Dirent[] {
-  return throughHeldFolder(join(folder, 'entry'), (held) =>
-    readdirSync(join(held, '..'), { withFileTypes: true }),
+  return throughHeldFolder(join(folder, 'entry'), (safePath) =>
+    readdirSync(join(safePath, '..'), { withFileTypes: true }),
   ).sort((a, b) => (a.name < b.name ? -1 : 1));
 }

@@ -30,7 +30,7 @@ const fold = (name: string): string =>
     .toUpperCase()
     .replace(/\p{Default_Ignorable_Code_Point}|[. ]+$/gu, '');
 
-/** The spellings that give away such a folder: one in another case, and the other Unicode forms. */
+/** Returns the spellings that would reveal such a folder: one in another case, and the other Unicode forms. */
 function probesFor(name: string): string[] {
   const swapped = name.replace(/[a-z]/i, (letter) =>
     letter < 'a' ? letter.toLowerCase() : letter.toUpperCase(),
@@ -41,7 +41,7 @@ function probesFor(name: string): string[] {
   return [swapped, ...others].filter((probe) => probe !== name);
 }
 
-/** Whether what this name opens can be opened by another spelling too. Elsewhere it costs one look. */
+/** Whether this name's file can be opened by another spelling too. In an ordinary folder this costs one `lstat`. */
 export function hasOtherSpellings(folder: string, name: string): boolean {
   const opening = probesFor(name).filter((probe) => opens(folder, probe));
   if (opening.length === 0) return false;
@@ -49,7 +49,7 @@ export function hasOtherSpellings(folder: string, name: string): boolean {
   return listed.length > 0 && [name, ...opening].some((one) => !listed.includes(one)) && opens(folder, name);
 }
 
-/** The name under which a folder lists what `name` opens. */
+/** Returns the name under which the folder lists the file that `name` opens. */
 export function listedName(folder: string, name: string): string {
   if (!probesFor(name).some((probe) => opens(folder, probe))) return name;
   const listed = namesIn(folder);

@@ -1,10 +1,11 @@
-// To know that an index was only refreshed while a command ran takes the index of before. Git replaces the file
-// and never writes into it, so holding it open keeps that content, at no cost until it is needed.
+// To tell that git's index was only refreshed while a command ran, Airlock needs the index from before. Git
+// replaces that file and never writes into it, so holding it open preserves the old content at no cost until it is
+// needed.
 
 import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { canonicalOrSame } from '../paths/canonical';
-import { Side } from './side';
+import { ChangeSetSide } from './side';
 
 /** Bounds the search for submodules and for repositories side by side. */
 const FOLDERS_SEARCHED = 200;
@@ -24,18 +25,18 @@ function foldersIn(folder: string): string[] {
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
 }
 
-/** The git folder of the worktree whose top this is. */
+/** Finds the git folder of the worktree that starts at `top`. The list is empty if there is none. */
 function gitFolderAt(top: string): string[] {
   const path = join(top, '.git');
   const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
   if (!stats?.isFile()) return stats ? [path] : [];
-  const pointer = stats.size < 8192 ? attempt(() => new Side().text(path)) : undefined;
+  const pointer = stats.size < 8192 ? attempt(() => new ChangeSetSide().text(path)) : undefined;
   return pointer ? [canonicalOrSame(resolve(top, pointer.trim().replace(/^gitdir: /, '')))] : [];
 }
 
-/** The indexes of the repositories that a command is likely to use, as they are when it starts. */
+/** Holds open the indexes of the repositories that a command is likely to use, as they are when it starts. */
 export class FirstIndexes {
-  private readonly held = new Map<string, { descriptor: number; modified: number }>();
+  private readonly openIndexes = new Map<string, { descriptor: number; modified: number }>();
 
   constructor(root: string, cwd: string) {
     const tops = new Set(foldersIn(root).slice(0, FOLDERS_SEARCHED));
@@ -47,7 +48,7 @@ export class FirstIndexes {
       const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
       const descriptor = attempt(() => openSync(path, flags));
       if (descriptor !== undefined)
-        this.held.set(path, { descriptor, modified: fstatSync(descriptor).mtimeMs });
+        this.openIndexes.set(path, { descriptor, modified: fstatSync(descriptor).mtimeMs });
       // A submodule's name may have several parts, and so lie some folders deep.
       const isOnTheWay = descriptor === undefined && /[\\/]modules[\\/]/.test(folder);
       for (const inner of foldersIn(isOnTheWay ? folder : join(folder, 'modules')))
@@ -55,17 +56,20 @@ export class FirstIndexes {
     }
   }
 
-  /** Once for each index. */
+  /**
+   * Reads an index as it was at the start. Call it only once for each path, since it reads to the end of the
+   * descriptor.
+   */
   read(path: string): Buffer | undefined {
-    const held = this.held.get(path);
-    const stats = held && fstatSync(held.descriptor);
-    return held && stats?.isFile() && stats.mtimeMs === held.modified
-      ? readFileSync(held.descriptor)
+    const index = this.openIndexes.get(path);
+    const stats = index && fstatSync(index.descriptor);
+    return index && stats?.isFile() && stats.mtimeMs === index.modified
+      ? readFileSync(index.descriptor)
       : undefined;
   }
 
   close(): void {
-    for (const { descriptor } of this.held.values()) closeSync(descriptor);
-    this.held.clear();
+    for (const { descriptor } of this.openIndexes.values()) closeSync(descriptor);
+    this.openIndexes.clear();
   }
 }

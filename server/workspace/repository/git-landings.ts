@@ -1,3 +1,5 @@
+// A change set that touches git's files lands as another git process would write it: under git's locks, in git's
+// order, and only if it still fits what others have done to the repository since it was made.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isOnDisk } from '../landing/apply-plan';
@@ -7,16 +9,19 @@ import { CommandTurns } from './command-turns';
 import { inspecting } from './inspector';
 import { releaseLeftLocks, withLocks } from './locks';
 import { findClash } from './meanwhile';
-import { Side } from './side';
+import { ChangeSetSide } from './side';
 import { findBothWrote, findRefreshes } from './tidy';
 import { findTouched, type Touched } from './touched';
 
-/** In git's own order, so that a git that reads meanwhile never meets a ref whose objects are not there. */
+/**
+ * Sorts changes into git's own order, so that a git that reads meanwhile never finds a ref whose objects are
+ * missing.
+ */
 function inGitsOrder(changes: ChangeSet, all: Touched[]): ChangeSet {
   const ranks = new Map<Change, number>();
   for (const { folder, before, after, changes: its } of all) {
     const objects = join(folder, 'objects');
-    if (!before.isGitFolder(folder) || !after.isGitFolder(folder) || after.changes(objects)) continue;
+    if (!before.isGitFolder(folder) || !after.isGitFolder(folder) || after.isChanged(objects)) continue;
     for (const [name, change] of its) {
       if (/^objects\/|^sharedindex\./.test(name)) ranks.set(change, change.after ? -2 : 1);
       else if (name === 'packed-refs') ranks.set(change, -1);
@@ -25,10 +30,9 @@ function inGitsOrder(changes: ChangeSet, all: Touched[]): ChangeSet {
   return changes.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
 }
 
-/** Lands the change sets that touch git's files as one more git would. */
 export class GitLandings {
   readonly turns = new CommandTurns();
-  /** For git to work in. */
+  /** Git's temporary repositories go in this folder. */
   readonly scratch: string;
   private readonly locks: string;
 
@@ -37,7 +41,7 @@ export class GitLandings {
     this.locks = join(folder, 'git-locks');
   }
 
-  /** At the daemon's start, once what a crash cut short has been taken back. */
+  /** Runs at the daemon's start, after interrupted landings have been rolled back. */
   recover(): void {
     releaseLeftLocks(this.locks);
     rmSync(this.scratch, { recursive: true, force: true });
@@ -53,7 +57,7 @@ export class GitLandings {
     if (found.length === 0) return apply(changes);
     // A refresh of the index is not worth a wait, nor a conflict.
     const needless = findRefreshes(found).filter(
-      ({ path, before }) => new Side().entry(`${path}.lock`) || !isOnDisk(path, before, since),
+      ({ path, before }) => new ChangeSetSide().entry(`${path}.lock`) || !isOnDisk(path, before, since),
     );
     const left = new Set([...needless, ...found.flatMap((touched) => findBothWrote(touched, since))]);
     const due = changes.filter((change) => !left.has(change));

@@ -7,13 +7,13 @@ import { expandHome, isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../paths/canonical';
 
 export interface Repository {
-  /** The top folder of the worktree. */
+  /** This is the top folder of the worktree. */
   top: string;
-  /** The git folder that all worktrees share. */
+  /** All worktrees share this git folder. */
   common: string;
 }
 
-/** The repository that holds a canonical folder, found without running git. */
+/** Finds the repository that contains a canonical folder, without running git. */
 export function findRepository(folder: string): Repository | null {
   const pointer = (file: string): string | undefined => {
     const stats = unlessMissing(() => statSync(file, { throwIfNoEntry: false }));
@@ -29,7 +29,7 @@ export function findRepository(folder: string): Repository | null {
   }
 }
 
-/** The daemon's `PATH`, without the places where a command in `folder` could put a program. */
+/** Returns the daemon's `PATH` without the places where a command in `folder` could put a program. */
 export function pathOutside(folder: string): string {
   return (process.env.PATH ?? '')
     .split(delimiter)
@@ -37,7 +37,7 @@ export function pathOutside(folder: string): string {
     .join(delimiter);
 }
 
-/** How to start git so that nothing that a repository names or holds is run. */
+/** Returns arguments and options that start git without running any program that the repository names or contains. */
 export function gitIn(
   folder: string,
   home: string,
@@ -61,7 +61,7 @@ export function gitIn(
 
 const itemsOf = (answer: string): string[] => answer.split('\0').slice(0, -1);
 
-/** Git's answer, split at NULs, or null where it failed. */
+/** Runs git and splits its output at NULs. Returns null if git failed. */
 export function askGit(folder: string, home: string, args: string[], input = ''): string[] | null {
   const [words, options] = gitIn(folder, home, args);
   const { status, stdout } = spawnSync('git', words, { ...options, input });
@@ -69,7 +69,7 @@ export function askGit(folder: string, home: string, args: string[], input = '')
   return status === 0 || status === 1 ? itemsOf(stdout) : null;
 }
 
-/** Paths from the root. Empty outside a repository. */
+/** Lists the tracked files relative to the root. Outside a repository the list is empty. */
 export function trackedFiles(root: string, home: string): Promise<string[]> {
   const [words, options] = gitIn(root, home, ['ls-files', '-z']);
   return promisify(execFile)('git', words, options).then(
@@ -78,7 +78,7 @@ export function trackedFiles(root: string, home: string): Promise<string[]> {
   );
 }
 
-/** The files that git's configuration comes from or includes, and the folder of hooks that it names. */
+/** Lists the files that git's configuration comes from or includes, and the folders of its hooks. */
 export function gitControlPaths(root: string, home: string): { files: string[]; hooks: string[] } {
   const repository = findRepository(root);
   if (!repository) return { files: [], hooks: [] };

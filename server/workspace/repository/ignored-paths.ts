@@ -3,14 +3,19 @@ import { dirname, sep } from 'node:path';
 import { unlessMissing } from '../../support/errors';
 import { askGit, findRepository } from './git';
 
-/** Past this many, listing every tracked file is cheaper than naming folders. */
+/** With more folders than this, listing every tracked file is cheaper than naming them. */
 const MAX_PATHSPECS = 200;
-/** For fewer, starting git once more costs more than it could save. */
+/** With fewer paths than this, starting git once more to find ignored folders costs more than it saves. */
 const MANY_PATHS = 200;
-/** Not a negation, and not one such as `out/*` or `/out**`, which git also matches with the empty name after `out/`. */
+/**
+ * Matches an ignore pattern that covers a folder itself. That excludes negations, and patterns such as `out/*` or
+ * `/out**`, which git also matches with the empty name after `out/`.
+ */
 const NAMES_A_FOLDER = /^(?!!).*[^*/\s]\*?\/?$/;
 
-/** Whether git ignores canonical paths of one workspace. Answers are kept, so make one for each call. */
+/**
+ * Tells whether git ignores canonical paths of one workspace. Answers are cached, so make a new one for each call.
+ */
 export class IgnoredPaths {
   private readonly answers = new Map<string, boolean | null>();
   private readonly links = new Map<string, string | null>();
@@ -21,18 +26,18 @@ export class IgnoredPaths {
     private readonly home: string,
   ) {}
 
-  /** These are asked about together with the next path that has no answer yet. */
+  /** Queues paths, so that git is asked about them together with the next path that has no answer yet. */
   expect(paths: string[]): void {
     this.expected = this.expected.concat(paths);
   }
 
-  /** Null where git could not say. A tracked file is never ignored. */
+  /** Returns null if git could not say. A tracked file is never ignored. */
   has(path: string, isFolder: boolean): boolean | null {
     if (!this.answers.has(path))
       this.ask([path, ...this.expected.filter((other) => !this.answers.has(other))]);
     const answer = this.answers.get(path) ?? null;
     if (!isFolder || answer !== false) return answer;
-    // A pattern that ends in a slash needs to be told of a folder that does not exist yet.
+    // A pattern that ends in a slash matches a folder that does not exist yet only if the question ends in one too.
     if (!this.answers.has(path + sep)) {
       const open = this.expected.filter(
         (other) => !this.answers.get(other) && !this.answers.has(other + sep),
@@ -60,15 +65,15 @@ export class IgnoredPaths {
   }
 
   /**
-   * The topmost folders among `paths` that git ignores, each with a final separator. Nothing beneath one can be
-   * taken back in, so an install is one question and not thousands.
+   * Finds the topmost folders among `paths` that git ignores, each with a final separator. No pattern can include
+   * anything beneath one again, so an install needs one question instead of thousands.
    */
   private ignoredFolders(paths: string[]): string[] {
     const parents = new Set(paths.map((path) => dirname(path)));
     const folders = new Set(paths.filter((path) => parents.has(path)));
     const tops = [...folders].filter((path) => !folders.has(dirname(path))).map((path) => path + sep);
     if (tops.length === 0 || tops.length > MAX_PATHSPECS) return [];
-    // Four fields for each: the pattern's file, its line, the pattern, and the question.
+    // Git answers each question with four fields: the pattern's file, its line, the pattern, and the question.
     const answer = this.checkIgnore(tops, '--verbose', '--non-matching') ?? [];
     return tops.filter((_, index) => NAMES_A_FOLDER.test(answer[4 * index + 2] ?? ''));
   }
@@ -77,7 +82,10 @@ export class IgnoredPaths {
     return path.slice(this.root.length + 1).replaceAll(sep, '/');
   }
 
-  /** Git gives up at a path beyond a link, which a change set has where a folder replaces one. */
+  /**
+   * Git refuses a path that leads through a link, as happens where a folder replaces one, so the link is asked
+   * about.
+   */
   private question(path: string): string {
     return `./${this.spell(this.firstLink(path.slice(0, path.lastIndexOf(sep))) ?? path)}`;
   }

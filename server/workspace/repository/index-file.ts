@@ -1,26 +1,26 @@
 // Reads git's index, as gitformat-index(5) describes it, for what it stages. The rest of the file is a cache,
 // which any `git status` may rewrite.
 
-export interface Staged {
-  /** Its bytes as Latin-1, since a name need not be UTF-8. */
+export interface IndexEntry {
+  /** The name's bytes are read as Latin-1, since a name need not be UTF-8. */
   name: string;
   id: string;
   mode: number;
-  /** The merge stage, and the marks assume-unchanged, skip-worktree and intent-to-add. */
+  /** The flags hold the merge stage and the marks assume-unchanged, skip-worktree and intent-to-add. */
   flags: number;
-  /** The working file's time, when git last saw it hold this content. */
+  /** The working file had this time when git last saw it hold this content. */
   seconds: number;
   nanoseconds: number;
 }
 
-/** Gives the content of a file beside the index, for an index that is split. */
+/** Reads a file beside the index. A split index has most of its entries in such a file. */
 export type ReadShared = (name: string) => Buffer | undefined;
 
 const EXTENDED = 0x4000;
 const STAGE = 0x3000;
 const NAME_LENGTH = 0xfff;
 
-/** The positions of the set bits of an EWAH bitmap, and where it ends. */
+/** Reads an EWAH bitmap, and returns the positions of its set bits and where it ends. */
 function readBitmap(bytes: Buffer, start: number, most: number): { bits: number[]; end: number } {
   const end = start + 8 + bytes.readUInt32BE(start + 4) * 8;
   const bits: number[] = [];
@@ -41,7 +41,7 @@ function readBitmap(bytes: Buffer, start: number, most: number): { bits: number[
 }
 
 /** A split index holds what differs from a shared one: which entries went, which were replaced, and new ones. */
-function joinSplit(own: Staged[], link: Buffer, hashSize: number, readShared: ReadShared): Staged[] {
+function joinSplit(own: IndexEntry[], link: Buffer, hashSize: number, readShared: ReadShared): IndexEntry[] {
   const hash = link.toString('hex', 0, hashSize);
   if (/^0+$/.test(hash)) return own;
   const shared = parse(readShared(`sharedindex.${hash}`) ?? Buffer.alloc(0), hashSize, () => undefined);
@@ -60,11 +60,11 @@ function joinSplit(own: Staged[], link: Buffer, hashSize: number, readShared: Re
 }
 
 /** Throws a `RangeError` for anything but a whole index whose ids have this size. */
-function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): Staged[] {
+function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): IndexEntry[] {
   const version = bytes.readUInt32BE(4);
   if (bytes.toString('latin1', 0, 4) !== 'DIRC' || version < 2 || version > 4)
     throw new RangeError('no index');
-  const entries: Staged[] = [];
+  const entries: IndexEntry[] = [];
   let at = 12;
   for (let left = bytes.readUInt32BE(8); left > 0; left--) {
     const flags = bytes.readUInt16BE(at + 40 + hashSize);
@@ -72,7 +72,7 @@ function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): Staged[
     let start = at + 42 + hashSize + (flags & EXTENDED ? 2 : 0);
     let prefix = '';
     if (version === 4) {
-      // A name is the one before it, less this many bytes, and then what follows.
+      // In version 4, a name is the previous name with this many bytes cut off, followed by the stored suffix.
       let cut = bytes.readUInt8(start) & 0x7f;
       while (bytes.readUInt8(start++) & 0x80) cut = (cut + 1) * 128 + (bytes.readUInt8(start) & 0x7f);
       const previous = entries.at(-1)?.name ?? '';
@@ -103,8 +103,11 @@ function parse(bytes: Buffer, hashSize: number, readShared: ReadShared): Staged[
   return link ? joinSplit(entries, link, hashSize, readShared) : entries;
 }
 
-/** In git's order. Null for anything but an index. The file does not say whether its ids are SHA-1 or SHA-256. */
-export function readIndex(bytes: Buffer | undefined, readShared: ReadShared): Staged[] | null {
+/**
+ * Returns the entries in git's order, or null if this is no index. Both SHA-1 and SHA-256 are tried, because the
+ * file does not say which it uses.
+ */
+export function readIndex(bytes: Buffer | undefined, readShared: ReadShared): IndexEntry[] | null {
   for (const hashSize of [20, 32]) {
     try {
       return bytes ? parse(bytes, hashSize, readShared) : null;
@@ -115,7 +118,7 @@ export function readIndex(bytes: Buffer | undefined, readShared: ReadShared): St
   return null;
 }
 
-export function stageTheSame(one: Staged[] | null, other: Staged[] | null): boolean {
+export function stageTheSame(one: IndexEntry[] | null, other: IndexEntry[] | null): boolean {
   if (!one || one.length !== other?.length) return false;
   return one.every(({ name, id, mode, flags }, index) => {
     const twin = other[index];
@@ -123,7 +126,7 @@ export function stageTheSame(one: Staged[] | null, other: Staged[] | null): bool
   });
 }
 
-/** Whether an entry is a file or link with content of its own: no submodule, conflict or mere intent to add. */
-export function hasContent({ mode, flags }: Staged): boolean {
+/** Whether an entry is a file or link with content, and not a submodule, a conflict or an intent to add. */
+export function hasContent({ mode, flags }: IndexEntry): boolean {
   return (mode & 0o100000) !== 0 && mode !== 0o160000 && (flags & (STAGE | 0x2000_0000)) === 0;
 }

@@ -17,23 +17,23 @@ const LONGEST_WALK_MS = 120_000;
 
 export interface Commit extends Root {
   subject: string;
-  /** Who wrote it and when. An amended or rebased commit has that of its original. */
+  /** This says who wrote the commit and when. An amended or rebased commit has the same value as its original. */
   author: string;
-  /** In milliseconds. */
+  /** Both times are in milliseconds. */
   authored: number;
   committed: number;
 }
 
 export const negated = (roots: Root[]): string[] => [...new Set(roots.map(({ id }) => `^${id}`))];
 
-function lend({ content }: FileEntry, to: string): void {
+function linkInto({ content }: FileEntry, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   if ('bytes' in content) writeFileSync(to, content.bytes);
   else if (process.platform === 'win32') copyFileSync(content.path, to);
   else symlinkSync(content.path, to);
 }
 
-export class Inspector {
+export class ObjectInspector {
   private made: Promise<string> | undefined;
 
   /** Nothing is made in `scratch` until the first question. */
@@ -43,14 +43,17 @@ export class Inspector {
     private readonly workspace: string,
   ) {}
 
-  /** Passes on git's answer piece by piece, and gives its exit status. With `store`, git sees only those objects. */
+  /**
+   * Passes on git's output piece by piece, and returns its exit status. With `store`, git sees only the objects
+   * there.
+   */
   async stream(
     args: string[],
     input: string[],
     take: (piece: Buffer) => void,
     store?: string,
   ): Promise<number> {
-    const folder = await (this.made ??= this.make());
+    const folder = await (this.made ??= this.makeRepository());
     const env = {
       PATH: pathOutside(this.workspace),
       SystemRoot: process.env.SystemRoot,
@@ -79,7 +82,7 @@ export class Inspector {
     return Buffer.concat(pieces);
   }
 
-  /** The id that each revision names, where it names one. */
+  /** Returns the id that each revision names, or undefined for one that names nothing. */
   async resolve(revisions: string[]): Promise<(string | undefined)[]> {
     if (revisions.length === 0) return [];
     const lines = (await this.ask(['cat-file', '--batch-check=%(objectname)'], revisions))
@@ -88,8 +91,8 @@ export class Inspector {
     return revisions.map((_, index) => /^[0-9a-f]+$/.exec(lines[index] ?? '')?.[0]);
   }
 
-  /** Newest first, the commits that `roots` reach and `keepers` do not, each with the ref that reaches it. */
-  async commits(roots: Root[], keepers: Root[], ...options: string[]): Promise<Commit[]> {
+  /** Lists the commits that `roots` reach and `excluded` do not, newest first, each with a ref that reaches it. */
+  async commits(roots: Root[], excluded: Root[], ...options: string[]): Promise<Commit[]> {
     if (roots.length === 0) return [];
     const refs = new Map(roots.toReversed().map(({ id, ref }) => [id, ref]));
     const args = [
@@ -100,7 +103,7 @@ export class Inspector {
       '--format=%H%n%S%n%at%n%ct%n%ae%n%s',
       ...options,
     ];
-    const answer = await this.ask(args, [...refs.keys(), ...negated(keepers)]);
+    const answer = await this.ask(args, [...refs.keys(), ...negated(excluded)]);
     return answer
       .toString()
       .split('\0')
@@ -118,7 +121,7 @@ export class Inspector {
       });
   }
 
-  /** Of the objects that `revisions` need, those that are `wanted`, each with the commit that needs it, if any does. */
+  /** Maps each `wanted` object that `revisions` need to the commit that needs it, if there is one. */
   async needed(revisions: string[], wanted: (id: string) => boolean): Promise<Map<string, string>> {
     const found = new Map<string, string>();
     let [rest, commit] = ['', ''];
@@ -144,14 +147,14 @@ export class Inspector {
     return found;
   }
 
-  /** Those of `ids` that the repository also borrows from another. `git gc` drops its own copies of them. */
+  /** Returns those of `ids` that the repository also borrows from another. `git gc` drops its own copies of them. */
   async borrowed(ids: string[]): Promise<string[]> {
     const { folder, after } = this.touched;
     const objects = join(folder, 'objects');
     const stores = (after.text(join(objects, 'info', 'alternates')) ?? '').split('\n').filter(Boolean);
     const found: string[][] = [];
     for (const store of ids.length > 0 ? stores.map((line) => resolve(objects, line)) : []) {
-      if (store === objects || after.changes(store)) continue;
+      if (store === objects || after.isChanged(store)) continue;
       const answer: Buffer[] = [];
       await this.stream(
         ['cat-file', '--batch-check=%(objectname)'],
@@ -173,7 +176,7 @@ export class Inspector {
     if (folder) await rm(folder, { recursive: true, force: true });
   }
 
-  private async make(): Promise<string> {
+  private async makeRepository(): Promise<string> {
     const { folder: real, before, after } = this.touched;
     const onBothSides = (name: string): string =>
       [before, after].map((side) => side.text(join(real, name)) ?? '').join('');
@@ -183,7 +186,7 @@ export class Inspector {
     writeFileSync(join(folder, 'HEAD'), 'ref: refs/heads/main\n');
     writeFileSync(join(folder, 'objects/info/alternates'), `${join(real, 'objects')}\n`);
     const isSha256 = /^\s*objectformat\s*=\s*sha256/im.test(onBothSides('config'));
-    // A commit graph is only a cache, which a command may have written.
+    // The commit graph is turned off, because it is a cache that the command may have falsified.
     const format = isSha256 ? 'repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n' : '';
     writeFileSync(
       join(folder, 'config'),
@@ -192,7 +195,7 @@ export class Inspector {
     const shallow = onBothSides('shallow');
     if (shallow) writeFileSync(join(folder, 'shallow'), shallow);
 
-    // Git finds a pack only with its index beside it, so both are lent if either changes.
+    // Git finds a pack only with its index beside it, so both are linked in if either changes.
     const names = changesTo(this.touched, PACK).flatMap(([name]) =>
       ['pack', 'idx'].map((end) => name.replace(/\w+$/, end)),
     );
@@ -201,7 +204,7 @@ export class Inspector {
       const entry = [before, after]
         .map((side) => side.entry(join(real, name)))
         .find((one) => one?.type === 'file');
-      if (entry?.type === 'file') lend(entry, join(folder, name));
+      if (entry?.type === 'file') linkInto(entry, join(folder, name));
     }
     return folder;
   }
@@ -210,9 +213,9 @@ export class Inspector {
 export async function inspecting<Result>(
   touched: Touched,
   place: { scratch: string; workspace: string },
-  work: (git: Inspector) => Promise<Result>,
+  work: (git: ObjectInspector) => Promise<Result>,
 ): Promise<Result> {
-  const git = new Inspector(touched, place.scratch, place.workspace);
+  const git = new ObjectInspector(touched, place.scratch, place.workspace);
   try {
     return await work(git);
   } finally {

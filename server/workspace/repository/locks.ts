@@ -14,12 +14,12 @@ import { StoredRecord } from '../../support/stored-record';
 import { throughHeldFolder } from '../paths/held-folder';
 import { LOOSE_OBJECT, PACK } from './objects';
 import { REF, REFLOG, refOfLog } from './refs';
-import { Side } from './side';
+import { ChangeSetSide } from './side';
 import { changesTo, type Touched } from './touched';
 
 const LONGEST_LOCK_WAIT_MS = 3000;
 const POLL_MS = 15;
-/** After this long, git takes a `gc.pid` for left over. */
+/** Git treats a `gc.pid` of this age as left over. */
 const GC_LIFE_MS = 12 * 3_600_000;
 const LOCKED =
   /^(worktrees\/[^/]+\/)?(index|config(\.worktree)?|packed-refs|shallow|[A-Z_]+_HEAD|reftable\/tables\.list|info\/sparse-checkout)$/;
@@ -29,7 +29,7 @@ export const isLock = (name: string): boolean =>
   name.endsWith('.lock') || name === 'gc.pid' || name === 'packed-refs.new';
 
 interface Locks {
-  /** What each of them holds, so that no lock of git's is ever taken for one. */
+  /** Each lock file contains this text, so that one of git's own locks is never mistaken for Airlock's. */
   mark: string;
   paths: string[];
 }
@@ -57,10 +57,10 @@ function locksFor(touched: Touched): string[] {
     .map((name) => join(touched.folder, name));
 }
 
-/** The `gc.pid` of a `git gc` that still runs, as git itself judges that. */
+/** Returns the path of `gc.pid` if a `git gc` is still running, by the same test that git uses. */
 function runningGc(touched: Touched): string | undefined {
   const path = join(touched.folder, 'gc.pid');
-  const [, pid, host] = /^(\d+) (\S+)/.exec(new Side().text(path) ?? '') ?? [];
+  const [, pid, host] = /^(\d+) (\S+)/.exec(new ChangeSetSide().text(path) ?? '') ?? [];
   const written = unlessMissing(() => lstatSync(path))?.mtimeMs ?? 0;
   if (!pid || written < Date.now() - GC_LIFE_MS || !removesObjects(touched)) return undefined;
   try {
@@ -71,16 +71,19 @@ function runningGc(touched: Touched): string | undefined {
   }
 }
 
-/** False where someone holds it. It is a link where it can be, since that gets its name and its mark in one step. */
-function take(path: string, mark: string): boolean {
+/**
+ * Takes a lock, or returns false if someone has it. A link is used where possible, because it gets its name and its
+ * mark in one step.
+ */
+function tryLock(path: string, mark: string): boolean {
   try {
     // Git makes a ref's folder before its lock, so where there is no folder there is no lock.
     unlessMissing(() =>
-      throughHeldFolder(path, (held) => {
+      throughHeldFolder(path, (safePath) => {
         try {
-          symlinkSync(mark, held);
+          symlinkSync(mark, safePath);
         } catch {
-          writeFileSync(held, mark, { flag: 'wx' });
+          writeFileSync(safePath, mark, { flag: 'wx' });
         }
       }),
     );
@@ -94,10 +97,10 @@ function take(path: string, mark: string): boolean {
 function release({ mark, paths }: Locks): void {
   for (const path of paths) {
     const stats = unlessMissing(() => lstatSync(path));
-    const held = stats?.isSymbolicLink()
+    const content = stats?.isSymbolicLink()
       ? unlessMissing(() => readlinkSync(path))
-      : stats?.size === mark.length && new Side().text(path);
-    if (held === mark) rmSync(path, { force: true });
+      : stats?.size === mark.length && new ChangeSetSide().text(path);
+    if (content === mark) rmSync(path, { force: true });
   }
 }
 
@@ -109,7 +112,7 @@ export async function withLocks<Result>(
 ): Promise<Result> {
   const wanted = [...new Set(all.flatMap(locksFor))];
   if (wanted.length === 0) return work();
-  // A lock would keep its folder from being removed, so there it is only honoured.
+  // A lock file would stop its folder from being removed, so in such a folder Airlock only waits for other locks.
   const isStaying = (path: string): boolean => all[0]?.after.entry(dirname(path))?.type === 'folder';
   const locks = { mark: newId('airlock'), paths: wanted.filter(isStaying) };
   const watched = wanted.filter((path) => !isStaying(path));
@@ -117,9 +120,9 @@ export async function withLocks<Result>(
   async function findBusy(): Promise<string | undefined> {
     for (const path of locks.paths) {
       await yieldToEventLoop();
-      if (!take(path, locks.mark)) return path;
+      if (!tryLock(path, locks.mark)) return path;
     }
-    return watched.find((path) => new Side().entry(path)) ?? all.map(runningGc).find(Boolean);
+    return watched.find((path) => new ChangeSetSide().entry(path)) ?? all.map(runningGc).find(Boolean);
   }
 
   const record = join(records, `${locks.mark}.json`);
@@ -127,7 +130,7 @@ export async function withLocks<Result>(
   try {
     const deadline = Date.now() + LONGEST_LOCK_WAIT_MS;
     for (let busy = await findBusy(); busy; busy = await findBusy()) {
-      // The git that holds this one may be waiting for another.
+      // All locks are released while waiting, because the git that holds this one may need another of them.
       release(locks);
       if (Date.now() > deadline)
         throw new Refusal(

@@ -6,7 +6,7 @@ import { describeError } from '../../support/errors';
 import type { ChangeSet } from '../change-set';
 import type { Examination, Loss } from './examination';
 import { inspecting } from './inspector';
-import { asLosses, findLostCommits, ofOthers } from './lost-commits';
+import { asLosses, findLostCommits, withoutOwnCommits } from './lost-commits';
 import { findLostObjects, findLostStores } from './lost-objects';
 import { findLostStaging } from './lost-staging';
 import { findOwnObjects, type IsOwn, type LandingRecords, type SessionInWorkspace } from './own-objects';
@@ -23,11 +23,11 @@ export function isRemoved({ folder, before, after }: Touched): boolean {
 
 /** Whether a new git folder has each file of this one, which was therefore only moved. */
 function isMoved(old: Touched, all: Touched[]): boolean {
-  const kept = changesTo(old, /^(objects|refs|logs|lfs|reftable)\/|^(HEAD|packed-refs)$/);
+  const essential = changesTo(old, /^(objects|refs|logs|lfs|reftable)\/|^(HEAD|packed-refs)$/);
   return all.some(
     ({ folder, before, changes }) =>
       !before.isGitFolder(folder) &&
-      kept.every(([name, { before: entry }]) => {
+      essential.every(([name, { before: entry }]) => {
         const copy = changes.get(name)?.after;
         return entry?.type !== 'file' || (copy?.type === 'file' && copy.size === entry.size);
       }),
@@ -39,7 +39,7 @@ async function findAllLost(examination: Examination): Promise<Loss[]> {
   const commits = await git.commits(await new Refs(touched.before, touched.folder).tips(), []);
   const [[, change] = []] = [...changesTo(touched, HEAD), ...changesTo(touched, /./), ...touched.changes];
   return [
-    ...asLosses(await ofOthers(examination, commits, []), () => change?.path ?? touched.folder),
+    ...asLosses(await withoutOwnCommits(examination, commits, []), () => change?.path ?? touched.folder),
     ...(await findLostStaging(examination)),
     ...(await findLostStores(examination)),
   ];
@@ -53,7 +53,7 @@ async function findLossesIn(examination: Examination): Promise<Loss[]> {
   return losses.flat();
 }
 
-/** What a session's change set destroys that is not the session's own. `scratch` is a folder for git to work in. */
+/** Finds what a change set destroys that is not the session's own work. `scratch` is a folder for git to work in. */
 export async function findLosses(
   changes: ChangeSet,
   origin: SessionInWorkspace,

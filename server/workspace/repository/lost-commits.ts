@@ -1,5 +1,6 @@
-// A commit is lost when the last ref or stash that reaches it lets go. A reflog is no safe place, since git
-// empties it in time and few people look there, so it counts only for what was amended, rebased or switched from.
+// A commit is lost when the last ref or stash that reaches it is moved or deleted. A reflog is not a safe place,
+// since git empties it in time and few people look there. So it counts only for commits that were amended, rebased
+// or switched away from.
 
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
@@ -12,26 +13,29 @@ import type { Touched } from './touched';
 
 /** A plain `git gc` drops the entries of a reflog that are older. */
 const REFLOG_LIFE_MS = 30 * 24 * 3_600_000;
-/** Copies of a remote's refs, and git's notes to itself during a bisect or a rebase. */
-const PASSING = /^(worktrees\/[^/]+\/)?refs\/(remotes|prefetch|bisect|rewritten)\//;
+/** These refs are copies of a remote's, or git's own bookkeeping during a bisect or a rebase. */
+const TEMPORARY_REF = /^(worktrees\/[^/]+\/)?refs\/(remotes|prefetch|bisect|rewritten)\//;
 const REWRITES = /^(commit|rebase|pull|merge|cherry-pick|revert|am)\b/;
 
-/** A root that goes, and the changed file by which it does. */
+/** Describes a root that the change set removes, with the changed file that removes it. */
 export interface Dropped extends Root {
   path: string;
 }
 
-/** Whether `to` follows from `from` by commits that the change set brings, as after `git commit`. It spares starting git. */
+/**
+ * Whether `to` descends from `from` through commits in the change set, as after `git commit`. This saves starting
+ * git.
+ */
 function isAhead({ folder, after }: Touched, from: string, to: string | undefined): boolean {
   while (to && to !== from) {
     const path = join(folder, looseName(to));
-    const object = after.changes(path) ? unpack(to, after.entry(path)) : undefined;
+    const object = after.isChanged(path) ? unpack(to, after.entry(path)) : undefined;
     to = /^commit \d+\0tree \w+\nparent (\w+)\n/.exec(object?.toString('latin1', 0, 200) ?? '')?.[1];
   }
   return to === from;
 }
 
-/** Whether a ref left `from` in a way that keeps the work, and its reflog leads back there. */
+/** Whether a ref moved away from `from` in a way that preserves the work, and its reflog leads back there. */
 async function isRewritten(
   examination: Examination,
   before: Refs,
@@ -62,14 +66,17 @@ async function droppedRefs(
   const dropped: Dropped[] = [];
   for (const [ref, path] of changed) {
     await yieldToEventLoop();
-    const id = ref === STASH || PASSING.test(ref) ? undefined : before.id(ref);
+    const id = ref === STASH || TEMPORARY_REF.test(ref) ? undefined : before.id(ref);
     if (!id || isAhead(examination.touched, id, after.id(ref))) continue;
     if (!(await isRewritten(examination, before, after, ref, id))) dropped.push({ id, ref, path });
   }
   return dropped;
 }
 
-/** What only a reflog may have kept. A ref that is deleted takes its reflog along, and is judged by its tip. */
+/**
+ * Finds the recent entries that were removed from reflogs. A deleted ref loses its reflog too, and is judged by its
+ * tip.
+ */
 function droppedEntries(
   touched: Touched,
   changed: Map<string, string>,
@@ -77,19 +84,19 @@ function droppedEntries(
   after: Refs,
 ): Dropped[] {
   return [...changed].flatMap(([ref, path]) => {
-    if (ref === STASH || PASSING.test(ref) || after.value(ref) === undefined) return [];
+    if (ref === STASH || TEMPORARY_REF.test(ref) || after.value(ref) === undefined) return [];
     const isFile = path === join(touched.folder, logOf(ref));
     if (isFile && touched.after.text(path)?.startsWith(touched.before.text(path) ?? '')) return [];
-    const kept = new Set(idsIn(after.log(ref)));
+    const remaining = new Set(idsIn(after.log(ref)));
     const recent = before.log(ref).filter(({ time }) => time > Date.now() - REFLOG_LIFE_MS);
     return idsIn(recent.reverse())
-      .filter((id) => !kept.has(id))
+      .filter((id) => !remaining.has(id))
       .map((id) => ({ id, ref: `the reflog of ${ref}`, path }));
   });
 }
 
-/** A whole repository that is made shallow lets go of all that comes before its new first commits. */
-async function cutOff({ touched: { changes, after }, git }: Examination): Promise<Dropped[]> {
+/** Making a full repository shallow drops everything before its new first commits. */
+async function droppedByShallow({ touched: { changes, after }, git }: Examination): Promise<Dropped[]> {
   const change = changes.get('shallow');
   if (!change || change.before) return [];
   const dropped: Dropped[] = [];
@@ -102,16 +109,18 @@ async function cutOff({ touched: { changes, after }, git }: Examination): Promis
 }
 
 /** Leaves out the session's own commits, but not its amended or rebased copies of someone else's. */
-export async function ofOthers(
+export async function withoutOwnCommits(
   { touched, git, own }: Examination,
   commits: Commit[],
-  keepers: Root[],
+  remainingRoots: Root[],
 ): Promise<Commit[]> {
   if (commits.length === 0) return [];
   const isOwn = await own();
   if (!commits.some(({ id }) => isOwn(id))) return commits;
   const logged = await new Refs(touched.before, touched.folder).logged();
-  const originals = (await git.commits(logged, keepers.concat(commits))).filter(({ id }) => !isOwn(id));
+  const originals = (await git.commits(logged, remainingRoots.concat(commits))).filter(
+    ({ id }) => !isOwn(id),
+  );
   const stamps = new Set(originals.flatMap(({ author, subject }) => [author, `${author} ${subject}`]));
   return commits.filter(
     ({ id, author, subject, authored, committed }) =>
@@ -119,7 +128,7 @@ export async function ofOthers(
   );
 }
 
-/** A stash is up to three commits, of which a person knows only the first. */
+/** Turns commits into losses. A stash is up to three commits, and only the one that a person knows is named. */
 export function asLosses(commits: Commit[], pathOf: (commit: Commit) => string): Loss[] {
   return commits.flatMap((commit): Loss[] => {
     const { id, subject, ref } = commit;
@@ -134,7 +143,7 @@ export async function findLostCommits(examination: Examination): Promise<Loss[]>
   const [before, after] = [new Refs(touched.before, touched.folder), new Refs(touched.after, touched.folder)];
   const changed = await changedRefs(touched);
   const refs = (await droppedRefs(examination, changed.refs, before, after)).concat(
-    await cutOff(examination),
+    await droppedByShallow(examination),
   );
   const entries = droppedEntries(touched, changed.logs, before, after);
 
@@ -148,10 +157,10 @@ export async function findLostCommits(examination: Examination): Promise<Loss[]>
   if (refs.length + entries.length === 0) return [];
 
   const tips = await after.tips();
-  const keepers = entries.length > 0 ? tips.concat(await after.logged()) : tips;
+  const remainingRoots = entries.length > 0 ? tips.concat(await after.logged()) : tips;
   const lost = [
-    ...(await ofOthers(examination, await git.commits(refs, tips), tips)),
-    ...(await ofOthers(examination, await git.commits(entries, keepers), tips)),
+    ...(await withoutOwnCommits(examination, await git.commits(refs, tips), tips)),
+    ...(await withoutOwnCommits(examination, await git.commits(entries, remainingRoots), tips)),
   ];
   const paths = new Map(refs.concat(entries).map(({ ref, path }) => [ref, path]));
   return asLosses(lost, ({ ref }) => paths.get(ref) ?? '');

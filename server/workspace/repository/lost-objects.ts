@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Examination, Loss } from './examination';
-import { asLosses, ofOthers } from './lost-commits';
-import { findGoneObjects, LFS_OBJECT, spoils } from './objects';
+import { asLosses, withoutOwnCommits } from './lost-commits';
+import { findRemovedObjects, LFS_OBJECT, removesContent } from './objects';
 import { Refs } from './refs';
 import { stagedRoots } from './staged-files';
 import { changesTo } from './touched';
@@ -9,10 +9,13 @@ import { changesTo } from './touched';
 /** A plain `git gc` removes the unreachable objects that are older. */
 const UNREACHABLE_LIFE_MS = 14 * 24 * 3_600_000;
 
-/** The commits and staged files that would lack an object, and the recent unreachable commits that would go. */
+/**
+ * Finds the commits and staged files that would lack an object, and the recent unreachable commits that would be
+ * deleted.
+ */
 export async function findLostObjects(examination: Examination): Promise<Loss[]> {
   const { touched, git } = examination;
-  const gone = await findGoneObjects(touched);
+  const gone = await findRemovedObjects(touched);
   for (const id of await git.borrowed([...gone.keys()])) gone.delete(id);
   if (gone.size === 0) return [];
   const refs = new Refs(touched.after, touched.folder);
@@ -46,23 +49,23 @@ export async function findLostObjects(examination: Examination): Promise<Loss[]>
     ...asLosses(broken, ({ id }) => damaged.get(id) ?? ''),
     ...tags,
     ...staged,
-    ...asLosses(await ofOthers(examination, recent, tips), ({ id }) => gone.get(id)?.path ?? ''),
+    ...asLosses(await withoutOwnCommits(examination, recent, tips), ({ id }) => gone.get(id)?.path ?? ''),
   ];
 }
 
-/** Objects that git keeps outside its own store: those of Git LFS, and those that it borrows from another repository. */
+/** Finds losses outside git's own store: objects of Git LFS, and stores that are borrowed from another repository. */
 export async function findLostStores({ touched, own }: Examination): Promise<Loss[]> {
   const losses: Loss[] = [];
   for (const [name, { path, before, after }] of changesTo(touched, LFS_OBJECT)) {
     const id = name.slice(-64);
-    if (spoils(before, after) && !(await own())(id))
+    if (removesContent(before, after) && !(await own())(id))
       losses.push({ kind: 'LFS object', id, subject: '', ref: 'lfs/objects', path });
   }
   const path = join(touched.folder, 'objects', 'info', 'alternates');
-  if (!touched.after.changes(path)) return losses;
-  const kept = new Set(touched.after.text(path)?.split('\n'));
+  if (!touched.after.isChanged(path)) return losses;
+  const remaining = new Set(touched.after.text(path)?.split('\n'));
   for (const subject of touched.before.text(path)?.split('\n') ?? [])
-    if (subject && !kept.has(subject))
+    if (subject && !remaining.has(subject))
       losses.push({ kind: 'borrowed store', id: '', subject, ref: 'objects/info/alternates', path });
   return losses;
 }

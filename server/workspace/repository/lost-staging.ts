@@ -4,18 +4,18 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
-import { hasContent, type Staged } from './index-file';
+import { hasContent, type IndexEntry } from './index-file';
 import type { Examination, Loss } from './examination';
 import { idOf, idOfLoose, LOOSE_OBJECT, looseName, unpack } from './objects';
 import { INDEX, Refs, STASH, worktreeOf } from './refs';
-import type { Side } from './side';
+import type { ChangeSetSide } from './side';
 import { stagedIn } from './staged-files';
 import { changesTo } from './touched';
 import { workingFile, workingFolders } from './working-files';
 
-function isWorkingFile(side: Side, path: string, { id, seconds, nanoseconds }: Staged): boolean {
+function isWorkingFile(side: ChangeSetSide, path: string, { id, seconds, nanoseconds }: IndexEntry): boolean {
   const modified = BigInt(seconds) * 1_000_000_000n + BigInt(nanoseconds);
-  // The time also vouches for a file that git stores through a filter.
+  // A matching time is enough, and also covers a file that git stores through a filter.
   if (unlessMissing(() => lstatSync(path, { bigint: true }))?.mtimeNs === modified) return true;
   const bytes = workingFile(side, path);
   if (!bytes) return false;
@@ -32,18 +32,18 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
     const ids = new Set(staged.map(({ id }) => id));
     const byName = new Map(staged.map((entry) => [entry.name, entry]));
     const files = workingFolders(touched).get(worktree) ?? folder;
-    const nameOf = ({ name }: Staged): string => Buffer.from(name, 'latin1').toString();
+    const nameOf = ({ name }: IndexEntry): string => Buffer.from(name, 'latin1').toString();
 
-    const dropped: Staged[] = [];
+    const dropped: IndexEntry[] = [];
     for (const entry of stagedIn(before, folder, worktree) ?? []) {
       if (!hasContent(entry) || ids.has(entry.id)) continue;
       await yieldToEventLoop();
       const [file, next] = [join(files, nameOf(entry)), byName.get(entry.name)];
-      // To stage a later version of the file is what `git add` is for.
+      // Staging a later version of the file is no loss, since that is what `git add` is for.
       const isAdded =
         next &&
-        (after.changes(join(folder, looseName(next.id))) ||
-          (!after.changes(file) && isWorkingFile(after, file, next)));
+        (after.isChanged(join(folder, looseName(next.id))) ||
+          (!after.isChanged(file) && isWorkingFile(after, file, next)));
       if (!isAdded && !entry.name.includes('\n')) dropped.push(entry);
     }
     if (dropped.length === 0) continue;
@@ -64,7 +64,7 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
       stash && `${stash}^2`,
       ...made,
     ];
-    const held = new Set(
+    const committed = new Set(
       await git.resolve(
         commits.flatMap((commit) => (commit ? dropped.map((entry) => `${commit}:${nameOf(entry)}`) : [])),
       ),
@@ -72,7 +72,8 @@ export async function findLostStaging({ touched, git, own }: Examination): Promi
     for (const entry of dropped) {
       await yieldToEventLoop();
       const file = join(files, nameOf(entry));
-      if (held.has(entry.id) || [before, after].some((side) => isWorkingFile(side, file, entry))) continue;
+      if (committed.has(entry.id) || [before, after].some((side) => isWorkingFile(side, file, entry)))
+        continue;
       if (!(await own())(entry.id))
         losses.push({ kind: 'staged file', id: entry.id, subject: nameOf(entry), ref: index, path });
     }

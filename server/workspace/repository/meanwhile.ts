@@ -4,12 +4,12 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../../support/errors';
-import { type Inspector, negated } from './inspector';
+import { type ObjectInspector, negated } from './inspector';
 import { isRemoved } from './losses';
 import { stagedRoots } from './staged-files';
-import { findGoneObjects } from './objects';
+import { findRemovedObjects } from './objects';
 import { changedRefs, HEAD, logOf, REF, Refs, type Root, STASH, TABLES } from './refs';
-import { Side } from './side';
+import { ChangeSetSide } from './side';
 import { changesTo, type Touched } from './touched';
 
 /** File systems stamp a file with a clock that may be a tick behind. */
@@ -17,25 +17,28 @@ const TICK_MS = 10;
 
 export interface Clash {
   path: string;
-  /** Follows the path, in a sentence. */
+  /** These words follow the path in a sentence. */
   what: string;
 }
 
-/** Whether someone else has written this file since the change set was made. With no time to go by, they may have. */
+/** Whether someone else has written this file since the change set was made. Without `since`, that is assumed. */
 function isNewer({ folder, changes }: Touched, name: string, since: number | undefined): boolean {
   const changed = unlessMissing(() => lstatSync(join(folder, name)))?.ctimeMs;
   return changed !== undefined && !changes.has(name) && changed >= (since ?? 0) - TICK_MS;
 }
 
-/** A ref that was packed is no longer in the file that the change set replaces, and a HEAD depends on its branch. */
+/**
+ * Finds the two clashes that comparing files misses: a ref has moved into `packed-refs`, or a HEAD and its branch
+ * no longer fit together.
+ */
 function clashOfRefs(touched: Touched, since: number | undefined): Clash | undefined {
   const { folder, changes } = touched;
-  // The list of tables changes with any ref, and is compared like any file.
+  // With reftables, any change to a ref changes the list of tables, which is compared like any other file.
   if (changesTo(touched, TABLES).length > 0) return undefined;
-  const [now, after] = [new Refs(new Side(), folder), new Refs(touched.after, folder)];
+  const [now, after] = [new Refs(new ChangeSetSide(), folder), new Refs(touched.after, folder)];
   const isRepacked = isNewer(touched, 'packed-refs', since);
   for (const [ref, change] of changesTo(touched, REF)) {
-    const packed = isRepacked && !new Side().entry(change.path) ? now.packed.get(ref) : undefined;
+    const packed = isRepacked && !new ChangeSetSide().entry(change.path) ? now.packed.get(ref) : undefined;
     // A reflog that changes too is compared like any file, and shows whether the ref has moved.
     const isVouchedFor = !change.before && changes.has(logOf(ref));
     if (packed && packed !== after.id(ref) && !isVouchedFor)
@@ -69,14 +72,17 @@ function clashOfRefs(touched: Touched, since: number | undefined): Clash | undef
   return undefined;
 }
 
-/** A ref that was made or moved meanwhile, or a file that was staged, may need an object that is to go. */
+/**
+ * A ref that was made or moved meanwhile, or a file that was staged, may need an object that the change set
+ * deletes.
+ */
 export async function clashOfRemoval(
   touched: Touched,
-  git: Inspector,
+  git: ObjectInspector,
   since: number | undefined,
 ): Promise<Clash | undefined> {
   const { folder, after } = touched;
-  const gone = await findGoneObjects(touched);
+  const gone = await findRemovedObjects(touched);
   for (const id of await git.borrowed([...gone.keys()])) gone.delete(id);
   if (gone.size === 0) return undefined;
   const fileOf = ({ ref }: Root): string => {
@@ -96,7 +102,7 @@ export async function clashOfRemoval(
     return { path: join(folder, ref), what: 'changed meanwhile, and needs objects that this removes' };
   }
 
-  // Where commits lose objects too, that was reviewed, and a refreshed index must not undo the approval.
+  // If old commits lose objects too, a person has approved that, and a refresh of the index must not block it.
   const isNeeded =
     isNewer(touched, 'index', since) && stagedRoots(after, folder).some(({ id }) => gone.has(id));
   const ids = old.map(({ id }) => id);
@@ -107,24 +113,27 @@ export async function clashOfRemoval(
 /** A `git gc` may have removed objects that were unreachable then, and that the change set points a ref at. */
 async function clashOfPruning(
   touched: Touched,
-  git: Inspector,
+  git: ObjectInspector,
   since: number | undefined,
 ): Promise<Clash | undefined> {
   const { folder } = touched;
-  const [now, after] = [new Refs(new Side(), folder), new Refs(touched.after, folder)];
+  const [now, after] = [new Refs(new ChangeSetSide(), folder), new Refs(touched.after, folder)];
   const names = [...(await changedRefs(touched)).refs.keys()];
   const moved = names.flatMap((ref) =>
     after.id(ref) && after.id(ref) !== now.id(ref) ? [{ ref, id: after.id(ref) ?? '' }] : [],
   );
   if (moved.length === 0) return undefined;
-  const stores = ['objects', ...new Side().list(join(folder, 'objects')).map((name) => `objects/${name}`)];
+  const stores = [
+    'objects',
+    ...new ChangeSetSide().list(join(folder, 'objects')).map((name) => `objects/${name}`),
+  ];
   if (!stores.some((name) => isNewer(touched, name, since))) return undefined;
 
   const ids = moved.map(({ id }) => id);
   const tips = await now.tips();
   const found = await git.resolve(tips.map(({ id }) => id));
   // A partial clone lacks objects by design.
-  const isPartial = new Side()
+  const isPartial = new ChangeSetSide()
     .list(join(folder, 'objects', 'pack'))
     .some((name) => name.endsWith('.promisor'));
   const args = ['rev-list', '--objects', '--quiet', '--stdin', ...(isPartial ? ['--missing=allow-any'] : [])];
@@ -136,20 +145,20 @@ async function clashOfPruning(
   };
 }
 
-/** What would be left behind of a repository that is removed is a broken one. */
+/** Removing a repository in which somebody has since made a ref would leave a broken repository behind. */
 async function clashOfLeftovers(touched: Touched, since: number | undefined): Promise<Clash | undefined> {
   const { folder, after } = touched;
   const left = after.entry(join(folder, 'refs'))
     ? await after.files(folder, 'refs')
-    : await new Side().files(folder, 'refs');
+    : await new ChangeSetSide().files(folder, 'refs');
   const name = left.find((one) => isNewer(touched, one, since));
   return name === undefined ? undefined : { path: join(folder, name), what: 'changed meanwhile' };
 }
 
-/** For a change set that has not landed. `since` is when it was made, where that is known. */
+/** Checks a change set that has not landed yet. `since` is when it was made, if that is known. */
 export async function findClash(
   touched: Touched,
-  git: Inspector,
+  git: ObjectInspector,
   since: number | undefined,
 ): Promise<Clash | undefined> {
   if (!touched.before.isGitFolder(touched.folder)) return undefined;

@@ -1,4 +1,4 @@
-// Which objects a git folder holds, read from the names of loose ones and from the indexes of packs.
+// Tells which objects a git folder holds, from the names of loose objects and from the indexes of packs.
 
 import { createHash } from 'node:crypto';
 import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
@@ -8,14 +8,14 @@ import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import type { Entry } from '../change-set';
 import { bytesOf, hashOf } from '../entries';
-import type { Side } from './side';
+import type { ChangeSetSide } from './side';
 import { changesTo, type Touched } from './touched';
 
 export const LOOSE_OBJECT = /^objects\/[0-9a-f]{2}\/[0-9a-f]{38}([0-9a-f]{24})?$/;
 export const PACK = /^objects\/pack\/[^/]+\.(pack|idx)$/;
 export const LFS_OBJECT = /^lfs\/objects\/.*\/[0-9a-f]{64}$/;
 
-/** Past this size a loose object is not unpacked to be looked at. */
+/** A loose object that is larger than this is not decompressed. */
 const UNPACKED_BYTES = 64 * 1024 * 1024;
 const FAN_OUT = 8;
 const FIRST_ID = FAN_OUT + 256 * 4;
@@ -24,14 +24,14 @@ export const looseName = (id: string): string => `objects/${id.slice(0, 2)}/${id
 export const idOfLoose = (name: string): string => name.slice('objects/'.length).replace('/', '');
 export const packOf = (name: string): string => name.replace(/\.(pack|idx)$/, '');
 
-/** The id that these bytes have, in the same hash function as `like`. */
+/** Returns the id of these bytes, computed with the same hash function as the id `like`. */
 export function idOf(like: string, ...pieces: (Buffer | string)[]): string {
   const hash = createHash(like.length === 64 ? 'sha256' : 'sha1');
   for (const piece of pieces) hash.update(piece);
   return hash.digest('hex');
 }
 
-/** A loose object with its header, where the entry really is that object. */
+/** Decompresses a loose object with its header. Returns undefined unless the entry really is the object `id`. */
 export function unpack(id: string, entry: Entry | null): Buffer | undefined {
   try {
     if (entry?.type !== 'file' || entry.size > UNPACKED_BYTES) return undefined;
@@ -42,7 +42,7 @@ export function unpack(id: string, entry: Entry | null): Buffer | undefined {
   }
 }
 
-/** The sorted list of ids in a pack's index, of version 2. */
+/** Reads the sorted list of ids in a pack's index, which must be of version 2. */
 export class PackIndex {
   readonly size: number;
   private readonly hashSize: number;
@@ -77,7 +77,7 @@ export class PackIndex {
     return false;
   }
 
-  /** Whether this is the pack that it indexes, by the checksum with which both end. */
+  /** Whether this index belongs to `pack`, judged by the checksum that both contain. */
   fits(pack: Entry | null): boolean {
     if (pack?.type !== 'file' || pack.size < this.hashSize || this.size === 0) return false;
     const expected = this.bytes.subarray(-2 * this.hashSize, -this.hashSize);
@@ -93,29 +93,32 @@ export class PackIndex {
   }
 }
 
-export function packIndex(side: Side, folder: string, pack: string): PackIndex {
+export function packIndex(side: ChangeSetSide, folder: string, pack: string): PackIndex {
   return new PackIndex(pack, side.bytes(join(folder, `${pack}.idx`)));
 }
 
 /** Whether a change takes away or alters the content of a file. */
-export function spoils(before: Entry | null, after: Entry | null): boolean {
+export function removesContent(before: Entry | null, after: Entry | null): boolean {
   if (before?.type !== 'file') return false;
   return after?.type !== 'file' || after.size !== before.size || hashOf(after) !== hashOf(before);
 }
 
-export interface Gone {
-  /** The changed file that held it. */
+export interface RemovedObject {
+  /** This changed file held the object. */
   path: string;
-  /** When it was last written, where that is known. Git keeps an unreachable object for two weeks from then. */
+  /**
+   * The object was last written at this time, if that is known. Git retains an unreachable object for two weeks
+   * from then.
+   */
   written: number | undefined;
 }
 
-/** By id, the objects that the folder holds before the change set, and not after. */
-export async function findGoneObjects(touched: Touched): Promise<Map<string, Gone>> {
+/** Maps by id the objects that the git folder holds before the change set and not after it. */
+export async function findRemovedObjects(touched: Touched): Promise<Map<string, RemovedObject>> {
   const { folder, before, after } = touched;
-  const gone = new Map<string, Gone>();
+  const gone = new Map<string, RemovedObject>();
   const spoilt = [...changesTo(touched, LOOSE_OBJECT), ...changesTo(touched, PACK)].filter(([, change]) =>
-    spoils(change.before, change.after),
+    removesContent(change.before, change.after),
   );
   if (spoilt.length === 0) return gone;
 
@@ -134,7 +137,7 @@ export async function findGoneObjects(touched: Touched): Promise<Map<string, Gon
   function remains(id: string): boolean {
     if (packs.some((index) => index.has(id))) return true;
     const path = join(folder, looseName(id));
-    return after.changes(path) ? unpack(id, after.entry(path)) !== undefined : after.entry(path) !== null;
+    return after.isChanged(path) ? unpack(id, after.entry(path)) !== undefined : after.entry(path) !== null;
   }
   function timeOf(path: string): number | undefined {
     const entry = before.entry(path);
@@ -149,7 +152,8 @@ export async function findGoneObjects(touched: Touched): Promise<Map<string, Gon
   }
   for (const [pack, path] of spoiltPacks) {
     const index = packIndex(before, folder, pack);
-    // A pack of unreachable objects is written anew by each `git gc`, and has each object's own time beside it.
+    // Each `git gc` rewrites the pack of unreachable objects, and stores each object's own time in a file beside
+    // it.
     const times = before.bytes(join(folder, `${pack}.mtimes`));
     const packed = timeOf(join(folder, `${pack}.pack`));
     for (let position = 0; position < index.size; position++) {

@@ -16,7 +16,10 @@ interface LandingRecord {
   undoes?: string[];
 }
 
-/** The part of the undo history that is read here. The history itself depends on this folder. */
+/**
+ * Only this part of the undo history is needed here. It is not imported, because the history depends on this
+ * folder.
+ */
 export interface LandingRecords {
   of(workspace: string): LandingRecord[];
   allChanges(landed: LandingRecord): ChangeSet;
@@ -34,7 +37,8 @@ export async function findOwnObjects(
     if (landed.session !== session || landed.undoes) continue;
     await yieldToEventLoop();
     const all = landings.allChanges(landed);
-    // Packing, unpacking and moving a repository all write objects that were there before.
+    // A landing that deleted objects is skipped, because packing, unpacking and moving all write objects that
+    // existed before.
     if (
       all.some(
         ({ path, after }) => !after && /[\\/]objects[\\/](pack[\\/].*\.pack|\w\w[\\/]\w{38,})$/.test(path),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { type LogEntry, readStack, type Stack } from './reftable';
-import type { Side } from './side';
+import type { ChangeSetSide } from './side';
 import { changesTo, type Touched } from './touched';
 
 const ID = '[0-9a-f]{40}(?:[0-9a-f]{24})?';
@@ -15,7 +15,7 @@ export const INDEX = /^(worktrees\/[^/]+\/)?index$/;
 export const TABLES = /^(worktrees\/[^/]+\/)?reftable\//;
 export const STASH = 'refs/stash';
 
-/** An object that a ref, a reflog or an index keeps, and which of those does. */
+/** A root is an object that a ref, a reflog or an index protects from `git gc`. `ref` says which of them does. */
 export interface Root {
   id: string;
   ref: string;
@@ -28,13 +28,16 @@ export const refOfLog = (log: string): string =>
 export const idsIn = (entries: LogEntry[]): string[] =>
   entries.flatMap(({ from, to }) => [from, to]).filter((id) => /[^0]/.test(id));
 
-/** The refs and reflogs of a git folder, on one side of a change set. What git could not read is not there. */
+/**
+ * Reads the refs and reflogs of a git folder on one side of a change set. What git could not read counts as
+ * missing.
+ */
 export class Refs {
   private packedRefs: Map<string, string> | undefined;
   private readonly stacks = new Map<string, Stack | undefined>();
 
   constructor(
-    private readonly side: Side,
+    private readonly side: ChangeSetSide,
     private readonly folder: string,
   ) {}
 
@@ -47,19 +50,19 @@ export class Refs {
     return (this.packedRefs = new Map(isDamaged ? [] : lines.map(([, id = '', name = '']) => [name, id])));
   }
 
-  /** An id, or `ref: NAME`. */
+  /** Returns an id, or `ref: NAME` for a symbolic ref. */
   value(ref: string): string | undefined {
     const stack = this.stackOf(ref);
     if (stack) return stack.values.get(ref.replace(WORKTREE, ''));
     return this.side.text(join(this.folder, ref))?.trim() ?? this.packed.get(ref);
   }
 
-  /** Undefined for a ref that only names another. */
+  /** Returns undefined for a missing or symbolic ref. */
   id(ref: string): string | undefined {
     return new RegExp(`^${ID}$`).exec(this.value(ref) ?? '')?.[0];
   }
 
-  /** The branch that a HEAD is on. */
+  /** Returns the branch that a HEAD is on, unless it is detached. */
   branchOf(head: string): string | undefined {
     return /^ref: *(refs\/(?!.*\.\.).+)$/.exec(this.value(head) ?? '')?.[1];
   }
@@ -68,7 +71,7 @@ export class Refs {
     return this.id(this.branchOf(head) ?? head);
   }
 
-  /** Oldest first. */
+  /** Returns a ref's reflog, oldest first. */
   log(ref: string): LogEntry[] {
     const stack = this.stackOf(ref);
     if (stack) return [...(stack.logs.get(ref.replace(WORKTREE, '')) ?? [])];
@@ -96,7 +99,7 @@ export class Refs {
     return [...ids].map((id, index) => ({ id, ref: `stash@{${index}}` }));
   }
 
-  /** `''` for the main worktree, and `worktrees/NAME/` for each other. */
+  /** Lists `''` for the main worktree, and `worktrees/NAME/` for each other one. */
   worktrees(): string[] {
     return ['', ...this.side.list(join(this.folder, 'worktrees')).map((name) => `worktrees/${name}/`)];
   }
@@ -111,7 +114,7 @@ export class Refs {
     return [...new Set(found.flat())].filter((name) => REF.test(name));
   }
 
-  /** What refs and stashes point at. */
+  /** Lists the objects that refs and stashes point at. */
   async tips(): Promise<Root[]> {
     const tips = this.stashes();
     for (const ref of await this.names()) {
@@ -122,7 +125,7 @@ export class Refs {
     return tips;
   }
 
-  /** What reflogs remember. */
+  /** Lists the objects that reflogs mention. */
   async logged(): Promise<Root[]> {
     const roots: Root[] = [];
     for (const worktree of this.worktrees()) {
@@ -145,7 +148,10 @@ export class Refs {
   }
 }
 
-/** The refs that a change set may move or delete, and those whose reflog it may change, each with the changed file. */
+/**
+ * Finds the refs that a change set may move or delete, and those whose reflog it may change, each with the changed
+ * file.
+ */
 export async function changedRefs(touched: Touched): Promise<Record<'refs' | 'logs', Map<string, string>>> {
   const refs = new Map<string, string>();
   const logs = new Map(changesTo(touched, REFLOG).map(([name, { path }]) => [refOfLog(name), path]));

@@ -3,20 +3,20 @@
 
 import { basename, join } from 'node:path';
 import { inflateSync } from 'node:zlib';
-import type { Side } from './side';
+import type { ChangeSetSide } from './side';
 
 export interface LogEntry {
   from: string;
   to: string;
-  /** In milliseconds. */
+  /** The time is in milliseconds. */
   time: number;
   message: string;
 }
 
 export interface Stack {
-  /** An id, or `ref: NAME`. */
+  /** Each value is an id, or `ref: NAME` for a symbolic ref. */
   values: Map<string, string>;
-  /** Oldest first. */
+  /** Each reflog has its oldest entry first. */
   logs: Map<string, LogEntry[]>;
 }
 
@@ -58,7 +58,7 @@ function eachRecord(
   }
 }
 
-/** `entries` is by a ref's name, a NUL and a number that falls with time. */
+/** A key of `entries` is a ref's name, a NUL, and a number that is lower for later entries. */
 function readTable(table: Buffer, values: Stack['values'], entries: Map<string, LogEntry>): void {
   if (table.toString('latin1', 0, 4) !== 'REFT') throw new RangeError('it is no table');
   const header = table[4] === 1 ? 24 : 28;
@@ -98,8 +98,11 @@ function readTable(table: Buffer, values: Stack['values'], entries: Map<string, 
   }
 }
 
-/** Undefined where the refs of `folder` are plain files. Git reads nothing of a stack with a damaged table. */
-export function readStack(side: Side, folder: string): Stack | undefined {
+/**
+ * Returns undefined if the refs of `folder` are plain files. As in git, one damaged table makes the whole stack
+ * empty.
+ */
+export function readStack(side: ChangeSetSide, folder: string): Stack | undefined {
   const list = side.text(join(folder, 'reftable', 'tables.list'));
   if (list === undefined) return undefined;
   const stack: Stack = { values: new Map(), logs: new Map() };

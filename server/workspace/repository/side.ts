@@ -6,8 +6,11 @@ import { entryOnDisk } from '../landing/apply-plan';
 import type { ChangeSet, Entry } from '../change-set';
 import { bytesOf } from '../entries';
 
-/** The files as they are on one side of a change set, whether or not that has landed. With no changes, the disk. */
-export class Side {
+/**
+ * Shows the files as they are on one side of a change set, whether or not it has landed. With no changes, it shows
+ * the disk.
+ */
+export class ChangeSetSide {
   private readonly entries = new Map<string, Entry | null>();
   private readonly names = new Map<string, string[]>();
 
@@ -21,7 +24,7 @@ export class Side {
   }
 
   /** Whether the change set, and not the disk, says what is at `path`. */
-  changes(path: string): boolean {
+  isChanged(path: string): boolean {
     return this.entries.has(path);
   }
 
@@ -45,7 +48,7 @@ export class Side {
     return [...all].filter((name) => this.entries.get(join(folder, name)) !== null);
   }
 
-  /** All but the folders at or beneath `name` in `folder`, named from `folder` with `/`. */
+  /** Lists the files and links at or beneath `name` in `folder`, relative to `folder` and with `/`. */
   async files(folder: string, name: string): Promise<string[]> {
     const found: string[] = [];
     const waiting = [name];

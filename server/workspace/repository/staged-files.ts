@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { hasContent, readIndex, type Staged } from './index-file';
+import { hasContent, readIndex, type IndexEntry } from './index-file';
 import { Refs, type Root } from './refs';
-import type { Side } from './side';
+import type { ChangeSetSide } from './side';
 
 /** Returns the entries of a worktree's index, or null if it has no readable index. */
-export function stagedIn(side: Side, folder: string, worktree: string): Staged[] | null {
+export function stagedIn(side: ChangeSetSide, folder: string, worktree: string): IndexEntry[] | null {
   const read = (name: string): Buffer | undefined => side.bytes(join(folder, worktree, name));
   return readIndex(read('index'), read);
 }
 
-/** What the indexes of all worktrees stage. The `ref` of each is its file's name. */
-export function stagedRoots(side: Side, folder: string): Root[] {
+/** Lists the content that the indexes of all worktrees stage. The `ref` of each is its file's name. */
+export function stagedRoots(side: ChangeSetSide, folder: string): Root[] {
   return new Refs(side, folder)
     .worktrees()
     .flatMap((worktree) => stagedIn(side, folder, worktree) ?? [])

@@ -1,4 +1,4 @@
-// Much of what git writes is a cache, a lock or a note to itself, and two gits write it without any conflict.
+// Much of what git writes is a cache or its own bookkeeping, which two gits can both write without any conflict.
 
 import { join } from 'node:path';
 import { isOnDisk } from '../landing/apply-plan';
@@ -7,14 +7,14 @@ import { stageTheSame } from './index-file';
 import { stagedIn } from './staged-files';
 import { idOfLoose, LOOSE_OBJECT, unpack } from './objects';
 import { INDEX, worktreeOf } from './refs';
-import { Side } from './side';
+import { ChangeSetSide } from './side';
 import { changesTo, type Touched } from './touched';
 
-/** Files that git writes afresh each time, so that the later writer wins. */
+/** Git writes these files afresh each time, so the later writer wins. */
 const NOTES = /^(worktrees\/[^/]+\/)?(COMMIT_EDITMSG|FETCH_HEAD|gc\.log|logs\/refs\/remotes\/.+)$/;
 const SHARED_INDEX = /^(worktrees\/[^/]+\/)?sharedindex\.\w+$/;
 
-/** The changes that only bring the cache in an index up to date, as `git status` does. */
+/** Finds the changes that only update the cache in an index, as `git status` does. */
 export function findRefreshes(all: Touched[]): Change[] {
   return all.flatMap((touched) => {
     const { folder, before, after } = touched;
@@ -25,14 +25,14 @@ export function findRefreshes(all: Touched[]): Change[] {
   });
 }
 
-/** The files that a split index shares with its later versions. Each is named by its content. */
+/** Finds the files that a split index shares with its later versions. Each is named after its content. */
 export function findSharedIndexes(all: Touched[]): Change[] {
   return all.flatMap((touched) => changesTo(touched, SHARED_INDEX).map(([, change]) => change));
 }
 
-/** Changes that are not needed, because another git has written as good a file since. They have not landed. */
+/** Finds the pending changes that are no longer needed, because another git has since written an equivalent file. */
 export function findBothWrote(touched: Touched, since: number | undefined): Change[] {
-  const disk = new Side();
+  const disk = new ChangeSetSide();
   const isOvertaken = ({ path, before }: Change): boolean => !isOnDisk(path, before, since);
   const objects = changesTo(touched, LOOSE_OBJECT).filter(([name, change]) => {
     if (!change.after || !isOvertaken(change)) return false;

@@ -1,29 +1,31 @@
-// This folder knows what a change set means for the git repositories that it touches. `losses.ts` finds the
-// history that it would destroy, and `git-landings.ts` lands it as git would: under git's locks, and only if it
-// still fits what others have done since. Both read git's files themselves, and start git only to walk history.
+// Groups a change set by the git folders that it touches. The other files here read git's own formats on either
+// side of those changes, and start git only to walk history.
 
 import { dirname, relative, sep } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import type { Change, ChangeSet } from '../change-set';
-import { Side } from './side';
+import { ChangeSetSide } from './side';
 
-/** Spares most paths the search for a git folder above them. A bare repository can have any name. */
-const MAY_BE_GITS =
+/** This saves most paths the search for a git folder above them. A bare repository can have any name. */
+const MAY_BE_IN_GIT_FOLDER =
   /\.git([\\/]|$)|[\\/](objects|refs|logs|worktrees|reftable|HEAD|index|packed-refs)([\\/.]|$)/;
 
-/** What a change set does to one git folder. A submodule's is another; a linked worktree's is part of it. */
+/**
+ * Describes what a change set does to one git folder. A submodule has its own; a linked worktree is part of its
+ * repository's.
+ */
 export interface Touched {
   folder: string;
-  /** By path from the folder, with `/`. */
+  /** Each key is a path relative to the folder, with `/`. */
   changes: Map<string, Change>;
-  before: Side;
-  after: Side;
+  before: ChangeSetSide;
+  after: ChangeSetSide;
 }
 
 export async function findTouched(changes: ChangeSet): Promise<Touched[]> {
-  const likely = changes.filter(({ path }) => MAY_BE_GITS.test(path));
+  const likely = changes.filter(({ path }) => MAY_BE_IN_GIT_FOLDER.test(path));
   if (likely.length === 0) return [];
-  const [before, after] = [new Side(changes, 'before'), new Side(changes, 'after')];
+  const [before, after] = [new ChangeSetSide(changes, 'before'), new ChangeSetSide(changes, 'after')];
   const known = new Map<string, string | null>();
   function gitFolderAt(folder: string): string | null {
     let found = known.get(folder);
@@ -46,7 +48,7 @@ export async function findTouched(changes: ChangeSet): Promise<Touched[]> {
   return [...touched.values()];
 }
 
-/** The changes of files and links whose names match. */
+/** Returns the changes of files and links whose names match. */
 export function changesTo({ changes }: Touched, pattern: RegExp): [name: string, change: Change][] {
   const isFile = (entry: Change['before']): boolean => entry !== null && entry.type !== 'folder';
   return [...changes].filter(

@@ -1,12 +1,12 @@
 import { dirname, join, resolve } from 'node:path';
 import { Refs } from './refs';
-import type { Side } from './side';
+import type { ChangeSetSide } from './side';
 import type { Touched } from './touched';
 
-/** Past this size a working file is not read to be compared with an object. */
+/** A working file that is larger than this is not read for a comparison with an object. */
 const COMPARED_BYTES = 256 * 1024 * 1024;
 
-/** Where the files of each worktree are, by its name as `Refs.worktrees` gives it. */
+/** Maps each worktree, named as by `Refs.worktrees`, to the folder of its files. */
 export function workingFolders({ folder, before }: Touched): Map<string, string> {
   return new Map(
     new Refs(before, folder).worktrees().map((worktree) => {
@@ -20,8 +20,8 @@ export function workingFolders({ folder, before }: Touched): Map<string, string>
   );
 }
 
-/** What git would store of a working file, leaving filters aside. */
-export function workingFile(side: Side, path: string): Buffer | undefined {
+/** Returns the bytes that git would store for a working file, ignoring filters. */
+export function workingFile(side: ChangeSetSide, path: string): Buffer | undefined {
   const entry = side.entry(path);
   if (entry?.type === 'link') return Buffer.from(entry.target);
   return entry?.type === 'file' && entry.size <= COMPARED_BYTES ? side.bytes(path) : undefined;

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Refs } from '../../../server/workspace/repository/refs';
-import { Side } from '../../../server/workspace/repository/side';
+import { ChangeSetSide } from '../../../server/workspace/repository/side';
 import { projectRoot } from '../../support/machine';
 
 // Git 2.56 wrote these tables, with small blocks and a deleted branch. The git of the tests may be too old to.
 test('refs and reflogs in a reftable are read as git lists them', async () => {
   const folder = join(projectRoot, 'test', 'fixtures');
-  const refs = new Refs(new Side(), folder);
+  const refs = new Refs(new ChangeSetSide(), folder);
   const tips = (await refs.tips()).sort((a, b) => (a.ref < b.ref ? -1 : 1));
   const lines = [
     ...tips.map(({ id, ref }) => `${id} ${ref}\n`),

@@ -3,7 +3,7 @@
 
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../../support/event-loop';
-import type { Staged } from '../index-file';
+import type { IndexEntry } from '../index-file';
 import { changedRefs, INDEX, logOf, Refs, STASH, worktreeOf } from '../refs';
 import type { LogEntry } from '../reftable';
 import { stagedIn } from '../staged-files';
@@ -11,18 +11,18 @@ import { changesTo, type Touched } from '../touched';
 import { workingFolders } from '../working-files';
 
 interface Edit {
-  /** The file's name in the index, or the ref's full name. */
+  /** This is the file's name in the index, or the ref's full name. */
   name: string;
-  /** The changed files that record the edit. Putting one of them back would undo it. */
+  /** These files record the edit, so putting one of them back would undo it. */
   paths: string[];
   isRemoval: boolean;
 }
 
 export interface IndexEdit extends Edit {
   kind: 'index';
-  /** The id that is staged now, if any is. */
+  /** This id is staged now, unless the entry was removed. */
   id: string | undefined;
-  /** The commit that the index's worktree has checked out now. */
+  /** The index's worktree has this commit checked out now. */
   head: string | undefined;
   workingPath: string;
 }
@@ -42,7 +42,7 @@ export interface StashEdit extends Edit {
 export type GitEdit = IndexEdit | RefEdit | StashEdit;
 
 /** A name in conflict has several entries, so each name maps to a description of all of them. */
-function describeByName(entries: Staged[]): Map<string, string> {
+function describeByName(entries: IndexEntry[]): Map<string, string> {
   const descriptions = new Map<string, string>();
   for (const { name, id, mode, flags } of entries)
     descriptions.set(name, `${descriptions.get(name) ?? ''}${id} ${mode} ${flags} `);

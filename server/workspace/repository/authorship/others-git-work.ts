@@ -18,11 +18,11 @@ export interface CommandRun {
   commands: () => string[][];
   started: number;
   workspace: string;
-  /** A folder for git to work in. */
+  /** Git's temporary repositories go in this folder. */
   scratch: string;
 }
 
-/** The index entries that equal HEAD's, as a switch, a reset or a merge leaves them. */
+/** Finds the index entries that equal HEAD's, as a switch, a reset or a merge leaves them. */
 async function findEqualToHead(touched: Touched, edits: IndexEdit[], run: CommandRun): Promise<IndexEdit[]> {
   const asked = edits.filter(({ name }) => !name.includes('\n'));
   const revisions = asked.map(({ head = '0', name }) => `${head}:${name}`);
@@ -34,13 +34,13 @@ async function findEqualToHead(touched: Touched, edits: IndexEdit[], run: Comman
 async function findUnexplainedEdits(touched: Touched, run: CommandRun): Promise<GitEdit[]> {
   const words = new CommandWords(run.commands());
   const fetchHead = join(touched.folder, 'FETCH_HEAD');
-  const fetched = (touched.after.changes(fetchHead) && touched.after.text(fetchHead)) || '';
+  const fetched = (touched.after.isChanged(fetchHead) && touched.after.text(fetchHead)) || '';
   const maybeReset: IndexEdit[] = [];
 
   const unexplained = await filterWithYields(await findGitEdits(touched), (edit) => {
     if (edit.kind === 'ref') return !words.editsRef(edit, fetched);
     if (edit.kind === 'stash') return !words.editsStash(edit);
-    const wroteFile = touched.after.changes(edit.workingPath);
+    const wroteFile = touched.after.isChanged(edit.workingPath);
     // Even beside `git add -A`, whoever saved a file during the command may have staged it as well.
     const stats = wroteFile ? undefined : unlessMissing(() => lstatSync(edit.workingPath));
     const isSavedByOther = stats?.isFile() && Math.floor(stats.mtimeMs) > run.started;
@@ -52,7 +52,7 @@ async function findUnexplainedEdits(touched: Touched, run: CommandRun): Promise<
   return unexplained.filter((edit) => !reset.has(edit));
 }
 
-/** The edits of repositories that happened while a command ran, and that are not known to be its own. */
+/** Holds the edits of repositories that happened while a command ran, and that are not known to be its own. */
 export class OthersGitWork {
   private constructor(private readonly edits: GitEdit[]) {}
 
@@ -71,8 +71,8 @@ export class OthersGitWork {
   }
 
   /**
-   * The files that must stay as they are when a person denies the changes. The `losses` are what the review said
-   * would be destroyed. The person has refused those, whoever caused them, so they do not protect a file.
+   * Returns the files that must stay as they are when a person denies the changes. The `losses` are what the review
+   * said would be destroyed. The person has refused those, whoever caused them, so they do not protect a file.
    */
   pathsToLeave(losses: Loss[]): Set<string> {
     const lossPaths = new Set(losses.map(({ path }) => path));
