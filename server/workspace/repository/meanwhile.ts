@@ -155,6 +155,16 @@ async function clashOfLeftovers(touched: Touched, since: number | undefined): Pr
   return name === undefined ? undefined : { path: join(folder, name), what: 'changed meanwhile' };
 }
 
+/** Finds a ref that the change set deletes, and whose file is gone only because git has moved it into `packed-refs`. */
+export function clashOfPacking(touched: Touched): Clash | undefined {
+  const [now, before] = [new Refs(new ChangeSetSide(), touched.folder), new Refs(touched.before, touched.folder)];
+  const [, change] =
+    changesTo(touched, REF).find(
+      ([ref, { after }]) => !after && now.packed.has(ref) && now.packed.get(ref) === before.id(ref),
+    ) ?? [];
+  return change && !touched.changes.has('packed-refs') ? { path: change.path, what: 'was packed meanwhile' } : undefined;
+}
+
 /** Checks a change set that has not landed yet. `since` is when it was made, if that is known. */
 export async function findClash(
   touched: Touched,
