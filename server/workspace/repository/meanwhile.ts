@@ -157,12 +157,17 @@ async function clashOfLeftovers(touched: Touched, since: number | undefined): Pr
 
 /** Finds a ref that the change set deletes, and whose file is gone only because git has moved it into `packed-refs`. */
 export function clashOfPacking(touched: Touched): Clash | undefined {
-  const [now, before] = [new Refs(new ChangeSetSide(), touched.folder), new Refs(touched.before, touched.folder)];
+  const [now, before] = [
+    new Refs(new ChangeSetSide(), touched.folder),
+    new Refs(touched.before, touched.folder),
+  ];
   const [, change] =
     changesTo(touched, REF).find(
       ([ref, { after }]) => !after && now.packed.has(ref) && now.packed.get(ref) === before.id(ref),
     ) ?? [];
-  return change && !touched.changes.has('packed-refs') ? { path: change.path, what: 'was packed meanwhile' } : undefined;
+  return change && !touched.changes.has('packed-refs')
+    ? { path: change.path, what: 'was packed meanwhile' }
+    : undefined;
 }
 
 /** Checks a change set that has not landed yet. `since` is when it was made, if that is known. */

@@ -1,8 +1,8 @@
 import { utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { useGovernedWorld } from '../support/hooks';
-import { needs, requires } from '../support/machine';
-import { useReviewer } from '../support/reviewer';
+import { useGovernedWorld } from '../../support/hooks';
+import { needs, requires } from '../../support/machine';
+import { useReviewer } from '../../support/reviewer';
 
 async function useRepository(policy?) {
   const world = await useGovernedWorld({ 'a.txt': '1\n', 'b.txt': '1\n', 'c.txt': 'same\n' }, policy);

@@ -2,9 +2,9 @@
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { needs, requires } from '../support/machine';
-import { useReviewer } from '../support/reviewer';
-import { airlockBin, useWorld } from '../support/world';
+import { needs, requires } from '../../support/machine';
+import { useReviewer } from '../../support/reviewer';
+import { airlockBin, useWorld } from '../../support/world';
 
 const LINES = Array.from({ length: 9 }, (_, index) => `line ${index + 1}\n`).join('');
 /** Says that it has got this far, and goes on once its input ends. */
@@ -83,6 +83,24 @@ describe.each([
   ['confined', needs.bubblewrap()],
 ])('at level %s', (level, unmet) => {
   requires(unmet);
+
+  it.each(['deny', 'undo'])(
+    "leaves what the user stages and tags beside the agent's git, after %s",
+    async (answer) => {
+      const world = await setUp(level);
+      const abandoned = world.git('commit-tree', 'HEAD^{tree}', '-m', 'abandoned').trim();
+      const command = await world.start(`sed -i 1d a.txt; git gc -q --prune=now; ${PAUSE}`);
+      await world.saveInEditor('mine.txt', 'edited\n');
+      world.git('add', 'mine.txt');
+      world.git('tag', 'mine');
+      command.goOn();
+      await (answer === 'deny' ? world.deny : world.approve)(await world.next());
+      await command.done;
+      if (answer === 'undo') await world.ask('changes/undo', { folder: world.workspace });
+      expect([world.git('status', '--short'), world.git('tag')]).toEqual(['M  mine.txt\n', 'mine\n']);
+      expect(world.git('cat-file', '-t', abandoned)).toBe('commit\n');
+    },
+  );
 
   it("leaves the user's edits and commits when the agent quits, and puts back only what is critical", async () => {
     const world = await setUp(level);

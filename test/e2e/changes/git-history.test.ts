@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { HISTORY, shellIn } from '../support/git-world';
-import { callTool, callWrite, govern } from '../support/hooks';
-import { needs, requires } from '../support/machine';
-import { useReviewer } from '../support/reviewer';
-import { airlockBin, useWorld } from '../support/world';
+import { HISTORY, shellIn } from '../../support/git-world';
+import { callTool, callWrite, govern } from '../../support/hooks';
+import { needs, requires } from '../../support/machine';
+import { useReviewer } from '../../support/reviewer';
+import { airlockBin, useWorld } from '../../support/world';
 
 const REFUSED = 77;
 const POLICY = `version: 1
