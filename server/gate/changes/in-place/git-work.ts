@@ -9,6 +9,7 @@ import { isBeneath } from '../../../support/paths';
 import { entryOnDisk, isOnDisk } from '../../../workspace/landing/apply-plan';
 import type { Change, ChangeSet, Entry } from '../../../workspace/change-set';
 import { bytesOf } from '../../../workspace/entries';
+import type { OthersGitWork } from '../../../workspace/repository/authorship/others-git-work';
 import { askGit, findRepository } from '../../../workspace/repository/git';
 import type { Loss } from '../../../workspace/repository/losses';
 import { asSeen } from '../../../workspace/text-edits';
@@ -48,14 +49,18 @@ function addedLines({ before, after }: Change): string[] {
   return linesOf(after).filter((line) => !old.has(line));
 }
 
+/** Returns the words of each simple command in a command line. */
+export function commandsIn(text: string): string[][] {
+  const analysis = analyse(text);
+  return 'limit' in analysis ? [] : analysis.commands.map(({ words }) => words.map((word) => word.text));
+}
+
 /** All the words that the command's text gives to git. */
 function gitWords(text: string): Set<string> {
-  const analysis = analyse(text);
-  const commands = 'limit' in analysis ? [] : analysis.commands;
   return new Set(
-    commands
-      .filter(({ words }) => baseName(words[0]?.text ?? '') === 'git')
-      .flatMap(({ words }) => words.flatMap((word) => word.text.split('\n')))
+    commandsIn(text)
+      .filter(([program = '']) => baseName(program) === 'git')
+      .flatMap((words) => words.flatMap((word) => word.split('\n')))
       .map((word) => word.replace(/^(-m|--message=)(?=.)/, '').trim()),
   );
 }
@@ -87,9 +92,16 @@ export class GitWork {
   private readonly state = new Map<string, { change: Change; name: string }>();
   /** Whether all of it is the command's own doing. */
   readonly isOwn: boolean;
+  /** The paths among them that an undo may take back. Beside somebody else's work, those are only deletions. */
+  readonly undoable: Set<string>;
 
   /** `text` is the command, or empty where it cannot account for anything. */
-  constructor(changes: ChangeSet, gitFolder: string | null, text: string) {
+  constructor(
+    changes: ChangeSet,
+    gitFolder: string | null,
+    text: string,
+    private readonly others: OthersGitWork,
+  ) {
     for (const change of changes) {
       const { path } = change;
       const inner =
@@ -100,7 +112,10 @@ export class GitWork {
       if (name && STATE.test(name) && (NAMED_REF.test(name) || !SETTING.test(name)))
         this.state.set(path, { change, name });
     }
-    this.isOwn = this.state.size === 0 || this.isEmptyRepository() || this.isDoneBy(gitWords(text));
+    const fitsWords = this.state.size === 0 || this.isEmptyRepository() || this.isDoneBy(gitWords(text));
+    this.isOwn = fitsWords && others.isEmpty;
+    const undoable = this.isOwn ? this.changes : fitsWords ? this.ownDeletions() : [];
+    this.undoable = new Set(undoable.map(({ path }) => path));
   }
 
   get changes(): ChangeSet {
@@ -121,7 +136,8 @@ export class GitWork {
     if (!refused.some(({ path }) => this.has(path)) && !this.isRemoved()) return [];
     const hasMoved =
       this.files(BRANCH).some(({ change }) => change.after) || this.files(/reftable\//).length > 0;
-    const isSafe = this.isOwn || (!hasMoved && !this.hasEntries);
+    const toLeave = this.others.pathsToLeave(losses);
+    const isSafe = this.isOwn || (!hasMoved && !this.hasEntries && toLeave.size === 0);
     // They go back together only while nobody has used git since.
     if (
       ((byPerson && isSafe) || this.isRemoved()) &&
@@ -131,7 +147,8 @@ export class GitWork {
     if (losses.length === 0) return [];
     // Objects move no ref, and with them a lost commit can be had again by its id.
     const objects = [...this.state.values()].filter(({ change, name }) => change.before && STORE.test(name));
-    return [...objects.map(({ change }) => change), ...(byPerson ? this.lostRefs(losses) : [])];
+    const refs = byPerson ? this.lostRefs(losses).filter(({ path }) => !toLeave.has(path)) : [];
+    return [...objects.map(({ change }) => change), ...refs];
   }
 
   /** The paths among `changes` that are as a commit, a switch or a pull of that time has left them. */
@@ -155,6 +172,12 @@ export class GitWork {
     return new Set(matching.map(({ path }) => path));
   }
 
+  private ownDeletions(): ChangeSet {
+    const toLeave = this.others.pathsToLeave([]);
+    const objects = this.files(STORE).map(({ change }) => change);
+    return [...objects, ...this.lostRefs([])].filter(({ path, after }) => !after && !toLeave.has(path));
+  }
+
   private isRemoved(): boolean {
     return this.files(/^HEAD$/).some(({ change }) => !change.after);
   }
@@ -166,7 +189,7 @@ export class GitWork {
     // A loose ref that comes back would hide the newer value that `git gc` has packed.
     const packed = this.files(/packed-refs$/).flatMap(({ change }) => linesOf(change.after));
     const names = new Set(packed.map((line) => line.split(' ')[1]));
-    return this.files(/(^|\/)(refs\/|logs\/|packed-refs$)/)
+    return this.files(/(^|\/)(refs\/|logs\/|packed-refs$|index$)/)
       .filter(({ change, name }) =>
         change.after
           ? !hasCommits && lostBy.has(change.path)

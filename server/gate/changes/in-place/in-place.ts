@@ -12,6 +12,7 @@ import { isWithin } from '../../../support/paths';
 import { entryOnDisk } from '../../../workspace/landing/apply-plan';
 import type { Change, ChangeSet } from '../../../workspace/change-set';
 import { sameEntry } from '../../../workspace/entries';
+import { OthersGitWork } from '../../../workspace/repository/authorship/others-git-work';
 import { IgnoredPaths } from '../../../workspace/repository/ignored-paths';
 import {
   type KnownWrite,
@@ -23,7 +24,7 @@ import type { Call } from '../../call';
 import { accessOf } from '../change-access';
 import { nameList } from '../change-report';
 import { isByProduct, isGitFile } from '../sort-changes';
-import { GitWork } from './git-work';
+import { commandsIn, GitWork } from './git-work';
 import { notify, notifyUnreviewed } from './notices';
 
 /** The names that a landing uses for a moment. */
@@ -77,9 +78,10 @@ export class InPlace {
     private readonly entangled: Set<string>,
     /** For the agent. */
     readonly notes: string[],
+    othersGitWork: OthersGitWork,
   ) {
     const { text, lingered } = circumstances;
-    this.git = new GitWork(changes, call.session.workspace.gitFolder, lingered ? '' : text);
+    this.git = new GitWork(changes, call.session.workspace.gitFolder, lingered ? '' : text, othersGitWork);
   }
 
   static async find(given: Call, found: ChangeSet, circumstances: Circumstances): Promise<InPlace> {
@@ -102,7 +104,13 @@ export class InPlace {
       landed.putBack.length > 0 && !circumstances.lingered
         ? [`${nameList(call.root, landed.putBack)} was put back for another call while this command ran.`]
         : [];
-    const inPlace = new InPlace(call, circumstances, changes, entangled, notes);
+    const othersGitWork = await OthersGitWork.find(changes, {
+      commands: () => (circumstances.lingered ? [] : commandsIn(circumstances.text)),
+      started,
+      workspace: call.root,
+      scratch: history.git.scratch,
+    });
+    const inPlace = new InPlace(call, circumstances, changes, entangled, notes, othersGitWork);
     const known = new Set(writes.map(({ path }) => path));
     const lost = inPlace.worthTelling(uncopied.filter((path) => !known.has(path)));
     if (lost.length > 0) {
@@ -216,7 +224,9 @@ export class InPlace {
     const { git, entangled } = this;
     return changes.filter(
       (change) =>
-        !entangled.has(change.path) && !this.wasReported(change) && (git.isOwn || !git.has(change.path)),
+        !entangled.has(change.path) &&
+        !this.wasReported(change) &&
+        (!git.has(change.path) || git.undoable.has(change.path)),
     );
   }
 

@@ -36,7 +36,7 @@ export async function takeBack(
   const back = parted.back.length > 0 ? await shelve(call, heading, parted.back, handling) : [];
   const isShelved = new Set(back);
   const staying = [...parted.staying, ...parted.back.filter((change) => !isShelved.has(change))];
-  if (!byPerson) await notifyLosses(call, staying, losses);
+  await notifyLosses(call, staying, losses);
   if (back.length === 0) return { notes: [], staying };
 
   // Even where the trace cannot be written, what was refused must not stay.
