@@ -1,33 +1,36 @@
+// The extension is a client of the daemon. `state/` mirrors what the daemon knows, and each other folder is a
+// feature that draws from that state and sends the person's answers back. No feature writes a workspace file.
 import * as vscode from 'vscode';
+import { describeError } from '../server/support/errors';
 import { startActivity } from './activity/activity';
 import { startAuthoring } from './authoring/authoring';
 import { startChanges } from './changes/changes';
-import { DaemonLink } from './daemon/daemon-link';
-import { reportOwnWrites } from './daemon/own-writes';
-import { reportUnsavedFiles } from './daemon/unsaved-files';
-import { Workspaces } from './daemon/workspaces';
+import { DaemonConnection } from './daemon/daemon-connection';
+import { reportUserWrites } from './reporting/user-writes';
+import { reportUnsavedFiles } from './reporting/unsaved-files';
+import { Workspaces } from './state/workspaces';
 import { registerCommands } from './editor/commands';
 import { ReadOnlyDocuments } from './editor/read-only-documents';
-import { ruleCommands } from './editor/rules';
-import type { Services } from './editor/services';
+import { ruleCommands } from './editor/show-rule';
+import type { Services } from './state/services';
 import { startGrants } from './grants/grants';
 import { startInlineReviews } from './inline/inline-reviews';
 import { startExplorerMarks } from './marks/explorer-marks';
 import { startGutterMarks } from './marks/gutter-marks';
 import { offerMcpServers } from './mcp/mcp-servers';
-import { Drafts } from './reviews/drafts';
-import { ReviewQueue } from './reviews/queue';
+import { Drafts } from './state/drafts';
+import { ReviewQueue } from './state/review-queue';
 import { startReviews } from './reviews/reviews';
-import { OpenSessions } from './sessions/open-sessions';
+import { OpenSessions } from './state/open-sessions';
 import { startSessions } from './sessions/sessions';
 import { setupCommands } from './setup/setup';
-import { reportPolicySaves } from './status/policy-saves';
+import { reportPolicySaves } from './reporting/policy-saves';
 import { startStatusBar } from './status/status-bar';
 import { startTrace } from './trace/trace';
 
-const features: ((services: Services) => vscode.Disposable[])[] = [
+const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   reportUnsavedFiles,
-  reportOwnWrites,
+  reportUserWrites,
   reportPolicySaves,
   startReviews,
   startInlineReviews,
@@ -46,13 +49,22 @@ const features: ((services: Services) => vscode.Disposable[])[] = [
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel('Airlock', { log: true });
-  const daemon = new DaemonLink(log);
+  const daemon = new DaemonConnection(log);
   const workspaces = new Workspaces(daemon);
   const sessions = new OpenSessions(daemon, workspaces);
   const queue = new ReviewQueue(daemon);
   const drafts = new Drafts(daemon, queue, context.workspaceState);
   const documents = new ReadOnlyDocuments();
   const services = { context, log, daemon, workspaces, sessions, queue, drafts, documents };
-  context.subscriptions.push(daemon, drafts, documents, ...features.flatMap((start) => start(services)), log);
+  context.subscriptions.push(daemon, drafts, documents);
+  for (const start of FEATURES) {
+    // Editors that are built on VS Code lack some of its APIs. One missing API must not stop the reviews.
+    try {
+      context.subscriptions.push(...start(services));
+    } catch (error) {
+      log.error(`${start.name} failed, so that feature is off: ${describeError(error)}`);
+    }
+  }
+  context.subscriptions.push(log);
   daemon.start();
 }

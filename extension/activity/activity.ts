@@ -5,10 +5,10 @@ import { Refusal } from '../../server/support/errors';
 import { count } from '../../server/support/text';
 import { command, markdown, registerCommands } from '../editor/commands';
 import { every } from '../editor/refresh';
-import type { RuleRef } from '../editor/rules';
-import type { Services } from '../editor/services';
-import { createTree, folded, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plain, plainFacts } from '../text/escape';
+import type { RuleRef } from '../editor/show-rule';
+import type { Services } from '../state/services';
+import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
+import { codeBlock, markdownText, plainLabel, joinedLabel } from '../text/escape';
 import { clockTime, ruleName, sessionName, shortTarget, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
@@ -34,19 +34,19 @@ interface CallRef {
 function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const target = shortTarget(workspace, call);
-  const decided = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
+  const deciding = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
   const inPause = wasPaused(call);
   const outcome = call.undone ? 'undone' : call.outcome;
   return {
     ...ref,
     workspace,
-    rule: decided.rule,
-    source: decided.source,
+    rule: deciding.rule,
+    source: deciding.source,
     id: `${call.session}/${call.id}`,
-    label: plain(`${call.action} ${target}`),
+    label: plainLabel(`${call.action} ${target}`),
     description: `${inPause ? 'not judged' : outcome} · ${clockTime(call.time)}`,
     tooltip: markdown(
-      `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(decided)}: ${call.reason}`)}`,
+      `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(deciding)}: ${call.reason}`)}`,
     ),
     iconPath: inPause ? icon('debug-pause') : call.undone ? icon('discard') : OUTCOME_ICONS[call.outcome],
     contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${canBeUndone(call) ? '.undo' : ''}${call.undone ? '.redo' : ''}`,
@@ -83,23 +83,26 @@ function sessionRow(
     folder: workspace,
     session,
     id: session,
-    label: plain(sessionName(traced)),
-    description: plainFacts(facts),
+    label: plainLabel(sessionName(traced)),
+    description: joinedLabel(facts),
     tooltip: markdown(details.map((line) => markdownText(line)).join('  \n')),
     iconPath:
       frozen === null
         ? icon(traced.ended ? 'history' : 'pulse')
         : icon('stop-circle', 'list.errorForeground'),
     contextValue: open ? `session.${state}` : 'session',
-    collapsibleState: folded(newest),
+    collapsibleState: collapsibleState(newest),
     async children() {
       const calls = await daemon.request('trace/calls', { folder: workspace, session, limit: MOST_CALLS });
       const earlier = counts.attempted - MOST_CALLS;
-      const rest = {
+      const earlierRow = {
         label: count(earlier, 'earlier call'),
         command: command('airlock.showTrace', { folder: workspace, session }),
       };
-      return [...calls.reverse().map((call) => callRow(workspace, call)), ...(earlier > 0 ? [rest] : [])];
+      return [
+        ...calls.reverse().map((call) => callRow(workspace, call)),
+        ...(earlier > 0 ? [earlierRow] : []),
+      ];
     },
   };
 }
@@ -107,6 +110,8 @@ function sessionRow(
 export function startActivity(services: Services): vscode.Disposable[] {
   const { daemon, workspaces, documents } = services;
   const { view, refresh } = createTree('airlock.activity', async () => {
+    // A session's row shows both its trace and its state. Loading both here redraws the row once, not twice.
+    await services.sessions.load();
     const lists = workspaces.all.map(({ folder }) =>
       daemon.request('trace/sessions', { folder, limit: MOST_SESSIONS }),
     );

@@ -1,7 +1,7 @@
 import type { CallDetails } from '../../server/protocol/trace';
 import { oneLine, visible } from '../../server/support/text';
 
-/** What landed and, where that is something else, what was proposed. */
+/** Writes out what a call landed, and also what it proposed if the two differ. */
 export function diffText({ diffs }: CallDetails): string {
   const titled = (title: string, path: string, diff: string): string =>
     `# ${title}: ${oneLine(path)}\n${visible(diff.replaceAll('\r\n', '\n').trimEnd())}\n`;

@@ -1,44 +1,53 @@
 import * as vscode from 'vscode';
 import type { Flip, PastDecision } from '../../server/protocol/language';
 import { registerCommands } from '../editor/commands';
-import type { Services } from '../editor/services';
-import { plain } from '../text/escape';
-import { LanguageLink } from './language-link';
+import type { Services } from '../state/services';
+import { plainLabel } from '../text/escape';
+import { LanguageConnection } from './language-connection';
 import { newRuleCommands } from './new-rules';
-import { PolicyTests } from './testing';
+import { PolicyTests } from './policy-tests';
 
 function describeFlip({ effect, now }: Flip): string {
   return `${effect} → ${now.effect}, by ${now.rule === null ? 'default' : `rule ${now.rule}`}`;
 }
 
 /** Lists past decisions, and opens the call of the one that is chosen. */
-async function browse(
+async function browseDecisions(
   title: string,
   { folder, decisions }: { folder: string; decisions: (PastDecision | Flip)[] },
 ): Promise<void> {
   const items = decisions.map((decision) => ({
-    label: plain(`${decision.action} ${decision.target}`),
-    description: plain('now' in decision ? describeFlip(decision) : decision.effect),
-    detail: plain(`${decision.agent} · ${new Date(decision.time).toLocaleString()}`),
+    label: plainLabel(`${decision.action} ${decision.target}`),
+    description: plainLabel('now' in decision ? describeFlip(decision) : decision.effect),
+    detail: plainLabel(`${decision.agent} · ${new Date(decision.time).toLocaleString()}`),
     decision,
   }));
-  const chosen = await vscode.window.showQuickPick(items, { title: plain(title), matchOnDescription: true });
+  const chosen = await vscode.window.showQuickPick(items, {
+    title: plainLabel(title),
+    matchOnDescription: true,
+  });
   if (!chosen) return;
   const { session, call } = chosen.decision;
   await vscode.commands.executeCommand('airlock.showCall', { folder, session, call });
 }
 
 export function startAuthoring(services: Services): vscode.Disposable[] {
-  const link = new LanguageLink(services);
+  const languageServer = new LanguageConnection(services);
   return [
-    link,
-    new PolicyTests(services, link),
+    languageServer,
+    new PolicyTests(services, languageServer),
     ...registerCommands({
-      ...newRuleCommands(services, link),
+      ...newRuleCommands(services, languageServer),
       'airlock.showDecisions': async (rule: { uri: string; rule: string }) =>
-        browse(`Decided by rule ${rule.rule}`, await link.request('airlock/decisions', rule)),
+        browseDecisions(
+          `Decided by rule ${rule.rule}`,
+          await languageServer.request('airlock/decisions', rule),
+        ),
       'airlock.showFlips': async (uri: string) =>
-        browse('Past decisions that this edit would flip', await link.request('airlock/flips', { uri })),
+        browseDecisions(
+          'Past decisions that this edit would flip',
+          await languageServer.request('airlock/flips', { uri }),
+        ),
     }),
   ];
 }

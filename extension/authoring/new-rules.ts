@@ -3,15 +3,15 @@ import * as vscode from 'vscode';
 import type { Action, Effect, GrantScope } from '../../server/protocol/decision';
 import type { RuleEdit } from '../../server/protocol/language';
 import { Refusal } from '../../server/support/errors';
-import { type Commands, mention } from '../editor/commands';
+import { type Commands, showBriefStatus } from '../editor/commands';
 import { editorUri, sameUri } from '../editor/paths';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { closeTabs } from '../editor/tabs';
-import { plain } from '../text/escape';
-import type { LanguageLink } from './language-link';
-import { toRange } from './testing';
+import { plainLabel } from '../text/escape';
+import type { LanguageConnection } from './language-connection';
+import { toRange } from './policy-tests';
 
-/** A call's row, or a grant's. */
+/** A rule is made from the row of a call or of a grant. */
 type RuleSource = { folder: string } & ({ session: string; call: string } | GrantScope);
 
 const EFFECTS: { label: Effect; description: string }[] = [
@@ -50,7 +50,7 @@ async function apply({ uri, edits, before }: RuleEdit): Promise<void> {
     editor.selection = new vscode.Selection(end, end);
     editor.revealRange(new vscode.Range(start, end), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
-  mention('Save the policy to put it in force');
+  showBriefStatus('Save the policy to put it in force');
 }
 
 async function chooseAccess(
@@ -59,7 +59,7 @@ async function chooseAccess(
 ): Promise<{ action: Action; target: string } | undefined> {
   const details = await daemon.request('trace/call', { folder, session, call });
   const accesses = [details, ...details.accesses].map(({ action, target, effect }) => {
-    const label = plain(`${action} ${target}`);
+    const label = plainLabel(`${action} ${target}`);
     return [label, { label, description: effect, access: { action, target } }] as const;
   });
   const items = [...new Map(accesses).values()].slice(0, MOST_ACCESSES);
@@ -70,27 +70,35 @@ async function chooseAccess(
   )?.access;
 }
 
-async function makeRule(services: Services, link: LanguageLink, source: RuleSource): Promise<void> {
+async function makeRule(
+  services: Services,
+  languageServer: LanguageConnection,
+  source: RuleSource,
+): Promise<void> {
   const uri = await workspacePolicy(services, source.folder);
   const subject =
     'pattern' in source
       ? { action: source.action, pattern: source.pattern }
       : await chooseAccess(services, source);
   if (!uri || !subject) return;
-  const title = plain(
+  const title = plainLabel(
     `Make a rule: ${subject.action} ${'pattern' in subject ? subject.pattern : subject.target}`,
     80,
   );
   const effect = (await vscode.window.showQuickPick(EFFECTS, { title }))?.label;
   if (!effect) return;
   await vscode.window.showTextDocument(uri, { preview: false });
-  await apply(await link.request('airlock/makeRule', { uri: uri.toString(), effect, ...subject }));
+  await apply(await languageServer.request('airlock/makeRule', { uri: uri.toString(), effect, ...subject }));
 }
 
-async function suggestRules(services: Services, link: LanguageLink, given?: string): Promise<void> {
+async function suggestRules(
+  services: Services,
+  languageServer: LanguageConnection,
+  given?: string,
+): Promise<void> {
   const uri = given ?? (await workspacePolicy(services))?.toString();
   if (!uri) return;
-  const edit = await link.request('airlock/suggest', { uri });
+  const edit = await languageServer.request('airlock/suggest', { uri });
   if (!edit)
     return void vscode.window.showInformationMessage('No approved review could be spared by a narrow rule.');
   const side = (name: 'before' | 'after'): vscode.Uri =>
@@ -105,9 +113,9 @@ async function suggestRules(services: Services, link: LanguageLink, given?: stri
   if (answer) await apply(edit);
 }
 
-export function newRuleCommands(services: Services, link: LanguageLink): Commands {
+export function newRuleCommands(services: Services, languageServer: LanguageConnection): Commands {
   return {
-    'airlock.makeRule': (source: RuleSource) => makeRule(services, link, source),
-    'airlock.suggestRules': (uri?: string) => suggestRules(services, link, uri),
+    'airlock.makeRule': (source: RuleSource) => makeRule(services, languageServer, source),
+    'airlock.suggestRules': (uri?: string) => suggestRules(services, languageServer, uri),
   };
 }

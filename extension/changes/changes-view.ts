@@ -4,9 +4,9 @@ import type { SessionChanges } from '../../server/protocol/changes';
 import { count } from '../../server/support/text';
 import { command } from '../editor/commands';
 import { editorUri } from '../editor/paths';
-import type { Services } from '../editor/services';
-import { folded, icon, type Row } from '../editor/tree';
-import { plain, plainFacts } from '../text/escape';
+import type { Services } from '../state/services';
+import { collapsibleState, icon, type Row } from '../editor/tree';
+import { plainLabel, joinedLabel } from '../text/escape';
 import { hunksBetween } from '../text/hunks';
 import { clockTime, KIND_WORDS, shownSides } from '../text/words';
 
@@ -29,7 +29,9 @@ async function hunkRows({ daemon }: Services, file: ChangeRef, path: string): Pr
       ...ref,
       id: `${file.session}:${path}:${line}`,
       label: `Line ${line + 1}`,
-      description: plain(`+${added.length} −${removed.length} · ${(added[0] ?? removed[0] ?? '').trim()}`),
+      description: plainLabel(
+        `+${added.length} −${removed.length} · ${(added[0] ?? removed[0] ?? '').trim()}`,
+      ),
       iconPath: icon('diff'),
       contextValue: 'change',
       command: command('airlock.openChanges', ref),
@@ -45,23 +47,23 @@ function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRe
     session,
     paths: files.map(({ path }) => path),
     id: session,
-    label: plain(changes.agent),
-    description: plainFacts(facts),
+    label: plainLabel(changes.agent),
+    description: joinedLabel(facts),
     iconPath: icon('diff-multiple'),
     contextValue: 'change.session',
-    collapsibleState: folded(true),
+    collapsibleState: collapsibleState(true),
     children: () =>
       files.map(({ path, kind }) => {
         const ref = { folder, session, paths: [path] };
         return {
           ...ref,
           id: `${session}:${path}`,
-          label: plain(basename(path)),
-          description: plainFacts([dirname(path) !== '.' && dirname(path), KIND_WORDS[kind]]),
+          label: plainLabel(basename(path)),
+          description: joinedLabel([dirname(path) !== '.' && dirname(path), KIND_WORDS[kind]]),
           resourceUri: editorUri(folder, path),
           iconPath: vscode.ThemeIcon.File,
           contextValue: 'change',
-          collapsibleState: kind === 'modify' ? folded(false) : undefined,
+          collapsibleState: kind === 'modify' ? collapsibleState(false) : undefined,
           command: command('airlock.openChanges', ref),
           children: () => hunkRows(services, ref, path),
         };

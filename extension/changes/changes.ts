@@ -6,7 +6,7 @@ import { count } from '../../server/support/text';
 import { confirm, registerCommands, setContext } from '../editor/commands';
 import { editorUri } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import {
   activeTabUris,
   closeTabs,
@@ -15,7 +15,7 @@ import {
   showComparisons,
 } from '../editor/tabs';
 import { createTree } from '../editor/tree';
-import { plain } from '../text/escape';
+import { plainLabel } from '../text/escape';
 import { hunkAt, hunksBetween, sameInEditor } from '../text/hunks';
 import { shownSides, textName } from '../text/words';
 import { type ChangeRef, changeRows } from './changes-view';
@@ -37,10 +37,10 @@ class OpenChanges {
     const comparisons = await Promise.all(shown.map((path) => this.compare({ folder, session, path })));
     const [first = '', second] = paths;
     const title = second ? `Session's changes` : `${basename(first)} (session's changes)`;
-    await showComparisons(plain(title), comparisons, { line: hunk?.line, of: paths.length });
+    await showComparisons(plainLabel(title), comparisons, { line: hunk?.line, of: paths.length });
   }
 
-  /** Keeping a hunk moves the old side; a file with nothing left to keep loses its tab. */
+  /** Accepting a hunk changes the old side of its diff. The tab of a file with nothing left to accept is closed. */
   async refresh(): Promise<void> {
     // A list reads every changed file from disk, so one serves all of a folder's diffs.
     const lists = new Map<string, SessionChanges[]>();
@@ -103,7 +103,7 @@ export function startChanges(services: Services): vscode.Disposable[] {
   const opened = new OpenChanges(services);
   const { view, refresh } = createTree('airlock.changes', () => changeRows(services));
 
-  async function keep({ folder, session, paths, hunk }: ChangeRef): Promise<void> {
+  async function accept({ folder, session, paths, hunk }: ChangeRef): Promise<void> {
     if (hunk) await daemon.request('changes/keepHunk', { folder, session, ...hunk });
     else await daemon.request('changes/keep', { folder, session, paths });
   }
@@ -125,7 +125,7 @@ export function startChanges(services: Services): vscode.Disposable[] {
     daemon.on('changes/changed', refresh),
     daemon.on(
       'changes/changed',
-      coalesced(() => opened.refresh(), daemon.report),
+      coalesced(() => opened.refresh(), daemon.logFailure),
     ),
     workspaces.onDidChange(refresh),
     vscode.workspace.onDidSaveTextDocument(refresh),
@@ -133,9 +133,9 @@ export function startChanges(services: Services): vscode.Disposable[] {
     vscode.window.tabGroups.onDidChangeTabGroups(describeActiveTab),
     ...registerCommands({
       'airlock.openChanges': (ref: ChangeRef) => opened.open(ref),
-      'airlock.keep': keep,
+      'airlock.keep': accept,
       'airlock.revert': revert,
-      'airlock.keepHunk': async () => keep(await opened.hunkAtCursor()),
+      'airlock.keepHunk': async () => accept(await opened.hunkAtCursor()),
       'airlock.revertHunk': async () => revert(await opened.hunkAtCursor()),
     }),
   ];

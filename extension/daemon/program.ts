@@ -1,6 +1,6 @@
 import type * as vscode from 'vscode';
 
-/** How to run the bundled `airlock` command on the editor's own runtime, for a user who has no Node. */
+/** Says how to run the bundled `airlock` command on the editor's own runtime, since the user may have no Node. */
 export function airlockProgram(
   context: vscode.ExtensionContext,
   ...words: string[]

@@ -4,7 +4,7 @@ import * as vscode from 'vscode';
 import { fileNameFor } from '../../server/support/ids';
 import { isWithin } from '../../server/support/paths';
 
-/** The daemon's name for a file of the editor's. */
+/** Returns the path under which the daemon knows a file, which has every link resolved. */
 export function canonicalPath(uri: vscode.Uri): string {
   try {
     return realpathSync.native(uri.fsPath);
@@ -14,20 +14,18 @@ export function canonicalPath(uri: vscode.Uri): string {
   }
 }
 
-const realFolders = new WeakMap<vscode.WorkspaceFolder, string>();
-
-/** The editor's name for a path of the daemon's. They differ where a folder was opened through a link. */
+/** Returns the editor's address for a path from the daemon. The two differ if a folder was opened through a link. */
 export function editorUri(workspace: string, path: string): vscode.Uri {
   const absolute = resolve(workspace, path);
   for (const folder of vscode.workspace.workspaceFolders ?? []) {
-    const real = realFolders.get(folder) ?? canonicalPath(folder.uri);
-    realFolders.set(folder, real);
+    if (isWithin(folder.uri.fsPath, absolute)) break;
+    const real = canonicalPath(folder.uri);
     if (isWithin(real, absolute)) return vscode.Uri.file(join(folder.uri.fsPath, relative(real, absolute)));
   }
   return vscode.Uri.file(absolute);
 }
 
-/** The address of a text that is in no file. Language servers ignore a query, so the authority differs too. */
+/** Makes an address for a text that is in no file. Language servers ignore the query, so the authority is made from it too. */
 export function virtualUri(scheme: string, name: string, query: string): vscode.Uri {
   return vscode.Uri.from({
     scheme,
@@ -41,6 +39,6 @@ export function sameUri(one: vscode.Uri, other: vscode.Uri): boolean {
   return one.toString() === other.toString();
 }
 
-export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
+export function findOpenDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => sameUri(document.uri, uri));
 }

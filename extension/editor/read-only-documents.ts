@@ -3,7 +3,7 @@ import { virtualUri } from './paths';
 
 const SCHEME = 'airlock';
 
-/** Texts to look at: the old side of a diff, a call's details, a planned edit. */
+/** Serves texts that are only for reading, such as the old side of a diff or a planned edit. */
 export class ReadOnlyDocuments implements vscode.Disposable {
   private readonly texts = new Map<string, string>();
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
@@ -27,7 +27,7 @@ export class ReadOnlyDocuments implements vscode.Disposable {
     await vscode.window.showTextDocument(this.put(name, key, text));
   }
 
-  /** The key under which a document was put. */
+  /** Returns the `key` that was given to `put` for this document. */
   keyOf(uri: vscode.Uri): string | undefined {
     return uri.scheme === SCHEME ? uri.query : undefined;
   }

@@ -1,11 +1,17 @@
-/**
- * The rows that a view has been given. The editor drops a click on a row that it is replacing, so a row
- * stays the same object for as long as its id is listed, and only those that differ are drawn again.
- */
+// The editor forgets a view's rows while it redraws them, and a click in that moment is lost. So a view is never
+// redrawn as a whole out of convenience. Its rows are loaded again and compared with those on screen: a row
+// stays the same object for as long as its id is listed, and only the rows that differ are redrawn.
+
+interface RowState<Row> {
+  /** This is unset until the editor has asked for the row's children. */
+  children?: Promise<Row[]>;
+  /** The children of a collapsed row are out of sight, so they are not loaded again. */
+  isCollapsed?: boolean;
+}
+
+/** The rows that one view has given to the editor. */
 export class ShownRows<Row extends { id?: string }> {
-  /** Rows whose children are out of sight, and so are not loaded again. */
-  readonly closed = new WeakSet<Row>();
-  private readonly children = new WeakMap<Row, Promise<Row[]>>();
+  private readonly states = new Map<Row, RowState<Row>>();
 
   constructor(
     private readonly describe: (row: Row) => string,
@@ -13,19 +19,23 @@ export class ShownRows<Row extends { id?: string }> {
   ) {}
 
   childrenOf(parent: Row): Promise<Row[]> {
-    const rows = this.children.get(parent) ?? this.load(parent);
-    this.children.set(parent, rows);
-    return rows;
+    return (this.stateOf(parent).children ??= this.load(parent));
   }
 
-  /** Loads all that is shown beneath `parent` again, and gives the rows to redraw, each with its children. */
+  setCollapsed(row: Row, isCollapsed: boolean): void {
+    this.stateOf(row).isCollapsed = isCollapsed;
+  }
+
+  /** Loads all that is shown beneath `parent` again, and returns the rows to redraw, each with its children. */
   async update(parent: Row): Promise<Row[]> {
-    const before = this.closed.has(parent) ? undefined : await this.children.get(parent);
-    if (!before) return [];
-    const byId = new Map(before.map((row, index) => [row.id ?? index, row]));
+    const state = this.states.get(parent);
+    if (!state?.children || state.isCollapsed) return [];
+    const before = await state.children;
+    const unlisted = new Map(before.map((row, index) => [row.id ?? index, row]));
     const altered = new Set<Row>();
     const rows = (await this.load(parent)).map((fresh, index) => {
-      const row = byId.get(fresh.id ?? index);
+      const row = unlisted.get(fresh.id ?? index);
+      unlisted.delete(fresh.id ?? index);
       if (!row || row === fresh) return fresh;
       if (this.describe(row) !== this.describe(fresh)) {
         altered.add(row);
@@ -33,11 +43,24 @@ export class ShownRows<Row extends { id?: string }> {
       }
       return Object.assign(row, fresh);
     });
-    this.children.set(parent, Promise.resolve(rows));
+    state.children = Promise.resolve(rows);
+    for (const row of unlisted.values()) await this.forget(row);
 
     const below = await Promise.all(rows.map((row) => this.update(row)));
     const isSameList = rows.length === before.length && rows.every((row, index) => row === before[index]);
     if (!isSameList) return [parent];
     return rows.flatMap((row, index) => (altered.has(row) ? [row] : (below[index] ?? [])));
+  }
+
+  private stateOf(row: Row): RowState<Row> {
+    const state = this.states.get(row) ?? {};
+    this.states.set(row, state);
+    return state;
+  }
+
+  private async forget(row: Row): Promise<void> {
+    const children = this.states.get(row)?.children;
+    this.states.delete(row);
+    for (const child of (await children) ?? []) await this.forget(child);
   }
 }

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { count } from '../../server/support/text';
 
-/** The editor loads every file of a tab at once. */
+/** The editor loads every file of a tab at once, so a tab with more would be slow. */
 export const MOST_FILES_IN_A_TAB = 100;
 
 export interface Comparison {
@@ -34,7 +34,7 @@ export async function showComparisons(
     );
 }
 
-/** For each diff, its new side and then its old one. */
+/** Lists a tab's documents. Each diff gives its new side and then its old side. */
 function urisOfTab(tab: vscode.Tab | undefined): vscode.Uri[] {
   const input = tab?.input;
   if (input instanceof vscode.TabInputText) return [input.uri];

@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import { describeError } from '../../server/support/errors';
-import { plain } from '../text/escape';
+import { plainLabel } from '../text/escape';
 import { coalesced } from './refresh';
 import { ShownRows } from './shown-rows';
 
-/** A row of a view. A command that is run on a row is given it, with whatever else it carries. */
+/** A row of a view. A row's buttons pass the row to their command, so it can carry that command's arguments. */
 export interface Row extends vscode.TreeItem {
   children?: () => Row[] | Promise<Row[]>;
 }
@@ -13,8 +13,8 @@ export function icon(name: string, color?: string): vscode.ThemeIcon {
   return new vscode.ThemeIcon(name, color ? new vscode.ThemeColor(color) : undefined);
 }
 
-export function folded(open: boolean): vscode.TreeItemCollapsibleState {
-  return open ? vscode.TreeItemCollapsibleState.Expanded : vscode.TreeItemCollapsibleState.Collapsed;
+export function collapsibleState(isExpanded: boolean): vscode.TreeItemCollapsibleState {
+  return isExpanded ? vscode.TreeItemCollapsibleState.Expanded : vscode.TreeItemCollapsibleState.Collapsed;
 }
 
 function describe(row: Row): string {
@@ -33,7 +33,7 @@ export function createTree(
     try {
       return (await row.children?.()) ?? [];
     } catch (error) {
-      return [{ label: plain(describeError(error)), iconPath: icon('error') }];
+      return [{ label: plainLabel(describeError(error)), iconPath: icon('error') }];
     }
   });
   const changed = new vscode.EventEmitter<Row[] | undefined>();
@@ -49,9 +49,12 @@ export function createTree(
     const stale = view.visible ? await shown.update(root) : [];
     if (stale.length > 0) changed.fire(stale.includes(root) ? undefined : stale);
   }, console.error);
-  // These go with the view.
+  // The view disposes of these listeners.
   view.onDidChangeVisibility(refresh);
-  view.onDidCollapseElement(({ element }) => shown.closed.add(element));
-  view.onDidExpandElement(({ element }) => shown.closed.delete(element) && refresh());
+  view.onDidCollapseElement(({ element }) => shown.setCollapsed(element, true));
+  view.onDidExpandElement(({ element }) => {
+    shown.setCollapsed(element, false);
+    refresh();
+  });
   return { view, refresh };
 }

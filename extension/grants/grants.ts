@@ -2,11 +2,11 @@ import * as vscode from 'vscode';
 import type { Grant } from '../../server/protocol/grants';
 import { markdown, registerCommands, setContext } from '../editor/commands';
 import { coalesced, every } from '../editor/refresh';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { createTree, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plain } from '../text/escape';
+import { codeBlock, markdownText, plainLabel } from '../text/escape';
 import { clockTime, timeLeft } from '../text/words';
-import { breakCommands } from './breaks';
+import { lunchAndPauseCommands } from './lunch-and-pause';
 
 type GrantRow = Row & Pick<Grant, 'id' | 'action' | 'pattern'> & { folder: string };
 
@@ -30,8 +30,8 @@ function grantRow(folder: string, grant: Grant): GrantRow {
     folder,
     action,
     pattern,
-    label: plain(scope),
-    description: plain(`${expires ? timeLeft(expires) : untimed} · ${approver} · ${reason}`),
+    label: plainLabel(scope),
+    description: plainLabel(`${expires ? timeLeft(expires) : untimed} · ${approver} · ${reason}`),
     tooltip: markdown(
       `${codeBlock(scope, 'text')}\n\n${facts.map((fact) => markdownText(fact)).join('  \n')}`,
     ),
@@ -40,7 +40,7 @@ function grantRow(folder: string, grant: Grant): GrantRow {
   };
 }
 
-/** The Grants view, which takes up room only while there are any. */
+/** Starts the Grants view, which is shown only while there are grants. */
 export function startGrants(services: Services): vscode.Disposable[] {
   const { daemon, workspaces } = services;
   let listed: { folder: string; grant: Grant }[] = [];
@@ -51,19 +51,19 @@ export function startGrants(services: Services): vscode.Disposable[] {
     const lists = workspaces.all.map(async ({ folder }) =>
       (await daemon.request('grant/list', { folder })).map((grant) => ({ folder, grant })),
     );
-    // Two worktrees in one window both list what they share.
+    // Two worktrees of one repository list the same lasting grants, so duplicates are removed.
     listed = [...new Map((await Promise.all(lists)).flat().map((one) => [one.grant.id, one])).values()];
     setContext('airlock.hasGrants', listed.length > 0);
     refresh();
-  }, daemon.report);
+  }, daemon.logFailure);
   return [
     view,
     every(20_000, refresh),
-    // Grants, revocations and a session's end belong to no call.
+    // Grants, revocations and the end of a session are the trace events that name no call.
     daemon.on('trace/changed', ({ calls }) => calls.length === 0 && load()),
     workspaces.onDidChange(load),
     ...registerCommands({
-      ...breakCommands(services),
+      ...lunchAndPauseCommands(services),
       'airlock.revokeGrant': ({ id }: GrantRow) => daemon.request('grant/revoke', { id }),
     }),
   ];

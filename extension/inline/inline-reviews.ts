@@ -2,9 +2,9 @@ import * as vscode from 'vscode';
 import { markdown } from '../editor/commands';
 import { sameUri } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
-import type { Services } from '../editor/services';
-import { parseProposalUri, type ReviewRef } from '../reviews/sheet';
-import { plain } from '../text/escape';
+import type { Services } from '../state/services';
+import { parseProposalUri, type ReviewRef } from '../state/sheet';
+import { plainLabel } from '../text/escape';
 import { type Notice, noticesInFile, noticesInProposal } from './notices';
 
 async function noticesFor({ queue, drafts }: Services, document: vscode.TextDocument): Promise<Notice[]> {
@@ -47,7 +47,7 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
     if (line === undefined) thread.range = undefined;
     const ref: ReviewRef = { review: review.id, path };
     return Object.assign(thread, ref, {
-      label: plain(label),
+      label: plainLabel(label),
       canReply: false,
       collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
       contextValue: `${review.files.length > 1 ? 'several' : 'one'}.${uri.scheme === 'file' ? 'file' : 'proposal'}`,
@@ -56,7 +56,7 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
 
   async function render(): Promise<void> {
     const found = vscode.workspace.textDocuments.map((document) =>
-      noticesFor(services, document).catch(daemon.report),
+      noticesFor(services, document).catch(daemon.logFailure),
     );
     const notices = (await Promise.all(found)).flatMap((some) => some ?? []);
     // A thread that stays as it is keeps its place, and stays folded if the person folded it.
@@ -82,7 +82,7 @@ export function startInlineReviews(services: Services): vscode.Disposable[] {
     }
   }
 
-  const refresh = coalesced(render, daemon.report, 50);
+  const refresh = coalesced(render, daemon.logFailure, 50);
   return [
     controller,
     replacedLines,

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { count } from '../../server/support/text';
-import { CALL, type Sheet } from '../reviews/sheet';
+import { CALL, type Sheet } from '../state/sheet';
 import { whyAsked } from '../reviews/summary';
 import { codeBlock, markdownText } from '../text/escape';
 import { type Hunk, hunksBetween, movedLine } from '../text/hunks';

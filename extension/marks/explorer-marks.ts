@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 
 const BATCH_MS = 30;
 const color = new vscode.ThemeColor('list.warningForeground');
@@ -23,7 +23,7 @@ export function startExplorerMarks({ daemon, queue, workspaces }: Services): vsc
       const hidden = delay(BATCH_MS).then(async () => {
         batches.delete(folder);
         return new Set(
-          (await daemon.request('workspace/hidden', { folder, paths }).catch(daemon.report)) ?? [],
+          (await daemon.request('workspace/hidden', { folder, paths }).catch(daemon.logFailure)) ?? [],
         );
       });
       batches.set(folder, (batch = { paths, hidden }));

@@ -3,7 +3,7 @@ import type { LineMark } from '../../server/protocol/changes';
 import { markdown } from '../editor/commands';
 import { canonicalPath } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { commandLink, markdownText } from '../text/escape';
 import { clockTime } from '../text/words';
 
@@ -43,7 +43,7 @@ export function startGutterMarks({ daemon, workspaces, context }: Services): vsc
       editor.setDecorations(style, await marksOf(editor.document));
   }
 
-  const refresh = coalesced(render, daemon.report, 400);
+  const refresh = coalesced(render, daemon.logFailure, 400);
   return [
     style,
     daemon.on('changes/changed', refresh),

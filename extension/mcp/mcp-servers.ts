@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { airlockProgram } from '../daemon/program';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 
-/** Offers `airlock mcp` to the editor's chat, once for each workspace. An untrusted window has none. */
+/** Offers `airlock mcp` to the editor's chat, once for each workspace. An untrusted window knows no workspaces, so it offers none. */
 export function offerMcpServers({ context, workspaces }: Services): vscode.Disposable[] {
   const changed = new vscode.EventEmitter<void>();
   let offered = '[]';

@@ -2,16 +2,16 @@ import * as vscode from 'vscode';
 import type { AnswerResult, ReviewFile } from '../../server/protocol/reviews';
 import { describeError, Refusal } from '../../server/support/errors';
 import { oneLine } from '../../server/support/text';
-import { unsavedDocuments } from '../daemon/unsaved-files';
-import { confirm, mention } from '../editor/commands';
+import { unsavedDocuments } from '../reporting/unsaved-files';
+import { confirm, showBriefStatus } from '../editor/commands';
 import { canonicalPath, editorUri } from '../editor/paths';
-import type { Services } from '../editor/services';
-import { plain } from '../text/escape';
+import type { Services } from '../state/services';
+import { plainLabel } from '../text/escape';
 import { request } from '../text/words';
-import type { Draft } from './drafts';
+import type { Draft } from '../state/drafts';
 import { openReview } from './open-review';
 import { chooseGrants, type Span } from './scopes';
-import { CALL, type ReviewRef } from './sheet';
+import { CALL, type ReviewRef } from '../state/sheet';
 
 /** An answer this soon after the proposal changed was meant for the one before. */
 const TIME_TO_NOTICE_MS = 1000;
@@ -52,9 +52,9 @@ async function send(draft: Draft, done: string, answer: () => Promise<AnswerResu
   });
   if (result.state === 'shown-again') {
     draft.answered = false;
-    void vscode.window.showWarningMessage(plain(`Not approved yet: ${result.why}`, 1000));
+    void vscode.window.showWarningMessage(plainLabel(`Not approved yet: ${result.why}`, 1000));
   } else {
-    mention(`${done}: ${request(draft.review)}`);
+    showBriefStatus(`${done}: ${request(draft.review)}`);
   }
 }
 
@@ -111,8 +111,8 @@ export async function deny(services: Services, ref: ReviewRef): Promise<void> {
   const reason = kept
     ? ''
     : await vscode.window.showInputBox({
-        title: plain(`Deny: ${request(draft.review)}`, 80),
-        prompt: plain(`Tell ${agent} why, or leave this empty.`),
+        title: plainLabel(`Deny: ${request(draft.review)}`, 80),
+        prompt: plainLabel(`Tell ${agent} why, or leave this empty.`),
         placeHolder: 'Reason (optional)',
         ignoreFocusOut: true,
       });

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { Services } from '../editor/services';
-import { plain } from '../text/escape';
+import type { Services } from '../state/services';
+import { plainLabel } from '../text/escape';
 import { headline } from '../text/words';
 
 const QUIET_MS = 10_000;
@@ -22,7 +22,7 @@ export function announceArrivals({ queue, daemon }: Services, view: { visible: b
     if (view.visible || (inView && settings.get('inlineReviews'))) return;
     quietUntil = Date.now() + QUIET_MS;
     const choice = await vscode.window.showInformationMessage(
-      plain(headline(review)),
+      plainLabel(headline(review)),
       'Review',
       'Stop Notifying',
     );
@@ -31,5 +31,5 @@ export function announceArrivals({ queue, daemon }: Services, view: { visible: b
     else if (choice) await settings.update('notifications', false, vscode.ConfigurationTarget.Global);
   }
 
-  return queue.onDidChange(() => announce().catch(daemon.report));
+  return queue.onDidChange(() => announce().catch(daemon.logFailure));
 }

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { Refusal } from '../../server/support/errors';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { MOST_FILES_IN_A_TAB, showComparisons } from '../editor/tabs';
-import { plain } from '../text/escape';
+import { plainLabel } from '../text/escape';
 import { hunkAt, hunksBetween, withoutHunk } from '../text/hunks';
-import { CALL, parseProposalUri, replaceText, type ReviewRef } from './sheet';
+import { CALL, parseProposalUri, replaceText, type ReviewRef } from '../state/sheet';
 
 export async function openReview({ queue, drafts }: Services, ref: ReviewRef): Promise<void> {
   const review = queue.get(ref.review);
@@ -21,7 +21,7 @@ export async function openReview({ queue, drafts }: Services, ref: ReviewRef): P
   }
   const title = second ? `Review: ${review.target}` : `Review: ${basename(first.path)}`;
   await showComparisons(
-    plain(title, 50),
+    plainLabel(title, 50),
     sheets.map((sheet) => ({
       label: sheet.uri('after'),
       before: sheet.uri('before'),

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { sameInEditor } from '../text/hunks';
-import { parseProposalUri, PROPOSAL_SCHEME, type Sheet } from './sheet';
+import { parseProposalUri, PROPOSAL_SCHEME, type Sheet } from '../state/sheet';
 
 /** With a byte-order mark, the editor reads UTF-8 whatever its settings say. */
 function encode(text: string): Uint8Array {

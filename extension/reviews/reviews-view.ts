@@ -6,9 +6,9 @@ import { count } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
 import { editorUri } from '../editor/paths';
 import { every } from '../editor/refresh';
-import type { Services } from '../editor/services';
-import { createTree, folded, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plain, plainFacts } from '../text/escape';
+import type { Services } from '../state/services';
+import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
+import { codeBlock, markdownText, plainLabel, joinedLabel } from '../text/escape';
 import {
   capitalised,
   headline,
@@ -20,7 +20,7 @@ import {
   timeLeft,
 } from '../text/words';
 import { announceArrivals } from './arrivals';
-import { CALL, type ReviewRef } from './sheet';
+import { CALL, type ReviewRef } from '../state/sheet';
 import { whyAsked } from './summary';
 
 const RISK_ICONS: Record<Risk, vscode.ThemeIcon> = {
@@ -31,7 +31,7 @@ const RISK_ICONS: Record<Risk, vscode.ThemeIcon> = {
 };
 
 function fact(iconPath: vscode.ThemeIcon, text: string, more: Row = {}): Row {
-  return { iconPath, label: plain(text), tooltip: markdown(markdownText(text, 4000)), ...more };
+  return { iconPath, label: plainLabel(text), tooltip: markdown(markdownText(text, 4000)), ...more };
 }
 
 function fileRow({ drafts }: Services, review: Review, file: ReviewFile): Row & ReviewRef {
@@ -52,8 +52,8 @@ function fileRow({ drafts }: Services, review: Review, file: ReviewFile): Row & 
   return {
     ...ref,
     id: `${review.id}:${file.path}`,
-    label: plain(basename(file.path)),
-    description: plainFacts(state),
+    label: plainLabel(basename(file.path)),
+    description: joinedLabel(state),
     tooltip: markdown([file.path, ...obstacles(file)].map((line) => markdownText(line)).join('\n\n')),
     resourceUri: editorUri(review.workspace, file.path),
     iconPath: vscode.ThemeIcon.File,
@@ -78,12 +78,12 @@ function detailRows(services: Services, review: Review): Row[] {
       {
         id: `${id}/call`,
         children: () => args,
-        collapsibleState: args.length > 0 ? folded(false) : undefined,
+        collapsibleState: args.length > 0 ? collapsibleState(false) : undefined,
         command: review.editable ? command('airlock.openReview', { review: id, path: CALL }) : undefined,
       },
     ),
     fact(icon('law'), `${capitalised(review.risk)} risk, by ${ruleName(review)}`, {
-      description: plain(review.reason),
+      description: plainLabel(review.reason),
       tooltip: markdown(markdownText(`${review.reason} (${source ?? 'built in'})`)),
       command: command('airlock.showRule', { workspace, rule, source }),
     }),
@@ -98,16 +98,16 @@ function reviewRow(services: Services, review: Review): Row & ReviewRef {
   return {
     review: review.id,
     id: `${review.id}/${review.kept}`,
-    label: plain(capitalised(request(review))),
-    description: plainFacts([review.agent, services.workspaces.nameOf(review.workspace)]),
+    label: plainLabel(capitalised(request(review))),
+    description: joinedLabel([review.agent, services.workspaces.nameOf(review.workspace)]),
     tooltip: markdown(
       `**${markdownText(headline(review))}**\n\n${whyAsked(review, [])}\n\n${args}`,
       'airlock.showRule',
     ),
-    accessibilityInformation: { label: plain(`${headline(review)}, ${review.risk} risk`) },
+    accessibilityInformation: { label: plainLabel(`${headline(review)}, ${review.risk} risk`) },
     iconPath: review.kept ? icon('archive') : RISK_ICONS[review.risk],
     contextValue: review.kept ? 'kept' : review.remember.length > 0 ? 'waiting.rememberable' : 'waiting',
-    collapsibleState: folded(!review.kept),
+    collapsibleState: collapsibleState(!review.kept),
     command: command('airlock.openReview', { review: review.id }),
     children: () => detailRows(services, review),
   };
@@ -122,7 +122,7 @@ export function createReviewsView(services: Services): vscode.Disposable[] {
       label: 'Denied or expired',
       description: `${kept.length} kept`,
       tooltip: 'No agent waits for these. You can still apply them.',
-      collapsibleState: folded(false),
+      collapsibleState: collapsibleState(false),
       children: () => kept.map((review) => reviewRow(services, review)),
     };
     return [

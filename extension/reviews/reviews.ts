@@ -1,15 +1,15 @@
 import * as vscode from 'vscode';
 import { Refusal } from '../../server/support/errors';
-import { mention, registerCommands, setContext } from '../editor/commands';
-import type { Services } from '../editor/services';
+import { showBriefStatus, registerCommands, setContext } from '../editor/commands';
+import type { Services } from '../state/services';
 import { activeTabUris } from '../editor/tabs';
-import { plain } from '../text/escape';
+import { plainLabel } from '../text/escape';
 import { capitalised, request, timeLeft } from '../text/words';
 import { approve, deny } from './answers';
 import { dropHunk, openReview } from './open-review';
 import { serveProposals } from './proposal-files';
 import { createReviewsView } from './reviews-view';
-import { CALL, parseProposalUri, type ReviewRef } from './sheet';
+import { CALL, parseProposalUri, type ReviewRef } from '../state/sheet';
 
 /** A row or an inline review carries its own; a tab's button passes its address; the palette passes nothing. */
 type Subject = ReviewRef | vscode.Uri | undefined;
@@ -24,11 +24,11 @@ async function pickReview({ queue }: Services): Promise<ReviewRef | undefined> {
   if (queue.all.length === 0) throw new Refusal('no review is waiting');
   const items = queue.all.map((review) => ({
     review: review.id,
-    label: plain(capitalised(request(review))),
-    description: plain(
+    label: plainLabel(capitalised(request(review))),
+    description: plainLabel(
       `${review.agent} · ${review.risk} risk · ${review.kept ? 'kept' : timeLeft(review.expires)}`,
     ),
-    detail: plain([...review.warnings, review.reason].join(' ')),
+    detail: plainLabel([...review.warnings, review.reason].join(' ')),
   }));
   return vscode.window.showQuickPick(items, { title: 'Airlock: which review?' });
 }
@@ -47,7 +47,7 @@ function toggleFile({ queue, drafts }: Services): void {
   if (queue.get(place.review).whole) throw new Refusal('these files land together or not at all');
   const skip = !drafts.of(place.review).skipped.has(place.path);
   drafts.setSkipped(place.review, place.path, skip);
-  mention(`${skip ? 'Skipping' : 'Including'} ${place.path}`);
+  showBriefStatus(`${skip ? 'Skipping' : 'Including'} ${place.path}`);
 }
 
 export function startReviews(services: Services): vscode.Disposable[] {

@@ -2,8 +2,8 @@ import * as vscode from 'vscode';
 import type { GrantScope } from '../../server/protocol/decision';
 import type { Approval } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
-import { askTime } from '../editor/times';
-import { plain } from '../text/escape';
+import { pickDuration } from '../editor/duration-picker';
+import { plainLabel } from '../text/escape';
 
 const SPANS = {
   session: { title: 'Approve for this session', until: 'Until the session ends' },
@@ -34,7 +34,7 @@ async function chooseScopes(offered: GrantScope[], span: Span): Promise<GrantSco
       [
         { label: '$(check-all) Approve, and allow all of these', index: -1 },
         ...scopes.map(({ action, pattern }, index) => ({
-          label: plain(pattern),
+          label: plainLabel(pattern),
           description: action,
           index,
         })),
@@ -61,7 +61,7 @@ export async function chooseGrants(
   if (!remember?.length || span === 'session') return remember && { remember };
   const { title } = SPANS[span];
   if (span === 'while') {
-    const lasts = await askTime(title, 'For how long? It also ends with the session.');
+    const lasts = await pickDuration(title, 'For how long? It also ends with the session.');
     return lasts === undefined ? undefined : { remember, lasts };
   }
   const reason = await vscode.window.showInputBox({

@@ -34,7 +34,7 @@ function describe(summary: FreezeSummary): string {
   ].join('\n');
 }
 
-/** What had reached the outside before a freeze, as plain text. */
+/** Describes what had reached the outside before a freeze, as plain text. */
 export function freezeText(summaries: FreezeSummary[]): string {
   const heading = `Froze ${count(summaries.length, 'session')}. What had already reached the outside cannot be taken back.`;
   return `${[heading, ...summaries.map(describe)].join('\n\n')}\n`;

@@ -2,14 +2,14 @@ import * as vscode from 'vscode';
 import { type Action, ACTIONS, type Scope } from '../../server/protocol/decision';
 import { SESSION_VARIABLE } from '../../server/protocol/endpoint';
 import { Refusal } from '../../server/support/errors';
-import type { Services } from '../editor/services';
-import { askTime } from '../editor/times';
-import { plain } from '../text/escape';
+import type { Services } from '../state/services';
+import { pickDuration } from '../editor/duration-picker';
+import { plainLabel } from '../text/escape';
 import { sessionName } from '../text/words';
 
-const asking = { title: 'Start an agent in a scoped session', ignoreFocusOut: true };
+const PICKER_OPTIONS = { title: 'Start an agent in a scoped session', ignoreFocusOut: true };
 
-/** The agents that start in a terminal, with their commands. */
+/** This maps each agent that starts in a terminal to its command. */
 const PROGRAMS: Record<string, string> = {
   'claude-code': 'claude',
   codex: 'codex',
@@ -36,7 +36,7 @@ function describePatterns(action: Action, patterns: string[] | undefined): strin
 
 async function editPatterns(action: Action, patterns: string[]): Promise<string[]> {
   const typed = await vscode.window.showInputBox({
-    ...asking,
+    ...PICKER_OPTIONS,
     title: `Scope: ${action}`,
     value: patterns.join(', '),
     prompt: `Patterns as in a rule, with commas between them, such as: ${EXAMPLES[action]}`,
@@ -53,10 +53,10 @@ async function askScope(folder: string): Promise<{ scope: Scope } | { scopeFile:
     const actions = ACTIONS.map((action) => ({
       action,
       label: action,
-      description: plain(describePatterns(action, scope[action])),
+      description: plainLabel(describePatterns(action, scope[action])),
     }));
     const choice = await vscode.window.showQuickPick([done, ...actions, fromFile], {
-      ...asking,
+      ...PICKER_OPTIONS,
       placeHolder: 'Choose an action to change what the task may touch. The policy holds as well.',
     });
     if (choice === done) return { scope };
@@ -78,10 +78,10 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   const folder = await workspaces.pickFolder();
   if (!folder) return;
   const { agents, policy, workspace } = await daemon.request('workspace/status', { folder });
-  // A scope reaches an agent only through its hooks.
+  // Only its hooks can hold an agent to a scope, so agents without hooks are not offered.
   const choices = agents.flatMap(({ name, title, state, problems }) => {
     const program = PROGRAMS[name];
-    const detail = plain(problems.map(({ message }) => message).join(' '), 1000);
+    const detail = plainLabel(problems.map(({ message }) => message).join(' '), 1000);
     return program && state !== 'not set up'
       ? [{ name, program, label: title, description: state, detail }]
       : [];
@@ -89,18 +89,21 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   if (!policy.governed || choices.length === 0)
     throw new Refusal('no terminal agent is set up here: run "Airlock: Set Up This Folder" first');
 
-  const agent = await vscode.window.showQuickPick(choices, { ...asking, placeHolder: 'Which agent?' });
+  const agent = await vscode.window.showQuickPick(choices, {
+    ...PICKER_OPTIONS,
+    placeHolder: 'Which agent?',
+  });
   if (!agent) return;
   const prompt = "The task's name, which rules and the trace see.";
-  const task = await vscode.window.showInputBox({ ...asking, title: 'Task', prompt });
+  const task = await vscode.window.showInputBox({ ...PICKER_OPTIONS, title: 'Task', prompt });
   const scope = task === undefined ? undefined : await askScope(folder);
-  const lasts = scope && (await askTime(asking.title, 'How long may the session last?'));
+  const lasts = scope && (await pickDuration(PICKER_OPTIONS.title, 'How long may the session last?'));
   if (!lasts) return;
 
   const wanted = { folder, agent: agent.name, task: task?.trim() || undefined, ...scope, lasts };
   const started = await daemon.request('session/start', wanted);
   const terminal = vscode.window.createTerminal({
-    name: plain(sessionName(started), 60),
+    name: plainLabel(sessionName(started), 60),
     cwd: workspace,
     env: { [SESSION_VARIABLE]: started.ticket },
     iconPath: new vscode.ThemeIcon('shield'),
@@ -109,7 +112,7 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   const closing = vscode.window.onDidCloseTerminal((closed) => {
     if (closed !== terminal) return;
     closing.dispose();
-    daemon.request('session/leave', { ticket: started.ticket }).catch(daemon.report);
+    daemon.request('session/leave', { ticket: started.ticket }).catch(daemon.logFailure);
   });
   context.subscriptions.push(closing);
   terminal.sendText(agent.program);

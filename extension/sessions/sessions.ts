@@ -7,24 +7,28 @@ import type { FreezeSummary } from '../../server/protocol/session-messages';
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine } from '../../server/support/text';
 import { airlockProgram } from '../daemon/program';
-import { confirm, mention, registerCommands } from '../editor/commands';
-import type { Services } from '../editor/services';
-import { plain, plainFacts } from '../text/escape';
+import { confirm, showBriefStatus, registerCommands } from '../editor/commands';
+import type { Services } from '../state/services';
+import { plainLabel, joinedLabel } from '../text/escape';
 import { sessionName } from '../text/words';
 import { freezeText } from './freeze-text';
 import { startScopedAgent } from './scoped-agent';
 
-/** A row of the Activity view. The palette and the status bar pass nothing. */
-type Subject = { session?: string } | undefined;
+/** A row of the Activity view passes its session to a command. The palette and the status bar pass nothing. */
+type SessionRow = { session?: string } | undefined;
 type Choice = vscode.QuickPickItem & { session: string };
 
-async function openSessions({ sessions, workspaces }: Services): Promise<(Choice & { frozen: boolean })[]> {
+async function sessionChoices({ sessions, workspaces }: Services): Promise<(Choice & { frozen: boolean })[]> {
   await sessions.load();
   return sessions.all.map((one) => ({
     session: one.session,
     frozen: one.frozen !== null,
-    label: plain(sessionName(one)),
-    description: plainFacts([one.frozen !== null && 'frozen', workspaces.nameOf(one.workspace), one.session]),
+    label: plainLabel(sessionName(one)),
+    description: joinedLabel([
+      one.frozen !== null && 'frozen',
+      workspaces.nameOf(one.workspace),
+      one.session,
+    ]),
   }));
 }
 
@@ -46,25 +50,25 @@ async function exportTraces({ context }: Services, summaries: FreezeSummary[]): 
     }
   }
   void vscode.window.showInformationMessage(
-    plain(`Exported ${count(summaries.length, 'trace')} to ${folder.fsPath}.`, 1000),
+    plainLabel(`Exported ${count(summaries.length, 'trace')} to ${folder.fsPath}.`, 1000),
   );
 }
 
-/** It asks nothing first, since a person who freezes is in a hurry. */
+/** Freezes without a confirmation, because a person who freezes is in a hurry. */
 async function freeze(services: Services, which: { session: string } | { all: true }): Promise<void> {
   const summaries = await services.daemon.request('session/freeze', which);
   const [first] = summaries;
-  if (!first) return mention('No session is open');
+  if (!first) return showBriefStatus('No session is open');
   await services.documents.show('Frozen sessions.txt', first.session, freezeText(summaries));
   const failed = summaries.some(({ problems }) => problems.length > 0);
-  const news = `Froze ${count(summaries.length, 'session')}${failed ? ', but not all could be cleaned up' : ''}.`;
-  if (await vscode.window.showWarningMessage(news, 'Export the Traces…'))
+  const message = `Froze ${count(summaries.length, 'session')}${failed ? ', but not all could be cleaned up' : ''}.`;
+  if (await vscode.window.showWarningMessage(message, 'Export the Traces…'))
     await exportTraces(services, summaries);
 }
 
 async function chooseAndFreeze(services: Services): Promise<void> {
   const all = { label: '$(stop-circle) All sessions', description: 'of every workspace', session: '' };
-  const running = (await openSessions(services)).filter(({ frozen }) => !frozen);
+  const running = (await sessionChoices(services)).filter(({ frozen }) => !frozen);
   const choice = await vscode.window.showQuickPick<Choice>([all, ...running], {
     title: 'Freeze',
     placeHolder: 'Processes stop, connections close, grants end and reviews are denied',
@@ -72,25 +76,25 @@ async function chooseAndFreeze(services: Services): Promise<void> {
   if (choice) await freeze(services, choice === all ? { all: true } : { session: choice.session });
 }
 
-async function end(services: Services, subject: Subject): Promise<void> {
-  const open = await openSessions(services);
+async function end(services: Services, row: SessionRow): Promise<void> {
+  const open = await sessionChoices(services);
   if (open.length === 0) throw new Refusal('no session is open');
-  const choice = subject?.session
-    ? open.find(({ session }) => session === subject.session)
+  const choice = row?.session
+    ? open.find(({ session }) => session === row.session)
     : await vscode.window.showQuickPick(open, { title: 'End which session?' });
   const detail = 'Its processes stop, and its temporary files and grants go. Its trace and its changes stay.';
   if (!choice || !(await confirm(`End the session of ${choice.label}?`, detail, 'End Session'))) return;
   const problems = await services.daemon.request('session/end', { session: choice.session });
   if (problems.length > 0) throw new Refusal(`the teardown failed: ${oneLine(problems.join('; '), 900)}`);
-  mention('The session has ended');
+  showBriefStatus('The session has ended');
 }
 
 export function startSessions(services: Services): vscode.Disposable[] {
   return registerCommands({
-    'airlock.freeze': (subject: Subject) =>
-      subject?.session ? freeze(services, { session: subject.session }) : chooseAndFreeze(services),
+    'airlock.freeze': (row: SessionRow) =>
+      row?.session ? freeze(services, { session: row.session }) : chooseAndFreeze(services),
     'airlock.freezeAll': () => freeze(services, { all: true }),
-    'airlock.endSession': (subject: Subject) => end(services, subject),
+    'airlock.endSession': (row: SessionRow) => end(services, row),
     'airlock.startScopedAgent': () => startScopedAgent(services),
   });
 }

@@ -3,13 +3,13 @@ import * as vscode from 'vscode';
 import type { AgentStatus, SetupPlan } from '../../server/protocol/status';
 import { count } from '../../server/support/text';
 import { type Commands, confirm } from '../editor/commands';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { closeTabs, showComparisons } from '../editor/tabs';
-import { plain } from '../text/escape';
-import { triedAgents } from './hook-trial';
+import { plainLabel } from '../text/escape';
+import { checkAgentHooks } from './hook-check';
 
-const asking = { title: 'Set up Airlock', ignoreFocusOut: true };
-/** A sample that is denied, or that changes nothing, never comes. */
+const PICKER_OPTIONS = { title: 'Set up Airlock', ignoreFocusOut: true };
+/** A sample that is denied or changes nothing never becomes a review, so the wait for it has a limit. */
 const SAMPLE_WAIT_MS = 60_000;
 
 async function askWrite(): Promise<'ask' | 'allow' | undefined> {
@@ -22,11 +22,14 @@ async function askWrite(): Promise<'ask' | 'allow' | undefined> {
     },
   ] as const;
   return (
-    await vscode.window.showQuickPick(choices, { ...asking, placeHolder: 'When an agent edits a file…' })
+    await vscode.window.showQuickPick(choices, {
+      ...PICKER_OPTIONS,
+      placeHolder: 'When an agent edits a file…',
+    })
   )?.write;
 }
 
-/** Those that the person ticks. A machine's only agent needs no question the first time. */
+/** Asks which agents to connect. If the machine has one agent and it is not set up yet, there is nothing to ask. */
 async function askAgents(agents: AgentStatus[]): Promise<string[] | undefined> {
   const [first, second] = agents.filter(({ detected }) => detected);
   if (first?.state === 'not set up' && !second) return [first.name];
@@ -39,21 +42,25 @@ async function askAgents(agents: AgentStatus[]): Promise<string[] | undefined> {
   const placeHolder = first
     ? 'Connect which agents?'
     : 'No agent was found on this machine. Connect any of these?';
-  const chosen = await vscode.window.showQuickPick(items, { ...asking, canPickMany: true, placeHolder });
+  const chosen = await vscode.window.showQuickPick(items, {
+    ...PICKER_OPTIONS,
+    canPickMany: true,
+    placeHolder,
+  });
   return chosen?.map(({ name }) => name);
 }
 
 /** Some agents need a step of the person's own, such as trusting the new hooks. */
-async function nameObstacles(agents: AgentStatus[]): Promise<void> {
+async function showAgentProblems(agents: AgentStatus[]): Promise<void> {
   const obstacles = agents.flatMap(({ title, problems }) =>
     problems.map(({ message }) => `${title}: ${message}`),
   );
   if (obstacles.length === 0) return;
-  if (await vscode.window.showWarningMessage(plain(obstacles.join(' '), 1000), 'Show the Fixes'))
+  if (await vscode.window.showWarningMessage(plainLabel(obstacles.join(' '), 1000), 'Show the Fixes'))
     await vscode.commands.executeCommand('airlock.showStatus');
 }
 
-/** A list does not block the window, so the diffs behind it can be scrolled and read. */
+/** Shows the planned edits and asks whether to write them. It asks with a list, since a dialog would block scrolling. */
 async function showPlan({ documents }: Services, { digest, edits }: SetupPlan): Promise<boolean> {
   const comparisons = edits.map(({ path, before, after }) => {
     const planned = documents.put(path, `${digest}:after`, after);
@@ -62,10 +69,10 @@ async function showPlan({ documents }: Services, { digest, edits }: SetupPlan): 
   await showComparisons('Airlock set-up', comparisons);
   const apply = {
     label: `$(check) Write ${count(edits.length, 'file')}`,
-    detail: plain(edits.map(({ purpose }) => purpose).join(' · '), 1000),
+    detail: plainLabel(edits.map(({ purpose }) => purpose).join(' · '), 1000),
   };
   const choice = await vscode.window.showQuickPick([apply, { label: '$(close) Cancel' }], {
-    ...asking,
+    ...PICKER_OPTIONS,
     placeHolder: 'The open tab shows each edit',
   });
   await closeTabs((uris) => uris.some((uri) => documents.keyOf(uri)?.startsWith(digest)));
@@ -82,20 +89,22 @@ async function setUp(services: Services, folder: string): Promise<void> {
   if (plan.edits.length > 0 && !(await showPlan(services, plan))) return;
   await daemon.request('setup/apply', { folder, write, agents, digest: plan.digest });
   workspaces.refresh();
-  const tried = (await triedAgents(services.context, folder)).filter(({ name }) => agents.includes(name));
+  const tried = (await checkAgentHooks(services.context, folder)).filter(({ name }) => agents.includes(name));
   const failed = tried.find(({ state }) => state === 'not set up');
   if (failed) {
     const causes = failed.problems.slice(0, 1).map(({ message, fix }) => `${message} ${fix}`);
-    void vscode.window.showErrorMessage(plain(`${failed.title} is not set up. ${causes.join('')}`, 1000));
+    void vscode.window.showErrorMessage(
+      plainLabel(`${failed.title} is not set up. ${causes.join('')}`, 1000),
+    );
     return;
   }
   void vscode.window
     .showInformationMessage('Airlock is set up. Restart any agent that is running.', 'Try a Sample Review')
     .then((choice) => choice && vscode.commands.executeCommand('airlock.trySample', folder));
-  nameObstacles(tried).catch(daemon.report);
+  showAgentProblems(tried).catch(daemon.logFailure);
 }
 
-/** The person asked for this review, so it is the one that opens by itself. */
+/** Proposes a sample change. Its review opens by itself, unlike any other, because the person asked for it. */
 async function trySample({ daemon, queue }: Services, folder: string): Promise<void> {
   const earlier = new Set(queue.waiting.map(({ id }) => id));
   const arrival = queue.onDidChange(() => {
@@ -115,20 +124,17 @@ async function removeHooks({ daemon, workspaces }: Services): Promise<void> {
   workspaces.refresh();
   void vscode.window.showInformationMessage(
     files.length > 0
-      ? plain(`Removed the hooks from ${files.join(', ')}.`, 1000)
+      ? plainLabel(`Removed the hooks from ${files.join(', ')}.`, 1000)
       : 'No hooks were installed.',
   );
 }
 
-let walkthroughsLoaded = false;
-
-/** The editor loads walkthroughs when one is first asked for, and shows its own until it has. */
-async function openWalkthrough({ context }: Services): Promise<void> {
+/** The editor loads walkthroughs on first use and shows its own meanwhile, so the first opening may need a second. */
+async function openWalkthrough({ context }: Services, isFirstTime: boolean): Promise<void> {
   const open = (): Thenable<unknown> =>
     vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`);
   await open();
-  if (walkthroughsLoaded) return;
-  walkthroughsLoaded = true;
+  if (!isFirstTime) return;
   await delay(1000);
   const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
   if (!tab || tab.input || tab.label.includes('Airlock')) return;
@@ -137,6 +143,7 @@ async function openWalkthrough({ context }: Services): Promise<void> {
 }
 
 export function setupCommands(services: Services): Commands {
+  let walkthroughOpenings = 0;
   const inFolder =
     (act: (services: Services, folder: string) => Promise<void>) => async (given?: unknown) => {
       const folder = await services.workspaces.pickFolder(given);
@@ -146,6 +153,6 @@ export function setupCommands(services: Services): Commands {
     'airlock.setUp': inFolder(setUp),
     'airlock.trySample': inFolder(trySample),
     'airlock.removeHooks': () => removeHooks(services),
-    'airlock.getStarted': () => openWalkthrough(services),
+    'airlock.getStarted': () => openWalkthrough(services, ++walkthroughOpenings === 1),
   };
 }

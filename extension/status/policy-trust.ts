@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { oneLine } from '../../server/support/text';
-import { confirm, mention } from '../editor/commands';
-import type { Services } from '../editor/services';
+import { confirm, showBriefStatus } from '../editor/commands';
+import type { Services } from '../state/services';
 
 const MOST_LOOSENINGS_IN_A_DIALOG = 15;
 
@@ -13,7 +13,7 @@ export async function trustPolicy(
   const folder = await workspaces.pickFolder(given);
   if (!folder) return;
   const { untrusted } = (await daemon.request('workspace/status', { folder })).policy;
-  if (!untrusted) return mention('The policy is trusted already');
+  if (!untrusted) return showBriefStatus('The policy is trusted already');
   const { digest, loosens } = untrusted;
   const summary = loosens.map((line) => `• ${oneLine(line, 2000)}`).join('\n') || 'It loosens nothing.';
   let trusted: boolean;

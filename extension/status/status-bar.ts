@@ -1,22 +1,22 @@
 import * as vscode from 'vscode';
-import { UNTRUSTED_WINDOW } from '../daemon/daemon-link';
-import { markdown, mention, registerCommands } from '../editor/commands';
-import type { Services } from '../editor/services';
-import { commandLink, markdownText, plain } from '../text/escape';
+import { UNTRUSTED_WINDOW } from '../daemon/daemon-connection';
+import { markdown, showBriefStatus, registerCommands } from '../editor/commands';
+import type { Services } from '../state/services';
+import { commandLink, markdownText, plainLabel } from '../text/escape';
 import { trustPolicy } from './policy-trust';
-import { type Remark, type Standing, standingOf } from './standing';
+import { type StatusLine, type StatusSummary, summarizeStatus } from './status-summary';
 
-const SWITCHES: Remark[] = [
+const SWITCHES: StatusLine[] = [
   { text: 'Stop one session, or all', action: { title: 'Freeze', command: 'airlock.freeze' } },
   { text: 'Let reversible edits land', action: { title: 'Go to lunch', command: 'airlock.startLunch' } },
   { text: 'Step aside for a while', action: { title: 'Pause', command: 'airlock.pause' } },
 ];
 
-function windowStanding({ daemon, workspaces, sessions }: Services): Standing {
-  const only = (label: string, alarming: boolean, remark: Remark): Standing => ({
+function summarizeWindow({ daemon, workspaces, sessions }: Services): StatusSummary {
+  const only = (label: string, needsAttention: boolean, line: StatusLine): StatusSummary => ({
     label,
-    alarming,
-    remarks: [remark],
+    needsAttention,
+    lines: [line],
   });
   if (!vscode.workspace.isTrusted) {
     const action = { title: 'Manage workspace trust', command: 'workbench.trust.manage' };
@@ -30,27 +30,28 @@ function windowStanding({ daemon, workspaces, sessions }: Services): Standing {
       action,
     });
   }
-  if (!daemon.connected) return only('starting', false, { text: 'Connecting to the daemon' });
+  if (!daemon.connected || !workspaces.isLoaded)
+    return only('starting', false, { text: 'Connecting to the daemon' });
 
   const active = workspaces.of(vscode.window.activeTextEditor?.document.uri);
-  const standings = workspaces.all.map((status) => {
+  const summaries = workspaces.all.map((status) => {
     const frozen = sessions.all.filter((one) => one.workspace === status.workspace && one.frozen !== null);
-    return { status, ...standingOf(status, frozen.length) };
+    return { status, ...summarizeStatus(status, frozen.length) };
   });
   const shown =
-    standings.find(({ alarming }) => alarming) ??
-    standings.find(({ icon }) => icon) ??
-    standings.find(({ status }) => status === active) ??
-    standings[0];
+    summaries.find(({ needsAttention }) => needsAttention) ??
+    summaries.find(({ icon }) => icon) ??
+    summaries.find(({ status }) => status === active) ??
+    summaries[0];
   if (!shown) return only('not governed', false, { text: 'Open a project folder to use Airlock' });
-  const remarks = standings.flatMap(({ status, remarks }) => {
+  const lines = summaries.flatMap(({ status, lines }) => {
     const name = workspaces.nameOf(status.workspace);
-    return remarks.map((remark) => ({ ...remark, text: name ? `${name}: ${remark.text}` : remark.text }));
+    return lines.map((line) => ({ ...line, text: name ? `${name}: ${line.text}` : line.text }));
   });
-  return { ...shown, remarks: [...remarks, ...SWITCHES] };
+  return { ...shown, lines: [...lines, ...SWITCHES] };
 }
 
-function remarkMarkdown({ text, detail, action }: Remark): string {
+function lineMarkdown({ text, detail, action }: StatusLine): string {
   const link = action && commandLink(action.title, action.command, action.argument);
   return [`**${markdownText(text.trim())}**`, detail && markdownText(detail), link]
     .filter(Boolean)
@@ -58,10 +59,10 @@ function remarkMarkdown({ text, detail, action }: Remark): string {
 }
 
 async function showStatus(services: Services): Promise<void> {
-  const items = windowStanding(services).remarks.map(({ text, detail, action }) => ({
-    label: plain(text),
+  const items = summarizeWindow(services).lines.map(({ text, detail, action }) => ({
+    label: plainLabel(text),
     description: action && `$(arrow-right) ${action.title}`,
-    detail: detail && plain(detail, 1000),
+    detail: detail && plainLabel(detail, 1000),
     action,
   }));
   const action = (await vscode.window.showQuickPick(items, { title: 'Airlock', matchOnDescription: true }))
@@ -75,17 +76,22 @@ export function startStatusBar(services: Services): vscode.Disposable[] {
   item.name = 'Airlock';
 
   function render(): void {
-    const { label, alarming, remarks, icon = alarming ? 'warning' : 'shield' } = windowStanding(services);
+    const {
+      label,
+      needsAttention,
+      lines,
+      icon = needsAttention ? 'warning' : 'shield',
+    } = summarizeWindow(services);
     const waiting = queue.waiting.length;
     const text = `Airlock: ${label}${waiting > 0 ? ` · ${waiting} waiting` : ''}`;
     item.text = `$(${icon}) ${text}`;
     item.accessibilityInformation = { label: text, role: 'button' };
     item.backgroundColor =
-      alarming || waiting > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+      needsAttention || waiting > 0 ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
     item.command = waiting > 0 ? 'airlock.openNextReview' : 'airlock.showStatus';
     item.tooltip = markdown(
-      remarks.map(remarkMarkdown).join('\n\n'),
-      ...remarks.flatMap(({ action }) => action?.command ?? []),
+      lines.map(lineMarkdown).join('\n\n'),
+      ...lines.flatMap(({ action }) => action?.command ?? []),
     );
   }
 
@@ -97,7 +103,7 @@ export function startStatusBar(services: Services): vscode.Disposable[] {
     workspaces.onDidChange(render),
     services.sessions.onDidChange(render),
     vscode.window.onDidChangeActiveTextEditor(render),
-    // A fix that raises the level is made outside the editor.
+    // A fix that raises the level is made outside the editor, so the status is read again when the person returns.
     vscode.window.onDidChangeWindowState(({ focused }) => focused && workspaces.refresh()),
     ...registerCommands({
       'airlock.showStatus': () => showStatus(services),
@@ -105,7 +111,7 @@ export function startStatusBar(services: Services): vscode.Disposable[] {
       'airlock.trustPolicy': (folder?: string) => trustPolicy(services, folder),
       'airlock.copyFix': async (fix: string) => {
         await vscode.env.clipboard.writeText(fix);
-        mention('Copied');
+        showBriefStatus('Copied');
       },
     }),
   ];

@@ -1,16 +1,16 @@
 import { oneLine, visible } from '../../server/support/text';
 
-/** For labels, notifications and the status bar, which would make an icon of `$(x)` and a link of `[x](y)`. */
-export function plain(text: string, length?: number): string {
+/** Escapes text for labels, notifications and the status bar, which would make an icon of `$(x)` and a link of `[x](y)`. */
+export function plainLabel(text: string, length?: number): string {
   return oneLine(text, length).replace(/([$\]])\(/g, '$1\u200b(');
 }
 
-/** The facts that there are, as one `plain` line. */
-export function plainFacts(facts: (string | false | 0 | null | undefined)[]): string {
-  return plain(facts.filter(Boolean).join(' · '));
+/** Joins the facts that are present into one escaped label. */
+export function joinedLabel(facts: (string | false | 0 | null | undefined)[]): string {
+  return plainLabel(facts.filter(Boolean).join(' · '));
 }
 
-/** One line of Markdown that shows as exactly this text. */
+/** Returns one line of Markdown that shows as exactly this text. */
 export function markdownText(text: string, length = 1000): string {
   return oneLine(text, length).replace(/[!-/:-@[-`{-~]/g, '\\$&');
 }

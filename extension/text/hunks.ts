@@ -11,7 +11,7 @@ export interface Hunk {
 
 const DIFF_TIMEOUT_MS = 300;
 
-/** The lines as an editor holds them: no byte-order mark and no line endings. */
+/** Splits a text into lines as an editor holds them, with no byte-order mark and no line endings. */
 function editorLines(text: string): string[] {
   return text.replace(/^\uFEFF/, '').split(/\r\n|\r|\n/);
 }
@@ -41,7 +41,7 @@ export function hunksBetween(before: string, after: string): Hunk[] {
   return hunks;
 }
 
-/** The hunk at a line of the new text. One that only removes is found from the lines on both sides of it. */
+/** Finds the hunk at a line of the new text. One that only removes is found from the lines on both sides of it. */
 export function hunkAt(hunks: Hunk[], line: number): Hunk | undefined {
   return (
     hunks.find(({ newStart, added }) => line >= newStart && line < newStart + Math.max(added.length, 1)) ??
@@ -54,7 +54,7 @@ export function withoutHunk(after: string, { newStart, added, removed }: Hunk): 
   return [...lines.slice(0, newStart), ...removed, ...lines.slice(newStart + added.length)].join('\n');
 }
 
-/** Where a line of the old text is in the new one. */
+/** Finds where a line of the old text is in the new one. */
 export function movedLine(hunks: Hunk[], line: number): number {
   const hunk = hunks.findLast(({ oldStart }) => oldStart <= line);
   if (!hunk) return line;

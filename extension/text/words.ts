@@ -15,7 +15,7 @@ const ACTION_VERBS = {
   delegate: 'delegate to',
 };
 
-/** A target, without the workspace's own path where it is a file in it. */
+/** Returns a call's target. A file in the workspace is named relative to it. */
 export function shortTarget(
   workspace: string,
   { action, target }: Pick<Review, 'action' | 'target'>,
@@ -24,7 +24,7 @@ export function shortTarget(
   return relative(workspace, target) || '.';
 }
 
-/** A folder's name, with as many of its parents as tell it from the others. */
+/** Returns a folder's name, with as many of its parents as tell it from the others. */
 export function folderName(folder: string, all: string[]): string {
   const parts = folder.split(sep);
   const endings = parts.map((_, index) => parts.slice(index).join(sep));

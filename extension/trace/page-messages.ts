@@ -12,12 +12,12 @@ export interface Destination {
 /** The page names no folder: the panel adds its own to each request. */
 export type FromPage =
   | { type: 'ready' }
-  | { type: 'request'; id: number; method: TraceMethod; params: object }
+  | { type: 'request'; id: string; method: TraceMethod; params: object }
   | { type: 'rule'; source: string }
   | { type: 'undo' | 'redo'; session: string; call: string };
 
 export type ToPage =
-  | { type: 'reply'; id: number; result?: unknown; error?: string }
+  | { type: 'reply'; id: string; result?: unknown; error?: string }
   | ({ type: 'show' } & Destination)
   /** Traces have new events, or the daemon is back. */
   | { type: 'changed'; sessions: string[] | null; calls: string[] };

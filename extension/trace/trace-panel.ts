@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { describeError } from '../../server/support/errors';
 import { coalesced } from '../editor/refresh';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { pageHtml } from './page-html';
 import type { Destination, FromPage, ToPage } from './page-messages';
 
@@ -25,7 +25,7 @@ export class TracePanel {
     // Following a link to a rule hides the panel, and the person expects to find it as they left it.
     const options = { enableScripts: true, localResourceRoots: [dist], retainContextWhenHidden: true };
     this.panel = vscode.window.createWebviewPanel('airlock.trace', title, vscode.ViewColumn.Active, options);
-    this.flush = coalesced(() => this.sendChanges(), services.daemon.report, REFRESH_MS);
+    this.flush = coalesced(() => this.sendChanges(), services.daemon.logFailure, REFRESH_MS);
 
     const { webview } = this.panel;
     webview.html = pageHtml(webview.asWebviewUri(vscode.Uri.joinPath(dist, 'trace.js')).toString());
@@ -46,7 +46,7 @@ export class TracePanel {
     this.post({ type: 'show', ...destination });
   }
 
-  /** A hidden panel is told later, so that it costs the daemon nothing. */
+  /** Notes new events. A hidden panel hears of them only when it is shown, so that it costs the daemon nothing. */
   changed(session: string, calls: string[]): void {
     this.sessions.add(session);
     for (const call of calls) this.calls.add(call);

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { registerCommands } from '../editor/commands';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 import { AlertStatus } from './alert-status';
 import type { Destination } from './page-messages';
 import { TracePanel } from './trace-panel';
@@ -34,7 +34,7 @@ export function startTrace(services: Services): vscode.Disposable[] {
     ...registerCommands({
       'airlock.showTrace': show,
       'airlock.showCall': show,
-      'airlock.showAlerts': () => show({ ...alerts.take(), alerts: true }),
+      'airlock.showAlerts': () => show({ ...alerts.takeNewest(), alerts: true }),
     }),
   ];
 }

@@ -123,7 +123,7 @@ describe('writing a policy', () => {
     await ui.page.getByRole('button', { name: 'Add to the Policy' }).click();
     await ui.line('docs.example.com:443').waitFor();
 
-    await ui.row('Activity', 'notes/a.md').click({ button: 'right' });
+    await (await ui.stillRow('Activity', 'notes/a.md')).click({ button: 'right' });
     await ui.page.getByRole('menuitem', { name: 'Make This a Rule' }).hover();
     await ui.page.keyboard.press('Enter');
     await ui.pick('no grant lifts it');

@@ -42,7 +42,7 @@ async function prepare(world) {
 // Each scenario writes files of its own, and leaves no review waiting.
 describe('a governed workspace, in a window with a second folder', () => {
   const files = { '.airlock/policy.yaml': policy, '.env': 'KEY=decoy\n' };
-  const window = useWindow(files, prepare, { independent: true });
+  const window = useWindow(files, prepare);
 
   editScenarios(window);
   commandScenarios(window);

@@ -5,7 +5,7 @@ import { dateAndTime } from '../../../server/trace-view/wording';
 import { count, oneLine } from '../../../server/support/text';
 import type { Destination } from '../page-messages';
 import { Problem } from './controls';
-import { ask, tell, useChanges, useLoaded, useMessages } from './host';
+import { askDaemon, postToPanel, useChanges, useLoaded, useMessages } from './host';
 import { SessionView } from './session-view';
 
 const MOST_SESSIONS = 100;
@@ -26,11 +26,11 @@ function describeSession({ started, agent, task, counts, ended }: TracedSession)
 export function App(): VNode | null {
   const [destination, setDestination] = useState<Destination>();
   useMessages((message) => message.type === 'show' && setDestination(message));
-  useLayoutEffect(() => tell({ type: 'ready' }), []);
+  useLayoutEffect(() => postToPanel({ type: 'ready' }), []);
 
   const changes = useChanges(() => true);
   const { data: sessions, error } = useLoaded(
-    () => ask('trace/sessions', { limit: MOST_SESSIONS }),
+    () => askDaemon('trace/sessions', { limit: MOST_SESSIONS }),
     [changes],
   );
   // Once a session is shown it stays, although another may become the last active one.

@@ -5,41 +5,39 @@ import type { FromPage, ToPage, TraceMethod } from '../page-messages';
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
 
+// The editor hands out its API only once to a page.
 const editor = acquireVsCodeApi();
-const listeners = new Set<(message: ToPage) => void>();
-let requests = 0;
 
-window.addEventListener('message', ({ data }: MessageEvent<ToPage>) => {
-  for (const listener of listeners) listener(data);
-});
+export const postToPanel = (message: FromPage): void => editor.postMessage(message);
 
-export const tell = (message: FromPage): void => editor.postMessage(message);
+/** Calls `listener` with each message from the panel, until the returned function is called. */
+function listen(listener: (message: ToPage) => void): () => void {
+  const onMessage = ({ data }: MessageEvent<ToPage>): void => listener(data);
+  window.addEventListener('message', onMessage);
+  return () => window.removeEventListener('message', onMessage);
+}
 
-export function ask<M extends TraceMethod>(
+export function askDaemon<M extends TraceMethod>(
   method: M,
   params: Omit<ParamsOf<M>, 'folder'>,
 ): Promise<ResultOf<M>> {
-  const id = ++requests;
+  const id = crypto.getRandomValues(new Uint32Array(2)).join('-');
   return new Promise((resolve, reject) => {
-    const listener = (message: ToPage): void => {
+    const stopListening = listen((message) => {
       if (message.type !== 'reply' || message.id !== id) return;
-      listeners.delete(listener);
+      stopListening();
       if (message.error === undefined) resolve(message.result as ResultOf<M>);
       else reject(new Error(message.error));
-    };
-    listeners.add(listener);
-    tell({ type: 'request', id, method, params });
+    });
+    postToPanel({ type: 'request', id, method, params });
   });
 }
 
 export function useMessages(listener: (message: ToPage) => void): void {
-  useLayoutEffect(() => {
-    listeners.add(listener);
-    return () => listeners.delete(listener);
-  });
+  useLayoutEffect(() => listen(listener));
 }
 
-/** A number that rises with each change that `matters`. */
+/** Returns a number that rises with each change that `matters`. */
 export function useChanges(matters: (change: Extract<ToPage, { type: 'changed' }>) => boolean): number {
   const [changes, setChanges] = useState(0);
   useMessages((message) => {
@@ -49,7 +47,7 @@ export function useChanges(matters: (change: Extract<ToPage, { type: 'changed' }
   return changes;
 }
 
-/** A number that rises each second while `running`. */
+/** Returns a number that rises each second while `running`. */
 export function useSeconds(running: boolean): number {
   const [seconds, setSeconds] = useState(0);
   useEffect(() => {
@@ -68,22 +66,22 @@ export interface Loaded<T> {
 /** Loads again whenever the inputs change, one load at a time, and keeps the last result meanwhile. */
 export function useLoaded<T>(load: () => Promise<T> | T, inputs: unknown[]): Loaded<T> {
   const [loaded, setLoaded] = useState<Loaded<T>>({});
-  const turn = useRef<{ next?: typeof load; busy: boolean }>({ busy: false }).current;
+  const queue = useRef<{ next?: typeof load; busy: boolean }>({ busy: false }).current;
   const work = async (): Promise<void> => {
-    turn.busy = true;
-    for (let next; (next = turn.next);) {
-      turn.next = undefined;
+    queue.busy = true;
+    for (let next; (next = queue.next);) {
+      queue.next = undefined;
       try {
         setLoaded({ data: await next() });
       } catch (error) {
         setLoaded(({ data }) => ({ data, error: describeError(error) }));
       }
     }
-    turn.busy = false;
+    queue.busy = false;
   };
   useLayoutEffect(() => {
-    turn.next = load;
-    if (!turn.busy) void work();
+    queue.next = load;
+    if (!queue.busy) void work();
   }, inputs);
   return loaded;
 }

@@ -4,7 +4,7 @@ import type { TraceRow } from '../../../server/protocol/trace-panel';
 import { CallLine, NoticeLine } from '../../../server/trace-view/call-view';
 import { clockTime } from '../../../server/trace-view/wording';
 import { oneLine } from '../../../server/support/text';
-import { ask, useLoaded } from './host';
+import { askDaemon, useLoaded } from './host';
 import { ROW_HEIGHT, useVirtualizer } from './virtualizer';
 
 /** Rows are loaded in blocks of this many, with a block to spare on each side. */
@@ -34,7 +34,7 @@ interface Props {
   changes: number;
   total: number;
   lanes: { name: string }[];
-  /** The rows to list; null for all. */
+  /** These are the numbers of the rows that pass the filter, or null if there is no filter. */
   numbers: number[] | null;
   selected: number | null;
   select: (row: number) => void;
@@ -57,7 +57,7 @@ export function RowList(props: Props): VNode {
   const end = Math.min(total, (Math.floor((items.at(-1)?.index ?? 0) / BLOCK) + 2) * BLOCK);
   const { data: loaded, error } = useLoaded(async () => {
     const wanted = Array.from({ length: end - first }, (_, index) => numberAt(first + index));
-    return new Map((await ask('trace/rows', { session, rows: wanted })).map((row) => [row.row, row]));
+    return new Map((await askDaemon('trace/rows', { session, rows: wanted })).map((row) => [row.row, row]));
   }, [first, end, numbers, changes]);
 
   useLayoutEffect(() => {
@@ -65,7 +65,7 @@ export function RowList(props: Props): VNode {
     if (!list || position < 0) return;
     const top = position * ROW_HEIGHT;
     const nearest = Math.max(top + ROW_HEIGHT - list.clientHeight, Math.min(top, list.scrollTop));
-    // A step keeps the view steady. A jump puts the row among its neighbours.
+    // A move to a nearby row scrolls as little as possible. A move to a distant row centres it.
     list.scrollTop =
       Math.abs(nearest - list.scrollTop) > 2 * ROW_HEIGHT ? top - list.clientHeight / 2 : nearest;
     lastTop.current = list.scrollTop;

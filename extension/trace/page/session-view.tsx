@@ -7,18 +7,18 @@ import { alertHeading } from '../../../server/trace-view/wording';
 import { describeError } from '../../../server/support/errors';
 import type { Destination } from '../page-messages';
 import { Filters, Problem } from './controls';
-import { ask, type Loaded, useChanges, useLoaded, useSeconds } from './host';
+import { askDaemon, type Loaded, useChanges, useLoaded, useSeconds } from './host';
 import { RowList } from './row-list';
 import { Side, type Tab } from './side';
 
-/** What is behind the selected row, loaded again only when that call has new events. */
+/** Loads the selected row's details, and loads them again only when its call has new events. */
 function useEntry(session: string, row: number | null): Loaded<TraceEntry | null> {
   const changes = useChanges(
     ({ calls }) =>
       loaded.data?.kind !== 'call' || loaded.data.row !== row || calls.includes(loaded.data.call.id),
   );
   const loaded: Loaded<TraceEntry | null> = useLoaded(
-    () => (row === null ? null : ask('trace/entry', { session, row })),
+    () => (row === null ? null : askDaemon('trace/entry', { session, row })),
     [row, changes],
   );
   return loaded;
@@ -33,7 +33,7 @@ interface Props {
 /** One selection ties the timeline, the list and the details together. */
 export function SessionView({ session, destination, picker }: Props): VNode {
   const [filter, setFilter] = useState<RowFilter>({});
-  /** A row, or whichever is the newest. Undefined until the session has been looked at. */
+  /** The choice is one row, or always the newest row. It is undefined until the overview has loaded. */
   const [choice, setChoice] = useState<number | 'newest' | null>();
   const [tab, setTab] = useState<Tab>('Details');
   const [waiting, setWaiting] = useState(false);
@@ -41,10 +41,13 @@ export function SessionView({ session, destination, picker }: Props): VNode {
 
   const changes = useChanges(({ sessions }) => sessions?.includes(session) ?? true);
   const seconds = useSeconds(waiting);
-  const { data: overview, error } = useLoaded(() => ask('trace/overview', { session }), [changes, seconds]);
+  const { data: overview, error } = useLoaded(
+    () => askDaemon('trace/overview', { session }),
+    [changes, seconds],
+  );
   const filtered = Object.values(filter).some(Boolean);
   const found = useLoaded(
-    () => (filtered ? ask('trace/find', { session, filter }) : null),
+    () => (filtered ? askDaemon('trace/find', { session, filter }) : null),
     [filter, changes],
   );
   const numbers = (filtered && found.data) || null;
@@ -63,7 +66,9 @@ export function SessionView({ session, destination, picker }: Props): VNode {
     select(row);
   };
   const showCall = (call: string): void => {
-    ask('trace/locate', { session, call }).then(reveal, (failure) => setProblem(describeError(failure)));
+    askDaemon('trace/locate', { session, call }).then(reveal, (failure) =>
+      setProblem(describeError(failure)),
+    );
   };
 
   useLayoutEffect(() => {
@@ -72,7 +77,7 @@ export function SessionView({ session, destination, picker }: Props): VNode {
   }, [destination]);
   useLayoutEffect(() => {
     if (!overview) return;
-    // A wait that is still going on reaches past the last event, and grows.
+    // While a call waits for a person, its bar on the timeline grows, so the overview is loaded each second.
     setWaiting(overview.timeline.to > Date.parse(overview.session.updated));
     if (choice !== undefined || destination.call) return;
     setChoice(overview.live ? 'newest' : (overview.firstProblem ?? (overview.rows > 0 ? 0 : null)));

@@ -6,7 +6,7 @@ import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/trace-vie
 import { oneLine } from '../../../server/support/text';
 import { canBeUndone } from '../file-changes';
 import { Link, Problem } from './controls';
-import { ask, type Loaded, tell, useLoaded } from './host';
+import { askDaemon, type Loaded, postToPanel, useLoaded } from './host';
 
 const TABS = ['Details', 'Alerts', 'Files', 'Hosts'] as const;
 export type Tab = (typeof TABS)[number];
@@ -52,16 +52,20 @@ function CallDetailsView({ call, showCall }: CallProps): VNode {
           <span class="target">{label}</span>
         </h2>
         {canBeUndone(call) && (
-          <button onClick={() => tell({ type: 'undo', session: call.session, call: call.id })}>Undo</button>
+          <button onClick={() => postToPanel({ type: 'undo', session: call.session, call: call.id })}>
+            Undo
+          </button>
         )}
         {call.undone && (
-          <button onClick={() => tell({ type: 'redo', session: call.session, call: call.id })}>Redo</button>
+          <button onClick={() => postToPanel({ type: 'redo', session: call.session, call: call.id })}>
+            Redo
+          </button>
         )}
       </div>
       <Origin call={call} showCall={showCall} />
       <CallView
         call={call}
-        link={(source) => <Link text={source} open={() => tell({ type: 'rule', source })} />}
+        link={(source) => <Link text={source} open={() => postToPanel({ type: 'rule', source })} />}
       />
     </>
   );
@@ -95,7 +99,7 @@ function Alerts({ overview: { alerts }, showCall }: Props): VNode {
 
 function TouchedView({ overview, changes, tab, setFilter }: Props): VNode {
   const { session } = overview.session;
-  const { data, error } = useLoaded(() => ask('trace/touched', { session }), [changes]);
+  const { data, error } = useLoaded(() => askDaemon('trace/touched', { session }), [changes]);
   if (error) return <Problem error={error} />;
   if (!data) return <p class="dim">Counting…</p>;
   const [touched, field] = tab === 'Files' ? [data.files, 'path'] : [data.hosts, 'host'];

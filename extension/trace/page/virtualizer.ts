@@ -2,12 +2,12 @@ import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } 
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useReducer, useState } from 'preact/hooks';
 
-/** As `.row` has it in the styles. */
+/** This must equal the height of `.row` in the styles. */
 export const ROW_HEIGHT = 24;
 
 const estimateSize = (): number => ROW_HEIGHT;
 
-/** Which of `count` rows are in sight in the scrolling element. */
+/** Works out which of `count` rows are in sight in the scrolling element. */
 export function useVirtualizer(
   element: RefObject<HTMLElement | null>,
   count: number,

@@ -19,7 +19,7 @@ export function afterwardsScenarios(window) {
       await ui.hover.getByText('Show call-').click();
       await expectText(ui.trace.getByRole('tabpanel')).toContain('s/old/new/');
 
-      await ui.row('Changes', 'plan.txt').click();
+      await ui.clickRow('Changes', 'plan.txt');
       await ui.line('new bottom', ui.proposal).click();
       await ui.screenshot('changes');
       await ui.tabAction('Revert the Hunk at the Cursor');
@@ -35,19 +35,22 @@ export function afterwardsScenarios(window) {
       await ui.showAirlock();
       const [reverted, undone] = ['reverted.txt', 'undone.txt'];
       await world.airlock(['run', '--', 'sh', '-c', `mkdir -p notes; echo x > notes/${reverted}`]);
-      await ui.confirmedRowAction('Changes', reverted, 'Revert', 'Revert');
+      await ui.rowAction('Changes', reverted, 'Revert');
+      await ui.confirm('Revert');
       await expect.poll(() => world.exists(`notes/${reverted}`)).toBe(false);
 
       await world.airlock(['run', '--', 'sh', '-c', `mkdir -p notes; echo x > notes/${undone}`]);
       expect(world.exists(`notes/${undone}`)).toBe(true);
-      await ui.confirmedRowAction('Activity', undone, "Undo a Call's Changes", 'Undo');
+      await ui.rowAction('Activity', undone, "Undo a Call's Changes");
+      await ui.confirm('Undo');
       await expect.poll(() => world.exists(`notes/${undone}`)).toBe(false);
       const row = ui.row('Activity', undone);
       await expectText(row).toContain('undone · ');
       await row.hover();
       await expectCount(row.getByRole('button', { name: 'Show Diff' })).toBe(1);
       await expectCount(row.getByRole('button', { name: 'Undo' })).toBe(0);
-      await ui.confirmedRowAction('Activity', undone, "Redo a Call's Changes", 'Redo');
+      await ui.rowAction('Activity', undone, "Redo a Call's Changes");
+      await ui.confirm('Redo');
       await expect.poll(() => world.exists(`notes/${undone}`)).toBe(true);
     });
 
@@ -62,7 +65,8 @@ export function afterwardsScenarios(window) {
         'mkdir -p notes; echo x | tee notes/first.txt notes/1.txt',
       ]);
       await world.airlock(['run', '--', 'sh', '-c', 'echo x > notes/second.txt']);
-      await ui.confirmedRowAction('Changes', 'second.txt', 'Revert', 'Revert');
+      await ui.rowAction('Changes', 'second.txt', 'Revert');
+      await ui.confirm('Revert');
       await expect.poll(() => world.exists('notes/second.txt')).toBe(false);
       await ui.command("Airlock: Undo a Call's Changes");
       await ui.pick(world.workspace);

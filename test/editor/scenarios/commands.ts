@@ -14,11 +14,11 @@ export function commandScenarios(window) {
       world.write({ 'a.txt': 'old top\n1\n2\n3\nold bottom\n', 'b.txt': 'old\n', 'c.txt': 'old\n' });
       const run = world.airlock(['run', '--', 'sh', '-c', 'sed -i s/old/new/ a.txt b.txt c.txt']);
       await ui.showAirlock();
-      await ui.row('Reviews', 'Change 3 files').click();
+      await ui.clickRow('Reviews', 'Change 3 files');
       await expectText(ui.tabs).toContain('(3 files)');
       expect(await ui.tabs.count()).toBe(1);
 
-      const toggle = (name) => ui.row('Reviews', name).getByRole('checkbox').click();
+      const toggle = async (name) => (await ui.stillRow('Reviews', name)).getByRole('checkbox').click();
       await toggle(/^b\.txt/);
       await expectText(ui.row('Reviews', /^b\.txt/)).toContain('skipped');
       await ui.line('new bottom', ui.proposal).click();
@@ -72,7 +72,7 @@ export function commandScenarios(window) {
         'head -c 5000000 /dev/zero > photo.png; head -c 2100000 /dev/zero | tr "\\0" 1 > big.json';
       const run = world.airlock(['run', '--', 'sh', '-c', script]);
       await ui.showAirlock();
-      await ui.row('Reviews', 'Change 2 files').click();
+      await ui.clickRow('Reviews', 'Change 2 files');
       await expectText(ui.proposal).toContain('2,100,000 bytes');
       await expectText(ui.proposal).toContain('5,000,000 bytes');
       await expectText(ui.proposal).toContain(
@@ -95,7 +95,7 @@ export function commandScenarios(window) {
       });
       const hook = world.airlock(['hook', 'claude-code'], { input });
       await ui.showAirlock();
-      await ui.row('Reviews', 'Use tracker/create').click();
+      await ui.clickRow('Reviews', 'Use tracker/create');
       await ui.retype(ui.line('Rough'), 'title: Polished');
       await ui.tabAction('Approve');
       await expectText(ui.notifications).toContain('not valid JSON');
@@ -108,7 +108,7 @@ export function commandScenarios(window) {
       const { world, ui } = window;
       const run = world.airlock(['run', '--', 'echo', 'announce', 'everywhere']);
       await ui.showAirlock();
-      await ui.row('Reviews', 'Run echo announce').click();
+      await ui.clickRow('Reviews', 'Run echo announce');
       await expectText(ui.inline).toContain('announcements');
       await ui.retype(ui.line('everywhere'), 'echo announce quietly');
       await ui.screenshot('command');

@@ -75,7 +75,7 @@ export function editScenarios(window) {
       await expectText(ui.tabs).toBe('cart.js');
       await expectCount(ui.inline).toBe(0);
 
-      await ui.row('Activity', 'write src/cart.js').click();
+      await ui.clickRow('Activity', 'write src/cart.js');
       await expectText(ui.trace.getByRole('tabpanel')).toMatch(/modified by [^]*linePrice/);
       await ui.rowAction('Activity', 'write src/cart.js', 'Go to Rule');
       await expectText(ui.page.locator('.statusbar')).toContain('Ln 4,');
@@ -98,7 +98,7 @@ export function editScenarios(window) {
       await expectCount(ui.tabs).toBe(0);
 
       await ui.showAirlock();
-      await ui.row('Reviews', 'Denied or expired').click();
+      await ui.clickRow('Reviews', 'Denied or expired');
       await ui.rowAction('Reviews', `Create [x]`, 'Approve');
       await expect.poll(() => world.exists(name) && world.read(name)).toBe('hello\n');
     });
@@ -172,7 +172,7 @@ export function editScenarios(window) {
       world.write({ 'dos.txt': windows(lines) });
       const agent = runClaudeCode(world, edit(world, 'dos.txt', 'six', 'n=5'));
       await ui.showAirlock();
-      await ui.row('Reviews', 'Change dos.txt').click();
+      await ui.clickRow('Reviews', 'Change dos.txt');
       await ui.retype(ui.line('n=5', ui.proposal), 'n=7');
 
       world.write({ 'dos.txt': windows(lines.replace('one', 'saved meanwhile')) });
@@ -190,7 +190,7 @@ export function editScenarios(window) {
       const { world, ui } = window;
       const agent = runClaudeCode(world, [write(world, 'reload.txt', 'proposed\n')]);
       await ui.showAirlock();
-      await ui.row('Reviews', 'Create reload.txt').click();
+      await ui.clickRow('Reviews', 'Create reload.txt');
       await ui.retype(ui.line('proposed', ui.proposal), 'typed before');
       await ui.page.keyboard.press('ControlOrMeta+s');
       await expectCount(ui.page.locator('.tab.dirty')).toBe(0);
@@ -227,7 +227,7 @@ export function editScenarios(window) {
       const { world, ui } = window;
       const agent = runClaudeCode(world, [write(world, 'late.txt', 'proposed\n')]);
       await ui.showAirlock();
-      await ui.row('Reviews', 'Create late.txt').click();
+      await ui.clickRow('Reviews', 'Create late.txt');
       await ui.retype(ui.line('proposed', ui.proposal), 'my words');
       const [{ id }] = await world.airlockJson(['review', 'list']);
       await world.airlock(['review', 'approve', id]);

@@ -8,7 +8,7 @@ export function grantScenarios(window) {
       const { world, ui } = window;
       await ui.showAirlock();
       const brief = callWrite(world, 'drafts/a.md', 'text\n');
-      await ui.row('Reviews', 'Create drafts/a.md').click();
+      await ui.clickRow('Reviews', 'Create drafts/a.md');
       await ui.tabAction('Approve for a While…');
       await expect.poll(() => ui.quickInput.locator('input[type=text]').inputValue()).toBe('drafts/a.md');
       await ui.answer('Approve for a while', 'drafts');
@@ -16,7 +16,7 @@ export function grantScenarios(window) {
       await brief;
 
       const lasting = callWrite(world, 'wiki/a.md', 'text\n');
-      await ui.row('Reviews', 'Create wiki/a.md').click();
+      await ui.clickRow('Reviews', 'Create wiki/a.md');
       await ui.tabAction('Approve Always…');
       await ui.answer('Approve always', 'wiki');
       await ui.screenshot('approve-always');

@@ -107,7 +107,8 @@ export function sessionScenarios(window) {
       expect(world.read(`~/${id}.jsonl`)).toContain(host);
       expect(existsSync(world.path(`~/${id}.html`))).toBe(true);
 
-      await ui.confirmedRowAction('Activity', 'runaway', 'End Session', 'End Session');
+      await ui.rowAction('Activity', 'runaway', 'End Session');
+      await ui.confirm('End Session');
       await expectText(ui.statusBar).not.toContain('frozen');
     });
 

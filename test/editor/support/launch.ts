@@ -1,3 +1,4 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveCliPathFromVSCodeExecutablePath } from '@vscode/test-electron';
 import { _electron, chromium } from 'playwright-core';
@@ -27,8 +28,27 @@ const baseSettings = {
   'security.workspace.trust.startupPrompt': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
   'git.enabled': false,
+  'workbench.quickOpen.closeOnFocusLost': false,
+  'workbench.commandPalette.experimental.suggestCommands': false,
+  'workbench.commandPalette.experimental.enableNaturalLanguageSearch': false,
+  // The language server for JavaScript takes a core for seconds, and no test needs it.
+  'typescript.tsserver.useSyntaxServer': 'always',
   'workbench.hover.delay': 60_000,
   'typescript.disableAutomaticTypeAcquisition': true,
+};
+
+/** One key clears the window between tests, which is much quicker than the palette. */
+const resetBinding = {
+  key: 'ctrl+alt+f9',
+  command: 'runCommands',
+  args: {
+    commands: [
+      'workbench.action.closeQuickOpen',
+      ...Array(6).fill('workbench.action.revertAndCloseActiveEditor'),
+      'workbench.action.closeAllEditors',
+      'notifications.clearAll',
+    ],
+  },
 };
 
 /** Desktop VS Code where it has been downloaded, unless AIRLOCK_TEST_EDITOR is `code-server`. */
@@ -77,6 +97,8 @@ export function launchEditor(
   { open = world.workspace, env = {}, settings = {}, trusted = true } = {},
 ) {
   const profile = join(world.base, 'profile');
+  mkdirSync(join(profile, 'data', 'User'), { recursive: true });
+  writeFileSync(join(profile, 'data', 'User', 'keybindings.json'), JSON.stringify([resetBinding]));
   return (desktop ? launchDesktop : launchCodeServer)({
     profile,
     open,

@@ -7,10 +7,9 @@ import { workbenchOf } from './workbench';
 /**
  * One window for all the tests of the enclosing suite, since opening one is slow. Gives an object that
  * holds `world` and `ui` while they run. `prepare(world)` may return options for `launchEditor`.
- * A failed test leaves a screenshot in .cache/screenshots. Where the tests are `independent` of each
- * other, it also leaves a new world, so that a second try finds nothing of the first.
+ * A failed test leaves a screenshot in .cache/screenshots.
  */
-export function useWindow(files, prepare, { independent = false } = {}) {
+export function useWindow(files, prepare) {
   const window = {};
   if (!requires(editorNeeds())) return window;
   let editor;
@@ -34,7 +33,6 @@ export function useWindow(files, prepare, { independent = false } = {}) {
     const { ui, world } = window;
     if (task.result?.state !== 'fail') return ui.reset();
     await ui.screenshot(`failed ${task.name}`);
-    if (independent) return close().then(open);
     for (const { id } of await world.airlockJson(['review', 'list']))
       await world.airlock(['review', 'deny', id]);
     await ui.reset();

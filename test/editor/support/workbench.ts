@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, vi } from 'vitest';
+import { expect } from 'vitest';
 import { projectRoot } from '../../support/machine';
 
 const screenshotFolder = join(projectRoot, '.cache', 'screenshots');
@@ -13,11 +13,34 @@ export const expectText = (locator) =>
 
 export const expectCount = (locator) => expect.poll(() => locator.count());
 
+/** Waits until nothing inside an element has changed for longer than a view takes to follow the daemon. */
+const untilStill = (locator) =>
+  locator.evaluate(
+    (element) =>
+      new Promise((resolve) => {
+        const finish = () => resolve(observer.disconnect());
+        let timer = setTimeout(finish, 500);
+        const observer = new MutationObserver(() => {
+          clearTimeout(timer);
+          timer = setTimeout(finish, 500);
+        });
+        observer.observe(element, { childList: true, subtree: true });
+      }),
+  );
+
+/** `launch.ts` binds the second of these. */
+const KEYS = {
+  palette: { code: 'F1', keyCode: 112 },
+  reset: { code: 'F9', keyCode: 120, ctrlKey: true, altKey: true },
+};
+
 /** A VS Code window, as a person uses it. */
 export function workbenchOf(page) {
   page.setDefaultTimeout(20_000);
   const { keyboard } = page;
   const quickInput = page.locator('.quick-input-widget');
+  /** A webview that is still loading has the focus but passes no keys on, so this goes round it. */
+  const pressAnywhere = (key) => page.locator('.monaco-workbench').dispatchEvent('keydown', key);
 
   const ui = {
     page,
@@ -41,25 +64,16 @@ export function workbenchOf(page) {
     pick: (label) => quickInput.locator('.monaco-list-row', { hasText: label }).first().click(),
 
     async command(title) {
-      const row = quickInput.locator('.monaco-list-row', { hasText: title }).first();
-      // A webview that is still loading takes the focus, which closes the palette.
-      await vi.waitFor(
-        async () => {
-          await keyboard.press('F1');
-          await quickInput.locator('input').fill(`>${title}`, { timeout: 3000 });
-          await row.waitFor({ timeout: 10_000 });
-        },
-        { timeout: 40_000 },
-      );
-      while (!(await row.getAttribute('class')).includes('focused')) await keyboard.press('ArrowDown');
-      await keyboard.press('Enter');
+      await pressAnywhere(KEYS.palette);
+      await quickInput.locator('input').fill(`>${title}`);
+      await ui.pick(title);
     },
 
     async openFile(path) {
-      await keyboard.press('F1');
+      await pressAnywhere(KEYS.palette);
       await quickInput.locator('input').fill(path);
       await ui.pick(path.split('/').at(-1));
-      await ui.editor.locator(`.monaco-editor[data-uri$="${path}"] .view-line`).first().waitFor();
+      await ui.editor.locator(`.monaco-editor.focused[data-uri$="${path}"] .view-line`).first().waitFor();
     },
 
     /** Types into the open input box, once it shows `title`. */
@@ -69,45 +83,31 @@ export function workbenchOf(page) {
       await keyboard.press('Enter');
     },
 
-    /** An editor that has only just opened can lose the focus again, and the keys with it. */
+    /** A diff moves its lines and its cursor once it is computed, so this waits for that. */
     async retype(line, text) {
-      const typed = page.locator('.view-line:visible', { hasText: text }).first();
-      for (let triesLeft = 2; ; triesLeft--) {
-        await line.click();
-        await keyboard.press('End');
-        await keyboard.press('Shift+Home');
-        await keyboard.type(text);
-        try {
-          return await typed.waitFor({ timeout: 5000 });
-        } catch (error) {
-          if (triesLeft === 0) throw error;
-        }
-      }
+      await line.waitFor();
+      await untilStill(ui.editor.locator('.view-lines').last());
+      await line.click();
+      await keyboard.press('End');
+      await keyboard.press('Shift+Home');
+      await keyboard.insertText(text);
+      await page.locator('.view-line:visible', { hasText: text }).first().waitFor();
     },
 
-    /** A row shows its buttons only under the pointer, and moves away when another arrives above it. */
+    /** Finds a row once its view has stopped moving, as a person does before aiming at it. */
+    async stillRow(view, text) {
+      await ui.row(view, text).waitFor();
+      await untilStill(ui.view(view).locator('.monaco-list-rows'));
+      return ui.row(view, text);
+    },
+
+    clickRow: async (view, text) => (await ui.stillRow(view, text)).click(),
+
+    /** A row shows its buttons only under the pointer. */
     async rowAction(view, text, action) {
-      const row = ui.row(view, text);
-      const button = row.getByRole('button', { name: action, exact: true });
-      await vi.waitFor(
-        async () => {
-          await row.hover();
-          await button.hover({ timeout: 2000 });
-        },
-        { timeout: 30_000 },
-      );
-      await button.click();
-    },
-
-    /** A click is lost where the view redraws under it, and can be repeated while no dialog has opened. */
-    async confirmedRowAction(view, text, action, answer) {
-      const button = ui.dialog.getByRole('button', { name: answer, exact: true });
-      for (let tries = 0; tries < 4 && !(await button.isVisible()); tries++) {
-        if (tries > 0) await keyboard.press('Escape');
-        await ui.rowAction(view, text, action);
-        await button.waitFor({ timeout: 5000 }).catch(() => {});
-      }
-      await button.click();
+      const row = await ui.stillRow(view, text);
+      await row.hover();
+      await row.getByRole('button', { name: action, exact: true }).click();
     },
 
     inlineAction: (name) => ui.inline.first().getByRole('button', { name, exact: true }).click(),
@@ -134,19 +134,9 @@ export function workbenchOf(page) {
     /** Leaves no dialog, tab or notification for the next test. */
     async reset() {
       await keyboard.press('Escape');
-      // Counted once a turn, since the tab of an answered review closes by itself.
-      for (let before; (before = await ui.tabs.count()) > 0;) {
-        const closed = async () => (await ui.tabs.count()) < before;
-        // A webview that is still loading can take the key.
-        await vi.waitFor(
-          async () => {
-            await ui.command('View: Revert and Close Editor');
-            await vi.waitUntil(closed, { timeout: 5000 });
-          },
-          { timeout: 60_000 },
-        );
-      }
-      if ((await ui.notifications.count()) > 0) await ui.command('Notifications: Clear All Notifications');
+      await pressAnywhere(KEYS.reset);
+      await expectCount(ui.tabs).toBe(0);
+      await expectCount(ui.notifications).toBe(0);
     },
   };
   return ui;

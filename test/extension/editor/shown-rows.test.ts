@@ -25,9 +25,9 @@ test('a row that goes redraws its parent alone, and a closed parent waits until 
   const data = { root: [{ id: 'session' }], session: [{ id: 'a' }, { id: 'b' }] };
   const { shown, session, files, redrawn } = await show(data);
   data.session.shift();
-  shown.closed.add(session);
+  shown.setCollapsed(session, true);
   expect(await redrawn()).toEqual([]);
-  shown.closed.delete(session);
+  shown.setCollapsed(session, false);
   expect(await redrawn()).toEqual(['session']);
   expect((await shown.childrenOf(session))[0]).toBe(files[1]);
 });

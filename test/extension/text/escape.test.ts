@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { codeBlock, commandLink, markdownText, plain } from '../../../extension/text/escape';
+import { codeBlock, commandLink, markdownText, plainLabel } from '../../../extension/text/escape';
 
-test('plain text has no icon, link, line break or reordering left in it', () => {
-  const shown = plain('$(bug) [go](command:x)\n\u202eexe');
+test('plainLabel text has no icon, link, line break or reordering left in it', () => {
+  const shown = plainLabel('$(bug) [go](command:x)\n\u202eexe');
   expect(shown).not.toMatch(/\$\(|\]\(|\n|\u202e/);
   expect(shown.replaceAll('\u200b', '')).toBe('$(bug) [go](command:x)⏎\\u202eexe');
 });

@@ -2,11 +2,11 @@ import { readFileSync, statSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { type EditorWrite, MAX_REPORTED_BYTES } from '../../server/protocol/editor-writes';
 import { errorCode } from '../../server/support/errors';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 
 const isFile = ({ scheme }: vscode.Uri): boolean => scheme === 'file';
 
-/** In base64. Null where there is no file, and undefined where it is large or cannot be read. */
+/** Reads a file as base64. The result is null if there is no file, and undefined if it is large or unreadable. */
 function contentOf({ fsPath }: vscode.Uri): string | null | undefined {
   try {
     const stats = statSync(fsPath);
@@ -17,13 +17,13 @@ function contentOf({ fsPath }: vscode.Uri): string | null | undefined {
 }
 
 /** Tells the daemon what the person saves, creates, renames and deletes, so that no command is blamed for it. */
-export function reportOwnWrites({ daemon }: Pick<Services, 'daemon'>): vscode.Disposable[] {
-  /** What each save that is under way will replace. */
+export function reportUserWrites({ daemon }: Pick<Services, 'daemon'>): vscode.Disposable[] {
+  /** This maps the path of each save in progress to the content that the save will replace. */
   const replaced = new Map<string, string | null | undefined>();
 
   function report(writes: EditorWrite[]): void {
     if (daemon.connected && writes.length > 0)
-      daemon.request('client/wrote', { writes }).catch(daemon.report);
+      daemon.request('client/wrote', { writes }).catch(daemon.logFailure);
   }
   function willSave(uri: vscode.Uri): void {
     if (isFile(uri)) replaced.set(uri.fsPath, contentOf(uri));
@@ -35,7 +35,7 @@ export function reportOwnWrites({ daemon }: Pick<Services, 'daemon'>): vscode.Di
     report([{ kind: 'save', path, before: replaced.get(path), text: isShort ? text : undefined }]);
     replaced.delete(path);
   }
-  const each = (kind: 'create' | 'delete', files: readonly vscode.Uri[]): EditorWrite[] =>
+  const writesOf = (kind: 'create' | 'delete', files: readonly vscode.Uri[]): EditorWrite[] =>
     files.filter(isFile).map(({ fsPath: path }) => ({ kind, path }));
 
   const { workspace } = vscode;
@@ -44,8 +44,8 @@ export function reportOwnWrites({ daemon }: Pick<Services, 'daemon'>): vscode.Di
     workspace.onDidSaveTextDocument((document) => didSave(document.uri, document.getText())),
     workspace.onWillSaveNotebookDocument(({ notebook }) => willSave(notebook.uri)),
     workspace.onDidSaveNotebookDocument(({ uri }) => didSave(uri)),
-    workspace.onDidCreateFiles(({ files }) => report(each('create', files))),
-    workspace.onDidDeleteFiles(({ files }) => report(each('delete', files))),
+    workspace.onDidCreateFiles(({ files }) => report(writesOf('create', files))),
+    workspace.onDidDeleteFiles(({ files }) => report(writesOf('delete', files))),
     workspace.onDidRenameFiles(({ files }) =>
       report(
         files

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { standingOf } from '../../../extension/status/standing';
+import { summarizeStatus } from '../../../extension/status/status-summary';
 
-const standing = (policy = {}, problem = null, more = {}, frozen = 0) =>
-  standingOf(
+const summary = (policy = {}, problem = null, more = {}, frozen = 0) =>
+  summarizeStatus(
     {
       folder: '/w',
       workspace: '/w',
@@ -23,28 +23,28 @@ test.each([
   [{ governed: false }, 'not governed', false],
   [{ untrusted }, 'checked, policy not trusted', true],
   [{ untrusted, errors: [error] }, 'checked, policy error', true],
-])('the label for %j is "%s"', (policy, label, alarming) => {
-  expect(standing(policy)).toMatchObject({ label, alarming });
+])('the label for %j is "%s"', (policy, label, needsAttention) => {
+  expect(summary(policy)).toMatchObject({ label, needsAttention });
 });
 
 test('the fix that would raise the level can be copied', () => {
-  const { remarks } = standing({}, { message: 'bubblewrap is missing', fix: 'apt-get install bubblewrap' });
-  expect(remarks.at(-1).action).toMatchObject({ argument: 'apt-get install bubblewrap' });
+  const { lines } = summary({}, { message: 'bubblewrap is missing', fix: 'apt-get install bubblewrap' });
+  expect(lines.at(-1).action).toMatchObject({ argument: 'apt-get install bubblewrap' });
 });
 
 test('a pause takes the place of the level, and lunch and frozen sessions stand beside it', () => {
   const timed = { until: new Date().toISOString() };
-  expect(standing({}, null, { paused: timed })).toMatchObject({
+  expect(summary({}, null, { paused: timed })).toMatchObject({
     label: expect.stringMatching(/^paused until/),
-    alarming: true,
+    needsAttention: true,
   });
-  expect(standing({}, null, { lunch: timed }).label).toMatch(/^checked, lunch until/);
-  expect(standing({}, null, {}, 2)).toMatchObject({ label: 'checked, 2 frozen', alarming: true });
+  expect(summary({}, null, { lunch: timed }).label).toMatch(/^checked, lunch until/);
+  expect(summary({}, null, {}, 2)).toMatchObject({ label: 'checked, 2 frozen', needsAttention: true });
 });
 
 test('a paused workspace is not said to sandbox commands', () => {
   const more = { enforcement: { level: 'staged', problem: null } };
-  const level = (paused) => standing({}, null, { ...more, paused }).remarks.at(-1).detail;
+  const level = (paused) => summary({}, null, { ...more, paused }).lines.at(-1).detail;
   expect(level(null)).toContain('run in a sandbox');
   expect(level({ until: new Date().toISOString() })).toMatch(/^Not in force/);
 });
@@ -59,8 +59,8 @@ test('only an agent that was seen working, with nothing in its way, is called go
     ['E', 'not set up'],
     ['F', 'not set up', [], false],
   ].map(([title, state, problems = [], detected = true]) => ({ title, state, problems, detected }));
-  const remarks = standing({}, null, { agents }).remarks.slice(1);
-  expect(remarks.map(({ text }) => text)).toEqual([
+  const lines = summary({}, null, { agents }).lines.slice(1);
+  expect(lines.map(({ text }) => text)).toEqual([
     'A: seen working',
     'B: set up',
     'C: seen working',
@@ -69,5 +69,5 @@ test('only an agent that was seen working, with nothing in its way, is called go
     'D: Its hooks are off.',
     'E: not set up',
   ]);
-  expect(remarks.map(({ detail }) => detail).lastIndexOf('Governed.')).toBe(0);
+  expect(lines.map(({ detail }) => detail).lastIndexOf('Governed.')).toBe(0);
 });

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { FileDiff, Review } from '../../server/protocol/reviews';
-import { openDocument, virtualUri } from '../editor/paths';
+import { findOpenDocument, virtualUri } from '../editor/paths';
 import { carryOver, countConflicts, sameInEditor } from '../text/hunks';
 import { shownSides, textName, unseenChanges } from '../text/words';
 
@@ -81,7 +81,7 @@ export class Sheet {
 
   /** Text that is typed and not saved exists only in the open document. */
   get unsavedDocument(): vscode.TextDocument | undefined {
-    const document = openDocument(this.uri('after'));
+    const document = findOpenDocument(this.uri('after'));
     return document?.isDirty ? document : undefined;
   }
 
@@ -132,7 +132,7 @@ export class Sheet {
           if (this.behind === undefined) return;
         } else if (unsaved.version === version) return;
       }
-      const shown = openDocument(this.uri('after'))?.getText() ?? this.saved;
+      const shown = findOpenDocument(this.uri('after'))?.getText() ?? this.saved;
       if (sameInEditor(shown, this.saved)) this.behind = undefined;
     } finally {
       this.catchingUp = false;

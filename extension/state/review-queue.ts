@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import * as vscode from 'vscode';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
-import type { DaemonLink } from '../daemon/daemon-link';
+import type { DaemonConnection } from '../daemon/daemon-connection';
 import { setContext } from '../editor/commands';
 import { editorUri } from '../editor/paths';
 
@@ -21,11 +21,11 @@ export class ReviewQueue {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
 
-  constructor(private readonly daemon: DaemonLink) {
+  constructor(private readonly daemon: DaemonConnection) {
     this.loaded = new Promise((done) => this.onDidChange(() => daemon.connected && done()));
     daemon.on('review/changed', ({ reviews }) => this.replace(reviews));
     daemon.onDidChange(() => {
-      if (daemon.connected) this.load().catch(daemon.report);
+      if (daemon.connected) this.load().catch(daemon.logFailure);
       else this.replace([]);
     });
   }

@@ -4,9 +4,9 @@ import type { Finding } from '../../server/protocol/decision';
 import type { TestResult } from '../../server/protocol/language';
 import { describeError, unlessMissing } from '../../server/support/errors';
 import { visible } from '../../server/support/text';
-import type { Services } from '../editor/services';
-import { plain } from '../text/escape';
-import type { LanguageLink } from './language-link';
+import type { Services } from '../state/services';
+import { plainLabel } from '../text/escape';
+import type { LanguageConnection } from './language-connection';
 
 export const toRange = ({ start, end }: Finding['range']): vscode.Range =>
   new vscode.Range(start.line, start.character, end.line, end.character);
@@ -14,40 +14,43 @@ export const toRange = ({ start, end }: Finding['range']): vscode.Range =>
 const childrenOf = (items: vscode.TestItemCollection): vscode.TestItem[] =>
   [...items].map(([, item]) => item);
 
-/** A guess, which spares starting the language server in a window that has no use for it. */
-function seemsToHaveTests({ fsPath }: vscode.Uri): boolean {
+/** Guesses from the text, so that the language server is not started in a window that has no use for it. */
+function mayContainTests({ fsPath }: vscode.Uri): boolean {
   const stats = unlessMissing(() => statSync(fsPath));
   return !!stats?.isFile() && stats.size <= 2 ** 20 && /\btests["']?\s*:/.test(readFileSync(fsPath, 'utf8'));
 }
 
-/** Policies' tests in the Testing view, which stays out of sight until there is one. */
+/** Shows the tests of policies in the Testing view, which stays hidden until there is a test. */
 export class PolicyTests implements vscode.Disposable {
-  private known: vscode.TestController | undefined;
-  /** By file, to tell whether an edit changed anything. */
+  private createdController: vscode.TestController | undefined;
+  /** This holds each file's last results, to tell whether an edit changed any of them. */
   private readonly outcomes = new Map<string, string>();
   private readonly listeners: vscode.Disposable[];
 
   constructor(
     { workspaces, daemon }: Services,
-    private readonly link: LanguageLink,
+    private readonly languageServer: LanguageConnection,
   ) {
     this.listeners = [
-      link.onDidRunTests(({ uri, tests }) => this.show(vscode.Uri.parse(uri), tests)),
+      languageServer.onDidRunTests(({ uri, tests }) => this.show(vscode.Uri.parse(uri), tests)),
       workspaces.onDidChange(() => {
-        if (link.policyFiles.some(seemsToHaveTests)) this.controller();
-        if (this.known && link.isStarted) this.discover().catch(daemon.report);
+        if (languageServer.policyFiles.some(mayContainTests)) this.controller();
+        if (this.createdController && languageServer.isStarted) this.discover().catch(daemon.logFailure);
       }),
     ];
   }
 
   dispose(): void {
     for (const listener of this.listeners) listener.dispose();
-    this.known?.dispose();
+    this.createdController?.dispose();
   }
 
   private controller(): vscode.TestController {
-    if (this.known) return this.known;
-    const controller = (this.known = vscode.tests.createTestController('airlock', 'Airlock policies'));
+    if (this.createdController) return this.createdController;
+    const controller = (this.createdController = vscode.tests.createTestController(
+      'airlock',
+      'Airlock policies',
+    ));
     controller.resolveHandler = controller.refreshHandler = () => this.discover();
     controller.createRunProfile('Run', vscode.TestRunProfileKind.Run, (request) => this.run(request), true);
     return controller;
@@ -57,8 +60,8 @@ export class PolicyTests implements vscode.Disposable {
     const { items } = this.controller();
     for (const { id, uri } of childrenOf(items))
       if (uri && !unlessMissing(() => statSync(uri.fsPath))) items.delete(id);
-    for (const uri of this.link.policyFiles) {
-      const tests = await this.link.request('airlock/tests', { uri: uri.toString() });
+    for (const uri of this.languageServer.policyFiles) {
+      const tests = await this.languageServer.request('airlock/tests', { uri: uri.toString() });
       if (tests) this.show(uri, tests);
     }
   }
@@ -84,17 +87,17 @@ export class PolicyTests implements vscode.Disposable {
       JSON.stringify(tests.map(({ name, passed, effect, rule }) => [name, passed, effect, rule])),
     );
     if (tests.length === 0) {
-      this.known?.items.delete(id);
+      this.createdController?.items.delete(id);
       return [];
     }
     const controller = this.controller();
     const file =
       controller.items.get(id) ??
-      controller.createTestItem(id, plain(vscode.workspace.asRelativePath(uri)), uri);
+      controller.createTestItem(id, plainLabel(vscode.workspace.asRelativePath(uri)), uri);
     controller.items.add(file);
     const items = tests.map(({ name, range }, index) => {
       const item = file.children.get(String(index)) ?? controller.createTestItem(String(index), '', uri);
-      return Object.assign(item, { label: plain(name), range: toRange(range) });
+      return Object.assign(item, { label: plainLabel(name), range: toRange(range) });
     });
     file.children.replace(items);
     return items;
@@ -108,7 +111,7 @@ export class PolicyTests implements vscode.Disposable {
     const run = controller.createTestRun(request);
     for (const file of new Set(chosen.map((item) => item.parent ?? item))) {
       try {
-        const tests = await this.link.request('airlock/tests', { uri: file.id });
+        const tests = await this.languageServer.request('airlock/tests', { uri: file.id });
         if (!tests) throw new Error('The policy has errors, so its tests cannot run.');
         for (const [index, item] of this.list(vscode.Uri.parse(file.id), tests).entries()) {
           if (isIn(chosen, item) && !isIn(request.exclude, item)) record(run, item, tests[index]);

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Review } from '../../server/protocol/reviews';
-import type { DaemonLink } from '../daemon/daemon-link';
+import type { DaemonConnection } from '../daemon/daemon-connection';
 import { closeTabs } from '../editor/tabs';
-import type { ReviewQueue } from './queue';
+import type { ReviewQueue } from './review-queue';
 import {
   CALL,
   callProposal,
@@ -40,18 +40,18 @@ export class Drafts implements vscode.Disposable {
   private readonly subscription: vscode.Disposable;
 
   constructor(
-    private readonly daemon: DaemonLink,
+    private readonly daemon: DaemonConnection,
     private readonly queue: ReviewQueue,
     private readonly store: vscode.Memento,
   ) {
     this.subscription = vscode.Disposable.from(
       queue.onDidChange(() => {
-        this.following = this.following.then(() => this.follow()).catch(daemon.report);
+        this.following = this.following.then(() => this.follow()).catch(daemon.logFailure);
       }),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         const sheet = this.sheetAt(document.uri);
         if (!sheet) return;
-        sheet.catchUp().catch(daemon.report);
+        sheet.catchUp().catch(daemon.logFailure);
         this.changed.fire(undefined);
       }),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.sheetAt(uri)?.catchUp()),
@@ -144,7 +144,7 @@ export class Drafts implements vscode.Disposable {
     if (!this.daemon.connected) return;
     for (const [id, draft] of this.drafts) {
       const review = this.queue.find(id);
-      await (review ? this.revise(draft, review) : this.retire(draft)).catch(this.daemon.report);
+      await (review ? this.revise(draft, review) : this.retire(draft)).catch(this.daemon.logFailure);
     }
     const stillOpen = Object.entries(this.stored).filter(([id]) => this.queue.find(id));
     if (stillOpen.length < Object.keys(this.stored).length)

@@ -1,20 +1,20 @@
 import * as vscode from 'vscode';
 import type { SessionInfo } from '../../server/protocol/session-messages';
-import type { DaemonLink } from '../daemon/daemon-link';
-import type { Workspaces } from '../daemon/workspaces';
+import type { DaemonConnection } from '../daemon/daemon-connection';
+import type { Workspaces } from './workspaces';
 import { coalesced } from '../editor/refresh';
 
-/** The open sessions of the window's workspaces, frozen ones too. */
+/** The open sessions of the window's workspaces, including those that are frozen. */
 export class OpenSessions {
   all: SessionInfo[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
 
   constructor(
-    private readonly daemon: DaemonLink,
+    private readonly daemon: DaemonConnection,
     private readonly workspaces: Workspaces,
   ) {
-    const refresh = coalesced(() => this.load(), daemon.report, 250);
+    const refresh = coalesced(() => this.load(), daemon.logFailure, 250);
     workspaces.onDidChange(refresh);
     daemon.on('trace/changed', refresh);
   }

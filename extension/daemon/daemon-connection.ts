@@ -13,8 +13,8 @@ const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 30_000;
 
 /** The window's one connection to the daemon. It is made again whenever it is lost. */
-export class DaemonLink implements vscode.Disposable {
-  /** Why there is no connection, once an attempt has failed. */
+export class DaemonConnection implements vscode.Disposable {
+  /** This says why there is no connection, once an attempt has failed. */
   problem: string | null = null;
   private client: DaemonClient | null = null;
   private attempt: Promise<void> | null = null;
@@ -24,11 +24,11 @@ export class DaemonLink implements vscode.Disposable {
   private readonly subscriptions = vscode.Disposable.from(
     vscode.workspace.onDidGrantWorkspaceTrust(() => this.start()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => {
-      if (this.client) this.attach(this.client).then(() => this.changed.fire(), this.report);
+      if (this.client) this.attach(this.client).then(() => this.changed.fire(), this.logFailure);
     }),
   );
 
-  /** The connection came or went, or has other folders: whatever was learnt from it is stale. */
+  /** This fires when the connection opens, closes or gets other folders, so listeners must load their data again. */
   readonly onDidChange = this.changed.event;
 
   constructor(private readonly log: vscode.LogOutputChannel) {}
@@ -42,8 +42,8 @@ export class DaemonLink implements vscode.Disposable {
     return folders.filter(({ uri }) => uri.scheme === 'file').map(({ uri }) => uri.fsPath);
   }
 
-  /** For the failures of work that no person asked for. */
-  readonly report = (error: unknown): void => {
+  /** Background work logs its failures here, because nobody is waiting for its result. */
+  readonly logFailure = (error: unknown): void => {
     if (!this.disposed) this.log.warn(describeError(error));
   };
 
@@ -86,21 +86,21 @@ export class DaemonLink implements vscode.Disposable {
 
   private async connect(): Promise<void> {
     if (this.client || this.disposed) return;
-    await (this.attempt ??= this.dial().finally(() => (this.attempt = null)));
+    await (this.attempt ??= this.openConnection().finally(() => (this.attempt = null)));
   }
 
-  private async dial(): Promise<void> {
+  private async openConnection(): Promise<void> {
     let client: DaemonClient | undefined;
     try {
       client = await DaemonClient.connect(findFolders().state);
       for (const [name, emitter] of Object.entries(this.notifications))
         client.on(name as keyof Notifications, (params) => emitter.fire(params as never));
       await this.attach(client);
-      void client.closed.then(() => this.become(null, 'the connection to the daemon was lost'));
-      this.become(client, null);
+      void client.closed.then(() => this.setClient(null, 'the connection to the daemon was lost'));
+      this.setClient(client, null);
     } catch (error) {
       client?.close();
-      this.become(null, describeError(error));
+      this.setClient(null, describeError(error));
     }
   }
 
@@ -108,11 +108,11 @@ export class DaemonLink implements vscode.Disposable {
     await client.request('client/attach', { folders: this.folders, reviewer: true });
   }
 
-  private become(client: DaemonClient | null, problem: string | null): void {
+  private setClient(client: DaemonClient | null, problem: string | null): void {
     if (this.disposed) return client?.close();
     this.client = client;
     this.problem = problem;
-    if (problem) this.report(problem);
+    if (problem) this.logFailure(problem);
     setContext('airlock.disconnected', !client);
     this.changed.fire();
   }

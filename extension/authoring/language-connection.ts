@@ -8,20 +8,20 @@ import {
   TRACES_CHANGED,
 } from '../../server/protocol/language';
 import { Refusal } from '../../server/support/errors';
-import { UNTRUSTED_WINDOW } from '../daemon/daemon-link';
+import { UNTRUSTED_WINDOW } from '../daemon/daemon-connection';
 import { editorUri } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 
 const WORKSPACE_POLICY = /[\\/]\.airlock[\\/]policy\.ya?ml$/;
-/** A busy agent's calls are counted again this often at most. */
+/** The lenses that count past decisions are refreshed at most this often while an agent is busy. */
 const RECOUNT_MS = 2000;
 
-/** The language server. It starts when a policy is first opened or asked about, and sees no other YAML file. */
-export class LanguageLink implements vscode.Disposable {
-  private readonly ran = new vscode.EventEmitter<TestsRan>();
-  readonly onDidRunTests = this.ran.event;
-  /** Policy files that their names do not give away: other layers', and extended ones. */
+/** The connection to the language server. The server starts when a policy is first opened or asked about, and sees no other YAML file. */
+export class LanguageConnection implements vscode.Disposable {
+  private readonly testsRan = new vscode.EventEmitter<TestsRan>();
+  readonly onDidRunTests = this.testsRan.event;
+  /** These files are policies although their names do not show it: they are other layers, or are extended. */
   private readonly otherFiles = new Set<string>();
   private client: Promise<LanguageClient> | undefined;
   private readonly listeners: vscode.Disposable[];
@@ -30,15 +30,15 @@ export class LanguageLink implements vscode.Disposable {
     const { daemon, workspaces } = services;
     const recount = async (): Promise<void> => (await this.client)?.sendNotification(TRACES_CHANGED);
     this.listeners = [
-      workspaces.onDidChange(() => this.followFiles()),
-      vscode.workspace.onDidOpenTextDocument((document) => this.startFor([document])),
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.followFiles()),
-      daemon.on('trace/changed', coalesced(recount, daemon.report, RECOUNT_MS)),
+      workspaces.onDidChange(() => this.updatePolicyFiles()),
+      vscode.workspace.onDidOpenTextDocument((document) => this.startIfAnyIsPolicy([document])),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.updatePolicyFiles()),
+      daemon.on('trace/changed', coalesced(recount, daemon.logFailure, RECOUNT_MS)),
     ];
-    this.followFiles();
+    this.updatePolicyFiles();
   }
 
-  /** Every layer's, in each of the window's workspaces. */
+  /** Lists the files of every policy layer in each of the window's workspaces. */
   get policyFiles(): vscode.Uri[] {
     return this.services.workspaces.all.flatMap(({ workspace, policy }) =>
       policy.files.map((file) => editorUri(workspace, file)),
@@ -59,28 +59,28 @@ export class LanguageLink implements vscode.Disposable {
 
   dispose(): void {
     for (const listener of this.listeners) listener.dispose();
-    this.client?.then((client) => client.dispose()).catch(this.services.daemon.report);
+    this.client?.then((client) => client.dispose()).catch(this.services.daemon.logFailure);
   }
 
-  private followFiles(): void {
+  private updatePolicyFiles(): void {
     const known = this.otherFiles.size;
     for (const { fsPath } of this.policyFiles)
       if (!WORKSPACE_POLICY.test(fsPath)) this.otherFiles.add(fsPath);
-    // A client's choice of files is fixed when it starts.
+    // A language client's list of files is fixed when it starts, so a new file needs a restart.
     if (this.client && this.otherFiles.size > known) {
       const restart = (): Promise<LanguageClient> => this.start();
       this.client = this.client.then((old) => old.dispose()).then(restart, restart);
-      this.client.catch(this.services.daemon.report);
+      this.client.catch(this.services.daemon.logFailure);
     }
-    this.startFor(vscode.workspace.textDocuments);
+    this.startIfAnyIsPolicy(vscode.workspace.textDocuments);
   }
 
-  private startFor(documents: readonly vscode.TextDocument[]): void {
+  private startIfAnyIsPolicy(documents: readonly vscode.TextDocument[]): void {
     const isPolicy = ({ uri }: vscode.TextDocument): boolean =>
       uri.scheme === 'file' && (WORKSPACE_POLICY.test(uri.fsPath) || this.otherFiles.has(uri.fsPath));
     if (this.client || !vscode.workspace.isTrusted || !documents.some(isPolicy)) return;
     this.client = this.start();
-    this.client.catch(this.services.daemon.report);
+    this.client.catch(this.services.daemon.logFailure);
   }
 
   private async start(): Promise<LanguageClient> {
@@ -107,7 +107,7 @@ export class LanguageLink implements vscode.Disposable {
       },
       { documentSelector, outputChannel: log, revealOutputChannelOn: RevealOutputChannelOn.Never },
     );
-    client.onNotification(TESTS_RAN, (ran: TestsRan) => this.ran.fire(ran));
+    client.onNotification(TESTS_RAN, (ran: TestsRan) => this.testsRan.fire(ran));
     await client.start();
     return client;
   }

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { canonicalPath } from '../editor/paths';
-import type { Services } from '../editor/services';
+import type { Services } from '../state/services';
 
 export function unsavedDocuments(): (vscode.TextDocument | vscode.NotebookDocument)[] {
   return [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments].filter(
@@ -8,7 +8,7 @@ export function unsavedDocuments(): (vscode.TextDocument | vscode.NotebookDocume
   );
 }
 
-/** Keeps the daemon told which files have unsaved text, so that no approval writes under it. */
+/** Tells the daemon which files have unsaved text, so that an approval never overwrites such a file. */
 export function reportUnsavedFiles({ daemon }: Services): vscode.Disposable[] {
   let reported: string | undefined;
   function report(): void {
@@ -16,7 +16,7 @@ export function reportUnsavedFiles({ daemon }: Services): vscode.Disposable[] {
     const key = unsaved.join('\n');
     if (!daemon.connected || key === reported) return;
     reported = key;
-    daemon.request('client/unsaved', { paths: unsaved.map(canonicalPath) }).catch(daemon.report);
+    daemon.request('client/unsaved', { paths: unsaved.map(canonicalPath) }).catch(daemon.logFailure);
   }
   return [
     daemon.onDidChange(() => {

@@ -1,17 +1,17 @@
 import type { WorkspaceStatus } from '../../server/protocol/status';
-import { type Commands, mention } from '../editor/commands';
-import type { Services } from '../editor/services';
-import { askTime } from '../editor/times';
+import { type Commands, showBriefStatus } from '../editor/commands';
+import type { Services } from '../state/services';
+import { pickDuration } from '../editor/duration-picker';
 
-/** The lunch switch and the pause. */
-export function breakCommands({ daemon, workspaces }: Services): Commands {
+/** Returns the commands that start and end the lunch switch and the pause. */
+export function lunchAndPauseCommands({ daemon, workspaces }: Services): Commands {
   const start =
     (method: 'grant/lunch' | 'pause/start', title: string, prompt: string) => async (given?: unknown) => {
       const folder = await workspaces.pickFolder(given);
-      const lasts = folder && (await askTime(title, prompt));
+      const lasts = folder && (await pickDuration(title, prompt));
       if (folder && lasts) await daemon.request(method, { folder, lasts });
     };
-  // Ending either only tightens, so without a folder it ends in all of the window's.
+  // Ending either one only makes Airlock stricter, so with no folder given it ends in every workspace of the window.
   const chosen = (given: unknown): WorkspaceStatus[] =>
     workspaces.all.filter(({ folder }) => typeof given !== 'string' || folder === given);
 
@@ -24,7 +24,7 @@ export function breakCommands({ daemon, workspaces }: Services): Commands {
     async 'airlock.endLunch'(given?: unknown) {
       for (const id of new Set(chosen(given).flatMap(({ lunch }) => lunch?.grant ?? [])))
         await daemon.request('grant/revoke', { id });
-      mention('Edits wait for you again');
+      showBriefStatus('Edits wait for you again');
     },
     'airlock.pause': start(
       'pause/start',
@@ -33,7 +33,7 @@ export function breakCommands({ daemon, workspaces }: Services): Commands {
     ),
     async 'airlock.resume'(given?: unknown) {
       for (const { folder } of chosen(given)) await daemon.request('pause/end', { folder });
-      mention('Airlock judges calls again');
+      showBriefStatus('Airlock judges calls again');
     },
   };
 }

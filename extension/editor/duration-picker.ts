@@ -3,8 +3,8 @@ import { count } from '../../server/support/text';
 
 const MINUTES = [5, 15, 30, 60, 120, 240, 480];
 
-/** Asks for a length of time, and gives it in milliseconds. Undefined where the person cancels. */
-export async function askTime(title: string, placeHolder: string): Promise<number | undefined> {
+/** Asks for a length of time, and returns it in milliseconds, or undefined if the person cancels. */
+export async function pickDuration(title: string, placeHolder: string): Promise<number | undefined> {
   const items = MINUTES.map((minutes) => ({
     label: minutes < 60 ? count(minutes, 'minute') : count(minutes / 60, 'hour'),
     lasts: minutes * 60_000,

@@ -11,22 +11,22 @@ const LEVEL_MEANINGS: Record<Level, string> = {
 };
 
 /** One thing to know about a workspace, and what can be done about it. */
-export interface Remark {
+export interface StatusLine {
   text: string;
   detail?: string;
   action?: { title: string; command: string; argument?: unknown };
 }
 
-export interface Standing {
+export interface StatusSummary {
   /** A word or two for the status bar. */
   label: string;
-  alarming: boolean;
-  /** In place of the usual one. */
+  needsAttention: boolean;
+  /** This replaces the shield or the warning sign. */
   icon?: string;
-  remarks: Remark[];
+  lines: StatusLine[];
 }
 
-function problemRemark({ message, fix }: Problem): Remark {
+function problemLine({ message, fix }: Problem): StatusLine {
   return {
     text: message,
     detail: fix,
@@ -35,21 +35,19 @@ function problemRemark({ message, fix }: Problem): Remark {
 }
 
 /** Settings prove nothing, so only an agent whose hook has called is said to be governed. */
-function agentRemarks(agent: AgentStatus, paused: boolean, setUp: Remark['action']): Remark[] {
+function agentLines(agent: AgentStatus, paused: boolean, setUp: StatusLine['action']): StatusLine[] {
   const { title, state, problems, detected } = agent;
   const text = `${title}: ${state}`;
   if (state === 'not set up') return detected ? [{ text, detail: 'Not governed.', action: setUp }] : [];
   let detail = problems.length > 0 ? 'It may not be governed now: see below.' : 'Governed.';
   if (state === 'set up') detail = 'Not known to be governed: no event has come from it yet.';
   if (paused) detail = 'Not governed while Airlock is paused.';
-  const obstacles = problems.map(({ message, fix }) =>
-    problemRemark({ message: `${title}: ${message}`, fix }),
-  );
+  const obstacles = problems.map(({ message, fix }) => problemLine({ message: `${title}: ${message}`, fix }));
   return [{ text, detail }, ...obstacles];
 }
 
-/** About what a person has switched on, and can switch off. */
-function passingRemarks({ folder, paused, lunch }: WorkspaceStatus, frozen: number): Remark[] {
+/** Describes the states that a person has switched on and can switch off. */
+function temporaryStateLines({ folder, paused, lunch }: WorkspaceStatus, frozen: number): StatusLine[] {
   return [
     frozen > 0 && {
       text: `${count(frozen, 'session')} frozen`,
@@ -66,23 +64,23 @@ function passingRemarks({ folder, paused, lunch }: WorkspaceStatus, frozen: numb
       detail: 'Reversible edits land without a review.',
       action: { title: 'Review edits again', command: 'airlock.endLunch', argument: folder },
     },
-  ].flatMap((remark) => remark || []);
+  ].flatMap((line) => line || []);
 }
 
 /** `frozen` counts the workspace's frozen sessions. */
-export function standingOf(status: WorkspaceStatus, frozen: number): Standing {
+export function summarizeStatus(status: WorkspaceStatus, frozen: number): StatusSummary {
   const { folder, workspace, policy, enforcement, agents, paused, lunch } = status;
   const setUp = { title: 'Set up', command: 'airlock.setUp', argument: folder };
   if (!policy.governed) {
-    const remark = {
+    const line = {
       text: 'Not governed',
       detail: 'There is no policy, so agents work here unchecked.',
       action: setUp,
     };
-    return { label: 'not governed', alarming: false, remarks: [remark] };
+    return { label: 'not governed', needsAttention: false, lines: [line] };
   }
   const { level, problem } = enforcement;
-  const remarks: Remark[] = policy.errors.map(({ file, range, message }) => ({
+  const lines: StatusLine[] = policy.errors.map(({ file, range, message }) => ({
     text: `Policy error in ${basename(file)}, line ${range.start.line + 1}`,
     detail: message,
     action: {
@@ -92,16 +90,16 @@ export function standingOf(status: WorkspaceStatus, frozen: number): Standing {
     },
   }));
   if (policy.untrusted) {
-    remarks.push({
+    lines.push({
       text: 'Policy not trusted: only its stricter rules apply',
       detail: policy.untrusted.loosens.join(' · '),
       action: { title: 'Review and trust', command: 'airlock.trustPolicy', argument: folder },
     });
   }
   const meaning = paused ? 'Not in force for agents while Airlock is paused.' : LEVEL_MEANINGS[level];
-  remarks.push({ text: `Level: ${level}`, detail: meaning });
-  if (problem) remarks.push(problemRemark(problem));
-  remarks.push(...agents.flatMap((agent) => agentRemarks(agent, paused !== null, setUp)));
+  lines.push({ text: `Level: ${level}`, detail: meaning });
+  if (problem) lines.push(problemLine(problem));
+  lines.push(...agents.flatMap((agent) => agentLines(agent, paused !== null, setUp)));
   const trouble = policy.errors.length > 0 ? 'policy error' : policy.untrusted && 'policy not trusted';
   const states = [
     paused ? `paused until ${clockTime(paused.until)}` : level,
@@ -112,8 +110,8 @@ export function standingOf(status: WorkspaceStatus, frozen: number): Standing {
   ];
   return {
     label: states.filter(Boolean).join(', '),
-    alarming: trouble !== null || paused !== null || frozen > 0 || enforcement.refusesCommands === true,
+    needsAttention: trouble !== null || paused !== null || frozen > 0 || enforcement.refusesCommands === true,
     icon: frozen > 0 ? 'stop-circle' : paused ? 'debug-pause' : lunch && !trouble ? 'coffee' : undefined,
-    remarks: [...passingRemarks(status, frozen), ...remarks],
+    lines: [...temporaryStateLines(status, frozen), ...lines],
   };
 }

@@ -3,11 +3,11 @@ import type * as vscode from 'vscode';
 import type { AgentStatus } from '../../server/protocol/status';
 import { airlockProgram } from '../daemon/program';
 
-/** Each agent's state once `doctor` has tried its hooks, in this window's environment as its agents have it. */
-export function triedAgents(context: vscode.ExtensionContext, folder: string): Promise<AgentStatus[]> {
+/** Has `doctor` try each agent's hooks. It runs in this window's environment, which the window's agents inherit. */
+export function checkAgentHooks(context: vscode.ExtensionContext, folder: string): Promise<AgentStatus[]> {
   const { command, args, env } = airlockProgram(context, 'doctor', '--json');
   return new Promise((resolve, reject) => {
-    // It exits 1 where it finds a problem, and has then printed its findings all the same.
+    // `doctor` exits with 1 if it finds a problem, but still prints its findings, so the status is ignored.
     execFile(command, args, { cwd: folder, env: { ...process.env, ...env } }, (error, stdout, stderr) => {
       try {
         resolve((JSON.parse(stdout) as { agents: AgentStatus[] }).agents);

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { plain } from '../text/escape';
+import { plainLabel } from '../text/escape';
 import type { Commands } from './commands';
 import { editorUri } from './paths';
 
 export interface RuleRef {
   workspace: string;
   rule: string | null;
-  /** `file:line` */
+  /** The place of the rule, as `file:line`. */
   source: string | null;
 }
 
@@ -21,7 +21,7 @@ async function showRule({ workspace, rule, source }: RuleRef): Promise<void> {
   }
   const origin = source ? `comes from ${source}` : 'is built in';
   void vscode.window.showInformationMessage(
-    plain(`${rule ? `The rule ${rule}` : 'This decision'} ${origin}, and has no file to open.`),
+    plainLabel(`${rule ? `The rule ${rule}` : 'This decision'} ${origin}, and has no file to open.`),
   );
 }
 

@@ -1,0 +1,19 @@
+import type * as vscode from 'vscode';
+import type { DaemonConnection } from '../daemon/daemon-connection';
+import type { Workspaces } from './workspaces';
+import type { Drafts } from './drafts';
+import type { ReviewQueue } from './review-queue';
+import type { OpenSessions } from './open-sessions';
+import type { ReadOnlyDocuments } from '../editor/read-only-documents';
+
+/** The shared objects that every feature receives when it starts. */
+export interface Services {
+  context: vscode.ExtensionContext;
+  log: vscode.LogOutputChannel;
+  daemon: DaemonConnection;
+  workspaces: Workspaces;
+  sessions: OpenSessions;
+  queue: ReviewQueue;
+  drafts: Drafts;
+  documents: ReadOnlyDocuments;
+}
