@@ -48,7 +48,7 @@ function concludeUndo(undo: EventOf<'undo'> | undefined, landed: Landed[]): Trac
 
 /** `since` is when the dead daemon started, and `rolledBack` the calls whose journals were taken back. */
 export async function concludeCutShort(
-  { folders, traces, history }: Services,
+  { folders, traces, history }: Pick<Services, 'folders' | 'traces' | 'history'>,
   since: number,
   rolledBack: Set<string>,
 ): Promise<void> {

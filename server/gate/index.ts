@@ -7,9 +7,10 @@ export type { Session } from '../sessions/session';
 
 export type { Call, CallRequest } from './call';
 export { skipIfPaused } from './controls/pause';
-export type { Gate, Sender } from './gate';
+export type { Gate } from './gate';
 export { withNews } from './news';
 export { type Denied, explain, type Ruling } from './ruling';
+export type { Sender } from './session-finder';
 
 export { type Access, gateAccess as admitAccess } from './kinds/access';
 export { type AdmittedCommand, gateCommand as admitCommand } from './kinds/command';

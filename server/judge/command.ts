@@ -1,3 +1,5 @@
+// Judges a command by its text, before it runs. Each simple command in it, and each file that it names, gets a
+// verdict, and the strictest decides. `host` and `reveal` apply only where one rule covers every simple command.
 import { statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
 import { type Decider, type Outcome, strictest, unruled } from '../policy/decide';
@@ -7,7 +9,7 @@ import { type Decision, LEVELS } from '../protocol/decision';
 import { analyse } from '../shell/analyse';
 import { type Analysis, type FileUse, pathOf, type Place, type SimpleCommand } from '../shell/command';
 import { Refusal, unlessMissing } from '../support/errors';
-import { isWithin } from '../support/paths';
+import { expandHome, isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
 
 export interface CommandVerdict extends Verdict {
@@ -23,13 +25,13 @@ export interface CommandVerdict extends Verdict {
   named: string[];
   /** Every file that the text names, whether or not it counted. */
   operands: FileAccess[];
-  /** For the agent, where `host` or `reveal` did not apply because other commands came along. */
+  /** What to tell the agent, where `host` or `reveal` did not apply because other commands came along. */
   advice: string | null;
 }
 
 export interface CommandSetting {
   decider: Decider;
-  /** Absolute. */
+  /** The absolute path of the folder that the command starts in. */
   cwd: string;
   /** Throws a refusal for a path that leads nowhere. */
   locate(action: FileAction, target: string, cwd: string): FileAccess;
@@ -78,8 +80,10 @@ class CommandJudge {
   verdict(text: string): CommandVerdict {
     const { analysis, parts } = this;
     const isChecked = this.decider.asker.level === 'checked';
-    const rules = this.counted(analysis.commands, isChecked).map(({ outcome }) => sureRules(outcome));
-    // By identity, since a rule that waits for trust can have the name of one that gives something.
+    const rules = this.decideCommands(analysis.commands, isChecked).map(({ outcome }) =>
+      certainRules(outcome),
+    );
+    // Rules are compared by identity, since one that is not trusted yet can have the name of one that is.
     const shared = (rules[0] ?? []).filter((rule) => rules.every((own) => own.includes(rule)));
     const host = shared.some((rule) => rule.host) && !analysis.evaluatesText;
     const reveal = shared.flatMap((rule) =>
@@ -88,13 +92,13 @@ class CommandJudge {
     const unconfined = isChecked || host;
 
     const hidden = unconfined && analysis.evaluatesText ? [UNKNOWN_COMMAND] : [];
-    for (const { access, outcome } of this.counted([...analysis.commands, ...hidden], unconfined)) {
+    for (const { access, outcome } of this.decideCommands([...analysis.commands, ...hidden], unconfined)) {
       const shown = access.command.words.map((word) => word.text).join(' ') || '(text that cannot be known)';
       parts.push(verdictOf(this.decider.policy.site, access, shown, outcome));
     }
     for (const use of analysis.files) this.judgeFile(use, unconfined, reveal);
     if (host)
-      this.judgeLeaving(
+      this.judgeHostRules(
         text,
         shared.filter((rule) => rule.host),
       );
@@ -119,8 +123,8 @@ class CommandJudge {
     };
   }
 
-  /** One that needs no rule counts only where a rule speaks against it. */
-  private counted(
+  /** A simple command that needs no rule, such as `cd`, is left out unless a rule asks about it or denies it. */
+  private decideCommands(
     commands: SimpleCommand[],
     unconfined: boolean,
   ): { access: Access & { action: 'run' }; outcome: Outcome }[] {
@@ -132,7 +136,7 @@ class CommandJudge {
     });
   }
 
-  private judgeLeaving(text: string, hostRules: Rule[]): void {
+  private judgeHostRules(text: string, hostRules: Rule[]): void {
     const closed = this.decider.policy.hostCeilings.find(
       ({ rules }) => !hostRules.some((rule) => rules.includes(rule)),
     );
@@ -175,16 +179,7 @@ class CommandJudge {
   /** `cd` takes `..` from the path as written, not from where a link leads. */
   private folderOf({ steps }: Place): string | null {
     const { home } = this.decider.policy.site;
-    return (
-      steps?.reduce(
-        (from, step) =>
-          resolve(
-            from,
-            step.replace(/^~(?=\/|$)/, () => home),
-          ),
-        this.setting.cwd,
-      ) ?? null
-    );
+    return steps ? resolve(this.setting.cwd, ...steps.map((step) => expandHome(step, home))) : null;
   }
 
   private tryLocate({ action, word, place }: FileUse): FileAccess | null {
@@ -242,7 +237,7 @@ class CommandJudge {
 }
 
 /** The trusted rules that surely mean this command, and so may give it something. */
-function sureRules({ matches }: Outcome): Rule[] {
+function certainRules({ matches }: Outcome): Rule[] {
   return matches.filter(({ guessed, loose }) => !guessed && !loose).map(({ rule }) => rule);
 }
 

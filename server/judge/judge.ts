@@ -29,21 +29,21 @@ export interface AccessRequest {
   args?: Record<string, unknown>;
   /** For a write. Lets a harmless change of git's configuration count as bookkeeping. */
   contents?: FileAccess['contents'];
-  /** For a command's write. */
+  /** For a command's write: whether an install or a build made it. */
   isInstalled?: FileAccess['isInstalled'];
   /** The path is canonical already, and a link there is itself the target. */
   canonical?: boolean;
   isFolder?: boolean;
-  /** In place of asking git. */
+  /** Whether git ignores the path, where the caller knows better than git does now. */
   ignored?: boolean;
 }
 
-/** One who asks now, with no past and no grants. */
+/** Makes an asker for this moment that has no past and no grants. */
 export function askerWithoutSession(facts: Partial<Asker> & Pick<Asker, 'level'>): Asker {
   return { labels: [], time: new Date(), grants: [], owns: () => false, used: () => 0, ...facts };
 }
 
-/** Joins the facts of the file system to the engine. It keeps some, so make one for each call. */
+/** Joins the facts of the file system to the engine. It caches some of them, so make one for each call. */
 export class Judge {
   private readonly decider: Decider;
   private readonly ignored: IgnoredPaths;
@@ -136,6 +136,7 @@ export class Judge {
 
   /** Leaves `..` in place, since a link may come before it. */
   private absolute(path: string, from: string, expandsHome = true): string {
+    // `expandHome` would drop a `..`, so it is not used here.
     if (expandsHome && (path === '~' || path.startsWith('~/'))) return this.home + path.slice(1);
     return isAbsolute(path) ? path : from + sep + path;
   }

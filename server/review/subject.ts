@@ -2,9 +2,13 @@ import type { Decision } from '../protocol/decision';
 import type { Approval, Review } from '../protocol/reviews';
 import type { Choice, Proposal } from './proposal';
 
-/** The parts of a review that the gate words. */
-export type Heading = Omit<Review, 'id' | 'revision' | 'created' | 'expires' | 'files' | 'whole' | 'progress'>;
+/** The parts of a review that the gate fills in. */
+export type Heading = Omit<
+  Review,
+  'id' | 'revision' | 'created' | 'expires' | 'files' | 'whole' | 'progress'
+>;
 
+/** How a review ends if it is approved. */
 export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'lasts' | 'reason'> {
   review: string;
   expires: string;
@@ -15,6 +19,7 @@ export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'l
   remarks?: string;
 }
 
+/** How a review ends in any other case. */
 export interface No {
   review: string;
   answer: 'denied' | 'expired' | 'withdrawn';
@@ -32,10 +37,10 @@ export interface Subject {
   signal?: AbortSignal;
   /** A grant is expected to answer it, so nobody is shown it unless that fails. */
   spared?: boolean;
-  /** Told as it comes before people. */
+  /** Is called as people can first see it. */
   shown?(): void;
   /** What policy and grants say of it now. */
   judge(): Decision;
   /** Runs while nobody else can answer. A `Refusal` leaves the review waiting; any other failure denies it. */
-  carryOut(yes: Yes): Promise<void>;
+  carryOut(approval: Yes): Promise<void>;
 }

@@ -2,26 +2,26 @@ import { SESSION_VARIABLE } from '../protocol/endpoint';
 import { describeProcess, type ProcessFacts, processWords } from '../sandbox/processes';
 
 /** Programs that agents put between themselves and a hook, and that end with it. */
-const GO_BETWEENS =
+const WRAPPERS =
   /^((ba|da|z|k|mk|a|c|tc|fi)?sh|busybox|pwsh|nu|env|timeout|time|nice|sudo|airlock.*|np[mx]( .*)?)$/;
-const MAX_GO_BETWEENS = 8;
+const MAX_WRAPPERS = 8;
 /** Node cannot wait for a process that is not its child, so it looks this often. */
 const RECHECK_MS = 500;
 
-/** The process that ran a hook, given the hook's own. Known on Linux only. */
+/** Finds the agent's process, given that of a hook which it ran. This works on Linux only. */
 export function agentBehind(hook: number): ProcessFacts | undefined {
   // In another process namespace, the number means something else.
   if (!processWords(hook, 'cmdline').some((word) => /(^|\/airlock-)hook$/.test(word))) return undefined;
   let current = describeProcess(hook);
-  for (let step = 0; current && current.parent > 1 && step < MAX_GO_BETWEENS; step++) {
+  for (let step = 0; current && current.parent > 1 && step < MAX_WRAPPERS; step++) {
     current = describeProcess(current.parent);
-    if (current && !GO_BETWEENS.test(current.name)) return current;
+    if (current && !WRAPPERS.test(current.name)) return current;
   }
   return undefined;
 }
 
-/** For an agent that does not pass its variables on to hooks. */
-export function ticketOf({ pid }: ProcessFacts): string | undefined {
+/** Reads the session token from the agent's own process, since some agents do not pass their variables on to hooks. */
+export function sessionTokenOf({ pid }: ProcessFacts): string | undefined {
   const start = `${SESSION_VARIABLE}=`;
   const entry = processWords(pid, 'environ').find((word) => word.startsWith(start));
   return entry?.slice(start.length).trim() || undefined;

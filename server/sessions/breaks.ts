@@ -6,7 +6,7 @@ import { StandingGrants } from './standing-grants';
 
 export type Breaks = Pick<WorkspaceStatus, 'paused' | 'lunch'>;
 
-/** A workspace's pause and lunch switch as they are stored, so that it needs no daemon. */
+/** Reads a workspace's pause and lunch switch from their files, so that this works without a daemon. */
 export function breaksOf(workspace: Workspace, folders: Folders): Breaks {
   const pause = new Pauses(folders).inForce(workspace.root);
   const lunch = new StandingGrants(folders.state).lunch(workspace);

@@ -1,11 +1,16 @@
 import { lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import { unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { fileNameFor } from '../support/ids';
-import { readRecord, writeRecord } from '../support/records';
+import { StoredRecord } from '../support/stored-record';
 
-const FORMAT = 1;
+const pauseRecord = new StoredRecord({
+  version: 1,
+  schema: z.object({ user: z.string(), until: z.string(), root: z.string() }),
+  onDamage: 'forget',
+});
 
 export interface Pause {
   user: string;
@@ -16,17 +21,17 @@ export interface Pause {
 export class Pauses {
   constructor(private readonly folders: Folders) {}
 
-  /** Whether there is a machine layer. One that is broken counts too. */
+  /** A machine layer of policy forbids pauses, even one that is broken. */
   get areForbidden(): boolean {
     return unlessMissing(() => lstatSync(this.folders.machinePolicy)) !== undefined;
   }
 
-  /** One whose time has not run out, even if it is forbidden by now. A damaged record pauses nothing. */
+  /** The pause whose time has not run out, even if pauses are forbidden by now. A damaged record pauses nothing. */
   running(root: string): Pause | undefined {
     return this.read(this.pathOf(root));
   }
 
-  /** The roots of the workspaces in which one is running. */
+  /** The roots of the workspaces in which a pause is running. */
   everywhere(): string[] {
     const names = unlessMissing(() => readdirSync(this.folder)) ?? [];
     return names.flatMap((name) => this.read(join(this.folder, name))?.root ?? []);
@@ -38,7 +43,7 @@ export class Pauses {
   }
 
   start(root: string, pause: Pause): void {
-    writeRecord(this.pathOf(root), FORMAT, { ...pause, root });
+    pauseRecord.write(this.pathOf(root), { ...pause, root });
   }
 
   end(root: string): void {
@@ -47,9 +52,10 @@ export class Pauses {
 
   private read(path: string): (Pause & { root: string }) | undefined {
     try {
-      const pause = readRecord<Pause & { root: string }>(path, FORMAT);
+      const pause = pauseRecord.read(path);
       return pause && Date.parse(pause.until) > Date.now() ? pause : undefined;
     } catch {
+      // A record that cannot be read for any other reason pauses nothing either.
       return undefined;
     }
   }

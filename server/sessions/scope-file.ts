@@ -7,7 +7,7 @@ import { ACTIONS, type Scope } from '../protocol/decision';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import { oneLine } from '../support/text';
 
-/** Each call compiles its scopes anew. */
+/** Each call compiles its scopes anew, so a large scope would slow every call. */
 const MAX_PATTERNS = 1000;
 const SHAPE = `A scope maps actions (${ACTIONS.join(', ')}) to patterns, as in \`write: [src]\``;
 
@@ -43,7 +43,7 @@ export function checkedScope(value: unknown, origin: string): Scope {
   return scope;
 }
 
-/** Reads YAML, and so JSON too. */
+/** The file is read as YAML, of which JSON is a part. */
 export function readScopeFile(path: string): Scope {
   const origin = `the scope file ${path}`;
   const stat = unlessMissing(() => statSync(path));

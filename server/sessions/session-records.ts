@@ -1,46 +1,65 @@
+// What outlives a daemon: conversations, session tokens, and the names of sessions that are not yet torn down.
+// A session token lets an agent join a session that a person has started. On disk, and to users, it is a "ticket".
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { SessionIdentity } from '../protocol/trace';
 import { unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { logError } from '../support/log';
-import { readRecord, writeRecord } from '../support/records';
+import { StoredRecord } from '../support/stored-record';
+import { identitySchema, sessionStateSchema } from './schemas';
 import { joinTerms, newState, type SessionState } from './state';
 
-const FORMAT = 1;
+const OPEN_SESSION_FORMAT = 1;
 const DAY_MS = 24 * 3_600_000;
 
-/** The daemon's binding of an agent's own id for a conversation. */
+/** What the daemon remembers of an agent's conversation. */
 export interface Conversation {
+  /** Airlock's own id for it. */
   conversation: string;
-  /** Of its last session, without grants. */
+  /** The state of its last session, without grants. */
   state: SessionState | null;
-  /** Names the ticket that it was started with. */
+  /** The name of the session token that it was started with. */
   ticket?: string;
   /** Set where its agent or a person ended that session, so that it may go on in another workspace. */
   left?: boolean;
 }
 
+// These two restrict an agent. To forget a damaged one would lift a freeze, a scope or a label.
+const conversationRecord = new StoredRecord<Conversation>({
+  version: 1,
+  schema: z.object({
+    conversation: z.string(),
+    state: sessionStateSchema.nullable(),
+    ticket: z.string().optional(),
+    left: z.boolean().optional(),
+  }),
+  onDamage: 'refuse',
+});
+const tokenRecord = new StoredRecord({ version: 1, schema: sessionStateSchema, onDamage: 'refuse' });
+
+const openSessionRecord = new StoredRecord({
+  version: OPEN_SESSION_FORMAT,
+  schema: z.object({ identity: identitySchema }),
+  onDamage: 'refuse',
+});
+
 export const conversationName = (agent: string, key: string): string => fileNameFor(`${agent}\n${key}`);
 
-export const ticketName = (ticket: string): string => fileNameFor(ticket);
+export const ticketName = (token: string): string => fileNameFor(token);
 
-/** What outlives a daemon: conversations, tickets, and the names of sessions that are not yet torn down. */
 export class SessionRecords {
   constructor(private readonly state: string) {}
 
   conversation(name: string): Conversation | undefined {
-    const record = readRecord<Conversation>(this.path('conversations', name), FORMAT);
-    // Not every record has every field.
-    return record?.state
-      ? { ...record, state: { ...newState(record.state.identity), ...record.state } }
-      : record;
+    return conversationRecord.read(this.path('conversations', name));
   }
 
   saveConversation(name: string, state: SessionState, rest: Pick<Conversation, 'ticket' | 'left'>): void {
     const record = { conversation: state.identity.conversation, state: { ...state, grants: [] }, ...rest };
-    writeRecord(this.path('conversations', name), FORMAT, record satisfies Conversation);
+    conversationRecord.write(this.path('conversations', name), record);
   }
 
   /** Gives a conversation the labels and the freeze of one of its visits. */
@@ -51,28 +70,28 @@ export class SessionRecords {
     this.saveConversation(name, { ...before, ...joinTerms(before, { labels, frozen }) }, { ticket, left });
   }
 
-  /** Only a hash of the ticket is stored. */
-  issueTicket(state: SessionState): string {
-    const ticket = randomBytes(24).toString('hex');
-    writeRecord(this.path('tickets', ticketName(ticket)), FORMAT, state);
-    return ticket;
+  /** Only a hash of the token is stored. */
+  issueToken(state: SessionState): string {
+    const token = randomBytes(24).toString('hex');
+    tokenRecord.write(this.path('tickets', ticketName(token)), state);
+    return token;
   }
 
-  /** The session that a ticket was issued for, with the labels and the freeze of all that came after it. */
-  ticket(name: string): SessionState | undefined {
-    return readRecord<SessionState>(this.path('tickets', name), FORMAT);
+  /** The session that a token was issued for, with the labels and the freeze of all that came after it. */
+  token(name: string): SessionState | undefined {
+    return tokenRecord.read(this.path('tickets', name));
   }
 
-  tightenTicket(name: string, { labels, frozen }: SessionState): void {
-    const state = this.ticket(name);
+  tightenToken(name: string, { labels, frozen }: SessionState): void {
+    const state = this.token(name);
     if (state)
-      writeRecord(this.path('tickets', name), FORMAT, { ...state, ...joinTerms(state, { labels, frozen }) });
+      tokenRecord.write(this.path('tickets', name), { ...state, ...joinTerms(state, { labels, frozen }) });
   }
 
-  /** It need only outlive the daemon, not the machine, and every `airlock run` would wait for a sync. */
+  /** This record is not synced to disk. It need only outlive the daemon, and every `airlock run` would wait for a sync. */
   markOpen(identity: SessionIdentity): void {
     mkdirSync(join(this.state, 'open-sessions'), { recursive: true, mode: 0o700 });
-    const text = JSON.stringify({ identity, format: FORMAT });
+    const text = JSON.stringify({ identity, format: OPEN_SESSION_FORMAT });
     writeFileSync(this.path('open-sessions', identity.session), text, { mode: 0o600 });
   }
 
@@ -84,7 +103,7 @@ export class SessionRecords {
   leftOpen(): SessionIdentity[] {
     return this.paths('open-sessions').flatMap((path) => {
       try {
-        return readRecord<{ identity: SessionIdentity }>(path, FORMAT)?.identity ?? [];
+        return openSessionRecord.read(path)?.identity ?? [];
       } catch (error) {
         logError(error);
         rmSync(path);
@@ -93,11 +112,13 @@ export class SessionRecords {
     });
   }
 
-  /** A conversation that something holds is kept for longer than agents keep theirs. */
+  /** A conversation that is restricted in any way is remembered for longer than agents remember theirs. */
   forgetOld(): void {
-    for (const path of [...this.paths('conversations'), ...this.paths('tickets')]) {
-      const days = (Date.now() - statSync(path).mtimeMs) / DAY_MS;
-      if (days > 365 || (days > 30 && !holdsAnything(path))) rmSync(path);
+    const daysOld = (path: string): number => (Date.now() - statSync(path).mtimeMs) / DAY_MS;
+    for (const path of this.paths('tickets')) if (daysOld(path) > 30) rmSync(path);
+    for (const path of this.paths('conversations')) {
+      const days = daysOld(path);
+      if (days > 365 || (days > 30 && !isRestricted(path))) rmSync(path);
     }
   }
 
@@ -111,9 +132,9 @@ export class SessionRecords {
   }
 }
 
-function holdsAnything(path: string): boolean {
+function isRestricted(path: string): boolean {
   try {
-    const { labels, scopes, expires, frozen } = joinTerms(readRecord<Conversation>(path, FORMAT)?.state);
+    const { labels, scopes, expires, frozen } = joinTerms(conversationRecord.read(path)?.state);
     return labels.length + scopes.length > 0 || (expires ?? frozen) !== null;
   } catch {
     return false;

@@ -1,3 +1,5 @@
+// The list of open sessions. It starts them, stores their state as it changes, and ends each when its agent goes, its
+// time runs out or a person says so. Labels spread between sessions that can pass data to each other.
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -12,7 +14,8 @@ import { count } from '../support/text';
 import { KnownWrites } from '../workspace/checkpoint/known-writes';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { watchProcess } from './agent-process';
-import { knownTicket, openConversation } from './conversations';
+import type { Binding } from './binding';
+import { nameOfKnownToken, openConversation } from './conversations';
 import { CHECKED_AT_TEARDOWN, remainsIn, Sandboxes } from './sandboxes';
 import { Session } from './session';
 import { conversationName, SessionRecords, ticketName } from './session-records';
@@ -28,28 +31,17 @@ const MAX_SESSIONS = 1000;
 export interface SessionRequest {
   workspace: Workspace;
   agent: string;
-  /** The client's own id for a conversation, by which it finds the session. Nothing below `ticket` counts then. */
+  /** The client's own id for a conversation, by which it finds the session. With it, only `ticket` of the fields below counts. */
   key?: string;
-  /** The ticket that the client's agent was started with. Its terms hold, and its session is left for the agent. */
+  /** The session token that the client's agent was started with. Its restrictions apply, but its session is left for the agent. */
   ticket?: string;
   task?: string;
   scope?: Scope;
-  /** Milliseconds. */
+  /** How long the session lasts, in milliseconds. */
   lasts?: number;
   parent?: Session;
   /** The session whose sandbox it shares. */
   share?: Session;
-}
-
-/** What an open session is bound to: the names of its conversation and its ticket, and its agent's process. */
-export interface Binding {
-  conversation?: string;
-  /** For a visit to a workspace from outside: the name of the conversation that makes it. */
-  visitor?: string;
-  ticket?: string;
-  agent?: Pick<ProcessFacts, 'pid' | 'identity'> & { unwatch(): void };
-  expiry?: NodeJS.Timeout;
-  teardown?: Promise<string[]>;
 }
 
 /** The name of the account that the daemon, and so every client, runs as. */
@@ -62,12 +54,11 @@ export function userName(): string {
   }
 }
 
-/** The open sessions. */
 export class Sessions {
   readonly records: SessionRecords;
   /** Who else writes while their commands run. */
   readonly knownWrites = new KnownWrites();
-  /** Told when a session has expired or lost its agent. */
+  /** Is called when a session has expired or lost its agent. */
   onLost = (session: Session, reason: string): Promise<unknown> => this.end(session, reason);
   private readonly open = new Map<Session, Binding>();
 
@@ -102,7 +93,7 @@ export class Sessions {
     return this.open.get(session) ?? {};
   }
 
-  /** Whether they can pass on what they know: in one sandbox, or as one conversation in two workspaces. */
+  /** Whether two sessions can pass on what they know: they share a sandbox, or are one conversation in two workspaces. */
   areJoined(one: Session, other: Session): boolean {
     const [its, others] = [one, other].map((session) => {
       const { visitor, conversation } = this.bindingOf(session);
@@ -119,7 +110,7 @@ export class Sessions {
   async start(request: SessionRequest): Promise<Session> {
     const { workspace, agent, key, task, scope, lasts, parent, share } = request;
     if (key !== undefined) {
-      const ticket = request.ticket ? knownTicket(this, request.ticket) : undefined;
+      const ticket = request.ticket ? nameOfKnownToken(this, request.ticket) : undefined;
       return openConversation<never>(this, {
         agent,
         key,
@@ -153,9 +144,9 @@ export class Sessions {
     return this.add(newState(identity, terms), workspace, {}, share?.sandboxes);
   }
 
-  /** Lets the first conversation that presents it work in this session. */
+  /** Makes a session token. The first conversation that presents it gets to work in this session. */
   issueTicket(session: Session): string {
-    const ticket = this.records.issueTicket(session.state);
+    const ticket = this.records.issueToken(session.state);
     Object.assign(this.bindingOf(session), { ticket: ticketName(ticket) });
     return ticket;
   }
@@ -189,10 +180,10 @@ export class Sessions {
     return session;
   }
 
-  /** Stores and records who a session is, and what holds it. */
+  /** Stores and records who a session is, and what restricts it. */
   async announce(session: Session): Promise<void> {
     const { identity, scopes, expires, labels } = session.state;
-    this.changed(session);
+    this.saveAndShareLabels(session);
     await this.record(identity, {
       type: 'session',
       ...identity,
@@ -211,17 +202,17 @@ export class Sessions {
     binding.agent = { pid: agent.pid, identity: agent.identity, unwatch };
   }
 
-  /** Stands for a session that may have ended, so that a person can still apply what it proposed. */
+  /** Gives the session or, if it has ended, a stand-in for it, so that a person can still apply what it proposed. */
   standIn(identity: SessionIdentity): Session {
     return this.withId(identity.session) ?? this.make(newState(identity), workspaceAt(identity.workspace));
   }
 
-  /** A session that is not open, in whose trace a stopped conversation's calls are refused. */
+  /** Makes a session that is never open. A frozen or expired conversation's calls are refused in its trace. */
   stopped(state: SessionState): Session {
     return this.make(state, workspaceAt(state.identity.workspace));
   }
 
-  /** The session, and all that `isTied` leads to from it. */
+  /** Gives the session, and every session that `isTied` leads to from it, step by step. */
   reach(session: Session, isTied: (from: Session, to: Session) => boolean): Session[] {
     const found = new Set([session]);
     for (const from of found) for (const to of this.all) if (isTied(from, to)) found.add(to);
@@ -245,13 +236,13 @@ export class Sessions {
       if (binding.conversation && left)
         this.records.saveConversation(binding.conversation, session.state, { ticket: binding.ticket, left });
     } catch (error) {
-      // Its terms were stored as they changed.
+      // Nothing is lost by this, since its restrictions were stored each time that they changed.
       logError(error);
     }
     return (await problems).flat();
   }
 
-  /** Happens once. A frozen session stays in the list afterwards. */
+  /** Disposes of a session, only once, and records that. A frozen session stays in the list afterwards. */
   tearDown(session: Session, reason: string): Promise<string[]> {
     const binding = this.open.get(session);
     if (!binding) return Promise.resolve([]);
@@ -262,7 +253,7 @@ export class Sessions {
     }));
   }
 
-  /** As the daemon exits. A conversation goes on under the next daemon, in a new session. */
+  /** Ends every session as the daemon exits. A conversation goes on under the next daemon, in a new session. */
   async close(): Promise<void> {
     await Promise.allSettled(this.all.map((one) => this.end(one, 'the daemon stopped', { left: false })));
   }
@@ -292,19 +283,19 @@ export class Sessions {
   }
 
   /** Gives its labels to its parent, its children and those joined to it, and stores what changed. */
-  private changed(session: Session): void {
-    const kin = this.reach(
+  private saveAndShareLabels(session: Session): void {
+    const related = this.reach(
       session,
       (from, to) => from.isParentOf(to) || to.isParentOf(from) || this.areJoined(from, to),
     );
-    const { labels } = joinTerms(...kin.map(({ state }) => state));
-    const touched = kin.filter((one) => one === session || one.state.labels.length < labels.length);
+    const { labels } = joinTerms(...related.map(({ state }) => state));
+    const touched = related.filter((one) => one === session || one.state.labels.length < labels.length);
     for (const { state } of touched) state.labels = [...labels];
     for (const one of touched) {
       const { conversation, visitor, ticket } = this.bindingOf(one);
       if (conversation) this.records.saveConversation(conversation, one.state, { ticket });
       if (visitor) this.records.tightenConversation(visitor, one.state);
-      if (ticket) this.records.tightenTicket(ticket, one.state);
+      if (ticket) this.records.tightenToken(ticket, one.state);
     }
   }
 
@@ -317,7 +308,7 @@ export class Sessions {
     const { root, gitFolder } = workspace;
     const place = { workspace: root, gitFolder, home: this.folders.home, folder: this.folderOf(identity) };
     const sandboxes = shared ?? new Sandboxes({ id: identity.sandbox, ...place });
-    const session: Session = new Session(state, workspace, sandboxes, () => this.changed(session));
+    const session: Session = new Session(state, workspace, sandboxes, () => this.saveAndShareLabels(session));
     return session;
   }
 }

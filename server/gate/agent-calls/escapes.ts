@@ -14,7 +14,7 @@ const REMEMBERED_CALLS = 1000;
 export class Admissions {
   /** Why its calls are refused until the user's next prompt. */
   stopped: string | undefined;
-  /** The ticket of each command, by the agent's id for the call. */
+  /** The run ticket of each command, by the agent's id for the call. */
   readonly tickets = new LRUCache<string, string>({ max: REMEMBERED_CALLS });
   private readonly excused = new LRUCache<string, true>({ max: REMEMBERED_CALLS });
 
@@ -35,7 +35,7 @@ export class Admissions {
 export class Escapes {
   constructor(private readonly services: Pick<Services, 'traces' | 'folders' | 'statusChanged'>) {}
 
-  /** Undefined where no call or prompt has come, so that a report is on a call from before this session. */
+  /** Gives undefined where the session has had no call or prompt. A report is then about a call from before it. */
   known(session: Session): Admissions | undefined {
     return session.attachments.find(Admissions);
   }
@@ -67,7 +67,7 @@ export class Escapes {
       });
       noteEscaped(folders, session.state.identity.agent);
     } catch (error) {
-      // The turn stops on a full disk too.
+      // The turn must stop even where the disk is full.
       logError(error);
     }
     statusChanged();

@@ -1,3 +1,5 @@
+// Most calls are handed back: Airlock says yes, and the agent's own tool does the work. Each is remembered here
+// until the agent reports on it, and an edit is then compared with what was admitted.
 import type { Session } from '../../sessions/session';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Call } from '../call';
@@ -48,7 +50,7 @@ export class HandedCalls {
     return [...callsOf(session)].find(([, handed]) => handed.edit === edit)?.[0];
   }
 
-  /** The agent's report on a call. Returns what it must be told. */
+  /** Takes the agent's report on a call. Returns what it must be told. */
   async finished(session: Session, id: string, error: string | undefined): Promise<string | undefined> {
     const handed = callsOf(session).get(id);
     callsOf(session).delete(id);

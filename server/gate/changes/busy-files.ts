@@ -5,9 +5,9 @@ import { describeHolders, findHolders } from '../../workspace/in-use/in-use';
 /** By path, a sentence for each change that would replace a file under a program that is using it. */
 export type BusyFiles = Map<string, string>;
 
-const isAgents = (pid: number): boolean => lineageOf(pid).some((one) => one.pid === process.pid);
+const isStartedByDaemon = (pid: number): boolean => lineageOf(pid).some((one) => one.pid === process.pid);
 
-/** With `exceptAgents`, what commands left running does not count, or it could keep a denied write on disk. */
+/** With `exceptAgents`, a process that an agent left running does not count. Otherwise it could keep a denied write on disk. */
 export async function findBusyFiles(
   root: string,
   changes: ChangeSet,
@@ -15,13 +15,13 @@ export async function findBusyFiles(
 ): Promise<BusyFiles> {
   const busy: BusyFiles = new Map();
   for (const [path, all] of await findHolders(changes)) {
-    const holders = exceptAgents ? all.filter(({ pid }) => !isAgents(pid)) : all;
+    const holders = exceptAgents ? all.filter(({ pid }) => !isStartedByDaemon(pid)) : all;
     if (holders.length > 0) busy.set(path, describeHolders(root, holders));
   }
   return busy;
 }
 
-/** For the person who reviews the changes, and for the agent where they did not land. */
+/** Gives sentences for the person who reviews the changes, and for the agent where they did not land. */
 export function describeBusyFiles(busy: BusyFiles): string[] {
   return [...new Set(busy.values())]
     .slice(0, 3)

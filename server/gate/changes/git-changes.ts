@@ -18,7 +18,7 @@ import type { Call } from '../call';
 import { lossesOf } from './git-history';
 import { type FoundChanges, isGitFile } from './sort-changes';
 
-interface Span {
+interface CommandStart {
   started: number;
   indexes?: FirstIndexes;
 }
@@ -30,15 +30,15 @@ interface Span {
 function withFirstIndexes(
   all: Touched[],
   stale: Set<string>,
-  { started, indexes }: Span,
+  { started, indexes }: CommandStart,
 ): Map<Change, Change> {
   const replaced = new Map<Change, Change>();
   for (const [, change] of all.flatMap((touched) => changesTo(touched, INDEX))) {
     const { path, before } = change;
     if (before?.type !== 'file') continue;
-    const held = indexes?.read(path);
-    const first = held ? fileEntry(held, before.mode) : readEntry(path);
-    if (!held && (stale.has(path) || !isOnDisk(path, before, started))) continue;
+    const firstBytes = indexes?.read(path);
+    const first = firstBytes ? fileEntry(firstBytes, before.mode) : readEntry(path);
+    if (!firstBytes && (stale.has(path) || !isOnDisk(path, before, started))) continue;
     if (isOnDisk(path, first)) stale.delete(path);
     else stale.add(path);
     if (!stale.has(path) || isSameIndex(path, first, change.after))
@@ -52,7 +52,7 @@ function sortLocks(
   all: Touched[],
   { landed }: FoundChanges,
   stale: Set<string>,
-): { left: Change[]; broken: Loss[] } {
+): { leftOut: Change[]; broken: Loss[] } {
   const locks = all
     .filter((touched) => !isRemoved(touched))
     .flatMap((touched) => changesTo(touched, /./).filter(([name]) => isLock(name)));
@@ -60,17 +60,21 @@ function sortLocks(
     ([name, { path, after }]) => !landed && !after && !stale.has(path) && name !== 'gc.pid',
   );
   return {
-    left: locks.filter((lock) => !removed.includes(lock)).map(([, change]) => change),
+    leftOut: locks.filter((lock) => !removed.includes(lock)).map(([, change]) => change),
     broken: removed.map(([name, { path }]) => ({ kind: 'lock', id: '', subject: name, ref: '', path })),
   };
 }
 
-export async function examineGit(call: Call, found: FoundChanges, span: Span): Promise<FoundChanges> {
+export async function examineGit(
+  call: Call,
+  found: FoundChanges,
+  start: CommandStart,
+): Promise<FoundChanges> {
   const { landed } = found;
   const stale = new Set(found.stale);
   const written = await findTouched(found.changes);
   if (written.length === 0) return found;
-  const replaced = landed ? undefined : withFirstIndexes(written, stale, span);
+  const replaced = landed ? undefined : withFirstIndexes(written, stale, start);
   const all = found.changes.map((change) => replaced?.get(change) ?? change);
   const touched = await findTouched(all);
 
@@ -78,34 +82,34 @@ export async function examineGit(call: Call, found: FoundChanges, span: Span): P
   const refreshes = findRefreshes(touched);
   const shared = findSharedIndexes(touched);
   const stagesNothing = touched.flatMap((one) => changesTo(one, INDEX)).length === refreshes.length;
-  const left = new Set([
-    ...locks.left,
+  const leftOut = new Set([
+    ...locks.leftOut,
     ...refreshes.filter(({ path }) => landed || stale.has(path)),
-    ...(landed ? (stagesNothing ? shared : []) : touched.flatMap((one) => findBothWrote(one, span.started))),
+    ...(landed ? (stagesNothing ? shared : []) : touched.flatMap((one) => findBothWrote(one, start.started))),
   ]);
   // A file that is named by its content can be written again, whatever has become of it.
   const named = touched
     .flatMap((one) => changesTo(one, LOOSE_OBJECT).map(([, change]) => change))
     .concat(shared);
-  for (const { path } of [...left, ...named.filter(({ before }) => !before)]) stale.delete(path);
+  for (const { path } of [...leftOut, ...named.filter(({ before }) => !before)]) stale.delete(path);
 
-  const changes = all.filter((change) => !left.has(change));
-  const slight = new Set([...refreshes, ...shared]);
+  const changes = all.filter((change) => !leftOut.has(change));
+  const bookkeeping = new Set([...refreshes, ...shared]);
   const inGitFolder = new Set(touched.flatMap((one) => [...one.changes.values()]));
   const changesGit = changes.some(
-    (change) => !slight.has(change) && (inGitFolder.has(change) || isGitFile(call, change.path)),
+    (change) => !bookkeeping.has(change) && (inGitFolder.has(change) || isGitFile(call, change.path)),
   );
 
   // Nobody is asked about what could not land anyway.
   const place = { scratch: call.files.history.git.scratch, workspace: call.root };
   for (const one of landed ? [] : touched.filter((one) => !isRemoved(one))) {
-    const clash = await inspecting(one, place, (git) => clashOfRemoval(one, git, span.started)).catch(
+    const clash = await inspecting(one, place, (git) => clashOfRemoval(one, git, start.started)).catch(
       () => undefined,
     );
     if (clash) stale.add(clash.path);
   }
   const losses = changesGit && stale.size === 0 ? [...locks.broken, ...(await lossesOf(call, changes))] : [];
-  // What is on disk already may be somebody else's work with git, which ties nothing together.
+  // Git's files that are on disk already may be somebody else's work, so they do not make the change set one whole.
   const whole = changesGit && (found.whole || !landed);
   return { ...found, changes, whole, stale: [...stale], losses };
 }

@@ -1,6 +1,5 @@
 // A change set that was denied, or whose review expired, is shelved: it is stored for a day and listed among the
 // reviews, so that a person can still apply it. No agent waits for it, and the policy judges it again when applied.
-import type { SessionIdentity } from '../../protocol/trace';
 import { rankChanges } from '../../review/grouping';
 import { Proposal } from '../../review/proposal';
 import type { Heading } from '../../review/subject';
@@ -23,32 +22,21 @@ import { checkShelvedLosesNothing, lossesOf } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { notifyLosses, notifyPutBack } from './in-place/notices';
 import type { Services } from '../services';
+import { type ShelvedNote, shelvedNoteSchema } from './shelved-note';
 
 /** How long a change set that could not be stored is offered from memory. */
 const UNSTORED_MS = 3_600_000;
 
 const PUT_BACK = 'These changes were on disk, and were put back. They may be yours. Approve restores them.';
 
-/** Stored beside a shelved change set, so that a later daemon can offer it too. */
-interface Note {
-  heading: Heading;
-  identity: SessionIdentity;
-  whole: boolean;
-  stale: string[];
-  /** It was on disk and was put back. It may be the user's own save, so no rule keeps them from restoring it. */
-  putBack?: boolean;
-  /** It is on disk, and its review has no answer yet. */
-  onDisk?: boolean;
-}
-
-/** The call that made a change set, whose session may have ended. */
-function standInCall(services: Services, { heading, identity }: Note): Call {
+/** Stands in for the call that made a change set, whose session may have ended. */
+function standInCall(services: Services, { heading, identity }: ShelvedNote): Call {
   const request = { tool: heading.tool, args: heading.args, cwd: heading.workspace, byPerson: true };
   return new Call(services, services.sessions.standIn(identity), request, heading.call);
 }
 
 /** Lists a change set that did not land, so that a person can still apply it. */
-function offer(services: Services, changes: ChangeSet, note: Note, held: Held | null): void {
+function offer(services: Services, changes: ChangeSet, note: ShelvedNote, stored: Held | null): void {
   const { heading, whole, stale } = note;
   const call = standInCall(services, note);
   const { session } = call;
@@ -63,10 +51,10 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
     },
     repository: session.workspace.repository,
     proposal: new Proposal(call.root, changes, { whole, stale: new Set(stale) }),
-    expires: held?.expires ?? Date.now() + UNSTORED_MS,
+    expires: stored?.expires ?? Date.now() + UNSTORED_MS,
     judge: () => ({ ...heading, effect: 'ask' }),
-    async carryOut(yes) {
-      const { changes: chosen, altered, skipped } = yes.choice;
+    async carryOut(approval) {
+      const { changes: chosen, altered, skipped } = approval.choice;
       requireWorkspace(call.root);
       const left = new Set(skipped.map(({ path }) => path));
       await requireIntact(
@@ -85,9 +73,9 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       if (!note.putBack) await checkShelvedLosesNothing(call, chosen, heading);
       const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = await tracedDiffs(call.root, changes, chosen);
-      await call.record(await approvalEvent(call, yes), { type: 'accesses', call: call.id, accesses });
+      await call.record(await approvalEvent(call, approval), { type: 'accesses', call: call.id, accesses });
       await services.history.land(chosen, call.origin).catch(async (error: unknown) => {
-        // Left pending, they would take the outcome of what the call did land.
+        // If they stayed pending, the trace would give them the outcome of what the call did land.
         const failed = accesses.map((access) => ({ ...access, outcome: 'failed' as const }));
         await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: failed }));
         throw error;
@@ -95,15 +83,15 @@ function offer(services: Services, changes: ChangeSet, note: Note, held: Held | 
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
       session.news.add(null, news);
-      tellRemarks(call, yes);
+      tellRemarks(call, approval);
       const outcome = call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news);
       await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
     },
   });
-  answered.then(() => (held ? services.history.drop(held) : undefined)).catch(logError);
+  answered.then(() => (stored ? services.history.drop(stored) : undefined)).catch(logError);
 }
 
-type Handling = Pick<Note, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
+type Handling = Pick<ShelvedNote, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
 
 /** Stores a change set where a later daemon will find it, and offer it. */
 export function storeChangeSet(
@@ -119,7 +107,7 @@ export function storeChangeSet(
       heading,
       identity: call.session.state.identity,
       ...handling,
-    } satisfies Note,
+    } satisfies ShelvedNote,
     isAwaited,
   );
 }
@@ -134,9 +122,10 @@ export async function shelve(
   changes: ChangeSet,
   handling: Handling,
 ): Promise<ChangeSet> {
+  const note = { heading, identity: call.session.state.identity, ...handling };
   try {
-    const held = await storeChangeSet(call, heading, changes, handling);
-    offer(call.services, held.changes, held.note as Note, held);
+    const stored = await storeChangeSet(call, heading, changes, handling);
+    offer(call.services, stored.changes, note, stored);
     return changes;
   } catch (error) {
     logError(error);
@@ -145,7 +134,7 @@ export async function shelve(
     );
     const inMemory = changes.filter((change) => !ranks.get(change));
     if (inMemory.length === 0 || (inMemory.length < changes.length && !handling.putBack)) return [];
-    offer(call.services, inMemory, { heading, identity: call.session.state.identity, ...handling }, null);
+    offer(call.services, inMemory, note, null);
     return inMemory;
   }
 }
@@ -172,9 +161,9 @@ export async function putBack(
 }
 
 /** A review of changes on disk that a crash cut short has no answer, so only what must not stay is put back. */
-async function resolveInterruptedReview(services: Services, held: Held, note: Note): Promise<void> {
+async function resolveInterruptedReview(services: Services, stored: Held, note: ShelvedNote): Promise<void> {
   const circumstances = { text: '', started: Date.now(), lingered: true };
-  const inPlace = await InPlace.find(standInCall(services, note), held.changes, circumstances);
+  const inPlace = await InPlace.find(standInCall(services, note), stored.changes, circumstances);
   const { call } = inPlace;
   const losses = await lossesOf(call, inPlace.changes);
   const due = inPlace.part(inPlace.changes, false, losses).back;
@@ -188,16 +177,16 @@ async function resolveInterruptedReview(services: Services, held: Held, note: No
   const staying = inPlace.changes.filter((change) => !isBack.has(change));
   await inPlace.leave(staying);
   await notifyLosses(call, staying, losses);
-  await services.history.drop(held);
+  await services.history.drop(stored);
 }
 
-/** At the daemon's start. A staged change set whose review a crash cut short counts as denied. */
+/** Offers the shelved change sets again as the daemon starts. A staged change set whose review a crash cut short counts as denied. */
 export async function restoreKept(services: Services): Promise<void> {
-  for (const held of services.history.held()) {
+  for (const stored of services.history.held()) {
     try {
-      const note = held.note as Note;
-      if (note.onDisk) await resolveInterruptedReview(services, held, note);
-      else offer(services, held.changes, note, held);
+      const note = shelvedNoteSchema.parse(stored.note);
+      if (note.onDisk) await resolveInterruptedReview(services, stored, note);
+      else offer(services, stored.changes, note, stored);
     } catch (error) {
       // Its workspace may be gone, which must not keep the daemon from starting.
       logError(error);

@@ -89,7 +89,7 @@ export function changeJudge({ call, judge }: Judging, found: FoundChanges): (cha
 }
 
 /** Any deletion may be half of a move. With a conflict beside it, landing the rest could lose or double a file. */
-function wouldTear(call: Call, { changes, stale }: FoundChanges): boolean {
+function wouldSplitMove(call: Call, { changes, stale }: FoundChanges): boolean {
   return (
     stale.some((path) => !isByProduct(call, path)) &&
     changes.some(({ path, after }) => !after && !isByProduct(call, path))
@@ -103,7 +103,7 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
   const judging = new Judging(call);
   const judge = changeJudge(judging, found);
   const changedMeanwhile = new Set(stale);
-  const isTorn = wouldTear(call, found);
+  const splitsMove = wouldSplitMove(call, found);
   const verdicts = new Map<string, Verdict>();
 
   const containers = findContainers(changes);
@@ -116,7 +116,7 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
         effect: 'deny',
         reason: 'it was changed by someone else while the command ran',
       };
-    } else if (verdict.effect === 'allow' && isTorn && !isByProduct(call, change.path)) {
+    } else if (verdict.effect === 'allow' && splitsMove && !isByProduct(call, change.path)) {
       const reason =
         'the command moved or deleted files, and someone else changed one of its files meanwhile';
       verdict = { ...verdict, effect: 'deny', reason };

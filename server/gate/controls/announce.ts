@@ -4,15 +4,15 @@ import type { Session } from '../../sessions/session';
 import type { Workspace } from '../../workspace/workspace';
 import type { Services } from '../services';
 
-/** Records a person's act in each session that it reaches or, with none open, in a short one of its own. */
+/** Records a person's act in each session that it affects. With none open, it opens a short one for the record. */
 export async function announce(
   { sessions, traces }: Services,
   workspace: Workspace,
-  reached: Session[],
+  affected: Session[],
   event: TraceEvent,
 ): Promise<void> {
-  await Promise.all(reached.map(({ id, workspace: { root } }) => traces.append(root, id, event)));
-  if (reached.length > 0 || !existsSync(workspace.root)) return;
+  await Promise.all(affected.map(({ id, workspace: { root } }) => traces.append(root, id, event)));
+  if (affected.length > 0 || !existsSync(workspace.root)) return;
   const own = await sessions.start({ workspace, agent: 'airlock', task: event.type });
   try {
     await traces.append(workspace.root, own.id, event);

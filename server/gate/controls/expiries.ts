@@ -14,11 +14,11 @@ export class Expiries {
   }
 
   private waitFor(time: string): void {
-    const ring = (): void => {
+    const onTimer = (): void => {
       if (Date.now() < Date.parse(time)) return this.waitFor(time);
       this.expected.delete(time);
       this.passed();
     };
-    setTimeout(ring, Math.min(Date.parse(time) - Date.now(), LONGEST_WAIT_MS)).unref();
+    setTimeout(onTimer, Math.min(Date.parse(time) - Date.now(), LONGEST_WAIT_MS)).unref();
   }
 }

@@ -8,7 +8,7 @@ import { resumeAll } from './pause';
 import type { Services } from '../services';
 
 /**
- * Stops these sessions, their children, those joined to them and those started with their tickets. Every
+ * Stops these sessions, their children, those joined to them and those started with their session tokens. Every
  * call is denied from this turn on. `why` follows "because". Gives what could not be cleaned up of each.
  */
 export async function freeze(
@@ -20,8 +20,8 @@ export async function freeze(
   const { sessions, traces } = services;
   const isTied = (from: Session, to: Session): boolean => {
     const { ticket } = sessions.bindingOf(from);
-    const isSameTicket = ticket !== undefined && ticket === sessions.bindingOf(to).ticket;
-    return from.isParentOf(to) || sessions.areJoined(from, to) || isSameTicket;
+    const isSameToken = ticket !== undefined && ticket === sessions.bindingOf(to).ticket;
+    return from.isParentOf(to) || sessions.areJoined(from, to) || isSameToken;
   };
   const all = [...new Set(chosen.flatMap((session) => sessions.reach(session, isTied)))];
   const fresh = all.filter(({ state }) => !state.frozen);
@@ -59,12 +59,12 @@ export async function freeze(
 
 /** Freezes every session. A new one would still get in by a pause or the lunch switch, so those end too. */
 export async function freezeAll(services: Services, why: string): Promise<Map<Session, string[]>> {
-  const [frozen, ...breaks] = [
+  const [frozen, ...endings] = [
     freeze(services, services.sessions.all, why),
     resumeAll(services),
     endEveryLunch(services),
   ];
-  const failures = (await Promise.allSettled(breaks)).flatMap((one) =>
+  const failures = (await Promise.allSettled(endings)).flatMap((one) =>
     one.status === 'rejected'
       ? [`Ending a pause or the lunch switch failed: ${describeError(one.reason)}`]
       : [],
@@ -100,7 +100,7 @@ function summarise(calls: TracedCall[]): Pick<FreezeSummary, 'hosts' | 'hostComm
   };
 }
 
-/** From the traces of all of its conversation's sessions. */
+/** Tells a person what a frozen session did that cannot be undone, from the traces of its whole conversation. */
 export function freezeSummary(
   { traces, standing }: Services,
   session: Session,

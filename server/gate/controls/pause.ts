@@ -14,7 +14,7 @@ function sessionsIn({ sessions }: Services, { root }: Workspace): Session[] {
   return sessions.all.filter(({ workspace }) => workspace.root === root);
 }
 
-/** Returns when the pause ends. */
+/** Starts a pause, and returns the time at which it ends. */
 export async function pause(services: Services, workspace: Workspace, lasts: number): Promise<string> {
   const { pauses, folders } = services;
   if (pauses.areForbidden)
@@ -29,7 +29,7 @@ export async function pause(services: Services, workspace: Workspace, lasts: num
   return made.until;
 }
 
-/** Ends a pause early, before that is recorded. False where there was none. */
+/** Ends a pause early, and only then records that. Returns false where there was no pause. */
 export async function resume(services: Services, workspace: Workspace, user = userName()): Promise<boolean> {
   if (!services.pauses.running(workspace.root)) return false;
   services.pauses.end(workspace.root);

@@ -1,3 +1,5 @@
+// An agent's own tool writes an edit after Airlock has answered. Once the tool is done, the files are compared with
+// what was admitted, so that the trace and Undo hold what really happened.
 import { unlessMissing } from '../../support/errors';
 import { logError } from '../../support/log';
 import { agentsPart } from '../../workspace/history/agents-part';
@@ -14,6 +16,7 @@ interface ExpectedFile {
   verdict: Verdict;
   /** Whether the session made the file, and nobody else has changed it. */
   owned: boolean;
+  /** The file's user and group before the edit. */
   owner: Owner | undefined;
 }
 
@@ -23,7 +26,9 @@ export interface ExpectedEdit {
   files: ExpectedFile[];
   /** Null where the result is not known. */
   proposed: ChangeSet | null;
+  /** Whether the tool was given arguments that write exactly the judged bytes. */
   pinned: boolean;
+  /** Whether it went through a review. */
   reviewed: boolean;
   note: string | undefined;
 }
@@ -38,8 +43,8 @@ export async function recordLanded({ call, files, proposed, note }: ExpectedEdit
 }
 
 /**
- * Compares the files with what was approved, once the agent's tool is done. `succeeded` is the tool's own
- * word; without it, a difference may be anybody's work. `recorded` gives what the agent must be told.
+ * Compares the files with what was approved, once the agent's tool is done. `succeeded` is what the tool
+ * reported. Without that, a difference may be anybody's work. `recorded` gives what the agent must be told.
  */
 export function confirmEdit(
   expected: ExpectedEdit,

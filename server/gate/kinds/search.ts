@@ -35,7 +35,7 @@ async function findHidden(plan: SandboxPlan, root: string): Promise<string[]> {
   return hidden;
 }
 
-/** A read of everything beneath a folder, but for the `hidden` paths, which the tool must be made to leave out. */
+/** Admits a read of everything beneath a folder, but for the `hidden` paths, which the tool must be made to leave out. */
 export async function gateSearch(
   call: Call,
   target: string,

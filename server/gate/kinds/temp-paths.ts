@@ -11,7 +11,7 @@ import type { Call } from '../call';
 const MAX_PATH_BYTES = 3800;
 const MAX_NAME_BYTES = 255;
 
-/** Whether the file system would refuse even to look for it. */
+/** Whether the file system would refuse even to look for this path. */
 export function impossiblePath(path: string): boolean {
   const isLonger = (text: string, bytes: number): boolean => Buffer.byteLength(text) > bytes;
   return (
@@ -49,7 +49,7 @@ export function mayLeadElsewhere(call: Call, written: string, resolved: string):
   return call.session.sandboxes.busy && (isInTemp(call, resolved) || asSpelled !== resolved);
 }
 
-/** A path that the agent's tool can safely read for `written`: itself, where it leads, or a private copy. */
+/** Gives a path that the agent's tool can safely read: the one that was written, the one that it leads to, or a private copy. */
 export function steadyPath(call: Call, written: string, resolved: string): string {
   if (!mayLeadElsewhere(call, written, resolved)) return written;
   if (!isInTemp(call, resolved)) return resolved;

@@ -1,4 +1,4 @@
-// Keeps each agent's read copies up to date, and holds its whole-file writes to them. `workspace/read-copies.ts`
+// Keeps each agent's read copies up to date, and checks its whole-file writes against them. `workspace/read-copies.ts`
 // says why. Only agents whose own tools make no such check have their reads noted.
 import { errorCode } from '../../support/errors';
 import type { Span } from '../../workspace/hunks';
@@ -18,7 +18,7 @@ function keyOfTarget(call: Call, { action, path }: EditTarget): string {
   return keyOf(call, call.judge().access({ action, target: path, cwd: call.request.cwd }).resolved ?? path);
 }
 
-/** Reads a canonical path for the agent, and notes that it was told so where there is no such file. */
+/** Reads a canonical path for the agent. Where there is no such file, it notes that the agent now knows that. */
 export function readForAgent(call: Call, path: string): string {
   try {
     return readHeldText(path);
@@ -32,7 +32,7 @@ export function noteRead(call: Call, path: string, text: string | null, lines?: 
   call.session.readCopies.remember(keyOf(call, path), text, lines);
 }
 
-/** For a read that was allowed, and that the agent's own tool is about to make. */
+/** Notes a file's content for a read that was allowed, and that the agent's own tool is about to make. */
 export function noteComingRead(call: Call, target: string): void {
   const { resolved } = call.judge().access({ action: 'read', target, cwd: call.request.cwd });
   try {
@@ -47,7 +47,7 @@ export interface CopiedEdit<Arguments> extends Edit<Arguments> {
   isBlind?: boolean;
 }
 
-/** As `gateEdit`, but a blind edit keeps what was saved since the agent read the file, or is refused. */
+/** Admits an edit. One that replaces a file unseen is merged with what was saved since the agent read it, or is refused. */
 export async function gateCopiedEdit<Arguments>(
   call: Call,
   edit: CopiedEdit<Arguments>,

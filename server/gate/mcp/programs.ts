@@ -9,7 +9,7 @@ const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|jar|dll)$/;
 /** How far above a program its package may start, as in `dist/bin/server.js`. */
 const MAX_CLIMB = 3;
 
-/** The package that a program belongs to, with its dependencies; else the file alone. */
+/** Gives the package that a program belongs to, with its dependencies, or the file alone where there is none. */
 function packageOf(file: string, home: string): string {
   const at = file.indexOf(`${sep}node_modules${sep}`);
   if (at >= 0) return join(file.slice(0, at), 'node_modules');
@@ -40,7 +40,7 @@ export function programFiles(
   ].filter((path) => path !== undefined);
   const packages = found.flatMap((path) => [path, realpathSync(path)]).map((path) => packageOf(path, home));
   // In the workspace, the policy alone says what it reads.
-  const isApart = (path: string): boolean => !isWithin(root, path) && !isWithin(path, root);
-  const own = [...found, ...found.map((path) => realpathSync(path)), ...packages].filter(isApart);
+  const isOutsideWorkspace = (path: string): boolean => !isWithin(root, path) && !isWithin(path, root);
+  const own = [...found, ...found.map((path) => realpathSync(path)), ...packages].filter(isOutsideWorkspace);
   return [...new Set([...own, ...read])];
 }

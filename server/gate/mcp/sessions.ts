@@ -6,8 +6,8 @@ import type { Sessions } from '../../sessions/sessions';
 import { findWorkspace } from '../../workspace/workspace';
 import type { Services } from '../services';
 
-/** Connections alike may be open at once, and are numbered. One that was frozen stands for them all. */
-function numbered(sessions: Sessions, agent: string, stem: string): string {
+/** Several like connections may be open at once, so each key gets a number. If one was frozen, all get that key. */
+function numberedKey(sessions: Sessions, agent: string, stem: string): string {
   let free: string | undefined;
   for (let number = 0; ; number++) {
     const key = `${stem}\n${number}`;
@@ -19,16 +19,16 @@ function numbered(sessions: Sessions, agent: string, stem: string): string {
   }
 }
 
-/** Clients restart a server that has ended, so each run goes on with the last one's conversation and its terms. */
+/** Clients restart a server that has ended, so each run goes on with the last one's conversation and its restrictions. */
 export async function sessionOfConnection(
-  { sessions, folders }: Services,
+  { sessions, folders }: Pick<Services, 'sessions' | 'folders'>,
   opening: McpOpening,
   server: string,
 ): Promise<Session> {
   if (opening.session) return sessions.get(opening.session);
   const { agent = 'mcp', cwd, env } = opening;
   const workspace = findWorkspace(cwd, folders.home);
-  const key = numbered(sessions, agent, [opening.key, workspace.root, server].join('\n'));
+  const key = numberedKey(sessions, agent, [opening.key, workspace.root, server].join('\n'));
   return (
     sessions.find(agent, key) ?? sessions.start({ workspace, agent, key, ticket: env[SESSION_VARIABLE] })
   );

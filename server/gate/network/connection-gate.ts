@@ -99,7 +99,7 @@ export class ConnectionGate implements Gatekeeper {
     return { token, log, waited: () => questions.waited() };
   }
 
-  /** What the agent has yet to hear of the connections of commands that have ended. */
+  /** Gives what the agent has yet to hear of the connections of commands that have ended. */
   takeNotes(session: Session): string[] {
     return this.logsOf(session).flatMap((log) => (log.isRunning ? [] : log.takeNotes()));
   }
@@ -193,7 +193,7 @@ export class ConnectionGate implements Gatekeeper {
     return [...this.commands.values()].flatMap(({ call, log }) => (call.session === session ? log : []));
   }
 
-  /** Without a token it could be any running command's, so it is put down to the one that may do least. */
+  /** Without a token it could be any running command's, so it is taken for that of the command which may do least. */
   private commandOf(connection: ConnectionRequest): Command {
     const named = this.commands.get(connection.token ?? '');
     if (named) return named;

@@ -25,7 +25,7 @@ export class ConnectionLog {
 
   constructor(readonly call: Call) {}
 
-  /** The hosts and ports that it reached. */
+  /** The hosts and ports that the command reached. */
   get reached(): string[] {
     const all = [...this.announced.keys()];
     return all.length > MAX_LISTED

@@ -21,7 +21,7 @@ const SETTINGS = [
   { files: ['.config/go/env'], line: /^GO(PROXY|SUMDB)=.*/gm, variable: 'GOENV' },
 ];
 
-/** Stands where a token was, so that a tool fails at the user's registry, and does not turn to a public one. */
+/** This stands where a token was, so that a tool fails at the user's registry, and does not turn to a public one. */
 const NO_TOKEN = 'airlock-withheld';
 
 /** The host and the path of a URL, between its login and its query. */
@@ -74,7 +74,7 @@ export function registryVariables(
   return Object.fromEntries(variables) as Record<string, string>;
 }
 
-/** What to tell the agent, given the end of a failed command's output. */
+/** Gives what to tell the agent, from the end of a failed command's output. */
 export function registryAdvice(failure: string): string[] {
   const advice = `The registry's URL holds a token, and commands get \`${NO_TOKEN}\` in its place. The user can lend it by adding it to \`secrets\` in their own policy, with that registry's host as its \`net\`.`;
   return failure.includes(NO_TOKEN) ? [advice] : [];

@@ -24,7 +24,7 @@ const SEARCH_MS = 10_000;
 const NOT_ENTERED = new Set(['.git', ...DEPENDENCY_FOLDERS]);
 const SOME_HIDDEN = 'files that the policy hides were left out.';
 
-/** What a tool that Airlock carries out has to say. */
+/** The result of a tool that Airlock itself carries out. A note that is false or undefined is left out. */
 export type Told =
   Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
 

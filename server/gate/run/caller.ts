@@ -86,7 +86,7 @@ async function runWithTicket(
   return remind ? { ...result, cwd: null } : result;
 }
 
-/** As `execute`, and records the files that the command opens. Its changes come later, and replace those entries. */
+/** Does what `execute` does, and also records the files that the command opens. Its changes come later, and replace those entries. */
 async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise<RunResult> {
   const opened = new OpenedFiles(admitted.call);
   const notes: string[] = [];

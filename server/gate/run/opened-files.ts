@@ -13,7 +13,7 @@ const OPEN = /^\d+ +\w+\((?:[\w-]+<([\\x\da-f]*)>, )?"([\\x\da-f]*)", (.*)\) += 
 
 const decode = (escaped: string): string => Buffer.from(escaped.replaceAll('\\x', ''), 'hex').toString();
 
-/** The files that a command opens, by way of strace. The command can write to that log, so it is no proof. */
+/** Finds the files that a command opens, with strace. The command can write to strace's log, so this is no proof. */
 export class OpenedFiles {
   /** Whether the command tried to open a file that a rule denies. */
   refused = false;

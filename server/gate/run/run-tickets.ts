@@ -1,10 +1,12 @@
+// A hook cannot run a command itself. It admits the command and gets a run ticket, which it puts into the line that
+// the agent's shell runs: `airlock run --ticket`. The ticket is good for that one command, once.
 import { randomBytes } from 'node:crypto';
 import { SPENT_TICKET } from '../../protocol/run';
 import { Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import type { AdmittedCommand } from '../kinds/command';
 
-/** An agent may put its own prompt between the hook and the command. */
+/** It is long because an agent may ask its user for permission between the hook and the command. */
 export const TICKET_VALID_MS = 3_600_000;
 
 export interface Ticketed {
@@ -22,8 +24,7 @@ export interface Ticketed {
   holdsNews?: (drop: () => void) => void;
 }
 
-/** Commands that a hook has admitted, each good for one `airlock run`. */
-export class Tickets {
+export class RunTickets {
   private readonly open = new Map<string, { command: Ticketed; expiry: NodeJS.Timeout }>();
 
   issue(command: Ticketed): string {
@@ -39,12 +40,12 @@ export class Tickets {
     return ticket;
   }
 
-  /** Undefined once it has been used. */
+  /** Gives undefined once the ticket has been used. */
   peek(ticket: string): Ticketed | undefined {
     return this.open.get(ticket)?.command;
   }
 
-  /** The oldest first. */
+  /** Gives the tickets that are still good, the oldest first. */
   unused(): [string, Ticketed][] {
     return [...this.open].map(([ticket, { command }]) => [ticket, command]);
   }

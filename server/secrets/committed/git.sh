@@ -15,7 +15,7 @@ set +f
 [ -n "$git" ] || { echo 'git: command not found' >&2 && exit 127; }
 
 # Counts git's own options, which come before the subcommand.
-options=0 subcommand= takes_value=
+options=0 subcommand='' takes_value=''
 for word; do
   if [ -n "$takes_value" ]; then takes_value=; else
     case $word in
@@ -35,6 +35,7 @@ ask() {
     shift
     [ $((left -= 1)) -lt 0 ] || set -- "$@" "$word"
   done
+  # shellcheck disable=SC2086 # The question is several words.
   "$git" "$@" $question 2>/dev/null </dev/null
 }
 
@@ -68,6 +69,7 @@ wants_stand_ins() {
   esac
   shift $options
   prints_content "$@" && return
+  # shellcheck disable=SC2086 # An alias stands for several words.
   [ -n "$meaning" ] && shift && set -f && prints_content $meaning "$@"
 }
 
@@ -82,7 +84,7 @@ found=$(ask 'rev-parse --absolute-git-dir --show-object-format --is-inside-work-
 { read -r own && read -r format && read -r has_tree; } <<END
 $found
 END
-[ -d "$here/$format" ] && [ ! -d "$own/reftable" ] || exec "$git" "$@"
+if [ ! -d "$here/$format" ] || [ -d "$own/reftable" ]; then exec "$git" "$@"; fi
 common=$own
 if [ -f "$own/commondir" ]; then
   read -r common <"$own/commondir"

@@ -6,7 +6,7 @@ import { bytesOf } from '../../workspace/entries';
 import { listedName } from '../../workspace/paths/spellings';
 import { blobId, type Withheld } from './withheld';
 
-/** Of a file that is compared with the hidden versions of its size. */
+/** The largest file that is compared with the hidden versions of its size. */
 const COMPARED_BYTES = 64 * 1024 * 1024;
 
 /**

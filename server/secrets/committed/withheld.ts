@@ -10,9 +10,9 @@ import { bytesOf, readEntry } from '../../workspace/entries';
 import { decodeText, knownSecretsIn, linesOf, REDACTED, secretsIn } from '../values';
 import type { HiddenVersions } from './versions';
 
-/** Of one repository's hidden versions, for the output filter. The others still get their stand-ins. */
+/** How much of one repository's hidden versions is read for the output filter. The rest still get their stand-ins. */
 const MAX_FILTERED_BYTES = 4 * 1024 * 1024;
-/** Of the readable files that are searched for lines which they share with hidden ones. */
+/** How much of the readable files is searched for lines which they share with hidden ones. */
 const COMPARED_BYTES = 32 * 1024 * 1024;
 /** A shorter line is as likely to come from elsewhere, so it is known only together with its neighbours. */
 const DISTINCT_LENGTH = 12;
@@ -26,7 +26,7 @@ const STAND_IN = `${NOTICE}\0\n`;
 export type Extent = 'secrets' | 'all';
 
 export interface Withheld {
-  /** The same for the same stand-ins. */
+  /** It is the same for the same stand-ins. */
   id: string;
   /** By the id of a hidden version: what git shows in its place. */
   standIns: Map<string, string>;
@@ -103,7 +103,7 @@ async function readSource(
   if (first === undefined) return;
   const sizes = await versions.reader.sizes([...found.keys()]);
   const contents = await versions.reader.contents(withinBudget(sizes, MAX_FILTERED_BYTES));
-  // A command may stage or stash a working file, and print it, before the next look at the repository.
+  // A command may stage or stash a working file, and print it, before the repository is next read.
   let left = MAX_FILTERED_BYTES;
   for (const path of working) {
     const entry = (tryLstat(path)?.size ?? Infinity) <= left ? readEntry(path) : null;

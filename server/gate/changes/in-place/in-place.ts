@@ -28,7 +28,7 @@ import { commandsIn, GitWork } from './git-work';
 import { notify, notifyUnreviewed } from './notices';
 
 /** The names that a landing uses for a moment. */
-const PASSING = /[\\/]\.airlock-[^\\/]*\.(new|old)([\\/]|$)/;
+const LANDING_TEMP_NAME = /[\\/]\.airlock-[^\\/]*\.(new|old)([\\/]|$)/;
 
 /** What is known of the time in which changes were made in place. */
 export interface Circumstances {
@@ -44,7 +44,7 @@ export interface Circumstances {
 }
 
 /** Refused changes, by what becomes of them. */
-export interface Parted {
+export interface RefusedChanges {
   back: ChangeSet;
   staying: ChangeSet;
 }
@@ -93,7 +93,7 @@ export class InPlace {
     const writes = [...(log?.take() ?? []), ...landed.writes].sort((a, b) => a.time - b.time);
     const lasting = await filterWithYields(
       found,
-      ({ path }) => !PASSING.test(path) || entryOnDisk(path) !== null,
+      ({ path }) => !LANDING_TEMP_NAME.test(path) || entryOnDisk(path) !== null,
     );
     const { changes, entangled } = await withoutKnownWrites(lasting, writes);
     // Another session's checkpoint sees these too, and they must not be asked about twice.
@@ -112,7 +112,7 @@ export class InPlace {
     });
     const inPlace = new InPlace(call, circumstances, changes, entangled, notes, othersGitWork);
     const known = new Set(writes.map(({ path }) => path));
-    const lost = inPlace.worthTelling(uncopied.filter((path) => !known.has(path)));
+    const lost = inPlace.worthTellingOf(uncopied.filter((path) => !known.has(path)));
     if (lost.length > 0) {
       const message = `${nameList(call.root, lost)} changed while an agent's process ran, and is too large to review or put back.`;
       await notify(call, 'unreviewed-writes', message);
@@ -138,8 +138,8 @@ export class InPlace {
     return this.entangled.has(path) || !named.some((outer) => isWithin(outer, path));
   }
 
-  /** Whether the policy lets no such change stay without a person's yes. */
-  private guards(changes: ChangeSet): (change: Change) => boolean {
+  /** Whether the policy lets no such change stay without a person's approval. */
+  private needsApproval(changes: ChangeSet): (change: Change) => boolean {
     // A broken policy denies everything, which says nothing about any path.
     const isBroken = Boolean(this.call.policy.broken);
     const judge = this.call.judge();
@@ -152,10 +152,10 @@ export class InPlace {
   }
 
   /** Decides which refused changes go back. `byPerson` is set where a person said no to them. */
-  part(refused: ChangeSet, byPerson: boolean, losses: Loss[] = []): Parted {
+  part(refused: ChangeSet, byPerson: boolean, losses: Loss[] = []): RefusedChanges {
     const { call, git } = this;
     const changes = refused.filter((change) => !this.wasReported(change));
-    const isGuarded = this.guards(changes);
+    const isGuarded = this.needsApproval(changes);
     const committed = byPerson ? git.committed(changes, call.root, call.home) : new Set();
     const gitBack = new Set(git.toPutBack(changes, byPerson, losses).map(({ path }) => path));
     const ranks = rankChanges(changes, (change) => {
@@ -174,7 +174,7 @@ export class InPlace {
     };
   }
 
-  /** Remembers changes that a person or the policy accepted, for Undo. Returns those that count as the agent's. */
+  /** Remembers changes that a person or the policy allowed, for Undo. Returns those that count as the agent's. */
   async record(changes: ChangeSet, quiet: Set<string>, isReviewed: boolean): Promise<ChangeSet> {
     const { call, circumstances } = this;
     const recordable = this.recordable(changes);
@@ -187,7 +187,7 @@ export class InPlace {
     const origin = { ...call.origin, ...(isUnsure && { doubt: 'unsure' as const }) };
     if (own.length > 0) await call.files.history.record(own, origin, { quiet });
     const unclaimed = recordable.filter((change) => ranks.get(change));
-    const told = new Set(isReviewed ? [] : this.worthTelling(unclaimed.map(({ path }) => path)));
+    const told = new Set(isReviewed ? [] : this.worthTellingOf(unclaimed.map(({ path }) => path)));
     await this.leave(
       unclaimed,
       unclaimed.filter(({ path }) => told.has(path)),
@@ -216,7 +216,7 @@ export class InPlace {
 
   /** Puts nothing back, but tells the person of changes that the policy would not have let stay. */
   async reportGuarded(): Promise<void> {
-    await this.leave(this.changes.filter(this.guards(this.changes)));
+    await this.leave(this.changes.filter(this.needsApproval(this.changes)));
   }
 
   /** Undo must take back neither the person's lines nor their commits. */
@@ -243,7 +243,7 @@ export class InPlace {
   }
 
   /** A server writes its caches and logs all day, and nobody wants to hear of those. */
-  private worthTelling(paths: string[]): string[] {
+  private worthTellingOf(paths: string[]): string[] {
     const { call } = this;
     const ignored = new IgnoredPaths(call.root, call.home);
     ignored.expect(paths);
