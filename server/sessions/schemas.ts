@@ -53,10 +53,11 @@ const delegation: z.ZodType<Delegation> = z.object({
 export const sessionStateSchema: z.ZodType<SessionState> = z.object({
   identity: identitySchema,
   labels: z.array(z.string()),
-  scopes,
-  expires: textOrNull,
-  frozen: textOrNull,
   grants: z.array(grantSchema),
-  offers: z.array(offer),
-  subagents: z.array(z.object({ key: z.string(), prompt: textOrNull, delegation })),
+  // The oldest sample in test/fixtures/formats has none of these fields.
+  scopes: scopes.default([]),
+  expires: textOrNull.default(null),
+  frozen: textOrNull.default(null),
+  offers: z.array(offer).default([]),
+  subagents: z.array(z.object({ key: z.string(), prompt: textOrNull, delegation })).default([]),
 });
