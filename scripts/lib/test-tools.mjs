@@ -1,5 +1,5 @@
 // Installs the real programs that the tests drive. A test whose program is still missing says so itself.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { downloadDesktop } from './desktop-editor.mjs';
 import { codeServerFolder } from './editors.mjs';
@@ -23,8 +23,9 @@ const debianPackages = {
   tmux: '/usr/bin/tmux',
 };
 
-function installDebianPackages() {
-  const missing = Object.keys(debianPackages).filter((name) => !existsSync(debianPackages[name]));
+/** `packages` gives, for each name, a file that shows that the package is installed. */
+export function installDebianPackages(packages) {
+  const missing = Object.keys(packages).filter((name) => !existsSync(packages[name]));
   if (missing.length === 0 || !which('apt-get')) return;
   const install = ['install', '-y', '-qq', '--no-install-recommends', ...missing];
   if (process.getuid() !== 0) {
@@ -36,29 +37,27 @@ function installDebianPackages() {
   attempt('apt-get', install, options);
 }
 
+/** Makes `folder` an environment with these packages, each given as NAME=VERSION, unless it holds them all. */
+export function installCondaPackages(folder, packages) {
+  const records = join(folder, 'conda-meta');
+  const installed = existsSync(records) ? readdirSync(records) : [];
+  const isInstalled = (wanted) => installed.some((name) => name.startsWith(`${wanted.replace('=', '-')}-`));
+  if (packages.every(isInstalled) || !which('micromamba')) return;
+  attempt('micromamba', ['create', '-qy', '-p', folder, '-c', 'conda-forge', ...packages]);
+}
+
 export function installCodeServer() {
-  if (existsSync(join(codeServerFolder, 'bin', 'code-server')) || !which('micromamba')) return;
-  attempt('micromamba', [
-    'create',
-    '-qy',
-    '-p',
-    codeServerFolder,
-    '-c',
-    'conda-forge',
-    'code-server=4.114.0',
-  ]);
+  installCondaPackages(codeServerFolder, ['code-server=4.114.0']);
 }
 
 /** Debian's package would start a service for the whole machine. */
-function installSshServer() {
-  const folder = join(root, '.cache', 'openssh');
-  if (existsSync(join(folder, 'bin', 'sshd')) || !which('micromamba')) return;
-  attempt('micromamba', ['create', '-qy', '-p', folder, '-c', 'conda-forge', 'openssh=10.5p1']);
+export function installSshServer() {
+  installCondaPackages(join(root, '.cache', 'openssh'), ['openssh=10.5p1']);
 }
 
 export function installTestTools() {
   installPackages(join(root, 'test', 'support', 'tools'));
-  installDebianPackages();
+  installDebianPackages(debianPackages);
   installCodeServer();
   installSshServer();
   downloadDesktop();

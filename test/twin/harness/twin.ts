@@ -1,0 +1,138 @@
+// Runs one workflow as a test. The machine is prepared once, and each run gets a copy of it: one bare, one with
+// Airlock, and a third where Airlock's note advised an action, which the person takes before the steps begin.
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+import { inject, onTestFinished, test } from 'vitest';
+import { needs, requires } from '../../support/machine';
+import { developer } from '../parts/developer';
+import { publishedAgent, publishedClaudeCode } from './agent/published';
+import { standInAgent } from './agent/stand-in';
+import { copyDisk, createDisk, removeDisks } from './machine/disk';
+import { Machine } from './machine/machine';
+import { type Advice, Person } from './person';
+import { factsOf } from './state';
+import type { Row } from './table';
+import { advisedCommand, differencesBetween, faultsOfBareSide, pointlessReviews, type Side } from './verdict';
+import { type Part, partsOf, stepsOf, type Workflow } from './workflow';
+
+const SHOWN_DIFFERENCES = 10;
+
+class Twin {
+  private readonly folder = mkdtempSync(join(tmpdir(), 'airlock-twin-'));
+  private readonly parts: Part[];
+  private readonly machines: Machine[] = [];
+
+  constructor(private readonly workflow: Workflow) {
+    this.parts = [developer, ...(workflow.realAgent ? [publishedClaudeCode] : []), ...partsOf(workflow)];
+  }
+
+  async prepare(): Promise<void> {
+    const disk = join(this.folder, 'start');
+    await createDisk(disk, this.parts);
+    const machine = await this.boot(disk);
+    for (const { prepare } of this.parts) if (prepare) await machine.script(prepare);
+    await machine.stop();
+  }
+
+  async run(isGoverned: boolean, advice?: Advice): Promise<Side & { session: string }> {
+    const { workflow } = this;
+    const disk = join(this.folder, `copy-${this.machines.length}`);
+    await copyDisk(join(this.folder, 'start'), disk);
+    const machine = await this.boot(disk);
+    const person = isGoverned ? await Person.setUpAirlock(machine, workflow) : undefined;
+    let [began, milliseconds, session] = [0, 0, ''];
+    const results = await (workflow.realAgent ? publishedAgent : standInAgent)(machine, workflow, {
+      async started() {
+        if (advice) await person?.follow(advice);
+        else if (person && workflow.cause) session = await person.session();
+        began = performance.now();
+      },
+      stepping(index) {
+        if (person) person.step = index;
+      },
+      finished() {
+        milliseconds = performance.now() - began - (person?.waitedMs ?? 0);
+      },
+    });
+
+    const facts = await factsOf(
+      machine,
+      this.parts.flatMap(({ unstable = [] }) => unstable),
+    );
+    for (const command of workflow.afterwards ?? []) {
+      const { status, stdout, stderr } = await machine.run('bash', ['-c', command]);
+      if (!isGoverned && status !== 0)
+        throw new Error(`Without Airlock, \`${command}\` fails: ${stdout}${stderr}`);
+      facts.set(`the person's \`${command}\``, status === 0 ? stdout : `${stdout}${stderr}status ${status}`);
+    }
+    person?.leave();
+    await machine.stop();
+    return { results, facts, reviews: person?.reviews ?? [], milliseconds, session };
+  }
+
+  async dispose(): Promise<void> {
+    for (const machine of this.machines) await machine.stop();
+    await removeDisks(this.folder);
+  }
+
+  private async boot(disk: string): Promise<Machine> {
+    const machine = new Machine(disk, this.parts);
+    this.machines.push(machine);
+    await machine.startServices();
+    return machine;
+  }
+}
+
+async function compare(workflow: Workflow): Promise<Omit<Row, 'workflow'>> {
+  const steps = stepsOf(workflow);
+  const pair = new Twin(workflow);
+  onTestFinished(() => pair.dispose());
+  await pair.prepare();
+  const bare = await pair.run(false);
+  const [fault] = faultsOfBareSide(steps, bare);
+  if (fault) throw new Error(`Without Airlock, ${fault}`);
+
+  // With TWIN_CONTROL, both sides are bare, which shows whether a workflow differs even from itself.
+  let governed = await pair.run(!process.env.TWIN_CONTROL);
+  let differences = differencesBetween(steps, bare, governed);
+  const pointless = pointlessReviews(steps, governed);
+  const { reviews } = governed;
+  const command = differences.length > 0 ? advisedCommand(governed, workflow.cause) : undefined;
+  if (command) {
+    governed = await pair.run(true, { command, session: governed.session });
+    differences = differencesBetween(steps, bare, governed).map((text) => `After \`${command}\`, ${text}`);
+    pointless.push(...pointlessReviews(steps, governed));
+  }
+  const more = differences.splice(SHOWN_DIFFERENCES).length;
+  return {
+    outcome: differences.length > 0 ? 'silent' : command ? 'said' : 'same',
+    differences: more > 0 ? [...differences, `and ${more} more`] : differences,
+    reviews: reviews.map(({ kind }) => kind),
+    pointless: [...new Set(pointless)],
+    ratio: governed.milliseconds / bare.milliseconds,
+  };
+}
+
+function brokenRow(cause: string): Omit<Row, 'workflow'> {
+  return { outcome: 'broken', differences: [cause], reviews: [], pointless: [], ratio: null };
+}
+
+/** Declares a workflow's test. `title` says what the user does. */
+export function twin(title: string, workflow: Workflow): void {
+  requires(needs.offline(), needs.bubblewrap());
+  test(title, async ({ task }) => {
+    const name = relative(join(import.meta.dirname, '..'), task.file.filepath).replace('.twin.ts', '');
+    const record = (row: Omit<Row, 'workflow'>): void =>
+      writeFileSync(
+        join(inject('twinRows'), encodeURIComponent(name)),
+        JSON.stringify({ workflow: name, ...row }),
+      );
+    // This row stands if the test runs out of time.
+    record(brokenRow('It did not end.'));
+    const row = await compare(workflow).catch((error: Error) => brokenRow(error.message));
+    record(row);
+    const faults = [...row.differences, ...row.pointless.map((text) => `A pointless review: ${text}`)];
+    if (faults.length > 0) throw new Error([`The outcome is ${row.outcome}.`, ...faults].join('\n- '));
+  });
+}

@@ -1,0 +1,2 @@
+export { twin } from './harness/twin';
+export { changes, edit, prints, run, sends, write } from './harness/workflow';
