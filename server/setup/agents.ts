@@ -5,8 +5,6 @@ import type { AgentDefinition } from '../agents/definition';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 
-export { agents };
-
 export function agentNamed(name: string): AgentDefinition {
   const agent = agents.find((one) => one.name === name.trim().toLowerCase());
   if (!agent)

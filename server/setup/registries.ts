@@ -3,11 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { unlessMissing } from '../support/errors';
+import pipDefaultsScript from './pip-defaults.py';
 
 const ANSWER_TIMEOUT_MS = 10_000;
-/** pip knows its default index, and the other host that has that index's files. */
-const PIP_DEFAULTS =
-  'from pip._internal.models.index import PyPI; print(PyPI.simple_url, "https://" + PyPI.file_storage_domain)';
 
 /** Where the user's tools download from, as URLs without a login. */
 export interface Registries {
@@ -52,7 +50,7 @@ async function pipIndexes(home: string): Promise<string> {
   const settings = await answerOf('python3', ['-m', 'pip', 'config', 'list'], home);
   const defaults = settings.includes('.index-url=')
     ? ''
-    : await answerOf('python3', ['-c', PIP_DEFAULTS], home);
+    : await answerOf('python3', ['-c', pipDefaultsScript], home);
   return `${defaults}\n${linesOf(settings, /\.(extra-)?index-url=.*/g)}`;
 }
 

@@ -67,10 +67,7 @@ const REPLIES = {
     no: z.object({ permissionDecision: z.literal('deny'), permissionDecisionReason: reason }),
     others: [z.null(), copilotYes],
   },
-  vscode: {
-    no: z.object({ hookSpecificOutput: denial }),
-    others: [...claudeYes, z.strictObject({ continue: z.literal(false), stopReason: reason })],
-  },
+  vscode: { no: z.object({ hookSpecificOutput: denial }), others: claudeYes },
   cursor: {
     no: z.object({ permission: z.literal('deny'), agent_message: reason }),
     others: [
@@ -82,6 +79,17 @@ const REPLIES = {
       z.strictObject({ continue: z.literal(true).optional(), additional_context: maybeText }),
     ],
   },
+};
+
+const endOfTurn = { continue: z.literal(false), stopReason: reason };
+/** The replies to a report on a call that was never admitted. The rest of that conversation's turn is denied. */
+const ESCAPE_REPLIES = {
+  'claude-code': z.strictObject({ ...endOfTurn, hookSpecificOutput: z.object(named).optional() }),
+  codex: z.strictObject({ decision: z.literal('block'), reason }),
+  gemini: z.strictObject({ decision: z.literal('deny'), reason, ...endOfTurn }),
+  copilot: copilotYes,
+  vscode: z.strictObject(endOfTurn),
+  cursor: z.strictObject({ additional_context: reason }),
 };
 
 const odd = fc.oneof(
@@ -177,10 +185,12 @@ async function send(world, agent, event, message) {
 }
 
 let sent = 0;
+let escapes = 0;
 
-/** The message as a new call in `world`, about `file`. */
+/** The message as a new call in `world`, about `file`. After an escape, it is in a new conversation. */
 function placed(world, message, file) {
   const moved = JSON.stringify(message)
+    .replace(/"(session_id|sessionId|conversation_id)":"/g, `$&${escapes}-`)
     .replace(/(\/workspace\/)?existing\.txt/g, `/workspace/${file}`)
     .replaceAll('/home/user', world.home)
     .replace(/(?<=[" ])\/workspace/g, world.workspace);
@@ -205,7 +215,10 @@ test(
         const reply = await send(world, agent, event, message);
         const exchange = JSON.stringify({ agent, event, message, reply }).replace(/é{20,}/g, 'é…');
         const isNo = no.safeParse(reply).success;
-        expect(isNo || z.union(others).safeParse(reply).success, `not understood: ${exchange}`).toBe(true);
+        const hasEscaped = JSON.stringify(reply).includes('Nothing more is allowed in this turn');
+        if (hasEscaped) escapes++;
+        const understood = hasEscaped ? ESCAPE_REPLIES[agent] : z.union([no, ...others]);
+        expect(understood.safeParse(reply).success, `not understood: ${exchange}`).toBe(true);
         const mustDeny = GUARD.test(event) && reachesLocked(original, message);
         expect(mustDeny && !isNo, `let through: ${exchange}`).toBe(false);
         expect(exchange).not.toContain('decoy');
