@@ -6,7 +6,9 @@ const textFiles = {
   name: 'text-files',
   enforce: 'pre',
   load: (id) =>
-    /\.(yaml|sh|inline\.cjs)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, 'utf8'))}` : null,
+    /\.(yaml|sh|py|inline\.cjs)$/.test(id)
+      ? `export default ${JSON.stringify(readFileSync(id, 'utf8'))}`
+      : null,
 };
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 const slow = { testTimeout: 120_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000 } } };

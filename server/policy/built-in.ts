@@ -1,4 +1,5 @@
 import { basename, normalize, sep } from 'node:path';
+import { AGENT_NOTES, AGENT_SETTINGS, FOLDERS_WITH_AGENT_SETTINGS } from '../../policy-schema/agent-settings';
 import type { RuleSpec, SecretSpec } from '../../policy-schema/schema';
 import { DEPENDENCY_FOLDERS } from '../protocol/dependency-folders';
 import { isHarmlessGitChange } from '../shell/git-settings';
@@ -20,14 +21,6 @@ const SYSTEM_FOLDERS = [
   '/etc/{java-*,perl,python3*,maven/m2.conf,maven/logging,magic,inputrc,locale.alias}',
 ];
 
-const AGENT_SETTINGS = [
-  '.claude/{settings*.json,hooks}',
-  '{.codex,.cursor,.gemini,.windsurf,.copilot}',
-  '.github/{hooks,copilot/settings*.json}',
-  '.mcp.json',
-];
-/** Gemini CLI keeps its model's plans and memory among its settings. */
-const AGENT_NOTES = '~/.gemini/tmp/*/{memory,*/plans}';
 const GIT_FOLDERS = '.git/{.,modules/**,worktrees/*}';
 
 function builtIn(spec: RuleSpec, holds?: Rule['holds']): Rule {
@@ -59,8 +52,10 @@ function changesWhatGitRuns(access: Access): boolean {
 /** A file or link in the place of one of these folders would lead to settings under another name. */
 function replacesFolder(access: Access): boolean {
   if (access.action !== 'write' || access.isFolder) return false;
-  return /\/(\.claude|\.github(\/copilot)?|\.git(\/(modules|worktrees)(\/[^/]+)?)?)$/.test(
-    foldCase(access.path).replaceAll(sep, '/'),
+  const path = foldCase(access.path).replaceAll(sep, '/');
+  return (
+    FOLDERS_WITH_AGENT_SETTINGS.some((folder) => path.endsWith(`/${folder}`)) ||
+    /\/\.git(\/(modules|worktrees)(\/[^/]+)?)?$/.test(path)
   );
 }
 
@@ -140,7 +135,7 @@ export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
     { ...agentSettings, except: [...(agentSettings.except ?? []), AGENT_NOTES] },
     critical(
       'settings-folders',
-      ['{.git,.claude,.github}'],
+      [`{.git,${FOLDERS_WITH_AGENT_SETTINGS.filter((folder) => !folder.includes('/')).join(',')}}`],
       'This would make git or an agent take its settings from another place.',
       replacesFolder,
     ),

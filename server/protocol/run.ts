@@ -5,7 +5,7 @@ export const RUN_PROTOCOL = 'airlock-run';
 
 export const SPENT_TICKET = 'this command has run already, or the daemon has restarted. Send it again.';
 
-/** The hook event by which `airlock run --from-shell` shows the daemon a command of Claude Code's shell. */
+/** The hook event by which `airlock run --from-shell` shows the daemon a command of an agent's shell. */
 export const SHELL_EVENT = 'ShellCommand';
 
 /** It runs by a ticket, is refused, or is left to the shell: as a step of its set-up, or as the user's own. */

@@ -17,6 +17,8 @@ export interface Enforcement {
 export interface AgentStatus {
   name: string;
   title: string;
+  /** The command that starts it, for an agent that runs in a terminal. */
+  program?: string;
   /** Whether it seems to be installed on this machine. */
   detected: boolean;
   state: 'not set up' | 'set up' | 'seen working';

@@ -6,6 +6,11 @@ declare module '*.sh' {
   export default text;
 }
 
+declare module '*.py' {
+  const text: string;
+  export default text;
+}
+
 /** A program for `node -e`, as text. */
 declare module '*.inline.cjs' {
   const text: string;

@@ -11,7 +11,8 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { agents, readSettings } from '../../../server/setup/agents';
+import { agents } from '../../../server/agents';
+import { readSettings } from '../../../server/setup/agents';
 import {
   commandLauncher,
   damagedLaunchers,

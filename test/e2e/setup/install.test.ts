@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { agents } from '../../../server/setup/agents';
+import { agents } from '../../../server/agents';
 import { editedBuild } from '../../support/broken-build';
 import { callTool } from '../../support/hooks';
 import { needs, projectRoot, requires } from '../../support/machine';

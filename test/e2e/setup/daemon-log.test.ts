@@ -1,0 +1,13 @@
+import { expect, test } from 'vitest';
+import { logPath } from '../../../server/protocol/endpoint';
+import { useWorld } from '../../support/world';
+
+test('the daemon logs its start with the time, and shortens a log that has grown too long', async () => {
+  const world = useWorld({ '../state/run/daemon.log': 'an old entry\n'.repeat(100_000) });
+  const { pid } = JSON.parse((await world.airlock(['daemon', 'start', '--json'])).stdout);
+  const log = () => world.read(logPath(world.airlockHome));
+  await expect
+    .poll(() => log().replaceAll('an old entry\n', ''))
+    .toMatch(new RegExp(`^\\d{4}-\\S+Z info Airlock \\S+ started as process ${pid}, on Node \\S+\\n$`));
+  expect(log().length).toBeLessThan(2 ** 20);
+});
