@@ -9,14 +9,6 @@ import { sessionName } from '../text/words';
 
 const PICKER_OPTIONS = { title: 'Start an agent in a scoped session', ignoreFocusOut: true };
 
-/** This maps each agent that starts in a terminal to its command. */
-const PROGRAMS: Record<string, string> = {
-  'claude-code': 'claude',
-  codex: 'codex',
-  gemini: 'gemini',
-  copilot: 'copilot',
-};
-
 const EXAMPLES: Record<Action, string> = {
   read: 'src, docs',
   write: 'src/cart, test/cart',
@@ -79,8 +71,7 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   if (!folder) return;
   const { agents, policy, workspace } = await daemon.request('workspace/status', { folder });
   // Only its hooks can hold an agent to a scope, so agents without hooks are not offered.
-  const choices = agents.flatMap(({ name, title, state, problems }) => {
-    const program = PROGRAMS[name];
+  const choices = agents.flatMap(({ name, title, program, state, problems }) => {
     const detail = plainLabel(problems.map(({ message }) => message).join(' '), 1000);
     return program && state !== 'not set up'
       ? [{ name, program, label: title, description: state, detail }]
