@@ -12,22 +12,22 @@ export { withNews } from './news';
 export { type Denied, explain, type Ruling } from './ruling';
 export type { Sender } from './session-finder';
 
-export { type Access, gateAccess as admitAccess } from './kinds/access';
-export { type AdmittedCommand, gateCommand as admitCommand } from './kinds/command';
+export { type Access, admitAccess } from './kinds/access';
+export { type AdmittedCommand, admitCommand } from './kinds/command';
 export type { ExpectedEdit } from './kinds/confirm-edit';
 export type { Edit, Sides } from './kinds/edit-files';
-export { gateSearch as admitSearch } from './kinds/search';
+export { admitSearch } from './kinds/search';
 export { impossiblePath, inSessionTemp, mayLeadElsewhere, steadyPath } from './kinds/temp-paths';
-export { type AdmittedTool, continueTool, gateTool as admitTool } from './kinds/tool';
-export { type CopiedEdit, gateCopiedEdit as admitEdit, noteComingRead } from './kinds/whole-writes';
+export { type AdmittedTool, continueTool, admitTool } from './kinds/tool';
+export { type CopiedEdit, admitEdit, noteComingRead } from './kinds/whole-writes';
 
 export { type Caller, runForCaller, type WordsInSandbox } from './run/caller';
 export { ServerProcess } from './run/mcp-server';
-export { type Ticketed as RunTicket, TICKET_VALID_MS } from './run/run-tickets';
+export { type RunTicket, TICKET_VALID_MS } from './run/run-tickets';
 
-export { Pins as AcceptedDefinitions, type ToolDefinition } from './mcp/accepted-definitions';
+export { AcceptedDefinitions, type ToolDefinition } from './mcp/accepted-definitions';
 export { programFiles } from './mcp/programs';
 export { hasReference, REFERENCE_MINUTES, References } from './mcp/references';
 export { runCommand } from './own-tools/command';
 export { fetchUrl } from './own-tools/fetch';
-export { listFolder, readFile, searchFiles, type Told as OwnToolResult } from './own-tools/reads';
+export { listFolder, readFile, searchFiles, type OwnToolResult } from './own-tools/reads';

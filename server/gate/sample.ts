@@ -1,7 +1,7 @@
 import { Refusal } from '../support/errors';
 import { logError } from '../support/log';
 import type { Workspace } from '../workspace/workspace';
-import { gateOwnEdit } from './kinds/edit';
+import { admitOwnEdit } from './kinds/edit';
 import type { Gate } from './gate';
 
 const PATH = 'airlock-sample.md';
@@ -16,7 +16,7 @@ async function propose(gate: Gate, workspace: Workspace, waiting: () => void): P
   try {
     const request = { tool: 'Write', args: { path: PATH }, cwd: workspace.root, waiting };
     const call = await gate.startCall(session, request);
-    const ruling = await gateOwnEdit(call, {
+    const ruling = await admitOwnEdit(call, {
       files: [{ path: PATH, action: 'write' }],
       propose: () => [Buffer.from(TEXT)],
       askBecause: 'this is a sample, to try a review',

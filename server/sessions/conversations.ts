@@ -105,6 +105,6 @@ export async function openConversation<Nowhere extends null>(
     ...sessions.newIdentity({ workspace: workspace.root, agent, task, parent: parent?.id ?? null }),
     ...known,
   };
-  const binding = { conversation, visitor, ticket: issued && ticket };
+  const binding: Binding = { conversation, visitor, ticket: issued && ticket };
   return sessions.add({ ...newState(identity, terms), ...subagents }, workspace, binding);
 }

@@ -147,7 +147,8 @@ export class Sessions {
   /** Makes a session token. The first conversation that presents it gets to work in this session. */
   issueTicket(session: Session): string {
     const ticket = this.records.issueToken(session.state);
-    Object.assign(this.bindingOf(session), { ticket: ticketName(ticket) });
+    const binding = this.open.get(session);
+    if (binding) binding.ticket = ticketName(ticket);
     return ticket;
   }
 

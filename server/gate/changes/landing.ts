@@ -91,7 +91,7 @@ export class Landing {
   }
 
   /** Resolves once each change has landed, was shelved or was put back. */
-  async settle(): Promise<void> {
+  async admitAll(): Promise<void> {
     const { call, command, found } = this;
     const { changes, stale, whole } = found;
     for (const { path, why } of command.refused)

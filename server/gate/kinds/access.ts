@@ -85,7 +85,7 @@ const accessKind: Kind<AccessInput, AccessPermit> = {
   },
 };
 
-export async function gateAccess(call: Call, access: Access): Promise<Ruling<AccessPermit>> {
+export async function admitAccess(call: Call, access: Access): Promise<Ruling<AccessPermit>> {
   if (access.action !== 'read') return admit(call, accessKind, access);
   const { effect, resolved } = call.judge().access({ ...access, cwd: call.request.cwd });
   const informed = effect !== 'deny' && resolved ? await withHardLinks(call, resolved) : call;
@@ -100,7 +100,7 @@ export interface FolderPermit {
 }
 
 export async function admitFolderRead(call: Call, target: string): Promise<Ruling<FolderPermit>> {
-  const ruling = await gateAccess(call, { action: 'read', target });
+  const ruling = await admitAccess(call, { action: 'read', target });
   if (!ruling.allowed) return ruling;
   const { grant, effect, resolved } = ruling.verdict;
   // A person's approval of this folder covers what asks for the same reason beneath it.

@@ -37,7 +37,7 @@ function judgeChanges(judging: Judging, { changes, found, sorted, asks }: Change
   const containers = findContainers(changes);
   // A hundred thousand changes take too long to judge twice, so a first verdict stands while it cannot be outdated.
   // It also stands for what is about to be reviewed, and for what is on disk already.
-  const isSettled = !judging.inReview && (asks || found.landed);
+  const isFinal = !judging.inReview && (asks || found.landed);
   const isCurrent = !judging.inReview && sorted.permissionsStamp === judging.call.permissionsStamp;
   let judgeAnew: ReturnType<typeof changeJudge> | undefined;
   return changes
@@ -46,7 +46,7 @@ function judgeChanges(judging: Judging, { changes, found, sorted, asks }: Change
       const first = sorted.verdicts.get(change.path);
       // Without a first verdict it is a folder that only holds changes of another part.
       if (!first) return [];
-      if (isSettled || (isCurrent && first.limitKeys.length === 0)) return judging.tally(first);
+      if (isFinal || (isCurrent && first.limitKeys.length === 0)) return judging.tally(first);
       judgeAnew ??= changeJudge(judging, found);
       return judging.tally(judgeAnew(change));
     });

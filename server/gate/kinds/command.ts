@@ -88,7 +88,7 @@ const commandKind: Kind<CommandInput, CommandPermit, JudgedCommand> = {
   },
 };
 
-export function gateCommand(call: Call, text: string): Promise<Ruling<CommandPermit>> {
+export function admitCommand(call: Call, text: string): Promise<Ruling<CommandPermit>> {
   return admit(call, commandKind, { text });
 }
 

@@ -31,9 +31,9 @@ export interface Edit<Arguments> {
   /** The bytes that the tool would leave in each file; null where they cannot be known. May throw a `Refusal`. */
   propose(befores: (Buffer | null)[]): (Buffer | null)[] | null;
   /** Arguments that make the tool write exactly this, which may be only some files; null where there are none. */
-  pin(files: Sides[], changedSinceRead: boolean): Arguments | null;
+  exactArguments(files: Sides[], changedSinceRead: boolean): Arguments | null;
   /** Set where the tool, left to itself, would not write what `propose` says. Without exact arguments, Airlock writes. */
-  needsPin?: boolean;
+  needsExactArguments?: boolean;
   /** What to tell the agent where the edit needs a review, but its result cannot be known. */
   advice: string;
   /** A reason to ask even where the policy allows it. */
@@ -95,7 +95,7 @@ export function changeOf({ path, before }: EditedFile, bytes: Buffer | null): Ch
   };
 }
 
-/** The proposed changes or, where those are not known, one for each file that leaves it as it is. */
+/** The proposed changes or, where those are not known, one for each file that leaves it is. */
 export function changesOf({ files, proposed }: Pick<ExaminedEdit<unknown>, 'files' | 'proposed'>): ChangeSet {
   return proposed ?? files.map(({ path, before }) => ({ path, before, after: before }));
 }

@@ -22,7 +22,7 @@ export interface JudgedEdit extends Judged {
 export type EditCase<Arguments> = Case<ExaminedEdit<Arguments>, JudgedEdit>;
 
 export type EditPermit<Arguments> =
-  | { by: 'tool'; pin: Arguments | null; note?: string; expected: ExpectedEdit }
+  | { by: 'tool'; exactArguments: Arguments | null; note?: string; expected: ExpectedEdit }
   /** `written` names the files for the agent. */
   | { by: 'airlock'; written: string; note?: string };
 
@@ -52,7 +52,7 @@ function exactArgumentsFor<Arguments>(current: EditCase<Arguments>, changes: Cha
   const changedSinceRead = changes.some(
     ({ path, before }) => !sameEntry(before, byPath.get(path)?.before ?? null),
   );
-  return edit.pin(sides, changedSinceRead);
+  return edit.exactArguments(sides, changedSinceRead);
 }
 
 function expectEdit<Arguments>(
@@ -101,14 +101,18 @@ export async function writeAllowed<Arguments>(
   const gone = unlessWorkspaceIsGone(call.root);
   if (gone) return gone;
   const changes = changesOf(input);
-  const mustBeExact = edit.needsPin || isUnsafeForTool(current);
+  const mustBeExact = edit.needsExactArguments || isUnsafeForTool(current);
   if (!proposed && mustBeExact)
     return new Obstacle(`this edit's exact result cannot be known. ${edit.advice}`);
   // Recording took a moment. Arguments made from the older content would overwrite what was saved in that time.
   const isCurrent = files.every(({ path, before }) => sameEntry(readEntry(path), before));
-  const pin = proposed && isCurrent ? exactArgumentsFor(current, proposed) : null;
-  if (pin !== null || !mustBeExact)
-    return { by: 'tool', pin, expected: expectEdit(current, changes, pin !== null, undefined) };
+  const exact = proposed && isCurrent ? exactArgumentsFor(current, proposed) : null;
+  if (exact !== null || !mustBeExact)
+    return {
+      by: 'tool',
+      exactArguments: exact,
+      expected: expectEdit(current, changes, exact !== null, undefined),
+    };
   if (!isCurrent) return new Obstacle('the file has just changed. Read it again.');
   try {
     await call.files.history.land(changes, call.origin);
@@ -132,16 +136,16 @@ export async function writeApproved<Arguments>(
   if (effective.length === 0 && altered.length > 0)
     return new Obstacle(`the user took all of your change out, so ${namesOf(root, changes)} stays as it is.`);
 
-  const pin = effective.length > 0 ? exactArgumentsFor(current, effective) : null;
-  if (pin === null && effective.length > 0) await call.files.history.land(effective, call.origin);
+  const exact = effective.length > 0 ? exactArgumentsFor(current, effective) : null;
+  if (exact === null && effective.length > 0) await call.files.history.land(effective, call.origin);
   const notes = describeAlterations(root, altered);
   if (skipped.length > 0) {
     notes.push(`${namesOf(root, skipped)} did not land: the user left it out.`);
     const accesses = skipped.map((change) => tracedChange(change, verdictOn(judged, change), 'denied'));
     const recording = call.record({ type: 'accesses', call: call.id, accesses });
-    await (pin === null ? unlessUnrecorded(recording) : recording);
+    await (exact === null ? unlessUnrecorded(recording) : recording);
   }
   const note = notes.length > 0 ? `Airlock: ${notes.join('\n')}` : undefined;
-  if (pin === null) return writtenByAirlock(current, changes, note);
-  return { by: 'tool', pin, note, expected: expectEdit(current, changes, true, note) };
+  if (exact === null) return writtenByAirlock(current, changes, note);
+  return { by: 'tool', exactArguments: exact, note, expected: expectEdit(current, changes, true, note) };
 }

@@ -120,7 +120,10 @@ function editKind<Arguments>(): Kind<ExaminedEdit<Arguments>, EditPermit<Argumen
   };
 }
 
-export async function gateEdit<Arguments>(call: Call, edit: Edit<Arguments>): Promise<EditRuling<Arguments>> {
+export async function admitProposedEdit<Arguments>(
+  call: Call,
+  edit: Edit<Arguments>,
+): Promise<EditRuling<Arguments>> {
   const files = findFiles(call, edit.files);
   if (!Array.isArray(files)) return call.refuse(files);
   let afters: (Buffer | null)[] | null;
@@ -147,9 +150,14 @@ export async function gateEdit<Arguments>(call: Call, edit: Edit<Arguments>): Pr
 }
 
 /** Admits an edit that Airlock itself writes. */
-export function gateOwnEdit(
+export function admitOwnEdit(
   call: Call,
   edit: Pick<Edit<never>, 'files' | 'propose' | 'askBecause'>,
 ): Promise<Ruling> {
-  return gateEdit(call, { ...edit, pin: () => null, needsPin: true, advice: '' });
+  return admitProposedEdit(call, {
+    ...edit,
+    exactArguments: () => null,
+    needsExactArguments: true,
+    advice: '',
+  });
 }

@@ -36,7 +36,7 @@ async function findHidden(plan: SandboxPlan, root: string): Promise<string[]> {
 }
 
 /** Admits a read of everything beneath a folder, but for the `hidden` paths, which the tool must be made to leave out. */
-export async function gateSearch(
+export async function admitSearch(
   call: Call,
   target: string,
 ): Promise<Ruling<{ call: Call; root: string; hidden: string[] }>> {

@@ -69,7 +69,7 @@ const toolKind: Kind<ToolInput, { args: Arguments; note?: string }> = {
 };
 
 /** The tool's arguments are those of the `Call`. */
-export function gateTool(call: Call, tool: ToolCall): Promise<AdmittedTool> {
+export function admitTool(call: Call, tool: ToolCall): Promise<AdmittedTool> {
   return admit(call, toolKind, { ...tool, args: call.request.args });
 }
 

@@ -6,7 +6,7 @@ import { changedSinceRead } from '../../workspace/read-copies';
 import { readHeldText } from '../../workspace/paths/read-held';
 import { restoreEndings } from '../../workspace/text-edits';
 import type { Call } from '../call';
-import { type EditRuling, gateEdit } from './edit';
+import { type EditRuling, admitProposedEdit } from './edit';
 import type { Edit, EditTarget } from './edit-files';
 
 /** A subagent has not seen what its parent has read, nor the other way round. */
@@ -48,12 +48,12 @@ export interface CopiedEdit<Arguments> extends Edit<Arguments> {
 }
 
 /** Admits an edit. One that replaces a file unseen is merged with what was saved since the agent read it, or is refused. */
-export async function gateCopiedEdit<Arguments>(
+export async function admitEdit<Arguments>(
   call: Call,
   edit: CopiedEdit<Arguments>,
 ): Promise<EditRuling<Arguments>> {
   const copies = call.session.readCopies;
-  if (copies.isEmpty && !edit.isBlind) return gateEdit(call, edit);
+  if (copies.isEmpty && !edit.isBlind) return admitProposedEdit(call, edit);
   const written = new Map<string, string | null>();
   const notes: string[] = [];
 
@@ -67,7 +67,7 @@ export async function gateCopiedEdit<Arguments>(
     if (text === null) throw changedSinceRead(target.path, before);
     const merged = copies.merged(key, target.path, before, text);
     if (merged === null) return after;
-    merging.needsPin = true;
+    merging.needsExactArguments = true;
     notes.push(
       `Airlock: ${target.path} was changed after you read it, and your change was merged with that. Read it again.`,
     );
@@ -86,7 +86,7 @@ export async function gateCopiedEdit<Arguments>(
       );
     },
   };
-  const ruling = await gateEdit(call, merging);
+  const ruling = await admitProposedEdit(call, merging);
   if (!ruling.allowed) return ruling;
   for (const [key, text] of written) copies.remember(key, text);
   return notes.length > 0 ? { ...ruling, note: [...notes, ruling.note ?? ''].join('\n').trim() } : ruling;

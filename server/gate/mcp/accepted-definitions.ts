@@ -43,7 +43,7 @@ function fingerprintOf(tool: ToolDefinition): Fingerprint {
 }
 
 /** The tool definitions that one server had when it was first used in a repository, or that a person has seen since. */
-export class Pins {
+export class AcceptedDefinitions {
   private readonly path: string;
   /** A first connection may list its tools in pages, or add some once it knows its client. */
   private readonly isFirst: boolean;

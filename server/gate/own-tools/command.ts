@@ -2,9 +2,9 @@ import type { InputOf } from '../../protocol/mcp-tools';
 import type { RunRequest } from '../../protocol/run';
 import { count } from '../../support/text';
 import type { Call } from '../call';
-import { gateCommand } from '../kinds/command';
+import { admitCommand } from '../kinds/command';
 import { execute } from '../run/execution';
-import { MAX_RESULT_LENGTH, type Told } from './reads';
+import { MAX_RESULT_LENGTH, type OwnToolResult } from './reads';
 
 /** The start and the end of a command's output. */
 class Output {
@@ -30,8 +30,8 @@ export async function runCommand(
   call: Call,
   { command, timeout }: InputOf<'command'>,
   caller: Pick<RunRequest, 'env' | 'umask'>,
-): Promise<Told> {
-  const admitted = await gateCommand(call, command);
+): Promise<OwnToolResult> {
+  const admitted = await admitCommand(call, command);
   if (!admitted.allowed) return admitted;
   const { signal } = call.request;
   const output = new Output();

@@ -6,7 +6,7 @@ import { describeError, Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import type { Call } from '../call';
 import { connectCommand, type Ports } from '../network/connections';
-import { MAX_RESULT_LENGTH, type Told } from './reads';
+import { MAX_RESULT_LENGTH, type OwnToolResult } from './reads';
 
 const FETCH_MS = 60_000;
 
@@ -28,7 +28,11 @@ class FetchPorts implements Ports {
 }
 
 /** Makes a request as a command would: through the session's proxy, which judges it and each redirect. */
-export async function fetchUrl(call: Call, wanted: WebRequest, env: Record<string, string>): Promise<Told> {
+export async function fetchUrl(
+  call: Call,
+  wanted: WebRequest,
+  env: Record<string, string>,
+): Promise<OwnToolResult> {
   const { origin, pathname } = webUrl(wanted.url);
   const { session, request } = call;
   const verdict = call

@@ -9,7 +9,7 @@ import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import { displayPath } from '../../workspace/entries';
 import { listHeld } from '../../workspace/paths/read-held';
-import { admitFolderRead, gateAccess } from '../kinds/access';
+import { admitFolderRead, admitAccess } from '../kinds/access';
 import type { Call } from '../call';
 import type { Denied } from '../ruling';
 import type { FileMatches, SearchJob } from './search-worker.entry';
@@ -25,11 +25,11 @@ const NOT_ENTERED = new Set(['.git', ...DEPENDENCY_FOLDERS]);
 const SOME_HIDDEN = 'files that the policy hides were left out.';
 
 /** The result of a tool that Airlock itself carries out. A note that is false or undefined is left out. */
-export type Told =
+export type OwnToolResult =
   Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
 
-export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<Told> {
-  const admitted = await gateAccess(call, { action: 'read', target: path });
+export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<OwnToolResult> {
+  const admitted = await admitAccess(call, { action: 'read', target: path });
   if (!admitted.allowed) return admitted;
   const resolved = admitted.verdict.resolved ?? path;
   const whole = readForAgent(call, resolved);
@@ -52,7 +52,7 @@ export async function readFile(call: Call, { path, offset, limit }: InputOf<'rea
   return { allowed: true, text: text.slice(0, MAX_RESULT_LENGTH), notes };
 }
 
-export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise<Told> {
+export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise<OwnToolResult> {
   const admitted = await admitFolderRead(call, path);
   if (!admitted.allowed) return admitted;
   const plan = admitted.judge.plan();
@@ -122,7 +122,7 @@ function findMatches(
   });
 }
 
-export async function searchFiles(call: Call, { path, ...query }: InputOf<'search'>): Promise<Told> {
+export async function searchFiles(call: Call, { path, ...query }: InputOf<'search'>): Promise<OwnToolResult> {
   const admitted = await admitFolderRead(call, path);
   if (!admitted.allowed) return admitted;
   const { root, judge } = admitted;

@@ -4,7 +4,7 @@ import { describeError, Refusal } from '../../support/errors';
 import { oneLine, shellQuote } from '../../support/text';
 import { findWorkspace } from '../../workspace/workspace';
 import type { Call } from '../call';
-import { type AdmittedCommand, gateCommand } from '../kinds/command';
+import { type AdmittedCommand, admitCommand } from '../kinds/command';
 import { deniedResult, execute, failedResult, type Launch } from './execution';
 import type { Gate } from '../gate';
 import { OpenedFiles } from './opened-files';
@@ -151,7 +151,7 @@ async function runTyped(
     // In an agent's session the news is the agent's, and not that of a person who types a command there.
     if (sessions.bindingOf(session).conversation === undefined) news.push(...call.news.deliver());
     gate.learnSecrets(session, env);
-    const ruling = await gateCommand(call, text);
+    const ruling = await admitCommand(call, text);
     const launch = {
       ...caller,
       env,

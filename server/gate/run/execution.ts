@@ -118,7 +118,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
     });
     isWriteLogHandedOn = later !== undefined;
     if (later) call.session.during(followSurvivors(process, later)).catch(logFailure);
-    await landing.settle();
+    await landing.admitAll();
 
     const found = [...result.notes, ...guard.notes(output.text), ...connections.notes, ...landing.notes];
     const told = [admitted.note, ...found, halt].filter((note) => typeof note === 'string');

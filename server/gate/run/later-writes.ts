@@ -36,7 +36,7 @@ async function admitLaterWrites(
     const { call } = landing;
     const reason = `Written after the command of ${first.id} had ended, while its processes were running.`;
     await call.attempt(plainVerdict('run', text, unruled(call.halt ? 'deny' : 'allow', reason)));
-    await landing.settle();
+    await landing.admitAll();
     const notes = landing.notes.join('\n');
     await call.record(call.outcome(landing.outcome, notes || undefined));
     // No agent or terminal waits for this call, so nobody else would tell the person.

@@ -15,7 +15,7 @@ import type { WriteLog } from '../../workspace/checkpoint/known-writes';
 import type { Call } from '../call';
 import { nameList } from '../changes/change-report';
 import { InPlace } from '../changes/in-place/in-place';
-import { gateCommand } from '../kinds/command';
+import { admitCommand } from '../kinds/command';
 import { MIN_SECRET_LENGTH } from '../mcp/references';
 import type { Denied } from '../ruling';
 import { RunningProcess } from './running-process';
@@ -62,7 +62,7 @@ export class ServerProcess {
     const secrets = server.env.filter((name) => SECRET_KEY.test(name) || /_KEY$/i.test(name));
     for (const value of secrets.map((name) => env[name]?.trim() ?? ''))
       if (value.length >= MIN_SECRET_LENGTH) call.secrets.add(value);
-    const admitted = await gateCommand(call, text);
+    const admitted = await admitCommand(call, text);
     if (!admitted.allowed) return admitted;
 
     const argv = admitted.text === text ? server.argv : ['bash', '-c', admitted.text];

@@ -9,7 +9,7 @@ import type { AdmittedCommand } from '../kinds/command';
 /** It is long because an agent may ask its user for permission between the hook and the command. */
 export const TICKET_VALID_MS = 3_600_000;
 
-export interface Ticketed {
+export interface RunTicket {
   admitted: AdmittedCommand;
   /** The agent's own ids, where its shell may come for the command without the ticket. */
   origin?: { conversation: string; call: string | undefined };
@@ -25,9 +25,9 @@ export interface Ticketed {
 }
 
 export class RunTickets {
-  private readonly open = new Map<string, { command: Ticketed; expiry: NodeJS.Timeout }>();
+  private readonly open = new Map<string, { command: RunTicket; expiry: NodeJS.Timeout }>();
 
-  issue(command: Ticketed): string {
+  issue(command: RunTicket): string {
     const ticket = randomBytes(16).toString('hex');
     const { call } = command.admitted;
     const expire = (): void => {
@@ -41,16 +41,16 @@ export class RunTickets {
   }
 
   /** Gives undefined once the ticket has been used. */
-  peek(ticket: string): Ticketed | undefined {
+  peek(ticket: string): RunTicket | undefined {
     return this.open.get(ticket)?.command;
   }
 
   /** Gives the tickets that are still good, the oldest first. */
-  unused(): [string, Ticketed][] {
+  unused(): [string, RunTicket][] {
     return [...this.open].map(([ticket, { command }]) => [ticket, command]);
   }
 
-  claim(ticket: string): Ticketed {
+  claim(ticket: string): RunTicket {
     const entry = this.open.get(ticket);
     if (!entry) throw new Refusal(SPENT_TICKET);
     clearTimeout(entry.expiry);

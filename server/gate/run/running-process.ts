@@ -136,7 +136,7 @@ export class RunningProcess {
 
   async admitChanges(call: Call, written: FinishedCommand): Promise<Landing> {
     const landing = await this.examineChanges(call, written);
-    await landing.settle();
+    await landing.admitAll();
     return landing;
   }
 

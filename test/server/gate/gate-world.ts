@@ -11,7 +11,7 @@ import { useWiring } from '../../support/wiring';
 export async function admitChanges(call, changes) {
   const result = { status: 0, changes, landed: false, stale: [], refused: [], notes: [] };
   const landing = await Landing.of(call, { ...result, text: 'make', started: Date.now(), connections: [] });
-  await landing.settle();
+  await landing.admitAll();
   return { allowed: !landing.refused, reason: landing.notes.join('\n') };
 }
 
@@ -24,8 +24,8 @@ export const newFile = (call, name) => ({
 export const editOf = (files, content: Buffer | null = Buffer.from('new')) => ({
   files,
   propose: () => files.map(() => content),
-  pin: () => null,
-  needsPin: true,
+  exactArguments: () => null,
+  needsExactArguments: true,
   advice: '',
 });
 
