@@ -16,8 +16,8 @@ async function change(
     files: [{ path, action }],
     isBlind: tool !== 'edit',
     // No agent's tool is involved, so Airlock itself writes the file.
-    pin: () => null,
-    needsPin: true,
+    exactArguments: () => null,
+    needsExactArguments: true,
     advice: '',
     propose([before]) {
       fits = false;

@@ -28,7 +28,7 @@ function patch(use: ToolUse<CodexCall>, text: string): Promise<ToolAnswer> {
   return applyPatch(use, text, {
     // Airlock writes some patches itself, and Codex would then have no chance to ask.
     ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
-    pin(files) {
+    exactArguments(files) {
       // In read-only mode Codex's tool cannot make a folder, even for a patch that a person has approved.
       const exact = readOnly ? null : pinnedPatch(files);
       return exact === null ? null : patchInput(exact);

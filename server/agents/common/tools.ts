@@ -85,13 +85,13 @@ export async function editFiles({ call }: ToolUse, edit: CopiedEdit<ToolInput>):
   const ruling = await admitEdit(call, edit);
   if (!ruling.allowed) return { stop: ruling.reason };
   if (ruling.by === 'tool')
-    return { input: ruling.pin ?? undefined, note: ruling.note, edit: ruling.expected };
+    return { input: ruling.exactArguments ?? undefined, note: ruling.note, edit: ruling.expected };
   const done = `Not an error: this change was accepted, and Airlock has written it to ${ruling.written} itself, because this tool could not have done so exactly. Do not repeat it. Read the file before you edit it again.`;
   return { stop: ruling.note ? `${done}\n${ruling.note}` : done, landed: true };
 }
 
 /** An edit of one file, in the terms of the gate's `Edit`. */
-export interface FileEdit extends Pick<CopiedEdit<ToolInput>, 'advice' | 'needsPin' | 'isBlind'> {
+export interface FileEdit extends Pick<CopiedEdit<ToolInput>, 'advice' | 'needsExactArguments' | 'isBlind'> {
   propose(before: Buffer | null): Buffer | null;
   exactArguments(before: Buffer | null, after: Buffer, changedSinceRead: boolean): ToolInput | null;
 }
@@ -106,7 +106,7 @@ export async function editFile(use: ToolUse, field: string, edit: FileEdit): Pro
       const after = edit.propose(before);
       return after && [after];
     },
-    pin: ([file], changedSinceRead) =>
+    exactArguments: ([file], changedSinceRead) =>
       file?.after ? edit.exactArguments(file.before, file.after, changedSinceRead) : null,
   });
   return 'stop' in answer ? answer : { ...answer, input: { ...answer.input, [field]: path } };

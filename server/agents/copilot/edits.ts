@@ -12,7 +12,7 @@ const ADVICE = 'View the file again and copy the text exactly.';
 export function createEdit(path: string, text: string): FileEdit {
   return {
     advice: ADVICE,
-    needsPin: true,
+    needsExactArguments: true,
     propose(before) {
       if (before) throw new Refusal('the file exists already, so edit it instead');
       return Buffer.from(text);
@@ -49,7 +49,7 @@ export function stringEdit(old: string, fresh: string): FileEdit {
   return {
     advice: ADVICE,
     // Left to itself, the tool matches loosely and evens out line endings.
-    needsPin: true,
+    needsExactArguments: true,
     propose: (before) => replaceOnce(before, old, fresh),
     exactArguments(before, after) {
       // The tool treats line endings and byte-order marks as Claude Code's Edit does. It cannot create a file, or fill
@@ -63,7 +63,7 @@ export function stringEdit(old: string, fresh: string): FileEdit {
 
 export function patchedFiles(use: ToolUse, text: string): Promise<ToolAnswer> {
   return applyPatch(use, text, {
-    pin(files) {
+    exactArguments(files) {
       // The tool ends a file with a newline only where it had one.
       if (files.some(({ before, after }) => before && after && before.at(-1) !== 0x0a)) return null;
       const patch = pinnedPatch(files);

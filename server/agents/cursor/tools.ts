@@ -35,7 +35,7 @@ export const tools: Tools = {
       return editFile(use, 'file_path', {
         advice: ADVICE,
         isBlind: true,
-        needsPin: inSessionTemp(use.call, file_path) !== file_path,
+        needsExactArguments: inSessionTemp(use.call, file_path) !== file_path,
         propose: () => (content === undefined ? null : Buffer.from(content)),
         exactArguments: () => null,
       });
@@ -46,10 +46,10 @@ export const tools: Tools = {
     const path = inSessionTemp(use.call, file_path);
     return editFiles(use, {
       advice: ADVICE,
-      needsPin: path !== file_path,
+      needsExactArguments: path !== file_path,
       files: [{ path, action: 'delete' }],
       propose: () => [null],
-      pin: () => null,
+      exactArguments: () => null,
     });
   }),
   // Cursor sets no time limit that Airlock knows of, so the policy's limit applies.

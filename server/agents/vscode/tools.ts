@@ -28,9 +28,11 @@ const UNCONFINED = [
  * VS Code's tools edit a buffer, match loosely and save at a time of their own, so Airlock writes these files
  * itself.
  */
-const BY_AIRLOCK = { needsPin: true, pin: () => null, advice: 'Read the file again.' } satisfies Partial<
-  Edit<never>
->;
+const BY_AIRLOCK = {
+  needsExactArguments: true,
+  exactArguments: () => null,
+  advice: 'Read the file again.',
+} satisfies Partial<Edit<never>>;
 
 const file = z.object({ filePath: absolutePath });
 const replacement = file.extend({ oldString: z.string(), newString: z.string() });

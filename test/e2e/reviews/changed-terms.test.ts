@@ -49,7 +49,7 @@ describe('changes that the gate is about to land', () => {
     // oxlint-disable-next-line unicorn/no-thenable
     const movable = { then: (goOn) => Promise.resolve(meanwhile()).then(goOn) };
     const landing = await Landing.of(call, { ...command, movable });
-    await landing.settle();
+    await landing.admitAll();
     expect([world.exists('a.txt'), kept().length]).toEqual([false, 1]);
     expect(landing.notes).toEqual([expect.stringContaining('no longer allowed')]);
   });
@@ -61,7 +61,7 @@ describe('changes that the gate is about to land', () => {
     const changes = [...command.changes, { path: world.path('large.bin'), before: null, after }];
     vi.spyOn(services.history, 'hold').mockRejectedValue(new Error('the store is full'));
     const landing = await Landing.of(call, { ...command, changes, landed: true });
-    await landing.settle();
+    await landing.admitAll();
     expect([world.exists('a.txt'), world.exists('large.bin')]).toEqual([false, true]);
   });
 });

@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
-import { gateAccess } from '../../../server/gate/kinds/access';
+import { admitAccess } from '../../../server/gate/kinds/access';
 import { Call } from '../../../server/gate/call';
-import { gateCommand } from '../../../server/gate/kinds/command';
-import { gateOwnEdit } from '../../../server/gate/kinds/edit';
+import { admitCommand } from '../../../server/gate/kinds/command';
+import { admitOwnEdit } from '../../../server/gate/kinds/edit';
 import { execute } from '../../../server/gate/run/execution';
 import { freeze } from '../../../server/gate/controls/freeze';
 import { approval } from '../../../server/protocol/reviews';
@@ -11,9 +11,9 @@ import { isRunning } from '../../support/sessions';
 import { useWiring } from '../../support/wiring';
 
 const asking = { defaults: { read: 'ask', write: 'ask' } };
-const read = (call) => gateAccess(call, { action: 'read', target: 'a' });
+const read = (call) => admitAccess(call, { action: 'read', target: 'a' });
 const write = (call) =>
-  gateOwnEdit(call, {
+  admitOwnEdit(call, {
     files: [{ path: `${call.root}/a`, action: 'write' }],
     propose: () => [Buffer.from('new')],
   });
@@ -55,7 +55,7 @@ test("what a subagent left running ends as it expires, and its parent's processe
   async function run(text, subagent?) {
     const call = new Call(services, session, { tool: 'test', args: {}, cwd: world.workspace, subagent });
     if (subagent) call.subagent.delegation.expires = new Date(Date.now() + 2000).toISOString();
-    return execute(await gateCommand(call, text), launch);
+    return execute(await admitCommand(call, text), launch);
   }
   const parents = run('sleep 7101');
   expect((await run('sleep 7102', { id: 'helper', kind: 'Explore' })).notes.join()).toContain('expired');

@@ -97,9 +97,9 @@ export function patchEdit(
 export function applyPatch(
   use: ToolUse,
   text: string,
-  options: Pick<Edit<ToolInput>, 'pin' | 'askBecause'>,
+  options: Pick<Edit<ToolInput>, 'exactArguments' | 'askBecause'>,
 ): Promise<ToolAnswer> {
   const { call } = use;
   const edit = patchEdit(text, (path) => inSessionTemp(call, resolve(call.request.cwd, path)));
-  return editFiles(use, { ...edit, ...options, needsPin: true, advice: 'Send the patch again.' });
+  return editFiles(use, { ...edit, ...options, needsExactArguments: true, advice: 'Send the patch again.' });
 }
