@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -13,11 +13,23 @@ export function which(program) {
     .find((path) => existsSync(path));
 }
 
+// On Windows, npm and the tools that it installs are batch files.
+const needsShell = (program) => process.platform === 'win32' && !program.endsWith('.exe');
+
 /** Runs a program in the project's root, on this terminal, and says whether it succeeded. */
 export function attempt(program, args, options = {}) {
-  // On Windows, npm and the tools that it installs are batch files.
-  const shell = process.platform === 'win32' && !program.endsWith('.exe');
+  const shell = needsShell(program);
   return spawnSync(program, args, { cwd: root, stdio: 'inherit', shell, ...options }).status === 0;
+}
+
+/** As `attempt`, but holds the output back, so that several programs can run at once. */
+export function capture(program, args) {
+  const options = { cwd: root, shell: needsShell(program), maxBuffer: Infinity };
+  return new Promise((resolve) => {
+    execFile(program, args, options, (error, stdout, stderr) =>
+      resolve({ passed: !error, output: stdout + stderr || (error ? `${error.message}\n` : '') }),
+    );
+  });
 }
 
 export function run(program, args, options) {

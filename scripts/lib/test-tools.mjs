@@ -18,6 +18,7 @@ const debianPackages = {
   'python3-fusepy': '/usr/lib/python3/dist-packages/fusepy.py',
   'python3-venv': '/usr/share/doc/python3-venv',
   ripgrep: '/usr/bin/rg',
+  shellcheck: '/usr/bin/shellcheck',
   socat: '/usr/bin/socat',
   strace: '/usr/bin/strace',
   tmux: '/usr/bin/tmux',
