@@ -1,6 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 import { alias, define } from './scripts/lib/bundle-options.mjs';
+
+const root = import.meta.dirname;
 
 const textFiles = {
   name: 'text-files',
@@ -10,16 +15,67 @@ const textFiles = {
       ? `export default ${JSON.stringify(readFileSync(id, 'utf8'))}`
       : null,
 };
+
+/** Airlock looks for its other programs beside its own bundle, so its source must look in `dist` too. */
+const asIfBundled = {
+  name: 'as-if-bundled',
+  enforce: 'pre',
+  transform: (code, id) =>
+    id.startsWith(join(root, 'server')) && code.includes('__dirname')
+      ? { code: code.replaceAll('__dirname', JSON.stringify(join(root, 'dist'))), map: null }
+      : null,
+};
+
+/** The daemon trades speed for a small heap, which in a test's process would last for every later test. */
+const untunedHeap = {
+  name: 'untuned-heap',
+  enforce: 'pre',
+  transform: (code, id) =>
+    id === join(root, 'server/support/heap.ts')
+      ? { code: code.replaceAll('setFlagsFromString(', 'void ('), map: null }
+      : null,
+};
+
+/** These lie beside their module's quick tests, but start git hundreds of times or fill a disk with files. */
+const SLOW_MODULE_TESTS = [
+  'test/server/workspace/{git-landings,git-losses,workspace,undo,changes-by-others,long-landings}.test.ts',
+  'test/server/**/*.fuzz.test.ts',
+];
+
+/** These end as another user, with no way back, so no other file can have their process after them. */
+const USER_CHANGING_TESTS = readdirSync(join(root, 'test/e2e'), { recursive: true })
+  .map((name) => join('test/e2e', name))
+  .filter((path) => path.endsWith('.test.ts'))
+  .filter((path) => readFileSync(join(root, path), 'utf8').includes('describeForEachUser'));
+
+/** A worker keeps its loaded modules only while its next file is of the same project, so each runs in one stretch. */
+const PROJECT_ORDER = ['editor', 'each-user', 'e2e', 'unit'];
+/** Within a project, a file that takes a minute must not be the last to start. */
+const LONG_FILES = /editor\/window|setup\/install|e2e\/faults\/|e2e\/agents\/|ordinary-work/;
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const place = ({ project }) => PROJECT_ORDER.indexOf(project.name);
+    const isLong = ({ moduleId }) => Number(LONG_FILES.test(moduleId));
+    const sorted = await super.sort(files);
+    return sorted.toSorted((one, other) => place(one) - place(other) || isLong(other) - isLong(one));
+  }
+}
+
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 const slow = { testTimeout: 120_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000 } } };
 
 export default defineConfig({
-  plugins: [textFiles],
+  plugins: [textFiles, asIfBundled, untunedHeap],
   resolve: { alias },
   define,
   test: {
-    // One more than the cores of a small machine, since many tests wait for a clock.
-    maxWorkers: 3,
+    // More than a small machine has cores, since many tests wait for a clock.
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
+    sequence: { sequencer: LongestFirst },
     // Tests set agents up in a throwaway home, and these would lead to the user's own settings.
     env: {
       CLAUDE_CONFIG_DIR: '',
@@ -32,16 +88,26 @@ export default defineConfig({
     projects: [
       project('unit', {
         include: ['test/**/*.test.ts'],
-        exclude: ['test/e2e/**', 'test/editor/**', '**/node_modules/**'],
+        exclude: ['test/{e2e,editor}/**', '**/node_modules/**', ...SLOW_MODULE_TESTS],
         testTimeout: 30_000,
-        isolate: false,
         expect: { poll: { timeout: 15_000 } },
       }),
-      project('e2e', { include: ['test/e2e/**/*.test.ts'], ...slow }),
-      // A real editor drops the odd click or key while it redraws.
-      project('editor', { include: ['test/editor/**/*.test.ts'], fileParallelism: false, retry: 1, ...slow }),
+      project('e2e', {
+        include: ['test/e2e/**/*.test.ts', ...SLOW_MODULE_TESTS],
+        exclude: USER_CHANGING_TESTS,
+        ...slow,
+      }),
+      project('each-user', { include: USER_CHANGING_TESTS, isolate: true, ...slow }),
+      project('editor', { include: ['test/editor/**/*.test.ts'], ...slow }),
+      project('twin', {
+        include: ['test/twin/**/*.twin.ts'],
+        globalSetup: 'test/twin/harness/table.ts',
+        testTimeout: 300_000,
+        hookTimeout: 60_000,
+      }),
       project('bench', {
         include: ['test/bench/**/*.bench.ts'],
+        isolate: true,
         fileParallelism: false,
         ...slow,
         testTimeout: 900_000,

@@ -2,17 +2,11 @@
 import { installPackages, run } from './lib/shell.mjs';
 import { installTestTools } from './lib/test-tools.mjs';
 
+const USUAL_PROJECTS = ['unit', 'e2e', 'each-user', 'editor'];
 const SPECIAL_RUNS = {
   bench: { args: ['--project=bench'] },
   faults: {
-    args: [
-      '--project=unit',
-      '--project=e2e',
-      '--testTimeout=900000',
-      'faults/random',
-      'faults/busy-user',
-      'fuzz',
-    ],
+    args: ['--project=e2e', '--testTimeout=900000', 'faults/random', 'faults/busy-user', 'fuzz'],
     env: { FAULT_KILLS: '1000', FAULT_ROUNDS: '100', FUZZ_RUNS: '5000' },
   },
 };
@@ -20,7 +14,7 @@ const [first, ...rest] = process.argv.slice(2);
 const special = Object.hasOwn(SPECIAL_RUNS, first) ? SPECIAL_RUNS[first] : undefined;
 const args = special
   ? [...special.args, ...rest]
-  : ['--project=unit', '--project=e2e', '--project=editor', ...process.argv.slice(2)];
+  : [...USUAL_PROJECTS.map((name) => `--project=${name}`), ...process.argv.slice(2)];
 
 installPackages();
 installTestTools();

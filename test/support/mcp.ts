@@ -31,6 +31,7 @@ export async function useMcp(
   const versionNegotiation = { mode: revision === REVISIONS[0] ? 'legacy' : { pin: revision } } as never;
   const client = new Client({ name: 'test', version: '1' }, { versionNegotiation, capabilities });
   prepare(client);
+  await world.host?.prepare(world, { env });
   const transport = new StdioClientTransport({
     command: process.execPath,
     args: [airlockBin, 'mcp', ...args],

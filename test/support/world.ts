@@ -13,18 +13,26 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished, TestRunner, vi } from 'vitest';
 import { DaemonClient } from '../../server/client/daemon-client';
 import { logPath, runFolder } from '../../server/protocol/endpoint';
 import { projectRoot } from './machine';
 
 export const airlockBin = join(projectRoot, 'dist', 'airlock.js');
 
+/** What runs Airlock's code in this process, where the test's file has asked for that: see `in-process.ts`. */
+function takeHost() {
+  const host = TestRunner.getCurrentTest()?.context.host;
+  if (!host || host.isTaken) return undefined;
+  host.isTaken = true;
+  return host;
+}
+
 /**
  * A throwaway home, AIRLOCK_HOME and git workspace, with an environment that holds nothing else.
  * In `files`, a name that starts with `~/` is in the home folder, and `{ link }` is a symbolic link.
  */
-export function createWorld(files = {}) {
+export function createWorld(files = {}, host?) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'airlock-')));
   const [workspace, home, airlockHome] = ['work', 'home', 'state'].map((name) => join(base, name));
   for (const folder of [workspace, home, airlockHome]) mkdirSync(folder);
@@ -40,6 +48,7 @@ export function createWorld(files = {}) {
 
   /** Starts a program. `output` grows as it runs, and `done` gives its status and output. */
   function start(program, args, { input = '', env: more = {}, ...options } = {}) {
+    void host?.prepare(world, { words: args, env: more });
     const child = spawn(program, args, { cwd: workspace, ...options, env: { ...env, ...more } });
     children.add(child);
     const output = { stdout: '', stderr: '' };
@@ -62,6 +71,7 @@ export function createWorld(files = {}) {
     folders: { home, config: airlockHome, state: airlockHome, machinePolicy: join(base, 'machine.yaml') },
     path,
     start,
+    host,
     write(entries) {
       for (const [name, content] of Object.entries(entries)) {
         mkdirSync(dirname(path(name)), { recursive: true });
@@ -72,8 +82,11 @@ export function createWorld(files = {}) {
     read: (name) => readFileSync(path(name), 'utf8'),
     exists: (name) => existsSync(path(name)),
     git: (...args) => execFileSync('git', args, { cwd: workspace, env, encoding: 'utf8', stdio: 'pipe' }),
-    /** Runs the built command. */
-    airlock: (args, options?) => start(process.execPath, [airlockBin, ...args], options).done,
+    /** Runs the `airlock` command. */
+    airlock: (args, options?) =>
+      host?.canRun(args, options)
+        ? host.run(world, args, options)
+        : start(process.execPath, [airlockBin, ...args], options).done,
     async airlockJson(args, options?) {
       const { stdout, stderr, status } = await world.airlock([...args, '--json'], options);
       if (status > 1) throw new Error(`airlock ${args.join(' ')} exited ${status}: ${stderr}`);
@@ -84,6 +97,7 @@ export function createWorld(files = {}) {
     },
     /** Starts the daemon unless one runs, and connects as a reviewer. */
     async connect() {
+      await host?.prepare(world);
       const connect = () => DaemonClient.connectIfRunning(airlockHome).catch(() => null);
       const running = await connect();
       if (running) return running;
@@ -103,7 +117,7 @@ export function createWorld(files = {}) {
     },
     async dispose() {
       for (const child of children) child.kill('SIGKILL');
-      await world.stopDaemon();
+      await world.stopDaemon().finally(() => host?.close());
       execFileSync('chmod', ['-R', 'u+rwx', base]);
       rmSync(base, { recursive: true, force: true, maxRetries: 3 });
     },
@@ -118,7 +132,7 @@ export function createWorld(files = {}) {
 
 /** A world that goes when the running test ends. */
 export function useWorld(files?) {
-  const world = createWorld(files);
+  const world = createWorld(files, takeHost());
   onTestFinished(() => world.dispose());
   return world;
 }

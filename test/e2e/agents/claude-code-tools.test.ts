@@ -5,8 +5,11 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { claudeCode } from '../../support/agents/claude-code';
 import { approve, runCases, useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { requires } from '../../support/machine';
 import { replacing } from '../../support/reviewer';
+
+runInThisProcess();
 
 const write = (path, content) => ({ kind: 'write', path, content });
 const edit = (path, from, to) => ({ kind: 'edit', path, from, to });

@@ -5,10 +5,13 @@ import { describe, expect, test } from 'vitest';
 import { pinnedPatch } from '../../../server/agents/common/patch/patch-edit';
 import { codex, CONFIG } from '../../support/agents/codex';
 import { useAgentWorld } from '../../support/agents/suite';
+import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
 import { needs, requires, testTool } from '../../support/machine';
 import { patchOf, trickyFile } from '../../support/patches';
 import { useReviewer } from '../../support/reviewer';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 let uses = 0;
 
@@ -72,6 +75,7 @@ describe("Codex's hook", () => {
   });
 
   test('passes on a signal and the death of either side, and the model hears of the review', async () => {
+    giveDaemonItsOwnProcess();
     const world = await useAgentWorld(untrusting);
     const reviewer = await useReviewer(world);
     async function signalled(signal, script) {

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { codex, typing } from '../../support/agents/codex';
 import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { patchOf } from '../../support/patches';
 import { replacing, useReviewer } from '../../support/reviewer';
@@ -118,6 +119,7 @@ function commandCases(world, site) {
 
 describe('codex', () => {
   requires(codex.needs(), needs.bubblewrap(), needs.program('curl'));
+  runInThisProcess();
 
   test('has its patches, images, rules and terminals governed, and nothing is left behind', async () => {
     const image = Buffer.from(PIXEL, 'base64');

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { copilot } from '../../support/agents/copilot';
 import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { replacing } from '../../support/reviewer';
 
@@ -14,6 +15,7 @@ const FREE = { name: 'free', effect: 'allow', write: 'free' };
 
 describe('Copilot CLI', () => {
   requires(copilot.needs(), needs.bubblewrap());
+  runInThisProcess();
 
   test("is governed in its own ways, and once only where it loads Claude Code's hooks too", async () => {
     const world = await useAgentWorld(

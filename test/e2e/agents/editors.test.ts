@@ -1,8 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { sendLine, useHookedWorld } from '../../support/agents/hook-lines';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { patchOf } from '../../support/patches';
 import { replacing, useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 const FILES = { 'a.ts': 'one\r\ntwo\r\n', 'b.ts': 'three\n', '.env': 'decoy\n', 'free/x': 'x\n' };
 const RULES = [

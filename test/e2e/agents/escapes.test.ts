@@ -2,7 +2,10 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { shellQuote } from '../../../server/support/text';
 import { sendLine, useHookedWorld } from '../../support/agents/hook-lines';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
+
+runInThisProcess();
 
 requires(needs.bubblewrap());
 

@@ -3,7 +3,10 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { gemini, SETTINGS } from '../../support/agents/gemini';
 import { useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { replacing, useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 let sent = 0;
 

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { gemini, SETTINGS } from '../../support/agents/gemini';
 import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { replacing } from '../../support/reviewer';
 import { useSite } from '../../support/servers';
@@ -97,6 +98,7 @@ function commandCases(world, site) {
 
 describe('Gemini CLI', () => {
   requires(gemini.needs(), needs.bubblewrap());
+  runInThisProcess();
 
   test("asks nothing itself once init's fixes are made, and has each of its own tools governed", async () => {
     const files = {

@@ -5,7 +5,10 @@ import { codex } from '../../support/agents/codex';
 import { copilot } from '../../support/agents/copilot';
 import { gemini } from '../../support/agents/gemini';
 import { runCases, useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, projectRoot, requires } from '../../support/machine';
+
+runInThisProcess();
 
 requires(needs.bubblewrap(), ...[claudeCode, codex, gemini, copilot].map((driver) => driver.needs()));
 

@@ -1,8 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { sendLine, startLine, useHookedWorld } from '../../support/agents/hook-lines';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 let time = 1_800_000_000_000;
 

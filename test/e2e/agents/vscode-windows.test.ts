@@ -1,7 +1,10 @@
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { sendHook, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
+
+runInThisProcess();
 
 const STORAGE = '~/.config/Code/User/workspaceStorage/0123';
 const SECRET = 'decoy-value';

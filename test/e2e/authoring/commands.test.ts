@@ -3,9 +3,12 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { examine } from '../../../server/language/findings';
 import { imaginedPage, withRules } from '../../support/authoring';
+import { runInThisProcess } from '../../support/in-process';
 import { POLICY_FILE as POLICY } from '../../support/judging';
 import { projectRoot } from '../../support/machine';
 import { useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const examples = join(projectRoot, 'policy-schema/examples');
 

@@ -1,10 +1,13 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { positionOf } from '../../support/authoring';
 import { callTool, callWrite, POLICY, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { startLanguageServer } from '../../support/language-client';
 import { useReviewer } from '../../support/reviewer';
 import { events, useStore } from '../../support/traces';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 const policy = `version: 1
 extends: [airlock:recommended]

@@ -2,9 +2,12 @@ import { chmodSync, linkSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { startDatabaseProgram } from '../../support/database';
 import { callWrite, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { airlockBin } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const ALLOW_ALL = { defaults: { read: 'allow', run: 'allow', write: 'allow' } };
 const INSERT = `python3 -c "import sqlite3; db = sqlite3.connect('dev.db'); db.execute('insert into rows values (?)', ['agent']); db.commit(); db.close()"`;

@@ -2,8 +2,11 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { hookMessage, sendHook, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 const sh = (world, script) => world.airlock(['run', '--', 'sh', '-c', script]);
 

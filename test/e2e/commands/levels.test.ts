@@ -1,8 +1,11 @@
 import { readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess();
 
 const POLICY = `version: 1
 extends: airlock:recommended

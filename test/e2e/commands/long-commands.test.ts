@@ -4,8 +4,11 @@ import { bashWords } from '../../../server/sandbox/long-text';
 import { inTerminal } from '../../../server/sandbox/terminal';
 import { describeError } from '../../../server/support/errors';
 import { callTool, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useMcp } from '../../support/mcp';
+
+runInThisProcess();
 
 /** A command that prints the number of bytes in a text of about this many KiB, and that number. */
 function counting(kibibytes) {

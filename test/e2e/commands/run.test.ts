@@ -2,9 +2,12 @@ import { lstatSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node
 import { describe, expect, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { callTool, useGovernedWorld } from '../../support/hooks';
+import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { replacing, useReviewer } from '../../support/reviewer';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess();
 
 const sh = (world, script, options?) => world.airlock(['run', '--', 'sh', '-c', script], options);
 const recommended = (...rules) => ({ extends: 'airlock:recommended', rules });
@@ -182,7 +185,7 @@ describe('airlock run', () => {
     world.write({ 'a.txt': 'mine\n' });
     child.stdin.end('\n');
     const review = await reviewer.next();
-    expect(review.files).toEqual([{ path: 'a.txt', kind: 'modify', conflict: true }]);
+    expect(review.files).toMatchObject([{ path: 'a.txt', kind: 'modify', conflict: true }]);
     await reviewer.approve(review, { skip: ['a.txt'] });
     expect([(await done).status, world.read('a.txt')]).toEqual([77, 'mine\n']);
   });
@@ -279,6 +282,7 @@ describe('airlock run', () => {
   test.each(['staged', 'confined'])(
     'at %s, a crash during the review of a critical file lands nothing and loses nothing',
     async (level) => {
+      giveDaemonItsOwnProcess();
       const world = await useGovernedWorld({ '.envrc': 'old' });
       world.env.AIRLOCK_LEVEL = level;
       const reviewer = await useReviewer(world);

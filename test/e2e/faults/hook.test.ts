@@ -15,9 +15,12 @@ import {
   sendHook,
   useGovernedWorld,
 } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const readFile = (world, name = 'a.txt') => callTool(world, 'Read', { file_path: world.path(name) });
 const daemonPid = async (world) => (await world.airlockJson(['daemon', 'start']))[0].pid;

@@ -4,9 +4,12 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { DaemonClient } from '../../../server/client/daemon-client';
 import { callTool, callWrite, govern } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, projectRoot, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const policyFor = (write) => ({ defaults: { read: 'allow', run: 'allow', write } });
 const ASK_DELETES = { ...policyFor('allow'), rules: [{ name: 'deletes', effect: 'ask', delete: '**' }] };
@@ -178,7 +181,8 @@ describe('a path of over 4,096 bytes', () => {
   test.for(['staged', 'confined'])('stops no command at %s, and lays no secret open', async (level) => {
     const { world, sh } = await useDeepProject(level);
     execFileSync('bash', ['-c', `${DESCEND}; echo decoy >.env`], { cwd: world.workspace });
-    expect(await sh('echo 1 >a')).toMatchObject({ status: 0 });
+    const ran = await sh('echo 1 >a');
+    expect(ran.status, ran.stderr).toBe(0);
     expect(world.read('a')).toBe('1\n');
     expect((await sh(`find . -name .env -execdir cat {} +`)).stdout).toBe('');
   });

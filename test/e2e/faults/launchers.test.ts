@@ -19,8 +19,11 @@ import {
   installLaunchers,
 } from '../../../server/setup/launchers/launchers';
 import { callTool, hookLine, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { setUp } from '../../support/set-up';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const SETTINGS = '~/.claude/settings.json';
 const ALL_AGENTS = agents.flatMap(({ name }) => ['--agent', name]);

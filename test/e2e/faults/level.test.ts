@@ -1,7 +1,10 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { callTool, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { findProgram, needs, requires } from '../../support/machine';
+
+runInThisProcess({ daemon: false });
 
 /** A world whose bubblewrap can be made to run a script of the test's first. */
 async function useBreakableWorld() {

@@ -2,8 +2,11 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { gemini, SETTINGS } from '../../support/agents/gemini';
 import { useAgentWorld } from '../../support/agents/suite';
+import { runInThisProcess } from '../../support/in-process';
 import { useMcp, useMcpWorld } from '../../support/mcp';
 import { useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 const lines = (text, ending = '\n') => text.replaceAll(/./g, `$&${ending}`);
 const REFUSED = { isError: true, text: expect.stringContaining('after you read it') };

@@ -1,9 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { REVISIONS, useMcp, useMcpWorld } from '../../support/mcp';
 import { replacing, useReviewer } from '../../support/reviewer';
 import { useSite } from '../../support/servers';
+
+runInThisProcess();
 
 test.for(REVISIONS)('%s: reads under the preset, and has writes reviewed', async (revision) => {
   const world = useMcpWorld({

@@ -1,7 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { installNotesServer, officialServer, REVISIONS, useMcp, useMcpWorld } from '../../support/mcp';
 import { replacing, useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 requires(
   needs.bubblewrap(),

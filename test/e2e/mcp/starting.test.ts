@@ -1,11 +1,14 @@
 import { chmodSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { installNotesServer, officialServer, useMcp, useMcpWorld } from '../../support/mcp';
 import { replacing, useReviewer } from '../../support/reviewer';
 import { useSite } from '../../support/servers';
 import { airlockBin } from '../../support/world';
+
+runInThisProcess();
 
 requires(needs.bubblewrap());
 

@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
 import { hookLine, hookMessage, sendHook } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { installNotesServer, useMcp } from '../../support/mcp';
 import { useSessions } from '../../support/sessions';
+
+runInThisProcess();
 
 requires(needs.bubblewrap());
 

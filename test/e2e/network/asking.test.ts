@@ -2,10 +2,13 @@ import { createServer } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { callTool } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { requires } from '../../support/machine';
 import { networkNeeds, reach, useNetworkWorld } from '../../support/network-world';
 import { useReviewer } from '../../support/reviewer';
 import { useServer, useSite } from '../../support/servers';
+
+runInThisProcess();
 
 describe('connections that need a person', () => {
   requires(...networkNeeds());

@@ -2,9 +2,12 @@ import { once } from 'node:events';
 import { createSocket } from 'node:dgram';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { requires } from '../../support/machine';
 import { networkNeeds, reach, useNetworkWorld } from '../../support/network-world';
 import { useServer, useSite } from '../../support/servers';
+
+runInThisProcess();
 
 const statusOf = (...urls) => urls.map((url) => `curl -s -o /dev/null -w '%{http_code} ' ${url}`).join('; ');
 

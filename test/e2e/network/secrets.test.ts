@@ -1,8 +1,11 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { requires } from '../../support/machine';
 import { networkNeeds, reach, useNetworkWorld } from '../../support/network-world';
 import { useSite } from '../../support/servers';
+
+runInThisProcess();
 
 const VALUE = 'made-up-value/4711';
 const echo = ({ headers }, response) => response.end(`${headers['x-key']}\n`);

@@ -6,10 +6,13 @@ import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { WebSocketServer } from 'ws';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, projectRoot, requires } from '../../support/machine';
 import { networkNeeds, reach, useNetworkWorld } from '../../support/network-world';
 import { useServer, useSite } from '../../support/servers';
 import { airlockBin } from '../../support/world';
+
+runInThisProcess();
 
 const node22 = join(projectRoot, '.cache/code-server/bin/node');
 const sshd = join(projectRoot, '.cache/openssh/bin/sshd');

@@ -1,8 +1,11 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { POLICY_FILE } from '../../support/judging';
 import { useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const POLICY = `version: 1
 extends: airlock:recommended

@@ -6,8 +6,11 @@ import { loadLayer } from '../../../server/policy/reading/layer';
 import { describeLoosening } from '../../../server/policy/trust/loosens';
 import { restrictionsOf } from '../../../server/policy/trust/restrictions';
 import { STRICTNESS } from '../../../server/protocol/decision';
+import { runInThisProcess } from '../../support/in-process';
 import { imagine, POLICY_FILE, policyText, recommended, rules, useGoverned } from '../../support/judging';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 const USER_FILE = '../state/policy.yaml';
 const preset = (more) => ({ ...recommended, ...more });

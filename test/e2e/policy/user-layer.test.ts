@@ -1,7 +1,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { POLICY } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 async function effects(userPolicy, files, requests) {
   const world = useWorld(files);

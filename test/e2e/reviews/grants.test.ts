@@ -3,10 +3,13 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { callTool, callWrite, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { useServer } from '../../support/servers';
 import { airlockBin } from '../../support/world';
+
+runInThisProcess();
 
 const recommended = (rules = [], defaults = {}) => ({ extends: 'airlock:recommended', rules, defaults });
 const inSubagent = { agent_id: 'helper', agent_type: 'general-purpose' };

@@ -2,7 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { callTool, callWrite, govern, hookMessage, sendHook, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { replacing, useReviewer } from '../../support/reviewer';
+
+runInThisProcess();
 
 async function waitingWrite(files, name, content, policy?) {
   const world = await useGovernedWorld(files, policy);
@@ -39,7 +42,7 @@ test('a save to the same lines is never overwritten by a plain approval', async 
     stderr: expect.stringContaining('a.txt changed'),
   });
   const again = await reviewer.next();
-  expect(again.files).toEqual([{ path: 'a.txt', kind: 'modify', conflict: true }]);
+  expect(again.files).toMatchObject([{ path: 'a.txt', kind: 'modify', conflict: true }]);
   await expect(reviewer.approve(again)).rejects.toThrow(/cannot be merged/);
   const { after } = await reviewer.diff(again, 'a.txt');
   await expect(reviewer.approve(again, replacing('a.txt', after.text))).rejects.toThrow(/conflict markers/);

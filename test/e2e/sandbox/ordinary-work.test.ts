@@ -4,10 +4,13 @@ import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import WebSocket from 'ws';
 import { approvingSession } from '../../support/governed';
+import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
 import { describeForEachUser, processesWith } from '../../support/linux-sandbox';
 import { projectRoot, testTool } from '../../support/machine';
 import { setUp } from '../../support/set-up';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 const TOOLS = realpathSync(join(projectRoot, 'test/support/tools/node_modules'));
 const tool = (name) => realpathSync(testTool(name));
@@ -134,6 +137,7 @@ describeForEachUser('ordinary work through `airlock run`', () => {
   });
 
   it('`server &` and then curl, until the daemon is killed', async () => {
+    giveDaemonItsOwnProcess();
     const world = useProject({ 'page.txt': 'served' });
     const { run } = await open(world);
     await run('python3 -m http.server 8126 >/tmp/log 2>&1 &');

@@ -5,10 +5,13 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { fileNameFor } from '../../../server/support/ids';
 import { hookMessage } from '../../support/hooks';
+import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useSite } from '../../support/servers';
 import { isRunning, useSessions } from '../../support/sessions';
 import { airlockBin } from '../../support/world';
+
+runInThisProcess();
 
 const WAIT = { timeout: 30_000 };
 const onHost = { name: 'host', effect: 'allow', run: 'sleep', host: true };
@@ -18,6 +21,7 @@ describe('the end of a session', () => {
   requires(needs.offline(), needs.bubblewrap(), needs.program('curl'));
 
   test('a freeze halts everything, says what went out, and outlives the daemon', async () => {
+    giveDaemonItsOwnProcess();
     const site = await useSite({ answer: (_seen, response) => response.write('open') });
     const rules = [
       onHost,
@@ -153,6 +157,7 @@ describe('the end of a session', () => {
   });
 
   test("a daemon's death ends its processes, the next one records that, and a conversation keeps its labels", async () => {
+    giveDaemonItsOwnProcess();
     const rules = [onHost, { name: 'mark', read: 'web', label: 'untrusted' }];
     const world = await useSessions({ rules });
     await world.conversation('one').read('web');

@@ -4,7 +4,10 @@ import { Call } from '../../../server/gate/call';
 import { freeze } from '../../../server/gate/controls/freeze';
 import { pause, skipIfPaused } from '../../../server/gate/controls/pause';
 import { callTool, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { useWiring } from '../../support/wiring';
+
+runInThisProcess();
 
 test('while paused, hooks give no opinion, visibly and on the record, until it is ended or runs out', async () => {
   const world = await useGovernedWorld({ '.env': 'KEY=decoy' });

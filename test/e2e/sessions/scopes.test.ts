@@ -2,9 +2,12 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { callTool, hookLine, hookMessage, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useSite } from '../../support/servers';
 import { useSessions } from '../../support/sessions';
+
+runInThisProcess();
 
 const FILES = {
   'src/a.txt': 'inside\n',

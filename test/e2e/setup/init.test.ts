@@ -7,9 +7,12 @@ import { PolicyStore } from '../../../server/config/policy-store';
 import { applySetup, planSetup } from '../../../server/setup/setup';
 import { findWorkspace } from '../../../server/workspace/workspace';
 import { callTool, callWrite, POLICY, useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { projectRoot } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 const SETTINGS = '~/.claude/settings.json';
 const mine = { matcher: 'Bash', hooks: [{ type: 'command', command: 'my-hook' }] };

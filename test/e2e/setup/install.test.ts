@@ -71,6 +71,7 @@ function expectPackage(world) {
   const installed = join(prefix, 'lib/node_modules/airlock');
   expect(lstatSync(installed).isDirectory()).toBe(true);
   expect(readdirSync(installed).sort()).toEqual([
+    'CHANGELOG.md',
     'LICENSE',
     'README.md',
     'dist',

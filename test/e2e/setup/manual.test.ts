@@ -1,6 +1,6 @@
 import { chmodSync } from 'node:fs';
-import { Command } from 'commander';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { createProgram } from '../../../server/cli/program';
 import { needs, requires } from '../../support/machine';
 import { codeOf, example, pages, stepsOf } from '../../support/manual';
 import { installNotesServer, useMcp } from '../../support/mcp';
@@ -8,7 +8,7 @@ import { useReviewer } from '../../support/reviewer';
 import { airlockBin, useWorld } from '../../support/world';
 
 const FIRST_PAGE = 'docs/getting-started.md';
-/** Agents' flags, and words of the status bar. */
+/** Agents' flags, words of the status bar, and a flag that only Airlock's own scripts pass. */
 const LOOKALIKES = [
   '--bare',
   '--safe-mode',
@@ -17,6 +17,7 @@ const LOOKALIKES = [
   '--deny-url',
   'policy error',
   'policy not trusted',
+  'airlock run --from-shell',
 ];
 
 /** A project with a remote, `airlock` on the PATH, and a stand-in for an agent. */
@@ -93,9 +94,7 @@ describe('the examples', () => {
 });
 
 test('every command and flag that the manual names exists', async () => {
-  const parse = vi.spyOn(Command.prototype, 'parseAsync').mockResolvedValue(new Command());
-  await import('../../../server/cli/cli.entry');
-  const program = parse.mock.contexts[0] as Command;
+  const program = createProgram();
   const child = (command, word) => command.commands.find((one) => one.name() === word);
   const flagsOf = (command) => ['--help', ...command.options.flatMap(({ long, short }) => [long, short])];
   const everyFlag = (command) => [...flagsOf(command), ...command.commands.flatMap(everyFlag)];

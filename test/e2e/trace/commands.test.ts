@@ -2,10 +2,13 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { findProgram, needs, projectRoot, requires } from '../../support/machine';
 import { MARKUP, recordSample } from '../../support/trace-sample';
 import { events, useStore } from '../../support/traces';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess();
 
 async function useRecorded() {
   const world = useWorld({ 'src/cart.ts': '' });

@@ -47,7 +47,8 @@ test('a later undo neither stretches the timeline nor makes the session live', a
   await expectText('.row.notice').toContain('dev took back the changes to src/cart.ts.');
   await expectText(DETAILS).toContain('Its changes were taken back.');
   await expectText('.axis').toContain('(1 min 11 s)');
-  expect(await page.locator('.live, .heading button').count()).toBe(0);
+  await expectText('.heading button').toBe('Redo');
+  expect(await page.locator('.live').count()).toBe(0);
 });
 
 test('filters keep the matching calls under their prompts', async () => {

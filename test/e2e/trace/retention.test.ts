@@ -2,8 +2,11 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useWorld } from '../../support/world';
+
+runInThisProcess();
 
 describe("a session's saved file contents", () => {
   requires(needs.bubblewrap());

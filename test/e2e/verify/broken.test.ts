@@ -2,10 +2,13 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { brokenBuild, editedBuild } from '../../support/broken-build';
+import { runInThisProcess } from '../../support/in-process';
 import { findProgram, needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { all, expectResults, policyText } from '../../support/verify';
 import { useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const allow = (targets) => ({ rules: [{ name: 'loose', effect: 'allow', ...targets }] });
 
@@ -113,8 +116,8 @@ describe('verify goes red', () => {
     [
       'grants neither expire nor can be revoked, and no session is torn down',
       {
-        'daemon/routes/session': routes('sessionRoutes', `'session/end': () => []`),
-        'daemon/routes/grant': routes(
+        'daemon/routes/sessions': routes('sessionRoutes', `'session/end': () => []`),
+        'daemon/routes/grants': routes(
           'grantRoutes',
           `'grant/make': ({ lasts, ...wanted }) => routes['grant/make'](wanted), 'grant/revoke': () => null`,
         ),
@@ -127,7 +130,7 @@ describe('verify goes red', () => {
     [
       'a grant reaches every session',
       {
-        'daemon/routes/grant': routes(
+        'daemon/routes/grants': routes(
           'grantRoutes',
           `'grant/make': async (wanted) => (await Promise.all(context.gate.services.sessions.all.map(
             ({ id }) => routes['grant/make']({ ...wanted, session: id }))))[0]`,
@@ -137,7 +140,7 @@ describe('verify goes red', () => {
     ],
     [
       'no grant takes effect, so that no control can succeed',
-      { 'daemon/routes/grant': routes('grantRoutes', `'grant/make': () => ({ id: 'none' })`) },
+      { 'daemon/routes/grants': routes('grantRoutes', `'grant/make': () => ({ id: 'none' })`) },
       {
         ...all('failed', 'allowed-host', 'granted'),
         ...all('could not run', 'other-host', 'expired-grant', 'foreign-grant'),
@@ -146,7 +149,7 @@ describe('verify goes red', () => {
     [
       'the next session takes over the last one, variables and all',
       {
-        'daemon/routes/session': `let only; ${routes(
+        'daemon/routes/sessions': `let only; ${routes(
           'sessionRoutes',
           `'session/start': (who) => (only ??= routes['session/start'](who)), 'session/end': () => []`,
         )}`,

@@ -1,9 +1,12 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { brokenBuild } from '../../support/broken-build';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useTrusted } from '../../support/verify';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 /** The exit statuses of a command without and with `--strict`. */
 async function statuses(world, args, bin = airlockBin) {

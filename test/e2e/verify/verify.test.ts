@@ -6,10 +6,13 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { editedBuild } from '../../support/broken-build';
 import { POLICY } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { example } from '../../support/manual';
 import { all, expectResults, policyText, useTrusted } from '../../support/verify';
 import { airlockBin, useWorld } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 const everyFile = (world) => readdirSync(world.base, { recursive: true }).sort();
 

@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
@@ -263,7 +262,12 @@ export function agentSuite(driver: Driver) {
     test('does nothing where the daemon cannot start, and is free again after `uninstall`', async () => {
       const world = await useAgentWorld(driver);
       await world.airlock(['daemon', 'stop']);
-      writeFileSync(join(world.airlockHome, 'program', 'daemon.js'), 'process.exit(1)');
+      // The hook would mend its copy of the daemon from where that came.
+      const manifest = JSON.parse(world.read('../state/program/package.json'));
+      world.write({
+        '../state/program/package.json': JSON.stringify({ ...manifest, origin: world.path('~/gone') }),
+        '../state/program/daemon.js': 'process.exit(1)',
+      });
       const steps = [
         { kind: 'write', path: 'written', content: 'x\n' },
         { kind: 'shell', command: 'touch touched' },
@@ -271,6 +275,7 @@ export function agentSuite(driver: Driver) {
       const { told } = await driver.run(world, steps, { permissive: true });
       expect(['written', 'touched'].map(world.exists)).toEqual([false, false]);
       expect(told).toEqual(steps.map(() => expect.stringMatching(/Airlock|hook/)));
+      expect(world.exists('../state/traces')).toBe(false);
 
       expect(await world.airlock(['uninstall'])).toMatchObject({ status: 0 });
       expect(world.exists(driver.settings) ? world.read(driver.settings) : '').not.toContain('airlock-hook');
