@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
-import type { LayerName } from '../policy/reading/parse';
+import type { LayerName } from '../policy/layer';
 import { shownPath } from '../policy/site';
-import type { Note } from '../policy/reading/yaml';
+import type { Note } from '../policy/yaml/yaml-file';
 import type { Finding } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import { MISSING, readFirstFile, readPolicyFile, userPolicyPath } from './files';

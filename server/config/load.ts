@@ -4,9 +4,9 @@
 import { dirname, isAbsolute } from 'node:path';
 import { RECOMMENDED } from '../../policy-schema/presets';
 import { ComparedRules } from '../policy/trust/compare-rules';
-import { errorsOf, type Layer, loadLayer, type ReadFile, statedDefault } from '../policy/reading/layer';
+import { type Layer, statedDefault, type LayerName } from '../policy/layer';
+import { errorsOf, loadLayer, type ReadFile } from '../policy/reading/layer';
 import { describeLoosening } from '../policy/trust/loosens';
-import type { LayerName } from '../policy/reading/parse';
 import { compilePolicy, type Layers, type Policy } from '../policy/policy';
 import { restrictionsOf } from '../policy/trust/restrictions';
 import type { Rule } from '../policy/rule';

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
-import { errorsOf, type Layer, loadLayer } from '../policy/reading/layer';
+import type { Layer, LayerName } from '../policy/layer';
+import { errorsOf, loadLayer } from '../policy/reading/layer';
 import { describeLoosening } from '../policy/trust/loosens';
-import type { LayerName } from '../policy/reading/parse';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { canonicalOrSame } from '../workspace/paths/canonical';

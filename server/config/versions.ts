@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import * as z from 'zod';
-import { type Layer, loadLayer } from '../policy/reading/layer';
-import type { LayerName } from '../policy/reading/parse';
+import type { Layer, LayerName } from '../policy/layer';
+import { loadLayer } from '../policy/reading/layer';
 import { fileNameFor, sha256 } from '../support/ids';
 import { DamagedRecord, readRecord, writeRecord } from '../support/records';
 import { findRepository } from '../workspace/repository/git';

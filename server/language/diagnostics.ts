@@ -6,68 +6,65 @@ import {
   DiagnosticSeverity,
   DiagnosticTag,
 } from 'vscode-languageserver/node';
-import { ignoreFix } from '../policy/lints/ignore';
+import { ignoreFix } from '../policy/lints/ignore-comments';
+import { lintWithCode } from '../policy/lints/table';
 import { obtain } from '../policy/matching/wildcard';
-import type { Fix, FixableFinding, Note, Range } from '../policy/reading/yaml';
+import type { Fix, FixableFinding, Note, Range } from '../policy/yaml/yaml-file';
 import { TESTS_RAN, type TestsRan } from '../protocol/language';
 import { visible } from '../support/text';
-import type { Draft } from './draft';
 import { fitTo } from './editing/edits';
-import { examine, type Examination } from './findings';
+import { examine } from './findings';
+import { Manual } from './manual';
 import type { OpenPolicies, Page } from './open-policies';
 import { publicResult } from './policy-tests';
 
-const IDLE_CODES = ['never-decides', 'idle-exception'];
 const SEVERITIES = {
   error: DiagnosticSeverity.Error,
   warning: DiagnosticSeverity.Warning,
   note: DiagnosticSeverity.Information,
 };
 
-function toDiagnostic({ range, severity, code, message }: FixableFinding | Note): Diagnostic {
+function toDiagnostic({ range, severity, code, message }: FixableFinding | Note, manual: Manual): Diagnostic {
+  const href = manual.placeOf(code)?.uri;
   return {
     range,
     code,
+    ...(href && { codeDescription: { href } }),
     source: 'airlock',
     message: visible(message),
     severity: SEVERITIES[severity],
-    ...(IDLE_CODES.includes(code) && { tags: [DiagnosticTag.Unnecessary] }),
+    ...(lintWithCode(code)?.marksUnusedText && { tags: [DiagnosticTag.Unnecessary] }),
   };
 }
 
 /** Keeps an editor told of the findings and test results in every file of the layers that it has open. */
 export class Diagnostics {
-  private readonly examinations = new WeakMap<Draft, Promise<Examination>>();
-  private told = new Set<string>();
+  /** The files whose findings the editor shows now, so that those which leave a layer can be cleared. */
+  private publishedUris = new Set<string>();
 
   constructor(
     private readonly connection: Connection,
     private readonly policies: OpenPolicies,
+    private readonly manual = new Manual(),
   ) {}
-
-  of(draft: Draft): Promise<Examination> {
-    const examination = this.examinations.get(draft) ?? examine(draft);
-    this.examinations.set(draft, examination);
-    return examination;
-  }
 
   async publish(): Promise<void> {
     const { policies, connection } = this;
     const drafts = policies.allDrafts();
-    const examined = await Promise.all(drafts.map(async (draft) => ({ draft, ...(await this.of(draft)) })));
+    const examined = await Promise.all(drafts.map(async (draft) => ({ draft, ...(await examine(draft)) })));
     if (!drafts.every((draft) => policies.isCurrent(draft))) return;
 
     const reports = new Map<string, { diagnostics: Diagnostic[]; tests?: TestsRan['tests'] }>();
     for (const { draft, findings, notes, tests } of examined) {
       for (const file of draft.files.keys()) {
         obtain(reports, policies.uriOf(file), () => ({
-          diagnostics: [...findings, ...notes].filter((finding) => finding.file === file).map(toDiagnostic),
+          diagnostics: [...findings, ...notes].filter((finding) => finding.file === file).map((finding) => toDiagnostic(finding, this.manual)),
           tests: tests?.filter((test) => test.file === file).map(publicResult),
         }));
       }
     }
-    const gone = [...this.told].filter((uri) => !reports.has(uri));
-    this.told = new Set(reports.keys());
+    const gone = [...this.publishedUris].filter((uri) => !reports.has(uri));
+    this.publishedUris = new Set(reports.keys());
     await Promise.all([
       ...gone.map((uri) => connection.sendDiagnostics({ uri, diagnostics: [] })),
       ...[...reports].flatMap(([uri, report]) => {
@@ -80,7 +77,7 @@ export class Diagnostics {
 
   /** For the findings on the lines of a range. */
   async quickFixes({ uri, draft, yaml }: Page, { start, end }: Range): Promise<CodeAction[]> {
-    const { findings } = await this.of(draft);
+    const { findings } = await examine(draft);
     return findings
       .filter(
         ({ file, range }) =>
@@ -90,18 +87,15 @@ export class Diagnostics {
         const action = ({ title, edits }: Fix, isPreferred: boolean): CodeAction => ({
           title: visible(title),
           kind: CodeActionKind.QuickFix,
-          diagnostics: [toDiagnostic(finding)],
+          diagnostics: [toDiagnostic(finding, this.manual)],
           isPreferred,
           edit: { changes: { [uri]: edits } },
         });
+        const { fix, severity, code } = finding;
+        const needsJudgement = lintWithCode(code)?.needsJudgement;
         return [
-          // Whether the test or the policy is wrong is not for an automatic fix to say.
-          ...(finding.fix
-            ? [action(finding.fix, !finding.fix.widens && finding.code !== 'failed-test')]
-            : []),
-          ...(finding.severity === 'warning' && finding.code !== 'failed-test'
-            ? [action(ignoreFix(yaml, finding), false)]
-            : []),
+          ...(fix ? [action(fix, !fix.widens && !needsJudgement)] : []),
+          ...(severity === 'warning' && !needsJudgement ? [action(ignoreFix(yaml, finding), false)] : []),
         ];
       });
   }

@@ -2,15 +2,17 @@ import { basename, dirname, isAbsolute } from 'node:path';
 import { readFirstFile, readPolicyFile, userPolicyPath } from '../config/files';
 import { layerOf } from '../config/lint';
 import { workspacePolicyPath } from '../config/starter';
-import { errorsOf, type Layer, loadLayer, type ReadFile } from '../policy/reading/layer';
-import type { RulePlace } from '../policy/lints/layer';
-import { type LayerName, parsePolicy, type PolicyFile } from '../policy/reading/parse';
+import type { Layer, LayerName } from '../policy/layer';
+import { errorsOf, loadLayer, type ReadFile } from '../policy/reading/layer';
+import type { Place } from '../policy/lints/lint';
+import { parsePolicy, type PolicyFile } from '../policy/reading/parse';
 import { compilePolicy, type Layers, type Policy } from '../policy/policy';
 import { type Rule, ruleKey } from '../policy/rule';
 import { shownPath, type Site } from '../policy/site';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { findWorkspace, type Workspace, workspaceAt } from '../workspace/workspace';
+import type { Examination } from './examination';
 import type { Surroundings } from './surroundings';
 
 /** The workspace that a policy file is about: its own, or else that of `folder`. */
@@ -31,9 +33,11 @@ export class Draft {
   /** The layer's own files, the first one first. Presets are not among them. */
   readonly files = new Map<string, PolicyFile>();
   readonly isValid: boolean;
+  /** `examine` stores its result here. A draft never changes, so it is examined once. */
+  examination?: Promise<Examination>;
   private compiled?: Policy;
   private knownSite?: Site;
-  private knownPlaces?: Map<Rule, RulePlace>;
+  private knownPlaces?: Map<Rule, Place>;
 
   constructor(
     readonly entry: string,
@@ -63,7 +67,7 @@ export class Draft {
   }
 
   /** Where each rule in force is written, unless a preset has it. */
-  get places(): Map<Rule, RulePlace> {
+  get places(): Map<Rule, Place> {
     if (this.knownPlaces) return this.knownPlaces;
     const byKey = new Map(this.layer.rules.map((rule) => [rule.key, rule]));
     this.knownPlaces = new Map();

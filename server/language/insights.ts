@@ -2,10 +2,10 @@ import { type CodeLens, LSPErrorCodes, ResponseError } from 'vscode-languageserv
 import { isMap } from 'yaml';
 import { PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
-import type { NewRule } from '../policy/add-rules';
+import type { NewRule } from '../policy/yaml/add-rules';
 import { ruleKey } from '../policy/rule';
 import { obtain } from '../policy/matching/wildcard';
-import { START } from '../policy/reading/yaml';
+import { START } from '../policy/yaml/yaml-file';
 import type { Position } from '../protocol/decision';
 import type { Flip } from '../protocol/language';
 import { count } from '../support/text';

@@ -1,3 +1,5 @@
+// The language server for policy files. After each change it forgets its drafts, reads them again from the editor's
+// texts and the disk, and publishes their findings. The features themselves are in `editing/` and `insights.ts`.
 import { fileURLToPath } from 'node:url';
 import {
   CodeActionKind,
@@ -43,6 +45,24 @@ const capabilities: ServerCapabilities = {
   workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
 };
 
+/** A refusal reaches the person in its own words. */
+async function answering<Result>(answer: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await answer();
+  } catch (error) {
+    throw error instanceof Refusal ? new ResponseError(LSPErrorCodes.RequestFailed, error.message) : error;
+  }
+}
+
+interface InDocument {
+  textDocument: { uri: string };
+  position?: Position;
+}
+
+const pathsOf = (uris: string[]): string[] =>
+  uris.filter((uri) => uri.startsWith('file:')).map((uri) => fileURLToPath(uri));
+
+function serve(): void {
 const connection = createConnection(process.stdin, process.stdout);
 const documents = new TextDocuments(TextDocument);
 const policies = new OpenPolicies(documents, new Surroundings(findFolders()));
@@ -72,20 +92,6 @@ function changed(): void {
   pause = setTimeout(() => void examineAll().catch(report), PAUSE_MS);
 }
 
-/** A refusal reaches the person in its own words. */
-async function answering<Result>(answer: () => Result | Promise<Result>): Promise<Result> {
-  try {
-    return await answer();
-  } catch (error) {
-    throw error instanceof Refusal ? new ResponseError(LSPErrorCodes.RequestFailed, error.message) : error;
-  }
-}
-
-interface InDocument {
-  textDocument: { uri: string };
-  position?: Position;
-}
-
 /** Lets a feature work on the text as the validator sees it. */
 function onPage<Params extends InDocument, Result>(
   feature: (page: Page, offset: number, params: Params) => Result | Promise<Result>,
@@ -106,9 +112,6 @@ function inFile<Value>(file: string, value: Value): [string, Value] {
   const uri = policies.uriOf(file);
   return [uri, fitTo(policies.textOf(uri), value)];
 }
-
-const pathsOf = (uris: string[]): string[] =>
-  uris.filter((uri) => uri.startsWith('file:')).map((uri) => fileURLToPath(uri));
 
 connection.onInitialize(({ capabilities: client, workspaceFolders, rootUri }) => {
   policies.folders = pathsOf(workspaceFolders?.map(({ uri }) => uri) ?? [rootUri ?? '']);
@@ -157,9 +160,12 @@ connection.onDefinition(
     return { uri, range };
   }, false),
 );
-for (const [method, handle] of Object.entries(ownRequests(policies, diagnostics, insights))) {
+for (const [method, handle] of Object.entries(ownRequests(policies, insights))) {
   connection.onRequest(method, (params: unknown) => answering<unknown>(() => handle(params)));
 }
 
 documents.listen(connection);
 connection.listen();
+}
+
+serve();

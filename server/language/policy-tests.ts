@@ -1,7 +1,7 @@
 import type { TestSpec } from '../../policy-schema/schema';
 import { type Asker, askerWithoutSession, Judge } from '../judge/judge';
 import type { Policy } from '../policy/policy';
-import type { YamlFile } from '../policy/reading/yaml';
+import type { LocatedTestResult } from '../policy/lints/lint';
 import { ACTIONS } from '../protocol/decision';
 import type { TestResult } from '../protocol/language';
 import { oneLine } from '../support/text';
@@ -23,10 +23,8 @@ export function judgeFor(
   };
 }
 
-export type LocatedResult = TestResult & { yaml: YamlFile; index: number };
-
 /** The tests of every file of a valid draft, each held against the whole of it. */
-export function runTests(draft: Draft): LocatedResult[] {
+export function runTests(draft: Draft): LocatedTestResult[] {
   const tests = [...draft.files.values()].flatMap(({ yaml, spec }) =>
     (spec?.tests ?? []).map((test, index) => ({ yaml, test, index })),
   );
@@ -42,7 +40,7 @@ export function runTests(draft: Draft): LocatedResult[] {
   }));
 }
 
-export function publicResult({ yaml, index, ...result }: LocatedResult): TestResult {
+export function publicResult({ yaml, index, ...result }: LocatedTestResult): TestResult {
   return result;
 }
 

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { NewRule } from '../policy/add-rules';
+import type { NewRule } from '../policy/yaml/add-rules';
 import { ACTIONS } from '../protocol/decision';
 import type { LanguageRequests, RuleEdit } from '../protocol/language';
 import { Refusal } from '../support/errors';
-import type { Diagnostics } from './diagnostics';
 import { applyEdits, fitTo, ruleEdits } from './editing/edits';
+import { examine } from './findings';
 import { decisionOf } from './history';
 import type { Insights } from './insights';
 import type { OpenPolicies, Page } from './open-policies';
@@ -30,7 +30,7 @@ const latest = <Decision extends { time: string }>(decisions: Decision[]): Decis
   decisions.sort((a, b) => b.time.localeCompare(a.time)).slice(0, MOST_LISTED);
 
 /** The requests that Airlock adds to the protocol. */
-export function ownRequests(policies: OpenPolicies, diagnostics: Diagnostics, insights: Insights): Handlers {
+export function ownRequests(policies: OpenPolicies, insights: Insights): Handlers {
   const pageOf = (params: unknown): Page => policies.freshPage(inFile.parse(params).uri);
 
   function validPage(params: unknown): Page {
@@ -48,7 +48,7 @@ export function ownRequests(policies: OpenPolicies, diagnostics: Diagnostics, in
   return {
     async 'airlock/tests'(params) {
       const { uri, draft, yaml } = pageOf(params);
-      const { tests } = await diagnostics.of(draft);
+      const { tests } = await examine(draft);
       return (
         tests && fitTo(policies.textOf(uri), tests.filter(({ file }) => file === yaml.file).map(publicResult))
       );

@@ -1,7 +1,8 @@
 import { pathToFileURL } from 'node:url';
 import { shownPath } from '../policy/site';
-import type { FixableFinding, Note, Range } from '../policy/reading/yaml';
+import type { FixableFinding, Note, Range } from '../policy/yaml/yaml-file';
 import { isWithin } from '../support/paths';
+import { Manual } from './manual';
 
 const regionOf = ({ start, end }: Range): object => ({
   startLine: start.line + 1,
@@ -11,7 +12,7 @@ const regionOf = ({ start, end }: Range): object => ({
 });
 
 /** A SARIF 2.1.0 log. Files beneath `root` are named from there, as code scanning services expect. */
-export function toSarif(findings: (FixableFinding | Note)[], root: string): object {
+export function toSarif(findings: (FixableFinding | Note)[], root: string, manual = new Manual()): object {
   const results = findings.map(({ file, range, severity, code, message, fix }) => {
     const artifactLocation = {
       uri: isWithin(root, file)
@@ -33,7 +34,10 @@ export function toSarif(findings: (FixableFinding | Note)[], root: string): obje
       ],
     };
   });
-  const rules = [...new Set(findings.map(({ code }) => code))].map((id) => ({ id }));
+  const rules = [...new Set(findings.map(({ code }) => code))].map((id) => {
+    const place = manual.placeOf(id);
+    return { id, helpUri: place?.uri, shortDescription: place && { text: place.meaning } };
+  });
   const driver = { name: 'Airlock', version: AIRLOCK_VERSION, rules };
   return { version: '2.1.0', runs: [{ tool: { driver }, columnKind: 'utf16CodeUnits', results }] };
 }

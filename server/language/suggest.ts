@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { CommandVerdict, Verdict } from '../judge/judge';
-import { freeName, type NewRule } from '../policy/add-rules';
+import { freeName, type NewRule } from '../policy/yaml/add-rules';
 import { isExactGrant } from '../policy/command-grants';
 import { parseCommandPattern } from '../policy/matching/command-pattern';
 import { isPublic, parseEndpoint, splitPort } from '../policy/matching/endpoint';

@@ -8,8 +8,12 @@ import { patternProblem } from './matching/patterns';
 import type { Policy, Pool } from './policy';
 import { type Access, type Asker, isFileAccess, type Match, type Rule } from './rule';
 import { RuleSet } from './matching/rule-set';
+import type { EnforcedKeys, KeysLeftTo } from './rule-keys';
 import { Scopes } from './scope';
 import { isInside } from './site';
+
+/** The keys of a rule that the decider enforces. */
+export type DecisionKeys = EnforcedKeys<'name' | 'effect' | 'reason' | 'risk' | 'limit' | 'when' | 'freeze', KeysLeftTo<'decision'>>;
 
 const VERBS: Record<Effect, string> = { allow: 'allows', ask: 'asks before', deny: 'denies' };
 

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-import { join } from 'node:path';
+import { createHash, randomUUID } from 'node:crypto';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
-import { isWithin } from '../support/paths';
+import { expandHome, isWithin } from '../support/paths';
 import { inTempFolder } from './built-in';
 import { dependsOnFile, holdsForAsker } from './conditions';
 import { Decider, isAllowance } from './decide';
@@ -143,9 +142,7 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
     guards,
     deniesWrite: (path, isFolder) =>
       isClosed('write', path, isFolder) && (!isFolder || staysClosed('write', path)),
-    sockets: policy.sandbox.sockets.map((path) =>
-      path.startsWith('~/') ? join(site.home, path.slice(2)) : path,
-    ),
+    sockets: policy.sandbox.sockets.map((path) => expandHome(path, site.home)),
   };
 }
 
@@ -153,21 +150,20 @@ function readsByDefault({ pool, ceiling }: Policy): boolean {
   return pool.defaults.read?.effect === 'allow' && (ceiling?.defaults.read?.effect ?? 'allow') === 'allow';
 }
 
-let unrepeatable = 0;
-
+/** Two plans get the same key only if they are sure to give the same answers. */
 function planKey({ policy, asker }: Decider, shown: string[]): string {
   const { site, pool, ceiling } = policy;
   const conditional = [...pool.rules.paths.conditional, ...(ceiling?.rules.paths.conditional ?? [])];
   const holding = conditional.filter((rule) => holdsForAsker(rule, asker));
   // What git ignores and what a session owns can change between any two commands.
-  const isFickle = holding.some(
+  const mayChangeAnyTime = holding.some(
     (rule) =>
       dependsOnFile(rule) &&
       (rule.effect === 'allow' ? !readsByDefault(policy) && (rule.read ?? rule.write) : rule.effect),
   );
   const spent = holding.filter(({ key, limit }) => limit && asker.used(key, limit.per) >= limit.count);
   const parts = [
-    [policy.hash, site.root, shown, asker.halt, isFickle && unrepeatable++],
+    [policy.hash, site.root, shown, asker.halt, mayChangeAnyTime && randomUUID()],
     [holding, spent].map((rules) => rules.map((rule) => rule.key)),
     asker.grants.map(({ action, pattern }) => [action, pattern]),
   ];

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
 import { builtInRules } from './built-in';
 import { dependencyEditsRule } from './dependency-edits';
-import { type Defaults, type Layer, statedDefault } from './reading/layer';
+import { type Defaults, type Layer, statedDefault } from './layer';
 import { restrictionsOf } from './trust/restrictions';
 import type { Rule } from './rule';
 import { RuleSet } from './matching/rule-set';

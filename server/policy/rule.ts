@@ -80,6 +80,12 @@ export function actionsOf(rule: RuleSpec): Action[] {
   return ACTIONS.filter((action) => rule[action]);
 }
 
+/** Returns the action that says how to read a rule's patterns, unless the rule has no target or mixes kinds. */
+export function leadingActionOf(rule: RuleSpec): Action | undefined {
+  const [first, ...others] = actionsOf(rule);
+  return others.every(isFileAction) ? first : undefined;
+}
+
 export function restricts({ effect }: RuleSpec): boolean {
   return effect === 'deny' || effect === 'ask';
 }

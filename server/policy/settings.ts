@@ -1,7 +1,7 @@
 import type { SecretSpec } from '../../policy-schema/schema';
 import { type Level, LEVELS } from '../protocol/decision';
 import type { Limits } from '../protocol/sandbox-plan';
-import type { Settings } from './reading/layer';
+import type { Settings } from './layer';
 
 const MINUTE = 60_000;
 const MIB = 2 ** 20;

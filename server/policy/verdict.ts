@@ -4,8 +4,12 @@ import { commandGrant } from './command-grants';
 import { isCounted, type Outcome } from './decide';
 import { escapePath } from './matching/path-pattern';
 import { type Access, isFileAccess } from './rule';
+import type { EnforcedKeys, KeysLeftTo } from './rule-keys';
 import { namesInside, shownPath, type Site } from './site';
 import { escapeWildcard } from './matching/wildcard';
+
+/** The keys of a rule that a verdict hands on, for the session to act upon. */
+export type VerdictKeys = EnforcedKeys<'label' | 'scope', KeysLeftTo<'verdict'>>;
 
 export interface Verdict extends Decision {
   action: Action;

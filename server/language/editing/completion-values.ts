@@ -5,11 +5,11 @@ import { PRESETS } from '../../../policy-schema/presets';
 import type { RuleSpec } from '../../../policy-schema/schema';
 import { commandGrant } from '../../policy/command-grants';
 import { escapePath } from '../../policy/matching/path-pattern';
-import { isFileAction } from '../../policy/rule';
 import { sentenceOf } from '../../policy/sentence';
 import { escapeWildcard } from '../../policy/matching/wildcard';
-import { type Action, ACTIONS } from '../../protocol/decision';
+import type { Action } from '../../protocol/decision';
 import { analyse } from '../../shell/analyse';
+import { expandHome } from '../../support/paths';
 import { count, oneLine } from '../../support/text';
 import { READY_PATTERNS } from '../../trace/redaction/secret-patterns';
 import { hostOf } from '../../trace/targets';
@@ -17,6 +17,7 @@ import type { PastAccess } from '../history';
 import { code } from './markdown';
 import { inheritedRules } from './navigation';
 import type { Page } from '../open-policies';
+import { valueKindAt } from './value-kinds';
 
 const MOST_OFFERS = 500;
 /** Commands are parsed, so only the latest are looked at. */
@@ -42,8 +43,6 @@ function ruleItem(rule: RuleSpec): CompletionItem {
 /** The values that could stand at a place, beyond the format's own words. */
 export function valuesFor({ page, keys, action, typed, history }: ValueRequest): CompletionItem[] {
   const { draft, yaml } = page;
-  const [section, ...rest] = keys.split('.');
-  const key = rest.join('.');
   if (keys === 'extends') {
     const files = entries(dirname(yaml.file), typed, draft, (name) => name).filter(
       ({ label, kind }) =>
@@ -56,25 +55,30 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
   if (keys === 'trace.redact') return [...READY_PATTERNS.keys()].map(plainItem);
   if (keys === 'tests.rule')
     return [...draft.layer.rules, ...(draft.isValid ? [] : inheritedRules(page))].map(ruleItem);
-  if (section !== 'rules' && section !== 'tests') return [];
 
-  const target =
-    key === 'except'
-      ? action
-      : key === 'reveal' || key === 'cwd'
-        ? 'read'
-        : ACTIONS.find((each) => each === key.replace(/^scope\./, ''));
-  if (target && isFileAction(target)) {
-    return entries(draft.workspace.root, typed, draft, section === 'rules' ? escapePath : (name) => name);
+  const kind = valueKindAt(keys, action);
+  switch (kind) {
+    case 'read':
+    case 'write':
+    case 'delete':
+      // A rule holds patterns, in which some characters need escaping. A test holds plain paths.
+      return entries(draft.workspace.root, typed, draft, keys.startsWith('rules') ? escapePath : (name) => name);
+    case 'run':
+    case 'net':
+    case 'tool':
+    case 'delegate':
+      return seen(history(), (access) => (access.action === kind ? patternsOf(access) : []));
+    case 'methods':
+      return ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'].map(plainItem);
+    case 'labels':
+      return [...new Set(draft.layer.rules.flatMap(({ label }) => label ?? []))].map(plainItem);
+    case 'agent':
+    case 'user':
+    case 'task':
+      return seen(history(), ({ call }) => [call[kind] ?? '']);
+    case 'nothing':
+      return [];
   }
-  if (target) return seen(history(), (access) => (access.action === target ? patternsOf(access) : []));
-  if (key === 'methods' || key === 'method')
-    return ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'].map(plainItem);
-  if (/labels?$/.test(key)) {
-    return [...new Set(draft.layer.rules.flatMap(({ label }) => label ?? []))].map(plainItem);
-  }
-  const who = (['agent', 'user', 'task'] as const).find((each) => key === each || key === `when.${each}s`);
-  return who ? seen(history(), ({ call }) => [call[who] ?? '']) : [];
 }
 
 function patternsOf(access: PastAccess): string[] {
@@ -110,10 +114,7 @@ function entries(
   let found: Dirent[];
   try {
     found = readdirSync(
-      resolve(
-        base,
-        folder.replace(/^~(?=\/)/, () => surroundings.folders.home),
-      ),
+      resolve(base, expandHome(folder, surroundings.folders.home)),
       { withFileTypes: true },
     );
   } catch {

@@ -1,8 +1,9 @@
 import { type CompletionItem, CompletionItemKind, InsertTextFormat } from 'vscode-languageserver/node';
 import { isMap } from 'yaml';
-import { scalarText } from '../../policy/lints/fixes';
-import { shapeAt } from '../../policy/reading/format';
-import { type KeyPath, type Range, YamlFile } from '../../policy/reading/yaml';
+import { scalarText } from '../../policy/yaml/values';
+import { shapeAt } from '../../policy/yaml/format-shape';
+import { type KeyPath, type Range, type YamlFile } from '../../policy/yaml/yaml-file';
+import { readYamlFile } from '../../policy/reading/read-yaml';
 import { ACTIONS } from '../../protocol/decision';
 import { valuesFor } from './completion-values';
 import type { PastAccess } from '../history';
@@ -36,7 +37,7 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
 
   const cursors = attempts.flatMap((dash): Cursor[] => {
     const line = dash === null ? before + MARK + after : `${lead}${dash}${word}${MARK}:`;
-    const yaml = new YamlFile(real.file, text.slice(0, lineStart) + line + text.slice(lineEnd));
+    const yaml = readYamlFile(real.file, text.slice(0, lineStart) + line + text.slice(lineEnd));
     const mark = offset + (dash?.length ?? 0);
     const spot = spotAt(yaml, mark + 1);
     if (!spot) return [];

@@ -1,7 +1,7 @@
 import { TextDocument } from 'vscode-languageserver-textdocument';
-import { addRules, type NewRule } from '../../policy/add-rules';
+import { addRules, type NewRule } from '../../policy/yaml/add-rules';
 import { parsePolicy } from '../../policy/reading/parse';
-import type { Fix } from '../../policy/reading/yaml';
+import type { Fix } from '../../policy/yaml/yaml-file';
 import { Refusal } from '../../support/errors';
 import type { Draft } from '../draft';
 

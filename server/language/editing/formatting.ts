@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Lexer, parseDocument } from 'yaml';
-import { YamlFile } from '../../policy/reading/yaml';
+import { readYamlFile } from '../../policy/reading/read-yaml';
+import type { YamlFile } from '../../policy/yaml/yaml-file';
 import type { Edits } from './edits';
 
 /** The lexer adds a few control characters of its own. */
@@ -30,7 +31,7 @@ export function format(yaml: YamlFile): Edits {
   if (document.errors.length > 0) return [];
   const newText = tightenLists(document.toString({ lineWidth: 0 }));
   const isFaithful =
-    isDeepStrictEqual(new YamlFile(yaml.file, newText).value, value) &&
+    isDeepStrictEqual(readYamlFile(yaml.file, newText).value, value) &&
     isDeepStrictEqual(commentsOf(newText), commentsOf(text));
   return isFaithful && newText !== text ? [{ range: yaml.span([0, text.length]), newText }] : [];
 }

@@ -1,7 +1,8 @@
 import type { Hover } from 'vscode-languageserver/node';
 import { ruleSchema, type RuleSpec } from '../../../policy-schema/schema';
-import { shapeAt } from '../../policy/reading/format';
+import { shapeAt } from '../../policy/yaml/format-shape';
 import { patternProblem } from '../../policy/matching/patterns';
+import { actionsOf, FILE_ACTIONS } from '../../policy/rule';
 import { sentenceOf } from '../../policy/sentence';
 import { count } from '../../support/text';
 import { code } from './markdown';
@@ -10,6 +11,7 @@ import { inheritedRules } from './navigation';
 import type { Page } from '../open-policies';
 import { runTests } from '../policy-tests';
 import { indexIn, keysOf, type Spot, spotAt } from './spot';
+import { valueKindAt } from './value-kinds';
 
 const MOST_FILES = 12;
 
@@ -32,9 +34,8 @@ async function explain(page: Page, spot: Spot): Promise<string | undefined> {
   if (path[0] === 'tests') return describeTest(page, indexIn(path));
   if (path[0] !== 'rules') return meaning;
   const rule = ruleAt(page, indexIn(path));
-  const isPath =
-    /^rules\.(scope\.)?(read|write|delete|reveal)$/.test(keys) ||
-    (keys === 'rules.except' && (rule?.read ?? rule?.write ?? rule?.delete));
+  const kind = valueKindAt(keys, rule && actionsOf(rule)[0]);
+  const isPath = FILE_ACTIONS.some((action) => action === kind);
   return isPath ? describeMatches(page, text) : describeRule(rule);
 }
 

@@ -1,30 +1,11 @@
 import { readdir } from 'node:fs/promises';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
 import { PathRules } from '../../policy/matching/path-rules';
-import { type FileAction, type Rule, withoutExcepted } from '../../policy/rule';
+import type { Rule } from '../../policy/rule';
 import { shownPath, type Site } from '../../policy/site';
-import { obtain } from '../../policy/matching/wildcard';
-
-/** For each rule, those of a workspace's files that it matches. The paths start at the root. */
-export function filesByRule(
-  rules: Rule[],
-  action: FileAction,
-  files: string[],
-  site: Site,
-): Map<Rule, string[]> {
-  const paths = new PathRules(rules, site);
-  const matched = new Map<Rule, string[]>();
-  for (const file of files) {
-    const hits = paths.hits(site.root + sep + file.replaceAll('/', sep), action, 'covering');
-    if (hits.length === 0) continue;
-    for (const { rule } of withoutExcepted(hits)) obtain(matched, rule, () => []).push(file);
-  }
-  return matched;
-}
+import { BY_PRODUCT_FOLDERS } from '../../protocol/dependency-folders';
 
 const MOST_ENTRIES = 50_000;
-/** Looked into only for a pattern that names them. */
-const BULKY_FOLDERS = ['.git', 'node_modules', '.venv'];
 
 /** The workspace's files that a valid pattern covers, nearest first. `isAll` is false where the search gave up. */
 export async function filesMatching(
@@ -44,7 +25,8 @@ export async function filesMatching(
       seen++;
       if (!entry.isDirectory()) {
         if (reaches(path, 'covering')) files.push(shownPath(site.root, path));
-      } else if (!BULKY_FOLDERS.includes(entry.name) || pattern.includes(entry.name)) {
+      } else if (!BY_PRODUCT_FOLDERS.includes(entry.name) || pattern.includes(entry.name)) {
+        // Folders that tools fill are large, so they are entered only for a pattern that names them.
         if (reaches(path, 'covering') || reaches(path, 'beneath')) folders.push(path);
       }
     }

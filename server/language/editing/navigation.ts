@@ -5,10 +5,10 @@ import { isCollection, isMap, isNode, isScalar, type Node, visit } from 'yaml';
 import { PRESET_PREFIX, PRESETS } from '../../../policy-schema/presets';
 import type { RuleSpec } from '../../../policy-schema/schema';
 import { BUILT_IN_PREFIX } from '../../policy/built-in';
-import { scalarText } from '../../policy/lints/fixes';
-import { parsePreset } from '../../policy/reading/layer';
+import { scalarText } from '../../policy/yaml/values';
+import { presetNamed } from '../../policy/reading/layer';
 import type { PolicyFile } from '../../policy/reading/parse';
-import { type Range, START, type YamlFile } from '../../policy/reading/yaml';
+import { type Range, START, type YamlFile } from '../../policy/yaml/yaml-file';
 import { ACTIONS } from '../../protocol/decision';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
@@ -73,8 +73,7 @@ function ancestorsOf({ yaml, draft }: Page): PolicyFile[] {
   const found = new Map<string, PolicyFile>();
   const follow = (from: YamlFile): void => {
     for (const target of itemsAt(from, ['extends']).map(textOf)) {
-      const preset = PRESETS.get(target);
-      const parent = preset ? parsePreset(target, preset) : draft.fileAt(resolve(dirname(from.file), target));
+      const parent = presetNamed(target) ?? draft.fileAt(resolve(dirname(from.file), target));
       if (!parent || parent.yaml.file === yaml.file || found.has(parent.yaml.file)) continue;
       found.set(parent.yaml.file, parent);
       follow(parent.yaml);

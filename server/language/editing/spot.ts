@@ -1,5 +1,5 @@
 import { isMap, isNode, isScalar, isSeq, type Node } from 'yaml';
-import type { KeyPath, YamlFile } from '../../policy/reading/yaml';
+import type { KeyPath, YamlFile } from '../../policy/yaml/yaml-file';
 
 /** A key or a single value. The path of a key ends in that key. */
 export interface Spot {

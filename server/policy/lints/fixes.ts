@@ -1,26 +1,12 @@
-import { isSeq, stringify } from 'yaml';
+// These build the edits that many lints offer as their fix.
+import { isSeq } from 'yaml';
+import { WIDENING_RULE_KEYS } from '../rule-keys';
+import { scalarText } from '../yaml/values';
 import { closest } from './spelling';
-import type { Fix, KeyPath, Range, YamlFile } from '../reading/yaml';
+import type { Fix, KeyPath, Range, YamlFile } from '../yaml/yaml-file';
 
-const WIDENING_WORDS = [
-  'allow',
-  'disable',
-  'except',
-  'host',
-  'live',
-  'private',
-  'reveal',
-  'env',
-  'ports',
-  'sockets',
-];
-
-/** Text as a YAML value on one line, which means the same inside and outside brackets. */
-export function scalarText(text: string): string {
-  if (/^[\w./~][\w./~*@=+ -]*$/.test(text) && stringify(text, { lineWidth: 0 }) === `${text}\n`) return text;
-  if (/^airlock:\w+$/.test(text)) return text;
-  return /\p{C}|[\u2028\u2029]/u.test(text) ? JSON.stringify(text) : `'${text.replaceAll("'", "''")}'`;
-}
+/** Correcting a mistyped word to one of these may let agents do more. */
+const WIDENING_WORDS: string[] = ['allow', 'disable', 'env', 'ports', 'sockets', ...WIDENING_RULE_KEYS];
 
 export function rewrite(range: Range, newText: string, widens = false): Fix {
   return { title: `Change to ${newText}`, edits: [{ range, newText }], ...(widens && { widens }) };

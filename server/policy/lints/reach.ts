@@ -1,33 +1,42 @@
-import { join } from 'node:path';
-import { type Action, type Level, LEVELS } from '../../protocol/decision';
+// These functions tell the lints how far a rule reaches.
+import { join, sep } from 'node:path';
+import type { Action } from '../../protocol/decision';
 import { isWithin } from '../../support/paths';
 import { INTERPRETER } from '../command-grants';
 import { parseCommandPattern } from '../matching/command-pattern';
 import { literalNames, parsePathPattern } from '../matching/path-pattern';
-import { actionsOf, isFileAction, restricts, type Rule } from '../rule';
+import { PathRules } from '../matching/path-rules';
+import { obtain } from '../matching/wildcard';
+import { actionsOf, isFileAction, type Match, restricts, type Rule, withoutExcepted } from '../rule';
+import { isConditional } from '../rule-keys';
 import type { Site } from '../site';
-import type { Fix, FixableFinding, KeyPath, YamlFile } from '../reading/yaml';
 
-/** A warning, at a path from its rule. */
-export interface Doubt {
-  code: string;
-  message: string;
-  path: KeyPath;
-  part?: 'key';
-  fix?: Fix;
+export function targetsOf(rule: Rule): string[] {
+  return actionsOf(rule).flatMap((action) => rule[action] ?? []);
 }
 
-export function* wideAllowances(rule: Rule, site: Site): Iterable<Doubt> {
-  if (rule.effect !== 'allow') return;
-  for (const action of actionsOf(rule)) {
-    for (const [index, text] of (rule[action] ?? []).entries()) {
-      const reach = wideReach(rule, action, text, site);
-      if (reach) yield { code: 'wide-allow', message: `this allows ${reach}`, path: [action, index] };
-    }
+export function alwaysRestricts(rule: Rule): boolean {
+  return rule.origin === 'built-in' ? rule.effect === 'deny' : restricts(rule) && !isConditional(rule);
+}
+
+export function alwaysAllows({ rule, guessed }: Match): boolean {
+  return rule.effect === 'allow' && rule.origin !== 'built-in' && !guessed && !isConditional(rule);
+}
+
+/** Returns, for each rule, those of the files that it keeps from being read. The paths start at the root. */
+export function filesHiddenBy(rules: Rule[], files: string[], site: Site): Map<Rule, string[]> {
+  const paths = new PathRules(rules, site);
+  const matched = new Map<Rule, string[]>();
+  for (const file of files) {
+    const hits = paths.hits(site.root + sep + file.replaceAll('/', sep), 'read', 'covering');
+    if (hits.length === 0) continue;
+    for (const { rule } of withoutExcepted(hits)) obtain(matched, rule, () => []).push(file);
   }
+  return matched;
 }
 
-function wideReach(rule: Rule, action: Action, text: string, site: Site): string | null {
+/** Says what a pattern of an `allow` rule opens, if that is far more than a person is likely to mean. */
+export function describeWideReach(rule: Rule, action: Action, text: string, site: Site): string | null {
   if (isFileAction(action)) {
     if (!/^[~/{]/.test(text)) return null;
     const coversHome = parsePathPattern(text).some(({ start, segments }) => {
@@ -52,29 +61,3 @@ function wideReach(rule: Rule, action: Action, text: string, site: Site): string
     : null;
 }
 
-export function* beyondLevel(rule: Rule, level: Level): Iterable<Doubt> {
-  if (level === 'staged' || !restricts(rule)) return;
-  for (const action of actionsOf(rule)) {
-    const isUnseen = level === 'checked' && (action === 'read' || action === 'net');
-    const isLate =
-      (action === 'write' || action === 'delete') && (level === 'checked' || rule.effect === 'ask');
-    if (!isUnseen && !isLate) continue;
-    const gap = isUnseen
-      ? `nothing holds a running command to this \`${action}\` rule`
-      : "a command's writes land first, and this rule can only have them put back";
-    const message = `commands run at level ${level} here, where ${gap}; \`airlock doctor\` says why`;
-    return yield { code: 'beyond-level', message, path: [action], part: 'key' };
-  }
-}
-
-/** A level that this machine does not reach denies every command. */
-export function lintRequiredLevel(
-  yaml: YamlFile,
-  required: Level | undefined,
-  level: Level,
-): FixableFinding[] {
-  if (!required || LEVELS.indexOf(required) <= LEVELS.indexOf(level)) return [];
-  const message = `commands run at level ${level} here, so all are denied; \`airlock doctor\` says why`;
-  const range = yaml.rangeOf(['sandbox', 'require']);
-  return [{ file: yaml.file, range, severity: 'warning', code: 'beyond-level', message }];
-}

@@ -1,13 +1,15 @@
-/** Some of these are spelled much like `allow`. */
+import { distance as editDistance } from 'fastest-levenshtein';
+
+/** These words mean `deny`, although some are spelled much like `allow`. */
 const MEANS_DENY = /^((dis|un|no[nt]?|never|don'?t)[-_ ]?al+ow|block|forbid|reject|refuse|prohibit|denied)/;
 
-/** Advice that names the known word which was most likely meant, or nothing. */
+/** Returns advice that names the known word which was most likely meant, or an empty text. */
 export function didYouMean(typed: string, known: Iterable<string>): string {
   const name = closest(typed, known);
   return name && `; did you mean \`${name}\`?`;
 }
 
-/** Empty where no known word is near. */
+/** Returns the known word that is spelled most like the typed one, or an empty text where none is near. */
 export function closest(typed: string, known: Iterable<string>): string {
   const word = typed.trim().toLowerCase().slice(0, 64);
   const names = [...known];
@@ -18,17 +20,4 @@ export function closest(typed: string, known: Iterable<string>): string {
     if (distance < best.distance && (name !== 'allow' || distance <= 1)) best = { distance, name };
   }
   return best.name;
-}
-
-function editDistance(from: string, to: string): number {
-  let row = Array.from({ length: to.length + 1 }, (_, index) => index);
-  for (let i = 0; i < from.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < to.length; j++) {
-      const replace = (row[j] ?? 0) + (from[i] === to[j] ? 0 : 1);
-      next.push(Math.min(replace, (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1));
-    }
-    row = next;
-  }
-  return row[to.length] ?? 0;
 }

@@ -5,7 +5,6 @@ import {
   matchesWildcard,
   parseWildcard,
   PatternError,
-  remembering,
   type Wildcard,
 } from './wildcard';
 
@@ -18,9 +17,7 @@ export interface CommandPattern {
   options: { name: Wildcard; value: Wildcard | null }[];
 }
 
-export const parseCommandPattern = remembering(parsePattern);
-
-function parsePattern(text: string): CommandPattern {
+export function parseCommandPattern(text: string): CommandPattern {
   const words = splitWords(text);
   const [program, ...rest] = words;
   if (!program) throw new PatternError('a command pattern starts with a program');

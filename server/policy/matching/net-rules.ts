@@ -15,7 +15,7 @@ import {
 import { parsePathPattern } from './path-pattern';
 import { PathTrie } from './path-trie';
 import { loosens, type Match, patternsOf, type Rule, withoutExcepted } from '../rule';
-import { PatternError, remembering, type Wildcard, WildcardIndex } from './wildcard';
+import { PatternError, type Wildcard, WildcardIndex } from './wildcard';
 
 interface NetPattern {
   /** Over a name, or over an address's bits. */
@@ -34,9 +34,7 @@ interface Entry extends NetPattern {
   except: boolean;
 }
 
-export const parseNetPattern = remembering(parsePattern);
-
-function parsePattern(text: string): NetPattern {
+export function parseNetPattern(text: string): NetPattern {
   const scheme = HAS_SCHEME.exec(text)?.[1]?.toLowerCase();
   if (!scheme) {
     const { host, port } =

@@ -1,6 +1,6 @@
 import micromatch from 'micromatch';
 import { MAX_PATTERN_LENGTH } from '../../../policy-schema/values';
-import { PatternError, remembering, type Wildcard } from './wildcard';
+import { PatternError, type Wildcard } from './wildcard';
 
 const MAX_ALTERNATIVES = 256;
 /** A regular expression tries each `*` at each place of a name, so both are bounded. */
@@ -18,9 +18,7 @@ export interface PathPattern {
 }
 
 /** One pattern for each alternative of its braces. */
-export const parsePathPattern = remembering(parseAlternatives);
-
-function parseAlternatives(pattern: string): PathPattern[] {
+export function parsePathPattern(pattern: string): PathPattern[] {
   if (/\\[\p{L}\p{N}]|\\$/u.test(pattern.replaceAll('\\\\', ''))) {
     throw new PatternError('`\\` only escapes a wildcard; separate folders with `/`');
   }

@@ -1,9 +1,14 @@
+import type { Action } from '../../protocol/decision';
 import { CommandRules } from './command-rules';
 import { NameRules } from './name-rules';
 import { NetRules } from './net-rules';
 import { PathRules } from './path-rules';
 import type { Access, Match, Rule } from '../rule';
+import type { EnforcedKeys, KeysLeftTo } from '../rule-keys';
 import type { Site } from '../site';
+
+/** The keys of a rule that the indexes in this folder enforce. */
+export type MatchingKeys = EnforcedKeys<Action | 'except' | 'methods' | 'private' | 'args', KeysLeftTo<'matching'>>;
 
 /** Rules, indexed by their targets. */
 export class RuleSet {

@@ -66,17 +66,3 @@ export function obtain<Key, Value>(map: Map<Key, Value>, key: Key, make: () => V
   if (value === undefined) map.set(key, (value = make()));
   return value;
 }
-
-const MAX_REMEMBERED = 20_000;
-
-/**
- * The validator, the compiler and the lints all parse the same patterns, and again after each edit.
- * Results are shared, so nothing may change them. Braces can make one large, and such a one is not kept.
- */
-export function remembering<Pattern>(parse: (text: string) => Pattern): (text: string) => Pattern {
-  const known = new Map<string, Pattern>();
-  return (text) => {
-    if (known.size >= MAX_REMEMBERED) known.clear();
-    return text.length > 200 || text.includes('{') ? parse(text) : obtain(known, text, () => parse(text));
-  };
-}

@@ -1,37 +1,25 @@
 import { dirname, resolve } from 'node:path';
 import { PRESET_PREFIX, PRESETS } from '../../../policy-schema/presets';
 import type { PolicySpec } from '../../../policy-schema/schema';
-import { type Action, ACTIONS, type Effect, type Finding } from '../../protocol/decision';
-import { BUILT_IN_PREFIX } from '../built-in';
-import { respell } from '../lints/fixes';
-import { type LayerName, parsePolicy, type PolicyFile } from './parse';
+import { ACTIONS, type Finding } from '../../protocol/decision';
+import type { Content, Defaults, Layer, LayerName } from '../layer';
+import { lazyConstant } from '../lazy-constant';
+import { findAll } from '../lints/run-lints';
+import { didYouMean } from '../lints/spelling';
 import { type Rule, ruleKey } from '../rule';
 import { shownPath } from '../site';
-import { didYouMean } from '../lints/spelling';
-import { obtain } from '../matching/wildcard';
-import { type FixableFinding, type KeyPath, START } from './yaml';
+import { type FixableFinding, START } from '../yaml/yaml-file';
+import { parsePolicy, type PolicyFile } from './parse';
 
 const MAX_FILES = 32;
-
-export type Defaults = Partial<Record<Action, { effect: Effect; source: string }>>;
-export type Settings = Required<Pick<PolicySpec, 'sandbox' | 'secrets' | 'review' | 'trace'>>;
-
-interface Content extends Settings {
-  rules: Rule[];
-  defaults: Defaults;
-}
-
-/** One policy file together with all that it extends. */
-export interface Layer extends Content {
-  /** The text of each file and preset that was read, the first file first. */
-  texts: Map<string, string>;
-  findings: FixableFinding[];
-}
 
 /** A file's text, or why there is none. */
 export type ReadFile = (path: string) => string | { problem: string };
 
-const parsedPresets = new Map<string, PolicyFile>();
+const PARSED_PRESETS = new Map(
+  [...PRESETS].map(([name, text]) => [name, lazyConstant(() => parsePolicy(name, text, 'workspace'))]),
+);
+
 const emptyContent = (): Content => ({
   rules: [],
   defaults: {},
@@ -41,8 +29,8 @@ const emptyContent = (): Content => ({
   trace: {},
 });
 
-export function parsePreset(name: string, text: string): PolicyFile {
-  return obtain(parsedPresets, name, () => parsePolicy(name, text, 'workspace'));
+export function presetNamed(name: string): PolicyFile | undefined {
+  return PARSED_PRESETS.get(name)?.();
 }
 
 export function errorsOf({ findings }: Layer): Finding[] {
@@ -71,57 +59,34 @@ export function loadLayer(
       : read(file);
     if (typeof text !== 'string') return text;
     texts.set(file, text);
-    return isPreset ? parsePreset(file, text) : parse(file, text, name);
+    return presetNamed(file) ?? parse(file, text, name);
   }
 
   function load({ yaml, spec }: PolicyFile): Content {
     const { file } = yaml;
-    function report(
-      severity: Finding['severity'],
-      code: string,
-      message: string,
-      path: KeyPath,
-      typed = '',
-      known: Iterable<string> = [],
-    ): void {
-      const range = yaml.rangeOf(path);
-      const fix = respell(range, typed, known, path[0] === 'disable');
-      findings.push({ file, range, severity, code, message, ...(fix && { fix }) });
-    }
     for (const finding of yaml.findings) findings.push(finding);
     let inherited = emptyContent();
     if (!spec) return inherited;
 
     for (const [index, target] of (spec.extends ?? []).entries()) {
       const path = target.startsWith(PRESET_PREFIX) ? target : resolve(dirname(file), target);
-      const fail = (code: string, why: string): void =>
-        report(
-          'error',
-          code,
-          `cannot extend \`${target}\`: ${why}`,
-          ['extends', index],
-          target,
-          PRESETS.keys(),
-        );
-      if (!texts.has(path)) {
+      const include = { target, range: yaml.rangeOf(['extends', index]) };
+      if (texts.has(path)) {
+        findings.push(...findAll('includedFile', file, { ...include, isBeingLoaded: !loaded.has(path) }));
+      } else {
         const parent =
           texts.size < MAX_FILES ? open(path) : { problem: `a layer has at most ${MAX_FILES} files` };
-        if ('problem' in parent) fail('unreadable-file', parent.problem);
-        else loaded.set(path, load(parent));
-      } else if (!loaded.has(path)) {
-        fail('extends-cycle', 'that leads back to this file');
+        const whyUnread = 'problem' in parent ? parent.problem : undefined;
+        findings.push(...findAll('includedFile', file, { ...include, whyUnread }));
+        if (!('problem' in parent)) loaded.set(path, load(parent));
       }
       inherited = override(inherited, loaded.get(path) ?? emptyContent());
     }
 
-    const names = new Set(inherited.rules.map((rule) => rule.name));
+    const inheritedNames = new Set(inherited.rules.map((rule) => rule.name));
     for (const [index, disabled] of (spec.disable ?? []).entries()) {
-      if (disabled.startsWith(BUILT_IN_PREFIX)) {
-        report('error', 'built-in-rule', 'a built-in rule cannot be disabled', ['disable', index]);
-      } else if (!names.has(disabled)) {
-        const message = `no inherited rule is named \`${disabled}\`${didYouMean(disabled, names)}`;
-        report('warning', 'unknown-rule', message, ['disable', index], disabled, names);
-      }
+      const range = yaml.rangeOf(['disable', index]);
+      findings.push(...findAll('disabledName', file, { name: disabled, range, inheritedNames }));
     }
     const rules = inherited.rules.filter((rule) => !spec.disable?.includes(rule.name));
     return override({ ...inherited, rules }, ownContent({ yaml, spec }, shownPath(root, file)));
@@ -129,13 +94,7 @@ export function loadLayer(
 
   const first = open(entry);
   if (!('problem' in first)) return { ...load(first), texts, findings };
-  findings.push({
-    file: entry,
-    range: START,
-    severity: 'error',
-    code: 'unreadable-file',
-    message: first.problem,
-  });
+  findings.push(...findAll('includedFile', entry, { target: null, range: START, whyUnread: first.problem }));
   return { ...emptyContent(), texts, findings };
 }
 
@@ -175,9 +134,4 @@ function override(base: Content, over: Content): Content {
     review: { ...base.review, ...over.review },
     trace: { ...base.trace, ...over.trace },
   };
-}
-
-/** What a layer states for an action. Where it is silent on `delete`, that follows `write`. */
-export function statedDefault({ defaults }: Content, action: Action): Defaults[Action] {
-  return defaults[action] ?? (action === 'delete' ? defaults.write : undefined);
 }

@@ -2,18 +2,21 @@
 // that in doubt a change is taken to loosen.
 import { ACTIONS } from '../../protocol/decision';
 import type { Rule } from '../rule';
+import { keysWhere } from '../rule-keys';
 import { obtain } from '../matching/wildcard';
 
-/** Whether it does nothing but allow, so that a policy without it is no looser. */
-export function onlyAllows({ effect, limit, label, scope }: Rule): boolean {
-  return effect === 'allow' && !limit && !label && !scope;
+const BINDING_KEYS = keysWhere(({ restricts }) => restricts === 'agent');
+const EXACT_KEYS = keysWhere(({ compared }) => compared === 'exactly');
+const PATTERN_KEYS = keysWhere(({ compared }) => compared === 'as patterns');
+
+/** Whether the rule does nothing but allow, so that a policy without it is no looser. */
+export function onlyAllows(rule: Rule): boolean {
+  return rule.effect === 'allow' && !BINDING_KEYS.some((key) => rule[key]);
 }
 
-/** All that a rule says beside its patterns and its wording. A key that is new to the format is part of it. */
+/** Returns all that a rule says beside its patterns and its wording, as a text to compare. */
 function termsOf(rule: Rule): string {
-  const ignored: string[] = [...ACTIONS, 'except', 'name', 'reason', 'source', 'key'];
-  const terms = Object.entries(rule).filter(([key]) => !ignored.includes(key));
-  return JSON.stringify(terms.toSorted(([one], [other]) => one.localeCompare(other)));
+  return JSON.stringify([rule.origin, rule.untrusted, EXACT_KEYS.map((key) => rule[key])]);
 }
 
 function includesAll(all: string[] = [], some: string[] = []): boolean {
@@ -49,5 +52,5 @@ export class ComparedRules {
 }
 
 function meaningOf(rule: Rule): string {
-  return JSON.stringify([termsOf(rule), ACTIONS.map((action) => rule[action]), rule.except]);
+  return JSON.stringify([termsOf(rule), PATTERN_KEYS.map((key) => rule[key])]);
 }

@@ -1,11 +1,11 @@
 import { type Action, ACTIONS, LEVELS, STRICTNESS } from '../../protocol/decision';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { ComparedRules, onlyAllows } from './compare-rules';
-import { type Layer, statedDefault } from '../reading/layer';
+import { type Layer, statedDefault } from '../layer';
 import { parsePathPattern } from '../matching/path-pattern';
-import { hasGivingKey } from './restrictions';
+import { hasKeyThatNeedsTrust } from './restrictions';
 import { actionsOf, isFileAction, type Rule } from '../rule';
-import { boundsOf } from '../sentence';
+import { clausesOf } from '../rule-keys';
 import { joinSettings, type PolicySettings } from '../settings';
 
 /**
@@ -33,7 +33,7 @@ function* defaultChanges(current: Layer, next: Layer): Iterable<string> {
 
 /** An `ask` rule makes reviewable what a default denies, and what lies outside the workspace or is private. */
 function mayOpen(rule: Rule, layers: Layer[]): boolean {
-  if (rule.effect !== 'ask' || hasGivingKey(rule) || rule.net) return true;
+  if (rule.effect !== 'ask' || hasKeyThatNeedsTrust(rule) || rule.net) return true;
   const isDenied = (action: Action): boolean => {
     const stated = layers.flatMap((layer) => statedDefault(layer, action)?.effect ?? []);
     return stated.length === 0 || stated.includes('deny');
@@ -72,19 +72,11 @@ function* ruleChanges(current: Layer, next: Layer, beside: Layer | undefined): I
 
 const quote = (text: string): string => `\`${text}\``;
 
+/** A person is about to trust this, so no list is cut short. */
 function describeRule(rule: Rule): string {
-  return [
-    ...actionsOf(rule).map((action) => `${action} ${rule[action]?.join(', ')}`),
-    rule.except?.length && `except ${rule.except.join(', ')}`,
-    rule.methods && `by ${rule.methods.join(', ')}`,
-    rule.host && 'outside the sandbox, with your credentials',
-    rule.reveal && `with the hidden ${rule.reveal.join(', ')}`,
-    rule.live && 'with no time limit',
-    rule.private && 'at private addresses too',
-    ...boundsOf(rule, (texts) => texts.map(quote).join(' or '), quote),
-  ]
-    .filter(Boolean)
-    .join('; ');
+  const targets = actionsOf(rule).map((action) => `${action} ${rule[action]?.join(', ')}`);
+  const clauses = clausesOf(rule, { quote, allOf: (texts) => texts.join(', '), anyOf: (texts) => texts.map(quote).join(' or ') });
+  return [...targets, ...clauses].join('; ');
 }
 
 type SettingName =

@@ -3,7 +3,7 @@
 import { ACTIONS, LEVELS, STRICTNESS } from '../../protocol/decision';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { ComparedRules, onlyAllows } from './compare-rules';
-import { type Defaults, type Layer, statedDefault } from '../reading/layer';
+import { type Defaults, type Layer, statedDefault } from '../layer';
 import type { Rule } from '../rule';
 import { joinSettings } from '../settings';
 

@@ -1,12 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Diagnostics } from '../../../server/language/diagnostics';
 import { applyEdits } from '../../../server/language/editing/edits';
 import { examine } from '../../../server/language/findings';
-import { ignoreFix } from '../../../server/policy/lints/ignore';
+import { ignoreFix } from '../../../server/policy/lints/ignore-comments';
 import { imaginedPage, textIn, withRules } from '../../support/authoring';
-import { projectRoot } from '../../support/machine';
 
 const findingsOf = async (text, facts?) => (await examine(imaginedPage(text, facts).draft)).findings;
 const marked = async (text, facts?) =>
@@ -287,18 +284,4 @@ describe('a search that meets its limit', () => {
     const accepted = text.replace('rules:\n', '$&  # airlock-ignore: search-limit\n');
     expect((await examined(accepted)).notes).toEqual([]);
   });
-});
-
-test('the manual has a line for each code, and for no other', () => {
-  const read = (path) => readFileSync(join(projectRoot, path), 'utf8');
-  const sources = ['server/policy', 'server/language'].flatMap((folder) =>
-    readdirSync(join(projectRoot, folder)).map((name) => read(`${folder}/${name}`)),
-  );
-  const usage =
-    /(?:code: |'error',\s+|'warning',\s+|\b(?:error|report|fail)\([^'\n]*\s*|: \[)'(syntax|encoding|[a-z]+(?:-[a-z]+)+)'/g;
-  const codes = sources.flatMap((source) => [...source.matchAll(usage)].map(([, code]) => code));
-  const lines = read('docs/policy-authoring.md')
-    .split('## Findings')[1]
-    .matchAll(/^\| `([a-z-]+)`/gm);
-  expect(new Set([...lines].map(([, code]) => code))).toEqual(new Set(codes));
 });

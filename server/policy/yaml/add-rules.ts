@@ -1,7 +1,7 @@
 import { isMap, isNode, isScalar, isSeq, type Pair } from 'yaml';
-import type { Action, Effect } from '../protocol/decision';
-import { scalarText } from './lints/fixes';
-import type { Fix, YamlFile } from './reading/yaml';
+import type { Action, Effect } from '../../protocol/decision';
+import { scalarText } from './values';
+import type { Fix, YamlFile } from './yaml-file';
 
 export interface NewRule {
   name: string;

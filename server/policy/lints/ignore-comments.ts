@@ -1,4 +1,4 @@
-import type { Fix, FixableFinding, Note, YamlFile } from '../reading/yaml';
+import type { Fix, FixableFinding, Note, YamlFile } from '../yaml/yaml-file';
 
 const MARK = /#\s*airlock-ignore:\s*([\w\s,-]+)/i;
 

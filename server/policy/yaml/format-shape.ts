@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { toJsonSchema } from '../../../policy-schema/schema';
-import type { KeyPath } from './yaml';
+import { lazyConstant } from '../lazy-constant';
+import type { KeyPath } from './yaml-file';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -13,13 +14,13 @@ export interface Shape {
   words: string[];
 }
 
-let root: Schema | undefined;
+const policyJsonSchema = lazyConstant(toJsonSchema);
 
 const variants = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(variants) ?? [schema];
 
 /** Null where the format has no such place. Indexes do not count, since a single value can stand for a list. */
 export function shapeAt(path: KeyPath): Shape | null {
-  let schema = (root ??= toJsonSchema());
+  let schema = policyJsonSchema();
   for (const step of path) {
     if (typeof step !== 'string') continue;
     const child = variants(schema).find(({ properties = {} }) => Object.hasOwn(properties, step));

@@ -1,0 +1,67 @@
+// Finds a rule that covers all of a pattern. It makes up a few accesses at the far ends of what the pattern matches,
+// and asks the engine which rules match them all. Where very many rules overlap, it gives up and finds none.
+import type { Action } from '../../protocol/decision';
+import { countAlternatives } from '../matching/path-pattern';
+import type { Policy } from '../policy';
+import { type Access, isFileAction, type Match, type Rule } from '../rule';
+import { extremesOf, mayOverlap } from './overlap';
+
+/** The search makes at most this many matches and comparisons for a whole layer. */
+export const MAX_WORK = 200_000;
+
+/** Counts patterns, with each alternative in braces as one. */
+export const weightOf = (patterns: string[]): number =>
+  patterns.reduce((sum, text) => sum + countAlternatives(text), 0);
+
+export class CoverageSearch {
+  /** This is set once a question went unanswered. From then on, finding no rule proves nothing. */
+  gaveUp = false;
+  /** The rule that was being checked when the search first gave up. */
+  stoppedAt: Rule | undefined;
+  private workLeft = MAX_WORK;
+
+  constructor(private readonly policy: Policy) {}
+
+  ruleCovering(
+    action: Action,
+    text: string,
+    counts: (match: Match) => boolean,
+    isRestriction = false,
+  ): Rule | undefined {
+    const [first, ...rest] = this.mayGoOn() ? extremesOf(action, text, this.policy.site, isRestriction) : [];
+    const rules = first ? this.matching(first).filter(counts) : [];
+    if (rules.length === 0) return undefined;
+    const others = rest.map(
+      (access) =>
+        new Set(
+          this.matching(access)
+            .filter(counts)
+            .map(({ rule }) => rule),
+        ),
+    );
+    return rules
+      .map(({ rule }) => rule)
+      .find(
+        (rule) => others.every((matching) => matching.has(rule)) && this.leavesNothingOut(rule, action, text),
+      );
+  }
+
+  private mayGoOn(): boolean {
+    this.gaveUp = this.workLeft <= 0;
+    return !this.gaveUp;
+  }
+
+  private matching(access: Access): Match[] {
+    const matches = this.mayGoOn() ? this.policy.pool.rules.matches(access) : [];
+    this.workLeft -= matches.length;
+    return matches;
+  }
+
+  private leavesNothingOut({ origin, except = [] }: Rule, action: Action, text: string): boolean {
+    // A preset's exceptions at any depth are not meant for what lies beneath a file such as `.env`.
+    if (origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace('**/', ''))) return true;
+    if (this.workLeft > 0) this.workLeft -= weightOf(except) * weightOf([text]);
+    return this.mayGoOn() && !except.some((other) => mayOverlap(action, text, other, this.policy.site));
+  }
+}
+
