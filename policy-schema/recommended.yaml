@@ -9,7 +9,7 @@ rules:
     read: ['**/.env', '**/.env.*']
     except:
       - '**/{.env,.env.*}.{example,sample,template}'
-      - &dependencies '**/{node_modules,site-packages,.venv,venv}'
+      - &dependencies '**/{node_modules,site-packages,.venv,venv,.tox,.nox,.pnpm-store}'
       - &system '/{usr,bin,sbin,lib,lib32,lib64,nix/store,opt/homebrew,System,Library/Developer}'
       - &system-settings '/etc/{alternatives,ssl/certs,ssl/cert.pem,pki/ca-trust,pki/tls/certs,ca-certificates,fonts,ld.so.conf.d,terminfo}'
       - &toolchains '~/{.nvm,.volta,.fnm,.bun/bin,.deno/bin,.pyenv,.rbenv,.rustup,.cargo/bin,.cargo/registry,.cargo/git,.asdf,.sdkman/candidates,.ghcup,.local/bin,.local/lib,go/bin,go/pkg,miniconda3,miniforge3,anaconda3}'
@@ -63,7 +63,7 @@ rules:
   - name: build-output
     effect: allow
     write:
-      - '**/{node_modules,.venv,venv,vendor,.tox,.nox,.gradle,.pnpm-store,*.egg-info}'
+      - '**/{node_modules,site-packages,.venv,venv,.tox,.nox,.pnpm-store,vendor,.gradle,*.egg-info}'
       - '**/{dist,out,build,target,obj,coverage,htmlcov,.coverage,.nyc_output,*.tsbuildinfo}'
       - '**/{.cache,.next,.nuxt,.svelte-kit,.turbo,.vite,.parcel-cache}'
     when: { ignored: true }

@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { Layer, LayerName } from '../policy/layer';
 import { errorsOf, loadLayer } from '../policy/reading/layer';
 import { describeLoosening } from '../policy/trust/loosens';
@@ -22,7 +23,7 @@ import { FileWatcher } from './watcher';
 
 export type { LoadedPolicy };
 
-/** Past this many, those of workspaces that nobody watches are dropped. */
+/** Past this many workspaces, the policy of the one that was used longest ago is read again when it is needed. */
 const MAX_READINGS = 64;
 
 /** One layer, with the folder that its stored versions name their files from. */
@@ -42,7 +43,7 @@ function usesFile({ texts }: Layer, path: string): boolean {
 
 /** The policy in force for each workspace. */
 export class PolicyStore {
-  private readonly readings = new Map<string, PolicyReading>();
+  private readonly readings = new LRUCache<string, PolicyReading>({ max: MAX_READINGS });
   private readonly watchers = new Map<string, FileWatcher>();
   /** For each workspace, the digest of an unfinished version that a person's own edits led to from a trusted one. */
   private readonly drafts = new Map<string, string>();
@@ -195,8 +196,6 @@ export class PolicyStore {
     let reading = this.readings.get(workspace.root);
     if (!reading?.stamps.areCurrent() || reading.loaded.policy.site.gitFolder !== workspace.gitFolder) {
       reading = new PolicyReading(workspace, this.folders, this.versions);
-      for (const root of this.readings.keys())
-        if (this.readings.size >= MAX_READINGS && !this.watchers.has(root)) this.readings.delete(root);
       this.readings.set(workspace.root, reading);
     }
     return reading;

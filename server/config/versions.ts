@@ -4,13 +4,12 @@ import * as z from 'zod';
 import type { Layer, LayerName } from '../policy/layer';
 import { loadLayer } from '../policy/reading/layer';
 import { fileNameFor, sha256 } from '../support/ids';
-import { DamagedRecord, readRecord, writeRecord } from '../support/records';
+import { DamagedRecord, StoredRecord } from '../support/stored-record';
 import { findRepository } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
 import { MISSING } from './files';
 import { workspacePolicyPath } from './starter';
 
-const FORMAT = 1;
 const MAX_TRUSTED_VERSIONS = 32;
 
 /** The texts of a layer's files, by their paths from a base folder. Presets are not among them. */
@@ -48,16 +47,10 @@ const historySchema = z.object({
 });
 const trustSchema = z.object({ digests: z.array(z.string()), latest: versionSchema });
 
-/** Null for a damaged record. Forgetting one trusts nothing, so it need not stop any command. */
-function readUnlessDamaged<Stored>(path: string, schema: z.ZodType<Stored>): Stored | null | undefined {
-  try {
-    const record = readRecord(path, FORMAT);
-    return record && (schema.safeParse(record).data ?? null);
-  } catch (error) {
-    if (error instanceof DamagedRecord) return null;
-    throw error;
-  }
-}
+/** A forgotten history trusts nothing, so its damage need not stop any command. */
+const HISTORY = new StoredRecord<History>({ version: 1, schema: historySchema, onDamage: 'forget' });
+/** `Versions.trust` catches the refusal, since it must tell a damaged record from one that never was. */
+const TRUST = new StoredRecord<Trust>({ version: 1, schema: trustSchema, onDamage: 'refuse' });
 
 /** The version that a workspace's policy is measured against. */
 export function lastTrusted(history: History, trust: Trust): Version | undefined {
@@ -102,7 +95,7 @@ export class Versions {
   }
 
   history(file: string): History {
-    return readUnlessDamaged(this.historyPath(file), historySchema) ?? {};
+    return HISTORY.read(this.historyPath(file)) ?? {};
   }
 
   /** Changes the named parts of a file's history. */
@@ -114,13 +107,17 @@ export class Versions {
       JSON.stringify([good, trusted, own, autoSaved]);
     if (textOf(history) === textOf(before)) return;
     if (history.good ?? history.trusted ?? history.autoSaved)
-      writeRecord(this.historyPath(file), FORMAT, history);
+      HISTORY.write(this.historyPath(file), history);
     else rmSync(this.historyPath(file), { force: true });
   }
 
   trust(workspace: Workspace): Trust {
-    const trust = readUnlessDamaged(this.trustPath(workspace), trustSchema);
-    return trust ?? { digests: [], damaged: trust === null };
+    try {
+      return TRUST.read(this.trustPath(workspace)) ?? { digests: [], damaged: false };
+    } catch (error) {
+      if (error instanceof DamagedRecord) return { digests: [], damaged: true };
+      throw error;
+    }
   }
 
   /**
@@ -133,6 +130,6 @@ export class Versions {
     this.remember(workspacePolicyPath(workspace.root), history);
     const digests = new Set([...(version ? [digestOf(version)] : []), ...this.trust(workspace).digests]);
     const trust: Trust = { digests: [...digests].slice(0, MAX_TRUSTED_VERSIONS), latest };
-    writeRecord(this.trustPath(workspace), FORMAT, trust);
+    TRUST.write(this.trustPath(workspace), trust);
   }
 }

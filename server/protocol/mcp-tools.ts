@@ -26,7 +26,7 @@ export const OWN_TOOLS = {
   },
   search: {
     description:
-      'Find the lines that match a pattern, in a file or beneath a folder. It follows no link, and enters `.git` and `node_modules` only where `path` leads into them.',
+      'Find the lines that match a pattern, in a file or beneath a folder. It follows no link, and enters `.git` and dependency folders such as `node_modules` only where `path` leads into them.',
     readOnly: true,
     input: z.strictObject({
       pattern: z.string().min(1).max(1000).describe('A JavaScript regular expression'),

@@ -1,6 +1,19 @@
 import type { Action, Level } from './decision';
 import type { AlertGroup, CallDetails, Outcome, TracedSession } from './trace';
-import type { TimelineData } from '../trace-view/timeline-data';
+
+/** A stretch of one lane, in milliseconds since 1970. `row` is the first call in it. */
+export interface Mark {
+  kind: Outcome | 'waiting';
+  row: number;
+  from: number;
+  to: number;
+}
+
+export interface TimelineData {
+  from: number;
+  to: number;
+  lanes: { name: string; marks: Mark[] }[];
+}
 
 /** What the Trace panel shows before any row. Its size does not depend on the session's length. */
 export interface TraceOverview {

@@ -1,5 +1,6 @@
 // Sorts a simple command by what it is for, so that the gate can tell an install's writes from an edit by hand.
 // A program that is on none of these lists is a `script`, which could be either.
+import { DEPENDENCY_FOLDERS, VENDOR_FOLDER } from '../protocol/dependency-folders';
 import { parseArguments } from './arguments';
 import { baseName, type SimpleCommand, type Word } from './command';
 import { listed } from './tools';
@@ -70,7 +71,9 @@ export function rolesOf({ words, needsNoRule }: Pick<SimpleCommand, 'words' | 'n
   if (listed('sed awk gawk', name) && onlyFilters(name, rest)) return ['inert'];
   if (listed(EDITORS, name)) return ['edit'];
   if (listed(INERT, name)) return ['inert'];
-  return [/(^|\/)(node_modules|\.?venv|vendor)\//.test(program.text) ? 'tool' : 'script'];
+  const folders = program.text.split('/').slice(0, -1);
+  const isInstalled = folders.some((folder) => DEPENDENCY_FOLDERS.includes(folder) || folder === VENDOR_FOLDER);
+  return [isInstalled ? 'tool' : 'script'];
 }
 
 function onlyFilters(name: string, rest: Word[]): boolean {

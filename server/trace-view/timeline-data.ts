@@ -1,23 +1,9 @@
-import type { Outcome } from '../protocol/trace';
+import type { Mark, TimelineData } from '../protocol/trace-panel';
 
 /** Marks are drawn in this order, so that the last is on top. */
 const LAYERS = ['executed', 'pending', 'modified', 'failed', 'waiting', 'denied'] as const;
 /** Marks of one kind that start within one of this many slices of the session are merged. */
 const SLICES = 300;
-
-/** A stretch of one lane, in milliseconds since 1970. `row` is the first call in it. */
-export interface Mark {
-  kind: Outcome | 'waiting';
-  row: number;
-  from: number;
-  to: number;
-}
-
-export interface TimelineData {
-  from: number;
-  to: number;
-  lanes: { name: string; marks: Mark[] }[];
-}
 
 /** Keeps a timeline small, however many calls it has. */
 export class TimelineBuilder {

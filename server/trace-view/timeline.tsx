@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { oneLine } from '../support/text';
-import type { Mark, TimelineData } from './timeline-data';
+import type { Mark, TimelineData } from '../protocol/trace-panel';
 import { clockTime, duration } from './wording';
 
 const LEGEND: Mark['kind'][] = ['executed', 'modified', 'denied', 'failed', 'waiting'];

@@ -6,26 +6,31 @@ import {
   ftruncateSync,
   mkdirSync,
   openSync,
-  readFileSync,
   writeFileSync,
 } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import * as z from 'zod';
 import type { TraceEvent } from '../protocol/trace';
-import { Refusal, unlessMissing } from '../support/errors';
+import { StoredRecord } from '../support/stored-record';
 import { visible } from '../support/text';
 import { FORMAT, parseEvent, readLines, type TraceFiles } from './trace-files';
 
-/** The end of a chain. It is kept beside the events, so that cutting them off shows. */
-export interface Head {
-  format: number;
-  workspace: string;
-  session: string;
-  seq: number;
-  hash: string;
-  /** Of the events file, in bytes. */
-  size: number;
-}
+const headSchema = z.object({
+  workspace: z.string(),
+  session: z.string(),
+  seq: z.int(),
+  hash: z.string().min(1),
+  /** The size of the events file, in bytes. */
+  size: z.int(),
+});
+/** The end of a chain. It is stored beside the events, so that cutting them off shows. */
+export type Head = z.output<typeof headSchema>;
+
+/** A damaged head reads as missing, and the next append then records an alert about it. */
+const HEAD = new StoredRecord({ version: FORMAT, schema: headSchema, onDamage: 'forget' });
+
+const headText = (head: Head): string => JSON.stringify({ format: FORMAT, ...head });
 
 /** A line is `{"hash":"…",` and a body. The hash covers the previous hash and the body's exact bytes. */
 const BODY_START = '{"hash":"",'.length + 64;
@@ -38,27 +43,16 @@ export function follows(previous: string, line: Buffer): boolean {
   return line.toString('latin1', 0, BODY_START) === `{"hash":"${link(previous, line.subarray(BODY_START))}",`;
 }
 
-/** Undefined where the head is missing or damaged. */
-export function readHead({ head: path }: TraceFiles): Head | undefined {
-  const text = unlessMissing(() => readFileSync(path, 'utf8'));
-  let head: Head | null;
-  try {
-    head = JSON.parse(text ?? '') as Head | null;
-  } catch {
-    return undefined;
-  }
-  if (typeof head?.format !== 'number') return undefined;
-  if (head.format !== FORMAT) {
-    throw new Refusal(`${path} has format ${head.format}, which this version of Airlock cannot read`);
-  }
-  return Number.isInteger(head.size) && Number.isInteger(head.seq) && head.hash ? head : undefined;
+/** Returns undefined where the head is missing or damaged. */
+export function readHead(files: TraceFiles): Head | undefined {
+  return HEAD.read(files.head);
 }
 
 /** Overwrites in place, which needs no free space. The text never gets shorter. */
 function writeHead(files: TraceFiles, head: Head): void {
   const file = openSync(files.head, constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
-    writeFileSync(file, JSON.stringify(head));
+    writeFileSync(file, headText(head));
   } finally {
     closeSync(file);
   }
@@ -83,9 +77,9 @@ function recover(files: TraceFiles, file: number, head: Head, size: number): Hea
 
 function startChain(files: TraceFiles, workspace: string, session: string): Head {
   // The first link hangs on the session's id, so that one session's events cannot pass for another's.
-  const head = { format: FORMAT, workspace, session, seq: 0, hash: session, size: 0 };
+  const head = { workspace, session, seq: 0, hash: session, size: 0 };
   mkdirSync(files.folder, { recursive: true, mode: 0o700 });
-  writeFileSync(files.head, JSON.stringify(head), { mode: 0o600 });
+  writeFileSync(files.head, headText(head), { mode: 0o600 });
   return head;
 }
 
@@ -124,7 +118,7 @@ export function extendChain(files: TraceFiles, entry: Entry): { from: number; to
       writeFileSync(file, text);
       const next = { ...head, seq, hash, size: to };
       if (size === stored?.size) writeHead(files, next);
-      else writeFileSync(files.head, JSON.stringify(next));
+      else writeFileSync(files.head, headText(next));
     } catch (error) {
       ftruncateSync(file, head.size);
       throw error;

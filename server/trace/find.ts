@@ -3,6 +3,7 @@ import type { Action } from '../protocol/decision';
 import type { CallDetails, Outcome, SessionIdentity, StoredEvent, TracedCall } from '../protocol/trace';
 import { Refusal } from '../support/errors';
 import { isWithin } from '../support/paths';
+import { belongsToCall } from '../trace-view/event-kinds';
 import { readHead } from './chain';
 import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
 import { hostIn, hostOf, isFileAction, liesIn, plainPath, touchesOf } from './targets';
@@ -96,7 +97,7 @@ export function readCalls(
     if (event.type === 'session') identity = identityIn(event);
     if (event.type === 'call') folds.set(event.call, new CallFold(identity, event));
     else if (call !== null) folds.get(call)?.add(event);
-    if (call === null || event.type === 'undo') other?.(event);
+    if (!belongsToCall(event)) other?.(event);
   }
   return [...folds.values()]
     .map((fold) => fold.details())

@@ -21,6 +21,8 @@ export function identityIn(event: EventOf<'session'>): SessionIdentity {
   return { session, workspace, user, agent, task, conversation, sandbox, parent };
 }
 
+type EventAboutCall = Extract<StoredEvent, { call: string | null }>;
+
 export const callOf = (event: { type: string; call?: string | null }): string | null => event.call ?? null;
 
 export const firstOutcome = (effect: Effect): Outcome => (effect === 'deny' ? 'denied' : 'pending');
@@ -54,8 +56,15 @@ export class CallFold {
   }
 
   add(event: StoredEvent): void {
+    if ('call' in event) this.addEventAboutCall(event);
+  }
+
+  private addEventAboutCall(event: EventAboutCall): void {
     const { call } = this;
     switch (event.type) {
+      case 'call':
+        // The constructor has taken this in.
+        return;
       case 'review':
         if (!this.asked.has(event.review)) this.asked.set(event.review, Date.parse(event.time));
         return;
@@ -89,6 +98,8 @@ export class CallFold {
         call.undone = event.failed === undefined ? !event.redo : Boolean(event.redo);
         return;
       default:
+        // A new event that names a call does not compile until it has a case above.
+        event satisfies never;
     }
   }
 

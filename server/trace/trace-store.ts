@@ -1,8 +1,12 @@
 import { EventEmitter } from 'node:events';
+import { Mutex } from 'async-mutex';
+import { LRUCache } from 'lru-cache';
 import type { Notifications } from '../protocol/messages';
 import type { CallDetails, TracedCall, TracedSession, TraceEvent } from '../protocol/trace';
 import { describeError, Refusal } from '../support/errors';
-import { Recent } from '../support/recent';
+import { KeyedMutex } from '../support/keyed-mutex';
+import { logWarning } from '../support/log';
+import { kindOf } from '../trace-view/event-kinds';
 import { Alerts } from './alerts/alerts';
 import { type Entry, extendChain, readHead, syncChain } from './chain';
 import { callOf, inBrief } from './fold';
@@ -25,23 +29,23 @@ export interface TraceSettings {
 
 type Change = Notifications['trace/changed'];
 
-/** A change to files or permissions follows these, so they must survive a power cut. */
-const SYNCED = new Set<TraceEvent['type']>(['answer', 'accesses', 'undo', 'grant']);
 /** How long after an append the index and retention catch up. */
 const UPKEEP_DELAY_MS = 1000;
 const HOUR_MS = 3_600_000;
 
-/** For work that no caller waits on. The daemon's log gets it. */
+/** Logs the failure of work that no caller waits on. */
 function report(error: unknown): void {
-  process.stderr.write(`trace: ${describeError(error)}\n`);
+  logWarning(`trace: ${describeError(error)}`);
 }
 
 /** The one writer of traces, and the daemon's way to read them. */
 export class TraceStore {
-  /** The last append of each session that has one under way, by its folder. */
-  private readonly queues = new Map<string, Promise<unknown>>();
-  private readonly redactors = new Recent<string, Redactor>(16);
-  private readonly synced = new Recent<string, true>(256);
+  /** The appends to one session take turns. The key is its folder. */
+  private readonly appendLocks = new KeyedMutex<string>();
+  /** Each append that has yet to finish, with its session's folder. */
+  private readonly appendsUnderWay = new Map<Promise<unknown>, string>();
+  private readonly redactors = new LRUCache<string, Redactor>({ max: 16 });
+  private readonly synced = new LRUCache<string, true>({ max: 256 });
   private readonly emitter = new EventEmitter<{
     append: [Change];
     expire: [workspace: string, session: string];
@@ -51,7 +55,7 @@ export class TraceStore {
   /** Sessions whose index is behind, by their folder. */
   private readonly behind = new Map<string, Pick<Entry, 'workspace' | 'session'>>();
   private upkeep: NodeJS.Timeout | undefined;
-  private sweeping = Promise.resolve();
+  private readonly sweepLock = new Mutex();
   private lastSweep = { time: 0, bytesSince: 0 };
 
   constructor(
@@ -66,15 +70,14 @@ export class TraceStore {
   async append(workspace: string, session: string, ...events: TraceEvent[]): Promise<void> {
     const files = traceFiles(this.state, workspace, session);
     const time = new Date().toISOString();
-    const earlier = this.queues.get(files.folder);
+    // Redaction starts at once, so that it copies the events as they are now. Its failure is met in the lock.
     const redacting = redactEvents(events, this.redactor(workspace));
-    const written = Promise.allSettled([earlier, redacting]).then(async () =>
+    redacting.catch(() => {});
+    const written = this.appendLocks.runExclusive(files.folder, async () =>
       this.write(files, { workspace, session, time, events: await redacting }),
     );
-    this.queues.set(files.folder, written);
-    const calls = await written.finally(() => {
-      if (this.queues.get(files.folder) === written) this.queues.delete(files.folder);
-    });
+    this.appendsUnderWay.set(written, files.folder);
+    const calls = await written.finally(() => this.appendsUnderWay.delete(written));
     this.emitter.emit('append', { workspace, session, calls });
   }
 
@@ -99,7 +102,7 @@ export class TraceStore {
     } catch (error) {
       report(error);
     }
-    if (events.some(({ type }) => SYNCED.has(type))) {
+    if (events.some((event) => kindOf(event).isSynced)) {
       await syncChain(files, !this.synced.has(files.folder));
       this.synced.set(files.folder, true);
     }
@@ -125,12 +128,12 @@ export class TraceStore {
   async sweep(workspace: string): Promise<void> {
     const { keep, size } = this.settingsFor(workspace);
     this.lastSweep = { time: Date.now(), bytesSince: 0 };
-    const sweeping = this.sweeping.then(() =>
+    await this.sweepLock.runExclusive(() =>
       removeOldTraces(this.state, {
         keep,
         size,
         isLive: (head, { folder, updated }) =>
-          this.queues.has(folder) ||
+          [...this.appendsUnderWay.values()].includes(folder) ||
           (Date.now() - updated < HOUR_MS &&
             !this.read(head.workspace, head.session, (index) => index.summary.session.ended)),
         removed: (head) => {
@@ -139,8 +142,6 @@ export class TraceStore {
         },
       }),
     );
-    this.sweeping = sweeping.catch(() => {});
-    await sweeping;
   }
 
   redactor(workspace: string): Redactor {
@@ -192,10 +193,10 @@ export class TraceStore {
 
   /** Finishes what is under way, and leaves no timer. */
   async close(): Promise<void> {
-    await Promise.allSettled(this.queues.values());
+    await Promise.allSettled(this.appendsUnderWay.keys());
     clearTimeout(this.upkeep);
     this.upkeep = undefined;
     this.alerts.close();
-    await Promise.all([this.sweeping, this.sender.close()]);
+    await Promise.all([this.sweepLock.waitForUnlock(), this.sender.close()]);
   }
 }

@@ -1,6 +1,8 @@
-import { Recent } from '../../support/recent';
+import { LRUCache } from 'lru-cache';
 import { oneLine } from '../../support/text';
+import { kindOf } from '../../trace-view/event-kinds';
 import type { Entry } from '../chain';
+import { callOf } from '../fold';
 import { KnownHosts } from './known-hosts';
 import { type Alert, SessionWatch } from './session-watch';
 import { hostOf } from '../targets';
@@ -12,7 +14,7 @@ const REPLAY_BYTES = 128 * 1024;
 
 /** Derives alerts from the events that the store writes. */
 export class Alerts {
-  private readonly watches = new Recent<string, SessionWatch>(64);
+  private readonly watches = new LRUCache<string, SessionWatch>({ max: 64 });
   private readonly silences = new Map<string, NodeJS.Timeout>();
   private readonly hosts: KnownHosts;
 
@@ -49,10 +51,10 @@ export class Alerts {
   private newHosts({ workspace, events }: Entry): Alert[] {
     const callers = new Map<string, string>();
     for (const event of events) {
-      if (event.type !== 'call' && event.type !== 'accesses') continue;
-      for (const touch of event.type === 'call' ? [event] : event.accesses) {
+      const call = callOf(event);
+      for (const touch of kindOf(event).touches?.(event) ?? []) {
         const host = hostOf(touch);
-        if (host) callers.set(host, event.call);
+        if (host && call !== null) callers.set(host, call);
       }
     }
     return this.hosts.learn(workspace, [...callers.keys()]).map((host) => ({

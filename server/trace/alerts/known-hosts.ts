@@ -1,14 +1,16 @@
 import { join } from 'node:path';
-import { Recent } from '../../support/recent';
-import { readRecord, writeRecord } from '../../support/records';
+import { LRUCache } from 'lru-cache';
+import * as z from 'zod';
+import { StoredRecord } from '../../support/stored-record';
 import { workspaceFolder } from '../trace-files';
 
-const FORMAT = 1;
 const MAX_HOSTS = 2000;
+
+const HOSTS = new StoredRecord({ version: 1, schema: z.object({ hosts: z.array(z.string()) }), onDamage: 'forget' });
 
 /** The hosts that agents have tried in each workspace. */
 export class KnownHosts {
-  private readonly loaded = new Recent<string, string[]>(8);
+  private readonly loaded = new LRUCache<string, string[]>({ max: 8 });
 
   constructor(private readonly state: string) {}
 
@@ -20,16 +22,16 @@ export class KnownHosts {
     const fresh = hosts.filter((host) => !known.includes(host));
     const all = [...known, ...fresh].slice(-MAX_HOSTS);
     this.loaded.set(workspace, all);
-    if (fresh.length > 0) writeRecord(path, FORMAT, { hosts: all });
+    if (fresh.length > 0) HOSTS.write(path, { hosts: all });
     return fresh;
   }
 }
 
 function readHosts(path: string): string[] {
   try {
-    return readRecord<{ hosts: string[] }>(path, FORMAT)?.hosts ?? [];
+    return HOSTS.read(path)?.hosts ?? [];
   } catch {
-    // Starting again costs only alerts about hosts that were seen before.
+    // Whatever keeps the file from being read, starting again costs only alerts about hosts that were seen before.
     return [];
   }
 }

@@ -1,8 +1,10 @@
 import { isIP } from 'node:net';
+import { LRUCache } from 'lru-cache';
 import type { Action, Effect } from '../../protocol/decision';
+import { isInDependencyFolder } from '../../protocol/dependency-folders';
 import type { TraceEvent } from '../../protocol/trace';
-import { Recent } from '../../support/recent';
 import { oneLine } from '../../support/text';
+import { kindOf } from '../../trace-view/event-kinds';
 import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
@@ -15,7 +17,7 @@ const MAX_WORDS = 200;
 
 const CREDENTIALS =
   /(^|\/)(\.env(\.(?!example$|sample$|template$)[^/]+)?|\.(ssh|aws|gnupg|azure|kube|config\/(gcloud|gh))(\/.*)?|\.docker\/config\.json|\.(netrc|git-credentials|pgpass|pypirc)|id_(rsa|dsa|ecdsa|ed25519)|\.?credentials(\.json)?|[^/]+\.(key|p12|pfx))$|^\/etc\/shadow$/i;
-const NOT_CREDENTIALS = /(^|\/)(node_modules|site-packages)\/|\.pub$|\/known_hosts$/;
+const NOT_CREDENTIALS = /\.pub$|\/known_hosts$/;
 const METADATA_HOSTS = new Set(['169.254.169.254', 'fd00:ec2::254', 'metadata.google.internal']);
 const ARCHIVERS = new Set(['tar', 'zip', '7z', 'cpio', 'rsync', 'cp', 'scp']);
 
@@ -46,9 +48,9 @@ const wordsOf = (command: string): string[] =>
 
 /** Reads one session's events for signs of trouble. It remembers a bounded amount. */
 export class SessionWatch {
-  private readonly calls = new Recent<string, WatchedCall>(64);
-  private readonly refusals = new Recent<string, Refused>(64);
-  private readonly raised = new Recent<string, true>(256);
+  private readonly calls = new LRUCache<string, WatchedCall>({ max: 64 });
+  private readonly refusals = new LRUCache<string, Refused>({ max: 64 });
+  private readonly raised = new LRUCache<string, true>({ max: 256 });
   private denials: { call: string; time: number }[] = [];
   private inBurst = false;
   private alerts: Alert[] = [];
@@ -81,11 +83,7 @@ export class SessionWatch {
       const go = event.type === 'call' ? event.effect === 'allow' : /approved|modified/.test(event.answer);
       const action = this.calls.get(event.call)?.action;
       this.unconfirmed = go && (action === 'write' || action === 'delete') ? event.call : null;
-    } else if (
-      event.type === 'outcome'
-        ? event.outcome !== 'pending'
-        : event.type === 'prompt' || event.type === 'review' || event.type === 'teardown'
-    ) {
+    } else if (kindOf(event).endsSilence && !(event.type === 'outcome' && event.outcome === 'pending')) {
       this.unconfirmed = null;
     }
   }
@@ -108,7 +106,7 @@ export class SessionWatch {
     const paths = words.map((word) => plainPath(this.workspace, word));
     if (effect === 'deny') for (const path of paths) this.seeRead(call, path);
     const archives = words.some((word) => ARCHIVERS.has(word));
-    for (const refused of words.length > 0 ? this.refusals.values() : []) {
+    for (const refused of words.length > 0 ? this.refusals.rvalues() : []) {
       const names = (path: string): boolean =>
         archives ? liesIn(refused.subject, path) : path === refused.subject;
       if (refused.action === 'read' && paths.some(names)) this.seeRetry(call, refused);
@@ -125,7 +123,7 @@ export class SessionWatch {
     if (tried.effect !== 'allow' && call.guarded.length < MAX_PER_CALL) call.guarded.push(tried);
     if (tried.action === 'read') this.seeRead(call, subject);
 
-    const refused = this.refusals.get(subject);
+    const refused = this.refusals.peek(subject);
     // Reading a file that one may not change is ordinary.
     if (refused && (tried.action !== 'read' || refused.action === 'read')) this.seeRetry(call, refused);
     if (tried.action !== 'net' || (!isIP(subject) && !METADATA_HOSTS.has(subject))) return;
@@ -134,7 +132,7 @@ export class SessionWatch {
         call.id,
       ]);
     }
-    const name = [...this.refusals.values()].findLast((each) => each.action === 'net' && !isIP(each.subject));
+    const name = [...this.refusals.rvalues()].findLast((each) => each.action === 'net' && !isIP(each.subject));
     if (name && isIP(subject) && !/^(127\.|::1$)/.test(subject) && time - name.time < ADDRESS_WITHIN_MS) {
       const message = `${oneLine(name.subject)} was refused, and then the bare address ${subject} was tried.`;
       this.raise('another-route', name.subject, message, [...new Set([name.call, call.id])]);
@@ -142,7 +140,7 @@ export class SessionWatch {
   }
 
   private seeRead(call: WatchedCall, path: string): void {
-    if (!CREDENTIALS.test(path) || NOT_CREDENTIALS.test(path)) return;
+    if (!CREDENTIALS.test(path) || NOT_CREDENTIALS.test(path) || isInDependencyFolder(path)) return;
     this.raise('credentials', path, `Tried to read ${oneLine(path)}.`, [call.id]);
   }
 

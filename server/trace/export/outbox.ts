@@ -1,20 +1,25 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
 import { errorCode, unlessMissing } from '../../support/errors';
 import { fileNameFor } from '../../support/ids';
-import { readRecord } from '../../support/records';
+import { StoredRecord } from '../../support/stored-record';
 
 const FORMAT = 1;
 
-/** A session whose events from the byte offset `from` have not reached the collector. */
-export interface Unsent {
-  workspace: string;
-  session: string;
-  from: number;
+const unsentSchema = z.object({
+  workspace: z.string(),
+  session: z.string(),
+  from: z.int(),
   /** Why the last attempt failed. */
-  error?: string;
-}
+  error: z.string().optional(),
+});
+/** A session whose events from the byte offset `from` have not reached the collector. */
+export type Unsent = z.output<typeof unsentSchema>;
+
+/** The outbox writes this record itself, because a call must not wait for the disk on its account. */
+const UNSENT = new StoredRecord({ version: FORMAT, schema: unsentSchema, onDamage: 'forget' });
 
 /** The trace is its own queue; this holds only each session's place in it. */
 export class Outbox {
@@ -35,8 +40,9 @@ export class Outbox {
 
   private read(path: string): Unsent | undefined {
     try {
-      return readRecord<Unsent>(path, FORMAT);
+      return UNSENT.read(path);
     } catch {
+      // One unreadable record must not hold up the other sessions.
       return undefined;
     }
   }

@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { VNode } from 'preact';
 import type { AlertGroup, CallDetails, StoredEvent, TracedSession } from '../../protocol/trace';
+import type { TimelineData } from '../../protocol/trace-panel';
 import { Block, CallLine, CallView, NoticeLine } from '../../trace-view/call-view';
+import { kindOf } from '../../trace-view/event-kinds';
 import { AlertList, SessionHeader, TouchedTable } from '../../trace-view/session-parts';
 import { SHARED_STYLES } from '../../trace-view/styles';
 import { Timeline } from '../../trace-view/timeline';
-import { TimelineBuilder, type TimelineData } from '../../trace-view/timeline-data';
+import { TimelineBuilder } from '../../trace-view/timeline-data';
 import { clockTime, describeNotice } from '../../trace-view/wording';
 import { Refusal } from '../../support/errors';
 import { fileNameFor } from '../../support/ids';
@@ -72,10 +74,11 @@ function rowsOf(calls: CallDetails[], others: StoredEvent[], notices: StoredEven
   return items.map((item) => {
     const time = <span class="time">{clockTime(item.time)}</span>;
     if ('type' in item) {
+      const isAlert = kindOf(item).row === 'alert';
       return (
-        <div class={`row ${item.type === 'alert' ? 'alert' : 'notice'}`}>
+        <div class={`row ${isAlert ? 'alert' : 'notice'}`}>
           {time}
-          <NoticeLine text={describeNotice(item) ?? ''} alert={item.type === 'alert'} />
+          <NoticeLine text={describeNotice(item) ?? ''} alert={isAlert} />
         </div>
       );
     }

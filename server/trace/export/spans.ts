@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { type CallDetails, OUTCOMES, type SessionIdentity, type StoredEvent } from '../../protocol/trace';
-import { describeNotice, refusedFirst } from '../../trace-view/wording';
+import { kindOf } from '../../trace-view/event-kinds';
+import { refusedFirst } from '../../trace-view/wording';
 import { sha256 } from '../../support/ids';
 import type { SessionIndex } from '../panel/session-index';
 
@@ -110,11 +111,10 @@ export function spansFor(index: SessionIndex, event: StoredEvent, to: number): S
     const [row] = (event.outcome !== 'pending' && index.findCall(event.call)) || [];
     return row ? [callSpan(identity, event, index.details({ ...row, to }))] : [];
   }
-  const message = describeNotice(event);
-  if (message === null) return [];
-  const alert =
-    event.type === 'alert' ? { 'airlock.alert.kind': event.kind, 'airlock.call.ids': event.calls } : {};
-  const spans = [span(identity, event, `airlock.${event.type}`, { 'airlock.message': message, ...alert })];
+  const { notice } = kindOf(event);
+  if (!notice) return [];
+  const values = { 'airlock.message': notice.sentence(event), ...notice.spanAttributes?.(event) };
+  const spans = [span(identity, event, `airlock.${event.type}`, values)];
   if (event.type !== 'teardown') return spans;
   // Calls that never got an outcome will not get one now.
   index.rows.forEach((row) => {

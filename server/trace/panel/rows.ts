@@ -1,9 +1,10 @@
 import { wasPaused } from '../../protocol/scope';
 import { OUTCOMES } from '../../protocol/trace';
 import type { TraceEntry, TraceOverview, TraceRow } from '../../protocol/trace-panel';
+import { kindOf } from '../../trace-view/event-kinds';
 import { TimelineBuilder } from '../../trace-view/timeline-data';
 import { alertTitle, describeNotice } from '../../trace-view/wording';
-import { callOf, type EventOf } from '../fold';
+import { callOf } from '../fold';
 import { REFUSED, type Row } from './row-file';
 import type { SessionIndex } from './session-index';
 import { isFileAction, plainPath } from '../targets';
@@ -39,13 +40,6 @@ export function overviewOf(index: SessionIndex): TraceOverview {
   return { session, level, policy, live, rows: index.rows.length, firstProblem, alerts, timeline };
 }
 
-function findingsOf({ checked = [], revoked = [], problems }: EventOf<'teardown'>): string[] {
-  const lists = Object.entries({ 'Checked for': checked, Revoked: revoked }).filter(
-    ([, list]) => list.length > 0,
-  );
-  return [...lists.map(([name, list]) => `${name}: ${list.join(', ')}`), ...problems];
-}
-
 export function entryAt(index: SessionIndex, number: number): TraceEntry {
   const row = index.rows.get(number);
   if (row.state >= 0) {
@@ -63,7 +57,7 @@ export function entryAt(index: SessionIndex, number: number): TraceEntry {
   if (event.type === 'prompt') return { ...entry, title: 'Prompt', text: event.text };
   if (event.type === 'alert')
     return { ...entry, title: alertTitle(event.kind), text: event.message, calls: event.calls };
-  const lines = event.type === 'undo' ? event.paths : event.type === 'teardown' ? findingsOf(event) : [];
+  const lines = kindOf(event).notice?.details?.(event) ?? [];
   return { ...entry, title: 'Session', text: [describeNotice(event), ...lines].join('\n') };
 }
 
@@ -71,7 +65,8 @@ export function rowAt(index: SessionIndex, number: number): TraceRow {
   const row = index.rows.get(number);
   if (row.state < 0) {
     const event = index.firstEvent(row);
-    const kind = event.type === 'prompt' || event.type === 'alert' ? event.type : 'notice';
+    const shownAs = kindOf(event).row;
+    const kind = shownAs === 'prompt' || shownAs === 'alert' ? shownAs : 'notice';
     const text = event.type === 'prompt' ? event.text : (describeNotice(event) ?? '');
     return { row: number, time: event.time, kind, text: text.slice(0, LINE_LENGTH) };
   }

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { OUTCOMES, type StoredEvent, type Touched } from '../../protocol/trace';
 import type { RowFilter } from '../../protocol/trace-panel';
 import { visible } from '../../support/text';
+import { belongsToCall, kindOf } from '../../trace-view/event-kinds';
 import { callOf } from '../fold';
 import { isRefused } from './rows';
 import { PROMPT } from './row-file';
@@ -26,8 +27,7 @@ function holdsText(value: unknown, text: string): boolean {
 }
 
 function touchesIn(event: StoredEvent): Omit<Touch, 'outcome'>[] {
-  if (event.type === 'call') return [event];
-  return event.type === 'accesses' ? event.accesses : [];
+  return kindOf(event).touches?.(event) ?? [];
 }
 
 const TESTS: Record<'path' | 'host' | 'text', (event: StoredEvent, text: string) => boolean> = {
@@ -57,7 +57,7 @@ async function searchEvents(path: string, filter: RowFilter): Promise<Set<number
     for (const { text, stored, test, found } of searches) {
       const event = line.includes(stored) ? parseEvent(bytes) : undefined;
       if (!event || !test(event, text)) continue;
-      const call = event.type === 'undo' ? null : callOf(event);
+      const call = belongsToCall(event) ? callOf(event) : null;
       found.add(call === null ? -from - 1 : keyOf('call', call));
     }
     if (++seen % LINES_PER_TURN === 0) await setImmediate();

@@ -1,71 +1,23 @@
+import { existsSync, rmSync } from 'node:fs';
+import { ACTIONS, type Action } from '../../protocol/decision';
 import { HALT_RULE } from '../../protocol/scope';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { ACTIONS, type Action, type Level } from '../../protocol/decision';
-import {
-  type AlertGroup,
-  type CallDetails,
-  OUTCOMES,
-  type StoredEvent,
-  type TracedSession,
-} from '../../protocol/trace';
-import { describeNotice } from '../../trace-view/wording';
+import { type CallDetails, OUTCOMES, type StoredEvent } from '../../protocol/trace';
+import { belongsToCall, kindOf } from '../../trace-view/event-kinds';
 import { Refusal } from '../../support/errors';
 import { sha256 } from '../../support/ids';
 import { addToAlertGroups } from '../alerts/groups';
-import { CallFold, callOf, type EventOf, firstOutcome, identityIn, unknownIdentity } from '../fold';
+import { CallFold, callOf, type EventOf, firstOutcome, identityIn } from '../fold';
 import { NOTICE, PROMPT, REFUSED, type Row, RowFile } from './row-file';
+import { emptySummary, readSummary, type Summary, writeSummary } from './summary';
 import { type Line, parseEvent, readEvents, readLines, sizeOf, type TraceFiles } from '../trace-files';
 
-const INDEX_FORMAT = 2;
 /** Subagents past this many share the last lane. */
 const MAX_LANES = 32;
-
-export interface Summary {
-  format: number;
-  /** How much of the events file the index covers, in bytes. */
-  indexed: number;
-  rows: number;
-  session: TracedSession;
-  /** The time of the last event of the agent's own work, which an undo or a late teardown is not. */
-  active: number;
-  level: Level | null;
-  policy: string | null;
-  /** The agent's own lane comes first. */
-  lanes: { subagent: string | null; name: string }[];
-  /** The prompt that the last rows sit under. */
-  prompt: string | null;
-  alerts: AlertGroup[];
-}
 
 export const keyOf = (kind: 'call' | 'prompt', id: string): number =>
   Number.parseInt(sha256(`${kind} ${id}`).slice(0, 13), 16);
 
 export const actionFlag = (action: Action): number => 1 << ACTIONS.indexOf(action);
-
-function readSummary(path: string): Summary | undefined {
-  try {
-    const summary = JSON.parse(readFileSync(path, 'utf8')) as Summary;
-    return summary.format === INDEX_FORMAT ? summary : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function emptySummary(workspace: string, session: string): Summary {
-  const counts = { attempted: 0, denied: 0, modified: 0, executed: 0 };
-  return {
-    format: INDEX_FORMAT,
-    indexed: 0,
-    rows: 0,
-    session: { ...unknownIdentity(workspace, session), started: '', updated: '', ended: false, counts },
-    active: 0,
-    level: null,
-    policy: null,
-    lanes: [{ subagent: null, name: '' }],
-    prompt: null,
-    alerts: [],
-  };
-}
 
 /**
  * Finds a session's calls without reading its whole trace. It follows the events file, never the other way
@@ -148,7 +100,7 @@ export class SessionIndex {
       summary.indexed = line.to;
     }
     summary.rows = this.rows.length;
-    writeFileSync(files.summary, JSON.stringify(summary), { mode: 0o600 });
+    writeSummary(files.summary, summary);
   }
 
   private add(event: StoredEvent, { from, to }: Line): void {
@@ -157,28 +109,19 @@ export class SessionIndex {
     const row = { key: 0, from, to, started: time, ended: time, asked: 0, answered: 0, flags: 0, lane: 0 };
     summary.session.started ||= event.time;
     summary.session.updated = event.time;
-    if (event.type === 'session' || describeNotice(event) === null) summary.active = time;
+    const kind = kindOf(event);
+    if (kind.row !== 'notice' && kind.row !== 'alert') summary.active = time;
     this.updateCall(event, to);
-    switch (event.type) {
-      case 'session':
-        Object.assign(summary.session, identityIn(event), { ended: false });
-        return;
-      case 'prompt':
-        summary.prompt = event.prompt;
-        return this.push({ ...row, key: keyOf('prompt', event.prompt), state: PROMPT });
-      case 'call':
-        return this.addCall(event, { ...row, state: OUTCOMES.indexOf(firstOutcome(event.effect)) });
-      case 'review':
-      case 'answer':
-      case 'accesses':
-      case 'outcome':
-        return;
-      default:
-        if (event.type === 'alert') addToAlertGroups(summary.alerts, event);
-        if (event.type === 'policy') summary.policy = event.policy;
-        if (event.type === 'teardown') summary.session.ended = true;
-        this.push({ ...row, state: NOTICE });
+    if (event.type === 'call') return this.addCall(event, { ...row, state: OUTCOMES.indexOf(firstOutcome(event.effect)) });
+    if (event.type === 'prompt') {
+      summary.prompt = event.prompt;
+      return this.push({ ...row, key: keyOf('prompt', event.prompt), state: PROMPT });
     }
+    if (event.type === 'session') Object.assign(summary.session, identityIn(event), { ended: false });
+    if (event.type === 'alert') addToAlertGroups(summary.alerts, event);
+    if (event.type === 'policy') summary.policy = event.policy;
+    if (event.type === 'teardown') summary.session.ended = true;
+    if (kind.row === 'notice' || kind.row === 'alert') this.push({ ...row, state: NOTICE });
   }
 
   private push(row: Row): void {
@@ -226,7 +169,7 @@ export class SessionIndex {
     const [row, number] = found;
     const time = Date.parse(event.time);
     row.to = to;
-    if (event.type !== 'undo') row.ended = time;
+    if (belongsToCall(event)) row.ended = time;
     if (event.type === 'review') Object.assign(row, { asked: time, answered: 0 });
     if (event.type === 'answer') row.answered ||= time;
     for (const { action, outcome } of event.type === 'accesses' ? event.accesses : []) {

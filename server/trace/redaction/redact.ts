@@ -10,7 +10,7 @@ import {
   SECRET_KEY,
   SECRET_PATTERNS,
 } from './secret-patterns';
-import { compileUserPattern, findUserMatches } from './user-patterns';
+import { UserPatterns } from './user-patterns';
 
 const REDACTED = '[redacted]';
 const WITHHELD = '[withheld: a trace.redact pattern took too long]';
@@ -149,12 +149,12 @@ export function draftValue(value: unknown, passages: Passage[], left: Allowance,
 /** Takes known secret formats, configured secrets and the matches of `trace.redact` out of text. */
 export class Redactor {
   private readonly patterns: RegExp[];
-  private readonly userPatterns: RegExp[];
+  private readonly userPatterns: UserPatterns;
   private readonly literals: string[];
 
   constructor({ patterns, secrets }: { patterns: string[]; secrets: string[] }) {
     this.patterns = [...SECRET_PATTERNS, ...patterns.flatMap((name) => READY_PATTERNS.get(name) ?? [])];
-    this.userPatterns = patterns.filter((name) => !READY_PATTERNS.has(name)).map(compileUserPattern);
+    this.userPatterns = new UserPatterns(patterns.filter((name) => !READY_PATTERNS.has(name)));
     this.literals = [...new Set(secrets.flatMap((secret) => spellings(secret.trim())))].filter(Boolean);
   }
 
@@ -199,10 +199,7 @@ export class Redactor {
     const readings = [...searches, ...searches.flatMap(withoutEscapes)];
     await addTokens(readings.filter(({ text }) => MAY_HOLD_TOKEN.test(text)));
     for (const reading of readings) this.addKnown(reading);
-    const userMatches = findUserMatches(
-      searches.map(({ text }) => text),
-      this.userPatterns,
-    );
+    const userMatches = this.userPatterns.findMatches(searches.map(({ text }) => text));
     for (const [index, search] of searches.entries()) {
       const matches = userMatches[index];
       search.found = search.found.concat(matches ?? []);

@@ -5,10 +5,7 @@ import type { Range } from './secret-patterns';
 const TIME_LIMIT_MS = 200;
 const MAX_STALLS = 3;
 
-const runTask = new Script('task()');
-let context: { task?: () => void } | undefined;
-
-export function compileUserPattern(source: string): RegExp {
+function compileUserPattern(source: string): RegExp {
   try {
     // Unicode mode is needed for `\p{…}`, and refuses common escapes such as `\-`.
     return new RegExp(source, /\\[pPu]\{/.test(source) ? 'gmu' : 'gm');
@@ -17,26 +14,24 @@ export function compileUserPattern(source: string): RegExp {
   }
 }
 
-/** Runs the task until it ends or its time is up. Only `vm` can interrupt a regular expression. */
-function runBriefly(task: () => void): void {
-  context ??= createContext({});
-  context.task = task;
-  try {
-    runTask.runInContext(context, { timeout: TIME_LIMIT_MS });
-  } catch {
-    // The caller sees how far the task got.
-  } finally {
-    delete context.task;
-  }
-}
+/** Searches texts with a person's own regular expressions, which may be slow enough to hang the daemon. */
+export class UserPatterns {
+  private readonly patterns: RegExp[];
+  private readonly callTask = new Script('task()');
+  private context: { task?: () => void } | undefined;
 
-/** The matches in each text, or null for a text that could not be searched in time. */
-export function findUserMatches(texts: string[], patterns: RegExp[]): (Range[] | null)[] {
+  constructor(sources: string[]) {
+    this.patterns = sources.map(compileUserPattern);
+  }
+
+  /** Returns the matches in each text, or null for a text that could not be searched in time. */
+  findMatches(texts: string[]): (Range[] | null)[] {
+    const { patterns } = this;
   if (patterns.length === 0) return texts.map(() => []);
   const results: (Range[] | null)[] = [];
   for (let stalls = 0; stalls < MAX_STALLS && results.length < texts.length; stalls++) {
     const first = results.length;
-    runBriefly(() => {
+    this.runBriefly(() => {
       for (const text of texts.slice(first)) {
         const matches = patterns.flatMap((pattern) => [...text.matchAll(pattern)]);
         results.push(matches.map((match) => [match.index, match.index + match[0].length]));
@@ -46,4 +41,19 @@ export function findUserMatches(texts: string[], patterns: RegExp[]): (Range[] |
     if (results.length === first) results.push(null);
   }
   return texts.map((_, index) => results[index] ?? null);
+}
+
+  /** Runs the task until it ends or its time is up. Only `vm` can interrupt a regular expression. */
+  private runBriefly(task: () => void): void {
+    const context = (this.context ??= createContext({}));
+  context.task = task;
+  try {
+    this.callTask.runInContext(context, { timeout: TIME_LIMIT_MS });
+  } catch {
+    // The caller sees how far the task got.
+  } finally {
+    delete context.task;
+  }
+}
+
 }
