@@ -106,8 +106,7 @@ export class Versions {
     const textOf = ({ good, trusted, own, autoSaved }: History): string =>
       JSON.stringify([good, trusted, own, autoSaved]);
     if (textOf(history) === textOf(before)) return;
-    if (history.good ?? history.trusted ?? history.autoSaved)
-      HISTORY.write(this.historyPath(file), history);
+    if (history.good ?? history.trusted ?? history.autoSaved) HISTORY.write(this.historyPath(file), history);
     else rmSync(this.historyPath(file), { force: true });
   }
 

@@ -58,7 +58,9 @@ export class Diagnostics {
     for (const { draft, findings, notes, tests } of examined) {
       for (const file of draft.files.keys()) {
         obtain(reports, policies.uriOf(file), () => ({
-          diagnostics: [...findings, ...notes].filter((finding) => finding.file === file).map((finding) => toDiagnostic(finding, this.manual)),
+          diagnostics: [...findings, ...notes]
+            .filter((finding) => finding.file === file)
+            .map((finding) => toDiagnostic(finding, this.manual)),
           tests: tests?.filter((test) => test.file === file).map(publicResult),
         }));
       }

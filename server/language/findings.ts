@@ -48,9 +48,13 @@ async function lintValidLayer(draft: Draft, tests: LocatedTestResult[]): Promise
   const first = files.get(draft.entry)?.yaml;
   const paths = draft.name === 'workspace' ? await surroundings.trackedFiles(draft.workspace) : [];
   return [
-    ...(first && paths.length > 0 ? findAllWithNotes('trackedFiles', first.file, { yaml: first, paths, facts }) : []),
+    ...(first && paths.length > 0
+      ? findAllWithNotes('trackedFiles', first.file, { yaml: first, paths, facts })
+      : []),
     ...lintRules(facts),
-    ...[...files].flatMap(([file, { yaml, spec }]) => (spec ? findAllWithNotes('fileInLayer', file, { yaml, spec, facts }) : [])),
+    ...[...files].flatMap(([file, { yaml, spec }]) =>
+      spec ? findAllWithNotes('fileInLayer', file, { yaml, spec, facts }) : [],
+    ),
     ...tests.flatMap((result) => findAllWithNotes('testResult', result.file, result)),
   ];
 }

@@ -15,9 +15,13 @@ const GIT_ANSWERS = { max: 64, ttl: 5000 };
 /** What is known of this machine and its workspaces. */
 export class Surroundings {
   private readonly controlPaths = new LRUCache<string, ReturnType<typeof gitControlPaths>>({
-...GIT_ANSWERS, memoMethod: (root) => gitControlPaths(root, this.folders.home) });
+    ...GIT_ANSWERS,
+    memoMethod: (root) => gitControlPaths(root, this.folders.home),
+  });
   private readonly tracked = new LRUCache<string, Promise<string[]>>({
-...GIT_ANSWERS, memoMethod: (root) => trackedFiles(root, this.folders.home) });
+    ...GIT_ANSWERS,
+    memoMethod: (root) => trackedFiles(root, this.folders.home),
+  });
 
   constructor(readonly folders: Folders) {}
 

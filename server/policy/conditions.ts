@@ -21,7 +21,11 @@ export const CONDITIONS: { [Key in ConditionKey]: Condition<Conditions[Key]> } =
   agents: {
     about: 'asker',
     offers: 'agent',
-    holds: (agents, { agent }) => matchesAny(agents.flatMap((name) => [name, `${name}/*`]), agent),
+    holds: (agents, { agent }) =>
+      matchesAny(
+        agents.flatMap((name) => [name, `${name}/*`]),
+        agent,
+      ),
     describe: (agents, { anyOf }) => `the agent is ${anyOf(agents)}`,
   },
   users: {
@@ -47,9 +51,12 @@ export const CONDITIONS: { [Key in ConditionKey]: Condition<Conditions[Key]> } =
     offers: 'nothing',
     holds(spans, { time }) {
       const minute = time.getHours() * 60 + time.getMinutes();
-      return spans.some(({ start, end }) => (start < end ? minute >= start && minute < end : minute >= start || minute < end));
+      return spans.some(({ start, end }) =>
+        start < end ? minute >= start && minute < end : minute >= start || minute < end,
+      );
     },
-    describe: (spans) => `the time is ${spans.map(({ start, end }) => `from ${clockTime(start)} to ${clockTime(end)}`).join(' or ')}`,
+    describe: (spans) =>
+      `the time is ${spans.map(({ start, end }) => `from ${clockTime(start)} to ${clockTime(end)}`).join(' or ')}`,
   },
   // This comes before `ignored`, because where it fails git need not be asked.
   own: {
@@ -88,7 +95,12 @@ function valueOf<Key extends ConditionKey>(rule: RuleSpec, key: Key): Conditions
 }
 
 /** A condition about a file holds where there is no file to test. */
-function conditionHolds<Key extends ConditionKey>(key: Key, rule: Rule, asker: Asker, access?: FileAccess): boolean {
+function conditionHolds<Key extends ConditionKey>(
+  key: Key,
+  rule: Rule,
+  asker: Asker,
+  access?: FileAccess,
+): boolean {
   const value = valueOf(rule, key);
   if (value === undefined) return true;
   const condition: Condition<Conditions[Key]> = CONDITIONS[key];
@@ -109,7 +121,9 @@ export function dependsOnFile({ when }: Rule): boolean {
 /** Whether all of the rule's conditions hold for this access. */
 export function holds(rule: Rule, access: Access, asker: Asker): boolean {
   if (!holdsForAsker(rule, asker) || rule.holds?.(access, asker) === false) return false;
-  return !rule.when || !isFileAccess(access) || FILE_KEYS.every((key) => conditionHolds(key, rule, asker, access));
+  return (
+    !rule.when || !isFileAccess(access) || FILE_KEYS.every((key) => conditionHolds(key, rule, asker, access))
+  );
 }
 
 export function describeConditions(rule: RuleSpec, wording: Wording): string[] {

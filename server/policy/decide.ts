@@ -13,7 +13,10 @@ import { Scopes } from './scope';
 import { isInside } from './site';
 
 /** The keys of a rule that the decider enforces. */
-export type DecisionKeys = EnforcedKeys<'name' | 'effect' | 'reason' | 'risk' | 'limit' | 'when' | 'freeze', KeysLeftTo<'decision'>>;
+export type DecisionKeys = EnforcedKeys<
+  'name' | 'effect' | 'reason' | 'risk' | 'limit' | 'when' | 'freeze',
+  KeysLeftTo<'decision'>
+>;
 
 const VERBS: Record<Effect, string> = { allow: 'allows', ask: 'asks before', deny: 'denies' };
 

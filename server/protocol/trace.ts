@@ -150,6 +150,8 @@ export interface CallDetails extends TracedCall {
 }
 
 export interface TracedSession extends SessionIdentity {
+  /** The task, or else the session's first prompt: redacted, on one line and cut short. */
+  title: string | null;
   started: string;
   updated: string;
   ended: boolean;

@@ -72,7 +72,9 @@ export function rolesOf({ words, needsNoRule }: Pick<SimpleCommand, 'words' | 'n
   if (listed(EDITORS, name)) return ['edit'];
   if (listed(INERT, name)) return ['inert'];
   const folders = program.text.split('/').slice(0, -1);
-  const isInstalled = folders.some((folder) => DEPENDENCY_FOLDERS.includes(folder) || folder === VENDOR_FOLDER);
+  const isInstalled = folders.some(
+    (folder) => DEPENDENCY_FOLDERS.includes(folder) || folder === VENDOR_FOLDER,
+  );
   return [isInstalled ? 'tool' : 'script'];
 }
 

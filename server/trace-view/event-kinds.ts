@@ -55,59 +55,257 @@ const EVENT_KINDS: {
   [Type in TraceEvent['type']]: EventKind<EventOfType<Type>, Exclude<TextFields<EventOfType<Type>>, 'type'>>;
 } = {
   session: {
- row: 'none', texts: { session: 'verbatim', workspace: 'verbatim', user: 'verbatim', conversation: 'verbatim', sandbox: 'verbatim', parent: 'verbatim', expires: 'verbatim', agent: 'redacted', task: 'redacted', scopes: 'redacted', labels: 'redacted' }, isSynced: false, touches: null, endsSilence: false, notice: {
- sentence: (event) => [
- `${event.user} started a session with ${event.agent}.`,
- event.scopes && `Its scope is ${describeScopes(event.scopes)}.`,
- event.expires && `It expires at ${dateAndTime(event.expires)}.`,
- event.labels && `It carries the labels ${event.labels.join(', ')}.`,
-].filter(Boolean).join(' '), details: null, spanAttributes: null, terminalLabel: null } },
+    row: 'none',
+    texts: {
+      session: 'verbatim',
+      workspace: 'verbatim',
+      user: 'verbatim',
+      conversation: 'verbatim',
+      sandbox: 'verbatim',
+      parent: 'verbatim',
+      expires: 'verbatim',
+      agent: 'redacted',
+      task: 'redacted',
+      scopes: 'redacted',
+      labels: 'redacted',
+    },
+    isSynced: false,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: (event) =>
+        [
+          `${event.user} started a session with ${event.agent}.`,
+          event.scopes && `Its scope is ${describeScopes(event.scopes)}.`,
+          event.expires && `It expires at ${dateAndTime(event.expires)}.`,
+          event.labels && `It carries the labels ${event.labels.join(', ')}.`,
+        ]
+          .filter(Boolean)
+          .join(' '),
+      details: null,
+      spanAttributes: null,
+      terminalLabel: null,
+    },
+  },
   prompt: {
- row: 'prompt', texts: { prompt: 'verbatim', text: 'redacted' }, isSynced: false, touches: null, endsSilence: true, notice: null },
+    row: 'prompt',
+    texts: { prompt: 'verbatim', text: 'redacted' },
+    isSynced: false,
+    touches: null,
+    endsSilence: true,
+    notice: null,
+  },
   call: {
- row: 'call', texts: { call: 'verbatim', subagent: 'verbatim', prompt: 'verbatim', level: 'verbatim', action: 'verbatim', policy: 'verbatim', effect: 'verbatim', rule: 'verbatim', source: 'verbatim', risk: 'verbatim', id: 'verbatim', kind: 'verbatim', parent: 'verbatim', calls: 'verbatim', expires: 'verbatim', agent: 'redacted', tool: 'redacted', target: 'redacted', reason: 'redacted', scopes: 'redacted', args: 'arguments' }, isSynced: false, touches: (event) => [event], endsSilence: true, notice: null },
+    row: 'call',
+    texts: {
+      call: 'verbatim',
+      subagent: 'verbatim',
+      prompt: 'verbatim',
+      level: 'verbatim',
+      action: 'verbatim',
+      policy: 'verbatim',
+      effect: 'verbatim',
+      rule: 'verbatim',
+      source: 'verbatim',
+      risk: 'verbatim',
+      id: 'verbatim',
+      kind: 'verbatim',
+      parent: 'verbatim',
+      calls: 'verbatim',
+      expires: 'verbatim',
+      agent: 'redacted',
+      tool: 'redacted',
+      target: 'redacted',
+      reason: 'redacted',
+      scopes: 'redacted',
+      args: 'arguments',
+    },
+    isSynced: false,
+    touches: (event) => [event],
+    endsSilence: true,
+    notice: null,
+  },
   review: {
- row: 'part of call', texts: { call: 'verbatim', review: 'verbatim' }, isSynced: false, touches: null, endsSilence: true, notice: null },
+    row: 'part of call',
+    texts: { call: 'verbatim', review: 'verbatim' },
+    isSynced: false,
+    touches: null,
+    endsSilence: true,
+    notice: null,
+  },
   answer: {
- row: 'part of call', texts: { call: 'verbatim', review: 'verbatim', answer: 'verbatim', approver: 'verbatim', digest: 'verbatim', expires: 'verbatim', before: 'verbatim', after: 'verbatim', reason: 'redacted', path: 'redacted' }, isSynced: true, touches: null, endsSilence: true, notice: null },
+    row: 'part of call',
+    texts: {
+      call: 'verbatim',
+      review: 'verbatim',
+      answer: 'verbatim',
+      approver: 'verbatim',
+      digest: 'verbatim',
+      expires: 'verbatim',
+      before: 'verbatim',
+      after: 'verbatim',
+      reason: 'redacted',
+      path: 'redacted',
+    },
+    isSynced: true,
+    touches: null,
+    endsSilence: true,
+    notice: null,
+  },
   accesses: {
- row: 'part of call', texts: { call: 'verbatim', action: 'verbatim', effect: 'verbatim', outcome: 'verbatim', rule: 'verbatim', source: 'verbatim', kind: 'verbatim', policy: 'verbatim', address: 'verbatim', target: 'redacted', host: 'redacted', method: 'redacted', path: 'redacted', proposed: 'diff', landed: 'diff' }, isSynced: true, touches: ({ accesses }) => accesses, endsSilence: false, notice: null },
+    row: 'part of call',
+    texts: {
+      call: 'verbatim',
+      action: 'verbatim',
+      effect: 'verbatim',
+      outcome: 'verbatim',
+      rule: 'verbatim',
+      source: 'verbatim',
+      kind: 'verbatim',
+      policy: 'verbatim',
+      address: 'verbatim',
+      target: 'redacted',
+      host: 'redacted',
+      method: 'redacted',
+      path: 'redacted',
+      proposed: 'diff',
+      landed: 'diff',
+    },
+    isSynced: true,
+    touches: ({ accesses }) => accesses,
+    endsSilence: false,
+    notice: null,
+  },
   outcome: {
- row: 'part of call', texts: { call: 'verbatim', outcome: 'verbatim', note: 'redacted', output: 'output' }, isSynced: false, touches: null, endsSilence: true, notice: null },
+    row: 'part of call',
+    texts: { call: 'verbatim', outcome: 'verbatim', note: 'redacted', output: 'output' },
+    isSynced: false,
+    touches: null,
+    endsSilence: true,
+    notice: null,
+  },
   undo: {
- row: 'notice', texts: { call: 'verbatim', user: 'verbatim', paths: 'redacted', failed: 'redacted' }, isSynced: true, touches: null, endsSilence: false, notice: {
- sentence: ({ user, paths, redo, failed }) => {
- const files = paths.length === 1 ? paths[0] : count(paths.length, 'file');
- return failed === undefined
-   ? `${user} ${redo ? 'brought' : 'took'} back the changes to ${files}.`
-   : `The changes to ${files} were not ${redo ? 'brought' : 'taken'} back after all: ${failed}`;
-}, details: ({ paths }) => paths, spanAttributes: null, terminalLabel: ({ redo, call }) => (redo ? 'redo' : call ? 'undo' : 'revert') } },
+    row: 'notice',
+    texts: { call: 'verbatim', user: 'verbatim', paths: 'redacted', failed: 'redacted' },
+    isSynced: true,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: ({ user, paths, redo, failed }) => {
+        const files = paths.length === 1 ? paths[0] : count(paths.length, 'file');
+        return failed === undefined
+          ? `${user} ${redo ? 'brought' : 'took'} back the changes to ${files}.`
+          : `The changes to ${files} were not ${redo ? 'brought' : 'taken'} back after all: ${failed}`;
+      },
+      details: ({ paths }) => paths,
+      spanAttributes: null,
+      terminalLabel: ({ redo, call }) => (redo ? 'redo' : call ? 'undo' : 'revert'),
+    },
+  },
   grant: {
- row: 'notice', texts: { grant: 'verbatim', approver: 'verbatim', expires: 'verbatim', action: 'verbatim', reason: 'redacted', pattern: 'redacted' }, isSynced: true, touches: null, endsSilence: false, notice: {
- sentence: ({ approver, action, pattern, expires, reason }) => `${approver} granted ${action} ${pattern}${expires ? ` until ${dateAndTime(expires)}` : ''}: ${reason}`, details: null, spanAttributes: null, terminalLabel: null } },
+    row: 'notice',
+    texts: {
+      grant: 'verbatim',
+      approver: 'verbatim',
+      expires: 'verbatim',
+      action: 'verbatim',
+      reason: 'redacted',
+      pattern: 'redacted',
+    },
+    isSynced: true,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: ({ approver, action, pattern, expires, reason }) =>
+        `${approver} granted ${action} ${pattern}${expires ? ` until ${dateAndTime(expires)}` : ''}: ${reason}`,
+      details: null,
+      spanAttributes: null,
+      terminalLabel: null,
+    },
+  },
   revoke: {
- row: 'notice', texts: { grant: 'verbatim', user: 'verbatim' }, isSynced: false, touches: null, endsSilence: false, notice: {
- sentence: ({ user, grant }) => `${user} revoked ${grant}.`, details: null, spanAttributes: null, terminalLabel: null } },
+    row: 'notice',
+    texts: { grant: 'verbatim', user: 'verbatim' },
+    isSynced: false,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: ({ user, grant }) => `${user} revoked ${grant}.`,
+      details: null,
+      spanAttributes: null,
+      terminalLabel: null,
+    },
+  },
   pause: {
- row: 'notice', texts: { user: 'verbatim', until: 'redacted' }, isSynced: false, touches: null, endsSilence: false, notice: {
- sentence: ({ user, until }) => until === null ? `The pause was ended by ${user}.` : `${user} paused Airlock until ${dateAndTime(until)}. Calls are recorded, and not judged.`, details: null, spanAttributes: null, terminalLabel: null } },
+    row: 'notice',
+    texts: { user: 'verbatim', until: 'redacted' },
+    isSynced: false,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: ({ user, until }) =>
+        until === null
+          ? `The pause was ended by ${user}.`
+          : `${user} paused Airlock until ${dateAndTime(until)}. Calls are recorded, and not judged.`,
+      details: null,
+      spanAttributes: null,
+      terminalLabel: null,
+    },
+  },
   policy: {
- row: 'notice', texts: { policy: 'verbatim' }, isSynced: false, touches: null, endsSilence: false, notice: {
- sentence: ({ policy }) => `The policy is now ${shortHash(policy)}.`, details: null, spanAttributes: null, terminalLabel: null } },
+    row: 'notice',
+    texts: { policy: 'verbatim' },
+    isSynced: false,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: ({ policy }) => `The policy is now ${shortHash(policy)}.`,
+      details: null,
+      spanAttributes: null,
+      terminalLabel: null,
+    },
+  },
   alert: {
- row: 'alert', texts: { kind: 'verbatim', calls: 'verbatim', message: 'redacted', subject: 'redacted' }, isSynced: false, touches: null, endsSilence: false, notice: {
- sentence: ({ message }) => message, details: null, spanAttributes: ({ kind, calls }) => ({ 'airlock.alert.kind': kind, 'airlock.call.ids': calls }), terminalLabel: null } },
+    row: 'alert',
+    texts: { kind: 'verbatim', calls: 'verbatim', message: 'redacted', subject: 'redacted' },
+    isSynced: false,
+    touches: null,
+    endsSilence: false,
+    notice: {
+      sentence: ({ message }) => message,
+      details: null,
+      spanAttributes: ({ kind, calls }) => ({ 'airlock.alert.kind': kind, 'airlock.call.ids': calls }),
+      terminalLabel: null,
+    },
+  },
   teardown: {
- row: 'notice', texts: { revoked: 'verbatim', reason: 'redacted', problems: 'redacted', checked: 'redacted' }, isSynced: false, touches: null, endsSilence: true, notice: {
- sentence: ({ reason }) => `The session ended: ${reason}`, details: ({ checked = [], revoked = [], problems }) => [
- ...(checked.length > 0 ? [`Checked for: ${checked.join(', ')}`] : []),
- ...(revoked.length > 0 ? [`Revoked: ${revoked.join(', ')}`] : []),
- ...problems,
-], spanAttributes: null, terminalLabel: null } },
+    row: 'notice',
+    texts: { revoked: 'verbatim', reason: 'redacted', problems: 'redacted', checked: 'redacted' },
+    isSynced: false,
+    touches: null,
+    endsSilence: true,
+    notice: {
+      sentence: ({ reason }) => `The session ended: ${reason}`,
+      details: ({ checked = [], revoked = [], problems }) => [
+        ...(checked.length > 0 ? [`Checked for: ${checked.join(', ')}`] : []),
+        ...(revoked.length > 0 ? [`Revoked: ${revoked.join(', ')}`] : []),
+        ...problems,
+      ],
+      spanAttributes: null,
+      terminalLabel: null,
+    },
+  },
 };
 
 /** A trace that a later version wrote may hold an event that this one does not know. */
-const UNKNOWN_KIND: EventKind<TraceEvent> = { row: 'notice', texts: {}, isSynced: false, touches: null, endsSilence: false, notice: null };
+const UNKNOWN_KIND: EventKind<TraceEvent> = {
+  row: 'notice',
+  texts: {},
+  isSynced: false,
+  touches: null,
+  endsSilence: false,
+  notice: null,
+};
 
 /** The functions of the entry must be given this same event, which the types cannot express. */
 export function kindOf({ type }: TraceEvent): EventKind<TraceEvent> {

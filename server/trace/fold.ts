@@ -8,6 +8,7 @@ import type {
   TracedCall,
   TracedDiff,
 } from '../protocol/trace';
+import { oneLine } from '../support/text';
 
 export type EventOf<Type extends StoredEvent['type']> = Extract<StoredEvent, { type: Type }>;
 
@@ -19,6 +20,12 @@ export function unknownIdentity(workspace: string, session: string): SessionIden
 export function identityIn(event: EventOf<'session'>): SessionIdentity {
   const { session, workspace, user, agent, task, conversation, sandbox, parent } = event;
   return { session, workspace, user, agent, task, conversation, sandbox, parent };
+}
+
+/** A session is named by the first text that it has of these two: its task, and a prompt. */
+export function titleIn(event: StoredEvent): string | null {
+  const text = event.type === 'session' ? event.task : event.type === 'prompt' ? event.text : null;
+  return oneLine(text?.replace(/\s+/g, ' ').trim() ?? '') || null;
 }
 
 type EventAboutCall = Extract<StoredEvent, { call: string | null }>;

@@ -62,7 +62,12 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
     case 'write':
     case 'delete':
       // A rule holds patterns, in which some characters need escaping. A test holds plain paths.
-      return entries(draft.workspace.root, typed, draft, keys.startsWith('rules') ? escapePath : (name) => name);
+      return entries(
+        draft.workspace.root,
+        typed,
+        draft,
+        keys.startsWith('rules') ? escapePath : (name) => name,
+      );
     case 'run':
     case 'net':
     case 'tool':
@@ -113,10 +118,9 @@ function entries(
   const start = typed.slice(folder.length).toLowerCase();
   let found: Dirent[];
   try {
-    found = readdirSync(
-      resolve(base, expandHome(folder, surroundings.folders.home)),
-      { withFileTypes: true },
-    );
+    found = readdirSync(resolve(base, expandHome(folder, surroundings.folders.home)), {
+      withFileTypes: true,
+    });
   } catch {
     // Half-typed text names no folder.
     return [];

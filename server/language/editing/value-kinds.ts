@@ -30,7 +30,9 @@ export function valueKindAt(keys: string, ruleAction: Action | undefined): Value
       return 'read';
     case 'nested keys': {
       const condition = CONDITION_KEYS.find((name) => name === innerKey);
-      return condition ? CONDITIONS[condition].offers : (ACTIONS.find((action) => action === innerKey) ?? 'nothing');
+      return condition
+        ? CONDITIONS[condition].offers
+        : (ACTIONS.find((action) => action === innerKey) ?? 'nothing');
     }
     case 'methods':
     case 'labels':

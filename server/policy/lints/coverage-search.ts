@@ -64,4 +64,3 @@ export class CoverageSearch {
     return this.mayGoOn() && !except.some((other) => mayOverlap(action, text, other, this.policy.site));
   }
 }
-

@@ -60,4 +60,3 @@ export function describeWideReach(rule: Rule, action: Action, text: string, site
     ? 'any code on the host, with your credentials: an agent chooses what an interpreter runs'
     : null;
 }
-

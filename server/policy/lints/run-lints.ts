@@ -6,7 +6,8 @@ import { LINTS } from './table';
 
 function groupBySubject(): ReadonlyMap<string, Lint[]> {
   const groups = new Map<string, Lint[]>();
-  for (const lint of LINTS) for (const kind of Object.keys(lint.checks)) obtain(groups, kind, () => []).push(lint);
+  for (const lint of LINTS)
+    for (const kind of Object.keys(lint.checks)) obtain(groups, kind, () => []).push(lint);
   return groups;
 }
 
@@ -40,12 +41,20 @@ export function findAllWithNotes<Kind extends keyof Subjects>(
 }
 
 /** Returns the errors and warnings of every lint. A file's reader has no place for notes. */
-export function findAll<Kind extends keyof Subjects>(kind: Kind, file: string, subject: Subjects[Kind]): FixableFinding[] {
+export function findAll<Kind extends keyof Subjects>(
+  kind: Kind,
+  file: string,
+  subject: Subjects[Kind],
+): FixableFinding[] {
   return findAllWithNotes(kind, file, subject).filter((finding) => finding.severity !== 'note');
 }
 
 /** Returns the errors or warnings of the first lint that has any. */
-export function findFirst<Kind extends keyof Subjects>(kind: Kind, file: string, subject: Subjects[Kind]): FixableFinding[] {
+export function findFirst<Kind extends keyof Subjects>(
+  kind: Kind,
+  file: string,
+  subject: Subjects[Kind],
+): FixableFinding[] {
   for (const lint of LINTS_BY_SUBJECT.get(kind) ?? []) {
     const findings = runLint(lint, kind, file, subject);
     if (findings.length > 0) return findings.filter((finding) => finding.severity !== 'note');

@@ -1,12 +1,6 @@
 import { type Arguments, parseArguments } from '../../shell/arguments';
 import { baseName, literal, type SimpleCommand, type Word } from '../../shell/command';
-import {
-  escapeWildcard,
-  matchesWildcard,
-  parseWildcard,
-  PatternError,
-  type Wildcard,
-} from './wildcard';
+import { escapeWildcard, matchesWildcard, parseWildcard, PatternError, type Wildcard } from './wildcard';
 
 export interface CommandPattern {
   /** As written, with wildcards and escapes. */

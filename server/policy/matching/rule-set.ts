@@ -8,7 +8,10 @@ import type { EnforcedKeys, KeysLeftTo } from '../rule-keys';
 import type { Site } from '../site';
 
 /** The keys of a rule that the indexes in this folder enforce. */
-export type MatchingKeys = EnforcedKeys<Action | 'except' | 'methods' | 'private' | 'args', KeysLeftTo<'matching'>>;
+export type MatchingKeys = EnforcedKeys<
+  Action | 'except' | 'methods' | 'private' | 'args',
+  KeysLeftTo<'matching'>
+>;
 
 /** Rules, indexed by their targets. */
 export class RuleSet {

@@ -33,7 +33,9 @@ export function parsePolicy(file: string, text: string, layerName: LayerName): P
     report(findFirst('schemaIssue', file, { yaml, issue, root, value: valueAt(root, issue.path) }));
   }
   const writtenRules = [valueAt(root, ['rules']) ?? []].flat();
-  report(lintEachRule(yaml, spec?.rules ?? writtenRules.map((written) => ruleSchema.safeParse(written).data)));
+  report(
+    lintEachRule(yaml, spec?.rules ?? writtenRules.map((written) => ruleSchema.safeParse(written).data)),
+  );
   for (const [index, test] of (spec?.tests ?? []).entries()) {
     report(findAll('test', file, { yaml, at: ['tests', index], test }));
   }
@@ -72,4 +74,3 @@ function withoutEmptySections(value: unknown): unknown {
     section === null && Object.hasOwn(policySchema.shape, key);
   return Object.fromEntries(Object.entries(value).filter((entry) => !isEmpty(entry)));
 }
-

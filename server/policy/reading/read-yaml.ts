@@ -1,6 +1,17 @@
 // Reads YAML that may be hostile. The lints see the text before the parser does, and each node before any alias
 // is expanded. Reading stops at the first error, because later errors mostly follow from it.
-import { Composer, type CST, Document, isAlias, isScalar, Lexer, type Node, Parser, visit, YAMLParseError } from 'yaml';
+import {
+  Composer,
+  type CST,
+  Document,
+  isAlias,
+  isScalar,
+  Lexer,
+  type Node,
+  Parser,
+  visit,
+  YAMLParseError,
+} from 'yaml';
 import { TOO_MANY_ALIASES } from '../lints/lint';
 import { findFirst } from '../lints/run-lints';
 import { MAX_ALIAS_USES } from '../yaml/limits';
@@ -62,7 +73,9 @@ function visitNodes(yaml: YamlFile, document: Document): void {
         aliasCount++;
         yaml.repeated.add(anchored);
       }
-      yaml.findings.push(...findFirst('yamlNode', yaml.file, { yaml, node, ancestors, anchored, aliasCount }));
+      yaml.findings.push(
+        ...findFirst('yamlNode', yaml.file, { yaml, node, ancestors, anchored, aliasCount }),
+      );
       if (!isAlias(node) && node.anchor) anchors.set(node.anchor, node);
       // A number retains its spelling, because a folder named `1.10` is not `1.1`.
       const isNumber = isScalar(node) && typeof node.value === 'number' && node !== version;

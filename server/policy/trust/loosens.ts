@@ -75,7 +75,11 @@ const quote = (text: string): string => `\`${text}\``;
 /** A person is about to trust this, so no list is cut short. */
 function describeRule(rule: Rule): string {
   const targets = actionsOf(rule).map((action) => `${action} ${rule[action]?.join(', ')}`);
-  const clauses = clausesOf(rule, { quote, allOf: (texts) => texts.join(', '), anyOf: (texts) => texts.map(quote).join(' or ') });
+  const clauses = clausesOf(rule, {
+    quote,
+    allOf: (texts) => texts.join(', '),
+    anyOf: (texts) => texts.map(quote).join(' or '),
+  });
   return [...targets, ...clauses].join('; ');
 }
 

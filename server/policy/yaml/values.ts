@@ -15,4 +15,3 @@ export function valueAt(value: unknown, path: KeyPath): unknown {
     return typeof parent === 'object' && parent !== null ? Reflect.get(parent, step) : undefined;
   }, value);
 }
-

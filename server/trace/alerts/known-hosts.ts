@@ -6,7 +6,11 @@ import { workspaceFolder } from '../trace-files';
 
 const MAX_HOSTS = 2000;
 
-const HOSTS = new StoredRecord({ version: 1, schema: z.object({ hosts: z.array(z.string()) }), onDamage: 'forget' });
+const HOSTS = new StoredRecord({
+  version: 1,
+  schema: z.object({ hosts: z.array(z.string()) }),
+  onDamage: 'forget',
+});
 
 /** The hosts that agents have tried in each workspace. */
 export class KnownHosts {

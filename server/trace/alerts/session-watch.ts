@@ -132,7 +132,9 @@ export class SessionWatch {
         call.id,
       ]);
     }
-    const name = [...this.refusals.rvalues()].findLast((each) => each.action === 'net' && !isIP(each.subject));
+    const name = [...this.refusals.rvalues()].findLast(
+      (each) => each.action === 'net' && !isIP(each.subject),
+    );
     if (name && isIP(subject) && !/^(127\.|::1$)/.test(subject) && time - name.time < ADDRESS_WITHIN_MS) {
       const message = `${oneLine(name.subject)} was refused, and then the bare address ${subject} was tried.`;
       this.raise('another-route', name.subject, message, [...new Set([name.call, call.id])]);

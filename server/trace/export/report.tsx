@@ -14,6 +14,7 @@ import { fileNameFor } from '../../support/ids';
 import { count, oneLine } from '../../support/text';
 import { addToAlertGroups } from '../alerts/groups';
 import { type FoundTrace, type Query, readSelection, type Selection } from '../find';
+import { titleIn } from '../fold';
 import { toHtml } from './html';
 import { TouchTally } from '../panel/touched';
 import { verifyTrace } from '../verify';
@@ -134,6 +135,7 @@ function SessionReport({ trace, calls, others, notices }: Selection & { trace: F
   const times = calls.map((call) => call.finished ?? call.time);
   const session = {
     ...trace.identity,
+    title: others.map(titleIn).find((title) => title !== null) ?? null,
     started,
     updated: times.reduce((latest, time) => (time > latest ? time : latest), started),
     ended: others.some(({ type }) => type === 'teardown'),

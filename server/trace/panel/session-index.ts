@@ -6,7 +6,7 @@ import { belongsToCall, kindOf } from '../../trace-view/event-kinds';
 import { Refusal } from '../../support/errors';
 import { sha256 } from '../../support/ids';
 import { addToAlertGroups } from '../alerts/groups';
-import { CallFold, callOf, type EventOf, firstOutcome, identityIn } from '../fold';
+import { CallFold, callOf, type EventOf, firstOutcome, identityIn, titleIn } from '../fold';
 import { NOTICE, PROMPT, REFUSED, type Row, RowFile } from './row-file';
 import { emptySummary, readSummary, type Summary, writeSummary } from './summary';
 import { type Line, parseEvent, readEvents, readLines, sizeOf, type TraceFiles } from '../trace-files';
@@ -75,7 +75,7 @@ export class SessionIndex {
       const event = bytes.includes(mention) ? parseEvent(bytes) : undefined;
       if (fold && event && callOf(event) === id) fold.add(event);
       if (fold || event?.type !== 'call') continue;
-      const { started, updated, ended, counts, ...identity } = this.summary.session;
+      const { title, started, updated, ended, counts, ...identity } = this.summary.session;
       fold = new CallFold(identity, event);
       id = event.call;
       mention = `"call":${JSON.stringify(id)}`;
@@ -109,10 +109,12 @@ export class SessionIndex {
     const row = { key: 0, from, to, started: time, ended: time, asked: 0, answered: 0, flags: 0, lane: 0 };
     summary.session.started ||= event.time;
     summary.session.updated = event.time;
+    summary.session.title ??= titleIn(event);
     const kind = kindOf(event);
     if (kind.row !== 'notice' && kind.row !== 'alert') summary.active = time;
     this.updateCall(event, to);
-    if (event.type === 'call') return this.addCall(event, { ...row, state: OUTCOMES.indexOf(firstOutcome(event.effect)) });
+    if (event.type === 'call')
+      return this.addCall(event, { ...row, state: OUTCOMES.indexOf(firstOutcome(event.effect)) });
     if (event.type === 'prompt') {
       summary.prompt = event.prompt;
       return this.push({ ...row, key: keyOf('prompt', event.prompt), state: PROMPT });

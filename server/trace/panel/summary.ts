@@ -10,13 +10,26 @@ import { unknownIdentity } from '../fold';
 const INDEX_FORMAT = 2;
 
 const sessionSchema: z.ZodType<TracedSession> = z.object({
-  session: z.string(), workspace: z.string(), user: z.string(), agent: z.string(), task: z.string().nullable(),
-  conversation: z.string(), sandbox: z.string(), parent: z.string().nullable(), started: z.string(), updated: z.string(),
+  session: z.string(),
+  workspace: z.string(),
+  user: z.string(),
+  agent: z.string(),
+  task: z.string().nullable(),
+  conversation: z.string(),
+  sandbox: z.string(),
+  parent: z.string().nullable(),
+  title: z.string().nullable(),
+  started: z.string(),
+  updated: z.string(),
   ended: z.boolean(),
   counts: z.object({ attempted: z.int(), denied: z.int(), modified: z.int(), executed: z.int() }),
 });
 const alertGroupSchema: z.ZodType<AlertGroup> = z.object({
-  kind: z.string(), count: z.int(), time: z.string(), messages: z.array(z.string()), calls: z.array(z.string()),
+  kind: z.string(),
+  count: z.int(),
+  time: z.string(),
+  messages: z.array(z.string()),
+  calls: z.array(z.string()),
 });
 const summarySchema = z.object({
   /** This many bytes of the events file are covered by the index. */
@@ -57,7 +70,7 @@ export function emptySummary(workspace: string, session: string): Summary {
   return {
     indexed: 0,
     rows: 0,
-    session: { ...unknownIdentity(workspace, session), started: '', updated: '', ended: false, counts },
+    session: { ...unknownIdentity(workspace, session), title: null, started: '', updated: '', ended: false, counts },
     active: 0,
     level: null,
     policy: null,

@@ -27,33 +27,32 @@ export class UserPatterns {
   /** Returns the matches in each text, or null for a text that could not be searched in time. */
   findMatches(texts: string[]): (Range[] | null)[] {
     const { patterns } = this;
-  if (patterns.length === 0) return texts.map(() => []);
-  const results: (Range[] | null)[] = [];
-  for (let stalls = 0; stalls < MAX_STALLS && results.length < texts.length; stalls++) {
-    const first = results.length;
-    this.runBriefly(() => {
-      for (const text of texts.slice(first)) {
-        const matches = patterns.flatMap((pattern) => [...text.matchAll(pattern)]);
-        results.push(matches.map((match) => [match.index, match.index + match[0].length]));
-      }
-    });
-    // A text is given up only once it has had a whole turn to itself.
-    if (results.length === first) results.push(null);
+    if (patterns.length === 0) return texts.map(() => []);
+    const results: (Range[] | null)[] = [];
+    for (let stalls = 0; stalls < MAX_STALLS && results.length < texts.length; stalls++) {
+      const first = results.length;
+      this.runBriefly(() => {
+        for (const text of texts.slice(first)) {
+          const matches = patterns.flatMap((pattern) => [...text.matchAll(pattern)]);
+          results.push(matches.map((match) => [match.index, match.index + match[0].length]));
+        }
+      });
+      // A text is given up only once it has had a whole turn to itself.
+      if (results.length === first) results.push(null);
+    }
+    return texts.map((_, index) => results[index] ?? null);
   }
-  return texts.map((_, index) => results[index] ?? null);
-}
 
   /** Runs the task until it ends or its time is up. Only `vm` can interrupt a regular expression. */
   private runBriefly(task: () => void): void {
     const context = (this.context ??= createContext({}));
-  context.task = task;
-  try {
-    this.callTask.runInContext(context, { timeout: TIME_LIMIT_MS });
-  } catch {
-    // The caller sees how far the task got.
-  } finally {
-    delete context.task;
+    context.task = task;
+    try {
+      this.callTask.runInContext(context, { timeout: TIME_LIMIT_MS });
+    } catch {
+      // The caller sees how far the task got.
+    } finally {
+      delete context.task;
+    }
   }
-}
-
 }

@@ -24,7 +24,11 @@ describe('the table of lints', () => {
   test('is what the manual lists: the same codes and severities, under the same headings', () => {
     const sections = read('docs/policy-authoring.md').split('## Findings')[1].split('\n### ').slice(1);
     const rows = sections.flatMap((section) =>
-      [...section.matchAll(/^\| `([a-z-]+)`[ †]*\| (\w+)/gm)].map(([, code, severity]) => ({ code, severity, manual: section.split('\n')[0] })),
+      [...section.matchAll(/^\| `([a-z-]+)`[ †]*\| (\w+)/gm)].map(([, code, severity]) => ({
+        code,
+        severity,
+        manual: section.split('\n')[0],
+      })),
     );
     expect(rows).toEqual(LINTS.map(({ code, severity, manual }) => ({ code, severity, manual })));
     expect(new Set(rows.map(({ code }) => code)).size).toBe(rows.length);
@@ -36,11 +40,18 @@ describe('the table of lints', () => {
 
   test('gives the link to the editor and to SARIF', async () => {
     const page = imaginedPage(withRules('effect: deny, run: "git push:*"'));
-    const [action] = await new Diagnostics(null, null, manual).quickFixes(page, { start: { line: 0 }, end: { line: 9 } });
+    const [action] = await new Diagnostics(null, null, manual).quickFixes(page, {
+      start: { line: 0 },
+      end: { line: 9 },
+    });
     const { href } = action.diagnostics[0].codeDescription;
     expect(lineAt(href)).toContain('`colon-star`');
     expect(toSarif(page.yaml.findings, '/imagined/work', manual).runs[0].tool.driver.rules).toEqual([
-      { id: 'colon-star', helpUri: href, shortDescription: { text: expect.stringContaining('only a colon') } },
+      {
+        id: 'colon-star',
+        helpUri: href,
+        shortDescription: { text: expect.stringContaining('only a colon') },
+      },
     ]);
   });
 
@@ -52,16 +63,23 @@ describe('the table of lints', () => {
 describe('the list of dependency folders', () => {
   const ruleNamed = (name) => presetNamed(RECOMMENDED).spec.rules.find((rule) => rule.name === name);
 
-  test.each(['env-files', 'private-keys', 'credential-stores'])("is an exception of the preset's %s", (name) => {
-    expect(ruleNamed(name).except).toContain(`**/{${DEPENDENCY_FOLDERS.join()}}`);
-  });
+  test.each(['env-files', 'private-keys', 'credential-stores'])(
+    "is an exception of the preset's %s",
+    (name) => {
+      expect(ruleNamed(name).except).toContain(`**/{${DEPENDENCY_FOLDERS.join()}}`);
+    },
+  );
 
   test("opens the preset's build-output", () => {
-    expect(ruleNamed('build-output').write[0]).toBe(`**/{${DEPENDENCY_FOLDERS.join()},${VENDOR_FOLDER},.gradle,*.egg-info}`);
+    expect(ruleNamed('build-output').write[0]).toBe(
+      `**/{${DEPENDENCY_FOLDERS.join()},${VENDOR_FOLDER},.gradle,*.egg-info}`,
+    );
   });
 
   test('is the one in the manual', () => {
     const names = DEPENDENCY_FOLDERS.map((name) => `\`${name}\``).join(', ');
-    expect(read('docs/policy.md')).toContain(`These are ${names}, and \`${VENDOR_FOLDER}\` where git ignores it.`);
+    expect(read('docs/policy.md')).toContain(
+      `These are ${names}, and \`${VENDOR_FOLDER}\` where git ignores it.`,
+    );
   });
 });

@@ -22,7 +22,9 @@ const TYPE_NAMES: Record<string, string> = {
 
 export const KEY_AND_VALUE_LINTS: Lint[] = [
   {
-    code: 'unknown-key', severity: 'error', manual: 'Keys and values',
+    code: 'unknown-key',
+    severity: 'error',
+    manual: 'Keys and values',
     checks: {
       schemaIssue({ yaml, issue, root }) {
         if (issue.code !== 'unrecognized_keys') return null;
@@ -38,7 +40,9 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
     },
   },
   {
-    code: 'missing-key', severity: 'error', manual: 'Keys and values',
+    code: 'missing-key',
+    severity: 'error',
+    manual: 'Keys and values',
     checks: {
       schemaIssue({ yaml, issue: { path }, value }) {
         if (value !== undefined) return null;
@@ -49,11 +53,17 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
           : { message: `${nameOf(path)} is missing`, range };
       },
       rule: ({ yaml, at, rule }) =>
-        !rule.effect && !rule.label && { message: 'a rule needs an `effect`, or a `label`', range: yaml.rangeOf([...at, 'name']) },
+        !rule.effect &&
+        !rule.label && {
+          message: 'a rule needs an `effect`, or a `label`',
+          range: yaml.rangeOf([...at, 'name']),
+        },
     },
   },
   {
-    code: 'unknown-version', severity: 'error', manual: 'Keys and values',
+    code: 'unknown-version',
+    severity: 'error',
+    manual: 'Keys and values',
     checks: {
       schemaIssue({ yaml, issue: { path }, value }) {
         if (!isVersion(path)) return null;
@@ -64,11 +74,14 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
     },
   },
   {
-    code: 'wrong-type', severity: 'error', manual: 'Keys and values',
+    code: 'wrong-type',
+    severity: 'error',
+    manual: 'Keys and values',
     checks: {
       schemaIssue({ yaml, issue, value }) {
         if (issue.code !== 'invalid_type' || !issue.message.startsWith('Invalid input')) return null;
-        const advice = issue.expected === 'string' && value ? '; put quotes around text that holds `{` or `: `' : '';
+        const advice =
+          issue.expected === 'string' && value ? '; put quotes around text that holds `{` or `: `' : '';
         const message = `${nameOf(issue.path)} must be ${TYPE_NAMES[issue.expected] ?? issue.expected}${advice}`;
         return { message, range: yaml.rangeOf(issue.path) };
       },
@@ -76,11 +89,14 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
   },
   {
     // This takes every issue of the schema that no lint above explains better, so it comes after them.
-    code: 'invalid-value', severity: 'error', manual: 'Keys and values',
+    code: 'invalid-value',
+    severity: 'error',
+    manual: 'Keys and values',
     checks: {
       schemaIssue({ yaml, issue, value }) {
         const range = yaml.rangeOf(issue.path);
-        if (issue.code !== 'invalid_value') return { message: `${nameOf(issue.path)} ${issue.message}`, range };
+        if (issue.code !== 'invalid_value')
+          return { message: `${nameOf(issue.path)} ${issue.message}`, range };
         const words = issue.values.map(String);
         const typed = typeof value === 'string' ? value : '';
         const message = `${nameOf(issue.path)} must be one of ${words.join(', ')}${didYouMean(typed, words)}`;
@@ -89,7 +105,9 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
     },
   },
   {
-    code: 'misplaced-key', severity: 'error', manual: 'Keys and values',
+    code: 'misplaced-key',
+    severity: 'error',
+    manual: 'Keys and values',
     checks: {
       *rule({ yaml, at, rule }) {
         const action = leadingActionOf(rule);
@@ -101,7 +119,8 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
         for (const key of RULE_KEY_NAMES.filter((each) => each in rule)) {
           const { forAction, forEffects } = RULE_KEYS[key];
           if (forAction !== 'any' && forAction !== action) yield misplaced([key], `\`${forAction}\` rules`);
-          if (forEffects === 'any' || !rule[key] || (rule.effect && forEffects.includes(rule.effect))) continue;
+          if (forEffects === 'any' || !rule[key] || (rule.effect && forEffects.includes(rule.effect)))
+            continue;
           yield misplaced([key], `${forEffects.map((effect) => `\`${effect}\``).join(' and ')} rules`);
         }
         for (const key of CONDITION_KEYS) {

@@ -15,7 +15,9 @@ const MAX_PAIRS = 2500;
 
 export const MEANING_LINTS: Lint[] = [
   {
-    code: 'never-decides', severity: 'warning', manual: 'What rules mean together',
+    code: 'never-decides',
+    severity: 'warning',
+    manual: 'What rules mean together',
     marksUnusedText: true,
     checks: {
       ruleInLayer({ yaml, at, rule, search }) {
@@ -31,7 +33,8 @@ export const MEANING_LINTS: Lint[] = [
         // What a rule adds to an access, such as `host` or a label, still holds where another rule asks.
         const addsSomething = hasKeyForAllowOrAsk(rule) || rule.label !== undefined;
         const beats = ({ rule: other, direct, guessed }: Match): boolean =>
-          !guessed && alwaysRestricts(other) &&
+          !guessed &&
+          alwaysRestricts(other) &&
           (other.effect === 'deny' || (rule.effect === 'allow' && direct && !addsSomething));
 
         const actions = actionsOf(rule);
@@ -44,7 +47,8 @@ export const MEANING_LINTS: Lint[] = [
           }
         }
         const why = `the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`;
-        const stillReads = rule.effect === 'allow' && rule.write?.some((text) => !search.ruleCovering('read', text, beats));
+        const stillReads =
+          rule.effect === 'allow' && rule.write?.some((text) => !search.ruleCovering('read', text, beats));
         if (search.gaveUp) return null;
         if (!stillReads) return problem(why);
         const canRewrite = actions.length === 1 && !addsSomething;
@@ -54,14 +58,18 @@ export const MEANING_LINTS: Lint[] = [
     },
   },
   {
-    code: 'idle-exception', severity: 'warning', manual: 'What rules mean together',
+    code: 'idle-exception',
+    severity: 'warning',
+    manual: 'What rules mean together',
     marksUnusedText: true,
     checks: {
       *ruleInLayer({ yaml, at, rule, facts }) {
         const [action] = actionsOf(rule);
         if (!action || !rule.except || hasTooManyPairs(rule)) return;
         const targets = targetsOf(rule);
-        const advice = isFileAction(action) ? "; an exception starts at the workspace's root, as a target does" : '';
+        const advice = isFileAction(action)
+          ? "; an exception starts at the workspace's root, as a target does"
+          : '';
         for (const [index, text] of rule.except.entries()) {
           if (targets.some((target) => mayOverlap(action, target, text, facts.policy.site))) continue;
           yield {
@@ -74,7 +82,9 @@ export const MEANING_LINTS: Lint[] = [
     },
   },
   {
-    code: 'ask-loosens-default', severity: 'warning', manual: 'What rules mean together',
+    code: 'ask-loosens-default',
+    severity: 'warning',
+    manual: 'What rules mean together',
     checks: {
       ruleInLayer({ yaml, at, rule, facts: { layer }, search }) {
         // A file with no defaults at all is meant to be extended.
@@ -93,7 +103,9 @@ export const MEANING_LINTS: Lint[] = [
     },
   },
   {
-    code: 'wide-allow', severity: 'warning', manual: 'What rules mean together',
+    code: 'wide-allow',
+    severity: 'warning',
+    manual: 'What rules mean together',
     checks: {
       *ruleInLayer({ yaml, at, rule, facts }) {
         if (rule.effect !== 'allow') return;
@@ -108,7 +120,9 @@ export const MEANING_LINTS: Lint[] = [
   },
   {
     // Hiding a file does not hide what git has stored of it.
-    code: 'tracked-hidden-file', severity: 'warning', manual: 'What rules mean together',
+    code: 'tracked-hidden-file',
+    severity: 'warning',
+    manual: 'What rules mean together',
     checks: {
       *trackedFiles({ yaml, paths, facts: { layer, policy, places } }) {
         const hiding = layer.rules.filter((rule) => rule.read && alwaysRestricts(rule));
@@ -118,7 +132,9 @@ export const MEANING_LINTS: Lint[] = [
           const others = more.length > 0 ? ` and ${count(more.length, 'more file')}` : '';
           yield {
             file: place?.yaml.file,
-            range: place ? place.yaml.rangeOf([...place.at, 'read'], 'key') : yaml.rangeOf(['extends'], 'key'),
+            range: place
+              ? place.yaml.rangeOf([...place.at, 'read'], 'key')
+              : yaml.rangeOf(['extends'], 'key'),
             message: `rule \`${rule.name}\` hides \`${oneLine(file)}\`${others}, which git tracks, so \`git show\` still gives the content`,
           };
         }
@@ -126,26 +142,33 @@ export const MEANING_LINTS: Lint[] = [
     },
   },
   {
-    code: 'beyond-level', severity: 'warning', manual: 'What rules mean together',
+    code: 'beyond-level',
+    severity: 'warning',
+    manual: 'What rules mean together',
     checks: {
       ruleInLayer({ yaml, at, rule, facts: { level } }) {
         if (level === 'staged' || !restricts(rule)) return null;
-  for (const action of actionsOf(rule)) {
-    const isUnseen = level === 'checked' && (action === 'read' || action === 'net');
-    const isLate =
-      (action === 'write' || action === 'delete') && (level === 'checked' || rule.effect === 'ask');
-    if (!isUnseen && !isLate) continue;
-    const gap = isUnseen
-      ? `nothing holds a running command to this \`${action}\` rule`
-      : "a command's writes land first, and this rule can only have them put back";
-    const message = `commands run at level ${level} here, where ${gap}; \`airlock doctor\` says why`;
+        for (const action of actionsOf(rule)) {
+          const isUnseen = level === 'checked' && (action === 'read' || action === 'net');
+          const isLate =
+            (action === 'write' || action === 'delete') && (level === 'checked' || rule.effect === 'ask');
+          if (!isUnseen && !isLate) continue;
+          const gap = isUnseen
+            ? `nothing holds a running command to this \`${action}\` rule`
+            : "a command's writes land first, and this rule can only have them put back";
+          const message = `commands run at level ${level} here, where ${gap}; \`airlock doctor\` says why`;
           return { message, range: yaml.rangeOf([...at, action], 'key') };
         }
         return null;
       },
       fileInLayer({ yaml, spec, facts: { layer, level } }) {
         const required = spec.sandbox?.require;
-        if (!required || required !== layer.sandbox.require || LEVELS.indexOf(required) <= LEVELS.indexOf(level)) return null;
+        if (
+          !required ||
+          required !== layer.sandbox.require ||
+          LEVELS.indexOf(required) <= LEVELS.indexOf(level)
+        )
+          return null;
         const message = `commands run at level ${level} here, so all are denied; \`airlock doctor\` says why`;
         return { message, range: yaml.rangeOf(['sandbox', 'require']) };
       },
@@ -153,7 +176,9 @@ export const MEANING_LINTS: Lint[] = [
   },
   {
     // A layer gets one such note, at the first rule that was not searched in full.
-    code: 'search-limit', severity: 'note', manual: 'What rules mean together',
+    code: 'search-limit',
+    severity: 'note',
+    manual: 'What rules mean together',
     checks: {
       layer({ facts: { places }, search: { stoppedAt } }) {
         const [skipped, ...more] = [...places.keys()].filter(hasTooManyPairs);

@@ -14,7 +14,9 @@ const ANY_DEPTH_NAME = /^(?!\*+$)[^/]*[*?][^/]*$|^\.env(\.[^/]+)?$/;
 
 export const PATTERN_LINTS: Lint[] = [
   {
-    code: 'invalid-pattern', severity: 'error', manual: 'Patterns',
+    code: 'invalid-pattern',
+    severity: 'error',
+    manual: 'Patterns',
     checks: {
       pattern(pattern) {
         const why = patternProblem(pattern.action, pattern.text);
@@ -50,7 +52,9 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
-    code: 'colon-star', severity: 'warning', manual: 'Patterns',
+    code: 'colon-star',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       pattern(pattern) {
         const { action, text } = pattern;
@@ -62,7 +66,9 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
-    code: 'missing-brackets', severity: 'warning', manual: 'Patterns',
+    code: 'missing-brackets',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       pattern(pattern) {
         const { yaml, at, text } = pattern;
@@ -75,15 +81,20 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
-    code: 'literal-negation', severity: 'warning', manual: 'Patterns',
+    code: 'literal-negation',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       pattern: (pattern) =>
-        isFileAction(pattern.action) && pattern.text.startsWith('!') &&
+        isFileAction(pattern.action) &&
+        pattern.text.startsWith('!') &&
         problemWith(pattern, '`!` is a literal character; use `except` to take paths out'),
     },
   },
   {
-    code: 'literal-variable', severity: 'warning', manual: 'Patterns',
+    code: 'literal-variable',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       pattern(pattern) {
         const { action, text } = pattern;
@@ -95,7 +106,9 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
-    code: 'literal-backslash', severity: 'warning', manual: 'Patterns',
+    code: 'literal-backslash',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       pattern(pattern) {
         if (!isFileAction(pattern.action)) return null;
@@ -106,21 +119,27 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
-    code: 'root-only-pattern', severity: 'warning', manual: 'Patterns',
+    code: 'root-only-pattern',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       pattern(pattern) {
         const { rule, action, text, isException } = pattern;
-        if (!isFileAction(action) || rule.effect !== 'deny' || isException || !ANY_DEPTH_NAME.test(text)) return null;
+        if (!isFileAction(action) || rule.effect !== 'deny' || isException || !ANY_DEPTH_NAME.test(text))
+          return null;
         const message = `\`${text}\` covers the workspace's top folder only; \`**/${text}\` covers every folder`;
         return problemWith(pattern, message, scalarText(`**/${text}`));
       },
     },
   },
   {
-    code: 'slow-expression', severity: 'warning', manual: 'Patterns',
+    code: 'slow-expression',
+    severity: 'warning',
+    manual: 'Patterns',
     checks: {
       *settings({ yaml, spec }) {
-        const message = 'a repeated group that holds `|` or a repetition can be too slow, and is then cut short';
+        const message =
+          'a repeated group that holds `|` or a repetition can be too slow, and is then cut short';
         for (const [index, source] of (spec.trace?.redact ?? []).entries()) {
           if (!expressionProblem(source) && repeatsAChoice(source))
             yield { message, range: yaml.rangeOf(['trace', 'redact', index]) };
@@ -131,7 +150,11 @@ export const PATTERN_LINTS: Lint[] = [
 ];
 
 /** `replacement` is the YAML that the fix puts in the pattern's place. */
-function problemWith({ yaml, at, rule, isException }: Subjects['pattern'], message: string, replacement?: string): Problem {
+function problemWith(
+  { yaml, at, rule, isException }: Subjects['pattern'],
+  message: string,
+  replacement?: string,
+): Problem {
   const range = yaml.rangeOf(at);
   // A corrected pattern matches more than before, which may let agents do more.
   const widens = rule.effect !== (isException ? 'allow' : 'deny');

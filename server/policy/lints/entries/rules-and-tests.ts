@@ -11,7 +11,9 @@ const ONE_ACTION = `one of ${ACTIONS.slice(0, -1).join(', ')} and ${ACTIONS.at(-
 
 export const RULE_AND_TEST_LINTS: Lint[] = [
   {
-    code: 'duplicate-name', severity: 'error', manual: 'Rules and tests',
+    code: 'duplicate-name',
+    severity: 'error',
+    manual: 'Rules and tests',
     checks: {
       rule({ yaml, at, rule: { name }, index, earlierNames, allNames }) {
         if (!earlierNames.has(name)) return null;
@@ -30,7 +32,9 @@ export const RULE_AND_TEST_LINTS: Lint[] = [
     },
   },
   {
-    code: 'reserved-name', severity: 'error', manual: 'Rules and tests',
+    code: 'reserved-name',
+    severity: 'error',
+    manual: 'Rules and tests',
     checks: {
       rule: ({ yaml, at, rule }) =>
         rule.name.startsWith(BUILT_IN_PREFIX) && {
@@ -40,30 +44,52 @@ export const RULE_AND_TEST_LINTS: Lint[] = [
     },
   },
   {
-    code: 'no-target', severity: 'error', manual: 'Rules and tests',
+    code: 'no-target',
+    severity: 'error',
+    manual: 'Rules and tests',
     checks: {
       rule: ({ yaml, at, rule }) =>
-        actionsOf(rule).length === 0 && { message: `a rule needs ${ONE_ACTION}`, range: yaml.rangeOf([...at, 'name']) },
+        actionsOf(rule).length === 0 && {
+          message: `a rule needs ${ONE_ACTION}`,
+          range: yaml.rangeOf([...at, 'name']),
+        },
       test: ({ yaml, at, test }) =>
-        ACTIONS.every((action) => test[action] === undefined) && { message: `a test needs ${ONE_ACTION}`, range: yaml.rangeOf([...at, 'expect'], 'key') },
+        ACTIONS.every((action) => test[action] === undefined) && {
+          message: `a test needs ${ONE_ACTION}`,
+          range: yaml.rangeOf([...at, 'expect'], 'key'),
+        },
     },
   },
   {
-    code: 'mixed-targets', severity: 'error', manual: 'Rules and tests',
+    code: 'mixed-targets',
+    severity: 'error',
+    manual: 'Rules and tests',
     checks: {
       rule({ yaml, at, rule }) {
         const [first, ...others] = actionsOf(rule);
         const other = others.find((action) => !isFileAction(action));
-        return other && { message: `\`${first}\` and \`${other}\` need a rule each`, range: yaml.rangeOf([...at, other], 'key') };
+        return (
+          other && {
+            message: `\`${first}\` and \`${other}\` need a rule each`,
+            range: yaml.rangeOf([...at, other], 'key'),
+          }
+        );
       },
       test({ yaml, at, test }) {
         const [first, other] = ACTIONS.filter((action) => test[action] !== undefined);
-        return other && { message: `\`${first}\` and \`${other}\` need a test each`, range: yaml.rangeOf([...at, other], 'key') };
+        return (
+          other && {
+            message: `\`${first}\` and \`${other}\` need a test each`,
+            range: yaml.rangeOf([...at, other], 'key'),
+          }
+        );
       },
     },
   },
   {
-    code: 'failed-test', severity: 'warning', manual: 'Rules and tests',
+    code: 'failed-test',
+    severity: 'warning',
+    manual: 'Rules and tests',
     needsJudgement: true,
     checks: {
       testResult({ yaml, index, message, effect, expected }) {

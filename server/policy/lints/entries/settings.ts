@@ -7,17 +7,19 @@ import { didYouMean } from '../spelling';
 
 export const SETTING_LINTS: Lint[] = [
   {
-    code: 'wrong-layer', severity: 'error', manual: 'Settings and other files',
+    code: 'wrong-layer',
+    severity: 'error',
+    manual: 'Settings and other files',
     checks: {
       *settings({ yaml, spec, layerName }) {
         if (layerName !== 'workspace') return;
-  const personal = {
-    'sandbox.sockets': spec.sandbox?.sockets,
-    'trace.keep': spec.trace?.keep,
-    'trace.size': spec.trace?.size,
-    'trace.otlp': spec.trace?.otlp,
-    secrets: spec.secrets?.[0],
-  };
+        const personal = {
+          'sandbox.sockets': spec.sandbox?.sockets,
+          'trace.keep': spec.trace?.keep,
+          'trace.size': spec.trace?.size,
+          'trace.otlp': spec.trace?.otlp,
+          secrets: spec.secrets?.[0],
+        };
         for (const [key, value] of Object.entries(personal)) {
           const message = `\`${key}\` reaches outside the workspace, so it belongs in the user's or the machine's policy`;
           if (value !== undefined) yield { message, range: yaml.rangeOf(key.split('.'), 'key') };
@@ -26,34 +28,47 @@ export const SETTING_LINTS: Lint[] = [
     },
   },
   {
-    code: 'unreadable-file', severity: 'error', manual: 'Settings and other files',
+    code: 'unreadable-file',
+    severity: 'error',
+    manual: 'Settings and other files',
     checks: {
       includedFile({ target, range, whyUnread }) {
         if (whyUnread === undefined) return null;
         if (target === null) return { message: whyUnread, range };
-        return { message: `cannot extend \`${target}\`: ${whyUnread}`, range, fix: respell(range, target, PRESETS.keys()) };
+        return {
+          message: `cannot extend \`${target}\`: ${whyUnread}`,
+          range,
+          fix: respell(range, target, PRESETS.keys()),
+        };
       },
     },
   },
   {
-    code: 'extends-cycle', severity: 'error', manual: 'Settings and other files',
+    code: 'extends-cycle',
+    severity: 'error',
+    manual: 'Settings and other files',
     checks: {
       includedFile: ({ target, range, isBeingLoaded }) =>
         isBeingLoaded && { message: `cannot extend \`${target}\`: that leads back to this file`, range },
     },
   },
   {
-    code: 'built-in-rule', severity: 'error', manual: 'Settings and other files',
+    code: 'built-in-rule',
+    severity: 'error',
+    manual: 'Settings and other files',
     checks: {
       disabledName: ({ name, range }) =>
         name.startsWith(BUILT_IN_PREFIX) && { message: 'a built-in rule cannot be disabled', range },
     },
   },
   {
-    code: 'unknown-rule', severity: 'warning', manual: 'Settings and other files',
+    code: 'unknown-rule',
+    severity: 'warning',
+    manual: 'Settings and other files',
     checks: {
       disabledName: ({ name, range, inheritedNames }) =>
-        !name.startsWith(BUILT_IN_PREFIX) && !inheritedNames.has(name) && {
+        !name.startsWith(BUILT_IN_PREFIX) &&
+        !inheritedNames.has(name) && {
           message: `no inherited rule is named \`${name}\`${didYouMean(name, inheritedNames)}`,
           range,
           fix: respell(range, name, inheritedNames, true),
@@ -61,11 +76,16 @@ export const SETTING_LINTS: Lint[] = [
     },
   },
   {
-    code: 'literal-secret', severity: 'warning', manual: 'Settings and other files',
+    code: 'literal-secret',
+    severity: 'warning',
+    manual: 'Settings and other files',
     checks: {
       secretMatches({ yaml, matches }) {
-        const secrets = matches.filter(([start, end]) => looksGenerated(yaml.text.slice(start, end))).sort(([a], [b]) => a - b);
-        const message = 'this looks like a secret, and a policy is read by agents and shared through git; take it out';
+        const secrets = matches
+          .filter(([start, end]) => looksGenerated(yaml.text.slice(start, end)))
+          .sort(([a], [b]) => a - b);
+        const message =
+          'this looks like a secret, and a policy is read by agents and shared through git; take it out';
         return secrets
           .filter(([start], index) => start >= (secrets[index - 1]?.[1] ?? 0))
           .map((offsets) => ({ message, range: yaml.span(offsets) }));
@@ -81,4 +101,3 @@ function looksGenerated(text: string): boolean {
     (text.length >= 8 && /\d/.test(text) && !/^[$<[]|[*\\{]|^[A-Z_\d]+_[A-Z_\d]+$/.test(text))
   );
 }
-
