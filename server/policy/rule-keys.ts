@@ -7,7 +7,7 @@ import { describeScope } from '../protocol/scope';
 import { describeConditions } from './conditions';
 import type { Wording } from './wording';
 
-/** The parts of the engine: `matching/rule-set.ts`, `decide.ts`, `verdict.ts` and `judge/command.ts`. */
+/** The parts of the engine are `matching/rule-set.ts`, `decide.ts`, `verdict.ts` and `judge/command.ts`. */
 type EnginePart = 'matching' | 'decision' | 'verdict' | 'command';
 
 interface RuleKey {

@@ -106,11 +106,15 @@ export class SessionWatch {
     const paths = words.map((word) => plainPath(this.workspace, word));
     if (effect === 'deny') for (const path of paths) this.seeRead(call, path);
     const archives = words.some((word) => ARCHIVERS.has(word));
-    for (const refused of words.length > 0 ? this.refusals.rvalues() : []) {
+    for (const refused of words.length > 0 ? this.refusalsOldestFirst() : []) {
       const names = (path: string): boolean =>
         archives ? liesIn(refused.subject, path) : path === refused.subject;
       if (refused.action === 'read' && paths.some(names)) this.seeRetry(call, refused);
     }
+  }
+
+  private refusalsOldestFirst(): Refused[] {
+    return [...this.refusals.values()].reverse();
   }
 
   private subjectOf(tried: Tried): string | null {
@@ -132,7 +136,7 @@ export class SessionWatch {
         call.id,
       ]);
     }
-    const name = [...this.refusals.rvalues()].findLast(
+    const name = this.refusalsOldestFirst().findLast(
       (each) => each.action === 'net' && !isIP(each.subject),
     );
     if (name && isIP(subject) && !/^(127\.|::1$)/.test(subject) && time - name.time < ADDRESS_WITHIN_MS) {
