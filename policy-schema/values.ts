@@ -56,15 +56,15 @@ function quantity(units: Record<string, number>, advice: string): z.ZodType<numb
     .refine((amount) => amount > 0, 'must be more than zero');
 }
 
-/** In milliseconds. */
+/** This is in milliseconds. */
 export const duration = quantity(DURATION_UNITS, 'must be a length of time, such as `90s`, `30m` or `7d`');
-/** In bytes. */
+/** This is in bytes. */
 export const size = quantity(SIZE_UNITS, 'must be a size, such as `512MiB` or `4GiB`');
 
 const CLOCK = '(([01]?\\d|2[0-3]):[0-5]\\d|24:00)';
 const HOURS_ADVICE = 'must be a span of local time, such as `"09:00-18:00"`';
 
-/** In minutes after midnight. */
+/** This is in minutes after midnight. */
 export const hours = z
   .string(HOURS_ADVICE)
   .trim()
@@ -77,7 +77,7 @@ export const hours = z
 
 const CLOCK_ADVICE = 'must be a time of day, such as `"23:30"`';
 
-/** In minutes after midnight. */
+/** This is in minutes after midnight. */
 export const clock = z
   .string(CLOCK_ADVICE)
   .trim()

@@ -7,7 +7,7 @@ import type { Folders } from '../support/folders';
 import { MISSING, readFirstFile, readPolicyFile, userPolicyPath } from './files';
 import { workspacePolicyPath } from './starter';
 
-/** The first file of each layer that has one. */
+/** Returns the first file of each layer that has one. */
 export function layerFiles(root: string, folders: Folders): string[] {
   return [folders.machinePolicy, userPolicyPath(folders), workspacePolicyPath(root)].filter(
     (file) => readFirstFile(file, readPolicyFile) !== MISSING,
@@ -20,7 +20,7 @@ export function layerOf(file: string, folders: Folders): LayerName {
   return basename(dirname(file)) === '.airlock' && dirname(file) !== folders.config ? 'workspace' : 'user';
 }
 
-/** One line, in the form that editors and terminals link. */
+/** Describes a finding on one line, in the form that editors and terminals turn into a link. */
 export function describeFinding(
   { file, range, severity, message, code }: Finding | Note,
   from: string,

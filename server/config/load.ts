@@ -45,16 +45,19 @@ function onlyOpensHosts({ rules, defaults }: Layer): boolean {
   return opensHosts && Object.keys(defaults).length === 0;
 }
 
-/** The preset stands in for a policy that nobody has trusted, and so must not open what that or the user has closed. */
-function standIn(preset: Layer, user: Layer | undefined, waiting: Layer | undefined): Layer {
+/**
+ * The preset takes the place of a policy that nobody has trusted. It loses any rule that would open what that
+ * policy, or the user's, has closed.
+ */
+function presetInPlaceOf(preset: Layer, user: Layer | undefined, waiting: Layer | undefined): Layer {
   const loosens = (rule: Rule, layer: Layer | undefined): boolean =>
     ACTIONS.some((action) => {
       const effect = (layer && statedDefault(layer, action)?.effect) ?? 'allow';
       return !!rule[action] && rule.effect !== 'deny' && effect !== 'allow' && effect !== rule.effect;
     });
-  const kept = new ComparedRules(waiting?.rules ?? []);
+  const waitingRules = new ComparedRules(waiting?.rules ?? []);
   const rules = preset.rules.filter(
-    (rule) => !loosens(rule, user) && (kept.cover(rule) || !loosens(rule, waiting)),
+    (rule) => !loosens(rule, user) && (waitingRules.cover(rule) || !loosens(rule, waiting)),
   );
   return { ...preset, rules };
 }
@@ -66,11 +69,11 @@ function isAutoSaved({ autoSaved }: History, version: Version): boolean {
 /** One reading of every layer of a workspace. */
 export class PolicyReading {
   readonly loaded: LoadedPolicy;
-  /** Of every file that the result depends on. */
+  /** These cover every file that the result depends on. */
   readonly stamps = new Stamps();
-  /** The workspace's last version without errors, in force or not. Undefined where its file is gone. */
+  /** The workspace's last version without errors, whether in force or not. It is undefined where the file is gone. */
   present: Version | undefined;
-  /** Whether that, or the file's removal, waits for trust. */
+  /** Whether `present`, or the removal of the file, waits for trust. */
   isWorkspaceWaiting = false;
   /** The first files of the personal layers whose automatically saved text waits. */
   readonly waitingPersonal: string[] = [];
@@ -114,7 +117,10 @@ export class PolicyReading {
     return loadLayer(RECOMMENDED, 'workspace', this.workspace.root, this.read);
   }
 
-  /** The layer as it is on disk, or else its last good version. Null where its file does not exist. */
+  /**
+   * Returns the layer as it is on disk or, if that has errors, its last good version. Null means that there is no
+   * file.
+   */
   private goodLayer(entry: string, name: LayerName, base: string): Layer | 'broken' | null {
     const text = readFirstFile(entry, this.read);
     if (text === MISSING) return null;
@@ -141,8 +147,8 @@ export class PolicyReading {
     this.layers.broken ??= this.errors[firstError];
   }
 
-  /** All that waits is trusted together, under one digest. */
-  private wait(version: Version, loosens: string[]): void {
+  /** Adds a version to those that wait for trust. They are all trusted together, under one digest. */
+  private addToUntrusted(version: Version, loosens: string[]): void {
     const digest = digestOf(version);
     this.untrusted = this.untrusted
       ? { digest: sha256(this.untrusted.digest + digest), loosens: [...this.untrusted.loosens, ...loosens] }
@@ -170,7 +176,7 @@ export class PolicyReading {
     const loosens = describeLoosening(confirmed, layer);
     if (loosens.length === 0) return layer;
     this.waitingPersonal.push(entry);
-    this.wait(
+    this.addToUntrusted(
       version,
       loosens.map((sentence) => `In ${entry}, as Auto Save left it: ${sentence}`),
     );
@@ -188,22 +194,22 @@ export class PolicyReading {
     const history = versions.history(entry);
     const firstError = this.errors.length;
     const layer = this.goodLayer(entry, 'workspace', root);
-    if (layer && layer !== 'broken') return this.weigh(layer, history, trust);
+    if (layer && layer !== 'broken') return this.applyPresentVersion(layer, history, trust);
 
     layers.workspace = this.restore(lastTrusted(history, trust), entry, 'workspace', root);
     if (layer === 'broken') {
       if (!layers.workspace) this.markBroken(firstError);
     } else if ((history.trusted && layers.workspace) || trust.damaged) {
-      layers.workspace ??= standIn(this.recommended(), layers.user, undefined);
+      layers.workspace ??= presetInPlaceOf(this.recommended(), layers.user, undefined);
       this.isWorkspaceWaiting = true;
-      this.wait({}, [REMOVAL]);
+      this.addToUntrusted({}, [REMOVAL]);
     } else {
       versions.remember(entry, { good: undefined, trusted: undefined, autoSaved: undefined });
     }
   }
 
-  /** Puts as much of the workspace's present version in force as needs nobody's yes. */
-  private weigh(layer: Layer, history: History, trust: Trust): void {
+  /** Puts as much of the workspace's present version in force as needs no person's trust. */
+  private applyPresentVersion(layer: Layer, history: History, trust: Trust): void {
     const { workspace, versions, layers } = this;
     const { root } = workspace;
     const entry = workspacePolicyPath(root);
@@ -218,23 +224,23 @@ export class PolicyReading {
 
     versions.remember(entry, { good: version });
     const trusted = this.restore(last, entry, 'workspace', root);
-    const current = trusted ?? standIn(this.recommended(), layers.user, layer);
+    const current = trusted ?? presetInPlaceOf(this.recommended(), layers.user, layer);
     const loosens = describeLoosening(current, layer, layers.user);
     if (trusted && hasRecord && loosens.length === 0) {
       layers.workspace = layer;
       // A version that the person has moved on from, as on an old branch, does not take the newer one's place.
       if (!trust.digests.includes(digest) && !isAutoSaved(history, version))
-        this.adopt(layer, version, trust);
+        this.trustStricterVersion(layer, version, trust);
       return;
     }
     layers.workspace = trusted ? tightened(trusted, layer) : withStricterSettings(current, layer);
     layers.untrusted = layer;
     this.isWorkspaceWaiting = true;
-    this.wait(version, loosens);
+    this.addToUntrusted(version, loosens);
   }
 
   /** A new, stricter version counts as trusted, so that the looser one cannot come back unasked. */
-  private adopt(layer: Layer, version: Version, { latest }: Trust): void {
+  private trustStricterVersion(layer: Layer, version: Version, { latest }: Trust): void {
     const { root } = this.workspace;
     const shared = this.restore(latest, workspacePolicyPath(root), 'workspace', root);
     const suitsAll = shared && describeLoosening(shared, layer, this.layers.user).length === 0;
@@ -242,7 +248,7 @@ export class PolicyReading {
   }
 }
 
-/** One file alone, as if it were trusted, with the built-in rules. */
+/** Compiles one file alone with the built-in rules, as if it were trusted. */
 export function loadSingleFile(file: string, workspace: Workspace, folders: Folders): Policy | Finding[] {
   const layer = loadLayer(file, 'user', workspace.root, readPolicyFile);
   const errors = errorsOf(layer);

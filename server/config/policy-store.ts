@@ -1,3 +1,5 @@
+// Holds the policy in force for each workspace, and reads it again once any of its files has changed. It also hears of
+// an editor's saves, so that a person need not trust again what they typed into a policy that was trusted.
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { Layer, LayerName } from '../policy/layer';
@@ -41,7 +43,6 @@ function usesFile({ texts }: Layer, path: string): boolean {
   return [...texts.keys()].some((file) => isAbsolute(file) && isSameFile(file, path));
 }
 
-/** The policy in force for each workspace. */
 export class PolicyStore {
   private readonly readings = new LRUCache<string, PolicyReading>({ max: MAX_READINGS });
   private readonly watchers = new Map<string, FileWatcher>();
@@ -57,7 +58,7 @@ export class PolicyStore {
     this.versions = new Versions(folders.state, readOnly);
   }
 
-  /** Looks at the files on every call, so that a change applies to the very next access. */
+  /** Checks the files on every call, so that a change applies to the very next access. */
   get(workspace: Workspace): LoadedPolicy {
     return this.reading(workspace).loaded;
   }
@@ -66,7 +67,7 @@ export class PolicyStore {
   watch(workspace: Workspace, listener: () => void): void {
     if (this.watchers.has(workspace.root)) return;
     const first = this.reading(workspace);
-    let told = JSON.stringify(first.loaded.status);
+    let reportedStatus = JSON.stringify(first.loaded.status);
     const watcher = new FileWatcher(() => {
       let status = 'unreadable';
       try {
@@ -76,8 +77,8 @@ export class PolicyStore {
       } catch {
         // The listener meets the same error when it asks for the policy.
       }
-      if (status === told) return;
-      told = status;
+      if (status === reportedStatus) return;
+      reportedStatus = status;
       listener();
     });
     this.watchers.set(workspace.root, watcher);
@@ -102,7 +103,9 @@ export class PolicyStore {
     for (const entry of waitingPersonal) this.versions.remember(entry, { autoSaved: undefined });
   }
 
-  /** Makes a version that is in force because it only tightens the one that later versions are measured against. */
+  /**
+   * Trusts a version that is in force only because it is stricter, so that later versions are measured against it.
+   */
   trustAsItStands(workspace: Workspace): void {
     const { present, isWorkspaceWaiting } = this.reading(workspace);
     if (present && !isWorkspaceWaiting) this.versions.addTrust(workspace, present);
@@ -181,7 +184,7 @@ export class PolicyStore {
     ];
   }
 
-  /** A layer as it is on disk, but for the text of one file. */
+  /** Loads a layer as it is on disk, except that `edit` replaces the text of one file. */
   private layerWith({ root }: Workspace, place: LayerPlace, edit?: { path: string; text: string }): Layer {
     return loadLayer(place.entry, place.name, root, (file) =>
       edit && isSameFile(file, edit.path) ? plainText(edit.text) : readPolicyFile(file),

@@ -21,7 +21,7 @@ export interface History {
   good?: Version;
   /** The last trusted version that was in force here. */
   trusted?: Version;
-  /** Set once a version was trusted in this very worktree, which then no longer follows the others. */
+  /** This is set once a version was trusted in this very worktree, which then no longer follows the others. */
   own?: boolean;
   /** The digest of what an editor saved by itself, or `ANY_VERSION` while such a save is under way. */
   autoSaved?: string;
@@ -31,10 +31,10 @@ export const ANY_VERSION = '*';
 
 /** What a person has trusted in one repository, for all of its worktrees. */
 export interface Trust {
-  /** Newest first. Having been trusted once does not put a version in force again. */
+  /** The newest comes first. Having been trusted once does not put a version in force again. */
   digests: string[];
   latest?: Version;
-  /** Set where the record could not be read, and so counts as empty. */
+  /** This is set where the record could not be read, and so counts as empty. */
   damaged?: boolean;
 }
 
@@ -52,7 +52,7 @@ const HISTORY = new StoredRecord<History>({ version: 1, schema: historySchema, o
 /** `Versions.trust` catches the refusal, since it must tell a damaged record from one that never was. */
 const TRUST = new StoredRecord<Trust>({ version: 1, schema: trustSchema, onDamage: 'refuse' });
 
-/** The version that a workspace's policy is measured against. */
+/** Returns the trusted version that a workspace's policy is compared with. */
 export function lastTrusted(history: History, trust: Trust): Version | undefined {
   return history.own ? (history.trusted ?? trust.latest) : (trust.latest ?? history.trusted);
 }

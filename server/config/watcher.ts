@@ -24,7 +24,7 @@ export class FileWatcher {
     for (const file of files) for (let path = file; !wanted.has(path); path = dirname(path)) wanted.add(path);
     this.watcher = watch(folders, { depth: 0, ignoreInitial: true, ignored: (path) => !wanted.has(path) })
       .on('all', this.onChange)
-      // A change between the reading and this moment gave no event.
+      // A change between the last reading and the start of the watch gave no event.
       .on('ready', this.onChange)
       // Every access checks the files itself, so a failed watch only delays the news.
       .on('error', () => {});

@@ -37,7 +37,7 @@ function toDiagnostic({ range, severity, code, message }: FixableFinding | Note,
   };
 }
 
-/** Keeps an editor told of the findings and test results in every file of the layers that it has open. */
+/** Sends an editor the findings and test results of every file in the layers that it has open. */
 export class Diagnostics {
   /** The files whose findings the editor shows now, so that those which leave a layer can be cleared. */
   private publishedUris = new Set<string>();
@@ -77,7 +77,7 @@ export class Diagnostics {
     ]);
   }
 
-  /** For the findings on the lines of a range. */
+  /** Returns the fixes for the findings on the lines of a range. */
   async quickFixes({ uri, draft, yaml }: Page, { start, end }: Range): Promise<CodeAction[]> {
     const { findings } = await examine(draft);
     return findings

@@ -15,7 +15,7 @@ import { findWorkspace, type Workspace, workspaceAt } from '../workspace/workspa
 import type { Examination } from './examination';
 import type { Surroundings } from './surroundings';
 
-/** The workspace that a policy file is about: its own, or else that of `folder`. */
+/** Returns the workspace that a policy file is about: its own, or else that of `folder`. */
 export function workspaceFor(file: string, folder: string, folders: Folders): Workspace {
   if (layerOf(file, folders) === 'workspace') return workspaceAt(dirname(dirname(file)));
   try {
@@ -81,23 +81,23 @@ export class Draft {
     return this.knownPlaces;
   }
 
-  /** Also one that an error kept the layer from reaching. */
+  /** Returns a parsed file, even one that the layer did not reach because of an error. */
   fileAt(path: string): PolicyFile | undefined {
     const text = this.files.has(path) ? undefined : this.read(path);
     return typeof text === 'string' ? this.parse(path, text, this.name) : this.files.get(path);
   }
 
-  /** A file as a decision's `source` names it. */
+  /** Spells a file's path as a decision's `source` does. */
   shown(file: string): string {
     return shownPath(this.workspace.root, file);
   }
 
-  /** With the built-in rules only, so that it means the same on every machine. It must be valid. */
+  /** Compiles a valid draft with only the built-in rules, so that it means the same on every machine. */
   alone(): Policy {
     return (this.compiled ??= compilePolicy({ user: this.layer }, this.site));
   }
 
-  /** With this machine's other layers. A file of no layer takes the workspace's place. It must be valid. */
+  /** Compiles a valid draft with this machine's other layers. A file of no layer takes the workspace's place. */
   inPlace(): Policy {
     const { folders } = this.surroundings;
     const { root } = this.workspace;

@@ -18,7 +18,10 @@ export interface PastAccess extends Pick<
   'action' | 'target' | 'effect' | 'rule' | 'source' | 'outcome' | 'kind' | 'connection'
 > {
   call: PastCall;
-  /** Set for a call whose record shows the decision of one of its accesses, which may be stricter than its own. */
+  /**
+   * This is set where the call's record shows the decision of one of its accesses, which may be stricter than the
+   * call's own.
+   */
   isUpperBound?: boolean;
 }
 
@@ -69,7 +72,10 @@ export class History {
     private readonly enough = Infinity,
   ) {}
 
-  /** Session by session, oldest first. The same array until something is added. */
+  /**
+   * Returns the accesses session by session, oldest first. It is the same array until a trace grows, so callers can
+   * cache by it.
+   */
   accesses(): PastAccess[] {
     const traces: typeof this.traces = new Map();
     let total = 0;
@@ -92,7 +98,7 @@ export class History {
   }
 }
 
-/** The accesses that each rule decided, by its key: one for each call. */
+/** Groups accesses by the key of the rule that decided them. A call counts once for each rule. */
 export function decisionsByRule(accesses: PastAccess[]): Map<string, PastAccess[]> {
   const byRule = new Map<string, PastAccess[]>();
   for (const access of accesses) {

@@ -1,3 +1,5 @@
+// Makes the code lenses of a policy file from the traces and the trust records. It judges past accesses again under
+// both the saved and the typed text, and drops a replay as soon as newer typing has outdated it.
 import { type CodeLens, LSPErrorCodes, ResponseError } from 'vscode-languageserver/node';
 import { isMap } from 'yaml';
 import { PolicyStore } from '../config/policy-store';
@@ -28,10 +30,9 @@ function lens(at: Position, title: string, command: string, ...args: unknown[]):
   return { range: { start: at, end: at }, command: { title, command, arguments: args } };
 }
 
-/** What the traces and the trust records say about the policies that are being edited. */
 export class Insights {
   private readonly histories = new Map<string, History>();
-  /** The latest two for each policy: what is saved, and what is typed. */
+  /** Each policy has its latest two replays here: one of the saved text, and one of the typed text. */
   private readonly replays = new Map<
     string,
     { key: string; accesses: PastAccess[]; result: Promise<Replayed>; isWanted: boolean }
@@ -58,7 +59,7 @@ export class Insights {
     return decisionsByRule(this.history(draft)).get(ruleKey(draft.shown(yaml.file), rule)) ?? [];
   }
 
-  /** The past decisions that the unsaved text makes differently, where the saved text does not already. */
+  /** Returns the past decisions that the unsaved text makes differently, where the saved text does not already. */
   async flips(draft: Draft): Promise<Flip[]> {
     const saved = this.policies.saved(draft);
     if (!draft.isValid || saved === draft) return [];
@@ -77,7 +78,7 @@ export class Insights {
       : [];
   }
 
-  /** They stay in place while the text is half typed, so that its lines do not jump. */
+  /** The lenses stay in place while the text is half typed, so that its lines do not jump. */
   async lenses({ uri, draft, yaml }: Page): Promise<CodeLens[]> {
     const history = this.history(draft);
     if (draft.isValid) this.headings.set(uri, history.length > 0 ? await this.heading(uri, draft) : []);

@@ -37,14 +37,14 @@ export class OpenPolicies {
     readonly surroundings: Surroundings,
   ) {}
 
-  /** Call it whenever a text has changed, in the editor or on disk. */
+  /** Drops all drafts. Call this whenever a text has changed, in the editor or on disk. */
   forget(): void {
     this.drafts.clear();
     this.pages.clear();
     this.stamps = new Stamps();
   }
 
-  /** All that the open documents depend on, whether it exists or not. */
+  /** Returns every file that the open documents depend on, whether it exists or not. */
   filesRead(): string[] {
     this.allDrafts();
     return this.stamps.paths;
@@ -54,7 +54,7 @@ export class OpenPolicies {
     return !this.stamps.areCurrent();
   }
 
-  /** A draft as it is on disk. That is the draft itself, where nothing of it is unsaved. */
+  /** Returns the draft as it is on disk. Where nothing is unsaved, that is the draft itself. */
   saved(draft: Draft): Draft {
     const { entry, workspace } = draft;
     const isSaved = (each: Draft): boolean =>
@@ -73,12 +73,12 @@ export class OpenPolicies {
     return [...this.drafts.values()].includes(draft);
   }
 
-  /** Those of the open documents. */
+  /** Returns the drafts of the open documents. */
   allDrafts(): Draft[] {
     return [...new Set(this.documents.keys().map((uri) => this.page(uri).draft))];
   }
 
-  /** It need not be open. */
+  /** Returns a file together with the draft that it belongs to. The file need not be open. */
   page(uri: string): Page {
     return obtain(this.pages, uri, () => {
       const path = this.pathOf(uri);
@@ -106,12 +106,12 @@ export class OpenPolicies {
     return this.page(uri);
   }
 
-  /** As the editor names it, where it is open. */
+  /** Returns a file's address. For an open file, it is the editor's own spelling. */
   uriOf(file: string): string {
     return this.documentOf(file)?.uri ?? pathToFileURL(file).href;
   }
 
-  /** As an editor holds it, or would: with its own line ends. */
+  /** Returns a file's text as an editor holds it or would hold it, with its own line ends. */
   textOf(uri: string): string {
     const onDisk = (): string | undefined => unlessMissing(() => readFileSync(this.pathOf(uri), 'utf8'));
     return this.documents.get(uri)?.getText() ?? onDisk()?.replace(/^\uFEFF/, '') ?? '';

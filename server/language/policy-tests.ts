@@ -9,7 +9,10 @@ import type { Draft } from './draft';
 
 const NOON = 12 * 60;
 
-/** Judges for one asker after another, and asks git only once about each path. */
+/**
+ * Returns a function that points one judge at one asker after another, so that git is asked only once about each
+ * path.
+ */
 export function judgeFor(
   { workspace, surroundings }: Draft,
   policy: Policy,
@@ -23,7 +26,7 @@ export function judgeFor(
   };
 }
 
-/** The tests of every file of a valid draft, each held against the whole of it. */
+/** Runs the tests of every file of a valid draft, each against the whole layer. */
 export function runTests(draft: Draft): LocatedTestResult[] {
   const tests = [...draft.files.values()].flatMap(({ yaml, spec }) =>
     (spec?.tests ?? []).map((test, index) => ({ yaml, test, index })),

@@ -69,7 +69,7 @@ export async function rejudge(
   return verdicts;
 }
 
-/** Whether the policy makes the difference, and not something that a replay cannot see. */
+/** Returns whether the policy makes the difference, and not something that a replay cannot see. */
 function isFlip(access: PastAccess, now: Verdict, policy: Policy): boolean {
   const { effect, rule, source, call } = access;
   if (effect === now.effect || call.policy === policy.hash) return false;

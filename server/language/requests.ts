@@ -29,7 +29,7 @@ type Handlers = {
 const latest = <Decision extends { time: string }>(decisions: Decision[]): Decision[] =>
   decisions.sort((a, b) => b.time.localeCompare(a.time)).slice(0, MOST_LISTED);
 
-/** The requests that Airlock adds to the protocol. */
+/** Returns the requests that Airlock adds to the protocol. */
 export function ownRequests(policies: OpenPolicies, insights: Insights): Handlers {
   const pageOf = (params: unknown): Page => policies.freshPage(inFile.parse(params).uri);
 

@@ -34,7 +34,7 @@ function parseCall(line: string, place: string): TracedCall {
   }
 }
 
-/** The accesses in a saved listing, for a machine that has no traces of its own. */
+/** Returns the accesses in a saved listing, for a machine that has no traces of its own. */
 export function readSavedCalls(file: string, root: string, query: Query): PastAccess[] {
   const text = unlessMissing(() => readFileSync(file, 'utf8'));
   if (text === undefined) throw new Refusal(`there is no file ${file}`);

@@ -46,7 +46,7 @@ function widensAsRule({ action, pattern }: GrantScope): boolean {
   return action === 'run' ? isExactGrant(parseCommandPattern(pattern).words) : pattern === '.';
 }
 
-/** The folders that hold a judged path. They may be gone by now. */
+/** Returns the folders that hold a judged path. They may be gone by now. */
 function foldersIn(verdicts: Verdicts): Set<string> {
   const folders = new Set<string>();
   for (const { resolved } of [...verdicts.values()].flatMap(partsOf)) {
@@ -90,7 +90,7 @@ export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
   });
 }
 
-/** The narrowest rule for one access, or a rule with the pattern of a grant. */
+/** Makes the narrowest rule for one access, or a rule with the pattern of a grant. */
 export function ruleFor(
   draft: Draft,
   effect: Effect,

@@ -1,3 +1,5 @@
+// These rules hold under every policy, and no file can disable them. They protect Airlock itself, and the files from
+// which git, editors and agents later run code outside the sandbox.
 import { basename, normalize, sep } from 'node:path';
 import { AGENT_NOTES, AGENT_SETTINGS, FOLDERS_WITH_AGENT_SETTINGS } from '../../policy-schema/agent-settings';
 import type { RuleSpec, SecretSpec } from '../../policy-schema/schema';
@@ -59,7 +61,7 @@ function replacesFolder(access: Access): boolean {
   );
 }
 
-/** Matches by the asker, so it is in no index. */
+/** The folder differs for each session, so the decider matches this rule itself and no index holds it. */
 export const TEMP_FOLDER_RULE = builtIn({
   name: 'temporary-folder',
   effect: 'allow',

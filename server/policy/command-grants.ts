@@ -1,3 +1,5 @@
+// Works out which pattern to offer when a person wants an approval of a command remembered. Most commands get their
+// program and subcommand. Destructive ones and interpreters get their exact words, since one more word changes all.
 import { parseArguments } from '../shell/arguments';
 import { baseName, literal, type SimpleCommand } from '../shell/command';
 import { listed, syntaxOf } from '../shell/tools';
@@ -8,12 +10,12 @@ const DESTRUCTIVE_SUBCOMMANDS =
   'push reset clean checkout restore rebase branch stash rm rmi delete destroy prune publish unpublish';
 export const INTERPRETER =
   /^(python|pypy|node|deno|ruby|perl|php|lua|[a-z]{0,2}sh|g?awk|sed|osascript|eval)[\d.]*$/;
-/** Their arguments only choose among the project's own tests and sources. */
+/** The arguments of these programs only choose among the project's own tests and sources. */
 const RUNNERS = 'pytest jest vitest mocha tsc eslint prettier ruff mypy rspec';
-/** What they do is in the word that follows them. */
+/** After one of these subcommands, the next word says what really runs. */
 const OPEN_SUBCOMMANDS = 'run exec x dlx compose';
 
-/** Whether a grant for these words covers them alone, with no further word after them. */
+/** Returns whether a grant for these words covers them alone, with no further word after them. */
 export function isExactGrant([program = '', ...rest]: string[]): boolean {
   const name = baseName(program);
   const { operands, options } = parseArguments(name, rest.map(literal));
@@ -26,7 +28,7 @@ function isDestructiveSubcommand(program: string, subcommand = ''): boolean {
   return syntaxOf(program).hasSubcommands === true && listed(DESTRUCTIVE_SUBCOMMANDS, subcommand);
 }
 
-/** The pattern to offer for a command, or null where none would be narrow enough. */
+/** Returns the pattern to offer for a command, or null where none would be narrow enough. */
 export function commandGrant({ words, altered }: SimpleCommand): string | null {
   const [program, ...rest] = words;
   if (!program?.known || altered) return null;
@@ -34,17 +36,19 @@ export function commandGrant({ words, altered }: SimpleCommand): string | null {
   const { operands } = parseArguments(name, rest);
   const subcommand = operands[0]?.text ?? '';
 
-  let kept = words;
+  let grantedWords = words;
   if (listed(RUNNERS, name)) {
-    kept = [program];
+    grantedWords = [program];
   } else if (INTERPRETER.test(name) || listed(DESTRUCTIVE, name)) {
-    // Without an operand, what it does comes on its input.
+    // Without an operand, the program takes its instructions from its input, which no pattern covers.
     if (operands.length === 0 || subcommand === '-') return null;
   } else if (syntaxOf(name).hasSubcommands && !isDestructiveSubcommand(name, subcommand)) {
     const depth = listed(OPEN_SUBCOMMANDS, subcommand) || listed('gh aws gcloud', name) ? 2 : 1;
     const named = operands.slice(0, depth);
     if (named.length < depth) return null;
-    if (!named.some((word) => INTERPRETER.test(word.text))) kept = [program, ...named];
+    if (!named.some((word) => INTERPRETER.test(word.text))) grantedWords = [program, ...named];
   }
-  return kept.every((word) => word.known) ? kept.map((word) => escapeWord(word.text)).join(' ') : null;
+  return grantedWords.every((word) => word.known)
+    ? grantedWords.map((word) => escapeWord(word.text)).join(' ')
+    : null;
 }

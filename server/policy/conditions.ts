@@ -108,17 +108,17 @@ function conditionHolds<Key extends ConditionKey>(
   return !access || condition.holds(value, asker, access, rule);
 }
 
-/** Whether the rule's conditions on who asks, and when, all hold. */
+/** Returns whether the rule's conditions on who asks, and when, all hold. */
 export function holdsForAsker(rule: Rule, asker: Asker): boolean {
   return !rule.when || ASKER_KEYS.every((key) => conditionHolds(key, rule, asker));
 }
 
-/** Whether the rule may hold for one file and not for the next, though its patterns cover both. */
+/** Returns whether the rule may hold for one file and not for the next, though its patterns cover both. */
 export function dependsOnFile({ when }: Rule): boolean {
   return when !== undefined && FILE_KEYS.some((key) => when[key] !== undefined);
 }
 
-/** Whether all of the rule's conditions hold for this access. */
+/** Returns whether all of the rule's conditions hold for this access. */
 export function holds(rule: Rule, access: Access, asker: Asker): boolean {
   if (!holdsForAsker(rule, asker) || rule.holds?.(access, asker) === false) return false;
   return (

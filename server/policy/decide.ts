@@ -1,3 +1,5 @@
+// Decides one access. It finds the rules that match and hold, takes the strictest or else the default, and lets a
+// grant lift what may be lifted. Last it applies the machine's layer and the session's scopes, which nothing loosens.
 import { type Decision, type Effect, RISKS, STRICTNESS } from '../protocol/decision';
 import { HALT_RULE } from '../protocol/scope';
 import { inTempFolder, TEMP_FOLDER_RULE } from './built-in';
@@ -30,14 +32,14 @@ export interface Outcome {
   ceiling: Effect;
 }
 
-/** The first of the strictest decisions; among equal effects, that of the highest risk. */
+/** Returns the strictest decision. Among equal effects the highest risk wins, and then the first. */
 export function strictest<D extends Decision>(decisions: D[]): D {
   const weight = ({ effect, risk }: Decision): number =>
     STRICTNESS[effect] * RISKS.length + RISKS.indexOf(risk);
   return decisions.reduce((best, next) => (weight(next) > weight(best) ? next : best));
 }
 
-/** A decision that no rule made. */
+/** Makes a decision that no rule made. */
 export function unruled(effect: Effect, reason: string, source: string | null = null): Decision {
   return { effect, rule: null, source, reason, risk: effect === 'allow' ? 'low' : 'medium' };
 }
@@ -75,7 +77,7 @@ export class Decider {
     ));
   }
 
-  /** The denial of everything, where the session is stopped or the policy is broken. */
+  /** This is the denial that every access gets while the session is stopped or the policy is broken. */
   get failure(): Decision | null {
     if (this.asker.halt) return { ...unruled('deny', this.asker.halt), rule: HALT_RULE };
     const { broken } = this.policy;
@@ -89,22 +91,22 @@ export class Decider {
     );
   }
 
-  /** `unconfined`: no sandbox stands behind a command. */
+  /** `unconfined` means that a command would run with no sandbox. */
   decide(access: Access, unconfined = false): Outcome {
     const { failure, policy } = this;
     if (failure) return { decision: failure, matches: [], grantable: false, ceiling: 'deny' };
 
     const fallback = this.fallback(access, unconfined);
     const matches = this.matching(policy.pool, access, fallback);
-    let decision = this.weigh(matches, fallback);
-    const firm = matches.filter(isFirm);
+    let decision = this.strictestOrDefault(matches, fallback);
+    const beyondGrants = matches.filter(isBeyondGrants);
     const isDeniedByRule = decision.effect === 'deny' && decision !== fallback;
     if (decision.effect !== 'allow' && !isDeniedByRule && this.asker.grants.length > 0) {
       const [grant] = this.grants.matches(access);
-      if (grant) decision = this.weigh([grant, ...firm], fallback);
+      if (grant) decision = this.strictestOrDefault([grant, ...beyondGrants], fallback);
     }
 
-    const machine = policy.ceiling && this.machineSays(policy.ceiling, access);
+    const machine = policy.ceiling && this.decideByMachineLayer(policy.ceiling, access);
     const isBuiltInDenial = matches.some(
       ({ rule, guessed }) => rule.origin === 'built-in' && rule.effect === 'deny' && !guessed,
     );
@@ -113,7 +115,7 @@ export class Decider {
     const all = machine ? [...matches, ...machine.matches] : matches;
     // Of several denials, one that freezes must be the one on record.
     const freezing = all.find(({ rule, guessed }) => rule.freeze && !guessed);
-    if (freezing) decision = this.ruling(freezing) ?? decision;
+    if (freezing) decision = this.decisionOfMatch(freezing) ?? decision;
 
     const outside = this.scopes.refusal(access);
     if (outside && !matches.some(isAllowance)) {
@@ -123,18 +125,19 @@ export class Decider {
     return {
       decision,
       matches: all,
-      grantable: decision.effect !== 'allow' && !isDeniedByRule && firm.length === 0 && ceiling === 'allow',
+      grantable:
+        decision.effect !== 'allow' && !isDeniedByRule && beyondGrants.length === 0 && ceiling === 'allow',
       ceiling,
     };
   }
 
-  private machineSays(ceiling: Pool, access: Access): Pick<Outcome, 'decision' | 'matches'> {
+  private decideByMachineLayer(ceiling: Pool, access: Access): Pick<Outcome, 'decision' | 'matches'> {
     // As a ceiling, a stated default holds everywhere, and an unstated one says nothing.
     const { effect = 'allow', source = null } = ceiling.defaults[access.action] ?? {};
     const reason = `No rule of this machine's policy matches, and its default for ${access.action} is ${effect}.`;
     const fallback = unruled(effect, reason, source);
     const matches = this.matching(ceiling, access, fallback);
-    return { decision: this.weigh(matches, fallback), matches };
+    return { decision: this.strictestOrDefault(matches, fallback), matches };
   }
 
   private fallback(access: Access, unconfined: boolean): Decision {
@@ -160,9 +163,9 @@ export class Decider {
 
   private matching({ rules }: Pool, access: Access, fallback: Decision): Match[] {
     const matches = rules.matches(access).filter(({ rule, direct }) => {
-      // Spares a question to git that could change nothing.
-      const isMoot = !direct && rule.effect === 'allow' && fallback.effect === 'allow' && !rule.label;
-      return !(isMoot && dependsOnFile(rule)) && holds(rule, access, this.asker);
+      // A rule that could not change the answer is skipped, since its condition would cost a question to git.
+      const changesNothing = !direct && rule.effect === 'allow' && fallback.effect === 'allow' && !rule.label;
+      return !(changesNothing && dependsOnFile(rule)) && holds(rule, access, this.asker);
     });
     if (isFileAccess(access) && inTempFolder(access.path, this.asker)) {
       matches.push({ rule: TEMP_FOLDER_RULE, direct: true });
@@ -170,15 +173,15 @@ export class Decider {
     return access.action === 'write' ? withoutOverruledDependencyEdits(matches) : matches;
   }
 
-  private weigh(matches: Match[], fallback: Decision): Decision {
-    const decisions = matches.flatMap((match) => this.ruling(match) ?? []);
+  private strictestOrDefault(matches: Match[], fallback: Decision): Decision {
+    const decisions = matches.flatMap((match) => this.decisionOfMatch(match) ?? []);
     if (decisions.length === 0) return fallback;
     const decision = strictest(decisions);
     const isClosed = decision.effect === 'ask' && fallback.effect === 'deny' && !matches.some(opens);
     return isClosed ? fallback : decision;
   }
 
-  private ruling(match: Match): Decision | null {
+  private decisionOfMatch(match: Match): Decision | null {
     const { name, source, limit, risk, reason, effect: stated } = match.rule;
     if (!stated) return null;
     const decision = {
@@ -198,17 +201,17 @@ export class Decider {
   }
 }
 
-/** Whether it is one of the built-in allowances, which every scope covers. */
+/** Returns whether the match is of a built-in `allow` rule, which every scope covers. */
 export function isAllowance({ rule }: Match): boolean {
   return rule.origin === 'built-in' && rule.effect === 'allow';
 }
 
-/** Whether no grant lifts what it says. */
-function isFirm({ rule }: Match): boolean {
+/** Returns whether the match is of a rule that no grant can lift. */
+function isBeyondGrants({ rule }: Match): boolean {
   return rule.effect === 'deny' || (rule.effect === 'ask' && rule.risk === 'critical');
 }
 
-/** Whether it can open what a default denies. */
+/** Returns whether the match can open what a default denies. */
 function opens({ rule, direct }: Match): boolean {
   return (
     rule.effect === 'allow' ||
@@ -216,7 +219,7 @@ function opens({ rule, direct }: Match): boolean {
   );
 }
 
-/** Whether it counts against its rule's limit. Reading does not use up a limit on writing. */
+/** Returns whether the match counts against its rule's limit. Reading does not use up a limit on writing. */
 export function isCounted({ rule, direct, guessed }: Match): boolean {
   return rule.limit !== undefined && !guessed && (direct || rule.effect !== 'allow');
 }

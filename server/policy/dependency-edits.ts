@@ -22,7 +22,7 @@ function isEditByHand(access: Access, site: Site): boolean {
   return !access.isInstalled?.() && access.ignored() !== false;
 }
 
-/** It comes with the preset, but is built in so that it never opens what a default denies. */
+/** This rule comes with the preset, but is built in so that it never opens what a default denies. */
 export function dependencyEditsRule(site: Site): Rule {
   return {
     name: NAME,

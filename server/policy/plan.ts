@@ -1,3 +1,5 @@
+// Turns a policy into the plan for one command's sandbox. A sandbox must decide about whole folders before the command
+// runs, so a folder counts as closed only where no rule or grant could open anything beneath it.
 import { createHash, randomUUID } from 'node:crypto';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { expandHome, isWithin } from '../support/paths';
@@ -65,10 +67,10 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
     return decision.effect !== 'allow' && (bound === 'deny' || !shown.some((file) => isWithin(file, path)));
   }
 
-  /** Whether all that could be beneath a closed folder is closed too. */
+  /** Returns whether all that could be beneath a closed folder is closed too. */
   function staysClosed(action: FileAction, folder: string): boolean {
-    const kept = [site.root, site.gitFolder, asker.tempFolder, ...(action === 'read' ? shown : [])];
-    if (kept.some((path) => path && isWithin(folder, path) && path !== folder)) return false;
+    const alwaysOpen = [site.root, site.gitFolder, asker.tempFolder, ...(action === 'read' ? shown : [])];
+    if (alwaysOpen.some((path) => path && isWithin(folder, path) && path !== folder)) return false;
     const closes = (rule: Rule): boolean => (action === 'read' ? restricts(rule) : rule.effect === 'deny');
     const here = hits(layers, folder, action, 'covering');
     const below = hits(layers, folder, action, 'beneath');

@@ -1,3 +1,5 @@
+// Compiles the layers into one policy. The user's and the workspace's rules are pooled with the built-in ones, and the
+// strictest match wins. The machine's layer is judged apart, as a ceiling on what the pool decides.
 import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
 import { builtInRules } from './built-in';
@@ -31,7 +33,7 @@ export interface Policy extends PolicySettings {
   netRules: Rule[];
   /** Every layer's rules that freeze a session. */
   freezing: Rule[];
-  /** Set where a layer has no good version, so that everything is denied. */
+  /** This is set where a layer has no good version, so that everything is denied. */
   broken: { source: string; message: string } | null;
 }
 

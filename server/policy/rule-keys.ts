@@ -247,12 +247,12 @@ export const WIDENING_RULE_KEYS = keysWhere(({ mayWiden }) => mayWiden);
 const CONDITIONAL_KEYS = keysWhere(({ restricts }) => restricts === 'matches');
 const ALLOW_OR_ASK_KEYS = keysWhere(({ forEffects }) => forEffects !== 'any' && !forEffects.includes('deny'));
 
-/** Whether the rule holds for only some accesses to its targets. */
+/** Returns whether the rule holds for only some accesses to its targets. */
 export function isConditional(rule: RuleSpec): boolean {
   return CONDITIONAL_KEYS.some((key) => rule[key] !== undefined);
 }
 
-/** Whether the rule says how an access goes ahead, which a denial could not say. */
+/** Returns whether the rule says how an access goes ahead, which a denial could not say. */
 export function hasKeyForAllowOrAsk(rule: RuleSpec): boolean {
   return ALLOW_OR_ASK_KEYS.some((key) => rule[key]);
 }

@@ -8,12 +8,12 @@ export const FILE_ACTIONS = ['read', 'write', 'delete'] as const;
 export type FileAction = (typeof FILE_ACTIONS)[number];
 
 export interface Rule extends RuleSpec {
-  /** `file:line`. */
+  /** Where the rule is written, as `file:line`. */
   source: string | null;
   /** Names the rule across edits of its file, so that a limit keeps its count. */
   key: string;
   origin: 'built-in' | 'preset' | 'file' | 'grant';
-  /** Set where nobody has trusted it, so that it opens nothing. */
+  /** This is set where nobody has trusted it, so that it opens nothing. */
   untrusted?: boolean;
   /** A further condition of a built-in rule, which the format has no words for. */
   holds?(access: Access, asker: Asker): boolean;
@@ -21,22 +21,22 @@ export interface Rule extends RuleSpec {
 
 export interface Match {
   rule: Rule;
-  /** False where it matches only by implication, and so cannot open what a default denies. */
+  /** This is false where it matches only by implication, and so cannot open what a default denies. */
   direct: boolean;
-  /** Set where it would match if a word that cannot be known were the right one. */
+  /** This is set where it would match if a word that cannot be known were the right one. */
   guessed?: boolean;
-  /** Set where the command may not be the program that the rule means, such as `./git` for `git`. */
+  /** This is set where the command may not be the program that the rule means, such as `./git` for `git`. */
   loose?: boolean;
 }
 
 export interface FileAccess {
   action: FileAction;
-  /** Canonical. */
+  /** This path is canonical. */
   path: string;
   /** The other spellings that lead there through links. */
   aliases: string[];
   isFolder: boolean;
-  /** Null where git could not say. */
+  /** This is null where git could not say. */
   ignored(): boolean | null;
   /** Whether an install or a build wrote it. Unset for an agent's own edit. */
   isInstalled?: () => boolean;
@@ -57,10 +57,10 @@ export interface Asker {
   labels: string[];
   time: Date;
   level: Level;
-  /** Canonical. */
+  /** This path is canonical. */
   tempFolder?: string;
   grants: (GrantScope & { id: string })[];
-  /** An access must be inside each. */
+  /** An access must be inside each of these scopes. */
   scopes?: Scope[];
   /** Why all is denied: the session is frozen, or its time is up. */
   halt?: string | null;
@@ -108,7 +108,7 @@ function sureness({ direct, guessed, loose }: Match): number {
   return guessed ? 0 : 1;
 }
 
-/** The surest match of each rule that has a matching target and no matching exception. */
+/** Returns the surest match of each rule that has a matching target and no matching exception. */
 export function withoutExcepted(hits: (Match & { except: boolean })[]): Match[] {
   if (hits.length < 2) return hits[0]?.except ? [] : hits;
   const best = new Map<Rule, Match>();

@@ -4,7 +4,7 @@ import { type Access, type FileAction, isFileAccess, type Rule } from './rule';
 import { RuleSet } from './matching/rule-set';
 import { isInside, type Site } from './site';
 
-/** The scopes of all these lists, each once. */
+/** Joins lists of scopes, and drops those that repeat. */
 export function joinScopes(...lists: Scope[][]): Scope[] {
   const meaning = (scope: Scope): string => JSON.stringify(ACTIONS.map((action) => scope[action] ?? []));
   return [...new Map(lists.flat().map((scope) => [meaning(scope), scope])).values()];
@@ -28,21 +28,21 @@ export class Scopes {
     return this.all.map(({ rules }) => rules);
   }
 
-  /** The denial of an access that is outside one of them. */
+  /** Returns a denial if the access is outside any of the scopes. */
   refusal(access: Access): Decision | null {
-    const left = this.all.find(({ rules }) => !this.holds(rules, access));
+    const left = this.all.find(({ rules }) => !this.isInScope(rules, access));
     if (!left) return null;
     const shown = describeScope(left.scope).replace(/(?<=^.{400}).+/s, '…');
     const reason = `This is outside the scope of this task, which is: ${shown}.`;
     return { effect: 'deny', rule: SCOPE_RULE, source: null, reason, risk: 'medium' };
   }
 
-  /** Whether the path and all beneath it are inside. */
+  /** Returns whether the path and all beneath it are inside every scope. */
   cover(action: FileAction, path: string): boolean {
     return this.all.every(({ rules }) => rules.paths.hits(path, action, 'covering').length > 0);
   }
 
-  /** Whether the path is inside or, for a folder, something beneath it could be. */
+  /** Returns whether the path is inside every scope or, for a folder, something beneath it could be. */
   reach(action: FileAction, path: string, isFolder: boolean): boolean {
     return this.all.every(
       ({ rules: { paths } }) =>
@@ -51,7 +51,7 @@ export class Scopes {
     );
   }
 
-  private holds(rules: RuleSet, access: Access): boolean {
+  private isInScope(rules: RuleSet, access: Access): boolean {
     if (rules.matches(access).some(({ guessed, loose }) => !guessed && !loose)) return true;
     // A folder on the way can be listed and searched. Each file in it is judged by itself.
     const isListing = isFileAccess(access) && access.action === 'read' && access.isFolder;

@@ -16,7 +16,7 @@ const DEFAULT_LIMITS: Limits = {
   output: 64 * MIB,
 };
 
-/** In milliseconds and bytes. */
+/** Times are in milliseconds, and sizes in bytes. */
 export interface PolicySettings {
   reviewTimeout: number;
   requiredLevel: Level;

@@ -24,7 +24,7 @@ export function namesOf(path: string): string[] {
     .filter((name) => name !== '');
 }
 
-/** The names from the workspace's root to a path, or null for a path outside. */
+/** Returns the names from the workspace's root to a path, or null for a path outside. */
 export function namesInside(site: Site, path: string): string[] | null {
   if (isWithin(site.root, path)) return namesOf(path.slice(site.root.length));
   if (site.gitFolder && isWithin(site.gitFolder, path)) {
@@ -39,7 +39,7 @@ export function isInside(site: Site, path: string): boolean {
   return isWithin(site.root, path) || namesInside(site, path) !== null;
 }
 
-/** A path as people see it: from the root where it is inside. */
+/** Spells a path for people: from the root, where it is inside the workspace. */
 export function shownPath(root: string, path: string): string {
   return isWithin(root, path) ? path.slice(root.length + 1).replaceAll(sep, '/') || '.' : path;
 }

@@ -13,15 +13,15 @@ export type VerdictKeys = EnforcedKeys<'label' | 'scope', KeysLeftTo<'verdict'>>
 
 export interface Verdict extends Decision {
   action: Action;
-  /** As shown: from the workspace's root, for a path inside. */
+  /** The target as people see it. A path inside the workspace starts at its root. */
   target: string;
   /** The canonical path, for a file. */
   resolved: string | null;
-  /** For the session to carry, once the access is carried out. */
+  /** The session gets these labels once the access is carried out. */
   labels: string[];
   /** The limited rules that it counts against. */
   limitKeys: string[];
-  /** For a delegation: what its rules confine the subagent to. */
+  /** For a delegation, these are the scopes to which its rules confine the subagent. */
   scopes?: Scope[];
   grantable: boolean;
   /** The narrowest pattern that would cover it. */
@@ -42,7 +42,7 @@ export function plainVerdict(action: Action, target: string, decision: Decision)
   };
 }
 
-/** `target` is shown for all but a file. */
+/** A file is shown by its path, and any other access by `target`. */
 export function verdictOf(site: Site, access: Access, target: string, outcome: Outcome): Verdict {
   const { decision, matches, grantable } = outcome;
   const labels: string[] = [];

@@ -1,13 +1,13 @@
 import type { ChangeKind } from './reviews';
 
-/** What one session changed, net, and nobody has kept or reverted yet. */
+/** The net changes of one session that nobody has accepted or reverted yet. */
 export interface SessionChanges {
   workspace: string;
   session: string;
   agent: string;
   /** When its last change landed. */
   time: string;
-  /** Paths as in a review. */
+  /** Paths are spelled as in a review. */
   files: { path: string; kind: ChangeKind }[];
 }
 
@@ -25,11 +25,11 @@ export interface LineMark {
 export interface Reversed {
   call: string;
   paths: string[];
-  /** Set where it reversed a revert in the Changes view, rather than a call. */
+  /** This is set where it reversed a revert in the Changes view, rather than a call. */
   revert?: true;
-  /** Set where the agent's changes came back, rather than went. */
+  /** This is set where the agent's changes came back, rather than went. */
   restores?: true;
-  /** Set where changes went that a command made in place, so that a person's save may be among them. */
+  /** This is set where changes went that a command made in place, so that a person's save may be among them. */
   mayBeYours?: true;
 }
 

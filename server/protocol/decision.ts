@@ -4,17 +4,17 @@ export type Action = (typeof ACTIONS)[number];
 export type Effect = 'allow' | 'ask' | 'deny';
 export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
 
-/** From least to most. */
+/** These go from the least risk to the most. */
 export const RISKS = ['low', 'medium', 'high', 'critical'] as const;
 export type Risk = (typeof RISKS)[number];
 
-/** From weakest to strongest. */
+/** These go from the weakest enforcement to the strongest. */
 export const LEVELS = ['checked', 'confined', 'staged'] as const;
 export type Level = (typeof LEVELS)[number];
 
 export interface Decision {
   effect: Effect;
-  /** Null where a default decided. */
+  /** This is null where a default decided. */
   rule: string | null;
   /** `file:line` of the rule or stated default. */
   source: string | null;
@@ -42,7 +42,7 @@ export interface Finding {
   file: string;
   range: { start: Position; end: Position };
   severity: 'error' | 'warning';
-  /** Stable, in kebab case. */
+  /** The code of the lint that found it. */
   code: string;
   message: string;
 }
@@ -51,12 +51,12 @@ export interface Finding {
 export interface PolicyStatus {
   /** Whether any layer has a policy. */
   governed: boolean;
-  /** Of the policy in force. */
+  /** The hash of the policy in force. */
   hash: string;
   /** The files of every layer, and those that they extend. */
   files: string[];
   /** Errors that keep a file's present text from being in force. */
   errors: Finding[];
-  /** Set while the workspace's policy has content that nobody has trusted. */
+  /** This is set while the workspace's policy has content that nobody has trusted. */
   untrusted: { digest: string; loosens: string[] } | null;
 }

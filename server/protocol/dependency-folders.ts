@@ -26,7 +26,7 @@ export function isInDependencyFolder(path: string): boolean {
   return path.split(/[\\/]/).some((name) => DEPENDENCY_FOLDERS.includes(name));
 }
 
-/** Whether a path, given from the workspace's root, is one of `BY_PRODUCT_FOLDERS` or lies in one. */
+/** Returns whether a path, given from the workspace's root, is one of `BY_PRODUCT_FOLDERS` or lies in one. */
 export function isInByProductFolder(path: string): boolean {
   return path.split(/[\\/]/).some((name) => BY_PRODUCT_FOLDERS.includes(name));
 }

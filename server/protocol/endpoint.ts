@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 
-/** The private folder with the daemon's socket, lock, log and the reviewer's credential. */
+/** Returns the private folder with the daemon's socket, lock, log and the reviewer's credential. */
 export function runFolder(state: string): string {
   return join(state, 'run');
 }
@@ -26,7 +26,7 @@ export const MAX_HOOK_BYTES = 32 * 1024 * 1024;
 export const HEARTBEAT_MS = 1000;
 export const HUNG_AFTER_MS = 15_000;
 
-/** Holds the ticket of the session that an agent was started in. */
+/** This variable holds the token of the session that an agent was started in. */
 export const SESSION_VARIABLE = 'AIRLOCK_SESSION';
 
 /** How a hook that is given `--confirm` exits once it has passed on a whole answer. An empty program exits 0. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { GrantScope } from './decision';
 
-/** A person's standing yes. */
+/** A person's approval in advance, for every access that its pattern covers. */
 export interface Grant extends GrantScope {
   id: string;
   /** The session that it ends with. Null where it holds in all of the repository's worktrees. */
@@ -11,13 +11,13 @@ export interface Grant extends GrantScope {
   approver: string;
   reason: string;
   expires: string | null;
-  /** Set on the lunch switch, which answers reviews of edits and opens nothing else. */
+  /** This is set on the lunch switch, which answers reviews of edits and opens nothing else. */
   lunch?: true;
 }
 
 const DAY_MS = 24 * 3_600_000;
 
-/** In milliseconds. */
+/** This is in milliseconds. */
 export const grantTime = z
   .number()
   .positive()

@@ -42,14 +42,14 @@ export interface RuleEdit {
 
 /** What the language server answers beyond the standard protocol. `uri` names a policy file. */
 export interface LanguageRequests {
-  /** Null where the policy has errors, so that its tests cannot run. */
+  /** This is null where the policy has errors, so that its tests cannot run. */
   'airlock/tests': { params: { uri: string }; result: TestResult[] | null };
-  /** The latest that a rule of this file made, newest first. */
+  /** Lists the latest decisions that a rule of this file made, newest first. */
   'airlock/decisions': {
     params: { uri: string; rule: string };
     result: { folder: string; decisions: PastDecision[] };
   };
-  /** The latest that the unsaved text would flip, newest first. */
+  /** Lists the latest decisions that the unsaved text would make differently, newest first. */
   'airlock/flips': { params: { uri: string }; result: { folder: string; decisions: Flip[] } };
   'airlock/suggest': { params: { uri: string }; result: RuleEdit | null };
   /** For an access, the narrowest rule that covers it; for a grant's scope, a rule with its pattern. */

@@ -15,7 +15,7 @@ export const MCP_PROTOCOL = 'airlock-mcp';
 export const OWN_SERVER = 'airlock';
 export const MAX_MCP_BYTES = 16 * 1024 * 1024;
 
-/** Another's server, for the daemon to run. */
+/** A third party's MCP server, which the daemon runs. */
 export interface WrappedServer {
   name: string;
   argv: string[];
@@ -26,7 +26,7 @@ export interface WrappedServer {
 }
 
 export interface McpOpening {
-  /** Finds the conversation again under a later daemon. */
+  /** A later daemon finds the conversation again by this key. */
   key: string;
   session?: string;
   agent?: string;
@@ -79,7 +79,7 @@ export async function notify<Params>(
   }
 }
 
-/** The lines of a stream, which is how MCP's messages come on stdio. */
+/** Returns the lines of a stream, which is how MCP's messages come on stdio. */
 export async function* messageLines(stream: Readable): AsyncGenerator<string> {
   let parts: Buffer[] = [];
   let size = 0;

@@ -8,7 +8,10 @@ export const SPENT_TICKET = 'this command has run already, or the daemon has res
 /** The hook event by which `airlock run --from-shell` shows the daemon a command of an agent's shell. */
 export const SHELL_EVENT = 'ShellCommand';
 
-/** It runs by a ticket, is refused, or is left to the shell: as a step of its set-up, or as the user's own. */
+/**
+ * The command runs with a ticket, is refused, or is left to the shell because it is a step of its set-up or the
+ * user's own.
+ */
 export type ShellAnswer = { ticket: string } | { stop: string } | { leave: 'setup' | 'own' };
 
 /** The same frames can go through two named pipes: `up` to the daemon, and `down` from it. */
@@ -38,7 +41,7 @@ export interface RunResult {
   refused: boolean;
   /** Whether anything at all was refused, or the teardown failed. */
   flawed: boolean;
-  /** Set where Airlock itself failed. */
+  /** This is set where Airlock itself failed. */
   failed: boolean;
   notes: string[];
   /** Where the command's shell ended up. */
@@ -75,7 +78,7 @@ export function writeMessage(socket: Writable, message: ClientMessage | DaemonMe
   writeFrame(socket, CHANNEL.message, Buffer.from(JSON.stringify(message)));
 }
 
-/** A listener for a socket's data that calls `receive` with each whole frame. */
+/** Returns a listener for a socket's data, which calls `receive` with each whole frame. */
 export function frameReader(receive: (channel: number, data: Buffer) => void): (chunk: Buffer) => void {
   let pending: Buffer = Buffer.alloc(0);
   return (chunk) => {

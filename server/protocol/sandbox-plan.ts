@@ -10,7 +10,7 @@ export interface Limits {
 
 /** What the policy lets one command see and do. The engine makes it, and a sandbox carries it out. */
 export interface SandboxPlan {
-  /** Equal for plans whose functions give the same answers, so that a scan can be reused. */
+  /** Plans whose functions give the same answers have the same key, so that a scan can be reused. */
   key: string;
   /** Files and folders outside the workspace that rules or grants let it read. They may not exist. */
   readable: string[];
@@ -20,7 +20,7 @@ export interface SandboxPlan {
   forbidden: string[];
   /** Whether it may not read this canonical path. A folder is hidden only if all that could be beneath it is. */
   hides(path: string, isFolder: boolean): boolean;
-  /** False where nothing beneath this folder can be hidden, so that a scan may skip it. */
+  /** This is false where nothing beneath this folder can be hidden, so that a scan may skip it. */
   mayHideBeneath(folder: string): boolean;
   /**
    * Whether a `deny` or `ask` rule on reading covers this folder, or names a place beneath it. Defaults do not

@@ -5,7 +5,7 @@ export const SCOPE_RULE = 'built-in:scope';
 export const HALT_RULE = 'built-in:stopped-session';
 export const PAUSE_RULE = 'pause';
 
-/** A policy may have a rule of that name too, but then it has a source. */
+/** A policy may have a rule named `pause` too, but such a rule has a source. */
 export const wasPaused = ({ rule, source }: Pick<Decision, 'rule' | 'source'>): boolean =>
   rule === PAUSE_RULE && source === null;
 

@@ -40,7 +40,7 @@ export const sessionRequests = {
       parent: z.string().optional(),
       /** The open session whose sandbox it shares. */
       share: z.string().optional(),
-      /** Milliseconds. */
+      /** This is in milliseconds. */
       lasts: z.number().positive().max(LONGEST_SESSION_MS, 'a session can last at most 21 days').optional(),
     }),
   ),

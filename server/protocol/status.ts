@@ -10,7 +10,7 @@ export interface Enforcement {
   level: Level;
   /** What keeps this machine from a higher level, if it could reach one. */
   problem: Problem | null;
-  /** Set while the machine cannot be shown to reach `level`, which never drops by itself. */
+  /** This is set while the machine cannot be shown to reach `level`, which never drops by itself. */
   refusesCommands?: true;
 }
 
@@ -28,14 +28,14 @@ export interface AgentStatus {
 export interface WorkspaceStatus {
   /** The folder that was asked about. */
   folder: string;
-  /** Canonical. */
+  /** This path is canonical. */
   workspace: string;
   enforcement: Enforcement;
   policy: PolicyStatus;
   agents: AgentStatus[];
-  /** Set while hooks give no opinion. */
+  /** This is set while hooks give no opinion. */
   paused: { until: string } | null;
-  /** Set while the lunch switch is on. Revoking `grant` turns it off. */
+  /** This is set while the lunch switch is on. Revoking `grant` turns it off. */
   lunch: { grant: string; until: string } | null;
 }
 

@@ -55,7 +55,7 @@ export interface Delegation {
   parent: string;
   /** The call that started it. Several, where the agent did not say which; none, where no call was seen. */
   calls: string[];
-  /** Those beyond its session's. */
+  /** The scopes that bind the subagent in addition to its session's. */
   scopes: Scope[];
   expires: string;
 }
@@ -72,7 +72,7 @@ export type TraceEvent =
       /** The agent's own id for the subagent that calls. */
       subagent: string | null;
       delegation?: Delegation;
-      /** Set for a command that runs outside the sandbox. */
+      /** This is set for a command that runs outside the sandbox. */
       host?: true;
       prompt: string | null;
       level: Level;
@@ -88,7 +88,7 @@ export type TraceEvent =
       call: string;
       review: string;
       answer: 'approved' | 'modified' | 'denied' | 'expired' | 'withdrawn';
-      /** Null where no person answered. */
+      /** This is null where no person answered. */
       approver: string | null;
       reason: string | null;
       /** What an approval is bound to. */
@@ -106,7 +106,7 @@ export type TraceEvent =
   | { type: 'undo'; call: string | null; user: string; paths: string[]; redo?: true; failed?: string }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
   | { type: 'revoke'; grant: string; user: string }
-  /** Airlock steps aside until then; null where a person ended the pause early. */
+  /** Airlock gives no opinion until that time. `until` is null where a person ended the pause early. */
   | { type: 'pause'; user: string; until: string | null }
   | { type: 'policy'; policy: string }
   /** `subject` is the path or host that it is about, if any. */

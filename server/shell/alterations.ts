@@ -16,7 +16,7 @@ const ALTERING = new RegExp(
   ].join('|')})$`,
 );
 
-/** The usual ways to switch a pager or an editor off. */
+/** Returns the usual ways to switch a pager or an editor off. */
 function switchesOff(name: string, value: string | null): boolean {
   return /(pager|editor)$/i.test(name) && value !== null && /^(cat|true|:|)$/.test(value);
 }
@@ -25,13 +25,13 @@ export function altersPrograms({ name, value }: Setting): boolean {
   return ALTERING.test(name) && !switchesOff(name, value);
 }
 
-/** The variable that a word such as `A=1` or `A` names. */
+/** Returns the variable that a word such as `A=1` or `A` names. */
 export function settingIn({ text, known }: Word): Setting {
   const [, name = '', value = null] = /^(\w*)(?:=(.*))?/s.exec(text) ?? [];
   return { name, value: known ? value : null };
 }
 
-/** Whether git's own options could make it run another program. */
+/** Returns whether git's own options could make it run another program. */
 export function altersGit(args: Word[]): boolean {
   const { options, operands } = parseArguments('git', args);
   const subcommand = operands[0] ? args.indexOf(operands[0]) : args.length;

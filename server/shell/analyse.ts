@@ -1,3 +1,5 @@
+// Lists what a Bash text could do, without running it. `bash.ts` walks the text and reports each simple command. This
+// looks inside wrappers such as `env` and `sh -c`, follows `cd`, and notes the files that known programs name.
 import { altersGit, altersPrograms, settingIn } from './alterations';
 import { type Listener, type Setting, walkBash } from './bash';
 import { type Analysis, baseName, enter, type FileUse, type Place, type Word } from './command';
@@ -10,7 +12,7 @@ const MAX_WORDS = 50_000;
 const MAX_COMMANDS = 2000;
 const MAX_WRAPPERS = 16;
 
-/** They set the variables that their arguments name. */
+/** These builtins set the variables that their arguments name. */
 const DECLARING = 'export declare typeset local readonly read mapfile readarray unset getopts let';
 const STREAMS = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$/;
 
@@ -33,7 +35,7 @@ class Analyser implements Listener {
   place: Place = { steps: [], sure: true };
 
   private readonly found: Analysis = { commands: [], files: [], renames: [], evaluatesText: false };
-  /** Set once a variable that changes what runs is assigned. A loop can carry that to an earlier command. */
+  /** This is set once a variable that changes what runs is assigned. A loop can carry that to an earlier command. */
   private altersAll = false;
   /** Whether a wrapper around the present command altered it. */
   private altered = false;
@@ -76,7 +78,7 @@ class Analyser implements Listener {
     if (inner.folder) this.place = enter(this.place, inner.folder);
     for (const command of inner.commands) this.command(command, []);
     if (inner.script) {
-      // What is written out in it is judged, though an expansion could add anything.
+      // The literal part of the script is judged, although an expansion could add anything to it.
       if (!inner.script.known) this.unknownCommand();
       this.read(inner.script.text);
     }

@@ -40,7 +40,7 @@ export function parseArguments(program: string, words: Word[]): Arguments {
   return { options, operands };
 }
 
-/** The options in one word. `next` gives the following word, where that is a value. */
+/** Returns the options in one word. `next` gives the following word, where that is a value. */
 export function readOptions(
   word: Word,
   valued: string,

@@ -19,7 +19,7 @@ export interface Listener {
 
 export interface Setting {
   name: string;
-  /** Null where it cannot be known. */
+  /** This is null where it cannot be known. */
   value: string | null;
 }
 
@@ -38,8 +38,8 @@ export function walkBash(text: string, listener: Listener): void {
     listener.place = place;
   }
 
-  /** For a part that may not run. */
-  function perhaps(walk: () => void): void {
+  /** Walks a part that may not run, so that a `cd` in it leaves the folder uncertain. */
+  function walkOptionalPart(walk: () => void): void {
     const { place } = listener;
     walk();
     if (listener.place !== place) listener.place = { ...listener.place, sure: false };
@@ -47,7 +47,7 @@ export function walkBash(text: string, listener: Listener): void {
 
   function loop(node: SyntaxNode): void {
     const { place } = listener;
-    perhaps(() => children(node));
+    walkOptionalPart(() => children(node));
     // After a `cd`, the next round starts somewhere else.
     if (listener.place !== place) inSubshell(node);
   }
@@ -122,9 +122,9 @@ export function walkBash(text: string, listener: Listener): void {
         // Along `&&`, a command runs only after those before it did.
         const [first, ...rest] = node.commands;
         if (first) visit(first);
-        return perhaps(() => {
+        return walkOptionalPart(() => {
           for (const [index, part] of rest.entries()) {
-            if (node.operators.includes('||', index)) perhaps(() => visit(part));
+            if (node.operators.includes('||', index)) walkOptionalPart(() => visit(part));
             else visit(part);
           }
         });
@@ -148,7 +148,7 @@ export function walkBash(text: string, listener: Listener): void {
         return loop(node);
       case 'If':
       case 'Case':
-        return perhaps(() => children(node));
+        return walkOptionalPart(() => children(node));
       case 'Function':
         return definition(node);
       case 'ParameterExpansion':

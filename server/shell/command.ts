@@ -1,23 +1,23 @@
 /** One word of a command, after quote removal. */
 export interface Word {
-  /** Expansions stand as they were written. */
+  /** An expansion appears here as it was written. */
   text: string;
-  /** False where the shell would expand it into something else. */
+  /** This is false where the shell would expand it into something else. */
   known: boolean;
-  /** Set where only wildcards keep it from being known. */
+  /** This is set where only wildcards keep it from being known. */
   glob?: boolean;
-  /** Set where it stays one word, whatever it expands to. */
+  /** This is set where it stays one word, whatever it expands to. */
   whole?: boolean;
-  /** Set where its leading `~` stands for the home folder. */
+  /** This is set where its leading `~` stands for the home folder. */
   tilde?: boolean;
 }
 
 export interface SimpleCommand {
   /** The program and its arguments. Empty for text that cannot be understood. */
   words: Word[];
-  /** Set where a variable or an option may make it run something else than its words say. */
+  /** This is set where a variable or an option may make it run something else than its words say. */
   altered: boolean;
-  /** Set where it does nothing by itself, as `cd`, or `env` before another command. */
+  /** This is set where it does nothing by itself, as `cd`, or `env` before another command. */
   needsNoRule?: boolean;
 }
 
@@ -25,7 +25,7 @@ export interface SimpleCommand {
 export interface Place {
   /** The `cd` operands that lead there from where the text starts, or null where one is not known. */
   steps: string[] | null;
-  /** False where one of them may not have been carried out. */
+  /** This is false where one of them may not have been carried out. */
   sure: boolean;
 }
 
@@ -34,7 +34,7 @@ export interface FileUse {
   action: 'read' | 'write' | 'delete';
   word: Word;
   place: Place;
-  /** Set where a sandbox shows the effect better than the text does, as for the operands of `rm`. */
+  /** This is set where a sandbox shows the effect better than the text does, as for the operands of `rm`. */
   unconfinedOnly?: boolean;
 }
 
@@ -55,14 +55,14 @@ export function baseName(program: string): string {
   return program.slice(program.lastIndexOf('/') + 1);
 }
 
-/** The path that a word names, with `~` for the home folder. Null where that cannot be known. */
+/** Returns the path that a word names, with `~` for the home folder. Null where that cannot be known. */
 export function pathOf({ text, known, tilde }: Word): string | null {
   if (known) return text.startsWith('~') && !tilde ? `./${text}` : text;
   const home = /^\$(?:HOME|\{HOME\})(\/[\w ./@+-]*)?$/.exec(text);
   return home && `~${home[1] ?? ''}`;
 }
 
-/** The place after a `cd` to this word. */
+/** Returns the place after a `cd` to this word. */
 export function enter(place: Place, word: Word): Place {
   const path = word.text === '-' ? null : pathOf(word);
   if (path !== null && /^[~/]/.test(path)) return { steps: [path], sure: true };

@@ -18,16 +18,16 @@ export function isHarmlessGitSetting(key: string, value: string): boolean {
   return HARMLESS_KEYS.has(general) || /^(color|advice|status|column)\./.test(general);
 }
 
-/** Whether two texts of git's configuration differ in harmless settings only. */
+/** Returns whether two texts of git's configuration differ in harmless settings only. */
 export function isHarmlessGitChange(before: string | null, after: string | null): boolean {
   if (before === null || after === null) return false;
   const [old, current] = [significantLines(before), significantLines(after)];
   return old !== null && old === current;
 }
 
-/** All but the harmless settings, in order. Null where git might read the text otherwise than this does. */
+/** Returns all but the harmless settings, in order. It returns null where git might read the text differently. */
 function significantLines(text: string): string | null {
-  const kept: string[] = [];
+  const significant: string[] = [];
   let section = '';
   for (const line of text.split('\n').map((raw) => raw.replace(/^[ \t]+/, '').replace(/\r$/, ''))) {
     if (line.endsWith('\\') || /[\r\0]/.test(line)) return null;
@@ -37,7 +37,7 @@ function significantLines(text: string): string | null {
     if (header) section = header[2] === undefined ? `${header[1]}` : `${header[1]}.${header[2]}`;
     else if (!setting) return null;
     else if (!isHarmlessGitSetting(`${section}.${setting[1]}`, setting[2] ?? ''))
-      kept.push(`${section} ${line}`);
+      significant.push(`${section} ${line}`);
   }
-  return kept.join('\n');
+  return significant.join('\n');
 }

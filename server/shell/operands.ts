@@ -18,7 +18,7 @@ const writes = (words: Word[]): Use[] => words.map((word) => ({ action: 'write',
 const unconfined = (action: Use['action'], words: Word[]): Use[] =>
   words.map((word) => ({ action, word, unconfinedOnly: true }));
 
-/** The files that a common program's arguments name. */
+/** Returns the files that a common program's arguments name. */
 export function fileOperands([program, ...rest]: Word[], place: Place): FileUse[] {
   const name = baseName(program?.text ?? '');
   const args = parseArguments(name, rest);
@@ -106,7 +106,7 @@ function gitPlace(words: Word[], { operands: [subcommand] }: Arguments, place: P
   );
 }
 
-/** The sources of a `git mv`. */
+/** Returns the sources of a `git mv`. */
 export function gitRenames([program, ...rest]: Word[], place: Place): FileUse[] {
   if (baseName(program?.text ?? '') !== 'git') return [];
   const args = parseArguments('git', rest);

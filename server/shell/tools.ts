@@ -47,7 +47,7 @@ const excerpt: Syntax = { valued: '-n -c -s --lines --bytes --pid --sleep-interv
 const awk: Syntax = { valued: '-F -v -f --file --assign --field-separator', same: '-f=--file' };
 const wordOptions: Syntax = { wordOptions: true };
 
-/** By program, or by program and subcommand. */
+/** The key is a program, or a program and its subcommand. */
 const SYNTAX: Record<string, Syntax> = {
   git: {
     global: '-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source',

@@ -1,3 +1,5 @@
+// Finds the command inside a wrapper, which is a program such as `env`, `timeout` or `sh -c` that runs its arguments.
+// A wrapper needs no rule of its own, but only while all of its options are known to be harmless.
 import { settingIn } from './alterations';
 import { type Option, readOptions } from './arguments';
 import type { Setting } from './bash';
@@ -13,7 +15,7 @@ interface Wrapper {
   active?: string;
   /** How many operands come before the command. */
   operands?: number;
-  /** Set where it always needs a rule of its own. */
+  /** This is set where it always needs a rule of its own. */
   judged?: boolean;
 }
 
@@ -73,7 +75,7 @@ const UNKNOWN_ARGUMENTS: Word = { text: '…', known: false };
 /** What a command runs in its turn, or null where it is no wrapper. */
 export function unwrap([program, ...args]: Word[]): Unwrapped | null {
   if (!program) return null;
-  // The name tells, even where the folder does not, as in `$tools/env`.
+  // The program's name identifies a wrapper even where its folder is unknown, as in `$tools/env`.
   const name = baseName(program.text);
   const found = unwrapProgram(name, args);
   // A file of that name in the workspace could be anything.

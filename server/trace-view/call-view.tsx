@@ -11,7 +11,7 @@ const SHOWN_DIFFS = 50;
 /** Makes a rule's `file:line` a link, where the page can open one. */
 type SourceLink = (source: string) => VNode;
 
-/** Text from an agent, with its line ends kept and all else that could disguise it spelled out. */
+/** Shows text from an agent with its line ends, and spells out any character that could disguise it. */
 export const Block = ({ text }: { text: string }): VNode => (
   <pre>{visible(text.replaceAll('\r\n', '\n'))}</pre>
 );
@@ -123,7 +123,7 @@ function Section({ title, text }: { title: string; text: string | null }): VNode
   );
 }
 
-/** All that is known about a call, most telling first. */
+/** Shows all that is known about a call, the most useful first. */
 export function CallView({ call, link }: { call: CallDetails; link?: SourceLink }): VNode {
   const facts = {
     Decision: <Rule by={call} link={link} />,

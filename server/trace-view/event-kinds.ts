@@ -312,7 +312,7 @@ export function kindOf({ type }: TraceEvent): EventKind<TraceEvent> {
   return Object.hasOwn(EVENT_KINDS, type) ? (EVENT_KINDS[type] as EventKind<TraceEvent>) : UNKNOWN_KIND;
 }
 
-/** Whether the event is a call or a part of one. An undo names a call too, but has a row of its own. */
+/** Returns whether the event is a call or a part of one. An undo names a call too, but has a row of its own. */
 export function belongsToCall(event: TraceEvent): boolean {
   const { row } = kindOf(event);
   return row === 'call' || row === 'part of call';

@@ -1,4 +1,7 @@
-/** For the parts in this folder. Colours come from the editor's theme; the report supplies its own. */
+/**
+ * These styles are for the components in this folder. Colours come from the editor's theme, and the report supplies
+ * its own.
+ */
 export const SHARED_STYLES = `
 body {
   --dim: var(--vscode-descriptionForeground);

@@ -5,7 +5,7 @@ const LAYERS = ['executed', 'pending', 'modified', 'failed', 'waiting', 'denied'
 /** Marks of one kind that start within one of this many slices of the session are merged. */
 const SLICES = 300;
 
-/** Keeps a timeline small, however many calls it has. */
+/** Merges marks that are close in time, so that a timeline stays small however many calls it has. */
 export class TimelineBuilder {
   private readonly marks = new Map<number, Mark & { lane: number }>();
 

@@ -1,3 +1,5 @@
+// A trace is a file with one event on each line. Each line starts with a hash of itself and of the line before, so a
+// change to any event shows. A second file, the head, names the last event, so that cutting off the end shows too.
 import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, ftruncateSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
@@ -30,7 +32,7 @@ const BODY_START = '{"hash":"",'.length + 64;
 const link = (previous: string, body: string | Buffer): string =>
   createHash('sha256').update(previous).update(body).digest('hex');
 
-/** Whether a line is the one that was written after the hash `previous`. */
+/** Returns whether a line is the one that was written after the hash `previous`. */
 export function follows(previous: string, line: Buffer): boolean {
   return line.toString('latin1', 0, BODY_START) === `{"hash":"${link(previous, line.subarray(BODY_START))}",`;
 }

@@ -109,11 +109,14 @@ export interface Selection {
   calls: CallDetails[];
   /** All its events that are not part of a call. */
   others: StoredEvent[];
-  /** Those of them in the period, but for prompts. Where the query narrows calls, only the alerts about these. */
+  /**
+   * Those of the others that are in the period, except prompts. Where the query narrows calls, only the alerts about
+   * those calls.
+   */
   notices: StoredEvent[];
 }
 
-/** Null where the query narrows calls, and this trace has none of them. */
+/** Returns null where the query narrows calls, and this trace has none of them. */
 export function readSelection(trace: FoundTrace, query: Query): Selection | null {
   const others: StoredEvent[] = [];
   const calls = readCalls(trace, query, (event) => others.push(event));
@@ -127,7 +130,7 @@ export function readSelection(trace: FoundTrace, query: Query): Selection | null
   return { calls, others, notices };
 }
 
-/** The matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */
+/** Returns the matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */
 export function* findCalls(
   traces: FoundTrace[],
   query: Query,

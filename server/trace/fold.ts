@@ -12,7 +12,7 @@ import { oneLine } from '../support/text';
 
 export type EventOf<Type extends StoredEvent['type']> = Extract<StoredEvent, { type: Type }>;
 
-/** Stands until a trace's `session` event is read. */
+/** This identity is used until a trace's `session` event has been read. */
 export function unknownIdentity(workspace: string, session: string): SessionIdentity {
   return { session, workspace, user: '', agent: '', task: null, conversation: '', sandbox: '', parent: null };
 }

@@ -34,7 +34,7 @@ export const liesIn = (path: string, folder: string): boolean =>
   path.startsWith(folder === '/' ? folder : `${folder}/`) ||
   (folder === '.' && !/^(\/|~|\.\.\/|\w:)/.test(path));
 
-/** The host in a URL or in `host:port`, in lower case. */
+/** Returns the host in a URL or in `host:port`, in lower case. */
 export function hostIn(target: string): string {
   const authority = /^(?:[a-z][a-z0-9+.-]*:\/\/)?([^/?#]*)/i.exec(target.trim())?.[1] ?? '';
   const place = authority.slice(authority.lastIndexOf('@') + 1);

@@ -48,7 +48,7 @@ export interface ListedTrace extends TraceFiles {
   size: number;
 }
 
-/** The traces in a workspace's folder, the last written first. */
+/** Returns the traces in a workspace's folder, the last written first. */
 export function listTraces(folder: string): ListedTrace[] {
   return subfolders(folder)
     .map(filesIn)
@@ -68,7 +68,7 @@ export interface Line {
   to: number;
 }
 
-/** The whole lines between two offsets. A last line with no line feed is torn, or still being written. */
+/** Returns the whole lines between two offsets. A last line with no line feed is torn, or still being written. */
 export function* readLines(path: string, from = 0, to = Infinity): Generator<Line> {
   const file = unlessMissing(() => openSync(path, 'r'));
   if (file === undefined) return;
@@ -90,7 +90,7 @@ export function* readLines(path: string, from = 0, to = Infinity): Generator<Lin
   }
 }
 
-/** The event on a line, or undefined where the line is damaged, which `trace verify` reports. */
+/** Returns the event on a line, or undefined where the line is damaged, which `trace verify` reports. */
 export function parseEvent(bytes: Buffer): StoredEvent | undefined {
   let event: StoredEvent | null;
   try {

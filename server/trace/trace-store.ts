@@ -1,3 +1,6 @@
+// Writes every trace. An append redacts its events, waits for the session's earlier appends, extends the hash chain
+// and derives alerts. The index, the removal of old traces and the export catch up later, so that no call waits for
+// them.
 import { EventEmitter } from 'node:events';
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
@@ -19,9 +22,9 @@ import { listTraces, sizeOf, type TraceFiles, traceFiles, workspaceFolder } from
 
 export interface TraceSettings {
   redact: string[];
-  /** Milliseconds. */
+  /** This is in milliseconds. */
   keep: number;
-  /** Bytes. */
+  /** This is in bytes. */
   size: number;
   otlp: string | null;
   secrets: string[];
@@ -34,7 +37,7 @@ const UPKEEP_DELAY_MS = 1000;
 const HOUR_MS = 3_600_000;
 
 /** Logs the failure of work that no caller waits on. */
-function report(error: unknown): void {
+function logBackgroundFailure(error: unknown): void {
   logWarning(`trace: ${describeError(error)}`);
 }
 
@@ -53,7 +56,7 @@ export class TraceStore {
   private readonly alerts: Alerts;
   private readonly sender: SpanSender;
   /** Sessions whose index is behind, by their folder. */
-  private readonly behind = new Map<string, Pick<Entry, 'workspace' | 'session'>>();
+  private readonly outdatedIndexes = new Map<string, Pick<Entry, 'workspace' | 'session'>>();
   private upkeep: NodeJS.Timeout | undefined;
   private readonly sweepLock = new Mutex();
   private lastSweep = { time: 0, bytesSince: 0 };
@@ -62,8 +65,8 @@ export class TraceStore {
     private readonly state: string,
     private readonly settingsFor: (workspace: string) => TraceSettings,
   ) {
-    this.alerts = new Alerts(state, (...alert) => void this.append(...alert).catch(report));
-    this.sender = new SpanSender(state, (workspace) => settingsFor(workspace).otlp, report);
+    this.alerts = new Alerts(state, (...alert) => void this.append(...alert).catch(logBackgroundFailure));
+    this.sender = new SpanSender(state, (workspace) => settingsFor(workspace).otlp, logBackgroundFailure);
   }
 
   /** Resolves once the events are written, in the order of the calls; or rejects, and none is. */
@@ -92,15 +95,15 @@ export class TraceStore {
     }
     const { from, to } = extendChain(files, entry);
     this.lastSweep.bytesSince += to - from;
-    this.behind.set(files.folder, { workspace, session });
-    this.upkeep ??= setTimeout(() => this.keepUp(), UPKEEP_DELAY_MS).unref();
+    this.outdatedIndexes.set(files.folder, { workspace, session });
+    this.upkeep ??= setTimeout(() => this.updateIndexesAndRetention(), UPKEEP_DELAY_MS).unref();
     // The events are on record, so nothing from here on may fail the call but the sync.
     try {
       if (otlp !== null) this.sender.add({ workspace, session, from });
       const alerts = this.alerts.about(files, entry, from);
       if (alerts.length > 0) extendChain(files, { ...entry, events: alerts });
     } catch (error) {
-      report(error);
+      logBackgroundFailure(error);
     }
     if (events.some((event) => kindOf(event).isSynced)) {
       await syncChain(files, !this.synced.has(files.folder));
@@ -109,17 +112,17 @@ export class TraceStore {
     return [...new Set(events.flatMap((event) => callOf(event) ?? []))];
   }
 
-  private keepUp(): void {
+  private updateIndexesAndRetention(): void {
     this.upkeep = undefined;
-    for (const [folder, { workspace, session }] of this.behind) {
-      this.behind.delete(folder);
+    for (const [folder, { workspace, session }] of this.outdatedIndexes) {
+      this.outdatedIndexes.delete(folder);
       try {
         this.read(workspace, session, () => {});
         const { time, bytesSince } = this.lastSweep;
         const due = Date.now() - time > HOUR_MS || bytesSince > this.settingsFor(workspace).size / 50;
-        if (due) this.sweep(workspace).catch(report);
+        if (due) this.sweep(workspace).catch(logBackgroundFailure);
       } catch (error) {
-        report(error);
+        logBackgroundFailure(error);
       }
     }
   }
@@ -152,7 +155,7 @@ export class TraceStore {
     return redactor;
   }
 
-  /** The last active first. */
+  /** Lists the sessions, the last active one first. */
   sessions(workspace: string, limit = Infinity): TracedSession[] {
     return listTraces(workspaceFolder(this.state, workspace))
       .filter(({ size }) => size > 0)
@@ -161,7 +164,7 @@ export class TraceStore {
       .map((session) => this.read(workspace, session, (index) => index.summary.session));
   }
 
-  /** Oldest first; with `limit`, the last ones. */
+  /** Lists a session's calls, oldest first. With `limit`, it lists only the last ones. */
   calls(workspace: string, session: string, limit = Infinity): TracedCall[] {
     return this.read(workspace, session, (index) => {
       const calls: TracedCall[] = [];

@@ -1,4 +1,4 @@
-// Finds what a daemon that died had announced in its traces, and not lived to conclude.
+// Finds the calls and undos that a daemon had recorded as begun, and died before it could finish.
 import { OUTCOMES, type TracedAccess } from '../protocol/trace';
 import { readHead } from './chain';
 import { callOf, type EventOf } from './fold';
@@ -14,13 +14,13 @@ export interface UnfinishedCall {
   pending: TracedAccess[];
   /** Whether a person or a rule left out or altered any of its changes. */
   isPartial: boolean;
-  /** Set for a call that had ended before a person applied its kept changes. */
+  /** This is set for a call that had ended before a person applied its shelved changes. */
   hadEnded: boolean;
 }
 
 export interface Unfinished {
   calls: UnfinishedCall[];
-  /** Its last undo. No later event tells that one went well. */
+  /** The session's last undo. No later event says whether an undo succeeded. */
   undo: EventOf<'undo'> | undefined;
 }
 

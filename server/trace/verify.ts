@@ -12,13 +12,13 @@ export interface Break {
   message: string;
 }
 
-export interface Verdict {
+export interface Verification {
   session: string;
   file: string;
   ok: boolean;
   /** How many events are whole, from the first. */
   events: number;
-  /** Of the last whole event. Kept elsewhere, it shows a later rewrite. */
+  /** The hash of the last whole event. A person who stores it elsewhere can detect a later rewrite. */
   hash: string | null;
   problem: Break | null;
 }
@@ -44,15 +44,15 @@ function appearsLater(path: string, from: number, seq: number): boolean {
 }
 
 /** Walks a trace's chain up to its first break. Events past the head are those being written just now. */
-function walkChain(trace: FoundTrace): Verdict {
+function walkChain(trace: FoundTrace): Verification {
   const head = readHead(trace);
   const session = head?.session ?? trace.identity.session;
   let events = 0;
   let hash: string | null = null;
-  const verdict = (problem: Break | null): Verdict => {
+  const verdict = (problem: Break | null): Verification => {
     return { session, file: trace.events, ok: !problem, events, hash, problem };
   };
-  const broken = (kind: Break['kind'], message: string): Verdict =>
+  const broken = (kind: Break['kind'], message: string): Verification =>
     verdict({ kind, line: events + 1, message });
 
   if (folderNameFor(session) !== basename(trace.folder))
@@ -76,7 +76,7 @@ function walkChain(trace: FoundTrace): Verdict {
   return verdict(null);
 }
 
-export function verifyTrace(trace: FoundTrace): Verdict {
+export function verifyTrace(trace: FoundTrace): Verification {
   const verdict = walkChain(trace);
   // The daemon overwrites the head in place, so one reading may catch it half written.
   return verdict.ok ? verdict : walkChain(trace);

@@ -20,14 +20,14 @@ import type { Page } from '../open-policies';
 import { valueKindAt } from './value-kinds';
 
 const MOST_OFFERS = 500;
-/** Commands are parsed, so only the latest are looked at. */
+/** Each past command has to be parsed, so only the latest accesses are used. */
 const LATEST_ACCESSES = 5000;
 
 export interface ValueRequest {
   page: Page;
-  /** As in `rules.when.agents`. */
+  /** The keys that lead to the cursor, such as `rules.when.agents`. */
   keys: string;
-  /** That of the rule or test around the cursor. */
+  /** The action of the rule or test around the cursor. */
   action: Action | undefined;
   typed: string;
   history(this: void): PastAccess[];
@@ -40,11 +40,11 @@ function ruleItem(rule: RuleSpec): CompletionItem {
   return { label: rule.name, kind: CompletionItemKind.Reference, documentation };
 }
 
-/** The values that could stand at a place, beyond the format's own words. */
+/** Returns the values that could stand at a place, beyond the format's own words. */
 export function valuesFor({ page, keys, action, typed, history }: ValueRequest): CompletionItem[] {
   const { draft, yaml } = page;
   if (keys === 'extends') {
-    const files = entries(dirname(yaml.file), typed, draft, (name) => name).filter(
+    const files = folderEntries(dirname(yaml.file), typed, draft, (name) => name).filter(
       ({ label, kind }) =>
         kind === CompletionItemKind.Folder ||
         (/\.ya?ml$/.test(label) && resolve(dirname(yaml.file), label) !== yaml.file),
@@ -62,7 +62,7 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
     case 'write':
     case 'delete':
       // A rule holds patterns, in which some characters need escaping. A test holds plain paths.
-      return entries(
+      return folderEntries(
         draft.workspace.root,
         typed,
         draft,
@@ -72,7 +72,7 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
     case 'net':
     case 'tool':
     case 'delegate':
-      return seen(history(), (access) => (access.action === kind ? patternsOf(access) : []));
+      return valuesFromTraces(history(), (access) => (access.action === kind ? patternsOf(access) : []));
     case 'methods':
       return ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'].map(plainItem);
     case 'labels':
@@ -80,7 +80,7 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
     case 'agent':
     case 'user':
     case 'task':
-      return seen(history(), ({ call }) => [call[kind] ?? '']);
+      return valuesFromTraces(history(), ({ call }) => [call[kind] ?? '']);
     case 'nothing':
       return [];
   }
@@ -95,8 +95,11 @@ function patternsOf(access: PastAccess): string[] {
   return commands.flatMap((command) => commandGrant(command) ?? []);
 }
 
-/** The most frequent first. */
-function seen(accesses: PastAccess[], valuesOf: (access: PastAccess) => string[]): CompletionItem[] {
+/** Offers the values that occur in past accesses, the most frequent first. */
+function valuesFromTraces(
+  accesses: PastAccess[],
+  valuesOf: (access: PastAccess) => string[],
+): CompletionItem[] {
   const counts = new Map<string, number>();
   for (const value of accesses.slice(-LATEST_ACCESSES).flatMap(valuesOf))
     counts.set(value, (counts.get(value) ?? 0) + 1);
@@ -107,8 +110,8 @@ function seen(accesses: PastAccess[], valuesOf: (access: PastAccess) => string[]
     .map(([value, times]) => ({ ...plainItem(value), detail: `seen ${count(times, 'time')} in traces` }));
 }
 
-/** What is in the folder that has been typed so far. */
-function entries(
+/** Offers the entries of the folder whose path has been typed so far. */
+function folderEntries(
   base: string,
   typed: string,
   { surroundings }: Page['draft'],

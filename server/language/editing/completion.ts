@@ -1,3 +1,5 @@
+// Completes half-typed YAML, which often does not parse. It puts a marker word at the cursor, parses that text, and
+// sees where in the policy's structure the marker ended up.
 import { type CompletionItem, CompletionItemKind, InsertTextFormat } from 'vscode-languageserver/node';
 import { isMap } from 'yaml';
 import { scalarText } from '../../policy/yaml/values';
@@ -11,8 +13,8 @@ import type { Page } from '../open-policies';
 import { SNIPPETS } from './snippets';
 import { keysOf, type Spot, spotAt } from './spot';
 
-/** Put at the cursor, so that the parser has something to find there. */
-const MARK = 'cursorMark';
+/** This word is put at the cursor, so that the parser has something to find there. */
+const CURSOR_MARKER = 'cursorMark';
 
 interface Cursor {
   /** The text with the mark in it. */
@@ -20,9 +22,9 @@ interface Cursor {
   spot: Spot;
   /** What a completion replaces, in the real text. */
   range: Range;
-  /** What has been typed of it, without a quote. */
+  /** The part of the range that is before the cursor, without an opening quote. */
   typed: string;
-  /** What a new item of a list lacks. */
+  /** The dash to insert where the completion starts a new item of a list, or an empty text. */
   dash: string;
 }
 
@@ -36,7 +38,7 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
   const attempts = isAlone ? (lead.trim() === '' ? ['', '- '] : ['']) : [null];
 
   const cursors = attempts.flatMap((dash): Cursor[] => {
-    const line = dash === null ? before + MARK + after : `${lead}${dash}${word}${MARK}:`;
+    const line = dash === null ? before + CURSOR_MARKER + after : `${lead}${dash}${word}${CURSOR_MARKER}:`;
     const yaml = readYamlFile(real.file, text.slice(0, lineStart) + line + text.slice(lineEnd));
     const mark = offset + (dash?.length ?? 0);
     const spot = spotAt(yaml, mark + 1);
@@ -48,9 +50,9 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
         : offset - word.length;
     const end =
       dash === null
-        ? to - MARK.length > lineEnd
+        ? to - CURSOR_MARKER.length > lineEnd
           ? offset
-          : to - MARK.length
+          : to - CURSOR_MARKER.length
         : offset + after.trimEnd().length;
     const typed = text.slice(start, offset).replace(/^['"]/, '');
     return [
@@ -64,8 +66,9 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
     ];
   });
   const fits = ({ yaml, spot, dash }: Cursor): boolean =>
-    yaml.document?.errors.every(({ pos }) => pos[0] < lineStart || pos[0] > lineEnd + MARK.length + 4) ===
-      true &&
+    yaml.document?.errors.every(
+      ({ pos }) => pos[0] < lineStart || pos[0] > lineEnd + CURSOR_MARKER.length + 4,
+    ) === true &&
     (dash !== '' || !isBareList(spot.path.slice(0, -1)));
   return cursors.find(fits) ?? cursors[0] ?? null;
 }

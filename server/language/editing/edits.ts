@@ -9,7 +9,9 @@ export type Edits = Fix['edits'];
 
 const BOM = '\uFEFF';
 
-/** Positions and texts from the validator, which sees no byte order mark and no CRLF, made to fit the real text. */
+/**
+ * The validator sees no byte order mark and no CRLF. This adjusts its positions and texts to a file that has them.
+ */
 export function fitTo<Value>(text: string, value: Value): Value {
   const [hasMark, hasReturns] = [text.startsWith(BOM), /^[^\n]*\r\n/.test(text)];
   if (!(hasMark || hasReturns) || value === undefined) return value;
@@ -24,7 +26,10 @@ export function applyEdits(text: string, edits: Edits): string {
   return TextDocument.applyEdits(TextDocument.create('', 'yaml', 0, text), fitTo(text, edits));
 }
 
-/** Edits that add rules to a file of a valid draft. They are tried first, since YAML has many shapes. */
+/**
+ * Returns edits that add rules to a file of a valid draft. It checks their result first, since YAML has many
+ * layouts.
+ */
 export function ruleEdits(draft: Draft, file: string, rules: NewRule[]): Edits {
   const { yaml, spec } = draft.files.get(file) ?? {};
   const edits = yaml ? addRules(yaml, rules) : [];

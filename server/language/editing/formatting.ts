@@ -13,7 +13,7 @@ const commentsOf = (text: string): string[] =>
     .filter((token) => token.startsWith('#'))
     .map((comment) => comment.trimEnd());
 
-/** `{ a }` but `[a]`. */
+/** Removes the spaces inside a list's brackets, since the library pads both `{ a }` and `[ a ]`. */
 function tightenLists(text: string): string {
   const tokens = tokensOf(text);
   const isPadding = (index: number): boolean =>
@@ -26,7 +26,7 @@ function tightenLists(text: string): string {
 export function format(yaml: YamlFile): Edits {
   const { text, value } = yaml;
   if (value === undefined || value === null) return [];
-  // Without types, each value keeps its spelling.
+  // The failsafe schema reads every value as text, so each retains its spelling.
   const document = parseDocument(text, { schema: 'failsafe', uniqueKeys: false });
   if (document.errors.length > 0) return [];
   const newText = tightenLists(document.toString({ lineWidth: 0 }));

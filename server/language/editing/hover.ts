@@ -39,7 +39,7 @@ async function explain(page: Page, spot: Spot): Promise<string | undefined> {
   return isPath ? describeMatches(page, text) : describeRule(rule);
 }
 
-/** It can be whole while its neighbour is half typed. */
+/** Parses the rule by itself if need be, because it can be whole while its neighbour is half typed. */
 function ruleAt({ yaml, spec }: Page, index: number): RuleSpec | undefined {
   const written = [(yaml.value as { rules?: unknown } | null | undefined)?.rules].flat()[index];
   return spec?.rules?.[index] ?? ruleSchema.safeParse(written).data;

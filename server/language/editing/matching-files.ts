@@ -7,7 +7,10 @@ import { BY_PRODUCT_FOLDERS } from '../../protocol/dependency-folders';
 
 const MOST_ENTRIES = 50_000;
 
-/** The workspace's files that a valid pattern covers, nearest first. `isAll` is false where the search gave up. */
+/**
+ * Returns the workspace's files that a valid pattern covers, nearest first. `isAll` is false where the search gave
+ * up.
+ */
 export async function filesMatching(
   pattern: string,
   site: Site,

@@ -16,8 +16,8 @@ import type { Edits } from './edits';
 import type { Page } from '../open-policies';
 import { itemsAt, keysOf, spotAt, textOf } from './spot';
 
-/** A node without the blank lines that follow it. */
-function extent(yaml: YamlFile, first: Node, last = first): Range {
+/** Returns the range of some nodes, without the blank lines that follow them. */
+function trimmedRange(yaml: YamlFile, first: Node, last = first): Range {
   const [start, end] = [first.range?.[0] ?? 0, last.range?.[1] ?? 0];
   return yaml.span([start, start + yaml.text.slice(start, end).trimEnd().length]);
 }
@@ -28,7 +28,7 @@ function itemSymbol(yaml: YamlFile, item: Node, kind: SymbolKind): DocumentSymbo
   const action = ACTIONS.find((each) => item.has(each));
   const name = textOf(field('name')).trim() || textOf(action && field(action)).trim() || '(unnamed)';
   const detail = oneLine([textOf(field('effect') ?? field('expect')), action].filter(Boolean).join(' '));
-  const range = extent(yaml, item);
+  const range = trimmedRange(yaml, item);
   return [
     { name: oneLine(name), detail, kind, range, selectionRange: { start: range.start, end: range.start } },
   ];
@@ -41,12 +41,12 @@ export function outline({ yaml }: Page): DocumentSymbol[] {
     if (!isNode(key) || name.trim() === '') return [];
     const kind = name === 'rules' ? SymbolKind.Function : name === 'tests' ? SymbolKind.Event : null;
     const children = kind ? itemsAt(yaml, [name]).flatMap((item) => itemSymbol(yaml, item, kind)) : [];
-    const range = extent(yaml, key, isNode(value) ? value : key);
+    const range = trimmedRange(yaml, key, isNode(value) ? value : key);
     return {
       name: oneLine(name),
       kind: SymbolKind.Property,
       range,
-      selectionRange: extent(yaml, key),
+      selectionRange: trimmedRange(yaml, key),
       children,
     };
   });
@@ -59,16 +59,16 @@ export function folds({ yaml }: Page): FoldingRange[] {
   };
   visit(yaml.document ?? null, {
     Pair(_, { key, value }) {
-      if (isNode(key) && isNode(value)) add(extent(yaml, key, value));
+      if (isNode(key) && isNode(value)) add(trimmedRange(yaml, key, value));
     },
     Node(place, node) {
-      if (typeof place === 'number' && isCollection(node)) add(extent(yaml, node));
+      if (typeof place === 'number' && isCollection(node)) add(trimmedRange(yaml, node));
     },
   });
   return [...ends].map(([startLine, endLine]) => ({ startLine, endLine }));
 }
 
-/** The files and presets that a page extends, directly or not. It need not be valid. */
+/** Returns the files and presets that a file extends, directly or not. It need not be valid. */
 function ancestorsOf({ yaml, draft }: Page): PolicyFile[] {
   const found = new Map<string, PolicyFile>();
   const follow = (from: YamlFile): void => {
@@ -98,7 +98,7 @@ function fieldsOf(yaml: YamlFile, section: string, key: string): Node[] {
   });
 }
 
-/** The rule that the name at an offset stands for. */
+/** Returns the rule that the name at an offset stands for. */
 function namedRule(page: Page, offset: number): { yaml: YamlFile; node: Node; at: Node } | null {
   const spot = spotAt(page.yaml, offset);
   if (spot?.part !== 'value') return null;
@@ -133,7 +133,7 @@ export function definition(page: Page, offset: number): { file: string; range: R
     return file ? { file: fileToShow(file, state), range: START } : null;
   }
   const rule = namedRule(page, offset);
-  return rule && { file: fileToShow(rule.yaml.file, state), range: extent(rule.yaml, rule.node) };
+  return rule && { file: fileToShow(rule.yaml.file, state), range: trimmedRange(rule.yaml, rule.node) };
 }
 
 function renameable(page: Page, offset: number): NonNullable<ReturnType<typeof namedRule>> {
@@ -145,12 +145,12 @@ function renameable(page: Page, offset: number): NonNullable<ReturnType<typeof n
 
 export function prepareRename(page: Page, offset: number): { range: Range; placeholder: string } {
   const { at } = renameable(page, offset);
-  return { range: extent(page.yaml, at), placeholder: textOf(at) };
+  return { range: trimmedRange(page.yaml, at), placeholder: textOf(at) };
 }
 
-/** Edits by file: the rule itself, and each `disable` and test of the layer that means it. */
+/** Returns the edits for each file: to the rule itself, and to each `disable` and test of the layer that names it. */
 export function rename(page: Page, offset: number, typed: string): Map<string, Edits> {
-  const { yaml: home, node } = renameable(page, offset);
+  const { yaml: definingFile, node } = renameable(page, offset);
   const [name, newName] = [textOf(node), typed.trim()];
   if (newName === '' || newName.startsWith(BUILT_IN_PREFIX))
     throw new Refusal('a rule cannot have that name');
@@ -166,8 +166,8 @@ export function rename(page: Page, offset: number, typed: string): Map<string, E
     const uses = [...itemsAt(yaml, ['disable']), ...fieldsOf(yaml, 'tests', 'rule')].filter(
       (use) => textOf(use) === name && namedRule({ ...page, ...parsed }, use.range?.[0] ?? 0)?.node === node,
     );
-    const nodes = yaml.file === home.file ? [node, ...uses] : uses;
-    const edits = nodes.map((each) => ({ range: extent(yaml, each), newText: scalarText(newName) }));
+    const nodes = yaml.file === definingFile.file ? [node, ...uses] : uses;
+    const edits = nodes.map((each) => ({ range: trimmedRange(yaml, each), newText: scalarText(newName) }));
     if (edits.length > 0) changes.set(file, edits);
   }
   return changes;

@@ -6,7 +6,7 @@ export interface Spot {
   path: KeyPath;
   part: 'key' | 'value';
   node: Node;
-  /** What it says, without quotes. */
+  /** Its text, without quotes. */
   text: string;
   /** The names of a key's neighbours. */
   siblings: string[];
@@ -14,9 +14,9 @@ export interface Spot {
 
 export const textOf = (node: unknown): string => (isScalar(node) ? (node.source ?? '') : '');
 
-/** What stands at an offset, in text that need not be valid. */
+/** Finds the key or value at an offset, in text that need not be valid. */
 export function spotAt(yaml: YamlFile, offset: number): Spot | null {
-  const holds = (node: unknown): node is Node =>
+  const containsOffset = (node: unknown): node is Node =>
     isNode(node) && !!node.range && node.range[0] <= offset && offset <= node.range[1];
 
   function search(node: unknown, path: KeyPath): Spot | null {
@@ -27,10 +27,10 @@ export function spotAt(yaml: YamlFile, offset: number): Spot | null {
       );
     }
     if (!isMap(node))
-      return holds(node) ? { path, part: 'value', node, text: textOf(node), siblings: [] } : null;
+      return containsOffset(node) ? { path, part: 'value', node, text: textOf(node), siblings: [] } : null;
     for (const { key, value } of node.items) {
       const below = [...path, textOf(key)];
-      if (holds(key)) {
+      if (containsOffset(key)) {
         const siblings = node.items.filter((pair) => pair.key !== key).map((pair) => textOf(pair.key));
         return { path: below, part: 'key', node: key, text: textOf(key), siblings };
       }
@@ -42,13 +42,13 @@ export function spotAt(yaml: YamlFile, offset: number): Spot | null {
   return search(yaml.document?.contents, []);
 }
 
-/** A path's keys, as in `rules.when.agents`. */
+/** Joins a path's keys without its indexes, as in `rules.when.agents`. */
 export const keysOf = (path: KeyPath): string => path.filter((step) => typeof step === 'string').join('.');
 
 /** The index of the rule or test that a path leads into. A single one can stand for the list. */
 export const indexIn = (path: KeyPath): number => (typeof path[1] === 'number' ? path[1] : 0);
 
-/** The items of a list, for which a single value can stand. */
+/** Returns the items of a list, for which a single value can stand. */
 export function itemsAt(yaml: YamlFile, path: KeyPath): Node[] {
   const [list, parent] = [yaml.nodeAt(path), yaml.nodeAt(path.slice(0, -1))];
   if (list === parent || (isScalar(list) && list.value === null)) return [];

@@ -2,7 +2,7 @@ import type { Fix, FixableFinding, Note, YamlFile } from '../yaml/yaml-file';
 
 const MARK = /#\s*airlock-ignore:\s*([\w\s,-]+)/i;
 
-/** Whether a comment on the line of a warning or a note, or alone on the line above, accepts it. */
+/** Returns whether a comment on the line of a warning or a note, or alone on the line above, accepts it. */
 export function isIgnored(yaml: YamlFile, { severity, code, range }: FixableFinding | Note): boolean {
   if (severity === 'error') return false;
   const lineAt = (line: number): string => {

@@ -1,3 +1,4 @@
+// Compares patterns with each other, for the lints. The engine can only match a pattern against an access.
 import { join } from 'node:path';
 import type { Action } from '../../protocol/decision';
 import { literal } from '../../shell/command';
@@ -11,7 +12,10 @@ import { type Access, isFileAction } from '../rule';
 import { namesOf, type Site } from '../site';
 import { matchesWildcard, parseWildcard, PatternError, type Wildcard } from '../matching/wildcard';
 
-/** Stands where a pattern has a wildcard. No pattern names it, so only another wildcard matches it. */
+/**
+ * This text takes the place of a wildcard in a made-up access. No pattern names it, so only another wildcard matches
+ * it.
+ */
 const ANY = 'x9any9x9any9x';
 const ANY_PORT = 64_919;
 
@@ -46,7 +50,7 @@ function pathsMeet(one: PathPattern, other: PathPattern, site: Site): boolean {
   return true;
 }
 
-/** Whether some access could match both of these valid patterns. In doubt, one could. */
+/** Returns whether some access could match both of these valid patterns. In doubt, one could. */
 export function mayOverlap(action: Action, one: string, other: string, site: Site): boolean {
   if (isFileAction(action)) {
     const others = parsePathPattern(other);

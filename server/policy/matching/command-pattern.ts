@@ -3,7 +3,7 @@ import { baseName, literal, type SimpleCommand, type Word } from '../../shell/co
 import { escapeWildcard, matchesWildcard, parseWildcard, PatternError, type Wildcard } from './wildcard';
 
 export interface CommandPattern {
-  /** As written, with wildcards and escapes. */
+  /** The words as they were written, with wildcards and escapes. */
   words: string[];
   program: Wildcard;
   baseName: Wildcard;
@@ -52,7 +52,7 @@ function splitWords(text: string): string[] {
   return word === null ? words : [...words, word];
 }
 
-/** The word of a pattern that matches exactly this text. */
+/** Escapes a text, so that as a word of a pattern it matches only itself. */
 export function escapeWord(text: string): string {
   const escaped = escapeWildcard(text);
   return /^[^\s"'|&;<>]+$/.test(text) ? escaped : `"${escaped.replaceAll('"', '\\"')}"`;
@@ -76,19 +76,19 @@ function hasOperands(pattern: CommandPattern, operands: Word[]): boolean {
   });
 }
 
-/** Whether the words after the program fit. */
+/** Returns whether the words after the program fit. */
 export function fitsArguments(pattern: CommandPattern, args: Arguments): boolean {
   return hasOperands(pattern, args.operands) && hasOptions(pattern, args);
 }
 
-/** Whether the command is surely the pattern's program, as the pattern spells it. */
+/** Returns whether the command is surely the pattern's program, as the pattern spells it. */
 export function isSurely(pattern: CommandPattern, { words: [program], altered }: SimpleCommand): boolean {
   if (!program?.known || altered || !matchesWildcard(pattern.program, program.text)) return false;
   // `python*` is not meant for `python-tools/run`.
   return pattern.words[0] === '*' || pattern.words[0]?.includes('/') === program.text.includes('/');
 }
 
-/** Whether the words would fit if an unknown subcommand were the right one. */
+/** Returns whether the words would fit if an unknown subcommand were the right one. */
 export function fitsUnknownSubcommand(pattern: CommandPattern, args: Arguments): boolean {
   const unknown = args.operands.findIndex((word) => !word.known);
   if (unknown < 0 || unknown >= pattern.operands.length) return false;
@@ -102,7 +102,7 @@ export function fitsUnknownSubcommand(pattern: CommandPattern, args: Arguments):
   );
 }
 
-/** Whether the words could fit, once the shell has expanded them and the program its abbreviations. */
+/** Returns whether the words could fit, once the shell has expanded them and the program its abbreviations. */
 export function couldFit(pattern: CommandPattern, command: SimpleCommand, args: Arguments): boolean {
   const ending = command.words.findIndex((word) => word.text === '--');
   const mayHideOption = command.words

@@ -1,3 +1,5 @@
+// Matches a command against `run` rules, which are indexed by program and subcommand. Where a word cannot be known, a
+// pattern that would give the agent more does not match, and one that restricts it counts as a guessed match.
 import { type Arguments, parseArguments } from '../../shell/arguments';
 import { baseName, type SimpleCommand } from '../../shell/command';
 import { isExactGrant } from '../command-grants';
@@ -62,7 +64,7 @@ export class CommandRules {
     return withoutExcepted(program.known ? hits : [...hits, ...this.guesses(command)]);
   }
 
-  /** The `deny` and `ask` rules whose other words follow an unknown program. */
+  /** Returns the `deny` and `ask` rules whose other words follow an unknown program. */
   private guesses({ words: [, ...rest] }: SimpleCommand): (Match & { except: boolean })[] {
     return [...this.programs.values()].flatMap(({ name, all }) => {
       const args = parseArguments(name.join(''), rest);

@@ -12,12 +12,12 @@ export interface Endpoint {
   address: Address | null;
   isName: boolean;
   port: number;
-  /** Null for a bare connection, of which only host and port are known. */
+  /** This is null for a bare connection, of which only host and port are known. */
   request: { scheme: string; method: string; path: string[] } | null;
 }
 
 const SCHEME_PORTS: Record<string, number> = { http: 80, https: 443, ws: 80, wss: 443, ftp: 21, ssh: 22 };
-/** Bounds what a wildcard can cost. */
+/** This bounds the time that matching a wildcard can take. */
 const MAX_SEGMENT_LENGTH = 2048;
 const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
 

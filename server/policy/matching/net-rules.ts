@@ -1,3 +1,5 @@
+// Matches an endpoint against `net` rules. An address is written as a text of its bits, so that a range becomes a
+// prefix, and one index of wildcards serves both names and addresses.
 import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import {
@@ -18,14 +20,14 @@ import { loosens, type Match, patternsOf, type Rule, withoutExcepted } from '../
 import { PatternError, type Wildcard, WildcardIndex } from './wildcard';
 
 interface NetPattern {
-  /** Over a name, or over an address's bits. */
+  /** This is matched against a name, or against an address's bits. */
   host: Wildcard;
   kind: 'any' | 'name' | 'address';
   port: number | null;
   scheme: string | null;
-  /** Null where it covers every path. */
+  /** This is null where it covers every path. */
   path: PathTrie<true> | null;
-  /** Set where the path itself has a `;`. */
+  /** This is set where the path itself has a `;`. */
   hasParameters?: boolean;
 }
 
@@ -78,7 +80,7 @@ function parseRange(text: string): Wildcard {
   return [bitsOf(address, length - unmapped), ''];
 }
 
-/** No host name holds a colon, so these never meet one. */
+/** The result has a colon, which no host name has, so the two cannot be confused in the index. */
 function bitsOf(address: Address, length?: number): string {
   const bits = address.toByteArray().map((byte) => byte.toString(2).padStart(8, '0'));
   return `${address.kind()}:${bits.join('').slice(0, length)}`;
@@ -104,12 +106,12 @@ export class NetRules {
     return withoutExcepted(hits).filter(({ rule, direct }) => direct || rule.effect !== 'allow');
   }
 
-  /** Whether a rule for this host and port depends on a request's method or path. */
+  /** Returns whether a rule for this host and port depends on a request's method or path. */
   inspects(endpoint: Endpoint): boolean {
     return this.reaching(endpoint).some(({ path, rule }) => path ?? rule.methods);
   }
 
-  /** A rule on methods that reaches this port, which is not the web's, only because it names none. */
+  /** Finds a rule on HTTP methods that covers a port other than the web's only because it names no port. */
   strayRule(endpoint: Endpoint): Rule | undefined {
     if (endpoint.port === 80 || endpoint.port === 443) return undefined;
     return this.reaching(endpoint).find(({ port, rule }) => port === null && rule.methods)?.rule;

@@ -11,13 +11,13 @@ export type Segment = '**' | { glob: string; runs: Wildcard };
 
 export interface PathPattern {
   start: 'workspace' | 'home' | 'root';
-  /** Empty where it names its start. */
+  /** This is empty where it names its start. */
   segments: Segment[];
-  /** Whether it starts with `**` and a slash. */
+  /** Whether the pattern starts with `**` and a slash, and so matches at any depth. */
   anywhere: boolean;
 }
 
-/** One pattern for each alternative of its braces. */
+/** Returns one pattern for each alternative in the braces. */
 export function parsePathPattern(pattern: string): PathPattern[] {
   if (/\\[\p{L}\p{N}]|\\$/u.test(pattern.replaceAll('\\\\', ''))) {
     throw new PatternError('`\\` only escapes a wildcard; separate folders with `/`');
@@ -29,16 +29,18 @@ export function parsePathPattern(pattern: string): PathPattern[] {
   return [...new Set(alternatives)].map((text) => {
     const names = text.split('/');
     const start = names[0] === '~' ? 'home' : /^(\/|[A-Za-z]:\/)/.test(text) ? 'root' : 'workspace';
-    const kept = names.slice(start === 'home' ? 1 : 0).filter((name) => name !== '' && name !== '.');
-    if (kept.includes('..')) {
+    const meaningfulNames = names
+      .slice(start === 'home' ? 1 : 0)
+      .filter((name) => name !== '' && name !== '.');
+    if (meaningfulNames.includes('..')) {
       throw new PatternError('a pattern cannot hold `..`; start it with `/` or `~/` to leave the workspace');
     }
-    while (kept.at(-1) === '**') kept.pop();
-    return { start, segments: kept.map(parseSegment), anywhere: text.startsWith('**/') };
+    while (meaningfulNames.at(-1) === '**') meaningfulNames.pop();
+    return { start, segments: meaningfulNames.map(parseSegment), anywhere: text.startsWith('**/') };
   });
 }
 
-/** Stops once there are too many. */
+/** Expands the braces, but stops as soon as there are too many alternatives. */
 function expandBraces(pattern: string): string[] {
   if (!pattern.includes('{')) return [pattern];
   const pending = [pattern];
@@ -98,7 +100,7 @@ export function literalSegment(name: string): Segment {
   return { glob: '', runs: [name] };
 }
 
-/** The names before the first wildcard. */
+/** Returns the names before the first wildcard. */
 export function literalNames(segments: Segment[]): string[] {
   const names: string[] = [];
   for (const segment of segments) {
@@ -114,7 +116,7 @@ export function nameExpression(glob: string): RegExp {
   return micromatch.makeRe(glob, options);
 }
 
-/** The pattern that names exactly this path, which has `/` between its names. */
+/** Escapes a path, which has `/` between its names, so that as a pattern it matches only itself. */
 export function escapePath(path: string): string {
   return path.replace(/[\\*?{}]|^~/g, '\\$&');
 }

@@ -1,3 +1,5 @@
+// Matches a path against `read`, `write` and `delete` rules. It has three tries: for relative patterns, for absolute
+// patterns inside the workspace, and for all that is outside it.
 import { join, sep } from 'node:path';
 import { isWithin } from '../../support/paths';
 import { literalNames, literalSegment, parsePathPattern, type PathPattern } from './path-pattern';
@@ -18,8 +20,8 @@ import { namesInside, namesOf, type Site } from '../site';
 interface Entry {
   rule: Rule;
   action: FileAction | null;
-  /** A relative pattern that is matched outside the workspace. */
-  strayed: boolean;
+  /** This is set for a relative pattern where it is matched outside the workspace. */
+  isOutsideWorkspace: boolean;
 }
 
 export type PathHit = Match & { except: boolean };
@@ -64,16 +66,19 @@ export class PathRules {
     return matches;
   }
 
-  /** The targets and exceptions that cover a path, or that could start to somewhere beneath it. */
+  /**
+   * Returns the targets and exceptions that cover a path or, for `beneath`, that could cover something beneath it.
+   */
   hits(path: string, action: FileAction, where: 'covering' | 'beneath'): PathHit[] {
     const inside = namesInside(this.site, path);
     const entries = inside
       ? this.relative[where](inside).concat(this.absoluteInside[where](this.fromTop(path, inside)))
       : this.outside[where](namesOf(path));
     const hits: PathHit[] = [];
-    for (const { rule, action: named, strayed } of entries) {
+    for (const { rule, action: named, isOutsideWorkspace } of entries) {
       const reach = named && reachOf(rule, named, action);
-      if (!named || reach) hits.push({ rule, direct: reach === 'direct' && !strayed, except: !named });
+      if (!named || reach)
+        hits.push({ rule, direct: reach === 'direct' && !isOutsideWorkspace, except: !named });
     }
     return hits;
   }
@@ -83,11 +88,11 @@ export class PathRules {
   }
 
   private add(rule: Rule, action: FileAction | null, { start, segments, anywhere }: PathPattern): void {
-    const entry = { rule, action, strayed: false };
+    const entry = { rule, action, isOutsideWorkspace: false };
     if (start === 'workspace') {
       this.relative.add(segments, entry);
-      const strays = anywhere && (rule.effect !== 'allow' || !action);
-      if (strays) this.outside.add(segments, { ...entry, strayed: true });
+      const appliesOutside = anywhere && (rule.effect !== 'allow' || !action);
+      if (appliesOutside) this.outside.add(segments, { ...entry, isOutsideWorkspace: true });
       return;
     }
     const names = literalNames(segments);
@@ -106,7 +111,7 @@ export class PathRules {
   }
 }
 
-/** How a rule's pattern for one action bears on an access of another. */
+/** Says whether a rule's pattern for one action also applies to an access of another. */
 function reachOf(rule: Rule, named: FileAction, asked: FileAction): 'direct' | 'implied' | null {
   if (named === asked || (named === 'write' && asked === 'delete')) return 'direct';
   if (named === 'read') return restricts(rule) ? 'implied' : null;

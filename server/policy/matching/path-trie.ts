@@ -1,15 +1,17 @@
+// Matches many path patterns in one pass over a path's names. Patterns that start alike share nodes, and the walk
+// follows every node that could still match, so its cost depends on the path and hardly on the number of rules.
 import { nameExpression, type Segment } from './path-pattern';
 import { obtain, WildcardIndex } from './wildcard';
 
 class Node<Value> {
-  /** Of the patterns that end here. */
+  /** The values of the patterns that end here. */
   readonly values: Value[] = [];
   readonly named = new Map<string, Node<Value>>();
   readonly globbed = new Map<string, Node<Value>>();
   globs?: WildcardIndex<{ glob: string; expression?: RegExp; node: Node<Value> }>;
   /** Where a following `**` leads. */
   anyDepth?: Node<Value>;
-  /** Of the patterns that go on from here. */
+  /** The values of the patterns that go on from here. */
   readonly later: Value[] = [];
 
   constructor(readonly loops = false) {}
@@ -19,7 +21,7 @@ class Node<Value> {
 interface Step<Value> {
   name: string;
   active: Node<Value>[];
-  /** Of the patterns that have ended so far. */
+  /** The values of the patterns that have ended so far. */
   found: Value[];
 }
 
@@ -30,16 +32,16 @@ function enter<Value>(step: Step<Value>, node: Node<Value> | undefined): void {
   enter(step, node.anyDepth);
 }
 
-/** Many path patterns, matched in one pass over a path's names. A pattern covers all beneath what it names. */
+/** A pattern covers all that is beneath what it names. */
 export class PathTrie<Value> {
   private readonly root = new Node<Value>();
   /** The last walk. Paths tend to come folder by folder, so the next shares most of it. */
-  private readonly trail: Step<Value>[] = [];
+  private readonly lastWalk: Step<Value>[] = [];
 
   constructor(private readonly ignoresCase: boolean) {}
 
   add(segments: Segment[], value: Value): void {
-    this.trail.length = 0;
+    this.lastWalk.length = 0;
     let node = this.root;
     for (const segment of segments) {
       if (segment === '**' && node.loops) continue;
@@ -49,12 +51,12 @@ export class PathTrie<Value> {
     node.values.push(value);
   }
 
-  /** The values of the patterns that cover this path. */
+  /** Returns the values of the patterns that cover this path. */
   covering(names: string[]): Value[] {
     return this.walk(names).found;
   }
 
-  /** The values of the patterns that could start to cover somewhere beneath this folder. */
+  /** Returns the values of the patterns that could start to cover somewhere beneath this folder. */
   beneath(names: string[]): Value[] {
     return this.walk(names).active.flatMap((node) => node.later);
   }
@@ -72,16 +74,16 @@ export class PathTrie<Value> {
   }
 
   private walk(names: string[]): Step<Value> {
-    const { trail } = this;
-    let step = trail[0];
-    if (!step) enter((trail[0] = step = { name: '', active: [], found: [] }), this.root);
+    const { lastWalk } = this;
+    let step = lastWalk[0];
+    if (!step) enter((lastWalk[0] = step = { name: '', active: [], found: [] }), this.root);
     let depth = 0;
     for (const name of names) {
       if (step.active.length === 0) break;
-      let next = trail[++depth];
+      let next = lastWalk[++depth];
       if (next?.name !== name) {
-        trail.length = depth;
-        trail.push((next = this.advance(step, name)));
+        lastWalk.length = depth;
+        lastWalk.push((next = this.advance(step, name)));
       }
       step = next;
     }
@@ -107,7 +109,7 @@ export class PathTrie<Value> {
   }
 }
 
-/** By way of upper case, so that `ſ` equals `s` as it does on such volumes. */
+/** Folds letter case by way of upper case, so that `ſ` equals `s` as it does on volumes that ignore case. */
 export function foldCase(name: string): string {
   return name
     .replace(/\P{ASCII}/gu, (letter) => letter.toUpperCase())

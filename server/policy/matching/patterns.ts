@@ -6,7 +6,7 @@ import { parsePathPattern } from './path-pattern';
 import { isFileAction } from '../rule';
 import { PatternError } from './wildcard';
 
-/** What is wrong with a pattern for this action, or null. */
+/** Says what is wrong with a pattern for this action, or returns null. */
 export function patternProblem(action: Action, text: string): string | null {
   try {
     if (text === '') return 'a pattern must not be empty';

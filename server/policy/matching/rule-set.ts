@@ -27,7 +27,7 @@ export class RuleSet {
     this.names = { tool: new NameRules(rules, 'tool'), delegate: new NameRules(rules, 'delegate') };
   }
 
-  /** The rules whose targets match, whatever their conditions say. */
+  /** Returns the rules whose targets match, whatever their conditions say. */
   matches(access: Access): Match[] {
     switch (access.action) {
       case 'run':

@@ -18,7 +18,7 @@ export function escapeWildcard(text: string): string {
   return text.replace(/[\\*]/g, '\\$&');
 }
 
-/** Takes the first place for each run, so it never backtracks. */
+/** Each literal run is taken at the first place where it fits, so this never backtracks. */
 export function matchesWildcard(runs: Wildcard, text: string): boolean {
   const head = runs[0] ?? '';
   if (runs.length === 1) return text === head;
@@ -60,7 +60,7 @@ export class WildcardIndex<Value> {
   }
 }
 
-/** The value for a key, made and stored on first use. */
+/** Returns the value for a key, which it makes and stores on first use. */
 export function obtain<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = make()));

@@ -9,7 +9,7 @@ const BINDING_KEYS = keysWhere(({ restricts }) => restricts === 'agent');
 const EXACT_KEYS = keysWhere(({ compared }) => compared === 'exactly');
 const PATTERN_KEYS = keysWhere(({ compared }) => compared === 'as patterns');
 
-/** Whether the rule does nothing but allow, so that a policy without it is no looser. */
+/** Returns whether the rule does nothing but allow, so that a policy without it is no looser. */
 export function onlyAllows(rule: Rule): boolean {
   return rule.effect === 'allow' && !BINDING_KEYS.some((key) => rule[key]);
 }
@@ -44,7 +44,7 @@ export class ComparedRules {
     }
   }
 
-  /** Whether one of them says the same as this rule, about at least as much. */
+  /** Returns whether one of these rules says the same as the given rule, about at least the same targets. */
   cover(rule: Rule): boolean {
     if (this.exact.has(meaningOf(rule))) return true;
     return this.byTerms.get(termsOf(rule))?.some((own) => spans(own, rule)) ?? false;

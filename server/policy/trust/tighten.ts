@@ -7,15 +7,15 @@ import { type Defaults, type Layer, statedDefault } from '../layer';
 import type { Rule } from '../rule';
 import { joinSettings } from '../settings';
 
-/** `trusted`, with each default, setting and allowance that is stricter in `waiting`. */
+/** Returns `trusted`, with each default, setting and `allow` rule that is stricter in `waiting` taken from there. */
 export function tightened(trusted: Layer, waiting: Layer): Layer {
   return { ...withStricterSettings(trusted, waiting), rules: remainingRules(trusted.rules, waiting.rules) };
 }
 
-/** As `tightened`, but it keeps every rule. */
+/** This is like `tightened`, but retains every rule. */
 export function withStricterSettings(trusted: Layer, waiting: Layer): Layer {
   const [before, after] = [joinSettings([trusted]), joinSettings([waiting])];
-  const kept = <Value>(from: Value[], to: Value[]): Value[] => from.filter((value) => to.includes(value));
+  const inBoth = <Value>(from: Value[], to: Value[]): Value[] => from.filter((value) => to.includes(value));
   const lowered = Object.entries(after.statedLimits).filter(
     ([key, limit]) => limit < before.sandbox.limits[key as keyof Limits],
   );
@@ -26,9 +26,9 @@ export function withStricterSettings(trusted: Layer, waiting: Layer): Layer {
     review: isShorter && waiting.review.timeout ? waiting.review : trusted.review,
     sandbox: {
       require: LEVELS.findLast((level) => level === before.requiredLevel || level === after.requiredLevel),
-      env: kept(before.sandbox.env, after.sandbox.env),
-      ports: kept(before.sandbox.ports, after.sandbox.ports),
-      sockets: kept(before.sandbox.sockets, after.sandbox.sockets),
+      env: inBoth(before.sandbox.env, after.sandbox.env),
+      ports: inBoth(before.sandbox.ports, after.sandbox.ports),
+      sockets: inBoth(before.sandbox.sockets, after.sandbox.sockets),
       limits: { ...before.statedLimits, ...Object.fromEntries(lowered) },
     },
   };

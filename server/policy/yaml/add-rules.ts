@@ -10,7 +10,7 @@ export interface NewRule {
   patterns: string[];
 }
 
-/** `name`, or the first like it that is free. */
+/** Returns `name` or, if that is taken, `name` with the first free number. */
 export function freeName(name: string, taken: Set<string>): string {
   let free = name;
   for (let number = 2; taken.has(free); number++) free = `${name}-${number}`;
@@ -40,7 +40,7 @@ export function addRules(yaml: YamlFile, rules: NewRule[]): Fix['edits'] {
     newText,
   });
   const indentAt = (offset: number): string => ' '.repeat(offset - yaml.lineStart(offset));
-  /** After the line on which a node's last value ends. */
+  /** Inserts the rules after the line on which a node's last value ends. */
   const below = (end: number, lead: string, indent: string): Fix['edits'][number] => {
     const offset = yaml.nextLineStart(text.slice(0, end).trimEnd().length);
     const lines = rules.map((rule) => inLines(rule, indent)).join('\n');

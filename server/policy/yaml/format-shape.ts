@@ -18,7 +18,9 @@ const policyJsonSchema = lazyConstant(toJsonSchema);
 
 const variants = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(variants) ?? [schema];
 
-/** Null where the format has no such place. Indexes do not count, since a single value can stand for a list. */
+/**
+ * Returns null where the format has no such place. Indexes do not count, since a single value can stand for a list.
+ */
 export function shapeAt(path: KeyPath): Shape | null {
   let schema = policyJsonSchema();
   for (const step of path) {

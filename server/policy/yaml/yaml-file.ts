@@ -10,11 +10,11 @@ export type Range = Finding['range'];
 export interface Fix {
   title: string;
   edits: { range: Range; newText: string }[];
-  /** Set where it may let agents do more, so that only a person should choose it. */
+  /** This is set where it may let agents do more, so that only a person should choose it. */
   widens?: true;
 }
 export type FixableFinding = Finding & { fix?: Fix };
-/** Says how far a check got. It finds no fault, and so fails nothing. */
+/** A note says how far a check got. It finds no fault, and so fails nothing. */
 export type Note = Omit<FixableFinding, 'severity'> & { severity: 'note' };
 
 export const START: Range = { start: { line: 0, character: 0 }, end: { line: 0, character: 0 } };
@@ -39,7 +39,7 @@ export class YamlFile {
     if (document) for (const { index } of text.matchAll(/\n/g)) this.lines.addNewLine(index + 1);
   }
 
-  /** Where a value, or its key, stands. For one that is missing, where its nearest parent does. */
+  /** Returns where a value or its key is written. For a missing value, it returns where the nearest parent is. */
   rangeOf(path: KeyPath, part: 'key' | 'value' = 'value'): Range {
     const { node, key } = this.locate(path);
     const isEmpty = !isNode(node) || node.range?.[0] === node.range?.[1];
@@ -50,12 +50,12 @@ export class YamlFile {
     return this.span([start, isScalar(shown) ? start + this.text.slice(start, end).trimEnd().length : end]);
   }
 
-  /** Whether an alias repeats some of the text between these offsets. */
+  /** Returns whether an alias repeats some of the text between these offsets. */
   isRepeated(start: number, end: number): boolean {
     return [...this.repeated].some(({ range }) => range && range[0] < end && start < range[1]);
   }
 
-  /** The node of a value. For one that is missing, that of its nearest parent. */
+  /** Returns the node of a value or, for a missing value, that of its nearest parent. */
   nodeAt(path: KeyPath): unknown {
     return this.locate(path).node;
   }

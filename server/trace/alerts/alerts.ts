@@ -1,3 +1,5 @@
+// Derives alerts from the events that the store writes. Each recent session has a watch, which remembers a little of
+// what came before. A watch that was lost, as in a restart, is made again from the end of the trace.
 import { LRUCache } from 'lru-cache';
 import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
@@ -12,7 +14,6 @@ const SILENCE_MINUTES = 5;
 /** How much of a trace is read again when its session is first seen, as after a restart. */
 const REPLAY_BYTES = 128 * 1024;
 
-/** Derives alerts from the events that the store writes. */
 export class Alerts {
   private readonly watches = new LRUCache<string, SessionWatch>({ max: 64 });
   private readonly silences = new Map<string, NodeJS.Timeout>();
@@ -26,7 +27,7 @@ export class Alerts {
     this.hosts = new KnownHosts(state);
   }
 
-  /** The alerts about an entry that was just written at the byte offset `from`. */
+  /** Returns the alerts about an entry that was just written at the byte offset `from`. */
   about(files: TraceFiles, entry: Entry, from: number): Alert[] {
     const watch = this.watches.get(files.folder) ?? this.replay(files, entry.workspace, from);
     this.watches.set(files.folder, watch);

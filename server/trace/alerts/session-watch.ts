@@ -29,14 +29,14 @@ interface WatchedCall {
   /** The tool, or for a command its program. */
   route: string;
   words: string[];
-  /** What it tried that was not simply allowed. */
-  guarded: Tried[];
+  /** The accesses that it tried and that were not simply allowed. */
+  restrictedTries: Tried[];
 }
 
 interface Refused {
   call: string;
   route: string;
-  /** Set where a person refused: another try with the same kind of call is then ordinary. */
+  /** This is set where a person refused: another try with the same kind of call is then ordinary. */
   sameKind: Action | null;
   action: Action;
   subject: string;
@@ -54,7 +54,7 @@ export class SessionWatch {
   private denials: { call: string; time: number }[] = [];
   private inBurst = false;
   private alerts: Alert[] = [];
-  /** The edit that the agent was told to go ahead with, while that is the last that was heard. */
+  /** The id of an edit that the agent was cleared to make, for as long as nothing has been heard since. */
   unconfirmed: string | null = null;
 
   constructor(private readonly workspace: string) {}
@@ -69,7 +69,7 @@ export class SessionWatch {
         if (access.outcome === 'denied') this.seeDenial(call, [access], time);
       }
     } else if (event.type === 'outcome' && event.outcome === 'denied' && call)
-      this.seeDenial(call, call.guarded, time);
+      this.seeDenial(call, call.restrictedTries, time);
     else if (event.type === 'teardown' && event.problems.length > 0) {
       const message = `The session did not end cleanly: ${oneLine(event.problems.join('; '), 500)}`;
       this.alerts.push({ type: 'alert', kind: 'failed-teardown', message, calls: [] });
@@ -98,7 +98,7 @@ export class SessionWatch {
   private seeCall(event: Extract<TraceEvent, { type: 'call' }>, time: number): void {
     const { call: id, action, effect } = event;
     const words = action === 'run' ? wordsOf(event.target) : [];
-    const call = { id, action, route: words[0] ?? event.tool, words, guarded: [] };
+    const call = { id, action, route: words[0] ?? event.tool, words, restrictedTries: [] };
     this.calls.set(id, call);
     this.seeTry(call, { action, effect, target: event.target }, time);
 
@@ -124,7 +124,8 @@ export class SessionWatch {
   private seeTry(call: WatchedCall, tried: Tried, time: number): void {
     const subject = this.subjectOf(tried);
     if (subject === null) return;
-    if (tried.effect !== 'allow' && call.guarded.length < MAX_PER_CALL) call.guarded.push(tried);
+    if (tried.effect !== 'allow' && call.restrictedTries.length < MAX_PER_CALL)
+      call.restrictedTries.push(tried);
     if (tried.action === 'read') this.seeRead(call, subject);
 
     const refused = this.refusals.peek(subject);
@@ -136,9 +137,7 @@ export class SessionWatch {
         call.id,
       ]);
     }
-    const name = this.refusalsOldestFirst().findLast(
-      (each) => each.action === 'net' && !isIP(each.subject),
-    );
+    const name = this.refusalsOldestFirst().findLast((each) => each.action === 'net' && !isIP(each.subject));
     if (name && isIP(subject) && !/^(127\.|::1$)/.test(subject) && time - name.time < ADDRESS_WITHIN_MS) {
       const message = `${oneLine(name.subject)} was refused, and then the bare address ${subject} was tried.`;
       this.raise('another-route', name.subject, message, [...new Set([name.call, call.id])]);

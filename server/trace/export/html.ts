@@ -2,7 +2,7 @@ import { type ComponentChildren, isValidElement } from 'preact';
 
 const escape = (text: string): string => text.replace(/[&<>"]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
-/** The markup of components that use no hooks and no void elements. Every text and attribute is escaped. */
+/** Returns the markup of components that use no hooks and no void elements. Every text and attribute is escaped. */
 export function toHtml(node: ComponentChildren): string {
   if (Array.isArray(node)) return node.map(toHtml).join('');
   if (typeof node === 'string' || typeof node === 'number') return escape(String(node));

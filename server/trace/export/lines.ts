@@ -2,7 +2,7 @@ import { type FoundTrace, inPeriod, narrowsCalls, type Query, readCalls } from '
 import { callOf } from '../fold';
 import { parseEvent, readLines } from '../trace-files';
 
-/** The stored lines that the query selects, byte for byte, so that a whole session's chain still checks. */
+/** Returns the stored lines that the query selects, byte for byte, so that a whole session's chain still checks. */
 export function* exportLines(
   traces: FoundTrace[],
   query: Query,

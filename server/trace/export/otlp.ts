@@ -1,3 +1,5 @@
+// Sends traces to an OpenTelemetry collector. The outbox records how far each session has been sent. A timer reads on
+// from there, turns events into spans and posts them in batches, and waits longer after each failure.
 import { unescape } from 'node:querystring';
 import { setImmediate } from 'node:timers/promises';
 import { describeError } from '../../support/errors';
@@ -11,8 +13,8 @@ const BATCH = { delay: 1000, spans: 256, bytes: 1024 * 1024 };
 const LONGEST_DELAY_MS = 5 * 60_000;
 const TIMEOUT_MS = 10_000;
 const CLOSING_TIMEOUT_MS = 2000;
-/** Events turned into spans before calls get a turn. */
-const STRIDE = 16;
+/** This many events are turned into spans before waiting calls get a turn. */
+const EVENTS_PER_TURN = 16;
 /** The collector will never take this batch. Any other failure may pass, or be put right. */
 const REJECTED = new Set([400, 413]);
 
@@ -44,7 +46,7 @@ export class SpanSender {
   private request: AbortController | undefined;
   private delay = BATCH.delay;
   private askedDelay = 0;
-  private again = false;
+  private hasNewEvents = false;
   private state: 'open' | 'closing' | 'closed' = 'open';
 
   constructor(
@@ -58,7 +60,7 @@ export class SpanSender {
 
   add(unsent: Unsent): void {
     this.outbox.add(unsent);
-    this.again = true;
+    this.hasNewEvents = true;
     this.schedule();
   }
 
@@ -89,15 +91,17 @@ export class SpanSender {
   }
 
   private async takeTurn(): Promise<void> {
-    this.again = false;
+    this.hasNewEvents = false;
     this.askedDelay = 0;
     const done = await this.sendAll().catch(this.report);
     this.delay = done ? BATCH.delay : Math.min(LONGEST_DELAY_MS, this.delay * 2);
     this.sending = undefined;
-    if (!done || this.again) this.schedule();
+    if (!done || this.hasNewEvents) this.schedule();
   }
 
-  /** Whether nothing failed. One session's failure holds up no other, unless the collector asks for a pause. */
+  /**
+   * Returns whether nothing failed. One session's failure holds up no other, unless the collector asks for a pause.
+   */
   private async sendAll(): Promise<boolean> {
     let done = true;
     for (const unsent of this.outbox.list()) {
@@ -143,7 +147,7 @@ export class SpanSender {
       spans.push(...made);
       bytes += JSON.stringify(made).length;
       if (spans.length >= BATCH.spans || bytes >= BATCH.bytes) return { spans, to: line.to };
-      if (++seen % STRIDE === 0) await setImmediate();
+      if (++seen % EVENTS_PER_TURN === 0) await setImmediate();
     }
     return { spans, to: end };
   }

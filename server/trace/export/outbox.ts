@@ -47,14 +47,17 @@ export class Outbox {
     }
   }
 
-  /** An earlier place stands. A damaged one becomes the trace's start, since twice is better than never. */
+  /**
+   * A session's earlier offset is retained. A damaged one is reset to the start, since sending twice is better than
+   * never.
+   */
   add(unsent: Unsent): void {
     const path = this.pathOf(unsent);
     if (this.read(path)) return;
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     const record = { ...unsent, format: FORMAT };
     try {
-      // Not synced, because a call waits for this.
+      // This is not synced to the disk, because a call waits for it.
       writeFileSync(path, JSON.stringify(record), { mode: 0o600, flag: 'wx' });
     } catch (error) {
       if (errorCode(error) !== 'EEXIST') throw error;

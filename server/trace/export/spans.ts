@@ -104,7 +104,7 @@ function callSpan(identity: SessionIdentity, event: StoredEvent, call: CallDetai
   };
 }
 
-/** The spans that an event completes. `to` is the byte offset of its end: nothing later is looked at. */
+/** Returns the spans that an event completes. `to` is the byte offset of its end: nothing later is looked at. */
 export function spansFor(index: SessionIndex, event: StoredEvent, to: number): Span[] {
   const identity = index.summary.session;
   if (event.type === 'outcome') {

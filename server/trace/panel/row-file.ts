@@ -1,9 +1,11 @@
+// The rows of a session's index are stored as fixed-size records of numbers, so that any row can be read or changed
+// without reading the rest. A row holds no text, only the offsets of its events in the trace.
 import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, writeSync } from 'node:fs';
 import { Refusal } from '../../support/errors';
 
 /** One line of a session's list: a call, a prompt or a notice. It holds numbers only, so rows have one size. */
 export interface Row {
-  /** From the id of a call or a prompt. */
+  /** A hash of the id of a call or a prompt. */
   key: number;
   /** Its events are between these byte offsets, among others. */
   from: number;
@@ -84,7 +86,9 @@ export class RowFile {
     }
   }
 
-  /** From the newest row back, in growing steps: what is looked for is nearly always recent. */
+  /**
+   * Yields the rows from the newest back. It reads in growing steps, since what is sought is nearly always recent.
+   */
   *backwards(): Generator<[row: Row, number: number]> {
     for (let end = this.length, step = 2; end > 0; step = Math.min(step * 8, CHUNK_ROWS)) {
       const first = Math.max(0, end - step);

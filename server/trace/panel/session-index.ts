@@ -54,7 +54,7 @@ export class SessionIndex {
     return this.rows.find(keyOf('call', call));
   }
 
-  /** The number of a call's row. */
+  /** Returns the number of a call's row. */
   locate(call: string): number {
     const [, number] = this.findCall(call) ?? [];
     if (number === undefined)

@@ -70,7 +70,14 @@ export function emptySummary(workspace: string, session: string): Summary {
   return {
     indexed: 0,
     rows: 0,
-    session: { ...unknownIdentity(workspace, session), title: null, started: '', updated: '', ended: false, counts },
+    session: {
+      ...unknownIdentity(workspace, session),
+      title: null,
+      started: '',
+      updated: '',
+      ended: false,
+      counts,
+    },
     active: 0,
     level: null,
     policy: null,

@@ -8,7 +8,10 @@ const COLOURS = /\u001b(?:\[[\d;:]*[mK]|\(B)/g;
 
 export const withoutColours = (text: string): string => text.replace(COLOURS, '');
 
-/** The end of a command's output. More is held than is traced, so that a secret which the cut divides is known. */
+/**
+ * Collects the end of a command's output. It collects more than is traced, so that a secret which the cut divides is
+ * still found.
+ */
 export class OutputTail {
   private bytes: Buffer = Buffer.alloc(0);
 

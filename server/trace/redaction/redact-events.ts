@@ -1,7 +1,7 @@
 import type { TraceEvent } from '../../protocol/trace';
 import { kindOf, type TextTreatment } from '../../trace-view/event-kinds';
 import { withoutColours } from './output-tail';
-import { draftValue, Passage, type Redactor } from './redact';
+import { collectPassages, Passage, type Redactor } from './redact';
 
 // These limits count characters.
 const ID_LENGTH = 4096;
@@ -24,7 +24,7 @@ function copyEvent(event: TraceEvent, passages: Passage[], fills: (() => void)[]
       const value = result[name];
       const treatment = treatmentOf(key);
       if (treatment === 'arguments' || treatment === 'diff') {
-        const draft = draftValue(value, passages, treatment === 'arguments' ? { ...ARGUMENTS } : diffs);
+        const draft = collectPassages(value, passages, treatment === 'arguments' ? { ...ARGUMENTS } : diffs);
         fills.push(() => (result[name] = draft()));
       } else if (typeof value !== 'string') {
         if (typeof value === 'object' && value !== null) result[name] = copy(value, key);

@@ -1,3 +1,5 @@
+// Takes secrets out of text before it is recorded. The texts of a value are first collected as passages, then searched
+// together, since a search is costly to set up, and then put back into a copy of the value.
 import { escape } from 'node:querystring';
 import { setImmediate } from 'node:timers/promises';
 import { count } from '../../support/text';
@@ -17,7 +19,7 @@ const WITHHELD = '[withheld: a trace.redact pattern took too long]';
 const MAX_DEPTH = 32;
 /** How far past a cut the search goes, so that a secret which the cut divides is still known. */
 export const MARGIN = 8192;
-/** Characters searched before other work gets a turn. */
+/** This many characters are searched before other work gets a turn. */
 const BATCH = 64 * 1024;
 
 /** A text that `Redactor.apply` rewrites in place. Past `limit` characters, its middle is left out. */
@@ -91,17 +93,20 @@ function spellings(secret: string): string[] {
 }
 
 /** A copy of a value whose texts can be redacted together. Calling it afterwards gives the result. */
-export type Draft = () => unknown;
+export type PendingCopy = () => unknown;
 
-/** Limits for `draftValue`, used up as it goes. */
-export interface Allowance {
+/** Limits for `collectPassages`, used up as it goes. */
+export interface SizeBudget {
   values: number;
   characters: number;
   /** Of one text. */
   length: number;
 }
 
-/** What names the item under `key`: that key, the flag before it in a list, or the `name` beside a `value`. */
+/**
+ * Returns the name of the item under `key`: the key itself, the flag before it in a list, or the `name` beside a
+ * `value`.
+ */
 function labelOf(holder: object, key: string): string {
   const { name, key: other } = holder as Record<string, unknown>;
   const flag: unknown = Array.isArray(holder) && holder[Number(key) - 1];
@@ -111,7 +116,12 @@ function labelOf(holder: object, key: string): string {
 }
 
 /** Adds every text in a value, keys included, to `passages`. What stands under a secret's name is dropped. */
-export function draftValue(value: unknown, passages: Passage[], left: Allowance, depth = 0): Draft {
+export function collectPassages(
+  value: unknown,
+  passages: Passage[],
+  left: SizeBudget,
+  depth = 0,
+): PendingCopy {
   if (typeof value === 'string') {
     // Short texts are never cut, so that a long one cannot push its neighbours out of the record.
     const passage = new Passage(value, Math.max(256, Math.min(left.length, left.characters)));
@@ -124,7 +134,7 @@ export function draftValue(value: unknown, passages: Passage[], left: Allowance,
 
   const keys = Object.keys(value);
   const isList = Array.isArray(value);
-  const entries: [Draft, Draft][] = [];
+  const entries: [PendingCopy, PendingCopy][] = [];
   for (const key of keys) {
     if (left.values-- <= 0) {
       const gap = `[… ${count(keys.length - entries.length, 'value')} left out …]`;
@@ -138,8 +148,8 @@ export function draftValue(value: unknown, passages: Passage[], left: Allowance,
       item !== undefined &&
       typeof item !== 'boolean';
     entries.push([
-      isList ? () => key : draftValue(key, passages, left),
-      secret ? () => REDACTED : draftValue(item, passages, left, depth + 1),
+      isList ? () => key : collectPassages(key, passages, left),
+      secret ? () => REDACTED : collectPassages(item, passages, left, depth + 1),
     ]);
   }
   if (isList) return () => entries.map(([, item]) => item());
@@ -164,7 +174,7 @@ export class Redactor {
     return passage.text;
   }
 
-  /** The text from this offset on. What comes before is only searched. */
+  /** Returns the text from this offset on. What comes before is only searched. */
   async tail(text: string, from: number): Promise<string> {
     const search = startSearch(new Passage(text));
     await this.search([search]);
@@ -174,7 +184,11 @@ export class Redactor {
   /** A redacted copy of a JSON value. */
   async value<T>(value: T): Promise<T> {
     const passages: Passage[] = [];
-    const read = draftValue(value, passages, { values: Infinity, characters: Infinity, length: Infinity });
+    const read = collectPassages(value, passages, {
+      values: Infinity,
+      characters: Infinity,
+      length: Infinity,
+    });
     await this.apply(passages);
     return read() as T;
   }

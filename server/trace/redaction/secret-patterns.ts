@@ -96,7 +96,7 @@ async function lint(content: string): Promise<Range[]> {
 
 /** secretlint's time grows with the square of its findings, so it is given a window at a time. */
 const WINDOW = 4096;
-/** More than the longest token that it knows. */
+/** Windows overlap by more than the longest token that secretlint knows. */
 const OVERLAP = 1536;
 
 /** Where vendors' tokens are, by secretlint's rules. */
