@@ -29,7 +29,7 @@ export interface FreezeSummary extends SessionIdentity {
 }
 
 export const sessionRequests = {
-  /** An agent that is started with `ticket` in `AIRLOCK_SESSION` works in the new session. */
+  /** An agent that is started with the session token `ticket` in `AIRLOCK_SESSION` works in the new session. */
   'session/start': returning<SessionInfo & { ticket: string }>()(
     inWorkspace.extend({
       agent: z.string(),
@@ -48,7 +48,7 @@ export const sessionRequests = {
   'session/list': returning<SessionInfo[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */
   'session/end': returning<string[]>()(z.object({ session: z.string() })),
-  /** Ends the sessions of a ticket, once its agent has exited. A frozen one stays, for a person to see. Returns the same. */
+  /** Ends the sessions of a session token, once its agent has exited. A frozen one stays, for a person to see. It returns what could not be cleaned up. */
   'session/leave': returning<string[]>()(z.object({ ticket: z.string() })),
   /** One session with its children and those in its sandbox, or all sessions, pauses and lunch switches. */
   'session/freeze': returning<FreezeSummary[]>()(

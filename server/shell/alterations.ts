@@ -16,7 +16,7 @@ const ALTERING = new RegExp(
   ].join('|')})$`,
 );
 
-/** Returns the usual ways to switch a pager or an editor off. */
+/** Returns whether a setting only switches a pager or an editor off, in one of the usual ways. */
 function switchesOff(name: string, value: string | null): boolean {
   return /(pager|editor)$/i.test(name) && value !== null && /^(cat|true|:|)$/.test(value);
 }

@@ -11,7 +11,7 @@ import { hostOf, isFileAction, type Touch } from '../targets';
 import { TouchTally } from './touched';
 import { parseEvent, readLines } from '../trace-files';
 
-/** Lends the index of one session. Long searches borrow it in turns, so that calls go on meanwhile. */
+/** Lends the index of one session. Long searches use it in turns, so that calls go on meanwhile. */
 export type WithIndex = <T>(use: (index: SessionIndex) => T) => T;
 
 const LINES_PER_TURN = 500;
