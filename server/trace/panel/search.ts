@@ -12,7 +12,7 @@ import { TouchTally } from './touched';
 import { parseEvent, readLines } from '../trace-files';
 
 /** Lends the index of one session. Long searches use it in turns, so that calls go on meanwhile. */
-export type WithIndex = <T>(use: (index: SessionIndex) => T) => T;
+export type Borrow = <T>(use: (index: SessionIndex) => T) => T;
 
 const LINES_PER_TURN = 500;
 const ROWS_PER_TURN = 50;
@@ -66,15 +66,15 @@ async function searchEvents(path: string, filter: RowFilter): Promise<Set<number
 }
 
 /** Returns the numbers of the rows that match, each call under its prompt. */
-export async function findRows(withIndex: WithIndex, filter: RowFilter): Promise<number[]> {
+export async function findRows(borrow: Borrow, filter: RowFilter): Promise<number[]> {
   const matches = await searchEvents(
-    withIndex((index) => index.files.events),
+    borrow((index) => index.files.events),
     filter,
   );
   const { outcome, action } = filter;
   const numbers: number[] = [];
   let heading: number | null = null;
-  withIndex((index) =>
+  borrow((index) =>
     index.rows.forEach((row, number) => {
       if (row.state === PROMPT) heading = number;
       const match =
@@ -90,11 +90,11 @@ export async function findRows(withIndex: WithIndex, filter: RowFilter): Promise
   return numbers;
 }
 
-export async function findTouched(withIndex: WithIndex): Promise<{ files: Touched; hosts: Touched }> {
-  const { rows, session } = withIndex((index) => index.summary);
+export async function findTouched(borrow: Borrow): Promise<{ files: Touched; hosts: Touched }> {
+  const { rows, session } = borrow((index) => index.summary);
   const tally = new TouchTally(session.workspace);
   for (let first = 0; first < rows; first += ROWS_PER_TURN) {
-    withIndex((index) => {
+    borrow((index) => {
       for (let number = first; number < Math.min(rows, first + ROWS_PER_TURN); number++) {
         const row = index.rows.get(number);
         if (row.state >= 0) tally.add(index.details(row));

@@ -55,7 +55,7 @@ test.each([
   ['version: 1\ndis|able: []', '`disable`: Names of inherited rules to drop.'],
   [
     'rules:\n  - { name: |a, effect: ask, run: [a, b], host: true, when: { agents: codex, hours: "9:00-17:30" } }\n  - x',
-    'Agents must ask before they run `a` or `b`, outside the sandbox and with your credentials, when the agent is `codex` and the time is from 09:00 to 17:30.',
+    'Agents must ask before they run `a` or `b`, outside the sandbox, with your credentials, when the agent is `codex` and the time is from 09:00 to 17:30.',
   ],
   [
     withRules('effect: |deny, run: "`![x](https://a.test)"'),
