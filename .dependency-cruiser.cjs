@@ -1,9 +1,9 @@
 /** What each folder of `server/` may import, beside itself. docs/architecture.md gives the reasons. */
 const layers = {
   support: [],
-  shell: [],
-  policy: ['schema', 'shell', 'protocol', 'paths'],
-  protocol: ['support', 'trace-view'],
+  shell: ['protocol'],
+  policy: ['schema', 'shell', 'protocol', 'paths', 'text'],
+  protocol: ['support'],
   'trace-view': ['support', 'protocol'],
   client: ['support', 'protocol'],
   workspace: ['support', 'protocol'],
@@ -75,7 +75,7 @@ const layers = {
     'sandbox',
   ],
 };
-const elsewhere = { schema: '^policy-schema/', paths: '^server/support/paths' };
+const elsewhere = { schema: '^policy-schema/', paths: '^server/support/paths', text: '^server/support/text' };
 const folder = (name) => elsewhere[name] ?? `^server/${name}/`;
 const project = '^(server|extension|policy-schema|test|scripts)/';
 

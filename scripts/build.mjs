@@ -1,5 +1,5 @@
 // Bundles each `NAME.entry.ts` (Node) and `NAME.page.tsx` (webview) to `dist/NAME.js`. `--package` adds the .vsix.
-import { chmodSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { pageOptions, programOptions } from './lib/bundle-options.mjs';
@@ -18,6 +18,8 @@ const programs = await build({ ...programOptions, outdir, entryPoints: entries('
 const pages = await build({ ...pageOptions, outdir, entryPoints: entries('.page.tsx') });
 
 writeFileSync(join(outdir, 'notices.txt'), notices([programs, pages]));
+// Each finding of a lint links to its row in the manual, which must be there without a network.
+cpSync(join(root, 'docs'), outdir, { recursive: true });
 chmodSync(join(outdir, 'airlock.js'), 0o755);
 
 if (process.argv.includes('--package')) {

@@ -1,9 +1,9 @@
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
-import { connect, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { HUNG_AFTER_MS, logPath, runFolder } from '../protocol/endpoint';
-import { socketAddress } from '../protocol/socket-address';
+import { connectToSocket } from '../protocol/socket-address';
 import { errorCode, Refusal } from '../support/errors';
 
 const RETRY_MS = 15;
@@ -11,7 +11,7 @@ const RETRY_MS = 15;
 /** Connects to the daemon's socket. Gives null where no daemon listens. */
 export function dialDaemon(state: string): Promise<Socket | null> {
   return new Promise((resolve, reject) => {
-    const socket = connect(socketAddress(state), () => resolve(socket));
+    const socket = connectToSocket(state, () => resolve(socket));
     socket.once('error', (error) =>
       ['ENOENT', 'ECONNREFUSED'].includes(errorCode(error) ?? '') ? resolve(null) : reject(error),
     );

@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
 import { type Decider, type Outcome, strictest, unruled } from '../policy/decide';
 import type { Access, FileAccess, FileAction, Rule } from '../policy/rule';
+import type { EnforcedKeys, KeysLeftTo } from '../policy/rule-keys';
 import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
 import { type Decision, LEVELS } from '../protocol/decision';
 import { analyse } from '../shell/analyse';
@@ -11,6 +12,8 @@ import { type Analysis, type FileUse, pathOf, type Place, type SimpleCommand } f
 import { Refusal, unlessMissing } from '../support/errors';
 import { expandHome, isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
+
+export type CommandKeys = EnforcedKeys<'host' | 'live' | 'reveal', KeysLeftTo<'command'>>;
 
 export interface CommandVerdict extends Verdict {
   /** Each simple command and file operand that counted. */

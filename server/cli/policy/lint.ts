@@ -1,5 +1,6 @@
 import { describeFinding } from '../../config/lint';
 import { examine } from '../../language/findings';
+import { Manual } from '../../language/manual';
 import { toSarif } from '../../language/sarif';
 import { count } from '../../support/text';
 import { EXIT, print, printJson, say } from '../output';
@@ -19,12 +20,18 @@ export async function lint(file: string | undefined, { json, sarif, strict }: Li
   const shown = [...findings, ...results.flatMap((result) => result.notes)];
   const errors = findings.filter(({ severity }) => severity === 'error').length;
 
+  const manual = new Manual();
+
   if (sarif) {
-    printJson(toSarif(shown, drafts[0]?.workspace.root ?? cwd));
+    printJson(toSarif(shown, drafts[0]?.workspace.root ?? cwd, manual));
   } else if (json) {
-    shown.forEach(printJson);
+    for (const finding of shown) printJson({ ...finding, helpUri: manual.placeOf(finding.code)?.uri });
   } else {
     for (const finding of shown) print(describeFinding(finding, cwd));
+    for (const code of new Set(shown.map((finding) => finding.code))) {
+      const place = manual.placeOf(code);
+      if (place) say(`[${code}] ${place.meaning} See ${place.path}:${place.line}`);
+    }
     say(`${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}.`);
   }
   if ((strict ? findings.length : errors) > 0) process.exitCode = EXIT.finding;

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { CallDetails, StoredEvent, TracedCall } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
+import { kindOf } from '../../trace-view/event-kinds';
 import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
-import { type EventOf, inBrief } from '../../trace/fold';
+import { callOf, type EventOf, inBrief } from '../../trace/fold';
 import { print, printJson, say } from '../output';
 import { addTraceExportCommand } from './export';
 import { select, withQueryOptions } from './query';
@@ -33,30 +34,31 @@ function describeCaller(call: CallDetails, prompts: Map<string, string>): string
   return oneLine(parts.filter(Boolean).join(' · '), 500);
 }
 
-function describeUndo(event: EventOf<'undo'>): string {
-  const step = event.redo ? 'redo' : event.call ? 'undo' : 'revert';
-  const what = [event.call && `${event.call}:`, describeNotice(event)].filter(Boolean).join(' ');
-  return `${dateAndTime(event.time)}  ${step}  ${oneLine(what, 500)}`;
+function describeEvent(event: StoredEvent, label: string): string {
+  const call = callOf(event);
+  const what = [call && `${call}:`, describeNotice(event)].filter(Boolean).join(' ');
+  return `${dateAndTime(event.time)}  ${label}  ${oneLine(what, 500)}`;
 }
 
 function listCalls(_: unknown, command: Command): void {
   const { options, traces } = select(command);
   const prompts = new Map<string, string>();
   const undosOf = new Map<string | null, EventOf<'undo'>[]>();
-  let unprinted: EventOf<'undo'>[] = [];
+  let unprinted: { time: string; call: string | null; line: string }[] = [];
   const noteOtherEvent = (event: StoredEvent): void => {
     if (event.type === 'prompt') prompts.set(event.prompt, oneLine(event.text, 120));
-    if (event.type !== 'undo') return;
-    undosOf.set(event.call, [...(undosOf.get(event.call) ?? []), event]);
-    if (!options.json && inPeriod(options, event.time)) unprinted.push(event);
+    if (event.type === 'undo') undosOf.set(event.call, [...(undosOf.get(event.call) ?? []), event]);
+    const label = kindOf(event).notice?.terminalLabel?.(event);
+    if (label && !options.json && inPeriod(options, event.time))
+      unprinted.push({ time: event.time, call: callOf(event), line: describeEvent(event, label) });
   };
   const listed = new Set<string | null>();
   let isEmpty = true;
-  const printUndos = (isDue: (time: string) => boolean): void => {
+  const printEvents = (isDue: (time: string) => boolean): void => {
     const due = unprinted.filter(({ time }) => isDue(time)).sort((a, b) => a.time.localeCompare(b.time));
     unprinted = unprinted.filter(({ time }) => !isDue(time));
     for (const event of due.filter(({ call }) => !narrowsCalls(options) || listed.has(call))) {
-      print(describeUndo(event));
+      print(event.line);
       isEmpty = false;
     }
   };
@@ -69,16 +71,16 @@ function listCalls(_: unknown, command: Command): void {
       ?.map(({ time, user, redo = false, failed }) => ({ time, user, redo, failed }));
     if (options.json) printJson({ ...inBrief(call), prompt: call.prompt, undos });
     else {
-      printUndos((time) => time < call.time);
+      printEvents((time) => time < call.time);
       const caller = describeCaller(call, prompts);
       if (caller !== heading) print(caller);
       print(describeCall(call));
       heading = caller;
-      if (undos) listed.add(call.id);
+      listed.add(call.id);
       isEmpty = false;
     }
   }
-  printUndos(() => true);
+  printEvents(() => true);
   if (isEmpty && !options.json) say('No calls were found.');
 }
 
