@@ -1,10 +1,13 @@
-// `npm test`, `npm run bench` and `npm run faults`: install, build, check, run. Further arguments filter the test files.
+// `npm test`, `npm run bench`, `npm run faults` and `npm run twins`: install, build, check, run.
+// Further arguments filter the test files.
 import { installPackages, run } from './lib/shell.mjs';
 import { installTestTools } from './lib/test-tools.mjs';
+import { installTwinTools } from './lib/twin-tools.mjs';
 
 const USUAL_PROJECTS = ['unit', 'e2e', 'each-user', 'editor'];
 const SPECIAL_RUNS = {
   bench: { args: ['--project=bench'] },
+  twins: { args: ['--project=twin'], installTools: installTwinTools },
   faults: {
     args: ['--project=e2e', '--testTimeout=900000', 'faults/random', 'faults/busy-user', 'fuzz'],
     env: { FAULT_KILLS: '1000', FAULT_ROUNDS: '100', FUZZ_RUNS: '5000' },
@@ -17,7 +20,7 @@ const args = special
   : [...USUAL_PROJECTS.map((name) => `--project=${name}`), ...process.argv.slice(2)];
 
 installPackages();
-installTestTools();
+(special?.installTools ?? installTestTools)();
 run(process.execPath, ['scripts/build.mjs', '--package']);
 if (!special) run(process.execPath, ['scripts/check.mjs']);
 run(process.execPath, ['scripts/offline.mjs', ...args], { env: { ...special?.env, ...process.env } });

@@ -4,9 +4,12 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { User, USER_ACTS } from '../../support/faults/user';
 import { useGovernedWorld } from '../../support/hooks';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { airlockBin } from '../../support/world';
+
+runInThisProcess({ daemon: false });
 
 // `npm run faults` sets this higher.
 const ROUNDS = Number(process.env.FAULT_ROUNDS ?? 8);

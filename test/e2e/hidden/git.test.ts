@@ -1,8 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useMcp, useMcpWorld } from '../../support/mcp';
+
+runInThisProcess();
 
 const POLICY = `defaults: { write: allow }
 rules:

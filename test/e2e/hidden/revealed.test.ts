@@ -1,7 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { useMcpWorld } from '../../support/mcp';
+
+runInThisProcess();
 
 describe('the secrets of a hidden file', () => {
   requires(needs.bubblewrap());

@@ -2,8 +2,11 @@ import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, linkSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { runInThisProcess } from '../../support/in-process';
 import { needs, projectRoot, requires } from '../../support/machine';
 import { useMcp, useMcpWorld } from '../../support/mcp';
+
+runInThisProcess();
 
 const POLICY = `defaults: { write: allow }
 rules:
