@@ -1,9 +1,8 @@
-import type { ChangeSet } from '../../workspace/change-set';
+import type { Change, ChangeSet } from '../../workspace/change-set';
 import { isLock } from '../../workspace/repository/locks';
 import type { Loss } from '../../workspace/repository/losses';
 import { changesTo, findTouched } from '../../workspace/repository/touched';
 import type { Call } from '../call';
-import type { EditedFile } from './edit-files';
 import { askingForLosses, listLosses, lossesOf } from '../changes/git-history';
 import type { Verdict } from '../../judge/judge';
 
@@ -19,7 +18,7 @@ export interface GitEdit {
 
 export async function examineGitEdit(
   call: Call,
-  files: EditedFile[],
+  files: Pick<Change, 'path' | 'before'>[],
   proposed: ChangeSet | null,
 ): Promise<GitEdit> {
   const unknown = { type: 'link', target: '' } as const;
