@@ -153,6 +153,8 @@ describeForEachUser('ordinary work through `airlock run`', () => {
         ...processesWith(`${world.airlockHome}/sandboxes`),
       ])
       .toEqual([]);
+    // A sandbox counts as abandoned only once its daemon's process has gone.
+    await expect.poll(() => world.exists(`/proc/${pid}`)).toBe(false);
     await world.airlock(['daemon', 'start']);
     await expect.poll(() => readdirSync(join(world.airlockHome, 'sandboxes'))).toEqual([]);
   });
