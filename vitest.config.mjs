@@ -38,7 +38,9 @@ const untunedHeap = {
 
 /** These lie beside their module's quick tests, but start git hundreds of times or fill a disk with files. */
 const SLOW_MODULE_TESTS = [
-  'test/server/workspace/{git-landings,git-losses,workspace,undo,changes-by-others,long-landings}.test.ts',
+  'test/server/workspace/{git-*,others-git-work,workspace,undo,changes-by-others,long-landings}.test.ts',
+  'test/server/workspace/{history/history,checkpoint/checkpoint}.test.ts',
+  'test/server/sessions/sessions.test.ts',
   'test/server/**/*.fuzz.test.ts',
 ];
 
@@ -51,7 +53,7 @@ const USER_CHANGING_TESTS = readdirSync(join(root, 'test/e2e'), { recursive: tru
 /** A worker keeps its loaded modules only while its next file is of the same project, so each runs in one stretch. */
 const PROJECT_ORDER = ['editor', 'each-user', 'e2e', 'unit'];
 /** Within a project, a file that takes a minute must not be the last to start. */
-const LONG_FILES = /editor\/window|setup\/install|e2e\/faults\/|e2e\/agents\/|ordinary-work/;
+const LONG_FILES = /editor\/window|setup\/install|e2e\/faults\/|e2e\/agents\/|ordinary-work|gate\/admit/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {
