@@ -21,6 +21,8 @@ const debianPackages = {
   gnupg: '/usr/bin/gpg',
   iproute2: '/sbin/ip',
   jq: '/usr/bin/jq',
+  // Maven's compiler plug-in refers to its list of versions.
+  junit5: '/usr/share/maven-repo/org/junit/junit-bom',
   'libmaven-compiler-plugin-java': '/usr/share/doc/libmaven-compiler-plugin-java',
   'libmaven-resources-plugin-java': '/usr/share/doc/libmaven-resources-plugin-java',
   lsof: '/usr/bin/lsof',
