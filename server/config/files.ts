@@ -44,7 +44,7 @@ export function readFirstFile(path: string, read: ReadFile): ReturnType<ReadFile
 }
 
 /** Records the state of some files, to tell cheaply whether any has changed since. */
-export class Stamps {
+export class FileStamps {
   private readonly stamps = new Map<string, { stats: string; content: string | null }>();
 
   get paths(): string[] {

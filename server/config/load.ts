@@ -16,7 +16,7 @@ import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import { gitControlPaths } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
-import { MISSING, readFirstFile, readPolicyFile, Stamps, userPolicyPath } from './files';
+import { MISSING, readFirstFile, readPolicyFile, FileStamps, userPolicyPath } from './files';
 import { surveySite } from './site';
 import { workspacePolicyPath } from './starter';
 import {
@@ -70,7 +70,7 @@ function isAutoSaved({ autoSaved }: History, version: Version): boolean {
 export class PolicyReading {
   readonly loaded: LoadedPolicy;
   /** These cover every file that the result depends on. */
-  readonly stamps = new Stamps();
+  readonly stamps = new FileStamps();
   /** The workspace's last version without errors, whether in force or not. It is undefined where the file is gone. */
   present: Version | undefined;
   /** Whether `present`, or the removal of the file, waits for trust. */

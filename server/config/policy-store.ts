@@ -106,7 +106,7 @@ export class PolicyStore {
   /**
    * Trusts a version that is in force only because it is stricter, so that later versions are measured against it.
    */
-  trustAsItStands(workspace: Workspace): void {
+  trustVersionInForce(workspace: Workspace): void {
     const { present, isWorkspaceWaiting } = this.reading(workspace);
     if (present && !isWorkspaceWaiting) this.versions.addTrust(workspace, present);
   }

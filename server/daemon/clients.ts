@@ -14,7 +14,10 @@ export class Clients {
   readonly all = new Set<Client>();
   private reviewsDue = false;
 
-  about<N extends Exclude<keyof Notifications, 'review/changed'>>(name: N, params: Notifications[N]): void {
+  notifyAbout<N extends Exclude<keyof Notifications, 'review/changed'>>(
+    name: N,
+    params: Notifications[N],
+  ): void {
     for (const client of this.all)
       if (client.workspaces?.has(params.workspace)) this.send(client, name, params);
   }
@@ -25,7 +28,7 @@ export class Clients {
   }
 
   statusChanged(): void {
-    for (const workspace of this.roots) this.about('workspace/changed', { workspace });
+    for (const workspace of this.roots) this.notifyAbout('workspace/changed', { workspace });
   }
 
   /** Changes that come together make one notification. */

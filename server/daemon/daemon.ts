@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { dialDaemon } from '../client/start-daemon';
-import { restoreKept } from '../gate/changes/shelved';
-import { concludeCutShort } from '../gate/cut-short';
+import { offerShelvedChanges } from '../gate/changes/shelved';
+import { recordInterruptedCalls } from '../gate/interrupted-calls';
 import { credentialPath, pidPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
 import { clearStaleSandboxes } from '../sandbox/open';
@@ -56,10 +56,10 @@ export async function openDaemon(folders: Folders): Promise<Daemon | null> {
   const rolledBack = await services.history.recover();
   // A daemon removes this file when it exits in good order, so one that remains means a crash.
   const deadSince = statSync(pidPath(state), { throwIfNoEntry: false })?.mtimeMs;
-  if (deadSince !== undefined) await concludeCutShort(services, deadSince, rolledBack);
+  if (deadSince !== undefined) await recordInterruptedCalls(services, deadSince, rolledBack);
   for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) logWarning(problem);
   await services.sessions.recover();
-  await restoreKept(services);
+  await offerShelvedChanges(services);
   refreshLaunchers(folders);
 
   const credential = randomBytes(32).toString('hex');
@@ -81,7 +81,7 @@ export async function closeDaemon({ state, wiring, lifetime, server }: Daemon): 
   server.close();
   services.reviews.withdrawAll('the daemon is stopping');
   await services.sessions.close();
-  await services.history.settled();
+  await services.history.waitForLandings();
   for (const deadline = Date.now() + LAST_ANSWERS_MS; lifetime.waiting > 0 && Date.now() < deadline;)
     await delay(10);
   await services.traces.close();

@@ -10,7 +10,7 @@ import { ReviewQueue } from '../review/queue';
 import { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
 import { Sessions } from '../sessions/sessions';
-import { StandingGrants } from '../sessions/standing-grants';
+import { RepositoryGrants } from '../sessions/repository-grants';
 import type { Folders } from '../support/folders';
 import { logError } from '../support/log';
 import { type TraceSettings, TraceStore } from '../trace/trace-store';
@@ -35,7 +35,7 @@ export class Wiring {
     const sessions = new Sessions(folders, ({ workspace, session }, event) =>
       traces.append(workspace, session, event),
     );
-    const filesChanged = (workspace: string): void => clients.about('changes/changed', { workspace });
+    const filesChanged = (workspace: string): void => clients.notifyAbout('changes/changed', { workspace });
     this.gate = new Gate({
       folders,
       policies,
@@ -48,7 +48,7 @@ export class Wiring {
         reviews.reconsider();
       },
       history: new History(folders.state),
-      standing: new StandingGrants(folders.state),
+      repositoryGrants: new RepositoryGrants(folders.state),
       pauses: new Pauses(folders),
       secrets: new SecretStore(folders.home),
       routes: new NetworkRoutes(),
@@ -59,7 +59,7 @@ export class Wiring {
     traces.onExpire((workspace, session) => {
       this.gate.services.history.forget(workspace, session).catch(logError);
     });
-    traces.onAppend((change) => clients.about('trace/changed', change));
+    traces.onAppend((change) => clients.notifyAbout('trace/changed', change));
   }
 
   watch(workspace: Workspace): void {

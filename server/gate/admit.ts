@@ -5,9 +5,9 @@
 // 3. If it asks, open a review. An approval is judged as the person amended it, recorded, judged again, and counted.
 // 4. Permit it. A call that does not go ahead after all has its count taken back.
 import type { Decision } from '../protocol/decision';
-import type { Yes } from '../review/subject';
+import type { Approved } from '../review/subject';
 import { Refusal } from '../support/errors';
-import { requireWorkspace } from '../workspace/whereabouts';
+import { requireWorkspace } from '../workspace/paths/moved-workspace';
 import { approvalEvent, ask, lunchSwitchFor, type Question, type Reviewed, whyDeclined } from './ask';
 import type { Call } from './call';
 import { Judging, type JudgingOptions } from './judging';
@@ -114,7 +114,7 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
 
   private async approve(
     input: Input,
-    approval: Yes,
+    approval: Approved,
     question: Question,
   ): Promise<Permit | Obstacle | undefined> {
     const { call, kind } = this;

@@ -6,15 +6,15 @@ import type { Grant } from '../protocol/grants';
 import type { Review } from '../protocol/reviews';
 import type { TraceEvent } from '../protocol/trace';
 import { Proposal } from '../review/proposal';
-import type { Heading, No, Subject, Yes } from '../review/subject';
+import type { Heading, Declined, Subject, Approved } from '../review/subject';
 import { fromNow } from '../sessions/state';
 import { Refusal } from '../support/errors';
 import { mapWithYields } from '../support/event-loop';
 import { newId, sha256 } from '../support/ids';
 import { logError } from '../support/log';
 import { oneLine } from '../support/text';
-import { displayPath, hashOf } from '../workspace/entries';
-import { learnHash } from '../workspace/hashing';
+import { displayPath, hashOf } from '../workspace/files/entries';
+import { cacheHash } from '../workspace/files/hashing';
 import type { Call } from './call';
 import { checkGrantable, checkGrantableAlways, grant, grantAlways } from './controls/grants';
 
@@ -87,7 +87,7 @@ export async function headingOf(call: Call, question: Question): Promise<Heading
 }
 
 /** An edited command or argument that was shown redacted must not run with the redaction in it. */
-function restoreRedacted(call: Call, question: Question, heading: Heading, approval: Yes): void {
+function restoreRedacted(call: Call, question: Question, heading: Heading, approval: Approved): void {
   if (approval.command !== undefined) {
     if (heading.editable !== 'command') throw new Refusal('this review has no command to edit');
     if (approval.command === heading.target) approval.command = undefined;
@@ -106,13 +106,13 @@ function restoreRedacted(call: Call, question: Question, heading: Heading, appro
 }
 
 /** The record of an approval, bound to the call and to each file's content. */
-export async function approvalEvent(call: Call, approval: Yes, lunch?: Grant): Promise<TraceEvent> {
+export async function approvalEvent(call: Call, approval: Approved, lunch?: Grant): Promise<TraceEvent> {
   const { review, expires, choice, command, args, byPerson } = approval;
   const modified =
     choice.altered.length + choice.skipped.length > 0 || command !== undefined || args !== undefined;
   const files = await mapWithYields(choice.changes, async ({ path, before, after }) => {
-    await learnHash(before);
-    await learnHash(after);
+    await cacheHash(before);
+    await cacheHash(after);
     return { path: displayPath(call.root, path), before: hashOf(before), after: hashOf(after) };
   });
   const digest = sha256(
@@ -133,14 +133,14 @@ export async function approvalEvent(call: Call, approval: Yes, lunch?: Grant): P
 }
 
 /** Refuses an approval whose grants could not be made, while the person can still answer otherwise. */
-async function checkRemembered(call: Call, heading: Heading, { remember, lasts }: Yes): Promise<void> {
+async function checkRemembered(call: Call, heading: Heading, { remember, lasts }: Approved): Promise<void> {
   if (remember.length > 0 && heading.remember.length === 0)
     throw new Refusal('this review cannot be remembered: it is asked every time');
   if (lasts === 'always') await checkGrantableAlways(call.services, call.session.workspace, remember);
   else remember.forEach(checkGrantable);
 }
 
-async function makeRememberedGrants(call: Call, approval: Yes): Promise<void> {
+async function makeRememberedGrants(call: Call, approval: Approved): Promise<void> {
   const { services, session, holder } = call;
   const { lasts } = approval;
   const reason = approval.reason || `answer to ${approval.review}`;
@@ -155,11 +155,11 @@ async function makeRememberedGrants(call: Call, approval: Yes): Promise<void> {
 
 /** The lunch switch, where it is on and the question is about edits. */
 export function lunchSwitchFor({ services, session }: Call, { proposal }: Question): Grant | undefined {
-  return proposal && services.standing.lunch(session.workspace);
+  return proposal && services.repositoryGrants.lunch(session.workspace);
 }
 
 /** Tells the agent why a review ended without an approval. */
-export function whyDeclined({ byPerson, reason }: No): string {
+export function whyDeclined({ byPerson, reason }: Declined): string {
   if (!byPerson) return `${reason}.`;
   return reason
     ? `the user said no, with this reason: ${reason}`
@@ -167,7 +167,7 @@ export function whyDeclined({ byPerson, reason }: No): string {
 }
 
 /** Opens a review of a call that is in the trace already, and waits for its end. */
-export async function ask(call: Call, question: Question, reviewed: Reviewed): Promise<Yes | No> {
+export async function ask(call: Call, question: Question, reviewed: Reviewed): Promise<Approved | Declined> {
   const { services, session } = call;
   const heading = await headingOf(call, question);
   const review = newId('review');
@@ -180,7 +180,7 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
     proposal: question.proposal ?? new Proposal(call.root, []),
     expires: Date.now() + call.policy.reviewTimeout,
     signal: caller ? AbortSignal.any([caller, session.ended]) : session.ended,
-    spared: lunchSwitchFor(call, question) !== undefined,
+    isAnsweredByGrant: lunchSwitchFor(call, question) !== undefined,
     shown: () => call.request.waiting?.(review),
     judge: () => reviewed.judge(),
     async carryOut(approval) {
@@ -206,6 +206,6 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
   return answer;
 }
 
-export function tellRemarks({ session, holder }: Call, { remarks }: Yes): void {
+export function tellRemarks({ session, holder }: Call, { remarks }: Approved): void {
   if (remarks) session.news.add(holder, `the user approved, with these comments:\n${remarks}`);
 }

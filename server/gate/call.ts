@@ -168,7 +168,7 @@ export class Call {
   /** The grants that it may use. The lunch switch is not among them, because that only answers reviews of edits. */
   get grants(): Grant[] {
     const own = this.session.grants.filter(({ holder }) => holder === this.holder);
-    const shared = this.isDelegated ? [] : this.services.standing.usable(this.session.workspace);
+    const shared = this.isDelegated ? [] : this.services.repositoryGrants.usable(this.session.workspace);
     return own.concat(shared.filter(({ lunch }) => !lunch));
   }
 

@@ -3,7 +3,7 @@
 // steps. `admit.ts` has the order. To add a kind, write one object of this type; `kinds/tool.ts` is a short example.
 import type { Verdict } from '../judge/judge';
 import type { TraceEvent } from '../protocol/trace';
-import type { No, Yes } from '../review/subject';
+import type { Declined, Approved } from '../review/subject';
 import type { Question } from './ask';
 import type { Call } from './call';
 import type { Judging } from './judging';
@@ -47,13 +47,16 @@ export interface Kind<Input, Permit extends object, Judgement extends Judged = J
   show(current: Case<Input, Judgement>): Question | Obstacle;
 
   /** Gives the input as a person approved it. */
-  amend(current: Case<Input, Judgement>, approval: Yes): Input;
+  amend(current: Case<Input, Judgement>, approval: Approved): Input;
 
   /**
    * Lets the call go ahead, and says how. After an approval it runs while nobody else can answer the review:
    * a `Refusal` that it throws leaves the review open, and any other error denies it.
    */
-  permit(current: Case<Input, Judgement>, approval?: Yes): Permit | Obstacle | Promise<Permit | Obstacle>;
+  permit(
+    current: Case<Input, Judgement>,
+    approval?: Approved,
+  ): Permit | Obstacle | Promise<Permit | Obstacle>;
 
   /** Runs when a review has ended without an approval. Gives further sentences for the agent. */
   declined?(current: Case<Input, Judgement>): Promise<string[]>;
@@ -62,5 +65,8 @@ export interface Kind<Input, Permit extends object, Judgement extends Judged = J
    * For a kind of which many may wait for the same answer. It either calls `open` or joins a review that is open.
    * Each that waited is then admitted anew with its amended input, so that each is judged and counted by itself.
    */
-  shareReview?(current: Case<Input, Judgement>, open: (asker: Call) => Promise<Yes | No>): Promise<Yes | No>;
+  shareReview?(
+    current: Case<Input, Judgement>,
+    open: (asker: Call) => Promise<Approved | Declined>,
+  ): Promise<Approved | Declined>;
 }

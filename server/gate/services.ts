@@ -4,7 +4,7 @@ import type { SecretStore } from '../secrets/store';
 import type { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
 import type { Sessions } from '../sessions/sessions';
-import type { StandingGrants } from '../sessions/standing-grants';
+import type { RepositoryGrants } from '../sessions/repository-grants';
 import type { Folders } from '../support/folders';
 import type { TraceStore } from '../trace/trace-store';
 import type { History } from '../workspace/history/history';
@@ -22,7 +22,7 @@ export interface Services {
   reviews: ReviewQueue;
   traces: TraceStore;
   history: History;
-  standing: StandingGrants;
+  repositoryGrants: RepositoryGrants;
   pauses: Pauses;
   expiries: Expiries;
   secrets: SecretStore;

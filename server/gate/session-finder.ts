@@ -14,7 +14,7 @@ import type { Services } from './services';
 
 /** What is known of the agent that sent a message. */
 export interface Sender {
-  ticket?: string;
+  sessionToken?: string;
   process?: ProcessFacts;
 }
 
@@ -61,25 +61,25 @@ export class SessionFinder {
     const bound = open ? sessions.bindingOf(open) : {};
     const isNewProcess = sender.process?.identity !== bound.agent?.identity;
     const presented =
-      sender.ticket ?? (sender.process && isNewProcess ? sessionTokenOf(sender.process) : undefined);
+      sender.sessionToken ?? (sender.process && isNewProcess ? sessionTokenOf(sender.process) : undefined);
     const token = presented === undefined ? undefined : nameOfKnownToken(sessions, presented);
     if (!open)
       return openConversation(sessions, {
         ...who,
-        ticket: token,
+        sessionToken: token,
         claims: true,
         place: (last) => governed(last ?? this.workspaceOf(cwd)),
       });
     const earlierProcess = sender.process && isNewProcess && token === undefined && !open.halt && bound.agent;
     if (earlierProcess && isAlive(earlierProcess)) {
-      if (bound.ticket ?? open.state.scopes.length > 0)
+      if (bound.sessionToken ?? open.state.scopes.length > 0)
         throw new Refusal(
           'another process has this conversation open, in a session that the user started for it',
         );
       return this.conversation(second, cwd, sender);
     }
-    if (!earlierProcess && (token === undefined || token === bound.ticket || open.state.frozen)) {
-      const isRestricted = bound.ticket ?? open.halt ?? open.state.scopes.length > 0;
+    if (!earlierProcess && (token === undefined || token === bound.sessionToken || open.state.frozen)) {
+      const isRestricted = bound.sessionToken ?? open.halt ?? open.state.scopes.length > 0;
       return isRestricted || governed(open.workspace) ? open : null;
     }
     await this.end(open, 'its conversation went on in another session');

@@ -2,7 +2,7 @@
 // verdict, and the strictest decides. `host` and `reveal` apply only where one rule covers every simple command.
 import { statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
-import { type Decider, type Outcome, strictest, unruled } from '../policy/decide';
+import { type Decider, type Outcome, strictest, decisionWithoutRule } from '../policy/decide';
 import type { Access, FileAccess, FileAction, Rule } from '../policy/rule';
 import type { EnforcedKeys, KeysLeftTo } from '../policy/rule-keys';
 import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
@@ -60,11 +60,11 @@ export function judgeCommand(text: string, setting: CommandSetting): CommandVerd
   if (failure) return refuse(failure);
   if (LEVELS.indexOf(asker.level) < LEVELS.indexOf(policy.requiredLevel)) {
     const reason = `The policy requires level ${policy.requiredLevel}, and commands here run at ${asker.level}. \`airlock doctor\` says how to raise it.`;
-    return refuse(unruled('deny', reason));
+    return refuse(decisionWithoutRule('deny', reason));
   }
   const analysis = analyse(text);
   if ('limit' in analysis)
-    return refuse(unruled('deny', `This command cannot be judged: it ${analysis.limit}.`));
+    return refuse(decisionWithoutRule('deny', `This command cannot be judged: it ${analysis.limit}.`));
   return new CommandJudge(setting, analysis).verdict(text);
 }
 
@@ -149,7 +149,7 @@ class CommandJudge {
         ? "this machine's policy requires a sandbox. The user can run it themselves."
         : "the user's own policy requires a sandbox. The user can run it themselves, or add a `host` rule for it to their own policy.";
     const reason = `Rule \`${hostRules[0]?.name}\` would run this on the host, and ${why}`;
-    this.parts.push(plainVerdict('run', text, unruled('deny', reason)));
+    this.parts.push(plainVerdict('run', text, decisionWithoutRule('deny', reason)));
   }
 
   private judgeFile(use: FileUse, unconfined: boolean, reveal: string[]): void {
@@ -157,7 +157,7 @@ class CommandJudge {
     const access = this.tryLocate(use) ?? (unconfined ? this.tryLocate(globFolder(use)) : null);
     if (unconfined && !(access && this.isCertain(use))) {
       const reason = 'Which file this names cannot be known, and no sandbox would stand behind the command.';
-      this.parts.push(plainVerdict(use.action, use.word.text, unruled('ask', reason)));
+      this.parts.push(plainVerdict(use.action, use.word.text, decisionWithoutRule('ask', reason)));
     }
     if (!access || (use.action === 'read' && reveal.some((path) => isWithin(path, access.path)))) return;
 
@@ -216,7 +216,8 @@ class CommandJudge {
 
   private summary(text: string, advice: string | null): Verdict {
     const { parts } = this;
-    if (parts.length === 0) return plainVerdict('run', text, unruled('allow', 'Nothing here needs a rule.'));
+    if (parts.length === 0)
+      return plainVerdict('run', text, decisionWithoutRule('allow', 'Nothing here needs a rule.'));
     const deciding = strictest(parts);
     const open = parts.filter(({ effect }) => effect !== 'allow');
     const grantable = open.length > 0 && open.every((part) => part.grantable);

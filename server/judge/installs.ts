@@ -11,7 +11,7 @@ import { type Analysis, type FileUse, pathOf, type SimpleCommand } from '../shel
 import { type Role, rolesOf } from '../shell/roles';
 import { isWithin } from '../support/paths';
 import { canonicalOrSame } from '../workspace/paths/canonical';
-import type { ChangeSet } from '../workspace/change-set';
+import type { ChangeSet } from '../workspace/files/change-set';
 
 const FOLDER_NAMES = [...DEPENDENCY_FOLDERS, VENDOR_FOLDER].join('|').replaceAll('.', '\\.');
 const NAMES_A_FOLDER = new RegExp(`(?<![\\w.-])(${FOLDER_NAMES})(?![\\w-])`, 'i');

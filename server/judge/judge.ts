@@ -1,6 +1,6 @@
 import { isAbsolute, resolve, sep } from 'node:path';
 import { inTempFolder } from '../policy/built-in';
-import { Decider, unruled } from '../policy/decide';
+import { Decider, decisionWithoutRule } from '../policy/decide';
 import { parseEndpoint } from '../policy/matching/endpoint';
 import { makePlan } from '../policy/plan';
 import type { Policy } from '../policy/policy';
@@ -76,7 +76,11 @@ export class Judge {
       return verdictOf(this.decider.policy.site, access, target, this.decider.decide(access));
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof PatternError)) throw error;
-      return plainVerdict(action, target, unruled('deny', `This target cannot be judged: ${error.message}.`));
+      return plainVerdict(
+        action,
+        target,
+        decisionWithoutRule('deny', `This target cannot be judged: ${error.message}.`),
+      );
     }
   }
 

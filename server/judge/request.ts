@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { list, word } from '../../policy-schema/values';
-import { unruled } from '../policy/decide';
+import { decisionWithoutRule } from '../policy/decide';
 import type { Policy } from '../policy/policy';
 import { ACTIONS, type Decision, type Level, LEVELS } from '../protocol/decision';
 import type { Folders } from '../support/folders';
@@ -70,8 +70,10 @@ export function judgeLine(line: string, setting: RequestSetting): Decision {
   try {
     input = JSON.parse(line.trim());
   } catch {
-    return unruled('deny', 'The request is malformed: it is not JSON.');
+    return decisionWithoutRule('deny', 'The request is malformed: it is not JSON.');
   }
   const verdict = judgeRequest(input, setting);
-  return typeof verdict === 'string' ? unruled('deny', `The request is malformed: ${verdict}.`) : verdict;
+  return typeof verdict === 'string'
+    ? decisionWithoutRule('deny', `The request is malformed: ${verdict}.`)
+    : verdict;
 }

@@ -8,14 +8,14 @@ import {
 } from 'vscode-languageserver/node';
 import { ignoreFix } from '../policy/lints/ignore-comments';
 import { lintWithCode } from '../policy/lints/table';
-import { obtain } from '../policy/matching/wildcard';
+import { getOrCreate } from '../policy/matching/wildcard';
 import type { Fix, FixableFinding, Note, Range } from '../policy/yaml/yaml-file';
 import { TESTS_RAN, type TestsRan } from '../protocol/language';
 import { visible } from '../support/text';
 import { fitTo } from './editing/edits';
 import { examine } from './findings';
 import { Manual } from './manual';
-import type { OpenPolicies, Page } from './open-policies';
+import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { publicResult } from './policy-tests';
 
 const SEVERITIES = {
@@ -57,7 +57,7 @@ export class Diagnostics {
     const reports = new Map<string, { diagnostics: Diagnostic[]; tests?: TestsRan['tests'] }>();
     for (const { draft, findings, notes, tests } of examined) {
       for (const file of draft.files.keys()) {
-        obtain(reports, policies.uriOf(file), () => ({
+        getOrCreate(reports, policies.uriOf(file), () => ({
           diagnostics: [...findings, ...notes]
             .filter((finding) => finding.file === file)
             .map((finding) => toDiagnostic(finding, this.manual)),
@@ -78,7 +78,7 @@ export class Diagnostics {
   }
 
   /** Returns the fixes for the findings on the lines of a range. */
-  async quickFixes({ uri, draft, yaml }: Page, { start, end }: Range): Promise<CodeAction[]> {
+  async quickFixes({ uri, draft, yaml }: OpenPolicyFile, { start, end }: Range): Promise<CodeAction[]> {
     const { findings } = await examine(draft);
     return findings
       .filter(

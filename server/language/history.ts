@@ -3,7 +3,7 @@ import { STRICTNESS } from '../protocol/decision';
 import type { PastDecision } from '../protocol/language';
 import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
 import { findTraces, type Query, readCalls } from '../trace/find';
-import { inBrief } from '../trace/fold';
+import { withoutDetails } from '../trace/fold';
 
 /** A traced call, with as much more as is known of it. */
 export interface PastCall extends TracedCall {
@@ -53,7 +53,7 @@ function pastCall(details: CallDetails): PastCall {
   const isApproved =
     answers.length > 0 && answers.every((answer) => answer === 'approved') && !details.undone;
   return {
-    ...inBrief(details),
+    ...withoutDetails(details),
     args: details.action === 'tool' ? details.args : undefined,
     answer: isApproved ? 'approved' : answers.includes('denied') ? 'denied' : undefined,
   };

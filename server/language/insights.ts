@@ -6,14 +6,14 @@ import { PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
 import type { NewRule } from '../policy/yaml/add-rules';
 import { ruleKey } from '../policy/rule';
-import { obtain } from '../policy/matching/wildcard';
+import { getOrCreate } from '../policy/matching/wildcard';
 import { START } from '../policy/yaml/yaml-file';
 import type { Position } from '../protocol/decision';
 import type { Flip } from '../protocol/language';
 import { count } from '../support/text';
 import type { Draft } from './draft';
 import { decisionsByRule, History, type PastAccess } from './history';
-import type { OpenPolicies, Page } from './open-policies';
+import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { flipsIn, rejudge } from './replay';
 import { itemsAt, textOf } from './editing/spot';
 import { suggestRules } from './suggest';
@@ -48,14 +48,14 @@ export class Insights {
   }
 
   history({ workspace: { root }, surroundings }: Draft): PastAccess[] {
-    return obtain(
+    return getOrCreate(
       this.histories,
       root,
       () => new History(surroundings.folders.state, root, {}, ENOUGH_CALLS),
     ).accesses();
   }
 
-  decisions({ draft, yaml }: Page, rule: string): PastAccess[] {
+  decisions({ draft, yaml }: OpenPolicyFile, rule: string): PastAccess[] {
     return decisionsByRule(this.history(draft)).get(ruleKey(draft.shown(yaml.file), rule)) ?? [];
   }
 
@@ -79,7 +79,7 @@ export class Insights {
   }
 
   /** The lenses stay in place while the text is half typed, so that its lines do not jump. */
-  async lenses({ uri, draft, yaml }: Page): Promise<CodeLens[]> {
+  async lenses({ uri, draft, yaml }: OpenPolicyFile): Promise<CodeLens[]> {
     const history = this.history(draft);
     if (draft.isValid) this.headings.set(uri, history.length > 0 ? await this.heading(uri, draft) : []);
     const byRule = decisionsByRule(history);

@@ -24,7 +24,7 @@ import { format } from './editing/formatting';
 import { hover } from './editing/hover';
 import { Insights } from './insights';
 import { definition, folds, outline, prepareRename, rename } from './editing/navigation';
-import { OpenPolicies, type Page } from './open-policies';
+import { OpenPolicies, type OpenPolicyFile } from './open-policies';
 import { ownRequests } from './requests';
 import { Surroundings } from './surroundings';
 
@@ -94,7 +94,7 @@ function serve(): void {
 
   /** Lets a feature work on the text as the validator sees it. */
   function onPage<Params extends InDocument, Result>(
-    feature: (page: Page, offset: number, params: Params) => Result | Promise<Result>,
+    feature: (page: OpenPolicyFile, offset: number, params: Params) => Result | Promise<Result>,
     isAboutPage = true,
   ): (params: Params) => Promise<Result> {
     return (params) =>

@@ -3,11 +3,11 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { plainText, readPolicyFile, Stamps } from '../config/files';
+import { plainText, readPolicyFile, FileStamps } from '../config/files';
 import { layerFiles } from '../config/lint';
 import type { ReadFile } from '../policy/reading/layer';
 import { parsePolicy, type PolicyFile } from '../policy/reading/parse';
-import { obtain } from '../policy/matching/wildcard';
+import { getOrCreate } from '../policy/matching/wildcard';
 import { Refusal, unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { isWithin } from '../support/paths';
@@ -17,7 +17,7 @@ import { Draft, workspaceFor } from './draft';
 import type { Surroundings } from './surroundings';
 
 /** One file of a draft. */
-export interface Page extends PolicyFile {
+export interface OpenPolicyFile extends PolicyFile {
   uri: string;
   draft: Draft;
 }
@@ -28,8 +28,8 @@ export class OpenPolicies {
   folders: string[] = [];
   private readonly drafts = new Map<string, Draft>();
   private readonly savedDrafts = new Map<string, Draft>();
-  private stamps = new Stamps();
-  private readonly pages = new Map<string, Page>();
+  private stamps = new FileStamps();
+  private readonly pages = new Map<string, OpenPolicyFile>();
   private readonly parsed = new Map<string, { text: string; layer: string; result: PolicyFile }>();
 
   constructor(
@@ -41,7 +41,7 @@ export class OpenPolicies {
   forget(): void {
     this.drafts.clear();
     this.pages.clear();
-    this.stamps = new Stamps();
+    this.stamps = new FileStamps();
   }
 
   /** Returns every file that the open documents depend on, whether it exists or not. */
@@ -79,8 +79,8 @@ export class OpenPolicies {
   }
 
   /** Returns a file together with the draft that it belongs to. The file need not be open. */
-  page(uri: string): Page {
-    return obtain(this.pages, uri, () => {
+  page(uri: string): OpenPolicyFile {
+    return getOrCreate(this.pages, uri, () => {
       const path = this.pathOf(uri);
       const folder = this.folders.find((each) => isWithin(each, path)) ?? this.folders[0] ?? dirname(path);
       const real = canonicalOrSame(path);
@@ -98,7 +98,7 @@ export class OpenPolicies {
   }
 
   /** Nothing watches the layer of a file that is not open, so that is read again. */
-  freshPage(uri: string): Page {
+  freshPage(uri: string): OpenPolicyFile {
     const page = this.page(uri);
     if (this.allDrafts().includes(page.draft)) return page;
     this.pages.delete(uri);
@@ -145,7 +145,7 @@ export class OpenPolicies {
 
   private draft(entry: string, folder: string): Draft {
     const workspace = workspaceFor(entry, folder, this.surroundings.folders);
-    return obtain(
+    return getOrCreate(
       this.drafts,
       `${entry}\0${workspace.root}`,
       () => new Draft(entry, workspace, this.surroundings, this.read, this.parse),

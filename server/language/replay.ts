@@ -5,7 +5,7 @@ import { STRICTNESS } from '../protocol/decision';
 import type { Policy } from '../policy/policy';
 import { isFileAction } from '../policy/rule';
 import { HALT_RULE, SCOPE_RULE } from '../protocol/scope';
-import { obtain } from '../policy/matching/wildcard';
+import { getOrCreate } from '../policy/matching/wildcard';
 import type { Flip } from '../protocol/language';
 import type { Draft } from './draft';
 import { decisionOf, type PastAccess } from './history';
@@ -42,7 +42,7 @@ export async function rejudge(
     if (action !== 'run' && target.includes('[redacted]')) continue;
     // A saved listing has no arguments, which the rule may have asked for.
     if (action === 'tool' && !call.args && hasArgumentRules) continue;
-    const session = obtain(sessions, call.session, () => ({
+    const session = getOrCreate(sessions, call.session, () => ({
       labels: new Set<string>(),
       created: new Set<string>(),
     }));
@@ -58,7 +58,7 @@ export async function rejudge(
     };
     const isOwn = session.created.has(target);
     // Conditions look at the time of day only, to the minute.
-    const verdict = obtain(known, JSON.stringify([facts, request, isOwn, call.time.slice(0, 16)]), () =>
+    const verdict = getOrCreate(known, JSON.stringify([facts, request, isOwn, call.time.slice(0, 16)]), () =>
       judge({ ...facts, time: new Date(call.time), owns: () => isOwn }).access(request),
     );
     verdicts.set(access, verdict);

@@ -7,7 +7,7 @@ import { applyEdits, fitTo, ruleEdits } from './editing/edits';
 import { examine } from './findings';
 import { decisionOf } from './history';
 import type { Insights } from './insights';
-import type { OpenPolicies, Page } from './open-policies';
+import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { publicResult } from './policy-tests';
 import { ruleFor } from './suggest';
 
@@ -31,15 +31,15 @@ const latest = <Decision extends { time: string }>(decisions: Decision[]): Decis
 
 /** Returns the requests that Airlock adds to the protocol. */
 export function ownRequests(policies: OpenPolicies, insights: Insights): Handlers {
-  const pageOf = (params: unknown): Page => policies.freshPage(inFile.parse(params).uri);
+  const pageOf = (params: unknown): OpenPolicyFile => policies.freshPage(inFile.parse(params).uri);
 
-  function validPage(params: unknown): Page {
+  function validPage(params: unknown): OpenPolicyFile {
     const page = pageOf(params);
     if (!page.draft.isValid) throw new Refusal("fix the policy's errors first");
     return page;
   }
 
-  function adding({ uri, draft, yaml }: Page, rules: NewRule[]): RuleEdit {
+  function adding({ uri, draft, yaml }: OpenPolicyFile, rules: NewRule[]): RuleEdit {
     const edits = ruleEdits(draft, yaml.file, rules);
     const before = policies.textOf(uri);
     return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits) };

@@ -6,7 +6,7 @@ import { parseCommandPattern } from '../policy/matching/command-pattern';
 import { isPublic, parseEndpoint, splitPort } from '../policy/matching/endpoint';
 import { patternProblem } from '../policy/matching/patterns';
 import { compilePolicy } from '../policy/policy';
-import { obtain } from '../policy/matching/wildcard';
+import { getOrCreate } from '../policy/matching/wildcard';
 import { type Action, ACTIONS, type Effect, type GrantScope } from '../protocol/decision';
 import { Refusal } from '../support/errors';
 import { canonicalise } from '../workspace/paths/canonical';
@@ -74,7 +74,7 @@ export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
       const key = JSON.stringify(grant);
       if (call.answer === 'denied') denied.add(key);
       else if (outcome !== 'denied')
-        obtain(approved, key, () => ({ ...grant, calls: new Set<PastCall>() })).calls.add(call);
+        getOrCreate(approved, key, () => ({ ...grant, calls: new Set<PastCall>() })).calls.add(call);
     }
   }
   const scopes = [...approved]

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { admitEdit, type Call, type OwnToolResult } from '../gate';
 import type { InputOf } from '../protocol/mcp-tools';
 import { Refusal } from '../support/errors';
-import { asSeen, restoreEndings } from '../workspace/text-edits';
+import { asModelsSeeIt, restoreEndings } from '../workspace/files/text-edits';
 
 async function change(
   call: Call,
@@ -43,7 +43,7 @@ export function writeFile(call: Call, { path, content }: InputOf<'write'>): Prom
     if (!before?.length || !isUtf8(before) || content.includes('\r')) return Buffer.from(content);
     // Models write LF and no byte-order mark. They mean to change those only where they change nothing else.
     const old = before.toString();
-    const restored = restoreEndings(asSeen(content), old);
+    const restored = restoreEndings(asModelsSeeIt(content), old);
     return Buffer.from(restored === old && !old.startsWith('\ufeff') ? content : restored);
   });
 }
@@ -56,14 +56,14 @@ export function editFile(
     if (!before) throw new Refusal(`${path} does not exist. Use the write tool.`);
     if (!isUtf8(before)) throw new Refusal(`${path} is not UTF-8 text. Use a command.`);
     const old = before.toString();
-    const parts = asSeen(old).split(asSeen(oldText));
+    const parts = asModelsSeeIt(old).split(asModelsSeeIt(oldText));
     if (parts.length === 1)
       throw new Refusal(`oldText is not in ${path}. Read it again, and copy the text exactly.`);
     if (parts.length > 2 && !replaceAll)
       throw new Refusal(
         `oldText is in ${path} ${parts.length - 1} times. Give more of it, or set replaceAll.`,
       );
-    return Buffer.from(restoreEndings(parts.join(asSeen(newText)), old));
+    return Buffer.from(restoreEndings(parts.join(asModelsSeeIt(newText)), old));
   });
 }
 

@@ -2,7 +2,7 @@
 // program and subcommand. Destructive ones and interpreters get their exact words, since one more word changes all.
 import { parseArguments } from '../shell/arguments';
 import { baseName, literal, type SimpleCommand } from '../shell/command';
-import { listed, syntaxOf } from '../shell/tools';
+import { isListed, syntaxOf } from '../shell/tools';
 import { escapeWord } from './matching/command-pattern';
 
 const DESTRUCTIVE = 'rm rmdir mv dd shred truncate chmod chown kill pkill killall find rsync sudo doas su';
@@ -20,12 +20,12 @@ export function isExactGrant([program = '', ...rest]: string[]): boolean {
   const name = baseName(program);
   const { operands, options } = parseArguments(name, rest.map(literal));
   if (INTERPRETER.test(name)) return options.some((option) => option.name !== '-m');
-  if (listed(DESTRUCTIVE, name)) return rest.length > 0;
+  if (isListed(DESTRUCTIVE, name)) return rest.length > 0;
   return isDestructiveSubcommand(name, operands[0]?.text);
 }
 
 function isDestructiveSubcommand(program: string, subcommand = ''): boolean {
-  return syntaxOf(program).hasSubcommands === true && listed(DESTRUCTIVE_SUBCOMMANDS, subcommand);
+  return syntaxOf(program).hasSubcommands === true && isListed(DESTRUCTIVE_SUBCOMMANDS, subcommand);
 }
 
 /** Returns the pattern to offer for a command, or null where none would be narrow enough. */
@@ -37,13 +37,13 @@ export function commandGrant({ words, altered }: SimpleCommand): string | null {
   const subcommand = operands[0]?.text ?? '';
 
   let grantedWords = words;
-  if (listed(RUNNERS, name)) {
+  if (isListed(RUNNERS, name)) {
     grantedWords = [program];
-  } else if (INTERPRETER.test(name) || listed(DESTRUCTIVE, name)) {
+  } else if (INTERPRETER.test(name) || isListed(DESTRUCTIVE, name)) {
     // Without an operand, the program takes its instructions from its input, which no pattern covers.
     if (operands.length === 0 || subcommand === '-') return null;
   } else if (syntaxOf(name).hasSubcommands && !isDestructiveSubcommand(name, subcommand)) {
-    const depth = listed(OPEN_SUBCOMMANDS, subcommand) || listed('gh aws gcloud', name) ? 2 : 1;
+    const depth = isListed(OPEN_SUBCOMMANDS, subcommand) || isListed('gh aws gcloud', name) ? 2 : 1;
     const named = operands.slice(0, depth);
     if (named.length < depth) return null;
     if (!named.some((word) => INTERPRETER.test(word.text))) grantedWords = [program, ...named];

@@ -40,7 +40,7 @@ export function strictest<D extends Decision>(decisions: D[]): D {
 }
 
 /** Makes a decision that no rule made. */
-export function unruled(effect: Effect, reason: string, source: string | null = null): Decision {
+export function decisionWithoutRule(effect: Effect, reason: string, source: string | null = null): Decision {
   return { effect, rule: null, source, reason, risk: effect === 'allow' ? 'low' : 'medium' };
 }
 
@@ -79,11 +79,11 @@ export class Decider {
 
   /** This is the denial that every access gets while the session is stopped or the policy is broken. */
   get failure(): Decision | null {
-    if (this.asker.halt) return { ...unruled('deny', this.asker.halt), rule: HALT_RULE };
+    if (this.asker.halt) return { ...decisionWithoutRule('deny', this.asker.halt), rule: HALT_RULE };
     const { broken } = this.policy;
     return (
       broken &&
-      unruled(
+      decisionWithoutRule(
         'deny',
         `Everything is denied until ${broken.source} is fixed: ${broken.message}`,
         broken.source,
@@ -135,30 +135,36 @@ export class Decider {
     // As a ceiling, a stated default holds everywhere, and an unstated one says nothing.
     const { effect = 'allow', source = null } = ceiling.defaults[access.action] ?? {};
     const reason = `No rule of this machine's policy matches, and its default for ${access.action} is ${effect}.`;
-    const fallback = unruled(effect, reason, source);
+    const fallback = decisionWithoutRule(effect, reason, source);
     const matches = this.matching(ceiling, access, fallback);
     return { decision: this.strictestOrDefault(matches, fallback), matches };
   }
 
   private fallback(access: Access, unconfined: boolean): Decision {
     if (isFileAccess(access) && !isInside(this.policy.site, access.path)) {
-      return unruled('deny', 'This is outside the workspace, and no rule opens it.');
+      return decisionWithoutRule('deny', 'This is outside the workspace, and no rule opens it.');
     }
     if (access.action === 'net' && !isPublic(access.endpoint)) {
-      return unruled('deny', 'This is not a public address, and no rule names it with this port.');
+      return decisionWithoutRule(
+        'deny',
+        'This is not a public address, and no rule names it with this port.',
+      );
     }
     const stated = this.policy.pool.defaults[access.action];
     if (!stated)
-      return unruled('deny', `No rule matches, and the policy has no default for ${access.action}.`);
+      return decisionWithoutRule(
+        'deny',
+        `No rule matches, and the policy has no default for ${access.action}.`,
+      );
     if (access.action === 'run' && unconfined && stated.effect === 'allow') {
-      return unruled(
+      return decisionWithoutRule(
         'ask',
         'No rule allows this command, and it would run without a sandbox.',
         stated.source,
       );
     }
     const reason = `No rule matches, and the default for ${access.action} is ${stated.effect}.`;
-    return unruled(stated.effect, reason, stated.source);
+    return decisionWithoutRule(stated.effect, reason, stated.source);
   }
 
   private matching({ rules }: Pool, access: Access, fallback: Decision): Match[] {
@@ -185,7 +191,7 @@ export class Decider {
     const { name, source, limit, risk, reason, effect: stated } = match.rule;
     if (!stated) return null;
     const decision = {
-      ...unruled(match.guessed ? 'ask' : stated, '', source),
+      ...decisionWithoutRule(match.guessed ? 'ask' : stated, '', source),
       rule: name,
       ...(risk && { risk }),
     };

@@ -40,7 +40,7 @@ export interface RunResult {
   /** Whether the command, or any of its changes, was refused. */
   refused: boolean;
   /** Whether anything at all was refused, or the teardown failed. */
-  flawed: boolean;
+  hadRefusalOrFailedTeardown: boolean;
   /** This is set where Airlock itself failed. */
   failed: boolean;
   notes: string[];

@@ -1,6 +1,6 @@
 import type { ReviewComment } from '../protocol/review-progress';
 import { oneLine } from '../support/text';
-import { splitLines } from '../workspace/hunks';
+import { splitLines } from '../workspace/files/hunks';
 
 /**
  * A person's comments as the agent reads them, in the order of files and lines. Each quotes its first line, since the

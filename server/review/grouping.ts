@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { Change, ChangeSet } from '../workspace/change-set';
+import type { Change, ChangeSet } from '../workspace/files/change-set';
 import { databaseOf } from '../workspace/in-use/in-use';
 import { findExactMoves, findMoves } from './moves';
 

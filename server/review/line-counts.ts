@@ -1,7 +1,7 @@
 import type { LineCounts } from '../protocol/reviews';
-import type { Entry } from '../workspace/change-set';
-import { textOf } from '../workspace/entries';
-import { findHunks, splitLines } from '../workspace/hunks';
+import type { Entry } from '../workspace/files/change-set';
+import { textOf } from '../workspace/files/entries';
+import { findHunks, splitLines } from '../workspace/files/hunks';
 
 /** Counting reads both sides of each file while other calls wait, so a very large review counts only its first files. */
 const COUNTING_MS = 200;

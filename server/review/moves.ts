@@ -1,5 +1,5 @@
-import type { Change, ChangeSet, Entry } from '../workspace/change-set';
-import { hashOf, textOf } from '../workspace/entries';
+import type { Change, ChangeSet, Entry } from '../workspace/files/change-set';
+import { hashOf, textOf } from '../workspace/files/entries';
 
 /** A command that deletes more files than this is clearing a folder, and only exact copies are looked for. */
 const COMPARED_DELETIONS = 1000;

@@ -2,7 +2,7 @@ import type { ProgressStep, ReviewComment, ReviewProgress } from '../protocol/re
 import { approval as approvalSchema, type Approval, type Review } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
 import { sha256 } from '../support/ids';
-import { mergeText, restoreEndings } from '../workspace/text-edits';
+import { mergeText, restoreEndings } from '../workspace/files/text-edits';
 import type { Proposal } from './proposal';
 
 const MAX_COMMENTS = 200;

@@ -1,7 +1,7 @@
 import type { Approval, FileDiff, LineCounts, ReviewFile } from '../protocol/reviews';
 import { Refusal } from '../support/errors';
-import { isOnDisk } from '../workspace/landing/apply-plan';
-import type { Change, ChangeSet, Entry } from '../workspace/change-set';
+import { isOnDisk } from '../workspace/files/on-disk';
+import type { Change, ChangeSet, Entry } from '../workspace/files/change-set';
 import {
   bytesOf,
   displayPath,
@@ -12,8 +12,8 @@ import {
   sameEntry,
   sideOf,
   textOf,
-} from '../workspace/entries';
-import { hasConflictMarkers, restoreEndings } from '../workspace/text-edits';
+} from '../workspace/files/entries';
+import { hasConflictMarkers, restoreEndings } from '../workspace/files/text-edits';
 import { findContainers, findRenames, rankChanges } from './grouping';
 import { LineCounter } from './line-counts';
 import { rebaseChange } from './rebase';

@@ -3,11 +3,11 @@ import type { ProgressStep, ReviewProgress } from '../protocol/review-progress';
 import type { AnswerResult, Approval, EndedReview, FileDiff, Review } from '../protocol/reviews';
 import { describeError, Refusal } from '../support/errors';
 import { newId } from '../support/ids';
-import { displayPath } from '../workspace/entries';
+import { displayPath } from '../workspace/files/entries';
 import { describeComments } from './comments';
 import { Progress } from './progress';
 import { follows, type Reviewer, Reviewers } from './reviewers';
-import type { No, Subject, Yes } from './subject';
+import type { Declined, Subject, Approved } from './subject';
 
 /** The most reviews for which a call waits. Shelved change sets do not count. */
 const MAX_REVIEWS = 200;
@@ -25,10 +25,10 @@ interface Waiting {
   shown: boolean;
   expiry?: NodeJS.Timeout;
   unattended?: NodeJS.Timeout;
-  finish(answer: Yes | No): void;
+  finish(answer: Approved | Declined): void;
 }
 
-function describeEnding(answer: Yes | No): EndedReview {
+function describeEnding(answer: Approved | Declined): EndedReview {
   const { byPerson } = answer;
   if ('choice' in answer)
     return {
@@ -61,7 +61,7 @@ export class ReviewQueue {
     return this.entries(false).length;
   }
 
-  open(subject: Subject, id = newId('review')): Promise<Yes | No> {
+  open(subject: Subject, id = newId('review')): Promise<Approved | Declined> {
     // Shelved change sets may be a person's only copy, so none gives way. Their store has its own cap.
     if (!subject.heading.kept && this.size >= MAX_REVIEWS)
       throw new Refusal(`${MAX_REVIEWS} reviews are waiting already`);
@@ -95,7 +95,7 @@ export class ReviewQueue {
       this.waiting.set(id, entry);
       subject.signal?.addEventListener('abort', checkClocks);
       checkClocks();
-      if (subject.spared && this.waiting.has(id))
+      if (subject.isAnsweredByGrant && this.waiting.has(id))
         void this.answerIfDecided(entry).then(() => this.show(entry));
       else this.show(entry);
     });
@@ -268,7 +268,7 @@ export class ReviewQueue {
     return changed;
   }
 
-  private async claim(entry: Waiting, answer: Omit<Yes, 'review' | 'expires'>): Promise<void> {
+  private async claim(entry: Waiting, answer: Omit<Approved, 'review' | 'expires'>): Promise<void> {
     const yes = { ...answer, review: entry.id, expires: new Date(entry.subject.expires).toISOString() };
     entry.claimed = true;
     try {
@@ -283,7 +283,7 @@ export class ReviewQueue {
     }
   }
 
-  private refuse(entry: Waiting, answer: No['answer'], reason: string): void {
+  private refuse(entry: Waiting, answer: Declined['answer'], reason: string): void {
     if (!entry.claimed) entry.finish({ review: entry.id, answer, byPerson: false, reason });
   }
 

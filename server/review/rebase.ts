@@ -1,6 +1,6 @@
-import type { Change, Entry } from '../workspace/change-set';
-import { fileEntry, sameEntry, textOf } from '../workspace/entries';
-import { mergeText } from '../workspace/text-edits';
+import type { Change, Entry } from '../workspace/files/change-set';
+import { fileEntry, sameEntry, textOf } from '../workspace/files/entries';
+import { mergeText } from '../workspace/files/text-edits';
 
 export interface Rebased {
   change: Change;

@@ -9,7 +9,7 @@ export type Heading = Omit<
 >;
 
 /** How a review ends if it is approved. */
-export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'lasts' | 'reason'> {
+export interface Approved extends Pick<Approval, 'command' | 'args' | 'remember' | 'lasts' | 'reason'> {
   review: string;
   expires: string;
   /** False where a new grant or policy answered instead. */
@@ -20,7 +20,7 @@ export interface Yes extends Pick<Approval, 'command' | 'args' | 'remember' | 'l
 }
 
 /** How a review ends in any other case. */
-export interface No {
+export interface Declined {
   review: string;
   answer: 'denied' | 'expired' | 'withdrawn';
   byPerson: boolean;
@@ -36,11 +36,11 @@ export interface Subject {
   /** Aborts when nobody waits for the answer any more. */
   signal?: AbortSignal;
   /** A grant is expected to answer it, so nobody is shown it unless that fails. */
-  spared?: boolean;
+  isAnsweredByGrant?: boolean;
   /** Is called as people can first see it. */
   shown?(): void;
   /** What policy and grants say of it now. */
   judge(): Decision;
   /** Runs while nobody else can answer. A `Refusal` leaves the review waiting; any other failure denies it. */
-  carryOut(approval: Yes): Promise<void>;
+  carryOut(approval: Approved): Promise<void>;
 }

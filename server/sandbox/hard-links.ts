@@ -4,7 +4,7 @@
 
 import { readdirSync, type Stats } from 'node:fs';
 import { yieldToEventLoop } from '../support/event-loop';
-import { isTooDeep } from '../workspace/long-paths';
+import { isTooDeep } from '../workspace/paths/long-paths';
 import { ifReachable, tryLstat } from './files';
 
 /** The most hidden files of one root whose link counts are read before each command. */

@@ -6,7 +6,7 @@ import type { Server } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import type { Level } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
-import type { ChangeSet } from '../workspace/change-set';
+import type { ChangeSet } from '../workspace/files/change-set';
 
 export interface SandboxOptions {
   id: string;

@@ -10,7 +10,7 @@ import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { yieldToEventLoop } from '../support/event-loop';
 import { Refusal } from '../support/errors';
 import { count, oneLine } from '../support/text';
-import { isTooDeep } from '../workspace/long-paths';
+import { isTooDeep } from '../workspace/paths/long-paths';
 import { ifReachable, isGarbled, tryLstat } from './files';
 import { findHardLinks, type HardLinks } from './hard-links';
 

@@ -3,12 +3,12 @@
 
 import { LRUCache } from 'lru-cache';
 import type { SecretSpec } from '../../policy-schema/schema';
-import { Stamps } from '../config/files';
+import { FileStamps } from '../config/files';
 import { URL_SPELLINGS } from '../egress/swap';
 import type { Policy } from '../policy/policy';
 import { ifReachable, tryLstat } from '../sandbox/files';
 import { expandHome } from '../support/paths';
-import { bytesOf, readEntry } from '../workspace/entries';
+import { bytesOf, readEntry } from '../workspace/files/entries';
 import { CommittedContent } from './committed/committed';
 import { SecretDestinations } from './destinations';
 import { readSecret } from './sources';
@@ -40,7 +40,7 @@ export class WorkspaceSecrets {
   readonly revealed = new Map<string, string>();
   private readonly knownValues = new Set<string>();
   private files = new Map<string, FileSecrets>();
-  private lastRead: { policy: Policy; stamps: Stamps } | undefined;
+  private lastRead: { policy: Policy; stamps: FileStamps } | undefined;
   private readonly destinations = new LRUCache<string, SecretDestinations>({ max: CACHED_DESTINATIONS });
 
   constructor(
@@ -90,7 +90,7 @@ export class WorkspaceSecrets {
   /** The values that traces must leave out. Every append asks, so a secret's file is read only once it has changed. */
   values(policy: Policy): string[] {
     if (this.lastRead?.policy !== policy || !this.lastRead.stamps.areCurrent()) {
-      const stamps = new Stamps();
+      const stamps = new FileStamps();
       for (const file of policy.secrets.flatMap(({ from }) => from.file ?? []))
         stamps.add(expandHome(file, this.home));
       this.lastRead = { policy, stamps };

@@ -5,7 +5,7 @@ export interface Binding {
   conversation?: string;
   /** For a visit to a workspace from outside: the name of the conversation that makes it. */
   visitor?: string;
-  ticket?: string;
+  sessionToken?: string;
   /** The agent's process, with which the session ends. */
   agent?: Pick<ProcessFacts, 'pid' | 'identity'> & { unwatch(): void };
   expiry?: NodeJS.Timeout;

@@ -6,8 +6,8 @@ import { Refusal } from '../support/errors';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import type { Binding } from './binding';
 import type { Session } from './session';
-import { conversationName, type SessionRecords, ticketName } from './session-records';
-import { fromNow, haltOf, joinTerms, newState, type SessionState } from './state';
+import { conversationName, type SessionRecords, sessionTokenName } from './session-records';
+import { fromNow, haltOf, joinRestrictions, newState, type SessionState } from './state';
 
 /** What this file needs of `Sessions`. */
 interface SessionList {
@@ -28,7 +28,7 @@ export interface Arrival<Nowhere> {
   /** Where it reaches into a workspace from outside, `key` names that visit, and this the conversation. */
   visitor?: string;
   /** The name of the session token that it presents. */
-  ticket: string | undefined;
+  sessionToken: string | undefined;
   /** Whether it may take the session that the token was issued for. */
   claims: boolean;
   /** Where it would work, given the workspace that it was last in; null where no policy governs that. */
@@ -37,7 +37,7 @@ export interface Arrival<Nowhere> {
 
 /** Gives the name of a session token that a hook presents, or refuses one that Airlock did not issue. */
 export function nameOfKnownToken(sessions: SessionList, ticket: string): string {
-  const name = ticketName(ticket);
+  const name = sessionTokenName(ticket);
   if (sessions.records.token(name)) return name;
   throw new Refusal(
     `${SESSION_VARIABLE} holds no ticket that Airlock knows, and a session's id is not one. The user can start the agent with \`airlock session start -- COMMAND\`.`,
@@ -56,7 +56,7 @@ export async function openConversation<Nowhere extends null>(
   const conversation = conversationName(agent, arrival.key);
   const record = sessions.records.conversation(conversation);
   const last = record?.state ?? undefined;
-  const ticket = arrival.ticket ?? record?.ticket;
+  const ticket = arrival.sessionToken ?? record?.ticket;
   const issued = ticket === undefined ? undefined : sessions.records.token(ticket);
   if (issued && last?.scopes.length && last.identity.workspace !== issued.identity.workspace)
     throw new Refusal(`this conversation has a scope in another workspace, ${last.identity.workspace}`);
@@ -67,8 +67,8 @@ export async function openConversation<Nowhere extends null>(
   // A new token is a person's word that the conversation may go on for longer.
   const carried = last && ticket !== record?.ticket ? { ...last, expires: null } : last;
   const visitor = arrival.visitor && conversationName(agent, arrival.visitor);
-  const { labels, frozen } = joinTerms(visitor ? sessions.records.conversation(visitor)?.state : null);
-  const terms = joinTerms(
+  const { labels, frozen } = joinRestrictions(visitor ? sessions.records.conversation(visitor)?.state : null);
+  const terms = joinRestrictions(
     carried,
     issued,
     parent?.state,
@@ -96,7 +96,7 @@ export async function openConversation<Nowhere extends null>(
   ) {
     Object.assign(sessions.bindingOf(unclaimed), { conversation });
     Object.assign(unclaimed.state.identity, { agent }, known);
-    Object.assign(unclaimed.state, joinTerms(unclaimed.state, terms), subagents);
+    Object.assign(unclaimed.state, joinRestrictions(unclaimed.state, terms), subagents);
     await sessions.announce(unclaimed);
     return unclaimed;
   }
@@ -105,6 +105,6 @@ export async function openConversation<Nowhere extends null>(
     ...sessions.newIdentity({ workspace: workspace.root, agent, task, parent: parent?.id ?? null }),
     ...known,
   };
-  const binding: Binding = { conversation, visitor, ticket: issued && ticket };
+  const binding: Binding = { conversation, visitor, sessionToken: issued && ticket };
   return sessions.add({ ...newState(identity, terms), ...subagents }, workspace, binding);
 }

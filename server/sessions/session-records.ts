@@ -10,7 +10,7 @@ import { fileNameFor } from '../support/ids';
 import { logError } from '../support/log';
 import { StoredRecord } from '../support/stored-record';
 import { identitySchema, sessionStateSchema } from './schemas';
-import { joinTerms, newState, type SessionState } from './state';
+import { joinRestrictions, newState, type SessionState } from './state';
 
 const OPEN_SESSION_FORMAT = 1;
 const DAY_MS = 24 * 3_600_000;
@@ -48,7 +48,7 @@ const openSessionRecord = new StoredRecord({
 
 export const conversationName = (agent: string, key: string): string => fileNameFor(`${agent}\n${key}`);
 
-export const ticketName = (token: string): string => fileNameFor(token);
+export const sessionTokenName = (token: string): string => fileNameFor(token);
 
 export class SessionRecords {
   constructor(private readonly state: string) {}
@@ -67,13 +67,17 @@ export class SessionRecords {
     if (labels.length === 0 && frozen === null) return;
     const { state, ticket, left } = this.conversation(name) ?? { left: true };
     const before = state ?? newState(identity);
-    this.saveConversation(name, { ...before, ...joinTerms(before, { labels, frozen }) }, { ticket, left });
+    this.saveConversation(
+      name,
+      { ...before, ...joinRestrictions(before, { labels, frozen }) },
+      { ticket, left },
+    );
   }
 
   /** Only a hash of the token is stored. */
   issueToken(state: SessionState): string {
     const token = randomBytes(24).toString('hex');
-    tokenRecord.write(this.path('tickets', ticketName(token)), state);
+    tokenRecord.write(this.path('tickets', sessionTokenName(token)), state);
     return token;
   }
 
@@ -85,7 +89,10 @@ export class SessionRecords {
   tightenToken(name: string, { labels, frozen }: SessionState): void {
     const state = this.token(name);
     if (state)
-      tokenRecord.write(this.path('tickets', name), { ...state, ...joinTerms(state, { labels, frozen }) });
+      tokenRecord.write(this.path('tickets', name), {
+        ...state,
+        ...joinRestrictions(state, { labels, frozen }),
+      });
   }
 
   /** This record is not synced to disk. It need only outlive the daemon, and every `airlock run` would wait for a sync. */
@@ -134,7 +141,7 @@ export class SessionRecords {
 
 function isRestricted(path: string): boolean {
   try {
-    const { labels, scopes, expires, frozen } = joinTerms(conversationRecord.read(path)?.state);
+    const { labels, scopes, expires, frozen } = joinRestrictions(conversationRecord.read(path)?.state);
     return labels.length + scopes.length > 0 || (expires ?? frozen) !== null;
   } catch {
     return false;

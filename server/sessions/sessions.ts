@@ -18,8 +18,8 @@ import type { Binding } from './binding';
 import { nameOfKnownToken, openConversation } from './conversations';
 import { CHECKED_AT_TEARDOWN, remainsIn, Sandboxes } from './sandboxes';
 import { Session } from './session';
-import { conversationName, SessionRecords, ticketName } from './session-records';
-import { fromNow, joinTerms, newState, type SessionState } from './state';
+import { conversationName, SessionRecords, sessionTokenName } from './session-records';
+import { fromNow, joinRestrictions, newState, type SessionState } from './state';
 import { DELEGATION_MS } from './subagents';
 
 /** Where its process is not known, an agent that has made no call for this long is taken to be gone. */
@@ -34,7 +34,7 @@ export interface SessionRequest {
   /** The client's own id for a conversation, by which it finds the session. With it, only `ticket` of the fields below counts. */
   key?: string;
   /** The session token that the client's agent was started with. Its restrictions apply, but its session is left for the agent. */
-  ticket?: string;
+  sessionToken?: string;
   task?: string;
   scope?: Scope;
   /** How long the session lasts, in milliseconds. */
@@ -110,11 +110,11 @@ export class Sessions {
   async start(request: SessionRequest): Promise<Session> {
     const { workspace, agent, key, task, scope, lasts, parent, share } = request;
     if (key !== undefined) {
-      const ticket = request.ticket ? nameOfKnownToken(this, request.ticket) : undefined;
+      const ticket = request.sessionToken ? nameOfKnownToken(this, request.sessionToken) : undefined;
       return openConversation<never>(this, {
         agent,
         key,
-        ticket,
+        sessionToken: ticket,
         claims: false,
         place: (last) => last ?? workspace,
       });
@@ -125,7 +125,7 @@ export class Sessions {
         throw new Refusal(`${other.id} belongs to another workspace, ${other.workspace.root}`);
     }
     const time = lasts ?? (parent && DELEGATION_MS);
-    const terms = joinTerms(parent?.state, share && { ...share.state, expires: null }, {
+    const terms = joinRestrictions(parent?.state, share && { ...share.state, expires: null }, {
       scopes: scope ? [scope] : [],
       expires: time === undefined ? null : fromNow(time),
     });
@@ -145,10 +145,10 @@ export class Sessions {
   }
 
   /** Makes a session token. The first conversation that presents it gets to work in this session. */
-  issueTicket(session: Session): string {
+  issueSessionToken(session: Session): string {
     const ticket = this.records.issueToken(session.state);
     const binding = this.open.get(session);
-    if (binding) binding.ticket = ticketName(ticket);
+    if (binding) binding.sessionToken = sessionTokenName(ticket);
     return ticket;
   }
 
@@ -235,7 +235,10 @@ export class Sessions {
     const problems = Promise.all(work);
     try {
       if (binding.conversation && left)
-        this.records.saveConversation(binding.conversation, session.state, { ticket: binding.ticket, left });
+        this.records.saveConversation(binding.conversation, session.state, {
+          ticket: binding.sessionToken,
+          left,
+        });
     } catch (error) {
       // Nothing is lost by this, since its restrictions were stored each time that they changed.
       logError(error);
@@ -289,11 +292,11 @@ export class Sessions {
       session,
       (from, to) => from.isParentOf(to) || to.isParentOf(from) || this.areJoined(from, to),
     );
-    const { labels } = joinTerms(...related.map(({ state }) => state));
+    const { labels } = joinRestrictions(...related.map(({ state }) => state));
     const touched = related.filter((one) => one === session || one.state.labels.length < labels.length);
     for (const { state } of touched) state.labels = [...labels];
     for (const one of touched) {
-      const { conversation, visitor, ticket } = this.bindingOf(one);
+      const { conversation, visitor, sessionToken: ticket } = this.bindingOf(one);
       if (conversation) this.records.saveConversation(conversation, one.state, { ticket });
       if (visitor) this.records.tightenConversation(visitor, one.state);
       if (ticket) this.records.tightenToken(ticket, one.state);

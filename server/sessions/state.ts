@@ -22,7 +22,7 @@ export interface Subagent {
 }
 
 /** The restrictions on a session. A conversation takes them along into its next session. */
-export interface Terms {
+export interface Restrictions {
   labels: string[];
   /** An access must be inside each of these. */
   scopes: Scope[];
@@ -31,7 +31,7 @@ export interface Terms {
   frozen: string | null;
 }
 
-export interface SessionState extends Terms {
+export interface SessionState extends Restrictions {
   identity: SessionIdentity;
   grants: Grant[];
   offers: Offer[];
@@ -39,7 +39,7 @@ export interface SessionState extends Terms {
 }
 
 /** The strictest of all these terms. */
-export function joinTerms(...given: (Partial<Terms> | null | undefined)[]): Terms {
+export function joinRestrictions(...given: (Partial<Restrictions> | null | undefined)[]): Restrictions {
   const all = given.flatMap((terms) => terms ?? []);
   return {
     labels: [...new Set(all.flatMap(({ labels = [] }) => labels))],
@@ -49,7 +49,7 @@ export function joinTerms(...given: (Partial<Terms> | null | undefined)[]): Term
   };
 }
 
-export function newState(identity: SessionIdentity, terms = joinTerms()): SessionState {
+export function newState(identity: SessionIdentity, terms = joinRestrictions()): SessionState {
   return { identity, ...terms, grants: [], offers: [], subagents: [] };
 }
 
@@ -58,7 +58,7 @@ export const fromNow = (milliseconds: number): string => new Date(Date.now() + m
 export const hasPassed = (time: string | null): boolean => time !== null && Date.parse(time) <= Date.now();
 
 /** Why nothing may be done under these terms, for the agent. */
-export function haltOf({ frozen, expires }: Terms): string | null {
+export function haltOf({ frozen, expires }: Restrictions): string | null {
   if (frozen) return `This session is frozen, because ${frozen}. Stop, and tell the user.`;
   return hasPassed(expires) ? 'This session has expired. Only the user can start a new one.' : null;
 }

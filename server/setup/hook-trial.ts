@@ -78,7 +78,7 @@ async function tryLine(
       fix: `Mend that cause, if it names one. Then run \`airlock daemon stop\` and \`airlock init --agent ${agent.name}\`.`,
     };
   }
-  if (!installed.guards) return null;
+  if (!installed.canBlock) return null;
   if (!stdout.includes(decoy)) {
     return denial.safeParse(parsed(stdout)).success
       ? { message: `${hook} is answered by a daemon of another version.`, fix: 'Run `airlock daemon stop`.' }
@@ -100,7 +100,7 @@ export async function tryHooks(
   const lines = agent.installedLines(readSettings(agent, folders).settings);
   // The lines run one after another, since the first may have to start the daemon. Those that can stop a call go
   // first.
-  for (const line of lines.toSorted((one, other) => Number(other.guards) - Number(one.guards))) {
+  for (const line of lines.toSorted((one, other) => Number(other.canBlock) - Number(one.canBlock))) {
     const problem = await tryLine(agent, line, cwd);
     if (problem) return problem;
   }

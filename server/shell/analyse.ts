@@ -4,7 +4,7 @@ import { altersGit, altersPrograms, settingIn } from './alterations';
 import { type Listener, type Setting, walkBash } from './bash';
 import { type Analysis, baseName, enter, type FileUse, type Place, type Word } from './command';
 import { fileOperands, gitRenames } from './operands';
-import { listed } from './tools';
+import { isListed } from './tools';
 import { unwrap } from './wrappers';
 
 const MAX_LENGTH = 1024 * 1024;
@@ -66,7 +66,7 @@ class Analyser implements Listener {
     const altered =
       this.altered || settings.some(altersPrograms) || (baseName(program.text) === 'git' && altersGit(args));
     const inner = unwrap(words);
-    const needsNoRule = inner?.needsNoRule ?? (program.known && listed('cd true :', program.text));
+    const needsNoRule = inner?.needsNoRule ?? (program.known && isListed('cd true :', program.text));
     this.found.commands.push({ words, altered, needsNoRule });
     if (!inner) return this.noteEffects(program, args);
 
@@ -114,12 +114,12 @@ class Analyser implements Listener {
     this.addFiles(fileOperands(words, this.place));
     for (const source of gitRenames(words, this.place)) this.found.renames.push(source);
 
-    if (listed('cd pushd', program.text)) {
+    if (isListed('cd pushd', program.text)) {
       const home: Word = { text: '~', known: program.text === 'cd', tilde: true };
       this.place = enter(this.place, args.find(({ text }) => !/^-./.test(text)) ?? home);
     } else if (program.text === 'popd') {
       this.place = { steps: null, sure: false };
-    } else if (listed(DECLARING, program.text) || (program.text === 'printf' && args[0]?.text === '-v')) {
+    } else if (isListed(DECLARING, program.text) || (program.text === 'printf' && args[0]?.text === '-v')) {
       for (const arg of args) {
         this.assignment(settingIn(arg));
         this.altersAll ||= !arg.known && !/^\w+\+?=/.test(arg.text) && program.text !== 'printf';

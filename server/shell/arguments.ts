@@ -1,5 +1,5 @@
 import { baseName, type Word } from './command';
-import { listed, type Syntax, syntaxOf } from './tools';
+import { isListed, type Syntax, syntaxOf } from './tools';
 
 export interface Option {
   /** With its dashes, in the spelling that is compared. */
@@ -52,12 +52,12 @@ export function readOptions(
     const equals = text.indexOf('=');
     if (equals > 0)
       return [{ name: text.slice(0, equals), value: { ...word, text: text.slice(equals + 1) } }];
-    return [{ name: text, value: (listed(valued, text) && next()) || null }];
+    return [{ name: text, value: (isListed(valued, text) && next()) || null }];
   }
   const options: Option[] = [];
   for (let at = 1; at < text.length; at++) {
     const name = `-${text.charAt(at)}`;
-    if (listed(valued, name)) {
+    if (isListed(valued, name)) {
       const attached = text.slice(at + 1);
       return [...options, { name, value: attached ? { ...word, text: attached } : (next() ?? null) }];
     }

@@ -1,6 +1,6 @@
 import { type Arguments, parseArguments } from './arguments';
 import { baseName, enter, type FileUse, literal, type Place, type Word } from './command';
-import { listed } from './tools';
+import { isListed } from './tools';
 
 type Use = Omit<FileUse, 'place'>;
 
@@ -25,7 +25,7 @@ export function fileOperands([program, ...rest]: Word[], place: Place): FileUse[
   const where = name === 'git' ? gitPlace(rest, args, place) : place;
   const uses = usesOf(name, args);
   // Wherever it stands, a word that splits can bring a file with it.
-  const splitting = listed(`${READERS} ${SEARCHERS} uniq`, name)
+  const splitting = isListed(`${READERS} ${SEARCHERS} uniq`, name)
     ? rest.filter((word) => !word.known && !word.whole && !word.glob)
     : [];
   return [...uses, ...unconfined('read', splitting)]
@@ -34,17 +34,17 @@ export function fileOperands([program, ...rest]: Word[], place: Place): FileUse[
 }
 
 function usesOf(name: string, { options, operands }: Arguments): Use[] {
-  const has = (names: string): boolean => options.some((option) => listed(names, option.name));
+  const has = (names: string): boolean => options.some((option) => isListed(names, option.name));
   const values = (names: string): Word[] =>
-    options.flatMap((option) => (listed(names, option.name) && option.value) || []);
+    options.flatMap((option) => (isListed(names, option.name) && option.value) || []);
 
-  if (listed(READERS, name)) {
+  if (isListed(READERS, name)) {
     return [
       ...reads([...operands, ...values(FILE_OPTIONS)]),
       ...writes(name === 'sort' ? values('--output') : []),
     ];
   }
-  if (listed(SEARCHERS, name)) {
+  if (isListed(SEARCHERS, name)) {
     const files = has('--regexp --expression --file --files') ? operands : operands.slice(1);
     const searchesHere =
       files.length === 0 && (name === 'rg' || (name.endsWith('grep') && has('--recursive')));

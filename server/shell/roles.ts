@@ -3,7 +3,7 @@
 import { DEPENDENCY_FOLDERS, VENDOR_FOLDER } from '../protocol/dependency-folders';
 import { parseArguments } from './arguments';
 import { baseName, type SimpleCommand, type Word } from './command';
-import { listed } from './tools';
+import { isListed } from './tools';
 
 /**
  * `build`: a package manager, build tool, generator or test runner. `tool`: another program that one of them
@@ -61,16 +61,16 @@ export function rolesOf({ words, needsNoRule }: Pick<SimpleCommand, 'words' | 'n
   if (needsNoRule) return ['inert'];
   if (!program) return ['code'];
   const name = plainName(program.text);
-  if (listed('npx pnpx bunx uvx', name)) return rolesOfStarted(rest);
+  if (isListed('npx pnpx bunx uvx', name)) return rolesOfStarted(rest);
   if (INTERPRETER.test(name)) return rolesOfInterpreter(name, rest);
-  if (listed(BUILDERS, name)) return rolesOfBuilder(name, rest);
-  if (listed('source .', name))
+  if (isListed(BUILDERS, name)) return rolesOfBuilder(name, rest);
+  if (isListed('source .', name))
     return [/(^|\/)(activate|nvm\.sh)$/.test(rest[0]?.text ?? '') ? 'inert' : 'script'];
-  if (name === 'git') return [rest.some(({ text }) => listed('apply am', text)) ? 'edit' : 'git'];
-  if (listed('cp mv tee touch', name)) return ['named'];
-  if (listed('sed awk gawk', name) && onlyFilters(name, rest)) return ['inert'];
-  if (listed(EDITORS, name)) return ['edit'];
-  if (listed(INERT, name)) return ['inert'];
+  if (name === 'git') return [rest.some(({ text }) => isListed('apply am', text)) ? 'edit' : 'git'];
+  if (isListed('cp mv tee touch', name)) return ['named'];
+  if (isListed('sed awk gawk', name) && onlyFilters(name, rest)) return ['inert'];
+  if (isListed(EDITORS, name)) return ['edit'];
+  if (isListed(INERT, name)) return ['inert'];
   const folders = program.text.split('/').slice(0, -1);
   const isInstalled = folders.some(
     (folder) => DEPENDENCY_FOLDERS.includes(folder) || folder === VENDOR_FOLDER,
@@ -86,21 +86,22 @@ function onlyFilters(name: string, rest: Word[]): boolean {
 function rolesOfBuilder(name: string, rest: Word[]): Role[] {
   const { operands, options } = parseArguments(name, rest);
   const [subcommand] = operands;
-  const evaluates = listed('bun make', name) && options.some((option) => listed('-e -E --eval', option.name));
+  const evaluates =
+    isListed('bun make', name) && options.some((option) => isListed('-e -E --eval', option.name));
   if (evaluates || subcommand?.text === 'eval') return ['tool', 'code'];
   if (!subcommand) return ['build'];
   const after = rest.slice(rest.indexOf(subcommand));
-  if (listed(RUNNERS.get(name), subcommand.text)) return rolesOfStarted(after.slice(1));
+  if (isListed(RUNNERS.get(name), subcommand.text)) return rolesOfStarted(after.slice(1));
   // These take a program or a file in the place of a subcommand, as in `yarn node` and `bun fix.ts`.
   const runsIt = INTERPRETER.test(subcommand.text) || /\.[cm]?[jt]s$/.test(subcommand.text);
-  return listed('yarn pnpm bun deno', name) && runsIt ? rolesOfStarted(after) : ['build'];
+  return isListed('yarn pnpm bun deno', name) && runsIt ? rolesOfStarted(after) : ['build'];
 }
 
 /** Which options take a value is not known here, so the program is the first word that is a known one. */
 function rolesOfStarted(words: Word[]): Role[] {
   const start = words.findIndex(({ text }) => {
     const name = plainName(text);
-    return INTERPRETER.test(name) || listed(`${BUILDERS} ${EDITORS} cp mv tee touch`, name);
+    return INTERPRETER.test(name) || isListed(`${BUILDERS} ${EDITORS} cp mv tee touch`, name);
   });
   const isOwnOption = ({ text }: Word, index: number): boolean =>
     text.startsWith('-') || !!words[index - 1]?.text.startsWith('-');
@@ -115,8 +116,8 @@ function rolesOfInterpreter(name: string, rest: Word[]): Role[] {
     (one) => one.name,
   );
   const script = rest[first];
-  if (!script) return [options.some((option) => listed('-V -v --version', option)) ? 'inert' : 'code'];
-  if (rest[0]?.text === '-' || options.some((option) => listed(INLINE_OPTIONS, option))) return ['code'];
+  if (!script) return [options.some((option) => isListed('-V -v --version', option)) ? 'inert' : 'code'];
+  if (rest[0]?.text === '-' || options.some((option) => isListed(INLINE_OPTIONS, option))) return ['code'];
   const roles = rolesOf({ words: rest.slice(first) });
   return roles.includes('build') || roles.includes('tool') ? roles : ['script'];
 }

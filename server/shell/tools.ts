@@ -138,6 +138,6 @@ export function syntaxOf(name: string): Syntax {
   return (Object.hasOwn(SYNTAX, name) && SYNTAX[name]) || {};
 }
 
-export function listed(list: string | undefined, item: string): boolean {
+export function isListed(list: string | undefined, item: string): boolean {
   return list !== undefined && !item.includes(' ') && ` ${list} `.includes(` ${item} `);
 }

@@ -4,7 +4,7 @@ import { settingIn } from './alterations';
 import { type Option, readOptions } from './arguments';
 import type { Setting } from './bash';
 import { baseName, type Word } from './command';
-import { listed } from './tools';
+import { isListed } from './tools';
 
 /** A program that runs the command in its arguments. */
 interface Wrapper {
@@ -100,7 +100,7 @@ function unwrapProgram(name: string, args: Word[]): Partial<Unwrapped> | null {
   }
   if (name === 'watch') return { script: joined(leadingOptions(args, '-n --interval').rest) };
   if (name === 'find') return { commands: findCommands(args) };
-  if (listed('sh bash dash zsh ksh', name)) return unwrapShell(name, args);
+  if (isListed('sh bash dash zsh ksh', name)) return unwrapShell(name, args);
   const wrapper = WRAPPERS.get(name);
   return wrapper ? unwrapCommand(name, wrapper, args) : null;
 }
@@ -112,7 +112,7 @@ function joined(words: Word[]): Word {
 /** These programs take the start of a long option for the whole. One that is ambiguous runs nothing. */
 function spelledOut(word: Word, known: string): Word {
   const [start] = /^--[^=]+/.exec(word.text) ?? [];
-  if (!start || listed(known, start)) return word;
+  if (!start || isListed(known, start)) return word;
   const whole = known.split(' ').find((name) => name.startsWith(start)) ?? start;
   return { ...word, text: whole + word.text.slice(start.length) };
 }
@@ -136,7 +136,7 @@ function usualSpelling(option: string): string {
 }
 
 function unwrapShell(name: string, args: Word[]): Partial<Unwrapped> | null {
-  const isBourne = listed('sh bash dash', name);
+  const isBourne = isListed('sh bash dash', name);
   const words = isBourne ? args.map((word) => ({ ...word, text: usualSpelling(word.text) })) : args;
   const { options, rest } = leadingOptions(words, '-o -O --rcfile --init-file');
   // A lone `-` ends a shell's options, as `--` does.
@@ -144,14 +144,14 @@ function unwrapShell(name: string, args: Word[]): Partial<Unwrapped> | null {
   if (!script || !options.some((option) => option.name === '-c')) return null;
   const isPlain =
     args.slice(0, -rest.length).every(({ known }) => known) &&
-    options.every((option) => listed('-c -e -u -x -v -l -o --login --norc --noprofile', option.name));
+    options.every((option) => isListed('-c -e -u -x -v -l -o --login --norc --noprofile', option.name));
   return { script, needsNoRule: isPlain && isBourne };
 }
 
 function unwrapCommand(name: string, wrapper: Wrapper, args: Word[]): Partial<Unwrapped> | null {
   const { flags = '', valued = '', active = '', operands = 0 } = wrapper;
   const { options, rest } = leadingOptions(args, `${valued} ${active}`, flags);
-  const option = (names: string): Option | undefined => options.find((given) => listed(names, given.name));
+  const option = (names: string): Option | undefined => options.find((given) => isListed(names, given.name));
   if (name === 'command' && option('-v -V')) return { needsNoRule: true };
 
   let words = rest.slice(operands);
@@ -168,7 +168,7 @@ function unwrapCommand(name: string, wrapper: Wrapper, args: Word[]): Partial<Un
   // A word that splits before the command could hold the real command.
   const isPlain =
     args.slice(0, -words.length).every(({ known, whole }) => known || whole) &&
-    options.every((given) => listed(`${flags} ${valued}`, given.name));
+    options.every((given) => isListed(`${flags} ${valued}`, given.name));
   if (name === 'xargs') {
     const replace = option('-I -i --replace');
     words = replace ? withPlaceholder(words, replace.value?.text ?? '{}') : [...words, UNKNOWN_ARGUMENTS];
@@ -191,7 +191,7 @@ function findCommands(args: Word[]): Word[][] {
   let open: Word[] | null = null;
   for (const word of args) {
     if (!open) {
-      if (listed('-exec -execdir -ok -okdir', word.text)) commands.push((open = []));
+      if (isListed('-exec -execdir -ok -okdir', word.text)) commands.push((open = []));
     } else if (word.text === ';' || (word.text === '+' && open.at(-1)?.text === '{}')) {
       open = null;
     } else {

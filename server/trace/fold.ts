@@ -123,7 +123,7 @@ export class CallFold {
 }
 
 /** A call without its arguments, output and diffs. */
-export function inBrief(details: CallDetails): TracedCall {
+export function withoutDetails(details: CallDetails): TracedCall {
   const { args, approver, waited, note, status, output, diffs, ...rest } = details;
   const { answers, finished, undone, subagent, prompt, ...call } = rest;
   return undone ? { ...call, undone } : call;

@@ -12,7 +12,7 @@ import { logWarning } from '../support/log';
 import { kindOf } from '../trace-view/event-kinds';
 import { Alerts } from './alerts/alerts';
 import { type Entry, extendChain, readHead, syncChain } from './chain';
-import { callOf, inBrief } from './fold';
+import { callOf, withoutDetails } from './fold';
 import { SpanSender } from './export/otlp';
 import { Redactor } from './redaction/redact';
 import { redactEvents } from './redaction/redact-events';
@@ -170,7 +170,7 @@ export class TraceStore {
       const calls: TracedCall[] = [];
       for (const [row] of index.rows.backwards()) {
         if (calls.length >= limit) break;
-        if (row.state >= 0) calls.push(inBrief(index.details(row)));
+        if (row.state >= 0) calls.push(withoutDetails(index.details(row)));
       }
       return calls.reverse();
     });

@@ -8,7 +8,7 @@ import { type GrantScope, type Level, LEVELS } from '../protocol/decision';
 import type { Enforcement } from '../protocol/status';
 import { removeTree } from '../sandbox/files';
 import { Pauses } from '../sessions/pauses';
-import { StandingGrants } from '../sessions/standing-grants';
+import { RepositoryGrants } from '../sessions/repository-grants';
 import { describeError, Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { count } from '../support/text';
@@ -90,7 +90,7 @@ function readOriginal(workspace: Workspace, folders: Folders): OriginalPolicy {
   const loaded = new PolicyStore(folders, { readOnly: true }).get(workspace);
   const [error] = loaded.status.errors;
   if (error) throw new Refusal(`the policy has errors: ${describeFinding(error, workspace.root)}`);
-  const standing = new StandingGrants(folders.state).usable(workspace).filter(({ lunch }) => !lunch);
+  const standing = new RepositoryGrants(folders.state).usable(workspace).filter(({ lunch }) => !lunch);
   return {
     ...loaded,
     workspace,

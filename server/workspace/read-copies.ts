@@ -5,8 +5,8 @@ import { isUtf8 } from 'node:buffer';
 import { LRUCache } from 'lru-cache';
 import { Refusal } from '../support/errors';
 import { sha256 } from '../support/ids';
-import { findHunks, type Span, splitLines } from './hunks';
-import { asSeen, mergeText } from './text-edits';
+import { findHunks, type Span, splitLines } from './files/hunks';
+import { asModelsSeeIt, mergeText } from './files/text-edits';
 
 /**
  * Beyond `characters`, the oldest copies lose their text and can no longer be merged. Beyond `files`, they are
@@ -32,7 +32,7 @@ export class ReadCopies {
    * old.
    */
   remember(path: string, text: string | null, lines?: Span): void {
-    let copy = text === null ? null : asSeen(text);
+    let copy = text === null ? null : asModelsSeeIt(text);
     if (copy !== null && lines) {
       const earlier = this.texts.peek(path);
       if (earlier !== undefined) copy = withLinesOf(earlier, copy, lines);
@@ -51,12 +51,16 @@ export class ReadCopies {
 
   /** Whether the agent has a copy of this file, and the file now holds something else. */
   isOutdated(path: string, now: Buffer | null): boolean {
-    return this.has(path) && this.hashes.peek(path)?.hash !== (now && sha256(asSeen(now.toString())));
+    return this.has(path) && this.hashes.peek(path)?.hash !== (now && sha256(asModelsSeeIt(now.toString())));
   }
 
   /** Merges into `content` what the file has gained since the agent read it. Returns null if nothing needs adding. */
   merged(path: string, name: string, now: Buffer | null, content: string): string | null {
-    const [copy, theirs, proposal] = [this.texts.peek(path), now && asSeen(now.toString()), asSeen(content)];
+    const [copy, theirs, proposal] = [
+      this.texts.peek(path),
+      now && asModelsSeeIt(now.toString()),
+      asModelsSeeIt(content),
+    ];
     if (theirs === proposal) return null;
     if (copy === undefined || theirs === null || !now || !isUtf8(now)) throw changedSinceRead(name, now);
     const { text, conflict } = mergeText(copy, theirs, proposal);

@@ -115,7 +115,7 @@ describe('the sandbox', () => {
       async () =>
         expect(await runInDaemon(world, id, ['true'])).toMatchObject({
           status: 0,
-          flawed: false,
+          hadRefusalOrFailedTeardown: false,
           failed: false,
         }),
       async () => {

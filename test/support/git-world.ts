@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { readEntry, sameEntry } from '../../server/workspace/entries';
+import { readEntry, sameEntry } from '../../server/workspace/files/entries';
 import { History } from '../../server/workspace/history/history';
 import { useWorld } from './world';
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { asSeen, restoreEndings } from '../../workspace/text-edits';
+import { asModelsSeeIt, restoreEndings } from '../../workspace/files/text-edits';
 import type { FileEdit } from '../common/tools';
 
 const BOM = '\ufeff';
@@ -67,7 +67,7 @@ export function replaceEdit(replacements: Replacement[]): FileEdit {
       const old = before?.toString() ?? '';
       const text = replacements.reduce<string | null>(
         (sofar, one) => (sofar === null ? null : replaced(sofar, one)),
-        asSeen(old),
+        asModelsSeeIt(old),
       );
       if (text === null) return null;
       return Buffer.from(old === '' ? text : restoreEndings(text, old));
@@ -80,8 +80,8 @@ export function replaceEdit(replacements: Replacement[]): FileEdit {
       const allLf = !`${old}${wanted}`.includes('\r');
       const allCrlf =
         old.includes('\r\n') && texts.every((text) => !/[\r\n]/.test(text.replaceAll('\r\n', '')));
-      if ((!allLf && !allCrlf) || asSeen(old) === asSeen(wanted)) return null;
-      return { old_string: asSeen(old), new_string: asSeen(wanted), replace_all: false };
+      if ((!allLf && !allCrlf) || asModelsSeeIt(old) === asModelsSeeIt(wanted)) return null;
+      return { old_string: asModelsSeeIt(old), new_string: asModelsSeeIt(wanted), replace_all: false };
     },
   };
 }

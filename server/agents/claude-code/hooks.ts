@@ -103,7 +103,7 @@ export function createAdapter(): Adapter {
           // asked again.
           const { file_path } = callOf(raw).input;
           const edit = typeof file_path === 'string' ? gate.handed.editOf(session, file_path) : undefined;
-          return edit?.pinned && edit.reviewed ? PERMISSION_GIVEN : null;
+          return edit?.isExact && edit.reviewed ? PERMISSION_GIVEN : null;
         }
         default:
           return report(callOf(raw), session, context);

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
-import { restoreEndings } from '../../workspace/text-edits';
+import { restoreEndings } from '../../workspace/files/text-edits';
 import type { FileEdit } from '../common/tools';
 
 export const notebookInput = z.object({

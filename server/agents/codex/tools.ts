@@ -3,7 +3,7 @@ import type { Session } from '../../gate';
 import { isBeneath } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Tools } from '../common/exchange';
-import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
+import { applyPatch, exactPatch } from '../common/patch/patch-edit';
 import type { GoAhead, ToolAnswer, ToolUse } from '../common/tool-call';
 import { answerAccess, defineTool, readFile } from '../common/tools';
 import { type CodexCall, patchInput } from './messages';
@@ -30,7 +30,7 @@ function patch(use: ToolUse<CodexCall>, text: string): Promise<ToolAnswer> {
     ...((readOnly || asksAlways) && { askBecause: ASKS_FIRST }),
     exactArguments(files) {
       // In read-only mode Codex's tool cannot make a folder, even for a patch that a person has approved.
-      const exact = readOnly ? null : pinnedPatch(files);
+      const exact = readOnly ? null : exactPatch(files);
       return exact === null ? null : patchInput(exact);
     },
   });

@@ -3,7 +3,7 @@
 // the agent's report on what then ran.
 import { type Call, type CallRequest, type Judge, type Session, skipIfPaused, withNews } from '../../gate';
 import { Refusal } from '../../support/errors';
-import { readEntry, sameEntry } from '../../workspace/entries';
+import { readEntry, sameEntry } from '../../workspace/files/entries';
 import type { HookContext } from '../adapter';
 import { noteAdmitted, pathsOf } from './escapes';
 import { denyCall } from './refusals';

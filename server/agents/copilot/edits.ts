@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Refusal } from '../../support/errors';
 import { replaceEdit, writeEdit } from '../claude-code/edits';
-import { applyPatch, pinnedPatch } from '../common/patch/patch-edit';
+import { applyPatch, exactPatch } from '../common/patch/patch-edit';
 import { replaceOnce } from '../common/replace-once';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import type { FileEdit } from '../common/tools';
@@ -66,7 +66,7 @@ export function patchedFiles(use: ToolUse, text: string): Promise<ToolAnswer> {
     exactArguments(files) {
       // The tool ends a file with a newline only where it had one.
       if (files.some(({ before, after }) => before && after && before.at(-1) !== 0x0a)) return null;
-      const patch = pinnedPatch(files);
+      const patch = exactPatch(files);
       return patch === null ? null : { patch };
     },
   });

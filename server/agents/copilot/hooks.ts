@@ -97,7 +97,7 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
 function isAlreadyAdmitted(asked: CopilotCall, session: Session, context: HookContext): boolean {
   const { file_path } = asked.input;
   if (asked.tool === 'edit')
-    return typeof file_path === 'string' && !!context.gate.handed.editOf(session, file_path)?.pinned;
+    return typeof file_path === 'string' && !!context.gate.handed.editOf(session, file_path)?.isExact;
   const [, server, tool] = /^(.+)\/(.+)$/s.exec(asked.tool) ?? [];
   const message = server && tool ? { ...asked, tool: `${server}-${tool}`, mcp: { server, tool } } : asked;
   if (isLeftToCopilot(message)) return false;

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { EOL } from 'node:os';
-import { restoreEndings } from '../../workspace/text-edits';
+import { restoreEndings } from '../../workspace/files/text-edits';
 import { writeEdit } from '../claude-code/edits';
 import type { FileEdit } from '../common/tools';
 

@@ -2,7 +2,7 @@ import { History } from '../../language/history';
 import { flipsIn, rejudge } from '../../language/replay';
 import { readSavedCalls } from '../../language/saved-calls';
 import type { Flip } from '../../protocol/language';
-import { obtain } from '../../policy/matching/wildcard';
+import { getOrCreate } from '../../policy/matching/wildcard';
 import { count, oneLine } from '../../support/text';
 import type { Query } from '../../trace/find';
 import { describeDecider, EXIT, print, printJson, say } from '../output';
@@ -30,7 +30,7 @@ export async function replay(
   if (json) return flips.forEach(printJson);
 
   const alike = new Map<string, Flip[]>();
-  for (const flip of flips) obtain(alike, describeFlip(flip), () => []).push(flip);
+  for (const flip of flips) getOrCreate(alike, describeFlip(flip), () => []).push(flip);
   for (const [line, { length }] of alike) print(length > 1 ? `${line}  ${length} times` : line);
   say(`${flips.length.toLocaleString('en')} of ${count(verdicts.size, 'past decision')} would flip.`);
 }

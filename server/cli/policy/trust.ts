@@ -19,7 +19,7 @@ export async function trust({ yes = false, json }: { yes?: boolean; json?: boole
   if (!untrusted) {
     if (!files.includes(workspacePolicyPath(workspace.root)))
       throw new Refusal('this workspace has no policy to trust; `airlock init` writes one');
-    if (yes || !json) store.trustAsItStands(workspace);
+    if (yes || !json) store.trustVersionInForce(workspace);
     return json ? printJson({ trusted: true, loosens: [] }) : print('This policy is trusted already.');
   }
 

@@ -82,7 +82,7 @@ async function run(): Promise<number> {
   for (const note of result.notes) say(fromAirlock(note));
   if (!typed && pipes === undefined && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
   if (result.failed) return EXIT.failed;
-  return result.refused || (strict && result.flawed) ? EXIT.refused : result.status;
+  return result.refused || (strict && result.hadRefusalOrFailedTeardown) ? EXIT.refused : result.status;
 }
 
 run().then(

@@ -9,7 +9,7 @@ import type { Policy } from '../../policy/policy';
 import type { Level, PolicyStatus } from '../../protocol/decision';
 import type { AgentStatus, Problem } from '../../protocol/status';
 import { acceptLevel } from '../../sandbox/level';
-import { type Breaks, breaksOf } from '../../sessions/breaks';
+import { type PauseAndLunch, pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { agentNamed, readSettings } from '../../setup/agents';
 import { damagedLaunchers, installLaunchers } from '../../setup/launchers/launchers';
 import { workspaceStatus } from '../../setup/status';
@@ -62,7 +62,7 @@ function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Pr
 
 type Row = [name: string, value: string, problems: Problem[]];
 
-function breakRows({ paused, lunch }: Breaks): Row[] {
+function breakRows({ paused, lunch }: PauseAndLunch): Row[] {
   const rows: Row[] = [];
   if (paused) {
     const message = 'Airlock is paused, so hooks give no opinion.';
@@ -102,7 +102,7 @@ function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
   if (state === 'not set up') return [];
   const agent = agentNamed(name);
   const lines = agent.installedLines(readSettings(agent, folders).settings);
-  if (lines.every(({ guards, line }) => !guards || isConfirming(line))) return [];
+  if (lines.every(({ canBlock: guards, line }) => !guards || isConfirming(line))) return [];
   const fix = agent.unconfirmedLineFix?.(folders) ?? `Run \`airlock init --agent ${name}\`.`;
   return [{ message: 'Its hook line would take an emptied launcher for a yes.', fix }];
 }
@@ -124,7 +124,7 @@ export async function report(
     ({ state }) => state !== 'not set up',
   );
   const launcherRows = hasHooks ? repairLaunchers(folders) : [];
-  const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
+  const status = { ...workspaceStatus(workspace, folders, policies), ...pauseAndLunchOf(workspace, folders) };
   const failures = await failedTrials(status.agents, folders, workspace.root);
   status.agents = status.agents.map((agent) => {
     const failure = failures.get(agent.name);

@@ -4,7 +4,7 @@ import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
 import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
-import { callOf, type EventOf, inBrief } from '../../trace/fold';
+import { callOf, type EventOf, withoutDetails } from '../../trace/fold';
 import { print, printJson, say } from '../output';
 import { addTraceExportCommand } from './export';
 import { select, withQueryOptions } from './query';
@@ -69,7 +69,7 @@ function listCalls(_: unknown, command: Command): void {
     const undos = undosOf
       .get(call.id)
       ?.map(({ time, user, redo = false, failed }) => ({ time, user, redo, failed }));
-    if (options.json) printJson({ ...inBrief(call), prompt: call.prompt, undos });
+    if (options.json) printJson({ ...withoutDetails(call), prompt: call.prompt, undos });
     else {
       printEvents((time) => time < call.time);
       const caller = describeCaller(call, prompts);

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { userName } from '../../sessions/sessions';
 import { Refusal } from '../../support/errors';
 import type { Announce } from '../../workspace/history/announce';
-import { carryOut, planRedo, planUndo } from '../../workspace/history/undo';
+import { applyUndoPlan, planRedo, planUndo } from '../../workspace/history/undo';
 import { markLines } from '../../workspace/net-changes/line-marks';
 import { NetChanges } from '../../workspace/net-changes/net-changes';
 import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
@@ -18,7 +18,7 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     work: (root: string) => Result | Promise<Result>,
   ): Promise<Result> {
     const root = rootOf(folder);
-    await history.settled(root);
+    await history.waitForLandings(root);
     return work(root);
   }
 
@@ -35,7 +35,7 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     folder: string,
     work: (root: string, announce: Announce) => Result | Promise<Result>,
   ): Promise<Result> {
-    return history.personsTurn(rootOf(folder), async () => {
+    return history.runPersonsAction(rootOf(folder), async () => {
       const result = await afterLandings(folder, (root) => work(root, announceIn(root)));
       filesChanged(rootOf(folder));
       return result;
@@ -49,9 +49,9 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     'changes/marks': ({ folder, path, text }) =>
       markLines(history.landings.of(rootOf(folder)), realPath(path), text),
     'changes/keep': ({ folder, session, paths }) =>
-      withoutResult(changeAsPerson(folder, (root) => netOf(root).keep(session, paths))),
+      withoutResult(changeAsPerson(folder, (root) => netOf(root).accept(session, paths))),
     'changes/keepHunk': ({ folder, ...hunk }) =>
-      withoutResult(changeAsPerson(folder, (root) => netOf(root).keepHunk(hunk))),
+      withoutResult(changeAsPerson(folder, (root) => netOf(root).acceptHunk(hunk))),
     'changes/revert': ({ folder, session, paths }) =>
       withoutResult(changeAsPerson(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
     'changes/revertHunk': ({ folder, ...hunk }) =>
@@ -60,7 +60,7 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
       changeAsPerson(folder, (root, announce) => history.undo(root, call, announce)),
     'changes/redo': ({ folder, call }) =>
       changeAsPerson(folder, async (root, announce) =>
-        carryOut(history, await planRedo(history, root, call), announce),
+        applyUndoPlan(history, await planRedo(history, root, call), announce),
       ),
     'changes/next': ({ folder, step, call }) =>
       afterLandings(folder, async (root) => {

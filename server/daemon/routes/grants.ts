@@ -17,7 +17,7 @@ export function grantRoutes(context: RouteContext): Handlers<MethodsIn<'grant' |
       const here = context.workspaceOf(folder);
       return services.sessions.all
         .flatMap(({ workspace, grants }) => (workspace.root === here.root ? grants : []))
-        .concat(services.standing.list(here));
+        .concat(services.repositoryGrants.list(here));
     },
     'grant/revoke': ({ id }) => withoutResult(revoke(services, id)),
 

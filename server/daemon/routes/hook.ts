@@ -51,7 +51,7 @@ function refuseDecoy(message: unknown): void {
 function senderOf({ headers }: IncomingMessage): Sender {
   const hook = Number(headers['airlock-process']);
   return {
-    ticket: String(headers['airlock-ticket'] ?? '') || undefined,
+    sessionToken: String(headers['airlock-ticket'] ?? '') || undefined,
     process: Number.isInteger(hook) ? agentBehind(hook) : undefined,
   };
 }

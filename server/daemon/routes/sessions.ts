@@ -3,7 +3,7 @@ import { freeze, freezeAll, freezeSummary } from '../../gate/controls/freeze';
 import type { SessionInfo } from '../../protocol/session-messages';
 import { checkedScope, readScopeFile } from '../../sessions/scope-file';
 import type { Session } from '../../sessions/session';
-import { ticketName } from '../../sessions/session-records';
+import { sessionTokenName } from '../../sessions/session-records';
 import { userName } from '../../sessions/sessions';
 import { Refusal } from '../../support/errors';
 import type { Handlers, MethodsIn, RouteContext } from '../handlers';
@@ -30,7 +30,7 @@ export function sessionRoutes(context: RouteContext): Handlers<MethodsIn<'sessio
         parent: named(parent),
         share: named(share),
       });
-      return { ...infoOf(session), ticket: sessions.issueTicket(session) };
+      return { ...infoOf(session), ticket: sessions.issueSessionToken(session) };
     },
     'session/list'({ folder }) {
       const { root } = context.workspaceOf(folder);
@@ -40,8 +40,10 @@ export function sessionRoutes(context: RouteContext): Handlers<MethodsIn<'sessio
     'session/end': ({ session }) =>
       gate.end(sessions.get(session), 'a person ended it').finally(services.statusChanged),
     async 'session/leave'({ ticket }) {
-      const name = ticketName(ticket);
-      const left = sessions.all.filter((one) => sessions.bindingOf(one).ticket === name && !one.state.frozen);
+      const name = sessionTokenName(ticket);
+      const left = sessions.all.filter(
+        (one) => sessions.bindingOf(one).sessionToken === name && !one.state.frozen,
+      );
       return (await Promise.all(left.map((one) => gate.end(one, 'its agent is gone')))).flat();
     },
     async 'session/freeze'(which) {

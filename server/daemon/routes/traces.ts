@@ -1,11 +1,11 @@
 import { entryAt, overviewOf, rowAt } from '../../trace/panel/rows';
-import { type Borrow, findRows, findTouched } from '../../trace/panel/search';
+import { type WithSessionIndex, findRows, findTouched } from '../../trace/panel/search';
 import type { Handlers, MethodsIn, RouteContext } from '../handlers';
 
 export function traceRoutes(context: RouteContext): Handlers<MethodsIn<'trace'>> {
   const { traces } = context.gate.services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
-  const indexOf = ({ folder, session }: { folder: string; session: string }): Borrow => {
+  const indexOf = ({ folder, session }: { folder: string; session: string }): WithSessionIndex => {
     const root = rootOf(folder);
     return (use) => traces.read(root, session, use);
   };

@@ -1,7 +1,7 @@
 import { proposeSample } from '../../gate/sample';
 import { askerWithoutSession, Judge } from '../../judge/judge';
 import { detectEnforcement } from '../../sandbox/level';
-import { breaksOf } from '../../sessions/breaks';
+import { pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { userName } from '../../sessions/sessions';
 import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
@@ -26,7 +26,10 @@ export function workspaceRoutes(
   return {
     'workspace/status'({ folder }) {
       const workspace = workspaceOf(folder);
-      const status = { ...workspaceStatus(workspace, folders, policies), ...breaksOf(workspace, folders) };
+      const status = {
+        ...workspaceStatus(workspace, folders, policies),
+        ...pauseAndLunchOf(workspace, folders),
+      };
       // An earlier daemon may have started the pause or the lunch switch, and the client must hear when it runs out.
       for (const timed of [status.paused, status.lunch]) expiries.expect(timed?.until ?? null);
       return { folder, ...status };

@@ -1,5 +1,5 @@
 import { lineageOf } from '../../sandbox/processes';
-import type { ChangeSet } from '../../workspace/change-set';
+import type { ChangeSet } from '../../workspace/files/change-set';
 import { describeHolders, findHolders } from '../../workspace/in-use/in-use';
 
 /** By path, a sentence for each change that would replace a file under a program that is using it. */

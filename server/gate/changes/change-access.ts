@@ -1,5 +1,5 @@
-import type { Change } from '../../workspace/change-set';
-import { textOf } from '../../workspace/entries';
+import type { Change } from '../../workspace/files/change-set';
+import { textOf } from '../../workspace/files/entries';
 import type { AccessRequest } from '../../judge/judge';
 
 /** The access that a change amounts to. */

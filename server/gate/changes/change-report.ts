@@ -3,10 +3,10 @@ import type { Choice } from '../../review/proposal';
 import { mapWithYields } from '../../support/event-loop';
 import { describeError } from '../../support/errors';
 import { logError } from '../../support/log';
-import type { Change, ChangeSet } from '../../workspace/change-set';
-import { displayPath, kindOf } from '../../workspace/entries';
-import { isLarge, learnHash } from '../../workspace/hashing';
-import { unifiedDiff } from '../../workspace/text-edits';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
+import { displayPath, kindOf } from '../../workspace/files/entries';
+import { isLarge, cacheHash } from '../../workspace/files/hashing';
+import { unifiedDiff } from '../../workspace/files/text-edits';
 import { tracedAccess } from '../ruling';
 import type { Verdict } from '../../judge/judge';
 
@@ -61,7 +61,7 @@ export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet
   return mapWithYields(first, async (change) => {
     const path = displayPath(root, change.path);
     const diff = async ({ before, after }: Change): Promise<string> => {
-      for (const entry of [before, after]) if (isLarge(entry)) await learnHash(entry);
+      for (const entry of [before, after]) if (isLarge(entry)) await cacheHash(entry);
       return unifiedDiff(path, before, after);
     };
     const final = byPath.get(change.path);

@@ -1,26 +1,34 @@
 // Prepares a command's changes to git's own files for the gate: leaves out what is no change of the repository,
 // clears what is no conflict, and finds the history that they destroy.
 
-import { isOnDisk } from '../../workspace/landing/apply-plan';
-import type { Change } from '../../workspace/change-set';
-import { fileEntry, readEntry } from '../../workspace/entries';
-import { isSameIndex } from '../../workspace/repository/git-files';
-import type { FirstIndexes } from '../../workspace/repository/first-indexes';
-import { inspecting } from '../../workspace/repository/inspector';
-import { isLock } from '../../workspace/repository/locks';
-import { isRemoved, type Loss } from '../../workspace/repository/losses';
-import { clashOfRemoval } from '../../workspace/repository/meanwhile';
-import { LOOSE_OBJECT } from '../../workspace/repository/objects';
-import { INDEX } from '../../workspace/repository/refs';
-import { findBothWrote, findRefreshes, findSharedIndexes } from '../../workspace/repository/tidy';
-import { changesTo, findTouched, type Touched } from '../../workspace/repository/touched';
+import { isOnDisk } from '../../workspace/files/on-disk';
+import type { Change } from '../../workspace/files/change-set';
+import { fileEntry, readEntry } from '../../workspace/files/entries';
+import { isSameIndex } from '../../workspace/files/same-git-index';
+import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-at-start';
+import { withInspector } from '../../workspace/repository/reading/object-inspector';
+import { isLock } from '../../workspace/repository/landing/locks';
+import { isRemoved, type Loss } from '../../workspace/repository/losses/losses';
+import { clashOfRemoval } from '../../workspace/repository/landing/clashes';
+import { LOOSE_OBJECT } from '../../workspace/repository/reading/objects';
+import { INDEX } from '../../workspace/repository/reading/refs';
+import {
+  findWrittenByBoth,
+  findRefreshes,
+  findSharedIndexes,
+} from '../../workspace/repository/landing/harmless-changes';
+import {
+  changesTo,
+  findTouchedRepositories,
+  type TouchedRepository,
+} from '../../workspace/repository/reading/touched-repositories';
 import type { Call } from '../call';
 import { lossesOf } from './git-history';
 import { type FoundChanges, isGitFile } from './sort-changes';
 
 interface CommandStart {
   started: number;
-  indexes?: FirstIndexes;
+  indexes?: IndexesAtStart;
 }
 
 /**
@@ -28,7 +36,7 @@ interface CommandStart {
  * From then on it is compared by what it stages, so that nobody's refresh is a conflict.
  */
 function withFirstIndexes(
-  all: Touched[],
+  all: TouchedRepository[],
   stale: Set<string>,
   { started, indexes }: CommandStart,
 ): Map<Change, Change> {
@@ -49,7 +57,7 @@ function withFirstIndexes(
 
 /** Locks belong to a running git, so none lands or is put back. Only a person can say that an old one is left over. */
 function sortLocks(
-  all: Touched[],
+  all: TouchedRepository[],
   { landed }: FoundChanges,
   stale: Set<string>,
 ): { leftOut: Change[]; broken: Loss[] } {
@@ -72,11 +80,11 @@ export async function examineGit(
 ): Promise<FoundChanges> {
   const { landed } = found;
   const stale = new Set(found.stale);
-  const written = await findTouched(found.changes);
+  const written = await findTouchedRepositories(found.changes);
   if (written.length === 0) return found;
   const replaced = landed ? undefined : withFirstIndexes(written, stale, start);
   const all = found.changes.map((change) => replaced?.get(change) ?? change);
-  const touched = await findTouched(all);
+  const touched = await findTouchedRepositories(all);
 
   const locks = sortLocks(touched, found, stale);
   const refreshes = findRefreshes(touched);
@@ -85,7 +93,11 @@ export async function examineGit(
   const leftOut = new Set([
     ...locks.leftOut,
     ...refreshes.filter(({ path }) => landed || stale.has(path)),
-    ...(landed ? (stagesNothing ? shared : []) : touched.flatMap((one) => findBothWrote(one, start.started))),
+    ...(landed
+      ? stagesNothing
+        ? shared
+        : []
+      : touched.flatMap((one) => findWrittenByBoth(one, start.started))),
   ]);
   // A file that is named by its content can be written again, whatever has become of it.
   const named = touched
@@ -103,7 +115,7 @@ export async function examineGit(
   // Nobody is asked about what could not land anyway.
   const place = { scratch: call.files.history.git.scratch, workspace: call.root };
   for (const one of landed ? [] : touched.filter((one) => !isRemoved(one))) {
-    const clash = await inspecting(one, place, (git) => clashOfRemoval(one, git, start.started)).catch(
+    const clash = await withInspector(one, place, (git) => clashOfRemoval(one, git, start.started)).catch(
       () => undefined,
     );
     if (clash) stale.add(clash.path);

@@ -3,8 +3,8 @@
 import type { Decision } from '../../protocol/decision';
 import { Refusal } from '../../support/errors';
 import { count, oneLine } from '../../support/text';
-import type { ChangeSet } from '../../workspace/change-set';
-import { findLosses, type Loss } from '../../workspace/repository/losses';
+import type { ChangeSet } from '../../workspace/files/change-set';
+import { findLosses, type Loss } from '../../workspace/repository/losses/losses';
 import type { Call } from '../call';
 import type { Verdict } from '../../judge/judge';
 

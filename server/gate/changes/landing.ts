@@ -8,10 +8,10 @@ import type { Outcome, TracedDiff } from '../../protocol/trace';
 import { type Choice, Proposal } from '../../review/proposal';
 import { describeError } from '../../support/errors';
 import { filterWithYields } from '../../support/event-loop';
-import type { Change, ChangeSet } from '../../workspace/change-set';
-import type { Held } from '../../workspace/history/history';
-import { checkOnDisk, isItself } from '../../workspace/landing/apply-plan';
-import { isWorkspaceGone, WorkspaceGone } from '../../workspace/whereabouts';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
+import type { ShelvedChanges } from '../../workspace/history/history';
+import { checkOnDisk, pointsAtPath } from '../../workspace/files/on-disk';
+import { isWorkspaceGone, WorkspaceGone } from '../../workspace/paths/moved-workspace';
 import { admit } from '../admit';
 import { grantScopesOf, headingOf, type Question } from '../ask';
 import type { Call } from '../call';
@@ -151,7 +151,7 @@ export class Landing {
   /** The review is of a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
   private async reviewStoredCopy(changes: ChangeSet, allowed: ChangeSet): Promise<void> {
     const { landed } = this.command;
-    let stored: Held | undefined;
+    let stored: ShelvedChanges | undefined;
     try {
       const heading = await headingOf(this.call, this.question(changes));
       await this.noteSavedFiles(changes);
@@ -165,7 +165,7 @@ export class Landing {
       if (this.isAnswered) throw error;
       await this.refuse(stored?.changes ?? changes, `${describeError(error)}.`);
     } finally {
-      if (stored) await this.call.files.history.drop(stored);
+      if (stored) await this.call.files.history.removeShelved(stored);
     }
   }
 
@@ -218,7 +218,7 @@ export class Landing {
     const { landed, started } = this.command;
     const saved = await filterWithYields(
       landed ? [] : changes,
-      async ({ path, before }) => isItself(path, before) && !(await checkOnDisk(path, before, started)),
+      async ({ path, before }) => pointsAtPath(path, before) && !(await checkOnDisk(path, before, started)),
     );
     this.found.stale = [...new Set(this.found.stale.concat(saved.map(({ path }) => path)))];
   }

@@ -6,12 +6,12 @@ import type { Heading } from '../../review/subject';
 import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
-import { isOnDisk } from '../../workspace/landing/apply-plan';
-import type { ChangeSet } from '../../workspace/change-set';
-import type { Held, History } from '../../workspace/history/history';
+import { isOnDisk } from '../../workspace/files/on-disk';
+import type { ChangeSet } from '../../workspace/files/change-set';
+import type { ShelvedChanges, History } from '../../workspace/history/history';
 import type { Origin } from '../../workspace/history/landings';
 import { requireIntact } from '../../workspace/history/sealed-contents';
-import { requireWorkspace } from '../../workspace/whereabouts';
+import { requireWorkspace } from '../../workspace/paths/moved-workspace';
 import { approvalEvent, tellRemarks } from '../ask';
 import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call } from '../call';
@@ -36,7 +36,12 @@ function standInCall(services: Services, { heading, identity }: ShelvedNote): Ca
 }
 
 /** Lists a change set that did not land, so that a person can still apply it. */
-function offer(services: Services, changes: ChangeSet, note: ShelvedNote, stored: Held | null): void {
+function offer(
+  services: Services,
+  changes: ChangeSet,
+  note: ShelvedNote,
+  stored: ShelvedChanges | null,
+): void {
   const { heading, whole, stale } = note;
   const call = standInCall(services, note);
   const { session } = call;
@@ -88,7 +93,7 @@ function offer(services: Services, changes: ChangeSet, note: ShelvedNote, stored
       await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
     },
   });
-  answered.then(() => (stored ? services.history.drop(stored) : undefined)).catch(logError);
+  answered.then(() => (stored ? services.history.removeShelved(stored) : undefined)).catch(logError);
 }
 
 type Handling = Pick<ShelvedNote, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
@@ -100,8 +105,8 @@ export function storeChangeSet(
   changes: ChangeSet,
   handling: Handling,
   isAwaited = false,
-): Promise<Held> {
-  return call.files.history.hold(
+): Promise<ShelvedChanges> {
+  return call.files.history.shelve(
     changes,
     {
       heading,
@@ -161,7 +166,11 @@ export async function putBack(
 }
 
 /** A review of changes on disk that a crash cut short has no answer, so only what must not stay is put back. */
-async function resolveInterruptedReview(services: Services, stored: Held, note: ShelvedNote): Promise<void> {
+async function resolveInterruptedReview(
+  services: Services,
+  stored: ShelvedChanges,
+  note: ShelvedNote,
+): Promise<void> {
   const circumstances = { text: '', started: Date.now(), lingered: true };
   const inPlace = await InPlace.find(standInCall(services, note), stored.changes, circumstances);
   const { call } = inPlace;
@@ -177,12 +186,12 @@ async function resolveInterruptedReview(services: Services, stored: Held, note: 
   const staying = inPlace.changes.filter((change) => !isBack.has(change));
   await inPlace.leave(staying);
   await notifyLosses(call, staying, losses);
-  await services.history.drop(stored);
+  await services.history.removeShelved(stored);
 }
 
 /** Offers the shelved change sets again as the daemon starts. A staged change set whose review a crash cut short counts as denied. */
-export async function restoreKept(services: Services): Promise<void> {
-  for (const stored of services.history.held()) {
+export async function offerShelvedChanges(services: Services): Promise<void> {
+  for (const stored of services.history.listShelved()) {
     try {
       const note = shelvedNoteSchema.parse(stored.note);
       if (note.onDisk) await resolveInterruptedReview(services, stored, note);

@@ -6,12 +6,12 @@ import { findContainers, rankChanges } from '../../review/grouping';
 import type { CommandResult } from '../../sandbox/sandbox';
 import { mapWithYields } from '../../support/event-loop';
 import { isBeneath } from '../../support/paths';
-import type { Change, ChangeSet } from '../../workspace/change-set';
-import { isSameIndex } from '../../workspace/repository/git-files';
-import { learnHashesOfMoves } from '../../workspace/hashing';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
+import { isSameIndex } from '../../workspace/files/same-git-index';
+import { cacheHashesOfMoves } from '../../workspace/files/hashing';
 import { atLeastAsk, Judging } from '../judging';
 import type { BusyFiles } from './busy-files';
-import type { Loss } from '../../workspace/repository/losses';
+import type { Loss } from '../../workspace/repository/losses/losses';
 import type { Call } from '../call';
 import { accessOf, UNSAVED } from './change-access';
 import { askingForLosses } from './git-history';
@@ -127,7 +127,7 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
     }
     verdicts.set(change.path, judging.tally(verdict));
   });
-  if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await learnHashesOfMoves(changes);
+  if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await cacheHashesOfMoves(changes);
   const ranks = rankChanges(changes, ({ path }) => RANK[verdicts.get(path)?.effect ?? 'deny']);
   const ranked = (effect: Effect): ChangeSet =>
     changes.filter((change) => ranks.get(change) === RANK[effect]);

@@ -19,8 +19,8 @@ export async function freeze(
 ): Promise<Map<Session, string[]>> {
   const { sessions, traces } = services;
   const isTied = (from: Session, to: Session): boolean => {
-    const { ticket } = sessions.bindingOf(from);
-    const isSameToken = ticket !== undefined && ticket === sessions.bindingOf(to).ticket;
+    const { sessionToken: ticket } = sessions.bindingOf(from);
+    const isSameToken = ticket !== undefined && ticket === sessions.bindingOf(to).sessionToken;
     return from.isParentOf(to) || sessions.areJoined(from, to) || isSameToken;
   };
   const all = [...new Set(chosen.flatMap((session) => sessions.reach(session, isTied)))];
@@ -102,7 +102,7 @@ function summarise(calls: TracedCall[]): Pick<FreezeSummary, 'hosts' | 'hostComm
 
 /** Tells a person what a frozen session did that cannot be undone, from the traces of its whole conversation. */
 export function freezeSummary(
-  { traces, standing }: Services,
+  { traces, repositoryGrants: standing }: Services,
   session: Session,
   problems: string[],
 ): FreezeSummary {

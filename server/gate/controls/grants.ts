@@ -22,7 +22,7 @@ export function checkGrantable({ action, pattern }: GrantScope): void {
 
 /** Refuses grants that cannot be stored for always. */
 export async function checkGrantableAlways(
-  { standing, traces }: Services,
+  { repositoryGrants: standing, traces }: Services,
   workspace: Workspace,
   scopes: GrantScope[],
 ): Promise<void> {
@@ -48,7 +48,10 @@ export async function grant(services: Services, session: Session, wanted: Wanted
   return made;
 }
 
-function sessionsSharingGrants({ sessions, standing }: Services, workspace: Workspace): Session[] {
+function sessionsSharingGrants(
+  { sessions, repositoryGrants: standing }: Services,
+  workspace: Workspace,
+): Session[] {
   return sessions.all.filter((session) => standing.areShared(session.workspace, workspace));
 }
 
@@ -67,10 +70,10 @@ async function grantToRepository(
   const made = { id: newId('grant'), session: null, holder: null, approver: userName(), ...wanted, reason };
   await announce(services, workspace, sessionsSharingGrants(services, workspace), grantEvent(made));
   // A second one of its kind would live on when the person revokes the first.
-  const earlier = services.standing
+  const earlier = services.repositoryGrants
     .list(workspace)
     .find((one) => one.lunch === made.lunch && one.action === made.action && one.pattern === made.pattern);
-  services.standing.add(workspace, made);
+  services.repositoryGrants.add(workspace, made);
   services.expiries.expect(made.expires);
   if (earlier) await revoke(services, earlier.id);
   else repositoryGrantsChanged(services, workspace);
@@ -104,7 +107,9 @@ export function startLunch(
 
 /** Ends the lunch switch in every repository. */
 export async function endEveryLunch(services: Services): Promise<void> {
-  const lunches = services.standing.everywhere().flatMap(({ grants }) => grants.filter(({ lunch }) => lunch));
+  const lunches = services.repositoryGrants
+    .everywhere()
+    .flatMap(({ grants }) => grants.filter(({ lunch }) => lunch));
   await Promise.all(lunches.map(({ id }) => revoke(services, id)));
 }
 
@@ -117,12 +122,12 @@ export async function revoke(services: Services, id: string): Promise<void> {
     services.grantsChanged(session);
     return services.traces.append(session.workspace.root, session.id, event);
   }
-  const workspace = services.standing
+  const workspace = services.repositoryGrants
     .everywhere()
     .find(({ grants }) => grants.some((one) => one.id === id))?.workspace;
   if (!workspace) throw new Refusal(`there is no grant ${id} in force`);
   try {
-    services.standing.remove(workspace, id);
+    services.repositoryGrants.remove(workspace, id);
   } finally {
     repositoryGrantsChanged(services, workspace);
   }

@@ -1,4 +1,4 @@
-import { unruled } from '../../policy/decide';
+import { decisionWithoutRule } from '../../policy/decide';
 import { plainVerdict } from '../../policy/verdict';
 import { PAUSE_RULE } from '../../protocol/scope';
 import type { Session } from '../../sessions/session';
@@ -58,7 +58,7 @@ export async function skipIfPaused(call: Call): Promise<boolean> {
 
   const reason = `Not judged: ${paused.user} has paused Airlock until ${paused.until}.`;
   const target = `${session.state.identity.agent}/${call.request.tool}`;
-  const verdict = plainVerdict('tool', target, { ...unruled('allow', reason), rule: PAUSE_RULE });
+  const verdict = plainVerdict('tool', target, { ...decisionWithoutRule('allow', reason), rule: PAUSE_RULE });
   await call.attempt(verdict, call.outcome('executed', reason));
   return true;
 }

@@ -1,12 +1,12 @@
 // One part of what a command wrote: either the changes that the policy allows, or those that ask.
 // `changes/landing.ts` sorts a command's changes into those parts, and deals with whatever does not land.
 import type { Verdict } from '../../judge/judge';
-import { strictest, unruled } from '../../policy/decide';
+import { strictest, decisionWithoutRule } from '../../policy/decide';
 import { plainVerdict } from '../../policy/verdict';
 import type { TracedDiff, TraceEvent } from '../../protocol/trace';
 import { findContainers } from '../../review/grouping';
 import type { Choice } from '../../review/proposal';
-import type { ChangeSet } from '../../workspace/change-set';
+import type { ChangeSet } from '../../workspace/files/change-set';
 import type { Question } from '../ask';
 import { tracedChanges } from '../changes/change-report';
 import { changeJudge, type FoundChanges, type SortedChanges } from '../changes/sort-changes';
@@ -57,7 +57,11 @@ export const changeSetKind: Kind<ChangeSetPart, LandedPart> = {
 
   judge(judging, part) {
     const verdicts = judgeChanges(judging, part);
-    const ofNothing = plainVerdict('run', part.found.text, unruled(part.asks ? 'ask' : 'allow', ''));
+    const ofNothing = plainVerdict(
+      'run',
+      part.found.text,
+      decisionWithoutRule(part.asks ? 'ask' : 'allow', ''),
+    );
     const verdict = verdicts.length > 0 ? strictest(verdicts) : ofNothing;
     if (part.asks) {
       // A change can be sorted among those that ask only because it depends on one of them.

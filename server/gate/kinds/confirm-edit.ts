@@ -3,10 +3,10 @@
 import { unlessMissing } from '../../support/errors';
 import { logError } from '../../support/log';
 import { agentsPart } from '../../workspace/history/agents-part';
-import type { Change, ChangeSet } from '../../workspace/change-set';
-import { hashOf, readEntry, sameEntry } from '../../workspace/entries';
-import { throughHeldFolder } from '../../workspace/paths/held-folder';
-import { keepOwner, type Owner } from '../../workspace/landing/materialise';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
+import { hashOf, readEntry, sameEntry } from '../../workspace/files/entries';
+import { throughOpenFolder } from '../../workspace/paths/open-folder';
+import { restoreOwner, type Owner } from '../../workspace/landing/materialise';
 import type { Call } from '../call';
 import { nameList, tracedChange, tracedDiffs } from '../changes/change-report';
 import type { Verdict } from '../../judge/judge';
@@ -27,7 +27,7 @@ export interface ExpectedEdit {
   /** Null where the result is not known. */
   proposed: ChangeSet | null;
   /** Whether the tool was given arguments that write exactly the judged bytes. */
-  pinned: boolean;
+  isExact: boolean;
   /** Whether it went through a review. */
   reviewed: boolean;
   note: string | undefined;
@@ -50,9 +50,9 @@ export function confirmEdit(
   expected: ExpectedEdit,
   succeeded: boolean,
 ): { landed: boolean; recorded: Promise<string | undefined> } {
-  const { call, pinned, proposed } = expected;
+  const { call, isExact: pinned, proposed } = expected;
   const found = expected.files.map((file) => {
-    const disk = unlessMissing(() => throughHeldFolder(file.change.path, readEntry)) ?? null;
+    const disk = unlessMissing(() => throughOpenFolder(file.change.path, readEntry)) ?? null;
     const exact = proposed !== null && hashOf(disk) === hashOf(file.change.after);
     return { ...file, change: { ...file.change, after: disk }, exact, wanted: file.change.after };
   });
@@ -65,7 +65,7 @@ export function confirmEdit(
 
   for (const { change, owner, owned } of files) {
     // Agents' tools write a new file and rename it, which makes it theirs.
-    if (change.after && owner) throughHeldFolder(change.path, (held) => keepOwner(held, owner));
+    if (change.after && owner) throughOpenFolder(change.path, (held) => restoreOwner(held, owner));
     if (owned) call.session.own([change.path]);
   }
   const changes = files

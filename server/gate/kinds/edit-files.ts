@@ -1,9 +1,9 @@
 // Finds out what an edit would do, before it is judged as a whole: which files it means, and what they hold now.
 import type { Verdict } from '../../judge/judge';
 import { unlessMissing } from '../../support/errors';
-import type { Change, ChangeSet, Entry } from '../../workspace/change-set';
-import { bytesOf, fileEntry, readEntry } from '../../workspace/entries';
-import { throughHeldFolder } from '../../workspace/paths/held-folder';
+import type { Change, ChangeSet, Entry } from '../../workspace/files/change-set';
+import { bytesOf, fileEntry, readEntry } from '../../workspace/files/entries';
+import { throughOpenFolder } from '../../workspace/paths/open-folder';
 import type { Call } from '../call';
 import type { BusyFiles } from '../changes/busy-files';
 import { accessOf } from '../changes/change-access';
@@ -79,7 +79,7 @@ export function findFiles(call: Call, targets: EditTarget[]): EditedFile[] | Ver
     if (targets.length > MAX_EDITED_FILES)
       return denied(verdict, `one edit may touch at most ${MAX_EDITED_FILES} files`);
     if (files.has(path)) return denied(verdict, 'the edit names this file twice, in two ways');
-    const before = unlessMissing(() => throughHeldFolder(path, readEntry)) ?? null;
+    const before = unlessMissing(() => throughOpenFolder(path, readEntry)) ?? null;
     const isDeletedLink = before?.type === 'link' && target.action === 'delete';
     if (before && before.type !== 'file' && !isDeletedLink) return denied(verdict, 'it is not a file');
     files.set(path, { target, path, before });

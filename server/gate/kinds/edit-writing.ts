@@ -4,10 +4,10 @@ import { lstatSync } from 'node:fs';
 import type { Verdict } from '../../judge/judge';
 import type { Choice } from '../../review/proposal';
 import { describeError, Refusal, unlessMissing } from '../../support/errors';
-import type { Change, ChangeSet } from '../../workspace/change-set';
-import { readEntry, sameEntry } from '../../workspace/entries';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
+import { readEntry, sameEntry } from '../../workspace/files/entries';
 import { refuseIfInUse } from '../../workspace/in-use/in-use';
-import { isWorkspaceGone, WorkspaceGone } from '../../workspace/whereabouts';
+import { isWorkspaceGone, WorkspaceGone } from '../../workspace/paths/moved-workspace';
 import { describeAlterations, nameList, tracedChange, unlessUnrecorded } from '../changes/change-report';
 import { type Case, type Judged, Obstacle } from '../kind';
 import { type ExpectedEdit, recordLanded } from './confirm-edit';
@@ -71,7 +71,7 @@ function expectEdit<Arguments>(
     call,
     files,
     proposed: input.proposed,
-    pinned: isExact,
+    isExact: isExact,
     reviewed: input.chosen !== undefined,
     note,
   };

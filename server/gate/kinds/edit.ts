@@ -4,7 +4,7 @@ import type { Verdict } from '../../judge/judge';
 import { strictest } from '../../policy/decide';
 import { Proposal } from '../../review/proposal';
 import { Refusal } from '../../support/errors';
-import type { ChangeSet } from '../../workspace/change-set';
+import type { ChangeSet } from '../../workspace/files/change-set';
 import { admit } from '../admit';
 import { grantScopesOf, headingOf, type Question } from '../ask';
 import type { Call } from '../call';

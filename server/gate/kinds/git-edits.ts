@@ -1,7 +1,7 @@
-import type { Change, ChangeSet } from '../../workspace/change-set';
-import { isLock } from '../../workspace/repository/locks';
-import type { Loss } from '../../workspace/repository/losses';
-import { changesTo, findTouched } from '../../workspace/repository/touched';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
+import { isLock } from '../../workspace/repository/landing/locks';
+import type { Loss } from '../../workspace/repository/losses/losses';
+import { changesTo, findTouchedRepositories } from '../../workspace/repository/reading/touched-repositories';
 import type { Call } from '../call';
 import { askingForLosses, listLosses, lossesOf } from '../changes/git-history';
 import type { Verdict } from '../../judge/judge';
@@ -22,7 +22,7 @@ export async function examineGitEdit(
   proposed: ChangeSet | null,
 ): Promise<GitEdit> {
   const unknown = { type: 'link', target: '' } as const;
-  const all = await findTouched(
+  const all = await findTouchedRepositories(
     proposed ?? files.map(({ path, before }) => ({ path, before, after: unknown })),
   );
   const needsLocks = all.some((touched) => changesTo(touched, HISTORY).length > 0);

@@ -3,8 +3,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal, unlessMissing } from '../../support/errors';
 import { isBeneath } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
-import { bytesOf, readEntry } from '../../workspace/entries';
-import { throughHeldFolder } from '../../workspace/paths/held-folder';
+import { bytesOf, readEntry } from '../../workspace/files/entries';
+import { throughOpenFolder } from '../../workspace/paths/open-folder';
 import type { Call } from '../call';
 
 /** The kernel's limit, less room for a folder before it or a name after it. */
@@ -12,7 +12,7 @@ const MAX_PATH_BYTES = 3800;
 const MAX_NAME_BYTES = 255;
 
 /** Whether the file system would refuse even to look for this path. */
-export function impossiblePath(path: string): boolean {
+export function isImpossiblePath(path: string): boolean {
   const isLonger = (text: string, bytes: number): boolean => Buffer.byteLength(text) > bytes;
   return (
     path.includes('\0') ||
@@ -28,7 +28,7 @@ export function impossiblePath(path: string): boolean {
 export function inSessionTemp(call: Call, path: string): string {
   const [, top, name, ...rest] = resolve(call.request.cwd, path).split('/');
   if (top !== 'tmp' || !name || call.level === 'checked' || process.platform !== 'linux') return path;
-  if (impossiblePath(path) || resolve(call.request.cwd, path).startsWith(`${call.root}/`)) return path;
+  if (isImpossiblePath(path) || resolve(call.request.cwd, path).startsWith(`${call.root}/`)) return path;
   const mapped = join(call.session.makeTempFolder(), name, ...rest);
   const isSessionFile = unlessMissing(() => lstatSync(mapped).isFile());
   return isSessionFile || !unlessMissing(() => lstatSync(join('/tmp', name))) ? mapped : path;
@@ -50,10 +50,10 @@ export function mayLeadElsewhere(call: Call, written: string, resolved: string):
 }
 
 /** Gives a path that the agent's tool can safely read: the one that was written, the one that it leads to, or a private copy. */
-export function steadyPath(call: Call, written: string, resolved: string): string {
+export function safePathToRead(call: Call, written: string, resolved: string): string {
   if (!mayLeadElsewhere(call, written, resolved)) return written;
   if (!isInTemp(call, resolved)) return resolved;
-  const entry = unlessMissing(() => throughHeldFolder(resolved, readEntry));
+  const entry = unlessMissing(() => throughOpenFolder(resolved, readEntry));
   if (entry?.type !== 'file') {
     throw new Refusal(
       `${written} is not a file. While a command is running, search temporary folders from the shell.`,

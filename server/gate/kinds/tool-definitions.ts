@@ -1,9 +1,9 @@
 // New or changed definitions of a wrapped server's tools. A model reads a definition as instructions, so a person
 // always sees it first. No rule or grant can answer for them.
-import { unruled } from '../../policy/decide';
+import { decisionWithoutRule } from '../../policy/decide';
 import { plainVerdict } from '../../policy/verdict';
 import { Proposal } from '../../review/proposal';
-import type { ChangeSet } from '../../workspace/change-set';
+import type { ChangeSet } from '../../workspace/files/change-set';
 import { tracedDiffs } from '../changes/change-report';
 import type { Kind } from '../kind';
 
@@ -19,7 +19,7 @@ const REASON = 'These tools are new or have changed. Agents read a definition as
 
 export const toolDefinitionsKind: Kind<ChangedDefinitions, object> = {
   judge: (_judging, { target }) => ({
-    verdict: { ...plainVerdict('tool', target, unruled('ask', REASON)), risk: 'critical' },
+    verdict: { ...plainVerdict('tool', target, decisionWithoutRule('ask', REASON)), risk: 'critical' },
   }),
 
   events: async ({ call, input }) => [

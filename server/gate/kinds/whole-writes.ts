@@ -1,10 +1,10 @@
 // Keeps each agent's read copies up to date, and checks its whole-file writes against them. `workspace/read-copies.ts`
 // says why. Only agents whose own tools make no such check have their reads noted.
 import { errorCode } from '../../support/errors';
-import type { Span } from '../../workspace/hunks';
+import type { Span } from '../../workspace/files/hunks';
 import { changedSinceRead } from '../../workspace/read-copies';
-import { readHeldText } from '../../workspace/paths/read-held';
-import { restoreEndings } from '../../workspace/text-edits';
+import { readTextWithoutLinks } from '../../workspace/paths/read-without-links';
+import { restoreEndings } from '../../workspace/files/text-edits';
 import type { Call } from '../call';
 import { type EditRuling, admitProposedEdit } from './edit';
 import type { Edit, EditTarget } from './edit-files';
@@ -21,7 +21,7 @@ function keyOfTarget(call: Call, { action, path }: EditTarget): string {
 /** Reads a canonical path for the agent. Where there is no such file, it notes that the agent now knows that. */
 export function readForAgent(call: Call, path: string): string {
   try {
-    return readHeldText(path);
+    return readTextWithoutLinks(path);
   } catch (error) {
     if (errorCode(error) === 'ENOENT') noteRead(call, path, null);
     throw error;

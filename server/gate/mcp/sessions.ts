@@ -30,6 +30,7 @@ export async function sessionOfConnection(
   const workspace = findWorkspace(cwd, folders.home);
   const key = numberedKey(sessions, agent, [opening.key, workspace.root, server].join('\n'));
   return (
-    sessions.find(agent, key) ?? sessions.start({ workspace, agent, key, ticket: env[SESSION_VARIABLE] })
+    sessions.find(agent, key) ??
+    sessions.start({ workspace, agent, key, sessionToken: env[SESSION_VARIABLE] })
   );
 }

@@ -11,7 +11,7 @@ import {
   type Traffic,
   type ConnectionRequest,
 } from '../../egress/gatekeeper';
-import { unruled } from '../../policy/decide';
+import { decisionWithoutRule } from '../../policy/decide';
 import { STRICTNESS } from '../../protocol/decision';
 import { plainVerdict } from '../../policy/verdict';
 import type { Outcome, TracedAccess } from '../../protocol/trace';
@@ -116,7 +116,7 @@ export class ConnectionGate implements Gatekeeper {
     return this.deny(
       this.commandOf(connection),
       connection,
-      plainVerdict('net', targetOf(connection), unruled('deny', why)),
+      plainVerdict('net', targetOf(connection), decisionWithoutRule('deny', why)),
     );
   }
 
@@ -156,7 +156,7 @@ export class ConnectionGate implements Gatekeeper {
       log.add(
         tracedConnection(
           attempt,
-          verdict ?? plainVerdict('net', '', unruled('deny', why)),
+          verdict ?? plainVerdict('net', '', decisionWithoutRule('deny', why)),
           'failed',
           verdicts.policy.hash,
         ),

@@ -52,7 +52,7 @@ class Network {
 
   constructor(
     private readonly sandbox: Ports,
-    private readonly services: Pick<Services, 'routes' | 'standing'>,
+    private readonly services: Pick<Services, 'routes' | 'repositoryGrants'>,
     closed: AbortSignal,
   ) {
     this.gate = new ConnectionGate(!sandbox.listen);
@@ -78,7 +78,7 @@ class Network {
   /** Bridges just those local ports that a rule or a grant names. */
   async follow(policy: Policy): Promise<void> {
     if (!this.sandbox.listen) return;
-    const { routes, standing } = this.services;
+    const { routes, repositoryGrants: standing } = this.services;
     const grants = [...this.sessions].flatMap((one) => [...one.grants, ...standing.usable(one.workspace)]);
     // A port in `sandbox.ports` is for a server of the session's own.
     const bridged = routes

@@ -1,7 +1,7 @@
 // A command may open hundreds of connections to one host at once. All that wait for the same answer share one
 // review, which is withdrawn when the last of them gives up. Some answers also hold for later connections.
 import type { Verdict } from '../../judge/judge';
-import type { No, Yes } from '../../review/subject';
+import type { Declined, Approved } from '../../review/subject';
 import type { Call } from '../call';
 
 /** What is asked about: a host and port, or one request where rules tell requests apart. */
@@ -10,10 +10,10 @@ export interface Topic {
   coversLaterConnections: boolean;
 }
 
-type OpenReview = (asker: Call) => Promise<Yes | No>;
+type OpenReview = (asker: Call) => Promise<Approved | Declined>;
 
 interface SharedReview {
-  answer: Promise<Yes | No>;
+  answer: Promise<Approved | Declined>;
   /** How many connections wait for it. */
   waiting: number;
   isAnswered: boolean;
@@ -21,7 +21,7 @@ interface SharedReview {
 }
 
 /** A grant or a rule that answers for the person must be able to end. A denial holds, so that retries ask nobody. */
-function holdsForLater(answer: Yes | No, { coversLaterConnections }: Topic): boolean {
+function holdsForLater(answer: Approved | Declined, { coversLaterConnections }: Topic): boolean {
   if ('choice' in answer) return coversLaterConnections && answer.byPerson && answer.remember.length === 0;
   return answer.answer !== 'withdrawn' && (answer.byPerson || answer.answer === 'expired');
 }
@@ -45,7 +45,12 @@ export class ConnectionQuestions {
   }
 
   /** Joins the review of this topic, or opens it. `signal` aborts when this connection stops waiting. */
-  async ask(topic: Topic, verdict: Verdict, open: OpenReview, signal: AbortSignal): Promise<Yes | No> {
+  async ask(
+    topic: Topic,
+    verdict: Verdict,
+    open: OpenReview,
+    signal: AbortSignal,
+  ): Promise<Approved | Declined> {
     const key = JSON.stringify([topic.target, verdict.rule, verdict.source]);
     const known = this.reviews.get(key);
     const review = known && !known.withdrawal.signal.aborted ? known : this.start(key, topic, open);

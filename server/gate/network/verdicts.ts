@@ -4,7 +4,7 @@ import { strictest } from '../../policy/decide';
 import { STRICTNESS } from '../../protocol/decision';
 import { parseEndpoint } from '../../policy/matching/endpoint';
 import type { Policy } from '../../policy/policy';
-import { obtain } from '../../policy/matching/wildcard';
+import { getOrCreate } from '../../policy/matching/wildcard';
 import type { Call } from '../call';
 import type { Verdict } from '../../judge/judge';
 
@@ -65,7 +65,7 @@ export class ConnectionVerdicts {
 
   inspects({ destination }: ConnectionRequest): boolean {
     this.dropStale();
-    return obtain(this.inspected, showDestination(destination), () => {
+    return getOrCreate(this.inspected, showDestination(destination), () => {
       const judge = this.call.judge();
       return (
         spellingsOf(destination).some((target) => judge.inspects(target)) ||

@@ -7,8 +7,8 @@ import type { InputOf } from '../../protocol/mcp-tools';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
-import { displayPath } from '../../workspace/entries';
-import { listHeld } from '../../workspace/paths/read-held';
+import { displayPath } from '../../workspace/files/entries';
+import { listWithoutLinks } from '../../workspace/paths/read-without-links';
 import { admitFolderRead, admitAccess } from '../kinds/access';
 import type { Call } from '../call';
 import type { Denied } from '../ruling';
@@ -56,7 +56,7 @@ export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise
   const admitted = await admitFolderRead(call, path);
   if (!admitted.allowed) return admitted;
   const plan = admitted.judge.plan();
-  const entries = listHeld(admitted.root);
+  const entries = listWithoutLinks(admitted.root);
   const first = entries.slice(0, MAX_LISTED);
   const shown = first.filter((entry) => !plan.hides(join(admitted.root, entry.name), entry.isDirectory()));
   const names = shown.map(
@@ -82,9 +82,9 @@ async function findFiles(
     call.request.signal?.throwIfAborted();
     if (found.files.length + folders.length > MAX_SEARCHED)
       throw new Refusal(`there are more than ${count(MAX_SEARCHED, 'file')} here. Search a narrower folder.`);
-    let entries: ReturnType<typeof listHeld>;
+    let entries: ReturnType<typeof listWithoutLinks>;
     try {
-      entries = listHeld(folder);
+      entries = listWithoutLinks(folder);
     } catch {
       // It is closed to the user too, or has just gone.
       continue;

@@ -1,7 +1,7 @@
 import { basename, relative } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
 import micromatch from 'micromatch';
-import { readHeldText } from '../../workspace/paths/read-held';
+import { readTextWithoutLinks } from '../../workspace/paths/read-without-links';
 
 const MAX_LINE_LENGTH = 400;
 
@@ -23,7 +23,7 @@ export interface FileMatches {
 
 function linesOf(file: string): string[] {
   try {
-    return readHeldText(file).split(/\r?\n/);
+    return readTextWithoutLinks(file).split(/\r?\n/);
   } catch {
     // It is binary, too large, or no longer there.
     return [];

@@ -100,7 +100,11 @@ async function executeTraced(admitted: AdmittedCommand, launch: Launch): Promise
         .catch((error: unknown) => notes.push(`its opened files were not recorded: ${describeError(error)}`));
     },
   });
-  return { ...result, flawed: result.flawed || opened.refused, notes: [...result.notes, ...notes] };
+  return {
+    ...result,
+    hadRefusalOrFailedTeardown: result.hadRefusalOrFailedTeardown || opened.refused,
+    notes: [...result.notes, ...notes],
+  };
 }
 
 /** A whole agent works for as long as the person does, and sees their edits. */
@@ -169,7 +173,11 @@ async function runTyped(
     ? []
     : await gate.end(session, 'its command ended').catch((error: unknown) => [describeError(error)]);
   const notes = [...news, ...result.notes, ...problems.map((problem) => `the teardown failed: ${problem}`)];
-  return { ...result, notes, flawed: result.flawed || problems.length > 0 };
+  return {
+    ...result,
+    notes,
+    hadRefusalOrFailedTeardown: result.hadRefusalOrFailedTeardown || problems.length > 0,
+  };
 }
 
 export async function runForCaller(

@@ -8,7 +8,7 @@ import { describeError } from '../../support/errors';
 import { withRoomyHeap } from '../../support/heap';
 import { logError } from '../../support/log';
 import { OutputTail } from '../../trace/redaction/output-tail';
-import type { FirstIndexes } from '../../workspace/repository/first-indexes';
+import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-at-start';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import type { Denied } from '../ruling';
 import { inGitTurn } from './git-turn';
@@ -27,14 +27,14 @@ export interface Launch extends Omit<StartOptions, 'finalFolderFile' | 'passedVa
 const NO_RESULT: RunResult = {
   status: 0,
   refused: false,
-  flawed: false,
+  hadRefusalOrFailedTeardown: false,
   failed: false,
   notes: [],
   cwd: null,
 };
 
 export function deniedResult({ reason }: Denied): RunResult {
-  return { ...NO_RESULT, refused: true, flawed: true, notes: [reason] };
+  return { ...NO_RESULT, refused: true, hadRefusalOrFailedTeardown: true, notes: [reason] };
 }
 
 export function failedResult(error: unknown): RunResult {
@@ -60,12 +60,12 @@ function takeFinalFolder(path: string): string | null {
 
 /** Hands the command's filtered output to its caller, and to `tail`. Resolves once all of it has passed. */
 function connectStreams(
-  { running, guard, network }: RunningProcess,
+  { running, outputFilter, network }: RunningProcess,
   launch: Launch,
   tail: OutputTail,
 ): Promise<unknown> {
   const filtered = (stream: Readable): Readable =>
-    guard
+    outputFilter
       .filter(stream, network.disguises, launch.terminal ? 'terminal' : 'text')
       .on('data', (chunk: Buffer) => tail.add(chunk));
   const [stdout, stderr] = [filtered(running.stdout), filtered(running.stderr)];
@@ -82,13 +82,13 @@ function connectStreams(
   return drained;
 }
 
-async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstIndexes): Promise<RunResult> {
+async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesAtStart): Promise<RunResult> {
   const { call, text, verdict } = admitted;
   const logFailure = (error: unknown): void => logError(error, call.id);
   const finalFolderFile = join(call.session.tempFolder, `.cwd-${call.id}`);
   const process = await RunningProcess.start(admitted, { ...launch, finalFolderFile });
   if (!process.allowed) return deniedResult(process);
-  const { network, guard, writeLog, started } = process;
+  const { network, outputFilter, writeLog, started } = process;
   const output = new OutputTail();
   const drained = connectStreams(process, launch, output);
   const result = await process.running.result.catch(async (error: unknown) => {
@@ -120,14 +120,26 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: FirstInd
     if (later) call.session.during(followSurvivors(process, later)).catch(logFailure);
     await landing.admitAll();
 
-    const found = [...result.notes, ...guard.notes(output.text), ...connections.notes, ...landing.notes];
+    const found = [
+      ...result.notes,
+      ...outputFilter.notes(output.text),
+      ...connections.notes,
+      ...landing.notes,
+    ];
     const told = [admitted.note, ...found, halt].filter((note) => typeof note === 'string');
     const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
     const notes = await process.recordEnd(outcome, status, told, await output.traced(() => call.redactor));
     const { refused } = landing;
     if (!refused) await result.landTimes?.().catch(logFailure);
     const flawed = refused || connections.refused;
-    return { status, refused, flawed, failed: false, notes, cwd: takeFinalFolder(finalFolderFile) };
+    return {
+      status,
+      refused,
+      hadRefusalOrFailedTeardown: flawed,
+      failed: false,
+      notes,
+      cwd: takeFinalFolder(finalFolderFile),
+    };
   } finally {
     if (!isWriteLogHandedOn) writeLog?.close();
     // Failing to tidy up does not undo what has landed.

@@ -1,6 +1,6 @@
 // A process can outlive its command, and go on writing. Those writes pass the gate as a call of their own: when the
 // last such process has ended and, where they land at once, also before each further command of the session.
-import { unruled } from '../../policy/decide';
+import { decisionWithoutRule } from '../../policy/decide';
 import { plainVerdict } from '../../policy/verdict';
 import type { Collected, LaterWrites } from '../../sandbox/sandbox';
 import { logError } from '../../support/log';
@@ -35,7 +35,7 @@ async function admitLaterWrites(
     if (landing.isEmpty) return;
     const { call } = landing;
     const reason = `Written after the command of ${first.id} had ended, while its processes were running.`;
-    await call.attempt(plainVerdict('run', text, unruled(call.halt ? 'deny' : 'allow', reason)));
+    await call.attempt(plainVerdict('run', text, decisionWithoutRule(call.halt ? 'deny' : 'allow', reason)));
     await landing.admitAll();
     const notes = landing.notes.join('\n');
     await call.record(call.outcome(landing.outcome, notes || undefined));

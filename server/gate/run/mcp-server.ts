@@ -45,10 +45,10 @@ export class ServerProcess {
     /** The calls that the server is working on. */
     private readonly currentCalls: Set<Call>,
   ) {
-    const { running, network, guard, admitted, writeLog } = process;
+    const { running, network, outputFilter, admitted, writeLog } = process;
     this.stdin = running.stdin.on('error', () => {});
-    this.stdout = guard.filter(running.stdout, new Map(), 'json');
-    this.stderr = guard.filter(running.stderr, network.disguises);
+    this.stdout = outputFilter.filter(running.stdout, new Map(), 'json');
+    this.stderr = outputFilter.filter(running.stderr, network.disguises);
     this.ending = admitted.call.session.during(this.awaitEnd().finally(() => writeLog?.close()));
   }
 

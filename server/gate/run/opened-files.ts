@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TracedAccess } from '../../protocol/trace';
 import { Refusal } from '../../support/errors';
-import { bytesOf, readEntry } from '../../workspace/entries';
+import { bytesOf, readEntry } from '../../workspace/files/entries';
 import type { Call } from '../call';
 import { tracedAccess } from '../ruling';
 

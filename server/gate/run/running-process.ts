@@ -11,12 +11,12 @@ import { bashWords } from '../../sandbox/long-text';
 import type { Command, RunningCommand, Sandbox } from '../../sandbox/sandbox';
 import { shellQuote } from '../../support/text';
 import type { WriteLog } from '../../workspace/checkpoint/known-writes';
-import { requireWorkspace } from '../../workspace/whereabouts';
+import { requireWorkspace } from '../../workspace/paths/moved-workspace';
 import type { Call } from '../call';
 import { unlessUnrecorded } from '../changes/change-report';
 import type { FinishedCommand } from '../changes/change-writer';
 import { Landing } from '../changes/landing';
-import { type Guard, guardCommand } from '../hidden/guard';
+import { type OutputFilter, createOutputFilter } from '../hidden/output-filter';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import { type CommandNetwork, connectCommand } from '../network/connections';
 import type { Denied } from '../ruling';
@@ -87,7 +87,7 @@ export class RunningProcess {
     readonly admitted: AdmittedCommand,
     readonly started: number,
     readonly sandbox: Sandbox,
-    readonly guard: Guard,
+    readonly outputFilter: OutputFilter,
     readonly network: CommandNetwork,
     readonly command: Command,
     readonly running: RunningCommand,
@@ -100,11 +100,11 @@ export class RunningProcess {
     const { session, files } = call;
     session.makeTempFolder();
     for (const catchUp of session.beforeCommand) await catchUp();
-    await files.history.settled(call.root);
+    await files.history.waitForLandings(call.root);
     requireWorkspace(call.root);
     const started = Date.now();
     const sandbox = session.sandboxes.at(verdict.host ? 'host' : call.level);
-    const guard = await guardCommand(admitted, sandbox);
+    const outputFilter = await createOutputFilter(admitted, sandbox);
     const network = await connectCommand(call, sandbox, options);
     const writeLog = sandbox.level === 'staged' ? undefined : files.openWriteLog();
     let running: RunningCommand | undefined;
@@ -112,14 +112,23 @@ export class RunningProcess {
       // The waits above can be long, as for the first reading of a repository's history.
       const why = whyNoLongerAdmitted(admitted);
       if (why !== null) return await call.deny(why);
-      const command = guard.prepare(describeCommand(admitted, options, network));
+      const command = outputFilter.prepare(describeCommand(admitted, options, network));
       running = await sandbox.run(command);
       // Its session may have ended, or its subagent expired, while the sandbox was being set up.
       if (session.ended.aborted || call.halt) {
         sandbox.stop?.(call.processOwner);
         running.signal('SIGKILL');
       }
-      return new RunningProcess(admitted, started, sandbox, guard, network, command, running, writeLog);
+      return new RunningProcess(
+        admitted,
+        started,
+        sandbox,
+        outputFilter,
+        network,
+        command,
+        running,
+        writeLog,
+      );
     } finally {
       if (!running) {
         writeLog?.close();
@@ -130,7 +139,7 @@ export class RunningProcess {
 
   /** Finds out what some of its writes amount to, for the call that they belong to. Nothing has landed yet. */
   async examineChanges(call: Call, written: FinishedCommand): Promise<Landing> {
-    const otherNames = await this.guard.findCopies(written.changes);
+    const otherNames = await this.outputFilter.findCopies(written.changes);
     return Landing.of(call.knowing({ otherNames }), written);
   }
 

@@ -16,7 +16,7 @@ import { hostOf } from '../../trace/targets';
 import type { PastAccess } from '../history';
 import { code } from './markdown';
 import { inheritedRules } from './navigation';
-import type { Page } from '../open-policies';
+import type { OpenPolicyFile } from '../open-policies';
 import { valueKindAt } from './value-kinds';
 
 const MOST_OFFERS = 500;
@@ -24,7 +24,7 @@ const MOST_OFFERS = 500;
 const LATEST_ACCESSES = 5000;
 
 export interface ValueRequest {
-  page: Page;
+  page: OpenPolicyFile;
   /** The keys that lead to the cursor, such as `rules.when.agents`. */
   keys: string;
   /** The action of the rule or test around the cursor. */
@@ -114,7 +114,7 @@ function valuesFromTraces(
 function folderEntries(
   base: string,
   typed: string,
-  { surroundings }: Page['draft'],
+  { surroundings }: OpenPolicyFile['draft'],
   spell: (name: string) => string,
 ): CompletionItem[] {
   const folder = typed.slice(0, typed.lastIndexOf('/') + 1);

@@ -9,9 +9,9 @@ import { readYamlFile } from '../../policy/reading/read-yaml';
 import { ACTIONS } from '../../protocol/decision';
 import { valuesFor } from './completion-values';
 import type { PastAccess } from '../history';
-import type { Page } from '../open-policies';
+import type { OpenPolicyFile } from '../open-policies';
 import { SNIPPETS } from './snippets';
-import { keysOf, type Spot, spotAt } from './spot';
+import { keysOf, type KeyOrValue, keyOrValueAt } from './spot';
 
 /** This word is put at the cursor, so that the parser has something to find there. */
 const CURSOR_MARKER = 'cursorMark';
@@ -19,7 +19,7 @@ const CURSOR_MARKER = 'cursorMark';
 interface Cursor {
   /** The text with the mark in it. */
   yaml: YamlFile;
-  spot: Spot;
+  spot: KeyOrValue;
   /** What a completion replaces, in the real text. */
   range: Range;
   /** The part of the range that is before the cursor, without an opening quote. */
@@ -41,7 +41,7 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
     const line = dash === null ? before + CURSOR_MARKER + after : `${lead}${dash}${word}${CURSOR_MARKER}:`;
     const yaml = readYamlFile(real.file, text.slice(0, lineStart) + line + text.slice(lineEnd));
     const mark = offset + (dash?.length ?? 0);
-    const spot = spotAt(yaml, mark + 1);
+    const spot = keyOrValueAt(yaml, mark + 1);
     if (!spot) return [];
     const [from = 0, to = 0] = spot.node.range ?? [];
     const start =
@@ -102,7 +102,11 @@ function keyItems({ yaml, spot, range, dash }: Cursor, hasColon: boolean): Compl
 }
 
 /** `history` gives what agents did in the page's workspace. */
-export function complete(page: Page, offset: number, history: () => PastAccess[]): CompletionItem[] {
+export function complete(
+  page: OpenPolicyFile,
+  offset: number,
+  history: () => PastAccess[],
+): CompletionItem[] {
   const real = page.yaml;
   const cursor = real.document && findCursor(real, offset);
   if (!cursor) return [];

@@ -8,22 +8,22 @@ import { count } from '../../support/text';
 import { code } from './markdown';
 import { filesMatching } from './matching-files';
 import { inheritedRules } from './navigation';
-import type { Page } from '../open-policies';
+import type { OpenPolicyFile } from '../open-policies';
 import { runTests } from '../policy-tests';
-import { indexIn, keysOf, type Spot, spotAt } from './spot';
+import { indexIn, keysOf, type KeyOrValue, keyOrValueAt } from './spot';
 import { valueKindAt } from './value-kinds';
 
 const MOST_FILES = 12;
 
-export async function hover(page: Page, offset: number): Promise<Hover | null> {
-  const spot = spotAt(page.yaml, offset);
+export async function hover(page: OpenPolicyFile, offset: number): Promise<Hover | null> {
+  const spot = keyOrValueAt(page.yaml, offset);
   const value = spot && (await explain(page, spot));
   return value
     ? { contents: { kind: 'markdown', value }, range: page.yaml.span(spot.node.range ?? []) }
     : null;
 }
 
-async function explain(page: Page, spot: Spot): Promise<string | undefined> {
+async function explain(page: OpenPolicyFile, spot: KeyOrValue): Promise<string | undefined> {
   const { path, part, text } = spot;
   const keys = keysOf(path);
   const meaning = shapeAt(path)?.description;
@@ -40,7 +40,7 @@ async function explain(page: Page, spot: Spot): Promise<string | undefined> {
 }
 
 /** Parses the rule by itself if need be, because it can be whole while its neighbour is half typed. */
-function ruleAt({ yaml, spec }: Page, index: number): RuleSpec | undefined {
+function ruleAt({ yaml, spec }: OpenPolicyFile, index: number): RuleSpec | undefined {
   const written = [(yaml.value as { rules?: unknown } | null | undefined)?.rules].flat()[index];
   return spec?.rules?.[index] ?? ruleSchema.safeParse(written).data;
 }
@@ -49,7 +49,7 @@ function describeRule(rule: RuleSpec | undefined): string | undefined {
   return rule && sentenceOf(rule, code);
 }
 
-function describeTest({ draft, yaml }: Page, index: number): string | undefined {
+function describeTest({ draft, yaml }: OpenPolicyFile, index: number): string | undefined {
   const result = draft.isValid
     ? runTests(draft).find((each) => each.yaml === yaml && each.index === index)
     : null;
@@ -59,7 +59,7 @@ function describeTest({ draft, yaml }: Page, index: number): string | undefined 
   return `${passed ? 'Passes' : 'Fails'}: the decision is ${effect}, by ${decider}${source ? ` at ${code(source)}` : ''}.`;
 }
 
-async function describeMatches({ draft }: Page, pattern: string): Promise<string | undefined> {
+async function describeMatches({ draft }: OpenPolicyFile, pattern: string): Promise<string | undefined> {
   if (pattern === '' || patternProblem('read', pattern)) return undefined;
   const { files, isAll } = await filesMatching(pattern, draft.site);
   if (files.length === 0 && isAll) {

@@ -13,8 +13,8 @@ import { ACTIONS } from '../../protocol/decision';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import type { Edits } from './edits';
-import type { Page } from '../open-policies';
-import { itemsAt, keysOf, spotAt, textOf } from './spot';
+import type { OpenPolicyFile } from '../open-policies';
+import { itemsAt, keysOf, keyOrValueAt, textOf } from './spot';
 
 /** Returns the range of some nodes, without the blank lines that follow them. */
 function trimmedRange(yaml: YamlFile, first: Node, last = first): Range {
@@ -34,7 +34,7 @@ function itemSymbol(yaml: YamlFile, item: Node, kind: SymbolKind): DocumentSymbo
   ];
 }
 
-export function outline({ yaml }: Page): DocumentSymbol[] {
+export function outline({ yaml }: OpenPolicyFile): DocumentSymbol[] {
   const root = yaml.document?.contents;
   return (isMap(root) ? root.items : []).flatMap(({ key, value }) => {
     const name = textOf(key);
@@ -52,7 +52,7 @@ export function outline({ yaml }: Page): DocumentSymbol[] {
   });
 }
 
-export function folds({ yaml }: Page): FoldingRange[] {
+export function folds({ yaml }: OpenPolicyFile): FoldingRange[] {
   const ends = new Map<number, number>();
   const add = ({ start, end }: Range): void => {
     if (end.line > start.line && !ends.has(start.line)) ends.set(start.line, end.line);
@@ -69,7 +69,7 @@ export function folds({ yaml }: Page): FoldingRange[] {
 }
 
 /** Returns the files and presets that a file extends, directly or not. It need not be valid. */
-function ancestorsOf({ yaml, draft }: Page): PolicyFile[] {
+function ancestorsOf({ yaml, draft }: OpenPolicyFile): PolicyFile[] {
   const found = new Map<string, PolicyFile>();
   const follow = (from: YamlFile): void => {
     for (const target of itemsAt(from, ['extends']).map(textOf)) {
@@ -83,7 +83,7 @@ function ancestorsOf({ yaml, draft }: Page): PolicyFile[] {
   return [...found.values()];
 }
 
-export function inheritedRules(page: Page): RuleSpec[] {
+export function inheritedRules(page: OpenPolicyFile): RuleSpec[] {
   return ancestorsOf(page).flatMap(({ spec }) => spec?.rules ?? []);
 }
 
@@ -99,8 +99,8 @@ function fieldsOf(yaml: YamlFile, section: string, key: string): Node[] {
 }
 
 /** Returns the rule that the name at an offset stands for. */
-function namedRule(page: Page, offset: number): { yaml: YamlFile; node: Node; at: Node } | null {
-  const spot = spotAt(page.yaml, offset);
+function namedRule(page: OpenPolicyFile, offset: number): { yaml: YamlFile; node: Node; at: Node } | null {
+  const spot = keyOrValueAt(page.yaml, offset);
   if (spot?.part !== 'value') return null;
   const keys = keysOf(spot.path);
   if (keys === 'rules.name') return { yaml: page.yaml, node: spot.node, at: spot.node };
@@ -122,10 +122,10 @@ function fileToShow(file: string, state: string): string {
   return copy;
 }
 
-export function definition(page: Page, offset: number): { file: string; range: Range } | null {
+export function definition(page: OpenPolicyFile, offset: number): { file: string; range: Range } | null {
   const { yaml, draft } = page;
   const { state } = draft.surroundings.folders;
-  const spot = spotAt(yaml, offset);
+  const spot = keyOrValueAt(yaml, offset);
   if (spot?.part === 'value' && keysOf(spot.path) === 'extends') {
     const file = PRESETS.has(spot.text)
       ? spot.text
@@ -136,20 +136,20 @@ export function definition(page: Page, offset: number): { file: string; range: R
   return rule && { file: fileToShow(rule.yaml.file, state), range: trimmedRange(rule.yaml, rule.node) };
 }
 
-function renameable(page: Page, offset: number): NonNullable<ReturnType<typeof namedRule>> {
+function renameable(page: OpenPolicyFile, offset: number): NonNullable<ReturnType<typeof namedRule>> {
   const rule = namedRule(page, offset);
   if (!rule) throw new Refusal('only a rule can be renamed');
   if (PRESETS.has(rule.yaml.file)) throw new Refusal("a preset's rule cannot be renamed");
   return rule;
 }
 
-export function prepareRename(page: Page, offset: number): { range: Range; placeholder: string } {
+export function prepareRename(page: OpenPolicyFile, offset: number): { range: Range; placeholder: string } {
   const { at } = renameable(page, offset);
   return { range: trimmedRange(page.yaml, at), placeholder: textOf(at) };
 }
 
 /** Returns the edits for each file: to the rule itself, and to each `disable` and test of the layer that names it. */
-export function rename(page: Page, offset: number, typed: string): Map<string, Edits> {
+export function rename(page: OpenPolicyFile, offset: number, typed: string): Map<string, Edits> {
   const { yaml: definingFile, node } = renameable(page, offset);
   const [name, newName] = [textOf(node), typed.trim()];
   if (newName === '' || newName.startsWith(BUILT_IN_PREFIX))

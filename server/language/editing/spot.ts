@@ -2,7 +2,7 @@ import { isMap, isNode, isScalar, isSeq, type Node } from 'yaml';
 import type { KeyPath, YamlFile } from '../../policy/yaml/yaml-file';
 
 /** A key or a single value. The path of a key ends in that key. */
-export interface Spot {
+export interface KeyOrValue {
   path: KeyPath;
   part: 'key' | 'value';
   node: Node;
@@ -15,13 +15,13 @@ export interface Spot {
 export const textOf = (node: unknown): string => (isScalar(node) ? (node.source ?? '') : '');
 
 /** Finds the key or value at an offset, in text that need not be valid. */
-export function spotAt(yaml: YamlFile, offset: number): Spot | null {
+export function keyOrValueAt(yaml: YamlFile, offset: number): KeyOrValue | null {
   const containsOffset = (node: unknown): node is Node =>
     isNode(node) && !!node.range && node.range[0] <= offset && offset <= node.range[1];
 
-  function search(node: unknown, path: KeyPath): Spot | null {
+  function search(node: unknown, path: KeyPath): KeyOrValue | null {
     if (isSeq(node)) {
-      return node.items.reduce<Spot | null>(
+      return node.items.reduce<KeyOrValue | null>(
         (found, item, index) => found ?? search(item, [...path, index]),
         null,
       );

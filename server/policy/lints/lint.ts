@@ -27,7 +27,7 @@ export interface Lint {
   /** An error keeps the file out of force. A note is no fault, and so passes even a strict lint. */
   severity: 'error' | 'warning' | 'note';
   manual: ManualSection;
-  checks: { [Kind in keyof Subjects]?: Check<Kind> };
+  checks: { [Kind in keyof PolicyParts]?: Check<Kind> };
   /** Set this where the marked text has no effect, so that editors fade it. */
   marksUnusedText?: true;
   /** Set this where only a person can tell what is wrong, so that editors neither prefer the fix nor offer to ignore it. */
@@ -35,8 +35,8 @@ export interface Lint {
 }
 
 /** A check returns its problems, or anything false where it finds none. */
-export type Check<Kind extends keyof Subjects> = (
-  subject: Subjects[Kind],
+export type Check<Kind extends keyof PolicyParts> = (
+  subject: PolicyParts[Kind],
 ) => Problem | Iterable<Problem> | false | null | undefined;
 
 export interface Problem {
@@ -72,7 +72,7 @@ export const TOO_MANY_ALIASES = 'TOO_MANY_ALIASES';
  * The parts of a policy that lints are shown, in the order of reading. Where a comment says "first only", the first
  * lint of the table that finds a problem has the only say, because any other finding would follow from that one.
  */
-export interface Subjects {
+export interface PolicyParts {
   /** A file's text, before it is parsed. First only. */
   text: { text: string };
   /** Each `[` and `{`, before the parser sees it. First only. */

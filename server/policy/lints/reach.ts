@@ -6,7 +6,7 @@ import { INTERPRETER } from '../command-grants';
 import { parseCommandPattern } from '../matching/command-pattern';
 import { literalNames, parsePathPattern } from '../matching/path-pattern';
 import { PathRules } from '../matching/path-rules';
-import { obtain } from '../matching/wildcard';
+import { getOrCreate } from '../matching/wildcard';
 import { actionsOf, isFileAction, type Match, restricts, type Rule, withoutExcepted } from '../rule';
 import { isConditional } from '../rule-keys';
 import type { Site } from '../site';
@@ -30,7 +30,7 @@ export function filesHiddenBy(rules: Rule[], files: string[], site: Site): Map<R
   for (const file of files) {
     const hits = paths.hits(site.root + sep + file.replaceAll('/', sep), 'read', 'covering');
     if (hits.length === 0) continue;
-    for (const { rule } of withoutExcepted(hits)) obtain(matched, rule, () => []).push(file);
+    for (const { rule } of withoutExcepted(hits)) getOrCreate(matched, rule, () => []).push(file);
   }
   return matched;
 }

@@ -12,7 +12,7 @@ import {
   parseCommandPattern,
 } from './command-pattern';
 import { loosens, type Match, patternsOf, restricts, type Rule, withoutExcepted } from '../rule';
-import { matchesWildcard, obtain, WildcardIndex } from './wildcard';
+import { matchesWildcard, getOrCreate, WildcardIndex } from './wildcard';
 
 interface Entry {
   rule: Rule;
@@ -36,7 +36,7 @@ export class CommandRules {
     for (const rule of rules) {
       for (const { text, except } of patternsOf(rule, 'run')) {
         const pattern = parseCommandPattern(text);
-        const program = obtain(this.programs, JSON.stringify(pattern.baseName), () => {
+        const program = getOrCreate(this.programs, JSON.stringify(pattern.baseName), () => {
           const made = { name: pattern.baseName, all: [], bySubcommand: new WildcardIndex<Entry>() };
           this.index.add(pattern.baseName, made);
           return made;

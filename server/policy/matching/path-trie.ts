@@ -1,7 +1,7 @@
 // Matches many path patterns in one pass over a path's names. Patterns that start alike share nodes, and the walk
 // follows every node that could still match, so its cost depends on the path and hardly on the number of rules.
 import { nameExpression, type Segment } from './path-pattern';
-import { obtain, WildcardIndex } from './wildcard';
+import { getOrCreate, WildcardIndex } from './wildcard';
 
 class Node<Value> {
   /** The values of the patterns that end here. */
@@ -64,9 +64,9 @@ export class PathTrie<Value> {
   private child(node: Node<Value>, segment: Segment): Node<Value> {
     if (segment === '**') return (node.anyDepth ??= new Node(true));
     const runs = segment.runs.map((run) => this.fold(run));
-    if (runs.length === 1) return obtain(node.named, runs.join(''), () => new Node());
+    if (runs.length === 1) return getOrCreate(node.named, runs.join(''), () => new Node());
     const glob = this.fold(segment.glob);
-    return obtain(node.globbed, glob, () => {
+    return getOrCreate(node.globbed, glob, () => {
       const child = new Node<Value>();
       (node.globs ??= new WildcardIndex()).add(runs, { glob, node: child });
       return child;

@@ -42,8 +42,8 @@ export class WildcardIndex<Value> {
   add(runs: Wildcard, value: Value): void {
     const [head = '', tail = ''] = [runs[0], runs.at(-1)];
     const [byLength, key] = head.length >= tail.length ? [this.heads, head] : [this.tails, tail];
-    const table = runs.length === 1 ? this.whole : obtain(byLength, key.length, () => new Map());
-    obtain(table, key, (): Value[] => []).push(value);
+    const table = runs.length === 1 ? this.whole : getOrCreate(byLength, key.length, () => new Map());
+    getOrCreate(table, key, (): Value[] => []).push(value);
   }
 
   candidates(text: string): Value[] {
@@ -61,7 +61,7 @@ export class WildcardIndex<Value> {
 }
 
 /** Returns the value for a key, which it makes and stores on first use. */
-export function obtain<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+export function getOrCreate<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = make()));
   return value;

@@ -3,7 +3,7 @@
 import { ACTIONS } from '../../protocol/decision';
 import type { Rule } from '../rule';
 import { keysWhere } from '../rule-keys';
-import { obtain } from '../matching/wildcard';
+import { getOrCreate } from '../matching/wildcard';
 
 const BINDING_KEYS = keysWhere(({ restricts }) => restricts === 'agent');
 const EXACT_KEYS = keysWhere(({ compared }) => compared === 'exactly');
@@ -39,7 +39,7 @@ export class ComparedRules {
 
   constructor(rules: Rule[]) {
     for (const rule of rules) {
-      obtain(this.byTerms, termsOf(rule), () => []).push(rule);
+      getOrCreate(this.byTerms, termsOf(rule), () => []).push(rule);
       this.exact.add(meaningOf(rule));
     }
   }

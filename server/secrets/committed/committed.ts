@@ -1,7 +1,7 @@
 // A hidden file that git tracks is also in git's objects. Three things keep that content from an agent, and none
 // touches the repository:
 //
-// - git's commands that print content run through `git.sh`, and see stand-ins (`stand-ins.ts`);
+// - git's commands that print content run through `git.sh`, and see substitutes (`substitutes.ts`);
 // - a command's output is filtered, for what git or another program reads all the same (`gate/hidden/guard.ts`);
 // - a copy under another name is judged as the hidden file (`other-names.ts`).
 //

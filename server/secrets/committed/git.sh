@@ -1,7 +1,7 @@
 #!/bin/sh
 # Stands first on a command's PATH where git holds hidden content. A subcommand that prints content gets a git
-# folder of its own, like a linked worktree's, whose replacement refs lead to stand-ins. Every other subcommand is
-# git as it is, so nothing that writes history ever sees a stand-in.
+# folder of its own, like a linked worktree's, whose replacement refs lead to substitutes. Every other subcommand is
+# git as it is, so nothing that writes history ever sees a substitute.
 here=${0%/bin/git}
 git=
 IFS=:
@@ -61,7 +61,7 @@ prints_content() {
   esac
 }
 
-wants_stand_ins() {
+wants_substitutes() {
   case $subcommand in
     '' | add | branch | checkout | commit | config | diff | log | ls-files | rev-parse | show | status | switch) meaning= ;;
     *[!a-zA-Z0-9-]*) return 1 ;;
@@ -74,7 +74,7 @@ wants_stand_ins() {
 }
 
 summary=
-if ! wants_stand_ins "$@"; then
+if ! wants_substitutes "$@"; then
   # To count lines, git reads a working file that its index vouches for, and a mask would count as empty.
   case $subcommand$summary in log1 | show1) export GIT_INDEX_FILE="$here/no-index" ;; esac
   exec "$git" "$@"

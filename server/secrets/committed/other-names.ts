@@ -1,8 +1,8 @@
 import { basename, dirname, join } from 'node:path';
 import { ifReachable } from '../../sandbox/files';
 import { yieldToEventLoop } from '../../support/event-loop';
-import type { ChangeSet } from '../../workspace/change-set';
-import { bytesOf } from '../../workspace/entries';
+import type { ChangeSet } from '../../workspace/files/change-set';
+import { bytesOf } from '../../workspace/files/entries';
 import { listedName } from '../../workspace/paths/spellings';
 import { blobId, type Withheld } from './withheld';
 

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { ifReachable, tryLstat } from '../../sandbox/files';
 import { yieldToEventLoop } from '../../support/event-loop';
-import { gitIn, type Repository } from '../../workspace/repository/git';
+import { safeGitArguments, type Repository } from '../../workspace/repository/git';
 
 const SUBMODULE_MODE = '160000';
 const FILE_MODE = /^:*100/;
@@ -145,7 +145,7 @@ export class RepositoryReader {
   ): { output: AsyncIterable<Buffer>; succeeded: Promise<boolean> } {
     // Starting from the workspace's root keeps all of the workspace off git's PATH, also for a submodule.
     const own = ['-C', this.repository.top, '--no-replace-objects'];
-    const [words, { cwd, env }] = gitIn(this.root, this.home, [...own, ...args]);
+    const [words, { cwd, env }] = safeGitArguments(this.root, this.home, [...own, ...args]);
     // An older git would fetch what a partial clone lacks, by a program that the repository names.
     const options = { cwd, env: { ...env, GIT_ALLOW_PROTOCOL: '' }, windowsHide: true };
     const child = spawn('git', words, { ...options, stdio: ['pipe', 'pipe', 'ignore'] });

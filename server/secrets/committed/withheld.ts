@@ -1,4 +1,4 @@
-// Works out, from the hidden versions in a workspace's repositories, what to keep from a command: a stand-in for
+// Works out, from the hidden versions in a workspace's repositories, what to keep from a command: a substitute for
 // each version, and the texts that its output must not repeat.
 
 import { createHash } from 'node:crypto';
@@ -6,11 +6,11 @@ import { tryLstat } from '../../sandbox/files';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { sha256 } from '../../support/ids';
 import { Replacements, scrubber } from '../../support/scrub';
-import { bytesOf, readEntry } from '../../workspace/entries';
+import { bytesOf, readEntry } from '../../workspace/files/entries';
 import { decodeText, knownSecretsIn, linesOf, REDACTED, secretsIn } from '../values';
 import type { HiddenVersions } from './versions';
 
-/** How much of one repository's hidden versions is read for the output filter. The rest still get their stand-ins. */
+/** How much of one repository's hidden versions is read for the output filter. The rest still get their substitutes. */
 const MAX_FILTERED_BYTES = 4 * 1024 * 1024;
 /** How much of the readable files is searched for lines which they share with hidden ones. */
 const COMPARED_BYTES = 32 * 1024 * 1024;
@@ -19,17 +19,17 @@ const DISTINCT_LENGTH = 12;
 const SHORTEST_FILE = 6;
 
 export const NOTICE = '[Airlock hides this file from agents]';
-/** The NUL makes git take a stand-in for binary, so that no patch made from one can put its text in a commit. */
-const STAND_IN = `${NOTICE}\0\n`;
+/** The NUL makes git take a substitute for binary, so that no patch made from one can put its text in a commit. */
+const SUBSTITUTE = `${NOTICE}\0\n`;
 
 /** Of a file that the preset hides, only the secrets are withheld. Of any other, all. */
 export type Extent = 'secrets' | 'all';
 
 export interface Withheld {
-  /** It is the same for the same stand-ins. */
+  /** It is the same for the same substitutes. */
   id: string;
   /** By the id of a hidden version: what git shows in its place. */
-  standIns: Map<string, string>;
+  substitutes: Map<string, string>;
   /** By the same id: a hidden path that has had it. */
   paths: Map<string, string>;
   /** The sizes of those versions. */
@@ -122,16 +122,16 @@ async function readSource(
     const bytes = contents.get(id);
     const text = bytes && decodeText(bytes);
     if (text?.trim() === '') continue;
-    let standIn = STAND_IN;
+    let substitute = SUBSTITUTE;
     if (text && !text.includes('\0')) {
       // Any other file may be prose or code, whose words must not be taken for secrets.
       const secrets = extent === 'all' ? knownSecretsIn(text) : secretsIn(text);
       if (extent === 'all') whole.push(text);
       else if (secrets.size === 0) continue;
-      else standIn += redact(text, secrets);
+      else substitute += redact(text, secrets);
       for (const [secret, shown] of secrets) texts.set(secret, shown);
     }
-    into.standIns.set(id, standIn);
+    into.substitutes.set(id, substitute);
     into.paths.set(id, path);
     if ((sizes.get(id) ?? 0) >= SHORTEST_FILE) into.sizes.add(sizes.get(id) ?? 0);
   }
@@ -152,7 +152,7 @@ export async function findWithheld(
   extentOf: (path: string) => Extent | null,
 ): Promise<Withheld> {
   const found: Omit<Withheld, 'id' | 'texts'> = {
-    standIns: new Map(),
+    substitutes: new Map(),
     paths: new Map(),
     sizes: new Set(),
     replacements: [],
@@ -160,7 +160,7 @@ export async function findWithheld(
   const texts = new Map<string, string>();
   for (const source of sources) await readSource(source, extentOf, found, texts);
   // Some agents show nothing of output that holds a NUL. A space keeps an archive's sizes right.
-  if (found.standIns.size > 0) texts.set(`${NOTICE}\0`, `${NOTICE} `);
-  const id = sha256(JSON.stringify([[...found.standIns], found.replacements]));
+  if (found.substitutes.size > 0) texts.set(`${NOTICE}\0`, `${NOTICE} `);
+  const id = sha256(JSON.stringify([[...found.substitutes], found.replacements]));
   return { ...found, id, texts: new Replacements(texts) };
 }

@@ -4,7 +4,7 @@ import { unescape } from 'node:querystring';
 import { setImmediate } from 'node:timers/promises';
 import { describeError } from '../../support/errors';
 import { count } from '../../support/text';
-import { Outbox, type Unsent } from './outbox';
+import { Outbox, type UnsentSession } from './outbox';
 import { SessionIndex } from '../panel/session-index';
 import { exportRequest, type Span, spansFor } from './spans';
 import { parseEvent, readLines, sizeOf, traceFiles } from '../trace-files';
@@ -58,7 +58,7 @@ export class SpanSender {
     if (this.outbox.list().length > 0) this.schedule();
   }
 
-  add(unsent: Unsent): void {
+  add(unsent: UnsentSession): void {
     this.outbox.add(unsent);
     this.hasNewEvents = true;
     this.schedule();
@@ -118,7 +118,7 @@ export class SpanSender {
     return done;
   }
 
-  private async sendSession(endpoint: string, unsent: Unsent): Promise<void> {
+  private async sendSession(endpoint: string, unsent: UnsentSession): Promise<void> {
     const { events } = traceFiles(this.folder, unsent.workspace, unsent.session);
     const end = sizeOf(events);
     while (unsent.from < end && this.state !== 'closed') {
@@ -132,7 +132,7 @@ export class SpanSender {
   }
 
   private async nextBatch(
-    { workspace, session, from }: Unsent,
+    { workspace, session, from }: UnsentSession,
     end: number,
   ): Promise<{ spans: Span[]; to: number }> {
     const files = traceFiles(this.folder, workspace, session);

@@ -16,7 +16,7 @@ const unsentSchema = z.object({
   error: z.string().optional(),
 });
 /** A session whose events from the byte offset `from` have not reached the collector. */
-export type Unsent = z.output<typeof unsentSchema>;
+export type UnsentSession = z.output<typeof unsentSchema>;
 
 /** The outbox writes this record itself, because a call must not wait for the disk on its account. */
 const UNSENT = new StoredRecord({ version: FORMAT, schema: unsentSchema, onDamage: 'forget' });
@@ -29,16 +29,16 @@ export class Outbox {
     this.folder = join(state, 'trace-outbox');
   }
 
-  private pathOf({ workspace, session }: Omit<Unsent, 'from'>): string {
+  private pathOf({ workspace, session }: Omit<UnsentSession, 'from'>): string {
     return join(this.folder, `${fileNameFor(`${workspace}\n${session}`)}.json`);
   }
 
-  list(): Unsent[] {
+  list(): UnsentSession[] {
     const names = unlessMissing(() => readdirSync(this.folder)) ?? [];
     return names.flatMap((name) => (name.endsWith('.json') && this.read(join(this.folder, name))) || []);
   }
 
-  private read(path: string): Unsent | undefined {
+  private read(path: string): UnsentSession | undefined {
     try {
       return UNSENT.read(path);
     } catch {
@@ -51,7 +51,7 @@ export class Outbox {
    * A session's earlier offset is retained. A damaged one is reset to the start, since sending twice is better than
    * never.
    */
-  add(unsent: Unsent): void {
+  add(unsent: UnsentSession): void {
     const path = this.pathOf(unsent);
     if (this.read(path)) return;
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
@@ -65,13 +65,13 @@ export class Outbox {
     }
   }
 
-  async update(unsent: Unsent): Promise<void> {
+  async update(unsent: UnsentSession): Promise<void> {
     await writeFileAtomic(this.pathOf(unsent), JSON.stringify({ ...unsent, format: FORMAT }), {
       mode: 0o600,
     });
   }
 
-  remove(unsent: Omit<Unsent, 'from'>): void {
+  remove(unsent: Omit<UnsentSession, 'from'>): void {
     rmSync(this.pathOf(unsent), { force: true });
   }
 }

@@ -12,7 +12,7 @@ import { TouchTally } from './touched';
 import { parseEvent, readLines } from '../trace-files';
 
 /** Lends the index of one session. Long searches use it in turns, so that calls go on meanwhile. */
-export type Borrow = <T>(use: (index: SessionIndex) => T) => T;
+export type WithSessionIndex = <T>(use: (index: SessionIndex) => T) => T;
 
 const LINES_PER_TURN = 500;
 const ROWS_PER_TURN = 50;
@@ -66,7 +66,7 @@ async function searchEvents(path: string, filter: RowFilter): Promise<Set<number
 }
 
 /** Returns the numbers of the rows that match, each call under its prompt. */
-export async function findRows(borrow: Borrow, filter: RowFilter): Promise<number[]> {
+export async function findRows(borrow: WithSessionIndex, filter: RowFilter): Promise<number[]> {
   const matches = await searchEvents(
     borrow((index) => index.files.events),
     filter,
@@ -90,7 +90,7 @@ export async function findRows(borrow: Borrow, filter: RowFilter): Promise<numbe
   return numbers;
 }
 
-export async function findTouched(borrow: Borrow): Promise<{ files: Touched; hosts: Touched }> {
+export async function findTouched(borrow: WithSessionIndex): Promise<{ files: Touched; hosts: Touched }> {
   const { rows, session } = borrow((index) => index.summary);
   const tally = new TouchTally(session.workspace);
   for (let first = 0; first < rows; first += ROWS_PER_TURN) {

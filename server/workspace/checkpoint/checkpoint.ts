@@ -8,12 +8,12 @@ import { Mutex } from 'async-mutex';
 import { DEPENDENCY_FOLDERS } from '../../protocol/dependency-folders';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { canonicalOrSame } from '../paths/canonical';
-import type { Change, ChangeSet } from '../change-set';
+import type { Change, ChangeSet } from '../files/change-set';
 import { type Difference, Findings } from './findings';
 import { LargeFiles } from './large-files';
 import { isSamePack, openScanned, sameStats, scan, type ScannedEntry, type ScannedFile } from './scan';
 import { CheckpointStore } from './store';
-import { sameEntry } from '../entries';
+import { sameEntry } from '../files/entries';
 
 const MIB = 1024 * 1024;
 const BOUNDS = { fileBytes: 64 * MIB, totalBytes: 1024 * MIB, entries: 1_000_000 };

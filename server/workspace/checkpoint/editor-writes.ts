@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { type EditorWrite, MAX_REPORTED_BYTES } from '../../protocol/editor-writes';
-import { entryOnDisk } from '../landing/apply-plan';
+import { entryOnDisk } from '../files/on-disk';
 import { canonicalOrSame } from '../paths/canonical';
-import type { Entry } from '../change-set';
-import { fileEntry, readEntry, sameEntry, textOf } from '../entries';
+import type { Entry } from '../files/change-set';
+import { fileEntry, readEntry, sameEntry, textOf } from '../files/entries';
 import type { KnownWrites } from './known-writes';
-import { asSeen, restoreEndings } from '../text-edits';
+import { asModelsSeeIt, restoreEndings } from '../files/text-edits';
 
 /** When a folder is pasted, only this many of its entries are recorded as the person's. */
 const MAX_CREATED = 1000;
@@ -27,7 +27,7 @@ function noteSave(known: KnownWrites, save: EditorWrite & { kind: 'save' }): voi
   if (disk?.type !== 'file') return;
   const text = textOf(disk);
   const after =
-    text === null || save.text === undefined || asSeen(text) === asSeen(save.text)
+    text === null || save.text === undefined || asModelsSeeIt(text) === asModelsSeeIt(save.text)
       ? disk
       : fileEntry(Buffer.from(restoreEndings(save.text, text)), disk.mode);
   const before =

@@ -4,11 +4,11 @@ import { dirname, join, sep } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
 import { count, oneLine } from '../../support/text';
-import type { Change, ChangeSet, Entry } from '../change-set';
+import type { Change, ChangeSet, Entry } from '../files/change-set';
 import { identityOf, type LargeFiles } from './large-files';
 import { openScanned, type ScannedEntry, type ScannedFile } from './scan';
 import type { CheckpointStore } from './store';
-import { fileEntry, sameEntry } from '../entries';
+import { fileEntry, sameEntry } from '../files/entries';
 
 const MIB = 1024 * 1024;
 const IN_MEMORY = 32 * MIB;

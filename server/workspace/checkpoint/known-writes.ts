@@ -5,10 +5,10 @@ import { dirname } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
 import { isWithin } from '../../support/paths';
-import { isItself, isOnDisk } from '../landing/apply-plan';
-import type { Change, ChangeSet, Entry } from '../change-set';
-import { fileEntry, sameEntry, textOf } from '../entries';
-import { mergeText } from '../text-edits';
+import { pointsAtPath, isOnDisk } from '../files/on-disk';
+import type { Change, ChangeSet, Entry } from '../files/change-set';
+import { fileEntry, sameEntry, textOf } from '../files/entries';
+import { mergeText } from '../files/text-edits';
 
 /** One log holds at most this much content. Beyond that, it records only a write's path and time. */
 const MAX_LOG_BYTES = 64 * 1024 * 1024;
@@ -91,7 +91,7 @@ export class KnownWrites {
 
 /** Whether the write left exactly this entry. It is false for a large file, of which only the time is known. */
 function leftExactly({ path, after }: FileWrite, entry: Entry | null): boolean {
-  return !isItself(path, after) && sameEntry(after, entry);
+  return !pointsAtPath(path, after) && sameEntry(after, entry);
 }
 
 /**
@@ -100,7 +100,7 @@ function leftExactly({ path, after }: FileWrite, entry: Entry | null): boolean {
  */
 function replay(base: Entry | null, write: FileWrite): Entry | null | undefined {
   const { path, before, after } = write;
-  if (isItself(path, after)) return undefined;
+  if (pointsAtPath(path, after)) return undefined;
   if (before === undefined || after === null || sameEntry(base, after)) return after;
   const [old, ours, theirs] = [before, base, after].map(textOf);
   if (sameEntry(base, before) || (typeof old === 'string' && old === ours)) return after;
@@ -135,10 +135,10 @@ export async function withoutKnownWrites(changes: ChangeSet, writes: KnownWrite[
     const base = bases.get(write.path);
     if (base === undefined) {
       // This path shows no change, but a later move may carry the saved content to one that does.
-      if (write.byEditor && !isItself(write.path, write.after)) bases.set(write.path, write.after);
+      if (write.byEditor && !pointsAtPath(write.path, write.after)) bases.set(write.path, write.after);
       continue;
     }
-    const isLast = isItself(write.path, write.after) && isOnDisk(write.path, write.after);
+    const isLast = pointsAtPath(write.path, write.after) && isOnDisk(write.path, write.after);
     const next = isLast ? found.get(write.path)?.after : unlessMissing(() => replay(base, write));
     if (next === undefined) entangled.add(write.path);
     else bases.set(write.path, next);

@@ -1,7 +1,7 @@
 // A file that is too large for the checkpoint to copy is held open while a command runs. That costs nothing and leaves
 // no mark on the file, and its content can still be read after the command has deleted or replaced it.
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { PERMISSIONS } from '../entries';
+import { PERMISSIONS } from '../files/entries';
 import { isSamePack, type ScannedFile } from './scan';
 
 const MAX_HELD = 64;

@@ -15,7 +15,7 @@ import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode, Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import type { Copy } from './store';
-import { PERMISSIONS } from '../entries';
+import { PERMISSIONS } from '../files/entries';
 
 export interface ScannedFile {
   type: 'file';

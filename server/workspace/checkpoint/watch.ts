@@ -1,5 +1,5 @@
 import { Mutex } from 'async-mutex';
-import type { ChangeSet } from '../change-set';
+import type { ChangeSet } from '../files/change-set';
 import type { Checkpoint } from './checkpoint';
 import type { Findings } from './findings';
 

@@ -1,6 +1,6 @@
-import type { Change, Entry } from '../change-set';
-import { textOf } from '../entries';
-import { mergeText } from '../text-edits';
+import type { Change, Entry } from '../files/change-set';
+import { textOf } from '../files/entries';
+import { mergeText } from '../files/text-edits';
 
 /**
  * An agent's tool edits a file some time after Airlock read it, and a person may save in between. If the file now

@@ -9,12 +9,12 @@ import { newId } from '../../support/ids';
 import { KeyedMutex } from '../../support/keyed-mutex';
 import { logError } from '../../support/log';
 import { StoredRecord } from '../../support/stored-record';
-import { isItself } from '../landing/apply-plan';
-import type { ChangeSet } from '../change-set';
-import { nameFullDisk } from '../full-disk';
-import { cacheHashesForReview } from '../hashing';
+import { pointsAtPath } from '../files/on-disk';
+import type { ChangeSet } from '../files/change-set';
+import { nameFullDisk } from '../landing/full-disk';
+import { cacheHashesForReview } from '../files/hashing';
 import { Landings, type LandOptions, type Origin } from './landings';
-import { GitLandings } from '../repository/git-landings';
+import { GitLandings } from '../repository/landing/git-landings';
 import { requireIntact, withSeals } from './sealed-contents';
 import { readSlot, recordPathOf, removeSlot, SlotMaker, slotsIn } from './slots';
 import {
@@ -30,7 +30,7 @@ import { LandingTurns } from '../landing/turns';
 import type { Announce } from './announce';
 import { hasRoomToShelve, pruneLandings } from './pruning';
 import { reversed } from './reversal';
-import { carryOut, planUndo } from './undo';
+import { applyUndoPlan, planUndo } from './undo';
 
 /** The note belongs to the caller of `shelve`, which checks its fields. */
 const SHELVED_RECORD = new StoredRecord<{ expires: number; changes: StoredChanges; note: object }>({
@@ -45,7 +45,7 @@ const CAP = { bytes: 2 * 1024 ** 3, sets: 10_000, age: 30 * DAY_MS };
 const PRUNE_EVERY = 1 / 50;
 
 /** A shelved change set waits for a review or did not land. It is retained for a day. */
-export interface Held {
+export interface ShelvedChanges {
   slot: string;
   expires: number;
   changes: ChangeSet;
@@ -105,7 +105,7 @@ export class History {
   }
 
   /** Waits for the landings under way in this workspace, or in all, so that the caller does not see half of one. */
-  settled(workspace?: string): Promise<void> {
+  waitForLandings(workspace?: string): Promise<void> {
     return this.turns.waitForAll(workspace);
   }
 
@@ -128,7 +128,7 @@ export class History {
    * Stores a copy of the changes that nothing else can alter. A copy that a call waits for does not count towards
    * the cap, because it is removed with the answer and the command's `disk` limit bounds it.
    */
-  async hold(changes: ChangeSet, note: object, isAwaited = false): Promise<Held> {
+  async shelve(changes: ChangeSet, note: object, isAwaited = false): Promise<ShelvedChanges> {
     const inPlace = leftInPlace(changes);
     const size = sizeOf(
       changes.flatMap(({ before, after }) => (inPlace.has(before) ? [after] : [before, after])),
@@ -153,37 +153,37 @@ export class History {
       return { ...shelved, slot };
     } catch (error) {
       const named = nameFullDisk(error, this.folder);
-      await this.drop({ slot });
+      await this.removeShelved({ slot });
       throw named;
     }
   }
 
   /** Lists the shelved change sets, oldest first. */
-  held(): Held[] {
+  listShelved(): ShelvedChanges[] {
     return slotsIn(this.shelvedFolder).flatMap(({ path: slot }) => {
       const stored = readSlot(slot, SHELVED_RECORD);
       if (!stored) return [];
       const changes = fromStored(stored.changes, slot);
       // A file that was not copied may have been saved since, so its recorded hash is used instead of reading it.
       for (const { path, before } of changes)
-        if (before?.type === 'file' && isItself(path, before)) before.knownHash = before.hash;
+        if (before?.type === 'file' && pointsAtPath(path, before)) before.knownHash = before.hash;
       return [{ ...stored, slot, changes }];
     });
   }
 
-  drop({ slot }: Pick<Held, 'slot'>): Promise<void> {
+  removeShelved({ slot }: Pick<ShelvedChanges, 'slot'>): Promise<void> {
     this.awaited.delete(slot);
     return removeSlot(slot);
   }
 
   /** Runs a person's actions on a workspace's history one at a time, so that two quick undos take back two calls. */
-  personsTurn<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
+  runPersonsAction<Result>(workspace: string, work: () => Promise<Result>): Promise<Result> {
     return this.personsActions.runExclusive(workspace, work);
   }
 
   /** Takes back all that the named call landed, or else the last call. */
   async undo(workspace: string, named: string | undefined, announce: Announce): Promise<Reversed> {
-    return carryOut(this, await planUndo(this, workspace, named), announce);
+    return applyUndoPlan(this, await planUndo(this, workspace, named), announce);
   }
 
   /** Removes the contents that were saved for a session. */

@@ -11,15 +11,15 @@ import { logError } from '../../support/log';
 import { isBeneath } from '../../support/paths';
 import { StoredRecord } from '../../support/stored-record';
 import { planSteps } from '../landing/steps';
-import type { Change, ChangeSet, Entry } from '../change-set';
-import type { AuthorshipDoubt } from './doubt';
-import { nameFullDisk, requireRoomForUndo } from '../full-disk';
+import type { Change, ChangeSet, Entry } from '../files/change-set';
+import type { AuthorshipDoubt } from './authorship-doubt';
+import { nameFullDisk, requireRoomForUndo } from '../landing/full-disk';
 import { applySteps, closeJournal, hasJournal, oldContentPath } from '../landing/journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from '../landing/guards';
 import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
 import { readSlot, recordPathOf, removeSlot, type Slot, SlotMaker, slotsIn } from './slots';
 import { copyEntry, fromStored, sizeOf, storedChangesSchema, toStored } from './stored-changes';
-import { withWorkspaceFollowed, requireWorkspace } from '../whereabouts';
+import { withWorkspaceFollowed, requireWorkspace } from '../paths/moved-workspace';
 
 const LANDED_RECORD = new StoredRecord({
   version: 1,

@@ -5,8 +5,8 @@ import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { StoredRecord } from '../../support/stored-record';
-import { isItself } from '../landing/apply-plan';
-import type { Change } from '../change-set';
+import { pointsAtPath } from '../files/on-disk';
+import type { Change } from '../files/change-set';
 import { removeTree } from '../landing/file-trees';
 import { hasJournal } from '../landing/journal';
 import type { Landed, Landings } from './landings';
@@ -39,7 +39,7 @@ export function hasRoomToShelve(shelved: Slot[], size: number, cap: Cap): boolea
 
 function storedFiles({ path, before, after }: Change): { file: string; size: number }[] {
   return [before, after].flatMap((entry) =>
-    entry?.type === 'file' && 'path' in entry.content && !isItself(path, entry)
+    entry?.type === 'file' && 'path' in entry.content && !pointsAtPath(path, entry)
       ? [{ file: entry.content.path, size: sizeOf([entry]) }]
       : [],
   );

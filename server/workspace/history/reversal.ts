@@ -1,10 +1,10 @@
 import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { planSteps } from '../landing/steps';
-import type { Change, ChangeSet } from '../change-set';
-import { Conflict } from '../paths/held-folder';
-import { clashOfPacking } from '../repository/meanwhile';
-import { findTouched } from '../repository/touched';
+import type { Change, ChangeSet } from '../files/change-set';
+import { Conflict } from '../paths/open-folder';
+import { clashOfPacking } from '../repository/landing/clashes';
+import { findTouchedRepositories } from '../repository/reading/touched-repositories';
 import type { Landed, Landings } from './landings';
 import { redateIfUnchanged, requireIntact } from './sealed-contents';
 import { wasTrimmed } from './pruning';
@@ -74,7 +74,7 @@ export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]
   );
   await requireIntact(workspace, changes);
   // A packed ref has no file, and would otherwise look as if it had been taken back already.
-  const clash = (await findTouched(changes)).map(clashOfPacking).find(Boolean);
+  const clash = (await findTouchedRepositories(changes)).map(clashOfPacking).find(Boolean);
   if (clash) throw new Conflict([clash.path], clash.what);
   const steps = await planSteps(changes);
   const due = new Set(steps.flatMap((step) => [step, ...step.beneath]).map(({ path }) => path));

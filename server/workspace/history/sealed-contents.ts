@@ -5,11 +5,11 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { Refusal, unlessMissing } from '../../support/errors';
-import { isItself } from '../landing/apply-plan';
-import type { Change, ChangeSet, Entry, FileEntry } from '../change-set';
-import { displayPath, hashOf, PERMISSIONS } from '../entries';
+import { pointsAtPath } from '../files/on-disk';
+import type { Change, ChangeSet, Entry, FileEntry } from '../files/change-set';
+import { displayPath, hashOf, PERMISSIONS } from '../files/entries';
 import { hardLinkStamp } from '../paths/hard-links';
-import { readHash } from '../hashing';
+import { readHash } from '../files/hashing';
 
 const MOST_HASHED = { files: 10_000, bytes: 256 * 1024 * 1024, byProducts: 1000 };
 const HASHED_AT_ONCE = 1024 * 1024;
@@ -119,7 +119,7 @@ export async function requireIntact(root: string, changes: ChangeSet): Promise<v
   for (const { path, before, after } of changes) {
     await yieldToEventLoop();
     for (const entry of [before, after]) {
-      if (entry?.type === 'file' && !isItself(path, entry) && !(await isIntact(entry)))
+      if (entry?.type === 'file' && !pointsAtPath(path, entry) && !(await isIntact(entry)))
         throw new DamagedCopy(displayPath(root, path));
     }
   }
@@ -132,7 +132,7 @@ async function hashFromLater(entry: FileEntry, later: Change[]): Promise<string 
       if (other?.type !== 'file' || other.size !== entry.size || !isSameTime(other.modified, entry.modified))
         continue;
       if (other.hash) return other.hash;
-      if (!isItself(path, other) && looksIntact(other)) return readHash(other);
+      if (!pointsAtPath(path, other) && looksIntact(other)) return readHash(other);
     }
   }
   return undefined;
@@ -148,7 +148,7 @@ export async function redateIfUnchanged(
   entry: Entry | null,
   later: () => Change[],
 ): Promise<Entry | null> {
-  if (entry?.type !== 'file' || !isItself(path, entry)) return entry;
+  if (entry?.type !== 'file' || !pointsAtPath(path, entry)) return entry;
   const stats = statsOf(path);
   if (!stats?.isFile() || stats.size !== entry.size || Math.floor(stats.ctimeMs) <= (entry.asOf ?? 0))
     return entry;

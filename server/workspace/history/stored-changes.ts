@@ -4,9 +4,9 @@ import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { mapWithYields } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
-import { isItself, stableStamp } from '../landing/apply-plan';
-import type { ChangeSet, Entry, FileEntry } from '../change-set';
-import { isLarge } from '../hashing';
+import { pointsAtPath, stableStamp } from '../files/on-disk';
+import type { ChangeSet, Entry, FileEntry } from '../files/change-set';
+import { isLarge } from '../files/hashing';
 import { createEntry } from '../landing/materialise';
 
 const MOST_COPIED_FOR_MERGING = 64 * 1024 * 1024;
@@ -52,9 +52,9 @@ export async function copyEntry(
 ): Promise<Entry | null> {
   if (entry?.type !== 'file') return entry;
   // The user's own file may have been saved since its hash was learnt.
-  const learnt = isItself(path, entry) ? { knownHash: undefined, copiedFrom: stableStamp(path) } : {};
+  const learnt = pointsAtPath(path, entry) ? { knownHash: undefined, copiedFrom: stableStamp(path) } : {};
   const { asOf, ...copy } = { ...entry, ...learnt, content: { path: to } };
-  if (share && 'path' in entry.content && !isItself(path, entry)) {
+  if (share && 'path' in entry.content && !pointsAtPath(path, entry)) {
     try {
       linkSync(entry.content.path, to);
       return copy;
@@ -77,7 +77,7 @@ function withoutCopying(entry: FileEntry): FileEntry {
  */
 export function leftInPlace(changes: ChangeSet): Set<Entry | null> {
   let room = MOST_COPIED_FOR_MERGING;
-  const own = changes.filter(({ path, before }) => isItself(path, before)).map(({ before }) => before);
+  const own = changes.filter(({ path, before }) => pointsAtPath(path, before)).map(({ before }) => before);
   return new Set(own.filter((entry) => isLarge(entry) || (room -= sizeOf([entry])) < 0));
 }
 

@@ -3,9 +3,9 @@
 // for the call. A revert in the Changes view is a landing that undoes nothing by name. Undo and redo both reverse it.
 import type { Reversed } from '../../protocol/changes';
 import { Refusal } from '../../support/errors';
-import type { ChangeSet } from '../change-set';
-import { displayPath } from '../entries';
-import { Conflict } from '../paths/held-folder';
+import type { ChangeSet } from '../files/change-set';
+import { displayPath } from '../files/entries';
+import { Conflict } from '../paths/open-folder';
 import { inEffect, type Landed, type Landings, type LandOptions, type Origin } from './landings';
 import { type Announce, announceAndRun } from './announce';
 import { type Reversal, reversalOf } from './reversal';
@@ -115,7 +115,7 @@ export async function planRedo(
   return plan;
 }
 
-export async function carryOut(store: UndoStore, plan: UndoPlan, announce: Announce): Promise<Reversed> {
+export async function applyUndoPlan(store: UndoStore, plan: UndoPlan, announce: Announce): Promise<Reversed> {
   const { changes, quiet, origin, options, summary } = plan;
   const { session, workspace } = origin;
   const what = { session, call: summary.revert ? null : summary.call, paths: summary.paths };

@@ -1,5 +1,5 @@
 /** A holder is a program that has a file open for writing, or has locked it. */
-export interface Holder {
+export interface UsingProgram {
   path: string;
   pid: number;
   /** The name is empty where the system does not show it to this user. */

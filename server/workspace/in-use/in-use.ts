@@ -5,9 +5,9 @@
  */
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
-import type { ChangeSet } from '../change-set';
-import { displayPath } from '../entries';
-import type { Holder } from './holder';
+import type { ChangeSet } from '../files/change-set';
+import { displayPath } from '../files/entries';
+import type { UsingProgram } from './holder';
 import { holdersByLsof } from './lsof-holders';
 import { holdersByProc } from './proc-holders';
 
@@ -20,18 +20,18 @@ export function databaseOf(path: string): string {
 }
 
 /** Maps the path of each change that must wait to the programs that it waits for. */
-export async function findHolders(changes: ChangeSet): Promise<Map<string, Holder[]>> {
+export async function findHolders(changes: ChangeSet): Promise<Map<string, UsingProgram[]>> {
   const filesOf = ({ path, before }: ChangeSet[number]): string[] =>
     databaseOf(path) !== path ? [path, databaseOf(path)] : before?.type === 'file' ? [path] : [];
   const paths = [...new Set(changes.flatMap(filesOf))];
   // Windows itself refuses to replace a file that is in use.
   if (paths.length === 0 || process.platform === 'win32') return new Map();
 
-  const byPath = new Map<string, Holder[]>();
+  const byPath = new Map<string, UsingProgram[]>();
   for (const holder of await (process.platform === 'linux' ? holdersByProc : holdersByLsof)(paths)) {
     if (holder.pid !== process.pid) byPath.set(holder.path, [...(byPath.get(holder.path) ?? []), holder]);
   }
-  const waiting = new Map<string, Holder[]>();
+  const waiting = new Map<string, UsingProgram[]>();
   for (const change of byPath.size > 0 ? changes : []) {
     const holders = filesOf(change).flatMap((path) => byPath.get(path) ?? []);
     if (holders.length > 0) waiting.set(change.path, holders);
@@ -40,7 +40,7 @@ export async function findHolders(changes: ChangeSet): Promise<Map<string, Holde
 }
 
 /** Words the holders for a person, as in "dev.db is in use by python3 (process 412)". */
-export function describeHolders(root: string, holders: Holder[]): string {
+export function describeHolders(root: string, holders: UsingProgram[]): string {
   const firstFew = (names: string[]): string[] => [...new Set(names)].slice(0, 3);
   const files = firstFew(holders.map(({ path }) => displayPath(root, databaseOf(path))));
   const named = holders.filter(({ program }) => program);

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import type { Holder } from './holder';
+import type { UsingProgram } from './holder';
 
 /** With more paths than this, listing every open file is quicker, and the paths might not fit on a command line. */
 const NAMED_PATHS = 200;
@@ -8,7 +8,7 @@ const NAMED_PATHS = 200;
 const PLACES = ['/usr/sbin/lsof', '/usr/bin/lsof'];
 
 /** Finds the holders where there is no `/proc`, as on macOS. */
-export async function holdersByLsof(paths: string[]): Promise<Holder[]> {
+export async function holdersByLsof(paths: string[]): Promise<UsingProgram[]> {
   const lsof = PLACES.find((path) => existsSync(path));
   if (!lsof) return [];
   const args = ['-nPw', '-F', 'pcfaln0', ...(paths.length <= NAMED_PATHS ? ['--', ...paths] : [])];
@@ -19,7 +19,7 @@ export async function holdersByLsof(paths: string[]): Promise<Holder[]> {
   );
 
   const wanted = new Set(paths);
-  const holders: Holder[] = [];
+  const holders: UsingProgram[] = [];
   let owner = { pid: 0, program: '' };
   // Each line is a process or one of its files, in fields that each begin with a letter.
   for (const line of output.split('\n')) {

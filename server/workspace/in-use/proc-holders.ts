@@ -1,7 +1,7 @@
 import { constants, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
-import type { Holder } from './holder';
+import type { UsingProgram } from './holder';
 
 /** A process may end or close a file while it is inspected, and other users' processes cannot be inspected at all. */
 function ifStillThere<Result>(inspect: () => Result): Result | undefined {
@@ -32,7 +32,7 @@ function writesOrLocks(pid: number, descriptor: string): boolean {
 }
 
 /** Finds the holders on Linux. Files are matched by inode, since a program in a container has other paths for them. */
-export async function holdersByProc(paths: string[]): Promise<Holder[]> {
+export async function holdersByProc(paths: string[]): Promise<UsingProgram[]> {
   const byIdentity = new Map<string | undefined, string>();
   for (const path of paths) {
     await yieldToEventLoop();
@@ -41,7 +41,7 @@ export async function holdersByProc(paths: string[]): Promise<Holder[]> {
   byIdentity.delete(undefined);
 
   const names = new Set(paths.map((path) => basename(path)));
-  const holders: Holder[] = [];
+  const holders: UsingProgram[] = [];
   for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
     await yieldToEventLoop();
     for (const descriptor of ifStillThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {

@@ -17,7 +17,7 @@ import { copyFile, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { unlessMissing } from '../../support/errors';
-import { PERMISSIONS } from '../entries';
+import { PERMISSIONS } from '../files/entries';
 
 const LARGE_FILE = 4 * 1024 * 1024;
 

@@ -1,7 +1,7 @@
 // Other programs use a workspace's files too, so guards are asked at the last moment of a landing. By then its new
 // content lies ready beside each path, and nothing has been replaced. A guard may wait or take a lock. If it
 // throws, nothing lands. Commands, edits, shelved change sets and undo all come through here.
-import type { ChangeSet } from '../change-set';
+import type { ChangeSet } from '../files/change-set';
 import { refuseIfInUse } from '../in-use/in-use';
 
 export interface DueLanding {

@@ -4,10 +4,10 @@ import { z } from 'zod';
 import { yieldToEventLoop, mapWithYields } from '../../support/event-loop';
 import { errorCode, unlessMissing } from '../../support/errors';
 import { StoredRecord } from '../../support/stored-record';
-import { checkOnDisk } from './apply-plan';
+import { checkOnDisk } from '../files/on-disk';
 import { copyTree, removeTree } from './file-trees';
-import { Conflict, throughOpenFolderAsync } from '../paths/held-folder';
-import { buildStep, keepOwner, stagedSource } from './materialise';
+import { Conflict, throughOpenFolderAsync } from '../paths/open-folder';
+import { buildStep, restoreOwner, stagedSource } from './materialise';
 import { changesMode, type Step } from './steps';
 
 /**
@@ -92,7 +92,7 @@ async function withNamesBeside(
 function prepare(entry: JournalEntry, step: Step, preservesTimes: boolean): Promise<void> {
   return withNamesBeside(entry, async (target, fresh) => {
     if (!entry.source || !tryRename(entry.source, fresh)) await buildStep(fresh, step, preservesTimes);
-    if (step.before) keepOwner(fresh, lstatSync(target));
+    if (step.before) restoreOwner(fresh, lstatSync(target));
     entry.stamp = stampOf(fresh);
   });
 }

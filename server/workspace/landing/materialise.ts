@@ -12,7 +12,7 @@ import {
 import { yieldToEventLoop } from '../../support/event-loop';
 import { errorCode } from '../../support/errors';
 import type { Step } from './steps';
-import type { Entry } from '../change-set';
+import type { Entry } from '../files/change-set';
 import { copyContent } from './file-trees';
 
 /** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
@@ -84,7 +84,7 @@ export interface Owner {
 }
 
 /** Gives a new file the owner of the file that it replaces. */
-export function keepOwner(path: string, { uid, gid }: Owner): void {
+export function restoreOwner(path: string, { uid, gid }: Owner): void {
   const made = lstatSync(path);
   try {
     if (made.uid !== uid || made.gid !== gid) lchownSync(path, uid, gid);

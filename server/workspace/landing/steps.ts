@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { filterWithYields, mapWithYields, yieldToEventLoop } from '../../support/event-loop';
-import type { Change, ChangeSet } from '../change-set';
-import { Conflict } from '../paths/held-folder';
-import { checkOnDisk, entryOnDisk, isItself } from './apply-plan';
+import type { Change, ChangeSet } from '../files/change-set';
+import { Conflict } from '../paths/open-folder';
+import { checkOnDisk, entryOnDisk, pointsAtPath } from '../files/on-disk';
 
 /**
  * A step replaces one name in an existing folder. If that is or becomes a folder, the step includes the changes
@@ -25,7 +25,7 @@ async function stillToDo(changes: ChangeSet, since: number): Promise<ChangeSet> 
     // Beneath a folder that is new, there is nothing to compare with.
     const matches = fresh.has(dirname(path)) ? !before : await checkOnDisk(path, before, since);
     if (matches && after?.type === 'folder' && before?.type !== 'folder') fresh.add(path);
-    if (!matches && (isItself(path, after) || !(await checkOnDisk(path, after)))) conflicts.push(path);
+    if (!matches && (pointsAtPath(path, after) || !(await checkOnDisk(path, after)))) conflicts.push(path);
     return matches;
   });
 

@@ -3,7 +3,7 @@
 // so that a small edit is not held up by a large install.
 import { dirname } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
-import type { ChangeSet } from '../change-set';
+import type { ChangeSet } from '../files/change-set';
 
 interface Turn {
   workspace: string;

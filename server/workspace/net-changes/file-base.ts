@@ -3,11 +3,11 @@
 // carried into the base. So the difference between the base and the file is the session's work and nothing else.
 import { lstatSync } from 'node:fs';
 import { unlessMissing } from '../../support/errors';
-import { entryOnDisk, isItself, isOnDisk } from '../landing/apply-plan';
-import type { Change, Entry, FileEntry } from '../change-set';
-import { bytesOf, fileEntry, PERMISSIONS, readEntry, sameEntry } from '../entries';
+import { entryOnDisk, pointsAtPath, isOnDisk } from '../files/on-disk';
+import type { Change, Entry, FileEntry } from '../files/change-set';
+import { bytesOf, fileEntry, PERMISSIONS, readEntry, sameEntry } from '../files/entries';
 import { carryBase } from './pending-lines';
-import { readHash } from '../hashing';
+import { readHash } from '../files/hashing';
 import { DamagedCopy, intactCopy, isSameTime, redateIfUnchanged } from '../history/sealed-contents';
 
 const LARGEST_SPLIT = 1024 * 1024;
@@ -87,12 +87,12 @@ class Replay {
 
   /** Returns undefined if hashing would mean reading a large file, or content that is no longer there. */
   private async hashOf(entry: FileEntry): Promise<string | undefined> {
-    if (entry.hash ?? (entry.size > LARGEST_SPLIT || isItself(this.path, entry))) return entry.hash;
+    if (entry.hash ?? (entry.size > LARGEST_SPLIT || pointsAtPath(this.path, entry))) return entry.hash;
     return readHash(this.intact(entry));
   }
 
   private textOf(entry: Entry): string | null {
-    if (entry.type !== 'file' || entry.size > LARGEST_SPLIT || isItself(this.path, entry)) return null;
+    if (entry.type !== 'file' || entry.size > LARGEST_SPLIT || pointsAtPath(this.path, entry)) return null;
     const bytes = bytesOf(this.intact(entry));
     return bytes.includes(0) ? null : bytes.toString('latin1');
   }
@@ -120,10 +120,10 @@ export async function findBase(
     }
     if (base === written) return { base: disk, disk, differs: false };
     if (written === disk) return { base, disk, differs: !(await replay.isSame(base, disk)) };
-    if (written?.type === 'file' && isItself(path, written)) {
+    if (written?.type === 'file' && pointsAtPath(path, written)) {
       const dated = await redateIfUnchanged(path, written, everyChange);
       if (!isOnDisk(path, dated)) return { base: disk, disk, differs: false };
-      if (isItself(path, disk)) disk = dated;
+      if (pointsAtPath(path, disk)) disk = dated;
     } else {
       base = await replay.carry(base, written, disk);
     }

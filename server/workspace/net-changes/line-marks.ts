@@ -1,8 +1,8 @@
 import type { LineMark } from '../../protocol/changes';
-import { isItself } from '../landing/apply-plan';
-import type { Entry } from '../change-set';
-import { textOf } from '../entries';
-import { findHunks, followLines, type Span, splitLines, withoutEnding } from '../hunks';
+import { pointsAtPath } from '../files/on-disk';
+import type { Entry } from '../files/change-set';
+import { textOf } from '../files/entries';
+import { findHunks, followLines, type Span, splitLines, withoutEnding } from '../files/hunks';
 import { inEffect, type Landed } from '../history/landings';
 import { intactCopy } from '../history/sealed-contents';
 
@@ -15,7 +15,7 @@ function linesOf(text: string): string[] {
 
 /** Returns null if the entry is not text, or if Airlock has no intact copy of it. */
 function storedText(path: string, entry: Entry | null): string | null {
-  return isItself(path, entry) ? null : textOf(intactCopy(entry));
+  return pointsAtPath(path, entry) ? null : textOf(intactCopy(entry));
 }
 
 /** Finds which calls wrote the lines of `text`, which is the file at `path` as an editor has it now. */

@@ -4,16 +4,16 @@ import type { FileDiff, FileSide } from '../../protocol/reviews';
 import { filterWithYields, mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
-import { isItself } from '../landing/apply-plan';
-import type { Change, ChangeSet, Entry } from '../change-set';
-import { displayPath, fileEntry, hashOf, kindOf, sideOf, textOf } from '../entries';
+import { pointsAtPath } from '../files/on-disk';
+import type { Change, ChangeSet, Entry } from '../files/change-set';
+import { displayPath, fileEntry, hashOf, kindOf, sideOf, textOf } from '../files/entries';
 import { type Accepted, Acceptances } from './acceptances';
 import { type FileBase, findBase } from './file-base';
-import { Conflict } from '../paths/held-folder';
+import { Conflict } from '../paths/open-folder';
 import type { History } from '../history/history';
-import { findHunks, type Hunk, splitLines } from '../hunks';
+import { findHunks, type Hunk, splitLines } from '../files/hunks';
 import { inEffect, type Landed } from '../history/landings';
-import { readHash } from '../hashing';
+import { readHash } from '../files/hashing';
 import { intactCopy, requireIntact } from '../history/sealed-contents';
 import { type Announce, announceAndRun } from '../history/announce';
 import { changesByPath } from '../history/reversal';
@@ -48,7 +48,7 @@ const lastStep = ({ steps, last }: FileHistory): string => steps.at(-1)?.id ?? l
 
 /** Describes one side of a diff. The text is left out if the file is large or its stored copy is damaged. */
 async function shownSide(path: string, entry: Entry | null): Promise<FileSide | null> {
-  if (entry?.type !== 'file' || (!isItself(path, entry) && intactCopy(entry))) return sideOf(entry);
+  if (entry?.type !== 'file' || (!pointsAtPath(path, entry) && intactCopy(entry))) return sideOf(entry);
   const hash = entry.hash ?? (await readHash(entry).catch(() => 'unknown'));
   return { type: 'file', hash, size: entry.size, mode: entry.mode, text: null };
 }
@@ -86,14 +86,14 @@ export class NetChanges {
     return { path: name, before: await shownSide(file.path, base), after: await shownSide(file.path, disk) };
   }
 
-  keep(session: string, names: string[]): void {
+  accept(session: string, names: string[]): void {
     this.recordAccepted(
       session,
       this.files(session, names).map((file) => [file.path, { through: lastStep(file) }]),
     );
   }
 
-  async keepHunk(request: HunkRequest): Promise<void> {
+  async acceptHunk(request: HunkRequest): Promise<void> {
     const { file, modes, old, now, hunk } = await this.hunk(request);
     const { before, after } = hunk;
     const base = [old.slice(0, before.start), now.slice(after.start, after.end), old.slice(before.end)]

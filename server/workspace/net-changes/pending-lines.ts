@@ -2,7 +2,7 @@
 // edits the file, the base must get that edit too, or the edit would look like the session's. So the new base is
 // the edited file, less the session's lines that are still in it, plus the lines that those replaced. What the
 // other writer changed is never touched, and so there are no conflicts.
-import { findHunks, followLines, type Hunk, splitLines, withoutEnding } from '../hunks';
+import { findHunks, followLines, type Hunk, splitLines, withoutEnding } from '../files/hunks';
 
 /**
  * The texts here have one character for each byte, so that any encoding survives. This is UTF-8's byte-order mark.

@@ -13,7 +13,7 @@ function inodeOf(folder: string, name: string): bigint | undefined {
   }
 }
 
-export const opens = (folder: string, name: string): boolean => inodeOf(folder, name) !== undefined;
+export const canOpen = (folder: string, name: string): boolean => inodeOf(folder, name) !== undefined;
 
 export function namesIn(folder: string): string[] {
   try {
@@ -43,15 +43,17 @@ function probesFor(name: string): string[] {
 
 /** Whether this name's file can be opened by another spelling too. In an ordinary folder this costs one `lstat`. */
 export function hasOtherSpellings(folder: string, name: string): boolean {
-  const opening = probesFor(name).filter((probe) => opens(folder, probe));
+  const opening = probesFor(name).filter((probe) => canOpen(folder, probe));
   if (opening.length === 0) return false;
   const listed = namesIn(folder);
-  return listed.length > 0 && [name, ...opening].some((one) => !listed.includes(one)) && opens(folder, name);
+  return (
+    listed.length > 0 && [name, ...opening].some((one) => !listed.includes(one)) && canOpen(folder, name)
+  );
 }
 
 /** Returns the name under which the folder lists the file that `name` opens. */
 export function listedName(folder: string, name: string): string {
-  if (!probesFor(name).some((probe) => opens(folder, probe))) return name;
+  if (!probesFor(name).some((probe) => canOpen(folder, probe))) return name;
   const listed = namesIn(folder);
   const inode = inodeOf(folder, name);
   if (inode === undefined || listed.includes(name)) return name;

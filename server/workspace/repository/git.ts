@@ -38,7 +38,7 @@ export function pathOutside(folder: string): string {
 }
 
 /** Returns arguments and options that start git without running any program that the repository names or contains. */
-export function gitIn(
+export function safeGitArguments(
   folder: string,
   home: string,
   args: string[],
@@ -63,7 +63,7 @@ const itemsOf = (answer: string): string[] => answer.split('\0').slice(0, -1);
 
 /** Runs git and splits its output at NULs. Returns null if git failed. */
 export function askGit(folder: string, home: string, args: string[], input = ''): string[] | null {
-  const [words, options] = gitIn(folder, home, args);
+  const [words, options] = safeGitArguments(folder, home, args);
   const { status, stdout } = spawnSync('git', words, { ...options, input });
   // Status 1 is an empty answer.
   return status === 0 || status === 1 ? itemsOf(stdout) : null;
@@ -71,7 +71,7 @@ export function askGit(folder: string, home: string, args: string[], input = '')
 
 /** Lists the tracked files relative to the root. Outside a repository the list is empty. */
 export function trackedFiles(root: string, home: string): Promise<string[]> {
-  const [words, options] = gitIn(root, home, ['ls-files', '-z']);
+  const [words, options] = safeGitArguments(root, home, ['ls-files', '-z']);
   return promisify(execFile)('git', words, options).then(
     ({ stdout }) => itemsOf(stdout),
     () => [],

@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { pinnedPatch } from '../../../server/agents/common/patch/patch-edit';
+import { exactPatch } from '../../../server/agents/common/patch/patch-edit';
 import { codex, CONFIG } from '../../support/agents/codex';
 import { useAgentWorld } from '../../support/agents/suite';
 import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
@@ -151,9 +151,9 @@ describe("Codex's hook", () => {
     const files = fc
       .sample(fc.record({ before: trickyFile, after: trickyFile }), { seed: 7, numRuns: 400 })
       .map((sides, at) => ({ ...sides, path: world.path(`file ${at}`) }))
-      .filter((file) => (file.before ?? file.after) && pinnedPatch([file]));
+      .filter((file) => (file.before ?? file.after) && exactPatch([file]));
     world.write(Object.fromEntries(files.flatMap(({ path, before }) => (before ? [[path, before]] : []))));
-    const result = await world.start(testTool('codex'), ['--codex-run-as-apply-patch', pinnedPatch(files)])
+    const result = await world.start(testTool('codex'), ['--codex-run-as-apply-patch', exactPatch(files)])
       .done;
     expect(result).toMatchObject({ status: 0 });
     expect(files.length).toBeGreaterThan(200);

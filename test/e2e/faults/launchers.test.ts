@@ -50,7 +50,9 @@ describe('a damaged launcher', () => {
       agents.map(({ name }) => name),
     );
     const lines = agents.flatMap((agent) =>
-      agent.installedLines(readSettings(agent, world.folders).settings).filter(({ guards }) => guards),
+      agent
+        .installedLines(readSettings(agent, world.folders).settings)
+        .filter(({ canBlock: guards }) => guards),
     );
     expect(lines.length).toBeGreaterThan(agents.length);
     for (const damage of [...Object.values(DAMAGES), (path) => chmodSync(path, 0o600)]) {

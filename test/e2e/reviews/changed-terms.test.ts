@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { Call } from '../../../server/gate/call';
 import { freeze } from '../../../server/gate/controls/freeze';
 import { Landing } from '../../../server/gate/changes/landing';
-import { fileEntry } from '../../../server/workspace/entries';
+import { fileEntry } from '../../../server/workspace/files/entries';
 import { callTool, useGovernedWorld } from '../../support/hooks';
 import { needs, requires } from '../../support/machine';
 import { installNotesServer, useMcp, useMcpWorld } from '../../support/mcp';

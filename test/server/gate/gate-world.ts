@@ -5,7 +5,7 @@ import { Landing } from '../../../server/gate/changes/landing';
 import { ConnectionGate } from '../../../server/gate/network/connection-gate';
 import { approval } from '../../../server/protocol/reviews';
 import { Placeholders } from '../../../server/secrets/placeholders';
-import { fileEntry } from '../../../server/workspace/entries';
+import { fileEntry } from '../../../server/workspace/files/entries';
 import { useWiring } from '../../support/wiring';
 
 export async function admitChanges(call, changes) {

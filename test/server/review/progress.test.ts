@@ -8,7 +8,7 @@ import { progressStep } from '../../../server/protocol/review-progress';
 import { approval } from '../../../server/protocol/reviews';
 import { Proposal } from '../../../server/review/proposal';
 import { ReviewQueue } from '../../../server/review/queue';
-import { bytesOf, fileEntry, readEntry } from '../../../server/workspace/entries';
+import { bytesOf, fileEntry, readEntry } from '../../../server/workspace/files/entries';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\n';
 

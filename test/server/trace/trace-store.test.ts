@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findTraces, readCalls } from '../../../server/trace/find';
-import { inBrief } from '../../../server/trace/fold';
+import { withoutDetails } from '../../../server/trace/fold';
 import { readEvents } from '../../../server/trace/trace-files';
 import { events, POLICY, useStore } from '../../support/traces';
 
@@ -122,7 +122,7 @@ test('the index agrees with a plain reading, however calls interleave and whenev
         else if (each === 'lose rows') rmSync(files.rows, { force: true });
         else await add(each);
       }
-      const plain = readCalls(findTraces(state, workspace, {})[0], {}).map(inBrief);
+      const plain = readCalls(findTraces(state, workspace, {})[0], {}).map(withoutDetails);
       expect(store.calls(workspace, 's1')).toEqual(plain);
       expect(store.sessions(workspace)[0].counts).toMatchObject({
         attempted: made,

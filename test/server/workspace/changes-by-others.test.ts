@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fileNameFor } from '../../../server/support/ids';
-import { fileEntry, readEntry } from '../../../server/workspace/entries';
+import { fileEntry, readEntry } from '../../../server/workspace/files/entries';
 import { History } from '../../../server/workspace/history/history';
-import { findHunks, splitLines } from '../../../server/workspace/hunks';
+import { findHunks, splitLines } from '../../../server/workspace/files/hunks';
 import { markLines } from '../../../server/workspace/net-changes/line-marks';
 import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
 import { useTrees } from '../../support/trees';
@@ -51,7 +51,7 @@ test("keeping a hunk and then reverting the file leaves the user's line between 
   await land(lines('Abcdefg'));
   save(lines('Abc1efg'));
   await land(lines('Abc1efG'));
-  await net.keepHunk(await hunk(0));
+  await net.acceptHunk(await hunk(0));
   save(lines('A2c1efG'));
   await net.revert('one', ['a'], quietly);
   expect([read(), await listed()]).toEqual([lines('A2c1efg'), []]);
@@ -194,8 +194,8 @@ test("no sequence of keep and revert loses a user's line, or keeps an agent's th
           await (does === 'user' ? save(now.join('')) : land(now.join(''), session));
         } else if ((await listed()).includes(session)) {
           const request = await hunk(at, session);
-          if (does === 'keep') net.keep(session, ['a']);
-          if (does === 'keepHunk') await net.keepHunk(request);
+          if (does === 'keep') net.accept(session, ['a']);
+          if (does === 'keepHunk') await net.acceptHunk(request);
           if (does === 'revertHunk') await reverting(() => net.revertHunk(request, quietly));
           if (does === 'revert') await reverting(() => net.revert(session, ['a'], quietly));
         }

@@ -2,10 +2,10 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { readEntry } from '../../../server/workspace/entries';
-import { isSameIndex } from '../../../server/workspace/repository/git-files';
+import { readEntry } from '../../../server/workspace/files/entries';
+import { isSameIndex } from '../../../server/workspace/files/same-git-index';
 import { History } from '../../../server/workspace/history/history';
-import { readIndex } from '../../../server/workspace/repository/index-file';
+import { readIndex } from '../../../server/workspace/files/git-index';
 import { HISTORY, useGitWorld } from '../../support/git-world';
 
 const OLD_COMMIT = 'git branch -D wip; git reflog expire --expire=now HEAD';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { findLosses } from '../../../server/workspace/repository/losses';
+import { findLosses } from '../../../server/workspace/repository/losses/losses';
 import { HISTORY, useGitWorld } from '../../support/git-world';
 
 const WIP = ['commit wip 2', 'commit wip 1'];

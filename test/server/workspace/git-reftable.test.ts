@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Refs } from '../../../server/workspace/repository/refs';
-import { ChangeSetSide } from '../../../server/workspace/repository/side';
+import { Refs } from '../../../server/workspace/repository/reading/refs';
+import { ChangeSetSide } from '../../../server/workspace/repository/reading/change-set-side';
 import { projectRoot } from '../../support/machine';
 
 // Git 2.56 wrote these tables, with small blocks and a deleted branch. The git of the tests may be too old to.

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync }
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isOnDisk, entryOnDisk } from '../../../server/workspace/landing/apply-plan';
-import { fileEntry } from '../../../server/workspace/entries';
+import { isOnDisk, entryOnDisk } from '../../../server/workspace/files/on-disk';
+import { fileEntry } from '../../../server/workspace/files/entries';
 import { History } from '../../../server/workspace/history/history';
 import { Landings } from '../../../server/workspace/history/landings';
 import { readTree, useTrees } from '../../support/trees';
@@ -78,17 +78,17 @@ test('a change set that a call waits on is held whatever its size, and takes no 
   const { state, stage } = useTrees();
   const history = new History(state, { bytes: 1000, sets: 100, age: 60_000 });
   const large = stage({ large: 'x'.repeat(5000) });
-  await expect(history.hold(large, {})).rejects.toThrow(/no room/);
-  await history.hold(large, {}, true);
-  await history.hold(stage({ small: 'x' }), {});
-  expect(history.held()).toHaveLength(2);
+  await expect(history.shelve(large, {})).rejects.toThrow(/no room/);
+  await history.shelve(large, {}, true);
+  await history.shelve(stage({ small: 'x' }), {});
+  expect(history.listShelved()).toHaveLength(2);
 });
 
 test('a large file waits for its review in place, where a save to it is still noticed', async () => {
   const { root, state } = useTrees({ large: 'x'.repeat(2 ** 21) });
   const path = join(root, 'large');
   const history = new History(state, { bytes: 1000, sets: 100, age: 60_000 });
-  const held = await history.hold([{ path, before: entryOnDisk(path), after: null }], {});
+  const held = await history.shelve([{ path, before: entryOnDisk(path), after: null }], {});
   expect(readdirSync(held.slot)).toEqual(['record.json']);
 
   const { before } = held.changes[0];

@@ -12,12 +12,12 @@ import {
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { entryOnDisk } from '../../../server/workspace/landing/apply-plan';
-import { readEntry } from '../../../server/workspace/entries';
+import { entryOnDisk } from '../../../server/workspace/files/on-disk';
+import { readEntry } from '../../../server/workspace/files/entries';
 import { History } from '../../../server/workspace/history/history';
 import { markLines } from '../../../server/workspace/net-changes/line-marks';
 import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
-import { carryOut, planRedo, planUndo } from '../../../server/workspace/history/undo';
+import { applyUndoPlan, planRedo, planUndo } from '../../../server/workspace/history/undo';
 import { readTree, useTrees, writeTree } from '../../support/trees';
 
 const quietly = async () => {};
@@ -34,7 +34,7 @@ function setUp(files, cap?) {
     net: new NetChanges(history, root),
     land: (wanted, options?) => history.land(stage(wanted), origin(), options),
     undo: (call?) => history.undo(root, call, quietly),
-    redo: async (call?) => carryOut(history, await planRedo(history, root, call), quietly),
+    redo: async (call?) => applyUndoPlan(history, await planRedo(history, root, call), quietly),
   };
 }
 
@@ -159,13 +159,13 @@ test('large files push out only each other, even beside a small edit in one call
 
 test('no kept change set gives way to another, and large ones leave room for small ones', async () => {
   const { history, stage } = setUp({}, { bytes: 2 ** 20, sets: 100, age: 60_000 });
-  const hold = (size) => history.hold(stage({ a: 'x'.repeat(size) }), { size });
+  const hold = (size) => history.shelve(stage({ a: 'x'.repeat(size) }), { size });
   await hold(1);
   await hold(2 ** 20 - 1100);
   await expect(hold(500_000)).rejects.toThrow(/no room/);
   await hold(2);
   await history.prune();
-  expect(history.held().map(({ note }) => note)).toEqual([
+  expect(history.listShelved().map(({ note }) => note)).toEqual([
     { size: 1 },
     { size: 2 ** 20 - 1100 },
     { size: 2 },
@@ -201,7 +201,7 @@ test.for(Object.keys(DAMAGE))('an old content that is %s is never written', asyn
 
 test('a refused write is not put back from a stored copy that is damaged', async () => {
   const { root, history, stage, origin } = setUp({ a: '1' });
-  const held = await history.hold(stage({ a: '2' }), {});
+  const held = await history.shelve(stage({ a: '2' }), {});
   writeTree(root, { a: '2' });
   writeFileSync(join(held.slot, '0.before'), '');
   await expect(history.revert(held.changes, origin(), 0)).rejects.toThrow(/damaged/);

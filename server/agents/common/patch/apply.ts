@@ -1,5 +1,5 @@
 import { Refusal } from '../../../support/errors';
-import { splitLines, withoutEnding } from '../../../workspace/hunks';
+import { splitLines, withoutEnding } from '../../../workspace/files/hunks';
 import type { Hunk } from './parse';
 
 /** One patch may cost this many comparisons of short lines, since the daemon does nothing else meanwhile. */

@@ -34,7 +34,7 @@ function exactSection({ path, before, after }: Sides): string[] | null {
 }
 
 /** Writes a patch that replaces each file whole, so that nothing is left to the tool's loose matching. */
-export function pinnedPatch(files: Sides[]): string | null {
+export function exactPatch(files: Sides[]): string | null {
   const sections = files.map(exactSection);
   if (sections.some((section) => section === null)) return null;
   return `${['*** Begin Patch', ...sections.flat(), '*** End Patch'].join('\n')}\n`;

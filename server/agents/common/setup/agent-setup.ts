@@ -18,7 +18,7 @@ export interface InstalledLine {
   event: string;
   line: string;
   /** Whether its event can stop a call. */
-  guards: boolean;
+  canBlock: boolean;
 }
 
 /** How one agent is connected to Airlock. */

@@ -103,7 +103,7 @@ export function hookEntries(
           .map(({ command, bash }) => ({
             event,
             line: command ?? bash ?? '',
-            guards: isConfirming(JSON.stringify(wanted)),
+            canBlock: isConfirming(JSON.stringify(wanted)),
           })),
       ),
     removeHooks,

@@ -6,13 +6,13 @@ import { join, resolve, sep } from 'node:path';
 import { analyse } from '../../../shell/analyse';
 import { baseName } from '../../../shell/command';
 import { isBeneath } from '../../../support/paths';
-import { entryOnDisk, isOnDisk } from '../../../workspace/landing/apply-plan';
-import type { Change, ChangeSet, Entry } from '../../../workspace/change-set';
-import { bytesOf } from '../../../workspace/entries';
+import { entryOnDisk, isOnDisk } from '../../../workspace/files/on-disk';
+import type { Change, ChangeSet, Entry } from '../../../workspace/files/change-set';
+import { bytesOf } from '../../../workspace/files/entries';
 import type { OthersGitWork } from '../../../workspace/repository/authorship/others-git-work';
 import { askGit, findRepository } from '../../../workspace/repository/git';
-import type { Loss } from '../../../workspace/repository/losses';
-import { asSeen } from '../../../workspace/text-edits';
+import type { Loss } from '../../../workspace/repository/losses/losses';
+import { asModelsSeeIt } from '../../../workspace/files/text-edits';
 
 const STATE =
   /(^|\/)((refs|logs|objects|lfs|reftable|rebase-merge|rebase-apply|sequencer)(\/|$)|([A-Z_]+|index|sharedindex\.\w+|packed-refs|shallow)$)/;
@@ -78,7 +78,7 @@ function blobIds(entry: Entry, length: number): string[] {
   if (entry.type === 'folder') return [];
   const bytes = entry.type === 'link' ? Buffer.from(entry.target) : bytesOf(entry);
   // Git may store a file with other line endings than it has on disk.
-  return [bytes, Buffer.from(asSeen(bytes.toString('latin1')), 'latin1')].map((content) =>
+  return [bytes, Buffer.from(asModelsSeeIt(bytes.toString('latin1')), 'latin1')].map((content) =>
     createHash(length === 40 ? 'sha1' : 'sha256')
       .update(`blob ${content.length}\0`)
       .update(content)

@@ -9,9 +9,9 @@ import { filterWithYields } from '../../../support/event-loop';
 import { unlessMissing } from '../../../support/errors';
 import { logError } from '../../../support/log';
 import { isWithin } from '../../../support/paths';
-import { entryOnDisk } from '../../../workspace/landing/apply-plan';
-import type { Change, ChangeSet } from '../../../workspace/change-set';
-import { sameEntry } from '../../../workspace/entries';
+import { entryOnDisk } from '../../../workspace/files/on-disk';
+import type { Change, ChangeSet } from '../../../workspace/files/change-set';
+import { sameEntry } from '../../../workspace/files/entries';
 import { OthersGitWork } from '../../../workspace/repository/authorship/others-git-work';
 import { IgnoredPaths } from '../../../workspace/repository/ignored-paths';
 import {
@@ -19,7 +19,7 @@ import {
   withoutKnownWrites,
   type WriteLog,
 } from '../../../workspace/checkpoint/known-writes';
-import type { Loss } from '../../../workspace/repository/losses';
+import type { Loss } from '../../../workspace/repository/losses/losses';
 import type { Call } from '../../call';
 import { accessOf } from '../change-access';
 import { nameList } from '../change-report';
@@ -88,7 +88,7 @@ export class InPlace {
     const call = given.knowing({ hasWritten: true });
     const { history, knownWrites } = call.files;
     const { log, started, uncopied = [] } = circumstances;
-    await history.settled(call.root);
+    await history.waitForLandings(call.root);
     const landed = landedSince(call, started);
     const writes = [...(log?.take() ?? []), ...landed.writes].sort((a, b) => a.time - b.time);
     const lasting = await filterWithYields(

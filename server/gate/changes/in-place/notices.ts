@@ -1,8 +1,8 @@
 import { findContainers } from '../../../review/grouping';
 import { logError } from '../../../support/log';
 import { count, oneLine } from '../../../support/text';
-import type { ChangeSet } from '../../../workspace/change-set';
-import type { Loss } from '../../../workspace/repository/losses';
+import type { ChangeSet } from '../../../workspace/files/change-set';
+import type { Loss } from '../../../workspace/repository/losses/losses';
 import type { Call } from '../../call';
 import { nameList } from '../change-report';
 import { isGitFile } from '../sort-changes';

@@ -1,6 +1,6 @@
 import type { Heading } from '../../../review/subject';
-import type { ChangeSet } from '../../../workspace/change-set';
-import type { Loss } from '../../../workspace/repository/losses';
+import type { ChangeSet } from '../../../workspace/files/change-set';
+import type { Loss } from '../../../workspace/repository/losses/losses';
 import { describeBusyFiles } from '../busy-files';
 import type { Call } from '../../call';
 import { nameList } from '../change-report';

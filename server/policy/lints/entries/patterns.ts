@@ -5,7 +5,7 @@ import { patternProblem } from '../../matching/patterns';
 import { isFileAction, leadingActionOf } from '../../rule';
 import { scalarText } from '../../yaml/values';
 import { rewrite } from '../fixes';
-import type { Lint, Problem, Subjects } from '../lint';
+import type { Lint, Problem, PolicyParts } from '../lint';
 
 /** This matches a backslash in the middle of a name, where Windows would put one between two names. */
 const FOLDER_BACKSLASH = /(?<=[^/\\])\\+(?=[*?._]|\{[^\\}]*\})/g;
@@ -151,7 +151,7 @@ export const PATTERN_LINTS: Lint[] = [
 
 /** `replacement` is the YAML that the fix puts in the pattern's place. */
 function problemWith(
-  { yaml, at, rule, isException }: Subjects['pattern'],
+  { yaml, at, rule, isException }: PolicyParts['pattern'],
   message: string,
   replacement?: string,
 ): Problem {

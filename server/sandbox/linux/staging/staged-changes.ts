@@ -4,7 +4,7 @@ import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { yieldToEventLoop } from '../../../support/event-loop';
 import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
-import type { Change } from '../../../workspace/change-set';
+import type { Change } from '../../../workspace/files/change-set';
 import { ifReachable, tryLstat } from '../../files';
 import { unmarkIndex, type MarkedIndex } from '../overlay/git-index';
 import { readUpper, TooManyChanges, type StagedChanges, type UpperLayer } from './upper-layer';

@@ -4,7 +4,7 @@
 import { basename, dirname, join } from 'node:path';
 import { Refusal } from '../../../support/errors';
 import { oneLine } from '../../../support/text';
-import { hasOtherSpellings, opens } from '../../../workspace/paths/spellings';
+import { hasOtherSpellings, canOpen } from '../../../workspace/paths/spellings';
 
 /**
  * The most spellings that are hidden in one root. A whiteout costs one link, once in a session, but a mount
@@ -45,7 +45,8 @@ function shortNames(name: string): string[] {
 
 /** Every name that opens the same as `name`, itself included. Null where there are more than `most`. */
 function spellingsOf(folder: string, name: string, most: number): string[] | null {
-  if (/\P{ASCII}/u.test(name) || IGNORABLE_ENDINGS.some((extra) => opens(folder, name + extra))) return null;
+  if (/\P{ASCII}/u.test(name) || IGNORABLE_ENDINGS.some((extra) => canOpen(folder, name + extra)))
+    return null;
   // Entry N holds the spellings of the name's first N characters.
   const upTo = [[''], ...Array.from(name, (): string[] => [])];
   for (let end = 1; end <= name.length; end++) {
@@ -58,13 +59,13 @@ function spellingsOf(folder: string, name: string, most: number): string[] | nul
       if (!name.slice(0, end).toLowerCase().endsWith(plain)) continue;
       const start = end - plain.length;
       for (const text of letters)
-        if (opens(folder, name.slice(0, start) + text + name.slice(end))) pieces.push({ text, start });
+        if (canOpen(folder, name.slice(0, start) + text + name.slice(end))) pieces.push({ text, start });
     }
     const spellings = pieces.flatMap(({ text, start }) => (upTo[start] ?? []).map((before) => before + text));
     if (spellings.length > most) return null;
     upTo[end] = spellings;
   }
-  const short = name.includes('~') ? [] : shortNames(name).filter((other) => opens(folder, other));
+  const short = name.includes('~') ? [] : shortNames(name).filter((other) => canOpen(folder, other));
   const more = short.map((other) => spellingsOf(folder, other, most));
   return more.includes(null) ? null : [...(upTo.at(-1) ?? []), ...more.flatMap((found) => found ?? [])];
 }

@@ -3,12 +3,12 @@
 
 import { join } from 'node:path';
 import { yieldToEventLoop } from '../../../support/event-loop';
-import type { IndexEntry } from '../index-file';
-import { changedRefs, INDEX, logOf, Refs, STASH, worktreeOf } from '../refs';
-import type { LogEntry } from '../reftable';
-import { stagedIn } from '../staged-files';
-import { changesTo, type Touched } from '../touched';
-import { workingFolders } from '../working-files';
+import type { IndexEntry } from '../../files/git-index';
+import { changedRefs, INDEX, logOf, Refs, STASH, worktreeOf } from '../reading/refs';
+import type { LogEntry } from '../reading/reftable';
+import { stagedIn } from '../reading/staged-files';
+import { changesTo, type TouchedRepository } from '../reading/touched-repositories';
+import { workingFolders } from '../reading/working-files';
 
 interface Edit {
   /** This is the file's name in the index, or the ref's full name. */
@@ -49,7 +49,7 @@ function describeByName(entries: IndexEntry[]): Map<string, string> {
   return descriptions;
 }
 
-function findIndexEdits(touched: Touched): IndexEdit[] {
+function findIndexEdits(touched: TouchedRepository): IndexEdit[] {
   const { folder, before, after } = touched;
   return changesTo(touched, INDEX).flatMap(([index, { path }]) => {
     const worktree = worktreeOf(index);
@@ -89,7 +89,7 @@ function findStashEdits(before: Refs, after: Refs, paths: string[]): StashEdit[]
   return edits.filter(({ count }) => count > 0);
 }
 
-export async function findGitEdits(touched: Touched): Promise<GitEdit[]> {
+export async function findGitEdits(touched: TouchedRepository): Promise<GitEdit[]> {
   const { folder } = touched;
   const [before, after] = [new Refs(touched.before, folder), new Refs(touched.after, folder)];
   const checkedOut = new Set(

@@ -6,10 +6,10 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { filterWithYields } from '../../../support/event-loop';
 import { unlessMissing } from '../../../support/errors';
-import type { ChangeSet } from '../../change-set';
-import { inspecting } from '../inspector';
-import { isRemoved, type Loss } from '../losses';
-import { findTouched, type Touched } from '../touched';
+import type { ChangeSet } from '../../files/change-set';
+import { withInspector } from '../reading/object-inspector';
+import { isRemoved, type Loss } from '../losses/losses';
+import { findTouchedRepositories, type TouchedRepository } from '../reading/touched-repositories';
 import { CommandWords } from './command-words';
 import { findGitEdits, type GitEdit, type IndexEdit } from './git-edits';
 
@@ -23,15 +23,19 @@ export interface CommandRun {
 }
 
 /** Finds the index entries that equal HEAD's, as a switch, a reset or a merge leaves them. */
-async function findEqualToHead(touched: Touched, edits: IndexEdit[], run: CommandRun): Promise<IndexEdit[]> {
+async function findEqualToHead(
+  touched: TouchedRepository,
+  edits: IndexEdit[],
+  run: CommandRun,
+): Promise<IndexEdit[]> {
   const asked = edits.filter(({ name }) => !name.includes('\n'));
   const revisions = asked.map(({ head = '0', name }) => `${head}:${name}`);
   // Where git cannot answer, nothing is known to be the command's.
-  const ids = await inspecting(touched, run, (git) => git.resolve(revisions)).catch(() => undefined);
+  const ids = await withInspector(touched, run, (git) => git.resolve(revisions)).catch(() => undefined);
   return ids ? asked.filter(({ id }, index) => id === ids[index]) : [];
 }
 
-async function findUnexplainedEdits(touched: Touched, run: CommandRun): Promise<GitEdit[]> {
+async function findUnexplainedEdits(touched: TouchedRepository, run: CommandRun): Promise<GitEdit[]> {
   const words = new CommandWords(run.commands());
   const fetchHead = join(touched.folder, 'FETCH_HEAD');
   const fetched = (touched.after.isChanged(fetchHead) && touched.after.text(fetchHead)) || '';
@@ -58,7 +62,7 @@ export class OthersGitWork {
 
   static async find(changes: ChangeSet, run: CommandRun): Promise<OthersGitWork> {
     const edits: GitEdit[][] = [];
-    for (const touched of await findTouched(changes)) {
+    for (const touched of await findTouchedRepositories(changes)) {
       // A repository that was made or removed as a whole goes back as a whole.
       if (touched.before.isGitFolder(touched.folder) && !isRemoved(touched))
         edits.push(await findUnexplainedEdits(touched, run));

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { Checkpoint } from '../../../../server/workspace/checkpoint/checkpoint';
-import { bytesOf, hashOf, readEntry } from '../../../../server/workspace/entries';
+import { bytesOf, hashOf, readEntry } from '../../../../server/workspace/files/entries';
 import { summarise } from '../../../support/host-sandbox';
 import { useWorld } from '../../../support/world';
 

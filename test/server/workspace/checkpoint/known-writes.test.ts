@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { fileEntry, textOf } from '../../../../server/workspace/entries';
+import { fileEntry, textOf } from '../../../../server/workspace/files/entries';
 import { KnownWrites, withoutKnownWrites } from '../../../../server/workspace/checkpoint/known-writes';
 
 const path = '/nowhere/a.txt';

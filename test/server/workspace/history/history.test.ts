@@ -90,7 +90,7 @@ test("a staged file's time is kept, moved or copied, so that builds stay fresh",
   const [moved, copied] = stage({ a: 'x', b: 'x' });
   for (const { after } of [moved, copied]) utimesSync(after.content.path, 1000, 1000);
   await history.land([moved], origin());
-  await history.land((await history.hold([copied], {})).changes, origin());
+  await history.land((await history.shelve([copied], {})).changes, origin());
   expect(['a', 'b'].map((name) => statSync(join(root, name)).mtimeMs)).toEqual([1e6, 1e6]);
 });
 
@@ -136,11 +136,11 @@ test('the store drops its oldest change sets past its cap', async () => {
 
 test('a held change set opens in a store that has been moved', async () => {
   const { base, root, state, history, stage, origin } = setUp({ a: '1' });
-  await history.hold(stage({ a: '2' }), { why: 'denied' });
+  await history.shelve(stage({ a: '2' }), { why: 'denied' });
   mkdirSync(join(base, 'moved'));
   renameSync(state, join(base, 'moved'));
   const later = new History(join(base, 'moved'));
-  const [held] = later.held();
+  const [held] = later.listShelved();
   expect(held.note).toEqual({ why: 'denied' });
   await later.land(held.changes, origin());
   expect(readTree(root)).toEqual({ a: '2' });

@@ -39,7 +39,7 @@ test("lists each session's net changes, until they are kept", async () => {
     'one: delete a, create c',
     'two: create d',
   ]);
-  net.keep('one', ['a', 'c']);
+  net.accept('one', ['a', 'c']);
   await land({ b: '1', c: '4', d: '' });
   expect(await net.diff('one', 'c')).toMatchObject({ before: { text: '3' }, after: { text: '4' } });
 });
@@ -71,7 +71,7 @@ test('hunks are kept and reverted one by one', async () => {
   const { root, net, land, listed, hunkAt } = setUp({ a: lines('abcde') });
   await land({ a: lines('AbCdE') });
   const outdated = await hunkAt(4);
-  await net.keepHunk(await hunkAt(0));
+  await net.acceptHunk(await hunkAt(0));
   await net.revertHunk(await hunkAt(2), quietly);
   await expect(net.revertHunk(outdated, quietly)).rejects.toThrow(/changed meanwhile/);
   expect(await net.diff('one', 'a')).toMatchObject({

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pinnedPatch } from '../../../../../server/agents/common/patch/patch-edit';
+import { exactPatch } from '../../../../../server/agents/common/patch/patch-edit';
 import { applied, patchOf } from '../../../../support/patches';
 
 const updated = (text, ...lines) => applied(patchOf('*** Update File: f', ...lines), { f: text }).f;
@@ -53,5 +53,5 @@ test('a patch that would take too long is refused', () => {
 });
 
 test.each(['/a ', '/a\u0085', '/a\n*** Delete File: /b', '/a\ud800'])('the path %j is not pinned', (path) => {
-  expect(pinnedPatch([{ path, before: null, after: Buffer.from('x\n') }])).toBeNull();
+  expect(exactPatch([{ path, before: null, after: Buffer.from('x\n') }])).toBeNull();
 });

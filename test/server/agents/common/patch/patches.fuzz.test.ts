@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { pinnedPatch } from '../../../../../server/agents/common/patch/patch-edit';
+import { exactPatch } from '../../../../../server/agents/common/patch/patch-edit';
 import { Refusal } from '../../../../../server/support/errors';
 import { applied, patchOf, trickyFile, trickyLine } from '../../../../support/patches';
 
@@ -38,7 +38,7 @@ test('any text gives a result or a refusal', () => {
 test('a pinned patch gives exactly the approved bytes', () => {
   fc.assert(
     fc.property(trickyFile, trickyFile, (before, after) => {
-      const patch = pinnedPatch([{ path: 'f', before, after }]);
+      const patch = exactPatch([{ path: 'f', before, after }]);
       fc.pre(patch !== null);
       expect(applied(patch, { f: before })).toEqual({ f: after?.toString() ?? null });
     }),
