@@ -64,6 +64,9 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** Many end-to-end tests wait for a clock. Unit tests do not, and each further worker loads the source again. */
+const SPARE_WORKERS = process.env.npm_lifecycle_event === 'test:unit' ? 0 : 2;
+
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 const slow = { testTimeout: 120_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000 } } };
 
@@ -72,8 +75,7 @@ export default defineConfig({
   resolve: { alias },
   define,
   test: {
-    // More than a small machine has cores, since many tests wait for a clock.
-    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    maxWorkers: Math.min(availableParallelism() + SPARE_WORKERS, 8),
     isolate: false,
     restoreMocks: true,
     unstubEnvs: true,
