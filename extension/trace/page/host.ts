@@ -34,7 +34,10 @@ export function askDaemon<M extends TraceMethod>(
 }
 
 export function useMessages(listener: (message: ToPage) => void): void {
-  useLayoutEffect(() => listen(listener));
+  // Another component's listener may cause a render during a message, and one that is added then would miss it.
+  const latest = useRef(listener);
+  latest.current = listener;
+  useLayoutEffect(() => listen((message) => latest.current(message)), []);
 }
 
 /** Returns a number that rises with each change that `matters`. */
