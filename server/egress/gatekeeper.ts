@@ -1,5 +1,6 @@
 import type { Connection } from '../protocol/trace';
 import type { Destination } from './destination';
+import type { ServeStandIn } from './stand-ins/channel';
 
 export type Traffic = Pick<Connection, 'address' | 'status' | 'sent' | 'received'>;
 
@@ -60,4 +61,5 @@ export interface Gatekeeper {
   admit(attempt: Attempt): Promise<ConnectionPermit>;
   /** Records what the proxy will not carry whatever the rules say, and words the refusal. */
   refuse(request: ConnectionRequest, why: string): ConnectionDenial;
+  serveStandIn: ServeStandIn;
 }

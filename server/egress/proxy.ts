@@ -11,27 +11,31 @@ import { httpHead, type Parser, readFirstBytes } from './first-bytes';
 import { type Outside, asDenial } from './outside';
 import { HttpConnections } from './http-connections';
 import { closeGracefully } from './socket-pairs';
+import { mayBeStandIn, parseStandInOpening, StandInChannel, type StandInOpening } from './stand-ins/channel';
 import { carryTunnel, openTunnelForInspection } from './tunnel';
 
 const DEFAULT_LIMITS: ProxyLimits = { opening: 10_000, idle: 60_000, connections: 1024 };
 const CONNECT = 'CONNECT ';
 
 /** Parses a whole CONNECT request, or else tells which other protocol the client speaks. */
-const parseFirstBytes: Parser<Handshake | 'socks' | 'http'> = (bytes) => {
+const parseFirstBytes: Parser<Handshake | StandInOpening | 'socks' | 'http'> = (bytes) => {
   if (bytes[0] === SOCKS_VERSION) return { value: 'socks', used: 0 };
+  if (mayBeStandIn(bytes)) return parseStandInOpening(bytes);
   if (!CONNECT.startsWith(bytes.toString('latin1', 0, CONNECT.length))) return { value: 'http', used: 0 };
   const head = httpHead(bytes);
   return head && { value: parseConnect(head.value), used: head.used };
 };
 
-/** One sandbox's only way out. It speaks HTTP, CONNECT and SOCKS5 on one port, and decides nothing. */
+/** One sandbox's only way out. It speaks HTTP, CONNECT and SOCKS5 on one port, where stand-ins call too, and decides nothing. */
 export class Proxy {
   private readonly context: ProxyContext;
   private readonly clients = new Set<Socket>();
+  private readonly standIns: StandInChannel;
   private httpConnections: HttpConnections | undefined;
 
   constructor(gate: Gatekeeper, outside: Outside, limits = DEFAULT_LIMITS) {
     this.context = { gate, outside, limits };
+    this.standIns = new StandInChannel((request) => gate.serveStandIn(request), limits.opening);
   }
 
   /** Serves a connection to the proxy's own port. */
@@ -40,6 +44,7 @@ export class Proxy {
       const { opening } = this.context.limits;
       const first = await readFirstBytes(client, parseFirstBytes, opening);
       if (first === 'http') return this.serveRequests(client, null);
+      if (first && first !== 'socks' && 'stream' in first) return this.standIns.accept(client, first);
       const handshake = first === 'socks' ? await readSocks(client, opening) : first;
       return handshake ? this.tunnel(client, handshake, false) : closeGracefully(client, opening);
     });

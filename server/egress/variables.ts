@@ -31,11 +31,11 @@ export function proxyVariables(token: string, port: number, hasOwnLoopback: bool
 }
 
 /** Leaves a file in the session's temporary folder, and gives its name. */
-export function placeFile(tempFolder: string, text: string): string {
+export function placeFile(tempFolder: string, text: string, mode = 0o666): string {
   const name = `.airlock-${sha256(text).slice(0, 12)}`;
   try {
     // Commands write to that folder, and `wx` follows no link that one of them left.
-    writeFileSync(join(tempFolder, name), text, { flag: 'wx' });
+    writeFileSync(join(tempFolder, name), text, { flag: 'wx', mode });
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   }

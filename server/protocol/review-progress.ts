@@ -3,10 +3,11 @@
 import * as z from 'zod';
 
 const MAX_COMMENT_LENGTH = 4000;
+const MAX_KEY_LENGTH = 200;
 
 const comment = z.object({
   /** Chosen by the client. A comment with the same id is replaced. */
-  id: z.string().min(1).max(100),
+  id: z.string().min(1).max(MAX_KEY_LENGTH),
   path: z.string(),
   /** Lines count from 1, in the proposed text as the person sees it, or in the old text where `side` says so. */
   line: z.int().positive(),
@@ -34,7 +35,7 @@ export const progressStep = z.discriminatedUnion('step', [
   z.object({
     step: z.literal('accept-hunk'),
     path: z.string(),
-    key: z.string().max(200),
+    key: z.string().max(MAX_KEY_LENGTH),
     accepted: z.boolean(),
   }),
   z.object({ step: z.literal('comment'), comment }),

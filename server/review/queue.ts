@@ -151,13 +151,14 @@ export class ReviewQueue {
     const usesProgress = approval.progress !== undefined;
     if (usesProgress && approval.progress !== entry.progress.summary.version)
       return { state: 'shown-again', why: 'a file was skipped or edited in another window after you looked' };
-    const choice = proposal.choose(usesProgress ? entry.progress.addTo(approval) : approval);
+    const amended = usesProgress ? entry.progress.addTo(approval) : approval;
+    const choice = proposal.choose(amended);
     const unsaved = choice.changes.find(({ path }) => this.reviewers.isUnsaved(path));
     if (unsaved) {
       const name = displayPath(heading.workspace, unsaved.path);
       throw new Refusal(`${name} has unsaved changes in the editor: save them, and they will be merged in`);
     }
-    const { command, args, remember, lasts, reason } = approval;
+    const { command, args, remember, lasts, reason } = amended;
     const comments = this.commentsOf(entry);
     const remarks = comments ? `the user approved, with these comments:\n${comments}` : undefined;
     await this.claim(entry, { command, args, remember, lasts, reason, remarks, choice, byPerson: true });

@@ -17,6 +17,8 @@ import { plainVerdict } from '../../policy/verdict';
 import type { Outcome, TracedAccess } from '../../protocol/trace';
 import type { Session } from '../../sessions/session';
 import { describeError } from '../../support/errors';
+import type { StandInRequest } from '../../egress/stand-ins/channel';
+import { serveStandIn } from '../brokers';
 import { admit } from '../admit';
 import type { Call } from '../call';
 import { connectionKind, type ConnectionPermission } from '../kinds/connection';
@@ -35,6 +37,7 @@ const NO_TRAFFIC: Traffic = { address: null, status: null, sent: 0, received: 0 
 
 interface Command {
   call: Call;
+  env: Record<string, string>;
   placeholders: Placeholders;
   log: ConnectionLog;
   questions: ConnectionQuestions;
@@ -78,7 +81,7 @@ export class ConnectionGate implements Gatekeeper {
 
   /** Expects connections from a command, which come with the token that this gives. */
   enter(
-    call: Call,
+    { call, env }: Pick<Command, 'call' | 'env'>,
     placeholders: Placeholders,
     opened?: (review: string) => void,
   ): { token: string; log: ConnectionLog; waited: () => number } {
@@ -87,6 +90,7 @@ export class ConnectionGate implements Gatekeeper {
     const questions = new ConnectionQuestions(call, opened);
     this.commands.set(token, {
       call,
+      env,
       placeholders,
       log,
       questions,
@@ -118,6 +122,12 @@ export class ConnectionGate implements Gatekeeper {
       connection,
       plainVerdict('net', targetOf(connection), decisionWithoutRule('deny', why)),
     );
+  }
+
+  async serveStandIn(request: StandInRequest): Promise<number> {
+    const command = this.commands.get(request.token);
+    if (!command) throw new Error('this stand-in belongs to no command of the session');
+    return serveStandIn(request, command);
   }
 
   async admit(attempt: Attempt): Promise<ConnectionPermit> {

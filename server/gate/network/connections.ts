@@ -3,12 +3,14 @@
 import { realpathSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { Proxy } from '../../egress/proxy';
+import { standInVariables } from '../../egress/stand-ins/channel';
 import { placeFile, proxyVariables, trustVariables } from '../../egress/variables';
 import type { Policy } from '../../policy/policy';
 import type { Rule } from '../../policy/rule';
 import type { Sandbox } from '../../sandbox/sandbox';
 import type { Session } from '../../sessions/session';
 import { logError } from '../../support/log';
+import { prepareBrokers } from '../brokers';
 import type { Call } from '../call';
 import type { Services } from '../services';
 import { networkAdvice } from './advice';
@@ -150,12 +152,14 @@ export async function connectCommand(
     );
   const hasOwnLoopback = sandbox.listen !== undefined;
   const seenAs = hasOwnLoopback ? '/tmp' : realpathSync.native(session.tempFolder);
-  const place = (text: string): string => `${seenAs}/${placeFile(session.tempFolder, text)}`;
+  const place = (text: string, mode?: number): string =>
+    `${seenAs}/${placeFile(session.tempFolder, text, mode)}`;
   const trust = await trustVariables(services.routes.outside, place, opensTls);
   const registries = registryVariables(env, home, place, disguises);
+  const brokered = await prepareBrokers({ call, env }, place);
   const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
   // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
-  const { token, log, waited } = network.gate.enter(call, placeholders, (review) =>
+  const { token, log, waited } = network.gate.enter({ call, env }, placeholders, (review) =>
     launch.waiting?.(review, false),
   );
   const ready = Promise.all([network.open(), network.follow(policy)]);
@@ -166,6 +170,8 @@ export async function connectCommand(
       ...registries,
       ...proxyVariables(token, port, hasOwnLoopback),
       ...trust,
+      ...standInVariables(port, token),
+      ...brokered,
       ...secretVariables,
     },
     ready,

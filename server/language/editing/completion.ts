@@ -14,7 +14,7 @@ import { SNIPPETS } from './snippets';
 import { keysOf, type KeyOrValue, keyOrValueAt } from './spot';
 
 /** This word is put at the cursor, so that the parser has something to find there. */
-const CURSOR_MARKER = 'cursorMark';
+const CARET_MARKER = 'cursorMark';
 
 interface Cursor {
   /** The text with the mark in it. */
@@ -38,7 +38,7 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
   const attempts = isAlone ? (lead.trim() === '' ? ['', '- '] : ['']) : [null];
 
   const cursors = attempts.flatMap((dash): Cursor[] => {
-    const line = dash === null ? before + CURSOR_MARKER + after : `${lead}${dash}${word}${CURSOR_MARKER}:`;
+    const line = dash === null ? before + CARET_MARKER + after : `${lead}${dash}${word}${CARET_MARKER}:`;
     const yaml = readYamlFile(real.file, text.slice(0, lineStart) + line + text.slice(lineEnd));
     const mark = offset + (dash?.length ?? 0);
     const spot = keyOrValueAt(yaml, mark + 1);
@@ -50,9 +50,9 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
         : offset - word.length;
     const end =
       dash === null
-        ? to - CURSOR_MARKER.length > lineEnd
+        ? to - CARET_MARKER.length > lineEnd
           ? offset
-          : to - CURSOR_MARKER.length
+          : to - CARET_MARKER.length
         : offset + after.trimEnd().length;
     const typed = text.slice(start, offset).replace(/^['"]/, '');
     return [
@@ -67,7 +67,7 @@ function findCursor(real: YamlFile, offset: number): Cursor | null {
   });
   const fits = ({ yaml, spot, dash }: Cursor): boolean =>
     yaml.document?.errors.every(
-      ({ pos }) => pos[0] < lineStart || pos[0] > lineEnd + CURSOR_MARKER.length + 4,
+      ({ pos }) => pos[0] < lineStart || pos[0] > lineEnd + CARET_MARKER.length + 4,
     ) === true &&
     (dash !== '' || !isBareList(spot.path.slice(0, -1)));
   return cursors.find(fits) ?? cursors[0] ?? null;

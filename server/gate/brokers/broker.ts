@@ -1,0 +1,26 @@
+// Some ordinary work needs a credential that must stay outside the sandbox, as signing a commit does. The command gets
+// a stand-in for the program that it would run, and a broker does that one job for it in the daemon.
+import type { StandInRequest } from '../../egress/stand-ins/channel';
+import type { Call } from '../call';
+
+/** A command that is about to start in a sandbox. */
+export interface StartingCommand {
+  call: Call;
+  /** The caller's variables. */
+  env: Record<string, string>;
+  /** Leaves a file where the command can read it, and gives its path there. The command can also change it. */
+  place(text: string): string;
+  /** As `place`, for the program that asks this broker. */
+  placeStandIn(): string;
+}
+
+export interface Broker {
+  name: string;
+  /** Gives the variables that lead the command to the stand-in. */
+  prepare(command: StartingCommand): Promise<Record<string, string>>;
+  /**
+   * Serves one run of the stand-in, and gives its exit status. The request is the agent's word, so whatever it leads to
+   * goes through `admit`. `env` is the caller's, as in `prepare`.
+   */
+  serve(request: StandInRequest, command: Pick<StartingCommand, 'call' | 'env'>): Promise<number>;
+}

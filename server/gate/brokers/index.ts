@@ -1,0 +1,26 @@
+import { type StandInRequest, standInScript } from '../../egress/stand-ins/channel';
+import { Refusal } from '../../support/errors';
+import { oneLine } from '../../support/text';
+import type { Broker, StartingCommand } from './broker';
+
+const BROKERS: Broker[] = [];
+
+/** Gives the variables by which a command finds its stand-ins. */
+export async function prepareBrokers(
+  { call, env }: Pick<StartingCommand, 'call' | 'env'>,
+  place: (text: string, mode?: number) => string,
+): Promise<Record<string, string>> {
+  const prepared = BROKERS.map((broker) =>
+    broker.prepare({ call, env, place, placeStandIn: () => place(standInScript(broker.name), 0o755) }),
+  );
+  return Object.assign({}, ...(await Promise.all(prepared))) as Record<string, string>;
+}
+
+export function serveStandIn(
+  request: StandInRequest,
+  command: Pick<StartingCommand, 'call' | 'env'>,
+): Promise<number> {
+  const broker = BROKERS.find(({ name }) => name === request.broker);
+  if (!broker) throw new Refusal(`there is no stand-in called ${oneLine(request.broker)}`);
+  return broker.serve(request, command);
+}
