@@ -25,7 +25,6 @@ const layers = {
     'sandbox',
     'egress',
     'sessions',
-    'gate',
   ],
   gate: [
     'judge',

@@ -5,13 +5,14 @@
 // 3. If it asks, open a review. An approval is judged as the person amended it, recorded, judged again, and counted.
 // 4. Permit it. A call that does not go ahead after all has its count taken back.
 import type { Decision } from '../protocol/decision';
+import type { Grant } from '../protocol/grants';
 import type { Approved } from '../review/subject';
 import { Refusal } from '../support/errors';
 import { requireWorkspace } from '../workspace/paths/moved-workspace';
 import { approvalEvent, ask, lunchSwitchFor, type Question, type Reviewed, whyDeclined } from './ask';
 import type { Call } from './call';
 import { Judging, type JudgingOptions } from './judging';
-import { type Case, type Judged, type Kind, Obstacle } from './kind';
+import { type ApprovedKind, type Case, type Judged, type Kind, Obstacle } from './kind';
 import { type Denied, explain, NO_OTHER_ROUTE, type Ruling } from './ruling';
 
 /** Takes a call through the gate. */
@@ -23,35 +24,43 @@ export function admit<Input, Permit extends object, Judgement extends Judged>(
   return new Admission(call, kind).decide(input);
 }
 
+/**
+ * Takes through the gate what a person approved while no agent waited for it. Such a call starts at step 3.
+ * A denial is thrown as a `Refusal`, which leaves the review open, since it holds the only copy of the work.
+ */
+export async function admitApproved<Input, Permit extends object, Judgement extends Judged>(
+  call: Call,
+  kind: ApprovedKind<Input, Permit, Judgement>,
+  input: Input,
+  approval: Approved,
+): Promise<Permit> {
+  const steps = new Steps(call, kind);
+  const approved = await steps.recordApproval(input, approval, { Failure: Refusal });
+  const permit = await steps.permitApproved(approved, approval);
+  if (permit instanceof Obstacle) throw new Refusal(permit.why);
+  return permit;
+}
+
+type ErrorClass = new (message: string) => Error;
+
 /** A case, with what its session must count if it goes ahead. */
 type Tallied<Input, Judgement extends Judged> = Case<Input, Judgement> & Pick<Judging, 'uses'>;
 
-class Admission<Input, Permit extends object, Judgement extends Judged> {
+/** The steps that an allowed call and an approved one share. */
+class Steps<Input, Permit extends object, Judgement extends Judged> {
   constructor(
-    private readonly call: Call,
-    private readonly kind: Kind<Input, Permit, Judgement>,
+    protected readonly call: Call,
+    private readonly rules: ApprovedKind<Input, Permit, Judgement>,
   ) {}
 
-  async decide(input: Input): Promise<Ruling<Permit>> {
-    const first = this.judge(input);
-    const { verdict, denial } = first.judged;
-    if (verdict.effect === 'allow')
-      return this.rule(first, await this.counting(first, () => this.recordAndPermit(first)));
-    await this.record(first);
-    if (verdict.effect === 'deny')
-      return this.deny(first, denial ?? `${explain(verdict)}. ${NO_OTHER_ROUTE}`);
-    const question = this.kind.show(first);
-    return question instanceof Obstacle ? this.rule(first, question) : this.review(first, question);
-  }
-
-  private judge(input: Input, options?: JudgingOptions): Tallied<Input, Judgement> {
+  protected judge(input: Input, options?: JudgingOptions): Tallied<Input, Judgement> {
     const judging = new Judging(this.call, options);
-    const judged = this.kind.judge(judging, input);
+    const judged = this.rules.judge(judging, input);
     return { call: this.call, input, judged, uses: judging.uses };
   }
 
   /** Counts the call before its first await, and takes the count back unless `goAhead` gives a permit. */
-  private async counting(
+  protected async counting(
     { uses }: Tallied<Input, Judgement>,
     goAhead: () => Promise<Permit | Obstacle>,
   ): Promise<Permit | Obstacle> {
@@ -64,6 +73,59 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
       takeBack();
       throw error;
     }
+  }
+
+  /** Judges what a person approved, records the approval, and judges again. It throws if the policy denies it. */
+  async recordApproval(
+    input: Input,
+    approval: Approved,
+    { lunch, Failure = Error }: { lunch?: Grant; Failure?: ErrorClass },
+  ): Promise<Tallied<Input, Judgement>> {
+    const { call } = this;
+    requireWorkspace(call.root);
+    const stamp = call.permissionsStamp;
+    let approved = this.judge(input, { inReview: true });
+    // A person can correct their own edit, so only that leaves the review open.
+    const isEdited = approval.command !== undefined || approval.args !== undefined;
+    throwIfDenied(approved.judged.verdict, isEdited ? Refusal : Failure);
+    const neededLunch = approved.judged.verdict.effect === 'ask' ? lunch : undefined;
+    await call.record(await approvalEvent(call, approval, neededLunch));
+
+    // Recording took a moment, in which the session may have been frozen, or another call may have used up a limit.
+    if (call.permissionsStamp !== stamp || approved.uses.limitKeys.length > 0)
+      approved = this.judge(input, { inReview: true });
+    throwIfDenied(approved.judged.verdict, Failure);
+    requireWorkspace(call.root);
+    return approved;
+  }
+
+  permitApproved(approved: Tallied<Input, Judgement>, approval: Approved): Promise<Permit | Obstacle> {
+    return this.counting(approved, async () => this.rules.permit(approved, approval));
+  }
+}
+
+class Admission<Input, Permit extends object, Judgement extends Judged> extends Steps<
+  Input,
+  Permit,
+  Judgement
+> {
+  constructor(
+    call: Call,
+    private readonly kind: Kind<Input, Permit, Judgement>,
+  ) {
+    super(call, kind);
+  }
+
+  async decide(input: Input): Promise<Ruling<Permit>> {
+    const first = this.judge(input);
+    const { verdict, denial } = first.judged;
+    if (verdict.effect === 'allow')
+      return this.rule(first, await this.counting(first, () => this.recordAndPermit(first)));
+    await this.record(first);
+    if (verdict.effect === 'deny')
+      return this.deny(first, denial ?? `${explain(verdict)}. ${NO_OTHER_ROUTE}`);
+    const question = this.kind.show(first);
+    return question instanceof Obstacle ? this.rule(first, question) : this.review(first, question);
   }
 
   private async record(current: Case<Input, Judgement>): Promise<void> {
@@ -91,7 +153,9 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
     const reviewed: Reviewed = {
       judge: () => this.judgeWaiting(shown.input, question),
       carryOut: async (approval) => {
-        permit = await this.approve(kind.amend(shown, approval), approval, question);
+        const lunch = lunchSwitchFor(call, question);
+        const approved = await this.recordApproval(kind.amend(shown, approval), approval, { lunch });
+        if (!kind.shareReview) permit = await this.permitApproved(approved, approval);
       },
     };
     const open = (asker: Call): ReturnType<typeof ask> => ask(asker, question, reviewed);
@@ -112,30 +176,6 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
     return lunch ? this.judge(input, { inReview: true, grants: [lunch] }).judged.verdict : verdict;
   }
 
-  private async approve(
-    input: Input,
-    approval: Approved,
-    question: Question,
-  ): Promise<Permit | Obstacle | undefined> {
-    const { call, kind } = this;
-    requireWorkspace(call.root);
-    const stamp = call.permissionsStamp;
-    let approved = this.judge(input, { inReview: true });
-    // A person can correct their own edit, so only that leaves the review open.
-    const isEdited = approval.command !== undefined || approval.args !== undefined;
-    throwIfDenied(approved.judged.verdict, isEdited ? Refusal : Error);
-    const lunch = approved.judged.verdict.effect === 'ask' ? lunchSwitchFor(call, question) : undefined;
-    await call.record(await approvalEvent(call, approval, lunch));
-
-    // Recording took a moment, in which the session may have been frozen, or another call may have used up a limit.
-    if (call.permissionsStamp !== stamp || approved.uses.limitKeys.length > 0)
-      approved = this.judge(input, { inReview: true });
-    throwIfDenied(approved.judged.verdict, Error);
-    requireWorkspace(call.root);
-    if (kind.shareReview) return undefined;
-    return this.counting(approved, async () => kind.permit(approved, approval));
-  }
-
   private async rule(current: Case<Input, Judgement>, permit: Permit | Obstacle): Promise<Ruling<Permit>> {
     if (permit instanceof Obstacle) return this.deny(current, permit.why);
     return { ...permit, allowed: true, news: this.call.news };
@@ -148,6 +188,6 @@ class Admission<Input, Permit extends object, Judgement extends Judged> {
   }
 }
 
-function throwIfDenied(verdict: Decision, Failure: new (message: string) => Error): void {
+function throwIfDenied(verdict: Decision, Failure: ErrorClass): void {
   if (verdict.effect === 'deny') throw new Failure(`the policy denies this: ${explain(verdict)}`);
 }

@@ -70,3 +70,9 @@ export interface Kind<Input, Permit extends object, Judgement extends Judged = J
     open: (asker: Call) => Promise<Approved | Declined>,
   ): Promise<Approved | Declined>;
 }
+
+/** A kind that no agent waits for: a person approves it unasked, so it has no review to word and nothing to amend. */
+export type ApprovedKind<Input, Permit extends object, Judgement extends Judged = Judged> = Pick<
+  Kind<Input, Permit, Judgement>,
+  'judge' | 'permit'
+>;

@@ -54,10 +54,9 @@ export const sessionStateSchema: z.ZodType<SessionState> = z.object({
   identity: identitySchema,
   labels: z.array(z.string()),
   grants: z.array(grantSchema),
-  // The oldest sample in test/fixtures/formats has none of these fields.
-  scopes: scopes.default([]),
-  expires: textOrNull.default(null),
-  frozen: textOrNull.default(null),
-  offers: z.array(offer).default([]),
-  subagents: z.array(z.object({ key: z.string(), prompt: textOrNull, delegation })).default([]),
+  scopes: scopes,
+  expires: textOrNull,
+  frozen: textOrNull,
+  offers: z.array(offer),
+  subagents: z.array(z.object({ key: z.string(), prompt: textOrNull, delegation })),
 });

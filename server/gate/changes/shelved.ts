@@ -3,7 +3,6 @@
 import { rankChanges } from '../../review/grouping';
 import { Proposal } from '../../review/proposal';
 import type { Heading } from '../../review/subject';
-import { mapWithYields } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import { isOnDisk } from '../../workspace/files/on-disk';
@@ -12,12 +11,13 @@ import type { ShelvedChanges, History } from '../../workspace/history/history';
 import type { Origin } from '../../workspace/history/landings';
 import { requireIntact } from '../../workspace/history/sealed-contents';
 import { requireWorkspace } from '../../workspace/paths/moved-workspace';
-import { approvalEvent, tellRemarks } from '../ask';
+import { admitApproved } from '../admit';
+import { tellRemarks } from '../ask';
 import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call } from '../call';
+import { judgeChosenChanges, shelvedChangesKind } from '../kinds/shelved-changes';
 import { explain } from '../ruling';
-import { accessOf } from './change-access';
-import { tracedChange, tracedDiffs, unlessUnrecorded } from './change-report';
+import { tracedDiffs, unlessUnrecorded } from './change-report';
 import { checkShelvedLosesNothing, lossesOf } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { notifyLosses, notifyPutBack } from './in-place/notices';
@@ -66,25 +66,12 @@ function offer(
         call.root,
         changes.filter(({ path }) => !left.has(path)),
       );
-      const judge = call.judge();
-      judge.prefetch(chosen.map(({ path }) => path));
-      const judged = await mapWithYields(chosen, (change) => ({
-        change,
-        verdict: judge.access(accessOf(change)),
-      }));
-      const denied = judged.find(({ verdict }) => verdict.effect === 'deny')?.verdict;
-      if (denied && !note.putBack)
-        throw new Refusal(`the policy denies ${denied.target}: ${explain(denied)}`);
+      const input = await judgeChosenChanges(call, chosen, note.putBack === true);
+      if (input.denied)
+        throw new Refusal(`the policy denies ${input.denied.target}: ${explain(input.denied)}`);
       if (!note.putBack) await checkShelvedLosesNothing(call, chosen, heading);
-      const accesses = judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending'));
       const diffs = await tracedDiffs(call.root, changes, chosen);
-      await call.record(await approvalEvent(call, approval), { type: 'accesses', call: call.id, accesses });
-      await services.history.land(chosen, call.origin).catch(async (error: unknown) => {
-        // If they stayed pending, the trace would give them the outcome of what the call did land.
-        const failed = accesses.map((access) => ({ ...access, outcome: 'failed' as const }));
-        await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: failed }));
-        throw error;
-      });
+      await admitApproved(call, shelvedChangesKind, input, approval);
       services.filesChanged(call.root);
       const news = `the user has now applied changes of an earlier call that had not landed (${heading.tool}: ${heading.target}).`;
       session.news.add(null, news);
