@@ -99,6 +99,12 @@ module.exports = {
       to: { dependencyTypes: ['core'], pathNot: '^(node:)?(path|path/posix|crypto|url)$' },
     },
     {
+      name: 'agents-use-the-gate-by-its-index',
+      severity: 'error',
+      from: { path: '^server/(agents|mcp)/' },
+      to: { path: '^server/gate/', pathNot: '^server/gate/index[.]ts$' },
+    },
+    {
       name: 'extension-is-a-client',
       severity: 'error',
       from: { path: '^extension/' },

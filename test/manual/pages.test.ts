@@ -46,6 +46,13 @@ test("the README's two commands are those that the editor's tests and CI run", (
   expect(more).toEqual([]);
 });
 
+test("each part in the diagram of a call's way exists", () => {
+  const parts = [...example('a-calls-way').matchAll(/\["(\w+(?:\/|\.ts))/g)].map(([, part]) => part);
+  const exists = (part) => ['server', 'server/gate'].some((at) => existsSync(join(projectRoot, at, part)));
+  expect(parts).toContain('admit.ts');
+  expect(parts.filter((part) => !exists(part))).toEqual([]);
+});
+
 test('every link within the project leads to a file, and to a heading there', () => {
   const slug = (heading) =>
     heading

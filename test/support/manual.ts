@@ -25,7 +25,13 @@ function readPage(path) {
 }
 
 /** docs/architecture.md says what the marks on a fence mean. */
-export const pages = ['README.md', 'media/listing.md', ...projectFiles('docs', /\.md$/)].map(readPage);
+export const pages = [
+  'README.md',
+  'CONTRIBUTING.md',
+  'SECURITY.md',
+  'media/listing.md',
+  ...projectFiles('docs', /\.md$/),
+].map(readPage);
 export const blocks = pages.flatMap((page) => page.blocks);
 
 /** The text of the block with this `id`. */
