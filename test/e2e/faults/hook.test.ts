@@ -207,7 +207,7 @@ describe('on a full disk', () => {
 
   test('calls are denied with the cause, nothing is lost, and all goes on once there is room', async () => {
     const world = useWorld({ 'a.txt': 'old' });
-    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=8m', 'tmpfs', world.airlockHome]);
+    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=24m', 'tmpfs', world.airlockHome]);
     onTestFinished(async () => {
       await world.airlock(['daemon', 'stop']);
       execFileSync('umount', ['-l', world.airlockHome]);
@@ -217,7 +217,7 @@ describe('on a full disk', () => {
     const waiting = callWrite(world, 'a.txt', 'new');
     const review = await reviewer.next();
     const filler = join(world.airlockHome, 'filler');
-    expect(() => writeFileSync(filler, Buffer.alloc(9 * 2 ** 20))).toThrow(/ENOSPC/);
+    expect(() => writeFileSync(filler, Buffer.alloc(25 * 2 ** 20))).toThrow(/ENOSPC/);
     // The trace's last block still has some room.
     await expect.poll(() => readFile(world)).toMatchObject(denial(/disk is full/));
 

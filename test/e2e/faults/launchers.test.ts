@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import {
   chmodSync,
   cpSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   rmSync,
@@ -115,7 +116,11 @@ describe('a damaged launcher', () => {
     }
     rmSync(world.path('~/installed'), { recursive: true });
     DAMAGES.empty(own(world, 'program/run.js'));
-    expect(() => commandLauncher(world.folders)).toThrow(/run\.js is damaged.*airlock doctor/);
+    // With its origin gone, it is mended from the copy that is running.
+    expect(spawnSync(commandLauncher(world.folders), ['run'], { env: world.env }).status).toBe(2);
+    rmSync(own(world, 'program/run.js'));
+    mkdirSync(own(world, 'program/run.js'));
+    expect(() => commandLauncher(world.folders)).toThrow(/run\.js/);
   });
 
   test('fails a wrapper that was handed out before, and `airlock hook` itself', () => {

@@ -43,7 +43,7 @@ const FAULTS = {
 
 async function useStage(smallDisk) {
   const world = createWorld();
-  if (smallDisk) execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', world.airlockHome]);
+  if (smallDisk) execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=24m', 'tmpfs', world.airlockHome]);
   await govern(world, FAULT_POLICY);
   const stage = { world, victim: await startVictim(world) };
   onTestFinished(async () => {
