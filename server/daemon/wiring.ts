@@ -5,6 +5,7 @@ import { Expiries } from '../gate/controls/expiries';
 import { Gate } from '../gate/gate';
 import { endForbiddenPause } from '../gate/controls/pause';
 import { NetworkRoutes } from '../gate/network/routes';
+import { LevelDetector } from '../sandbox/level';
 import { SecretStore } from '../secrets/store';
 import { ReviewQueue } from '../review/queue';
 import { Pauses } from '../sessions/pauses';
@@ -52,6 +53,7 @@ export class Wiring {
       pauses: new Pauses(folders),
       secrets: new SecretStore(folders.home),
       routes: new NetworkRoutes(),
+      levels: new LevelDetector(folders.state),
       freezeSession: (session, why, call) => freeze(this.gate.services, [session], why, [call]),
       expiries: new Expiries(() => this.reconsiderAfterExpiry()),
       statusChanged: () => clients.statusChanged(),

@@ -10,6 +10,7 @@ import { ConnectionDenial, type ConnectionRequest } from './gatekeeper';
 import { ServerConnection } from './server-connection';
 import { MAX_OPENING_BYTES, tokenIn } from './first-bytes';
 import { asDenial } from './outside';
+import { ownServerAt } from './own-servers';
 
 const MAX_PIPELINED = 32;
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'];
@@ -120,7 +121,7 @@ class HttpConnection {
   }
 
   private parse(request: IncomingMessage): ParsedRequest {
-    const { gate, outside } = this.context;
+    const { gate, outside, findOwnServer } = this.context;
     const { headers, method = 'GET' } = request;
     const url = this.urlOf(request.url ?? '');
     const scheme = url.protocol === 'https:' ? 'https' : 'http';
@@ -144,7 +145,9 @@ class HttpConnection {
       showDestination(this.connection.destination) !== showDestination(destination)
     ) {
       this.connection?.destroy();
-      this.connection = new ServerConnection(outside, destination, scheme, this.socket);
+      // Only plain HTTP that is sent to the proxy itself can be for the session's own server: a tunnel to one is not read.
+      const ownServer = this.tunnel || scheme === 'https' ? null : ownServerAt(destination, findOwnServer);
+      this.connection = new ServerConnection(outside, destination, scheme, this.socket, ownServer);
     }
     return { connectionRequest, url, connection: this.connection };
   }

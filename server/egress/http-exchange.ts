@@ -9,6 +9,7 @@ import type { ServerConnection } from './server-connection';
 import { proxyCredentials, asDenial } from './outside';
 import { closeGracefully, closeTogether } from './socket-pairs';
 import { SecretSwap } from './swap';
+import { OWN_SERVER_PERMIT } from './own-servers';
 
 /** A request as it is judged and sent. */
 export interface ParsedRequest {
@@ -51,13 +52,15 @@ export class HttpExchange {
     let permit: ConnectionPermit | undefined;
     try {
       client.once('close', abandon);
-      permit = await context.gate.admit({
-        ...parsed.connectionRequest,
-        departure,
-        resolve: () => parsed.connection.resolve(),
-        traffic: () => this.traffic(),
-        cut: () => void client.destroy(),
-      });
+      permit = parsed.connection.connectToOwnServer
+        ? OWN_SERVER_PERMIT
+        : await context.gate.admit({
+            ...parsed.connectionRequest,
+            departure,
+            resolve: () => parsed.connection.resolve(),
+            traffic: () => this.traffic(),
+            cut: () => void client.destroy(),
+          });
       if (!client.destroyed) await this.forward(permit);
       if (!request.complete) {
         // The server has answered an upload early, and the rest would go out unrecorded.

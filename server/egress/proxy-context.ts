@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type { Gatekeeper } from './gatekeeper';
 import type { Outside } from './outside';
+import type { FindOwnServer } from './own-servers';
 
 /** Times are in milliseconds. */
 export interface ProxyLimits {
@@ -15,6 +16,7 @@ export interface ProxyLimits {
 export interface ProxyContext {
   gate: Gatekeeper;
   outside: Outside;
+  findOwnServer: FindOwnServer;
   limits: ProxyLimits;
 }
 

@@ -10,11 +10,12 @@ import { type Handshake, httpRefusal, parseConnect, readSocks, SOCKS_VERSION } f
 import { httpHead, type Parser, readFirstBytes } from './first-bytes';
 import { type Outside, asDenial } from './outside';
 import { HttpConnections } from './http-connections';
-import { closeGracefully } from './socket-pairs';
+import { closeGracefully, closeTogether } from './socket-pairs';
 import { mayBeStandIn, parseStandInOpening, StandInChannel, type StandInOpening } from './stand-ins/channel';
 import { carryTunnel, openTunnelForInspection } from './tunnel';
+import { type FindOwnServer, ownServerAt } from './own-servers';
 
-const DEFAULT_LIMITS: ProxyLimits = { opening: 10_000, idle: 60_000, connections: 1024 };
+export const DEFAULT_LIMITS: ProxyLimits = { opening: 10_000, idle: 60_000, connections: 1024 };
 const CONNECT = 'CONNECT ';
 
 /** Parses a whole CONNECT request, or else tells which other protocol the client speaks. */
@@ -33,8 +34,13 @@ export class Proxy {
   private readonly standIns: StandInChannel;
   private httpConnections: HttpConnections | undefined;
 
-  constructor(gate: Gatekeeper, outside: Outside, limits = DEFAULT_LIMITS) {
-    this.context = { gate, outside, limits };
+  constructor(
+    gate: Gatekeeper,
+    outside: Outside,
+    limits = DEFAULT_LIMITS,
+    findOwnServer: FindOwnServer = () => null,
+  ) {
+    this.context = { gate, outside, limits, findOwnServer };
     this.standIns = new StandInChannel((request) => gate.serveStandIn(request), limits.opening);
   }
 
@@ -82,6 +88,15 @@ export class Proxy {
   private async tunnel(client: Socket, handshake: Handshake, mayNameAnyHost: boolean): Promise<void> {
     const { context } = this;
     const { destination, token } = handshake;
+    const connectToOwnServer = ownServerAt(destination, context.findOwnServer);
+    if (connectToOwnServer) {
+      const server = await connectToOwnServer();
+      server.allowHalfOpen = true;
+      client.write(handshake.accepted);
+      closeTogether(client, server, context.limits.idle);
+      client.pipe(server).pipe(client);
+      return;
+    }
     if (!context.gate.inspects({ destination, token, request: null }))
       return carryTunnel(context, client, handshake, mayNameAnyHost);
     const inside = await openTunnelForInspection(context, client, handshake);

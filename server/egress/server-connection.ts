@@ -20,13 +20,17 @@ export class ServerConnection extends Agent {
     readonly destination: Destination,
     readonly scheme: 'http' | 'https',
     private readonly client: Socket,
+    /** Set where the destination is one of the session's own servers. */
+    readonly connectToOwnServer: (() => Promise<Socket>) | null,
   ) {
     super({ keepAlive: true, maxSockets: 1 });
   }
 
   /** The user's own proxy, where requests go to it in the clear, with their whole URL. */
   get forwarder(): URL | null {
-    return this.scheme === 'http' ? this.outside.proxyFor(this.destination, 'http') : null;
+    return this.scheme === 'http' && !this.connectToOwnServer
+      ? this.outside.proxyFor(this.destination, 'http')
+      : null;
   }
 
   resolve(): Promise<string[]> {
@@ -45,6 +49,7 @@ export class ServerConnection extends Agent {
 
   private async connect(): Promise<Socket> {
     const { outside, destination, scheme, client } = this;
+    if (this.connectToOwnServer) return this.connectToOwnServer();
     const proxy = outside.proxyFor(destination, scheme);
     if (proxy && scheme === 'http') return outside.dialProxy(proxy, client);
     const socket = await (proxy

@@ -6,6 +6,29 @@ import type { Outside } from './outside';
 import sshTunnelScript from './ssh-tunnel.sh';
 import { BUNDLE_VARIABLES } from './trusted-certificates';
 
+/** Java takes a proxy from its own properties, and never from variables such as HTTPS_PROXY. */
+function javaVariables(token: string, port: number, hasOwnLoopback: boolean): Record<string, string> {
+  const forBothSchemes = (...properties: string[]): string[] =>
+    ['http', 'https'].flatMap((scheme) => properties.map((property) => `-D${scheme}.${property}`));
+  const proxy = forBothSchemes('proxyHost=127.0.0.1', `proxyPort=${port}`);
+  // From 3.9 on, Maven ignores Java's properties unless it is told to use them.
+  const maven = ['connector.http', 'transport.apache'].map(
+    (name) => `-Daether.${name}.useSystemProperties=true`,
+  );
+  // With a loopback of its own, a sandbox also has mounts, and sets each JDK's default proxy. It needs no token there.
+  if (hasOwnLoopback) return { MAVEN_OPTS: [...proxy, ...maven].join(' '), GRADLE_OPTS: proxy.join(' ') };
+  const login = forBothSchemes('proxyUser=airlock', `proxyPassword=${token}`);
+  return {
+    JAVA_TOOL_OPTIONS: [
+      ...proxy,
+      ...login,
+      '-Dhttp.nonProxyHosts=',
+      '-Djdk.http.auth.tunneling.disabledSchemes=',
+    ].join(' '),
+    MAVEN_OPTS: maven.join(' '),
+  };
+}
+
 /** Points common tools at the proxy. The token tells it which command calls. */
 export function proxyVariables(token: string, port: number, hasOwnLoopback: boolean): Record<string, string> {
   const url = `http://airlock:${token}@127.0.0.1:${port}`;
@@ -15,7 +38,7 @@ export function proxyVariables(token: string, port: number, hasOwnLoopback: bool
     http_proxy: url,
     https_proxy: url,
     all_proxy: url,
-    no_proxy: hasOwnLoopback ? 'localhost,127.0.0.1,::1' : '',
+    no_proxy: hasOwnLoopback ? 'localhost,127.0.0.1,::1,0.0.0.0' : '',
   };
   return {
     ...spelled,
@@ -25,8 +48,10 @@ export function proxyVariables(token: string, port: number, hasOwnLoopback: bool
     YARN_HTTPS_PROXY: url,
     // Otherwise git sends the token only when challenged.
     GIT_HTTP_PROXY_AUTHMETHOD: 'basic',
+    ...javaVariables(token, port, hasOwnLoopback),
     AIRLOCK_TUNNEL: sshTunnelScript,
-    GIT_SSH_COMMAND: `ssh -o 'ProxyCommand=bash -c "$AIRLOCK_TUNNEL" airlock-tunnel ${port} ${login} %h %p'`,
+    AIRLOCK_TUNNEL_LOGIN: login,
+    GIT_SSH_COMMAND: `ssh -o 'ProxyCommand=bash -c "$AIRLOCK_TUNNEL" airlock-tunnel ${port} %h %p'`,
   };
 }
 

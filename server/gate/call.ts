@@ -10,7 +10,6 @@ import type { Decision, GrantScope, Level, Scope } from '../protocol/decision';
 import type { Grant } from '../protocol/grants';
 import { HALT_RULE } from '../protocol/scope';
 import type { Outcome, TraceEvent } from '../protocol/trace';
-import { holdEnforcement } from '../sandbox/level';
 import type { WorkspaceSecrets } from '../secrets/store';
 import type { UnheardNews } from '../sessions/news';
 import type { Session } from '../sessions/session';
@@ -73,7 +72,7 @@ export class Call {
     readonly session: Session,
     readonly request: Readonly<CallRequest>,
     readonly id = newId('call'),
-    private readonly facts: CallFacts = { level: holdEnforcement(services.folders.state).level },
+    private readonly facts: CallFacts = { level: services.levels.detectAndRecord().level },
   ) {
     this.subagent = request.subagent && session.subagent(request.subagent);
   }
@@ -95,6 +94,11 @@ export class Call {
 
   get level(): Level {
     return this.facts.level;
+  }
+
+  /** Why no command can run at the call's level now, with what to do about it. Null where one can. */
+  whyCommandsCannotRun(): string | null {
+    return this.services.levels.whyCommandsCannotRun(this.level);
   }
 
   get home(): string {

@@ -1,5 +1,6 @@
 import type { PolicyStore } from '../config/policy-store';
 import type { ReviewQueue } from '../review/queue';
+import type { LevelDetector } from '../sandbox/level';
 import type { SecretStore } from '../secrets/store';
 import type { Pauses } from '../sessions/pauses';
 import type { Session } from '../sessions/session';
@@ -27,6 +28,7 @@ export interface Services {
   expiries: Expiries;
   secrets: SecretStore;
   routes: NetworkRoutes;
+  levels: LevelDetector;
   /** Freezes a session because of one of its calls. `why` follows the word "because". */
   freezeSession: (session: Session, why: string, call: string) => Promise<unknown>;
   /** Tells clients to ask for their workspaces' status again. */

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { surveySite } from '../config/site';
 import type { Site } from '../policy/site';
 import type { Level } from '../protocol/decision';
-import { detectEnforcement } from '../sandbox/level';
+import { LevelDetector } from '../sandbox/level';
 import type { Folders } from '../support/folders';
 import { gitControlPaths, trackedFiles } from '../workspace/repository/git';
 import type { Workspace } from '../workspace/workspace';
@@ -23,12 +23,16 @@ export class Surroundings {
     memoMethod: (root) => trackedFiles(root, this.folders.home),
   });
 
+  private levels: LevelDetector | undefined;
+
   constructor(readonly folders: Folders) {}
 
   level(): Level {
     // Probing in the state folder would create it, and a lint must leave nothing behind.
     const { state } = this.folders;
-    return detectEnforcement(existsSync(state) ? state : tmpdir()).level;
+    const folder = existsSync(state) ? state : tmpdir();
+    if (this.levels?.state !== folder) this.levels = new LevelDetector(folder);
+    return this.levels.detect().level;
   }
 
   site(workspace: Workspace, policyFiles: string[]): Site {

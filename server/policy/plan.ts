@@ -1,7 +1,7 @@
 // Turns a policy into the plan for one command's sandbox. A sandbox must decide about whole folders before the command
 // runs, so a folder counts as closed only where no rule or grant could open anything beneath it.
 import { createHash, randomUUID } from 'node:crypto';
-import type { SandboxPlan } from '../protocol/sandbox-plan';
+import type { FileFilter, SandboxPlan } from '../protocol/sandbox-plan';
 import { expandHome, isWithin } from '../support/paths';
 import { inTempFolder } from './built-in';
 import { dependsOnFile, holdsForAsker } from './conditions';
@@ -112,6 +112,33 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
     return [...here, ...below].some(({ rule }) => restricts(rule) && !excepted.has(rule));
   }
 
+  /** The restricting rules that cover a path, and those of which an exception does. */
+  function restrictingRules(path: string): { covering: Rule[]; excepted: Set<Rule> } {
+    const here = hits(layers, path, 'read', 'covering');
+    const excepted = new Set(here.filter((hit) => hit.except).map((hit) => hit.rule));
+    return {
+      covering: here.map((hit) => hit.rule).filter((rule) => restricts(rule) && !excepted.has(rule)),
+      excepted,
+    };
+  }
+  const isMachineClosed = (ceiling?.defaults.read?.effect ?? 'allow') !== 'allow';
+  const holding = layers
+    .flatMap(({ paths }) => paths.conditional)
+    .filter((rule) => holdsForAsker(rule, asker));
+  const restrictions: FileFilter = {
+    key: JSON.stringify([policy.hash, site.root, holding.map((rule) => rule.key)]),
+    hides: (path, isFolder) =>
+      restrictingRules(path).covering.length > 0 ||
+      (isMachineClosed && decider.decide(describe('read', path, isFolder)).ceiling !== 'allow'),
+    mayHideBeneath(folder) {
+      const { excepted } = restrictingRules(folder);
+      const below = hits(layers, folder, 'read', 'beneath');
+      return (
+        isMachineClosed || below.some(({ rule, except }) => !except && restricts(rule) && !excepted.has(rule))
+      );
+    },
+  };
+
   const bases = [pool.rules, grants]
     .flatMap(({ paths }) => paths.bases)
     .filter(({ rule, path }) => rule.origin !== 'built-in' && !rule.untrusted && !isInside(site, path))
@@ -129,6 +156,8 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
   return {
     ...policy.sandbox,
     env: policy.sandbox.env.filter((name) => !sources.includes(name.toUpperCase())),
+    secretVariables: policy.secrets.flatMap(({ from }) => from.env ?? []),
+    restrictions,
     key: planKey(decider, shown),
     readable: outside('read', [
       ...readable.map(({ path }) => path),

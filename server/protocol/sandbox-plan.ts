@@ -8,6 +8,9 @@ export interface Limits {
   output: number;
 }
 
+/** Says which files to hide. Its fields mean what a plan's do. */
+export type FileFilter = Pick<SandboxPlan, 'key' | 'hides' | 'mayHideBeneath'>;
+
 /** What the policy lets one command see and do. The engine makes it, and a sandbox carries it out. */
 export interface SandboxPlan {
   /** Plans whose functions give the same answers have the same key, so that a scan can be reused. */
@@ -29,8 +32,15 @@ export interface SandboxPlan {
   guards(folder: string): boolean;
   /** Whether a write to this canonical path is denied outright. For a folder: to all beneath it. */
   deniesWrite(path: string, isFolder: boolean): boolean;
+  /**
+   * What `deny` and `ask` rules on reading and the machine layer hide, apart from the closing of everything outside
+   * the workspace that no rule opens. It holds in toolchains and /etc, which commands see without a rule.
+   */
+  restrictions: FileFilter;
   /** Names of variables to pass in. */
   env: string[];
+  /** Names of the variables that hold the policy's secrets, which never pass whatever their values. */
+  secretVariables: string[];
   ports: number[];
   sockets: string[];
   limits: Limits;

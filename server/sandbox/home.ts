@@ -1,29 +1,10 @@
-import { copyFileSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { expandHome, isWithin } from '../support/paths';
 import type { SandboxOptions } from './sandbox';
 import { ifReachable, tryLstat, runProgram } from './files';
 import { setupEnvironment } from './programs';
-
-const PNPM_STORE = '.local/share/pnpm/store';
-/** These folders hold only downloads. The settings beside them may hold tokens, and are not lent. */
-const CACHES = [
-  '.npm/_cacache',
-  PNPM_STORE,
-  '.cache/pnpm',
-  '.cache/yarn',
-  '.yarn/berry/cache',
-  '.cache/node/corepack',
-  '.bun/install/cache',
-  '.cache/pip',
-  '.cache/uv',
-  '.cargo/registry',
-  '.cargo/git',
-  'go/pkg/mod',
-  '.cache/go-build',
-  '.m2/repository',
-  '.gradle/caches',
-];
+import { pnpmStore } from './user-setup/caches';
 
 /** Settings that decide what a commit holds. None names a credential or a program. */
 const GIT_KEYS =
@@ -34,21 +15,6 @@ const GIT_KEYS =
  */
 const GIT_SETTINGS =
   '[core]\ntrustctime = false\n[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n';
-
-export interface Cache {
-  /** Where tools look for it. */
-  path: string;
-  real: string;
-}
-
-/** Without an overlay, only pnpm's store is replaced, by an empty one: pnpm alone cannot work with its cache read-only. */
-export function findCaches(home: string, staged: boolean): Cache[] {
-  return (staged ? CACHES : [PNPM_STORE])
-    .map((name) => join(home, name))
-    .filter((path) => tryLstat(path))
-    .map((path) => ({ path, real: ifReachable(() => realpathSync.native(path)) ?? path }))
-    .filter(({ real }) => tryLstat(real)?.isDirectory());
-}
 
 /**
  * Lists what commands have made in the private folders that stand for the user's home and the workspace's
@@ -77,7 +43,7 @@ async function readGitSettings({ workspace, home }: SandboxOptions): Promise<Map
 }
 
 /** Fills the session's private home folder. A copy of the user's ignore file also goes to `ignore`. */
-export async function furnishHome(options: SandboxOptions): Promise<void> {
+export async function furnishHome(options: SandboxOptions, env: Record<string, string>): Promise<void> {
   const settings = await readGitSettings(options);
   const write = (name: string, text: string): string => {
     const path = join(options.folder, 'home', name);
@@ -99,7 +65,7 @@ export async function furnishHome(options: SandboxOptions): Promise<void> {
   );
   write('.gitconfig', lines.join('') + GIT_SETTINGS);
   // Left to itself, pnpm sees that the workspace is another file system, and starts a store inside it.
-  const store = JSON.stringify(join(options.home, PNPM_STORE));
+  const store = JSON.stringify(pnpmStore(env, options.home));
   write('.config/pnpm/rc', `store-dir=${store}\n`);
   write('.config/pnpm/config.yaml', `storeDir: ${store}\n`);
 }

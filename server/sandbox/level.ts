@@ -83,7 +83,7 @@ function enforcementOf(state: string, probed: Probed): Enforcement {
 export class LevelDetector {
   private lastProbe: { key: string; at: number; probed: Probed; isRecorded?: true } | undefined;
 
-  constructor(private readonly state: string) {}
+  constructor(readonly state: string) {}
 
   /** The level at which commands run. AIRLOCK_LEVEL can only lower it. Nothing is stored. */
   detect(): Enforcement {
@@ -141,15 +141,3 @@ export class LevelDetector {
     return probed;
   }
 }
-
-const detectors = new Map<string, LevelDetector>();
-
-function detectorFor(state: string): LevelDetector {
-  return detectors.get(state) ?? (detectors.set(state, new LevelDetector(state)), detectorFor(state));
-}
-
-export const detectEnforcement = (state: string): Enforcement => detectorFor(state).detect();
-export const holdEnforcement = (state: string): Enforcement => detectorFor(state).detectAndRecord();
-export const levelFault = (state: string, level: Level): string | null =>
-  detectorFor(state).whyCommandsCannotRun(level);
-export const acceptLevel = (state: string): void => detectorFor(state).acceptCurrentLevel();

@@ -1,6 +1,6 @@
 import type { Level } from '../protocol/decision';
 import { Refusal } from '../support/errors';
-import { HostKnowledge } from './host-knowledge';
+import type { HostKnowledge } from './host-knowledge';
 import { HostSandbox } from './host/host-sandbox';
 import { LinuxSandbox } from './linux/linux-sandbox';
 import { SeatbeltSandbox } from './macos/seatbelt-sandbox';
@@ -8,17 +8,11 @@ import type { Sandbox, SandboxOptions } from './sandbox';
 
 export { clearStaleSandboxes } from './linux/stale-sandboxes';
 
-const fallbackKnowledge = new HostKnowledge();
-
 /** Makes the sandbox for a level. Its processes start only with its first command. */
-export function openSandbox(
-  level: Level,
-  options: SandboxOptions,
-  knowledge: HostKnowledge = fallbackKnowledge,
-): Sandbox {
+export function openSandbox(level: Level, options: SandboxOptions, knowledge: HostKnowledge): Sandbox {
   if (level === 'checked') return new HostSandbox(options);
   if (process.platform === 'linux') return new LinuxSandbox(level, options, knowledge);
   if (process.platform === 'darwin' && level === 'confined')
-    return new SeatbeltSandbox(options, { scans: knowledge.scans });
+    return new SeatbeltSandbox(options, { knowledge });
   throw new Refusal(`Commands cannot run at level ${level} here. Set AIRLOCK_LEVEL=checked.`);
 }

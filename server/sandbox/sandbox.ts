@@ -2,7 +2,7 @@
 // the policy's plan, and gets back streams and, at the end, the command's changes. Whether those are on disk
 // yet depends on the level.
 
-import type { Server } from 'node:net';
+import type { Server, Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import type { Level } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
@@ -30,9 +30,11 @@ export interface TerminalSize {
 export interface Command {
   /** The session or subagent that runs the command. Several of them may share one sandbox. */
   owner?: string;
+  /** Keeps the owner's other commands from seeing its processes, as for an MCP server whose arguments may hold a token. */
+  hasPrivateProcesses?: boolean;
   argv: string[];
   cwd: string;
-  /** The caller's variables. Only a safe basic set and the plan's are passed in. */
+  /** The caller's variables. Only those that cannot be secrets, and those that the plan names, are passed in. */
   env: Record<string, string>;
   /** Variables that Airlock sets, over all others. */
   setEnv: Record<string, string>;
@@ -52,6 +54,26 @@ export interface Command {
   waited?: () => number;
 }
 
+/** A folder on the caller's PATH that a command does not see. */
+export interface WithheldToolchain {
+  folder: string;
+  /** The programs that the caller would run from there. */
+  programs: string[];
+  /** Those of them for which another of the same name, later on PATH, runs instead. */
+  replaced: string[];
+}
+
+/** What a command did not get that it would have had outside. The functions do their work only when called. */
+export interface Withheld {
+  /** The names of the caller's variables that were not passed in. */
+  variables(): string[];
+  /** The host's sockets that the caller's variables name, or that well-known services have, and that were not lent. */
+  sockets(): string[];
+  toolchains: WithheldToolchain[];
+  /** Why a path that exists on the host was absent: it is hidden, or outside all that is shown. Otherwise null. */
+  whyAbsent(path: string): 'hidden' | 'outside' | null;
+}
+
 export interface CommandResult {
   /** The exit status, or 128 plus the number of the signal that ended the command. */
   status: number;
@@ -64,6 +86,8 @@ export interface CommandResult {
   refused: { path: string; why: string }[];
   /** What the agent should know, a sentence each: a limit that was reached, or a way around a failure. */
   notes: string[];
+  /** Unset for a `host` command, from which nothing is withheld. */
+  withheld?: Withheld;
   /** Paths that changed in place too, but were too large to copy, and so are not among the changes. */
   uncopied?: string[];
   /** Set where processes that the command started are still running. */
@@ -122,6 +146,8 @@ export interface Sandbox {
    * with the sandbox.
    */
   listenOnHost?(): Promise<Server>;
+  /** Connects to a server that the session's own commands run on this port of its loopback. Null where none listens. */
+  findOwnServer?(port: number): ((host: string) => Promise<Socket>) | null;
   /** Kills every process that the commands of this session or subagent started. */
   stop?(owner: string): void;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */

@@ -6,7 +6,7 @@ import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import type { SandboxPlan } from '../protocol/sandbox-plan';
+import type { FileFilter, SandboxPlan } from '../protocol/sandbox-plan';
 import { yieldToEventLoop } from '../support/event-loop';
 import { Refusal } from '../support/errors';
 import { count, oneLine } from '../support/text';
@@ -23,6 +23,12 @@ export const MAX_FOLDERS = { system: 50_000, read: 250_000, write: Infinity };
 const CACHED_SCANS = 128;
 /** Read-only roots are large and seldom change, so below their top levels a listing is trusted for a while. */
 const DEEP_LISTINGS_REUSED = { fromDepth: 2, milliseconds: 60_000 };
+
+/** Says what to keep from a command. A plan is one. */
+export interface ScanFilter extends FileFilter, Pick<SandboxPlan, 'deniesWrite'> {
+  /** Whether `hides` goes by this path's content or mode, which can change while its folder's time stays the same. */
+  judgesByContent?(path: string): boolean;
+}
 
 export interface Findings {
   /** What the command may not read. Nothing beneath a hidden folder is listed. */
@@ -50,6 +56,8 @@ interface Listing {
   /** The folder's change time. Null where it is so recent that a further change might get the same time. */
   changed: number | null;
   inode: number;
+  /** When it must be read again though the folder is unchanged. */
+  expires?: number;
   folders: string[];
   /** The inodes of the other folders in it, by path. */
   unsearched?: Map<string, number | undefined>;
@@ -78,9 +86,6 @@ export class ScanCache {
   }
 }
 
-/** For callers that have no cache of the daemon's at hand. */
-const fallbackCache = new ScanCache();
-
 const noFindings = (): Findings => ({ hidden: [], channels: [], locked: [], dependencies: [] });
 
 function merge(into: Findings, from: Findings): void {
@@ -93,26 +98,26 @@ function isSearchable(folder: string | Buffer): boolean {
 }
 
 /** No mount or whiteout can be given a name that is not UTF-8, so nothing at or beneath one can be hidden. */
-async function refuseUnhideableNames(folder: Buffer, plan: SandboxPlan): Promise<void> {
+async function refuseUnhideableNames(folder: Buffer, filter: ScanFilter): Promise<void> {
   const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true, encoding: 'buffer' })) ?? [];
   for (const entry of entries) {
     await yieldToEventLoop();
     const bytes = Buffer.concat([folder, Buffer.from('/'), entry.name]);
     if (isUtf8(bytes)) continue;
     const path = bytes.toString();
-    const mayHide = entry.isDirectory() && plan.mayHideBeneath(path);
-    if (plan.hides(path, entry.isDirectory()) || (mayHide && !isSearchable(bytes)))
+    const mayHide = entry.isDirectory() && filter.mayHideBeneath(path);
+    if (filter.hides(path, entry.isDirectory()) || (mayHide && !isSearchable(bytes)))
       throw new Refusal(
         `${oneLine(path)} cannot be hidden from commands, because a name in its path is not UTF-8. Rename that file or folder.`,
       );
-    if (mayHide) await refuseUnhideableNames(bytes, plan);
+    if (mayHide) await refuseUnhideableNames(bytes, filter);
   }
 }
 
 async function readListing(
   folder: string,
   stats: Stats,
-  plan: SandboxPlan,
+  filter: ScanFilter,
   findsLocked: boolean,
 ): Promise<Listing> {
   const clockStep = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
@@ -129,17 +134,17 @@ async function readListing(
     await yieldToEventLoop();
     const path = `${folder}/${entry.name}`;
     const isFolder = entry.isDirectory();
-    if (plan.hides(path, isFolder)) {
+    if (filter.hides(path, isFolder)) {
       findings.hidden.push(path);
       continue;
     }
     if (entry.isSocket() || entry.isFIFO()) findings.channels.push(path);
-    else if (findsLocked && !entry.isSymbolicLink() && plan.deniesWrite(path, isFolder))
+    else if (findsLocked && !entry.isSymbolicLink() && filter.deniesWrite(path, isFolder))
       findings.locked.push(path);
     if (!isFolder) continue;
     if (entry.name === 'node_modules') findings.dependencies.push(path);
     const mayHoldLocks = findsLocked && entry.name !== 'node_modules';
-    if (mayHoldLocks || plan.mayHideBeneath(path)) folders.push(path);
+    if (mayHoldLocks || filter.mayHideBeneath(path)) folders.push(path);
     else (unsearched ??= new Map()).set(path, tryLstat(path)?.ino);
   }
   const isEmpty = Object.values(findings).every((paths: string[]) => paths.length === 0);
@@ -148,12 +153,15 @@ async function readListing(
     changed,
     inode: stats.ino,
     folders,
+    expires: entries.some(({ name }) => filter.judgesByContent?.(`${folder}/${name}`))
+      ? Date.now() + DEEP_LISTINGS_REUSED.milliseconds
+      : undefined,
     unsearched,
     names,
     findings: isEmpty ? null : findings,
   };
   if (!isGarbled(names)) return listing;
-  await refuseUnhideableNames(Buffer.from(folder), plan);
+  await refuseUnhideableNames(Buffer.from(folder), filter);
   // The folder's change time says nothing about what is beneath such names, so this listing is never reused.
   return { ...listing, changed: null };
 }
@@ -164,12 +172,12 @@ async function readListing(
  */
 export async function scanRoot(
   root: { path: string; access: 'system' | 'read' | 'write' },
-  plan: SandboxPlan,
+  filter: ScanFilter,
   findsLocked: boolean,
-  scans: ScanCache = fallbackCache,
+  scans: ScanCache,
   maxFolders = MAX_FOLDERS[root.access],
 ): Promise<Scan> {
-  const cache = scans.of(JSON.stringify([plan.key, root.path, findsLocked]));
+  const cache = scans.of(JSON.stringify([filter.key, root.path, findsLocked]));
   const listings = new Map<string, Listing>();
 
   /** Goes down `depth` levels, and returns the folders of the next. */
@@ -186,8 +194,11 @@ export async function scanRoot(
         const stats = tryLstat(folder);
         if (!stats?.isDirectory()) continue;
         const known = cache.listings.get(folder);
-        const isSame = known?.changed === stats.ctimeMs && known.inode === stats.ino;
-        const listing = isSame ? known : await readListing(folder, stats, plan, findsLocked);
+        const isSame =
+          known?.changed === stats.ctimeMs &&
+          known.inode === stats.ino &&
+          (known.expires ?? Infinity) > Date.now();
+        const listing = isSame ? known : await readListing(folder, stats, filter, findsLocked);
         listings.set(folder, listing);
         if (listing.findings) merge(scan, listing.findings);
         for (const child of listing.folders) next.push(child);

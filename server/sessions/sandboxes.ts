@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Level } from '../protocol/decision';
+import type { HostKnowledge } from '../sandbox/host-knowledge';
 import { HostSandbox } from '../sandbox/host/host-sandbox';
 import { mountPoints } from '../sandbox/mounts';
 import { openSandbox } from '../sandbox/open';
@@ -30,7 +31,10 @@ export class Sandboxes {
   private readonly open = new Map<Level | 'host', Sandbox>();
   private readonly closing = new AbortController();
 
-  constructor(private readonly options: SandboxOptions) {}
+  constructor(
+    private readonly options: SandboxOptions,
+    readonly knowledge: HostKnowledge,
+  ) {}
 
   get folder(): string {
     return this.options.folder;
@@ -51,7 +55,7 @@ export class Sandboxes {
       this.open.get(place) ??
       (place === 'host'
         ? new HostSandbox({ ...this.options, folder: join(this.folder, 'host') }, { inheritEnv: true })
-        : openSandbox(place, this.options));
+        : openSandbox(place, this.options, this.knowledge));
     this.open.set(place, sandbox);
     return sandbox;
   }

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Scope } from '../protocol/decision';
 import type { SessionIdentity, TraceEvent } from '../protocol/trace';
+import { HostKnowledge } from '../sandbox/host-knowledge';
 import { type ProcessFacts, processesNaming } from '../sandbox/processes';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
@@ -61,6 +62,8 @@ export class Sessions {
   /** Is called when a session has expired or lost its agent. */
   onLost = (session: Session, reason: string): Promise<unknown> => this.end(session, reason);
   private readonly open = new Map<Session, Binding>();
+
+  private readonly hostKnowledge = new HostKnowledge();
 
   constructor(
     private readonly folders: Folders,
@@ -311,7 +314,7 @@ export class Sessions {
     const { identity } = state;
     const { root, gitFolder } = workspace;
     const place = { workspace: root, gitFolder, home: this.folders.home, folder: this.folderOf(identity) };
-    const sandboxes = shared ?? new Sandboxes({ id: identity.sandbox, ...place });
+    const sandboxes = shared ?? new Sandboxes({ id: identity.sandbox, ...place }, this.hostKnowledge);
     const session: Session = new Session(state, workspace, sandboxes, () => this.saveAndShareLabels(session));
     return session;
   }

@@ -3,7 +3,7 @@ import { agents } from '../agents';
 import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
 import type { AgentStatus, WorkspaceStatus } from '../protocol/status';
-import { holdEnforcement } from '../sandbox/level';
+import type { LevelDetector } from '../sandbox/level';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
@@ -48,10 +48,11 @@ export function workspaceStatus(
   workspace: Workspace,
   folders: Folders,
   policies: PolicyStore,
+  levels: LevelDetector,
 ): Omit<WorkspaceStatus, 'folder' | 'paused' | 'lunch'> {
   return {
     workspace: workspace.root,
-    enforcement: holdEnforcement(folders.state),
+    enforcement: levels.detectAndRecord(),
     policy: policies.get(workspace).status,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
   };

@@ -39,6 +39,12 @@ export function planFor(world, { limits = {}, ...rest } = {}) {
     mayHideBeneath: (folder) => folder.startsWith(world.base) && basename(folder) !== 'node_modules',
     guards: () => false,
     deniesWrite: () => false,
+    restrictions: {
+      key: 'none',
+      hides: (path) => ['.env', 'hr'].includes(basename(path)),
+      mayHideBeneath: () => false,
+    },
+    secretVariables: [],
     env: [],
     ports: [],
     sockets: [],

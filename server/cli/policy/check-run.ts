@@ -8,7 +8,7 @@ import type { CommandVerdict, Verdict } from '../../judge/judge';
 import { judgeLine, judgeRequest, type RequestSetting } from '../../judge/request';
 import type { Policy } from '../../policy/policy';
 import type { Decision, Level } from '../../protocol/decision';
-import { detectEnforcement } from '../../sandbox/level';
+import { LevelDetector } from '../../sandbox/level';
 import { Refusal } from '../../support/errors';
 import { findFolders, type Folders } from '../../support/folders';
 import { oneLine } from '../../support/text';
@@ -51,7 +51,7 @@ export async function check(
     workspace,
     folders,
     cwd,
-    level: () => (level ??= detectEnforcement(probeFolder).level),
+    level: () => (level ??= new LevelDetector(probeFolder).detect().level),
   };
 
   if (options.batch) {

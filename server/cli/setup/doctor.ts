@@ -8,7 +8,7 @@ import { lintRules } from '../../policy/lints/layer';
 import type { Policy } from '../../policy/policy';
 import type { Level, PolicyStatus } from '../../protocol/decision';
 import type { AgentStatus, Problem } from '../../protocol/status';
-import { acceptLevel } from '../../sandbox/level';
+import { LevelDetector } from '../../sandbox/level';
 import { type PauseAndLunch, pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { agentNamed, readSettings } from '../../setup/agents';
 import { damagedLaunchers, installLaunchers } from '../../setup/launchers/launchers';
@@ -120,11 +120,15 @@ export async function report(
   policies: PolicyStore,
   json = false,
 ): Promise<Findings> {
-  const hasHooks = workspaceStatus(workspace, folders, policies).agents.some(
+  const levels = new LevelDetector(folders.state);
+  const hasHooks = workspaceStatus(workspace, folders, policies, levels).agents.some(
     ({ state }) => state !== 'not set up',
   );
   const launcherRows = hasHooks ? repairLaunchers(folders) : [];
-  const status = { ...workspaceStatus(workspace, folders, policies), ...pauseAndLunchOf(workspace, folders) };
+  const status = {
+    ...workspaceStatus(workspace, folders, policies, levels),
+    ...pauseAndLunchOf(workspace, folders),
+  };
   const failures = await failedTrials(status.agents, folders, workspace.root);
   status.agents = status.agents.map((agent) => {
     const failure = failures.get(agent.name);
@@ -185,7 +189,7 @@ export function addDoctorCommand(program: Command): void {
     )
     .action(async (options: { json?: boolean; acceptLevel?: boolean }) => {
       const folders = findFolders();
-      if (options.acceptLevel) acceptLevel(folders.state);
+      if (options.acceptLevel) new LevelDetector(folders.state).acceptCurrentLevel();
       const { needsAttention } = await report(
         findWorkspace(process.cwd(), folders.home),
         folders,

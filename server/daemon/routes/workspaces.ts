@@ -1,6 +1,5 @@
 import { proposeSample } from '../../gate/sample';
 import { askerWithoutSession, Judge } from '../../judge/judge';
-import { detectEnforcement } from '../../sandbox/level';
 import { pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { userName } from '../../sessions/sessions';
 import { removeHooks } from '../../setup/hooked-files';
@@ -15,7 +14,7 @@ export function workspaceRoutes(
   statusChanged: () => void,
 ): Handlers<MethodsIn<'workspace' | 'setup' | 'policy'>> {
   const { gate } = context;
-  const { folders, policies, expiries } = gate.services;
+  const { folders, policies, expiries, levels } = gate.services;
   const workspaceOf = (folder: string): ReturnType<RouteContext['workspaceOf']> =>
     context.workspaceOf(folder);
   function withStatusChange<Result>(result: Result): Result {
@@ -27,7 +26,7 @@ export function workspaceRoutes(
     'workspace/status'({ folder }) {
       const workspace = workspaceOf(folder);
       const status = {
-        ...workspaceStatus(workspace, folders, policies),
+        ...workspaceStatus(workspace, folders, policies, levels),
         ...pauseAndLunchOf(workspace, folders),
       };
       // An earlier daemon may have started the pause or the lunch switch, and the client must hear when it runs out.
@@ -38,7 +37,7 @@ export function workspaceRoutes(
       const workspace = workspaceOf(folder);
       const { policy, status } = policies.get(workspace);
       if (!status.governed) return [];
-      const { level } = detectEnforcement(folders.state);
+      const { level } = levels.detect();
       const asker = askerWithoutSession({ user: userName(), level });
       const judge = new Judge({ policy, workspace, folders, asker });
       return paths.filter(

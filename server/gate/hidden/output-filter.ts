@@ -85,7 +85,7 @@ export async function createOutputFilter(admitted: AdmittedCommand, sandbox: San
   const committed = await secrets.committed().find(hiding);
 
   // Below `staged` a command can open a hidden file. At `confined`, that is one which the user saves by renaming.
-  const openable = hiding.isUnconfined ? ((await scanWorkspace(call.root, plan))?.hidden ?? []) : [];
+  const openable = hiding.isUnconfined ? ((await scanWorkspace(call, plan))?.hidden ?? []) : [];
   const working = secrets.secretsOfFiles(openable.filter((path) => hiding.extentOf(path) === 'secrets'));
 
   let bin: string | undefined;

@@ -1,7 +1,6 @@
 // Decides whether a command may start. What it writes and where it connects are judged later, as kinds of their own.
 import { withAgentRules } from '../../judge/agent-rules';
 import type { CommandVerdict } from '../../judge/judge';
-import { levelFault } from '../../sandbox/level';
 import { admit } from '../admit';
 import { grantScopesOf } from '../ask';
 import type { Call } from '../call';
@@ -49,7 +48,7 @@ function judgeCommand(judging: Judging, { text, shownAsHost }: CommandInput): Ju
   // In the sandbox it would fail for want of what its rule gives, so nobody is asked to approve that.
   if (advice) return { verdict: { ...verdict, effect: 'deny', reason: advice }, denial: advice };
   // Looking at the machine's level is too slow to do at each later step.
-  const fault = host || !judging.isFirst ? null : levelFault(call.stateFolder, call.level);
+  const fault = host || !judging.isFirst ? null : call.whyCommandsCannotRun();
   if (fault) return { verdict: deniedWithoutRule(verdict, fault), denial: fault };
   const reason = 'it would now run outside the sandbox, which this review did not say';
   return { verdict: host && shownAsHost === false ? { ...verdict, effect: 'deny', reason } : verdict };

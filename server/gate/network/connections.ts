@@ -2,7 +2,7 @@
 // connection. A local port that a rule names is bridged to the host through the same proxy.
 import { realpathSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
-import { Proxy } from '../../egress/proxy';
+import { DEFAULT_LIMITS, Proxy } from '../../egress/proxy';
 import { standInVariables } from '../../egress/stand-ins/channel';
 import { placeFile, proxyVariables, trustVariables } from '../../egress/variables';
 import type { Policy } from '../../policy/policy';
@@ -19,7 +19,7 @@ import { registryAdvice, registryVariables } from './registries';
 import { Placeholders } from '../../secrets/placeholders';
 
 /** The part of a sandbox that gives sockets on which its commands' connections arrive. */
-export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost'>;
+export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost' | 'findOwnServer'>;
 
 interface Connections {
   reached: string[];
@@ -58,7 +58,12 @@ class Network {
     closed: AbortSignal,
   ) {
     this.gate = new ConnectionGate(!sandbox.listen);
-    this.proxy = new Proxy(this.gate, services.routes.outside);
+    this.proxy = new Proxy(
+      this.gate,
+      services.routes.outside,
+      DEFAULT_LIMITS,
+      (port) => sandbox.findOwnServer?.(port) ?? null,
+    );
     closed.addEventListener('abort', () => this.proxy.close());
   }
 

@@ -76,7 +76,7 @@ export class ServerProcess {
     );
     try {
       const options = { waiting, env, umask, argv, passedVariables, terminal: null, background: true };
-      const process = await RunningProcess.start(admitted, options);
+      const process = await RunningProcess.start(admitted, { ...options, hasPrivateProcesses: true });
       return process.allowed ? new ServerProcess(process, currentCalls) : process;
     } catch (error) {
       await call.record(call.outcome('failed', describeError(error)));

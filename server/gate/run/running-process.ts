@@ -36,6 +36,8 @@ export interface StartOptions extends Pick<RunRequest, 'env' | 'terminal' | 'uma
   finalFolderFile?: string;
   /** The names of further variables that are passed into the sandbox. */
   passedVariables?: string[];
+  /** Keeps the session's commands from seeing its processes and their arguments. */
+  hasPrivateProcesses?: boolean;
   /** The agent's own limit on the command's time, in milliseconds. It does not count a review. */
   timeout?: number;
   /** The agent does not wait for it, so it runs as a `live` command does. */
@@ -67,6 +69,7 @@ function describeCommand(
   const limits = limitsFor(plan.limits, call.policy.statedLimits, options);
   return {
     owner: call.processOwner,
+    hasPrivateProcesses: options.hasPrivateProcesses,
     argv: umask === process.umask() ? argv : ['sh', '-c', withUmask, 'sh', umask.toString(8), ...argv],
     cwd: call.request.cwd,
     env: options.env,

@@ -9,7 +9,16 @@ import { isWithin } from '../../support/paths';
 import { Checkpoint } from '../../workspace/checkpoint/checkpoint';
 import { CheckpointWatch } from '../../workspace/checkpoint/watch';
 import { commandEnvironment } from '../environment';
-import type { Collected, Command, CommandResult, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
+import type {
+  Collected,
+  Command,
+  CommandResult,
+  RunningCommand,
+  Sandbox,
+  SandboxOptions,
+  Withheld,
+} from '../sandbox';
+import { describeWithheld, notesOnReplacedPrograms } from '../withheld';
 import { Job } from './job';
 import { launch } from './launch';
 import { ProcessGroupGuard } from './process-group-guard';
@@ -22,6 +31,7 @@ export interface PreparedCommand {
   env: Record<string, string>;
   /** Paths that the command cannot write, so that a change to one is somebody else's. */
   locked?: string[];
+  withheld?: Withheld;
 }
 
 /** Runs commands on the real files with no isolation, and finds their writes against a checkpoint. */
@@ -80,10 +90,15 @@ export class HostSandbox implements Sandbox {
 
   protected prepare(command: Command): Promise<PreparedCommand> {
     const { temporary } = this;
-    const env = this.settings.inheritEnv
-      ? command.env
-      : { ...commandEnvironment(command), TMPDIR: temporary, TMP: temporary, TEMP: temporary };
-    return Promise.resolve({ argv: command.argv, env: { ...env, ...command.setEnv } });
+    if (this.settings.inheritEnv)
+      return Promise.resolve({ argv: command.argv, env: { ...command.env, ...command.setEnv } });
+    const env = commandEnvironment(command);
+    const withheld = { ...describeWithheld(command, [], () => 'shown'), sockets: () => [] };
+    return Promise.resolve({
+      argv: command.argv,
+      env: { ...env, TMPDIR: temporary, TMP: temporary, TEMP: temporary },
+      withheld,
+    });
   }
 
   private async start(command: Command): Promise<RunningCommand> {
@@ -91,7 +106,7 @@ export class HostSandbox implements Sandbox {
     const { checkpoint } = this;
     for (const folder of [this.temporary, this.folder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     checkpoint.cover(command.plan.writable, [this.options.folder, ...command.plan.forbidden]);
-    const { argv, env, locked = [] } = await this.prepare(command);
+    const { argv, env, locked = [], withheld } = await this.prepare(command);
     const watch = await CheckpointWatch.start(checkpoint);
     const launched = await launch(
       { ...command, argv },
@@ -127,7 +142,18 @@ export class HostSandbox implements Sandbox {
       // The caller may never await this, and a failure must not count as unhandled.
       last?.catch(() => {});
       const later = last && { soFar: () => collect(true), last };
-      return { ...found, status, later, notes: [...this.pendingNotes.splice(0), ...notes, ...found.notes] };
+      return {
+        ...found,
+        status,
+        later,
+        withheld,
+        notes: [
+          ...this.pendingNotes.splice(0),
+          ...notesOnReplacedPrograms(withheld?.toolchains ?? []),
+          ...notes,
+          ...found.notes,
+        ],
+      };
     });
     return {
       stdin: launched.stdin,

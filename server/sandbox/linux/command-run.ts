@@ -11,8 +11,13 @@ import { findRoots } from './view/roots';
 import type { SessionNamespaces } from './session-namespaces';
 import { StagedWrites } from './staging/staging';
 import { supervise, type CommandEnding } from './supervise';
-import { prepareView, type ViewOptions } from './view/view';
+import { prepareView, type View, type ViewOptions } from './view/view';
 import { writesInPlace, type WriteCollector } from './writes';
+import { Openings } from '../user-setup/openings';
+import { listeningSockets } from './network/listening-sockets';
+import { describeListeners, FINDS_PROCESSES_BY_PORT } from './processes/listeners';
+import type { ProcessNamespaces } from './processes/process-namespace';
+import type { LentCaches } from './view/lent-caches';
 
 const SURVIVORS_NOTE =
   'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';
@@ -24,8 +29,12 @@ export interface SandboxParts {
   ports: ExposedPorts;
   /** Finds the writes where they are not staged. */
   checkpoint: Checkpoint;
-  /** Resolves once the private home folder is filled. */
-  homeIsReady: Promise<void>;
+  processNamespaces: ProcessNamespaces;
+  caches: LentCaches;
+  /** The commands that have, or are about to have, processes. */
+  runs: Set<CommandRun>;
+  /** Fills the private home folder, the first time that it is called. */
+  prepareHome(env: Record<string, string>): Promise<void>;
   /** Takes cleaning up that only the sandbox's `close` has to wait for. */
   finishInBackground(work: Promise<void>): void;
   /** Notes that arose between commands. */
@@ -42,6 +51,11 @@ export class CommandRun {
   private launched: LaunchedCommand | undefined;
   private writes: WriteCollector | undefined;
   private lastWrites: Promise<unknown> | undefined;
+  /** Commands with the same key share a process namespace. */
+  private readonly namespaceKey: string;
+  /** Its own writes of which a later command has been told. */
+  private readonly reportedWrites = new Set<string>();
+  private hasSurvivors = false;
   private isKilled = false;
   /**
    * Set where the staged content is in the command's folder. The result's `release` then removes that folder.
@@ -52,9 +66,10 @@ export class CommandRun {
   constructor(
     private readonly shared: SandboxParts,
     private readonly name: string,
-    private readonly command: Command,
+    readonly command: Command,
   ) {
     this.folder = join(shared.options.folder, name);
+    this.namespaceKey = command.hasPrivateProcesses ? name : (command.owner ?? '');
     this.started = this.start();
     this.cleanedUp = this.cleanUp();
   }
@@ -68,18 +83,29 @@ export class CommandRun {
     const { shared, name, command } = this;
     const { options } = shared;
     mkdirSync(this.folder, { recursive: true });
-    await Promise.all([shared.homeIsReady, shared.session.pid]);
-    const places = findRoots(options, command.plan, options.layers !== null);
+    await shared.session.pid;
+    const [namespace, caches, openings] = await Promise.all([
+      shared.processNamespaces.of(this.namespaceKey),
+      shared.caches.lend(command.env),
+      Openings.find(options, command, options.knowledge.toolchains),
+      shared.prepareHome(command.env),
+    ]);
+    const places = {
+      ...findRoots(options, command.plan, openings, options.layers !== null),
+      openings,
+      caches,
+    };
     const staged = places.roots.filter((root) => options.layers && root.access === 'write' && root.layerable);
     const launching = (this.launching = await launch(
       shared.session,
+      namespace,
       options,
       name,
       command,
       staged,
       options.knowledge.inheritedDescriptors,
     ));
-    const view = await prepareView(options, command.plan, places, name);
+    const view = await prepareView(options, command, places, name);
     await command.ready;
     // The time is rounded up, or a file that was written just before would look newer than the command.
     const startedAt = Date.now() + 1;
@@ -101,22 +127,25 @@ export class CommandRun {
       stderr: launched.stderr.stream,
       signal: (signal) => launched.signal(signal),
       resize: (size) => launched.resize(size),
-      result: ending.then((ended) => this.conclude(ended, writes, view.notes, privateWork)),
+      result: ending.then((ended) => this.conclude(ended, writes, view, privateWork, startedAt)),
     };
   }
 
   private async conclude(
     ending: CommandEnding,
     writes: WriteCollector,
-    viewNotes: string[],
+    view: View,
     privateWork: string[],
+    startedAt: number,
   ): Promise<CommandResult> {
     const { options, ports, pendingNotes } = this.shared;
     const result = await writes.collect(ending);
     this.resultOwnsFolder = !result.landed && !ending.survivors;
     if (ending.survivors) await ports.refresh();
 
-    const notes = [...pendingNotes.splice(0), ...viewNotes, ...ending.notes];
+    const notes = [...pendingNotes.splice(0), ...view.notes, ...ending.notes];
+    notes.push(...(await this.notesOnEarlierCommands(ending, startedAt)));
+    this.hasSurvivors = ending.survivors;
     const privatePath = listPrivateWork(options).find((path) => !privateWork.includes(path));
     if (privatePath)
       notes.push(
@@ -129,7 +158,38 @@ export class CommandRun {
       ? result.release
       : async () => this.shared.finishInBackground(result.release());
     const later = ending.survivors ? this.watchSurvivors(writes) : undefined;
-    return { ...result, status: ending.status, notes: [...notes, ...result.notes], later, release };
+    return {
+      ...result,
+      status: ending.status,
+      notes: [...notes, ...result.notes],
+      later,
+      release,
+      withheld: view.withheld,
+    };
+  }
+
+  /** Tells the agent what it cannot find out about the processes that earlier commands left running. */
+  private async notesOnEarlierCommands({ isPortTaken }: CommandEnding, startedAt: number): Promise<string[]> {
+    const others = [...this.shared.runs].filter(
+      (run) => run !== this && run.namespaceKey === this.namespaceKey,
+    );
+    const notes = others.flatMap((run) => run.noteOnUnseenWrites(startedAt));
+    if (others.length === 0 || !(isPortTaken || FINDS_PROCESSES_BY_PORT.test(this.command.argv.join(' '))))
+      return notes;
+    const processes = others.flatMap(({ launched }) => launched?.processes ?? []);
+    return [...notes, ...describeListeners(processes, listeningSockets(await this.shared.session.pid))];
+  }
+
+  /** A daemon may have done a later command's work, whose results that command then could not see. */
+  private noteOnUnseenWrites(since: number): string[] {
+    const written = (this.hasSurvivors && this.writes?.writtenSince?.(since)) || [];
+    const [first] = written.filter((path) => !this.reportedWrites.has(path));
+    const pids = first === undefined ? [] : (this.launched?.processes.list() ?? []);
+    if (first === undefined || pids.length === 0) return [];
+    for (const path of written) this.reportedWrites.add(path);
+    return [
+      `A process that an earlier command left running wrote ${oneLine(first)}${written.length > 1 ? ' and more' : ''}. Other commands see that only once it has ended and its writes are judged; \`kill ${pids.join(' ')}\` ends it.`,
+    ];
   }
 
   private watchSurvivors(writes: WriteCollector): LaterWrites {
@@ -141,6 +201,7 @@ export class CommandRun {
   private async cleanUp(): Promise<void> {
     await this.started.then((running) => running.result).catch(() => this.kill());
     await (this.launched?.gone ?? this.launching?.abandon());
+    if (this.command.hasPrivateProcesses) await this.shared.processNamespaces.close(this.namespaceKey);
     await this.lastWrites;
     await this.writes?.close();
     if (!this.resultOwnsFolder) await removeTree(this.folder);

@@ -26,6 +26,10 @@ export class FailureAdvice {
     this.tail = (this.tail + bytes.subarray(-TAIL_BYTES).toString('latin1')).slice(-TAIL_BYTES);
   }
 
+  get mentionsTakenPort(): boolean {
+    return /EADDRINUSE|address already in use/i.test(this.tail);
+  }
+
   notes(staged: boolean): string[] {
     return ADVICE.filter(({ symptom, stagedOnly }) => (staged || !stagedOnly) && symptom.test(this.tail)).map(
       ({ note }) => note,

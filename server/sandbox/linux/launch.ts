@@ -1,3 +1,8 @@
+// Starts one command. A first process joins the session's namespaces, takes a copy of its mounts, mounts the
+// command's overlays (mount-overlays.sh) and becomes bubblewrap. bubblewrap's child builds the command's view, gives
+// up every capability, says that it is ready (start-command.sh), and becomes the command when the daemon answers.
+// bubblewrap itself stays outside the process namespace, and exits with the command's status.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, readFileSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
@@ -9,24 +14,28 @@ import { text } from 'node:stream/consumers';
 import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { oneLine } from '../../support/text';
-import { commandEnvironment } from '../environment';
-import { ifReachable, tryLstat } from '../files';
+import { commandEnvironment, mergeVariables } from '../environment';
+import { tryLstat } from '../files';
 import { setupEnvironment } from '../programs';
 import type { Command, SandboxOptions, TerminalSize } from '../sandbox';
 import { inTerminal, resizeRequest, signalRequest } from '../terminal';
 import type { InheritedDescriptors } from './inherited-descriptors';
 import mountOverlaysScript from './mount-overlays.sh';
 import startCommandScript from './start-command.sh';
-import { commandArguments } from './namespace-arguments';
+import { commandArguments, procArguments } from './namespace-arguments';
 import { CommandOutput } from './command-output';
 import type { Root } from './view/roots';
 import { systemCallFilter } from './seccomp';
 import type { SessionNamespaces } from './session-namespaces';
 import type { View } from './view/view';
+import { CommandProcesses } from './processes/command-processes';
+import type { ProcessNamespace } from './processes/process-namespace';
 
 const [CONTROL, TERMINAL, ARGUMENTS, FILTER, INFO] = [3, 4, 5, 6, 7];
 /** The kernel's limit counts threads too, so it only backs up the count of processes. */
 const THREADS_PER_PROCESS = 16;
+/** Helpers often end just after their command, and should not count as outliving it. */
+const HELPERS_GRACE_MILLISECONDS = 200;
 
 /** A command whose sandbox is built, and which waits for `start`. */
 export interface LaunchedCommand {
@@ -35,17 +44,16 @@ export interface LaunchedCommand {
   stderr: CommandOutput;
   /** Leads to the overlays as they are mounted for this command. */
   outside: string;
-  /** The sandbox's own /proc. */
-  proc: string;
+  processes: CommandProcesses;
   start(): void;
   signal(name: NodeJS.Signals): void;
   resize(size: TerminalSize): void;
   /** Ends every process. */
   kill(): void;
-  /** The command has ended. `survivors` is false only once the kernel has ended every process. */
+  /** The command has ended. `survivors` is false only where no process of it is left. */
   finished: Promise<{ status: number; survivors: boolean }>;
   /** Every process has ended. */
-  gone: Promise<number>;
+  gone: Promise<void>;
 }
 
 /** A command's first process. It joins the session while the daemon works out the view. */
@@ -55,21 +63,34 @@ export interface StartingCommand {
   abandon(): Promise<unknown>;
 }
 
-function sandboxArguments(options: SandboxOptions, command: Command, view: View, hasFilter: boolean): string {
+function sandboxArguments(
+  options: SandboxOptions,
+  command: Command,
+  view: View,
+  procMount: string,
+  hasFilter: boolean,
+): string {
   const env = {
     // Root's tar restores owners, and the sandbox has no other user.
     ...(process.getuid?.() === 0 && { TAR_OPTIONS: '--no-same-owner' }),
     PATH: '/usr/local/bin:/usr/bin:/bin',
-    ...view.env,
-    ...commandEnvironment(command),
+    ...mergeVariables(view.env, commandEnvironment(command), view.forcedEnv),
     HOME: options.home,
     TMPDIR: '/tmp',
-    ...command.setEnv,
   };
   const words = [
     ...commandArguments(),
     ...(hasFilter ? ['--seccomp', `${FILTER}`] : ['--disable-userns']),
-    ['--info-fd', `${INFO}`, ...view.mounts, '--chdir', command.cwd, '--unsetenv', 'OLDPWD'],
+    [
+      '--info-fd',
+      `${INFO}`,
+      ...procArguments(procMount),
+      ...view.mounts,
+      '--chdir',
+      command.cwd,
+      '--unsetenv',
+      'OLDPWD',
+    ],
     ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
   ].flat();
   // A NUL ends a word, so what followed it would be taken for an option.
@@ -99,6 +120,7 @@ function initArguments(command: Command, staged: Root[]): string[] {
 
 export async function launch(
   session: SessionNamespaces,
+  namespace: ProcessNamespace,
   options: SandboxOptions,
   run: string,
   command: Command,
@@ -107,7 +129,7 @@ export async function launch(
 ): Promise<StartingCommand> {
   const filter = systemCallFilter();
   const argv = [
-    [...(await session.joinArguments()), `--wd=/proc/${await session.pid}/cwd`],
+    [...(await session.joinArguments()), ...namespace.joinArguments, `--wd=/proc/${await session.pid}/cwd`],
     [
       'unshare',
       '--mount',
@@ -145,28 +167,31 @@ export async function launch(
   const control = channels[CONTROL] as Duplex;
   channels[FILTER]?.end(filter);
 
-  let isGone = false;
-  const gone = new Promise<number>((resolve) => {
+  let hasExited = false;
+  const exited = new Promise<number>((resolve) => {
     child.on('error', () => resolve(127));
     child.on('exit', (status, signal) => resolve(status ?? 128 + (signal ? constants.signals[signal] : 0)));
   }).finally(() => {
-    isGone = true;
-    for (const channel of [stdin, ...channels]) channel?.destroy();
+    hasExited = true;
+    for (const channel of channels) channel?.destroy();
   });
   const lines = createInterface(control).on('error', () => {});
   const nextLine = (): Promise<string> => new Promise((resolve) => lines.once('line', resolve));
 
   function abandon(): Promise<unknown> {
     child.kill('SIGKILL');
+    stdin.destroy();
     for (const output of [stdout, stderr]) output.end();
-    return gone;
+    return exited;
   }
 
   async function build(view: View): Promise<LaunchedCommand> {
     writeFileSync(join(options.folder, run, 'fstab'), view.fstab);
-    channels[ARGUMENTS]?.end(sandboxArguments(options, command, view, filter !== undefined));
+    channels[ARGUMENTS]?.end(
+      sandboxArguments(options, command, view, namespace.procMount, filter !== undefined),
+    );
     control.write('\n');
-    if ((await Promise.race([nextLine(), gone])) !== 'ready') {
+    if ((await Promise.race([nextLine(), exited])) !== 'ready') {
       void abandon();
       const cause = oneLine((await text(stderr.stream)).trim(), 400);
       throw new Refusal(`The sandbox could not be set up, so the command did not run: ${cause}`);
@@ -175,34 +200,35 @@ export async function launch(
     const info = JSON.parse(readFileSync(join(options.folder, run, 'info'), 'utf8')) as {
       'child-pid': number;
     };
-    const pid = info['child-pid'];
-    const signalGroup = (name: NodeJS.Signals): void => {
-      if (!isGone) ifReachable(() => process.kill(-pid, name));
-    };
+    const processes = new CommandProcesses(namespace, info['child-pid']);
+    const finished = exited.then(async (status) => ({
+      status,
+      survivors: await processes.outlast(HELPERS_GRACE_MILLISECONDS),
+    }));
+    const gone = finished.then(async ({ survivors }) => {
+      if (survivors) await processes.outlast(Infinity);
+      processes.close();
+      stdin.destroy();
+    });
     return {
       stdin,
       stdout,
       stderr,
       outside: `/proc/${child.pid}/root`,
-      proc: `/proc/${pid}/root/proc`,
+      processes,
       start() {
         stdout.start();
         stderr.start();
         control.write('\n');
       },
       signal(name) {
-        if (command.terminal && name !== 'SIGKILL') channels[TERMINAL]?.write(signalRequest(name));
-        else signalGroup(name);
+        if (name === 'SIGKILL') processes.kill();
+        else if (command.terminal) channels[TERMINAL]?.write(signalRequest(name));
+        else if (!hasExited) processes.signalGroup(name);
       },
       resize: (size) => void channels[TERMINAL]?.write(resizeRequest(size)),
-      kill: () => signalGroup('SIGKILL'),
-      finished: Promise.race([
-        gone.then((status) => ({ status, survivors: false })),
-        nextLine().then((line) => {
-          control.pause();
-          return { status: Number(line) & 0xff, survivors: true };
-        }),
-      ]),
+      kill: () => processes.kill(),
+      finished,
       gone,
     };
   }

@@ -7,6 +7,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { ifReachable, tryLstat } from '../files';
+import type { CommandProcesses } from './processes/command-processes';
 
 const POLL_MILLISECONDS = 100;
 /** Another program may free as much as the command fills, so free space alone cannot be relied on. */
@@ -15,18 +16,23 @@ const FULL_DISK_CHECK_MILLISECONDS = 10_000;
 const TICK_MILLISECONDS = 10;
 
 export interface WatchedCommand {
-  /** The sandbox's own /proc. */
-  proc: string;
+  processes: CommandProcesses;
   /** The folders that the command's writes go to, all on one file system. */
   folders: [string, ...string[]];
   startedAt: number;
   limits: Limits;
 }
 
-async function overProcessLimits({ proc, limits }: WatchedCommand): Promise<keyof Limits | undefined> {
-  const pids = (ifReachable(() => readdirSync(proc)) ?? []).filter((name) => /^\d+$/.test(name));
-  // Process 1 is Airlock's.
-  if (pids.length - 1 > limits.processes) return 'processes';
+/** The processor time of a command's processes that have no parent among them, in ticks, by process id. */
+type TicksOfOrphans = Map<string, number>;
+
+async function overProcessLimits(
+  { processes, limits }: WatchedCommand,
+  orphans: TicksOfOrphans,
+): Promise<keyof Limits | undefined> {
+  const { proc } = processes;
+  const pids = processes.list();
+  if (pids.length > limits.processes) return 'processes';
 
   const read = (pid: string, file: string): string =>
     ifReachable(() => readFileSync(`${proc}/${pid}/${file}`, 'latin1')) ?? '';
@@ -37,9 +43,14 @@ async function overProcessLimits({ proc, limits }: WatchedCommand): Promise<keyo
     await yieldToEventLoop();
     const stat = read(pid, 'stat');
     // After the name come the process's own times, and those of the children that it has waited for.
-    for (const field of stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 16)) ticks += Number(field);
+    const fields = stat.slice(stat.lastIndexOf(')')).split(' ');
+    const own = fields.slice(12, 16).reduce((sum, field) => sum + Number(field), 0);
+    // Nobody waits for an orphan, so its time would be lost when it ends.
+    if (Number(fields[2]) <= 1) orphans.set(pid, own);
+    else ticks += own;
     resident.set(pid, kilobytes(read(pid, 'status'), /^VmRSS:\s+(\d+)/m));
   }
+  for (const own of orphans.values()) ticks += own;
   if (ticks * TICK_MILLISECONDS > limits.cpu) return 'cpu';
   if ([...resident.values()].reduce((sum, size) => sum + size, 0) <= limits.memory) return undefined;
 
@@ -74,9 +85,10 @@ export async function watchLimits(watched: WatchedCommand, signal: AbortSignal):
     return bavail * bsize;
   };
   let measured = { used: 0, free: freeSpace(), due: Date.now() + FULL_DISK_CHECK_MILLISECONDS };
+  const orphans: TicksOfOrphans = new Map();
   for (;;) {
     await delay(POLL_MILLISECONDS, undefined, { signal });
-    const exceeded = await overProcessLimits(watched);
+    const exceeded = await overProcessLimits(watched, orphans);
     if (exceeded) return exceeded;
 
     const [free, now] = [freeSpace(), Date.now()];

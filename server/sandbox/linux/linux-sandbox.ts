@@ -4,24 +4,27 @@
 // (staging/); at `confined` they land at once, and a checkpoint finds them.
 
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
-import type { Server } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
 import { join } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { Checkpoint } from '../../workspace/checkpoint/checkpoint';
 import { removeTree } from '../files';
-import { findCaches, furnishHome } from '../home';
+import { furnishHome } from '../home';
 import type { HostKnowledge } from '../host-knowledge';
 import { findBubblewrap } from '../programs';
 import type { Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
-import { cacheView, OverlayLayers } from './overlay/layers';
+import { OverlayLayers } from './overlay/layers';
 import { markOwner } from './stale-sandboxes';
 import { Loopback } from './network/loopback';
 import { ExposedPorts } from './network/ports';
-import { layerObstacles } from './view/roots';
 import { CommandRun, type SandboxParts } from './command-run';
 import { SessionNamespaces } from './session-namespaces';
 import type { ViewOptions } from './view/view';
+import { JavaSettings } from '../user-setup/java-settings';
+import { listeningSockets } from './network/listening-sockets';
+import { ProcessNamespaces } from './processes/process-namespace';
+import { LentCaches } from './view/lent-caches';
 
 /** Lays out the sandbox's own files, beside the session's temporary folder. */
 function makeFolders(
@@ -37,28 +40,20 @@ function makeFolders(
   const folder = join(outer, newId(level));
   for (const name of ['home', 'shm', 'empty', 'caches']) mkdirSync(join(folder, name), { recursive: true });
   writeFileSync(join(folder, 'unreadable'), '', { mode: 0 });
-  const options = { ...given, folder, knowledge, temporary: join(outer, 'tmp') };
-  if (level === 'confined') {
-    const caches = findCaches(given.home, false);
-    for (const { real } of caches) mkdirSync(join(folder, cacheView(real)));
-    return { ...options, layers: null, caches };
-  }
-
-  const layers = new OverlayLayers(folder);
-  const obstacleIn = layerObstacles(folder);
-  const caches = findCaches(given.home, true).filter(({ real }) => !obstacleIn(real));
-  const lines = [...new Set(caches.map(({ real }) => real))].map((real) => layers.cacheMount(real));
-  writeFileSync(join(folder, 'caches.fstab'), lines.join(''));
-  return { ...options, layers, caches };
+  writeFileSync(join(folder, 'blank'), '');
+  const layers = level === 'staged' ? new OverlayLayers(folder) : null;
+  const java = new JavaSettings(folder, given.home);
+  return { ...given, folder, knowledge, temporary: join(outer, 'tmp'), layers, java };
 }
 
 /** A session's sandbox on bubblewrap. */
 export class LinuxSandbox implements Sandbox {
   private parts: (SandboxParts & { loopback: Loopback }) | undefined;
-  private readonly runs = new Map<CommandRun, string | undefined>();
+  private readonly runs = new Set<CommandRun>();
   private readonly servers: Server[] = [];
   private readonly problems: string[] = [];
   private backgroundWork: Promise<unknown> = Promise.resolve();
+  private homeIsReady: Promise<void> | undefined;
   private commands = 0;
   private isClosed = false;
 
@@ -75,7 +70,7 @@ export class LinuxSandbox implements Sandbox {
   async run(command: Command): Promise<RunningCommand> {
     const parts = this.open();
     const run = new CommandRun(parts, `runs/${this.commands++}`, command);
-    this.runs.set(run, command.owner);
+    this.runs.add(run);
     void run.cleanedUp
       .catch((error: unknown) => this.problems.push(describeError(error)))
       .then(async () => {
@@ -93,19 +88,31 @@ export class LinuxSandbox implements Sandbox {
     return server;
   }
 
+  findOwnServer(port: number): ((host: string) => Promise<Socket>) | null {
+    const pid = this.parts?.session.knownPid;
+    const loopback = this.parts?.loopback;
+    // The daemon's own sockets there are the proxy and the ports that lead to the host.
+    const isDaemons = this.servers.some((server) => (server.address() as AddressInfo | null)?.port === port);
+    if (!pid || !loopback || isDaemons || !listeningSockets(pid).some((socket) => socket.port === port))
+      return null;
+    return (host) => loopback.connect(host, port);
+  }
+
   stop(owner: string): void {
-    for (const [run, runOwner] of this.runs) if (runOwner === owner) run.kill();
+    for (const run of this.runs) if (run.command.owner === owner) run.kill();
+    this.parts?.finishInBackground(this.parts.processNamespaces.close(owner));
   }
 
   async close(): Promise<string[]> {
     this.isClosed = true;
-    for (const run of this.runs.keys()) run.kill();
-    await Promise.allSettled([...this.runs.keys()].map((run) => run.cleanedUp));
+    for (const run of this.runs) run.kill();
+    await Promise.allSettled([...this.runs].map((run) => run.cleanedUp));
     if (this.parts) {
       await Promise.allSettled([
         this.parts.ports.expose([]),
         this.parts.loopback.close(),
-        this.parts.homeIsReady,
+        this.parts.processNamespaces.closeAll(),
+        this.homeIsReady,
       ]);
       await this.parts.session.close();
     }
@@ -122,16 +129,14 @@ export class LinuxSandbox implements Sandbox {
     if (!bubblewrap) throw new Refusal('bubblewrap is not installed. Run `airlock doctor`.');
 
     const options = makeFolders(this.options, this.level, this.knowledge);
-    const session = new SessionNamespaces(bubblewrap, options.folder);
+    const session = new SessionNamespaces(bubblewrap, options.folder, this.level);
     const loopback = new Loopback(session);
     const pendingNotes: string[] = [];
     const ports = new ExposedPorts(session, loopback, (note) => pendingNotes.push(note));
-    const homeIsReady = furnishHome(options).catch(
-      (error: unknown) =>
-        void pendingNotes.push(
-          `Git's settings could not be copied into the sandbox: ${describeError(error)}.`,
-        ),
-    );
+    const prepareHome = (env: Record<string, string>): Promise<void> =>
+      (this.homeIsReady ??= furnishHome(options, env).catch((error: unknown) => {
+        pendingNotes.push(`Git's settings could not be copied into the sandbox: ${describeError(error)}.`);
+      }));
     const checkpoint = new Checkpoint(join(options.folder, 'checkpoint'), []);
     // Whatever this fails to remove goes with the sandbox's folder.
     const finishInBackground = (work: Promise<void>): void => {
@@ -144,7 +149,10 @@ export class LinuxSandbox implements Sandbox {
       checkpoint,
       loopback,
       ports,
-      homeIsReady,
+      prepareHome,
+      processNamespaces: new ProcessNamespaces(session, options.folder),
+      caches: new LentCaches(options, session, options.layers),
+      runs: this.runs,
       pendingNotes,
     });
   }

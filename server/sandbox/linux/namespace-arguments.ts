@@ -14,11 +14,25 @@ export const JOIN_ARGUMENTS = ['--user', '--net', '--mount', '--preserve-credent
  */
 export const OVERLAY_OPTIONS = 'userxattr,volatile';
 
-/** bubblewrap's arguments for one command, inside its session. */
+/** bubblewrap's arguments for one command, inside its session and its owner's process namespace. */
 export function commandArguments(): string[] {
   return [
     `--unshare-user --uid ${process.getuid?.()} --gid ${process.getgid?.()}`,
-    '--unshare-pid --as-pid-1 --unshare-ipc --unshare-uts --unshare-cgroup-try',
+    '--unshare-ipc --unshare-uts --unshare-cgroup-try',
     '--cap-drop ALL --new-session --die-with-parent',
   ].flatMap((line) => line.split(' '));
+}
+
+/**
+ * bubblewrap's arguments for showing the /proc that is mounted at `source`. Where the user is root, the kernel's
+ * settings there could be written even without capabilities, so they are made read-only.
+ */
+export function procArguments(source: string): string[] {
+  const settings = ['sys', 'sysrq-trigger', 'irq', 'bus'];
+  return [
+    '--bind',
+    source,
+    '/proc',
+    ...settings.flatMap((name) => ['--ro-bind-try', `${source}/${name}`, `/proc/${name}`]),
+  ];
 }

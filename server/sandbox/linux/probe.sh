@@ -8,9 +8,7 @@ for program in nsenter unshare mount; do command -v "$program" >/dev/null || exi
   trap 'kill "$session"' EXIT
   inside() { nsenter --target "$session" $JOIN unshare --mount "$@"; }
 
-  inside "$BWRAP" $COMMAND --ro-bind / / --proc /proc --dev /dev true || {
-    inside "$BWRAP" $COMMAND --ro-bind / / true && exit 13
-    exit 12
-  }
+  inside "$BWRAP" $COMMAND --ro-bind / / --dev /dev true || exit 12
+  inside --pid --kill-child --mount-proc true || exit 13
   inside /bin/sh -c "$OVERLAY_SCRIPT" sh "$PWD" "$OVERLAY" || exit 14
 }

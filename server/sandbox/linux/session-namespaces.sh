@@ -1,11 +1,7 @@
 # shellcheck shell=sh
-# Holds a session's namespaces open until its input ends. $1 is the sandbox's folder.
+# Holds a session's namespaces open until its input ends. Arguments: the sandbox's folder, and its level.
 cd "$1" || exit
-if [ -e caches.fstab ]; then
-  mknod whiteout c 0 0 || exit
-  # A cache that cannot be mounted is an empty one.
-  [ -s caches.fstab ] && mount -n -a -T caches.fstab 2>/dev/null
-fi
+if [ "$2" = staged ]; then mknod whiteout c 0 0 || exit; fi
 # Commands get the host's own /dev/null and its like, whose mode root could change even without capabilities.
 [ -O /dev/null ] && mount -n -o remount,bind,ro /dev 2>/dev/null
 echo $$

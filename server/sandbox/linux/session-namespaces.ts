@@ -45,6 +45,8 @@ function openPipes(pid: string): Pipes {
 /** The process that holds the namespaces which a session's commands share. It ends with the daemon. */
 export class SessionNamespaces {
   readonly pid: Promise<string>;
+  /** The same, once it has resolved. */
+  knownPid: string | undefined;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly lines: AsyncIterator<string>;
   private readonly ended: Promise<unknown>;
@@ -54,12 +56,17 @@ export class SessionNamespaces {
   constructor(
     readonly bubblewrap: string,
     folder: string,
+    level: 'staged' | 'confined',
   ) {
-    this.child = spawn(bubblewrap, [...SESSION_ARGUMENTS, '/bin/sh', '-c', script, 'airlock', folder], {
-      cwd: '/',
-      env: setupEnvironment(),
-      detached: true,
-    });
+    this.child = spawn(
+      bubblewrap,
+      [...SESSION_ARGUMENTS, '/bin/sh', '-c', script, 'airlock', folder, level],
+      {
+        cwd: '/',
+        env: setupEnvironment(),
+        detached: true,
+      },
+    );
     this.child.on('error', (error) => (this.errorOutput += error.message));
     this.child.stdin.on('error', () => {});
     this.child.stderr.on('data', (text: Buffer) => (this.errorOutput += text.toString()));
@@ -67,7 +74,10 @@ export class SessionNamespaces {
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
     this.pid = this.nextLine();
     // Whoever needs the namespaces hears of a failure. Until then it must not count as unhandled.
-    this.pid.catch(() => {});
+    this.pid.then(
+      (pid) => (this.knownPid = pid),
+      () => {},
+    );
   }
 
   /** nsenter's arguments for running a program in this session. */

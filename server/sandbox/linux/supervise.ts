@@ -13,6 +13,8 @@ export interface CommandEnding {
   /** The limit at which the command was stopped, if any. */
   limit: keyof Limits | undefined;
   notes: string[];
+  /** Whether its output says that a port was in use. */
+  isPortTaken: boolean;
 }
 
 export interface Supervised {
@@ -56,7 +58,7 @@ export async function supervise(launched: LaunchedCommand, supervised: Supervise
   const written = ['home', 'shm', 'caches'].map((name) => join(options.folder, name));
   written.push(...(options.layers ? view.staged.map(({ upper }) => upper) : view.writable));
   watchLimits(
-    { proc: launched.proc, folders: [options.temporary, ...written], startedAt, limits },
+    { processes: launched.processes, folders: [options.temporary, ...written], startedAt, limits },
     watching.signal,
   ).then(stop, () => {});
   void launched.gone.then(() => watching.abort());
@@ -79,5 +81,6 @@ export async function supervise(launched: LaunchedCommand, supervised: Supervise
   const notes = limit
     ? [`The command was stopped at ${describeLimit(limit, limits)}.`]
     : [...new Set(advice)];
-  return { status, survivors, limit, notes };
+  const isPortTaken = outputs.some((output) => output.advice.mentionsTakenPort);
+  return { status, survivors, limit, notes, isPortTaken };
 }

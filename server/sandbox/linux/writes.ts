@@ -14,6 +14,8 @@ export interface WriteCollector {
   collect(ending: CommandEnding): Promise<Collected>;
   /** Collects what the processes that outlive the command have written so far. */
   collectSoFar?: () => Promise<Collected>;
+  /** Files that its processes have written since `time` and that have yet to be collected. Only where writes are staged. */
+  writtenSince?(time: number): string[];
   /** Collects the remaining writes, once the last of those processes has ended. */
   collectLast(): Promise<Collected>;
   /** Called when no process is left, even if the command never started. */

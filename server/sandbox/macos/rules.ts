@@ -4,6 +4,7 @@ import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { tryLstat } from '../files';
 import type { Command, SandboxOptions } from '../sandbox';
 import { type ScanCache, scanRoot } from '../scan';
+import type { Openings } from '../user-setup/openings';
 
 /** Canonical paths, each with all beneath it. Where a read is both allowed and denied, the deeper path wins. */
 export interface SeatbeltRules {
@@ -34,6 +35,7 @@ export async function rulesFor(
   options: SandboxOptions,
   command: Command,
   privateFolders: string[],
+  openings: Openings,
   scans: ScanCache,
 ): Promise<SeatbeltRules> {
   const { plan } = command;
@@ -53,10 +55,15 @@ export async function rulesFor(
   const readableRoots: string[] = [];
   const hidden: string[] = [];
   const locked: string[] = [];
-  for (const path of new Set([...writable, ...open(plan.readable)])) {
+  for (const path of new Set([...writable, ...open(plan.readable), ...openings.paths])) {
     if (SYSTEM.some((folder) => isWithin(folder, path)) && !writable.includes(path)) continue;
     const writes = writable.includes(path);
-    const scan = await scanRoot({ path, access: writes ? 'write' : 'read' }, plan, writes, scans);
+    const scan = await scanRoot(
+      { path, access: writes ? 'write' : 'read' },
+      openings.filterFor(path),
+      writes,
+      scans,
+    );
     readableRoots.push(path);
     hidden.push(...scan.hidden);
     locked.push(...scan.locked);
@@ -88,4 +95,19 @@ export async function rulesFor(
     sockets: [...plan.sockets, ...privateFolders],
     terminal: command.terminal !== null,
   };
+}
+
+/** What a command has at a canonical path. */
+export function sightUnder(
+  { allowRead, denyRead }: SeatbeltRules,
+  path: string,
+): 'shown' | 'hidden' | 'outside' {
+  const depthIn = (folders: string[]): number =>
+    folders.reduce(
+      (deepest, folder) => (isWithin(folder, path) ? Math.max(deepest, folder.length) : deepest),
+      0,
+    );
+  const [allowed, denied] = [depthIn(allowRead), depthIn(denyRead)];
+  if (denied === 0 || allowed > denied) return 'shown';
+  return allowed > 0 ? 'hidden' : 'outside';
 }

@@ -7,17 +7,19 @@ import { isWithin } from '../../support/paths';
 import { shellQuote } from '../../support/text';
 import { tryLstat } from '../files';
 import { furnishHome } from '../home';
+import { HostKnowledge } from '../host-knowledge';
 import { HostSandbox, type PreparedCommand } from '../host/host-sandbox';
 import type { Command, SandboxOptions } from '../sandbox';
-import { ScanCache } from '../scan';
-import { rulesFor } from './rules';
+import { Openings } from '../user-setup/openings';
+import { describeWithheld } from '../withheld';
+import { rulesFor, sightUnder } from './rules';
 import { SYSTEM_PATH, SeatbeltWorker } from './worker';
 
 export interface SeatbeltSettings {
   /** Airlock's proxy for this session, on the host's loopback. Without it there is no network. */
   proxyPort?: number;
   worker?: [node: string, script: string];
-  scans?: ScanCache;
+  knowledge?: HostKnowledge;
 }
 
 /** Runs commands on the real files as at `checked`, under a profile that the kernel enforces. */
@@ -51,25 +53,33 @@ export class SeatbeltSandbox extends HostSandbox {
   }
 
   protected override async prepare(command: Command): Promise<PreparedCommand> {
-    const HOME = await (this.home ??= this.makeHome(command));
+    const { scans, toolchains } = (this.seatbelt.knowledge ??= new HostKnowledge());
+    const openings = await Openings.find(this.options, command, toolchains);
+    const HOME = await (this.home ??= this.makeHome(command, openings));
     const rules = await rulesFor(
       this.options,
       command,
       [HOME, realpathSync.native(this.temporary)],
-      (this.seatbelt.scans ??= new ScanCache()),
+      openings,
+      scans,
     );
     const script = 'eval "$AIRLOCK_START"';
     const wrapped = await this.worker.wrap({ script, rules, proxyPort: this.seatbelt.proxyPort });
 
     // The command's variables are set only inside, where a PATH or BASH_ENV of its choosing can do no harm.
     const { argv, env } = await super.prepare(command);
-    const exported = Object.entries({ ...env, HOME, ...command.setEnv })
+    const exported = Object.entries({ ...env, HOME })
       .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
       .map(([name, value]) => `${name}=${shellQuote(value)}`);
     const start = `unset AIRLOCK_START; export ${exported.join(' ')}; exec -- ${argv.map(shellQuote).join(' ')}`;
     return {
       argv: ['/bin/bash', '--norc', '-c', wrapped],
       env: { PATH: SYSTEM_PATH, AIRLOCK_START: start },
+      withheld: describeWithheld(
+        command,
+        openings.withheldToolchains((path) => sightUnder(rules, path) === 'shown'),
+        (path) => sightUnder(rules, path),
+      ),
       locked: rules.denyWrite.filter((path) => !rules.allowWrite.some((root) => isWithin(path, root))),
     };
   }
@@ -78,15 +88,20 @@ export class SeatbeltSandbox extends HostSandbox {
    * Makes a private home folder, with links to what may be read in the real one. It is made before any
    * command can reach it.
    */
-  private async makeHome({ plan }: Command): Promise<string> {
+  private async makeHome({ plan, env }: Command, openings: Openings): Promise<string> {
     const home = join(this.folder, 'home');
     for (const folder of [home, join(this.folder, 'worker')]) mkdirSync(folder, { recursive: true });
-    await furnishHome({ ...this.options, folder: this.folder });
+    await furnishHome({ ...this.options, folder: this.folder }, env);
     // These settings name the user's own store, which cannot be written here.
     rmSync(join(home, '.config/pnpm'), { recursive: true, force: true });
 
     const linked: string[] = [];
-    for (const path of [...plan.readable, ...plan.writable, this.options.workspace].sort()) {
+    for (const path of [
+      ...plan.readable,
+      ...plan.writable,
+      ...openings.paths,
+      this.options.workspace,
+    ].sort()) {
       if (
         !isWithin(this.options.home, path) ||
         !tryLstat(path) ||

@@ -63,7 +63,7 @@ describeForEachUser('the boundaries', () => {
         .run(`grep -E 'CapEff|CapBnd|NoNewPrivs' /proc/self/status
         unshare --user true || echo no namespace
         (: </dev/tty) || echo no terminal
-        echo /proc/[0-9]*
+        set -- /proc/[0-9]*; echo $#
         readlink /proc/$$/fd/* | grep -vc -e ^pipe: -e ^/dev/null
         tail -n +3 /proc/net/dev | grep -c -w lo
         tail -n +2 /proc/net/route; cat /etc/shadow; id -u`);
@@ -73,7 +73,7 @@ describeForEachUser('the boundaries', () => {
         'NoNewPrivs:\t1',
         'no namespace',
         'no terminal',
-        '/proc/1 /proc/2',
+        '2',
         '0',
         '1',
         `${process.getuid()}`,

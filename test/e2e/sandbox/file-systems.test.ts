@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chownSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { detectEnforcement } from '../../../server/sandbox/level';
+import { LevelDetector } from '../../../server/sandbox/level';
 import { useSandbox } from '../../support/linux-sandbox';
 import { needs, requires } from '../../support/machine';
 import { useWorld } from '../../support/world';
@@ -32,7 +32,7 @@ describe('other file systems', () => {
   });
 
   it('lower the level to confined, with the fix, where the state is on overlayfs', () => {
-    const { level, problem } = detectEnforcement(mount(join(useWorld().base, 'other'), 'overlay'));
+    const { level, problem } = new LevelDetector(mount(join(useWorld().base, 'other'), 'overlay')).detect();
     expect(level).toBe('confined');
     expect(problem.fix).toMatch(/on overlayfs: set AIRLOCK_HOME/);
   });

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import { createServer, type Server, type Socket } from 'node:net';
 import { Mutex } from 'async-mutex';
 import { errorCode } from '../../../support/errors';
+import { listeningSockets } from './listening-sockets';
 import type { Loopback } from './loopback';
 import type { SessionNamespaces } from '../session-namespaces';
 
@@ -40,18 +40,9 @@ export class ExposedPorts {
     });
   }
 
-  private async listening(): Promise<number[]> {
-    const pid = await this.session.pid;
-    // A machine may have no IPv6.
-    const tables = ['tcp', 'tcp6'].map((name) =>
-      readFile(`/proc/${pid}/net/${name}`, 'latin1').catch(() => ''),
-    );
-    const rows = (await Promise.all(tables)).join('').matchAll(/^ *\d+: \w+:(\w{4}) \w+:\w{4} 0A /gm);
-    return [...rows].map(([, port = '']) => Number.parseInt(port, 16));
-  }
-
   private async reconcile(): Promise<void> {
-    const listening = this.wanted.length > 0 ? await this.listening() : [];
+    const listening =
+      this.wanted.length > 0 ? listeningSockets(await this.session.pid).map(({ port }) => port) : [];
     const open = this.wanted.filter((port) => listening.includes(port));
     for (const [port, server] of this.servers) {
       if (open.includes(port)) continue;

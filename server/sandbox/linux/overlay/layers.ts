@@ -61,6 +61,7 @@ export class OverlayLayers {
     const name = `layers/${fileNameFor(JSON.stringify([root, paths, modes]))}.hiding`;
     if (this.made.has(name)) return name;
 
+    mkdirSync(join(this.folder, 'layers'), { recursive: true });
     const draft = join(this.folder, 'layers', newId('draft'));
     for (const path of paths) {
       await yieldToEventLoop();
@@ -98,13 +99,8 @@ export class OverlayLayers {
   }
 
   /** A line of fstab for an overlay that the session's commands share, and whose writes are thrown away. */
-  cacheMount(real: string): string {
-    mkdirSync(join(this.folder, cacheView(real)));
-    return this.writableMount(
-      real,
-      [this.pathsOf(real).lower],
-      `caches/${fileNameFor(real)}`,
-      cacheView(real),
-    );
+  async cacheMount(real: string, hidden: string[]): Promise<string> {
+    const lowers = [await this.hidingLayer(real, hidden), this.pathsOf(real).lower];
+    return this.writableMount(real, lowers, `caches/${fileNameFor(real)}`, cacheView(real));
   }
 }

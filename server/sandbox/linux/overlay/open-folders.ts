@@ -1,5 +1,5 @@
-import { closeSync, constants, mkdirSync, openSync, type Stats, unlinkSync } from 'node:fs';
-import { tryLstat } from '../../files';
+import { closeSync, constants, fstatSync, mkdirSync, openSync, type Stats, unlinkSync } from 'node:fs';
+import { ifReachable, tryLstat } from '../../files';
 
 /** A whiteout is the device 0:0. In a layer of an overlay, it makes the same name in lower layers absent. */
 export const isWhiteout = (stats: Stats): boolean => stats.isCharacterDevice() && stats.rdev === 0;
@@ -35,4 +35,14 @@ export function inFolder<T>(
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** Opens a file that a command could swap for a link or a FIFO at any moment. */
+export function openUntrusted(path: string, flags: number, mode?: number): number | undefined {
+  const descriptor = ifReachable(() =>
+    openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, mode),
+  );
+  if (descriptor === undefined || fstatSync(descriptor).isFile()) return descriptor;
+  closeSync(descriptor);
+  return undefined;
 }

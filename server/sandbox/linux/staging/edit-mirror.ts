@@ -24,8 +24,7 @@ import { yieldToEventLoop } from '../../../support/event-loop';
 import { isWithin } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
 import { ifReachable, tryLstat } from '../../files';
-import { descriptorPath, openFolder, inFolder, isWhiteout } from '../overlay/open-folders';
-import { openUntrusted } from './upper-layer-copy';
+import { descriptorPath, openFolder, inFolder, isWhiteout, openUntrusted } from '../overlay/open-folders';
 import type { StagedRoot } from '../view/view';
 
 /** The kernel allows a user only so many watches, and the user's editor needs some too. */

@@ -20,6 +20,7 @@ import type { CommandEnding } from '../supervise';
 import type { StagedChanges, UpperLayer } from './upper-layer';
 import type { StagedRoot, View } from '../view/view';
 import type { WriteCollector } from '../writes';
+import { recentFilesIn } from './recent-files';
 
 const LATER_WRITES_NOTE =
   'What they write to the workspace from now on is judged only when they end, so send logs to /tmp.';
@@ -122,6 +123,14 @@ export class StagedWrites implements WriteCollector {
         await removeTree(content);
       },
     };
+  }
+
+  writtenSince(time: number): string[] {
+    return this.overlays.flatMap(({ root, mirror }) =>
+      recentFilesIn(root.upper, time)
+        .map((name) => join(root.path, name))
+        .filter((path) => !mirror?.isReplaceable(path)),
+    );
   }
 
   collectLast(): Promise<Collected> {

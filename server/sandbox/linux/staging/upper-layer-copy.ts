@@ -5,7 +5,6 @@ import {
   fstatSync,
   lutimesSync,
   mkdirSync,
-  openSync,
   readdirSync,
   readlinkSync,
   symlinkSync,
@@ -13,7 +12,7 @@ import {
 import { copyFile } from 'node:fs/promises';
 import { yieldToEventLoop } from '../../../support/event-loop';
 import { ifReachable, tryLstat } from '../../files';
-import { descriptorPath, openFolder, isWhiteout } from '../overlay/open-folders';
+import { descriptorPath, openFolder, isWhiteout, openUntrusted } from '../overlay/open-folders';
 import type { OverlayLayers } from '../overlay/layers';
 
 /**
@@ -25,16 +24,6 @@ export interface Copying {
   layers: OverlayLayers;
   /** How many bytes may still be copied. Below zero, copying has stopped. */
   budget: number;
-}
-
-/** Opens a file that a command could swap for a link or a FIFO at any moment. */
-export function openUntrusted(path: string, flags: number, mode?: number): number | undefined {
-  const descriptor = ifReachable(() =>
-    openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, mode),
-  );
-  if (descriptor === undefined || fstatSync(descriptor).isFile()) return descriptor;
-  closeSync(descriptor);
-  return undefined;
 }
 
 async function copyRegularFile(from: string, to: string, copying: Copying): Promise<void> {

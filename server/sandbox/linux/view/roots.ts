@@ -3,11 +3,13 @@ import { dirname, join } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { Refusal } from '../../../support/errors';
 import { isWithin } from '../../../support/paths';
+import { canonicalOrSame } from '../../../workspace/paths/canonical';
 import { ifReachable, tryLstat } from '../../files';
 import { mountPoints } from '../../mounts';
 import type { SandboxOptions } from '../../sandbox';
+import { type Openings, SYSTEM_SETTINGS } from '../../user-setup/openings';
+import { SYSTEM_FOLDERS } from '../../user-setup/toolchains';
 
-const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store', '/etc'];
 /** The host's processes, devices and services are not files to be read. */
 const NEVER = ['/proc', '/sys', '/dev'];
 
@@ -18,6 +20,8 @@ export interface Root {
   type: 'folder' | 'file' | 'missing';
   /** False where the kernel would refuse it as an overlay's layer. */
   layerable: boolean;
+  /** Set where it is shown only because it belongs to a toolchain on the user's PATH. */
+  isToolchain?: true;
 }
 
 export interface Roots {
@@ -41,7 +45,12 @@ function cannotStage(folder: string, obstacle: string, options: SandboxOptions):
   );
 }
 
-export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: boolean): Roots {
+export function findRoots(
+  options: SandboxOptions,
+  plan: SandboxPlan,
+  openings: Openings,
+  staged: boolean,
+): Roots {
   const obstacleIn = layerObstacles(options.folder);
   const found = new Map<string, Root>();
   const links = new Map<string, string>();
@@ -52,9 +61,7 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
     const stats = tryLstat(path);
     if (stats?.isSymbolicLink()) return void links.set(path, readlinkSync(path));
     const layerable = !obstacleIn(path);
-    // Most of /etc is hidden, so without an overlay it takes fewer mounts to show the rest.
-    const inParts = access === 'system' ? path === '/etc' && !(staged && layerable) : !layerable;
-    if (stats?.isDirectory() && inParts) {
+    if (stats?.isDirectory() && access !== 'system' && !layerable) {
       for (const entry of ifReachable(() => readdirSync(path, { withFileTypes: true })) ?? []) {
         const child = join(path, entry.name);
         if (!plan.hides(child, entry.isDirectory())) add(child, access);
@@ -84,8 +91,20 @@ export function findRoots(options: SandboxOptions, plan: SandboxPlan, staged: bo
     add(real, access);
   }
 
+  for (const path of openings.paths) {
+    const stats = closed.some((folder) => isWithin(folder, path)) ? undefined : tryLstat(path);
+    const type = stats?.isDirectory() ? 'folder' : stats?.isFile() && 'file';
+    if (type)
+      found.set(path, { path, access: 'read', type, layerable: !obstacleIn(path), isToolchain: true });
+  }
+  // The private home folder and /tmp stand where the user's variables have them, so no link may replace the way there.
+  for (const [link, target] of openings.links)
+    if (![options.home, '/tmp'].some((path) => isWithin(link, path))) links.set(link, target);
+  const realHome = canonicalOrSame(options.home);
+  for (const path of realHome === options.home ? [] : [...openings.paths, ...openings.links.keys()])
+    if (isWithin(realHome, path)) links.set(options.home + path.slice(realHome.length), path);
   for (const path of plan.readable) addNamed(path, 'read');
-  for (const path of SYSTEM) if (tryLstat(path)) addNamed(path, 'system');
+  for (const path of [...SYSTEM_FOLDERS, SYSTEM_SETTINGS]) if (tryLstat(path)) addNamed(path, 'system');
   for (const path of plan.writable) addNamed(path, 'write');
   const own = options.gitFolder ? [options.workspace, options.gitFolder] : [options.workspace];
   for (const path of own) {

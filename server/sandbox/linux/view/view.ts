@@ -4,31 +4,27 @@
 // hidden files absent, and, for a writable root, an empty upper layer that takes the command's writes. Where
 // there is no overlay, the real folder is mounted, and each hidden file is covered by a mask.
 
-import {
-  closeSync,
-  constants,
-  openSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
 import { ifReachable, tryLstat } from '../../files';
-import type { Cache } from '../../home';
 import type { HostKnowledge } from '../../host-knowledge';
-import type { SandboxOptions } from '../../sandbox';
+import type { Command, SandboxOptions, Withheld } from '../../sandbox';
 import { MAX_FOLDERS, scanRoot, type Scan } from '../../scan';
-import { inFolder } from '../overlay/open-folders';
+import { variablesAgainstBuildDaemons } from '../../user-setup/build-daemons';
+import type { JavaSettings } from '../../user-setup/java-settings';
+import type { Openings } from '../../user-setup/openings';
+import { describeWithheld, notesOnReplacedPrograms } from '../../withheld';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from '../overlay/git-index';
-import { cacheView, makeParents, type OverlayLayers } from '../overlay/layers';
+import { makeParents, type OverlayLayers } from '../overlay/layers';
 import { maskTracked } from './masks';
 import { otherSpellings } from './other-spellings';
 import type { Root, Roots } from './roots';
+import type { LentCache } from './lent-caches';
+import { arrangeMounts, type Mount } from './mount-list';
+import { cachesToMount, javaMounts, privateToolFolders } from './tool-mounts';
 
 /**
  * The most paths that are made read-only at `confined`, each with a mount. The checkpoint finds writes to the
@@ -57,12 +53,16 @@ export interface View {
   fstab: string;
   /** bubblewrap's arguments. */
   mounts: string[];
+  /** Variables that the caller's own replace. */
   env: Record<string, string>;
+  /** Variables that replace the caller's own. */
+  forcedEnv: Record<string, string>;
   /** The real folders that it may write to, staged or not. */
   writable: string[];
   staged: StagedRoot[];
   indexes: MarkedIndex[];
   notes: string[];
+  withheld?: Withheld;
 }
 
 export interface ViewOptions extends SandboxOptions {
@@ -70,10 +70,14 @@ export interface ViewOptions extends SandboxOptions {
   knowledge: HostKnowledge;
   /** Null at `confined`. */
   layers: OverlayLayers | null;
-  caches: Cache[];
+  java: JavaSettings;
 }
 
-type Mount = [flag: '--bind' | '--ro-bind' | '--symlink', source: string, path: string];
+/** The parts of the host that a command is to see. */
+export interface ShownPlaces extends Roots {
+  openings: Openings;
+  caches: LentCache[];
+}
 
 function hiddenIn(root: Root, scan: Scan, plan: SandboxPlan, options: SandboxOptions): string[] {
   const closed = [...plan.forbidden, options.folder].filter(
@@ -100,6 +104,8 @@ function maskMounts(
   masks: Map<string, string>,
 ): Mount[] {
   const mounts: Mount[] = [];
+  // Programs read all the files in some folders of settings, and stop at one that they cannot open.
+  const fileMask = root.access === 'system' ? 'blank' : 'unreadable';
   const locked: string[] = [];
   for (const path of scan.locked)
     if (locked.length < MAX_LOCKS && !locked.some((outer) => isWithin(outer, path))) locked.push(path);
@@ -118,7 +124,7 @@ function maskMounts(
     if (stats && !stats.isSymbolicLink())
       mounts.push([
         '--ro-bind',
-        masks.get(path) ?? join(folder, stats.isDirectory() ? 'empty' : 'unreadable'),
+        masks.get(path) ?? join(folder, stats.isDirectory() ? 'empty' : fileMask),
         path,
       ]);
   }
@@ -143,47 +149,24 @@ function ignoreMasks(options: SandboxOptions, masked: string[], file: string, vi
   setForGit(view, 'core.excludesFile', IGNORE_FILE);
 }
 
-/**
- * bubblewrap follows links on the way to a mount point, and an earlier command may have left one in a private
- * folder. Returns whether the mount is still needed.
- */
-function prepareMountPoint([flag, source, path]: Mount, [, outerSource, outerPath]: Mount): boolean {
-  const names = relative(outerPath, path).split('/');
-  if (flag !== '--symlink' && tryLstat(source)?.isDirectory())
-    return inFolder(outerSource, names, () => true);
-  return inFolder(outerSource, names.slice(0, -1), (parent) => {
-    const point = join(parent, basename(path));
-    if (flag !== '--symlink' && tryLstat(point)?.isFile()) return true;
-    if (tryLstat(point)?.isDirectory()) return false;
-    rmSync(point, { force: true });
-    if (flag === '--symlink') symlinkSync(source, point);
-    else closeSync(openSync(point, constants.O_CREAT | constants.O_EXCL));
-    return flag !== '--symlink';
-  });
-}
-
-function arrange(mounts: Mount[], privateFolders: string[]): string[] {
-  const ordered = mounts.toSorted((a, b) => a[2].length - b[2].length);
-  return ordered.flatMap((mount, index) => {
-    const outer = ordered.findLast(([, , path], other) => other < index && isWithin(path, mount[2]));
-    if (!outer || outer[2] === mount[2] || !privateFolders.includes(outer[1])) return mount;
-    return prepareMountPoint(mount, outer) ? mount : [];
-  });
-}
-
 /** Prepares what a command sees. `run` is its own folder, relative to the sandbox's. */
 export async function prepareView(
   options: ViewOptions,
-  plan: SandboxPlan,
-  { roots, links }: Roots,
+  command: Command,
+  places: ShownPlaces,
   run: string,
 ): Promise<View> {
   const { folder, temporary, layers } = options;
+  const { plan } = command;
+  const { roots, links, openings } = places;
   const home = join(folder, 'home');
   const view: View = {
     fstab: '',
-    mounts: ['--proc', '/proc', '--dev', '/dev', '--bind', join(folder, 'shm'), '/dev/shm'],
+    mounts: ['--dev', '/dev', '--bind', join(folder, 'shm'), '/dev/shm'],
     env: {},
+    forcedEnv: layers
+      ? variablesAgainstBuildDaemons(`/tmp/.daemons-${basename(folder)}-${basename(run)}`)
+      : {},
     writable: roots.filter(({ access }) => access === 'write').map(({ path }) => path),
     staged: [],
     indexes: [],
@@ -194,22 +177,24 @@ export async function prepareView(
     ['--bind', temporary, '/tmp'],
     ['--bind', temporary, temporary],
   ];
-  for (const [path, target] of links) if (path !== options.home) mounts.push(['--symlink', target, path]);
+  const caches = cachesToMount(places.caches, plan, view.writable);
+  const isInCache = (path: string): boolean => caches.some((cache) => isWithin(cache.path, path));
+  for (const [path, target] of links)
+    if (path !== options.home && !isInCache(path)) mounts.push(['--symlink', target, path]);
 
-  const caches = options.caches.filter(
-    ({ path, real }) =>
-      !view.writable.some((root) => isWithin(root, path) || isWithin(path, root)) &&
-      !plan.guards(path) &&
-      !plan.guards(real),
-  );
   const scanned = [];
   for (const root of roots) {
-    if (caches.some(({ path }) => isWithin(path, root.path))) continue;
+    if (isInCache(root.path)) continue;
     if (root.type === 'file') {
       mounts.push(['--ro-bind', root.path, root.path]);
       continue;
     }
-    const scan = await scanRoot(root, plan, !layers && root.access === 'write', options.knowledge.scans);
+    const scan = await scanRoot(
+      root,
+      openings.filterFor(root.path),
+      !layers && root.access === 'write',
+      options.knowledge.scans,
+    );
     if (scan.hidden.includes(root.path)) continue;
     scanned.push({ root, scan, hidden: hiddenIn(root, scan, plan, options) });
     if (!scan.complete)
@@ -232,7 +217,9 @@ export async function prepareView(
 
   for (const [number, { root, scan, hidden }] of scanned.entries()) {
     const flag = root.access === 'write' ? '--bind' : '--ro-bind';
-    if (!layers || !root.layerable) {
+    // A PATH may lead to dozens of folders, and an overlay for each would slow every command.
+    const hasNothingToHide = root.isToolchain && hidden.length + scan.channels.length === 0;
+    if (!layers || !root.layerable || hasNothingToHide) {
       mounts.push([flag, root.path, root.path], ...maskMounts(root, scan, hidden, plan, folder, masks));
       if (root.path === options.workspace && hidden.length > 0)
         ignoreMasks(options, hidden, join(folder, run, 'ignore'), view);
@@ -274,14 +261,39 @@ export async function prepareView(
   // A mask has the size and the time of its file, but not the inode.
   if (masks.size > 0) setForGit(view, 'core.checkStat', 'minimal');
 
-  const hidden = scanned.flatMap((found) => found.hidden);
-  const isHidden = (path: string): boolean => hidden.some((outer) => isWithin(outer, path));
-  for (const { path, real } of caches)
-    if (!isHidden(path)) mounts.push(['--bind', join(folder, cacheView(real)), path]);
+  const hidden = new Set([
+    ...scanned.flatMap((found) => found.hidden),
+    ...caches.flatMap((cache) => cache.hidden),
+  ]);
+  const isHidden = (path: string): boolean => hidden.has(path) || (path !== '/' && isHidden(dirname(path)));
+  const shownRoots = [
+    ...scanned.map(({ root }) => root),
+    ...roots.filter(({ type }) => type === 'file'),
+    ...caches,
+  ];
+  const sight = (path: string): 'shown' | 'hidden' | 'outside' =>
+    isHidden(path) ? 'hidden' : shownRoots.some((root) => isWithin(root.path, path)) ? 'shown' : 'outside';
+  view.withheld = describeWithheld(
+    command,
+    openings.withheldToolchains((path) => sight(path) === 'shown'),
+    sight,
+  );
+  view.notes.push(...notesOnReplacedPrograms(view.withheld.toolchains));
+
+  for (const { path, source, isReadOnly } of caches)
+    if (!isHidden(path)) mounts.push([isReadOnly ? '--ro-bind' : '--bind', source, path]);
+  const toolFolders = privateToolFolders(options, command, places, caches);
+  const isReadOnlyFile = (path: string): boolean =>
+    sight(path) === 'shown' && !view.writable.some((root) => isWithin(root, path));
+  mounts.push(
+    ...toolFolders,
+    ...javaMounts(options.java, command, openings, temporary).filter(([, , path]) => isReadOnlyFile(path)),
+  );
   for (const path of plan.sockets)
     if (ifReachable(() => statSync(path).isSocket()) && !isHidden(path))
       mounts.push(['--ro-bind', path, path]);
 
-  view.mounts.push(...arrange(mounts, [home, temporary]), '--remount-ro', '/dev', '--remount-ro', '/');
+  const privateFolders = [home, temporary, ...toolFolders.map(([, source]) => source)];
+  view.mounts.push(...arrangeMounts(mounts, privateFolders), '--remount-ro', '/dev', '--remount-ro', '/');
   return view;
 }
