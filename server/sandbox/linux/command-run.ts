@@ -181,7 +181,7 @@ export class CommandRun {
   }
 
   /** A daemon may have done a later command's work, whose results that command then could not see. */
-  private noteOnUnseenWrites(since: number): string[] {
+  noteOnUnseenWrites(since: number): string[] {
     const written = (this.hasSurvivors && this.writes?.writtenSince?.(since)) || [];
     const [first] = written.filter((path) => !this.reportedWrites.has(path));
     const pids = first === undefined ? [] : (this.launched?.processes.list() ?? []);

@@ -110,7 +110,7 @@ export function probeLinux(bubblewrap: string | undefined, state: string): Probe
       return checked({ message: 'nsenter, unshare or mount is missing.', fix: installCommand('util-linux') });
     case 13:
       return checked({
-        message: `bubblewrap cannot mount /proc${cause}.`,
+        message: `A sandbox cannot mount /proc${cause}.`,
         fix: 'Start the container with `--security-opt systempaths=unconfined` (Podman: `--security-opt unmask=ALL`).',
       });
     case 14:

@@ -34,7 +34,13 @@ const TOKEN =
   /\b((gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(ant|proj)-)[\w-]{20}|(npm_[A-Za-z\d]{36}|AKIA[A-Z\d]{16}|AIza[\w-]{35})\b)/;
 const CREDENTIAL_SHAPES = [/PRIVATE KEY( BLOCK)?-----/, TOKEN];
 /** Code speaks of passwords and keys without holding any, so in a script only an unmistakable one counts. */
-const CREDENTIALS_IN_CODE = [/PRIVATE KEY( BLOCK)?-----\s+[A-Za-z\d+/]{40}/, TOKEN];
+const CREDENTIALS_IN_CODE = [
+  /PRIVATE KEY( BLOCK)?-----\s+[A-Za-z\d+/]{40}/,
+  TOKEN,
+  // A variable such as DB_PASSWORD that is set to a word, and a URL with a password that is no example's.
+  /^[ \t]*(export +)?[A-Z_]*(PASSWORD|PASSWD|SECRET|TOKEN|(API|ACCESS|SECRET)_?KEY) ?= ?["']?(?!true|false)[\w+!@#-][\w+/=.!@#-]{4,}["']?(\s|$)/m,
+  /^[^#\n]{0,200}:\/\/[\w.-]+:(?!pass|pwd)[\w+=.!-]{4,}@/im,
+];
 /** A larger program is not somebody's own script. */
 const SCRIPT_BYTES = 64 << 10;
 const CREDENTIAL_SETTINGS = [
@@ -84,7 +90,7 @@ export function isCredentialOfTool(path: string, isFolder: boolean): boolean {
   return hasCredentialName(path, isFolder) || (isToolSettingsFile(path) && fileHoldsCredential(path));
 }
 
-/** For a file directly in a folder on PATH, where people keep their own scripts and the settings of those. */
+/** For a file directly in a folder of programs, where people keep their own scripts and the settings of those. */
 export function isCredentialAmongPrograms(path: string): boolean {
   const stats = tryLstat(path);
   if (!stats?.isFile() || stats.size > SCRIPT_BYTES) return false;

@@ -9,6 +9,7 @@ import { fileNameFor } from '../../support/ids';
 import { ifReachable, tryLstat } from '../files';
 
 /** The start of a version 3 certificate in DER, which is how both of Java's store formats hold one. */
+// oxlint-disable-next-line no-control-regex -- DER is a binary format.
 const CERTIFICATE_START = /\x30\x82(..)\x30\x82..\xa0\x03\x02\x01\x02/gs;
 
 function certificatesInStore(store: Buffer): Buffer[] {

@@ -70,15 +70,15 @@ export class Openings {
       (path) => isWithin(root, path) || isWithin(path, root),
     );
     if (opened.length === 0) return plan;
-    const onPath = this.toolchains.onPath.map(({ real }) => real).filter((real) => isWithin(root, real));
+    const programFolders = [...this.toolchains.programFolders].filter((folder) => isWithin(root, folder));
     const isOpened = (path: string): boolean => opened.some((outer) => isWithin(outer, path));
     const inOpenings: ScanFilter = {
-      key: JSON.stringify([plan.restrictions.key, opened, onPath]),
+      key: JSON.stringify([plan.restrictions.key, opened, programFolders]),
       hides: (path, isFolder) => this.isClosed(path, isFolder),
       mayHideBeneath: (folder) => !isInDependencyFolder(folder) || plan.restrictions.mayHideBeneath(folder),
       deniesWrite: () => true,
       judgesByContent: (path) =>
-        isWithin(SYSTEM_SETTINGS, path) || isToolSettingsFile(path) || this.isOnPath(path),
+        isWithin(SYSTEM_SETTINGS, path) || isToolSettingsFile(path) || this.isAmongPrograms(path),
     };
     // A toolchain is large. Where the policy names nothing in it, its scan need not be repeated for each new grant.
     const named = [...plan.readable, ...plan.writable];
@@ -88,7 +88,7 @@ export class Openings {
     const leadsToOpening = (path: string): boolean => opened.some((inner) => isBeneath(path, inner));
     return {
       ...inOpenings,
-      key: JSON.stringify([plan.key, opened, onPath]),
+      key: JSON.stringify([plan.key, opened, programFolders]),
       hides: (path, isFolder) =>
         plan.hides(path, isFolder) &&
         (isOpened(path) ? this.isClosed(path, isFolder) : !leadsToOpening(path)),
@@ -122,15 +122,14 @@ export class Openings {
     return this.toolchains.onPath.flatMap(({ programs }) => programs.get(program) ?? []);
   }
 
-  private isOnPath(file: string): boolean {
-    const folder = dirname(file);
-    return this.toolchains.onPath.some(({ real }) => real === folder);
+  private isAmongPrograms(file: string): boolean {
+    return this.toolchains.programFolders.has(dirname(file));
   }
 
   private isClosed(path: string, isFolder: boolean): boolean {
     if (this.plan.restrictions.hides(path, isFolder)) return true;
     return isWithin(SYSTEM_SETTINGS, path)
       ? isPrivateSystemSetting(path, isFolder)
-      : isCredentialOfTool(path, isFolder) || (this.isOnPath(path) && isCredentialAmongPrograms(path));
+      : isCredentialOfTool(path, isFolder) || (this.isAmongPrograms(path) && isCredentialAmongPrograms(path));
   }
 }

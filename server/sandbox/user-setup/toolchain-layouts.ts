@@ -2,13 +2,20 @@
 // comes from the user's PATH alone. Only the named parts of an installation are shown, because its folder may also
 // hold logins, as ~/.cargo does, or be somebody's project.
 
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { tryLstat } from '../files';
 
 const words = (text: string): string[] => text.split(' ');
 
 /** A folder of one of these names holds the programs of an installation, which is its parent. */
 export const PROGRAM_FOLDER_NAME = /^(s?bin|condabin|shims|libexec)$/;
+
+/** Where applications are unpacked whole, each with its program at its top. */
+const APPLICATION_PLACE = /^\/(opt|snap|Applications)\/|\/\.local\/(share|opt)\/|\/node_modules(\/|$)/;
+
+export function holdsOnlySoftware(folder: string): boolean {
+  return PROGRAM_FOLDER_NAME.test(basename(folder)) || APPLICATION_PLACE.test(folder);
+}
 
 const USUAL_PARTS = words('bin sbin condabin lib lib32 lib64 libexec include share pyvenv.cfg');
 

@@ -15,6 +15,7 @@ import type { SandboxOptions } from '../sandbox';
 import { generalFolderTest } from './general-folders';
 import { followLinks } from './link-chains';
 import {
+  holdsOnlySoftware,
   INSTALLATION_VARIABLES,
   partsOfInstallation,
   placesUsedBy,
@@ -25,6 +26,8 @@ import {
 export const SYSTEM_FOLDERS = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/nix/store'];
 const CACHE = { max: 32, ttl: 60_000 };
 const FIRST_LINE_BYTES = 256;
+/** WSL puts all of Windows on PATH. Its programs cannot run in a sandbox, and searching it would take minutes. */
+const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
 
 export interface FolderOnPath {
   folder: string;
@@ -42,6 +45,8 @@ export interface Toolchains {
   links: Map<string, string>;
   /** The folders on PATH, in order. */
   onPath: FolderOnPath[];
+  /** The real folders that are shown for the programs directly in them. */
+  programFolders: Set<string>;
 }
 
 const isSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(folder, path));
@@ -68,7 +73,7 @@ function interpreterOf(path: string): string | undefined {
 }
 
 class ToolchainSearch {
-  readonly found: Toolchains = { paths: new Set(), links: new Map(), onPath: [] };
+  readonly found: Toolchains = { paths: new Set(), links: new Map(), onPath: [], programFolders: new Set() };
   private readonly visited = new Set<string>();
   private readonly isGeneral: (folder: string) => boolean;
 
@@ -145,7 +150,9 @@ class ToolchainSearch {
     if (!real || !isProgram(real)) return false;
     if (!this.isFirstVisit(`program ${real}`) || isFromSystemPackage(real)) return true;
     if (!isSystem(real)) this.found.paths.add(real);
-    this.addSurroundings(dirname(real));
+    // A link may lead to a script among somebody's documents, whose folder is then no part of a toolchain.
+    if (holdsOnlySoftware(dirname(real))) this.addSurroundings(dirname(real));
+    else if (!this.isGeneral(dirname(real))) this.addPlace(join(dirname(real), 'lib'));
     const interpreter = interpreterOf(real);
     if (interpreter && this.isFirstVisit(`interpreter ${interpreter}`) && this.addProgram(interpreter))
       this.addSurroundings(this.follow(dirname(interpreter)) ?? '/');
@@ -159,6 +166,7 @@ class ToolchainSearch {
     if (packages) return this.addPlace(packages);
     // A repository's root is somebody's project, of which only the programs themselves are shown.
     if (!tryLstat(join(folder, '.git'))) this.addPlace(folder);
+    this.found.programFolders.add(folder);
     if (PROGRAM_FOLDER_NAME.test(basename(folder))) this.addInstallation(dirname(folder));
   }
 }
@@ -176,7 +184,9 @@ export class ToolchainFinder {
 
   /** `writable` are the folders that commands can write to. */
   find(options: SandboxOptions, env: Record<string, string>, writable: string[]): Promise<Toolchains> {
-    const folders = [...new Set((env.PATH ?? '').split(':'))].filter((folder) => isAbsolute(folder));
+    const folders = [...new Set((env.PATH ?? '').split(':'))].filter(
+      (folder) => isAbsolute(folder) && !(env.WSL_DISTRO_NAME && WINDOWS_DRIVE.test(folder)),
+    );
     const prefixes = INSTALLATION_VARIABLES.flatMap((name) => env[name] || []);
     const stamps = [...folders, ...prefixes].map((folder) => {
       const stats = ifReachable(() => statSync(folder, { throwIfNoEntry: false }));

@@ -89,6 +89,16 @@ describeForEachUser("the user's set-up", () => {
           '~/.local/share/app/session': 'DECOY',
           '~/bin/mine': { link: '../project/mine' },
           '~/bin/deploy': script(`echo ghp_${'DECOY'.repeat(7)}`),
+          '~/bin/backup': script('export DB_PASSWORD=DECOY'),
+          '~/bin/upload': script('curl https://me:DECOY@example.test'),
+          '~/bin/synced': { link: '../Sync/synced' },
+          '~/Sync/synced': script('cat ~/Sync/lib/text'),
+          '~/Sync/lib/text': 'among documents\n',
+          '~/Sync/letter.txt': 'DECOY',
+          '~/bin/app': { link: '../.local/share/kit/app' },
+          '~/.local/share/kit/app': script('cat ~/.local/share/kit/text'),
+          '~/.local/share/kit/text': 'application\n',
+          '~/.local/share/kit/login.json': '{ "token": "DECOY" }',
           '~/bin/deploy.conf': 'password = DECOY',
           '~/bin/secret': { link: '../diary/today' },
           '~/project/mine': script('echo from a project'),
@@ -112,10 +122,10 @@ describeForEachUser("the user's set-up", () => {
         },
       );
       const result = await box.run(
-        `node; tool; rustup; python; lint; mine; greet; touch ~/fnm/v1/lib/new; ${readEverything(box)}`,
+        `node; tool; rustup; python; lint; mine; greet; synced; app; touch ~/fnm/v1/lib/new; ${readEverything(box)}`,
       );
       expect(result.stdout).toBe(
-        'node of fnm\nglobal package\nrust\npython 3.1\nown interpreter\nfrom a project\nfrom home\n',
+        'node of fnm\nglobal package\nrust\npython 3.1\nown interpreter\nfrom a project\nfrom home\namong documents\napplication\n',
       );
       expect([result.notes, box.exists('~/fnm/v1/lib/new')]).toEqual([[], false]);
       expect(

@@ -34,7 +34,12 @@ describe('the enforcement level', () => {
   });
 
   it('tells a refused /proc by the exit status, whatever the wording', () => {
-    const { level, problem } = levelWithStub('case "$*" in *--proc*) echo nope >&2; exit 3; esac');
+    // A container covers parts of /proc in this way, and the kernel then lets nobody inside mount a new one.
+    const bwrap = findProgram('bwrap');
+    const masked = `${bwrap} --unshare-user --cap-add ALL --dev-bind / / --ro-bind /dev/null /proc/version`;
+    const { level, problem } = levelWithStub(
+      `case "$*" in *--unshare-net*) exec ${masked} ${bwrap} "$@"; esac`,
+    );
     expect(level).toBe('checked');
     expect(problem.fix).toContain('systempaths=unconfined');
   });
