@@ -107,7 +107,12 @@ export class Judge {
 
   /** `reveal`: files to show although they are hidden. It lifts no built-in or machine denial. */
   plan(reveal: string[] = []): SandboxPlan {
-    return makePlan(this.decider, (action, path, isFolder) => this.file(action, path, isFolder), reveal);
+    const plan = makePlan(
+      this.decider,
+      (action, path, isFolder) => this.file(action, path, isFolder),
+      reveal,
+    );
+    return { ...plan, prefetch: (paths) => this.prefetch(paths) };
   }
 
   private describe(request: AccessRequest & { action: Exclude<Action, 'run'> }): Access {

@@ -62,8 +62,9 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
       .filter(({ rule }) => holdsForAsker(rule, asker));
 
   function isClosed(action: FileAction, path: string, isFolder: boolean): boolean {
-    const { decision, ceiling: bound } = decider.decide(describe(action, path, isFolder));
-    if (action !== 'read') return decision.effect === 'deny';
+    const access = describe(action, path, isFolder);
+    if (action !== 'read') return isDenied(decider, access);
+    const { decision, ceiling: bound } = decider.decide(access);
     return decision.effect !== 'allow' && (bound === 'deny' || !shown.some((file) => isWithin(file, path)));
   }
 
@@ -175,6 +176,14 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
       isClosed('write', path, isFolder) && (!isFolder || staysClosed('write', path)),
     sockets: policy.sandbox.sockets.map((path) => expandHome(path, site.home)),
   };
+}
+
+/** A sandbox asks about one path at a time, so git is started only where its answer decides. */
+function isDenied(decider: Decider, access: FileAccess): boolean {
+  const given = (ignored: FileAccess['ignored']): boolean =>
+    decider.decide({ ...access, ignored }).decision.effect === 'deny';
+  const ifIgnored = given(() => true);
+  return ifIgnored === given(() => false) ? ifIgnored : given(() => access.ignored());
 }
 
 function readsByDefault({ pool, ceiling }: Policy): boolean {

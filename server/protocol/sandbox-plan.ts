@@ -37,6 +37,8 @@ export interface SandboxPlan {
    * the workspace that no rule opens. It holds in toolchains and /etc, which commands see without a rule.
    */
   restrictions: FileFilter;
+  /** Names paths that `deniesWrite` is about to get, so that git is asked about them together, if at all. */
+  prefetch?(paths: string[]): void;
   /** Names of variables to pass in. */
   env: string[];
   /** Names of the variables that hold the policy's secrets, which never pass whatever their values. */

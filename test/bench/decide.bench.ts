@@ -86,14 +86,16 @@ test('ten times the rules', async () => {
 
 test('the paths of an install', async () => {
   const { judge, world } = useGoverned(recommended, { '.gitignore': 'node_modules\n' });
+  const asInstalled = { canonical: true, isInstalled: () => true };
   const tasks = ['node_modules', 'src'].map((folder) => {
     const paths = Array.from({ length: 20_000 }, (_, n) => world.path(`${folder}/p${n % 1000}/lib/f${n}.js`));
     return () => {
       const call = judge();
       call.prefetch(paths);
-      return paths.map((path) => call.effect('write', path, { canonical: true }));
+      return paths.map((path) => call.effect('write', path, asInstalled));
     };
   });
+  expect(tasks.map((task) => new Set(task()))).toEqual([new Set(['allow']), new Set(['ask'])]);
   const [ours, theirs] = await timeInTurns(tasks, { rounds: 5, warmUp: 1 });
   expectRatio('20,000 paths that git is asked about, against as many others', { ours, theirs, atMost: 10 });
 });

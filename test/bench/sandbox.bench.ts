@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -17,6 +17,9 @@ const LIBRARY = join(
   projectRoot,
   'test/support/tools/node_modules/@anthropic-ai/sandbox-runtime/dist/index.js',
 );
+const INSTALL = ['npm', 'ci', '--offline', '--no-audit'];
+/** As a bundler does, it empties its folder and writes every file again. One of them differs each time. */
+const BUILD = 'rm -rf dist && node node_modules/typescript/bin/tsc && date +%N > dist/stamp';
 const SETTINGS = {
   network: { allowedDomains: [], deniedDomains: [] },
   filesystem: { denyRead: ['.env'], allowWrite: ['.'], denyWrite: [] },
@@ -74,6 +77,42 @@ function fill(folder, folders, filesInEach) {
     for (let file = 0; file < filesInEach; file++)
       writeFileSync(join(inner, `file${file}.js`), `exports.n = ${number * filesInEach + file};\n`);
   }
+}
+
+/** Two copies of a project whose packages have that many files, and are installed. */
+async function useInstalled(files) {
+  const worlds = [useWorld(), useWorld()];
+  const dependencies = {};
+  for (let number = 0; number < files / 200; number++) {
+    const name = `library${number}`;
+    const source = join(worlds[0].base, name);
+    fill(join(source, 'package'), 10, 20);
+    writeFileSync(join(source, 'package/package.json'), JSON.stringify({ name, version: '1.0.0' }));
+    for (const world of worlds)
+      execFileSync('tar', ['czf', world.path(`${name}.tgz`), '-C', source, 'package']);
+    dependencies[name] = `file:${name}.tgz`;
+  }
+  for (const world of worlds) {
+    world.write({
+      '.gitignore': 'node_modules\n',
+      'package.json': JSON.stringify({ name: 'app', dependencies }),
+    });
+    await succeed(world, 'npm', ['install', '--offline', '--no-audit']);
+  }
+  return worlds;
+}
+
+/** Times a command in an open session, as an agent runs it, against the same command bare. */
+async function timeAgainstBare([staged, bare], [program, ...args]) {
+  const [{ id }] = await staged.airlockJson(['session', 'start']);
+  const [ours, theirs] = await timeInTurns(
+    [
+      () => succeed(staged, NODE_22, [airlockBin, 'run', '--session', id, '--', program, ...args]),
+      () => succeed(bare, program, args),
+    ],
+    { rounds: 5, warmUp: 1 },
+  );
+  return { ours, theirs };
 }
 
 describe('the sandbox', () => {
@@ -143,25 +182,7 @@ describe('the sandbox', () => {
   });
 
   it('stages and lands an install of 20,000 files', async () => {
-    const [staged, bare] = [useWorld(), useWorld()];
-    const install = ['npm', 'ci', '--offline', '--no-audit'];
-    const dependencies = {};
-    for (let number = 0; number < 100; number++) {
-      const name = `library${number}`;
-      const source = join(bare.base, name);
-      fill(join(source, 'package'), 10, 20);
-      writeFileSync(join(source, 'package/package.json'), JSON.stringify({ name, version: '1.0.0' }));
-      for (const world of [staged, bare])
-        execFileSync('tar', ['czf', world.path(`${name}.tgz`), '-C', source, 'package']);
-      dependencies[name] = `file:${name}.tgz`;
-    }
-    for (const world of [staged, bare]) {
-      world.write({
-        '.gitignore': 'node_modules\n',
-        'package.json': JSON.stringify({ name: 'app', dependencies }),
-      });
-      await succeed(world, 'npm', ['install', '--offline', '--no-audit']);
-    }
+    const [staged, bare] = await useInstalled(20_000);
 
     // Old installs are moved aside, since deleting them would be timed too.
     let round = 0;
@@ -171,8 +192,8 @@ describe('the sandbox', () => {
     };
     const [ours, theirs] = await timeInTurns(
       [
-        afresh(staged, () => airlockRun(staged, ...install)),
-        afresh(bare, () => succeed(bare, install[0], install.slice(1))),
+        afresh(staged, () => airlockRun(staged, ...INSTALL)),
+        afresh(bare, () => succeed(bare, INSTALL[0], INSTALL.slice(1))),
       ],
       { rounds: 9, warmUp: 1 },
     );
@@ -181,6 +202,36 @@ describe('the sandbox', () => {
       ours,
       theirs,
       atMost: 1.25,
+    });
+  });
+
+  describe.each([2000, 20_000])('with %i files', (files) => {
+    const amount = files.toLocaleString('en');
+
+    it('installs over an earlier install', async () => {
+      const times = await timeAgainstBare(await useInstalled(files), INSTALL);
+      expectRatio(`A reinstall of ${amount} files against a bare one`, { ...times, atMost: 1.5 });
+    });
+
+    it('builds over an earlier build', async () => {
+      const worlds = [useWorld(), useWorld()];
+      for (const world of worlds) {
+        fill(world.path('src'), files / 20, 20);
+        cpSync(join(projectRoot, 'node_modules/typescript'), world.path('node_modules/typescript'), {
+          recursive: true,
+        });
+        world.write({
+          '.gitignore': 'node_modules\ndist\n',
+          'package.json': JSON.stringify({ name: 'app', scripts: { build: BUILD } }),
+          'tsconfig.json': JSON.stringify({
+            compilerOptions: { allowJs: true, noCheck: true, rootDir: 'src', outDir: 'dist' },
+            include: ['src'],
+          }),
+        });
+      }
+      const times = await timeAgainstBare(worlds, ['npm', 'run', 'build']);
+      expect(worlds[0].exists('dist/part0/folder0/file19.js')).toBe(true);
+      expectRatio(`A rebuild of ${amount} files against a bare one`, { ...times, atMost: 1.5 });
     });
   });
 });

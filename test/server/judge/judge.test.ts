@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { IgnoredPaths } from '../../../server/workspace/repository/ignored-paths';
 import { imagine, recommended, rules, useGoverned } from '../../support/judging';
 
 const ROOT = '/imagined/work';
@@ -213,6 +214,23 @@ describe('the plan', () => {
     expect(folders.map((folder) => plan.mayHideBeneath(folder))).toEqual([true, false, false, false]);
     expect(plan.deniesWrite(`${ROOT}/svc/a/schema.sql`, false)).toBe(true);
     expect(plan).toMatchObject({ readable: expect.arrayContaining(['/imagined/home/.nvm']), writable: [] });
+  });
+
+  test.each([
+    ['ask', 0, false],
+    ['deny', 1, true],
+  ])('under `write: %s`, puts %i questions about many paths to git', (write, questions, isTrackedDenied) => {
+    const { judge, world } = useGoverned(
+      { ...recommended, defaults: { write } },
+      { '.gitignore': '/dist\n' },
+    );
+    const paths = Array.from({ length: 50 }, (_, number) => world.path(`dist/${number}.js`));
+    const asked = vi.spyOn(IgnoredPaths.prototype, 'ask');
+    const plan = judge().plan();
+    plan.prefetch(paths);
+    expect(paths.filter((path) => plan.deniesWrite(path, false))).toEqual([]);
+    expect(asked).toHaveBeenCalledTimes(questions);
+    expect(plan.deniesWrite(world.path('src/dist/a.js'), false)).toBe(isTrackedDenied);
   });
 
   test('reveals no file that the machine or a built-in rule denies', () => {

@@ -95,6 +95,7 @@ export async function readStaged(
  * comes out the same as before.
  */
 export async function landTimes(touched: StagedChanges['touched'], plan: SandboxPlan): Promise<void> {
+  plan.prefetch?.(touched.map(({ path }) => path));
   for (const { path, before, mtimeMs } of touched) {
     await yieldToEventLoop();
     const now = tryLstat(path);
