@@ -77,6 +77,8 @@ export default defineConfig({
   test: {
     maxWorkers: Math.min(availableParallelism() + SPARE_WORKERS, 8),
     isolate: false,
+    // Compiling the source takes longer than many of its tests, so it is kept from one run to the next.
+    experimental: { fsModuleCache: true },
     restoreMocks: true,
     unstubEnvs: true,
     sequence: { sequencer: LongestFirst },

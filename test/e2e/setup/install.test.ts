@@ -90,7 +90,7 @@ async function expectMainJob(world, airlock) {
   await expect.poll(() => watcher.output.stdout).toContain('\n');
   const review = JSON.parse(watcher.output.stdout);
   expect([review.files, world.read('price.txt')]).toEqual([
-    [{ path: 'price.txt', kind: 'modify' }],
+    [{ path: 'price.txt', kind: 'modify', lines: { added: 1, removed: 1 } }],
     'price=1\n',
   ]);
   await succeed(world, airlock, ['review', 'approve', review.id]);
