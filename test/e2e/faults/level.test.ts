@@ -8,10 +8,11 @@ runInThisProcess({ daemon: false });
 
 /** A world whose bubblewrap can be made to run a script of the test's first. */
 async function useBreakableWorld() {
+  const real = findProgram('bwrap');
   const world = await useGovernedWorld({ '.env': 'decoy', 'a.txt': '' });
   world.env.PATH = `${world.path('~/bin')}:${world.env.PATH}`;
   function bubblewrap(script) {
-    world.write({ '~/bin/bwrap': `#!/bin/sh\n${script}\nexec ${findProgram('bwrap')} "$@"\n` });
+    world.write({ '~/bin/bwrap': `#!/bin/sh\n${script}\nexec ${real} "$@"\n` });
     chmodSync(world.path('~/bin/bwrap'), 0o755);
   }
   return { ...world, bubblewrap, run: (env?) => world.airlock(['run', '--', 'ls'], { env }) };
