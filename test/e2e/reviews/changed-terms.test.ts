@@ -59,7 +59,7 @@ describe('changes that the gate is about to land', () => {
     world.write({ 'a.txt': 'a', 'large.bin': 'large', '../copy': 'large' });
     const after = { type: 'file', mode: 0o644, size: 5, content: { path: world.path('../copy') } };
     const changes = [...command.changes, { path: world.path('large.bin'), before: null, after }];
-    vi.spyOn(services.history, 'hold').mockRejectedValue(new Error('the store is full'));
+    vi.spyOn(services.history, 'shelve').mockRejectedValue(new Error('the store is full'));
     const landing = await Landing.of(call, { ...command, changes, landed: true });
     await landing.admitAll();
     expect([world.exists('a.txt'), world.exists('large.bin')]).toEqual([false, true]);

@@ -18,7 +18,8 @@ describe('the .vsix', () => {
 
   test('is under 5 MB, and holds no sources', () => {
     expect(statSync(vsix).size).toBeLessThan(5_000_000);
-    expect([...files.keys()].filter((name) => /node_modules|\.tsx?$|\.map$/.test(name))).toEqual([]);
+    expect([...files.keys()].filter((name) => /node_modules|\.tsx?$/.test(name))).toEqual([]);
+    expect(JSON.parse(file('dist/daemon.js.map').toString())).not.toHaveProperty('sourcesContent');
   });
 
   test('has an icon of at least 128 pixels', () => {

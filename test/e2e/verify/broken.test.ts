@@ -101,7 +101,7 @@ describe('verify goes red', () => {
     const world = useWorld({ '~/bin/bwrap': `#!/bin/sh\n${script}\nexec ${findProgram('bwrap')} "$@"\n` });
     // Nobody may join a network namespace of the machine's from inside a user namespace.
     const bin = await brokenBuild(join(world.base, 'build'), {
-      'sandbox/linux/namespaces': `export const JOIN_ARGUMENTS = real.JOIN_ARGUMENTS.filter((word) => word !== '--net');`,
+      'sandbox/linux/namespace-arguments': `export const JOIN_ARGUMENTS = real.JOIN_ARGUMENTS.filter((word) => word !== '--net');`,
     });
     chmodSync(world.path('~/bin/bwrap'), 0o755);
     const env = { PATH: `${world.path('~/bin')}:${world.env.PATH}` };
