@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Change, ChangeSet } from '../workspace/files/change-set';
-import { databaseOf } from '../workspace/in-use/in-use';
+import { databaseOf } from '../workspace/in-use/databases';
 import { findExactMoves, findMoves } from './moves';
 
 /** In a larger review only exact copies are shown as renames, since comparing lines would hold up other calls. */

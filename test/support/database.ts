@@ -20,6 +20,10 @@ export function startDatabaseProgram(world) {
       child.stdin.end();
       await done;
     },
+    async kill() {
+      child.kill('SIGKILL');
+      await done;
+    },
     /** What a program that opens the database now would find. */
     rows: () => execFileSync('python3', ['-c', SELECT, path], { encoding: 'utf8' }).trim().split(' '),
   };

@@ -19,6 +19,7 @@ export function lossesOf({ files: { history }, origin }: Call, changes: ChangeSe
 function describe({ kind, id, subject, ref }: Loss): string {
   const text = oneLine(subject, 72);
   if (kind === 'lock') return `the lock ${text}, which another git may be using`;
+  if (kind === 'damaged file') return `git's file ${text}, which git could no longer read`;
   if (kind === 'unknown') return `history that could not be checked (${text})`;
   const where = oneLine(ref.replace(/refs\/(heads|tags)\//, ''), 80);
   return [kind, id.slice(0, 7), text && `"${text}"`, `(${where})`].filter(Boolean).join(' ');

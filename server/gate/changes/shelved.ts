@@ -2,18 +2,16 @@
 // reviews, so that a person can still apply it. No agent waits for it, and the policy judges it again when applied.
 import { rankChanges } from '../../review/grouping';
 import { Proposal } from '../../review/proposal';
-import type { Heading } from '../../review/subject';
+import type { Heading, Subject } from '../../review/subject';
 import { Refusal } from '../../support/errors';
+import { sha256 } from '../../support/ids';
 import { logError } from '../../support/log';
-import { isOnDisk } from '../../workspace/files/on-disk';
 import type { ChangeSet } from '../../workspace/files/change-set';
-import type { ShelvedChanges, History } from '../../workspace/history/history';
-import type { Origin } from '../../workspace/history/landings';
+import type { ShelvedChanges } from '../../workspace/history/history';
 import { requireIntact } from '../../workspace/history/sealed-contents';
 import { requireWorkspace } from '../../workspace/paths/moved-workspace';
 import { admitApproved } from '../admit';
 import { tellRemarks } from '../ask';
-import { type BusyFiles, findBusyFiles } from './busy-files';
 import { Call } from '../call';
 import { judgeChosenChanges, shelvedChangesKind } from '../kinds/shelved-changes';
 import { explain } from '../ruling';
@@ -21,6 +19,7 @@ import { tracedDiffs, unlessUnrecorded } from './change-report';
 import { checkShelvedLosesNothing, lossesOf } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { notifyLosses, notifyPutBack } from './in-place/notices';
+import { putBack } from './in-place/put-back';
 import type { Services } from '../services';
 import { type ShelvedNote, shelvedNoteSchema } from './shelved-note';
 
@@ -46,7 +45,9 @@ function offer(
   const call = standInCall(services, note);
   const { session } = call;
 
-  const answered = services.reviews.open({
+  // An id that is made from the slot outlasts a restart of the daemon.
+  const id = stored ? `review-${sha256(stored.slot).slice(0, 12)}` : undefined;
+  const subject: Subject = {
     heading: {
       ...heading,
       kept: true,
@@ -79,7 +80,8 @@ function offer(
       const outcome = call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news);
       await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
     },
-  });
+  };
+  const answered = services.reviews.open(subject, id);
   answered.then(() => (stored ? services.history.removeShelved(stored) : undefined)).catch(logError);
 }
 
@@ -129,27 +131,6 @@ export async function shelve(
     offer(call.services, inMemory, note, null);
     return inMemory;
   }
-}
-
-/** Reverts changes that are on disk, and names those that somebody has worked on since, which stay. */
-export async function putBack(
-  history: History,
-  changes: ChangeSet,
-  origin: Origin,
-  since: number,
-): Promise<{ edited: string[]; busy: BusyFiles }> {
-  const asOnDisk = changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
-  const busy = await findBusyFiles(origin.workspace, asOnDisk, { exceptAgents: true });
-  const ranks = rankChanges(changes, ({ path, after }) =>
-    Number(busy.has(path) || !isOnDisk(path, after, since)),
-  );
-  await history.revert(
-    changes.filter((change) => ranks.get(change) === 0),
-    origin,
-    since,
-  );
-  const staying = changes.filter((change) => ranks.get(change) !== 0).map(({ path }) => path);
-  return { edited: staying.filter((path) => !busy.has(path)), busy };
 }
 
 /** A review of changes on disk that a crash cut short has no answer, so only what must not stay is put back. */

@@ -7,17 +7,10 @@ import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import type { ChangeSet } from '../files/change-set';
 import { displayPath } from '../files/entries';
+import { databaseOf } from './databases';
 import type { UsingProgram } from './holder';
 import { holdersByLsof } from './lsof-holders';
 import { holdersByProc } from './proc-holders';
-
-/** SQLite keeps part of a database in files beside it. They make sense only together with it. */
-const DATABASE_COMPANION = /(?<=[^\\/])-(wal|shm|journal)$/;
-
-/** Returns the database that a companion file belongs to. Any other path is returned as it is. */
-export function databaseOf(path: string): string {
-  return path.replace(DATABASE_COMPANION, '');
-}
 
 /** Maps the path of each change that must wait to the programs that it waits for. */
 export async function findHolders(changes: ChangeSet): Promise<Map<string, UsingProgram[]>> {

@@ -2,13 +2,14 @@
 // content lies ready beside each path, and nothing has been replaced. A guard may wait or take a lock. If it
 // throws, nothing lands. Commands, edits, shelved change sets and undo all come through here.
 import type { ChangeSet } from '../files/change-set';
+import { refuseIfDatabaseIsParted } from '../in-use/databases';
 import { refuseIfInUse } from '../in-use/in-use';
 
 export interface DueLanding {
   /** These changes are about to be made. Their staged `after` content may have been moved by now. */
   changes: ChangeSet;
   origin: { workspace: string };
-  options: { isPutBack?: boolean };
+  options: { isPutBack?: boolean; since?: number };
 }
 
 /** A release is called once the landing is committed or rolled back. */
@@ -21,5 +22,9 @@ async function refuseFilesInUse({ changes, origin, options }: DueLanding): Promi
   if (!options.isPutBack) await refuseIfInUse(origin.workspace, changes);
 }
 
+async function refusePartedDatabases({ changes, origin, options }: DueLanding): Promise<undefined> {
+  await refuseIfDatabaseIsParted(origin.workspace, changes, options.since);
+}
+
 /** Guards are asked in this order, and released in reverse. */
-export const LANDING_GUARDS: readonly LandingGuard[] = [refuseFilesInUse];
+export const LANDING_GUARDS: readonly LandingGuard[] = [refuseFilesInUse, refusePartedDatabases];

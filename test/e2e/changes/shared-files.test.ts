@@ -55,6 +55,47 @@ describe('a file that another program is using', () => {
     expect(program.rows()).toEqual(['first', 'second', 'third']);
   });
 
+  test('is not parted from the log that a program wrote before it died', async () => {
+    const { world, reviewer, sh } = await useProject({});
+    const program = startDatabaseProgram(world);
+    await program.insert('first');
+    await program.close();
+    async function writeAndDie(row) {
+      const crashing = startDatabaseProgram(world);
+      await crashing.insert(row);
+      await crashing.kill();
+    }
+    const corrupts = /dev\.db was written meanwhile/;
+
+    const denied = sh(INSERT);
+    const review = await reviewer.next();
+    await writeAndDie('second');
+    await expect(reviewer.approve(review)).rejects.toThrow(corrupts);
+    await reviewer.deny(review);
+    await denied;
+    await expect(reviewer.approve((await reviewer.list(true))[0])).rejects.toThrow(corrupts);
+    expect(program.rows()).toEqual(['first', 'second']);
+
+    const approved = sh(INSERT);
+    await reviewer.approve(await reviewer.next());
+    await approved;
+    await writeAndDie('third');
+    expect((await world.airlock(['undo'])).stderr).toMatch(corrupts);
+    expect(program.rows()).toEqual(['first', 'second', 'agent', 'third']);
+
+    // This time the log is the agent's, and the user's program has written the database itself.
+    const unclosed = sh(INSERT.replace('db.close()', 'import os; os._exit(0)'));
+    const last = await reviewer.next();
+    const closing = startDatabaseProgram(world);
+    await closing.insert('fourth');
+    await closing.close();
+    await expect(reviewer.approve(last)).rejects.toThrow(corrupts);
+    await reviewer.deny(last);
+    await unclosed;
+    await expect(reviewer.approve((await reviewer.list(true)).at(-1))).rejects.toThrow(corrupts);
+    expect(program.rows().at(-1)).toBe('fourth');
+  });
+
   test('lands once the program has let go of it', async () => {
     const { world, reviewer, sh } = await useProject({ 'app.log': 'old\n' }, ALLOW_ALL);
     const logger = world.start('sh', ['-c', 'exec 3>>app.log; echo open; read line'], { input: null });

@@ -143,8 +143,18 @@ describe.each([
     const review = await world.next();
     world.write({ 'a.txt': 'mine\n' });
     await world.answer('deny', review.id);
-    expect((await done).stderr).toContain('a.txt was edited since');
+    expect((await done).stderr).toMatch(/: b\.txt was put back[^]*a\.txt was edited since/);
     expect([world.read('a.txt'), world.read('b.txt')]).toEqual(['mine\n', 'old\n']);
+  });
+
+  it('puts back its own lines of a file whose other lines the user saved during the review', async () => {
+    const world = await setUp({ 'list.txt': '1\n2\n3\n4\n5\n' });
+    const { done } = await world.begin('sed -i 1s/1/agent/ list.txt');
+    const review = await world.next();
+    world.write({ 'list.txt': 'agent\n2\n3\n4\n5\nmine\n' });
+    await world.answer('deny', review.id);
+    expect((await done).stderr).not.toContain('edited since');
+    expect(world.read('list.txt')).toBe('1\n2\n3\n4\n5\nmine\n');
   });
 
   it('leaves no write to a denied path, though the text does not show it', async () => {

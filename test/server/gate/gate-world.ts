@@ -32,7 +32,10 @@ export const editOf = (files, content: Buffer | null = Buffer.from('new')) => ({
 /** Nothing is looked up or dialled: the proxy does that, and there is none here. */
 async function connect(call, name) {
   const connections = new ConnectionGate(true);
-  const { token, log } = connections.enter(call, new Placeholders(call.home, call.session, call.secrets));
+  const { token, log } = connections.enter(
+    { call, env: {} },
+    new Placeholders(call.home, call.session, call.secrets),
+  );
   // The daemon tells a session's proxies of a changed grant. This one belongs to no sandbox, so it is told here.
   const { grantsChanged } = call.services;
   call.services.grantsChanged = (session) => {

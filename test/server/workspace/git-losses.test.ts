@@ -11,6 +11,10 @@ const SUBMODULE = 'git clone -q . ../up; git -c protocol.file.allow=always submo
 const NESTED = 'git init -q --template= inner; git -C inner commit -q --allow-empty -m nested';
 const STAGED_ONLY = 'echo staged > f1; git add f1; echo later > f1';
 const LFS = `mkdir -p .git/lfs/objects/aa/aa; echo big > .git/lfs/objects/aa/aa/${'a'.repeat(64)}`;
+const CLASH =
+  'git switch -qc clash main~; echo clash > w; git add w; git commit -qm clash; echo unsaved > f1';
+const REBASING = `${CLASH}; git rebase -q --autostash wip || :`;
+const MERGING = `${CLASH}; git merge -q --autostash wip || :`;
 const LONG_AGO = `GIT_COMMITTER_DATE='2020-01-01T00:00:00Z'`;
 
 /** What the user did before, the session's commands, and what the last of those destroys. */
@@ -40,6 +44,11 @@ const DESTROYS: Case[] = [
   ['', 'git rev-parse merged > .git/shallow', ['commit main 1']],
   ['git switch -q wip; git rm -q f1; git commit -qm gone', 'git reset -q --hard HEAD~', ['commit gone']],
   ['', 'git stash clear', [STASH]],
+  [REBASING, 'rm -r .git/rebase-merge', ['stash On clash: autostash']],
+  [MERGING, 'rm .git/MERGE_*', ['stash On clash: autostash']],
+  ['', 'echo junk > .git/packed-refs', ['damaged file packed-refs']],
+  ['', 'echo junk > .git/index', ['damaged file index']],
+  ['', 'echo junk > .git/refs/heads/new', ['damaged file refs/heads/new']],
   ['echo 2 > f1; git stash -q', 'git stash drop -q stash@{1}', [STASH]],
   ['', 'git stash drop -q; echo other > a', [STASH]],
   [DROPPED, 'git reflog expire --expire=now HEAD main; git gc -q --prune=now', ['commit dropped']],
@@ -98,6 +107,10 @@ const ORDINARY: Case[] = [
   ],
   ['git clone -q --no-local . ../up', ['git clone -q --no-local ../up inner', 'rm -rf inner'], []],
   [NESTED, 'mv inner moved', []],
+  [REBASING, 'git rebase --abort', []],
+  [REBASING, 'git rebase --quit', []],
+  [MERGING, 'git status -s; git merge --abort', []],
+  ['', 'git update-index --index-version 4 --split-index', []],
 ];
 
 async function lossesOf([user, commands]: Case, level, initOptions?) {

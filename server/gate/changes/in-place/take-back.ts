@@ -4,9 +4,10 @@ import type { Loss } from '../../../workspace/repository/losses/losses';
 import { describeBusyFiles } from '../busy-files';
 import type { Call } from '../../call';
 import { nameList } from '../change-report';
-import { putBack, shelve } from '../shelved';
+import { shelve } from '../shelved';
 import type { InPlace } from './in-place';
 import { namesOf, notifyLosses, notifyPutBack } from './notices';
+import { putBack } from './put-back';
 
 /** How changes that are on disk came to be refused. */
 export interface Refused {
@@ -44,9 +45,13 @@ export async function takeBack(
   await traced.catch(() => {});
   const { edited, busy } = await putBack(call.files.history, back, call.origin, since);
   await traced;
-  if (!byPerson) await notifyPutBack(call, back);
+  const isEdited = new Set(edited);
+  const gone = back.filter(({ path }) => !busy.has(path) && !isEdited.has(path));
+  if (!byPerson && gone.length > 0) await notifyPutBack(call, gone);
   const notes = [
-    `${namesOf(call, back)} was put back: ${why}`,
+    gone.length > 0
+      ? `${namesOf(call, gone)} was put back: ${why}`
+      : `${namesOf(call, back)} was refused: ${why}`,
     ...describeBusyFiles(busy),
     edited.length > 0 && `${nameList(call.root, edited)} was edited since, and so stays as it is now.`,
     git.hasEntries && !hasGitFiles && "git's commits and branches stay as they are.",

@@ -4,7 +4,16 @@ import type { TouchedRepository } from '../reading/touched-repositories';
 
 /** A loss is one thing in a repository that a change set would destroy. */
 export interface Loss {
-  kind: 'commit' | 'stash' | 'tag' | 'staged file' | 'LFS object' | 'borrowed store' | 'lock' | 'unknown';
+  kind:
+    | 'commit'
+    | 'stash'
+    | 'tag'
+    | 'staged file'
+    | 'LFS object'
+    | 'borrowed store'
+    | 'lock'
+    | 'damaged file'
+    | 'unknown';
   id: string;
   subject: string;
   /** This ref, reflog or index led to it. */

@@ -4,6 +4,7 @@
 import { join } from 'node:path';
 import { describeError } from '../../../support/errors';
 import type { ChangeSet } from '../../files/change-set';
+import { findDamagedFiles } from './damaged-files';
 import type { Examination, Loss } from './examination';
 import { withInspector } from '../reading/object-inspector';
 import { asLosses, findLostCommits, withoutOwnCommits } from './lost-commits';
@@ -50,7 +51,12 @@ async function findLossesIn(examination: Examination): Promise<Loss[]> {
   const losses: Loss[][] = [];
   for (const find of [findLostCommits, findLostObjects, findLostStaging, findLostStores])
     losses.push(await find(examination));
-  return losses.flat();
+  const lost = losses.flat();
+  // A file whose damage loses something is named by that loss.
+  const damaged = findDamagedFiles(examination).filter(
+    ({ path }) => !lost.some((loss) => loss.path === path),
+  );
+  return [...lost, ...damaged];
 }
 
 /** Finds what a change set destroys that is not the session's own work. `scratch` is a folder for git to work in. */

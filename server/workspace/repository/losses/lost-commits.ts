@@ -7,9 +7,9 @@ import { yieldToEventLoop } from '../../../support/event-loop';
 import type { Commit } from '../reading/object-inspector';
 import type { Examination, Loss } from './examination';
 import { looseName, unpack } from '../reading/objects';
-import { changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH } from '../reading/refs';
+import { AUTOSTASH, changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH } from '../reading/refs';
 import { isApplied, isInWorkingFiles } from './uncommitted';
-import type { TouchedRepository } from '../reading/touched-repositories';
+import { changesTo, type TouchedRepository } from '../reading/touched-repositories';
 
 /** A plain `git gc` drops the entries of a reflog that are older. */
 const REFLOG_LIFE_MS = 30 * 24 * 3_600_000;
@@ -108,6 +108,13 @@ async function droppedByShallow({ touched: { changes, after }, git }: Examinatio
   return dropped;
 }
 
+function droppedAutostashes(touched: TouchedRepository): Dropped[] {
+  return changesTo(touched, AUTOSTASH).flatMap(([name, { path }]) => {
+    const [id, next] = [touched.before, touched.after].map((side) => side.text(path)?.trim());
+    return id && id !== next && /^[0-9a-f]{40,64}$/.test(id) ? [{ id, ref: name, path }] : [];
+  });
+}
+
 /** Leaves out the session's own commits, but not its amended or rebased copies of someone else's. */
 export async function withoutOwnCommits(
   { touched, git, own }: Examination,
@@ -133,7 +140,8 @@ export function asLosses(commits: Commit[], pathOf: (commit: Commit) => string):
   return commits.flatMap((commit): Loss[] => {
     const { id, subject, ref } = commit;
     if (/^(index|untracked files) on .+: [0-9a-f]{4,} /.test(subject)) return [];
-    const kind = ref.startsWith('stash@') && /^(WIP on|On) /.test(subject) ? 'stash' : 'commit';
+    const kind =
+      (ref.startsWith('stash@') || AUTOSTASH.test(ref)) && /^(WIP on|On) /.test(subject) ? 'stash' : 'commit';
     return [{ kind, id, subject, ref, path: pathOf(commit) }];
   });
 }
@@ -148,11 +156,13 @@ export async function findLostCommits(examination: Examination): Promise<Loss[]>
   const entries = droppedEntries(touched, changed.logs, before, after);
 
   const stashFile = changed.refs.get(STASH) ?? changed.logs.get(STASH);
-  const remaining = new Set(stashFile ? after.stashes().map(({ id }) => id) : []);
-  for (const stash of stashFile ? before.stashes() : []) {
-    if (!stashFile || remaining.has(stash.id)) continue;
-    if (!(await own())(stash.id) && !(await isApplied(examination, stash.id)))
-      refs.push({ ...stash, path: stashFile });
+  const stashes = [
+    ...(stashFile ? before.stashes().map((stash) => ({ ...stash, path: stashFile })) : []),
+    ...droppedAutostashes(touched),
+  ];
+  const remaining = new Set(stashes.length > 0 ? after.stashes().map(({ id }) => id) : []);
+  for (const stash of stashes.filter(({ id }) => !remaining.has(id))) {
+    if (!(await own())(stash.id) && !(await isApplied(examination, stash.id))) refs.push(stash);
   }
   if (refs.length + entries.length === 0) return [];
 

@@ -13,6 +13,8 @@ export const REFLOG = /^(worktrees\/[^/]+\/)?logs\/(HEAD$|refs\/(?!.*\.lock$))/;
 export const HEAD = /^(worktrees\/[^/]+\/)?HEAD$/;
 export const INDEX = /^(worktrees\/[^/]+\/)?index$/;
 export const TABLES = /^(worktrees\/[^/]+\/)?reftable\//;
+/** A rebase or a merge keeps the uncommitted work that it has set aside here, and in no list of stashes. */
+export const AUTOSTASH = /^(worktrees\/[^/]+\/)?(rebase-(merge|apply)\/autostash|MERGE_AUTOSTASH)$/;
 export const STASH = 'refs/stash';
 
 /** A root is an object that a ref, a reflog or an index protects from `git gc`. `ref` says which of them does. */
@@ -27,6 +29,11 @@ export const refOfLog = (log: string): string =>
   worktreeOf(log) + log.replace(WORKTREE, '').slice('logs/'.length);
 export const idsIn = (entries: LogEntry[]): string[] =>
   entries.flatMap(({ from, to }) => [from, to]).filter((id) => /[^0]/.test(id));
+
+/** One line that it does not understand makes git refuse the whole file. */
+export function isDamagedPackedRefs(text: string): boolean {
+  return new RegExp(`^(?!${ID} refs/|\\^${ID}$|# pack-refs with:).`, 'm').test(text);
+}
 
 /**
  * Reads the refs and reflogs of a git folder on one side of a change set. What git could not read counts as
@@ -45,8 +52,7 @@ export class Refs {
     if (this.packedRefs) return this.packedRefs;
     const text = this.side.text(join(this.folder, 'packed-refs')) ?? '';
     const lines = [...text.matchAll(new RegExp(`^(${ID}) (refs/.+)\n`, 'gm'))];
-    // One line that it does not understand makes git refuse the whole file.
-    const isDamaged = new RegExp(`^(?!${ID} refs/|\\^${ID}$|# pack-refs with:).`, 'm').test(text);
+    const isDamaged = isDamagedPackedRefs(text);
     return (this.packedRefs = new Map(isDamaged ? [] : lines.map(([, id = '', name = '']) => [name, id])));
   }
 
