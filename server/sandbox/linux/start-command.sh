@@ -10,7 +10,8 @@ shift 2
 # An overlay cannot rename a folder of a lower layer. `mv` falls back to copying, after which it can.
 # The user's PATH comes last, for systems such as NixOS that keep no programs in /bin.
 while [ "$airlock_folders" -gt 0 ]; do
-  (PATH=/usr/bin:/bin:$PATH && mv -T -- "$1" "$1.airlock" && mv -T -- "$1.airlock" "$1") || exit
+  # A hidden folder is not there.
+  [ ! -d "$1" ] || (PATH=/usr/bin:/bin:$PATH && mv -T -- "$1" "$1.airlock" && mv -T -- "$1.airlock" "$1") || exit
   airlock_folders=$((airlock_folders - 1))
   shift
 done

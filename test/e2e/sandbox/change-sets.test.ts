@@ -139,6 +139,12 @@ describeForEachUser('a staged change set', () => {
     },
   );
 
+  it('starts a command that means to rename a hidden folder', async () => {
+    const box = useSandbox({ 'hr/pay': '' });
+    const result = await box.run('test -e hr || echo absent', { renames: [box.path('hr')] });
+    expect([result.stdout, result.summary]).toEqual(['absent\n', []]);
+  });
+
   it('refuses to replace a hidden file or folder', async () => {
     const result = await useSandbox({ '.env': 'decoy', 'hr/pay': '' }).run(
       'echo A=1 >>.env; mkdir hr; touch hr/x ok',
