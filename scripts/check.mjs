@@ -16,8 +16,11 @@ const checks = {
   ShellCheck: ['shellcheck', ['.ci/run', ...shellScripts]],
 };
 
-const running = Object.entries(checks).map(([name, [program, args]]) => [name, capture(program, args)]);
-for (const [name, result] of running) {
+const running = Object.entries(checks).map(([name, [program, args]]) => ({
+  name,
+  result: capture(program, args),
+}));
+for (const { name, result } of running) {
   const { passed, output } = await result;
   process.stdout.write(output);
   console.log(`${passed ? 'ok    ' : 'FAILED'} ${name}`);

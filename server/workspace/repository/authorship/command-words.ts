@@ -91,7 +91,7 @@ export class CommandWords {
     if (this.callsOf(TALKS_TO_REMOTES).length > 0) {
       if (name.startsWith('refs/remotes/') || fetched.includes(`\ttag '${shortName}' of `)) return true;
     }
-    const worktree = /^worktrees\//.test(name) ? this.callsOf(/^worktree$/) : [];
+    const worktree = name.startsWith('worktrees/') ? this.callsOf(/^worktree$/) : [];
     const bisect = name.startsWith('refs/bisect/') ? this.callsOf(/^bisect$/) : [];
     const renames = this.callsOf(/^branch$/).filter((call) => hasOption(call, /^(-[mM]|--move)$/));
     if (worktree.length + bisect.length > 0 || (isCheckedOut && renames.length > 0)) return true;
