@@ -5,16 +5,7 @@ import type { SandboxOptions } from './sandbox';
 import { ifReachable, tryLstat, runProgram } from './files';
 import { setupEnvironment } from './programs';
 import { pnpmStore } from './user-setup/caches';
-
-/** Settings that decide what a commit holds. None names a credential or a program. */
-const GIT_KEYS =
-  '^(user\\.(name|email)|init\\.defaultbranch|core\\.(autocrlf|eol|excludesfile)|pull\\.(rebase|ff))$';
-/**
- * Landing a file moves its change time, so git must not go by that. Git's maintenance must not go on in the
- * background, where its writes would wait for the session's end.
- */
-const GIT_SETTINGS =
-  '[core]\ntrustctime = false\n[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n';
+import { gitSettingsFolder } from './user-setup/git/user-git';
 
 /**
  * Lists what commands have made in the private folders that stand for the user's home and the workspace's
@@ -29,22 +20,25 @@ export function listPrivateWork({ folder, home, workspace }: SandboxOptions): st
   );
 }
 
-async function readGitSettings({ workspace, home }: SandboxOptions): Promise<Map<string, string>> {
-  const env = { ...setupEnvironment(), HOME: home, XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME };
-  const query = ['config', '--null', '--show-scope', '--get-regexp', GIT_KEYS];
+async function findIgnoreFile(
+  { workspace, home }: SandboxOptions,
+  given: Record<string, string>,
+): Promise<string> {
+  const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL } = given;
+  const env = { ...setupEnvironment(), HOME: home, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL };
+  const query = ['config', '--null', '--show-scope', '--get-all', 'core.excludesfile'];
   // Git fails where nothing is set, and may not be installed.
   const { stdout } = await runProgram('git', query, { cwd: workspace, env, timeout: 10_000 }).catch(() => ({
     stdout: '',
   }));
-  const entries = [...stdout.matchAll(/([^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g)];
-  return new Map(
-    entries.filter(([, scope]) => scope === 'global').map(([, , key = '', value = '']) => [key, value]),
-  );
+  const entries = [...stdout.matchAll(/([^\0]*)\0([^\0]*)\0/g)];
+  const named = entries.findLast(([, scope]) => scope === 'global')?.[2];
+  return named ? resolve(home, expandHome(named, home)) : join(gitSettingsFolder(given, home), 'ignore');
 }
 
 /** Fills the session's private home folder. A copy of the user's ignore file also goes to `ignore`. */
 export async function furnishHome(options: SandboxOptions, env: Record<string, string>): Promise<void> {
-  const settings = await readGitSettings(options);
+  const ignoreFile = await findIgnoreFile(options, env);
   const write = (name: string, text: string): string => {
     const path = join(options.folder, 'home', name);
     mkdirSync(dirname(path), { recursive: true });
@@ -52,18 +46,11 @@ export async function furnishHome(options: SandboxOptions, env: Record<string, s
     return path;
   };
 
-  const named = settings.get('core.excludesfile') ?? '~/.config/git/ignore';
-  const ignoreFile = resolve(options.home, expandHome(named, options.home));
-  settings.delete('core.excludesfile');
   if (tryLstat(ignoreFile)) {
     for (const copy of [write('.config/git/ignore', ''), join(options.folder, 'ignore')])
       ifReachable(() => copyFileSync(ignoreFile, copy));
   }
 
-  const lines = [...settings].map(
-    ([key, value]) => `[${key.replace('.', ']\n')} = ${JSON.stringify(value)}\n`,
-  );
-  write('.gitconfig', lines.join('') + GIT_SETTINGS);
   // Left to itself, pnpm sees that the workspace is another file system, and starts a store inside it.
   const store = JSON.stringify(pnpmStore(env, options.home));
   write('.config/pnpm/rc', `store-dir=${store}\n`);

@@ -43,7 +43,7 @@ export class HostSandbox implements Sandbox {
   private readonly guard = new ProcessGroupGuard();
   private readonly jobs = new Map<Job, string | undefined>();
   private readonly pendingWork = new Set<Promise<unknown>>();
-  private readonly pendingNotes: string[] = [];
+  protected readonly pendingNotes: string[] = [];
   private commands = 0;
   private isClosed = false;
 

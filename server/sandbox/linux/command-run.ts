@@ -13,6 +13,7 @@ import { StagedWrites } from './staging/staging';
 import { supervise, type CommandEnding } from './supervise';
 import { prepareView, type View, type ViewOptions } from './view/view';
 import { writesInPlace, type WriteCollector } from './writes';
+import type { UserGit } from '../user-setup/git/user-git';
 import { Openings } from '../user-setup/openings';
 import { listeningSockets } from './network/listening-sockets';
 import { describeListeners, FINDS_PROCESSES_BY_PORT } from './processes/listeners';
@@ -31,6 +32,7 @@ export interface SandboxParts {
   checkpoint: Checkpoint;
   processNamespaces: ProcessNamespaces;
   caches: LentCaches;
+  git: UserGit;
   /** The commands that have, or are about to have, processes. */
   runs: Set<CommandRun>;
   /** Fills the private home folder, the first time that it is called. */
@@ -87,7 +89,9 @@ export class CommandRun {
     const [namespace, caches, openings] = await Promise.all([
       shared.processNamespaces.of(this.namespaceKey),
       shared.caches.lend(command.env),
-      Openings.find(options, command, options.knowledge.toolchains),
+      shared.git
+        .prepare(command)
+        .then((files) => Openings.find(options, command, options.knowledge.toolchains, files)),
       shared.prepareHome(command.env),
     ]);
     const places = {

@@ -21,6 +21,7 @@ import { ExposedPorts } from './network/ports';
 import { CommandRun, type SandboxParts } from './command-run';
 import { SessionNamespaces } from './session-namespaces';
 import type { ViewOptions } from './view/view';
+import { UserGit } from '../user-setup/git/user-git';
 import { JavaSettings } from '../user-setup/java-settings';
 import { listeningSockets } from './network/listening-sockets';
 import { ProcessNamespaces } from './processes/process-namespace';
@@ -152,6 +153,7 @@ export class LinuxSandbox implements Sandbox {
       prepareHome,
       processNamespaces: new ProcessNamespaces(session, options.folder),
       caches: new LentCaches(options, session, options.layers),
+      git: new UserGit(options, (note) => pendingNotes.push(note)),
       runs: this.runs,
       pendingNotes,
     });

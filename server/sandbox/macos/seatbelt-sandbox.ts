@@ -10,6 +10,7 @@ import { furnishHome } from '../home';
 import { HostKnowledge } from '../host-knowledge';
 import { HostSandbox, type PreparedCommand } from '../host/host-sandbox';
 import type { Command, SandboxOptions } from '../sandbox';
+import { UserGit } from '../user-setup/git/user-git';
 import { Openings } from '../user-setup/openings';
 import { describeWithheld } from '../withheld';
 import { rulesFor, sightUnder } from './rules';
@@ -26,6 +27,9 @@ export interface SeatbeltSettings {
 export class SeatbeltSandbox extends HostSandbox {
   override readonly level: Level = 'confined';
   private readonly worker: SeatbeltWorker;
+  private readonly git = new UserGit({ ...this.options, folder: this.folder }, (note) =>
+    this.pendingNotes.push(note),
+  );
   private proxy: Server | undefined;
   private home: Promise<string> | undefined;
 
@@ -54,7 +58,8 @@ export class SeatbeltSandbox extends HostSandbox {
 
   protected override async prepare(command: Command): Promise<PreparedCommand> {
     const { scans, toolchains } = (this.seatbelt.knowledge ??= new HostKnowledge());
-    const openings = await Openings.find(this.options, command, toolchains);
+    mkdirSync(join(this.folder, 'home'), { recursive: true });
+    const openings = await Openings.find(this.options, command, toolchains, await this.git.prepare(command));
     const HOME = await (this.home ??= this.makeHome(command, openings));
     const rules = await rulesFor(
       this.options,
@@ -90,7 +95,7 @@ export class SeatbeltSandbox extends HostSandbox {
    */
   private async makeHome({ plan, env }: Command, openings: Openings): Promise<string> {
     const home = join(this.folder, 'home');
-    for (const folder of [home, join(this.folder, 'worker')]) mkdirSync(folder, { recursive: true });
+    mkdirSync(join(this.folder, 'worker'), { recursive: true });
     await furnishHome({ ...this.options, folder: this.folder }, env);
     // These settings name the user's own store, which cannot be written here.
     rmSync(join(home, '.config/pnpm'), { recursive: true, force: true });

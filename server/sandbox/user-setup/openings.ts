@@ -1,5 +1,6 @@
 // Outside the workspace, a policy closes whatever no rule opens. Ordinary work needs more than rules name: the
-// toolchains on the user's PATH, and the system's settings. These are the openings, and commands can read them.
+// toolchains on the user's PATH, the files that their git settings name, and the system's settings. These are the
+// openings, and commands can read them.
 // A rule that restricts reading still holds inside them, and so do the tests for credentials (credentials.ts).
 
 import { dirname } from 'node:path';
@@ -16,6 +17,7 @@ import {
   isCredentialOfTool,
   isToolSettingsFile,
 } from './credentials';
+import { isClosedGitFile, type NamedFiles } from './git/named-files';
 import { followLinks } from './link-chains';
 import { versionFilesAbove } from './toolchain-layouts';
 import type { FolderOnPath, ToolchainFinder, Toolchains } from './toolchains';
@@ -40,10 +42,11 @@ export class Openings {
   private constructor(
     private readonly plan: SandboxPlan,
     private readonly toolchains: Toolchains,
+    private readonly gitFiles: NamedFiles,
     versionFiles: string[],
   ) {
-    const links = [...toolchains.links];
-    const paths = [...toolchains.paths];
+    const links = [...toolchains.links, ...gitFiles.links];
+    const paths = [...toolchains.paths, ...gitFiles.paths];
     for (const chain of versionFiles.map(followLinks)) {
       if (!chain || !tryLstat(chain.real)?.isFile() || fileHoldsCredential(chain.real)) continue;
       paths.push(chain.real);
@@ -53,14 +56,19 @@ export class Openings {
     this.links = new Map(links.filter(([link]) => !plan.restrictions.hides(link, false)));
   }
 
-  static async find(options: SandboxOptions, command: Command, finder: ToolchainFinder): Promise<Openings> {
+  static async find(
+    options: SandboxOptions,
+    command: Command,
+    finder: ToolchainFinder,
+    gitFiles: NamedFiles,
+  ): Promise<Openings> {
     const { plan, env } = command;
     const own = [options.workspace, options.gitFolder ?? [], plan.writable, plan.forbidden].flat();
     const toolchains = await finder.find(options, env, own);
     const versionFiles = versionFilesAbove(options.workspace, options.home).filter(
       (path) => !own.some((root) => isWithin(root, path)),
     );
-    return new Openings(plan, toolchains, versionFiles);
+    return new Openings(plan, toolchains, gitFiles, versionFiles);
   }
 
   /** What to hide in a root: what the policy hides, except where an opening shows it. */
@@ -78,7 +86,10 @@ export class Openings {
       mayHideBeneath: (folder) => !isInDependencyFolder(folder) || plan.restrictions.mayHideBeneath(folder),
       deniesWrite: () => true,
       judgesByContent: (path) =>
-        isWithin(SYSTEM_SETTINGS, path) || isToolSettingsFile(path) || this.isAmongPrograms(path),
+        isWithin(SYSTEM_SETTINGS, path) ||
+        isToolSettingsFile(path) ||
+        this.isAmongPrograms(path) ||
+        this.isForGit(path),
     };
     // A toolchain is large. Where the policy names nothing in it, its scan need not be repeated for each new grant.
     const named = [...plan.readable, ...plan.writable];
@@ -126,8 +137,13 @@ export class Openings {
     return this.toolchains.programFolders.has(dirname(file));
   }
 
+  private isForGit(path: string): boolean {
+    return [...this.gitFiles.paths].some((named) => isWithin(named, path));
+  }
+
   private isClosed(path: string, isFolder: boolean): boolean {
     if (this.plan.restrictions.hides(path, isFolder)) return true;
+    if (this.isForGit(path) && isClosedGitFile(path, isFolder)) return true;
     return isWithin(SYSTEM_SETTINGS, path)
       ? isPrivateSystemSetting(path, isFolder)
       : isCredentialOfTool(path, isFolder) || (this.isAmongPrograms(path) && isCredentialAmongPrograms(path));

@@ -9,7 +9,7 @@ twin("commit through the hooks in the user's own hooks folder", {
   steps: [
     edit('README.md', '# Shop', '# The shop DO-NOT-COMMIT'),
     run('git commit -qam "Name the shop"', { status: 1 }),
-    edit('README.md', ' DO-NOT-COMMIT', ''),
+    edit('README.md', 'shop DO-NOT-COMMIT', 'shop'),
     'git commit -qam "Name the shop"',
     prints('git log -1 --format=%B', 'Ticket: SHOP-1'),
   ],
