@@ -224,3 +224,7 @@ rules:
     host: true
     risk: high
     reason: The GitHub CLI acts with your credentials.
+
+  - name: git-signing
+    effect: allow
+    tool: airlock/git-sign

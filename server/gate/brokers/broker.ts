@@ -9,9 +9,15 @@ export interface StartingCommand {
   /** The caller's variables. */
   env: Record<string, string>;
   /** Leaves a file where the command can read it, and gives its path there. The command can also change it. */
-  place(text: string): string;
+  place(text: string, mode?: number): string;
   /** As `place`, for the program that asks this broker. */
   placeStandIn(): string;
+}
+
+/** The command in which a stand-in runs. */
+export interface ServedCommand extends Pick<StartingCommand, 'call' | 'env'> {
+  /** Takes notes for the command's result. */
+  log: { tell(note: string): void };
 }
 
 export interface Broker {
@@ -22,5 +28,5 @@ export interface Broker {
    * Serves one run of the stand-in, and gives its exit status. The request is the agent's word, so whatever it leads to
    * goes through `admit`. `env` is the caller's, as in `prepare`.
    */
-  serve(request: StandInRequest, command: Pick<StartingCommand, 'call' | 'env'>): Promise<number>;
+  serve(request: StandInRequest, command: ServedCommand): Promise<number>;
 }

@@ -1,9 +1,10 @@
 import { type StandInRequest, standInScript } from '../../egress/stand-ins/channel';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
-import type { Broker, StartingCommand } from './broker';
+import type { Broker, ServedCommand, StartingCommand } from './broker';
+import { signing } from './signing/signing';
 
-const BROKERS: Broker[] = [];
+const BROKERS: Broker[] = [signing];
 
 /** Gives the variables by which a command finds its stand-ins. */
 export async function prepareBrokers(
@@ -18,7 +19,7 @@ export async function prepareBrokers(
 
 export function serveStandIn(
   request: StandInRequest,
-  command: Pick<StartingCommand, 'call' | 'env'>,
+  command: ServedCommand,
 ): Promise<number> {
   const broker = BROKERS.find(({ name }) => name === request.broker);
   if (!broker) throw new Refusal(`there is no stand-in called ${oneLine(request.broker)}`);
