@@ -1,5 +1,6 @@
 // Judges a command by its text, before it runs. Each simple command in it, and each file that it names, gets a
-// verdict, and the strictest decides. `host` and `reveal` apply only where one rule covers every simple command.
+// verdict, and the strictest decides. `host` and `reveal` apply to the whole text only where one rule covers every simple
+// command. Otherwise a `host` command gets a stand-in, and is judged again by its real arguments when it runs.
 import { statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
 import { type Decider, type Outcome, strictest, decisionWithoutRule } from '../policy/decide';
@@ -12,6 +13,8 @@ import { type Analysis, type FileUse, pathOf, type Place, type SimpleCommand } f
 import { Refusal, unlessMissing } from '../support/errors';
 import { expandHome, isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
+import { leavesGitHubCliAlone, withoutAskingToRead } from './github-cli';
+import { allowsStandIns, lineFiltersIn, standInName } from './pipelines';
 
 export type CommandKeys = EnforcedKeys<'host' | 'live' | 'reveal', KeysLeftTo<'command'>>;
 
@@ -19,6 +22,12 @@ export interface CommandVerdict extends Verdict {
   /** Each simple command and file operand that counted. */
   parts: Verdict[];
   host: boolean;
+  /** The programs that get the host through a stand-in, while the rest stays in the sandbox. */
+  standIns: string[];
+  /** Where there are such: the verdict on starting the command, which leaves their questions until they run. */
+  atStart?: Verdict & { parts: Verdict[] };
+  /** The names of the variables that the text sets. */
+  assigned: string[];
   live: boolean;
   /** Absolute paths of hidden files that its rule gives it. */
   reveal: string[];
@@ -48,6 +57,8 @@ export function judgeCommand(text: string, setting: CommandSetting): CommandVerd
     const nothing = {
       parts: [],
       host: false,
+      standIns: [],
+      assigned: [],
       live: false,
       reveal: [],
       renames: [],
@@ -83,40 +94,62 @@ class CommandJudge {
   verdict(text: string): CommandVerdict {
     const { analysis, parts } = this;
     const isChecked = this.decider.asker.level === 'checked';
-    const rules = this.decideCommands(analysis.commands, isChecked).map(({ outcome }) =>
-      certainRules(outcome),
-    );
-    // Rules are compared by identity, since one that is not trusted yet can have the name of one that is.
-    const shared = (rules[0] ?? []).filter((rule) => rules.every((own) => own.includes(rule)));
+    const decided = this.decideCommands(analysis.commands, isChecked).map(({ access, outcome }) => ({
+      command: access.command,
+      rules: certainRules(outcome),
+    }));
+    const rules = decided.map((one) => one.rules);
+    const shared = sharedRules(rules);
     const host = shared.some((rule) => rule.host) && !analysis.evaluatesText;
-    const reveal = shared.flatMap((rule) =>
+    // `2>&1 | tail` opens no file, and so needs no rule that shows one.
+    const filters = lineFiltersIn(analysis);
+    const unfiltered = decided.filter(({ command }) => !filters.has(command)).map((one) => one.rules);
+    const revealing = new Set([...shared, ...sharedRules(unfiltered)]);
+    const reveal = [...revealing].flatMap((rule) =>
       (rule.reveal ?? []).flatMap((path) => this.revealable(path, rule) ?? []),
     );
     const unconfined = isChecked || host;
+    const stoodIn = unconfined ? new Map<SimpleCommand, string>() : this.findStandIns(decided);
+    const later = new Set<Verdict>();
+    const mayReadUnasked = leavesGitHubCliAlone(text, analysis, host);
 
     const hidden = unconfined && analysis.evaluatesText ? [UNKNOWN_COMMAND] : [];
     for (const { access, outcome } of this.decideCommands([...analysis.commands, ...hidden], unconfined)) {
       const shown = access.command.words.map((word) => word.text).join(' ') || '(text that cannot be known)';
-      parts.push(verdictOf(this.decider.policy.site, access, shown, outcome));
+      const eased = mayReadUnasked ? withoutAskingToRead(outcome, access.command) : outcome;
+      const part = verdictOf(this.decider.policy.site, access, shown, eased);
+      parts.push(part);
+      if (stoodIn.has(access.command) && part.effect !== 'deny') later.add(part);
     }
     for (const use of analysis.files) this.judgeFile(use, unconfined, reveal);
-    if (host)
+    const hostRules = host
+      ? [shared]
+      : decided.filter(({ command }) => stoodIn.has(command)).map((one) => one.rules);
+    for (const own of hostRules)
       this.judgeHostRules(
         text,
-        shared.filter((rule) => rule.host),
+        own.filter((rule) => rule.host),
       );
 
-    const missed = rules
-      .flat()
-      .find((rule) => (rule.host && !unconfined) || (rule.reveal && !shared.includes(rule)));
+    const missed = decided
+      .flatMap((one) => (stoodIn.has(one.command) ? [] : one.rules))
+      .find((rule) => (rule.host && !unconfined) || (rule.reveal && !revealing.has(rule)));
     const advice = missed
       ? `Rule \`${missed.name}\` gives its command ${missed.host ? 'the host' : 'hidden files'} only where nothing else runs with it. Send that command on its own.`
       : null;
     const asked = parts.filter(({ action, effect }) => action === 'read' && effect === 'ask');
+    const first = parts.map((part) =>
+      later.has(part)
+        ? plainVerdict('run', part.target, decisionWithoutRule('allow', 'It is judged when it runs.'))
+        : part,
+    );
     return {
-      ...this.summary(text, advice),
+      ...this.summary(text, advice, parts),
       parts,
       host,
+      standIns: [...new Set(stoodIn.values())],
+      atStart: later.size > 0 ? { ...this.summary(text, advice, first), parts: first } : undefined,
+      assigned: analysis.assigned,
       live: rules.flat().some((rule) => rule.live),
       reveal,
       renames: analysis.renames.flatMap((use) => this.tryLocate(use)?.path ?? []),
@@ -124,6 +157,17 @@ class CommandJudge {
       operands: analysis.files.flatMap((use) => this.tryLocate(use) ?? []),
       advice,
     };
+  }
+
+  /** Gives the program's name for each command that can get the host through a stand-in. */
+  private findStandIns(decided: { command: SimpleCommand; rules: Rule[] }[]): Map<SimpleCommand, string> {
+    const found = new Map<SimpleCommand, string>();
+    for (const { command, rules } of decided) {
+      const name = rules.some((rule) => rule.host) && standInName(command);
+      if (name) found.set(command, name);
+    }
+    const others = decided.map(({ command }) => command).filter((command) => !found.has(command));
+    return allowsStandIns(this.decider.asker.level, this.analysis, others) ? found : new Map();
   }
 
   /** A simple command that needs no rule, such as `cd`, is left out unless a rule asks about it or denies it. */
@@ -214,8 +258,7 @@ class CommandJudge {
     );
   }
 
-  private summary(text: string, advice: string | null): Verdict {
-    const { parts } = this;
+  private summary(text: string, advice: string | null, parts: Verdict[]): Verdict {
     if (parts.length === 0)
       return plainVerdict('run', text, decisionWithoutRule('allow', 'Nothing here needs a rule.'));
     const deciding = strictest(parts);
@@ -238,6 +281,11 @@ class CommandJudge {
       grant: grantable && grants.size === 1 ? deciding.grant : null,
     };
   }
+}
+
+/** Rules are compared by identity, since one that is not trusted yet can have the name of one that is. */
+function sharedRules(rules: Rule[][]): Rule[] {
+  return (rules[0] ?? []).filter((rule) => rules.every((own) => own.includes(rule)));
 }
 
 /** The trusted rules that surely mean this command, and so may give it something. */

@@ -6,7 +6,7 @@ import type { Server, Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import type { Level } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
-import type { ChangeSet } from '../workspace/files/change-set';
+import type { Change, ChangeSet } from '../workspace/files/change-set';
 
 export interface SandboxOptions {
   id: string;
@@ -113,8 +113,10 @@ export interface LaterWrites {
 
 /** The staged writes of a `live` command that has not ended. */
 export interface Interim {
-  /** Collects what the command has written since the last call. */
-  collect(): Promise<Omit<CommandResult, 'status'>>;
+  /** Git's indexes of which the command has a version of its own, which `catchUp` would replace. */
+  markedIndexes: string[];
+  /** Collects what the command has written since the last call, but for what `isLeft` leaves to a later one. */
+  collect(isLeft?: (change: Change) => boolean): Promise<Omit<CommandResult, 'status'>>;
   /** Shows the command the edits made so far. At `paths`, the real files replace what was collected. */
   catchUp(paths: string[]): Promise<void>;
 }

@@ -34,7 +34,13 @@ export function analyse(text: string): Analysis | { limit: string } {
 class Analyser implements Listener {
   place: Place = { steps: [], sure: true };
 
-  private readonly found: Analysis = { commands: [], files: [], renames: [], evaluatesText: false };
+  private readonly found: Analysis = {
+    commands: [],
+    files: [],
+    renames: [],
+    assigned: [],
+    evaluatesText: false,
+  };
   /** This is set once a variable that changes what runs is assigned. A loop can carry that to an earlier command. */
   private altersAll = false;
   /** Whether a wrapper around the present command altered it. */
@@ -66,6 +72,7 @@ class Analyser implements Listener {
     const altered =
       this.altered || settings.some(altersPrograms) || (baseName(program.text) === 'git' && altersGit(args));
     const inner = unwrap(words);
+    for (const { name } of [...settings, ...(inner?.settings ?? [])]) this.found.assigned.push(name);
     const needsNoRule = inner?.needsNoRule ?? (program.known && isListed('cd true :', program.text));
     this.found.commands.push({ words, altered, needsNoRule });
     if (!inner) return this.noteEffects(program, args);
@@ -88,6 +95,7 @@ class Analyser implements Listener {
   }
 
   assignment(setting: Setting): void {
+    this.found.assigned.push(setting.name);
     this.altersAll ||= altersPrograms(setting);
   }
 

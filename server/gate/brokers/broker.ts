@@ -9,13 +9,15 @@ export interface StartingCommand {
   /** The caller's variables. */
   env: Record<string, string>;
   /** Leaves a file where the command can read it, and gives its path there. The command can also change it. */
-  place(text: string, mode?: number): string;
+  place: (text: string, mode?: number) => string;
   /** As `place`, for the program that asks this broker. */
-  placeStandIn(): string;
+  placeStandIn: () => string;
 }
 
 /** The command in which a stand-in runs. */
 export interface ServedCommand extends Pick<StartingCommand, 'call' | 'env'> {
+  /** Brokers that serve this command alone. */
+  brokers?: Broker[];
   /** Takes notes for the command's result. */
   log: { tell(note: string): void };
 }

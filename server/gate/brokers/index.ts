@@ -1,27 +1,24 @@
 import { type StandInRequest, standInScript } from '../../egress/stand-ins/channel';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
-import type { Broker, ServedCommand, StartingCommand } from './broker';
+import type { Broker, ServedCommand } from './broker';
 import { signing } from './signing/signing';
 
 const BROKERS: Broker[] = [signing];
 
 /** Gives the variables by which a command finds its stand-ins. */
 export async function prepareBrokers(
-  { call, env }: Pick<StartingCommand, 'call' | 'env'>,
+  { call, env, brokers = [] }: Omit<ServedCommand, 'log'>,
   place: (text: string, mode?: number) => string,
 ): Promise<Record<string, string>> {
-  const prepared = BROKERS.map((broker) =>
+  const prepared = [...BROKERS, ...brokers].map((broker) =>
     broker.prepare({ call, env, place, placeStandIn: () => place(standInScript(broker.name), 0o755) }),
   );
   return Object.assign({}, ...(await Promise.all(prepared))) as Record<string, string>;
 }
 
-export function serveStandIn(
-  request: StandInRequest,
-  command: ServedCommand,
-): Promise<number> {
-  const broker = BROKERS.find(({ name }) => name === request.broker);
+export function serveStandIn(request: StandInRequest, command: ServedCommand): Promise<number> {
+  const broker = [...BROKERS, ...(command.brokers ?? [])].find(({ name }) => name === request.broker);
   if (!broker) throw new Refusal(`there is no stand-in called ${oneLine(request.broker)}`);
   return broker.serve(request, command);
 }

@@ -2,7 +2,7 @@ import type { Choice } from '../../review/proposal';
 import type { CommandResult } from '../../sandbox/sandbox';
 import type { ChangeSet } from '../../workspace/files/change-set';
 import { Conflict } from '../../workspace/paths/open-folder';
-import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-at-start';
+import type { FirstIndexes } from '../../workspace/repository/landing/indexes-at-start';
 import type { Call } from '../call';
 import { checkNoMoreIsLost } from './git-history';
 import type { Circumstances, InPlace } from './in-place/in-place';
@@ -10,7 +10,7 @@ import { type FoundChanges, isByProduct } from './sort-changes';
 
 /** What a command wrote, and all that is known of how it ran. */
 export interface FinishedCommand extends Omit<CommandResult, 'release'>, Circumstances {
-  indexes?: IndexesAtStart;
+  indexes?: FirstIndexes;
   connections: string[];
   /** Whether a review ends once the caller has stopped waiting. */
   withdraws?: boolean;

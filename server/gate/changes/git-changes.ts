@@ -5,7 +5,7 @@ import { isOnDisk } from '../../workspace/files/on-disk';
 import type { Change } from '../../workspace/files/change-set';
 import { fileEntry, readEntry } from '../../workspace/files/entries';
 import { isSameIndex } from '../../workspace/files/same-git-index';
-import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-at-start';
+import type { FirstIndexes } from '../../workspace/repository/landing/indexes-at-start';
 import { withInspector } from '../../workspace/repository/reading/object-inspector';
 import { isLock } from '../../workspace/repository/landing/locks';
 import { isRemoved, type Loss } from '../../workspace/repository/losses/losses';
@@ -28,7 +28,7 @@ import { type FoundChanges, isGitFile } from './sort-changes';
 
 interface CommandStart {
   started: number;
-  indexes?: IndexesAtStart;
+  indexes?: FirstIndexes;
 }
 
 /**

@@ -41,7 +41,8 @@ function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
 function judgeCommand(judging: Judging, { text, shownAsHost }: CommandInput): JudgedCommand {
   const { call } = judging;
   const { cwd, agentRules = [] } = call.request;
-  const strictestPart = withAgentRules(judging.judge.command(text, cwd), agentRules);
+  const whole = judging.judge.command(text, cwd);
+  const strictestPart = withAgentRules({ ...whole, ...whole.atStart }, agentRules);
   const verdict: CommandVerdict = judging.tally({ ...strictestPart, action: 'run', target: text });
   const { advice, host } = verdict;
   if (verdict.effect === 'deny' && verdict.reason !== advice) return { verdict };

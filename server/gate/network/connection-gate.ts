@@ -19,6 +19,7 @@ import type { Session } from '../../sessions/session';
 import { describeError } from '../../support/errors';
 import type { StandInRequest } from '../../egress/stand-ins/channel';
 import { serveStandIn } from '../brokers';
+import type { Broker } from '../brokers/broker';
 import { admit } from '../admit';
 import type { Call } from '../call';
 import { connectionKind, type ConnectionPermission } from '../kinds/connection';
@@ -38,6 +39,7 @@ const NO_TRAFFIC: Traffic = { address: null, status: null, sent: 0, received: 0 
 interface Command {
   call: Call;
   env: Record<string, string>;
+  brokers?: Broker[];
   placeholders: Placeholders;
   log: ConnectionLog;
   questions: ConnectionQuestions;
@@ -81,7 +83,7 @@ export class ConnectionGate implements Gatekeeper {
 
   /** Expects connections from a command, which come with the token that this gives. */
   enter(
-    { call, env }: Pick<Command, 'call' | 'env'>,
+    { call, env, brokers }: Pick<Command, 'call' | 'env' | 'brokers'>,
     placeholders: Placeholders,
     opened?: (review: string) => void,
   ): { token: string; log: ConnectionLog; waited: () => number } {
@@ -91,6 +93,7 @@ export class ConnectionGate implements Gatekeeper {
     this.commands.set(token, {
       call,
       env,
+      brokers,
       placeholders,
       log,
       questions,

@@ -11,6 +11,7 @@ import type { Sandbox } from '../../sandbox/sandbox';
 import type { Session } from '../../sessions/session';
 import { logError } from '../../support/log';
 import { prepareBrokers } from '../brokers';
+import type { Broker } from '../brokers/broker';
 import type { Call } from '../call';
 import type { Services } from '../services';
 import { networkAdvice } from './advice';
@@ -132,10 +133,14 @@ class Networks {
 export async function connectCommand(
   call: Call,
   sandbox: Ports,
-  launch: { env: Record<string, string>; waiting?(review: string, askHere: boolean): void },
+  launch: {
+    env: Record<string, string>;
+    brokers?: Broker[];
+    waiting?(review: string, askHere: boolean): void;
+  },
 ): Promise<CommandNetwork> {
   const { session, policy } = call;
-  const { env } = launch;
+  const { env, brokers } = launch;
   const { home, services } = call;
   const placeholders = new Placeholders(home, session, call.secrets);
   const secretVariables = placeholders.prepare(policy, env);
@@ -161,10 +166,10 @@ export async function connectCommand(
     `${seenAs}/${placeFile(session.tempFolder, text, mode)}`;
   const trust = await trustVariables(services.routes.outside, place, opensTls);
   const registries = registryVariables(env, home, place, disguises);
-  const brokered = await prepareBrokers({ call, env }, place);
+  const brokered = await prepareBrokers({ call, env, brokers }, place);
   const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
   // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
-  const { token, log, waited } = network.gate.enter({ call, env }, placeholders, (review) =>
+  const { token, log, waited } = network.gate.enter({ call, env, brokers }, placeholders, (review) =>
     launch.waiting?.(review, false),
   );
   const ready = Promise.all([network.open(), network.follow(policy)]);

@@ -5,7 +5,8 @@ import { oneLine, shellQuote } from '../../support/text';
 import { findWorkspace } from '../../workspace/workspace';
 import type { Call } from '../call';
 import { type AdmittedCommand, admitCommand } from '../kinds/command';
-import { deniedResult, execute, failedResult, type Launch } from './execution';
+import { deniedResult, execute, failedResult } from './execution';
+import type { Launch } from './launch';
 import type { Gate } from '../gate';
 import { OpenedFiles } from './opened-files';
 

@@ -3,7 +3,6 @@ import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { RunResult } from '../../protocol/run';
-import type { RunningCommand } from '../../sandbox/sandbox';
 import { describeError } from '../../support/errors';
 import { withRoomyHeap } from '../../support/heap';
 import { logError } from '../../support/log';
@@ -12,17 +11,11 @@ import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import type { Denied } from '../ruling';
 import { inGitTurn } from './git-turn';
+import { EarlyLandings } from './host-programs/early-landings';
+import { HostPrograms } from './host-programs/host-programs';
 import { followSurvivors } from './later-writes';
-import { RunningProcess, type StartOptions } from './running-process';
-
-export interface Launch extends Omit<StartOptions, 'finalFolderFile' | 'passedVariables'> {
-  /** The review of its changes ends once the caller has stopped waiting. */
-  withdraws?: boolean;
-  /** Connects the command's streams to its caller. */
-  started(command: Omit<RunningCommand, 'result'>): void;
-  /** Is called once its output has ended, before its changes are judged. */
-  stopped(): void;
-}
+import type { Launch } from './launch';
+import { RunningProcess } from './running-process';
 
 const NO_RESULT: RunResult = {
   status: 0,
@@ -86,13 +79,22 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
   const { call, text, verdict } = admitted;
   const logFailure = (error: unknown): void => logError(error, call.id);
   const finalFolderFile = join(call.session.tempFolder, `.cwd-${call.id}`);
-  const process = await RunningProcess.start(admitted, { ...launch, finalFolderFile });
+  const hostPrograms = new HostPrograms(admitted, launch, execute);
+  const process = await RunningProcess.start(admitted, {
+    ...launch,
+    finalFolderFile,
+    brokers: [hostPrograms],
+    waited: () => hostPrograms.waited(),
+  });
   if (!process.allowed) return deniedResult(process);
-  const { network, outputFilter, writeLog, started } = process;
+  const { network, outputFilter, writeLog } = process;
+  const early = (hostPrograms.landings = new EarlyLandings(process, indexes));
   const output = new OutputTail();
   const drained = connectStreams(process, launch, output);
   const result = await process.running.result.catch(async (error: unknown) => {
     writeLog?.close();
+    await hostPrograms.stop();
+    early.close();
     await network.stop('');
     throw error;
   });
@@ -101,6 +103,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
   try {
     await drained;
     launch.stopped();
+    const onHost = await hostPrograms.stop();
     const connections = await network.stop(status === 0 ? '' : output.text);
     const { halt } = call;
     // A whole agent runs for long too, but what changes meanwhile is mostly its work.
@@ -108,8 +111,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     const landing = await process.examineChanges(call, {
       ...result,
       text,
-      started,
-      indexes,
+      ...early.start,
       connections: connections.reached,
       withdraws: launch.withdraws,
       log: writeLog,
@@ -119,19 +121,24 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     isWriteLogHandedOn = later !== undefined;
     if (later) call.session.during(followSurvivors(process, later)).catch(logFailure);
     await landing.admitAll();
+    launch.wrote?.(result.changes);
 
     const found = [
       ...result.notes,
       ...outputFilter.notes(output.text),
       ...connections.notes,
+      ...early.notes,
+      ...onHost.notes,
       ...landing.notes,
     ];
     const told = [admitted.note, ...found, halt].filter((note) => typeof note === 'string');
-    const outcome = landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome;
+    const outcome = early.outcomeWith(
+      landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome,
+    );
     const notes = await process.recordEnd(outcome, status, told, await output.traced(() => call.redactor));
-    const { refused } = landing;
+    const refused = landing.refused || early.refused;
     if (!refused) await result.landTimes?.().catch(logFailure);
-    const flawed = refused || connections.refused;
+    const flawed = refused || connections.refused || onHost.anyDenied;
     return {
       status,
       refused,
@@ -141,6 +148,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
       cwd: takeFinalFolder(finalFolderFile),
     };
   } finally {
+    early.close();
     if (!isWriteLogHandedOn) writeLog?.close();
     // Failing to tidy up does not undo what has landed.
     await result.release().catch(logFailure);

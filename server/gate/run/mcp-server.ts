@@ -64,6 +64,8 @@ export class ServerProcess {
       if (value.length >= MIN_SECRET_LENGTH) call.secrets.add(value);
     const admitted = await admitCommand(call, text);
     if (!admitted.allowed) return admitted;
+    if (admitted.verdict.standIns.length > 0)
+      return call.deny('a `host` rule gives a server the host only where nothing else runs with it.');
 
     const argv = admitted.text === text ? server.argv : ['bash', '-c', admitted.text];
     const currentCalls = new Set<Call>();

@@ -4,14 +4,17 @@
 //    more, and runs it in its session's sandbox.
 // 2. `admitChanges` takes what it wrote through the gate: once for a command, and after each call for a server.
 // 3. `recordEnd` closes its entry in the trace.
+import { isUnaskedRead } from '../../judge/github-cli';
 import type { RunRequest } from '../../protocol/run';
 import type { Limits } from '../../protocol/sandbox-plan';
 import type { Outcome, TraceEvent } from '../../protocol/trace';
 import { bashWords } from '../../sandbox/long-text';
 import type { Command, RunningCommand, Sandbox } from '../../sandbox/sandbox';
+import { withoutWritableFolders } from '../../sandbox/user-setup/writable-ways';
 import { shellQuote } from '../../support/text';
 import type { WriteLog } from '../../workspace/checkpoint/known-writes';
 import { requireWorkspace } from '../../workspace/paths/moved-workspace';
+import type { Broker } from '../brokers/broker';
 import type { Call } from '../call';
 import { unlessUnrecorded } from '../changes/change-report';
 import type { FinishedCommand } from '../changes/change-writer';
@@ -42,6 +45,9 @@ export interface StartOptions extends Pick<RunRequest, 'env' | 'terminal' | 'uma
   timeout?: number;
   /** The agent does not wait for it, so it runs as a `live` command does. */
   background?: boolean;
+  /** Brokers of this command's own, and for how many milliseconds it has waited for them to be admitted. */
+  brokers?: Broker[];
+  waited?(): number;
   /** Is called as the review of a connection opens. */
   waiting?(review: string, askHere: boolean): void;
 }
@@ -67,19 +73,22 @@ function describeCommand(
   const noteFolder = `trap ${shellQuote(`pwd -P >${shellQuote(finalFolderFile)}`)} EXIT`;
   const argv = options.argv ?? bashWords(text, noteFolder);
   const limits = limitsFor(plan.limits, call.policy.statedLimits, options);
+  // Nobody has approved this command, so no program that an agent installed may stand for the one that it names.
+  const isUnasked = verdict.host && verdict.parts.some(isUnaskedRead);
+  const writable = [call.root, call.session.tempFolder, ...plan.writable];
   return {
     owner: call.processOwner,
     hasPrivateProcesses: options.hasPrivateProcesses,
     argv: umask === process.umask() ? argv : ['sh', '-c', withUmask, 'sh', umask.toString(8), ...argv],
     cwd: call.request.cwd,
-    env: options.env,
+    env: isUnasked ? withoutWritableFolders(options.env, writable) : options.env,
     setEnv: { ...NO_SIDE_WORK, ...network.variables },
     plan: { ...plan, limits, env: [...plan.env, ...passedVariables] },
     terminal: options.terminal,
     live: verdict.live || options.background === true,
     renames: verdict.renames,
     ready: network.ready,
-    waited: network.waited,
+    waited: () => (network.waited?.() ?? 0) + (options.waited?.() ?? 0),
   };
 }
 

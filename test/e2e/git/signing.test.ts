@@ -61,6 +61,9 @@ describe('signing', () => {
     const own = await world.shell(
       `ssh-keygen -q -t ed25519 -N '' -f /tmp/own && git -c user.signingKey=/tmp/own commit -q --allow-empty -m Own`,
     );
-    expect([own.status, world.git('cat-file', '-p', 'HEAD')]).toEqual([0, expect.stringContaining('SSH SIG')]);
+    expect([own.status, world.git('cat-file', '-p', 'HEAD')]).toEqual([
+      0,
+      expect.stringContaining('SSH SIG'),
+    ]);
   });
 });

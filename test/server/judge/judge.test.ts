@@ -144,6 +144,74 @@ describe('what a rule gives a command', () => {
     }
   });
 
+  test.each(['2>&1 | tail', '| tail -n 20', '| grep -iE -A 3 "a|b" | head -5', '| wc -l'])(
+    'hidden files are still shown before `%s`',
+    (rest) => {
+      expect(command(policy, `npm run dev ${rest}`)).toMatchObject({
+        reveal: [`${ROOT}/.env.local`],
+        advice: null,
+      });
+    },
+  );
+
+  test.each([
+    '| tail .env.local',
+    '| grep -r KEY',
+    '| grep -o .',
+    '| grep KEY *',
+    '| head -c 9',
+    '| cat $f',
+    '| grep -c KEY=a < .env.loc*',
+  ])('and not before `%s`', (rest) => {
+    expect(command(policy, `npm run dev ${rest}`).reveal).toEqual([]);
+  });
+
+  test('a host command among others gets a stand-in, which asks in its place', () => {
+    expect(command(policy, 'make && gh pr merge $n | jq .')).toMatchObject({
+      effect: 'ask',
+      host: false,
+      standIns: ['gh'],
+      advice: null,
+      atStart: { effect: 'allow' },
+    });
+  });
+
+  test.each([
+    'gh pr view 7 --json title,state --jq .title',
+    'gh pr list -R acme/shop --author @me --state=open',
+    'gh issue view https://github.com/acme/shop/issues/1 --comments',
+    "gh api 'repos/{owner}/{repo}/pulls/7/comments' --paginate",
+    'GH_PAGER=cat gh run view 12 --log-failed 2>&1',
+    'gh auth status',
+  ])('%j only reads, and does not ask', (text) => {
+    expect(command(policy, text)).toMatchObject({ effect: 'allow', host: true });
+    const strict = { ...recommended, rules: rules(['ask', 'run', 'gh']) };
+    expect(command(strict, text).effect).toBe('ask');
+  });
+
+  test.each([
+    'gh auth token',
+    'gh auth status --show-token',
+    'gh auth status -t',
+    'gh pr view --json title -q env.GH_TOKEN',
+    "gh pr view --json title '--jq=$ENV'",
+    'gh pr view --web',
+    'gh pr view -R example.com/acme/shop',
+    'gh pr view https://example.com/acme/shop/pull/1',
+    'gh repo view example.com/acme/shop',
+    'gh pr --json view merge',
+    'gh pr view $n',
+    'gh api repos/acme/shop/issues -f title=x',
+    'gh api repos/acme/shop/hooks',
+    'gh api repos/../user/issues',
+    'HTTPS_PROXY=example.com gh pr list',
+    'env GH_DEBUG=api gh pr list',
+    'cd "$GH_TOKEN"; gh pr list',
+    `sh -c 'cd "$GH_TOKEN"; gh pr list'`,
+  ])('%j may do more than read, and asks', (text) => {
+    expect(command(policy, text).effect).toBe('ask');
+  });
+
   test.each(['./git push', 'GIT_SSH_COMMAND=./x git push', '$git push'])(
     '%j asks, and stays in the sandbox',
     (text) => {

@@ -1,9 +1,9 @@
 // The user's own way of signing, as git's configuration outside the sandbox has it.
 import { execFile } from 'node:child_process';
-import { delimiter, isAbsolute, resolve, sep } from 'node:path';
+import { isAbsolute, resolve, sep } from 'node:path';
 import { runProgram } from '../../../sandbox/files';
 import { type GitSetting, parseGitSetting } from '../../../sandbox/user-setup/git/config-file';
-import { isWritableWay } from '../../../sandbox/user-setup/git/named-files';
+import { isWritableWay, withoutWritableFolders } from '../../../sandbox/user-setup/writable-ways';
 import { errorCode, Refusal } from '../../../support/errors';
 import { expandHome } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
@@ -50,9 +50,7 @@ export class Signer {
         isUsers: (scope === 'global' || scope === 'system') && !isWritableWay(resolve(root, file), writable),
       }),
     );
-    const folders = (env.PATH ?? '').split(delimiter);
-    const PATH = folders.filter((one) => isAbsolute(one) && !isWritableWay(one, writable)).join(delimiter);
-    return new Signer(call, { ...env, PATH: PATH || '/usr/bin:/bin' }, writable, settings);
+    return new Signer(call, withoutWritableFolders(env, writable), writable, settings);
   }
 
   get format(): string {
@@ -98,7 +96,8 @@ export class Signer {
       const child = execFile(program, args, options, (error, stdout, stderr) => {
         const status = error ? error.code : 0;
         if (typeof status === 'number') done({ status, stdout, stderr });
-        else fail(new Refusal(`${oneLine(program)} could not be run: ${errorCode(error) ?? 'it was ended'}.`));
+        else
+          fail(new Refusal(`${oneLine(program)} could not be run: ${errorCode(error) ?? 'it was ended'}.`));
       });
       child.stdin?.on('error', () => {}).end(input);
     });

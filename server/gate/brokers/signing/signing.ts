@@ -40,7 +40,11 @@ class SigningRequest {
   async answer(): Promise<Answer | null> {
     const { request, command, format } = this;
     const [, action = '', key = '', signature = '', principal = '', time = ''] = request.args;
-    if (format !== 'ssh' && request.env.GNUPGHOME !== undefined && request.env.GNUPGHOME !== command.env.GNUPGHOME)
+    if (
+      format !== 'ssh' &&
+      request.env.GNUPGHOME !== undefined &&
+      request.env.GNUPGHOME !== command.env.GNUPGHOME
+    )
       return null;
     if (action === 'sign') return this.sign(key);
     if (format !== 'ssh') return action === 'verify' ? this.verifyWithGpg(signature) : null;
@@ -89,7 +93,12 @@ class SigningRequest {
     if (!object) throw new Refusal("the user's key signs only commits and tags.");
     const subject = oneLine(/\n\n(.*)/.exec(text)?.[1] ?? '');
     const args = { object, subject, key, sha256: sha256(bytes) };
-    const call = this.command.call.another({ tool: TOOL, args, signal: this.request.signal, waiting: undefined });
+    const call = this.command.call.another({
+      tool: TOOL,
+      args,
+      signal: this.request.signal,
+      waiting: undefined,
+    });
     const ruling = await admitAccess(call, { action: 'tool', target: TOOL });
     if (!ruling.allowed)
       throw new Refusal(
@@ -102,7 +111,9 @@ class SigningRequest {
     // A signature of the command's making must not send gpg to a key server, or add to the user's keys.
     const quiet = ['--keyid-format=long', '--no-auto-key-retrieve', '--no-auto-key-import'];
     const options = [...(this.format === 'openpgp' ? quiet : []), '--status-fd=1', '--verify'];
-    return this.withSignature(signature, async (file) => this.run([...options, file, '-'], await this.readInput()));
+    return this.withSignature(signature, async (file) =>
+      this.run([...options, file, '-'], await this.readInput()),
+    );
   }
 
   private verifyWithSsh(
@@ -128,14 +139,17 @@ class SigningRequest {
   private outside(key: string): string {
     const { HOME } = this.request.env;
     const { home } = this.command.call;
-    return this.format === 'ssh' && HOME && key.startsWith(`${HOME}/`) ? join(home, key.slice(HOME.length)) : key;
+    return this.format === 'ssh' && HOME && key.startsWith(`${HOME}/`)
+      ? join(home, key.slice(HOME.length))
+      : key;
   }
 
   private async readInput(): Promise<Buffer> {
     const chunks: Buffer[] = [];
     let length = 0;
     for await (const chunk of this.request.input() as AsyncIterable<Buffer>) {
-      if ((length += chunk.length) > MAX_OBJECT_BYTES) throw new Refusal('this is too long for a commit or a tag.');
+      if ((length += chunk.length) > MAX_OBJECT_BYTES)
+        throw new Refusal('this is too long for a commit or a tag.');
       chunks.push(chunk);
     }
     return Buffer.concat(chunks);
@@ -186,12 +200,19 @@ export const signing: Broker = {
     const { call, env, log } = command;
     try {
       if (call.halt) throw new Refusal(call.halt);
-      const answer = await new SigningRequest(request, command, await Signer.find(call, env), format).answer();
+      const answer = await new SigningRequest(
+        request,
+        command,
+        await Signer.find(call, env),
+        format,
+      ).answer();
       if (!answer) return NOT_THE_USERS;
       request.stdout.write(answer.stdout);
       request.stderr.write(answer.stderr);
       if (action === 'sign' && answer.status !== 0)
-        log.tell(`Signing failed outside the sandbox: ${String(answer.stderr).replace(/^\[GNUPG:.*\n/gm, '')}`);
+        log.tell(
+          `Signing failed outside the sandbox: ${String(answer.stderr).replace(/^\[GNUPG:.*\n/gm, '')}`,
+        );
       return answer.status === NOT_THE_USERS ? 1 : answer.status;
     } catch (error) {
       // Git does not always show what its signing program said.

@@ -6,6 +6,7 @@ import { chmodSync, close, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { isWithin } from '../../../support/paths';
+import type { Change } from '../../../workspace/files/change-set';
 import { hasChangedSince } from '../../../workspace/paths/hard-links';
 import { ifReachable, tryLstat, removeTree } from '../../files';
 import { describeLimit } from '../../limits';
@@ -70,13 +71,7 @@ export class StagedWrites implements WriteCollector {
   private hasEnded = false;
   private closing: Promise<void> | undefined;
 
-  readonly interim: Interim = {
-    collect: () => this.collectCopy(this.hasEnded),
-    catchUp: async (paths) => {
-      for (const { root, mirror } of this.overlays)
-        await mirror?.catchUp(paths.filter((path) => isWithin(root.path, path)));
-    },
-  };
+  readonly interim: Interim;
 
   /** `folder` is the command's own, and holds its upper layers. */
   constructor(
@@ -86,7 +81,16 @@ export class StagedWrites implements WriteCollector {
     private readonly folder: string,
     private readonly startedAt: number,
     private readonly tellLater: (note: string) => void,
-  ) {}
+  ) {
+    this.interim = {
+      markedIndexes: view.indexes.map(({ path }) => path),
+      collect: (isLeft) => this.collectCopy(this.hasEnded, isLeft),
+      catchUp: async (paths) => {
+        for (const { root, mirror } of this.overlays)
+          await mirror?.catchUp(paths.filter((path) => isWithin(root.path, path)));
+      },
+    };
+  }
 
   attach({ outside }: LaunchedCommand): void {
     for (const root of this.view.staged)
@@ -137,9 +141,9 @@ export class StagedWrites implements WriteCollector {
     return this.collectCopy(false);
   }
 
-  private async collectCopy(isTooLate: boolean): Promise<Collected> {
+  private async collectCopy(isTooLate: boolean, isLeft?: (change: Change) => boolean): Promise<Collected> {
     const content = `${this.folder}.copy-${this.copies++}`;
-    const reading = isTooLate ? Promise.resolve(noChanges()) : this.readCopy(content);
+    const reading = isTooLate ? Promise.resolve(noChanges()) : this.readCopy(content, isLeft);
     this.reading = reading.catch(() => {});
     const { changes, stale, refused, notes } = (await reading) ?? this.tooLarge();
     return { changes, landed: false, stale, refused, notes, release: () => removeTree(content) };
@@ -180,7 +184,10 @@ export class StagedWrites implements WriteCollector {
   }
 
   /** Copies the upper layers and reads the copy. Gives null where the copy would pass the disk limit. */
-  private async readCopy(copies: string): Promise<StagedChanges | null> {
+  private async readCopy(
+    copies: string,
+    isLeft?: (change: Change) => boolean,
+  ): Promise<StagedChanges | null> {
     const gone = this.refuseIfRootMoved();
     if (gone) return gone;
     mkdirSync(copies);
@@ -193,6 +200,7 @@ export class StagedWrites implements WriteCollector {
       uppers.push({ ...this.upperOf(overlay), upper, hasNoProcesses: false });
     }
     const outcome = copying.budget < 0 ? null : await readStaged(uppers, this.view.indexes, copies);
+    if (outcome && isLeft) outcome.changes = outcome.changes.filter((change) => !isLeft(change));
 
     this.showLaterEdits();
     for (const { root, mirror } of this.overlays)

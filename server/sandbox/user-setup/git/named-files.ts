@@ -10,6 +10,7 @@ import { isCredentialAmongPrograms, isCredentialOfTool } from '../credentials';
 import { generalFolderTest } from '../general-folders';
 import { followLinks } from '../link-chains';
 import { SYSTEM_FOLDERS } from '../toolchains';
+import { isWritableWay } from '../writable-ways';
 import type { GitSetting } from './config-file';
 
 const NAMES_FILE =
@@ -23,13 +24,6 @@ const SCRIPT_NAME = /\.(py|rb|pl|[cm]?js)$/;
 /** A folder of hooks is often a clone, whose own configuration may hold a login. */
 export function isClosedGitFile(path: string, isFolder: boolean): boolean {
   return basename(path) === '.git' || isCredentialOfTool(path, isFolder) || isCredentialAmongPrograms(path);
-}
-
-/** Whether a path leads through a place that commands can write to, so that one of them may have chosen its content. */
-export function isWritableWay(path: string, writable: string[]): boolean {
-  const chain = followLinks(path);
-  const way = chain ? [chain.real, ...chain.links.keys()] : [path];
-  return way.some((step) => writable.some((root) => isWithin(root, step)));
 }
 
 export class NamedFiles {

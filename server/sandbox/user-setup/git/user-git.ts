@@ -10,8 +10,9 @@ import { canonicalOrSame } from '../../../workspace/paths/canonical';
 import { tryLstat } from '../../files';
 import type { Command, SandboxOptions } from '../../sandbox';
 import { fileHoldsCredential } from '../credentials';
+import { isWritableWay } from '../writable-ways';
 import { formatGitSettings, GitConfigFiles, type GitSetting } from './config-file';
-import { isWritableWay, NamedFiles } from './named-files';
+import { NamedFiles } from './named-files';
 import { changesResults, isBasic, isHostOnly, mayHoldCredential, replacementFor } from './sharing';
 
 const SYSTEM_FILE = '/etc/gitconfig';

@@ -34,6 +34,8 @@ function gitFolderAt(top: string): string[] {
   return pointer ? [canonicalOrSame(resolve(top, pointer.trim().replace(/^gitdir: /, '')))] : [];
 }
 
+export type FirstIndexes = Pick<IndexesAtStart, 'read'>;
+
 /** Holds open the indexes of the repositories that a command is likely to use, as they are when it starts. */
 export class IndexesAtStart {
   private readonly openIndexes = new Map<string, { descriptor: number; modified: number }>();
