@@ -1,7 +1,7 @@
 // Decides which version of each layer is in force. A workspace's policy is measured against the version last
 // trusted: it is in force at once if it loosens nothing, and otherwise only its stricter parts are. A person's
 // own layers need no trust, except for text that an editor saved while they were still typing.
-import { dirname, isAbsolute } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { RECOMMENDED } from '../../policy-schema/presets';
 import { ComparedRules } from '../policy/trust/compare-rules';
 import { type Layer, statedDefault, type LayerName } from '../policy/layer';
@@ -15,6 +15,7 @@ import { ACTIONS, type Finding, type PolicyStatus } from '../protocol/decision';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import { gitControlPaths } from '../workspace/repository/git';
+import { isWorktreeOf } from '../workspace/repository/linked-worktrees';
 import type { Workspace } from '../workspace/workspace';
 import { MISSING, readFirstFile, readPolicyFile, FileStamps, userPolicyPath } from './files';
 import { surveySite } from './site';
@@ -87,6 +88,7 @@ export class PolicyReading {
     private readonly workspace: Workspace,
     folders: Folders,
     private readonly versions: Versions,
+    newWorktrees: string[] = [],
   ) {
     const { layers } = this;
     layers.machine = this.personalLayer(folders.machinePolicy, 'machine');
@@ -100,9 +102,12 @@ export class PolicyReading {
     const git = gitControlPaths(workspace.root, folders.home);
     for (const file of git.files) this.stamps.add(file);
     const files = [...this.files];
+    const { worktrees = [] } = versions.history(workspacePolicyPath(workspace.root));
+    for (const top of worktrees) this.stamps.add(join(top, '.git'));
+    const linked = new Set([...worktrees.filter((top) => isWorktreeOf(workspace, top)), ...newWorktrees]);
     const policy = compilePolicy(
       layers,
-      surveySite(workspace, folders, [...files, ...git.files, ...git.hooks]),
+      surveySite(workspace, folders, [...files, ...git.files, ...git.hooks], [...linked]),
     );
     const { errors, untrusted } = this;
     this.loaded = { policy, status: { governed, hash: policy.hash, files, errors, untrusted } };

@@ -58,9 +58,21 @@ export class PolicyStore {
     this.versions = new Versions(folders.state, readOnly);
   }
 
-  /** Checks the files on every call, so that a change applies to the very next access. */
-  get(workspace: Workspace): LoadedPolicy {
-    return this.reading(workspace).loaded;
+  /**
+   * Checks the files on every call, so that a change applies to the very next access. `newWorktrees` count as
+   * parts of the workspace, for the one command that makes them.
+   */
+  get(workspace: Workspace, newWorktrees: string[] = []): LoadedPolicy {
+    return this.reading(workspace, newWorktrees).loaded;
+  }
+
+  /** Lets these linked worktrees join the workspace, and forgets those that are gone. */
+  addWorktrees(workspace: Workspace, added: string[]): void {
+    const worktrees = [...new Set([...this.get(workspace).policy.site.worktrees, ...added])];
+    this.versions.remember(workspacePolicyPath(workspace.root), {
+      worktrees: worktrees.length > 0 ? worktrees : undefined,
+    });
+    this.readings.delete(workspace.root);
   }
 
   /** Calls the listener whenever the workspace's status changes. Only a workspace's first listener is kept. */
@@ -195,11 +207,12 @@ export class PolicyStore {
     await Promise.all([...this.watchers.keys()].map((root) => this.unwatch(root)));
   }
 
-  private reading(workspace: Workspace): PolicyReading {
-    let reading = this.readings.get(workspace.root);
+  private reading(workspace: Workspace, newWorktrees: string[] = []): PolicyReading {
+    const key = [workspace.root, ...newWorktrees].join('\0');
+    let reading = this.readings.get(key);
     if (!reading?.stamps.areCurrent() || reading.loaded.policy.site.gitFolder !== workspace.gitFolder) {
-      reading = new PolicyReading(workspace, this.folders, this.versions);
-      this.readings.set(workspace.root, reading);
+      reading = new PolicyReading(workspace, this.folders, this.versions, newWorktrees);
+      this.readings.set(key, reading);
     }
     return reading;
   }

@@ -25,6 +25,8 @@ export interface History {
   own?: boolean;
   /** The digest of what an editor saved by itself, or `ANY_VERSION` while such a save is under way. */
   autoSaved?: string;
+  /** For a workspace's policy: the linked worktrees that a person has let join that workspace. */
+  worktrees?: string[];
 }
 
 export const ANY_VERSION = '*';
@@ -44,6 +46,7 @@ const historySchema = z.object({
   trusted: versionSchema,
   own: z.boolean().optional(),
   autoSaved: z.string().optional(),
+  worktrees: z.array(z.string()).optional(),
 });
 const trustSchema = z.object({ digests: z.array(z.string()), latest: versionSchema });
 
@@ -103,10 +106,11 @@ export class Versions {
     if (this.readOnly) return;
     const before = this.history(file);
     const history = { ...before, ...changes };
-    const textOf = ({ good, trusted, own, autoSaved }: History): string =>
-      JSON.stringify([good, trusted, own, autoSaved]);
+    const textOf = ({ good, trusted, own, autoSaved, worktrees }: History): string =>
+      JSON.stringify([good, trusted, own, autoSaved, worktrees]);
     if (textOf(history) === textOf(before)) return;
-    if (history.good ?? history.trusted ?? history.autoSaved) HISTORY.write(this.historyPath(file), history);
+    if (history.good ?? history.trusted ?? history.autoSaved ?? history.worktrees)
+      HISTORY.write(this.historyPath(file), history);
     else rmSync(this.historyPath(file), { force: true });
   }
 

@@ -51,6 +51,8 @@ interface CallFacts {
   hasWritten?: boolean;
   /** For a path that it reads or changes: other paths whose restrictions apply there too, as for a hard link. */
   otherNames?: Map<string, string[]>;
+  /** The linked worktrees that its command adds. For this call alone, they are parts of the workspace already. */
+  newWorktrees?: string[];
 }
 
 /** Assumptions under which a call is judged, beside what its session says. */
@@ -125,8 +127,12 @@ export class Call {
     return this.services.traces.redactor(this.root);
   }
 
+  get newWorktrees(): string[] {
+    return this.facts.newWorktrees ?? [];
+  }
+
   get policy(): Policy {
-    return this.services.policies.get(this.session.workspace).policy;
+    return this.services.policies.get(this.session.workspace, this.newWorktrees).policy;
   }
 
   get agent(): string {

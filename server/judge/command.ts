@@ -14,6 +14,7 @@ import { Refusal, unlessMissing } from '../support/errors';
 import { expandHome, isWithin } from '../support/paths';
 import { oneLine } from '../support/text';
 import { leavesGitHubCliAlone, withoutAskingToRead } from './github-cli';
+import { placeNewWorktrees } from './new-worktrees';
 import { allowsStandIns, lineFiltersIn, standInName } from './pipelines';
 
 export type CommandKeys = EnforcedKeys<'host' | 'live' | 'reveal', KeysLeftTo<'command'>>;
@@ -33,11 +34,13 @@ export interface CommandVerdict extends Verdict {
   reveal: string[];
   /** Absolute sources of a literal `git mv`. */
   renames: string[];
+  /** The new folders beside the workspace in which it adds worktrees. */
+  newWorktrees: string[];
   /** Absolute paths whose reading asks, to be shown to the command once it is approved. */
   named: string[];
   /** Every file that the text names, whether or not it counted. */
   operands: FileAccess[];
-  /** What to tell the agent, where `host` or `reveal` did not apply because other commands came along. */
+  /** What to tell the agent, where the sandbox would keep the command from what it is meant to do. */
   advice: string | null;
 }
 
@@ -62,6 +65,7 @@ export function judgeCommand(text: string, setting: CommandSetting): CommandVerd
       live: false,
       reveal: [],
       renames: [],
+      newWorktrees: [],
       named: [],
       operands: [],
       advice: null,
@@ -134,9 +138,11 @@ class CommandJudge {
     const missed = decided
       .flatMap((one) => (stoodIn.has(one.command) ? [] : one.rules))
       .find((rule) => (rule.host && !unconfined) || (rule.reveal && !revealing.has(rule)));
+    const wanted = unconfined ? [] : analysis.worktrees.flatMap((use) => this.tryLocate(use) ?? []);
+    const worktrees = placeNewWorktrees(this.decider, wanted);
     const advice = missed
       ? `Rule \`${missed.name}\` gives its command ${missed.host ? 'the host' : 'hidden files'} only where nothing else runs with it. Send that command on its own.`
-      : null;
+      : worktrees.advice;
     const asked = parts.filter(({ action, effect }) => action === 'read' && effect === 'ask');
     const first = parts.map((part) =>
       later.has(part)
@@ -153,6 +159,7 @@ class CommandJudge {
       live: rules.flat().some((rule) => rule.live),
       reveal,
       renames: analysis.renames.flatMap((use) => this.tryLocate(use)?.path ?? []),
+      newWorktrees: worktrees.folders,
       named: asked.flatMap(({ resolved }) => resolved ?? []),
       operands: analysis.files.flatMap((use) => this.tryLocate(use) ?? []),
       advice,

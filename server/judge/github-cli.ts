@@ -50,7 +50,11 @@ function onlyReads({ words }: SimpleCommand): boolean {
 }
 
 /** Whether nothing else in a text can make `gh` do more than its words say. */
-export function leavesGitHubCliAlone(text: string, { assigned, commands }: Analysis, runsOnHost: boolean): boolean {
+export function leavesGitHubCliAlone(
+  text: string,
+  { assigned, commands }: Analysis,
+  runsOnHost: boolean,
+): boolean {
   if (!assigned.every((name) => isListed(HARMLESS_VARIABLES, name))) return false;
   if (!runsOnHost) return true;
   // A wrapper such as `sh -c` would expand what is in quotes.

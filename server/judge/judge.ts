@@ -11,6 +11,7 @@ import type { Action } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
+import { isWithin } from '../support/paths';
 import { canonicalise, canonicalOrSame } from '../workspace/paths/canonical';
 import { IgnoredPaths } from '../workspace/repository/ignored-paths';
 import type { Workspace } from '../workspace/workspace';
@@ -47,6 +48,8 @@ export function askerWithoutSession(facts: Partial<Asker> & Pick<Asker, 'level'>
 export class Judge {
   private readonly decider: Decider;
   private readonly ignored: IgnoredPaths;
+  /** Each linked worktree has ignore files and an index of its own. */
+  private readonly ignoredInWorktrees: IgnoredPaths[];
   private readonly root: string;
   private readonly home: string;
   private readonly otherNames: Map<string, string[]> | undefined;
@@ -65,6 +68,7 @@ export class Judge {
     this.otherNames = setting.otherNames;
     this.decider = new Decider(policy, tempFolder === asker.tempFolder ? asker : { ...asker, tempFolder });
     this.ignored = new IgnoredPaths(this.root, this.home);
+    this.ignoredInWorktrees = policy.site.worktrees.map((top) => new IgnoredPaths(top, this.home));
   }
 
   /** A target that cannot be understood is denied. */
@@ -102,7 +106,8 @@ export class Judge {
 
   /** Names canonical paths that will be judged, so that git is asked about them all at once, if at all. */
   prefetch(paths: string[]): void {
-    this.ignored.expect(paths.map((path) => this.absolute(path, this.root, false)));
+    const absolute = paths.map((path) => this.absolute(path, this.root, false));
+    for (const ignored of [this.ignored, ...this.ignoredInWorktrees]) ignored.expect(absolute);
   }
 
   /** `reveal`: files to show although they are hidden. It lifts no built-in or machine denial. */
@@ -140,7 +145,8 @@ export class Judge {
 
   private file(action: FileAction, path: string, isFolder: boolean): FileAccess {
     const aliases = this.otherNames?.get(path) ?? [];
-    return { action, path, aliases, isFolder, ignored: () => this.ignored.has(path, isFolder) };
+    const ignored = this.ignoredInWorktrees.find(({ root }) => isWithin(root, path)) ?? this.ignored;
+    return { action, path, aliases, isFolder, ignored: () => ignored.has(path, isFolder) };
   }
 
   /** Leaves `..` in place, since a link may come before it. */

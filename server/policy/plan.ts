@@ -70,7 +70,13 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
 
   /** Returns whether all that could be beneath a closed folder is closed too. */
   function staysClosed(action: FileAction, folder: string): boolean {
-    const alwaysOpen = [site.root, site.gitFolder, asker.tempFolder, ...(action === 'read' ? shown : [])];
+    const alwaysOpen = [
+      site.root,
+      site.gitFolder,
+      ...site.worktrees,
+      asker.tempFolder,
+      ...(action === 'read' ? shown : []),
+    ];
     if (alwaysOpen.some((path) => path && isWithin(folder, path) && path !== folder)) return false;
     const closes = (rule: Rule): boolean => (action === 'read' ? restricts(rule) : rule.effect === 'deny');
     const here = hits(layers, folder, action, 'covering');
@@ -127,7 +133,7 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
     .flatMap(({ paths }) => paths.conditional)
     .filter((rule) => holdsForAsker(rule, asker));
   const restrictions: FileFilter = {
-    key: JSON.stringify([policy.hash, site.root, holding.map((rule) => rule.key)]),
+    key: JSON.stringify([policy.hash, site.root, site.worktrees, holding.map((rule) => rule.key)]),
     hides: (path, isFolder) =>
       restrictingRules(path).covering.length > 0 ||
       (isMachineClosed && decider.decide(describe('read', path, isFolder)).ceiling !== 'allow'),
@@ -164,10 +170,13 @@ function policyPlan(decider: Decider, describe: DescribeFile, reveal: string[]):
       ...readable.map(({ path }) => path),
       ...shown.filter((path) => !isInside(site, path)),
     ]),
-    writable: outside(
-      'write',
-      writable.map(({ path }) => path),
-    ),
+    writable: [
+      ...site.worktrees,
+      ...outside(
+        'write',
+        writable.map(({ path }) => path),
+      ),
+    ],
     forbidden: site.ownFolders,
     hides: (path, isFolder) => isClosed('read', path, isFolder) && (!isFolder || staysClosed('read', path)),
     mayHideBeneath,
@@ -203,7 +212,7 @@ function planKey({ policy, asker }: Decider, shown: string[]): string {
   );
   const spent = holding.filter(({ key, limit }) => limit && asker.used(key, limit.per) >= limit.count);
   const parts = [
-    [policy.hash, site.root, shown, asker.halt, mayChangeAnyTime && randomUUID()],
+    [policy.hash, site.root, site.worktrees, shown, asker.halt, mayChangeAnyTime && randomUUID()],
     [holding, spent].map((rules) => rules.map((rule) => rule.key)),
     asker.grants.map(({ action, pattern }) => [action, pattern]),
   ];

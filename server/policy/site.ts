@@ -7,6 +7,8 @@ export interface Site {
   root: string;
   /** The repository's common git folder, where that is outside the root. It is judged as `.git`. */
   gitFolder: string | null;
+  /** The linked worktrees that a person has let join the workspace. Each is judged as the root is. */
+  worktrees: string[];
   home: string;
   /** Airlock's own folders. */
   ownFolders: string[];
@@ -30,6 +32,8 @@ export function namesInside(site: Site, path: string): string[] | null {
   if (site.gitFolder && isWithin(site.gitFolder, path)) {
     return ['.git', ...namesOf(path.slice(site.gitFolder.length))];
   }
+  const worktree = site.worktrees.find((top) => isWithin(top, path));
+  if (worktree) return namesOf(path.slice(worktree.length));
   const fold = (text: string): string => foldCase(text.normalize('NFC'));
   const respelled = site.ignoresCase.outside && isWithin(fold(site.root), fold(path));
   return respelled ? namesOf(path).slice(namesOf(site.root).length) : null;

@@ -3,7 +3,7 @@
 import { altersGit, altersPrograms, settingIn } from './alterations';
 import { type Listener, type Setting, walkBash } from './bash';
 import { type Analysis, baseName, enter, type FileUse, type Place, type Word } from './command';
-import { fileOperands, gitRenames } from './operands';
+import { fileOperands, gitRenames, gitWorktrees } from './operands';
 import { isListed } from './tools';
 import { unwrap } from './wrappers';
 
@@ -38,6 +38,7 @@ class Analyser implements Listener {
     commands: [],
     files: [],
     renames: [],
+    worktrees: [],
     assigned: [],
     evaluatesText: false,
   };
@@ -121,6 +122,7 @@ class Analyser implements Listener {
     const words = [program, ...args];
     this.addFiles(fileOperands(words, this.place));
     for (const source of gitRenames(words, this.place)) this.found.renames.push(source);
+    this.found.worktrees.push(...gitWorktrees(words, this.place));
 
     if (isListed('cd pushd', program.text)) {
       const home: Word = { text: '~', known: program.text === 'cd', tilde: true };

@@ -43,6 +43,8 @@ export interface Analysis {
   files: FileUse[];
   /** The sources of each `git mv`. */
   renames: FileUse[];
+  /** The folder of each `git worktree add`. */
+  worktrees: FileUse[];
   /** The names of the variables that it sets. */
   assigned: string[];
   /** Whether Bash may evaluate a variable's text, as arithmetic does, which can run a command hidden there. */

@@ -115,3 +115,12 @@ export function gitRenames([program, ...rest]: Word[], place: Place): FileUse[] 
     .slice(1, -1)
     .map((word) => ({ action: 'delete', word, place: gitPlace(rest, args, place) }));
 }
+
+/** Returns the folder of a `git worktree add`. */
+export function gitWorktrees([program, ...rest]: Word[], place: Place): FileUse[] {
+  if (baseName(program?.text ?? '') !== 'git') return [];
+  const args = parseArguments('git', rest);
+  const [subcommand, verb, word] = args.operands;
+  const adds = subcommand?.text === 'worktree' && verb?.text === 'add';
+  return adds && word ? [{ action: 'write', word, place: gitPlace(rest, args, place) }] : [];
+}

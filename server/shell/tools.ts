@@ -70,6 +70,7 @@ const SYNTAX: Record<string, Syntax> = {
   'git rebase': { same: '-i=--interactive -x=--exec' },
   'git rm': { same: FORCE },
   'git switch': { same: FORCE },
+  'git worktree': { valued: '-b -B --reason' },
   'git tag': { valued: '-m --message', same: `${FORCE} -d=--delete -m=--message` },
   npm: packageManager('--prefix -C -w --workspace'),
   pnpm: packageManager('--dir -C --filter -F --store-dir --reporter'),

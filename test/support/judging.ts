@@ -44,6 +44,7 @@ export function imagine(layers, asker?, site?) {
   const policy = compilePolicy(Object.fromEntries(loaded), {
     ownFolders: ['/imagined/home/state'],
     controlPaths: [],
+    worktrees: [],
     ignoresCase: { inside: false, outside: false },
     resolve: (path) => path,
     ...place,

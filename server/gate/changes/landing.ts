@@ -34,6 +34,7 @@ import {
   sortChanges,
   type SortedChanges,
 } from './sort-changes';
+import { describeNewWorktree } from './worktrees';
 
 interface RefusalOptions {
   /** Set where the changes may hold what agents cannot read, so that the trace must not show their diffs. */
@@ -227,6 +228,7 @@ export class Landing {
     const { text, connections, withdraws } = this.command;
     const verdicts = this.verdictsOf(changes);
     const warnings = [
+      ...this.call.newWorktrees.map(describeNewWorktree),
       ...listLosses(this.found.losses),
       ...(this.inPlace?.warnings ?? []),
       this.found.whole && "They land together with changes to git's own files, or not at all.",

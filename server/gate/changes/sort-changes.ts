@@ -5,7 +5,7 @@ import { isInByProductFolder, isInDependencyFolder } from '../../protocol/depend
 import { findContainers, rankChanges } from '../../review/grouping';
 import type { CommandResult } from '../../sandbox/sandbox';
 import { mapWithYields } from '../../support/event-loop';
-import { isBeneath } from '../../support/paths';
+import { isBeneath, isWithin } from '../../support/paths';
 import type { Change, ChangeSet } from '../../workspace/files/change-set';
 import { isSameIndex } from '../../workspace/files/same-git-index';
 import { cacheHashesOfMoves } from '../../workspace/files/hashing';
@@ -15,6 +15,7 @@ import type { Loss } from '../../workspace/repository/losses/losses';
 import type { Call } from '../call';
 import { accessOf, UNSAVED } from './change-access';
 import { askingForLosses } from './git-history';
+import { describeNewWorktree } from './worktrees';
 import type { Verdict } from '../../judge/judge';
 import { installJudge } from '../../judge/installs';
 
@@ -83,7 +84,9 @@ export function changeJudge({ call, judge }: Judging, found: FoundChanges): (cha
   return (change) => {
     const access = { ...accessOf(change), isInstalled: () => isInstalled(change.path) };
     const byPolicy = withLosses(judge.access(access));
-    const verdict = call.request.askBecause ? atLeastAsk(byPolicy, call.request.askBecause) : byPolicy;
+    const worktree = call.newWorktrees.find((top) => isWithin(top, change.path));
+    const askBecause = worktree ? describeNewWorktree(worktree) : call.request.askBecause;
+    const verdict = askBecause ? atLeastAsk(byPolicy, askBecause) : byPolicy;
     return ignoresChanged ? strictest([verdict, judge.access({ ...access, ignored: false })]) : verdict;
   };
 }

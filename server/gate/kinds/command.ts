@@ -84,7 +84,7 @@ const commandKind: Kind<CommandInput, CommandPermit, JudgedCommand> = {
   permit({ call, input: { text }, judged: { verdict } }, approval) {
     const isChanged = approval?.command !== undefined;
     const note = isChanged ? `the user changed your command, and this ran instead: ${text}` : undefined;
-    return { call, text, verdict, note };
+    return { call: call.knowing({ newWorktrees: verdict.newWorktrees }), text, verdict, note };
   },
 };
 

@@ -8,6 +8,7 @@ import { withRoomyHeap } from '../../support/heap';
 import { logError } from '../../support/log';
 import { OutputTail } from '../../trace/redaction/output-tail';
 import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-at-start';
+import { updateWorktrees } from '../changes/worktrees';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import type { Denied } from '../ruling';
 import { inGitTurn } from './git-turn';
@@ -79,6 +80,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
   const { call, text, verdict } = admitted;
   const logFailure = (error: unknown): void => logError(error, call.id);
   const finalFolderFile = join(call.session.tempFolder, `.cwd-${call.id}`);
+  const { worktrees } = call.policy.site;
   const hostPrograms = new HostPrograms(admitted, launch, execute);
   const process = await RunningProcess.start(admitted, {
     ...launch,
@@ -130,6 +132,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
       ...early.notes,
       ...onHost.notes,
       ...landing.notes,
+      ...updateWorktrees(call, worktrees, landing.refused || early.refused),
     ];
     const told = [admitted.note, ...found, halt].filter((note) => typeof note === 'string');
     const outcome = early.outcomeWith(

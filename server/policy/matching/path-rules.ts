@@ -72,7 +72,9 @@ export class PathRules {
   hits(path: string, action: FileAction, where: 'covering' | 'beneath'): PathHit[] {
     const inside = namesInside(this.site, path);
     const entries = inside
-      ? this.relative[where](inside).concat(this.absoluteInside[where](this.fromTop(path, inside)))
+      ? this.relative[where](inside).concat(
+          ...this.fromTop(path, inside).map((names) => this.absoluteInside[where](names)),
+        )
       : this.outside[where](namesOf(path));
     const hits: PathHit[] = [];
     for (const { rule, action: named, isOutsideWorkspace } of entries) {
@@ -83,8 +85,13 @@ export class PathRules {
     return hits;
   }
 
-  private fromTop(path: string, inside: string[]): string[] {
-    return isWithin(this.site.root, path) ? this.rootNames.concat(inside) : namesOf(path);
+  /** A file of a linked worktree also goes by the name that it has in the root. */
+  private fromTop(path: string, inside: string[]): string[][] {
+    const { root, worktrees } = this.site;
+    if (isWithin(root, path)) return [this.rootNames.concat(inside)];
+    return worktrees.some((top) => isWithin(top, path))
+      ? [namesOf(path), this.rootNames.concat(inside)]
+      : [namesOf(path)];
   }
 
   private add(rule: Rule, action: FileAction | null, { start, segments, anywhere }: PathPattern): void {

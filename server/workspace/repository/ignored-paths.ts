@@ -22,7 +22,7 @@ export class IgnoredPaths {
   private expected: string[] = [];
 
   constructor(
-    private readonly root: string,
+    readonly root: string,
     private readonly home: string,
   ) {}
 

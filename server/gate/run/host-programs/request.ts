@@ -48,7 +48,8 @@ export function readRequest(
 
 /** The sandbox has folders of its own, whose files nobody has judged and which are other files on the host. */
 export function requireRealPlaces({ name, args, cwd }: HostRequest, { call }: AdmittedCommand): void {
-  if (!isWithin(call.root, canonicalOrSame(cwd)))
+  const folder = canonicalOrSame(cwd);
+  if (![call.root, ...call.policy.site.worktrees].some((top) => isWithin(top, folder)))
     throw new Refusal(`${name} runs outside the sandbox, so start it from a folder of the workspace.`);
   const temporary = args
     .map((word) => normalize(word.replace(/^[\w-]*=?@?(?=\/)/, '')))
