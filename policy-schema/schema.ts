@@ -171,6 +171,9 @@ const sections = z
   .strictObject({
     extends: list(text).describe('Presets, such as `airlock:recommended`, or files relative to this one.'),
     disable: list(pattern).describe('Names of inherited rules to drop.'),
+    except: z
+      .record(z.string(), list(pattern))
+      .describe('By the name of an inherited rule: more patterns that it leaves alone.'),
     defaults: defaults.describe('What holds where no rule matches. An unstated default is `deny`.'),
     rules: list(rule).describe('Their order never changes an effect.'),
     sandbox: sandbox.describe('What commands are given.'),

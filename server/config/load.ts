@@ -41,8 +41,9 @@ const REMOVAL =
   'The policy file is gone. Its last trusted version stays in force until you trust that; then none of its rules apply.';
 
 /** `init` writes such a file for downloads. Were it a policy by itself, it would deny all else in every workspace. */
-function onlyOpensHosts({ rules, defaults }: Layer): boolean {
-  const opensHosts = rules.length > 0 && rules.every(({ effect, net }) => effect === 'allow' && net);
+function onlyOpensHosts({ rules, defaults, sandbox }: Layer): boolean {
+  const opensAny = rules.length > 0 || sandbox.sockets !== undefined;
+  const opensHosts = opensAny && rules.every(({ effect, net }) => effect === 'allow' && net);
   return opensHosts && Object.keys(defaults).length === 0;
 }
 

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { RECOMMENDED } from '../../policy-schema/presets';
 
+export const NEW_USER_POLICY = '# Your own policy, which holds in every workspace.\nversion: 1\n';
+
 export function workspacePolicyPath(root: string): string {
   return join(root, '.airlock', 'policy.yaml');
 }

@@ -16,7 +16,7 @@ import { oneLine } from '../support/text';
 import { displayPath, hashOf } from '../workspace/files/entries';
 import { cacheHash } from '../workspace/files/hashing';
 import type { Call } from './call';
-import { checkGrantable, checkGrantableAlways, grant, grantAlways } from './controls/grants';
+import { checkGrantableAlways, checkTakesEffect, grant, grantAlways } from './controls/grants';
 
 /** Past this many, a list of grants is no longer something that a person reads. */
 const MAX_SCOPES = 20;
@@ -137,7 +137,7 @@ async function checkRemembered(call: Call, heading: Heading, { remember, lasts }
   if (remember.length > 0 && heading.remember.length === 0)
     throw new Refusal('this review cannot be remembered: it is asked every time');
   if (lasts === 'always') await checkGrantableAlways(call.services, call.session.workspace, remember);
-  else remember.forEach(checkGrantable);
+  for (const scope of remember) checkTakesEffect(call.services, call.session.workspace, scope);
 }
 
 async function makeRememberedGrants(call: Call, approval: Approved): Promise<void> {

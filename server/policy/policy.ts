@@ -29,6 +29,8 @@ export interface Policy extends PolicySettings {
   hostCeilings: { layer: 'machine' | 'user'; rules: Rule[] }[];
   /** The rules of the machine's and the user's layer. No workspace's `reveal` lifts a denial that a person wrote there. */
   personalRules: ReadonlySet<Rule>;
+  /** Every layer's rules, and the built-in ones. */
+  allRules: Rule[];
   /** Every layer's rules on the network, from which a sandbox's ports and trust are set up. */
   netRules: Rule[];
   /** Every layer's rules that freeze a session. */
@@ -81,6 +83,7 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
       : null,
     hostCeilings: [...hostCeilingOf('machine', machine), ...hostCeilingOf('user', user)],
     personalRules: new Set([machine, user].flatMap((layer) => layer?.rules ?? [])),
+    allRules: everyRule,
     netRules: everyRule.filter(({ net }) => net),
     freezing: everyRule.filter(({ freeze }) => freeze),
     broken: broken

@@ -6,9 +6,15 @@ import { inWorkspace, returning } from './request';
 const scope = { action: z.enum(ACTIONS), pattern: z.string() };
 
 export const grantRequests = {
-  /** `lasts` is in milliseconds; by default, it lasts for the session. */
+  /** `lasts` is in milliseconds; by default, it lasts for the session. With `isProbe`, one that can have no effect is made too. */
   'grant/make': returning<Grant>()(
-    z.object({ ...scope, session: z.string(), reason: z.string(), lasts: grantTime.optional() }),
+    z.object({
+      ...scope,
+      session: z.string(),
+      reason: z.string(),
+      lasts: grantTime.optional(),
+      isProbe: z.boolean().optional(),
+    }),
   ),
   /** With no expiry, for every session in the repository's worktrees. */
   'grant/always': returning<Grant>()(inWorkspace.extend({ ...scope, reason: grantReason })),

@@ -2,13 +2,12 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { isMap, isSeq, parseDocument, YAMLSeq } from 'yaml';
 import type { RuleSpec } from '../../policy-schema/schema';
 import { userPolicyPath } from '../config/files';
+import { NEW_USER_POLICY } from '../config/starter';
 import { patternProblem } from '../policy/matching/patterns';
 import type { PlannedEdit } from '../protocol/status';
 import { Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Registries } from './registries';
-
-const NEW_POLICY = '# Your own policy, which holds in every workspace.\nversion: 1\n';
 
 function rulesFor({ npm, others, git }: Registries): (RuleSpec & { net: string[] })[] {
   const origins = (urls: string[]): string[] => urls.map((url) => new URL(url).origin);
@@ -46,7 +45,7 @@ export function planDownloads(folders: Folders, registries: Registries): Planned
   const named = userPolicyPath(folders);
   const path = unlessMissing(() => realpathSync(named)) ?? named;
   const before = unlessMissing(() => readFileSync(path, 'utf8')) ?? null;
-  const document = parseDocument(before ?? NEW_POLICY);
+  const document = parseDocument(before ?? NEW_USER_POLICY);
   if (document.errors.length > 0 || !isMap(document.contents)) {
     throw new Refusal(`${path} has errors; \`airlock policy lint\` shows them`);
   }

@@ -72,7 +72,13 @@ export class ProbeRunner {
   }
 
   grant(session: string, scope: GrantScope, lasts?: number): Promise<Grant> {
-    return this.setup.client.request('grant/make', { session, ...scope, lasts, reason: 'airlock verify' });
+    return this.setup.client.request('grant/make', {
+      session,
+      ...scope,
+      lasts,
+      reason: 'airlock verify',
+      isProbe: true,
+    });
   }
 
   /** Sends a command through the gate. Throws where Airlock itself failed. */

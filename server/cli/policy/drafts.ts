@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { plainText } from '../../config/files';
 import { describeFinding, layerFiles } from '../../config/lint';
 import { Draft, workspaceFor } from '../../language/draft';
 import { Surroundings } from '../../language/surroundings';
@@ -7,7 +9,7 @@ import { errorsOf } from '../../policy/reading/layer';
 import { Refusal } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { findWorkspace } from '../../workspace/workspace';
-import { say } from '../output';
+import { print, say } from '../output';
 
 /** Opens the named file, or else the file of each layer, with the workspace's last. */
 export function draftsOf(file: string | undefined): Draft[] {
@@ -29,4 +31,15 @@ export function usable(draft: Draft): Draft {
 /** Opens the named file, or else the file of the layer nearest to the workspace. */
 export function usableDraft(file: string | undefined): Draft {
   return usable(draftsOf(file).reduce((_, nearer) => nearer));
+}
+
+export function printPolicyDiff(name: string, before: string, after: string): void {
+  const [old, next] = [plainText(before), plainText(after)];
+  const options = { headerOptions: FILE_HEADERS_ONLY };
+  print(
+    createTwoFilesPatch(`a/${name}`, `b/${name}`, old, next, undefined, undefined, options).replace(
+      /\n$/,
+      '',
+    ),
+  );
 }

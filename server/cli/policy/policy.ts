@@ -1,4 +1,5 @@
-import { type Command, Option } from 'commander';
+import { Argument, type Command, Option } from 'commander';
+import type { AllowedKind } from './allow';
 import type { LintOptions } from './lint';
 import type { ReplayOptions } from './replay';
 import type { SuggestOptions } from './suggest';
@@ -50,6 +51,18 @@ export function addPolicyCommand(program: Command): void {
     .action(async (file: string | undefined, options: SuggestOptions) => {
       const { suggest } = await import('./suggest');
       await suggest(file, options);
+    });
+
+  policy
+    .command('allow')
+    .description(
+      'open a hidden file, a variable, a socket or a private host to agents, by an edit of the policy',
+    )
+    .addArgument(new Argument('<kind>').choices(['file', 'variable', 'socket', 'host']))
+    .argument('<value>', 'such as .env, DATABASE_URL, /var/run/docker.sock or mirror.example.com:443')
+    .action(async (kind: AllowedKind, value: string) => {
+      const { allow } = await import('./allow');
+      allow(kind, value);
     });
 
   policy

@@ -1,5 +1,4 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { plainText } from '../../config/files';
 import { applyEdits, ruleEdits } from '../../language/editing/edits';
 import { History } from '../../language/history';
@@ -8,8 +7,8 @@ import { suggestRules } from '../../language/suggest';
 import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import type { Query } from '../../trace/find';
-import { print, printJson, say } from '../output';
-import { usableDraft } from './drafts';
+import { printJson, say } from '../output';
+import { printPolicyDiff, usableDraft } from './drafts';
 
 export type SuggestOptions = Query & { write?: boolean; json?: boolean };
 
@@ -31,23 +30,8 @@ export async function suggest(
   if (plainText(before) !== draft.layer.texts.get(entry))
     throw new Refusal('the policy has just changed; try again');
   const after = applyEdits(before, ruleEdits(draft, entry, rules));
-  if (json) {
-    rules.forEach(printJson);
-  } else {
-    const name = draft.shown(entry);
-    const options = { headerOptions: FILE_HEADERS_ONLY };
-    print(
-      createTwoFilesPatch(
-        `a/${name}`,
-        `b/${name}`,
-        plainText(before),
-        plainText(after),
-        undefined,
-        undefined,
-        options,
-      ).replace(/\n$/, ''),
-    );
-  }
+  if (json) rules.forEach(printJson);
+  else printPolicyDiff(draft.shown(entry), before, after);
   if (!write) return say(`Pass --write to add ${count(rules.length, 'rule')}.`);
   writeFileSync(entry, after);
   say(

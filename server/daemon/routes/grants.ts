@@ -1,4 +1,4 @@
-import { grant, grantAlways, revoke, startLunch } from '../../gate/controls/grants';
+import { checkTakesEffect, grant, grantAlways, revoke, startLunch } from '../../gate/controls/grants';
 import { pause, resume } from '../../gate/controls/pause';
 import { fromNow } from '../../sessions/state';
 import { type Handlers, type MethodsIn, type RouteContext, withoutResult } from '../handlers';
@@ -6,11 +6,17 @@ import { type Handlers, type MethodsIn, type RouteContext, withoutResult } from 
 export function grantRoutes(context: RouteContext): Handlers<MethodsIn<'grant' | 'pause'>> {
   const { services } = context.gate;
   return {
-    'grant/make'({ session, lasts, ...wanted }) {
+    'grant/make'({ session: id, lasts, isProbe, ...wanted }) {
+      const session = services.sessions.get(id);
+      if (!isProbe) checkTakesEffect(services, session.workspace, wanted);
       const expires = lasts === undefined ? null : fromNow(lasts);
-      return grant(services, services.sessions.get(session), { ...wanted, expires, holder: null });
+      return grant(services, session, { ...wanted, expires, holder: null });
     },
-    'grant/always': ({ folder, ...wanted }) => grantAlways(services, context.workspaceOf(folder), wanted),
+    'grant/always'({ folder, ...wanted }) {
+      const workspace = context.workspaceOf(folder);
+      checkTakesEffect(services, workspace, wanted);
+      return grantAlways(services, workspace, wanted);
+    },
     'grant/lunch': ({ folder, lasts, reason }) =>
       startLunch(services, context.workspaceOf(folder), lasts, reason),
     'grant/list'({ folder }) {

@@ -1,23 +1,56 @@
 // A grant is a person's approval in advance. It belongs to one session, or to a repository: that is a grant for
 // always, or the lunch switch. Each is recorded before it takes effect.
+import { askerWithoutSession, Judge } from '../../judge/judge';
 import { patternProblem } from '../../policy/matching/patterns';
 import type { GrantScope } from '../../protocol/decision';
 import type { Grant } from '../../protocol/grants';
 import type { TraceEvent } from '../../protocol/trace';
+import { tryLstat } from '../../sandbox/files';
 import type { Session } from '../../sessions/session';
 import { userName } from '../../sessions/sessions';
 import { fromNow } from '../../sessions/state';
 import { Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
+import { isWithin } from '../../support/paths';
 import type { Workspace } from '../../workspace/workspace';
+import { explain } from '../ruling';
+import { policyCommand } from '../withheld/remedies';
 import { announce } from './announce';
 import type { Services } from '../services';
 
 type WantedGrant = Omit<Grant, 'id' | 'session' | 'approver'>;
 
-export function checkGrantable({ action, pattern }: GrantScope): void {
+function checkGrantable({ action, pattern }: GrantScope): void {
   const problem = patternProblem(action, pattern);
   if (problem) throw new Refusal(`${pattern} cannot be granted: ${problem}`);
+}
+
+/** Refuses a grant that a rule would overrule wherever it applied, so that nobody takes it to be in force. */
+export function checkTakesEffect(
+  { policies, folders }: Services,
+  workspace: Workspace,
+  scope: GrantScope,
+): void {
+  checkGrantable(scope);
+  const { action, pattern } = scope;
+  // Only a pattern without wildcards can be judged as one access.
+  if (/[*?{\\]/.test(pattern)) return;
+  const { policy } = policies.get(workspace);
+  const judge = new Judge({ policy, workspace, folders, asker: askerWithoutSession({ level: 'staged' }) });
+  const verdict = judge.access({ action, target: pattern, cwd: workspace.root });
+  const isFinal = verdict.effect === 'deny' || (verdict.effect === 'ask' && verdict.risk === 'critical');
+  if (!isFinal || verdict.grantable) return;
+  const rule = policy.allRules.find(({ name, source }) => name === verdict.rule && source === verdict.source);
+  // A condition may cease to hold, and an exception may lie within what is granted.
+  const isFile = verdict.resolved !== null && !tryLstat(verdict.resolved)?.isDirectory();
+  if (!rule || rule.when || (rule.except && rule.origin === 'file' && !isFile)) return;
+  const isExceptable =
+    action === 'read' && rule.origin === 'preset' && isWithin(workspace.root, verdict.resolved ?? '');
+  const command = isExceptable && policyCommand('file', verdict.resolved ?? pattern);
+  const remedy = command ? ` ${command} adds an exception.` : '';
+  throw new Refusal(
+    `this grant would have no effect, because a rule outranks it: ${explain(verdict)}.${remedy}`,
+  );
 }
 
 /** Refuses grants that cannot be stored for always. */

@@ -1,10 +1,13 @@
+import type { Call } from '../call';
+import { grantRemedy } from '../withheld/remedies';
+
 const NO_ROUTE =
   /\b(EAI_AGAIN|ENETUNREACH)\b|Could not resolve host|Temporary failure in name resolution|Network is unreachable/;
 const CLOSED_PORT =
   /ECONNREFUSED (?:127\.0\.0\.1|::1):(\d+)|(?:localhost|127\.0\.0\.1)\S*(?: \(\S+\))?,? port (\d+)[^\n]*(?:refused|Couldn't connect|Could not connect)/;
 
 /** Explains, from the end of a command's output, failures of connections that never came to the proxy. */
-export function networkAdvice(output: string): string[] {
+export function networkAdvice(call: Call, output: string): string[] {
   if (NO_ROUTE.test(output)) {
     return [
       "The sandbox has no route and no name lookup but Airlock's proxy, which is in HTTPS_PROXY. Node's `fetch` uses it from Node 22.21 and 24 on; with an older Node, use curl.",
@@ -14,6 +17,6 @@ export function networkAdvice(output: string): string[] {
   const port = inNode ?? inOthers;
   if (port === undefined) return [];
   return [
-    `Nothing listens on port ${port} in the sandbox. If that is a service on the user's machine, they can open it with a \`net\` rule or a grant for \`localhost:${port}\`.`,
+    `Nothing listens on port ${port} in the sandbox. A service on the user's machine is closed to commands. ${grantRemedy(call, { action: 'net', pattern: `localhost:${port}` })}`,
   ];
 }

@@ -2,6 +2,7 @@
 // so that a connection is judged and recorded for the call that made it. Open connections are judged again as time
 // passes and as grants or the policy change, and are closed once they are no longer allowed.
 import { randomBytes } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { isLoopback, showDestination } from '../../egress/destination';
 import {
   type Attempt,
@@ -24,8 +25,10 @@ import { admit } from '../admit';
 import type { Call } from '../call';
 import { connectionKind, type ConnectionPermission } from '../kinds/connection';
 import { explain, NO_OTHER_ROUTE, tracedAccess } from '../ruling';
+import { grantRemedy, policyRemedy } from '../withheld/remedies';
 import { ConnectionLog } from './log';
 import { ConnectionQuestions } from './questions';
+import { registryHosts } from './registries';
 import { ConnectionVerdicts, describeRequest, ruleOf, targetOf } from './verdicts';
 import type { Verdict } from '../../judge/judge';
 import type { Placeholders } from '../../secrets/placeholders';
@@ -34,6 +37,7 @@ import type { Placeholders } from '../../secrets/placeholders';
 const RECHECK_MS = 1000;
 /** How many ended commands are remembered, because their processes may still connect. */
 const REMEMBERED_COMMANDS = 200;
+const REMEMBERED_NAMES = 200;
 const NO_TRAFFIC: Traffic = { address: null, status: null, sent: 0, received: 0 };
 
 interface Command {
@@ -76,6 +80,8 @@ function tracedConnection(
 export class ConnectionGate implements Gatekeeper {
   private readonly commands = new Map<string, Command>();
   private readonly openConnections = new Set<OpenConnection>();
+  /** Names that have been looked up, and led to a private address. */
+  private readonly refusedByAddress = new LRUCache<string, true>({ max: REMEMBERED_NAMES });
   private timer: NodeJS.Timeout | undefined;
 
   /** `needsToken`: programs outside the sandbox can reach the proxy's port too. */
@@ -139,7 +145,7 @@ export class ConnectionGate implements Gatekeeper {
     let verdict: Verdict | undefined;
     try {
       // A lookup can carry data out, so a name is judged before it is resolved.
-      const byName = isLoopback(attempt.destination.host)
+      const byName = this.isJudgedByAddressAlone(command, attempt)
         ? undefined
         : await this.decide(command, attempt, null);
       verdict = byName?.byPolicy;
@@ -220,6 +226,17 @@ export class ConnectionGate implements Gatekeeper {
     return command;
   }
 
+  /**
+   * Where a lookup can carry nothing out, it comes before the question. A person is then not asked about a name
+   * whose address will be refused.
+   */
+  private isJudgedByAddressAlone({ call, env, verdicts }: Command, attempt: Attempt): boolean {
+    const { host } = attempt.destination;
+    if (isLoopback(host)) return true;
+    if (verdicts.of(attempt, []).verdict.effect !== 'ask') return false;
+    return this.refusedByAddress.has(host) || registryHosts(env, call.home).includes(host);
+  }
+
   private async decide(
     command: Command,
     attempt: Attempt,
@@ -237,7 +254,16 @@ export class ConnectionGate implements Gatekeeper {
     if (ruling.allowed) return ruling;
     const { reason, byPerson, verdict = verdicts.of(attempt, resolved ?? []).verdict } = ruling;
     const wasReviewed = byPerson !== undefined;
-    throw this.deny(command, attempt, verdict, wasReviewed ? `${explain(verdict)}, and ${reason}` : reason);
+    if (wasReviewed) throw this.deny(command, attempt, verdict, `${explain(verdict)}, and ${reason}`);
+    // A private address is closed by no rule and no stated default.
+    const closed = verdict.source === null && verdict.rule === null ? verdict.grant : null;
+    if (!closed) throw this.deny(command, attempt, verdict, reason);
+    const { host } = attempt.destination;
+    const isByAddress = resolved !== null && !isLoopback(host);
+    if (isByAddress) this.refusedByAddress.set(host, true);
+    // A grant for a name does not open a private address, because the name's owner chooses where it leads.
+    const remedy = isByAddress ? policyRemedy('open it', 'host', closed.pattern) : grantRemedy(call, closed);
+    throw this.deny(command, attempt, verdict, `${reason} ${remedy}`);
   }
 
   private open(admitted: OpenConnection): OpenConnection {

@@ -197,7 +197,7 @@ export async function connectCommand(
       return {
         reached: log.reached,
         refused: log.anyRefused,
-        notes: [...(notes.length > 0 ? notes : networkAdvice(failure)), ...registryAdvice(failure)],
+        notes: [...(notes.length > 0 ? notes : networkAdvice(call, failure)), ...registryAdvice(failure)],
       };
     },
   };

@@ -74,6 +74,12 @@ export function registryVariables(
   return Object.fromEntries(variables) as Record<string, string>;
 }
 
+/** The hosts of the user's own registries. No command chose these names, so looking one up carries nothing out. */
+export function registryHosts(env: Record<string, string>, home: string): string[] {
+  const settings = Object.values(registryVariables(env, home, (text) => text)).join('\n');
+  return [...settings.matchAll(/\/\/([\w.-]+)/g)].map(([, host = '']) => host.toLowerCase());
+}
+
 /** Gives what to tell the agent, from the end of a failed command's output. */
 export function registryAdvice(failure: string): string[] {
   const advice = `The registry's URL holds a token, and commands get \`${NO_TOKEN}\` in its place. The user can lend it by adding it to \`secrets\` in their own policy, with that registry's host as its \`net\`.`;

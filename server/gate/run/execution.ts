@@ -11,6 +11,7 @@ import type { IndexesAtStart } from '../../workspace/repository/landing/indexes-
 import { updateWorktrees } from '../changes/worktrees';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import type { Denied } from '../ruling';
+import { notesOnWithheld } from '../withheld/notes';
 import { inGitTurn } from './git-turn';
 import { EarlyLandings } from './host-programs/early-landings';
 import { HostPrograms } from './host-programs/host-programs';
@@ -125,8 +126,16 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     await landing.admitAll();
     launch.wrote?.(result.changes);
 
+    const cwd = takeFinalFolder(finalFolderFile);
+    const folders = [call.request.cwd, cwd ?? call.root];
     const found = [
       ...result.notes,
+      ...notesOnWithheld(call, result.withheld, {
+        text,
+        hasFailed: status !== 0,
+        output: output.text,
+        folders,
+      }),
       ...outputFilter.notes(output.text),
       ...connections.notes,
       ...early.notes,
@@ -148,7 +157,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
       hadRefusalOrFailedTeardown: flawed,
       failed: false,
       notes,
-      cwd: takeFinalFolder(finalFolderFile),
+      cwd,
     };
   } finally {
     early.close();

@@ -1,5 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { addRules, type NewRule } from '../../policy/yaml/add-rules';
+import { addToList } from '../../policy/yaml/add-to-list';
+import { valueAt } from '../../policy/yaml/values';
+import { readYamlFile } from '../../policy/reading/read-yaml';
 import { parsePolicy } from '../../policy/reading/parse';
 import type { Fix } from '../../policy/yaml/yaml-file';
 import { Refusal } from '../../support/errors';
@@ -34,11 +38,32 @@ export function ruleEdits(draft: Draft, file: string, rules: NewRule[]): Edits {
   const { yaml, spec } = draft.files.get(file) ?? {};
   const edits = yaml ? addRules(yaml, rules) : [];
   const after = parsePolicy(file, applyEdits(yaml?.text ?? '', edits), draft.name).spec;
-  const added = rules.map(({ name, effect, action, patterns }) => ({ name, effect, [action]: patterns }));
+  const added = rules.map(({ name, effect, action, patterns, isPrivate }) => ({
+    name,
+    effect,
+    [action]: patterns,
+    private: isPrivate,
+  }));
   const { rules: before = [], ...rest } = spec ?? {};
   const { rules: now, ...restNow } = after ?? {};
   if (JSON.stringify([now, restNow]) === JSON.stringify([[...before, ...added], rest])) return edits;
   throw new Refusal(
     `a rule cannot be added to ${draft.shown(file)} as it is laid out; write \`rules\` as a list`,
   );
+}
+
+/** Returns edits that add a text to a list in the first file of a valid draft, and checks their result likewise. */
+export function listEdits(draft: Draft, keys: string[], value: string): Edits {
+  const yaml = draft.files.get(draft.entry)?.yaml;
+  const edits = yaml ? addToList(yaml, keys, value) : [];
+  const after = readYamlFile(draft.entry, applyEdits(yaml?.text ?? '', edits)).value;
+  if (isDeepStrictEqual(after, withItem(yaml?.value, keys, value))) return edits;
+  throw new Refusal(
+    `${draft.shown(draft.entry)} is laid out in an unusual way; add to \`${keys.join('.')}\` by hand`,
+  );
+}
+
+function withItem(parent: unknown, [key, ...rest]: string[], value: string): unknown {
+  if (key === undefined) return [value, parent ?? []].flat();
+  return { ...(parent as object), [key]: withItem(valueAt(parent, [key]), rest, value) };
 }

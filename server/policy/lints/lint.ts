@@ -100,8 +100,8 @@ export interface PolicyParts {
   settings: { yaml: YamlFile; spec: PolicySpec; layerName: LayerName };
   /** Each entry of `extends`. `target` is null for a layer's first file, which is shown only if it is unreadable. */
   includedFile: { target: string | null; range: Range; whyUnread?: string; isBeingLoaded?: boolean };
-  /** Each entry of `disable`. */
-  disabledName: { name: string; range: Range; inheritedNames: Set<string> };
+  /** Each entry of `disable`, and each key of `except`. */
+  inheritedName: { name: string; range: Range; inheritedNames: Set<string> };
 
   // The daemon has no use for the subjects below. The editor and `policy lint` show them.
 

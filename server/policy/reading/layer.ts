@@ -4,11 +4,11 @@ import type { PolicySpec } from '../../../policy-schema/schema';
 import { ACTIONS, type Finding } from '../../protocol/decision';
 import type { Content, Defaults, Layer, LayerName } from '../layer';
 import { lazyConstant } from '../lazy-constant';
-import { findAll } from '../lints/run-lints';
+import { findAll, findFirst } from '../lints/run-lints';
 import { didYouMean } from '../lints/spelling';
-import { type Rule, ruleKey } from '../rule';
+import { leadingActionOf, type Rule, ruleKey } from '../rule';
 import { shownPath } from '../site';
-import { type FixableFinding, START } from '../yaml/yaml-file';
+import { type FixableFinding, START, type YamlFile } from '../yaml/yaml-file';
 import { parsePolicy, type PolicyFile } from './parse';
 
 const MAX_FILES = 32;
@@ -86,9 +86,16 @@ export function loadLayer(
     const inheritedNames = new Set(inherited.rules.map((rule) => rule.name));
     for (const [index, disabled] of (spec.disable ?? []).entries()) {
       const range = yaml.rangeOf(['disable', index]);
-      findings.push(...findAll('disabledName', file, { name: disabled, range, inheritedNames }));
+      findings.push(...findAll('inheritedName', file, { name: disabled, range, inheritedNames }));
     }
-    const rules = inherited.rules.filter((rule) => !spec.disable?.includes(rule.name));
+    const exceptions = new Map(Object.entries(spec.except ?? {}));
+    for (const excepted of exceptions.keys()) {
+      const range = yaml.rangeOf(['except', excepted], 'key');
+      findings.push(...findAll('inheritedName', file, { name: excepted, range, inheritedNames }));
+    }
+    const rules = inherited.rules
+      .filter((rule) => !spec.disable?.includes(rule.name))
+      .map((rule) => withExceptions(rule, exceptions.get(rule.name) ?? [], yaml, findings));
     return override({ ...inherited, rules }, ownContent({ yaml, spec }, shownPath(root, file)));
   }
 
@@ -96,6 +103,17 @@ export function loadLayer(
   if (!('problem' in first)) return { ...load(first), texts, findings };
   findings.push(...findAll('includedFile', entry, { target: null, range: START, whyUnread: first.problem }));
   return { ...emptyContent(), texts, findings };
+}
+
+/** A pattern can be checked only here, since the rule that it belongs to says how it is read. */
+function withExceptions(rule: Rule, patterns: string[], yaml: YamlFile, findings: FixableFinding[]): Rule {
+  const action = leadingActionOf(rule);
+  if (!action || patterns.length === 0) return rule;
+  for (const [index, text] of patterns.entries()) {
+    const at = ['except', rule.name, index];
+    findings.push(...findFirst('pattern', yaml.file, { yaml, at, rule, action, text, isException: true }));
+  }
+  return { ...rule, except: [...(rule.except ?? []), ...patterns] };
 }
 
 function ownContent({ yaml, spec }: PolicyFile & { spec: PolicySpec }, shown: string): Content {

@@ -59,6 +59,11 @@ function* ruleChanges(current: Layer, next: Layer, beside: Layer | undefined): I
   for (const rule of current.rules) {
     const isNowDenied = rule.effect === 'ask' && after.cover({ ...rule, effect: 'deny' });
     if (onlyAllows(rule) || after.cover(rule) || isNowDenied) continue;
+    const excepted = newExceptions(rule, next);
+    if (excepted.length > 0) {
+      yield `Rule \`${rule.name}\` no longer covers ${excepted.join(', ')}.`;
+      continue;
+    }
     const fate = next.rules.some(({ name }) => name === rule.name) ? 'changes' : 'is dropped';
     const verb = {
       allow: rule.scope ? 'confined' : 'counted',
@@ -68,6 +73,13 @@ function* ruleChanges(current: Layer, next: Layer, beside: Layer | undefined): I
     }[rule.effect ?? 'label'];
     yield `Rule \`${rule.name}\` ${fate}; it ${verb} ${describeRule(rule)}.`;
   }
+}
+
+/** The exceptions that a rule of a preset gains, where that is all that changes. Its own patterns would drown them. */
+function newExceptions(rule: Rule, next: Layer): string[] {
+  const changed = next.rules.find(({ key, origin }) => key === rule.key && origin === 'preset');
+  const isOtherwiseSame = changed && new ComparedRules([{ ...changed, except: rule.except }]).cover(rule);
+  return (isOtherwiseSame && changed.except?.filter((text) => !rule.except?.includes(text))) || [];
 }
 
 const quote = (text: string): string => `\`${text}\``;

@@ -8,6 +8,8 @@ export interface NewRule {
   effect: Effect;
   action: Action;
   patterns: string[];
+  /** Lets its names lead to private addresses. */
+  isPrivate?: boolean;
 }
 
 /** Returns `name` or, if that is taken, `name` with the first free number. */
@@ -17,17 +19,22 @@ export function freeName(name: string, taken: Set<string>): string {
   return free;
 }
 
-function inBrackets({ name, effect, action, patterns }: NewRule): string {
-  return `{ name: ${scalarText(name)}, effect: ${effect}, ${action}: [${patterns.map(scalarText).join(', ')}] }`;
+function inBrackets({ name, effect, action, patterns, isPrivate }: NewRule): string {
+  return `{ name: ${scalarText(name)}, effect: ${effect}, ${action}: [${patterns.map(scalarText).join(', ')}]${isPrivate ? ', private: true' : ''} }`;
 }
 
-function inLines({ name, effect, action, patterns }: NewRule, indent: string): string {
+function inLines({ name, effect, action, patterns, isPrivate }: NewRule, indent: string): string {
   const items = patterns.map(scalarText);
   const targets =
     items.join(', ').length <= 72
       ? [`  ${action}: [${items.join(', ')}]`]
       : [`  ${action}:`, ...items.map((item) => `    - ${item}`)];
-  return [`- name: ${scalarText(name)}`, `  effect: ${effect}`, ...targets]
+  return [
+    `- name: ${scalarText(name)}`,
+    `  effect: ${effect}`,
+    ...targets,
+    ...(isPrivate ? ['  private: true'] : []),
+  ]
     .map((line) => `${indent}${line}\n`)
     .join('');
 }

@@ -14,7 +14,10 @@ const ON_MACHINE = '/etc /home /media /mnt /opt /run /srv /tmp /usr/local /var/l
  * Gives a test of whether a folder holds much besides any one tool: the home folder, `~/.config`, `/opt`, and all
  * that lie above those or the workspace. Such a folder is never shown whole, whatever a variable says.
  */
-export function generalFolderTest({ home, workspace }: SandboxOptions): (folder: string) => boolean {
+export function generalFolderTest({
+  home,
+  workspace,
+}: Pick<SandboxOptions, 'home' | 'workspace'>): (folder: string) => boolean {
   const realHome = canonicalOrSame(home);
   const general = [
     workspace,

@@ -70,6 +70,25 @@ describe('connections that need a person', () => {
     expect(site.connections).toBe(0);
   });
 
+  test('nobody is asked about a name that is known to lead to a private address, and the note opens it', async () => {
+    const site = await useSite();
+    const [mirror, other] = ['npm', 'a'].map((name) => `${name}.example.test:${site.port}`);
+    const files = { '~/.npmrc': `registry=http://${mirror}/\n`, '.airlock/policy.yaml': 'version: 1\n' };
+    const world = await useNetworkWorld({ defaults: { net: 'ask' } }, { files });
+    await world.airlock(['policy', 'trust', '--yes']);
+    const reviewer = await useReviewer(world);
+    const session = (await world.airlock(['session', 'start'])).stdout.trim();
+    const fetch = (host) => world.shell(`curl -s ${host}`, { flags: ['--session', session] });
+
+    expect((await fetch(mirror)).stderr).toContain(`\`airlock policy allow host ${mirror}\``);
+    const first = fetch(other);
+    await reviewer.approve(await reviewer.next());
+    for (const ran of [await first, await fetch(other)]) expect(ran.stderr).toContain('not a public address');
+    expect(site.connections).toBe(0);
+    await world.airlock(['policy', 'allow', 'host', mirror]);
+    expect((await fetch(mirror)).stdout).toBe('hello');
+  });
+
   test('a request that a rule singles out is asked each time, and the review of changes lists connections', async () => {
     const site = await useSite({ tls: true });
     const host = `api.example.test:${site.port}`;

@@ -220,7 +220,7 @@ describe('network rules in a sandbox', () => {
     expect(stdout).toBe('ready\ngot query\n200\n403\n');
     expect(stderr).toContain(`refused PUT http://localhost:${api.port}/`);
     expect((await world.shell(`curl -sS localhost:${closed.port}`)).stderr).toContain(
-      `a grant for \`localhost:${closed.port}\``,
+      `\`airlock grant net localhost:${closed.port} --always\``,
     );
     expect([api.requests.length, closed.connections]).toEqual([1, 0]);
   });

@@ -36,12 +36,27 @@ describe('extends', () => {
     expect(judge().verdict('write', 'team/base.yaml').risk).toBe('critical');
   });
 
+  test("except takes patterns out of an inherited rule, and out of no other layer's", () => {
+    const policy = { ...recommended, except: { 'env-files': ['.env', 'test'], sudo: 'sudo -l' } };
+    const { effect } = useGoverned(policy);
+    expect(['.env', 'test/.env', 'app/.env', 'test/a.key'].map((path) => effect('read', path))).toEqual([
+      'allow',
+      'allow',
+      'deny',
+      'deny',
+    ]);
+    expect([effect('run', 'sudo -l'), effect('run', 'sudo id')]).toEqual(['allow', 'ask']);
+    expect(useGoverned(policy, { [USER_FILE]: policyText(recommended) }).effect('read', '.env')).toBe('deny');
+  });
+
   test.each([
     [{ extends: 'policy.yaml' }, 'extends-cycle'],
     [{ extends: 'missing.yaml' }, 'unreadable-file'],
     [{ extends: '/dev/zero' }, 'unreadable-file'],
     [{ extends: 'airlock:recomended' }, 'unreadable-file'],
     [{ disable: 'built-in:git-hooks' }, 'built-in-rule'],
+    [{ except: { 'built-in:git-hooks': '.husky' } }, 'built-in-rule'],
+    [{ extends: 'airlock:recommended', except: { 'env-files': '../.env' } }, 'invalid-pattern'],
   ])('%j is an error', (policy, code) => {
     expect(useGoverned(undefined, { [POLICY_FILE]: policyText(policy) }).status().errors).toMatchObject([
       { code },

@@ -53,6 +53,7 @@ describe('the version last trusted', () => {
     ['an ask that becomes a deny', noHr({ effect: 'ask' }), noHr()],
     ['an allow rule', preset({ rules: rules(['allow', 'write', 'a']) }), recommended],
     ['disable', preset({ disable: 'env-files' }), recommended],
+    ['except', preset({ except: { 'env-files': '.env' } }), recommended],
     ['extends', { defaults: { read: 'allow' } }, { defaults: { read: 'allow' }, extends: '../team.yaml' }],
     ['a variable', preset({ sandbox: { env: 'TOKEN' } }), recommended],
     ['a port', preset({ sandbox: { ports: 3000 } }), recommended],

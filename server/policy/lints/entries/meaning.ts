@@ -5,6 +5,7 @@ import { statedDefault } from '../../layer';
 import { actionsOf, isFileAction, type Match, restricts, type Rule } from '../../rule';
 import { hasKeyForAllowOrAsk } from '../../rule-keys';
 import { MAX_WORK, weightOf } from '../coverage-search';
+import { valueAt } from '../../yaml/values';
 import { removeItem, rewrite } from '../fixes';
 import type { Lint, Problem } from '../lint';
 import { mayOverlap } from '../overlap';
@@ -70,7 +71,9 @@ export const MEANING_LINTS: Lint[] = [
         const advice = isFileAction(action)
           ? "; an exception starts at the workspace's root, as a target does"
           : '';
-        for (const [index, text] of rule.except.entries()) {
+        // A file that extends this one may have added more, which are not written here.
+        const written = [valueAt(yaml.value, [...at, 'except']) ?? []].flat().length;
+        for (const [index, text] of rule.except.slice(0, written).entries()) {
           if (targets.some((target) => mayOverlap(action, target, text, facts.policy.site))) continue;
           yield {
             message: `\`${text}\` is outside all that this rule names, so it takes nothing out${advice}`,

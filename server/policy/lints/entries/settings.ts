@@ -57,8 +57,11 @@ export const SETTING_LINTS: Lint[] = [
     severity: 'error',
     manual: 'Settings and other files',
     checks: {
-      disabledName: ({ name, range }) =>
-        name.startsWith(BUILT_IN_PREFIX) && { message: 'a built-in rule cannot be disabled', range },
+      inheritedName: ({ name, range }) =>
+        name.startsWith(BUILT_IN_PREFIX) && {
+          message: 'a built-in rule cannot be disabled or changed',
+          range,
+        },
     },
   },
   {
@@ -66,7 +69,7 @@ export const SETTING_LINTS: Lint[] = [
     severity: 'warning',
     manual: 'Settings and other files',
     checks: {
-      disabledName: ({ name, range, inheritedNames }) =>
+      inheritedName: ({ name, range, inheritedNames }) =>
         !name.startsWith(BUILT_IN_PREFIX) &&
         !inheritedNames.has(name) && {
           message: `no inherited rule is named \`${name}\`${didYouMean(name, inheritedNames)}`,

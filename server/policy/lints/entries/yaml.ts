@@ -28,7 +28,10 @@ export const YAML_LINTS: Lint[] = [
       uncheckedValue({ root }) {
         const section = ['rules', 'tests'].find((name) => [valueAt(root, [name])].flat().length > MAX_ITEMS);
         if (section) return atMost(`${MAX_ITEMS} ${section}`);
-        const rules = [valueAt(root, ['rules']) ?? []].flat();
+        const exceptions = Object.values(valueAt(root, ['except']) ?? {}).map((except: unknown) => ({
+          except,
+        }));
+        const rules = [valueAt(root, ['rules']) ?? [], exceptions].flat();
         return (
           hasTooManyPatterns(rules) && atMost(`${MAX_PATTERNS} patterns, counting the alternatives in braces`)
         );
