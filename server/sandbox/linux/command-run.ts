@@ -9,6 +9,7 @@ import { launch, type LaunchedCommand, type StartingCommand } from './launch';
 import type { ExposedPorts } from './network/ports';
 import { findRoots } from './view/roots';
 import type { SessionNamespaces } from './session-namespaces';
+import { isLog, type RunningLayer } from './staging/running-logs';
 import { StagedWrites } from './staging/staging';
 import { supervise, type CommandEnding } from './supervise';
 import { prepareView, type View, type ViewOptions } from './view/view';
@@ -57,6 +58,8 @@ export class CommandRun {
   private readonly namespaceKey: string;
   /** Its own writes of which a later command has been told. */
   private readonly reportedWrites = new Set<string>();
+  /** Its upper layers, once it has left processes running. Only copies of their files land, so they may be linked. */
+  runningLayers: RunningLayer[] = [];
   private hasSurvivors = false;
   private isKilled = false;
   /**
@@ -98,6 +101,7 @@ export class CommandRun {
       ...findRoots(options, command.plan, openings, options.layers !== null),
       openings,
       caches,
+      running: this.otherRuns().flatMap((run) => run.runningLayers),
     };
     const staged = places.roots.filter((root) => options.layers && root.access === 'write' && root.layerable);
     const launching = (this.launching = await launch(
@@ -150,6 +154,7 @@ export class CommandRun {
     const notes = [...pendingNotes.splice(0), ...view.notes, ...ending.notes];
     notes.push(...(await this.notesOnEarlierCommands(ending, startedAt)));
     this.hasSurvivors = ending.survivors;
+    if (ending.survivors) this.runningLayers = view.staged;
     const privatePath = listPrivateWork(options).find((path) => !privateWork.includes(path));
     if (privatePath)
       notes.push(
@@ -172,11 +177,13 @@ export class CommandRun {
     };
   }
 
+  private otherRuns(): CommandRun[] {
+    return [...this.shared.runs].filter((run) => run !== this && run.namespaceKey === this.namespaceKey);
+  }
+
   /** Tells the agent what it cannot find out about the processes that earlier commands left running. */
   private async notesOnEarlierCommands({ isPortTaken }: CommandEnding, startedAt: number): Promise<string[]> {
-    const others = [...this.shared.runs].filter(
-      (run) => run !== this && run.namespaceKey === this.namespaceKey,
-    );
+    const others = this.otherRuns();
     const notes = others.flatMap((run) => run.noteOnUnseenWrites(startedAt));
     if (others.length === 0 || !(isPortTaken || FINDS_PROCESSES_BY_PORT.test(this.command.argv.join(' '))))
       return notes;
@@ -187,7 +194,7 @@ export class CommandRun {
   /** A daemon may have done a later command's work, whose results that command then could not see. */
   noteOnUnseenWrites(since: number): string[] {
     const written = (this.hasSurvivors && this.writes?.writtenSince?.(since)) || [];
-    const [first] = written.filter((path) => !this.reportedWrites.has(path));
+    const [first] = written.filter((path) => !this.reportedWrites.has(path) && !isLog(path));
     const pids = first === undefined ? [] : (this.launched?.processes.list() ?? []);
     if (first === undefined || pids.length === 0) return [];
     for (const path of written) this.reportedWrites.add(path);

@@ -255,6 +255,15 @@ describeForEachUser("the user's set-up", () => {
     ).toBe('0\n1\n');
   });
 
+  it("shows a server's log to its owner's later commands as it grows, and nothing that a link leads to", async () => {
+    const box = useSandbox({ '~/diary/a.log': 'DECOY' });
+    const server = `mkdir logs; exec >logs/a.log; ln -s ${box.path('~/diary/a.log')} b.log; echo one; touch /tmp/up; ${waitFor('go')}; echo two; touch /tmp/done; sleep 60`;
+    await box.run(`(${server}) & ${waitFor('up')}`);
+    expect((await box.run('cat logs/a.log', { owner: 'another' })).stdout).toBe('');
+    const later = await box.run(`cat logs/a.log b.log; touch /tmp/go; ${waitFor('done')}; cat logs/a.log`);
+    expect([later.stdout, later.changes]).toEqual(['one\none\ntwo\n', []]);
+  });
+
   it('says who holds a port, and what a daemon wrote for a later command, which is judged once it ends', async () => {
     const box = useSandbox();
     const daemon = `require("net").createServer((socket) => { fs.writeFileSync("built", ""); socket.end() }).listen(8126, () => fs.writeFileSync("/tmp/up", ""))`;

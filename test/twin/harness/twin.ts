@@ -104,9 +104,10 @@ async function compare(workflow: Workflow): Promise<Omit<Row, 'workflow'>> {
     differences = differencesBetween(steps, bare, governed).map((text) => `After \`${command}\`, ${text}`);
     pointless.push(...pointlessReviews(steps, governed));
   }
+  const wasSaid = command !== undefined || governed.results.some(({ wasAdvised }) => wasAdvised);
   const more = differences.splice(SHOWN_DIFFERENCES).length;
   return {
-    outcome: differences.length > 0 ? 'silent' : command ? 'said' : 'same',
+    outcome: differences.length > 0 ? 'silent' : wasSaid ? 'said' : 'same',
     differences: more > 0 ? [...differences, `and ${more} more`] : differences,
     reviews: reviews.map(({ kind }) => kind),
     pointless: [...new Set(pointless)],

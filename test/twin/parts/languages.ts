@@ -1,3 +1,4 @@
+import { canonicalOrSame } from '../../../server/workspace/paths/canonical';
 import { installed } from '../harness/machine/disk';
 import type { Part } from '../harness/workflow';
 
@@ -32,7 +33,10 @@ export const go: Part = {
   },
 };
 
+/** Its programs have the path of their installation built in, so the machine has them at that same path. */
+const POSTGRESQL = canonicalOrSame(installed('twin-postgresql'));
+
 export const postgresql: Part = {
-  mounts: { '/opt/postgresql': installed('twin-postgresql') },
-  path: ['/opt/postgresql/bin'],
+  mounts: { [POSTGRESQL]: POSTGRESQL },
+  path: [`${POSTGRESQL}/bin`],
 };

@@ -10,4 +10,5 @@ twin('find a server by its port and in the list of processes, and stop it', {
     'kill $(lsof -t -i :3000 -s TCP:LISTEN)',
     waitUntilClosed(),
   ],
+  cause: /port 3000 is held by node/,
 });

@@ -24,7 +24,7 @@ import type { WriteCollector } from '../writes';
 import { recentFilesIn } from './recent-files';
 
 const LATER_WRITES_NOTE =
-  'What they write to the workspace from now on is judged only when they end, so send logs to /tmp.';
+  'What they write to the workspace from now on is judged only when they end. Until then other commands do not see it, except for files named *.log.';
 
 const sizeOf = ({ changes }: StagedChanges): number =>
   changes.reduce((sum, { after }) => sum + (after?.type === 'file' ? after.size : 0), 0);

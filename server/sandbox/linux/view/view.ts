@@ -19,6 +19,7 @@ import type { Openings } from '../../user-setup/openings';
 import { describeWithheld, notesOnReplacedPrograms } from '../../withheld';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from '../overlay/git-index';
 import { makeParents, type OverlayLayers } from '../overlay/layers';
+import { linkRunningLogs, type RunningLayer } from '../staging/running-logs';
 import { maskTracked } from './masks';
 import { otherSpellings } from './other-spellings';
 import type { Root, Roots } from './roots';
@@ -77,6 +78,8 @@ export interface ViewOptions extends SandboxOptions {
 export interface ShownPlaces extends Roots {
   openings: Openings;
   caches: LentCache[];
+  /** Where the processes of the owner's other commands write. */
+  running: RunningLayer[];
 }
 
 function hiddenIn(root: Root, scan: Scan, plan: SandboxPlan, options: SandboxOptions): string[] {
@@ -238,8 +241,10 @@ export async function prepareView(
       .map((path) => join(path, '.vite'))
       .filter((path) => tryLstat(path) && !hidden.includes(path));
     const lowers = [await layers.hidingLayer(root.path, [...absent, ...scratch])];
-    if (root.type === 'folder') lowers.push(lower);
     const upper = `${run}/${number}`;
+    const running = places.running.filter(({ path }) => path === root.path);
+    if (linkRunningLogs(join(folder, `${upper}.logs`), running, plan)) lowers.push(`${upper}.logs`);
+    if (root.type === 'folder') lowers.push(lower);
     const indexes = view.indexes.filter(({ path }) => isWithin(root.path, path));
     for (const index of indexes) {
       const copy = makeParents(join(folder, `${upper}.git`), root.path, index.path);

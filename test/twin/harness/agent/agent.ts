@@ -8,6 +8,8 @@ export interface StepResult {
   output: string;
   /** All that the model would read: output, errors, and the hooks' answers. */
   told: string;
+  /** Set where the step failed, and this is the result of the command that its note advised to the agent. */
+  wasAdvised?: boolean;
 }
 
 /** How the test follows an agent. */

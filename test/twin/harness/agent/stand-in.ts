@@ -4,7 +4,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { shellQuote } from '../../../../server/support/text';
 import type { Machine } from '../machine/machine';
-import { HOME, type Step, stepsOf } from '../workflow';
+import { HOME, run, type Step, stepsOf } from '../workflow';
 import { type Agent, folderOf, inputOf, type StepResult, withoutNotes } from './agent';
 
 const CONVERSATION = '5f0c7c1e-twin';
@@ -41,7 +41,7 @@ class Conversation {
     await this.send('UserPromptSubmit', { prompt });
   }
 
-  async take(step: Step, index: number): Promise<StepResult> {
+  async take(step: Step, index: number | string): Promise<StepResult> {
     const call = { tool_name: step.tool, tool_use_id: `toolu_${index}`, tool_input: inputOf(step) };
     const before = await this.send('PreToolUse', call);
     if (before.isDenied) return { status: 126, output: '', told: before.told };
@@ -121,7 +121,11 @@ export const standInAgent: Agent = async (machine, workflow, observer) => {
   const results: StepResult[] = [];
   for (const [index, step] of stepsOf(workflow).entries()) {
     observer.stepping(index);
-    results.push(await conversation.take(step, index));
+    const result = await conversation.take(step, index);
+    const isExplained = result.status !== step.status && workflow.cause?.test(result.told);
+    const advised = isExplained && /^Airlock\b.*`(kill [\d ]+)`/m.exec(result.told)?.[1];
+    if (advised) results.push({ ...(await conversation.take(run(advised), `${index}b`)), wasAdvised: true });
+    else results.push(result);
   }
   observer.finished();
   await conversation.send('SessionEnd', { reason: 'other' });
