@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { expandHome, isWithin } from '../support/paths';
-import type { SandboxOptions } from './sandbox';
+import type { Command, SandboxOptions } from './sandbox';
 import { ifReachable, tryLstat, runProgram } from './files';
 import { setupEnvironment } from './programs';
 import { pnpmStore } from './user-setup/caches';
@@ -37,7 +37,7 @@ async function findIgnoreFile(
 }
 
 /** Fills the session's private home folder. A copy of the user's ignore file also goes to `ignore`. */
-export async function furnishHome(options: SandboxOptions, env: Record<string, string>): Promise<void> {
+export async function furnishHome(options: SandboxOptions, { env, homeFiles }: Command): Promise<void> {
   const ignoreFile = await findIgnoreFile(options, env);
   const write = (name: string, text: string): string => {
     const path = join(options.folder, 'home', name);
@@ -55,4 +55,5 @@ export async function furnishHome(options: SandboxOptions, env: Record<string, s
   const store = JSON.stringify(pnpmStore(env, options.home));
   write('.config/pnpm/rc', `store-dir=${store}\n`);
   write('.config/pnpm/config.yaml', `storeDir: ${store}\n`);
+  for (const [name, text] of Object.entries(homeFiles?.() ?? {})) write(name, text);
 }

@@ -38,6 +38,8 @@ export interface Command {
   env: Record<string, string>;
   /** Variables that Airlock sets, over all others. */
   setEnv: Record<string, string>;
+  /** Settings for the private home folder, by their paths in it. Only a sandbox's first command is asked for them. */
+  homeFiles?: () => Record<string, string>;
   plan: SandboxPlan;
   /** Set where the command needs a terminal; its output then all comes on `stdout`. */
   terminal: TerminalSize | null;

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { textHoldsCredential } from '../../sandbox/user-setup/credentials';
 import { looksRandom } from '../../secrets/values';
 
 /** Variables that say where packages come from. */
@@ -18,8 +19,15 @@ const SETTINGS = [
     line: /^\[[\w-]+\]|^((extra[-_])?index[-_]url|trusted[-_]host)[ \t]*[=:].*(\n[ \t]+\S.*)*/gim,
     variable: 'PIP_CONFIG_FILE',
   },
-  { files: ['.config/go/env'], line: /^GO(PROXY|SUMDB)=.*/gm, variable: 'GOENV' },
+  {
+    files: ['.config/go/env'],
+    line: /^(GO(PROXY|SUMDB|PRIVATE|NOPROXY|NOSUMDB|TOOLCHAIN|FLAGS|EXPERIMENT)|CGO_ENABLED)=.*/gm,
+    variable: 'GOENV',
+  },
 ];
+
+const UV_SETTINGS = '.config/uv/uv.toml';
+const MAVEN_SETTINGS = '.m2/settings.xml';
 
 /** This stands where a token was, so that a tool fails at the user's registry, and does not turn to a public one. */
 const NO_TOKEN = 'airlock-withheld';
@@ -74,9 +82,30 @@ export function registryVariables(
   return Object.fromEntries(variables) as Record<string, string>;
 }
 
+/** The settings of tools that look for them only in the home folder, by their paths there. No login goes in. */
+export function registryFiles(home: string, disguises: Map<string, string>): Record<string, string> {
+  const uv = readSettings(join(home, UV_SETTINGS))
+    .split('\n')
+    .map((line) => withoutLogin(line, disguises))
+    .filter((line) => !/^\s*(#|$)/.test(line) && !textHoldsCredential(line));
+  const maven = readSettings(join(home, MAVEN_SETTINGS)).replace(/<!--[^]*?-->/g, '');
+  const mirrors = [...maven.matchAll(/<mirror>([^]*?)<\/mirror>/g)].map(([, mirror = '']) => {
+    const fields = [...mirror.matchAll(/<(id|mirrorOf|url|blocked)>([^<]*)</g)];
+    return `<mirror>${fields.map(([, name, text = '']) => `<${name}>${withoutLogin(text, disguises)}</${name}>`).join('')}</mirror>`;
+  });
+  return {
+    ...(uv.length > 0 && { [UV_SETTINGS]: `${uv.join('\n')}\n` }),
+    ...(mirrors.length > 0 && {
+      [MAVEN_SETTINGS]: `<settings><mirrors>${mirrors.join('')}</mirrors></settings>\n`,
+    }),
+  };
+}
+
 /** The hosts of the user's own registries. No command chose these names, so looking one up carries nothing out. */
 export function registryHosts(env: Record<string, string>, home: string): string[] {
-  const settings = Object.values(registryVariables(env, home, (text) => text)).join('\n');
+  const settings = [registryVariables(env, home, (text) => text), registryFiles(home, new Map())]
+    .flatMap(Object.values)
+    .join('\n');
   return [...settings.matchAll(/\/\/([\w.-]+)/g)].map(([, host = '']) => host.toLowerCase());
 }
 

@@ -22,6 +22,7 @@ import { Landing } from '../changes/landing';
 import { type OutputFilter, createOutputFilter } from '../hidden/output-filter';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import { type CommandNetwork, connectCommand } from '../network/connections';
+import { registryFiles } from '../network/registries';
 import type { Denied } from '../ruling';
 import withUmask from './with-umask.sh';
 
@@ -84,6 +85,7 @@ function describeCommand(
     env: isUnasked ? withoutWritableFolders(options.env, writable) : options.env,
     setEnv: { ...NO_SIDE_WORK, ...network.variables },
     plan: { ...plan, limits, env: [...plan.env, ...passedVariables] },
+    homeFiles: () => registryFiles(call.home, network.disguises),
     terminal: options.terminal,
     live: verdict.live || options.background === true,
     renames: verdict.renames,

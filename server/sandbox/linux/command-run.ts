@@ -37,7 +37,7 @@ export interface SandboxParts {
   /** The commands that have, or are about to have, processes. */
   runs: Set<CommandRun>;
   /** Fills the private home folder, the first time that it is called. */
-  prepareHome(env: Record<string, string>): Promise<void>;
+  prepareHome(command: Command): Promise<void>;
   /** Takes cleaning up that only the sandbox's `close` has to wait for. */
   finishInBackground(work: Promise<void>): void;
   /** Notes that arose between commands. */
@@ -95,7 +95,7 @@ export class CommandRun {
       shared.git
         .prepare(command)
         .then((files) => Openings.find(options, command, options.knowledge.toolchains, files)),
-      shared.prepareHome(command.env),
+      shared.prepareHome(command),
     ]);
     const places = {
       ...findRoots(options, command.plan, openings, options.layers !== null),

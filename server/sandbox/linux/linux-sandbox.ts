@@ -134,9 +134,11 @@ export class LinuxSandbox implements Sandbox {
     const loopback = new Loopback(session);
     const pendingNotes: string[] = [];
     const ports = new ExposedPorts(session, loopback, (note) => pendingNotes.push(note));
-    const prepareHome = (env: Record<string, string>): Promise<void> =>
-      (this.homeIsReady ??= furnishHome(options, env).catch((error: unknown) => {
-        pendingNotes.push(`Git's settings could not be copied into the sandbox: ${describeError(error)}.`);
+    const prepareHome = (command: Command): Promise<void> =>
+      (this.homeIsReady ??= furnishHome(options, command).catch((error: unknown) => {
+        pendingNotes.push(
+          `The user's settings could not be copied into the sandbox: ${describeError(error)}.`,
+        );
       }));
     const checkpoint = new Checkpoint(join(options.folder, 'checkpoint'), []);
     // Whatever this fails to remove goes with the sandbox's folder.

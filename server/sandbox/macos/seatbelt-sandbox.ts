@@ -93,10 +93,11 @@ export class SeatbeltSandbox extends HostSandbox {
    * Makes a private home folder, with links to what may be read in the real one. It is made before any
    * command can reach it.
    */
-  private async makeHome({ plan, env }: Command, openings: Openings): Promise<string> {
+  private async makeHome(command: Command, openings: Openings): Promise<string> {
+    const { plan } = command;
     const home = join(this.folder, 'home');
     mkdirSync(join(this.folder, 'worker'), { recursive: true });
-    await furnishHome({ ...this.options, folder: this.folder }, env);
+    await furnishHome({ ...this.options, folder: this.folder }, command);
     // These settings name the user's own store, which cannot be written here.
     rmSync(join(home, '.config/pnpm'), { recursive: true, force: true });
 

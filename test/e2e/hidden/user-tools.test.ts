@@ -31,6 +31,24 @@ describe("the user's tools, under the preset", () => {
     });
   });
 
+  test("get uv's settings and Maven's mirrors, without their logins", async () => {
+    const url = 'https://me:DECOY@a.example.test/t/DECOY/all';
+    const world = await useNetworkWorld(
+      {},
+      {
+        files: {
+          '~/.config/uv/uv.toml': `\uFEFF# DECOY\r\nindex-url = "${url}"\r\nconfig-settings = { token = "DECOY" }\r\n`,
+          '~/.m2/settings.xml': `<settings><servers><server><password>DECOY</password></server></servers><mirrors>
+          <!-- <mirror><url>DECOY</url></mirror> --><mirror><id>ours</id><url>${url}</url></mirror></mirrors></settings>`,
+        },
+      },
+    );
+    const shown = 'https://a.example.test/t/airlock-withheld/all';
+    expect((await world.shell('cd; cat .config/uv/* .m2/*')).stdout).toBe(
+      `index-url = "${shown}"\n<settings><mirrors><mirror><id>ours</id><url>${shown}</url></mirror></mirrors></settings>\n`,
+    );
+  });
+
   test("reach the session's own server even by way of the proxy, and never the host's on that port", async () => {
     const { port, requests } = await useSite();
     const world = await useNetworkWorld();

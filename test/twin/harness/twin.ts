@@ -3,7 +3,7 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
-import { inject, onTestFinished, test } from 'vitest';
+import { expect, inject, onTestFinished, test } from 'vitest';
 import { needs, requires } from '../../support/machine';
 import { developer } from '../parts/developer';
 import { publishedAgent, publishedClaudeCode } from './agent/published';
@@ -122,6 +122,7 @@ function brokenRow(cause: string): Omit<Row, 'workflow'> {
 /** Declares a workflow's test. `title` says what the user does. */
 export function twin(title: string, workflow: Workflow): void {
   requires(needs.offline(), needs.bubblewrap());
+  // oxlint-disable-next-line vitest/valid-title -- Each workflow gives its own.
   test(title, async ({ task }) => {
     const name = relative(join(import.meta.dirname, '..'), task.file.filepath).replace('.twin.ts', '');
     const record = (row: Omit<Row, 'workflow'>): void =>
@@ -134,6 +135,6 @@ export function twin(title: string, workflow: Workflow): void {
     const row = await compare(workflow).catch((error: Error) => brokenRow(error.message));
     record(row);
     const faults = [...row.differences, ...row.pointless.map((text) => `A pointless review: ${text}`)];
-    if (faults.length > 0) throw new Error([`The outcome is ${row.outcome}.`, ...faults].join('\n- '));
+    expect(faults.length, [`The outcome is ${row.outcome}.`, ...faults].join('\n- ')).toBe(0);
   });
 }
