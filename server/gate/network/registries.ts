@@ -87,7 +87,7 @@ export function registryFiles(home: string, disguises: Map<string, string>): Rec
   const uv = readSettings(join(home, UV_SETTINGS))
     .split('\n')
     .map((line) => withoutLogin(line, disguises))
-    .filter((line) => !/^\s*(#|$)/.test(line) && !textHoldsCredential(line));
+    .filter((line) => !/^\s*(#|$)/.test(line) && !textHoldsCredential(line.replace(URL_PARTS, '')));
   const maven = readSettings(join(home, MAVEN_SETTINGS)).replace(/<!--[^]*?-->/g, '');
   const mirrors = [...maven.matchAll(/<mirror>([^]*?)<\/mirror>/g)].map(([, mirror = '']) => {
     const fields = [...mirror.matchAll(/<(id|mirrorOf|url|blocked)>([^<]*)</g)];

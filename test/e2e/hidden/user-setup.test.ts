@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { describeForEachUser, useSandbox, waitFor } from '../../support/linux-sandbox';
@@ -258,10 +258,17 @@ describeForEachUser("the user's set-up", () => {
   it("shows a server's log to its owner's later commands as it grows, and nothing that a link leads to", async () => {
     const box = useSandbox({ '~/diary/a.log': 'DECOY' });
     const server = `mkdir logs; exec >logs/a.log; ln -s ${box.path('~/diary/a.log')} b.log; echo one; touch /tmp/up; ${waitFor('go')}; echo two; touch /tmp/done; sleep 60`;
-    await box.run(`(${server}) & ${waitFor('up')}`);
+    const first = await box.run(`(${server}) & ${waitFor('up')}`);
     expect((await box.run('cat logs/a.log', { owner: 'another' })).stdout).toBe('');
     const later = await box.run(`cat logs/a.log b.log; touch /tmp/go; ${waitFor('done')}; cat logs/a.log`);
     expect([later.stdout, later.changes]).toEqual(['one\none\ntwo\n', []]);
+
+    // The log's start lands only now, as after a review, and the rest is not in conflict with it.
+    const log = box.path('logs/a.log');
+    const { after } = first.changes.find(({ path }) => path === log);
+    cpSync(after.content.path, log, { preserveTimestamps: true });
+    await box.run('kill -9 -1');
+    expect((await first.later.last).stale).not.toContain(log);
   });
 
   it('says who holds a port, and what a daemon wrote for a later command, which is judged once it ends', async () => {

@@ -2,7 +2,7 @@
 // process left, those layers are read and handed to the gate as they are. While any process lives, it could
 // still change them, so they are copied first, and the copy is what gets judged.
 
-import { chmodSync, close, mkdirSync } from 'node:fs';
+import { chmodSync, close, mkdirSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { isWithin } from '../../../support/paths';
@@ -65,6 +65,8 @@ interface MountedOverlay {
 /** One command's overlays, from before it starts until its last process has ended. */
 export class StagedWrites implements WriteCollector {
   private readonly overlays: MountedOverlay[] = [];
+  /** The files that were collected while processes went on, each as it was then. */
+  private readonly collected = new Map<string, Stats>();
   private copies = 0;
   /** The last reading of the layers while the command ran. */
   private reading: Promise<unknown> = Promise.resolve();
@@ -202,6 +204,12 @@ export class StagedWrites implements WriteCollector {
     const outcome = copying.budget < 0 ? null : await readStaged(uppers, this.view.indexes, copies);
     if (outcome && isLeft) outcome.changes = outcome.changes.filter((change) => !isLeft(change));
 
+    for (const { path, upper } of uppers)
+      for (const change of outcome?.changes ?? []) {
+        const copy = isWithin(path, change.path) && tryLstat(upper + change.path.slice(path.length));
+        if (copy && copy.isFile()) this.collected.set(change.path, copy);
+      }
+
     this.showLaterEdits();
     for (const { root, mirror } of this.overlays)
       for (const { path } of outcome ? [...outcome.changes, ...outcome.touched, ...outcome.refused] : []) {
@@ -211,6 +219,12 @@ export class StagedWrites implements WriteCollector {
         if (this.hasEnded || !staged?.isFile() || staged.ctimeMs <= copiedAt) mirror?.markReplaceable(path);
       }
     return outcome;
+  }
+
+  /** A file lands with its time. So a log that has grown since it landed is not in conflict with its own start. */
+  private isOwnLanding(path: string, real: Stats): boolean {
+    const own = this.collected.get(path);
+    return own?.size === real.size && Math.abs(own.mtimeMs - real.mtimeMs) < 1;
   }
 
   /** Refuses everything where a staged folder is no longer the one that the command ran in. */
@@ -238,7 +252,8 @@ export class StagedWrites implements WriteCollector {
       hasNoProcesses: true,
       isStale: (path, stats) =>
         (hasChangedSince(path, stats, this.startedAt) || arrived(dirname(path))) &&
-        !mirror?.showed(path, stats),
+        !mirror?.showed(path, stats) &&
+        !this.isOwnLanding(path, stats),
       existed: (path) => root.existed(path) && !mirror?.hasTouched(path),
       isMirrored: (path) => mirror?.isReplaceable(path) ?? false,
     };
