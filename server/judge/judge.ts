@@ -32,6 +32,8 @@ export interface AccessRequest {
   contents?: FileAccess['contents'];
   /** For a command's write: whether an install or a build made it. */
   isInstalled?: FileAccess['isInstalled'];
+  routine?: FileAccess['routine'];
+  isOnBranch?: FileAccess['isOnBranch'];
   /** The path is canonical already, and a link there is itself the target. */
   canonical?: boolean;
   isFolder?: boolean;
@@ -110,6 +112,10 @@ export class Judge {
     for (const ignored of [this.ignored, ...this.ignoredInWorktrees]) ignored.expect(absolute);
   }
 
+  isIgnoredFolder(path: string): boolean {
+    return this.ignored.has(path, true) === true;
+  }
+
   /** `reveal`: files to show although they are hidden. It lifts no built-in or machine denial. */
   plan(reveal: string[] = []): SandboxPlan {
     const plan = makePlan(
@@ -131,6 +137,8 @@ export class Judge {
       : this.locate(action, target, from, request.isFolder);
     access.contents = contents;
     access.isInstalled = request.isInstalled;
+    access.routine = request.routine;
+    access.isOnBranch = request.isOnBranch;
     const { ignored } = request;
     if (ignored !== undefined) access.ignored = () => ignored;
     return access;

@@ -45,7 +45,18 @@ export function inTempFolder(path: string, { tempFolder }: Asker): boolean {
   return tempFolder !== undefined && isWithin(tempFolder, path);
 }
 
+/** Whether git wrote it to set up a submodule that the user's own commit declares. */
+function isGitRecord(access: Access): boolean {
+  return isFileAccess(access) && access.routine?.() === 'git-records';
+}
+
+/** Policies and agents' settings get no such exception, because another branch may not govern the agent at all. */
+function isNewToTheUser(access: Access): boolean {
+  return !(isFileAccess(access) && access.isOnBranch) && !isGitRecord(access);
+}
+
 function changesWhatGitRuns(access: Access): boolean {
+  if (isGitRecord(access)) return false;
   const contents = access.action === 'write' && /^config(\.worktree)?$/.test(basename(access.path));
   const change = contents ? access.contents?.() : undefined;
   return !change || !isHarmlessGitChange(change.before, change.after);
@@ -53,7 +64,7 @@ function changesWhatGitRuns(access: Access): boolean {
 
 /** A file or link in the place of one of these folders would lead to settings under another name. */
 function replacesFolder(access: Access): boolean {
-  if (access.action !== 'write' || access.isFolder) return false;
+  if (access.action !== 'write' || access.isFolder || isGitRecord(access)) return false;
   const path = foldCase(access.path).replaceAll(sep, '/');
   return (
     FOLDERS_WITH_AGENT_SETTINGS.some((folder) => path.endsWith(`/${folder}`)) ||
@@ -126,6 +137,7 @@ export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
       'git-hooks',
       [`${GIT_FOLDERS}/hooks`, '.husky'],
       'Git would run this later, outside the sandbox.',
+      isNewToTheUser,
     ),
     critical(
       'git-configuration',
@@ -133,7 +145,7 @@ export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
       "Git's configuration can name programs that run later, outside the sandbox.",
       changesWhatGitRuns,
     ),
-    critical('editor-settings', ['.vscode', '.envrc'], 'Your editor or shell could run this later.'),
+    critical('editor-settings', ['.vscode', '.envrc'], 'Your editor or shell could run this later.', isNewToTheUser),
     { ...agentSettings, except: [...(agentSettings.except ?? []), AGENT_NOTES] },
     critical(
       'settings-folders',

@@ -8,6 +8,7 @@ import { withoutOverruledDependencyEdits } from './dependency-edits';
 import { isPublic } from './matching/endpoint';
 import { patternProblem } from './matching/patterns';
 import type { Policy, Pool } from './policy';
+import { decisionOfRoutine } from './routine';
 import { type Access, type Asker, isFileAccess, type Match, type Rule } from './rule';
 import { RuleSet } from './matching/rule-set';
 import type { EnforcedKeys, KeysLeftTo } from './rule-keys';
@@ -98,7 +99,7 @@ export class Decider {
 
     const fallback = this.fallback(access, unconfined);
     const matches = this.matching(policy.pool, access, fallback);
-    let decision = this.strictestOrDefault(matches, fallback);
+    let decision = unlessRoutine(policy.pool, access, this.strictestOrDefault(matches, fallback), fallback);
     const beyondGrants = matches.filter(isBeyondGrants);
     const isDeniedByRule = decision.effect === 'deny' && decision !== fallback;
     if (decision.effect !== 'allow' && !isDeniedByRule && this.asker.grants.length > 0) {
@@ -137,7 +138,7 @@ export class Decider {
     const reason = `No rule of this machine's policy matches, and its default for ${access.action} is ${effect}.`;
     const fallback = decisionWithoutRule(effect, reason, source);
     const matches = this.matching(ceiling, access, fallback);
-    return { decision: this.strictestOrDefault(matches, fallback), matches };
+    return { decision: unlessRoutine(ceiling, access, this.strictestOrDefault(matches, fallback), fallback), matches };
   }
 
   private fallback(access: Access, unconfined: boolean): Decision {
@@ -205,6 +206,12 @@ export class Decider {
     }
     return decision;
   }
+}
+
+/** Where no rule decided and the default asks, a routine change is allowed. */
+function unlessRoutine({ routines }: Pool, access: Access, decision: Decision, fallback: Decision): Decision {
+  const isAskedByDefault = decision === fallback && fallback.effect === 'ask';
+  return (isAskedByDefault && decisionOfRoutine(routines, access)) || decision;
 }
 
 /** Returns whether the match is of a built-in `allow` rule, which every scope covers. */

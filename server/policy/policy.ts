@@ -6,7 +6,8 @@ import { builtInRules } from './built-in';
 import { dependencyEditsRule } from './dependency-edits';
 import { type Defaults, type Layer, statedDefault } from './layer';
 import { restrictionsOf } from './trust/restrictions';
-import type { Rule } from './rule';
+import { routinesOf } from './routine';
+import type { Routine, Rule } from './rule';
 import { RuleSet } from './matching/rule-set';
 import { joinSettings, type PolicySettings } from './settings';
 import { shownPath, type Site } from './site';
@@ -15,6 +16,8 @@ import { shownPath, type Site } from './site';
 export interface Pool {
   rules: RuleSet;
   defaults: Defaults;
+  /** The kinds of change that a default which asks lets through. */
+  routines: Routine[];
 }
 
 /** Every layer, compiled for one workspace. */
@@ -77,9 +80,9 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
       .update(JSON.stringify([texts, !!broken]))
       .digest('hex'),
     site,
-    pool: { rules: new RuleSet(rules, site), defaults },
+    pool: { rules: new RuleSet(rules, site), defaults, routines: routinesOf(pooled.flatMap((layer) => layer.rules)) },
     ceiling: machine
-      ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults }
+      ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults, routines: routinesOf(machine.rules) }
       : null,
     hostCeilings: [...hostCeilingOf('machine', machine), ...hostCeilingOf('user', user)],
     personalRules: new Set([machine, user].flatMap((layer) => layer?.rules ?? [])),

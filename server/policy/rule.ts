@@ -29,6 +29,9 @@ export interface Match {
   loose?: boolean;
 }
 
+/** The kinds of change that `routine.ts` spares a review. */
+export type Routine = 'git-content' | 'git-records' | 'by-products';
+
 export interface FileAccess {
   action: FileAction;
   /** This path is canonical. */
@@ -40,6 +43,10 @@ export interface FileAccess {
   ignored(): boolean | null;
   /** Whether an install or a build wrote it. Unset for an agent's own edit. */
   isInstalled?: () => boolean;
+  /** The kind of routine change that a command made, if it is one. */
+  routine?: () => Routine | undefined;
+  /** This is set where git made the path as one of the user's own branches has it, and holds what was there. */
+  isOnBranch?: boolean;
   contents?: () => { before: string | null; after: string | null };
 }
 

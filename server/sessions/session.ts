@@ -144,6 +144,12 @@ export class Session {
     for (const path of paths) this.createdFiles.set(path, now);
   }
 
+  /** Giving a file a new time changes it, but not whose it is. Each path comes with its change time before that. */
+  keepOwning(retimed: Map<string, number>): void {
+    const isOwn = ([path, changed]: [string, number]): boolean => Math.floor(changed) <= (this.createdFiles.get(path) ?? -1);
+    this.own([...retimed].filter(isOwn).map(([path]) => path));
+  }
+
   /** Makes `dispose` wait for a command, whose changes are in the sandbox's files until they are judged. */
   async during<Result>(command: Promise<Result>): Promise<Result> {
     this.runningCommands.add(command);

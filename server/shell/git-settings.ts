@@ -26,7 +26,7 @@ export function isHarmlessGitChange(before: string | null, after: string | null)
 }
 
 /** Returns all but the harmless settings, in order. It returns null where git might read the text differently. */
-function significantLines(text: string): string | null {
+export function significantLines(text: string): string | null {
   const significant: string[] = [];
   let section = '';
   for (const line of text.split('\n').map((raw) => raw.replace(/^[ \t]+/, '').replace(/\r$/, ''))) {

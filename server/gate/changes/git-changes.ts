@@ -1,5 +1,5 @@
 // Prepares a command's changes to git's own files for the gate: leaves out what is no change of the repository,
-// clears what is no conflict, and finds the history that they destroy.
+// clears what is no conflict, and finds the history that they destroy and the working files that they account for.
 
 import { isOnDisk } from '../../workspace/files/on-disk';
 import type { Change } from '../../workspace/files/change-set';
@@ -24,6 +24,7 @@ import {
 } from '../../workspace/repository/reading/touched-repositories';
 import type { Call } from '../call';
 import { lossesOf } from './git-history';
+import { findGitContent } from './routine-changes';
 import { type FoundChanges, isGitFile } from './sort-changes';
 
 interface CommandStart {
@@ -82,6 +83,7 @@ export async function examineGit(
   const stale = new Set(found.stale);
   const written = await findTouchedRepositories(found.changes);
   if (written.length === 0) return found;
+  if (landed) await call.files.history.git.origins.note(written);
   const replaced = landed ? undefined : withFirstIndexes(written, stale, start);
   const all = found.changes.map((change) => replaced?.get(change) ?? change);
   const touched = await findTouchedRepositories(all);
@@ -123,5 +125,5 @@ export async function examineGit(
   const losses = changesGit && stale.size === 0 ? [...locks.broken, ...(await lossesOf(call, changes))] : [];
   // Git's files that are on disk already may be somebody else's work, so they do not make the change set one whole.
   const whole = changesGit && (found.whole || !landed);
-  return { ...found, changes, whole, stale: [...stale], losses };
+  return { ...found, changes, whole, stale: [...stale], losses, known: await findGitContent(call, changes) };
 }

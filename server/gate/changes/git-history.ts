@@ -13,7 +13,8 @@ const MAX_LISTED = 20;
 const NAMED_IN_REASON = 3;
 
 export function lossesOf({ files: { history }, origin }: Call, changes: ChangeSet): Promise<Loss[]> {
-  return findLosses(changes, origin, { landings: history.landings, scratch: history.git.scratch });
+  const { scratch, origins } = history.git;
+  return findLosses(changes, origin, { landings: history.landings, scratch, keepers: origins.keepers });
 }
 
 function describe({ kind, id, subject, ref }: Loss): string {

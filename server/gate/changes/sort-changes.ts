@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import { strictest } from '../../policy/decide';
+import { GIT_CONTENT_RULE } from '../../policy/routine';
 import type { Effect } from '../../protocol/decision';
 import { isInByProductFolder, isInDependencyFolder } from '../../protocol/dependency-folders';
 import { findContainers, rankChanges } from '../../review/grouping';
@@ -16,6 +17,7 @@ import type { Call } from '../call';
 import { accessOf, UNSAVED } from './change-access';
 import { askingForLosses } from './git-history';
 import { describeNewWorktree } from './worktrees';
+import { type KnownChanges, routineFacts } from './routine-changes';
 import type { Verdict } from '../../judge/judge';
 import { installJudge } from '../../judge/installs';
 
@@ -30,6 +32,8 @@ export interface FoundChanges extends Pick<CommandResult, 'changes' | 'stale' | 
   text: string;
   /** The history that it destroys. */
   losses?: Loss[];
+  /** By path, the changes of working files that git accounts for. */
+  known?: KnownChanges;
 }
 
 export interface SortedChanges extends Record<Effect, ChangeSet> {
@@ -81,8 +85,9 @@ export function changeJudge({ call, judge }: Judging, found: FoundChanges): (cha
   // A command that has changed an ignore file on disk must gain nothing from what git now says is ignored.
   const ignoresChanged = landed && changes.some(({ path }) => isProjectIgnoreFile(call, path));
   const withLosses = askingForLosses(losses);
+  const factsOf = routineFacts(call, judge, found);
   return (change) => {
-    const access = { ...accessOf(change), isInstalled: () => isInstalled(change.path) };
+    const access = { ...accessOf(change), ...factsOf(change), isInstalled: () => isInstalled(change.path) };
     const byPolicy = withLosses(judge.access(access));
     const worktree = call.newWorktrees.find((top) => isWithin(top, change.path));
     const askBecause = worktree ? describeNewWorktree(worktree) : call.request.askBecause;
@@ -129,6 +134,8 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
       verdict = atLeastAsk(verdict, UNSAVED);
     }
     verdicts.set(change.path, judging.tally(verdict));
+    const keeper = found.known?.get(change.path)?.keeper;
+    if (keeper && verdict.rule === GIT_CONTENT_RULE) files.history.git.origins.keepers.add(keeper);
   });
   if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await cacheHashesOfMoves(changes);
   const ranks = rankChanges(changes, ({ path }) => RANK[verdicts.get(path)?.effect ?? 'deny']);

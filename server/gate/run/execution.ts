@@ -149,7 +149,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     );
     const notes = await process.recordEnd(outcome, status, told, await output.traced(() => call.redactor));
     const refused = landing.refused || early.refused;
-    if (!refused) await result.landTimes?.().catch(logFailure);
+    if (!refused) await result.landTimes?.().then((retimed) => call.session.keepOwning(retimed), logFailure);
     const flawed = refused || connections.refused || onHost.anyDenied;
     return {
       status,

@@ -92,15 +92,19 @@ export async function readStaged(
 
 /**
  * Gives files that were only touched their new times. Without this, make would rebuild for ever a target that
- * comes out the same as before.
+ * comes out the same as before. Returns those files, each with the change time that it had until now.
  */
-export async function landTimes(touched: StagedChanges['touched'], plan: SandboxPlan): Promise<void> {
+export async function landTimes(touched: StagedChanges['touched'], plan: SandboxPlan): Promise<Map<string, number>> {
+  const changedAt = new Map<string, number>();
   plan.prefetch?.(touched.map(({ path }) => path));
   for (const { path, before, mtimeMs } of touched) {
     await yieldToEventLoop();
     const now = tryLstat(path);
     if (now?.ino !== before.ino || now.ctimeMs !== before.ctimeMs || plan.deniesWrite(path, false)) continue;
     // A new time on git's index would vouch for entries that git has yet to check.
-    if (basename(path) !== 'index') ifReachable(() => lutimesSync(path, now.atime, mtimeMs / 1000));
+    if (basename(path) === 'index') continue;
+    ifReachable(() => lutimesSync(path, now.atime, mtimeMs / 1000));
+    changedAt.set(path, now.ctimeMs);
   }
+  return changedAt;
 }

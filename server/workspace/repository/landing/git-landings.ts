@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { isOnDisk } from '../../files/on-disk';
 import type { Change, ChangeSet } from '../../files/change-set';
 import { Conflict } from '../../paths/open-folder';
+import { RefOrigins } from '../known-content/ref-origins';
 import { CommandTurns } from './command-turns';
 import { withInspector } from '../reading/object-inspector';
 import { releaseLeftLocks, withLocks } from './locks';
@@ -32,6 +33,7 @@ function inGitsOrder(changes: ChangeSet, all: TouchedRepository[]): ChangeSet {
 
 export class GitLandings {
   readonly turns = new CommandTurns();
+  readonly origins = new RefOrigins();
   /** Git's temporary repositories go in this folder. */
   readonly scratch: string;
   private readonly locks: string;
@@ -68,6 +70,7 @@ export class GitLandings {
         const clash = await withInspector(touched, place, (git) => findClash(touched, git, since));
         if (clash) throw new Conflict([clash.path], clash.what);
       }
+      await this.origins.note(all);
       return apply(inGitsOrder(due, all));
     });
   }

@@ -59,11 +59,19 @@ async function findLossesIn(examination: Examination): Promise<Loss[]> {
   return [...lost, ...damaged];
 }
 
-/** Finds what a change set destroys that is not the session's own work. `scratch` is a folder for git to work in. */
+interface LossSetting {
+  landings: LandingRecords;
+  /** A folder for git to work in. */
+  scratch: string;
+  /** The commits and stashes that hold the user's work, whoever made them. */
+  keepers?: ReadonlySet<string>;
+}
+
+/** Finds what a change set destroys that is not the session's own work. */
 export async function findLosses(
   changes: ChangeSet,
   origin: SessionInWorkspace,
-  { landings, scratch }: { landings: LandingRecords; scratch: string },
+  { landings, scratch, keepers }: LossSetting,
 ): Promise<Loss[]> {
   const all = await findTouchedRepositories(changes);
   const losses = new Map<string, Loss>();
@@ -71,7 +79,7 @@ export async function findLosses(
     if (!touched.before.isGitFolder(touched.folder) || (isRemoved(touched) && isMoved(touched, all)))
       continue;
     let isOwn: Promise<IsOwn> | undefined;
-    const own = (): Promise<IsOwn> => (isOwn ??= findOwnObjects(landings, origin, touched));
+    const own = (): Promise<IsOwn> => (isOwn ??= findOwnObjects(landings, origin, touched).then((isMade) => (id) => isMade(id) && !keepers?.has(id)));
     const found = await withInspector(touched, { scratch, workspace: origin.workspace }, (git) =>
       findLossesIn({ touched, git, own }),
     ).catch((error: unknown): Loss[] => {

@@ -7,14 +7,12 @@ import { yieldToEventLoop } from '../../../support/event-loop';
 import type { Commit } from '../reading/object-inspector';
 import type { Examination, Loss } from './examination';
 import { looseName, unpack } from '../reading/objects';
-import { AUTOSTASH, changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH } from '../reading/refs';
+import { AUTOSTASH, changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH, TEMPORARY_REF } from '../reading/refs';
 import { isApplied, isInWorkingFiles } from './uncommitted';
 import { changesTo, type TouchedRepository } from '../reading/touched-repositories';
 
 /** A plain `git gc` drops the entries of a reflog that are older. */
 const REFLOG_LIFE_MS = 30 * 24 * 3_600_000;
-/** These refs are copies of a remote's, or git's own bookkeeping during a bisect or a rebase. */
-const TEMPORARY_REF = /^(worktrees\/[^/]+\/)?refs\/(remotes|prefetch|bisect|rewritten)\//;
 const REWRITES = /^(commit|rebase|pull|merge|cherry-pick|revert|am)\b/;
 
 /** Describes a root that the change set removes, with the changed file that removes it. */

@@ -16,6 +16,8 @@ export const TABLES = /^(worktrees\/[^/]+\/)?reftable\//;
 /** A rebase or a merge keeps the uncommitted work that it has set aside here, and in no list of stashes. */
 export const AUTOSTASH = /^(worktrees\/[^/]+\/)?(rebase-(merge|apply)\/autostash|MERGE_AUTOSTASH)$/;
 export const STASH = 'refs/stash';
+/** These refs are copies of a remote's, or git's own bookkeeping during a bisect or a rebase. */
+export const TEMPORARY_REF = /^(worktrees\/[^/]+\/)?refs\/(remotes|prefetch|bisect|rewritten)\//;
 
 /** A root is an object that a ref, a reflog or an index protects from `git gc`. `ref` says which of them does. */
 export interface Root {

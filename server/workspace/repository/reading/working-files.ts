@@ -20,6 +20,15 @@ export function workingFolders({ folder, before }: TouchedRepository): Map<strin
   );
 }
 
+/** As `workingFolders` after the change set, but only for the folders whose own `.git` leads back to this git folder. */
+export function linkedFolders(touched: TouchedRepository): [worktree: string, top: string][] {
+  const { folder, after } = touched;
+  return [...workingFolders({ ...touched, before: after })].filter(([worktree, top]) => {
+    const pointer = /^gitdir: (.+)/.exec(after.text(join(top, '.git')) ?? '')?.[1];
+    return resolve(top, pointer?.trim() ?? '.git') === resolve(folder, worktree);
+  });
+}
+
 /** Returns the bytes that git would store for a working file, ignoring filters. */
 export function workingFile(side: ChangeSetSide, path: string): Buffer | undefined {
   const entry = side.entry(path);
