@@ -5,8 +5,7 @@
 // - of what was there before, what a build compiles again, a report, and the end of a log.
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { analyse } from '../shell/analyse';
-import { rolesOf } from '../shell/roles';
+import { runsBuildTool } from '../shell/roles';
 import { unlessMissing } from '../support/errors';
 import { isBeneath } from '../support/paths';
 import type { Change, ChangeSet, Entry } from '../workspace/files/change-set';
@@ -58,11 +57,6 @@ function isAppended({ before, after }: Change): boolean {
   if (before?.type !== 'file' || after?.type !== 'file' || after.size > COMPARED_LOG_BYTES) return false;
   if (after.size < before.size) return false;
   return unlessMissing(() => bytesOf(after).subarray(0, before.size).equals(bytesOf(before))) ?? false;
-}
-
-function runsBuildTool(text: string): boolean {
-  const analysis = analyse(text);
-  return !('limit' in analysis) && analysis.commands.flatMap(rolesOf).includes('build');
 }
 
 /** It does no work until it is first asked. */

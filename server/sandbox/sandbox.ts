@@ -41,6 +41,8 @@ export interface Command {
   /** Settings for the private home folder, by their paths in it. Only a sandbox's first command is asked for them. */
   homeFiles?: () => Record<string, string>;
   plan: SandboxPlan;
+  /** By path: what the command reads in the place of a hidden file in the workspace. It still cannot change one. */
+  committedFiles?: Map<string, Buffer>;
   /** Set where the command needs a terminal; its output then all comes on `stdout`. */
   terminal: TerminalSize | null;
   /** Whether the command sees edits that are made while it runs. Such a command has no time limit. */

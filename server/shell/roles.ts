@@ -1,6 +1,7 @@
 // Sorts a simple command by what it is for, so that the gate can tell an install's writes from an edit by hand.
 // A program that is on none of these lists is a `script`, which could be either.
 import { DEPENDENCY_FOLDERS, VENDOR_FOLDER } from '../protocol/dependency-folders';
+import { analyse } from './analyse';
 import { parseArguments } from './arguments';
 import { baseName, type SimpleCommand, type Word } from './command';
 import { isListed } from './tools';
@@ -76,6 +77,12 @@ export function rolesOf({ words, needsNoRule }: Pick<SimpleCommand, 'words' | 'n
     (folder) => DEPENDENCY_FOLDERS.includes(folder) || folder === VENDOR_FOLDER,
   );
   return [isInstalled ? 'tool' : 'script'];
+}
+
+/** Whether a command's text starts a package manager, a build tool or a test runner. */
+export function runsBuildTool(text: string): boolean {
+  const analysis = analyse(text);
+  return !('limit' in analysis) && analysis.commands.flatMap(rolesOf).includes('build');
 }
 
 function onlyFilters(name: string, rest: Word[]): boolean {

@@ -9,9 +9,11 @@ import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import type { Command, Sandbox } from '../../sandbox/sandbox';
 import { Replacements, scrub } from '../../support/scrub';
 import type { ChangeSet } from '../../workspace/files/change-set';
+import type { Call } from '../call';
 import type { AdmittedCommand } from '../kinds/command';
 import { REDACTED } from '../../secrets/values';
 import type { Committed, Hiding } from '../../secrets/committed/committed';
+import { showCommittedFiles } from './committed-files';
 import { scanWorkspace } from './in-workspace';
 import { findOtherNames } from '../../secrets/committed/other-names';
 import { placeSubstitutes } from '../../secrets/committed/substitutes';
@@ -22,7 +24,7 @@ const WITHHELD_NOTE = `Airlock keeps the content of hidden files out of output, 
 const PRINTS_HISTORY = /\b(show|log|reflog|diff|grep|blame|annotate|cat-file|archive|format-patch|clone)\b/;
 
 export interface OutputFilter {
-  /** The command, with Airlock's git first on its PATH where that is needed. */
+  /** The command, with the committed files that it reads, and with Airlock's git first on its PATH where that is needed. */
   prepare(command: Command): Command;
   /** One of its outputs. `disguises` are further texts to replace. */
   filter(output: Readable, disguises: Map<string, string>, form?: 'text' | 'terminal' | 'json'): Readable;
@@ -32,6 +34,11 @@ export interface OutputFilter {
   notes(output: string): string[];
 }
 
+/** Under a scope, or where reading is not the default, a file is hidden without any rule. */
+function hidesWithoutRules({ scopes, policy: { pool, ceiling } }: Call): boolean {
+  return scopes.length > 0 || [pool, ceiling].some((layer) => (layer?.defaults.read?.effect ?? 'allow') !== 'allow');
+}
+
 function hidingFor({ call, text }: AdmittedCommand, plan: SandboxPlan, isUnconfined: boolean): Hiding {
   const { hash, site, pool, ceiling } = call.policy;
   function closingRules(path: string): Rule[] {
@@ -39,10 +46,7 @@ function hidingFor({ call, text }: AdmittedCommand, plan: SandboxPlan, isUnconfi
     const excepted = hits.filter(({ except }) => except).map(({ rule }) => rule);
     return hits.map(({ rule }) => rule).filter((rule) => restricts(rule) && !excepted.includes(rule));
   }
-  // Under a scope, or where reading is not the default, a file is hidden without any rule.
-  const isNarrow =
-    call.scopes.length > 0 ||
-    [pool, ceiling].some((layer) => (layer?.defaults.read?.effect ?? 'allow') !== 'allow');
+  const isNarrow = hidesWithoutRules(call);
   const narrowed = isNarrow ? call.judge().plan() : null;
   const mayHide = (path: string): boolean =>
     closingRules(path).length > 0 ||
@@ -88,13 +92,18 @@ export async function createOutputFilter(admitted: AdmittedCommand, sandbox: San
   const openable = hiding.isUnconfined ? ((await scanWorkspace(call, plan))?.hidden ?? []) : [];
   const working = secrets.secretsOfFiles(openable.filter((path) => hiding.extentOf(path) === 'secrets'));
 
+  // Only such a sandbox can put one file in another's place.
+  const showsCommitted = isIsolated && !hidesWithoutRules(call);
+  const shown = showCommittedFiles(admitted, showsCommitted ? committed.contents : new Map<string, Buffer>());
+
   let bin: string | undefined;
   if (committed.substitutes.size > 0 && process.platform !== 'win32') {
     const placed = await placeSubstitutes(realpathSync.native(call.session.makeTempFolder()), committed);
     bin = isIsolated ? join('/tmp', basename(dirname(placed)), 'bin') : placed;
   }
   return {
-    prepare(command) {
+    prepare(given) {
+      const command = { ...given, committedFiles: shown.files };
       if (!bin) return command;
       const path = command.setEnv.PATH ?? command.env.PATH ?? '/usr/local/bin:/usr/bin:/bin';
       return { ...command, setEnv: { ...command.setEnv, PATH: bin + delimiter + path } };
@@ -111,7 +120,9 @@ export async function createOutputFilter(admitted: AdmittedCommand, sandbox: San
         }, output);
     },
     findCopies: (changes) => findOtherNames(changes, committed),
-    notes: (output) =>
-      notesFor(committed, committed.texts.size + working.length + secrets.revealed.size > 0, output),
+    notes: (output) => [
+      ...shown.notes,
+      ...notesFor(committed, committed.texts.size + working.length + secrets.revealed.size > 0, output),
+    ],
   };
 }

@@ -51,6 +51,14 @@ export class RepositoryReader {
     return submodules;
   }
 
+  /** Lists the files whose entry in the index is not as the last commit has it. */
+  async stagedNames(): Promise<Set<string>> {
+    const names = new Set<string>();
+    const args = ['diff-index', '--cached', '--name-only', '--no-renames', '--ignore-submodules', '-z', 'HEAD', '--'];
+    await this.eachItem(args, '', '\0', (name) => names.add(name));
+    return names;
+  }
+
   /** The commits that refs and reflogs name, stashes among them. */
   tips(): Promise<string[]> {
     return this.lines(['rev-list', '--ignore-missing', '--no-walk=unsorted', '--all', '--reflog']);

@@ -23,6 +23,8 @@ export class HiddenVersions {
   readonly shared = new Set<string>();
   /** The paths in `byPath` that the index has. */
   tracked: string[] = [];
+  /** The id of each of those that the index has as the last commit does. */
+  committed = new Map<string, string>();
   submodules: string[] = [];
   replacements: string[][] = [];
   /** Grows with every change to the above. */
@@ -90,6 +92,7 @@ export class HiddenVersions {
       take(name, [id]);
     }
     this.tracked = tracked;
+    await this.readCommitted(staged);
     if (submodules.status === 'fulfilled')
       this.submodules = submodules.value.map((name) => this.pathOf(name));
     if (tips.status === 'rejected') throw tips.reason;
@@ -100,6 +103,14 @@ export class HiddenVersions {
     const replacements = this.ids.size > 0 ? await reader.replacements() : [];
     if (replacements.join() !== this.replacements.join()) this.revision++;
     this.replacements = replacements;
+  }
+
+  private async readCommitted(staged: [name: string, id: string][]): Promise<void> {
+    // Git fails where there is no commit yet.
+    const changed = staged.length > 0 ? await this.reader.stagedNames().catch(() => null) : null;
+    const committed = staged.flatMap(([name, id]) => (changed?.has(name) === false ? [[this.pathOf(name), id] as const] : []));
+    if (committed.join() !== [...this.committed].join()) this.revision++;
+    this.committed = new Map(committed);
   }
 
   private add(path: string, id: string, readableName: string | undefined): void {

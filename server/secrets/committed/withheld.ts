@@ -37,6 +37,8 @@ export interface Withheld {
   /** The user's own replacements, which git must go on making. */
   replacements: string[][];
   texts: Replacements;
+  /** By path: the committed content of each file that only the preset hides. Its secrets are among `texts`. */
+  contents: Map<string, Buffer>;
 }
 
 export function blobId(bytes: Buffer, idLength: number): string {
@@ -99,10 +101,17 @@ async function readSource(
     const extent = extentOf(path);
     for (const id of ids) add(id, path, extent);
   }
-  const [first] = found.keys();
+  const shown = [...versions.committed].filter(([path, id]) => extentOf(path) === 'secrets' && found.get(id)?.extent !== 'all');
+  // These come first, so that old versions do not use up the budget.
+  const ids = [...new Set([...shown.map(([, id]) => id), ...found.keys()])];
+  const [first] = ids;
   if (first === undefined) return;
-  const sizes = await versions.reader.sizes([...found.keys()]);
+  const sizes = await versions.reader.sizes(ids);
   const contents = await versions.reader.contents(withinBudget(sizes, MAX_FILTERED_BYTES));
+  for (const [path, id] of shown) {
+    const bytes = contents.get(id);
+    if (bytes) into.contents.set(path, bytes);
+  }
   // A command may stage or stash a working file, and print it, before the repository is next read.
   let left = MAX_FILTERED_BYTES;
   for (const path of working) {
@@ -156,6 +165,7 @@ export async function findWithheld(
     paths: new Map(),
     sizes: new Set(),
     replacements: [],
+    contents: new Map(),
   };
   const texts = new Map<string, string>();
   for (const source of sources) await readSource(source, extentOf, found, texts);

@@ -77,6 +77,32 @@ describe('a wrapped MCP server that reads git', () => {
   });
 });
 
+describe.each(['staged', 'confined'])('committed files that the preset hides, at %s', (level) => {
+  requires(needs.bubblewrap());
+
+  test('are read by programs as committed, and by nothing else', async () => {
+    const world = useRepository();
+    world.write({ 'app/.env.production': 'PORT=80\n', 'staged.key': 'zq-staged-key\n', 'private/.env': 'A=zq\n' });
+    world.git('add', 'app', 'private');
+    world.git('commit', '-qm', 'settings');
+    world.git('add', 'staged.key');
+    world.write({ '.env': 'DB_HOST=localhost\nAPI_KEY=zq-unsaved-key\n', '.env.local': 'API_KEY=zq-own-key\n' });
+    const run = await useCommands(world, level);
+
+    const output = await run('cat .env app/.env.production; grep -c second .env; cat .env.local staged.key private/.env | rev');
+    expect(output).toContain('DB_HOST=localhost\nAPI_KEY=[redacted]\nPORT=80\n1\n');
+    expect(output).not.toMatch(DECOY);
+    expect(output).toMatch(/committed content of \W?\.env\W?, and not/);
+
+    await run('echo X=1 >> app/.env.production; echo X=1 > .env');
+    await run('rm -f .env');
+    expect(world.read('.env') + world.read('app/.env.production')).toMatch(/unsaved-key\nPORT=80\n$/);
+    const { call } = await useMcp(world, [], { env: { AIRLOCK_LEVEL: level } });
+    expect((await call('read', { path: 'app/.env.production' })).text).toContain('env-files');
+    expect((await call('command', { command: 'cat app/.env.production' })).text).toContain('env-files');
+  });
+});
+
 describe.each(['staged', 'confined', 'checked'])('hidden files in git, at %s', (level) => {
   requires(needs.bubblewrap());
 

@@ -20,6 +20,7 @@ import { describeWithheld, notesOnReplacedPrograms } from '../../withheld';
 import { findIndexesToMark, writeMarkedIndex, type MarkedIndex } from '../overlay/git-index';
 import { makeParents, type OverlayLayers } from '../overlay/layers';
 import { linkRunningLogs, type RunningLayer } from '../staging/running-logs';
+import { writeCommittedFile } from './committed-files';
 import { maskTracked } from './masks';
 import { otherSpellings } from './other-spellings';
 import type { Root, Roots } from './roots';
@@ -218,6 +219,16 @@ export async function prepareView(
     options.knowledge.trackedFiles,
   );
 
+  const committed = hiddenInWritable.flatMap((path) => {
+    const bytes = tryLstat(path)?.isFile() && command.committedFiles?.get(path);
+    return bytes ? [{ path, bytes }] : [];
+  });
+  for (const [number, file] of layers ? [] : committed.entries()) {
+    const mask = join(folder, run, `committed-${number}`);
+    writeCommittedFile(mask, file);
+    masks.set(file.path, mask);
+  }
+
   for (const [number, { root, scan, hidden }] of scanned.entries()) {
     const flag = root.access === 'write' ? '--bind' : '--ro-bind';
     // A PATH may lead to dozens of folders, and an overlay for each would slow every command.
@@ -250,7 +261,9 @@ export async function prepareView(
       const copy = makeParents(join(folder, `${upper}.git`), root.path, index.path);
       await writeMarkedIndex(join(folder, run), index, copy);
     }
-    if (indexes.length > 0) lowers.unshift(`${upper}.git`);
+    const shown = committed.filter(({ path }) => isWithin(root.path, path));
+    for (const file of shown) writeCommittedFile(makeParents(join(folder, `${upper}.git`), root.path, file.path), file);
+    if (indexes.length + shown.length > 0) lowers.unshift(`${upper}.git`);
     view.fstab += layers.writableMount(root.path, lowers, upper);
     view.staged.push({
       path: root.path,
@@ -270,6 +283,7 @@ export async function prepareView(
     ...scanned.flatMap((found) => found.hidden),
     ...caches.flatMap((cache) => cache.hidden),
   ]);
+  for (const { path } of committed) hidden.delete(path);
   const isHidden = (path: string): boolean => hidden.has(path) || (path !== '/' && isHidden(dirname(path)));
   const shownRoots = [
     ...scanned.map(({ root }) => root),
