@@ -65,7 +65,8 @@ export function byProductJudge(setting: BuildSetting): (change: Change) => boole
   const folders = new Map<string, 'marked' | 'made' | null>();
   let side: ChangeSetSide | undefined;
   let builds: boolean | undefined;
-  const entryBefore = (path: string): Entry | null => (side ??= new ChangeSetSide(changes, 'before')).entry(path);
+  const entryBefore = (path: string): Entry | null =>
+    (side ??= new ChangeSetSide(changes, 'before')).entry(path);
   const isBuild = (): boolean => (builds ??= runsBuildTool(text));
 
   /** Whether a folder is or lies in an ignored one that a build tool has marked, or that the session made. */
@@ -91,7 +92,9 @@ export function byProductJudge(setting: BuildSetting): (change: Change) => boole
   function isInSettings(path: string): boolean {
     const folder = dirname(path);
     if (!isBeneath(root, folder)) return false;
-    return (SETTINGS_FOLDER.test(basename(folder)) && setting.isIgnoredFolder(folder)) || isInSettings(folder);
+    return (
+      (SETTINGS_FOLDER.test(basename(folder)) && setting.isIgnoredFolder(folder)) || isInSettings(folder)
+    );
   }
 
   return (change) => {
@@ -107,7 +110,9 @@ export function byProductJudge(setting: BuildSetting): (change: Change) => boole
     const isCompiled = COMPILED.test(name) || files.every(isProgram);
     const isByProduct = isFresh
       ? isCompiled || [LOG, REPORT, PICTURE].some((kind) => kind.test(name))
-      : (isCompiled && isBuild()) || (after !== null && REPORT.test(name)) || (LOG.test(name) && isAppended(change));
+      : (isCompiled && isBuild()) ||
+        (after !== null && REPORT.test(name)) ||
+        (LOG.test(name) && isAppended(change));
     return isByProduct && (LOG.test(name) || !isInSettings(path));
   };
 }

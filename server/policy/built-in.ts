@@ -145,7 +145,12 @@ export function builtInRules(site: Site, secrets: SecretSpec[]): Rule[] {
       "Git's configuration can name programs that run later, outside the sandbox.",
       changesWhatGitRuns,
     ),
-    critical('editor-settings', ['.vscode', '.envrc'], 'Your editor or shell could run this later.', isNewToTheUser),
+    critical(
+      'editor-settings',
+      ['.vscode', '.envrc'],
+      'Your editor or shell could run this later.',
+      isNewToTheUser,
+    ),
     { ...agentSettings, except: [...(agentSettings.except ?? []), AGENT_NOTES] },
     critical(
       'settings-folders',

@@ -138,7 +138,10 @@ export class Decider {
     const reason = `No rule of this machine's policy matches, and its default for ${access.action} is ${effect}.`;
     const fallback = decisionWithoutRule(effect, reason, source);
     const matches = this.matching(ceiling, access, fallback);
-    return { decision: unlessRoutine(ceiling, access, this.strictestOrDefault(matches, fallback), fallback), matches };
+    return {
+      decision: unlessRoutine(ceiling, access, this.strictestOrDefault(matches, fallback), fallback),
+      matches,
+    };
   }
 
   private fallback(access: Access, unconfined: boolean): Decision {

@@ -80,9 +80,17 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
       .update(JSON.stringify([texts, !!broken]))
       .digest('hex'),
     site,
-    pool: { rules: new RuleSet(rules, site), defaults, routines: routinesOf(pooled.flatMap((layer) => layer.rules)) },
+    pool: {
+      rules: new RuleSet(rules, site),
+      defaults,
+      routines: routinesOf(pooled.flatMap((layer) => layer.rules)),
+    },
     ceiling: machine
-      ? { rules: new RuleSet([...allowances, ...machine.rules], site), defaults: ceilingDefaults, routines: routinesOf(machine.rules) }
+      ? {
+          rules: new RuleSet([...allowances, ...machine.rules], site),
+          defaults: ceilingDefaults,
+          routines: routinesOf(machine.rules),
+        }
       : null,
     hostCeilings: [...hostCeilingOf('machine', machine), ...hostCeilingOf('user', user)],
     personalRules: new Set([machine, user].flatMap((layer) => layer?.rules ?? [])),

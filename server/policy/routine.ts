@@ -28,5 +28,11 @@ export function decisionOfRoutine(routines: Routine[], access: Access): Decision
   const kind = isFileAccess(access) ? access.routine?.() : undefined;
   if (!kind || !routines.includes(kind)) return undefined;
   if (kind === 'by-products' && isFileAccess(access) && access.ignored() !== true) return undefined;
-  return { effect: 'allow', rule: BUILT_IN_PREFIX + kind, source: null, reason: KINDS[kind].reason, risk: 'low' };
+  return {
+    effect: 'allow',
+    rule: BUILT_IN_PREFIX + kind,
+    source: null,
+    reason: KINDS[kind].reason,
+    risk: 'low',
+  };
 }

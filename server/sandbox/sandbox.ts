@@ -98,7 +98,7 @@ export interface CommandResult {
   later?: LaterWrites;
   /** Resolves once the staged content may be moved. Until then it can only be read. */
   movable?: Promise<void>;
-  /** 
+  /**
    * Gives files that were only touched their new times, so that builds stay fresh. Call it where nothing was refused.
    * Returns those files, each with the change time that it had until then.
    */

@@ -146,7 +146,8 @@ export class Session {
 
   /** Giving a file a new time changes it, but not whose it is. Each path comes with its change time before that. */
   keepOwning(retimed: Map<string, number>): void {
-    const isOwn = ([path, changed]: [string, number]): boolean => Math.floor(changed) <= (this.createdFiles.get(path) ?? -1);
+    const isOwn = ([path, changed]: [string, number]): boolean =>
+      Math.floor(changed) <= (this.createdFiles.get(path) ?? -1);
     this.own([...retimed].filter(isOwn).map(([path]) => path));
   }
 

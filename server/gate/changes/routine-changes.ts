@@ -29,12 +29,13 @@ function landedEntries({ files, root }: Call, paths: Set<string>): Map<string, (
 }
 
 /** Finds the changes of working files that git accounts for. */
-export function findGitContent(call: Call, changes: ChangeSet): Promise<KnownChanges> {
+export async function findGitContent(call: Call, changes: ChangeSet): Promise<KnownChanges> {
   const { root, policy } = call;
   const { origins, scratch } = call.files.history.git;
-  const wanted = policy.pool.routines.includes('git-content')
-    ? changes.filter(({ path }) => !isInByProductFolder(path.startsWith(root) ? path.slice(root.length) : path))
-    : [];
+  if (!policy.pool.routines.includes('git-content')) return new Map();
+  const wanted = changes.filter(
+    ({ path }) => !isInByProductFolder(path.startsWith(root) ? path.slice(root.length) : path),
+  );
   let landed: Map<string, (Entry | null)[]> | undefined;
   const earlierEntries = (path: string): (Entry | null)[] =>
     (landed ??= landedEntries(call, new Set(wanted.map((change) => change.path)))).get(path) ?? [];

@@ -29,7 +29,10 @@ function checkedOutCopy(path: string, size: number, committed: Buffer): Buffer |
 }
 
 /** `contents` has the committed content of each file that may be shown, by path. */
-export function showCommittedFiles({ call, text }: AdmittedCommand, contents: Map<string, Buffer>): CommittedFiles {
+export function showCommittedFiles(
+  { call, text }: AdmittedCommand,
+  contents: Map<string, Buffer>,
+): CommittedFiles {
   const files = new Map<string, Buffer>();
   const differing = new Map<string, number>();
   for (const [path, committed] of contents) {

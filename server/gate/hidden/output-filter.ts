@@ -36,7 +36,10 @@ export interface OutputFilter {
 
 /** Under a scope, or where reading is not the default, a file is hidden without any rule. */
 function hidesWithoutRules({ scopes, policy: { pool, ceiling } }: Call): boolean {
-  return scopes.length > 0 || [pool, ceiling].some((layer) => (layer?.defaults.read?.effect ?? 'allow') !== 'allow');
+  return (
+    scopes.length > 0 ||
+    [pool, ceiling].some((layer) => (layer?.defaults.read?.effect ?? 'allow') !== 'allow')
+  );
 }
 
 function hidingFor({ call, text }: AdmittedCommand, plan: SandboxPlan, isUnconfined: boolean): Hiding {

@@ -54,7 +54,16 @@ export class RepositoryReader {
   /** Lists the files whose entry in the index is not as the last commit has it. */
   async stagedNames(): Promise<Set<string>> {
     const names = new Set<string>();
-    const args = ['diff-index', '--cached', '--name-only', '--no-renames', '--ignore-submodules', '-z', 'HEAD', '--'];
+    const args = [
+      'diff-index',
+      '--cached',
+      '--name-only',
+      '--no-renames',
+      '--ignore-submodules',
+      '-z',
+      'HEAD',
+      '--',
+    ];
     await this.eachItem(args, '', '\0', (name) => names.add(name));
     return names;
   }

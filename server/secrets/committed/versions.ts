@@ -108,7 +108,9 @@ export class HiddenVersions {
   private async readCommitted(staged: [name: string, id: string][]): Promise<void> {
     // Git fails where there is no commit yet.
     const changed = staged.length > 0 ? await this.reader.stagedNames().catch(() => null) : null;
-    const committed = staged.flatMap(([name, id]) => (changed?.has(name) === false ? [[this.pathOf(name), id] as const] : []));
+    const committed = staged.flatMap(([name, id]) =>
+      changed?.has(name) === false ? [[this.pathOf(name), id] as const] : [],
+    );
     if (committed.join() !== [...this.committed].join()) this.revision++;
     this.committed = new Map(committed);
   }

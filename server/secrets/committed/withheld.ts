@@ -101,7 +101,9 @@ async function readSource(
     const extent = extentOf(path);
     for (const id of ids) add(id, path, extent);
   }
-  const shown = [...versions.committed].filter(([path, id]) => extentOf(path) === 'secrets' && found.get(id)?.extent !== 'all');
+  const shown = [...versions.committed].filter(
+    ([path, id]) => extentOf(path) === 'secrets' && found.get(id)?.extent !== 'all',
+  );
   // These come first, so that old versions do not use up the budget.
   const ids = [...new Set([...shown.map(([, id]) => id), ...found.keys()])];
   const [first] = ids;

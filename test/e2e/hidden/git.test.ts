@@ -82,14 +82,23 @@ describe.each(['staged', 'confined'])('committed files that the preset hides, at
 
   test('are read by programs as committed, and by nothing else', async () => {
     const world = useRepository();
-    world.write({ 'app/.env.production': 'PORT=80\n', 'staged.key': 'zq-staged-key\n', 'private/.env': 'A=zq\n' });
+    world.write({
+      'app/.env.production': 'PORT=80\n',
+      'staged.key': 'zq-staged-key\n',
+      'private/.env': 'A=zq\n',
+    });
     world.git('add', 'app', 'private');
     world.git('commit', '-qm', 'settings');
     world.git('add', 'staged.key');
-    world.write({ '.env': 'DB_HOST=localhost\nAPI_KEY=zq-unsaved-key\n', '.env.local': 'API_KEY=zq-own-key\n' });
+    world.write({
+      '.env': 'DB_HOST=localhost\nAPI_KEY=zq-unsaved-key\n',
+      '.env.local': 'API_KEY=zq-own-key\n',
+    });
     const run = await useCommands(world, level);
 
-    const output = await run('cat .env app/.env.production; grep -c second .env; cat .env.local staged.key private/.env | rev');
+    const output = await run(
+      'cat .env app/.env.production; grep -c second .env; cat .env.local staged.key private/.env | rev',
+    );
     expect(output).toContain('DB_HOST=localhost\nAPI_KEY=[redacted]\nPORT=80\n1\n');
     expect(output).not.toMatch(DECOY);
     expect(output).toMatch(/committed content of \W?\.env\W?, and not/);

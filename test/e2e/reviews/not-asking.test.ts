@@ -18,7 +18,10 @@ async function useSession(user = '', policy = '') {
   const world = useWorld();
   const sh = shellIn(world);
   sh(`${REPOSITORY}\n${user}`);
-  if (policy) world.write({ [`${world.airlockHome}/policy.yaml`]: `version: 1\nextends: airlock:recommended\n${policy}` });
+  if (policy)
+    world.write({
+      [`${world.airlockHome}/policy.yaml`]: `version: 1\nextends: airlock:recommended\n${policy}`,
+    });
   const reviewer = await useReviewer(world);
   const [{ id }] = await world.airlockJson(['session', 'start']);
 
@@ -35,7 +38,8 @@ async function useSession(user = '', policy = '') {
     listening.dispose();
     if (review) await answer(review);
     const { status, stderr } = await done;
-    if (!review) expect(status, `${script}\n${stderr}`).toBe(0);
+    expect(status, `${script}\n${stderr}`).toBe(review && answer === reviewer.deny ? 77 : 0);
+    expect(stderr, script).not.toMatch(/fatal|error/);
     return review;
   }
   return {
@@ -65,7 +69,7 @@ describe('under the preset', () => {
   });
 
   test('content that an agent has only put into git asks when it comes out', async () => {
-    const { quiet, asks } = await useSession();
+    const { sh, quiet, asks } = await useSession();
     await quiet(
       'git switch -qc planted; echo evil > a; git commit -qam planted; git switch -q main',
       'git update-ref refs/remotes/origin/main planted; echo evil > list; git stash -q',
@@ -78,6 +82,7 @@ describe('under the preset', () => {
       'git switch -q plain; chmod +x list',
       'git rm -q a; git commit -qm gone',
     );
+    expect(sh('git status --short; cat a')).toBe('one\n');
   });
 
   test('losing work asks, in one step or in two', async () => {
@@ -102,10 +107,10 @@ describe('under the preset', () => {
     expect(await run('git switch -q ruled')).toMatchObject({ rule: 'built-in:agent-settings' });
   });
 
-  test("checking out a submodule does not ask, but another address, commit or setting does", async () => {
+  test('checking out a submodule does not ask, but another address, commit or setting does', async () => {
     const { world, quiet, asks } = await useSession(`
       git clone -q . upstream; echo /upstream >> .gitignore
-      git -c protocol.file.allow=always submodule -q add "$PWD/upstream" lib/sub; git commit -qam submodule
+      git -c protocol.file.allow=always submodule -q add "file://$PWD/upstream" lib/sub; git commit -qam submodule
       git submodule -q deinit lib/sub; rm -rf .git/modules`);
     const update = 'git -c protocol.file.allow=always submodule -q update --init';
     await asks(
@@ -119,7 +124,7 @@ describe('under the preset', () => {
   });
 
   test('new by-products do not ask, but ignored settings, data and dependencies do', async () => {
-    const { quiet, asks } = await useSession('mkdir data; echo rows > data/rows; echo old > old.log');
+    const { world, quiet, asks } = await useSession('mkdir data; echo rows > data/rows; echo old > old.log');
     const build = 'mkdir -p _site; echo same > _site/index.html; date +%N > main.o; cp /bin/true program';
     await quiet(build, `${build}; echo more >> old.log`, 'echo other > _site/index.html');
     await asks(
@@ -131,10 +136,14 @@ describe('under the preset', () => {
       'mkdir -p node_modules/lib; echo 1 > node_modules/lib/index.o',
       'echo 1 > report.xml',
     );
+    expect(['_site/index.html', 'old.log', 'data/rows'].map(world.read).join('')).toBe(
+      'other\nold\nmore\nrows\n',
+    );
   });
 
   test('a rule that asks still does', async () => {
-    const { asks } = await useSession('', "rules: [{ name: careful, effect: ask, write: [list, '*.o'] }]");
-    await asks('git switch -q plain', 'echo 1 > main.o');
+    const { run } = await useSession('', "rules: [{ name: careful, effect: ask, write: [list, '*.o'] }]");
+    for (const script of ['git switch -q plain', 'echo 1 > main.o'])
+      expect(await run(script)).toMatchObject({ rule: 'careful' });
   });
 });

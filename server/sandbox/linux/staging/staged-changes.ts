@@ -94,7 +94,10 @@ export async function readStaged(
  * Gives files that were only touched their new times. Without this, make would rebuild for ever a target that
  * comes out the same as before. Returns those files, each with the change time that it had until now.
  */
-export async function landTimes(touched: StagedChanges['touched'], plan: SandboxPlan): Promise<Map<string, number>> {
+export async function landTimes(
+  touched: StagedChanges['touched'],
+  plan: SandboxPlan,
+): Promise<Map<string, number>> {
   const changedAt = new Map<string, number>();
   plan.prefetch?.(touched.map(({ path }) => path));
   for (const { path, before, mtimeMs } of touched) {

@@ -262,7 +262,8 @@ export async function prepareView(
       await writeMarkedIndex(join(folder, run), index, copy);
     }
     const shown = committed.filter(({ path }) => isWithin(root.path, path));
-    for (const file of shown) writeCommittedFile(makeParents(join(folder, `${upper}.git`), root.path, file.path), file);
+    for (const file of shown)
+      writeCommittedFile(makeParents(join(folder, `${upper}.git`), root.path, file.path), file);
     if (indexes.length + shown.length > 0) lowers.unshift(`${upper}.git`);
     view.fstab += layers.writableMount(root.path, lowers, upper);
     view.staged.push({

@@ -83,7 +83,12 @@ async function mergeBase(git: ObjectInspector, one: string, other: string): Prom
 }
 
 /** A cherry-pick keeps its original's author, date and subject. */
-async function findPicked(git: ObjectInspector, existing: Root[], from: string, to: string): Promise<Source[]> {
+async function findPicked(
+  git: ObjectInspector,
+  existing: Root[],
+  from: string,
+  to: string,
+): Promise<Source[]> {
   const limit = `--max-count=${SEARCHED_COMMITS}`;
   const made = await git.commits(asRoots([to]), existing, limit);
   if (made.length === 0) return [];
@@ -107,13 +112,20 @@ export async function findCommitRoles(history: WorktreeHistory): Promise<CommitR
   const { touched, git, worktree, tips, trusted } = history;
   const [before, after] = [new Refs(touched.before, touched.folder), new Refs(touched.after, touched.folder)];
   const head = `${worktree}HEAD`;
-  const merging = /^[0-9a-f]+/.exec(touched.after.text(join(touched.folder, worktree, 'MERGE_HEAD')) ?? '')?.[0];
+  const merging = /^[0-9a-f]+/.exec(
+    touched.after.text(join(touched.folder, worktree, 'MERGE_HEAD')) ?? '',
+  )?.[0];
   const [oldStashes, stashes] = [before.stashes(), after.stashes()];
   const hasMoved = before.commitOf(head) !== after.commitOf(head);
   if (!hasMoved && !merging && oldStashes.length + stashes.length === 0) return null;
 
   // A ref can be made to name a tree, which no walk of history would list as an agent's.
-  const named = [before.commitOf(head), after.commitOf(head), after.id(before.branchOf(head) ?? head), merging];
+  const named = [
+    before.commitOf(head),
+    after.commitOf(head),
+    after.id(before.branchOf(head) ?? head),
+    merging,
+  ];
   const [from, to, leftBranch, merged] = await git.resolve(named.map((id) => `${id ?? 'none'}^{commit}`));
   const existing = tips.concat(trusted);
   const builtOn = await nearestIn(git, present([to, merged]), existing);
@@ -139,7 +151,8 @@ export async function findCommitRoles(history: WorktreeHistory): Promise<CommitR
   // Nobody is asked before a detached HEAD moves on, or before a temporary ref that an agent made is deleted.
   const trustedIds = new Set(trusted.map(({ id }) => id));
   const lasting = (await after.tips()).filter(
-    ({ ref, id }) => !HEAD.test(ref) && !ref.startsWith('stash@') && (!TEMPORARY_REF.test(ref) || trustedIds.has(id)),
+    ({ ref, id }) =>
+      !HEAD.test(ref) && !ref.startsWith('stash@') && (!TEMPORARY_REF.test(ref) || trustedIds.has(id)),
   );
   const bases = sources.map(({ base }) => base);
   const { reached } = await walk(git, present([from, leftBranch, ...bases]), lasting);

@@ -17,7 +17,7 @@ import { findTouchedRepositories, type TouchedRepository } from '../reading/touc
 import { linkedFolders } from '../reading/working-files';
 import { type CommitRoles, findCommitRoles } from './commit-roles';
 import type { RefOrigins } from './ref-origins';
-import { findRoutineRecords, findSubmodule } from './submodules';
+import { findRegistration, findRoutineRecords, findSubmodule } from './submodules';
 import { ABSENT, idOfVersion, SUBMODULE_MODE, TreeVersions, versionsOf } from './versions';
 
 /** Each merge starts git for each of its sides. Beyond this many in one worktree, the rest is left to a review. */
@@ -32,10 +32,12 @@ export interface KnownChange {
   isRecord?: true;
 }
 
+const RECORD: KnownChange = { isOnBranch: false, isRecord: true };
+
 export interface KnownContentSetting {
   origins: RefOrigins;
   /** Lists what a path has held on disk, as far as the undo history remembers. */
-  earlierEntries(path: string): (Entry | null)[];
+  earlierEntries: (path: string) => (Entry | null)[];
   scratch: string;
   workspace: string;
 }
@@ -54,20 +56,34 @@ interface Evidence extends CommitRoles, Pick<KnownContentSetting, 'earlierEntrie
 const withoutReturns = (text: string | null): string | null => text?.replaceAll('\r\n', '\n') ?? null;
 
 /** `ours` is undefined where it is the working file. */
-async function isCleanMerge(git: ObjectInspector, change: Change, versions: { ours?: string; base: string; theirs: string }): Promise<boolean> {
+async function isCleanMerge(
+  git: ObjectInspector,
+  change: Change,
+  versions: { ours?: string; base: string; theirs: string },
+): Promise<boolean> {
   const textIn = async (version: string | undefined): Promise<string | null> => {
-    const entry = version ? fileEntry(await git.ask(['cat-file', 'blob', idOfVersion(version)]), 0) : change.before;
+    const entry = version
+      ? fileEntry(await git.ask(['cat-file', 'blob', idOfVersion(version)]), 0)
+      : change.before;
     return withoutReturns(textOf(entry));
   };
   const result = withoutReturns(textOf(change.after));
   if (result === null) return false;
-  const [ours, base, theirs] = await Promise.all([textIn(versions.ours), textIn(versions.base), textIn(versions.theirs)]);
+  const [ours, base, theirs] = await Promise.all([
+    textIn(versions.ours),
+    textIn(versions.base),
+    textIn(versions.theirs),
+  ]);
   if (ours === null || base === null || theirs === null) return false;
   const { text, conflict } = mergeText(base, theirs, ours);
   return !conflict && text === result;
 }
 
-async function examineChange(evidence: Evidence, change: Change, name: string): Promise<KnownChange | undefined> {
+async function examineChange(
+  evidence: Evidence,
+  change: Change,
+  name: string,
+): Promise<KnownChange | undefined> {
   const { trees, sources, holders, trusted, branches, like } = evidence;
   const [before, after] = [versionsOf(change.before, like), versionsOf(change.after, like)];
   if (before.includes(ABSENT) && after.includes(ABSENT)) {
@@ -84,9 +100,13 @@ async function examineChange(evidence: Evidence, change: Change, name: string): 
     [...trusted].some((commit) => has(commit, version)) ||
     evidence.earlierEntries(change.path).some((entry) => versionsOf(entry, like).includes(version));
 
-  const taken = after.find((version) => sources.some(({ commit }) => has(commit, version)) && isKnown(version));
+  const taken = after.find(
+    (version) => sources.some(({ commit }) => has(commit, version)) && isKnown(version),
+  );
   const isNew = before.includes(ABSENT);
-  const keeper = isNew ? undefined : holders.find(({ commit }) => before.includes(trees.at(commit, name)))?.keeper;
+  const keeper = isNew
+    ? undefined
+    : holders.find(({ commit }) => before.includes(trees.at(commit, name)))?.keeper;
   const isHeld = isNew || keeper !== undefined;
   if (taken && isHeld)
     return { keeper, isOnBranch: sources.some(({ commit }) => branches.has(commit) && has(commit, taken)) };
@@ -114,10 +134,11 @@ async function examineRepository(
   const known = new Map<string, KnownChange>();
   const { folder } = touched;
   for (const [worktree, top] of linkedFolders(touched)) {
+    for (const path of await findRegistration(touched, worktree, setting)) known.set(path, RECORD);
     const files = changes.filter(({ path }) => isBeneath(top, path) && !isWithin(folder, path));
     if (files.length === 0) continue;
     const submodule = await findSubmodule(touched, top, setting);
-    for (const path of submodule ? findRoutineRecords(touched, submodule) : []) known.set(path, { isOnBranch: false, isRecord: true });
+    for (const path of submodule ? findRoutineRecords(touched, submodule) : []) known.set(path, RECORD);
     const tips = await new Refs(touched.before, folder).tips();
     const trusted = origins.trustedAmong(folder, tips).concat(submodule?.pinned ?? []);
     const roles = await findCommitRoles({ touched, git, worktree, tips, trusted });
@@ -149,7 +170,7 @@ export async function findKnownChanges(
   setting: KnownContentSetting,
 ): Promise<Map<string, KnownChange>> {
   const known = new Map<string, KnownChange>();
-  const all = wanted.length > 0 ? await findTouchedRepositories(changes) : [];
+  const all = await findTouchedRepositories(changes);
   for (const touched of all) {
     const found = await withInspector(touched, setting, (git) =>
       examineRepository(touched, git, wanted, { ...setting, all }),

@@ -56,7 +56,10 @@ export class RefOrigins {
   }
 
   private of(folder: string): RepositoryRefs {
-    const known = this.byFolder.get(folder) ?? { byAgents: new Set<string>(), displaced: new Map<string, Root>() };
+    const known = this.byFolder.get(folder) ?? {
+      byAgents: new Set<string>(),
+      displaced: new Map<string, Root>(),
+    };
     this.byFolder.set(folder, known);
     return known;
   }

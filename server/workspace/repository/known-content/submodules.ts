@@ -27,8 +27,6 @@ export interface Submodule {
   /** The commits that the superproject pins it to. */
   pinned: Root[];
   declared: Declaration | undefined;
-  /** Those of all the superproject's submodules. */
-  declarations: Declaration[];
 }
 
 interface Setting {
@@ -39,12 +37,19 @@ interface Setting {
   workspace: string;
 }
 
+const GITMODULES = '.gitmodules';
+
 const withSlashes = (path: string): string => path.replaceAll(sep, '/');
 
 /** Lists the settings that are not harmless, each as `section key = value`. Null where git might read them otherwise. */
 function settingsIn(text: string | null | undefined): string[] | null {
   const lines = typeof text === 'string' ? significantLines(text) : null;
-  return lines === null ? null : lines.split('\n').filter(Boolean).map((line) => line.replace(/\s*=\s*/, ' = ').trimEnd());
+  return lines === null
+    ? null
+    : lines
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => line.replace(/\s*=\s*/, ' = ').trimEnd());
 }
 
 function valueOf(settings: string[] | null, key: string): string | undefined {
@@ -55,7 +60,10 @@ function valueOf(settings: string[] | null, key: string): string | undefined {
 function absoluteUrl(url: string, remote: string | undefined): string | undefined {
   const [steps = ''] = /^(\.\.\/)*/.exec(url) ?? [];
   if (steps === '') return url;
-  const base = remote?.replace(/\/$/, '').split('/').slice(0, -steps.length / '../'.length);
+  const base = remote
+    ?.replace(/\/$/, '')
+    .split('/')
+    .slice(0, -steps.length / '../'.length);
   return base?.length ? [...base, url.slice(steps.length)].join('/') : undefined;
 }
 
@@ -69,29 +77,49 @@ function declarationsIn(gitmodules: string, { folder, before }: TouchedRepositor
   });
 }
 
-/** Returns undefined unless the repository is a submodule with its files at `top`. */
-export async function findSubmodule(touched: TouchedRepository, top: string, setting: Setting): Promise<Submodule | undefined> {
-  const outer = /[\\/]modules[\\/]/.test(touched.folder) ? findRepository(dirname(top)) : null;
-  if (!outer) return undefined;
-  const folder = outer.common;
-  const superproject = setting.all.find((one) => one.folder === folder) ?? { ...touched, folder, changes: new Map<string, Change>() };
-  const [worktree] = linkedFolders(superproject).find(([, files]) => files === outer.top) ?? [];
-  const head = worktree === undefined ? undefined : new Refs(touched.after, folder).commitOf(`${worktree}HEAD`);
-  if (!head) return undefined;
-
-  const path = withSlashes(relative(outer.top, top));
-  const trusted = setting.origins.trustedAmong(folder, await new Refs(touched.before, folder).tips());
+/** Reads the nearest commits to a worktree's HEAD that no agent made. `pinned` is for the submodule at `path`. */
+async function readSuperproject(
+  superproject: TouchedRepository,
+  worktree: string,
+  setting: Setting,
+  path = GITMODULES,
+): Promise<{ pinned: Root[]; declarations: Declaration[] }> {
+  const { folder, before, after } = superproject;
+  const head = new Refs(after, folder).commitOf(`${worktree}HEAD`) ?? 'none';
+  const trusted = setting.origins.trustedAmong(folder, await new Refs(before, folder).tips());
   return withInspector(superproject, setting, async (git) => {
     const [tip] = await git.resolve([`${head}^{commit}`]);
     const commits = await nearestIn(git, tip ? [tip] : [], trusted);
-    const trees = await TreeVersions.read(git, commits, [path, '.gitmodules']);
-    const pinning = commits.filter((commit) => trees.at(commit, path).startsWith(SUBMODULE_MODE));
-    const pinned = pinning.map((commit) => ({ id: idOfVersion(trees.at(commit, path)), ref: path }));
-    const listing = trees.at(pinning[0] ?? '', '.gitmodules');
+    const trees = await TreeVersions.read(git, commits, [path, GITMODULES]);
+    const pinned = commits
+      .map((commit) => trees.at(commit, path))
+      .filter((version) => version.startsWith(SUBMODULE_MODE))
+      .map((version) => ({ id: idOfVersion(version), ref: path }));
+    const listing = trees.at(commits[0] ?? '', GITMODULES);
     const gitmodules = listing === ABSENT ? '' : await git.ask(['cat-file', 'blob', idOfVersion(listing)]);
-    const declarations = declarationsIn(gitmodules.toString(), superproject);
-    return { superproject, top, pinned, declared: declarations.find((one) => one.path === path), declarations };
+    return { pinned, declarations: declarationsIn(gitmodules.toString(), superproject) };
   });
+}
+
+/** Returns undefined unless the repository is a submodule with its files at `top`. */
+export async function findSubmodule(
+  touched: TouchedRepository,
+  top: string,
+  setting: Setting,
+): Promise<Submodule | undefined> {
+  const outer = /[\\/]modules[\\/]/.test(touched.folder) ? findRepository(dirname(top)) : null;
+  if (!outer) return undefined;
+  const folder = outer.common;
+  const superproject = setting.all.find((one) => one.folder === folder) ?? {
+    ...touched,
+    folder,
+    changes: new Map<string, Change>(),
+  };
+  const [worktree] = linkedFolders(superproject).find(([, files]) => files === outer.top) ?? [];
+  if (worktree === undefined) return undefined;
+  const path = withSlashes(relative(outer.top, top));
+  const { pinned, declarations } = await readSuperproject(superproject, worktree, setting, path);
+  return { superproject, top, pinned, declared: declarations.find((one) => one.path === path) };
 }
 
 /** The settings that `git submodule init` adds to the superproject's configuration. */
@@ -108,9 +136,17 @@ function onlyGains({ before, after }: Change, settings: string[]): boolean {
 }
 
 /** Lists the critical files that git wrote to set a new submodule up, where they hold nothing but what it always writes. */
-export function findRoutineRecords(touched: TouchedRepository, { superproject, top, declared, declarations }: Submodule): string[] {
+export function findRoutineRecords(
+  touched: TouchedRepository,
+  { superproject, top, declared }: Submodule,
+): string[] {
   const { folder, before, after, changes } = touched;
-  if (!declared || before.isGitFolder(folder) || folder !== join(superproject.folder, 'modules', declared.name)) return [];
+  if (
+    !declared ||
+    before.isGitFolder(folder) ||
+    folder !== join(superproject.folder, 'modules', declared.name)
+  )
+    return [];
   const own = [
     'core repositoryformatversion = 0',
     'core bare = false',
@@ -127,7 +163,19 @@ export function findRoutineRecords(touched: TouchedRepository, { superproject, t
   // The caller has found `top` through this file, so it leads to the submodule's git folder.
   const pointer = join(top, '.git');
   if (!before.entry(pointer) && after.entry(pointer)?.type === 'file') paths.push(pointer);
-  const settings = superproject.changes.get('config');
-  if (settings?.before && onlyGains(settings, declarations.flatMap(registrationOf))) paths.push(settings.path);
   return paths;
+}
+
+/** Gives the path of a repository's configuration, if all that it gains is what `git submodule init` adds. */
+export async function findRegistration(
+  touched: TouchedRepository,
+  worktree: string,
+  setting: Setting,
+): Promise<string[]> {
+  const change = touched.changes.get('config');
+  if (!change?.before || !textOf(change.after)?.includes('[submodule ')) return [];
+  const { declarations } = await readSuperproject(touched, worktree, setting);
+  return declarations.length > 0 && onlyGains(change, declarations.flatMap(registrationOf))
+    ? [change.path]
+    : [];
 }

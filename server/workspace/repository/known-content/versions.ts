@@ -40,7 +40,15 @@ export class TreeVersions {
     const pathspecs = names.length <= MAX_PATHSPECS ? names : [];
     const byCommit = new Map<string, Map<string, string>>();
     for (const commit of new Set(commits)) {
-      const listed = await git.ask(['--literal-pathspecs', 'ls-tree', '-r', '-z', commit, '--', ...pathspecs]);
+      const listed = await git.ask([
+        '--literal-pathspecs',
+        'ls-tree',
+        '-r',
+        '-z',
+        commit,
+        '--',
+        ...pathspecs,
+      ]);
       const versions = new Map<string, string>();
       for (const [, mode, id, name = ''] of listed.toString().matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g))
         if (wanted.has(name)) versions.set(name, `${mode} ${id}`);

@@ -79,7 +79,10 @@ export async function findLosses(
     if (!touched.before.isGitFolder(touched.folder) || (isRemoved(touched) && isMoved(touched, all)))
       continue;
     let isOwn: Promise<IsOwn> | undefined;
-    const own = (): Promise<IsOwn> => (isOwn ??= findOwnObjects(landings, origin, touched).then((isMade) => (id) => isMade(id) && !keepers?.has(id)));
+    const own = (): Promise<IsOwn> =>
+      (isOwn ??= findOwnObjects(landings, origin, touched).then(
+        (isMade) => (id) => isMade(id) && !keepers?.has(id),
+      ));
     const found = await withInspector(touched, { scratch, workspace: origin.workspace }, (git) =>
       findLossesIn({ touched, git, own }),
     ).catch((error: unknown): Loss[] => {

@@ -7,7 +7,17 @@ import { yieldToEventLoop } from '../../../support/event-loop';
 import type { Commit } from '../reading/object-inspector';
 import type { Examination, Loss } from './examination';
 import { looseName, unpack } from '../reading/objects';
-import { AUTOSTASH, changedRefs, HEAD, idsIn, logOf, Refs, type Root, STASH, TEMPORARY_REF } from '../reading/refs';
+import {
+  AUTOSTASH,
+  changedRefs,
+  HEAD,
+  idsIn,
+  logOf,
+  Refs,
+  type Root,
+  STASH,
+  TEMPORARY_REF,
+} from '../reading/refs';
 import { isApplied, isInWorkingFiles } from './uncommitted';
 import { changesTo, type TouchedRepository } from '../reading/touched-repositories';
 
