@@ -68,9 +68,12 @@ describe("the user's git configuration", () => {
       settings:
         '[core]\nhooksPath = ~/private\n[include]\npath = ~/private/settings\n[alias]\nhi = !echo hi\n',
       '~/private/settings': '[alias]\nprivate = DECOY\n',
+      '~/scripts/lint': '#!/bin/sh\necho DECOY\n',
+      '.git/hooks/pre-commit': { link: '../../../home/scripts/lint' },
     });
-    const ran = await world.shell('git hi; git config alias.private; cat ~/private/*');
+    const ran = await world.shell('git hi; git config alias.private; cat ~/private/* ~/scripts/*');
     expect(ran.stdout).toBe('hi\n');
     expect(ran.stderr).toContain(`without ${world.path('~/private')}`);
+    expect(ran.stderr).toContain(`without ${world.path('~/scripts/lint')}`);
   });
 });

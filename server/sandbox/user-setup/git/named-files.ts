@@ -50,6 +50,18 @@ export class NamedFiles {
       this.add(expandHome(word.replace(/^\$\{?HOME\}?/, '~'), home), 'program', mayOpen);
   }
 
+  /** Notes a folder of hooks, or the targets of its links, where those are closed. It opens nothing. */
+  findClosedIn(folder: string): void {
+    const real = followLinks(folder)?.real;
+    if (!real || this.paths.has(real)) return;
+    if (this.plan.hides(real, true)) return void this.closed.add(real);
+    for (const entry of ifReachable(() => readdirSync(real, { withFileTypes: true })) ?? []) {
+      const target = entry.isSymbolicLink() ? followLinks(join(real, entry.name))?.real : undefined;
+      const isShown = !target || [...this.paths].some((path) => isWithin(path, target));
+      if (!isShown && this.plan.hides(target, false)) this.closed.add(target);
+    }
+  }
+
   private addFolder(path: string, mayOpen: boolean): void {
     const real = this.add(path, 'folder', mayOpen);
     if (!real) return;

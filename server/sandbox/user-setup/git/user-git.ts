@@ -7,6 +7,7 @@ import { newId, sha256 } from '../../../support/ids';
 import { expandHome } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
 import { canonicalOrSame } from '../../../workspace/paths/canonical';
+import { findRepository } from '../../../workspace/repository/git';
 import { tryLstat } from '../../files';
 import type { Command, SandboxOptions } from '../../sandbox';
 import { fileHoldsCredential } from '../credentials';
@@ -62,10 +63,23 @@ class Copying {
     this.named.addNamedBy(attributes, true);
     for (const path of [...system, ...own].filter(isAbsolute)) settings.push(...(await this.share(path, [])));
     this.copies.set('.gitconfig', formatGitSettings([...settings, ...OWN_SETTINGS]));
+    await this.findClosedHooks();
     for (const path of this.named.closed)
       this.notes.push(
-        `Git here runs without ${oneLine(path)}, which the user's git configuration names, because it is closed to commands or may hold a credential. The user can show it with an \`allow\` rule for reading it.`,
+        `Git here runs without ${oneLine(path)}, which git uses outside the sandbox, because it is closed to commands or may hold a credential. The user can show it with an \`allow\` rule for reading it.`,
       );
+  }
+
+  /** Git skips in silence a hook that it cannot see. What a repository names is never opened, so it is only reported. */
+  private async findClosedHooks(): Promise<void> {
+    const repository = findRepository(this.options.workspace);
+    if (!repository) return;
+    const settings = await this.files.read(join(repository.common, 'config'));
+    const named = settings?.findLast(({ key }) => key === 'core.hookspath')?.value;
+    const folder = named
+      ? resolve(repository.top, expandHome(named, this.options.home))
+      : join(repository.common, 'hooks');
+    this.named.findClosedIn(folder);
   }
 
   /** Gives what commands may see of a file. `above` are the files through which it is included. */
