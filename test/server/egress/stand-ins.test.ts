@@ -25,7 +25,7 @@ async function runWithStandIn(serve, script, input = '') {
   await once(server, 'listening');
   const env = { PATH: process.env.PATH, ...standInVariables(server.address().port, 'token') };
   const child = spawn('bash', ['--norc', '-c', script], { cwd, env });
-  child.stdin.end(input);
+  child.stdin.on('error', () => {}).end(input);
   const [stdout, stderr, [status]] = await Promise.all([
     buffer(child.stdout),
     text(child.stderr),
