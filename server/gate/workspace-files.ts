@@ -1,4 +1,5 @@
 import type { WriteLog } from '../workspace/checkpoint/known-writes';
+import type { ChangeSet } from '../workspace/files/change-set';
 import type { Services } from './services';
 
 /** The parts of the daemon that land a workspace's changes, and that know who else is writing there. */
@@ -26,8 +27,9 @@ export class WorkspaceFiles {
     return this.services.reviews.reviewers.isUnsaved(path);
   }
 
-  /** Tells clients that files have changed. */
-  announceChange(): void {
+  /** Tells clients, and the waiting reviews of the same files, that these changes are on disk. */
+  announceChange(changes: ChangeSet): void {
+    this.services.reviews.filesChanged(new Set(changes.map(({ path }) => path)));
     this.services.filesChanged(this.root);
   }
 }

@@ -185,9 +185,14 @@ export class ReviewQueue {
     this.changed();
   }
 
-  /** Merges what has landed into the reviews that wait, so that the next approval is of what the person sees. */
-  filesChanged(): void {
-    this.eachUnclaimed((entry) => void this.rebase(entry));
+  /**
+   * Merges what has landed into the reviews that wait, so that the next approval is of what the person sees.
+   * With `paths`, only their reviews are looked at, since a large review takes long to compare with the disk.
+   */
+  filesChanged(paths?: ReadonlySet<string>): void {
+    this.eachUnclaimed((entry) => {
+      if (!paths || entry.subject.proposal.proposed.some(({ path }) => paths.has(path))) this.rebase(entry);
+    });
   }
 
   /** After a policy or a grant changed: what no longer needs a person is answered. */

@@ -43,3 +43,14 @@ export const callTool = (world, tool, input, more?) => sendHook(world, hookMessa
 
 export const callWrite = (world, name, content, more?) =>
   callTool(world, 'Write', { file_path: world.path(name), content }, more);
+
+/** Writes a file as Claude Code does, through the installed hooks. It is much quicker than the real agent. */
+export async function agentWrite(world, name, content, session_id = 'conversation') {
+  const message = hookMessage(world, 'Write', { file_path: world.path(name), content }, { session_id });
+  const reply = await sendHook(world, message);
+  if (reply.decision === 'deny') return reply;
+  const tool_input = reply.input ?? message.tool_input;
+  world.write({ [name]: tool_input.content });
+  await sendHook(world, { ...message, tool_input, hook_event_name: 'PostToolUse', tool_response: {} });
+  return reply;
+}

@@ -37,6 +37,7 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
   ): Promise<Result> {
     return history.runPersonsAction(rootOf(folder), async () => {
       const result = await afterLandings(folder, (root) => work(root, announceIn(root)));
+      reviews.filesChanged();
       filesChanged(rootOf(folder));
       return result;
     });

@@ -3,8 +3,8 @@ import type { Choice } from '../../review/proposal';
 import { mapWithYields } from '../../support/event-loop';
 import { describeError } from '../../support/errors';
 import { logError } from '../../support/log';
-import type { Change, ChangeSet } from '../../workspace/files/change-set';
-import { displayPath, kindOf } from '../../workspace/files/entries';
+import type { Change, ChangeSet, Entry } from '../../workspace/files/change-set';
+import { displayPath, kindOf, textOf } from '../../workspace/files/entries';
 import { isLarge, cacheHash } from '../../workspace/files/hashing';
 import { unifiedDiff } from '../../workspace/files/text-edits';
 import { tracedAccess } from '../ruling';
@@ -20,6 +20,14 @@ export function nameList(root: string, paths: string[]): string {
   return names.join(', ') + (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
 }
 
+/** A carriage return would reach the agent spelled out on every line, so a change of endings is said in words. */
+function diffForAgent(path: string, proposed: Entry | null, landed: Entry | null): string {
+  const diff = unifiedDiff(path, proposed, landed).replaceAll('\r\n', '\n');
+  const [was, is] = [proposed, landed].map((entry) => /\r?\n/.exec(textOf(entry) ?? '')?.[0]);
+  if (!was || !is || was === is) return diff;
+  return `${diff}The line endings on disk are ${is === '\n' ? 'LF' : 'CRLF'}.\n`;
+}
+
 /** Tells the agent how what landed differs from what it wrote. */
 export function describeAlterations(root: string, altered: Choice['altered']): string[] {
   let room = MAX_NOTE_DIFF;
@@ -29,7 +37,7 @@ export function describeAlterations(root: string, altered: Choice['altered']): s
       by === 'reviewer'
         ? `the user modified your change to ${path} before approving it`
         : `${path} was changed meanwhile, and your change was merged with that`;
-    const diff = unifiedDiff(path, proposed.after, change.after);
+    const diff = diffForAgent(path, proposed.after, change.after);
     room -= diff.length;
     return room < 0 ? `${what}. Read it again.` : `${what}. From your version to what is on disk:\n${diff}`;
   });

@@ -68,6 +68,6 @@ export class ChangeWriter {
     if (!isOnDisk) await files.history.land(changes, call.origin, { quiet, since: this.commandStarted });
     this.landedAny = true;
     session.own(owned.filter((change) => byAgent.has(change)).map(({ path }) => path));
-    files.announceChange();
+    files.announceChange(changes);
   }
 }

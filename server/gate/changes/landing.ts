@@ -281,7 +281,7 @@ export class Landing {
     );
     this.leftAny = true;
     await this.inPlace?.leave(changes, byPerson ? [] : changes);
-    this.call.files.announceChange();
+    this.call.files.announceChange(changes);
     await this.trace(changes, () => 'executed', await this.diffs(hidesDiffs ? [] : changes, changes));
   }
 

@@ -38,7 +38,7 @@ export async function recordLanded({ call, files, proposed, note }: ExpectedEdit
   const accesses = files.map(({ change, verdict }) => tracedChange(change, verdict, outcome));
   const landed = files.map(({ change }) => change);
   const diffs = await tracedDiffs(call.root, proposed ?? landed, landed);
-  call.files.announceChange();
+  call.files.announceChange(landed);
   await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
 }
 

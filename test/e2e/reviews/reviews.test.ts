@@ -1,7 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool, callWrite, govern, hookMessage, sendHook, useGovernedWorld } from '../../support/hooks';
+import {
+  agentWrite,
+  callTool,
+  callWrite,
+  govern,
+  hookMessage,
+  sendHook,
+  useGovernedWorld,
+} from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
 import { replacing, useReviewer } from '../../support/reviewer';
 
@@ -51,6 +59,44 @@ test('a save to the same lines is never overwritten by a plain approval', async 
   await reviewer.approve(again, replacing('a.txt', 'both\n'));
   expect((await reply).told).toContain('+both');
   expect(world.read('a.txt')).toBe('both\n');
+});
+
+test.each(['an approved edit', 'an allowed edit', 'an undo'])(
+  '%s is merged into a waiting review of the same file, whose next approval is taken',
+  async (landing) => {
+    const world = await useGovernedWorld({ 'a.txt': '1\n2\n3\n' });
+    const reviewer = await useReviewer(world);
+    async function writeFirstLine(isReviewed) {
+      const waiting = (await reviewer.list()).length;
+      const reply = agentWrite(world, 'a.txt', 'one\n2\n3\n', 'first');
+      if (isReviewed) {
+        await reviewer.next(waiting + 1);
+        await reviewer.approve((await reviewer.list()).at(-1), {
+          remember: [{ action: 'write', pattern: 'a.txt' }],
+        });
+      }
+      await reply;
+    }
+    if (landing !== 'an approved edit') await writeFirstLine(true);
+    if (landing === 'an allowed edit') world.write({ 'a.txt': '1\n2\n3\n' });
+    const second = agentWrite(world, 'a.txt', world.read('a.txt').replace('3', 'three'), 'second');
+    await reviewer.next();
+    if (landing === 'an undo') await world.airlock(['undo']);
+    else await writeFirstLine(landing === 'an approved edit');
+
+    expect(await reviewer.approve(await reviewer.next())).toEqual({ state: 'approved' });
+    await second;
+    expect(world.read('a.txt')).toBe(`${landing === 'an undo' ? '1' : 'one'}\n2\nthree\n`);
+  },
+);
+
+test.each([
+  ['n=7\r\n', /\n-n=5\n\+n=7\n?$/],
+  ['n=7\n', /\n-n=5\n\+n=7\nThe line endings on disk are LF\./],
+])("the agent's diff of a CRLF file that became %j has no carriage returns", async (landed, told) => {
+  const { reviewer, review, reply } = await waitingWrite({ 'a.txt': 'n=1\r\n' }, 'a.txt', 'n=5\r\n');
+  await reviewer.approve(review, replacing('a.txt', landed));
+  expect((await reply).told).toMatch(told);
 });
 
 test('an unsaved buffer holds even an allowed write until it is saved and merged', async () => {
