@@ -100,6 +100,20 @@ describe('on a terminal', () => {
     expect(await world.airlockJson(['grant', 'list'])).toMatchObject([{ pattern: 'docs' }]);
   });
 
+  test('`review` shows line endings only where they change, and overwrites a conflict when told to', async () => {
+    const world = await useGovernedWorld({ 'dos.txt': 'n=1\r\n' });
+    const terminal = useTerminal(world, 'review');
+    await terminal.answer(/Waiting for reviews/);
+    const ran = world.airlock(['run', '--', 'sed', '-i', 's/1/5/', 'dos.txt']);
+    await terminal.answer(/-n=1\n\+n=5\n[^]*eny\?$/);
+    world.write({ 'dos.txt': 'mine\n' });
+    await terminal.answer(/eny\?$/, 'a', 'Enter');
+    await terminal.answer(/has changed since you looked.\nPress Enter to go on.$/, 'Enter');
+    await terminal.answer(/conflicts with[^]*"overwrite" lands[^]*eny\?$/, 'overwrite', 'Enter');
+    await ran;
+    expect(world.read('dos.txt')).toBe('n=5\r\n');
+  });
+
   test('`run` gives its command a terminal, then asks there where no reviewer is attached', async () => {
     const world = useWorld();
     const terminal = useTerminal(world, `run -- sh -c 'stty size; read name; echo $name > a.txt'`);

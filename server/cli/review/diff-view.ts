@@ -16,9 +16,12 @@ export function textDiff(before: string, after: string, colour: boolean): string
 export function colourDiff(patch: string, colour: boolean): string {
   const lines = patch.slice(patch.indexOf('\n', patch.indexOf('\n+++') + 1) + 1).split('\n');
   const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
+  // Where the old and the new lines all end in CRLF, that is the file's habit and no part of the change.
+  const content = lines.filter((line, index) => /^[-+ ]/.test(line) && !lines[index + 1]?.startsWith('\\'));
+  const keepsCrlf = content.some((line) => line[0] !== '+') && content.every((line) => line.endsWith('\r'));
   return lines
     .map((raw) => {
-      const line = visible(raw.replace(/\r$/, '␍'));
+      const line = visible(raw.replace(/\r$/, keepsCrlf ? '' : '␍'));
       const format = colours[line[0] as keyof typeof colours];
       return colour && format ? styleText(format, line, { validateStream: false }) : line;
     })
