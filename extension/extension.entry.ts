@@ -18,7 +18,11 @@ import { startInlineReviews } from './inline/inline-reviews';
 import { startExplorerMarks } from './marks/explorer-marks';
 import { startGutterMarks } from './marks/gutter-marks';
 import { offerMcpServers } from './mcp/mcp-servers';
-import { Drafts } from './state/drafts';
+import { Proposals } from './state/proposals';
+import { ReviewInView } from './state/review-in-view';
+import { startComments } from './comments/comments';
+import { inviteSetUp } from './setup/invitation';
+import { startRowDecorations } from './marks/row-decorations';
 import { ReviewQueue } from './state/review-queue';
 import { startReviews } from './reviews/reviews';
 import { OpenSessions } from './state/open-sessions';
@@ -34,6 +38,8 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   reportPolicySaves,
   startReviews,
   startInlineReviews,
+  startComments,
+  startRowDecorations,
   startExplorerMarks,
   startGutterMarks,
   startActivity,
@@ -44,6 +50,7 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startStatusBar,
   startAuthoring,
   offerMcpServers,
+  inviteSetUp,
   (services) => registerCommands({ ...setupCommands(services), ...ruleCommands }),
 ];
 
@@ -53,10 +60,11 @@ export function activate(context: vscode.ExtensionContext): void {
   const workspaces = new Workspaces(daemon);
   const sessions = new OpenSessions(daemon, workspaces);
   const queue = new ReviewQueue(daemon);
-  const drafts = new Drafts(daemon, queue, context.workspaceState);
+  const proposals = new Proposals(daemon, queue);
+  const inView = new ReviewInView(queue);
   const documents = new ReadOnlyDocuments();
-  const services = { context, log, daemon, workspaces, sessions, queue, drafts, documents };
-  context.subscriptions.push(daemon, drafts, documents);
+  const services = { context, log, daemon, workspaces, sessions, queue, proposals, inView, documents };
+  context.subscriptions.push(daemon, proposals, inView, documents);
   for (const start of FEATURES) {
     // Editors that are built on VS Code lack some of its APIs. One missing API must not stop the reviews.
     try {

@@ -9,7 +9,7 @@ import type { RuleRef } from '../editor/show-rule';
 import type { Services } from '../state/services';
 import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
 import { codeBlock, markdownText, plainLabel, joinedLabel } from '../text/escape';
-import { clockTime, ruleName, sessionName, shortTarget, timeLeft } from '../text/words';
+import { clockTime, ruleName, sessionRowWords, shortTarget, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
 import { redo, undo } from './undo';
@@ -63,10 +63,12 @@ function sessionRow(
   const open = sessions.find(session);
   const frozen = open?.frozen ?? null;
   const state = frozen === null ? 'running' : 'frozen';
+  const { label, agent } = sessionRowWords(traced);
   const facts = [
     frozen !== null && 'frozen',
     open?.scopes.length && 'scoped',
     frozen === null && open?.expires && timeLeft(open.expires),
+    agent,
     workspaces.nameOf(workspace),
     count(counts.attempted, 'call'),
     counts.denied > 0 && `${counts.denied} denied`,
@@ -83,7 +85,7 @@ function sessionRow(
     folder: workspace,
     session,
     id: session,
-    label: plainLabel(sessionName(traced)),
+    label: plainLabel(label),
     description: joinedLabel(facts),
     tooltip: markdown(details.map((line) => markdownText(line)).join('  \n')),
     iconPath:

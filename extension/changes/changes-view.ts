@@ -1,14 +1,16 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import type { SessionChanges } from '../../server/protocol/changes';
+import type { TracedSession } from '../../server/protocol/trace';
 import { count } from '../../server/support/text';
 import { command } from '../editor/commands';
-import { editorUri } from '../editor/paths';
 import type { Services } from '../state/services';
 import { collapsibleState, icon, type Row } from '../editor/tree';
 import { plainLabel, joinedLabel } from '../text/escape';
 import { hunksBetween } from '../text/hunks';
-import { clockTime, KIND_WORDS, shownSides } from '../text/words';
+import { shownSides } from '../text/file-sides';
+import { clockTime, sessionRowWords } from '../text/words';
+import { rowUri } from '../editor/row-uri';
 
 /** Files that a session changed or, with `hunk`, one hunk of one of them. */
 export interface ChangeRef {
@@ -39,15 +41,25 @@ async function hunkRows({ daemon }: Services, file: ChangeRef, path: string): Pr
   });
 }
 
-function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRef {
+function sessionRow(
+  services: Services,
+  changes: SessionChanges,
+  traced: TracedSession | undefined,
+): Row & ChangeRef {
   const { workspace: folder, session, files } = changes;
-  const facts = [services.workspaces.nameOf(folder), count(files.length, 'file'), clockTime(changes.time)];
+  const { label, agent } = sessionRowWords({ ...changes, ...traced });
+  const facts = [
+    agent,
+    services.workspaces.nameOf(folder),
+    count(files.length, 'file'),
+    clockTime(changes.time),
+  ];
   return {
     folder,
     session,
     paths: files.map(({ path }) => path),
     id: session,
-    label: plainLabel(changes.agent),
+    label: plainLabel(label),
     description: joinedLabel(facts),
     iconPath: icon('diff-multiple'),
     contextValue: 'change.session',
@@ -59,8 +71,9 @@ function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRe
           ...ref,
           id: `${session}:${path}`,
           label: plainLabel(basename(path)),
-          description: joinedLabel([dirname(path) !== '.' && dirname(path), KIND_WORDS[kind]]),
-          resourceUri: editorUri(folder, path),
+          description: joinedLabel([dirname(path) !== '.' && dirname(path)]),
+          resourceUri: rowUri(path, { kind }),
+          tooltip: plainLabel(path),
           iconPath: vscode.ThemeIcon.File,
           contextValue: 'change',
           collapsibleState: kind === 'modify' ? collapsibleState(false) : undefined,
@@ -72,8 +85,12 @@ function sessionRow(services: Services, changes: SessionChanges): Row & ChangeRe
 }
 
 export async function changeRows(services: Services): Promise<Row[]> {
-  const lists = services.workspaces.all.map(({ folder }) =>
-    services.daemon.request('changes/list', { folder }),
-  );
-  return (await Promise.all(lists)).flat().map((changes) => sessionRow(services, changes));
+  const lists = services.workspaces.all.map(async ({ folder }) => {
+    const changed = await services.daemon.request('changes/list', { folder });
+    // Only a session's trace knows its prompt.
+    const traced = changed.length > 0 ? await services.daemon.request('trace/sessions', { folder }) : [];
+    const byId = new Map(traced.map((one) => [one.session, one]));
+    return changed.map((changes) => sessionRow(services, changes, byId.get(changes.session)));
+  });
+  return (await Promise.all(lists)).flat();
 }

@@ -14,10 +14,10 @@ import {
   MOST_FILES_IN_A_TAB,
   showComparisons,
 } from '../editor/tabs';
-import { createTree } from '../editor/tree';
+import { createTree, onRow } from '../editor/tree';
 import { plainLabel } from '../text/escape';
 import { hunkAt, hunksBetween, sameInEditor } from '../text/hunks';
-import { shownSides, textName } from '../text/words';
+import { shownSides, textName } from '../text/file-sides';
 import { type ChangeRef, changeRows } from './changes-view';
 
 interface FileRef {
@@ -37,7 +37,10 @@ class OpenChanges {
     const comparisons = await Promise.all(shown.map((path) => this.compare({ folder, session, path })));
     const [first = '', second] = paths;
     const title = second ? `Session's changes` : `${basename(first)} (session's changes)`;
-    await showComparisons(plainLabel(title), comparisons, { line: hunk?.line, of: paths.length });
+    await showComparisons(plainLabel(title), comparisons, {
+      at: hunk && new vscode.Position(hunk.line, 0),
+      of: paths.length,
+    });
   }
 
   /** Accepting a hunk changes the old side of its diff. The tab of a file with nothing left to accept is closed. */
@@ -132,9 +135,9 @@ export function startChanges(services: Services): vscode.Disposable[] {
     vscode.window.tabGroups.onDidChangeTabs(describeActiveTab),
     vscode.window.tabGroups.onDidChangeTabGroups(describeActiveTab),
     ...registerCommands({
-      'airlock.openChanges': (ref: ChangeRef) => opened.open(ref),
-      'airlock.keep': accept,
-      'airlock.revert': revert,
+      'airlock.openChanges': onRow((ref: ChangeRef) => opened.open(ref)),
+      'airlock.keep': onRow(accept),
+      'airlock.revert': onRow(revert),
       'airlock.keepHunk': async () => accept(await opened.hunkAtCursor()),
       'airlock.revertHunk': async () => revert(await opened.hunkAtCursor()),
     }),

@@ -11,15 +11,15 @@ export interface Comparison {
   after: vscode.Uri;
 }
 
-/** Opens one diff at `line`, or several in one tab. `of` is how many there are in all. */
+/** Opens one diff with the cursor `at` a place, or several in one tab. `of` is how many there are in all. */
 export async function showComparisons(
   title: string,
   comparisons: Comparison[],
-  { line, of = 0 }: { line?: number; of?: number } = {},
+  { at, of = 0 }: { at?: vscode.Position; of?: number } = {},
 ): Promise<void> {
   const [only, second] = comparisons;
   if (only && !second) {
-    const selection = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
+    const selection = at && new vscode.Range(at, at);
     await vscode.commands.executeCommand('vscode.diff', only.before, only.after, title, {
       preview: false,
       selection,
@@ -37,7 +37,7 @@ export async function showComparisons(
 /** Lists a tab's documents. Each diff gives its new side and then its old side. */
 function urisOfTab(tab: vscode.Tab | undefined): vscode.Uri[] {
   const input = tab?.input;
-  if (input instanceof vscode.TabInputText) return [input.uri];
+  if (input instanceof vscode.TabInputText || input instanceof vscode.TabInputCustom) return [input.uri];
   // The API has no type for a tab of several diffs, but lists them.
   const diffs =
     input instanceof vscode.TabInputTextDiff
@@ -50,10 +50,10 @@ export function activeTabUris(): vscode.Uri[] {
   return urisOfTab(vscode.window.tabGroups.activeTabGroup.activeTab);
 }
 
+export function findTabs(shows: (uris: vscode.Uri[]) => boolean): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => shows(urisOfTab(tab)));
+}
+
 export async function closeTabs(shows: (uris: vscode.Uri[]) => boolean): Promise<void> {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  await vscode.window.tabGroups.close(
-    tabs.filter((tab) => shows(urisOfTab(tab))),
-    true,
-  );
+  await vscode.window.tabGroups.close(findTabs(shows), true);
 }

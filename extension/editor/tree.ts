@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { describeError } from '../../server/support/errors';
+import { describeError, Refusal } from '../../server/support/errors';
 import { plainLabel } from '../text/escape';
 import { coalesced } from './refresh';
 import { ShownRows } from './shown-rows';
@@ -15,6 +15,14 @@ export function icon(name: string, color?: string): vscode.ThemeIcon {
 
 export function collapsibleState(isExpanded: boolean): vscode.TreeItemCollapsibleState {
   return isExpanded ? vscode.TreeItemCollapsibleState.Expanded : vscode.TreeItemCollapsibleState.Collapsed;
+}
+
+/** Wraps a row's command. The editor passes no row if it was redrawing the view at the moment of the click. */
+export function onRow<Clicked>(act: (row: Clicked) => unknown): (row: Clicked | undefined) => unknown {
+  return (row) => {
+    if (!row) throw new Refusal('the list changed during your click, so nothing was done');
+    return act(row);
+  };
 }
 
 function describe(row: Row): string {

@@ -3,7 +3,7 @@ import type { Grant } from '../../server/protocol/grants';
 import { markdown, registerCommands, setContext } from '../editor/commands';
 import { coalesced, every } from '../editor/refresh';
 import type { Services } from '../state/services';
-import { createTree, icon, type Row } from '../editor/tree';
+import { createTree, icon, onRow, type Row } from '../editor/tree';
 import { codeBlock, markdownText, plainLabel } from '../text/escape';
 import { clockTime, timeLeft } from '../text/words';
 import { lunchAndPauseCommands } from './lunch-and-pause';
@@ -64,7 +64,7 @@ export function startGrants(services: Services): vscode.Disposable[] {
     workspaces.onDidChange(load),
     ...registerCommands({
       ...lunchAndPauseCommands(services),
-      'airlock.revokeGrant': ({ id }: GrantRow) => daemon.request('grant/revoke', { id }),
+      'airlock.revokeGrant': onRow(({ id }: GrantRow) => daemon.request('grant/revoke', { id })),
     }),
   ];
 }

@@ -1,99 +1,72 @@
+// A waiting change is shown in two kinds of ordinary editor. In the person's own file it is drawn over the lines that
+// it replaces. The inline view is a read-only text with the old and the new lines together, for what the file has no
+// room to show. Both get their colours from decorations and their buttons from lenses, which take no focus.
 import * as vscode from 'vscode';
-import { markdown } from '../editor/commands';
-import { sameUri } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
+import { placeHunks } from '../reviews/hunk-actions';
+import { CALL, parseProposalUri, PROPOSAL_SCHEME } from '../state/proposal-uris';
+import type { ShownReview } from '../state/review-in-view';
 import type { Services } from '../state/services';
-import { parseProposalUri, type ReviewRef } from '../state/sheet';
-import { plainLabel } from '../text/escape';
-import { type Notice, noticesInFile, noticesInProposal } from './notices';
+import { Decorations } from './decorations';
+import { lensesOf, type ReviewedDocument } from './lenses';
 
-async function noticesFor({ queue, drafts }: Services, document: vscode.TextDocument): Promise<Notice[]> {
-  const skipped = (id: string, path: string): boolean => drafts.find(id)?.skipped.has(path) ?? false;
-  const place = parseProposalUri(document.uri);
-  const review = place?.side === 'after' && queue.find(place.review);
-  if (review)
-    return noticesInProposal(
-      review,
-      await drafts.sheet(review.id, place.path),
-      skipped(review.id, place.path),
-    );
-  if (!vscode.workspace.getConfiguration('airlock').get('inlineReviews')) return [];
-  const notices = queue.waitingFor(document.uri).map(async ({ review, file }) => {
-    const sheet = await drafts.sheet(review.id, file.path);
-    return noticesInFile(document, review, file, sheet, skipped(review.id, file.path));
-  });
-  return (await Promise.all(notices)).flat();
+function reviewShownIn({ queue }: Services, uri: vscode.Uri): Required<ShownReview> | undefined {
+  const place = parseProposalUri(uri);
+  if (place?.side === 'inline') return { ...place, surface: 'inline' };
+  if (place?.path === CALL) return { ...place, surface: 'call' };
+  if (!vscode.workspace.getConfiguration('airlock').get('inlineReviews')) return undefined;
+  const [oldest] = queue.waitingFor(uri);
+  return oldest && { review: oldest.review.id, path: oldest.file.path, surface: 'file' };
 }
 
-/** Shows waiting changes between the lines of open files, as comment threads, which take no focus. */
+async function loadReviewed(
+  services: Services,
+  document: vscode.TextDocument,
+): Promise<ReviewedDocument | undefined> {
+  const shown = reviewShownIn(services, document.uri);
+  if (!shown || !services.queue.find(shown.review)) return undefined;
+  const proposal = await services.proposals.load(shown.review, shown.path);
+  const review = services.queue.find(shown.review);
+  const hasHunks = proposal.content.isText && shown.surface !== 'call';
+  return (
+    review && { document, shown, review, proposal, placed: hasHunks ? placeHunks(proposal, document) : [] }
+  );
+}
+
 export function startInlineReviews(services: Services): vscode.Disposable[] {
-  const { queue, drafts, daemon, context } = services;
-  const controller = vscode.comments.createCommentController('airlock', 'Airlock');
-  const author = { name: 'Airlock', iconPath: vscode.Uri.joinPath(context.extensionUri, 'media/icon.png') };
-  const replacedLines = vscode.window.createTextEditorDecorationType({
-    isWholeLine: true,
-    backgroundColor: new vscode.ThemeColor('diffEditor.removedLineBackground'),
-    // Only high-contrast themes have this colour, and they have no such background.
-    borderColor: new vscode.ThemeColor('diffEditor.removedTextBorder'),
-    borderStyle: 'dashed',
-    borderWidth: '1px',
-    overviewRulerColor: new vscode.ThemeColor('editorOverviewRuler.warningForeground'),
-    overviewRulerLane: vscode.OverviewRulerLane.Full,
-  });
-  let threads = new Map<string, vscode.CommentThread>();
+  const { queue, proposals, daemon } = services;
+  const decorations = new Decorations();
+  const lensesChanged = new vscode.EventEmitter<void>();
+  let drawnLenses = '[]';
 
-  function createThread({ review, path, uri, line, label }: Notice): vscode.CommentThread {
-    const thread = controller.createCommentThread(uri, new vscode.Range(line ?? 0, 0, line ?? 0, 0), []);
-    if (line === undefined) thread.range = undefined;
-    const ref: ReviewRef = { review: review.id, path };
-    return Object.assign(thread, ref, {
-      label: plainLabel(label),
-      canReply: false,
-      collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
-      contextValue: `${review.files.length > 1 ? 'several' : 'one'}.${uri.scheme === 'file' ? 'file' : 'proposal'}`,
-    });
-  }
-
-  async function render(): Promise<void> {
-    const found = vscode.workspace.textDocuments.map((document) =>
-      noticesFor(services, document).catch(daemon.logFailure),
-    );
-    const notices = (await Promise.all(found)).flatMap((some) => some ?? []);
-    // A thread that stays as it is keeps its place, and stays folded if the person folded it.
-    const previous = threads;
-    threads = new Map();
-    for (const notice of notices) {
-      const key = JSON.stringify([notice.review.id, notice.uri.toString(), notice.line, notice.label]);
-      const thread = threads.get(key) ?? previous.get(key) ?? createThread(notice);
-      threads.set(key, thread);
-      const shown = thread.comments[0]?.body;
-      if (typeof shown !== 'object' || shown.value !== notice.body)
-        thread.comments = [
-          { author, mode: vscode.CommentMode.Preview, body: markdown(notice.body, 'airlock.showRule') },
-        ];
-    }
-    for (const [key, thread] of previous) if (!threads.has(key)) thread.dispose();
+  async function draw(): Promise<void> {
+    const lenses: vscode.CodeLens[][] = [];
     for (const editor of vscode.window.visibleTextEditors) {
-      const here = notices.filter(({ uri }) => sameUri(uri, editor.document.uri));
-      editor.setDecorations(
-        replacedLines,
-        here.flatMap(({ replaced }) => replaced ?? []),
-      );
+      const reviewed = await loadReviewed(services, editor.document).catch(daemon.logFailure);
+      decorations.draw(editor, reviewed ?? undefined);
+      if (reviewed) lenses.push(lensesOf(services, reviewed));
     }
+    // The editor replaces every lens when it is told of a change, and a click at that moment is lost.
+    if (JSON.stringify(lenses) !== drawnLenses) lensesChanged.fire();
+    drawnLenses = JSON.stringify(lenses);
   }
 
-  const refresh = coalesced(render, daemon.logFailure, 50);
+  const redraw = coalesced(draw, daemon.logFailure, 20);
   return [
-    controller,
-    replacedLines,
-    queue.onDidChange(refresh),
-    drafts.onDidChange(refresh),
-    vscode.window.onDidChangeVisibleTextEditors(refresh),
-    vscode.window.onDidChangeActiveColorTheme(refresh),
-    vscode.workspace.onDidOpenTextDocument(refresh),
-    vscode.workspace.onDidChangeConfiguration(refresh),
+    decorations,
+    vscode.languages.registerCodeLensProvider([{ scheme: 'file' }, { scheme: PROPOSAL_SCHEME }], {
+      onDidChangeCodeLenses: lensesChanged.event,
+      async provideCodeLenses(document) {
+        const reviewed = await loadReviewed(services, document).catch(daemon.logFailure);
+        return reviewed ? lensesOf(services, reviewed) : [];
+      },
+    }),
+    queue.onDidChange(redraw),
+    proposals.onDidChange(redraw),
+    vscode.window.onDidChangeVisibleTextEditors(redraw),
+    vscode.workspace.onDidChangeConfiguration(redraw),
     vscode.workspace.onDidChangeTextDocument(
-      ({ document }) => queue.waitingFor(document.uri).length > 0 && refresh(),
+      ({ document }) => reviewShownIn(services, document.uri) && redraw(),
     ),
   ];
 }

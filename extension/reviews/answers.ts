@@ -1,35 +1,20 @@
 import * as vscode from 'vscode';
-import type { AnswerResult, ReviewFile } from '../../server/protocol/reviews';
-import { describeError, Refusal } from '../../server/support/errors';
-import { oneLine } from '../../server/support/text';
-import { unsavedDocuments } from '../reporting/unsaved-files';
+import { filesToRead } from '../../server/protocol/review-display';
+import type { AnswerResult, Review, ReviewFile } from '../../server/protocol/reviews';
+import { Refusal } from '../../server/support/errors';
+import { count, oneLine } from '../../server/support/text';
 import { confirm, showBriefStatus } from '../editor/commands';
 import { canonicalPath, editorUri } from '../editor/paths';
+import { unsavedDocuments } from '../reporting/unsaved-files';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
-import { request } from '../text/words';
-import type { Draft } from '../state/drafts';
+import { describeRequest } from '../text/review-words';
+import { chooseGrants, type GrantSpan } from './grant-choice';
+import { reviewAfter, styleInUse } from './navigation';
 import { openReview } from './open-review';
-import { chooseGrants, type Span } from './scopes';
-import { CALL, type ReviewRef } from '../state/sheet';
 
-/** An answer this soon after the proposal changed was meant for the one before. */
+/** An approval this soon after the changed lines became different was meant for the earlier ones. */
 const TIME_TO_NOTICE_MS = 1000;
-
-function editedCall({ review, sheets }: Draft): { command?: string; args?: Record<string, unknown> } {
-  const sheet = sheets.get(CALL);
-  if (!sheet?.edited) return {};
-  if (review.editable === 'command') return { command: sheet.text };
-  let args: unknown;
-  try {
-    args = JSON.parse(sheet.text);
-  } catch (error) {
-    throw new Refusal(`the arguments are not valid JSON: ${describeError(error)}`);
-  }
-  if (typeof args !== 'object' || !args || Array.isArray(args))
-    throw new Refusal('the arguments must be a JSON object');
-  return { args: args as Record<string, unknown> };
-}
 
 async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void> {
   const names = files.map(({ path }) => oneLine(path)).join(', ');
@@ -43,81 +28,121 @@ async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void
   }
 }
 
-async function send(draft: Draft, done: string, answer: () => Promise<AnswerResult>): Promise<void> {
-  if (draft.answered) return;
-  draft.answered = true;
+/** A deletion or a binary file has no conflict markers to edit, so the person chooses which side wins. */
+async function confirmOverwrite({ path, kind }: ReviewFile): Promise<boolean> {
+  const [request, action] = kind === 'delete' ? ['delete', 'Delete Anyway'] : ['replace', 'Overwrite'];
+  const detail = 'What was changed goes too. To keep it, cancel, and then skip the file or deny the review.';
+  return confirm(`${path} was changed after the agent asked to ${request} it.`, detail, action);
+}
+
+/**
+ * Checks that a review can be approved as it stands, and otherwise shows the person why not. It returns the review
+ * that was checked, and the files in conflict that the person has agreed to overwrite.
+ */
+async function prepareApproval(
+  services: Services,
+  id: string,
+): Promise<{ review: Review; overwrite: string[] } | undefined> {
+  const { proposals, queue } = services;
+  await proposals.synchronize(id);
+  const review = queue.get(id);
+  if (proposals.ofReview(id).some(({ revisedAt }) => Date.now() - revisedAt < TIME_TO_NOTICE_MS))
+    throw new Refusal('the proposal changed just now: look at it again, then approve');
+  const skipped = new Set(review.progress.skipped);
+  const landing = filesToRead(review).filter(({ path }) => !skipped.has(path));
+  if (review.files.length > 0 && landing.length === 0)
+    throw new Refusal('every file is skipped: deny the review instead');
+
+  const names = new Set(landing.flatMap(({ path, renamedFrom }) => [path, renamedFrom]));
+  const unsaved = review.files.filter((file) => file.unsaved && names.has(file.path));
+  if (unsaved.length > 0) {
+    await offerToSave(review.workspace, unsaved);
+    return undefined;
+  }
+  const overwrite: string[] = [];
+  for (const file of landing) {
+    const { path, conflict = false } = file;
+    const proposal = conflict ? await proposals.load(id, path) : proposals.find(id, path);
+    if (proposal?.hasConflictMarkers(conflict)) {
+      await openReview(services, { review: id, path });
+      throw new Refusal(`${path} has conflicts: edit the marked lines, or skip the file`);
+    }
+    if (!conflict || proposal?.isEdited) continue;
+    if (!(await confirmOverwrite(file))) return undefined;
+    overwrite.push(path);
+  }
+  return { review, overwrite };
+}
+
+/** Sends an answer once, and opens the next review if the person was looking at this one. */
+async function send(
+  services: Services,
+  review: Review,
+  done: string,
+  answer: () => Promise<AnswerResult>,
+): Promise<void> {
+  const { inView } = services;
+  if (inView.answeredHere.has(review.id)) return;
+  const wasInView = inView.shown?.review === review.id;
+  const style = styleInUse(services);
+  inView.answeredHere.set(review.id, true);
   const result = await answer().catch((error: unknown) => {
-    draft.answered = false;
+    inView.answeredHere.delete(review.id);
     throw error;
   });
   if (result.state === 'shown-again') {
-    draft.answered = false;
+    inView.answeredHere.delete(review.id);
     void vscode.window.showWarningMessage(plainLabel(`Not approved yet: ${result.why}`, 1000));
-  } else {
-    showBriefStatus(`${done}: ${request(draft.review)}`);
+    return;
   }
+  showBriefStatus(`${done}: ${describeRequest(review)}`);
+  const next = wasInView && !review.kept && reviewAfter(services, review);
+  if (next) await openReview(services, { review: next.id }, style);
 }
 
-function landingFiles({ review, skipped }: Draft): ReviewFile[] {
-  return review.files.filter(({ path }) => !skipped.has(path));
-}
-
-/** Whether the draft can be approved as it is. Where it cannot, the person is shown why. */
-async function isReady(services: Services, draft: Draft): Promise<boolean> {
-  const { id, files, workspace } = draft.review;
-  if (Date.now() - draft.revised < TIME_TO_NOTICE_MS)
-    throw new Refusal('the proposal changed just now: look at it again, then approve');
-  const landing = landingFiles(draft);
-  if (files.length > 0 && landing.length === 0)
-    throw new Refusal('every file is skipped: deny the review instead');
-
-  const unsaved = landing.filter((file) => file.unsaved);
-  if (unsaved.length > 0) {
-    await offerToSave(workspace, unsaved);
-    return false;
-  }
-  const conflicted = landing.find(({ path, conflict = false }) => {
-    const sheet = draft.sheets.get(path);
-    return sheet?.edited ? sheet.hasConflicts(conflict) : conflict;
-  });
-  if (!conflicted) return true;
-  await openReview(services, { review: id, path: conflicted.path });
-  throw new Refusal(`${conflicted.path} has conflicts: edit the marked lines, or skip the file`);
-}
-
-export async function approve(services: Services, ref: ReviewRef, span?: Span): Promise<void> {
-  const draft = await services.drafts.current(ref.review);
-  const { id, revision, files, remember: offered } = draft.review;
-  if (!(await isReady(services, draft))) return;
-  const grants = span ? await chooseGrants(offered, span) : {};
-  // The person can go on typing and choosing files while those questions are open.
-  if (!grants || (span && !(await isReady(services, draft)))) return;
-
-  const skip = files.filter(({ path }) => draft.skipped.has(path)).map(({ path }) => path);
-  const replace = landingFiles(draft).flatMap(({ path }) => {
-    const sheet = draft.sheets.get(path);
-    return sheet?.edited ? [{ path, content: { edited: sheet.text } }] : [];
-  });
-  const call = editedCall(draft);
-  const modified = skip.length + replace.length + Object.keys(call).length > 0;
-  await send(draft, modified ? 'Approved with your changes' : 'Approved', () =>
-    services.daemon.request('review/approve', { id, revision, ...grants, skip, replace, ...call }),
+export async function approve(services: Services, id: string, span?: GrantSpan): Promise<void> {
+  if (services.inView.answeredHere.has(id)) return;
+  const grants = span ? await chooseGrants(services.queue.get(id).remember, span) : {};
+  // The person can go on typing and choosing files while those questions are open, so the check comes after them.
+  const prepared = grants && (await prepareApproval(services, id));
+  if (!prepared) return;
+  const { review, overwrite } = prepared;
+  const { version, skipped, edited, editedCall } = review.progress;
+  const isModified = skipped.length + edited.length > 0 || editedCall !== null;
+  const done = `${review.kept ? 'Applied' : 'Approved'}${isModified ? ' with your changes' : ''}`;
+  await send(services, review, done, () =>
+    services.daemon.request('review/approve', {
+      id,
+      revision: review.revision,
+      progress: version,
+      overwrite,
+      ...grants,
+    }),
   );
 }
 
-export async function deny(services: Services, ref: ReviewRef): Promise<void> {
-  const draft = services.drafts.of(ref.review);
-  const { id, kept, agent } = draft.review;
-  const reason = kept
-    ? ''
-    : await vscode.window.showInputBox({
-        title: plainLabel(`Deny: ${request(draft.review)}`, 80),
-        prompt: plainLabel(`Tell ${agent} why, or leave this empty.`),
-        placeHolder: 'Reason (optional)',
-        ignoreFocusOut: true,
-      });
-  if (reason === undefined) return;
-  await send(draft, 'Denied', () =>
-    services.daemon.request('review/deny', { id, reason: reason.trim() || undefined }),
-  );
+/** Denies a review with no question. Its comments go to the agent. */
+export async function deny(services: Services, id: string, reason?: string): Promise<void> {
+  if (services.inView.answeredHere.has(id)) return;
+  // What was typed stays with the change when that is set aside.
+  await services.proposals.synchronize(id);
+  const review = services.queue.get(id);
+  const comments = review.progress.comments.length;
+  const done = review.kept
+    ? 'Discarded'
+    : comments > 0
+      ? `Sent back with ${count(comments, 'comment')}`
+      : 'Denied';
+  await send(services, review, done, () => services.daemon.request('review/deny', { id, reason }));
+}
+
+export async function denyWithReason(services: Services, id: string): Promise<void> {
+  const review = services.queue.get(id);
+  const reason = await vscode.window.showInputBox({
+    title: plainLabel(`Deny: ${describeRequest(review)}`, 80),
+    prompt: plainLabel(`Tell ${review.agent} why, or leave this empty.`),
+    placeHolder: 'Reason (optional)',
+    ignoreFocusOut: true,
+  });
+  if (reason !== undefined) await deny(services, id, reason.trim() || undefined);
 }

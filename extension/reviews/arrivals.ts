@@ -1,35 +1,53 @@
 import * as vscode from 'vscode';
+import type { Review } from '../../server/protocol/reviews';
 import type { Services } from '../state/services';
-import { plainLabel } from '../text/escape';
-import { headline } from '../text/words';
+import { commandLink, plainLabel } from '../text/escape';
+import { headline } from '../text/review-words';
 
-const QUIET_MS = 10_000;
+const SHOWN_MS = 15_000;
 
-/** Announces a review that is nowhere on screen. Its buttons never answer, so nothing is approved unseen. */
-export function announceArrivals({ queue, daemon }: Services, view: { visible: boolean }): vscode.Disposable {
+/** Announces a review that is nowhere on screen. Its links never answer, so nothing is approved unseen. */
+export function announceArrivals({ queue, inView }: Services, view: { visible: boolean }): vscode.Disposable {
   let known = new Set<string>();
-  let quietUntil = 0;
+  let announced: { review: string; close: () => void } | undefined;
 
-  async function announce(): Promise<void> {
-    const review = queue.waiting.find(({ id }) => !known.has(id));
-    known = new Set(queue.waiting.map(({ id }) => id));
-    if (known.size === 0) quietUntil = 0;
-    const settings = vscode.workspace.getConfiguration('airlock');
-    if (!review || !settings.get('notifications') || Date.now() < quietUntil) return;
-    const inView = vscode.window.visibleTextEditors.some(({ document }) =>
-      queue.waitingFor(document.uri).some((waiting) => waiting.review === review),
+  function isOnScreen(review: Review): boolean {
+    if (view.visible || inView.shown?.review === review.id) return true;
+    if (!vscode.workspace.getConfiguration('airlock').get('inlineReviews')) return false;
+    return vscode.window.visibleTextEditors.some(
+      ({ document }) => queue.waitingFor(document.uri)[0]?.review.id === review.id,
     );
-    if (view.visible || (inView && settings.get('inlineReviews'))) return;
-    quietUntil = Date.now() + QUIET_MS;
-    const choice = await vscode.window.showInformationMessage(
-      plainLabel(headline(review)),
-      'Review',
-      'Stop Notifying',
-    );
-    if (choice === 'Review')
-      await vscode.commands.executeCommand('airlock.openReview', { review: review.id });
-    else if (choice) await settings.update('notifications', false, vscode.ConfigurationTarget.Global);
   }
 
-  return queue.onDidChange(() => announce().catch(daemon.logFailure));
+  /** A progress notification is the only kind that an extension can take away again, when its review ends. */
+  async function announce(review: Review): Promise<void> {
+    const links = [
+      commandLink('Review', 'airlock.openReview', { review: review.id }),
+      commandLink('Stop Notifying', 'airlock.stopNotifying'),
+    ];
+    const closed = new Promise<void>((close) => {
+      announced = { review: review.id, close };
+      setTimeout(close, SHOWN_MS);
+    });
+    const title = `${plainLabel(headline(review), 100)}. ${links.join(' · ')}`;
+    void vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title }, () => closed);
+    await closed;
+    if (announced?.review === review.id) announced = undefined;
+  }
+
+  function update(): void {
+    const isWanted = vscode.workspace.getConfiguration('airlock').get('notifications');
+    const current = announced && queue.find(announced.review);
+    if (!current || !isWanted || isOnScreen(current)) {
+      announced?.close();
+      announced = undefined;
+    }
+    const arrived = queue.waiting.find(({ id }) => !known.has(id));
+    known = new Set(queue.waiting.map(({ id }) => id));
+    // A person who is working through reviews sees the count rise, and needs no notification.
+    if (arrived && isWanted && !announced && !inView.shown && !isOnScreen(arrived)) void announce(arrived);
+  }
+
+  // The review in view is worked out again after every change of the queue, the tabs or the settings.
+  return inView.onDidChange(update);
 }

@@ -1,46 +1,95 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import { Refusal } from '../../server/support/errors';
+import { filesToRead, isGenerated } from '../../server/protocol/review-display';
+import type { Review } from '../../server/protocol/reviews';
+import { type Comparison, MOST_FILES_IN_A_TAB, showComparisons } from '../editor/tabs';
+import type { Proposal } from '../state/proposal';
+import { CALL, type ReviewRef } from '../state/proposal-uris';
 import type { Services } from '../state/services';
-import { MOST_FILES_IN_A_TAB, showComparisons } from '../editor/tabs';
 import { plainLabel } from '../text/escape';
-import { hunkAt, hunksBetween, withoutHunk } from '../text/hunks';
-import { CALL, parseProposalUri, replaceText, type ReviewRef } from '../state/sheet';
+import type { ReviewedHunk } from '../text/hunk-decisions';
+import { layOutInline } from '../text/inline-layout';
+import { whoAsks } from '../text/review-words';
+import { wordEdits } from '../text/word-edits';
+import { IMAGE_EDITOR, isImage } from './image-preview';
 
-export async function openReview({ queue, drafts }: Services, ref: ReviewRef): Promise<void> {
-  const review = queue.get(ref.review);
-  const paths = ref.path === undefined ? review.files.map(({ path }) => path) : [ref.path];
-  const sheets = await Promise.all(
-    paths.slice(0, MOST_FILES_IN_A_TAB).map((path) => drafts.sheet(review.id, path)),
-  );
-  const [first, second] = sheets;
-  if (!first || first.path === CALL) {
-    const call = await drafts.sheet(review.id, CALL);
-    await vscode.window.showTextDocument(call.uri('after'), { preview: false });
-    return;
-  }
-  const title = second ? `Review: ${review.target}` : `Review: ${basename(first.path)}`;
-  await showComparisons(
-    plainLabel(title, 50),
-    sheets.map((sheet) => ({
-      label: sheet.uri('after'),
-      before: sheet.uri('before'),
-      after: sheet.uri('after'),
-    })),
-    { line: hunksBetween(first.proposal.before, first.text)[0]?.newStart, of: paths.length },
-  );
+/** This many characters of a long edit are brought into sight, so that its start stays there too. */
+const CHARACTERS_IN_SIGHT = 20;
+
+/** `diff` opens the editor's own diff, which can be typed in. `inline` opens one text with buttons on each hunk. */
+export type ReviewStyle = 'diff' | 'inline';
+
+export interface OpenOptions extends ReviewRef {
+  /** The hunk with this key is revealed, in place of the first one. */
+  hunk?: string;
 }
 
-/** Takes the hunk at the cursor out of the proposal. */
-export async function dropHunk({ drafts }: Services): Promise<void> {
-  const editor = vscode.window.activeTextEditor;
-  const place = editor && parseProposalUri(editor.document.uri);
-  if (!editor || place?.side !== 'after') throw new Refusal('put the cursor in the right side of a review');
-  const sheet = await drafts.sheet(place.review, place.path);
-  if (!sheet.proposal.editable || sheet.decided) throw new Refusal('this proposal cannot be edited');
-  const text = editor.document.getText();
-  const hunk = hunkAt(hunksBetween(sheet.proposal.before, text), editor.selection.active.line);
-  if (!hunk) throw new Refusal('there is no change at the cursor');
-  await replaceText(editor.document, withoutHunk(text, hunk));
-  editor.selection = new vscode.Selection(hunk.newStart, 0, hunk.newStart, 0);
+function comparisonOf(proposal: Proposal, isFolded = false): Comparison {
+  const after = proposal.uri(isFolded ? 'folded' : 'after');
+  return {
+    label: after,
+    before: isFolded ? after.with({ fragment: 'before' }) : proposal.uri('before'),
+    after,
+  };
+}
+
+/** Half of a diff is narrow. With the cursor here, the editor scrolls sideways until the first changed words show. */
+function endOfFirstEdit({ newStart, removed: [old], added: [fresh] }: ReviewedHunk): vscode.Position {
+  const [edit] = old !== undefined && fresh !== undefined ? wordEdits(old, fresh) : [];
+  return new vscode.Position(newStart, edit ? Math.min(edit.newEnd, edit.newStart + CHARACTERS_IN_SIGHT) : 0);
+}
+
+async function openOverview({ proposals }: Services, review: Review): Promise<void> {
+  const files = filesToRead(review);
+  const shown = await Promise.all(
+    files.slice(0, MOST_FILES_IN_A_TAB).map(({ path }) => proposals.load(review.id, path)),
+  );
+  const comparisons = shown.map((proposal) => comparisonOf(proposal, isGenerated(proposal.path)));
+  await showComparisons(plainLabel(whoAsks(review), 44), comparisons, { of: files.length });
+}
+
+async function openFile(
+  review: Review,
+  proposal: Proposal,
+  style: ReviewStyle,
+  key: string | undefined,
+): Promise<void> {
+  const { content, path } = proposal;
+  if (isImage(proposal))
+    return vscode.commands.executeCommand('vscode.openWith', proposal.uri('image'), IMAGE_EDITOR, {
+      preview: false,
+    });
+  const { hunks } = layOutInline(content.shared, proposal.hunks);
+  const target =
+    hunks.find(({ hunk }) => hunk.key === key) ?? hunks.find(({ hunk }) => hunk.state === 'undecided');
+  if (style === 'inline' && content.isText) {
+    const selection = target && new vscode.Range(target.line, 0, target.line, 0);
+    await vscode.window.showTextDocument(proposal.uri('inline'), { preview: false, selection });
+    return;
+  }
+  const title = `${plainLabel(basename(path), 30)} (${plainLabel(whoAsks(review), 36)})`;
+  await showComparisons(title, [comparisonOf(proposal)], { at: target && endOfFirstEdit(target.hunk) });
+}
+
+/** Opens one file of a review or, with no path, the whole review. Only a person's own act may call this. */
+export async function openReview(
+  services: Services,
+  ref: OpenOptions,
+  style: ReviewStyle = 'diff',
+): Promise<void> {
+  const { queue, proposals } = services;
+  const review = queue.get(ref.review);
+  const [first, second] = filesToRead(review);
+  if (ref.path === undefined && second) return openOverview(services, review);
+  const proposal = await proposals.load(review.id, ref.path ?? first?.path ?? CALL);
+  const { path } = proposal;
+  if (path === CALL) {
+    await vscode.window.showTextDocument(proposal.uri('after'), { preview: false });
+    return;
+  }
+  await openFile(review, proposal, style, ref.hunk);
+  if (queue.find(review.id)?.progress.viewed.includes(path) === false)
+    await queue
+      .recordProgress(review.id, { step: 'view', path, viewed: true })
+      .catch(services.daemon.logFailure);
 }

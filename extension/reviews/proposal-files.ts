@@ -1,57 +1,72 @@
 import * as vscode from 'vscode';
+import { count } from '../../server/support/text';
+import type { Proposal } from '../state/proposal';
+import { parseProposalUri, PROPOSAL_SCHEME, type Side } from '../state/proposal-uris';
 import type { Services } from '../state/services';
-import { sameInEditor } from '../text/hunks';
-import { parseProposalUri, PROPOSAL_SCHEME, type Sheet } from '../state/sheet';
+import { layOutInline } from '../text/inline-layout';
 
 /** With a byte-order mark, the editor reads UTF-8 whatever its settings say. */
 function encode(text: string): Uint8Array {
   const files = vscode.workspace.getConfiguration('files');
-  const marked = files.get('encoding') !== 'utf8' || files.get('autoGuessEncoding');
-  return Buffer.from(marked ? text.replace(/^\uFEFF?/, '\uFEFF') : text);
+  const needsMark = files.get('encoding') !== 'utf8' || files.get('autoGuessEncoding');
+  return Buffer.from(needsMark ? text.replace(/^\uFEFF?/, '\uFEFF') : text);
 }
 
 function refuse(uri: vscode.Uri): never {
   throw vscode.FileSystemError.NoPermissions(uri);
 }
 
-/** Serves both sides of each sheet as files that exist only in the editor. */
-export function serveProposals({ drafts, queue }: Services): vscode.Disposable[] {
-  const changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
-  const reread = (sheet: Sheet): void =>
-    changed.fire(
-      [sheet.uri('before'), sheet.uri('after')].map((uri) => ({ type: vscode.FileChangeType.Changed, uri })),
-    );
+function textOf(proposal: Proposal, side: Side): string {
+  const { content, savedText } = proposal;
+  if (side === 'after') return savedText;
+  if (side === 'before') return content.before;
+  if (side === 'inline') {
+    const { lines } = layOutInline(content.shared, proposal.hunks);
+    return lines.map(({ text }) => text).join('\n');
+  }
+  return `Folded: ${count(proposal.hunks.length, 'change')} to a generated file. Its row in the Reviews view opens it.`;
+}
 
-  async function locate(uri: vscode.Uri): Promise<{ sheet: Sheet; side: 'before' | 'after'; text: string }> {
+/** Serves the documents of each proposal as files that exist only in the editor. */
+export function serveProposals({ proposals, queue, daemon }: Services): vscode.Disposable[] {
+  const changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
+
+  /** A tab can outlive its review, for example across a reload. It then has no proposal. */
+  async function locate(uri: vscode.Uri): Promise<{ review: string; side: Side; proposal?: Proposal }> {
     const place = parseProposalUri(uri);
+    if (!place) throw vscode.FileSystemError.FileNotFound(uri);
     await queue.loaded;
-    if (!place || !(drafts.find(place.review) ?? queue.find(place.review)))
-      throw vscode.FileSystemError.FileNotFound('This review has ended.');
-    const sheet = await drafts.sheet(place.review, place.path);
-    return place.side === 'before'
-      ? { sheet, side: 'before', text: sheet.proposal.before }
-      : { sheet, side: 'after', text: sheet.saved };
+    const proposal = queue.find(place.review)
+      ? await proposals.load(place.review, place.path)
+      : proposals.at(uri);
+    return { ...place, proposal };
   }
 
   const provider: vscode.FileSystemProvider = {
     onDidChangeFile: changed.event,
     watch: () => vscode.Disposable.from(),
     async stat(uri) {
-      const { sheet, side, text } = await locate(uri);
-      const writable = side === 'after' && sheet.proposal.editable && !sheet.decided;
+      const { proposal, side } = await locate(uri);
+      const isWritable = side === 'after' && proposal?.content.isEditable && !proposal.hasEnded;
       return {
         type: vscode.FileType.File,
         ctime: 0,
-        mtime: sheet.modified[side],
-        size: encode(text).length,
-        permissions: writable ? undefined : vscode.FilePermission.Readonly,
+        mtime: proposal?.modifiedAt ?? 0,
+        // The editor refuses to save over a file whose size has changed. Typing is merged instead, so none is given.
+        size: 0,
+        permissions: isWritable ? undefined : vscode.FilePermission.Readonly,
       };
     },
-    readFile: async (uri) => encode((await locate(uri)).text),
+    async readFile(uri) {
+      const { review, proposal, side } = await locate(uri);
+      if (proposal) return encode(textOf(proposal, side));
+      const ending = await daemon.request('review/ending', { id: review });
+      return encode(`This review has ended${ending ? `: ${ending.why}` : ''}.\n`);
+    },
     async writeFile(uri, content) {
-      const { sheet, side } = await locate(uri);
-      if (side === 'before' || sheet.decided) refuse(uri);
-      await drafts.save(sheet, new TextDecoder().decode(content));
+      const { proposal, side } = await locate(uri);
+      if (side !== 'after' || !proposal || proposal.hasEnded) refuse(uri);
+      proposal.savedText = new TextDecoder().decode(content);
     },
     readDirectory: () => [],
     createDirectory: () => {},
@@ -61,14 +76,9 @@ export function serveProposals({ drafts, queue }: Services): vscode.Disposable[]
 
   return [
     vscode.workspace.registerFileSystemProvider(PROPOSAL_SCHEME, provider, { isCaseSensitive: true }),
-    drafts.onDidChange((sheet) => sheet && reread(sheet)),
-    // Undo can take a document back to a saved state that a newer revision has replaced.
-    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-      const sheet = drafts.sheetAt(document.uri);
-      if (!sheet || document.isDirty || contentChanges.length > 0) return;
-      if (sameInEditor(document.getText(), sheet.saved)) return;
-      sheet.modified.after = Date.now();
-      reread(sheet);
+    proposals.onDidChange((proposal) => {
+      const sides: Side[] = ['before', 'after', 'inline'];
+      changed.fire(sides.map((side) => ({ type: vscode.FileChangeType.Changed, uri: proposal.uri(side) })));
     }),
   ];
 }

@@ -1,149 +1,181 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
-import type { Risk } from '../../server/protocol/decision';
+import { filesToRead, hasOwnReason, isGenerated } from '../../server/protocol/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { count } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
-import { editorUri } from '../editor/paths';
 import { every } from '../editor/refresh';
+import { rowUri } from '../editor/row-uri';
+import { collapsibleState, createTree, icon, type Row } from '../editor/tree';
+import type { ReviewRef } from '../state/proposal-uris';
 import type { Services } from '../state/services';
-import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plainLabel, joinedLabel } from '../text/escape';
+import { joinedLabel, markdownText, plainLabel } from '../text/escape';
 import {
-  capitalised,
+  describeRequest,
+  fileWarnings,
   headline,
-  KIND_WORDS,
-  obstacles,
-  request,
-  ruleName,
-  shortTarget,
-  timeLeft,
-} from '../text/words';
+  lineCountLabel,
+  reviewWarnings,
+  whoAsks,
+} from '../text/review-words';
+import { capitalised, KIND_WORDS, timeLeft } from '../text/words';
 import { announceArrivals } from './arrivals';
-import { CALL, type ReviewRef } from '../state/sheet';
-import { whyAsked } from './summary';
+import { reviewTooltip } from './review-tooltip';
 
-const RISK_ICONS: Record<Risk, vscode.ThemeIcon> = {
-  low: icon('request-changes'),
-  medium: icon('request-changes'),
-  high: icon('warning', 'list.warningForeground'),
-  critical: icon('error', 'list.errorForeground'),
+/** A row shows the time that is left only once it is this short. */
+const EXPIRES_SOON_MS = 5 * 60_000;
+
+const ACTION_ICONS: Partial<Record<Review['action'], string>> = {
+  run: 'terminal',
+  net: 'globe',
+  read: 'eye',
+  delegate: 'hubot',
 };
 
-function fact(iconPath: vscode.ThemeIcon, text: string, more: Row = {}): Row {
+function noteRow(iconPath: vscode.ThemeIcon, text: string, more: Row = {}): Row {
   return { iconPath, label: plainLabel(text), tooltip: markdown(markdownText(text, 4000)), ...more };
 }
 
-function fileRow({ drafts }: Services, review: Review, file: ReviewFile): Row & ReviewRef {
-  const ref = { review: review.id, path: file.path };
-  const draft = drafts.find(review.id);
-  const skipped = draft?.skipped.has(file.path);
-  const state = [
-    dirname(file.path) !== '.' && dirname(file.path),
-    file.renamedFrom ? `renamed from ${file.renamedFrom}` : KIND_WORDS[file.kind],
-    draft?.sheets.get(file.path)?.edited && 'edited by you',
+/** Returns what a row shows of a file: its name, icon and git's marks, and the facts for its description. */
+function describeFile({ progress }: Review, file: ReviewFile): Row & { facts: string } {
+  const { path, renamedFrom } = file;
+  const isSkipped = progress.skipped.includes(path);
+  const comments = progress.comments.filter((comment) => comment.path === path).length;
+  const facts = [
+    isSkipped && 'skipped',
+    lineCountLabel([file]),
     file.conflict && 'conflict',
     file.unsaved && 'unsaved',
     file.mayBeYours && 'may be yours',
-    skipped && 'skipped',
+    progress.edited.some((edit) => edit.path === path) && 'edited by you',
+    comments > 0 && count(comments, 'comment'),
+    renamedFrom ? `from ${renamedFrom}` : dirname(path) !== '.' && dirname(path),
   ];
-  const choosable = review.files.length > 1 && !review.whole;
+  const marks = { isSkipped, isViewed: progress.viewed.includes(path), hasConflict: file.conflict };
+  return {
+    label: plainLabel(basename(path)),
+    resourceUri: rowUri(path, { kind: renamedFrom ? 'rename' : file.kind, ...marks }),
+    iconPath: vscode.ThemeIcon.File,
+    facts: joinedLabel(facts),
+  };
+}
+
+function fileRow(review: Review, file: ReviewFile): Row & ReviewRef {
+  const ref = { review: review.id, path: file.path };
+  const { facts, ...row } = describeFile(review, file);
+  const spoken = [
+    file.path,
+    KIND_WORDS[file.kind],
+    review.progress.viewed.includes(file.path) && 'viewed',
+    facts,
+  ];
   const { Checked, Unchecked } = vscode.TreeItemCheckboxState;
+  const state = review.progress.skipped.includes(file.path) ? Unchecked : Checked;
   return {
     ...ref,
+    ...row,
     id: `${review.id}:${file.path}`,
-    label: plainLabel(basename(file.path)),
-    description: joinedLabel(state),
-    tooltip: markdown([file.path, ...obstacles(file)].map((line) => markdownText(line)).join('\n\n')),
-    resourceUri: editorUri(review.workspace, file.path),
-    iconPath: vscode.ThemeIcon.File,
-    checkboxState: choosable
-      ? { state: skipped ? Unchecked : Checked, tooltip: 'Include this file' }
-      : undefined,
+    description: facts,
+    accessibilityInformation: { label: plainLabel(spoken.filter(Boolean).join(', ')) },
+    tooltip: markdown(
+      [file.path, ...fileWarnings(review, file)].map((line) => markdownText(line)).join('\n\n'),
+    ),
+    checkboxState: review.whole ? undefined : { state, tooltip: 'Include this file' },
     command: command('airlock.openReview', ref),
   };
 }
 
-function detailRows(services: Services, review: Review): Row[] {
-  const { id, workspace, rule, source } = review;
-  const args = Object.entries(review.args).map(([name, value]) =>
-    fact(icon('symbol-field'), `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`),
-  );
+function fileRows(review: Review, files: ReviewFile[]): Row[] {
+  const generated = files.filter(({ path }) => isGenerated(path));
+  const rowsOf = (some: ReviewFile[]): Row[] => some.map((file) => fileRow(review, file));
+  if (generated.length === 0 || generated.length === files.length) return rowsOf(files);
+  const folded: Row = {
+    id: `${review.id}/generated`,
+    label: count(generated.length, 'generated file'),
+    description: lineCountLabel(generated),
+    collapsibleState: collapsibleState(false),
+    children: () => rowsOf(generated),
+  };
+  return [...rowsOf(files.filter(({ path }) => !isGenerated(path))), folded];
+}
+
+function childRows(review: Review, files: ReviewFile[]): Row[] {
+  const { workspace, rule, source, reason } = review;
+  const showRule = { command: command('airlock.showRule', { workspace, rule, source }) };
   return [
-    ...review.warnings.map((warning) => fact(icon('warning', 'list.warningForeground'), warning)),
-    ...review.files.map((file) => fileRow(services, review, file)),
-    fact(
-      icon(review.action === 'run' ? 'terminal' : 'tools'),
-      `${review.tool}: ${shortTarget(workspace, review)}`,
-      {
-        id: `${id}/call`,
-        children: () => args,
-        collapsibleState: args.length > 0 ? collapsibleState(false) : undefined,
-        command: review.editable ? command('airlock.openReview', { review: id, path: CALL }) : undefined,
-      },
-    ),
-    fact(icon('law'), `${capitalised(review.risk)} risk, by ${ruleName(review)}`, {
-      description: plainLabel(review.reason),
-      tooltip: markdown(markdownText(`${review.reason} (${source ?? 'built in'})`)),
-      command: command('airlock.showRule', { workspace, rule, source }),
-    }),
-    ...review.connections.map((connection) => fact(icon('globe'), `Connected to ${connection}`)),
-    fact(icon('discard'), review.undo),
-    fact(icon('clock'), capitalised(timeLeft(review.expires))),
+    ...reviewWarnings(review).map((warning) => noteRow(icon('warning', 'list.warningForeground'), warning)),
+    ...(hasOwnReason(review) && !review.kept ? [noteRow(icon('law'), reason, showRule)] : []),
+    ...(files.length > 1 ? fileRows(review, files) : []),
   ];
 }
 
-function reviewRow(services: Services, review: Review): Row & ReviewRef {
-  const args = codeBlock(JSON.stringify(review.args, null, 2).slice(0, 2000), 'json');
+function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
+  const files = filesToRead(review);
+  const [first, second] = files;
+  const { facts, ...row } =
+    first && !second && review.action !== 'tool'
+      ? describeFile(review, first)
+      : {
+          label: plainLabel(capitalised(describeRequest(review))),
+          iconPath: icon(second ? 'diff-multiple' : (ACTION_ICONS[review.action] ?? 'tools')),
+          facts: lineCountLabel(files),
+        };
+  const children = childRows(review, files);
+  const expiresSoon = Date.parse(review.expires) - Date.now() < EXPIRES_SOON_MS;
+  // The task comes before the agent's name, since a narrow view cuts the end off.
+  const session = review.title
+    ? [review.title.replace(/\s+/g, ' ').slice(0, 60), review.agent]
+    : [whoAsks(review)];
   return {
+    ...row,
     review: review.id,
-    id: `${review.id}/${review.kept}`,
-    label: plainLabel(capitalised(request(review))),
-    description: joinedLabel([review.agent, services.workspaces.nameOf(review.workspace)]),
-    tooltip: markdown(
-      `**${markdownText(headline(review))}**\n\n${whyAsked(review, [])}\n\n${args}`,
-      'airlock.showRule',
-    ),
+    id: review.id,
+    description: joinedLabel([
+      facts,
+      expiresSoon && timeLeft(review.expires),
+      ...session,
+      workspaces.nameOf(review.workspace),
+    ]),
+    tooltip: reviewTooltip(review),
     accessibilityInformation: { label: plainLabel(`${headline(review)}, ${review.risk} risk`) },
-    iconPath: review.kept ? icon('archive') : RISK_ICONS[review.risk],
-    contextValue: review.kept ? 'kept' : review.remember.length > 0 ? 'waiting.rememberable' : 'waiting',
-    collapsibleState: collapsibleState(!review.kept),
+    contextValue: review.kept ? 'shelved' : review.remember.length > 0 ? 'waiting.rememberable' : 'waiting',
+    collapsibleState: children.length > 0 ? collapsibleState(!review.kept) : undefined,
     command: command('airlock.openReview', { review: review.id }),
-    children: () => detailRows(services, review),
+    children: () => children,
   };
 }
 
+function rootRows(services: Services): Row[] {
+  const { all, waiting } = services.queue;
+  const shelved = all.filter(({ kept }) => kept);
+  const shelf: Row = {
+    id: 'shelved',
+    label: 'Set aside',
+    description: `${shelved.length} denied or expired`,
+    tooltip: 'No agent waits for these changes. You can still apply them.',
+    collapsibleState: collapsibleState(false),
+    children: () => shelved.map((review) => reviewRow(services, review)),
+  };
+  return [...waiting.map((review) => reviewRow(services, review)), ...(shelved.length > 0 ? [shelf] : [])];
+}
+
 export function createReviewsView(services: Services): vscode.Disposable[] {
-  const { queue, drafts } = services;
-  const { view, refresh } = createTree('airlock.reviews', () => {
-    const kept = queue.all.filter((review) => review.kept);
-    const keptRow: Row = {
-      id: 'kept',
-      label: 'Denied or expired',
-      description: `${kept.length} kept`,
-      tooltip: 'No agent waits for these. You can still apply them.',
-      collapsibleState: collapsibleState(false),
-      children: () => kept.map((review) => reviewRow(services, review)),
-    };
-    return [
-      ...queue.waiting.map((review) => reviewRow(services, review)),
-      ...(kept.length > 0 ? [keptRow] : []),
-    ];
-  });
+  const { queue, daemon } = services;
+  const { view, refresh } = createTree('airlock.reviews', () => rootRows(services));
   return [
     view,
     announceArrivals(services, view),
     queue.onDidChange(() => {
       const value = queue.waiting.length;
-      view.badge = { value, tooltip: `${count(value, 'review')} waiting` };
+      if (view.badge?.value !== value) view.badge = { value, tooltip: `${count(value, 'review')} waiting` };
       refresh();
     }),
-    drafts.onDidChange(refresh),
     every(30_000, () => queue.all.length > 0 && refresh()),
     view.onDidChangeCheckboxState(({ items }) => {
       for (const [row, state] of items) {
         const { review, path } = row as Row & Required<ReviewRef>;
-        drafts.setSkipped(review, path, state === vscode.TreeItemCheckboxState.Unchecked);
+        const skipped = state === vscode.TreeItemCheckboxState.Unchecked;
+        queue.recordProgress(review, { step: 'skip', path, skipped }).catch(daemon.logFailure);
       }
     }),
   ];

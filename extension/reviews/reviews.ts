@@ -1,93 +1,183 @@
 import * as vscode from 'vscode';
+import { filesToRead } from '../../server/protocol/review-display';
+import type { Review } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
-import { showBriefStatus, registerCommands, setContext } from '../editor/commands';
+import { count } from '../../server/support/text';
+import { type Commands, confirm, registerCommands, showBriefStatus } from '../editor/commands';
+import { onRow } from '../editor/tree';
+import { parseProposalUri, type ReviewRef } from '../state/proposal-uris';
 import type { Services } from '../state/services';
-import { activeTabUris } from '../editor/tabs';
-import { plainLabel } from '../text/escape';
-import { capitalised, request, timeLeft } from '../text/words';
-import { approve, deny } from './answers';
-import { dropHunk, openReview } from './open-review';
+import { joinedLabel, plainLabel } from '../text/escape';
+import type { ReviewedHunk } from '../text/hunk-decisions';
+import { describeRequest, lineCountLabel, reviewWarnings, whoAsks } from '../text/review-words';
+import { capitalised } from '../text/words';
+import { approve, deny, denyWithReason } from './answers';
+import { showBanners } from './banners';
+import { followEndings } from './endings';
+import type { GrantSpan } from './grant-choice';
+import { decideHunk, decideHunkAtCursor, goToHunk, type HunkRef } from './hunk-actions';
+import { serveImagePreviews } from './image-preview';
+import { openNeighbouringReview, openNextFile } from './navigation';
+import { type OpenOptions, openReview } from './open-review';
 import { serveProposals } from './proposal-files';
 import { createReviewsView } from './reviews-view';
-import { CALL, parseProposalUri, type ReviewRef } from '../state/sheet';
+import { followActiveTab, primaryAction } from './tab-buttons';
 
-/** A row or an inline review carries its own; a tab's button passes its address; the palette passes nothing. */
-type Subject = ReviewRef | vscode.Uri | undefined;
+/** A row or a lens passes its review, a tab's button passes its address, a key passes "key", and the palette nothing. */
+type Source = OpenOptions | vscode.Uri | 'key' | undefined;
 
-function reviewInTab(): ReviewRef | undefined {
-  const [uri] = activeTabUris();
-  const place = uri && parseProposalUri(uri);
-  return place && { review: place.review };
-}
+const isExplicit = (source: Source): source is OpenOptions =>
+  typeof source === 'object' && source !== null && 'review' in source;
 
-async function pickReview({ queue }: Services): Promise<ReviewRef | undefined> {
-  if (queue.all.length === 0) throw new Refusal('no review is waiting');
-  const items = queue.all.map((review) => ({
+async function pickReview(reviews: Review[]): Promise<ReviewRef | undefined> {
+  if (reviews.length === 0) throw new Refusal('there is no such review');
+  const items = reviews.map((review) => ({
     review: review.id,
-    label: plainLabel(capitalised(request(review))),
-    description: plainLabel(
-      `${review.agent} · ${review.risk} risk · ${review.kept ? 'kept' : timeLeft(review.expires)}`,
-    ),
-    detail: plainLabel([...review.warnings, review.reason].join(' ')),
+    label: plainLabel(capitalised(describeRequest(review))),
+    description: joinedLabel([review.kept && 'set aside', lineCountLabel(review.files), whoAsks(review)]),
+    detail: plainLabel(reviewWarnings(review).join(' ')) || undefined,
   }));
   return vscode.window.showQuickPick(items, { title: 'Airlock: which review?' });
 }
 
-/** The review that the person means. Only one that they are looking at is taken without asking. */
-async function resolve(services: Services, subject: Subject): Promise<ReviewRef | undefined> {
-  if (subject && 'review' in subject) return subject;
-  const inTab = (subject instanceof vscode.Uri && parseProposalUri(subject)) || reviewInTab();
-  return inTab ?? pickReview(services);
+/** Finds the review that the person means. Only one that they are looking at is taken without asking. */
+async function resolveReview(
+  { queue, inView }: Services,
+  source: Source,
+  fits: (review: Review) => boolean,
+): Promise<OpenOptions | undefined> {
+  if (isExplicit(source)) return source;
+  const { shown } = inView;
+  const clicked = source instanceof vscode.Uri ? parseProposalUri(source) : undefined;
+  if (clicked && clicked.review !== shown?.review) throw new Refusal('this review no longer waits');
+  if (shown && fits(queue.get(shown.review))) return shown;
+  return source === undefined ? pickReview(queue.all.filter(fits)) : undefined;
 }
 
-function toggleFile({ queue, drafts }: Services): void {
-  const uri = vscode.window.activeTextEditor?.document.uri;
-  const place = uri && parseProposalUri(uri);
-  if (!place || place.path === CALL) throw new Refusal('put the cursor in a file of a review');
-  if (queue.get(place.review).whole) throw new Refusal('these files land together or not at all');
-  const skip = !drafts.of(place.review).skipped.has(place.path);
-  drafts.setSkipped(place.review, place.path, skip);
-  showBriefStatus(`${skip ? 'Skipping' : 'Including'} ${place.path}`);
+function answerCommands(services: Services): Commands {
+  const { queue, inView } = services;
+  const isWaiting = ({ kept }: Review): boolean => !kept;
+  const isShelved = ({ kept }: Review): boolean => kept;
+
+  function admits(id: string | undefined): boolean {
+    if (id === undefined || inView.admitsAnswer(id)) return true;
+    showBriefStatus('This review has only just appeared, so that answer was ignored');
+    return false;
+  }
+  const answer =
+    (act: (ref: OpenOptions, source: Source) => Promise<void>, fits = isWaiting) =>
+    async (source: Source): Promise<void> => {
+      const ref = await resolveReview(services, source, fits);
+      if (ref && admits(ref.review)) await act(ref, source);
+    };
+
+  /** An approval covers the whole review, so a person who has only a part of it in view is told so first. */
+  async function approveWhole({ review: id, path }: ReviewRef, span?: GrantSpan): Promise<void> {
+    const review = queue.get(id);
+    const landing = filesToRead(review).filter((file) => !review.progress.skipped.includes(file.path));
+    const others = path === undefined ? [] : landing.filter((file) => file.path !== path);
+    const detail = `This also lands ${plainLabel(others.map((file) => file.path).join(', '), 500)}.`;
+    if (
+      others.length === 0 ||
+      (await confirm(`Approve ${count(landing.length, 'file')}?`, detail, 'Approve All'))
+    )
+      await approve(services, id, span);
+  }
+
+  async function setSkipped({ review, path }: ReviewRef, skipped?: boolean): Promise<void> {
+    const editor = vscode.window.activeTextEditor;
+    path ??= editor && parseProposalUri(editor.document.uri)?.path;
+    if (!path) throw new Refusal('put the cursor in a file of a review');
+    skipped ??= !queue.get(review).progress.skipped.includes(path);
+    await queue.recordProgress(review, { step: 'skip', path, skipped });
+    showBriefStatus(`${skipped ? 'Skipping' : 'Including'} ${path}`);
+    if (skipped && inView.shown?.path === path) await openNextFile(services, { review, path });
+  }
+
+  /** The keys do what the tab's two buttons say, which in one file of several is not to answer the review. */
+  const approveCommand = answer(async (ref, source) => {
+    const action =
+      source === 'key' &&
+      inView.shown &&
+      primaryAction(services, inView.shown, vscode.window.activeTextEditor?.document);
+    if (action === 'showInline') await openReview(services, ref, 'inline');
+    else if (action === 'nextFile') await openNextFile(services, ref);
+    else await approveWhole(ref);
+  });
+  const denyCommand = answer(async (ref, source) => {
+    if (source !== 'key') await denyWithReason(services, ref.review);
+    else if (ref.path && filesToRead(queue.get(ref.review)).length > 1) await setSkipped(ref, true);
+    else await deny(services, ref.review);
+  });
+  const onAny = (act: (ref: OpenOptions) => Promise<void>): ((source: Source) => Promise<void>) =>
+    answer(act, () => true);
+  const onHunk = (state: ReviewedHunk['state']) => async (source: HunkRef | vscode.Uri | undefined) => {
+    const ref = isExplicit(source) ? source : undefined;
+    if (!admits((ref ?? inView.shown)?.review)) return;
+    if (ref) await decideHunk(services, ref, state);
+    else if (state !== 'undecided') await decideHunkAtCursor(services, state);
+  };
+
+  return {
+    'airlock.approve': approveCommand,
+    'airlock.approveAll': approveCommand,
+    'airlock.approveIncluded': approveCommand,
+    'airlock.approveForSession': answer((ref) => approveWhole(ref, 'session')),
+    'airlock.approveForAWhile': answer((ref) => approveWhole(ref, 'while')),
+    'airlock.approveAlways': answer((ref) => approveWhole(ref, 'always')),
+    'airlock.deny': denyCommand,
+    'airlock.denyAll': denyCommand,
+    'airlock.sendBack': answer(({ review }) => deny(services, review)),
+    'airlock.apply': answer((ref) => approveWhole(ref), isShelved),
+    'airlock.discard': answer(({ review }) => deny(services, review), isShelved),
+    'airlock.nextFile': onAny((ref) => openNextFile(services, ref)),
+    'airlock.skipFile': onAny((ref) => setSkipped(ref, true)),
+    'airlock.includeFile': onAny((ref) => setSkipped(ref, false)),
+    'airlock.toggleFile': onAny((ref) => setSkipped(ref)),
+    'airlock.acceptHunk': onHunk('accepted'),
+    'airlock.dropHunk': onHunk('rejected'),
+    'airlock.undoHunk': onHunk('undecided'),
+    // The editor would write a command's key under its words in a tab's title, where there is room for one line.
+    'airlock.tab.approve': approveCommand,
+    'airlock.tab.deny': denyCommand,
+    // A row's buttons are icons, and a tab's are words, which only a command without an icon gets.
+    'airlock.row.approve': onRow(({ review }: ReviewRef) => approve(services, review)),
+    'airlock.row.apply': onRow(({ review }: ReviewRef) => approve(services, review)),
+    'airlock.row.deny': onRow(({ review }: ReviewRef) => denyWithReason(services, review)),
+    'airlock.row.discard': onRow(({ review }: ReviewRef) => deny(services, review)),
+  };
+}
+
+function navigationCommands(services: Services): Commands {
+  const open =
+    (style: 'diff' | 'inline', isWhole = false) =>
+    async (source: Source): Promise<void> => {
+      const ref = await resolveReview(services, source, () => true);
+      if (ref) await openReview(services, isWhole ? { review: ref.review } : ref, style);
+    };
+  return {
+    'airlock.openReview': open('diff'),
+    'airlock.showInline': open('inline'),
+    'airlock.showAllFiles': open('diff', true),
+    'airlock.openNextReview': () => openNeighbouringReview(services, 1),
+    'airlock.openPreviousReview': () => openNeighbouringReview(services, -1),
+    'airlock.nextHunk': () => goToHunk(services, 1),
+    'airlock.previousHunk': () => goToHunk(services, -1),
+    'airlock.stopNotifying': () =>
+      vscode.workspace
+        .getConfiguration('airlock')
+        .update('notifications', false, vscode.ConfigurationTarget.Global),
+  };
 }
 
 export function startReviews(services: Services): vscode.Disposable[] {
-  const { queue } = services;
-  const onReview = (act: (ref: ReviewRef) => Promise<void>) => async (subject: Subject) => {
-    const ref = await resolve(services, subject);
-    if (ref) await act(ref);
-  };
-  const approveOnce = onReview((ref) => approve(services, ref));
-  const open = onReview((ref) => openReview(services, ref));
-  const denyReview = onReview((ref) => deny(services, ref));
-
-  function describeActiveTab(): void {
-    const ref = reviewInTab();
-    const review = ref && queue.find(ref.review);
-    setContext('airlock.inReview', review !== undefined);
-    setContext('airlock.canRemember', review !== undefined && !review.kept && review.remember.length > 0);
-  }
-
   return [
     ...serveProposals(services),
+    serveImagePreviews(services),
     ...createReviewsView(services),
-    queue.onDidChange(describeActiveTab),
-    vscode.window.tabGroups.onDidChangeTabs(describeActiveTab),
-    vscode.window.tabGroups.onDidChangeTabGroups(describeActiveTab),
-    ...registerCommands({
-      'airlock.openReview': open,
-      'airlock.openNextReview': () => open(queue.waiting[0] && { review: queue.waiting[0].id }),
-      'airlock.approve': approveOnce,
-      'airlock.approveForSession': onReview((ref) => approve(services, ref, 'session')),
-      'airlock.approveForAWhile': onReview((ref) => approve(services, ref, 'while')),
-      'airlock.approveAlways': onReview((ref) => approve(services, ref, 'always')),
-      'airlock.deny': denyReview,
-      'airlock.dropHunk': () => dropHunk(services),
-      'airlock.toggleFile': () => toggleFile(services),
-      // An inline review shows these as words, which only a command without an icon gets.
-      'airlock.inline.approve': approveOnce,
-      'airlock.inline.approveAll': approveOnce,
-      'airlock.inline.modify': open,
-      'airlock.inline.deny': denyReview,
-    }),
+    ...showBanners(services),
+    ...followActiveTab(services),
+    followEndings(services),
+    ...registerCommands({ ...answerCommands(services), ...navigationCommands(services) }),
   ];
 }

@@ -3,6 +3,8 @@ import * as vscode from 'vscode';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import type { DaemonConnection } from '../daemon/daemon-connection';
+import { filesToRead } from '../../server/protocol/review-display';
+import type { ProgressStep } from '../../server/protocol/review-progress';
 import { setContext } from '../editor/commands';
 import { editorUri } from '../editor/paths';
 
@@ -15,7 +17,9 @@ export interface WaitingFile {
 /** The daemon's reviews for this window, oldest first. */
 export class ReviewQueue {
   all: Review[] = [];
-  /** Resolves once the daemon has first listed them. */
+  /** The number of reviews that have ended since the last time that none waited. */
+  private endedInThisRun = 0;
+  /** This resolves once the daemon has listed the reviews for the first time. */
   readonly loaded: Promise<void>;
   private byUri = new Map<string, WaitingFile[]>();
   private readonly changed = new vscode.EventEmitter<void>();
@@ -30,6 +34,7 @@ export class ReviewQueue {
     });
   }
 
+  /** These are the reviews for which an agent waits. The others have been set aside. */
   get waiting(): Review[] {
     return this.all.filter(({ kept }) => !kept);
   }
@@ -52,25 +57,46 @@ export class ReviewQueue {
     return review;
   }
 
+  /** Says how far the person has come, as in "3 of 15". It is empty for a review that is on its own. */
+  positionOf(id: string): string {
+    const { waiting, endedInThisRun } = this;
+    const index = waiting.findIndex((review) => review.id === id);
+    const total = endedInThisRun + waiting.length;
+    return index < 0 || total === 1 ? '' : `${endedInThisRun + index + 1} of ${total}`;
+  }
+
+  /** Tells the daemon what the person did. The result is taken at once, since an approval may follow. */
+  async recordProgress(id: string, ...steps: ProgressStep[]): Promise<void> {
+    const progress = await this.daemon.request('review/progress', { id, steps });
+    this.replace(this.all.map((review) => (review.id === id ? { ...review, progress } : review)));
+  }
+
   private async load(): Promise<void> {
     const { folders } = this.daemon;
     this.replace(await this.daemon.request('review/list', { folders, kept: true }));
   }
 
   private replace(reviews: Review[]): void {
+    const stillListed = new Set(reviews.map(({ id }) => id));
+    this.endedInThisRun += this.waiting.filter(({ id }) => !stillListed.has(id)).length;
     this.all = reviews;
+    if (this.waiting.length === 0) this.endedInThisRun = 0;
     this.byUri = new Map();
     for (const review of this.waiting) {
-      for (const file of review.files) {
-        const names = [
-          editorUri(review.workspace, file.path),
-          vscode.Uri.file(resolve(review.workspace, file.path)),
-        ];
+      for (const file of filesToRead(review)) {
+        // A file that is being renamed is still open under its old name.
+        const path = file.renamedFrom ?? file.path;
+        const names = [editorUri(review.workspace, path), vscode.Uri.file(resolve(review.workspace, path))];
         for (const [key, uri] of new Map(names.map((name) => [name.toString(), name])))
           this.byUri.set(key, [...this.waitingFor(uri), { review, file, uri }]);
       }
     }
     setContext('airlock.hasReviews', reviews.length > 0);
+    setContext('airlock.hasWaitingReviews', this.waiting.length > 0);
+    setContext(
+      'airlock.hasShelvedReviews',
+      reviews.some(({ kept }) => kept),
+    );
     this.changed.fire();
   }
 }

@@ -1,7 +1,8 @@
 import type * as vscode from 'vscode';
 import type { DaemonConnection } from '../daemon/daemon-connection';
 import type { Workspaces } from './workspaces';
-import type { Drafts } from './drafts';
+import type { Proposals } from './proposals';
+import type { ReviewInView } from './review-in-view';
 import type { ReviewQueue } from './review-queue';
 import type { OpenSessions } from './open-sessions';
 import type { ReadOnlyDocuments } from '../editor/read-only-documents';
@@ -14,6 +15,7 @@ export interface Services {
   workspaces: Workspaces;
   sessions: OpenSessions;
   queue: ReviewQueue;
-  drafts: Drafts;
+  proposals: Proposals;
+  inView: ReviewInView;
   documents: ReadOnlyDocuments;
 }

@@ -16,6 +16,7 @@ function summarizeWindow({ daemon, workspaces, sessions }: Services): StatusSumm
   const only = (label: string, needsAttention: boolean, line: StatusLine): StatusSummary => ({
     label,
     needsAttention,
+    icon: needsAttention ? undefined : 'circle-large-outline',
     lines: [line],
   });
   if (!vscode.workspace.isTrusted) {
@@ -40,7 +41,7 @@ function summarizeWindow({ daemon, workspaces, sessions }: Services): StatusSumm
   });
   const shown =
     summaries.find(({ needsAttention }) => needsAttention) ??
-    summaries.find(({ icon }) => icon) ??
+    summaries.find(({ status }) => status.lunch) ??
     summaries.find(({ status }) => status === active) ??
     summaries[0];
   if (!shown) return only('not governed', false, { text: 'Open a project folder to use Airlock' });

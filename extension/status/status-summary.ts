@@ -10,6 +10,13 @@ const LEVEL_MEANINGS: Record<Level, string> = {
   checked: 'Commands run without a sandbox. They are judged by their text, and their writes afterwards.',
 };
 
+/** The level's own name would be misread in the status bar, where "staged" sits beside git's branch. */
+const LEVEL_LABELS: Record<Level, string> = {
+  staged: 'full sandbox',
+  confined: 'partial sandbox',
+  checked: 'no sandbox',
+};
+
 /** One thing to know about a workspace, and what can be done about it. */
 export interface StatusLine {
   text: string;
@@ -77,7 +84,7 @@ export function summarizeStatus(status: WorkspaceStatus, frozen: number): Status
       detail: 'There is no policy, so agents work here unchecked.',
       action: setUp,
     };
-    return { label: 'not governed', needsAttention: false, lines: [line] };
+    return { label: 'not governed', needsAttention: false, icon: 'unlock', lines: [line] };
   }
   const { level, problem } = enforcement;
   const lines: StatusLine[] = policy.errors.map(({ file, range, message }) => ({
@@ -101,8 +108,21 @@ export function summarizeStatus(status: WorkspaceStatus, frozen: number): Status
   if (problem) lines.push(problemLine(problem));
   lines.push(...agents.flatMap((agent) => agentLines(agent, paused !== null, setUp)));
   const trouble = policy.errors.length > 0 ? 'policy error' : policy.untrusted && 'policy not trusted';
+  const connected = agents.filter(({ state }) => state !== 'not set up');
+  const isInDoubt = connected.some(({ problems }) => problems.length > 0);
+  const governance =
+    connected.length === 0
+      ? 'no agent connected'
+      : `${isInDoubt ? 'check hooks' : 'governed'}, ${LEVEL_LABELS[level]}`;
+  const usualIcon = connected.length === 0 ? 'unlock' : isInDoubt ? 'warning' : undefined;
+  if (connected.length === 0)
+    lines.unshift({
+      text: 'No agent is connected',
+      detail: "The policy applies only to 'airlock run' and 'airlock mcp' until an agent's hooks are set up.",
+      action: setUp,
+    });
   const states = [
-    paused ? `paused until ${clockTime(paused.until)}` : level,
+    paused ? `paused until ${clockTime(paused.until)}` : governance,
     lunch && `lunch until ${clockTime(lunch.until)}`,
     frozen > 0 && `${frozen} frozen`,
     enforcement.refusesCommands && 'commands refused',
@@ -111,7 +131,7 @@ export function summarizeStatus(status: WorkspaceStatus, frozen: number): Status
   return {
     label: states.filter(Boolean).join(', '),
     needsAttention: trouble !== null || paused !== null || frozen > 0 || enforcement.refusesCommands === true,
-    icon: frozen > 0 ? 'stop-circle' : paused ? 'debug-pause' : lunch && !trouble ? 'coffee' : undefined,
+    icon: frozen > 0 ? 'stop-circle' : paused ? 'debug-pause' : lunch && !trouble ? 'coffee' : usualIcon,
     lines: [...temporaryStateLines(status, frozen), ...lines],
   };
 }

@@ -12,7 +12,7 @@ export interface Hunk {
 const DIFF_TIMEOUT_MS = 300;
 
 /** Splits a text into lines as an editor holds them, with no byte-order mark and no line endings. */
-function editorLines(text: string): string[] {
+export function editorLines(text: string): string[] {
   return text.replace(/^\uFEFF/, '').split(/\r\n|\r|\n/);
 }
 
@@ -49,9 +49,16 @@ export function hunkAt(hunks: Hunk[], line: number): Hunk | undefined {
   );
 }
 
-export function withoutHunk(after: string, { newStart, added, removed }: Hunk): string {
-  const lines = editorLines(after);
-  return [...lines.slice(0, newStart), ...removed, ...lines.slice(newStart + added.length)].join('\n');
+/** Makes the text that results from applying only these hunks to `before`. */
+export function applyHunks(before: string, hunks: Hunk[]): string {
+  const lines = editorLines(before);
+  const parts: string[][] = [];
+  let next = 0;
+  for (const { oldStart, removed, added } of hunks.toSorted((one, other) => one.oldStart - other.oldStart)) {
+    parts.push(lines.slice(next, oldStart), added);
+    next = oldStart + removed.length;
+  }
+  return [...parts, lines.slice(next)].flat().join('\n');
 }
 
 /** Finds where a line of the old text is in the new one. */

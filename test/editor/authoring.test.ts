@@ -55,7 +55,7 @@ describe('writing a policy', () => {
       .getByRole('button', { name: /^Trust/ })
       .first()
       .click();
-    await expectText(ui.statusBar).toMatch(/Airlock: (staged|confined|checked)/);
+    await expectText(ui.statusBar).toMatch(/Airlock: governed/);
     expect(isRunning()).toBe(false);
     await ui.reset();
     await openPolicy();
@@ -97,7 +97,6 @@ describe('writing a policy', () => {
     await row('allow write notes/a.md (Passed)').waitFor();
     await ui.command('Test: Run All Tests');
     await expectText(ui.page.locator('.part.panel')).toContain('deny read .env');
-    await keyboard.press('ControlOrMeta+j');
   });
 
   test('an extended file is a policy too, and other YAML is left alone', async () => {
@@ -124,8 +123,7 @@ describe('writing a policy', () => {
     await ui.line('docs.example.com:443').waitFor();
 
     await (await ui.stillRow('Activity', 'notes/a.md')).click({ button: 'right' });
-    await ui.page.getByRole('menuitem', { name: 'Make This a Rule' }).hover();
-    await ui.page.keyboard.press('Enter');
+    await ui.menuItem('Make This a Rule');
     await ui.pick('no grant lifts it');
     await ui.line('deny-write-notes-a-md').waitFor();
     await ui.page.keyboard.press('ControlOrMeta+s');

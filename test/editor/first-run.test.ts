@@ -55,6 +55,8 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
       .first()
       .click();
     await expectText(ui.statusBar).toContain('not governed');
+    await expectText(ui.notifications).toContain('does not govern agents in this folder yet');
+    await ui.screenshot('invitation');
     await ui.reset();
 
     await ui.command('Airlock: Get Started');
@@ -90,8 +92,8 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
       old_string: 'Shop',
       new_string: 'Store',
     });
-    await expectText(ui.inline).toContain('+ # Store');
-    await ui.inlineAction('Approve');
+    await expect.poll(ui.proposedWords).toBe('Store');
+    await ui.clickLens('Approve');
     expect((await reply).permissionDecision).toBe('allow');
   });
 
@@ -101,8 +103,8 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
     await ui.openFile(join(world.base, 'linked', 'README.md'));
     // The sandbox has the system's programs, but not this test's folder of links to them.
     const command = world.start('/bin/sh', ['-c', updatedInput.command]).done;
-    await expectText(ui.inline).toContain('+ # Market');
-    await ui.inlineAction('Approve');
+    await expect.poll(ui.proposedWords).toBe('Market');
+    await ui.clickLens('Approve');
     expect([(await command).status, world.read('README.md')]).toEqual([0, '# Market\n']);
   });
 
@@ -113,5 +115,7 @@ describe('only the .vsix, with no Node, in a folder that is not yet trusted', ()
     await ui.confirm('Remove');
     await expect.poll(() => world.read(SETTINGS)).not.toContain('PreToolUse');
     expect(JSON.parse(world.read(SETTINGS)).model).toBe('mine');
+    await expectText(ui.statusBar).toContain('no agent connected');
+    expect(await ui.statusBar.locator('.codicon-shield').count()).toBe(0);
   });
 });

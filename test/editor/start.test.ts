@@ -55,11 +55,11 @@ describe('npm start', { timeout: 300_000 }, () => {
     await page.locator('input[type=password]').fill(password);
     await page.keyboard.press('Enter');
     const ui = workbenchOf(page);
-    await ui.inline.waitFor({ timeout: 120_000 });
-    await expectText(ui.inline).toContain('item.quantity');
-    await ui.inlineAction('Approve');
+    await ui.lens('Approve').waitFor({ timeout: 120_000 });
+    await expect.poll(ui.proposedWords).toContain('item.quantity');
+    await ui.clickLens('Approve');
     await ui.showAirlock();
-    await ui.rowAction('Reviews', 'Create test/cart.test.js', 'Approve');
+    await ui.rowAction('Reviews', 'cart.test.js', 'Approve');
     await ui.rowAction('Reviews', 'Change 3 files', 'Approve');
     await expect.poll(() => output.stdout).toContain('The agent has finished.');
     await expectText(ui.editor).toMatch(/item\.quantity[^]*TAX_RATE/);

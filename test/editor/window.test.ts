@@ -4,16 +4,19 @@ import { describe, expect } from 'vitest';
 import { afterwardsScenarios } from './scenarios/afterwards';
 import { chatScenarios } from './scenarios/chat';
 import { commandScenarios } from './scenarios/commands';
-import { editScenarios } from './scenarios/edits';
 import { grantScenarios } from './scenarios/grants';
 import { sessionScenarios } from './scenarios/sessions';
 import { setUpScenarios } from './scenarios/set-up';
 import { statusScenarios } from './scenarios/status';
+import { recordEarlierSession, traceScenarios } from './scenarios/trace';
 import { useWindow } from './support/window';
 
 const policy = `version: 1
 extends: [airlock:recommended]
 rules:
+  - { name: no-secrets, effect: deny, read: .env, reason: Secrets stay with people. }
+  - { name: explorers, effect: allow, delegate: Explore, scope: { read: src } }
+  - { name: planners, effect: allow, delegate: Plan }
   - name: careful-with-prices
     effect: ask
     write: [src]
@@ -24,6 +27,7 @@ rules:
   - name: announcements
     effect: ask
     run: echo announce
+    reason: Everyone reads these.
   - name: in-place
     effect: allow
     run: sh in-place.sh
@@ -31,6 +35,7 @@ rules:
 `;
 
 async function prepare(world) {
+  await recordEarlierSession(world);
   expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
   expect(await world.airlock(['init', '--yes', '--agent', 'claude-code'])).toMatchObject({ status: 0 });
   const open = join(world.base, 'shop.code-workspace');
@@ -44,7 +49,8 @@ describe('a governed workspace, in a window with a second folder', () => {
   const files = { '.airlock/policy.yaml': policy, '.env': 'KEY=decoy\n' };
   const window = useWindow(files, prepare);
 
-  editScenarios(window);
+  // First, because the panel opens on the latest session.
+  traceScenarios(window);
   commandScenarios(window);
   afterwardsScenarios(window);
   grantScenarios(window);

@@ -6,7 +6,7 @@ export function afterwardsScenarios(window) {
   describe('after a change has landed', () => {
     requires(needs.bubblewrap());
 
-    test('its lines are marked and name the call, and hunks are kept or reverted', async () => {
+    test('its lines are marked and name the call, and hunks are accepted or reverted', async () => {
       const { world, ui } = window;
       world.write({ 'notes/plan.txt': 'old top\n1\n2\n3\n4\n5\n6\n7\n8\nold bottom\n' });
       await world.airlock(['run', '--agent', 'planner', '--', 'sed', '-i', 's/old/new/', 'notes/plan.txt']);
@@ -17,7 +17,7 @@ export function afterwardsScenarios(window) {
       await expectText(ui.hover).toContain('Written by planner');
       await ui.screenshot('marks');
       await ui.hover.getByText('Show call-').click();
-      await expectText(ui.trace.getByRole('tabpanel')).toContain('s/old/new/');
+      await expectText(ui.webview.getByRole('tabpanel')).toContain('s/old/new/');
 
       await ui.clickRow('Changes', 'plan.txt');
       await ui.line('new bottom', ui.proposal).click();
@@ -25,7 +25,7 @@ export function afterwardsScenarios(window) {
       await ui.tabAction('Revert the Hunk at the Cursor');
       await ui.confirm('Revert');
       await expect.poll(() => world.read('notes/plan.txt')).toMatch(/^new top[^]*old bottom\n$/);
-      await ui.rowAction('Changes', 'plan.txt', 'Keep');
+      await ui.rowAction('Changes', 'plan.txt', 'Accept');
       await expectText(ui.view('Changes')).not.toContain('plan.txt');
       expect(world.read('notes/plan.txt')).toMatch(/^new top/);
     });

@@ -13,7 +13,6 @@ export function chatScenarios(window) {
     await ui.pick('Start Server');
     await expectText(ui.page.locator('.part.panel')).toMatch(/Discovered [1-9]\d* tools/);
     await ui.screenshot('mcp-started');
-    await ui.page.keyboard.press('ControlOrMeta+j');
   });
 
   describe('a wrapped MCP server', () => {

@@ -9,41 +9,6 @@ export function commandScenarios(window) {
   describe('commands', () => {
     requires(needs.bubblewrap());
 
-    test('many files are one review, with a file skipped and a hunk dropped', async () => {
-      const { world, ui } = window;
-      world.write({ 'a.txt': 'old top\n1\n2\n3\nold bottom\n', 'b.txt': 'old\n', 'c.txt': 'old\n' });
-      const run = world.airlock(['run', '--', 'sh', '-c', 'sed -i s/old/new/ a.txt b.txt c.txt']);
-      await ui.showAirlock();
-      await ui.clickRow('Reviews', 'Change 3 files');
-      await expectText(ui.tabs).toContain('(3 files)');
-      expect(await ui.tabs.count()).toBe(1);
-
-      const toggle = async (name) => (await ui.stillRow('Reviews', name)).getByRole('checkbox').click();
-      await toggle(/^b\.txt/);
-      await expectText(ui.row('Reviews', /^b\.txt/)).toContain('skipped');
-      await ui.line('new bottom', ui.proposal).click();
-      await ui.command('Airlock: Drop the Hunk at the Cursor');
-      await expectText(ui.row('Reviews', /^a\.txt/)).toContain('edited by you');
-      await ui.screenshot('many-files');
-
-      // A file that is taken back in while the question is open keeps its edit.
-      await toggle(/^a\.txt/);
-      await expectText(ui.row('Reviews', /^a\.txt/)).toContain('skipped');
-      await ui.tabAction('Approve for This Session…');
-      await expectText(ui.quickInput).toContain('allow all of these');
-      await toggle(/^a\.txt/);
-      await expectText(ui.row('Reviews', /^a\.txt/)).not.toContain('skipped');
-      await ui.pick('allow all of these');
-
-      expect((await run).stderr).toContain('b.txt');
-      expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([
-        'new top\n1\n2\n3\nold bottom\n',
-        'old\n',
-        'new\n',
-      ]);
-      await expectCount(ui.tabs).toBe(0);
-    });
-
     test("a save during a command that writes in place is not the command's, and another write may be yours", async () => {
       const { world, ui } = window;
       world.write({ 'in-place.sh': 'echo x >made.txt; echo paused; cat', 'saved.txt': 'before\n' });
@@ -78,7 +43,7 @@ export function commandScenarios(window) {
       await expectText(ui.proposal).toContain(
         createHash('sha256').update(Buffer.alloc(5e6)).digest('hex').slice(0, 24),
       );
-      await ui.tabAction('Approve');
+      await ui.tabAction('Approve All Files');
       expect((await run).status).toBe(0);
       expect(statSync(world.path('photo.png')).size).toBe(5e6);
     });
@@ -98,7 +63,7 @@ export function commandScenarios(window) {
       await ui.clickRow('Reviews', 'Use tracker/create');
       await ui.retype(ui.line('Rough'), 'title: Polished');
       await ui.tabAction('Approve');
-      await expectText(ui.notifications).toContain('not valid JSON');
+      await expectText(ui.notifications).toContain('not a JSON object');
       await ui.retype(ui.line('Polished'), '"title": "Polished"');
       await ui.tabAction('Approve');
       expect(JSON.parse((await hook).stdout).hookSpecificOutput.updatedInput).toEqual({ title: 'Polished' });
@@ -109,7 +74,7 @@ export function commandScenarios(window) {
       const run = world.airlock(['run', '--', 'echo', 'announce', 'everywhere']);
       await ui.showAirlock();
       await ui.clickRow('Reviews', 'Run echo announce');
-      await expectText(ui.inline).toContain('announcements');
+      await expectCount(ui.lens('Everyone reads these')).toBe(1);
       await ui.retype(ui.line('everywhere'), 'echo announce quietly');
       await ui.screenshot('command');
       await ui.tabAction('Approve');

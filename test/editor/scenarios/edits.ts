@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { requires } from '../../support/machine';
+import { agentWrite } from '../../support/hooks';
 import { expectCount, expectText } from '../support/workbench';
 
 const cart = `import { TAX } from './tax';
@@ -23,9 +24,6 @@ const edit = (world, name, old_string, new_string) => [
 ];
 const write = (world, name, content) => ({ tool: 'Write', input: { file_path: world.path(name), content } });
 
-/** An approval straight after a proposal changed is refused, as it is for a person. */
-const takeItIn = (ui) => ui.page.waitForTimeout(1100);
-
 export function editScenarios(window) {
   describe("Claude Code's edits", () => {
     requires(claudeCodeNeeds());
@@ -37,31 +35,14 @@ export function editScenarios(window) {
       await ui.showAirlock();
       const agent = runClaudeCode(world, edit(world, 'src/cart.js', 'item.price', 'item.price * item.count'));
 
-      await expectText(ui.inline).toContain('claude-code wants to change src/cart.js');
-      await expectText(ui.inline).toMatch(/\+ +const net = .*item\.price \* item\.count/);
-      await expectText(ui.inline).toContain('Prices reach customers.');
+      await expect.poll(ui.proposedWords).toContain('* item.count');
       await expectText(ui.statusBar).toContain('1 waiting');
-      await expectText(ui.view('Reviews')).toMatch(/Change src\/cart\.js[^]*careful-with-prices[^]*min left/);
-      // A line has no box while the editor draws it again.
-      const top = async (locator) => (await locator.boundingBox())?.y;
-      const below = async (upper, lower) => (await top(lower)) - (await top(upper));
-      const replaced = ui.editor.locator('.view-line', { hasText: 'const net' }).first();
-      await expect.poll(() => below(replaced, ui.inline)).toBeGreaterThan(0);
-      await expect.poll(() => below(ui.inline, ui.line('return net'))).toBeGreaterThan(0);
-      await ui.screenshot('review-dark');
-      for (const [theme, className] of [
-        ['Light Modern', 'vs'],
-        ['Dark High Contrast', 'hc-black'],
-      ]) {
-        await ui.setTheme(theme, className);
-        await expectText(ui.inline).toContain('item.count');
-        await ui.screenshot(`review-${className === 'vs' ? 'light' : 'contrast'}`);
-      }
-      await ui.setTheme('Dark Modern', 'vs-dark');
-
-      await ui.inlineAction('Modify');
+      await expectText(ui.view('Reviews')).toMatch(/cart\.js\s*\+1 −1[^]*Prices reach customers/);
+      await ui.screenshot('one-hunk');
+      await ui.clickLens('Edit');
+      await expectText(ui.threads).toContain('claude-code: Do the task · Prices reach customers.');
+      await ui.screenshotInEachLook('diff');
       await ui.retype(ui.line('item.count', ui.proposal), 'const net = sum(items.map(linePrice));');
-      await ui.screenshot('diff');
       expect(world.read('src/cart.js')).toBe(cart);
       await ui.tabAction('Approve');
 
@@ -73,24 +54,27 @@ export function editScenarios(window) {
       );
       // No tab is left in which more could be typed and seem to count.
       await expectText(ui.tabs).toBe('cart.js');
-      await expectCount(ui.inline).toBe(0);
+      await expectCount(ui.lens(/./)).toBe(0);
 
       await ui.clickRow('Activity', 'write src/cart.js');
-      await expectText(ui.trace.getByRole('tabpanel')).toMatch(/modified by [^]*linePrice/);
+      await expectText(ui.webview.getByRole('tabpanel')).toMatch(/modified by [^]*linePrice/);
       await ui.rowAction('Activity', 'write src/cart.js', 'Go to Rule');
       await expectText(ui.page.locator('.statusbar')).toContain('Ln 4,');
     });
 
-    test('a new file is announced, denied by keyboard with a reason, and can still be applied', async () => {
+    test('a new file is announced, denied with a reason, and can still be applied with what was typed', async () => {
       const { world, ui } = window;
       await ui.command('File: Focus on Files Explorer');
       const name = '[x](command:y) $(bug).txt';
       const agent = runClaudeCode(world, [write(world, name, 'hello\n')]);
       await expectText(ui.notifications).toContain(`wants to create ${name}`);
-      expect(await ui.notifications.locator('a, .codicon').count()).toBe(0);
+      expect(await ui.notifications.locator('a, .codicon').allInnerTexts()).toEqual([
+        'Review',
+        'Stop Notifying',
+      ]);
 
-      await ui.command('Airlock: Open Next Review');
-      await expectText(ui.proposal).toContain('hello');
+      await ui.notifications.getByText('Review', { exact: true }).click();
+      await ui.retype(ui.line('hello', ui.proposal), 'hello, typed');
       await ui.command('Airlock: Deny');
       await ui.answer('Deny', 'Keep the root tidy');
       expect((await agent).told[0]).toContain('Keep the root tidy');
@@ -98,9 +82,10 @@ export function editScenarios(window) {
       await expectCount(ui.tabs).toBe(0);
 
       await ui.showAirlock();
-      await ui.clickRow('Reviews', 'Denied or expired');
-      await ui.rowAction('Reviews', `Create [x]`, 'Approve');
-      await expect.poll(() => world.exists(name) && world.read(name)).toBe('hello\n');
+      await ui.clickRow('Reviews', 'Set aside');
+      await ui.rowAction('Reviews', '[x]', 'Apply');
+      await expect.poll(() => world.exists(name) && world.read(name)).toBe('hello, typed\n');
+      await ui.clickRow('Reviews', 'Set aside');
     });
 
     test('an answer for the session covers the scope that the person typed, and no more', async () => {
@@ -111,7 +96,8 @@ export function editScenarios(window) {
         names.map((name) => write(world, name, 'text\n')),
       );
       await ui.showAirlock();
-      await ui.rowAction('Reviews', 'Create guide/a.md', 'Approve for This Session…');
+      await (await ui.stillRow('Reviews', /^a\.md/)).click({ button: 'right' });
+      await ui.menuItem('Approve for This Session…');
       await expect.poll(() => ui.quickInput.locator('input[type=text]').inputValue()).toContain('guide');
       await ui.answer('Approve for this session', 'guide');
 
@@ -123,47 +109,40 @@ export function editScenarios(window) {
       await ui.rowAction('Grants', 'write guide', 'Revoke');
       await expect.poll(() => world.airlockJson(['grant', 'list'])).toEqual([]);
 
-      await ui.rowAction('Reviews', 'Create elsewhere.md', 'Deny…');
+      await ui.rowAction('Reviews', 'elsewhere.md', 'Deny…');
       await ui.answer('Deny', '');
       await agent;
       expect(names.map(world.exists)).toEqual([true, true, false]);
     });
 
-    test('a review takes no focus, and no key answers it; unsaved text is saved and merged', async () => {
+    test('comments on lines are sent back, and the agent gets each with its file and line', async () => {
       const { world, ui } = window;
-      world.write({ 'list.txt': lines });
-      await ui.openFile(world.path('list.txt'));
-      await ui.retype(ui.line('one'), 'mine');
-      const agent = runClaudeCode(world, edit(world, 'list.txt', 'six', 'theirs'));
-      await expectText(ui.inline).toContain('unsaved changes');
+      world.write({ 'src/till.js': cart });
+      const agent = runClaudeCode(world, edit(world, 'src/till.js', 'item.price', 'item.price * item.count'));
+      async function comment(line, text, button) {
+        await line.click();
+        await ui.command('Airlock: Comment on This Line');
+        await ui.threads.locator('.comment-form .monaco-editor.focused').waitFor();
+        await ui.page.keyboard.insertText(text);
+        await ui.threads.getByRole('button', { name: button }).click();
+        await ui.threads.locator('.comment-body', { hasText: text }).waitFor();
+      }
+      await ui.showAirlock();
+      await ui.clickRow('Reviews', 'till.js');
+      await ui.untilAnswerable();
+      await comment(ui.line('item.count', ui.proposal), 'The field is called quantity.', 'Add Comment');
+      await expectText(ui.row('Reviews', 'till.js')).toContain('1 comment');
+      await ui.screenshot('comment');
 
-      await ui.page.keyboard.press('Enter');
-      await ui.page.keyboard.type('y ');
-      expect(await world.airlockJson(['review', 'list'])).toHaveLength(1);
-      await ui.inlineAction('Approve');
-      await ui.confirm('Save and Merge');
-      await expectText(ui.inline).toMatch(/^(?![^]*unsaved changes)[^]*\+ theirs/);
-      await takeItIn(ui);
-      await ui.inlineAction('Approve');
-      await agent;
-      expect(world.read('list.txt')).toBe('mine\ny \ntwo\nthree\nfour\nfive\ntheirs\n');
-    });
-
-    test('a terminal keeps the focus when a review arrives', async () => {
-      const { world, ui } = window;
-      world.write({ 'focus.txt': lines });
-      await ui.openFile(world.path('focus.txt'));
-      await ui.command('View: Toggle Terminal');
-      const focusedTerminal = ui.page.locator('.xterm textarea:focus');
-      await expectCount(focusedTerminal).toBe(1);
-      const agent = runClaudeCode(world, edit(world, 'focus.txt', 'two', '2'));
-      await expectText(ui.inline).toContain('+ 2');
-      expect(await focusedTerminal.count()).toBe(1);
-
-      await ui.inlineAction('Approve');
-      await agent;
-      await ui.command('View: Toggle Panel Visibility');
-      expect(world.read('focus.txt')).toBe(lines.replace('two', '2'));
+      await ui.moreAnswers('Show Changes');
+      await expectCount(ui.lens('Send Back with 1 Comment')).toBe(1);
+      await expectText(ui.threads).toContain('The field is called quantity.');
+      await comment(ui.line('return net'), 'Round this.', 'Add Comment');
+      await ui.screenshot('comments-inline');
+      await ui.tabAction('Send Back');
+      const { told } = await agent;
+      expect(told[1]).toMatch(/src\/till\.js:5 .*called quantity\.\n.*src\/till\.js:6 .*Round this\./);
+      expect(world.read('src/till.js')).toBe(cart);
     });
 
     test('typing outlives a new revision, and the byte-order mark and line endings are kept', async () => {
@@ -172,13 +151,12 @@ export function editScenarios(window) {
       world.write({ 'dos.txt': windows(lines) });
       const agent = runClaudeCode(world, edit(world, 'dos.txt', 'six', 'n=5'));
       await ui.showAirlock();
-      await ui.clickRow('Reviews', 'Change dos.txt');
+      await ui.clickRow('Reviews', 'dos.txt');
       await ui.retype(ui.line('n=5', ui.proposal), 'n=7');
 
       world.write({ 'dos.txt': windows(lines.replace('one', 'saved meanwhile')) });
       await ui.tabAction('Approve');
       await expectText(ui.proposal).toMatch(/saved meanwhile/);
-      await takeItIn(ui);
       await ui.tabAction('Approve');
       await agent;
       expect(world.read('dos.txt')).toBe(
@@ -186,34 +164,18 @@ export function editScenarios(window) {
       );
     });
 
-    test('saved typing outlives a reload of the window', async () => {
-      const { world, ui } = window;
-      const agent = runClaudeCode(world, [write(world, 'reload.txt', 'proposed\n')]);
-      await ui.showAirlock();
-      await ui.clickRow('Reviews', 'Create reload.txt');
-      await ui.retype(ui.line('proposed', ui.proposal), 'typed before');
-      await ui.page.keyboard.press('ControlOrMeta+s');
-      await expectCount(ui.page.locator('.tab.dirty')).toBe(0);
-      await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
-
-      await ui.line('typed before', ui.proposal).waitFor({ timeout: 60_000 });
-      await ui.tabAction('Approve');
-      await agent;
-      expect(world.read('reload.txt')).toBe('typed before\n');
-    });
-
     test('a conflict cannot be approved until it is edited', async () => {
       const { world, ui } = window;
       world.write({ 'clash.txt': 'word\n' });
       await ui.openFile(world.path('clash.txt'));
-      const agent = runClaudeCode(world, edit(world, 'clash.txt', 'word', 'theirs'));
-      await expectText(ui.inline).toContain('+ theirs');
+      const agent = agentWrite(world, 'clash.txt', 'theirs\n');
+      await expect.poll(ui.proposedWords).toBe('theirs');
       await ui.retype(ui.editor.locator('.view-line').first(), 'mine');
       await ui.page.keyboard.press('ControlOrMeta+s');
-      await expectText(ui.inline).toContain('Resolve the marked conflicts');
-      await takeItIn(ui);
+      await expectCount(ui.lens('Resolve the marked conflicts')).toBe(1);
+      await ui.takeItIn();
 
-      await ui.inlineAction('Approve');
+      await ui.command('Airlock: Approve');
       await expectText(ui.notifications).toContain('clash.txt has conflicts');
       await ui.line('=======', ui.proposal).click();
       await ui.page.keyboard.press('ControlOrMeta+a');
@@ -223,22 +185,22 @@ export function editScenarios(window) {
       expect(world.read('clash.txt')).toBe('both\n');
     });
 
-    test('typing stays, read-only, when someone else approves the review', async () => {
+    test('typing stays, read-only, when someone else denies the review', async () => {
       const { world, ui } = window;
-      const agent = runClaudeCode(world, [write(world, 'late.txt', 'proposed\n')]);
+      const agent = agentWrite(world, 'late.txt', 'proposed\n');
       await ui.showAirlock();
-      await ui.clickRow('Reviews', 'Create late.txt');
+      await ui.clickRow('Reviews', 'late.txt');
       await ui.retype(ui.line('proposed', ui.proposal), 'my words');
       const [{ id }] = await world.airlockJson(['review', 'list']);
-      await world.airlock(['review', 'approve', id]);
+      await world.airlock(['review', 'deny', id]);
       await agent;
 
-      await expectText(ui.notifications).toContain('ended without your edits');
+      await expectText(ui.notifications).toContain('What you typed stays');
       await expectCount(ui.tabs.locator('[class*=iconBadge]')).toBe(1);
       await ui.page.keyboard.type('more');
       await expectText(ui.page.locator('.monaco-editor-overlaymessage')).toContain('read-only');
       await expectText(ui.proposal.locator('.view-line')).toMatch(/^my words$/m);
-      expect(world.read('late.txt')).toBe('proposed\n');
+      expect(world.exists('late.txt')).toBe(false);
     });
   });
 }

@@ -8,16 +8,16 @@ export function grantScenarios(window) {
       const { world, ui } = window;
       await ui.showAirlock();
       const brief = callWrite(world, 'drafts/a.md', 'text\n');
-      await ui.clickRow('Reviews', 'Create drafts/a.md');
-      await ui.tabAction('Approve for a While…');
+      await ui.clickRow('Reviews', 'a.md');
+      await ui.moreAnswers('Approve for a While…');
       await expect.poll(() => ui.quickInput.locator('input[type=text]').inputValue()).toBe('drafts/a.md');
       await ui.answer('Approve for a while', 'drafts');
       await ui.pick('30 minutes');
       await brief;
 
       const lasting = callWrite(world, 'wiki/a.md', 'text\n');
-      await ui.clickRow('Reviews', 'Create wiki/a.md');
-      await ui.tabAction('Approve Always…');
+      await ui.clickRow('Reviews', 'wiki');
+      await ui.moreAnswers('Approve Always…');
       await ui.answer('Approve always', 'wiki');
       await ui.screenshot('approve-always');
       await ui.answer('why?', 'Only prose');

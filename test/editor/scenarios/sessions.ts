@@ -53,7 +53,7 @@ export function sessionScenarios(window) {
       await expect.poll(() => world.exists('~/cart-1')).toBe(true);
       expect(world.read('~/cart-0')).toContain('"allow"');
       expect(world.read('~/cart-1')).toMatch(/"deny".*scope/);
-      await expectText(ui.row('Activity', 'claude-code: cart')).toMatch(/scoped · 11\d min left/);
+      await expectText(ui.row('Activity', /^cart/)).toMatch(/scoped · 11\d min left · claude-code/);
       await ui.screenshot('scoped-agent');
       await ui.command('Terminal: Kill the Active Terminal Instance');
       await expect.poll(() => sessionOf('cart')).toBeUndefined();

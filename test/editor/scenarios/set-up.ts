@@ -42,7 +42,7 @@ export function setUpScenarios(window) {
       await expect.poll(() => world.airlockJson(['trace'], { cwd })).toMatchObject([{ outcome: 'denied' }]);
 
       const write = callWrite(world, 'unasked.md', 'text\n');
-      await ui.rowAction('Reviews', 'Create unasked.md', 'Deny…');
+      await ui.rowAction('Reviews', 'unasked.md', 'Deny…');
       await ui.quickInput.getByText('Deny: create unasked.md').waitFor();
       expect(await ui.tabs.count()).toBe(0);
       await ui.answer('Deny', '');

@@ -43,7 +43,7 @@ export function statusScenarios(window) {
       world.write({ [POLICY]: `${good}\nrulez: []\n` });
       await expectText(ui.statusBar).toContain('policy error');
       world.write({ [POLICY]: good });
-      await expectText(ui.statusBar).toMatch(/Airlock: \w+$/);
+      await expectText(ui.statusBar).toMatch(/Airlock: governed, \w+ sandbox$/);
     });
 
     test('what Auto Save writes waits, until the person saves it', async () => {

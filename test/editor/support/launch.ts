@@ -5,6 +5,7 @@ import { _electron, chromium } from 'playwright-core';
 import { downloadedDesktop } from '../../../scripts/lib/desktop-editor.mjs';
 import { createProfile, findCodeServer, startCodeServer } from '../../../scripts/lib/editors.mjs';
 import { findProgram, needs } from '../../support/machine';
+import { workbenchOf } from './workbench';
 
 const viewport = { width: 1280, height: 760 };
 
@@ -46,6 +47,7 @@ const resetBinding = {
       'workbench.action.closeQuickOpen',
       ...Array(6).fill('workbench.action.revertAndCloseActiveEditor'),
       'workbench.action.closeAllEditors',
+      'workbench.action.closePanel',
       'notifications.clearAll',
     ],
   },
@@ -75,7 +77,12 @@ async function launchCodeServer({ profile, env, settings, flags, open }) {
   await page.goto(`${server.url}?${open.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${open}`, {
     timeout: 120_000,
   });
-  return { page, close: () => browser.close().finally(server.stop) };
+  async function openSecondWindow() {
+    const second = await browser.newPage({ viewport });
+    await second.goto(page.url(), { timeout: 120_000 });
+    return second;
+  }
+  return { page, openSecondWindow, close: () => browser.close().finally(server.stop) };
 }
 
 async function launchDesktop({ profile, env, settings, flags, open }) {
@@ -88,7 +95,14 @@ async function launchDesktop({ profile, env, settings, flags, open }) {
   });
   const page = await app.firstWindow();
   await page.setViewportSize(viewport);
-  return { page, close: () => app.close() };
+  async function openSecondWindow() {
+    const [second] = await Promise.all([
+      app.waitForEvent('window'),
+      workbenchOf(page).command('Duplicate As Workspace in New Window'),
+    ]);
+    return second;
+  }
+  return { page, openSecondWindow, close: () => app.close() };
 }
 
 /** Opens a world in a real editor that has the packaged extension, and nothing else. */

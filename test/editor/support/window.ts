@@ -4,6 +4,12 @@ import { createWorld } from '../../support/world';
 import { editorNeeds, launchEditor } from './launch';
 import { workbenchOf } from './workbench';
 
+async function onceStarted(page) {
+  const ui = workbenchOf(page);
+  await ui.statusBar.filter({ hasNotText: 'starting' }).waitFor({ timeout: 120_000 });
+  return ui;
+}
+
 /**
  * One window for all the tests of the enclosing suite, since opening one is slow. Gives an object that
  * holds `world` and `ui` while they run. `prepare(world)` may return options for `launchEditor`.
@@ -17,8 +23,8 @@ export function useWindow(files, prepare) {
   async function open() {
     window.world = createWorld(files);
     editor = await launchEditor(window.world, await prepare(window.world));
-    window.ui = workbenchOf(editor.page);
-    await window.ui.statusBar.filter({ hasNotText: 'starting' }).waitFor({ timeout: 120_000 });
+    window.ui = await onceStarted(editor.page);
+    window.openSecondWindow = async () => onceStarted(await editor.openSecondWindow());
   }
 
   async function close() {
@@ -33,6 +39,10 @@ export function useWindow(files, prepare) {
     const { ui, world } = window;
     if (task.result?.state !== 'fail') return ui.reset();
     await ui.screenshot(`failed ${task.name}`);
+    // An error message has usually left the screen by the time that a test gives up.
+    await ui.page.locator('[id="status.notifications"] a').dispatchEvent('click');
+    console.log('Notifications:', await ui.notifications.allInnerTexts());
+    await ui.page.locator('[id="status.notifications"] a').dispatchEvent('click');
     for (const { id } of await world.airlockJson(['review', 'list']))
       await world.airlock(['review', 'deny', id]);
     await ui.reset();

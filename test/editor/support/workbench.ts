@@ -50,10 +50,14 @@ export function workbenchOf(page) {
     editor: page.locator('.editor-group-container.active .editor-instance'),
     /** The right side of each diff in the active tab. */
     proposal: page.locator('.editor-group-container.active .editor.modified'),
-    inline: page.locator('.review-widget:visible'),
+    activeTab: page.locator('.editor-group-container.active .tab.active'),
+    /** Comment threads, and the banners of a diff. */
+    threads: page.locator('.review-widget:visible'),
+    position: page.locator('.statusbar-item[id$="airlock.position"]'),
+    cursor: page.locator('[id="status.editor.selection"]'),
     notifications: page.locator('.notification-list-item-message'),
     dialog: page.locator('.monaco-dialog-box'),
-    trace: page.frameLocator('iframe.webview').frameLocator('#active-frame'),
+    webview: page.frameLocator('iframe.webview').frameLocator('#active-frame'),
     hover: page.locator('.monaco-hover:visible'),
 
     view: (name) => page.locator('.pane', { has: page.locator(`.pane-header h3:text-is("${name}")`) }),
@@ -66,7 +70,10 @@ export function workbenchOf(page) {
     async command(title) {
       await pressAnywhere(KEYS.palette);
       await quickInput.locator('input').fill(`>${title}`);
-      await ui.pick(title);
+      const isExact = (row) => row.filter({ has: page.getByText(title, { exact: true }) });
+      const rows = quickInput.locator('.monaco-list-row', { hasText: title });
+      await rows.first().waitFor();
+      await ((await isExact(rows).count()) > 0 ? isExact(rows) : rows).first().click();
     },
 
     async openFile(path) {
@@ -110,8 +117,62 @@ export function workbenchOf(page) {
       await row.getByRole('button', { name: action, exact: true }).click();
     },
 
-    inlineAction: (name) => ui.inline.first().getByRole('button', { name, exact: true }).click(),
-    tabAction: (name) => page.locator('.editor-actions').getByRole('button', { name, exact: true }).click(),
+    /** The editor writes a lens's spaces as ones that do not break. */
+    lens: (title) =>
+      ui.editor
+        .locator('.codelens-decoration a:visible')
+        .filter({ hasText: typeof title === 'string' ? RegExp(title.replaceAll(' ', '\\s')) : title }),
+
+    async clickLens(title, index = 0) {
+      await ui.untilAnswerable();
+      await ui.lens(title).nth(index).waitFor();
+      await untilStill(ui.editor.locator('.contentWidgets').first());
+      await ui.lens(title).nth(index).click();
+    },
+
+    /** Returns the new text that is drawn in the person's own file. It is in styles, not in the page's text. */
+    async proposedWords() {
+      const drawn = await ui.editor
+        .locator('.view-line span[class*=ced-]')
+        .evaluateAll((spans) => spans.map((span) => getComputedStyle(span, '::after').content));
+      return tidy(
+        drawn.flatMap((content) => (content.startsWith('"') ? content.slice(1, -1) : [])).join('\n'),
+      );
+    },
+
+    /** Waits until a review is in view, and has been for long enough that an answer is taken. */
+    untilAnswerable: (position = '') =>
+      ui.position.filter({ hasText: position }).locator('.codicon-eye').waitFor(),
+
+    async pressAnswer(key, position?) {
+      await ui.untilAnswerable(position);
+      await keyboard.press(key);
+    },
+
+    /** An approval straight after the changed lines became different is refused, as it is for a person. */
+    takeItIn: () => page.waitForTimeout(1100),
+
+    tabButton: (name) =>
+      page.locator('.editor-actions').getByRole('button', { name: RegExp(`^(✓ )?${name}( \\(.*)?$`) }),
+
+    async tabAction(name) {
+      await ui.tabButton(name).waitFor();
+      await expectCount(ui.position.locator('.codicon-ellipsis')).toBe(0);
+      await ui.tabButton(name).click();
+    },
+
+    /** A menu ignores a click that comes straight after it opens, so its item is chosen with Enter. */
+    async menuItem(name) {
+      await page.getByRole('menuitem', { name }).hover();
+      await keyboard.press('Enter');
+    },
+
+    async moreAnswers(name) {
+      await ui.untilAnswerable();
+      await ui.tabButton('More Answers').click();
+      await ui.menuItem(name);
+    },
+
     confirm: (name) => ui.dialog.getByRole('button', { name, exact: true }).click(),
 
     async showAirlock() {
@@ -129,6 +190,27 @@ export function workbenchOf(page) {
     async screenshot(name) {
       mkdirSync(screenshotFolder, { recursive: true });
       await page.screenshot({ path: join(screenshotFolder, `${name.replace(/\W+/g, '-')}.png`) });
+    },
+
+    /** With AIRLOCK_TEST_LOOKS set, this also takes the picture in the other themes and in a narrow window. */
+    async screenshotInEachLook(name) {
+      await page.mouse.move(0, 0);
+      await untilStill(ui.editor);
+      await ui.screenshot(`${name}-dark`);
+      if (!process.env.AIRLOCK_TEST_LOOKS) return;
+      for (const [look, theme, className] of [
+        ['light', 'Light Modern', 'vs'],
+        ['contrast', 'Dark High Contrast', 'hc-black'],
+        ['narrow', 'Dark Modern', 'vs-dark'],
+      ]) {
+        await ui.setTheme(theme, className);
+        const size = page.viewportSize();
+        if (look === 'narrow') await page.setViewportSize({ ...size, width: 800 });
+        await page.mouse.move(0, 0);
+        await untilStill(ui.editor);
+        await ui.screenshot(`${name}-${look}`);
+        await page.setViewportSize(size);
+      }
     },
 
     /** Leaves no dialog, tab or notification for the next test. */

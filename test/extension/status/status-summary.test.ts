@@ -8,7 +8,7 @@ const summary = (policy = {}, problem = null, more = {}, frozen = 0) =>
       workspace: '/w',
       enforcement: { level: 'checked', problem },
       policy: { governed: true, hash: '', files: [], errors: [], untrusted: null, ...policy },
-      agents: [],
+      agents: [{ title: 'A', state: 'seen working', problems: [] }],
       paused: null,
       lunch: null,
       ...more,
@@ -19,17 +19,27 @@ const error = { file: '/w/policy.yaml', range: { start: { line: 2 } }, message: 
 const untrusted = { digest: 'd', loosens: ['allows writing src'] };
 
 test.each([
-  [{}, 'checked', false],
+  [{}, 'governed, no sandbox', false],
   [{ governed: false }, 'not governed', false],
-  [{ untrusted }, 'checked, policy not trusted', true],
-  [{ untrusted, errors: [error] }, 'checked, policy error', true],
+  [{ untrusted }, 'governed, no sandbox, policy not trusted', true],
+  [{ untrusted, errors: [error] }, 'governed, no sandbox, policy error', true],
 ])('the label for %j is "%s"', (policy, label, needsAttention) => {
   expect(summary(policy)).toMatchObject({ label, needsAttention });
 });
 
+test('a policy alone is not called governed, and neither is an agent whose hooks have a problem', () => {
+  const withAgent = (state, problems = []) =>
+    summary({}, null, { agents: [{ title: 'A', state, problems }] });
+  expect(withAgent('not set up')).toMatchObject({ label: 'no agent connected', icon: 'unlock' });
+  expect(withAgent('set up', [{ message: 'Off.', fix: '' }])).toMatchObject({
+    label: 'check hooks, no sandbox',
+    icon: 'warning',
+  });
+});
+
 test('the fix that would raise the level can be copied', () => {
   const { lines } = summary({}, { message: 'bubblewrap is missing', fix: 'apt-get install bubblewrap' });
-  expect(lines.at(-1).action).toMatchObject({ argument: 'apt-get install bubblewrap' });
+  expect(lines.at(-2).action).toMatchObject({ argument: 'apt-get install bubblewrap' });
 });
 
 test('a pause takes the place of the level, and lunch and frozen sessions stand beside it', () => {
@@ -38,13 +48,16 @@ test('a pause takes the place of the level, and lunch and frozen sessions stand 
     label: expect.stringMatching(/^paused until/),
     needsAttention: true,
   });
-  expect(summary({}, null, { lunch: timed }).label).toMatch(/^checked, lunch until/);
-  expect(summary({}, null, {}, 2)).toMatchObject({ label: 'checked, 2 frozen', needsAttention: true });
+  expect(summary({}, null, { lunch: timed }).label).toMatch(/^governed, no sandbox, lunch until/);
+  expect(summary({}, null, {}, 2)).toMatchObject({
+    label: 'governed, no sandbox, 2 frozen',
+    needsAttention: true,
+  });
 });
 
 test('a paused workspace is not said to sandbox commands', () => {
   const more = { enforcement: { level: 'staged', problem: null } };
-  const level = (paused) => summary({}, null, { ...more, paused }).lines.at(-1).detail;
+  const level = (paused) => summary({}, null, { ...more, paused }).lines.at(-2).detail;
   expect(level(null)).toContain('run in a sandbox');
   expect(level({ until: new Date().toISOString() })).toMatch(/^Not in force/);
 });

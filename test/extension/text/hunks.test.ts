@@ -1,22 +1,22 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import {
+  applyHunks,
   carryOver,
   countConflicts,
   hunkAt,
   hunksBetween,
   movedLine,
   sameInEditor,
-  withoutHunk,
 } from '../../../extension/text/hunks';
 
 const texts = fc
   .array(fc.constantFrom('a', 'b', 'c', ''), { maxLength: 12 })
   .map((lines) => lines.join('\n'));
 
-test('dropping every hunk gives the old text back', () => {
+test('applying every hunk gives the new text', () => {
   const property = fc.property(texts, texts, (before, after) => {
-    expect(hunksBetween(before, after).reduceRight(withoutHunk, after)).toBe(before);
+    expect(applyHunks(before, hunksBetween(before, after))).toBe(after);
   });
   fc.assert(property, { seed: 1 });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { folderName, shortTarget, shownSides, unseenChanges } from '../../../extension/text/words';
+import { shownSides, unseenChanges } from '../../../extension/text/file-sides';
+import { folderName, shortTarget } from '../../../extension/text/words';
 
 const side = (text, more = {}) => ({ type: 'file', size: 2048, hash: 'abc', mode: 0o644, text, ...more });
 

@@ -12,9 +12,12 @@ const SPANS = {
 };
 
 /** How long an answer is remembered. */
-export type Span = keyof typeof SPANS;
+export type GrantSpan = keyof typeof SPANS;
 
-async function editScope({ action, pattern }: GrantScope, span: Span): Promise<GrantScope[] | undefined> {
+async function editScope(
+  { action, pattern }: GrantScope,
+  span: GrantSpan,
+): Promise<GrantScope[] | undefined> {
   const typed = await vscode.window.showInputBox({
     title: SPANS[span].title,
     value: pattern,
@@ -25,7 +28,7 @@ async function editScope({ action, pattern }: GrantScope, span: Span): Promise<G
   return typed.trim() ? [{ action, pattern: typed.trim() }] : [];
 }
 
-async function chooseScopes(offered: GrantScope[], span: Span): Promise<GrantScope[] | undefined> {
+async function chooseScopes(offered: GrantScope[], span: GrantSpan): Promise<GrantScope[] | undefined> {
   const [first, second] = offered;
   if (!first) throw new Refusal('this review can only be approved once');
   if (!second) return editScope(first, span);
@@ -52,10 +55,10 @@ async function chooseScopes(offered: GrantScope[], span: Span): Promise<GrantSco
   }
 }
 
-/** Shows what would be remembered, and lets the person change it. Undefined where they cancel. */
+/** Shows the grants that would be made, and lets the person change them. It returns undefined if they cancel. */
 export async function chooseGrants(
   offered: GrantScope[],
-  span: Span,
+  span: GrantSpan,
 ): Promise<Pick<Approval, 'remember' | 'lasts' | 'reason'> | undefined> {
   const remember = await chooseScopes(offered, span);
   if (!remember?.length || span === 'session') return remember && { remember };

@@ -1,0 +1,81 @@
+// A diff shows no lenses, so a rule's reason and any warning are said in a comment thread that has a heading and no comments. Such a
+// thread is one line high, takes no focus, and does not make the editor open its Comments view.
+import * as vscode from 'vscode';
+import { filesToRead, hasOwnReason } from '../../server/protocol/review-display';
+import { coalesced } from '../editor/refresh';
+import { CALL, parseProposalUri } from '../state/proposal-uris';
+import type { Services } from '../state/services';
+import { plainLabel } from '../text/escape';
+import { fileWarnings, reviewWarnings, whoAsksAndWhy } from '../text/review-words';
+
+/** A heading does not wrap, so a longer text is spread over several banners. */
+const BANNER_WIDTH = 100;
+/** If the first hunk is further down than this, the top of the file is out of sight when the review opens. */
+export const LINES_IN_SIGHT = 15;
+
+function bannerTexts({ queue, proposals }: Services, uri: vscode.Uri): { texts: string[]; line?: number } {
+  const place = parseProposalUri(uri);
+  const review = place?.side === 'after' && place.path !== CALL ? queue.find(place.review) : undefined;
+  const file = review?.files.find(({ path }) => path === place?.path);
+  const proposal = proposals.at(uri);
+  if (!review || !file || !proposal) return { texts: [] };
+  const isFirst = filesToRead(review)[0] === file;
+  const warnings = [
+    ...(isFirst ? reviewWarnings(review) : []),
+    ...fileWarnings(review, file),
+    ...proposal.content.notes,
+  ];
+  // The tab's title already says who asks.
+  const saysWhy = isFirst && (review.kept || hasOwnReason(review));
+  const texts = [...(saysWhy ? [whoAsksAndWhy(review)] : []), ...warnings.map((warning) => `⚠ ${warning}`)];
+  const pieces = new RegExp(`\\S.{0,${BANNER_WIDTH}}(?=\\s|$)|\\S+`, 'g');
+  const start = proposal.hunks[0]?.newStart ?? 0;
+  return {
+    texts: texts.flatMap((text) => plainLabel(text, 2000).match(pieces) ?? []),
+    line: start > LINES_IN_SIGHT || (start > 3 && review.files.length > 1) ? start - 2 : undefined,
+  };
+}
+
+export function showBanners(services: Services): vscode.Disposable[] {
+  const { queue, proposals, daemon } = services;
+  const controller = vscode.comments.createCommentController('airlock.banners', 'Airlock');
+  const shown = new Map<string, { texts: string; threads: vscode.CommentThread[] }>();
+
+  function createBanner(uri: vscode.Uri, label: string, line: number | undefined): vscode.CommentThread {
+    // A thread with no range belongs to the file and stands above its first line. The API's type lacks that case.
+    const range = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
+    const thread = controller.createCommentThread(uri, range as vscode.Range, []);
+    return Object.assign(thread, {
+      label,
+      canReply: false,
+      collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
+    });
+  }
+
+  function draw(): void {
+    const stale = new Map(shown);
+    for (const { uri } of vscode.workspace.textDocuments) {
+      const { texts, line } = bannerTexts(services, uri);
+      const key = uri.toString();
+      // A banner that is drawn again moves the lines below it, so it stays for as long as its text does.
+      if (shown.get(key)?.texts === texts.join('\n')) stale.delete(key);
+      else if (texts.length > 0)
+        shown.set(key, {
+          texts: texts.join('\n'),
+          threads: texts.map((text) => createBanner(uri, text, line)),
+        });
+    }
+    for (const [key, banners] of stale) {
+      for (const thread of banners.threads) thread.dispose();
+      if (shown.get(key) === banners) shown.delete(key);
+    }
+  }
+
+  const redraw = coalesced(draw, daemon.logFailure, 0);
+  return [
+    controller,
+    queue.onDidChange(redraw),
+    proposals.onDidChange(redraw),
+    vscode.workspace.onDidOpenTextDocument(redraw),
+  ];
+}

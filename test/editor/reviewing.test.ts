@@ -1,0 +1,29 @@
+import { describe } from 'vitest';
+import { editScenarios } from './scenarios/edits';
+import { flowScenarios } from './scenarios/flow';
+import { inTheFileScenarios } from './scenarios/in-the-file';
+import { severalFilesScenarios } from './scenarios/several-files';
+import { useWindow } from './support/window';
+import { govern, POLICY } from '../support/hooks';
+
+const policy = `version: 1
+extends: [airlock:recommended]
+rules:
+  - name: careful-with-prices
+    effect: ask
+    write: [src]
+    reason: Prices reach customers.
+`;
+
+// Each scenario writes files of its own, and leaves no review waiting.
+describe('reviewing', () => {
+  const window = useWindow({ [POLICY]: policy }, async (world) => {
+    await govern(world);
+    await world.airlock(['policy', 'trust', '--yes']);
+  });
+
+  inTheFileScenarios(window);
+  editScenarios(window);
+  severalFilesScenarios(window);
+  flowScenarios(window);
+});
