@@ -33,6 +33,8 @@ export interface Question extends Pick<Review, 'action' | 'target' | 'undo'> {
   connections?: string[];
   /** Whether the review goes on after the caller has stopped waiting. */
   outlivesCaller?: boolean;
+  /** Takes the comments that came with an approval. Without it, they wait as news for the agent. */
+  passOnRemarks?(remarks: string): void;
 }
 
 /** How the review queue judges a waiting call, and carries out its approval. */
@@ -192,7 +194,8 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
   const answer = await services.reviews.open(subject, review);
 
   if ('choice' in answer) {
-    tellRemarks(call, answer);
+    if (answer.remarks && question.passOnRemarks) question.passOnRemarks(answer.remarks);
+    else tellRemarks(call, answer);
     // The effect has happened by now, so a grant that cannot be stored must not turn into a denial.
     await makeRememberedGrants(call, answer).catch((error: unknown) => logError(error, call.id));
   } else {
@@ -207,5 +210,5 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
 }
 
 export function tellRemarks({ session, holder }: Call, { remarks }: Approved): void {
-  if (remarks) session.news.add(holder, `the user approved, with these comments:\n${remarks}`);
+  if (remarks) session.news.add(holder, remarks);
 }

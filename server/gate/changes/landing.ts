@@ -184,7 +184,12 @@ export class Landing {
       if (choice) await this.writer.landChoice(choice);
       return diffs;
     };
-    const question = (): Question => ({ ...this.question(changes), proposal });
+    const question = (): Question => ({
+      ...this.question(changes),
+      proposal,
+      // They go out with the command's own output, since its session may make no further call.
+      passOnRemarks: (remarks) => this.notes.push(remarks),
+    });
     const diffs = await this.diffs(changes, []);
     const ruling = await admit(call, changeSetKind, {
       changes,

@@ -99,6 +99,16 @@ test.each([
   expect((await reply).told).toMatch(told);
 });
 
+test("a comment that comes with an approval is in the answer to the agent's edit, once", async () => {
+  const { reviewer, review, reply } = await waitingWrite({}, 'a.txt', 'n=5\n');
+  const comment = { id: 'one', path: 'a.txt', line: 1, side: 'after', text: 'Name it.' };
+  await reviewer.client.request('review/progress', { id: review.id, steps: [{ step: 'comment', comment }] });
+  await reviewer.approve(review);
+  expect((await reply).told).toMatch(
+    /^Airlock: the user approved, with these comments:\n.*a\.txt:1 .*Name it\.$/,
+  );
+});
+
 test('an unsaved buffer holds even an allowed write until it is saved and merged', async () => {
   const world = await useGovernedWorld({ 'a.txt': '1\n2\n3\n' }, { defaults: { write: 'allow' } });
   const reviewer = await useReviewer(world);
