@@ -39,6 +39,7 @@ function answerButtons(
   const files = filesToRead(review).length;
   const comments = review.progress.comments.length;
   const all = placed.length > 1 ? ' All' : '';
+  const rest = placed.some(({ hunk }) => hunk.state === 'rejected') ? ' the Rest' : all;
   const action = primaryAction(services, shown, document);
   const approval =
     {
@@ -55,7 +56,7 @@ function answerButtons(
         'Nothing lands until you approve all the files',
       ),
       apply: button('$(check) Apply', 'apply', ref),
-    }[action as string] ?? button(`$(check) Approve${all}`, 'approve', ref);
+    }[action as string] ?? button(`$(check) Approve${rest}`, 'approve', ref);
   if (files > 1) return [approval, button(`All ${count(files, 'File')}`, 'showAllFiles', ref)];
   if (review.kept) return [approval, button('$(trash) Discard', 'discard', ref)];
   if (comments > 0)

@@ -24,7 +24,7 @@ function textOf(proposal: Proposal, side: Side): string {
     const { lines } = layOutInline(content.shared, proposal.hunks);
     return lines.map(({ text }) => text).join('\n');
   }
-  return `Folded: ${count(proposal.hunks.length, 'change')} to a generated file. Its row in the Reviews view opens it.`;
+  return `Generated, so folded: ${count(proposal.hunks.length, 'change')}.\nOpen it from the Reviews view.`;
 }
 
 /** Serves the documents of each proposal as files that exist only in the editor. */

@@ -60,7 +60,7 @@ function answerCommands(services: Services): Commands {
   const isShelved = ({ kept }: Review): boolean => kept;
 
   function admits(id: string | undefined): boolean {
-    if (id === undefined || inView.admitsAnswer(id)) return true;
+    if (id === undefined || inView.guard.admits(id)) return true;
     showBriefStatus('This review has only just appeared, so that answer was ignored');
     return false;
   }
@@ -117,6 +117,11 @@ function answerCommands(services: Services): Commands {
     if (ref) await decideHunk(services, ref, state);
     else if (state !== 'undecided') await decideHunkAtCursor(services, state);
   };
+  const onStillRow = (act: (id: string) => Promise<void>): Commands[keyof Commands] =>
+    onRow(async ({ review }: ReviewRef) => {
+      if (inView.guard.admitsClickOnRow()) await act(review);
+      else showBriefStatus('The list has only just moved, so that click was ignored');
+    });
 
   return {
     'airlock.approve': approveCommand,
@@ -141,10 +146,10 @@ function answerCommands(services: Services): Commands {
     'airlock.tab.approve': approveCommand,
     'airlock.tab.deny': denyCommand,
     // A row's buttons are icons, and a tab's are words, which only a command without an icon gets.
-    'airlock.row.approve': onRow(({ review }: ReviewRef) => approve(services, review)),
-    'airlock.row.apply': onRow(({ review }: ReviewRef) => approve(services, review)),
+    'airlock.row.approve': onStillRow((id) => approve(services, id)),
+    'airlock.row.apply': onStillRow((id) => approve(services, id)),
     'airlock.row.deny': onRow(({ review }: ReviewRef) => denyWithReason(services, review)),
-    'airlock.row.discard': onRow(({ review }: ReviewRef) => deny(services, review)),
+    'airlock.row.discard': onStillRow((id) => deny(services, id)),
   };
 }
 

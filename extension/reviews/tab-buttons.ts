@@ -62,7 +62,7 @@ export function followActiveTab(services: Services): vscode.Disposable[] {
     setContext('airlock.secondaryAction', review ? refusal : '');
     setContext('airlock.canRemember', isWaiting && review.remember.length > 0);
     if (!isWaiting) return item.hide();
-    item.text = `$(${inView.hasJustAppeared(review.id) ? 'ellipsis' : 'eye'}) Review ${queue.positionOf(review.id) || '1 of 1'}`;
+    item.text = `$(${inView.guard.holds(review.id) ? 'ellipsis' : 'eye'}) Review ${queue.positionOf(review.id) || '1 of 1'}`;
     item.show();
   }
 

@@ -1,7 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { unlessMissing } from '../../server/support/errors';
 import { callTool, callWrite, govern, POLICY } from '../support/hooks';
+import { isLanguageServerRunning } from './support/language-server';
 import { useWindow } from './support/window';
 import { expectCount, expectText } from './support/workbench';
 
@@ -37,18 +36,12 @@ describe('writing a policy', () => {
     await lens('Decided 1 call').waitFor({ timeout: 60_000 });
   };
 
-  test('the language server waits for a trusted window, and then for a policy to be opened', async () => {
+  test('the language server waits for a trusted window', async () => {
     const { ui, world } = window;
-    // The tests have a process namespace of their own.
-    const isRunning = () =>
-      readdirSync('/proc')
-        .filter((name) => /^\d+$/.test(name))
-        .some((id) =>
-          unlessMissing(() => readFileSync(`/proc/${id}/cmdline`, 'utf8'))?.includes('language-server.js'),
-        );
     await ui.openFile(world.path(POLICY));
     await ui.command('Airlock: Suggest Rules');
     await expectText(ui.notifications).toContain('Airlock is off in this window');
+    expect(isLanguageServerRunning(world)).toBe(false);
     await ui.reset();
     await ui.command('Workspaces: Manage Workspace Trust');
     await ui.page
@@ -56,10 +49,9 @@ describe('writing a policy', () => {
       .first()
       .click();
     await expectText(ui.statusBar).toMatch(/Airlock: governed/);
-    expect(isRunning()).toBe(false);
     await ui.reset();
     await openPolicy();
-    expect(isRunning()).toBe(true);
+    expect(isLanguageServerRunning(world)).toBe(true);
   });
 
   test('a mistake gets a squiggle and a quick fix, and values complete', async () => {

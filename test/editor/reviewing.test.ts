@@ -1,8 +1,9 @@
-import { describe } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { editScenarios } from './scenarios/edits';
 import { flowScenarios } from './scenarios/flow';
 import { inTheFileScenarios } from './scenarios/in-the-file';
 import { severalFilesScenarios } from './scenarios/several-files';
+import { isLanguageServerRunning } from './support/language-server';
 import { useWindow } from './support/window';
 import { govern, POLICY } from '../support/hooks';
 
@@ -23,6 +24,9 @@ describe('reviewing', () => {
   });
 
   inTheFileScenarios(window);
+  test('the language server has not started, since no policy has been opened and none has tests', () => {
+    expect(isLanguageServerRunning(window.world)).toBe(false);
+  });
   editScenarios(window);
   severalFilesScenarios(window);
   flowScenarios(window);

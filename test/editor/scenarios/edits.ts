@@ -139,7 +139,7 @@ export function editScenarios(window) {
       await expectText(ui.threads).toContain('The field is called quantity.');
       await comment(ui.line('return net'), 'Round this.', 'Add Comment');
       await ui.screenshot('comments-inline');
-      await ui.tabAction('Send Back');
+      await ui.tabAction('Send Back with Comments');
       const { told } = await agent;
       expect(told[1]).toMatch(/src\/till\.js:5 .*called quantity\.\n.*src\/till\.js:6 .*Round this\./);
       expect(world.read('src/till.js')).toBe(cart);

@@ -46,6 +46,7 @@ export function inTheFileScenarios(window) {
 
     await ui.clickLens('Reject', 1);
     await expectCount(ui.lens('Rejected')).toBe(1);
+    await expectCount(ui.lens('Approve the Rest')).toBe(1);
     await ui.clickLens('Accept', 0);
     await expectCount(ui.lens('Accept and Finish')).toBe(1);
     expect(world.read('src/basket.js')).toBe(cart);
