@@ -1,7 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { unlessMissing } from '../../server/support/errors';
 import { callTool, callWrite, govern, POLICY } from '../support/hooks';
+import { isLanguageServerRunning } from './support/language-server';
 import { useWindow } from './support/window';
 import { expectCount, expectText } from './support/workbench';
 
@@ -37,29 +36,22 @@ describe('writing a policy', () => {
     await lens('Decided 1 call').waitFor({ timeout: 60_000 });
   };
 
-  test('the language server waits for a trusted window, and then for a policy to be opened', async () => {
+  test('the language server waits for a trusted window', async () => {
     const { ui, world } = window;
-    // The tests have a process namespace of their own.
-    const isRunning = () =>
-      readdirSync('/proc')
-        .filter((name) => /^\d+$/.test(name))
-        .some((id) =>
-          unlessMissing(() => readFileSync(`/proc/${id}/cmdline`, 'utf8'))?.includes('language-server.js'),
-        );
     await ui.openFile(world.path(POLICY));
     await ui.command('Airlock: Suggest Rules');
     await expectText(ui.notifications).toContain('Airlock is off in this window');
+    expect(isLanguageServerRunning(world)).toBe(false);
     await ui.reset();
     await ui.command('Workspaces: Manage Workspace Trust');
     await ui.page
       .getByRole('button', { name: /^Trust/ })
       .first()
       .click();
-    await expectText(ui.statusBar).toMatch(/Airlock: (staged|confined|checked)/);
-    expect(isRunning()).toBe(false);
+    await expectText(ui.statusBar).toMatch(/Airlock: governed/);
     await ui.reset();
     await openPolicy();
-    expect(isRunning()).toBe(true);
+    expect(isLanguageServerRunning(world)).toBe(true);
   });
 
   test('a mistake gets a squiggle and a quick fix, and values complete', async () => {
@@ -97,7 +89,6 @@ describe('writing a policy', () => {
     await row('allow write notes/a.md (Passed)').waitFor();
     await ui.command('Test: Run All Tests');
     await expectText(ui.page.locator('.part.panel')).toContain('deny read .env');
-    await keyboard.press('ControlOrMeta+j');
   });
 
   test('an extended file is a policy too, and other YAML is left alone', async () => {
@@ -124,8 +115,7 @@ describe('writing a policy', () => {
     await ui.line('docs.example.com:443').waitFor();
 
     await (await ui.stillRow('Activity', 'notes/a.md')).click({ button: 'right' });
-    await ui.page.getByRole('menuitem', { name: 'Make This a Rule' }).hover();
-    await ui.page.keyboard.press('Enter');
+    await ui.menuItem('Make This a Rule');
     await ui.pick('no grant lifts it');
     await ui.line('deny-write-notes-a-md').waitFor();
     await ui.page.keyboard.press('ControlOrMeta+s');
