@@ -17,12 +17,7 @@ export { type AdmittedCommand, admitCommand } from './kinds/command';
 export type { ExpectedEdit } from './kinds/confirm-edit';
 export type { Edit, Sides } from './kinds/edit-files';
 export { admitSearch } from './kinds/search';
-export {
-  isImpossiblePath as impossiblePath,
-  inSessionTemp,
-  mayLeadElsewhere,
-  safePathToRead as steadyPath,
-} from './kinds/temp-paths';
+export { isImpossiblePath, inSessionTemp, mayLeadElsewhere, safePathToRead } from './kinds/temp-paths';
 export { type AdmittedTool, continueTool, admitTool } from './kinds/tool';
 export { type CopiedEdit, admitEdit, noteComingRead } from './kinds/whole-writes';
 

@@ -15,7 +15,7 @@ import type { Draft } from './draft';
 import { decisionsByRule, History, type PastAccess } from './history';
 import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { flipsIn, rejudge } from './replay';
-import { itemsAt, textOf } from './editing/spot';
+import { itemsAt, textOf } from './editing/key-or-value';
 import { suggestRules } from './suggest';
 
 /** The editor looks at the latest sessions only, up to about this many calls. */

@@ -3,7 +3,7 @@ import type { Action, Decision, GrantScope, Scope } from '../protocol/decision';
 import { commandGrant } from './command-grants';
 import { isCounted, type Outcome } from './decide';
 import { escapePath } from './matching/path-pattern';
-import { type Access, isFileAccess } from './rule';
+import { type Access, isFileAccess, ruleKey } from './rule';
 import type { EnforcedKeys, KeysLeftTo } from './rule-keys';
 import { namesInside, shownPath, type Site } from './site';
 import { escapeWildcard } from './matching/wildcard';
@@ -87,4 +87,9 @@ function grantPattern(site: Site, access: Access): string | null {
       return escapePath(inside).replace(/^[A-Za-z]:\//, './$&') || '.';
     }
   }
+}
+
+/** Whether the deciding rule has a limit. A call that was counted earlier is not stopped by what it used up itself. */
+export function isByLimitedRule({ limitKeys, rule }: Verdict): boolean {
+  return limitKeys.some((key) => key.endsWith(ruleKey('', rule ?? '')));
 }

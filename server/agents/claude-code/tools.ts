@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { admitSearch, inSessionTemp, steadyPath } from '../../gate';
+import { admitSearch, inSessionTemp, safePathToRead } from '../../gate';
 import type { Tools } from '../common/exchange';
 import { startOfGlob } from '../common/name-filter';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
@@ -76,7 +76,7 @@ export const tools: Tools<ClaudeCall> = {
     const target = inSessionTemp(call, written);
     const ruling = await admitSearch(call, target);
     if (!ruling.allowed) return { stop: ruling.reason };
-    const path = steadyPath(call, ruling.hidden.length > 0 ? ruling.root : target, ruling.root);
+    const path = safePathToRead(call, ruling.hidden.length > 0 ? ruling.root : target, ruling.root);
     if (ruling.hidden.length === 0) return path === written ? {} : { input: { path } };
     const glob = excluding(input.glob, ruling.hidden, [ruling.root, call.request.cwd]);
     return { input: { path, glob }, note: ruling.note };

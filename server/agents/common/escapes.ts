@@ -1,7 +1,7 @@
 // A call escapes when the agent runs it in a form that Airlock did not admit, as after another hook rewrote it. These
 // functions compare the agent's report on a call with what was admitted, which `gate.escapes` remembers.
 import { resolve } from 'node:path';
-import { impossiblePath, type Session } from '../../gate';
+import { isImpossiblePath, type Session } from '../../gate';
 import { logError } from '../../support/log';
 import { oneLine } from '../../support/text';
 import type { HookContext } from '../adapter';
@@ -14,7 +14,7 @@ export function pathsOf({ tool, cwd }: ToolCall, input: ToolInput): string[] {
   const patch = tool === 'apply_patch' ? (input.patch ?? input.command ?? input.input) : undefined;
   return [...PATH_FIELDS.map((name) => input[name]), typeof patch === 'string' ? pathsInPatch(patch) : []]
     .flat()
-    .filter((path): path is string => typeof path === 'string' && !impossiblePath(path))
+    .filter((path): path is string => typeof path === 'string' && !isImpossiblePath(path))
     .map((path) => resolve(cwd, path));
 }
 

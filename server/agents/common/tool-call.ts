@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
-import { type Call, type CallRequest, type ExpectedEdit, impossiblePath, type Session } from '../../gate';
+import { type Call, type CallRequest, type ExpectedEdit, isImpossiblePath, type Session } from '../../gate';
 import { Refusal } from '../../support/errors';
 import type { HookContext } from '../adapter';
 
@@ -49,7 +49,7 @@ export interface Tool<Message extends ToolCall = ToolCall> {
   use(use: ToolUse<Message>): Promise<ToolAnswer>;
 }
 
-export const anyPath = z.string().refine((path) => !impossiblePath(path), 'no file can have this path');
+export const anyPath = z.string().refine((path) => !isImpossiblePath(path), 'no file can have this path');
 export const absolutePath = anyPath.refine(isAbsolute, 'expected an absolute path');
 export const conversationKey = z.string().min(1).max(200);
 

@@ -9,7 +9,7 @@ import {
   inSessionTemp,
   noteComingRead,
   type RunTicket,
-  steadyPath,
+  safePathToRead,
 } from '../../gate';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, ToolUse } from './tool-call';
 
@@ -37,7 +37,7 @@ export async function answerAccess(
   const ruling = await admitAccess(call, wanted);
   if (!ruling.allowed) return { stop: ruling.reason };
   const removed = Object.fromEntries(Object.keys(message.input).map((name) => [name, undefined]));
-  const path = field && steadyPath(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
+  const path = field && safePathToRead(call, wanted.target, ruling.verdict.resolved ?? wanted.target);
   const redirected = field && path !== message.input[field] ? { [field]: path } : undefined;
   return { input: ruling.args ? { ...removed, ...ruling.args } : redirected, note: ruling.note };
 }

@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import * as z from 'zod';
-import { admitSearch, inSessionTemp, type Judge, steadyPath } from '../../gate';
+import { admitSearch, inSessionTemp, type Judge, safePathToRead } from '../../gate';
 import { avoidsHidden, startOfGlob } from '../common/name-filter';
 import { forEachTarget } from '../common/several-targets';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
@@ -46,7 +46,7 @@ export async function grep(input: Search, use: ToolUse): Promise<ToolAnswer> {
     async ({ call }, folder): Promise<ToolAnswer> => {
       const ruling = await admitSearch(call, inSessionTemp(call, folder));
       if (!ruling.allowed) return { stop: ruling.reason };
-      paths.push(steadyPath(call, ruling.root, ruling.root));
+      paths.push(safePathToRead(call, ruling.root, ruling.root));
       hidden.push(...ruling.hidden);
       note ??= ruling.note;
       return {};

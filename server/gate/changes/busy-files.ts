@@ -1,6 +1,6 @@
 import { lineageOf } from '../../sandbox/processes';
 import type { ChangeSet } from '../../workspace/files/change-set';
-import { describeHolders, findHolders } from '../../workspace/in-use/in-use';
+import { describeUse, findUsingPrograms } from '../../workspace/in-use/in-use';
 
 /** By path, a sentence for each change that would replace a file under a program that is using it. */
 export type BusyFiles = Map<string, string>;
@@ -14,9 +14,9 @@ export async function findBusyFiles(
   { exceptAgents = false } = {},
 ): Promise<BusyFiles> {
   const busy: BusyFiles = new Map();
-  for (const [path, all] of await findHolders(changes)) {
-    const holders = exceptAgents ? all.filter(({ pid }) => !isStartedByDaemon(pid)) : all;
-    if (holders.length > 0) busy.set(path, describeHolders(root, holders));
+  for (const [path, all] of await findUsingPrograms(changes)) {
+    const using = exceptAgents ? all.filter(({ pid }) => !isStartedByDaemon(pid)) : all;
+    if (using.length > 0) busy.set(path, describeUse(root, using));
   }
   return busy;
 }

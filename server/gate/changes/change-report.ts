@@ -9,6 +9,7 @@ import { isLarge, cacheHash } from '../../workspace/files/hashing';
 import { unifiedDiff } from '../../workspace/files/text-edits';
 import { tracedAccess } from '../ruling';
 import type { Verdict } from '../../judge/judge';
+import type { Call } from '../call';
 
 /** Agents cut a longer note off, or move it to a file. */
 const MAX_NOTE_DIFF = 6000;
@@ -79,12 +80,15 @@ export function tracedDiffs(root: string, proposed: ChangeSet, landed: ChangeSet
 }
 
 /** Waits for the record of something that has happened already. A failure becomes a note, so the agent still hears the true result. */
-export async function unlessUnrecorded(recording: Promise<void>): Promise<string[]> {
+export async function unlessUnrecorded(
+  { id }: Pick<Call, 'id'>,
+  recording: Promise<void>,
+): Promise<string[]> {
   try {
     await recording;
     return [];
   } catch (error) {
-    logError(error);
+    logError(error, id);
     return [`The result could not be written to the trace: ${describeError(error)}.`];
   }
 }

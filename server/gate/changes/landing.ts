@@ -61,7 +61,7 @@ export class Landing {
   private readonly writer: ChangeWriter;
 
   private constructor(
-    /** It knows whether the changes are on disk already, in which case a freeze does not stop it. */
+    /** Where the changes are on disk already, this is the copy of the call that `InPlace` has marked so. */
     readonly call: Call,
     private readonly command: FinishedCommand,
     private readonly found: FoundChanges,
@@ -146,7 +146,12 @@ export class Landing {
       (error: unknown) => ({ allowed: false, reason: `${describeError(error)}.` }) as const,
     );
     if (!ruling.allowed) return this.refuse(changes, ruling.reason);
-    this.notes.push(...(await unlessUnrecorded(this.trace(changes, () => 'executed', ruling.diffs))));
+    this.notes.push(
+      ...(await unlessUnrecorded(
+        call,
+        this.trace(changes, () => 'executed', ruling.diffs),
+      )),
+    );
   }
 
   /** The review is of a stored copy, so that what a person sees cannot change, and a crash does not lose it. */
@@ -214,7 +219,7 @@ export class Landing {
       (change) => (modified.has(change) ? 'modified' : 'executed'),
       ruling.diffs,
     );
-    this.notes.push(...(await unlessUnrecorded(traced)), ...describeAlterations(call.root, altered));
+    this.notes.push(...(await unlessUnrecorded(call, traced)), ...describeAlterations(call.root, altered));
     this.altered ||= altered.length > 0;
     await this.refuse(skipped, 'the user left it out.', { hidesDiffs: true, byPerson: true });
   }

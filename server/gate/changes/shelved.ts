@@ -78,7 +78,10 @@ function offer(
       session.news.add(null, news);
       tellRemarks(call, approval);
       const outcome = call.outcome(altered.length + skipped.length > 0 ? 'modified' : 'executed', news);
-      await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome));
+      await unlessUnrecorded(
+        call,
+        call.record({ type: 'accesses', call: call.id, accesses: [], diffs }, outcome),
+      );
     },
   };
   const answered = services.reviews.open(subject, id);
@@ -122,7 +125,7 @@ export async function shelve(
     offer(call.services, stored.changes, note, stored);
     return changes;
   } catch (error) {
-    logError(error);
+    logError(error, call.id);
     const ranks = rankChanges(changes, ({ after }) =>
       Number(after?.type === 'file' && !('bytes' in after.content)),
     );

@@ -9,7 +9,7 @@ import type { Services } from '../services';
 
 /**
  * Stops these sessions, their children, those joined to them and those started with their session tokens. Every
- * call is denied from this turn on. `why` follows "because". Gives what could not be cleaned up of each.
+ * call is denied from before this function's first await. `why` follows "because". Gives what could not be cleaned up of each.
  */
 export async function freeze(
   services: Services,

@@ -84,7 +84,7 @@ async function writtenByAirlock<Arguments>(
 ): Promise<EditPermit<Arguments>> {
   const { session, root } = current.call;
   session.own(changes.filter(({ before }) => !before).map(({ path }) => path));
-  await unlessUnrecorded(recordLanded(expectEdit(current, changes, true, note)));
+  await unlessUnrecorded(current.call, recordLanded(expectEdit(current, changes, true, note)));
   return { by: 'airlock', written: namesOf(root, changes), note };
 }
 
@@ -143,7 +143,7 @@ export async function writeApproved<Arguments>(
     notes.push(`${namesOf(root, skipped)} did not land: the user left it out.`);
     const accesses = skipped.map((change) => tracedChange(change, verdictOn(judged, change), 'denied'));
     const recording = call.record({ type: 'accesses', call: call.id, accesses });
-    await (exact === null ? unlessUnrecorded(recording) : recording);
+    await (exact === null ? unlessUnrecorded(call, recording) : recording);
   }
   const note = notes.length > 0 ? `Airlock: ${notes.join('\n')}` : undefined;
   if (exact === null) return writtenByAirlock(current, changes, note);

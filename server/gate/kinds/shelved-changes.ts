@@ -58,7 +58,7 @@ export const shelvedChangesKind: ApprovedKind<ChosenChanges, object> = {
     await call.services.history.land(changes, call.origin).catch(async (error: unknown) => {
       // If they stayed pending, the trace would give them the outcome of what the call did land.
       const failed = accesses.map((access) => ({ ...access, outcome: 'failed' as const }));
-      await unlessUnrecorded(call.record({ type: 'accesses', call: call.id, accesses: failed }));
+      await unlessUnrecorded(call, call.record({ type: 'accesses', call: call.id, accesses: failed }));
       throw error;
     });
     return {};

@@ -1,5 +1,6 @@
 // A call of a tool of a wrapped MCP server. The relay sends it on, and records its outcome.
 import type { Verdict } from '../../judge/judge';
+import { isByLimitedRule } from '../../policy/verdict';
 import { Refusal } from '../../support/errors';
 import { admit } from '../admit';
 import { grantScopesOf } from '../ask';
@@ -77,8 +78,6 @@ export function admitTool(call: Call, tool: ToolCall): Promise<AdmittedTool> {
 export async function continueTool(call: Call, tool: ToolCall, args: Arguments): Promise<AdmittedTool> {
   if (tool.obstacle) return call.deny(tool.obstacle);
   const verdict = judgeTool(new Judging(call), { ...tool, args });
-  // A limit that denies it now has counted this very call already.
-  const isLimit = verdict.limitKeys.some((key) => key.endsWith(`#${verdict.rule}`));
-  if (verdict.effect === 'deny' && !isLimit) return call.deny(`${explain(verdict)}.`);
+  if (verdict.effect === 'deny' && !isByLimitedRule(verdict)) return call.deny(`${explain(verdict)}.`);
   return { allowed: true, args, news: call.news };
 }

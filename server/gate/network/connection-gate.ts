@@ -14,7 +14,7 @@ import {
 } from '../../egress/gatekeeper';
 import { decisionWithoutRule } from '../../policy/decide';
 import { STRICTNESS } from '../../protocol/decision';
-import { plainVerdict } from '../../policy/verdict';
+import { isByLimitedRule, plainVerdict } from '../../policy/verdict';
 import type { Outcome, TracedAccess } from '../../protocol/trace';
 import type { Session } from '../../sessions/session';
 import { describeError } from '../../support/errors';
@@ -314,8 +314,7 @@ export class ConnectionGate implements Gatekeeper {
       if (verdict.effect === 'allow' || (verdict.effect === 'ask' && approvedRules.has(ruleOf(verdict))))
         return null;
       // A limit counts connections as they open, and this one was counted.
-      const isLimit =
-        verdicts.policy.hash === policy && verdict.limitKeys.some((key) => key.endsWith(`#${verdict.rule}`));
+      const isLimit = verdicts.policy.hash === policy && isByLimitedRule(verdict);
       return isLimit ? null : explain(verdict);
     } catch (error) {
       return describeError(error);

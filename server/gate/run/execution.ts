@@ -3,7 +3,7 @@ import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { RunResult } from '../../protocol/run';
-import { describeError } from '../../support/errors';
+import { describeError, Refusal } from '../../support/errors';
 import { withRoomyHeap } from '../../support/heap';
 import { logError } from '../../support/log';
 import { OutputTail } from '../../trace/redaction/output-tail';
@@ -32,7 +32,8 @@ export function deniedResult({ reason }: Denied): RunResult {
   return { ...NO_RESULT, refused: true, hadRefusalOrFailedTeardown: true, notes: [reason] };
 }
 
-export function failedResult(error: unknown): RunResult {
+export function failedResult(error: unknown, callId?: string): RunResult {
+  if (!(error instanceof Refusal)) logError(error, callId);
   return { ...NO_RESULT, failed: true, notes: [describeError(error)] };
 }
 
@@ -150,11 +151,10 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     const notes = await process.recordEnd(outcome, status, told, await output.traced(() => call.redactor));
     const refused = landing.refused || early.refused;
     if (!refused) await result.landTimes?.().then((retimed) => call.session.keepOwning(retimed), logFailure);
-    const flawed = refused || connections.refused || onHost.anyDenied;
     return {
       status,
       refused,
-      hadRefusalOrFailedTeardown: flawed,
+      hadRefusalOrFailedTeardown: refused || connections.refused || onHost.anyDenied,
       failed: false,
       notes,
       cwd,
@@ -179,6 +179,6 @@ export async function execute(admitted: AdmittedCommand, launch: Launch): Promis
     );
   } catch (error) {
     await call.record(call.outcome('failed', describeError(error))).catch(() => {});
-    return failedResult(error);
+    return failedResult(error, call.id);
   }
 }

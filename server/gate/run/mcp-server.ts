@@ -119,7 +119,7 @@ export class ServerProcess {
     return this.ending;
   }
 
-  /** Writes that are not staged are found for a command's lifetime, so one that does nothing spans the call. */
+  /** A sandbox finds unstaged writes only between a command's start and its end. So an idle `cat` runs for the length of the call. */
   private async watchInPlace(): Promise<() => Promise<Collected>> {
     const { sandbox, command } = this.process;
     const span = await sandbox.run({ ...command, argv: ['cat'] });

@@ -173,6 +173,6 @@ export class RunningProcess {
     const { call } = this.admitted;
     const note = notes.join('\n') || undefined;
     const recording = call.record({ type: 'outcome', call: call.id, outcome, status, note, output });
-    return [...notes, ...(await unlessUnrecorded(recording))];
+    return [...notes, ...(await unlessUnrecorded(call, recording))];
   }
 }

@@ -11,7 +11,7 @@ import { valuesFor } from './completion-values';
 import type { PastAccess } from '../history';
 import type { OpenPolicyFile } from '../open-policies';
 import { SNIPPETS } from './snippets';
-import { keysOf, type KeyOrValue, keyOrValueAt } from './spot';
+import { keysOf, type KeyOrValue, keyOrValueAt } from './key-or-value';
 
 /** This word is put at the cursor, so that the parser has something to find there. */
 const CARET_MARKER = 'cursorMark';

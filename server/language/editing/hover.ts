@@ -10,7 +10,7 @@ import { filesMatching } from './matching-files';
 import { inheritedRules } from './navigation';
 import type { OpenPolicyFile } from '../open-policies';
 import { runTests } from '../policy-tests';
-import { indexIn, keysOf, type KeyOrValue, keyOrValueAt } from './spot';
+import { indexIn, keysOf, type KeyOrValue, keyOrValueAt } from './key-or-value';
 import { valueKindAt } from './value-kinds';
 
 const MOST_FILES = 12;

@@ -14,7 +14,7 @@ import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import type { Edits } from './edits';
 import type { OpenPolicyFile } from '../open-policies';
-import { itemsAt, keysOf, keyOrValueAt, textOf } from './spot';
+import { itemsAt, keysOf, keyOrValueAt, textOf } from './key-or-value';
 
 /** Returns the range of some nodes, without the blank lines that follow them. */
 function trimmedRange(yaml: YamlFile, first: Node, last = first): Range {

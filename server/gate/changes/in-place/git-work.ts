@@ -210,7 +210,7 @@ export class GitWork {
     );
   }
 
-  /** As `cargo new` makes one. */
+  /** Whether the changes only make a repository with no commits. `cargo new` does that without running `git`. */
   private isEmptyRepository(): boolean {
     const files = this.files(/./);
     return files.length > 0 && files.every(({ change, name }) => name === 'HEAD' && !change.before);

@@ -70,7 +70,7 @@ export class InPlace {
   readonly git: GitWork;
 
   private constructor(
-    /** It knows that its changes are on disk already. */
+    /** This copy of the call is marked as having written, so that a freeze does not stop the judging of its changes. */
     readonly call: Call,
     private readonly circumstances: Circumstances,
     /** Without what is known to be somebody else's. */

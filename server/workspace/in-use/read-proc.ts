@@ -1,7 +1,7 @@
 import { constants, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { yieldToEventLoop } from '../../support/event-loop';
-import type { UsingProgram } from './holder';
+import type { UsingProgram } from './using-program';
 
 /** A process may end or close a file while it is inspected, and other users' processes cannot be inspected at all. */
 function ifStillThere<Result>(inspect: () => Result): Result | undefined {
@@ -31,8 +31,8 @@ function writesOrLocks(pid: number, descriptor: string): boolean {
   return (flags & (constants.O_WRONLY | constants.O_RDWR)) !== 0 || /^lock:/m.test(info);
 }
 
-/** Finds the holders on Linux. Files are matched by inode, since a program in a container has other paths for them. */
-export async function holdersByProc(paths: string[]): Promise<UsingProgram[]> {
+/** Finds the programs on Linux. Files are matched by inode, since a program in a container has other paths for them. */
+export async function programsByProc(paths: string[]): Promise<UsingProgram[]> {
   const byIdentity = new Map<string | undefined, string>();
   for (const path of paths) {
     await yieldToEventLoop();
@@ -41,7 +41,7 @@ export async function holdersByProc(paths: string[]): Promise<UsingProgram[]> {
   byIdentity.delete(undefined);
 
   const names = new Set(paths.map((path) => basename(path)));
-  const holders: UsingProgram[] = [];
+  const using: UsingProgram[] = [];
   for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
     await yieldToEventLoop();
     for (const descriptor of ifStillThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
@@ -49,14 +49,14 @@ export async function holdersByProc(paths: string[]): Promise<UsingProgram[]> {
       // The name is compared first, because a `stat` of some other file can hang on a network volume.
       if (!names.has(basename(ifStillThere(() => readlinkSync(link)) ?? ''))) continue;
       const path = byIdentity.get(identityOf(link));
-      if (path && writesOrLocks(pid, descriptor)) holders.push({ path, pid, program: programOf(pid) });
+      if (path && writesOrLocks(pid, descriptor)) using.push({ path, pid, program: programOf(pid) });
     }
   }
 
   // Locks are public, so they also show another user's program, such as a database server.
   for (const [, pid, identity] of readText('/proc/locks').matchAll(/ (-?\d+) (\w+:\w+:\d+) /g)) {
     const path = byIdentity.get(identity);
-    if (path) holders.push({ path, pid: Number(pid), program: programOf(Number(pid)) });
+    if (path) using.push({ path, pid: Number(pid), program: programOf(Number(pid)) });
   }
-  return holders;
+  return using;
 }

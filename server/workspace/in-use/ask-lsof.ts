@@ -1,14 +1,14 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import type { UsingProgram } from './holder';
+import type { UsingProgram } from './using-program';
 
 /** With more paths than this, listing every open file is quicker, and the paths might not fit on a command line. */
 const NAMED_PATHS = 200;
 /** The program is never looked for on the PATH, where an agent may have put one. */
 const PLACES = ['/usr/sbin/lsof', '/usr/bin/lsof'];
 
-/** Finds the holders where there is no `/proc`, as on macOS. */
-export async function holdersByLsof(paths: string[]): Promise<UsingProgram[]> {
+/** Finds the programs where there is no `/proc`, as on macOS. */
+export async function programsByLsof(paths: string[]): Promise<UsingProgram[]> {
   const lsof = PLACES.find((path) => existsSync(path));
   if (!lsof) return [];
   const args = ['-nPw', '-F', 'pcfaln0', ...(paths.length <= NAMED_PATHS ? ['--', ...paths] : [])];
@@ -19,7 +19,7 @@ export async function holdersByLsof(paths: string[]): Promise<UsingProgram[]> {
   );
 
   const wanted = new Set(paths);
-  const holders: UsingProgram[] = [];
+  const using: UsingProgram[] = [];
   let owner = { pid: 0, program: '' };
   // Each line is a process or one of its files, in fields that each begin with a letter.
   for (const line of output.split('\n')) {
@@ -27,7 +27,7 @@ export async function holdersByLsof(paths: string[]): Promise<UsingProgram[]> {
       line.split('\0').map((field) => [field.slice(0, 1), field.slice(1).trim()]),
     );
     if (p) owner = { pid: Number(p), program: c ?? '' };
-    else if (n && wanted.has(n) && (a === 'w' || a === 'u' || l)) holders.push({ path: n, ...owner });
+    else if (n && wanted.has(n) && (a === 'w' || a === 'u' || l)) using.push({ path: n, ...owner });
   }
-  return holders;
+  return using;
 }

@@ -1,4 +1,4 @@
-/** A holder is a program that has a file open for writing, or has locked it. */
+/** A program that has a file open for writing, or has locked it. */
 export interface UsingProgram {
   path: string;
   pid: number;
