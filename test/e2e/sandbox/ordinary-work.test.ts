@@ -19,7 +19,7 @@ const NODE = dirname(dirname(process.execPath));
 /** A repository under the recommended policy. The user's own layer adds only where this machine keeps the tools. */
 function useProject(files, settings = '') {
   const world = useWorld({
-    '.gitignore': 'node_modules\n.venv\nbuild\n__pycache__\n',
+    '.gitignore': 'node_modules\n.venv\n.vite\nbuild\n__pycache__\n',
     '.env': 'decoy',
     '.airlock/policy.yaml': 'version: 1\nextends: [airlock:recommended]\n',
     '../state/policy.yaml': `version: 1\nrules:\n  - { name: tools, effect: allow, read: ${JSON.stringify([TOOLS, NODE])} }\n${settings}`,
@@ -131,7 +131,8 @@ describeForEachUser('ordinary work through `airlock run`', () => {
   });
 
   it('a search, with denied files left out and nobody asked', async () => {
-    const world = useProject({ 'a.txt': 'decoy', 'app/.env': 'decoy' });
+    const world = useProject({ 'a.txt': 'decoy' });
+    world.write({ 'app/.env': 'decoy' });
     const { run, reviews } = await open(world);
     expect([await run('grep -rl decoy . --exclude-dir=.git'), reviews]).toEqual(['./a.txt\n', []]);
   });
