@@ -91,6 +91,11 @@ function ruleNames(yaml: YamlFile): Node[] {
   return fieldsOf(yaml, 'rules', 'name');
 }
 
+function exceptedNames(yaml: YamlFile): Node[] {
+  const section = yaml.pairOf(yaml.document?.contents, 'except')?.value;
+  return isMap(section) ? section.items.flatMap(({ key }) => (isScalar(key) ? key : [])) : [];
+}
+
 function fieldsOf(yaml: YamlFile, section: string, key: string): Node[] {
   return itemsAt(yaml, [section]).flatMap((item) => {
     const field = isMap(item) ? item.get(key, true) : undefined;
@@ -101,11 +106,12 @@ function fieldsOf(yaml: YamlFile, section: string, key: string): Node[] {
 /** Returns the rule that the name at an offset stands for. */
 function namedRule(page: OpenPolicyFile, offset: number): { yaml: YamlFile; node: Node; at: Node } | null {
   const spot = keyOrValueAt(page.yaml, offset);
-  if (spot?.part !== 'value') return null;
-  const keys = keysOf(spot.path);
+  if (!spot) return null;
+  const keys = spot.part === 'value' ? keysOf(spot.path) : null;
   if (keys === 'rules.name') return { yaml: page.yaml, node: spot.node, at: spot.node };
-  if (keys !== 'disable' && keys !== 'tests.rule') return null;
-  for (const { yaml } of [...(keys === 'disable' ? [] : [page]), ...ancestorsOf(page)]) {
+  const isInherited = keys === 'disable' || exceptedNames(page.yaml).includes(spot.node);
+  if (!isInherited && keys !== 'tests.rule') return null;
+  for (const { yaml } of [...(isInherited ? [] : [page]), ...ancestorsOf(page)]) {
     const node = ruleNames(yaml).find((name) => textOf(name) === spot.text);
     if (node) return { yaml, node, at: spot.node };
   }
@@ -148,7 +154,7 @@ export function prepareRename(page: OpenPolicyFile, offset: number): { range: Ra
   return { range: trimmedRange(page.yaml, at), placeholder: textOf(at) };
 }
 
-/** Returns the edits for each file: to the rule itself, and to each `disable` and test of the layer that names it. */
+/** Returns the edits for each file: to the rule itself, and to each `disable`, `except` and test of the layer that names it. */
 export function rename(page: OpenPolicyFile, offset: number, typed: string): Map<string, Edits> {
   const { yaml: definingFile, node } = renameable(page, offset);
   const [name, newName] = [textOf(node), typed.trim()];
@@ -163,7 +169,11 @@ export function rename(page: OpenPolicyFile, offset: number, typed: string): Map
   const changes = new Map<string, Edits>();
   for (const [file, parsed] of page.draft.files) {
     const { yaml } = parsed;
-    const uses = [...itemsAt(yaml, ['disable']), ...fieldsOf(yaml, 'tests', 'rule')].filter(
+    const uses = [
+      ...itemsAt(yaml, ['disable']),
+      ...exceptedNames(yaml),
+      ...fieldsOf(yaml, 'tests', 'rule'),
+    ].filter(
       (use) => textOf(use) === name && namedRule({ ...page, ...parsed }, use.range?.[0] ?? 0)?.node === node,
     );
     const nodes = yaml.file === definingFile.file ? [node, ...uses] : uses;

@@ -161,6 +161,12 @@ test('outline, folding, definition, rename and formatting', async () => {
   await expect(renamed('sources', 'sudo')).rejects.toThrow('another rule');
   await expect(server.ask('prepareRename', POLICY, at('sudo'))).rejects.toThrow('preset');
 
+  const excepting = policy.replace('disable: [no-deploys, sudo]', 'except: { no-deploys: deploy --dry-run }');
+  await server.type(POLICY, excepting);
+  const position = positionOf(excepting, 'no-deploys', 1);
+  const { changes: edits } = await server.ask('rename', POLICY, { position, newName: 'deploys' });
+  expect(applied(excepting, edits[server.uriOf(POLICY)])).toBe(excepting.replace('no-deploys', 'deploys'));
+
   const untidy = `${policy.replace('effect:', 'effect:   ')}\n# end\n`.replaceAll('\n', '\r\n');
   await server.type(POLICY, untidy);
   expect(applied(untidy, await server.ask('formatting', POLICY, { options: {} }))).toBe(
