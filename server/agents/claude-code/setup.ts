@@ -10,7 +10,13 @@ import {
   serversUnder,
   switchedOff,
 } from '../common/setup/agent-setup';
-import { blockingLine, hookEntries, reportLine, REVIEW_TIMEOUT_SECONDS } from '../common/setup/hook-entries';
+import {
+  blockingLine,
+  hookEntries,
+  reportLine,
+  REVIEW_TIMEOUT_SECONDS,
+  WAITING_MESSAGE,
+} from '../common/setup/hook-entries';
 import { settingsAt } from '../common/setup/settings-file';
 import { AGENT } from './settings';
 
@@ -22,7 +28,15 @@ function wantedHooks(launcher: string): Record<string, object> {
   const command = blockingLine(launcher, AGENT, 'PreToolUse');
   return {
     PreToolUse: {
-      hooks: [{ type: 'command', command, timeout: REVIEW_TIMEOUT_SECONDS, onFailure: 'block' }],
+      hooks: [
+        {
+          type: 'command',
+          command,
+          timeout: REVIEW_TIMEOUT_SECONDS,
+          onFailure: 'block',
+          statusMessage: WAITING_MESSAGE,
+        },
+      ],
     },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
     PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor'),

@@ -9,28 +9,52 @@ import type { Folders } from '../../support/folders';
 import { sha256 } from '../../support/ids';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { type AgentSetup, isOnPath, preToolDenial, serversUnder } from '../common/setup/agent-setup';
-import { blockingLine, hookEntries, reportLine, REVIEW_TIMEOUT_SECONDS } from '../common/setup/hook-entries';
+import {
+  blockingLine,
+  hookEntries,
+  reportLine,
+  REVIEW_TIMEOUT_SECONDS,
+  WAITING_MESSAGE,
+} from '../common/setup/hook-entries';
 import { settingsAt, type SettingsFile } from '../common/setup/settings-file';
 import { AGENT } from './settings';
 
 const HOOK_TYPES = ['command', 'mcp_tool', 'prompt', 'agent'];
 
-/** Codex skips a hook whose definition has changed until the user trusts it again, so keep these as they are. */
+/** Codex skips a hook whose definition has changed until the user trusts it again, so keep their essentials as they are. */
 function wantedHooks(launcher: string): Record<string, object> {
   const report = (event: string, timeout = 30): object => ({
     hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout }],
   });
+  const waitForReviews = (event: string): object => ({
+    hooks: [
+      {
+        type: 'command',
+        command: reportLine(launcher, AGENT, event),
+        timeout: REVIEW_TIMEOUT_SECONDS,
+        statusMessage: WAITING_MESSAGE,
+      },
+    ],
+  });
   const command = blockingLine(launcher, AGENT, 'PreToolUse');
   return {
     PreToolUse: {
-      hooks: [{ type: 'command', command, timeout: REVIEW_TIMEOUT_SECONDS, onFailure: 'block' }],
+      hooks: [
+        {
+          type: 'command',
+          command,
+          timeout: REVIEW_TIMEOUT_SECONDS,
+          onFailure: 'block',
+          statusMessage: WAITING_MESSAGE,
+        },
+      ],
     },
     PermissionRequest: report('PermissionRequest'),
     PostToolUse: { matcher: 'Bash|apply_patch', ...report('PostToolUse') },
     SessionStart: report('SessionStart'),
     UserPromptSubmit: report('UserPromptSubmit'),
-    Stop: report('Stop', REVIEW_TIMEOUT_SECONDS),
-    SubagentStop: report('SubagentStop', REVIEW_TIMEOUT_SECONDS),
+    Stop: waitForReviews('Stop'),
+    SubagentStop: waitForReviews('SubagentStop'),
     // Codex allows no longer timeout for this event.
     SessionEnd: report('SessionEnd', 3),
   };

@@ -11,6 +11,9 @@ import type { SettingsFile } from './settings-file';
 /** A hook's timeout must be longer than any review may last, because a hook that times out lets the call run. */
 export const REVIEW_TIMEOUT_SECONDS = 86_400;
 
+/** An agent shows this while its hook runs, which is long enough to read only where a review waits. */
+export const WAITING_MESSAGE = 'Airlock: if this waits, answer in VS Code or `airlock review`';
+
 const hook = z.looseObject({ command: z.string().optional(), bash: z.string().optional() });
 /** Some agents list an event's hooks, and some list groups of them. */
 const entries = z.array(hook.extend({ hooks: z.array(hook).optional() }));
@@ -27,8 +30,10 @@ const ADVICE = ' If no cause is given, run: airlock doctor';
 
 export const isConfirming = (line: string): boolean => line.includes(CONFIRMATION);
 
-function withoutConfirmation(entry: object): unknown {
-  return JSON.parse(JSON.stringify(entry).replaceAll(CONFIRMATION, '').replaceAll(ADVICE, ''));
+/** Leaves out the parts that an installed entry works without. */
+function essentials(entry: object): unknown {
+  const text = JSON.stringify(entry, (key, value: unknown) => (key === 'statusMessage' ? undefined : value));
+  return JSON.parse(text.replaceAll(CONFIRMATION, '').replaceAll(ADVICE, ''));
 }
 
 /**
@@ -94,7 +99,7 @@ export function hookEntries(
 
   return {
     hasHooks: (settings) => entriesOf(settings, guardEvent).some(containsOurs),
-    hasAllHooks: (settings, launcher) => containsAll(settings, launcher, withoutConfirmation),
+    hasAllHooks: (settings, launcher) => containsAll(settings, launcher, essentials),
     installedLines: (settings) =>
       Object.entries(wantedFor('airlock-hook')).flatMap(([event, wanted]) =>
         entriesOf(settings, event)
@@ -108,7 +113,7 @@ export function hookEntries(
       ),
     removeHooks,
     addHooks(settings, launcher) {
-      const form = keepsWorkingLines ? withoutConfirmation : (entry: object): object => entry;
+      const form = keepsWorkingLines ? essentials : (entry: object): object => entry;
       if (containsAll(settings, launcher, form)) return;
       removeHooks(settings);
       for (const [event, entry] of Object.entries(wantedFor(launcher)))
