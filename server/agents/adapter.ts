@@ -16,8 +16,11 @@ export interface HookContext {
   event: string | undefined;
   /** The agent and the event of the hook line that brought the message, which tell one installed line from another. */
   line: string;
-  /** Serves a ticket's command over named pipes, and returns the value for `airlock run --pipes`. */
-  offerPipes(session: Session, ticket: string): Promise<string>;
+  /**
+   * Serves a ticket's command over named pipes, and returns the value for `airlock run --pipes`. Pipes that are named
+   * by their ticket need no such option, so the wrapper stays as it is.
+   */
+  offerPipes(session: Session, ticket: string, naming?: 'by ticket'): Promise<string>;
   /** Gives the absolute path of the installed `airlock` command, after checking that it is undamaged. */
   launcher(): string;
 }

@@ -1,12 +1,15 @@
 // The daemon listens on one Unix socket. A plain HTTP request is a hook message. An upgraded connection is an
 // `airlock run`, an `airlock mcp`, or a reviewer such as the editor, which speaks JSON-RPC over a WebSocket.
 import { timingSafeEqual } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
+import { join } from 'node:path';
 import { WebSocketServer } from 'ws';
 import { agents } from '../agents';
 import { loadHookLines } from '../agents/hook-lines';
 import { runForCaller, type Session } from '../gate';
 import { RelayRegistry } from '../mcp/relay-registry';
+import { ticketPipesFolder } from '../protocol/endpoint';
 import { MCP_PROTOCOL } from '../protocol/mcp';
 import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
 import { RUN_PROTOCOL } from '../protocol/run';
@@ -32,12 +35,18 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   const windows = new EditorWindows();
   const relays = new RelayRegistry(gate);
   const hookLines = loadHookLines(agents);
+  const ticketPipes = ticketPipesFolder(folders.state);
+  // A daemon that was killed leaves its pipes behind.
+  rmSync(ticketPipes, { recursive: true, force: true });
   const hooks = {
     gate,
     relays,
-    offerPipes: (session: Session, ticket: string) =>
-      offerPipes(session, (request, caller) =>
-        runForCaller(gate, { ...request, ticket }, false, caller).finally(lifetime.keepAliveFor('calls')),
+    offerPipes: (session: Session, ticket: string, naming?: 'by ticket') =>
+      offerPipes(
+        session,
+        (request, caller) =>
+          runForCaller(gate, { ...request, ticket }, false, caller).finally(lifetime.keepAliveFor('calls')),
+        naming && join(ticketPipes, ticket),
       ),
     foldersShownWith: (folder: string) => windows.shownWith(folder),
     launcher: () => commandLauncher(folders),

@@ -34,3 +34,8 @@ export const CONFIRMED_STATUS = 99;
 
 /** Marks the hook message with which `init` and `doctor` try a hook line. It is always denied. */
 export const DECOY_FIELD = 'airlock_decoy';
+
+/** Returns the folder of the pipes that are named by their run ticket. */
+export function ticketPipesFolder(state: string): string {
+  return join(runFolder(state), 'pipes');
+}

@@ -10,9 +10,10 @@ import { introduction, parseMessage, subagentOf, unknownEvent } from '../common/
 import { escapeReply } from './escapes';
 import { answerGuard, installGuard, isGuarded } from './guard';
 import { type ClaudeCall, EDIT_TOOLS, hookMessage, SHELL_TOOLS, toolMessage } from './messages';
-import { otherHooks } from './other-hooks';
+import { type OwnSetUp, ownSetUp } from './other-hooks';
+import { ownRules, ruleAgainstWrapper } from './rules';
 import { withoutHidden } from './search';
-import { AGENT, ownFiles } from './settings';
+import { AGENT, configurationOf, ownFiles } from './settings';
 import { tools } from './tools';
 
 const EVENTS = [
@@ -43,13 +44,30 @@ function callOf(raw: unknown): ClaudeCall {
   return { sent, tool, input, id, cwd, subagent, mcp, ownFiles: ownFiles(sent) };
 }
 
+/**
+ * The wrapper confines a command more surely than the guard, which Claude Code must load first. So a command is left
+ * to the guard only where something of the user's must see it as the model wrote it.
+ */
+function isForGuard(
+  { tool, sent }: ClaudeCall,
+  own: OwnSetUp,
+  session: Session,
+  context: HookContext,
+): boolean {
+  const { folders } = context.gate;
+  // From inside Claude Code's own sandbox the guard cannot ask the daemon.
+  if (tool !== 'Bash' || own.isSandboxed || !isGuarded(sent) || hasEscaped(folders, AGENT)) return false;
+  if (own.rivals.length > 0 || own.isAudited) return true;
+  const rules = ownRules(configurationOf(sent), session.workspace.root, folders.home);
+  return rules.length > 0 && ruleAgainstWrapper(rules, context.launcher()) !== undefined;
+}
+
 async function decide(message: ClaudeCall, session: Session, context: HookContext): Promise<object> {
-  const others = otherHooks(message.sent, session, context);
-  message.isLeftToGuard =
-    message.tool === 'Bash' &&
-    others.length > 0 &&
-    isGuarded(message.sent) &&
-    !hasEscaped(context.gate.folders, AGENT);
+  const own = ownSetUp(message.sent, session, context);
+  const others = own.rivals;
+  message.isLeftToGuard = isForGuard(message, own, session, context);
+  message.hasRivals = others.length > 0;
+  message.isSandboxed = own.isSandboxed;
   const answer = await beforeTool(tools, session, message, context);
   if ('stop' in answer) return { ...preToolReply(answer), ...endOfTurn(answer) };
   const mustRestateArguments = JUDGED_BY_ARGUMENTS.includes(message.tool) || answer.reviewed;

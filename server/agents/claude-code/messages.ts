@@ -29,6 +29,10 @@ export type ToolMessage = z.output<typeof toolMessage>;
 
 export interface ClaudeCall extends ToolCall {
   sent: ToolMessage;
-  /** Set where a command is to stay as it is, for other hooks to rewrite, and the shell's guard to confine. */
+  /** Set where a command is to stay as it is, for the user's own hooks and rules to see, and the guard to confine. */
   isLeftToGuard?: boolean;
+  /** Set where another hook may rewrite the call. */
+  hasRivals?: boolean;
+  /** Set where Claude Code's own sandbox may keep a command from the daemon's socket. */
+  isSandboxed?: boolean;
 }

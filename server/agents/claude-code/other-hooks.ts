@@ -7,11 +7,12 @@ import {
   hooksListed,
   isOtherHookFor,
   type ListedHook,
+  type Moment,
   tableIn,
   tableOf,
 } from '../common/other-hooks/listing';
 import { hooksInPlugin, jsonFilesIn } from '../common/other-hooks/places';
-import type { ToolMessage } from './messages';
+import { SHELL_TOOLS, type ToolMessage } from './messages';
 import { CLAUDE_MANAGED, configurationOf } from './settings';
 
 const SETTINGS = ['settings.json', 'settings.local.json'];
@@ -24,11 +25,12 @@ function valuesOf(option: string, words: string[]): string[] {
   });
 }
 
-/**
- * Lists Claude Code's hooks. `folder` is its configuration folder, and `words` is its command line where that is
- * known.
- */
-export function claudeCodeHooks(folder: string, projects: string[], words: string[]): ListedHook[] {
+/** `folder` is Claude Code's configuration folder, and `words` is its command line where that is known. */
+export function settingsFiles(
+  folder: string,
+  projects: string[],
+  words: string[],
+): { source: string; settings: Record<string, unknown> }[] {
   const [project = folder] = projects;
   const files = [
     ...CLAUDE_MANAGED.flatMap((place) => [
@@ -43,6 +45,18 @@ export function claudeCodeHooks(folder: string, projects: string[], words: strin
     const settings = isText ? tableOf(parseJson(given)) : tableIn(resolve(project, given));
     files.push({ source: isText ? 'its command line' : given, settings });
   }
+  return files;
+}
+
+/** Lists Claude Code's hooks, from its settings and its plug-ins. */
+export function claudeCodeHooks(
+  folder: string,
+  projects: string[],
+  words: string[],
+  moment?: Moment,
+): ListedHook[] {
+  const [project = folder] = projects;
+  const files = settingsFiles(folder, projects, words);
   const enabled = files.flatMap(({ settings }) =>
     Object.entries(tableOf(settings.enabledPlugins)).flatMap(([name, isOn]) => (isOn ? [name] : [])),
   );
@@ -53,14 +67,35 @@ export function claudeCodeHooks(folder: string, projects: string[], words: strin
     ...valuesOf('--plugin-dir', words).map((path) => resolve(project, path)),
   ];
   return [
-    ...files.flatMap(({ source, settings }) => hooksListed(source, settings)),
-    ...plugins.flatMap((root) => hooksInPlugin(root, '.claude-plugin')),
+    ...files.flatMap(({ source, settings }) => hooksListed(source, settings, moment)),
+    ...plugins.flatMap((root) => hooksInPlugin(root, '.claude-plugin', moment)),
   ];
 }
 
-/** The user's other hooks that Claude Code runs for this call. */
-export function otherHooks(sent: ToolMessage, session: Session, context: HookContext): ListedHook[] {
+/** What the user has set up in Claude Code that bears on a call. */
+export interface OwnSetUp {
+  /** Their hooks that run before the call, and so may rewrite it. */
+  rivals: ListedHook[];
+  /** Whether a hook of theirs is shown the call after it has run. */
+  isAudited: boolean;
+  /** Whether Claude Code may put a command in a sandbox of its own. */
+  isSandboxed: boolean;
+}
+
+export function ownSetUp(sent: ToolMessage, session: Session, context: HookContext): OwnSetUp {
   const folder = configurationOf(sent) ?? join(context.gate.folders.home, '.claude');
-  const hooks = claudeCodeHooks(folder, [session.workspace.root, sent.cwd], context.senderWords('cmdline'));
-  return hooks.filter((hook) => isOtherHookFor(hook, sent.tool_name));
+  const projects = [session.workspace.root, sent.cwd];
+  const words = context.senderWords('cmdline');
+  const hooksAt = (moment: Moment): ListedHook[] =>
+    claudeCodeHooks(folder, projects, words, moment).filter((hook) => isOtherHookFor(hook, sent.tool_name));
+  const isShell = SHELL_TOOLS.includes(sent.tool_name);
+  return {
+    rivals: hooksAt('before'),
+    isAudited: isShell && hooksAt('after').length > 0,
+    isSandboxed:
+      isShell &&
+      settingsFiles(folder, projects, words).some(
+        ({ settings }) => tableOf(settings.sandbox).enabled === true,
+      ),
+  };
 }

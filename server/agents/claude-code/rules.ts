@@ -1,9 +1,10 @@
 import { join, posix } from 'node:path';
 import * as z from 'zod';
 import type { AgentRule } from '../../gate';
+import { matchesWildcard } from '../../policy/matching/wildcard';
 import { readAgentFile } from '../common/agent-files';
-import type { ToolMessage } from './messages';
-import { CLAUDE_MANAGED, configurationOf } from './settings';
+import { wrappedCommand } from '../common/wrappers';
+import { CLAUDE_MANAGED } from './settings';
 
 const rules = z.array(z.string()).catch([]);
 const settings = z.object({ permissions: z.object({ deny: rules, ask: rules }) });
@@ -44,13 +45,25 @@ function rulesIn(source: string, places: Places): AgentRule[] {
 }
 
 /**
- * Reads the user's own Claude Code rules. Claude Code sees only a command's wrapper, so Airlock applies them
- * instead.
+ * Reads the user's own Claude Code rules. Claude Code may see only a command's wrapper, so Airlock applies them
+ * too. `configuration` is Claude Code's configuration folder.
  */
-export function ownRules(message: ToolMessage, root: string, home: string): AgentRule[] {
+export function ownRules(configuration: string | undefined, root: string, home: string): AgentRule[] {
   return [
     ...CLAUDE_MANAGED.map((folder) => join(folder, 'managed-settings.json')),
-    join(configurationOf(message) ?? join(home, '.claude'), 'settings.json'),
+    join(configuration ?? join(home, '.claude'), 'settings.json'),
     ...['settings.json', 'settings.local.json'].map((name) => join(root, '.claude', name)),
   ].flatMap((source) => rulesIn(source, { root, home }));
+}
+
+/** Finds a rule by which Claude Code would refuse Airlock's wrapper, or ask about it, whatever command it stands for. */
+export function ruleAgainstWrapper(rules: AgentRule[], launcher: string): AgentRule | undefined {
+  const wrapper = wrappedCommand(launcher, '0');
+  // Claude Code tries a rule on the whole text, and on each command in it.
+  const texts = [wrapper, ...wrapper.split(/[;()]/).map((part) => part.trim())];
+  return rules.find(
+    ({ action, patterns }) =>
+      action === 'run' &&
+      patterns.some((pattern) => texts.some((text) => matchesWildcard(pattern.split('*'), text))),
+  );
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Problem } from '../../protocol/status';
 import type { Folders } from '../../support/folders';
+import { isOtherHookFor, tableOf } from '../common/other-hooks/listing';
 import {
   type AgentSetup,
   isOnPath,
@@ -18,6 +19,8 @@ import {
   WAITING_MESSAGE,
 } from '../common/setup/hook-entries';
 import { settingsAt } from '../common/setup/settings-file';
+import { claudeCodeHooks, settingsFiles } from './other-hooks';
+import { ownRules, ruleAgainstWrapper } from './rules';
 import { AGENT } from './settings';
 
 function wantedHooks(launcher: string): Record<string, object> {
@@ -57,16 +60,46 @@ function obstaclesIn(path: string, holdsHooks: boolean): Problem[] {
     const message = 'It ignores a settings file that is not plain JSON, so its hooks do not run.';
     return holdsHooks ? [{ message, fix: `Take the comments and trailing commas out of ${path}.` }] : [];
   }
-  const { disableAllHooks, sandbox } = settings.value;
-  const problems: Problem[] = [];
-  if (disableAllHooks === true) problems.push(switchedOff('disableAllHooks', path));
-  if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true) {
-    problems.push({
-      message: "Its own sandbox is on, and may keep commands from reaching Airlock's daemon.",
-      fix: `If commands fail with status 125, allow Unix sockets under "sandbox.network" in ${path}.`,
-    });
-  }
-  return problems;
+  return settings.value.disableAllHooks === true ? [switchedOff('disableAllHooks', path)] : [];
+}
+
+/** Commands leave Claude Code's own sandbox for Airlock's, and always by the wrapper. */
+function sandboxObstacles(folders: Folders, workspace: string, launcher: string): Problem[] {
+  const folder = configurationFolder(folders);
+  const sandboxes = settingsFiles(folder, [workspace], []).map(({ source, settings }) => ({
+    source,
+    sandbox: tableOf(settings.sandbox),
+  }));
+  const on = sandboxes.find(({ sandbox }) => sandbox.enabled === true);
+  if (!on) return [];
+  const fix = `Set "sandbox.enabled" to false in ${on.source}. Commands still run in Airlock's sandbox.`;
+  const rule = ruleAgainstWrapper(ownRules(folder, workspace, folders.home), launcher);
+  const audit = claudeCodeHooks(folder, [workspace], [], 'after').find((hook) =>
+    isOtherHookFor(hook, 'Bash'),
+  );
+  const denials = sandboxes.flatMap(({ source, sandbox }) => {
+    const { denyRead, denyWrite } = tableOf(sandbox.filesystem);
+    const lists = [denyRead, denyWrite, tableOf(sandbox.network).deniedDomains];
+    if (!lists.some((list) => Array.isArray(list) && list.length > 0)) return [];
+    return {
+      message: `Commands run in Airlock's sandbox, where what "sandbox" denies in ${source} does not hold.`,
+      fix: 'Move those paths and hosts to `deny` rules in your own policy.',
+    };
+  });
+  return [
+    ...(rule
+      ? [{ message: `With its own sandbox on, its rule ${rule.name} meets every command.`, fix }]
+      : []),
+    ...(audit
+      ? [
+          {
+            message: `With its own sandbox on, your hook in ${audit.source} sees only Airlock's wrapper.`,
+            fix,
+          },
+        ]
+      : []),
+    ...denials,
+  ];
 }
 
 export const setup: AgentSetup = {
@@ -74,11 +107,12 @@ export const setup: AgentSetup = {
   isDetected: (folders) => existsSync(configurationFolder(folders)) || isOnPath('claude'),
   ...hookEntries(AGENT, 'PreToolUse', wantedHooks),
 
-  obstacles(folders, workspace) {
+  obstacles(folders, workspace, airlockCommand) {
     const project = ['settings.json', 'settings.local.json'].map((name) => join(workspace, '.claude', name));
     return [
       ...obstaclesIn(this.settingsPath(folders), true),
       ...project.flatMap((path) => obstaclesIn(path, false)),
+      ...sandboxObstacles(folders, workspace, airlockCommand),
     ];
   },
 

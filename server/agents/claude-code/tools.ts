@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { admitSearch, inSessionTemp, safePathToRead } from '../../gate';
+import { oneLine } from '../../support/text';
 import type { Tools } from '../common/exchange';
 import { startOfGlob } from '../common/name-filter';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
@@ -19,6 +20,8 @@ import type { ClaudeCall } from './messages';
 import { notebookEdit, notebookInput } from './notebook';
 import { ownRules } from './rules';
 import { excluding } from './search';
+import { configurationOf } from './settings';
+import { wasInterrupted } from './transcript';
 
 /** Claude Code's own limits on a command in the foreground, in milliseconds. */
 const DEFAULT_TIMEOUT = 120_000;
@@ -34,19 +37,39 @@ async function edit(use: ToolUse<ClaudeCall>, field: string, wanted: FileEdit): 
 
 /** Admits a command. One without a `timeout` runs in the background. */
 async function shell(use: ToolUse<ClaudeCall>, text: string, timeout?: number): Promise<ToolAnswer> {
-  const { sent, id, isLeftToGuard } = use.message;
-  const agentRules = ownRules(sent, use.call.root, use.call.home).filter(
+  const { sent, id, isLeftToGuard, hasRivals, isSandboxed } = use.message;
+  const agentRules = ownRules(configurationOf(sent), use.call.root, use.call.home).filter(
     // A guarded command is not rewritten, so Claude Code sees it and asks by these rules itself.
     ({ effect, action }) => !(isLeftToGuard && effect === 'ask' && action === 'run'),
   );
   const background = timeout === undefined;
   const origin = { conversation: sent.session_id, call: id };
-  const answer = await answerCommand(use, text, { agentRules, timeout, background, origin }, (ticket) => ({
-    command: wrappedCommand(use.launcher(), ticket),
-    // The sandbox enforces the command's own time limit, so that a review afterwards does not count against it.
-    ...(!background && { timeout: LONGEST_TIMEOUT }),
-  }));
-  return isLeftToGuard && !('stop' in answer) ? { ...answer, input: undefined } : answer;
+  const isInterrupted = (): boolean => wasInterrupted(sent.transcript_path ?? '', id ?? '');
+  const answer = await answerCommand(
+    use,
+    text,
+    { agentRules, timeout, background, origin, isInterrupted },
+    (ticket) => ({
+      ...(!isLeftToGuard && { command: wrappedCommand(use.launcher(), ticket) }),
+      // The sandbox enforces the command's own time limit, so that a review afterwards does not count against it.
+      ...(!background && { timeout: LONGEST_TIMEOUT }),
+    }),
+  );
+  if ('stop' in answer) return answer;
+  if (isSandboxed && answer.ticket) await use.offerPipes(use.call.session, answer.ticket, 'by ticket');
+  // Any arguments that Airlock gave back might take the place of another hook's rewrite.
+  return isLeftToGuard && hasRivals ? { ...answer, input: undefined } : answer;
+}
+
+/**
+ * Claude Code looks for an `Edit`'s file before any hook runs, and so misses one in the session's /tmp. A file is read
+ * or written before it is edited, which is the time to tell the model.
+ */
+function withRealPath({ call }: ToolUse, written: string, answer: ToolAnswer): ToolAnswer {
+  const real = inSessionTemp(call, written);
+  if ('stop' in answer || real === written) return answer;
+  const advice = `Airlock: this session has a /tmp of its own, where Edit cannot find ${oneLine(written, Infinity)}. Give Edit its real path, ${oneLine(real, Infinity)}.`;
+  return { ...answer, note: [answer.note, advice].filter(Boolean).join('\n') };
 }
 
 const path = z.string().min(1);
@@ -70,7 +93,9 @@ const conversational = defineTool(z.unknown(), async (_input, use) => {
 });
 
 export const tools: Tools<ClaudeCall> = {
-  Read: defineTool(z.object({ file_path: path }), (_input, use) => readFile(use, 'file_path')),
+  Read: defineTool(z.object({ file_path: path }), async ({ file_path }, use) =>
+    withRealPath(use, file_path, await readFile(use, 'file_path')),
+  ),
   Grep: defineTool(search, async (input, { call }) => {
     const written = input.path || call.request.cwd;
     const target = inSessionTemp(call, written);
@@ -87,7 +112,8 @@ export const tools: Tools<ClaudeCall> = {
   }),
   Write: defineTool(
     z.object({ file_path: path, content: z.string() }),
-    ({ content }, use) => edit(use, 'file_path', writeEdit(content)),
+    async ({ file_path, content }, use) =>
+      withRealPath(use, file_path, await edit(use, 'file_path', writeEdit(content))),
     CONTENTS,
   ),
   Edit: defineTool(

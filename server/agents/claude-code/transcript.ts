@@ -6,17 +6,22 @@ import { unlessMissing } from '../../support/errors';
 import { SHELL_TOOLS } from './messages';
 
 const TAIL_BYTES = 2 ** 20;
+/** What Claude Code gives a call as its result when the user presses Esc. */
+const INTERRUPTION = /\[Request interrupted by user|The user doesn't want to proceed/;
 
 const block = z.object({
   id: z.string().optional(),
   name: z.string().default(''),
   tool_use_id: z.string().optional(),
+  content: z.unknown().optional(),
 });
 const entry = z.object({ message: z.object({ content: z.array(block) }) });
 
 export interface LatestCalls {
   /** The ids of the calls that have a result. */
   ended: string[];
+  /** The ids of those that the user interrupted. */
+  interrupted: string[];
   /** The ids of this turn's commands that have no result yet. */
   running: string[];
 }
@@ -38,14 +43,18 @@ export function latestCalls(transcript: string, since = 0): LatestCalls | undefi
       some
         .filter((line) => line.includes(mark))
         .flatMap((line) => entry.safeParse(JSON.parse(line)).data?.message.content ?? []);
-    const ended = blocksOf(lines, '"tool_result"').flatMap(({ tool_use_id }) => tool_use_id ?? []);
+    const results = blocksOf(lines, '"tool_result"');
+    const ended = results.flatMap(({ tool_use_id }) => tool_use_id ?? []);
+    const interrupted = results
+      .filter(({ content }) => typeof content === 'string' && INTERRUPTION.test(content))
+      .flatMap(({ tool_use_id }) => tool_use_id ?? []);
     const prompt = lines.findLastIndex(
       (line) => line.includes('"role":"user"') && !line.includes('"tool_result"'),
     );
     const running = blocksOf(lines.slice(prompt + 1), '"tool_use"').flatMap(({ id, name }) =>
       id !== undefined && SHELL_TOOLS.includes(name) && !ended.includes(id) ? [id] : [],
     );
-    return { ended, running };
+    return { ended, interrupted, running };
   } finally {
     closeSync(file);
   }
@@ -57,5 +66,15 @@ export function latestCallsOfSubagents(transcript: string): LatestCalls {
   const all = (unlessMissing(() => readdirSync(folder)) ?? [])
     .filter((name) => name.endsWith('.jsonl'))
     .flatMap((name) => latestCalls(join(folder, name), Date.now() - TICKET_VALID_MS) ?? []);
-  return { ended: all.flatMap(({ ended }) => ended), running: all.flatMap(({ running }) => running) };
+  return {
+    ended: all.flatMap(({ ended }) => ended),
+    interrupted: all.flatMap(({ interrupted }) => interrupted),
+    running: all.flatMap(({ running }) => running),
+  };
+}
+
+export function wasInterrupted(transcript: string, call: string): boolean {
+  return [latestCalls(transcript), latestCallsOfSubagents(transcript)].some((calls) =>
+    calls?.interrupted.includes(call),
+  );
 }

@@ -5,6 +5,7 @@ import { answerCommand, type CommandOptions } from '../common/tools';
 import { Conversation } from './conversation';
 import type { CodexCall } from './messages';
 import { ownRules } from './settings';
+import { wasInterrupted } from './turn';
 
 export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 
@@ -21,10 +22,11 @@ async function inCodexSandbox({ call }: ToolUse, text: string): Promise<ToolAnsw
 
 const wrapperStart = (launcher: string): string => `exec ${shellQuote(launcher)} run --ticket `;
 
-/** Whether a command is Airlock's wrapper. Nothing after `exec` runs, so only the words before the comment matter. */
+/** Whether a command is Airlock's wrapper. Nothing after `exec` runs, so only the start of that line matters. */
 export function isWrapped(launcher: string, text: string): boolean {
   const start = wrapperStart(launcher);
-  return text.startsWith(start) && /^[0-9a-f]+ --pipes .+ # /.test(text.slice(start.length));
+  const code = text.replace(/^# .*\n/, '');
+  return code.startsWith(start) && /^[0-9a-f]+ --pipes ./.test(code.slice(start.length));
 }
 
 export async function shell(use: ToolUse<CodexCall>, text: string): Promise<ToolAnswer> {
@@ -36,13 +38,14 @@ export async function shell(use: ToolUse<CodexCall>, text: string): Promise<Tool
     agentRules,
     askAboutChangesBecause: message.turn.readOnly ? ASKS_FIRST : undefined,
     holdsNews: (drop) => pendingNews.set(message.id, drop),
+    isInterrupted: (opened) => wasInterrupted(message.sent, opened),
   };
   const answer = await answerCommand(use, text, options, () => ({}));
   if ('stop' in answer) return answer;
 
   const { ticket = '' } = answer;
   const pipes = await use.offerPipes(call.session, ticket);
-  // The comment is for the person, to whom Codex shows only this line.
-  const wrapper = `${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)} # ${oneLine(text)}`;
+  // The comment is for the person, to whom Codex shows the start of this text in place of the model's command.
+  const wrapper = `# ${oneLine(text)}\n${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)}`;
   return { ticket, input: { command: wrapper } };
 }

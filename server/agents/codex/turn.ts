@@ -13,8 +13,14 @@ export interface Turn {
   asksAlways?: boolean;
 }
 
+/** How a hook message names its turn. */
+interface TurnName {
+  transcript_path?: string | null;
+  turn_id?: string;
+}
+
 const KIND = 'turn_context';
-const TAIL_SIZES = [2 ** 18, 2 ** 22, 2 ** 26];
+const TAIL_SIZES = [2 ** 18, 2 ** 22, 2 ** 26] as const;
 const REMEMBERED_TURNS = 100;
 
 const record = z.object({
@@ -27,8 +33,17 @@ const record = z.object({
   }),
 });
 
-function lastTurnIn(text: string): Turn | undefined {
-  for (const line of text.split('\n').slice(0, -1).reverse()) {
+const interruption = z.object({
+  timestamp: z.string(),
+  payload: z.object({
+    type: z.literal('turn_aborted'),
+    reason: z.literal('interrupted'),
+    turn_id: z.string().nullish(),
+  }),
+});
+
+function lastTurnIn(lines: string[]): Turn | undefined {
+  for (const line of lines.toReversed()) {
     const found = line.includes(`"type":"${KIND}"`) && record.safeParse(JSON.parse(line)).data?.payload;
     if (!found) continue;
     const readOnly = found.sandbox_policy?.type === 'read-only';
@@ -38,20 +53,42 @@ function lastTurnIn(text: string): Turn | undefined {
   return undefined;
 }
 
-function readTurn(transcript: string): Turn | undefined {
+/** Gives the whole lines in a transcript's last `window` bytes, and whether those are all that it has. */
+function readTail(transcript: string, window: number): { lines: string[]; isWhole: boolean } {
   const file = openSync(transcript, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
     const { size } = fstatSync(file);
-    for (const window of TAIL_SIZES) {
-      const tail = Buffer.alloc(Math.min(size, window));
-      readSync(file, tail, 0, tail.length, size - tail.length);
-      const turn = lastTurnIn(tail.toString('utf8', size > window ? tail.indexOf('\n') + 1 : 0));
-      if (turn || size <= window) return turn;
-    }
-    return undefined;
+    const tail = Buffer.alloc(Math.min(size, window));
+    readSync(file, tail, 0, tail.length, size - tail.length);
+    const isWhole = size <= window;
+    return {
+      lines: tail
+        .toString()
+        .split('\n')
+        .slice(isWhole ? 0 : 1, -1),
+      isWhole,
+    };
   } finally {
     closeSync(file);
   }
+}
+
+function readTurn(transcript: string): Turn | undefined {
+  for (const window of TAIL_SIZES) {
+    const { lines, isWhole } = readTail(transcript, window);
+    const turn = lastTurnIn(lines);
+    if (turn || isWhole) return turn;
+  }
+  return undefined;
+}
+
+/** Whether the user has interrupted this turn, or a later one after the time `since`. */
+export function wasInterrupted({ transcript_path, turn_id }: TurnName, since: number): boolean {
+  if (!transcript_path) return false;
+  return readTail(transcript_path, TAIL_SIZES[0])
+    .lines.filter((line) => line.includes('"turn_aborted"'))
+    .flatMap((line) => interruption.safeParse(JSON.parse(line)).data ?? [])
+    .some(({ timestamp, payload }) => payload.turn_id === turn_id || Date.parse(timestamp) >= since);
 }
 
 /** Remembers recent turns, so that a transcript is read once a turn and not once a call. */
@@ -59,7 +96,7 @@ export class Turns {
   private readonly known = new LRUCache<string, Turn>({ max: REMEMBERED_TURNS });
 
   /** Gives an empty turn where there is no transcript, or it cannot be read. */
-  of({ transcript_path, turn_id }: { transcript_path?: string | null; turn_id?: string }): Turn {
+  of({ transcript_path, turn_id }: TurnName): Turn {
     if (!transcript_path) return {};
     const key = `${turn_id} ${transcript_path}`;
     try {

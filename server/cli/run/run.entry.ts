@@ -1,8 +1,9 @@
-import { readFileSync, writeSync } from 'node:fs';
+import { existsSync, readFileSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { reachDaemon } from '../../client/start-daemon';
-import { credentialPath } from '../../protocol/endpoint';
-import type { RunRequest } from '../../protocol/run';
+import { credentialPath, ticketPipesFolder } from '../../protocol/endpoint';
+import { pipePaths, type RunRequest } from '../../protocol/run';
 import { describeError } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { fromAirlock } from '../../support/text';
@@ -46,6 +47,12 @@ function readArguments(args: string[]): Arguments {
   }
 }
 
+/** The daemon makes pipes for a ticket where the agent's own sandbox may forbid its socket. */
+function pipesOfTicket(state: string, ticket: string | undefined): string | undefined {
+  const pipes = ticket && join(ticketPipesFolder(state), ticket);
+  return pipes && existsSync(pipePaths(pipes).up) ? pipes : undefined;
+}
+
 async function run(): Promise<number> {
   const { strict, pipes, fromShell, ...asked } = readArguments(process.argv.slice(3));
   const { state } = findFolders();
@@ -64,10 +71,11 @@ async function run(): Promise<number> {
   const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
   const typed = asked.ticket === undefined;
   const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;
+  const offeredPipes = pipes ?? pipesOfTicket(state, asked.ticket);
   const line: DaemonStreams =
-    pipes === undefined
+    offeredPipes === undefined
       ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket }))
-      : openPipes(pipes);
+      : openPipes(offeredPipes);
   const request: RunRequest = {
     ...asked,
     credential: typed ? readFileSync(credentialPath(state), 'utf8') : undefined,

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { closeSync, constants, fstatSync, openSync, rmSync } from 'node:fs';
+import { closeSync, constants, fstatSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -24,11 +24,15 @@ function openPipe(path: string, direction: number): Socket {
 
 /**
  * Serves one `airlock run --pipes`, and returns that option's value. A sandbox that forbids sockets and makes
- * every file read-only can still use named pipes. These lie beside the session's temporary folder, where
- * Airlock's sandboxes and file rules do not reach, and lose their names once the caller has spoken.
+ * every file read-only can still use named pipes. These lie among Airlock's own files, where its
+ * sandboxes and file rules do not reach, and lose their names once the caller has spoken.
  */
-export async function offerPipes(session: Session, run: Runner): Promise<string> {
-  const pipes = join(dirname(session.makeTempFolder()), newId('pipe'));
+export async function offerPipes(
+  session: Session,
+  run: Runner,
+  pipes = join(dirname(session.makeTempFolder()), newId('pipe')),
+): Promise<string> {
+  mkdirSync(dirname(pipes), { recursive: true, mode: 0o700 });
   const { up, down } = pipePaths(pipes);
   await promisify(execFile)('mkfifo', ['-m', '600', up, down], { env: { PATH } });
   const from = openPipe(up, constants.O_RDONLY);

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { RunRequest, RunResult } from '../../protocol/run';
 import { describeError, Refusal } from '../../support/errors';
+import { logError } from '../../support/log';
 import { oneLine, shellQuote } from '../../support/text';
 import { findWorkspace } from '../../workspace/workspace';
 import type { Call } from '../call';
@@ -9,6 +10,8 @@ import { deniedResult, execute, failedResult } from './execution';
 import type { Launch } from './launch';
 import type { Gate } from '../gate';
 import { OpenedFiles } from './opened-files';
+
+const INTERRUPTION_POLL_MS = 500;
 
 /** The process that runs `airlock run`. */
 export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
@@ -38,6 +41,25 @@ function reminding(gate: Gate, call: Call, caller: Caller, patience: number): (r
   };
 }
 
+/** No hook tells of an interruption, so the agent's own record is looked at until the call has ended. */
+function watchForInterruption(
+  isInterrupted: (opened: number) => boolean,
+  interruption: AbortController,
+  finished: Promise<unknown>,
+): void {
+  const opened = Date.now();
+  const timer = setInterval(() => {
+    try {
+      if (isInterrupted(opened)) interruption.abort();
+    } catch (error) {
+      // The review then waits for its answer, as it would without the record.
+      clearInterval(timer);
+      logError(error);
+    }
+  }, INTERRUPTION_POLL_MS).unref();
+  void finished.finally(() => clearInterval(timer));
+}
+
 /** Runs a command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */
 async function runWithTicket(
   gate: Gate,
@@ -45,7 +67,14 @@ async function runWithTicket(
   request: RunRequest,
   caller: Caller,
 ): Promise<RunResult> {
-  const { admitted, timeout, patience, holdsNews, background: isInBackground } = gate.tickets.claim(ticket);
+  const {
+    admitted,
+    timeout,
+    patience,
+    holdsNews,
+    isInterrupted,
+    background: isInBackground,
+  } = gate.tickets.claim(ticket);
   const { env, terminal, umask } = request;
   // A shell that is typed into must see later edits, and outlive the time limit.
   const background = isInBackground || terminal !== null;
@@ -53,6 +82,7 @@ async function runWithTicket(
   const report = ({ notes, status }: RunResult): string =>
     `your earlier command (${oneLine(admitted.text, 80)}) ended with status ${status}. ${notes.join('\n') || 'Its changes have landed.'}`;
   const remind = patience === undefined ? undefined : reminding(gate, admitted.call, caller, patience);
+  const interruption = new AbortController();
   let withdrawNews: (() => void) | undefined;
   function leaveResultAsNews(): void {
     if (withdrawNews) return;
@@ -61,12 +91,16 @@ async function runWithTicket(
   }
   /** Is called as the review of the command's changes opens. */
   function waiting(review: string): void {
-    if (!holdsNews) return remind?.(review);
-    caller.waiting(review, false);
-    leaveResultAsNews();
+    if (holdsNews ?? isInterrupted) caller.waiting(review, false);
+    else remind?.(review);
+    if (holdsNews) leaveResultAsNews();
+    if (isInterrupted) watchForInterruption(isInterrupted, interruption, finished);
   }
   const finished: Promise<RunResult> = execute(
-    { ...admitted, call: admitted.call.with({ waiting }) },
+    {
+      ...admitted,
+      call: admitted.call.with({ waiting, ...(isInterrupted && { signal: interruption.signal }) }),
+    },
     {
       ...caller,
       ...(remind && { waiting: remind }),
@@ -75,6 +109,7 @@ async function runWithTicket(
       umask,
       timeout,
       background,
+      withdraws: isInterrupted !== undefined,
       stopped() {
         caller.stopped();
         if (!holdsNews && !background) leaveResultAsNews();

@@ -22,6 +22,11 @@ export interface RunTicket {
    * the changes then stays as news, until `drop` says that the model has had the command's last output.
    */
   holdsNews?: (drop: () => void) => void;
+  /**
+   * Set where a person watches the command in the agent's window. It is asked while the review that opened at `opened`
+   * waits, and tells whether they have interrupted the call there, which withdraws that review.
+   */
+  isInterrupted?: (opened: number) => boolean;
 }
 
 export class RunTickets {

@@ -47,6 +47,12 @@ function toolsFor(subtasks) {
   return tools;
 }
 
+/** The settings, each for `-c`, that have Codex talk to a scripted model. */
+export const providerSettings = (model) => [
+  'model_provider="scripted"',
+  `model_providers.scripted={name="scripted",base_url="${model.url}/v1",env_key="MADE_UP_KEY",wire_api="responses"}`,
+];
+
 /** Trusts every hook, as a user does with `/hooks`: by the keys and hashes that Codex itself gives. */
 async function trustHooks(world) {
   const { child, done } = world.start(testTool('codex'), ['app-server'], { input: null });
@@ -91,8 +97,7 @@ export const codex: Driver = {
     const { calls, perStep } = translate(steps, toolsFor(subtasks));
     const model = await startResponsesModel(calls, subtasks);
     const settings = [
-      'model_provider="scripted"',
-      `model_providers.scripted={name="scripted",base_url="${model.url}/v1",env_key="MADE_UP_KEY",wire_api="responses"}`,
+      ...providerSettings(model),
       ...steps.flatMap((step) =>
         step.kind === 'mcp'
           ? ['enabled', 'required'].map((key) => `mcp_servers.${step.server}.${key}=true`)

@@ -1,7 +1,15 @@
-// Reads the user's other hooks that run before a tool from an agent's settings files. Any of them may
+// Reads the user's other hooks from an agent's settings files. Any that runs before a tool may
 // rewrite a call's arguments, and no file says whether it does. Airlock never runs one to find out.
 import * as z from 'zod';
 import { readJson } from '../../../support/json';
+
+/** Whether hooks run before a tool or after it. */
+export type Moment = 'before' | 'after';
+
+const EVENTS = {
+  before: ['PreToolUse', 'preToolUse', 'BeforeTool'],
+  after: ['PostToolUse', 'PostToolUseFailure'],
+};
 
 export interface ListedHook {
   source: string;
@@ -42,17 +50,24 @@ export function tableIn(path: string): Record<string, unknown> {
 }
 
 /**
- * Lists the hooks in `settings` in order. One that the agent does not wait for can rewrite nothing, and is left
- * out.
+ * Lists the hooks in `settings` in order. Of those before a tool, one that the agent does not wait for can rewrite
+ * nothing, and is left out.
  */
-export function hooksListed(source: string, settings: unknown = tableIn(source)): ListedHook[] {
-  const { PreToolUse, preToolUse, BeforeTool } = tableOf(tableOf(settings).hooks);
-  return [PreToolUse, preToolUse, BeforeTool]
+export function hooksListed(
+  source: string,
+  settings: unknown = tableIn(source),
+  moment: Moment = 'before',
+): ListedHook[] {
+  const byEvent = tableOf(tableOf(settings).hooks);
+  const canRewrite = ({ async, type }: z.output<typeof handler>): boolean =>
+    async !== true && type !== 'prompt' && type !== 'agent';
+  return EVENTS[moment]
+    .map((event) => byEvent[event])
     .flatMap((list): unknown[] => (Array.isArray(list) ? list : []))
     .flatMap((one) => entry.safeParse(one).data ?? [])
     .flatMap((group) =>
       (group.hooks ?? [group])
-        .filter((hook) => hook.async !== true && hook.type !== 'prompt' && hook.type !== 'agent')
+        .filter((hook) => moment === 'after' || canRewrite(hook))
         .map(({ name, command, bash, timeout }) => ({
           source,
           isAirlocks: /airlock-hook'? /.test(command ?? bash ?? ''),
