@@ -65,7 +65,7 @@ function isExistingPath(path: string): boolean {
   }
 }
 
-function cannotBeSecret(name: string, value: string): boolean {
+export function cannotBeSecret(name: string, value: string): boolean {
   if (BASIC.has(name)) return true;
   if (REPLACED.test(name) || ONLY_BY_NAME.test(name)) return false;
   if (!SECRET_NAME.test(name)) {
@@ -73,6 +73,12 @@ function cannotBeSecret(name: string, value: string): boolean {
     if (SETTINGS.has(name) || SETTING_FAMILIES.test(name)) return !textHoldsCredential(value);
   }
   return value.split(delimiter).every(isExistingPath);
+}
+
+/** Whether `init` may offer to pass a variable by name. A long run of letters and digits may be a key. */
+export function looksLikeSetting(name: string, value: string): boolean {
+  if (!/^[A-Za-z_]\w*$/.test(name) || [SECRET_NAME, ONLY_BY_NAME, REPLACED].some((names) => names.test(name))) return false;
+  return !textHoldsCredential(value) && !/[A-Za-z\d]{16}|[\da-f-]{32}/.test(value);
 }
 
 /** Where both the user and Airlock set one of these lists of options, a command gets both. */

@@ -1,7 +1,7 @@
 // Wrapping an MCP server rewrites its entry in the agent's settings, so that the agent starts `airlock mcp` with the
 // server's own command after `--`. The edit is made in the file's text, so that unwrapping restores it exactly.
-import { readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { readFileSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { agents } from '../agents';
@@ -12,6 +12,7 @@ import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { isBeneath } from '../support/paths';
 import { StoredRecord } from '../support/stored-record';
+import { askGit } from '../workspace/repository/git';
 import { agentNamed } from './agents';
 import { commandPath } from './launchers/launchers';
 import { type Format, formatOf, LITERAL, splice, valueAt } from './mcp-formats';
@@ -106,8 +107,16 @@ function unwrap(wrapped: string, format: Format, { keys, args = [] }: Server, wa
   return wasBare && args.length === ours + 1 ? format.dropArgs(text, keys) : text;
 }
 
-function planFile(plan: WrappingPlan, settings: ServerFile, root: string, launcher: string): void {
+/** A user's own settings may be a link into a repository of such files. */
+function isTracked(path: string, { home }: Folders): boolean {
+  const real = realpathSync(path);
+  const args = ['--literal-pathspecs', 'ls-files', '-z', '--', basename(real)];
+  return (askGit(dirname(real), home, args) ?? []).length > 0;
+}
+
+function planFile(plan: WrappingPlan, settings: ServerFile, root: string, folders: Folders): void {
   const { path, tables } = settings;
+  const launcher = commandPath(folders);
   const format = formatOf(path);
   const before = readText(path);
   if (before === undefined) return;
@@ -129,9 +138,16 @@ function planFile(plan: WrappingPlan, settings: ServerFile, root: string, launch
       }
     }
   }
+  if (names.length === 0) return;
+  if (isTracked(path, folders)) {
+    plan.wrapped = plan.wrapped.filter((one) => one.path !== path);
+    plan.skipped.push(
+      `${names.join(', ')} in ${path} ${names.length > 1 ? 'are' : 'is'} not wrapped: git tracks that file, and the entry would name a path on this machine. Add the server to your own settings for ${settings.agent.title}, and run this again.`,
+    );
+    return;
+  }
   const warning = isBeneath(root, path) ? ' (this names a path on this machine, so do not commit it)' : '';
-  if (names.length > 0)
-    plan.edits.push({ path, purpose: `Put ${names.join(', ')} behind Airlock${warning}`, before, after });
+  plan.edits.push({ path, purpose: `Put ${names.join(', ')} behind Airlock${warning}`, before, after });
 }
 
 /**
@@ -145,7 +161,7 @@ export function planWrapping(folders: Folders, root: string, names?: string[]): 
   );
   for (const settings of files) {
     try {
-      planFile(plan, settings, root, commandPath(folders));
+      planFile(plan, settings, root, folders);
     } catch (error) {
       plan.skipped.push(`The MCP servers in ${settings.path} are not wrapped: ${describeError(error)}`);
     }

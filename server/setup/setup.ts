@@ -16,7 +16,8 @@ import { agentNamed, readSettings } from './agents';
 import { noteHookedFiles } from './hooked-files';
 import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
-import { planDownloads } from './registry-rules';
+import { downloadRules } from './registry-rules';
+import { type Additions, planUserPolicy } from './user-policy';
 
 export interface SetupChoices {
   /** The agents to connect. By default, those that are detected are connected. */
@@ -24,9 +25,11 @@ export interface SetupChoices {
   write: 'ask' | 'allow';
   /** The registries to allow downloads from, in the user's own policy. */
   registries?: Registries;
+  /** What is carried over from agents' settings into that policy. */
+  carried?: Additions[];
 }
 
-function chosenAgents(choices: SetupChoices, folders: Folders): AgentDefinition[] {
+export function chosenAgents(choices: SetupChoices, folders: Folders): AgentDefinition[] {
   return [...new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))];
 }
 
@@ -49,8 +52,9 @@ export function planSetup({ root }: Workspace, folders: Folders, choices: SetupC
     if (settings.text !== before && !edits.some((edit) => edit.path === path))
       edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
   }
-  const downloads = choices.registries && planDownloads(folders, choices.registries);
-  if (downloads) edits.push(downloads);
+  const { registries, carried = [] } = choices;
+  const own = planUserPolicy(folders, registries ? [downloadRules(registries), ...carried] : carried);
+  if (own) edits.push(own);
   return { edits, digest: sha256(JSON.stringify(edits)) };
 }
 

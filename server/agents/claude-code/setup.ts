@@ -19,6 +19,7 @@ import {
   WAITING_MESSAGE,
 } from '../common/setup/hook-entries';
 import { settingsAt } from '../common/setup/settings-file';
+import { allowances } from './allowances';
 import { claudeCodeHooks, settingsFiles } from './other-hooks';
 import { ownRules, ruleAgainstWrapper } from './rules';
 import { AGENT } from './settings';
@@ -115,6 +116,8 @@ export const setup: AgentSetup = {
       ...sandboxObstacles(folders, workspace, airlockCommand),
     ];
   },
+
+  allowances: (folders, workspace) => allowances(configurationFolder(folders), workspace),
 
   serverSettings: ({ home }, workspace) => [
     {

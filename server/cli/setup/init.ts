@@ -3,12 +3,15 @@ import type { Command } from 'commander';
 import { agents } from '../../agents';
 import { userPolicyPath } from '../../config/files';
 import { PolicyStore } from '../../config/policy-store';
+import { carryOver } from '../../setup/carry-over';
 import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../../setup/registries';
 import { planDownloads } from '../../setup/registry-rules';
-import { applySetup, planSetup, type SetupChoices } from '../../setup/setup';
+import { applySetup, chosenAgents, planSetup, type SetupChoices } from '../../setup/setup';
+import { type Additions, planUserPolicy } from '../../setup/user-policy';
 import { findFolders, type Folders } from '../../support/folders';
+import { Redactor } from '../../trace/redaction/redact';
 import { findWorkspace } from '../../workspace/workspace';
 import { collect } from '../options';
 import { EXIT, print, printJson, say } from '../output';
@@ -21,17 +24,37 @@ const QUESTION = `How should an agent's edits land?
   2  Ordinary edits land, and I look over the net diff afterwards
 Choose [1] `;
 
+/** Only a person's own answer may change what happens in their other workspaces, unless they keep a policy for those. */
+function mayAddToOwnPolicy(folders: Folders, yes: boolean): boolean {
+  return yes ? existsSync(userPolicyPath(folders)) : process.stdin.isTTY;
+}
+
 /** The registries to allow downloads from, if the person wants that. */
 async function offerRegistries(root: string, folders: Folders, yes = false): Promise<Registries | undefined> {
-  const isFirst = !existsSync(userPolicyPath(folders));
-  // Only a person's own answer may change what happens in their other workspaces.
-  if (yes ? isFirst : !process.stdin.isTTY) return undefined;
+  if (!mayAddToOwnPolicy(folders, yes)) return undefined;
   const registries = await findRegistries(root, folders.home);
   if (!planDownloads(folders, registries)) return undefined;
   if (yes) return registries;
   const urls = [...registries.npm, ...registries.others, ...registries.git];
   say(`Your tools download from: ${[...new Set(urls.map((url) => new URL(url).host))].join(', ')}`);
   return (await confirm('Let agents download from there without asking?')) ? registries : undefined;
+}
+
+/** What the person wants carried over from their agents' own settings. All that is not carried over is named. */
+async function offerAllowances(root: string, folders: Folders, choices: SetupChoices, yes = false): Promise<Additions[]> {
+  const accepted: Additions[] = [];
+  // A rule for a command may spell out a token.
+  const redactor = new Redactor({ patterns: [], secrets: [] });
+  for (const agent of chosenAgents(choices, folders).filter((one) => 'allowances' in one)) {
+    const offer = carryOver(agent, folders, root);
+    for (const sentence of offer.left) say(await redactor.text(sentence));
+    if (!planUserPolicy(folders, [offer])) continue;
+    const what = `the allow rules, extra folders and variables of ${agent.title}`;
+    if (!mayAddToOwnPolicy(folders, yes))
+      say(`Airlock does not follow ${what}. To carry them over, run \`airlock init\` on a terminal.`);
+    else if (yes || (await confirm(`Carry ${what} over into your own policy?`))) accepted.push(offer);
+  }
+  return accepted;
 }
 
 async function init(options: {
@@ -53,6 +76,7 @@ async function init(options: {
   // A policy with errors cannot be added to. The report at the end names them.
   if (policies.get(workspace).status.errors.length === 0) {
     choices.registries = await offerRegistries(workspace.root, folders, yes);
+    choices.carried = await offerAllowances(workspace.root, folders, choices, yes);
   }
 
   const { edits, digest } = planSetup(workspace, folders, choices);

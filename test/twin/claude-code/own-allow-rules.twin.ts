@@ -1,7 +1,7 @@
 import { edit, prints, twin } from '..';
 import { acceptedOffers } from '../parts/mirror';
 
-const permissions = { allow: ['Edit(docs/**)'], additionalDirectories: ['/home/dev/projects/notes'] };
+const permissions = { allow: ['Edit(docs/**)', 'Edit(~/projects/notes/**)'], additionalDirectories: ['/home/dev/projects/notes'] };
 
 twin("carry over the user's allow rules and extra folders", {
   uses: [acceptedOffers],
@@ -14,6 +14,6 @@ twin("carry over the user's allow rules and extra folders", {
   steps: [
     edit('docs/hours.md', 'five', 'six', []),
     prints('cat ../notes/plan.md', 'Sell pears.'),
-    edit('../notes/plan.md', 'pears', 'plums'),
+    edit('../notes/plan.md', 'pears', 'plums', []),
   ],
 });

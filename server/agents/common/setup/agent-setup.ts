@@ -21,6 +21,14 @@ export interface InstalledLine {
   canBlock: boolean;
 }
 
+/** A rule, an extra folder or a variable that the user has set in an agent's own settings. */
+export interface Allowance {
+  /** As the settings spell it. */
+  name: string;
+  /** A pattern for a policy, a variable's value, or why a policy cannot take it. */
+  meaning: { kind: 'read' | 'write' | 'net' | 'tool'; pattern: string } | { value: string } | { why: string };
+}
+
 /** How one agent is connected to Airlock. */
 export interface AgentSetup {
   /** The user's own settings file, so that one hook serves every project and worktree. */
@@ -37,6 +45,8 @@ export interface AgentSetup {
   obstacles(folders: Folders, workspace: string, airlockCommand: string): Problem[];
   /** Lists the files that hold MCP servers, both the user's own and this workspace's. */
   serverSettings(folders: Folders, workspace: string): ServerSettings[];
+  /** Lists what `init` may offer to carry over into the user's own policy. */
+  allowances?(folders: Folders, workspace: string): Allowance[];
   /** The text that the agent replaces with the open folder, if it may start an MCP server in any folder. */
   openFolderVariable?: string;
   /** The shell that the agent gives a hook line to. `doctor` tries the lines through the same one. */

@@ -1,0 +1,81 @@
+// What a person sees and can do in the agents' own interactive interfaces.
+import { appendFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { claudeCode } from '../../support/agents/claude-code';
+import { codex, CONFIG, providerSettings } from '../../support/agents/codex';
+import { startResponsesModel } from '../../support/agents/responses-model';
+import { useAgentWorld } from '../../support/agents/suite';
+import { needs, requires, testTool } from '../../support/machine';
+import { patchOf } from '../../support/patches';
+import { useReviewer } from '../../support/reviewer';
+import { startScriptedModel } from '../../support/scripted-model';
+import { useTerminal } from '../../support/tmux';
+
+requires(needs.bubblewrap(), needs.program('tmux'), claudeCode.needs(), codex.needs());
+
+const COMMAND = 'echo pears >> stock.txt';
+const NEWS = /your earlier command[^]*stock\.txt did not land/;
+const FILES = { 'stock.txt': 'apples\n' };
+
+/** The model runs `COMMAND`, and after the next prompt writes `new.txt`. Gives what it is told then. */
+async function interruptAndGoOn(world, terminal, model, shownCommand) {
+  onTestFinished(() => model.close());
+  const reviewer = await useReviewer(world);
+  await terminal.type('Do the task');
+  await terminal.shows(/Airlock: waiting for review\S+, in VS Code or `airlock review`/);
+  console.log(terminal.screen());
+  expect(terminal.screen()).toContain(shownCommand);
+  expect(await reviewer.list()).toMatchObject([{ target: COMMAND }]);
+
+  terminal.press('Escape');
+  await terminal.shows(/interrupted/i);
+  await expect.poll(() => reviewer.list(), { timeout: 20_000 }).toEqual([]);
+  console.log(terminal.screen());
+  expect(await reviewer.list(true)).toMatchObject([{ target: COMMAND }]);
+
+  await terminal.type('Go on');
+  await terminal.shows('Airlock: if this waits, answer in VS Code or');
+  console.log(terminal.screen());
+  await reviewer.approve(await reviewer.next());
+  await terminal.shows('Done.');
+  expect([world.read('stock.txt'), world.read('new.txt')]).toEqual(['apples\n', 'new\n']);
+  return model.told[1];
+}
+
+test('Claude Code shows the command and where its review waits, and Esc withdraws that', async () => {
+  const world = await useAgentWorld(claudeCode, FILES);
+  const key = 'made-up-key';
+  world.write({
+    '~/.claude.json': JSON.stringify({
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: [key] },
+      projects: { [world.workspace]: { hasTrustDialogAccepted: true } },
+    }),
+  });
+  const model = await startScriptedModel([
+    { tool: 'Bash', input: { command: COMMAND } },
+    { tool: 'Write', input: { file_path: world.path('new.txt'), content: 'new\n' } },
+  ]);
+  const terminal = useTerminal(world, [testTool('claude'), '--permission-mode', 'default'], {
+    ANTHROPIC_BASE_URL: model.url,
+    ANTHROPIC_API_KEY: key,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    TMPDIR: world.base,
+  });
+  await terminal.shows('for shortcuts');
+  expect(await interruptAndGoOn(world, terminal, model, COMMAND)).toMatch(NEWS);
+});
+
+test('Codex shows the command and where its review waits, and Esc withdraws that', async () => {
+  const world = await useAgentWorld(codex, FILES);
+  appendFileSync(world.path(CONFIG), `[projects."${world.workspace}"]\ntrust_level = "trusted"\n`);
+  const model = await startResponsesModel([
+    { tool: 'exec_command', input: { cmd: COMMAND, yield_time_ms: 30_000 } },
+    { tool: 'apply_patch', input: patchOf('*** Add File: new.txt', '+new') },
+  ]);
+  const settings = providerSettings(model).flatMap((one) => ['-c', one]);
+  const words = [testTool('codex'), '-s', 'workspace-write', '-m', 'gpt-5.5', ...settings];
+  const terminal = useTerminal(world, words, { MADE_UP_KEY: 'made-up' });
+  await terminal.shows(/gpt-5\.5[^]*›/);
+  expect(await interruptAndGoOn(world, terminal, model, `# ${COMMAND}`)).toMatch(NEWS);
+});
