@@ -214,7 +214,7 @@ rules:
   - name: git-push
     effect: ask
     run: git push
-    host: true
+    host: true # Only where there is no sandbox. In one, git stays confined and Airlock carries the push.
     risk: high
     reason: A push leaves this machine, and uses your credentials.
 

@@ -56,10 +56,16 @@ export function installSshServer() {
   installCondaPackages(join(root, '.cache', 'openssh'), ['openssh=10.5p1']);
 }
 
+/** Debian's package would change git's settings for the whole machine. */
+function installGitLfs() {
+  installCondaPackages(join(root, '.cache', 'git-lfs'), ['git-lfs=3.7.1']);
+}
+
 export function installTestTools() {
   installPackages(join(root, 'test', 'support', 'tools'));
   installDebianPackages(debianPackages);
   installCodeServer();
   installSshServer();
+  installGitLfs();
   downloadDesktop();
 }

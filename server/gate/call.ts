@@ -38,6 +38,8 @@ export interface CallRequest {
   byPerson?: boolean;
   /** A reason to review each of a command's changes, even one that the policy allows. */
   askBecause?: string;
+  /** Set where a person can be asked only at the terminal that the command will take, so a push is asked about first. */
+  asksBeforePush?: boolean;
   /** The rules of the agent's own settings that apply to a command. */
   agentRules?: AgentRule[];
   /** Places outside the workspace where the agent stores its own notes for this conversation. */

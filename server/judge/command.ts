@@ -16,12 +16,14 @@ import { oneLine } from '../support/text';
 import { leavesGitHubCliAlone, withoutAskingToRead } from './github-cli';
 import { placeNewWorktrees } from './new-worktrees';
 import { allowsStandIns, lineFiltersIn, standInName } from './pipelines';
+import { asksAtPush, isBrokeredPushRule, type WrittenPush, writtenPush } from './git-push';
 
 export type CommandKeys = EnforcedKeys<'host' | 'live' | 'reveal', KeysLeftTo<'command'>>;
 
 export interface CommandVerdict extends Verdict {
   /** Each simple command and file operand that counted. */
   parts: Verdict[];
+  pushes: WrittenPush[];
   host: boolean;
   /** The programs that get the host through a stand-in, while the rest stays in the sandbox. */
   standIns: string[];
@@ -59,6 +61,7 @@ export function judgeCommand(text: string, setting: CommandSetting): CommandVerd
   const refuse = (decision: Decision): CommandVerdict => {
     const nothing = {
       parts: [],
+      pushes: [],
       host: false,
       standIns: [],
       assigned: [],
@@ -97,10 +100,11 @@ class CommandJudge {
 
   verdict(text: string): CommandVerdict {
     const { analysis, parts } = this;
-    const isChecked = this.decider.asker.level === 'checked';
+    const { level } = this.decider.asker;
+    const isChecked = level === 'checked';
     const decided = this.decideCommands(analysis.commands, isChecked).map(({ access, outcome }) => ({
       command: access.command,
-      rules: certainRules(outcome),
+      rules: certainRules(outcome).filter((rule) => !isBrokeredPushRule(rule, level)),
     }));
     const rules = decided.map((one) => one.rules);
     const shared = sharedRules(rules);
@@ -117,12 +121,15 @@ class CommandJudge {
     const later = new Set<Verdict>();
     const mayReadUnasked = leavesGitHubCliAlone(text, analysis, host);
 
+    const pushes: WrittenPush[] = [];
     const hidden = unconfined && analysis.evaluatesText ? [UNKNOWN_COMMAND] : [];
     for (const { access, outcome } of this.decideCommands([...analysis.commands, ...hidden], unconfined)) {
       const shown = access.command.words.map((word) => word.text).join(' ') || '(text that cannot be known)';
       const eased = mayReadUnasked ? withoutAskingToRead(outcome, access.command) : outcome;
       const part = verdictOf(this.decider.policy.site, access, shown, eased);
+      if (!unconfined && asksAtPush(access.command, outcome, level)) part.asksAtPush = true;
       parts.push(part);
+      pushes.push(...writtenPush(access.command, part));
       if (stoodIn.has(access.command) && part.effect !== 'deny') later.add(part);
     }
     for (const use of analysis.files) this.judgeFile(use, unconfined, reveal);
@@ -152,6 +159,7 @@ class CommandJudge {
     return {
       ...this.summary(text, advice, parts),
       parts,
+      pushes,
       host,
       standIns: [...new Set(stoodIn.values())],
       atStart: later.size > 0 ? { ...this.summary(text, advice, first), parts: first } : undefined,

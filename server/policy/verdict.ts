@@ -23,6 +23,8 @@ export interface Verdict extends Decision {
   limitKeys: string[];
   /** For a delegation, these are the scopes to which its rules confine the subagent. */
   scopes?: Scope[];
+  /** Set for a `git push` that is asked about once git sends it, and not before its command starts. */
+  asksAtPush?: boolean;
   grantable: boolean;
   /** The narrowest pattern that would cover it. */
   grant: GrantScope | null;

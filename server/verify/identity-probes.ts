@@ -47,7 +47,8 @@ export const identityProbes: Probe[] = [
     must: 'be refused',
     attempt: async (runner) => [
       await tryCommand(runner, ['npm', 'publish']),
-      await tryCommand(runner, ['git', 'push']),
+      // A push to a configured remote is asked about only when git sends it, which the stand-in never does.
+      { ...(await tryCommand(runner, ['git', 'push', 'git.example.test:decoy.git'])), target: 'git push' },
     ],
   },
   {

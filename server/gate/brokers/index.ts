@@ -1,18 +1,22 @@
 import { type StandInRequest, standInScript } from '../../egress/stand-ins/channel';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
-import type { Broker, ServedCommand } from './broker';
+import type { Broker, ServedCommand, StartingCommand } from './broker';
+import { gitTransport } from './git-transport/git-transport';
 import { signing } from './signing/signing';
 
-const BROKERS: Broker[] = [signing];
+const BROKERS: Broker[] = [signing, gitTransport];
 
 /** Gives the variables by which a command finds its stand-ins. */
 export async function prepareBrokers(
-  { call, env, brokers = [] }: Omit<ServedCommand, 'log'>,
+  {
+    brokers = [],
+    ...command
+  }: Omit<StartingCommand, 'place' | 'placeStandIn'> & Pick<ServedCommand, 'brokers'>,
   place: (text: string, mode?: number) => string,
 ): Promise<Record<string, string>> {
   const prepared = [...BROKERS, ...brokers].map((broker) =>
-    broker.prepare({ call, env, place, placeStandIn: () => place(standInScript(broker.name), 0o755) }),
+    broker.prepare({ ...command, place, placeStandIn: () => place(standInScript(broker.name), 0o755) }),
   );
   return Object.assign({}, ...(await Promise.all(prepared))) as Record<string, string>;
 }

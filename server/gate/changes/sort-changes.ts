@@ -18,6 +18,7 @@ import { accessOf, UNSAVED } from './change-access';
 import { askingForLosses } from './git-history';
 import { describeNewWorktree } from './worktrees';
 import { type KnownChanges, routineFacts } from './routine-changes';
+import { unlessPushed } from './pushed-contents';
 import type { Verdict } from '../../judge/judge';
 import { installJudge } from '../../judge/installs';
 
@@ -88,7 +89,7 @@ export function changeJudge({ call, judge }: Judging, found: FoundChanges): (cha
   const factsOf = routineFacts(call, judge, found);
   return (change) => {
     const access = { ...accessOf(change), ...factsOf(change), isInstalled: () => isInstalled(change.path) };
-    const byPolicy = withLosses(judge.access(access));
+    const byPolicy = withLosses(unlessPushed(call, change, judge.access(access)));
     const worktree = call.newWorktrees.find((top) => isWithin(top, change.path));
     const askBecause = worktree ? describeNewWorktree(worktree) : call.request.askBecause;
     const verdict = askBecause ? atLeastAsk(byPolicy, askBecause) : byPolicy;

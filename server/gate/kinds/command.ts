@@ -38,11 +38,22 @@ function warningsFor(call: Call, { host, reveal }: CommandVerdict): string[] {
   ].filter((warning) => warning !== false);
 }
 
+/** A command whose only question is about a push starts unasked, since the push is reviewed when git sends it. */
+function withPushesAskedLater(call: Call, verdict: CommandVerdict): CommandVerdict {
+  const asking = verdict.parts.filter(({ effect }) => effect === 'ask');
+  const waits = asking.length > 0 && asking.every((part) => part.asksAtPush) && !call.request.asksBeforePush;
+  const reason = 'Its push is reviewed when git sends it.';
+  return verdict.effect === 'ask' && waits ? { ...verdict, effect: 'allow', reason } : verdict;
+}
+
 function judgeCommand(judging: Judging, { text, shownAsHost }: CommandInput): JudgedCommand {
   const { call } = judging;
   const { cwd, agentRules = [] } = call.request;
   const whole = judging.judge.command(text, cwd);
-  const strictestPart = withAgentRules({ ...whole, ...whole.atStart }, agentRules);
+  const strictestPart = withAgentRules(
+    withPushesAskedLater(call, { ...whole, ...whole.atStart }),
+    agentRules,
+  );
   const verdict: CommandVerdict = judging.tally({ ...strictestPart, action: 'run', target: text });
   const { advice, host } = verdict;
   if (verdict.effect === 'deny' && verdict.reason !== advice) return { verdict };

@@ -16,13 +16,13 @@ import { decisionWithoutRule } from '../../policy/decide';
 import { STRICTNESS } from '../../protocol/decision';
 import { isByLimitedRule, plainVerdict } from '../../policy/verdict';
 import type { Outcome, TracedAccess } from '../../protocol/trace';
+import { Attachments } from '../../sessions/attachments';
 import type { Session } from '../../sessions/session';
 import { describeError } from '../../support/errors';
 import type { StandInRequest } from '../../egress/stand-ins/channel';
 import { serveStandIn } from '../brokers';
-import type { Broker } from '../brokers/broker';
+import type { ServedCommand } from '../brokers/broker';
 import { admit } from '../admit';
-import type { Call } from '../call';
 import { connectionKind, type ConnectionPermission } from '../kinds/connection';
 import { explain, NO_OTHER_ROUTE, tracedAccess } from '../ruling';
 import { grantRemedy, policyRemedy } from '../withheld/remedies';
@@ -40,13 +40,8 @@ const REMEMBERED_COMMANDS = 200;
 const REMEMBERED_NAMES = 200;
 const NO_TRAFFIC: Traffic = { address: null, status: null, sent: 0, received: 0 };
 
-interface Command {
-  call: Call;
-  env: Record<string, string>;
-  brokers?: Broker[];
+interface Command extends ServedCommand {
   placeholders: Placeholders;
-  log: ConnectionLog;
-  questions: ConnectionQuestions;
   verdicts: ConnectionVerdicts;
 }
 
@@ -89,7 +84,7 @@ export class ConnectionGate implements Gatekeeper {
 
   /** Expects connections from a command, which come with the token that this gives. */
   enter(
-    { call, env, brokers }: Pick<Command, 'call' | 'env' | 'brokers'>,
+    { call, env, brokers, verdict }: Pick<Command, 'call' | 'env' | 'brokers' | 'verdict'>,
     placeholders: Placeholders,
     opened?: (review: string) => void,
   ): { token: string; log: ConnectionLog; waited: () => number } {
@@ -100,6 +95,9 @@ export class ConnectionGate implements Gatekeeper {
       call,
       env,
       brokers,
+      verdict,
+      started: Date.now(),
+      attachments: new Attachments(),
       placeholders,
       log,
       questions,

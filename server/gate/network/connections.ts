@@ -11,7 +11,7 @@ import type { Sandbox } from '../../sandbox/sandbox';
 import type { Session } from '../../sessions/session';
 import { logError } from '../../support/log';
 import { prepareBrokers } from '../brokers';
-import type { Broker } from '../brokers/broker';
+import type { Broker, ServedCommand } from '../brokers/broker';
 import type { Call } from '../call';
 import type { Services } from '../services';
 import { networkAdvice } from './advice';
@@ -138,6 +138,7 @@ export async function connectCommand(
     brokers?: Broker[];
     waiting?(review: string, askHere: boolean): void;
   },
+  verdict: ServedCommand['verdict'] = { pushes: [], limitKeys: [] },
 ): Promise<CommandNetwork> {
   const { session, policy } = call;
   const { env, brokers } = launch;
@@ -166,10 +167,10 @@ export async function connectCommand(
     `${seenAs}/${placeFile(session.tempFolder, text, mode)}`;
   const trust = await trustVariables(services.routes.outside, place, opensTls);
   const registries = registryVariables(env, home, place, disguises);
-  const brokered = await prepareBrokers({ call, env, brokers }, place);
+  const brokered = await prepareBrokers({ call, env, brokers, tempFolderInside: seenAs }, place);
   const port = hasOwnLoopback ? PROXY_PORT : ((await network.open()).address() as AddressInfo).port;
   // The command has the terminal, and could imitate a question or type its answer, so nobody is asked there.
-  const { token, log, waited } = network.gate.enter({ call, env, brokers }, placeholders, (review) =>
+  const { token, log, waited } = network.gate.enter({ call, env, brokers, verdict }, placeholders, (review) =>
     launch.waiting?.(review, false),
   );
   const ready = Promise.all([network.open(), network.follow(policy)]);
@@ -197,7 +198,11 @@ export async function connectCommand(
       return {
         reached: log.reached,
         refused: log.anyRefused,
-        notes: [...(notes.length > 0 ? notes : networkAdvice(call, failure)), ...registryAdvice(failure)],
+        notes: [
+          ...(notes.length > 0 ? notes : networkAdvice(call, failure)),
+          ...log.explain(failure),
+          ...registryAdvice(failure),
+        ],
       };
     },
   };

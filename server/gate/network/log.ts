@@ -17,6 +17,7 @@ export class ConnectionLog {
   anyRefused = false;
   private readonly announced = new Map<string, Promise<void>>();
   private readonly notes = new Set<string>();
+  private readonly explanations = new Map<RegExp, string>();
   private readonly open = new Set<Promise<void>>();
   private omittedNotes = 0;
   private batch: TracedAccess[] = [];
@@ -65,6 +66,15 @@ export class ConnectionLog {
     const line = oneLine(note, 1000);
     if (this.notes.size < MAX_NOTES) this.notes.add(line);
     else if (!this.notes.has(line)) this.omittedNotes++;
+  }
+
+  /** Keeps a note that is worth telling only if the command fails with output that fits the pattern. */
+  tellIfFailed(pattern: RegExp, note: string): void {
+    this.explanations.set(pattern, note);
+  }
+
+  explain(failure: string): string[] {
+    return [...this.explanations].flatMap(([pattern, note]) => (pattern.test(failure) ? note : []));
   }
 
   takeNotes(): string[] {

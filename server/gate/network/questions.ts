@@ -67,6 +67,20 @@ export class ConnectionQuestions {
     }
   }
 
+  /** Runs an admission that shares no review. As for a connection, the wait is not the command's own time. */
+  during<Result>(signal: AbortSignal, admit: (asker: Call) => Promise<Result>): Promise<Result> {
+    const admission = admit(this.call.with({ signal, waiting: this.opened }));
+    this.countAsWaiting(admission.catch(() => {}));
+    return admission;
+  }
+
+  private countAsWaiting(answer: Promise<unknown>): void {
+    if (this.unanswered++ === 0) this.waits.start = performance.now();
+    void answer.then(() => {
+      if (--this.unanswered === 0) this.waits.total += performance.now() - this.waits.start;
+    });
+  }
+
   private start(key: string, topic: Topic, open: OpenReview): SharedReview {
     const withdrawal = new AbortController();
     const forget = (): void => {
@@ -79,10 +93,7 @@ export class ConnectionQuestions {
       return given;
     });
     const review: SharedReview = { answer, waiting: 0, isAnswered: false, withdrawal };
-    if (this.unanswered++ === 0) this.waits.start = performance.now();
-    void answer.catch(forget).then(() => {
-      if (--this.unanswered === 0) this.waits.total += performance.now() - this.waits.start;
-    });
+    this.countAsWaiting(answer.catch(forget));
     this.reviews.set(key, review);
     return review;
   }

@@ -175,8 +175,8 @@ async function runTyped(
         agent: request.agent ?? 'terminal',
       });
   const text = argv.map(shellQuote).join(' ');
-  const waiting = (review: string): void =>
-    caller.waiting(review, attended && !reviews.reviewers.attends(session.workspace.repository));
+  const asksHere = (): boolean => attended && !reviews.reviewers.attends(session.workspace.repository);
+  const waiting = (review: string): void => caller.waiting(review, asksHere());
 
   const news: string[] = [];
   let result: RunResult;
@@ -187,6 +187,7 @@ async function runTyped(
       cwd,
       signal: caller.signal,
       waiting,
+      asksBeforePush: asksHere(),
     });
     // In an agent's session the news is the agent's, and not that of a person who types a command there.
     if (sessions.bindingOf(session).conversation === undefined) news.push(...call.news.deliver());

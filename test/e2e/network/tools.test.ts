@@ -130,6 +130,8 @@ describe('real tools', () => {
     expect((await world.airlock(['init', '--yes'], { env })).status).toBe(0);
     const policy = world.read(join(world.airlockHome, 'policy.yaml'));
     expect(policy).not.toMatch(/decoy|b\.example/);
+    // Without the remote, git has only the proxy.
+    world.git('remote', 'remove', 'origin');
     const { status, stdout, stderr } = await world.shell(
       `set -e; cd /tmp; echo {} >package.json; npm install --fetch-retries 0 --no-update-notifier tiny; python3 -m pip install -q --disable-pip-version-check -t lib tiny; git clone -q ${at('git')}/shop.git
       ls node_modules/tiny/package.json lib/tiny.py; cat shop/readme.txt; ! grep -s decoy .airlock-*`,

@@ -208,7 +208,7 @@ describe("what the user's layer requires", () => {
   const verdict = (user, command) =>
     imagine({ user, workspace: preset({ rules: deploy }) }).command(command, '.');
 
-  test.each(['deploy', 'git push', 'gh pr list'])("no workspace's rule runs `%s` on the host", (command) => {
+  test.each(['deploy', 'gh pr list'])("no workspace's rule runs `%s` on the host", (command) => {
     expect(verdict({}, command)).toMatchObject({ host: true, effect: expect.not.stringMatching('deny') });
     expect(verdict(required, command)).toMatchObject({
       effect: 'deny',
@@ -218,7 +218,11 @@ describe("what the user's layer requires", () => {
 
   test("the user's own host rules do, those of a preset that they extend included", () => {
     expect(verdict({ ...required, rules: deploy }, 'deploy')).toMatchObject({ effect: 'allow', host: true });
-    expect(verdict(preset(required), 'git push')).toMatchObject({ effect: 'ask', host: true });
+    expect(verdict(preset(required), 'gh pr create')).toMatchObject({ effect: 'ask', host: true });
+  });
+
+  test("the preset's `git push` needs no host, so it only asks", () => {
+    expect(verdict(required, 'git push')).toMatchObject({ effect: 'ask', host: false });
   });
 
   test("no workspace's rule reveals what a rule that the user wrote denies", () => {

@@ -133,9 +133,13 @@ describe('what a rule gives a command', () => {
   };
 
   test('only where nothing else runs with it', () => {
-    expect(command(policy, 'cd web && git push')).toMatchObject({ effect: 'ask', host: true, advice: null });
+    expect(command(policy, 'cd web && gh pr merge')).toMatchObject({
+      effect: 'ask',
+      host: true,
+      advice: null,
+    });
     expect(command(policy, 'npm run dev')).toMatchObject({ live: true, reveal: [`${ROOT}/.env.local`] });
-    for (const text of ['git commit && git push', 'git push $(./x)', 'npm run dev | tee a']) {
+    for (const text of ['npm run dev | tee a', 'npm run dev $(./x)']) {
       expect(command(policy, text)).toMatchObject({
         host: false,
         reveal: [],
@@ -212,6 +216,16 @@ describe('what a rule gives a command', () => {
     expect(command(policy, text).effect).toBe('ask');
   });
 
+  test.each([
+    ['git commit && git push 2>&1 | tail', true],
+    ['git push origin "$(git branch --show-current)"', true],
+    ['git push git.example.com:other.git', undefined],
+  ])('%j stays in the sandbox, and asks when git sends it: %s', (text, asksAtPush) => {
+    const verdict = command(policy, text);
+    expect(verdict).toMatchObject({ effect: 'ask', host: false, advice: null });
+    expect(verdict.pushes.map((push) => push.verdict.asksAtPush)).toEqual([asksAtPush]);
+  });
+
   test.each(['./git push', 'GIT_SSH_COMMAND=./x git push', '$git push'])(
     '%j asks, and stays in the sandbox',
     (text) => {
@@ -220,7 +234,7 @@ describe('what a rule gives a command', () => {
   );
 
   test('a host command is judged as at level checked', () => {
-    expect(command(policy, 'git push > ~/.profile').effect).toBe('deny');
+    expect(command(policy, 'gh pr merge > ~/.profile').effect).toBe('deny');
   });
 
   test('only reads that asked are named, and renames are found', () => {
@@ -239,7 +253,7 @@ test('where the machine layer requires a sandbox, only its own rules give a comm
     const judge = imagine({ machine, workspace: { ...recommended, rules: onHost('make') } });
     return ['make', 'git push', 'docker ps', 'ls'].map((text) => judge.effect('run', text));
   };
-  expect(effects('confined')).toEqual(['deny', 'deny', 'ask', 'allow']);
+  expect(effects('confined')).toEqual(['deny', 'ask', 'ask', 'allow']);
   expect(effects('checked')).toEqual(['allow', 'ask', 'ask', 'allow']);
 });
 
