@@ -6,11 +6,11 @@ const layers = {
   protocol: ['support'],
   'trace-view': ['support', 'protocol'],
   client: ['support', 'protocol'],
-  workspace: ['support', 'protocol'],
+  workspace: ['support', 'protocol', 'shell'],
   config: ['support', 'schema', 'policy', 'protocol', 'workspace'],
   trace: ['support', 'protocol', 'trace-view'],
   sandbox: ['support', 'protocol', 'workspace'],
-  egress: ['support', 'protocol'],
+  egress: ['support', 'protocol', 'workspace'],
   sessions: ['support', 'schema', 'policy', 'protocol', 'workspace', 'sandbox'],
   review: ['support', 'protocol', 'workspace'],
   judge: ['support', 'schema', 'policy', 'shell', 'protocol', 'workspace', 'config', 'sandbox', 'sessions'],
@@ -42,7 +42,7 @@ const layers = {
     'sessions',
     'review',
   ],
-  agents: ['support', 'protocol', 'workspace', 'gate', 'setup', 'sandbox', 'mcp', 'judge'],
+  agents: ['support', 'protocol', 'patterns', 'workspace', 'gate', 'setup', 'sandbox', 'mcp', 'judge'],
   mcp: ['support', 'protocol', 'workspace', 'gate', 'agents'],
   setup: ['support', 'schema', 'policy', 'protocol', 'workspace', 'config', 'sandbox', 'agents'],
   verify: [
@@ -74,7 +74,12 @@ const layers = {
     'sandbox',
   ],
 };
-const elsewhere = { schema: '^policy-schema/', paths: '^server/support/paths', text: '^server/support/text' };
+const elsewhere = {
+  schema: '^policy-schema/',
+  patterns: '^server/policy/matching/',
+  paths: '^server/support/paths',
+  text: '^server/support/text',
+};
 const folder = (name) => elsewhere[name] ?? `^server/${name}/`;
 const project = '^(server|extension|policy-schema|test|scripts)/';
 

@@ -77,7 +77,8 @@ export function cannotBeSecret(name: string, value: string): boolean {
 
 /** Whether `init` may offer to pass a variable by name. A long run of letters and digits may be a key. */
 export function looksLikeSetting(name: string, value: string): boolean {
-  if (!/^[A-Za-z_]\w*$/.test(name) || [SECRET_NAME, ONLY_BY_NAME, REPLACED].some((names) => names.test(name))) return false;
+  if (!/^[A-Za-z_]\w*$/.test(name) || [SECRET_NAME, ONLY_BY_NAME, REPLACED].some((names) => names.test(name)))
+    return false;
   return !textHoldsCredential(value) && !/[A-Za-z\d]{16}|[\da-f-]{32}/.test(value);
 }
 

@@ -54,7 +54,11 @@ function whyLeft({ name, meaning }: Allowance, folders: Folders): string | undef
 
 function rulesFor(agent: string, carried: Allowance[]): RuleSpec[] {
   const patterns = (wanted: string): string[] => [
-    ...new Set(carried.flatMap(({ meaning }) => ('kind' in meaning && meaning.kind === wanted ? [meaning.pattern] : []))),
+    ...new Set(
+      carried.flatMap(({ meaning }) =>
+        'kind' in meaning && meaning.kind === wanted ? [meaning.pattern] : [],
+      ),
+    ),
   ];
   const rules: RuleSpec[] = [
     { name: 'reads', effect: 'allow', read: patterns('read') },
@@ -76,9 +80,12 @@ export function carryOver(agent: AgentDefinition, folders: Folders, workspace: s
   return {
     purpose: `Carry over what you allow in ${agent.title}`,
     rules: rulesFor(agent.name, carried),
-    variables: carried.flatMap(({ name, meaning }) => ('value' in meaning && !cannotBeSecret(name, meaning.value) ? [name] : [])),
+    variables: carried.flatMap(({ name, meaning }) =>
+      'value' in meaning && !cannotBeSecret(name, meaning.value) ? [name] : [],
+    ),
     left: [...left].map(
-      ([why, names]) => `Not carried over from ${agent.title}: ${oneLine([...names].join(', '), 500)}. ${why}`,
+      ([why, names]) =>
+        `Not carried over from ${agent.title}: ${oneLine([...names].join(', '), 500)}. ${why}`,
     ),
   };
 }

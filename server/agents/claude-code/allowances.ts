@@ -9,7 +9,9 @@ type Meaning = Allowance['meaning'];
 
 const texts = z.array(z.string().trim()).catch([]);
 const settings = z.object({
-  permissions: z.object({ allow: texts, additionalDirectories: texts }).catch({ allow: [], additionalDirectories: [] }),
+  permissions: z
+    .object({ allow: texts, additionalDirectories: texts })
+    .catch({ allow: [], additionalDirectories: [] }),
   env: z.record(z.string(), z.unknown()).catch({}),
 });
 
@@ -25,7 +27,10 @@ function pathMeaning(kind: 'read' | 'write', written = '**'): Meaning {
   if (/[[\]{}!]|^\/(?!\/)/.test(written)) return NO_EQUAL;
   const bare = written.replace(/\/$/, '');
   if (bare.startsWith('//')) return { kind, pattern: bare.slice(1) };
-  return { kind, pattern: bare.includes('/') || bare === '**' || bare === '~' ? bare.replace(/^\.\//, '') : `**/${bare}` };
+  return {
+    kind,
+    pattern: bare.includes('/') || bare === '**' || bare === '~' ? bare.replace(/^\.\//, '') : `**/${bare}`,
+  };
 }
 
 function ruleMeaning(rule: string): Meaning {
@@ -44,7 +49,9 @@ function ruleMeaning(rule: string): Meaning {
 function folderMeaning(folder: string): Meaning {
   const bare = folder.replace(/(?<=.)\/+$/, '');
   if (/^~(\/|$)/.test(bare)) return { kind: 'read', pattern: `~${escapePath(bare.slice(1))}` };
-  return isAbsolute(bare) ? { kind: 'read', pattern: escapePath(bare) } : { why: 'A policy needs the whole path.' };
+  return isAbsolute(bare)
+    ? { kind: 'read', pattern: escapePath(bare) }
+    : { why: 'A policy needs the whole path.' };
 }
 
 function allowancesIn(source: string): Allowance[] {

@@ -41,7 +41,12 @@ async function offerRegistries(root: string, folders: Folders, yes = false): Pro
 }
 
 /** What the person wants carried over from their agents' own settings. All that is not carried over is named. */
-async function offerAllowances(root: string, folders: Folders, choices: SetupChoices, yes = false): Promise<Additions[]> {
+async function offerAllowances(
+  root: string,
+  folders: Folders,
+  choices: SetupChoices,
+  yes = false,
+): Promise<Additions[]> {
   const accepted: Additions[] = [];
   // A rule for a command may spell out a token.
   const redactor = new Redactor({ patterns: [], secrets: [] });

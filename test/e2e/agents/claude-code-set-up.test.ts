@@ -13,7 +13,9 @@ requires(needs.bubblewrap(), claudeCode.needs());
 const LOCAL = '.claude/settings.local.json';
 const FILES = { '.env': 'KEY=decoy-value\n', 'sub/b.txt': 'b\n' };
 const LOOK = 'echo looked; grep -rh KEY= .; true';
-const AUDIT = { PostToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: 'cat >> ~/audit.log' }] }] };
+const AUDIT = {
+  PostToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: 'cat >> ~/audit.log' }] }],
+};
 
 const shell = (command, timeout?) => ({ kind: 'shell', command, timeout });
 const confined = {

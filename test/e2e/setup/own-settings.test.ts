@@ -68,7 +68,9 @@ test("init carries over Claude Code's allowances, opens no credential, and names
   expect(world.read(policy)).toBe(written);
 
   const script = 'env; grep -rh . ~/notes ~/.config/ ~/linked/';
-  const { stdout } = await world.airlock(['run', '--agent', 'claude-code', '--', 'sh', '-c', script], { env });
+  const { stdout } = await world.airlock(['run', '--agent', 'claude-code', '--', 'sh', '-c', script], {
+    env,
+  });
   expect(stdout).toMatch(/SHOP_NAME=Corner shop[^]*Sell pears/);
   expect(stdout).not.toContain('decoy-value');
 });

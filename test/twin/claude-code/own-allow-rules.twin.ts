@@ -1,7 +1,10 @@
 import { edit, prints, twin } from '..';
 import { acceptedOffers } from '../parts/mirror';
 
-const permissions = { allow: ['Edit(docs/**)', 'Edit(~/projects/notes/**)'], additionalDirectories: ['/home/dev/projects/notes'] };
+const permissions = {
+  allow: ['Edit(docs/**)', 'Edit(~/projects/notes/**)'],
+  additionalDirectories: ['/home/dev/projects/notes'],
+};
 
 twin("carry over the user's allow rules and extra folders", {
   uses: [acceptedOffers],
