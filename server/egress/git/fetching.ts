@@ -1,21 +1,24 @@
 // Carries a fetch between the sandbox's git and a remote.
 import type { Writable } from 'node:stream';
 import { feed, type HostGit, type Program } from './host-git';
+import { watchingTips } from './listed-tips';
 import { FLUSH, PacketReader } from './packets';
 
 /** The sandbox's end of a conversation. */
 export interface Client {
   input: PacketReader;
   output: Writable;
+  /** Is called with each commit or tag that the remote lists under a branch's or a tag's name. */
+  sawTip: (id: string) => void;
 }
 
 const VERSION_2 = { GIT_PROTOCOL: 'version=2' };
 /** Git's HTTP helper marks the end of each response, which a plain connection does not. */
 const RESPONSE_END = Buffer.from('0002');
 
-async function relay({ input, output }: Client, { stdin, stdout, status }: Program): Promise<number> {
+async function relay({ input, output, sawTip }: Client, { stdin, stdout, status }: Program): Promise<number> {
   void feed(input.rest(), stdin).finally(() => stdin.end());
-  await feed(stdout, output);
+  await feed(watchingTips(stdout, sawTip), output);
   return status;
 }
 
@@ -50,7 +53,7 @@ async function fetchOverHttp(git: HostGit, client: Client): Promise<number> {
     return fetchFromCopy(git, client);
   }
   void feed(requestsFrom(client.input), stdin).finally(() => stdin.end());
-  await feed(responsesFrom(helper), client.output);
+  await feed(watchingTips(responsesFrom(helper), client.sawTip), client.output);
   return status;
 }
 

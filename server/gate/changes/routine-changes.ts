@@ -1,4 +1,5 @@
 // Gathers the facts by which the policy tells a command's routine changes from those that a person must see.
+import { basename } from 'node:path';
 import { byProductJudge } from '../../judge/by-products';
 import type { AccessRequest, Judge } from '../../judge/judge';
 import { isInByProductFolder } from '../../protocol/dependency-folders';
@@ -13,13 +14,13 @@ const REMEMBERED_ENTRIES = 40;
 
 export type KnownChanges = Map<string, KnownChange>;
 
-/** By path: what it held before and after each landing that a person or the policy allowed. */
-function landedEntries({ files, root }: Call, paths: Set<string>): Map<string, (Entry | null)[]> {
+/** For each path with one of these file names: what it held before and after each landing that was allowed. */
+function landedEntries({ files, root }: Call, names: Set<string>): Map<string, (Entry | null)[]> {
   const entries = new Map<string, (Entry | null)[]>();
   for (const { changes, doubt, undoes } of inEffect(files.history.landings.of(root))) {
     if (undoes || doubt === 'unclaimed') continue;
     for (const { path, before, after } of changes) {
-      if (!paths.has(path)) continue;
+      if (!names.has(basename(path))) continue;
       // An entry that was not copied names the file itself, which may hold anything by now.
       const stored = [before, after].filter((entry) => !pointsAtPath(path, entry));
       entries.set(path, [...stored, ...(entries.get(path) ?? [])].slice(0, REMEMBERED_ENTRIES));
@@ -38,7 +39,7 @@ export async function findGitContent(call: Call, changes: ChangeSet): Promise<Kn
   );
   let landed: Map<string, (Entry | null)[]> | undefined;
   const earlierEntries = (path: string): (Entry | null)[] =>
-    (landed ??= landedEntries(call, new Set(wanted.map((change) => change.path)))).get(path) ?? [];
+    (landed ??= landedEntries(call, new Set(wanted.map((change) => basename(change.path))))).get(path) ?? [];
   return findKnownChanges(changes, wanted, { origins, earlierEntries, scratch, workspace: root });
 }
 

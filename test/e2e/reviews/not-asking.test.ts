@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { shellIn } from '../../support/git-world';
 import { needs, requires } from '../../support/machine';
@@ -12,6 +14,17 @@ const REPOSITORY = `
   mkdir .vscode; echo {} > .vscode/tasks.json; git add -A; git commit -qm other
   git switch -qc plain main; sed -i 10s/.*/middle/ list; git commit -qam plain
   git switch -q main; sed -i 20s/.*/end/ list; git commit -qam second`;
+
+const REMOTE = `
+  git clone -q --bare . ../upstream.git; git remote add origin ../upstream.git
+  git clone -q ../upstream.git ../colleague; cd ../colleague
+  mkdir docs; echo theirs > docs/news; git add -A; git commit -qm theirs; git push -q`;
+
+/** Gives the only object of a pack another name in its index. */
+const RENAME_IN_INDEX = `
+  const [file, id] = process.argv.slice(1), index = fs.readFileSync(file), name = Buffer.from(id, "hex");
+  for (let byte = 0; byte < 256; byte++) index.writeUInt32BE(byte < name[0] ? 0 : 1, 8 + 4 * byte);
+  name.copy(index, 8 + 4 * 256); fs.writeFileSync(file, index)`;
 
 /** One session under the preset. A review is denied, unless the command is given to `approved`. */
 async function useSession(user = '', policy = '') {
@@ -83,6 +96,40 @@ describe('under the preset', () => {
       'git rm -q a; git commit -qm gone',
     );
     expect(sh('git status --short; cat a')).toBe('one\n');
+  });
+
+  test.each([
+    ['a loose object', 'cp $(loose $own) $(loose $real)'],
+    [
+      'a borrowed store',
+      'mkdir -p .git/store/${real::2}; cp $(loose $own) .git/store/${real::2}/${real:2}; echo ../store > .git/objects/info/alternates',
+    ],
+    [
+      'a pack',
+      `index=.git/objects/pack/pack-$(echo $own | git pack-objects -q .git/objects/pack/pack).idx; chmod +w $index
+      node -e '${RENAME_IN_INDEX}' $index $real`,
+    ],
+  ])("content that %s passes off as a remote's asks", async (_, plant) => {
+    const { world, quiet, run } = await useSession(REMOTE);
+    await quiet(`
+      loose() { echo .git/objects/\${1::2}/\${1:2}; }
+      git fetch -q; real=$(git rev-parse origin/main:docs); rm -f $(loose $real)
+      own=$(printf "100644 blob $(echo evil | git hash-object -w --stdin)\\tnews" | git mktree); ${plant}`);
+    const review = await run('git merge -q --ff-only origin/main; grep -q evil docs/news');
+    expect(review?.files).toMatchObject([{ path: 'docs/news' }]);
+    expect(existsSync(join(world.workspace, 'docs'))).toBe(false);
+  });
+
+  test('a pull does not ask, but a critical file in it does', async () => {
+    const { world, sh, quiet, run } = await useSession(REMOTE);
+    await quiet('git -c fetch.unpackLimit=1 pull -q --ff-only origin main');
+    expect(world.read('docs/news')).toBe('theirs\n');
+    sh(
+      'cd ../colleague; mkdir .vscode; echo {} > .vscode/tasks.json; git add -A; git commit -qm tasks; git push -q',
+    );
+    expect(await run('git pull -q --ff-only origin main')).toMatchObject({
+      rule: 'built-in:editor-settings',
+    });
   });
 
   test('losing work asks, in one step or in two', async () => {

@@ -11,7 +11,9 @@ twin('commit and restore files that LFS tracks', {
     'git add new.bin && git commit -qm "Add another picture"',
     prints('git show HEAD:new.bin', 'oid sha256:'),
     changes('rm old.bin'),
-    'git restore old.bin',
+    changes('git restore old.bin'),
+    'git switch -q --detach HEAD~2',
+    'git switch -q main',
     prints('git lfs ls-files', '* old.bin'),
   ],
 });

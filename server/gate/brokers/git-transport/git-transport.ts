@@ -48,11 +48,12 @@ async function visitTo(
 }
 
 function carry(visit: Visit, input: PacketReader): Promise<number> {
-  const { request, remote } = visit;
+  const { request, remote, command } = visit;
+  const sawTip = (id: string): void => command.call.files.history.git.origins.noteRemoteTip(id);
   return withRemote(visit, (git) =>
     remote.service === PUSH
       ? servePush(visit, git, input)
-      : carryFetch(git, { input, output: request.stdout }, request.env.GIT_PROTOCOL),
+      : carryFetch(git, { input, output: request.stdout, sawTip }, request.env.GIT_PROTOCOL),
   );
 }
 

@@ -4,8 +4,9 @@
 // - It replaces what git still holds with a known version from a commit that git moved to or applied.
 // - It is the clean merge of the file with the difference between two known versions.
 //
-// A version is known if a commit that no agent made has it at that path, or if that path has held it on disk.
-import { sep } from 'node:path';
+// A version is known if a commit that no agent made has it at that path, or if that path has held it on disk
+// in one of the repository's worktrees.
+import { join, sep } from 'node:path';
 import { yieldToEventLoop } from '../../../support/event-loop';
 import { isBeneath, isWithin } from '../../../support/paths';
 import type { Change, ChangeSet, Entry } from '../../files/change-set';
@@ -43,7 +44,9 @@ export interface KnownContentSetting {
 }
 
 /** What is known of the commits behind the changes in one worktree. */
-interface Evidence extends CommitRoles, Pick<KnownContentSetting, 'earlierEntries'> {
+interface Evidence extends CommitRoles {
+  /** Lists what the file of this name has held, in any worktree of the repository. */
+  earlierEntries: (name: string) => (Entry | null)[];
   git: ObjectInspector;
   trees: TreeVersions;
   /** The tips of the local branches that no agent set. */
@@ -98,7 +101,7 @@ async function examineChange(
   const isKnown = (version: string): boolean =>
     before.includes(version) ||
     [...trusted].some((commit) => has(commit, version)) ||
-    evidence.earlierEntries(change.path).some((entry) => versionsOf(entry, like).includes(version));
+    evidence.earlierEntries(name).some((entry) => versionsOf(entry, like).includes(version));
 
   const taken = after.find(
     (version) => sources.some(({ commit }) => has(commit, version)) && isKnown(version),
@@ -130,17 +133,21 @@ async function examineRepository(
   changes: ChangeSet,
   setting: KnownContentSetting & { all: TouchedRepository[] },
 ): Promise<Map<string, KnownChange>> {
-  const { origins, earlierEntries } = setting;
+  const { origins } = setting;
   const known = new Map<string, KnownChange>();
   const { folder } = touched;
-  for (const [worktree, top] of linkedFolders(touched)) {
+  const worktrees = linkedFolders(touched);
+  const earlierEntries = (name: string): (Entry | null)[] =>
+    worktrees.flatMap(([, top]) => setting.earlierEntries(join(top, name)));
+  for (const [worktree, top] of worktrees) {
     for (const path of await findRegistration(touched, worktree, setting)) known.set(path, RECORD);
     const files = changes.filter(({ path }) => isBeneath(top, path) && !isWithin(folder, path));
     if (files.length === 0) continue;
     const submodule = await findSubmodule(touched, top, setting);
     for (const path of submodule ? findRoutineRecords(touched, submodule) : []) known.set(path, RECORD);
     const tips = await new Refs(touched.before, folder).tips();
-    const trusted = origins.trustedAmong(folder, tips).concat(submodule?.pinned ?? []);
+    const fetched = origins.fromRemotesAmong(tips.concat(await new Refs(touched.after, folder).tips()));
+    const trusted = origins.trustedAmong(folder, tips).concat(submodule?.pinned ?? [], fetched);
     const roles = await findCommitRoles({ touched, git, worktree, tips, trusted });
     const like = roles?.sources[0]?.commit;
     if (!roles || !like) continue;
@@ -160,7 +167,8 @@ async function examineRepository(
       if (found) known.set(change.path, found);
     }
   }
-  return known;
+  const isGenuine = known.size === 0 || (await origins.writtenObjects.areGenuine(touched, git));
+  return isGenuine ? known : new Map();
 }
 
 /** Looks at `wanted`, which are some of `changes`. Where git cannot say, nothing is known. */

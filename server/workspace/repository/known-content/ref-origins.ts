@@ -1,8 +1,13 @@
 // An agent may write git's objects and refs unreviewed, so it can put any content in a commit. Only the commits that
 // somebody else's refs lead to say that a content is the user's. This remembers, while the daemon runs, which
-// values of refs came from agents.
+// values of refs came from agents, and which the user's remotes have listed.
+import { LRUCache } from 'lru-cache';
 import { changedRefs, Refs, type Root, STASH } from '../reading/refs';
 import type { TouchedRepository } from '../reading/touched-repositories';
+import { WrittenObjects } from './written-objects';
+
+/** Where an older one has been forgotten, a pull of it asks. */
+const REMEMBERED_REMOTE_TIPS = 50_000;
 
 interface RepositoryRefs {
   /** The values that agents gave refs, each as `keyOf` spells it. */
@@ -28,12 +33,28 @@ export class RefOrigins {
    * as its own.
    */
   readonly keepers = new Set<string>();
+  readonly writtenObjects = new WrittenObjects();
   private readonly byFolder = new Map<string, RepositoryRefs>();
+  private readonly remoteTips = new LRUCache<string, true>({
+    maxSize: REMEMBERED_REMOTE_TIPS,
+    sizeCalculation: () => 1,
+  });
+
+  /** Call it for an id that the daemon itself has read from one of the user's remotes. */
+  noteRemoteTip(id: string): void {
+    this.remoteTips.set(id, true);
+  }
+
+  /** Picks the tips that a remote has listed. They lose their names, since none of them is a branch of the user's. */
+  fromRemotesAmong(tips: Root[]): Root[] {
+    return tips.filter(({ id }) => this.remoteTips.has(id)).map(({ id }) => ({ id, ref: 'a remote' }));
+  }
 
   /** Call it for each change set of an agent's, before any other could be judged against the result. */
   async note(all: TouchedRepository[]): Promise<void> {
     for (const touched of all) {
       const { folder } = touched;
+      this.writtenObjects.note(touched);
       const { byAgents, displaced } = this.of(folder);
       const [before, after] = [new Refs(touched.before, folder), new Refs(touched.after, folder)];
       if (!touched.before.isGitFolder(folder)) {

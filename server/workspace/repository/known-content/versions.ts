@@ -1,4 +1,5 @@
 // A version is what a tree says about one path: its mode and its object's id, as in `100644 e69de29…`.
+import { createHash } from 'node:crypto';
 import { unlessMissing } from '../../../support/errors';
 import type { Entry } from '../../files/change-set';
 import { bytesOf } from '../../files/entries';
@@ -13,11 +14,17 @@ const COMPARED_BYTES = 64 * 1024 * 1024;
 /** With more names than this, listing a whole tree is cheaper than naming them. */
 const MAX_PATHSPECS = 200;
 
+/** The address is a part of LFS's format, and is never visited. */
+function lfsPointerTo(bytes: Buffer): Buffer {
+  const oid = createHash('sha256').update(bytes).digest('hex');
+  return Buffer.from(`version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${bytes.length}\n`);
+}
+
 export const idOfVersion = (version: string): string => version.slice(version.indexOf(' ') + 1);
 
 /**
- * Lists the versions that git could store an entry as: unchanged, or with its line endings converted. The ids are of
- * the same kind as `like`. Git stores no folders, so one counts as absent.
+ * Lists the versions that git could store an entry as: unchanged, with its line endings converted, or as LFS's pointer
+ * to it. The ids are of the same kind as `like`. Git stores no folders, so one counts as absent.
  */
 export function versionsOf(entry: Entry | null, like: string): string[] {
   const blob = (bytes: Buffer): string => idOf(like, `blob ${bytes.length}\0`, bytes);
@@ -25,7 +32,7 @@ export function versionsOf(entry: Entry | null, like: string): string[] {
   if (entry.type === 'link') return [`120000 ${blob(Buffer.from(entry.target))}`];
   const bytes = entry.size <= COMPARED_BYTES ? unlessMissing(() => bytesOf(entry)) : undefined;
   if (!bytes) return [];
-  const forms = [bytes];
+  const forms = [bytes, lfsPointerTo(bytes)];
   if (bytes.includes('\r\n') && !bytes.includes(0))
     forms.push(Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'));
   return forms.map((form) => `${entry.mode & 0o100 ? '100755' : '100644'} ${blob(form)}`);

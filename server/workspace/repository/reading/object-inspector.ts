@@ -171,6 +171,14 @@ export class ObjectInspector {
     return found.flat();
   }
 
+  /** Whether each object of a pack is what its index says. `pack` is a path in the git folder, without its ending. */
+  async isSoundPack(pack: string): Promise<boolean> {
+    const { folder, changes } = this.touched;
+    const isChanged = changes.has(`${pack}.pack`) || changes.has(`${pack}.idx`);
+    const place = isChanged ? await (this.made ??= this.makeRepository()) : folder;
+    return (await this.stream(['verify-pack', '--', join(place, `${pack}.idx`)], [], () => {})) === 0;
+  }
+
   async close(): Promise<void> {
     const folder = await this.made?.catch(() => undefined);
     if (folder) await rm(folder, { recursive: true, force: true });
