@@ -250,6 +250,7 @@ export class StagedWrites implements WriteCollector {
       ...root,
       merged: descriptorPath(descriptor),
       hasNoProcesses: true,
+      startedAt: this.startedAt,
       isStale: (path, stats) =>
         (hasChangedSince(path, stats, this.startedAt) || arrived(dirname(path))) &&
         !mirror?.showed(path, stats) &&

@@ -35,6 +35,8 @@ export interface UpperLayer extends StagedRoot {
   merged: string;
   /** Whether no process is left that could change `merged`. */
   hasNoProcesses: boolean;
+  /** When the command started. */
+  startedAt: number;
   /** Whether the real file at this path is not the one that the command saw. */
   isStale(path: string, stats: Stats): boolean;
   /** Whether Airlock, and not the command, put this path in the upper layer. */
@@ -87,8 +89,12 @@ export async function readUpper(root: UpperLayer, outcome: StagedChanges, maxCha
 
   function record(path: string, real: Stats | undefined, after: Entry | null): void {
     if (outcome.changes.length >= maxChanges) throw new TooManyChanges();
-    outcome.changes.push({ path, before: real ? entryOf(path, real) : null, after });
+    let before = real ? entryOf(path, real) : null;
     if (real && root.isStale(path, real)) outcome.stale.push(path);
+    // The command has seen this newer file, or wrote it itself. Without a date, it would count as saved meanwhile.
+    else if (real && before?.type === 'file' && Math.floor(real.ctimeMs) > root.startedAt)
+      before = { ...before, asOf: Math.floor(real.ctimeMs) };
+    outcome.changes.push({ path, before, after });
   }
 
   async function removeContents(folder: string): Promise<void> {

@@ -10,6 +10,7 @@ test('past the most changes of one command, none is handed over', async () => {
     hidden: new Set(),
     scratch: new Set(),
     isMirrored: () => false,
+    startedAt: Date.now(),
     isStale: () => false,
     existed: () => false,
   };
