@@ -14,6 +14,7 @@ import { ReadOnlyDocuments } from './editor/read-only-documents';
 import { ruleCommands } from './editor/show-rule';
 import type { Services } from './state/services';
 import { startGrants } from './grants/grants';
+import { startRemedies } from './grants/remedies';
 import { startInlineReviews } from './inline/inline-reviews';
 import { startExplorerMarks } from './marks/explorer-marks';
 import { startGutterMarks } from './marks/gutter-marks';
@@ -45,6 +46,7 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startActivity,
   startSessions,
   startGrants,
+  startRemedies,
   startTrace,
   startChanges,
   startStatusBar,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { LineMark, NextReversal, Reversed, SessionChanges } from './changes';
 import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
+import { remedyRequests } from './remedies';
 import { inWorkspace, returning } from './request';
 import { reviewRequests } from './review-messages';
 import type { FileDiff, Review } from './reviews';
@@ -88,6 +89,7 @@ export const requests = {
   ...reviewRequests,
   ...sessionRequests,
   ...grantRequests,
+  ...remedyRequests,
   ...traceRequests,
 };
 

@@ -14,7 +14,10 @@ export function useTerminal(world, words: string[], env = {}) {
   const shows = (text) => expect.poll(screen, { timeout: 25_000, interval: 200 }).toMatch(text);
   const press = (...keys) => tmux('send-keys', ...keys);
   tmux('new', '-d', '-x', '120', '-y', '60', ...words);
-  onTestFinished(() => void tmux('kill-server'));
+  const pid = Number(tmux('display', '-p', '#{pane_pid}'));
+  // An agent that got time to leave would send a last hook, which starts a daemon while its folder is being removed.
+  // The server ends with its only window.
+  onTestFinished(() => void process.kill(-pid, 'SIGKILL'));
   return {
     screen,
     shows,

@@ -62,6 +62,24 @@ function isForGuard(
   return rules.length > 0 && ruleAgainstWrapper(rules, context.launcher()) !== undefined;
 }
 
+const HANGING_MESSAGE =
+  'Airlock: if a command seems to hang, its changes wait in VS Code or `airlock review`';
+
+class WaitingHint {
+  isGiven = false;
+}
+
+/**
+ * Claude Code's full-screen view hides a running command's output, where a review is announced, and no hook runs
+ * meanwhile. So the person is told beforehand, at the session's first prompt.
+ */
+function waitingHint(session: Session): object | null {
+  const hint = session.attachments.of(WaitingHint);
+  if (hint.isGiven) return null;
+  hint.isGiven = true;
+  return { systemMessage: HANGING_MESSAGE };
+}
+
 async function decide(message: ClaudeCall, session: Session, context: HookContext): Promise<object> {
   const own = ownSetUp(message.sent, session, context);
   const others = own.rivals;
@@ -113,7 +131,7 @@ export function createAdapter(): Adapter {
           return withContext(event, introduction(session));
         case 'UserPromptSubmit':
           await gate.prompted(session, prompt ?? '');
-          return null;
+          return waitingHint(session);
         case 'PreToolUse':
           return decide(callOf(raw), session, context);
         case 'PermissionRequest': {

@@ -1,6 +1,7 @@
 import { admitCommand } from '../../gate';
 import { oneLine, shellQuote } from '../../support/text';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
+import { WAITING_MESSAGE } from '../common/setup/hook-entries';
 import { answerCommand, type CommandOptions } from '../common/tools';
 import { Conversation } from './conversation';
 import type { CodexCall } from './messages';
@@ -45,7 +46,7 @@ export async function shell(use: ToolUse<CodexCall>, text: string): Promise<Tool
 
   const { ticket = '' } = answer;
   const pipes = await use.offerPipes(call.session, ticket);
-  // The comment is for the person, to whom Codex shows the start of this text in place of the model's command.
-  const wrapper = `# ${oneLine(text)}\n${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)}`;
+  // The comment is for the person. Codex shows this first line in place of the model's command, and none of its output.
+  const wrapper = `# ${oneLine(text)}  (${WAITING_MESSAGE})\n${wrapperStart(use.launcher())}${ticket} --pipes ${shellQuote(pipes)}`;
   return { ticket, input: { command: wrapper } };
 }

@@ -12,6 +12,7 @@ import { escapePath } from '../../policy/matching/path-pattern';
 import { patternProblem } from '../../policy/matching/patterns';
 import { restricts } from '../../policy/rule';
 import { freeName } from '../../policy/yaml/add-rules';
+import type { AllowedKind } from '../../protocol/remedies';
 import { Refusal } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { isBeneath } from '../../support/paths';
@@ -20,8 +21,6 @@ import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { findWorkspace } from '../../workspace/workspace';
 import { say } from '../output';
 import { printPolicyDiff, usable } from './drafts';
-
-export type AllowedKind = 'file' | 'variable' | 'socket' | 'host';
 
 /** A policy file's text, as its edits go on. */
 class EditedPolicy {
@@ -120,7 +119,7 @@ function addSetting(edited: EditedPolicy, key: 'env' | 'sockets', value: string)
 
 const EDITS = { file: allowFile, variable: allowVariable, socket: allowSocket, host: allowHost };
 
-export function allow(kind: AllowedKind, value: string): void {
+export function allow(kind: AllowedKind, value: string, { dryRun }: { dryRun?: boolean }): void {
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   // A workspace's policy may not lend a socket.
@@ -139,9 +138,10 @@ export function allow(kind: AllowedKind, value: string): void {
   EDITS[kind](edited, value);
   if (edited.text === before) return say(`${edited.draft.shown(entry)} allows that already.`);
 
+  printPolicyDiff(edited.draft.shown(entry), exists ? before : '', edited.text);
+  if (dryRun) return;
   mkdirSync(dirname(entry), { recursive: true });
   writeFileSync(entry, edited.text);
-  printPolicyDiff(edited.draft.shown(entry), exists ? before : '', edited.text);
   // As in the editor, the person vouches for this one change, and for nothing else that waits for trust.
   const store = new PolicyStore(folders);
   store.saved(workspace, entry, before, edited.text);

@@ -1,5 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
-import type { AllowedKind } from './allow';
+import { ALLOWED_KINDS, type AllowedKind } from '../../protocol/remedies';
 import type { LintOptions } from './lint';
 import type { ReplayOptions } from './replay';
 import type { SuggestOptions } from './suggest';
@@ -58,11 +58,12 @@ export function addPolicyCommand(program: Command): void {
     .description(
       'open a hidden file, a variable, a socket or a private host to agents, by an edit of the policy',
     )
-    .addArgument(new Argument('<kind>').choices(['file', 'variable', 'socket', 'host']))
+    .addArgument(new Argument('<kind>').choices(ALLOWED_KINDS))
     .argument('<value>', 'such as .env, DATABASE_URL, /var/run/docker.sock or mirror.example.com:443')
-    .action(async (kind: AllowedKind, value: string) => {
+    .option('--dry-run', 'print the edit, and change nothing')
+    .action(async (kind: AllowedKind, value: string, options: { dryRun?: boolean }) => {
       const { allow } = await import('./allow');
-      allow(kind, value);
+      allow(kind, value, options);
     });
 
   policy

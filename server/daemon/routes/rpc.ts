@@ -14,6 +14,7 @@ import type { Lifetime } from '../lifetime';
 import type { Wiring } from '../wiring';
 import { changeRoutes } from './changes';
 import { grantRoutes } from './grants';
+import { remedyRoutes } from './remedies';
 import { sessionRoutes } from './sessions';
 import { traceRoutes } from './traces';
 import { workspaceRoutes } from './workspaces';
@@ -100,6 +101,7 @@ export function serveClient(
     ...changeRoutes(context),
     ...sessionRoutes(context),
     ...grantRoutes(context),
+    ...remedyRoutes(context),
     ...traceRoutes(context),
   };
 

@@ -3,7 +3,7 @@
 const HEADER_BYTES = 4;
 const LISTED_TIP = /^([\da-f]{40}|[\da-f]{64}) (?:HEAD|refs\/(?:heads|tags)\/\S+)(?:[\s\0]|$)/;
 /** A packet of a pack is long, and its first bytes show that it is no ref's line. */
-const LONGEST_READ = 512;
+const START_BYTES = 512;
 
 /** Passes `answers` on unchanged, and calls `found` with each id that they list. */
 export async function* watchingTips(
@@ -20,9 +20,7 @@ export async function* watchingTips(
       if (!/^[\da-f]{4}$/.test(header)) held = null;
       else if (held.length < length) break;
       else {
-        const id = LISTED_TIP.exec(
-          held.toString('latin1', HEADER_BYTES, Math.min(length, LONGEST_READ)),
-        )?.[1];
+        const id = LISTED_TIP.exec(held.toString('latin1', HEADER_BYTES, Math.min(length, START_BYTES)))?.[1];
         if (id) found(id);
         held = held.subarray(length);
       }

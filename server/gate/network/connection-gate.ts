@@ -260,7 +260,9 @@ export class ConnectionGate implements Gatekeeper {
     const isByAddress = resolved !== null && !isLoopback(host);
     if (isByAddress) this.refusedByAddress.set(host, true);
     // A grant for a name does not open a private address, because the name's owner chooses where it leads.
-    const remedy = isByAddress ? policyRemedy('open it', 'host', closed.pattern) : grantRemedy(call, closed);
+    const remedy = isByAddress
+      ? policyRemedy(call, 'open it', 'host', closed.pattern)
+      : grantRemedy(call, closed);
     throw this.deny(command, attempt, verdict, `${reason} ${remedy}`);
   }
 

@@ -1,6 +1,7 @@
 // Tells the agent when a command missed something that the sandbox withheld: what it was, why, and the one command
 // with which the user opens it. Without this, a hidden file looks like one that does not exist.
 import { basename, dirname, join, resolve } from 'node:path';
+import { AGENT_VARIABLES } from '../../../policy-schema/agent-settings';
 import { escapePath } from '../../policy/matching/path-pattern';
 import { ruleKey } from '../../policy/rule';
 import { shownPath } from '../../policy/site';
@@ -16,15 +17,16 @@ import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Call } from '../call';
 import { explain } from '../ruling';
 import { pathsMissedIn, settingsMissedIn, variablesReadBy, wordsIn } from './mentions';
-import { grantRemedy, policyRemedy } from './remedies';
+import { grantRemedy, policyCommand, policyRemedy } from './remedies';
 
 const NOTES_OF_A_KIND = 3;
 const LISTED_VARIABLES = 20;
 /** A sandbox has its own of these. */
 const NOT_FILES = ['/proc', '/sys', '/dev'];
 /** Terminals, desktops, editors and agents set these for themselves, so a project seldom needs them. */
-const AMBIENT_VARIABLE =
-  /^(CLAUDE|CODEX|GEMINI|COPILOT|CURSOR|VSCODE|TERM|XDG|SSH|DBUS|GNOME|GTK|KDE|QT|WAYLAND|DISPLAY|LS_|LESS|TMUX|GIT_|BASH|npm_|_)/;
+const AMBIENT_VARIABLE = new RegExp(
+  `^(${AGENT_VARIABLES.join('|')}|VSCODE|TERM|XDG|SSH|DBUS|GNOME|GTK|KDE|QT|WAYLAND|DISPLAY|LS_|LESS|TMUX|GIT_|BASH|npm_|_)`,
+);
 
 /** A command that has ended. */
 export interface EndedCommand {
@@ -85,7 +87,7 @@ function noteOnPath(call: Call, path: string, why: 'hidden' | 'outside'): string
   if (!isInside) return note;
   if (verdict.grant) return `${note} ${grantRemedy(call, verdict.grant)}`;
   return isInherited(call, verdict)
-    ? `${note} ${policyRemedy('open it, to commands and to you,', 'file', path)}`
+    ? `${note} ${policyRemedy(call, 'open it, to commands and to you,', 'file', path)}`
     : note;
 }
 
@@ -131,25 +133,25 @@ function notesOnVariables(
       .slice(0, NOTES_OF_A_KIND)
       .map(
         (name) =>
-          `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy('pass it in, which lets you read it too,', 'variable', name)}`,
+          `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy(call, 'pass it in, which lets you read it too,', 'variable', name)}`,
       );
   const others = names.filter((name) => !AMBIENT_VARIABLE.test(name)).sort();
   if (!hasFailed || !complaints || others.length === 0) return [];
   const listed =
     others.slice(0, LISTED_VARIABLES).join(', ') + (others.length > LISTED_VARIABLES ? ' and more' : '');
   return [
-    `These variables of the user's are withheld from commands, because they may hold secrets: ${listed}. ${policyRemedy('pass one in', 'variable', 'NAME')}`,
+    `These variables of the user's are withheld from commands, because they may hold secrets: ${listed}. The user can pass one in with ${policyCommand('variable', 'NAME')}.`,
   ];
 }
 
-function notesOnSockets(withheld: Withheld, { output }: EndedCommand): string[] {
+function notesOnSockets(call: Call, withheld: Withheld, { output }: EndedCommand): string[] {
   const complaints = output.match(/^.{0,1000}(connect|dial unix).*/gim)?.join('\n');
   if (!complaints) return [];
   const sockets = withheld.sockets().filter((path) => complaints.includes(`/${basename(path)}`));
   const named = sockets.find((path) => complaints.includes(path)) ?? sockets[0];
   if (!named) return [];
   return [
-    `The socket ${oneLine(named)} is closed to commands, because what its service does for them is not confined or reviewed. ${policyRemedy('lend it, in all their workspaces,', 'socket', named)}`,
+    `The socket ${oneLine(named)} is closed to commands, because what its service does for them is not confined or reviewed. ${policyRemedy(call, 'lend it, in all their workspaces,', 'socket', named)}`,
   ];
 }
 
@@ -168,6 +170,6 @@ export function notesOnWithheld(call: Call, withheld: Withheld | undefined, ende
   return [
     ...new Set([...notesOnPaths(call, withheld, ended), ...notesOnPrograms(call, withheld, ended)]),
     ...notesOnVariables(call, withheld, ended),
-    ...notesOnSockets(withheld, ended),
+    ...notesOnSockets(call, withheld, ended),
   ];
 }

@@ -85,7 +85,7 @@ describe('the official servers', () => {
       world,
       ['--name', 'all', '--env', 'GIVEN', '--', 'node', officialServer('everything')],
       {
-        env: { GIVEN: 'yes', WITHHELD: 'no' },
+        env: { GIVEN: 'yes', WITHHELD: 'decoy-7d41c9' },
       },
     );
     expect((await client.listPrompts()).prompts.length).toBeGreaterThan(0);

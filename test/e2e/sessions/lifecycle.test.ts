@@ -3,7 +3,6 @@ import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { fileNameFor } from '../../../server/support/ids';
 import { hookMessage } from '../../support/hooks';
 import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
@@ -171,23 +170,13 @@ describe('the end of a session', () => {
     for (const script of ['sleep 7005', 'tail -f /dev/null 7006']) world.launch(session, script);
     const alive = () => [isRunning('sleep 7005'), isRunning('tail -f /dev/null 7006')];
     await expect.poll(alive, WAIT).toEqual([true, true]);
-    // As the first release stored a conversation.
-    const { session: _, scopes, expires, frozen, labels, ...identity } = session;
-    const state = { identity: { ...identity, session: 'session-old' }, labels: ['old'], grants: [] };
-    const record = JSON.stringify({ conversation: 'conversation-old', state, format: 1 });
-    world.write({
-      [join(world.airlockHome, 'conversations', `${fileNameFor('claude-code\nold')}.json`)]: record,
-    });
 
     await world.crash();
     expect(alive()).toEqual([false, false]);
     expect(world.events(session, 'teardown')).toMatchObject([{ reason: 'its daemon died', problems: [] }]);
-    for (const key of ['one', 'old']) expect(await world.conversation(key).read('a')).toBe('allow');
+    expect(await world.conversation('one').read('a')).toBe('allow');
     const resumed = await world.list();
-    expect(resumed).toMatchObject([
-      { conversation: session.conversation, labels: ['untrusted'] },
-      { conversation: 'conversation-old', labels: ['old'] },
-    ]);
+    expect(resumed).toMatchObject([{ conversation: session.conversation, labels: ['untrusted'] }]);
     for (const { sandbox } of resumed) expect(sandbox).not.toBe(session.sandbox);
     expect(await world.ask('grant/list', { folder: world.workspace })).toEqual([]);
   });

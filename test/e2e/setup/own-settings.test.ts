@@ -44,7 +44,9 @@ test("init carries over Claude Code's allowances, opens no credential, and names
     when: { agents: ['claude-code'] },
     ...more,
   });
-  expect(parse(written)).toEqual({
+  const { rules, ...settings } = parse(written);
+  const carried = rules.filter(({ name }) => !name.startsWith('registry-'));
+  expect({ ...settings, rules: carried }).toEqual({
     version: 1,
     sandbox: { env: ['EDITION', 'SHOP_NAME'] },
     rules: [

@@ -1,5 +1,5 @@
-import { describe, expect, test } from 'vitest';
-import { callTool, callWrite } from '../../support/hooks';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { callTool, callWrite, POLICY } from '../../support/hooks';
 import { expectCount, expectText } from '../support/workbench';
 
 export function grantScenarios(window) {
@@ -34,6 +34,42 @@ export function grantScenarios(window) {
       await expectText(ui.view('Grants')).not.toContain('wiki');
       await ui.rowAction('Grants', 'write drafts', 'Revoke');
       await expectCount(ui.view('Grants')).toBe(0);
+    });
+
+    test('what a command missed shows in the status bar, and one action shows what opens it and adds that', async () => {
+      const { world, ui } = window;
+      world.write({ '~/prices/list.txt': 'beside\n', 'prices.sh': 'cat ~/prices/list.txt\n' });
+      const env = { SHOP_TOKEN: 'decoy-5c1e' };
+      const missed = ui.page.locator('.statusbar-item[id$="airlock.missed"]');
+      const policy = world.read(POLICY);
+      onTestFinished(async () => {
+        world.write({ [POLICY]: policy });
+        await world.airlock(['policy', 'trust', '--yes']);
+      });
+      async function run(command) {
+        const { input } = await callTool(world, 'Bash', { command }, { session_id: 'misses' });
+        return (await world.start('bash', ['-c', input.command], { env }).done).stdout;
+      }
+
+      expect(await run('sh prices.sh')).not.toContain('beside');
+      await expectText(missed).toMatch(/A command missed .*prices/);
+      await missed.click();
+      await expectText(ui.dialog).toMatch(/grants "read .*prices" to this session of claude-code/);
+      await ui.confirm('Open It');
+      await missed.waitFor({ state: 'hidden' });
+      expect(await run('sh prices.sh')).toContain('beside');
+      await ui.showAirlock();
+      await ui.rowAction('Grants', 'prices', 'Revoke');
+
+      expect(await run('cat <<< "[$SHOP_TOKEN]"')).toContain('[]');
+      await expectText(missed).toContain('SHOP_TOKEN');
+      await missed.click();
+      await expectText(ui.dialog).toMatch(/writes into \.airlock\/policy\.yaml:[^]*SHOP_TOKEN/);
+      await ui.screenshot('missed-variable');
+      expect(world.read(POLICY)).toBe(policy);
+      await ui.confirm('Open It');
+      await missed.waitFor({ state: 'hidden' });
+      expect(await run('cat <<< "[${#SHOP_TOKEN}]"')).toContain('[10]');
     });
 
     test('the lunch switch lands a waiting edit, shows, and is revoked as a grant is', async () => {

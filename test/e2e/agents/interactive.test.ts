@@ -14,28 +14,27 @@ import { useTerminal } from '../../support/tmux';
 requires(needs.bubblewrap(), needs.program('tmux'), claudeCode.needs(), codex.needs());
 
 const COMMAND = 'echo pears >> stock.txt';
+const HINT = 'Airlock: if this waits, answer in VS Code or `airlock review`';
 const NEWS = /your earlier command[^]*stock\.txt did not land/;
 const FILES = { 'stock.txt': 'apples\n' };
 
 /** The model runs `COMMAND`, and after the next prompt writes `new.txt`. Gives what it is told then. */
-async function interruptAndGoOn(world, terminal, model, shownCommand) {
+async function interruptAndGoOn(world, terminal, model, shownCommand, whileWaiting) {
   onTestFinished(() => model.close());
   const reviewer = await useReviewer(world);
   await terminal.type('Do the task');
-  await terminal.shows(/Airlock: waiting for review\S+, in VS Code or `airlock review`/);
-  console.log(terminal.screen());
+  await reviewer.next();
+  await terminal.shows(whileWaiting);
   expect(terminal.screen()).toContain(shownCommand);
   expect(await reviewer.list()).toMatchObject([{ target: COMMAND }]);
 
   terminal.press('Escape');
   await terminal.shows(/interrupted/i);
   await expect.poll(() => reviewer.list(), { timeout: 20_000 }).toEqual([]);
-  console.log(terminal.screen());
   expect(await reviewer.list(true)).toMatchObject([{ target: COMMAND }]);
 
   await terminal.type('Go on');
-  await terminal.shows('Airlock: if this waits, answer in VS Code or');
-  console.log(terminal.screen());
+  await terminal.shows(RegExp(`Go on[^]*${HINT}`));
   await reviewer.approve(await reviewer.next());
   await terminal.shows('Done.');
   expect([world.read('stock.txt'), world.read('new.txt')]).toEqual(['apples\n', 'new\n']);
@@ -63,7 +62,9 @@ test('Claude Code shows the command and where its review waits, and Esc withdraw
     TMPDIR: world.base,
   });
   await terminal.shows('for shortcuts');
-  expect(await interruptAndGoOn(world, terminal, model, COMMAND)).toMatch(NEWS);
+  expect(await interruptAndGoOn(world, terminal, model, COMMAND, 'its changes wait in VS Code or')).toMatch(
+    NEWS,
+  );
 });
 
 test('Codex shows the command and where its review waits, and Esc withdraws that', async () => {
@@ -76,6 +77,8 @@ test('Codex shows the command and where its review waits, and Esc withdraws that
   const settings = providerSettings(model).flatMap((one) => ['-c', one]);
   const words = [testTool('codex'), '-s', 'workspace-write', '-m', 'gpt-5.5', ...settings];
   const terminal = useTerminal(world, words, { MADE_UP_KEY: 'made-up' });
-  await terminal.shows(/gpt-5\.5[^]*›/);
-  expect(await interruptAndGoOn(world, terminal, model, `# ${COMMAND}`)).toMatch(NEWS);
+  await terminal.shows('2. Use existing model');
+  terminal.press('Down', 'Enter');
+  await terminal.shows('Ask Codex to do anything');
+  expect(await interruptAndGoOn(world, terminal, model, `# ${COMMAND}`, HINT)).toMatch(NEWS);
 });
