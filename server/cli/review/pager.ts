@@ -7,7 +7,8 @@ const NOT_FOUND = 127;
 /** Shows text, through the person's pager where it is longer than the screen. Says whether the pager was used. */
 export async function page(text: string): Promise<boolean> {
   const { isTTY, rows } = process.stdout;
-  if (isTTY && text.split('\n').length > rows) {
+  // A terminal that does not know its size reports no rows.
+  if (isTTY && rows > 0 && text.split('\n').length > rows) {
     // As under git, `less` keeps colours, and leaves its last screen in view.
     const env = { LESS: 'FRX', ...process.env };
     const pager = spawn(process.env.PAGER || 'less -R', {
