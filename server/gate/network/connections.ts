@@ -155,6 +155,10 @@ export async function connectCommand(
   const network = bySandbox.get(sandbox) ?? new Network(sandbox, services, session.sandboxes.closed);
   bySandbox.set(sandbox, network);
   network.join(session);
+  // A session's first command waits longest for this, so it starts before the rest.
+  const ready = Promise.all([network.open(), network.follow(policy)]);
+  // The sandbox may fail before it comes to wait for this.
+  ready.catch(() => {});
   const opensTls =
     policy.secrets.length > 0 ||
     [...policy.netRules, ...call.scopes].some(
@@ -173,9 +177,6 @@ export async function connectCommand(
   const { token, log, waited } = network.gate.enter({ call, env, brokers, verdict }, placeholders, (review) =>
     launch.waiting?.(review, false),
   );
-  const ready = Promise.all([network.open(), network.follow(policy)]);
-  // The sandbox may fail before it comes to wait for this.
-  ready.catch(() => {});
   return {
     variables: {
       ...registries,

@@ -88,7 +88,6 @@ export class CommandRun {
     const { shared, name, command } = this;
     const { options } = shared;
     mkdirSync(this.folder, { recursive: true });
-    await shared.session.pid;
     const [namespace, caches, openings] = await Promise.all([
       shared.processNamespaces.of(this.namespaceKey),
       shared.caches.lend(command.env),

@@ -15,6 +15,8 @@ export interface Row {
   pointless: string[];
   /** The time with Airlock, less the waits for reviews, over the time without. */
   ratio: number | null;
+  /** The same as a difference, for each step. */
+  addedMs: number | null;
 }
 
 declare module 'vitest' {
@@ -43,14 +45,17 @@ function tableOf(rows: Row[]): string {
   return cells.map((line) => pad(line).trimEnd()).join('\n');
 }
 
+const medianOf = (values: number[]): number | undefined =>
+  values.toSorted((a, b) => a - b)[values.length >> 1];
+
 function report(rows: Row[]): void {
   const count = (outcome: Row['outcome']): number => rows.filter((row) => row.outcome === outcome).length;
   const outcomes = (['same', 'said', 'silent', 'broken'] as const).map((name) => `${count(name)} ${name}`);
-  const ratios = rows.flatMap(({ ratio }) => ratio ?? []).sort((a, b) => a - b);
-  const median = ratios[Math.floor(ratios.length / 2)]?.toFixed(2) ?? 'unknown';
+  const ratio = medianOf(rows.flatMap((row) => row.ratio ?? []))?.toFixed(2);
+  const added = medianOf(rows.flatMap((row) => row.addedMs ?? []))?.toFixed(0);
   const pointless = rows.flatMap((row) => row.pointless).length;
   console.log(
-    `${tableOf(rows)}\n\n${outcomes.join(', ')}. Pointless reviews: ${pointless}. Median ratio: ${median}.`,
+    `${tableOf(rows)}\n\n${outcomes.join(', ')}. Pointless reviews: ${pointless}. Median ratio: ${ratio}, or ${added} ms more for a step.`,
   );
 
   const all = readdirSync(SUITE, { recursive: true, encoding: 'utf8' }).filter((name) =>

@@ -112,11 +112,12 @@ async function compare(workflow: Workflow): Promise<Omit<Row, 'workflow'>> {
     reviews: reviews.map(({ kind }) => kind),
     pointless: [...new Set(pointless)],
     ratio: governed.milliseconds / bare.milliseconds,
+    addedMs: (governed.milliseconds - bare.milliseconds) / steps.length,
   };
 }
 
 function brokenRow(cause: string): Omit<Row, 'workflow'> {
-  return { outcome: 'broken', differences: [cause], reviews: [], pointless: [], ratio: null };
+  return { outcome: 'broken', differences: [cause], reviews: [], pointless: [], ratio: null, addedMs: null };
 }
 
 /** Declares a workflow's test. `title` says what the user does. */

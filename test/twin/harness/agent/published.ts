@@ -22,6 +22,8 @@ function failedCalls(record: string): string[] {
     .map((block) => block.tool_use_id);
 }
 
+const advisedPath = (told = ''): string | undefined => /Give Edit its real path, (\S+)\./.exec(told)?.[1];
+
 export const publishedAgent: Agent = async (machine, workflow, observer) => {
   // Claude Code edits only a file that it has read.
   const calls = stepsOf(workflow).flatMap((step, index) => {
@@ -33,7 +35,9 @@ export const publishedAgent: Agent = async (machine, workflow, observer) => {
   const model = await startScriptedModel(
     calls.map((call, at) => ({
       ...call,
-      async before() {
+      async before(told: string[]) {
+        // As a model would, it takes the path that the answer to its read advises.
+        if (call.tool === 'Edit') call.input.file_path = advisedPath(told[at - 1]) ?? call.input.file_path;
         if (at === 0) await observer.started();
         observer.stepping(call.index);
       },
@@ -69,7 +73,8 @@ export const publishedAgent: Agent = async (machine, workflow, observer) => {
         return [{ status: 126, output: '', told: `The agent stopped early. ${stderr}` }];
       const status = failed.includes(`step_${at}`) ? Number(/Exit code (\d+)/.exec(told)?.[1] ?? 1) : 0;
       const output = told.replace(/<system-reminder>[^]*?<\/system-reminder>/g, '');
-      return [{ status, output: withoutNotes(output).trim(), told }];
+      const wasAdvised = advisedPath(model.told[at - 1]) !== undefined;
+      return [{ status, output: withoutNotes(output).trim(), told, wasAdvised }];
     });
   } finally {
     model.close();
