@@ -48,10 +48,10 @@ async function describe(services: Services, { step, folder, agent }: ListedRemed
 }
 
 async function take(services: Services, { step, folder, session }: ListedRemedy): Promise<void> {
-  if (step.kind !== 'grant')
-    return void (await allowInPolicy(services, folder, [step.kind, '--', step.value]));
-  const { action, pattern } = step;
-  await services.daemon.request('grant/make', { session, action, pattern, reason: 'a command missed it' });
+  if (step.kind === 'grant') {
+    const { action, pattern } = step;
+    await services.daemon.request('grant/make', { session, action, pattern, reason: 'a command missed it' });
+  } else await allowInPolicy(services, folder, [step.kind, '--', step.value]);
 }
 
 async function choose(listed: ListedRemedy[]): Promise<ListedRemedy | undefined> {

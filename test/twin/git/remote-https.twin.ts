@@ -1,15 +1,7 @@
-import { edit, prints, sends, twin } from '..';
-import { httpsRemote } from '../parts/git-remotes';
+import { twin } from '..';
+import { fetchPullAndPush, httpsRemote } from '../parts/git-remotes';
 
 twin('fetch, pull and push by HTTPS, with a credential helper', {
   uses: [httpsRemote],
-  steps: [
-    'git fetch',
-    prints('git log --format=%s main..origin/main', 'Announce Sundays'),
-    'git pull --ff-only',
-    edit('NEWS.md', 'Sundays', 'Sundays and holidays'),
-    'git commit -qam "Open on holidays"',
-    sends('git push'),
-    prints('git status -sb', 'main...origin/main\n'),
-  ],
+  steps: fetchPullAndPush,
 });

@@ -1,6 +1,6 @@
 // The project's `origin`, by each of git's transports. It is always the repository /srv/git/shop.git.
 import { installed } from '../harness/machine/disk';
-import type { Part } from '../harness/workflow';
+import { edit, type Part, prints, sends } from '../harness/workflow';
 import { gitHost, TOKEN } from './git-host';
 
 /** A colleague has pushed a commit and a branch that the project has not yet fetched. */
@@ -98,3 +98,14 @@ export const gitHubCli: Part = {
   },
   env: { GH_NO_UPDATE_NOTIFIER: '1', DO_NOT_TRACK: '1' },
 };
+
+/** The same day's work, whichever way `origin` is reached. */
+export const fetchPullAndPush = [
+  'git fetch',
+  prints('git log --format=%s main..origin/main', 'Announce Sundays'),
+  'git pull --ff-only',
+  edit('NEWS.md', 'Sundays', 'Sundays and holidays'),
+  'git commit -qam "Open on holidays"',
+  sends('git push'),
+  prints('git status -sb', 'main...origin/main\n'),
+];
