@@ -13,7 +13,7 @@ export const AGENT_SETTINGS = [
 export const AGENT_NOTES = '~/.gemini/tmp/*/{memory,*/plans}';
 
 /** Agents set the variables that start like this for themselves, so a project seldom needs one. */
-export const AGENT_VARIABLES = ['CLAUDE', 'CODEX', 'GEMINI', 'COPILOT', 'CURSOR'];
+export const AGENT_VARIABLES = ['ANTHROPIC', 'CLAUDE', 'CODEX', 'GEMINI', 'COPILOT', 'CURSOR'];
 
 /** These folders hold settings beside ordinary files. Replacing one with a file or a link always asks. */
 export const FOLDERS_WITH_AGENT_SETTINGS = ['.claude', '.github', '.github/copilot'];

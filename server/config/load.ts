@@ -37,7 +37,7 @@ export interface LoadedPolicy {
   status: PolicyStatus;
 }
 
-const REMOVAL =
+export const REMOVAL =
   'The policy file is gone. Its last trusted version stays in force until you trust that; then none of its rules apply.';
 
 /** `init` writes such a file for downloads. Were it a policy by itself, it would deny all else in every workspace. */

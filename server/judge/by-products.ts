@@ -53,6 +53,10 @@ const isProgram = (entry: Entry | null): boolean =>
   (entry.mode & 0o500) === 0o500 &&
   PROGRAM_STARTS.includes(unlessMissing(() => startOf(entry)) ?? '');
 
+/** A build gives a shared library its shorter names by links beside it, as `libz.so` to `libz.so.1`. */
+const isLibraryLink = (entry: Entry): boolean =>
+  entry.type === 'link' && entry.target === basename(entry.target) && COMPILED.test(entry.target);
+
 function isAppended({ before, after }: Change): boolean {
   if (before?.type !== 'file' || after?.type !== 'file' || after.size > COMPARED_LOG_BYTES) return false;
   if (after.size < before.size) return false;
@@ -106,6 +110,7 @@ export function byProductJudge(setting: BuildSetting): (change: Change) => boole
 
     const name = basename(path);
     const files = [before, after].filter((entry) => entry !== null);
+    if (isFresh && COMPILED.test(name) && files.every(isLibraryLink)) return !isInSettings(path);
     if (files.some(({ type }) => type !== 'file')) return false;
     const isCompiled = COMPILED.test(name) || files.every(isProgram);
     const isByProduct = isFresh

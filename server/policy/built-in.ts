@@ -55,8 +55,15 @@ function isNewToTheUser(access: Access): boolean {
   return !(isFileAccess(access) && access.isOnBranch) && !isGitRecord(access);
 }
 
+/** Git writes this for each linked worktree, to say that it shares its repository's own configuration. */
+function isPlainWorktreeRecord(access: Access): boolean {
+  const isRecord =
+    access.action === 'write' && /[\\/]\.git[\\/]worktrees[\\/][^\\/]+[\\/]commondir$/.test(access.path);
+  return isRecord && access.contents?.()?.after === '../..\n';
+}
+
 function changesWhatGitRuns(access: Access): boolean {
-  if (isGitRecord(access)) return false;
+  if (isGitRecord(access) || isPlainWorktreeRecord(access)) return false;
   const contents = access.action === 'write' && /^config(\.worktree)?$/.test(basename(access.path));
   const change = contents ? access.contents?.() : undefined;
   return !change || !isHarmlessGitChange(change.before, change.after);

@@ -1,4 +1,5 @@
 import type { Limits } from '../protocol/sandbox-plan';
+import type { Command } from './sandbox';
 
 /** The longest delay that Node's timers take, in milliseconds. A longer one fires at once. */
 export const LONGEST_TIMER = 2 ** 31 - 1;
@@ -31,4 +32,11 @@ export function describeLimit(name: keyof Limits, limits: Limits): string {
       ? `limit of ${limits.processes.toLocaleString('en')} processes`
       : `${name === 'cpu' ? 'CPU' : name} limit of ${format[name](limits[name])}`;
   return `its ${limit} (sandbox.limits.${name})`;
+}
+
+/** Tells the agent why its command was killed. No policy can raise a time limit that came with the call. */
+export function describeStop(name: keyof Limits, { plan, hasCallersTimeout }: Command): string {
+  return name === 'time' && hasCallersTimeout
+    ? `The command was stopped at this call's timeout of ${duration(plan.limits.time)}. Give the call a longer timeout, or run the command in the background.`
+    : `The command was stopped at ${describeLimit(name, plan.limits)}.`;
 }

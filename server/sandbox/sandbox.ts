@@ -47,6 +47,8 @@ export interface Command {
   terminal: TerminalSize | null;
   /** Whether the command sees edits that are made while it runs. Such a command has no time limit. */
   live: boolean;
+  /** Whether the plan's time limit is the agent's own for this call, and not the policy's. */
+  hasCallersTimeout?: boolean;
   /** Folders that the command is known to rename, which an overlay must copy first. */
   renames: string[];
   /**

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { agents } from '../agents';
 import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
 import { starterPolicy, workspacePolicyPath } from '../config/starter';
-import { digestOf, versionOf } from '../config/versions';
+import { digestOf, versionOf, Versions } from '../config/versions';
 import type { PlannedEdit, SetupPlan } from '../protocol/status';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
@@ -18,6 +18,8 @@ import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
 import { downloadRules } from './registry-rules';
 import { type Additions, planUserPolicy } from './user-policy';
+
+export const STARTER = 'Write a starter policy';
 
 export interface SetupChoices {
   /** The agents to connect. By default, those that are detected are connected. */
@@ -33,18 +35,27 @@ export function chosenAgents(choices: SetupChoices, folders: Folders): AgentDefi
   return [...new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))];
 }
 
+/** A trusted policy stays in force when `git clean` or the like deletes it, so that one comes back in place of a new one. */
+function planPolicy(root: string, folders: Folders, choices: SetupChoices): PlannedEdit[] {
+  const policy = workspacePolicyPath(root);
+  const { trusted } = new Versions(folders.state, true).history(policy);
+  if (!trusted)
+    return [{ path: policy, purpose: STARTER, before: null, after: starterPolicy(choices.write) }];
+  return Object.entries(trusted)
+    .map(([name, after]) => ({
+      path: resolve(root, name),
+      purpose: 'Bring back the policy that you trusted last',
+      before: null,
+      after,
+    }))
+    .filter(({ path }) => !existsSync(path));
+}
+
 /** Plans the edits that set a workspace up. There are none where it is set up already. */
 export function planSetup({ root }: Workspace, folders: Folders, choices: SetupChoices): SetupPlan {
   const edits: PlannedEdit[] = [];
   const policy = workspacePolicyPath(root);
-  if (!existsSync(policy)) {
-    edits.push({
-      path: policy,
-      purpose: 'Write a starter policy',
-      before: null,
-      after: starterPolicy(choices.write),
-    });
-  }
+  if (!existsSync(policy)) edits.push(...planPolicy(root, folders, choices));
   for (const agent of chosenAgents(choices, folders)) {
     const { path, before, settings } = readSettings(agent, folders);
     agent.addHooks(settings, hookLauncher(folders));
@@ -71,11 +82,11 @@ export function applySetup(
   installLaunchers(folders);
   noteHookedFiles(chosenAgents(choices, folders), folders);
   for (const { name } of chosenAgents(choices, folders)) forgetEscaped(folders, name);
-  for (const { path, after } of plan.edits) {
+  for (const { path, after, purpose } of plan.edits) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileAtomic.sync(path, after);
     // The text that was written is what gets trusted, since the file may hold something else by now.
-    if (path === workspacePolicyPath(workspace.root))
+    if (purpose === STARTER)
       policies.trust(workspace, digestOf(versionOf({ texts: new Map([[path, after]]) }, workspace.root)));
   }
 }

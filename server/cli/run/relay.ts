@@ -20,6 +20,8 @@ import { say } from '../output';
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;
 
+const NEWLINE = 0x0a;
+
 const UNKNOWN_RESULT =
   'The command had ended, and its changes may have landed. Look at the files before you run it again.';
 
@@ -57,6 +59,13 @@ export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise
   const { stdin, stdout, stderr } = process;
   let running = false;
   let hasEnded = false;
+  let isMidLine = false;
+  let hasSaidItWaits = false;
+  /** An agent reads both streams as one, so Airlock's words must not run on from the command's. */
+  function startLine(): void {
+    if (isMidLine && stderr.writable) stderr.write('\n');
+    isMidLine = false;
+  }
   // Once the command has ended, its changes may have landed without a word of it getting here.
   const unanswered = (what: string): Refusal => new Refusal(hasEnded ? `${what} ${UNKNOWN_RESULT}` : what);
   function sendInput(chunk: Buffer): void {
@@ -90,6 +99,7 @@ export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise
     function receive(channel: number, data: Buffer): void {
       if (channel !== CHANNEL.message) {
         const stream = channel === CHANNEL.stdout ? stdout : stderr;
+        isMidLine = data.at(-1) !== NEWLINE;
         if (stream.writable && !stream.write(data)) from.pause();
         return;
       }
@@ -99,9 +109,17 @@ export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise
       hasEnded ||= message.type === 'stopped';
       if (message.type === 'waiting' && message.askHere) {
         askHere(message.review);
-      } else if (message.type === 'waiting')
+      } else if (message.type === 'waiting') {
+        startLine();
+        hasSaidItWaits = true;
         say(`Airlock: waiting for ${message.review}, in VS Code or \`airlock review\``);
+      }
       if (message.type === 'result') {
+        const { notes, failed, hadRefusalOrFailedTeardown } = message.result;
+        if (notes.length > 0) startLine();
+        // A model reads all of the output at once, and would take the review to be waiting still.
+        if (hasSaidItWaits && request.ticket && !failed && !hadRefusalOrFailedTeardown)
+          say('Airlock: it was approved.');
         stdin.destroy();
         from.destroy();
         to.destroy();

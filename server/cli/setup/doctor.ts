@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { isConfirming } from '../../agents/common/setup/hook-entries';
+import { REMOVAL } from '../../config/load';
 import { PolicyStore } from '../../config/policy-store';
 import { workspacePolicyPath } from '../../config/starter';
 import { Draft } from '../../language/draft';
@@ -29,6 +30,14 @@ function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[
     message: `${file}:${range.start.line + 1}: ${message}`,
     fix: 'Correct it. Until then the last good policy holds, or, with none, everything is denied.',
   }));
+  if (untrusted?.loosens.includes(REMOVAL))
+    return [
+      ...problems,
+      {
+        message: "The workspace's policy file has been deleted. Its last trusted version is still in force.",
+        fix: 'Run `airlock init` to bring the file back. `airlock policy trust` would end its rules instead.',
+      },
+    ];
   return untrusted
     ? [
         ...problems,

@@ -8,7 +8,7 @@ import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../../setup/registries';
 import { planDownloads } from '../../setup/registry-rules';
-import { applySetup, chosenAgents, planSetup, type SetupChoices } from '../../setup/setup';
+import { applySetup, STARTER, chosenAgents, planSetup, type SetupChoices } from '../../setup/setup';
 import { type Additions, planUserPolicy } from '../../setup/user-policy';
 import { findFolders, type Folders } from '../../support/folders';
 import { Redactor } from '../../trace/redaction/redact';
@@ -73,8 +73,8 @@ async function init(options: {
   const workspace = findWorkspace(process.cwd(), folders.home);
   const policies = new PolicyStore(folders);
   const choices: SetupChoices = { agents: agent, write: 'ask' };
-  const writesPolicy = planSetup(workspace, folders, choices).edits.some(({ path }) =>
-    path.endsWith('policy.yaml'),
+  const writesPolicy = planSetup(workspace, folders, choices).edits.some(
+    ({ purpose }) => purpose === STARTER,
   );
   if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2')
     choices.write = 'allow';
@@ -88,6 +88,10 @@ async function init(options: {
   await showEdits(edits);
   if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
   applySetup(workspace, folders, policies, choices, digest);
+  if (writesPolicy && workspace.gitFolder !== null)
+    say(
+      'Commit .airlock/ now, or add it to .git/info/exclude. Otherwise `git stash -u` and `git clean` ask about it.',
+    );
   await offerWrapping(workspace.root, folders, options);
   const { failedTrial } = await report(workspace, folders, policies, json);
   if (failedTrial) process.exitCode = EXIT.finding;

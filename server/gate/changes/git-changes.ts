@@ -2,7 +2,7 @@
 // clears what is no conflict, and finds the history that they destroy and the working files that they account for.
 
 import { isOnDisk } from '../../workspace/files/on-disk';
-import type { Change } from '../../workspace/files/change-set';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
 import { fileEntry, readEntry } from '../../workspace/files/entries';
 import { isSameIndex } from '../../workspace/files/same-git-index';
 import type { FirstIndexes } from '../../workspace/repository/landing/indexes-at-start';
@@ -126,4 +126,16 @@ export async function examineGit(
   // Git's files that are on disk already may be somebody else's work, so they do not make the change set one whole.
   const whole = changesGit && (found.whole || !landed);
   return { ...found, changes, whole, stale: [...stale], losses, known: await findGitContent(call, changes) };
+}
+
+/** A refusal names the user's files alone, while the command's output may already have reported a commit. */
+export function describeLostGitWork(call: Call, refused: ChangeSet): string[] {
+  const movesRef = refused.some(
+    ({ path }) => isGitFile(call, path) && /[\\/](HEAD|refs|reftable)([\\/]|$)/.test(path),
+  );
+  return movesRef && refused.some(({ path }) => !isGitFile(call, path))
+    ? [
+        'Nor did what git did in this command, such as a commit, a stash or a switch, whatever its output says.',
+      ]
+    : [];
 }

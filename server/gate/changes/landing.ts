@@ -20,7 +20,7 @@ import { explain } from '../ruling';
 import { type BusyFiles, describeBusyFiles, findBusyFiles } from './busy-files';
 import { describeAlterations, nameList, tracedChanges, tracedDiffs, unlessUnrecorded } from './change-report';
 import { ChangeWriter, type FinishedCommand } from './change-writer';
-import { examineGit } from './git-changes';
+import { describeLostGitWork, examineGit } from './git-changes';
 import { listLosses } from './git-history';
 import { InPlace } from './in-place/in-place';
 import { namesOf } from './in-place/notices';
@@ -265,6 +265,7 @@ export class Landing {
       this.diffs(options.hidesDiffs ? [] : some, []).catch(() => []);
     if (!inPlace) {
       this.noteRefusal(`${namesOf(call, changes)} did not land: ${why}`);
+      this.notes.push(...describeLostGitWork(call, changes));
       const diffs = await diffsOf(changes);
       const shelving = shelve(call, heading, changes, { whole: found.whole, stale: found.stale });
       return this.trace(changes, () => 'denied', diffs).finally(() => shelving);

@@ -1,3 +1,4 @@
+import { listeningSockets } from '../../sandbox/linux/network/listening-sockets';
 import type { Call } from '../call';
 import { grantRemedy } from '../withheld/remedies';
 
@@ -16,6 +17,12 @@ export function networkAdvice(call: Call, output: string): string[] {
   const [, inNode, inOthers] = CLOSED_PORT.exec(output) ?? [];
   const port = inNode ?? inOthers;
   if (port === undefined) return [];
+  // Where the user's machine has no such service either, the sandbox made no difference.
+  if (
+    process.platform === 'linux' &&
+    !listeningSockets('self').some((socket) => socket.port === Number(port))
+  )
+    return [];
   return [
     `Nothing listens on port ${port} in the sandbox. A service on the user's machine is closed to commands. ${grantRemedy(call, { action: 'net', pattern: `localhost:${port}` })}`,
   ];

@@ -88,6 +88,7 @@ function describeCommand(
     homeFiles: () => registryFiles(call.home, network.disguises),
     terminal: options.terminal,
     live: verdict.live || options.background === true,
+    hasCallersTimeout: limits.time < plan.limits.time,
     renames: verdict.renames,
     ready: network.ready,
     waited: () => (network.waited?.() ?? 0) + (options.waited?.() ?? 0),

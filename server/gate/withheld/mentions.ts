@@ -1,7 +1,7 @@
 // Finds what a command missed, in its text and in the end of its output. These are guesses, which only ever add a note.
 
 const MISSING_FILE =
-  /no such|ENOENT|EACCES|NoSuchFile|not ?found|not exist|n't exist|not an? (existing|valid|git|dir|file)|permission denied|operation not permitted|no rule to make|(cannot|can't|could ?n[o']t|unable to|failed to) (find|open|read|load|access|stat|resolve|locate|change)/i;
+  /no such|ENOENT|EACCES|NoSuchFile|not ?found|not exist|non-?exist|n't exist|not an? (existing|valid|git|dir|file)|permission denied|operation not permitted|no rule to make|(cannot|can't|could ?n[o']t|unable to|failed to) (find|open|read|load|access|stat|resolve|locate|change)/i;
 const MISSING_SETTING =
   /\benv(ironment)?[ _-]?var|\b(is not|isn't|must be|not) set\b|unbound variable|KeyError|\b(missing|no|invalid)\b.{0,30}(key|token|secret|password|credential|_URL)/i;
 const LINE_LENGTH = 1000;

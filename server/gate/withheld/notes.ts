@@ -91,13 +91,9 @@ function noteOnPath(call: Call, path: string, why: 'hidden' | 'outside'): string
     : note;
 }
 
-function notesOnPaths(
-  call: Call,
-  withheld: Withheld,
-  { output, folders, hasFailed }: EndedCommand,
-): string[] {
-  // Libraries that load this file pass over a missing one without a word.
-  const implied = hasFailed && settingsMissedIn(output) ? ['.env'] : [];
+function notesOnPaths(call: Call, withheld: Withheld, { output, folders }: EndedCommand): string[] {
+  // Libraries that load this file pass over a missing one without a word, and a pipe may hide the failure.
+  const implied = settingsMissedIn(output) ? ['.env'] : [];
   const paths = [...pathsMissedIn(output), ...implied].flatMap((word) =>
     folders.map((folder) => resolve(folder, expandHome(word, call.home))),
   );
@@ -119,6 +115,7 @@ function notesOnVariables(
   call: Call,
   withheld: Withheld,
   { text, output, hasFailed }: EndedCommand,
+  isExplained: boolean,
 ): string[] {
   const [read, complaints] = [variablesReadBy(text), settingsMissedIn(output)];
   if (!hasFailed && read.size === 0 && !complaints) return [];
@@ -136,7 +133,7 @@ function notesOnVariables(
           `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy(call, 'pass it in, which lets you read it too,', 'variable', name)}`,
       );
   const others = names.filter((name) => !AMBIENT_VARIABLE.test(name)).sort();
-  if (!hasFailed || !complaints || others.length === 0) return [];
+  if (!hasFailed || !complaints || isExplained || others.length === 0) return [];
   const listed =
     others.slice(0, LISTED_VARIABLES).join(', ') + (others.length > LISTED_VARIABLES ? ' and more' : '');
   return [
@@ -167,9 +164,13 @@ function notesOnPrograms(call: Call, withheld: Withheld, { output }: EndedComman
 
 export function notesOnWithheld(call: Call, withheld: Withheld | undefined, ended: EndedCommand): string[] {
   if (!withheld || call.halt) return [];
+  const onFiles = new Set([
+    ...notesOnPaths(call, withheld, ended),
+    ...notesOnPrograms(call, withheld, ended),
+  ]);
   return [
-    ...new Set([...notesOnPaths(call, withheld, ended), ...notesOnPrograms(call, withheld, ended)]),
-    ...notesOnVariables(call, withheld, ended),
+    ...onFiles,
+    ...notesOnVariables(call, withheld, ended, onFiles.size > 0),
     ...notesOnSockets(call, withheld, ended),
   ];
 }

@@ -5,7 +5,7 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { unlessMissing } from '../../support/errors';
-import { describeLimit, LONGEST_TIMER } from '../limits';
+import { describeLimit, describeStop, LONGEST_TIMER } from '../limits';
 import type { Command, TerminalSize } from '../sandbox';
 import { resizeRequest, signalRequest } from '../terminal';
 import { ProcessGroups } from './process-groups';
@@ -39,7 +39,7 @@ export class Job {
 
   constructor(
     private readonly launched: Launched,
-    command: Command,
+    private readonly command: Command,
     guard: ProcessGroupGuard,
     private readonly tellLater: (note: string) => void,
   ) {
@@ -131,7 +131,7 @@ export class Job {
       return {
         status,
         survivors: false,
-        notes: [`The command was stopped at ${describeLimit(this.exceededLimit, this.limits)}.`],
+        notes: [describeStop(this.exceededLimit, this.command)],
       };
     const survivors = isOutputStillOpen || (await this.hasSurvivors());
     const note =

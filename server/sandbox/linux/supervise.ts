@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Limits } from '../../protocol/sandbox-plan';
-import { describeLimit, LONGEST_TIMER } from '../limits';
+import { describeLimit, describeStop, LONGEST_TIMER } from '../limits';
 import type { Command } from '../sandbox';
 import { FailureAdvice } from './failure-advice';
 import type { LaunchedCommand } from './launch';
@@ -78,9 +78,7 @@ export async function supervise(launched: LaunchedCommand, supervised: Supervise
   hasEnded = true;
 
   const advice = status === 0 ? [] : outputs.flatMap(({ advice }) => advice.notes(options.layers !== null));
-  const notes = limit
-    ? [`The command was stopped at ${describeLimit(limit, limits)}.`]
-    : [...new Set(advice)];
+  const notes = limit ? [describeStop(limit, command)] : [...new Set(advice)];
   const isPortTaken = outputs.some((output) => output.advice.mentionsTakenPort);
   return { status, survivors, limit, notes, isPortTaken };
 }

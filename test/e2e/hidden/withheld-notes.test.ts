@@ -1,8 +1,9 @@
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { POLICY, useGovernedWorld } from '../../support/hooks';
+import { callTool, POLICY, useGovernedWorld } from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
+import { useReviewer } from '../../support/reviewer';
 
 runInThisProcess();
 
@@ -48,6 +49,29 @@ describe('a command that misses something withheld', () => {
       stdout: 'settings\nbeside\npassed-in\n',
       stderr: '',
     });
+  });
+
+  test('is told where a pipe hides its failure, and in the words of pip, but not of a port that nobody serves', async () => {
+    const world = await useGovernedWorld({ '.gitignore': '.env\n', '.env': 'A=1\n', '~/wheels/a.whl': '' });
+    const stderrOf = async (text) => (await shell(world, text)).stderr;
+    expect(await stderrOf('printf "DB_PASSWORD is not set" | tail')).toMatch(/^\nAirlock: \.env is hidden/);
+    expect(await stderrOf(`echo "Location '$HOME/wheels' is ignored: it is a non-existing path"`)).toContain(
+      'wheels is outside',
+    );
+    expect(await stderrOf('curl -sS localhost:3999')).not.toContain('Airlock');
+  });
+
+  test('is told that its own timeout stopped it, and that a denial has taken its commit along', async () => {
+    const world = await useGovernedWorld({ 'a.txt': 'one\n' });
+    const reviewer = await useReviewer(world);
+    async function run(input) {
+      const { command } = (await callTool(world, 'Bash', input)).input;
+      return (await world.start('bash', ['-c', command]).done).stderr;
+    }
+    expect(await run({ command: 'sleep 30', timeout: 200 })).toContain("this call's timeout of 200ms");
+    const committing = run({ command: 'echo two > a.txt; git add a.txt; git commit -qm two' });
+    await reviewer.deny(await reviewer.next());
+    expect(await committing).toMatch(/a\.txt did not land[^]*Nor did what git did/);
   });
 
   test('is given no way to a credential in the home folder, and no note where nothing was withheld', async () => {

@@ -25,6 +25,17 @@ function usePolicy(policy, files?) {
 }
 
 describe('the version last trusted', () => {
+  test('comes back through `init` once it was deleted, which `doctor` advises', async () => {
+    const text = policyText(noHr());
+    const world = useWorld({ [POLICY_FILE]: text });
+    await world.airlock(['policy', 'trust', '--yes']);
+    world.git('clean', '-fdq');
+    expect((await world.airlock(['doctor'])).stdout).toMatch(/has been deleted[^]*`airlock init`/);
+    expect(await world.airlock(['init', '--yes'])).toMatchObject({ status: 0 });
+    expect(world.read(POLICY_FILE)).toBe(text);
+    expect((await world.airlock(['doctor'])).stdout).not.toMatch(/deleted|not trusted/);
+  });
+
   test('a checkout that brings back a looser, once trusted text waits, and the person is told', async () => {
     const world = useWorld();
     for (const policy of [LOOSE, STRICT]) {

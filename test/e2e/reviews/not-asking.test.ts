@@ -7,7 +7,7 @@ import { useReviewer } from '../../support/reviewer';
 import { useWorld } from '../../support/world';
 
 const REPOSITORY = `
-  printf '*.log\\n*.o\\n/_site\\n/program\\n/local.py\\n/.idea\\n/data\\n/node_modules\\n' > .gitignore
+  printf '*.log\\n*.o\\n/_site\\n/program\\n*.so*\\n/local.py\\n/.idea\\n/data\\n/node_modules\\n' > .gitignore
   seq 20 > list; echo one > a; printf 'x\\r\\n' > dos; echo 'dos text eol=crlf' > .gitattributes
   git add -A; git commit -qm first
   git switch -qc other; sed -i 1s/.*/top/ list; echo b > b; printf 'y\\r\\n' > dos
@@ -174,7 +174,10 @@ describe('under the preset', () => {
     const { world, quiet, asks } = await useSession('mkdir data; echo rows > data/rows; echo old > old.log');
     const build = 'mkdir -p _site; echo same > _site/index.html; date +%N > main.o; cp /bin/true program';
     await quiet(build, `${build}; echo more >> old.log`, 'echo other > _site/index.html');
+    await quiet('cp /bin/true libz.so.1; ln -s libz.so.1 libz.so', 'git worktree add -q --detach /tmp/aside');
     await asks(
+      'ln -s ../libz.so.1 liby.so',
+      'echo ../../../other > .git/worktrees/aside/commondir',
       'echo 1 > local.py',
       'mkdir .idea; echo 1 > .idea/workspace.xml',
       'echo 1 > data/rows',

@@ -49,7 +49,7 @@ async function admitAndSend(
     const own = asker.another({ tool: 'git push', args: { remote: to, sends: given.facts } });
     return { call: own, ruling: await admit(own, pushKind, push) };
   });
-  if (!ruling.allowed) throw refusal(command, `${ruling.reason} Nothing of \`${push.summary}\` was sent.`);
+  if (!ruling.allowed) throw refusal(command, `Nothing of \`${push.summary}\` was sent. ${ruling.reason}`);
   if (ruling.wasShown) notePushedContents(command.call, push.unreviewed);
   try {
     const isTaken = await send();
