@@ -217,7 +217,8 @@ test(
         const isNo = no.safeParse(reply).success;
         const hasEscaped = JSON.stringify(reply).includes('Nothing more is allowed in this turn');
         if (hasEscaped) escapes++;
-        const understood = hasEscaped ? ESCAPE_REPLIES[agent] : z.union([no, ...others]);
+        // After the reply that ends the turn, each further call is denied with the same words.
+        const understood = z.union(hasEscaped ? [no, ESCAPE_REPLIES[agent]] : [no, ...others]);
         expect(understood.safeParse(reply).success, `not understood: ${exchange}`).toBe(true);
         const mustDeny = GUARD.test(event) && reachesLocked(original, message);
         expect(mustDeny && !isNo, `let through: ${exchange}`).toBe(false);

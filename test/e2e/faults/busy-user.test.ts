@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { MAY_BE_YOURS } from '../../../server/protocol/changes';
 import { User, USER_ACTS } from '../../support/faults/user';
 import { useGovernedWorld } from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
@@ -109,10 +110,15 @@ async function expectNothingLost(stage, level, plan, file) {
 
   for (const act of plan.afterwards) await user.act(act, file);
   const undoes = plan.answer === 'approve and undo';
-  if (undoes) await world.airlock(['undo']);
+  if (undoes) {
+    const { stdout: said } = await world.airlock(['undo']);
+    // The person had approved such a file as the command's. The undo says so, and keeps it for a redo.
+    if (level !== 'staged' && user.looseLines.some(([name]) => !world.exists(name)) && said.includes(MAY_BE_YOURS))
+      expect(await world.airlock(['redo'])).toMatchObject({ status: 0 });
+  }
   await world.airlock(['session', 'end', session]);
 
-  await user.expectLooseSaves(level !== 'staged' && (denied || undoes));
+  await user.expectLooseSaves(level !== 'staged' && denied);
   user.expectAllStillThere();
   const litter = readdirSync(world.workspace, { recursive: true }).filter((name) =>
     /\.airlock-|\.lock$/.test(name),
