@@ -21,6 +21,7 @@ import { startGutterMarks } from './marks/gutter-marks';
 import { offerMcpServers } from './mcp/mcp-servers';
 import { Proposals } from './state/proposals';
 import { ReviewInView } from './state/review-in-view';
+import { TypedComments } from './state/typed-comments';
 import { startComments } from './comments/comments';
 import { inviteSetUp } from './setup/invitation';
 import { startRowDecorations } from './marks/row-decorations';
@@ -64,9 +65,21 @@ export function activate(context: vscode.ExtensionContext): void {
   const queue = new ReviewQueue(daemon);
   const proposals = new Proposals(daemon, queue);
   const inView = new ReviewInView(queue);
+  const typedComments = new TypedComments(inView);
   const documents = new ReadOnlyDocuments();
-  const services = { context, log, daemon, workspaces, sessions, queue, proposals, inView, documents };
-  context.subscriptions.push(daemon, proposals, inView, documents);
+  const services = {
+    context,
+    log,
+    daemon,
+    workspaces,
+    sessions,
+    queue,
+    proposals,
+    inView,
+    typedComments,
+    documents,
+  };
+  context.subscriptions.push(daemon, proposals, inView, typedComments, documents);
   for (const start of FEATURES) {
     // Editors that are built on VS Code lack some of its APIs. One missing API must not stop the reviews.
     try {

@@ -39,7 +39,7 @@ function lineOfPlace(proposal: Proposal, uri: vscode.Uri, { side, line }: Place)
   );
 }
 
-export function startComments({ queue, proposals, daemon }: Services): vscode.Disposable[] {
+export function startComments({ queue, proposals, daemon, typedComments }: Services): vscode.Disposable[] {
   const controller = vscode.comments.createCommentController('airlock', 'Airlock review');
   controller.options = {
     prompt: 'Comment for the agent…',
@@ -121,6 +121,7 @@ export function startComments({ queue, proposals, daemon }: Services): vscode.Di
       step: 'comment',
       comment: { id: randomUUID(), path: proposal.path, text, ...lines },
     });
+    typedComments.settle(text);
     thread.dispose();
     return proposal.review;
   }
@@ -145,6 +146,7 @@ export function startComments({ queue, proposals, daemon }: Services): vscode.Di
       'airlock.comment.save': async (comment: ShownComment) => {
         const text = typeof comment.body === 'string' ? comment.body : comment.body.value;
         await queue.recordProgress(comment.review, { step: 'comment', comment: { ...comment.stored, text } });
+        typedComments.settle(text);
         if (text === comment.stored.text) setMode(comment, vscode.CommentMode.Preview);
       },
       'airlock.comment.delete': ({ review, stored }: ShownComment) =>

@@ -28,6 +28,15 @@ async function offerToSave(workspace: string, files: ReviewFile[]): Promise<void
   }
 }
 
+async function mayDropUnaddedComment({ typedComments }: Services, id: string): Promise<boolean> {
+  const unadded = typedComments.firstOf(id);
+  if (!unadded) return true;
+  const detail = `The agent will not get it, unless you cancel and press Add Comment: ${oneLine(unadded, 200)}`;
+  const isDropped = await confirm('You have typed a comment, and not added it.', detail, 'Answer Without It');
+  if (isDropped) typedComments.settle(unadded);
+  return isDropped;
+}
+
 /** A deletion or a binary file has no conflict markers to edit, so the person chooses which side wins. */
 async function confirmOverwrite({ path, kind }: ReviewFile): Promise<boolean> {
   const [request, action] = kind === 'delete' ? ['delete', 'Delete Anyway'] : ['replace', 'Overwrite'];
@@ -97,11 +106,13 @@ async function send(
   }
   showBriefStatus(`${done}: ${describeRequest(review)}`);
   const next = wasInView && !review.kept && reviewAfter(services, review);
-  if (next) await openReview(services, { review: next.id }, style);
+  if (!next) return;
+  inView.guard.expectReplacement(next.id);
+  await openReview(services, { review: next.id }, style);
 }
 
 export async function approve(services: Services, id: string, span?: GrantSpan): Promise<void> {
-  if (services.inView.answeredHere.has(id)) return;
+  if (services.inView.answeredHere.has(id) || !(await mayDropUnaddedComment(services, id))) return;
   const grants = span ? await chooseGrants(services.queue.get(id).remember, span) : {};
   // The person can go on typing and choosing files while those questions are open, so the check comes after them.
   const prepared = grants && (await prepareApproval(services, id));
@@ -123,7 +134,7 @@ export async function approve(services: Services, id: string, span?: GrantSpan):
 
 /** Denies a review with no question. Its comments go to the agent. */
 export async function deny(services: Services, id: string, reason?: string): Promise<void> {
-  if (services.inView.answeredHere.has(id)) return;
+  if (services.inView.answeredHere.has(id) || !(await mayDropUnaddedComment(services, id))) return;
   // What was typed stays with the change when that is set aside.
   await services.proposals.synchronize(id);
   const review = services.queue.get(id);

@@ -7,6 +7,7 @@ import { CALL, parseProposalUri } from '../state/proposal-uris';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 import { fileWarnings, reviewWarnings, whoAsksAndWhy } from '../text/review-words';
+import { isImage } from './image-preview';
 
 /** A heading does not wrap, so a longer text is spread over several banners. */
 const BANNER_WIDTH = 100;
@@ -23,7 +24,8 @@ function bannerTexts({ queue, proposals }: Services, uri: vscode.Uri): { texts: 
   const warnings = [
     ...(isFirst ? reviewWarnings(review) : []),
     ...fileWarnings(review, file),
-    ...proposal.content.notes,
+    ...(review.progress.skipped.includes(file.path) ? [] : proposal.content.notes),
+    ...(isImage(proposal) ? ['This is an image. Its row in the Reviews view opens a preview.'] : []),
   ];
   // The tab's title already says who asks.
   const saysWhy = isFirst && (review.kept || hasOwnReason(review));

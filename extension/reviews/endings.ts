@@ -53,6 +53,17 @@ async function explainMissed({ context, daemon, queue }: Services): Promise<void
     );
 }
 
+/** A tab that comes back after a reload names its files only once it is looked at, so its review may be long gone. */
+async function closeLeftOver({ proposals }: Services, isKnown: (review: string) => boolean): Promise<void> {
+  const isLeftOver = (uri: vscode.Uri): boolean => {
+    const review = parseProposalUri(uri)?.review;
+    if (review === undefined || isKnown(review)) return false;
+    return !proposals.ofReview(review).some(({ hasEnded }) => hasEnded);
+  };
+  const tabs = findTabs((uris) => uris.some(isLeftOver)).filter(({ isDirty }) => !isDirty);
+  if (tabs.length > 0) await vscode.window.tabGroups.close(tabs, true);
+}
+
 export function followEndings(services: Services): vscode.Disposable {
   const { queue, daemon, context } = services;
   const known = new Map<string, Review>();
@@ -69,6 +80,7 @@ export function followEndings(services: Services): vscode.Disposable {
       known.delete(id);
       await closeEnded(services, review).catch(daemon.logFailure);
     }
+    await closeLeftOver(services, (id) => known.has(id) || queue.find(id) !== undefined);
     await context.workspaceState.update(
       WAITING_KEY,
       queue.waiting.map(({ id }) => id),
@@ -76,8 +88,11 @@ export function followEndings(services: Services): vscode.Disposable {
   }
 
   const followSoon = coalesced(follow, daemon.logFailure, 0);
-  return queue.onDidChange(() => {
-    for (const review of queue.all) known.set(review.id, review);
-    followSoon();
-  });
+  return vscode.Disposable.from(
+    queue.onDidChange(() => {
+      for (const review of queue.all) known.set(review.id, review);
+      followSoon();
+    }),
+    vscode.window.tabGroups.onDidChangeTabs(() => isFirstList || followSoon()),
+  );
 }

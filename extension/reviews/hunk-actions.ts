@@ -40,6 +40,17 @@ export function isLastDecision(review: Review, proposal: Proposal, key: string):
   return isOnlyFile && proposal.hunks.every((hunk) => (hunk.key === key) === (hunk.state === 'undecided'));
 }
 
+/** Says whether the person is in their own file, and has none of its waiting hunks on screen. */
+export function isChangeOutOfSight({ inView: { shown }, proposals }: Services): boolean {
+  const editor = vscode.window.activeTextEditor;
+  const proposal = shown?.surface === 'file' && proposals.find(shown.review, shown.path ?? '');
+  if (!editor || !proposal) return false;
+  const placed = placeHunks(proposal, editor.document);
+  const isInSight = ({ line, length }: PlacedHunk): boolean =>
+    editor.visibleRanges.some(({ start, end }) => line <= end.line + 1 && line + length >= start.line);
+  return placed.length > 0 && !placed.some(isInSight);
+}
+
 /** Finds the proposal that the active editor shows, and its hunks there. */
 async function inActiveEditor(
   services: Services,

@@ -44,7 +44,12 @@ async function openOverview({ proposals }: Services, review: Review): Promise<vo
   const shown = await Promise.all(
     files.slice(0, MOST_FILES_IN_A_TAB).map(({ path }) => proposals.load(review.id, path)),
   );
-  const comparisons = shown.map((proposal) => comparisonOf(proposal, isGenerated(proposal.path)));
+  // The editor would print the whole of a file that was only renamed.
+  const isOnlyRenamed = ({ path, content }: Proposal): boolean =>
+    content.before === content.shared && files.some((file) => file.path === path && file.renamedFrom);
+  const comparisons = shown.map((proposal) =>
+    comparisonOf(proposal, isGenerated(proposal.path) || isOnlyRenamed(proposal)),
+  );
   await showComparisons(plainLabel(whoAsks(review), 44), comparisons, { of: files.length });
 }
 

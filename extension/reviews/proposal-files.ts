@@ -24,6 +24,7 @@ function textOf(proposal: Proposal, side: Side): string {
     const { lines } = layOutInline(content.shared, proposal.hunks);
     return lines.map(({ text }) => text).join('\n');
   }
+  if (content.before === content.shared) return [...content.notes, 'None of its lines change.'].join(' ');
   return `Generated, so folded: ${count(proposal.hunks.length, 'change')}.\nOpen it from the Reviews view.`;
 }
 

@@ -118,7 +118,7 @@ function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
       : {
           label: plainLabel(capitalised(describeRequest(review))),
           iconPath: icon(second ? 'diff-multiple' : (ACTION_ICONS[review.action] ?? 'tools')),
-          facts: lineCountLabel(files),
+          facts: lineCountLabel(files.filter(({ path }) => !review.progress.skipped.includes(path))),
         };
   const children = childRows(review, files);
   const expiresSoon = Date.parse(review.expires) - Date.now() < EXPIRES_SOON_MS;
@@ -147,11 +147,13 @@ function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
 
 function rootRows(services: Services): Row[] {
   const { all, waiting } = services.queue;
-  const shelved = all.filter(({ kept }) => kept);
+  const shelved = all
+    .filter(({ kept }) => kept)
+    .toSorted((one, other) => other.created.localeCompare(one.created));
   const shelf: Row = {
     id: 'shelved',
     label: 'Set aside',
-    description: `${shelved.length} denied or expired`,
+    description: `${shelved.length} not landed`,
     tooltip: 'No agent waits for these changes. You can still apply them.',
     collapsibleState: collapsibleState(false),
     children: () => shelved.map((review) => reviewRow(services, review)),

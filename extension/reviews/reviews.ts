@@ -15,7 +15,7 @@ import { approve, deny, denyWithReason } from './answers';
 import { showBanners } from './banners';
 import { followEndings } from './endings';
 import type { GrantSpan } from './grant-choice';
-import { decideHunk, decideHunkAtCursor, goToHunk, type HunkRef } from './hunk-actions';
+import { decideHunk, decideHunkAtCursor, goToHunk, type HunkRef, isChangeOutOfSight } from './hunk-actions';
 import { serveImagePreviews } from './image-preview';
 import { openNeighbouringReview, openNextFile } from './navigation';
 import { type OpenOptions, openReview } from './open-review';
@@ -59,8 +59,8 @@ function answerCommands(services: Services): Commands {
   const isWaiting = ({ kept }: Review): boolean => !kept;
   const isShelved = ({ kept }: Review): boolean => kept;
 
-  function admits(id: string | undefined): boolean {
-    if (id === undefined || inView.guard.admits(id)) return true;
+  async function admits(id: string | undefined, isKey = false): Promise<boolean> {
+    if (id === undefined || (isKey ? await inView.guard.admitsKey(id) : inView.guard.admits(id))) return true;
     showBriefStatus('This review has only just appeared, so that answer was ignored');
     return false;
   }
@@ -68,7 +68,7 @@ function answerCommands(services: Services): Commands {
     (act: (ref: OpenOptions, source: Source) => Promise<void>, fits = isWaiting) =>
     async (source: Source): Promise<void> => {
       const ref = await resolveReview(services, source, fits);
-      if (ref && admits(ref.review)) await act(ref, source);
+      if (ref && (await admits(ref.review, source === 'key'))) await act(ref, source);
     };
 
   /** An approval covers the whole review, so a person who has only a part of it in view is told so first. */
@@ -101,6 +101,7 @@ function answerCommands(services: Services): Commands {
       inView.shown &&
       primaryAction(services, inView.shown, vscode.window.activeTextEditor?.document);
     if (action === 'showInline') await openReview(services, ref, 'inline');
+    else if (!isExplicit(source) && isChangeOutOfSight(services)) await goToHunk(services, 1);
     else if (action === 'nextFile') await openNextFile(services, ref);
     else await approveWhole(ref);
   });
@@ -113,7 +114,7 @@ function answerCommands(services: Services): Commands {
     answer(act, () => true);
   const onHunk = (state: ReviewedHunk['state']) => async (source: HunkRef | vscode.Uri | undefined) => {
     const ref = isExplicit(source) ? source : undefined;
-    if (!admits((ref ?? inView.shown)?.review)) return;
+    if (!(await admits((ref ?? inView.shown)?.review))) return;
     if (ref) await decideHunk(services, ref, state);
     else if (state !== 'undecided') await decideHunkAtCursor(services, state);
   };

@@ -9,6 +9,8 @@ const LONG_HOLD_MS = 1500;
 const EXTENSION_MS = 250;
 /** This many presses in a row, each within the gap of the one before, come from a key that is held down. */
 const REPEAT = { presses: 3, gapMs: 100 };
+/** A key that is held down repeats within this time, even in a busy window. */
+const QUIET_MS = 350;
 /** The second half of a double click comes within this time. */
 const DOUBLE_CLICK_MS = 500;
 
@@ -16,7 +18,9 @@ const DOUBLE_CLICK_MS = 500;
 export class AnswerGuard {
   private hold?: { review: string; until: number; timer: NodeJS.Timeout };
   private lastPressAt = 0;
+  private presses = 0;
   private repeats = 0;
+  private replacement?: string;
   private rowsMovedAt = 0;
 
   /** `released` is called when a review takes answers again. */
@@ -25,6 +29,11 @@ export class AnswerGuard {
   /** Notes that this review has come into view in place of one that ended. */
   noteReplacement(id: string, wasExpected: boolean): void {
     this.holdUntil(id, Date.now() + (wasExpected && !this.isKeyHeld ? SHORT_HOLD_MS : LONG_HOLD_MS));
+  }
+
+  /** Notes that this review is about to open because the one before it was answered, however long that takes. */
+  expectReplacement(id: string): void {
+    this.replacement = id;
   }
 
   /** Notes that a row has left the list, so that the rows below it have moved up. */
@@ -41,11 +50,25 @@ export class AnswerGuard {
     const now = Date.now();
     const gap = now - this.lastPressAt;
     this.lastPressAt = now;
+    this.presses++;
     if (gap < REPEAT.gapMs) this.repeats++;
     else if (!this.isKeyHeld || gap >= LONG_HOLD_MS) this.repeats = 0;
     if (this.hold?.review !== id) return true;
     this.holdUntil(id, Math.max(this.hold.until, now + (this.isKeyHeld ? LONG_HOLD_MS : EXTENSION_MS)));
     return false;
+  }
+
+  /**
+   * The same for a key. The editor does not say when a key is let go, and a busy window can outlast any hold. So a
+   * review that opened by itself takes only a press that has no other just before or after it.
+   */
+  async admitsKey(id: string): Promise<boolean> {
+    const wasQuiet = Date.now() - this.lastPressAt >= QUIET_MS;
+    if (!this.admits(id)) return false;
+    if (this.replacement !== id) return true;
+    const { presses } = this;
+    await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
+    return wasQuiet && presses === this.presses;
   }
 
   admitsClickOnRow(): boolean {

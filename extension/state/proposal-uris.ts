@@ -13,7 +13,7 @@ export interface ReviewRef {
 
 /**
  * The documents that show one file of a review. Only `after` can be typed in. `inline` has both sides in one text,
- * `folded` stands in for a generated file in a tab of several, and `image` opens as a preview.
+ * `folded` stands in for a generated or only renamed file in a tab of several, and `image` opens as a preview.
  */
 const SIDES = ['before', 'after', 'inline', 'folded', 'image'] as const;
 export type Side = (typeof SIDES)[number];

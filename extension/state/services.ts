@@ -1,5 +1,6 @@
 import type * as vscode from 'vscode';
 import type { DaemonConnection } from '../daemon/daemon-connection';
+import type { TypedComments } from './typed-comments';
 import type { Workspaces } from './workspaces';
 import type { Proposals } from './proposals';
 import type { ReviewInView } from './review-in-view';
@@ -17,5 +18,6 @@ export interface Services {
   queue: ReviewQueue;
   proposals: Proposals;
   inView: ReviewInView;
+  typedComments: TypedComments;
   documents: ReadOnlyDocuments;
 }

@@ -26,7 +26,7 @@ export function textName(path: string, asItself: boolean): string {
 
 /** Describes the parts of a change that a diff of its lines does not show. */
 export function unseenChanges({ before, after }: FileDiff): string[] {
-  if (!after) return ['The file is deleted.'];
+  if (!after) return ['This deletes the file.'];
   if (!before) return after.type === 'file' && after.mode & 0o111 ? ['The new file is executable.'] : [];
   const notes =
     octal(before) === octal(after) ? [] : [`The mode changes from ${octal(before)} to ${octal(after)}.`];

@@ -21,6 +21,21 @@ export function filesToRead({ files }: Pick<Review, 'files'>): ReviewFile[] {
   ];
 }
 
+/** A review's grants without those for skipped files, since the agent could otherwise make those changes unasked. */
+export function scopesWithout(
+  { remember, files }: Pick<Review, 'remember' | 'files'>,
+  skipped: string[],
+): GrantScope[] {
+  if (skipped.length === 0) return remember;
+  const pairs = files.map(({ path, renamedFrom = path }) => [path, renamedFrom]);
+  const chosen = new Set(skipped);
+  const left = skipped.concat(pairs.filter((pair) => pair.some((path) => chosen.has(path))).flat());
+  return remember.filter(({ pattern }) => {
+    const place = pattern.replace(/\\(.)/g, '$1').replace(/^\.\//, '');
+    return !left.some((path) => path === place || path.startsWith(`${place}/`));
+  });
+}
+
 /**
  * The same grants, with each file's folder in its place. Empty where none would be wider: the folder of a file at the
  * top would be the whole workspace, and that of a file outside it could be the home folder.

@@ -6,6 +6,15 @@ import { findHunks, splitLines } from '../workspace/files/hunks';
 /** Counting reads both sides of each file while other calls wait, so a very large review counts only its first files. */
 const COUNTING_MS = 200;
 
+export function countLines(old: string, fresh: string): LineCounts {
+  const counts = { added: 0, removed: 0 };
+  for (const hunk of findHunks(splitLines(old), splitLines(fresh))) {
+    counts.added += hunk.after.end - hunk.after.start;
+    counts.removed += hunk.before.end - hunk.before.start;
+  }
+  return counts;
+}
+
 /** Counts the added and removed lines of one review's files, until its time is used up. */
 export class LineCounter {
   private spent = 0;
@@ -16,13 +25,7 @@ export class LineCounter {
     const start = performance.now();
     try {
       const [old, fresh] = [before ? textOf(before) : '', after ? textOf(after) : ''];
-      if (old === null || fresh === null) return undefined;
-      const counts = { added: 0, removed: 0 };
-      for (const hunk of findHunks(splitLines(old), splitLines(fresh))) {
-        counts.added += hunk.after.end - hunk.after.start;
-        counts.removed += hunk.before.end - hunk.before.start;
-      }
-      return counts;
+      return old === null || fresh === null ? undefined : countLines(old, fresh);
     } finally {
       this.spent += performance.now() - start;
     }

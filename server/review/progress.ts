@@ -1,8 +1,16 @@
 import type { ProgressStep, ReviewComment, ReviewProgress } from '../protocol/review-progress';
-import { approval as approvalSchema, type Approval, type Review } from '../protocol/reviews';
+import {
+  approval as approvalSchema,
+  type Approval,
+  type LineCounts,
+  type Review,
+  type ReviewFile,
+} from '../protocol/reviews';
 import { Refusal } from '../support/errors';
 import { sha256 } from '../support/ids';
 import { mergeText, restoreEndings } from '../workspace/files/text-edits';
+import { countLines } from './line-counts';
+import { followLines } from './moved-lines';
 import type { Proposal } from './proposal';
 
 const MAX_COMMENTS = 200;
@@ -15,6 +23,7 @@ interface Edit {
   hash: string;
   /** The proposed text that it was made from. */
   base: string;
+  lines?: LineCounts;
 }
 
 function toggle(set: Set<string>, member: string, isIn: boolean): void {
@@ -30,6 +39,8 @@ export class Progress {
   private readonly edits = new Map<string, Edit>();
   private readonly acceptedHunks = new Map<string, { path: string; key: string }>();
   private readonly comments = new Map<string, ReviewComment>();
+  /** By a comment's id: the text in which its lines are counted. */
+  private readonly commentedTexts = new Map<string, string | null>();
   private editedCall: string | null = null;
 
   constructor(
@@ -58,8 +69,17 @@ export class Progress {
     return this.edits.get(path)?.text;
   }
 
+  /** One side of a file, as the person now sees it. */
+  textOn({ path, side }: Pick<ReviewComment, 'path' | 'side'>): string | null {
+    const edited = side === 'after' ? this.editedText(path) : undefined;
+    return edited ?? this.proposal.diff(path)[side]?.text ?? null;
+  }
+
   apply(step: ProgressStep): void {
-    if (step.step === 'uncomment') return void this.comments.delete(step.id);
+    if (step.step === 'uncomment') {
+      this.commentedTexts.delete(step.id);
+      return void this.comments.delete(step.id);
+    }
     if (step.step === 'edit-call') return this.editCall(step.text);
     this.proposal.requireFile(step.step === 'comment' ? step.comment.path : step.path);
     switch (step.step) {
@@ -70,13 +90,14 @@ export class Progress {
         this.version++;
         return toggle(this.skipped, step.path, step.skipped);
       case 'edit':
-        return this.edit(step.path, step.text, step.madeFrom);
+        this.edit(step.path, step.text, step.madeFrom);
+        return this.moveComments(step.path);
       case 'accept-hunk':
         return this.acceptHunk(step.path, step.key, step.accepted);
       case 'comment':
         if (this.comments.size >= MAX_COMMENTS && !this.comments.has(step.comment.id))
           throw new Refusal(`a review takes at most ${MAX_COMMENTS} comments`);
-        this.comments.set(step.comment.id, step.comment);
+        this.storeComment(step.comment);
     }
   }
 
@@ -86,6 +107,7 @@ export class Progress {
       this.viewed.delete(path);
       const edit = this.edits.get(path);
       if (edit) this.storeEdit(path, edit.text, edit.base);
+      this.moveComments(path);
     }
   }
 
@@ -95,7 +117,7 @@ export class Progress {
     for (const path of earlier.skipped) if (has(path)) this.skipped.add(path);
     for (const path of earlier.viewed) if (has(path)) this.viewed.add(path);
     for (const [path, { text, base }] of earlier.edits) if (has(path)) this.storeEdit(path, text, base);
-    for (const [id, comment] of earlier.comments) if (has(comment.path)) this.comments.set(id, comment);
+    for (const comment of earlier.comments.values()) if (has(comment.path)) this.storeComment(comment);
   }
 
   /** Adds the skips and edits to an approval. What the approval itself says of a file comes first. */
@@ -114,6 +136,31 @@ export class Progress {
         })),
       ),
     };
+  }
+
+  private storeComment(comment: ReviewComment): void {
+    this.comments.set(comment.id, comment);
+    this.commentedTexts.set(comment.id, this.textOn(comment));
+  }
+
+  /** A comment stays with its line when lines above it come or go. */
+  private moveComments(path: string): void {
+    for (const comment of this.comments.values()) {
+      if (comment.path !== path || !this.proposal.hasFile(path)) continue;
+      const [old, fresh] = [this.commentedTexts.get(comment.id), this.textOn(comment)];
+      if (!old || !fresh || old === fresh) continue;
+      const follow = followLines(old, fresh);
+      const { line, endLine } = comment;
+      this.storeComment({ ...comment, line: follow(line), ...(endLine && { endLine: follow(endLine) }) });
+    }
+  }
+
+  /** Gives a file that the person has edited the line counts of what would now land. */
+  recount(file: ReviewFile): ReviewFile {
+    const edit = this.edits.get(file.path);
+    if (!edit || !file.lines) return file;
+    const before = (): string => this.textOn({ path: file.renamedFrom ?? file.path, side: 'before' }) ?? '';
+    return { ...file, lines: (edit.lines ??= countLines(before(), edit.text)) };
   }
 
   private callAmendment(): Pick<Approval, 'command' | 'args'> {

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { scopesWithout } from '../protocol/review-display';
 import type { ProgressStep, ReviewProgress } from '../protocol/review-progress';
 import type { AnswerResult, Approval, EndedReview, FileDiff, Review } from '../protocol/reviews';
 import { describeError, Refusal } from '../support/errors';
@@ -104,16 +105,21 @@ export class ReviewQueue {
   list(viewer: Pick<Reviewer, 'repositories'>): Review[] {
     return [...this.waiting.values()]
       .filter(({ subject, shown }) => shown && follows(viewer, subject.repository))
-      .map(({ id, revision, created, progress, subject: { heading, proposal, expires } }) => ({
-        id,
-        revision,
-        ...heading,
-        created: new Date(created).toISOString(),
-        expires: new Date(expires).toISOString(),
-        files: proposal.files(this.reviewers.isUnsaved),
-        whole: proposal.whole,
-        progress: progress.summary,
-      }));
+      .map(({ id, revision, created, progress, subject: { heading, proposal, expires } }) => {
+        const files = proposal.files(this.reviewers.isUnsaved).map((file) => progress.recount(file));
+        const { summary } = progress;
+        return {
+          id,
+          revision,
+          ...heading,
+          remember: scopesWithout({ ...heading, files }, summary.skipped),
+          created: new Date(created).toISOString(),
+          expires: new Date(expires).toISOString(),
+          files,
+          whole: proposal.whole,
+          progress: summary,
+        };
+      });
   }
 
   diff(id: string, path: string): FileDiff {
@@ -235,11 +241,8 @@ export class ReviewQueue {
     }
   }
 
-  private commentsOf({ progress, subject: { proposal } }: Waiting): string {
-    return describeComments(progress.summary.comments, ({ path, side }) => {
-      const edited = side === 'after' ? progress.editedText(path) : undefined;
-      return edited ?? proposal.diff(path)[side]?.text ?? null;
-    });
+  private commentsOf({ progress }: Waiting): string {
+    return describeComments(progress.summary.comments, (comment) => progress.textOn(comment));
   }
 
   private entries(shelved: boolean): Waiting[] {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DaemonClient } from '../../client/daemon-client';
 import { ACTIONS, type GrantScope } from '../../protocol/decision';
+import { scopesWithout } from '../../protocol/review-display';
 import type { AnswerResult, Approval, Review } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
 import { count, oneLine } from '../../support/text';
@@ -76,7 +77,7 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
     throw new Refusal('this review cannot be remembered: it is asked every time');
   const { skip, overwrite, command, reason } = options;
   const revision = Number(options.revision ?? review.revision);
-  const remember = lasts === undefined ? [] : (options.scope ?? review.remember);
+  const remember = lasts === undefined ? [] : (options.scope ?? scopesWithout(review, skip ?? []));
   // What the person has skipped or edited in an editor holds here too.
   const progress = review.progress.version;
   const approval = { id, revision, progress, replace, skip, overwrite, command, remember, lasts, reason };

@@ -1,7 +1,7 @@
 // A review as text for a terminal: who asks for what, the list of files, and then their diffs.
 import type { DaemonClient } from '../../client/daemon-client';
 import type { GrantScope } from '../../protocol/decision';
-import { filesToRead, isGenerated } from '../../protocol/review-display';
+import { filesToRead, hasOwnReason, isGenerated } from '../../protocol/review-display';
 import type { FileDiff, Review, ReviewFile } from '../../protocol/reviews';
 import { count, oneLine, visible } from '../../support/text';
 import { fileDiff } from './diff-view';
@@ -37,7 +37,11 @@ function renderHeading(review: Review): string {
     task: oneLine(review.title ?? ''),
     in: oneLine(review.workspace),
     why: oneLine(
-      [review.reason.replace(/\.$/, ''), review.rule && `rule ${review.rule}`, review.source]
+      [
+        hasOwnReason(review) && review.reason.replace(/\.$/, ''),
+        review.rule && `rule ${review.rule}`,
+        review.rule && review.source,
+      ]
         .filter(Boolean)
         .join(', '),
       500,
@@ -101,6 +105,6 @@ export async function renderReview(
     extent === 'whole' ? files : files.filter(({ path }) => !isGenerated(path)).slice(0, MAX_DIFFS);
   const diffs = await Promise.all(shown.map((file) => renderDiff(client, review.id, file)));
   const folded = files.length - shown.length;
-  const rest = `\nThe last ${count(folded, 'diff')} ${folded === 1 ? 'is' : 'are'} folded. Type "view" and a file's number to see one.\n`;
+  const rest = `\nThe last ${folded === 1 ? 'diff is' : `${count(folded, 'diff')} are`} folded. Type "view" and a file's number to see one.\n`;
   return renderHeading(review) + renderFileList(review) + diffs.join('') + (folded > 0 ? rest : '');
 }

@@ -145,6 +145,30 @@ export function editScenarios(window) {
       expect(world.read('src/till.js')).toBe(cart);
     });
 
+    test('an approval first shows a change that is out of sight, and asks about a comment that was not added', async () => {
+      const { world, ui } = window;
+      const long = Array.from({ length: 300 }, (_, index) => `row ${index + 1}.\n`).join('');
+      world.write({ 'long.txt': long });
+      await ui.openFile(world.path('long.txt'));
+      const agent = runClaudeCode(world, edit(world, 'long.txt', 'row 250.', 'row 250, changed.'));
+      await ui.tabButton('Approve').waitFor();
+      await ui.pressAnswer('Alt+y');
+      await expectText(ui.cursor).toContain('Ln 250');
+      expect(world.read('long.txt')).toBe(long);
+
+      await ui.showAirlock();
+      await ui.clickRow('Reviews', 'long.txt');
+      await ui.line('changed', ui.proposal).click();
+      await ui.command('Airlock: Comment on This Line');
+      await ui.threads.locator('.comment-form .monaco-editor.focused').waitFor();
+      await ui.page.keyboard.insertText('Half a thought');
+      await ui.tabAction('Approve');
+      await expectText(ui.dialog).toContain('Half a thought');
+      await ui.confirm('Answer Without It');
+      await agent;
+      expect(world.read('long.txt')).toContain('changed');
+    });
+
     test('typing outlives a new revision, and the byte-order mark and line endings are kept', async () => {
       const { world, ui } = window;
       const windows = (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;

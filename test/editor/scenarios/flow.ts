@@ -124,7 +124,7 @@ export function flowScenarios(window) {
       world.write({ 'doomed.txt': lines });
       await ui.openFile(world.path('doomed.txt'));
       const run = world.airlock(['run', '--', 'rm', 'doomed.txt']);
-      await expectCount(ui.lens('The file is deleted')).toBe(1);
+      await expectCount(ui.lens('This deletes the file')).toBe(1);
       await ui.retype(ui.line('two'), 'mine');
       await ui.page.keyboard.press('ControlOrMeta+s');
       await expectCount(ui.lens('was changed after')).toBe(1);

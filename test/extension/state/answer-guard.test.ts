@@ -36,3 +36,15 @@ test('a click is refused on a row that has just moved under the pointer', () => 
   vi.advanceTimersByTime(300);
   expect(guard.admitsClickOnRow()).toBe(true);
 });
+
+test('a review that took long to open takes a lone press, and none of a key that is still held', async () => {
+  const guard = new AnswerGuard(() => {});
+  guard.expectReplacement('next');
+  const answers = [];
+  for (const pause of [5000, 300, 30, 330, 30, 2000]) {
+    await vi.advanceTimersByTimeAsync(pause);
+    answers.push(guard.admitsKey('next'));
+  }
+  await vi.runAllTimersAsync();
+  expect(await Promise.all(answers)).toEqual([false, false, false, false, false, true]);
+});

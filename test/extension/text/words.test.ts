@@ -10,7 +10,7 @@ test.each([
   [side('a\r\n'), side('a\n'), ['The line endings change.']],
   [side('\uFEFFa'), side('a'), ['The byte-order mark changes.']],
   [null, side('a', { mode: 0o755 }), ['The new file is executable.']],
-  [side('a'), null, ['The file is deleted.']],
+  [side('a'), null, ['This deletes the file.']],
 ])('what a diff of lines would hide is said in words (%#)', (before, after, notes) => {
   expect(unseenChanges({ path: 'x', before, after })).toEqual(notes);
 });

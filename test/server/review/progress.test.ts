@@ -29,7 +29,7 @@ function useQueue(files = {}) {
       after: text === null ? null : fileEntry(Buffer.from(text), 0o644),
     }));
     const answer = queue.open({
-      heading: { call: 'call-1', workspace: root, kept: false, ...heading },
+      heading: { call: 'call-1', workspace: root, kept: false, remember: [], ...heading },
       repository: root,
       proposal: new Proposal(root, changes),
       expires: Date.now() + 3_600_000,
@@ -221,4 +221,36 @@ test.each([
   ['run', 'scripts/test.sh', []],
 ])('the folder offered for %s %s is %j', (action, pattern, folders) => {
   expect(folderScopes([{ action, pattern }]).map((scope) => scope.pattern)).toEqual(folders);
+});
+
+test('a comment stays with its line, and the counts follow, when a hunk above it is rejected', async () => {
+  const proposed = LINES.replace('two', 'new\nnewer\ntwo').replace('five', 'FIVE');
+  const { queue, propose } = useQueue({ 'a.txt': LINES });
+  const { act, shown, id, answer } = propose({ 'a.txt': proposed });
+  const madeFrom = queue.diff(id, 'a.txt').after.hash;
+  act({ step: 'comment', comment: { id: 'c', path: 'a.txt', side: 'after', line: 7, text: 'Why?' } });
+  act({ step: 'edit', path: 'a.txt', text: LINES.replace('five', 'FIVE!'), madeFrom });
+  expect(shown()).toMatchObject({
+    files: [{ lines: { added: 1, removed: 1 } }],
+    progress: { comments: [{ line: 5 }] },
+  });
+  queue.deny(id);
+  expect(JSON.stringify(await answer)).toContain('a.txt:5 (`FIVE!`): Why?');
+});
+
+test('no grant is offered for a skipped file, nor for the other half of its rename', () => {
+  const scope = (action, pattern) => ({ action, pattern });
+  const remember = [
+    scope('delete', 'a\\*.txt'),
+    scope('write', 'b.txt'),
+    scope('delete', 'old'),
+    scope('write', 'new'),
+  ];
+  const { act, shown } = useQueue({ 'a*.txt': 'a\n', old: LINES }).propose(
+    { 'a*.txt': null, 'b.txt': 'b\n', old: null, new: LINES },
+    { remember },
+  );
+  expect(shown().remember).toEqual(remember);
+  for (const path of ['a*.txt', 'new']) act({ step: 'skip', path, skipped: true });
+  expect(shown().remember).toEqual([scope('write', 'b.txt')]);
 });
