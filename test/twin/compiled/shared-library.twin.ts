@@ -4,7 +4,8 @@ twin('build a shared library with its links, edit it, and build it again', {
   files: {
     '.gitignore': '*.o\n*.so*\n/shop\n',
     'prices.c': 'int apple(void) { return 3; }\n',
-    'shop.c': '#include <stdio.h>\nint apple(void);\nint main(void) { printf("total %d\\n", 2 * apple()); }\n',
+    'shop.c':
+      '#include <stdio.h>\nint apple(void);\nint main(void) { printf("total %d\\n", 2 * apple()); }\n',
     Makefile: `shop: shop.c libprices.so
 \tcc -o $@ shop.c -L. -lprices -Wl,-rpath,'$$ORIGIN'
 libprices.so: prices.c
