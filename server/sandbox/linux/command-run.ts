@@ -88,6 +88,8 @@ export class CommandRun {
     const { shared, name, command } = this;
     const { options } = shared;
     mkdirSync(this.folder, { recursive: true });
+    // Layers link to the whiteout that the session's first process makes.
+    await shared.session.pid;
     const [namespace, caches, openings] = await Promise.all([
       shared.processNamespaces.of(this.namespaceKey),
       shared.caches.lend(command.env),
