@@ -21,6 +21,8 @@ export interface Push {
   isDestructive: boolean;
   /** What it holds that is not in the user's files. */
   unreviewed: ChangeSet;
+  /** Set where it holds more of that than a review shows. The rest is not judged, so no grant may cover it. */
+  hasMoreUnreviewed?: boolean;
   /** The verdict on the command that it comes from. */
   command: Pick<CommandVerdict, 'pushes' | 'limitKeys'>;
 }
@@ -64,7 +66,9 @@ function judgePush(judging: Judging, push: Push): JudgedPush {
     // They typed it themselves, and nobody is there to be asked again.
     if (call.request.asksBeforePush) return { verdict, parts };
   }
-  const needsReview = push.unreviewed.some((change) => judge.access(accessOf(change)).effect !== 'allow');
+  const needsReview =
+    push.hasMoreUnreviewed === true ||
+    push.unreviewed.some((change) => judge.access(accessOf(change)).effect !== 'allow');
   const reason = 'This push holds content that nobody has reviewed.';
   return { verdict: needsReview ? atLeastAsk(verdict, reason) : verdict, parts };
 }

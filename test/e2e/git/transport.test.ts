@@ -166,6 +166,22 @@ describe("git's transport", () => {
     expect([status, world.read('a.txt'), subjects('mine')]).toEqual([0, 'two\n', ['Two', 'One', 'Start']]);
   });
 
+  test('a granted push asks where unreviewed content lies beyond the files that a review shows', async () => {
+    const rules = [{ name: 'free', effect: 'allow', write: 'free' }];
+    const { world, reviewer, commit, answering, subjects } = await useProject({ policy: { rules } });
+    commit('Mine');
+    world.git('switch', '-qc', 'mine');
+    await answering('git push origin mine', (one) =>
+      reviewer.approve(one, { remember: one.remember, lasts: 'always' }),
+    );
+    const { review } = await answering(
+      'mkdir free; for n in $(seq 200); do echo $n > free/$n; done; echo x > z; git add -A; git commit -qm Z; git push origin mine; git reset -q --hard HEAD~',
+      reviewer.deny,
+    );
+    expect(review.reason).toContain('nobody has reviewed');
+    expect(subjects('mine')).toEqual(['Mine', 'Start']);
+  });
+
   test('rules and grants hold for what is sent, whatever the text says', async () => {
     const rules = [{ name: 'no-force', effect: 'deny', run: 'git push --force' }];
     const { world, reviewer, commit, shell, answering, subjects } = await useProject({ policy: { rules } });

@@ -85,6 +85,7 @@ async function describePush(
     refs: updates.map(({ ref }) => ref),
     isDestructive: updates.some(({ isForced, to }) => isForced || !to),
     unreviewed: unreviewed.changes,
+    hasMoreUnreviewed: unreviewed.hasMore,
   };
 }
 

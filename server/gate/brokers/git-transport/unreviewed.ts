@@ -27,6 +27,8 @@ const LINK = 0o120000;
 
 export interface Unreviewed {
   changes: ChangeSet;
+  /** Whether there are more than `changes` has room for. */
+  hasMore: boolean;
   facts: string[];
 }
 
@@ -108,8 +110,8 @@ export async function findUnreviewed(
     before: (isFresh(after) ? shownFromDisk(path) : null) ?? entryOf(before, blobs),
     after: entryOf(after, blobs),
   }));
-  const extent =
-    found.size > shown.length ? `The first ${shown.length} are` : found.size > 1 ? 'They are' : 'It is';
+  const hasMore = found.size > shown.length;
+  const extent = hasMore ? `The first ${shown.length} are` : found.size > 1 ? 'They are' : 'It is';
   const fact = `It holds ${count(found.size, 'change')} that you may not have reviewed. ${extent} shown here.`;
-  return { changes, facts: found.size > 0 ? [fact] : [] };
+  return { changes, hasMore, facts: found.size > 0 ? [fact] : [] };
 }
