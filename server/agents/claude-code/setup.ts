@@ -11,13 +11,7 @@ import {
   serversUnder,
   switchedOff,
 } from '../common/setup/agent-setup';
-import {
-  blockingLine,
-  hookEntries,
-  reportLine,
-  REVIEW_TIMEOUT_SECONDS,
-  WAITING_MESSAGE,
-} from '../common/setup/hook-entries';
+import { reviewingHook, hookEntries, reportLine } from '../common/setup/hook-entries';
 import { settingsAt } from '../common/setup/settings-file';
 import { allowances } from './allowances';
 import { claudeCodeHooks, settingsFiles } from './other-hooks';
@@ -29,19 +23,8 @@ function wantedHooks(launcher: string): Record<string, object> {
     ...(matcher && { matcher }),
     hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout: 30 }],
   });
-  const command = blockingLine(launcher, AGENT, 'PreToolUse');
   return {
-    PreToolUse: {
-      hooks: [
-        {
-          type: 'command',
-          command,
-          timeout: REVIEW_TIMEOUT_SECONDS,
-          onFailure: 'block',
-          statusMessage: WAITING_MESSAGE,
-        },
-      ],
-    },
+    PreToolUse: { hooks: [reviewingHook(launcher, AGENT)] },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
     PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor'),
     PostToolUseFailure: report('PostToolUseFailure'),

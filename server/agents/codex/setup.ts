@@ -10,7 +10,7 @@ import { sha256 } from '../../support/ids';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { type AgentSetup, isOnPath, preToolDenial, serversUnder } from '../common/setup/agent-setup';
 import {
-  blockingLine,
+  reviewingHook,
   hookEntries,
   reportLine,
   REVIEW_TIMEOUT_SECONDS,
@@ -36,19 +36,8 @@ function wantedHooks(launcher: string): Record<string, object> {
       },
     ],
   });
-  const command = blockingLine(launcher, AGENT, 'PreToolUse');
   return {
-    PreToolUse: {
-      hooks: [
-        {
-          type: 'command',
-          command,
-          timeout: REVIEW_TIMEOUT_SECONDS,
-          onFailure: 'block',
-          statusMessage: WAITING_MESSAGE,
-        },
-      ],
-    },
+    PreToolUse: { hooks: [reviewingHook(launcher, AGENT)] },
     PermissionRequest: report('PermissionRequest'),
     PostToolUse: { matcher: 'Bash|apply_patch', ...report('PostToolUse') },
     SessionStart: report('SessionStart'),

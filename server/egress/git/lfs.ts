@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Refusal } from '../../support/errors';
+import { lfsPointerTo } from '../../workspace/repository/reading/objects';
 import { feed, type HostGit } from './host-git';
 import { readBlobs } from './push-contents';
 
@@ -22,10 +23,6 @@ export function parseLfsFile(oid = '', size = ''): LfsFile {
   return { oid, size: Number(size) };
 }
 
-/** What git holds in the file's place. */
-export const pointerTo = ({ oid, size }: LfsFile): string =>
-  `version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${size}\n`;
-
 export async function downloadLfsFile(git: HostGit, file: LfsFile, output: Writable): Promise<number> {
   const settings = ['fetchinclude=', 'fetchexclude=', 'skipdownloaderrors=false'].flatMap((one) => [
     '-c',
@@ -36,7 +33,7 @@ export async function downloadLfsFile(git: HostGit, file: LfsFile, output: Writa
     GIT_LFS_SKIP_SMUDGE: '0',
     GIT_LFS_SKIP_DOWNLOAD_ERRORS: '0',
   });
-  stdin.end(pointerTo(file));
+  stdin.end(lfsPointerTo(file));
   await feed(stdout, output);
   return status;
 }

@@ -47,6 +47,18 @@ export function blockingLine(launcher: string, agent: string, event: string, rep
   return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
 }
 
+/** A `PreToolUse` entry that may wait for a review. Some agents have their user trust it again if any of it changes. */
+export function reviewingHook(launcher: string, agent: string): object {
+  const command = blockingLine(launcher, agent, 'PreToolUse');
+  return {
+    type: 'command',
+    command,
+    timeout: REVIEW_TIMEOUT_SECONDS,
+    onFailure: 'block',
+    statusMessage: WAITING_MESSAGE,
+  };
+}
+
 /** Builds the line for any other event. There, status 2 would discard a prompt or alarm the model for nothing. */
 export function reportLine(launcher: string, agent: string, event: string): string {
   return `${shellQuote(launcher)} ${agent} ${event} || exit 1`;

@@ -5,7 +5,6 @@ import { createReadStream, readlinkSync, type Stats } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { HostGit } from '../../../egress/git/host-git';
-import { pointerTo } from '../../../egress/git/lfs';
 import {
   borrowedObjects,
   type ExaminedUpdate,
@@ -20,6 +19,7 @@ import { count } from '../../../support/text';
 import type { ChangeSet, Entry } from '../../../workspace/files/change-set';
 import { fileEntry, readEntry } from '../../../workspace/files/entries';
 import { canonicalOrSame } from '../../../workspace/paths/canonical';
+import { lfsPointerTo } from '../../../workspace/repository/reading/objects';
 
 const MAX_SHOWN_FILES = 200;
 const MAX_SHOWN_BYTES = 1024 * 1024;
@@ -40,7 +40,7 @@ async function idsOfFile(path: string, { size }: Stats, length: number): Promise
     asItIs.update(chunk);
     forLfs.update(chunk);
   }
-  const forms = [pointerTo({ oid: forLfs.digest('hex'), size })];
+  const forms = [lfsPointerTo({ oid: forLfs.digest('hex'), size })];
   if (size <= MAX_SHOWN_BYTES) forms.push((await readFile(path, 'latin1')).replaceAll('\r\n', '\n'));
   return [asItIs.digest('hex'), ...forms.map((form) => blobId(Buffer.from(form, 'latin1'), length))];
 }

@@ -4,7 +4,7 @@ import { unlessMissing } from '../../../support/errors';
 import type { Entry } from '../../files/change-set';
 import { bytesOf } from '../../files/entries';
 import type { ObjectInspector } from '../reading/object-inspector';
-import { idOf } from '../reading/objects';
+import { idOf, lfsPointerTo } from '../reading/objects';
 
 /** The version of a path that a tree does not have. */
 export const ABSENT = 'absent';
@@ -13,12 +13,6 @@ export const SUBMODULE_MODE = '160000';
 const COMPARED_BYTES = 64 * 1024 * 1024;
 /** With more names than this, listing a whole tree is cheaper than naming them. */
 const MAX_PATHSPECS = 200;
-
-/** The address is a part of LFS's format, and is never visited. */
-function lfsPointerTo(bytes: Buffer): Buffer {
-  const oid = createHash('sha256').update(bytes).digest('hex');
-  return Buffer.from(`version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${bytes.length}\n`);
-}
 
 export const idOfVersion = (version: string): string => version.slice(version.indexOf(' ') + 1);
 
@@ -32,7 +26,8 @@ export function versionsOf(entry: Entry | null, like: string): string[] {
   if (entry.type === 'link') return [`120000 ${blob(Buffer.from(entry.target))}`];
   const bytes = entry.size <= COMPARED_BYTES ? unlessMissing(() => bytesOf(entry)) : undefined;
   if (!bytes) return [];
-  const forms = [bytes, lfsPointerTo(bytes)];
+  const pointer = lfsPointerTo({ oid: createHash('sha256').update(bytes).digest('hex'), size: bytes.length });
+  const forms = [bytes, Buffer.from(pointer)];
   if (bytes.includes('\r\n') && !bytes.includes(0))
     forms.push(Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1'));
   return forms.map((form) => `${entry.mode & 0o100 ? '100755' : '100644'} ${blob(form)}`);

@@ -165,3 +165,7 @@ export async function findRemovedObjects(touched: TouchedRepository): Promise<Ma
   }
   return gone;
 }
+
+/** What git holds in the place of a file that LFS stores. The address is a part of the format, and is never visited. */
+export const lfsPointerTo = ({ oid, size }: { oid: string; size: number }): string =>
+  `version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${size}\n`;
