@@ -74,7 +74,8 @@ test('Codex shows the command and where its review waits, and Esc withdraws that
     { tool: 'exec_command', input: { cmd: COMMAND, yield_time_ms: 30_000 } },
     { tool: 'apply_patch', input: patchOf('*** Add File: new.txt', '+new') },
   ]);
-  const settings = providerSettings(model).flatMap((one) => ['-c', one]);
+  // Codex takes keys that arrive together for a paste, in which Enter only starts a new line.
+  const settings = [...providerSettings(model), 'disable_paste_burst=true'].flatMap((one) => ['-c', one]);
   const words = [testTool('codex'), '-s', 'workspace-write', '-m', 'gpt-5.5', ...settings];
   const terminal = useTerminal(world, words, { MADE_UP_KEY: 'made-up' });
   await terminal.shows('2. Use existing model');
