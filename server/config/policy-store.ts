@@ -47,7 +47,7 @@ export class PolicyStore {
   private readonly readings = new LRUCache<string, PolicyReading>({ max: MAX_READINGS });
   private readonly watchers = new Map<string, FileWatcher>();
   /** For each workspace, the digest of an unfinished version that a person's own edits led to from a trusted one. */
-  private readonly drafts = new Map<string, string>();
+  private readonly unfinished = new Map<string, string>();
   private readonly versions: Versions;
 
   /** A store that is `readOnly` leaves no record of the versions that it saw. */
@@ -161,7 +161,7 @@ export class PolicyStore {
     const last = lastTrusted(this.versions.history(entry), trust);
     if (
       !last ||
-      !(this.drafts.get(root) === digestOf(oldVersion) || this.neededNoTrust(workspace, old, last))
+      !(this.unfinished.get(root) === digestOf(oldVersion) || this.neededNoTrust(workspace, old, last))
     )
       return;
 
@@ -170,9 +170,9 @@ export class PolicyStore {
       isSameFile(resolve(root, file), path) || text === last[file] || text === oldVersion[file];
     if (!Object.entries(version).every(isVouchedFor)) return;
     if (!isDeliberate || errorsOf(next).length > 0) {
-      this.drafts.set(root, digestOf(version));
+      this.unfinished.set(root, digestOf(version));
     } else {
-      this.drafts.delete(root);
+      this.unfinished.delete(root);
       this.versions.addTrust(workspace, version);
     }
   }

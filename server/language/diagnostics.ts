@@ -50,13 +50,15 @@ export class Diagnostics {
 
   async publish(): Promise<void> {
     const { policies, connection } = this;
-    const drafts = policies.allDrafts();
-    const examined = await Promise.all(drafts.map(async (draft) => ({ draft, ...(await examine(draft)) })));
-    if (!drafts.every((draft) => policies.isCurrent(draft))) return;
+    const candidates = policies.allCandidates();
+    const examined = await Promise.all(
+      candidates.map(async (candidate) => ({ candidate, ...(await examine(candidate)) })),
+    );
+    if (!candidates.every((candidate) => policies.isCurrent(candidate))) return;
 
     const reports = new Map<string, { diagnostics: Diagnostic[]; tests?: TestsRan['tests'] }>();
-    for (const { draft, findings, notes, tests } of examined) {
-      for (const file of draft.files.keys()) {
+    for (const { candidate, findings, notes, tests } of examined) {
+      for (const file of candidate.files.keys()) {
         getOrCreate(reports, policies.uriOf(file), () => ({
           diagnostics: [...findings, ...notes]
             .filter((finding) => finding.file === file)
@@ -78,8 +80,8 @@ export class Diagnostics {
   }
 
   /** Returns the fixes for the findings on the lines of a range. */
-  async quickFixes({ uri, draft, yaml }: OpenPolicyFile, { start, end }: Range): Promise<CodeAction[]> {
-    const { findings } = await examine(draft);
+  async quickFixes({ uri, candidate, yaml }: OpenPolicyFile, { start, end }: Range): Promise<CodeAction[]> {
+    const { findings } = await examine(candidate);
     return findings
       .filter(
         ({ file, range }) =>

@@ -1,7 +1,7 @@
 import type { LocatedTestResult } from '../policy/lints/lint';
 import type { FixableFinding, Note } from '../policy/yaml/yaml-file';
 
-/** All that the editor and `policy lint` have to say about one draft. */
+/** All that the editor and `policy lint` have to say about one candidate. */
 export interface Examination {
   /** These are sorted by file, and then from top to bottom. */
   findings: FixableFinding[];

@@ -1,32 +1,32 @@
-// Reading a draft has already run the lints that need only its text. This gathers the facts that need the machine
+// Reading a candidate has already run the lints that need only its text. This gathers the facts that need the machine
 // (the level, git's files, test results and matches of secret patterns), and shows them to the remaining lints.
 import { isIgnored } from '../policy/lints/ignore-comments';
 import { lintRules } from '../policy/lints/layer';
 import type { LocatedTestResult } from '../policy/lints/lint';
 import { findAllWithNotes } from '../policy/lints/run-lints';
 import type { FixableFinding, Note, YamlFile } from '../policy/yaml/yaml-file';
-import type { Draft } from './draft';
+import type { Candidate } from './candidate';
 import type { Examination } from './examination';
 import { runTests } from './policy-tests';
 import { findSecretMatches } from './secret-matches';
 
-export function examine(draft: Draft): Promise<Examination> {
-  return (draft.examination ??= examineAnew(draft));
+export function examine(candidate: Candidate): Promise<Examination> {
+  return (candidate.examination ??= examineAnew(candidate));
 }
 
-async function examineAnew(draft: Draft): Promise<Examination> {
-  const tests = draft.isValid ? runTests(draft) : null;
+async function examineAnew(candidate: Candidate): Promise<Examination> {
+  const tests = candidate.isValid ? runTests(candidate) : null;
   const groups = await Promise.all([
-    ...[...draft.files.values()].map(({ yaml }) => lintSecrets(yaml)),
-    Promise.resolve(draft.layer.findings),
-    ...(tests ? [lintValidLayer(draft, tests)] : []),
+    ...[...candidate.files.values()].map(({ yaml }) => lintSecrets(yaml)),
+    Promise.resolve(candidate.layer.findings),
+    ...(tests ? [lintValidLayer(candidate, tests)] : []),
   ]);
 
-  const order = [...draft.layer.texts.keys()];
+  const order = [...candidate.layer.texts.keys()];
   const all = groups
     .flat()
     .filter((finding) => {
-      const yaml = draft.files.get(finding.file)?.yaml;
+      const yaml = candidate.files.get(finding.file)?.yaml;
       return !yaml || !isIgnored(yaml, finding);
     })
     .sort((a, b) => order.indexOf(a.file) - order.indexOf(b.file) || a.range.start.line - b.range.start.line);
@@ -42,11 +42,14 @@ async function lintSecrets(yaml: YamlFile): Promise<(FixableFinding | Note)[]> {
   return findAllWithNotes('secretMatches', yaml.file, { yaml, matches: await findSecretMatches(yaml.text) });
 }
 
-async function lintValidLayer(draft: Draft, tests: LocatedTestResult[]): Promise<(FixableFinding | Note)[]> {
-  const { layer, places, files, surroundings } = draft;
-  const facts = { layer, policy: draft.alone(), level: surroundings.level(), places };
-  const first = files.get(draft.entry)?.yaml;
-  const paths = draft.name === 'workspace' ? await surroundings.trackedFiles(draft.workspace) : [];
+async function lintValidLayer(
+  candidate: Candidate,
+  tests: LocatedTestResult[],
+): Promise<(FixableFinding | Note)[]> {
+  const { layer, places, files, surroundings } = candidate;
+  const facts = { layer, policy: candidate.alone(), level: surroundings.level(), places };
+  const first = files.get(candidate.entry)?.yaml;
+  const paths = candidate.name === 'workspace' ? await surroundings.trackedFiles(candidate.workspace) : [];
   return [
     ...(first && paths.length > 0
       ? findAllWithNotes('trackedFiles', first.file, { yaml: first, paths, facts })

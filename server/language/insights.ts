@@ -11,7 +11,7 @@ import { START } from '../policy/yaml/yaml-file';
 import type { Position } from '../protocol/decision';
 import type { Flip } from '../protocol/language';
 import { count } from '../support/text';
-import type { Draft } from './draft';
+import type { Candidate } from './candidate';
 import { decisionsByRule, History, type PastAccess } from './history';
 import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { flipsIn, rejudge } from './replay';
@@ -47,7 +47,7 @@ export class Insights {
     this.store = new PolicyStore(policies.surroundings.folders, { readOnly: true });
   }
 
-  history({ workspace: { root }, surroundings }: Draft): PastAccess[] {
+  history({ workspace: { root }, surroundings }: Candidate): PastAccess[] {
     return getOrCreate(
       this.histories,
       root,
@@ -55,16 +55,16 @@ export class Insights {
     ).accesses();
   }
 
-  decisions({ draft, yaml }: OpenPolicyFile, rule: string): PastAccess[] {
-    return decisionsByRule(this.history(draft)).get(ruleKey(draft.shown(yaml.file), rule)) ?? [];
+  decisions({ candidate, yaml }: OpenPolicyFile, rule: string): PastAccess[] {
+    return decisionsByRule(this.history(candidate)).get(ruleKey(candidate.shown(yaml.file), rule)) ?? [];
   }
 
   /** Returns the past decisions that the unsaved text makes differently, where the saved text does not already. */
-  async flips(draft: Draft): Promise<Flip[]> {
-    const saved = this.policies.saved(draft);
-    if (!draft.isValid || saved === draft) return [];
+  async flips(candidate: Candidate): Promise<Flip[]> {
+    const saved = this.policies.saved(candidate);
+    if (!candidate.isValid || saved === candidate) return [];
     const [now, before] = await Promise.all([
-      this.replay(draft, 'typed'),
+      this.replay(candidate, 'typed'),
       saved.isValid ? this.replay(saved, 'saved') : null,
     ]);
     return [...now.flips]
@@ -72,40 +72,42 @@ export class Insights {
       .map(([, flip]) => flip);
   }
 
-  async suggestions(draft: Draft): Promise<NewRule[]> {
-    return draft.isValid
-      ? (await this.replay(draft, this.policies.saved(draft) === draft ? 'saved' : 'typed')).suggestions
+  async suggestions(candidate: Candidate): Promise<NewRule[]> {
+    return candidate.isValid
+      ? (await this.replay(candidate, this.policies.saved(candidate) === candidate ? 'saved' : 'typed'))
+          .suggestions
       : [];
   }
 
   /** The lenses stay in place while the text is half typed, so that its lines do not jump. */
-  async lenses({ uri, draft, yaml }: OpenPolicyFile): Promise<CodeLens[]> {
-    const history = this.history(draft);
-    if (draft.isValid) this.headings.set(uri, history.length > 0 ? await this.heading(uri, draft) : []);
+  async lenses({ uri, candidate, yaml }: OpenPolicyFile): Promise<CodeLens[]> {
+    const history = this.history(candidate);
+    if (candidate.isValid)
+      this.headings.set(uri, history.length > 0 ? await this.heading(uri, candidate) : []);
     const byRule = decisionsByRule(history);
     const usage = (history.length > 0 ? itemsAt(yaml, ['rules']) : []).flatMap((item) => {
       const rule = isMap(item) && item.has('effect') ? textOf(item.get('name', true)).trim() : '';
-      const times = byRule.get(ruleKey(draft.shown(yaml.file), rule))?.length ?? 0;
+      const times = byRule.get(ruleKey(candidate.shown(yaml.file), rule))?.length ?? 0;
       const at = yaml.span(item.range ?? []).start;
       if (times > 0)
         return lens(at, `Decided ${count(times, 'call')}`, 'airlock.showDecisions', { uri, rule });
       return rule === '' ? [] : lens(at, 'Decided no traced call', '');
     });
-    const loosens = this.untrusted(draft)?.length;
+    const loosens = this.untrusted(candidate)?.length;
     const trust = `Not trusted yet: it loosens ${loosens ? count(loosens, 'thing') : 'nothing'}. Review and trust…`;
     return [
       ...(loosens === undefined
         ? []
-        : [lens(START.start, trust, 'airlock.trustPolicy', draft.workspace.root)]),
+        : [lens(START.start, trust, 'airlock.trustPolicy', candidate.workspace.root)]),
       ...(this.headings.get(uri) ?? []),
       ...usage,
     ];
   }
 
-  private async heading(uri: string, draft: Draft): Promise<CodeLens[]> {
+  private async heading(uri: string, candidate: Candidate): Promise<CodeLens[]> {
     const [{ length: flips }, { length: rules }] = await Promise.all([
-      this.flips(draft),
-      this.suggestions(draft),
+      this.flips(candidate),
+      this.suggestions(candidate),
     ]);
     return [
       flips > 0 &&
@@ -120,24 +122,24 @@ export class Insights {
     ].filter((each) => each !== false);
   }
 
-  private untrusted({ entry, workspace }: Draft): string[] | undefined {
+  private untrusted({ entry, workspace }: Candidate): string[] | undefined {
     if (entry !== workspacePolicyPath(workspace.root)) return undefined;
     this.store.watch(workspace, this.onTrustChange);
     return this.store.get(workspace).status.untrusted?.loosens;
   }
 
-  private replay(draft: Draft, which: 'saved' | 'typed'): Promise<Replayed> {
-    const slot = `${which} ${draft.entry} ${draft.workspace.root}`;
-    const policy = draft.inPlace();
-    const accesses = this.history(draft);
+  private replay(candidate: Candidate, which: 'saved' | 'typed'): Promise<Replayed> {
+    const slot = `${which} ${candidate.entry} ${candidate.workspace.root}`;
+    const policy = candidate.inPlace();
+    const accesses = this.history(candidate);
     const known = this.replays.get(slot);
     if (known?.key === policy.hash && known.accesses === accesses) return known.result;
     if (known) known.isWanted = false;
     const next = { key: policy.hash, accesses, isWanted: true };
-    const result = rejudge(draft, policy, accesses, () => next.isWanted).then((verdicts) => {
+    const result = rejudge(candidate, policy, accesses, () => next.isWanted).then((verdicts) => {
       if (!next.isWanted)
         throw new ResponseError(LSPErrorCodes.ContentModified, 'the policy or its traces changed');
-      return { flips: flipsIn(verdicts, policy), suggestions: suggestRules(draft, verdicts) };
+      return { flips: flipsIn(verdicts, policy), suggestions: suggestRules(candidate, verdicts) };
     });
     this.replays.set(slot, Object.assign(next, { result }));
     return result;

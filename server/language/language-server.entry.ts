@@ -1,4 +1,4 @@
-// The language server for policy files. After each change it forgets its drafts, reads them again from the editor's
+// The language server for policy files. After each change it forgets its candidates, reads them again from the editor's
 // texts and the disk, and publishes their findings. The features themselves are in `editing/` and `insights.ts`.
 import { fileURLToPath } from 'node:url';
 import {
@@ -136,7 +136,7 @@ function serve(): void {
   connection.onCompletion(
     onPage((page, offset) => ({
       isIncomplete: true,
-      items: complete(page, offset, () => insights.history(page.draft)),
+      items: complete(page, offset, () => insights.history(page.candidate)),
     })),
   );
   connection.onHover(onPage(hover));

@@ -13,21 +13,21 @@ import { fileNameFor } from '../support/ids';
 import { isWithin } from '../support/paths';
 import { canonicalOrSame } from '../workspace/paths/canonical';
 import { findWorkspace } from '../workspace/workspace';
-import { Draft, workspaceFor } from './draft';
+import { Candidate, workspaceFor } from './candidate';
 import type { Surroundings } from './surroundings';
 
-/** One file of a draft. */
+/** One file of a candidate. */
 export interface OpenPolicyFile extends PolicyFile {
   uri: string;
-  draft: Draft;
+  candidate: Candidate;
 }
 
 /** The policy files that an editor has open, each as a part of the layer that it belongs to. */
 export class OpenPolicies {
   /** The editor's folders. */
   folders: string[] = [];
-  private readonly drafts = new Map<string, Draft>();
-  private readonly savedDrafts = new Map<string, Draft>();
+  private readonly candidates = new Map<string, Candidate>();
+  private readonly savedCandidates = new Map<string, Candidate>();
   private stamps = new FileStamps();
   private readonly pages = new Map<string, OpenPolicyFile>();
   private readonly parsed = new Map<string, { text: string; layer: string; result: PolicyFile }>();
@@ -37,16 +37,16 @@ export class OpenPolicies {
     readonly surroundings: Surroundings,
   ) {}
 
-  /** Drops all drafts. Call this whenever a text has changed, in the editor or on disk. */
+  /** Drops all candidates. Call this whenever a text has changed, in the editor or on disk. */
   forget(): void {
-    this.drafts.clear();
+    this.candidates.clear();
     this.pages.clear();
     this.stamps = new FileStamps();
   }
 
   /** Returns every file that the open documents depend on, whether it exists or not. */
   filesRead(): string[] {
-    this.allDrafts();
+    this.allCandidates();
     return this.stamps.paths;
   }
 
@@ -54,44 +54,44 @@ export class OpenPolicies {
     return !this.stamps.areCurrent();
   }
 
-  /** Returns the draft as it is on disk. Where nothing is unsaved, that is the draft itself. */
-  saved(draft: Draft): Draft {
-    const { entry, workspace } = draft;
-    const isSaved = (each: Draft): boolean =>
+  /** Returns the candidate as it is on disk. Where nothing is unsaved, that is the candidate itself. */
+  saved(candidate: Candidate): Candidate {
+    const { entry, workspace } = candidate;
+    const isSaved = (each: Candidate): boolean =>
       [...each.files.keys()].every((file) => readPolicyFile(file) === each.layer.texts.get(file));
-    if (isSaved(draft)) return draft;
-    const known = this.savedDrafts.get(entry);
+    if (isSaved(candidate)) return candidate;
+    const known = this.savedCandidates.get(entry);
     const saved =
       known?.workspace.root === workspace.root && isSaved(known)
         ? known
-        : new Draft(entry, workspace, this.surroundings);
-    this.savedDrafts.set(entry, saved);
+        : new Candidate(entry, workspace, this.surroundings);
+    this.savedCandidates.set(entry, saved);
     return saved;
   }
 
-  isCurrent(draft: Draft): boolean {
-    return [...this.drafts.values()].includes(draft);
+  isCurrent(candidate: Candidate): boolean {
+    return [...this.candidates.values()].includes(candidate);
   }
 
-  /** Returns the drafts of the open documents. */
-  allDrafts(): Draft[] {
-    return [...new Set(this.documents.keys().map((uri) => this.page(uri).draft))];
+  /** Returns the candidates of the open documents. */
+  allCandidates(): Candidate[] {
+    return [...new Set(this.documents.keys().map((uri) => this.page(uri).candidate))];
   }
 
-  /** Returns a file together with the draft that it belongs to. The file need not be open. */
+  /** Returns a file together with the candidate that it belongs to. The file need not be open. */
   page(uri: string): OpenPolicyFile {
     return getOrCreate(this.pages, uri, () => {
       const path = this.pathOf(uri);
       const folder = this.folders.find((each) => isWithin(each, path)) ?? this.folders[0] ?? dirname(path);
       const real = canonicalOrSame(path);
       const inLayers = this.layerEntries([dirname(path), folder]).map(
-        (entry) => () => this.draft(entry, folder),
+        (entry) => () => this.candidate(entry, folder),
       );
-      for (const load of [...inLayers, () => this.draft(real, folder)]) {
-        const draft = load();
-        const file = [...draft.files.keys()].find((each) => canonicalOrSame(each) === real);
-        const parsed = file && draft.files.get(file);
-        if (parsed) return { ...parsed, uri, draft };
+      for (const load of [...inLayers, () => this.candidate(real, folder)]) {
+        const candidate = load();
+        const file = [...candidate.files.keys()].find((each) => canonicalOrSame(each) === real);
+        const parsed = file && candidate.files.get(file);
+        if (parsed) return { ...parsed, uri, candidate };
       }
       throw new Refusal(`${path} cannot be read`);
     });
@@ -100,9 +100,10 @@ export class OpenPolicies {
   /** Nothing watches the layer of a file that is not open, so that is read again. */
   freshPage(uri: string): OpenPolicyFile {
     const page = this.page(uri);
-    if (this.allDrafts().includes(page.draft)) return page;
+    if (this.allCandidates().includes(page.candidate)) return page;
     this.pages.delete(uri);
-    for (const [key, draft] of this.drafts) if (draft === page.draft) this.drafts.delete(key);
+    for (const [key, candidate] of this.candidates)
+      if (candidate === page.candidate) this.candidates.delete(key);
     return this.page(uri);
   }
 
@@ -143,12 +144,12 @@ export class OpenPolicies {
     });
   }
 
-  private draft(entry: string, folder: string): Draft {
+  private candidate(entry: string, folder: string): Candidate {
     const workspace = workspaceFor(entry, folder, this.surroundings.folders);
     return getOrCreate(
-      this.drafts,
+      this.candidates,
       `${entry}\0${workspace.root}`,
-      () => new Draft(entry, workspace, this.surroundings, this.read, this.parse),
+      () => new Candidate(entry, workspace, this.surroundings, this.read, this.parse),
     );
   }
 

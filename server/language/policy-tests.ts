@@ -5,7 +5,7 @@ import type { LocatedTestResult } from '../policy/lints/lint';
 import { ACTIONS } from '../protocol/decision';
 import type { TestResult } from '../protocol/language';
 import { oneLine } from '../support/text';
-import type { Draft } from './draft';
+import type { Candidate } from './candidate';
 
 const NOON = 12 * 60;
 
@@ -14,7 +14,7 @@ const NOON = 12 * 60;
  * path.
  */
 export function judgeFor(
-  { workspace, surroundings }: Draft,
+  { workspace, surroundings }: Candidate,
   policy: Policy,
 ): (asker: Partial<Asker>) => Judge {
   const nobody = askerWithoutSession({ agent: undefined, user: undefined, task: undefined, level: 'staged' });
@@ -26,13 +26,13 @@ export function judgeFor(
   };
 }
 
-/** Runs the tests of every file of a valid draft, each against the whole layer. */
-export function runTests(draft: Draft): LocatedTestResult[] {
-  const tests = [...draft.files.values()].flatMap(({ yaml, spec }) =>
+/** Runs the tests of every file of a valid candidate, each against the whole layer. */
+export function runTests(candidate: Candidate): LocatedTestResult[] {
+  const tests = [...candidate.files.values()].flatMap(({ yaml, spec }) =>
     (spec?.tests ?? []).map((test, index) => ({ yaml, test, index })),
   );
   if (tests.length === 0) return [];
-  const judge = judgeFor(draft, draft.alone());
+  const judge = judgeFor(candidate, candidate.alone());
   judge({}).prefetch(tests.flatMap(({ test }) => test.read ?? test.write ?? test.delete ?? []));
   return tests.map(({ yaml, test, index }) => ({
     file: yaml.file,

@@ -7,7 +7,7 @@ import { isFileAction } from '../policy/rule';
 import { HALT_RULE, SCOPE_RULE } from '../protocol/scope';
 import { getOrCreate } from '../policy/matching/wildcard';
 import type { Flip } from '../protocol/language';
-import type { Draft } from './draft';
+import type { Candidate } from './candidate';
 import { decisionOf, type PastAccess } from './history';
 import { judgeFor } from './policy-tests';
 
@@ -21,17 +21,17 @@ export type Verdicts = Map<PastAccess, Verdict>;
  * An access whose target was redacted gets no verdict. It stops early once `isWanted` turns false.
  */
 export async function rejudge(
-  draft: Draft,
+  candidate: Candidate,
   policy: Policy,
   accesses: PastAccess[],
   isWanted = (): boolean => true,
 ): Promise<Verdicts> {
-  const judge = judgeFor(draft, policy);
+  const judge = judgeFor(candidate, policy);
   judge({}).prefetch([
     ...new Set(accesses.filter(({ action }) => isFileAction(action)).map(({ target }) => target)),
   ]);
   const sessions = new Map<string, { labels: Set<string>; created: Set<string> }>();
-  const hasArgumentRules = draft.layer.rules.some(({ args }) => args);
+  const hasArgumentRules = candidate.layer.rules.some(({ args }) => args);
   const known = new Map<string, Verdict>();
   const verdicts: Verdicts = new Map();
 

@@ -35,20 +35,20 @@ export function ownRequests(policies: OpenPolicies, insights: Insights): Handler
 
   function validPage(params: unknown): OpenPolicyFile {
     const page = pageOf(params);
-    if (!page.draft.isValid) throw new Refusal("fix the policy's errors first");
+    if (!page.candidate.isValid) throw new Refusal("fix the policy's errors first");
     return page;
   }
 
-  function adding({ uri, draft, yaml }: OpenPolicyFile, rules: NewRule[]): RuleEdit {
-    const edits = ruleEdits(draft, yaml.file, rules);
+  function adding({ uri, candidate, yaml }: OpenPolicyFile, rules: NewRule[]): RuleEdit {
+    const edits = ruleEdits(candidate, yaml.file, rules);
     const before = policies.textOf(uri);
     return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits) };
   }
 
   return {
     async 'airlock/tests'(params) {
-      const { uri, draft, yaml } = pageOf(params);
-      const { tests } = await examine(draft);
+      const { uri, candidate, yaml } = pageOf(params);
+      const { tests } = await examine(candidate);
       return (
         tests && fitTo(policies.textOf(uri), tests.filter(({ file }) => file === yaml.file).map(publicResult))
       );
@@ -57,24 +57,24 @@ export function ownRequests(policies: OpenPolicies, insights: Insights): Handler
       const page = pageOf(params);
       const { rule } = inFile.extend({ rule: z.string() }).parse(params);
       return {
-        folder: page.draft.workspace.root,
+        folder: page.candidate.workspace.root,
         decisions: latest(insights.decisions(page, rule).map(decisionOf)),
       };
     },
     async 'airlock/flips'(params) {
-      const { draft } = validPage(params);
-      return { folder: draft.workspace.root, decisions: latest(await insights.flips(draft)) };
+      const { candidate } = validPage(params);
+      return { folder: candidate.workspace.root, decisions: latest(await insights.flips(candidate)) };
     },
     async 'airlock/suggest'(params) {
       const page = validPage(params);
-      const rules = await insights.suggestions(page.draft);
+      const rules = await insights.suggestions(page.candidate);
       if (pageOf(params).yaml !== page.yaml) throw new Refusal('the policy has just changed; try again');
       return rules.length > 0 ? adding(page, rules) : null;
     },
     'airlock/makeRule'(params) {
       const page = validPage(params);
       const { effect, uri: _, ...subject } = ruleRequest.parse(params);
-      return adding(page, [ruleFor(page.draft, effect, subject)]);
+      return adding(page, [ruleFor(page.candidate, effect, subject)]);
     },
   };
 }

@@ -11,7 +11,7 @@ import { type Action, ACTIONS, type Effect, type GrantScope } from '../protocol/
 import { Refusal } from '../support/errors';
 import { canonicalise } from '../workspace/paths/canonical';
 import { MAX_PATTERN_LENGTH } from '../../policy-schema/values';
-import type { Draft } from './draft';
+import type { Candidate } from './candidate';
 import type { PastCall } from './history';
 import { judgeFor } from './policy-tests';
 import type { Verdicts } from './replay';
@@ -34,7 +34,7 @@ const NOUNS: Record<Action, string> = {
 const partsOf = (verdict: Verdict | CommandVerdict): Verdict[] =>
   'parts' in verdict ? verdict.parts : [verdict];
 
-const namesIn = ({ layer }: Draft): Set<string> => new Set(layer.rules.map(({ name }) => name));
+const namesIn = ({ layer }: Candidate): Set<string> => new Set(layer.rules.map(({ name }) => name));
 
 function isWritable({ action, pattern }: GrantScope): boolean {
   const isWhole = !pattern.includes('[redacted]') && pattern === pattern.trim();
@@ -57,10 +57,10 @@ function foldersIn(verdicts: Verdicts): Set<string> {
 }
 
 /**
- * `allow` rules for what a person approved and the draft would still ask about by default.
+ * `allow` rules for what a person approved and the candidate would still ask about by default.
  * What a rule asks about is left out, since no `allow` beats it, and so is what a person has also denied.
  */
-export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
+export function suggestRules(candidate: Candidate, verdicts: Verdicts): Suggestion[] {
   const approved = new Map<string, GrantScope & { calls: Set<PastCall> }>();
   const denied = new Set<string>();
   const folders = foldersIn(verdicts);
@@ -69,7 +69,7 @@ export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
     for (const { effect, rule, grant, resolved } of partsOf(verdict)) {
       if (effect !== 'ask' || rule !== null || !grant) continue;
       // A folder's pattern would cover all beneath it.
-      if (resolved && (folders.has(resolved) || canonicalise(resolved, draft.workspace.root).isFolder))
+      if (resolved && (folders.has(resolved) || canonicalise(resolved, candidate.workspace.root).isFolder))
         continue;
       const key = JSON.stringify(grant);
       if (call.answer === 'denied') denied.add(key);
@@ -80,7 +80,7 @@ export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
   const scopes = [...approved]
     .filter(([key, scope]) => !denied.has(key) && isWritable(scope) && !widensAsRule(scope))
     .map(([, scope]) => scope);
-  const taken = namesIn(draft);
+  const taken = namesIn(candidate);
   return ACTIONS.flatMap((action): Suggestion[] => {
     const own = scopes.filter((scope) => scope.action === action);
     if (own.length === 0) return [];
@@ -92,12 +92,12 @@ export function suggestRules(draft: Draft, verdicts: Verdicts): Suggestion[] {
 
 /** Makes the narrowest rule for one access, or a rule with the pattern of a grant. */
 export function ruleFor(
-  draft: Draft,
+  candidate: Candidate,
   effect: Effect,
   subject: { action: Action; target: string } | GrantScope,
 ): NewRule {
   const { action } = subject;
-  const scopes = 'pattern' in subject ? [subject] : scopesOf(draft, subject);
+  const scopes = 'pattern' in subject ? [subject] : scopesOf(candidate, subject);
   if (scopes.length === 0 || !scopes.every(isWritable)) {
     throw new Refusal('no narrow pattern covers this, or a built-in rule decides it; write the rule by hand');
   }
@@ -119,7 +119,7 @@ export function ruleFor(
     action,
     ...(action === 'run' || action === 'net' ? words.slice(0, 3) : words.slice(-3)),
   ];
-  return { name: freeName(name.join('-').slice(0, 60), namesIn(draft)), effect, action, patterns };
+  return { name: freeName(name.join('-').slice(0, 60), namesIn(candidate)), effect, action, patterns };
 }
 
 /** A private address keeps its port, since each port there is another service. */
@@ -127,9 +127,9 @@ function withoutPort(pattern: string): string {
   return /[*/]/.test(pattern) || !isPublic(parseEndpoint(pattern)) ? pattern : splitPort(pattern).host;
 }
 
-function scopesOf(draft: Draft, request: { action: Action; target: string }): GrantScope[] {
+function scopesOf(candidate: Candidate, request: { action: Action; target: string }): GrantScope[] {
   // With no rule to stand in the way, each part of the verdict names its own narrowest pattern.
-  const judge = judgeFor(draft, compilePolicy({}, draft.site))({});
+  const judge = judgeFor(candidate, compilePolicy({}, candidate.site))({});
   const parts = partsOf(judge.access({ ...request, cwd: '.' })).filter(
     ({ action }) => action === request.action,
   );

@@ -27,7 +27,7 @@ test('diagnostics cost little more than parsing, and grow with the rules', async
   // Each round has patterns of its own, so that nothing is remembered from the last.
   let round = 0;
   const unseen = (text) => text.replace(/\b(p|set|tool|api|docs|server)(?=\d)/g, `$1${++round}x`);
-  const diagnose = (text) => examine(imaginedPage(unseen(text), { tracked }).draft);
+  const diagnose = (text) => examine(imaginedPage(unseen(text), { tracked }).candidate);
   const [small, large, huge] = [100, 1000, 4990].map(policyOf);
   const medium = policyOf(499);
   expect((await diagnose(large)).findings).toMatchObject([{ code: 'never-decides' }]);

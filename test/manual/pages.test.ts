@@ -27,8 +27,8 @@ test.each(yamlBlocks.filter(({ marks }) => !marks.scope))(
   'the policy at $at lints clean, and passes its tests',
   async ({ text, marks }) => {
     const whole = /^version:/m.test(text) ? text : `version: 1\n${text}`;
-    const { draft } = imaginedPage(whole, marks.layer === 'user' ? { entry: USER_ENTRY } : {});
-    const { findings, tests } = await examine(draft);
+    const { candidate } = imaginedPage(whole, marks.layer === 'user' ? { entry: USER_ENTRY } : {});
+    const { findings, tests } = await examine(candidate);
     expect(findings.map(({ message }) => message)).toEqual([]);
     expect(tests).toHaveLength(parse(text).tests?.length ?? 0);
   },

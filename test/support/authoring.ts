@@ -1,4 +1,4 @@
-import { Draft } from '../../server/language/draft';
+import { Candidate } from '../../server/language/candidate';
 import { Surroundings } from '../../server/language/surroundings';
 import { MISSING, plainText } from '../../server/config/files';
 
@@ -18,8 +18,13 @@ export function imaginedPage(text, { files = {}, level = 'staged', tracked = [],
     const found = path === entry ? text : files[path.replace(`${ROOT}/.airlock/`, '')];
     return found === undefined ? MISSING : plainText(found);
   };
-  const draft = new Draft(entry, { root: ROOT, repository: ROOT, gitFolder: null }, surroundings, read);
-  return { ...draft.files.get(entry), uri: `file://${entry}`, draft };
+  const candidate = new Candidate(
+    entry,
+    { root: ROOT, repository: ROOT, gitFolder: null },
+    surroundings,
+    read,
+  );
+  return { ...candidate.files.get(entry), uri: `file://${entry}`, candidate };
 }
 
 export const withRules = (...rules) =>

@@ -5,7 +5,7 @@ import { plainText, readPolicyFile, userPolicyPath } from '../../config/files';
 import { PolicyStore } from '../../config/policy-store';
 import { NEW_USER_POLICY, workspacePolicyPath } from '../../config/starter';
 import { askerWithoutSession, Judge } from '../../judge/judge';
-import { Draft } from '../../language/draft';
+import { Candidate } from '../../language/candidate';
 import { applyEdits, listEdits, ruleEdits } from '../../language/editing/edits';
 import { Surroundings } from '../../language/surroundings';
 import { escapePath } from '../../policy/matching/path-pattern';
@@ -20,34 +20,34 @@ import { oneLine } from '../../support/text';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { findWorkspace } from '../../workspace/workspace';
 import { say } from '../output';
-import { printPolicyDiff, usable } from './drafts';
+import { printPolicyDiff, usable } from './candidates';
 
 /** A policy file's text, as its edits go on. */
 class EditedPolicy {
-  draft: Draft;
+  candidate: Candidate;
 
   constructor(
-    private readonly open: (text: string) => Draft,
+    private readonly open: (text: string) => Candidate,
     public text: string,
   ) {
-    this.draft = usable(open(text));
+    this.candidate = usable(open(text));
   }
 
   apply(edits: Parameters<typeof applyEdits>[1]): void {
     this.text = applyEdits(this.text, edits);
-    this.draft = usable(this.open(this.text));
+    this.candidate = usable(this.open(this.text));
   }
 
   addToList(keys: string[], value: string): void {
-    this.apply(listEdits(this.draft, keys, value));
+    this.apply(listEdits(this.candidate, keys, value));
   }
 
   /** Why the access would still not be allowed, with every layer in place. Null where it would be. */
   obstacleTo(action: 'read' | 'net', target: string): string | null {
-    const { workspace, surroundings } = this.draft;
+    const { workspace, surroundings } = this.candidate;
     const asker = askerWithoutSession({ level: 'staged' });
     const judge = new Judge({
-      policy: this.draft.inPlace(),
+      policy: this.candidate.inPlace(),
       workspace,
       folders: surroundings.folders,
       asker,
@@ -59,13 +59,13 @@ class EditedPolicy {
 }
 
 function allowFile(edited: EditedPolicy, named: string): void {
-  const { workspace, layer, entry, files } = edited.draft;
+  const { workspace, layer, entry, files } = edited.candidate;
   const path = canonicalOrSame(resolve(named));
   if (!isBeneath(workspace.root, path))
     throw new Refusal(
       `${oneLine(path)} is not in the workspace; \`airlock grant read\` opens a path outside`,
     );
-  const hits = edited.draft.alone().pool.rules.paths.hits(path, 'read', 'covering');
+  const hits = edited.candidate.alone().pool.rules.paths.hits(path, 'read', 'covering');
   const written = files.get(entry)?.spec?.rules?.map(({ name }) => name) ?? [];
   const closing = layer.rules.filter((rule) => {
     const own = hits.filter((hit) => hit.rule === rule);
@@ -82,7 +82,7 @@ function allowFile(edited: EditedPolicy, named: string): void {
 function allowHost(edited: EditedPolicy, host: string): void {
   const problem = /[*/]/.test(host) ? 'name one host, as in `example.com:443`' : patternProblem('net', host);
   if (problem) throw new Refusal(`${oneLine(host)} cannot be allowed: ${problem}`);
-  const { layer, entry } = edited.draft;
+  const { layer, entry } = edited.candidate;
   if (!layer.rules.some((rule) => rule.effect === 'allow' && rule.private && rule.net?.includes(host))) {
     const name = freeName('private-host', new Set(layer.rules.map((rule) => rule.name)));
     const rule = {
@@ -92,27 +92,27 @@ function allowHost(edited: EditedPolicy, host: string): void {
       patterns: [host],
       isPrivate: true,
     };
-    edited.apply(ruleEdits(edited.draft, entry, [rule]));
+    edited.apply(ruleEdits(edited.candidate, entry, [rule]));
   }
   const obstacle = edited.obstacleTo('net', /:\d+$/.test(host) ? host : `${host}:443`);
   if (obstacle) throw new Refusal(`a rule here would not open ${oneLine(host)}: ${obstacle}`);
 }
 
 function allowVariable(edited: EditedPolicy, name: string): void {
-  const secret = edited.draft.inPlace().secrets.find(({ from }) => from.env === name);
+  const secret = edited.candidate.inPlace().secrets.find(({ from }) => from.env === name);
   if (secret)
     throw new Refusal(`${name} is the source of the secret ${secret.name}, so it is never passed in`);
-  if (!edited.draft.layer.sandbox.env?.includes(name)) addSetting(edited, 'env', name);
+  if (!edited.candidate.layer.sandbox.env?.includes(name)) addSetting(edited, 'env', name);
 }
 
 function allowSocket(edited: EditedPolicy, path: string): void {
-  if (!edited.draft.layer.sandbox.sockets?.includes(resolve(path)))
+  if (!edited.candidate.layer.sandbox.sockets?.includes(resolve(path)))
     addSetting(edited, 'sockets', resolve(path));
 }
 
 /** A file's own list replaces the one that it inherits, so a new list starts with what that held. */
 function addSetting(edited: EditedPolicy, key: 'env' | 'sockets', value: string): void {
-  const { layer, files, entry } = edited.draft;
+  const { layer, files, entry } = edited.candidate;
   const inherited = files.get(entry)?.spec?.sandbox?.[key] ? [] : (layer.sandbox[key] ?? []);
   for (const one of [...inherited, value]) edited.addToList(['sandbox', key], one);
 }
@@ -129,16 +129,16 @@ export function allow(kind: AllowedKind, value: string, { dryRun }: { dryRun?: b
     throw new Refusal('this workspace has no policy to add to; `airlock init` writes one');
 
   const surroundings = new Surroundings(folders);
-  const open = (text: string): Draft =>
-    new Draft(entry, workspace, surroundings, (path) =>
+  const open = (text: string): Candidate =>
+    new Candidate(entry, workspace, surroundings, (path) =>
       path === entry ? plainText(text) : readPolicyFile(path),
     );
   const before = exists ? readFileSync(entry, 'utf8') : NEW_USER_POLICY;
   const edited = new EditedPolicy(open, before);
   EDITS[kind](edited, value);
-  if (edited.text === before) return say(`${edited.draft.shown(entry)} allows that already.`);
+  if (edited.text === before) return say(`${edited.candidate.shown(entry)} allows that already.`);
 
-  printPolicyDiff(edited.draft.shown(entry), exists ? before : '', edited.text);
+  printPolicyDiff(edited.candidate.shown(entry), exists ? before : '', edited.text);
   if (dryRun) return;
   mkdirSync(dirname(entry), { recursive: true });
   writeFileSync(entry, edited.text);

@@ -4,7 +4,7 @@ import { Manual } from '../../language/manual';
 import { toSarif } from '../../language/sarif';
 import { count } from '../../support/text';
 import { EXIT, print, printJson, say } from '../output';
-import { draftsOf } from './drafts';
+import { candidatesOf } from './candidates';
 
 export interface LintOptions {
   json?: boolean;
@@ -14,8 +14,8 @@ export interface LintOptions {
 
 export async function lint(file: string | undefined, { json, sarif, strict }: LintOptions): Promise<void> {
   const cwd = process.cwd();
-  const drafts = draftsOf(file);
-  const results = await Promise.all(drafts.map(examine));
+  const candidates = candidatesOf(file);
+  const results = await Promise.all(candidates.map(examine));
   const findings = results.flatMap((result) => result.findings);
   const shown = [...findings, ...results.flatMap((result) => result.notes)];
   const errors = findings.filter(({ severity }) => severity === 'error').length;
@@ -23,7 +23,7 @@ export async function lint(file: string | undefined, { json, sarif, strict }: Li
   const manual = new Manual();
 
   if (sarif) {
-    printJson(toSarif(shown, drafts[0]?.workspace.root ?? cwd, manual));
+    printJson(toSarif(shown, candidates[0]?.workspace.root ?? cwd, manual));
   } else if (json) {
     for (const finding of shown) printJson({ ...finding, helpUri: manual.placeOf(finding.code)?.uri });
   } else {

@@ -6,7 +6,7 @@ import { getOrCreate } from '../../policy/matching/wildcard';
 import { count, oneLine } from '../../support/text';
 import type { Query } from '../../trace/find';
 import { describeDecider, EXIT, print, printJson, say } from '../output';
-import { usableDraft } from './drafts';
+import { usableCandidate } from './candidates';
 
 export type ReplayOptions = Query & { calls?: string; json?: boolean };
 
@@ -18,13 +18,13 @@ export async function replay(
   file: string | undefined,
   { calls, json, ...query }: ReplayOptions,
 ): Promise<void> {
-  const draft = usableDraft(file);
-  const { root } = draft.workspace;
+  const candidate = usableCandidate(file);
+  const { root } = candidate.workspace;
   const accesses = calls
     ? readSavedCalls(calls, root, query)
-    : new History(draft.surroundings.folders.state, root, query).accesses();
-  const policy = draft.inPlace();
-  const verdicts = await rejudge(draft, policy, accesses);
+    : new History(candidate.surroundings.folders.state, root, query).accesses();
+  const policy = candidate.inPlace();
+  const verdicts = await rejudge(candidate, policy, accesses);
   const flips = [...flipsIn(verdicts, policy).values()];
   if (flips.length > 0) process.exitCode = EXIT.finding;
   if (json) return flips.forEach(printJson);

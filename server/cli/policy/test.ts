@@ -2,10 +2,10 @@ import { publicResult, runTests } from '../../language/policy-tests';
 import { shownPath } from '../../policy/site';
 import { oneLine } from '../../support/text';
 import { EXIT, print, printJson, say } from '../output';
-import { draftsOf, usable } from './drafts';
+import { candidatesOf, usable } from './candidates';
 
 export function test(file: string | undefined, { json }: { json?: boolean }): void {
-  const results = draftsOf(file).map(usable).flatMap(runTests).map(publicResult);
+  const results = candidatesOf(file).map(usable).flatMap(runTests).map(publicResult);
   const failed = results.filter(({ passed }) => !passed).length;
   if (failed > 0) process.exitCode = EXIT.finding;
   if (json) return results.forEach(printJson);

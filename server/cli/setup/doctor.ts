@@ -3,7 +3,7 @@ import { isConfirming } from '../../agents/common/setup/hook-entries';
 import { REMOVAL } from '../../config/load';
 import { PolicyStore } from '../../config/policy-store';
 import { workspacePolicyPath } from '../../config/starter';
-import { Draft } from '../../language/draft';
+import { Candidate } from '../../language/candidate';
 import { Surroundings } from '../../language/surroundings';
 import { lintRules } from '../../policy/lints/layer';
 import type { Policy } from '../../policy/policy';
@@ -56,17 +56,17 @@ const SHADOW_FIXES: Record<string, string> = {
 
 /** `policy lint` looks at a file alone, so it cannot tell which of its rules this machine's other layers outrank. */
 function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Problem[] {
-  const draft = new Draft(workspacePolicyPath(workspace.root), workspace, new Surroundings(folders));
-  if (!draft.isValid) return [];
+  const candidate = new Candidate(workspacePolicyPath(workspace.root), workspace, new Surroundings(folders));
+  if (!candidate.isValid) return [];
   const foundUnder = (policy: Policy): Problem[] =>
-    lintRules({ layer: draft.layer, policy, level, places: draft.places }).flatMap(
+    lintRules({ layer: candidate.layer, policy, level, places: candidate.places }).flatMap(
       ({ code, file, range, message }) => {
         const fix = SHADOW_FIXES[code];
         return fix ? [{ message: `${file}:${range.start.line + 1}: ${message}`, fix }] : [];
       },
     );
-  const alone = new Set(foundUnder(draft.alone()).map(({ message }) => message));
-  return foundUnder(draft.inPlace()).filter(({ message }) => !alone.has(message));
+  const alone = new Set(foundUnder(candidate.alone()).map(({ message }) => message));
+  return foundUnder(candidate.inPlace()).filter(({ message }) => !alone.has(message));
 }
 
 type Row = [name: string, value: string, problems: Problem[]];

@@ -42,9 +42,9 @@ function ruleItem(rule: RuleSpec): CompletionItem {
 
 /** Returns the values that could stand at a place, beyond the format's own words. */
 export function valuesFor({ page, keys, action, typed, history }: ValueRequest): CompletionItem[] {
-  const { draft, yaml } = page;
+  const { candidate, yaml } = page;
   if (keys === 'extends') {
-    const files = folderEntries(dirname(yaml.file), typed, draft, (name) => name).filter(
+    const files = folderEntries(dirname(yaml.file), typed, candidate, (name) => name).filter(
       ({ label, kind }) =>
         kind === CompletionItemKind.Folder ||
         (/\.ya?ml$/.test(label) && resolve(dirname(yaml.file), label) !== yaml.file),
@@ -54,7 +54,7 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
   if (keys === 'disable') return inheritedRules(page).map(ruleItem);
   if (keys === 'trace.redact') return [...READY_PATTERNS.keys()].map(plainItem);
   if (keys === 'tests.rule')
-    return [...draft.layer.rules, ...(draft.isValid ? [] : inheritedRules(page))].map(ruleItem);
+    return [...candidate.layer.rules, ...(candidate.isValid ? [] : inheritedRules(page))].map(ruleItem);
 
   const kind = valueKindAt(keys, action);
   switch (kind) {
@@ -63,9 +63,9 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
     case 'delete':
       // A rule holds patterns, in which some characters need escaping. A test holds plain paths.
       return folderEntries(
-        draft.workspace.root,
+        candidate.workspace.root,
         typed,
-        draft,
+        candidate,
         keys.startsWith('rules') ? escapePath : (name) => name,
       );
     case 'run':
@@ -76,7 +76,7 @@ export function valuesFor({ page, keys, action, typed, history }: ValueRequest):
     case 'methods':
       return ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'].map(plainItem);
     case 'labels':
-      return [...new Set(draft.layer.rules.flatMap(({ label }) => label ?? []))].map(plainItem);
+      return [...new Set(candidate.layer.rules.flatMap(({ label }) => label ?? []))].map(plainItem);
     case 'agent':
     case 'user':
     case 'task':
@@ -114,7 +114,7 @@ function valuesFromTraces(
 function folderEntries(
   base: string,
   typed: string,
-  { surroundings }: OpenPolicyFile['draft'],
+  { surroundings }: OpenPolicyFile['candidate'],
   spell: (name: string) => string,
 ): CompletionItem[] {
   const folder = typed.slice(0, typed.lastIndexOf('/') + 1);

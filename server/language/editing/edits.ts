@@ -7,7 +7,7 @@ import { readYamlFile } from '../../policy/reading/read-yaml';
 import { parsePolicy } from '../../policy/reading/parse';
 import type { Fix } from '../../policy/yaml/yaml-file';
 import { Refusal } from '../../support/errors';
-import type { Draft } from '../draft';
+import type { Candidate } from '../candidate';
 
 export type Edits = Fix['edits'];
 
@@ -31,13 +31,13 @@ export function applyEdits(text: string, edits: Edits): string {
 }
 
 /**
- * Returns edits that add rules to a file of a valid draft. It checks their result first, since YAML has many
+ * Returns edits that add rules to a file of a valid candidate. It checks their result first, since YAML has many
  * layouts.
  */
-export function ruleEdits(draft: Draft, file: string, rules: NewRule[]): Edits {
-  const { yaml, spec } = draft.files.get(file) ?? {};
+export function ruleEdits(candidate: Candidate, file: string, rules: NewRule[]): Edits {
+  const { yaml, spec } = candidate.files.get(file) ?? {};
   const edits = yaml ? addRules(yaml, rules) : [];
-  const after = parsePolicy(file, applyEdits(yaml?.text ?? '', edits), draft.name).spec;
+  const after = parsePolicy(file, applyEdits(yaml?.text ?? '', edits), candidate.name).spec;
   const added = rules.map(({ name, effect, action, patterns, isPrivate }) => ({
     name,
     effect,
@@ -48,18 +48,18 @@ export function ruleEdits(draft: Draft, file: string, rules: NewRule[]): Edits {
   const { rules: now, ...restNow } = after ?? {};
   if (JSON.stringify([now, restNow]) === JSON.stringify([[...before, ...added], rest])) return edits;
   throw new Refusal(
-    `a rule cannot be added to ${draft.shown(file)} as it is laid out; write \`rules\` as a list`,
+    `a rule cannot be added to ${candidate.shown(file)} as it is laid out; write \`rules\` as a list`,
   );
 }
 
-/** Returns edits that add a text to a list in the first file of a valid draft, and checks their result likewise. */
-export function listEdits(draft: Draft, keys: string[], value: string): Edits {
-  const yaml = draft.files.get(draft.entry)?.yaml;
+/** Returns edits that add a text to a list in the first file of a valid candidate, and checks their result likewise. */
+export function listEdits(candidate: Candidate, keys: string[], value: string): Edits {
+  const yaml = candidate.files.get(candidate.entry)?.yaml;
   const edits = yaml ? addToList(yaml, keys, value) : [];
-  const after = readYamlFile(draft.entry, applyEdits(yaml?.text ?? '', edits)).value;
+  const after = readYamlFile(candidate.entry, applyEdits(yaml?.text ?? '', edits)).value;
   if (isDeepStrictEqual(after, withItem(yaml?.value, keys, value))) return edits;
   throw new Refusal(
-    `${draft.shown(draft.entry)} is laid out in an unusual way; add to \`${keys.join('.')}\` by hand`,
+    `${candidate.shown(candidate.entry)} is laid out in an unusual way; add to \`${keys.join('.')}\` by hand`,
   );
 }
 

@@ -30,7 +30,8 @@ async function explain(page: OpenPolicyFile, spot: KeyOrValue): Promise<string |
   if (keys === 'rules.name') return describeRule(ruleAt(page, indexIn(path))) ?? meaning;
   if (part === 'key') return meaning && `${code(text)}: ${meaning}`;
   if (keys === 'disable') return describeRule(inheritedRules(page).find(({ name }) => name === text));
-  if (keys === 'tests.rule') return describeRule(page.draft.layer.rules.find(({ name }) => name === text));
+  if (keys === 'tests.rule')
+    return describeRule(page.candidate.layer.rules.find(({ name }) => name === text));
   if (path[0] === 'tests') return describeTest(page, indexIn(path));
   if (path[0] !== 'rules') return meaning;
   const rule = ruleAt(page, indexIn(path));
@@ -49,9 +50,9 @@ function describeRule(rule: RuleSpec | undefined): string | undefined {
   return rule && sentenceOf(rule, code);
 }
 
-function describeTest({ draft, yaml }: OpenPolicyFile, index: number): string | undefined {
-  const result = draft.isValid
-    ? runTests(draft).find((each) => each.yaml === yaml && each.index === index)
+function describeTest({ candidate, yaml }: OpenPolicyFile, index: number): string | undefined {
+  const result = candidate.isValid
+    ? runTests(candidate).find((each) => each.yaml === yaml && each.index === index)
     : null;
   if (!result) return undefined;
   const { passed, effect, rule, source } = result;
@@ -59,9 +60,9 @@ function describeTest({ draft, yaml }: OpenPolicyFile, index: number): string | 
   return `${passed ? 'Passes' : 'Fails'}: the decision is ${effect}, by ${decider}${source ? ` at ${code(source)}` : ''}.`;
 }
 
-async function describeMatches({ draft }: OpenPolicyFile, pattern: string): Promise<string | undefined> {
+async function describeMatches({ candidate }: OpenPolicyFile, pattern: string): Promise<string | undefined> {
   if (pattern === '' || patternProblem('read', pattern)) return undefined;
-  const { files, isAll } = await filesMatching(pattern, draft.site);
+  const { files, isAll } = await filesMatching(pattern, candidate.site);
   if (files.length === 0 && isAll) {
     return /^[~/]/.test(pattern)
       ? 'This is outside the workspace.'

@@ -69,11 +69,11 @@ export function folds({ yaml }: OpenPolicyFile): FoldingRange[] {
 }
 
 /** Returns the files and presets that a file extends, directly or not. It need not be valid. */
-function ancestorsOf({ yaml, draft }: OpenPolicyFile): PolicyFile[] {
+function ancestorsOf({ yaml, candidate }: OpenPolicyFile): PolicyFile[] {
   const found = new Map<string, PolicyFile>();
   const follow = (from: YamlFile): void => {
     for (const target of itemsAt(from, ['extends']).map(textOf)) {
-      const parent = presetNamed(target) ?? draft.fileAt(resolve(dirname(from.file), target));
+      const parent = presetNamed(target) ?? candidate.fileAt(resolve(dirname(from.file), target));
       if (!parent || parent.yaml.file === yaml.file || found.has(parent.yaml.file)) continue;
       found.set(parent.yaml.file, parent);
       follow(parent.yaml);
@@ -129,13 +129,13 @@ function fileToShow(file: string, state: string): string {
 }
 
 export function definition(page: OpenPolicyFile, offset: number): { file: string; range: Range } | null {
-  const { yaml, draft } = page;
-  const { state } = draft.surroundings.folders;
+  const { yaml, candidate } = page;
+  const { state } = candidate.surroundings.folders;
   const spot = keyOrValueAt(yaml, offset);
   if (spot?.part === 'value' && keysOf(spot.path) === 'extends') {
     const file = PRESETS.has(spot.text)
       ? spot.text
-      : draft.fileAt(resolve(dirname(yaml.file), spot.text))?.yaml.file;
+      : candidate.fileAt(resolve(dirname(yaml.file), spot.text))?.yaml.file;
     return file ? { file: fileToShow(file, state), range: START } : null;
   }
   const rule = namedRule(page, offset);
@@ -160,14 +160,14 @@ export function rename(page: OpenPolicyFile, offset: number, typed: string): Map
   const [name, newName] = [textOf(node), typed.trim()];
   if (newName === '' || newName.startsWith(BUILT_IN_PREFIX))
     throw new Refusal('a rule cannot have that name');
-  const everyName = [...page.draft.files.values(), ...ancestorsOf(page)].flatMap(({ yaml }) =>
+  const everyName = [...page.candidate.files.values(), ...ancestorsOf(page)].flatMap(({ yaml }) =>
     ruleNames(yaml),
   );
   if (everyName.some((other) => other !== node && textOf(other) === newName)) {
     throw new Refusal(`another rule is named ${oneLine(newName)}`);
   }
   const changes = new Map<string, Edits>();
-  for (const [file, parsed] of page.draft.files) {
+  for (const [file, parsed] of page.candidate.files) {
     const { yaml } = parsed;
     const uses = [
       ...itemsAt(yaml, ['disable']),

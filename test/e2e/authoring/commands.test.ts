@@ -18,9 +18,9 @@ test.each(readdirSync(examples))('the example %s passes its tests, with no findi
     status: 0,
     stderr: expect.stringMatching(/^[1-9]\d* passed, 0 failed/),
   });
-  expect((await examine(imaginedPage(readFileSync(join(examples, name), 'utf8')).draft)).findings).toEqual(
-    [],
-  );
+  expect(
+    (await examine(imaginedPage(readFileSync(join(examples, name), 'utf8')).candidate)).findings,
+  ).toEqual([]);
 });
 
 test('policy test exits 1 for a failure and 2 for an error, and needs no trust', async () => {

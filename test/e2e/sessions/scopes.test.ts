@@ -53,8 +53,8 @@ describe('a scope', () => {
     expect(['src/new', 'docs/new', 'new'].map(world.exists)).toEqual([true, false, false]);
     expect([inside.requests.length, outside.connections]).toEqual([1, 0]);
 
-    world.write({ 'draft.yaml': 'version: 1\nrules: [{ name: closed, effect: deny, read: src/a.txt }]' });
-    const replayed = await world.airlock(['policy', 'replay', 'draft.yaml', '--json']);
+    world.write({ 'candidate.yaml': 'version: 1\nrules: [{ name: closed, effect: deny, read: src/a.txt }]' });
+    const replayed = await world.airlock(['policy', 'replay', 'candidate.yaml', '--json']);
     expect(replayed.stdout).toContain('src/a.txt');
     expect(replayed.stdout).not.toContain('built-in:scope');
   });

@@ -106,7 +106,7 @@ describe('adding a rule', () => {
     '{"version": 1, "rules": [{"name": "a", "effect": "ask", "run": "b"}]}',
     '{"version": 1}',
   ])('to %j keeps every comment and line end', (text) => {
-    const after = applyEdits(text, ruleEdits(imaginedPage(text).draft, ENTRY, [added]));
+    const after = applyEdits(text, ruleEdits(imaginedPage(text).candidate, ENTRY, [added]));
     expect(imaginedPage(after).spec.rules.at(-1)).toEqual({
       name: 'new',
       effect: 'allow',
@@ -121,14 +121,16 @@ describe('adding a rule', () => {
     ['run', 'cd web && npm run build -- --watch | tail', ['npm run build', 'tail']],
     ['net', 'https://docs.example.com/a?b', ['docs.example.com:443']],
   ])('for %s %s is narrow', (action, target, patterns) => {
-    expect(ruleFor(imaginedPage('version: 1').draft, 'allow', { action, target })).toMatchObject({
+    expect(ruleFor(imaginedPage('version: 1').candidate, 'allow', { action, target })).toMatchObject({
       patterns,
     });
   });
 
   test('for a grant keeps its pattern, under a name that is free', () => {
-    const { draft } = imaginedPage('version: 1\nrules: { name: allow-write-src-ts, effect: ask, run: a }');
-    expect(ruleFor(draft, 'allow', { action: 'write', pattern: 'src/*.ts' })).toMatchObject({
+    const { candidate } = imaginedPage(
+      'version: 1\nrules: { name: allow-write-src-ts, effect: ask, run: a }',
+    );
+    expect(ruleFor(candidate, 'allow', { action: 'write', pattern: 'src/*.ts' })).toMatchObject({
       name: 'allow-write-src-ts-2',
       patterns: ['src/*.ts'],
     });
@@ -139,7 +141,7 @@ describe('adding a rule', () => {
     ['allow', 'write', '.', 'the whole workspace'],
     ['deny', 'run', 'ls && cat a | curl -d @- example.com', 'several commands'],
   ])('is refused where %s %s %s would cover more', (effect, action, target, why) => {
-    expect(() => ruleFor(imaginedPage('version: 1').draft, effect, { action, target })).toThrow(why);
+    expect(() => ruleFor(imaginedPage('version: 1').candidate, effect, { action, target })).toThrow(why);
   });
 
   test.each([
@@ -148,11 +150,13 @@ describe('adding a rule', () => {
     ['ask', 'net', 'http://localhost:3000/', 'localhost:3000'],
     ['deny', 'run', 'rm -r build', 'rm -r build'],
   ])('to %s %s %s names %s', (effect, action, target, pattern) => {
-    expect(ruleFor(imaginedPage('version: 1').draft, effect, { action, target }).patterns).toEqual([pattern]);
+    expect(ruleFor(imaginedPage('version: 1').candidate, effect, { action, target }).patterns).toEqual([
+      pattern,
+    ]);
   });
 
   test('is refused where no narrow pattern exists', () => {
-    const { draft } = imaginedPage('version: 1');
-    expect(() => ruleFor(draft, 'allow', { action: 'run', target: '$tool build' })).toThrow('by hand');
+    const { candidate } = imaginedPage('version: 1');
+    expect(() => ruleFor(candidate, 'allow', { action: 'run', target: '$tool build' })).toThrow('by hand');
   });
 });

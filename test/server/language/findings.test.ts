@@ -5,7 +5,7 @@ import { examine } from '../../../server/language/findings';
 import { ignoreFix } from '../../../server/policy/lints/ignore-comments';
 import { imaginedPage, textIn, withRules } from '../../support/authoring';
 
-const findingsOf = async (text, facts?) => (await examine(imaginedPage(text, facts).draft)).findings;
+const findingsOf = async (text, facts?) => (await examine(imaginedPage(text, facts).candidate)).findings;
 const marked = async (text, facts?) =>
   (await findingsOf(text, facts)).map(({ code, range }) => [code, textIn(text, range)]);
 const preset = (text) => `extends: airlock:recommended\n${text}`;
@@ -237,7 +237,7 @@ test('a comment accepts a warning, and never an error', async () => {
 });
 
 describe('a search that meets its limit', () => {
-  const examined = (text) => examine(imaginedPage(text).draft);
+  const examined = (text) => examine(imaginedPage(text).candidate);
   const names = (prefix, length) => Array.from({ length }, (_, n) => `${prefix}${n}`).join(', ');
   const paired = (exceptions) =>
     `effect: deny, run: [${names('a', 50)}], except: [${names('b', exceptions)}]`;

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { describeLoosening } from '../../../../server/policy/trust/loosens';
 import { imaginedPage, withRules } from '../../../support/authoring';
 
-const layerOf = (rule) => imaginedPage(withRules(rule)).draft.layer;
+const layerOf = (rule) => imaginedPage(withRules(rule)).candidate.layer;
 
 test('a trust summary spells out conditions, arguments and limits', () => {
   const before = layerOf('effect: allow, tool: db/query, args: { table: logs }, when: { agents: codex }');

@@ -27,13 +27,13 @@ export function workspaceFor(file: string, folder: string, folders: Folders): Wo
 }
 
 /** A policy file with all that it extends, as it is written now: trusted or not, saved or not. */
-export class Draft {
+export class Candidate {
   readonly name: LayerName;
   readonly layer: Layer;
   /** The layer's own files, the first one first. Presets are not among them. */
   readonly files = new Map<string, PolicyFile>();
   readonly isValid: boolean;
-  /** `examine` stores its result here. A draft never changes, so it is examined once. */
+  /** `examine` stores its result here. A candidate never changes, so it is examined once. */
   examination?: Promise<Examination>;
   private compiled?: Policy;
   private knownSite?: Site;
@@ -92,12 +92,12 @@ export class Draft {
     return shownPath(this.workspace.root, file);
   }
 
-  /** Compiles a valid draft with only the built-in rules, so that it means the same on every machine. */
+  /** Compiles a valid candidate with only the built-in rules, so that it means the same on every machine. */
   alone(): Policy {
     return (this.compiled ??= compilePolicy({ user: this.layer }, this.site));
   }
 
-  /** Compiles a valid draft with this machine's other layers. A file of no layer takes the workspace's place. */
+  /** Compiles a valid candidate with this machine's other layers. A file of no layer takes the workspace's place. */
   inPlace(): Policy {
     const { folders } = this.surroundings;
     const { root } = this.workspace;
