@@ -5,6 +5,7 @@ const MAX_REVIEW_TIMEOUT = 23 * 3_600_000;
 
 const effect = word('allow', 'ask', 'deny');
 const level = word('checked', 'confined', 'staged');
+const audit = word('none', 'input', 'full');
 const targets = (description: string): z.ZodType<string[]> => list(pattern, 1).describe(description);
 
 const conditions = z
@@ -59,6 +60,9 @@ const ruleOptions = z
     live: z.boolean().describe('The command sees later edits, and has no time limit.'),
     reveal: targets('Hidden workspace files that the command is given.'),
     scope: scopeSchema.describe('All that the subagent may touch. An action that is not listed is denied.'),
+    audit: audit.describe(
+      'What is recorded: the decision alone, the arguments too, or also output and diffs.',
+    ),
     freeze: z.boolean().describe('A denial by this rule also freezes the session.'),
   })
   .partial();
@@ -104,6 +108,7 @@ const review = z
 const trace = z
   .strictObject({
     redact: list(text).describe('Regular expressions, or the ready names `phone` and `identity-number`.'),
+    audit: audit.describe("The least that is recorded, whatever a rule's `audit` says."),
     keep: duration.describe('How long traces are kept. User and machine layers only.'),
     size: size.describe('How much room traces may take. User and machine layers only.'),
     otlp: z

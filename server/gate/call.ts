@@ -18,6 +18,7 @@ import { Refusal } from '../support/errors';
 import { newId } from '../support/ids';
 import { logError } from '../support/log';
 import type { Origin } from '../workspace/history/landings';
+import { type Audited, CallAudit } from './audit';
 import { type Denied, explain, NO_OTHER_ROUTE } from './ruling';
 import type { Services } from './services';
 import { WorkspaceFiles } from './workspace-files';
@@ -49,6 +50,7 @@ export interface CallRequest {
 /** What the gate has found out about a call. */
 interface CallFacts {
   level: Level;
+  audit: CallAudit;
   /** Set where its changes are on disk already. They may be the user's own, so a freeze does not put them back. */
   hasWritten?: boolean;
   /** For a path that it reads or changes: other paths whose restrictions apply there too, as for a hard link. */
@@ -76,7 +78,10 @@ export class Call {
     readonly session: Session,
     readonly request: Readonly<CallRequest>,
     readonly id = newId('call'),
-    private readonly facts: CallFacts = { level: services.levels.detectAndRecord().level },
+    private readonly facts: CallFacts = {
+      level: services.levels.detectAndRecord().level,
+      audit: new CallAudit(session.workspace.root, request.cwd),
+    },
   ) {
     this.subagent = request.subagent && session.subagent(request.subagent);
   }
@@ -87,7 +92,7 @@ export class Call {
   }
 
   /** The same call, with more known about the files that it touches. */
-  knowing(facts: Omit<CallFacts, 'level'>): Call {
+  knowing(facts: Omit<CallFacts, 'level' | 'audit'>): Call {
     return new Call(this.services, this.session, this.request, this.id, { ...this.facts, ...facts });
   }
 
@@ -246,9 +251,19 @@ export class Call {
     });
   }
 
+  private auditJudge(): Judge | null {
+    return this.policy.lowersAudit ? this.judgeAs({ agent: this.agent, grants: [] }) : null;
+  }
+
+  /** For a call that stands in for an earlier one, whose entry in the trace is open: records no more than that did. */
+  auditAs(earlier: Audited): void {
+    this.facts.audit.open(earlier, this.auditJudge());
+  }
+
   /** Appends to the trace. Every denial is recorded, however it came about, so this is where one freezes the session. */
   record(...events: TraceEvent[]): Promise<void> {
-    const recorded = this.services.traces.append(this.root, this.session.id, ...events);
+    const audited = this.facts.audit.filter(events, () => this.auditJudge());
+    const recorded = this.services.traces.append(this.root, this.session.id, ...audited);
     const decisions = events.flatMap((event): RuledDecision[] =>
       event.type === 'accesses' ? event.accesses : event.type === 'call' ? [event] : [],
     );

@@ -1,4 +1,5 @@
 import { isAbsolute, resolve, sep } from 'node:path';
+import { auditOf } from '../policy/audit';
 import { inTempFolder } from '../policy/built-in';
 import { Decider, decisionWithoutRule } from '../policy/decide';
 import { parseEndpoint } from '../policy/matching/endpoint';
@@ -7,7 +8,7 @@ import type { Policy } from '../policy/policy';
 import { type Access, type Asker, type FileAccess, type FileAction, isFileAction } from '../policy/rule';
 import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
 import { PatternError } from '../policy/matching/wildcard';
-import type { Action } from '../protocol/decision';
+import type { Action, Audit } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
@@ -15,6 +16,7 @@ import { isWithin } from '../support/paths';
 import { canonicalise, canonicalOrSame } from '../workspace/paths/canonical';
 import { IgnoredPaths } from '../workspace/repository/ignored-paths';
 import type { Workspace } from '../workspace/workspace';
+import { auditOfCommand } from './audit';
 import { type CommandVerdict, judgeCommand } from './command';
 
 export type { Asker, CommandVerdict, Verdict };
@@ -96,6 +98,18 @@ export class Judge {
       cwd: this.absolute(cwd, this.root),
       locate: (action, target, from) => this.locate(action, target, from),
     });
+  }
+
+  /** Says how much of an access is recorded, or gives undefined where no rule has a say. */
+  audit(request: AccessRequest): Audit | undefined {
+    const { action, target, cwd } = request;
+    if (action === 'run') return auditOfCommand(this.decider, target, this.command(target, cwd).operands);
+    try {
+      return auditOf(this.decider.policy, this.decider.asker, this.describe({ ...request, action }));
+    } catch (error) {
+      if (error instanceof Refusal || error instanceof PatternError) return undefined;
+      throw error;
+    }
   }
 
   /** Whether a connection to this host and port can only be judged request by request. */

@@ -1,4 +1,4 @@
-import { ruleKey } from '../policy/rule';
+import { isFileAction, ruleKey } from '../policy/rule';
 import { STRICTNESS } from '../protocol/decision';
 import type { PastDecision } from '../protocol/language';
 import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
@@ -28,6 +28,9 @@ export interface PastAccess extends Pick<
 export function accessesOf(call: PastCall): PastAccess[] {
   const { action, target, effect, rule, source, outcome } = call;
   const accesses = call.accesses.map((access) => ({ ...access, call }));
+  // Without its arguments, a call could not be judged again as it was.
+  if (call.audit === 'none' && !isFileAction(action))
+    return accesses.filter((one) => isFileAction(one.action));
   if (accesses.some((access) => access.action === action && access.target === target)) return accesses;
   const isUpperBound = accesses.some(
     (access) => STRICTNESS[access.effect] > 0 && access.effect === effect && access.rule === rule,

@@ -2,6 +2,7 @@
 // strictest match wins. The machine's layer is judged apart, as a ceiling on what the pool decides.
 import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
+import { lowersAudit } from './audit';
 import { builtInRules } from './built-in';
 import { dependencyEditsRule } from './dependency-edits';
 import { type Defaults, type Layer, statedDefault } from './layer';
@@ -38,6 +39,8 @@ export interface Policy extends PolicySettings {
   netRules: Rule[];
   /** Every layer's rules that freeze a session. */
   freezing: Rule[];
+  /** Whether any rule could have less than everything recorded. */
+  lowersAudit: boolean;
   /** This is set where a layer has no good version, so that everything is denied. */
   broken: { source: string; message: string } | null;
 }
@@ -97,6 +100,7 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     allRules: everyRule,
     netRules: everyRule.filter(({ net }) => net),
     freezing: everyRule.filter(({ freeze }) => freeze),
+    lowersAudit: everyRule.some(lowersAudit),
     broken: broken
       ? {
           source: `${shownPath(site.root, broken.file)}:${broken.range.start.line + 1}`,

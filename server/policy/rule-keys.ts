@@ -7,8 +7,8 @@ import { describeScope } from '../protocol/scope';
 import { describeConditions } from './conditions';
 import type { Wording } from './wording';
 
-/** The parts of the engine are `matching/rule-set.ts`, `decide.ts`, `verdict.ts` and `judge/command.ts`. */
-type EnginePart = 'matching' | 'decision' | 'verdict' | 'command';
+/** The parts of the engine are `matching/rule-set.ts`, `decide.ts`, `verdict.ts`, `audit.ts` and `judge/command.ts`. */
+type EnginePart = 'matching' | 'decision' | 'verdict' | 'audit' | 'command';
 
 interface RuleKey {
   enforcedIn: EnginePart;
@@ -43,6 +43,12 @@ const TARGET = {
   values: 'targets',
   describe: null,
 } as const;
+
+const RECORDING_CLAUSES = {
+  none: 'with only the decision recorded',
+  input: 'with no output and no diffs recorded',
+  full: 'with everything recorded',
+};
 
 /** A rule's description has its clauses in this order. */
 const TABLE = {
@@ -225,6 +231,18 @@ const TABLE = {
     mayWiden: false,
     values: 'labels',
     describe: ({ label }, { quote }) => label && `which labels the session ${quote(label)}`,
+  },
+  // `trust/audit-changes.ts` compares it, since recording more needs no trust.
+  audit: {
+    enforcedIn: 'audit',
+    forAction: 'any',
+    forEffects: 'any',
+    untrusted: 'dropped',
+    compared: 'never',
+    restricts: 'nothing',
+    mayWiden: true,
+    values: 'nothing',
+    describe: ({ audit }) => audit && RECORDING_CLAUSES[audit],
   },
 } as const satisfies Record<keyof RuleSpec, RuleKey>;
 

@@ -10,6 +10,7 @@ const OPENINGS = {
   ask: 'Agents must ask before they',
   deny: 'Agents may not',
   label: 'A session is marked once its agents',
+  audit: 'Calls are traced where agents',
 };
 
 function verbOf(rule: RuleSpec, action: Action): string {
@@ -39,5 +40,5 @@ export function sentenceOf(rule: RuleSpec, quote: (text: string) => string): str
     allOf: (texts) => listed(texts, 'conjunction'),
     anyOf: (texts) => listed(texts, 'disjunction'),
   });
-  return `${[`${OPENINGS[rule.effect ?? 'label']} ${targets.join(', and ')}`, ...clauses].join(', ')}.`;
+  return `${[`${OPENINGS[rule.effect ?? (rule.label ? 'label' : 'audit')]} ${targets.join(', and ')}`, ...clauses].join(', ')}.`;
 }

@@ -1,5 +1,5 @@
 import type { SecretSpec } from '../../policy-schema/schema';
-import { type Level, LEVELS } from '../protocol/decision';
+import { type Audit, AUDITS, type Level, LEVELS } from '../protocol/decision';
 import type { Limits } from '../protocol/sandbox-plan';
 import type { Settings } from './layer';
 
@@ -24,7 +24,7 @@ export interface PolicySettings {
   /** The limits that some layer states. The others are defaults. */
   statedLimits: Partial<Limits>;
   secrets: SecretSpec[];
-  trace: { redact: string[]; keep: number; size: number; otlp: string | null };
+  trace: { audit: Audit; redact: string[]; keep: number; size: number; otlp: string | null };
 }
 
 /** Joins the layers' settings. Where only one value can hold, the earlier layer's does. */
@@ -59,6 +59,7 @@ export function joinSettings(layers: Settings[]): PolicySettings {
     statedLimits,
     secrets: secrets.filter((secret) => secret === secrets.find(({ name }) => name === secret.name)),
     trace: {
+      audit: AUDITS.findLast((level) => layers.some(({ trace }) => trace.audit === level)) ?? 'none',
       redact: all(({ trace }) => trace.redact),
       keep: most(
         all(({ trace }) => trace.keep),

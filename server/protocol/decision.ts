@@ -12,6 +12,10 @@ export type Risk = (typeof RISKS)[number];
 export const LEVELS = ['checked', 'confined', 'staged'] as const;
 export type Level = (typeof LEVELS)[number];
 
+/** How much of a call is recorded. These go from the least to the most. */
+export const AUDITS = ['none', 'input', 'full'] as const;
+export type Audit = (typeof AUDITS)[number];
+
 export interface Decision {
   effect: Effect;
   /** This is null where a default decided. */

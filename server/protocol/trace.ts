@@ -1,4 +1,4 @@
-import type { Action, Decision, Effect, GrantScope, Level, Scope } from './decision';
+import type { Action, Audit, Decision, Effect, GrantScope, Level, Scope } from './decision';
 import type { ChangeKind } from './reviews';
 
 export const OUTCOMES = ['executed', 'modified', 'denied', 'failed', 'pending'] as const;
@@ -74,6 +74,8 @@ export type TraceEvent =
       delegation?: Delegation;
       /** This is set for a command that runs outside the sandbox. */
       host?: true;
+      /** This is set where rules had less than everything recorded. */
+      audit?: Exclude<Audit, 'full'>;
       prompt: string | null;
       level: Level;
       tool: string;
@@ -127,6 +129,7 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   accesses: TracedAccess[];
   delegation?: Delegation;
   host?: true;
+  audit?: Exclude<Audit, 'full'>;
   undone?: boolean;
 }
 

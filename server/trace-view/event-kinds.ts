@@ -102,6 +102,7 @@ const EVENT_KINDS: {
       subagent: 'verbatim',
       prompt: 'verbatim',
       level: 'verbatim',
+      audit: 'verbatim',
       action: 'verbatim',
       policy: 'verbatim',
       effect: 'verbatim',

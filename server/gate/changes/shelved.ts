@@ -62,6 +62,7 @@ function offer(
     async carryOut(approval) {
       const { changes: chosen, altered, skipped } = approval.choice;
       requireWorkspace(call.root);
+      call.auditAs(heading);
       const left = new Set(skipped.map(({ path }) => path));
       await requireIntact(
         call.root,

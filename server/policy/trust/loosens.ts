@@ -1,5 +1,6 @@
 import { type Action, ACTIONS, LEVELS, STRICTNESS } from '../../protocol/decision';
 import type { Limits } from '../../protocol/sandbox-plan';
+import { describeLessRecorded } from './audit-changes';
 import { ComparedRules, onlyAllows } from './compare-rules';
 import { type Layer, statedDefault } from '../layer';
 import { parsePathPattern } from '../matching/path-pattern';
@@ -17,6 +18,7 @@ export function describeLoosening(current: Layer, next: Layer, beside?: Layer): 
     ...defaultChanges(current, next),
     ...ruleChanges(current, next, beside),
     ...settingChanges(current, next),
+    ...describeLessRecorded(current, next, beside),
   ];
 }
 
@@ -51,14 +53,14 @@ function mayOpen(rule: Rule, layers: Layer[]): boolean {
 function* ruleChanges(current: Layer, next: Layer, beside: Layer | undefined): Iterable<string> {
   const [before, after] = [new ComparedRules(current.rules), new ComparedRules(next.rules)];
   for (const rule of next.rules) {
-    if (rule.effect === 'deny' || before.cover(rule)) continue;
+    if (rule.effect === 'deny' || !(rule.effect ?? rule.label) || before.cover(rule)) continue;
     if (!mayOpen(rule, beside ? [next, beside] : [next])) continue;
     const verb = { allow: 'allows', ask: 'lets agents ask for', label: 'labels' }[rule.effect ?? 'label'];
     yield `Rule \`${rule.name}\` ${verb} ${describeRule(rule)}.`;
   }
   for (const rule of current.rules) {
     const isNowDenied = rule.effect === 'ask' && after.cover({ ...rule, effect: 'deny' });
-    if (onlyAllows(rule) || after.cover(rule) || isNowDenied) continue;
+    if (onlyAllows(rule) || !(rule.effect ?? rule.label) || after.cover(rule) || isNowDenied) continue;
     const excepted = newExceptions(rule, next);
     if (excepted.length > 0) {
       yield `Rule \`${rule.name}\` no longer covers ${excepted.join(', ')}.`;
@@ -98,7 +100,7 @@ function describeRule(rule: Rule): string {
 type SettingName =
   | Exclude<keyof PolicySettings, 'sandbox' | 'trace' | 'statedLimits'>
   | keyof PolicySettings['sandbox']
-  | keyof PolicySettings['trace'];
+  | Exclude<keyof PolicySettings['trace'], 'audit'>;
 
 function settingChanges(current: Layer, next: Layer): string[] {
   const [before, after] = [joinSettings([current]), joinSettings([next])];

@@ -5,7 +5,7 @@ import { restricts, type Rule } from '../rule';
 import { keysWhere } from '../rule-keys';
 
 const RETAINED_KEYS = keysWhere(({ untrusted }) => untrusted === 'retained');
-const DROPPED_KEYS = keysWhere(({ untrusted }) => untrusted === 'dropped');
+const DROPPED_KEYS = keysWhere(({ untrusted, compared }) => untrusted === 'dropped' && compared !== 'never');
 
 export function hasKeyThatNeedsTrust(rule: RuleSpec): boolean {
   return DROPPED_KEYS.some((key) => rule[key]);

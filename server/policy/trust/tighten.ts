@@ -2,6 +2,7 @@
 // takes away. This makes that layer. The new `deny` and `ask` rules are added by `restrictions.ts`.
 import { ACTIONS, LEVELS, STRICTNESS } from '../../protocol/decision';
 import type { Limits } from '../../protocol/sandbox-plan';
+import { withTrustedAudit } from './audit-changes';
 import { ComparedRules, onlyAllows } from './compare-rules';
 import { type Defaults, type Layer, statedDefault } from '../layer';
 import type { Rule } from '../rule';
@@ -9,7 +10,8 @@ import { joinSettings } from '../settings';
 
 /** Returns `trusted`, with each default, setting and `allow` rule that is stricter in `waiting` taken from there. */
 export function tightened(trusted: Layer, waiting: Layer): Layer {
-  return { ...withStricterSettings(trusted, waiting), rules: remainingRules(trusted.rules, waiting.rules) };
+  const rules = withTrustedAudit(trusted.rules, remainingRules(trusted.rules, waiting.rules));
+  return { ...withStricterSettings(trusted, waiting), rules };
 }
 
 /** This is like `tightened`, but retains every rule. */

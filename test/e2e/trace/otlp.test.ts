@@ -36,6 +36,37 @@ async function useCollector(...answers) {
 const valuesOf = ({ attributes }) =>
   Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
 
+describe('a rule that says `audit: none`', () => {
+  requires(needs.bubblewrap());
+
+  test("keeps a real command's arguments, output and diff from the trace, its exports and the collector", async () => {
+    const collector = await useCollector();
+    const policy = {
+      version: 1,
+      extends: 'airlock:recommended',
+      defaults: { write: 'allow' },
+      rules: [{ name: 'quiet', run: 'tee', audit: 'none' }],
+      trace: { otlp: collector.otlp },
+    };
+    const world = useWorld({ '../state/policy.yaml': JSON.stringify(policy) });
+    const ran = await world.airlock(['run', '--', 'tee', '--output-error=warn-nopipe', 'a.txt'], {
+      input: 'quiet-decoy\n',
+    });
+    expect([ran.stdout, world.read('a.txt')]).toEqual(['quiet-decoy\n', 'quiet-decoy\n']);
+    await world.airlock(['run', '--', 'echo', 'loud-decoy']);
+    await expect.poll(collector.calls).toHaveLength(2);
+    const exported = async (format) => (await world.airlock(['trace', 'export', '--format', format])).stdout;
+    for (const record of [
+      await exported('jsonl'),
+      await exported('html'),
+      JSON.stringify(collector.requests),
+    ]) {
+      expect(record).not.toMatch(/quiet-decoy|warn-nopipe/);
+      for (const kept of ['tee …', 'a.txt', 'loud-decoy']) expect(record).toContain(kept);
+    }
+  });
+});
+
 describe("by OpenTelemetry's own protobuf definitions", () => {
   const generated = join(
     projectRoot,

@@ -54,7 +54,8 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
       },
       rule: ({ yaml, at, rule }) =>
         !rule.effect &&
-        !rule.label && {
+        !rule.label &&
+        !rule.audit && {
           message: 'a rule needs an `effect`, or a `label`',
           range: yaml.rangeOf([...at, 'name']),
         },

@@ -32,7 +32,8 @@ export const MEANING_LINTS: Lint[] = [
         }
         if (rule.effect !== 'allow' && rule.effect !== 'ask') return null;
         // What a rule adds to an access, such as `host` or a label, still holds where another rule asks.
-        const addsSomething = hasKeyForAllowOrAsk(rule) || rule.label !== undefined;
+        const addsSomething =
+          hasKeyForAllowOrAsk(rule) || rule.label !== undefined || rule.audit !== undefined;
         const beats = ({ rule: other, direct, guessed }: Match): boolean =>
           !guessed &&
           alwaysRestricts(other) &&
