@@ -5,7 +5,9 @@ import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 import { LanguageConnection } from './language-connection';
 import { newRuleCommands } from './new-rules';
+import { PolicyDiffs } from './policy-diffs';
 import { PolicyTests } from './policy-tests';
+import { trustPolicy } from './policy-trust';
 
 function describeFlip({ effect, now }: Flip): string {
   return `${effect} → ${now.effect}, by ${now.rule === null ? 'default' : `rule ${now.rule}`}`;
@@ -33,11 +35,16 @@ async function browseDecisions(
 
 export function startAuthoring(services: Services): vscode.Disposable[] {
   const languageServer = new LanguageConnection(services);
+  const diffs = new PolicyDiffs(services);
   return [
     languageServer,
+    diffs,
     new PolicyTests(services, languageServer),
     ...registerCommands({
-      ...newRuleCommands(services, languageServer),
+      ...newRuleCommands(services, languageServer, diffs),
+      'airlock.trustPolicy': (folder?: string) => trustPolicy(services, languageServer, diffs, folder),
+      'airlock.tab.trust': (from: unknown) => diffs.accept('trust', from),
+      'airlock.tab.addRules': (from: unknown) => diffs.accept('suggestion', from),
       'airlock.showDecisions': async (rule: { uri: string; rule: string }) =>
         browseDecisions(
           `Decided by rule ${rule.rule}`,

@@ -4,11 +4,11 @@ import type { Action, Effect, GrantScope } from '../../server/protocol/decision'
 import type { RuleEdit } from '../../server/protocol/language';
 import { Refusal } from '../../server/support/errors';
 import { type Commands, showBriefStatus } from '../editor/commands';
-import { editorUri, sameUri } from '../editor/paths';
+import { editorUri } from '../editor/paths';
 import type { Services } from '../state/services';
-import { closeTabs } from '../editor/tabs';
-import { plainLabel } from '../text/escape';
+import { markdownWithCode, plainLabel } from '../text/escape';
 import type { LanguageConnection } from './language-connection';
+import type { PolicyDiffs } from './policy-diffs';
 import { toRange } from './policy-tests';
 
 /** A rule is made from the row of a call or of a grant. */
@@ -94,6 +94,7 @@ async function makeRule(
 async function suggestRules(
   services: Services,
   languageServer: LanguageConnection,
+  diffs: PolicyDiffs,
   given?: string,
 ): Promise<void> {
   const uri = given ?? (await workspacePolicy(services))?.toString();
@@ -101,21 +102,24 @@ async function suggestRules(
   const edit = await languageServer.request('airlock/suggest', { uri });
   if (!edit)
     return void vscode.window.showInformationMessage('No approved review could be spared by a narrow rule.');
-  const side = (name: 'before' | 'after'): vscode.Uri =>
-    services.documents.put('policy.yaml', `${name} ${uri}`, edit[name]);
-  const right = side('after');
-  await vscode.commands.executeCommand('vscode.diff', side('before'), right, 'Suggested rules');
-  const answer = await vscode.window.showInformationMessage(
-    'These rules would have spared reviews that were approved.',
-    'Add to the Policy',
-  );
-  await closeTabs((uris) => uris.some((shown) => sameUri(shown, right)));
-  if (answer) await apply(edit);
+  await diffs.show({
+    kind: 'suggestion',
+    place: uri,
+    title: 'Suggested rules',
+    heading: 'These rules would have spared reviews that you approved',
+    summary: edit.reasons.map((reason) => `- ${markdownWithCode(reason)}`).join('\n'),
+    files: [{ path: 'policy.yaml', before: edit.before, after: edit.after }],
+    accept: () => apply(edit).then(() => true),
+  });
 }
 
-export function newRuleCommands(services: Services, languageServer: LanguageConnection): Commands {
+export function newRuleCommands(
+  services: Services,
+  languageServer: LanguageConnection,
+  diffs: PolicyDiffs,
+): Commands {
   return {
     'airlock.makeRule': (source: RuleSource) => makeRule(services, languageServer, source),
-    'airlock.suggestRules': (uri?: string) => suggestRules(services, languageServer, uri),
+    'airlock.suggestRules': (uri?: string) => suggestRules(services, languageServer, diffs, uri),
   };
 }

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
+import { withQuotes } from '../../server/support/text';
 import { UNTRUSTED_WINDOW } from '../daemon/daemon-connection';
 import { markdown, showBriefStatus, registerCommands } from '../editor/commands';
 import type { Services } from '../state/services';
-import { commandLink, markdownText, plainLabel } from '../text/escape';
-import { trustPolicy } from './policy-trust';
+import { commandLink, markdownText, markdownWithCode, plainLabel } from '../text/escape';
 import { type StatusLine, type StatusSummary, summarizeStatus } from './status-summary';
 
 const SWITCHES: StatusLine[] = [
@@ -54,7 +54,7 @@ function summarizeWindow({ daemon, workspaces, sessions }: Services): StatusSumm
 
 function lineMarkdown({ text, detail, action }: StatusLine): string {
   const link = action && commandLink(action.title, action.command, action.argument);
-  return [`**${markdownText(text.trim())}**`, detail && markdownText(detail), link]
+  return [`**${markdownText(text.trim())}**`, detail && markdownWithCode(detail), link]
     .filter(Boolean)
     .join('  \n');
 }
@@ -63,7 +63,7 @@ async function showStatus(services: Services): Promise<void> {
   const items = summarizeWindow(services).lines.map(({ text, detail, action }) => ({
     label: plainLabel(text),
     description: action && `$(arrow-right) ${action.title}`,
-    detail: detail && plainLabel(detail, 1000),
+    detail: detail && plainLabel(withQuotes(detail), 1000),
     action,
   }));
   const action = (await vscode.window.showQuickPick(items, { title: 'Airlock', matchOnDescription: true }))
@@ -109,7 +109,6 @@ export function startStatusBar(services: Services): vscode.Disposable[] {
     ...registerCommands({
       'airlock.showStatus': () => showStatus(services),
       'airlock.showLog': () => log.show(),
-      'airlock.trustPolicy': (folder?: string) => trustPolicy(services, folder),
       'airlock.copyFix': async (fix: string) => {
         await vscode.env.clipboard.writeText(fix);
         showBriefStatus('Copied');

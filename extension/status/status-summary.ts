@@ -99,7 +99,7 @@ export function summarizeStatus(status: WorkspaceStatus, frozen: number): Status
   if (policy.untrusted) {
     lines.push({
       text: 'Policy not trusted: only its stricter rules apply',
-      detail: policy.untrusted.loosens.join(' · '),
+      detail: policy.untrusted.loosens.join(' '),
       action: { title: 'Review and trust', command: 'airlock.trustPolicy', argument: folder },
     });
   }

@@ -15,6 +15,15 @@ export function markdownText(text: string, length = 1000): string {
   return oneLine(text, length).replace(/[!-/:-@[-`{-~]/g, '\\$&');
 }
 
+/** As `markdownText`, but what a message sets off with backticks is shown as code. */
+export function markdownWithCode(message: string, length = 1000): string {
+  // Only the pairs are left unescaped, and nothing between them is Markdown.
+  return oneLine(message, length)
+    .split(/(?<!`)(`[^`]+`)(?!`)/)
+    .map((part, index) => (index % 2 === 1 ? part : markdownText(part, Infinity)))
+    .join('');
+}
+
 export function codeBlock(text: string, language: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);

@@ -31,21 +31,16 @@ import {
   versionOf,
   type Versions,
 } from './versions';
+import { governs, Waiting, type WaitingLayer } from './waiting';
 
 export interface LoadedPolicy {
   policy: Policy;
   status: PolicyStatus;
 }
 
-export const REMOVAL =
+const REMOVAL =
   'The policy file is gone. Its last trusted version stays in force until you trust that; then none of its rules apply.';
-
-/** `init` writes such a file for downloads. Were it a policy by itself, it would deny all else in every workspace. */
-function onlyOpensHosts({ rules, defaults, sandbox }: Layer): boolean {
-  const opensAny = rules.length > 0 || sandbox.sockets !== undefined;
-  const opensHosts = opensAny && rules.every(({ effect, net }) => effect === 'allow' && net);
-  return opensHosts && Object.keys(defaults).length === 0;
-}
+const FIRST_TRUST = `No version is trusted yet, so this one is compared with \`${RECOMMENDED}\`.`;
 
 /**
  * The preset takes the place of a policy that nobody has trusted. It loses any rule that would open what that
@@ -64,6 +59,17 @@ function presetInPlaceOf(preset: Layer, user: Layer | undefined, waiting: Layer 
   return { ...preset, rules };
 }
 
+/** Every call gets the status, and only a person reads what it loosens, so that is worked out when it is read. */
+function statusOf(waiting: Waiting): PolicyStatus['untrusted'] {
+  return {
+    digest: waiting.digest,
+    get loosens(): string[] {
+      return waiting.effects.loosens;
+    },
+    ...(waiting.layers.some(({ next }) => !next) && { isRemoval: true }),
+  };
+}
+
 function isAutoSaved({ autoSaved }: History, version: Version): boolean {
   return autoSaved === ANY_VERSION || autoSaved === digestOf(version);
 }
@@ -71,6 +77,7 @@ function isAutoSaved({ autoSaved }: History, version: Version): boolean {
 /** One reading of every layer of a workspace. */
 export class PolicyReading {
   readonly loaded: LoadedPolicy;
+  readonly waiting: Waiting | null;
   /** These cover every file that the result depends on. */
   readonly stamps = new FileStamps();
   /** The workspace's last version without errors, whether in force or not. It is undefined where the file is gone. */
@@ -83,7 +90,8 @@ export class PolicyReading {
   private readonly layers: Layers = {};
   private readonly files = new Set<string>();
   private readonly errors: Finding[] = [];
-  private untrusted: PolicyStatus['untrusted'] = null;
+  private readonly waitingLayers: WaitingLayer[] = [];
+  private waitingDigest: string | undefined;
 
   constructor(
     private readonly workspace: Workspace,
@@ -95,9 +103,7 @@ export class PolicyReading {
     layers.machine = this.personalLayer(folders.machinePolicy, 'machine');
     layers.user = this.personalLayer(userPolicyPath(folders), 'user');
     this.readWorkspaceLayer();
-    const governed = Object.values({ ...layers, user: layers.user && !onlyOpensHosts(layers.user) }).some(
-      Boolean,
-    );
+    const governed = governs(layers);
     if (!governed) layers.workspace = this.recommended();
 
     const git = gitControlPaths(workspace.root, folders.home);
@@ -110,7 +116,9 @@ export class PolicyReading {
       layers,
       surveySite(workspace, folders, [...files, ...git.files, ...git.hooks], [...linked]),
     );
-    const { errors, untrusted } = this;
+    const { errors, waitingDigest, waitingLayers } = this;
+    this.waiting = waitingDigest ? new Waiting(waitingDigest, waitingLayers, layers, policy.site) : null;
+    const untrusted = this.waiting && statusOf(this.waiting);
     this.loaded = { policy, status: { governed, hash: policy.hash, files, errors, untrusted } };
   }
 
@@ -154,11 +162,10 @@ export class PolicyReading {
   }
 
   /** Adds a version to those that wait for trust. They are all trusted together, under one digest. */
-  private addToUntrusted(version: Version, loosens: string[]): void {
+  private addToUntrusted(version: Version, layer: WaitingLayer): void {
     const digest = digestOf(version);
-    this.untrusted = this.untrusted
-      ? { digest: sha256(this.untrusted.digest + digest), loosens: [...this.untrusted.loosens, ...loosens] }
-      : { digest, loosens };
+    this.waitingDigest = this.waitingDigest ? sha256(this.waitingDigest + digest) : digest;
+    this.waitingLayers.push(layer);
   }
 
   /** No agent can reach these files, so changing or removing one is a person's choice. */
@@ -179,13 +186,10 @@ export class PolicyReading {
     this.stamps.add(versions.historyPath(entry));
     const confirmed =
       this.restore(history.good, entry, name, base) ?? loadLayer(entry, name, base, () => 'version: 1');
-    const loosens = describeLoosening(confirmed, layer);
-    if (loosens.length === 0) return layer;
+    if (describeLoosening(confirmed, layer).length === 0) return layer;
     this.waitingPersonal.push(entry);
-    this.addToUntrusted(
-      version,
-      loosens.map((sentence) => `In ${entry}, as Auto Save left it: ${sentence}`),
-    );
+    const note = `Auto Save wrote ${entry}, perhaps while you were typing.`;
+    this.addToUntrusted(version, { name, entry, trusted: confirmed, next: layer, note });
     const stricter = tightened(confirmed, layer);
     const texts = new Map([...confirmed.texts, ['waiting', digestOf(version)]]);
     return { ...stricter, texts, rules: [...stricter.rules, ...restrictionsOf(layer.rules)] };
@@ -208,7 +212,10 @@ export class PolicyReading {
     } else if ((history.trusted && layers.workspace) || trust.damaged) {
       layers.workspace ??= presetInPlaceOf(this.recommended(), layers.user, undefined);
       this.isWorkspaceWaiting = true;
-      this.addToUntrusted({}, [REMOVAL]);
+      this.addToUntrusted(
+        {},
+        { name: 'workspace', entry, trusted: layers.workspace, next: undefined, note: REMOVAL },
+      );
     } else {
       versions.remember(entry, { good: undefined, trusted: undefined, autoSaved: undefined });
     }
@@ -231,8 +238,7 @@ export class PolicyReading {
     versions.remember(entry, { good: version });
     const trusted = this.restore(last, entry, 'workspace', root);
     const current = trusted ?? presetInPlaceOf(this.recommended(), layers.user, layer);
-    const loosens = describeLoosening(current, layer, layers.user);
-    if (trusted && hasRecord && loosens.length === 0) {
+    if (trusted && hasRecord && describeLoosening(current, layer, layers.user).length === 0) {
       layers.workspace = layer;
       // A version that the person has moved on from, as on an old branch, does not take the newer one's place.
       if (!trust.digests.includes(digest) && !isAutoSaved(history, version))
@@ -242,7 +248,8 @@ export class PolicyReading {
     layers.workspace = trusted ? tightened(trusted, layer) : withStricterSettings(current, layer);
     layers.untrusted = layer;
     this.isWorkspaceWaiting = true;
-    this.addToUntrusted(version, loosens);
+    const note = trusted ? undefined : FIRST_TRUST;
+    this.addToUntrusted(version, { name: 'workspace', entry, trusted: current, next: layer, note });
   }
 
   /** A new, stricter version counts as trusted, so that the looser one cannot come back unasked. */

@@ -21,6 +21,7 @@ import {
   versionOf,
   Versions,
 } from './versions';
+import type { Waiting } from './waiting';
 import { FileWatcher } from './watcher';
 
 export type { LoadedPolicy };
@@ -64,6 +65,11 @@ export class PolicyStore {
    */
   get(workspace: Workspace, newWorktrees: string[] = []): LoadedPolicy {
     return this.reading(workspace, newWorktrees).loaded;
+  }
+
+  /** Returns what `trust` would put in force, or null. */
+  waiting(workspace: Workspace): Waiting | null {
+    return this.reading(workspace).waiting;
   }
 
   /** Lets these linked worktrees join the workspace, and forgets those that are gone. */

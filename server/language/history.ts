@@ -5,6 +5,9 @@ import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
 import { findTraces, type Query, readCalls } from '../trace/find';
 import { withoutDetails } from '../trace/fold';
 
+/** The editor and a trust prompt look at the latest sessions only, up to about this many calls. */
+export const ENOUGH_CALLS = 10_000;
+
 /** A traced call, with as much more as is known of it. */
 export interface PastCall extends TracedCall {
   args?: CallDetails['args'];

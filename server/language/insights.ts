@@ -9,17 +9,16 @@ import { ruleKey } from '../policy/rule';
 import { getOrCreate } from '../policy/matching/wildcard';
 import { START } from '../policy/yaml/yaml-file';
 import type { Position } from '../protocol/decision';
-import type { Flip } from '../protocol/language';
+import type { Flip, TrustPreview } from '../protocol/language';
 import { count } from '../support/text';
+import { findWorkspace } from '../workspace/workspace';
 import type { Candidate } from './candidate';
-import { decisionsByRule, History, type PastAccess } from './history';
+import { decisionsByRule, ENOUGH_CALLS, History, type PastAccess } from './history';
 import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { flipsIn, rejudge } from './replay';
 import { itemsAt, textOf } from './editing/key-or-value';
 import { suggestRules } from './suggest';
-
-/** The editor looks at the latest sessions only, up to about this many calls. */
-const ENOUGH_CALLS = 10_000;
+import { previewTrust } from './trust-preview';
 
 interface Replayed {
   flips: Map<PastAccess, Flip>;
@@ -47,7 +46,10 @@ export class Insights {
     this.store = new PolicyStore(policies.surroundings.folders, { readOnly: true });
   }
 
-  history({ workspace: { root }, surroundings }: Candidate): PastAccess[] {
+  history({
+    workspace: { root },
+    surroundings,
+  }: Pick<Candidate, 'workspace' | 'surroundings'>): PastAccess[] {
     return getOrCreate(
       this.histories,
       root,
@@ -72,6 +74,12 @@ export class Insights {
       .map(([, flip]) => flip);
   }
 
+  trustPreview(folder: string): Promise<TrustPreview | null> {
+    const { surroundings } = this.policies;
+    const workspace = findWorkspace(folder, surroundings.folders.home);
+    return previewTrust(this.store, workspace, surroundings, () => this.history({ workspace, surroundings }));
+  }
+
   async suggestions(candidate: Candidate): Promise<NewRule[]> {
     return candidate.isValid
       ? (await this.replay(candidate, this.policies.saved(candidate) === candidate ? 'saved' : 'typed'))
@@ -94,7 +102,7 @@ export class Insights {
       return rule === '' ? [] : lens(at, 'Decided no traced call', '');
     });
     const loosens = this.untrusted(candidate)?.length;
-    const trust = `Not trusted yet: it loosens ${loosens ? count(loosens, 'thing') : 'nothing'}. Review and trust…`;
+    const trust = `Not trusted yet${loosens ? `: it loosens ${count(loosens, 'thing')}` : ''}. Review and trust…`;
     return [
       ...(loosens === undefined
         ? []

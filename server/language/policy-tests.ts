@@ -14,7 +14,7 @@ const NOON = 12 * 60;
  * path.
  */
 export function judgeFor(
-  { workspace, surroundings }: Candidate,
+  { workspace, surroundings }: Pick<Candidate, 'workspace' | 'surroundings'>,
   policy: Policy,
 ): (asker: Partial<Asker>) => Judge {
   const nobody = askerWithoutSession({ agent: undefined, user: undefined, task: undefined, level: 'staged' });

@@ -21,17 +21,17 @@ export type Verdicts = Map<PastAccess, Verdict>;
  * An access whose target was redacted gets no verdict. It stops early once `isWanted` turns false.
  */
 export async function rejudge(
-  candidate: Candidate,
+  place: Pick<Candidate, 'workspace' | 'surroundings'>,
   policy: Policy,
   accesses: PastAccess[],
   isWanted = (): boolean => true,
 ): Promise<Verdicts> {
-  const judge = judgeFor(candidate, policy);
+  const judge = judgeFor(place, policy);
   judge({}).prefetch([
     ...new Set(accesses.filter(({ action }) => isFileAction(action)).map(({ target }) => target)),
   ]);
   const sessions = new Map<string, { labels: Set<string>; created: Set<string> }>();
-  const hasArgumentRules = candidate.layer.rules.some(({ args }) => args);
+  const hasArgumentRules = policy.allRules.some(({ args }) => args);
   const known = new Map<string, Verdict>();
   const verdicts: Verdicts = new Map();
 

@@ -42,7 +42,7 @@ export function ownRequests(policies: OpenPolicies, insights: Insights): Handler
   function adding({ uri, candidate, yaml }: OpenPolicyFile, rules: NewRule[]): RuleEdit {
     const edits = ruleEdits(candidate, yaml.file, rules);
     const before = policies.textOf(uri);
-    return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits) };
+    return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits), reasons: [] };
   }
 
   return {
@@ -65,6 +65,8 @@ export function ownRequests(policies: OpenPolicies, insights: Insights): Handler
       const { candidate } = validPage(params);
       return { folder: candidate.workspace.root, decisions: latest(await insights.flips(candidate)) };
     },
+    'airlock/trustPreview': (params) =>
+      insights.trustPreview(z.object({ folder: z.string() }).parse(params).folder),
     async 'airlock/suggest'(params) {
       const page = validPage(params);
       const rules = await insights.suggestions(page.candidate);

@@ -85,7 +85,7 @@ function matchesAny(patterns: string[], value: string | undefined): boolean {
   return !!value && patterns.some((pattern) => matchesWildcard(parseWildcard(pattern), value));
 }
 
-function clockTime(minutes: number): string {
+export function clockTime(minutes: number): string {
   return [Math.floor(minutes / 60), minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
 }
 

@@ -6,3 +6,6 @@ export interface Wording {
   /** Lists values of which one is enough. */
   anyOf(this: void, texts: string[]): string;
 }
+
+export const quote = (text: string): string => `\`${text}\``;
+export const anyOf = (texts: string[]): string => texts.map(quote).join(' or ');

@@ -51,6 +51,14 @@ export interface Finding {
   message: string;
 }
 
+/** What a new version of a policy does differently, in sentences. */
+export interface PolicyEffects {
+  loosens: string[];
+  tightens: string[];
+  /** What is neither, and the edits that made no difference that could be found. */
+  alsoChanges: string[];
+}
+
 /** What a person needs to know about the policy of one workspace. */
 export interface PolicyStatus {
   /** Whether any layer has a policy. */
@@ -62,5 +70,5 @@ export interface PolicyStatus {
   /** Errors that keep a file's present text from being in force. */
   errors: Finding[];
   /** This is set while the workspace's policy has content that nobody has trusted. */
-  untrusted: { digest: string; loosens: string[] } | null;
+  untrusted: { digest: string; loosens: string[]; isRemoval?: boolean } | null;
 }

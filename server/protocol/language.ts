@@ -1,4 +1,4 @@
-import type { Action, Effect, Finding, GrantScope } from './decision';
+import type { Action, Effect, Finding, GrantScope, PolicyEffects } from './decision';
 
 /** One entry of a policy's `tests`, with its present result. */
 export interface TestResult {
@@ -31,6 +31,16 @@ export interface Flip extends PastDecision {
   now: { effect: Effect; rule: string | null; source: string | null };
 }
 
+/** What trusting a workspace's policy would do, measured against the version last trusted. */
+export interface TrustPreview extends PolicyEffects {
+  digest: string;
+  /** The files that differ. One that is absent on a side is empty there. */
+  files: { path: string; before: string; after: string }[];
+  failingTests: TestResult[];
+  /** The newest comes first. */
+  flips: Flip[];
+}
+
 /** Rules for a policy file, as edits to the text that the editor holds. */
 export interface RuleEdit {
   uri: string;
@@ -38,6 +48,8 @@ export interface RuleEdit {
   /** The whole text before and after them. */
   before: string;
   after: string;
+  /** What the person should know about the rules, in sentences. */
+  reasons: string[];
 }
 
 /** What the language server answers beyond the standard protocol. `uri` names a policy file. */
@@ -51,6 +63,8 @@ export interface LanguageRequests {
   };
   /** Lists the latest decisions that the unsaved text would make differently, newest first. */
   'airlock/flips': { params: { uri: string }; result: { folder: string; decisions: Flip[] } };
+  /** This is null where nothing waits for trust. */
+  'airlock/trustPreview': { params: { folder: string }; result: TrustPreview | null };
   'airlock/suggest': { params: { uri: string }; result: RuleEdit | null };
   /** For an access, the narrowest rule that covers it; for a grant's scope, a rule with its pattern. */
   'airlock/makeRule': {

@@ -17,6 +17,11 @@ export function oneLine(text: string, length = 200): string {
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }
 
+/** Airlock's messages set names off with backticks. Where an editor shows no Markdown, they get quotation marks. */
+export function withQuotes(message: string): string {
+  return message.replace(/`([^`]+)`/g, '“$1”');
+}
+
 /** Quotes a text as one word for a POSIX shell. */
 export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

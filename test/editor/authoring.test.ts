@@ -110,8 +110,9 @@ describe('writing a policy', () => {
     await openPolicy();
     await lens('1 rule could spare').click();
     await expectText(ui.proposal).toContain('approved-hosts');
+    await expectText(ui.threads).toContain('would have spared');
     await ui.screenshot('authoring-suggestion');
-    await ui.page.getByRole('button', { name: 'Add to the Policy' }).click();
+    await ui.tabButton('Add to the Policy').click();
     await ui.line('docs.example.com:443').waitFor();
 
     await (await ui.stillRow('Activity', 'notes/a.md')).click({ button: 'right' });
@@ -137,7 +138,35 @@ describe('writing a policy', () => {
     await ui.screenshot('authoring-hover');
     await ui.page.keyboard.press('Escape');
     await lens('Not trusted yet').click();
-    await ui.confirm('Trust');
+    await expectText(ui.threads).toContain('Writing src no longer asks.');
+    await ui.tabButton('Trust This Policy').click();
+    await expectCount(ui.threads).toBe(0);
     await expectCount(lens('Not trusted yet')).toBe(0);
+  });
+
+  test('trust shows the diff of each file, the failing tests and the calls that would flip', async () => {
+    const { ui, world } = window;
+    const pulled = `${policy.replace('write: notes\n', 'write: scripts\n')}disable: env-files\n`;
+    const effectOfEnv = async () => (await world.airlockJson(['check', 'read', '.env']))[0].effect;
+    world.write({ [POLICY]: pulled });
+    await ui.command('Airlock: Trust the Workspace Policy');
+    await expectText(ui.threads).toMatch(
+      /could now read \.env[^]*scripts no longer asks[^]*2 policy tests would fail[^]*allow → ask: write notes\/a\.md/,
+    );
+    await expectText(ui.proposal).toContain('write: scripts');
+    await ui.screenshotInEachLook('authoring-trust');
+
+    world.write({ '.airlock/team.yaml': 'version: 1\nsandbox: { env: TOKEN }\n' });
+    await ui.tabButton('Trust This Policy').click();
+    await ui.confirm('Trust Anyway');
+    await expectText(ui.notifications).toContain('changed since it was shown');
+    expect(await effectOfEnv()).toBe('deny');
+
+    await ui.command('Airlock: Trust the Workspace Policy');
+    await expectText(ui.threads).toContain('TOKEN');
+    await ui.screenshot('authoring-trust-two-files');
+    await ui.tabButton('Trust This Policy').click();
+    await ui.confirm('Trust Anyway');
+    await expect.poll(effectOfEnv).toBe('allow');
   });
 });

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { isConfirming } from '../../agents/common/setup/hook-entries';
-import { REMOVAL } from '../../config/load';
 import { PolicyStore } from '../../config/policy-store';
 import { workspacePolicyPath } from '../../config/starter';
 import { Candidate } from '../../language/candidate';
@@ -30,7 +29,7 @@ function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[
     message: `${file}:${range.start.line + 1}: ${message}`,
     fix: 'Correct it. Until then the last good policy holds, or, with none, everything is denied.',
   }));
-  if (untrusted?.loosens.includes(REMOVAL))
+  if (untrusted?.isRemoval)
     return [
       ...problems,
       {

@@ -41,7 +41,7 @@ export function parsePathPattern(pattern: string): PathPattern[] {
 }
 
 /** Expands the braces, but stops as soon as there are too many alternatives. */
-function expandBraces(pattern: string): string[] {
+export function expandBraces(pattern: string): string[] {
   if (!pattern.includes('{')) return [pattern];
   const pending = [pattern];
   const expanded: string[] = [];

@@ -15,7 +15,7 @@ export function onlyAllows(rule: Rule): boolean {
 }
 
 /** Returns all that a rule says beside its patterns and its wording, as a text to compare. */
-function termsOf(rule: Rule): string {
+export function termsOf(rule: Rule): string {
   return JSON.stringify([rule.origin, rule.untrusted, EXACT_KEYS.map((key) => rule[key])]);
 }
 

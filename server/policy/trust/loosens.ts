@@ -17,8 +17,8 @@ export function describeLoosening(current: Layer, next: Layer, beside?: Layer): 
   return [
     ...defaultChanges(current, next),
     ...ruleChanges(current, next, beside),
-    ...settingChanges(current, next),
     ...describeLessRecorded(current, next, beside),
+    ...Object.values(settingChanges(joinSettings([current]), joinSettings([next]))).flat(),
   ];
 }
 
@@ -102,8 +102,7 @@ type SettingName =
   | keyof PolicySettings['sandbox']
   | Exclude<keyof PolicySettings['trace'], 'audit'>;
 
-function settingChanges(current: Layer, next: Layer): string[] {
-  const [before, after] = [joinSettings([current]), joinSettings([next])];
+export function settingChanges(before: PolicySettings, after: PolicySettings): Record<SettingName, string[]> {
   const added = <Value>(from: Value[], to: Value[]): Value[] =>
     to.filter((value) => !from.some((known) => JSON.stringify(known) === JSON.stringify(value)));
   const when = (holds: boolean, sentence: string): string[] => (holds ? [sentence] : []);
@@ -113,7 +112,7 @@ function settingChanges(current: Layer, next: Layer): string[] {
     (key in before.statedLimits && !(key in after.statedLimits));
 
   // A setting that is missing here does not compile.
-  const changes: Record<SettingName, string[]> = {
+  return {
     env: added(before.sandbox.env, after.sandbox.env).map(
       (name) => `Commands are given your variable ${name}.`,
     ),
@@ -155,5 +154,4 @@ function settingChanges(current: Layer, next: Layer): string[] {
       'A review waits longer before it is denied.',
     ),
   };
-  return Object.values(changes).flat();
 }

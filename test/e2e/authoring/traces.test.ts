@@ -149,3 +149,36 @@ test('no folder is suggested, even one that is gone', async () => {
   );
   expect(await world.airlockJson(['policy', 'suggest'])).toMatchObject([{ patterns: ['gone/a.txt'] }]);
 });
+
+test('trust shows the diff, what it does, the tests that would fail and the calls that would flip', async () => {
+  const tested = `${policy}tests:\n  - { read: .env, expect: deny }\n`;
+  const world = useWorld({ [POLICY]: tested });
+  await world.airlock(['policy', 'trust', '--yes']);
+  const { start, add } = useStore({ state: world.airlockHome, workspace: world.workspace });
+  await start();
+  await add(
+    events.denied('1', 'read', '.env', { rule: 'env-files', source: 'airlock:recommended:7' }),
+    events.allowed('2', 'write', 'notes/a.md', { rule: 'notes', source: `${POLICY}:5` }),
+    // An earlier policy decided this, and the trusted one would already ask.
+    events.allowed('3', 'write', 'old.md', { rule: 'old', source: `${POLICY}:9` }),
+  );
+  world.write({ [POLICY]: `${tested.replace('write: notes', 'write: docs')}except: { env-files: .env }\n` });
+  const { status, stdout } = await world.airlock(['policy', 'trust']);
+  expect(status).toBe(2);
+  expect(stdout).toContain('-    write: notes\n+    write: docs\n');
+  expect(stdout.slice(stdout.indexOf('Looser:')).trim().split('\n')).toEqual([
+    'Looser:',
+    '  - Agents could now read `.env`.',
+    '  - Agents could now ask to write `.env`.',
+    '  - Writing `docs` no longer asks.',
+    '',
+    '1 policy test would fail:',
+    expect.stringContaining('deny read .env: expected deny, but got allow'),
+    '',
+    '2 past calls would flip:',
+    ...[0, 1].map(() => expect.stringMatching(/deny → allow: read \.env|allow → ask: write notes\/a\.md/)),
+    '',
+    'Stricter:',
+    '  - Writing `notes` now asks.',
+  ]);
+});

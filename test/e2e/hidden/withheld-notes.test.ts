@@ -133,9 +133,11 @@ describe('what would have no effect', () => {
     const world = await useGovernedWorld();
     world.write({ [POLICY]: `${world.read(POLICY)}disable: private-keys\n` });
     expect((await world.airlock(['policy', 'allow', 'file', '.env'])).stderr).toContain('wait for trust');
-    expect((await world.airlockJson(['policy', 'trust']))[0].loosens).toEqual([
-      'Rule `env-files` no longer covers .env.',
-      expect.stringContaining('`private-keys` is dropped'),
-    ]);
+    expect((await world.airlockJson(['policy', 'trust']))[0].loosens).toEqual(
+      expect.arrayContaining([
+        'Agents could now read `.env`.',
+        expect.stringMatching(/could now read .*pem/),
+      ]),
+    );
   });
 });

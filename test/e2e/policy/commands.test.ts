@@ -64,9 +64,9 @@ test('trust --json only lists, until --yes is given', async () => {
     const { status, stdout } = await world.airlock(['policy', 'trust', '--json', ...flags]);
     return { status, ...JSON.parse(stdout) };
   };
-  const loosens = ['Rule `sources` allows write src.'];
-  expect(await trust()).toEqual({ status: 1, trusted: false, loosens });
-  expect(await trust('--yes')).toEqual({ status: 0, trusted: true, loosens });
+  const loosens = ['Writing `src` no longer asks.'];
+  expect(await trust()).toMatchObject({ status: 1, trusted: false, loosens });
+  expect(await trust('--yes')).toMatchObject({ status: 0, trusted: true, loosens });
   expect(await trust()).toEqual({ status: 0, trusted: true, loosens: [] });
 });
 

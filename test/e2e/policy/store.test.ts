@@ -82,11 +82,11 @@ describe('trust', () => {
     expect(judge().plan().env).toEqual([]);
     const summary = status().untrusted.loosens.join('\n');
     for (const part of [
-      'write goes from ask to allow',
+      'Writing files that no rule names no longer asks',
       '~/notes',
       'outside the sandbox',
       'TOKEN',
-      '`env-files` is dropped',
+      'could now read `.env`',
     ]) {
       expect(summary).toContain(part);
     }
@@ -137,7 +137,7 @@ describe('trust', () => {
     expect(restarted().effect('read', 'hr')).toBe('deny');
     expect(status()).toMatchObject({
       governed: true,
-      untrusted: { loosens: [expect.stringContaining('gone')] },
+      untrusted: { isRemoval: true, loosens: [expect.stringContaining('No policy would govern')] },
     });
     trust();
     expect(status()).toMatchObject({ governed: false, untrusted: null });

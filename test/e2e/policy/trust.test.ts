@@ -50,7 +50,10 @@ describe('the version last trusted', () => {
       stderr: expect.stringContaining('airlock policy trust'),
     });
     expect(await world.airlockJson(['policy', 'trust', '--yes'])).toEqual([
-      { trusted: true, loosens: expect.arrayContaining(['The default for write goes from ask to allow.']) },
+      expect.objectContaining({
+        trusted: true,
+        loosens: ['Writing files that no rule names no longer asks.'],
+      }),
     ]);
     expect(await world.airlock(['check', 'write', 'a'])).toMatchObject({ status: 0 });
   });

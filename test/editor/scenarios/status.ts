@@ -24,8 +24,8 @@ export function statusScenarios(window) {
       await ui.statusBar.click();
       await ui.screenshot('status');
       await ui.pick('not trusted');
-      await expectText(ui.dialog).toContain('vendor');
-      await ui.confirm('Trust');
+      await expectText(ui.threads).toContain('Writing vendor no longer asks');
+      await ui.tabButton('Trust This Policy').click();
       await expect.poll(() => effectOfWriting('vendor/x')).toBe('allow');
       await expectText(ui.statusBar).not.toContain('not trusted');
     });

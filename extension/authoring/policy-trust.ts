@@ -1,0 +1,47 @@
+import type { TrustPreview } from '../../server/protocol/language';
+import { trustSections } from '../../server/protocol/trust-words';
+import { count } from '../../server/support/text';
+import { confirm, showBriefStatus } from '../editor/commands';
+import type { Services } from '../state/services';
+import { markdownWithCode } from '../text/escape';
+import type { LanguageConnection } from './language-connection';
+import type { PolicyDiffs } from './policy-diffs';
+
+function summaryOf(preview: TrustPreview): string {
+  return trustSections(preview)
+    .map(({ heading, lines }) =>
+      [`**${heading}**\n`, ...lines.map((line) => `- ${markdownWithCode(line, Infinity)}`)].join('\n'),
+    )
+    .join('\n\n');
+}
+
+/** Shows how a workspace's policy has changed and what that does. The tab's button trusts that very text. */
+export async function trustPolicy(
+  { daemon, workspaces }: Services,
+  languageServer: LanguageConnection,
+  diffs: PolicyDiffs,
+  given?: string,
+): Promise<void> {
+  const folder = await workspaces.pickFolder(given);
+  if (!folder) return;
+  const preview = await languageServer.request('airlock/trustPreview', { folder });
+  if (!preview) return showBriefStatus('The policy is trusted already');
+  const { digest, files, failingTests } = preview;
+  await diffs.show({
+    kind: 'trust',
+    place: folder,
+    title: 'Trust this policy?',
+    heading: 'What trusting this policy changes',
+    summary: summaryOf(preview),
+    files,
+    async accept() {
+      const question = `Trust a policy with ${count(failingTests.length, 'failing test')}?`;
+      const detail = 'It does not do all that its author expects of it.';
+      if (failingTests.length > 0 && !(await confirm(question, detail, 'Trust Anyway'))) return false;
+      await daemon.request('policy/trust', { folder, digest });
+      workspaces.refresh();
+      showBriefStatus('The policy is trusted');
+      return true;
+    },
+  });
+}
