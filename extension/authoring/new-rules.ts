@@ -6,7 +6,7 @@ import { Refusal } from '../../server/support/errors';
 import { type Commands, showBriefStatus } from '../editor/commands';
 import { editorUri } from '../editor/paths';
 import type { Services } from '../state/services';
-import { markdownWithCode, plainLabel } from '../text/escape';
+import { plainLabel } from '../text/escape';
 import type { LanguageConnection } from './language-connection';
 import type { PolicyDiffs } from './policy-diffs';
 import { toRange } from './policy-tests';
@@ -106,8 +106,8 @@ async function suggestRules(
     kind: 'suggestion',
     place: uri,
     title: 'Suggested rules',
-    heading: 'These rules would have spared reviews that you approved',
-    summary: edit.reasons.map((reason) => `- ${markdownWithCode(reason)}`).join('\n'),
+    heading: 'These would have spared approved reviews',
+    sections: [{ heading: 'Why these', lines: edit.reasons }],
     files: [{ path: 'policy.yaml', before: edit.before, after: edit.after }],
     accept: () => apply(edit).then(() => true),
   });

@@ -1,4 +1,4 @@
-// A change to a policy that waits for a person's yes: its diff, a summary above the first line, and a button in the
+// A change to a policy that waits for a person's yes: its diff, a summary above the first change, and a button in the
 // tab. Nothing here is modal or hides itself, so the person can read for as long as they like, and no key says yes.
 import * as vscode from 'vscode';
 import { Refusal } from '../../server/support/errors';
@@ -6,6 +6,7 @@ import { markdown, setContext } from '../editor/commands';
 import { sameUri } from '../editor/paths';
 import { activeTabUris, closeTabs, findTabs, showComparisons } from '../editor/tabs';
 import type { Services } from '../state/services';
+import { markdownWithCode } from '../text/escape';
 
 export interface PolicyDiff {
   /** This chooses the tab's button. */
@@ -14,8 +15,7 @@ export interface PolicyDiff {
   place: string;
   title: string;
   heading: string;
-  /** This is Markdown. */
-  summary: string;
+  sections: { heading: string; lines: string[] }[];
   files: { path: string; before: string; after: string }[];
   /** Returns false where the person thought better of it. */
   accept(): Promise<boolean>;
@@ -25,6 +25,29 @@ interface Shown {
   diff: PolicyDiff;
   uri: vscode.Uri;
   thread: vscode.CommentThread;
+}
+
+const LINES_NEAR_THE_TOP = 3;
+/** The editor cuts a taller comment off, and scrolls it by itself. */
+const COMMENT_LENGTH = 400;
+
+function firstChangedLine({ before, after } = { before: '', after: '' }): number {
+  const old = before.split(/\r?\n/);
+  return after.split(/\r?\n/).findIndex((text, index) => text !== old[index]);
+}
+
+function commentsOf({ heading, lines }: PolicyDiff['sections'][number]): vscode.Comment[] {
+  const bodies = [''];
+  for (const line of lines) {
+    const item = `- ${markdownWithCode(line, Infinity)}\n`;
+    const last = bodies.pop() ?? '';
+    bodies.push(...(last && last.length + item.length > COMMENT_LENGTH ? [last, item] : [last + item]));
+  }
+  return bodies.map((body, index) => ({
+    author: { name: index === 0 ? heading : `${heading}, continued` },
+    body: markdown(body),
+    mode: vscode.CommentMode.Preview,
+  }));
 }
 
 export class PolicyDiffs implements vscode.Disposable {
@@ -50,14 +73,16 @@ export class PolicyDiffs implements vscode.Disposable {
     });
     const uri = comparisons[0]?.after;
     if (!uri) return;
-    await showComparisons(diff.title, comparisons, { at: new vscode.Position(0, 0) });
-    const comment = {
-      body: markdown(diff.summary),
-      mode: vscode.CommentMode.Preview,
-      author: { name: 'Airlock' },
-    };
+    const line = files.length === 1 ? firstChangedLine(files[0]) : 0;
+    const above = line > LINES_NEAR_THE_TOP ? new vscode.Range(line - 2, 0, line - 2, 0) : undefined;
+    await showComparisons(diff.title, comparisons, { at: above?.start ?? new vscode.Position(0, 0) });
+    if (above) vscode.window.activeTextEditor?.revealRange(above, vscode.TextEditorRevealType.AtTop);
     // A thread with no range belongs to the file and stands above its first line. The API's type lacks that case.
-    const thread = this.controller.createCommentThread(uri, undefined as unknown as vscode.Range, [comment]);
+    const thread = this.controller.createCommentThread(
+      uri,
+      above as vscode.Range,
+      diff.sections.flatMap(commentsOf),
+    );
     Object.assign(thread, {
       label: diff.heading,
       canReply: false,

@@ -3,16 +3,12 @@ import { trustSections } from '../../server/protocol/trust-words';
 import { count } from '../../server/support/text';
 import { confirm, showBriefStatus } from '../editor/commands';
 import type { Services } from '../state/services';
-import { markdownWithCode } from '../text/escape';
 import type { LanguageConnection } from './language-connection';
 import type { PolicyDiffs } from './policy-diffs';
 
-function summaryOf(preview: TrustPreview): string {
-  return trustSections(preview)
-    .map(({ heading, lines }) =>
-      [`**${heading}**\n`, ...lines.map((line) => `- ${markdownWithCode(line, Infinity)}`)].join('\n'),
-    )
-    .join('\n\n');
+function headingOf({ loosens, failingTests }: TrustPreview): string {
+  const looser = loosens.length > 0 ? `This loosens ${count(loosens.length, 'thing')}` : 'What this changes';
+  return failingTests.length > 0 ? `${looser} · ${count(failingTests.length, 'test')} would fail` : looser;
 }
 
 /** Shows how a workspace's policy has changed and what that does. The tab's button trusts that very text. */
@@ -31,8 +27,8 @@ export async function trustPolicy(
     kind: 'trust',
     place: folder,
     title: 'Trust this policy?',
-    heading: 'What trusting this policy changes',
-    summary: summaryOf(preview),
+    heading: headingOf(preview),
+    sections: trustSections(preview),
     files,
     async accept() {
       const question = `Trust a policy with ${count(failingTests.length, 'failing test')}?`;

@@ -12,7 +12,10 @@ export interface TrustSection {
 /** A section with no lines says all in its heading. What gets looser is never cut short. */
 export function trustSections(preview: TrustPreview): TrustSection[] {
   const { loosens, tightens, alsoChanges, failingTests, flips } = preview;
-  const tests = failingTests.map(({ name, message }) => `${name}: ${message}`);
+  const tests = failingTests.map(
+    ({ name, effect, rule }) =>
+      `${name}: gets ${effect}, by ${rule === null ? 'default' : `rule \`${rule}\``}.`,
+  );
   const calls = new Set(flips.map(({ session, call }) => `${session} ${call}`)).size;
   const sections = [
     { heading: `${count(tests.length, 'policy test')} would fail`, lines: shortened(tests) },

@@ -15,7 +15,7 @@ const MATCHING_KEYS = keysWhere(
 /** Beyond this many pairs of patterns, two rules are taken to overlap. */
 const COMPARED_PAIRS = 2500;
 
-const RECORDED: Record<Audit, string> = {
+export const RECORDED: Record<Audit, string> = {
   none: 'only the decision',
   input: 'no output and no diffs',
   full: 'everything',

@@ -173,7 +173,7 @@ test('trust shows the diff, what it does, the tests that would fail and the call
     '  - Writing `docs` no longer asks.',
     '',
     '1 policy test would fail:',
-    expect.stringContaining('deny read .env: expected deny, but got allow'),
+    '  - deny read .env: gets allow, by default.',
     '',
     '2 past calls would flip:',
     ...[0, 1].map(() => expect.stringMatching(/deny → allow: read \.env|allow → ask: write notes\/a\.md/)),

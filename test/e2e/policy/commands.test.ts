@@ -27,7 +27,7 @@ test('a cloned policy counts once it is trusted, and check leaves no trace', asy
   });
 
   expect((await world.airlock(['policy', 'trust', '--yes'])).stdout).toContain(
-    'Rule `sources` allows write src.',
+    'Writing `src` no longer asks.',
   );
   expect(await check()).toMatchObject({
     status: 0,

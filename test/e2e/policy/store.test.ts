@@ -86,7 +86,7 @@ describe('trust', () => {
       '~/notes',
       'outside the sandbox',
       'TOKEN',
-      'could now read `.env`',
+      'could now write `.env`',
     ]) {
       expect(summary).toContain(part);
     }

@@ -76,11 +76,14 @@ describe('the version last trusted', () => {
     ['a timeout', recommended, preset({ review: { timeout: '1m' } })],
   ])('%s: tightening is in force at once, and going back waits, across restarts', (_, loose, strict) => {
     const team = { 'team.yaml': policyText({ rules: rules(['deny', 'read', 'hr']) }) };
-    const { pull, status, restarted } = usePolicy(loose, team);
+    const { pull, status, restarted, store } = usePolicy(loose, team);
     pull(strict);
     expect(status().untrusted).toBeNull();
     pull(loose);
-    expect(restarted().status().untrusted.loosens).not.toEqual([]);
+    const { workspace } = restarted();
+    const { loosens, alsoChanges } = store.waiting(workspace).effects;
+    expect(restarted().status().untrusted.loosens).toEqual(loosens);
+    expect([...loosens, ...alsoChanges.filter((text) => text.includes('waits longer'))]).not.toEqual([]);
   });
 
   test('of a version that does both, the stricter part holds while the rest waits', () => {

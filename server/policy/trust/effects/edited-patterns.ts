@@ -1,5 +1,6 @@
 // Finds where two policies could differ: the patterns that only one of them has in that role.
 import { type Action, ACTIONS } from '../../../protocol/decision';
+import { fullest, lowersAudit } from '../../audit';
 import { getOrCreate } from '../../matching/wildcard';
 import type { Policy } from '../../policy';
 import { actionsOf, isFileAction, type Rule } from '../../rule';
@@ -31,14 +32,18 @@ export function writtenPatterns(rule: Rule): WrittenPattern[] {
   ]);
 }
 
+function termsIn({ trace }: Policy, rule: Rule): string {
+  return termsOf(rule) + (rule.audit ? fullest([rule.audit, trace.audit]) : '');
+}
+
 function* patternsOnlyIn(one: Policy, other: Policy, areAdded: boolean): Iterable<EditedPattern> {
   const others = new Map<string, Rule[]>();
   for (const rule of other.allRules) getOrCreate(others, rule.key, () => []).push(rule);
   const roleOf = ({ action, text, isException }: WrittenPattern): string =>
     `${action} ${isException} ${text}`;
   for (const rule of one.allRules) {
-    const terms = termsOf(rule);
-    const same = others.get(rule.key)?.filter((each) => termsOf(each) === terms) ?? [];
+    const terms = termsIn(one, rule);
+    const same = others.get(rule.key)?.filter((each) => termsIn(other, each) === terms) ?? [];
     if (same.includes(rule)) continue;
     const known = new Set(same.flatMap(writtenPatterns).map(roleOf));
     for (const pattern of writtenPatterns(rule)) {
@@ -46,11 +51,10 @@ function* patternsOnlyIn(one: Policy, other: Policy, areAdded: boolean): Iterabl
       // Where the whole rule comes or goes, its exceptions are no edit of their own.
       if (known.has(roleOf(pattern)) || (isException && !same.some((each) => each[action]))) continue;
       const coversMore = areAdded !== isException;
-      yield {
-        ...pattern,
-        isAdded: areAdded,
-        mayLoosen: coversMore ? rule.effect !== 'deny' : !onlyAllows(rule),
-      };
+      // Any rule that goes may have outweighed one that has less recorded.
+      const mayRecordLess = coversMore ? lowersAudit(rule) : one.lowersAudit || other.lowersAudit;
+      const mayOpen = coversMore ? rule.effect !== 'deny' : !onlyAllows(rule);
+      yield { ...pattern, isAdded: areAdded, mayLoosen: mayOpen || mayRecordLess };
     }
   }
 }

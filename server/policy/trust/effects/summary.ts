@@ -60,7 +60,34 @@ function withoutRepeats(differences: Difference[]): Difference[] {
   const isPartOfWriting = (one: Difference): boolean =>
     all.has(keyOf(one, 'write')) ||
     (one.example.facts.own === true && written.has(keyOf({ ...one, template: one.direction }, 'write')));
-  return differences.filter((one) => !(one.action === 'delete' && isPartOfWriting(one)) && !saidAlone(one));
+  const major = new Set(differences.filter(({ isMinor }) => !isMinor).map(patternAndDirection));
+  const isMinorBesideMore = (one: Difference): boolean =>
+    one.isMinor === true && major.has(patternAndDirection(one));
+  // Where a default changes, the many patterns of a preset that merely follow it need no mention.
+  const changeOf = ({ action, template }: Difference): string => `${action} ${template}`;
+  const byDefault = new Set(
+    differences.filter((one) => !one.edited.rule && !one.other && !one.where).map(changeOf),
+  );
+  const followsDefault = (one: Difference): boolean =>
+    byDefault.has(changeOf(one)) &&
+    (one.other !== undefined || (one.edited.rule?.origin ?? 'file') !== 'file');
+  return differences
+    .filter((one) => !(one.action === 'delete' && isPartOfWriting(one)))
+    .filter((one) => ![saidAlone, isMinorBesideMore, followsDefault].some((isRepeat) => isRepeat(one)));
+}
+
+const patternAndDirection = ({ alternative, direction }: Difference): string => `${direction} ${alternative}`;
+
+/** Where a pattern for any folder meets one for a place, the sentence names the first "in" the second. */
+function placeOf({ action, alternative, other, edited }: Difference): string | undefined {
+  if (!isFileAction(action) || !other || !edited.rule || EVERYTHING.test(alternative)) return undefined;
+  const [isAnywhere, isOtherAnywhere] = [alternative, other].map((text) => text.startsWith('**/'));
+  return isAnywhere === isOtherAnywhere ? undefined : isAnywhere ? other : alternative;
+}
+
+/** What was denied and is now open comes first, and what only a grant would open comes last. */
+function weightOf({ template, isMinor }: Difference): number {
+  return isMinor ? 2 : template.startsWith('Agents could now {do}') ? 0 : 1;
 }
 
 type Spared = (edited: EditedPattern) => string[];
@@ -83,8 +110,9 @@ function sparedParts({ edited, differences }: DifferenceSearch, site: Site): Spa
 
 function sentencesOf(differences: Difference[], spared: Spared): string[] {
   const groups = new Map<string, Difference[]>();
-  for (const one of differences) {
-    const { template, action, where, condition, edited } = one;
+  for (const one of differences.toSorted((a, b) => weightOf(a) - weightOf(b))) {
+    const { template, action, condition, edited } = one;
+    const where = placeOf(one) ?? one.where;
     getOrCreate(groups, JSON.stringify([template, action, where, condition, !edited.rule]), () => []).push(
       one,
     );
@@ -92,7 +120,9 @@ function sentencesOf(differences: Difference[], spared: Spared): string[] {
   return [...groups.values()].flatMap((group) => {
     const [first] = group;
     if (!first) return [];
-    const { template, action, where, condition, direction } = first;
+    const { template, action, condition, direction } = first;
+    const place = placeOf(first);
+    const where = place === undefined ? first.where : `in ${quote(place)}`;
     const all = subjectsOf(group, spared);
     const listed = direction === 'stricter' ? shortened(all) : all;
     const subject = [new Intl.ListFormat('en-GB').format(listed), where].filter(Boolean).join(' ');
@@ -127,11 +157,9 @@ function subjectsOf(group: Difference[], spared: Spared): string[] {
       return (EVERYTHING.test(text) ? `any ${WORDS[action].others}` : name) + (rest && ` (beyond ${rest})`);
     }
     if (!edited.rule || EVERYTHING.test(text) || (text === '*' && !isFileAction(action))) return quote(other);
-    if (!isFileAction(action)) return `what matches both ${quote(text)} and ${quote(other)}`;
-    const [name, folder] = text.startsWith('**/') ? [text, other] : [other, text];
-    return name.startsWith('**/') && !folder.startsWith('**/')
-      ? `${quote(name.slice(3))} in ${quote(folder)}`
-      : `what matches both ${quote(text)} and ${quote(other)}`;
+    const place = placeOf(one);
+    if (place !== undefined) return quote((place === other ? text : other).replace(/^\*\*\//, ''));
+    return `what matches both ${quote(text)} and ${quote(other)}`;
   });
   return [...new Set(subjects)];
 }

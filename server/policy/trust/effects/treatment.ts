@@ -1,13 +1,22 @@
 // All that a policy does with one request, and the ways in which two policies differ in that.
 import { join } from 'node:path';
-import { type Action, ACTIONS, type Effect, type Scope, STRICTNESS } from '../../../protocol/decision';
+import {
+  type Action,
+  ACTIONS,
+  type Audit,
+  type Effect,
+  type Scope,
+  STRICTNESS,
+} from '../../../protocol/decision';
 import { describeScopes } from '../../../protocol/scope';
+import { auditOf, recordsLess } from '../../audit';
 import { Decider } from '../../decide';
 import type { Policy } from '../../policy';
 import type { Access, Asker } from '../../rule';
 import { Scopes } from '../../scope';
 import type { Site } from '../../site';
 import { quote } from '../../wording';
+import { RECORDED } from '../audit-changes';
 import { samplesOf } from './samples';
 
 export type Direction = 'looser' | 'stricter' | 'neither';
@@ -22,6 +31,7 @@ export interface Treatment {
   reveal: string[];
   labels: string[];
   scopes: Scope[];
+  audit: Audit;
 }
 
 export interface Change {
@@ -64,6 +74,7 @@ export function treatmentOf(policy: Policy, access: Access, asker: Asker, isUnco
     ),
     labels: applied.flatMap(({ label }) => label ?? []),
     scopes: applied.flatMap(({ scope }) => scope ?? []),
+    audit: (policy.lowersAudit && auditOf(policy, asker, access)) || 'full',
   };
 }
 
@@ -92,6 +103,10 @@ export function* changesBetween(before: Treatment, after: Treatment, site: Site)
   }
   if (after.freezes && !before.freezes) yield stricter('Trying to {do} now freezes the session');
   if (before.freezes && !after.freezes) yield looser('Trying to {do} no longer freezes the session');
+  if (after.audit !== before.audit) {
+    const recorded = `Traces would hold ${RECORDED[after.audit]} where agents {do}`;
+    yield (recordsLess(after.audit, before.audit) ? looser : stricter)(recorded);
+  }
   if (after.effect === 'deny') return;
 
   if (after.host && !before.host)

@@ -49,7 +49,7 @@ test.each([
   ],
   [
     edit('deny', 'write', 'x', { write: ['x', '**/*.lock'] }, {}, ['allow', 'write', 'src']),
-    ['Agents could now ask to write `*.lock` in any folder.', 'Agents could now write `*.lock` in `src`.'],
+    ['Agents could now write `*.lock` in `src`.', 'Agents could now ask to write `*.lock` in any folder.'],
   ],
   [
     added('allow', 'net', 'a.test', { methods: ['GET', 'HEAD'] }),
@@ -99,6 +99,10 @@ test.each([
   [
     edit('allow', 'read', 'hr', { label: 'pii' }, {}, ['deny', 'net', '*', { when: { labels: 'pii' } }]),
     ['Reading `hr` no longer labels the session `pii`.'],
+  ],
+  [
+    edit('allow', 'tool', 'hr/*', {}, { audit: 'none' }),
+    ['Traces would hold only the decision where agents use `hr/*`.'],
   ],
   [[preset(), preset({ sandbox: { env: 'TOKEN' } })], ['Commands are given your variable TOKEN.']],
 ])('looser %#: $1', ([before, after], sentences) => {
