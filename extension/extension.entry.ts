@@ -4,6 +4,7 @@ import * as vscode from 'vscode';
 import { describeError } from '../server/support/errors';
 import { startActivity } from './activity/activity';
 import { startAuthoring } from './authoring/authoring';
+import { startBlame } from './blame/blame';
 import { startChanges } from './changes/changes';
 import { DaemonConnection } from './daemon/daemon-connection';
 import { reportUserWrites } from './reporting/user-writes';
@@ -44,6 +45,7 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startRowDecorations,
   startExplorerMarks,
   startGutterMarks,
+  startBlame,
   startActivity,
   startSessions,
   startGrants,

@@ -15,17 +15,17 @@ function filesOf({ paths }: NextReversal): string {
 }
 
 async function describe({ daemon }: Services, folder: string, next: NextReversal): Promise<string> {
-  const { session, call, paths, revert } = next;
+  const { session, call, paths, revert, rewind } = next;
   // The call's trace may have expired. It can still be undone, so the dialog then says less.
-  const traced = revert
-    ? null
-    : await daemon.request('trace/call', { folder, session, call }).catch(() => null);
+  const traced =
+    revert || rewind ? null : await daemon.request('trace/call', { folder, session, call }).catch(() => null);
   const origin = traced
     ? oneLine(
         `${traced.agent}, ${clockTime(traced.time)}: ${traced.action} ${shortTarget(folder, traced)}`,
         200,
       )
-    : revert && 'You reverted them in the Changes view.';
+    : (revert && 'You reverted them in the Changes view.') ||
+      (rewind && 'These are all the changes of a rewind.');
   // Git's own files come last, because they say least about what a call did.
   const gitFilesLast = (path: string): number => Number(path.startsWith('.git/'));
   const named = paths.toSorted((a, b) => gitFilesLast(a) - gitFilesLast(b)).slice(0, MAX_NAMED);

@@ -1,23 +1,23 @@
 import * as vscode from 'vscode';
 import type { LineMark } from '../../server/protocol/changes';
 import { markdown } from '../editor/commands';
+import { getsMarks } from '../editor/marked-documents';
 import { canonicalPath } from '../editor/paths';
 import { coalesced } from '../editor/refresh';
 import type { Services } from '../state/services';
 import { commandLink, markdownText } from '../text/escape';
 import { clockTime } from '../text/words';
 
-const MOST_LINES = 20_000;
-
 function decorate(folder: string, document: vscode.TextDocument, mark: LineMark): vscode.DecorationOptions {
   const { start, end, session, call } = mark;
-  const what = `${end > start ? 'Written' : 'Lines removed here'} by ${mark.agent}, ${clockTime(mark.time)}`;
-  const link = commandLink(`Show ${call}`, 'airlock.showCall', { folder, session, call });
+  const what = `Lines removed here by ${mark.agent}, ${clockTime(mark.time)}`;
+  const link = commandLink('Show the Call', 'airlock.showCall', { folder, session, call });
   return {
     range: document.validateRange(
       new vscode.Range(start, 0, Math.max(start, end - 1), Number.MAX_SAFE_INTEGER),
     ),
-    hoverMessage: markdown(`${markdownText(what)} · ${link}`, 'airlock.showCall'),
+    // A line that was written has a fuller hover, which `blame/` makes when it is asked for.
+    hoverMessage: end > start ? undefined : markdown(`${markdownText(what)} · ${link}`, 'airlock.showCall'),
   };
 }
 
@@ -31,8 +31,7 @@ export function startGutterMarks({ daemon, workspaces, context }: Services): vsc
 
   async function marksOf(document: vscode.TextDocument): Promise<vscode.DecorationOptions[]> {
     const folder = workspaces.of(document.uri)?.folder;
-    const wanted = vscode.workspace.getConfiguration('airlock').get('gutterMarks');
-    if (!folder || !wanted || document.lineCount > MOST_LINES) return [];
+    if (!folder || !getsMarks(document)) return [];
     const path = canonicalPath(document.uri);
     const marks = await daemon.request('changes/marks', { folder, path, text: document.getText() });
     return marks.map((mark) => decorate(folder, document, mark));

@@ -7,6 +7,7 @@ import { addLspCommand } from './policy/lsp';
 import { addPolicyCommand } from './policy/policy';
 import { addQuickCommands } from './quick-commands';
 import { addReviewCommand } from './review/review';
+import { addRewindCommand } from './review/rewind';
 import { addRedoCommand, addUndoCommand } from './review/undo';
 import { addGrantCommand } from './session/grant';
 import { addPauseCommand } from './session/pause';
@@ -27,7 +28,7 @@ export function createProgram(): Command {
 
   const groups = {
     'Setting up:': [addInitCommands, addDoctorCommand, addVerifyCommand],
-    'Reviewing:': [addReviewCommand, addUndoCommand, addRedoCommand, addTraceCommand],
+    'Reviewing:': [addReviewCommand, addUndoCommand, addRedoCommand, addRewindCommand, addTraceCommand],
     'Running things through the gate:': [addQuickCommands],
     'Policy, sessions and grants:': [
       addCheckCommand,

@@ -38,10 +38,10 @@ function concludeCall(
   return isKnown ? [{ type: 'outcome', call, outcome: 'failed', note: NEVER_LANDED }] : [];
 }
 
-function concludeUndo(undo: EventOf<'undo'> | undefined, landed: Landed[]): TraceEvent[] {
-  if (!undo || undo.failed) return [];
-  if (landed.some(({ session, time }) => session === undo.session && time >= Date.parse(undo.time)))
-    return [];
+function concludeUndo(undo: EventOf<'undo'>, landed: Landed[]): TraceEvent[] {
+  const isOwn = ({ session, call }: Landed): boolean =>
+    undo.rewind ? call === undo.rewind : session === undo.session;
+  if (undo.failed || landed.some((one) => isOwn(one) && one.time >= Date.parse(undo.time))) return [];
   const { hash, seq, time, session, format, ...announced } = undo;
   return [{ ...announced, failed: "Airlock's daemon died, and the files stay as they were" }];
 }
@@ -55,10 +55,10 @@ export async function recordInterruptedCalls(
   for (const { workspace, session } of sessionsActiveSince(folders.state, since)) {
     await yieldToEventLoop();
     try {
-      const { calls, undo } = traces.read(workspace, session, (index) => findUnfinished(index, since));
+      const { calls, undos } = traces.read(workspace, session, (index) => findUnfinished(index, since));
       const events = [
         ...calls.flatMap((call) => concludeCall(call, workspace, history.landings, rolledBack)),
-        ...concludeUndo(undo, undo ? history.landings.of(workspace) : []),
+        ...undos.flatMap((undo) => concludeUndo(undo, history.landings.of(workspace))),
       ];
       if (events.length > 0) await traces.append(workspace, session, ...events);
     } catch (error) {

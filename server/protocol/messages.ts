@@ -1,5 +1,13 @@
 import * as z from 'zod';
-import type { LineMark, NextReversal, Reversed, SessionChanges } from './changes';
+import type {
+  Cause,
+  LineMark,
+  NextReversal,
+  Reversed,
+  RewindPoint,
+  Rewound,
+  SessionChanges,
+} from './changes';
 import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
 import { remedyRequests } from './remedies';
@@ -77,6 +85,15 @@ export const requests = {
   'changes/revertHunk': returning<null>()(sessionHunk),
   /** Where agents' lines are in `text`, the editor's present content of the absolute `path`. */
   'changes/marks': returning<LineMark[]>()(inWorkspace.extend({ path: z.string(), text: z.string() })),
+  /** Why a call wrote the file at a mark's `path`. Null where its trace has expired. */
+  'changes/cause': returning<Cause | null>()(sessionFile.extend({ call: z.string() })),
+  /** The latest prompts, the last one first. */
+  'changes/prompts': returning<RewindPoint[]>()(inWorkspace),
+  'changes/previewRewind': returning<Rewound>()(inWorkspace.extend({ prompt: z.string() })),
+  /** Takes back what agents have changed since the prompt. With a preview's `latest`, only if nothing has landed since. */
+  'changes/rewind': returning<Rewound>()(
+    inWorkspace.extend({ prompt: z.string(), latest: z.string().optional() }),
+  ),
   /** Takes back the named call's change set, or the last one. */
   'changes/undo': returning<Reversed>()(inWorkspace.extend({ call: z.string().optional() })),
   /** Reverses the named call's undo, or the last undo or revert. */

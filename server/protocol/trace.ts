@@ -105,7 +105,16 @@ export type TraceEvent =
   /** A later outcome replaces an earlier one. Accesses still `pending` take it too. */
   | { type: 'outcome'; call: string; outcome: Outcome; note?: string; status?: number; output?: string }
   /** `call` is null for a revert. With `redo` the changes come back. It is repeated with `failed` if it came to nothing. */
-  | { type: 'undo'; call: string | null; user: string; paths: string[]; redo?: true; failed?: string }
+  | {
+      type: 'undo';
+      call: string | null;
+      user: string;
+      paths: string[];
+      redo?: true;
+      failed?: string;
+      /** A rewind, and the undo of one, have an event for each call, which share this id. */
+      rewind?: string;
+    }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
   | { type: 'revoke'; grant: string; user: string }
   /** Airlock gives no opinion until that time. `until` is null where a person ended the pause early. */

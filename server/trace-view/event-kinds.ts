@@ -187,20 +187,24 @@ const EVENT_KINDS: {
   },
   undo: {
     row: 'notice',
-    texts: { call: 'verbatim', user: 'verbatim', paths: 'redacted', failed: 'redacted' },
+    texts: { call: 'verbatim', user: 'verbatim', rewind: 'verbatim', paths: 'redacted', failed: 'redacted' },
     isSynced: true,
     touches: null,
     endsSilence: false,
     notice: {
-      sentence: ({ user, paths, redo, failed }) => {
-        const files = paths.length === 1 ? paths[0] : count(paths.length, 'file');
+      sentence: ({ user, paths, redo, failed, rewind }) => {
+        // A rewind names no by-products.
+        const files =
+          paths.length > 1 ? count(paths.length, 'file') : (paths[0] ?? "git's or dependencies' files");
+        const how = rewind ? (redo ? ', by undoing a rewind' : ', in a rewind') : '';
         return failed === undefined
-          ? `${user} ${redo ? 'brought' : 'took'} back the changes to ${files}.`
+          ? `${user} ${redo ? 'brought' : 'took'} back the changes to ${files}${how}.`
           : `The changes to ${files} were not ${redo ? 'brought' : 'taken'} back after all: ${failed}`;
       },
       details: ({ paths }) => paths,
       spanAttributes: null,
-      terminalLabel: ({ redo, call }) => (redo ? 'redo' : call ? 'undo' : 'revert'),
+      terminalLabel: ({ redo, call, rewind }) =>
+        redo ? 'redo' : rewind ? 'rewind' : call ? 'undo' : 'revert',
     },
   },
   grant: {

@@ -20,8 +20,8 @@ export interface UnfinishedCall {
 
 export interface Unfinished {
   calls: UnfinishedCall[];
-  /** The session's last undo. No later event says whether an undo succeeded. */
-  undo: EventOf<'undo'> | undefined;
+  /** The session's last undo, or all parts of its last rewind. No later event says whether an undo succeeded. */
+  undos: EventOf<'undo'>[];
 }
 
 export function sessionsActiveSince(state: string, time: number): { workspace: string; session: string }[] {
@@ -55,13 +55,14 @@ function unfinishedCall(index: SessionIndex, row: Row): UnfinishedCall[] {
 }
 
 export function findUnfinished(index: SessionIndex, since: number): Unfinished {
-  const found: Unfinished = { calls: [], undo: undefined };
+  const found: Unfinished = { calls: [], undos: [] };
   for (const [row] of index.rows.backwards()) {
     if (row.ended < since) continue;
     const outcome = OUTCOMES[row.state];
-    if (row.state === NOTICE && !found.undo) {
+    const [last] = found.undos;
+    if (row.state === NOTICE && (!last || (last.rewind && row.started === Date.parse(last.time)))) {
       const event = index.firstEvent(row);
-      if (event.type === 'undo') found.undo = event;
+      if (event.type === 'undo' && event.failed === (last ?? event).failed) found.undos.push(event);
     } else if (outcome && outcome !== 'executed') {
       found.calls.push(...unfinishedCall(index, row));
     }

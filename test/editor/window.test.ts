@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { mkdirSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { afterwardsScenarios } from './scenarios/afterwards';
+import { blameScenarios } from './scenarios/blame';
 import { chatScenarios } from './scenarios/chat';
 import { commandScenarios } from './scenarios/commands';
 import { grantScenarios } from './scenarios/grants';
@@ -53,6 +54,7 @@ describe('a governed workspace, in a window with a second folder', () => {
   traceScenarios(window);
   commandScenarios(window);
   afterwardsScenarios(window);
+  blameScenarios(window);
   grantScenarios(window);
   statusScenarios(window);
   chatScenarios(window);

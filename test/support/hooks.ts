@@ -39,6 +39,9 @@ export async function sendHook(world, message, event = message.hook_event_name) 
   return { decision: reply.permissionDecision, told, input: reply.updatedInput };
 }
 
+export const sendPrompt = (world, prompt, session_id = 'conversation') =>
+  sendHook(world, { session_id, cwd: world.workspace, hook_event_name: 'UserPromptSubmit', prompt });
+
 export const callTool = (world, tool, input, more?) => sendHook(world, hookMessage(world, tool, input, more));
 
 export const callWrite = (world, name, content, more?) =>

@@ -4,6 +4,8 @@ import { oneLine } from '../../support/text';
 import { withDaemon } from '../connect';
 import { print, printJson } from '../output';
 
+const UNDID_REWIND = "Undid your rewind, which brings the agents' changes back:";
+
 function addStep(
   command: Command,
   method: 'changes/undo' | 'changes/redo',
@@ -25,15 +27,24 @@ function addStep(
 export function addUndoCommand(program: Command): void {
   const description =
     'take back the last applied change set, or that of the named call; later edits are never destroyed';
-  addStep(program.command('undo').description(description), 'changes/undo', ({ call, revert }) =>
-    revert ? "Undid your revert, which brings the agent's changes back:" : `Undid ${call}:`,
+  addStep(program.command('undo').description(description), 'changes/undo', ({ call, revert, rewind }) =>
+    rewind
+      ? UNDID_REWIND
+      : revert
+        ? "Undid your revert, which brings the agent's changes back:"
+        : `Undid ${call}:`,
   );
 }
 
 export function addRedoCommand(program: Command): void {
-  const description = 'reverse the last undo or revert, or the undo of the named call';
-  addStep(program.command('redo').description(description), 'changes/redo', ({ call, revert, restores }) => {
-    if (!revert) return `Redid ${call}:`;
-    return restores ? "Brought back the agent's changes that you had reverted:" : 'Reverted again:';
-  });
+  const description = 'reverse the last undo, revert or rewind, or the undo of the named call';
+  addStep(
+    program.command('redo').description(description),
+    'changes/redo',
+    ({ call, revert, rewind, restores }) => {
+      if (rewind) return restores ? UNDID_REWIND : 'Rewound again:';
+      if (!revert) return `Redid ${call}:`;
+      return restores ? "Brought back the agent's changes that you had reverted:" : 'Reverted again:';
+    },
+  );
 }

@@ -6,6 +6,7 @@ import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '.
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
 import { callOf, type EventOf, withoutDetails } from '../../trace/fold';
 import { print, printJson, say } from '../output';
+import { addTraceBlameCommand } from './blame';
 import { addTraceExportCommand } from './export';
 import { select, withQueryOptions } from './query';
 import { addTraceStatsCommand } from './stats';
@@ -89,5 +90,11 @@ export function addTraceCommand(program: Command): void {
     .description("list this workspace's calls, oldest first")
     .option('--json', 'print one JSON object per line')
     .action(listCalls);
-  for (const add of [addTraceVerifyCommand, addTraceExportCommand, addTraceStatsCommand]) add(trace);
+  for (const add of [
+    addTraceBlameCommand,
+    addTraceVerifyCommand,
+    addTraceExportCommand,
+    addTraceStatsCommand,
+  ])
+    add(trace);
 }

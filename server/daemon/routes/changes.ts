@@ -1,14 +1,17 @@
-import { resolve } from 'node:path';
+import { causeOf, listPrompts, previewRewind, rewind, tellOfRewind } from '../../gate/controls/rewind';
+import type { Reversed } from '../../protocol/changes';
 import { userName } from '../../sessions/sessions';
 import { Refusal } from '../../support/errors';
 import type { Announce } from '../../workspace/history/announce';
 import { applyUndoPlan, planRedo, planUndo } from '../../workspace/history/undo';
-import { markLines } from '../../workspace/net-changes/line-marks';
+import { markLines } from '../../workspace/blame/line-marks';
+import { displayPath } from '../../workspace/files/entries';
 import { NetChanges } from '../../workspace/net-changes/net-changes';
 import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
 
 export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes'>> {
-  const { history, traces, reviews, filesChanged } = context.gate.services;
+  const { services } = context.gate;
+  const { history, traces, reviews, filesChanged } = services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
   const netOf = (root: string): NetChanges => new NetChanges(history, root);
 
@@ -23,12 +26,29 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
   }
 
   function announceIn(root: string): Announce {
-    return async ({ session, ...what }) => {
-      const unsaved = what.paths.find((path) => reviews.reviewers.isUnsaved(resolve(root, path)));
-      if (unsaved && what.failed === undefined)
-        throw new Refusal(`${unsaved} has unsaved changes in the editor: save or drop them first`);
-      await traces.append(root, session, { type: 'undo', user: userName(), ...what });
+    return async (announcements, paths) => {
+      const unsaved = paths.find((path) => reviews.reviewers.isUnsaved(path));
+      if (unsaved)
+        throw new Refusal(
+          `${displayPath(root, unsaved)} has unsaved changes in the editor: save or drop them first`,
+        );
+      for (const id of new Set(announcements.map(({ session }) => session))) {
+        const own = announcements.filter(({ session }) => session === id);
+        await traces.append(
+          root,
+          id,
+          ...own.map(({ session, ...what }) => ({ type: 'undo' as const, user: userName(), ...what })),
+        );
+      }
     };
+  }
+
+  function told(root: string, done: Reversed): Reversed {
+    const what = done.restores
+      ? "has undone their rewind, so the agents' changes are back"
+      : 'has rewound the workspace again';
+    if (done.rewind) tellOfRewind(services, root, what);
+    return done;
   }
 
   function changeAsPerson<Result>(
@@ -47,8 +67,13 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     'changes/list': ({ folder }) => afterLandings(folder, (root) => netOf(root).list()),
     'changes/file': ({ folder, session, path }) =>
       afterLandings(folder, (root) => netOf(root).diff(session, path)),
-    'changes/marks': ({ folder, path, text }) =>
-      markLines(history.landings.of(rootOf(folder)), realPath(path), text),
+    'changes/marks': ({ folder, path, text }) => markLines(history, rootOf(folder), realPath(path), text),
+    'changes/cause': ({ folder, ...written }) => causeOf(services, context.workspaceOf(folder), written),
+    'changes/prompts': ({ folder }) => listPrompts(services, rootOf(folder)),
+    'changes/previewRewind': ({ folder, prompt }) =>
+      afterLandings(folder, (root) => previewRewind(services, root, prompt)),
+    'changes/rewind': ({ folder, ...chosen }) =>
+      changeAsPerson(folder, (root, announce) => rewind(services, root, chosen, announce)),
     'changes/keep': ({ folder, session, paths }) =>
       withoutResult(changeAsPerson(folder, (root) => netOf(root).accept(session, paths))),
     'changes/keepHunk': ({ folder, ...hunk }) =>
@@ -58,10 +83,10 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     'changes/revertHunk': ({ folder, ...hunk }) =>
       withoutResult(changeAsPerson(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
     'changes/undo': ({ folder, call }) =>
-      changeAsPerson(folder, (root, announce) => history.undo(root, call, announce)),
+      changeAsPerson(folder, async (root, announce) => told(root, await history.undo(root, call, announce))),
     'changes/redo': ({ folder, call }) =>
       changeAsPerson(folder, async (root, announce) =>
-        applyUndoPlan(history, await planRedo(history, root, call), announce),
+        told(root, await applyUndoPlan(history, await planRedo(history, root, call), announce)),
       ),
     'changes/next': ({ folder, step, call }) =>
       afterLandings(folder, async (root) => {

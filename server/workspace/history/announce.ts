@@ -1,5 +1,6 @@
 import { describeError } from '../../support/errors';
 import { logError } from '../../support/log';
+import type { ChangeSet } from '../files/change-set';
 
 /**
  * Says that a person takes changes back or, with `redo`, restores them. `call` is null for a revert in the Changes
@@ -10,25 +11,28 @@ export interface Announcement {
   call: string | null;
   paths: string[];
   redo?: true;
+  /** This names the rewind, or the undo of one, of which it is a part. */
+  rewind?: string;
   /** A second announcement with this reason follows if the work of the first one failed. */
   failed?: string;
 }
 
-/** This is awaited before any file changes, so that the trace has the event first. */
-export type Announce = (what: Announcement) => Promise<void>;
+/** This is awaited before any file changes, so that the trace has the events first. `paths` are all that will change. */
+export type Announce = (what: Announcement[], paths: string[]) => Promise<void>;
 
 export async function announceAndRun(
   announce: Announce,
-  what: Announcement,
+  what: Announcement[],
+  changes: ChangeSet,
   work: () => Promise<void>,
 ): Promise<void> {
-  await announce(what);
+  const paths = changes.map(({ path }) => path);
+  await announce(what, paths);
   try {
     await work();
   } catch (error) {
-    await announce({ ...what, failed: describeError(error) }).catch((failure: unknown) =>
-      logError(failure, what.call ?? undefined),
-    );
+    const failed = what.map((one) => ({ ...one, failed: describeError(error) }));
+    await announce(failed, []).catch((failure: unknown) => logError(failure, what[0]?.call ?? undefined));
     throw error;
   }
 }

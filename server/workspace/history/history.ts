@@ -9,6 +9,7 @@ import { newId } from '../../support/ids';
 import { KeyedMutex } from '../../support/keyed-mutex';
 import { logError } from '../../support/log';
 import { StoredRecord } from '../../support/stored-record';
+import { Blame } from '../blame/blame';
 import { pointsAtPath } from '../files/on-disk';
 import type { ChangeSet } from '../files/change-set';
 import { nameFullDisk } from '../landing/full-disk';
@@ -55,6 +56,7 @@ export interface ShelvedChanges {
 /** Lands change sets and takes them back. Landings that touch the same paths take turns. */
 export class History {
   readonly landings: Landings;
+  readonly blame: Blame;
   readonly folder: string;
   readonly git: GitLandings;
   private readonly turns = new LandingTurns();
@@ -74,6 +76,7 @@ export class History {
     this.shelvedFolder = join(this.folder, 'held');
     this.git = new GitLandings(this.folder);
     this.landings = new Landings(join(this.folder, 'landed'), this.folder);
+    this.blame = new Blame(this.landings);
   }
 
   /**

@@ -287,8 +287,16 @@ export class Landings {
   }
 }
 
+/** Returns the ids of the landings that are undone. A rewind that is itself undone no longer undoes any. */
+export function undoneIn(landings: Landed[]): Set<string> {
+  const undone = new Set<string>();
+  for (const { id, undoes = [] } of landings.toReversed())
+    if (!undone.has(id)) for (const other of undoes) undone.add(other);
+  return undone;
+}
+
 /** Returns the landings that are still in effect, leaving out undos and what they undid. */
 export function inEffect(landings: Landed[]): Landed[] {
-  const undone = new Set(landings.flatMap(({ undoes }) => undoes ?? []));
+  const undone = undoneIn(landings);
   return landings.filter(({ id, undoes }) => !undone.has(id) && !undoes?.length);
 }

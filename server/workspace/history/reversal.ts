@@ -48,8 +48,15 @@ export interface Reversal {
   quiet: Set<string>;
 }
 
-/** Returns the changes that take back one call's landings. Throws `Conflict` if a file has changed since. */
-export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]]): Promise<Reversal> {
+/**
+ * Returns the changes that take back one call's landings. Throws `Conflict` if a file has changed since, unless `adapt`
+ * has made its change fit.
+ */
+export async function reversalOf(
+  landings: Landings,
+  parts: [Landed, ...Landed[]],
+  adapt?: (changes: ChangeSet) => Promise<ChangeSet>,
+): Promise<Reversal> {
   const [{ workspace, call, id }] = parts;
   if (parts.some((part) => wasTrimmed(landings.slotOf(part)))) {
     throw new Refusal(
@@ -64,7 +71,7 @@ export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]
   const laterChanges = changesByPath(() =>
     landings.of(workspace).flatMap((landed) => (landed.id > id ? landings.allChanges(landed) : [])),
   );
-  const changes = await mapWithYields(
+  const exact = await mapWithYields(
     reversed([...net.values()].sort((a, b) => a.path.length - b.path.length)),
     async ({ path, before, after }) => ({
       path,
@@ -72,6 +79,7 @@ export async function reversalOf(landings: Landings, parts: [Landed, ...Landed[]
       after,
     }),
   );
+  const changes = (await adapt?.(exact)) ?? exact;
   await requireIntact(workspace, changes);
   // A packed ref has no file, and would otherwise look as if it had been taken back already.
   const clash = (await findTouchedRepositories(changes)).map(clashOfPacking).find(Boolean);

@@ -1,13 +1,15 @@
 // Undo and redo are landings like any other, so each stores what it replaces and can be reversed in its turn. An undo
 // names the landings that it `undoes`. A redo reverses an undo, names the one that it `redoes`, and from then on stands
-// for the call. A revert in the Changes view is a landing that undoes nothing by name. Undo and redo both reverse it.
+// for the call. A revert in the Changes view is a landing that undoes nothing by name. Undo and redo both reverse it,
+// and a rewind too.
 import type { Reversed } from '../../protocol/changes';
 import { Refusal } from '../../support/errors';
 import type { ChangeSet } from '../files/change-set';
 import { displayPath } from '../files/entries';
 import { Conflict } from '../paths/open-folder';
 import { inEffect, type Landed, type Landings, type LandOptions, type Origin } from './landings';
-import { type Announce, announceAndRun } from './announce';
+import { isOfRewind, reverseRewind, rewindsInEffect } from '../rewind/undoing';
+import { type Announce, announceAndRun, type Announcement } from './announce';
 import { type Reversal, reversalOf } from './reversal';
 
 export interface UndoStore {
@@ -21,6 +23,7 @@ type CallLandings = [Landed, ...Landed[]];
 export interface UndoPlan extends Reversal {
   origin: Origin;
   options: Pick<LandOptions, 'undoes' | 'redoes'>;
+  announcements: Announcement[];
   summary: Reversed;
 }
 
@@ -31,12 +34,32 @@ const isRevert = ({ call }: Landed): boolean => call.startsWith('revert-');
  */
 const isPutBack = ({ undoes }: Landed): boolean => undoes?.some((id) => id.startsWith('refused-')) ?? false;
 
-function explainConflict(error: unknown, workspace: string, verb: 'undo' | 'redo'): unknown {
+function explainConflict(
+  error: unknown,
+  workspace: string,
+  verb: 'undo' | 'redo',
+  isRewind = false,
+): unknown {
   // A guard's conflict, such as a branch that is checked out, has its own explanation.
   if (!(error instanceof Conflict) || error.message !== new Conflict(error.paths).message) return error;
   const edited = error.paths.map((path) => displayPath(workspace, path));
-  const since = verb === 'undo' ? 'that call' : 'it was taken back';
+  const since = isRewind ? 'the rewind' : verb === 'undo' ? 'that call' : 'it was taken back';
   return new Conflict(edited, `changed after ${since}, and ${verb}ing it would destroy those edits`);
+}
+
+async function planOfRewind(landings: Landings, landed: Landed, verb: 'undo' | 'redo'): Promise<UndoPlan> {
+  const { workspace, session } = landed;
+  const { call, undoes, restores, paths, ...reversal } = await reverseRewind(landings, landed).catch(
+    (error: unknown) => {
+      throw explainConflict(error, workspace, 'undo', true);
+    },
+  );
+  return {
+    ...reversal,
+    origin: { workspace, session, call, agent: '' },
+    options: { undoes, redoes: verb === 'redo' ? landed.id : undefined },
+    summary: { call: landed.call, paths, rewind: true, restores: restores || undefined },
+  };
 }
 
 /** Plans the first candidate that would change anything, which skips what a person has taken back in another way. */
@@ -47,6 +70,11 @@ async function firstWithEffect(
 ): Promise<UndoPlan | undefined> {
   for (const parts of candidates) {
     const [first] = parts;
+    if (isOfRewind(first)) {
+      const plan = await planOfRewind(landings, first, verb);
+      if (plan.changes.length > 0) return plan;
+      continue;
+    }
     const { workspace, session, call, agent } = first;
     const reversal = await reversalOf(landings, parts).catch((error: unknown) => {
       throw explainConflict(error, workspace, verb);
@@ -61,6 +89,7 @@ async function firstWithEffect(
       ...reversal,
       origin: { workspace, session, call, agent, doubt: parts.find(({ doubt }) => doubt)?.doubt },
       options: { undoes, redoes: verb === 'redo' ? first.id : undefined },
+      announcements: [{ session, call: isRevert(first) ? null : call, paths, redo: restores || undefined }],
       summary: {
         call,
         paths,
@@ -73,7 +102,7 @@ async function firstWithEffect(
   return undefined;
 }
 
-/** Plans the undo of the named call, or else of the last one. With `callsOnly`, reverts are skipped. */
+/** Plans the undo of the named call, or else of the last one. With `callsOnly`, reverts and rewinds are skipped. */
 export async function planUndo(
   { landings }: UndoStore,
   workspace: string,
@@ -82,8 +111,10 @@ export async function planUndo(
 ): Promise<UndoPlan> {
   const calls = new Map<string, CallLandings>();
   const unclaimed = new Map<string, CallLandings>();
-  for (const landed of inEffect(landings.of(workspace))) {
-    if (named ? landed.call !== named : callsOnly && isRevert(landed)) continue;
+  const all = landings.of(workspace);
+  const undoable = new Set([...inEffect(all), ...rewindsInEffect(all)]);
+  for (const landed of all.filter((one) => undoable.has(one))) {
+    if (named ? landed.call !== named : callsOnly && (isRevert(landed) || isOfRewind(landed))) continue;
     // Unclaimed changes may be a person's, so they are undone only by name and never together with the agent's own.
     const group = landed.doubt === 'unclaimed' ? unclaimed : calls;
     const parts: CallLandings = [...(group.get(landed.call) ?? []), landed] as CallLandings;
@@ -96,13 +127,20 @@ export async function planUndo(
   return plan;
 }
 
-/** Plans the redo of the named call's undo, or else of the last undo or revert. */
+/**
+ * Plans the redo of the named call's undo, or else of the last undo, revert or rewind. A call that a rewind took back
+ * comes back only with all the others.
+ */
 export async function planRedo(
   { landings }: UndoStore,
   workspace: string,
   named: string | undefined,
 ): Promise<UndoPlan> {
   const all = landings.of(workspace);
+  const own = new Set(all.filter(({ call }) => call === named).map(({ id }) => id));
+  const rewind = rewindsInEffect(all).findLast(
+    ({ id, undoes }) => own.has(id) || undoes?.some((one) => own.has(one)),
+  );
   const reversedSince = new Set(all.flatMap(({ undoes = [], redoes = '' }) => [...undoes, redoes]));
   const candidates = all
     .filter(
@@ -110,18 +148,16 @@ export async function planRedo(
     )
     .filter(({ call }) => !named || call === named)
     .map((landed): CallLandings => [landed]);
-  const plan = await firstWithEffect(landings, candidates.reverse(), 'redo');
+  const plan = await firstWithEffect(landings, rewind ? [[rewind]] : candidates.reverse(), 'redo');
   if (!plan) throw new Refusal(named ? `${named} has no changes to redo` : 'there is nothing to redo');
   return plan;
 }
 
 export async function applyUndoPlan(store: UndoStore, plan: UndoPlan, announce: Announce): Promise<Reversed> {
-  const { changes, quiet, origin, options, summary } = plan;
-  const { session, workspace } = origin;
-  const what = { session, call: summary.revert ? null : summary.call, paths: summary.paths };
-  await announceAndRun(announce, summary.restores ? { ...what, redo: true } : what, () =>
+  const { changes, quiet, origin, options, announcements, summary } = plan;
+  await announceAndRun(announce, announcements, changes, () =>
     store.land(changes, origin, { ...options, quiet }).catch((error: unknown) => {
-      throw explainConflict(error, workspace, options.redoes ? 'redo' : 'undo');
+      throw explainConflict(error, origin.workspace, options.redoes ? 'redo' : 'undo', summary.rewind);
     }),
   );
   return summary;

@@ -136,7 +136,7 @@ export class NetChanges {
   private takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
     const paths = changes.map((change) => this.nameOf(change));
     const origin = { workspace: this.workspace, session, call: newId('revert'), agent: '' };
-    return announceAndRun(announce, { session, call: null, paths }, () =>
+    return announceAndRun(announce, [{ session, call: null, paths }], changes, () =>
       this.history.land(changes, origin, { undoes: [] }),
     );
   }

@@ -16,7 +16,7 @@ export function afterwardsScenarios(window) {
       await ui.line('new top').locator('span span').first().hover();
       await expectText(ui.hover).toContain('Written by planner');
       await ui.screenshot('marks');
-      await ui.hover.getByText('Show call-').click();
+      await ui.hover.getByText('Show the Call').click();
       await expectText(ui.webview.getByRole('tabpanel')).toContain('s/old/new/');
 
       await ui.clickRow('Changes', 'plan.txt');

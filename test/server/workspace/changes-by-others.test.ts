@@ -6,7 +6,7 @@ import { fileNameFor } from '../../../server/support/ids';
 import { fileEntry, readEntry } from '../../../server/workspace/files/entries';
 import { History } from '../../../server/workspace/history/history';
 import { findHunks, splitLines } from '../../../server/workspace/files/hunks';
-import { markLines } from '../../../server/workspace/net-changes/line-marks';
+import { markLines } from '../../../server/workspace/blame/line-marks';
 import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
 import { useTrees } from '../../support/trees';
 
@@ -62,7 +62,7 @@ test("the diff, its hunks and the marks have only the agent's lines", async () =
   await land(lines('aBcde'));
   save(lines('aB1d2'));
   expect((await net.diff('one', 'a')).before.text).toBe(lines('ab1d2'));
-  expect(markLines(history.landings.of(root), path, read())).toMatchObject([{ start: 1, end: 2 }]);
+  expect(await markLines(history, root, path, read())).toMatchObject([{ start: 1, end: 2 }]);
   await expect(net.revertHunk({ ...(await hunk(0)), line: 4 }, quietly)).rejects.toThrow(/not part/);
   await net.revertHunk(await hunk(0), quietly);
   expect(read()).toBe(lines('ab1d2'));

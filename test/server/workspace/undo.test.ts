@@ -15,7 +15,7 @@ import { expect, test } from 'vitest';
 import { entryOnDisk } from '../../../server/workspace/files/on-disk';
 import { readEntry } from '../../../server/workspace/files/entries';
 import { History } from '../../../server/workspace/history/history';
-import { markLines } from '../../../server/workspace/net-changes/line-marks';
+import { markLines } from '../../../server/workspace/blame/line-marks';
 import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
 import { applyUndoPlan, planRedo, planUndo } from '../../../server/workspace/history/undo';
 import { readTree, useTrees, writeTree } from '../../support/trees';
@@ -89,7 +89,7 @@ test('an undo that fails after it was announced says so', async () => {
   const { root, history, land } = setUp({ a: '1' });
   await land({ a: '2' });
   const heard = [];
-  const saveMeanwhile = async (what) => {
+  const saveMeanwhile = async ([what]) => {
     heard.push(what.failed);
     writeTree(root, { a: 'mine' });
   };
@@ -195,7 +195,7 @@ test.for(Object.keys(DAMAGE))('an old content that is %s is never written', asyn
   const hunk = { session: 'one', path: 'a', hash: after.hash, line: 0 };
   await expect(net.revertHunk(hunk, quietly)).rejects.toThrow(damaged);
   expect([shown.text, (await net.list())[0].files.length]).toEqual([null, 2]);
-  expect(markLines([landed], join(root, 'a'), after.text)).toEqual([]);
+  expect(await markLines(history, root, join(root, 'a'), after.text)).toEqual([]);
   expect(readTree(root)).toEqual({ a: 'A\nb\nc\n', b: '2' });
 });
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { History } from '../../../../server/workspace/history/history';
-import { markLines } from '../../../../server/workspace/net-changes/line-marks';
+import { markLines } from '../../../../server/workspace/blame/line-marks';
 import { NetChanges } from '../../../../server/workspace/net-changes/net-changes';
 import { readTree, useTrees, writeTree } from '../../../support/trees';
 
@@ -86,7 +86,7 @@ test('marks follow the lines that each call wrote, as the text moves', async () 
   const { root, history, land } = setUp({ a: lines('abcdef') });
   await land({ a: lines('aBCdef') });
   await land({ a: lines('aBXdf') });
-  const marks = markLines(history.landings.of(root), join(root, 'a'), 'typed\na\nB\nX\nd\nf\n');
+  const marks = await markLines(history, root, join(root, 'a'), 'typed\na\nB\nX\nd\nf\n');
   expect(marks.map(({ start, end, call }) => [start, end, call])).toEqual([
     [2, 3, 'call-1'],
     [3, 4, 'call-2'],

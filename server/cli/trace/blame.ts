@@ -1,0 +1,102 @@
+import { realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import { describeApproval, MAY_BE_YOUR_LINE, NO_TRACE, promptInOneLine } from '../../protocol/cause-words';
+import type { Cause, LineMark } from '../../protocol/changes';
+import { Refusal, unlessMissing } from '../../support/errors';
+import { oneLine } from '../../support/text';
+import { dateAndTime } from '../../trace-view/formats';
+import { linesOf } from '../../workspace/blame/stored-lines';
+import { textOf } from '../../workspace/files/entries';
+import { entryOnDisk } from '../../workspace/files/on-disk';
+import { withDaemon } from '../connect';
+import { print, printJson, say } from '../output';
+
+type Range = [first: number, last: number];
+type Written = Omit<LineMark, 'start' | 'end'> & { cause: Cause | null };
+
+const NOT_TRACED = { prompt: null, promptText: null, approver: null };
+
+function parseRange(input: string): Range {
+  const [, first, last = first] = /^(\d+)(?: *[,-] *(\d+))?$/.exec(input.trim()) ?? [];
+  if (!(Number(first) >= 1 && Number(last) >= Number(first)))
+    throw new InvalidArgumentError('Give a line such as 12, or a range such as 12,20.');
+  return [Number(first), Number(last)];
+}
+
+function readText(file: string): { path: string; text: string } {
+  const path = unlessMissing(() => realpathSync(file));
+  if (!path) throw new Refusal(`there is no file ${file}`);
+  const entry = entryOnDisk(path);
+  if (entry?.type !== 'file' || entry.size < 0) throw new Refusal(`${file} is not a file`);
+  const text = textOf(entry);
+  if (text === null)
+    throw new Refusal(`${file} is not UTF-8 text of at most 1 MiB, so its lines are not followed`);
+  return { path, text };
+}
+
+function describe({ call, agent, time, mayBeYours, cause }: Written): string {
+  const details = cause
+    ? [
+        `${cause.action} ${oneLine(cause.target, 200)}`,
+        cause.promptText === null
+          ? 'No prompt was recorded.'
+          : `${cause.prompt}: ${promptInOneLine(cause.promptText, 300)}`,
+        oneLine(describeApproval(cause), 500),
+      ]
+    : [NO_TRACE];
+  const lines = [...details, ...(mayBeYours ? [MAY_BE_YOUR_LINE] : [])].map((line) => `  ${line}`);
+  return [`${call}  ${oneLine(agent)}  ${dateAndTime(time)}`, ...lines].join('\n');
+}
+
+async function blame(file: string, _: unknown, command: Command): Promise<void> {
+  const { json, lines: range } = command.optsWithGlobals<{ json?: boolean; lines?: Range }>();
+  const { path, text } = readText(file);
+  const lines = linesOf(text);
+  const [first, last] = range ?? [1, lines.length];
+  if (range && first > lines.length) throw new Refusal(`${file} has no line ${first}`);
+  const folder = dirname(path);
+  const byLine = new Map<number, Written>();
+  const byCall = new Map<string, Written>();
+  await withDaemon(async (client) => {
+    for (const { start, end, ...mark } of await client.request('changes/marks', { folder, path, text })) {
+      if (start === end || end < first || start >= last) continue;
+      const key = `${mark.call} ${mark.path}`;
+      const written = byCall.get(key) ?? {
+        ...mark,
+        cause: await client.request('changes/cause', { folder, ...mark }),
+      };
+      byCall.set(key, written);
+      for (let line = start + 1; line <= end; line++) byLine.set(line, written);
+    }
+  });
+
+  const shown = lines
+    .slice(first - 1, last)
+    .map((content, index) => ({ line: first + index, text: content }));
+  if (json) {
+    for (const one of shown) {
+      const { cause, ...mark } = byLine.get(one.line) ?? { call: null, cause: null };
+      printJson({ ...one, ...mark, ...(cause ?? NOT_TRACED) });
+    }
+    return;
+  }
+  const width = [...byCall.values()].reduce((widest, { call }) => Math.max(widest, call.length), 0);
+  const digits = String(shown.at(-1)?.line).length;
+  for (const one of shown)
+    print(
+      `${(byLine.get(one.line)?.call ?? '').padEnd(width)}  ${String(one.line).padStart(digits)}  ${one.text}`,
+    );
+  for (const written of byCall.values()) print(`\n${describe(written)}`);
+  if (byCall.size === 0) say('No agent is known to have written any of these lines.');
+}
+
+export function addTraceBlameCommand(trace: Command): void {
+  trace
+    .command('blame')
+    .description('for each line of a file that an agent wrote, show the call, its prompt and who approved it')
+    .argument('<file>')
+    .option('-L, --lines <range>', 'only this line, or these, as in 12,20', parseRange)
+    .option('--json', 'print one JSON object per line of the file')
+    .action(blame);
+}
