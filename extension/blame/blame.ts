@@ -52,7 +52,8 @@ function hoverOf(blamed: Blamed): vscode.Hover {
   ];
   const paragraphs = [
     `**${markdownText(headline(blamed))}**${cause ? ` · ${markdownText(callWords(cause), 80)}` : ''}`,
-    typeof cause?.promptText === 'string' && `> ${markdownText(promptInOneLine(cause.promptText, 300))}`,
+    typeof cause?.promptText === 'string' &&
+      `Prompt: “${markdownText(promptInOneLine(cause.promptText, 300))}”`,
     markdownText(cause ? describeApproval(cause) : NO_TRACE),
     mayBeYours && MAY_BE_YOUR_LINE,
     links.filter(Boolean).join(' · '),

@@ -34,7 +34,8 @@ export class CallAudit {
   private level: Audit = 'full';
   /** The level of a file or a connection of which no rule speaks. */
   private inherited: Audit = 'full';
-  private hasLeftOutDiff = false;
+  /** Whether a diff or a URL was left out, which the call's last note might quote. */
+  private hasLeftOutPart = false;
 
   constructor(
     private readonly root: string,
@@ -54,7 +55,7 @@ export class CallAudit {
       if (event.type === 'call') this.open(event, judgeIfLowering());
       if (event.type === 'accesses') return this.filterAccesses(event, judgeIfLowering());
       const { level } = this;
-      if (event.type === 'outcome' && (level !== 'full' || this.hasLeftOutDiff)) {
+      if (event.type === 'outcome' && (level !== 'full' || this.hasLeftOutPart)) {
         // A note may quote a diff or a tool's error. That of a denial quotes the arguments at most.
         const note = event.outcome === 'denied' && level !== 'none' ? event.note : undefined;
         return { ...event, note, output: level === 'full' ? event.output : undefined };
@@ -87,7 +88,9 @@ export class CallAudit {
       const own = judge ? this.levelOf(judge, { action, target: path }) : this.level;
       return (own ?? this.inherited) === 'full';
     });
-    this.hasLeftOutDiff ||= diffs?.length !== event.diffs?.length;
+    this.hasLeftOutPart ||=
+      diffs?.length !== event.diffs?.length ||
+      accesses.some(({ target }, at) => target !== event.accesses[at]?.target);
     return { ...event, accesses, diffs };
   }
 

@@ -3,7 +3,7 @@
 import { type Audit, AUDITS } from '../protocol/decision';
 import { holds } from './conditions';
 import type { Policy } from './policy';
-import { type Access, type Asker, isFileAccess, restricts, type Rule } from './rule';
+import { type Access, type Asker, isFileAccess, lowersAudit, restricts, type Rule } from './rule';
 import type { EnforcedKeys, KeysLeftTo } from './rule-keys';
 
 export type AuditKeys = EnforcedKeys<'audit', KeysLeftTo<'audit'>>;
@@ -22,10 +22,6 @@ export function fullest(levels: (Audit | undefined)[]): Audit | undefined {
 export function auditAskedBy(rule: Rule): Audit | undefined {
   const hasSay = rule.origin === 'file' || (rule.origin === 'built-in' && restricts(rule));
   return rule.audit ?? (hasSay ? 'full' : undefined);
-}
-
-export function lowersAudit({ audit = 'full' }: Rule): boolean {
-  return audit !== 'full';
 }
 
 /** Returns the fullest level that a matching rule asks for, or undefined where no rule has a say. */

@@ -2,13 +2,12 @@
 // strictest match wins. The machine's layer is judged apart, as a ceiling on what the pool decides.
 import { createHash } from 'node:crypto';
 import { ACTIONS, type Finding, STRICTNESS } from '../protocol/decision';
-import { lowersAudit } from './audit';
 import { builtInRules } from './built-in';
 import { dependencyEditsRule } from './dependency-edits';
 import { type Defaults, type Layer, statedDefault } from './layer';
 import { restrictionsOf } from './trust/restrictions';
 import { routinesOf } from './routine';
-import type { Routine, Rule } from './rule';
+import { lowersAudit, type Routine, type Rule } from './rule';
 import { RuleSet } from './matching/rule-set';
 import { joinSettings, type PolicySettings } from './settings';
 import { shownPath, type Site } from './site';

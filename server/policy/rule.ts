@@ -97,6 +97,10 @@ export function restricts({ effect }: RuleSpec): boolean {
   return effect === 'deny' || effect === 'ask';
 }
 
+export function lowersAudit({ audit = 'full' }: RuleSpec): boolean {
+  return audit !== 'full';
+}
+
 /** `file` is as a decision's `source` names it. */
 export function ruleKey(file: string, name: string): string {
   return `${file}#${name}`;

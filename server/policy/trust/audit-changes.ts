@@ -1,10 +1,10 @@
 // Recording less needs trust, though it lets agents do nothing new. The fullest level among the matching rules holds,
 // so less is recorded both where a rule says so and where a rule goes that had outweighed one that does.
 import { type Audit, AUDITS } from '../../protocol/decision';
-import { auditAskedBy, lowersAudit, recordsLess } from '../audit';
+import { auditAskedBy, recordsLess } from '../audit';
 import type { Layer } from '../layer';
 import { mayOverlap } from '../lints/overlap';
-import { actionsOf, isFileAction, restricts, type Rule } from '../rule';
+import { actionsOf, isFileAction, lowersAudit, restricts, type Rule } from '../rule';
 import { keysWhere } from '../rule-keys';
 import type { Site } from '../site';
 import { ComparedRules } from './compare-rules';

@@ -1,5 +1,6 @@
 // A diff shows a line that was cut and pasted as one that went and another that came. This finds out that they are one.
 import { followLines } from '../files/hunks';
+import { findWholeHunks } from '../files/whole-hunks';
 
 /** Fewer letters and digits than this, such as in `return null;`, are often written again by chance. */
 const TELLING = 20;
@@ -16,8 +17,8 @@ function countEach(lines: string[]): Map<string, number> {
 
 /** Gives each line of `now` its position in `old`, or undefined where it is new. */
 export function findOrigins(old: string[], now: string[]): (number | undefined)[] {
-  const origins = new Array<number | undefined>(now.length).fill(undefined);
-  const places = followLines(old, now);
+  const origins = now.map((): number | undefined => undefined);
+  const places = followLines(old, now, findWholeHunks(old, now));
   const gone = new Map<string, number[]>();
   // This goes backwards, so that `pop` gives the first of several equal lines.
   for (let from = old.length - 1; from >= 0; from--) {

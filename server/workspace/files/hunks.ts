@@ -54,10 +54,14 @@ export function findHunks(before: string[], after: string[]): Hunk[] {
 }
 
 /** Maps each line of `old`, and its end, to a position in `now`. A line that is gone maps to undefined. */
-export function followLines(old: string[], now: string[]): (number | undefined)[] {
+export function followLines(
+  old: string[],
+  now: string[],
+  hunks = findHunks(old, now),
+): (number | undefined)[] {
   const places: (number | undefined)[] = [];
   let shift = 0;
-  for (const { before, after } of findHunks(old, now)) {
+  for (const { before, after } of hunks) {
     while (places.length < before.start) places.push(places.length + shift);
     while (places.length < before.end) places.push(undefined);
     shift = after.end - before.end;

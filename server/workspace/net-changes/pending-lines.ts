@@ -3,6 +3,7 @@
 // the edited file, less the session's lines that are still in it, plus the lines that those replaced. What the
 // other writer changed is never touched, and so there are no conflicts.
 import { findHunks, followLines, type Hunk, splitLines, withoutEnding } from '../files/hunks';
+import { findWholeHunks } from '../files/whole-hunks';
 
 /**
  * The texts here have one character for each byte, so that any encoding survives. This is UTF-8's byte-order mark.
@@ -35,8 +36,11 @@ class OtherEdit {
   constructor(
     before: string[],
     private readonly after: string[],
+    sessionHunks: Hunk[],
   ) {
-    this.places = followLines(before.map(withoutEnding), after.map(withoutEnding));
+    const [old, now] = [before.map(withoutEnding), after.map(withoutEnding)];
+    const written = sessionHunks.map((hunk) => hunk.after);
+    this.places = followLines(old, now, findWholeHunks(old, now, written));
     this.untouched = new Set(this.places);
   }
 
@@ -89,11 +93,12 @@ class OtherEdit {
 export function carryBase(base: string, written: string, edited: string): string {
   if (base === written || base === edited) return edited;
   const [old, before, after] = [linesOf(base), linesOf(written), linesOf(edited)];
-  const edit = new OtherEdit(before, after);
+  const hunks = findWholeHunks(old, before);
+  const edit = new OtherEdit(before, after, hunks);
   const [wasEnding, ending] = [endingOf(before[0]), endingOf(after[0])];
   const converted = (line: string): string =>
     ending && wasEnding && endingOf(line) === wasEnding ? withoutEnding(line) + ending : line;
-  for (const hunk of findHunks(old, before)) {
+  for (const hunk of hunks) {
     if (edit.hasRewritten(hunk)) continue;
     for (const part of lineByLine(hunk))
       edit.follow(part, old.slice(part.before.start, part.before.end).map(converted));

@@ -6,7 +6,7 @@ export function blameScenarios(window) {
   describe('from a line to its cause', () => {
     test('a moved line names its prompt, and a rewind from there keeps an edit and is undone', async () => {
       const { world, ui } = window;
-      const name = 'notes/cart.js';
+      const name = 'notes/cart.txt';
       const [start, tax, end] = [
         'export function total(cart) {\n',
         '  const tax = 0.2;\n',
@@ -21,7 +21,7 @@ export function blameScenarios(window) {
       await ui.openFile(world.path(name));
       await ui.page.keyboard.insertText('// mine\n');
 
-      await ui.line('const tax').getByText('const').hover();
+      await ui.line('const tax').locator('span span').first().hover();
       await expectText(ui.hover).toContain('Add **tax** to the [cart](command:x) $(bug)');
       await expectText(ui.hover).toContain('Not reviewed: allowed by rule notes');
       await ui.screenshot('blame-hover');
@@ -41,10 +41,10 @@ export function blameScenarios(window) {
       await ui.screenshot('rewind-prompts');
       await ui.page.keyboard.press('Escape');
 
-      await ui.line('const tax').getByText('const').hover();
+      await ui.line('const tax').locator('span span').first().hover();
       await ui.hover.getByText('Rewind to Before This Prompt').click();
       await expectText(ui.dialog).toMatch(
-        /3 calls[^]*notes\/cart.md[^]*Your own edits stay in notes\/cart.js/,
+        /3 calls[^]*notes\/cart.md[^]*Your own edits stay in notes\/cart.txt/,
       );
       await ui.screenshot('rewind-dialog');
       await ui.confirm('Rewind');

@@ -24,6 +24,11 @@ const ending = fc.constantFrom('\n', '\r\n');
 const linesIn = (text = '') => text.match(/\w+/g) ?? [];
 const allLines = (tree) => NAMES.flatMap((name) => linesIn(tree[name]));
 
+async function expectUndone(world, before) {
+  await world.undo();
+  expect(world.read()).toEqual(before);
+}
+
 /** Plays the steps and a last rewind. `edit` gives a file's new lines, and `check` sees each rewind. */
 async function play(played, end, first, edit, check) {
   const textOf = (lines) => lines.map((line) => line + end).join('');
@@ -41,10 +46,8 @@ async function play(played, end, first, edit, check) {
       check({ before, after: world.read(), facts, since: prompt.turn, atPrompt: prompt.tree });
       if (paths.length === 0) continue;
       rewinds++;
-      if (one.isUndone) {
-        await world.undo();
-        expect(world.read()).toEqual(before);
-      } else prompts.splice(prompts.indexOf(prompt) + 1);
+      if (one.isUndone) await expectUndone(world, before);
+      else prompts.splice(prompts.indexOf(prompt) + 1);
     } else {
       const old = linesIn(world.read()[one.name]);
       const added = Array.from({ length: one.added }, (_, index) => `${one.who}_${turn}_${index}`);
