@@ -17,3 +17,50 @@ export const AGENT_VARIABLES = ['ANTHROPIC', 'CLAUDE', 'CODEX', 'GEMINI', 'COPIL
 
 /** These folders hold settings beside ordinary files. Replacing one with a file or a link always asks. */
 export const FOLDERS_WITH_AGENT_SETTINGS = ['.claude', '.github', '.github/copilot'];
+
+/**
+ * Each agent that Airlock can connect, with those of its tools that are judged as another action. No `tool` rule ever
+ * sees them, and a lint says so. A test holds this to the agents' own tables.
+ */
+export const AGENT_TOOLS: Record<
+  string,
+  Partial<Record<'read' | 'write' | 'delete' | 'run' | 'net' | 'delegate', string>>
+> = {
+  'claude-code': {
+    read: 'Read Grep Glob',
+    write: 'Write Edit MultiEdit NotebookEdit',
+    run: 'Bash Monitor',
+    net: 'WebFetch',
+    delegate: 'Agent Task',
+  },
+  codex: { read: 'view_image', write: 'apply_patch', run: 'Bash', delegate: 'spawn_agent' },
+  gemini: {
+    read: 'read_file read_many_files grep_search search_file_content glob list_directory',
+    write: 'write_file replace',
+    run: 'run_shell_command',
+    net: 'web_fetch',
+    delegate: 'invoke_agent',
+  },
+  copilot: {
+    read: 'view grep glob',
+    write: 'create edit apply_patch',
+    run: 'bash',
+    net: 'web_fetch',
+    delegate: 'task',
+  },
+  vscode: {
+    read: 'read_file list_dir file_search grep_search',
+    write: 'create_file replace_string_in_file multi_replace_string_in_file apply_patch',
+    run: 'run_in_terminal',
+    net: 'fetch_webpage',
+    delegate: 'runSubagent',
+  },
+  cursor: {
+    read: 'Read Grep',
+    write: 'Write',
+    delete: 'Delete',
+    run: 'Shell',
+    net: 'WebFetch',
+    delegate: 'Task',
+  },
+};

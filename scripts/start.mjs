@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findDesktop, runEditor, vsix } from './lib/editors.mjs';
+import { offerSandbox } from './lib/sandbox-tools.mjs';
 import { installPackages, run, which } from './lib/shell.mjs';
 import { airlock, runSample } from './sample/sample.mjs';
 
@@ -31,6 +32,7 @@ if (folder && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
   process.exit(2);
 }
 
+await offerSandbox();
 installPackages();
 run(process.execPath, ['scripts/build.mjs', '--package']);
 try {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
-import type { Action, Effect, GrantScope } from '../../server/protocol/decision';
-import type { RuleEdit } from '../../server/protocol/language';
+import { type Effect, type GrantScope, STRICTNESS } from '../../server/protocol/decision';
+import { methodOf, type RuleAccess, type RuleEdit } from '../../server/protocol/language';
 import { Refusal } from '../../server/support/errors';
 import { type Commands, showBriefStatus } from '../editor/commands';
 import { editorUri } from '../editor/paths';
@@ -53,26 +53,61 @@ async function apply({ uri, edits, before }: RuleEdit): Promise<void> {
   showBriefStatus('Save the policy to put it in force');
 }
 
+const describeAccess = ({ action, method, target }: RuleAccess): string => `${method ?? action} ${target}`;
+
 async function chooseAccess(
   { daemon }: Services,
   { folder, session, call }: { folder: string; session: string; call: string },
-): Promise<{ action: Action; target: string } | undefined> {
+): Promise<RuleAccess | undefined> {
   const details = await daemon.request('trace/call', { folder, session, call });
-  const accesses = [details, ...details.accesses].map(({ action, target, effect }) => {
-    const label = plainLabel(`${action} ${target}`);
-    return [label, { label, description: effect, access: { action, target } }] as const;
+  const { agent, user, task, time } = details;
+  const accesses = [{ ...details, connection: undefined }, ...details.accesses].map((traced) => {
+    const { action, target, effect, rule, connection } = traced;
+    const access: RuleAccess = {
+      ...{ action, target, rule, agent, user, time },
+      task: task ?? undefined,
+      method: methodOf(details, traced),
+      address: connection?.address ?? undefined,
+      args: action === 'tool' ? details.args : undefined,
+    };
+    const label = plainLabel(describeAccess(access));
+    return [label, { label, description: effect, access }] as const;
   });
-  const items = [...new Map(accesses).values()].slice(0, MOST_ACCESSES);
-  return (
-    items.length === 1
-      ? items[0]
-      : await vscode.window.showQuickPick(items, { title: 'Make a rule for which access?' })
-  )?.access;
+  // What was refused or asked about is the likeliest to want a rule.
+  const items = [...new Map(accesses).values()]
+    .sort((a, b) => STRICTNESS[b.description] - STRICTNESS[a.description])
+    .slice(0, MOST_ACCESSES);
+  const title = 'Make a rule for which access?';
+  const access = (items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { title }))
+    ?.access;
+  return access && chooseReach(access);
+}
+
+/** A request's rule keeps its method and its path, unless the person wants one for the whole host. */
+async function chooseReach(access: RuleAccess): Promise<RuleAccess | undefined> {
+  if (access.action !== 'net' || !/^https?:\/\//i.test(access.target) || !URL.canParse(access.target))
+    return access;
+  const { origin, hostname, pathname, port, protocol } = new URL(access.target);
+  const host = {
+    ...access,
+    method: undefined,
+    target: `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`,
+  };
+  const items = [
+    {
+      label: plainLabel(describeAccess({ ...access, target: origin + pathname })),
+      description: 'and the paths beneath it',
+      access,
+    },
+    { label: plainLabel(hostname), description: 'every method and path', access: host },
+  ];
+  return (await vscode.window.showQuickPick(items, { title: 'Make a rule for how much?' }))?.access;
 }
 
 async function makeRule(
   services: Services,
   languageServer: LanguageConnection,
+  diffs: PolicyDiffs,
   source: RuleSource,
 ): Promise<void> {
   const uri = await workspacePolicy(services, source.folder);
@@ -81,14 +116,27 @@ async function makeRule(
       ? { action: source.action, pattern: source.pattern }
       : await chooseAccess(services, source);
   if (!uri || !subject) return;
-  const title = plainLabel(
-    `Make a rule: ${subject.action} ${'pattern' in subject ? subject.pattern : subject.target}`,
-    80,
-  );
+  const what = 'pattern' in subject ? `${subject.action} ${subject.pattern}` : describeAccess(subject);
+  const title = plainLabel(`Make a rule: ${what}`, 80);
   const effect = (await vscode.window.showQuickPick(EFFECTS, { title }))?.label;
   if (!effect) return;
   await vscode.window.showTextDocument(uri, { preview: false });
-  await apply(await languageServer.request('airlock/makeRule', { uri: uri.toString(), effect, ...subject }));
+  const edit = await languageServer.request('airlock/makeRule', { uri: uri.toString(), effect, ...subject });
+  // An edit that also changes another rule is more than the person asked for, so they see it first.
+  if (edit.reasons.length === 0) await apply(edit);
+  else await offer(diffs, edit, 'New rule', 'This needs an exception to another rule');
+}
+
+function offer(diffs: PolicyDiffs, edit: RuleEdit, title: string, heading: string): Promise<void> {
+  return diffs.show({
+    kind: 'suggestion',
+    place: edit.uri,
+    title,
+    heading,
+    sections: [{ heading: 'Why', lines: edit.reasons }],
+    files: [{ path: 'policy.yaml', before: edit.before, after: edit.after }],
+    accept: () => apply(edit).then(() => true),
+  });
 }
 
 async function suggestRules(
@@ -102,15 +150,7 @@ async function suggestRules(
   const edit = await languageServer.request('airlock/suggest', { uri });
   if (!edit)
     return void vscode.window.showInformationMessage('No approved review could be spared by a narrow rule.');
-  await diffs.show({
-    kind: 'suggestion',
-    place: uri,
-    title: 'Suggested rules',
-    heading: 'These would have spared approved reviews',
-    sections: [{ heading: 'Why these', lines: edit.reasons }],
-    files: [{ path: 'policy.yaml', before: edit.before, after: edit.after }],
-    accept: () => apply(edit).then(() => true),
-  });
+  await offer(diffs, edit, 'Suggested rules', 'These would have spared approved reviews');
 }
 
 export function newRuleCommands(
@@ -119,7 +159,7 @@ export function newRuleCommands(
   diffs: PolicyDiffs,
 ): Commands {
   return {
-    'airlock.makeRule': (source: RuleSource) => makeRule(services, languageServer, source),
+    'airlock.makeRule': (source: RuleSource) => makeRule(services, languageServer, diffs, source),
     'airlock.suggestRules': (uri?: string) => suggestRules(services, languageServer, diffs, uri),
   };
 }

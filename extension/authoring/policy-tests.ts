@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { Finding } from '../../server/protocol/decision';
 import type { TestResult } from '../../server/protocol/language';
 import { describeError, unlessMissing } from '../../server/support/errors';
-import { visible } from '../../server/support/text';
+import { visible, withQuotes } from '../../server/support/text';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 import type { LanguageConnection } from './language-connection';
@@ -117,7 +117,7 @@ export class PolicyTests implements vscode.Disposable {
           if (isIn(chosen, item) && !isIn(request.exclude, item)) record(run, item, tests[index]);
         }
       } catch (error) {
-        const message = new vscode.TestMessage(visible(describeError(error)));
+        const message = new vscode.TestMessage(visible(withQuotes(describeError(error))));
         for (const item of childrenOf(file.children)) if (isIn(chosen, item)) run.errored(item, message);
       }
     }
@@ -127,5 +127,5 @@ export class PolicyTests implements vscode.Disposable {
 
 function record(run: vscode.TestRun, item: vscode.TestItem, result: TestResult | undefined): void {
   if (result?.passed) run.passed(item);
-  else run.failed(item, new vscode.TestMessage(visible(result?.message ?? '')));
+  else run.failed(item, new vscode.TestMessage(visible(withQuotes(result?.message ?? ''))));
 }

@@ -87,6 +87,12 @@ export class Candidate {
     return typeof text === 'string' ? this.parse(path, text, this.name) : this.files.get(path);
   }
 
+  /** Returns the candidate that has this text in its first file. */
+  withText(text: string): Candidate {
+    const read: ReadFile = (path) => (path === this.entry ? text : this.read(path));
+    return new Candidate(this.entry, this.workspace, this.surroundings, read);
+  }
+
   /** Spells a file's path as a decision's `source` does. */
   shown(file: string): string {
     return shownPath(this.workspace.root, file);
@@ -99,6 +105,10 @@ export class Candidate {
 
   /** Compiles a valid candidate with this machine's other layers. A file of no layer takes the workspace's place. */
   inPlace(): Policy {
+    return compilePolicy(this.withOtherLayers(), this.site);
+  }
+
+  withOtherLayers(): Layers {
     const { folders } = this.surroundings;
     const { root } = this.workspace;
     const entries: Record<LayerName, string> = {
@@ -113,6 +123,6 @@ export class Candidate {
       const layer = loadLayer(entries[name], name, root, readPolicyFile);
       if (errorsOf(layer).length === 0) layers[name] = layer;
     }
-    return compilePolicy(layers, this.site);
+    return layers;
   }
 }

@@ -11,7 +11,7 @@ import { lintWithCode } from '../policy/lints/table';
 import { getOrCreate } from '../policy/matching/wildcard';
 import type { Fix, FixableFinding, Note, Range } from '../policy/yaml/yaml-file';
 import { TESTS_RAN, type TestsRan } from '../protocol/language';
-import { visible } from '../support/text';
+import { visible, withQuotes } from '../support/text';
 import { fitTo } from './editing/edits';
 import { examine } from './findings';
 import { Manual } from './manual';
@@ -31,7 +31,7 @@ function toDiagnostic({ range, severity, code, message }: FixableFinding | Note,
     code,
     ...(href && { codeDescription: { href } }),
     source: 'airlock',
-    message: visible(message),
+    message: visible(withQuotes(message)),
     severity: SEVERITIES[severity],
     ...(lintWithCode(code)?.marksUnusedText && { tags: [DiagnosticTag.Unnecessary] }),
   };

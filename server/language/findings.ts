@@ -1,8 +1,12 @@
 // Reading a candidate has already run the lints that need only its text. This gathers the facts that need the machine
 // (the level, git's files, test results and matches of secret patterns), and shows them to the remaining lints.
+import { existsSync } from 'node:fs';
+import type { Layer } from '../policy/layer';
+import { lazyConstant } from '../policy/lazy-constant';
+import { FileSearch } from '../policy/lints/idle/workspace-files';
 import { isIgnored } from '../policy/lints/ignore-comments';
 import { lintRules } from '../policy/lints/layer';
-import type { LocatedTestResult } from '../policy/lints/lint';
+import type { KnownNames, LocatedTestResult } from '../policy/lints/lint';
 import { findAllWithNotes } from '../policy/lints/run-lints';
 import type { FixableFinding, Note, YamlFile } from '../policy/yaml/yaml-file';
 import type { Candidate } from './candidate';
@@ -22,9 +26,13 @@ async function examineAnew(candidate: Candidate): Promise<Examination> {
     ...(tests ? [lintValidLayer(candidate, tests)] : []),
   ]);
 
+  // A pattern that has a finding of its own matches nothing for that reason.
+  const placeOf = ({ file, range }: FixableFinding | Note): string => JSON.stringify([file, range.start]);
+  const marked = new Set(candidate.layer.findings.map(placeOf));
   const order = [...candidate.layer.texts.keys()];
   const all = groups
     .flat()
+    .filter((finding) => !(finding.code === 'misplaced-path' && marked.has(placeOf(finding))))
     .filter((finding) => {
       const yaml = candidate.files.get(finding.file)?.yaml;
       return !yaml || !isIgnored(yaml, finding);
@@ -42,12 +50,33 @@ async function lintSecrets(yaml: YamlFile): Promise<(FixableFinding | Note)[]> {
   return findAllWithNotes('secretMatches', yaml.file, { yaml, matches: await findSecretMatches(yaml.text) });
 }
 
+async function knownNames(candidate: Candidate): Promise<KnownNames> {
+  const { name, surroundings, workspace, site, layer } = candidate;
+  const files = name === 'workspace' ? await surroundings.files(workspace) : undefined;
+  const labelsOf = (layers: (Layer | undefined)[]): Set<string> =>
+    new Set(layers.flatMap((one) => one?.rules ?? []).flatMap(({ label }) => label ?? []));
+  return {
+    files: files && new FileSearch(files, site, existsSync),
+    tools: () => surroundings.tools(workspace),
+    labels: lazyConstant(() => {
+      const { machine, user, workspace: own } = candidate.withOtherLayers();
+      return labelsOf([layer, machine, user, own]);
+    }),
+  };
+}
+
 async function lintValidLayer(
   candidate: Candidate,
   tests: LocatedTestResult[],
 ): Promise<(FixableFinding | Note)[]> {
   const { layer, places, files, surroundings } = candidate;
-  const facts = { layer, policy: candidate.alone(), level: surroundings.level(), places };
+  const facts = {
+    layer,
+    policy: candidate.alone(),
+    level: surroundings.level(),
+    places,
+    known: await knownNames(candidate),
+  };
   const first = files.get(candidate.entry)?.yaml;
   const paths = candidate.name === 'workspace' ? await surroundings.trackedFiles(candidate.workspace) : [];
   return [

@@ -4,7 +4,6 @@ import { type CodeLens, LSPErrorCodes, ResponseError } from 'vscode-languageserv
 import { isMap } from 'yaml';
 import { PolicyStore } from '../config/policy-store';
 import { workspacePolicyPath } from '../config/starter';
-import type { NewRule } from '../policy/yaml/add-rules';
 import { ruleKey } from '../policy/rule';
 import { getOrCreate } from '../policy/matching/wildcard';
 import { START } from '../policy/yaml/yaml-file';
@@ -17,12 +16,12 @@ import { decisionsByRule, ENOUGH_CALLS, History, type PastAccess } from './histo
 import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { flipsIn, rejudge } from './replay';
 import { itemsAt, textOf } from './editing/key-or-value';
-import { suggestRules } from './suggest';
+import { type Suggestion, suggestRules } from './new-rules/suggest';
 import { previewTrust } from './trust-preview';
 
 interface Replayed {
   flips: Map<PastAccess, Flip>;
-  suggestions: NewRule[];
+  suggestions: Suggestion[];
 }
 
 function lens(at: Position, title: string, command: string, ...args: unknown[]): CodeLens {
@@ -80,7 +79,7 @@ export class Insights {
     return previewTrust(this.store, workspace, surroundings, () => this.history({ workspace, surroundings }));
   }
 
-  async suggestions(candidate: Candidate): Promise<NewRule[]> {
+  async suggestions(candidate: Candidate): Promise<Suggestion[]> {
     return candidate.isValid
       ? (await this.replay(candidate, this.policies.saved(candidate) === candidate ? 'saved' : 'typed'))
           .suggestions

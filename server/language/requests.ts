@@ -1,22 +1,30 @@
 import * as z from 'zod';
-import type { NewRule } from '../policy/yaml/add-rules';
 import { ACTIONS } from '../protocol/decision';
 import type { LanguageRequests, RuleEdit } from '../protocol/language';
 import { Refusal } from '../support/errors';
-import { applyEdits, fitTo, ruleEdits } from './editing/edits';
+import { applyEdits, editBetween, type Edits, fitTo, ruleEdits } from './editing/edits';
 import { examine } from './findings';
 import { decisionOf } from './history';
 import type { Insights } from './insights';
+import { editFor } from './new-rules/make-rule';
 import type { OpenPolicies, OpenPolicyFile } from './open-policies';
 import { publicResult } from './policy-tests';
-import { ruleFor } from './suggest';
+import { describeSuggestion } from './new-rules/suggest';
 
 const MOST_LISTED = 500;
 
+const text = z.string();
 const inFile = z.object({ uri: z.string() });
 const newRule = inFile.extend({ effect: z.enum(['allow', 'ask', 'deny']), action: z.enum(ACTIONS) });
 const ruleRequest = z.union([
-  newRule.extend({ target: z.string() }),
+  newRule.extend({
+    target: z.string(),
+    ...z
+      .object({ method: text, address: text, agent: text, user: text, task: text, time: z.iso.datetime() })
+      .partial().shape,
+    args: z.record(z.string(), z.unknown()).optional(),
+    rule: text.nullish(),
+  }),
   newRule.extend({ pattern: z.string() }),
 ]);
 
@@ -39,10 +47,9 @@ export function ownRequests(policies: OpenPolicies, insights: Insights): Handler
     return page;
   }
 
-  function adding({ uri, candidate, yaml }: OpenPolicyFile, rules: NewRule[]): RuleEdit {
-    const edits = ruleEdits(candidate, yaml.file, rules);
+  function editOf(uri: string, edits: Edits, reasons: string[]): RuleEdit {
     const before = policies.textOf(uri);
-    return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits), reasons: [] };
+    return { uri, edits: fitTo(before, edits), before, after: applyEdits(before, edits), reasons };
   }
 
   return {
@@ -71,12 +78,20 @@ export function ownRequests(policies: OpenPolicies, insights: Insights): Handler
       const page = validPage(params);
       const rules = await insights.suggestions(page.candidate);
       if (pageOf(params).yaml !== page.yaml) throw new Refusal('the policy has just changed; try again');
-      return rules.length > 0 ? adding(page, rules) : null;
+      if (rules.length === 0) return null;
+      return editOf(
+        page.uri,
+        ruleEdits(page.candidate, page.yaml.file, rules),
+        rules.map(describeSuggestion),
+      );
     },
     'airlock/makeRule'(params) {
       const page = validPage(params);
       const { effect, uri: _, ...subject } = ruleRequest.parse(params);
-      return adding(page, [ruleFor(page.candidate, effect, subject)]);
+      if (page.yaml.file !== page.candidate.entry)
+        throw new Refusal("a rule is made in a layer's first file");
+      const made = editFor(page.candidate, effect, subject);
+      return editOf(page.uri, editBetween(page.yaml.text, made.text), made.reasons);
     },
   };
 }

@@ -11,6 +11,11 @@ const regionOf = ({ start, end }: Range): object => ({
   endColumn: end.character + 1,
 });
 
+/** Square brackets would make a link, and single braces a placeholder. */
+const messageOf = (text: string): object => ({
+  text: text.replace(/[[\]]/g, '\\$&').replace(/[{}]/g, '$&$&'),
+});
+
 /** A SARIF 2.1.0 log. Files beneath `root` are named from there, as code scanning services expect. */
 export function toSarif(findings: (FixableFinding | Note)[], root: string, manual = new Manual()): object {
   const results = findings.map(({ file, range, severity, code, message, fix }) => {
@@ -26,17 +31,16 @@ export function toSarif(findings: (FixableFinding | Note)[], root: string, manua
     return {
       ruleId: code,
       level: severity,
-      // Square brackets would make a link.
-      message: { text: message.replace(/[[\]]/g, '\\$&') },
+      message: messageOf(message),
       locations: [{ physicalLocation: { artifactLocation, region: regionOf(range) } }],
       fixes: fix && [
-        { description: { text: fix.title }, artifactChanges: [{ artifactLocation, replacements }] },
+        { description: messageOf(fix.title), artifactChanges: [{ artifactLocation, replacements }] },
       ],
     };
   });
   const rules = [...new Set(findings.map(({ code }) => code))].map((id) => {
     const place = manual.placeOf(id);
-    return { id, helpUri: place?.uri, shortDescription: place && { text: place.meaning } };
+    return { id, helpUri: place?.uri, shortDescription: place && messageOf(place.meaning) };
   });
   const driver = { name: 'Airlock', version: AIRLOCK_VERSION, rules };
   return { version: '2.1.0', runs: [{ tool: { driver }, columnKind: 'utf16CodeUnits', results }] };

@@ -1,4 +1,5 @@
 import type { Action, Effect, Finding, GrantScope, PolicyEffects } from './decision';
+import type { TracedAccess, TracedCall } from './trace';
 
 /** One entry of a policy's `tests`, with its present result. */
 export interface TestResult {
@@ -41,6 +42,32 @@ export interface TrustPreview extends PolicyEffects {
   flips: Flip[];
 }
 
+/** A past access that a rule is to be made for, with what other rules may depend on. */
+export interface RuleAccess {
+  action: Action;
+  target: string;
+  method?: string;
+  address?: string;
+  args?: Record<string, unknown>;
+  agent?: string;
+  user?: string;
+  task?: string;
+  time?: string;
+  /** The rule that decided it. */
+  rule?: string | null;
+}
+
+/** Returns the HTTP method of a traced access, where that is known. An agent's own fetch tool sends only `GET`. */
+export function methodOf(
+  call: Pick<TracedCall, 'action' | 'accesses'>,
+  { action, target, connection }: Pick<TracedAccess, 'action' | 'target' | 'connection'>,
+): string | undefined {
+  if (action !== 'net' || !target.includes('://')) return undefined;
+  const sent = connection ?? call.accesses.find((access) => access.connection?.method)?.connection;
+  if (!connection && call.action !== 'net') return undefined;
+  return sent ? (sent.method ?? undefined) : 'GET';
+}
+
 /** Rules for a policy file, as edits to the text that the editor holds. */
 export interface RuleEdit {
   uri: string;
@@ -66,9 +93,9 @@ export interface LanguageRequests {
   /** This is null where nothing waits for trust. */
   'airlock/trustPreview': { params: { folder: string }; result: TrustPreview | null };
   'airlock/suggest': { params: { uri: string }; result: RuleEdit | null };
-  /** For an access, the narrowest rule that covers it; for a grant's scope, a rule with its pattern. */
+  /** For an access, the narrowest edit that gives it the effect; for a grant's scope, a rule with its pattern. */
   'airlock/makeRule': {
-    params: { uri: string; effect: Effect } & ({ action: Action; target: string } | GrantScope);
+    params: { uri: string; effect: Effect } & (RuleAccess | GrantScope);
     result: RuleEdit;
   };
 }

@@ -121,9 +121,54 @@ describe('writing a policy', () => {
     await ui.line('deny-write-notes-a-md').waitFor();
     await ui.page.keyboard.press('ControlOrMeta+s');
     await expect
-      .poll(async () => (await world.airlockJson(['check', 'net', 'docs.example.com:443']))[0].effect)
+      .poll(async () => (await world.airlockJson(['check', 'net', 'https://docs.example.com/b']))[0].effect)
       .toBe('allow');
     expect(world.read(POLICY)).toContain('# Notes are harmless.');
+  });
+
+  test('a rule for a request keeps its method and path, and one against a denial is an exception', async () => {
+    const { ui, world } = window;
+    await callTool(world, 'Read', { file_path: world.path('.env.test') });
+    await ui.showAirlock();
+    await (await ui.stillRow('Activity', 'docs.example.com')).click({ button: 'right' });
+    await ui.menuItem('Make This a Rule');
+    await ui.pick('and the paths beneath it');
+    await ui.pick('no grant lifts it');
+    await ui.line('deny-get-docs-example-com').waitFor();
+    await expectText(ui.editor).toMatch(/https:\/\/docs\.example\.com\/a[^]*methods: \[GET\]/);
+
+    await (await ui.stillRow('Activity', '.env.test')).click({ button: 'right' });
+    await ui.menuItem('Make This a Rule');
+    await ui.pick('with no review');
+    await expectText(ui.threads).toContain('env-files denies this and would win');
+    await ui.screenshot('authoring-exception');
+    await ui.tabButton('Add to the Policy').click();
+    await expectCount(ui.threads).toBe(0);
+    await ui.line(/env-files:\s\[.*\.env\.test/).waitFor();
+    await ui.command('File: Revert File');
+  });
+
+  test('the snippet list stays open after a space, and a message has no backticks', async () => {
+    const { ui } = window;
+    const { keyboard } = ui.page;
+    await openPolicy();
+    await ui.retype(ui.line(/write:\snotes$/), 'write: Notes');
+    await ui.command('Go to Next Problem (Error, Warning, Info)');
+    await expectText(ui.editor.locator('.marker-widget')).toContain(
+      '“Notes” matches nothing in this workspace',
+    );
+    await ui.screenshot('authoring-misplaced');
+    await keyboard.press('Escape');
+    await keyboard.press('End');
+    await keyboard.press('Enter');
+    await keyboard.press('Shift+Home');
+    await keyboard.insertText('  - ');
+    await keyboard.type('deny a c');
+    await expectText(ui.page.locator('.suggest-widget.visible')).toContain('deny a command');
+    await ui.screenshot('authoring-snippet');
+    await keyboard.press('Enter');
+    await ui.line('no-release').waitFor();
+    await ui.command('File: Revert File');
   });
 
   test('a policy that changed on disk offers to be trusted', async () => {

@@ -1,18 +1,36 @@
 import { Candidate } from '../../server/language/candidate';
 import { Surroundings } from '../../server/language/surroundings';
 import { MISSING, plainText } from '../../server/config/files';
+import { WorkspaceFiles } from '../../server/policy/lints/idle/workspace-files';
 
 const ROOT = '/imagined/work';
 export const ENTRY = `${ROOT}/.airlock/policy.yaml`;
 export const USER_ENTRY = '/imagined/state/policy.yaml';
 
+function filesOf(paths) {
+  const folders = new Map([['', new Map()]]);
+  for (const names of paths.map((path) => path.split('/'))) {
+    for (const [depth, name] of names.entries()) {
+      const folder = names.slice(0, depth).join('/');
+      folders.set(folder, (folders.get(folder) ?? new Map()).set(name, depth < names.length - 1));
+    }
+  }
+  return new WorkspaceFiles(folders);
+}
+
 /** A policy's first file, in a workspace that exists on no disk. `files` are its neighbours, by name. */
-export function imaginedPage(text, { files = {}, level = 'staged', tracked = [], entry = ENTRY } = {}) {
+export function imaginedPage(
+  text,
+  { files = {}, level = 'staged', tracked = [], present = tracked, entry = ENTRY, servers = {} } = {},
+) {
   const state = '/imagined/state';
   const folders = { home: '/imagined/home', config: state, state, machinePolicy: '/imagined/machine.yaml' };
   const surroundings = Object.assign(new Surroundings(folders), {
     level: () => level,
     trackedFiles: async () => tracked,
+    files: async () => filesOf(present),
+    tools: () =>
+      new Map(Object.entries(servers).map(([name, tools]) => [name, new Map(Object.entries(tools))])),
   });
   const read = (path) => {
     const found = path === entry ? text : files[path.replace(`${ROOT}/.airlock/`, '')];

@@ -3,7 +3,7 @@ import { plainText } from '../../config/files';
 import { applyEdits, ruleEdits } from '../../language/editing/edits';
 import { History } from '../../language/history';
 import { rejudge } from '../../language/replay';
-import { suggestRules } from '../../language/suggest';
+import { describeSuggestion, suggestRules } from '../../language/new-rules/suggest';
 import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import type { Query } from '../../trace/find';
@@ -32,6 +32,7 @@ export async function suggest(
   const after = applyEdits(before, ruleEdits(candidate, entry, rules));
   if (json) rules.forEach(printJson);
   else printPolicyDiff(candidate.shown(entry), before, after);
+  for (const rule of json ? [] : rules) say(describeSuggestion(rule));
   if (!write) return say(`Pass --write to add ${count(rules.length, 'rule')}.`);
   writeFileSync(entry, after);
   say(

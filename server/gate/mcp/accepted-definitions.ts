@@ -1,12 +1,11 @@
 import { join } from 'node:path';
-import * as z from 'zod';
-import { fileNameFor, sha256, sortedKeys } from '../../support/ids';
-import { StoredRecord } from '../../support/stored-record';
+import { sha256, sortedKeys } from '../../support/ids';
 import type { Entry } from '../../workspace/files/change-set';
 import { fileEntry } from '../../workspace/files/entries';
 import { admit } from '../admit';
 import type { Call } from '../call';
 import { toolDefinitionsKind } from '../kinds/tool-definitions';
+import { acceptedRecord, definitionsPath, type Fingerprint } from './definition-record';
 
 /** The parts of a definition that a model, or a client's own prompt, goes by. */
 const COMPARED_FIELDS = ['name', 'title', 'description', 'inputSchema', 'outputSchema', 'annotations'];
@@ -15,21 +14,6 @@ export interface ToolDefinition {
   [field: string]: unknown;
   name: string;
 }
-
-const fingerprintSchema = z.object({
-  name: z.string(),
-  hash: z.string(),
-  /** The definition as a review's diff shows it. */
-  text: z.string(),
-});
-type Fingerprint = z.output<typeof fingerprintSchema>;
-
-/** To forget a damaged record would accept whatever the server now says, so it is refused. */
-const acceptedRecord = new StoredRecord({
-  version: 1,
-  schema: z.object({ server: z.string(), tools: z.array(fingerprintSchema) }),
-  onDamage: 'refuse',
-});
 
 function fingerprintOf(tool: ToolDefinition): Fingerprint {
   const json = JSON.stringify(
@@ -55,7 +39,7 @@ export class AcceptedDefinitions {
     repository: string,
     private readonly server: string,
   ) {
-    this.path = join(state, 'mcp-pins', `${fileNameFor(`${repository}\n${server}`)}.json`);
+    this.path = definitionsPath(state, repository, server);
     this.isFirst = this.read().size === 0;
   }
 

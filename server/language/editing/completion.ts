@@ -101,6 +101,24 @@ function keyItems({ yaml, spot, range, dash }: Cursor, hasColon: boolean): Compl
   );
 }
 
+/**
+ * A snippet's label has several words, and no key has. So where those are being typed, this asks what could stand
+ * there without them, and lets the snippets that fit replace them all.
+ */
+function snippetsForWords(real: YamlFile, offset: number): CompletionItem[] {
+  const { text } = real;
+  const [words = ''] =
+    /(?<=^ *(?:- +)?)[a-z]+ [a-z ]*$/i.exec(text.slice(real.lineStart(offset), offset)) ?? [];
+  if (words === '' || text.slice(offset, real.lineEnd(offset)).trim() !== '') return [];
+  const start = offset - words.length;
+  const cursor = findCursor(readYamlFile(real.file, text.slice(0, start) + text.slice(offset)), start);
+  if (cursor?.spot.part !== 'key') return [];
+  const { yaml, spot, typed, dash } = cursor;
+  return keyItems({ yaml, spot, typed, dash, range: real.span([start, offset]) }, false).filter(
+    ({ kind }) => kind === CompletionItemKind.Snippet,
+  );
+}
+
 /** `history` gives what agents did in the page's workspace. */
 export function complete(
   page: OpenPolicyFile,
@@ -108,6 +126,8 @@ export function complete(
   history: () => PastAccess[],
 ): CompletionItem[] {
   const real = page.yaml;
+  const snippets = real.document ? snippetsForWords(real, offset) : [];
+  if (snippets.length > 0) return snippets;
   const cursor = real.document && findCursor(real, offset);
   if (!cursor) return [];
   const { yaml, spot, range, typed, dash } = cursor;

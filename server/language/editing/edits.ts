@@ -5,7 +5,7 @@ import { addToList } from '../../policy/yaml/add-to-list';
 import { valueAt } from '../../policy/yaml/values';
 import { readYamlFile } from '../../policy/reading/read-yaml';
 import { parsePolicy } from '../../policy/reading/parse';
-import type { Fix } from '../../policy/yaml/yaml-file';
+import type { Fix, KeyPath } from '../../policy/yaml/yaml-file';
 import { Refusal } from '../../support/errors';
 import type { Candidate } from '../candidate';
 
@@ -38,10 +38,11 @@ export function ruleEdits(candidate: Candidate, file: string, rules: NewRule[]):
   const { yaml, spec } = candidate.files.get(file) ?? {};
   const edits = yaml ? addRules(yaml, rules) : [];
   const after = parsePolicy(file, applyEdits(yaml?.text ?? '', edits), candidate.name).spec;
-  const added = rules.map(({ name, effect, action, patterns, isPrivate }) => ({
+  const added = rules.map(({ name, effect, action, patterns, methods, isPrivate }) => ({
     name,
     effect,
     [action]: patterns,
+    methods,
     private: isPrivate,
   }));
   const { rules: before = [], ...rest } = spec ?? {};
@@ -53,7 +54,7 @@ export function ruleEdits(candidate: Candidate, file: string, rules: NewRule[]):
 }
 
 /** Returns edits that add a text to a list in the first file of a valid candidate, and checks their result likewise. */
-export function listEdits(candidate: Candidate, keys: string[], value: string): Edits {
+export function listEdits(candidate: Candidate, keys: KeyPath, value: string): Edits {
   const yaml = candidate.files.get(candidate.entry)?.yaml;
   const edits = yaml ? addToList(yaml, keys, value) : [];
   const after = readYamlFile(candidate.entry, applyEdits(yaml?.text ?? '', edits)).value;
@@ -63,7 +64,22 @@ export function listEdits(candidate: Candidate, keys: string[], value: string): 
   );
 }
 
-function withItem(parent: unknown, [key, ...rest]: string[], value: string): unknown {
+function withItem(parent: unknown, [key, ...rest]: KeyPath, value: string): unknown {
   if (key === undefined) return [value, parent ?? []].flat();
+  if (typeof key === 'number' && Array.isArray(parent))
+    return parent.with(key, withItem(parent[key], rest, value));
   return { ...(parent as object), [key]: withItem(valueAt(parent, [key]), rest, value) };
+}
+
+/** Returns the one edit of whole lines that turns a text into another. */
+export function editBetween(before: string, after: string): Edits {
+  const [old, next] = [before, after].map((text) => text.split(/(?<=\n)/)) as [string[], string[]];
+  const shorter = Math.min(old.length, next.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && old[head] === next[head]) head++;
+  while (head + tail < shorter && old.at(-1 - tail) === next.at(-1 - tail)) tail++;
+  const document = TextDocument.create('', 'yaml', 0, before);
+  const [start, end] = [head, old.length - tail].map((lines) => old.slice(0, lines).join('').length);
+  const range = { start: document.positionAt(start ?? 0), end: document.positionAt(end ?? 0) };
+  return [{ range, newText: next.slice(head, next.length - tail).join('') }];
 }

@@ -2,8 +2,9 @@
 // and asks the engine which rules match them all. Where very many rules overlap, it gives up and finds none.
 import type { Action } from '../../protocol/decision';
 import { countAlternatives } from '../matching/path-pattern';
+import { RuleSet } from '../matching/rule-set';
 import type { Policy } from '../policy';
-import { type Access, isFileAction, type Match, type Rule } from '../rule';
+import { type Access, isFileAction, type Match, restricts, type Rule } from '../rule';
 import { extremesOf, mayOverlap } from './overlap';
 
 /** The search makes at most this many matches and comparisons for a whole layer. */
@@ -46,6 +47,18 @@ export class CoverageSearch {
       );
   }
 
+  /** Returns whether a rule's exceptions take out all that one of its own targets matches. */
+  isExcepted(rule: Rule, action: Action, text: string): boolean {
+    if (rule.except?.includes(text)) return true;
+    // No made-up access has the method or the arguments.
+    if (rule.methods ?? rule.args) return false;
+    const accesses = this.mayGoOn() ? extremesOf(action, text, this.policy.site, restricts(rule)) : [];
+    const isOut = (access: Access): boolean => this.matching(access).every((match) => match.rule !== rule);
+    if (accesses.length === 0 || !accesses.every(isOut) || this.gaveUp) return false;
+    const whole = new RuleSet([{ ...rule, except: [] }], this.policy.site);
+    return accesses.every((access) => whole.matches(access).length > 0);
+  }
+
   private mayGoOn(): boolean {
     this.gaveUp = this.workLeft <= 0;
     return !this.gaveUp;
@@ -59,7 +72,8 @@ export class CoverageSearch {
 
   private leavesNothingOut({ origin, except = [] }: Rule, action: Action, text: string): boolean {
     // A preset's exceptions at any depth are not meant for what lies beneath a file such as `.env`.
-    if (origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace('**/', ''))) return true;
+    if (origin === 'preset' && isFileAction(action) && !/[*?]/.test(text.replace(/\*\*\/|\/\*+$/g, '')))
+      return true;
     if (this.workLeft > 0) this.workLeft -= weightOf(except) * weightOf([text]);
     return this.mayGoOn() && !except.some((other) => mayOverlap(action, text, other, this.policy.site));
   }

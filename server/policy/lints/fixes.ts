@@ -1,6 +1,7 @@
 // These build the edits that many lints offer as their fix.
-import { isSeq } from 'yaml';
+import { isMap, isNode, isSeq } from 'yaml';
 import { WIDENING_RULE_KEYS } from '../rule-keys';
+import { addToList } from '../yaml/add-to-list';
 import { scalarText } from '../yaml/values';
 import { closest } from './spelling';
 import type { Fix, KeyPath, Range, YamlFile } from '../yaml/yaml-file';
@@ -44,4 +45,20 @@ export function removeItem(yaml: YamlFile, path: KeyPath, title: string): Fix | 
   }
   if (yaml.isRepeated(start, end)) return undefined;
   return { title, edits: [{ range: yaml.span([start, end]), newText: '' }] };
+}
+
+/** Adds a key that gives agents more to a rule, after its first one. */
+export function addKey(yaml: YamlFile, ruleAt: KeyPath, pair: string): Fix | undefined {
+  const rule = yaml.nodeAt(ruleAt);
+  const second = isMap(rule) ? rule.items[1]?.key : undefined;
+  const start = isNode(second) ? second.range?.[0] : undefined;
+  if (!isMap(rule) || start === undefined) return undefined;
+  const newText = pair + (rule.flow ? ', ' : `\n${' '.repeat(start - yaml.lineStart(start))}`);
+  return { title: `Add ${pair}`, edits: [{ range: yaml.span([start, start]), newText }], widens: true };
+}
+
+/** Takes a pattern out of an inherited rule. */
+export function exceptFrom(yaml: YamlFile, name: string, pattern: string): Fix {
+  const edits = addToList(yaml, ['except', name], pattern);
+  return { title: `Take ${pattern} out of rule ${name}`, edits, widens: true };
 }

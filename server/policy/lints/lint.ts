@@ -11,6 +11,7 @@ import type { Policy } from '../policy';
 import type { Rule } from '../rule';
 import type { Fix, KeyPath, Range, YamlFile } from '../yaml/yaml-file';
 import type { CoverageSearch } from './coverage-search';
+import type { FileSearch } from './idle/workspace-files';
 
 /** The headings of the manual's page on writing a policy, under which each lint has a row. */
 export type ManualSection =
@@ -19,7 +20,8 @@ export type ManualSection =
   | 'Rules and tests'
   | 'Patterns'
   | 'Settings and other files'
-  | 'What rules mean together';
+  | 'What rules mean together'
+  | 'Rules that miss their mark';
 
 export interface Lint {
   /** The code never changes, because people write it in `airlock-ignore` comments. */
@@ -61,6 +63,19 @@ export interface LayerFacts {
   level: Level;
   /** This holds the rules of the layer's own files, and none of a preset's. */
   places: Map<Rule, Place>;
+  known?: KnownNames;
+}
+
+/** For each server, the names of its tools and of their arguments. Those are null where the server does not say. */
+export type KnownTools = Map<string, Map<string, string[] | null>>;
+
+/** What exists here, for a rule's names to be compared with. Most policies need only some of it. */
+export interface KnownNames {
+  /** Only a workspace's own policy is compared with its files. */
+  files?: FileSearch;
+  tools(): KnownTools;
+  /** The labels that any layer's rules give. */
+  labels(): Set<string>;
 }
 
 export type LocatedTestResult = TestResult & { yaml: YamlFile; index: number };

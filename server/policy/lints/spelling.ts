@@ -21,3 +21,30 @@ export function closest(typed: string, known: Iterable<string>): string {
   }
   return best.name;
 }
+
+/**
+ * Returns whether one name looks like a slip of the fingers for another. This is far stricter than `closest`, because
+ * here the typed name may well be right: `v2` is no slip for `v1`, nor `a.js` for `a.ts`.
+ */
+export function isSlipFor(typed: string, known: string): boolean {
+  if (typed === known || Math.abs(typed.length - known.length) > 1) return false;
+  const [one, other] = [typed.toLowerCase(), known.toLowerCase()];
+  if (one === other) return true;
+  const [short, long] = one.length <= other.length ? [one, other] : [other, one];
+  if (short.length < 3 || /\d/.test(one + other)) return false;
+  let at = 0;
+  while (short[at] === long[at]) at++;
+  const swapped = short.slice(0, at) + short.charAt(at + 1) + short.charAt(at) + short.slice(at + 2);
+  if (swapped === long || short.replaceAll('_', '-') === long.replaceAll('_', '-')) return true;
+  if (/^(.*)\.yml \1\.yaml$/.test(`${short} ${long}`)) return true;
+  const extension = (name: string): string => /(?<=.)\.[^.]+$/.exec(name)?.[0] ?? '';
+  if (extension(short) !== extension(long)) return false;
+  if (short.length === long.length) return short.length >= 7 && short.slice(at + 1) === long.slice(at + 1);
+  const isPlural = long[at] === 's' && at === short.length - extension(short).length;
+  return short.slice(at) === long.slice(at + 1) && (short.length >= 5 || isPlural);
+}
+
+/** Returns the known name for which the typed one is a slip, unless the typed one is known itself. */
+export function meantBy(typed: string, known: readonly string[]): string | undefined {
+  return known.includes(typed) ? undefined : known.find((name) => isSlipFor(typed, name));
+}

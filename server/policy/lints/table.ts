@@ -1,5 +1,6 @@
 // This is the one table of lints. Its entries are in `entries/`, in a file for each section of the manual.
 // `lint.ts` says what an entry holds.
+import { IDLE_RULE_LINTS } from './entries/idle-rules';
 import { KEY_AND_VALUE_LINTS } from './entries/keys-and-values';
 import { MEANING_LINTS } from './entries/meaning';
 import { PATTERN_LINTS } from './entries/patterns';
@@ -15,6 +16,7 @@ export const LINTS: readonly Lint[] = [
   ...PATTERN_LINTS,
   ...SETTING_LINTS,
   ...MEANING_LINTS,
+  ...IDLE_RULE_LINTS,
 ];
 
 export function lintWithCode(code: string): Lint | undefined {

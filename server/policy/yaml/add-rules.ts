@@ -8,6 +8,7 @@ export interface NewRule {
   effect: Effect;
   action: Action;
   patterns: string[];
+  methods?: string[];
   /** Lets its names lead to private addresses. */
   isPrivate?: boolean;
 }
@@ -19,11 +20,11 @@ export function freeName(name: string, taken: Set<string>): string {
   return free;
 }
 
-function inBrackets({ name, effect, action, patterns, isPrivate }: NewRule): string {
-  return `{ name: ${scalarText(name)}, effect: ${effect}, ${action}: [${patterns.map(scalarText).join(', ')}]${isPrivate ? ', private: true' : ''} }`;
+function inBrackets({ name, effect, action, patterns, methods, isPrivate }: NewRule): string {
+  return `{ name: ${scalarText(name)}, effect: ${effect}, ${action}: [${patterns.map(scalarText).join(', ')}]${methods ? `, methods: [${methods.map(scalarText).join(', ')}]` : ''}${isPrivate ? ', private: true' : ''} }`;
 }
 
-function inLines({ name, effect, action, patterns, isPrivate }: NewRule, indent: string): string {
+function inLines({ name, effect, action, patterns, methods, isPrivate }: NewRule, indent: string): string {
   const items = patterns.map(scalarText);
   const targets =
     items.join(', ').length <= 72
@@ -33,6 +34,7 @@ function inLines({ name, effect, action, patterns, isPrivate }: NewRule, indent:
     `- name: ${scalarText(name)}`,
     `  effect: ${effect}`,
     ...targets,
+    ...(methods ? [`  methods: [${methods.map(scalarText).join(', ')}]`] : []),
     ...(isPrivate ? ['  private: true'] : []),
   ]
     .map((line) => `${indent}${line}\n`)

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { TextDocument } from 'vscode-languageserver-textdocument';
+import { withQuotes } from '../../../server/support/text';
 import { positionOf, textIn, withRules } from '../../support/authoring';
 import { POLICY_FILE as POLICY } from '../../support/judging';
 import { startLanguageServer } from '../../support/language-client';
@@ -52,7 +53,7 @@ test('a search that meets its limit is shown as information, and passes a strict
   expect(shown[0].severity).toBe(3);
   expect(await world.airlock(['policy', 'lint', '--strict'])).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining(`note: ${shown[0].message} [search-limit]`),
+    stdout: expect.stringContaining(`note: ${shown[0].message.replace(/[“”]/g, '`')} [search-limit]`),
   });
   expect(await world.airlockJson(['policy', 'lint'])).toMatchObject([
     { severity: 'note', code: 'search-limit' },
@@ -71,7 +72,10 @@ test('the editor and the command line have the same findings', async () => {
   const shown = await server.type(POLICY);
   const printed = await world.airlockJson(['policy', 'lint']);
   const essence = ({ code, range, message }) => ({ code, range, message });
-  expect(shown.map(essence)).toEqual(printed.map(essence));
+  // An editor shows a message as plain text, where backticks would be literal.
+  const quoted = (finding) => ({ ...essence(finding), message: withQuotes(finding.message) });
+  expect(shown.map(essence)).toEqual(printed.map(quoted));
+  expect(shown.map(({ message }) => message).join()).not.toContain('`');
   expect(new Set(shown.map(({ code }) => code))).toEqual(
     new Set(['root-only-pattern', 'beyond-level', 'tracked-hidden-file', 'never-decides']),
   );

@@ -1,4 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { AcceptedDefinitions } from '../../../server/gate';
+import { workspaceAt } from '../../../server/workspace/workspace';
 import { positionOf } from '../../support/authoring';
 import { callTool, callWrite, POLICY, useGovernedWorld } from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
@@ -34,6 +36,7 @@ test('what an agent did, and what a person answered, shapes the policy', async (
   await answered(callTool(world, 'WebFetch', { url: 'https://docs.example.com/a' }), 'approve');
   await answered(callTool(world, 'mcp__tracker__search', { text: 'x' }), 'approve');
   await answered(callWrite(world, 'src/{a}.ts', 'a'), 'approve');
+  world.write({ 'src/{a}.ts': 'a' });
   await answered(callWrite(world, 'src/refused.ts', 'a'), 'deny');
   await answered(callWrite(world, 'scripts/deploy.sh', 'a'), 'approve');
 
@@ -135,19 +138,47 @@ rules:
   ]);
 });
 
-test('no folder is suggested, even one that is gone', async () => {
-  const world = useWorld({ [POLICY]: 'version: 1\ndefaults: { write: ask }\n', 'scripts/old.sh': '' });
+test('suggestions are a folder where the approvals are, and no scratch file or file that is gone', async () => {
+  const sources = Array.from({ length: 24 }, (_, index) => `src/${['ui', 'db'][index % 2]}/${index}.ts`);
+  const kept = [...sources, 'README.md', 'debug.log', 'lib/a.ts', 'lib/b.ts', 'lib/c.ts', 'scripts/old.sh'];
+  const files = Object.fromEntries(kept.map((path) => [path, '']));
+  const world = useWorld({ [POLICY]: 'version: 1\ndefaults: { write: ask, net: ask }\n', ...files });
   const { start, add } = useStore({ state: world.airlockHome, workspace: world.workspace });
+  const asked = { effect: 'ask', source: `${POLICY}:2` };
+  const answered = (answer, action) => (target) => [
+    events.call(target, action, target, asked),
+    events.review(target),
+    events.answer(target, answer),
+    events.outcome(target),
+  ];
   await start();
   await add(
-    ...['scripts', 'gone', 'gone/a.txt'].map((path, id) => [
-      events.call(`${id}`, 'write', path, { effect: 'ask', source: `${POLICY}:2` }),
-      events.review(`${id}`),
-      events.answer(`${id}`, 'approved'),
-      events.outcome(`${id}`),
-    ]),
+    ...[...kept.slice(0, -1), 'scripts', 'gone', 'gone/a.txt', 'try.js'].map(answered('approved', 'write')),
+    answered('denied', 'write')('lib/keys.ts'),
+    answered('approved', 'delete')('old.txt'),
+    answered('approved', 'net')('https://docs.test/a'),
   );
-  expect(await world.airlockJson(['policy', 'suggest'])).toMatchObject([{ patterns: ['gone/a.txt'] }]);
+  expect(await world.airlockJson(['policy', 'suggest'])).toMatchObject([
+    { patterns: ['README.md', 'lib/a.ts', 'lib/b.ts', 'lib/c.ts', 'src/'], folders: { 'src/': 24 } },
+    { patterns: ['docs.test:443'], methods: ['GET', 'HEAD'] },
+  ]);
+});
+
+test("lint compares a rule with the files on disk, git's ignored ones too, and with a server's accepted tools", async () => {
+  const text = `version: 1
+rules:
+  - { name: final, effect: deny, write: migrations }
+  - { name: keep, effect: deny, tool: tracker/delete_issue }
+`;
+  const world = useWorld({ [POLICY]: text, '.gitignore': 'db\n', 'db/migrations/1.sql': '' });
+  const { repository } = workspaceAt(world.workspace);
+  new AcceptedDefinitions(world.airlockHome, repository, 'tracker').changed([{ name: 'issue_delete' }]);
+  new AcceptedDefinitions(world.airlockHome, '/elsewhere', 'tracker').changed([{ name: 'delete_issue' }]);
+  const findings = await world.airlockJson(['policy', 'lint']);
+  expect(findings.map(({ code, fix }) => [code, fix.title])).toEqual([
+    ['misplaced-path', 'Change to db/migrations'],
+    ['unknown-tool', 'Change to tracker/issue_delete'],
+  ]);
 });
 
 test('trust shows the diff, what it does, the tests that would fail and the calls that would flip', async () => {

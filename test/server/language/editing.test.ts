@@ -3,7 +3,7 @@ import { complete } from '../../../server/language/editing/completion';
 import { applyEdits, ruleEdits } from '../../../server/language/editing/edits';
 import { format } from '../../../server/language/editing/formatting';
 import { hover } from '../../../server/language/editing/hover';
-import { ruleFor } from '../../../server/language/suggest';
+import { ruleFor } from '../../../server/language/new-rules/make-rule';
 import { PRESETS } from '../../../policy-schema/presets';
 import { starterPolicy } from '../../../server/config/starter';
 import { ENTRY, imaginedPage, withRules } from '../../support/authoring';
@@ -31,6 +31,8 @@ describe('completion in half-typed text', () => {
     [`${rule}    methods:\n      - GET\n      |\n`, 'HEAD', '- GET\n      - HEAD\n'],
     [`${rule}    methods:\n      - H|\n`, 'HEAD', '      - HEAD\n'],
     [`${rule}  - |`, 'hide files', '\n  - name: ${1:hidden}\n  effect: deny'],
+    [`${rule}  - hide |`, 'hide files', '\n  - name: ${1:hidden}\n  effect: deny'],
+    [`${rule}  deny a c|\n`, 'deny a command', '\n  - name: ${1:no-release}'],
     [`${rule}  |\n`, 'hide files', '\n  - name: ${1:hidden}'],
     ['version: 1\nrules:\n  |\n', 'name', '\n  - name: '],
     ['version: 1\nsandbox:\n  limits:\n    |', 'memory', '    memory: '],
@@ -119,7 +121,7 @@ describe('adding a rule', () => {
   test.each([
     ['write', 'app/{id}/*.ts', ['app/\\{id\\}/\\*.ts']],
     ['run', 'cd web && npm run build -- --watch | tail', ['npm run build', 'tail']],
-    ['net', 'https://docs.example.com/a?b', ['docs.example.com:443']],
+    ['net', 'https://docs.example.com/a?b', ['https://docs.example.com/a']],
   ])('for %s %s is narrow', (action, target, patterns) => {
     expect(ruleFor(imaginedPage('version: 1').candidate, 'allow', { action, target })).toMatchObject({
       patterns,
@@ -145,9 +147,9 @@ describe('adding a rule', () => {
   });
 
   test.each([
-    ['deny', 'net', 'https://bad.example.com/x', 'bad.example.com'],
+    ['deny', 'net', 'https://bad.example.com/x', 'https://bad.example.com/x'],
     ['ask', 'net', 'bad.example.com:8443', 'bad.example.com'],
-    ['ask', 'net', 'http://localhost:3000/', 'localhost:3000'],
+    ['ask', 'net', 'localhost:3000', 'localhost:3000'],
     ['deny', 'run', 'rm -r build', 'rm -r build'],
   ])('to %s %s %s names %s', (effect, action, target, pattern) => {
     expect(ruleFor(imaginedPage('version: 1').candidate, effect, { action, target }).patterns).toEqual([

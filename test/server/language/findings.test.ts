@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { Diagnostics } from '../../../server/language/diagnostics';
 import { applyEdits } from '../../../server/language/editing/edits';
 import { examine } from '../../../server/language/findings';
+import { toSarif } from '../../../server/language/sarif';
 import { ignoreFix } from '../../../server/policy/lints/ignore-comments';
 import { imaginedPage, textIn, withRules } from '../../support/authoring';
 
@@ -284,4 +285,18 @@ describe('a search that meets its limit', () => {
     const accepted = text.replace('rules:\n', '$&  # airlock-ignore: search-limit\n');
     expect((await examined(accepted)).notes).toEqual([]);
   });
+});
+
+test('a half-typed rule is told what it lacks, and `rules` is not blamed', async () => {
+  expect(await findingsOf('version: 1\nrules:\n  - nam\n')).toMatchObject([
+    { code: 'wrong-type', message: expect.stringMatching(/^a rule needs keys/) },
+  ]);
+});
+
+test('SARIF doubles the braces of a message and of a fix', async () => {
+  const findings = await findingsOf(withRules('effect: deny, read: "*.{a,b}"'));
+  const [{ message, fixes }] = toSarif(findings, '/imagined/work').runs[0].results;
+  expect(message.text).toContain('*.{{a,b}}');
+  expect(fixes[0].description.text).toContain('**/*.{{a,b}}');
+  expect(fixes[0].artifactChanges[0].replacements[0].insertedContent.text).toContain('**/*.{a,b}');
 });

@@ -20,6 +20,13 @@ const TYPE_NAMES: Record<string, string> = {
   number: 'a number',
 };
 
+/** An item that is no map is mostly one that is still being typed. The list itself is not at fault. */
+const ITEM_ADVICE = new Map<unknown, string>([
+  ['rules', 'a rule needs keys, as in `name: docs`, `effect: allow` and `write: docs`'],
+  ['tests', 'a test needs keys, as in `{ write: README.md, expect: ask }`'],
+  ['secrets', 'a secret needs the keys `name`, `from` and `net`'],
+]);
+
 export const KEY_AND_VALUE_LINTS: Lint[] = [
   {
     code: 'unknown-key',
@@ -81,6 +88,10 @@ export const KEY_AND_VALUE_LINTS: Lint[] = [
     checks: {
       schemaIssue({ yaml, issue, value }) {
         if (issue.code !== 'invalid_type' || !issue.message.startsWith('Invalid input')) return null;
+        const item = ITEM_ADVICE.get(
+          typeof issue.path[1] === 'number' && issue.path.length === 2 ? issue.path[0] : '',
+        );
+        if (item) return { message: item, range: yaml.rangeOf(issue.path) };
         const advice =
           issue.expected === 'string' && value ? '; put quotes around text that holds `{` or `: `' : '';
         const message = `${nameOf(issue.path)} must be ${TYPE_NAMES[issue.expected] ?? issue.expected}${advice}`;

@@ -1,12 +1,12 @@
 // These lints look at what a layer's rules mean together, and on this machine. They run once it has no error.
-import { ACTIONS, LEVELS } from '../../../protocol/decision';
+import { type Action, ACTIONS, LEVELS } from '../../../protocol/decision';
 import { count, oneLine } from '../../../support/text';
 import { statedDefault } from '../../layer';
 import { actionsOf, isFileAction, type Match, restricts, type Rule } from '../../rule';
 import { hasKeyForAllowOrAsk } from '../../rule-keys';
 import { MAX_WORK, weightOf } from '../coverage-search';
 import { valueAt } from '../../yaml/values';
-import { removeItem, rewrite } from '../fixes';
+import { exceptFrom, removeItem, rewrite } from '../fixes';
 import type { Lint, Problem } from '../lint';
 import { mayOverlap } from '../overlap';
 import { alwaysAllows, alwaysRestricts, describeWideReach, filesHiddenBy, targetsOf } from '../reach';
@@ -27,7 +27,9 @@ export const MEANING_LINTS: Lint[] = [
           range: yaml.rangeOf([...at, 'name']),
           fix: removeItem(yaml, at, 'Remove this rule'),
         });
-        if (rule.except && targetsOf(rule).every((text) => rule.except?.includes(text))) {
+        const isAllOut = (action: Action): boolean =>
+          (rule[action] ?? []).every((text) => search.isExcepted(rule, action, text));
+        if (rule.except && actionsOf(rule).every(isAllOut)) {
           return problem('`except` takes all of it out');
         }
         if (rule.effect !== 'allow' && rule.effect !== 'ask') return null;
@@ -40,18 +42,23 @@ export const MEANING_LINTS: Lint[] = [
           (other.effect === 'deny' || (rule.effect === 'allow' && direct && !addsSomething));
 
         const actions = actionsOf(rule);
-        const winners = new Set<string>();
+        const winners = new Set<Rule>();
         for (const action of actions) {
           for (const text of rule[action] ?? []) {
             const winner = search.ruleCovering(action, text, beats, restricts(rule));
             if (!winner) return null;
-            winners.add(nameAndSource(winner));
+            winners.add(winner);
           }
         }
-        const why = `the strictest rule wins, and that is ${[...winners].slice(0, 3).join(' or ')}`;
+        const why = `the strictest rule wins, and that is ${[...winners].slice(0, 3).map(nameAndSource).join(' or ')}`;
         const stillReads =
           rule.effect === 'allow' && rule.write?.some((text) => !search.ruleCovering('read', text, beats));
         if (search.gaveUp) return null;
+        const [[winner], [target, ...more]] = [[...winners], targetsOf(rule)];
+        // Whoever allows what a preset restricts wants it open, which takes an exception.
+        const isLiftable =
+          winner?.origin === 'preset' && more.length === 0 && valueAt(yaml.value, ['extends']);
+        if (isLiftable && target) return { ...problem(why), fix: exceptFrom(yaml, winner.name, target) };
         if (!stillReads) return problem(why);
         const canRewrite = actions.length === 1 && !addsSomething;
         const fix = canRewrite ? rewrite(yaml.rangeOf([...at, 'write'], 'key'), 'read') : undefined;

@@ -1,10 +1,13 @@
 // These lints find patterns that cannot be read, and valid ones that seldom mean what their author thinks.
-import { isScalar } from 'yaml';
+import { isScalar, isSeq } from 'yaml';
 import { type Action, ACTIONS } from '../../../protocol/decision';
+import { expandBraces } from '../../matching/path-pattern';
 import { patternProblem } from '../../matching/patterns';
 import { isFileAction, leadingActionOf } from '../../rule';
 import { scalarText } from '../../yaml/values';
 import { rewrite } from '../fixes';
+import { respelledCommand } from '../idle/known-commands';
+import { misreadingOf, withPlainCharacters } from '../idle/other-syntax';
 import type { Lint, Problem, PolicyParts } from '../lint';
 
 /** This matches a backslash in the middle of a name, where Windows would put one between two names. */
@@ -52,6 +55,53 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
+    code: 'stray-character',
+    severity: 'warning',
+    manual: 'Patterns',
+    checks: {
+      pattern(pattern) {
+        const plain = withPlainCharacters(pattern.action, pattern.text);
+        const message =
+          'this holds an invisible character, or a quotation mark or dash that is not the plain one';
+        return plain !== pattern.text && problemWith(pattern, message, validOrNone(pattern.action, plain));
+      },
+    },
+  },
+  {
+    code: 'other-syntax',
+    severity: 'warning',
+    manual: 'Patterns',
+    checks: {
+      pattern(pattern) {
+        const found = misreadingOf(pattern.action, pattern.text);
+        return found && problemWith(pattern, found.why, validOrNone(pattern.action, found.meant));
+      },
+    },
+  },
+  {
+    code: 'literal-braces',
+    severity: 'warning',
+    manual: 'Patterns',
+    checks: {
+      pattern(pattern) {
+        const { yaml, at, action, text } = pattern;
+        const braced = action === 'net' ? text.replace(/^(\w+:\/\/[^/]*)\/.*/s, '$1') : text;
+        if (isFileAction(action) || !/\{[^{}"':]*,[^{}"':]*\}/.test(braced)) return null;
+        const items = expandBraces(text).map(scalarText);
+        const list = yaml.nodeAt(at.slice(0, -1));
+        const { character } = yaml.rangeOf(at).start;
+        const between = isSeq(list) && !list.flow ? `\n${' '.repeat(Math.max(0, character - 2))}- ` : ', ';
+        const replacement = isSeq(list) ? items.join(between) : `[${items.join(between)}]`;
+        const canList = items.length <= 32 && (isSeq(list) || isScalar(list));
+        return problemWith(
+          pattern,
+          'braces give alternatives only in a path; write a list',
+          canList ? replacement : undefined,
+        );
+      },
+    },
+  },
+  {
     code: 'colon-star',
     severity: 'warning',
     manual: 'Patterns',
@@ -72,9 +122,14 @@ export const PATTERN_LINTS: Lint[] = [
     checks: {
       pattern(pattern) {
         const { yaml, at, text } = pattern;
-        if (!/^[^{"']*, /.test(text)) return null;
+        // A command or a URL may well have a comma, though seldom before a space.
+        const comma = pattern.action === 'run' || text.includes('://') ? /^[^{"']*, / : /^[^{"']*,./;
+        if (!comma.test(text)) return null;
         const standsForList = isScalar(yaml.nodeAt(at.slice(0, -1)));
-        const list = `[${text.split(/, +/).map(scalarText).join(', ')}]`;
+        const list = `[${text
+          .split(text.includes(', ') ? /, +/ : ',')
+          .map(scalarText)
+          .join(', ')}]`;
         const message = `this is one pattern; a list is written \`[${text}]\``;
         return problemWith(pattern, message, standsForList ? list : undefined);
       },
@@ -133,6 +188,19 @@ export const PATTERN_LINTS: Lint[] = [
     },
   },
   {
+    code: 'misspelt-command',
+    severity: 'warning',
+    manual: 'Patterns',
+    checks: {
+      pattern(pattern) {
+        const meant = pattern.action === 'run' && respelledCommand(pattern.text);
+        return meant
+          ? problemWith(pattern, `this looks mistyped; did you mean \`${meant}\`?`, scalarText(meant))
+          : null;
+      },
+    },
+  },
+  {
     code: 'slow-expression',
     severity: 'warning',
     manual: 'Patterns',
@@ -162,8 +230,11 @@ function problemWith(
 }
 
 function validSpelling(action: Action, text: string): string | undefined {
-  const meant = likelyMeaning(action, text);
-  return patternProblem(action, meant) ? undefined : scalarText(meant);
+  return validOrNone(action, likelyMeaning(action, withPlainCharacters(action, text)));
+}
+
+function validOrNone(action: Action, meant: string | undefined): string | undefined {
+  return meant === undefined || patternProblem(action, meant) ? undefined : scalarText(meant);
 }
 
 /** Guesses what an invalid pattern stands for. */
@@ -171,6 +242,7 @@ function likelyMeaning(action: Action, text: string): string {
   if (isFileAction(action)) return text.replaceAll('\\', '/');
   if (action === 'tool') return text.replace(/^mcp__(.+?)__/, '$1/');
   if (action !== 'net') return text;
+  if (/^(\w+\()?domain:/.test(text)) return text.replace(/^(\w+\()?domain:|\)$/g, '');
   return /^[^:/]*[a-z]\//i.test(text) ? `https://${text}` : text.replace(/^\./, '*.').replace(/[?#].*/s, '');
 }
 

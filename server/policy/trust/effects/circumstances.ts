@@ -26,7 +26,7 @@ export interface Facts extends Pick<Asker, 'agent' | 'user' | 'task'> {
 /** One thing that can vary. Its first value is the one that no rule names. */
 export interface Dimension {
   values: { facts: Facts; words: string }[];
-  /** Gives a clause for some of the values, such as "the agent is `codex`". */
+  /** Gives a clause for some of the values, such as "the method is `GET`". */
   clause(words: string): string;
 }
 
@@ -128,7 +128,7 @@ export function factsOf(dimensions: Dimension[], circumstance: Circumstance): Fa
   return parts.reduce<Facts>((all, part) => ({ ...all, ...part }), {});
 }
 
-/** Returns a clause such as "when the agent is `codex`", or an empty text where these are all the circumstances. */
+/** Returns a clause such as "when the method is `GET`", or an empty text where these are all the circumstances. */
 export function describeCircumstances(dimensions: Dimension[], some: Circumstance[]): string {
   const clauses = { when: [] as string[], unless: [] as string[] };
   for (const [place, one] of dimensions.entries()) {
