@@ -1,7 +1,7 @@
 // On Linux, commands get a sandbox only where a few system programs are installed. `npm start` offers to install them.
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { createInterface } from 'node:readline/promises';
+import { createInterface } from 'node:readline';
 import { attempt } from './shell.mjs';
 
 const PACKAGES = { bubblewrap: ['bwrap'], 'util-linux': ['unshare', 'nsenter'] };
@@ -19,8 +19,10 @@ const WITHOUT =
 async function agrees(question, input, output) {
   const terminal = createInterface({ input, output });
   terminal.once('SIGINT', () => process.exit(130));
-  const ended = new Promise((resolve) => terminal.once('close', () => resolve('')));
-  const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => ''), ended]);
+  const answer = await new Promise((resolve) => {
+    terminal.once('close', () => resolve(''));
+    terminal.question(`${question} [y/N] `, resolve);
+  });
   terminal.close();
   return /^y(es)?$/i.test(answer.trim());
 }
