@@ -11,7 +11,8 @@ const layers = {
   trace: ['support', 'protocol', 'trace-view'],
   sandbox: ['support', 'protocol', 'workspace'],
   egress: ['support', 'protocol', 'workspace'],
-  sessions: ['support', 'schema', 'policy', 'protocol', 'workspace', 'sandbox'],
+  drafts: ['support', 'protocol', 'workspace', 'sandbox', 'review'],
+  sessions: ['support', 'schema', 'policy', 'protocol', 'workspace', 'sandbox', 'drafts'],
   review: ['support', 'protocol', 'workspace'],
   judge: ['support', 'schema', 'policy', 'shell', 'protocol', 'workspace', 'config', 'sandbox', 'sessions'],
   secrets: [
@@ -41,6 +42,7 @@ const layers = {
     'egress',
     'sessions',
     'review',
+    'drafts',
   ],
   agents: ['support', 'protocol', 'patterns', 'workspace', 'gate', 'setup', 'sandbox', 'mcp', 'judge'],
   mcp: ['support', 'protocol', 'workspace', 'gate', 'agents'],

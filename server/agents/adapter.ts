@@ -1,9 +1,11 @@
-import type { Gate, Session } from '../gate';
+import type { Draft, Gate, Session } from '../gate';
 import type { RelayRegistry } from '../mcp/relay-registry';
 
 export interface HookContext {
   gate: Gate;
   relays: RelayRegistry;
+  /** Set where the agent is confined to a draft. */
+  draft?: Draft;
   /** Aborts when the agent stops waiting. */
   signal: AbortSignal;
   /** Finds or opens the session of an agent's conversation. Gives null where no policy governs its workspace. */

@@ -1,7 +1,19 @@
 // Everything that Airlock knows about an agent is in that agent's folder, and the rest of the code reads it
 // from the AgentDefinition which the folder's `index.ts` exports. `agents/index.ts` lists the definitions.
+import type { OwnPlaces } from '../sandbox/linux/confinement/own-places';
+import type { Folders } from '../support/folders';
 import type { Adapter } from './adapter';
 import type { AgentSetup } from './common/setup/agent-setup';
+
+/** What an agent needs in order to run in a draft. */
+export interface InDraft {
+  /** `env` holds the variables that it is started with. */
+  places(folders: Folders, env: Record<string, string>): OwnPlaces;
+  /** The first arguments with which it looks after its own set-up. Typed in an editor's terminal, those start no draft. */
+  upkeepCommands: string[];
+  /** The setting by which its own VS Code extension starts it through another program. */
+  wrapperSetting?: string;
+}
 
 export interface AgentDefinition extends AgentSetup {
   /** The name in hook lines, rules, traces and `--agent`. It is also the name of the agent's folder. */
@@ -20,6 +32,8 @@ export interface AgentDefinition extends AgentSetup {
   answersShellGuard?: boolean;
   /** Gives the words that start the whole agent in a sandbox, whose home folder has none of the user's settings. */
   wordsInSandbox?(argv: string[], home: string): string[];
+  /** Set where it runs in a terminal, and so can be started in a draft. */
+  inDraft?: InDraft;
   /** Only the daemon calls this. The import is dynamic so that commands such as `doctor` do not load the gate. */
   loadAdapter(): Promise<Adapter>;
 }

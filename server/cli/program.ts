@@ -1,6 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { describeError } from '../support/errors';
 import { addDaemonCommand } from './daemon';
+import { addDraftCommand } from './draft/draft';
+import { addStartCommand } from './draft/start';
 import { EXIT, say } from './output';
 import { addCheckCommand } from './policy/check';
 import { addLspCommand } from './policy/lsp';
@@ -28,6 +30,7 @@ export function createProgram(): Command {
 
   const groups = {
     'Setting up:': [addInitCommands, addDoctorCommand, addVerifyCommand],
+    'Drafts:': [addStartCommand, addDraftCommand],
     'Reviewing:': [addReviewCommand, addUndoCommand, addRedoCommand, addRewindCommand, addTraceCommand],
     'Running things through the gate:': [addQuickCommands],
     'Policy, sessions and grants:': [
@@ -48,7 +51,7 @@ export function createProgram(): Command {
     `
 To begin, in a project's folder:
   airlock init                  write a policy, and connect your agents
-  airlock check write src/a.ts  see what the policy says, and why
+  airlock start claude          let an agent work in a draft
   airlock review                answer what waits, if you do not use VS Code`,
   );
   return program;

@@ -8,6 +8,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { dialDaemon } from '../client/start-daemon';
 import { offerShelvedChanges } from '../gate/changes/shelved';
+import { recoverDrafts } from '../gate/drafts/agents';
 import { recordInterruptedCalls } from '../gate/interrupted-calls';
 import { credentialPath, pidPath, runFolder, SOCKET_NAME } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
@@ -60,6 +61,7 @@ export async function openDaemon(folders: Folders): Promise<Daemon | null> {
   for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) logWarning(problem);
   await services.sessions.recover();
   await offerShelvedChanges(services);
+  await recoverDrafts(wiring.gate);
   refreshLaunchers(folders);
 
   const credential = randomBytes(32).toString('hex');
@@ -81,6 +83,8 @@ export async function closeDaemon({ state, wiring, lifetime, server }: Daemon): 
   server.close();
   services.reviews.withdrawAll('the daemon is stopping');
   await services.sessions.close();
+  for (const draft of services.drafts.all)
+    await Promise.allSettled([draft.review?.ended, draft.agent?.leaving]);
   await services.history.waitForLandings();
   for (const deadline = Date.now() + LAST_ANSWERS_MS; lifetime.waiting > 0 && Date.now() < deadline;)
     await delay(10);

@@ -1,4 +1,5 @@
 import { PolicyStore } from '../config/policy-store';
+import { Drafts } from '../drafts/drafts';
 import { freeze } from '../gate/controls/freeze';
 import { reconsiderConnections } from '../gate/network/connections';
 import { Expiries } from '../gate/controls/expiries';
@@ -49,6 +50,7 @@ export class Wiring {
         reviews.reconsider();
       },
       history: new History(folders.state),
+      drafts: new Drafts(folders.state, (workspace) => clients.notifyAbout('draft/changed', { workspace })),
       repositoryGrants: new RepositoryGrants(folders.state),
       pauses: new Pauses(folders),
       secrets: new SecretStore(folders.home),

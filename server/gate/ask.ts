@@ -3,7 +3,7 @@
 import type { Verdict } from '../judge/judge';
 import type { Decision, GrantScope } from '../protocol/decision';
 import type { Grant } from '../protocol/grants';
-import type { Review } from '../protocol/reviews';
+import { NEVER, type Review } from '../protocol/reviews';
 import type { TraceEvent } from '../protocol/trace';
 import { Proposal } from '../review/proposal';
 import type { Heading, Declined, Subject, Approved } from '../review/subject';
@@ -23,7 +23,7 @@ const MAX_SCOPES = 20;
 const TITLE_LENGTH = 120;
 
 /** What a person is shown. */
-export interface Question extends Pick<Review, 'action' | 'target' | 'undo'> {
+export interface Question extends Pick<Review, 'action' | 'target' | 'undo' | 'draft' | 'turn'> {
   decision: Decision;
   /** For each access that asks, the grant that would cover it; null where none can. */
   scopes: (GrantScope | null)[];
@@ -33,6 +33,10 @@ export interface Question extends Pick<Review, 'action' | 'target' | 'undo'> {
   connections?: string[];
   /** Whether the review goes on after the caller has stopped waiting. */
   outlivesCaller?: boolean;
+  /** Whether it waits for as long as it takes, with or without a reviewer. */
+  isPatient?: boolean;
+  /** Is told how the review ended, where that was no approval. */
+  declined?(answer: Declined): void;
   /** Takes the comments that came with an approval. Without it, they wait as news for the agent. */
   passOnRemarks?(remarks: string): void;
 }
@@ -85,6 +89,8 @@ export async function headingOf(call: Call, question: Question): Promise<Heading
     connections: question.connections ?? [],
     remember: isFreeOfSecrets ? listed : [],
     kept: false,
+    ...(question.draft && { draft: question.draft }),
+    ...(question.turn && { turn: question.turn }),
   };
 }
 
@@ -161,8 +167,9 @@ export function lunchSwitchFor({ services, session }: Call, { proposal }: Questi
 }
 
 /** Tells the agent why a review ended without an approval. */
-export function whyDeclined({ byPerson, reason }: Declined): string {
+export function whyDeclined({ byPerson, reason, isSentBack }: Declined): string {
   if (!byPerson) return `${reason}.`;
+  if (isSentBack) return `the user sent it back. ${reason ?? ''}`.trim();
   return reason
     ? `the user said no, with this reason: ${reason}`
     : 'the user said no. Do not try it another way.';
@@ -180,7 +187,8 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
     heading,
     repository: session.workspace.repository,
     proposal: question.proposal ?? new Proposal(call.root, []),
-    expires: Date.now() + call.policy.reviewTimeout,
+    expires: question.isPatient ? Date.parse(NEVER) : Date.now() + call.policy.reviewTimeout,
+    isPatient: question.isPatient,
     signal: caller ? AbortSignal.any([caller, session.ended]) : session.ended,
     isAnsweredByGrant: lunchSwitchFor(call, question) !== undefined,
     shown: () => call.request.waiting?.(review),
@@ -199,6 +207,7 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
     // The effect has happened by now, so a grant that cannot be stored must not turn into a denial.
     await makeRememberedGrants(call, answer).catch((error: unknown) => logError(error, call.id));
   } else {
+    question.declined?.(answer);
     const approver = answer.byPerson ? session.state.identity.user : null;
     const ending = { review, answer: answer.answer, approver, reason: answer.reason };
     // Nothing comes of a denial, and the caller must get to shelve its changes even on a full disk.

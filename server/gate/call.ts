@@ -123,7 +123,7 @@ export class Call {
   }
 
   get files(): WorkspaceFiles {
-    return new WorkspaceFiles(this.services, this.root);
+    return new WorkspaceFiles(this.services, this.root, this.session.draft?.files);
   }
 
   get secrets(): WorkspaceSecrets {
@@ -237,6 +237,7 @@ export class Call {
       workspace: session.workspace,
       folders: this.services.folders,
       otherNames: this.facts.otherNames,
+      draft: session.draft?.files,
       asker: {
         ...who,
         user: identity.user,
@@ -292,9 +293,11 @@ export class Call {
     const { tool, args } = this.request;
     const who = { agent: this.agent, subagent: this.holder, prompt: this.prompt, level: this.level };
     const how = { delegation: this.subagent?.delegation, host: verdict.host || undefined };
+    // A draft's own review is what lands its files, and a command on the host writes in place.
+    const draft = this.request.byPerson || verdict.host ? undefined : this.session.draft?.id;
     const decision = { effect, rule, source, reason, risk, policy: this.policy.hash };
     await this.record(
-      { type: 'call', call: this.id, ...who, ...how, tool, action, target, args, ...decision },
+      { type: 'call', call: this.id, ...who, ...how, draft, tool, action, target, args, ...decision },
       ...events,
     );
   }

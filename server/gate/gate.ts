@@ -1,3 +1,4 @@
+import type { Draft } from '../drafts/draft';
 import type { Judge } from '../judge/judge';
 import type { McpOpening } from '../protocol/mcp';
 import type { ProcessFacts } from '../sandbox/processes';
@@ -8,6 +9,7 @@ import { logError } from '../support/log';
 import { Call, type CallRequest } from './call';
 import { Escapes } from './agent-calls/escapes';
 import { HandedCalls } from './agent-calls/handed';
+import { catchUp, endTurnInDraft, notePrompt, type TurnEnding } from './drafts/turns';
 import { sessionOfConnection } from './mcp/sessions';
 import type { Services } from './services';
 import { RunTickets } from './run/run-tickets';
@@ -45,6 +47,9 @@ export class Gate {
     session.lastActive = Date.now();
     const call = new Call(this.services, session, request);
     await this.handed.confirmUnreported(session, (earlier) => earlier.holder === call.holder);
+    await catchUp(call, this.handed, 'quick');
+    if (session.confinedAgent && call.holder === null)
+      for (const note of session.draft?.takeUnheard() ?? []) session.news.add(null, note);
     await session.news.waitFor(call.holder, request.signal);
     return call;
   }
@@ -67,8 +72,11 @@ export class Gate {
     return this.services.sessions.find(agent, key);
   }
 
-  sessionOfMcpConnection(opening: McpOpening, server: string): Promise<Session> {
-    return sessionOfConnection(this.services, opening, server);
+  async sessionOfMcpConnection(opening: McpOpening, server: string, draft?: Draft): Promise<Session> {
+    const session = await sessionOfConnection(this.services, opening, server);
+    // The draft's reviews belong in the trace of the agent's own conversation, so this session is not listed in it.
+    if (draft) Object.assign(session, { draft, confinedAgent: draft.agent });
+    return session;
   }
 
   /** The process of the session's agent, which is known on Linux only. */
@@ -104,6 +112,21 @@ export class Gate {
       prompt: session.prompt,
       text,
     });
+    if (!session.draft) return;
+    const call = this.callOfTurn(session);
+    session.confinedAgent?.revealed.clear();
+    await catchUp(call, this.handed, 'whole');
+    await notePrompt(call, session.draft, text);
+  }
+
+  /** Takes in that the agent has ended its turn with these words. It waits for the turn's review, if a person is there. */
+  async turnEnded(session: Session, closing: string | undefined, signal: AbortSignal): Promise<TurnEnding> {
+    const { draft } = session;
+    if (!draft || session.halt) return {};
+    const call = this.callOfTurn(session, signal);
+    await this.handed.confirmUnreported(session, () => true);
+    await catchUp(call, this.handed, 'quick');
+    return endTurnInDraft(call, draft, closing);
   }
 
   /** Ends a session, and gives what could not be cleaned up. */
@@ -111,5 +134,10 @@ export class Gate {
     // A trace that cannot be written must not keep a session alive.
     await this.handed.confirmUnreported(session, () => true).catch(logError);
     return this.services.sessions.end(session, reason);
+  }
+
+  /** The start and the end of a turn are no calls, but what is found then may lead to one. */
+  private callOfTurn(session: Session, signal?: AbortSignal): Call {
+    return new Call(this.services, session, { tool: 'turn', args: {}, cwd: session.workspace.root, signal });
   }
 }

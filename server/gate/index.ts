@@ -1,5 +1,6 @@
 // All that an agent's adapter or the MCP relay may import from the gate. An adapter starts a call with
 // `Gate.startCall`, hands it to one of the `admit…` functions, and words the ruling in its agent's dialect.
+export type { Draft } from '../drafts/draft';
 export type { AgentRule } from '../judge/agent-rules';
 export type { Judge, Verdict } from '../judge/judge';
 export type { UnheardNews } from '../sessions/news';
@@ -7,6 +8,8 @@ export type { Session } from '../sessions/session';
 
 export type { Call, CallRequest } from './call';
 export { skipIfPaused } from './controls/pause';
+export { confineOpening, confineOwnFiles } from './drafts/confinement';
+export type { TurnEnding } from './drafts/turns';
 export type { Gate } from './gate';
 export { withNews } from './news';
 export { type Denied, explain, type Ruling } from './ruling';

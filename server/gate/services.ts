@@ -1,4 +1,5 @@
 import type { PolicyStore } from '../config/policy-store';
+import type { Drafts } from '../drafts/drafts';
 import type { ReviewQueue } from '../review/queue';
 import type { LevelDetector } from '../sandbox/level';
 import type { SecretStore } from '../secrets/store';
@@ -23,6 +24,7 @@ export interface Services {
   reviews: ReviewQueue;
   traces: TraceStore;
   history: History;
+  drafts: Drafts;
   repositoryGrants: RepositoryGrants;
   pauses: Pauses;
   expiries: Expiries;

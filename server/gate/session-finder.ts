@@ -3,6 +3,7 @@
 // gets a second session, or goes on in a new one. `sessions/conversations.ts` decides what restricts a new session.
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Draft } from '../drafts/draft';
 import type { ProcessFacts } from '../sandbox/processes';
 import { isAlive, sessionTokenOf } from '../sessions/agent-process';
 import { type Arrival, nameOfKnownToken, openConversation } from '../sessions/conversations';
@@ -10,17 +11,20 @@ import type { Session } from '../sessions/session';
 import { Refusal, unlessMissing } from '../support/errors';
 import { canonicalise } from '../workspace/paths/canonical';
 import { findWorkspace, type Workspace } from '../workspace/workspace';
+import { joinDraft } from './drafts/sessions';
 import type { Services } from './services';
 
 /** What is known of the agent that sent a message. */
 export interface Sender {
   sessionToken?: string;
   process?: ProcessFacts;
+  /** Set where it is confined to a draft. */
+  draft?: Draft;
 }
 
 export class SessionFinder {
   constructor(
-    private readonly services: Pick<Services, 'sessions' | 'policies' | 'folders'>,
+    private readonly services: Services,
     private readonly end: (session: Session, reason: string) => Promise<unknown>,
   ) {}
 
@@ -39,6 +43,9 @@ export class SessionFinder {
       if (root)
         session = await this.conversation({ agent, key: `${key} in ${root}`, visitor: key }, root, sender);
     }
+    if (session && sender.draft) await joinDraft(this.services, session, sender.draft, sender.draft.agent);
+    else if (session?.confinedAgent)
+      throw new Refusal('another process has this conversation open, in a draft');
     if (session && sender.process) this.services.sessions.follow(session, sender.process);
     return session;
   }

@@ -10,6 +10,7 @@ import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
 import { PatternError } from '../policy/matching/wildcard';
 import type { Action, Audit } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
+import type { DraftedFiles } from '../sandbox/sandbox';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { isWithin } from '../support/paths';
@@ -57,6 +58,7 @@ export class Judge {
   private readonly root: string;
   private readonly home: string;
   private readonly otherNames: Map<string, string[]> | undefined;
+  private readonly draft: DraftedFiles | undefined;
 
   constructor(setting: {
     policy: Policy;
@@ -64,14 +66,16 @@ export class Judge {
     folders: Folders;
     asker: Asker;
     otherNames?: Map<string, string[]>;
+    draft?: DraftedFiles;
   }) {
     const { policy, workspace, folders, asker } = setting;
     const tempFolder = asker.tempFolder && canonicalOrSame(asker.tempFolder);
     this.root = workspace.root;
     this.home = folders.home;
     this.otherNames = setting.otherNames;
+    this.draft = setting.draft;
     this.decider = new Decider(policy, tempFolder === asker.tempFolder ? asker : { ...asker, tempFolder });
-    this.ignored = new IgnoredPaths(this.root, this.home);
+    this.ignored = new IgnoredPaths(this.root, this.home, () => this.draft?.ignoreFilesOver(this.root));
     this.ignoredInWorktrees = policy.site.worktrees.map((top) => new IgnoredPaths(top, this.home));
   }
 
@@ -126,6 +130,10 @@ export class Judge {
     for (const ignored of [this.ignored, ...this.ignoredInWorktrees]) ignored.expect(absolute);
   }
 
+  isIgnored(path: string): boolean {
+    return this.ignored.has(path, false) === true;
+  }
+
   isIgnoredFolder(path: string): boolean {
     return this.ignored.has(path, true) === true;
   }
@@ -159,7 +167,10 @@ export class Judge {
   }
 
   private locate(action: FileAction, target: string, cwd: string, isFolder?: boolean): FileAccess {
-    const found = canonicalise(this.absolute(target, cwd), cwd, { followLast: action !== 'delete' });
+    const found = canonicalise(this.absolute(target, cwd), cwd, {
+      followLast: action !== 'delete',
+      files: this.draft,
+    });
     const aliases = found.aliases.filter((alias) => !inTempFolder(alias, this.decider.asker));
     const access = this.file(action, found.path, isFolder ?? found.isFolder);
     return { ...access, aliases: [...access.aliases, ...aliases] };

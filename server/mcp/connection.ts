@@ -1,4 +1,4 @@
-import type { Call, CallRequest, Gate, Session } from '../gate';
+import type { Call, CallRequest, Draft, Gate, Session } from '../gate';
 import { type McpOpening, OWN_SERVER } from '../protocol/mcp';
 import { Refusal } from '../support/errors';
 import type { McpToolCall, RelayRegistry, ServedServer } from './relay-registry';
@@ -19,9 +19,10 @@ export class McpConnection {
     relays: RelayRegistry,
     opening: McpOpening,
     closed: AbortSignal,
+    draft?: Draft,
   ): Promise<McpConnection> {
     const server = opening.server?.name ?? OWN_SERVER;
-    const session = await gate.sessionOfMcpConnection(opening, server);
+    const session = await gate.sessionOfMcpConnection(opening, server, draft);
     gate.learnSecrets(session, opening.env);
     const served = {
       root: session.workspace.root,
@@ -39,7 +40,10 @@ export class McpConnection {
     if (ended.aborted && !halt) throw new Refusal('this session has ended. Restart the MCP server.');
     const found = use && !halt ? this.relays.takeOrigin(this.served, use) : undefined;
     // A session that a person named for this connection is used, unless the agent's own session has been halted.
-    const origin = !this.opening.session || found?.session.halt ? found : undefined;
+    const isUsable =
+      found?.session.halt ??
+      (!this.opening.session && (!this.session.draft || this.session.draft === found?.session.draft));
+    const origin = isUsable ? found : undefined;
     const signal = request.signal ? AbortSignal.any([request.signal, this.closed]) : this.closed;
     return this.gate.startCall(origin?.session ?? this.session, {
       cwd: this.opening.cwd,

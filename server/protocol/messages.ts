@@ -8,6 +8,7 @@ import type {
   Rewound,
   SessionChanges,
 } from './changes';
+import { draftRequests } from './drafts';
 import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
 import { remedyRequests } from './remedies';
@@ -105,6 +106,7 @@ export const requests = {
 
   ...reviewRequests,
   ...sessionRequests,
+  ...draftRequests,
   ...grantRequests,
   ...remedyRequests,
   ...traceRequests,
@@ -122,6 +124,8 @@ export interface Notifications {
   'workspace/changed': { workspace: string };
   /** Files landed, or were kept, reverted or undone. */
   'changes/changed': { workspace: string };
+  /** A draft was started, has changed or is gone. */
+  'draft/changed': { workspace: string };
   /** These calls have new events; none, where only the session has. */
   'trace/changed': { workspace: string; session: string; calls: string[] };
 }

@@ -1,6 +1,6 @@
 // How the editor and the terminal both present a review, so that they agree.
 import type { GrantScope } from './decision';
-import type { Review, ReviewFile } from './reviews';
+import type { Review, ReviewFile, TurnAccount } from './reviews';
 
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|Package\.resolved|packages\.lock\.json|[^/]+\.(lock|lockfile|lock\.hcl))$/i;
@@ -57,4 +57,35 @@ export function hasOwnReason({ rule, reason }: Pick<Review, 'rule' | 'reason'>):
     !/^No rule (of this machine's policy )?matches/.test(reason) &&
     !reason.startsWith(`Rule \`${rule}\` asks`)
   );
+}
+
+export const SINCE_LAST_ROUND = {
+  new: 'new in this round',
+  changed: 'changed in this round',
+  same: 'as in the last round',
+};
+
+/** Words what led to a turn's changes, as labelled texts. */
+export function describeTurn({
+  prompts,
+  closing,
+  commands,
+  earlierCommands,
+  ranAfterLastEdit,
+  round,
+}: TurnAccount): [label: string, text: string][] {
+  const ran = commands.map(
+    ({ text, status }) => `${status === 0 ? 'passed' : `failed (${status})`}: ${text}`,
+  );
+  const facts: [string, string][] = [
+    ['round', round > 1 ? `${round}` : ''],
+    ['asked', prompts.join('\n')],
+    ['it said', closing ?? ''],
+    ['ran', [...(earlierCommands > 0 ? [`${earlierCommands} earlier, and then:`] : []), ...ran].join('\n')],
+    [
+      'checked',
+      ranAfterLastEdit ? 'A command ran after the last edit.' : 'No command ran after the last edit.',
+    ],
+  ];
+  return facts.filter(([, text]) => text !== '');
 }

@@ -24,7 +24,25 @@ export interface ReviewFile {
   unsaved?: boolean;
   /** It changed on disk while a command ran that does not name it, so the person may have changed it. */
   mayBeYours?: boolean;
+  /** From a review's second round on: how the file compares with the round that was sent back. */
+  sinceLastRound?: 'new' | 'changed' | 'same';
 }
+
+/** What an agent did on its way to the changes that a review shows. */
+export interface TurnAccount {
+  prompts: string[];
+  /** The agent's last words. Null where its turn has not ended. */
+  closing: string | null;
+  /** The last commands that ran, oldest first, and how many ran before those. */
+  commands: { text: string; status: number; isAfterLastEdit: boolean }[];
+  earlierCommands: number;
+  ranAfterLastEdit: boolean;
+  /** It rises each time that the review is sent back. */
+  round: number;
+}
+
+/** The `expires` of a review that waits for as long as it takes. */
+export const NEVER = '9999-12-31T00:00:00.000Z';
 
 export interface Review {
   id: string;
@@ -63,6 +81,10 @@ export interface Review {
   remember: GrantScope[];
   /** Denied or expired, and no agent waits; it can still be applied until `expires`. */
   kept: boolean;
+  /** The id of the draft that it would land. */
+  draft?: string;
+  /** Set where it covers a whole turn. */
+  turn?: TurnAccount;
   progress: ReviewProgress;
 }
 
@@ -92,6 +114,8 @@ export interface FileDiff {
   after: FileSide | null;
   /** In a review, the text that the person has made of `after`. */
   edited?: string;
+  /** From a review's second round on: the file as the round that was sent back had it. */
+  earlier?: FileSide | null;
 }
 
 const replacement = z.union([
@@ -122,8 +146,13 @@ export const approval = z.object({
 });
 export type Approval = z.output<typeof approval>;
 
-/** The review's comments go to the agent with either answer. */
-export const denial = z.object({ id: z.string(), reason: z.string().max(4000).optional() });
+/** The review's comments go to the agent with either answer. With any, or with `revise`, a turn is sent back and kept. */
+export const denial = z.object({
+  id: z.string(),
+  reason: z.string().max(4000).optional(),
+  revise: z.boolean().optional(),
+});
 
 /** `shown-again`: something changed since the person looked, and the review still waits. */
-export type AnswerResult = { state: 'approved' | 'denied' } | { state: 'shown-again'; why: string };
+export type AnswerResult =
+  { state: 'approved' | 'denied' | 'sent-back' } | { state: 'shown-again'; why: string };

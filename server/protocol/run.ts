@@ -26,6 +26,8 @@ export interface RunRequest {
   argv: string[];
   session?: string;
   agent?: string;
+  /** The draft that it runs in, in a session of its own. */
+  draft?: string;
   traceFiles?: boolean;
   cwd: string;
   env: Record<string, string>;

@@ -6,6 +6,17 @@ import type { SessionIdentity } from './trace';
 
 const LONGEST_SESSION_MS = 21 * 24 * 3_600_000;
 
+export const identitySchema: z.ZodType<SessionIdentity> = z.object({
+  session: z.string(),
+  conversation: z.string(),
+  sandbox: z.string(),
+  user: z.string(),
+  workspace: z.string(),
+  agent: z.string(),
+  task: z.string().nullable(),
+  parent: z.string().nullable(),
+});
+
 export interface SessionInfo extends SessionIdentity {
   /** An access must be inside each of them. With none, the policy alone decides. */
   scopes: Scope[];
@@ -28,22 +39,23 @@ export interface FreezeSummary extends SessionIdentity {
   problems: string[];
 }
 
+/** What a person says of a session that they start. */
+export const sessionTerms = inWorkspace.extend({
+  agent: z.string(),
+  task: z.string().optional(),
+  scope: z.partialRecord(z.enum(ACTIONS), z.array(z.string())).optional(),
+  /** In place of `scope`: a YAML or JSON file, absolute or from `folder`. */
+  scopeFile: z.string().optional(),
+  parent: z.string().optional(),
+  /** The open session whose sandbox it shares. */
+  share: z.string().optional(),
+  /** This is in milliseconds. */
+  lasts: z.number().positive().max(LONGEST_SESSION_MS, 'a session can last at most 21 days').optional(),
+});
+
 export const sessionRequests = {
   /** An agent that is started with the session token `ticket` in `AIRLOCK_SESSION` works in the new session. */
-  'session/start': returning<SessionInfo & { ticket: string }>()(
-    inWorkspace.extend({
-      agent: z.string(),
-      task: z.string().optional(),
-      scope: z.partialRecord(z.enum(ACTIONS), z.array(z.string())).optional(),
-      /** In place of `scope`: a YAML or JSON file, absolute or from `folder`. */
-      scopeFile: z.string().optional(),
-      parent: z.string().optional(),
-      /** The open session whose sandbox it shares. */
-      share: z.string().optional(),
-      /** This is in milliseconds. */
-      lasts: z.number().positive().max(LONGEST_SESSION_MS, 'a session can last at most 21 days').optional(),
-    }),
-  ),
+  'session/start': returning<SessionInfo & { ticket: string }>()(sessionTerms),
   /** The open sessions of the workspace, frozen ones too. `trace/changed` tells when to ask again. */
   'session/list': returning<SessionInfo[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */

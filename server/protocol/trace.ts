@@ -74,6 +74,8 @@ export type TraceEvent =
       delegation?: Delegation;
       /** This is set for a command that runs outside the sandbox. */
       host?: true;
+      /** The draft that takes its writes, which have not landed although the call went ahead. */
+      draft?: string;
       /** This is set where rules had less than everything recorded. */
       audit?: Exclude<Audit, 'full'>;
       prompt: string | null;

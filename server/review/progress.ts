@@ -35,7 +35,8 @@ function toggle(set: Set<string>, member: string, isIn: boolean): void {
 export class Progress {
   private version = 0;
   private readonly skipped = new Set<string>();
-  private readonly viewed = new Set<string>();
+  /** By path, the hash of the new side that the person viewed. */
+  private readonly viewed = new Map<string, string | undefined>();
   private readonly edits = new Map<string, Edit>();
   private readonly acceptedHunks = new Map<string, { path: string; key: string }>();
   private readonly comments = new Map<string, ReviewComment>();
@@ -52,7 +53,7 @@ export class Progress {
     return {
       version: this.version,
       skipped: [...this.skipped],
-      viewed: [...this.viewed],
+      viewed: [...this.viewed.keys()],
       edited: [...this.edits].map(([path, { hash }]) => ({ path, hash })),
       editedCall: this.editedCall,
       acceptedHunks: [...this.acceptedHunks.values()],
@@ -84,7 +85,7 @@ export class Progress {
     this.proposal.requireFile(step.step === 'comment' ? step.comment.path : step.path);
     switch (step.step) {
       case 'view':
-        return toggle(this.viewed, step.path, step.viewed);
+        return this.view(step.path, step.viewed);
       case 'skip':
         this.proposal.requireDivisible();
         this.version++;
@@ -115,9 +116,17 @@ export class Progress {
   inherit(earlier: Progress): void {
     const has = (path: string): boolean => this.proposal.hasFile(path);
     for (const path of earlier.skipped) if (has(path)) this.skipped.add(path);
-    for (const path of earlier.viewed) if (has(path)) this.viewed.add(path);
+    // The next review of a draft may show other content.
+    for (const [path, hash] of earlier.viewed)
+      if (has(path) && hash === this.hashOf(path)) this.view(path, true);
     for (const [path, { text, base }] of earlier.edits) if (has(path)) this.storeEdit(path, text, base);
-    for (const comment of earlier.comments.values()) if (has(comment.path)) this.storeComment(comment);
+    for (const comment of earlier.comments.values()) {
+      if (!has(comment.path)) continue;
+      this.comments.set(comment.id, comment);
+      this.commentedTexts.set(comment.id, earlier.commentedTexts.get(comment.id) ?? null);
+    }
+    for (const path of new Set([...this.comments.values()].map((comment) => comment.path)))
+      this.moveComments(path);
   }
 
   /** Adds the skips and edits to an approval. What the approval itself says of a file comes first. */
@@ -136,6 +145,15 @@ export class Progress {
         })),
       ),
     };
+  }
+
+  private hashOf(path: string): string | undefined {
+    return this.proposal.diff(path).after?.hash;
+  }
+
+  private view(path: string, isViewed: boolean): void {
+    if (isViewed) this.viewed.set(path, this.hashOf(path));
+    else this.viewed.delete(path);
   }
 
   private storeComment(comment: ReviewComment): void {

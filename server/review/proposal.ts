@@ -31,6 +31,10 @@ export interface ProposalOptions {
   unlisted?: Set<string>;
   /** Paths whose `before` is not known to be what the proposal was made from. */
   stale?: Set<string>;
+  /** Paths that are only shown, and so are never merged with the disk. */
+  fixed?: Set<string>;
+  /** By path, the files as an earlier round of the same review had them. */
+  earlier?: Map<string, Entry | null>;
   /** Whether the person, and not the agent, may have changed a path. */
   mayBeYours?(path: string): boolean;
 }
@@ -51,6 +55,7 @@ interface Item {
   conflict: boolean;
   /** What was shown as the new side before the last few merges. */
   earlier?: (Entry | null)[];
+  sinceLastRound?: ReviewFile['sinceLastRound'];
 }
 
 /** A change set under review, kept in step with the files on disk. */
@@ -108,6 +113,7 @@ export class Proposal {
           conflict: conflict || undefined,
           unsaved: isUnsaved(change.path) || undefined,
           mayBeYours: this.options.mayBeYours?.(change.path) || undefined,
+          sinceLastRound: this.sinceLastRound(item),
         };
       });
   }
@@ -126,8 +132,14 @@ export class Proposal {
   }
 
   diff(path: string): FileDiff {
-    const { before, after } = this.item(path).change;
-    return { path, before: sideOf(before), after: sideOf(after) };
+    const { before, after, path: real } = this.item(path).change;
+    const earlier = this.options.earlier?.get(real);
+    return {
+      path,
+      before: sideOf(before),
+      after: sideOf(after),
+      ...(earlier !== undefined && { earlier: sideOf(earlier) }),
+    };
   }
 
   bytes(path: string, side: 'before' | 'after'): Buffer | null {
@@ -147,7 +159,8 @@ export class Proposal {
     if (this.options.landed || this.whole) return [];
     const changed: string[] = [];
     for (const [path, item] of this.listed) {
-      if (isOnDisk(item.change.path, item.change.before)) continue;
+      if (this.options.fixed?.has(item.change.path) || isOnDisk(item.change.path, item.change.before))
+        continue;
       const disk = readEntry(item.change.path);
       const restored = sameEntry(disk, item.proposed.before);
       item.earlier = [item.change.after, ...(item.earlier ?? [])].slice(0, EARLIER_TEXTS);
@@ -190,6 +203,13 @@ export class Proposal {
       }
     }
     return choice;
+  }
+
+  private sinceLastRound(item: Item): ReviewFile['sinceLastRound'] {
+    if (!this.options.earlier) return undefined;
+    const earlier = this.options.earlier.get(item.proposed.path);
+    if (earlier === undefined) return 'new';
+    return (item.sinceLastRound ??= sameEntry(earlier, item.proposed.after) ? 'same' : 'changed');
   }
 
   /** A half that has changed on disk meanwhile is shown as a file of its own, so that the person sees it. */

@@ -37,7 +37,8 @@ function describeEnding(answer: Approved | Declined): EndedReview {
       byPerson,
       why: byPerson ? 'it was approved' : 'a new grant or policy allows it',
     };
-  return { answer: answer.answer, byPerson, why: byPerson ? 'it was denied' : (answer.reason ?? 'it ended') };
+  const why = answer.isSentBack ? 'it was sent back' : 'it was denied';
+  return { answer: answer.answer, byPerson, why: byPerson ? why : (answer.reason ?? 'it ended') };
 }
 
 /**
@@ -48,7 +49,10 @@ export class ReviewQueue {
   readonly reviewers = new Reviewers();
   private readonly waiting = new Map<string, Waiting>();
   private readonly endings = new LRUCache<string, EndedReview>({ max: 1000 });
-  /** By call, the work on a review that was not approved. It goes on in the review of the shelved change set. */
+  /**
+   * By call, the work on a review that was not approved. It goes on in the review of the shelved change set. By draft,
+   * the work on one that was replaced, which goes on in the next.
+   */
   private readonly interrupted = new LRUCache<string, Progress>({
     max: MAX_REVIEWS,
     ttl: 60_000,
@@ -59,16 +63,18 @@ export class ReviewQueue {
 
   /** The number of reviews for which a call waits. */
   get size(): number {
-    return this.entries(false).length;
+    return this.entries(false).filter(({ subject }) => !subject.isPatient).length;
   }
 
   open(subject: Subject, id = newId('review')): Promise<Approved | Declined> {
     // Shelved change sets may be a person's only copy, so none gives way. Their store has its own cap.
-    if (!subject.heading.kept && this.size >= MAX_REVIEWS)
+    if (!subject.heading.kept && !subject.isPatient && this.size >= MAX_REVIEWS)
       throw new Refusal(`${MAX_REVIEWS} reviews are waiting already`);
 
     const progress = new Progress(subject.proposal, subject.heading.editable);
-    const earlier = subject.heading.kept ? this.interrupted.get(subject.heading.call) : undefined;
+    const { kept, call, draft } = subject.heading;
+    const earlier = kept || draft ? this.interrupted.get(draft ?? call) : undefined;
+    if (draft) this.interrupted.delete(draft);
     if (earlier) progress.inherit(earlier);
 
     return new Promise((resolve) => {
@@ -87,8 +93,8 @@ export class ReviewQueue {
           subject.signal?.removeEventListener('abort', checkClocks);
           this.waiting.delete(id);
           this.endings.set(id, describeEnding(answer));
-          if (!('choice' in answer) && !subject.heading.kept && progress.isBegun)
-            this.interrupted.set(subject.heading.call, progress);
+          if (!('choice' in answer) && !kept && progress.isBegun)
+            this.interrupted.set(draft && !answer.byPerson ? draft : call, progress);
           this.changed();
           resolve(answer);
         },
@@ -171,17 +177,22 @@ export class ReviewQueue {
     return { state: 'approved' };
   }
 
-  deny(id: string, reason: string | undefined): AnswerResult {
+  deny(id: string, reason: string | undefined, revise = false): AnswerResult {
     const entry = this.unanswered(id);
     const comments = this.commentsOf(entry);
-    const parts = [reason?.trim(), comments && `Mend what these comments say, then try again:\n${comments}`];
+    const isSentBack = entry.subject.heading.turn !== undefined && (revise || comments !== '');
+    const request = isSentBack
+      ? 'Mend what these comments say:'
+      : 'Mend what these comments say, then try again:';
+    const parts = [reason?.trim(), comments && `${request}\n${comments}`];
     entry.finish({
       review: id,
       answer: 'denied',
       byPerson: true,
       reason: parts.filter(Boolean).join('\n') || null,
+      ...(isSentBack && { isSentBack }),
     });
-    return { state: 'denied' };
+    return { state: isSentBack || revise ? 'sent-back' : 'denied' };
   }
 
   /** After a reviewer came or went, or saved a file. */
@@ -298,8 +309,14 @@ export class ReviewQueue {
 
   /** Ends the review if its time is up or its caller has left, and otherwise keeps its clocks running. */
   private checkClocks(entry: Waiting): void {
-    const { signal, expires, repository, heading } = entry.subject;
-    if (signal?.aborted) return this.refuse(entry, 'withdrawn', 'the agent stopped waiting');
+    const { signal, expires, repository, heading, isPatient } = entry.subject;
+    if (signal?.aborted)
+      return this.refuse(
+        entry,
+        'withdrawn',
+        isPatient ? 'the work has changed since' : 'the agent stopped waiting',
+      );
+    if (isPatient) return;
     if (Date.now() >= expires)
       return this.refuse(entry, 'expired', 'the review expired before anybody answered');
     clearTimeout(entry.expiry);

@@ -25,6 +25,8 @@ export interface Declined {
   answer: 'denied' | 'expired' | 'withdrawn';
   byPerson: boolean;
   reason: string | null;
+  /** Set where a person wants a turn's work mended, and not dropped. */
+  isSentBack?: boolean;
 }
 
 /** What waits in the queue. */
@@ -35,6 +37,8 @@ export interface Subject {
   expires: number;
   /** Aborts when nobody waits for the answer any more. */
   signal?: AbortSignal;
+  /** It stays while no reviewer is attached, and keeps no daemon from leaving. */
+  isPatient?: boolean;
   /** A grant is expected to answer it, so nobody is shown it unless that fails. */
   isAnsweredByGrant?: boolean;
   /** Is called as people can first see it. */

@@ -94,7 +94,9 @@ export function mergeVariables(...layers: Variables[]): Variables {
 }
 
 /** Sorts the caller's variables into those that a command gets, and the names of those that it would miss. */
-export function sortVariables({ env, plan, setEnv }: Command): { passed: Variables; withheld: string[] } {
+export function sortVariables(command: Command): { passed: Variables; withheld: string[] } {
+  const { plan, setEnv } = command;
+  const env = { ...command.env, ...command.agentEnv };
   const fold = (name: string): string => (process.platform === 'win32' ? name.toUpperCase() : name);
   const named = new Set(plan.env.map(fold));
   const secrets = new Set(plan.secretVariables.map(fold));

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { ifReachable } from './files';
 
 export interface ProcessFacts {
   pid: number;
@@ -35,6 +36,20 @@ export function processWords(pid: number, file: 'cmdline' | 'environ'): string[]
 export function lineageOf(pid: number): ProcessFacts[] {
   const facts = describeProcess(pid);
   return facts ? [facts, ...lineageOf(facts.parent)] : [];
+}
+
+/** Lists a process's descendants, the nearest first. */
+export function descendantsOf(pid: number): number[] {
+  const found = [pid];
+  for (const parent of found)
+    for (const thread of ifReachable(() => readdirSync(`/proc/${parent}/task`)) ?? [])
+      found.push(...(readProcess(parent, `task/${thread}/children`).match(/\d+/g) ?? []).map(Number));
+  return found.slice(1);
+}
+
+/** The ids that a process has, in the daemon's process namespace and in each one that lies within that. */
+export function idsOf(pid: number): number[] {
+  return (/^NSpid:\s+(.+)$/m.exec(readProcess(pid, 'status'))?.[1] ?? '').split(/\s+/).map(Number);
 }
 
 /** The processes that were given this folder, or something in it, as an argument. */

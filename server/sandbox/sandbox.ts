@@ -7,6 +7,7 @@ import type { Readable, Writable } from 'node:stream';
 import type { Level } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import type { Change, ChangeSet } from '../workspace/files/change-set';
+import type { FileView } from '../workspace/files/file-view';
 
 export interface SandboxOptions {
   id: string;
@@ -20,6 +21,20 @@ export interface SandboxOptions {
    * session's temporary folder.
    */
   folder: string;
+}
+
+/** What a sandbox needs of a draft. */
+export interface DraftedFiles extends FileView {
+  /** The layer to lay over a real folder, if the draft covers anything in that. */
+  layerOver(folder: string): string | undefined;
+  /** The same, but only if the draft has changed one of git's ignore files. */
+  ignoreFilesOver(folder: string): string | undefined;
+  /** The folders in which it has files. */
+  readonly folders: Iterable<string>;
+  /** Each listener is told the paths that have changed. */
+  readonly afterChange: Set<(paths: string[]) => void>;
+  /** How many commands have its layer mounted. */
+  mounts: number;
 }
 
 export interface TerminalSize {
@@ -36,6 +51,8 @@ export interface Command {
   cwd: string;
   /** The caller's variables. Only those that cannot be secrets, and those that the plan names, are passed in. */
   env: Record<string, string>;
+  /** Variables that an agent in a draft has set. They are sorted as `env` is, but decide nothing outside the sandbox. */
+  agentEnv?: Record<string, string>;
   /** Variables that Airlock sets, over all others. */
   setEnv: Record<string, string>;
   /** Settings for the private home folder, by their paths in it. Only a sandbox's first command is asked for them. */
@@ -43,6 +60,10 @@ export interface Command {
   plan: SandboxPlan;
   /** By path: what the command reads in the place of a hidden file in the workspace. It still cannot change one. */
   committedFiles?: Map<string, Buffer>;
+  /** The draft that it sees over the workspace, at `staged`. */
+  draft?: DraftedFiles;
+  /** Its /tmp, where that is not the sandbox's own. */
+  tempFolder?: string;
   /** Set where the command needs a terminal; its output then all comes on `stdout`. */
   terminal: TerminalSize | null;
   /** Whether the command sees edits that are made while it runs. Such a command has no time limit. */
@@ -105,6 +126,8 @@ export interface CommandResult {
    * Returns those files, each with the change time that it had until then.
    */
   landTimes?(): Promise<Map<string, number>>;
+  /** For a command in a draft, whose times cannot land: the files that it only touched, as changes. */
+  touched?: ChangeSet;
   /** Frees the staged content, once it has landed or was copied. */
   release: () => Promise<void>;
 }

@@ -32,7 +32,10 @@ export function isAlive({ pid, identity }: Pick<ProcessFacts, 'pid' | 'identity'
 }
 
 /** Calls `gone` once the process has ended. Returns a way to stop watching. */
-export function watchProcess({ pid, identity }: ProcessFacts, gone: () => void): () => void {
+export function watchProcess(
+  { pid, identity }: Pick<ProcessFacts, 'pid' | 'identity'>,
+  gone: () => void,
+): () => void {
   const timer = setInterval(() => {
     if (isAlive({ pid, identity })) return;
     clearInterval(timer);

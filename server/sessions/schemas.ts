@@ -2,22 +2,12 @@
 import * as z from 'zod';
 import { ACTIONS, type Scope } from '../protocol/decision';
 import type { Grant } from '../protocol/grants';
-import type { Delegation, SessionIdentity } from '../protocol/trace';
+import { identitySchema } from '../protocol/session-messages';
+import type { Delegation } from '../protocol/trace';
 import type { Offer, SessionState } from './state';
 
 const textOrNull = z.string().nullable();
 const scopes: z.ZodType<Scope[]> = z.array(z.partialRecord(z.enum(ACTIONS), z.array(z.string())));
-
-export const identitySchema: z.ZodType<SessionIdentity> = z.object({
-  session: z.string(),
-  conversation: z.string(),
-  sandbox: z.string(),
-  user: z.string(),
-  workspace: z.string(),
-  agent: z.string(),
-  task: textOrNull,
-  parent: textOrNull,
-});
 
 export const grantSchema: z.ZodType<Grant> = z.object({
   id: z.string(),

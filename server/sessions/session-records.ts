@@ -4,12 +4,13 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { identitySchema } from '../protocol/session-messages';
 import type { SessionIdentity } from '../protocol/trace';
 import { unlessMissing } from '../support/errors';
 import { fileNameFor } from '../support/ids';
 import { logError } from '../support/log';
 import { StoredRecord } from '../support/stored-record';
-import { identitySchema, sessionStateSchema } from './schemas';
+import { sessionStateSchema } from './schemas';
 import { joinRestrictions, newState, type SessionState } from './state';
 
 const OPEN_SESSION_FORMAT = 1;

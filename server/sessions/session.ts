@@ -3,7 +3,9 @@
 import { lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Draft } from '../drafts/draft';
 import type { Grant } from '../protocol/grants';
+import type { ConfinedAgent } from '../sandbox/linux/confinement/confined-agent';
 import { Refusal } from '../support/errors';
 import { ReadCopies } from '../workspace/read-copies';
 import type { Workspace } from '../workspace/workspace';
@@ -23,6 +25,9 @@ export class Session {
   /** That prompt's text, whose start names the session in a review. */
   promptText: string | null = null;
   lastActive = Date.now();
+  /** The draft that takes its writes, and its agent's process where that is confined to the draft. */
+  draft: Draft | undefined;
+  confinedAgent: ConfinedAgent | undefined;
   /** The hash of the policy that the session's trace last named. */
   recordedPolicy: string | null = null;
   /** What its sandbox sees in the place of each secret, by the secret's name. */
@@ -95,7 +100,7 @@ export class Session {
   }
 
   get tempFolder(): string {
-    return join(this.sandboxes.folder, 'tmp');
+    return this.confinedAgent?.tempFolder ?? join(this.sandboxes.folder, 'tmp');
   }
 
   makeTempFolder(): string {

@@ -12,7 +12,7 @@ import { commandPath, hookLauncher } from './launchers/launchers';
 import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen-agents';
 
-function agentStatus(agent: AgentDefinition, folders: Folders, root: string): AgentStatus {
+export function agentStatus(agent: AgentDefinition, folders: Folders, root: string): AgentStatus {
   const { name, title, program } = agent;
   const status: AgentStatus = {
     name,

@@ -6,3 +6,12 @@ import { unlessMissing } from './errors';
 export function readJson(path: string): unknown {
   return parse(unlessMissing(() => new TextDecoder().decode(readFileSync(path))) ?? '');
 }
+
+/** Gives undefined for a text that is not strict JSON, such as a line that is still being written. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

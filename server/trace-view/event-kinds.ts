@@ -100,6 +100,7 @@ const EVENT_KINDS: {
     texts: {
       call: 'verbatim',
       subagent: 'verbatim',
+      draft: 'verbatim',
       prompt: 'verbatim',
       level: 'verbatim',
       audit: 'verbatim',

@@ -2,6 +2,7 @@
 // and derives alerts. The index, the removal of old traces and the export catch up later, so that no call waits for
 // them.
 import { EventEmitter } from 'node:events';
+import { existsSync } from 'node:fs';
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import type { Notifications } from '../protocol/messages';
@@ -162,6 +163,11 @@ export class TraceStore {
       .slice(0, limit)
       .flatMap((files) => readHead(files)?.session ?? [])
       .map((session) => this.read(workspace, session, (index) => index.summary.session));
+  }
+
+  /** False for a session whose trace has been removed by age. */
+  has(workspace: string, session: string): boolean {
+    return existsSync(traceFiles(this.state, workspace, session).events);
   }
 
   /** Lists a session's calls, oldest first. With `limit`, it lists only the last ones. */

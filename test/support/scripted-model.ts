@@ -6,7 +6,7 @@ import { json } from 'node:stream/consumers';
 /**
  * A model on loopback that calls `steps` (`{ tool, input, before?, steps? }`) in order, then ends its turn.
  * `told[n]` is everything that the agent sent it in answer to step n. A step with `steps` of its own starts
- * a subagent, which takes those and answers with all that it was told.
+ * a subagent, which takes those and answers with all that it was told. One with `end` ends a turn with that text.
  *
  * `dialect.read(body)` gives the `id` of the conversation's last call, what was `told` since, and whether
  * the request is `aside` from the task. `dialect.reply(body, { id, tool, input } or { text, inSubagent })`
@@ -29,6 +29,7 @@ export async function startModel(dialect, steps, tls?) {
       return script === main ? { text: 'Done.' } : { text: script.told.join('\n'), inSubagent: true };
     await step.before?.(script.told);
     const call = `${name}_${at}`;
+    if (step.end) return { text: `${step.end} [${call}]` };
     if (step.steps) newest = scripts[call] = { name: call, steps: step.steps, told: [] };
     return { id: call, tool: step.tool, input: step.input };
   }
@@ -57,6 +58,9 @@ export async function startModel(dialect, steps, tls?) {
   };
 }
 
+/** The id of the step that ended a turn with this text, if one did. */
+export const endedAt = (text) => /\[(step[\d_]+)\]\s*$/.exec(text ?? '')?.[1];
+
 const textOf = (content) =>
   typeof content === 'string'
     ? content
@@ -66,7 +70,7 @@ const anthropic = {
   read({ messages, tools }) {
     const last = messages.findLastIndex(({ role }) => role === 'assistant');
     const told = messages.slice(last + 1).map(({ content }) => textOf(content));
-    const id = messages[last]?.content.at(-1).id;
+    const id = messages[last]?.content.at(-1).id ?? endedAt(textOf(messages[last]?.content ?? ''));
     return { id, told: told.join('\n'), aside: !tools?.length || (last >= 0 && !id) };
   },
   reply({ model }, { id, tool, input, text }) {

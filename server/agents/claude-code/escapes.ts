@@ -30,7 +30,7 @@ async function escapeOf(
   if (!SHELL_TOOLS.includes(tool)) return undefined;
   // A guarded command is reported with its original text, so only an unused ticket shows that it escaped.
   const isTicketed = context.gate.escapes.known(session)?.tickets.has(id);
-  if (isGuarded(sent) && (!isTicketed || isInBackground(sent))) return undefined;
+  if (isGuarded(sent, context) && (!isTicketed || isInBackground(sent))) return undefined;
   const wrap = (ticket: string): string => wrappedCommand(context.launcher(), ticket);
   return commandEscape(session, message, (command) => isWrapper(command, wrap), context);
 }

@@ -2,12 +2,14 @@
 // of a conversation Airlock therefore leaves `guard.sh` among the scripts that Claude Code's shell reads before
 // each command. The guard sees the final command, and sends any that is not the wrapper here. One that the model
 // asked for is judged as it now reads, and gets a ticket. One that the user typed with `!` is left alone.
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { admitCommand, type RunTicket } from '../../gate';
 import { type ShellAnswer, SPENT_TICKET } from '../../protocol/run';
 import { oneLine, shellQuote } from '../../support/text';
+import { canonicalOrSame } from '../../workspace/paths/canonical';
+import { throughOpenFolder } from '../../workspace/paths/open-folder';
 import type { HookContext } from '../adapter';
 import { parseMessage } from '../common/tool-call';
 import { wrappedCommand } from '../common/wrappers';
@@ -21,10 +23,14 @@ const GUARD_FILE = 'sessionstart-hook-9999.sh';
 
 const shellMessage = hookMessage.extend({ script: z.string(), command: z.string() });
 
-function guardPath(sent: HookMessage): string | undefined {
+function guardPath(sent: HookMessage, { draft }: HookContext): string | undefined {
   const configuration = configurationOf(sent);
   if (!configuration || !/^[\w-]+$/.test(sent.session_id) || process.platform === 'win32') return undefined;
-  return join(configuration, 'session-env', sent.session_id, GUARD_FILE);
+  const path = join(configuration, 'session-env', sent.session_id, GUARD_FILE);
+  // In a draft, the folder that Claude Code reads is not the real one.
+  const own = draft?.agent?.requireAttachment().own;
+  if (!own) return path;
+  return own.places.folder === configuration ? own.locate(path) : undefined;
 }
 
 export function guardText(launcher: string, { session_id, transcript_path }: HookMessage): string {
@@ -40,14 +46,18 @@ export function guardText(launcher: string, { session_id, transcript_path }: Hoo
  * hook.
  */
 export function installGuard(sent: HookMessage, context: HookContext): void {
-  const path = guardPath(sent);
+  const path = guardPath(sent, context);
   // In the middle of a conversation Claude Code may have read the folder already, and would never run the guard.
   if (!path || sent.source === 'compact' || !existsSync(dirname(path))) return;
-  writeFileSync(path, guardText(context.launcher(), sent), { mode: 0o600 });
+  // A link in the file's place, or in its folder's, must not lead the write elsewhere.
+  throughOpenFolder(context.draft ? path : canonicalOrSame(path, { followLast: false }), (safePath) => {
+    rmSync(safePath, { force: true });
+    writeFileSync(safePath, guardText(context.launcher(), sent), { mode: 0o600, flag: 'wx' });
+  });
 }
 
-export function isGuarded(sent: HookMessage): boolean {
-  const path = guardPath(sent);
+export function isGuarded(sent: HookMessage, context: HookContext): boolean {
+  const path = guardPath(sent, context);
   return path !== undefined && existsSync(path);
 }
 

@@ -7,6 +7,7 @@ import { prefixedTool } from '../common/mcp-names';
 import { waitForOtherHooks } from '../common/other-hooks/answer-last';
 import { endOfTurn, failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { introduction, parseMessage, subagentOf, unknownEvent } from '../common/tool-call';
+import { answerTurnEnd } from '../common/turn-end';
 import { escapeReply } from './escapes';
 import { answerGuard, installGuard, isGuarded } from './guard';
 import { type ClaudeCall, EDIT_TOOLS, hookMessage, SHELL_TOOLS, toolMessage } from './messages';
@@ -23,10 +24,11 @@ const EVENTS = [
   'PermissionRequest',
   'PostToolUse',
   'PostToolUseFailure',
+  'Stop',
   'SessionEnd',
 ];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'Stop', 'Notification', 'PreCompact'];
+const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'Notification', 'PreCompact'];
 /** The policy judges these tools by their arguments, so no other hook may change those afterwards. */
 const JUDGED_BY_ARGUMENTS = [...SHELL_TOOLS, ...EDIT_TOOLS, 'Read', 'Grep', 'Glob', 'WebFetch'];
 
@@ -56,7 +58,8 @@ function isForGuard(
 ): boolean {
   const { folders } = context.gate;
   // From inside Claude Code's own sandbox the guard cannot ask the daemon.
-  if (tool !== 'Bash' || own.isSandboxed || !isGuarded(sent) || hasEscaped(folders, AGENT)) return false;
+  if (tool !== 'Bash' || own.isSandboxed || !isGuarded(sent, context) || hasEscaped(folders, AGENT))
+    return false;
   if (own.rivals.length > 0 || own.isAudited) return true;
   const rules = ownRules(configurationOf(sent), session.workspace.root, folders.home);
   return rules.length > 0 && ruleAgainstWrapper(rules, context.launcher()) !== undefined;
@@ -75,7 +78,8 @@ class WaitingHint {
  */
 function waitingHint(session: Session): object | null {
   const hint = session.attachments.of(WaitingHint);
-  if (hint.isGiven) return null;
+  // In a draft, no ordinary command waits.
+  if (hint.isGiven || session.draft) return null;
   hint.isGiven = true;
   return { systemMessage: HANGING_MESSAGE };
 }
@@ -122,6 +126,11 @@ export function createAdapter(): Adapter {
       if (IGNORED_EVENTS.includes(event)) return null;
       if (!EVENTS.includes(event)) throw unknownEvent(event);
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
+      if (event === 'Stop')
+        return answerTurnEnd(
+          { agent: AGENT, key: session_id, cwd, closing: sent.last_assistant_message, goOn: 'block' },
+          context,
+        );
 
       const session = await context.sessionFor(AGENT, session_id, cwd, targetOf(raw));
       if (!session) return null;

@@ -1,4 +1,5 @@
 import type { AgentDefinition } from '../definition';
+import { inDraft } from './in-draft';
 import { AGENT } from './settings';
 import { setup } from './setup';
 
@@ -10,6 +11,7 @@ export const claudeCode: AgentDefinition = {
   mcpCallIdField: 'claudecode/toolUseId',
   sharesHookFile: true,
   answersShellGuard: true,
+  inDraft,
   ...setup,
   loadAdapter: async () => (await import('./hooks')).createAdapter(),
 };

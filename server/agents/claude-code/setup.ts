@@ -11,7 +11,7 @@ import {
   serversUnder,
   switchedOff,
 } from '../common/setup/agent-setup';
-import { reviewingHook, hookEntries, reportLine } from '../common/setup/hook-entries';
+import { reviewingHook, hookEntries, reportLine, turnEndHook } from '../common/setup/hook-entries';
 import { settingsAt } from '../common/setup/settings-file';
 import { allowances } from './allowances';
 import { claudeCodeHooks, settingsFiles } from './other-hooks';
@@ -30,6 +30,7 @@ function wantedHooks(launcher: string): Record<string, object> {
     PostToolUseFailure: report('PostToolUseFailure'),
     SessionStart: report('SessionStart'),
     UserPromptSubmit: report('UserPromptSubmit'),
+    Stop: { hooks: [turnEndHook(launcher, AGENT, 'Stop')] },
     SessionEnd: report('SessionEnd'),
   };
 }

@@ -10,6 +10,7 @@ import { isOtherHookFor } from '../common/other-hooks/listing';
 import { pathsInPatch } from '../common/patch/parse';
 import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { finalInput, type GoAhead, introduction, parseMessage, unknownEvent } from '../common/tool-call';
+import { answerTurnEnd } from '../common/turn-end';
 import { Conversation } from './conversation';
 import { callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
 import { codexHooks } from './other-hooks';
@@ -98,12 +99,19 @@ async function answerTool(event: string, call: CodexCall, context: HookContext):
 }
 
 /** A model that is about to stop first waits for the reviews of its commands, and goes on if there is news. */
-async function beforeStop(sent: HookMessage, { gate, signal }: HookContext): Promise<object | null> {
+async function beforeStop(sent: HookMessage, context: HookContext): Promise<object | null> {
+  const { gate, signal } = context;
   const session = gate.findSession(AGENT, sent.session_id);
   const news = (await session?.news.waitFor(sent.agent_id ?? null, signal))?.deliver() ?? [];
-  return news.length > 0
-    ? { decision: 'block', reason: news.map((one) => `Airlock: ${one}`).join('\n') }
-    : null;
+  if (news.length > 0) return { decision: 'block', reason: news.map((one) => `Airlock: ${one}`).join('\n') };
+  const turn = {
+    agent: AGENT,
+    key: sent.session_id,
+    cwd: sent.cwd,
+    closing: sent.last_assistant_message,
+    goOn: 'block',
+  };
+  return sent.hook_event_name === 'Stop' ? answerTurnEnd(turn, context) : null;
 }
 
 export function createAdapter(): Adapter {

@@ -1,4 +1,5 @@
 import type { AgentDefinition } from '../definition';
+import { inDraft } from './in-draft';
 import { AGENT, THREAD_VARIABLE } from './settings';
 import { setup } from './setup';
 
@@ -8,6 +9,7 @@ export const codex: AgentDefinition = {
   program: 'codex',
   commandVariables: ['CODEX_SANDBOX', THREAD_VARIABLE],
   mcpCallIdField: 'callId',
+  inDraft,
   ...setup,
   loadAdapter: async () => (await import('./hooks')).createAdapter(),
 };

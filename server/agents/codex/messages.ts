@@ -24,6 +24,7 @@ export const hookMessage = z.object({
   agent_id: z.string().optional(),
   agent_type: z.string().optional(),
   prompt: z.string().optional(),
+  last_assistant_message: z.string().nullish(),
 });
 export type HookMessage = z.output<typeof hookMessage>;
 

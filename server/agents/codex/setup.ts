@@ -9,13 +9,7 @@ import type { Folders } from '../../support/folders';
 import { sha256 } from '../../support/ids';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { type AgentSetup, isOnPath, preToolDenial, serversUnder } from '../common/setup/agent-setup';
-import {
-  reviewingHook,
-  hookEntries,
-  reportLine,
-  REVIEW_TIMEOUT_SECONDS,
-  WAITING_MESSAGE,
-} from '../common/setup/hook-entries';
+import { reviewingHook, hookEntries, reportLine, turnEndHook } from '../common/setup/hook-entries';
 import { settingsAt, type SettingsFile } from '../common/setup/settings-file';
 import { AGENT } from './settings';
 
@@ -26,16 +20,7 @@ function wantedHooks(launcher: string): Record<string, object> {
   const report = (event: string, timeout = 30): object => ({
     hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout }],
   });
-  const waitForReviews = (event: string): object => ({
-    hooks: [
-      {
-        type: 'command',
-        command: reportLine(launcher, AGENT, event),
-        timeout: REVIEW_TIMEOUT_SECONDS,
-        statusMessage: WAITING_MESSAGE,
-      },
-    ],
-  });
+  const waitForReviews = (event: string): object => ({ hooks: [turnEndHook(launcher, AGENT, event)] });
   return {
     PreToolUse: { hooks: [reviewingHook(launcher, AGENT)] },
     PermissionRequest: report('PermissionRequest'),

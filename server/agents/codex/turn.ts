@@ -1,7 +1,7 @@
-import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { absolutePath } from '../common/tool-call';
+import { readTail } from '../common/agent-files';
 
 /** The settings that the user chose in Codex for a turn. Hook messages leave them out, but the transcript has them. */
 export interface Turn {
@@ -51,26 +51,6 @@ function lastTurnIn(lines: string[]): Turn | undefined {
     return { folder: found.cwd, readOnly, offline, asksAlways: found.approval_policy === 'untrusted' };
   }
   return undefined;
-}
-
-/** Gives the whole lines in a transcript's last `window` bytes, and whether those are all that it has. */
-function readTail(transcript: string, window: number): { lines: string[]; isWhole: boolean } {
-  const file = openSync(transcript, constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
-    const { size } = fstatSync(file);
-    const tail = Buffer.alloc(Math.min(size, window));
-    readSync(file, tail, 0, tail.length, size - tail.length);
-    const isWhole = size <= window;
-    return {
-      lines: tail
-        .toString()
-        .split('\n')
-        .slice(isWhole ? 0 : 1, -1),
-      isWhole,
-    };
-  } finally {
-    closeSync(file);
-  }
 }
 
 function readTurn(transcript: string): Turn | undefined {

@@ -1,9 +1,17 @@
 // Every adapter handles a tool call in the same two steps. `beforeTool` looks the tool up in the agent's table,
 // takes it through the gate, and gives an answer that the adapter words in its agent's dialect. `afterTool` takes in
 // the agent's report on what then ran.
-import { type Call, type CallRequest, type Judge, type Session, skipIfPaused, withNews } from '../../gate';
+import {
+  type Call,
+  type CallRequest,
+  confineOwnFiles,
+  type Judge,
+  type Session,
+  skipIfPaused,
+  withNews,
+} from '../../gate';
 import { Refusal } from '../../support/errors';
-import { readEntry, sameEntry } from '../../workspace/files/entries';
+import { sameEntry } from '../../workspace/files/entries';
 import type { HookContext } from '../adapter';
 import { noteAdmitted, pathsOf } from './escapes';
 import { denyCall } from './refusals';
@@ -30,15 +38,20 @@ export async function sessionReaching(
   return null;
 }
 
-function requestOf(message: ToolCall, signal: AbortSignal, contents: string[] = []): CallRequest {
+function requestOf(
+  session: Session,
+  message: ToolCall,
+  signal: AbortSignal,
+  contents: string[] = [],
+): CallRequest {
   const { tool, input, cwd, subagent, ownFiles } = message;
   const args = Object.fromEntries(Object.entries(input).filter(([name]) => !contents.includes(name)));
-  return { tool, args, cwd, subagent, ownFiles, signal };
+  return { tool, args, cwd, subagent, ownFiles: confineOwnFiles(session, ownFiles), signal };
 }
 
 /** Gives a judge for a question to the policy that is no call of its own, and so is not recorded. */
 export function judgeFor(session: Session, message: ToolCall, { gate, signal }: HookContext): Judge {
-  return gate.judgeFor(session, requestOf(message, signal));
+  return gate.judgeFor(session, requestOf(session, message, signal));
 }
 
 function reportKey(message: ToolCall, answer: GoAhead = {}): string {
@@ -53,7 +66,7 @@ async function answerFirstMessage<Message extends ToolCall>(
 ): Promise<ToolAnswer> {
   const known = !message.mcp && Object.hasOwn(tools, message.tool) ? tools[message.tool] : undefined;
   let reviewed = false;
-  const request = requestOf(message, context.signal, known?.contents);
+  const request = requestOf(session, message, context.signal, known?.contents);
   const call = await context.gate.startCall(session, { ...request, waiting: () => (reviewed = true) });
   const answer = await withNews(call, () => answerCall(known, call, message, context));
   return 'stop' in answer ? answer : { ...answer, reviewed };
@@ -91,8 +104,9 @@ async function answerRepeatedMessage(
   const answer = await earlier.waitFor(line, signal);
   if ('stop' in answer) return answer.landed || earlier.isFresh ? answer : null;
   // An agent need not report on an edit, so the disk is asked as well.
-  const isUnwritten = answer.edit?.files.every(({ change }) =>
-    sameEntry(readEntry(change.path), change.before),
+  const { edit } = answer;
+  const isUnwritten = edit?.files.every(({ change }) =>
+    sameEntry(edit.call.files.read(change.path), change.before),
   );
   // A ticket is good for one run, however often it is handed out.
   if (isUnwritten === false || !(answer.ticket || isNewLine || earlier.isFresh)) return ALREADY_LET_THROUGH;

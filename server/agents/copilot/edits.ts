@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { Refusal } from '../../support/errors';
 import { replaceEdit, writeEdit } from '../claude-code/edits';
 import { applyPatch, exactPatch } from '../common/patch/patch-edit';
@@ -9,7 +7,7 @@ import type { FileEdit } from '../common/tools';
 
 const ADVICE = 'View the file again and copy the text exactly.';
 
-export function createEdit(path: string, text: string): FileEdit {
+export function createEdit(hasFolder: boolean, text: string): FileEdit {
   return {
     advice: ADVICE,
     needsExactArguments: true,
@@ -19,8 +17,7 @@ export function createEdit(path: string, text: string): FileEdit {
     },
     exactArguments(before, after) {
       // The tool neither overwrites a file nor makes a folder.
-      const whole =
-        !before && existsSync(dirname(path)) && writeEdit(text).exactArguments(null, after, false);
+      const whole = !before && hasFolder && writeEdit(text).exactArguments(null, after, false);
       return whole ? { file_text: whole.content } : null;
     },
   };

@@ -22,6 +22,7 @@ function wantedHooks(launcher: string): Record<string, object> {
     postToolUseFailure: report('postToolUseFailure'),
     sessionStart: report('sessionStart'),
     userPromptSubmitted: report('userPromptSubmitted'),
+    agentStop: report('agentStop', REVIEW_TIMEOUT_SECONDS),
     sessionEnd: report('sessionEnd'),
   };
 }

@@ -18,7 +18,9 @@ import { splitJoined } from '../common/mcp-names';
 import { pathsInPatch } from '../common/patch/parse';
 import { isRepeatedEvent } from '../common/repeats';
 import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
+import { answerTurnEnd } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
+import { closingWords } from './closing-words';
 import { lastCheck } from './last-check';
 import { copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
 import { withoutHidden } from './search';
@@ -27,9 +29,9 @@ import { type CopilotCall, tools } from './tools';
 
 /** Events are matched in lower case, since each has two spellings. */
 const REPORTING_EVENTS =
-  /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?)$/;
+  /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?|(agent)?stop)$/;
 /** Events that Airlock does not ask for, and that decide nothing. */
-const IGNORED_EVENTS = /^((agent)?stop|subagent(start|stop)|notification|precompact|erroroccurred)$/;
+const IGNORED_EVENTS = /^(subagent(start|stop)|notification|precompact|erroroccurred)$/;
 const REMEMBERED_SUBAGENTS = 1000;
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ...['view', 'grep'].map((name) => [name, 'read'] as const),
@@ -159,6 +161,16 @@ export function createAdapter(): Adapter {
       const key = conversations.of(sent);
       const isOwn = key === sent.sessionId;
       if (event === 'sessionend') return isOwn ? endConversation(AGENT, key, context) : null;
+      if (event.endsWith('stop')) {
+        const turn = {
+          agent: AGENT,
+          key,
+          cwd: sent.cwd,
+          closing: closingWords(sent.transcriptPath),
+          goOn: 'block',
+        };
+        return isOwn ? answerTurnEnd(turn, context) : null;
+      }
 
       const session = await sessionReaching(context, { agent: AGENT, key, cwd: sent.cwd }, targetsOf(sent));
       if (!session) return null;

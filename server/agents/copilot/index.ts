@@ -1,4 +1,5 @@
 import type { AgentDefinition } from '../definition';
+import { inDraft } from './in-draft';
 import { AGENT } from './settings';
 import { setup } from './setup';
 
@@ -8,6 +9,7 @@ export const copilot: AgentDefinition = {
   program: 'copilot',
   commandVariables: ['COPILOT_CLI'],
   sharesHookFile: true,
+  inDraft,
   ...setup,
   loadAdapter: async () => (await import('./hooks')).createAdapter(),
 };

@@ -3,6 +3,7 @@ import { Refusal } from '../../support/errors';
 import { preToolReply } from '../common/replies';
 import {
   absolutePath,
+  anyPath,
   conversationKey,
   finalInput,
   parseMessage,
@@ -39,6 +40,7 @@ const hookMessage = z.object({
   agentType: z.string().optional(),
   parentAgentId: conversationKey.optional(),
   prompt: z.string().default(''),
+  transcriptPath: anyPath.nullish(),
   toolName: z.string().optional(),
   toolArgs: z.unknown().optional(),
   toolInput: z.unknown().optional(),

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate';
 import { oneLine } from '../../support/text';
@@ -41,7 +41,8 @@ export const tools: Tools<CopilotCall> = {
     z.object({ path, file_text: z.string() }),
     (input, use) => {
       const target = resolve(use.message.cwd, inSessionTemp(use.call, input.path));
-      return write(use, [input.path], () => editFile(use, 'path', createEdit(target, input.file_text)));
+      const hasFolder = use.call.files.typeOf(dirname(target)) === 'folder';
+      return write(use, [input.path], () => editFile(use, 'path', createEdit(hasFolder, input.file_text)));
     },
     CONTENTS,
   ),

@@ -5,6 +5,7 @@ import { afterTool, beforeTool, endConversation } from '../common/exchange';
 import { digestOf, isRepeatedEvent } from '../common/repeats';
 import { endOfTurn, failureReply, withContext } from '../common/replies';
 import { finalInput, introduction, parseMessage, type ToolInput, unknownEvent } from '../common/tool-call';
+import { answerTurnEnd } from '../common/turn-end';
 import { callOf, type GeminiCall, hookMessage, targetOf } from './messages';
 import { escapeOf, hasOtherHooks } from './other-hooks';
 import { AGENT, SHELL_TOOL } from './settings';
@@ -12,16 +13,9 @@ import { RunningSubagents } from './subagents';
 import { SEARCH_TOOLS, SUBAGENT_TOOL, tools } from './tools';
 
 const TOOL_EVENTS = ['BeforeTool', 'AfterTool'];
-const SESSION_EVENTS = ['SessionStart', 'BeforeAgent', 'SessionEnd'];
+const SESSION_EVENTS = ['SessionStart', 'BeforeAgent', 'AfterAgent', 'SessionEnd'];
 /** Events that Airlock does not ask for, and that decide nothing. */
-const IGNORED_EVENTS = [
-  'AfterAgent',
-  'Notification',
-  'PreCompress',
-  'BeforeModel',
-  'AfterModel',
-  'BeforeToolSelection',
-];
+const IGNORED_EVENTS = ['Notification', 'PreCompress', 'BeforeModel', 'AfterModel', 'BeforeToolSelection'];
 /** A subagent gives its answer with this tool, which does nothing else. */
 const ANSWER_TOOL = 'complete_task';
 const REMEMBERED_CALLS = 200;
@@ -94,9 +88,15 @@ export function createAdapter(): Adapter {
       /^(Before|After)(Tool|Agent)$/.test(message.hook_event_name),
 
     async answer(raw, context) {
-      const { hook_event_name: event, session_id, cwd, prompt, timestamp } = parseMessage(hookMessage, raw);
+      const sent = parseMessage(hookMessage, raw);
+      const { hook_event_name: event, session_id, cwd, prompt, timestamp } = sent;
       if (IGNORED_EVENTS.includes(event)) return null;
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
+      if (event === 'AfterAgent')
+        return answerTurnEnd(
+          { agent: AGENT, key: session_id, cwd, closing: sent.prompt_response, goOn: 'deny' },
+          context,
+        );
       const message = TOOL_EVENTS.includes(event) ? callOf(raw) : undefined;
       if (!message && !SESSION_EVENTS.includes(event)) throw unknownEvent(event);
 

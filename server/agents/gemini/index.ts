@@ -1,4 +1,5 @@
 import type { AgentDefinition } from '../definition';
+import { inDraft } from './in-draft';
 import { AGENT } from './settings';
 import { setup } from './setup';
 import { wordsInSandbox } from './whole-agent';
@@ -9,6 +10,7 @@ export const gemini: AgentDefinition = {
   program: 'gemini',
   commandVariables: ['GEMINI_CLI'],
   wordsInSandbox,
+  inDraft,
   ...setup,
   loadAdapter: async () => (await import('./hooks')).createAdapter(),
 };

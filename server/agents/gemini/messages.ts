@@ -11,6 +11,7 @@ export const hookMessage = z.object({
   transcript_path: anyPath.nullish(),
   timestamp: z.string().optional(),
   prompt: z.string().optional(),
+  prompt_response: z.string().optional(),
 });
 
 const toolResponse = z.object({

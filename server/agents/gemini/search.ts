@@ -1,15 +1,12 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { admitAccess, admitSearch, type Call } from '../../gate';
-import { unlessMissing } from '../../support/errors';
 import { IgnoredPaths } from '../../workspace/repository/ignored-paths';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import type { GeminiCall, ToolResponse } from './messages';
 import { exactPath } from './paths';
 
 const FILTERED_HEADING = 'Not an error: here is the result, without any file that Airlock hides from you.';
-const isFolder = (path: string): boolean => unlessMissing(() => statSync(path).isDirectory()) ?? false;
 
 /**
  * Gives a test of whether a path may be shown, once reading `root` is admitted. Approving that covers the paths
@@ -51,7 +48,9 @@ function withoutHiddenFiles(
 ): string | undefined {
   const isReadable = readableIn(call, root);
   // A name that no file has was misread from the output, and may be a piece of a hidden file's name.
-  const shown = found.filter(({ path }) => path && existsSync(resolve(root, path)) && isReadable(path));
+  const shown = found.filter(
+    ({ path }) => path && call.files.typeOf(resolve(root, path)) && isReadable(path),
+  );
   const isUnderstood = found.length > 0 || /^No (matches|files) found/.test(output);
   if (!always && isUnderstood && shown.length === found.length) return undefined;
   return [
@@ -77,6 +76,7 @@ export async function grep(
   const root = exactPath(use, input.dir_path);
   const ruling = await admitSearch(call, root);
   if (!ruling.allowed) return { stop: ruling.reason };
+  const isFolder = (path: string): boolean => call.files.typeOf(path) === 'folder';
   if (!isFolder(root)) return {};
 
   // If only a match in a hidden file changed the result's form, that would tell what the file holds.
@@ -118,9 +118,7 @@ export async function list(
   const ruling = await admitAccess(use.call, { action: 'read', target: root });
   if (!ruling.allowed) return { stop: ruling.reason };
   const isReadable = readableIn(ruling.call, root);
-  const hidden = (unlessMissing(() => readdirSync(root)) ?? []).filter(
-    (name) => !isReadable(join(root, name)),
-  );
+  const hidden = use.call.files.view.list(root).filter((name) => !isReadable(join(root, name)));
   if (hidden.length === 0) return {};
   const note = 'Airlock left files that the policy hides out of this listing.';
   return { input: { ignore: [...(input.ignore ?? []), ...hidden] }, note };

@@ -23,6 +23,7 @@ function wantedHooks(launcher: string): Record<string, object> {
   return Object.fromEntries([
     // AfterTool takes hidden files out of a search's result, so it must fail closed too.
     ...['BeforeTool', 'AfterTool'].map((event) => entry(event, blockingLine, REVIEW_TIMEOUT_SECONDS)),
+    entry('AfterAgent', reportLine, REVIEW_TIMEOUT_SECONDS),
     ...['SessionStart', 'BeforeAgent', 'SessionEnd'].map((event) => entry(event, reportLine, 30)),
   ]);
 }

@@ -3,8 +3,10 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DaemonClient } from '../../client/daemon-client';
 import { ACTIONS, type GrantScope } from '../../protocol/decision';
 import { scopesWithout } from '../../protocol/review-display';
-import type { AnswerResult, Approval, Review } from '../../protocol/reviews';
+import type { ProgressStep } from '../../protocol/review-progress';
+import { type AnswerResult, type Approval, NEVER, type Review } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
+import { newId } from '../../support/ids';
 import { count, oneLine } from '../../support/text';
 import { withDaemon } from '../connect';
 import { collect, parseDuration } from '../options';
@@ -29,6 +31,11 @@ interface ApproveOptions extends Options {
   revision?: string;
 }
 
+interface ReviseOptions extends Options {
+  comment?: string[];
+  reason?: string;
+}
+
 function collectScope(pair: string, earlier: GrantScope[] = []): GrantScope[] {
   const action = ACTIONS.find((one) => pair.startsWith(`${one}=`));
   if (!action) throw new InvalidArgumentError(`Start it with one of ${ACTIONS.join('=, ')}=.`);
@@ -38,9 +45,10 @@ function collectScope(pair: string, earlier: GrantScope[] = []): GrantScope[] {
 function printReview(review: Review, { json }: Options): void {
   if (json) return printJson(review);
   const { id, agent, action, target, risk, files, expires } = review;
-  const touched = action === 'run' && files.length > 0 ? `  (${count(files.length, 'file')})` : '';
+  const touched =
+    (action === 'run' || review.turn) && files.length > 0 ? `  (${count(files.length, 'file')})` : '';
   print(
-    `${id}  ${oneLine(agent)}  ${action} ${oneLine(target, 100)}${touched}  risk ${risk}  until ${expires}`,
+    `${id}  ${oneLine(agent)}  ${action} ${oneLine(target, 100)}${touched}  risk ${risk}${expires === NEVER ? '' : `  until ${expires}`}`,
   );
 }
 
@@ -56,7 +64,7 @@ function printAnswer(id: string, result: AnswerResult, { json }: Options): void 
   if (result.state === 'shown-again') {
     say(`Not approved: ${result.why}. Look at it with \`airlock review show ${id}\`, then approve again.`);
     process.exitCode = EXIT.finding;
-  } else if (!json) print(`${id} ${result.state}`);
+  } else if (!json) print(`${id} ${result.state.replace('-', ' ')}`);
 }
 
 async function approve(client: DaemonClient, id: string, options: ApproveOptions): Promise<void> {
@@ -82,6 +90,28 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
   const progress = review.progress.version;
   const approval = { id, revision, progress, replace, skip, overwrite, command, remember, lasts, reason };
   printAnswer(id, await client.request('review/approve', approval), options);
+}
+
+/** A path may hold `:` and `=` itself, so it is found among the review's. */
+function commentFrom(review: Review, given: string): ProgressStep {
+  const spelled = given.trim().replace(/^\.\//, '');
+  const file = review.files.findLast(({ path }) => spelled.startsWith(`${path}:`));
+  const [, line, text] = /^:\s*([1-9]\d{0,8})\s*=(.*\S.*)$/s.exec(spelled.slice(file?.path.length)) ?? [];
+  if (!file || !line || !text)
+    throw new Refusal(`--comment takes PATH:LINE=TEXT with a path of this review, not ${oneLine(given)}`);
+  const side = file.kind === 'delete' ? 'before' : 'after';
+  return {
+    step: 'comment',
+    comment: { id: newId('comment'), path: file.path, line: Number(line), side, text },
+  };
+}
+
+async function revise(client: DaemonClient, id: string, options: ReviseOptions): Promise<void> {
+  const review = await findReview(client, id);
+  const steps = (options.comment ?? []).map((given) => commentFrom(review, given));
+  if (review.kept) throw new Refusal(`${id} was set aside, so no agent waits for it. Approve it or deny it.`);
+  await client.request('review/progress', { id, steps });
+  printAnswer(id, await client.request('review/deny', { id, reason: options.reason, revise: true }), options);
 }
 
 async function watch(client: DaemonClient, options: Options): Promise<void> {
@@ -157,6 +187,10 @@ export function addReviewCommand(program: Command): void {
       'approve only if the review is still at this revision, from `review list --json`',
     )
     .action((id: string, options: ApproveOptions) => withDaemon((client) => approve(client, id, options)));
+  add('revise <id>', 'send a review back with comments; in a draft, the agent goes on with its work')
+    .option('--comment <path:line=text>', 'comment on a line of the new text; may be repeated', collect)
+    .option('--reason <text>', 'what the agent is told about the whole')
+    .action((id: string, options: ReviseOptions) => withDaemon((client) => revise(client, id, options)));
   add('deny <id>', 'deny a review')
     .option('--reason <text>', 'what the agent is told')
     .action((id: string, options: Options & { reason?: string }) =>

@@ -1,20 +1,35 @@
 // A review as text for a terminal: who asks for what, the list of files, and then their diffs.
 import type { DaemonClient } from '../../client/daemon-client';
 import type { GrantScope } from '../../protocol/decision';
-import { filesToRead, hasOwnReason, isGenerated } from '../../protocol/review-display';
-import type { FileDiff, Review, ReviewFile } from '../../protocol/reviews';
+import {
+  describeTurn,
+  filesToRead,
+  hasOwnReason,
+  isGenerated,
+  SINCE_LAST_ROUND,
+} from '../../protocol/review-display';
+import { type FileDiff, NEVER, type Review, type ReviewFile } from '../../protocol/reviews';
 import { count, oneLine, visible } from '../../support/text';
 import { fileDiff } from './diff-view';
 
 /** Past this many, files are named without their diffs. */
 const MAX_DIFFS = 50;
 
-export function describeFile({ path, kind, renamedFrom, conflict, unsaved, mayBeYours }: ReviewFile): string {
+export function describeFile({
+  path,
+  kind,
+  renamedFrom,
+  conflict,
+  unsaved,
+  mayBeYours,
+  sinceLastRound,
+}: ReviewFile): string {
   const remarks = [
     renamedFrom && `renamed from ${oneLine(renamedFrom)}`,
     conflict && 'conflicts with a change made meanwhile',
     unsaved && 'has unsaved changes in the editor',
     mayBeYours && 'may be yours',
+    sinceLastRound && SINCE_LAST_ROUND[sinceLastRound],
   ].filter(Boolean);
   return `${renamedFrom ? 'rename' : kind} ${oneLine(path, 500)}${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;
 }
@@ -34,7 +49,10 @@ function renderHeading(review: Review): string {
   const { id, agent, action, target } = review;
   const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
   const facts = {
-    task: oneLine(review.title ?? ''),
+    task: review.turn?.prompts.includes(review.title ?? '') ? '' : oneLine(review.title ?? ''),
+    ...Object.fromEntries(
+      (review.turn ? describeTurn(review.turn) : []).map(([name, text]) => [name, indented(text)]),
+    ),
     in: oneLine(review.workspace),
     why: oneLine(
       [
@@ -52,10 +70,10 @@ function renderHeading(review: Review): string {
     reached: review.connections.join(', '),
     undo: review.undo,
     scope: describeRemembered(review.remember),
-    until: new Date(review.expires).toLocaleString(),
+    until: review.expires === NEVER ? '' : new Date(review.expires).toLocaleString(),
   };
   const lines = [
-    `\n${id}: ${oneLine(agent)} asks to ${action} ${indented(target)}`,
+    `\n${id}: ${oneLine(agent)} ${review.draft ? `asks you to review ${review.draft}` : `asks to ${action} ${indented(target)}`}`,
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(9)} ${value}` : [])),
     ...review.warnings.map((warning) => `  ! ${oneLine(warning, 2000)}`),
   ];
@@ -81,17 +99,24 @@ export function renderFileList(review: Review): string {
 
 /** What an approval would do to a file: from its old name if it is renamed, and with the person's own edits. */
 export async function fetchDiff(client: DaemonClient, id: string, file: ReviewFile): Promise<FileDiff> {
-  const { path, before, after, edited } = await client.request('review/file', { id, path: file.path });
+  const { path, before, after, edited, earlier } = await client.request('review/file', {
+    id,
+    path: file.path,
+  });
   const source = file.renamedFrom && (await client.request('review/file', { id, path: file.renamedFrom }));
   return {
     path,
+    earlier,
     before: source ? source.before : before,
     after: after && { ...after, text: edited ?? after.text },
   };
 }
 
 export async function renderDiff(client: DaemonClient, id: string, file: ReviewFile): Promise<string> {
-  return `\n${describeFile(file)}\n${fileDiff(await fetchDiff(client, id, file), process.stdout.isTTY)}`;
+  const diff = await fetchDiff(client, id, file);
+  const whole = `\n${describeFile(file)}\n${fileDiff(diff, process.stdout.isTTY)}`;
+  if (file.sinceLastRound !== 'changed') return whole;
+  return `${whole}\nsince the last round:\n${fileDiff({ ...diff, before: diff.earlier ?? null }, process.stdout.isTTY)}`;
 }
 
 /** `folded` leaves out the diffs of generated files, and all but the first few. */

@@ -17,6 +17,7 @@ const FOLDER_DESCRIPTOR = 3;
 const options = {
   session: { type: 'string' },
   agent: { type: 'string' },
+  draft: { type: 'string' },
   strict: { type: 'boolean' },
   'trace-files': { type: 'boolean' },
   ticket: { type: 'string' },
@@ -24,7 +25,7 @@ const options = {
   'from-shell': { type: 'string' },
 } as const;
 
-type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'ticket' | 'traceFiles'> & {
+type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'draft' | 'ticket' | 'traceFiles'> & {
   strict?: boolean;
   pipes?: string;
   fromShell?: string;

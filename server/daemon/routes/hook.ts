@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { agents } from '../../agents';
 import type { HookContext } from '../../agents/adapter';
 import type { HookLine } from '../../agents/hook-lines';
-import type { Sender } from '../../gate';
+import type { Draft, Sender } from '../../gate';
 import { DECOY_FIELD, HEARTBEAT_MS, MAX_HOOK_BYTES } from '../../protocol/endpoint';
 import { processWords } from '../../sandbox/processes';
 import { agentBehind } from '../../sessions/agent-process';
@@ -48,8 +48,17 @@ function refuseDecoy(message: unknown): void {
   if (typeof decoy === 'string') throw new Refusal(`it is the decoy ${oneLine(decoy)}`);
 }
 
-function senderOf({ headers }: IncomingMessage): Sender {
+function senderOf({ headers }: IncomingMessage, draft: Draft | undefined): Sender {
   const hook = Number(headers['airlock-process']);
+  if (draft) {
+    if (!draft.agent) throw new Refusal(`${draft.id} has no agent any more`);
+    const pid = draft.agent.processWithId(hook);
+    return {
+      draft,
+      sessionToken: draft.agent.requireAttachment().ticket,
+      process: pid ? agentBehind(pid) : undefined,
+    };
+  }
   return {
     sessionToken: String(headers['airlock-ticket'] ?? '') || undefined,
     process: Number.isInteger(hook) ? agentBehind(hook) : undefined,
@@ -61,7 +70,7 @@ export async function answerHook(
   request: IncomingMessage,
   response: ServerResponse,
   hookLines: Map<string, HookLine>,
-  context: Pick<HookContext, 'gate' | 'relays' | 'offerPipes' | 'launcher' | 'foldersShownWith'> & {
+  context: Pick<HookContext, 'gate' | 'draft' | 'relays' | 'offerPipes' | 'launcher' | 'foldersShownWith'> & {
     seen(agent: string): void;
   },
 ): Promise<void> {
@@ -89,7 +98,7 @@ export async function answerHook(
   try {
     const message = await readMessage(request);
     refuseDecoy(message);
-    const sender = senderOf(request);
+    const sender = senderOf(request, context.draft);
     reply = await adapter.answer(message, {
       ...context,
       signal: callerGone.signal,
@@ -101,6 +110,8 @@ export async function answerHook(
         return context.gate.sessionFor(name, key, cwd, target, sender);
       },
     });
+    // The agent's tool runs next, and must see what the draft and the workspace hold now.
+    await context.draft?.agent?.refresh();
   } catch (error) {
     if (!(error instanceof Refusal) && !callerGone.signal.aborted) logError(error);
     reply = adapter.failure(event || undefined, describeError(error));

@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
 import { agents } from '../../agents';
-import type { Gate } from '../../gate';
+import { confineOpening, type Draft, type Gate } from '../../gate';
 import { McpConnection } from '../../mcp/connection';
 import { callOwnTool } from '../../mcp/own-tools';
 import { Relay } from '../../mcp/relay';
@@ -30,8 +30,14 @@ function throwAsResponse(error: unknown): never {
   throw new ResponseError(ErrorCodes.InternalError, describeError(error));
 }
 
-/** Serves one `airlock mcp` process, whose credential has been checked. */
-export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, lifetime: Lifetime): void {
+/** Serves one `airlock mcp` process, which has shown the credential or is confined to `draft`. */
+export function serveMcp(
+  socket: Duplex,
+  gate: Gate,
+  relays: RelayRegistry,
+  lifetime: Lifetime,
+  draft?: Draft,
+): void {
   socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${MCP_PROTOCOL}\r\n\r\n`);
   const link = mcpLink(socket);
   const closed = new AbortController();
@@ -55,8 +61,9 @@ export function serveMcp(socket: Duplex, gate: Gate, relays: RelayRegistry, life
     send: (message) => notify(link, LINE, { line: JSON.stringify(message) }),
     log: (text) => notify(link, LOG, { text }),
   };
-  async function open(opening: McpOpening): Promise<McpConnection> {
-    const connection = await McpConnection.open(gate, relays, opening, closed.signal);
+  async function open(sent: McpOpening): Promise<McpConnection> {
+    const opening = draft ? confineOpening(draft, sent) : sent;
+    const connection = await McpConnection.open(gate, relays, opening, closed.signal, draft);
     if (opening.server)
       relay = new Relay(connection, opening.server, client, keepAliveDuring, new Retries(callIdFields));
     void relay?.over.then((ending) => notify(link, ENDED, ending));

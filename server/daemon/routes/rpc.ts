@@ -2,6 +2,7 @@ import { ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
 import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import { type Method, requests } from '../../protocol/messages';
+import type { AnswerResult } from '../../protocol/reviews';
 import { connectionOver } from '../../protocol/rpc';
 import { describeError, Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
@@ -13,6 +14,7 @@ import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResu
 import type { Lifetime } from '../lifetime';
 import type { Wiring } from '../wiring';
 import { changeRoutes } from './changes';
+import { draftRoutes } from './drafts';
 import { grantRoutes } from './grants';
 import { remedyRoutes } from './remedies';
 import { sessionRoutes } from './sessions';
@@ -28,7 +30,17 @@ function reviewRoutes(
   client: Client,
   windows: EditorWindows,
 ): Handlers<MethodsIn<'client' | 'review'>> {
-  const { reviews } = context.gate.services;
+  const { reviews, drafts } = context.gate.services;
+  /** Whoever answers a draft's review next finds that draft as the answer has left it. */
+  async function answering(
+    id: string,
+    answer: () => AnswerResult | Promise<AnswerResult>,
+  ): Promise<AnswerResult> {
+    const ended = drafts.all.find(({ review }) => review?.id === id)?.review?.ended;
+    const result = await answer();
+    if (result.state !== 'shown-again') await ended;
+    return result;
+  }
   // An editor may show a folder that is no workspace, such as the home folder, beside others.
   const workspacesOf = (folders: string[]): Workspace[] =>
     folders.flatMap((folder) => {
@@ -65,8 +77,8 @@ function reviewRoutes(
     'review/bytes': ({ id, path, side }) => reviews.bytes(id, path, side),
     'review/progress': ({ id, steps }) => reviews.applyProgress(id, steps),
     'review/ending': ({ id }) => reviews.endingOf(id),
-    'review/approve': (approval) => reviews.approve(approval),
-    'review/deny': ({ id, reason }) => reviews.deny(id, reason),
+    'review/approve': (approval) => answering(approval.id, () => reviews.approve(approval)),
+    'review/deny': ({ id, reason, revise }) => answering(id, () => reviews.deny(id, reason, revise)),
   };
 }
 
@@ -100,6 +112,7 @@ export function serveClient(
     ...workspaceRoutes(context, () => wiring.policyChanged()),
     ...changeRoutes(context),
     ...sessionRoutes(context),
+    ...draftRoutes(context),
     ...grantRoutes(context),
     ...remedyRoutes(context),
     ...traceRoutes(context),

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { agents } from '../../agents';
-import { type Gate, runForCaller } from '../../gate';
+import { type Draft, type Gate, runForCaller } from '../../gate';
 import { RUN_PROTOCOL, type RunRequest } from '../../protocol/run';
 import { serveFrames } from '../run/frames';
 
@@ -24,14 +24,15 @@ export function serveRun(
   head: Buffer,
   gate: Gate,
   isCredential: (text: string) => boolean,
+  draft?: Draft,
 ): void {
   socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`);
   serveFrames(socket, socket, head, (request, caller) =>
     runForCaller(
       gate,
       { ...request, attended: request.attended && !isRunByAgent(request) },
-      isCredential(request.credential ?? ''),
-      caller,
+      !draft && isCredential(request.credential ?? ''),
+      { ...caller, draft },
       wordsInSandbox,
     ),
   );

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import type * as z from 'zod';
 import { freeze, freezeAll, freezeSummary } from '../../gate/controls/freeze';
-import type { SessionInfo } from '../../protocol/session-messages';
+import type { SessionInfo, sessionTerms } from '../../protocol/session-messages';
 import { checkedScope, readScopeFile } from '../../sessions/scope-file';
 import type { Session } from '../../sessions/session';
 import { sessionTokenName } from '../../sessions/session-records';
@@ -12,24 +13,32 @@ function infoOf({ state: { identity, scopes, expires, labels, frozen } }: Sessio
   return { ...identity, scopes, expires, labels, frozen };
 }
 
+export async function startSession(
+  context: RouteContext,
+  { folder, scope, scopeFile, parent, share, ...rest }: z.output<typeof sessionTerms>,
+): Promise<Session> {
+  const { sessions } = context.gate.services;
+  const named = (id: string | undefined): Session | undefined => (id === undefined ? id : sessions.get(id));
+  if (scope && scopeFile !== undefined) throw new Refusal('give a scope or a scope file, not both');
+  return sessions.start({
+    ...rest,
+    workspace: context.workspaceOf(folder),
+    scope:
+      scopeFile === undefined
+        ? scope && checkedScope(scope, 'the scope')
+        : readScopeFile(resolve(folder, scopeFile)),
+    parent: named(parent),
+    share: named(share),
+  });
+}
+
 export function sessionRoutes(context: RouteContext): Handlers<MethodsIn<'session'>> {
   const { gate } = context;
   const { services } = gate;
   const { sessions } = services;
-  const named = (id: string | undefined): Session | undefined => (id === undefined ? id : sessions.get(id));
   return {
-    async 'session/start'({ folder, scope, scopeFile, parent, share, ...rest }) {
-      if (scope && scopeFile !== undefined) throw new Refusal('give a scope or a scope file, not both');
-      const session = await sessions.start({
-        ...rest,
-        workspace: context.workspaceOf(folder),
-        scope:
-          scopeFile === undefined
-            ? scope && checkedScope(scope, 'the scope')
-            : readScopeFile(resolve(folder, scopeFile)),
-        parent: named(parent),
-        share: named(share),
-      });
+    async 'session/start'(terms) {
+      const session = await startSession(context, terms);
       return { ...infoOf(session), ticket: sessions.issueSessionToken(session) };
     },
     'session/list'({ folder }) {

@@ -39,8 +39,15 @@ export class HandedCalls {
   /** The edit of `path` that the agent's tool is about to make, if any. */
   editOf(session: Session, path: string): ExpectedEdit | undefined {
     const edits = [...callsOf(session).values()].flatMap(({ edit }) => edit ?? []);
-    const canonical = canonicalOrSame(path);
+    const canonical = canonicalOrSame(path, { files: session.draft?.files });
     return edits.findLast(({ files }) => files.some(({ change }) => change.path === canonical));
+  }
+
+  /** Whether the agent's tool may be writing this canonical path at this moment. */
+  isWriting(session: Session, path: string): boolean {
+    return [...callsOf(session).values()].some(
+      ({ edit, givenUp }) => !givenUp && edit?.files.some(({ change }) => change.path === path),
+    );
   }
 
   /** The id under which an edit of `path` by this tool waits for its report. */

@@ -43,4 +43,6 @@ export interface Broker {
    * goes through `admit`. `env` is the caller's, as in `prepare`.
    */
   serve(request: StandInRequest, command: ServedCommand): Promise<number>;
+  /** Is awaited before anything that the command pushes is judged, and throws to stop that. */
+  beforePush?(): Promise<void>;
 }

@@ -43,6 +43,11 @@ interface RefusalOptions {
   byPerson?: boolean;
 }
 
+export function whyDenied(verdicts: Verdict[]): string {
+  const denials = verdicts.filter(({ effect }) => effect === 'deny');
+  return `${[...new Set(denials.map(explain))].slice(0, 3).join('; ')}.`;
+}
+
 export class Landing {
   /** What the agent must be told. */
   readonly notes: string[] = [];
@@ -111,11 +116,15 @@ export class Landing {
     if (!this.inPlace && whole && denied.length + command.refused.length + stale.length > 0) {
       const changed = `${nameList(call.root, stale)} changed while the command ran.`;
       const cause =
-        stale.length > 0 ? changed : denied.length > 0 ? this.whyDenied(denied) : 'Part of it is refused.';
+        stale.length > 0
+          ? changed
+          : denied.length > 0
+            ? whyDenied(this.verdictsOf(denied))
+            : 'Part of it is refused.';
       const why = `a change set that touches git's own files lands whole or not at all. ${cause}`;
       return this.refuse(changes, why, { hidesDiffs: true });
     }
-    await this.refuse(denied, this.whyDenied(denied), { hidesDiffs: true });
+    await this.refuse(denied, whyDenied(this.verdictsOf(denied)), { hidesDiffs: true });
     const reviewsAll = whole && asking.length > 0;
     if (!reviewsAll) await this.admitAllowed(allowed);
     const isDenied = new Set(denied);
@@ -300,11 +309,6 @@ export class Landing {
 
   private verdictsOf(changes: ChangeSet): Verdict[] {
     return changes.flatMap(({ path }) => this.sorted.verdicts.get(path) ?? []);
-  }
-
-  private whyDenied(denied: ChangeSet): string {
-    const denials = this.verdictsOf(denied).filter(({ effect }) => effect === 'deny');
-    return `${[...new Set(denials.map(explain))].slice(0, 3).join('; ')}.`;
   }
 
   /** Call it before anything lands, since landing moves the files that diffs are read from. */

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { ACTIONS, RISKS } from '../../protocol/decision';
+import { identitySchema } from '../../protocol/session-messages';
 import type { SessionIdentity } from '../../protocol/trace';
 import type { Heading } from '../../review/subject';
-import { identitySchema } from '../../sessions/schemas';
 
 /** Stored beside a shelved change set, so that a later daemon can offer it too. */
 export interface ShelvedNote {

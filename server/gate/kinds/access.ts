@@ -73,6 +73,9 @@ const accessKind: Kind<AccessInput, AccessPermit> = {
 
   async permit({ call, judged: { verdict } }, approval) {
     if (verdict.action === 'delegate') offerDelegation(call, verdict);
+    // A file that asks, or that only this subagent may read, is absent from a confined agent's view until now.
+    if (verdict.action === 'read' && verdict.resolved)
+      await call.session.confinedAgent?.reveal(verdict.resolved);
     if (!approval) return { call, verdict };
     const { args } = approval;
     const note = args && `Airlock: the user changed this call's arguments to ${JSON.stringify(args)}`;

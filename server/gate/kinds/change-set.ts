@@ -21,6 +21,8 @@ export interface ChangeSetPart {
   sorted: Pick<SortedChanges, 'verdicts' | 'permissionsStamp'>;
   /** Whether this is the part that asks. */
   asks: boolean;
+  /** Is applied to each verdict that is made anew. */
+  adjust?(verdict: Verdict): Verdict;
   /** The diffs that are recorded before a person sees them. */
   diffs: TracedDiff[];
   question(): Question;
@@ -33,7 +35,8 @@ export interface LandedPart {
   diffs: TracedDiff[];
 }
 
-function judgeChanges(judging: Judging, { changes, found, sorted, asks }: ChangeSetPart): Verdict[] {
+function judgeChanges(judging: Judging, part: ChangeSetPart): Verdict[] {
+  const { changes, found, sorted, asks } = part;
   const containers = findContainers(changes);
   // A hundred thousand changes take too long to judge twice, so a first verdict stands while it cannot be outdated.
   // It also stands for what is about to be reviewed, and for what is on disk already.
@@ -48,7 +51,8 @@ function judgeChanges(judging: Judging, { changes, found, sorted, asks }: Change
       if (!first) return [];
       if (isFinal || (isCurrent && first.limitKeys.length === 0)) return judging.tally(first);
       judgeAnew ??= changeJudge(judging, found);
-      return judging.tally(judgeAnew(change));
+      const verdict = judgeAnew(change);
+      return judging.tally(part.adjust?.(verdict) ?? verdict);
     });
 }
 

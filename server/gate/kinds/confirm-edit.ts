@@ -1,10 +1,10 @@
 // An agent's own tool writes an edit after Airlock has answered. Once the tool is done, the files are compared with
 // what was admitted, so that the trace and Undo hold what really happened.
-import { unlessMissing } from '../../support/errors';
+import type { Role } from '../../drafts/bases';
 import { logError } from '../../support/log';
 import { agentsPart } from '../../workspace/history/agents-part';
 import type { Change, ChangeSet } from '../../workspace/files/change-set';
-import { hashOf, readEntry, sameEntry } from '../../workspace/files/entries';
+import { hashOf, sameEntry } from '../../workspace/files/entries';
 import { throughOpenFolder } from '../../workspace/paths/open-folder';
 import { restoreOwner, type Owner } from '../../workspace/landing/materialise';
 import type { Call } from '../call';
@@ -18,6 +18,8 @@ interface ExpectedFile {
   owned: boolean;
   /** The file's user and group before the edit. */
   owner: Owner | undefined;
+  /** Set where the file goes to a draft. */
+  role: Role | undefined;
 }
 
 /** An edit that the agent's tool is about to make. */
@@ -31,6 +33,20 @@ export interface ExpectedEdit {
   /** Whether it went through a review. */
   reviewed: boolean;
   note: string | undefined;
+}
+
+/** Puts those of the changes that have a role in the session's draft. */
+export async function writeToDraft(
+  { session }: Call,
+  changes: ChangeSet,
+  roles: Map<string, Role | undefined>,
+): Promise<void> {
+  const files = session.draft?.files;
+  const writes = changes.flatMap((change) => {
+    const role = roles.get(change.path);
+    return role ? { ...change, role } : [];
+  });
+  if (writes.length > 0) await files?.lock.runExclusive(() => files.write(writes, Date.now()));
 }
 
 export async function recordLanded({ call, files, proposed, note }: ExpectedEdit): Promise<void> {
@@ -52,7 +68,8 @@ export function confirmEdit(
 ): { landed: boolean; recorded: Promise<string | undefined> } {
   const { call, isExact: pinned, proposed } = expected;
   const found = expected.files.map((file) => {
-    const disk = unlessMissing(() => throughOpenFolder(file.change.path, readEntry)) ?? null;
+    const own = file.role && call.session.confinedAgent?.written(file.change.path);
+    const disk = own === undefined ? call.files.read(file.change.path) : own;
     const exact = proposed !== null && hashOf(disk) === hashOf(file.change.after);
     return { ...file, change: { ...file.change, after: disk }, exact, wanted: file.change.after };
   });
@@ -63,12 +80,13 @@ export function confirmEdit(
     return { landed: false, recorded: recorded.then(() => undefined) };
   }
 
-  for (const { change, owner, owned } of files) {
+  for (const { change, owner, owned, role } of files) {
     // Agents' tools write a new file and rename it, which makes it theirs.
-    if (change.after && owner) throughOpenFolder(change.path, (held) => restoreOwner(held, owner));
+    if (change.after && owner && !role) throughOpenFolder(change.path, (held) => restoreOwner(held, owner));
     if (owned) call.session.own([change.path]);
   }
   const changes = files
+    .filter(({ role }) => !role)
     .map(({ change, wanted }) => agentsPart(change, wanted))
     .filter(({ before, after }) => !sameEntry(before, after));
   // The tool has written by now, which must reach the trace even where its undo data cannot be stored.
@@ -76,10 +94,19 @@ export function confirmEdit(
     changes.length > 0
       ? call.files.history.record(changes, call.origin).catch((error: unknown) => logError(error, call.id))
       : Promise.resolve();
+  // If this fails, the file stays among the process's own writes, which are taken in before the next call.
+  const roles = new Map(files.map(({ change, role }) => [change.path, role]));
+  const drafted = writeToDraft(
+    call,
+    files.map(({ change }) => change),
+    roles,
+  ).catch((error: unknown) => logError(error, call.id));
   const wrong = found.filter(({ exact }) => !exact).map(({ change }) => change.path);
   return {
     landed: true,
-    recorded: stored.then(() => recordCompared({ ...expected, files }, pinned ? wrong : [])),
+    recorded: Promise.all([stored, drafted]).then(() =>
+      recordCompared({ ...expected, files }, pinned ? wrong : []),
+    ),
   };
 }
 

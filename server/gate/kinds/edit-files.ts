@@ -1,12 +1,11 @@
 // Finds out what an edit would do, before it is judged as a whole: which files it means, and what they hold now.
 import type { Verdict } from '../../judge/judge';
-import { unlessMissing } from '../../support/errors';
 import type { Change, ChangeSet, Entry } from '../../workspace/files/change-set';
-import { bytesOf, fileEntry, readEntry } from '../../workspace/files/entries';
-import { throughOpenFolder } from '../../workspace/paths/open-folder';
+import { bytesOf, fileEntry } from '../../workspace/files/entries';
 import type { Call } from '../call';
 import type { BusyFiles } from '../changes/busy-files';
 import { accessOf } from '../changes/change-access';
+import { goesToDraft } from '../drafts/roles';
 import type { Judging } from '../judging';
 import type { GitEdit } from './git-edits';
 
@@ -46,6 +45,8 @@ export interface EditedFile {
   /** The canonical path. */
   path: string;
   before: Entry | null;
+  /** Whether the edit goes to the session's draft. */
+  isDrafted: boolean;
 }
 
 /** An edit, with all that was found out about it. */
@@ -79,10 +80,10 @@ export function findFiles(call: Call, targets: EditTarget[]): EditedFile[] | Ver
     if (targets.length > MAX_EDITED_FILES)
       return denied(verdict, `one edit may touch at most ${MAX_EDITED_FILES} files`);
     if (files.has(path)) return denied(verdict, 'the edit names this file twice, in two ways');
-    const before = unlessMissing(() => throughOpenFolder(path, readEntry)) ?? null;
+    const before = call.files.read(path);
     const isDeletedLink = before?.type === 'link' && target.action === 'delete';
     if (before && before.type !== 'file' && !isDeletedLink) return denied(verdict, 'it is not a file');
-    files.set(path, { target, path, before });
+    files.set(path, { target, path, before, isDrafted: goesToDraft(call, judge, path, verdict) });
   }
   return [...files.values()];
 }

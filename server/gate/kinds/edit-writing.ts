@@ -1,6 +1,7 @@
 // Decides who writes an edit that may go ahead. The agent's own tool does, where arguments exist that make it write
 // exactly the bytes that were judged. Otherwise Airlock writes them itself, and the tool must not run.
 import { lstatSync } from 'node:fs';
+import type { Role } from '../../drafts/bases';
 import type { Verdict } from '../../judge/judge';
 import type { Choice } from '../../review/proposal';
 import { describeError, Refusal, unlessMissing } from '../../support/errors';
@@ -10,13 +11,15 @@ import { refuseIfInUse } from '../../workspace/in-use/in-use';
 import { isWorkspaceGone, WorkspaceGone } from '../../workspace/paths/moved-workspace';
 import { describeAlterations, nameList, tracedChange, unlessUnrecorded } from '../changes/change-report';
 import { type Case, type Judged, Obstacle } from '../kind';
-import { type ExpectedEdit, recordLanded } from './confirm-edit';
+import { type ExpectedEdit, recordLanded, writeToDraft } from './confirm-edit';
 import { changesOf, contentOf, type ExaminedEdit } from './edit-files';
-import { mayLeadElsewhere } from './temp-paths';
+import { isRealToAgent, mayLeadElsewhere } from './temp-paths';
 
 export interface JudgedEdit extends Judged {
   /** The verdict on each file, by its canonical path. */
   byPath: Map<string, Verdict>;
+  /** For each file that goes to a draft: what it is to that draft's review. */
+  roles: Map<string, Role>;
 }
 
 export type EditCase<Arguments> = Case<ExaminedEdit<Arguments>, JudgedEdit>;
@@ -37,7 +40,19 @@ function namesOf(root: string, changes: ChangeSet): string {
 
 /** Whether the agent's tool might write another file than the one that was judged, or ignore git's locks. */
 function isUnsafeForTool<Arguments>({ call, input: { files, git } }: EditCase<Arguments>): boolean {
-  return git.needsLocks || files.some(({ target, path }) => mayLeadElsewhere(call, target.path, path));
+  const real = files.filter(({ isDrafted }) => !isDrafted);
+  if (call.session.confinedAgent && real.some(({ path }) => !isRealToAgent(call, path))) return true;
+  return real.some(({ target, path }) => git.needsLocks || mayLeadElsewhere(call, target.path, path));
+}
+
+/** Writes the changes to the workspace, or to the draft where they belong there. */
+async function write<Arguments>(
+  { call, judged: { roles } }: EditCase<Arguments>,
+  changes: ChangeSet,
+): Promise<void> {
+  const real = changes.filter(({ path }) => !roles.has(path));
+  if (real.length > 0) await call.files.history.land(real, call.origin);
+  await writeToDraft(call, changes, roles);
 }
 
 function exactArgumentsFor<Arguments>(current: EditCase<Arguments>, changes: ChangeSet): Arguments | null {
@@ -66,6 +81,7 @@ function expectEdit<Arguments>(
     verdict: verdictOn(judged, change),
     owned: !change.before || call.session.owns(change.path),
     owner: unlessMissing(() => lstatSync(change.path)),
+    role: judged.roles.get(change.path),
   }));
   return {
     call,
@@ -101,11 +117,18 @@ export async function writeAllowed<Arguments>(
   const gone = unlessWorkspaceIsGone(call.root);
   if (gone) return gone;
   const changes = changesOf(input);
+  try {
+    call.session.draft?.files.requireRoomFor(changes);
+  } catch (error) {
+    return new Obstacle(`${describeError(error)}.`);
+  }
   const mustBeExact = edit.needsExactArguments || isUnsafeForTool(current);
   if (!proposed && mustBeExact)
     return new Obstacle(`this edit's exact result cannot be known. ${edit.advice}`);
   // Recording took a moment. Arguments made from the older content would overwrite what was saved in that time.
-  const isCurrent = files.every(({ path, before }) => sameEntry(readEntry(path), before));
+  const isCurrent = files.every(({ path, before }) =>
+    sameEntry(readEntry(call.files.view.locate(path)), before),
+  );
   const exact = proposed && isCurrent ? exactArgumentsFor(current, proposed) : null;
   if (exact !== null || !mustBeExact)
     return {
@@ -115,7 +138,7 @@ export async function writeAllowed<Arguments>(
     };
   if (!isCurrent) return new Obstacle('the file has just changed. Read it again.');
   try {
-    await call.files.history.land(changes, call.origin);
+    await write(current, changes);
   } catch (error) {
     return new Obstacle(`nothing was written: ${describeError(error)}.`);
   }
@@ -130,14 +153,16 @@ export async function writeApproved<Arguments>(
   const { root } = call;
   const effective = changes.filter(({ before, after }) => !sameEntry(before, after));
   await refuseIfInUse(root, effective);
-  const moved = effective.find(({ path, before }) => !sameEntry(readEntry(path), before));
+  const moved = effective.find(
+    ({ path, before }) => !sameEntry(readEntry(call.files.view.locate(path)), before),
+  );
   if (moved) throw new Refusal(`${namesOf(root, [moved])} has just changed: look again`);
   if (changes.length === 0) return new Obstacle(`the user skipped ${namesOf(root, skipped)}.`);
   if (effective.length === 0 && altered.length > 0)
     return new Obstacle(`the user took all of your change out, so ${namesOf(root, changes)} stays as it is.`);
 
   const exact = effective.length > 0 ? exactArgumentsFor(current, effective) : null;
-  if (exact === null && effective.length > 0) await call.files.history.land(effective, call.origin);
+  if (exact === null && effective.length > 0) await write(current, effective);
   const notes = describeAlterations(root, altered);
   if (skipped.length > 0) {
     notes.push(`${namesOf(root, skipped)} did not land: the user left it out.`);

@@ -12,6 +12,7 @@ import { describeBusyFiles, findBusyFiles } from '../changes/busy-files';
 import { UNSAVED } from '../changes/change-access';
 import { nameList, tracedChange, tracedDiffs } from '../changes/change-report';
 import { shelve } from '../changes/shelved';
+import { roleOf, withoutAsking } from '../drafts/roles';
 import { atLeastAsk, Judging } from '../judging';
 import { type Kind, Obstacle } from '../kind';
 import type { Ruling } from '../ruling';
@@ -44,7 +45,7 @@ function reasonToAsk<Arguments>(
 ): string | undefined {
   // An open review checks for unsaved and busy files by itself, at the moment of its approval.
   if (judging.inReview) return edit.askBecause;
-  if (files.some(({ path }) => judging.call.files.isUnsaved(path))) return UNSAVED;
+  if (files.some(({ path, isDrafted }) => !isDrafted && judging.call.files.isUnsaved(path))) return UNSAVED;
   return edit.askBecause ?? [...busy.values()][0];
 }
 
@@ -52,16 +53,19 @@ function judgeEdit<Arguments>(judging: Judging, input: ExaminedEdit<Arguments>):
   const { files, git, chosen, proposed } = input;
   const changes = new Map((chosen ?? proposed ?? []).map((change) => [change.path, change]));
   const byPath = new Map<string, Verdict>();
+  const roles: JudgedEdit['roles'] = new Map();
   for (const file of files) {
     const change = changes.get(file.path);
-    const verdict = git.judge(judgeFile(judging, file, change));
+    const byPolicy = git.judge(judgeFile(judging, file, change));
+    const verdict = file.isDrafted ? withoutAsking(byPolicy) : byPolicy;
+    if (file.isDrafted) roles.set(file.path, roleOf(judging.call, judging.judge, file.path, byPolicy));
     // A file that the person left out counts against no limit.
     byPath.set(file.path, chosen && !change ? verdict : judging.tally(verdict));
   }
   const written = chosen?.flatMap(({ path }) => byPath.get(path) ?? []) ?? [];
   const verdict = strictest(written.length > 0 ? written : [...byPath.values()]);
   const reason = reasonToAsk(judging, input);
-  return { verdict: reason ? atLeastAsk(verdict, reason) : verdict, byPath };
+  return { verdict: reason ? atLeastAsk(verdict, reason) : verdict, byPath, roles };
 }
 
 function questionOf<Arguments>({ input, judged: { verdict, byPath } }: EditCase<Arguments>): Question {
@@ -100,7 +104,8 @@ function editKind<Arguments>(): Kind<ExaminedEdit<Arguments>, EditPermit<Argumen
       const { proposed, edit } = current.input;
       const gone = unlessWorkspaceIsGone(root);
       if (gone) return gone;
-      if (proposed) return { ...questionOf(current), proposal: new Proposal(root, proposed) };
+      const fixed = new Set(current.judged.roles.keys());
+      if (proposed) return { ...questionOf(current), proposal: new Proposal(root, proposed, { fixed }) };
       return new Obstacle(`this edit needs a review, but its exact result cannot be known. ${edit.advice}`);
     },
 
@@ -143,7 +148,9 @@ export async function admitProposedEdit<Arguments>(
     return { allowed: false, reason, news: call.news };
   }
   const proposed = afters && files.map((file, index) => changeOf(file, afters[index] ?? null));
-  const replaced = files.map(({ path, before }) => ({ path, before, after: null }));
+  const replaced = files.flatMap(({ path, before, isDrafted }) =>
+    isDrafted ? [] : { path, before, after: null },
+  );
   const git = await examineGitEdit(call, files, proposed);
   const busy = await findBusyFiles(call.root, replaced);
   return admit(call, editKind<Arguments>(), { edit, files, proposed, git, busy });

@@ -1,7 +1,8 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { tryLstat } from '../../sandbox/files';
 import { Refusal, unlessMissing } from '../../support/errors';
-import { isBeneath } from '../../support/paths';
+import { isBeneath, isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { bytesOf, readEntry } from '../../workspace/files/entries';
 import { throughOpenFolder } from '../../workspace/paths/open-folder';
@@ -29,6 +30,8 @@ export function inSessionTemp(call: Call, path: string): string {
   const [, top, name, ...rest] = resolve(call.request.cwd, path).split('/');
   if (top !== 'tmp' || !name || call.level === 'checked' || process.platform !== 'linux') return path;
   if (isImpossiblePath(path) || resolve(call.request.cwd, path).startsWith(`${call.root}/`)) return path;
+  // A confined agent has a /tmp of its own, in which it keeps the long outputs of its commands.
+  if (call.request.ownFiles?.some((own) => isWithin(own.path, path))) return path;
   const mapped = join(call.session.makeTempFolder(), name, ...rest);
   const isSessionFile = unlessMissing(() => lstatSync(mapped).isFile());
   return isSessionFile || !unlessMissing(() => lstatSync(join('/tmp', name))) ? mapped : path;
@@ -37,6 +40,11 @@ export function inSessionTemp(call: Call, path: string): string {
 function isInTemp({ session }: Call, path: string): boolean {
   const folder = canonicalOrSame(session.tempFolder);
   return path === folder || isBeneath(folder, path);
+}
+
+/** Whether what a confined agent's own process writes at this path reaches the real file. */
+export function isRealToAgent(call: Call, path: string): boolean {
+  return isInTemp(call, path) || call.session.confinedAgent?.attachment?.own.isLasting(path) === true;
 }
 
 /**
@@ -51,13 +59,15 @@ export function mayLeadElsewhere(call: Call, written: string, resolved: string):
 
 /** Gives a path that the agent's tool can safely read: the one that was written, the one that it leads to, or a private copy. */
 export function safePathToRead(call: Call, written: string, resolved: string): string {
-  if (!mayLeadElsewhere(call, written, resolved)) return written;
-  if (!isInTemp(call, resolved)) return resolved;
+  const isShown = call.session.confinedAgent?.shows(resolved) ?? true;
+  if (isShown ? !mayLeadElsewhere(call, written, resolved) : !tryLstat(resolved)) return written;
+  if (isShown && !isInTemp(call, resolved)) return resolved;
   const entry = unlessMissing(() => throughOpenFolder(resolved, readEntry));
   if (entry?.type !== 'file') {
-    throw new Refusal(
-      `${written} is not a file. While a command is running, search temporary folders from the shell.`,
-    );
+    const advice = isShown
+      ? 'While a command is running, search temporary folders from the shell.'
+      : 'In a draft, search folders outside the workspace from the shell.';
+    throw new Refusal(`${written} is not a file. ${advice}`);
   }
   const copy = join(dirname(call.session.tempFolder), 'copies', basename(resolved));
   mkdirSync(dirname(copy), { recursive: true });

@@ -21,7 +21,7 @@ function keyOfTarget(call: Call, { action, path }: EditTarget): string {
 /** Reads a canonical path for the agent. Where there is no such file, it notes that the agent now knows that. */
 export function readForAgent(call: Call, path: string): string {
   try {
-    return readTextWithoutLinks(path);
+    return readTextWithoutLinks(call.files.view.locate(path));
   } catch (error) {
     if (errorCode(error) === 'ENOENT') noteRead(call, path, null);
     throw error;

@@ -1,4 +1,4 @@
-import { lstatSync } from 'node:fs';
+import { type Dirent, lstatSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
@@ -24,9 +24,23 @@ const SEARCH_MS = 10_000;
 const NOT_ENTERED = new Set(['.git', ...DEPENDENCY_FOLDERS]);
 const SOME_HIDDEN = 'files that the policy hides were left out.';
 
+type Listed = Pick<Dirent, 'name' | 'isDirectory' | 'isFile' | 'isSymbolicLink'>;
+
 /** The result of a tool that Airlock itself carries out. A note that is false or undefined is left out. */
 export type OwnToolResult =
   Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
+
+/** Lists a folder as the session sees it, without following a link that has appeared in its path. */
+function listIn({ session, files: { view } }: Call, folder: string): Listed[] {
+  if (!session.draft) return listWithoutLinks(folder);
+  const real = view.locate(folder) === folder ? listWithoutLinks(folder) : [];
+  const isUnchanged = ({ name }: Listed): boolean => view.locate(join(folder, name)) === join(folder, name);
+  const drafted = view.list(folder).flatMap((name) => {
+    const stored = view.locate(join(folder, name));
+    return stored === join(folder, name) ? [] : Object.assign(lstatSync(stored), { name });
+  });
+  return [...real.filter(isUnchanged), ...drafted].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
 
 export async function readFile(call: Call, { path, offset, limit }: InputOf<'read'>): Promise<OwnToolResult> {
   const admitted = await admitAccess(call, { action: 'read', target: path });
@@ -56,7 +70,7 @@ export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise
   const admitted = await admitFolderRead(call, path);
   if (!admitted.allowed) return admitted;
   const plan = admitted.judge.plan();
-  const entries = listWithoutLinks(admitted.root);
+  const entries = listIn(call, admitted.root);
   const first = entries.slice(0, MAX_LISTED);
   const shown = first.filter((entry) => !plan.hides(join(admitted.root, entry.name), entry.isDirectory()));
   const names = shown.map(
@@ -74,7 +88,7 @@ async function findFiles(
   plan: SandboxPlan,
   root: string,
 ): Promise<{ files: string[]; hides: boolean }> {
-  if (!lstatSync(root).isDirectory()) return { files: [root], hides: false };
+  if (!lstatSync(call.files.view.locate(root)).isDirectory()) return { files: [root], hides: false };
   const found = { files: [] as string[], hides: false };
   const folders = [root];
   for (const folder of folders) {
@@ -82,9 +96,9 @@ async function findFiles(
     call.request.signal?.throwIfAborted();
     if (found.files.length + folders.length > MAX_SEARCHED)
       throw new Refusal(`there are more than ${count(MAX_SEARCHED, 'file')} here. Search a narrower folder.`);
-    let entries: ReturnType<typeof listWithoutLinks>;
+    let entries: Listed[];
     try {
-      entries = listWithoutLinks(folder);
+      entries = listIn(call, folder);
     } catch {
       // It is closed to the user too, or has just gone.
       continue;
@@ -128,7 +142,7 @@ export async function searchFiles(call: Call, { path, ...query }: InputOf<'searc
   const { root, judge } = admitted;
   const { files, hides } = await findFiles(call, judge.plan(), root);
   const { found, late } = await findMatches(
-    { ...query, root, files, most: MAX_MATCHES },
+    { ...query, root, files: files.map((file) => [file, call.files.view.locate(file)]), most: MAX_MATCHES },
     call.request.signal,
   );
 

@@ -10,7 +10,8 @@ export interface SearchJob {
   ignoreCase: boolean;
   glob?: string;
   root: string;
-  files: string[];
+  /** Each file's path, and where its content is. */
+  files: [path: string, stored: string][];
   /** Matches after which it stops. */
   most: number;
 }
@@ -34,10 +35,10 @@ const { pattern, ignoreCase, glob, root, files, most } = workerData as SearchJob
 const expression = new RegExp(pattern, ignoreCase ? 'i' : '');
 const fits = glob ? micromatch.matcher(glob, { dot: true }) : () => true;
 let room = most;
-for (const file of files) {
+for (const [file, stored] of files) {
   if (room === 0) break;
   if (!fits(glob?.includes('/') ? relative(root, file) : basename(file))) continue;
-  const matches = linesOf(file)
+  const matches = linesOf(stored)
     .flatMap((line, index) => (expression.test(line) ? `${index + 1}:${line.slice(0, MAX_LINE_LENGTH)}` : []))
     .slice(0, room);
   room -= matches.length;

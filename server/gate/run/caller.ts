@@ -1,10 +1,12 @@
 import { basename } from 'node:path';
-import type { RunRequest, RunResult } from '../../protocol/run';
+import type { Draft } from '../../drafts/draft';
+import { type RunRequest, type RunResult, SPENT_TICKET } from '../../protocol/run';
 import { describeError, Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import { oneLine, shellQuote } from '../../support/text';
 import { findWorkspace } from '../../workspace/workspace';
 import type { Call } from '../call';
+import { joinDraft } from '../drafts/sessions';
 import { type AdmittedCommand, admitCommand } from '../kinds/command';
 import { deniedResult, execute, failedResult } from './execution';
 import type { Launch } from './launch';
@@ -17,6 +19,8 @@ const INTERRUPTION_POLL_MS = 500;
 export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
   /** Aborts when it is gone. */
   signal: AbortSignal;
+  /** Set where it is confined to a draft. */
+  draft?: Draft;
   waiting(review: string, askHere: boolean): void;
 }
 
@@ -75,7 +79,9 @@ async function runWithTicket(
     isInterrupted,
     background: isInBackground,
   } = gate.tickets.claim(ticket);
-  const { env, terminal, umask } = request;
+  const { terminal, umask } = request;
+  const { confinedAgent: agent, draft } = admitted.call.session;
+  if (caller.draft && caller.draft !== draft) throw new Refusal(SPENT_TICKET);
   // A shell that is typed into must see later edits, and outlive the time limit.
   const background = isInBackground || terminal !== null;
   const { session, holder } = admitted.call;
@@ -104,7 +110,7 @@ async function runWithTicket(
     {
       ...caller,
       ...(remind && { waiting: remind }),
-      env,
+      ...(agent ? agent.variablesFor(request.env) : { env: request.env }),
       terminal,
       umask,
       timeout,
@@ -117,6 +123,7 @@ async function runWithTicket(
     },
   );
   const result = await finished;
+  await agent?.refresh().catch(logError);
   if (!holdsNews && !caller.signal.aborted) withdrawNews?.();
   else if (result.notes.length > 0) leaveResultAsNews();
   return remind ? { ...result, cwd: null } : result;
@@ -150,6 +157,8 @@ function asTyped(
   wordsInSandbox: WordsInSandbox,
 ): Pick<Launch, 'argv' | 'background'> {
   const { agent, argv, terminal } = request;
+  // A person tries a draft for as long as they like, while its agent may go on.
+  if (request.draft !== undefined) return { argv, background: true };
   if (agent === undefined || !isWholeAgent(agent, argv, terminal !== null)) return { argv };
   // Unconfined, it has the user's own settings, and Airlock's hooks with them.
   const isConfined = !verdict.host && call.level !== 'checked';
@@ -168,12 +177,14 @@ async function runTyped(
 ): Promise<RunResult> {
   const { sessions, reviews, folders } = gate.services;
   const { argv, cwd, env, terminal, umask, attended } = request;
+  const draft = request.draft === undefined ? undefined : gate.services.drafts.get(request.draft);
   const session = request.session
     ? sessions.get(request.session)
     : await sessions.start({
-        workspace: findWorkspace(cwd, folders.home),
+        workspace: draft?.workspace ?? findWorkspace(cwd, folders.home),
         agent: request.agent ?? 'terminal',
       });
+  if (draft) await joinDraft(gate.services, session, draft);
   const text = argv.map(shellQuote).join(' ');
   const asksHere = (): boolean => attended && !reviews.reviewers.attends(session.workspace.repository);
   const waiting = (review: string): void => caller.waiting(review, asksHere());

@@ -19,6 +19,8 @@ import type { Call } from '../call';
 import { unlessUnrecorded } from '../changes/change-report';
 import type { FinishedCommand } from '../changes/change-writer';
 import { Landing } from '../changes/landing';
+import { DraftedWrites } from '../drafts/drafted-writes';
+import { reviewBefore } from '../drafts/review';
 import { type OutputFilter, createOutputFilter } from '../hidden/output-filter';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import { type CommandNetwork, connectCommand } from '../network/connections';
@@ -34,6 +36,8 @@ const NO_SIDE_WORK = {
 };
 
 export interface StartOptions extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
+  /** Variables that a confined agent has set for the command. */
+  agentEnv?: Record<string, string>;
   /** The program and its arguments. Without them, Bash runs the command's text. */
   argv?: string[];
   /** The file in which Bash notes the folder that it ends in. */
@@ -83,6 +87,8 @@ function describeCommand(
     argv: umask === process.umask() ? argv : ['sh', '-c', withUmask, 'sh', umask.toString(8), ...argv],
     cwd: call.request.cwd,
     env: isUnasked ? withoutWritableFolders(options.env, writable) : options.env,
+    ...(!verdict.host && { agentEnv: options.agentEnv, draft: call.session.draft?.files }),
+    tempFolder: call.session.confinedAgent?.tempFolder,
     setEnv: { ...NO_SIDE_WORK, ...network.variables },
     plan: { ...plan, limits, env: [...plan.env, ...passedVariables] },
     homeFiles: () => registryFiles(call.home, network.disguises),
@@ -93,6 +99,18 @@ function describeCommand(
     ready: network.ready,
     waited: () => (network.waited?.() ?? 0) + (options.waited?.() ?? 0),
   };
+}
+
+/** A program on the host sees only the real files, so a draft lands first. Gives why the command cannot start, if so. */
+async function prepareDraftFor({ call, text, verdict }: AdmittedCommand): Promise<string | undefined> {
+  const { draft, news } = call.session;
+  if (draft && call.level !== 'staged')
+    return `a draft needs level staged, and this machine now has ${call.level}.`;
+  if (!draft || !verdict.host) return undefined;
+  const { isLanded, notes } = await reviewBefore(call, draft, text);
+  if (!isLanded) return `it runs outside the draft, which must land first. But ${notes.join(' ')}`;
+  for (const note of notes) news.add(call.holder, note);
+  return undefined;
 }
 
 export class RunningProcess {
@@ -113,6 +131,8 @@ export class RunningProcess {
   static async start(admitted: AdmittedCommand, options: StartOptions): Promise<RunningProcess | Denied> {
     const { call, verdict } = admitted;
     const { session, files } = call;
+    const obstacle = await prepareDraftFor(admitted);
+    if (obstacle) return call.deny(obstacle);
     session.makeTempFolder();
     for (const catchUp of session.beforeCommand) await catchUp();
     await files.history.waitForLandings(call.root);
@@ -153,12 +173,15 @@ export class RunningProcess {
   }
 
   /** Finds out what some of its writes amount to, for the call that they belong to. Nothing has landed yet. */
-  async examineChanges(call: Call, written: FinishedCommand): Promise<Landing> {
-    const otherNames = await this.outputFilter.findCopies(written.changes);
-    return Landing.of(call.knowing({ otherNames }), written);
+  async examineChanges(call: Call, written: FinishedCommand): Promise<Landing | DraftedWrites> {
+    const informed = call.knowing({ otherNames: await this.outputFilter.findCopies(written.changes) });
+    const { draft } = call.session;
+    return draft && !written.landed
+      ? new DraftedWrites(informed, draft, written)
+      : Landing.of(informed, written);
   }
 
-  async admitChanges(call: Call, written: FinishedCommand): Promise<Landing> {
+  async admitChanges(call: Call, written: FinishedCommand): Promise<Landing | DraftedWrites> {
     const landing = await this.examineChanges(call, written);
     await landing.admitAll();
     return landing;

@@ -75,8 +75,10 @@ export class CommandRun {
   ) {
     this.folder = join(shared.options.folder, name);
     this.namespaceKey = command.hasPrivateProcesses ? name : (command.owner ?? '');
+    const { draft } = command;
+    if (draft) draft.mounts++;
     this.started = this.start();
-    this.cleanedUp = this.cleanUp();
+    this.cleanedUp = this.cleanUp().finally(() => draft && draft.mounts--);
   }
 
   kill(): void {

@@ -93,6 +93,11 @@ function sandboxArguments(
     ],
     ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
   ].flat();
+  return argumentsText(words);
+}
+
+/** Spells words as bubblewrap's `--args` reads them. */
+export function argumentsText(words: string[]): string {
   // A NUL ends a word, so what followed it would be taken for an option.
   if (words.some((word) => word.includes('\0')))
     throw new Refusal('A path or variable holds a NUL character.');
@@ -102,7 +107,8 @@ function sandboxArguments(
 function initArguments(command: Command, staged: Root[]): string[] {
   const copies = command.renames.filter(
     (folder) =>
-      staged.some(({ path }) => path !== folder && isWithin(path, folder)) && tryLstat(folder)?.isDirectory(),
+      staged.some(({ path }) => path !== folder && isWithin(path, folder)) &&
+      tryLstat(command.draft?.locate(folder) ?? folder)?.isDirectory(),
   );
   const threads = Math.min(command.plan.limits.processes * THREADS_PER_PROCESS, 2 ** 22);
   const argv = command.terminal ? inTerminal(command.argv, command.terminal, TERMINAL) : command.argv;

@@ -3,7 +3,7 @@
 // bubblewrap (launch.ts) and is held to its limits (supervise.ts). At `staged` its writes wait in overlays
 // (staging/); at `confined` they land at once, and a checkpoint finds them.
 
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { join } from 'node:path';
 import { describeError, Refusal } from '../../support/errors';
@@ -14,15 +14,14 @@ import { furnishHome } from '../home';
 import type { HostKnowledge } from '../host-knowledge';
 import { findBubblewrap } from '../programs';
 import type { Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
-import { OverlayLayers } from './overlay/layers';
 import { markOwner } from './stale-sandboxes';
 import { Loopback } from './network/loopback';
 import { ExposedPorts } from './network/ports';
 import { CommandRun, type SandboxParts } from './command-run';
 import { SessionNamespaces } from './session-namespaces';
+import { makeViewFolder } from './view/folder';
 import type { ViewOptions } from './view/view';
 import { UserGit } from '../user-setup/git/user-git';
-import { JavaSettings } from '../user-setup/java-settings';
 import { listeningSockets } from './network/listening-sockets';
 import { ProcessNamespaces } from './processes/process-namespace';
 import { LentCaches } from './view/lent-caches';
@@ -38,13 +37,12 @@ function makeFolders(
   markOwner(outer);
   // The name is new each time, because a daemon that was killed may have left its files in the same session's
   // folder.
-  const folder = join(outer, newId(level));
-  for (const name of ['home', 'shm', 'empty', 'caches']) mkdirSync(join(folder, name), { recursive: true });
-  writeFileSync(join(folder, 'unreadable'), '', { mode: 0 });
-  writeFileSync(join(folder, 'blank'), '');
-  const layers = level === 'staged' ? new OverlayLayers(folder) : null;
-  const java = new JavaSettings(folder, given.home);
-  return { ...given, folder, knowledge, temporary: join(outer, 'tmp'), layers, java };
+  return makeViewFolder(
+    { ...given, folder: join(outer, newId(level)) },
+    level,
+    knowledge,
+    join(outer, 'tmp'),
+  );
 }
 
 /** A session's sandbox on bubblewrap. */

@@ -58,7 +58,7 @@ export async function supervise(launched: LaunchedCommand, supervised: Supervise
   const written = ['home', 'shm', 'caches'].map((name) => join(options.folder, name));
   written.push(...(options.layers ? view.staged.map(({ upper }) => upper) : view.writable));
   watchLimits(
-    { processes: launched.processes, folders: [options.temporary, ...written], startedAt, limits },
+    { processes: launched.processes, folders: [view.temporary, ...written], startedAt, limits },
     watching.signal,
   ).then(stop, () => {});
   void launched.gone.then(() => watching.abort());

@@ -67,6 +67,8 @@ export interface LandOptions {
   redoes?: string;
   /** This is set when Airlock itself puts back a write that was refused. */
   isPutBack?: boolean;
+  /** This is set where the new content must stay where it is too, and so is copied. */
+  keepsContent?: boolean;
 }
 
 export interface Landed extends Origin, Pick<LandOptions, 'undoes' | 'redoes'> {
@@ -111,7 +113,7 @@ export class Landings {
             planned,
             since: options.since,
             preservesTimes: !isByPerson,
-            isMovable: (path) => !isBeneath(this.store, path),
+            isMovable: (path) => !options.keepsContent && !isBeneath(this.store, path),
             beforeCommit: async () => {
               for (const guard of this.guards)
                 releases.unshift(await guard({ changes: due, origin, options }));

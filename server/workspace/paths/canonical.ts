@@ -1,6 +1,7 @@
 import { lstatSync, readlinkSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, resolve, sep } from 'node:path';
 import { describeError, Refusal, unlessMissing } from '../../support/errors';
+import type { FileView } from '../files/file-view';
 import { refuseMacSpecialPaths, storedSpelling, windowsPath } from './platform-names';
 import { hasOtherSpellings, listedName } from './spellings';
 
@@ -21,6 +22,8 @@ export interface CanonicalOptions {
   followLast?: boolean;
   /** Links beneath this folder are taken as plain names. */
   keepLinksIn?: string;
+  /** The files in which the path is resolved, where those are not the disk's. */
+  files?: FileView;
 }
 
 const namesOf = (path: string): string[] =>
@@ -31,7 +34,7 @@ const namesOf = (path: string): string[] =>
  * A relative `target` starts at the absolute `cwd`. Throws a refusal for a loop or an impossible path.
  */
 export function canonicalise(target: string, cwd: string, options: CanonicalOptions = {}): Canonical {
-  const { followLast = true, keepLinksIn } = options;
+  const { followLast = true, keepLinksIn, files } = options;
   const joined = isAbsolute(target) ? target : cwd + sep + target;
   const whole = process.platform === 'win32' ? windowsPath(target, cwd) : joined;
   if (whole.includes('\0')) throw new Refusal('a path cannot hold a NUL character');
@@ -47,11 +50,12 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
     if (name === '' || name === '.') continue;
     const next = name === '..' ? dirname(path) : join(path, name);
     if (process.platform === 'darwin') refuseMacSpecialPaths(next);
-    const stats = tryLstat(next);
+    const stored = files?.locate(next) ?? next;
+    const stats = tryLstat(stored);
     const isLeftUnresolved =
       (!followLast && pending.length === 0) || (keepLinksIn && next.startsWith(keepLinksIn + sep));
     if (!stats?.isSymbolicLink() || isLeftUnresolved) {
-      if (!stats || name === '..') path = next;
+      if (!stats || name === '..' || stored !== next) path = next;
       else if (process.platform === 'linux') path = join(path, listedName(path, name));
       else path = stats.isSymbolicLink() ? next : storedSpelling(next);
       isFolder = stats?.isDirectory() ?? false;
@@ -61,7 +65,7 @@ export function canonicalise(target: string, cwd: string, options: CanonicalOpti
     if (/^\/proc\/\d+\//.test(next)) throw new Refusal('a link in /proc leads elsewhere for each process');
     aliases.push(join(next, ...pending.toReversed()));
     const destination =
-      process.platform === 'win32' ? windowsPath(readlinkSync(next), path) : readlinkSync(next);
+      process.platform === 'win32' ? windowsPath(readlinkSync(next), path) : readlinkSync(stored);
     if (isAbsolute(destination)) path = resolve(parse(destination).root);
     isFolder = true;
     pending.push(...namesOf(destination).reverse());

@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { dirname, sep } from 'node:path';
+import { dirname, relative, resolve, sep } from 'node:path';
 import { unlessMissing } from '../../support/errors';
 import { askGit, findRepository } from './git';
 
@@ -21,9 +21,11 @@ export class IgnoredPaths {
   private readonly links = new Map<string, string | null>();
   private expected: string[] = [];
 
+  /** `draftedRoot` gives a folder that stands for the root, and whose ignore files count beside the real ones. */
   constructor(
     readonly root: string,
     private readonly home: string,
+    private readonly draftedRoot?: () => string | undefined,
   ) {}
 
   /** Queues paths, so that git is asked about them together with the next path that has no answer yet. */
@@ -93,7 +95,20 @@ export class IgnoredPaths {
   private checkIgnore(paths: string[], ...flags: string[]): string[] | null {
     const input = paths.map((path) => `${this.question(path)}\0`).join('');
     // With the index, git would search all of it for each path.
-    return this.git(['check-ignore', '--no-index', '--stdin', '-z', ...flags], input);
+    const args = ['check-ignore', '--no-index', '--stdin', '-z', ...flags];
+    const real = this.git(args, input);
+    const drafted = this.draftedRoot?.();
+    const top = drafted && findRepository(this.root)?.top;
+    if (!real || !drafted || !top) return real;
+    const places = [
+      '-C',
+      drafted,
+      `--git-dir=${top}/.git`,
+      `--work-tree=${resolve(drafted, relative(this.root, top))}`,
+    ];
+    const more = this.git([...places, ...args], input) ?? [];
+    // With flags, each question has its fields in both answers, which are empty where no pattern matches.
+    return flags.length > 0 ? real.map((field, index) => field || (more[index] ?? '')) : [...real, ...more];
   }
 
   private trackedAmong(questions: string[]): Set<string> | null {

@@ -35,12 +35,14 @@ function toolsFor(world) {
 export const claudeCode: Driver = {
   name: 'claude-code',
   settings: '~/.claude/settings.json',
+  resume: ['--continue'],
   needs: claudeCodeNeeds,
   prepare: (world, ...servers) =>
     world.write({ '~/mcp.json': JSON.stringify({ mcpServers: byName(servers) }) }),
-  async run(world, steps, { permissive } = {}) {
+  async run(world, steps, { permissive, args: more = [] } = {}) {
     const { calls, perStep } = translate(steps, toolsFor(world));
     const args = [
+      ...more,
       '--tools',
       'Read,Write,Edit,NotebookEdit,Grep,Glob,Bash,WebFetch,Agent,Skill',
       ...(steps.some(({ kind }) => kind === 'mcp') ? ['--mcp-config', world.path('~/mcp.json')] : []),

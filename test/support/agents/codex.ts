@@ -76,6 +76,7 @@ async function trustHooks(world) {
 export const codex: Driver = {
   name: 'codex',
   settings: '~/.codex/hooks.json',
+  resume: ['resume', '--last'],
   lacks: ['fetch'],
   needs: () => needs.offline() || needs.file(testTool('codex')),
   prepare(world, ...servers) {
@@ -112,6 +113,7 @@ export const codex: Driver = {
         '-m',
         name,
         ...settings.flatMap((one) => ['-c', one]),
+        ...(options.args ?? []),
         'Do the task',
       ];
       const result = await world.start(testTool('codex'), args, { env: { MADE_UP_KEY: 'made-up', ...env } })

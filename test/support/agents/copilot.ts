@@ -1,17 +1,21 @@
 import { join } from 'node:path';
 import { needs, projectRoot, testTool } from '../machine';
-import { startModel } from '../scripted-model';
+import { endedAt, startModel } from '../scripted-model';
 import { byName, type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
 
 const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join('\n') : content);
 
+const idOf = (message) =>
+  message?.tool_calls?.[0].id ??
+  (message?.role === 'assistant' ? endedAt(textOf(message.content)) : undefined);
+
 const chatCompletions = {
   read({ messages, tools }) {
     // Copilot makes up a call of its own to tell the model that a background command has ended.
-    const last = messages.findLastIndex(({ tool_calls }) => tool_calls?.[0].id.startsWith('step'));
+    const last = messages.findLastIndex((message) => idOf(message)?.startsWith('step'));
     const told = messages.slice(last + 1).map(({ content }) => textOf(content));
-    const id = messages[last]?.tool_calls?.[0].id;
+    const id = idOf(messages[last]);
     return { id, told: told.join('\n'), aside: !tools?.length };
   },
   reply({ model }, { id, tool, input, text }) {
@@ -97,6 +101,7 @@ async function run(world, steps, { permissive = false, patches = false, args = [
 export const copilot: Driver = {
   name: 'copilot',
   settings: '~/.copilot/hooks/airlock.json',
+  resume: ['--continue'],
   lacks: ['fetch'],
   needs: () => needs.offline() || needs.file(testTool('copilot')),
   prepare: (world, ...servers) =>

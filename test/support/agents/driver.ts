@@ -16,6 +16,8 @@ export type Step = {
   | { kind: 'mcp'; server: string; tool: string; args: object }
   /** The subagent takes `steps`, and answers with all that it was told. */
   | { kind: 'subagent'; steps: Step[] }
+  /** Ends the turn with these words. Later steps follow only if the agent is made to go on. */
+  | { kind: 'end'; text: string }
   /** One of the agent's own tools, for its own cases. */
   | { kind: 'tool'; tool: string; input: unknown }
 );
@@ -33,6 +35,8 @@ export interface Driver {
   lacks?: ('fetch' | 'subagent')[];
   /** In place of `SHORT_TIMEOUT_MS`, where Airlock must act within it even on a busy machine. */
   shortTimeout?: number;
+  /** The `args` with which it goes on with its last conversation. */
+  resume: string[];
   /** Why it cannot run on this machine, or false. */
   needs(): string | false;
   /** Writes the user's settings, with these stdio MCP servers in them. It comes before `airlock init`. */
@@ -43,7 +47,7 @@ export interface Driver {
    * One run of the agent. `told[n]` is all that its model was sent in answer to step n. With `permissive`,
    * the agent itself allows edits and commands, so that only a hook can stop them.
    */
-  run(world, steps: Step[], options?: { permissive?: boolean }): Promise<{ told: string[] }>;
+  run(world, steps: Step[], options?: { permissive?: boolean; args?: string[] }): Promise<{ told: string[] }>;
 }
 
 /** The table of MCP servers in an agent's settings, each with `more`. */
@@ -56,7 +60,11 @@ export const byName = (servers, more = {}) =>
  */
 export function translate(steps: Step[], tools) {
   const groups = steps.map((step) =>
-    step.kind === 'tool' ? [{ tool: step.tool, input: step.input }] : [tools[step.kind](step)].flat(),
+    [
+      { ...tools, tool: ({ tool, input }) => ({ tool, input }), end: ({ text }) => ({ end: text }) }[
+        step.kind
+      ](step),
+    ].flat(),
   );
   const starts = groups.map((_, at) => groups.slice(0, at).flat().length);
   const perStep = (told) =>

@@ -1,5 +1,5 @@
 import { needs, testTool } from '../machine';
-import { startModel } from '../scripted-model';
+import { endedAt, startModel } from '../scripted-model';
 import { byName, type Driver, translate } from './driver';
 
 export const SETTINGS = '~/.gemini/settings.json';
@@ -12,7 +12,8 @@ const dialect = {
     const told = parts.map(
       ({ text, functionResponse }) => text ?? Object.values(functionResponse.response).join('\n'),
     );
-    const id = contents[last]?.parts.find((part) => part.functionCall)?.functionCall.id;
+    const said = contents[last]?.parts ?? [];
+    const id = said.find((part) => part.functionCall)?.functionCall.id ?? endedAt(said.at(-1)?.text);
     return {
       id,
       told: told.join('\n'),
@@ -52,6 +53,7 @@ export const startGeminiModel = (steps, tls?) => startModel(dialect, translate(s
 export const gemini: Driver = {
   name: 'gemini',
   settings: SETTINGS,
+  resume: ['--resume', 'latest'],
   shortTimeout: 6000,
   needs: () => needs.offline() || needs.file(testTool('gemini')),
   prepare(world, ...servers) {
@@ -68,7 +70,7 @@ export const gemini: Driver = {
     });
   },
   /** Without a terminal it cannot ask, so it runs in the mode that never does, unless `yolo` is false. */
-  async run(world, steps, { yolo = true } = {}) {
+  async run(world, steps, { yolo = true, args: more = [] } = {}) {
     const model = await startGeminiModel(steps);
     const servers = steps.some(({ kind }) => kind === 'mcp') ? [] : ['--allowed-mcp-server-names', 'none'];
     const env = {
@@ -79,7 +81,7 @@ export const gemini: Driver = {
       TMPDIR: world.base,
     };
     try {
-      const args = ['-p', 'Do the task', '-m', MODEL, ...(yolo ? ['--yolo'] : []), ...servers];
+      const args = ['-p', 'Do the task', '-m', MODEL, ...(yolo ? ['--yolo'] : []), ...more, ...servers];
       return { ...(await world.start(testTool('gemini'), args, { env }).done), told: model.told };
     } finally {
       model.close();

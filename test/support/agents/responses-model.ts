@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { endedAt } from '../scripted-model';
 
 const textOf = (content) =>
   Array.isArray(content) ? content.map((part) => part.text ?? part.type).join('\n') : String(content ?? '');
@@ -10,12 +11,12 @@ const closing = (told) => ['Done.', ...told].join('\n');
 
 /** A step's `input` is text for a free-form tool, such as `apply_patch`, and otherwise an object. */
 function itemOf(step, id, told) {
-  if (!step)
+  if (!step || step.end)
     return {
       type: 'message',
       id,
       role: 'assistant',
-      content: [{ type: 'output_text', text: closing(told) }],
+      content: [{ type: 'output_text', text: step ? `${step.end} [step_0]` : closing(told) }],
     };
   const input = typeof step.input === 'function' ? step.input(told) : step.input;
   const call = { id: `item_${id}`, call_id: id, name: step.tool, namespace: step.namespace };
@@ -53,7 +54,10 @@ export async function startResponsesModel(steps, subtasks = {}) {
     const body = await json(request);
     requests.push(body);
     const items = Array.isArray(body.input) ? body.input : [];
-    const isCall = ({ type }) => type === 'function_call' || type === 'custom_tool_call';
+    const isCall = ({ type, role, content }) =>
+      type === 'function_call' ||
+      type === 'custom_tool_call' ||
+      (role === 'assistant' && endedAt(textOf(content)));
     const first = items.findIndex(isCall);
     const task = JSON.stringify(first < 0 ? items : items.slice(0, first));
     const { name, its, told } = scripts.find((one) => one === main || task.includes(one.name));

@@ -64,6 +64,12 @@ export function reportLine(launcher: string, agent: string, event: string): stri
   return `${shellQuote(launcher)} ${agent} ${event} || exit 1`;
 }
 
+/** The entry for the end of a turn, at which its review may wait. */
+export function turnEndHook(launcher: string, agent: string, event: string): object {
+  const command = reportLine(launcher, agent, event);
+  return { type: 'command', command, timeout: REVIEW_TIMEOUT_SECONDS, statusMessage: WAITING_MESSAGE };
+}
+
 /**
  * Maintains one entry for each wanted event under "hooks" in an agent's settings, beside the user's own.
  * `keepsWorkingLines` is for an agent that skips a hook whose text has changed until the user trusts it again.

@@ -63,6 +63,13 @@ async function admitAndSend(
   }
 }
 
+async function beforePush({ command }: Visit): Promise<void> {
+  for (const broker of command.brokers ?? [])
+    await broker.beforePush?.().catch((error: unknown) => {
+      throw refusal(command, describeError(error));
+    });
+}
+
 async function describePush(
   { command, remote }: Visit,
   git: HostGit,
@@ -107,9 +114,10 @@ export async function servePush(visit: Visit, git: HostGit, input: PacketReader)
 
   const contents = await examinePush(git, { request, input, advertisement }, visit.remote.repository.common);
   const lfsFiles = await filesPointedTo(git, contents.objects, await Promise.all(open.held.values()));
-  const push = await describePush(visit, git, request, contents, lfsFiles);
   let isSent = false;
   try {
+    await beforePush(visit);
+    const push = await describePush(visit, git, request, contents, lfsFiles);
     await admitAndSend(visit, push, async () => {
       if (!(await uploadLfsFiles(git, lfsFiles)))
         throw new Error('Airlock sent no commit, since an LFS file did not go up.');
@@ -145,6 +153,7 @@ export async function serveLfsUpload(visit: Visit, file: LfsFile): Promise<numbe
   }
   return withRemote(visit, async (git) => {
     await holdLfsFile(git, file, request.input());
+    await beforePush(visit);
     const name = shellQuote(remote.name);
     const summary = `git lfs push --object-id ${name} ${file.oid}`;
     const push = {

@@ -11,6 +11,7 @@ import { fromAirlock, oneLine, shellQuote } from '../../../support/text';
 import type { Change } from '../../../workspace/files/change-set';
 import type { Broker, StartingCommand } from '../../brokers/broker';
 import type { Call } from '../../call';
+import { reviewBefore } from '../../drafts/review';
 import { admitCommand, type AdmittedCommand } from '../../kinds/command';
 import type { Launch } from '../launch';
 import type { EarlyLandings } from './early-landings';
@@ -47,12 +48,12 @@ export class HostPrograms implements Broker {
     const standIn = placeStandIn();
     const { tempFolder } = call.session;
     // The folder is filled where no command can turn it into a link, and then moved.
-    const draft = join(dirname(tempFolder), `.airlock-${newId('programs')}`);
-    mkdirSync(draft);
+    const unfinished = join(dirname(tempFolder), `.airlock-${newId('programs')}`);
+    mkdirSync(unfinished);
     const text = script.replace('@STAND_IN@', () => shellQuote(standIn));
-    for (const name of standIns) writeFileSync(join(draft, name), text, { mode: 0o755 });
-    renameSync(draft, join(tempFolder, basename(draft)));
-    return { PATH: join(dirname(standIn), basename(draft)) + delimiter + (env.PATH ?? '/usr/bin:/bin') };
+    for (const name of standIns) writeFileSync(join(unfinished, name), text, { mode: 0o755 });
+    renameSync(unfinished, join(tempFolder, basename(unfinished)));
+    return { PATH: join(dirname(standIn), basename(unfinished)) + delimiter + (env.PATH ?? '/usr/bin:/bin') };
   }
 
   /** Milliseconds for which its runs have waited to be admitted. */
@@ -72,6 +73,26 @@ export class HostPrograms implements Broker {
     );
     this.runs.add(run);
     return run.finally(() => this.runs.delete(run));
+  }
+
+  /** In a draft, a push too waits until all that came before it has landed, this command's own commit included. */
+  async beforePush(): Promise<void> {
+    const { call, text } = this.admitted;
+    const { draft } = call.session;
+    const { landings, launch } = this;
+    if (!draft) return;
+    const asker = call.with({
+      signal: this.ended.signal,
+      waiting: (review) => launch.waiting?.(review, false),
+    });
+    const land = async (): Promise<boolean> => {
+      if (!landings || landings.refused || !(await landings.land(asker))) return false;
+      const { isLanded, notes } = await reviewBefore(asker, draft, text);
+      for (const note of notes) this.notes.add(note);
+      return isLanded;
+    };
+    if (!(await this.waitFor(this.turn.runExclusive(land))))
+      throw new Refusal('Nothing was pushed, because the draft has not landed as it was written.');
   }
 
   /** The command has ended. Ends what still runs on the host for it, and gives the notes for the agent. */

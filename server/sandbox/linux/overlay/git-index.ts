@@ -16,6 +16,7 @@ import { LRUCache } from 'lru-cache';
 import { describeError, Refusal } from '../../../support/errors';
 import { isWithin } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
+import { type FileView, REAL_FILES } from '../../../workspace/files/file-view';
 import { ifReachable, tryLstat, removeTree, runProgram } from '../../files';
 import { setupEnvironment } from '../../programs';
 
@@ -25,6 +26,8 @@ const CACHED_INDEXES = 64;
 export interface MarkedIndex {
   /** The path of the real index. */
   path: string;
+  /** Where its content is, which in a draft may be elsewhere. */
+  source: string;
   worktree: string;
   /** The files that are both tracked and hidden, relative to the worktree. */
   files: string[];
@@ -121,24 +124,29 @@ export async function findIndexesToMark(
   scratch: string,
   hidden: string[],
   tracked: TrackedFilesCache,
+  view: FileView = REAL_FILES,
 ): Promise<MarkedIndex[]> {
   const repositories = new Map<string, MarkedIndex>();
   for (const path of hidden) {
     const repository = findRepository(dirname(path));
     if (!repository || isWithin(dirname(repository.path), path)) continue;
-    const index = repositories.get(repository.path) ?? { ...repository, files: [] };
+    const index = repositories.get(repository.path) ?? {
+      ...repository,
+      source: view.locate(repository.path),
+      files: [],
+    };
     index.files.push(relative(index.worktree, path));
     repositories.set(index.path, index);
   }
 
   const indexes: MarkedIndex[] = [];
   for (const index of repositories.values()) {
-    const stats = tryLstat(index.path);
+    const stats = tryLstat(index.source);
     if (!stats?.isFile()) continue;
     const key = JSON.stringify([stats.ino, stats.ctimeMs, stats.size, index.files]);
     let known = tracked.get(index.path);
     if (known?.key !== key) {
-      const entries = await listEntries(scratch, index.path, index.path, index.files);
+      const entries = await listEntries(scratch, index.path, index.source, index.files);
       known = { key, files: entries.filter(([state]) => state === 'H').map(([, path = '']) => path) };
       tracked.set(index.path, known);
     }
@@ -149,8 +157,8 @@ export async function findIndexesToMark(
 
 export async function writeMarkedIndex(scratch: string, index: MarkedIndex, copy: string): Promise<void> {
   try {
-    const { atime, mtime } = tryLstat(index.path) ?? { atime: 0, mtime: 0 };
-    copyFileSync(index.path, copy);
+    const { atime, mtime } = tryLstat(index.source) ?? { atime: 0, mtime: 0 };
+    copyFileSync(index.source, copy);
     utimesSync(copy, atime, mtime);
     await setMarks(scratch, index, copy, '--skip-worktree');
   } catch (error) {

@@ -1,11 +1,10 @@
-import { chmodSync, linkSync, mkdirSync, renameSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { yieldToEventLoop } from '../../../support/event-loop';
-import { errorCode } from '../../../support/errors';
 import { fileNameFor, newId } from '../../../support/ids';
-import { tryLstat, runProgram } from '../../files';
-import { setupEnvironment } from '../../programs';
+import { tryLstat } from '../../files';
 import { OVERLAY_OPTIONS } from '../namespace-arguments';
+import { Whiteouts } from './whiteouts';
 
 /**
  * Makes the folders that lead to `path` in a layer over `root`. A command sees their modes, so they get those
@@ -36,12 +35,11 @@ export const cacheView = (real: string): string => `caches/${fileNameFor(real)}.
  */
 export class OverlayLayers {
   private readonly made = new Set<string>();
-  /**
-   * The whiteout that new ones are links to. The shell that holds the session's namespaces makes the first.
-   */
-  private whiteout = 'whiteout';
+  private readonly whiteouts: Whiteouts;
 
-  constructor(private readonly folder: string) {}
+  constructor(private readonly folder: string) {
+    this.whiteouts = new Whiteouts(folder);
+  }
 
   /** A link to a real folder, and an empty folder to mount its overlay on. */
   pathsOf(root: string): { lower: string; view: string } {
@@ -62,36 +60,33 @@ export class OverlayLayers {
     if (this.made.has(name)) return name;
 
     mkdirSync(join(this.folder, 'layers'), { recursive: true });
-    const draft = join(this.folder, 'layers', newId('draft'));
+    const unfinished = join(this.folder, 'layers', newId('hiding'));
     for (const path of paths) {
       await yieldToEventLoop();
-      await this.addWhiteout(makeParents(draft, root, path));
+      await this.addWhiteout(makeParents(unfinished, root, path));
     }
     // Another command may have made the same layer meanwhile.
-    if (!this.made.has(name)) renameSync(draft, join(this.folder, name));
+    if (!this.made.has(name)) renameSync(unfinished, join(this.folder, name));
     this.made.add(name);
     return name;
   }
 
   /** A line of fstab that mounts `lowers`, topmost first, with writes going to a new folder `upper`. */
-  writableMount(root: string, lowers: string[], upper: string, view = this.pathsOf(root).view): string {
+  writableMount(
+    root: string,
+    lowers: string[],
+    upper: string,
+    view = this.pathsOf(root).view,
+    more?: string,
+  ): string {
     makeFolderLike(join(this.folder, upper), root);
     mkdirSync(join(this.folder, `${upper}.work`));
     const options = `${OVERLAY_OPTIONS},lowerdir=${lowers.join(':')},upperdir=${upper},workdir=${upper}.work`;
-    return fstabLine(view, options);
+    return fstabLine(view, more ? `${more},${options}` : options);
   }
 
-  /** Node cannot make a device, so whiteouts are links to one, until the file system allows it no more. */
-  async addWhiteout(path: string): Promise<void> {
-    try {
-      linkSync(join(this.folder, this.whiteout), path);
-    } catch (error) {
-      if (errorCode(error) !== 'EMLINK') throw error;
-      const name = newId('whiteout');
-      await runProgram('mknod', [name, 'c', '0', '0'], { cwd: this.folder, env: setupEnvironment() });
-      this.whiteout = name;
-      await this.addWhiteout(path);
-    }
+  addWhiteout(path: string): Promise<void> {
+    return this.whiteouts.add(path);
   }
 
   readOnlyMount(root: string, lowers: string[]): string {

@@ -18,12 +18,12 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { Mutex } from 'async-mutex';
-import { BY_PRODUCT_FOLDERS } from '../../../protocol/dependency-folders';
-import type { SandboxPlan } from '../../../protocol/sandbox-plan';
+import { BY_PRODUCT_FOLDERS, isInByProductFolder } from '../../../protocol/dependency-folders';
 import { yieldToEventLoop } from '../../../support/event-loop';
 import { isWithin } from '../../../support/paths';
 import { oneLine } from '../../../support/text';
 import { ifReachable, tryLstat } from '../../files';
+import type { Command } from '../../sandbox';
 import { descriptorPath, openFolder, inFolder, isWhiteout, openUntrusted } from '../overlay/open-folders';
 import type { StagedRoot } from '../view/view';
 
@@ -59,14 +59,21 @@ export class EditMirror {
   private closed = false;
   private readonly reported = new Set<string>();
 
+  private readonly showDrafted = (paths: string[]): void => {
+    for (const path of paths)
+      if (isWithin(this.root.path, path) && !isInByProductFolder(path.slice(this.root.path.length)))
+        this.scheduleShow(path);
+  };
+
   /** `report` takes a note for the agent about an edit that cannot be shown. */
   constructor(
     private readonly root: StagedRoot,
     private readonly merged: string,
-    private readonly plan: SandboxPlan,
+    private readonly command: Pick<Command, 'plan' | 'draft'>,
     private readonly startedAt: number,
     private readonly report: (note: string) => void,
   ) {
+    command.draft?.afterChange.add(this.showDrafted);
     this.oneEditAtATime
       .runExclusive(() => this.watchTree(root.path, false))
       .catch(() => this.reportOnce(TOO_MANY_FOLDERS_NOTE));
@@ -101,6 +108,7 @@ export class EditMirror {
 
   async close(): Promise<void> {
     this.closed = true;
+    this.command.draft?.afterChange.delete(this.showDrafted);
     await this.oneEditAtATime.runExclusive(() => {});
     for (const watcher of this.watchers.values()) watcher.close();
   }
@@ -127,20 +135,19 @@ export class EditMirror {
       const watcher = ifReachable(() =>
         watch(folder, (_, name) => name && this.scheduleShow(`${folder}/${name}`)),
       );
-      if (!watcher) return;
-      this.watchers.set(
-        folder,
-        watcher.on('error', () => this.reportOnce(TOO_MANY_FOLDERS_NOTE)),
-      );
+      // A folder that only a draft has needs no watch, since the draft tells of its own changes.
+      watcher?.on('error', () => this.reportOnce(TOO_MANY_FOLDERS_NOTE));
+      if (watcher) this.watchers.set(folder, watcher);
     } catch {
       return this.reportOnce(TOO_MANY_FOLDERS_NOTE);
     }
-    for (const name of ifReachable(() => readdirSync(folder)) ?? []) {
+    for (const name of this.root.files.list(folder)) {
       await yieldToEventLoop();
       const path = `${folder}/${name}`;
-      const stats = tryLstat(path);
+      const stats = tryLstat(this.root.files.locate(path));
       if (!stats || this.root.hidden.has(path)) continue;
-      if (stats.isDirectory() && !isNew && !this.plan.hides(path, true)) await this.watchTree(path, false);
+      if (stats.isDirectory() && !isNew && !this.command.plan.hides(path, true))
+        await this.watchTree(path, false);
       else if (isNew || stats.ctimeMs > this.startedAt) await this.show(path);
     }
   }
@@ -160,19 +167,20 @@ export class EditMirror {
     await yieldToEventLoop();
     if (this.closed || this.root.hidden.has(path) || UNWATCHED.has(basename(path))) return;
     // One of its folders may have become a link since, and could lead anywhere.
-    const real = isCanonical(dirname(path)) ? tryLstat(path) : undefined;
+    const source = this.root.files.locate(path);
+    const real = isCanonical(dirname(source)) ? tryLstat(source) : undefined;
     const staged = this.stagedVersion(path);
     if (staged !== 'absent' && staged !== 'folder' && !this.isReplaceable(path)) return;
     const isHidden =
-      this.plan.hides(path, real?.isDirectory() ?? false) ||
-      this.plan.forbidden.some((folder) => isWithin(folder, path));
+      this.command.plan.hides(path, real?.isDirectory() ?? false) ||
+      this.command.plan.forbidden.some((folder) => isWithin(folder, path));
     try {
       if (real && isHidden) this.root.hidden.add(path);
       if (!real || isHidden) this.remove(path);
       else if (real.isDirectory()) {
         this.inMerged(path, () => this.markReplaceable(path));
         await this.watchTree(path, true);
-      } else this.write(path, real);
+      } else this.write(path, source, real);
     } catch {
       // The command or the user changed that path just now, and a change by the user is noticed again.
     }
@@ -187,15 +195,15 @@ export class EditMirror {
     inFolder(this.merged, names, use, 'fail');
   }
 
-  private write(path: string, real: Stats): void {
+  private write(path: string, source: string, real: Stats): void {
     if (!real.isSymbolicLink() && !real.isFile()) return;
     if (real.size > MAX_FILE_BYTES) return this.reportTooLarge(path, real);
     this.inMerged(dirname(path), (folder) => {
       const target = `${folder}/${basename(path)}`;
       const seen = tryLstat(target);
       if (seen && !(seen.isFile() && real.isFile())) unlinkSync(target);
-      if (real.isSymbolicLink()) symlinkSync(readlinkSync(path), target);
-      else if (!overwrite(target, path, real, this.stagedVersion(path) !== 'absent')) return;
+      if (real.isSymbolicLink()) symlinkSync(readlinkSync(source), target);
+      else if (!overwrite(target, source, real, this.stagedVersion(path) !== 'absent')) return;
       this.markReplaceable(path);
       this.shown.set(path, real.ctimeMs);
     });

@@ -105,7 +105,7 @@ export class StagedWrites implements WriteCollector {
   }
 
   async collect({ survivors, limit }: CommandEnding): Promise<Omit<CommandResult, 'status'>> {
-    const { plan } = this.command;
+    const { plan, draft } = this.command;
     this.hasEnded = true;
     await this.reading;
     // A layer that a process can still change is never handed to the gate. A copy of it is.
@@ -122,8 +122,10 @@ export class StagedWrites implements WriteCollector {
       refused,
       notes,
       // The kernel takes a while to unmount, and the changes can be judged meanwhile.
-      movable: survivors || changes.length === 0 ? undefined : this.close(),
-      landTimes: () => landTimes(touched, plan),
+      movable: survivors || changes.length + (draft ? touched.length : 0) === 0 ? undefined : this.close(),
+      ...(draft
+        ? { touched: touched.map(({ change }) => change) }
+        : { landTimes: () => landTimes(touched, plan) }),
       release: async () => {
         if (!survivors) await this.close();
         await removeTree(content);
@@ -171,7 +173,7 @@ export class StagedWrites implements WriteCollector {
       overlay.mirror ??= new EditMirror(
         overlay.root,
         descriptorPath(overlay.descriptor),
-        this.command.plan,
+        this.command,
         this.startedAt,
         this.tellLater,
       );
@@ -252,7 +254,7 @@ export class StagedWrites implements WriteCollector {
       hasNoProcesses: true,
       startedAt: this.startedAt,
       isStale: (path, stats) =>
-        (hasChangedSince(path, stats, this.startedAt) || arrived(dirname(path))) &&
+        (hasChangedSince(root.files.locate(path), stats, this.startedAt) || arrived(dirname(path))) &&
         !mirror?.showed(path, stats) &&
         !this.isOwnLanding(path, stats),
       existed: (path) => root.existed(path) && !mirror?.hasTouched(path),

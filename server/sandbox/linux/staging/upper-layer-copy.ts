@@ -40,6 +40,16 @@ async function copyRegularFile(from: string, to: string, copying: Copying): Prom
   }
 }
 
+/** Copies whatever an upper layer has under one name. */
+export async function copyEntryOfUpper(source: string, copy: string, copying: Copying): Promise<void> {
+  const stats = tryLstat(source);
+  if (!stats || copying.budget < 0) return;
+  if (stats.isDirectory()) await copyUpper(source, copy, copying);
+  else if (stats.isFile()) await copyRegularFile(source, copy, copying);
+  else if (stats.isSymbolicLink()) ifReachable(() => symlinkSync(readlinkSync(source, 'buffer'), copy));
+  else if (isWhiteout(stats)) await copying.layers.addWhiteout(copy);
+}
+
 /** Copies an upper layer that processes are still writing to, following no link in it. */
 export async function copyUpper(from: string, to: string, copying: Copying): Promise<void> {
   const descriptor = ifReachable(() => openFolder(from));
@@ -50,13 +60,7 @@ export async function copyUpper(from: string, to: string, copying: Copying): Pro
     if (Buffer.byteLength(to) > DEEPEST_COPIED) return;
     for (const name of readdirSync(descriptorPath(descriptor))) {
       await yieldToEventLoop();
-      const [source, copy] = [`${descriptorPath(descriptor)}/${name}`, `${to}/${name}`];
-      const stats = tryLstat(source);
-      if (!stats || copying.budget < 0) continue;
-      if (stats.isDirectory()) await copyUpper(source, copy, copying);
-      else if (stats.isFile()) await copyRegularFile(source, copy, copying);
-      else if (stats.isSymbolicLink()) ifReachable(() => symlinkSync(readlinkSync(source, 'buffer'), copy));
-      else if (isWhiteout(stats)) await copying.layers.addWhiteout(copy);
+      await copyEntryOfUpper(`${descriptorPath(descriptor)}/${name}`, `${to}/${name}`, copying);
     }
     chmodSync(to, fstatSync(descriptor).mode & 0o3777);
   } finally {

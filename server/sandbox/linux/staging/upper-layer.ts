@@ -27,10 +27,10 @@ export interface StagedChanges {
   /** Hidden files that the changes would remove. */
   lost: string[];
   /** Files with a new time and the same content. */
-  touched: { path: string; before: Stats; mtimeMs: number }[];
+  touched: { path: string; before: Stats; mtimeMs: number; change: Change }[];
 }
 
-export interface UpperLayer extends StagedRoot {
+export interface UpperLayer extends Omit<StagedRoot, 'view' | 'inodeOf'> {
   /** The overlay itself, which is still mounted. Only it knows whether a folder was emptied and made anew. */
   merged: string;
   /** Whether no process is left that could change `merged`. */
@@ -85,11 +85,14 @@ async function haveSameContent(path: string, real: Stats, staged: string, stats:
  * folder may land in one rename.
  */
 export async function readUpper(root: UpperLayer, outcome: StagedChanges, maxChanges: number): Promise<void> {
+  const { files } = root;
+  const statsOf = (path: string): Stats | undefined => tryLstat(files.locate(path));
+  const entryAt = (path: string, stats: Stats): Entry | null => entryOf(files.locate(path), stats);
   const refuse = (path: string, why: string): void => void outcome.refused.push({ path, why });
 
   function record(path: string, real: Stats | undefined, after: Entry | null): void {
     if (outcome.changes.length >= maxChanges) throw new TooManyChanges();
-    let before = real ? entryOf(path, real) : null;
+    let before = real ? entryAt(path, real) : null;
     if (real && root.isStale(path, real)) outcome.stale.push(path);
     // The command has seen this newer file, or wrote it itself. Without a date, it would count as saved meanwhile.
     else if (real && before?.type === 'file' && Math.floor(real.ctimeMs) > root.startedAt)
@@ -98,17 +101,17 @@ export async function readUpper(root: UpperLayer, outcome: StagedChanges, maxCha
   }
 
   async function removeContents(folder: string): Promise<void> {
-    for (const name of ifReachable(() => readdirSync(folder)) ?? []) await remove(`${folder}/${name}`);
+    for (const name of files.list(folder)) await remove(`${folder}/${name}`);
   }
 
   async function remove(path: string): Promise<void> {
     await yieldToEventLoop();
-    if (isTooDeep(path) && tryLstat(path)?.isDirectory()) return refuse(path, TOO_DEEP);
+    if (isTooDeep(path) && statsOf(path)?.isDirectory()) return refuse(path, TOO_DEEP);
     if (root.hidden.has(path)) return void outcome.lost.push(path);
-    const real = tryLstat(path);
+    const real = statsOf(path);
     if (!real && isGarbled(path)) return refuse(path, 'its name is not UTF-8');
     if (!real) return;
-    if (!entryOf(path, real)) return refuse(path, 'it is not a file, a link or a folder');
+    if (!entryAt(path, real)) return refuse(path, 'it is not a file, a link or a folder');
     record(path, real, null);
     if (real.isDirectory()) await removeContents(path);
   }
@@ -116,14 +119,16 @@ export async function readUpper(root: UpperLayer, outcome: StagedChanges, maxCha
   /** Finds what went with a folder that was removed and made again. */
   async function removeMissing(name: string, real: Stats, staged: Set<string>): Promise<void> {
     const folder = root.path + name;
-    const others = (ifReachable(() => readdirSync(folder)) ?? []).filter(
-      (child) =>
-        !staged.has(child) &&
-        !root.hidden.has(`${folder}/${child}`) &&
-        !root.scratch.has(`${folder}/${child}`),
-    );
+    const others = files
+      .list(folder)
+      .filter(
+        (child) =>
+          !staged.has(child) &&
+          !root.hidden.has(`${folder}/${child}`) &&
+          !root.scratch.has(`${folder}/${child}`),
+      );
     const seen = others.length > 0 && ifReachable(() => new Set(readdirSync(root.merged + name)));
-    const missing = seen ? others.filter((child) => !seen.has(child) && tryLstat(`${folder}/${child}`)) : [];
+    const missing = seen ? others.filter((child) => !seen.has(child) && statsOf(`${folder}/${child}`)) : [];
     // Two commands that each make the same new folder have not deleted each other's files.
     if (missing.length > 0 && root.isStale(folder, real))
       outcome.notes.push(
@@ -147,7 +152,7 @@ export async function readUpper(root: UpperLayer, outcome: StagedChanges, maxCha
   async function readEntry(name: string, realParent: Stats | undefined): Promise<void> {
     const [path, staged] = [root.path + name, root.upper + name];
     const stats = lstatSync(staged);
-    const real = realParent && tryLstat(path);
+    const real = realParent && statsOf(path);
     if (root.scratch.has(path)) return removeTree(staged);
     if (isWhiteout(stats)) {
       rmSync(staged);
@@ -167,9 +172,14 @@ export async function readUpper(root: UpperLayer, outcome: StagedChanges, maxCha
       if (!isSame) record(path, real, entryOf(staged, stats));
       await readFolder(name, real?.isDirectory() ? real : undefined);
       if (!real && outcome.changes.length === known + 1 && root.isMirrored(path)) outcome.changes.pop();
-    } else if (real?.mode === stats.mode && (await haveSameContent(path, real, staged, stats))) {
-      if (stats.isFile() && stats.mtimeMs > real.mtimeMs)
-        outcome.touched.push({ path, before: real, mtimeMs: stats.mtimeMs });
+    } else if (
+      real?.mode === stats.mode &&
+      (await haveSameContent(files.locate(path), real, staged, stats))
+    ) {
+      if (stats.isFile() && stats.mtimeMs > real.mtimeMs) {
+        const change = { path, before: entryAt(path, real), after: entryOf(staged, stats) };
+        outcome.touched.push({ path, before: real, mtimeMs: stats.mtimeMs, change });
+      }
     } else {
       record(path, real, entryOf(staged, stats));
       if (real?.isDirectory()) await removeContents(path);
@@ -210,7 +220,7 @@ function obstacleTo(
   if ((stats.isDirectory() || real?.isDirectory()) && isTooDeep(path)) return TOO_DEEP;
   if (hidden.has(path)) return 'it would replace something that is hidden from the agent';
   if (!entryOf(staged, stats)) return 'it is not a file, a link or a folder';
-  if (real && !entryOf(path, real))
+  if (real && !real.isFile() && !real.isSymbolicLink() && !real.isDirectory())
     return 'it would replace something that is not a file, a link or a folder';
   if (stats.isSymbolicLink() && !isUtf8(readlinkSync(staged, 'buffer'))) return 'its target is not UTF-8';
   return undefined;

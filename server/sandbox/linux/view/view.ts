@@ -9,6 +9,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { isWithin } from '../../../support/paths';
 import { count } from '../../../support/text';
+import { type FileView, REAL_FILES } from '../../../workspace/files/file-view';
 import { ifReachable, tryLstat } from '../../files';
 import type { HostKnowledge } from '../../host-knowledge';
 import type { Command, SandboxOptions, Withheld } from '../../sandbox';
@@ -41,6 +42,8 @@ export interface StagedRoot {
   upper: string;
   /** The overlay's mount point, outside the sandbox. */
   view: string;
+  /** What lies beneath the command's own writes. */
+  files: FileView;
   hidden: Set<string>;
   /** Tool caches that start empty and never land. */
   scratch: Set<string>;
@@ -62,6 +65,8 @@ export interface View {
   /** The real folders that it may write to, staged or not. */
   writable: string[];
   staged: StagedRoot[];
+  /** The real folder that is its /tmp. */
+  temporary: string;
   indexes: MarkedIndex[];
   notes: string[];
   withheld?: Withheld;
@@ -81,9 +86,17 @@ export interface ShownPlaces extends Roots {
   caches: LentCache[];
   /** Where the processes of the owner's other commands write. */
   running: RunningLayer[];
+  /** Further mounts, which the caller has prepared. */
+  others?: Mount[];
 }
 
-function hiddenIn(root: Root, scan: Scan, plan: SandboxPlan, options: SandboxOptions): string[] {
+/** The outermost paths in a root that must be absent. */
+export function hiddenIn(
+  root: Pick<Root, 'path'>,
+  scan: Scan,
+  plan: SandboxPlan,
+  options: Pick<SandboxOptions, 'folder'>,
+): string[] {
   const closed = [...plan.forbidden, options.folder].filter(
     (path) => isWithin(root.path, path) && tryLstat(path),
   );
@@ -160,8 +173,9 @@ export async function prepareView(
   places: ShownPlaces,
   run: string,
 ): Promise<View> {
-  const { folder, temporary, layers } = options;
-  const { plan } = command;
+  const { folder, layers } = options;
+  const { plan, draft, tempFolder: temporary = options.temporary } = command;
+  const files = draft ?? REAL_FILES;
   const { roots, links, openings } = places;
   const home = join(folder, 'home');
   const view: View = {
@@ -173,6 +187,7 @@ export async function prepareView(
       : {},
     writable: roots.filter(({ access }) => access === 'write').map(({ path }) => path),
     staged: [],
+    temporary,
     indexes: [],
     notes: [],
   };
@@ -180,6 +195,7 @@ export async function prepareView(
     ['--bind', home, options.home],
     ['--bind', temporary, '/tmp'],
     ['--bind', temporary, temporary],
+    ...(places.others ?? []),
   ];
   const caches = cachesToMount(places.caches, plan, view.writable);
   const isInCache = (path: string): boolean => caches.some((cache) => isWithin(cache.path, path));
@@ -212,6 +228,7 @@ export async function prepareView(
       join(folder, run),
       hiddenInWritable,
       options.knowledge.trackedFiles,
+      files,
     );
   const masks = await maskTracked(
     join(folder, run),
@@ -248,13 +265,16 @@ export async function prepareView(
     }
 
     // Vite renames folders in its cache, which works only for those that the command made itself.
-    const scratch = scan.dependencies
+    const drafted = [...(draft?.folders ?? [])].filter((path) => path.endsWith('/node_modules'));
+    const scratch = [...new Set([...scan.dependencies, ...drafted])]
       .map((path) => join(path, '.vite'))
-      .filter((path) => tryLstat(path) && !hidden.includes(path));
+      .filter((path) => isWithin(root.path, path) && tryLstat(files.locate(path)) && !hidden.includes(path));
     const lowers = [await layers.hidingLayer(root.path, [...absent, ...scratch])];
     const upper = `${run}/${number}`;
     const running = places.running.filter(({ path }) => path === root.path);
     if (linkRunningLogs(join(folder, `${upper}.logs`), running, plan)) lowers.push(`${upper}.logs`);
+    const draftLayer = draft?.layerOver(root.path);
+    if (draftLayer) lowers.push(layers.pathsOf(draftLayer).lower);
     if (root.type === 'folder') lowers.push(lower);
     const indexes = view.indexes.filter(({ path }) => isWithin(root.path, path));
     for (const index of indexes) {
@@ -270,9 +290,10 @@ export async function prepareView(
       path: root.path,
       upper: join(folder, upper),
       view: join(folder, point),
+      files,
       hidden: new Set(absent),
       scratch: new Set(scratch),
-      existed: (path) => scan.saw(path),
+      existed: (path) => scan.saw(path) && files.locate(path) === path,
       inodeOf: (path) => scan.inodeOf(path),
     });
   }

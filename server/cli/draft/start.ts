@@ -1,0 +1,140 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { basename } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { type Command, Option } from 'commander';
+import type { AgentLaunch, DraftInfo } from '../../protocol/drafts';
+import { descendantsOf, idsOf } from '../../sandbox/processes';
+import { setupEnvironment } from '../../sandbox/programs';
+import { describeError, Refusal } from '../../support/errors';
+import { findFolders } from '../../support/folders';
+import { count } from '../../support/text';
+import { withDaemon } from '../connect';
+import { EXIT, printJson, say } from '../output';
+import {
+  addSessionOptions,
+  exitStatusOf,
+  type SessionOptions,
+  termsOf,
+  whileOnTerminal,
+} from '../session/start';
+import { agentCalled, findProgram } from './program';
+import { relayToDaemon } from './relay';
+
+interface Options extends SessionOptions {
+  draft?: string;
+  wherePossible?: boolean;
+}
+
+/** In its own process namespace, bubblewrap is process 1 and the agent is the next. */
+const AGENT_ID = 2;
+const NO_TASK_FLAGS = ['--version', '-v', '-V', '--help', '-h'];
+
+/** Runs the agent in its confinement, and gives its exit status. */
+async function runConfined(
+  launch: AgentLaunch,
+  argv: string[],
+  env: Record<string, string>,
+): Promise<number> {
+  const { draft: id, ticket, words, inputs } = launch;
+  let holder = 0;
+  const attach = (): Promise<void> =>
+    withDaemon(
+      async (client) => void (await client.request('draft/attach', { id, ticket, argv, env, holder })),
+    );
+  const relay = await relayToDaemon(findFolders().state, launch, attach);
+  const [program = '', ...args] = words;
+  const child = spawn(program, args, {
+    env: setupEnvironment(),
+    stdio: ['inherit', 'inherit', 'inherit', 'pipe', 'pipe', 'pipe'],
+  });
+  const [control, ...channels] = (child.stdio as unknown[]).slice(3) as Duplex[];
+  for (const [index, channel] of channels.entries())
+    channel.on('error', () => {}).end(Buffer.from(inputs[index] ?? '', 'base64'));
+  const exited = exitStatusOf(child, program);
+  try {
+    const lines = createInterface(control as Duplex).on('error', () => {});
+    holder = Number(await Promise.race([once(lines, 'line'), exited.then(() => 0)]));
+    if (!holder) throw new Refusal('the draft could not be mounted. Run `airlock doctor`.');
+    await attach();
+    control?.end('\n');
+    const agentsId = (): number | undefined =>
+      descendantsOf(holder).find((pid) => idsOf(pid).at(-1) === AGENT_ID);
+    whileOnTerminal((signal) => process.kill(agentsId() ?? holder, signal));
+    const status = await exited;
+    // A daemon that has restarted since the last hook does not know where the agent's login must be copied to.
+    await attach().catch(() => {});
+    return status;
+  } finally {
+    child.kill('SIGKILL');
+    relay.close();
+  }
+}
+
+function describeLeft({ id, files, review, agent }: DraftInfo): string[] {
+  const program = agentCalled(agent)?.program ?? agent;
+  return [
+    `Airlock: nothing has landed. ${id} holds ${files.length > 0 ? count(files.length, 'changed file') : 'changes to git'}.`,
+    `  To review it: ${review ? 'open VS Code, or run `airlock review`' : `airlock draft review ${id}`}`,
+    `  To go on:     airlock start --draft ${id} ${program}`,
+  ];
+}
+
+async function runUnconfined([program = '', ...args]: string[]): Promise<void> {
+  const child = spawn(program, args, { stdio: 'inherit' });
+  whileOnTerminal((signal) => child.kill(signal));
+  process.exitCode = await exitStatusOf(child, program);
+}
+
+/** Whether a word that was typed for the agent alone should start a draft: it is a task, in a governed workspace. */
+async function wantsDraft(agent: string, [first = '']: string[]): Promise<boolean> {
+  const upkeep = agentCalled(agent)?.inDraft?.upkeepCommands ?? [];
+  if ([...NO_TASK_FLAGS, ...upkeep].includes(first)) return false;
+  const status = await withDaemon((client) =>
+    client.request('workspace/status', { folder: process.cwd() }),
+  ).catch(() => null);
+  return status?.policy.governed === true;
+}
+
+async function start([word = '', ...args]: string[], options: Options): Promise<void> {
+  const argv = [findProgram(word, findFolders().state), ...args];
+  const agent = agentCalled(options.agent ?? word)?.name ?? options.agent ?? basename(word);
+  if (options.wherePossible && !(await wantsDraft(agent, args))) return runUnconfined(argv);
+
+  const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
+  const request = { ...termsOf(options, agent), id: options.draft, argv, env, pid: process.pid };
+  const launch = await withDaemon((client) => client.request('draft/start', request));
+  const { draft: id, session, notes } = launch;
+  for (const note of notes) say(`Airlock: ${note}`);
+  if (options.json) printJson({ id, session });
+  else say(`Airlock: working in ${id}. Nothing lands before you review it.`);
+  try {
+    process.exitCode = await runConfined(launch, argv, env);
+  } catch (error) {
+    say(`airlock: ${describeError(error)}`);
+    process.exitCode = EXIT.failed;
+  }
+  const left = await withDaemon((client) => client.request('draft/leave', { id }));
+  for (const line of [
+    ...left.notes.map((note) => `Airlock: ${note}`),
+    ...(left.draft ? describeLeft(left.draft) : []),
+  ])
+    say(line);
+}
+
+export function addStartCommand(program: Command): void {
+  const command = program
+    .command('start')
+    .usage('[options] [--] <agent...>')
+    .summary('run an agent in a draft: it finishes its task, and then you review all of it')
+    .description(
+      "Run an agent in a draft. It sees its own changes, and none lands before your review. Exits with the agent's status.",
+    )
+    .argument('<agent...>', 'the agent to run, such as claude, with its arguments')
+    .passThroughOptions()
+    .option('--draft <id>', 'go on with this draft')
+    // The scripts that stand in for agents in an editor's terminal pass this.
+    .addOption(new Option('--where-possible').hideHelp());
+  addSessionOptions(command).action(start);
+}

@@ -1,0 +1,4 @@
+import { claudeCode } from '../../support/agents/claude-code';
+import { draftSuite } from '../../support/agents/draft-suite';
+
+draftSuite(claudeCode);

@@ -1,0 +1,4 @@
+import { codex } from '../../support/agents/codex';
+import { draftSuite } from '../../support/agents/draft-suite';
+
+draftSuite(codex);
