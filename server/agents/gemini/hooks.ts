@@ -18,6 +18,8 @@ const SESSION_EVENTS = ['SessionStart', 'BeforeAgent', 'AfterAgent', 'SessionEnd
 const IGNORED_EVENTS = ['Notification', 'PreCompress', 'BeforeModel', 'AfterModel', 'BeforeToolSelection'];
 /** A subagent gives its answer with this tool, which does nothing else. */
 const ANSWER_TOOL = 'complete_task';
+/** Without a terminal, it puts what a hook said at the start before the user's own words. */
+const ADDED_CONTEXT = /^<hook_context>.*?<\/hook_context>\s*/s;
 const REMEMBERED_CALLS = 200;
 
 /**
@@ -106,7 +108,7 @@ export function createAdapter(): Adapter {
       if (event === 'SessionStart') return withContext(event, introduction());
       if (isRepeatedEvent(session, event, timestamp)) return null;
       session.attachments.of(RunningSubagents).forgetAll();
-      await context.gate.prompted(session, prompt ?? '');
+      await context.gate.prompted(session, prompt?.replace(ADDED_CONTEXT, '') ?? '');
       return null;
     },
 

@@ -31,7 +31,8 @@ async function interruptAndGoOn(world, terminal, model, shownCommand, whileWaiti
   terminal.press('Escape');
   await terminal.shows(/interrupted/i);
   await expect.poll(() => reviewer.list(), { timeout: 20_000 }).toEqual([]);
-  expect(await reviewer.list(true)).toMatchObject([{ target: COMMAND }]);
+  // The changes are shelved after their review has ended.
+  await expect.poll(() => reviewer.list(true), { timeout: 20_000 }).toMatchObject([{ target: COMMAND }]);
 
   await terminal.type('Go on');
   await terminal.shows(RegExp(`Go on[^]*${HINT}`));
