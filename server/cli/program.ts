@@ -51,7 +51,7 @@ export function createProgram(): Command {
     `
 To begin, in a project's folder:
   airlock init                  write a policy, and connect your agents
-  airlock start claude          let an agent work in a draft
+  airlock start AGENT           let an agent work in a draft
   airlock review                answer what waits, if you do not use VS Code`,
   );
   return program;

@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { type Command, Option } from 'commander';
+import { agents } from '../../agents';
 import type { AgentLaunch, DraftInfo } from '../../protocol/drafts';
 import { descendantsOf, idsOf } from '../../sandbox/processes';
 import { setupEnvironment } from '../../sandbox/programs';
@@ -124,6 +125,7 @@ async function start([word = '', ...args]: string[], options: Options): Promise<
 }
 
 export function addStartCommand(program: Command): void {
+  const programs = agents.flatMap(({ program: name, inDraft }) => (inDraft && name) ?? []);
   const command = program
     .command('start')
     .usage('[options] [--] <agent...>')
@@ -131,7 +133,7 @@ export function addStartCommand(program: Command): void {
     .description(
       "Run an agent in a draft. It sees its own changes, and none lands before your review. Exits with the agent's status.",
     )
-    .argument('<agent...>', 'the agent to run, such as claude, with its arguments')
+    .argument('<agent...>', `${programs.join(', ')}, with any arguments`)
     .passThroughOptions()
     .option('--draft <id>', 'go on with this draft')
     // The scripts that stand in for agents in an editor's terminal pass this.

@@ -1,12 +1,14 @@
 import { expect, test } from 'vitest';
 import { readStaged } from '../../../../../server/sandbox/linux/staging/staged-changes';
 import { useWorld } from '../../../../support/world';
+import { REAL_FILES } from '../../../../../server/workspace/files/file-view';
 
 test('past the most changes of one command, none is handed over', async () => {
   const world = useWorld({ 'real/kept': '', 'upper/a': '', 'upper/new/b': '' });
   const root = {
     path: world.path('real'),
     upper: world.path('upper'),
+    files: REAL_FILES,
     hidden: new Set(),
     scratch: new Set(),
     isMirrored: () => false,
