@@ -56,7 +56,7 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startAuthoring,
   offerMcpServers,
   inviteSetUp,
-  (services) => registerCommands({ ...setupCommands(services), ...ruleCommands }),
+  (services) => registerCommands({ ...setupCommands(services), ...ruleCommands(services) }),
 ];
 
 export function activate(context: vscode.ExtensionContext): void {

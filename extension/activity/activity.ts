@@ -1,29 +1,27 @@
 import * as vscode from 'vscode';
-import { wasPaused } from '../../server/protocol/scope';
-import type { Outcome, TracedCall, TracedSession } from '../../server/protocol/trace';
+import type { TracedCall, TracedSession } from '../../server/protocol/trace';
 import { Refusal } from '../../server/support/errors';
 import { count } from '../../server/support/text';
+import {
+  describeDecision,
+  LOOKS,
+  notableCounts,
+  remarksOn,
+  resultWords,
+} from '../../server/trace-view/account';
 import { command, markdown, registerCommands } from '../editor/commands';
 import { every } from '../editor/refresh';
 import type { RuleRef } from '../editor/show-rule';
 import type { Services } from '../state/services';
 import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
 import { codeBlock, markdownText, plainLabel, joinedLabel } from '../text/escape';
-import { clockTime, ruleName, sessionRowWords, shortTarget, timeLeft } from '../text/words';
+import { clockTime, sessionRowWords, shortTarget, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
 import { redo, undo } from './undo';
 
 const MOST_SESSIONS = 30;
 const MOST_CALLS = 200;
-
-const OUTCOME_ICONS: Record<Outcome, vscode.ThemeIcon> = {
-  executed: icon('check', 'testing.iconPassed'),
-  modified: icon('edit', 'charts.blue'),
-  denied: icon('circle-slash', 'testing.iconFailed'),
-  failed: icon('error', 'testing.iconErrored'),
-  pending: icon('clock', 'testing.iconQueued'),
-};
 
 interface CallRef {
   folder: string;
@@ -34,21 +32,26 @@ interface CallRef {
 function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const target = shortTarget(workspace, call);
-  const deciding = call.accesses.find(({ effect }) => effect === call.effect && !call.source) ?? call;
-  const inPause = wasPaused(call);
-  const outcome = call.undone ? 'undone' : call.outcome;
+  const { rule, source, result } = call;
+  const deciding = call.accesses.find((access) => access.rule === rule && access.source === source);
+  // Where a call was refused something that no rule refused, its decision would seem to say the opposite.
+  const decision = call.effect === 'allow' && result !== 'executed' ? [] : [describeDecision(call)];
   return {
     ...ref,
     workspace,
-    rule: deciding.rule,
-    source: deciding.source,
+    rule,
+    source,
+    decided: { session: call.session, policy: deciding?.policy ?? call.policy },
     id: `${call.session}/${call.id}`,
     label: plainLabel(`${call.action} ${target}`),
-    description: `${inPause ? 'not judged' : outcome} · ${clockTime(call.time)}`,
+    description: [resultWords(result), ...remarksOn(call), clockTime(call.time)].join(' · '),
     tooltip: markdown(
-      `${codeBlock(target.slice(0, 2000), 'text')}\n\n${markdownText(`${call.effect}, by ${ruleName(deciding)}: ${call.reason}`)}`,
+      [
+        codeBlock(target.slice(0, 2000), 'text'),
+        ...[call.explanation, ...decision].map((text) => markdownText(text, 1000)),
+      ].join('\n\n'),
     ),
-    iconPath: inPause ? icon('debug-pause') : call.undone ? icon('discard') : OUTCOME_ICONS[call.outcome],
+    iconPath: icon(LOOKS[result].icon, LOOKS[result].colour),
     contextValue: `call${fileChanges(call).length > 0 ? '.diff' : ''}${canBeUndone(call) ? '.undo' : ''}${call.undone ? '.redo' : ''}`,
     command: command('airlock.showCall', ref),
   };
@@ -61,22 +64,23 @@ function sessionRow(
 ): Row & Omit<CallRef, 'call'> {
   const { session, workspace, counts } = traced;
   const open = sessions.find(session);
-  const frozen = open?.frozen ?? null;
-  const state = frozen === null ? 'running' : 'frozen';
+  // The trace remembers a freeze after the daemon that held the session has gone.
+  const isFrozen = traced.frozen || Boolean(open?.frozen);
+  const state = isFrozen ? 'frozen' : 'running';
   const { label, agent } = sessionRowWords(traced);
   const facts = [
-    frozen !== null && 'frozen',
+    isFrozen && 'frozen',
     open?.scopes.length && 'scoped',
-    frozen === null && open?.expires && timeLeft(open.expires),
+    !isFrozen && open?.expires && timeLeft(open.expires),
     agent,
     workspaces.nameOf(workspace),
     count(counts.attempted, 'call'),
-    counts.denied > 0 && `${counts.denied} denied`,
+    ...notableCounts(counts),
     clockTime(traced.started),
   ];
   const details = [
     `Session ${session}, for ${traced.user}${traced.ended ? ', ended' : ''}`,
-    ...(frozen === null ? [] : [`Frozen: ${frozen}`]),
+    ...(isFrozen ? [open?.frozen ? `Frozen: ${open.frozen}` : 'Frozen'] : []),
     ...(open?.scopes ?? []).flatMap((scope) =>
       Object.entries(scope).map(([action, patterns]) => `Scope, ${action}: ${patterns.join(', ')}`),
     ),
@@ -88,10 +92,9 @@ function sessionRow(
     label: plainLabel(label),
     description: joinedLabel(facts),
     tooltip: markdown(details.map((line) => markdownText(line)).join('  \n')),
-    iconPath:
-      frozen === null
-        ? icon(traced.ended ? 'history' : 'pulse')
-        : icon('stop-circle', 'list.errorForeground'),
+    iconPath: !isFrozen
+      ? icon(traced.ended ? 'history' : 'pulse')
+      : icon('stop-circle', 'list.errorForeground'),
     contextValue: open ? `session.${state}` : 'session',
     collapsibleState: collapsibleState(newest),
     async children() {
@@ -109,6 +112,17 @@ function sessionRow(
   };
 }
 
+/** A person's act while no session was open, such as a pause. It has no calls to show. */
+function actRow({ session, started }: TracedSession, act: string): Row {
+  return {
+    id: session,
+    label: plainLabel(act),
+    description: clockTime(started),
+    tooltip: markdown(markdownText(act, 1000)),
+    iconPath: icon('person'),
+  };
+}
+
 export function startActivity(services: Services): vscode.Disposable[] {
   const { daemon, workspaces, documents } = services;
   const { view, refresh } = createTree('airlock.activity', async () => {
@@ -117,10 +131,13 @@ export function startActivity(services: Services): vscode.Disposable[] {
     const lists = workspaces.all.map(({ folder }) =>
       daemon.request('trace/sessions', { folder, limit: MOST_SESSIONS }),
     );
-    return (await Promise.all(lists))
+    const all = (await Promise.all(lists))
       .flat()
-      .sort((one, other) => other.started.localeCompare(one.started))
-      .map((session, index) => sessionRow(services, session, index === 0));
+      .sort((one, other) => other.started.localeCompare(one.started));
+    const newest = all.find(({ act }) => act === null);
+    return all.map((one) =>
+      one.act === null ? sessionRow(services, one, one === newest) : actRow(one, one.act),
+    );
   });
   const showDiff = async ({ folder, session, call }: CallRef): Promise<void> => {
     const text = diffText(await daemon.request('trace/call', { folder, session, call }));

@@ -1,8 +1,11 @@
 import * as vscode from 'vscode';
 import { type Action, ACTIONS, type Scope } from '../../server/protocol/decision';
 import { SESSION_VARIABLE } from '../../server/protocol/endpoint';
-import { Refusal } from '../../server/support/errors';
+import type { ResultOf } from '../../server/protocol/messages';
+import { oneLine } from '../../server/support/text';
+import { describeError, Refusal } from '../../server/support/errors';
 import type { Services } from '../state/services';
+import { confirm } from '../editor/commands';
 import { pickDuration } from '../editor/duration-picker';
 import { plainLabel } from '../text/escape';
 import { sessionName } from '../text/words';
@@ -26,19 +29,38 @@ function describePatterns(action: Action, patterns: string[] | undefined): strin
   return action === 'read' && typed === '.' ? '. (the workspace)' : typed;
 }
 
-async function editPatterns(action: Action, patterns: string[]): Promise<string[]> {
+// A comma within braces belongs to its pattern.
+const patternsIn = (typed: string): string[] =>
+  typed.split(/,(?![^{]*\})/).flatMap((pattern) => pattern.trim() || []);
+
+async function editPatterns(
+  { daemon }: Pick<Services, 'daemon'>,
+  action: Action,
+  patterns: string[],
+): Promise<string[]> {
   const typed = await vscode.window.showInputBox({
     ...PICKER_OPTIONS,
     title: `Scope: ${action}`,
     value: patterns.join(', '),
     prompt: `Patterns as in a rule, with commas between them, such as: ${EXAMPLES[action]}`,
+    async validateInput(text) {
+      const scope = { [action]: patternsIn(text) };
+      if (scope[action]?.length === 0) return undefined;
+      return daemon.request('session/checkScope', { scope }).then(
+        () => undefined,
+        (error: unknown) => plainLabel(describeError(error), 500),
+      );
+    },
   });
-  // A comma within braces belongs to its pattern.
-  return typed?.split(/,(?![^{]*\})/).flatMap((pattern) => pattern.trim() || []) ?? patterns;
+  return typed === undefined ? patterns : patternsIn(typed);
 }
 
-async function askScope(folder: string): Promise<{ scope: Scope } | { scopeFile: string } | undefined> {
-  const scope: Scope = { read: ['.'], run: ['*'] };
+/** Changes `scope` as the person goes, so that it is not lost if the session then cannot start. */
+async function askScope(
+  services: Pick<Services, 'daemon'>,
+  folder: string,
+  scope: Scope,
+): Promise<{ scope: Scope } | { scopeFile: string } | undefined> {
   const done = { label: '$(check) Use this scope' };
   const fromFile = { label: '$(file) Use a scope file instead…' };
   for (;;) {
@@ -60,7 +82,7 @@ async function askScope(folder: string): Promise<{ scope: Scope } | { scopeFile:
     }
     const action = actions.find((one) => one === choice)?.action;
     if (!action) return undefined;
-    const patterns = await editPatterns(action, scope[action] ?? []);
+    const patterns = await editPatterns(services, action, scope[action] ?? []);
     scope[action] = patterns.length > 0 ? patterns : undefined;
   }
 }
@@ -87,23 +109,45 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
   if (!agent) return;
   const prompt = "The task's name, which rules and the trace see.";
   const task = await vscode.window.showInputBox({ ...PICKER_OPTIONS, title: 'Task', prompt });
-  const scope = task === undefined ? undefined : await askScope(folder);
-  const lasts = scope && (await pickDuration(PICKER_OPTIONS.title, 'How long may the session last?'));
-  if (!lasts) return;
-
-  const wanted = { folder, agent: agent.name, task: task?.trim() || undefined, ...scope, lasts };
-  const started = await daemon.request('session/start', wanted);
+  if (task === undefined) return;
+  const typedScope: Scope = { read: ['.'], run: ['*'] };
+  let lasts: number | undefined;
+  let started: ResultOf<'session/start'> | undefined;
+  while (!started) {
+    const scope = await askScope({ daemon }, folder, typedScope);
+    lasts ??= scope && (await pickDuration(PICKER_OPTIONS.title, 'How long may the session last?'));
+    if (!scope || !lasts) return;
+    try {
+      started = await daemon.request('session/start', {
+        folder,
+        agent: agent.name,
+        task: task.trim() || undefined,
+        ...scope,
+        lasts,
+      });
+    } catch (error) {
+      if (
+        !(await confirm(
+          'The session could not start.',
+          oneLine(describeError(error), 1000),
+          'Change the Scope',
+        ))
+      )
+        return;
+    }
+  }
+  const { ticket } = started;
   const terminal = vscode.window.createTerminal({
     name: plainLabel(sessionName(started), 60),
     cwd: workspace,
-    env: { [SESSION_VARIABLE]: started.ticket },
+    env: { [SESSION_VARIABLE]: ticket },
     iconPath: new vscode.ThemeIcon('shield'),
     isTransient: true,
   });
   const closing = vscode.window.onDidCloseTerminal((closed) => {
     if (closed !== terminal) return;
     closing.dispose();
-    daemon.request('session/leave', { ticket: started.ticket }).catch(daemon.logFailure);
+    daemon.request('session/leave', { ticket }).catch(daemon.logFailure);
   });
   context.subscriptions.push(closing);
   terminal.sendText(agent.program);

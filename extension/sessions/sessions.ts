@@ -1,35 +1,50 @@
-import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 import type { FreezeSummary } from '../../server/protocol/session-messages';
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine } from '../../server/support/text';
-import { airlockProgram } from '../daemon/program';
 import { confirm, showBriefStatus, registerCommands } from '../editor/commands';
 import type { Services } from '../state/services';
 import { plainLabel, joinedLabel } from '../text/escape';
-import { sessionName } from '../text/words';
+import { clockTime, sessionName } from '../text/words';
+import { writeExport } from '../trace/export';
 import { freezeText } from './freeze-text';
 import { startScopedAgent } from './scoped-agent';
 
 /** A row of the Activity view passes its session to a command. The palette and the status bar pass nothing. */
 type SessionRow = { session?: string } | undefined;
+/** The titles of this many of a workspace's last active sessions are looked up. */
+const LOOKED_UP = 100;
 type Choice = vscode.QuickPickItem & { session: string };
 
-async function sessionChoices({ sessions, workspaces }: Services): Promise<(Choice & { frozen: boolean })[]> {
+/** Names each open session by its task or prompt and by what it has done, the last active one first. */
+async function sessionChoices({
+  daemon,
+  sessions,
+  workspaces,
+}: Services): Promise<(Choice & { frozen: boolean })[]> {
   await sessions.load();
-  return sessions.all.map((one) => ({
-    session: one.session,
-    frozen: one.frozen !== null,
-    label: plainLabel(sessionName(one)),
-    description: joinedLabel([
-      one.frozen !== null && 'frozen',
-      workspaces.nameOf(one.workspace),
-      one.session,
-    ]),
-  }));
+  const lists = workspaces.all.map(({ folder }) =>
+    daemon.request('trace/sessions', { folder, limit: LOOKED_UP }),
+  );
+  // A freeze must not fail because a trace cannot be read.
+  const traces = (await Promise.all(lists).catch(() => [])).flat();
+  return sessions.all
+    .map((open) => ({ open, traced: traces.find(({ session }) => session === open.session) }))
+    .sort((a, b) => (b.traced?.updated ?? '').localeCompare(a.traced?.updated ?? ''))
+    .map(({ open, traced }) => ({
+      session: open.session,
+      frozen: open.frozen !== null,
+      label: plainLabel(sessionName(traced ?? open)),
+      description: joinedLabel([
+        open.frozen !== null && 'frozen',
+        workspaces.nameOf(open.workspace),
+        traced
+          ? `${count(traced.counts.attempted, 'call')} since ${clockTime(traced.started)}`
+          : open.session,
+      ]),
+    }));
 }
 
 async function exportTraces({ context }: Services, summaries: FreezeSummary[]): Promise<void> {
@@ -43,11 +58,8 @@ async function exportTraces({ context }: Services, summaries: FreezeSummary[]): 
     })) ?? [];
   if (!folder) return;
   for (const { session, workspace } of summaries) {
-    for (const name of [`${session}.html`, `${session}.jsonl`]) {
-      const words = ['trace', 'export', '--session', session, '--output', join(folder.fsPath, name)];
-      const { command, args, env } = airlockProgram(context, ...words);
-      await promisify(execFile)(command, args, { cwd: workspace, env: { ...process.env, ...env } });
-    }
+    for (const name of [`${session}.html`, `${session}.jsonl`])
+      await writeExport(context, workspace, session, join(folder.fsPath, name));
   }
   void vscode.window.showInformationMessage(
     plainLabel(`Exported ${count(summaries.length, 'trace')} to ${folder.fsPath}.`, 1000),
@@ -69,7 +81,7 @@ async function freeze(services: Services, which: { session: string } | { all: tr
 async function chooseAndFreeze(services: Services): Promise<void> {
   const all = { label: '$(stop-circle) All sessions', description: 'of every workspace', session: '' };
   const running = (await sessionChoices(services)).filter(({ frozen }) => !frozen);
-  const choice = await vscode.window.showQuickPick<Choice>([all, ...running], {
+  const choice = await vscode.window.showQuickPick<Choice>([...running, all], {
     title: 'Freeze',
     placeHolder: 'Processes stop, connections close, grants end and reviews are denied',
   });
@@ -82,7 +94,8 @@ async function end(services: Services, row: SessionRow): Promise<void> {
   const choice = row?.session
     ? open.find(({ session }) => session === row.session)
     : await vscode.window.showQuickPick(open, { title: 'End which session?' });
-  const detail = 'Its processes stop, and its temporary files and grants go. Its trace and its changes stay.';
+  const detail =
+    'Its processes stop, and its temporary files and grants go. Its agent is refused until your next prompt. Its trace and its changes stay.';
   if (!choice || !(await confirm(`End the session of ${choice.label}?`, detail, 'End Session'))) return;
   const problems = await services.daemon.request('session/end', { session: choice.session });
   if (problems.length > 0) throw new Refusal(`the teardown failed: ${oneLine(problems.join('; '), 900)}`);

@@ -43,9 +43,11 @@ export function capitalised(text: string): string {
 }
 
 export function timeLeft(expires: string, now = Date.now()): string {
-  const minutes = Math.floor((Date.parse(expires) - now) / 60_000);
-  if (minutes < 1) return 'under a minute left';
-  return minutes < 120 ? `${minutes} min left` : `${Math.floor(minutes / 60)} h left`;
+  const left = Date.parse(expires) - now;
+  if (left < 60_000) return 'under a minute left';
+  const minutes = Math.round(left / 60_000);
+  if (minutes < 120) return `${minutes} min left`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60 > 0 ? `${minutes % 60} min ` : ''}left`;
 }
 
 export function clockTime(time: string): string {

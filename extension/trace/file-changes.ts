@@ -6,6 +6,8 @@ export function fileChanges(call: TracedCall): Pick<TracedAccess, 'outcome'>[] {
 
 export function canBeUndone(call: TracedCall): boolean {
   return (
-    !call.undone && fileChanges(call).some(({ outcome }) => outcome === 'executed' || outcome === 'modified')
+    !call.undone &&
+    call.result !== 'unjudged' &&
+    fileChanges(call).some(({ outcome }) => outcome === 'executed' || outcome === 'modified')
   );
 }

@@ -3,13 +3,22 @@ import { SHARED_STYLES } from '../../server/trace-view/styles';
 
 const STYLES = `
 html, body, #trace { height: 100%; }
+body.vscode-dark, body.vscode-high-contrast:not(.vscode-high-contrast-light) { color-scheme: dark; }
 body { margin: 0; padding: 0; overflow: hidden; }
 #trace { display: flex; flex-direction: column; }
-.top { padding: 8px 12px 0; }
-.bar { display: flex; flex-wrap: wrap; gap: 6px; align-items: center; margin-bottom: 8px; }
-.bar .picker { min-width: 0; max-width: 100%; }
-.bar input { flex: 1; min-width: 6em; }
+.top { padding: 6px 12px 0; }
+.bar { display: flex; gap: 6px; align-items: center; margin-bottom: 4px; white-space: nowrap; }
+.bar[role='search'] { margin: 6px 0; }
+.bar .picker { flex: 1; width: 0; text-overflow: ellipsis; }
+.bar input { flex: 1; width: 0; min-width: 3em; }
 .bar .search { flex: 3; }
+.top .counts { gap: 0 2px; margin-left: -6px; }
+.counts button { border-color: transparent; min-height: 22px; padding: 0 6px; }
+.zoomable { user-select: none; }
+.zoomable svg { cursor: crosshair; touch-action: pan-y; }
+.axis button { min-height: 0; height: 18px; min-width: 20px; padding: 0 4px; border-color: transparent; font-size: 13px; line-height: 1; }
+.axis button:disabled { opacity: 0.4; cursor: default; background: none; }
+.axis .length { margin-left: 4px; }
 .live::before { content: '● '; color: var(--vscode-charts-green); }
 input, select, button { font: inherit; padding: 2px 6px; border-radius: 2px; min-height: 24px; }
 input { color: var(--vscode-input-foreground); background: var(--vscode-input-background);
@@ -32,6 +41,8 @@ main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / mi
   border-top: 1px solid var(--line); }
 .side { display: flex; flex-direction: column; min-height: 0; border-left: 1px solid var(--line); }
 @media (max-width: 700px) {
+  .axis .length, .row .time { display: none; }
+  .row { padding-left: 8px; }
   main { grid-template: minmax(0, 1fr) minmax(0, 1fr) / minmax(0, 1fr); }
   .side { border-left: none; border-top: 1px solid var(--line); }
 }
@@ -51,7 +62,10 @@ main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / mi
 .heading { display: flex; gap: 8px; justify-content: space-between; align-items: start; margin-bottom: 8px; }
 .heading h2 { margin: 0; font-size: 1em; min-width: 0; }
 .origin { margin: 0 0 8px; overflow-wrap: anywhere; }
-.heading .outcome { width: auto; margin-right: 8px; }
+.heading .outcome { margin-right: 8px; }
+.side .identity { margin-top: 8px; }
+.selected-call { margin-top: 10px; padding-top: 10px; border-top: 1px solid var(--line); }
+.digest button.link { display: inline; }
 `;
 
 /** The page may run its own script and use its own styles, and nothing else. */

@@ -9,8 +9,8 @@ const REFRESH_MS = 250;
 
 /** The Trace panel of one workspace. It passes messages between the page and the daemon. */
 export class TracePanel {
-  readonly panel: vscode.WebviewPanel;
-  private destination: Destination = {};
+  /** Where the page is to go once it is ready. Without this it goes back to the place that it has saved. */
+  private destination: Destination | undefined;
   private ready = false;
   private readonly sessions = new Set<string>();
   private readonly calls = new Set<string>();
@@ -19,15 +19,13 @@ export class TracePanel {
   constructor(
     private readonly services: Services,
     private readonly workspace: string,
+    private readonly panel: vscode.WebviewPanel,
   ) {
     const dist = vscode.Uri.joinPath(services.context.extensionUri, 'dist');
-    const title = ['Trace', services.workspaces.nameOf(workspace)].filter(Boolean).join(': ');
-    // Following a link to a rule hides the panel, and the person expects to find it as they left it.
-    const options = { enableScripts: true, localResourceRoots: [dist], retainContextWhenHidden: true };
-    this.panel = vscode.window.createWebviewPanel('airlock.trace', title, vscode.ViewColumn.Active, options);
     this.flush = coalesced(() => this.sendChanges(), services.daemon.logFailure, REFRESH_MS);
 
     const { webview } = this.panel;
+    webview.options = { enableScripts: true, localResourceRoots: [dist] };
     webview.html = pageHtml(webview.asWebviewUri(vscode.Uri.joinPath(dist, 'trace.js')).toString());
     webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
     this.panel.onDidChangeViewState(this.flush);
@@ -43,7 +41,13 @@ export class TracePanel {
   show(destination: Destination): void {
     this.destination = destination;
     this.panel.reveal();
-    this.post({ type: 'show', ...destination });
+    this.sendDestination();
+  }
+
+  private sendDestination(): void {
+    if (!this.ready) return;
+    this.post({ type: 'show', workspace: this.workspace, destination: this.destination });
+    this.destination = undefined;
   }
 
   /** Notes new events. A hidden panel hears of them only when it is shown, so that it costs the daemon nothing. */
@@ -69,12 +73,15 @@ export class TracePanel {
     switch (message.type) {
       case 'ready':
         this.ready = true;
-        return this.post({ type: 'show', ...this.destination });
-      case 'rule':
-        return vscode.commands.executeCommand('airlock.showRule', {
-          workspace,
-          rule: null,
-          source: message.source,
+        return this.sendDestination();
+      case 'rule': {
+        const { rule, source, decided } = message;
+        return vscode.commands.executeCommand('airlock.showRule', { workspace, rule, source, decided });
+      }
+      case 'export':
+        return vscode.commands.executeCommand('airlock.exportTrace', {
+          folder: workspace,
+          session: message.session,
         });
       case 'undo':
       case 'redo': {

@@ -80,7 +80,11 @@ export class CallAudit {
       const method = connection?.method ?? undefined;
       const own = action === 'net' && judge ? this.levelOf(judge, { action, target, method }) : undefined;
       return (own ?? this.inherited) === 'none'
-        ? { ...access, target: withoutArguments(action, target) }
+        ? {
+            ...access,
+            target: withoutArguments(action, target),
+            ...(action === 'run' && { reason: undefined }),
+          }
         : access;
     });
     const diffs = event.diffs?.filter(({ path, proposed }: TracedDiff) => {

@@ -264,9 +264,22 @@ export class Call {
   /** Appends to the trace. Every denial is recorded, however it came about, so this is where one freezes the session. */
   record(...events: TraceEvent[]): Promise<void> {
     const audited = this.facts.audit.filter(events, () => this.auditJudge());
-    const recorded = this.services.traces.append(this.root, this.session.id, ...audited);
+    const { traces } = this.services;
+    // A command's accesses are judged later than the command, and so perhaps by another policy.
+    const policy = events.some(({ type }) => type === 'call' || type === 'accesses')
+      ? this.policy
+      : undefined;
+    const stamped = audited.map((event) =>
+      event.type === 'accesses' ? { ...event, policy: policy?.hash } : event,
+    );
+    const recorded = traces.append(this.root, this.session.id, ...stamped);
+    if (policy) recorded.then(() => traces.keepPolicy(this.root, this.session.id, policy)).catch(() => {});
     const decisions = events.flatMap((event): RuledDecision[] =>
-      event.type === 'accesses' ? event.accesses : event.type === 'call' ? [event] : [],
+      event.type === 'accesses'
+        ? event.accesses.filter(({ inferred }) => !inferred)
+        : event.type === 'call'
+          ? [event]
+          : [],
     );
     for (const decision of decisions) this.freezeIfRuled(decision);
     return recorded;

@@ -30,6 +30,6 @@ export function explain({ reason, rule, source }: Decision): string {
 }
 
 export function tracedAccess(verdict: Verdict, outcome: Outcome): TracedAccess {
-  const { action, target, effect, rule, source } = verdict;
-  return { action, target, effect, outcome, rule, source };
+  const { action, target, effect, rule, source, reason } = verdict;
+  return { action, target, effect, outcome, rule, source, ...(effect !== 'allow' && { reason }) };
 }

@@ -97,7 +97,7 @@ export class Decider {
     const { failure, policy } = this;
     if (failure) return { decision: failure, matches: [], grantable: false, ceiling: 'deny' };
 
-    const fallback = this.fallback(access, unconfined);
+    const fallback = this.namingNearMiss(access, this.fallback(access, unconfined));
     const matches = this.matching(policy.pool, access, fallback);
     let decision = unlessRoutine(policy.pool, access, this.strictestOrDefault(matches, fallback), fallback);
     const beyondGrants = matches.filter(isBeyondGrants);
@@ -169,6 +169,24 @@ export class Decider {
     }
     const reason = `No rule matches, and the default for ${access.action} is ${stated.effect}.`;
     return decisionWithoutRule(stated.effect, reason, stated.source);
+  }
+
+  /** To say that no rule names a host would mislead, where one does and leaves this request out. */
+  private namingNearMiss(access: Access, fallback: Decision): Decision {
+    if (access.action !== 'net' || fallback.effect === 'allow' || !access.endpoint.request) return fallback;
+    const { method } = access.endpoint.request;
+    const rule = this.policy.pool.rules.net
+      .openingOtherRequests(access.endpoint)
+      .find((one) => holds(one, access, this.asker));
+    if (!rule) return fallback;
+    const methods = rule.methods?.map((one) => one.toUpperCase());
+    const limit =
+      methods && !methods.includes(method)
+        ? `only ${methods.join(' and ')} here, not ${method}`
+        : 'only other addresses on this host';
+    const rest =
+      fallback.source === null ? 'No other rule opens this.' : `The default for net is ${fallback.effect}.`;
+    return { ...fallback, reason: `Rule \`${rule.name}\` allows ${limit}. ${rest}` };
   }
 
   private matching({ rules }: Pool, access: Access, fallback: Decision): Match[] {

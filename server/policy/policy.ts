@@ -23,6 +23,8 @@ export interface Pool {
 /** Every layer, compiled for one workspace. */
 export interface Policy extends PolicySettings {
   hash: string;
+  /** The text of each file and preset, by the name that a rule's `source` gives it. */
+  texts: { file: string; text: string }[];
   site: Site;
   /** The built-in rules, the user's and the workspace's. */
   pool: Pool;
@@ -81,6 +83,9 @@ export function compilePolicy({ machine, user, workspace, untrusted, broken }: L
     hash: createHash('sha256')
       .update(JSON.stringify([texts, !!broken]))
       .digest('hex'),
+    texts: [machine, user, workspace, untrusted]
+      .flatMap((layer) => [...(layer?.texts ?? [])])
+      .map(([file, text]) => ({ file: shownPath(site.root, file), text })),
     site,
     pool: {
       rules: new RuleSet(rules, site),

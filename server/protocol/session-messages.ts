@@ -56,6 +56,8 @@ export const sessionTerms = inWorkspace.extend({
 export const sessionRequests = {
   /** An agent that is started with the session token `ticket` in `AIRLOCK_SESSION` works in the new session. */
   'session/start': returning<SessionInfo & { ticket: string }>()(sessionTerms),
+  /** Refuses a scope that `session/start` would refuse. */
+  'session/checkScope': returning<void>()(sessionTerms.pick({ scope: true })),
   /** The open sessions of the workspace, frozen ones too. `trace/changed` tells when to ask again. */
   'session/list': returning<SessionInfo[]>()(inWorkspace),
   /** Returns what could not be cleaned up. */

@@ -4,20 +4,22 @@ import { inWorkspace, returning } from './request';
 import {
   type AlertGroup,
   type CallDetails,
-  OUTCOMES,
+  RESULTS,
   type Touched,
   type TracedCall,
   type TracedSession,
 } from './trace';
-import type { TraceEntry, TraceOverview, TraceRow } from './trace-panel';
+import type { FoundRows, RuleText, SessionDigest, TraceEntry, TraceOverview, TraceRow } from './trace-panel';
 
 const inSession = inWorkspace.extend({ session: z.string() });
 const ofCall = inSession.extend({ call: z.string() });
 const limit = z.int().positive().optional();
 const row = z.int().nonnegative();
 const part = z.string().max(4096).optional();
+const period = z.object({ from: z.number(), to: z.number() }).optional();
 const filter = z.object({
-  outcome: z.enum(OUTCOMES).optional(),
+  result: z.enum(RESULTS).optional(),
+  period,
   action: z.enum(ACTIONS).optional(),
   path: part,
   host: part,
@@ -32,12 +34,26 @@ export const traceRequests = {
   'trace/call': returning<CallDetails>()(ofCall),
   'trace/alerts': returning<AlertGroup[]>()(inSession),
 
-  'trace/overview': returning<TraceOverview>()(inSession),
+  /** With `period`, the timeline has the marks of that period alone, and so finer ones. */
+  'trace/overview': returning<TraceOverview>()(inSession.extend({ period })),
+  'trace/digest': returning<SessionDigest>()(inSession),
+  /** What each of these calls did, in a few words. One that the session does not have is left out. */
+  'trace/labels': returning<[call: string, label: string][]>()(
+    inSession.extend({ calls: z.array(z.string()).max(1000) }),
+  ),
+  /** Without `decided`, it looks in the policy in force. It gives null where no text has the rule. */
+  'trace/rule': returning<RuleText | null>()(
+    inWorkspace.extend({
+      rule: z.string().nullable(),
+      source: z.string(),
+      decided: z.object({ session: z.string(), policy: z.string() }).optional(),
+    }),
+  ),
   'trace/rows': returning<TraceRow[]>()(inSession.extend({ rows: z.array(row).max(1000) })),
   'trace/entry': returning<TraceEntry>()(inSession.extend({ row })),
   /** The number of a call's row. */
   'trace/locate': returning<number>()(ofCall),
-  /** The numbers of the matching rows, and of the prompts above them. */
-  'trace/find': returning<number[]>()(inSession.extend({ filter })),
+  /** The numbers of the matching rows, with those of the prompts above them, and of the first match. */
+  'trace/find': returning<FoundRows>()(inSession.extend({ filter })),
   'trace/touched': returning<{ files: Touched; hosts: Touched }>()(inSession),
 };

@@ -4,6 +4,21 @@ import type { ChangeKind } from './reviews';
 export const OUTCOMES = ['executed', 'modified', 'denied', 'failed', 'pending'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
+/** What came of a call, as every view shows and counts it. `trace-view/account.ts` works it out. */
+export const RESULTS = [
+  'executed',
+  'modified',
+  'failed',
+  'partly-denied',
+  'denied',
+  'stopped',
+  'undone',
+  'unjudged',
+  'pending',
+] as const;
+export type Result = (typeof RESULTS)[number];
+export type Counts = Record<Result | 'attempted', number>;
+
 export interface SessionIdentity {
   session: string;
   workspace: string;
@@ -33,10 +48,14 @@ export interface TracedAccess {
   outcome: Outcome;
   rule: string | null;
   source: string | null;
+  /** Why it asks or is denied. Of many changes that one rule decides, only the first has this. */
+  reason?: string;
+  /** This is set where the sandbox kept it from happening, and Airlock learnt of it from the command's output. */
+  inferred?: true;
   /** For a file change. */
   kind?: ChangeKind;
-  /** For a connection, with the hash of the policy that decided it. */
   connection?: Connection;
+  /** The hash of the policy that decided it, where that may not be its call's. */
   policy?: string;
 }
 
@@ -103,9 +122,20 @@ export type TraceEvent =
       };
     }
   /** An access replaces an earlier one of the call with the same action and target, unless it is a connection. */
-  | { type: 'accesses'; call: string; accesses: TracedAccess[]; diffs?: TracedDiff[] }
+  | { type: 'accesses'; call: string; accesses: TracedAccess[]; diffs?: TracedDiff[]; policy?: string }
   /** A later outcome replaces an earlier one. Accesses still `pending` take it too. */
-  | { type: 'outcome'; call: string; outcome: Outcome; note?: string; status?: number; output?: string }
+  | {
+      type: 'outcome';
+      call: string;
+      outcome: Outcome;
+      note?: string;
+      status?: number;
+      output?: string;
+      /** Why a command was stopped before its end. */
+      stopped?: string;
+      /** What a command missed that is no access, such as a variable. */
+      withheld?: string[];
+    }
   /** `call` is null for a revert. With `redo` the changes come back. It is repeated with `failed` if it came to nothing. */
   | {
       type: 'undo';
@@ -118,7 +148,7 @@ export type TraceEvent =
       rewind?: string;
     }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
-  | { type: 'revoke'; grant: string; user: string }
+  | ({ type: 'revoke'; grant: string; user: string } & Partial<GrantScope>)
   /** Airlock gives no opinion until that time. `until` is null where a person ended the pause early. */
   | { type: 'pause'; user: string; until: string | null }
   | { type: 'policy'; policy: string }
@@ -127,7 +157,7 @@ export type TraceEvent =
   /** `checked` names what was looked for afterwards, and `revoked` the grants that went with it. */
   | { type: 'teardown'; reason: string; problems: string[]; checked?: string[]; revoked?: string[] };
 
-/** A call with all that was recorded about it, folded together. `effect` is the strictest of it and its accesses. */
+/** A call with all that was recorded about it, folded together. Its decision is the strictest of its own and its accesses'. */
 export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision {
   id: string;
   time: string;
@@ -137,7 +167,13 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   target: string;
   policy: string;
   outcome: Outcome;
+  result: Result;
+  /** What came of it and why, in a few sentences. */
+  explanation: string;
+  /** A command's exit status. */
+  status: number | null;
   accesses: TracedAccess[];
+  withheld: string[];
   delegation?: Delegation;
   host?: true;
   audit?: Exclude<Audit, 'full'>;
@@ -151,7 +187,9 @@ export interface CallDetails extends TracedCall {
   waited: number;
   /** What the agent was told. */
   note: string | null;
-  status: number | null;
+  /** The decision on the call itself, before any of its accesses. */
+  admission: Decision & { policy: string };
+  stopped: string | null;
   output: string | null;
   diffs: TracedDiff[];
   subagent: string | null;
@@ -169,7 +207,10 @@ export interface TracedSession extends SessionIdentity {
   started: string;
   updated: string;
   ended: boolean;
-  counts: { attempted: number; denied: number; modified: number; executed: number };
+  frozen: boolean;
+  /** What a person did, where the session is no agent's and only holds the record of that. */
+  act: string | null;
+  counts: Counts;
 }
 
 /** An event as it is stored. `seq` counts from 1 in each session; the first event also has `format`. */

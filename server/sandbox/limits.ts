@@ -40,3 +40,5 @@ export function describeStop(name: keyof Limits, { plan, hasCallersTimeout }: Co
     ? `The command was stopped at this call's timeout of ${duration(plan.limits.time)}. Give the call a longer timeout, or run the command in the background.`
     : `The command was stopped at ${describeLimit(name, plan.limits)}.`;
 }
+
+export const isStopNote = (note: string): boolean => note.startsWith('The command was stopped at ');

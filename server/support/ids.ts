@@ -19,3 +19,8 @@ export function sortedKeys(_key: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
+
+/** The same for a text however it was saved: with or without a byte-order mark, and with any line ends. */
+export function textDigest(text: string): string {
+  return sha256(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
+}

@@ -169,6 +169,7 @@ const EVENT_KINDS: {
       target: 'redacted',
       host: 'redacted',
       method: 'redacted',
+      reason: 'redacted',
       path: 'redacted',
       proposed: 'diff',
       landed: 'diff',
@@ -180,7 +181,14 @@ const EVENT_KINDS: {
   },
   outcome: {
     row: 'part of call',
-    texts: { call: 'verbatim', outcome: 'verbatim', note: 'redacted', output: 'output' },
+    texts: {
+      call: 'verbatim',
+      outcome: 'verbatim',
+      note: 'redacted',
+      stopped: 'redacted',
+      withheld: 'redacted',
+      output: 'output',
+    },
     isSynced: false,
     touches: null,
     endsSilence: true,
@@ -231,12 +239,13 @@ const EVENT_KINDS: {
   },
   revoke: {
     row: 'notice',
-    texts: { grant: 'verbatim', user: 'verbatim' },
+    texts: { grant: 'verbatim', user: 'verbatim', action: 'verbatim', pattern: 'redacted' },
     isSynced: false,
     touches: null,
     endsSilence: false,
     notice: {
-      sentence: ({ user, grant }) => `${user} revoked ${grant}.`,
+      sentence: ({ user, grant, action, pattern }) =>
+        `${user} revoked ${action ? `the grant of ${action} ${pattern}` : grant}.`,
       details: null,
       spanAttributes: null,
       terminalLabel: null,

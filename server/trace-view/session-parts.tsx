@@ -1,22 +1,27 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { oneLine } from '../support/text';
 import type { Level } from '../protocol/decision';
-import type { AlertGroup, Outcome, Touched, TracedSession } from '../protocol/trace';
+import {
+  type AlertGroup,
+  type Counts,
+  type Result,
+  RESULTS,
+  type Touched,
+  type TracedSession,
+} from '../protocol/trace';
+import { LOOKS, resultWords } from './account';
 import { alertHeading, dateAndTime, shortHash } from './wording';
 
-const SIGNS: Record<Outcome, string> = {
-  executed: '✓',
-  modified: '✎',
-  denied: '✕',
-  failed: '!',
-  pending: '…',
-};
+/** Makes a text lead to a call. Without a text, the call is named by what it did. */
+export type CallLink = (call: string, text?: string) => VNode;
 
-export function OutcomeLabel({ outcome }: { outcome: Outcome }): VNode {
+export function ResultLabel({ result }: { result: Result }): VNode {
   return (
-    <span class={`outcome ${outcome}`}>
-      <span aria-hidden="true">{SIGNS[outcome]}</span>
-      {outcome}
+    <span class={`outcome ${result}`} title={LOOKS[result].meaning}>
+      <span class="sign" aria-hidden="true">
+        {LOOKS[result].sign}
+      </span>
+      {resultWords(result)}
     </span>
   );
 }
@@ -37,7 +42,7 @@ export function Facts({ facts, kind }: { facts: Record<string, ComponentChildren
   );
 }
 
-export function SessionHeader(props: {
+export function Identity(props: {
   session: TracedSession;
   level: Level | null;
   policy: string | null;
@@ -52,24 +57,46 @@ export function SessionHeader(props: {
     Started: dateAndTime(session.started),
     Parent: session.parent,
   };
+  return <Facts kind="identity" facts={facts} />;
+}
+
+interface CountsProps {
+  counts: Counts;
+  /** The result that filters the list. It is shown even where no call has it, so that it can be switched off. */
+  chosen?: Result;
+  /** Makes a count something to click. The count of all calls has no result. */
+  wrap?: (content: VNode, result: Result | undefined) => VNode;
+}
+
+/** How many calls had each result. The numbers add up to the first, and their signs are the timeline's legend. */
+export function CountList({ counts, chosen, wrap = (content) => content }: CountsProps): VNode {
+  const { attempted } = counts;
+  const all = (
+    <>
+      <b>{attempted.toLocaleString('en')}</b> {attempted === 1 ? 'call' : 'calls'}
+    </>
+  );
   return (
-    <header class="session">
-      <Facts kind="identity" facts={facts} />
-      <ul class="counts" aria-label="Calls">
-        {Object.entries(session.counts).map(([name, amount]) => (
-          <li class={amount > 0 ? name : ''}>
-            <b>{amount.toLocaleString('en')}</b> {name}
-          </li>
-        ))}
-      </ul>
-    </header>
+    <ul class="counts" aria-label="Calls by result">
+      <li>{wrap(all, undefined)}</li>
+      {RESULTS.filter((result) => counts[result] > 0 || result === chosen).map((result) => (
+        <li class={result} title={LOOKS[result].meaning}>
+          {wrap(
+            <>
+              <span class="sign" aria-hidden="true">
+                {LOOKS[result].sign}
+              </span>
+              <b>{counts[result].toLocaleString('en')}</b> {resultWords(result)}
+            </>,
+            result,
+          )}
+        </li>
+      ))}
+    </ul>
   );
 }
 
-export function AlertList(props: {
-  alerts: AlertGroup[];
-  link: (call: string, text: string) => VNode;
-}): VNode {
+export function AlertList(props: { alerts: AlertGroup[]; link: CallLink }): VNode {
   return (
     <ul class="alerts" aria-label="Alerts">
       {props.alerts.map((group) => (
@@ -78,7 +105,7 @@ export function AlertList(props: {
           {group.messages.map((message) => (
             <div>{oneLine(message, 1000)}</div>
           ))}
-          <div class="links">{group.calls.map((call) => props.link(call, oneLine(call)))}</div>
+          <div class="links">{group.calls.map((call) => props.link(call))}</div>
         </li>
       ))}
     </ul>

@@ -1,3 +1,25 @@
+import { LOOKS } from './account';
+
+const TONES = Object.entries(LOOKS)
+  .map(
+    ([result, { colour }]) =>
+      `.${result}, .tone-${result} { --tone: var(--vscode-${colour.replace('.', '-')}); }`,
+  )
+  .join('\n');
+
+/** A page is not told its theme's colours for code, so these follow the editor's own light and dark themes. */
+const SYNTAX = Object.entries({
+  comment: ['#007a00', '#7ca668'],
+  string: ['#a31515', '#ce9178'],
+  keyword: ['#0000ff', '#569cd6'],
+  number: ['#087a50', '#b5cea8'],
+  function: ['#795e26', '#dcdcaa'],
+  type: ['#1f6f86', '#4ec9b0'],
+  name: ['#001080', '#9cdcfe'],
+})
+  .map(([name, colours]) => `.syntax-${name} { color: light-dark(${colours.join(', ')}); }`)
+  .join('\n');
+
 /**
  * These styles are for the components in this folder. Colours come from the editor's theme, and the report supplies
  * its own.
@@ -20,8 +42,17 @@ pre { margin: 0; padding: 6px 8px; max-height: 30em; overflow: auto; white-space
   border: 1px solid var(--line); border-radius: 3px; }
 figure { margin: 0 0 8px; }
 figcaption, dt, th, .dim, .time { color: var(--dim); }
-.patch { padding: 4px 0; }
-.patch span { display: block; padding: 0 8px; }
+.patch { max-height: 30em; overflow: auto; font: var(--mono); border: 1px solid var(--line); border-radius: 3px; }
+.hunk + .hunk { border-top: 4px double var(--line); }
+.line { display: grid; grid-template-columns: 4.5ch 4.5ch 2.5ch minmax(0, 1fr); }
+.line .number { padding-right: 0.5ch; text-align: right; color: var(--dim); user-select: none; }
+.line .code { white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 4; }
+.line.remark { color: var(--dim); }
+.line mark { color: inherit; background: var(--vscode-diffEditor-insertedTextBackground); }
+.removed mark { background: var(--vscode-diffEditor-removedTextBackground); }
+.plus { color: var(--vscode-charts-green); }
+.minus { color: var(--vscode-errorForeground); }
+${SYNTAX}
 .added { background: var(--vscode-diffEditor-insertedLineBackground);
   outline: 1px dashed var(--vscode-diffEditor-insertedTextBorder, transparent); outline-offset: -2px; }
 .removed { background: var(--vscode-diffEditor-removedLineBackground);
@@ -31,47 +62,51 @@ th, td { padding: 3px 12px 3px 0; text-align: left; vertical-align: top; font-we
 tr + tr { border-top: 1px solid var(--line); }
 td.wide { width: 100%; }
 
-.executed { --tone: var(--vscode-charts-green); }
-.modified { --tone: var(--vscode-charts-blue); }
-.denied { --tone: var(--vscode-errorForeground); color: var(--tone); }
-.failed { --tone: var(--vscode-charts-purple); }
-.pending { --tone: var(--dim); }
+${TONES}
+.denied, .stopped { color: var(--tone); }
 .waiting { --tone: var(--vscode-charts-yellow); }
-.outcome { display: inline-block; width: 6.6em; white-space: nowrap; }
-.outcome span { display: inline-block; width: 1.3em; color: var(--tone); font-weight: bold; }
+.outcome { display: inline-block; white-space: nowrap; }
+.sign { display: inline-block; width: 1.3em; color: var(--tone); font-weight: bold; }
+.explanation { margin: 0 0 8px; padding-left: 8px; border-left: 3px solid var(--tone); overflow-wrap: anywhere; }
+summary { cursor: pointer; }
+.host { margin: 2px 0; }
+.host table { margin-left: 14px; width: calc(100% - 14px); }
+.digest ul { margin: 0; padding: 0; list-style: none; }
+.digest .facts > div { padding: 2px 0; }
 
 dl, dd { margin: 0; }
-.session { display: flex; flex-wrap: wrap; gap: 6px 24px; justify-content: space-between; align-items: center; }
 .identity { display: flex; flex-wrap: wrap; gap: 4px 20px; }
 .identity dt { font-size: 11px; }
-.facts div { display: grid; grid-template-columns: 6.5em 1fr; padding: 1px 0; overflow-wrap: anywhere; }
+.facts > div { display: grid; grid-template-columns: 6em minmax(0, 1fr); padding: 1px 0; overflow-wrap: anywhere; }
 .record { margin-top: 14px; color: var(--dim); }
 .counts, .alerts { margin: 0; padding: 0; list-style: none; }
-.counts { display: flex; gap: 16px; }
-.counts b { color: var(--tone); font-size: 18px; font-weight: 600; }
+.counts { display: flex; flex-wrap: wrap; gap: 0 14px; white-space: nowrap; }
+.counts .sign { width: auto; margin-right: 4px; }
 .alerts li { margin: 0 0 10px; padding-left: 10px; overflow-wrap: anywhere;
   border-left: 3px solid var(--vscode-editorWarning-foreground); }
 .links { display: flex; flex-wrap: wrap; gap: 0 10px; font: var(--mono); }
 
-.timeline { margin: 8px 0; --names: min(170px, 25vw); }
-.lanes { max-height: 132px; overflow-y: auto; }
-.lane { display: grid; grid-template-columns: var(--names) 1fr; height: 22px; align-items: center; }
+.timeline { --names: min(150px, 28vw); }
+.lanes { max-height: min(108px, 14vh); overflow-y: auto; }
+.lane, .axis { display: grid; grid-template-columns: var(--names) minmax(0, 1fr); align-items: center; }
+.lane { height: 18px; font-size: 12px; }
 .lane > span, .text { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.lane svg { width: 100%; overflow: visible; border-bottom: 1px solid var(--line); }
+.timeline svg { width: 100%; overflow: visible; }
+.lane svg { border-bottom: 1px solid var(--line); }
+.axis { color: var(--dim); font-size: 11px; white-space: nowrap; }
+.tick { fill: var(--dim); font-variant-numeric: tabular-nums; }
+.grid { stroke: var(--line); }
 .mark { fill: var(--tone); cursor: pointer; }
 .mark.waiting { stroke: var(--tone); fill: transparent; stroke-dasharray: 3 2; }
+.mark.unjudged, .mark.stopped, .mark.undone { stroke: var(--tone); fill-opacity: 0.25; }
 .cursor { fill: none; stroke: var(--vscode-focusBorder); stroke-width: 2; pointer-events: none; }
-.axis { display: flex; justify-content: space-between; gap: 12px; margin: 2px 0 0 var(--names);
-  color: var(--dim); font-size: 11px; white-space: nowrap; }
-.legend { display: flex; flex-wrap: wrap; gap: 0 12px; }
-.key { color: var(--dim); }
-.key::before { content: ''; display: inline-block; width: 7px; height: 7px; margin-right: 4px;
-  background: var(--tone); border: 1px solid var(--tone); }
-.key.waiting::before { background: none; border-style: dashed; }
+.range { fill: var(--vscode-focusBorder); fill-opacity: 0.25; pointer-events: none; }
 
 .row { display: flex; gap: 8px; align-items: center; height: 24px; padding: 0 8px 0 20px; white-space: nowrap; }
 .row > * { flex: none; }
-.row .text { flex: 1; min-width: 3em; }
+.row .text { flex: 1; min-width: 7em; }
+.row .outcome { width: 7.6em; }
+.row .remarks { flex: 0 1 auto; overflow: hidden; text-overflow: ellipsis; }
 .row .action { width: 4.6em; }
 .row .time { font-variant-numeric: tabular-nums; }
 .row.prompt { padding-left: 8px; font-weight: 600; border-top: 1px solid var(--line); }

@@ -1,4 +1,6 @@
-import type { AlertGroup, Delegation, StoredEvent, TracedAccess } from '../protocol/trace';
+import type { AlertGroup, Delegation, StoredEvent, TracedAccess, TracedSession } from '../protocol/trace';
+import { count, oneLine } from '../support/text';
+import { dateAndTime } from './formats';
 import { kindOf } from './event-kinds';
 
 export { byteSize, clockTime, dateAndTime, duration, shortHash } from './formats';
@@ -36,4 +38,17 @@ export function describeDelegation({ id, parent, calls }: Delegation): string {
 /** Returns a sentence for an event that is about the session, and null for a prompt or a part of a call. */
 export function describeNotice(event: StoredEvent): string | null {
   return kindOf(event).notice?.sentence(event) ?? null;
+}
+
+/** Names a session in a list of them, by what it was asked to do. */
+export function describeSession({ title, agent, started, counts, frozen, ended }: TracedSession): string {
+  const state = frozen ? 'frozen' : ended && 'ended';
+  const parts = [
+    title && oneLine(title, 60),
+    oneLine(agent, 40),
+    dateAndTime(started).slice(0, -3),
+    count(counts.attempted, 'call'),
+    state,
+  ];
+  return parts.filter(Boolean).join(' · ');
 }

@@ -1,11 +1,18 @@
 import { basename } from 'node:path';
 import type { Action } from '../protocol/decision';
-import type { CallDetails, Outcome, SessionIdentity, StoredEvent, TracedCall } from '../protocol/trace';
+import type {
+  CallDetails,
+  Outcome,
+  Result,
+  SessionIdentity,
+  StoredEvent,
+  TracedCall,
+} from '../protocol/trace';
 import { Refusal } from '../support/errors';
 import { isWithin } from '../support/paths';
 import { belongsToCall } from '../trace-view/event-kinds';
 import { readHead } from './chain';
-import { CallFold, callOf, identityIn, unknownIdentity } from './fold';
+import { CallFold, callOf, type Footing, identityIn, noteFooting, unknownIdentity } from './fold';
 import { hostIn, hostOf, isFileAction, liesIn, plainPath, touchesOf } from './targets';
 import { FORMAT, type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
 
@@ -20,11 +27,13 @@ export interface Query {
   /** A host, and all beneath it. */
   host?: string;
   action?: Action;
+  /** Calls with this outcome on record, and those that are shown with this word. */
   outcome?: Outcome;
+  result?: Result;
 }
 
-export const narrowsCalls = ({ path, host, action, outcome }: Query): boolean =>
-  [path, host, action, outcome].some((value) => value !== undefined);
+export const narrowsCalls = ({ path, host, action, outcome, result }: Query): boolean =>
+  [path, host, action, outcome, result].some((value) => value !== undefined);
 
 export interface FoundTrace extends ListedTrace {
   identity: SessionIdentity;
@@ -66,7 +75,8 @@ export function inPeriod({ since = 0, until = Infinity }: Query, time: string): 
 }
 
 export function matchesCall(workspace: string, query: Query, call: TracedCall): boolean {
-  if (!inPeriod(query, call.time) || (query.outcome && call.outcome !== query.outcome)) return false;
+  if (!inPeriod(query, call.time) || (query.result && call.result !== query.result)) return false;
+  if (query.outcome && call.outcome !== query.outcome && call.result !== query.outcome) return false;
   const touches = touchesOf(call);
   if (query.action && !touches.some(({ action }) => action === query.action)) return false;
   if (query.path !== undefined) {
@@ -89,6 +99,7 @@ export function readCalls(
   trace: FoundTrace,
   query: Query,
   other?: (event: StoredEvent) => void,
+  each?: (event: StoredEvent) => void,
 ): CallDetails[] {
   const folds = new Map<string, CallFold>();
   let { identity } = trace;
@@ -97,7 +108,9 @@ export function readCalls(
     if (event.type === 'session') identity = identityIn(event);
     if (event.type === 'call') folds.set(event.call, new CallFold(identity, event));
     else if (call !== null) folds.get(call)?.add(event);
+    if (event.type === 'teardown') for (const fold of folds.values()) fold.abandon();
     if (!belongsToCall(event)) other?.(event);
+    each?.(event);
   }
   return [...folds.values()]
     .map((fold) => fold.details())
@@ -105,7 +118,7 @@ export function readCalls(
 }
 
 /** What a query selects of one trace. */
-export interface Selection {
+export interface Selection extends Footing {
   calls: CallDetails[];
   /** All its events that are not part of a call. */
   others: StoredEvent[];
@@ -119,7 +132,13 @@ export interface Selection {
 /** Returns null where the query narrows calls, and this trace has none of them. */
 export function readSelection(trace: FoundTrace, query: Query): Selection | null {
   const others: StoredEvent[] = [];
-  const calls = readCalls(trace, query, (event) => others.push(event));
+  const footing: Footing = { level: null, policy: null };
+  const calls = readCalls(
+    trace,
+    query,
+    (event) => others.push(event),
+    (event) => noteFooting(footing, event),
+  );
   const narrow = narrowsCalls(query);
   if (narrow && calls.length === 0) return null;
   const ids = new Set(calls.map(({ id }) => id));
@@ -127,7 +146,7 @@ export function readSelection(trace: FoundTrace, query: Query): Selection | null
     if (event.type === 'prompt' || !inPeriod(query, event.time)) return false;
     return !narrow || (event.type === 'alert' && event.calls.some((call) => ids.has(call)));
   });
-  return { calls, others, notices };
+  return { calls, others, notices, ...footing };
 }
 
 /** Returns the matching calls of all the traces, oldest first. Only sessions that overlap are in memory together. */

@@ -1,4 +1,5 @@
-import { type Effect, STRICTNESS } from '../protocol/decision';
+import { type Decision, type Effect, type Level, STRICTNESS } from '../protocol/decision';
+import { wasPaused } from '../protocol/scope';
 import type {
   CallDetails,
   Outcome,
@@ -9,6 +10,8 @@ import type {
   TracedDiff,
 } from '../protocol/trace';
 import { oneLine } from '../support/text';
+import { explainResult, isStoppingStatus, resultOf } from '../trace-view/account';
+import { describeNotice } from '../trace-view/wording';
 
 export type EventOf<Type extends StoredEvent['type']> = Extract<StoredEvent, { type: Type }>;
 
@@ -28,6 +31,29 @@ export function titleIn(event: StoredEvent): string | null {
   return oneLine(text?.replace(/\s+/g, ' ').trim() ?? '') || null;
 }
 
+/** The level and the policy that a session had last. */
+export interface Footing {
+  level: Level | null;
+  policy: string | null;
+}
+
+export function noteFooting(footing: Footing, event: StoredEvent): void {
+  if (event.type === 'call') footing.level = event.level;
+  if (event.type === 'call' || event.type === 'policy') footing.policy = event.policy;
+}
+
+/** With no session open, a person's act gets one of its own, which is named after the event. This words that act. */
+export function actIn({ agent, task }: SessionIdentity, event: StoredEvent): string | null {
+  return agent === 'airlock' && task === event.type ? describeNotice(event) : null;
+}
+
+/** Whether the changes are taken back after this event. One that failed leaves them as they were before it. */
+export const leavesUndone = ({ failed, redo }: EventOf<'undo'>): boolean =>
+  failed === undefined ? !redo : Boolean(redo);
+
+const isSameDecision = (one: TracedAccess, other: TracedAccess): boolean =>
+  one.effect === other.effect && one.rule === other.rule && one.source === other.source;
+
 type EventAboutCall = Extract<StoredEvent, { call: string | null }>;
 
 export const callOf = (event: { type: string; call?: string | null }): string | null => event.call ?? null;
@@ -36,7 +62,8 @@ export const firstOutcome = (effect: Effect): Outcome => (effect === 'deny' ? 'd
 
 /** Gathers the events of one call into what is known about it. */
 export class CallFold {
-  private readonly call: Omit<CallDetails, 'accesses' | 'diffs'>;
+  private readonly call: Omit<CallDetails, 'accesses' | 'diffs' | 'result' | 'explanation'>;
+  private wasAbandoned = false;
   private readonly accesses = new Map<string | number, TracedAccess>();
   private connections = 0;
   private readonly diffs = new Map<string, TracedDiff>();
@@ -44,6 +71,7 @@ export class CallFold {
 
   constructor({ workspace: _, ...identity }: SessionIdentity, event: EventOf<'call'>) {
     const { type: _type, hash: _hash, seq: _seq, format: _format, call: id, time, ...fields } = event;
+    const { effect, rule, source, reason, risk, policy } = event;
     this.call = {
       id,
       time,
@@ -51,6 +79,9 @@ export class CallFold {
       ...fields,
       parent: event.delegation?.parent ?? identity.parent,
       outcome: firstOutcome(event.effect),
+      admission: { effect, rule, source, reason, risk, policy },
+      stopped: null,
+      withheld: [],
       finished: null,
       answers: [],
       approver: null,
@@ -64,6 +95,11 @@ export class CallFold {
 
   add(event: StoredEvent): void {
     if ('call' in event) this.addEventAboutCall(event);
+  }
+
+  /** Notes that its session has ended, so that it will get no outcome if it has none. */
+  abandon(): void {
+    this.wasAbandoned ||= this.call.outcome === 'pending';
   }
 
   private addEventAboutCall(event: EventAboutCall): void {
@@ -90,7 +126,10 @@ export class CallFold {
           // That entry was recorded before dialling, and the connection says the same and more.
           if (access.connection)
             this.accesses.delete(`net ${access.connection.host}:${access.connection.port}`);
-          this.accesses.set(key, access);
+          // A change that is recorded again, as it lands, was still decided by the policy of the first time.
+          const earlier = this.accesses.get(key);
+          const policy = earlier && isSameDecision(earlier, access) ? earlier.policy : event.policy;
+          this.accesses.set(key, policy && policy !== call.policy ? { policy, ...access } : access);
         }
         for (const diff of event.diffs ?? []) this.diffs.set(diff.path, diff);
         return;
@@ -99,10 +138,12 @@ export class CallFold {
         call.finished = event.outcome === 'pending' ? null : event.time;
         call.note = event.note ?? call.note;
         call.status = event.status ?? call.status;
+        call.stopped = event.stopped ?? call.stopped;
+        call.withheld = event.withheld ?? call.withheld;
         call.output = event.output ?? call.output;
         return;
       case 'undo':
-        call.undone = event.failed === undefined ? !event.redo : Boolean(event.redo);
+        call.undone = leavesUndone(event);
         return;
       default:
         // A new event that names a call does not compile until it has a case above.
@@ -110,21 +151,48 @@ export class CallFold {
     }
   }
 
+  /** Its accesses as they were last recorded. In `details`, those still pending have the call's outcome. */
+  recordedAccesses(): TracedAccess[] {
+    return [...this.accesses.values()];
+  }
+
   details(): CallDetails {
     const call = { ...this.call };
-    const accesses = [...this.accesses.values()].map((access) =>
+    const accesses = this.recordedAccesses().map((access) =>
       access.outcome === 'pending' ? { ...access, outcome: call.outcome } : access,
     );
-    for (const { effect, rule, source } of accesses) {
-      if (STRICTNESS[effect] > STRICTNESS[call.effect]) Object.assign(call, { effect, rule, source });
-    }
-    return { ...call, accesses, diffs: [...this.diffs.values()] };
+    let deciding: TracedAccess | undefined;
+    for (const access of accesses)
+      if (STRICTNESS[access.effect] > STRICTNESS[(deciding ?? call).effect]) deciding = access;
+    if (deciding) Object.assign(call, decisionOf(deciding, accesses));
+    const result = resultOf({
+      outcome: call.outcome,
+      isUnjudged: wasPaused(call.admission),
+      hasRun: call.status !== null,
+      hasBadStatus: Boolean(call.status),
+      hasRefusal: call.withheld.length > 0 || accesses.some(({ outcome }) => outcome === 'denied'),
+      wasStopped: call.stopped !== null || isStoppingStatus(call.status),
+      wasAbandoned: this.wasAbandoned,
+      isUndone: call.undone,
+    });
+    const details = Object.assign(call, { result, accesses, diffs: [...this.diffs.values()] });
+    return Object.assign(details, { explanation: explainResult(details) });
   }
+}
+
+/** An access's decision with a reason of its own, since its call's reason is that of another decision. */
+function decisionOf(access: TracedAccess, all: TracedAccess[]): Omit<Decision, 'risk'> {
+  const { effect, rule, source, action } = access;
+  const recorded = access.reason ?? all.find((one) => one.reason && isSameDecision(one, access))?.reason;
+  const decider =
+    rule === null ? (source === null ? 'Airlock' : `The default for ${action}`) : `Rule \`${rule}\``;
+  const reason = recorded ?? `${decider} ${effect === 'deny' ? 'denies' : 'asks before'} this.`;
+  return { effect, rule, source, reason };
 }
 
 /** A call without its arguments, output and diffs. */
 export function withoutDetails(details: CallDetails): TracedCall {
-  const { args, approver, waited, note, status, output, diffs, ...rest } = details;
+  const { args, approver, waited, note, output, diffs, admission, stopped, ...rest } = details;
   const { answers, finished, undone, subagent, prompt, ...call } = rest;
   return undone ? { ...call, undone } : call;
 }

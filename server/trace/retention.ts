@@ -1,6 +1,7 @@
 import { rmSync, statSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { type Head, readHead } from './chain';
+import { sizeOfPolicyCopies } from './policy-copies';
 import { type ListedTrace, listTraces, sizeOf, subfolders, tracesFolder } from './trace-files';
 
 export interface Retention {
@@ -23,7 +24,8 @@ function headIfReadable(trace: ListedTrace): Head | undefined | 'newer' {
 export async function removeOldTraces(state: string, retention: Retention): Promise<void> {
   const traces: (ListedTrace & { bytes: number })[] = [];
   for (const folder of subfolders(tracesFolder(state))) {
-    for (const trace of listTraces(folder)) traces.push({ ...trace, bytes: trace.size + sizeOf(trace.rows) });
+    for (const trace of listTraces(folder))
+      traces.push({ ...trace, bytes: trace.size + sizeOf(trace.rows) + sizeOfPolicyCopies(trace) });
     await setImmediate();
   }
   let total = traces.reduce((sum, { bytes }) => sum + bytes, 0);

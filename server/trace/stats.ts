@@ -1,9 +1,12 @@
-import type { Outcome } from '../protocol/trace';
+import { type Outcome, type Result, RESULTS } from '../protocol/trace';
+import { refusedAccesses } from '../trace-view/account';
+import { actIn } from './fold';
 import { type FoundTrace, type Query, readSelection } from './find';
 
 export interface TraceStats extends Record<Outcome, number> {
   sessions: number;
   calls: number;
+  results: Record<Result, number>;
   /** Denied calls and accesses by the rule that decided; `(default)` where none did. */
   denials: Record<string, number>;
   /** Reviews by how they ended. */
@@ -25,6 +28,7 @@ function tally(names: string[]): Record<string, number> {
 
 export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
   const counts = { sessions: 0, calls: 0, executed: 0, modified: 0, denied: 0, failed: 0, pending: 0 };
+  const results = Object.fromEntries(RESULTS.map((result) => [result, 0])) as TraceStats['results'];
   const denials: string[] = [];
   const answers: string[] = [];
   const waits: number[] = [];
@@ -35,7 +39,7 @@ export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
   for (const trace of traces) {
     const selection = readSelection(trace, query);
     if (!selection) continue;
-    counts.sessions++;
+    if (!selection.others.some((event) => actIn(trace.identity, event))) counts.sessions++;
     for (const event of selection.notices) {
       if (event.type === 'teardown' && event.problems.length > 0) failedTeardowns++;
       if (event.type !== 'alert') continue;
@@ -45,8 +49,8 @@ export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
     for (const call of selection.calls) {
       counts.calls++;
       counts[call.outcome]++;
-      const refused =
-        call.outcome === 'denied' ? [call] : call.accesses.filter(({ outcome }) => outcome === 'denied');
+      results[call.result]++;
+      const refused = call.result === 'denied' ? [call] : refusedAccesses(call);
       for (const { rule } of refused) denials.push(rule ?? '(default)');
       for (const { answer, waited } of call.answers) {
         answers.push(answer);
@@ -60,6 +64,7 @@ export function gatherStats(traces: FoundTrace[], query: Query): TraceStats {
   waits.sort((a, b) => a - b);
   return {
     ...counts,
+    results,
     denials: tally(denials),
     reviews,
     approvalRate:

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { domainToASCII } from 'node:url';
 import type { Action } from '../protocol/decision';
 import type { TracedAccess, TracedCall } from '../protocol/trace';
+import { oneLine } from '../support/text';
 
 export type Touch = Pick<TracedAccess, 'action' | 'target' | 'outcome' | 'connection'>;
 
@@ -28,6 +29,15 @@ export function plainPath(workspace: string, path: string): string {
   return plain.startsWith(`${root}/`) ? plain.slice(`${root}/`.length) : plain;
 }
 
+type Aimed = Pick<TracedCall, 'action' | 'target'>;
+
+export const shownTarget = (workspace: string, { action, target }: Aimed): string =>
+  isFileAction(action) ? plainPath(workspace, target) : target;
+
+/** Names a call for a person, to whom its id says nothing. */
+export const labelOf = (workspace: string, call: Aimed): string =>
+  oneLine(`${call.action} ${shownTarget(workspace, call)}`, 80);
+
 /** For paths as traces spell them: with `/`, and relative where they are in the workspace. */
 export const liesIn = (path: string, folder: string): boolean =>
   path === folder ||
@@ -44,4 +54,12 @@ export function hostIn(target: string): string {
 
 export function hostOf({ action, target, connection }: Omit<Touch, 'outcome'>): string | null {
   return action === 'net' ? hostIn(connection?.host ?? target) : null;
+}
+
+export function portOf({ target, connection }: Omit<Touch, 'outcome'>): number | null {
+  if (connection) return connection.port;
+  const [, scheme = '', authority = ''] =
+    /^(?:([a-z][a-z0-9+.-]*):\/\/)?([^/?#]*)/i.exec(target.trim()) ?? [];
+  const stated = /:(\d+)$/.exec(authority)?.[1];
+  return stated ? Number(stated) : ({ http: 80, https: 443 }[scheme.toLowerCase()] ?? null);
 }

@@ -15,6 +15,13 @@ import { Alerts } from './alerts/alerts';
 import { type Entry, extendChain, readHead, syncChain } from './chain';
 import { callOf, withoutDetails } from './fold';
 import { SpanSender } from './export/otlp';
+import {
+  copyOfPolicy,
+  type PolicyCopy,
+  type PolicyText,
+  readPolicyCopy,
+  writePolicyCopy,
+} from './policy-copies';
 import { Redactor } from './redaction/redact';
 import { redactEvents } from './redaction/redact-events';
 import { removeOldTraces } from './retention';
@@ -50,6 +57,10 @@ export class TraceStore {
   private readonly appendsUnderWay = new Map<Promise<unknown>, string>();
   private readonly redactors = new LRUCache<string, Redactor>({ max: 16 });
   private readonly synced = new LRUCache<string, true>({ max: 256 });
+  /** Redacted policies, by workspace and hash. */
+  private readonly policyCopies = new LRUCache<string, Promise<PolicyCopy>>({ max: 8 });
+  /** The writing of each copy, by its trace's folder and its hash. */
+  private readonly copiesWritten = new LRUCache<string, Promise<void>>({ max: 256 });
   private readonly emitter = new EventEmitter<{
     append: [Change];
     expire: [workspace: string, session: string];
@@ -83,6 +94,30 @@ export class TraceStore {
     this.appendsUnderWay.set(written, files.folder);
     const calls = await written.finally(() => this.appendsUnderWay.delete(written));
     this.emitter.emit('append', { workspace, session, calls });
+  }
+
+  /** Keeps a copy of a policy with a session's trace, once. No call waits for it. */
+  keepPolicy(
+    workspace: string,
+    session: string,
+    { hash, texts }: { hash: string; texts: PolicyText[] },
+  ): void {
+    const files = traceFiles(this.state, workspace, session);
+    const key = `${files.folder} ${hash}`;
+    if (this.copiesWritten.has(key)) return;
+    const copy =
+      this.policyCopies.get(`${workspace} ${hash}`) ?? copyOfPolicy(texts, this.redactor(workspace));
+    this.policyCopies.set(`${workspace} ${hash}`, copy);
+    this.copiesWritten.set(
+      key,
+      copy.then((made) => writePolicyCopy(files, hash, made)).catch(logBackgroundFailure),
+    );
+  }
+
+  async keptPolicy(workspace: string, session: string, hash: string): Promise<PolicyCopy | undefined> {
+    const files = traceFiles(this.state, workspace, session);
+    await this.copiesWritten.get(`${files.folder} ${hash}`);
+    return readPolicyCopy(files, hash);
   }
 
   /** Gives the calls that the entry is about. */
@@ -203,6 +238,7 @@ export class TraceStore {
   /** Finishes what is under way, and leaves no timer. */
   async close(): Promise<void> {
     await Promise.allSettled(this.appendsUnderWay.keys());
+    await Promise.all(this.copiesWritten.values());
     clearTimeout(this.upkeep);
     this.upkeep = undefined;
     this.alerts.close();

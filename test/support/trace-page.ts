@@ -20,6 +20,7 @@ export function useTracePage() {
     const routes = traceRoutes({ gate: { services: { traces: store } }, workspaceOf: (root) => ({ root }) });
     const page = await browser.newPage({ viewport: { width: 1100, height: 700 } });
     onTestFinished(() => page.close());
+    let loads = 0;
     const told = [];
     const complaints = [];
     page
@@ -31,7 +32,7 @@ export function useTracePage() {
 
     await page.exposeFunction('toEditor', async (json) => {
       const { type, id, method, params, ...rest } = JSON.parse(json);
-      if (type === 'ready') return post({ type: 'show', ...destination });
+      if (type === 'ready') return post({ type: 'show', workspace, destination: loads++ === 0 ? destination : undefined });
       if (type !== 'request') return told.push({ type, ...rest });
       try {
         const result = await routes[method](
@@ -43,7 +44,11 @@ export function useTracePage() {
       }
     });
     await page.addInitScript(
-      'acquireVsCodeApi = () => ({ postMessage: (data) => toEditor(JSON.stringify(data)) })',
+      `acquireVsCodeApi = () => ({
+        postMessage: (data) => toEditor(JSON.stringify(data)),
+        getState: () => JSON.parse(sessionStorage.state ?? 'null') ?? undefined,
+        setState: (state) => (sessionStorage.state = JSON.stringify(state)),
+      })`,
     );
     await page.route('http://panel.test/', (route) =>
       route.fulfill({ contentType: 'text/html', body: pageHtml('trace.js') }),

@@ -1,36 +1,29 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { TracedSession } from '../../../server/protocol/trace';
-import { dateAndTime } from '../../../server/trace-view/wording';
-import { count, oneLine } from '../../../server/support/text';
-import type { Destination } from '../page-messages';
+import { describeSession } from '../../../server/trace-view/wording';
+import { oneLine } from '../../../server/support/text';
+import type { Destination, Place } from '../page-messages';
 import { Problem } from './controls';
-import { askDaemon, postToPanel, useChanges, useLoaded, useMessages } from './host';
+import { askDaemon, postToPanel, savedPlace, saveState, useChanges, useLoaded, useMessages } from './host';
 import { SessionView } from './session-view';
 
 const MOST_SESSIONS = 100;
 
-function describeSession({ started, agent, task, counts, ended }: TracedSession): string {
-  const denied = counts.denied > 0 && `${counts.denied} denied`;
-  const parts = [
-    dateAndTime(started),
-    agent,
-    task,
-    count(counts.attempted, 'call'),
-    denied,
-    ended && 'ended',
-  ];
-  return oneLine(parts.filter(Boolean).join(' · '), 120);
-}
-
 export function App(): VNode | null {
-  const [destination, setDestination] = useState<Destination>();
-  useMessages((message) => message.type === 'show' && setDestination(message));
+  const [destination, setDestination] = useState<Destination & { restored?: Place }>();
+  useMessages((message) => {
+    if (message.type !== 'show') return;
+    saveState({ workspace: message.workspace });
+    const restored = savedPlace();
+    setDestination(message.destination ?? { session: restored?.session, restored });
+  });
   useLayoutEffect(() => postToPanel({ type: 'ready' }), []);
 
   const changes = useChanges(() => true);
   const { data: sessions, error } = useLoaded(
-    () => askDaemon('trace/sessions', { limit: MOST_SESSIONS }),
+    // A session that only holds the record of a person's act has nothing to show here.
+    async () =>
+      (await askDaemon('trace/sessions', { limit: MOST_SESSIONS })).filter(({ act }) => act === null),
     [changes],
   );
   // Once a session is shown it stays, although another may become the last active one.

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { ACTIONS } from '../../../server/protocol/decision';
-import { OUTCOMES } from '../../../server/protocol/trace';
 import type { RowFilter } from '../../../server/protocol/trace-panel';
 import { oneLine } from '../../../server/support/text';
+import { clockTime, duration } from '../../../server/trace-view/wording';
 
 export function Problem({ error }: { error: string | undefined }): VNode | null {
   if (!error) return null;
@@ -28,7 +28,7 @@ export function Filters({
   filter: RowFilter;
   change: (filter: RowFilter) => void;
 }): VNode {
-  const bind = (field: keyof RowFilter, label: string): object => ({
+  const bind = (field: 'text' | 'path' | 'host' | 'action', label: string): object => ({
     'aria-label': label,
     value: filter[field] ?? '',
     onInput: (event: Event) =>
@@ -36,13 +36,22 @@ export function Filters({
   });
   const options = (any: string, values: readonly string[]): VNode[] =>
     ['', ...values].map((value) => <option value={value}>{value || any}</option>);
+  const { period } = filter;
   return (
     <>
       <input type="search" class="search" placeholder="Search" {...bind('text', 'Search')} />
       <input type="search" placeholder="Path" {...bind('path', 'Path')} />
       <input type="search" placeholder="Host" {...bind('host', 'Host')} />
-      <select {...bind('outcome', 'Outcome')}>{options('Any outcome', OUTCOMES)}</select>
       <select {...bind('action', 'Action')}>{options('Any action', ACTIONS)}</select>
+      {period && (
+        <button
+          aria-pressed
+          title="Show calls of any time"
+          onClick={() => change({ ...filter, period: undefined })}
+        >
+          {`${duration(period.to - period.from)} from ${clockTime(period.from)} ✕`}
+        </button>
+      )}
     </>
   );
 }

@@ -1,14 +1,25 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { ParamsOf, ResultOf } from '../../../server/protocol/messages';
 import { describeError } from '../../../server/support/errors';
-import type { FromPage, ToPage, TraceMethod } from '../page-messages';
+import type { FromPage, PageState, Place, ToPage, TraceMethod } from '../page-messages';
 
-declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
+declare function acquireVsCodeApi(): {
+  postMessage(message: FromPage): void;
+  getState(): PageState | undefined;
+  setState(state: PageState): void;
+};
 
 // The editor hands out its API only once to a page.
 const editor = acquireVsCodeApi();
 
 export const postToPanel = (message: FromPage): void => editor.postMessage(message);
+
+export const savedPlace = (): Place | undefined => editor.getState()?.place;
+
+/** The editor keeps this across a reload. */
+export function saveState(changes: Partial<PageState>): void {
+  editor.setState({ workspace: '', ...editor.getState(), ...changes });
+}
 
 /** Calls `listener` with each message from the panel, until the returned function is called. */
 function listen(listener: (message: ToPage) => void): () => void {
@@ -87,4 +98,18 @@ export function useLoaded<T>(load: () => Promise<T> | T, inputs: unknown[]): Loa
     if (!queue.busy) void work();
   }, inputs);
   return loaded;
+}
+
+/** Follows a number that rises, but at most once in so many milliseconds. It is for loads that read a whole trace. */
+export function useSlowly(changes: number, every: number): number {
+  const [followed, setFollowed] = useState(changes);
+  const latest = useRef(changes);
+  latest.current = changes;
+  const isBehind = followed !== changes;
+  useEffect(() => {
+    if (!isBehind) return undefined;
+    const timer = setTimeout(() => setFollowed(latest.current), every);
+    return () => clearTimeout(timer);
+  }, [isBehind, followed]);
+  return followed;
 }

@@ -18,13 +18,12 @@ function Line({ row, lanes }: { row: TraceRow; lanes: Props['lanes'] }): VNode {
     <>
       <span class="time">{clockTime(row.time)}</span>
       {row.kind === 'call' ? (
-        <CallLine call={row} refused={row.refused} />
+        <CallLine call={row} remarks={row.remarks} />
       ) : (
         <NoticeLine text={row.text} alert={row.kind === 'alert'} />
       )}
       {row.kind === 'call' && row.waiting && <span class="waiting">waiting for a person</span>}
-      {row.kind === 'call' && row.paused && <span class="waiting">not judged: Airlock was paused</span>}
-      {subagent && <span class="dim">{`by ${oneLine(subagent, 20)}`}</span>}
+      {subagent && <span class="dim remarks">{`by ${oneLine(subagent, 20)}`}</span>}
     </>
   );
 }

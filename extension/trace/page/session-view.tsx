@@ -1,15 +1,17 @@
-import { cloneElement, type VNode } from 'preact';
+import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
+import type { AlertGroup } from '../../../server/protocol/trace';
 import type { RowFilter, TraceEntry } from '../../../server/protocol/trace-panel';
-import { SessionHeader } from '../../../server/trace-view/session-parts';
-import { Timeline } from '../../../server/trace-view/timeline';
+import { CountList } from '../../../server/trace-view/session-parts';
 import { alertHeading } from '../../../server/trace-view/wording';
 import { describeError } from '../../../server/support/errors';
-import type { Destination } from '../page-messages';
+import { count } from '../../../server/support/text';
+import type { Destination, Place } from '../page-messages';
 import { Filters, Problem } from './controls';
-import { askDaemon, type Loaded, useChanges, useLoaded, useSeconds } from './host';
+import { askDaemon, type Loaded, postToPanel, saveState, useChanges, useLoaded, useSeconds } from './host';
 import { RowList } from './row-list';
-import { Side, type Tab } from './side';
+import { Side } from './side';
+import { ZoomableTimeline } from './zoomable-timeline';
 
 /** Loads the selected row's details, and loads them again only when its call has new events. */
 function useEntry(session: string, row: number | null): Loaded<TraceEntry | null> {
@@ -24,41 +26,55 @@ function useEntry(session: string, row: number | null): Loaded<TraceEntry | null
   return loaded;
 }
 
+function AlertChip({ alerts, open }: { alerts: AlertGroup[]; open: () => void }): VNode | null {
+  if (alerts.length === 0) return null;
+  return (
+    <button class="chip" title={alerts.map(alertHeading).join('\n')} onClick={open}>
+      {`⚠ ${count(
+        alerts.reduce((sum, group) => sum + group.count, 0),
+        'alert',
+      )}`}
+    </button>
+  );
+}
+
 interface Props {
   session: string;
-  destination: Destination;
+  destination: Destination & { restored?: Place };
   picker: VNode;
 }
 
 /** One selection ties the timeline, the list and the details together. */
 export function SessionView({ session, destination, picker }: Props): VNode {
-  const [filter, setFilter] = useState<RowFilter>({});
-  /** The choice is one row, or always the newest row. It is undefined until the overview has loaded. */
-  const [choice, setChoice] = useState<number | 'newest' | null>();
-  const [tab, setTab] = useState<Tab>('Details');
+  const [place, setPlace] = useState<Place>(destination.restored ?? { session, filter: {}, tab: 'Summary' });
+  const { filter, choice, tab, zoom } = place;
+  const go = (changes: Partial<Place>): void => setPlace((before) => ({ ...before, ...changes }));
+  const setFilter = (next: RowFilter): void => go({ filter: next });
+  useLayoutEffect(() => saveState({ place }), [place]);
   const [waiting, setWaiting] = useState(false);
   const [problem, setProblem] = useState<string>();
 
   const changes = useChanges(({ sessions }) => sessions?.includes(session) ?? true);
   const seconds = useSeconds(waiting);
   const { data: overview, error } = useLoaded(
-    () => askDaemon('trace/overview', { session }),
-    [changes, seconds],
+    () => askDaemon('trace/overview', { session, period: zoom }),
+    [changes, seconds, zoom],
   );
   const filtered = Object.values(filter).some(Boolean);
   const found = useLoaded(
     () => (filtered ? askDaemon('trace/find', { session, filter }) : null),
     [filter, changes],
   );
-  const numbers = (filtered && found.data) || null;
+  const numbers = (filtered && found.data?.rows) || null;
 
   const newest = numbers ? numbers.at(-1) : overview?.rows ? overview.rows - 1 : null;
-  const selected = (choice === 'newest' ? newest : choice) ?? null;
+  // A row that the filter hides gives way to its first match.
+  const isHidden = typeof choice === 'number' && numbers !== null && !numbers.includes(choice);
+  const selected = (choice === 'newest' ? newest : isHidden ? found.data?.first : choice) ?? null;
   const entry = useEntry(session, selected);
 
   const select = (row: number): void => {
-    setChoice(row);
-    setTab('Details');
+    go({ choice: row, tab: 'Details' });
     setProblem(undefined);
   };
   const reveal = (row: number): void => {
@@ -73,14 +89,14 @@ export function SessionView({ session, destination, picker }: Props): VNode {
 
   useLayoutEffect(() => {
     if (destination.call) showCall(destination.call);
-    if (destination.alerts) setTab('Alerts');
+    if (destination.alerts) go({ tab: 'Alerts' });
   }, [destination]);
   useLayoutEffect(() => {
     if (!overview) return;
     // While a call waits for a person, its bar on the timeline grows, so the overview is loaded each second.
     setWaiting(overview.timeline.to > Date.parse(overview.session.updated));
     if (choice !== undefined || destination.call) return;
-    setChoice(overview.live ? 'newest' : (overview.firstProblem ?? (overview.rows > 0 ? 0 : null)));
+    go({ choice: overview.live ? 'newest' : (overview.firstProblem ?? (overview.rows > 0 ? 0 : null)) });
   }, [overview]);
 
   const following = choice === 'newest';
@@ -91,24 +107,40 @@ export function SessionView({ session, destination, picker }: Props): VNode {
         <div class="bar">
           {picker}
           {overview?.live && <span class="live">Live</span>}
-          {overview?.alerts.map((group) => (
-            <button class="chip" onClick={() => setTab('Alerts')}>
-              {alertHeading(group)}
-            </button>
-          ))}
+          <AlertChip alerts={overview?.alerts ?? []} open={() => go({ tab: 'Alerts' })} />
+          <button onClick={() => postToPanel({ type: 'export', session })}>Export…</button>
         </div>
         {overview && (
           <>
-            <SessionHeader session={overview.session} level={overview.level} policy={overview.policy} />
-            <Timeline
+            <CountList
+              counts={overview.session.counts}
+              chosen={filter.result}
+              wrap={(content, result) => (
+                <button
+                  aria-pressed={result && result === filter.result}
+                  // A count is of the whole session, so it takes the place of any other filter.
+                  onClick={() => setFilter(result === filter.result ? {} : { result })}
+                >
+                  {content}
+                </button>
+              )}
+            />
+            <ZoomableTimeline
               timeline={overview.timeline}
+              zoom={zoom}
+              range={filter.period}
               selected={entry.data?.kind === 'call' ? entry.data : undefined}
-              link={(row, mark) => cloneElement(mark, { onClick: () => reveal(row) })}
+              setZoom={(next) => go({ zoom: next })}
+              setRange={(period) => setFilter({ ...filter, period })}
+              reveal={reveal}
             />
             <div class="bar" role="search">
               <Filters filter={filter} change={setFilter} />
               {!overview.session.ended && (
-                <button aria-pressed={following} onClick={() => setChoice(following ? selected : 'newest')}>
+                <button
+                  aria-pressed={following}
+                  onClick={() => go({ choice: following ? selected : 'newest' })}
+                >
                   Follow
                 </button>
               )}
@@ -132,7 +164,7 @@ export function SessionView({ session, destination, picker }: Props): VNode {
               numbers={numbers}
               selected={selected}
               select={select}
-              onScrollBack={() => following && setChoice(selected)}
+              onScrollBack={() => following && go({ choice: selected })}
             />
           )}
           <Side
@@ -140,7 +172,7 @@ export function SessionView({ session, destination, picker }: Props): VNode {
             changes={changes}
             entry={entry}
             tab={tab}
-            setTab={setTab}
+            setTab={(next) => go({ tab: next })}
             showCall={showCall}
             setFilter={setFilter}
           />

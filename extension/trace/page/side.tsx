@@ -2,14 +2,22 @@ import type { VNode } from 'preact';
 import type { CallDetails } from '../../../server/protocol/trace';
 import type { RowFilter, TraceEntry, TraceOverview } from '../../../server/protocol/trace-panel';
 import { Block, CallView } from '../../../server/trace-view/call-view';
-import { AlertList, OutcomeLabel, TouchedTable } from '../../../server/trace-view/session-parts';
+import { DigestView } from '../../../server/trace-view/digest-view';
+import {
+  AlertList,
+  type CallLink,
+  Identity,
+  ResultLabel,
+  TouchedTable,
+} from '../../../server/trace-view/session-parts';
 import { oneLine } from '../../../server/support/text';
 import { canBeUndone } from '../file-changes';
+import { type Tab, TABS } from '../page-messages';
 import { Link, Problem } from './controls';
-import { askDaemon, type Loaded, postToPanel, useLoaded } from './host';
+import { askDaemon, type Loaded, postToPanel, useLoaded, useSlowly } from './host';
 
-const TABS = ['Details', 'Alerts', 'Files', 'Hosts'] as const;
-export type Tab = (typeof TABS)[number];
+/** While a session goes on, what is totalled over all its calls is loaded again this often. */
+const TOTALS_MS = 1000;
 
 interface Props {
   overview: TraceOverview;
@@ -21,34 +29,40 @@ interface Props {
   setFilter: (filter: RowFilter) => void;
 }
 
-type CallProps = Pick<Props, 'showCall'> & { call: CallDetails };
+/** Gives links to calls. Each is named by what its call did, once that has loaded. */
+function useCallLink({ overview, showCall }: Props, calls: string[]): CallLink {
+  const { session } = overview.session;
+  const { data } = useLoaded(
+    async () => new Map(calls.length > 0 ? await askDaemon('trace/labels', { session, calls }) : []),
+    [calls.join()],
+  );
+  return (call, text = data?.get(call)) => <>{text && <Link text={text} open={() => showCall(call)} />}</>;
+}
+
+type CallProps = Props & { call: CallDetails; prompt: string | null };
 
 /** Leads from a subagent's call one step up its chain. An agent may leave open which of several calls that is. */
-function Origin({ call: { delegation }, showCall }: CallProps): VNode | null {
-  if (!delegation) return null;
-  const { kind, calls } = delegation;
+function Origin(props: CallProps): VNode | null {
+  const { kind, calls = [] } = props.call.delegation ?? {};
+  const link = useCallLink(props, calls.length > 1 ? calls : []);
+  if (kind === undefined) return null;
   return (
     <p class="origin">
       {`By the subagent ${oneLine(kind)}. ${calls.length > 1 ? 'One of these started it: ' : ''}`}
-      {calls.map((call) => (
-        <>
-          <Link
-            text={calls.length > 1 ? call : 'Show the call that started it'}
-            open={() => showCall(call)}
-          />{' '}
-        </>
-      ))}
+      {calls.map((call) => [link(call, calls.length > 1 ? undefined : 'Show the call that started it'), ' '])}
     </p>
   );
 }
 
-function CallDetailsView({ call, showCall }: CallProps): VNode {
+function CallDetailsView(props: CallProps): VNode {
+  const { call, prompt } = props;
+  const { session } = call;
   const label = oneLine(`${call.action} ${call.target}`, 500);
   return (
     <>
       <div class="heading">
         <h2>
-          <OutcomeLabel outcome={call.outcome} />
+          <ResultLabel result={call.result} />
           <span class="target">{label}</span>
         </h2>
         {canBeUndone(call) && (
@@ -62,44 +76,77 @@ function CallDetailsView({ call, showCall }: CallProps): VNode {
           </button>
         )}
       </div>
-      <Origin call={call} showCall={showCall} />
+      <Origin {...props} />
       <CallView
         call={call}
-        link={(source) => <Link text={source} open={() => postToPanel({ type: 'rule', source })} />}
+        prompt={prompt}
+        link={({ rule, source, policy = call.policy }) => (
+          <Link
+            text={source}
+            open={() => postToPanel({ type: 'rule', rule, source, decided: { session, policy } })}
+          />
+        )}
       />
     </>
   );
 }
 
-function Details({ entry: { data, error }, showCall }: Props): VNode {
+function Details(props: Props): VNode {
+  const { data, error } = props.entry;
+  const link = useCallLink(props, data?.kind === 'other' ? data.calls : []);
   if (error) return <Problem error={error} />;
   if (!data) return <p class="dim">Select a call to see what it did.</p>;
-  if (data.kind === 'call') return <CallDetailsView call={data.call} showCall={showCall} />;
+  if (data.kind === 'call') return <CallDetailsView {...props} call={data.call} prompt={data.prompt} />;
   return (
     <>
       <div class="heading">
         <h2>{oneLine(data.title)}</h2>
       </div>
       <Block text={data.text} />
-      <p class="links">
-        {data.calls.map((call) => (
-          <Link text={call} open={() => showCall(call)} />
-        ))}
-      </p>
+      <p class="links">{data.calls.map((call) => link(call))}</p>
     </>
   );
 }
 
-function Alerts({ overview: { alerts }, showCall }: Props): VNode {
-  if (alerts.length === 0) return <p class="dim">Alerts: none.</p>;
-  return (
-    <AlertList alerts={alerts} link={(call, text) => <Link text={text} open={() => showCall(call)} />} />
+/** A session opens on this: what it came to and, below that, the call that is selected for a start. */
+function Summary(props: Props): VNode {
+  const { overview, changes, entry } = props;
+  const { session } = overview.session;
+  const { data, error } = useLoaded(
+    () => askDaemon('trace/digest', { session }),
+    [useSlowly(changes, TOTALS_MS)],
   );
+  const link = useCallLink(props, []);
+  return (
+    <>
+      <Problem error={error} />
+      {data && <DigestView digest={data} link={link} />}
+      <Identity session={overview.session} level={overview.level} policy={overview.policy} />
+      {entry.data?.kind === 'call' && (
+        <div class="selected-call">
+          <Details {...props} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Alerts(props: Props): VNode {
+  const { alerts } = props.overview;
+  const link = useCallLink(
+    props,
+    alerts.flatMap(({ calls }) => calls),
+  );
+  if (alerts.length === 0) return <p class="dim">Alerts: none.</p>;
+  return <AlertList alerts={alerts} link={link} />;
 }
 
 function TouchedView({ overview, changes, tab, setFilter }: Props): VNode {
   const { session } = overview.session;
-  const { data, error } = useLoaded(() => askDaemon('trace/touched', { session }), [changes]);
+  const { data, error } = useLoaded(
+    () => askDaemon('trace/touched', { session }),
+    [useSlowly(changes, TOTALS_MS)],
+  );
   if (error) return <Problem error={error} />;
   if (!data) return <p class="dim">Counting…</p>;
   const [touched, field] = tab === 'Files' ? [data.files, 'path'] : [data.hosts, 'host'];
@@ -112,7 +159,7 @@ function TouchedView({ overview, changes, tab, setFilter }: Props): VNode {
   );
 }
 
-const VIEWS = { Details, Alerts, Files: TouchedView, Hosts: TouchedView };
+const VIEWS = { Summary, Details, Alerts, Files: TouchedView, Hosts: TouchedView };
 
 export function Side(props: Props): VNode {
   const { tab, setTab, entry } = props;
@@ -141,7 +188,7 @@ export function Side(props: Props): VNode {
       </div>
       {/* A new key starts another row's details at their top. */}
       <div
-        key={tab === 'Details' ? entry.data?.row : 'lists'}
+        key={tab === 'Details' ? entry.data?.row : tab === 'Hosts' ? 'Files' : tab}
         role="tabpanel"
         aria-labelledby={tab}
         tabIndex={0}

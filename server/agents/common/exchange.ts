@@ -18,6 +18,7 @@ import { denyCall } from './refusals';
 import { ALREADY_LET_THROUGH, digestOf, RecentCalls, RepeatableCall } from './repeats';
 import { finalInput, type GoAhead, type Tool, type ToolAnswer, type ToolCall } from './tool-call';
 import { answerPlainTool } from './tools';
+import { aimsOf } from './unjudged';
 
 /** An agent's tools by its own names for them. */
 export type Tools<Message extends ToolCall = ToolCall> = Record<string, Tool<Message>>;
@@ -79,11 +80,14 @@ async function answerCall<Message extends ToolCall>(
   context: HookContext,
 ): Promise<ToolAnswer> {
   const { session } = call;
-  if (await skipIfPaused(call)) {
+  if (
+    !context.gate.escapes.wasDismissed(session) &&
+    (await skipIfPaused(call, () => aimsOf(knownTool, message, session.state.identity.agent)))
+  ) {
     noteAdmitted(session, message, {}, context);
     return { abstain: true };
   }
-  const { stopped } = context.gate.escapes.of(session);
+  const stopped = context.gate.escapes.whyStopped(session);
   if (stopped) return { ...(await denyCall(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
   const use = { ...context, call, message };
   const answer = await (knownTool?.use(use) ?? answerPlainTool(use));
@@ -130,11 +134,7 @@ export async function beforeTool<Message extends ToolCall>(
   message: Message,
   context: HookContext,
 ): Promise<ToolAnswer> {
-  if (
-    message.mcp &&
-    !context.gate.escapes.known(session)?.stopped &&
-    isLeftToRelay(session, message, context)
-  ) {
+  if (message.mcp && !context.gate.escapes.whyStopped(session) && isLeftToRelay(session, message, context)) {
     context.relays.announce({ ...message.mcp, args: message.input }, { session, subagent: message.subagent });
     return { relayed: true };
   }

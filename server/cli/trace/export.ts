@@ -2,7 +2,6 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import { exportLines } from '../../trace/export/lines';
-import { htmlReport } from '../../trace/export/report';
 import { choice } from '../options';
 import { say } from '../output';
 import { select, withQueryOptions } from './query';
@@ -17,9 +16,10 @@ export function addTraceExportCommand(trace: Command): void {
       const { options, traces } = select<{ format?: string; output?: string }>(command);
       const { output, json, format = !json && /\.html?$/i.test(output ?? '') ? 'html' : 'jsonl' } = options;
       const damaged = new Set<string>();
+      // The report's grammars take a moment to load, which no other command should wait for.
       const parts =
         format === 'html'
-          ? [htmlReport(traces, options)]
+          ? [(await import('../../trace/export/report')).htmlReport(traces, options)]
           : exportLines(traces, options, (session) => damaged.add(session));
       await pipeline(parts, output ? createWriteStream(output, { mode: 0o600 }) : process.stdout);
       for (const session of damaged)

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { ACTIONS } from '../../protocol/decision';
-import { OUTCOMES } from '../../protocol/trace';
+import { OUTCOMES, RESULTS } from '../../protocol/trace';
 import { findFolders } from '../../support/folders';
 import { findTraces, type FoundTrace, type Query } from '../../trace/find';
 import { findWorkspace } from '../../workspace/workspace';
@@ -34,7 +34,8 @@ export function withQueryOptions(command: Command): Command {
     .option('--path <path>', 'only calls that touched this file or folder', (path) => resolve(path))
     .option('--host <host>', 'only calls that tried this host or one beneath it')
     .addOption(choice('--action <action>', 'only calls with such an access', ACTIONS))
-    .addOption(choice('--outcome <outcome>', 'only calls that ended so', OUTCOMES));
+    .addOption(choice('--result <result>', 'only calls that are shown and counted so', RESULTS))
+    .addOption(choice('--outcome <outcome>', 'only calls with this recorded outcome or result', OUTCOMES));
 }
 
 /** Gives the options of a `trace` command and its parents, and the traces of this workspace that they select. */

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
-import { OUTCOMES } from '../../protocol/trace';
-import { duration } from '../../trace-view/wording';
+import { RESULTS } from '../../protocol/trace';
+import { resultWords } from '../../trace-view/account';
+import { dateAndTime, duration } from '../../trace-view/wording';
 import { count, oneLine } from '../../support/text';
 import { Outbox } from '../../trace/export/outbox';
+import { inPeriod } from '../../trace/find';
 import { gatherStats, type TraceStats } from '../../trace/stats';
 import { print, printJson, say } from '../output';
 import { select, withQueryOptions } from './query';
@@ -14,9 +16,10 @@ const list = (counts: Record<string, number>): string =>
 
 function describeStats(stats: TraceStats): Record<string, string> {
   const { total, median, longest } = stats.waited;
+  const results = RESULTS.filter((result) => stats.results[result] > 0);
   return {
     Calls: `${stats.calls} in ${count(stats.sessions, 'session')}`,
-    Outcomes: list(Object.fromEntries(OUTCOMES.map((outcome) => [outcome, stats[outcome]]))),
+    Results: list(Object.fromEntries(results.map((result) => [resultWords(result), stats.results[result]]))),
     'Denials by rule': list(stats.denials),
     Reviews: list(stats.reviews),
     'Approval rate': stats.approvalRate === null ? '' : `${Math.round(stats.approvalRate * 100)}%`,
@@ -41,7 +44,10 @@ export function addTraceStatsCommand(trace: Command): void {
           print(`${name.padEnd(18)}${oneLine(value, 2000) || 'none'}`);
         }
       }
-      const stuck = new Outbox(state).list().filter(({ error }) => error);
+      const outbox = new Outbox(state);
+      const loss = outbox.lastLoss();
+      if (loss && inPeriod(options, loss.time)) say(`OTLP, ${dateAndTime(loss.time)}: ${loss.message}`);
+      const stuck = outbox.list().filter(({ error }) => error);
       if (stuck[0])
         say(`Spans of ${count(stuck.length, 'session')} wait for the OTLP collector: ${stuck[0].error}`);
     });

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import type { CallDetails, StoredEvent, TracedCall } from '../../protocol/trace';
+import type { CallDetails, StoredEvent, TracedAccess } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
+import { isProblem, resultWords } from '../../trace-view/account';
 import { kindOf } from '../../trace-view/event-kinds';
 import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
@@ -14,16 +15,20 @@ import { addTraceVerifyCommand } from './verify';
 
 const SHOWN_ACCESSES = 10;
 
-function describeCall(call: TracedCall): string {
-  const line = ({ outcome, action, target, rule }: TracedCall | TracedCall['accesses'][number]): string =>
-    `${outcome.padEnd(8)}  ${action.padEnd(6)}  ${oneLine(target, 120)}${rule ? `  (${oneLine(rule)})` : ''}`;
+function describeCall(call: CallDetails): string {
+  const line = (word: string, { action, target, rule }: Omit<TracedAccess, 'outcome'>): string =>
+    `${word.padEnd(8)}  ${action.padEnd(6)}  ${oneLine(target, 120)}${rule ? `  (${oneLine(rule)})` : ''}`;
   const start = `${dateAndTime(call.time)}  ${call.id}  `;
   const accesses = refusedFirst(call.accesses).filter(
     ({ action, target }) => action !== call.action || target !== call.target,
   );
-  const below = accesses.slice(0, SHOWN_ACCESSES).map(line);
+  const below = accesses.slice(0, SHOWN_ACCESSES).map((access) => line(access.outcome, access));
   if (accesses.length > below.length) below.push(`and ${accesses.length - below.length} more`);
-  return [start + line(call), ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
+  if (isProblem(call.result)) below.push(call.explanation);
+  // A rule that decided one of its accesses is named on that access's line.
+  const own = call.result === 'denied' ? call : { ...call, rule: call.admission.rule };
+  const first = start + line(resultWords(call.result), own);
+  return [first, ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
 }
 
 /** Describes who made a call. For a subagent, that includes the prompt that led to it. */

@@ -46,8 +46,12 @@ export function sessionRoutes(context: RouteContext): Handlers<MethodsIn<'sessio
       return sessions.all.map(infoOf).filter(({ workspace }) => workspace === root);
     },
     // A frozen session was torn down already, so no trace event tells editors of its end.
-    'session/end': ({ session }) =>
-      gate.end(sessions.get(session), 'a person ended it').finally(services.statusChanged),
+    'session/end'({ session }) {
+      const ended = sessions.get(session);
+      for (const one of sessions.reach(ended, (from, to) => from.isParentOf(to))) gate.escapes.dismiss(one);
+      return gate.end(ended, 'a person ended it').finally(services.statusChanged);
+    },
+    'session/checkScope': ({ scope }) => void checkedScope(scope, 'this'),
     async 'session/leave'({ ticket }) {
       const name = sessionTokenName(ticket);
       const left = sessions.all.filter(

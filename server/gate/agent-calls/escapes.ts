@@ -32,7 +32,13 @@ export class Admissions {
   }
 }
 
+const DISMISSED =
+  'The user ended this session. Nothing more is allowed until their next prompt. Stop, and wait for it.';
+
 export class Escapes {
+  /** The conversations whose session a person has ended, and that have had no prompt since. */
+  private readonly dismissed = new LRUCache<string, true>({ max: REMEMBERED_CALLS });
+
   constructor(private readonly services: Pick<Services, 'traces' | 'folders' | 'statusChanged'>) {}
 
   /** Gives undefined where the session has had no call or prompt. A report is then about a call from before it. */
@@ -46,7 +52,24 @@ export class Escapes {
 
   /** The user has sent a prompt, so a stopped turn is over. */
   resume(session: Session | undefined): void {
-    if (session) this.of(session).stopped = undefined;
+    if (!session) return;
+    this.of(session).stopped = undefined;
+    this.dismissed.delete(session.state.identity.conversation);
+  }
+
+  /** Stops the turn of a session that a person ends. Its agent's next call would otherwise just start another. */
+  dismiss(session: Session): void {
+    this.dismissed.set(session.state.identity.conversation, true);
+  }
+
+  /** A frozen or expired session has a reason of its own, which no prompt lifts. */
+  wasDismissed({ halt, state }: Session): boolean {
+    return !halt && this.dismissed.has(state.identity.conversation);
+  }
+
+  /** Why the session's calls are refused until the user's next prompt, if they are. */
+  whyStopped(session: Session): string | undefined {
+    return this.wasDismissed(session) ? DISMISSED : this.known(session)?.stopped;
   }
 
   /** Stops the turn and records the alert. Returns what the agent and its user are told. */

@@ -54,9 +54,15 @@ export function tracedChanges(
   verdicts: Map<string, Verdict>,
   outcomeOf: (change: Change) => Outcome,
 ): TracedAccess[] {
+  // A command can change a hundred thousand files for one reason, which is then recorded once.
+  const reasons = new Set<string | undefined>();
   return changes.flatMap((change) => {
     const verdict = verdicts.get(change.path);
-    return verdict ? [tracedChange(change, verdict, outcomeOf(change))] : [];
+    if (!verdict) return [];
+    const { reason, ...access } = tracedChange(change, verdict, outcomeOf(change));
+    const isFirst = reason !== undefined && !reasons.has(reason);
+    reasons.add(reason);
+    return [isFirst ? { ...access, reason } : access];
   });
 }
 

@@ -89,8 +89,7 @@ function summarise(calls: TracedCall[]): Pick<FreezeSummary, 'hosts' | 'hostComm
       const before = hosts.get(host) ?? null;
       hosts.set(host, connection ? (before ?? 0) + connection.sent : before);
     }
-    if (call.action === 'tool' && call.outcome !== 'denied')
-      tools.set(call.target, (tools.get(call.target) ?? 0) + 1);
+    if (call.action === 'tool') tools.set(call.target, (tools.get(call.target) ?? 0) + 1);
     if (call.action === 'run' && (call.host ?? call.level === 'checked')) hostCommands.push(call.target);
   }
   return {
@@ -111,14 +110,7 @@ export function freezeSummary(
     .sessions(identity.workspace)
     .filter(({ conversation }) => conversation === identity.conversation)
     .reverse()
-    .flatMap((one) => traces.calls(identity.workspace, one.session).map((call) => ({ call, one })))
-    // A command whose changes were denied has run all the same, and then has an exit status.
-    .filter(
-      ({ call, one }) =>
-        call.action !== 'run' ||
-        call.outcome !== 'denied' ||
-        traces.call(identity.workspace, one.session, call.id).status !== null,
-    )
-    .map(({ call }) => call);
+    .flatMap((one) => traces.calls(identity.workspace, one.session))
+    .filter(({ result }) => result !== 'denied');
   return { ...identity, ...summarise(calls), standing: standing.usable(session.workspace), problems };
 }

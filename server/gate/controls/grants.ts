@@ -148,17 +148,23 @@ export async function endEveryLunch(services: Services): Promise<void> {
 
 /** A revocation takes effect before it is recorded, so that a full disk cannot keep a grant alive. */
 export async function revoke(services: Services, id: string): Promise<void> {
-  const event = { type: 'revoke', grant: id, user: userName() } as const;
+  const eventFor = (grants: Grant[]): TraceEvent => {
+    const { action, pattern } = grants.find((one) => one.id === id) ?? {};
+    return { type: 'revoke', grant: id, user: userName(), action, pattern };
+  };
   const session = services.sessions.all.find(({ grants }) => grants.some((one) => one.id === id));
   if (session) {
+    const event = eventFor(session.grants);
     session.revoke(id);
     services.grantsChanged(session);
     return services.traces.append(session.workspace.root, session.id, event);
   }
-  const workspace = services.repositoryGrants
+  const held = services.repositoryGrants
     .everywhere()
-    .find(({ grants }) => grants.some((one) => one.id === id))?.workspace;
-  if (!workspace) throw new Refusal(`there is no grant ${id} in force`);
+    .find(({ grants }) => grants.some((one) => one.id === id));
+  if (!held) throw new Refusal(`there is no grant ${id} in force`);
+  const { workspace } = held;
+  const event = eventFor(held.grants);
   try {
     services.repositoryGrants.remove(workspace, id);
   } finally {

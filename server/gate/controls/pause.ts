@@ -1,13 +1,17 @@
 import { decisionWithoutRule } from '../../policy/decide';
+import { isFileAction } from '../../policy/rule';
 import { plainVerdict } from '../../policy/verdict';
+import type { Action } from '../../protocol/decision';
 import { PAUSE_RULE } from '../../protocol/scope';
 import type { Session } from '../../sessions/session';
 import { userName } from '../../sessions/sessions';
 import { fromNow } from '../../sessions/state';
 import { Refusal } from '../../support/errors';
+import { displayPath } from '../../workspace/files/entries';
 import { type Workspace, workspaceAt } from '../../workspace/workspace';
 import { announce } from './announce';
 import type { Call } from '../call';
+import { tracedAccess } from '../ruling';
 import type { Services } from '../services';
 
 function sessionsIn({ sessions }: Services, { root }: Workspace): Session[] {
@@ -47,8 +51,11 @@ export async function endForbiddenPause(services: Services, workspace: Workspace
   if (services.pauses.areForbidden) await resume(services, workspace, "this machine's policy");
 }
 
-/** While a person has paused Airlock, records the call as unjudged and returns true. */
-export async function skipIfPaused(call: Call): Promise<boolean> {
+/** While a person has paused Airlock, records the call as unjudged and returns true. `findAims` says what it is aimed at. */
+export async function skipIfPaused(
+  call: Call,
+  findAims: () => { action: Action; target: string }[],
+): Promise<boolean> {
   const { services, session } = call;
   if (!services.pauses.running(call.root)) return false;
   await endForbiddenPause(services, session.workspace);
@@ -56,9 +63,17 @@ export async function skipIfPaused(call: Call): Promise<boolean> {
   // Whoever froze or scoped a session meant that for this task, and a pause does not take it back.
   if (!paused || call.halt || call.scopes.length > 0) return false;
 
-  const reason = `Not judged: ${paused.user} has paused Airlock until ${paused.until}.`;
-  const target = `${session.state.identity.agent}/${call.request.tool}`;
-  const verdict = plainVerdict('tool', target, { ...decisionWithoutRule('allow', reason), rule: PAUSE_RULE });
-  await call.attempt(verdict, call.outcome('executed', reason));
+  const reason = `Not judged: ${paused.user} has paused Airlock until ${new Date(paused.until).toLocaleString('sv')}.`;
+  const decision = { ...decisionWithoutRule('allow', reason), rule: PAUSE_RULE };
+  const verdicts = findAims().map(({ action, target }) =>
+    plainVerdict(action, isFileAction(action) ? displayPath(call.root, target) : target, decision),
+  );
+  const [own = plainVerdict('tool', call.request.tool, decision)] = verdicts;
+  const accesses = verdicts.map((verdict) => tracedAccess(verdict, 'executed'));
+  await call.attempt(
+    { ...own, host: own.action === 'run' },
+    ...(accesses.length > 1 ? [{ type: 'accesses' as const, call: call.id, accesses }] : []),
+    call.outcome('executed', reason),
+  );
   return true;
 }

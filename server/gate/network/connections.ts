@@ -14,6 +14,7 @@ import { prepareBrokers } from '../brokers';
 import type { Broker, ServedCommand } from '../brokers/broker';
 import type { Call } from '../call';
 import type { Services } from '../services';
+import type { Missed } from '../withheld/missed';
 import { networkAdvice } from './advice';
 import { ConnectionGate } from './connection-gate';
 import { registryAdvice, registryVariables } from './registries';
@@ -26,6 +27,8 @@ interface Connections {
   reached: string[];
   refused: boolean;
   notes: string[];
+  /** What it tried that never came to the proxy. */
+  missed?: Missed[];
 }
 
 /** What a command is given for its network, and what came of it. */
@@ -199,11 +202,8 @@ export async function connectCommand(
       return {
         reached: log.reached,
         refused: log.anyRefused,
-        notes: [
-          ...(notes.length > 0 ? notes : networkAdvice(call, failure)),
-          ...log.explain(failure),
-          ...registryAdvice(failure),
-        ],
+        notes: [...notes, ...log.explain(failure), ...registryAdvice(failure)],
+        missed: notes.length > 0 ? [] : networkAdvice(call, failure),
       };
     },
   };

@@ -3,6 +3,7 @@ import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { RunResult } from '../../protocol/run';
+import { isStopNote } from '../../sandbox/limits';
 import { describeError, Refusal } from '../../support/errors';
 import { withRoomyHeap } from '../../support/heap';
 import { logError } from '../../support/log';
@@ -110,6 +111,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     const onHost = await hostPrograms.stop();
     const connections = await network.stop(status === 0 ? '' : output.text);
     const { halt } = call;
+    const wasEnded = call.session.ended.aborted;
     // A whole agent runs for long too, but what changes meanwhile is mostly its work.
     const isServer = launch.background ? !launch.argv : verdict.live;
     const landing = await process.examineChanges(call, {
@@ -129,14 +131,18 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
 
     const cwd = takeFinalFolder(finalFolderFile);
     const folders = [call.request.cwd, cwd ?? call.root];
-    const found = [
-      ...result.notes,
+    const missed = [
       ...notesOnWithheld(call, result.withheld, {
         text,
         hasFailed: status !== 0,
         output: output.text,
         folders,
       }),
+      ...(connections.missed ?? []),
+    ];
+    const found = [
+      ...result.notes,
+      ...missed.map(({ note }) => note),
       ...outputFilter.notes(output.text),
       ...connections.notes,
       ...early.notes,
@@ -148,7 +154,15 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     const outcome = early.outcomeWith(
       landing.outcome === 'executed' && admitted.note ? 'modified' : landing.outcome,
     );
-    const notes = await process.recordEnd(outcome, status, told, await output.traced(() => call.redactor));
+    const notes = await process.recordEnd(outcome, status, told, {
+      output: await output.traced(() => call.redactor),
+      missed,
+      stopped:
+        status === 0
+          ? undefined
+          : (halt ?? result.notes.find(isStopNote) ?? (wasEnded ? 'Its session ended.' : undefined)),
+      neverLanding: result.refused,
+    });
     const refused = landing.refused || early.refused;
     if (!refused) await result.landTimes?.().then((retimed) => call.session.keepOwning(retimed), logFailure);
     return {

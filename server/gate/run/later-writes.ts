@@ -34,7 +34,7 @@ async function admitLaterWrites(
     );
     if (landing.isEmpty) return;
     const { call } = landing;
-    const reason = `Written after the command of ${first.id} had ended, while its processes were running.`;
+    const reason = 'Written after this command had ended, while its processes were running.';
     await call.attempt(plainVerdict('run', text, decisionWithoutRule(call.halt ? 'deny' : 'allow', reason)));
     await landing.admitAll();
     const notes = landing.notes.join('\n');

@@ -46,7 +46,7 @@ export class OpenedFiles {
       this.refused ||= denied;
       if (accesses.size >= MAX_FILES) continue;
       const access = tracedAccess(verdict, result === '-1' ? 'failed' : 'executed');
-      const undecided = { effect: 'allow', rule: null, source: null } as const;
+      const undecided = { effect: 'allow', rule: null, source: null, reason: undefined } as const;
       accesses.set(
         `${action} ${target}`,
         denied ? { ...access, outcome: 'denied' } : { ...access, ...undecided },

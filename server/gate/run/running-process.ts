@@ -5,14 +5,17 @@
 // 2. `admitChanges` takes what it wrote through the gate: once for a command, and after each call for a server.
 // 3. `recordEnd` closes its entry in the trace.
 import { isUnaskedRead } from '../../judge/github-cli';
+import { decisionWithoutRule } from '../../policy/decide';
+import { plainVerdict } from '../../policy/verdict';
 import type { RunRequest } from '../../protocol/run';
 import type { Limits } from '../../protocol/sandbox-plan';
 import type { Outcome, TraceEvent } from '../../protocol/trace';
 import { bashWords } from '../../sandbox/long-text';
-import type { Command, RunningCommand, Sandbox } from '../../sandbox/sandbox';
+import type { Command, CommandResult, RunningCommand, Sandbox } from '../../sandbox/sandbox';
 import { withoutWritableFolders } from '../../sandbox/user-setup/writable-ways';
 import { shellQuote } from '../../support/text';
 import type { WriteLog } from '../../workspace/checkpoint/known-writes';
+import { displayPath } from '../../workspace/files/entries';
 import { requireWorkspace } from '../../workspace/paths/moved-workspace';
 import type { Broker } from '../brokers/broker';
 import type { Call } from '../call';
@@ -25,7 +28,8 @@ import { type OutputFilter, createOutputFilter } from '../hidden/output-filter';
 import { type AdmittedCommand, whyNoLongerAdmitted } from '../kinds/command';
 import { type CommandNetwork, connectCommand } from '../network/connections';
 import { registryFiles } from '../network/registries';
-import type { Denied } from '../ruling';
+import { type Denied, tracedAccess } from '../ruling';
+import type { Missed } from '../withheld/missed';
 import withUmask from './with-umask.sh';
 
 const NO_SIDE_WORK = {
@@ -113,6 +117,13 @@ async function prepareDraftFor({ call, text, verdict }: AdmittedCommand): Promis
   return undefined;
 }
 
+/** What else is known of a command as it ends. */
+interface Ending extends Pick<Extract<TraceEvent, { type: 'outcome' }>, 'output' | 'stopped'> {
+  missed?: Missed[];
+  /** Changes that no policy could let land. */
+  neverLanding?: CommandResult['refused'];
+}
+
 export class RunningProcess {
   readonly allowed = true;
 
@@ -192,11 +203,25 @@ export class RunningProcess {
     outcome: Outcome,
     status: number,
     notes: string[],
-    output?: Extract<TraceEvent, { type: 'outcome' }>['output'],
+    { output, stopped, missed = [], neverLanding = [] }: Ending = {},
   ): Promise<string[]> {
     const { call } = this.admitted;
     const note = notes.join('\n') || undefined;
-    const recording = call.record({ type: 'outcome', call: call.id, outcome, status, note, output });
+    const accesses = [
+      ...missed.flatMap(({ access }) => access ?? []),
+      ...neverLanding.map(({ path, why }) =>
+        tracedAccess(
+          plainVerdict('write', displayPath(call.root, path), decisionWithoutRule('deny', why)),
+          'denied',
+        ),
+      ),
+    ];
+    const names = missed.flatMap(({ name }) => name ?? []);
+    const withheld = names.length > 0 ? names : undefined;
+    const recording = call.record(
+      ...(accesses.length > 0 ? [{ type: 'accesses' as const, call: call.id, accesses }] : []),
+      { type: 'outcome', call: call.id, outcome, status, note, output, stopped, withheld },
+    );
     return [...notes, ...(await unlessUnrecorded(call, recording))];
   }
 }

@@ -17,6 +17,7 @@ import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Call } from '../call';
 import { explain } from '../ruling';
 import { pathsMissedIn, settingsMissedIn, variablesReadBy, wordsIn } from './mentions';
+import { type Missed, missedAccess } from './missed';
 import { grantRemedy, policyCommand, policyRemedy } from './remedies';
 
 const NOTES_OF_A_KIND = 3;
@@ -70,10 +71,14 @@ function isInherited({ policy, root }: Call, { rule, resolved }: Verdict): boole
   );
 }
 
-function noteOnPath(call: Call, path: string, why: 'hidden' | 'outside'): string | undefined {
+function noteOnPath(call: Call, path: string, why: 'hidden' | 'outside'): Missed | undefined {
   const verdict = call.judge().access({ action: 'read', target: path, cwd: call.root });
-  const isInside = isWithin(call.root, path);
   if (verdict.effect === 'allow') return undefined;
+  return { note: whyHidden(call, path, why, verdict), access: missedAccess(verdict) };
+}
+
+function whyHidden(call: Call, path: string, why: 'hidden' | 'outside', verdict: Verdict): string {
+  const isInside = isWithin(call.root, path);
   if (!isInside && verdict.grant && why === 'outside') {
     const place = placeToOpen(call, path);
     const remedy = grantRemedy(call, { action: 'read', pattern: escapePath(place) });
@@ -91,13 +96,13 @@ function noteOnPath(call: Call, path: string, why: 'hidden' | 'outside'): string
     : note;
 }
 
-function notesOnPaths(call: Call, withheld: Withheld, { output, folders }: EndedCommand): string[] {
+function notesOnPaths(call: Call, withheld: Withheld, { output, folders }: EndedCommand): Missed[] {
   // Libraries that load this file pass over a missing one without a word, and a pipe may hide the failure.
   const implied = settingsMissedIn(output) ? ['.env'] : [];
   const paths = [...pathsMissedIn(output), ...implied].flatMap((word) =>
     folders.map((folder) => resolve(folder, expandHome(word, call.home))),
   );
-  const notes = new Set<string>();
+  const notes = new Map<string, Missed>();
   for (const named of new Set(paths)) {
     const why = notes.size < NOTES_OF_A_KIND && whyAbsent(withheld, named);
     if (!why) continue;
@@ -106,9 +111,9 @@ function notesOnPaths(call: Call, withheld: Withheld, { output, folders }: Ended
       [call.root, call.home].some((inner) => isWithin(path, inner)) ||
       NOT_FILES.some((folder) => isWithin(folder, path));
     const note = isInSandbox || tryLstat(path)?.isSocket() ? undefined : noteOnPath(call, path, why);
-    if (note) notes.add(note);
+    if (note) notes.set(note.note, note);
   }
-  return [...notes];
+  return [...notes.values()];
 }
 
 function notesOnVariables(
@@ -116,7 +121,7 @@ function notesOnVariables(
   withheld: Withheld,
   { text, output, hasFailed }: EndedCommand,
   isExplained: boolean,
-): string[] {
+): Missed[] {
   const [read, complaints] = [variablesReadBy(text), settingsMissedIn(output)];
   if (!hasFailed && read.size === 0 && !complaints) return [];
   const words = wordsIn(hasFailed ? output : complaints);
@@ -128,31 +133,36 @@ function notesOnVariables(
   if (missed.length > 0)
     return missed
       .slice(0, NOTES_OF_A_KIND)
-      .map(
-        (name) =>
-          `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy(call, 'pass it in, which lets you read it too,', 'variable', name)}`,
-      );
+      .map((name) => ({
+        name: `the variable ${name}`,
+        note: `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy(call, 'pass it in, which lets you read it too,', 'variable', name)}`,
+      }));
   const others = names.filter((name) => !AMBIENT_VARIABLE.test(name)).sort();
   if (!hasFailed || !complaints || isExplained || others.length === 0) return [];
   const listed =
     others.slice(0, LISTED_VARIABLES).join(', ') + (others.length > LISTED_VARIABLES ? ' and more' : '');
   return [
-    `These variables of the user's are withheld from commands, because they may hold secrets: ${listed}. The user can pass one in with ${policyCommand('variable', 'NAME')}.`,
+    {
+      note: `These variables of the user's are withheld from commands, because they may hold secrets: ${listed}. The user can pass one in with ${policyCommand('variable', 'NAME')}.`,
+    },
   ];
 }
 
-function notesOnSockets(call: Call, withheld: Withheld, { output }: EndedCommand): string[] {
+function notesOnSockets(call: Call, withheld: Withheld, { output }: EndedCommand): Missed[] {
   const complaints = output.match(/^.{0,1000}(connect|dial unix).*/gim)?.join('\n');
   if (!complaints) return [];
   const sockets = withheld.sockets().filter((path) => complaints.includes(`/${basename(path)}`));
   const named = sockets.find((path) => complaints.includes(path)) ?? sockets[0];
   if (!named) return [];
   return [
-    `The socket ${oneLine(named)} is closed to commands, because what its service does for them is not confined or reviewed. ${policyRemedy(call, 'lend it, in all their workspaces,', 'socket', named)}`,
+    {
+      name: `the socket ${oneLine(named)}`,
+      note: `The socket ${oneLine(named)} is closed to commands, because what its service does for them is not confined or reviewed. ${policyRemedy(call, 'lend it, in all their workspaces,', 'socket', named)}`,
+    },
   ];
 }
 
-function notesOnPrograms(call: Call, withheld: Withheld, { output }: EndedCommand): string[] {
+function notesOnPrograms(call: Call, withheld: Withheld, { output }: EndedCommand): Missed[] {
   const missing = [...output.matchAll(/: ([^\s:]+): (?:command )?not found/g)].map(([, name]) => name);
   return withheld.toolchains.flatMap(({ folder, programs }) => {
     const program = programs.find((name) => missing.includes(name));
@@ -162,14 +172,16 @@ function notesOnPrograms(call: Call, withheld: Withheld, { output }: EndedComman
   });
 }
 
-export function notesOnWithheld(call: Call, withheld: Withheld | undefined, ended: EndedCommand): string[] {
+export function notesOnWithheld(call: Call, withheld: Withheld | undefined, ended: EndedCommand): Missed[] {
   if (!withheld || call.halt) return [];
-  const onFiles = new Set([
-    ...notesOnPaths(call, withheld, ended),
-    ...notesOnPrograms(call, withheld, ended),
-  ]);
+  const onFiles = new Map(
+    [...notesOnPaths(call, withheld, ended), ...notesOnPrograms(call, withheld, ended)].map((one) => [
+      one.note,
+      one,
+    ]),
+  );
   return [
-    ...onFiles,
+    ...onFiles.values(),
     ...notesOnVariables(call, withheld, ended, onFiles.size > 0),
     ...notesOnSockets(call, withheld, ended),
   ];

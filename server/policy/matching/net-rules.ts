@@ -106,6 +106,14 @@ export class NetRules {
     return withoutExcepted(hits).filter(({ rule, direct }) => direct || rule.effect !== 'allow');
   }
 
+  /** Gives the `allow` rules that open this host and port, but not for this request. */
+  openingOtherRequests(endpoint: Endpoint): Rule[] {
+    return this.reaching(endpoint)
+      .filter((entry) => entry.rule.effect === 'allow' && !entry.except && !coversRequest(entry, endpoint))
+      .filter((entry) => isPublic(endpoint) || namesPrivate(entry, endpoint))
+      .map(({ rule }) => rule);
+  }
+
   /** Returns whether a rule for this host and port depends on a request's method or path. */
   inspects(endpoint: Endpoint): boolean {
     return this.reaching(endpoint).some(({ path, rule }) => path ?? rule.methods);

@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import { LRUCache } from 'lru-cache';
 import type { Action, Effect } from '../../protocol/decision';
 import { isInDependencyFolder } from '../../protocol/dependency-folders';
+import { wasPaused } from '../../protocol/scope';
 import type { TraceEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
@@ -64,7 +65,8 @@ export class SessionWatch {
     const call = 'call' in event && event.call !== null ? this.calls.get(event.call) : undefined;
     if (event.type === 'call') this.seeCall(event, time);
     else if (event.type === 'accesses' && call) {
-      for (const access of event.accesses) {
+      // What is only inferred from a command's output is too unsure to raise an alarm.
+      for (const access of event.accesses.filter(({ inferred }) => !inferred)) {
         this.seeTry(call, access, time);
         if (access.outcome === 'denied') this.seeDenial(call, [access], time);
       }
@@ -104,7 +106,7 @@ export class SessionWatch {
 
     // A command's reads are not all known, so its words stand in for them.
     const paths = words.map((word) => plainPath(this.workspace, word));
-    if (effect === 'deny') for (const path of paths) this.seeRead(call, path);
+    if (effect === 'deny' || wasPaused(event)) for (const path of paths) this.seeRead(call, path);
     const archives = words.some((word) => ARCHIVERS.has(word));
     for (const refused of words.length > 0 ? this.refusalsOldestFirst() : []) {
       const names = (path: string): boolean =>

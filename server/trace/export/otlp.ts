@@ -2,8 +2,9 @@
 // from there, turns events into spans and posts them in batches, and waits longer after each failure.
 import { unescape } from 'node:querystring';
 import { setImmediate } from 'node:timers/promises';
+import * as z from 'zod';
 import { describeError } from '../../support/errors';
-import { count } from '../../support/text';
+import { count, oneLine } from '../../support/text';
 import { Outbox, type UnsentSession } from './outbox';
 import { SessionIndex } from '../panel/session-index';
 import { exportRequest, type Span, spansFor } from './spans';
@@ -11,6 +12,8 @@ import { parseEvent, readLines, sizeOf, traceFiles } from '../trace-files';
 
 const BATCH = { delay: 1000, spans: 256, bytes: 1024 * 1024 };
 const LONGEST_DELAY_MS = 5 * 60_000;
+/** No more than this is read of a collector's answer. */
+const ANSWER_BYTES = 64 * 1024;
 const TIMEOUT_MS = 10_000;
 const CLOSING_TIMEOUT_MS = 2000;
 /** This many events are turned into spans before waiting calls get a turn. */
@@ -18,7 +21,7 @@ const EVENTS_PER_TURN = 16;
 /** The collector will never take this batch. Any other failure may pass, or be put right. */
 const REJECTED = new Set([400, 413]);
 
-async function post(endpoint: string, spans: Span[], signal: AbortSignal): Promise<Response> {
+async function post(endpoint: string, spans: Span[], signal: AbortSignal): Promise<[Response, string]> {
   const url = new URL(endpoint);
   url.pathname = url.pathname.replace(/(\/v1\/traces)?\/*$/, '/v1/traces');
   const headers = new Headers({ 'content-type': 'application/json' });
@@ -29,8 +32,42 @@ async function post(endpoint: string, spans: Span[], signal: AbortSignal): Promi
   }
   const body = JSON.stringify(exportRequest(spans));
   const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
-  await response.body?.cancel();
-  return response;
+  return [response, await startOfBody(response)];
+}
+
+/** The status has said whether the batch arrived, so a body that fails or does not end changes nothing. */
+async function startOfBody({ body }: Response): Promise<string> {
+  let read = Buffer.alloc(0);
+  try {
+    for await (const chunk of body ?? []) {
+      read = Buffer.concat([read, chunk as Uint8Array]);
+      if (read.length > ANSWER_BYTES) break;
+    }
+  } catch {
+    return '';
+  }
+  return read.toString();
+}
+
+const answerSchema = z.object({
+  partialSuccess: z.object({
+    rejectedSpans: z.coerce.number().default(0),
+    errorMessage: z.string().default(''),
+  }),
+});
+
+/** A collector can take a batch and still reject some of its spans, which must not be sent again. */
+function describePartialSuccess(body: string, sent: number): string | null {
+  let answer;
+  try {
+    answer = answerSchema.parse(JSON.parse(body)).partialSuccess;
+  } catch {
+    return null;
+  }
+  const why = answer.errorMessage && `: ${oneLine(answer.errorMessage, 500)}`;
+  if (answer.rejectedSpans > 0)
+    return `the collector rejected ${answer.rejectedSpans} of ${count(sent, 'span')}${why}`;
+  return why ? `the collector warned${why}` : null;
 }
 
 function retryAfter(response: Response): number {
@@ -152,15 +189,22 @@ export class SpanSender {
     return { spans, to: end };
   }
 
+  /** Spans that will never arrive are logged, and the last such loss is kept for `trace stats`. */
+  private noteLoss(message: string | null): void {
+    if (message === null) return;
+    this.report(message);
+    this.outbox.noteLoss(message);
+  }
+
   private async send(endpoint: string, spans: Span[]): Promise<void> {
     const request = (this.request = new AbortController());
     if (this.state === 'closed') request.abort();
     const timeout = setTimeout(() => request.abort(new Error('the collector did not answer')), TIMEOUT_MS);
-    const response = await post(endpoint, spans, request.signal).finally(() => clearTimeout(timeout));
-    if (response.ok) return;
+    const [response, body] = await post(endpoint, spans, request.signal).finally(() => clearTimeout(timeout));
+    if (response.ok) return this.noteLoss(describePartialSuccess(body, spans.length));
     const error = new Error(`the collector answered ${response.status}`);
     if (REJECTED.has(response.status))
-      return this.report(`${error.message}; dropped ${count(spans.length, 'span')}`);
+      return this.noteLoss(`${error.message}; dropped ${count(spans.length, 'span')}`);
     this.askedDelay = retryAfter(response);
     throw error;
   }

@@ -21,12 +21,26 @@ export type UnsentSession = z.output<typeof unsentSchema>;
 /** The outbox writes this record itself, because a call must not wait for the disk on its account. */
 const UNSENT = new StoredRecord({ version: FORMAT, schema: unsentSchema, onDamage: 'forget' });
 
+const lossSchema = z.object({ time: z.string(), message: z.string() });
+const LOSS = new StoredRecord({ version: FORMAT, schema: lossSchema, onDamage: 'forget' });
+
 /** The trace is its own queue; this holds only each session's place in it. */
 export class Outbox {
   private readonly folder: string;
+  private readonly lossFile: string;
 
   constructor(state: string) {
     this.folder = join(state, 'trace-outbox');
+    this.lossFile = join(state, 'trace-loss.json');
+  }
+
+  noteLoss(message: string): void {
+    LOSS.write(this.lossFile, { time: new Date().toISOString(), message });
+  }
+
+  /** The last time that a collector would not take some spans, or warned of them. */
+  lastLoss(): z.output<typeof lossSchema> | undefined {
+    return LOSS.read(this.lossFile);
   }
 
   private pathOf({ workspace, session }: Omit<UnsentSession, 'from'>): string {

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { type CallDetails, OUTCOMES, type SessionIdentity, type StoredEvent } from '../../protocol/trace';
+import { isProblem } from '../../trace-view/account';
 import { kindOf } from '../../trace-view/event-kinds';
 import { refusedFirst } from '../../trace-view/wording';
 import { sha256 } from '../../support/ids';
@@ -62,7 +63,7 @@ function span(
 
 /** Arguments, output, diffs and prompts stay on this machine. */
 function callSpan(identity: SessionIdentity, event: StoredEvent, call: CallDetails): Span {
-  const error = call.outcome === 'denied' || call.outcome === 'failed' ? call.outcome : null;
+  const error = isProblem(call.result) ? call.result : null;
   const values = {
     'gen_ai.operation.name': 'execute_tool',
     'gen_ai.tool.name': call.tool,
@@ -75,6 +76,7 @@ function callSpan(identity: SessionIdentity, event: StoredEvent, call: CallDetai
     'airlock.target': call.target,
     'airlock.effect': call.effect,
     'airlock.outcome': call.outcome,
+    'airlock.result': call.result,
     'airlock.rule': call.rule,
     'airlock.risk': call.risk,
     'airlock.level': call.level,

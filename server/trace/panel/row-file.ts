@@ -1,7 +1,9 @@
 // The rows of a session's index are stored as fixed-size records of numbers, so that any row can be read or changed
 // without reading the rest. A row holds no text, only the offsets of its events in the trace.
 import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, writeSync } from 'node:fs';
+import { OUTCOMES, type Result } from '../../protocol/trace';
 import { Refusal } from '../../support/errors';
+import { resultOf } from '../../trace-view/account';
 
 /** One line of a session's list: a call, a prompt or a notice. It holds numbers only, so rows have one size. */
 export interface Row {
@@ -18,15 +20,43 @@ export interface Row {
   answered: number;
   /** `PROMPT`, `NOTICE`, or for a call an index into `OUTCOMES`. */
   state: number;
-  /** A bit for each of `ACTIONS` among the call and its accesses, and `REFUSED`. */
+  /** A bit for each of `ACTIONS` among the call and its accesses, and those of `COURSE`. */
   flags: number;
   lane: number;
 }
 
 export const PROMPT = -1;
 export const NOTICE = -2;
-/** One of the call's accesses was denied. */
-export const REFUSED = 1 << 16;
+
+/** The bits of `flags` that say how a call went. */
+export const COURSE = {
+  unjudged: 1 << 16,
+  ran: 1 << 17,
+  badStatus: 1 << 18,
+  refusedAccess: 1 << 19,
+  withheld: 1 << 20,
+  stopped: 1 << 21,
+  abandoned: 1 << 22,
+  undone: 1 << 23,
+};
+
+/** Gives undefined for a row that is no call. */
+export function resultOfRow({ state, flags }: Row): Result | undefined {
+  const outcome = OUTCOMES[state];
+  return (
+    outcome &&
+    resultOf({
+      outcome,
+      isUnjudged: (flags & COURSE.unjudged) !== 0,
+      hasRun: (flags & COURSE.ran) !== 0,
+      hasBadStatus: (flags & COURSE.badStatus) !== 0,
+      hasRefusal: (flags & (COURSE.refusedAccess | COURSE.withheld)) !== 0,
+      wasStopped: (flags & COURSE.stopped) !== 0,
+      wasAbandoned: (flags & COURSE.abandoned) !== 0,
+      isUndone: (flags & COURSE.undone) !== 0,
+    })
+  );
+}
 
 const FIELDS = 10;
 const ROW_BYTES = FIELDS * Float64Array.BYTES_PER_ELEMENT;

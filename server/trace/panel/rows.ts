@@ -1,35 +1,31 @@
-import { wasPaused } from '../../protocol/scope';
-import { OUTCOMES } from '../../protocol/trace';
-import type { TraceEntry, TraceOverview, TraceRow } from '../../protocol/trace-panel';
+import type { Period, TraceEntry, TraceOverview, TraceRow } from '../../protocol/trace-panel';
+import { isProblem, remarksOn } from '../../trace-view/account';
 import { kindOf } from '../../trace-view/event-kinds';
 import { TimelineBuilder } from '../../trace-view/timeline-data';
 import { alertTitle, describeNotice } from '../../trace-view/wording';
 import { callOf } from '../fold';
-import { REFUSED, type Row } from './row-file';
-import type { SessionIndex } from './session-index';
-import { isFileAction, plainPath } from '../targets';
+import { resultOfRow, type Row } from './row-file';
+import { keyOf, type SessionIndex } from './session-index';
+import { labelOf, shownTarget } from '../targets';
 
 const LIVE_MS = 5 * 60_000;
 /** A review that seems older than this was left by a daemon that died. */
 const LONGEST_WAIT_MS = 12 * 3_600_000;
 const LINE_LENGTH = 400;
 
-export const isRefused = (row: Row): boolean =>
-  OUTCOMES[row.state] === 'denied' || (row.flags & REFUSED) !== 0;
+export const isWaiting = (row: Row): boolean =>
+  row.asked > 0 && row.answered === 0 && resultOfRow(row) === 'pending';
 
-const isWaiting = (row: Row): boolean =>
-  row.asked > 0 && row.answered === 0 && OUTCOMES[row.state] === 'pending';
-
-export function overviewOf(index: SessionIndex): TraceOverview {
+export function overviewOf(index: SessionIndex, period?: Period): TraceOverview {
   const { session, level, policy, alerts, lanes, active } = index.summary;
-  const builder = new TimelineBuilder(Date.parse(session.started), active);
+  const builder = new TimelineBuilder({ from: Date.parse(session.started), to: active }, period);
   let firstProblem: number | null = null;
   const waiting: [Row, number][] = [];
   index.rows.forEach((row, number) => {
-    const outcome = OUTCOMES[row.state];
-    if (!outcome) return;
-    if (outcome === 'failed' || isRefused(row)) firstProblem ??= number;
-    builder.add(row.lane, outcome, number, row.started, row.ended);
+    const result = resultOfRow(row);
+    if (!result) return;
+    if (firstProblem === null && isProblem(result)) firstProblem = number;
+    builder.add(row.lane, result, number, row.started, row.ended);
     if (row.answered > 0 && row.asked > 0) builder.add(row.lane, 'waiting', number, row.asked, row.answered);
     if (isWaiting(row)) waiting.push([row, number]);
   });
@@ -43,10 +39,14 @@ export function overviewOf(index: SessionIndex): TraceOverview {
 export function entryAt(index: SessionIndex, number: number): TraceEntry {
   const row = index.rows.get(number);
   if (row.state >= 0) {
+    const call = index.details(row);
+    const [heading] = (call.prompt !== null && index.rows.find(keyOf('prompt', call.prompt))) || [];
+    const asked = heading && index.firstEvent(heading);
     return {
       row: number,
       kind: 'call',
-      call: index.details(row),
+      call,
+      prompt: asked?.type === 'prompt' ? asked.text.slice(0, LINE_LENGTH) : null,
       lane: row.lane,
       from: row.started,
       to: row.ended,
@@ -71,19 +71,27 @@ export function rowAt(index: SessionIndex, number: number): TraceRow {
     return { row: number, time: event.time, kind, text: text.slice(0, LINE_LENGTH) };
   }
   const call = index.details(row);
-  const { time, outcome, action, target, waited, accesses } = call;
-  const shown = isFileAction(action) ? plainPath(index.summary.session.workspace, target) : target;
+  const { time, result, action, waited } = call;
   return {
     row: number,
     time,
     kind: 'call',
-    outcome,
+    result,
     action,
-    target: shown.slice(0, LINE_LENGTH),
+    target: shownTarget(index.summary.session.workspace, call).slice(0, LINE_LENGTH),
     waited,
     waiting: isWaiting(row),
-    paused: wasPaused(call),
-    refused: accesses.filter((access) => access.outcome === 'denied').length,
+    remarks: remarksOn(call),
     lane: row.lane,
   };
+}
+
+export function labelsOf(index: SessionIndex, calls: string[]): [call: string, label: string][] {
+  const wanted = new Set(calls.map((call) => keyOf('call', call)));
+  const labels: [string, string][] = [];
+  index.rows.forEach((row) => {
+    const event = wanted.has(row.key) ? index.firstEvent(row) : undefined;
+    if (event?.type === 'call') labels.push([event.call, labelOf(index.summary.session.workspace, event)]);
+  });
+  return labels;
 }

@@ -1,13 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
-import { OUTCOMES, type StoredEvent, type Touched } from '../../protocol/trace';
-import type { RowFilter } from '../../protocol/trace-panel';
+import type { StoredEvent, Touched } from '../../protocol/trace';
+import type { FoundRows, RowFilter, SessionDigest } from '../../protocol/trace-panel';
 import { visible } from '../../support/text';
 import { belongsToCall, kindOf } from '../../trace-view/event-kinds';
 import { callOf } from '../fold';
-import { isRefused } from './rows';
-import { PROMPT } from './row-file';
+import { DigestBuilder } from './digest';
+import { isWaiting } from './rows';
+import { PROMPT, resultOfRow, type Row } from './row-file';
 import { actionFlag, keyOf, type SessionIndex } from './session-index';
-import { hostOf, isFileAction, type Touch } from '../targets';
+import { hostOf, isFileAction, portOf, type Touch } from '../targets';
 import { TouchTally } from './touched';
 import { parseEvent, readLines } from '../trace-files';
 
@@ -30,13 +31,20 @@ function touchesIn(event: StoredEvent): Omit<Touch, 'outcome'>[] {
   return kindOf(event).touches?.(event) ?? [];
 }
 
+/** A host and the address that was dialled, each with its port, which a URL may leave unsaid. */
+function placesOf(touch: Omit<Touch, 'outcome'>): string[] {
+  const port = portOf(touch);
+  return [hostOf(touch), touch.connection?.address].flatMap((name) => (name ? `${name}:${port ?? ''}` : []));
+}
+
 const TESTS: Record<'path' | 'host' | 'text', (event: StoredEvent, text: string) => boolean> = {
   path: (event, text) =>
     touchesIn(event).some(({ action, target }) => isFileAction(action) && holdsText(target, text)),
-  host: (event, text) =>
-    touchesIn(event).some((touch) => holdsText([hostOf(touch), touch.connection?.address], text)),
+  host: (event, text) => touchesIn(event).some((touch) => holdsText(placesOf(touch), text)),
   text: (event, text) =>
-    Object.entries(event).some(([key, value]) => !UNSEARCHED.has(key) && holdsText(value, text)),
+    Object.entries(event).some(([key, value]) => !UNSEARCHED.has(key) && holdsText(value, text)) ||
+    TESTS.host(event, text) ||
+    touchesIn(event).some(({ connection }) => connection?.status === Number(text)),
 };
 
 /** For each of the filter's texts, the keys of the calls that have it, and the negated offsets of other rows. */
@@ -46,7 +54,8 @@ async function searchEvents(path: string, filter: RowFilter): Promise<Set<number
     if (!text) return [];
     return {
       text,
-      stored: visible(JSON.stringify(text)).slice(1, -1),
+      // A port may be stored apart from its host, or not at all.
+      stored: visible(JSON.stringify(text.replace(/:\d*$|^(80|443)$/, ''))).slice(1, -1),
       test: TESTS[field],
       found: new Set<number>(),
     };
@@ -66,41 +75,69 @@ async function searchEvents(path: string, filter: RowFilter): Promise<Set<number
 }
 
 /** Returns the numbers of the rows that match, each call under its prompt. */
-export async function findRows(borrow: WithSessionIndex, filter: RowFilter): Promise<number[]> {
+export async function findRows(borrow: WithSessionIndex, filter: RowFilter): Promise<FoundRows> {
   const matches = await searchEvents(
     borrow((index) => index.files.events),
     filter,
   );
-  const { outcome, action } = filter;
+  const { result, action, period } = filter;
   const numbers: number[] = [];
+  let first: number | null = null;
   let heading: number | null = null;
   borrow((index) =>
     index.rows.forEach((row, number) => {
       if (row.state === PROMPT) heading = number;
       const match =
-        (!outcome || (outcome === 'denied' ? isRefused(row) : OUTCOMES[row.state] === outcome)) &&
+        (!result || resultOfRow(row) === result) &&
+        (!period || (row.started <= period.to && (row.ended >= period.from || isWaiting(row)))) &&
         (!action || (row.flags & actionFlag(action)) !== 0) &&
         matches.every((found) => found.has(row.state < 0 ? -row.from - 1 : row.key));
       if (!match) return;
+      first ??= number;
       if (heading !== null && heading !== number) numbers.push(heading);
       heading = null;
       numbers.push(number);
     }),
   );
-  return numbers;
+  return { rows: numbers, first };
 }
 
-export async function findTouched(borrow: WithSessionIndex): Promise<{ files: Touched; hosts: Touched }> {
-  const { rows, session } = borrow((index) => index.summary);
-  const tally = new TouchTally(session.workspace);
-  for (let first = 0; first < rows; first += ROWS_PER_TURN) {
+/** Visits some of the rows, a few in each turn. */
+async function visitRows(
+  borrow: WithSessionIndex,
+  isWanted: (row: Row) => boolean,
+  visit: (index: SessionIndex, row: Row) => void,
+): Promise<void> {
+  const numbers: number[] = [];
+  borrow((index) => index.rows.forEach((row, number) => isWanted(row) && numbers.push(number)));
+  for (let first = 0; first < numbers.length; first += ROWS_PER_TURN) {
     borrow((index) => {
-      for (let number = first; number < Math.min(rows, first + ROWS_PER_TURN); number++) {
-        const row = index.rows.get(number);
-        if (row.state >= 0) tally.add(index.details(row));
-      }
+      for (const number of numbers.slice(first, first + ROWS_PER_TURN)) visit(index, index.rows.get(number));
     });
     await setImmediate();
   }
+}
+
+export async function findTouched(borrow: WithSessionIndex): Promise<{ files: Touched; hosts: Touched }> {
+  const tally = new TouchTally(borrow((index) => index.summary.session.workspace));
+  await visitRows(
+    borrow,
+    ({ state }) => state >= 0,
+    (index, row) => tally.add(index.details(row)),
+  );
   return tally.result();
+}
+
+export async function findDigest(borrow: WithSessionIndex): Promise<SessionDigest> {
+  const digest = new DigestBuilder(borrow((index) => index.summary.session.workspace));
+  // Most calls are reads that went well, and those add nothing.
+  const isPlainRead = (row: Row): boolean =>
+    row.flags === actionFlag('read') && resultOfRow(row) === 'executed';
+  await visitRows(
+    borrow,
+    (row) => row.state === PROMPT || (row.state >= 0 && !isPlainRead(row)),
+    (index, row) =>
+      row.state === PROMPT ? digest.addEvent(index.firstEvent(row)) : digest.addCall(index.details(row)),
+  );
+  return digest.finish();
 }

@@ -1,13 +1,24 @@
 import { existsSync, rmSync } from 'node:fs';
 import { ACTIONS, type Action } from '../../protocol/decision';
-import { HALT_RULE } from '../../protocol/scope';
+import { HALT_RULE, wasPaused } from '../../protocol/scope';
 import { type CallDetails, OUTCOMES, type StoredEvent } from '../../protocol/trace';
+import { isStoppingStatus, refusedAccesses } from '../../trace-view/account';
 import { belongsToCall, kindOf } from '../../trace-view/event-kinds';
 import { Refusal } from '../../support/errors';
 import { sha256 } from '../../support/ids';
 import { addToAlertGroups } from '../alerts/groups';
-import { CallFold, callOf, type EventOf, firstOutcome, identityIn, titleIn } from '../fold';
-import { NOTICE, PROMPT, REFUSED, type Row, RowFile } from './row-file';
+import {
+  actIn,
+  CallFold,
+  callOf,
+  type EventOf,
+  firstOutcome,
+  identityIn,
+  leavesUndone,
+  noteFooting,
+  titleIn,
+} from '../fold';
+import { COURSE, NOTICE, PROMPT, resultOfRow, type Row, RowFile } from './row-file';
 import { emptySummary, readSummary, type Summary, writeSummary } from './summary';
 import { type Line, parseEvent, readEvents, readLines, sizeOf, type TraceFiles } from '../trace-files';
 
@@ -68,6 +79,10 @@ export class SessionIndex {
   }
 
   details(row: Row): CallDetails {
+    return this.fold(row).details();
+  }
+
+  private fold(row: Row): CallFold {
     let fold: CallFold | undefined;
     let id = '';
     let mention = '';
@@ -75,12 +90,13 @@ export class SessionIndex {
       const event = bytes.includes(mention) ? parseEvent(bytes) : undefined;
       if (fold && event && callOf(event) === id) fold.add(event);
       if (fold || event?.type !== 'call') continue;
-      const { title, started, updated, ended, counts, ...identity } = this.summary.session;
+      const { title, started, updated, ended, frozen, act, counts, ...identity } = this.summary.session;
       fold = new CallFold(identity, event);
       id = event.call;
       mention = `"call":${JSON.stringify(id)}`;
     }
-    return fold?.details() ?? this.outdated();
+    if (row.flags & COURSE.abandoned) fold?.abandon();
+    return fold ?? this.outdated();
   }
 
   private outdated(): never {
@@ -110,6 +126,8 @@ export class SessionIndex {
     summary.session.started ||= event.time;
     summary.session.updated = event.time;
     summary.session.title ??= titleIn(event);
+    summary.session.act ??= actIn(summary.session, event);
+    noteFooting(summary, event);
     const kind = kindOf(event);
     if (kind.row !== 'notice' && kind.row !== 'alert') summary.active = time;
     this.updateCall(event, to);
@@ -121,8 +139,8 @@ export class SessionIndex {
     }
     if (event.type === 'session') Object.assign(summary.session, identityIn(event), { ended: false });
     if (event.type === 'alert') addToAlertGroups(summary.alerts, event);
-    if (event.type === 'policy') summary.policy = event.policy;
-    if (event.type === 'teardown') summary.session.ended = true;
+    if (event.type === 'alert' && event.kind === 'frozen') summary.session.frozen = true;
+    if (event.type === 'teardown') this.end();
     if (kind.row === 'notice' || kind.row === 'alert') this.push({ ...row, state: NOTICE });
   }
 
@@ -138,14 +156,13 @@ export class SessionIndex {
       if (heading) this.push(heading);
       summary.prompt = event.prompt;
     }
-    summary.level = event.level;
-    summary.policy = event.policy;
     // A conversation that is frozen or has expired may go on trying.
     if (event.rule !== HALT_RULE) summary.session.ended = false;
     summary.session.counts.attempted++;
-    this.count(row, 1);
-    const key = keyOf('call', event.call);
-    this.push({ ...row, key, flags: actionFlag(event.action), lane: this.laneOf(event) });
+    const flags = actionFlag(event.action) | (wasPaused(event) ? COURSE.unjudged : 0);
+    const added = { ...row, key: keyOf('call', event.call), flags, lane: this.laneOf(event) };
+    this.count(added, 1);
+    this.push(added);
   }
 
   private laneOf({ subagent, agent }: EventOf<'call'>): number {
@@ -158,10 +175,23 @@ export class SessionIndex {
   }
 
   private count(row: Row, change: number): void {
-    const outcome = OUTCOMES[row.state];
-    if (outcome === 'denied' || outcome === 'modified' || outcome === 'executed') {
-      this.summary.session.counts[outcome] += change;
-    }
+    const result = resultOfRow(row);
+    if (result) this.summary.session.counts[result] += change;
+  }
+
+  /** Changes a call's row, and the counts with it. */
+  private change(row: Row, number: number, edit: () => void): void {
+    this.count(row, -1);
+    edit();
+    this.count(row, 1);
+    this.rows.set(number, row);
+  }
+
+  private end(): void {
+    this.summary.session.ended = true;
+    this.rows.forEach((row, number) => {
+      if (OUTCOMES[row.state] === 'pending') this.change(row, number, () => (row.flags |= COURSE.abandoned));
+    });
   }
 
   private updateCall(event: StoredEvent, to: number): void {
@@ -170,18 +200,37 @@ export class SessionIndex {
     if (!found) return;
     const [row, number] = found;
     const time = Date.parse(event.time);
-    row.to = to;
-    if (belongsToCall(event)) row.ended = time;
-    if (event.type === 'review') Object.assign(row, { asked: time, answered: 0 });
-    if (event.type === 'answer') row.answered ||= time;
-    for (const { action, outcome } of event.type === 'accesses' ? event.accesses : []) {
-      row.flags |= actionFlag(action) | (outcome === 'denied' ? REFUSED : 0);
-    }
-    if (event.type === 'outcome') {
-      this.count(row, -1);
-      row.state = OUTCOMES.indexOf(event.outcome);
-      this.count(row, 1);
-    }
-    this.rows.set(number, row);
+    this.change(row, number, () => {
+      row.to = to;
+      if (belongsToCall(event)) row.ended = time;
+      if (event.type === 'review') Object.assign(row, { asked: time, answered: 0 });
+      if (event.type === 'answer') row.answered ||= time;
+      if (event.type === 'accesses') this.addAccesses(row, event);
+      if (event.type === 'outcome') addOutcome(row, event);
+      if (event.type === 'undo') setFlag(row, COURSE.undone, leavesUndone(event));
+    });
   }
+
+  private addAccesses(row: Row, event: EventOf<'accesses'>): void {
+    for (const { action } of event.accesses) row.flags |= actionFlag(action);
+    // A change that was refused may land later. Only then is the whole call read again, which a long one could not
+    // afford for each of its connections.
+    const mayReplaceRefusal =
+      (row.flags & COURSE.refusedAccess) !== 0 && event.accesses.some(({ action }) => action !== 'net');
+    if (mayReplaceRefusal) {
+      const recorded = this.fold(row).recordedAccesses();
+      setFlag(row, COURSE.refusedAccess, refusedAccesses({ accesses: recorded }).length > 0);
+    } else if (refusedAccesses(event).length > 0) row.flags |= COURSE.refusedAccess;
+  }
+}
+
+function setFlag(row: Row, flag: number, isSet: boolean): void {
+  row.flags = isSet ? row.flags | flag : row.flags & ~flag;
+}
+
+function addOutcome(row: Row, { outcome, status, stopped, withheld }: EventOf<'outcome'>): void {
+  row.state = OUTCOMES.indexOf(outcome);
+  if (status !== undefined) row.flags |= COURSE.ran | (status === 0 ? 0 : COURSE.badStatus);
+  if (stopped !== undefined || isStoppingStatus(status)) row.flags |= COURSE.stopped;
+  if (withheld) setFlag(row, COURSE.withheld, withheld.length > 0);
 }

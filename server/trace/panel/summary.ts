@@ -2,12 +2,13 @@
 import { writeFileSync } from 'node:fs';
 import * as z from 'zod';
 import { LEVELS } from '../../protocol/decision';
-import type { AlertGroup, TracedSession } from '../../protocol/trace';
+import { type AlertGroup, RESULTS, type TracedSession } from '../../protocol/trace';
 import { Refusal } from '../../support/errors';
 import { StoredRecord } from '../../support/stored-record';
+import { countResults } from '../../trace-view/account';
 import { unknownIdentity } from '../fold';
 
-const INDEX_FORMAT = 2;
+const INDEX_FORMAT = 3;
 
 const sessionSchema: z.ZodType<TracedSession> = z.object({
   session: z.string(),
@@ -22,7 +23,9 @@ const sessionSchema: z.ZodType<TracedSession> = z.object({
   started: z.string(),
   updated: z.string(),
   ended: z.boolean(),
-  counts: z.object({ attempted: z.int(), denied: z.int(), modified: z.int(), executed: z.int() }),
+  frozen: z.boolean(),
+  act: z.string().nullable(),
+  counts: z.record(z.enum(['attempted', ...RESULTS]), z.int()),
 });
 const alertGroupSchema: z.ZodType<AlertGroup> = z.object({
   kind: z.string(),
@@ -66,7 +69,6 @@ export function writeSummary(path: string, summary: Summary): void {
 }
 
 export function emptySummary(workspace: string, session: string): Summary {
-  const counts = { attempted: 0, denied: 0, modified: 0, executed: 0 };
   return {
     indexed: 0,
     rows: 0,
@@ -76,7 +78,9 @@ export function emptySummary(workspace: string, session: string): Summary {
       started: '',
       updated: '',
       ended: false,
-      counts,
+      frozen: false,
+      act: null,
+      counts: countResults([]),
     },
     active: 0,
     level: null,

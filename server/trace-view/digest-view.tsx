@@ -1,0 +1,72 @@
+import type { ComponentChildren, VNode } from 'preact';
+import type { Few, SessionDigest } from '../protocol/trace-panel';
+import { oneLine } from '../support/text';
+import { LOOKS, resultWords } from './account';
+import { LineCounts } from './diff-view';
+import { type CallLink, Facts } from './session-parts';
+
+function List<Item>(props: { of: Few<Item>; draw: (item: Item) => ComponentChildren }): VNode {
+  const { first, total } = props.of;
+  if (total === 0) return <span class="dim">nothing</span>;
+  return (
+    <ul>
+      {first.map((item) => (
+        <li>{props.draw(item)}</li>
+      ))}
+      {total > first.length && (
+        <li class="dim">{`and ${(total - first.length).toLocaleString('en')} more`}</li>
+      )}
+    </ul>
+  );
+}
+
+const often = (times: number): string => (times > 1 ? ` ×${times.toLocaleString('en')}` : '');
+
+function verdictOn({ result, status, times }: SessionDigest['ran']['first'][number]): string {
+  const hasEnded = status !== null && result !== 'stopped';
+  const ending = !hasEnded ? resultWords(result) : status === 0 ? 'passed' : `failed with exit ${status}`;
+  const more =
+    hasEnded && (result === 'partly-denied' || result === 'undone') ? `, ${resultWords(result)}` : '';
+  return ` ${ending}${more}${times > 1 ? ` (the last of ${times} runs)` : ''}`;
+}
+
+/** A session in five lines: what was asked, changed, run, refused and reached. */
+export function DigestView({ digest, link }: { digest: SessionDigest; link: CallLink }): VNode {
+  const named = (call: string, text: string): VNode => (
+    <span class="target">{link(call, oneLine(text))}</span>
+  );
+  const facts = {
+    Asked: digest.asked.total > 0 ? <List of={digest.asked} draw={(text) => text} /> : null,
+    Changed: (
+      <List
+        of={digest.changed}
+        draw={(change) => [
+          named(change.call, change.path),
+          change.kind !== 'modify' && (
+            <span class="dim">{change.kind === 'create' ? ' new' : ' deleted'}</span>
+          ),
+          <LineCounts {...change} />,
+        ]}
+      />
+    ),
+    Ran: (
+      <List
+        of={digest.ran}
+        draw={(run) => [
+          <span class={`sign ${run.result}`} aria-hidden="true">
+            {LOOKS[run.result].sign}
+          </span>,
+          named(run.call, run.command),
+          verdictOn(run),
+        ]}
+      />
+    ),
+    Refused: <List of={digest.refused} draw={({ call, what, times }) => [named(call, what), often(times)]} />,
+    Reached: <List of={digest.reached} draw={({ call, host, times }) => [named(call, host), often(times)]} />,
+  };
+  return (
+    <section class="digest" aria-label="Summary">
+      <Facts kind="facts" facts={facts} />
+    </section>
+  );
+}
