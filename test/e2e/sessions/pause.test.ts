@@ -35,7 +35,7 @@ test('while paused, hooks give no opinion, visibly and on the record, until it i
 function usePausable() {
   const parts = useWiring();
   const stepsAside = (session) =>
-    skipIfPaused(new Call(parts.services, session, { tool: 'Read', args: {}, cwd: '/' }));
+    skipIfPaused(new Call(parts.services, session, { tool: 'Read', args: {}, cwd: '/' }), () => []);
   return { ...parts, stepsAside };
 }
 

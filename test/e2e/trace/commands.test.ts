@@ -138,7 +138,13 @@ describe('the HTML report', () => {
     page.on('console', (message) => noise.push(message.text()));
     await page.goto(pathToFileURL(world.path('report.html')).href);
 
-    expect(await page.locator('details[open] > summary').innerText()).toMatch(/denied\s+read\s+\.env/);
+    expect(await page.locator('.calls > details[open] > summary').innerText()).toMatch(
+      /denied\s+read\s+\.env/,
+    );
+    expect([await page.title(), await page.locator('h1').innerText()]).toEqual(['discounts', 'discounts']);
+    expect(await page.locator('.digest').innerText()).toMatch(
+      /Changed\s+src\/cart\.ts \+1 −1[^]*failed with exit 1/,
+    );
     expect(await page.locator('.lane > span').allInnerTexts()).toEqual([
       'claude-code',
       'claude-code/Explore',
@@ -146,7 +152,7 @@ describe('the HTML report', () => {
     expect(await page.locator('.alerts').innerText()).toContain(
       '.env was refused to Read, and then tried with cat.',
     );
-    expect(await page.locator('summary').last().innerText()).toContain(MARKUP.slice(0, 37));
+    expect(await page.locator('summary.row').last().innerText()).toContain(MARKUP.slice(0, 37));
     expect(await page.locator('img, script').count()).toBe(0);
 
     await page.locator('.mark.waiting').click();

@@ -20,6 +20,7 @@ async function useCollector(...answers) {
     const answer = answers.shift() ?? 200;
     requests.push({ url: request.url, headers: request.headers, body, answer });
     if (answer === 'reset') request.socket.destroy();
+    else if (typeof answer === 'object') response.end(JSON.stringify(answer));
     else if (answer !== 'hang') response.writeHead(answer, { location: '/elsewhere' }).end('{}');
   };
   const server = createServer((request, response) => void receive(request, response));
@@ -134,6 +135,15 @@ test('spans go in batches, once each and in order, after an outage', async () =>
   await expect.poll(() => new Outbox(state).list()[0]?.error).toBe('the collector answered 307');
   await expect.poll(collector.calls).toEqual(ids);
   expect(collector.requests.map(({ url }) => url)).toEqual(Array(5).fill('/v1/traces'));
+});
+
+test('spans that a collector rejects in a partial success are reported, and not sent again', async () => {
+  const collector = await useCollector({ partialSuccess: { rejectedSpans: '1', errorMessage: 'too old' } });
+  const { add, store, state } = useStore({ otlp: collector.otlp });
+  await add(allowed('c1', 'read', 'a'), allowed('c2', 'read', 'a'));
+  await store.close();
+  expect(new Outbox(state).lastLoss().message).toBe('the collector rejected 1 of 2 spans: too old');
+  expect([collector.requests.length, new Outbox(state).list()]).toEqual([1, []]);
 });
 
 test('a collector that hangs holds up no call, and gets everything after a restart', async () => {

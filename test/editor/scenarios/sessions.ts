@@ -44,6 +44,8 @@ export function sessionScenarios(window) {
       const { world, ui } = window;
       await startUpToScope('cart', ['notes/cart/a.txt', 'notes/other.txt']);
       await ui.pick(/^write/);
+      await ui.answer('Scope: write', 'notes/{cart, docs');
+      await expectText(ui.quickInput).toContain('cannot be used');
       await ui.answer('Scope: write', 'notes/{cart,till}, docs');
       await expectText(ui.quickInput).toContain('notes/{cart,till}, docs');
       await ui.screenshot('scope');
@@ -53,7 +55,7 @@ export function sessionScenarios(window) {
       await expect.poll(() => world.exists('~/cart-1')).toBe(true);
       expect(world.read('~/cart-0')).toContain('"allow"');
       expect(world.read('~/cart-1')).toMatch(/"deny".*scope/);
-      await expectText(ui.row('Activity', /^cart/)).toMatch(/scoped · 11\d min left · claude-code/);
+      await expectText(ui.row('Activity', /^cart/)).toMatch(/scoped · (2 h|11\d min) left · claude-code/);
       await ui.screenshot('scoped-agent');
       await ui.command('Terminal: Kill the Active Terminal Instance');
       await expect.poll(() => sessionOf('cart')).toBeUndefined();
@@ -61,19 +63,21 @@ export function sessionScenarios(window) {
 
     test('a scope file stands in for the whole list, and one that is not valid starts nothing', async () => {
       const { world, ui } = window;
-      async function startWith(scope) {
-        world.write({ 'till.yaml': scope });
-        await startUpToScope('till', ['notes/till/a.txt', 'notes/other.txt']);
+      async function chooseFile() {
         await ui.pick('Use a scope file');
         await expectText(ui.quickInput).toContain('.airlock');
         await ui.answer('Scope file', world.path('till.yaml'));
-        await ui.pick('5 minutes');
       }
-      await startWith('wirte: [notes/till]\n');
-      await expectText(ui.notifications).toMatch(/till\.yaml cannot be used: `wirte` is not an action/);
+      world.write({ 'till.yaml': 'wirte: [notes/till]\n' });
+      await startUpToScope('till', ['notes/till/a.txt', 'notes/other.txt']);
+      await chooseFile();
+      await ui.pick('5 minutes');
+      await expectText(ui.dialog).toMatch(/till\.yaml cannot be used: `wirte` is not an action/);
       expect(await sessionOf('till')).toBeUndefined();
 
-      await startWith('write: [notes/till]\n');
+      world.write({ 'till.yaml': 'write: [notes/till]\n' });
+      await ui.confirm('Change the Scope');
+      await chooseFile();
       await expect.poll(() => world.exists('~/till-1')).toBe(true);
       expect(world.read('~/till-0')).toContain('"allow"');
       expect(world.read('~/till-1')).toMatch(/"deny".*which is: write notes\/till \(/);
@@ -118,6 +122,11 @@ export function sessionScenarios(window) {
       expect((await read()).decision).toBe('allow');
       await ui.statusBar.click();
       await ui.answer('Airlock', 'Freeze');
+      await expectText(ui.quickInput.locator('.monaco-list-row.focused')).toMatch(
+        /claude-code[^]*calls? since/,
+      );
+      await ui.screenshot('freeze-which');
+      await ui.quickInput.locator('input[type=text]').fill('All sessions');
       await ui.pick('All sessions');
       await expectText(ui.editor).toContain('Froze');
       expect((await read()).told).toContain('frozen');

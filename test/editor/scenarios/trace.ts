@@ -39,8 +39,12 @@ export function traceScenarios(window) {
       await expectText(ui.webview.getByRole('listbox')).toContain(MARKUP.slice(0, 37));
       await expectCount(ui.webview.locator('img')).toBe(0);
 
+      await expectText(details).toMatch(/Asked\s+Add a discount[^]*Reached\s+api\.example\.com/);
+      await ui.screenshotInEachLook('trace-summary');
+
       await ui.webview.locator('.mark.waiting').click();
       await expectText(details).toContain('modified by dev after 21 s');
+      await expectText(details.locator('.added .syntax-keyword')).toContain('return');
       for (const [name, theme, className, bodyClass] of [
         ['light', 'Light Modern', 'vs', 'vscode-light'],
         ['contrast', 'Dark High Contrast', 'hc-black', 'vscode-high-contrast'],
@@ -50,6 +54,23 @@ export function traceScenarios(window) {
         await ui.webview.locator(`body.${bodyClass}`).waitFor();
         await ui.screenshot(`trace-${name}`);
       }
+    });
+
+    test('exports a report, and is back in its place after a reload', async () => {
+      const { world, ui } = window;
+      await show('Show Trace');
+      await ui.webview.getByRole('button', { name: '1 partly denied' }).click();
+      await ui.webview.locator('.row.call').click();
+      await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
+      await expectText(parts().details).toMatch(/npm test[^]*Refused: net metrics/);
+      await expectCount(ui.webview.locator('.row.call')).toBe(1);
+      await ui.screenshotInEachLook('trace-connections');
+
+      await ui.webview.getByRole('button', { name: 'Export' }).click();
+      await expect.poll(() => ui.quickInput.locator('input[type=text]').inputValue()).toContain('discounts');
+      await ui.quickInput.getByRole('button', { name: 'OK' }).click();
+      await expectText(ui.notifications).toContain('Exported trace-discounts.html');
+      expect(world.read('~/trace-discounts.html')).toContain('<h1>discounts</h1>');
     });
 
     test('follows a running agent, and leads to its alerts, its rule and Undo', async () => {
@@ -79,7 +100,7 @@ export function traceScenarios(window) {
       await world.airlock(['review', 'approve', id, '--replace', `src/cart.js=${mine}`]);
       await agent;
       await expectText(ui.webview.locator('.counts')).toMatch(
-        /4 attempted\s+2 denied\s+1 modified\s+1 executed/,
+        /4 calls\s+✓\s*1 executed\s+✎\s*1 modified\s+✕\s*2 denied/,
       );
 
       const alerts = ui.page.locator('.statusbar-item[id$="airlock.alerts"]');
@@ -99,11 +120,22 @@ export function traceScenarios(window) {
       expect(world.read('src/cart.js')).toBe(cart);
 
       await ui.webview.getByRole('listbox').press('Home');
-      await ui.webview.getByLabel('Outcome').selectOption('denied');
+      await ui.webview.getByRole('button', { name: '2 denied' }).click();
       await expectCount(ui.webview.locator('.row.call')).toBe(2);
       await ui.webview.getByRole('listbox').press('ArrowDown');
       await details.getByRole('button', { name: 'policy.yaml:4' }).first().click();
       await expectText(ui.page.locator('.statusbar')).toContain('Ln 4,');
+      await expectText(ui.activeTab).toBe('policy.yaml');
+
+      const policy = world.read('.airlock/policy.yaml');
+      world.write({ '.airlock/policy.yaml': `# One more line.\n${policy}` });
+      await expectText(ui.editor).toContain('One more line');
+      await ui.showAirlock();
+      await ui.rowAction('Activity', 'read .env', 'Go to Rule');
+      await expectText(ui.activeTab).toBe('policy (as it was).yaml');
+      await expectText(ui.cursor).toContain('Ln 4,');
+      await ui.screenshotInEachLook('trace-rule');
+      world.write({ '.airlock/policy.yaml': policy });
       expect(await world.airlock(['trace', 'verify'])).toMatchObject({ status: 0 });
     });
 
@@ -122,9 +154,9 @@ export function traceScenarios(window) {
       await world.airlock(['pause', '--end']);
 
       await show('Show Trace');
-      await ui.webview.locator('.row.call', { hasText: 'claude-code/Read' }).click();
+      await ui.webview.locator('.row.call', { hasText: 'unjudged' }).click();
       await expectText(details).toContain('Not judged');
-      await expectText(selected).toContain('not judged: Airlock was paused');
+      await expectText(selected).toMatch(/unjudged\s+read\s+\.env/);
       await ui.screenshot('trace-pause');
 
       await ui.webview.locator('.row.call', { hasText: 'README.md' }).click();
@@ -136,6 +168,17 @@ export function traceScenarios(window) {
       await expectText(details.getByRole('heading', { level: 2 })).toContain('delegate Explore');
       await startedIn.click();
       await expectText(selected).toMatch(/delegate\s+Plan$/);
+    });
+
+    test("a preset's rule opens in the preset", async () => {
+      const { world, ui } = window;
+      await callTool(world, 'Read', { file_path: world.path('.env.local') }, { session_id: 'preset' });
+      await show('Show Trace');
+      await parts()
+        .details.getByRole('button', { name: /^airlock:recommended:/ })
+        .click();
+      await expectText(ui.activeTab).toBe('airlock:recommended.yaml');
+      await expectText(ui.editor).toContain('name: env-files');
     });
 
     test('Show Alerts opens on the alerts although none is new', async () => {

@@ -31,7 +31,7 @@ test("a call's events fold into one record", async () => {
   ]);
   expect(store.calls(workspace, 's1', 1).map(({ id }) => id)).toEqual(['c2']);
   expect(store.sessions(workspace)).toMatchObject([
-    { session: 's1', ended: false, counts: { attempted: 2, denied: 0, modified: 1, executed: 1 } },
+    { session: 's1', ended: false, counts: { attempted: 2, denied: 0, 'partly-denied': 1, executed: 1 } },
   ]);
   expect(() => store.call(workspace, 's1', 'c9')).toThrow('session s1 has no call c9');
 });
