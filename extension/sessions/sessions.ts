@@ -80,12 +80,18 @@ async function freeze(services: Services, which: { session: string } | { all: tr
 
 async function chooseAndFreeze(services: Services): Promise<void> {
   const all = { label: '$(stop-circle) All sessions', description: 'of every workspace', session: '' };
+  // The first row is what Enter chooses, which must never be every session of every workspace.
+  const none = { label: 'No session is running in this window', session: '' };
   const running = (await sessionChoices(services)).filter(({ frozen }) => !frozen);
-  const choice = await vscode.window.showQuickPick<Choice>([...running, all], {
-    title: 'Freeze',
-    placeHolder: 'Processes stop, connections close, grants end and reviews are denied',
-  });
-  if (choice) await freeze(services, choice === all ? { all: true } : { session: choice.session });
+  const choice = await vscode.window.showQuickPick<Choice>(
+    [...(running.length > 0 ? running : [none]), all],
+    {
+      title: 'Freeze',
+      placeHolder: 'Processes stop, connections close, grants end and reviews are denied',
+    },
+  );
+  if (choice && choice !== none)
+    await freeze(services, choice === all ? { all: true } : { session: choice.session });
 }
 
 async function end(services: Services, row: SessionRow): Promise<void> {

@@ -37,7 +37,7 @@ button.chip { border-color: var(--vscode-editorWarning-foreground); border-radiu
 .message { margin: 12px; color: var(--dim); }
 .message[role='alert'] { color: var(--vscode-errorForeground); }
 
-main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / minmax(0, 11fr) minmax(0, 9fr);
+main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / minmax(0, 23fr) minmax(0, 17fr);
   border-top: 1px solid var(--line); }
 .side { display: flex; flex-direction: column; min-height: 0; border-left: 1px solid var(--line); }
 @media (max-width: 700px) {

@@ -107,9 +107,10 @@ export const formats = {
       const calls = await site.json(['trace']);
       const sessions = [...new Set(calls.map(({ session }) => session))];
       const details = await site.request('trace/call', { session: calls[1].session, call: calls[1].id });
-      return { calls, sessions, details };
+      const { rule, source, session, policy } = calls[0];
+      return { calls, sessions, details, decision: { rule, source, decided: { session, policy } } };
     },
-    async open(site, { calls, sessions, details }) {
+    async open(site, { calls, sessions, details, decision }) {
       assertHolds((await site.json(['trace'])).slice(0, calls.length), calls);
       const whole = (await site.json(['trace', 'verify']))
         .filter(({ ok }) => ok)
@@ -117,6 +118,8 @@ export const formats = {
       assert.ok(sessions.every((session) => whole.includes(session)));
       await site.airlock(['daemon', 'start']);
       assertHolds(await site.request('trace/call', { session: details.session, call: details.id }), details);
+      // Earlier samples have no copy of a policy.
+      if (decision) assert.equal((await site.request('trace/rule', decision)).isAsDecided, true);
     },
   },
   outbox: {

@@ -75,7 +75,14 @@ export interface Few<Item> {
 export interface SessionDigest {
   asked: Few<string>;
   /** What landed and was not undone. Lines are counted where a diff was recorded. */
-  changed: Few<{ path: string; kind: ChangeKind; added: number; removed: number; call: string }>;
+  changed: Few<{
+    path: string;
+    kind: ChangeKind;
+    added: number;
+    removed: number;
+    isUnjudged: boolean;
+    call: string;
+  }>;
   /** Each command line with the result of its last run, those that did not pass first. */
   ran: Few<{ command: string; result: Result; status: number | null; times: number; call: string }>;
   refused: Few<{ what: string; times: number; call: string }>;

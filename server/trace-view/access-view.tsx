@@ -120,8 +120,8 @@ function Host({ place, accesses, link }: Props & { place: string }): VNode {
     <details class="host" open={refused > 0}>
       <summary>
         <b class="target">{oneLine(place)}</b>
-        {refused > 0 && <span class="denied">{` ${refused.toLocaleString('en')} refused`}</span>}
-        <span class="dim">{` ${facts.join(' · ')}`}</span>
+        <span class="dim">{` ${facts.join(' · ')}${refused > 0 ? ' · ' : ''}`}</span>
+        {refused > 0 && <span class="denied">{`${refused.toLocaleString('en')} refused`}</span>}
       </summary>
       <table aria-label={oneLine(place)}>
         {rows.slice(0, SHOWN_PER_HOST).map((alike) => (

@@ -46,6 +46,7 @@ export function DigestView({ digest, link }: { digest: SessionDigest; link: Call
             <span class="dim">{change.kind === 'create' ? ' new' : ' deleted'}</span>
           ),
           <LineCounts {...change} />,
+          change.isUnjudged && <span class="dim"> unjudged</span>,
         ]}
       />
     ),

@@ -99,17 +99,17 @@ dl, dd { margin: 0; }
 .mark { fill: var(--tone); cursor: pointer; }
 .mark.waiting { stroke: var(--tone); fill: transparent; stroke-dasharray: 3 2; }
 .mark.unjudged, .mark.stopped, .mark.undone { stroke: var(--tone); fill-opacity: 0.25; }
-.cursor { fill: none; stroke: var(--vscode-focusBorder); stroke-width: 2; pointer-events: none; }
+.cursor { fill: none; stroke: var(--vscode-focusBorder); stroke-width: 4; pointer-events: none; }
 .range { fill: var(--vscode-focusBorder); fill-opacity: 0.25; pointer-events: none; }
 
 .row { display: flex; gap: 8px; align-items: center; height: 24px; padding: 0 8px 0 20px; white-space: nowrap; }
 .row > * { flex: none; }
-.row .text { flex: 1; min-width: 7em; }
-.row .outcome { width: 7.6em; }
+.row .text { flex: 1; min-width: 9em; }
+.row .outcome { width: 8.1em; }
 .row .remarks { flex: 0 1 auto; overflow: hidden; text-overflow: ellipsis; }
 .row .action { width: 4.6em; }
 .row .time { font-variant-numeric: tabular-nums; }
 .row.prompt { padding-left: 8px; font-weight: 600; border-top: 1px solid var(--line); }
 .row.notice { color: var(--dim); }
-.row.alert .sign { color: var(--vscode-editorWarning-foreground); }
+.row.alert .sign { width: auto; color: var(--vscode-editorWarning-foreground); }
 `;

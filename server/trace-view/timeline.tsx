@@ -50,9 +50,11 @@ export function Timeline(props: Props): VNode {
       </rect>
     );
   };
-  const ticks = ticksOf(shown, props.ticks ?? 8).map(({ time, label }) => {
+  const most = props.ticks ?? 8;
+  const ticks = ticksOf(shown, most).map(({ time, label }) => {
     const at = percent(time);
-    return { label, x: `${at.toFixed(2)}%`, anchor: at < 6 ? 'start' : at > 94 ? 'end' : 'middle' };
+    // A label at either end would stick out of the timeline.
+    return { label: Math.min(at, 100 - at) < 40 / most ? '' : label, x: `${at.toFixed(2)}%` };
   });
   return (
     <section class="timeline" aria-label="Timeline">
@@ -62,8 +64,8 @@ export function Timeline(props: Props): VNode {
           <span class="length">{duration(shown.to - shown.from)}</span>
         </span>
         <svg height={18} aria-hidden="true">
-          {ticks.map(({ x, anchor, label }) => (
-            <text class="tick" x={x} y={13} text-anchor={anchor}>
+          {ticks.map(({ x, label }) => (
+            <text class="tick" x={x} y={13} text-anchor="middle">
               {label}
             </text>
           ))}
@@ -78,10 +80,10 @@ export function Timeline(props: Props): VNode {
                 <line class="grid" x1={x} x2={x} y1={0} y2={18} />
               ))}
               {range && isShown(range) && <rect class="range" {...place(range)} y={0} height={18} />}
-              {marks.filter(isShown).map((mark) => link(mark.row, draw(mark)))}
               {selected?.lane === lane && isShown(selected) && (
-                <rect class="cursor" {...place(selected)} y={0} height={18} />
+                <rect class="cursor" {...place(selected)} y={2} height={14} />
               )}
+              {marks.filter(isShown).map((mark) => link(mark.row, draw(mark)))}
             </svg>
           </div>
         ))}

@@ -45,7 +45,13 @@ const steps = [
     2,
     accesses('call-7', [
       connection('api.example.com'),
-      connection('metrics.example.net', { effect: 'deny', outcome: 'denied' }),
+      connection('metrics.example.net', {
+        effect: 'deny',
+        outcome: 'denied',
+        source: '.airlock/policy.yaml:3',
+        reason: 'No rule matches, and the default for net is deny.',
+        connection: { ...connection('metrics.example.net').connection, address: null, sent: 0, received: 0 },
+      }),
     ]),
   ],
   [10, outcome('call-7', 'failed', { status: 1, output: `1 failed, 41 passed\n${MARKUP}` })],

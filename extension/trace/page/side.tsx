@@ -122,7 +122,7 @@ function Summary(props: Props): VNode {
       <Problem error={error} />
       {data && <DigestView digest={data} link={link} />}
       <Identity session={overview.session} level={overview.level} policy={overview.policy} />
-      {entry.data?.kind === 'call' && (
+      {entry.data && (entry.data.kind === 'call' || entry.data.calls.length > 0) && (
         <div class="selected-call">
           <Details {...props} />
         </div>

@@ -6,7 +6,7 @@ import { fitWithin, zoomed } from '../../../server/trace-view/timeline-data';
 
 /** A pointer that moves less than this many pixels has clicked, and not dragged. */
 const DRAG_PIXELS = 4;
-const PIXELS_PER_TICK = 90;
+const PIXELS_PER_TICK = 100;
 
 interface Props {
   timeline: TimelineData;

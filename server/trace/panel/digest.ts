@@ -70,6 +70,7 @@ export class DigestBuilder {
           kind: before?.kind === 'create' ? 'create' : before && now === 'create' ? 'modify' : now,
           added: added + (before?.added ?? 0),
           removed: removed + (before?.removed ?? 0),
+          isUnjudged: call.result === 'unjudged' || Boolean(before?.isUnjudged),
           call: call.id,
         });
     }

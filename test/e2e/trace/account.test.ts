@@ -9,6 +9,11 @@ runInThisProcess();
 const policyWith = (...rules) => ({ extends: 'airlock:recommended', rules });
 const lastCall = async (world) => (await world.airlockJson(['trace'])).at(-1);
 
+async function ask(world, method, params = {}) {
+  const client = await world.connect();
+  return client.request(method, { folder: world.workspace, ...params }).finally(() => client.close());
+}
+
 describe('what a real command came to', () => {
   requires(needs.bubblewrap(), needs.program('curl'));
 
@@ -73,8 +78,7 @@ describe('what a real command came to', () => {
       explanation: expect.stringMatching(/^It was stopped part way\. This session is frozen/),
     });
     await world.airlock(['daemon', 'stop']);
-    await world.airlock(['daemon', 'start']);
-    expect(await world.ask('trace/sessions', { folder: world.workspace })).toMatchObject([{ frozen: true }]);
+    expect(await ask(world, 'trace/sessions')).toMatchObject([{ frozen: true }]);
   });
 });
 
@@ -97,7 +101,7 @@ test('calls during a pause have their paths, commands and alerts, and the pause 
   expect(await world.airlockJson(['trace', 'stats'])).toMatchObject([
     { sessions: 1, alerts: { credentials: 2, 'new-host': 1 } },
   ]);
-  expect(await world.ask('trace/sessions', { folder: world.workspace })).toMatchObject([
+  expect(await ask(world, 'trace/sessions')).toMatchObject([
     { act: null },
     { act: expect.stringContaining('paused Airlock until') },
   ]);
@@ -126,10 +130,10 @@ test("a rule is found as it was when it decided, and so is a preset's", async ()
   const decide = async (name) => {
     await callTool(world, 'Read', { file_path: world.path(name) });
     const { rule, source, session, policy: hash } = await lastCall(world);
-    return { folder: world.workspace, rule, source, decided: { session, policy: hash } };
+    return { rule, source, decided: { session, policy: hash } };
   };
   const shown = async (ref) => {
-    const { text, line, isAsDecided } = await world.ask('trace/rule', ref);
+    const { text, line, isAsDecided } = await ask(world, 'trace/rule', ref);
     return `${isAsDecided} ${text
       .split('\n')
       .slice(line - 1, line + 3)

@@ -118,6 +118,7 @@ test('a range on the timeline filters and is zoomed to, and a reload keeps the p
 
 test('in a small window the header leaves most of the room to the calls', async () => {
   const { page } = await openSample();
+  await page.evaluate(() => (document.body.style.font = '13px/1.45 sans-serif'));
   await page.setViewportSize({ width: 520, height: 480 });
   expect((await page.locator('.top').boundingBox()).height).toBeLessThan(160);
   expect(await page.locator('.top').evaluate((top) => top.scrollWidth)).toBeLessThanOrEqual(520);
@@ -126,7 +127,7 @@ test('in a small window the header leaves most of the room to the calls', async 
 test('it opens on the call that was asked for, and the picker leads to other sessions', async () => {
   const { page, expectText, start, follow } = await openSample({ session: 's1', call: 'call-7' });
   await expectText(DETAILS).toMatch(
-    /Run the tests Connections metrics\.example\.net:443 1 refused.*api\.example\.com:443 1 connection.*47\.1 KiB received.*41 passed/,
+    /Run the tests Connections metrics\.example\.net:443 1 connection · 1 refused.*api\.example\.com:443 1 connection.*47\.1 KiB received.*41 passed/,
   );
   follow();
   await start('s2', { task: 'later' });

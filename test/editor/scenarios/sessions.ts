@@ -44,7 +44,7 @@ export function sessionScenarios(window) {
       const { world, ui } = window;
       await startUpToScope('cart', ['notes/cart/a.txt', 'notes/other.txt']);
       await ui.pick(/^write/);
-      await ui.answer('Scope: write', 'notes/{cart, docs');
+      await ui.answer('Scope: write', 'notes/../cart, docs');
       await expectText(ui.quickInput).toContain('cannot be used');
       await ui.answer('Scope: write', 'notes/{cart,till}, docs');
       await expectText(ui.quickInput).toContain('notes/{cart,till}, docs');

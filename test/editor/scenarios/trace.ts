@@ -170,21 +170,22 @@ export function traceScenarios(window) {
       await expectText(selected).toMatch(/delegate\s+Plan$/);
     });
 
+    test('Show Alerts opens on the alerts although none is new', async () => {
+      const { ui } = window;
+      await show('Show Alerts');
+      await expectText(ui.webview.getByRole('tab', { selected: true })).toBe('Alerts');
+    });
+
     test("a preset's rule opens in the preset", async () => {
       const { world, ui } = window;
       await callTool(world, 'Read', { file_path: world.path('.env.local') }, { session_id: 'preset' });
       await show('Show Trace');
+      await ui.webview.locator('.row.call', { hasText: '.env.local' }).click();
       await parts()
         .details.getByRole('button', { name: /^airlock:recommended:/ })
         .click();
       await expectText(ui.activeTab).toBe('airlock:recommended.yaml');
       await expectText(ui.editor).toContain('name: env-files');
-    });
-
-    test('Show Alerts opens on the alerts although none is new', async () => {
-      const { ui } = window;
-      await show('Show Alerts');
-      await expectText(ui.webview.getByRole('tab', { selected: true })).toBe('Alerts');
     });
   });
 }

@@ -183,7 +183,7 @@ test('the summary has the last run of each command, and only the changes that st
   const { changed, ran } = await findDigest(borrow);
   expect(changed).toEqual({
     total: 1,
-    first: [{ path: 'kept.ts', kind: 'modify', added: 2, removed: 1, call: 'a' }],
+    first: [{ path: 'kept.ts', kind: 'modify', added: 2, removed: 1, isUnjudged: false, call: 'a' }],
   });
   expect(ran.first[0]).toMatchObject({ command: 'npm test', status: 0, times: 2, call: 't2' });
 });
