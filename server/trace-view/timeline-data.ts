@@ -48,7 +48,7 @@ export class TimelineBuilder {
 
 const SECONDS = [1, 2, 5, 10, 15, 30];
 const STEPS = [
-  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[1, 10, 100].flatMap((unit) => [unit, 2 * unit, 5 * unit]),
   ...SECONDS.map((seconds) => seconds * 1000),
   ...SECONDS.map((minutes) => minutes * 60_000),
   ...[1, 2, 3, 6, 12, 24].map((hours) => hours * 3_600_000),

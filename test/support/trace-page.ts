@@ -32,7 +32,8 @@ export function useTracePage() {
 
     await page.exposeFunction('toEditor', async (json) => {
       const { type, id, method, params, ...rest } = JSON.parse(json);
-      if (type === 'ready') return post({ type: 'show', workspace, destination: loads++ === 0 ? destination : undefined });
+      if (type === 'ready')
+        return post({ type: 'show', workspace, destination: loads++ === 0 ? destination : undefined });
       if (type !== 'request') return told.push({ type, ...rest });
       try {
         const result = await routes[method](

@@ -131,12 +131,10 @@ function notesOnVariables(
     (name) => read.has(name) || (/^[A-Z][A-Z\d_]{3}/.test(name) && words.has(name)),
   );
   if (missed.length > 0)
-    return missed
-      .slice(0, NOTES_OF_A_KIND)
-      .map((name) => ({
-        name: `the variable ${name}`,
-        note: `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy(call, 'pass it in, which lets you read it too,', 'variable', name)}`,
-      }));
+    return missed.slice(0, NOTES_OF_A_KIND).map((name) => ({
+      name: `the variable ${name}`,
+      note: `The user's variable ${name} is withheld from commands, because it may hold a secret. ${policyRemedy(call, 'pass it in, which lets you read it too,', 'variable', name)}`,
+    }));
   const others = names.filter((name) => !AMBIENT_VARIABLE.test(name)).sort();
   if (!hasFailed || !complaints || isExplained || others.length === 0) return [];
   const listed =

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import type { VNode } from 'preact';
-import type { AlertGroup, CallDetails, StoredEvent, TracedSession } from '../../protocol/trace';
+import type { AlertGroup, CallDetails, TracedSession } from '../../protocol/trace';
 import type { TimelineData } from '../../protocol/trace-panel';
 import { Block, CallLine, CallView, NoticeLine } from '../../trace-view/call-view';
 import { countResults, isProblem, remarksOn } from '../../trace-view/account';
