@@ -27,7 +27,7 @@ interface Connections {
   reached: string[];
   refused: boolean;
   notes: string[];
-  /** What it tried that never came to the proxy. */
+  /** What it missed, as far as its failure shows. */
   missed?: Missed[];
 }
 
@@ -202,8 +202,8 @@ export async function connectCommand(
       return {
         reached: log.reached,
         refused: log.anyRefused,
-        notes: [...notes, ...log.explain(failure), ...registryAdvice(failure)],
-        missed: notes.length > 0 ? [] : networkAdvice(call, failure),
+        notes: [...notes, ...registryAdvice(failure)],
+        missed: [...(notes.length > 0 ? [] : networkAdvice(call, failure)), ...log.explain(failure)],
       };
     },
   };

@@ -3,6 +3,7 @@ import type { TracedAccess } from '../../protocol/trace';
 import { logError } from '../../support/log';
 import { count, oneLine } from '../../support/text';
 import type { Call } from '../call';
+import type { Missed } from '../withheld/missed';
 
 /** Each write to the trace is synced, so connections that have ended are gathered for this long. */
 const BATCH_MS = 200;
@@ -17,7 +18,7 @@ export class ConnectionLog {
   anyRefused = false;
   private readonly announced = new Map<string, Promise<void>>();
   private readonly notes = new Set<string>();
-  private readonly explanations = new Map<RegExp, string>();
+  private readonly explanations = new Map<RegExp, Missed>();
   private readonly open = new Set<Promise<void>>();
   private omittedNotes = 0;
   private batch: TracedAccess[] = [];
@@ -69,12 +70,12 @@ export class ConnectionLog {
   }
 
   /** Keeps a note that is worth telling only if the command fails with output that fits the pattern. */
-  tellIfFailed(pattern: RegExp, note: string): void {
-    this.explanations.set(pattern, note);
+  tellIfFailed(pattern: RegExp, missed: Missed): void {
+    this.explanations.set(pattern, missed);
   }
 
-  explain(failure: string): string[] {
-    return [...this.explanations].flatMap(([pattern, note]) => (pattern.test(failure) ? note : []));
+  explain(failure: string): Missed[] {
+    return [...this.explanations].flatMap(([pattern, missed]) => (pattern.test(failure) ? missed : []));
   }
 
   takeNotes(): string[] {

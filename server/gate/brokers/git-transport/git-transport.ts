@@ -66,10 +66,10 @@ async function servePlain(
   const visit = await visitTo(request, command, address, service);
   if (visit) return carry(visit, new PacketReader(request.input()));
   if (address)
-    command.log.tellIfFailed(
-      WAS_SHUT_OUT,
-      `Airlock gave git no credentials or access for ${oneLine(showAddress(address))}. It does so for the remotes that the repository had before this command, where the policy asks before \`git push\`. The user can add one with \`git remote add\`.`,
-    );
+    command.log.tellIfFailed(WAS_SHUT_OUT, {
+      name: `git's access to ${oneLine(showAddress(address))}`,
+      note: `Airlock gave git no credentials or access for ${oneLine(showAddress(address))}. It does so for the remotes that the repository had before this command, where the policy asks before \`git push\`. The user can add one with \`git remote add\`.`,
+    });
   return NOT_BROKERED;
 }
 
