@@ -26,7 +26,7 @@ export function grantScenarios(window) {
 
       const [{ approver }] = await world.airlockJson(['grant', 'list']);
       await expectText(ui.row('Grants', 'write drafts')).toMatch(
-        RegExp(`2\\d min left · ${approver} · answer to`),
+        RegExp(`(30|2\\d) min left · ${approver} · answer to`),
       );
       await expectText(ui.row('Grants', 'write wiki')).toContain(`always · ${approver} · Only prose`);
       await ui.screenshot('grants-listed');
@@ -82,7 +82,7 @@ export function grantScenarios(window) {
       await ui.pick('1 hour');
       expect((await waiting).decision).toBe('allow');
       await expectText(ui.statusBar).toContain('lunch until');
-      await expectText(ui.row('Grants', 'Every reversible edit')).toMatch(/5\d min left/);
+      await expectText(ui.row('Grants', 'Every reversible edit')).toMatch(/(60|5\d) min left/);
       await ui.screenshot('lunch');
       await ui.rowAction('Grants', 'Every reversible edit', 'Revoke');
       await expectText(ui.statusBar).not.toContain('lunch');
@@ -97,7 +97,7 @@ export function grantScenarios(window) {
       await ui.pick('15 minutes');
       await expectText(ui.statusBar).toContain('paused until');
       expect(await read()).toBeUndefined();
-      await expectText(ui.row('Activity', 'claude-code/Read')).toContain('not judged');
+      await expectText(ui.row('Activity', 'unjudged')).toMatch(/^read /);
       await ui.statusBar.click();
       await expectText(ui.quickInput).toMatch(/Claude Code: seen working\s+Not governed while/);
       await ui.screenshot('paused');

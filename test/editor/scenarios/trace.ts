@@ -158,6 +158,8 @@ export function traceScenarios(window) {
       await expectText(details).toContain('Not judged');
       await expectText(selected).toMatch(/unjudged\s+read\s+\.env/);
       await ui.screenshot('trace-pause');
+      await ui.page.locator('.statusbar-item[id$="airlock.alerts"]').click();
+      await expectText(details).toContain('A try at credentials');
 
       await ui.webview.locator('.row.call', { hasText: 'README.md' }).click();
       await expectText(selected).toMatch(/denied\s+read\s+README\.md\s+by Explore/);
