@@ -97,7 +97,7 @@ export function grantScenarios(window) {
       await ui.pick('15 minutes');
       await expectText(ui.statusBar).toContain('paused until');
       expect(await read()).toBeUndefined();
-      await expectText(ui.row('Activity', 'unjudged')).toMatch(/^read /);
+      await expectText(ui.row('Activity', 'read .env')).toContain('unjudged');
       await ui.statusBar.click();
       await expectText(ui.quickInput).toMatch(/Claude Code: seen working\s+Not governed while/);
       await ui.screenshot('paused');
