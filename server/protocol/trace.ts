@@ -176,6 +176,7 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   withheld: string[];
   delegation?: Delegation;
   host?: true;
+  draft?: string;
   audit?: Exclude<Audit, 'full'>;
   undone?: boolean;
 }

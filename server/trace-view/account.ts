@@ -100,12 +100,20 @@ export const notableCounts = (counts: Counts): string[] =>
     (result) => `${counts[result].toLocaleString('en')} ${resultWords(result)}`,
   );
 
+/** Such changes land only with the draft's own review, which is a call of its own. */
+function wroteToDraft(call: Omit<TracedCall, 'explanation'>): boolean {
+  const isWritten = ({ action, outcome }: Pick<TracedAccess, 'action' | 'outcome'>): boolean =>
+    (action === 'write' || action === 'delete') && (outcome === 'executed' || outcome === 'modified');
+  return call.draft !== undefined && [call, ...call.accesses].some(isWritten);
+}
+
 /** What a row says after a call's target, beside its result. */
-export function remarksOn(call: Pick<CallDetails, 'result' | 'status' | 'accesses' | 'withheld'>): string[] {
+export function remarksOn(call: Omit<TracedCall, 'explanation'>): string[] {
   const refused = refusedAccesses(call).length + call.withheld.length;
   return [
     ...(refused > 0 && call.result !== 'denied' ? [`${refused.toLocaleString('en')} refused`] : []),
     ...(call.status ? [`exit ${call.status}`] : []),
+    ...(wroteToDraft(call) ? ['in a draft'] : []),
   ];
 }
 
@@ -202,6 +210,6 @@ function sentencesOn(call: Explained): (string | undefined)[] {
 
 /** Says in a few sentences what came of a call, and why. */
 export const explainResult = (call: Explained): string =>
-  sentencesOn(call)
+  [...sentencesOn(call), wroteToDraft(call) && 'Its changes went to a draft, and not to the workspace']
     .flatMap((text) => (text ? asSentence(text) : []))
     .join(' ');

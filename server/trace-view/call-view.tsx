@@ -67,7 +67,7 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
       <p class={`explanation tone-${call.result}`}>{call.explanation}</p>
       <Facts kind="facts" facts={facts} />
       {call.diffs.slice(0, SHOWN_DIFFS).map((diff) => (
-        <Diff diff={diff} pending={call.outcome === 'pending'} />
+        <Diff diff={diff} pending={call.result === 'pending'} isDrafted={call.draft !== undefined} />
       ))}
       <More amount={call.diffs.length - SHOWN_DIFFS} />
       <Accesses accesses={only(false)} link={link} />

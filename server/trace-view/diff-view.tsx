@@ -75,24 +75,20 @@ function Patch({ path, title, text }: { path: string; title: string; text: strin
   );
 }
 
-export function Diff({
-  diff: { path, proposed, landed },
-  pending,
-}: {
-  diff: TracedDiff;
-  pending: boolean;
-}): VNode {
+export function Diff(props: { diff: TracedDiff; pending: boolean; isDrafted: boolean }): VNode {
+  const { path, proposed, landed } = props.diff;
+  const arrived = props.isDrafted ? 'Went to the draft' : 'Landed';
   const fate =
-    landed === undefined && !pending
+    landed === undefined && !props.pending
       ? 'Proposed; did not land'
       : landed === proposed
-        ? 'Landed as proposed'
+        ? `${arrived} as proposed`
         : 'Proposed';
   return (
     <>
       <h3 class="target">{oneLine(path, 1000)}</h3>
       <Patch path={path} title={fate} text={proposed} />
-      {landed !== undefined && landed !== proposed && <Patch path={path} title="Landed" text={landed} />}
+      {landed !== undefined && landed !== proposed && <Patch path={path} title={arrived} text={landed} />}
     </>
   );
 }

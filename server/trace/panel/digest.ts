@@ -29,7 +29,8 @@ export class DigestBuilder {
   }
 
   addCall(call: CallDetails): void {
-    if (!call.undone) this.addChanges(call);
+    // What went to a draft is counted as the draft lands.
+    if (!call.undone && call.draft === undefined) this.addChanges(call);
     this.addRefusals(call);
     this.addHosts(call);
     // The later writes of a process are a call with its command's text, but no run of it.

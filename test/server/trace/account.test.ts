@@ -52,6 +52,11 @@ test.each([
   ['stopped', 'Its session ended before it had a result.', [run, teardown]],
   ['undone', 'Its changes were taken back.', [run, ended(0), undo('c')]],
   ['executed', 'It ran, and exited with status 0.', [run, ended(0), undo('c'), undo('c', { redo: true })]],
+  [
+    'executed',
+    'It ran, and exited with status 0. Its changes went to a draft, and not to the workspace.',
+    [{ ...run, draft: 'draft-1' }, accesses('c', [access('write', 'a')]), ended(0)],
+  ],
   ['unjudged', 'Not judged.', [{ ...run, rule: 'pause', reason: 'Not judged.' }, outcome('c')]],
   [
     'denied',
