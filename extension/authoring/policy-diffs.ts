@@ -2,6 +2,7 @@
 // tab. Nothing here is modal or hides itself, so the person can read for as long as they like, and no key says yes.
 import * as vscode from 'vscode';
 import { Refusal } from '../../server/support/errors';
+import { sha256 } from '../../server/support/ids';
 import { markdown, setContext } from '../editor/commands';
 import { sameUri } from '../editor/paths';
 import { activeTabUris, closeTabs, findTabs, showComparisons } from '../editor/tabs';
@@ -65,8 +66,9 @@ export class PolicyDiffs implements vscode.Disposable {
       if (old.diff.kind === diff.kind && old.diff.place === diff.place) await this.close(old);
     // A policy that waits may have the very text that was trusted, where the record of that trust is damaged.
     const files = diff.files.length > 0 ? diff.files : [{ path: 'policy.yaml', before: '', after: '' }];
+    // The editor keeps a closed document's text for a while, so each text gets an address of its own.
     const side = (path: string, name: string, text: string): vscode.Uri =>
-      this.services.documents.put(path, `${diff.kind} ${name} ${diff.place}`, text);
+      this.services.documents.put(path, `${diff.kind} ${name} ${diff.place} ${sha256(text)}`, text);
     const comparisons = files.map(({ path, before, after }) => {
       const right = side(path, 'after', after);
       return { label: right, before: side(path, 'before', before), after: right };

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { filesToRead } from '../../server/protocol/review-display';
 import type { AnswerResult, Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
-import { count, oneLine } from '../../server/support/text';
+import { count, oneLine, withQuotes } from '../../server/support/text';
 import { confirm, showBriefStatus } from '../editor/commands';
 import { canonicalPath, editorUri } from '../editor/paths';
 import { unsavedDocuments } from '../reporting/unsaved-files';
@@ -101,7 +101,7 @@ async function send(
   });
   if (result.state === 'shown-again') {
     inView.answeredHere.delete(review.id);
-    void vscode.window.showWarningMessage(plainLabel(`Not approved yet: ${result.why}`, 1000));
+    void vscode.window.showWarningMessage(plainLabel(`Not approved yet: ${withQuotes(result.why)}`, 1000));
     return;
   }
   showBriefStatus(`${done}: ${describeRequest(review)}`);

@@ -2,7 +2,7 @@ import type * as vscode from 'vscode';
 import { hasOwnReason } from '../../server/protocol/review-display';
 import type { Review } from '../../server/protocol/reviews';
 import { markdown } from '../editor/commands';
-import { codeBlock, commandLink, markdownText } from '../text/escape';
+import { codeBlock, commandLink, markdownText, markdownWithCode } from '../text/escape';
 import { headline, reviewWarnings } from '../text/review-words';
 import { capitalised, clockTime, ruleName } from '../text/words';
 
@@ -21,7 +21,7 @@ export function reviewTooltip(review: Review): vscode.MarkdownString {
   const paragraphs = [
     `**${markdownText(headline(review))}**`,
     title && markdownText(title, 300),
-    `${ruleLink} · ${risk} risk${hasOwnReason(review) ? ` · ${markdownText(review.reason)}` : ''}`,
+    `${ruleLink} · ${risk} risk${hasOwnReason(review) ? ` · ${markdownWithCode(review.reason)}` : ''}`,
     ...reviewWarnings(review).map((warning) => `⚠ ${markdownText(warning)}`),
     call,
     markdownText(`${review.undo} Expires at ${clockTime(review.expires)}.`),

@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import { filesToRead, hasOwnReason, isGenerated } from '../../server/protocol/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
-import { count } from '../../server/support/text';
+import { count, withQuotes } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
 import { every } from '../editor/refresh';
 import { rowUri } from '../editor/row-uri';
@@ -104,7 +104,7 @@ function childRows(review: Review, files: ReviewFile[]): Row[] {
   const showRule = { command: command('airlock.showRule', { workspace, rule, source }) };
   return [
     ...reviewWarnings(review).map((warning) => noteRow(icon('warning', 'list.warningForeground'), warning)),
-    ...(hasOwnReason(review) && !review.kept ? [noteRow(icon('law'), reason, showRule)] : []),
+    ...(hasOwnReason(review) && !review.kept ? [noteRow(icon('law'), withQuotes(reason), showRule)] : []),
     ...(files.length > 1 ? fileRows(review, files) : []),
   ];
 }

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { AgentStatus, SetupPlan } from '../../server/protocol/status';
-import { count } from '../../server/support/text';
+import { count, withQuotes } from '../../server/support/text';
 import { type Commands, confirm } from '../editor/commands';
 import type { Services } from '../state/services';
 import { closeTabs, showComparisons } from '../editor/tabs';
@@ -56,7 +56,12 @@ async function showAgentProblems(agents: AgentStatus[]): Promise<void> {
     problems.map(({ message }) => `${title}: ${message}`),
   );
   if (obstacles.length === 0) return;
-  if (await vscode.window.showWarningMessage(plainLabel(obstacles.join(' '), 1000), 'Show the Fixes'))
+  if (
+    await vscode.window.showWarningMessage(
+      plainLabel(withQuotes(obstacles.join(' ')), 1000),
+      'Show the Fixes',
+    )
+  )
     await vscode.commands.executeCommand('airlock.showStatus');
 }
 
@@ -94,7 +99,7 @@ async function setUp(services: Services, folder: string): Promise<void> {
   if (failed) {
     const causes = failed.problems.slice(0, 1).map(({ message, fix }) => `${message} ${fix}`);
     void vscode.window.showErrorMessage(
-      plainLabel(`${failed.title} is not set up. ${causes.join('')}`, 1000),
+      plainLabel(`${failed.title} is not set up. ${withQuotes(causes.join(''))}`, 1000),
     );
     return;
   }

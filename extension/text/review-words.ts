@@ -1,6 +1,6 @@
 import { filesToRead, hasOwnReason } from '../../server/protocol/review-display';
 import type { ChangeKind, LineCounts, Review, ReviewFile } from '../../server/protocol/reviews';
-import { count } from '../../server/support/text';
+import { count, withQuotes } from '../../server/support/text';
 import { sessionName, shortTarget } from './words';
 
 const KIND_VERBS: Record<ChangeKind, string> = { create: 'create', modify: 'change', delete: 'delete' };
@@ -41,7 +41,7 @@ export function whoAsks(review: Review): string {
 
 /** Says who asks and, if the rule gives a reason of its own, why. */
 export function whoAsksAndWhy(review: Review): string {
-  return [review.kept && 'Set aside', whoAsks(review), hasOwnReason(review) && review.reason]
+  return [review.kept && 'Set aside', whoAsks(review), hasOwnReason(review) && withQuotes(review.reason)]
     .filter(Boolean)
     .join(' · ');
 }

@@ -141,6 +141,7 @@ describe('writing a policy', () => {
     await ui.menuItem('Make This a Rule');
     await ui.pick('with no review');
     await expectText(ui.threads).toContain('env-files denies this and would win');
+    await expectText(ui.editor.locator('.editor.original')).toContain('approved-hosts');
     await ui.screenshot('authoring-exception');
     await ui.tabButton('Add to the Policy').click();
     await expectCount(ui.threads).toBe(0);

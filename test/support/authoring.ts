@@ -7,6 +7,9 @@ const ROOT = '/imagined/work';
 export const ENTRY = `${ROOT}/.airlock/policy.yaml`;
 export const USER_ENTRY = '/imagined/state/policy.yaml';
 
+/** The language server too keeps a listing from one keystroke to the next. */
+const listings = new WeakMap();
+
 function filesOf(paths) {
   const folders = new Map([['', new Map()]]);
   for (const names of paths.map((path) => path.split('/'))) {
@@ -28,7 +31,7 @@ export function imaginedPage(
   const surroundings = Object.assign(new Surroundings(folders), {
     level: () => level,
     trackedFiles: async () => tracked,
-    files: async () => filesOf(present),
+    files: async () => listings.get(present) ?? listings.set(present, filesOf(present)).get(present),
     tools: () =>
       new Map(Object.entries(servers).map(([name, tools]) => [name, new Map(Object.entries(tools))])),
   });

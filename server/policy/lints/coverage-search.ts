@@ -3,6 +3,7 @@
 import type { Action } from '../../protocol/decision';
 import { countAlternatives } from '../matching/path-pattern';
 import { RuleSet } from '../matching/rule-set';
+import { getOrCreate } from '../matching/wildcard';
 import type { Policy } from '../policy';
 import { type Access, isFileAction, type Match, restricts, type Rule } from '../rule';
 import { extremesOf, mayOverlap } from './overlap';
@@ -20,6 +21,9 @@ export class CoverageSearch {
   /** The rule that was being checked when the search first gave up. */
   stoppedAt: Rule | undefined;
   private workLeft = MAX_WORK;
+  /** Several lints ask about the same pattern. */
+  private readonly knownExtremes = new Map<string, Access[]>();
+  private readonly knownMatches = new Map<Access, Match[]>();
 
   constructor(private readonly policy: Policy) {}
 
@@ -29,7 +33,7 @@ export class CoverageSearch {
     counts: (match: Match) => boolean,
     isRestriction = false,
   ): Rule | undefined {
-    const [first, ...rest] = this.mayGoOn() ? extremesOf(action, text, this.policy.site, isRestriction) : [];
+    const [first, ...rest] = this.mayGoOn() ? this.extremes(action, text, isRestriction) : [];
     const rules = first ? this.matching(first).filter(counts) : [];
     if (rules.length === 0) return undefined;
     const others = rest.map(
@@ -52,11 +56,17 @@ export class CoverageSearch {
     if (rule.except?.includes(text)) return true;
     // No made-up access has the method or the arguments.
     if (rule.methods ?? rule.args) return false;
-    const accesses = this.mayGoOn() ? extremesOf(action, text, this.policy.site, restricts(rule)) : [];
+    const accesses = this.mayGoOn() ? this.extremes(action, text, restricts(rule)) : [];
     const isOut = (access: Access): boolean => this.matching(access).every((match) => match.rule !== rule);
     if (accesses.length === 0 || !accesses.every(isOut) || this.gaveUp) return false;
     const whole = new RuleSet([{ ...rule, except: [] }], this.policy.site);
     return accesses.every((access) => whole.matches(access).length > 0);
+  }
+
+  private extremes(action: Action, text: string, isRestriction: boolean): Access[] {
+    return getOrCreate(this.knownExtremes, `${action} ${isRestriction} ${text}`, () =>
+      extremesOf(action, text, this.policy.site, isRestriction),
+    );
   }
 
   private mayGoOn(): boolean {
@@ -65,7 +75,9 @@ export class CoverageSearch {
   }
 
   private matching(access: Access): Match[] {
-    const matches = this.mayGoOn() ? this.policy.pool.rules.matches(access) : [];
+    const matches = this.mayGoOn()
+      ? getOrCreate(this.knownMatches, access, () => this.policy.pool.rules.matches(access))
+      : [];
     this.workLeft -= matches.length;
     return matches;
   }

@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { codeBlock, commandLink, markdownText, plainLabel } from '../../../extension/text/escape';
+import {
+  codeBlock,
+  commandLink,
+  markdownText,
+  markdownWithCode,
+  plainLabel,
+} from '../../../extension/text/escape';
 
 test('plainLabel text has no icon, link, line break or reordering left in it', () => {
   const shown = plainLabel('$(bug) [go](command:x)\n\u202eexe');
@@ -20,4 +26,9 @@ test('code cannot end its own block', () => {
 test("a link's arguments cannot end the link", () => {
   const [, query] = /^\[rule\]\(command:x\?([^()\s]+)\)$/.exec(commandLink('rule', 'x', { path: 'a) (b' }));
   expect(JSON.parse(decodeURIComponent(query))).toEqual([{ path: 'a) (b' }]);
+});
+
+test('what a message sets off is shown as code, and nothing else in it is Markdown', () => {
+  expect(markdownWithCode('Read `*.md` or [a](b)')).toBe('Read `*.md` or \\[a\\]\\(b\\)');
+  expect(markdownWithCode('`a`` ![x](y) `b')).not.toMatch(/(?<!\\)[`[]/);
 });
