@@ -64,7 +64,12 @@ async function chooseAccess(
   const accesses = [{ ...details, connection: undefined }, ...details.accesses].map((traced) => {
     const { action, target, effect, rule, connection } = traced;
     const access: RuleAccess = {
-      ...{ action, target, rule, agent, user, time },
+      action,
+      target,
+      rule,
+      agent,
+      user,
+      time,
       task: task ?? undefined,
       method: methodOf(details, traced),
       address: connection?.address ?? undefined,

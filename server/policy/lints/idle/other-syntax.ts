@@ -12,6 +12,8 @@ export interface Misreading {
 const CHARACTER_SET = /\[(?:\w-\w)+\]|\[(\p{L})\1\]|(?<=\.)\[\w{2,4}\]$/giu;
 
 export function misreadingOf(action: Action, text: string): Misreading | undefined {
+  // Nobody types a longer pattern in another syntax, and the expressions below are slow on long texts.
+  if (text.length > 200) return undefined;
   const [, wrapped] = /^[A-Z][A-Za-z]+\((.+)\)$/s.exec(text) ?? [];
   if (wrapped && (action === 'run' || /^(Read|Edit|Write)\(/.test(text))) {
     return { why: "a pattern has no tool's name around it", meant: wrapped.replace(/:\*$/, '') };
@@ -51,10 +53,15 @@ function misreadGlob(text: string): Misreading | undefined {
     .replace(CHARACTER_SET, (set, letter?: string) => {
       // A pair such as `[aa]` is not two cases of one letter.
       if (letter !== undefined && set[1] === set[2]) return set;
-      return set.includes('-') ? '?' : `{${[...set.slice(1, -1)].join(',')}}`;
+      return set.includes('-') ? '?' : `{${Array.from(set.slice(1, -1)).join(',')}}`;
     })
     .replace(/\{(\d)\.\.(\d)\}/g, (range, from: string, to: string) =>
-      from < to ? `{${[...'0123456789'].filter((digit) => digit >= from && digit <= to).join(',')}}` : range,
+      from < to
+        ? `{${'0123456789'
+            .split('')
+            .filter((digit) => digit >= from && digit <= to)
+            .join(',')}}`
+        : range,
     );
   if (withoutSets !== text) {
     return {

@@ -8,6 +8,8 @@ import { fill } from './samples';
 
 /** Where an access's rules tell more circumstances apart, the plainest ones are tried. */
 const MAX_CIRCUMSTANCES = 256;
+/** Of each thing that varies, only this many values are tried together with the values of another. */
+const COMBINED_VALUES = 16;
 const DAY = 24 * 60;
 const PERIODS: Period[] = ['min', 'hour', 'session'];
 const METHODS = ['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'OTHER'];
@@ -116,7 +118,11 @@ export function circumstancesOf(dimensions: Dimension[]): Circumstance[] {
   return dimensions.reduce<Circumstance[]>(
     (earlier, { values }) =>
       earlier
-        .flatMap((start) => values.slice(0, MAX_CIRCUMSTANCES).map((_, index) => [...start, index]))
+        .flatMap((start) =>
+          values
+            .slice(0, start.some(Boolean) ? COMBINED_VALUES : MAX_CIRCUMSTANCES)
+            .map((_, index) => [...start, index]),
+        )
         .sort((a, b) => plainness(a) - plainness(b))
         .slice(0, MAX_CIRCUMSTANCES),
     [[]],
@@ -149,7 +155,10 @@ export function describeCircumstances(dimensions: Dimension[], some: Circumstanc
 
 export function askerWith({ agent, user, task, labels = [], minute = DAY / 2, own, used }: Facts): Asker {
   return {
-    ...{ agent, user, task, labels },
+    agent,
+    user,
+    task,
+    labels,
     time: new Date(2001, 0, 15, 0, minute),
     level: 'staged',
     grants: [],

@@ -2,6 +2,7 @@
 // them under both. So every difference comes with a request that shows it.
 import { type Action, STRICTNESS } from '../../../protocol/decision';
 import { mayOverlap } from '../../lints/overlap';
+import { countAlternatives } from '../../matching/path-pattern';
 import { RuleSet } from '../../matching/rule-set';
 import { getOrCreate } from '../../matching/wildcard';
 import type { Policy } from '../../policy';
@@ -24,6 +25,9 @@ import { type Change, changesBetween, type Direction, treatmentOf } from './trea
 
 /** The search judges at most this many requests and pairs of patterns. */
 const MAX_STEPS = 30_000;
+
+/** A request that very many rules match counts as several. */
+const MATCHES_IN_A_STEP = 10;
 
 export interface Difference extends Change {
   action: Action;
@@ -54,7 +58,7 @@ export class DifferenceSearch {
   private readonly conditional: RuleSet;
   private readonly originals = new Map<Rule, Rule>();
   private readonly labelDirections = new Map<string, Direction>();
-  /** The targets of either policy's rules that could open something, by their kind of action. */
+  /** The targets of the new policy's rules that could open something, by their kind of action. */
   private readonly openings = new Map<Action, WrittenPattern[]>();
 
   constructor(
@@ -64,6 +68,8 @@ export class DifferenceSearch {
     for (const rule of new Set([...before.allRules, ...after.allRules])) {
       if (isConditional(rule) || rule.limit)
         this.originals.set({ ...rule, methods: undefined, args: undefined }, rule);
+    }
+    for (const rule of after.allRules) {
       if (rule.effect === 'deny' || rule.origin === 'built-in') continue;
       for (const pattern of writtenPatterns(rule))
         if (!pattern.isException) getOrCreate(this.openings, kindOf(pattern.action), () => []).push(pattern);
@@ -74,7 +80,7 @@ export class DifferenceSearch {
     // What may loosen is searched first, in case the steps run out.
     const ordered = [true, false].flatMap((may) => this.edited.filter(({ mayLoosen }) => mayLoosen === may));
     const parts = ordered.flatMap((edited) =>
-      alternativesOf(edited.action, edited.text).map((text) => ({
+      (this.step(edited) ? alternativesOf(edited.action, edited.text) : []).map((text) => ({
         edited,
         text,
         own: this.alone(edited, text),
@@ -102,6 +108,7 @@ export class DifferenceSearch {
     const said = new Set(own.map(keyOf));
     const tried = new Set([edited.text]);
     const others = this.patternsBeside(edited, alternative);
+    this.stepsLeft -= others.length / MATCHES_IN_A_STEP;
     let hasLooser = own.some(isLooser);
     for (const isFirstRound of [true, false]) {
       if (!isFirstRound && (hasLooser || !edited.mayLoosen)) return;
@@ -109,7 +116,7 @@ export class DifferenceSearch {
         const comesFirst = rule.origin === 'file' || rule.key === edited.rule?.key;
         if (comesFirst !== isFirstRound || tried.has(other)) continue;
         tried.add(other);
-        if (!this.step(edited)) return;
+        if (!this.step(edited, countAlternatives(other))) return;
         if (!mayOverlap(edited.action, alternative, other, site)) continue;
         const found = this.inEachAction(edited, (action) =>
           alternativesOf(action, other).flatMap((text) => samplesOfBoth(action, alternative, text, site)),
@@ -137,7 +144,7 @@ export class DifferenceSearch {
       accesses.flatMap((it) => set.matches(it)),
     );
     const exceptions = [...new Set(covering.map((match) => match.rule))]
-      .filter((each) => each.origin !== 'built-in' && (each.key !== rule?.key || !isException))
+      .filter((each) => each.origin !== 'built-in' && each.key !== rule?.key)
       .flatMap(writtenPatterns)
       .filter((pattern) => pattern.isException);
     const targets =
@@ -170,10 +177,10 @@ export class DifferenceSearch {
     return found;
   }
 
-  private dimensionsFor(access: Access): Dimension[] {
-    return dimensionsOf(
-      this.conditional.matches(access).flatMap(({ rule }) => this.originals.get(rule) ?? []),
-    );
+  /** `cost` is the steps that judging the access takes, under each circumstance. */
+  private dimensionsFor(access: Access): { dimensions: Dimension[]; cost: number } {
+    const rules = this.conditional.matches(access).flatMap(({ rule }) => this.originals.get(rule) ?? []);
+    return { dimensions: dimensionsOf(rules), cost: 1 + rules.length / MATCHES_IN_A_STEP };
   }
 
   /** Says how gaining or losing a label changes the decisions on later requests. */
@@ -181,12 +188,12 @@ export class DifferenceSearch {
     const { before, after } = this;
     const [had, has] = isGained ? [[], [name]] : [[name], []];
     const gainsOf = (access: Access): number[] => {
-      const dimensions = this.dimensionsFor(access);
+      const { dimensions, cost } = this.dimensionsFor(access);
       return circumstancesOf(dimensions).map((circumstance) => {
         const facts = factsOf(dimensions, circumstance);
         const strictness = (policy: Policy, labels: string[]): number =>
           STRICTNESS[treatmentOf(policy, accessWith(access, facts), askerWith({ ...facts, labels })).effect];
-        return this.step(edited) ? strictness(before, had) - strictness(after, has) : 0;
+        return this.step(edited, cost) ? strictness(before, had) - strictness(after, has) : 0;
       });
     };
     return getOrCreate(this.labelDirections, `${isGained} ${name}`, () => {
@@ -206,14 +213,16 @@ export class DifferenceSearch {
   }
 
   private changesOf(edited: EditedPattern, plain: Access, isUnconfined?: boolean): Shown[] {
-    const dimensions = this.dimensionsFor(plain);
+    if (!this.step(edited, 0)) return [];
+    const { dimensions, cost } = this.dimensionsFor(plain);
     const shown = new Map<string, Omit<Shown, 'condition'> & { under: Circumstance[] }>();
     for (const circumstance of circumstancesOf(dimensions)) {
-      if (!this.step(edited)) break;
+      if (!this.step(edited, cost)) break;
       const facts = factsOf(dimensions, circumstance);
       const [access, asker] = [accessWith(plain, facts), askerWith(facts)];
       const before = treatmentOf(this.before, access, asker, isUnconfined);
       const after = treatmentOf(this.after, access, asker, isUnconfined);
+      this.stepsLeft -= (before.matched + after.matched) / MATCHES_IN_A_STEP;
       for (const change of changesBetween(before, after, this.after.site)) {
         if (change.label) change.direction = this.directionOfLabel(edited, change.label);
         const example = { access, facts, isUnconfined };
@@ -228,8 +237,9 @@ export class DifferenceSearch {
     }));
   }
 
-  private step(edited: EditedPattern): boolean {
-    if (this.stepsLeft-- > 0) return true;
+  private step(edited: EditedPattern, amount = 1): boolean {
+    this.stepsLeft -= amount;
+    if (this.stepsLeft >= 0) return true;
     this.unfinished.add(edited);
     return false;
   }

@@ -14,6 +14,7 @@ import {
   type PathPattern,
   type Segment,
 } from '../../matching/path-pattern';
+import { patternProblem } from '../../matching/patterns';
 import { matchesWildcard, parseWildcard, PatternError, type Wildcard } from '../../matching/wildcard';
 import { type Access, type FileAction, isFileAction } from '../../rule';
 import { namesOf, type Site } from '../../site';
@@ -38,7 +39,13 @@ export const fill = (pattern: string): string => parseWildcard(pattern).join(ANY
 
 /** Returns one pattern for each alternative in a pattern's braces. */
 export function alternativesOf(action: Action, text: string): string[] {
-  return isFileAction(action) || (action === 'net' && HAS_SCHEME.test(text)) ? expandBraces(text) : [text];
+  const hasBraces =
+    text.includes('{') && (isFileAction(action) || (action === 'net' && HAS_SCHEME.test(text)));
+  const alternatives = hasBraces ? expandBraces(text).map((one) => one || '.') : [];
+  // Braces in a URL's host are no alternatives, and a few other patterns are valid only as a whole.
+  return hasBraces && alternatives.every((one) => patternProblem(action, one) === null)
+    ? alternatives
+    : [text];
 }
 
 /** Returns the samples of a pattern without alternatives, the most telling one first. */

@@ -36,11 +36,19 @@ export function describeEffects(before: Policy, after: Policy): PolicyEffects {
       differences.filter((one) => one.direction === direction),
       spared,
     );
+  const { unfinished, idle } = describeRest(search, before, after);
+  // Bulk must not be a way to have a policy pass as harmless.
+  const mayLoosenMore = [...search.unfinished].some(({ mayLoosen }) => mayLoosen);
   const settings = describeSettings(before, after);
   return {
-    loosens: [...sentences('looser'), ...settings.loosens],
+    loosens: [...sentences('looser'), ...settings.loosens, ...(mayLoosenMore ? unfinished : [])],
     tightens: [...sentences('stricter'), ...settings.tightens],
-    alsoChanges: [...describeRest(search, before, after), ...sentences('neither'), ...settings.alsoChanges],
+    alsoChanges: [
+      ...(mayLoosenMore ? [] : unfinished),
+      ...idle,
+      ...sentences('neither'),
+      ...settings.alsoChanges,
+    ],
   };
 }
 
@@ -169,7 +177,7 @@ function describeRest(
   { edited, differences, unfinished }: DifferenceSearch,
   before: Policy,
   after: Policy,
-): string[] {
+): { unfinished: string[]; idle: string[] } {
   const nameOf = (rule: Rule | null, action: Action): string =>
     rule ? `rule ${quote(rule.name)}` : `the default for ${action}`;
   const explained = new Set(differences.map((one) => nameOf(one.edited.rule, one.edited.action)));
@@ -187,6 +195,6 @@ function describeRest(
       rule && !old?.has(rule.name) ? 'Adding' : rule && !next?.has(rule.name) ? 'Dropping' : 'Changing';
     idle.set(name, `${edit} ${name} made no difference to any request that was tried.`);
   }
-  const tooLarge = `The change is too large to compare in full, and may loosen more. Read the diff for ${new Intl.ListFormat('en-GB').format(shortened([...skipped]))}.`;
-  return [...(skipped.size > 0 ? [tooLarge] : []), ...idle.values()];
+  const tooLarge = `The change is too large to compare in full, and may do more than is listed. Read the diff for ${new Intl.ListFormat('en-GB').format(shortened([...skipped]))}.`;
+  return { unfinished: skipped.size > 0 ? [tooLarge] : [], idle: [...idle.values()] };
 }

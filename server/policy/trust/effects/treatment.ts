@@ -32,6 +32,8 @@ export interface Treatment {
   labels: string[];
   scopes: Scope[];
   audit: Audit;
+  /** How many rules, revealed files and patterns of scopes it involves, which is what it costs to compare. */
+  matched: number;
 }
 
 export interface Change {
@@ -64,6 +66,9 @@ export function treatmentOf(policy: Policy, access: Access, asker: Asker, isUnco
     return read.ceiling === 'allow' && (isPersonal || !isUsersDenial);
   };
   return {
+    matched:
+      matches.length +
+      applied.flatMap(({ reveal, scope }) => [reveal ?? [], Object.values(scope ?? {})].flat(2)).length,
     effect,
     grantable: grantable && !isRefused,
     freezes: rules.some(({ freeze }) => freeze),

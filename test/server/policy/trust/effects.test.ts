@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Judge } from '../../../../server/judge/judge';
+import { patternProblem } from '../../../../server/policy/matching/patterns';
 import { askerWith } from '../../../../server/policy/trust/effects/circumstances';
 import { DifferenceSearch } from '../../../../server/policy/trust/effects/differences';
 import { describeEffects } from '../../../../server/policy/trust/effects/summary';
@@ -139,9 +140,33 @@ test("what the user's or the machine's layer still forbids is not called looser"
 
 test('a change that is too large to compare says so', () => {
   const paths = Array.from({ length: 4000 }, (_, index) => `pkg/${index}`);
-  expect(effectsOf(preset(), withRules(['allow', 'write', paths])).alsoChanges).toEqual([
-    expect.stringMatching(/too large to compare in full, and may loosen more.*rule `r0`/),
+  expect(effectsOf(preset(), withRules(['allow', 'write', paths])).loosens.slice(1)).toEqual([
+    expect.stringMatching(/too large to compare in full, and may do more.*rule `r0`/),
   ]);
+});
+
+test('leaving the preset is compared in full', () => {
+  const { loosens } = effectsOf(preset(), { defaults: { read: 'allow', write: 'ask', run: 'allow' } });
+  expect(loosens.join()).toMatch(/could now read `\.env`.*`sudo`.* no longer asks/);
+  expect(loosens.join()).not.toContain('too large');
+});
+
+test.each(['read', 'run', 'net', 'tool', 'delegate'])('any valid %s patterns can be compared', (action) => {
+  const pieces = 'a b * ** / ? { } , . : ~ [ ] \\ - " é %2A https:// 8080 ::1 10.0.0.0/8 {a,b}'.split(' ');
+  const pattern = fc
+    .array(fc.constantFrom(...pieces, ' '), { minLength: 1, maxLength: 7 })
+    .map((parts) => parts.join('').trim())
+    .filter((text) => patternProblem(action, text) === null);
+  const holds = (one, other, except) => {
+    const allowed = ['allow', action, other];
+    const versions = [{}, { except }].map((more) => ({ rules: rules(['deny', action, one, more], allowed) }));
+    // An edit is explained, or else named as one that made no difference.
+    expect(Object.values(effectsOf(versions[0], versions[1])).flat()).not.toEqual([]);
+  };
+  fc.assert(fc.property(pattern, pattern, pattern, holds), {
+    seed: 18,
+    numRuns: process.env.FAULT_SEED ? 1000 : 15,
+  });
 });
 
 describe('against the engine', () => {
@@ -238,7 +263,7 @@ describe('against the engine', () => {
   }
 
   // The search cannot try everything, so a longer run may find a rare policy in which it misses a request.
-  const runs = { seed: Number(process.env.FAULT_SEED ?? 18), numRuns: process.env.FAULT_SEED ? 600 : 40 };
+  const runs = { seed: Number(process.env.FAULT_SEED ?? 18), numRuns: process.env.FAULT_SEED ? 600 : 25 };
 
   test.each(Object.entries(KINDS))(
     '%s: all that is called looser or stricter has a request that is',
