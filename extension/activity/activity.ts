@@ -14,7 +14,7 @@ import { every } from '../editor/refresh';
 import type { RuleRef } from '../editor/show-rule';
 import type { Services } from '../state/services';
 import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
-import { codeBlock, markdownText, plainLabel, joinedLabel } from '../text/escape';
+import { codeBlock, markdownText, markdownWithCode, plainLabel, joinedLabel } from '../text/escape';
 import { clockTime, sessionRowWords, shortTarget, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
@@ -48,7 +48,7 @@ function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
     tooltip: markdown(
       [
         codeBlock(target.slice(0, 2000), 'text'),
-        ...[call.explanation, ...decision].map((text) => markdownText(text, 1000)),
+        ...[call.explanation, ...decision].map((text) => markdownWithCode(text)),
       ].join('\n\n'),
     ),
     iconPath: icon(LOOKS[result].icon, LOOKS[result].colour),

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { TracedAccess } from '../protocol/trace';
 import { count, oneLine } from '../support/text';
 import { describeDecision } from './account';
-import { ResultLabel } from './session-parts';
+import { ResultLabel, Sentence } from './session-parts';
 import { byteSize, refusedFirst } from './wording';
 
 const SHOWN_ACCESSES = 200;
@@ -53,7 +53,11 @@ function AccessRow({ alike, link }: { alike: TracedAccess[]; link?: RuleLink }):
         <div class="dim">
           <Rule by={access} link={link} />
         </div>
-        {access.effect === 'deny' && access.reason && <div class="dim">{oneLine(access.reason, 1000)}</div>}
+        {access.effect === 'deny' && access.reason && (
+          <div class="dim">
+            <Sentence text={access.reason} />
+          </div>
+        )}
         {facts.length > 0 && <div class="dim">{oneLine(facts.join(' · '))}</div>}
       </td>
     </tr>

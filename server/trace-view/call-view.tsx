@@ -4,7 +4,7 @@ import { describeScopes } from '../protocol/scope';
 import type { CallDetails } from '../protocol/trace';
 import { Accesses, Connections, More, Rule, type RuleLink } from './access-view';
 import { Diff } from './diff-view';
-import { Facts, ResultLabel } from './session-parts';
+import { Facts, ResultLabel, Sentence } from './session-parts';
 import { dateAndTime, describeDelegation, duration, shortHash } from './wording';
 
 const SHOWN_DIFFS = 50;
@@ -45,7 +45,7 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
   const isWhole = call.result !== 'partly-denied' && call.result !== 'stopped';
   const facts = {
     [isWhole ? 'Decision' : 'Started as']: isTelling ? <Rule by={decision} link={link} /> : null,
-    Reason: isTelling && isWhole && !isExplained ? decision.reason : null,
+    Reason: isTelling && isWhole && !isExplained ? <Sentence text={decision.reason} /> : null,
     Review: call.answers.map(describeAnswer).join('; '),
     Withheld: call.withheld.join('; '),
     Prompt: prompt && oneLine(prompt.replace(/\s+/g, ' '), 200),
@@ -64,7 +64,9 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
     call.accesses.filter(({ action }) => (action === 'net') === net);
   return (
     <div class="call">
-      <p class={`explanation tone-${call.result}`}>{call.explanation}</p>
+      <p class={`explanation tone-${call.result}`}>
+        <Sentence text={call.explanation} />
+      </p>
       <Facts kind="facts" facts={facts} />
       {call.diffs.slice(0, SHOWN_DIFFS).map((diff) => (
         <Diff diff={diff} pending={call.result === 'pending'} isDrafted={call.draft !== undefined} />

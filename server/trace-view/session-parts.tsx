@@ -26,6 +26,12 @@ export function ResultLabel({ result }: { result: Result }): VNode {
   );
 }
 
+/** A sentence of Airlock's, in which backticks set off a name or a command. */
+export function Sentence({ text }: { text: string }): VNode {
+  const parts = oneLine(text, 2000).split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
+}
+
 /** Names and values; a fact with no value is left out. */
 export function Facts({ facts, kind }: { facts: Record<string, ComponentChildren>; kind: string }): VNode {
   return (

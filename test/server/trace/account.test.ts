@@ -193,6 +193,13 @@ test('the summary has the last run of each command, and only the changes that st
   expect(ran.first[0]).toMatchObject({ command: 'npm test', status: 0, times: 2, call: 't2' });
 });
 
+test("a rule's name is set off as code in a report, and stays text", async () => {
+  const { state, workspace } = await useRecord(run, refusal({ reason: 'Rule `<b>` denies this.' }), ended(0));
+  expect(htmlReport(findTraces(state, workspace, {}), {})).toContain(
+    'Rule <code>&#60;b&#62;</code> denies this.',
+  );
+});
+
 test("a report has the panel's policy, also where that changed after the last call", async () => {
   const { borrow, state, workspace } = await useRecord(run, ended(0), {
     type: 'policy',
