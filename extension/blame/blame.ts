@@ -6,7 +6,8 @@ import {
   NO_TRACE,
   promptInOneLine,
 } from '../../server/protocol/cause-words';
-import type { Cause, LineMark } from '../../server/protocol/changes';
+import type { Cause } from '../../server/protocol/changes';
+import { causeOfLine, type LineCause } from '../../server/protocol/line-cause';
 import { Refusal } from '../../server/support/errors';
 import { markdown, registerCommands } from '../editor/commands';
 import { canonicalPath } from '../editor/paths';
@@ -16,9 +17,8 @@ import { commandLink, joinedLabel, markdownText, plainLabel } from '../text/esca
 import { clockTime } from '../text/words';
 import { type ChosenPrompt, rewind } from './rewind';
 
-interface Blamed extends LineMark {
+interface Blamed extends LineCause {
   folder: string;
-  cause: Cause | null;
 }
 
 async function blameLine(
@@ -28,13 +28,16 @@ async function blameLine(
 ): Promise<Blamed | undefined> {
   const folder = workspaces.of(document.uri)?.folder;
   if (!folder) return undefined;
+  const { text: content } = document.lineAt(line);
   const marks = await daemon.request('changes/marks', {
     folder,
     path: canonicalPath(document.uri),
     text: document.getText(),
   });
   const mark = marks.find(({ start, end }) => start <= line && line < end);
-  return mark && { ...mark, folder, cause: await daemon.request('changes/cause', { folder, ...mark }) };
+  if (!mark) return undefined;
+  const cause = await daemon.request('changes/cause', { folder, ...mark });
+  return { ...causeOfLine(mark, cause, content), folder };
 }
 
 const headline = ({ agent, time }: Blamed): string => `Written by ${agent}, ${clockTime(time)}`;

@@ -31,6 +31,8 @@ export interface DraftRecord {
   unheard: string[];
   /** Whether that includes a review that was sent back, so that the agent must go on. */
   isSentBack: boolean;
+  /** The files, as people see them, that a call wrote whose diffs are not recorded. Its review records none either. */
+  unrecorded?: string[];
 }
 
 export const DRAFT_RECORD = new StoredRecord<DraftRecord>({
@@ -45,6 +47,7 @@ export const DRAFT_RECORD = new StoredRecord<DraftRecord>({
     round: z.number(),
     unheard: z.array(z.string()),
     isSentBack: z.boolean(),
+    unrecorded: z.array(z.string()).optional(),
   }),
   onDamage: 'refuse',
 });

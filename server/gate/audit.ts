@@ -1,9 +1,11 @@
 // Takes out of a call's events what its rules say is not recorded, before they reach the trace. All that reads a
 // trace, such as the exports and OpenTelemetry, therefore needs no care of its own.
 import { resolve } from 'node:path';
+import type { Draft } from '../drafts/draft';
 import type { Judge } from '../judge/judge';
 import { isFileAction } from '../policy/rule';
 import type { Action, Audit } from '../protocol/decision';
+import { isInByProductFolder } from '../protocol/dependency-folders';
 import type { TracedAccess, TracedDiff, TraceEvent } from '../protocol/trace';
 import { analyse } from '../shell/analyse';
 
@@ -36,6 +38,8 @@ export class CallAudit {
   private inherited: Audit = 'full';
   /** Whether a diff or a URL was left out, which the call's last note might quote. */
   private hasLeftOutPart = false;
+  /** For a draft's review: the files that calls with a lower level wrote in it. */
+  private unrecorded = new Set<string>();
 
   constructor(
     private readonly root: string,
@@ -50,9 +54,12 @@ export class CallAudit {
   }
 
   /** Returns the events as they are recorded. */
-  filter(events: TraceEvent[], judgeIfLowering: JudgeIfLowering): TraceEvent[] {
+  filter(events: TraceEvent[], judgeIfLowering: JudgeIfLowering, draft?: Draft): TraceEvent[] {
     return events.map((event): TraceEvent => {
       if (event.type === 'call') this.open(event, judgeIfLowering());
+      if (event.type === 'call' && draft?.id === event.target)
+        this.unrecorded = new Set(draft.record.unrecorded);
+      if (event.type === 'accesses' && draft) this.noteUnrecorded(draft, event.accesses);
       if (event.type === 'accesses') return this.filterAccesses(event, judgeIfLowering());
       const { level } = this;
       if (event.type === 'outcome' && (level !== 'full' || this.hasLeftOutPart)) {
@@ -72,8 +79,16 @@ export class CallAudit {
     });
   }
 
+  private noteUnrecorded(draft: Draft, accesses: TracedAccess[]): void {
+    if (this.inherited === 'full') return;
+    const { unrecorded = [] } = draft.record;
+    const written = accesses.filter(({ kind, target }) => kind && !isInByProductFolder(target));
+    const all = new Set([...unrecorded, ...written.map(({ target }) => target)]);
+    if (all.size > unrecorded.length) draft.save({ unrecorded: [...all] });
+  }
+
   private filterAccesses(event: Extract<TraceEvent, { type: 'accesses' }>, judge: Judge | null): TraceEvent {
-    if (!judge && this.level === 'full') return event;
+    if (!judge && this.level === 'full' && this.unrecorded.size === 0) return event;
     const accesses = event.accesses.map((access): TracedAccess => {
       const { action, target, connection } = access;
       if (action !== 'run' && action !== 'net') return access;
@@ -89,8 +104,9 @@ export class CallAudit {
     });
     const diffs = event.diffs?.filter(({ path, proposed }: TracedDiff) => {
       const action = proposed.split('\n', 2)[1] === '+++ /dev/null' ? 'delete' : 'write';
-      const own = judge ? this.levelOf(judge, { action, target: path }) : this.level;
-      return (own ?? this.inherited) === 'full';
+      const own = judge ? this.levelOf(judge, { action, target: path }) : undefined;
+      if (own) return own === 'full';
+      return (judge ? this.inherited : this.level) === 'full' && !this.unrecorded.has(path);
     });
     this.hasLeftOutPart ||=
       diffs?.length !== event.diffs?.length ||

@@ -263,7 +263,7 @@ export class Call {
 
   /** Appends to the trace. Every denial is recorded, however it came about, so this is where one freezes the session. */
   record(...events: TraceEvent[]): Promise<void> {
-    const audited = this.facts.audit.filter(events, () => this.auditJudge());
+    const audited = this.facts.audit.filter(events, () => this.auditJudge(), this.session.draft);
     const { traces } = this.services;
     // A command's accesses are judged later than the command, and so perhaps by another policy.
     const policy = events.some(({ type }) => type === 'call' || type === 'accesses')

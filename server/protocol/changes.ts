@@ -44,6 +44,16 @@ export interface Cause {
   rule: string | null;
   /** What answered in place of a person. */
   why?: string;
+  /** Where the call landed a draft: the calls that wrote the file in it, oldest first. */
+  drafters?: Drafter[];
+}
+
+export interface Drafter
+  extends
+    Pick<LineMark, 'call' | 'session' | 'agent' | 'time'>,
+    Pick<Cause, 'tool' | 'action' | 'target' | 'prompt' | 'promptText'> {
+  /** The lines that it added, as `keyOfLine` gives them. Null where no diff was recorded. */
+  lines: string[] | null;
 }
 
 export interface SentPrompt {

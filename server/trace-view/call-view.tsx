@@ -35,6 +35,11 @@ interface CallProps {
   link?: RuleLink;
 }
 
+const LEFT_OUT = {
+  none: 'Only the decision, because a rule says audit: none.',
+  input: 'No output and no diffs, because a rule says audit: input.',
+};
+
 /** Shows all that is known about a call, the most useful first. */
 export function CallView({ call, prompt, link }: CallProps): VNode {
   // A call that went ahead was let in by its own decision. Those on its accesses are shown with each of them.
@@ -48,6 +53,7 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
     Reason: isTelling && isWhole && !isExplained ? <Sentence text={decision.reason} /> : null,
     Review: call.answers.map(describeAnswer).join('; '),
     Withheld: call.withheld.join('; '),
+    Recorded: call.audit && LEFT_OUT[call.audit],
     Prompt: prompt && oneLine(prompt.replace(/\s+/g, ' '), 200),
   };
   const took = call.finished && duration(Date.parse(call.finished) - Date.parse(call.time));

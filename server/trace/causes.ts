@@ -1,5 +1,6 @@
 // Reads from a session's trace what lies behind a change: the call, the prompt that it served, and who let it through.
-import type { Cause, SentPrompt } from '../protocol/changes';
+import type { Cause, Drafter, SentPrompt } from '../protocol/changes';
+import { keyOfLine } from '../protocol/line-cause';
 import type { StoredEvent } from '../protocol/trace';
 import { callOf, type EventOf } from './fold';
 import { PROMPT } from './panel/row-file';
@@ -41,6 +42,28 @@ export function lastPrompts(index: SessionIndex, limit: number): SentPrompt[] {
       found.set(row.key, sentPrompt(index, index.firstEvent(row)));
   }
   return [...found.values()].flatMap((prompt) => prompt ?? []).sort((a, b) => b.time.localeCompare(a.time));
+}
+
+/** Lists the calls of this session that wrote a file in a draft, before the call that landed it. */
+export function findDrafters(index: SessionIndex, draft: string, path: string, before: string): Drafter[] {
+  const drafters: Drafter[] = [];
+  for (const event of eventsAbout(index, draft)) {
+    if (event.type !== 'call' || event.draft !== draft || event.time > before) continue;
+    const { id, session, agent, time, tool, action, target, prompt, accesses, diffs } = index.details(
+      index.rows.get(index.locate(event.call)),
+    );
+    if (!accesses.some((one) => one.kind && one.target === path && /executed|modified/.test(one.outcome)))
+      continue;
+    const patch = diffs
+      .find((diff) => diff.path === path)
+      ?.landed?.split('\n')
+      .slice(2);
+    const lines =
+      patch?.filter((line) => line.startsWith('+')).map((line) => keyOfLine(line.slice(1))) ?? null;
+    const promptText = (prompt && findPrompt(index, prompt)?.text) ?? null;
+    drafters.push({ call: id, session, agent, time, tool, action, target, prompt, promptText, lines });
+  }
+  return drafters;
 }
 
 function approverOfGrant(index: SessionIndex, grant: string, to: number): string | undefined {

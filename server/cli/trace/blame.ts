@@ -2,7 +2,8 @@ import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { describeApproval, MAY_BE_YOUR_LINE, NO_TRACE, promptInOneLine } from '../../protocol/cause-words';
-import type { Cause, LineMark } from '../../protocol/changes';
+import type { Cause } from '../../protocol/changes';
+import { causeOfLine, type LineCause } from '../../protocol/line-cause';
 import { Refusal, unlessMissing } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import { dateAndTime } from '../../trace-view/formats';
@@ -13,7 +14,6 @@ import { withDaemon } from '../connect';
 import { print, printJson, say } from '../output';
 
 type Range = [first: number, last: number];
-type Written = Omit<LineMark, 'start' | 'end'> & { cause: Cause | null };
 
 const NOT_TRACED = { prompt: null, promptText: null, approver: null };
 
@@ -35,7 +35,7 @@ function readText(file: string): { path: string; text: string } {
   return { path, text };
 }
 
-function describe({ call, agent, time, mayBeYours, cause }: Written): string {
+function describe({ call, agent, time, mayBeYours, cause }: LineCause): string {
   const details = cause
     ? [
         `${cause.action} ${oneLine(cause.target, 200)}`,
@@ -56,20 +56,18 @@ async function blame(file: string, _: unknown, command: Command): Promise<void> 
   const [first, last] = range ?? [1, lines.length];
   if (range && first > lines.length) throw new Refusal(`${file} has no line ${first}`);
   const folder = dirname(path);
-  const byLine = new Map<number, Written>();
-  const byCall = new Map<string, Written>();
+  const byLine = new Map<number, LineCause>();
   await withDaemon(async (client) => {
-    for (const { start, end, ...mark } of await client.request('changes/marks', { folder, path, text })) {
-      if (start === end || end < first || start >= last) continue;
+    const causes = new Map<string, Cause | null>();
+    for (const mark of await client.request('changes/marks', { folder, path, text })) {
       const key = `${mark.call} ${mark.path}`;
-      const written = byCall.get(key) ?? {
-        ...mark,
-        cause: await client.request('changes/cause', { folder, ...mark }),
-      };
-      byCall.set(key, written);
-      for (let line = start + 1; line <= end; line++) byLine.set(line, written);
+      for (let line = Math.max(mark.start + 1, first); line <= Math.min(mark.end, last); line++) {
+        if (!causes.has(key)) causes.set(key, await client.request('changes/cause', { folder, ...mark }));
+        byLine.set(line, causeOfLine(mark, causes.get(key) ?? null, lines[line - 1] ?? ''));
+      }
     }
   });
+  const byCall = new Map([...byLine.values()].map((one) => [`${one.call} ${one.path}`, one]));
 
   const shown = lines
     .slice(first - 1, last)

@@ -4,7 +4,7 @@ import type { CallDetails } from '../../protocol/trace';
 import { Refusal } from '../../support/errors';
 import { yieldToEventLoop } from '../../support/event-loop';
 import { oneLine } from '../../support/text';
-import { findCause, findPrompt, lastPrompts } from '../../trace/causes';
+import { findCause, findDrafters, findPrompt, lastPrompts } from '../../trace/causes';
 import { findCalls, findTraces } from '../../trace/find';
 import { type Announce, announceAndRun } from '../../workspace/history/announce';
 import { inEffect } from '../../workspace/history/landings';
@@ -15,6 +15,25 @@ import type { Services } from '../services';
 /** This many prompts are listed. An older one can still be named by its id. */
 const MOST_PROMPTS = 100;
 
+/** A draft can outlast a session, and be reviewed when its agent has gone, so its review may know of no prompt. */
+function withDrafters(
+  traces: Services['traces'],
+  root: string,
+  landing: CallDetails,
+  path: string,
+  cause: Cause,
+): Cause {
+  const { tool, target: draft, conversation, time } = landing;
+  if (tool !== 'draft') return cause;
+  const drafters = traces
+    .sessions(root)
+    .filter((one) => one.conversation === conversation)
+    .flatMap(({ session }) => traces.read(root, session, (index) => findDrafters(index, draft, path, time)))
+    .sort((a, b) => a.time.localeCompare(b.time));
+  const { prompt, promptText } = (cause.prompt === null && drafters.at(-1)) || cause;
+  return { ...cause, prompt, promptText, drafters };
+}
+
 /** Gives null where the call's trace has expired. */
 export function causeOf(
   { traces, repositoryGrants }: Services,
@@ -24,7 +43,10 @@ export function causeOf(
   const granterOf = (grant: string): string | undefined =>
     repositoryGrants.usable(workspace).find(({ id }) => id === grant)?.approver;
   try {
-    return traces.read(workspace.root, session, (index) => findCause(index, call, path, granterOf));
+    const cause = traces.read(workspace.root, session, (index) => findCause(index, call, path, granterOf));
+    return (
+      cause && withDrafters(traces, workspace.root, traces.call(workspace.root, session, call), path, cause)
+    );
   } catch (error) {
     if (error instanceof Refusal) return null;
     throw error;

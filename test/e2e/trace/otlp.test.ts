@@ -57,6 +57,7 @@ describe('a rule that says `audit: none`', () => {
     await world.airlock(['run', '--', 'echo', 'loud-decoy']);
     await expect.poll(collector.calls).toHaveLength(2);
     const exported = async (format) => (await world.airlock(['trace', 'export', '--format', format])).stdout;
+    expect(await exported('html')).toContain('Only the decision');
     for (const record of [
       await exported('jsonl'),
       await exported('html'),
