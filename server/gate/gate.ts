@@ -9,21 +9,25 @@ import { logError } from '../support/log';
 import { Call, type CallRequest } from './call';
 import { Escapes } from './agent-calls/escapes';
 import { HandedCalls } from './agent-calls/handed';
-import { catchUp, endTurnInDraft, notePrompt, type TurnEnding } from './drafts/turns';
+import { catchUp, endTurnInDraft, notePrompt } from './drafts/turns';
 import { sessionOfConnection } from './mcp/sessions';
 import type { Services } from './services';
 import { RunTickets } from './run/run-tickets';
 import { type Sender, SessionFinder } from './session-finder';
+import { LandedTurns } from './turns/landed-turns';
+import type { TurnEnding } from './turns/turn-end';
 
 /** What adapters see of the gate: sessions, and the calls that an agent's own tools carry out. */
 export class Gate {
   readonly tickets = new RunTickets();
   readonly handed = new HandedCalls();
   readonly escapes: Escapes;
+  readonly landedTurns: LandedTurns;
   private readonly finder: SessionFinder;
 
   constructor(readonly services: Services) {
     this.escapes = new Escapes(services);
+    this.landedTurns = new LandedTurns(services);
     this.finder = new SessionFinder(services, (session, reason) => this.end(session, reason));
     services.sessions.onLost = (session, reason) => this.end(session, reason);
   }
@@ -48,8 +52,7 @@ export class Gate {
     const call = new Call(this.services, session, request);
     await this.handed.confirmUnreported(session, (earlier) => earlier.holder === call.holder);
     await catchUp(call, this.handed, 'quick');
-    if (session.confinedAgent && call.holder === null)
-      for (const note of session.draft?.takeUnheard() ?? []) session.news.add(null, note);
+    if (call.holder === null) for (const note of this.takeAnswers(session)) session.news.add(null, note);
     await session.news.waitFor(call.holder, request.signal);
     return call;
   }
@@ -112,8 +115,8 @@ export class Gate {
       prompt: session.prompt,
       text,
     });
-    if (!session.draft) return;
     const call = this.callOfTurn(session);
+    if (!session.draft) return this.landedTurns.prompted(call, text);
     session.confinedAgent?.revealed.clear();
     await catchUp(call, this.handed, 'whole');
     await notePrompt(call, session.draft, text);
@@ -122,9 +125,10 @@ export class Gate {
   /** Takes in that the agent has ended its turn with these words. It waits for the turn's review, if a person is there. */
   async turnEnded(session: Session, closing: string | undefined, signal: AbortSignal): Promise<TurnEnding> {
     const { draft } = session;
-    if (!draft || session.halt) return {};
+    if (session.halt) return {};
     const call = this.callOfTurn(session, signal);
     await this.handed.confirmUnreported(session, () => true);
+    if (!draft) return this.landedTurns.ended(call, closing);
     await catchUp(call, this.handed, 'quick');
     return endTurnInDraft(call, draft, closing);
   }
@@ -134,6 +138,13 @@ export class Gate {
     // A trace that cannot be written must not keep a session alive.
     await this.handed.confirmUnreported(session, () => true).catch(logError);
     return this.services.sessions.end(session, reason);
+  }
+
+  /** What people have answered to the reviews of its earlier turns, where no call was waiting for that. */
+  private takeAnswers(session: Session): string[] {
+    const { draft, confinedAgent } = session;
+    if (!draft) return this.landedTurns.takeUnheard(session);
+    return confinedAgent ? draft.takeUnheard() : [];
   }
 
   /** The start and the end of a turn are no calls, but what is found then may lead to one. */

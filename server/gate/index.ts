@@ -9,7 +9,7 @@ export type { Session } from '../sessions/session';
 export type { Call, CallRequest } from './call';
 export { skipIfPaused } from './controls/pause';
 export { confineOpening, confineOwnFiles } from './drafts/confinement';
-export type { TurnEnding } from './drafts/turns';
+export type { TurnEnding } from './turns/turn-end';
 export type { Gate } from './gate';
 export { withNews } from './news';
 export { type Denied, explain, type Ruling } from './ruling';

@@ -50,8 +50,8 @@ export class ReviewQueue {
   private readonly waiting = new Map<string, Waiting>();
   private readonly endings = new LRUCache<string, EndedReview>({ max: 1000 });
   /**
-   * By call, the work on a review that was not approved. It goes on in the review of the shelved change set. By draft,
-   * the work on one that was replaced, which goes on in the next.
+   * By call, the work on a review that was not approved. It goes on in the review of the shelved change set. By draft
+   * or session, the work on a turn's review that was replaced, which goes on in the next.
    */
   private readonly interrupted = new LRUCache<string, Progress>({
     max: MAX_REVIEWS,
@@ -72,9 +72,10 @@ export class ReviewQueue {
       throw new Refusal(`${MAX_REVIEWS} reviews are waiting already`);
 
     const progress = new Progress(subject.proposal, subject.heading.editable);
-    const { kept, call, draft } = subject.heading;
-    const earlier = kept || draft ? this.interrupted.get(draft ?? call) : undefined;
-    if (draft) this.interrupted.delete(draft);
+    const { kept, call, draft, turn, session } = subject.heading;
+    const series = draft ?? (turn && session);
+    const earlier = kept || series ? this.interrupted.get(series ?? call) : undefined;
+    if (series) this.interrupted.delete(series);
     if (earlier) progress.inherit(earlier);
 
     return new Promise((resolve) => {
@@ -94,7 +95,7 @@ export class ReviewQueue {
           this.waiting.delete(id);
           this.endings.set(id, describeEnding(answer));
           if (!('choice' in answer) && !kept && progress.isBegun)
-            this.interrupted.set(draft && !answer.byPerson ? draft : call, progress);
+            this.interrupted.set(series && !answer.byPerson ? series : call, progress);
           this.changed();
           resolve(answer);
         },

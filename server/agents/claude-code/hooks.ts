@@ -7,7 +7,7 @@ import { prefixedTool } from '../common/mcp-names';
 import { waitForOtherHooks } from '../common/other-hooks/answer-last';
 import { endOfTurn, failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { introduction, parseMessage, subagentOf, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd } from '../common/turn-end';
+import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { escapeReply } from './escapes';
 import { answerGuard, installGuard, isGuarded } from './guard';
 import { type ClaudeCall, EDIT_TOOLS, hookMessage, SHELL_TOOLS, toolMessage } from './messages';
@@ -128,7 +128,7 @@ export function createAdapter(): Adapter {
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
       if (event === 'Stop')
         return answerTurnEnd(
-          { agent: AGENT, key: session_id, cwd, closing: sent.last_assistant_message, goOn: 'block' },
+          { agent: AGENT, key: session_id, cwd, closing: sent.last_assistant_message, goOn: blockStop },
           context,
         );
 

@@ -10,7 +10,7 @@ import { isOtherHookFor } from '../common/other-hooks/listing';
 import { pathsInPatch } from '../common/patch/parse';
 import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { finalInput, type GoAhead, introduction, parseMessage, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd } from '../common/turn-end';
+import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { Conversation } from './conversation';
 import { callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
 import { codexHooks } from './other-hooks';
@@ -109,7 +109,7 @@ async function beforeStop(sent: HookMessage, context: HookContext): Promise<obje
     key: sent.session_id,
     cwd: sent.cwd,
     closing: sent.last_assistant_message,
-    goOn: 'block',
+    goOn: blockStop,
   };
   return sent.hook_event_name === 'Stop' ? answerTurnEnd(turn, context) : null;
 }

@@ -8,9 +8,12 @@ interface EndedTurn {
   cwd: string;
   /** The model's last words. */
   closing: string | null | undefined;
-  /** The agent's word for the decision that makes it go on. */
-  goOn: string;
+  /** Words the reply that makes the agent go on. */
+  goOn(reason: string): object;
 }
+
+/** How most agents are made to go on. */
+export const blockStop = (reason: string): object => ({ decision: 'block', reason });
 
 /** Answers the hook that an agent runs as its turn ends, once the turn's review has been answered or nobody is there. */
 export async function answerTurnEnd(
@@ -22,6 +25,6 @@ export async function answerTurnEnd(
   const session = draft ? await context.sessionFor(agent, key, cwd) : gate.findSession(agent, key);
   if (!session || (session.confinedAgent && !draft)) return null;
   const { goOn: reason, message } = await gate.turnEnded(session, closing ?? undefined, signal);
-  if (reason) return { decision: goOn, reason };
+  if (reason) return goOn(reason);
   return message ? { systemMessage: message } : null;
 }

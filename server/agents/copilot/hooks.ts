@@ -18,7 +18,7 @@ import { splitJoined } from '../common/mcp-names';
 import { pathsInPatch } from '../common/patch/parse';
 import { isRepeatedEvent } from '../common/repeats';
 import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd } from '../common/turn-end';
+import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { closingWords } from './closing-words';
 import { lastCheck } from './last-check';
@@ -167,7 +167,7 @@ export function createAdapter(): Adapter {
           key,
           cwd: sent.cwd,
           closing: closingWords(sent.transcriptPath),
-          goOn: 'block',
+          goOn: blockStop,
         };
         return isOwn ? answerTurnEnd(turn, context) : null;
       }

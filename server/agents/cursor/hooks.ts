@@ -6,6 +6,7 @@ import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exch
 import { isRepeatedEvent } from '../common/repeats';
 import { sendAgain } from '../common/resend';
 import { introduction, parseMessage, type ToolCall, unknownEvent } from '../common/tool-call';
+import { answerTurnEnd } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, targetOf } from './messages';
 import { AGENT } from './settings';
@@ -13,8 +14,9 @@ import { SHELL, tools } from './tools';
 
 const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
 /** These match in Claude Code's spelling too, because Cursor also loads Claude Code's hook lines. */
-const REPORTING_EVENTS = /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit)$/i;
-const IGNORED_EVENTS = /^(stop|subagentStop|preCompact|after[A-Z]\w+)$/;
+const REPORTING_EVENTS =
+  /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit|stop)$/i;
+const IGNORED_EVENTS = /^(subagentStop|preCompact|after[A-Z]\w+)$/;
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ['Read', 'read'],
   ['Write', 'write'],
@@ -76,6 +78,13 @@ async function report(message: ToolCall, session: Session, context: HookContext)
   return { additional_context: escape ?? mismatch };
 }
 
+/** Cursor runs Claude Code's hook line too, and a turn that was stopped by hand or by an error takes no follow-up. */
+async function endTurn(sent: HookMessage, context: HookContext): Promise<object | null> {
+  if (!context.line.startsWith(`${AGENT} `) || sent.status !== 'completed') return null;
+  const turn = { agent: AGENT, key: sent.conversation_id, cwd: context.gate.folders.home, closing: null };
+  return answerTurnEnd({ ...turn, goOn: (reason) => ({ followup_message: reason }) }, context);
+}
+
 export function createAdapter(): Adapter {
   return {
     hasOwnMark: (message) => 'cursor_version' in message,
@@ -86,6 +95,8 @@ export function createAdapter(): Adapter {
       if (IGNORED_EVENTS.test(event)) return {};
       if (!BLOCKING_EVENTS.includes(event) && !REPORTING_EVENTS.test(event)) throw unknownEvent(event);
       if (event === 'sessionEnd') return (await endConversation(AGENT, sent.conversation_id, context)) ?? {};
+
+      if (event === 'stop') return (await endTurn(sent, context)) ?? {};
 
       const session = await sessionOf(sent, context);
       if (!session) return noOpinion(event);

@@ -17,6 +17,7 @@ export const hookMessage = z.object({
   workspace_roots: z.array(absolutePath),
   cwd: anyPath.nullish(),
   prompt: z.string().default(''),
+  status: z.string().optional(),
   command: z.string().optional(),
   file_path: z.string().optional(),
   tool_input: z.unknown().optional(),

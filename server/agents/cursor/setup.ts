@@ -27,12 +27,12 @@ function wantedHooks(launcher: string): Record<string, object> {
     failClosed: true,
   });
   const report = (event: string): object => ({ command: reportLine(launcher, AGENT, event), timeout: 30 });
-  return Object.fromEntries(
-    [...BLOCKING_EVENTS, ...REPORTING_EVENTS].map((event) => [
-      event,
-      BLOCKING_EVENTS.includes(event) ? guard(event) : report(event),
-    ]),
-  );
+  return {
+    ...Object.fromEntries(BLOCKING_EVENTS.map((event) => [event, guard(event)])),
+    ...Object.fromEntries(REPORTING_EVENTS.map((event) => [event, report(event)])),
+    // Each follow-up is a person's answer, so there need be no limit to them.
+    stop: { ...report('stop'), timeout: REVIEW_TIMEOUT_SECONDS, loop_limit: null },
+  };
 }
 
 export const setup: AgentSetup = {

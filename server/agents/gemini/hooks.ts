@@ -96,7 +96,13 @@ export function createAdapter(): Adapter {
       if (event === 'SessionEnd') return endConversation(AGENT, session_id, context);
       if (event === 'AfterAgent')
         return answerTurnEnd(
-          { agent: AGENT, key: session_id, cwd, closing: sent.prompt_response, goOn: 'deny' },
+          {
+            agent: AGENT,
+            key: session_id,
+            cwd,
+            closing: sent.prompt_response,
+            goOn: (reason) => ({ decision: 'deny', reason }),
+          },
           context,
         );
       const message = TOOL_EVENTS.includes(event) ? callOf(raw) : undefined;

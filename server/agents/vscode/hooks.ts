@@ -19,15 +19,16 @@ import {
   type ToolCall,
   unknownEvent,
 } from '../common/tool-call';
+import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { leadingFolderChange, startInVisibleFolder } from './first-folder';
 import { AGENT } from './settings';
 import { TERMINAL, tools } from './tools';
 import { windowFolders } from './window';
 
-const REPORTING_EVENTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse)$/i;
+const REPORTING_EVENTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse|(agent)?Stop)$/i;
 /** Events that Airlock does not ask for, and that decide nothing. */
-const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'PreCompact', 'Stop'];
+const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'PreCompact'];
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ['read_file', 'read'],
   ...['create_file', 'replace_string_in_file', 'insert_edit_into_file', 'apply_patch'].map(
@@ -50,6 +51,10 @@ const toolMessage = z.object({
   tool_name: z.string().min(1),
   tool_input: z.record(z.string(), z.unknown()),
   tool_use_id: z.string().min(1),
+});
+
+const goOn = (reason: string): object => ({
+  hookSpecificOutput: { hookEventName: 'Stop', ...blockStop(reason) },
 });
 
 /** The paths that a file tool is given. */
@@ -104,6 +109,7 @@ export function createAdapter(): Adapter {
       const cwd = sent.cwd ?? context.gate.folders.home;
       const key = (sent.session_id ?? sent.sessionId ?? cwd).slice(-200);
       const sender = { agent: AGENT, key, cwd };
+      if (event === 'Stop') return answerTurnEnd({ ...sender, closing: null, goOn }, context);
       const move = leadingFolderChange(sent.tool_input, cwd);
       const session =
         (await sessionReaching(context, sender, move ? [move.folder] : targetsOf(sent.tool_input))) ??

@@ -1,17 +1,15 @@
+import { changeAsPerson } from '../../gate/controls/persons-changes';
 import { causeOf, listPrompts, previewRewind, rewind, tellOfRewind } from '../../gate/controls/rewind';
 import type { Reversed } from '../../protocol/changes';
-import { userName } from '../../sessions/sessions';
-import { Refusal } from '../../support/errors';
 import type { Announce } from '../../workspace/history/announce';
 import { applyUndoPlan, planRedo, planUndo } from '../../workspace/history/undo';
 import { markLines } from '../../workspace/blame/line-marks';
-import { displayPath } from '../../workspace/files/entries';
 import { NetChanges } from '../../workspace/net-changes/net-changes';
 import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
 
 export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes'>> {
   const { services } = context.gate;
-  const { history, traces, reviews, filesChanged } = services;
+  const { history } = services;
   const rootOf = (folder: string): string => context.workspaceOf(folder).root;
   const netOf = (root: string): NetChanges => new NetChanges(history, root);
 
@@ -25,24 +23,6 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     return work(root);
   }
 
-  function announceIn(root: string): Announce {
-    return async (announcements, paths) => {
-      const unsaved = paths.find((path) => reviews.reviewers.isUnsaved(path));
-      if (unsaved)
-        throw new Refusal(
-          `${displayPath(root, unsaved)} has unsaved changes in the editor: save or drop them first`,
-        );
-      for (const id of new Set(announcements.map(({ session }) => session))) {
-        const own = announcements.filter(({ session }) => session === id);
-        await traces.append(
-          root,
-          id,
-          ...own.map(({ session, ...what }) => ({ type: 'undo' as const, user: userName(), ...what })),
-        );
-      }
-    };
-  }
-
   function told(root: string, done: Reversed): Reversed {
     const what = done.restores
       ? "has undone their rewind, so the agents' changes are back"
@@ -51,16 +31,14 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     return done;
   }
 
-  function changeAsPerson<Result>(
+  async function asPerson<Result>(
     folder: string,
     work: (root: string, announce: Announce) => Result | Promise<Result>,
   ): Promise<Result> {
-    return history.runPersonsAction(rootOf(folder), async () => {
-      const result = await afterLandings(folder, (root) => work(root, announceIn(root)));
-      reviews.filesChanged();
-      filesChanged(rootOf(folder));
-      return result;
-    });
+    const root = rootOf(folder);
+    const result = await changeAsPerson(services, root, (announce) => work(root, announce));
+    await context.gate.landedTurns.follow(root);
+    return result;
   }
 
   return {
@@ -73,19 +51,19 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     'changes/previewRewind': ({ folder, prompt }) =>
       afterLandings(folder, (root) => previewRewind(services, root, prompt)),
     'changes/rewind': ({ folder, ...chosen }) =>
-      changeAsPerson(folder, (root, announce) => rewind(services, root, chosen, announce)),
+      asPerson(folder, (root, announce) => rewind(services, root, chosen, announce)),
     'changes/keep': ({ folder, session, paths }) =>
-      withoutResult(changeAsPerson(folder, (root) => netOf(root).accept(session, paths))),
+      withoutResult(asPerson(folder, (root) => netOf(root).accept(session, paths))),
     'changes/keepHunk': ({ folder, ...hunk }) =>
-      withoutResult(changeAsPerson(folder, (root) => netOf(root).acceptHunk(hunk))),
+      withoutResult(asPerson(folder, (root) => netOf(root).acceptHunk(hunk))),
     'changes/revert': ({ folder, session, paths }) =>
-      withoutResult(changeAsPerson(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
+      withoutResult(asPerson(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
     'changes/revertHunk': ({ folder, ...hunk }) =>
-      withoutResult(changeAsPerson(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
+      withoutResult(asPerson(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
     'changes/undo': ({ folder, call }) =>
-      changeAsPerson(folder, async (root, announce) => told(root, await history.undo(root, call, announce))),
+      asPerson(folder, async (root, announce) => told(root, await history.undo(root, call, announce))),
     'changes/redo': ({ folder, call }) =>
-      changeAsPerson(folder, async (root, announce) =>
+      asPerson(folder, async (root, announce) =>
         told(root, await applyUndoPlan(history, await planRedo(history, root, call), announce)),
       ),
     'changes/next': ({ folder, step, call }) =>

@@ -18,7 +18,7 @@ import { tracedChanges, tracedDiffs, unlessUnrecorded } from '../changes/change-
 import { listLosses } from '../changes/git-history';
 import { shelve } from '../changes/shelved';
 import { draftKind } from '../kinds/draft';
-import { readAccount } from './account';
+import { readAccount } from '../turns/account';
 import { landDraft, type LandedDraft } from './land';
 import { keepAsEarlierRound, proposalOf, type Snapshot, withUnknownBases } from './snapshot';
 

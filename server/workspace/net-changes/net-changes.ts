@@ -22,10 +22,21 @@ interface FileHistory {
   path: string;
   accepted: Accepted | undefined;
   /** These are the session's changes that are not yet accepted, and the reverts of them, oldest first. */
-  steps: (Change & { id: string; isRevert: boolean })[];
+  steps: (Change & Pick<Landed, 'id' | 'call' | 'doubt'> & { isRevert: boolean })[];
   /** This is the session's own last landing in the file. */
   last: Landed;
   everyChange: () => Change[];
+}
+
+/** What is left of one session's changes to a file: from what it would hold without them, to what it holds. */
+export interface PendingFile extends Change {
+  session: string;
+  /** The last landing that is part of it. */
+  through: string;
+  /** This differs once a person has accepted more of it. */
+  state: number | undefined;
+  /** Whether some of it may be the person's own. */
+  isDoubtful: boolean;
 }
 
 export interface HunkRequest {
@@ -78,6 +89,52 @@ export class NetChanges {
       return { workspace: this.workspace, session, agent, time: new Date(time).toISOString(), files };
     });
     return sessions.filter(({ files }) => files.length > 0).sort((a, b) => b.time.localeCompare(a.time));
+  }
+
+  /** `isWanted` is given the calls that changed the file. A file whose earlier content is lost is left out. */
+  async pending(
+    isWanted: (session: string, path: string, calls: string[]) => boolean,
+  ): Promise<PendingFile[]> {
+    const wanted = [...this.bySession()].flatMap(([session, files]) =>
+      [...files.values()]
+        .filter(({ path, steps }) =>
+          isWanted(
+            session,
+            path,
+            steps.map(({ call }) => call),
+          ),
+        )
+        .map((file) => ({ session, file })),
+    );
+    const found = await mapWithYields(wanted, async ({ session, file }): Promise<PendingFile[]> => {
+      const { path, steps, accepted } = file;
+      const { base, disk, differs, damaged } = await this.baseOf(file);
+      const isLost = damaged ?? (pointsAtPath(path, base) || (base?.type === 'file' && !intactCopy(base)));
+      if (!differs || isLost) return [];
+      const isDoubtful = steps.some(({ doubt }) => doubt);
+      return [
+        {
+          path,
+          before: base,
+          after: disk,
+          session,
+          through: lastStep(file),
+          state: accepted?.time,
+          isDoubtful,
+        },
+      ];
+    });
+    return found.flat().sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  /** Accepts no more of one session's files than they held when they were listed. */
+  acceptAsSeen(files: PendingFile[]): void {
+    const [first] = files;
+    if (first)
+      this.recordAccepted(
+        first.session,
+        files.map(({ path, through }) => [path, { through }]),
+      );
   }
 
   async diff(session: string, name: string): Promise<FileDiff> {
@@ -133,7 +190,7 @@ export class NetChanges {
   }
 
   /** A revert is a landing of its own, so that it can be undone too. */
-  private takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
+  takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
     const paths = changes.map((change) => this.nameOf(change));
     const origin = { workspace: this.workspace, session, call: newId('revert'), agent: '' };
     return announceAndRun(announce, [{ session, call: null, paths }], changes, () =>
@@ -199,7 +256,7 @@ export class NetChanges {
     const changesOf = changesByPath(() => landings.flatMap(({ changes }) => changes));
     const sessions = new Map<string, Map<string, FileHistory>>();
     for (const landed of inEffect(landings)) {
-      const { id, session } = landed;
+      const { id, session, call, doubt } = landed;
       const isRevert = landed.undoes !== undefined;
       for (const change of landed.changes) {
         const { path, before, after } = change;
@@ -214,7 +271,7 @@ export class NetChanges {
           last: landed,
           everyChange: () => changesOf(path),
         };
-        file.steps.push({ ...change, id, isRevert });
+        file.steps.push({ ...change, id, call, doubt, isRevert });
         if (!isRevert) file.last = landed;
         sessions.set(session, files.set(path, file));
       }

@@ -12,6 +12,8 @@ export interface SeenReview {
   step: number;
   kind: Question | 'other';
   description: string;
+  isDraft: boolean;
+  isCritical: boolean;
 }
 
 /** A command that a note advised, and the session that it was advised in. */
@@ -20,8 +22,8 @@ export interface Advice {
   session: string;
 }
 
-function kindOf({ files, action }: Review): SeenReview['kind'] {
-  if (files.length > 0) return 'change';
+function kindOf({ files, action, draft }: Review): SeenReview['kind'] {
+  if (files.length > 0 || draft) return 'change';
   return action === 'run' || action === 'net' ? 'send' : 'other';
 }
 
@@ -77,7 +79,13 @@ export class Person {
     const { id, revision, action, target, kept } = review;
     if (kept || this.answered.has(`${id} ${revision}`)) return;
     this.answered.add(`${id} ${revision}`);
-    this.reviews.push({ step: this.step, kind: kindOf(review), description: describeReview(review) });
+    this.reviews.push({
+      step: this.step,
+      kind: kindOf(review),
+      description: describeReview(review),
+      isDraft: review.draft !== undefined,
+      isCritical: review.risk === 'critical',
+    });
     // The answer is at once. Approving includes landing the change, which is Airlock's own time.
     this.waitedMs += Math.max(0, Date.now() - Date.parse(review.created));
     if (action === 'net' && !OWN_HOSTS.test(target)) await this.client.request('review/deny', { id });

@@ -5,8 +5,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
 
+/** With `edits`, each edit is reviewed before it lands. TWIN_MODE names one of these to run alone. */
+export type Mode = 'edits' | 'draft';
+export const MODES = (['edits', 'draft'] as const).filter((mode) => mode === (process.env.TWIN_MODE ?? mode));
+
 export interface Row {
   workflow: string;
+  mode: Mode;
   /** A workflow is `broken` if it could not be run, or fails even without Airlock. */
   outcome: 'same' | 'said' | 'silent' | 'broken';
   differences: string[];
@@ -48,14 +53,14 @@ function tableOf(rows: Row[]): string {
 const medianOf = (values: number[]): number | undefined =>
   values.toSorted((a, b) => a - b)[values.length >> 1];
 
-function report(rows: Row[]): void {
+function report(mode: Mode, rows: Row[]): void {
   const count = (outcome: Row['outcome']): number => rows.filter((row) => row.outcome === outcome).length;
   const outcomes = (['same', 'said', 'silent', 'broken'] as const).map((name) => `${count(name)} ${name}`);
   const ratio = medianOf(rows.flatMap((row) => row.ratio ?? []))?.toFixed(2);
   const added = medianOf(rows.flatMap((row) => row.addedMs ?? []))?.toFixed(0);
   const pointless = rows.flatMap((row) => row.pointless).length;
   console.log(
-    `${tableOf(rows)}\n\n${outcomes.join(', ')}. Pointless reviews: ${pointless}. Median ratio: ${ratio}, or ${added} ms more for a step.`,
+    `\nMode: ${mode}\n${tableOf(rows)}\n\n${outcomes.join(', ')}. Pointless reviews: ${pointless}. Median ratio: ${ratio}, or ${added} ms more for a step.`,
   );
 
   const all = readdirSync(SUITE, { recursive: true, encoding: 'utf8' }).filter((name) =>
@@ -79,6 +84,10 @@ export default function collectRows(project: TestProject): () => void {
     const cache = join(SUITE, '..', '..', '.cache');
     mkdirSync(cache, { recursive: true });
     writeFileSync(join(cache, 'twins.json'), JSON.stringify(rows, null, 2));
-    report(rows);
+    for (const mode of MODES)
+      report(
+        mode,
+        rows.filter((row) => row.mode === mode),
+      );
   };
 }

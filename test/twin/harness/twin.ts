@@ -1,5 +1,5 @@
-// Runs one workflow as a test. The machine is prepared once, and each run gets a copy of it: one bare, one with
-// Airlock, and a third where Airlock's note advised an action, which the person takes before the steps begin.
+// Runs one workflow as a test. The machine is prepared once, and each run gets a copy of it: one bare, one with each edit
+// reviewed, and one in a draft. Where Airlock's note advised an action, the person takes it before a further run.
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
@@ -12,9 +12,16 @@ import { copyDisk, createDisk, removeDisks } from './machine/disk';
 import { Machine } from './machine/machine';
 import { type Advice, Person } from './person';
 import { factsOf } from './state';
-import type { Row } from './table';
-import { advisedCommand, differencesBetween, faultsOfBareSide, pointlessReviews, type Side } from './verdict';
-import { type Part, partsOf, stepsOf, type Workflow } from './workflow';
+import { type Mode, MODES, type Row } from './table';
+import {
+  advisedCommand,
+  differencesBetween,
+  faultsOfBareSide,
+  pointlessForEdits,
+  pointlessInDraft,
+  type Side,
+} from './verdict';
+import { type Part, partsOf, type Step, stepsOf, type Workflow } from './workflow';
 
 const SHOWN_DIFFERENCES = 10;
 
@@ -35,26 +42,32 @@ class Twin {
     await machine.stop();
   }
 
-  async run(isGoverned: boolean, advice?: Advice): Promise<Side & { session: string }> {
+  async run(mode: Mode | 'bare', advice?: Advice): Promise<Side & { session: string }> {
     const { workflow } = this;
+    const isGoverned = mode !== 'bare';
     const disk = join(this.folder, `copy-${this.machines.length}`);
     await copyDisk(join(this.folder, 'start'), disk);
     const machine = await this.boot(disk);
     const person = isGoverned ? await Person.setUpAirlock(machine, workflow) : undefined;
     let [began, milliseconds, session] = [0, 0, ''];
-    const results = await (workflow.realAgent ? publishedAgent : standInAgent)(machine, workflow, {
-      async started() {
-        if (advice) await person?.follow(advice);
-        else if (person && workflow.cause) session = await person.session();
-        began = performance.now();
+    const results = await (workflow.realAgent ? publishedAgent : standInAgent)(
+      machine,
+      workflow,
+      {
+        async started() {
+          if (advice) await person?.follow(advice);
+          else if (person && workflow.cause) session = await person.session();
+          began = performance.now();
+        },
+        stepping(index) {
+          if (person) person.step = index;
+        },
+        finished() {
+          milliseconds = performance.now() - began - (person?.waitedMs ?? 0);
+        },
       },
-      stepping(index) {
-        if (person) person.step = index;
-      },
-      finished() {
-        milliseconds = performance.now() - began - (person?.waitedMs ?? 0);
-      },
-    });
+      mode === 'draft',
+    );
 
     const facts = await factsOf(
       machine,
@@ -84,23 +97,27 @@ class Twin {
   }
 }
 
-async function compare(workflow: Workflow): Promise<Omit<Row, 'workflow'>> {
-  const steps = stepsOf(workflow);
-  const pair = new Twin(workflow);
-  onTestFinished(() => pair.dispose());
+type Finding = Omit<Row, 'workflow' | 'mode'>;
+
+async function runBare(pair: Twin, steps: Step[]): Promise<Side> {
   await pair.prepare();
-  const bare = await pair.run(false);
+  const bare = await pair.run('bare');
   const [fault] = faultsOfBareSide(steps, bare);
   if (fault) throw new Error(`Without Airlock, ${fault}`);
+  return bare;
+}
 
+async function compare(workflow: Workflow, pair: Twin, bare: Side, mode: Mode): Promise<Finding> {
+  const steps = stepsOf(workflow);
+  const pointlessReviews = mode === 'draft' ? pointlessInDraft : pointlessForEdits;
   // With TWIN_CONTROL, both sides are bare, which shows whether a workflow differs even from itself.
-  let governed = await pair.run(!process.env.TWIN_CONTROL);
+  let governed = await pair.run(process.env.TWIN_CONTROL ? 'bare' : mode);
   let differences = differencesBetween(steps, bare, governed);
   const pointless = pointlessReviews(steps, governed);
   const { reviews } = governed;
   const command = differences.length > 0 ? advisedCommand(governed, workflow.cause) : undefined;
   if (command) {
-    governed = await pair.run(true, { command, session: governed.session });
+    governed = await pair.run(mode, { command, session: governed.session });
     differences = differencesBetween(steps, bare, governed).map((text) => `After \`${command}\`, ${text}`);
     pointless.push(...pointlessReviews(steps, governed));
   }
@@ -116,7 +133,7 @@ async function compare(workflow: Workflow): Promise<Omit<Row, 'workflow'>> {
   };
 }
 
-function brokenRow(cause: string): Omit<Row, 'workflow'> {
+function brokenRow(cause: string): Finding {
   return { outcome: 'broken', differences: [cause], reviews: [], pointless: [], ratio: null, addedMs: null };
 }
 
@@ -126,16 +143,25 @@ export function twin(title: string, workflow: Workflow): void {
   // oxlint-disable-next-line vitest/valid-title -- Each workflow gives its own.
   test(title, async ({ task }) => {
     const name = relative(join(import.meta.dirname, '..'), task.file.filepath).replace('.twin.ts', '');
-    const record = (row: Omit<Row, 'workflow'>): void =>
+    const record = (mode: Mode, finding: Finding): void =>
       writeFileSync(
-        join(inject('twinRows'), encodeURIComponent(name)),
-        JSON.stringify({ workflow: name, ...row }),
+        join(inject('twinRows'), encodeURIComponent(`${name} ${mode}`)),
+        JSON.stringify({ workflow: name, mode, ...finding }),
       );
-    // This row stands if the test runs out of time.
-    record(brokenRow('It did not end.'));
-    const row = await compare(workflow).catch((error: Error) => brokenRow(error.message));
-    record(row);
-    const faults = [...row.differences, ...row.pointless.map((text) => `A pointless review: ${text}`)];
-    expect(faults.length, [`The outcome is ${row.outcome}.`, ...faults].join('\n- ')).toBe(0);
+    // These rows stand if the test runs out of time.
+    for (const mode of MODES) record(mode, brokenRow('It did not end.'));
+    const pair = new Twin(workflow);
+    onTestFinished(() => pair.dispose());
+    const bare = runBare(pair, stepsOf(workflow));
+    const faults: string[] = [];
+    for (const mode of MODES) {
+      const row = await bare
+        .then((side) => compare(workflow, pair, side, mode))
+        .catch((error: Error) => brokenRow(error.message));
+      record(mode, row);
+      const found = [...row.differences, ...row.pointless.map((text) => `A pointless review: ${text}`)];
+      faults.push(...found.map((text) => `(${mode}, ${row.outcome}) ${text}`));
+    }
+    expect(faults.length, ['', ...faults].join('\n- ')).toBe(0);
   });
 }

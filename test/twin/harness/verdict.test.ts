@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { advisedCommand, differencesBetween, faultsOfBareSide, pointlessReviews, type Side } from './verdict';
+import {
+  advisedCommand,
+  differencesBetween,
+  faultsOfBareSide,
+  pointlessForEdits,
+  type Side,
+} from './verdict';
 import { changes, prints, run } from './workflow';
 
 function side({ status = 0, output = 'total 6\n', told = '', facts = {}, reviews = [] } = {}): Side {
@@ -34,7 +40,7 @@ test('a step excuses one review of the kind that it names, and no other', () => 
     kind,
     description: `review ${at}`,
   }));
-  expect(pointlessReviews([changes('make')], side({ reviews }))).toEqual([
+  expect(pointlessForEdits([changes('make')], side({ reviews }))).toEqual([
     '`make` asked about review 1',
     '`make` asked about review 2',
   ]);

@@ -13,6 +13,9 @@ export interface Side {
   milliseconds: number;
 }
 
+/** Git's commands that only look, stage, stash or make a branch must not bring a draft's review forward. */
+const MAY_MOVE_BRANCH = /\bgit (?!status|diff|log|show|add|stash|switch -q?c)/;
+
 const shorten = (text: string): string =>
   text.length > 700 ? `${text.slice(0, 300)} … ${text.slice(-400)}` : text;
 const quote = (text: string): string => shorten(text.trim().replace(/\n+/g, ' ⏎ '));
@@ -52,15 +55,43 @@ export function differencesBetween(steps: Step[], bare: Side, governed: Side): s
   return [...ofSteps, ...ofFacts];
 }
 
+const nameStep = (step: Step | undefined): string => (step ? `\`${describeStep(step)}\`` : "The turn's end");
+
 /** Each entry of a step's `asks` excuses one review of that kind. */
-export function pointlessReviews(steps: Step[], { reviews }: Side): string[] {
+export function pointlessForEdits(steps: Step[], { reviews }: Side): string[] {
   const unused = steps.map(({ asks }): string[] => [...asks]);
   return reviews.flatMap(({ step, kind, description }) => {
-    const at = unused[step]!.indexOf(kind);
-    if (at < 0) return [`\`${describeStep(steps[step]!)}\` asked about ${description}`];
+    const at = unused[step]?.indexOf(kind) ?? -1;
+    if (at < 0) return [`${nameStep(steps[step])} asked about ${description}`];
     unused[step]!.splice(at, 1);
     return [];
   });
+}
+
+/**
+ * In a draft, all the changes since the last review share one, at the turn's end or at a command that moves a branch or
+ * sends something. Only a critical change may ask at its own step.
+ */
+export function pointlessInDraft(steps: Step[], side: Side): string[] {
+  const pointless: string[] = [];
+  let firstUnreviewed = 0;
+  for (const { step, isDraft, description } of side.reviews) {
+    if (!isDraft) continue;
+    const hasChanges = steps.slice(firstUnreviewed, step + 1).some(({ asks }) => asks.includes('change'));
+    const isOccasion =
+      !steps[step] ||
+      steps[step].asks.includes('send') ||
+      MAY_MOVE_BRANCH.test(steps[step].input.command ?? '');
+    if (!hasChanges || !isOccasion) pointless.push(`${nameStep(steps[step])} asked about ${description}`);
+    firstUnreviewed = step + 1;
+  }
+  const others = side.reviews.filter(({ isDraft }) => !isDraft);
+  const early = others.filter(({ kind, isCritical }) => kind === 'change' && !isCritical);
+  return [
+    ...pointless,
+    ...early.map(({ step, description }) => `${nameStep(steps[step])} asked at once about ${description}`),
+    ...pointlessForEdits(steps, { ...side, reviews: others }),
+  ];
 }
 
 /** The command that Airlock's notes advise, in the first result where they also name the cause. */

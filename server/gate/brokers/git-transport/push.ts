@@ -19,7 +19,7 @@ import { notePushedContents } from '../../changes/pushed-contents';
 import { type Push, pushKind } from '../../kinds/push';
 import { describeLfsFiles, describeUpdates, pushCommand } from './push-wording';
 import { refusal, type Visit, withRemote } from './remote-use';
-import { findUnreviewed } from './unreviewed';
+import { findUnreviewed, nameUnseenEdits } from './unreviewed';
 
 interface OpenPush {
   git: HostGit;
@@ -88,7 +88,12 @@ async function describePush(
   return {
     summary: pushCommand(wording),
     commands: updates.map((update) => pushCommand({ ...wording, updates: [update] })),
-    facts: [...unreviewed.facts, ...describeLfsFiles(lfsFiles), ...describeUpdates(updates)],
+    facts: [
+      ...unreviewed.facts,
+      ...(await nameUnseenEdits(command.call, updates, remote.repository.top)),
+      ...describeLfsFiles(lfsFiles),
+      ...describeUpdates(updates),
+    ],
     refs: updates.map(({ ref }) => ref),
     isDestructive: updates.some(({ isForced, to }) => isForced || !to),
     unreviewed: unreviewed.changes,

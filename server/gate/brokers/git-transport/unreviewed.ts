@@ -20,6 +20,9 @@ import type { ChangeSet, Entry } from '../../../workspace/files/change-set';
 import { fileEntry, readEntry } from '../../../workspace/files/entries';
 import { canonicalOrSame } from '../../../workspace/paths/canonical';
 import { lfsPointerTo } from '../../../workspace/repository/reading/objects';
+import type { Call } from '../../call';
+import { nameList } from '../../changes/change-report';
+import { findUnseenEdits } from '../../turns/unseen-edits';
 
 const MAX_SHOWN_FILES = 200;
 const MAX_SHOWN_BYTES = 1024 * 1024;
@@ -114,4 +117,14 @@ export async function findUnreviewed(
   const extent = hasMore ? `The first ${shown.length} are` : found.size > 1 ? 'They are' : 'It is';
   const fact = `It holds ${count(found.size, 'change')} that you may not have reviewed. ${extent} shown here.`;
   return { changes, hasMore, facts: found.size > 0 ? [fact] : [] };
+}
+
+/** Where edits land at once, a file of the user's may have passed the gate without anybody having looked at it. */
+export async function nameUnseenEdits(call: Call, updates: ExaminedUpdate[], top: string): Promise<string[]> {
+  const pushed = new Set(updates.flatMap(({ files }) => files.map(({ path }) => pathIn(top, path))));
+  const unseen = await findUnseenEdits(call.services, call.root, (_session, path) => pushed.has(path));
+  const paths = [...new Set(unseen.map(({ path }) => path))];
+  return paths.length > 0
+    ? [`It holds edits that nobody has reviewed, in ${nameList(call.root, paths)}.`]
+    : [];
 }

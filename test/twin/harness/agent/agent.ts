@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Machine } from '../machine/machine';
+import { type Machine, NODE } from '../machine/machine';
 import { PROJECT, type Step, type Workflow } from '../workflow';
 
 export interface StepResult {
@@ -16,13 +16,20 @@ export interface StepResult {
 export interface Observer {
   /** The conversation has begun, and no step has. */
   started(): Promise<void>;
-  /** Step `index` is about to be taken. */
+  /** Step `index` is about to be taken. The one after the last is the end of the turn. */
   stepping(index: number): void;
   /** The last step is done. */
   finished(): void;
 }
 
-export type Agent = (machine: Machine, workflow: Workflow, observer: Observer) => Promise<StepResult[]>;
+export type Agent = (
+  machine: Machine,
+  workflow: Workflow,
+  observer: Observer,
+  inDraft: boolean,
+) => Promise<StepResult[]>;
+
+export const START_DRAFT = [NODE, '/opt/airlock/airlock.js', 'start', '--agent', 'claude-code', '--'];
 
 export const folderOf = ({ folder = '.' }: Workflow): string => posix.resolve(PROJECT, folder);
 

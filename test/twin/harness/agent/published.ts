@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { projectRoot } from '../../../support/machine';
 import { startScriptedModel } from '../../../support/scripted-model';
 import { type Part, stepsOf } from '../workflow';
-import { type Agent, folderOf, inputOf, type StepResult, withoutNotes } from './agent';
+import { type Agent, folderOf, inputOf, START_DRAFT, type StepResult, withoutNotes } from './agent';
 
 const MODEL_PORT = 7100;
 
@@ -24,7 +24,7 @@ function failedCalls(record: string): string[] {
 
 const advisedPath = (told = ''): string | undefined => /Give Edit its real path, (\S+)\./.exec(told)?.[1];
 
-export const publishedAgent: Agent = async (machine, workflow, observer) => {
+export const publishedAgent: Agent = async (machine, workflow, observer, inDraft) => {
   // Claude Code edits only a file that it has read.
   const calls = stepsOf(workflow).flatMap((step, index) => {
     const input = inputOf(step);
@@ -33,15 +33,17 @@ export const publishedAgent: Agent = async (machine, workflow, observer) => {
     return step.tool === 'Edit' ? [read, call] : [call];
   });
   const model = await startScriptedModel(
-    calls.map((call, at) => ({
-      ...call,
-      async before(told: string[]) {
-        // As a model would, it takes the path that the answer to its read advises.
-        if (call.tool === 'Edit') call.input.file_path = advisedPath(told[at - 1]) ?? call.input.file_path;
-        if (at === 0) await observer.started();
-        observer.stepping(call.index);
-      },
-    })),
+    calls
+      .map((call, at) => ({
+        ...call,
+        async before(told: string[]) {
+          // As a model would, it takes the path that the answer to its read advises.
+          if (call.tool === 'Edit') call.input.file_path = advisedPath(told[at - 1]) ?? call.input.file_path;
+          if (at === 0) await observer.started();
+          observer.stepping(call.index);
+        },
+      }))
+      .concat({ end: 'Done.', before: () => observer.stepping(stepsOf(workflow).length) }),
   );
   try {
     await machine.listen({ host: '127.0.0.1', port: MODEL_PORT }, (socket) => {
@@ -56,7 +58,12 @@ export const publishedAgent: Agent = async (machine, workflow, observer) => {
       'default',
     ];
     const options = ['--output-format', 'stream-json', '--verbose', '--allowedTools', 'Bash,Read,Write,Edit'];
-    const [program, ...args] = [...(workflow.launcher ?? []), ...claude, ...options];
+    const [program, ...args] = [
+      ...(workflow.launcher ?? []),
+      ...(inDraft ? START_DRAFT : []),
+      ...claude,
+      ...options,
+    ];
     const env = {
       ANTHROPIC_BASE_URL: `http://127.0.0.1:${MODEL_PORT}`,
       ANTHROPIC_API_KEY: 'made-up-key',

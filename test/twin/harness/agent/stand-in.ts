@@ -1,133 +1,67 @@
-// Takes a workflow's steps as Claude Code does: it sends each event to the hooks in the user's settings, obeys their
-// answers, and runs commands in a shell with the same preamble. The published program takes seconds to start, so
-// only the workflows that depend on its own behaviour use it.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { shellQuote } from '../../../../server/support/text';
-import type { Machine } from '../machine/machine';
-import { HOME, run, type Step, stepsOf } from '../workflow';
-import { type Agent, folderOf, inputOf, type StepResult, withoutNotes } from './agent';
+// Takes a workflow's steps with a stand-in for Claude Code, which in a draft works through a puppet.
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { join } from 'node:path';
+import { Conversation, type Hands } from '../../../support/agents/conversation';
+import { handsOf, puppetWords } from '../../../support/agents/puppet';
+import { type Machine, NODE } from '../machine/machine';
+import { HOME, run, type Step, stepsOf, type Workflow } from '../workflow';
+import { type Agent, folderOf, inputOf, START_DRAFT, type StepResult, withoutNotes } from './agent';
 
-const CONVERSATION = '5f0c7c1e-twin';
-const TRANSCRIPT = `${HOME}/.claude/projects/shop/${CONVERSATION}.jsonl`;
-const SHELL_SCRIPTS = `${HOME}/.claude/session-env/${CONVERSATION}`;
-const FOLDER_FILE = '/tmp/claude-cwd';
+const PUPPET_PORT = 7101;
 
-type Input = Record<string, string>;
-
-interface Settings {
-  env?: Input;
-  hooks?: Record<string, { matcher?: string; hooks: { command: string }[] }[]>;
+function readAll(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats ? readFileSync(path, 'utf8') : '';
+  return readdirSync(path)
+    .sort()
+    .map((name) => readAll(join(path, name)))
+    .join('\n');
 }
 
-interface HookAnswer {
-  isDenied: boolean;
-  told: string;
-  updatedInput?: Input;
-}
-
-class Conversation {
-  private readonly settings: Settings;
-
-  constructor(
-    private readonly machine: Machine,
-    private cwd: string,
-  ) {
-    this.settings = JSON.parse(readFileSync(machine.outside('~/.claude/settings.json'), 'utf8'));
-  }
-
-  async begin(prompt: string): Promise<void> {
-    await this.machine.script(`mkdir -p ${SHELL_SCRIPTS} $(dirname ${TRANSCRIPT}); touch ${TRANSCRIPT}`);
-    await this.send('SessionStart', { source: 'startup' });
-    await this.send('UserPromptSubmit', { prompt });
-  }
-
-  async take(step: Step, index: number | string): Promise<StepResult> {
-    const call = { tool_name: step.tool, tool_use_id: `toolu_${index}`, tool_input: inputOf(step) };
-    const before = await this.send('PreToolUse', call);
-    if (before.isDenied) return { status: 126, output: '', told: before.told };
-
-    const tool_input = before.updatedInput ?? call.tool_input;
-    const { status, stdout, stderr } =
-      step.tool === 'Bash' ? await this.runCommand(tool_input.command!) : await this.writeFile(tool_input);
-    const after = await (status === 0
-      ? this.send('PostToolUse', { ...call, tool_input, tool_response: { stdout, stderr } })
-      : this.send('PostToolUseFailure', { ...call, tool_input, error: `Exit code ${status}\n${stderr}` }));
+async function startHands(
+  machine: Machine,
+  workflow: Workflow,
+  inDraft: boolean,
+): Promise<Hands & { end?(): Promise<unknown> }> {
+  if (!inDraft)
     return {
-      status,
-      output: withoutNotes(stdout),
-      told: [before.told, stdout, stderr, after.told].join('\n'),
+      run: (...given) => machine.run(...given),
+      readAll: async (path) => readAll(machine.outside(path)),
     };
-  }
-
-  async send(event: string, fields: { tool_name?: string; [name: string]: unknown }): Promise<HookAnswer> {
-    const { cwd, machine, settings } = this;
-    const common = { session_id: CONVERSATION, transcript_path: TRANSCRIPT, permission_mode: 'default', cwd };
-    const input = JSON.stringify({ ...common, hook_event_name: event, ...fields });
-    const hooks = (settings.hooks?.[event] ?? [])
-      .filter(({ matcher }) => !matcher || new RegExp(`^(${matcher})$`).test(fields.tool_name ?? ''))
-      .flatMap((group) => group.hooks);
-    const answer: HookAnswer = { isDenied: false, told: '' };
-    for (const { command } of hooks) {
-      const { status, stdout, stderr } = await machine.run('sh', ['-c', command], {
-        cwd,
-        input,
-        env: settings.env,
-      });
-      const reply = (status === 0 && stdout.trim() && JSON.parse(stdout).hookSpecificOutput) || {};
-      answer.isDenied ||= status === 2 || reply.permissionDecision === 'deny';
-      answer.updatedInput = reply.updatedInput ?? answer.updatedInput;
-      // The model reads the reason for a denial, but not the reason for an approval.
-      const reason = reply.permissionDecision === 'deny' ? reply.permissionDecisionReason : undefined;
-      answer.told += [status === 2 && stderr, reason, reply.additionalContext].filter(Boolean).join('\n');
-    }
-    return answer;
-  }
-
-  private async runCommand(command: string): Promise<{ status: number; stdout: string; stderr: string }> {
-    const { cwd, machine, settings } = this;
-    const preamble = readdirSync(machine.outside(SHELL_SCRIPTS))
-      .sort()
-      .map((name) => readFileSync(machine.outside(`${SHELL_SCRIPTS}/${name}`), 'utf8'));
-    const last = `true && eval ${shellQuote(command)} < /dev/null && pwd -P >| ${FOLDER_FILE}`;
-    const script = [...preamble, last].join('\n');
-    const env = { CLAUDECODE: '1', GIT_EDITOR: 'true', ...settings.env };
-    const prefix = settings.env?.CLAUDE_CODE_SHELL_PREFIX;
-    const result = await machine.run('bash', ['-c', prefix ? `${prefix} ${shellQuote(script)}` : script], {
-      cwd,
-      env,
-    });
-    if (result.status === 0 && existsSync(machine.outside(FOLDER_FILE)))
-      this.cwd = readFileSync(machine.outside(FOLDER_FILE), 'utf8').trim();
-    return result;
-  }
-
-  private async writeFile(input: Input): Promise<{ status: number; stdout: string; stderr: string }> {
-    const { file_path: path, old_string: from, new_string: to } = input;
-    let { content } = input;
-    if (from !== undefined) {
-      const pieces = (await this.machine.run('cat', [path!])).stdout.split(from);
-      if (pieces.length !== 2)
-        return { status: 1, stdout: '', stderr: 'The text to replace is not there once.' };
-      content = pieces.join(to);
-    }
-    return this.machine.run('sh', ['-c', 'mkdir -p "${0%/*}" && cat > "$0"', path!], { input: content });
-  }
+  let accept!: (socket: Socket) => void;
+  const connected = new Promise<Socket>((resolve) => (accept = resolve));
+  await machine.listen({ host: '127.0.0.1', port: PUPPET_PORT }, accept);
+  const [program, ...args] = [...START_DRAFT, ...puppetWords(NODE, PUPPET_PORT)];
+  const ended = machine.run(program!, args, { cwd: folderOf(workflow) });
+  const socket = await Promise.race([connected, ended]);
+  if ('stderr' in socket) throw new Error(`The draft did not start: ${socket.stderr}`);
+  return { ...handsOf(socket), end: () => (socket.end(), ended) };
 }
 
-export const standInAgent: Agent = async (machine, workflow, observer) => {
-  const conversation = new Conversation(machine, folderOf(workflow));
+export const standInAgent: Agent = async (machine, workflow, observer, inDraft) => {
+  const hands = await startHands(machine, workflow, inDraft);
+  const settings = JSON.parse(readFileSync(machine.outside('~/.claude/settings.json'), 'utf8'));
+  const conversation = new Conversation(hands, settings, HOME, folderOf(workflow));
+  async function take(step: Step): Promise<StepResult> {
+    const { status, stdout, told } = await conversation.take(step.tool, inputOf(step));
+    return { status, output: withoutNotes(stdout), told };
+  }
+
   await conversation.begin('Do the task');
   await observer.started();
   const results: StepResult[] = [];
   for (const [index, step] of stepsOf(workflow).entries()) {
     observer.stepping(index);
-    const result = await conversation.take(step, index);
+    const result = await take(step);
     const isExplained = result.status !== step.status && workflow.cause?.test(result.told);
     const advised = isExplained && /^Airlock\b.*`(kill [\d ]+)`/m.exec(result.told)?.[1];
-    if (advised) results.push({ ...(await conversation.take(run(advised), `${index}b`)), wasAdvised: true });
-    else results.push(result);
+    results.push(advised ? { ...(await take(run(advised))), wasAdvised: true } : result);
   }
   observer.finished();
+  observer.stepping(results.length);
+  await conversation.send('Stop', { last_assistant_message: 'Done.' });
   await conversation.send('SessionEnd', { reason: 'other' });
+  await hands.end?.();
   return results;
 };
