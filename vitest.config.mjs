@@ -53,7 +53,8 @@ const USER_CHANGING_TESTS = readdirSync(join(root, 'test/e2e'), { recursive: tru
 /** A worker keeps its loaded modules only while its next file is of the same project, so each runs in one stretch. */
 const PROJECT_ORDER = ['editor', 'each-user', 'e2e', 'unit'];
 /** Within a project, a file that takes a minute must not be the last to start. */
-const LONG_FILES = /editor\/window|setup\/install|e2e\/faults\/|e2e\/agents\/|ordinary-work|gate\/admit/;
+const LONG_FILES =
+  /editor\/window|setup\/install|e2e\/faults\/|e2e\/(agents|drafts)\/|ordinary-work|gate\/admit/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

@@ -9,8 +9,16 @@ const SPECIAL_RUNS = {
   bench: { args: ['--project=bench'] },
   twins: { args: ['--project=twin'], installTools: installTwinTools },
   faults: {
-    args: ['--project=e2e', '--testTimeout=900000', 'faults/random', 'faults/busy-user', 'fuzz'],
-    env: { FAULT_KILLS: '1000', FAULT_ROUNDS: '100', FUZZ_RUNS: '5000' },
+    args: [
+      '--project=e2e',
+      '--testTimeout=900000',
+      'faults/random',
+      'faults/drafts',
+      'faults/busy-user',
+      'slow-review',
+      'fuzz',
+    ],
+    env: { FAULT_KILLS: '1000', FAULT_ROUNDS: '100', FUZZ_RUNS: '5000', SLOW_REVIEW_SECONDS: '620' },
   },
 };
 const [first, ...rest] = process.argv.slice(2);

@@ -210,6 +210,27 @@ export const formats = {
       assert.throws(() => site.read('.eslintcache'));
     },
   },
+  drafts: {
+    files: /^drafts\//,
+    async make(site) {
+      for (const name of ['changed', 'deleted']) site.write(`${name}.txt`, 'one\n2\n3\n4\n');
+      const script = 'sed -i s/one/drafted/ changed.txt; rm deleted.txt; echo new >made.txt';
+      await site.airlock(['start', '--agent', 'claude-code', '--', 'sh', '-c', script]);
+      const [{ id, review }] = await site.json(['draft', 'list']);
+      await site.airlock(['review', 'revise', review, '--reason', 'Once more.']);
+      await until(async () => !(await site.json(['draft', 'list']))[0].review);
+      return id;
+    },
+    async open(site, id) {
+      site.write('changed.txt', 'one\n2\n3\nmine\n');
+      await site.airlock(['draft', 'review', id]);
+      const review = (await site.request('review/list')).find(({ draft }) => draft === id);
+      assert.deepEqual([review.turn.round, review.files.at(-1).sinceLastRound], [2, 'same']);
+      await site.airlock(['review', 'approve', review.id]);
+      assert.deepEqual([site.read('changed.txt'), site.read('made.txt')], ['drafted\n2\n3\nmine\n', 'new\n']);
+      assert.throws(() => site.read('deleted.txt'));
+    },
+  },
   'tool-definitions': {
     files: /^mcp-pins\//,
     make: (site) => listedTools(site, 'Adds a note.'),

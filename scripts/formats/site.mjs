@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer } from 'node:http';
@@ -29,8 +29,9 @@ export async function openSite(dist, sample) {
   fs.rmSync(BASE, { recursive: true, force: true });
   fs.mkdirSync(BASE, { mode: 0o700 });
   const [workspace, home, state] = ['work', 'home', 'state'].map((name) => join(BASE, name));
-  for (const [name, { mode, text, base64 }] of Object.entries(sample?.files ?? {})) {
+  for (const [name, { mode, text, base64, isWhiteout }] of Object.entries(sample?.files ?? {})) {
     if (name.endsWith('/')) fs.mkdirSync(join(BASE, name), { mode });
+    else if (isWhiteout) execFileSync('mknod', [join(BASE, name), 'c', '0', '0']);
     else fs.writeFileSync(join(BASE, name), text ?? Buffer.from(base64, 'base64'), { mode });
   }
   for (const folder of [workspace, home, state]) fs.mkdirSync(folder, { recursive: true });
@@ -96,6 +97,7 @@ export async function openSite(dist, sample) {
         const stats = fs.statSync(join(BASE, name));
         const mode = stats.mode & 0o777;
         if (stats.isDirectory()) return [`${name}/`, { mode }];
+        if (stats.isCharacterDevice()) return [name, { isWhiteout: true }];
         const bytes = fs.readFileSync(join(BASE, name));
         const isText = !name.endsWith('.bin') && Buffer.from(bytes.toString()).equals(bytes);
         return [

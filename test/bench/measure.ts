@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -23,4 +25,13 @@ export function expectRatio(name, { ours, theirs, unit = 'ms', atMost = Infinity
     `${name}: ${ratio.toPrecision(3)} (${ours.toPrecision(3)} / ${theirs.toPrecision(3)} ${unit}; goal ${goal})\n`,
   );
   expect.soft(ratio >= atLeast && ratio <= atMost, `${name} is ${goal}`).toBe(true);
+}
+
+export function fill(folder, folders, filesInEach) {
+  for (let number = 0; number < folders; number++) {
+    const inner = join(folder, `part${number % 40}`, `folder${number}`);
+    mkdirSync(inner, { recursive: true });
+    for (let file = 0; file < filesInEach; file++)
+      writeFileSync(join(inner, `file${file}.js`), `exports.n = ${number * filesInEach + file};\n`);
+  }
 }

@@ -10,7 +10,7 @@ import { credentialPath } from '../../server/protocol/endpoint';
 import { CHANNEL, frameReader, RUN_PROTOCOL, writeMessage } from '../../server/protocol/run';
 import { needs, projectRoot, requires, testTool } from '../support/machine';
 import { airlockBin, useWorld } from '../support/world';
-import { expectRatio, timeInTurns } from './measure';
+import { expectRatio, fill, timeInTurns } from './measure';
 
 const NODE_22 = join(projectRoot, '.cache/code-server/bin/node');
 const LIBRARY = join(
@@ -68,15 +68,6 @@ async function runInDaemon({ airlockHome, workspace, env }, session, argv) {
     };
     socket.on('data', frameReader(receive));
   });
-}
-
-function fill(folder, folders, filesInEach) {
-  for (let number = 0; number < folders; number++) {
-    const inner = join(folder, `part${number % 40}`, `folder${number}`);
-    mkdirSync(inner, { recursive: true });
-    for (let file = 0; file < filesInEach; file++)
-      writeFileSync(join(inner, `file${file}.js`), `exports.n = ${number * filesInEach + file};\n`);
-  }
 }
 
 /** Two copies of a project whose packages have that many files, and are installed. */

@@ -1,8 +1,7 @@
 // What a person sees and can do in the agents' own interactive interfaces.
-import { appendFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { claudeCode } from '../../support/agents/claude-code';
-import { codex, CONFIG, providerSettings } from '../../support/agents/codex';
+import { codex, providerSettings } from '../../support/agents/codex';
 import { startResponsesModel } from '../../support/agents/responses-model';
 import { useAgentWorld } from '../../support/agents/suite';
 import { needs, requires, testTool } from '../../support/machine';
@@ -44,21 +43,14 @@ async function interruptAndGoOn(world, terminal, model, shownCommand, whileWaiti
 
 test('Claude Code shows the command and where its review waits, and Esc withdraws that', async () => {
   const world = await useAgentWorld(claudeCode, FILES);
-  const key = 'made-up-key';
-  world.write({
-    '~/.claude.json': JSON.stringify({
-      hasCompletedOnboarding: true,
-      customApiKeyResponses: { approved: [key] },
-      projects: { [world.workspace]: { hasTrustDialogAccepted: true } },
-    }),
-  });
+  claudeCode.terminal.prepare(world);
   const model = await startScriptedModel([
     { tool: 'Bash', input: { command: COMMAND } },
     { tool: 'Write', input: { file_path: world.path('new.txt'), content: 'new\n' } },
   ]);
   const terminal = useTerminal(world, [testTool('claude'), '--permission-mode', 'default'], {
     ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_API_KEY: key,
+    ANTHROPIC_API_KEY: 'made-up-key',
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     TMPDIR: world.base,
   });
@@ -70,13 +62,12 @@ test('Claude Code shows the command and where its review waits, and Esc withdraw
 
 test('Codex shows the command and where its review waits, and Esc withdraws that', async () => {
   const world = await useAgentWorld(codex, FILES);
-  appendFileSync(world.path(CONFIG), `[projects."${world.workspace}"]\ntrust_level = "trusted"\n`);
+  codex.terminal.prepare(world);
   const model = await startResponsesModel([
     { tool: 'exec_command', input: { cmd: COMMAND, yield_time_ms: 30_000 } },
     { tool: 'apply_patch', input: patchOf('*** Add File: new.txt', '+new') },
   ]);
-  // Codex takes keys that arrive together for a paste, in which Enter only starts a new line.
-  const settings = [...providerSettings(model), 'disable_paste_burst=true'].flatMap((one) => ['-c', one]);
+  const settings = [...providerSettings(model).flatMap((one) => ['-c', one]), ...codex.terminal.with];
   const words = [testTool('codex'), '-s', 'workspace-write', '-m', 'gpt-5.5', ...settings];
   const terminal = useTerminal(world, words, { MADE_UP_KEY: 'made-up' });
   await terminal.shows('2. Use existing model');

@@ -36,6 +36,18 @@ export const claudeCode: Driver = {
   name: 'claude-code',
   settings: '~/.claude/settings.json',
   resume: ['--continue'],
+  terminal: {
+    prepare: (world) =>
+      world.write({
+        '~/.claude.json': JSON.stringify({
+          hasCompletedOnboarding: true,
+          customApiKeyResponses: { approved: ['made-up-key'] },
+          projects: { [world.workspace]: { hasTrustDialogAccepted: true } },
+        }),
+      }),
+    without: ['-p'],
+    screens: [['for shortcuts']],
+  },
   needs: claudeCodeNeeds,
   prepare: (world, ...servers) =>
     world.write({ '~/mcp.json': JSON.stringify({ mcpServers: byName(servers) }) }),

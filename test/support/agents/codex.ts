@@ -77,6 +77,14 @@ export const codex: Driver = {
   name: 'codex',
   settings: '~/.codex/hooks.json',
   resume: ['resume', '--last'],
+  terminal: {
+    prepare: (world) =>
+      appendFileSync(world.path(CONFIG), `[projects."${world.workspace}"]\ntrust_level = "trusted"\n`),
+    without: ['exec'],
+    // Codex takes keys that arrive together for a paste, in which Enter only starts a new line.
+    with: ['-c', 'disable_paste_burst=true'],
+    screens: [['2. Use existing model', 'Down', 'Enter'], ['Ask Codex to do anything']],
+  },
   lacks: ['fetch'],
   needs: () => needs.offline() || needs.file(testTool('codex')),
   prepare(world, ...servers) {

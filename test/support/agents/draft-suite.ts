@@ -1,8 +1,10 @@
 import { writeFileSync, renameSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { draftsOf, filesOf, inDraft } from '../drafts';
 import { needs, requires } from '../machine';
 import { useReviewer } from '../reviewer';
+import { useTerminal } from '../tmux';
+import { airlockBin } from '../world';
 import type { Driver } from './driver';
 import { useAgentWorld } from './suite';
 
@@ -40,10 +42,29 @@ export const nextReview = (reviewer, agent) =>
     agent.then((result) => Promise.reject(new Error(`it ended: ${JSON.stringify(result)}`))),
   ]);
 
+/** Starts the agent in a draft on a terminal, and gives that once it takes a prompt. */
+async function startOnTerminal(driver: Driver, world, steps) {
+  const { prepare, without, with: more = [], screens } = driver.terminal;
+  prepare?.(world);
+  const terminal = await new Promise((resolve) => {
+    function start(program, args, { env }) {
+      const kept = args.filter((word) => ![...without, 'Do the task'].includes(word));
+      resolve(useTerminal(world, [process.execPath, airlockBin, 'start', program, ...more, ...kept], env));
+      return { done: new Promise((end) => onTestFinished(() => end({}))) };
+    }
+    void driver.run({ ...world, start }, steps);
+  });
+  for (const [shown, ...keys] of screens) {
+    await terminal.shows(shown);
+    for (const key of keys) terminal.press(key);
+  }
+  return terminal;
+}
+
 /** What every agent must do in a draft. */
 export function draftSuite(driver: Driver) {
   describe(`${driver.name} in a draft`, () => {
-    requires(driver.needs(), needs.bubblewrap());
+    requires(driver.needs(), needs.bubblewrap(), needs.program('tmux'));
 
     test('finishes its task unasked, mends it after a comment, and only then do its bytes land', async () => {
       const world = await useProject(driver);
@@ -125,6 +146,33 @@ export function draftSuite(driver: Driver) {
         [],
       ]);
       expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
+    });
+
+    test('keeps its draft on a terminal through Esc and /clear, and goes on when that is sent back', async () => {
+      const world = await useProject(driver);
+      const reviewer = await useReviewer(world);
+      const steps = [
+        shell('echo more >> b.txt'),
+        { kind: 'end', text: 'All is done.' },
+        shell('echo mended >> b.txt'),
+      ];
+      const terminal = await startOnTerminal(driver, world, steps);
+      const textIn = async (review) => (await reviewer.diff(review, 'b.txt')).after.text;
+      const waiting = async () => textIn(await reviewer.next()).catch(() => 'It has just been replaced.');
+      await terminal.type('Do the task');
+      expect(await waiting()).toBe('n=1\nmore\n');
+      terminal.press('Escape');
+      await terminal.shows(/interrupted|cancel/i);
+
+      await terminal.type('/clear');
+      await expect.poll(terminal.screen, { timeout: 25_000 }).not.toContain('All is done.');
+      await terminal.type('Do it again');
+      await expect.poll(waiting, { timeout: 60_000 }).toBe('n=1\nmore\nmore\n');
+      await world.airlock(['review', 'revise', (await reviewer.next()).id, '--reason', 'Mend it']);
+      const last = await reviewer.next();
+      expect([last.turn.prompts, world.read('b.txt')]).toEqual([['Do the task', 'Do it again'], 'n=1\n']);
+      await reviewer.approve(last);
+      expect(world.read('b.txt')).toBe('n=1\nmore\nmore\nmended\n');
     });
 
     test('finds its draft again when it resumes, and has one review for its commit and one for its push', async () => {

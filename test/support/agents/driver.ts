@@ -37,6 +37,16 @@ export interface Driver {
   shortTimeout?: number;
   /** The `args` with which it goes on with its last conversation. */
   resume: string[];
+  /** What differs where it runs on a terminal. */
+  terminal: {
+    /** Answers, in its settings, what it would ask at its first start. */
+    prepare?(world): void;
+    /** The arguments of `run` that make it headless. */
+    without: string[];
+    with?: string[];
+    /** What it shows until it takes a prompt, each with the keys that lead on. */
+    screens: [shown: RegExp | string, ...keys: string[]][];
+  };
   /** Why it cannot run on this machine, or false. */
   needs(): string | false;
   /** Writes the user's settings, with these stdio MCP servers in them. It comes before `airlock init`. */

@@ -54,6 +54,7 @@ export const gemini: Driver = {
   name: 'gemini',
   settings: SETTINGS,
   resume: ['--resume', 'latest'],
+  terminal: { without: ['-p'], screens: [['Type your message']] },
   shortTimeout: 6000,
   needs: () => needs.offline() || needs.file(testTool('gemini')),
   prepare(world, ...servers) {

@@ -3,8 +3,8 @@ import { POLICY } from '../hooks';
 import { useWorld } from '../world';
 
 /** A world with these agents' hooks installed, under the recommended policy and `rules`. */
-export async function useHookedWorld(agents, files = {}, rules = []) {
-  const policy = { version: 1, extends: 'airlock:recommended', rules };
+export async function useHookedWorld(agents, files = {}, rules = [], defaults = {}) {
+  const policy = { version: 1, extends: 'airlock:recommended', defaults, rules };
   const world = useWorld({ ...files, [POLICY]: JSON.stringify(policy) });
   const init = await world.airlock(['init', '--yes', ...agents.flatMap((name) => ['--agent', name])]);
   expect(init).toMatchObject({ status: 0 });

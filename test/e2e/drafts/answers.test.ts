@@ -1,0 +1,110 @@
+// What each answer to a draft's review does, and the commands that look at a draft.
+import { expect, test } from 'vitest';
+import { draftsOf, filesOf, startDrafting, useCommittedWorld } from '../../support/drafts';
+import { needs, requires } from '../../support/machine';
+import { replacing, useReviewer } from '../../support/reviewer';
+
+requires(needs.bubblewrap(), needs.offline());
+
+const FILES = { a: 'a\n', b: 'b\n', c: 'c\n', '.gitignore': 'dist\n' };
+
+test('the person lands their own version of one file and leaves out another, and the agent hears of both', async () => {
+  const world = await useCommittedWorld(FILES);
+  const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
+  await agent.run('for f in a b c; do echo drafted >> $f; done; mkdir dist; cat a > dist/a');
+  const stopped = agent.stop();
+  await reviewer.approve(await reviewer.next(), { ...replacing('a', 'mine\n'), skip: ['b'] });
+  await stopped;
+  expect([...['a', 'b', 'c'].map(world.read), world.exists('dist/a')]).toEqual([
+    'mine\n',
+    'b\n',
+    'c\ndrafted\n',
+    false,
+  ]);
+  expect((await reviewer.list(true)).map(filesOf)).toEqual([['modify b']]);
+  const { stdout, told } = await agent.run('cat a b');
+  expect(stdout).toContain('mine\nb\n');
+  expect(told).toMatch(/modified your change to a[^]*b did not land/);
+  await world.airlock(['undo', '--yes']);
+  expect(world.git('status', '--short')).toBe('');
+});
+
+test('a denied draft is shelved, from where it can still land', async () => {
+  const world = await useCommittedWorld(FILES);
+  const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
+  await agent.write('a', 'drafted\n');
+  const stopped = agent.stop();
+  await reviewer.deny(await reviewer.next(), 'Not like this');
+  await stopped;
+  expect(await agent.run('cat a')).toMatchObject({
+    stdout: expect.stringMatching(/^a$/m),
+    told: expect.stringContaining('Not like this'),
+  });
+  await reviewer.approve((await reviewer.list(true))[0]);
+  expect(world.read('a')).toBe('drafted\n');
+});
+
+test('with no reviewer the turn ends, and the draft can be shown, exported, tried, continued and discarded', async () => {
+  const world = await useCommittedWorld(FILES);
+  const first = await startDrafting(world);
+  await first.run(
+    `mv a 'a é'; chmod +x b; rm c; printf '\\0\\1' > binary; ln -s b link; printf 'x\\r\\ny' > crlf`,
+  );
+  expect(await first.stop()).toContain('nothing has landed');
+  const [{ id }] = await draftsOf(world);
+  expect((await first.leave()).stderr).toContain(`airlock start --draft ${id}`);
+  await world.stopDaemon();
+
+  expect((await world.airlock(['draft', 'show', id])).stdout).toMatch(/Do the task[^]*binary/);
+  const tried = await world.airlock(['draft', 'shell', id], { input: 'cat link; test -e c || echo gone' });
+  expect(tried.stdout).toBe('b\ngone\n');
+  world.write({ '~/patch': (await world.airlock(['draft', 'export', id])).stdout });
+  world.sh('git clone -q . ~/copy; cd ~/copy; git apply ~/patch');
+  const describe = 'ls; cat link crlf; od binary; test -x b';
+  const second = await startDrafting(world, ['--draft', id]);
+  expect((await second.run(describe)).stdout).toBe(world.sh(describe, world.path('~/copy')));
+  await second.leave();
+
+  expect(await world.airlock(['draft', 'discard', id])).toMatchObject({ status: 0 });
+  expect([await draftsOf(world), world.git('status', '--short')]).toEqual([[], '']);
+});
+
+test('a review that is opened early lands what it showed, and later work stays in the draft', async () => {
+  const world = await useCommittedWorld(FILES);
+  const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
+  await agent.write('a', 'seen\n');
+  await world.airlock(['draft', 'review', (await draftsOf(world))[0].id]);
+  const early = await reviewer.next();
+  await agent.run('echo unseen >> a; echo unseen >> b');
+  await reviewer.approve(early);
+  expect(['a', 'b'].map(world.read)).toEqual(['seen\n', 'b\n']);
+  const stopped = agent.stop();
+  const rest = await reviewer.next();
+  expect((await reviewer.diff(rest, 'a')).before.text).toBe('seen\n');
+  await reviewer.approve(rest);
+  await stopped;
+  expect(['a', 'b'].map(world.read)).toEqual(['seen\nunseen\n', 'b\nunseen\n']);
+});
+
+test('a denied write is refused at once, a critical one asks at once, and a command on the host waits for the review', async () => {
+  const world = await useCommittedWorld(FILES, [
+    { name: 'locked', effect: 'deny', write: 'b' },
+    { name: 'grave', effect: 'ask', risk: 'critical', write: 'c' },
+    { name: 'outside', effect: 'allow', run: 'cksum *', host: true },
+  ]);
+  const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
+  expect(await agent.write('b', 'x\n')).toMatchObject({ status: 126 });
+  expect((await agent.run('echo x >> b; echo drafted > a')).told).toContain('locked');
+  const critical = agent.run('echo x >> c');
+  const question = await reviewer.next();
+  expect([filesOf(question), question.draft]).toEqual([['modify c'], undefined]);
+  await reviewer.deny(question);
+  await critical;
+  expect((await agent.run('cat a b c')).stdout).toContain('drafted\nb\nc\n');
+
+  const onHost = agent.run('cksum a');
+  const review = await reviewer.next();
+  expect([filesOf(review), world.read('a')]).toEqual([['modify a'], 'a\n']);
+  await reviewer.approve(review);
+  expect((await onHost).stdout).toBe(world.sh('echo drafted | cksum').replace('\n', ' a\n'));
+});
