@@ -7,6 +7,8 @@ import { startAuthoring } from './authoring/authoring';
 import { startBlame } from './blame/blame';
 import { startChanges } from './changes/changes';
 import { DaemonConnection } from './daemon/daemon-connection';
+import { startDraftsByDefault } from './drafts/by-default';
+import { startDrafts } from './drafts/drafts';
 import { reportUserWrites } from './reporting/user-writes';
 import { reportUnsavedFiles } from './reporting/unsaved-files';
 import { Workspaces } from './state/workspaces';
@@ -42,6 +44,8 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startReviews,
   startInlineReviews,
   startComments,
+  startDrafts,
+  startDraftsByDefault,
   startRowDecorations,
   startExplorerMarks,
   startGutterMarks,

@@ -29,7 +29,7 @@ interface CallRef {
   call: string;
 }
 
-function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
+export function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const target = shortTarget(workspace, call);
   const { rule, source, result } = call;

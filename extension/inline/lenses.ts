@@ -11,6 +11,7 @@ import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 import type { PlacedHunk } from '../text/hunk-placement';
 import { fileWarnings, reviewWarnings, whoAsksAndWhy } from '../text/review-words';
+import { turnKind } from '../text/turn-words';
 
 /** A document that shows a review, with the places of the review's hunks in it. */
 export interface ReviewedDocument {
@@ -40,6 +41,7 @@ function answerButtons(
   const comments = review.progress.comments.length;
   const all = placed.length > 1 ? ' All' : '';
   const rest = placed.some(({ hunk }) => hunk.state === 'rejected') ? ' the Rest' : all;
+  const kind = turnKind(review);
   const action = primaryAction(services, shown, document);
   const approval =
     {
@@ -53,14 +55,15 @@ function answerButtons(
         '$(arrow-right) Next File',
         'nextFile',
         ref,
-        'Nothing lands until you approve all the files',
+        kind === 'landed' ? undefined : 'Nothing lands until you approve all the files',
       ),
       apply: button('$(check) Apply', 'apply', ref),
-    }[action as string] ?? button(`$(check) Approve${rest}`, 'approve', ref);
+    }[action as string] ?? button(`$(check) ${kind === 'landed' ? 'Accept' : 'Approve'}${rest}`, 'approve', ref);
   if (files > 1) return [approval, button(`All ${count(files, 'File')}`, 'showAllFiles', ref)];
   if (review.kept) return [approval, button('$(trash) Discard', 'discard', ref)];
   if (comments > 0)
     return [approval, button(`$(reply) Send Back with ${count(comments, 'Comment')}`, 'sendBack', ref)];
+  if (kind) return [approval, button('$(reply) Send Back…', 'sendBack', ref)];
   return [approval, button(`$(close) Deny${all}…`, 'deny', ref)];
 }
 

@@ -8,7 +8,8 @@ import { canonicalPath, editorUri } from '../editor/paths';
 import { unsavedDocuments } from '../reporting/unsaved-files';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
-import { describeRequest } from '../text/review-words';
+import { describeRequest, whoAsks } from '../text/review-words';
+import { turnKind } from '../text/turn-words';
 import { chooseGrants, type GrantSpan } from './grant-choice';
 import { reviewAfter, styleInUse } from './navigation';
 import { openReview } from './open-review';
@@ -60,7 +61,7 @@ async function prepareApproval(
   const skipped = new Set(review.progress.skipped);
   const landing = filesToRead(review).filter(({ path }) => !skipped.has(path));
   if (review.files.length > 0 && landing.length === 0)
-    throw new Refusal('every file is skipped: deny the review instead');
+    throw new Refusal(turnKind(review) === 'landed' ? 'every file is marked: use Revert All instead' : 'every file is skipped: deny the review instead');
 
   const names = new Set(landing.flatMap(({ path, renamedFrom }) => [path, renamedFrom]));
   const unsaved = review.files.filter((file) => file.unsaved && names.has(file.path));
@@ -104,7 +105,7 @@ async function send(
     void vscode.window.showWarningMessage(plainLabel(`Not approved yet: ${withQuotes(result.why)}`, 1000));
     return;
   }
-  showBriefStatus(`${done}: ${describeRequest(review)}`);
+  showBriefStatus(`${done}: ${review.turn ? whoAsks(review) : describeRequest(review)}`);
   const next = wasInView && !review.kept && reviewAfter(services, review);
   if (!next) return;
   inView.guard.expectReplacement(next.id);
@@ -120,7 +121,8 @@ export async function approve(services: Services, id: string, span?: GrantSpan):
   const { review, overwrite } = prepared;
   const { version, skipped, edited, editedCall } = review.progress;
   const isModified = skipped.length + edited.length > 0 || editedCall !== null;
-  const done = `${review.kept ? 'Applied' : 'Approved'}${isModified ? ' with your changes' : ''}`;
+  const verb = review.kept ? 'Applied' : turnKind(review) === 'landed' ? 'Accepted' : 'Approved';
+  const done = `${verb}${isModified ? ' with your changes' : ''}`;
   await send(services, review, done, () =>
     services.daemon.request('review/approve', {
       id,
@@ -132,28 +134,69 @@ export async function approve(services: Services, id: string, span?: GrantSpan):
   );
 }
 
-/** Denies a review with no question. Its comments go to the agent. */
-export async function deny(services: Services, id: string, reason?: string): Promise<void> {
+/** Denies a review with no question. Its comments go to the agent. `revise` says whether a turn's work is kept. */
+export async function deny(services: Services, id: string, reason?: string, revise?: boolean): Promise<void> {
   if (services.inView.answeredHere.has(id) || !(await mayDropUnaddedComment(services, id))) return;
   // What was typed stays with the change when that is set aside.
   await services.proposals.synchronize(id);
   const review = services.queue.get(id);
   const comments = review.progress.comments.length;
-  const done = review.kept
-    ? 'Discarded'
-    : comments > 0
-      ? `Sent back with ${count(comments, 'comment')}`
-      : 'Denied';
-  await send(services, review, done, () => services.daemon.request('review/deny', { id, reason }));
+  const refused = review.kept ? 'Discarded' : turnKind(review) === 'landed' ? 'Reverted' : 'Denied';
+  const sentBack = comments > 0 ? `Sent back with ${count(comments, 'comment')}` : 'Sent back';
+  const done = !review.kept && (revise ?? comments > 0) ? sentBack : refused;
+  await send(services, review, done, () => services.daemon.request('review/deny', { id, reason, revise }));
+}
+
+function wordsOfDenial(review: Review): { title: string; effect: string } {
+  const kind = turnKind(review);
+  if (kind === 'draft')
+    return {
+      title: `Deny and set aside: ${whoAsks(review)}`,
+      effect: 'Nothing lands, and the agent loses these changes. You can still apply them from Set aside. ',
+    };
+  if (kind === 'landed')
+    return { title: `Revert all: ${whoAsks(review)}`, effect: "This turn's edits are taken out of your files. " };
+  return { title: `Deny: ${describeRequest(review)}`, effect: '' };
 }
 
 export async function denyWithReason(services: Services, id: string): Promise<void> {
   const review = services.queue.get(id);
+  const { title, effect } = wordsOfDenial(review);
   const reason = await vscode.window.showInputBox({
-    title: plainLabel(`Deny: ${describeRequest(review)}`, 80),
-    prompt: plainLabel(`Tell ${review.agent} why, or leave this empty.`),
+    title: plainLabel(title, 80),
+    prompt: plainLabel(`${effect}Tell ${review.agent} why, or leave this empty.`),
     placeHolder: 'Reason (optional)',
     ignoreFocusOut: true,
   });
-  if (reason !== undefined) await deny(services, id, reason.trim() || undefined);
+  if (reason !== undefined) await deny(services, id, reason.trim() || undefined, turnKind(review) && false);
+}
+
+/** A turn goes back as the agent left it, so what the person has made of its review would be lost unnoticed. */
+async function mayDropOwnChanges({ proposals, queue }: Services, id: string): Promise<boolean> {
+  await proposals.synchronize(id);
+  const { edited, skipped } = queue.get(id).progress;
+  const paths = [...new Set([...edited.map(({ path }) => path), ...skipped])];
+  if (paths.length === 0) return true;
+  const detail = `The agent keeps its own version of ${oneLine(paths.join(', '), 500)}. To have that changed, cancel and say so in a comment.`;
+  return confirm('What you edited or left out is not sent back.', detail, 'Send Back Anyway');
+}
+
+/** Has the agent go on with its work. A turn that has no comment needs a word on what to mend, so that is asked for. */
+export async function sendBack(services: Services, id: string): Promise<void> {
+  const review = services.queue.get(id);
+  const kind = turnKind(review);
+  if (!kind) return deny(services, id);
+  if (!(await mayDropUnaddedComment(services, id)) || !(await mayDropOwnChanges(services, id))) return;
+  const effect = kind === 'draft' ? 'Nothing lands, and the draft is kept.' : 'The files stay as they are.';
+  const reason =
+    review.progress.comments.length > 0
+      ? ''
+      : await vscode.window.showInputBox({
+          title: plainLabel(`Send back: ${whoAsks(review)}`, 80),
+          prompt: plainLabel(`${effect} What should ${review.agent} do next?`),
+          ignoreFocusOut: true,
+        });
+  if (reason === undefined) return;
+  await deny(services, id, reason.trim() || undefined, true);
+  if (review.draft) await vscode.commands.executeCommand('airlock.draft.offerToGoOn', { draft: review.draft });
 }

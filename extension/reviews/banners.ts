@@ -1,12 +1,14 @@
 // A diff shows no lenses, so a rule's reason and any warning are said in a comment thread that has a heading and no comments. Such a
 // thread is one line high, takes no focus, and does not make the editor open its Comments view.
 import * as vscode from 'vscode';
-import { filesToRead, hasOwnReason } from '../../server/protocol/review-display';
+import { filesToRead, hasOwnReason, SINCE_LAST_ROUND } from '../../server/protocol/review-display';
 import { coalesced } from '../editor/refresh';
 import { CALL, parseProposalUri } from '../state/proposal-uris';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 import { fileWarnings, reviewWarnings, whoAsksAndWhy } from '../text/review-words';
+import { turnBanners } from '../text/turn-words';
+import { capitalised } from '../text/words';
 import { isImage } from './image-preview';
 
 /** A heading does not wrap, so a longer text is spread over several banners. */
@@ -29,7 +31,12 @@ function bannerTexts({ queue, proposals }: Services, uri: vscode.Uri): { texts: 
   ];
   // The tab's title already says who asks.
   const saysWhy = isFirst && (review.kept || hasOwnReason(review));
-  const texts = [...(saysWhy ? [whoAsksAndWhy(review)] : []), ...warnings.map((warning) => `⚠ ${warning}`)];
+  const texts = [
+    ...(saysWhy ? [whoAsksAndWhy(review)] : []),
+    ...(isFirst && review.turn ? turnBanners(review, review.turn) : []),
+    ...warnings.map((warning) => `⚠ ${warning}`),
+    ...(file.sinceLastRound && file.sinceLastRound !== 'same' ? [`● ${capitalised(SINCE_LAST_ROUND[file.sinceLastRound])}.`] : []),
+  ];
   const pieces = new RegExp(`\\S.{0,${BANNER_WIDTH}}(?=\\s|$)|\\S+`, 'g');
   const start = proposal.hunks[0]?.newStart ?? 0;
   return {

@@ -1,9 +1,10 @@
 import type * as vscode from 'vscode';
 import { hasOwnReason } from '../../server/protocol/review-display';
-import type { Review } from '../../server/protocol/reviews';
+import { NEVER, type Review } from '../../server/protocol/reviews';
 import { markdown } from '../editor/commands';
 import { codeBlock, commandLink, markdownText, markdownWithCode } from '../text/escape';
 import { headline, reviewWarnings } from '../text/review-words';
+import { turnBanners } from '../text/turn-words';
 import { capitalised, clockTime, ruleName } from '../text/words';
 
 /** Gathers all the facts of a review, which its row and its hunks show only on a hover. */
@@ -20,11 +21,11 @@ export function reviewTooltip(review: Review): vscode.MarkdownString {
       : codeBlock(`${tool} ${JSON.stringify(args, null, 2)}`.slice(0, 2000), 'text');
   const paragraphs = [
     `**${markdownText(headline(review))}**`,
-    title && markdownText(title, 300),
+    !review.turn && title && markdownText(title, 300),
     `${ruleLink} · ${risk} risk${hasOwnReason(review) ? ` · ${markdownWithCode(review.reason)}` : ''}`,
     ...reviewWarnings(review).map((warning) => `⚠ ${markdownText(warning)}`),
-    call,
-    markdownText(`${review.undo} Expires at ${clockTime(review.expires)}.`),
+    ...(review.turn ? turnBanners(review, review.turn).map((line) => markdownText(line)) : [call]),
+    markdownText(review.expires === NEVER ? review.undo : `${review.undo} Expires at ${clockTime(review.expires)}.`),
   ];
   return markdown(paragraphs.filter(Boolean).join('\n\n'), 'airlock.showRule');
 }

@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
-import { filesToRead, hasOwnReason, isGenerated } from '../../server/protocol/review-display';
+import { filesToRead, hasOwnReason, isGenerated, SINCE_LAST_ROUND } from '../../server/protocol/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { count, withQuotes } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
@@ -18,9 +18,11 @@ import {
   reviewWarnings,
   whoAsks,
 } from '../text/review-words';
+import { flowing, turnKind } from '../text/turn-words';
 import { capitalised, KIND_WORDS, timeLeft } from '../text/words';
 import { announceArrivals } from './arrivals';
 import { reviewTooltip } from './review-tooltip';
+import { turnRows } from './turn-rows';
 
 /** A row shows the time that is left only once it is this short. */
 const EXPIRES_SOON_MS = 5 * 60_000;
@@ -37,12 +39,14 @@ function noteRow(iconPath: vscode.ThemeIcon, text: string, more: Row = {}): Row 
 }
 
 /** Returns what a row shows of a file: its name, icon and git's marks, and the facts for its description. */
-function describeFile({ progress }: Review, file: ReviewFile): Row & { facts: string } {
-  const { path, renamedFrom } = file;
+function describeFile(review: Review, file: ReviewFile): Row & { facts: string } {
+  const { progress } = review;
+  const { path, renamedFrom, sinceLastRound = 'same' } = file;
   const isSkipped = progress.skipped.includes(path);
   const comments = progress.comments.filter((comment) => comment.path === path).length;
   const facts = [
-    isSkipped && 'skipped',
+    isSkipped && (turnKind(review) === 'landed' ? 'to revert' : 'skipped'),
+    sinceLastRound !== 'same' && `● ${SINCE_LAST_ROUND[sinceLastRound]}`,
     lineCountLabel([file]),
     file.conflict && 'conflict',
     file.unsaved && 'unsaved',
@@ -80,7 +84,7 @@ function fileRow(review: Review, file: ReviewFile): Row & ReviewRef {
     tooltip: markdown(
       [file.path, ...fileWarnings(review, file)].map((line) => markdownText(line)).join('\n\n'),
     ),
-    checkboxState: review.whole ? undefined : { state, tooltip: 'Include this file' },
+    checkboxState: review.whole ? undefined : { state, tooltip: turnKind(review) === 'landed' ? 'Keep this file' : 'Include this file' },
     command: command('airlock.openReview', ref),
   };
 }
@@ -103,23 +107,42 @@ function childRows(review: Review, files: ReviewFile[]): Row[] {
   const { workspace, rule, source, reason } = review;
   const showRule = { command: command('airlock.showRule', { workspace, rule, source }) };
   return [
+    ...(review.turn ? turnRows(review, review.turn) : []),
     ...reviewWarnings(review).map((warning) => noteRow(icon('warning', 'list.warningForeground'), warning)),
     ...(hasOwnReason(review) && !review.kept ? [noteRow(icon('law'), withQuotes(reason), showRule)] : []),
-    ...(files.length > 1 ? fileRows(review, files) : []),
+    ...(files.length > 1 || review.turn ? fileRows(review, files) : []),
   ];
+}
+
+/** A turn is named by its task, a review of one file by that file, and any other by what it asks for. */
+function describeReview(review: Review, files: ReviewFile[]): Row & { facts: string } {
+  const [first, second] = files;
+  const lines = lineCountLabel(files.filter(({ path }) => !review.progress.skipped.includes(path)));
+  const request = capitalised(describeRequest(review));
+  if (review.turn)
+    return {
+      label: plainLabel(flowing(review.title ?? review.turn.prompts[0] ?? request, 60)),
+      iconPath: icon(review.draft ? 'git-pull-request' : 'diff-multiple'),
+      facts: joinedLabel([review.agent, turnKind(review) === 'landed' && 'landed', count(files.length, 'file'), lines]),
+    };
+  if (first && !second && review.action !== 'tool') return describeFile(review, first);
+  return {
+    label: plainLabel(request),
+    iconPath: icon(second ? 'diff-multiple' : (ACTION_ICONS[review.action] ?? 'tools')),
+    facts: lines,
+  };
+}
+
+/** package.json chooses a row's buttons by this. */
+function contextOf(review: Review): string {
+  const kind = turnKind(review);
+  if (kind) return `turn.${kind}`;
+  return review.kept ? 'shelved' : review.remember.length > 0 ? 'waiting.rememberable' : 'waiting';
 }
 
 function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
   const files = filesToRead(review);
-  const [first, second] = files;
-  const { facts, ...row } =
-    first && !second && review.action !== 'tool'
-      ? describeFile(review, first)
-      : {
-          label: plainLabel(capitalised(describeRequest(review))),
-          iconPath: icon(second ? 'diff-multiple' : (ACTION_ICONS[review.action] ?? 'tools')),
-          facts: lineCountLabel(files.filter(({ path }) => !review.progress.skipped.includes(path))),
-        };
+  const { facts, ...row } = describeReview(review, files);
   const children = childRows(review, files);
   const expiresSoon = Date.parse(review.expires) - Date.now() < EXPIRES_SOON_MS;
   // The task comes before the agent's name, since a narrow view cuts the end off.
@@ -133,12 +156,12 @@ function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
     description: joinedLabel([
       facts,
       expiresSoon && timeLeft(review.expires),
-      ...session,
+      ...(review.turn ? [] : session),
       workspaces.nameOf(review.workspace),
     ]),
     tooltip: reviewTooltip(review),
     accessibilityInformation: { label: plainLabel(`${headline(review)}, ${review.risk} risk`) },
-    contextValue: review.kept ? 'shelved' : review.remember.length > 0 ? 'waiting.rememberable' : 'waiting',
+    contextValue: contextOf(review),
     collapsibleState: children.length > 0 ? collapsibleState(!review.kept) : undefined,
     command: command('airlock.openReview', { review: review.id }),
     children: () => children,

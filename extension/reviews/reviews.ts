@@ -10,18 +10,21 @@ import type { Services } from '../state/services';
 import { joinedLabel, plainLabel } from '../text/escape';
 import type { ReviewedHunk } from '../text/hunk-decisions';
 import { describeRequest, lineCountLabel, reviewWarnings, whoAsks } from '../text/review-words';
+import { turnKind } from '../text/turn-words';
 import { capitalised } from '../text/words';
-import { approve, deny, denyWithReason } from './answers';
+import { approve, deny, denyWithReason, sendBack } from './answers';
 import { showBanners } from './banners';
 import { followEndings } from './endings';
 import type { GrantSpan } from './grant-choice';
 import { decideHunk, decideHunkAtCursor, goToHunk, type HunkRef, isChangeOutOfSight } from './hunk-actions';
 import { serveImagePreviews } from './image-preview';
+import { showSinceLastRound } from './last-round';
 import { openNeighbouringReview, openNextFile } from './navigation';
 import { type OpenOptions, openReview } from './open-review';
 import { serveProposals } from './proposal-files';
 import { createReviewsView } from './reviews-view';
 import { followActiveTab, primaryAction } from './tab-buttons';
+import { showTurn } from './turn-rows';
 
 /** A row or a lens passes its review, a tab's button passes its address, a key passes "key", and the palette nothing. */
 type Source = OpenOptions | vscode.Uri | 'key' | undefined;
@@ -76,10 +79,11 @@ function answerCommands(services: Services): Commands {
     const review = queue.get(id);
     const landing = filesToRead(review).filter((file) => !review.progress.skipped.includes(file.path));
     const others = path === undefined ? [] : landing.filter((file) => file.path !== path);
-    const detail = `This also lands ${plainLabel(others.map((file) => file.path).join(', '), 500)}.`;
+    const [verb, effect] = turnKind(review) === 'landed' ? ['Accept', 'keeps'] : ['Approve', 'lands'];
+    const detail = `This also ${effect} ${plainLabel(others.map((file) => file.path).join(', '), 500)}.`;
     if (
       others.length === 0 ||
-      (await confirm(`Approve ${count(landing.length, 'file')}?`, detail, 'Approve All'))
+      (await confirm(`${verb} ${count(landing.length, 'file')}?`, detail, `${verb} All`))
     )
       await approve(services, id, span);
   }
@@ -90,7 +94,8 @@ function answerCommands(services: Services): Commands {
     if (!path) throw new Refusal('put the cursor in a file of a review');
     skipped ??= !queue.get(review).progress.skipped.includes(path);
     await queue.recordProgress(review, { step: 'skip', path, skipped });
-    showBriefStatus(`${skipped ? 'Skipping' : 'Including'} ${path}`);
+    const [left, kept] = turnKind(queue.get(review)) === 'landed' ? ['Marked to revert:', 'Keeping'] : ['Skipping', 'Including'];
+    showBriefStatus(`${skipped ? left : kept} ${path}`);
     if (skipped && inView.shown?.path === path) await openNextFile(services, { review, path });
   }
 
@@ -108,7 +113,7 @@ function answerCommands(services: Services): Commands {
   const denyCommand = answer(async (ref, source) => {
     if (source !== 'key') await denyWithReason(services, ref.review);
     else if (ref.path && filesToRead(queue.get(ref.review)).length > 1) await setSkipped(ref, true);
-    else await deny(services, ref.review);
+    else await sendBack(services, ref.review);
   });
   const onAny = (act: (ref: OpenOptions) => Promise<void>): ((source: Source) => Promise<void>) =>
     answer(act, () => true);
@@ -123,6 +128,7 @@ function answerCommands(services: Services): Commands {
       if (inView.guard.admitsClickOnRow()) await act(review);
       else showBriefStatus('The list has only just moved, so that click was ignored');
     });
+  const denyRow = onRow(({ review }: ReviewRef) => denyWithReason(services, review));
 
   return {
     'airlock.approve': approveCommand,
@@ -133,7 +139,15 @@ function answerCommands(services: Services): Commands {
     'airlock.approveAlways': answer((ref) => approveWhole(ref, 'always')),
     'airlock.deny': denyCommand,
     'airlock.denyAll': denyCommand,
-    'airlock.sendBack': answer(({ review }) => deny(services, review)),
+    'airlock.sendBack': answer(({ review }) => sendBack(services, review)),
+    // These give the same answers, under the words that fit a draft or a turn whose edits have landed.
+    'airlock.sendTurnBack': answer(({ review }) => sendBack(services, review)),
+    'airlock.denyDraft': denyCommand,
+    'airlock.revertTurn': denyCommand,
+    'airlock.acceptTurn': approveCommand,
+    'airlock.acceptIncluded': approveCommand,
+    'airlock.revertFile': onAny((ref) => setSkipped(ref, true)),
+    'airlock.keepFile': onAny((ref) => setSkipped(ref, false)),
     'airlock.apply': answer((ref) => approveWhole(ref), isShelved),
     'airlock.discard': answer(({ review }) => deny(services, review), isShelved),
     'airlock.nextFile': onAny((ref) => openNextFile(services, ref)),
@@ -149,7 +163,11 @@ function answerCommands(services: Services): Commands {
     // A row's buttons are icons, and a tab's are words, which only a command without an icon gets.
     'airlock.row.approve': onStillRow((id) => approve(services, id)),
     'airlock.row.apply': onStillRow((id) => approve(services, id)),
-    'airlock.row.deny': onRow(({ review }: ReviewRef) => denyWithReason(services, review)),
+    'airlock.row.accept': onStillRow((id) => approve(services, id)),
+    'airlock.row.sendBack': onStillRow((id) => sendBack(services, id)),
+    'airlock.row.deny': denyRow,
+    'airlock.row.denyDraft': denyRow,
+    'airlock.row.revertTurn': denyRow,
     'airlock.row.discard': onStillRow((id) => deny(services, id)),
   };
 }
@@ -161,7 +179,15 @@ function navigationCommands(services: Services): Commands {
       const ref = await resolveReview(services, source, () => true);
       if (ref) await openReview(services, isWhole ? { review: ref.review } : ref, style);
     };
+  const ofTurn =
+    (show: (services: Services, review: Review) => Promise<void>) =>
+    async (source: Source): Promise<void> => {
+      const ref = await resolveReview(services, source, ({ turn }) => turn !== undefined);
+      if (ref) await show(services, services.queue.get(ref.review));
+    };
   return {
+    'airlock.showTurn': ofTurn(showTurn),
+    'airlock.showSinceLastRound': ofTurn(showSinceLastRound),
     'airlock.openReview': open('diff'),
     'airlock.showInline': open('inline'),
     'airlock.showAllFiles': open('diff', true),

@@ -2,13 +2,16 @@
 // The same choice decides what the approve key does, so that the key always does what the first button says.
 import * as vscode from 'vscode';
 import { filesToRead } from '../../server/protocol/review-display';
+import type { Review } from '../../server/protocol/reviews';
 import { setContext } from '../editor/commands';
 import type { ShownReview } from '../state/review-in-view';
 import type { Services } from '../state/services';
+import { turnKind } from '../text/turn-words';
 import { placeHunks } from './hunk-actions';
+import { changedSinceLastRound } from './last-round';
 
 export type PrimaryAction =
-  'approve' | 'approveAll' | 'approveIncluded' | 'apply' | 'nextFile' | 'showInline';
+  'approve' | 'approveAll' | 'approveIncluded' | 'acceptAll' | 'acceptIncluded' | 'apply' | 'nextFile' | 'showInline';
 
 /** Chooses the action that covers exactly what a tab or a document shows. */
 export function primaryAction(
@@ -28,8 +31,23 @@ export function primaryAction(
   const hasSeveralFiles = filesToRead(review).length > 1;
   if (hasSeveralFiles && shown.surface !== 'overview') return 'nextFile';
   if (review.kept) return 'apply';
+  if (turnKind(review) === 'landed') return review.progress.skipped.length > 0 ? 'acceptIncluded' : 'acceptAll';
   if (!hasSeveralFiles) return 'approve';
   return review.progress.skipped.length > 0 ? 'approveIncluded' : 'approveAll';
+}
+
+/** Chooses the button beside the first. In one file of several, it is about that file alone. */
+function secondaryAction(review: Review, shown: ShownReview): string {
+  const kind = turnKind(review);
+  if (shown.surface !== 'overview' && filesToRead(review).length > 1) {
+    if (review.whole) return '';
+    const isSkipped = review.progress.skipped.includes(shown.path ?? '');
+    if (kind === 'landed') return isSkipped ? 'keepFile' : 'revertFile';
+    return isSkipped ? 'includeFile' : 'skipFile';
+  }
+  if (review.kept) return 'discard';
+  if (kind) return 'sendTurnBack';
+  return review.progress.comments.length > 0 ? 'sendBack' : 'deny';
 }
 
 export function followActiveTab(services: Services): vscode.Disposable[] {
@@ -43,15 +61,7 @@ export function followActiveTab(services: Services): vscode.Disposable[] {
   function update(): void {
     const { shown } = inView;
     const review = shown && queue.find(shown.review);
-    const isOneOfSeveral = review && shown.surface !== 'overview' && filesToRead(review).length > 1;
     const isWaiting = review !== undefined && !review.kept;
-    let refusal = review?.kept ? 'discard' : review?.progress.comments.length ? 'sendBack' : 'deny';
-    if (isOneOfSeveral)
-      refusal = review.whole
-        ? ''
-        : review.progress.skipped.includes(shown.path ?? '')
-          ? 'includeFile'
-          : 'skipFile';
     setContext('airlock.inReview', review !== undefined);
     setContext('airlock.inWaitingReview', isWaiting);
     setContext('airlock.reviewSurface', review ? shown.surface : '');
@@ -59,7 +69,9 @@ export function followActiveTab(services: Services): vscode.Disposable[] {
       'airlock.primaryAction',
       review ? primaryAction(services, shown, vscode.window.activeTextEditor?.document) : '',
     );
-    setContext('airlock.secondaryAction', review ? refusal : '');
+    setContext('airlock.secondaryAction', review ? secondaryAction(review, shown) : '');
+    setContext('airlock.turnKind', (review && turnKind(review)) ?? '');
+    setContext('airlock.hasEarlierRound', isWaiting && changedSinceLastRound(review).length > 0);
     setContext('airlock.canRemember', isWaiting && review.remember.length > 0);
     if (!isWaiting) return item.hide();
     item.text = `$(${inView.guard.holds(review.id) ? 'ellipsis' : 'eye'}) Review ${queue.positionOf(review.id) || '1 of 1'}`;

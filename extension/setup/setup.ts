@@ -1,32 +1,50 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import type { AgentStatus, SetupPlan } from '../../server/protocol/status';
+import type { AgentStatus, SetupPlan, WorkspaceStatus } from '../../server/protocol/status';
 import { count, withQuotes } from '../../server/support/text';
+import { canDraft } from '../drafts/terminal';
 import { type Commands, confirm } from '../editor/commands';
 import type { Services } from '../state/services';
 import { closeTabs, showComparisons } from '../editor/tabs';
 import { plainLabel } from '../text/escape';
 import { checkAgentHooks } from './hook-check';
+import { trySample, trySampleDraft } from './samples';
 
 const PICKER_OPTIONS = { title: 'Set up Airlock', ignoreFocusOut: true };
-/** A sample that is denied or changes nothing never becomes a review, so the wait for it has a limit. */
-const SAMPLE_WAIT_MS = 60_000;
 
-async function askWrite(): Promise<'ask' | 'allow' | undefined> {
-  const choices = [
-    { write: 'ask', label: 'Review each edit before it lands', detail: 'The agent waits for your answer.' },
-    {
-      write: 'allow',
-      label: 'Let ordinary edits land',
-      detail: 'Look over the net diff afterwards, in the Changes view. Risky edits still wait.',
-    },
-  ] as const;
-  return (
-    await vscode.window.showQuickPick(choices, {
-      ...PICKER_OPTIONS,
-      placeHolder: 'When an agent edits a file…',
-    })
-  )?.write;
+interface Mode extends vscode.QuickPickItem {
+  write: 'ask' | 'allow';
+  drafts: boolean;
+}
+
+const DRAFTS: Mode = {
+  write: 'ask',
+  drafts: true,
+  label: 'Work in a draft, with one review at the end',
+  detail: "Nothing lands before it. Covers agents that you start in this editor's terminal or from their own extension.",
+};
+const OF_NEW_POLICY: Mode[] = [
+  { write: 'ask', drafts: false, label: 'Review each edit before it lands', detail: 'The agent waits for your answer.' },
+  {
+    write: 'allow',
+    drafts: false,
+    label: 'Let ordinary edits land',
+    detail: 'Look over the net diff afterwards, in the Changes view. Risky edits still wait.',
+  },
+];
+const OF_KEPT_POLICY: Mode[] = [
+  { write: 'ask', drafts: false, label: 'Take each edit as the policy says', detail: 'With no draft, it lands or waits for you at once.' },
+];
+
+/** With only one way for edits to land, there is nothing to ask. */
+async function askMode(status: WorkspaceStatus): Promise<Mode | undefined> {
+  const { governed } = status.policy;
+  const modes = [...(canDraft(status) ? [DRAFTS] : []), ...(governed ? OF_KEPT_POLICY : OF_NEW_POLICY)];
+  if (modes.length === 1) return modes[0];
+  const items = modes.map((mode) =>
+    governed && mode.drafts === status.drafts.byDefault ? { ...mode, description: 'as now' } : mode,
+  );
+  return vscode.window.showQuickPick(items, { ...PICKER_OPTIONS, placeHolder: 'When an agent edits files…' });
 }
 
 /** Asks which agents to connect. If the machine has one agent and it is not set up yet, there is nothing to ask. */
@@ -87,12 +105,13 @@ async function showPlan({ documents }: Services, { digest, edits }: SetupPlan): 
 async function setUp(services: Services, folder: string): Promise<void> {
   const { daemon, workspaces } = services;
   const status = await daemon.request('workspace/status', { folder });
-  const write = status.policy.governed ? 'ask' : await askWrite();
-  const agents = write && (await askAgents(status.agents));
-  if (!write || !agents) return;
+  const mode = await askMode(status);
+  const agents = mode && (await askAgents(status.agents));
+  if (!mode || !agents) return;
+  const { write, drafts } = mode;
   const plan = await daemon.request('setup/plan', { folder, write, agents });
   if (plan.edits.length > 0 && !(await showPlan(services, plan))) return;
-  await daemon.request('setup/apply', { folder, write, agents, digest: plan.digest });
+  await daemon.request('setup/apply', { folder, write, drafts, agents, digest: plan.digest });
   workspaces.refresh();
   const tried = (await checkAgentHooks(services.context, folder)).filter(({ name }) => agents.includes(name));
   const failed = tried.find(({ state }) => state === 'not set up');
@@ -103,23 +122,13 @@ async function setUp(services: Services, folder: string): Promise<void> {
     );
     return;
   }
+  const [next, offer, sample] = drafts
+    ? ['Start your agent in a new terminal, and it works in a draft.', 'Try a Sample Draft', 'airlock.trySampleDraft']
+    : ['Restart any agent that is running.', 'Try a Sample Review', 'airlock.trySample'];
   void vscode.window
-    .showInformationMessage('Airlock is set up. Restart any agent that is running.', 'Try a Sample Review')
-    .then((choice) => choice && vscode.commands.executeCommand('airlock.trySample', folder));
+    .showInformationMessage(`Airlock is set up. ${next}`, offer)
+    .then((choice) => choice && vscode.commands.executeCommand(sample, folder));
   showAgentProblems(tried).catch(daemon.logFailure);
-}
-
-/** Proposes a sample change. Its review opens by itself, unlike any other, because the person asked for it. */
-async function trySample({ daemon, queue }: Services, folder: string): Promise<void> {
-  const earlier = new Set(queue.waiting.map(({ id }) => id));
-  const arrival = queue.onDidChange(() => {
-    const sample = queue.waiting.find(({ id, agent }) => agent === 'sample' && !earlier.has(id));
-    if (!sample) return;
-    arrival.dispose();
-    void vscode.commands.executeCommand('airlock.openReview', { review: sample.id });
-  });
-  setTimeout(() => arrival.dispose(), SAMPLE_WAIT_MS);
-  await daemon.request('setup/sample', { folder });
 }
 
 async function removeHooks({ daemon, workspaces }: Services): Promise<void> {
@@ -157,6 +166,7 @@ export function setupCommands(services: Services): Commands {
   return {
     'airlock.setUp': inFolder(setUp),
     'airlock.trySample': inFolder(trySample),
+    'airlock.trySampleDraft': inFolder(trySampleDraft),
     'airlock.removeHooks': () => removeHooks(services),
     'airlock.getStarted': () => openWalkthrough(services, ++walkthroughOpenings === 1),
   };

@@ -7,6 +7,7 @@ import { filesToRead } from '../../server/protocol/review-display';
 import type { ProgressStep } from '../../server/protocol/review-progress';
 import { setContext } from '../editor/commands';
 import { editorUri } from '../editor/paths';
+import { turnKind } from '../text/turn-words';
 
 export interface WaitingFile {
   review: Review;
@@ -71,7 +72,7 @@ export class ReviewQueue {
     this.replace(this.all.map((review) => (review.id === id ? { ...review, progress } : review)));
   }
 
-  private async load(): Promise<void> {
+  async load(): Promise<void> {
     const { folders } = this.daemon;
     this.replace(await this.daemon.request('review/list', { folders, kept: true }));
   }
@@ -82,7 +83,8 @@ export class ReviewQueue {
     this.all = reviews;
     if (this.waiting.length === 0) this.endedInThisRun = 0;
     this.byUri = new Map();
-    for (const review of this.waiting) {
+    // The edits of a turn that has landed are in the person's files already, so there is nothing to draw over those.
+    for (const review of this.waiting.filter((one) => turnKind(one) !== 'landed')) {
       for (const file of filesToRead(review)) {
         // A file that is being renamed is still open under its old name.
         const path = file.renamedFrom ?? file.path;

@@ -1,6 +1,7 @@
 import { filesToRead, hasOwnReason } from '../../server/protocol/review-display';
 import type { ChangeKind, LineCounts, Review, ReviewFile } from '../../server/protocol/reviews';
 import { count, withQuotes } from '../../server/support/text';
+import { turnKind } from './turn-words';
 import { sessionName, shortTarget } from './words';
 
 const KIND_VERBS: Record<ChangeKind, string> = { create: 'create', modify: 'change', delete: 'delete' };
@@ -23,10 +24,14 @@ export function describeRequest(review: Review): string {
   if (second) return `change ${count(files.length, 'file')}`;
   if (first?.renamedFrom) return `rename ${first.renamedFrom} to ${first.path}`;
   if (first) return `${KIND_VERBS[first.kind]} ${first.path}`;
+  if (review.draft) return 'land what it did with git';
   return `${ACTION_VERBS[review.action]} ${shortTarget(review.workspace, review)}`;
 }
 
 export function headline(review: Review): string {
+  const kind = turnKind(review);
+  const files = count(filesToRead(review).length, 'file');
+  if (kind) return `${review.agent} has ${kind === 'draft' ? 'drafted changes to' : 'changed'} ${files}${review.title ? `: ${review.title.replace(/\s+/g, ' ')}` : ''}`;
   return `${review.agent} ${review.kept ? 'wanted' : 'wants'} to ${describeRequest(review)}`;
 }
 
@@ -35,7 +40,7 @@ export function whoAsks(review: Review): string {
   const isCommandsWrite = review.action === 'run' && review.files.length > 0;
   return sessionName({
     agent: review.agent,
-    title: review.title ?? (isCommandsWrite ? review.target : null),
+    title: review.title ?? review.turn?.prompts[0] ?? (isCommandsWrite ? review.target : null),
   });
 }
 
@@ -57,7 +62,8 @@ export function reviewWarnings({ risk, warnings, connections }: Review): string[
 
 /** Lists what a person must know about one file before they approve it. */
 export function fileWarnings(review: Review, file: ReviewFile): string[] {
-  if (review.progress.skipped.includes(file.path)) return ['You are skipping this file.'];
+  if (review.progress.skipped.includes(file.path))
+    return [turnKind(review) === 'landed' ? 'This file is reverted when you accept the rest.' : 'You are skipping this file.'];
   const conflict =
     file.kind === 'delete'
       ? 'The file was changed after the agent asked to delete it.'

@@ -25,6 +25,8 @@ const setup = inWorkspace.extend({
   agents: z.array(z.string()).optional(),
   /** `defaults.write` of a starter policy. */
   write: z.enum(['ask', 'allow']),
+  /** Whether agents that are started from the editor work in drafts. Without it, that stays as it is. */
+  drafts: z.boolean().optional(),
 });
 const sessionFile = inWorkspace.extend({ session: z.string(), path: z.string() });
 const sessionFiles = inWorkspace.extend({ session: z.string(), paths: z.array(z.string()) });
@@ -58,6 +60,8 @@ export const requests = {
 
   'setup/plan': returning<SetupPlan>()(setup),
   'setup/apply': returning<null>()(setup.extend({ digest: z.string() })),
+  /** An editor, named by its data folder, is about to use the scripts that start drafts. */
+  'setup/editor': returning<null>()(z.object({ data: z.string() })),
   /** Proposes a small new file, so that a person can try a review with no agent. */
   'setup/sample': returning<null>()(inWorkspace),
   /** Takes the hooks out and unwraps MCP servers. Gives the files that it changed. */

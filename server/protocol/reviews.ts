@@ -146,7 +146,7 @@ export const approval = z.object({
 });
 export type Approval = z.output<typeof approval>;
 
-/** The review's comments go to the agent with either answer. With any, or with `revise`, a turn is sent back and kept. */
+/** The review's comments go to the agent with either answer. `revise` says whether a turn is sent back and kept; by default, it is if there are any. */
 export const denial = z.object({
   id: z.string(),
   reason: z.string().max(4000).optional(),

@@ -25,6 +25,18 @@ export interface AgentStatus {
   problems: Problem[];
 }
 
+/** What an editor needs to start agents in drafts. */
+export interface DraftSetup {
+  /** Whether the person has chosen that an agent which they start from the editor works in a draft here. */
+  byDefault: boolean;
+  /** The installed `airlock` command. */
+  command: string;
+  /** A folder for a terminal's PATH, with a script under the name of each agent's program. */
+  scripts: string;
+  /** The settings by which agents' own extensions can be led through such a script. */
+  wrappers: { title: string; setting: string; script: string }[];
+}
+
 export interface WorkspaceStatus {
   /** The folder that was asked about. */
   folder: string;
@@ -33,6 +45,7 @@ export interface WorkspaceStatus {
   enforcement: Enforcement;
   policy: PolicyStatus;
   agents: AgentStatus[];
+  drafts: DraftSetup;
   /** This is set while hooks give no opinion. */
   paused: { until: string } | null;
   /** This is set while the lunch switch is on. Revoking `grant` turns it off. */

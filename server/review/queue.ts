@@ -178,10 +178,10 @@ export class ReviewQueue {
     return { state: 'approved' };
   }
 
-  deny(id: string, reason: string | undefined, revise = false): AnswerResult {
+  deny(id: string, reason: string | undefined, revise?: boolean): AnswerResult {
     const entry = this.unanswered(id);
     const comments = this.commentsOf(entry);
-    const isSentBack = entry.subject.heading.turn !== undefined && (revise || comments !== '');
+    const isSentBack = entry.subject.heading.turn !== undefined && (revise ?? comments !== '');
     const request = isSentBack
       ? 'Mend what these comments say:'
       : 'Mend what these comments say, then try again:';

@@ -9,15 +9,19 @@ import { agentStatus } from './status';
 const OTHER_MODES =
   'Start the agent by itself instead, in one of two modes. With `defaults: { write: ask }` in the policy, you review each edit before it lands. With `write: allow`, edits land at once, and you review them when the turn ends. `airlock doctor` says what would give this machine `staged`.';
 
+export function requireStaged(levels: LevelDetector): void {
+  const { level } = levels.detectAndRecord();
+  if (level !== 'staged')
+    throw new Refusal(`a draft needs level staged, and this machine has ${level}. ${OTHER_MODES}`);
+}
+
 /** Refuses where an agent cannot work in a draft here. Otherwise it gives what the person should know first. */
 export function requireDraftsWork(
   workspace: Workspace,
   agent: AgentDefinition | undefined,
   { folders, policies, levels }: { folders: Folders; policies: PolicyStore; levels: LevelDetector },
 ): string[] {
-  const { level } = levels.detectAndRecord();
-  if (level !== 'staged')
-    throw new Refusal(`a draft needs level staged, and this machine has ${level}. ${OTHER_MODES}`);
+  requireStaged(levels);
   if (!policies.get(workspace).status.governed)
     throw new Refusal(`no policy governs ${workspace.root}. Run \`airlock init\` there first.`);
   if (!agent)

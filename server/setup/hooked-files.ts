@@ -10,6 +10,7 @@ import type { Folders } from '../support/folders';
 import { forgetEscaped } from '../support/other-hooks/escaped';
 import { StoredRecord } from '../support/stored-record';
 import { agentNamed, readSettings } from './agents';
+import { forgetDraftChoices } from './drafts-by-default';
 import { hookLauncher } from './launchers/launchers';
 import { forgetSeen } from './seen-agents';
 
@@ -93,6 +94,7 @@ export function removeHooks(folders: Folders): string[] {
       return undefined;
     }
   }
+  attempt(() => forgetDraftChoices(folders));
   for (const { name } of agents) attempt(() => forgetSeen(folders, name));
   for (const { name } of agents) attempt(() => forgetEscaped(folders, name));
   const files = [

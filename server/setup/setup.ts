@@ -13,6 +13,7 @@ import { sha256 } from '../support/ids';
 import { forgetEscaped } from '../support/other-hooks/escaped';
 import type { Workspace } from '../workspace/workspace';
 import { agentNamed, readSettings } from './agents';
+import { chooseDrafts } from './drafts-by-default';
 import { noteHookedFiles } from './hooked-files';
 import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
@@ -25,6 +26,8 @@ export interface SetupChoices {
   /** The agents to connect. By default, those that are detected are connected. */
   agents?: string[];
   write: 'ask' | 'allow';
+  /** Whether agents that are started from the editor work in drafts. Without it, that stays as it is. */
+  drafts?: boolean;
   /** The registries to allow downloads from, in the user's own policy. */
   registries?: Registries;
   /** What is carried over from agents' settings into that policy. */
@@ -89,4 +92,5 @@ export function applySetup(
     if (purpose === STARTER)
       policies.trust(workspace, digestOf(versionOf({ texts: new Map([[path, after]]) }, workspace.root)));
   }
+  if (choices.drafts !== undefined) chooseDrafts(workspace, folders, choices.drafts);
 }

@@ -8,6 +8,7 @@ import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
 import { readSettings } from './agents';
+import { describeDraftSetup } from './drafts-by-default';
 import { commandPath, hookLauncher } from './launchers/launchers';
 import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen-agents';
@@ -55,5 +56,6 @@ export function workspaceStatus(
     enforcement: levels.detectAndRecord(),
     policy: policies.get(workspace).status,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
+    drafts: describeDraftSetup(workspace, folders),
   };
 }

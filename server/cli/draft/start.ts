@@ -6,11 +6,14 @@ import type { Duplex } from 'node:stream';
 import { type Command, Option } from 'commander';
 import { agents } from '../../agents';
 import type { AgentLaunch, DraftInfo } from '../../protocol/drafts';
+import { SESSION_VARIABLE } from '../../protocol/endpoint';
 import { descendantsOf, idsOf } from '../../sandbox/processes';
 import { setupEnvironment } from '../../sandbox/programs';
+import { hasChosenDrafts } from '../../setup/drafts-by-default';
 import { describeError, Refusal } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { count } from '../../support/text';
+import { findWorkspace } from '../../workspace/workspace';
 import { withDaemon } from '../connect';
 import { EXIT, printJson, say } from '../output';
 import {
@@ -83,19 +86,28 @@ function describeLeft({ id, files, review, agent }: DraftInfo): string[] {
 }
 
 async function runUnconfined([program = '', ...args]: string[]): Promise<void> {
-  const child = spawn(program, args, { stdio: 'inherit' });
+  const { ELECTRON_RUN_AS_NODE, ...env } = process.env;
+  const child = spawn(program, args, { stdio: 'inherit', env });
   whileOnTerminal((signal) => child.kill(signal));
   process.exitCode = await exitStatusOf(child, program);
 }
 
-/** Whether a word that was typed for the agent alone should start a draft: it is a task, in a governed workspace. */
+/** Whether a word that was typed for the agent alone should start a draft: it is a task, where the person has chosen drafts. */
 async function wantsDraft(agent: string, [first = '']: string[]): Promise<boolean> {
   const upkeep = agentCalled(agent)?.inDraft?.upkeepCommands ?? [];
-  if ([...NO_TASK_FLAGS, ...upkeep].includes(first)) return false;
-  const status = await withDaemon((client) =>
-    client.request('workspace/status', { folder: process.cwd() }),
-  ).catch(() => null);
-  return status?.policy.governed === true;
+  // A new draft would have a session of its own, without the scope of the one that the agent is being started in.
+  if ([...NO_TASK_FLAGS, ...upkeep].includes(first) || process.env[SESSION_VARIABLE]) return false;
+  const [folder, folders] = [process.cwd(), findFolders()];
+  if (!hasChosenDrafts(findWorkspace(folder, folders.home), folders)) return false;
+  const status = await withDaemon((client) => client.request('workspace/status', { folder }));
+  const isConnected = status.agents.some(({ name, state }) => name === agent && state !== 'not set up');
+  const obstacle = [
+    !status.policy.governed && 'no policy governs this folder',
+    !isConnected && 'it is not connected',
+    status.enforcement.level !== 'staged' && 'that needs level staged',
+  ].find(Boolean);
+  if (obstacle) say(`Airlock: ${agent} starts with no draft, because ${obstacle}. See \`airlock doctor\`.`);
+  return !obstacle;
 }
 
 async function start([word = '', ...args]: string[], options: Options): Promise<void> {

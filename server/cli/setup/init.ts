@@ -3,7 +3,10 @@ import type { Command } from 'commander';
 import { agents } from '../../agents';
 import { userPolicyPath } from '../../config/files';
 import { PolicyStore } from '../../config/policy-store';
+import { LevelDetector } from '../../sandbox/level';
 import { carryOver } from '../../setup/carry-over';
+import { requireStaged } from '../../setup/draft-readiness';
+import { hasChosenDrafts } from '../../setup/drafts-by-default';
 import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../../setup/registries';
@@ -19,10 +22,29 @@ import { askLine, confirm } from '../prompt';
 import { report } from './doctor';
 import { offerWrapping, showEdits } from './mcp-wrapping';
 
-const QUESTION = `How should an agent's edits land?
-  1  I review each edit before it lands
-  2  Ordinary edits land, and I look over the net diff afterwards
-Choose [1] `;
+type Mode = Pick<SetupChoices, 'write' | 'drafts'> & { label: string };
+
+const DRAFTS: Mode = {
+  write: 'ask',
+  drafts: true,
+  label: 'In a draft: the agent finishes its task, and nothing lands before my one review',
+};
+const OF_NEW_POLICY: Mode[] = [
+  { write: 'ask', label: 'I review each edit before it lands' },
+  { write: 'allow', label: 'Ordinary edits land, and I look over the net diff afterwards' },
+];
+const OF_KEPT_POLICY: Mode[] = [{ write: 'ask', label: 'One by one, as the policy says' }];
+
+/** The first is the default. With only one, there is nothing to ask. */
+async function askMode(modes: Mode[]): Promise<Mode | undefined> {
+  if (modes.length < 2) return undefined;
+  const lines = modes.map(({ label }, index) => `  ${index + 1}  ${label}`);
+  let question = ["How should an agent's edits land?", ...lines, 'Choose [1] '].join('\n');
+  for (; ; question = `Type a number from 1 to ${modes.length}. Choose [1] `) {
+    const mode = modes[Number((await askLine(question)) || 1) - 1];
+    if (mode) return mode;
+  }
+}
 
 /** Only a person's own answer may change what happens in their other workspaces, unless they keep a policy for those. */
 function mayAddToOwnPolicy(folders: Folders, yes: boolean): boolean {
@@ -67,17 +89,25 @@ async function init(options: {
   yes?: boolean;
   json?: boolean;
   wrapMcp?: boolean;
+  drafts?: boolean;
 }): Promise<void> {
-  const { agent, yes, json } = options;
+  const { agent, yes, json, drafts } = options;
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   const policies = new PolicyStore(folders);
-  const choices: SetupChoices = { agents: agent, write: 'ask' };
+  const levels = new LevelDetector(folders.state);
+  const choices: SetupChoices = { agents: agent, write: 'ask', drafts };
   const writesPolicy = planSetup(workspace, folders, choices).edits.some(
     ({ purpose }) => purpose === STARTER,
   );
-  if (writesPolicy && !yes && process.stdin.isTTY && (await askLine(QUESTION)) === '2')
-    choices.write = 'allow';
+  if (drafts) requireStaged(levels);
+  if (!yes && !drafts && process.stdin.isTTY) {
+    const offersDrafts =
+      drafts === undefined && !hasChosenDrafts(workspace, folders) && levels.detect().level === 'staged';
+    const mode = await askMode([...(offersDrafts ? [DRAFTS] : []), ...(writesPolicy ? OF_NEW_POLICY : OF_KEPT_POLICY)]);
+    choices.write = mode?.write ?? choices.write;
+    choices.drafts ??= mode?.drafts;
+  }
   // A policy with errors cannot be added to. The report at the end names them.
   if (policies.get(workspace).status.errors.length === 0) {
     choices.registries = await offerRegistries(workspace.root, folders, yes);
@@ -92,6 +122,8 @@ async function init(options: {
     say(
       'Commit .airlock/ now, or add it to .git/info/exclude. Otherwise `git stash -u` and `git clean` ask about it.',
     );
+  if (choices.drafts)
+    say("In VS Code's terminal, an agent now starts in a draft. In any other, put `airlock start` before its name.");
   await offerWrapping(workspace.root, folders, options);
   const { failedTrial } = await report(workspace, folders, policies, json);
   if (failedTrial) process.exitCode = EXIT.finding;
@@ -107,6 +139,8 @@ export function addInitCommands(program: Command): void {
       collect,
     )
     .option('--yes', 'ask nothing; a new policy then has every edit of an agent reviewed')
+    .option('--drafts', 'have agents that are started from the editor work in drafts here')
+    .option('--no-drafts', 'switch that off again')
     .option('--wrap-mcp', "also put the agents' stdio MCP servers in the sandbox, behind the gate")
     .option('--json', "print doctor's JSON at the end")
     .action(init);

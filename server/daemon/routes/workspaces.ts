@@ -2,6 +2,7 @@ import { proposeSample } from '../../gate/sample';
 import { askerWithoutSession, Judge } from '../../judge/judge';
 import { pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { userName } from '../../sessions/sessions';
+import { noteEditor } from '../../setup/drafts-by-default';
 import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
 import { applySetup, planSetup } from '../../setup/setup';
@@ -48,6 +49,7 @@ export function workspaceRoutes(
     'setup/plan': ({ folder, ...choices }) => planSetup(workspaceOf(folder), folders, choices),
     'setup/apply': ({ folder, digest, ...choices }) =>
       withoutResult(withStatusChange(applySetup(workspaceOf(folder), folders, policies, choices, digest))),
+    'setup/editor': ({ data }) => withoutResult(noteEditor(folders, data)),
     'setup/remove'() {
       const { paths, problems } = unwrapServers(folders);
       const unhooked = withStatusChange(removeHooks(folders));

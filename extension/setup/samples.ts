@@ -1,0 +1,44 @@
+// A person can try a review or a draft with no agent. A sample opens by itself, unlike any other review, because they asked for it.
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import * as vscode from 'vscode';
+import { Refusal } from '../../server/support/errors';
+import { airlockProgram } from '../daemon/program';
+import type { Services } from '../state/services';
+
+/** A sample that is denied or changes nothing never becomes a review, so the wait for it has a limit. */
+const SAMPLE_WAIT_MS = 60_000;
+const AGENT = 'sample';
+const DRAFT_SCRIPT = `set -e; mkdir -p airlock-sample; cd airlock-sample
+printf '%s\\n' '# Your first draft' '' 'An agent finishes its whole task, and your files stay as they are.' >> README.md
+printf '%s\\n' '- Change this line, and approve: your version is what lands.' '- Or deny the draft, and nothing does.' >> to-try.md`;
+
+function openOnArrival({ queue }: Services): void {
+  const earlier = new Set(queue.waiting.map(({ id }) => id));
+  const arrival = queue.onDidChange(() => {
+    const sample = queue.waiting.find(({ id, agent }) => agent === AGENT && !earlier.has(id));
+    if (!sample) return;
+    arrival.dispose();
+    void vscode.commands.executeCommand('airlock.openReview', { review: sample.id });
+  });
+  setTimeout(() => arrival.dispose(), SAMPLE_WAIT_MS);
+}
+
+export async function trySample(services: Services, folder: string): Promise<void> {
+  openOnArrival(services);
+  await services.daemon.request('setup/sample', { folder });
+}
+
+/** Runs a short script in a real draft. */
+export async function trySampleDraft(services: Services, folder: string): Promise<void> {
+  // This is refused in a window that is not trusted.
+  const { workspace } = await services.daemon.request('workspace/status', { folder });
+  const start = ['start', '--agent', AGENT, '--task', 'Write two notes', '--', '/bin/sh', '-c', DRAFT_SCRIPT];
+  const { command, args, env } = airlockProgram(services.context, ...start);
+  openOnArrival(services);
+  await promisify(execFile)(command, args, { cwd: workspace, env: { ...process.env, ...env } }).catch(
+    (error: Error & { stderr?: string }) => {
+      throw new Refusal(error.stderr?.trim().replace(/^airlock: /i, '') || error.message);
+    },
+  );
+}
