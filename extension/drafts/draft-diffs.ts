@@ -34,7 +34,8 @@ export class DraftDiffs {
   async follow(drafts: DraftInfo[]): Promise<void> {
     const { documents } = this.services;
     for (const [key, { id, path }] of new Map(this.opened)) {
-      const showsIt: Parameters<typeof findTabs>[0] = (uris) => uris.some((uri) => documents.keyOf(uri) === key);
+      const showsIt: Parameters<typeof findTabs>[0] = (uris) =>
+        uris.some((uri) => documents.keyOf(uri) === key);
       const file = drafts.find((draft) => draft.id === id)?.files.find((one) => one.path === path);
       if (!file) await closeTabs(showsIt);
       if (file && findTabs(showsIt).length > 0) await this.compare(id, file);

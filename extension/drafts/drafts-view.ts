@@ -53,7 +53,9 @@ function callsRow({ daemon }: Services, { id, workspace, sessions }: DraftInfo):
         const limit = LATEST_CALLS - rows.length;
         if (limit <= 0) break;
         // A session's trace may have been pruned, while its draft stays.
-        const calls = await daemon.request('trace/calls', { folder: workspace, session, limit }).catch(() => []);
+        const calls = await daemon
+          .request('trace/calls', { folder: workspace, session, limit })
+          .catch(() => []);
         rows.push(...calls.reverse().map((call) => callRow(workspace, call)));
       }
       return rows;
@@ -72,7 +74,13 @@ export function draftRow(services: Services, draft: DraftInfo): Row & DraftRef {
     // The Reviews view lists the files of a draft in review, so its row here is drawn anew, and closed.
     id: review ? `${id}/in-review` : id,
     label: plainLabel(label),
-    description: joinedLabel([stateOf(draft), size, lineCountLabel(files), agent, services.workspaces.nameOf(workspace)]),
+    description: joinedLabel([
+      stateOf(draft),
+      size,
+      lineCountLabel(files),
+      agent,
+      services.workspaces.nameOf(workspace),
+    ]),
     tooltip: markdown(
       [task, `${id}, by ${draft.agent}, since ${clockTime(created)}. Nothing in it has landed.`]
         .flatMap((line) => (line ? markdownText(line) : []))

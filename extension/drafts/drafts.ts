@@ -17,7 +17,9 @@ import { type DraftRef, draftRow, stateOf } from './drafts-view';
 import { airlockLine, runInTerminal, startAgent } from './terminal';
 
 async function listDrafts({ daemon, workspaces }: Services): Promise<DraftInfo[]> {
-  const lists = await Promise.all(workspaces.all.map(({ folder }) => daemon.request('draft/list', { folder })));
+  const lists = await Promise.all(
+    workspaces.all.map(({ folder }) => daemon.request('draft/list', { folder })),
+  );
   // Two worktrees of one repository may list the same draft.
   return [...new Map(lists.flat().map((draft) => [draft.id, draft])).values()];
 }
@@ -52,7 +54,9 @@ async function goOn({ daemon }: Services, draft: DraftInfo): Promise<void> {
   const status = await daemon.request('workspace/status', { folder: draft.workspace });
   const program = status.agents.find(({ name }) => name === draft.agent)?.program;
   if (!program)
-    throw new Refusal(`${draft.agent} is no agent that Airlock can start: run "airlock start --draft ${draft.id}" with a program`);
+    throw new Refusal(
+      `${draft.agent} is no agent that Airlock can start: run "airlock start --draft ${draft.id}" with a program`,
+    );
   const line = airlockLine(status, 'start', '--draft', draft.id, program);
   runInTerminal({ name: sessionName(draft), cwd: draft.workspace }, line);
 }
@@ -83,7 +87,8 @@ async function discard({ daemon }: Services, draft: DraftInfo): Promise<void> {
     `Its changes to ${count(filesToRead(draft).length, 'file')} do not land. You can still apply them for a day, from Set aside.`,
     ...(draft.running ? ['The agent is told, and sees your files as they are.'] : []),
   ];
-  if (!(await confirm(`Discard the draft of ${oneLine(sessionName(draft))}?`, detail.join(' '), 'Discard'))) return;
+  if (!(await confirm(`Discard the draft of ${oneLine(sessionName(draft))}?`, detail.join(' '), 'Discard')))
+    return;
   await daemon.request('draft/discard', { id: draft.id });
   showBriefStatus('The draft is discarded');
 }
@@ -92,7 +97,9 @@ export function startDrafts(services: Services): vscode.Disposable[] {
   const { daemon, workspaces } = services;
   const diffs = new DraftDiffs(services);
   let drafts: DraftInfo[] = [];
-  const { view, refresh } = createTree('airlock.drafts', () => drafts.map((draft) => draftRow(services, draft)));
+  const { view, refresh } = createTree('airlock.drafts', () =>
+    drafts.map((draft) => draftRow(services, draft)),
+  );
   const reload = coalesced(
     async () => {
       drafts = await listDrafts(services);

@@ -6,7 +6,10 @@ import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 
 /** Opens a terminal, and types a line. The person's own shell runs it, so an agent has the PATH and the keys that they set there. */
-export function runInTerminal(options: vscode.TerminalOptions & { name: string }, line: string): vscode.Terminal {
+export function runInTerminal(
+  options: vscode.TerminalOptions & { name: string },
+  line: string,
+): vscode.Terminal {
   const terminal = vscode.window.createTerminal({
     iconPath: new vscode.ThemeIcon('shield'),
     ...options,

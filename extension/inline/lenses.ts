@@ -58,7 +58,8 @@ function answerButtons(
         kind === 'landed' ? undefined : 'Nothing lands until you approve all the files',
       ),
       apply: button('$(check) Apply', 'apply', ref),
-    }[action as string] ?? button(`$(check) ${kind === 'landed' ? 'Accept' : 'Approve'}${rest}`, 'approve', ref);
+    }[action as string] ??
+    button(`$(check) ${kind === 'landed' ? 'Accept' : 'Approve'}${rest}`, 'approve', ref);
   if (files > 1) return [approval, button(`All ${count(files, 'File')}`, 'showAllFiles', ref)];
   if (review.kept) return [approval, button('$(trash) Discard', 'discard', ref)];
   if (comments > 0)

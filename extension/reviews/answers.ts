@@ -61,7 +61,11 @@ async function prepareApproval(
   const skipped = new Set(review.progress.skipped);
   const landing = filesToRead(review).filter(({ path }) => !skipped.has(path));
   if (review.files.length > 0 && landing.length === 0)
-    throw new Refusal(turnKind(review) === 'landed' ? 'every file is marked: use Revert All instead' : 'every file is skipped: deny the review instead');
+    throw new Refusal(
+      turnKind(review) === 'landed'
+        ? 'every file is marked: use Revert All instead'
+        : 'every file is skipped: deny the review instead',
+    );
 
   const names = new Set(landing.flatMap(({ path, renamedFrom }) => [path, renamedFrom]));
   const unsaved = review.files.filter((file) => file.unsaved && names.has(file.path));
@@ -155,7 +159,10 @@ function wordsOfDenial(review: Review): { title: string; effect: string } {
       effect: 'Nothing lands, and the agent loses these changes. You can still apply them from Set aside. ',
     };
   if (kind === 'landed')
-    return { title: `Revert all: ${whoAsks(review)}`, effect: "This turn's edits are taken out of your files. " };
+    return {
+      title: `Revert all: ${whoAsks(review)}`,
+      effect: "This turn's edits are taken out of your files. ",
+    };
   return { title: `Deny: ${describeRequest(review)}`, effect: '' };
 }
 
@@ -198,5 +205,6 @@ export async function sendBack(services: Services, id: string): Promise<void> {
         });
   if (reason === undefined) return;
   await deny(services, id, reason.trim() || undefined, true);
-  if (review.draft) await vscode.commands.executeCommand('airlock.draft.offerToGoOn', { draft: review.draft });
+  if (review.draft)
+    await vscode.commands.executeCommand('airlock.draft.offerToGoOn', { draft: review.draft });
 }

@@ -35,7 +35,9 @@ function bannerTexts({ queue, proposals }: Services, uri: vscode.Uri): { texts: 
     ...(saysWhy ? [whoAsksAndWhy(review)] : []),
     ...(isFirst && review.turn ? turnBanners(review, review.turn) : []),
     ...warnings.map((warning) => `⚠ ${warning}`),
-    ...(file.sinceLastRound && file.sinceLastRound !== 'same' ? [`● ${capitalised(SINCE_LAST_ROUND[file.sinceLastRound])}.`] : []),
+    ...(file.sinceLastRound && file.sinceLastRound !== 'same'
+      ? [`● ${capitalised(SINCE_LAST_ROUND[file.sinceLastRound])}.`]
+      : []),
   ];
   const pieces = new RegExp(`\\S.{0,${BANNER_WIDTH}}(?=\\s|$)|\\S+`, 'g');
   const start = proposal.hunks[0]?.newStart ?? 0;

@@ -25,7 +25,11 @@ export async function showSinceLastRound(
     const after = proposal.uri('after');
     if (earlier === undefined) return { label: after, before: proposal.uri('before'), after };
     const { before, isText } = shownSides({ ...diff, before: earlier });
-    return { label: after, before: documents.put(textName(path, isText), `${review.id}:earlier`, before), after };
+    return {
+      label: after,
+      before: documents.put(textName(path, isText), `${review.id}:earlier`, before),
+      after,
+    };
   }
 
   const comparisons = await Promise.all(files.slice(0, MOST_FILES_IN_A_TAB).map(compare));

@@ -25,7 +25,9 @@ export function reviewTooltip(review: Review): vscode.MarkdownString {
     `${ruleLink} · ${risk} risk${hasOwnReason(review) ? ` · ${markdownWithCode(review.reason)}` : ''}`,
     ...reviewWarnings(review).map((warning) => `⚠ ${markdownText(warning)}`),
     ...(review.turn ? turnBanners(review, review.turn).map((line) => markdownText(line)) : [call]),
-    markdownText(review.expires === NEVER ? review.undo : `${review.undo} Expires at ${clockTime(review.expires)}.`),
+    markdownText(
+      review.expires === NEVER ? review.undo : `${review.undo} Expires at ${clockTime(review.expires)}.`,
+    ),
   ];
   return markdown(paragraphs.filter(Boolean).join('\n\n'), 'airlock.showRule');
 }

@@ -1,6 +1,11 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
-import { filesToRead, hasOwnReason, isGenerated, SINCE_LAST_ROUND } from '../../server/protocol/review-display';
+import {
+  filesToRead,
+  hasOwnReason,
+  isGenerated,
+  SINCE_LAST_ROUND,
+} from '../../server/protocol/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { count, withQuotes } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
@@ -84,7 +89,9 @@ function fileRow(review: Review, file: ReviewFile): Row & ReviewRef {
     tooltip: markdown(
       [file.path, ...fileWarnings(review, file)].map((line) => markdownText(line)).join('\n\n'),
     ),
-    checkboxState: review.whole ? undefined : { state, tooltip: turnKind(review) === 'landed' ? 'Keep this file' : 'Include this file' },
+    checkboxState: review.whole
+      ? undefined
+      : { state, tooltip: turnKind(review) === 'landed' ? 'Keep this file' : 'Include this file' },
     command: command('airlock.openReview', ref),
   };
 }
@@ -123,7 +130,12 @@ function describeReview(review: Review, files: ReviewFile[]): Row & { facts: str
     return {
       label: plainLabel(flowing(review.title ?? review.turn.prompts[0] ?? request, 60)),
       iconPath: icon(review.draft ? 'git-pull-request' : 'diff-multiple'),
-      facts: joinedLabel([review.agent, turnKind(review) === 'landed' && 'landed', count(files.length, 'file'), lines]),
+      facts: joinedLabel([
+        review.agent,
+        turnKind(review) === 'landed' && 'landed',
+        count(files.length, 'file'),
+        lines,
+      ]),
     };
   if (first && !second && review.action !== 'tool') return describeFile(review, first);
   return {

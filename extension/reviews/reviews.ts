@@ -94,7 +94,8 @@ function answerCommands(services: Services): Commands {
     if (!path) throw new Refusal('put the cursor in a file of a review');
     skipped ??= !queue.get(review).progress.skipped.includes(path);
     await queue.recordProgress(review, { step: 'skip', path, skipped });
-    const [left, kept] = turnKind(queue.get(review)) === 'landed' ? ['Marked to revert:', 'Keeping'] : ['Skipping', 'Including'];
+    const [left, kept] =
+      turnKind(queue.get(review)) === 'landed' ? ['Marked to revert:', 'Keeping'] : ['Skipping', 'Including'];
     showBriefStatus(`${skipped ? left : kept} ${path}`);
     if (skipped && inView.shown?.path === path) await openNextFile(services, { review, path });
   }

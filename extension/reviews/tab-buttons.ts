@@ -11,7 +11,14 @@ import { placeHunks } from './hunk-actions';
 import { changedSinceLastRound } from './last-round';
 
 export type PrimaryAction =
-  'approve' | 'approveAll' | 'approveIncluded' | 'acceptAll' | 'acceptIncluded' | 'apply' | 'nextFile' | 'showInline';
+  | 'approve'
+  | 'approveAll'
+  | 'approveIncluded'
+  | 'acceptAll'
+  | 'acceptIncluded'
+  | 'apply'
+  | 'nextFile'
+  | 'showInline';
 
 /** Chooses the action that covers exactly what a tab or a document shows. */
 export function primaryAction(
@@ -31,7 +38,8 @@ export function primaryAction(
   const hasSeveralFiles = filesToRead(review).length > 1;
   if (hasSeveralFiles && shown.surface !== 'overview') return 'nextFile';
   if (review.kept) return 'apply';
-  if (turnKind(review) === 'landed') return review.progress.skipped.length > 0 ? 'acceptIncluded' : 'acceptAll';
+  if (turnKind(review) === 'landed')
+    return review.progress.skipped.length > 0 ? 'acceptIncluded' : 'acceptAll';
   if (!hasSeveralFiles) return 'approve';
   return review.progress.skipped.length > 0 ? 'approveIncluded' : 'approveAll';
 }

@@ -62,5 +62,9 @@ export async function showTurn({ documents }: Services, review: Review): Promise
   const parts = [...(review.turn ? describeTurn(review.turn) : []), hosts].map(
     ([label, text]) => `${capitalised(label)}\n${visible(text).replace(/^/gm, '  ')}\n`,
   );
-  await documents.show(`What ${review.agent} did.txt`, review.id, [`${whoAsks(review)}\n`, ...parts].join('\n'));
+  await documents.show(
+    `What ${review.agent} did.txt`,
+    review.id,
+    [`${whoAsks(review)}\n`, ...parts].join('\n'),
+  );
 }

@@ -21,10 +21,16 @@ const DRAFTS: Mode = {
   write: 'ask',
   drafts: true,
   label: 'Work in a draft, with one review at the end',
-  detail: "Nothing lands before it. Covers agents that you start in this editor's terminal or from their own extension.",
+  detail:
+    "Nothing lands before it. Covers agents that you start in this editor's terminal or from their own extension.",
 };
 const OF_NEW_POLICY: Mode[] = [
-  { write: 'ask', drafts: false, label: 'Review each edit before it lands', detail: 'The agent waits for your answer.' },
+  {
+    write: 'ask',
+    drafts: false,
+    label: 'Review each edit before it lands',
+    detail: 'The agent waits for your answer.',
+  },
   {
     write: 'allow',
     drafts: false,
@@ -33,7 +39,12 @@ const OF_NEW_POLICY: Mode[] = [
   },
 ];
 const OF_KEPT_POLICY: Mode[] = [
-  { write: 'ask', drafts: false, label: 'Take each edit as the policy says', detail: 'With no draft, it lands or waits for you at once.' },
+  {
+    write: 'ask',
+    drafts: false,
+    label: 'Take each edit as the policy says',
+    detail: 'With no draft, it lands or waits for you at once.',
+  },
 ];
 
 /** With only one way for edits to land, there is nothing to ask. */
@@ -123,7 +134,11 @@ async function setUp(services: Services, folder: string): Promise<void> {
     return;
   }
   const [next, offer, sample] = drafts
-    ? ['Start your agent in a new terminal, and it works in a draft.', 'Try a Sample Draft', 'airlock.trySampleDraft']
+    ? [
+        'Start your agent in a new terminal, and it works in a draft.',
+        'Try a Sample Draft',
+        'airlock.trySampleDraft',
+      ]
     : ['Restart any agent that is running.', 'Try a Sample Review', 'airlock.trySample'];
   void vscode.window
     .showInformationMessage(`Airlock is set up. ${next}`, offer)

@@ -31,7 +31,8 @@ export function describeRequest(review: Review): string {
 export function headline(review: Review): string {
   const kind = turnKind(review);
   const files = count(filesToRead(review).length, 'file');
-  if (kind) return `${review.agent} has ${kind === 'draft' ? 'drafted changes to' : 'changed'} ${files}${review.title ? `: ${review.title.replace(/\s+/g, ' ')}` : ''}`;
+  if (kind)
+    return `${review.agent} has ${kind === 'draft' ? 'drafted changes to' : 'changed'} ${files}${review.title ? `: ${review.title.replace(/\s+/g, ' ')}` : ''}`;
   return `${review.agent} ${review.kept ? 'wanted' : 'wants'} to ${describeRequest(review)}`;
 }
 
@@ -63,7 +64,11 @@ export function reviewWarnings({ risk, warnings, connections }: Review): string[
 /** Lists what a person must know about one file before they approve it. */
 export function fileWarnings(review: Review, file: ReviewFile): string[] {
   if (review.progress.skipped.includes(file.path))
-    return [turnKind(review) === 'landed' ? 'This file is reverted when you accept the rest.' : 'You are skipping this file.'];
+    return [
+      turnKind(review) === 'landed'
+        ? 'This file is reverted when you accept the rest.'
+        : 'You are skipping this file.',
+    ];
   const conflict =
     file.kind === 'delete'
       ? 'The file was changed after the agent asked to delete it.'

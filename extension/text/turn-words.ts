@@ -21,7 +21,10 @@ export const flowing = (text: string, length?: number): string =>
 export const statusWords = (status: number): string => (status === 0 ? 'passed' : `failed (${status})`);
 
 /** Says whether the changes as they stand were put to any test. `isGood` is false where a person should take note. */
-export function describeCheck({ commands, ranAfterLastEdit }: TurnAccount): { text: string; isGood: boolean } {
+export function describeCheck({ commands, ranAfterLastEdit }: TurnAccount): {
+  text: string;
+  isGood: boolean;
+} {
   const last = commands.at(-1);
   if (!last) return { text: 'No command ran.', isGood: false };
   if (!ranAfterLastEdit) return { text: 'No command ran after the last edit.', isGood: false };

@@ -46,7 +46,11 @@ function installScripts(folders: Folders): void {
     put(join(scriptsFolder(folders), program), `${start} ${program} "$@"`);
     // An extension passes the path of its own copy of the program first, unless it has none.
     if (inDraft.wrapperSetting)
-      put(wrapperScript(agent, folders), `case $1 in /*) ;; *) set -- ${program} "$@" ;; esac`, `${start} "$@"`);
+      put(
+        wrapperScript(agent, folders),
+        `case $1 in /*) ;; *) set -- ${program} "$@" ;; esac`,
+        `${start} "$@"`,
+      );
   }
 }
 
@@ -59,7 +63,10 @@ export function chooseDrafts(workspace: Workspace, folders: Folders, isChosen: b
   if (isChosen === hasChosenDrafts(workspace, folders)) return;
   const { repositories, editors } = recorded(folders);
   const others = repositories.filter((one) => one !== workspace.repository);
-  choices.write(recordOf(folders), { repositories: isChosen ? [...others, workspace.repository] : others, editors });
+  choices.write(recordOf(folders), {
+    repositories: isChosen ? [...others, workspace.repository] : others,
+    editors,
+  });
   if (!isChosen && others.length === 0) forgetDraftChoices(folders);
 }
 
@@ -79,14 +86,17 @@ export function describeDraftSetup(workspace: Workspace, folders: Folders): Draf
 export function noteEditor(folders: Folders, editor: string): void {
   const { repositories, editors } = recorded(folders);
   installScripts(folders);
-  if (!editors.includes(editor)) choices.write(recordOf(folders), { repositories, editors: [...editors, editor] });
+  if (!editors.includes(editor))
+    choices.write(recordOf(folders), { repositories, editors: [...editors, editor] });
 }
 
 /** An editor keeps settings for the user, for each profile, and, where it is a remote one, for the machine. */
 function settingsFilesOf(editor: string): string[] {
   const profiles = join(editor, 'User', 'profiles');
   const ofProfiles = (unlessMissing(() => readdirSync(profiles)) ?? []).map((name) => join(profiles, name));
-  return [join(editor, 'User'), join(editor, 'Machine'), ...ofProfiles].map((folder) => join(folder, 'settings.json'));
+  return [join(editor, 'User'), join(editor, 'Machine'), ...ofProfiles].map((folder) =>
+    join(folder, 'settings.json'),
+  );
 }
 
 function unsetWrappers(path: string, folders: Folders): void {
@@ -96,7 +106,8 @@ function unsetWrappers(path: string, folders: Folders): void {
     const settings = new SettingsFile(path, before);
     for (const agent of agents) {
       const setting = agent.inDraft?.wrapperSetting;
-      if (setting && settings.value[setting] === wrapperScript(agent, folders)) settings.set([setting], undefined);
+      if (setting && settings.value[setting] === wrapperScript(agent, folders))
+        settings.set([setting], undefined);
     }
     if (settings.text !== before) writeFileAtomic.sync(path, settings.text);
   } catch {

@@ -156,7 +156,9 @@ export async function report(
       policy.governed ? policy.files.join(', ') : 'not governed',
       [...policyProblems(policy), ...shadowed],
     ],
-    ...(status.drafts.byDefault ? [['Drafts', 'for agents that are started from the editor', []] as Row] : []),
+    ...(status.drafts.byDefault
+      ? [['Drafts', 'for agents that are started from the editor', []] as Row]
+      : []),
     ...breakRows(status),
     ...launcherRows,
     ...present.map((agent): Row => [

@@ -104,7 +104,10 @@ async function init(options: {
   if (!yes && !drafts && process.stdin.isTTY) {
     const offersDrafts =
       drafts === undefined && !hasChosenDrafts(workspace, folders) && levels.detect().level === 'staged';
-    const mode = await askMode([...(offersDrafts ? [DRAFTS] : []), ...(writesPolicy ? OF_NEW_POLICY : OF_KEPT_POLICY)]);
+    const mode = await askMode([
+      ...(offersDrafts ? [DRAFTS] : []),
+      ...(writesPolicy ? OF_NEW_POLICY : OF_KEPT_POLICY),
+    ]);
     choices.write = mode?.write ?? choices.write;
     choices.drafts ??= mode?.drafts;
   }
@@ -123,7 +126,9 @@ async function init(options: {
       'Commit .airlock/ now, or add it to .git/info/exclude. Otherwise `git stash -u` and `git clean` ask about it.',
     );
   if (choices.drafts)
-    say("In VS Code's terminal, an agent now starts in a draft. In any other, put `airlock start` before its name.");
+    say(
+      "In VS Code's terminal, an agent now starts in a draft. In any other, put `airlock start` before its name.",
+    );
   await offerWrapping(workspace.root, folders, options);
   const { failedTrial } = await report(workspace, folders, policies, json);
   if (failedTrial) process.exitCode = EXIT.finding;
