@@ -112,6 +112,14 @@ export default defineConfig({
         testTimeout: 300_000,
         hookTimeout: 60_000,
       }),
+      project('platform', {
+        include: ['test/platforms/**/*.platform.ts'],
+        isolate: true,
+        fileParallelism: false,
+        testTimeout: 600_000,
+        hookTimeout: 600_000,
+        expect: { poll: { timeout: 60_000 } },
+      }),
       project('bench', {
         include: ['test/bench/**/*.bench.ts'],
         isolate: true,

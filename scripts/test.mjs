@@ -1,5 +1,6 @@
-// `npm test`, `npm run bench`, `npm run faults` and `npm run twins`: install, build, check, run.
+// `npm test`, and `npm run` with `bench`, `faults`, `twins` or `test:platforms`: install, build, check, run.
 // Further arguments filter the test files.
+import { installPlatformTools } from './lib/platform-tools.mjs';
 import { installPackages, run } from './lib/shell.mjs';
 import { installTestTools } from './lib/test-tools.mjs';
 import { installTwinTools } from './lib/twin-tools.mjs';
@@ -8,6 +9,7 @@ const USUAL_PROJECTS = ['unit', 'e2e', 'each-user', 'editor'];
 const SPECIAL_RUNS = {
   bench: { args: ['--project=bench'] },
   twins: { args: ['--project=twin'], installTools: installTwinTools },
+  platforms: { args: ['--project=platform'], installTools: installPlatformTools },
   faults: {
     args: [
       '--project=e2e',
