@@ -229,10 +229,10 @@ export class Decider {
   }
 }
 
-/** Where no rule decided and the default asks, a routine change is allowed. */
+/** Where no rule decided, a routine change is allowed as such, so that no review shows it now or at a turn's end. */
 function unlessRoutine({ routines }: Pool, access: Access, decision: Decision, fallback: Decision): Decision {
-  const isAskedByDefault = decision === fallback && fallback.effect === 'ask';
-  return (isAskedByDefault && decisionOfRoutine(routines, access)) || decision;
+  const isLeftToDefault = decision === fallback && fallback.effect !== 'deny';
+  return (isLeftToDefault && decisionOfRoutine(routines, access)) || decision;
 }
 
 /** Returns whether the match is of a built-in `allow` rule, which every scope covers. */

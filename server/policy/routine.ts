@@ -23,7 +23,7 @@ export function routinesOf(rules: Rule[]): Routine[] {
   return (Object.keys(KINDS) as Routine[]).filter((kind) => names.has(KINDS[kind].comesWith));
 }
 
-/** Gives the decision that takes the place of a default that asks, if the access is of one of these kinds. */
+/** Gives the decision that takes the place of a default that does not deny, if the access is of one of these kinds. */
 export function decisionOfRoutine(routines: Routine[], access: Access): Decision | undefined {
   const kind = isFileAccess(access) ? access.routine?.() : undefined;
   if (!kind || !routines.includes(kind)) return undefined;

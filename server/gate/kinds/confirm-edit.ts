@@ -3,8 +3,8 @@
 import type { Role } from '../../drafts/bases';
 import { logError } from '../../support/log';
 import { agentsPart } from '../../workspace/history/agents-part';
-import type { Change, ChangeSet } from '../../workspace/files/change-set';
-import { hashOf, sameEntry } from '../../workspace/files/entries';
+import type { Change, ChangeSet, Entry } from '../../workspace/files/change-set';
+import { bytesOf, hashOf, sameEntry } from '../../workspace/files/entries';
 import { throughOpenFolder } from '../../workspace/paths/open-folder';
 import { restoreOwner, type Owner } from '../../workspace/landing/materialise';
 import type { Call } from '../call';
@@ -58,6 +58,12 @@ export async function recordLanded({ call, files, proposed, note }: ExpectedEdit
   await call.record({ type: 'accesses', call: call.id, accesses, diffs }, call.outcome(outcome, note));
 }
 
+/** Whether a write stopped half way, as on a full disk or where its process was killed. */
+function isCutShort(written: Entry | null, wanted: Entry | null): boolean {
+  if (written?.type !== 'file' || wanted?.type !== 'file' || written.size >= wanted.size) return false;
+  return bytesOf(wanted).subarray(0, written.size).equals(bytesOf(written));
+}
+
 /**
  * Compares the files with what was approved, once the agent's tool is done. `succeeded` is what the tool
  * reported. Without that, a difference may be anybody's work. `recorded` gives what the agent must be told.
@@ -73,6 +79,9 @@ export function confirmEdit(
     const exact = proposed !== null && hashOf(disk) === hashOf(file.change.after);
     return { ...file, change: { ...file.change, after: disk }, exact, wanted: file.change.after };
   });
+  // Half a file must not replace what the draft holds.
+  for (const { role, change, wanted } of succeeded ? [] : found)
+    if (role && isCutShort(change.after, wanted)) call.session.confinedAgent?.discard(change.path);
   // A patch can fail half way, and what it wrote until then must be on record.
   const files = succeeded ? found : found.filter(({ exact }) => exact);
   if (files.length === 0) {

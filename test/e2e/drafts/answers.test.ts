@@ -25,7 +25,7 @@ test('the person lands their own version of one file and leaves out another, and
   const { stdout, told } = await agent.run('cat a b');
   expect(stdout).toContain('mine\nb\n');
   expect(told).toMatch(/modified your change to a[^]*b did not land/);
-  await world.airlock(['undo', '--yes']);
+  await world.airlock(['undo']);
   expect(world.git('status', '--short')).toBe('');
 });
 
@@ -86,6 +86,19 @@ test('a review that is opened early lands what it showed, and later work stays i
   expect(['a', 'b'].map(world.read)).toEqual(['seen\nunseen\n', 'b\nunseen\n']);
 });
 
+test('a write that stops half way leaves what the draft had', async () => {
+  const world = await useCommittedWorld(FILES);
+  const agent = await startDrafting(world);
+  await agent.write('a', 'whole\n');
+  const tool_input = { file_path: world.path('a'), content: 'another\n' };
+  const call = { tool_name: 'Write', tool_use_id: 'half', tool_input };
+  await agent.conversation.send('PreToolUse', call);
+  await agent.own(`printf ano > ${world.path('a')}`);
+  await agent.conversation.send('PostToolUseFailure', { ...call, error: 'ENOSPC' });
+  expect((await agent.run('cat a')).stdout).toBe('whole\n');
+  expect((await agent.own(`cat ${world.path('a')}`)).stdout).toBe('whole\n');
+});
+
 test('a denied write is refused at once, a critical one asks at once, and a command on the host waits for the review', async () => {
   const world = await useCommittedWorld(FILES, [
     { name: 'locked', effect: 'deny', write: 'b' },
@@ -94,7 +107,7 @@ test('a denied write is refused at once, a critical one asks at once, and a comm
   ]);
   const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
   expect(await agent.write('b', 'x\n')).toMatchObject({ status: 126 });
-  expect((await agent.run('echo x >> b; echo drafted > a')).told).toContain('locked');
+  expect((await agent.run('name=b; echo x >> $name; echo drafted > a')).told).toContain('locked');
   const critical = agent.run('echo x >> c');
   const question = await reviewer.next();
   expect([filesOf(question), question.draft]).toEqual([['modify c'], undefined]);

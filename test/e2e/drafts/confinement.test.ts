@@ -42,8 +42,8 @@ describeForEachUser('an agent in a draft', () => {
     const stopped = agent.stop();
     let review = await reviewer.next();
     for (; !review.draft; review = await reviewer.next()) await reviewer.deny(review);
-    expect(filesOf(review)).toEqual(['create format.config', 'modify a']);
-    await reviewer.approve(review, { skip: ['a'] });
+    expect(filesOf(review)).toEqual(['create format.config']);
+    await reviewer.approve(review);
     await stopped;
     expect([world.git('status', '--short'), world.read('.git/config').includes('changed')]).toEqual([
       '?? format.config\n',

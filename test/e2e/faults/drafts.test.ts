@@ -10,6 +10,7 @@ import { startVictim } from '../../support/faults/victim';
 import { govern } from '../../support/hooks';
 import { needs, requires } from '../../support/machine';
 import { createWorld } from '../../support/world';
+import { replacing } from '../../support/reviewer';
 
 // `npm run faults` sets these higher.
 const KILLS = Number(process.env.FAULT_KILLS ?? 8);
@@ -22,7 +23,7 @@ const STEPS = [
   { file: 'b', take: (agent, folder) => agent.write(`${folder}/b`, `drafted\n${MIDDLE}`) },
   {
     file: 'c',
-    take: (agent, folder) => agent.run(`cd ${folder}; sed s/old/drafted/ c > new; mv new c; cd ..`),
+    take: (agent, folder) => agent.run(`cd ${folder}; sed s/old/drafted/ c > new && mv new c; cd ..`),
   },
 ];
 
@@ -59,6 +60,17 @@ async function useStage() {
   return stage;
 }
 
+/** Where the user saved in the very moment that a file's base was stored, both versions are shown, and they join them. */
+async function approve(editor, { id, revision, files }) {
+  const replace = [];
+  for (const { path } of files.filter(({ conflict }) => conflict)) {
+    const { before, after } = await editor.request('review/file', { id, path });
+    expect([before.text.includes(USER_LINE), after.text.includes('drafted')]).toEqual([true, true]);
+    replace.push(...replacing(path, before.text.replace('old', 'drafted')).replace);
+  }
+  await editor.request('review/approve', { id, revision, replace });
+}
+
 /** Takes the steps, and approves the turn. Gives the files that the agent was told it had changed. */
 async function work(agent, { editor }, folder, consent) {
   const confirmed = [];
@@ -73,7 +85,7 @@ async function work(agent, { editor }, folder, consent) {
       const review = (await editor.request('review/list', {})).find(({ draft }) => draft);
       if (!review) return;
       consent.isGiven = true;
-      await editor.request('review/approve', { id: review.id, revision: review.revision });
+      await approve(editor, review);
     };
     // Where the answer fails, the person leaves, and the agent is not kept waiting.
     await approving().catch(() => agent.leave());
@@ -104,8 +116,7 @@ async function play(stage, folder, { plan = () => ({ fault: 'tell' }), strike },
   const { editor } = (stage.victim = await startVictim(world));
   expect(consent.isGiven || texts().every((text) => text.startsWith('old')), 'nothing unapproved').toBe(true);
   for (const { id } of await draftsOf(world)) await world.airlock(['draft', 'review', id]);
-  for (const { id, revision } of await editor.request('review/list', { kept: true }))
-    await editor.request('review/approve', { id, revision });
+  for (const review of await editor.request('review/list', { kept: true })) await approve(editor, review);
   for (const [index, text] of texts().entries()) {
     const allowed = confirmed.includes(STEPS[index].file) ? ['drafted'] : ['drafted', 'old'];
     expect(

@@ -19,7 +19,7 @@ async function useTurn(rules = []) {
 const leftToLookAt = async ({ client }, world) =>
   (await client.request('changes/list', { folder: world.workspace })).flatMap(filesOf);
 
-describe.for(['staged', 'confined', 'unconfined'])('at level %s', (level) => {
+describe.for(['staged', 'confined', 'checked'])('at level %s', (level) => {
   test('comments go back to the agent, and then one file is accepted, one is edited and one is reverted', async () => {
     const world = await useCommittedWorld(
       FILES,
@@ -54,7 +54,7 @@ describe.for(['staged', 'confined', 'unconfined'])('at level %s', (level) => {
     await reviewer.approve(second, { ...replacing('c', 'typed\n'), skip: ['a'] });
     expect(await stoppedAgain).toBe('');
     expect(['a', 'b', 'c'].map(world.read)).toEqual([LINES.replace('9', 'mine'), 'mended\n', 'typed\n']);
-    expect(await leftToLookAt(reviewer, world)).toEqual(['create notes']);
+    expect(await leftToLookAt(reviewer, world)).toEqual(['create dist/out', 'create notes']);
     expect((await agent.run('true')).told).toMatch(/modified your change to c[^]*reverted your changes to a/);
     expect(await agent.stop()).toBe('');
     expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
@@ -75,7 +75,7 @@ test('with nobody there the turn ends, the next turn joins its review, and a den
   expect(reviews[0].turn.prompts).toEqual(['Do the task', 'And more']);
   await reviewer.deny(reviews[0]);
   await expect.poll(() => world.git('status', '--short'), { timeout: 20_000 }).toBe('');
-  await world.airlock(['redo', '--yes']);
+  await world.airlock(['redo']);
   expect(world.git('status', '--short')).toBe(' M b\n D c\n?? d\n');
 });
 
@@ -115,7 +115,12 @@ test.for([
     name: 'vscode',
     file: 'copilot',
     events: ['preToolUse', 'agentStop'],
-    common: (world) => ({ timestamp: '2026-01-01T00:00:00Z', session_id: 'chat', cwd: world.workspace }),
+    common: (world) => ({
+      timestamp: '2026-01-01T00:00:00Z',
+      session_id: 'chat',
+      cwd: world.workspace,
+      transcript_path: world.path('~/chat.jsonl'),
+    }),
     write: (world) => ({
       hook_event_name: 'PreToolUse',
       tool_name: 'create_file',

@@ -110,6 +110,13 @@ export class AgentRoot {
     }
   }
 
+  /** Removes the process's copy of a file without reading it. */
+  discard(path: string): void {
+    const stats = tryLstat(this.inLayer(this.upper, path));
+    if (stats) this.seen.set(path, stampOf(stats));
+    this.drop([path], true);
+  }
+
   /**
    * Adds to `outcome` what the process has written since the last call, but for the paths that `isLeft` leaves to a later
    * one. Its content is copied to `copy`. Gives the paths that were read.

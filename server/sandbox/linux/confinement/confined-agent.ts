@@ -150,6 +150,10 @@ export class ConfinedAgent {
     return this.roots.find((root) => isWithin(root.path, path))?.written(path);
   }
 
+  discard(path: string): void {
+    this.roots.find((root) => isWithin(root.path, path))?.discard(path);
+  }
+
   /** Removes the process's own copies of these paths, once they have been collected. */
   readonly drop = (paths: string[], { keepsFolders = false } = {}): void => {
     const others = paths.filter((path) => !this.collected.has(path));
