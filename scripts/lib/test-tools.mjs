@@ -38,13 +38,16 @@ export function installDebianPackages(packages) {
   attempt('apt-get', install, options);
 }
 
-/** Makes `folder` an environment with these packages, each given as NAME=VERSION, unless it holds them all. */
-export function installCondaPackages(folder, packages) {
+/**
+ * Makes `folder` an environment with these packages, each given as NAME=VERSION, unless it holds them all.
+ * `options` are further arguments for micromamba.
+ */
+export function installCondaPackages(folder, packages, options = []) {
   const records = join(folder, 'conda-meta');
   const installed = existsSync(records) ? readdirSync(records) : [];
   const isInstalled = (wanted) => installed.some((name) => name.startsWith(`${wanted.replace('=', '-')}-`));
   if (packages.every(isInstalled) || !which('micromamba')) return;
-  attempt('micromamba', ['create', '-qy', '-p', folder, '-c', 'conda-forge', ...packages]);
+  attempt('micromamba', ['create', '-qy', '-p', folder, '-c', 'conda-forge', ...options, ...packages]);
 }
 
 export function installCodeServer() {

@@ -1,6 +1,7 @@
 import { describeError, errorCode } from '../support/errors';
 import { EXIT, say } from './output';
 import { runCommandLine } from './program';
+import { makeRenamesPatient } from '../support/patient-renames';
 
 process.stdout.on('error', (error) => {
   // A reader such as `head` may leave before the output ends.
@@ -9,4 +10,5 @@ process.stdout.on('error', (error) => {
   process.exit(EXIT.usage);
 });
 
+makeRenamesPatient();
 void runCommandLine(process.argv.slice(2));

@@ -7,6 +7,7 @@ import type { DaemonStatus } from '../protocol/status';
 import { findFolders } from '../support/folders';
 import { withDaemon } from './connect';
 import { print, printJson, say } from './output';
+import { SilentPipe } from '../protocol/named-pipe';
 
 interface Options {
   json?: boolean;
@@ -25,22 +26,29 @@ function show(status: DaemonStatus | null, { json }: Options): void {
     );
 }
 
+const recordedProcess = (state: string): number => Number(readFileSync(pidPath(state), 'utf8'));
+
+function killDaemon(pid: number): void {
+  say('The daemon does not answer, so it is killed.');
+  process.kill(pid, 'SIGKILL');
+}
+
 async function stop(): Promise<void> {
   const { state } = findFolders();
-  const socket = await dialDaemon(state);
+  const socket = await dialDaemon(state).catch((error: unknown) => {
+    if (!(error instanceof SilentPipe)) throw error;
+    killDaemon(recordedProcess(state));
+  });
   if (!socket) return;
   // Something listens, so the recorded process is still the daemon. This connection closes when that process ends.
-  const pid = Number(readFileSync(pidPath(state), 'utf8'));
+  const pid = recordedProcess(state);
   const gone = new Promise((resolve) =>
     socket
       .on('error', () => {})
       .once('close', resolve)
       .resume(),
   );
-  const kill = setTimeout(() => {
-    say('The daemon does not answer, so it is killed.');
-    process.kill(pid, 'SIGKILL');
-  }, KILL_AFTER_MS);
+  const kill = setTimeout(() => killDaemon(pid), KILL_AFTER_MS);
   const client = await DaemonClient.connectIfRunning(state).catch(() => null);
   clearTimeout(kill);
   await client?.request('daemon/stop', {}).catch(() => null);

@@ -25,6 +25,11 @@ function startDaemon(folders: Folders): Promise<Socket> {
   return reachDaemon(folders.state);
 }
 
+/** PowerShell may pass a program's output on in the console's code page, which only ASCII is sure to survive. */
+function inAscii(json: string): string {
+  return json.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
 async function exchange([agent, event = '', flag]: string[]): Promise<void> {
   if (!agent) throw new Refusal('usage: airlock hook AGENT [EVENT]');
   const folders = findFolders();
@@ -40,7 +45,9 @@ async function exchange([agent, event = '', flag]: string[]): Promise<void> {
   const [response] = (await once(sent, 'response')) as [IncomingMessage];
   const reply = (await text(response).catch(stopped)).trimStart();
   if (response.statusCode !== 200) throw new Refusal(reply);
-  process.stdout.write(reply, () => process.exit(flag === '--confirm' ? CONFIRMED_STATUS : 0));
+  process.stdout.write(process.platform === 'win32' ? inAscii(reply) : reply, () =>
+    process.exit(flag === '--confirm' ? CONFIRMED_STATUS : 0),
+  );
 }
 
 process.on('uncaughtException', deny);

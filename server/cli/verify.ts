@@ -10,6 +10,7 @@ import { verify, type VerifyOptions } from '../verify/verify';
 import { findWorkspace } from '../workspace/workspace';
 import { choice, collect } from './options';
 import { EXIT, printJson, say } from './output';
+import { Refusal } from '../support/errors';
 
 interface Options {
   require?: Level;
@@ -32,6 +33,8 @@ function showProgress(): VerifyOptions['progress'] {
 }
 
 async function run(options: Options): Promise<void> {
+  if (process.platform === 'win32')
+    throw new Refusal('Airlock has no sandbox on Windows, so there is none to verify. WSL 2 gives it one');
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   const report = await verify(workspace, folders, { ...options, progress: showProgress() });

@@ -5,11 +5,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { HUNG_AFTER_MS, logPath, runFolder } from '../protocol/endpoint';
 import { connectToSocket } from '../protocol/socket-address';
 import { errorCode, Refusal } from '../support/errors';
+import { dialPipe } from '../protocol/named-pipe';
 
 const RETRY_MS = 15;
 
 /** Connects to the daemon's socket. Gives null where no daemon listens. */
 export function dialDaemon(state: string): Promise<Socket | null> {
+  if (process.platform === 'win32') return dialPipe(state);
   return new Promise((resolve, reject) => {
     const socket = connectToSocket(state, () => resolve(socket));
     socket.once('error', (error) =>

@@ -6,8 +6,10 @@ import { findFolders } from '../support/folders';
 import { logError, logInfo } from '../support/log';
 import { closeDaemon, openDaemon } from './daemon';
 import { capLogSize } from './log-size';
+import { makeRenamesPatient } from '../support/patient-renames';
 
 async function main(): Promise<void> {
+  makeRenamesPatient();
   const folders = findFolders();
   capLogSize(logPath(folders.state));
   const daemon = await openDaemon(folders);

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import type { Server } from 'node:http';
+import type { Server } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
@@ -19,6 +19,7 @@ import { logError, logWarning } from '../support/log';
 import { Lifetime } from './lifetime';
 import { daemonServer } from './server';
 import { Wiring } from './wiring';
+import { requirePrivateState, servePipe } from '../protocol/named-pipe';
 
 /** How long calls get to send their last answers as the daemon exits. */
 const LAST_ANSWERS_MS = 3000;
@@ -44,6 +45,7 @@ function lockStores(state: string): Promise<() => Promise<void>> {
 /** Gives null where another daemon already answers on the socket. */
 export async function openDaemon(folders: Folders): Promise<Daemon | null> {
   const { state } = folders;
+  if (process.platform === 'win32') requirePrivateState(state);
   mkdirSync(runFolder(state), { recursive: true, mode: 0o700 });
   chmodSync(runFolder(state), 0o700);
   const unlock = await lockStores(state);
@@ -68,9 +70,13 @@ export async function openDaemon(folders: Folders): Promise<Daemon | null> {
   writeFileSync(credentialPath(state), credential, { mode: 0o600 });
   writeFileSync(pidPath(state), String(process.pid));
   const lifetime = new Lifetime(wiring.gate);
-  const server = daemonServer(wiring, lifetime, credential);
+  const routes = daemonServer(wiring, lifetime, credential);
   rmSync(join(runFolder(state), SOCKET_NAME), { force: true });
-  await once(server.listen(socketAddress(state)), 'listening');
+  const server =
+    process.platform === 'win32'
+      ? servePipe(state, (socket) => routes.emit('connection', socket))
+      : routes.listen(socketAddress(state));
+  await once(server, 'listening');
   await unlock();
   return { state, wiring, lifetime, server };
 }

@@ -11,7 +11,8 @@ const MAX_SOCKET_PATH = 103;
 
 /** The address is valid for as long as `openFolder`, a file descriptor, stays open. */
 function openAddress(state: string): { address: string; openFolder?: number } {
-  if (process.platform === 'win32') return { address: `\\\\.\\pipe\\airlock-${encodeURIComponent(state)}` };
+  if (process.platform === 'win32')
+    throw new Refusal('this needs a Unix socket, which Node lacks on Windows');
   const folder = runFolder(state);
   const path = join(folder, SOCKET_NAME);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return { address: path };

@@ -18,6 +18,14 @@ import { findBubblewrap } from './programs';
  */
 const RETRY_MILLISECONDS = { problem: 10_000, success: 600_000 };
 
+const NO_SANDBOX: Problem | null =
+  process.platform === 'win32'
+    ? {
+        message: 'Airlock has no sandbox on Windows, so commands run unconfined. WSL 2 gives it one.',
+        fix: 'Run `wsl --install`. Then keep the project in WSL, and install Airlock, bubblewrap and the agent there.',
+      }
+    : null;
+
 const isBelow = (one: Level, other: Level): boolean => LEVELS.indexOf(one) < LEVELS.indexOf(other);
 
 /** The highest level that this operating system can reach. */
@@ -113,7 +121,7 @@ export class LevelDetector {
 
   /** A probe that hangs blocks the daemon, so only a command, which needs the answer, has such a one repeated soon. */
   private probe(forCommand: boolean): Probed {
-    if (bestLevel() === 'checked') return { level: 'checked', problem: null };
+    if (bestLevel() === 'checked') return { level: 'checked', problem: NO_SANDBOX };
     const bubblewrap = findBubblewrap();
     const key = JSON.stringify([bubblewrap, bubblewrap && statSync(bubblewrap).ctimeMs]);
     const last = this.lastProbe;

@@ -11,6 +11,7 @@ import type { Folders } from '../support/folders';
 import { newId } from '../support/ids';
 import { oneLine } from '../support/text';
 import { readSettings } from './agents';
+import { findPowerShell } from '../support/windows-programs';
 
 /** The hook gets long enough to give up on the daemon by itself, and to say why. */
 const TRIAL_TIMEOUT_MS = 3 * HUNG_AFTER_MS;
@@ -25,7 +26,8 @@ interface LineResult {
 function runLine(shell: string, line: string, cwd: string, input: string): Promise<LineResult> {
   const { [SESSION_VARIABLE]: _ticket, ELECTRON_RUN_AS_NODE, ...env } = process.env;
   // With a socket as its input and no SHLVL, Bash would read ~/.bashrc, which it does not under an agent.
-  const child = spawn(shell, ['-c', line], { cwd, env: { SHLVL: '1', ...env }, windowsHide: true });
+  const options = process.platform === 'win32' ? ['-NoProfile', '-NonInteractive', '-Command'] : ['-c'];
+  const child = spawn(shell, [...options, line], { cwd, env: { SHLVL: '1', ...env }, windowsHide: true });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text: string) => {
@@ -61,11 +63,13 @@ async function tryLine(
   cwd: string,
 ): Promise<Problem | null> {
   const { denial } = agent;
-  const shell = agent.hookShell();
+  const isWindows = process.platform === 'win32';
+  const shell = isWindows ? (findPowerShell() ?? 'PowerShell') : agent.hookShell();
+  const preamble = (isWindows && agent.powerShellPreamble) || '';
   const decoy = newId('call');
   const { status, stdout, stderr } = await runLine(
     shell,
-    installed.line,
+    preamble + installed.line,
     cwd,
     JSON.stringify({ [DECOY_FIELD]: decoy }),
   );
@@ -87,7 +91,9 @@ async function tryLine(
   if (denial.safeParse(parsed(stdout)).success) return null;
   return {
     message: `${hook} lets a decoy through, because other text comes with the denial: ${oneLine(stdout.trim(), 80)}`,
-    fix: `Keep the start-up files of ${shell}, such as ~/.zshenv or the one in BASH_ENV, from printing anything.`,
+    fix: isWindows
+      ? "Keep cmd's AutoRun command, in the registry, from printing anything."
+      : `Keep the start-up files of ${shell}, such as ~/.zshenv or the one in BASH_ENV, from printing anything.`,
   };
 }
 

@@ -54,6 +54,10 @@ const recordOf = ({ state }: Folders): string => join(state, 'wrapped-servers.js
 const readText = (path: string): string | undefined => unlessMissing(() => readFileSync(path, 'utf8'));
 const readWrapped = (folders: Folders): Wrapped[] => wrappedServers.read(recordOf(folders))?.wrapped ?? [];
 
+/** An agent starts a server without a shell, and so cannot start a shell script on Windows. */
+const launcherOf = (folders: Folders): string =>
+  commandPath(folders) + (process.platform === 'win32' ? '.cmd' : '');
+
 function serversIn(text: string, format: Format, table: string[]): Server[] {
   return Object.entries(valueAt(format.parse(text), table) ?? {}).flatMap(([name, entry]) => {
     const { data } = stdioServer.safeParse(entry);
@@ -63,12 +67,15 @@ function serversIn(text: string, format: Format, table: string[]): Server[] {
 
 function isAirlock({ command, args = [] }: Server): boolean {
   const words = [command, ...args];
-  return words.some((word, index) => /^airlock(\.js)?$/.test(basename(word)) && words[index + 1] === 'mcp');
+  return words.some(
+    (word, index) => /^airlock(\.js|\.cmd)?$/.test(basename(word)) && words[index + 1] === 'mcp',
+  );
 }
 
 function obstacleTo({ name, command, cwd, envFile }: Server, agent: AgentDefinition): string | undefined {
   if (name.trim() === 'airlock' || name.includes('/')) return 'its name cannot be used in rules';
-  if (/^(docker|podman)$/.test(basename(command))) return 'a container cannot start inside the sandbox';
+  if (/^(docker|podman)(\.exe)?$/.test(basename(command)))
+    return 'a container cannot start inside the sandbox';
   if (envFile) return 'the variables of its `envFile` each need an `--env`';
   if (cwd && cwd !== '.' && cwd !== agent.openFolderVariable)
     return 'its `cwd` would be taken for the workspace';
@@ -116,7 +123,7 @@ function isTracked(path: string, { home }: Folders): boolean {
 
 function planFile(plan: WrappingPlan, settings: ServerFile, root: string, folders: Folders): void {
   const { path, tables } = settings;
-  const launcher = commandPath(folders);
+  const launcher = launcherOf(folders);
   const format = formatOf(path);
   const before = readText(path);
   if (before === undefined) return;
@@ -195,7 +202,10 @@ export function unwrapServers(folders: Folders): { paths: string[]; problems: st
         one.path === path && String(one.table) === String(table) ? one.bare : [],
       );
       const after = serversIn(before, format, table)
-        .filter(({ command, args }) => command === commandPath(folders) && args?.includes('--'))
+        .filter(
+          ({ command, args }) =>
+            [commandPath(folders), launcherOf(folders)].includes(command) && args?.includes('--'),
+        )
         .reduce((text, server) => unwrap(text, format, server, bare.includes(server.name)), before);
       if (after === before) continue;
       format.parse(after);

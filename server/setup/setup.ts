@@ -12,13 +12,14 @@ import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
 import { forgetEscaped } from '../support/other-hooks/escaped';
 import type { Workspace } from '../workspace/workspace';
-import { agentNamed, readSettings } from './agents';
+import { agentNamed, readSettings, whyUngovernable } from './agents';
 import { chooseDrafts } from './drafts-by-default';
 import { noteHookedFiles } from './hooked-files';
 import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
 import { downloadRules } from './registry-rules';
 import { type Additions, planUserPolicy } from './user-policy';
+import { requirePrivateState } from '../protocol/named-pipe';
 
 export const STARTER = 'Write a starter policy';
 
@@ -34,8 +35,15 @@ export interface SetupChoices {
   carried?: Additions[];
 }
 
+/** An agent that cannot be governed is refused where it is named. Otherwise it is left out, and its status says why. */
 export function chosenAgents(choices: SetupChoices, folders: Folders): AgentDefinition[] {
-  return [...new Set(choices.agents?.map(agentNamed) ?? agents.filter((one) => one.isDetected(folders)))];
+  if (!choices.agents) return agents.filter((one) => one.isDetected(folders) && !whyUngovernable(one));
+  const named = [...new Set(choices.agents.map(agentNamed))];
+  for (const agent of named) {
+    const why = whyUngovernable(agent);
+    if (why) throw new Refusal(`${agent.title} cannot be governed here. ${why.message} ${why.fix}`);
+  }
+  return named;
 }
 
 /** A trusted policy stays in force when `git clean` or the like deletes it, so that one comes back in place of a new one. */
@@ -56,6 +64,7 @@ function planPolicy(root: string, folders: Folders, choices: SetupChoices): Plan
 
 /** Plans the edits that set a workspace up. There are none where it is set up already. */
 export function planSetup({ root }: Workspace, folders: Folders, choices: SetupChoices): SetupPlan {
+  if (process.platform === 'win32') requirePrivateState(folders.state);
   const edits: PlannedEdit[] = [];
   const policy = workspacePolicyPath(root);
   if (!existsSync(policy)) edits.push(...planPolicy(root, folders, choices));

@@ -7,7 +7,7 @@ import type { LevelDetector } from '../sandbox/level';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
-import { readSettings } from './agents';
+import { readSettings, whyUngovernable } from './agents';
 import { describeDraftSetup } from './drafts-by-default';
 import { commandPath, hookLauncher } from './launchers/launchers';
 import { rewriteProblems } from './other-hooks';
@@ -26,6 +26,12 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
   const fix = `Run \`airlock init --agent ${name}\`, or "Airlock: Set Up" in the editor.`;
   try {
     const { settings } = readSettings(agent, folders);
+    const why = whyUngovernable(agent);
+    if (why) {
+      if (status.detected || agent.hasHooks(settings))
+        status.problems.push({ ...why, message: `It cannot be governed here. ${why.message}` });
+      return status;
+    }
     if (!agent.hasHooks(settings)) {
       if (status.detected) status.problems.push({ message: 'It is installed, but not connected.', fix });
       return status;

@@ -27,6 +27,16 @@ export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
+/** Quotes a path for Bash. Git Bash looks on PATH for a program whose name has no forward slash. */
+export function pathInBash(path: string): string {
+  return shellQuote(process.platform === 'win32' ? path.replaceAll('\\', '/') : path);
+}
+
+/** Quotes a word for PowerShell, which also takes curly quotes for quotes. */
+export function powerShellQuote(word: string): string {
+  return `'${word.replace(/['\u2018-\u201b]/g, '$&$&')}'`;
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 }

@@ -19,18 +19,23 @@ import { ownRules, ruleAgainstWrapper } from './rules';
 import { AGENT } from './settings';
 
 function wantedHooks(launcher: string): Record<string, object> {
+  // On Windows it would otherwise take Git Bash for as long as that is installed, and PowerShell after.
+  const shell = process.platform === 'win32' && { shell: 'powershell' };
   const report = (event: string, matcher?: string): object => ({
     ...(matcher && { matcher }),
-    hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout: 30 }],
+    hooks: [{ type: 'command', command: reportLine(launcher, AGENT, event), timeout: 30, ...shell }],
   });
   return {
-    PreToolUse: { hooks: [reviewingHook(launcher, AGENT)] },
+    PreToolUse: { hooks: [{ ...reviewingHook(launcher, AGENT), ...shell }] },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
-    PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor'),
+    PostToolUse: report(
+      'PostToolUse',
+      `Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor${shell ? '|PowerShell' : ''}`,
+    ),
     PostToolUseFailure: report('PostToolUseFailure'),
     SessionStart: report('SessionStart'),
     UserPromptSubmit: report('UserPromptSubmit'),
-    Stop: { hooks: [turnEndHook(launcher, AGENT, 'Stop')] },
+    Stop: { hooks: [{ ...turnEndHook(launcher, AGENT, 'Stop'), ...shell }] },
     SessionEnd: report('SessionEnd'),
   };
 }

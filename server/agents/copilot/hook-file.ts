@@ -10,7 +10,12 @@ import {
 const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock doctor`.';
 
 function wantedHooks(launcher: string): Record<string, object> {
-  const entry = (bash: string, timeoutSec: number): object => ({ type: 'command', bash, timeoutSec });
+  const shell = process.platform === 'win32' ? 'powershell' : 'bash';
+  const entry = (line: string, timeoutSec: number): object => ({
+    type: 'command',
+    [shell]: line,
+    timeoutSec,
+  });
   const report = (event: string, seconds = 30): object =>
     entry(reportLine(launcher, 'copilot', event), seconds);
   // On status 2, Copilot takes the reason from the reply, and VS Code from the error stream.

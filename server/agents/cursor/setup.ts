@@ -10,6 +10,7 @@ import {
   versioned,
 } from '../common/setup/hook-entries';
 import { AGENT, cursorFolder } from './settings';
+import { onWindows, unlessGarbled } from './windows';
 
 const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
 const REPORTING_EVENTS = [
@@ -22,7 +23,7 @@ const REPORTING_EVENTS = [
 
 function wantedHooks(launcher: string): Record<string, object> {
   const guard = (event: string): object => ({
-    command: blockingLine(launcher, AGENT, event),
+    command: unlessGarbled(blockingLine(launcher, AGENT, event)),
     timeout: REVIEW_TIMEOUT_SECONDS,
     failClosed: true,
   });
@@ -44,5 +45,6 @@ export const setup: AgentSetup = {
     serversUnder('mcpServers', 'mcp.json', [cursorFolder(home), cursorFolder(workspace)]),
   openFolderVariable: '${workspaceFolder}',
   hookShell: posixShell,
+  ...onWindows,
   denial: z.object({ permission: z.literal('deny') }),
 };

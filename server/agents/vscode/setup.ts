@@ -13,6 +13,7 @@ import { settingsAt } from '../common/setup/settings-file';
 import { hookFileIn, sharedHooks } from '../copilot/hook-file';
 import { sharedCopilotHooks } from '../copilot/other-hooks';
 import { settingsFolders, userFolders } from './settings';
+import { whyUngovernable } from './windows';
 
 function obstaclesIn(path: string): Problem[] {
   const { 'chat.useHooks': useHooks, 'chat.hookFilesLocations': locations } = settingsAt(path).value;
@@ -38,6 +39,7 @@ export const setup: AgentSetup = {
     serversUnder('servers', 'mcp.json', settingsFolders(folders, workspace)),
   openFolderVariable: '${workspaceFolder}',
   hookShell: posixShell,
+  whyUngovernable,
   denial: preToolDenial,
   // VS Code ignores a hook's matcher, so every later hook counts.
   laterHooks: ({ home }, workspace) =>

@@ -33,7 +33,12 @@ async function readMessage(request: IncomingMessage): Promise<unknown> {
     throw new Refusal(`the hook message is larger than ${MAX_HOOK_BYTES / 2 ** 20} MiB`);
   let message: unknown;
   try {
-    message = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+    // Each PowerShell pipeline that a message passes through may put a byte order mark before it.
+    message = JSON.parse(
+      Buffer.concat(chunks)
+        .toString()
+        .replace(/^\uFEFF+/, ''),
+    );
   } catch {
     throw new Refusal('the hook message is not valid JSON');
   }

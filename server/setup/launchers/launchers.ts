@@ -6,11 +6,12 @@ import { DEPENDENCY_FOLDERS } from '../../protocol/dependency-folders';
 import { CONFIRMED_STATUS, HUNG_AFTER_MS, runFolder } from '../../protocol/endpoint';
 import { Refusal } from '../../support/errors';
 import type { Folders } from '../../support/folders';
-import { shellQuote } from '../../support/text';
+import { pathInBash, shellQuote } from '../../support/text';
 import commandScript from './command.sh';
 import { putDurably, usableContent } from './durable-file';
 import hookScript from './hook.sh';
 import { damagedProgramFiles, installProgram, programFolder, restoreProgram } from './program-copy';
+import { BATCH_CLOSING, BATCH_OPENING, batchLines } from './batch-files';
 
 /** curl is never taken from PATH, where a workspace's `node_modules/.bin` may come first. */
 const CURL_PATHS = ['/usr/bin/curl', '/bin/curl', '/run/current-system/sw/bin/curl'];
@@ -35,18 +36,32 @@ function folderVariables({ config, state }: Folders): string {
   return `unset AIRLOCK_HOME\nexport XDG_CONFIG_HOME=${shellQuote(dirname(config))} XDG_STATE_HOME=${shellQuote(dirname(state))}`;
 }
 
+/** On Windows, each launcher has a batch file beside it. Git Bash starts the one, and PowerShell the other. */
+function batchFilesFor(folders: Folders): Record<string, string[]> {
+  if (process.platform !== 'win32') return {};
+  const [command, hook] = [`${commandPath(folders)}.cmd`, `${hookLauncher(folders)}.cmd`];
+  return {
+    [command]: [batchLines(command, process.execPath, [])],
+    [hook]: [batchLines(hook, process.execPath, ['hook'])],
+  };
+}
+
+const frameOf = (path: string): [opening: string, closing: string] =>
+  path.endsWith('.cmd') ? [BATCH_OPENING, BATCH_CLOSING] : [OPENING, CLOSING];
+
 /** The lines of each launcher, by its path. */
 function scriptsFor(folders: Folders): Record<string, string[]> {
   return {
+    ...batchFilesFor(folders),
     [commandPath(folders)]: [
       folderVariables(folders),
-      `runtime=${shellQuote(process.execPath)}`,
+      `runtime=${pathInBash(process.execPath)}`,
       `entry=${shellQuote(join(programFolder(folders), 'airlock.js'))}`,
       `airlock_dependency_folders=${shellQuote(DEPENDENCY_FOLDERS.join(' '))}`,
       commandScript,
     ],
     [hookLauncher(folders)]: [
-      `airlock=${shellQuote(commandPath(folders))}`,
+      `airlock=${pathInBash(commandPath(folders))}`,
       `run=${shellQuote(runFolder(folders.state))}`,
       `curl=${shellQuote(CURL_PATHS.find((path) => existsSync(path)) ?? '')}`,
       `hung_after=${HUNG_AFTER_MS / 1000}`,
@@ -62,13 +77,15 @@ function scriptsFor(folders: Folders): Record<string, string[]> {
  */
 function isWhole(path: string): boolean {
   const text = usableContent(path, 0o500)?.toString() ?? '';
-  return text.startsWith(OPENING) && text.endsWith(CLOSING) && !text.includes('\0');
+  const [opening, closing] = frameOf(path);
+  return text.startsWith(opening) && text.endsWith(closing) && !text.includes('\0');
 }
 
 function writeScripts(folders: Folders, which: 'all' | 'damaged'): void {
   for (const [path, lines] of Object.entries(scriptsFor(folders))) {
+    const [opening, closing] = frameOf(path);
     if (which === 'all' || !isWhole(path))
-      putDurably(path, Buffer.from(`${OPENING}${lines.join('\n')}${CLOSING}`), MODE);
+      putDurably(path, Buffer.from(`${opening}${lines.join('\n')}${closing}`), MODE);
   }
 }
 
@@ -108,8 +125,9 @@ export function mendLaunchers(folders: Folders): void {
  */
 export function commandLauncher(folders: Folders): string {
   const path = commandPath(folders);
+  const scripts = process.platform === 'win32' ? [path, `${path}.cmd`] : [path];
   const damaged = (): string | undefined =>
-    isWhole(path) ? damagedProgramFiles(folders, WRAPPER_FILES)[0] : path;
+    scripts.find((script) => !isWhole(script)) ?? damagedProgramFiles(folders, WRAPPER_FILES)[0];
   if (!damaged()) return path;
   if (wereInstalled(folders)) mendLaunchers(folders);
   else installLaunchers(folders);

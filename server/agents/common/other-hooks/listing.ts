@@ -30,6 +30,7 @@ const handler = z.object({
   name: text,
   command: text,
   bash: text,
+  powershell: text,
   matcher: text,
   timeout: z.number().optional().catch(undefined),
   async: z.unknown().optional(),
@@ -68,9 +69,9 @@ export function hooksListed(
     .flatMap((group) =>
       (group.hooks ?? [group])
         .filter((hook) => moment === 'after' || canRewrite(hook))
-        .map(({ name, command, bash, timeout }) => ({
+        .map(({ name, command, bash, powershell, timeout }) => ({
           source,
-          isAirlocks: /airlock-hook'? /.test(command ?? bash ?? ''),
+          isAirlocks: /airlock-hook(\.cmd)?'? /.test(command ?? bash ?? powershell ?? ''),
           matcher: group.matcher,
           timeout,
           name: name ?? command,

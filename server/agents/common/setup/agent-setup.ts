@@ -5,6 +5,7 @@ import type { Problem } from '../../../protocol/status';
 import type { Folders } from '../../../support/folders';
 import type { ListedHook } from '../other-hooks/listing';
 import type { SettingsFile } from './settings-file';
+import { findWindowsProgram } from '../../../support/windows-programs';
 
 /** A file in which an agent keeps its MCP servers. */
 export interface ServerSettings {
@@ -49,8 +50,12 @@ export interface AgentSetup {
   allowances?(folders: Folders, workspace: string): Allowance[];
   /** The text that the agent replaces with the open folder, if it may start an MCP server in any folder. */
   openFolderVariable?: string;
-  /** The shell that the agent gives a hook line to. `doctor` tries the lines through the same one. */
+  /** Why no hook could govern the agent on this machine, and what would mend that. `init` then refuses it. */
+  whyUngovernable?(): Problem | undefined;
+  /** The shell that the agent gives a hook line to, except on Windows. `doctor` tries the lines through the same one. */
   hookShell(): string;
+  /** What the agent puts before a hook line on Windows, where that is how the line gets its message. */
+  powerShellPreamble?: string;
   /** The reply that the agent takes for a denial. */
   denial: z.ZodType;
   /** The user's hooks that could replace Airlock's wrapper. Leave it out where Airlock always has the last word. */
@@ -61,7 +66,7 @@ export interface AgentSetup {
   unconfirmedLineFix?(folders: Folders): string;
 }
 
-export const posixShell = (): string => (process.platform === 'win32' ? 'sh' : '/bin/sh');
+export const posixShell = (): string => '/bin/sh';
 
 /** A denial in the form that `preToolReply` gives. */
 export const preToolDenial = z.object({
@@ -73,6 +78,7 @@ export function serversUnder(key: string, name: string, folders: string[]): Serv
 }
 
 export function isOnPath(program: string): boolean {
+  if (process.platform === 'win32') return findWindowsProgram(program, process.env) !== undefined;
   return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
 }
 

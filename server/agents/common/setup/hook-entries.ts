@@ -1,10 +1,11 @@
 // Builds the shell lines that call Airlock's launcher, and adds them to or removes them from an agent's settings.
+// On Windows every agent gives its hook lines to PowerShell, so they are written for that, in its version 5.1 too.
 // Airlock knows its own entries by the launcher's name in them, and leaves all others as they are.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { CONFIRMED_STATUS } from '../../../protocol/endpoint';
 import { Refusal } from '../../../support/errors';
-import { shellQuote } from '../../../support/text';
+import { powerShellQuote, shellQuote } from '../../../support/text';
 import type { AgentSetup } from './agent-setup';
 import type { SettingsFile } from './settings-file';
 
@@ -14,7 +15,10 @@ export const REVIEW_TIMEOUT_SECONDS = 86_400;
 /** An agent shows this while its hook runs, which is long enough to read only where a review waits. */
 export const WAITING_MESSAGE = 'Airlock: if this waits, answer in VS Code or `airlock review`';
 
-const hook = z.looseObject({ command: z.string().optional(), bash: z.string().optional() });
+const line = z.string().optional();
+const hook = z.looseObject({ command: line, bash: line, powershell: line });
+const lineOf = ({ command, bash, powershell }: z.output<typeof hook>): string =>
+  command ?? bash ?? powershell ?? '';
 /** Some agents list an event's hooks, and some list groups of them. */
 const entries = z.array(hook.extend({ hooks: z.array(hook).optional() }));
 type Entry = z.output<typeof entries>[number];
@@ -28,7 +32,14 @@ const CONFIRMATION = ` --confirm; [ $? = ${CONFIRMED_STATUS} ]`;
 /** The hook line gives this advice itself, because a damaged launcher cannot. */
 const ADVICE = ' If no cause is given, run: airlock doctor';
 
-export const isConfirming = (line: string): boolean => line.includes(CONFIRMATION);
+/** PowerShell would end with status 1 for any failure, which most agents take for a yes. So the line sets its own. */
+const POWERSHELL_CONFIRMATION = ` --confirm; if ($LASTEXITCODE -eq ${CONFIRMED_STATUS}) { exit 0 }`;
+
+export const isConfirming = (line: string): boolean =>
+  line.includes(CONFIRMATION) || line.includes(POWERSHELL_CONFIRMATION);
+
+const inPowerShell = (launcher: string, agent: string, event: string): string =>
+  `& ${powerShellQuote(`${launcher}.cmd`)} ${agent} ${event}`;
 
 /** Leaves out the parts that an installed entry works without. */
 function essentials(entry: object): unknown {
@@ -42,8 +53,14 @@ function essentials(entry: object): unknown {
  * `reply` is for an agent that then takes the reason from the standard output.
  */
 export function blockingLine(launcher: string, agent: string, event: string, reply?: string): string {
+  const why = `Airlock's hook did not allow this call.${ADVICE}`;
+  if (process.platform === 'win32') {
+    const start = inPowerShell(launcher, agent, event) + POWERSHELL_CONFIRMATION;
+    const replies = reply === undefined ? [] : [powerShellQuote(reply)];
+    return [start, ...replies, `[Console]::Error.WriteLine(${powerShellQuote(why)})`, 'exit 2'].join('; ');
+  }
   const printReply = reply === undefined ? '' : `echo ${shellQuote(reply)}; `;
-  const deny = `{ ${printReply}echo "Airlock's hook did not allow this call.${ADVICE}" >&2; exit 2; }`;
+  const deny = `{ ${printReply}echo "${why}" >&2; exit 2; }`;
   return `${shellQuote(launcher)} ${agent} ${event}${CONFIRMATION} || ${deny}`;
 }
 
@@ -61,6 +78,8 @@ export function reviewingHook(launcher: string, agent: string): object {
 
 /** Builds the line for any other event. There, status 2 would discard a prompt or alarm the model for nothing. */
 export function reportLine(launcher: string, agent: string, event: string): string {
+  if (process.platform === 'win32')
+    return `${inPowerShell(launcher, agent, event)}; if ($LASTEXITCODE -ne 0) { exit 1 }`;
   return `${shellQuote(launcher)} ${agent} ${event} || exit 1`;
 }
 
@@ -80,8 +99,8 @@ export function hookEntries(
   wantedFor: (launcher: string) => Record<string, object>,
   { keepsWorkingLines = false } = {},
 ): Hooks {
-  const ours = new RegExp(`airlock-hook'? ${agent}\\b`);
-  const isOurs = ({ command, bash }: z.output<typeof hook>): boolean => ours.test(command ?? bash ?? '');
+  const ours = new RegExp(`airlock-hook(\\.cmd)?'? ${agent}\\b`);
+  const isOurs = (one: z.output<typeof hook>): boolean => ours.test(lineOf(one));
   const containsOurs = (entry: Entry): boolean => entry.hooks?.some(isOurs) ?? isOurs(entry);
 
   function entriesOf(settings: SettingsFile, event: string): Entry[] {
@@ -123,9 +142,9 @@ export function hookEntries(
         entriesOf(settings, event)
           .flatMap((entry) => entry.hooks ?? [entry])
           .filter(isOurs)
-          .map(({ command, bash }) => ({
+          .map((one) => ({
             event,
-            line: command ?? bash ?? '',
+            line: lineOf(one),
             canBlock: isConfirming(JSON.stringify(wanted)),
           })),
       ),

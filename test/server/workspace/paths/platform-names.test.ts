@@ -78,9 +78,8 @@ describe('on Windows', () => {
     expect(windows.looked.join()).not.toContain('files.test');
   });
 
-  test('the daemon listens on a pipe of this user', () => {
+  test('the state lies in the profile of this user', () => {
     expect(windows.folders.state).toBe('C:\\Users\\Dev\\AppData\\Local\\airlock');
-    expect(windows.socketAddress(windows.folders.state)).toMatch(/^\\\\\.\\pipe\\airlock-[^\\]*Dev[^\\]*$/);
   });
 });
 
