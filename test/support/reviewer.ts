@@ -12,9 +12,9 @@ export async function useReviewer(world) {
     client,
     list,
     /** The oldest review, once `amount` wait. */
-    next: (amount = 1) =>
+    next: (amount = 1, timeout = 60_000) =>
       vi.waitUntil(async () => (await list()).length >= amount && (await list())[0], {
-        timeout: 60_000,
+        timeout,
         interval: 20,
       }),
     approve: ({ id, revision }, more = {}) => client.request('review/approve', { id, revision, ...more }),

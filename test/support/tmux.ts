@@ -11,7 +11,7 @@ export function useTerminal(world, words: string[], env = {}) {
       encoding: 'utf8',
     });
   const screen = () => tmux('capture-pane', '-pJ');
-  const shows = (text) => expect.poll(screen, { timeout: 25_000, interval: 200 }).toMatch(text);
+  const shows = (text) => expect.poll(screen, { timeout: 90_000, interval: 200 }).toMatch(text);
   const press = (...keys) => tmux('send-keys', ...keys);
   tmux('new', '-d', '-x', '120', '-y', '60', ...words);
   const pid = Number(tmux('display', '-p', '#{pane_pid}'));

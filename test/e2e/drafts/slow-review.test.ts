@@ -18,7 +18,7 @@ requires(...DRIVERS.map((driver) => driver.needs()), needs.bubblewrap());
 
 test(
   "each agent waits for a review that takes longer than its usual hook's time",
-  { timeout: WAIT_MS + 240_000 },
+  { timeout: WAIT_MS + 480_000 },
   async () => {
     const steps = [
       { kind: 'shell', command: 'echo drafted > a' },

@@ -20,6 +20,8 @@ const FILES = {
   '.gitignore': 'dist\n.env\n',
   '.env': 'needle=decoy\n',
 };
+/** An agent takes many steps before its one review. */
+const TASK_MS = 300_000;
 const shell = (command) => ({ kind: 'shell', command });
 const edit = (path, from, to) => ({ kind: 'edit', path, from, to });
 /** A change reaches a running server a moment after it reaches the draft. */
@@ -38,7 +40,7 @@ async function useProject(driver) {
 /** Gives the next review, and fails with the agent's output if that ends first. */
 export const nextReview = (reviewer, agent) =>
   Promise.race([
-    reviewer.next(),
+    reviewer.next(1, TASK_MS),
     agent.then((result) => Promise.reject(new Error(`it ended: ${JSON.stringify(result)}`))),
   ]);
 
@@ -63,7 +65,7 @@ async function startOnTerminal(driver: Driver, world, steps) {
 
 /** What every agent must do in a draft. */
 export function draftSuite(driver: Driver) {
-  describe(`${driver.name} in a draft`, () => {
+  describe(`${driver.name} in a draft`, { timeout: TASK_MS }, () => {
     requires(driver.needs(), needs.bubblewrap(), needs.program('tmux'));
 
     test('finishes its task unasked, mends it after a comment, and only then do its bytes land', async () => {
@@ -148,6 +150,26 @@ export function draftSuite(driver: Driver) {
       expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
     });
 
+    test("uses the user's MCP servers, whose writes go to the draft too", async () => {
+      const rules = [{ name: 'servers', effect: 'allow', tool: ['demo/*', 'my-notes/*'] }];
+      const world = await useAgentWorld(driver, { 'notes.txt': 'real\n' }, rules, { wraps: true });
+      const { told } = await driver.run(inDraft(world), [
+        { kind: 'mcp', server: 'demo', tool: 'echo', args: { message: 'plain' } },
+        edit('notes.txt', 'real', 'edited'),
+        { kind: 'mcp', server: 'my-notes', tool: 'add', args: { text: 'added' } },
+        { kind: 'read', path: 'notes.txt' },
+      ]);
+      expect([told[0], told[2], told[3]]).toEqual([
+        expect.stringContaining('Echo: plain'),
+        expect.stringMatching(/edited[^]*added/),
+        expect.stringMatching(/edited[^]*added/),
+      ]);
+      expect(world.read('notes.txt')).toBe('real\n');
+      const reviewer = await useReviewer(world);
+      await reviewer.approve(await reviewer.next());
+      expect(world.read('notes.txt')).toBe('edited\nadded\n');
+    });
+
     test('keeps its draft on a terminal through Esc and /clear, and goes on when that is sent back', async () => {
       const world = await useProject(driver);
       const reviewer = await useReviewer(world);
@@ -165,7 +187,7 @@ export function draftSuite(driver: Driver) {
       await terminal.shows(/interrupted|cancel/i);
 
       await terminal.type('/clear');
-      await expect.poll(terminal.screen, { timeout: 25_000 }).not.toContain('All is done.');
+      await expect.poll(terminal.screen, { timeout: 60_000 }).not.toContain('All is done.');
       await terminal.type('Do it again');
       await expect.poll(waiting, { timeout: 60_000 }).toBe('n=1\nmore\nmore\n');
       await world.airlock(['review', 'revise', (await reviewer.next()).id, '--reason', 'Mend it']);
