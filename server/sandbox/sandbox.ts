@@ -8,6 +8,7 @@ import type { Level } from '../protocol/decision';
 import type { SandboxPlan } from '../protocol/sandbox-plan';
 import type { Change, ChangeSet } from '../workspace/files/change-set';
 import type { FileView } from '../workspace/files/file-view';
+import type { TreeCopy } from '../workspace/checkpoint/tree-copy';
 
 export interface SandboxOptions {
   id: string;
@@ -21,6 +22,8 @@ export interface SandboxOptions {
    * session's temporary folder.
    */
   folder: string;
+  /** What the workspace's sessions share below `staged`. Without it, the sandbox makes a copy of its own. */
+  treeCopy?: TreeCopy;
 }
 
 /** What a sandbox needs of a draft. */

@@ -1,7 +1,7 @@
 // The list of open sessions. It starts them, stores their state as it changes, and ends each when its agent goes, its
 // time runs out or a person says so. Labels spread between sessions that can pass data to each other.
 import { userInfo } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Scope } from '../protocol/decision';
 import type { SessionIdentity, TraceEvent } from '../protocol/trace';
@@ -22,6 +22,7 @@ import { Session } from './session';
 import { conversationName, SessionRecords, sessionTokenName } from './session-records';
 import { fromNow, joinRestrictions, newState, type SessionState } from './state';
 import { DELEGATION_MS } from './subagents';
+import { TreeCopy } from '../workspace/checkpoint/tree-copy';
 
 /** Where its process is not known, an agent that has made no call for this long is taken to be gone. */
 export const ABANDONED_AFTER_MS = 12 * 3_600_000;
@@ -64,6 +65,8 @@ export class Sessions {
   private readonly open = new Map<Session, Binding>();
 
   private readonly hostKnowledge = new HostKnowledge();
+  /** By workspace. */
+  private readonly treeCopies = new Map<string, TreeCopy>();
 
   constructor(
     private readonly folders: Folders,
@@ -263,6 +266,7 @@ export class Sessions {
   /** Ends every session as the daemon exits. A conversation goes on under the next daemon, in a new session. */
   async close(): Promise<void> {
     await Promise.allSettled(this.all.map((one) => this.end(one, 'the daemon stopped', { left: false })));
+    await Promise.allSettled([...this.treeCopies.values()].map((copy) => copy.clear()));
   }
 
   /** As a daemon starts, once stale sandboxes are cleared: checks and records the end of the last one's sessions. */
@@ -313,7 +317,10 @@ export class Sessions {
   private make(state: SessionState, workspace: Workspace, shared?: Sandboxes): Session {
     const { identity } = state;
     const { root, gitFolder } = workspace;
-    const place = { workspace: root, gitFolder, home: this.folders.home, folder: this.folderOf(identity) };
+    const folder = this.folderOf(identity);
+    const treeCopy = this.treeCopies.get(root) ?? new TreeCopy(join(dirname(folder), newId('copy')));
+    this.treeCopies.set(root, treeCopy);
+    const place = { workspace: root, gitFolder, home: this.folders.home, folder, treeCopy };
     const sandboxes = shared ?? new Sandboxes({ id: identity.sandbox, ...place }, this.hostKnowledge);
     const session: Session = new Session(state, workspace, sandboxes, () => this.saveAndShareLabels(session));
     return session;

@@ -172,6 +172,24 @@ describe('the sandbox', () => {
     expectRatio('100,000 files against none', { ours, theirs, atMost: 2 });
   });
 
+  it.for(['confined', 'checked'])('runs a command among 100,000 files at level %s', async (level) => {
+    const [large, empty] = [useWorld(), useWorld()];
+    fill(large.path('src'), 5000, 20);
+    large.git('add', '-A');
+    large.git('commit', '-qm', 'Start');
+    for (const world of [large, empty]) world.env.AIRLOCK_LEVEL = level;
+    const [ours, inEmpty, status] = await timeInTurns(
+      [
+        () => airlockRun(large, 'true'),
+        () => airlockRun(empty, 'true'),
+        () => large.git('status', '--short'),
+      ],
+      { rounds: 15 },
+    );
+    const name = `100,000 files at ${level}, against git status and a command in an empty workspace`;
+    expectRatio(name, { ours, theirs: status + inEmpty, atMost: 1.5 });
+  });
+
   it('stages and lands an install of 20,000 files', async () => {
     const [staged, bare] = await useInstalled(20_000);
 

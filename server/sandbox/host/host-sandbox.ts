@@ -58,6 +58,7 @@ export class HostSandbox implements Sandbox {
     this.checkpoint = new Checkpoint(
       join(this.folder, 'checkpoint'),
       gitFolder ? [workspace, gitFolder] : [workspace],
+      options.treeCopy,
     );
   }
 
@@ -76,6 +77,7 @@ export class HostSandbox implements Sandbox {
     const deadline = Date.now() + CLOSE_MILLISECONDS;
     while (this.pendingWork.size > 0 || (this.jobs.size > 0 && Date.now() < deadline)) await delay(10);
     if (this.jobs.size > 0) problems.push('Processes that a command started could not be ended.');
+    await this.checkpoint.close();
     await rm(this.options.folder, { recursive: true, force: true }).catch((error: unknown) =>
       problems.push(describeError(error)),
     );

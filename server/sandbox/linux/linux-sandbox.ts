@@ -111,6 +111,7 @@ export class LinuxSandbox implements Sandbox {
         this.parts.ports.expose([]),
         this.parts.loopback.close(),
         this.parts.processNamespaces.closeAll(),
+        this.parts.checkpoint.close(),
         this.homeIsReady,
       ]);
       await this.parts.session.close();
@@ -138,7 +139,7 @@ export class LinuxSandbox implements Sandbox {
           `The user's settings could not be copied into the sandbox: ${describeError(error)}.`,
         );
       }));
-    const checkpoint = new Checkpoint(join(options.folder, 'checkpoint'), []);
+    const checkpoint = new Checkpoint(join(options.folder, 'checkpoint'), [], this.options.treeCopy);
     // Whatever this fails to remove goes with the sandbox's folder.
     const finishInBackground = (work: Promise<void>): void => {
       this.backgroundWork = Promise.all([this.backgroundWork, work.catch(() => {})]).then(() => {});

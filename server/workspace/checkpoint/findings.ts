@@ -60,15 +60,18 @@ export class Findings {
       // If a moved file has no copy, putting back only its new name would delete it for good.
       const moved =
         !difference.before && difference.after?.type === 'file' && uncopied.has(identityOf(difference.after));
-      const before = moved
-        ? undefined
-        : (rescued.get(difference.before) ?? (await this.entryOf(difference.before)));
+      const earlier = this.found.get(path);
+      // A large file that is still being written has no copy of its own, but this command has what it held at first.
+      const before = earlier
+        ? earlier.before
+        : moved
+          ? undefined
+          : (rescued.get(difference.before) ?? (await this.entryOf(difference.before)));
       const after = before === undefined ? undefined : await this.entryOf(difference.after, path);
       if (before === undefined || after === undefined) this.uncopiedPaths.add(path);
       else if (!isOwnDoing({ path, before, after })) {
-        const earlier = this.found.get(path);
-        if (earlier && sameEntry(earlier.before, after)) this.found.delete(path);
-        else this.found.set(path, { path, before: earlier ? earlier.before : before, after });
+        if (earlier && sameEntry(before, after)) this.found.delete(path);
+        else this.found.set(path, { path, before, after });
       }
     }
   }

@@ -1,19 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readlinkSync,
-  realpathSync,
-  type Stats,
-} from 'node:fs';
-import { sep } from 'node:path';
-import { yieldToEventLoop } from '../../support/event-loop';
-import { errorCode, Refusal } from '../../support/errors';
+import { closeSync, constants, fstatSync, openSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
+import { mapWithYields, yieldToEventLoop } from '../../support/event-loop';
+import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
+import { pathsIn, stampOf, statsOf, unlessOutOfReach } from './folder-stamp';
 import type { Copy } from './store';
 import { PERMISSIONS } from '../files/entries';
 
@@ -33,37 +24,31 @@ export interface ScannedFile {
 
 export type ScannedEntry = ScannedFile | { type: 'link'; target: string } | { type: 'folder'; mode: number };
 
-export interface Scan {
-  seen: Map<string, ScannedEntry>;
-  /** These are the folders that cannot be listed, and the entries whose name or link target is not UTF-8. */
-  unreadable: Set<string>;
+/** What is directly in one folder. */
+export interface Listing {
+  /** Is null where an equal stamp would not prove that nothing has changed. */
+  stamp: string | null;
+  entries: Map<string, ScannedEntry>;
+  subfolders: string[];
+  /** The folder itself if it cannot be listed, and the entries whose name or link target is not UTF-8. */
+  unreadable: string[];
 }
+
+/** By folder, parents first. A root has a listing that holds only itself, under a key that is no path. */
+export type Tree = Map<string, Listing>;
 
 const GIT_PACK = /\.git[\\/](.*[\\/])?objects[\\/]pack[\\/][^\\/]+$/;
 
-const OUT_OF_REACH = new Set([
-  'ENOENT',
-  'ENOTDIR',
-  'EACCES',
-  'EPERM',
-  'EBUSY',
-  'ELOOP',
-  'ENAMETOOLONG',
-  'EINVAL',
-]);
-
-function unlessOutOfReach<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    if (OUT_OF_REACH.has(errorCode(error) ?? '')) return undefined;
-    throw error;
-  }
+function isRecent({ ctimeMs }: Stats, lookedAt: number): boolean {
+  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
+  return lookedAt - ctimeMs < tick;
 }
 
-function describeFile(path: string, { mode, size, ino, mtimeMs, ctimeMs }: Stats): ScannedFile {
-  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
-  const isJustWritten = Date.now() - ctimeMs < tick;
+function describeFile(
+  path: string,
+  { mode, size, ino, mtimeMs, ctimeMs }: Stats,
+  isJustWritten: boolean,
+): ScannedFile {
   return {
     type: 'file',
     mode: mode & PERMISSIONS,
@@ -93,44 +78,80 @@ export function isSamePack(a: ScannedFile, b: ScannedFile): boolean {
   );
 }
 
-/** Lists files, links and folders, parents first. It follows no link, and passes over FIFOs and sockets. */
-export async function scan(roots: Iterable<string>, excluded: Set<string>, most: number): Promise<Scan> {
-  const seen = new Map<string, ScannedEntry>();
-  const unreadable = new Set<string>();
-  const folders: string[] = [];
+/** Is null for what is gone, a FIFO or a socket, and undefined for what cannot be read. */
+function describe(
+  path: string,
+  stats: Stats | null | undefined,
+  lookedAt: number,
+): ScannedEntry | null | undefined {
+  if (!stats) return path.includes('\uFFFD') ? undefined : stats;
+  if (stats.isFile()) return describeFile(path, stats, isRecent(stats, lookedAt));
+  if (stats.isDirectory()) return { type: 'folder', mode: stats.mode & PERMISSIONS };
+  if (!stats.isSymbolicLink()) return null;
+  const target = unlessOutOfReach(() => readlinkSync(path, 'buffer'));
+  return target && isUtf8(target) ? { type: 'link', target: target.toString() } : undefined;
+}
 
-  function visit(path: string): boolean {
-    if (excluded.has(path) || seen.has(path)) return true;
-    const stats = unlessOutOfReach(() => lstatSync(path, { throwIfNoEntry: false }) ?? null);
-    if (stats === undefined || (stats === null && path.includes('\uFFFD'))) return false;
-    if (stats?.isFile()) seen.set(path, describeFile(path, stats));
-    else if (stats?.isDirectory()) {
-      seen.set(path, { type: 'folder', mode: stats.mode & PERMISSIONS });
-      folders.push(path);
-    } else if (stats?.isSymbolicLink()) {
-      const target = unlessOutOfReach(() => readlinkSync(path, 'buffer'));
-      if (!target || !isUtf8(target)) return false;
-      seen.set(path, { type: 'link', target: target.toString() });
-    }
-    return true;
+/** What cannot be read counts as unchanged since the `earlier` listing. */
+async function list(paths: string[], earlier: Listing | undefined): Promise<Listing> {
+  const lookedAt = Date.now();
+  const found = await mapWithYields(paths, statsOf);
+  const listing: Listing = { stamp: null, entries: new Map(), subfolders: [], unreadable: [] };
+  for (const [index, path] of paths.entries()) {
+    const described = describe(path, found[index], lookedAt);
+    if (described === undefined) listing.unreadable.push(path);
+    const entry = described === undefined ? earlier?.entries.get(path) : described;
+    if (entry) listing.entries.set(path, entry);
+    if (entry?.type === 'folder') listing.subfolders.push(path);
+  }
+  const isSettled = found.every((stats) => !stats || stats.isDirectory() || !isRecent(stats, lookedAt));
+  if (isSettled && listing.unreadable.length === 0)
+    listing.stamp = stampOf(paths, (_, index) => found[index]);
+  return listing;
+}
+
+async function listFolder(folder: string, earlier: Listing | undefined): Promise<Listing> {
+  const paths = pathsIn(folder);
+  if (paths) return list(paths, earlier);
+  return { entries: new Map(), subfolders: [], ...earlier, stamp: null, unreadable: [folder] };
+}
+
+/**
+ * Lists files, links and folders, and follows no link. A folder whose stamp in `stamps` is that of its listing in
+ * `last` keeps that very listing.
+ */
+export async function scan(
+  roots: string[],
+  excluded: Set<string>,
+  most: number,
+  last: Tree,
+  stamps: Map<string, string | null>,
+): Promise<Tree> {
+  const tree: Tree = new Map();
+  const folders: string[] = [];
+  let size = 0;
+  function add(key: string, listing: Listing): void {
+    tree.set(key, listing);
+    size += listing.entries.size;
+    for (const folder of listing.subfolders) if (!excluded.has(folder)) folders.push(folder);
   }
 
-  for (const root of roots) {
-    visit(root);
+  for (const root of roots.toSorted()) {
+    if (excluded.has(root) || tree.get(dirname(root))?.entries.has(root)) continue;
+    add(`root ${root}`, await list([root], last.get(`root ${root}`)));
     for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
-      await yieldToEventLoop();
-      const names = unlessOutOfReach(() => readdirSync(folder));
-      if (!names) unreadable.add(folder);
-      const prefix = folder.endsWith(sep) ? folder : folder + sep;
-      for (const name of names ?? []) if (!visit(prefix + name)) unreadable.add(prefix + name);
-      if (seen.size > most) {
+      const earlier = last.get(folder);
+      const isSame = earlier?.stamp && earlier.stamp === stamps.get(folder);
+      if (!isSame) await yieldToEventLoop();
+      add(folder, isSame ? earlier : await listFolder(folder, earlier));
+      if (size > most) {
         throw new Refusal(
           `With ${root} there are more than ${count(most, 'file')} to check for a command's writes, which is the most below level \`staged\`. Work in a smaller folder.`,
         );
       }
     }
   }
-  return { seen, unreadable };
+  return tree;
 }
 
 /**

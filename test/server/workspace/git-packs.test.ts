@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Checkpoint } from '../../../server/workspace/checkpoint/checkpoint';
 import { findLosses } from '../../../server/workspace/repository/losses/losses';
 import { HISTORY, useGitWorld } from '../../support/git-world';
+import { TreeCopy } from '../../../server/workspace/checkpoint/tree-copy';
 
 /** Runs a command under a checkpoint that is too small to copy the repository's pack. */
 async function useLargePack(script, totalBytes = 1e7) {
@@ -10,7 +11,8 @@ async function useLargePack(script, totalBytes = 1e7) {
     `${HISTORY}\nhead -c 30000 /dev/urandom > big; git add big; git commit -qm big; git gc -q`,
   );
   const bounds = { fileBytes: 20_000, totalBytes, entries: 1000 };
-  const checkpoint = new Checkpoint(join(world.base, 'checkpoint'), [world.workspace], bounds);
+  const folder = join(world.base, 'checkpoint');
+  const checkpoint = new Checkpoint(folder, [world.workspace], new TreeCopy(folder, bounds));
   const taken = await checkpoint.take();
   world.sh(script);
   const changes = await checkpoint.changes(taken);

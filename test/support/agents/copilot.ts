@@ -102,7 +102,11 @@ export const copilot: Driver = {
   name: 'copilot',
   settings: '~/.copilot/hooks/airlock.json',
   resume: ['--continue'],
-  terminal: { without: ['-p'], screens: [[/trust/i, 'Enter'], ['commands']] },
+  terminal: {
+    without: ['-p'],
+    interrupt: ['Escape', 'Escape'],
+    screens: [[/trust/i, 'Enter'], ['commands']],
+  },
   lacks: ['fetch'],
   needs: () => needs.offline() || needs.file(testTool('copilot')),
   prepare: (world, ...servers) =>

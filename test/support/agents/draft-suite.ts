@@ -183,7 +183,7 @@ export function draftSuite(driver: Driver) {
       const waiting = async () => textIn(await reviewer.next()).catch(() => 'It has just been replaced.');
       await terminal.type('Do the task');
       expect(await waiting()).toBe('n=1\nmore\n');
-      terminal.press('Escape');
+      for (const key of driver.terminal.interrupt ?? ['Escape']) terminal.press(key);
       await terminal.shows(/interrupted|cancel/i);
 
       await terminal.type('/clear');

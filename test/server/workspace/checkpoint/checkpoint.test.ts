@@ -2,18 +2,22 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { Checkpoint } from '../../../../server/workspace/checkpoint/checkpoint';
 import { bytesOf, hashOf, readEntry } from '../../../../server/workspace/files/entries';
 import { summarise } from '../../../support/host-sandbox';
 import { useWorld } from '../../../support/world';
+import { TreeCopy } from '../../../../server/workspace/checkpoint/tree-copy';
+import { setTimeout as delay } from 'node:timers/promises';
 
 const SMALL = { fileBytes: 100, totalBytes: 1000, entries: 100 };
 
 function setUp(files, bounds?) {
   const world = useWorld(files);
   const folder = join(world.airlockHome, 'checkpoint');
-  const checkpoint = new Checkpoint(folder, [world.workspace], bounds);
+  const copy = new TreeCopy(folder, bounds);
+  onTestFinished(() => copy.clear());
+  const checkpoint = new Checkpoint(folder, [world.workspace], copy);
   const sh = (script) => execFileSync('sh', ['-c', script], { cwd: world.workspace });
   async function end(taken?) {
     const changes = await checkpoint.changes(taken);
@@ -26,7 +30,7 @@ function setUp(files, bounds?) {
     await checkpoint.release(found.changes);
     return found;
   }
-  return { ...world, folder, checkpoint, sh, end, run };
+  return { ...world, folder, copy, checkpoint, sh, end, run };
 }
 
 describe('a checkpoint', () => {
@@ -67,6 +71,51 @@ describe('a checkpoint', () => {
     await checkpoint.release(inner.changes);
     sh(': >c');
     expect([inner.summary, (await end(first)).summary]).toEqual([['M b'], ['A a', 'A c']]);
+  });
+
+  it("shares one copy between sessions, each of which hears what the other's scans find", async () => {
+    const { checkpoint, copy, sh, end, run, workspace, base } = setUp({ a: 'old', b: 'old' });
+    await run('true');
+    const { used } = copy.store;
+    const other = new Checkpoint(join(base, 'other'), [workspace], copy);
+    await checkpoint.take();
+    expect(copy.store.used).toBe(used);
+    sh('printf new >a');
+    await other.take();
+    sh('printf new >b');
+    expect(summarise(workspace, await other.changes())).toEqual(['M b']);
+    const { summary, changes } = await end();
+    expect([summary, String(bytesOf(changes[0].before))]).toEqual([['M a', 'M b'], 'old']);
+  });
+
+  it.each([3, 21_000])('misses no quiet write among %i files that have long been still', async (amount) => {
+    const { run, sh } = setUp({
+      'a/timed': 'one',
+      'b/linked': 'one',
+      'c/d/x': '1',
+      'e/x': '2',
+      'f/link': { link: 'a' },
+    });
+    sh(
+      `ln b/linked ../linked; for n in 1 2 3; do mkdir many$n; (cd many$n; seq ${amount / 3} | xargs touch); done`,
+    );
+    // A folder is trusted to its stamp only once its files are older than the clock's tick.
+    await delay(100);
+    await run('true');
+    const { summary } = await run(
+      'cp -p a/timed ../t; printf two >a/timed; touch -r ../t a/timed; printf two >../linked; ' +
+        'mv c/d t; mv e c/d; mv t e; ln -sfn b f/link; rm many3/1',
+    );
+    expect(summary).toEqual(['M a/timed', 'M b/linked', 'M c/d/x', 'M e/x', 'M f/link', 'D many3/1']);
+  });
+
+  it('follows a large file that another scan has met half written', async () => {
+    const { checkpoint, copy, sh, end, workspace, base } = setUp({}, SMALL);
+    await checkpoint.take();
+    sh('printf %0200d 0 >large');
+    await new Checkpoint(join(base, 'other'), [workspace], copy).take();
+    sh('printf more >>large');
+    expect(await end()).toMatchObject({ changes: [{ before: null, after: { size: 204 } }], notes: [] });
   });
 
   it('names a file that is too large to put back, and never removes its only copy', async () => {
