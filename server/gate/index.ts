@@ -34,3 +34,4 @@ export { hasReference, REFERENCE_MINUTES, References } from './mcp/references';
 export { runCommand } from './own-tools/command';
 export { fetchUrl } from './own-tools/fetch';
 export { listFolder, readFile, searchFiles, type OwnToolResult } from './own-tools/reads';
+export { watchForInterruption } from './interruption';

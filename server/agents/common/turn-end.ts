@@ -1,3 +1,4 @@
+import { watchForInterruption } from '../../gate';
 import type { HookContext } from '../adapter';
 
 /** What an agent's hook says as a turn ends. */
@@ -10,6 +11,8 @@ interface EndedTurn {
   closing: string | null | undefined;
   /** Words the reply that makes the agent go on. */
   goOn(reason: string): object;
+  /** For an agent that leaves its hook running when the person interrupts it. */
+  isInterrupted?: (since: number) => boolean;
 }
 
 /** How most agents are made to go on. */
@@ -17,14 +20,21 @@ export const blockStop = (reason: string): object => ({ decision: 'block', reaso
 
 /** Answers the hook that an agent runs as its turn ends, once the turn's review has been answered or nobody is there. */
 export async function answerTurnEnd(
-  { agent, key, cwd, closing, goOn }: EndedTurn,
+  { agent, key, cwd, closing, goOn, isInterrupted }: EndedTurn,
   context: HookContext,
 ): Promise<object | null> {
   const { gate, signal, draft } = context;
   // A draft outlasts its sessions. Any other conversation that has none has changed nothing.
   const session = draft ? await context.sessionFor(agent, key, cwd) : gate.findSession(agent, key);
   if (!session || (session.confinedAgent && !draft)) return null;
-  const { goOn: reason, message } = await gate.turnEnded(session, closing ?? undefined, signal);
+  const interruption = new AbortController();
+  const ending = gate.turnEnded(
+    session,
+    closing ?? undefined,
+    AbortSignal.any([signal, interruption.signal]),
+  );
+  if (isInterrupted) watchForInterruption(isInterrupted, interruption, ending);
+  const { goOn: reason, message } = await ending;
   if (reason) return goOn(reason);
   return message ? { systemMessage: message } : null;
 }

@@ -20,7 +20,7 @@ import { isRepeatedEvent } from '../common/repeats';
 import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
 import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
-import { closingWords } from './closing-words';
+import { closingWords, wasInterrupted } from './transcript';
 import { lastCheck } from './last-check';
 import { copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
 import { withoutHidden } from './search';
@@ -168,6 +168,7 @@ export function createAdapter(): Adapter {
           cwd: sent.cwd,
           closing: closingWords(sent.transcriptPath),
           goOn: blockStop,
+          isInterrupted: () => wasInterrupted(sent.transcriptPath),
         };
         return isOwn ? answerTurnEnd(turn, context) : null;
       }

@@ -12,8 +12,7 @@ import { deniedResult, execute, failedResult } from './execution';
 import type { Launch } from './launch';
 import type { Gate } from '../gate';
 import { OpenedFiles } from './opened-files';
-
-const INTERRUPTION_POLL_MS = 500;
+import { watchForInterruption } from '../interruption';
 
 /** The process that runs `airlock run`. */
 export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
@@ -43,25 +42,6 @@ function reminding(gate: Gate, call: Call, caller: Caller, patience: number): (r
       else clearInterval(timer);
     }, patience / 3).unref();
   };
-}
-
-/** No hook tells of an interruption, so the agent's own record is looked at until the call has ended. */
-function watchForInterruption(
-  isInterrupted: (opened: number) => boolean,
-  interruption: AbortController,
-  finished: Promise<unknown>,
-): void {
-  const opened = Date.now();
-  const timer = setInterval(() => {
-    try {
-      if (isInterrupted(opened)) interruption.abort();
-    } catch (error) {
-      // The review then waits for its answer, as it would without the record.
-      clearInterval(timer);
-      logError(error);
-    }
-  }, INTERRUPTION_POLL_MS).unref();
-  void finished.finally(() => clearInterval(timer));
 }
 
 /** Runs a command that a hook admitted. If the agent stops waiting for its review, its next call hears the outcome. */

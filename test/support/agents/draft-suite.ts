@@ -183,8 +183,9 @@ export function draftSuite(driver: Driver) {
       const waiting = async () => textIn(await reviewer.next()).catch(() => 'It has just been replaced.');
       await terminal.type('Do the task');
       expect(await waiting()).toBe('n=1\nmore\n');
-      for (const key of driver.terminal.interrupt ?? ['Escape']) terminal.press(key);
-      await terminal.shows(/interrupted|cancel/i);
+      const [key, shown] = driver.terminal.interrupt ?? ['Escape', /interrupted|cancel/i];
+      terminal.press(key);
+      await terminal.shows(shown);
 
       await terminal.type('/clear');
       await expect.poll(terminal.screen, { timeout: 60_000 }).not.toContain('All is done.');
