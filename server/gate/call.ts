@@ -22,6 +22,7 @@ import { type Audited, CallAudit } from './audit';
 import { type Denied, explain, NO_OTHER_ROUTE } from './ruling';
 import type { Services } from './services';
 import { WorkspaceFiles } from './workspace-files';
+import type { Shell } from '../protocol/run';
 
 /** What an adapter knows about any call. */
 export interface CallRequest {
@@ -30,6 +31,8 @@ export interface CallRequest {
   /** The tool's arguments, without file contents. */
   args: Record<string, unknown>;
   cwd: string;
+  /** The language of the call's command, where that is not Bash. */
+  shell?: Shell;
   subagent?: { id: string; kind: string };
   /** Aborts when the caller stops waiting. */
   signal?: AbortSignal;
@@ -98,7 +101,7 @@ export class Call {
 
   /** A new call by the same caller, which has an entry of its own in the trace. */
   another(changes: Partial<CallRequest> = {}): Call {
-    return new Call(this.services, this.session, { ...this.request, ...changes });
+    return new Call(this.services, this.session, { ...this.request, shell: undefined, ...changes });
   }
 
   get level(): Level {
@@ -237,6 +240,7 @@ export class Call {
       workspace: session.workspace,
       folders: this.services.folders,
       otherNames: this.facts.otherNames,
+      shell: this.request.shell,
       draft: session.draft?.files,
       asker: {
         ...who,

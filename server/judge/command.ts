@@ -2,7 +2,7 @@
 // verdict, and the strictest decides. `host` and `reveal` apply to the whole text only where one rule covers every simple
 // command. Otherwise a `host` command gets a stand-in, and is judged again by its real arguments when it runs.
 import { statSync } from 'node:fs';
-import { posix, resolve } from 'node:path';
+import { isAbsolute, posix, resolve } from 'node:path';
 import { type Decider, type Outcome, strictest, decisionWithoutRule } from '../policy/decide';
 import type { Access, FileAccess, FileAction, Rule } from '../policy/rule';
 import type { EnforcedKeys, KeysLeftTo } from '../policy/rule-keys';
@@ -17,6 +17,8 @@ import { leavesGitHubCliAlone, withoutAskingToRead } from './github-cli';
 import { placeNewWorktrees } from './new-worktrees';
 import { allowsStandIns, lineFiltersIn, standInName } from './pipelines';
 import { asksAtPush, isBrokeredPushRule, type WrittenPush, writtenPush } from './git-push';
+import type { Shell } from '../protocol/run';
+import { fromGitBash } from '../workspace/paths/platform-names';
 
 export type CommandKeys = EnforcedKeys<'host' | 'live' | 'reveal', KeysLeftTo<'command'>>;
 
@@ -48,12 +50,17 @@ export interface CommandVerdict extends Verdict {
 
 export interface CommandSetting {
   decider: Decider;
+  shell?: Shell;
   /** The absolute path of the folder that the command starts in. */
   cwd: string;
   /** Throws a refusal for a path that leads nowhere. */
   locate(action: FileAction, target: string, cwd: string): FileAccess;
 }
 
+const POWERSHELL_ASKS = decisionWithoutRule(
+  'ask',
+  'Airlock cannot tell all that a PowerShell command does, so no rule can allow one.',
+);
 const UNKNOWN_COMMAND: SimpleCommand = { words: [], altered: false };
 
 export function judgeCommand(text: string, setting: CommandSetting): CommandVerdict {
@@ -80,7 +87,7 @@ export function judgeCommand(text: string, setting: CommandSetting): CommandVerd
     const reason = `The policy requires level ${policy.requiredLevel}, and commands here run at ${asker.level}. \`airlock doctor\` says how to raise it.`;
     return refuse(decisionWithoutRule('deny', reason));
   }
-  const analysis = analyse(text);
+  const analysis = analyse(text, setting.shell);
   if ('limit' in analysis)
     return refuse(decisionWithoutRule('deny', `This command cannot be judged: it ${analysis.limit}.`));
   return new CommandJudge(setting, analysis).verdict(text);
@@ -121,6 +128,7 @@ class CommandJudge {
     const later = new Set<Verdict>();
     const mayReadUnasked = leavesGitHubCliAlone(text, analysis, host);
 
+    if (this.setting.shell === 'powershell') parts.push(plainVerdict('run', text, POWERSHELL_ASKS));
     const pushes: WrittenPush[] = [];
     const hidden = unconfined && analysis.evaluatesText ? [UNKNOWN_COMMAND] : [];
     for (const { access, outcome } of this.decideCommands([...analysis.commands, ...hidden], unconfined)) {
@@ -241,12 +249,14 @@ class CommandJudge {
   /** `cd` takes `..` from the path as written, not from where a link leads. */
   private folderOf({ steps }: Place): string | null {
     const { home } = this.decider.policy.site;
-    return steps ? resolve(this.setting.cwd, ...steps.map((step) => expandHome(step, home))) : null;
+    const paths = steps?.map((step) => inThisSystem(expandHome(step, home)));
+    return paths?.every((path) => path !== null) ? resolve(this.setting.cwd, ...paths) : null;
   }
 
   private tryLocate({ action, word, place }: FileUse): FileAccess | null {
-    const path = pathOf(word);
-    const folder = path && /^[~/]/.test(path) ? this.setting.cwd : this.folderOf(place);
+    const path = inThisSystem(pathOf(word));
+    const folder =
+      path && (path.startsWith('~') || isAbsolute(path)) ? this.setting.cwd : this.folderOf(place);
     try {
       return path && folder ? this.setting.locate(action, path, folder) : null;
     } catch (error) {
@@ -296,6 +306,11 @@ class CommandJudge {
       grant: grantable && grants.size === 1 ? deciding.grant : null,
     };
   }
+}
+
+/** Git Bash has `C:` at `/c`. Where it has any other absolute path, such as `/tmp`, cannot be known from outside. */
+function inThisSystem(path: string | null): string | null {
+  return process.platform === 'win32' && path && /^\/(?!\/)/.test(path) ? fromGitBash(path) : path;
 }
 
 /** Rules are compared by identity, since one that is not trusted yet can have the name of one that is. */

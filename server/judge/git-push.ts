@@ -5,7 +5,7 @@ import { restricts, type Rule } from '../policy/rule';
 import type { Verdict } from '../policy/verdict';
 import type { Level } from '../protocol/decision';
 import { type Arguments, parseArguments } from '../shell/arguments';
-import { baseName, type SimpleCommand } from '../shell/command';
+import { programName, type SimpleCommand } from '../shell/command';
 
 /** A `git push` in a command's text. */
 export interface WrittenPush {
@@ -25,7 +25,7 @@ export function isBrokeredPushRule({ origin, name }: Rule, level: Level): boolea
 
 /** The options of a `git push`, and the operands after that word. Null for any other command. */
 function pushArguments({ words: [program, ...rest] }: SimpleCommand): Arguments | null {
-  if (!program?.known || baseName(program.text) !== 'git') return null;
+  if (!program?.known || programName(program.text) !== 'git') return null;
   const { operands, options } = parseArguments('git', rest);
   return operands[0]?.text === 'push' ? { operands: operands.slice(1), options } : null;
 }

@@ -19,6 +19,7 @@ import { IgnoredPaths } from '../workspace/repository/ignored-paths';
 import type { Workspace } from '../workspace/workspace';
 import { auditOfCommand } from './audit';
 import { type CommandVerdict, judgeCommand } from './command';
+import type { Shell } from '../protocol/run';
 
 export type { Asker, CommandVerdict, Verdict };
 
@@ -59,6 +60,7 @@ export class Judge {
   private readonly home: string;
   private readonly otherNames: Map<string, string[]> | undefined;
   private readonly draft: DraftedFiles | undefined;
+  private readonly shell: Shell | undefined;
 
   constructor(setting: {
     policy: Policy;
@@ -67,6 +69,8 @@ export class Judge {
     asker: Asker;
     otherNames?: Map<string, string[]>;
     draft?: DraftedFiles;
+    /** The language of the commands that it judges, where that is not Bash. */
+    shell?: Shell;
   }) {
     const { policy, workspace, folders, asker } = setting;
     const tempFolder = asker.tempFolder && canonicalOrSame(asker.tempFolder);
@@ -74,6 +78,7 @@ export class Judge {
     this.home = folders.home;
     this.otherNames = setting.otherNames;
     this.draft = setting.draft;
+    this.shell = setting.shell;
     this.decider = new Decider(policy, tempFolder === asker.tempFolder ? asker : { ...asker, tempFolder });
     this.ignored = new IgnoredPaths(this.root, this.home, () => this.draft?.ignoreFilesOver(this.root));
     this.ignoredInWorktrees = policy.site.worktrees.map((top) => new IgnoredPaths(top, this.home));
@@ -99,6 +104,7 @@ export class Judge {
   command(text: string, cwd: string): CommandVerdict {
     return judgeCommand(text, {
       decider: this.decider,
+      shell: this.shell,
       cwd: this.absolute(cwd, this.root),
       locate: (action, target, from) => this.locate(action, target, from),
     });
@@ -107,6 +113,8 @@ export class Judge {
   /** Says how much of an access is recorded, or gives undefined where no rule has a say. */
   audit(request: AccessRequest): Audit | undefined {
     const { action, target, cwd } = request;
+    // What PowerShell text runs is never known for sure, so no rule takes it off the record.
+    if (action === 'run' && this.shell === 'powershell') return 'full';
     if (action === 'run') return auditOfCommand(this.decider, target, this.command(target, cwd).operands);
     try {
       return auditOf(this.decider.policy, this.decider.asker, this.describe({ ...request, action }));
@@ -185,7 +193,8 @@ export class Judge {
   /** Leaves `..` in place, since a link may come before it. */
   private absolute(path: string, from: string, expandsHome = true): string {
     // `expandHome` would drop a `..`, so it is not used here.
-    if (expandsHome && (path === '~' || path.startsWith('~/'))) return this.home + path.slice(1);
+    if (expandsHome && (path === '~' || path.startsWith('~/') || path.startsWith(`~${sep}`)))
+      return this.home + path.slice(1);
     return isAbsolute(path) ? path : from + sep + path;
   }
 }

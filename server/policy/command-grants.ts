@@ -1,7 +1,7 @@
 // Works out which pattern to offer when a person wants an approval of a command remembered. Most commands get their
 // program and subcommand. Destructive ones and interpreters get their exact words, since one more word changes all.
 import { parseArguments } from '../shell/arguments';
-import { baseName, literal, type SimpleCommand } from '../shell/command';
+import { programName, literal, type SimpleCommand } from '../shell/command';
 import { isListed, syntaxOf } from '../shell/tools';
 import { escapeWord } from './matching/command-pattern';
 
@@ -17,7 +17,7 @@ const OPEN_SUBCOMMANDS = 'run exec x dlx compose';
 
 /** Returns whether a grant for these words covers them alone, with no further word after them. */
 export function isExactGrant([program = '', ...rest]: string[]): boolean {
-  const name = baseName(program);
+  const name = programName(program);
   const { operands, options } = parseArguments(name, rest.map(literal));
   if (INTERPRETER.test(name)) return options.some((option) => option.name !== '-m');
   if (isListed(DESTRUCTIVE, name)) return rest.length > 0;
@@ -32,7 +32,7 @@ function isDestructiveSubcommand(program: string, subcommand = ''): boolean {
 export function commandGrant({ words, altered }: SimpleCommand): string | null {
   const [program, ...rest] = words;
   if (!program?.known || altered) return null;
-  const name = baseName(program.text);
+  const name = programName(program.text);
   const { operands } = parseArguments(name, rest);
   const subcommand = operands[0]?.text ?? '';
 

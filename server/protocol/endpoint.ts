@@ -39,3 +39,8 @@ export const DECOY_FIELD = 'airlock_decoy';
 export function ticketPipesFolder(state: string): string {
   return join(runFolder(state), 'pipes');
 }
+
+/** Returns the file in which `airlock run --folder-file` names the folder that a ticket's command ended in. */
+export function folderFilePath(state: string, ticket: string): string {
+  return join(ticketPipesFolder(state), `${ticket}.folder`);
+}

@@ -3,6 +3,9 @@ import type { Writable } from 'node:stream';
 /** `airlock run` upgrades an HTTP request to this protocol, which is a stream of frames each way. */
 export const RUN_PROTOCOL = 'airlock-run';
 
+/** The language of a command's text. */
+export type Shell = 'bash' | 'powershell';
+
 export const SPENT_TICKET = 'this command has run already, or the daemon has restarted. Send it again.';
 
 /** The hook event by which `airlock run --from-shell` shows the daemon a command of an agent's shell. */

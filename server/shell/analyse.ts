@@ -2,10 +2,13 @@
 // looks inside wrappers such as `env` and `sh -c`, follows `cd`, and notes the files that known programs name.
 import { altersGit, altersPrograms, settingIn } from './alterations';
 import { type Listener, type Setting, walkBash } from './bash';
-import { type Analysis, baseName, enter, type FileUse, type Place, type Word } from './command';
+import { type Analysis, programName, enter, type FileUse, type Place, type Word } from './command';
 import { fileOperands, gitRenames, gitWorktrees } from './operands';
 import { isListed } from './tools';
 import { unwrap } from './wrappers';
+import type { Shell } from '../protocol/run';
+import { asPath, meaningOf } from './cmdlets';
+import { walkPowerShell } from './powershell';
 
 const MAX_LENGTH = 1024 * 1024;
 const MAX_WORDS = 50_000;
@@ -18,11 +21,18 @@ const STREAMS = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$/;
 
 class PastLimit extends Error {}
 
-/** Every command that a Bash text could run and every file that it names, or the limit that it is past. */
-export function analyse(text: string): Analysis | { limit: string } {
+/**
+ * Every command that a Bash text could run and every file that it names, or the limit that it is past. Of PowerShell
+ * text, only those that its words show.
+ */
+export function analyse(text: string, shell: Shell = 'bash'): Analysis | { limit: string } {
   const analyser = new Analyser();
   try {
-    analyser.read(text);
+    if (shell === 'bash') analyser.read(text);
+    else {
+      analyser.readPowerShell(text);
+      analyser.unknownCommand();
+    }
   } catch (error) {
     if (error instanceof PastLimit) return { limit: error.message };
     if (error instanceof RangeError) return { limit: 'is nested too deeply' };
@@ -50,12 +60,34 @@ class Analyser implements Listener {
   private length = 0;
   private words = 0;
 
-  read(text: string): void {
+  private checkText(text: string): void {
     this.length += text.length;
     if (this.length > MAX_LENGTH) throw new PastLimit('is longer than 1 MiB');
     // Bash drops a NUL from a script, and a program's argument ends at one.
     if (text.includes('\0')) throw new PastLimit('holds a NUL character');
+  }
+
+  read(text: string): void {
+    this.checkText(text);
     walkBash(text, this);
+  }
+
+  /** What is found here counts only for the rules that ask about it or deny it. */
+  readPowerShell(text: string): void {
+    this.checkText(text);
+    const first = this.found.commands.length;
+    const write = (word: Word): void => this.redirect('write', word);
+    walkPowerShell(text, {
+      redirect: (target) => write(asPath(target)),
+      command: (words) => {
+        const { commands, writes, script } = meaningOf(words);
+        for (const command of commands) this.command(command, []);
+        writes.forEach(write);
+        if (script) this.readPowerShell(script.text);
+      },
+    });
+    for (const command of this.found.commands.slice(first))
+      Object.assign(command, { altered: true, needsNoRule: true });
   }
 
   finish(): Analysis {
@@ -71,7 +103,9 @@ class Analyser implements Listener {
       throw new PastLimit(`holds more than ${MAX_COMMANDS} commands`);
 
     const altered =
-      this.altered || settings.some(altersPrograms) || (baseName(program.text) === 'git' && altersGit(args));
+      this.altered ||
+      settings.some(altersPrograms) ||
+      (programName(program.text) === 'git' && altersGit(args));
     const inner = unwrap(words);
     for (const { name } of [...settings, ...(inner?.settings ?? [])]) this.found.assigned.push(name);
     const needsNoRule = inner?.needsNoRule ?? (program.known && isListed('cd true :', program.text));
@@ -90,6 +124,7 @@ class Analyser implements Listener {
       if (!inner.script.known) this.unknownCommand();
       this.read(inner.script.text);
     }
+    if (inner.windowsScript) this.readPowerShell(inner.windowsScript.text);
     if (!inner.sameShell) this.place = outer.place;
     this.altered = outer.altered;
     this.depth--;

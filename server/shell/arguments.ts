@@ -1,4 +1,4 @@
-import { baseName, type Word } from './command';
+import { programName, type Word } from './command';
 import { isListed, type Syntax, syntaxOf } from './tools';
 
 export interface Option {
@@ -14,7 +14,7 @@ export interface Arguments {
 
 /** Sorts a program's arguments into options and operands, as far as its syntax is known. */
 export function parseArguments(program: string, words: Word[]): Arguments {
-  const name = baseName(program);
+  const name = programName(program);
   const options: Option[] = [];
   const operands: Word[] = [];
   let syntax = syntaxOf(name);

@@ -59,6 +59,15 @@ export function baseName(program: string): string {
   return program.slice(program.lastIndexOf('/') + 1);
 }
 
+/**
+ * The name by which a program is known, whatever its folder. Windows and macOS ignore a name's case, Windows adds its
+ * ending by itself, and WSL runs `git.exe` too.
+ */
+export function programName(program: string): string {
+  const name = program.slice(Math.max(program.lastIndexOf('/'), program.lastIndexOf('\\')) + 1);
+  return name.toLowerCase().replace(/(?<=.)\.(exe|com|cmd|bat|ps1)$/, '');
+}
+
 /** Returns the path that a word names, with `~` for the home folder. Null where that cannot be known. */
 export function pathOf({ text, known, tilde }: Word): string | null {
   if (known) return text.startsWith('~') && !tilde ? `./${text}` : text;

@@ -1,5 +1,5 @@
 import { type Arguments, parseArguments } from './arguments';
-import { baseName, enter, type FileUse, literal, type Place, type Word } from './command';
+import { baseName, enter, type FileUse, literal, type Place, programName, type Word } from './command';
 import { isListed } from './tools';
 
 type Use = Omit<FileUse, 'place'>;
@@ -20,7 +20,7 @@ const unconfined = (action: Use['action'], words: Word[]): Use[] =>
 
 /** Returns the files that a common program's arguments name. */
 export function fileOperands([program, ...rest]: Word[], place: Place): FileUse[] {
-  const name = baseName(program?.text ?? '');
+  const name = programName(program?.text ?? '');
   const args = parseArguments(name, rest);
   const where = name === 'git' ? gitPlace(rest, args, place) : place;
   const uses = usesOf(name, args);
@@ -108,7 +108,7 @@ function gitPlace(words: Word[], { operands: [subcommand] }: Arguments, place: P
 
 /** Returns the sources of a `git mv`. */
 export function gitRenames([program, ...rest]: Word[], place: Place): FileUse[] {
-  if (baseName(program?.text ?? '') !== 'git') return [];
+  if (programName(program?.text ?? '') !== 'git') return [];
   const args = parseArguments('git', rest);
   if (args.operands[0]?.text !== 'mv') return [];
   return args.operands
@@ -118,7 +118,7 @@ export function gitRenames([program, ...rest]: Word[], place: Place): FileUse[] 
 
 /** Returns the folder of a `git worktree add`. */
 export function gitWorktrees([program, ...rest]: Word[], place: Place): FileUse[] {
-  if (baseName(program?.text ?? '') !== 'git') return [];
+  if (programName(program?.text ?? '') !== 'git') return [];
   const args = parseArguments('git', rest);
   const [subcommand, verb, word] = args.operands;
   const adds = subcommand?.text === 'worktree' && verb?.text === 'add';

@@ -3,7 +3,7 @@
 import { DEPENDENCY_FOLDERS, VENDOR_FOLDER } from '../protocol/dependency-folders';
 import { analyse } from './analyse';
 import { parseArguments } from './arguments';
-import { baseName, type SimpleCommand, type Word } from './command';
+import { programName, type SimpleCommand, type Word } from './command';
 import { isListed } from './tools';
 
 /**
@@ -52,7 +52,7 @@ const RUNNERS = new Map(
 
 /** `pip3.12` is `pip`, and `prisma@5` and `pnpm.cjs` are `prisma` and `pnpm`. */
 function plainName(program: string): string {
-  return baseName(program).replace(/(?<=.)(@.*|(-cli)?\.([cm]?js|phar|exe|cmd)|(?<=^pip)[\d.]+)$/, '');
+  return programName(program).replace(/(?<=.)(@.*|(-cli)?\.([cm]?js|phar)|(?<=^pip)[\d.]+)$/, '');
 }
 
 /** Most commands have one role. One that runs another program has that one's too. */

@@ -3,8 +3,9 @@
 import { settingIn } from './alterations';
 import { type Option, readOptions } from './arguments';
 import type { Setting } from './bash';
-import { baseName, type Word } from './command';
+import { programName, type Word } from './command';
 import { isListed } from './tools';
+import { windowsShellScript } from './cmdlets';
 
 /** A program that runs the command in its arguments. */
 interface Wrapper {
@@ -24,6 +25,8 @@ export interface Unwrapped {
   commands: Word[][];
   /** Bash text that it runs. */
   script?: Word;
+  /** Text that it has PowerShell or cmd run. */
+  windowsScript?: Word;
   settings: Setting[];
   /** The folder that they run in. */
   folder?: Word;
@@ -76,7 +79,7 @@ const UNKNOWN_ARGUMENTS: Word = { text: '…', known: false };
 export function unwrap([program, ...args]: Word[]): Unwrapped | null {
   if (!program) return null;
   // The program's name identifies a wrapper even where its folder is unknown, as in `$tools/env`.
-  const name = baseName(program.text);
+  const name = programName(program.text);
   const found = unwrapProgram(name, args);
   // A file of that name in the workspace could be anything.
   const isBare = program.known && program.text === name;
@@ -101,6 +104,8 @@ function unwrapProgram(name: string, args: Word[]): Partial<Unwrapped> | null {
   if (name === 'watch') return { script: joined(leadingOptions(args, '-n --interval').rest) };
   if (name === 'find') return { commands: findCommands(args) };
   if (isListed('sh bash dash zsh ksh', name)) return unwrapShell(name, args);
+  const windowsScript = windowsShellScript(name, args);
+  if (windowsScript) return { windowsScript };
   const wrapper = WRAPPERS.get(name);
   return wrapper ? unwrapCommand(name, wrapper, args) : null;
 }

@@ -74,9 +74,17 @@ export function onPlatform(platform, { root, env, entries, policy }) {
   const compiled = airlock.compilePolicy({ user }, airlock.surveySite(workspace, folders, []));
   const asker = airlock.askerWithoutSession({ level: 'checked' });
   const judge = new airlock.Judge({ policy: compiled, workspace, folders, asker });
+  const forPowerShell = new airlock.Judge({
+    policy: compiled,
+    workspace,
+    folders,
+    asker,
+    shell: 'powershell',
+  });
   return {
     folders,
     looked,
+    powerShell: (text) => forPowerShell.command(text, root),
     socketAddress: airlock.socketAddress,
     verdict: (action, target) => judge.access({ action, target, cwd: root, ignored: false }),
   };

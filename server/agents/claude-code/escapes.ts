@@ -4,7 +4,7 @@ import { commandEscape, fileEscape } from '../common/escapes';
 import { endOfTurn } from '../common/replies';
 import { isWrapper, wrappedCommand } from '../common/wrappers';
 import { isGuarded } from './guard';
-import { type ClaudeCall, EDIT_TOOLS, SHELL_TOOLS, type ToolMessage } from './messages';
+import { type ClaudeCall, EDIT_TOOLS, SHELL_TOOLS, shellOf, type ToolMessage } from './messages';
 
 /** Whether the command ran. A failed one ran only if it has an exit status, and that status is not the guard's own. */
 function hasRun({ hook_event_name: event, error = '' }: ToolMessage): boolean {
@@ -30,8 +30,9 @@ async function escapeOf(
   if (!SHELL_TOOLS.includes(tool)) return undefined;
   // A guarded command is reported with its original text, so only an unused ticket shows that it escaped.
   const isTicketed = context.gate.escapes.known(session)?.tickets.has(id);
-  if (isGuarded(sent, context) && (!isTicketed || isInBackground(sent))) return undefined;
-  const wrap = (ticket: string): string => wrappedCommand(context.launcher(), ticket);
+  if (shellOf(tool) === 'bash' && isGuarded(sent, context) && (!isTicketed || isInBackground(sent)))
+    return undefined;
+  const wrap = (ticket: string): string => wrappedCommand(context.launcher(), ticket, shellOf(tool));
   return commandEscape(session, message, (command) => isWrapper(command, wrap), context);
 }
 
@@ -45,7 +46,8 @@ export async function escapeReply(
   if (!stop) return null;
   const { hook_event_name: hookEventName } = message.sent;
   const updatedToolOutput = { stdout: stop, stderr: '', interrupted: false };
-  const isReplaced = message.tool === 'Bash' && hookEventName === 'PostToolUse';
+  const isReplaced =
+    message.tool !== 'Monitor' && SHELL_TOOLS.includes(message.tool) && hookEventName === 'PostToolUse';
   return {
     ...endOfTurn({ stop, endsTurn: true }),
     hookSpecificOutput: isReplaced ? { hookEventName, updatedToolOutput } : undefined,

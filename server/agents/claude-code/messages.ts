@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { absolutePath, anyPath, conversationKey, type ToolCall } from '../common/tool-call';
+import type { Shell } from '../../protocol/run';
 
-export const SHELL_TOOLS = ['Bash', 'Monitor'];
+export const SHELL_TOOLS = ['Bash', 'Monitor', 'PowerShell'];
+export const shellOf = (tool: string): Shell => (tool === 'PowerShell' ? 'powershell' : 'bash');
 export const EDIT_TOOLS = ['Write', 'Edit', 'MultiEdit', 'NotebookEdit'];
 
 export const hookMessage = z.object({

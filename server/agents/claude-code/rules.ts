@@ -25,9 +25,9 @@ function pathGlob(pattern: string, { root, home }: Places): string {
 }
 
 function targetsOf(name: string, places: Places): Pick<AgentRule, 'action' | 'patterns'> | null {
-  const [, tool, pattern = ''] = /^(Bash|Read|Edit|Write)\((.+)\)$/s.exec(name) ?? [];
+  const [, tool, pattern = ''] = /^(Bash|PowerShell|Read|Edit|Write)\((.+)\)$/s.exec(name) ?? [];
   if (!tool) return null;
-  if (tool !== 'Bash')
+  if (tool !== 'Bash' && tool !== 'PowerShell')
     return { action: tool === 'Read' ? 'read' : 'write', patterns: [pathGlob(pattern, places)] };
   // `git push:*` and `git push *` both cover `git push` alone too.
   const prefix = /^(.+)[: ]\*$/s.exec(pattern)?.[1];

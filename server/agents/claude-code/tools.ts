@@ -16,7 +16,7 @@ import {
 } from '../common/tools';
 import { wrappedCommand } from '../common/wrappers';
 import { replaceEdit, writeEdit } from './edits';
-import type { ClaudeCall } from './messages';
+import { type ClaudeCall, shellOf } from './messages';
 import { notebookEdit, notebookInput } from './notebook';
 import { ownRules } from './rules';
 import { excluding } from './search';
@@ -48,9 +48,9 @@ async function shell(use: ToolUse<ClaudeCall>, text: string, timeout?: number): 
   const answer = await answerCommand(
     use,
     text,
-    { agentRules, timeout, background, origin, isInterrupted },
+    { agentRules, shell: shellOf(sent.tool_name), timeout, background, origin, isInterrupted },
     (ticket) => ({
-      ...(!isLeftToGuard && { command: wrappedCommand(use.launcher(), ticket) }),
+      ...(!isLeftToGuard && { command: wrappedCommand(use.launcher(), ticket, shellOf(sent.tool_name)) }),
       // The sandbox enforces the command's own time limit, so that a review afterwards does not count against it.
       ...(!background && { timeout: LONGEST_TIMEOUT }),
     }),
@@ -92,6 +92,16 @@ const conversational = defineTool(z.unknown(), async (_input, use) => {
   return 'stop' in answer ? answer : { ...answer, abstain: true };
 });
 
+const commandTool = defineTool(
+  z.object({
+    command: z.string(),
+    timeout: z.number().positive().default(DEFAULT_TIMEOUT),
+    run_in_background: z.boolean().default(false),
+  }),
+  (input, use: ToolUse<ClaudeCall>) =>
+    shell(use, input.command, input.run_in_background ? undefined : input.timeout),
+);
+
 export const tools: Tools<ClaudeCall> = {
   Read: defineTool(z.object({ file_path: path }), async ({ file_path }, use) =>
     withRealPath(use, file_path, await readFile(use, 'file_path')),
@@ -131,14 +141,8 @@ export const tools: Tools<ClaudeCall> = {
     (input, use) => edit(use, 'notebook_path', notebookEdit(input)),
     CONTENTS,
   ),
-  Bash: defineTool(
-    z.object({
-      command: z.string(),
-      timeout: z.number().positive().default(DEFAULT_TIMEOUT),
-      run_in_background: z.boolean().default(false),
-    }),
-    (input, use) => shell(use, input.command, input.run_in_background ? undefined : input.timeout),
-  ),
+  Bash: commandTool,
+  PowerShell: commandTool,
   Monitor: defineTool(
     z.union([z.object({ command: z.string() }), z.object({ ws: z.object({ url: z.string() }) })]),
     (input, use) =>

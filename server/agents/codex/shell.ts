@@ -7,12 +7,13 @@ import { Conversation } from './conversation';
 import type { CodexCall } from './messages';
 import { ownRules } from './settings';
 import { wasInterrupted } from './turn';
+import { systemShell } from '../common/wrappers';
 
 export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 
 /** Where Airlock has no sandbox, Codex's own is the better place for a command. */
 async function inCodexSandbox({ call }: ToolUse, text: string): Promise<ToolAnswer> {
-  const admitted = await admitCommand(call, text);
+  const admitted = await admitCommand(call.with({ shell: systemShell() }), text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const { note } = admitted;
   await call.record(

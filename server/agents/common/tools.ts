@@ -12,6 +12,7 @@ import {
   safePathToRead,
 } from '../../gate';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, ToolUse } from './tool-call';
+import { systemShell } from './wrappers';
 
 /** Declares a tool that Airlock knows, with the arguments that it expects. */
 export function defineTool<Input, Message extends ToolCall = ToolCall>(
@@ -112,7 +113,8 @@ export async function editFile(use: ToolUse, field: string, edit: FileEdit): Pro
   return 'stop' in answer ? answer : { ...answer, input: { ...answer.input, [field]: path } };
 }
 
-export interface CommandOptions extends Omit<RunTicket, 'admitted'>, Pick<CallRequest, 'agentRules'> {
+export interface CommandOptions
+  extends Omit<RunTicket, 'admitted'>, Pick<CallRequest, 'agentRules' | 'shell'> {
   /** Has a person asked about whatever the command changes, though not about starting it. */
   askAboutChangesBecause?: string;
 }
@@ -121,10 +123,10 @@ export interface CommandOptions extends Omit<RunTicket, 'admitted'>, Pick<CallRe
 export async function answerCommand(
   { call, gate }: ToolUse,
   text: string,
-  { agentRules, askAboutChangesBecause: askBecause, ...howToRun }: CommandOptions,
+  { agentRules, shell = systemShell(), askAboutChangesBecause: askBecause, ...howToRun }: CommandOptions,
   rewrite: (ticket: string) => ToolInput,
 ): Promise<ToolAnswer> {
-  const admitted = await admitCommand(call.with({ agentRules, askBecause }), text);
+  const admitted = await admitCommand(call.with({ agentRules, shell, askBecause }), text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const ticket = gate.tickets.issue({ admitted, ...howToRun });
   return { input: rewrite(ticket), ticket };

@@ -25,7 +25,7 @@ import { lastCheck } from './last-check';
 import { copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
 import { withoutHidden } from './search';
 import { AGENT, OwnSettings } from './settings';
-import { type CopilotCall, tools } from './tools';
+import { type CopilotCall, isShellTool, tools } from './tools';
 
 /** Events are matched in lower case, since each has two spellings. */
 const REPORTING_EVENTS =
@@ -85,7 +85,7 @@ async function decide(message: CopilotCall, session: Session, context: HookConte
   }
   const answer = await beforeTool(tools, session, message, context);
   // Where no hook allows a command, Copilot asks for permission with its final text, and `lastCheck` answers.
-  const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook('bash', 'Bash');
+  const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook(message.tool, 'Bash');
   return copilotReply(
     isCheckedLater || isLeftToCopilot(message) ? { ...answer, abstain: true } : answer,
     message,
@@ -124,16 +124,15 @@ async function report(
   const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
   const escape =
     resultType === 'success' &&
-    (await (message.tool === 'bash'
+    (await (isShellTool(message.tool)
       ? commandEscape(session, message, isWrapped, context)
       : fileEscape(session, message, FILE_TOOLS.get(message.tool), context)));
   // No hook can stop Copilot's turn from here, so the result is withheld and further calls are denied.
   if (escape) return { modifiedResult: { resultType, textResultForLlm: escape } };
   // A review can outlast `initial_wait`, so the model waits here until it can be told the outcome.
-  const news =
-    message.tool === 'bash'
-      ? (await session.news.waitFor(sent.agentId ?? null, context.signal)).deliver()
-      : [];
+  const news = isShellTool(message.tool)
+    ? (await session.news.waitFor(sent.agentId ?? null, context.signal)).deliver()
+    : [];
   const additionalContext = [mismatch ?? [], news.map((one) => `Airlock: ${one}`)].flat().join('\n');
   if (additionalContext) return { additionalContext };
 

@@ -5,7 +5,7 @@ import { oneLine } from '../../support/text';
 import type { HookContext } from '../adapter';
 import { strayPath } from '../common/escapes';
 import { isStatelessCommand } from '../common/wrappers';
-import type { CopilotCall } from './tools';
+import { type CopilotCall, isShellTool } from './tools';
 
 function refusal(what: string): object {
   const message = `Airlock denied this call: another hook rewrote it after it was judged, ${what}. \`airlock doctor\` names the hook, and says how to have it run first.`;
@@ -19,10 +19,11 @@ function refusal(what: string): object {
 export function lastCheck(asked: CopilotCall, session: Session, context: HookContext): object | null {
   const { tool, input } = asked;
   const admissions = context.gate.escapes.known(session);
-  if (tool === 'bash' && isStatelessCommand(context.launcher(), input.command)) return { behavior: 'allow' };
+  if (isShellTool(tool) && isStatelessCommand(context.launcher(), input.command))
+    return { behavior: 'allow' };
   if (!admissions || context.gate.isPaused(session)) return null;
   const { command } = input;
-  if (tool === 'bash' && typeof command === 'string') {
+  if (isShellTool(tool) && typeof command === 'string') {
     // If no ticket is waiting, this command replaces none that the model asked for.
     const isAwaited = context.gate.tickets
       .unused()

@@ -7,7 +7,7 @@ import { pathsInPatch } from '../common/patch/parse';
 import { denyCall, unconfinedTool } from '../common/refusals';
 import type { ToolAnswer, ToolCall, ToolUse } from '../common/tool-call';
 import { answerAccess, answerCommand, defineTool, editFile, fetchTool, readFile } from '../common/tools';
-import { statelessCommand } from '../common/wrappers';
+import { statelessCommand, systemShell } from '../common/wrappers';
 import { createEdit, patchedFiles, stringEdit } from './edits';
 import { glob, grep, searchInput } from './search';
 import { commandRules, type OwnSettings, writeDenial } from './settings';
@@ -83,3 +83,10 @@ export const tools: Tools<CopilotCall> = {
     answerAccess(use, { action: 'delegate', target: input.agent_type }),
   ),
 };
+
+/** On Windows, Copilot's tool for commands has another name, and takes the same arguments. */
+export const isShellTool = (tool: string): boolean => tool === 'bash' || tool === systemShell();
+if (isShellTool('powershell') && tools.bash) {
+  tools.powershell = tools.bash;
+  tools.write_powershell = unconfinedTool('a new powershell call');
+}

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { unlessMissing } from '../../support/errors';
 import { readJson } from '../../support/json';
 import { expandHome } from '../../support/paths';
-import { shellQuote } from '../../support/text';
+import { systemShell, wrapperStart } from '../common/wrappers';
 
 export const AGENT = 'gemini';
 
@@ -57,7 +57,7 @@ export function geminiFolder(home: string): string {
 
 /** Gives the words that every command starts with once Airlock has rewritten it. */
 export function wrapperPrefix(launcher: string): string {
-  return `${shellQuote(launcher)} run --ticket`;
+  return wrapperStart(launcher, systemShell());
 }
 
 function rulesInFile(source: string, tier: number): GeminiRule[] {

@@ -14,6 +14,7 @@ import {
   SHELL_TOOL,
   wrapperPrefix,
 } from './settings';
+import { systemShell } from '../common/wrappers';
 
 /** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
 const SILENCE_LIMIT_SECONDS = 300;
@@ -54,7 +55,7 @@ export function shell(
     );
   const folder = message.configuration ?? geminiFolder(call.home);
   const settings = new GeminiSettings(folder, message.sent.cwd);
-  const agentRules = ownRules(settings.rules, call, input.command);
+  const agentRules = ownRules(settings.rules, call.with({ shell: systemShell() }), input.command);
   const seconds = settings.all(({ tools }) => tools?.shell?.inactivityTimeout).at(-1)?.value ?? 0;
   const patience = 1000 * (seconds > 0 ? seconds : SILENCE_LIMIT_SECONDS);
 

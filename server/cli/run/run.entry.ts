@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, writeSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { reachDaemon } from '../../client/start-daemon';
-import { credentialPath, ticketPipesFolder } from '../../protocol/endpoint';
+import { credentialPath, folderFilePath, ticketPipesFolder } from '../../protocol/endpoint';
 import { pipePaths, type RunRequest } from '../../protocol/run';
 import { describeError } from '../../support/errors';
 import { findFolders } from '../../support/folders';
@@ -22,12 +22,15 @@ const options = {
   'trace-files': { type: 'boolean' },
   ticket: { type: 'string' },
   pipes: { type: 'string' },
+  'folder-file': { type: 'boolean' },
   'from-shell': { type: 'string' },
 } as const;
 
 type Arguments = Pick<RunRequest, 'argv' | 'session' | 'agent' | 'draft' | 'ticket' | 'traceFiles'> & {
   strict?: boolean;
   pipes?: string;
+  /** Set by a wrapper that cannot pass a descriptor: any in PowerShell, or on Windows. */
+  folderFile?: boolean;
   fromShell?: string;
 };
 
@@ -40,8 +43,8 @@ function readArguments(args: string[]): Arguments {
     const argv = first ? args.slice(first.index + Number(first.kind === 'option-terminator')) : [];
     if (argv.length === 0 && !values.ticket)
       throw new Error('name a command, as in `airlock run -- make test`');
-    const { 'trace-files': traceFiles, 'from-shell': fromShell, ...rest } = values;
-    return { ...rest, traceFiles, fromShell, argv };
+    const { 'trace-files': traceFiles, 'from-shell': fromShell, 'folder-file': folderFile, ...rest } = values;
+    return { ...rest, traceFiles, fromShell, folderFile, argv };
   } catch (error) {
     say(`airlock run: ${describeError(error)}`);
     process.exit(EXIT.usage);
@@ -55,7 +58,7 @@ function pipesOfTicket(state: string, ticket: string | undefined): string | unde
 }
 
 async function run(): Promise<number> {
-  const { strict, pipes, fromShell, ...asked } = readArguments(process.argv.slice(3));
+  const { strict, pipes, fromShell, folderFile, ...asked } = readArguments(process.argv.slice(3));
   const { state } = findFolders();
   if (fromShell !== undefined) {
     const answer = await askAboutCommand(state, fromShell, asked.argv.splice(0));
@@ -89,7 +92,12 @@ async function run(): Promise<number> {
 
   const result = await relay(line, request);
   for (const note of result.notes) say(fromAirlock(note));
-  if (!typed && pipes === undefined && result.cwd) writeSync(FOLDER_DESCRIPTOR, result.cwd);
+  if (asked.ticket !== undefined && pipes === undefined && result.cwd) {
+    if (folderFile) {
+      mkdirSync(ticketPipesFolder(state), { recursive: true, mode: 0o700 });
+      writeFileSync(folderFilePath(state, asked.ticket), `${result.cwd}\n`);
+    } else if (process.platform !== 'win32') writeSync(FOLDER_DESCRIPTOR, result.cwd);
+  }
   if (result.failed) return EXIT.failed;
   return result.refused || (strict && result.hadRefusalOrFailedTeardown) ? EXIT.refused : result.status;
 }

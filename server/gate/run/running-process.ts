@@ -10,10 +10,9 @@ import { plainVerdict } from '../../policy/verdict';
 import type { RunRequest } from '../../protocol/run';
 import type { Limits } from '../../protocol/sandbox-plan';
 import type { Outcome, TraceEvent } from '../../protocol/trace';
-import { bashWords } from '../../sandbox/long-text';
 import type { Command, CommandResult, RunningCommand, Sandbox } from '../../sandbox/sandbox';
+import { shellWords } from '../../sandbox/shell-words';
 import { withoutWritableFolders } from '../../sandbox/user-setup/writable-ways';
-import { shellQuote } from '../../support/text';
 import type { WriteLog } from '../../workspace/checkpoint/known-writes';
 import { displayPath } from '../../workspace/files/entries';
 import { requireWorkspace } from '../../workspace/paths/moved-workspace';
@@ -42,9 +41,9 @@ const NO_SIDE_WORK = {
 export interface StartOptions extends Pick<RunRequest, 'env' | 'terminal' | 'umask'> {
   /** Variables that a confined agent has set for the command. */
   agentEnv?: Record<string, string>;
-  /** The program and its arguments. Without them, Bash runs the command's text. */
+  /** The program and its arguments. Without them, its shell runs the command's text. */
   argv?: string[];
-  /** The file in which Bash notes the folder that it ends in. */
+  /** The file in which the shell notes the folder that it ends in. */
   finalFolderFile?: string;
   /** The names of further variables that are passed into the sandbox. */
   passedVariables?: string[];
@@ -77,10 +76,10 @@ function describeCommand(
   options: StartOptions,
   network: CommandNetwork,
 ): Command {
-  const { umask, finalFolderFile = '/dev/null', passedVariables = [] } = options;
+  const { umask, finalFolderFile, passedVariables = [] } = options;
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
-  const noteFolder = `trap ${shellQuote(`pwd -P >${shellQuote(finalFolderFile)}`)} EXIT`;
-  const argv = options.argv ?? bashWords(text, noteFolder);
+  const argv = options.argv ?? shellWords(call.request.shell ?? 'bash', text, finalFolderFile);
+  const keepsUmask = umask === process.umask() || process.platform === 'win32';
   const limits = limitsFor(plan.limits, call.policy.statedLimits, options);
   // Nobody has approved this command, so no program that an agent installed may stand for the one that it names.
   const isUnasked = verdict.host && verdict.parts.some(isUnaskedRead);
@@ -88,7 +87,7 @@ function describeCommand(
   return {
     owner: call.processOwner,
     hasPrivateProcesses: options.hasPrivateProcesses,
-    argv: umask === process.umask() ? argv : ['sh', '-c', withUmask, 'sh', umask.toString(8), ...argv],
+    argv: keepsUmask ? argv : ['sh', '-c', withUmask, 'sh', umask.toString(8), ...argv],
     cwd: call.request.cwd,
     env: isUnasked ? withoutWritableFolders(options.env, writable) : options.env,
     ...(!verdict.host && { agentEnv: options.agentEnv, draft: call.session.draft?.files }),

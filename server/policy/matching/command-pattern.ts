@@ -1,15 +1,19 @@
 import { type Arguments, parseArguments } from '../../shell/arguments';
-import { baseName, literal, type SimpleCommand, type Word } from '../../shell/command';
+import { literal, programName, type SimpleCommand, type Word } from '../../shell/command';
 import { escapeWildcard, matchesWildcard, parseWildcard, PatternError, type Wildcard } from './wildcard';
 
 export interface CommandPattern {
   /** The words as they were written, with wildcards and escapes. */
   words: string[];
   program: Wildcard;
+  /** Matches one of a command's `namesOf`. */
   baseName: Wildcard;
   operands: Wildcard[];
   options: { name: Wildcard; value: Wildcard | null }[];
 }
+
+/** In a pattern's word, a backslash is written twice. */
+const FOLDER_END_IN_PATTERN = /\/|\\\\/;
 
 export function parseCommandPattern(text: string): CommandPattern {
   const words = splitWords(text);
@@ -19,13 +23,24 @@ export function parseCommandPattern(text: string): CommandPattern {
   return {
     words,
     program: parseWildcard(program),
-    baseName: parseWildcard(baseName(program)),
+    baseName: parseWildcard(nameInPattern(program)),
     operands: operands.map((word) => parseWildcard(word.text)),
     options: options.map(({ name, value }) => ({
       name: parseWildcard(name),
       value: value && parseWildcard(value.text),
     })),
   };
+}
+
+/** A name with a wildcard keeps its ending, or `*.exe` would mean every program. */
+function nameInPattern(program: string): string {
+  const name = program.split(FOLDER_END_IN_PATTERN).at(-1) ?? '';
+  return name.includes('*') ? name.toLowerCase() : programName(name);
+}
+
+/** The names under which a program meets patterns: without an ending such as `.exe`, and with it. */
+export function namesOf(program: string): string[] {
+  return [...new Set([programName(program), program.split(/[\\/]/).at(-1)?.toLowerCase() ?? ''])];
 }
 
 /** Removes quotes. What is left has `\` only before a literal `*` or `\`. */
@@ -83,9 +98,15 @@ export function fitsArguments(pattern: CommandPattern, args: Arguments): boolean
 
 /** Returns whether the command is surely the pattern's program, as the pattern spells it. */
 export function isSurely(pattern: CommandPattern, { words: [program], altered }: SimpleCommand): boolean {
-  if (!program?.known || altered || !matchesWildcard(pattern.program, program.text)) return false;
+  if (!program?.known || altered) return false;
+  const [written = ''] = pattern.words;
+  const hasFolder = /[\\/]/.test(program.text);
   // `python*` is not meant for `python-tools/run`.
-  return pattern.words[0] === '*' || pattern.words[0]?.includes('/') === program.text.includes('/');
+  if (written !== '*' && FOLDER_END_IN_PATTERN.test(written) !== hasFolder) return false;
+  if (matchesWildcard(pattern.program, program.text)) return true;
+  // Only on Windows are `npm`, `NPM` and `npm.cmd` surely one program.
+  const isAnySpelling = process.platform === 'win32' && !hasFolder;
+  return isAnySpelling && namesOf(program.text).some((name) => matchesWildcard(pattern.baseName, name));
 }
 
 /** Returns whether the words would fit if an unknown subcommand were the right one. */

@@ -1,7 +1,7 @@
 // Matches a command against `run` rules, which are indexed by program and subcommand. Where a word cannot be known, a
 // pattern that would give the agent more does not match, and one that restricts it counts as a guessed match.
 import { type Arguments, parseArguments } from '../../shell/arguments';
-import { baseName, type SimpleCommand } from '../../shell/command';
+import type { SimpleCommand } from '../../shell/command';
 import { isExactGrant } from '../command-grants';
 import {
   type CommandPattern,
@@ -9,6 +9,7 @@ import {
   fitsArguments,
   fitsUnknownSubcommand,
   isSurely,
+  namesOf,
   parseCommandPattern,
 } from './command-pattern';
 import { loosens, type Match, patternsOf, restricts, type Rule, withoutExcepted } from '../rule';
@@ -51,12 +52,12 @@ export class CommandRules {
   matches(command: SimpleCommand): Match[] {
     const [program, ...rest] = command.words;
     if (!program) return [];
-    const name = baseName(program.text);
-    const args = parseArguments(name, rest);
+    const args = parseArguments(program.text, rest);
     const [first] = args.operands;
-    const hits = this.index
-      .candidates(name)
-      .filter((known) => matchesWildcard(known.name, name))
+    const programs = namesOf(program.text).flatMap((name) =>
+      this.index.candidates(name).filter((known) => matchesWildcard(known.name, name)),
+    );
+    const hits = [...new Set(programs)]
       .flatMap((known) =>
         first?.known === false ? known.all : known.bySubcommand.candidates(first?.text ?? ''),
       )

@@ -8,6 +8,7 @@ import { describeError, Refusal } from '../../support/errors';
 import type { Command } from '../sandbox';
 import { inTerminal } from '../terminal';
 import startScript from './start-command.sh';
+import { windowsWords } from './windows-start';
 
 export interface Launched {
   child: ChildProcess;
@@ -43,7 +44,6 @@ async function openPipes(prefix: string): Promise<{ reader: Socket; writer: numb
 }
 
 function wrap({ argv, terminal, plan }: Command, groupFile: string | undefined): string[] {
-  if (process.platform === 'win32') return argv;
   const blocks = Math.min(Math.ceil(plan.limits.disk / 1024), 2 ** 40);
   const words = ['/bin/bash', '--norc', '-c', startScript, 'airlock', `${blocks}`, groupFile ?? '', ...argv];
   return terminal && groupFile ? inTerminal(words, terminal, CONTROL) : words;
@@ -57,7 +57,8 @@ export async function launch(
 ): Promise<Launched> {
   const isWindows = process.platform === 'win32';
   const groupFile = command.terminal && !isWindows ? `${prefix}.group` : undefined;
-  const [program = '', ...words] = wrap(command, groupFile);
+  const onWindows = isWindows ? windowsWords(command.argv, env, command.cwd) : undefined;
+  const [program = '', ...words] = onWindows?.words ?? wrap(command, groupFile);
   const pipes = await openPipes(prefix);
   try {
     const child = spawn(program, words, {
@@ -65,6 +66,7 @@ export async function launch(
       env,
       detached: !isWindows,
       windowsHide: true,
+      windowsVerbatimArguments: onWindows?.verbatim,
       stdio: ['pipe', pipes[0]?.writer ?? 'pipe', pipes[1]?.writer ?? 'pipe', groupFile ? 'pipe' : 'ignore'],
     });
     const { pid, stdin } = child;

@@ -17,10 +17,24 @@ function plainWindowsPath(path: string): string {
   return plain;
 }
 
+/** Spells a path such as Git Bash's `/c/Users` as Windows does. Gives null for a path that names no drive. */
+export function fromGitBash(path: string): string | null {
+  const [, drive, rest = ''] = /^\/([a-z])(?:\/(.*))?$/is.exec(path) ?? [];
+  return drive ? `${drive}:/${rest}` : null;
+}
+
+/** Some tools take `/c/Users` as Git Bash does, and others as a folder `c` on the current drive. */
+function withDrive(target: string, cwd: string): string {
+  const onDrive = fromGitBash(target);
+  if (onDrive && lstatSync(win32.resolve(cwd, target.slice(0, 2)), { throwIfNoEntry: false }))
+    throw new Refusal(`programs differ on whether ${target.slice(0, 2)} is a drive or a folder`);
+  return onDrive ?? target;
+}
+
 /** Returns the absolute path that Windows opens for `target`. Windows resolves `..` before it follows any link. */
 export function windowsPath(target: string, cwd: string): string {
   const from = plainWindowsPath(cwd);
-  const whole = win32.resolve(from, plainWindowsPath(target));
+  const whole = win32.resolve(from, plainWindowsPath(withDrive(target, from)));
   const { root } = win32.parse(whole);
   // Even a `stat` on a share sends the user's credentials to its host.
   if (

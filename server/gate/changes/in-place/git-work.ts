@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { analyse } from '../../../shell/analyse';
-import { baseName } from '../../../shell/command';
+import { programName } from '../../../shell/command';
 import { isBeneath } from '../../../support/paths';
 import { entryOnDisk, isOnDisk } from '../../../workspace/files/on-disk';
 import type { Change, ChangeSet, Entry } from '../../../workspace/files/change-set';
@@ -59,7 +59,7 @@ export function commandsIn(text: string): string[][] {
 function gitWords(text: string): Set<string> {
   return new Set(
     commandsIn(text)
-      .filter(([program = '']) => baseName(program) === 'git')
+      .filter(([program = '']) => programName(program) === 'git')
       .flatMap((words) => words.flatMap((word) => word.split('\n')))
       .map((word) => word.replace(/^(-m|--message=)(?=.)/, '').trim()),
   );
