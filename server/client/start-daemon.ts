@@ -2,10 +2,11 @@ import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { HUNG_AFTER_MS, logPath, runFolder } from '../protocol/endpoint';
+import { BATCH_VARIABLE, HUNG_AFTER_MS, logPath, runFolder } from '../protocol/endpoint';
 import { connectToSocket } from '../protocol/socket-address';
 import { errorCode, Refusal } from '../support/errors';
 import { dialPipe } from '../protocol/named-pipe';
+import { startUnattached } from './start-unattached';
 
 const RETRY_MS = 15;
 
@@ -32,6 +33,12 @@ export async function reachDaemon(state: string): Promise<Socket> {
   if (running) return running;
 
   mkdirSync(runFolder(state), { recursive: true, mode: 0o700 });
+  if (process.platform === 'win32' && process.env[BATCH_VARIABLE]) {
+    await startUnattached(state);
+    // Where that has failed, the usual start below finds the cause.
+    const started = await dialDaemon(state);
+    if (started) return started;
+  }
   const log = openSync(logPath(state), 'a', 0o600);
   // This module is loaded only here, because every hook and command would otherwise wait for it.
   const { spawn } = process.getBuiltinModule('node:child_process');

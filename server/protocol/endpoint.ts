@@ -29,6 +29,9 @@ export const HUNG_AFTER_MS = 15_000;
 /** This variable holds the token of the session that an agent was started in. */
 export const SESSION_VARIABLE = 'AIRLOCK_SESSION';
 
+/** The batch files that PowerShell starts on Windows set this variable. */
+export const BATCH_VARIABLE = 'AIRLOCK_BATCH';
+
 /** How a hook that is given `--confirm` exits once it has passed on a whole answer. An empty program exits 0. */
 export const CONFIRMED_STATUS = 99;
 

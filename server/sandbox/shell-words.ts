@@ -3,15 +3,17 @@ import type { Shell } from '../protocol/run';
 import { pathInBash, powerShellQuote, shellQuote } from '../support/text';
 import { bashWords } from './long-text';
 
-/** PowerShell would write its output in the console's code page, and agents read UTF-8. */
-const IN_UTF8 = 'try { [Console]::OutputEncoding = [Text.UTF8Encoding]::new() } catch {}; ';
+/** PowerShell would write in colour and in the console's code page, and agents read plain UTF-8. */
+const PLAIN_OUTPUT =
+  'try { [Console]::OutputEncoding = [Text.UTF8Encoding]::new(); ' +
+  "if ($PSStyle) { $PSStyle.OutputRendering = 'PlainText' } } catch {}; ";
 /** These statements must come first in a script. */
 const MUST_BE_FIRST = /^\s*(using\s|param\s*\()/i;
 
 function powerShellWords(text: string, folderFile: string | undefined): string[] {
   const file = folderFile && powerShellQuote(folderFile);
   const script = [
-    (MUST_BE_FIRST.test(text) ? '' : IN_UTF8) + text,
+    (MUST_BE_FIRST.test(text) ? '' : PLAIN_OUTPUT) + text,
     // The empty line ends a last line that asks to be continued.
     '',
     // By itself, PowerShell ends with status 1 whatever status its last program gave.

@@ -1,6 +1,7 @@
 // The launchers that PowerShell starts on Windows. They are batch files, because Windows lets no PowerShell script
 // run by default, and because PowerShell would not wait for an editor's executable that it started itself.
 import { dirname, isAbsolute, relative } from 'node:path';
+import { BATCH_VARIABLE } from '../../protocol/endpoint';
 
 export const BATCH_OPENING = '@echo off\r\nrem Written by Airlock, and replaced when it is upgraded.\r\n';
 export const BATCH_CLOSING = 'rem The end.\r\n';
@@ -29,6 +30,7 @@ export function batchLines(path: string, runtime: string, words: string[]): stri
     'setlocal DisableDelayedExpansion',
     'set "AIRLOCK_HOME=%~dp0.."',
     'set ELECTRON_RUN_AS_NODE=1',
+    `set ${BATCH_VARIABLE}=1`,
     ...runtimeLines(path, runtime),
     'if exist "%airlock_runtime%" goto run',
     'echo Airlock: the Node that it was set up with has gone. Run `airlock doctor`, or open the project in VS Code. 1>&2',
