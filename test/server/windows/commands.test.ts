@@ -140,7 +140,7 @@ describe('in PowerShell', () => {
 
   test('any text is read to its end', () => {
     const pieces = [
-      ...'\'"`$@(){}#<>&|;, \n=-.\\',
+      ...'\'"`$@(){}#<>&|;, \n=-.\\'.split(''),
       'git',
       'iex',
       'cmd /c',
