@@ -15,10 +15,11 @@ import type { RuleRef } from '../editor/show-rule';
 import type { Services } from '../state/services';
 import { createTree, collapsibleState, icon, type Row } from '../editor/tree';
 import { codeBlock, markdownText, markdownWithCode, plainLabel, joinedLabel } from '../text/escape';
-import { clockTime, sessionRowWords, shortTarget, timeLeft } from '../text/words';
+import { clockTime, sessionRowWords, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
 import { redo, undo } from './undo';
+import { shownCall } from '../../server/trace-view/targets';
 
 const MOST_SESSIONS = 30;
 const MOST_CALLS = 200;
@@ -31,7 +32,7 @@ interface CallRef {
 
 export function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
-  const target = shortTarget(workspace, call);
+  const { action, target } = shownCall(workspace, call);
   const { rule, source, result } = call;
   const deciding = call.accesses.find((access) => access.rule === rule && access.source === source);
   // Where a call was refused something that no rule refused, its decision would seem to say the opposite.
@@ -43,7 +44,7 @@ export function callRow(workspace: string, call: TracedCall): Row & CallRef & Ru
     source,
     decided: { session: call.session, policy: deciding?.policy ?? call.policy },
     id: `${call.session}/${call.id}`,
-    label: plainLabel(`${call.action} ${target}`),
+    label: plainLabel(`${action} ${target}`),
     description: [resultWords(result), ...remarksOn(call), clockTime(call.time)].join(' · '),
     tooltip: markdown(
       [

@@ -4,7 +4,8 @@ import { MAY_BE_YOURS, type NextReversal } from '../../server/protocol/changes';
 import { count, oneLine } from '../../server/support/text';
 import { confirm, showBriefStatus } from '../editor/commands';
 import type { Services } from '../state/services';
-import { clockTime, shortTarget } from '../text/words';
+import { clockTime } from '../text/words';
+import { labelOf } from '../../server/trace-view/targets';
 
 const MAX_NAMED = 10;
 
@@ -20,12 +21,8 @@ async function describe({ daemon }: Services, folder: string, next: NextReversal
   const traced =
     revert || rewind ? null : await daemon.request('trace/call', { folder, session, call }).catch(() => null);
   const origin = traced
-    ? oneLine(
-        `${traced.agent}, ${clockTime(traced.time)}: ${traced.action} ${shortTarget(folder, traced)}`,
-        200,
-      )
-    : (revert && 'You reverted them in the Changes view.') ||
-      (rewind && 'These are all the changes of a rewind.');
+    ? oneLine(`${traced.agent}, ${clockTime(traced.time)}: ${labelOf(folder, traced, 200)}`, 200)
+    : (revert && 'You reverted them.') || (rewind && 'These are all the changes of a rewind.');
   // Git's own files come last, because they say least about what a call did.
   const gitFilesLast = (path: string): number => Number(path.startsWith('.git/'));
   const named = paths.toSorted((a, b) => gitFilesLast(a) - gitFilesLast(b)).slice(0, MAX_NAMED);

@@ -10,6 +10,7 @@ import { plainLabel } from '../text/escape';
 import type { LanguageConnection } from './language-connection';
 import type { PolicyDiffs } from './policy-diffs';
 import { toRange } from './policy-tests';
+import { isReview } from '../../server/trace-view/account';
 
 /** A rule is made from the row of a call or of a grant. */
 type RuleSource = { folder: string } & ({ session: string; call: string } | GrantScope);
@@ -61,7 +62,11 @@ async function chooseAccess(
 ): Promise<RuleAccess | undefined> {
   const details = await daemon.request('trace/call', { folder, session, call });
   const { agent, user, task, time } = details;
-  const accesses = [{ ...details, connection: undefined }, ...details.accesses].map((traced) => {
+  // A review is no access of the agent's, and a command has a decision of its own, whatever it was refused later.
+  const accesses = [
+    ...(isReview(details) ? [] : [{ ...details, ...details.admission, connection: undefined }]),
+    ...details.accesses,
+  ].map((traced) => {
     const { action, target, effect, rule, connection } = traced;
     const access: RuleAccess = {
       action,
@@ -82,6 +87,7 @@ async function chooseAccess(
   const items = [...new Map(accesses).values()]
     .sort((a, b) => STRICTNESS[b.description] - STRICTNESS[a.description])
     .slice(0, MOST_ACCESSES);
+  if (items.length === 0) throw new Refusal('no rule decides a review: choose the call that made the change');
   const title = 'Make a rule for which access?';
   const access = (items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { title }))
     ?.access;

@@ -41,12 +41,16 @@ main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / mi
   border-top: 1px solid var(--line); }
 .side { display: flex; flex-direction: column; min-height: 0; border-left: 1px solid var(--line); }
 @media (max-width: 700px) {
-  .axis .length, .row .time { display: none; }
-  .row { padding-left: 8px; }
+  .axis .length { display: none; }
   main { grid-template: minmax(0, 1fr) minmax(0, 1fr) / minmax(0, 1fr); }
   .side { border-left: none; border-top: 1px solid var(--line); }
 }
-.list { overflow-y: auto; contain: strict; }
+.list { overflow-y: auto; contain: strict; container-type: inline-size; }
+/* The timeline has the times too, so in a narrow list they give way to the commands. */
+@container (max-width: 560px) {
+  .row .time { display: none; }
+  .row { padding-left: 12px; }
+}
 .list > div { position: relative; }
 .list .row { position: absolute; width: 100%; cursor: pointer; }
 .list .row:hover { background: var(--vscode-list-hoverBackground); }
@@ -65,7 +69,6 @@ main { flex: 1; min-height: 0; display: grid; grid-template: minmax(0, 1fr) / mi
 .heading .outcome { margin-right: 8px; }
 .side .identity { margin-top: 8px; }
 .selected-call { margin-top: 10px; padding-top: 10px; border-top: 1px solid var(--line); }
-.digest button.link { display: inline; }
 `;
 
 /** The page may run its own script and use its own styles, and nothing else. */

@@ -4,6 +4,7 @@ import type { PastDecision } from '../protocol/language';
 import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
 import { findTraces, type Query, readCalls } from '../trace/find';
 import { withoutDetails } from '../trace/fold';
+import { isReview } from '../trace-view/account';
 
 /** The editor and a trust prompt look at the latest sessions only, up to about this many calls. */
 export const ENOUGH_CALLS = 10_000;
@@ -31,6 +32,8 @@ export interface PastAccess extends Pick<
 export function accessesOf(call: PastCall): PastAccess[] {
   const { action, target, effect, rule, source, outcome } = call;
   const accesses = call.accesses.map((access) => ({ ...access, call }));
+  // No rule decides that a draft or a turn is reviewed.
+  if (isReview(call)) return accesses;
   // Without its arguments, a call could not be judged again as it was.
   if (call.audit === 'none' && !isFileAction(action))
     return accesses.filter((one) => isFileAction(one.action));

@@ -12,6 +12,7 @@ export function describeApproval({ approval, approver, rule, why }: Cause): stri
   return {
     review: `Approved by ${approver}`,
     edited: `Approved by ${approver}, who edited the change`,
+    accepted: `Accepted by ${approver} at the end of the turn, after ${byPolicy} had let it land`,
     call: `Not reviewed: ${approver} approved the call, and ${byPolicy} allowed what it wrote`,
     grant: `Not reviewed: allowed by ${approver ? `a grant of ${approver}` : 'a grant'} (${rule})`,
     standing: `Not reviewed: ${why ?? 'a grant allowed it'}`,

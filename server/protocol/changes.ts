@@ -35,10 +35,10 @@ export interface Cause {
   promptText: string | null;
   /**
    * A person approved the file in a `review`, perhaps as they had `edited` it, or approved only the `call`, or had made
-   * a `grant`. Otherwise a `standing` answer such as the lunch switch closed its review, the `policy` allowed it, or
+   * a `grant`, or `accepted` it at the end of its turn. Otherwise a `standing` answer such as the lunch switch closed its review, the `policy` allowed it, or
    * `nobody` did.
    */
-  approval: 'review' | 'edited' | 'call' | 'grant' | 'standing' | 'policy' | 'nobody';
+  approval: 'review' | 'edited' | 'call' | 'grant' | 'accepted' | 'standing' | 'policy' | 'nobody';
   approver: string | null;
   /** The rule that decided on the file. It is null where a default did. */
   rule: string | null;

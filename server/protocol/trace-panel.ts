@@ -36,16 +36,24 @@ export interface TraceOverview {
 
 /** A line of a session's list. Rows count from 0, and keep their numbers as the session grows. */
 export type TraceRow = { row: number; time: string } & (
-  | ({ kind: 'call'; remarks: string[]; waiting: boolean; lane: number } & Pick<
+  | ({ kind: 'call'; action: string; remarks: string[]; waiting: boolean; lane: number } & Pick<
       CallDetails,
-      'result' | 'action' | 'target' | 'waited'
+      'result' | 'target' | 'waited'
     >)
   | { kind: 'prompt' | 'notice' | 'alert'; text: string }
 );
 
 /** All that is behind one row. */
 export type TraceEntry = { row: number } & (
-  | { kind: 'call'; call: CallDetails; prompt: string | null; lane: number; from: number; to: number }
+  | {
+      kind: 'call';
+      call: CallDetails;
+      label: string;
+      prompt: string | null;
+      lane: number;
+      from: number;
+      to: number;
+    }
   | { kind: 'other'; title: string; text: string; calls: string[] }
 );
 
@@ -83,6 +91,8 @@ export interface SessionDigest {
     isUnjudged: boolean;
     call: string;
   }>;
+  /** What went to a draft that the session has not landed. */
+  drafted: SessionDigest['changed'];
   /** Each command line with the result of its last run, those that did not pass first. */
   ran: Few<{ command: string; result: Result; status: number | null; times: number; call: string }>;
   refused: Few<{ what: string; times: number; call: string }>;

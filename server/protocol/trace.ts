@@ -136,7 +136,7 @@ export type TraceEvent =
       /** What a command missed that is no access, such as a variable. */
       withheld?: string[];
     }
-  /** `call` is null for a revert. With `redo` the changes come back. It is repeated with `failed` if it came to nothing. */
+  /** `call` is null for a revert of less than a call. With `redo` the changes come back. It is repeated with `failed` if it came to nothing. */
   | {
       type: 'undo';
       call: string | null;
@@ -146,6 +146,8 @@ export type TraceEvent =
       failed?: string;
       /** A rewind, and the undo of one, have an event for each call, which share this id. */
       rewind?: string;
+      /** A revert that takes back all that some calls changed has an event for each. */
+      revert?: true;
     }
   | ({ type: 'grant'; grant: string; approver: string; reason: string; expires: string | null } & GrantScope)
   | ({ type: 'revoke'; grant: string; user: string } & Partial<GrantScope>)

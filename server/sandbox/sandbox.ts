@@ -185,8 +185,17 @@ export interface Sandbox {
   listenOnHost?(): Promise<Server>;
   /** Connects to a server that the session's own commands run on this port of its loopback. Null where none listens. */
   findOwnServer?(port: number): ((host: string) => Promise<Socket>) | null;
+  /** Where it has a network of its own, says how connections have fared there. */
+  connectionsTried?(): ConnectionsTried | undefined;
   /** Kills every process that the commands of this session or subagent started. */
   stop?(owner: string): void;
   /** Ends every process and removes every mount and file. Returns what could not be cleaned up. */
   close(): Promise<string[]>;
+}
+
+export interface ConnectionsTried {
+  /** How many have found nothing that listens, since the sandbox was made. */
+  failed: number;
+  /** The ports that listen, or that had a connection within the last minute. */
+  portsInUse: Set<number>;
 }

@@ -100,8 +100,12 @@ export const notableCounts = (counts: Counts): string[] =>
     (result) => `${counts[result].toLocaleString('en')} ${resultWords(result)}`,
   );
 
+/** The review of a whole draft, or of a turn whose edits have landed, is recorded as a call of its own. */
+export const isReview = ({ action, tool }: Pick<TracedCall, 'action' | 'tool'>): boolean =>
+  action === 'write' && (tool === 'draft' || tool === 'turn');
+
 /** Such changes land only with the draft's own review, which is a call of its own. */
-function wroteToDraft(call: Omit<TracedCall, 'explanation'>): boolean {
+export function wroteToDraft(call: Omit<TracedCall, 'explanation'>): boolean {
   const isWritten = ({ action, outcome }: Pick<TracedAccess, 'action' | 'outcome'>): boolean =>
     (action === 'write' || action === 'delete') && (outcome === 'executed' || outcome === 'modified');
   return call.draft !== undefined && [call, ...call.accesses].some(isWritten);
@@ -135,7 +139,11 @@ export function describeDecision({
 
 type Explained = Omit<CallDetails, 'explanation'>;
 
-const asSentence = (text: string): string => oneLine(text.split('\n')[0] ?? '', 500).replace(/\.?$/, '.');
+/** A reason that was written for the agent may end in an order, which is not for the person who reads this. */
+const ORDER_TO_AGENT = / Stop, and (tell the user|wait for it)\.$/;
+
+const asSentence = (text: string): string =>
+  oneLine(text.split('\n')[0]?.replace(ORDER_TO_AGENT, '') ?? '', 500).replace(/\.?$/, '.');
 
 function whyNotApproved({ answers }: Explained): string | undefined {
   const last = answers.findLast(({ answer }) => answer !== 'approved' && answer !== 'modified');

@@ -97,7 +97,7 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
 }
 
 interface LineProps {
-  call: Pick<CallDetails, 'result' | 'action' | 'target' | 'waited'>;
+  call: Pick<CallDetails, 'result' | 'target' | 'waited'> & { action: string };
   remarks: string[];
 }
 
@@ -108,7 +108,9 @@ export function CallLine({ call, remarks }: LineProps): VNode {
     <>
       <ResultLabel result={call.result} />
       <span class="action">{call.action}</span>
-      <span class="target text">{oneLine(call.target, 300)}</span>
+      <span class="target text" title={oneLine(call.target, 300)}>
+        {oneLine(call.target, 300)}
+      </span>
       {all.length > 0 && <span class="dim remarks">{all.join(' · ')}</span>}
     </>
   );

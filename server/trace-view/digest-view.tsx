@@ -5,22 +5,32 @@ import { LOOKS, resultWords } from './account';
 import { LineCounts } from './diff-view';
 import { type CallLink, Facts } from './session-parts';
 
+/** A summary is short, so a list shows this many until it is unfolded. */
+const IN_SIGHT = 5;
+
 function List<Item>(props: { of: Few<Item>; draw: (item: Item) => ComponentChildren }): VNode {
   const { first, total } = props.of;
   if (total === 0) return <span class="dim">nothing</span>;
+  const items = first.map((item) => <li>{props.draw(item)}</li>);
+  const more = (shown: number): string => `and ${(total - shown).toLocaleString('en')} more`;
+  // A line that says "and 1 more" might as well name it.
+  if (total <= IN_SIGHT + 1) return <ul>{items}</ul>;
   return (
-    <ul>
-      {first.map((item) => (
-        <li>{props.draw(item)}</li>
-      ))}
-      {total > first.length && (
-        <li class="dim">{`and ${(total - first.length).toLocaleString('en')} more`}</li>
-      )}
-    </ul>
+    <>
+      <ul>{items.slice(0, IN_SIGHT)}</ul>
+      <details>
+        <summary class="dim">{more(IN_SIGHT)}</summary>
+        <ul>
+          {items.slice(IN_SIGHT)}
+          {total > first.length && <li class="dim">{more(first.length)}</li>}
+        </ul>
+      </details>
+    </>
   );
 }
 
-const often = (times: number): string => (times > 1 ? ` ×${times.toLocaleString('en')}` : '');
+const often = (times: number): VNode | false =>
+  times > 1 && <span class="after">{` ×${times.toLocaleString('en')}`}</span>;
 
 function verdictOn({ result, status, times }: SessionDigest['ran']['first'][number]): string {
   const hasEnded = status !== null && result !== 'stopped';
@@ -33,23 +43,22 @@ function verdictOn({ result, status, times }: SessionDigest['ran']['first'][numb
 /** A session in five lines: what was asked, changed, run, refused and reached. */
 export function DigestView({ digest, link }: { digest: SessionDigest; link: CallLink }): VNode {
   const named = (call: string, text: string): VNode => (
-    <span class="target">{link(call, oneLine(text))}</span>
+    <span class="target" title={oneLine(text)}>
+      {link(call, oneLine(text))}
+    </span>
   );
+  const drawChange = (change: SessionDigest['changed']['first'][number]): ComponentChildren => [
+    named(change.call, change.path),
+    <span class="after">
+      {change.kind !== 'modify' && <span class="dim">{change.kind === 'create' ? ' new' : ' deleted'}</span>}
+      <LineCounts {...change} />
+      {change.isUnjudged && <span class="dim"> unjudged</span>}
+    </span>,
+  ];
   const facts = {
     Asked: digest.asked.total > 0 ? <List of={digest.asked} draw={(text) => text} /> : null,
-    Changed: (
-      <List
-        of={digest.changed}
-        draw={(change) => [
-          named(change.call, change.path),
-          change.kind !== 'modify' && (
-            <span class="dim">{change.kind === 'create' ? ' new' : ' deleted'}</span>
-          ),
-          <LineCounts {...change} />,
-          change.isUnjudged && <span class="dim"> unjudged</span>,
-        ]}
-      />
-    ),
+    Changed: <List of={digest.changed} draw={drawChange} />,
+    Drafted: digest.drafted.total > 0 ? <List of={digest.drafted} draw={drawChange} /> : null,
     Ran: (
       <List
         of={digest.ran}
@@ -58,7 +67,7 @@ export function DigestView({ digest, link }: { digest: SessionDigest; link: Call
             {LOOKS[run.result].sign}
           </span>,
           named(run.call, run.command),
-          verdictOn(run),
+          <span class="after">{verdictOn(run)}</span>,
         ]}
       />
     ),

@@ -212,8 +212,8 @@ const EVENT_KINDS: {
       },
       details: ({ paths }) => paths,
       spanAttributes: null,
-      terminalLabel: ({ redo, call, rewind }) =>
-        redo ? 'redo' : rewind ? 'rewind' : call ? 'undo' : 'revert',
+      terminalLabel: ({ redo, call, rewind, revert }) =>
+        redo ? 'redo' : rewind ? 'rewind' : call && !revert ? 'undo' : 'revert',
     },
   },
   grant: {

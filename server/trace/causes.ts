@@ -72,6 +72,17 @@ function approverOfGrant(index: SessionIndex, grant: string, to: number): string
   return undefined;
 }
 
+/** Finds who accepted a file in the review of a turn, at some time after an offset. */
+function accepterOf(index: SessionIndex, path: string, from: number): string | undefined {
+  for (const event of eventsAbout(index, path, from)) {
+    if (event.type !== 'answer' || !event.bound?.files.some((file) => file.path === path)) continue;
+    const [row] = index.findCall(event.call) ?? [];
+    const opening = row && index.firstEvent(row);
+    if (opening?.type === 'call' && opening.tool === 'turn' && event.approver) return event.approver;
+  }
+  return undefined;
+}
+
 /** `path` is as people see it. `granterOf` knows the grants that were made outside this session. */
 export function findCause(
   index: SessionIndex,
@@ -104,6 +115,8 @@ export function findCause(
   if (answer) return { ...common, approval: 'standing', approver: null, why: answer.reason ?? undefined };
   if (granter !== undefined) return { ...common, approval: 'grant', approver: granter };
   if (access && access.effect !== 'allow') return { ...common, approval: 'nobody', approver: null };
+  const accepter = accepterOf(index, path, row.from);
+  if (accepter) return { ...common, approval: 'accepted', approver: accepter };
   // A call that was allowed outright may still have had reviews, as of its connections.
   const opening = index.firstEvent(row);
   const approver = (opening.type === 'call' && opening.effect === 'ask' && answers[0]?.approver) || null;

@@ -20,7 +20,7 @@ export interface UnfinishedCall {
 
 export interface Unfinished {
   calls: UnfinishedCall[];
-  /** The session's last undo, or all parts of its last rewind. No later event says whether an undo succeeded. */
+  /** The session's last undo, or all parts of its last rewind or revert. No later event says whether an undo succeeded. */
   undos: EventOf<'undo'>[];
 }
 
@@ -60,7 +60,10 @@ export function findUnfinished(index: SessionIndex, since: number): Unfinished {
     if (row.ended < since) continue;
     const outcome = OUTCOMES[row.state];
     const [last] = found.undos;
-    if (row.state === NOTICE && (!last || (last.rewind && row.started === Date.parse(last.time)))) {
+    if (
+      row.state === NOTICE &&
+      (!last || ((last.rewind ?? last.revert) && row.started === Date.parse(last.time)))
+    ) {
       const event = index.firstEvent(row);
       if (event.type === 'undo' && event.failed === (last ?? event).failed) found.undos.push(event);
     } else if (outcome && outcome !== 'executed') {

@@ -212,6 +212,11 @@ describe('writing a policy', () => {
     await expectText(ui.threads).toContain('TOKEN');
     await ui.screenshot('authoring-trust-two-files');
     await ui.tabButton('Trust This Policy').click();
+    await ui.dialog.waitFor();
+    await ui.page.keyboard.press('Enter');
+    await expectCount(ui.dialog).toBe(0);
+    expect(await effectOfEnv()).toBe('deny');
+    await ui.tabButton('Trust This Policy').click();
     await ui.confirm('Trust Anyway');
     await expect.poll(effectOfEnv).toBe('allow');
   });

@@ -39,7 +39,7 @@ function useCallLink({ overview, showCall }: Props, calls: string[]): CallLink {
   return (call, text = data?.get(call)) => <>{text && <Link text={text} open={() => showCall(call)} />}</>;
 }
 
-type CallProps = Props & { call: CallDetails; prompt: string | null };
+type CallProps = Props & { call: CallDetails; label: string; prompt: string | null };
 
 /** Leads from a subagent's call one step up its chain. An agent may leave open which of several calls that is. */
 function Origin(props: CallProps): VNode | null {
@@ -55,9 +55,8 @@ function Origin(props: CallProps): VNode | null {
 }
 
 function CallDetailsView(props: CallProps): VNode {
-  const { call, prompt } = props;
+  const { call, label, prompt } = props;
   const { session } = call;
-  const label = oneLine(`${call.action} ${call.target}`, 500);
   return (
     <>
       <div class="heading">
@@ -96,7 +95,8 @@ function Details(props: Props): VNode {
   const link = useCallLink(props, data?.kind === 'other' ? data.calls : []);
   if (error) return <Problem error={error} />;
   if (!data) return <p class="dim">Select a call to see what it did.</p>;
-  if (data.kind === 'call') return <CallDetailsView {...props} call={data.call} prompt={data.prompt} />;
+  if (data.kind === 'call')
+    return <CallDetailsView {...props} call={data.call} label={data.label} prompt={data.prompt} />;
   return (
     <>
       <div class="heading">

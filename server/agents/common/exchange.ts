@@ -80,15 +80,14 @@ async function answerCall<Message extends ToolCall>(
   context: HookContext,
 ): Promise<ToolAnswer> {
   const { session } = call;
-  if (
-    !context.gate.escapes.wasDismissed(session) &&
-    (await skipIfPaused(call, () => aimsOf(knownTool, message, session.state.identity.agent)))
-  ) {
+  const aims = (): ReturnType<typeof aimsOf> => aimsOf(knownTool, message, session.state.identity.agent);
+  if (!context.gate.escapes.wasDismissed(session) && (await skipIfPaused(call, aims))) {
     noteAdmitted(session, message, {}, context);
     return { abstain: true };
   }
   const stopped = context.gate.escapes.whyStopped(session);
-  if (stopped) return { ...(await denyCall(call, stopped.replace(/^Airlock: /, ''))), endsTurn: true };
+  if (stopped)
+    return { ...(await denyCall(call, stopped.replace(/^Airlock: /, ''), aims()[0])), endsTurn: true };
   const use = { ...context, call, message };
   const answer = await (knownTool?.use(use) ?? answerPlainTool(use));
 

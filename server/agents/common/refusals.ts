@@ -1,12 +1,18 @@
 import type { Call } from '../../gate';
 import type { Tool } from './tool-call';
+import type { Action } from '../../protocol/decision';
 
 /** Records and denies a call for a reason that is the adapter's, whatever the policy says of the tool. */
-export async function denyCall(call: Call, reason: string): Promise<{ stop: string }> {
+/** `aim` is what the call was aimed at, for the trace. Without one, the tool itself is named. */
+export async function denyCall(
+  call: Call,
+  reason: string,
+  aim?: { action: Action; target: string },
+): Promise<{ stop: string }> {
   const { tool, cwd, args } = call.request;
   const target = `${call.session.state.identity.agent}/${tool}`;
   const verdict = call.judge().access({ action: 'tool', target, args, cwd });
-  await call.attempt({ ...verdict, effect: 'deny', rule: null, source: null, reason });
+  await call.attempt({ ...verdict, ...aim, effect: 'deny', rule: null, source: null, reason });
   return { stop: (await call.deny(reason)).reason };
 }
 

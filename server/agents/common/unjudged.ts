@@ -3,7 +3,7 @@ import { pathsOf } from './escapes';
 import type { Tool, ToolCall } from './tool-call';
 
 /**
- * Says what a call during a pause is aimed at, from its arguments alone, since its tool's handler must not run.
+ * Says what a call during a pause or a stopped turn is aimed at, from its arguments alone, since its tool's handler must not run.
  * The first is the call's own target. A tool that names nothing which Airlock knows is named itself.
  */
 export function aimsOf<Message extends ToolCall>(

@@ -12,6 +12,7 @@ import { textOf } from '../../workspace/files/entries';
 import { entryOnDisk } from '../../workspace/files/on-disk';
 import { withDaemon } from '../connect';
 import { print, printJson, say } from '../output';
+import { labelOf } from '../../trace-view/targets';
 
 type Range = [first: number, last: number];
 
@@ -38,7 +39,7 @@ function readText(file: string): { path: string; text: string } {
 function describe({ call, agent, time, mayBeYours, cause }: LineCause): string {
   const details = cause
     ? [
-        `${cause.action} ${oneLine(cause.target, 200)}`,
+        labelOf('.', cause, 200),
         cause.promptText === null
           ? 'No prompt was recorded.'
           : `${cause.prompt}: ${promptInOneLine(cause.promptText, 300)}`,

@@ -42,12 +42,14 @@ export function withQueryOptions(command: Command): Command {
 export function select<Options extends object>(
   command: Command,
   overrides: Query = {},
-): { options: Query & Options & { json?: boolean }; traces: FoundTrace[]; state: string } {
+): { options: Query & Options & { json?: boolean }; traces: FoundTrace[]; state: string; workspace: string } {
   const options = command.optsWithGlobals<Query & Options>();
   const { state, home } = findFolders();
+  const workspace = findWorkspace(process.cwd(), home).root;
   return {
     options,
-    traces: findTraces(state, findWorkspace(process.cwd(), home).root, { ...options, ...overrides }),
+    workspace,
+    traces: findTraces(state, workspace, { ...options, ...overrides }),
     state,
   };
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { CallDetails, StoredEvent, TracedAccess } from '../../protocol/trace';
+import { type CallDetails, RESULTS, type StoredEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
-import { isProblem, resultWords } from '../../trace-view/account';
+import { isProblem, resultWords, wroteToDraft } from '../../trace-view/account';
 import { kindOf } from '../../trace-view/event-kinds';
 import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
@@ -12,12 +12,17 @@ import { addTraceExportCommand } from './export';
 import { select, withQueryOptions } from './query';
 import { addTraceStatsCommand } from './stats';
 import { addTraceVerifyCommand } from './verify';
+import { shownCall } from '../../trace-view/targets';
 
 const SHOWN_ACCESSES = 10;
+const RESULT_WIDTH = Math.max(...RESULTS.map(({ length }) => length));
 
-function describeCall(call: CallDetails): string {
-  const line = (word: string, { action, target, rule }: Omit<TracedAccess, 'outcome'>): string =>
-    `${word.padEnd(8)}  ${action.padEnd(6)}  ${oneLine(target, 120)}${rule ? `  (${oneLine(rule)})` : ''}`;
+function describeCall(workspace: string, call: CallDetails): string {
+  const line = (
+    word: string,
+    { action, target, rule }: { action: string; target: string; rule: string | null },
+  ): string =>
+    `${word.padEnd(RESULT_WIDTH)}  ${action.padEnd(6)}  ${oneLine(target, 120)}${rule ? `  (${oneLine(rule)})` : ''}`;
   const start = `${dateAndTime(call.time)}  ${call.id}  `;
   const accesses = refusedFirst(call.accesses).filter(
     ({ action, target }) => action !== call.action || target !== call.target,
@@ -26,8 +31,9 @@ function describeCall(call: CallDetails): string {
   if (accesses.length > below.length) below.push(`and ${accesses.length - below.length} more`);
   if (isProblem(call.result)) below.push(call.explanation);
   // A rule that decided one of its accesses is named on that access's line.
-  const own = call.result === 'denied' ? call : { ...call, rule: call.admission.rule };
-  const first = start + line(resultWords(call.result), own);
+  const { rule } = call.result === 'denied' ? call : call.admission;
+  const own = line(resultWords(call.result), { ...shownCall(workspace, call), rule });
+  const first = start + own + (wroteToDraft(call) ? '  in a draft' : '');
   return [first, ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
 }
 
@@ -47,7 +53,7 @@ function describeEvent(event: StoredEvent, label: string): string {
 }
 
 function listCalls(_: unknown, command: Command): void {
-  const { options, traces } = select(command);
+  const { options, traces, workspace } = select(command);
   const prompts = new Map<string, string>();
   const undosOf = new Map<string | null, EventOf<'undo'>[]>();
   let unprinted: { time: string; call: string | null; line: string }[] = [];
@@ -80,7 +86,7 @@ function listCalls(_: unknown, command: Command): void {
       printEvents((time) => time < call.time);
       const caller = describeCaller(call, prompts);
       if (caller !== heading) print(caller);
-      print(describeCall(call));
+      print(describeCall(workspace, call));
       heading = caller;
       listed.add(call.id);
       isEmpty = false;

@@ -15,13 +15,13 @@ import type { Broker, ServedCommand } from '../brokers/broker';
 import type { Call } from '../call';
 import type { Services } from '../services';
 import type { Missed } from '../withheld/missed';
-import { networkAdvice } from './advice';
+import { networkAdvice, watchClosedPorts } from './advice';
 import { ConnectionGate } from './connection-gate';
 import { registryAdvice, registryVariables } from './registries';
 import { Placeholders } from '../../secrets/placeholders';
 
 /** The part of a sandbox that gives sockets on which its commands' connections arrive. */
-export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost' | 'findOwnServer'>;
+export type Ports = Pick<Sandbox, 'listen' | 'listenOnHost' | 'findOwnServer' | 'connectionsTried'>;
 
 interface Connections {
   reached: string[];
@@ -138,6 +138,8 @@ export async function connectCommand(
   sandbox: Ports,
   launch: {
     env: Record<string, string>;
+    /** The command's text. */
+    text?: string;
     brokers?: Broker[];
     waiting?(review: string, askHere: boolean): void;
   },
@@ -180,6 +182,7 @@ export async function connectCommand(
   const { token, log, waited } = network.gate.enter({ call, env, brokers, verdict }, placeholders, (review) =>
     launch.waiting?.(review, false),
   );
+  const closedPorts = watchClosedPorts(sandbox, launch.text ?? '');
   return {
     variables: {
       ...registries,
@@ -203,7 +206,10 @@ export async function connectCommand(
         reached: log.reached,
         refused: log.anyRefused,
         notes: [...notes, ...registryAdvice(failure)],
-        missed: [...(notes.length > 0 ? [] : networkAdvice(call, failure)), ...log.explain(failure)],
+        missed: [
+          ...(notes.length > 0 ? [] : networkAdvice(call, failure, closedPorts(failure))),
+          ...log.explain(failure),
+        ],
       };
     },
   };

@@ -150,7 +150,7 @@ export class RunningProcess {
     const started = Date.now();
     const sandbox = session.sandboxes.at(verdict.host ? 'host' : call.level);
     const outputFilter = await createOutputFilter(admitted, sandbox);
-    const network = await connectCommand(call, sandbox, options, verdict);
+    const network = await connectCommand(call, sandbox, { ...options, text: admitted.text }, verdict);
     const writeLog = sandbox.level === 'staged' ? undefined : files.openWriteLog();
     let running: RunningCommand | undefined;
     try {

@@ -117,8 +117,9 @@ export class LandedReview {
     const { call, net } = this;
     const skipped = new Set(pathsOf(choice.skipped));
     return this.asPerson(async (announce) => {
-      const changes = [...this.typedChanges(choice), ...(await this.reverting(skipped))];
-      if (changes.length > 0) await net.takeBack(call.session.id, changes, announce);
+      const reverts = await this.reverting(skipped);
+      const changes = [...this.typedChanges(choice), ...reverts];
+      if (changes.length > 0) await net.takeBack(call.session.id, changes, announce, reverts);
       net.acceptAsSeen(this.files.filter(({ path }) => !skipped.has(path)));
       const reverted = `the user reverted your changes to ${nameList(call.root, [...skipped])}.`;
       return [...describeAlterations(call.root, choice.altered), ...(skipped.size > 0 ? [reverted] : [])];
@@ -138,7 +139,7 @@ export class LandedReview {
     try {
       await this.asPerson(async (announce) => {
         const changes = await this.reverting(new Set(pathsOf(files)));
-        if (changes.length > 0) await net.takeBack(call.session.id, changes, announce);
+        if (changes.length > 0) await net.takeBack(call.session.id, changes, announce, changes);
       });
       return [`the user reverted your changes to ${nameList(call.root, pathsOf(files))}${why}`];
     } catch (error) {

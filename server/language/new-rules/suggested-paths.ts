@@ -9,9 +9,12 @@ const ENOUGH_ENTRIES = 3;
 const SCRATCH_FOLDER = /(^|\/)\.?(tmp|temp|scratch)\//i;
 const SCRATCH_FILE =
   /(^|\/)\.?(tmp|temp|scratch)([-_.\d][^/]*)?$|(\.(tmp|temp|bak|orig|rej|swp|log|out|pid)|~)$/i;
+/** Agents leave their trials at the workspace's root. Deeper down, such a name is likely part of the project. */
+const SCRATCH_AT_ROOT =
+  /^([^/]*[-_.])?(tmp|temp|scratch|repro|reproduce|debug|untitled)([-_.\d][^/]*)?$|^(out|output|results?)\d*\.txt$/i;
 
 export function isScratch(path: string): boolean {
-  return SCRATCH_FOLDER.test(path) || SCRATCH_FILE.test(path);
+  return [SCRATCH_FOLDER, SCRATCH_FILE, SCRATCH_AT_ROOT].some((pattern) => pattern.test(path));
 }
 
 /** Returns the folders that hold a path, the nearest first. The root is not among them. */

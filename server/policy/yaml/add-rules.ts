@@ -27,7 +27,8 @@ function inBrackets({ name, effect, action, patterns, methods, isPrivate }: NewR
 function inLines({ name, effect, action, patterns, methods, isPrivate }: NewRule, indent: string): string {
   const items = patterns.map(scalarText);
   const targets =
-    items.join(', ').length <= 72
+    // A longer line would run out of sight in the diff that proposes it.
+    items.length === 1 || items.join(', ').length <= 32
       ? [`  ${action}: [${items.join(', ')}]`]
       : [`  ${action}:`, ...items.map((item) => `    - ${item}`)];
   return [

@@ -13,7 +13,7 @@ import { removeTree } from '../files';
 import { furnishHome } from '../home';
 import type { HostKnowledge } from '../host-knowledge';
 import { findBubblewrap } from '../programs';
-import type { Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
+import type { ConnectionsTried, Command, RunningCommand, Sandbox, SandboxOptions } from '../sandbox';
 import { markOwner } from './stale-sandboxes';
 import { Loopback } from './network/loopback';
 import { ExposedPorts } from './network/ports';
@@ -22,7 +22,7 @@ import { SessionNamespaces } from './session-namespaces';
 import { makeViewFolder } from './view/folder';
 import type { ViewOptions } from './view/view';
 import { UserGit } from '../user-setup/git/user-git';
-import { listeningSockets } from './network/listening-sockets';
+import { connectionsTried, listeningSockets } from './network/listening-sockets';
 import { ProcessNamespaces } from './processes/process-namespace';
 import { LentCaches } from './view/lent-caches';
 
@@ -95,6 +95,11 @@ export class LinuxSandbox implements Sandbox {
     if (!pid || !loopback || isDaemons || !listeningSockets(pid).some((socket) => socket.port === port))
       return null;
     return (host) => loopback.connect(host, port);
+  }
+
+  connectionsTried(): ConnectionsTried | undefined {
+    const pid = this.parts?.session.knownPid;
+    return pid ? connectionsTried(pid) : undefined;
   }
 
   stop(owner: string): void {

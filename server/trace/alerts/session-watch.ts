@@ -6,7 +6,8 @@ import { wasPaused } from '../../protocol/scope';
 import type { TraceEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
-import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../targets';
+import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../../trace-view/targets';
+import { isReview } from '../../trace-view/account';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
 
@@ -98,6 +99,8 @@ export class SessionWatch {
   }
 
   private seeCall(event: Extract<TraceEvent, { type: 'call' }>, time: number): void {
+    // A review is the person's act, and no try of the agent's.
+    if (isReview(event)) return;
     const { call: id, action, effect } = event;
     const words = action === 'run' ? wordsOf(event.target) : [];
     const call = { id, action, route: words[0] ?? event.tool, words, restrictedTries: [] };

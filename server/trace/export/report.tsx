@@ -19,7 +19,7 @@ import { addToAlertGroups } from '../alerts/groups';
 import { type FoundTrace, narrowsCalls, type Query, readSelection, type Selection } from '../find';
 import { actIn, titleIn } from '../fold';
 import { DigestBuilder } from '../panel/digest';
-import { labelOf, shownTarget } from '../targets';
+import { labelOf, shownCall } from '../../trace-view/targets';
 import { toHtml } from './html';
 import { TouchTally } from '../panel/touched';
 import { verifyTrace } from '../verify';
@@ -104,7 +104,7 @@ function rowsOf(workspace: string, { calls, others, notices }: Selection): VNode
         <details open={item === problem}>
           <summary class="row">
             {time}
-            <CallLine call={{ ...item, target: shownTarget(workspace, item) }} remarks={remarksOn(item)} />
+            <CallLine call={{ ...item, ...shownCall(workspace, item) }} remarks={remarksOn(item)} />
           </summary>
           {/* A link to something inside opens the details. */}
           <div id={anchor(item.id)}>

@@ -1,12 +1,12 @@
 import type { CallDetails, StoredEvent } from '../../protocol/trace';
 import type { Few, SessionDigest } from '../../protocol/trace-panel';
 import { oneLine } from '../../support/text';
-import { describeAccess, refusedAccesses } from '../../trace-view/account';
+import { describeAccess, isReview, refusedAccesses } from '../../trace-view/account';
 import { countLines } from '../../trace-view/patch';
-import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../targets';
+import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../../trace-view/targets';
 
-/** A summary is short, so each of its lists shows this many. */
-const SHOWN = 5;
+/** Each list of a summary holds this many. Its view folds most of them away. */
+const SHOWN = 100;
 
 type ItemOf<Name extends keyof SessionDigest> = SessionDigest[Name]['first'][number];
 
@@ -14,10 +14,13 @@ function few<Item>(items: Map<string, Item>, rank: (item: Item) => number = () =
   return { first: [...items.values()].sort((a, b) => rank(a) - rank(b)).slice(0, SHOWN), total: items.size };
 }
 
+const largestFirst = ({ added, removed }: ItemOf<'changed'>): number => -added - removed;
+
 /** Sums a session up, for the panel and the report alike. */
 export class DigestBuilder {
   private readonly asked = new Map<string, string>();
   private readonly changed = new Map<string, ItemOf<'changed'>>();
+  private readonly drafted = new Map<string, ItemOf<'changed'>>();
   private readonly ran = new Map<string, ItemOf<'ran'>>();
   private readonly refused = new Map<string, ItemOf<'refused'>>();
   private readonly reached = new Map<string, ItemOf<'reached'>>();
@@ -29,8 +32,10 @@ export class DigestBuilder {
   }
 
   addCall(call: CallDetails): void {
-    // What went to a draft is counted as the draft lands.
-    if (!call.undone && call.draft === undefined) this.addChanges(call);
+    if (!call.undone) this.addChanges(call, call.draft === undefined ? this.changed : this.drafted);
+    // Once a draft has landed, its review says what changed.
+    if (call.tool === 'draft' && (call.outcome === 'executed' || call.outcome === 'modified'))
+      this.drafted.clear();
     this.addRefusals(call);
     this.addHosts(call);
     // The later writes of a process are a call with its command's text, but no run of it.
@@ -45,28 +50,31 @@ export class DigestBuilder {
     const latestFirst = new Map([...this.ran].reverse());
     return {
       asked: few(this.asked),
-      changed: few(this.changed, ({ added, removed }) => -added - removed),
+      changed: few(this.changed, largestFirst),
+      drafted: few(this.drafted, largestFirst),
       ran: few(latestFirst, ({ status }) => Number(!status)),
       refused: few(this.refused),
       reached: few(this.reached, ({ times }) => -times),
     };
   }
 
-  private addChanges(call: CallDetails): void {
+  private addChanges(call: CallDetails, changed: Map<string, ItemOf<'changed'>>): void {
     const landed = new Map(call.diffs.map((diff) => [plainPath(this.workspace, diff.path), diff.landed]));
     // An edit that has accesses may name several files in its own target.
-    for (const touch of call.accesses.length > 0 ? call.accesses : [{ ...call, kind: undefined }]) {
+    for (const touch of call.accesses.length > 0 || isReview(call)
+      ? call.accesses
+      : [{ ...call, kind: undefined }]) {
       const { action, outcome } = touch;
       if ((action !== 'write' && action !== 'delete') || (outcome !== 'executed' && outcome !== 'modified'))
         continue;
       const path = plainPath(this.workspace, touch.target);
       if (/(^|\/)\.git\//.test(path)) continue;
-      const before = this.changed.get(path);
+      const before = changed.get(path);
       const now = touch.kind ?? (action === 'delete' ? 'delete' : 'modify');
       const { added, removed } = countLines(landed.get(path) ?? '');
-      if (before?.kind === 'create' && now === 'delete') this.changed.delete(path);
+      if (before?.kind === 'create' && now === 'delete') changed.delete(path);
       else
-        this.changed.set(path, {
+        changed.set(path, {
           path,
           kind: before?.kind === 'create' ? 'create' : before && now === 'create' ? 'modify' : now,
           added: added + (before?.added ?? 0),

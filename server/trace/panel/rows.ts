@@ -6,7 +6,7 @@ import { alertTitle, describeNotice } from '../../trace-view/wording';
 import { callOf } from '../fold';
 import { resultOfRow, type Row } from './row-file';
 import { keyOf, type SessionIndex } from './session-index';
-import { labelOf, shownTarget } from '../targets';
+import { labelOf, shownCall } from '../../trace-view/targets';
 
 const LIVE_MS = 5 * 60_000;
 /** A review that seems older than this was left by a daemon that died. */
@@ -46,6 +46,7 @@ export function entryAt(index: SessionIndex, number: number): TraceEntry {
       row: number,
       kind: 'call',
       call,
+      label: labelOf(index.summary.session.workspace, call, 500),
       prompt: asked?.type === 'prompt' ? asked.text.slice(0, LINE_LENGTH) : null,
       lane: row.lane,
       from: row.started,
@@ -71,14 +72,15 @@ export function rowAt(index: SessionIndex, number: number): TraceRow {
     return { row: number, time: event.time, kind, text: text.slice(0, LINE_LENGTH) };
   }
   const call = index.details(row);
-  const { time, result, action, waited } = call;
+  const { time, result, waited } = call;
+  const { action, target } = shownCall(index.summary.session.workspace, call);
   return {
     row: number,
     time,
     kind: 'call',
     result,
     action,
-    target: shownTarget(index.summary.session.workspace, call).slice(0, LINE_LENGTH),
+    target: target.slice(0, LINE_LENGTH),
     waited,
     waiting: isWaiting(row),
     remarks: remarksOn(call),

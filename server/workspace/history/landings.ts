@@ -33,6 +33,7 @@ const LANDED_RECORD = new StoredRecord({
     time: z.number(),
     undoes: z.array(z.string()).optional(),
     redoes: z.string().optional(),
+    reverts: z.array(z.object({ call: z.string(), paths: z.array(z.string()) })).optional(),
     changes: storedChangesSchema,
   }),
   onDamage: 'refuse',
@@ -56,6 +57,12 @@ export interface Origin {
   doubt?: AuthorshipDoubt;
 }
 
+/** `paths` are as people see them. */
+export interface RevertedCall {
+  call: string;
+  paths: string[];
+}
+
 export interface LandOptions {
   /** These paths are by-products, such as build output, which the Changes view leaves out. */
   quiet?: Set<string>;
@@ -65,13 +72,15 @@ export interface LandOptions {
   undoes?: string[];
   /** A redo names here the undo or revert that it reverses. */
   redoes?: string;
+  /** A revert, and each reversal of it, lists the calls of which it covers every change. */
+  reverts?: RevertedCall[];
   /** This is set when Airlock itself puts back a write that was refused. */
   isPutBack?: boolean;
   /** This is set where the new content must stay where it is too, and so is copied. */
   keepsContent?: boolean;
 }
 
-export interface Landed extends Origin, Pick<LandOptions, 'undoes' | 'redoes'> {
+export interface Landed extends Origin, Pick<LandOptions, 'undoes' | 'redoes' | 'reverts'> {
   id: string;
   time: number;
   /** By-products are not included here. `allChanges` has them. */
@@ -255,7 +264,7 @@ export class Landings {
   private async writeRecords(
     slot: string,
     origin: Origin,
-    { quiet, undoes, redoes }: LandOptions,
+    { quiet, undoes, redoes, reverts }: LandOptions,
     changes: ChangeSet,
     befores: (Entry | null)[],
     copies: Map<Change, Entry | null>,
@@ -284,6 +293,7 @@ export class Landings {
       time,
       undoes,
       redoes,
+      reverts,
       changes: stored.filter(({ path }) => !quiet?.has(path)),
     });
   }

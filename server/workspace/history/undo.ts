@@ -9,7 +9,7 @@ import { displayPath } from '../files/entries';
 import { Conflict } from '../paths/open-folder';
 import { inEffect, type Landed, type Landings, type LandOptions, type Origin } from './landings';
 import { isOfRewind, reverseRewind, rewindsInEffect } from '../rewind/undoing';
-import { type Announce, announceAndRun, type Announcement } from './announce';
+import { type Announce, announceAndRun, type Announcement, announcementsOfRevert } from './announce';
 import { type Reversal, reversalOf } from './reversal';
 
 export interface UndoStore {
@@ -22,7 +22,7 @@ type CallLandings = [Landed, ...Landed[]];
 /** A plan is an undo or a redo that has been checked against the disk. */
 export interface UndoPlan extends Reversal {
   origin: Origin;
-  options: Pick<LandOptions, 'undoes' | 'redoes'>;
+  options: Pick<LandOptions, 'undoes' | 'redoes' | 'reverts'>;
   announcements: Announcement[];
   summary: Reversed;
 }
@@ -75,7 +75,7 @@ async function firstWithEffect(
       if (plan.changes.length > 0) return plan;
       continue;
     }
-    const { workspace, session, call, agent } = first;
+    const { workspace, session, call, agent, reverts } = first;
     const reversal = await reversalOf(landings, parts).catch((error: unknown) => {
       throw explainConflict(error, workspace, verb);
     });
@@ -88,8 +88,10 @@ async function firstWithEffect(
     return {
       ...reversal,
       origin: { workspace, session, call, agent, doubt: parts.find(({ doubt }) => doubt)?.doubt },
-      options: { undoes, redoes: verb === 'redo' ? first.id : undefined },
-      announcements: [{ session, call: isRevert(first) ? null : call, paths, redo: restores || undefined }],
+      options: { undoes, redoes: verb === 'redo' ? first.id : undefined, reverts },
+      announcements: isRevert(first)
+        ? announcementsOfRevert(session, paths, reverts, restores || undefined)
+        : [{ session, call, paths, redo: restores || undefined }],
       summary: {
         call,
         paths,
@@ -128,7 +130,7 @@ export async function planUndo(
 }
 
 /**
- * Plans the redo of the named call's undo, or else of the last undo, revert or rewind. A call that a rewind took back
+ * Plans the redo of the named call's undo, or else of the last undo, revert or rewind. A call that a rewind or a revert took back
  * comes back only with all the others.
  */
 export async function planRedo(
@@ -146,7 +148,7 @@ export async function planRedo(
     .filter(
       (landed) => landed.undoes && !landed.redoes && !isPutBack(landed) && !reversedSince.has(landed.id),
     )
-    .filter(({ call }) => !named || call === named)
+    .filter(({ call, reverts }) => !named || call === named || reverts?.some((one) => one.call === named))
     .map((landed): CallLandings => [landed]);
   const plan = await firstWithEffect(landings, rewind ? [[rewind]] : candidates.reverse(), 'redo');
   if (!plan) throw new Refusal(named ? `${named} has no changes to redo` : 'there is nothing to redo');

@@ -12,10 +12,10 @@ import { type FileBase, findBase } from './file-base';
 import { Conflict } from '../paths/open-folder';
 import type { History } from '../history/history';
 import { findHunks, type Hunk, splitLines } from '../files/hunks';
-import { inEffect, type Landed } from '../history/landings';
+import { inEffect, type Landed, type RevertedCall } from '../history/landings';
 import { readHash } from '../files/hashing';
 import { intactCopy, requireIntact } from '../history/sealed-contents';
-import { type Announce, announceAndRun } from '../history/announce';
+import { type Announce, announceAndRun, announcementsOfRevert } from '../history/announce';
 import { changesByPath } from '../history/reversal';
 
 interface FileHistory {
@@ -177,7 +177,7 @@ export class NetChanges {
       throw new Conflict(shown, 'has later edits that a revert would destroy');
     }
     await requireIntact(this.workspace, changes);
-    await this.takeBack(session, changes, announce);
+    await this.takeBack(session, changes, announce, changes);
   }
 
   async revertHunk(request: HunkRequest, announce: Announce): Promise<void> {
@@ -189,13 +189,41 @@ export class NetChanges {
     await this.takeBack(request.session, [change], announce);
   }
 
-  /** A revert is a landing of its own, so that it can be undone too. */
-  takeBack(session: string, changes: ChangeSet, announce: Announce): Promise<void> {
+  /** A revert is a landing of its own, so that it can be undone too. `whole` are those changes that leave nothing of the session's in their files. */
+  takeBack(session: string, changes: ChangeSet, announce: Announce, whole: ChangeSet = []): Promise<void> {
+    const reverts = this.callsWithin(session, whole);
     const paths = changes.map((change) => this.nameOf(change));
     const origin = { workspace: this.workspace, session, call: newId('revert'), agent: '' };
-    return announceAndRun(announce, [{ session, call: null, paths }], changes, () =>
-      this.history.land(changes, origin, { undoes: [] }),
+    return announceAndRun(announce, announcementsOfRevert(session, paths, reverts), changes, () =>
+      this.history.land(changes, origin, { undoes: [], reverts }),
     );
+  }
+
+  /** Lists the calls that changed nothing but these files, and of which nothing was accepted or reverted before. */
+  private callsWithin(session: string, changes: ChangeSet): RevertedCall[] {
+    const { landings } = this.history;
+    const histories = this.bySession().get(session);
+    const taken = new Set(
+      changes.flatMap(({ path }) => {
+        const { steps = [], accepted } = histories?.get(path) ?? {};
+        const since = steps.slice(steps.findLastIndex(({ isRevert }) => isRevert) + 1);
+        return accepted?.base === undefined ? since.map(({ id }) => `${id} ${path}`) : [];
+      }),
+    );
+    const own = inEffect(landings.of(this.workspace)).filter((one) => one.session === session && !one.undoes);
+    const calls = new Set(
+      own
+        .filter(({ id, changes: all }) => all.some(({ path }) => taken.has(`${id} ${path}`)))
+        .map(({ call }) => call),
+    );
+    return [...calls].flatMap((call) => {
+      const files = own
+        .filter((landed) => landed.call === call)
+        .flatMap((landed) => landings.allChanges(landed).map((change) => ({ ...change, id: landed.id })))
+        .filter(({ before, after }) => (after ?? before)?.type !== 'folder');
+      const isWithin = files.every(({ id, path }) => taken.has(`${id} ${path}`));
+      return isWithin ? { call, paths: [...new Set(files.map((file) => this.nameOf(file)))] } : [];
+    });
   }
 
   private baseOf(file: FileHistory, trustsSizeAndTime = false): Promise<FileBase> {

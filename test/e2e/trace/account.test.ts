@@ -49,6 +49,22 @@ describe('what a real command came to', () => {
     expect((await world.airlock(['trace', 'stats'])).stdout).toMatch(/Results +failed 1, partly denied 4\n/);
   });
 
+  test('a closed port is in the trace also where the command hides its failure, and only if it was tried', async () => {
+    const { port } = await useSite();
+    const world = await useGovernedWorld();
+    const resultOf = async (script) => {
+      await world.airlock(['run', '--', 'sh', '-c', script]);
+      return (await lastCall(world)).result;
+    };
+    const fetch = `curl -s http://localhost:${port}`;
+    expect(await resultOf(`${fetch} || true`)).toBe('partly-denied');
+    expect(await resultOf(`echo ${fetch}`)).toBe('executed');
+    const serve = `node -e 'http.createServer((_, reply) => reply.end()).listen(${port})'`;
+    expect(await resultOf(`${fetch}; ${serve} & until ${fetch}; do sleep 0.1; done; kill $!; wait`)).toBe(
+      'executed',
+    );
+  });
+
   test('a POST to a host with a rule for GET is refused in the name of that rule', async () => {
     const { port } = await useSite();
     const rule = { name: 'docs', effect: 'allow', net: `localhost:${port}`, methods: ['GET'] };
@@ -116,7 +132,8 @@ test('an agent whose session a person ends is refused until the next prompt', as
     decision: 'deny',
     told: expect.stringContaining('ended this session'),
   });
-  expect((await read()).decision).toBe('deny');
+  expect((await callTool(world, 'Bash', { command: 'make' })).decision).toBe('deny');
+  expect(await lastCall(world)).toMatchObject({ action: 'run', target: 'make', result: 'denied' });
   expect((await read({ session_id: 'another' })).decision).toBe('allow');
   const prompt = { session_id: 'conversation', cwd: world.workspace, prompt: 'Go on' };
   await sendHook(world, { ...prompt, hook_event_name: 'UserPromptSubmit' });

@@ -129,8 +129,12 @@ test('scratch files are told from sources', () => {
     'debug.log',
     'a.ts.bak',
     'scratch.js',
+    'repro_bug.py',
+    'test_tmp.py',
+    'out.txt',
     'src/template.ts',
-    'src/log.ts',
+    'src/debug.ts',
+    'attempt.py',
   ];
-  expect(paths.filter((path) => !isScratch(path))).toEqual(['src/template.ts', 'src/log.ts']);
+  expect(paths.filter((path) => !isScratch(path))).toEqual(['src/template.ts', 'src/debug.ts', 'attempt.py']);
 });

@@ -46,7 +46,11 @@ test.each([
   [
     'stopped',
     `It was stopped part way. ${FROZEN} Its changes did not land.`,
-    [run, accesses('c', [connection('example.com')]), ended(137, { stopped: FROZEN }, 'denied')],
+    [
+      run,
+      accesses('c', [connection('example.com')]),
+      ended(137, { stopped: `${FROZEN} Stop, and tell the user.` }, 'denied'),
+    ],
   ],
   ['stopped', 'It was stopped part way, by SIGINT.', [run, ended(130)]],
   ['stopped', 'Its session ended before it had a result.', [run, teardown]],
@@ -191,6 +195,26 @@ test('the summary has the last run of each command, and only the changes that st
     first: [{ path: 'kept.ts', kind: 'modify', added: 2, removed: 1, isUnjudged: false, call: 'a' }],
   });
   expect(ran.first[0]).toMatchObject({ command: 'npm test', status: 0, times: 2, call: 't2' });
+});
+
+test("a draft's changes are summed up apart until they land, and its review is named by its files", async () => {
+  const wrote = (id, target, more) => [
+    call(id, 'write', target, more),
+    accesses(id, [access('write', 'a.ts', { kind: 'create' })]),
+    outcome(id, 'executed'),
+  ];
+  const { borrow, add } = await useRecord(wrote('edit', 'a.ts', { draft: 'draft-1' }));
+  const paths = async () => {
+    const { drafted, changed } = await findDigest(borrow);
+    return [drafted, changed].map(({ first }) => first.map(({ path }) => path));
+  };
+  expect(await paths()).toEqual([['a.ts'], []]);
+  await add(wrote('landing', 'draft-1', { tool: 'draft' }));
+  expect(await paths()).toEqual([[], ['a.ts']]);
+  expect(borrow((index) => rowAt(index, index.locate('landing')))).toMatchObject({
+    action: 'review',
+    target: 'the draft: a.ts',
+  });
 });
 
 test("a rule's name is set off as code in a report, and stays text", async () => {

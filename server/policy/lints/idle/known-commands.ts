@@ -1,4 +1,4 @@
-// The programs and subcommands that policies often name. A word that is absent here is no mistake: only a slip for
+// The programs, subcommands and options that policies often name. A word that is absent here is no mistake: only a slip for
 // one of these is. So a list also holds the real words that are spelled much like its others.
 import { meantBy } from '../spelling';
 
@@ -24,16 +24,24 @@ const SUBCOMMANDS: Record<string, string> = {
   helm: 'delete install rollback uninstall upgrade',
 };
 
+const OPTIONS = `
+  --amend --delete --force --force-with-lease --global --hard --mirror --no-verify --privileged --prune
+  --recursive --forced --deleted`;
+
 const wordsOf = (list: string): string[] => list.trim().split(/\s+/);
 const KNOWN_PROGRAMS = wordsOf(PROGRAMS);
+const KNOWN_OPTIONS = wordsOf(OPTIONS);
 const KNOWN_SUBCOMMANDS = new Map(Object.entries(SUBCOMMANDS).map(([name, list]) => [name, wordsOf(list)]));
 
-/** Returns the command pattern that was probably meant, if a leading word of this one looks mistyped. */
+/** Returns the command pattern that was probably meant, if a leading word or an option of this one looks mistyped. */
 export function respelledCommand(text: string): string | undefined {
   const [, typed = '', space = '', subcommand = '', rest = ''] = /^(\S+)(\s*)(\S*)(.*)$/s.exec(text) ?? [];
   const slipAmong = (word: string, known: string[] = []): string =>
     (/^[\w-]+$/.test(word) && meantBy(word, known)) || word;
   const program = slipAmong(typed, KNOWN_PROGRAMS);
-  const meant = program + space + slipAmong(subcommand, KNOWN_SUBCOMMANDS.get(program)) + rest;
+  const options = KNOWN_SUBCOMMANDS.has(program)
+    ? rest.replace(/(?<=\s)--\S+/g, (option) => slipAmong(option, KNOWN_OPTIONS))
+    : rest;
+  const meant = program + space + slipAmong(subcommand, KNOWN_SUBCOMMANDS.get(program)) + options;
   return meant === text ? undefined : meant;
 }

@@ -11,6 +11,7 @@ import { isSlipFor } from '../spelling';
 const MAX_NAMES_COMPARED = 500_000;
 
 const pathIn = (folder: string, name: string): string => (folder === '' ? name : `${folder}/${name}`);
+const sorted = (text: string): string => text.split('').sort().join('');
 const isLiteral = (name: string): boolean => !/[*?{\\]/.test(name);
 
 /** What a workspace holds. Paths start at the root, and have `/` between their names. */
@@ -160,7 +161,7 @@ export class FileSearch {
     return sibling === undefined ? undefined : at(pathIn(folder, sibling));
   }
 
-  /** Finds what a last name such as `*.sql` would match further down, or with YAML's other ending. */
+  /** Finds what a last name such as `*.sql` would match further down, with YAML's other ending, or with its ending spelt right. */
   private deeper(folder: string, glob: string): MeantPath | undefined {
     if (!/^[^?{\\]*\*[^?{\\]*$/.test(glob) || /^\*+$/.test(glob)) return undefined;
     const entries = [...(this.files.folders.get(folder)?.keys() ?? [])];
@@ -174,6 +175,15 @@ export class FileSearch {
     if (twin) return { paths: [pathIn(folder, twin)], pattern: pathIn(folder, either) };
     for (const path of this.filesNear(folder))
       if (fits(glob, posix.basename(path))) return { paths: [path], pattern: pathIn(folder, `**/${glob}`) };
+    const [, stem = '', ending = ''] = /^(.*\.)(\w+)$/.exec(glob) ?? [];
+    for (const name of ending ? entries : []) {
+      const own = posix.extname(name).slice(1);
+      // Endings are too short for any other slip to be told from another kind of file, as `tsx` from `ts`.
+      const isOtherCase = own.toLowerCase() === ending.toLowerCase() && !this.site.ignoresCase.inside;
+      const isSlip = ending.length > 3 && (ending === own + own.at(-1) || sorted(ending) === sorted(own));
+      if ((isOtherCase || isSlip) && fits(stem + own, name))
+        return { paths: [pathIn(folder, name)], pattern: pathIn(folder, stem + own) };
+    }
     return undefined;
   }
 }

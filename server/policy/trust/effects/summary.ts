@@ -125,15 +125,23 @@ function sentencesOf(differences: Difference[], spared: Spared): string[] {
       one,
     );
   }
-  return [...groups.values()].flatMap((group) => {
+  // What holds alike in many places is one sentence, which lists them.
+  const sentences = new Map<string, { first: Difference; subjects: string[]; places: string[] }>();
+  for (const group of groups.values()) {
     const [first] = group;
-    if (!first) return [];
+    if (!first) continue;
+    const [place, subjects] = [placeOf(first), subjectsOf(group, spared)];
+    const { template, action, condition, where, edited } = first;
+    const key = [template, action, condition, subjects, place === undefined ? [where, !edited.rule] : null];
+    const { places } = getOrCreate(sentences, JSON.stringify(key), () => ({ first, subjects, places: [] }));
+    if (place !== undefined) places.push(quote(place));
+  }
+  return [...sentences.values()].map(({ first, subjects, places }) => {
     const { template, action, condition, direction } = first;
-    const place = placeOf(first);
-    const where = place === undefined ? first.where : `in ${quote(place)}`;
-    const all = subjectsOf(group, spared);
-    const listed = direction === 'stricter' ? shortened(all) : all;
-    const subject = [new Intl.ListFormat('en-GB').format(listed), where].filter(Boolean).join(' ');
+    const list = (all: string[]): string =>
+      new Intl.ListFormat('en-GB').format(direction === 'stricter' ? shortened(all) : all);
+    const where = places.length > 0 ? `in ${list(places)}` : first.where;
+    const subject = [list(subjects), where].filter(Boolean).join(' ');
     const { verb, gerund } = WORDS[action];
     const sentence = template.replace(
       /\{(do|Doing)\}/,

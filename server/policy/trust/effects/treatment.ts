@@ -114,10 +114,11 @@ export function* changesBetween(before: Treatment, after: Treatment, site: Site)
   }
   if (after.effect === 'deny') return;
 
+  const may = after.effect === 'ask' ? 'ask to ' : '';
   if (after.host && !before.host)
-    yield looser('Agents could now {do} outside the sandbox, with your credentials');
+    yield looser(`Agents could now ${may}{do} outside the sandbox, with your credentials`);
   if (before.host && !after.host) yield stricter('{Doing} now stays in the sandbox');
-  if (after.live && !before.live) yield looser('Agents could now {do} with no time limit');
+  if (after.live && !before.live) yield looser(`Agents could now ${may}{do} with no time limit`);
   if (before.live && !after.live) yield stricter('{Doing} now has a time limit');
   for (const file of missingFrom(before.reveal, after.reveal))
     yield looser(`{Doing} now reveals ${quote(file)}`);

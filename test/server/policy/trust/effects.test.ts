@@ -53,6 +53,20 @@ test.each([
     ['Agents could now write `*.lock` in `src`.', 'Agents could now ask to write `*.lock` in any folder.'],
   ],
   [
+    [{}, { disable: 'env-files' }].map((more) =>
+      preset({ ...more, rules: rules(['allow', 'write', ['a', 'b', 'c']]) }),
+    ),
+    [
+      'Agents could now read `.env` and `.env.*` in any folder.',
+      'Agents could now write `.env` and `.env.*` in `a`, `b` and `c`.',
+      'Agents could now ask to write `.env` and `.env.*` in any folder.',
+    ],
+  ],
+  [
+    edit('ask', 'run', 'make', {}, { host: true }),
+    ['Agents could now ask to run `make` outside the sandbox, with your credentials.'],
+  ],
+  [
     added('allow', 'net', 'a.test', { methods: ['GET', 'HEAD'] }),
     ['Reaching `a.test` no longer asks, when the method is `GET` or `HEAD`.'],
   ],

@@ -3,18 +3,19 @@ import { domainToASCII } from 'node:url';
 import type { Action } from '../protocol/decision';
 import type { TracedAccess, TracedCall } from '../protocol/trace';
 import { oneLine } from '../support/text';
+import { isReview } from './account';
 
 export type Touch = Pick<TracedAccess, 'action' | 'target' | 'outcome' | 'connection'>;
 
 export const isFileAction = (action: Action): boolean =>
   action === 'read' || action === 'write' || action === 'delete';
 
-/** A call's accesses, and its own target where none of them repeats it. */
+/** A call's accesses, and its own target where none of them repeats it. A review's own target is no file. */
 export function touchesOf(call: TracedCall): Touch[] {
   const repeated = call.accesses.some(
     ({ action, target }) => action === call.action && target === call.target,
   );
-  return repeated ? call.accesses : [call, ...call.accesses];
+  return repeated || isReview(call) ? call.accesses : [call, ...call.accesses];
 }
 
 /** Relative, in ASCII, and with no empty name, `.` or `..`: as nearly every traced path is. */
@@ -34,9 +35,24 @@ type Aimed = Pick<TracedCall, 'action' | 'target'>;
 export const shownTarget = (workspace: string, { action, target }: Aimed): string =>
   isFileAction(action) ? plainPath(workspace, target) : target;
 
-/** Names a call for a person, to whom its id says nothing. */
-export const labelOf = (workspace: string, call: Aimed): string =>
-  oneLine(`${call.action} ${shownTarget(workspace, call)}`, 80);
+type Named = Aimed & Pick<TracedCall, 'tool'> & Partial<Pick<TracedCall, 'accesses'>>;
+
+const NAMED_FILES = 3;
+
+/** What a call did and to what, for a person, to whom neither its id nor a draft's says anything. */
+export function shownCall(workspace: string, call: Named): { action: string; target: string } {
+  if (!isReview(call)) return { action: call.action, target: shownTarget(workspace, call) };
+  if (call.tool === 'turn') return { action: 'review', target: `the turn: ${call.target}` };
+  const paths = (call.accesses ?? []).map((access) => shownTarget(workspace, access));
+  const rest = paths.length > NAMED_FILES ? ` and ${paths.length - NAMED_FILES} more` : '';
+  const files = paths.length > 0 ? `: ${paths.slice(0, NAMED_FILES).join(', ')}${rest}` : '';
+  return { action: 'review', target: `the draft${files}` };
+}
+
+export function labelOf(workspace: string, call: Named, length = 80): string {
+  const { action, target } = shownCall(workspace, call);
+  return oneLine(`${action} ${target}`, length);
+}
 
 /** For paths as traces spell them: with `/`, and relative where they are in the workspace. */
 export const liesIn = (path: string, folder: string): boolean =>
