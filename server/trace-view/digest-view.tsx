@@ -29,8 +29,7 @@ function List<Item>(props: { of: Few<Item>; draw: (item: Item) => ComponentChild
   );
 }
 
-const often = (times: number): VNode | false =>
-  times > 1 && <span class="after">{` ×${times.toLocaleString('en')}`}</span>;
+const often = (times: number): string => (times > 1 ? ` ×${times.toLocaleString('en')}` : '');
 
 function verdictOn({ result, status, times }: SessionDigest['ran']['first'][number]): string {
   const hasEnded = status !== null && result !== 'stopped';
@@ -49,11 +48,9 @@ export function DigestView({ digest, link }: { digest: SessionDigest; link: Call
   );
   const drawChange = (change: SessionDigest['changed']['first'][number]): ComponentChildren => [
     named(change.call, change.path),
-    <span class="after">
-      {change.kind !== 'modify' && <span class="dim">{change.kind === 'create' ? ' new' : ' deleted'}</span>}
-      <LineCounts {...change} />
-      {change.isUnjudged && <span class="dim"> unjudged</span>}
-    </span>,
+    change.kind !== 'modify' && <span class="dim">{change.kind === 'create' ? ' new' : ' deleted'}</span>,
+    <LineCounts {...change} />,
+    change.isUnjudged && <span class="dim"> unjudged</span>,
   ];
   const facts = {
     Asked: digest.asked.total > 0 ? <List of={digest.asked} draw={(text) => text} /> : null,
@@ -67,7 +64,7 @@ export function DigestView({ digest, link }: { digest: SessionDigest; link: Call
             {LOOKS[run.result].sign}
           </span>,
           named(run.call, run.command),
-          <span class="after">{verdictOn(run)}</span>,
+          verdictOn(run),
         ]}
       />
     ),

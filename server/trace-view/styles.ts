@@ -72,10 +72,8 @@ summary { cursor: pointer; }
 .host { margin: 2px 0; }
 .host table { margin-left: 14px; width: calc(100% - 14px); }
 .digest ul { margin: 0; padding: 0; list-style: none; }
-.digest li { display: flex; flex-wrap: wrap; align-items: baseline; }
-.digest .target { max-width: calc(100% - 1.5em); }
-.digest .target > * { display: block; max-width: 100%; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.digest .after { white-space: pre-wrap; }
+.digest .target > * { display: inline-block; max-width: calc(100% - 1.5em); vertical-align: bottom;
+  overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .digest .facts > div { padding: 2px 0; }
 
 dl, dd { margin: 0; }

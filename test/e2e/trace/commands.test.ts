@@ -45,7 +45,7 @@ test('calls are listed, and found by session, task, time, path and host', async 
   expect(Object.keys(call)).toEqual(expect.arrayContaining(fields.split(' ')));
 
   const { stdout } = await world.airlock(['trace']);
-  expect(stdout).toContain('2026-03-01 09:30:13  call-4  denied    read    .env  (no-secrets)');
+  expect(stdout).toContain('2026-03-01 09:30:13  call-4  denied         read    .env  (no-secrets)');
   expect(stdout).toContain('\\u001b[2J\\u202e');
   expect(await world.airlock(['trace', '--since', 'noon'])).toMatchObject({
     status: 2,

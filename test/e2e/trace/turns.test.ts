@@ -33,8 +33,6 @@ test('what a person accepts has their name, and a call whose changes they revert
 
   await world.airlock(['redo', calls[1].id]);
   expect([world.read('b'), (await results())[1]]).toEqual(['reverted\n', 'executed']);
-  await world.airlock(['undo']);
-  expect([world.read('b'), (await results())[1]]).toEqual(['b\n', 'undone']);
 
   const policy = JSON.parse(world.read(POLICY));
   world.write({

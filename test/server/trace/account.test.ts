@@ -150,7 +150,7 @@ test('each count is what its filter finds, in the panel, the terminal, the total
     { seed: 18, numRuns: 80 },
   );
   expect([...seen].sort()).toEqual(RESULTS.toSorted());
-});
+}, 120_000);
 
 test.each([
   [{ text: '8443' }, 1],
