@@ -203,7 +203,14 @@ function sentencesOn(call: Explained): (string | undefined)[] {
       return [ran, ...(refused.length > 0 ? refused : [whyDenied(call)])];
     }
     case 'failed':
-      return [call.status ? ran : (call.note ?? 'It went ahead, and failed')];
+      return [
+        call.status
+          ? ran
+          : (call.note?.replace(
+              /^(the|this|a|an|its?) /,
+              (word) => word.charAt(0).toUpperCase() + word.slice(1),
+            ) ?? 'It went ahead, and failed'),
+      ];
     case 'modified': {
       const editor = call.answers.findLast(({ answer }) => answer === 'modified')?.approver;
       return [

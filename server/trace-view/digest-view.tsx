@@ -32,7 +32,8 @@ function List<Item>(props: { of: Few<Item>; draw: (item: Item) => ComponentChild
 const often = (times: number): string => (times > 1 ? ` ×${times.toLocaleString('en')}` : '');
 
 function verdictOn({ result, status, times }: SessionDigest['ran']['first'][number]): string {
-  const hasEnded = status !== null && result !== 'stopped';
+  // A command that was refused something has not passed, whatever its status.
+  const hasEnded = status !== null && result !== 'stopped' && !(status === 0 && result === 'partly-denied');
   const ending = !hasEnded ? resultWords(result) : status === 0 ? 'passed' : `failed with exit ${status}`;
   const more =
     hasEnded && (result === 'partly-denied' || result === 'undone') ? `, ${resultWords(result)}` : '';
