@@ -209,7 +209,13 @@ export async function ask(call: Call, question: Question, reviewed: Reviewed): P
   } else {
     question.declined?.(answer);
     const approver = answer.byPerson ? session.state.identity.user : null;
-    const ending = { review, answer: answer.answer, approver, reason: answer.reason };
+    const ending = {
+      review,
+      answer: answer.answer,
+      approver,
+      reason: answer.reason,
+      sentBack: answer.isSentBack || undefined,
+    };
     // Nothing comes of a denial, and the caller must get to shelve its changes even on a full disk.
     await call
       .record({ type: 'answer', call: call.id, ...ending })

@@ -114,6 +114,8 @@ export type TraceEvent =
       /** This is null where no person answered. */
       approver: string | null;
       reason: string | null;
+      /** This is set on a denial that asks the agent to go on with its draft or its turn. */
+      sentBack?: true;
       /** What an approval is bound to. */
       bound?: {
         digest: string;
@@ -200,7 +202,14 @@ export interface CallDetails extends TracedCall {
   /** The time of its outcome. */
   finished: string | null;
   /** How each of its reviews ended. */
-  answers: { answer: string; approver: string | null; reason: string | null; time: string; waited: number }[];
+  answers: {
+    answer: string;
+    approver: string | null;
+    reason: string | null;
+    sentBack?: true;
+    time: string;
+    waited: number;
+  }[];
   undone: boolean;
 }
 

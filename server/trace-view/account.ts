@@ -148,9 +148,12 @@ const asSentence = (text: string): string =>
 function whyNotApproved({ answers }: Explained): string | undefined {
   const last = answers.findLast(({ answer }) => answer !== 'approved' && answer !== 'modified');
   if (!last) return undefined;
-  const { answer, approver, reason } = last;
+  const { answer, approver, reason, sentBack } = last;
   if (answer === 'expired') return 'Nobody answered in time';
-  const what = answer === 'withdrawn' ? 'Its review was withdrawn' : `${approver ?? 'Airlock'} denied it`;
+  const what =
+    answer === 'withdrawn'
+      ? 'Its review was withdrawn'
+      : `${approver ?? 'Airlock'} ${sentBack ? 'sent it back' : 'denied it'}`;
   return reason ? `${what}: ${reason}` : what;
 }
 

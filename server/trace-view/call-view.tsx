@@ -14,8 +14,14 @@ export const Block = ({ text }: { text: string }): VNode => (
   <pre>{visible(text.replaceAll('\r\n', '\n'))}</pre>
 );
 
-function describeAnswer({ answer, approver, reason, waited }: CallDetails['answers'][number]): string {
-  return `${answer}${approver ? ` by ${approver}` : ''} after ${duration(waited)}${reason ? `: ${reason}` : ''}`;
+function describeAnswer({
+  answer,
+  approver,
+  reason,
+  sentBack,
+  waited,
+}: CallDetails['answers'][number]): string {
+  return `${sentBack ? 'sent back' : answer}${approver ? ` by ${approver}` : ''} after ${duration(waited)}${reason ? `: ${reason}` : ''}`;
 }
 
 function Section({ title, text }: { title: string; text: string | null }): VNode | null {

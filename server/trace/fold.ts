@@ -112,10 +112,10 @@ export class CallFold {
         if (!this.asked.has(event.review)) this.asked.set(event.review, Date.parse(event.time));
         return;
       case 'answer': {
-        const { answer, approver, reason, time } = event;
+        const { answer, approver, reason, sentBack, time } = event;
         const waited = Date.parse(time) - (this.asked.get(event.review) ?? Date.parse(time));
         this.asked.delete(event.review);
-        call.answers.push({ answer, approver, reason, time, waited });
+        call.answers.push({ answer, approver, reason, sentBack, time, waited });
         call.waited += waited;
         call.approver = approver ?? call.approver;
         return;

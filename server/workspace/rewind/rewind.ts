@@ -6,7 +6,7 @@ import { newId } from '../../support/ids';
 import type { ChangeSet } from '../files/change-set';
 import { displayPath } from '../files/entries';
 import type { Announcement } from '../history/announce';
-import type { Landed, Landings, LandOptions, Origin } from '../history/landings';
+import { inEffect, type Landed, type Landings, type LandOptions, type Origin } from '../history/landings';
 import { wasTrimmed } from '../history/pruning';
 import { changesByPath } from '../history/reversal';
 import { requireIntact } from '../history/sealed-contents';
@@ -23,9 +23,18 @@ export interface RewindPlan {
 }
 
 /** Says of each call among these landings that a rewind takes it back or, with `redo`, that it comes back. */
-export function announcementsFor(landed: Landed[], rewind: string, redo?: true): Announcement[] {
+export function announcementsFor(
+  all: Landed[],
+  landed: Landed[],
+  rewind: string,
+  redo?: true,
+): Announcement[] {
   const calls = new Map<string, { session: string; paths: Set<string> }>();
-  for (const { workspace, session, call, changes } of landed.filter(({ undoes }) => !undoes)) {
+  // A call that was reverted is undone already, and stays so when the rewind is undone.
+  const reverted = new Set(inEffect(all).flatMap(({ reverts = [] }) => reverts.map(({ call }) => call)));
+  for (const { workspace, session, call, changes } of landed.filter(
+    (one) => !one.undoes && !reverted.has(one.call),
+  )) {
     const { paths } = calls.get(call) ?? { paths: new Set<string>() };
     for (const { path } of changes) paths.add(displayPath(workspace, path));
     calls.set(call, { session, paths });
@@ -70,7 +79,7 @@ export async function planRewind(
   // A revert stays in effect, since it may also have taken out what is older than the prompt.
   const undone = since.filter((landed) => !landed.undoes && !isUntouched(landed));
   const id = newId('rewind');
-  const announcements = announcementsFor(undone, id);
+  const announcements = announcementsFor(all, undone, id);
   const shown = (paths: Iterable<string>): string[] =>
     [...paths].flatMap((path) => (quiet.has(path) ? [] : displayPath(workspace, path))).sort();
   const changed = changes.filter(

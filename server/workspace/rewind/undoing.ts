@@ -62,7 +62,7 @@ export async function reverseRewind(landings: Landings, landed: Landed): Promise
     call,
     undoes: restores ? [landed.id] : [...taken],
     restores,
-    announcements: announcementsFor(calls, call, restores || undefined),
+    announcements: announcementsFor(all, calls, call, restores || undefined),
     paths: reversal.changes.map(({ path }) => displayPath(landed.workspace, path)).sort(),
   };
 }

@@ -31,6 +31,11 @@ test('what a person accepts has their name, and a call whose changes they revert
   const { files } = await reviewer.client.request('trace/touched', asked);
   expect(files.entries.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
 
+  await world.airlock(['rewind', calls[0].prompt]);
+  expect(await results()).toEqual(['undone', 'undone', 'undone', 'modified']);
+  await world.airlock(['undo']);
+  expect(await results()).toEqual(['executed', 'undone', 'executed', 'modified']);
+
   await world.airlock(['redo', calls[1].id]);
   expect([world.read('b'), (await results())[1]]).toEqual(['reverted\n', 'executed']);
 

@@ -74,6 +74,16 @@ test.each([
   ],
   [
     'denied',
+    'dev sent it back: Shorter.',
+    [
+      { ...run, effect: 'ask' },
+      review('c'),
+      answer('c', 'denied', { reason: 'Shorter.', sentBack: true }),
+      outcome('c', 'denied'),
+    ],
+  ],
+  [
+    'denied',
     'It was denied: the file is open.',
     [run, outcome('c', 'denied', { note: 'Airlock denied this call: the file is open.' })],
   ],
