@@ -10,7 +10,7 @@ import { plainLabel } from '../text/escape';
 import type { LanguageConnection } from './language-connection';
 import type { PolicyDiffs } from './policy-diffs';
 import { toRange } from './policy-tests';
-import { isReview } from '../../server/trace-view/account';
+import { isReview } from '../../server/protocol/trace';
 
 /** A rule is made from the row of a call or of a grant. */
 type RuleSource = { folder: string } & ({ session: string; call: string } | GrantScope);

@@ -1,5 +1,5 @@
-import type { TracedAccess, TracedCall } from '../../server/protocol/trace';
-import { isReview, wroteToDraft } from '../../server/trace-view/account';
+import { isReview, type TracedAccess, type TracedCall } from '../../server/protocol/trace';
+import { wroteToDraft } from '../../server/trace-view/account';
 
 export function fileChanges(call: TracedCall): Pick<TracedAccess, 'outcome'>[] {
   return (isReview(call) ? call.accesses : [call, ...call.accesses]).filter(

@@ -1,10 +1,9 @@
 import { isFileAction, ruleKey } from '../policy/rule';
 import { STRICTNESS } from '../protocol/decision';
 import type { PastDecision } from '../protocol/language';
-import type { CallDetails, TracedAccess, TracedCall } from '../protocol/trace';
+import { isReview, type CallDetails, type TracedAccess, type TracedCall } from '../protocol/trace';
 import { findTraces, type Query, readCalls } from '../trace/find';
 import { withoutDetails } from '../trace/fold';
-import { isReview } from '../trace-view/account';
 
 /** The editor and a trust prompt look at the latest sessions only, up to about this many calls. */
 export const ENOUGH_CALLS = 10_000;

@@ -248,3 +248,7 @@ export interface Touched {
   entries: { name: string; done: Partial<Record<Action, number>>; denied: number }[];
   more: number;
 }
+
+/** The review of a whole draft, or of a turn whose edits have landed, is recorded as a call of its own. */
+export const isReview = ({ action, tool }: Pick<TracedCall, 'action' | 'tool'>): boolean =>
+  action === 'write' && (tool === 'draft' || tool === 'turn');

@@ -100,10 +100,6 @@ export const notableCounts = (counts: Counts): string[] =>
     (result) => `${counts[result].toLocaleString('en')} ${resultWords(result)}`,
   );
 
-/** The review of a whole draft, or of a turn whose edits have landed, is recorded as a call of its own. */
-export const isReview = ({ action, tool }: Pick<TracedCall, 'action' | 'tool'>): boolean =>
-  action === 'write' && (tool === 'draft' || tool === 'turn');
-
 /** Such changes land only with the draft's own review, which is a call of its own. */
 export function wroteToDraft(call: Omit<TracedCall, 'explanation'>): boolean {
   const isWritten = ({ action, outcome }: Pick<TracedAccess, 'action' | 'outcome'>): boolean =>

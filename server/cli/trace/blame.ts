@@ -12,7 +12,7 @@ import { textOf } from '../../workspace/files/entries';
 import { entryOnDisk } from '../../workspace/files/on-disk';
 import { withDaemon } from '../connect';
 import { print, printJson, say } from '../output';
-import { labelOf } from '../../trace-view/targets';
+import { labelOf } from '../../protocol/targets';
 
 type Range = [first: number, last: number];
 

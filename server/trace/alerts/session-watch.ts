@@ -3,11 +3,10 @@ import { LRUCache } from 'lru-cache';
 import type { Action, Effect } from '../../protocol/decision';
 import { isInDependencyFolder } from '../../protocol/dependency-folders';
 import { wasPaused } from '../../protocol/scope';
-import type { TraceEvent } from '../../protocol/trace';
+import { isReview, type TraceEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
-import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../../trace-view/targets';
-import { isReview } from '../../trace-view/account';
+import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../../protocol/targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
 

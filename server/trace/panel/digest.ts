@@ -1,9 +1,9 @@
-import type { CallDetails, StoredEvent } from '../../protocol/trace';
+import { isReview, type CallDetails, type StoredEvent } from '../../protocol/trace';
 import type { Few, SessionDigest } from '../../protocol/trace-panel';
 import { oneLine } from '../../support/text';
-import { describeAccess, isReview, refusedAccesses } from '../../trace-view/account';
+import { describeAccess, refusedAccesses } from '../../trace-view/account';
 import { countLines } from '../../trace-view/patch';
-import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../../trace-view/targets';
+import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../../protocol/targets';
 
 /** Each list of a summary holds this many. Its view folds most of them away. */
 const SHOWN = 100;

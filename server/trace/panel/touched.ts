@@ -1,5 +1,5 @@
 import type { Touched, TracedCall } from '../../protocol/trace';
-import { hostOf, isFileAction, plainPath, touchesOf } from '../../trace-view/targets';
+import { hostOf, isFileAction, plainPath, touchesOf } from '../../protocol/targets';
 
 type Entry = Touched['entries'][number];
 

@@ -62,6 +62,7 @@ export function traceScenarios(window) {
       await ui.webview.getByRole('button', { name: '1 partly denied' }).click();
       await ui.webview.locator('.row.call').click();
       await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
+      await ui.statusBar.filter({ hasNotText: 'starting' }).waitFor({ timeout: 120_000 });
       await expectText(parts().details).toMatch(/npm test[^]*Refused: net metrics/);
       await expectCount(ui.webview.locator('.row.call')).toBe(1);
       await ui.screenshotInEachLook('trace-connections');
