@@ -5,9 +5,19 @@ import {
   reportLine,
   REVIEW_TIMEOUT_SECONDS,
   versioned,
+  WAITING_MESSAGE,
 } from '../common/setup/hook-entries';
+import { powerShellQuote, shellQuote } from '../../support/text';
 
 const FAILED = 'Airlock denied this call, because its hook failed. Run `airlock doctor`.';
+
+/** Copilot CLI shows this while a hook runs. VS Code would take it for the reply, and does not set the variable. */
+function announcement(shell: 'powershell' | 'bash'): string {
+  const progress = JSON.stringify({ type: 'progress', message: WAITING_MESSAGE, temporary: true });
+  return shell === 'bash'
+    ? `[ -z "$COPILOT_CLI" ] || echo ${shellQuote(progress)}; `
+    : `if ($env:COPILOT_CLI) { ${powerShellQuote(progress)} }; `;
+}
 
 function wantedHooks(launcher: string): Record<string, object> {
   const shell = process.platform === 'win32' ? 'powershell' : 'bash';
@@ -27,7 +37,10 @@ function wantedHooks(launcher: string): Record<string, object> {
     postToolUseFailure: report('postToolUseFailure'),
     sessionStart: report('sessionStart'),
     userPromptSubmitted: report('userPromptSubmitted'),
-    agentStop: report('agentStop', REVIEW_TIMEOUT_SECONDS),
+    agentStop: entry(
+      announcement(shell) + reportLine(launcher, 'copilot', 'agentStop'),
+      REVIEW_TIMEOUT_SECONDS,
+    ),
     sessionEnd: report('sessionEnd'),
   };
 }

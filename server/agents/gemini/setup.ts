@@ -11,7 +11,9 @@ import { blockingLine, hookEntries, reportLine, REVIEW_TIMEOUT_SECONDS } from '.
 import { geminiHooks } from './hook-order';
 import { AGENT, decidingRule, geminiFolder, GeminiSettings, SHELL_TOOL, wrapperPrefix } from './settings';
 
-const hookName = (event: string): string => `airlock-${event}`;
+/** Gemini CLI shows a hook's name while it runs, which is the only way to say why the end of a turn waits. */
+const hookName = (event: string): string =>
+  `airlock-${event === 'AfterAgent' ? 'waits-for-your-review' : event}`;
 
 function wantedHooks(launcher: string): Record<string, object> {
   const entry = (event: string, line: typeof blockingLine, seconds: number): [string, object] => {
