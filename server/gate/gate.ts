@@ -16,6 +16,7 @@ import { RunTickets } from './run/run-tickets';
 import { type Sender, SessionFinder } from './session-finder';
 import { LandedTurns } from './turns/landed-turns';
 import type { TurnEnding } from './turns/turn-end';
+import { TurnWaits } from './turns/turn-waits';
 
 /** What adapters see of the gate: sessions, and the calls that an agent's own tools carry out. */
 export class Gate {
@@ -52,6 +53,7 @@ export class Gate {
     const call = new Call(this.services, session, request);
     await this.handed.confirmUnreported(session, (earlier) => earlier.holder === call.holder);
     await catchUp(call, this.handed, 'quick');
+    session.attachments.of(TurnWaits).confirm();
     if (call.holder === null) for (const note of this.takeAnswers(session)) session.news.add(null, note);
     await session.news.waitFor(call.holder, request.signal);
     return call;
@@ -108,6 +110,7 @@ export class Gate {
   async prompted(session: Session, text: string): Promise<void> {
     await this.handed.confirmUnreported(session, ({ holder }) => holder === null);
     this.escapes.resume(session);
+    for (const note of session.attachments.of(TurnWaits).prompted(text)) session.news.add(null, note);
     session.prompt = newId('prompt');
     session.promptText = text;
     await this.services.traces.append(session.workspace.root, session.id, {
@@ -126,11 +129,16 @@ export class Gate {
   async turnEnded(session: Session, closing: string | undefined, signal: AbortSignal): Promise<TurnEnding> {
     const { draft } = session;
     if (session.halt) return {};
-    const call = this.callOfTurn(session, signal);
+    const waits = session.attachments.of(TurnWaits);
+    waits.confirm();
+    const call = this.callOfTurn(session, AbortSignal.any([signal, session.ended, waits.signal]));
     await this.handed.confirmUnreported(session, () => true);
-    if (!draft) return this.landedTurns.ended(call, closing);
     await catchUp(call, this.handed, 'quick');
-    return endTurnInDraft(call, draft, closing);
+    const ending = await (draft
+      ? endTurnInDraft(call, draft, closing)
+      : this.landedTurns.ended(call, closing));
+    if (ending.goOn) waits.answered(ending.goOn);
+    return ending;
   }
 
   /** Ends a session, and gives what could not be cleaned up. */

@@ -1,4 +1,5 @@
 import { watchForInterruption } from '../../gate';
+import { fromAirlock } from '../../support/text';
 import type { HookContext } from '../adapter';
 
 /** What an agent's hook says as a turn ends. */
@@ -34,7 +35,7 @@ export async function answerTurnEnd(
     AbortSignal.any([signal, interruption.signal]),
   );
   if (isInterrupted) watchForInterruption(isInterrupted, interruption, ending);
-  const { goOn: reason, message } = await ending;
-  if (reason) return goOn(reason);
+  const { goOn: notes, message } = await ending;
+  if (notes?.length) return goOn(notes.map(fromAirlock).join('\n'));
   return message ? { systemMessage: message } : null;
 }

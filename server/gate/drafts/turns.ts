@@ -45,5 +45,5 @@ export async function endTurnInDraft(
       };
   }
   if (!draft.record.isSentBack || call.request.signal?.aborted) return {};
-  return { goOn: draft.takeUnheard().map(fromAirlock).join('\n') };
+  return { goOn: draft.takeUnheard() };
 }

@@ -77,7 +77,7 @@ export class LandedTurns {
         message: fromAirlock('these edits have landed. Look them over in VS Code or with `airlock review`.'),
       };
     if (!this.unheard.get(work.conversation)?.isSentBack || call.request.signal?.aborted) return {};
-    return { goOn: this.takeUnheard(call.session).map(fromAirlock).join('\n') };
+    return { goOn: this.takeUnheard(call.session) };
   }
 
   /** Call it when a person has accepted, reverted or undone something there by other means. */

@@ -11,7 +11,7 @@ const REVIEWER_GRACE_MS = 15_000;
 /** What an agent is told as its turn ends. */
 export interface TurnEnding {
   /** Set where the agent must go on, with what it is to mend. */
-  goOn?: string;
+  goOn?: string[];
   /** For the person, in the agent's window. */
   message?: string;
 }

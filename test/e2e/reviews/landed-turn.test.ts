@@ -91,6 +91,25 @@ test('the review follows what is accepted in the Changes view, and the agent goe
   expect([await stopped, await reviewer.list()]).toEqual(['', []]);
 });
 
+test('comments are not lost in a hook that the agent has left running after Esc', async () => {
+  const { world, agent } = await useTurn();
+  const reviewer = await useReviewer(world);
+  const sendBack = async (reason) =>
+    world.airlock(['review', 'revise', (await reviewer.next()).id, '--reason', reason]);
+  await agent.write('b', 'first\n');
+  const ignored = agent.stop();
+  await sendBack('Once more');
+  await ignored;
+  await agent.prompt('Go on');
+  expect((await agent.run('true')).told).toContain('Once more');
+
+  const outdated = agent.stop();
+  await reviewer.next();
+  await agent.prompt('Another thing');
+  expect(await outdated).not.toContain('sent your changes back');
+  expect((await agent.run('true')).told).not.toContain('Once more');
+});
+
 test("a checkout is no edit, and a push's review names the files that nobody has looked at", async () => {
   const { world, agent } = await useTurn();
   world.sh('git switch -qc other; echo other > a; git commit -qam Other; git switch -q main');

@@ -104,7 +104,7 @@ export const copilot: Driver = {
   resume: ['--continue'],
   terminal: {
     without: ['-p'],
-    interrupt: 'C-c',
+    interrupt: ['C-c', /\? help/],
     screens: [[/trust/i, 'Enter'], ['commands']],
   },
   lacks: ['fetch'],

@@ -22,7 +22,6 @@ const FILES = {
 };
 /** An agent takes many steps before its one review. */
 const TASK_MS = 300_000;
-const WAITING = /if this waits|waits-for-your-review/;
 const shell = (command) => ({ kind: 'shell', command });
 const edit = (path, from, to) => ({ kind: 'edit', path, from, to });
 /** A change reaches a running server a moment after it reaches the draft. */
@@ -184,9 +183,10 @@ export function draftSuite(driver: Driver) {
       const waiting = async () => textIn(await reviewer.next()).catch(() => 'It has just been replaced.');
       await terminal.type('Do the task');
       expect(await waiting()).toBe('n=1\nmore\n');
-      await terminal.shows(WAITING);
-      terminal.press(driver.terminal.interrupt ?? 'Escape');
-      await expect.poll(terminal.screen, { timeout: 60_000 }).not.toMatch(WAITING);
+      await terminal.shows(/if this waits|waits-for-your-review/);
+      const [key, shown] = driver.terminal.interrupt ?? ['Escape', /interrupted|cancelled/i];
+      terminal.press(key);
+      await terminal.shows(shown);
 
       await terminal.type('/clear');
       await expect.poll(terminal.screen, { timeout: 60_000 }).not.toContain('All is done.');

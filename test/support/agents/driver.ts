@@ -44,8 +44,8 @@ export interface Driver {
     /** The arguments of `run` that make it headless. */
     without: string[];
     with?: string[];
-    /** The key that interrupts its wait for a hook, where that is not Esc. */
-    interrupt?: string;
+    /** The key that interrupts its wait for a hook, and what it shows then, where those are unusual. */
+    interrupt?: [key: string, shown: RegExp];
     /** What it shows until it takes a prompt, each with the keys that lead on. */
     screens: [shown: RegExp | string, ...keys: string[]][];
   };
