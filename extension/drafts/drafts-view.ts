@@ -23,7 +23,7 @@ export interface DraftRef {
 }
 
 export function stateOf({ review, running }: DraftInfo): string {
-  return review ? 'in review' : running ? 'working' : 'stopped';
+  return review ? 'in review' : running ? 'running' : 'stopped';
 }
 
 function fileRow(draft: DraftInfo, file: ReviewFile): Row {

@@ -1,10 +1,9 @@
 import type * as vscode from 'vscode';
-import { hasOwnReason } from '../../server/protocol/review-display';
 import { NEVER, type Review } from '../../server/protocol/reviews';
 import { markdown } from '../editor/commands';
 import { codeBlock, commandLink, markdownText, markdownWithCode } from '../text/escape';
-import { headline, reviewWarnings } from '../text/review-words';
-import { turnBanners } from '../text/turn-words';
+import { hasReasonToShow, headline, reviewWarnings } from '../text/review-words';
+import { turnParagraphs } from '../text/turn-words';
 import { capitalised, clockTime, ruleName } from '../text/words';
 
 /** Gathers all the facts of a review, which its row and its hunks show only on a hover. */
@@ -22,9 +21,9 @@ export function reviewTooltip(review: Review): vscode.MarkdownString {
   const paragraphs = [
     `**${markdownText(headline(review))}**`,
     !review.turn && title && markdownText(title, 300),
-    `${ruleLink} · ${risk} risk${hasOwnReason(review) ? ` · ${markdownWithCode(review.reason)}` : ''}`,
+    `${ruleLink} · ${risk} risk${hasReasonToShow(review) ? ` · ${markdownWithCode(review.reason)}` : ''}`,
     ...reviewWarnings(review).map((warning) => `⚠ ${markdownText(warning)}`),
-    ...(review.turn ? turnBanners(review, review.turn).map((line) => markdownText(line)) : [call]),
+    ...(review.turn ? turnParagraphs(review, review.turn) : [call]),
     markdownText(
       review.expires === NEVER ? review.undo : `${review.undo} Expires at ${clockTime(review.expires)}.`,
     ),

@@ -1,11 +1,6 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
-import {
-  filesToRead,
-  hasOwnReason,
-  isGenerated,
-  SINCE_LAST_ROUND,
-} from '../../server/protocol/review-display';
+import { filesToRead, isGenerated, SINCE_LAST_ROUND } from '../../server/protocol/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { count, withQuotes } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
@@ -18,6 +13,7 @@ import { joinedLabel, markdownText, plainLabel } from '../text/escape';
 import {
   describeRequest,
   fileWarnings,
+  hasReasonToShow,
   headline,
   lineCountLabel,
   reviewWarnings,
@@ -116,7 +112,7 @@ function childRows(review: Review, files: ReviewFile[]): Row[] {
   return [
     ...(review.turn ? turnRows(review, review.turn) : []),
     ...reviewWarnings(review).map((warning) => noteRow(icon('warning', 'list.warningForeground'), warning)),
-    ...(hasOwnReason(review) && !review.kept ? [noteRow(icon('law'), withQuotes(reason), showRule)] : []),
+    ...(hasReasonToShow(review) && !review.kept ? [noteRow(icon('law'), withQuotes(reason), showRule)] : []),
     ...(files.length > 1 || review.turn ? fileRows(review, files) : []),
   ];
 }
@@ -152,7 +148,7 @@ function contextOf(review: Review): string {
   return review.kept ? 'shelved' : review.remember.length > 0 ? 'waiting.rememberable' : 'waiting';
 }
 
-function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
+function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef & { draft?: string } {
   const files = filesToRead(review);
   const { facts, ...row } = describeReview(review, files);
   const children = childRows(review, files);
@@ -164,6 +160,7 @@ function reviewRow({ workspaces }: Services, review: Review): Row & ReviewRef {
   return {
     ...row,
     review: review.id,
+    draft: review.draft,
     id: review.id,
     description: joinedLabel([
       facts,

@@ -1,13 +1,14 @@
-// What led to a turn's changes, as rows of the Reviews view and as a text of its own.
+// What led to a turn's changes, as rows of the Reviews view, above the diff, and as a text of its own.
+import type * as vscode from 'vscode';
 import { describeTurn } from '../../server/protocol/review-display';
 import type { Review, TurnAccount } from '../../server/protocol/reviews';
 import { count, visible } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';
 import { collapsibleState, icon, type Row } from '../editor/tree';
 import type { Services } from '../state/services';
-import { codeBlock, joinedLabel, markdownText, plainLabel } from '../text/escape';
+import { codeBlock, commandLink, joinedLabel, plainLabel } from '../text/escape';
 import { whoAsks } from '../text/review-words';
-import { describeCheck, flowing, statusWords } from '../text/turn-words';
+import { describeCheck, hostsReached, statusWords, turnKind, turnParagraphs } from '../text/turn-words';
 import { capitalised } from '../text/words';
 import { changedSinceLastRound } from './last-round';
 
@@ -25,13 +26,6 @@ function commandRows({ commands, earlierCommands }: TurnAccount): Row[] {
 
 export function turnRows(review: Review, turn: TurnAccount): Row[] {
   const ref = { review: review.id };
-  const said = (iconName: string, who: string, text: string): Row => ({
-    label: plainLabel(flowing(text)),
-    iconPath: icon(iconName),
-    tooltip: markdown(`**${who}**\n\n${markdownText(flowing(text, 2000), Infinity)}`),
-    accessibilityInformation: { label: plainLabel(`${who} ${flowing(text)}`) },
-    command: command('airlock.showTurn', ref),
-  });
   const { text, isGood } = describeCheck(turn);
   const check: Row = {
     id: `${review.id}/commands`,
@@ -48,12 +42,24 @@ export function turnRows(review: Review, turn: TurnAccount): Row[] {
     iconPath: icon('history'),
     command: changed > 0 ? command('airlock.showSinceLastRound', ref) : undefined,
   };
+  const hosts = hostsReached(review);
   return [
-    ...turn.prompts.map((prompt) => said('account', 'You asked:', prompt)),
-    ...(turn.closing ? [said('hubot', 'It said:', turn.closing)] : []),
-    check,
     ...(turn.round > 1 ? [round] : []),
+    check,
+    ...(hosts ? [{ label: plainLabel(hosts), tooltip: hosts, iconPath: icon('globe') }] : []),
   ];
+}
+
+/** What stands above a turn's diff, with links to what a person may want to do before they answer. */
+export function turnAccount(review: Review, turn: TurnAccount): vscode.MarkdownString {
+  const ref = { review: review.id, draft: review.draft };
+  const links = Object.entries({
+    'airlock.showSinceLastRound': changedSinceLastRound(review).length > 0 && 'Changes since the last round',
+    'airlock.draft.try': turnKind(review) === 'draft' && 'Try it in a terminal',
+    'airlock.showTurn': 'Show all of this',
+  }).flatMap(([name, label]) => (label ? { name, link: commandLink(label, name, ref) } : []));
+  const paragraphs = [...turnParagraphs(review, turn), links.map(({ link }) => link).join(' · ')];
+  return markdown(paragraphs.join('\n\n'), ...links.map(({ name }) => name));
 }
 
 /** Opens the prompts, the closing words and the commands uncut. It is plain text, since an agent wrote most of it. */

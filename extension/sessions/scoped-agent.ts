@@ -3,8 +3,9 @@ import { type Action, ACTIONS, type Scope } from '../../server/protocol/decision
 import { SESSION_VARIABLE } from '../../server/protocol/endpoint';
 import type { ResultOf } from '../../server/protocol/messages';
 import { oneLine } from '../../server/support/text';
-import { describeError, Refusal } from '../../server/support/errors';
+import { describeError } from '../../server/support/errors';
 import type { Services } from '../state/services';
+import { pickAgent, runInTerminal } from '../drafts/terminal';
 import { confirm } from '../editor/commands';
 import { pickDuration } from '../editor/duration-picker';
 import { plainLabel } from '../text/escape';
@@ -91,21 +92,8 @@ async function askScope(
 export async function startScopedAgent({ context, daemon, workspaces }: Services): Promise<void> {
   const folder = await workspaces.pickFolder();
   if (!folder) return;
-  const { agents, policy, workspace } = await daemon.request('workspace/status', { folder });
-  // Only its hooks can hold an agent to a scope, so agents without hooks are not offered.
-  const choices = agents.flatMap(({ name, title, program, state, problems }) => {
-    const detail = plainLabel(problems.map(({ message }) => message).join(' '), 1000);
-    return program && state !== 'not set up'
-      ? [{ name, program, label: title, description: state, detail }]
-      : [];
-  });
-  if (!policy.governed || choices.length === 0)
-    throw new Refusal('no terminal agent is set up here: run "Airlock: Set Up This Folder" first');
-
-  const agent = await vscode.window.showQuickPick(choices, {
-    ...PICKER_OPTIONS,
-    placeHolder: 'Which agent?',
-  });
+  const status = await daemon.request('workspace/status', { folder });
+  const agent = await pickAgent(status, PICKER_OPTIONS.title);
   if (!agent) return;
   const prompt = "The task's name, which rules and the trace see.";
   const task = await vscode.window.showInputBox({ ...PICKER_OPTIONS, title: 'Task', prompt });
@@ -137,19 +125,19 @@ export async function startScopedAgent({ context, daemon, workspaces }: Services
     }
   }
   const { ticket } = started;
-  const terminal = vscode.window.createTerminal({
-    name: plainLabel(sessionName(started), 60),
-    cwd: workspace,
-    env: { [SESSION_VARIABLE]: ticket },
-    iconPath: new vscode.ThemeIcon('shield'),
-    isTransient: true,
-  });
+  const terminal = runInTerminal(
+    {
+      name: sessionName(started),
+      cwd: status.workspace,
+      env: { [SESSION_VARIABLE]: ticket },
+      isTransient: true,
+    },
+    agent.program,
+  );
   const closing = vscode.window.onDidCloseTerminal((closed) => {
     if (closed !== terminal) return;
     closing.dispose();
     daemon.request('session/leave', { ticket }).catch(daemon.logFailure);
   });
   context.subscriptions.push(closing);
-  terminal.sendText(agent.program);
-  terminal.show();
 }

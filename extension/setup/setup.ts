@@ -21,8 +21,7 @@ const DRAFTS: Mode = {
   write: 'ask',
   drafts: true,
   label: 'Work in a draft, with one review at the end',
-  detail:
-    "Nothing lands before it. Covers agents that you start in this editor's terminal or from their own extension.",
+  detail: 'The agent finishes its task first. This covers agents that you start from this editor.',
 };
 const OF_NEW_POLICY: Mode[] = [
   {
@@ -35,7 +34,7 @@ const OF_NEW_POLICY: Mode[] = [
     write: 'allow',
     drafts: false,
     label: 'Let ordinary edits land',
-    detail: 'Look over the net diff afterwards, in the Changes view. Risky edits still wait.',
+    detail: 'Review them when the turn ends, and revert what you do not want. Risky edits still wait.',
   },
 ];
 const OF_KEPT_POLICY: Mode[] = [

@@ -24,9 +24,19 @@ export function markdownWithCode(message: string, length = 1000): string {
     .join('');
 }
 
+/** Returns at least `least` backticks, and more than the text has in a row. */
+function fenceFor(text: string, least: number): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
+}
+
+export function inlineCode(text: string): string {
+  const line = oneLine(text, Infinity);
+  const fence = fenceFor(line, 1);
+  return `${fence} ${line} ${fence}`;
+}
+
 export function codeBlock(text: string, language: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
+  const fence = fenceFor(text, 3);
   return `${fence}${language}\n${visible(text)}\n${fence}`;
 }
 

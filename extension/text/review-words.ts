@@ -45,19 +45,25 @@ export function whoAsks(review: Review): string {
   });
 }
 
+/** A turn's review says by itself why it is there, so only a rule can add to that. */
+export function hasReasonToShow(review: Review): boolean {
+  return hasOwnReason(review) && (!review.turn || review.rule !== null);
+}
+
 /** Says who asks and, if the rule gives a reason of its own, why. */
 export function whoAsksAndWhy(review: Review): string {
-  return [review.kept && 'Set aside', whoAsks(review), hasOwnReason(review) && withQuotes(review.reason)]
+  return [review.kept && 'Set aside', whoAsks(review), hasReasonToShow(review) && withQuotes(review.reason)]
     .filter(Boolean)
     .join(' · ');
 }
 
 /** Lists what a person must know about the whole review before they answer it. */
-export function reviewWarnings({ risk, warnings, connections }: Review): string[] {
+export function reviewWarnings({ risk, warnings, connections, turn }: Review): string[] {
   return [
     ...(risk === 'high' || risk === 'critical' ? [`The risk is ${risk}.`] : []),
     ...warnings,
-    ...(connections.length > 0 ? [`It connected to ${connections.join(', ')}.`] : []),
+    // A turn's account names its hosts.
+    ...(connections.length > 0 && !turn ? [`It connected to ${connections.join(', ')}.`] : []),
   ];
 }
 

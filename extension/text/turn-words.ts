@@ -1,11 +1,13 @@
 // The words for a review that covers a whole turn: that of a draft, or of edits that have landed already.
 import type { Review, TurnAccount } from '../../server/protocol/reviews';
 import { count, oneLine } from '../../server/support/text';
+import { inlineCode, markdownText, markdownWithCode } from './escape';
 
-/** The banners above a diff name this many of the last commands. The Reviews view has the others. */
-const COMMANDS_IN_BANNER = 3;
-/** A prompt or an agent's closing words are cut to about two banners. */
-const BANNER_TEXT_LENGTH = 180;
+/** The account above a diff names this many of the last commands. The Reviews view has the others. */
+const COMMANDS_IN_ACCOUNT = 4;
+const COMMAND_LENGTH = 60;
+/** A prompt or an agent's closing words are cut here, so that the diff stays in sight. */
+const WORDS_LENGTH = 300;
 
 export type TurnKind = 'draft' | 'landed';
 
@@ -37,18 +39,35 @@ export function describeCheck({ commands, ranAfterLastEdit }: TurnAccount): {
   };
 }
 
-/** Sums a turn up in a few lines, to stand above its diff. */
-export function turnBanners(review: Review, turn: TurnAccount): string[] {
+export const hostsReached = ({ connections }: Review): string | undefined =>
+  connections.length > 0 ? `It reached ${connections.join(', ')}.` : undefined;
+
+/** Says where a turn's changes are. */
+export function turnHeading(review: Review): string {
+  const round = review.turn && review.turn.round > 1 ? `Round ${review.turn.round} · ` : '';
+  return round + (review.draft ? 'A draft: nothing has landed yet' : 'These edits are in your files already');
+}
+
+/** Sums a turn up as paragraphs of Markdown, in which the person's and the agent's words stay text. */
+export function turnParagraphs(review: Review, turn: TurnAccount): string[] {
   const { prompts, closing, commands, earlierCommands } = turn;
-  const shown = commands.slice(-COMMANDS_IN_BANNER);
+  const words = (text: string): string => markdownWithCode(flowing(text, WORDS_LENGTH), Infinity);
+  const shown = commands.slice(-COMMANDS_IN_ACCOUNT);
   const others = earlierCommands + commands.length - shown.length;
-  const ran = shown.map(({ text, status }) => `${flowing(text, 40)}: ${statusWords(status)}`);
+  const ran = shown.map(
+    ({ text, status }) => `${inlineCode(flowing(text, COMMAND_LENGTH))} ${statusWords(status)}`,
+  );
   const check = describeCheck(turn);
+  const hosts = hostsReached(review);
+  const lines = [
+    ...(others > 0 ? [`${count(others, 'earlier command')}, and then:`] : []),
+    ...ran,
+    `${check.isGood ? '✓' : '⚠'} **${check.text}**`,
+    ...(hosts ? [markdownText(hosts)] : []),
+  ];
   return [
-    turnKind(review) === 'landed' && 'These edits are in your files already.',
-    prompts.length > 0 && `You asked: ${flowing(prompts.join(' · '), BANNER_TEXT_LENGTH)}`,
-    closing ? `It said: ${flowing(closing, BANNER_TEXT_LENGTH)}` : false,
-    ran.length > 0 && `It ran: ${[...(others > 0 ? [`${others} earlier`] : []), ...ran].join(' · ')}`,
-    `${check.isGood ? '✓' : '⚠'} ${check.text}`,
-  ].filter((line) => typeof line === 'string');
+    prompts.length > 0 && `**You asked:** ${words(prompts.join(' · '))}`,
+    closing ? `**It said:** ${words(closing)}` : false,
+    lines.join('  \n'),
+  ].filter((paragraph) => typeof paragraph === 'string');
 }

@@ -246,6 +246,17 @@ export const formats = {
       assert.equal(JSON.parse(site.read('../state/level.json')).level, level);
     },
   },
+  'drafts-by-default': {
+    files: /^drafts-by-default\.json$/,
+    async make(site) {
+      await site.airlock(['init', '--yes', '--drafts', '--agent', 'claude-code'], {
+        env: { PATH: site.workspace },
+      });
+    },
+    async open(site) {
+      assert.equal((await site.request('workspace/status')).drafts.byDefault, true);
+    },
+  },
   'wrapped-servers': {
     files: /^wrapped-servers\.json$/,
     async make(site) {

@@ -10,7 +10,7 @@ import { root } from '../lib/shell.mjs';
 /** Stored files are named and chained by hashes of the workspace's path, so every sample lives at this one. */
 const BASE = '/tmp/airlock-sample';
 /** What Airlock makes again by itself. */
-const NOT_STORED = /^state\/(run|bin|program|sandboxes)(\/|$)/;
+const NOT_STORED = /^state\/(run|bin|program|sandboxes|terminal)(\/|$)/;
 
 /** Not by a recursive `readdir`, which would follow a sandbox's links out of the site. */
 function storedIn(folder) {

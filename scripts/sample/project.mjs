@@ -3,7 +3,7 @@
 export const firstFile = 'src/cart.js';
 
 export const files = {
-  'README.md': '# Corner shop\n\nA sample project. `total(items)` adds up a cart, with TAX on top.\n',
+  'README.md': '# Corner shop\n\nEvery total has TAX on top.\n',
   '.gitignore': '.env\n',
   '.env': 'PAYMENT_KEY=only-a-sample\n',
   'package.json': '{ "name": "corner-shop", "private": true, "type": "module" }\n',
@@ -11,7 +11,10 @@ export const files = {
   [firstFile]: `import { TAX } from './tax.js';
 
 export function total(items) {
-  const net = items.reduce((sum, item) => sum + item.price, 0);
+  let net = 0;
+  for (const item of items) {
+    net += item.price;
+  }
   return net * (1 + TAX);
 }
 
@@ -27,17 +30,19 @@ export const steps = [
   { title: 'Reading the cart', tool: 'Read', input: { file_path: firstFile } },
   { title: 'Reading .env, which the policy hides', tool: 'Read', input: { file_path: '.env' } },
   {
-    title: 'Editing the cart (waits for you)',
+    title: 'Editing the cart',
+    isChange: true,
     tool: 'Edit',
     input: {
       file_path: firstFile,
-      old_string: 'sum + item.price',
-      new_string: 'sum + item.price * item.quantity',
+      old_string: 'item.price',
+      new_string: 'item.price * item.quantity',
       replace_all: false,
     },
   },
   {
-    title: 'Writing a test (waits for you)',
+    title: 'Writing a test',
+    isChange: true,
     tool: 'Write',
     input: {
       file_path: 'test/cart.test.js',
@@ -49,11 +54,24 @@ assert.equal(total([{ price: 5, quantity: 2 }]), 12);
     },
   },
   {
-    title: 'Renaming with sed, in three files (waits for you)',
+    title: 'Renaming with sed, in three files',
+    isChange: true,
     tool: 'Bash',
     input: {
       command: "sed -i.old 's/TAX/TAX_RATE/g' README.md src/*.js && rm README.md.old src/*.old",
       description: 'Rename TAX',
     },
   },
+  { title: 'Running the test', tool: 'Bash', input: { command: 'node test/cart.test.js' } },
 ];
+
+export const closing = 'The cart counts quantities now, a new test covers that, and TAX is TAX_RATE.';
+
+/** A script cannot mend code, so it notes what it was told. That is enough to show a second round. */
+export const stepAfterComments = (told) => ({
+  title: 'Noting your comments in TODO.md',
+  tool: 'Write',
+  input: { file_path: 'TODO.md', content: `# What the agent was told\n\n${told}\n` },
+});
+
+export const closingAfterComments = 'I am only a script, so I wrote your comments in TODO.md.';

@@ -2,13 +2,12 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createProfile, findCodeServer, findDesktop, runEditor, startCodeServer } from '../lib/editors.mjs';
 import { attempt, root, which } from '../lib/shell.mjs';
 import { installCodeServer } from '../lib/test-tools.mjs';
-import { runAgent } from './agent.mjs';
 import { files, firstFile } from './project.mjs';
 
 export const airlock = join(root, 'dist', 'airlock.js');
@@ -31,23 +30,32 @@ function createSample() {
   return { base, cwd, env, own };
 }
 
+/** Sets the project up, and says whether this machine can hold a draft. */
 function prepare({ cwd, env }) {
   const run = (program, ...args) => execFileSync(program, args, { cwd, env, stdio: 'pipe' });
   const hasGit = which('git');
   if (hasGit) run('git', 'init', '-q');
-  run(process.execPath, airlock, 'init', '--yes', '--agent', 'claude-code');
-  if (!hasGit) return;
-  run('git', 'add', '-A');
-  run(
-    'git',
-    '-c',
-    'user.name=Sample',
-    '-c',
-    'user.email=sample@example.com',
-    'commit',
-    '-qm',
-    'Open the shop',
-  );
+  const report = run(process.execPath, airlock, 'init', '--yes', '--json', '--agent', 'claude-code');
+  if (hasGit) {
+    const author = ['-c', 'user.name=Sample', '-c', 'user.email=sample@example.com'];
+    run('git', 'add', '-A');
+    run('git', ...author, 'commit', '-qm', 'Open the shop');
+  }
+  return JSON.parse(report).enforcement.level === 'staged';
+}
+
+function startAgent({ cwd, env }, canDraft) {
+  // In a draft, the agent sees its own folder of settings, and not this clone.
+  const folder = join(env.CLAUDE_CONFIG_DIR, 'sample');
+  cpSync(join(root, 'scripts', 'sample'), folder, { recursive: true });
+  const program = join(folder, 'agent.mjs');
+  const args = canDraft
+    ? [airlock, 'start', '--agent', 'claude-code', '--', process.execPath, program, '--draft']
+    : [program];
+  if (!canDraft) console.log('A draft needs the full sandbox, so each edit gets a review of its own.\n');
+  const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'inherit', 'inherit'] });
+  const ended = once(child, 'exit');
+  return { ended, stop: () => Promise.all([child.kill(), ended]) };
 }
 
 // Each way to review gives `ended`, which resolves when the person is done, and `stop`.
@@ -97,21 +105,20 @@ export async function runSample() {
   const interrupted = Promise.race(
     ['SIGINT', 'SIGTERM', 'SIGHUP'].map((name) => new Promise((resolve) => process.on(name, resolve))),
   );
-  const abort = new AbortController();
-  let watcher, reviewer;
+  let watcher, reviewer, agent;
   try {
-    prepare(sample);
-    // An attached reviewer keeps the first call waiting, however long the window takes to open.
+    const canDraft = prepare(sample);
+    // An attached reviewer keeps the agent waiting, however long the window takes to open.
     watcher = spawn(process.execPath, [airlock, 'review', 'watch'], { cwd, env, stdio: 'ignore' });
     reviewer = await openReviewer(sample);
-    const agent = runAgent({ cwd, env, signal: abort.signal, say: console.log });
+    agent = startAgent(sample, canDraft);
     await Promise.race([
       interrupted,
       reviewer.ended,
-      agent.then(() => reviewer.endsWithAgent || interrupted),
+      agent.ended.then(() => reviewer.endsWithAgent || interrupted),
     ]);
   } finally {
-    abort.abort();
+    await agent?.stop();
     watcher?.kill();
     await reviewer?.stop();
     attempt(process.execPath, [airlock, 'daemon', 'stop'], { cwd, env, stdio: 'ignore' });

@@ -1,4 +1,13 @@
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  symlinkSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { needs, projectRoot, requires } from '../support/machine';
@@ -23,6 +32,19 @@ function startEnv(world) {
   return { TMPDIR, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, npm_config_update_notifier: 'false' };
 }
 
+/** The arguments with which bubblewrap shows this machine as it is, but for bubblewrap itself. */
+function withoutBubblewrap(world) {
+  const [shown, real] = ['bin', 'real-bin'].map((name) => join(world.base, name));
+  for (const folder of [shown, real]) mkdirSync(folder);
+  for (const entry of readdirSync('/usr/bin', { withFileTypes: true })) {
+    const target = entry.isSymbolicLink()
+      ? readlinkSync(join('/usr/bin', entry.name))
+      : join(real, entry.name);
+    if (entry.name !== 'bwrap') symlinkSync(target, join(shown, entry.name));
+  }
+  return ['--dev-bind', '/', '/', '--bind', '/usr/bin', real, '--bind', shown, '/usr/bin'];
+}
+
 const samplesIn = ({ TMPDIR }) => readdirSync(TMPDIR).filter((name) => name.startsWith('airlock-sample'));
 
 // Each test builds and packages the extension first.
@@ -37,7 +59,7 @@ describe('npm start', { timeout: 300_000 }, () => {
       '`npm test` has not installed the packages',
   );
 
-  test('opens the sample behind a password, where its agent is reviewed, and leaves nothing behind', async () => {
+  test('opens the sample behind a password, where its agent’s draft is reviewed, and leaves nothing behind', async () => {
     const world = useWorld();
     const env = { ...startEnv(world), PATH: process.env.PATH };
     const cwd = copyProject(world, { withCodeServer: true });
@@ -51,16 +73,23 @@ describe('npm start', { timeout: 300_000 }, () => {
 
     const { browser, page } = await openBrowser(world.env);
     onTestFinished(() => browser.close());
+    await page.emulateMedia({ colorScheme: 'dark' });
     await page.goto(url, { timeout: 120_000 });
     await page.locator('input[type=password]').fill(password);
     await page.keyboard.press('Enter');
     const ui = workbenchOf(page);
-    await ui.lens('Approve').waitFor({ timeout: 120_000 });
+    await ui.lens('All 4 Files').waitFor({ timeout: 120_000 });
     await expect.poll(ui.proposedWords).toContain('item.quantity');
-    await ui.clickLens('Approve');
+    await ui.screenshot('sample');
+    await ui.clickLens('All 4 Files');
+    await expectText(ui.threads).toContain('1 command ran after the last edit, and passed');
     await ui.showAirlock();
-    await ui.rowAction('Reviews', 'cart.test.js', 'Approve');
-    await ui.rowAction('Reviews', 'Change 3 files', 'Approve');
+    await ui.comment(ui.line('item.quantity', ui.proposal), 'With no quantity, count it once.');
+    await ui.screenshotInEachLook('draft');
+    await ui.tabAction('Send Back');
+    await ui.clickRow('Reviews', 'Round 2');
+    await expectText(ui.proposal).toContain('count it once.');
+    await ui.rowAction('Reviews', 'The cart ignores', 'Approve');
     await expect.poll(() => output.stdout).toContain('The agent has finished.');
     await expectText(ui.editor).toMatch(/item\.quantity[^]*TAX_RATE/);
     expect(output.stdout).toMatch(/Reading \.env.*\n +Denied/);
@@ -71,22 +100,29 @@ describe('npm start', { timeout: 300_000 }, () => {
     expect([world.exists('~/.claude'), readdirSync(world.airlockHome)]).toEqual([false, []]);
   });
 
-  test('with no editor, brings the reviews to the terminal', async () => {
+  test('with no editor and no bubblewrap, says so, and brings each edit to the terminal', async () => {
     const world = useWorld();
     const env = startEnv(world);
     const cwd = copyProject(world, { withCodeServer: false });
-    const { child, output, done } = world.start('script', ['-qec', 'npm start', '/dev/null'], {
-      cwd,
-      env,
-      input: null,
-    });
+    const { child, output, done } = world.start(
+      'bwrap',
+      [...withoutBubblewrap(world), 'script', '-qec', 'npm start', '/dev/null'],
+      {
+        cwd,
+        env,
+        input: null,
+      },
+    );
+    await expect.poll(() => output.stdout).toMatch(/needs bubblewrap[^]*(\[y\/N\]|Going on without)/);
+    if (output.stdout.includes('[y/N]')) child.stdin.write('n\n');
     let answered = 0;
     child.stdout.on('data', () => {
       for (; answered < output.stdout.split('[a]pprove').length - 1; answered++) child.stdin.write('a\n');
     });
     const { status, stdout } = await done;
     expect(answered).toBe(3);
-    expect(stdout.match(/ {2}Done\./g)).toHaveLength(4);
+    expect(stdout.match(/ {2}Done\./g)).toHaveLength(5);
+    expect(stdout).toMatch(/Going on without a sandbox[^]*A draft needs the full sandbox/);
     expect([status, samplesIn(env)]).toEqual([0, []]);
   });
 

@@ -31,7 +31,7 @@ const DRAFTS: Mode = {
 };
 const OF_NEW_POLICY: Mode[] = [
   { write: 'ask', label: 'I review each edit before it lands' },
-  { write: 'allow', label: 'Ordinary edits land, and I look over the net diff afterwards' },
+  { write: 'allow', label: 'Ordinary edits land, and I review them when the turn ends' },
 ];
 const OF_KEPT_POLICY: Mode[] = [{ write: 'ask', label: 'One by one, as the policy says' }];
 

@@ -119,25 +119,17 @@ export function editScenarios(window) {
       const { world, ui } = window;
       world.write({ 'src/till.js': cart });
       const agent = runClaudeCode(world, edit(world, 'src/till.js', 'item.price', 'item.price * item.count'));
-      async function comment(line, text, button) {
-        await line.click();
-        await ui.command('Airlock: Comment on This Line');
-        await ui.threads.locator('.comment-form .monaco-editor.focused').waitFor();
-        await ui.page.keyboard.insertText(text);
-        await ui.threads.getByRole('button', { name: button }).click();
-        await ui.threads.locator('.comment-body', { hasText: text }).waitFor();
-      }
       await ui.showAirlock();
       await ui.clickRow('Reviews', 'till.js');
       await ui.untilAnswerable();
-      await comment(ui.line('item.count', ui.proposal), 'The field is called quantity.', 'Add Comment');
+      await ui.comment(ui.line('item.count', ui.proposal), 'The field is called quantity.');
       await expectText(ui.row('Reviews', 'till.js')).toContain('1 comment');
       await ui.screenshot('comment');
 
       await ui.moreAnswers('Show Changes');
       await expectCount(ui.lens('Send Back with 1 Comment')).toBe(1);
       await expectText(ui.threads).toContain('The field is called quantity.');
-      await comment(ui.line('return net'), 'Round this.', 'Add Comment');
+      await ui.comment(ui.line('return net'), 'Round this.');
       await ui.screenshot('comments-inline');
       await ui.tabAction('Send Back with Comments');
       const { told } = await agent;

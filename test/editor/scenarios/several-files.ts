@@ -30,7 +30,7 @@ export function severalFilesScenarios(window) {
         await ui.retype(ui.line('new words', ui.proposal), 'typed words');
         await expectText(ui.row('Reviews', /^c\.txt/)).toContain('edited by you');
         // The editor gives typed text a tab of its own, which must not pass for the real file.
-        await expectText(ui.tabs).toContain('c.txt (proposed)');
+        await expectText(ui.tabs).toContain('c.txt (in review)');
 
         await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
         await ui.row('Reviews', /^b\.txt.*skipped/).waitFor({ timeout: 90_000 });

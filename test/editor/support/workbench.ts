@@ -59,6 +59,8 @@ export function workbenchOf(page) {
     dialog: page.locator('.monaco-dialog-box'),
     webview: page.frameLocator('iframe.webview').frameLocator('#active-frame'),
     hover: page.locator('.monaco-hover:visible'),
+    /** The lines of the terminal that is in view. */
+    terminal: page.locator('.terminal-wrapper.active .xterm-rows'),
 
     view: (name) => page.locator('.pane', { has: page.locator(`.pane-header h3:text-is("${name}")`) }),
     row: (view, text) => ui.view(view).locator('.monaco-list-row', { hasText: text }).first(),
@@ -99,6 +101,27 @@ export function workbenchOf(page) {
       await keyboard.press('Shift+Home');
       await keyboard.insertText(text);
       await page.locator('.view-line:visible', { hasText: text }).first().waitFor();
+    },
+
+    /** Adds a comment to a line of a review. */
+    async comment(line, text) {
+      await line.waitFor();
+      await untilStill(ui.editor.locator('.view-lines').last());
+      await line.click();
+      await ui.command('Airlock: Comment on This Line');
+      await ui.threads.locator('.comment-form .monaco-editor.focused').waitFor();
+      await keyboard.insertText(text);
+      await ui.threads.getByRole('button', { name: 'Add Comment' }).click();
+      await ui.threads.locator('.comment-body', { hasText: text }).waitFor();
+    },
+
+    /** Types a line into the terminal that is in view, once that shows `prompt`. */
+    async typeInTerminal(prompt, line) {
+      await expectText(ui.terminal).toMatch(prompt);
+      await page.locator('.terminal-wrapper.active .xterm').click();
+      await keyboard.insertText(line);
+      await expectText(ui.terminal).toContain(line.slice(0, 20));
+      await keyboard.press('Enter');
     },
 
     /** Finds a row once its view has stopped moving, as a person does before aiming at it. */
@@ -171,6 +194,11 @@ export function workbenchOf(page) {
       await ui.untilAnswerable();
       await ui.tabButton('More Answers').click();
       await ui.menuItem(name);
+    },
+
+    async rowMenu(view, text, item) {
+      await (await ui.stillRow(view, text)).click({ button: 'right' });
+      await ui.menuItem(item);
     },
 
     confirm: (name) => ui.dialog.getByRole('button', { name, exact: true }).click(),
