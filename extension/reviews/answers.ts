@@ -175,7 +175,9 @@ export async function denyWithReason(services: Services, id: string): Promise<vo
     placeHolder: 'Reason (optional)',
     ignoreFocusOut: true,
   });
-  if (reason !== undefined) await deny(services, id, reason.trim() || undefined, turnKind(review) && false);
+  // Comments would otherwise make the daemon send a turn back.
+  const revise = turnKind(review) ? false : undefined;
+  if (reason !== undefined) await deny(services, id, reason.trim() || undefined, revise);
 }
 
 /** A turn goes back as the agent left it, so what the person has made of its review would be lost unnoticed. */

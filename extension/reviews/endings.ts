@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Review } from '../../server/protocol/reviews';
 import { showBriefStatus } from '../editor/commands';
@@ -8,8 +9,29 @@ import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 import { describeRequest } from '../text/review-words';
 
+/** The daemon withdraws a turn's review before it has made the next one. */
+const SUCCESSOR_WAIT_MS = 5000;
+const SUCCESSOR_POLL_MS = 100;
+
+/** Finds the review that takes the place of a turn's, when its agent has done more. A discarded draft has none. */
+async function successorOf({ queue }: Services, { draft, session }: Review): Promise<Review | undefined> {
+  const find = (): Review | undefined =>
+    queue.waiting.find((one) => one.turn && (draft ? one.draft === draft : one.session === session));
+  const deadline = Date.now() + SUCCESSOR_WAIT_MS;
+  while (!find() && Date.now() < deadline) await delay(SUCCESSOR_POLL_MS);
+  return find();
+}
+
+/** It is not opened unasked, since that could take the focus from the agent's terminal. */
+async function offerSuccessor({ id, agent }: Review): Promise<void> {
+  const message = `${agent} has done more since. The new review keeps your comments, edits and skipped files.`;
+  if (await vscode.window.showInformationMessage(plainLabel(message, 300), 'Open It'))
+    await vscode.commands.executeCommand('airlock.openReview', { review: id });
+}
+
 /** Closes the tabs of a review that has ended, and says why it ended unless this window answered it. */
-async function closeEnded({ daemon, proposals, inView }: Services, review: Review): Promise<void> {
+async function closeEnded(services: Services, review: Review): Promise<void> {
+  const { daemon, proposals, inView } = services;
   const { id } = review;
   const showsIt = (uris: vscode.Uri[]): boolean => uris.some((uri) => parseProposalUri(uri)?.review === id);
   const isOwnAnswer = inView.answeredHere.has(id);
@@ -30,6 +52,9 @@ async function closeEnded({ daemon, proposals, inView }: Services, review: Revie
   }
   const ending = isOwnAnswer ? null : await daemon.request('review/ending', { id });
   if (isOwnAnswer || (review.kept && !hasTabs)) return;
+  const next =
+    hasTabs && review.turn && ending?.answer === 'withdrawn' && (await successorOf(services, review));
+  if (next) return void offerSuccessor(next).catch(daemon.logFailure);
   const why = ending ? `${ending.why}${ending.byPerson ? ' elsewhere' : ''}` : 'the daemon restarted';
   // The cause comes first, since a notification cuts the end off.
   const message = plainLabel(`A review ended: ${why} (${describeRequest(review)}).`, 1000);

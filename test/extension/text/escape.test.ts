@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import {
   codeBlock,
   commandLink,
+  inlineCode,
   markdownText,
   markdownWithCode,
   plainLabel,
@@ -21,6 +22,7 @@ test('every punctuation mark is escaped in Markdown, so that not even a bare add
 
 test('code cannot end its own block', () => {
   expect(codeBlock('````\n[a](b)', 'diff')).toBe('`````diff\n````\n[a](b)\n`````');
+  expect(inlineCode('`a`` [b](c)\n\n`')).toBe('``` `a`` [b](c)⏎⏎` ```');
 });
 
 test("a link's arguments cannot end the link", () => {

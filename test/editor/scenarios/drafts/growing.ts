@@ -60,10 +60,15 @@ export function growingScenarios(window) {
       await ui.tabAction('Approve');
       await expect.poll(() => changedIn(world)).toBe('?? one.txt\n');
       await agent.run('cp one.txt two.txt');
+      await ui.row('Drafts', /^two\.txt/).waitFor();
+      await ui.rowAction('Drafts', 'Write two notes', 'Review a Draft Now');
+      await ui.comment(ui.line('mine', ui.proposal), 'This is a copy.');
+      await agent.run('echo more >> two.txt');
       const stopped = agent.stop();
 
-      await ui.clickRow('Reviews', 'Write two notes');
-      await expectText(ui.proposal).toContain('mine');
+      await ui.page.locator('.notifications-toasts').getByRole('button', { name: 'Open It' }).click();
+      await expectText(ui.proposal).toContain('more');
+      await expectText(ui.threads).toContain('This is a copy.');
       await ui.moreAnswers('Deny and Set Aside');
       await ui.answer('Deny and set aside', 'One is enough.');
       await stopped;

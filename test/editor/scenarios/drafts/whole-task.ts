@@ -54,8 +54,8 @@ export function wholeTaskScenarios(window) {
       await expectText(ui.quickInput).toContain('Start an agent in a draft');
       await ui.screenshot('start-an-agent');
       await ui.pick(/^Claude Code/);
-      await ui.terminal.getByText('shortcuts').waitFor({ timeout: 90_000 });
-      await ui.typeInTerminal('shortcuts', PROMPT);
+      await ui.terminal.getByText('mode on').waitFor({ timeout: 90_000 });
+      await ui.typeInTerminal('mode on', PROMPT);
       await ui.row('Reviews', PROMPT).waitFor({ timeout: 120_000 });
       expect([changedIn(world), (await waitingReviews(world)).length]).toEqual(['', 1]);
       await ui.screenshot('draft-arrived');
