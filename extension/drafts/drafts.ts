@@ -49,15 +49,20 @@ async function tryInTerminal({ daemon }: Services, draft: DraftInfo): Promise<vo
   runInTerminal(options, airlockLine(status, 'draft', 'shell', draft.id));
 }
 
-async function goOn({ daemon }: Services, draft: DraftInfo): Promise<void> {
-  if (draft.running) throw new Refusal('its agent is still working in it');
+/** Gives the line that starts a draft's agent in it again. There is none for a program that Airlock does not know. */
+async function lineToGoOn({ daemon }: Services, draft: DraftInfo): Promise<string | undefined> {
   const status = await daemon.request('workspace/status', { folder: draft.workspace });
   const program = status.agents.find(({ name }) => name === draft.agent)?.program;
-  if (!program)
+  return program ? airlockLine(status, 'start', '--draft', draft.id, program) : undefined;
+}
+
+async function goOn(services: Services, draft: DraftInfo): Promise<void> {
+  if (draft.running) throw new Refusal('its agent is still working in it');
+  const line = await lineToGoOn(services, draft);
+  if (!line)
     throw new Refusal(
       `${draft.agent} is no agent that Airlock can start: run "airlock start --draft ${draft.id}" with a program`,
     );
-  const line = airlockLine(status, 'start', '--draft', draft.id, program);
   runInTerminal({ name: sessionName(draft), cwd: draft.workspace }, line);
 }
 
@@ -65,8 +70,9 @@ async function goOn({ daemon }: Services, draft: DraftInfo): Promise<void> {
 async function offerToGoOn(services: Services, { draft: id }: DraftRef): Promise<void> {
   const draft = (await listDrafts(services)).find((one) => one.id === id);
   if (!draft || draft.running) return;
-  const message = `${draft.agent} is no longer running. The draft keeps what you sent back until an agent goes on with it.`;
-  if (await vscode.window.showInformationMessage(plainLabel(message, 300), 'Go On with It'))
+  const message = `${draft.agent} is no longer running. The draft waits in the Drafts view, with what you sent back.`;
+  const buttons = (await lineToGoOn(services, draft)) ? ['Go On with It'] : [];
+  if (await vscode.window.showInformationMessage(plainLabel(message, 300), ...buttons))
     await goOn(services, draft);
 }
 

@@ -1,5 +1,5 @@
 // What led to a turn's changes, as rows of the Reviews view, above the diff, and as a text of its own.
-import type * as vscode from 'vscode';
+import * as vscode from 'vscode';
 import { describeTurn } from '../../server/protocol/review-display';
 import type { Review, TurnAccount } from '../../server/protocol/reviews';
 import { count, visible } from '../../server/support/text';
@@ -62,15 +62,18 @@ export function turnAccount(review: Review, turn: TurnAccount): vscode.MarkdownS
   return markdown(paragraphs.join('\n\n'), ...links.map(({ name }) => name));
 }
 
+/** The editor does not wrap plain text, and an agent writes each paragraph as one line. */
+const wrapped = (text: string): string => text.replace(/(?=.{91})(.{1,90}) /g, '$1\n');
+
 /** Opens the prompts, the closing words and the commands uncut. It is plain text, since an agent wrote most of it. */
 export async function showTurn({ documents }: Services, review: Review): Promise<void> {
   const hosts: [string, string] = ['reached', review.connections.join('\n') || 'No host.'];
   const parts = [...(review.turn ? describeTurn(review.turn) : []), hosts].map(
-    ([label, text]) => `${capitalised(label)}\n${visible(text).replace(/^/gm, '  ')}\n`,
+    ([label, text]) => `${capitalised(label)}\n${wrapped(visible(text)).replace(/^/gm, '  ')}\n`,
   );
-  await documents.show(
-    `What ${review.agent} did.txt`,
-    review.id,
-    [`${whoAsks(review)}\n`, ...parts].join('\n'),
-  );
+  const text = [`${whoAsks(review)}\n`, ...parts].join('\n');
+  // As a preview, it would take the place of the review's own tab.
+  await vscode.window.showTextDocument(documents.put(`What ${review.agent} did.txt`, review.id, text), {
+    preview: false,
+  });
 }

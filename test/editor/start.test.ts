@@ -86,7 +86,7 @@ describe('npm start', { timeout: 300_000 }, () => {
     await ui.showAirlock();
     await ui.comment(ui.line('item.quantity', ui.proposal), 'With no quantity, count it once.');
     await ui.screenshotInEachLook('draft');
-    await ui.tabAction('Send Back');
+    await ui.tabAction('Send Back to the Agent');
     await ui.clickRow('Reviews', 'Round 2');
     await expectText(ui.proposal).toContain('count it once.');
     await ui.rowAction('Reviews', 'The cart ignores', 'Approve');

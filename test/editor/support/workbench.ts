@@ -103,12 +103,13 @@ export function workbenchOf(page) {
       await page.locator('.view-line:visible', { hasText: text }).first().waitFor();
     },
 
-    /** Adds a comment to a line of a review. */
+    /** Adds a comment to a line of a review, with the `+` beside it. */
     async comment(line, text) {
       await line.waitFor();
       await untilStill(ui.editor.locator('.view-lines').last());
-      await line.click();
-      await ui.command('Airlock: Comment on This Line');
+      await line.hover();
+      const editor = line.locator('xpath=ancestor::div[contains(@class, "overflow-guard")][1]');
+      await editor.locator('.comment-range-glyph.line-hover').click();
       await ui.threads.locator('.comment-form .monaco-editor.focused').waitFor();
       await keyboard.insertText(text);
       await ui.threads.getByRole('button', { name: 'Add Comment' }).click();

@@ -32,7 +32,7 @@ export function landedTurnScenarios(window) {
       const { agent, stopped } = await takeTurn('Raise the tax a little');
       await ui.screenshot('landed-turn');
       await ui.comment(ui.line('0.25', ui.proposal), 'That is too much.');
-      await ui.tabAction('Send Back');
+      await ui.tabAction('Send Back to the Agent');
       expect(await stopped).toMatch(/still in the files[^]*src\/tax\.js:1 .*That is too much\./);
       await agent.write('src/tax.js', 'export const TAX = 0.21;\n');
       const stoppedAgain = agent.stop();
@@ -42,9 +42,9 @@ export function landedTurnScenarios(window) {
       await ui.tabAction('Mark to Revert');
       await expectText(ui.row('Reviews', /^notes\.txt/)).toContain('to revert');
       await ui.clickRow('Reviews', 'Raise the tax a little');
-      await ui.tabButton('Accept the Rest').waitFor();
+      await ui.tabButton('Accept the Rest, and Revert the Marked Files').waitFor();
       await ui.screenshot('landed-turn-second');
-      await ui.tabAction('Accept the Rest');
+      await ui.tabAction('Accept the Rest, and Revert the Marked Files');
       await stoppedAgain;
       expect([changedIn(world), world.read('src/tax.js')]).toEqual([
         ' M src/tax.js\n',
@@ -59,7 +59,8 @@ export function landedTurnScenarios(window) {
       await ui.comment(ui.line('0.25', ui.proposal), 'Not now.');
       await ui.moreAnswers('Revert All');
       await ui.answer('Revert all', 'The law has not changed.');
-      const told = (await stopped) + (await agent.prompt('Go on')).told;
+      await stopped;
+      const { told } = await agent.run('true');
       expect(told).toMatch(/reverted your changes[^]*The law has not changed[^]*Not now/);
       expect(changedIn(world)).toBe('');
     });

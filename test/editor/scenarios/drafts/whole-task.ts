@@ -72,7 +72,7 @@ export function wholeTaskScenarios(window) {
       );
       await ui.screenshot('draft-first-round');
       await ui.comment(ui.line('return net', ui.proposal), 'Round this.');
-      await ui.tabAction('Send Back');
+      await ui.tabAction('Send Back to the Agent');
 
       await ui.row('Reviews', 'Round 2').waitFor({ timeout: 90_000 });
       expect(model.told[7]).toMatch(/src\/cart\.js:5 .*Round this\./);
