@@ -41,12 +41,12 @@ function fileRow(draft: DraftInfo, file: ReviewFile): Row {
   };
 }
 
-function callsRow({ daemon }: Services, { id, workspace, sessions }: DraftInfo): Row {
+function callsRow({ daemon }: Services, { id, workspace, sessions }: DraftInfo, isExpanded: boolean): Row {
   return {
     id: `${id}/calls`,
     label: 'Calls',
     description: 'newest first',
-    collapsibleState: collapsibleState(true),
+    collapsibleState: collapsibleState(isExpanded),
     async children() {
       const rows: Row[] = [];
       for (const session of sessions.toReversed()) {
@@ -63,7 +63,8 @@ function callsRow({ daemon }: Services, { id, workspace, sessions }: DraftInfo):
   };
 }
 
-export function draftRow(services: Services, draft: DraftInfo): Row & DraftRef {
+/** One draft's calls would push the other drafts out of sight, so they start open only where it is alone. */
+export function draftRow(services: Services, draft: DraftInfo, isAlone: boolean): Row & DraftRef {
   const { id, review, running, workspace, created, task } = draft;
   const files = filesToRead(draft);
   const { label, agent } = sessionRowWords(draft);
@@ -90,6 +91,6 @@ export function draftRow(services: Services, draft: DraftInfo): Row & DraftRef {
     contextValue: `draft${running ? '' : '.stopped'}${files.length > 0 ? '.changed' : ''}`,
     collapsibleState: collapsibleState(!review),
     command: review ? command('airlock.openReview', { review }) : show,
-    children: () => [...files.map((file) => fileRow(draft, file)), callsRow(services, draft)],
+    children: () => [...files.map((file) => fileRow(draft, file)), callsRow(services, draft, isAlone)],
   };
 }

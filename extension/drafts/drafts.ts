@@ -104,7 +104,7 @@ export function startDrafts(services: Services): vscode.Disposable[] {
   const diffs = new DraftDiffs(services);
   let drafts: DraftInfo[] = [];
   const { view, refresh } = createTree('airlock.drafts', () =>
-    drafts.map((draft) => draftRow(services, draft)),
+    drafts.toReversed().map((draft) => draftRow(services, draft, drafts.length === 1)),
   );
   const reload = coalesced(
     async () => {

@@ -55,7 +55,7 @@ export function turnParagraphs(review: Review, turn: TurnAccount): string[] {
   const shown = commands.slice(-COMMANDS_IN_ACCOUNT);
   const others = earlierCommands + commands.length - shown.length;
   const ran = shown.map(
-    ({ text, status }) => `${inlineCode(flowing(text, COMMAND_LENGTH))} ${statusWords(status)}`,
+    ({ text, status }) => `${inlineCode(flowing(text, COMMAND_LENGTH))} · ${statusWords(status)}`,
   );
   const check = describeCheck(turn);
   const hosts = hostsReached(review);

@@ -69,7 +69,7 @@ async function call({ tool, input }) {
 }
 
 async function take(step) {
-  console.log(`Agent: ${step.title}${step.isChange && !isInDraft ? ' (waits for you)' : ''}`);
+  console.log(`Agent: ${step.title}${isInDraft || step.tool === 'Read' ? '' : ' (waits for you)'}`);
   console.log((await call(step)).replace(/^/gm, '  '));
 }
 

@@ -26,12 +26,13 @@ export function isEmpty(items) {
 
 export const prompt = 'The cart ignores quantities. Fix that, add a test, and rename TAX to TAX_RATE.';
 
+const IN_PLACE = process.platform === 'darwin' ? "-i ''" : '-i';
+
 export const steps = [
   { title: 'Reading the cart', tool: 'Read', input: { file_path: firstFile } },
   { title: 'Reading .env, which the policy hides', tool: 'Read', input: { file_path: '.env' } },
   {
     title: 'Editing the cart',
-    isChange: true,
     tool: 'Edit',
     input: {
       file_path: firstFile,
@@ -42,7 +43,6 @@ export const steps = [
   },
   {
     title: 'Writing a test',
-    isChange: true,
     tool: 'Write',
     input: {
       file_path: 'test/cart.test.js',
@@ -55,10 +55,9 @@ assert.equal(total([{ price: 5, quantity: 2 }]), 12);
   },
   {
     title: 'Renaming with sed, in three files',
-    isChange: true,
     tool: 'Bash',
     input: {
-      command: "sed -i.old 's/TAX/TAX_RATE/g' README.md src/*.js && rm README.md.old src/*.old",
+      command: `sed ${IN_PLACE} s/TAX/TAX_RATE/ *.md src/*`,
       description: 'Rename TAX',
     },
   },

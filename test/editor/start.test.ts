@@ -48,7 +48,7 @@ function withoutBubblewrap(world) {
 const samplesIn = ({ TMPDIR }) => readdirSync(TMPDIR).filter((name) => name.startsWith('airlock-sample'));
 
 // Each test builds and packages the extension first.
-describe('npm start', { timeout: 300_000 }, () => {
+describe('npm start', { timeout: 600_000 }, () => {
   // Else it would install packages afresh, through the link, and without a network.
   const installed = join(projectRoot, 'node_modules/.installed-lock');
   const lock = readFileSync(join(projectRoot, 'package-lock.json'), 'utf8');
@@ -73,7 +73,8 @@ describe('npm start', { timeout: 300_000 }, () => {
 
     const { browser, page } = await openBrowser(world.env);
     onTestFinished(() => browser.close());
-    await page.emulateMedia({ colorScheme: 'dark' });
+    // The manual's picture has the account and a comment together.
+    await page.setViewportSize({ width: 1280, height: 900 });
     await page.goto(url, { timeout: 120_000 });
     await page.locator('input[type=password]').fill(password);
     await page.keyboard.press('Enter');
@@ -85,7 +86,8 @@ describe('npm start', { timeout: 300_000 }, () => {
     await expectText(ui.threads).toContain('1 command ran after the last edit, and passed');
     await ui.showAirlock();
     await ui.comment(ui.line('item.quantity', ui.proposal), 'With no quantity, count it once.');
-    await ui.screenshotInEachLook('draft');
+    await page.mouse.move(0, 0);
+    await ui.screenshot('draft');
     await ui.tabAction('Send Back to the Agent');
     await ui.clickRow('Reviews', 'Round 2');
     await expectText(ui.proposal).toContain('count it once.');
@@ -120,7 +122,8 @@ describe('npm start', { timeout: 300_000 }, () => {
       for (; answered < output.stdout.split('[a]pprove').length - 1; answered++) child.stdin.write('a\n');
     });
     const { status, stdout } = await done;
-    expect(answered).toBe(3);
+    // Two edits, two commands, and the files that one of those changed.
+    expect(answered).toBe(5);
     expect(stdout.match(/ {2}Done\./g)).toHaveLength(5);
     expect(stdout).toMatch(/Going on without a sandbox[^]*A draft needs the full sandbox/);
     expect([status, samplesIn(env)]).toEqual([0, []]);

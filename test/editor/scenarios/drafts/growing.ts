@@ -4,7 +4,7 @@ import { waitingReviews } from '../../support/agent';
 import { expectCount, expectText } from '../../support/workbench';
 import { changedIn, SHELL_PROMPT, SHOP, useShop } from './shop';
 
-const CART = SHOP['src/cart.js'].replace('item.price', 'item.price * item.quantity');
+const CART = SHOP['src/cart.js'].replace('item.price', 'item.price * (item.quantity ?? 1)');
 
 export function growingScenarios(window) {
   describe('a growing draft', () => {
@@ -89,7 +89,7 @@ export function growingScenarios(window) {
       await ui.showAirlock();
       await ui.clickRow('Reviews', 'The cart ignores');
       await expectText(ui.threads).toContain(closing);
-      await ui.comment(ui.line('item.quantity', ui.proposal), 'An item with no quantity should count once.');
+      await ui.comment(ui.line('?? 1', ui.proposal), 'Say why it counts once.');
       await ui.threads.getByText('Show all of this').click();
       await expectText(ui.editor).toMatch(/Fix that, and test it[^]*multiplied[^]*npm test[^]*No host/);
       await ui.screenshot('draft-account');

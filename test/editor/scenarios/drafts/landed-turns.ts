@@ -6,11 +6,11 @@ import { changedIn, useShop } from './shop';
 
 export function landedTurnScenarios(window) {
   /** An agent that was started with no draft changes two files, and its turn's review is opened. */
-  async function takeTurn(prompt) {
+  async function takeTurn(prompt, tax) {
     const { world, ui } = window;
     useShop(window);
     const agent = await startStandIn(world, [], prompt);
-    await agent.write('src/tax.js', 'export const TAX = 0.25;\n');
+    await agent.write('src/tax.js', `export const TAX = ${tax};\n`);
     await agent.write('notes.txt', 'Raised.\n');
     const stopped = agent.stop();
     await ui.showAirlock();
@@ -29,9 +29,9 @@ export function landedTurnScenarios(window) {
 
     test('goes back with a comment, and is then accepted with one file reverted', async () => {
       const { world, ui } = window;
-      const { agent, stopped } = await takeTurn('Raise the tax a little');
+      const { agent, stopped } = await takeTurn('Raise the tax a little', 0.35);
       await ui.screenshot('landed-turn');
-      await ui.comment(ui.line('0.25', ui.proposal), 'That is too much.');
+      await ui.comment(ui.line('0.35', ui.proposal), 'That is too much.');
       await ui.tabAction('Send Back to the Agent');
       expect(await stopped).toMatch(/still in the files[^]*src\/tax\.js:1 .*That is too much\./);
       await agent.write('src/tax.js', 'export const TAX = 0.21;\n');
@@ -55,8 +55,8 @@ export function landedTurnScenarios(window) {
 
     test('is reverted as a whole, even with a comment, and the agent hears why', async () => {
       const { world, ui } = window;
-      const { agent, stopped } = await takeTurn('Raise the tax again');
-      await ui.comment(ui.line('0.25', ui.proposal), 'Not now.');
+      const { agent, stopped } = await takeTurn('Raise the tax again', 0.45);
+      await ui.comment(ui.line('0.45', ui.proposal), 'Not now.');
       await ui.moreAnswers('Revert All');
       await ui.answer('Revert all', 'The law has not changed.');
       await stopped;

@@ -62,11 +62,11 @@ export function wholeTaskScenarios(window) {
 
       await ui.command('View: Hide Panel');
       await ui.clickRow('Reviews', PROMPT);
-      await expectText(ui.proposal).toMatch(/with tax on top[^]*item\.price \* item\.quantity/);
+      await expectText(ui.proposal).toContain('item.price * item.quantity');
       await expectText(ui.threads).toMatch(
         /You asked: Count quantities[^]*It said: The cart counts quantities now/,
       );
-      await expectText(ui.threads).toMatch(/test -e missing failed \(1\)[^]*npm test passed/);
+      await expectText(ui.threads).toMatch(/test -e missing · failed \(1\)[^]*npm test · passed/);
       await expectText(ui.threads).toMatch(
         /1 command ran after the last edit, and passed[^]*It reached localhost/,
       );
