@@ -79,6 +79,9 @@ describe('npm start', { timeout: 600_000 }, () => {
     await page.locator('input[type=password]').fill(password);
     await page.keyboard.press('Enter');
     const ui = workbenchOf(page);
+    // Unlike the other tests' windows, this one also runs git and the language server for JavaScript.
+    page.setDefaultTimeout(90_000);
+    onTestFinished(() => ui.screenshot('sample-at-its-end'));
     await ui.lens('All 4 Files').waitFor({ timeout: 120_000 });
     await expect.poll(ui.proposedWords).toContain('item.quantity');
     await ui.screenshot('sample');

@@ -112,6 +112,9 @@ export function workbenchOf(page) {
       await editor.locator('.comment-range-glyph.line-hover').click();
       await ui.threads.locator('.comment-form .monaco-editor.focused').waitFor();
       await keyboard.insertText(text);
+      // The box grows as it is drawn, which moves its button.
+      await ui.threads.locator('.comment-form .view-line', { hasText: text.split(' ')[0] }).waitFor();
+      await untilStill(editor);
       await ui.threads.getByRole('button', { name: 'Add Comment' }).click();
       await ui.threads.locator('.comment-body', { hasText: text }).waitFor();
     },
