@@ -27,11 +27,9 @@ describe('drafts as the default', () => {
     ['3', false, 'allow'],
   ])('init offers them first, and takes the answer %j', async (answer, byDefault, write) => {
     const world = useWorld();
-    const terminal = useTerminal(
-      world,
-      ['sh', '-c', '"$@"; echo "ended $?"; cat', 'sh', process.execPath, airlockBin, ...INIT],
-      { PATH: world.workspace + ':/usr/bin:/bin' },
-    );
+    // With no package manager to ask, it has no question about registries.
+    const script = 'PATH=$PWD "$@"; echo "ended $?"; read -r line';
+    const terminal = useTerminal(world, ['sh', '-c', script, 'sh', process.execPath, airlockBin, ...INIT]);
     await terminal.shows(/1 {2}In a draft[^]*2 {2}I review each[^]*Choose \[1\]/);
     await terminal.type('9');
     await terminal.shows('Type a number from 1 to 3');
