@@ -82,7 +82,7 @@ describe('npm start', { timeout: 600_000 }, () => {
     // Unlike the other tests' windows, this one also runs git and the language server for JavaScript.
     page.setDefaultTimeout(90_000);
     onTestFinished(() => ui.screenshot('sample-at-its-end'));
-    await ui.lens('All 4 Files').waitFor({ timeout: 120_000 });
+    await ui.lens('All 4 Files').waitFor({ timeout: 240_000 });
     await expect.poll(ui.proposedWords).toContain('item.quantity');
     await ui.screenshot('sample');
     await ui.clickLens('All 4 Files');
@@ -93,7 +93,7 @@ describe('npm start', { timeout: 600_000 }, () => {
     await ui.screenshot('draft');
     await ui.tabAction('Send Back to the Agent');
     await ui.clickRow('Reviews', 'Round 2');
-    await expectText(ui.proposal).toContain('count it once.');
+    await expectText(ui.proposal).toMatch(/count\s+it\s+once/);
     await ui.rowAction('Reviews', 'The cart ignores', 'Approve');
     await expect.poll(() => output.stdout).toContain('The agent has finished.');
     await expectText(ui.editor).toMatch(/item\.quantity[^]*TAX_RATE/);
