@@ -4,6 +4,7 @@ import {
   differencesBetween,
   faultsOfBareSide,
   pointlessForEdits,
+  pointlessInDraft,
   type Side,
 } from './verdict';
 import { changes, prints, run } from './workflow';
@@ -44,6 +45,22 @@ test('a step excuses one review of the kind that it names, and no other', () => 
     '`make` asked about review 1',
     '`make` asked about review 2',
   ]);
+});
+
+test('in a draft, changes share one review, at a commit or at the end of the turn', () => {
+  const steps = [changes('sed -i s/a/b/ f'), run('git add -A'), run('git commit -m One')];
+  const pointless = (...reviews) =>
+    pointlessInDraft(
+      steps,
+      side({ reviews: reviews.map((one) => ({ kind: 'change', description: 'f', ...one })) }),
+    );
+  expect([pointless({ step: 2, isDraft: true }), pointless({ step: 3, isDraft: true })]).toEqual([[], []]);
+  expect(pointless({ step: 1, isDraft: true })).toEqual(['`git add -A` asked about f']);
+  expect(pointless({ step: 2, isDraft: true }, { step: 3, isDraft: true })).toEqual([
+    "The turn's end asked about f",
+  ]);
+  expect(pointless({ step: 0 })).toEqual(['`sed -i s/a/b/ f` asked at once about f']);
+  expect(pointless({ step: 0, isCritical: true })).toEqual([]);
 });
 
 test("advice counts only where Airlock's own note names the cause and a command", () => {
