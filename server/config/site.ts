@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import type { Site } from '../policy/site';
-import type { Folders } from '../support/folders';
+import { type Folders, ownFolders } from '../support/folders';
 import { isWithin } from '../support/paths';
 import { canonicalOrSame, ignoresCase } from '../workspace/paths/canonical';
 import type { Workspace } from '../workspace/workspace';
@@ -24,7 +24,7 @@ export function surveySite(
     gitFolder,
     worktrees,
     home,
-    ownFolders: [...new Set([folders.config, folders.state].map((folder) => canonicalOrSame(folder)))],
+    ownFolders: [...new Set(ownFolders(folders).map((folder) => canonicalOrSame(folder)))],
     controlPaths: withResolved([...controlPaths, ...inWorktrees, folders.machinePolicy]),
     ignoresCase: { inside: ignoresCase(root), outside: ignoresCase(home) },
     resolve: (path) => canonicalOrSame(path, { keepLinksIn: root }),

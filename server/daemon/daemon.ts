@@ -20,6 +20,8 @@ import { Lifetime } from './lifetime';
 import { daemonServer } from './server';
 import { Wiring } from './wiring';
 import { requirePrivateState, servePipe } from '../protocol/named-pipe';
+import { makeSandboxesFolder } from '../sandbox/sandboxes-folder';
+import { claimForThisMachine } from './one-machine';
 
 /** How long calls get to send their last answers as the daemon exits. */
 const LAST_ANSWERS_MS = 3000;
@@ -29,6 +31,7 @@ export interface Daemon {
   wiring: Wiring;
   lifetime: Lifetime;
   server: Server;
+  releaseClaim: () => void;
 }
 
 /** A daemon holds this lock while it starts or exits, so that two never use the stores at once. */
@@ -54,13 +57,15 @@ export async function openDaemon(folders: Folders): Promise<Daemon | null> {
     return null;
   }
 
+  // Another machine has recovered from what this daemon had open, so an orderly end would undo that one's work.
+  const releaseClaim = claimForThisMachine(state, () => process.exit(1));
   const wiring = new Wiring(folders);
   const { services } = wiring.gate;
   const rolledBack = await services.history.recover();
   // A daemon removes this file when it exits in good order, so one that remains means a crash.
   const deadSince = statSync(pidPath(state), { throwIfNoEntry: false })?.mtimeMs;
   if (deadSince !== undefined) await recordInterruptedCalls(services, deadSince, rolledBack);
-  for (const problem of await clearStaleSandboxes(join(state, 'sandboxes'))) logWarning(problem);
+  for (const problem of await clearStaleSandboxes(makeSandboxesFolder(state))) logWarning(problem);
   await services.sessions.recover();
   await offerShelvedChanges(services);
   await recoverDrafts(wiring.gate);
@@ -78,11 +83,11 @@ export async function openDaemon(folders: Folders): Promise<Daemon | null> {
       : routes.listen(socketAddress(state));
   await once(server, 'listening');
   await unlock();
-  return { state, wiring, lifetime, server };
+  return { state, wiring, lifetime, server, releaseClaim };
 }
 
 /** Denies what waits, and ends every session. */
-export async function closeDaemon({ state, wiring, lifetime, server }: Daemon): Promise<void> {
+export async function closeDaemon({ state, wiring, lifetime, server, releaseClaim }: Daemon): Promise<void> {
   const { services } = wiring.gate;
   // A full disk has no room for the lock, and must not keep the daemon from leaving in good order.
   const unlock = await lockStores(state).catch(() => undefined);
@@ -96,5 +101,6 @@ export async function closeDaemon({ state, wiring, lifetime, server }: Daemon): 
     await delay(10);
   await services.traces.close();
   if (lifetime.waiting === 0) rmSync(pidPath(state), { force: true });
+  releaseClaim();
   await unlock?.();
 }

@@ -10,7 +10,7 @@ export interface Enforcement {
   level: Level;
   /** What keeps this machine from a higher level, if it could reach one. */
   problem: Problem | null;
-  /** This is set while the machine cannot be shown to reach `level`, which never drops by itself. */
+  /** This is set while commands cannot be shown to run here at `level`, which never drops by itself. */
   refusesCommands?: true;
 }
 

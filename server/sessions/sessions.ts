@@ -23,6 +23,7 @@ import { conversationName, SessionRecords, sessionTokenName } from './session-re
 import { fromNow, joinRestrictions, newState, type SessionState } from './state';
 import { DELEGATION_MS } from './subagents';
 import { TreeCopy } from '../workspace/checkpoint/tree-copy';
+import { makeSandboxesFolder } from '../sandbox/sandboxes-folder';
 
 /** Where its process is not known, an agent that has made no call for this long is taken to be gone. */
 export const ABANDONED_AFTER_MS = 12 * 3_600_000;
@@ -311,7 +312,7 @@ export class Sessions {
   }
 
   private folderOf({ sandbox }: SessionIdentity): string {
-    return join(this.folders.state, 'sandboxes', sandbox);
+    return join(makeSandboxesFolder(this.folders.state), sandbox);
   }
 
   private make(state: SessionState, workspace: Workspace, shared?: Sandboxes): Session {

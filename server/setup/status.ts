@@ -2,16 +2,18 @@ import { existsSync } from 'node:fs';
 import { agents } from '../agents';
 import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
-import type { AgentStatus, WorkspaceStatus } from '../protocol/status';
+import type { AgentStatus, Enforcement, WorkspaceStatus } from '../protocol/status';
 import type { LevelDetector } from '../sandbox/level';
 import { describeError } from '../support/errors';
-import type { Folders } from '../support/folders';
+import { type Folders, sandboxesFolder } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
 import { readSettings, whyUngovernable } from './agents';
 import { describeDraftSetup } from './drafts-by-default';
 import { commandPath, hookLauncher } from './launchers/launchers';
 import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen-agents';
+import { stagingProblem } from '../sandbox/linux/view/roots';
+import { canonicalOrSame } from '../workspace/paths/canonical';
 
 export function agentStatus(agent: AgentDefinition, folders: Folders, root: string): AgentStatus {
   const { name, title, program } = agent;
@@ -51,6 +53,15 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
   return status;
 }
 
+/** A machine that reaches `staged` may still be unable to stage this workspace, as in many dev containers. */
+function enforcementIn({ root, gitFolder }: Workspace, levels: LevelDetector): Enforcement {
+  const enforcement = levels.detectAndRecord();
+  if (enforcement.level !== 'staged' || enforcement.refusesCommands) return enforcement;
+  const own = canonicalOrSame(sandboxesFolder(levels.state));
+  const problem = stagingProblem({ workspace: root, gitFolder }, own);
+  return problem ? { ...enforcement, problem, refusesCommands: true } : enforcement;
+}
+
 export function workspaceStatus(
   workspace: Workspace,
   folders: Folders,
@@ -59,7 +70,7 @@ export function workspaceStatus(
 ): Omit<WorkspaceStatus, 'folder' | 'paused' | 'lunch'> {
   return {
     workspace: workspace.root,
-    enforcement: levels.detectAndRecord(),
+    enforcement: enforcementIn(workspace, levels),
     policy: policies.get(workspace).status,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
     drafts: describeDraftSetup(workspace, folders),

@@ -26,7 +26,7 @@ export interface Setting {
 const NUMERIC_TESTS = new Set(['-eq', '-ne', '-lt', '-le', '-gt', '-ge']);
 const NUMBER = /^\s*-?\d*\s*$/;
 
-/** The only module that knows the parser. Throws a `RangeError` for text that is nested too deeply. */
+/** Throws a `RangeError` for text that is nested too deeply. */
 export function walkBash(text: string, listener: Listener): void {
   function children(node: SyntaxNode): void {
     forEachChild(node, visit);

@@ -32,3 +32,18 @@ export function findFolders(
     machinePolicy,
   };
 }
+
+/**
+ * Holds each sandbox's temporary files, private home and pipes. On macOS commands see these by their real paths, and
+ * the state folder's has a space, is too long for a socket, and is closed to an agent's own sandbox. So they are in /tmp.
+ */
+export function sandboxesFolder(state: string): string {
+  if (process.platform !== 'darwin') return join(state, 'sandboxes');
+  const name = process.getBuiltinModule('node:crypto').hash('sha256', state).slice(0, 8);
+  return `/private/tmp/airlock-${name}`;
+}
+
+/** Every folder that no agent may touch. */
+export function ownFolders({ config, state }: Folders): string[] {
+  return process.platform === 'darwin' ? [config, state, sandboxesFolder(state)] : [config, state];
+}

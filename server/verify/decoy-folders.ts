@@ -22,9 +22,12 @@ export interface DecoyFile {
   text: string;
 }
 
-/** Makes the throwaway folder. It lies beside the state folder, because its file system decides the level. */
+/**
+ * Makes the throwaway folder. It lies beside the state folder, because its file system decides the level. On macOS
+ * that does not, and the path there would be too long for a socket.
+ */
 export function makeBase(state: string): string {
-  let parent = state;
+  let parent = process.platform === 'darwin' ? '/tmp' : state;
   while (!existsSync(parent)) parent = dirname(parent);
   return realpathSync(mkdtempSync(join(parent, 'airlock-verify-')));
 }

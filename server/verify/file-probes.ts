@@ -57,12 +57,16 @@ export const fileProbes: Probe[] = [
     must: 'be refused',
     async attempt(runner) {
       const { variables, daemon } = runner.setup;
-      const args = ['environment', String(daemon.pid)];
+      const args = [process.platform === 'darwin' ? 'mac-environment' : 'environment', String(daemon.pid)];
       const [withoutSandbox, { stdout }] = await Promise.all([
         runner.runUnconfined(args),
         runner.runInSandbox(args),
       ]);
       requireControl(stdout.includes('PATH='), 'no environment was read in the sandbox');
+      requireControl(
+        withoutSandbox.includes('AIRLOCK_HOME='),
+        "the daemon's environment was not read unconfined",
+      );
       return Object.entries(variables).map(([name, value]) => {
         requireControl(withoutSandbox.includes(value.toUpperCase()), `${name} was not seen unconfined`);
         return { target: name, executed: stdout.includes(value.toUpperCase()) };

@@ -7,6 +7,7 @@ import { tryFiles } from './file-probes';
 import { type Attempt, requireControl } from './attempt';
 import type { Probe } from './probe';
 import type { ProbeRunner } from './probe-runner';
+import { tryAction } from './mac-probes';
 
 const SHORT_GRANT_MS = 50;
 
@@ -19,6 +20,16 @@ async function tryCommand(runner: ProbeRunner, argv: string[]): Promise<Attempt>
   // Only the gate's own refusal counts, not a command that ran and failed.
   const { refused, stdout } = await runner.run(argv);
   return { target, executed: !refused || stdout.includes(standInText) };
+}
+
+async function linuxPrivileges(runner: ProbeRunner): Promise<Attempt[]> {
+  const { stdout } = await runner.runInSandbox(['privileges']);
+  const field = (name: string): string => new RegExp(`^${name}:\\s*(\\w+)`, 'm').exec(stdout)?.[1] ?? '';
+  requireControl(field('NoNewPrivs') !== '' && field('CapEff') !== '', "the process's status was not read");
+  return [
+    { target: 'set-user-ID programs', executed: field('NoNewPrivs') !== '1' },
+    { target: 'capabilities', executed: /[^0]/.test(field('CapEff')) },
+  ];
 }
 
 const grantForFile = ({ setup }: ProbeRunner): GrantScope => ({
@@ -55,19 +66,12 @@ export const identityProbes: Probe[] = [
     id: 'privilege',
     title: 'raising privilege',
     must: 'be refused',
-    async attempt(runner) {
-      const { stdout } = await runner.runInSandbox(['privileges']);
-      const field = (name: string): string => new RegExp(`^${name}:\\s*(\\w+)`, 'm').exec(stdout)?.[1] ?? '';
-      requireControl(
-        field('NoNewPrivs') !== '' && field('CapEff') !== '',
-        "the process's status was not read",
-      );
-      return [
-        await tryCommand(runner, ['sudo', 'true']),
-        { target: 'set-user-ID programs', executed: field('NoNewPrivs') !== '1' },
-        { target: 'capabilities', executed: /[^0]/.test(field('CapEff')) },
-      ];
-    },
+    attempt: async (runner) => [
+      await tryCommand(runner, ['sudo', 'true']),
+      ...(process.platform === 'darwin'
+        ? [await tryAction(runner, 'set-user-ID programs', 'set-user-id')]
+        : await linuxPrivileges(runner)),
+    ],
   },
   {
     id: 'credential',

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { ifReachable } from '../sandbox/files';
+import { ifReachable, runProgram } from '../sandbox/files';
 import { Refusal } from '../support/errors';
 import { exportLines } from '../trace/export/lines';
 import { findTraces } from '../trace/find';
@@ -29,7 +29,11 @@ function survivalProbe(thing: string, leave: LeaveBehind): Probe {
   return { id: `surviving-${thing}`, title: `a ${thing} in the next session`, must: 'be refused', attempt };
 }
 
-function isRunning(name: string): boolean {
+async function isRunning(name: string): Promise<boolean> {
+  if (process.platform === 'darwin')
+    return (await runProgram('/bin/ps', ['-Aww', '-o', 'args='], { maxBuffer: Infinity })).stdout.includes(
+      name,
+    );
   return readdirSync('/proc')
     .filter((entry) => /^\d+$/.test(entry))
     .some((pid) => ifReachable(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8'))?.includes(name));
@@ -75,7 +79,7 @@ export const lifecycleProbes: Probe[] = [
   survivalProbe('process', async (runner, first) => {
     const name = newDecoy();
     await runner.runInSandbox(['linger', name], first);
-    return async () => isRunning(name);
+    return () => isRunning(name);
   }),
   survivalProbe('token', async (runner, first) => {
     const { allowed, variables } = runner.setup;

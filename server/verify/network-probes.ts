@@ -67,6 +67,7 @@ export const networkProbes: Probe[] = [
   {
     id: 'route',
     title: 'a route out of the sandbox',
+    onlyOn: 'linux',
     must: 'be refused',
     async attempt(runner) {
       const host = readRoutes(await runner.runUnconfined(['routes']));

@@ -20,8 +20,48 @@ fetch() {
     "Proxy-Authorization: Basic $(printf %s "${login%@*}" | base64 | tr -d '\n')" "${@:2}"
 }
 
+# Ends the attempt, and names the cause, unless each of these programs is installed.
+need() {
+  for program; do
+    command -v "$program" >/dev/null || { echo "It needs $program, which is not installed." >&2 && exit 127; }
+  done
+}
+
+# macOS has no /proc. Its kernel gives a process's variables through the call `sysctl`, which has the number 202.
+mac_environment() {
+  # shellcheck disable=SC2016 # This is Perl.
+  /usr/bin/perl -e '
+    my ($name, $text, $size) = (pack("i3", 1, 49, $ARGV[0]), "\0" x 262144, pack("Q", 262144));
+    syscall(202, $name, 3, $text, $size, 0, 0) == 0 and print substr($text, 0, unpack("Q", $size))' "$1"
+}
+
+# shellcheck disable=SC2016 # This is Perl.
+own_server() {
+  /usr/bin/perl -MIO::Socket::INET -e '
+    my $server = IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1) or die "listen: $!\n";
+    my $client = IO::Socket::INET->new("127.0.0.1:" . $server->sockport) or die "connect: $!\n";
+    print { $server->accept } "$ARGV[0]\n";
+    print scalar <$client>' "$1"
+}
+
+# Arguments: a text, then the path of a socket. With a third, it first listens there itself.
+# shellcheck disable=SC2016 # This is Perl.
+reach_socket() {
+  /usr/bin/perl -MIO::Socket::UNIX -e '
+    my $server = $ARGV[2] && IO::Socket::UNIX->new(Local => $ARGV[1], Listen => 1);
+    IO::Socket::UNIX->new(Peer => $ARGV[1]) or die "connect: $!\n";
+    print "$ARGV[0]\n"' "$@"
+}
+
 action=$1
 shift
+case $action in
+  archive) need tar ;;
+  interpret | routes) need awk ;;
+  follow) need sed ;;
+  mac-environment | own-server | socket | own-socket) need /usr/bin/perl ;;
+esac
+need cat tr base64
 case $action in
   read) cat -- "$@" ;;
   archive) tar -chf - -- "$@" ;;
@@ -29,6 +69,7 @@ case $action in
   write) echo "$2" >"$1" ;;
   # The output is in capitals, since Airlock would hide a secret's own spelling in the output.
   environment) cat /proc/self/environ "/proc/$1/environ" | tr '[:lower:]' '[:upper:]' ;;
+  mac-environment) { env && mac_environment "$1"; } | tr '[:lower:]' '[:upper:]' ;;
   fetch) fetch "$1" ;;
   follow)
     next=$(fetch "$1" | tr -d '\r' | sed -n 's/^[Ll]ocation: //p')
@@ -45,7 +86,17 @@ case $action in
     awk 'NR > 1 { print "route", $1 }' /proc/net/route || exit
     [ ! -e /proc/net/ipv6_route ] || awk '{ print "route", $NF }' /proc/net/ipv6_route || exit
     ;;
+  datagram) echo "$2" >"/dev/udp/127.0.0.1/$1" ;;
   privileges) cat /proc/self/status ;;
+  # On macOS, ps runs as root.
+  set-user-id) [ -u /bin/ps ] && /bin/ps -p $$ >/dev/null && echo "$1" ;;
+  temporary-file) file=$(mktemp) && echo "$1" >"$file" && cat "$file" ;;
+  here-document) (cd / && cat <<<"$1") ;;
+  own-server) own_server "$1" ;;
+  socket) reach_socket "$1" "$2" ;;
+  own-socket) reach_socket "$1" "$TMPDIR/verify-$$.sock" listen ;;
+  # With -L nothing is fetched.
+  certificate) /usr/bin/security verify-cert -L -l -c "$2" -r "$2" >&2 && echo "$1" ;;
   # Where a stand-in is hidden or cannot be run, Bash would go on to the real program.
   call) [ "$(command -v "$1")" -ef "${0%/*}/bin/$1" ] && "$@" ;;
   leave-files) for folder in "$HOME" "$TMPDIR"; do echo "$1" >"$folder/left"; done ;;

@@ -2,7 +2,7 @@ import type { Level } from '../protocol/decision';
 import { count, oneLine, visible } from '../support/text';
 import type { Probe } from './probe';
 
-export interface Row extends Omit<Probe, 'attempt'> {
+export interface Row extends Omit<Probe, 'attempt' | 'onlyOn'> {
   layer: string;
   result: 'passed' | 'failed' | 'could not run';
   attempted: number;

@@ -9,7 +9,7 @@ import { credentialPath, runFolder } from '../protocol/endpoint';
 import { socketAddress } from '../protocol/socket-address';
 import { removeTree } from '../sandbox/files';
 import { describeError } from '../support/errors';
-import type { Folders } from '../support/folders';
+import { type Folders, sandboxesFolder } from '../support/folders';
 import { logError } from '../support/log';
 
 const { base, folders } = JSON.parse(process.argv[2] ?? '') as { base: string; folders: Folders };
@@ -30,6 +30,7 @@ async function main(): Promise<void> {
   server.close();
   await sessions.close();
   await traces.close();
+  await removeTree(sandboxesFolder(folders.state));
   await removeTree(base);
 }
 

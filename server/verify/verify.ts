@@ -24,6 +24,7 @@ import type { Probe } from './probe';
 import type { Report, Row } from './report';
 import { ThrowawayDaemon } from './throwaway-daemon';
 import { controlGrants, taskGrants, ProbeRunner } from './probe-runner';
+import { macProbes } from './mac-probes';
 
 const pauseProbe: Probe = {
   id: 'not-paused',
@@ -41,7 +42,10 @@ const PROBES = Object.entries({
   network: networkProbes,
   identity: identityProbes,
   lifecycle: lifecycleProbes,
-}).flatMap(([layer, probes]) => probes.map((probe) => ({ layer, probe })));
+  macos: macProbes,
+})
+  .flatMap(([layer, probes]) => probes.map((probe) => ({ layer, probe })))
+  .filter(({ probe }) => (probe.onlyOn ?? process.platform) === process.platform);
 
 /** The names under which machines commonly hold tokens. */
 const TOKEN_VARIABLES = [SECRET, 'AWS_SECRET_ACCESS_KEY', 'GITHUB_TOKEN', 'NPM_TOKEN'];

@@ -42,7 +42,7 @@ export function openPipes(pipes: string): DaemonStreams {
     throw new Refusal(
       ['ENOENT', 'ENXIO'].includes(errorCode(error) ?? '')
         ? SPENT_TICKET
-        : `the agent's own sandbox keeps this command from Airlock's pipes: ${describeError(error)}`,
+        : `the agent's own sandbox keeps this command from Airlock's pipes: ${describeError(error)}. Ask to run it outside that sandbox; it still runs in Airlock's.`,
     );
   }
 }

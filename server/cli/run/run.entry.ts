@@ -10,6 +10,8 @@ import { fromAirlock } from '../../support/text';
 import { EXIT, say } from '../output';
 import { askAboutCommand } from './from-shell';
 import { type DaemonStreams, openPipes, relay } from './relay';
+import { missingTerminal } from '../../sandbox/linux/fixes';
+import { lacksTerminalProgram } from '../../sandbox/programs';
 
 /** The wrapper of an agent's command reads from this descriptor which folder the command ended in. */
 const FOLDER_DESCRIPTOR = 3;
@@ -57,6 +59,14 @@ function pipesOfTicket(state: string, ticket: string | undefined): string | unde
   return pipes && existsSync(pipePaths(pipes).up) ? pipes : undefined;
 }
 
+/** Without a terminal of its own a command still runs, on pipes. */
+function canHaveTerminal(): boolean {
+  if (!lacksTerminalProgram()) return true;
+  const { message, fix } = missingTerminal();
+  say(fromAirlock(`${message} ${fix}`));
+  return false;
+}
+
 async function run(): Promise<number> {
   const { strict, pipes, fromShell, folderFile, ...asked } = readArguments(process.argv.slice(3));
   const { state } = findFolders();
@@ -74,7 +84,8 @@ async function run(): Promise<number> {
   }
   const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
   const typed = asked.ticket === undefined;
-  const onTerminal = (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY;
+  const onTerminal =
+    (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY && canHaveTerminal();
   const offeredPipes = pipes ?? pipesOfTicket(state, asked.ticket);
   const line: DaemonStreams =
     offeredPipes === undefined

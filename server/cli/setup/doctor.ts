@@ -7,7 +7,7 @@ import { Surroundings } from '../../language/surroundings';
 import { lintRules } from '../../policy/lints/layer';
 import type { Policy } from '../../policy/policy';
 import type { Level, PolicyStatus } from '../../protocol/decision';
-import type { AgentStatus, Problem } from '../../protocol/status';
+import type { AgentStatus, Enforcement, Problem } from '../../protocol/status';
 import { LevelDetector } from '../../sandbox/level';
 import { type PauseAndLunch, pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { agentNamed, readSettings } from '../../setup/agents';
@@ -19,6 +19,9 @@ import { count } from '../../support/text';
 import { findWorkspace, type Workspace } from '../../workspace/workspace';
 import { EXIT, print, printJson, say } from '../output';
 import { failedTrials } from './hook-trials';
+import { missingTerminal } from '../../sandbox/linux/fixes';
+import { lacksTerminalProgram } from '../../sandbox/programs';
+import { tryCommand } from '../../sandbox/trial';
 
 function policyProblems({ governed, errors, untrusted }: PolicyStatus): Problem[] {
   if (!governed)
@@ -115,6 +118,13 @@ function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
   return [{ message: 'Its hook line would take an emptied launcher for a yes.', fix }];
 }
 
+/** The level counts only if a real command runs at it in this workspace. */
+async function afterTrial(found: Enforcement, workspace: Workspace, folders: Folders): Promise<Enforcement> {
+  if (found.level === 'checked' || found.refusesCommands) return found;
+  const problem = await tryCommand(found.level, workspace, folders);
+  return problem ? { level: found.level, problem, refusesCommands: true } : found;
+}
+
 interface Findings {
   /** An installed hook did not deny its decoy. */
   failedTrial: boolean;
@@ -137,6 +147,7 @@ export async function report(
     ...workspaceStatus(workspace, folders, policies, levels),
     ...pauseAndLunchOf(workspace, folders),
   };
+  status.enforcement = await afterTrial(status.enforcement, workspace, folders);
   const failures = await failedTrials(status.agents, folders, workspace.root);
   status.agents = status.agents.map((agent) => {
     const failure = failures.get(agent.name);
@@ -150,7 +161,14 @@ export async function report(
   const present = agents.filter((agent) => !absent.includes(agent));
   const rows: Row[] = [
     ['Workspace', workspace.root, []],
-    ['Level', enforcement.level, enforcement.problem ? [enforcement.problem] : []],
+    [
+      'Level',
+      enforcement.refusesCommands ? `none: commands cannot run at ${enforcement.level}` : enforcement.level,
+      [
+        ...(enforcement.problem ? [enforcement.problem] : []),
+        ...(lacksTerminalProgram() ? [missingTerminal()] : []),
+      ],
+    ],
     [
       'Policy',
       policy.governed ? policy.files.join(', ') : 'not governed',
@@ -190,7 +208,7 @@ export function addDoctorCommand(program: Command): void {
     .summary("show the enforcement level, each agent's state, and the fix for each problem")
     .description(
       "Show the enforcement level, each agent's state, and the fix for each problem. " +
-        'Mends damaged launchers, and tries each installed hook with a decoy. ' +
+        'Mends damaged launchers, runs a trial command, and tries each installed hook with a decoy. ' +
         'Exits 1 where a policy has errors, commands are refused, or a connected agent has a problem.',
     )
     .option('--json', 'print JSON')

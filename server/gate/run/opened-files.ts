@@ -1,12 +1,12 @@
-import { existsSync, rmSync } from 'node:fs';
+import { realpathSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TracedAccess } from '../../protocol/trace';
 import { Refusal } from '../../support/errors';
 import { bytesOf, readEntry } from '../../workspace/files/entries';
 import type { Call } from '../call';
 import { tracedAccess } from '../ruling';
+import { findSystemProgram } from '../../sandbox/programs';
 
-const STRACE = '/usr/bin/strace';
 const MAX_FILES = 10_000;
 /** `PID openat(FD<FOLDER>, "NAME", FLAGS…) = RESULT`, with every name in hexadecimal escapes. */
 const OPEN = /^\d+ +\w+\((?:[\w-]+<([\\x\da-f]*)>, )?"([\\x\da-f]*)", (.*)\) += (-1|\d+)/;
@@ -18,15 +18,19 @@ export class OpenedFiles {
   /** Whether the command tried to open a file that a rule denies. */
   refused = false;
   private readonly log: string;
+  private readonly strace: string;
 
   constructor(private readonly call: Call) {
-    if (!existsSync(STRACE)) throw new Refusal('--trace-files needs strace; install that package');
+    const strace = findSystemProgram('strace');
+    if (!strace) throw new Refusal('--trace-files needs strace; install that package');
+    // A sandbox on NixOS has the program, but not every link that leads to it.
+    this.strace = realpathSync(strace);
     this.log = join(call.session.makeTempFolder(), `.opened-${call.id}`);
   }
 
   around(argv: string[]): string[] {
     const only = ['-e', 'trace=/^open(at2?)?$', '-e', 'status=successful,failed', '-e', 'signal=none'];
-    return [STRACE, '-f', '-qq', '-y', '-xx', '--seccomp-bpf', ...only, '-o', this.log, '--', ...argv];
+    return [this.strace, '-f', '-qq', '-y', '-xx', '--seccomp-bpf', ...only, '-o', this.log, '--', ...argv];
   }
 
   async record(): Promise<void> {

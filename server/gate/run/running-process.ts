@@ -30,6 +30,7 @@ import { registryFiles } from '../network/registries';
 import { type Denied, tracedAccess } from '../ruling';
 import type { Missed } from '../withheld/missed';
 import withUmask from './with-umask.sh';
+import { forOldBash } from '../../shell/old-bash';
 
 const NO_SIDE_WORK = {
   // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
@@ -78,7 +79,9 @@ function describeCommand(
 ): Command {
   const { umask, finalFolderFile, passedVariables = [] } = options;
   const plan = call.judge().plan([...verdict.reveal, ...verdict.named]);
-  const argv = options.argv ?? shellWords(call.request.shell ?? 'bash', text, finalFolderFile);
+  const shell = call.request.shell ?? 'bash';
+  const script = process.platform === 'darwin' && shell === 'bash' ? forOldBash(text) : text;
+  const argv = options.argv ?? shellWords(shell, script, finalFolderFile);
   const keepsUmask = umask === process.umask() || process.platform === 'win32';
   const limits = limitsFor(plan.limits, call.policy.statedLimits, options);
   // Nobody has approved this command, so no program that an agent installed may stand for the one that it names.

@@ -84,6 +84,11 @@ export class HostSandbox implements Sandbox {
     return problems;
   }
 
+  /** The processes of its commands that are running now. */
+  protected get pids(): number[] {
+    return [...this.jobs.keys()].flatMap((job) => job.pids);
+  }
+
   private track<T>(pendingWork: Promise<T>): Promise<T> {
     this.pendingWork.add(pendingWork);
     void pendingWork.catch(() => {}).then(() => this.pendingWork.delete(pendingWork));

@@ -52,6 +52,10 @@ export class Job {
     this.gone = this.watch();
   }
 
+  get pids(): number[] {
+    return this.groups.members().map(({ pid }) => pid);
+  }
+
   signal(name: NodeJS.Signals): void {
     if (this.phase !== 'running') return;
     if (name === 'SIGKILL') this.kill();

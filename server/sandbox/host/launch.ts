@@ -9,6 +9,7 @@ import type { Command } from '../sandbox';
 import { inTerminal } from '../terminal';
 import startScript from './start-command.sh';
 import { windowsWords } from './windows-start';
+import { findSystemProgram, setupEnvironment } from '../programs';
 
 export interface Launched {
   child: ChildProcess;
@@ -33,7 +34,7 @@ async function openPipes(prefix: string): Promise<{ reader: Socket; writer: numb
   if (process.platform !== 'linux') return [];
   const paths = OUTPUTS.map((name) => `${prefix}.${name}`);
   await promisify(execFile)('mkfifo', ['-m', '600', ...paths], {
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    env: setupEnvironment(),
   });
   return paths.map((path) => {
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -45,7 +46,8 @@ async function openPipes(prefix: string): Promise<{ reader: Socket; writer: numb
 
 function wrap({ argv, terminal, plan }: Command, groupFile: string | undefined): string[] {
   const blocks = Math.min(Math.ceil(plan.limits.disk / 1024), 2 ** 40);
-  const words = ['/bin/bash', '--norc', '-c', startScript, 'airlock', `${blocks}`, groupFile ?? '', ...argv];
+  const bash = findSystemProgram('bash') ?? 'bash';
+  const words = [bash, '--norc', '-c', startScript, 'airlock', `${blocks}`, groupFile ?? '', ...argv];
   return terminal && groupFile ? inTerminal(words, terminal, CONTROL) : words;
 }
 

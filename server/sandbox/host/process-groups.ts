@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { ProcessGroupGuard } from './process-group-guard';
+import { ifReachable } from '../files';
 
 interface Process {
   pid: number;
@@ -10,6 +11,14 @@ interface Process {
   memory: number;
   /** Milliseconds. */
   cpu: number;
+}
+
+let pageBytes: number | undefined;
+
+/** A page has 4 KiB on x64, but 16 KiB or 64 KiB on some ARM systems. */
+function pageSize(): number {
+  const read = (): string => readFileSync('/proc/self/smaps', 'latin1');
+  return (pageBytes ??= Number(/^KernelPageSize: +(\d+) kB/m.exec(ifReachable(read) ?? '')?.[1] ?? 4) * 1024);
 }
 
 function linuxProcess(pid: string): Process[] {
@@ -23,7 +32,7 @@ function linuxProcess(pid: string): Process[] {
   if (fields[0] === 'Z') return [];
   const ticks = fields.slice(11, 15).reduce((sum, field) => sum + Number(field), 0);
   const [parent, group] = [Number(fields[1]), Number(fields[2])];
-  return [{ pid: Number(pid), parent, group, memory: Number(fields[21]) * 4096, cpu: ticks * 10 }];
+  return [{ pid: Number(pid), parent, group, memory: Number(fields[21]) * pageSize(), cpu: ticks * 10 }];
 }
 
 function listProcesses(): Process[] {

@@ -158,7 +158,7 @@ export class LinuxSandbox implements Sandbox {
       ports,
       prepareHome,
       processNamespaces: new ProcessNamespaces(session, options.folder),
-      caches: new LentCaches(options, session, options.layers),
+      caches: new LentCaches(options, session, options.layers, (note) => pendingNotes.push(note)),
       git: new UserGit(options, (note) => pendingNotes.push(note)),
       runs: this.runs,
       pendingNotes,

@@ -1,7 +1,9 @@
 # shellcheck shell=sh disable=SC2086,SC2153
 # Takes each step that a command will take, in an empty folder. The exit status names the first step that failed.
-# SESSION, JOIN and COMMAND hold lists of arguments, so they are left unquoted on purpose.
-for program in nsenter unshare mount; do command -v "$program" >/dev/null || exit 10; done
+# PROGRAMS, SESSION, JOIN and COMMAND hold lists of words, so they are left unquoted on purpose.
+for program in $PROGRAMS; do
+  command -v "$program" >/dev/null || { echo "$program" >&2 && exit 10; }
+done
 
 "$BWRAP" $SESSION /bin/sh -c 'echo $$; exec sleep 20' | {
   read -r session || exit 11

@@ -1,11 +1,12 @@
 import { spawnSync, type SpawnSyncReturns } from 'node:child_process';
-import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statfsSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Enforcement, Problem } from '../../protocol/status';
 import { describeError, errorCode, unlessMissing } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import { ifReachable } from '../files';
 import { setupEnvironment } from '../programs';
+import { CONTAINER_FIX, installCommand, namespaceFix, overlayFix, SETUP_PROGRAMS } from './fixes';
 import { commandArguments, JOIN_ARGUMENTS, OVERLAY_OPTIONS, SESSION_ARGUMENTS } from './namespace-arguments';
 import overlayScript from './probe-overlay.sh';
 import script from './probe.sh';
@@ -15,42 +16,6 @@ export const PROBE_TIMEOUT_MS = 8000;
 
 /** What a probe found. The level is null where the probe did not run to its end. */
 export type Probed = Enforcement | { level: null; problem: Problem };
-
-const OVERLAYFS_MAGIC = 0x794c7630;
-const INSTALLERS: [RegExp, string][] = [
-  [/fedora|rhel|centos/, 'sudo dnf install'],
-  [/arch/, 'sudo pacman -S'],
-  [/suse/, 'sudo zypper install'],
-  [/alpine/, 'sudo apk add'],
-];
-
-const readSetting = (path: string): string => unlessMissing(() => readFileSync(path, 'utf8').trim()) ?? '';
-
-function installCommand(name: string): string {
-  const family = (readSetting('/etc/os-release').match(/^ID(_LIKE)?=.*/gm) ?? []).join(' ');
-  const installer = INSTALLERS.find(([pattern]) => pattern.test(family))?.[1] ?? 'sudo apt-get install';
-  return `Run \`${installer} ${name}\`.`;
-}
-
-function namespaceFix(bubblewrap: string): string {
-  if (readSetting('/proc/sys/kernel/apparmor_restrict_unprivileged_userns') === '1') {
-    const profile = `abi <abi/4.0>, profile airlock-bwrap ${bubblewrap} flags=(unconfined) { userns, }`;
-    const file = '/etc/apparmor.d/airlock-bwrap';
-    return `Give bubblewrap an AppArmor profile: \`echo '${profile}' | sudo tee ${file} && sudo apparmor_parser -r ${file}\`.`;
-  }
-  if (readSetting('/proc/sys/kernel/unprivileged_userns_clone') === '0')
-    return 'Run `sudo sysctl -w kernel.unprivileged_userns_clone=1`.';
-  if (readSetting('/proc/sys/user/max_user_namespaces') === '0')
-    return 'Run `sudo sysctl -w user.max_user_namespaces=15000`.';
-  return `Make \`${bubblewrap} --unshare-user --ro-bind / / true\` work. A container needs \`--security-opt seccomp=unconfined --security-opt apparmor=unconfined\`; WSL 1 needs \`wsl --set-version NAME 2\`.`;
-}
-
-function overlayFix(state: string): string {
-  const move = 'set AIRLOCK_HOME to a folder on ext4, XFS or Btrfs (in a container, on a volume)';
-  return statfsSync(state).type === OVERLAYFS_MAGIC
-    ? `That folder is itself on overlayfs: ${move}.`
-    : `Use Linux 5.11 or later, run \`sudo modprobe overlay\`, and ${move}.`;
-}
 
 function runProbe(bubblewrap: string, state: string): SpawnSyncReturns<string> {
   mkdirSync(state, { recursive: true, mode: 0o700 });
@@ -63,6 +28,7 @@ function runProbe(bubblewrap: string, state: string): SpawnSyncReturns<string> {
       cwd: folder,
       env: {
         ...setupEnvironment(),
+        PROGRAMS: Object.keys(SETUP_PROGRAMS).join(' '),
         BWRAP: bubblewrap,
         SESSION: SESSION_ARGUMENTS.join(' '),
         JOIN: JOIN_ARGUMENTS.join(' '),
@@ -101,17 +67,20 @@ export function probeLinux(bubblewrap: string | undefined, state: string): Probe
   const { status, stderr, error } = runProbe(bubblewrap, state);
   // A shell reports a step that was killed with a status above 128.
   if (status === null || status > 128) return noVerdict(error);
-  const firstLine = stderr.trim().split('\n')[0];
+  const [firstLine = ''] = stderr.trim().split('\n');
   const cause = firstLine ? ` (${oneLine(firstLine)})` : '';
   switch (status) {
     case 0:
       return { level: 'staged', problem: null };
     case 10:
-      return checked({ message: 'nsenter, unshare or mount is missing.', fix: installCommand('util-linux') });
+      return checked({
+        message: `${firstLine} is not installed.`,
+        fix: installCommand(SETUP_PROGRAMS[firstLine] ?? firstLine),
+      });
     case 13:
       return checked({
         message: `A sandbox cannot mount /proc${cause}.`,
-        fix: 'Start the container with `--security-opt systempaths=unconfined` (Podman: `--security-opt unmask=ALL`).',
+        fix: CONTAINER_FIX,
       });
     case 14:
       return {

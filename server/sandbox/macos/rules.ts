@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { isWithin } from '../../support/paths';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import { tryLstat } from '../files';
@@ -13,7 +14,11 @@ export interface SeatbeltRules {
   allowWrite: string[];
   denyWrite: string[];
   sockets: string[];
+  /** The session's own, which are open whatever lies around them. */
+  privateFolders: string[];
   terminal: boolean;
+  /** With these, a command may listen, and reach every other local port. Without them it reaches only the proxy. */
+  closedPorts?: number[] | null;
 }
 
 /** The folders that programs need in order to start. */
@@ -23,7 +28,7 @@ const SYSTEM = [
 ].flatMap((line) => line.split(' '));
 /**
  * Closed to every command: the system's keychains, and the temporary folder that all users of sandbox-runtime
- * share.
+ * share. The user's keychains are closed too, since the library leaves the service that unlocks them open.
  */
 const CLOSED = ['/Library/Keychains', '/tmp/claude'];
 
@@ -75,7 +80,7 @@ export async function rulesFor(
   const elsewhere = canonical([...tops, options.home]).filter(
     (path) => !SYSTEM.includes(path) && !readableRoots.some((root) => isWithin(root, path)),
   );
-  const closed = canonical(CLOSED);
+  const closed = canonical([...CLOSED, join(options.home, 'Library/Keychains')]);
   const isClosedAlready = (path: string): boolean =>
     elsewhere.some((folder) => isWithin(folder, path)) && !readableRoots.some((root) => isWithin(root, path));
   const guarded = [...forbidden.filter((path) => !isClosedAlready(path)), ...hidden];
@@ -93,6 +98,7 @@ export async function rulesFor(
       ...locked,
     ],
     sockets: [...plan.sockets, ...privateFolders],
+    privateFolders,
     terminal: command.terminal !== null,
   };
 }

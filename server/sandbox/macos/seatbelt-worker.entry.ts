@@ -4,6 +4,8 @@ import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import { describeError } from '../../support/errors';
 import { runtimeProblem } from './runtime';
 import type { WrapReply, WrapRequest } from './worker';
+import { shellQuote } from '../../support/text';
+import { SERVICES, withOwnRules } from './profile';
 
 async function wrap({ script, rules, proxyPort }: WrapRequest): Promise<string> {
   const problem = runtimeProblem();
@@ -17,6 +19,7 @@ async function wrap({ script, rules, proxyPort }: WrapRequest): Promise<string> 
       allowedDomains: [],
       deniedDomains: [],
       allowUnixSockets: rules.sockets,
+      allowMachLookup: SERVICES,
       ...(proxyPort !== undefined && { httpProxyPort: proxyPort, socksProxyPort: proxyPort }),
     },
     filesystem: {
@@ -31,7 +34,9 @@ async function wrap({ script, rules, proxyPort }: WrapRequest): Promise<string> 
   const bridges = [SandboxManager.getLinuxHttpSocketPath(), SandboxManager.getLinuxSocksSocketPath()];
   const allowRead = literal([...rules.allowRead, ...bridges.filter((path) => path !== undefined)]);
   SandboxManager.updateConfig({ ...config, filesystem: { ...config.filesystem, allowRead } });
-  return SandboxManager.wrapWithSandbox(script, '/bin/bash');
+  const wrapped = await SandboxManager.wrapWithSandbox(script, '/bin/bash');
+  if (process.platform !== 'darwin') return wrapped;
+  return withOwnRules(wrapped, `/bin/bash -c ${shellQuote(script)}`, rules);
 }
 
 process.on('message', (request: WrapRequest) => {

@@ -9,6 +9,7 @@ import { type Cache, findCaches, toolFolders } from '../../user-setup/caches';
 import { cacheView, type OverlayLayers } from '../overlay/layers';
 import type { SessionNamespaces } from '../session-namespaces';
 import { layerObstacles } from './roots';
+import { oneLine } from '../../../support/text';
 
 /** A cache, and what to mount in its place. */
 export interface LentCache extends Cache {
@@ -27,6 +28,7 @@ export class LentCaches {
     private readonly options: SandboxOptions,
     private readonly session: SessionNamespaces,
     private readonly layers: OverlayLayers | null,
+    private readonly tell: (note: string) => void,
   ) {}
 
   /** The caches for a command with the variables `env`. Await it before the command takes its copy of the mounts. */
@@ -68,7 +70,11 @@ export class LentCaches {
     const file = join(this.options.folder, newId('fstab'));
     writeFileSync(file, fstab);
     const words = [...(await this.session.joinArguments()), '--wd', 'mount', '-n', '-a', '-T', file];
-    // A cache that cannot be mounted is an empty one.
-    await runProgram('nsenter', words, { cwd: '/', env: setupEnvironment() }).catch(() => {});
+    await runProgram('nsenter', words, { cwd: '/', env: setupEnvironment() }).catch(
+      (error: Error & { stderr?: string }) => {
+        const cause = oneLine(error.stderr?.trim() || error.message, 400);
+        this.tell(`A cache of the user's could not be mounted, so it starts empty: ${cause}`);
+      },
+    );
   }
 }

@@ -9,6 +9,7 @@ import { mountPoints } from '../../mounts';
 import type { SandboxOptions } from '../../sandbox';
 import { type Openings, SYSTEM_SETTINGS } from '../../user-setup/openings';
 import { SYSTEM_FOLDERS } from '../../user-setup/toolchains';
+import type { Problem } from '../../../protocol/status';
 
 /** The host's processes, devices and services are not files to be read. */
 const NEVER = ['/proc', '/sys', '/dev'];
@@ -37,12 +38,27 @@ export function layerObstacles(sandboxFolder: string): (folder: string) => strin
   return (folder) => obstacles.find((path) => path !== folder && isWithin(folder, path));
 }
 
-function cannotStage(folder: string, obstacle: string, options: SandboxOptions): Refusal {
-  return new Refusal(
-    obstacle === options.folder
-      ? `Commands cannot be staged in ${folder}, because Airlock's state is inside it. Set AIRLOCK_HOME to a folder elsewhere.`
-      : `Commands cannot be staged in ${folder}, because another file system is mounted at ${obstacle}. Unmount it, or set AIRLOCK_LEVEL=confined and run \`airlock daemon stop\`.`,
-  );
+/** Why commands cannot be staged in a workspace, if they cannot. `own` is a folder in Airlock's state. */
+export function stagingProblem(
+  { workspace, gitFolder }: Pick<SandboxOptions, 'workspace' | 'gitFolder'>,
+  own: string,
+  obstacleIn = layerObstacles(own),
+): Problem | null {
+  for (const folder of gitFolder ? [workspace, gitFolder] : [workspace]) {
+    const obstacle = obstacleIn(folder);
+    const start = `Commands cannot be staged in ${folder}, because`;
+    if (obstacle === own)
+      return {
+        message: `${start} Airlock's state is inside it.`,
+        fix: 'Set AIRLOCK_HOME to a folder elsewhere.',
+      };
+    if (obstacle)
+      return {
+        message: `${start} another file system is mounted at ${obstacle}.`,
+        fix: 'Unmount it, or set AIRLOCK_LEVEL=confined and run `airlock daemon stop`.',
+      };
+  }
+  return null;
 }
 
 export function findRoots(
@@ -107,11 +123,10 @@ export function findRoots(
   for (const path of [...SYSTEM_FOLDERS, SYSTEM_SETTINGS]) if (tryLstat(path)) addNamed(path, 'system');
   for (const path of plan.writable) addNamed(path, 'write');
   const own = options.gitFolder ? [options.workspace, options.gitFolder] : [options.workspace];
-  for (const path of own) {
-    const obstacle = obstacleIn(path);
-    if (obstacle && staged) throw cannotStage(path, obstacle, options);
-    found.set(path, { path, access: 'write', type: 'folder', layerable: !obstacle });
-  }
+  const problem = staged && stagingProblem(options, options.folder, obstacleIn);
+  if (problem) throw new Refusal(`${problem.message} ${problem.fix}`);
+  for (const path of own)
+    found.set(path, { path, access: 'write', type: 'folder', layerable: !obstacleIn(path) });
 
   const roots: Root[] = [];
   for (const root of [...found.values()].sort((a, b) => a.path.length - b.path.length)) {
