@@ -77,6 +77,9 @@ function sandboxObstacles(folders: Folders, workspace: string, launcher: string)
     };
   });
   return [
+    ...(process.platform === 'darwin'
+      ? [{ message: 'On macOS its own sandbox keeps every command from reaching Airlock.', fix }]
+      : []),
     ...(rule
       ? [{ message: `With its own sandbox on, its rule ${rule.name} meets every command.`, fix }]
       : []),

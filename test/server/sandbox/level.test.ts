@@ -30,7 +30,7 @@ describe('the enforcement level', () => {
     const { level, problem } = levelWithStub('echo "no way" >&2; exit 1');
     expect(level).toBe('checked');
     expect(problem.message).toBe('bubblewrap cannot make a user namespace (no way).');
-    expect(problem.fix).toMatch(/bwrap|sysctl/);
+    expect(problem.fix).toMatch(/bwrap|sysctl|seccomp=unconfined/);
   });
 
   it('tells a refused /proc by the exit status, whatever the wording', () => {
