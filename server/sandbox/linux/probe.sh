@@ -10,7 +10,7 @@ done
   trap 'kill "$session"' EXIT
   inside() { nsenter --target "$session" $JOIN unshare --mount "$@"; }
 
-  inside "$BWRAP" $COMMAND --ro-bind / / --dev /dev true || exit 12
-  inside --pid --kill-child --mount-proc true || exit 13
+  inside "$BWRAP" $COMMAND --ro-bind / / --dev /dev /bin/sh -c : || exit 12
+  inside --pid --kill-child --mount-proc /bin/sh -c : || exit 13
   inside /bin/sh -c "$OVERLAY_SCRIPT" sh "$PWD" "$OVERLAY" || exit 14
 }

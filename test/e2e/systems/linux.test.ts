@@ -68,7 +68,10 @@ describe('on Linux', () => {
   });
 
   test('with NixOS’s paths, commands run in the sandbox and outside it', async () => {
-    const world = await useProject();
+    const world = await useTrusted({
+      defaults: { write: 'allow' },
+      rules: [{ name: 'touching', effect: 'allow', run: 'touch' }],
+    });
     const store = '/nix/store/system/bin';
     const ownRoot = ['--tmpfs', '/', '--dev-bind', '/dev', '/dev', '--bind', '/proc', '/proc'];
     const shown = ['/usr', '/etc', '/tmp', world.base, join(airlockBin, '..')].map((path) => [
@@ -134,7 +137,10 @@ describe('on Linux', () => {
   });
 
   test('a second machine with the same home leaves the first one’s sandboxes alone, until that has gone', async () => {
-    const world = await useProject({ '../state/run/machine': 'desk-2', '../state/sandboxes/theirs/tmp/a': '' });
+    const world = await useProject({
+      '../state/run/machine': 'desk-2',
+      '../state/sandboxes/theirs/tmp/a': '',
+    });
     const [claim, theirs] = ['run/machine', 'sandboxes/theirs'].map((name) => join(world.airlockHome, name));
     const refused = await world.airlock(['run', '--', 'true']);
     expect(refused.stderr).toMatch(/Airlock on desk-2 is using .* set AIRLOCK_HOME/);

@@ -158,7 +158,7 @@ describe('on a pretended Mac', () => {
     ]);
   });
 
-  test('Codex’s pipes are where its own sandbox may write, and its command runs in Bash with the here-document quoted', async () => {
+  test('Codex’s pipes are where its own sandbox may write, and its command runs in Bash with the here-document set aside', async () => {
     const { world, mac } = await useMac();
     const command = `echo "$(cat <<'EOF'\nIt's 1) done\nEOF\n)"; ps -wwo args= -p $$`;
     const message = {
@@ -173,7 +173,20 @@ describe('on a pretended Mac', () => {
     const [, ticket, pipes] = /--ticket (\w+) --pipes (\S+)/.exec(wrapper);
     expect(pipes).toContain(`${mac.folder}/airlock-`);
     const { stdout } = await mac.airlock(['run', '--ticket', ticket, '--pipes', pipes]);
-    expect(stdout).toMatch(/^It's 1\) done\nbash -c .*\$\(eval 'cat <</);
+    expect(stdout).toMatch(/^It's 1\) done\nbash -c .*\$\(eval "\$airlock_text_0"\)/);
+  });
+
+  test('git fetches through its broker, from a remote that the profile closes', async () => {
+    const { world, mac, session } = await useMac();
+    const remote = world.path('../remote');
+    world.git('init', '-q', remote);
+    world.git('-C', remote, 'commit', '-q', '--allow-empty', '-m', 'Theirs');
+    world.git('remote', 'add', 'origin', remote);
+    const fetched = await mac.airlock(['run', '--session', session, '--', 'git', 'fetch', '-q', 'origin']);
+    expect(fetched).toMatchObject({ status: 0 });
+    expect(world.git('log', '--format=%s', 'origin/main')).toBe('Theirs\n');
+    expect(mac.allows('file-read-data', join(remote, '.git/HEAD'))).toBe(false);
+    expect((await mac.airlock(['trace', '--json'])).stdout).toContain(remote);
   });
 
   test('a folder for sandboxes that others can enter is refused', async () => {

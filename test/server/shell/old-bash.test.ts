@@ -8,9 +8,9 @@ const run = (text) => {
   return { stdout, status };
 };
 
-test('a here-document in a substitution is quoted, and all else is left as it is', () => {
+test('a here-document in a substitution is moved to a variable, and all else is left as it is', () => {
   expect(forOldBash(`git commit -m "$(cat <<'EOF'\nDon't\nEOF\n)" && echo $(date)`)).toBe(
-    `git commit -m "$(eval 'cat <<'\\''EOF'\\''\nDon'\\''t\nEOF\n')" && echo $(date)`,
+    `airlock_text_0='cat <<'\\''EOF'\\''\nDon'\\''t\nEOF\n'; git commit -m "$(eval "$airlock_text_0")" && echo $(date)`,
   );
   for (const text of [
     "cat <<'EOF'\n$(cat <<a\nEOF",
