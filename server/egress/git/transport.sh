@@ -31,8 +31,8 @@ case $name in
   ssh)
     case ${*: -1} in "git-upload-pack '"* | "git-receive-pack '"*) ask_or_go_on ssh "$@" ;; esac
     ;;
-  # A repository that the sandbox can use by itself needs nobody's help.
-  git-upload-pack) [ $# != 1 ] || [ -e "$1" ] || ask_or_go_on path "$name" "$1" ;;
+  # A repository that the sandbox can use by itself needs nobody's help. On macOS, a closed folder still exists.
+  git-upload-pack) [ $# != 1 ] || [ -r "$1" ] || ask_or_go_on path "$name" "$1" ;;
   git-receive-pack) [ $# != 1 ] || [ -w "$1" ] || ask_or_go_on path "$name" "$1" ;;
   git-remote-http*) ask_or_go_on http "${2-}" ;;
   git-lfs)

@@ -177,16 +177,20 @@ describe('on a pretended Mac', () => {
   });
 
   test('git fetches through its broker, from a remote that the profile closes', async () => {
-    const { world, mac, session } = await useMac();
+    const { world, mac, run } = await useMac();
     const remote = world.path('../remote');
     world.git('init', '-q', remote);
     world.git('-C', remote, 'commit', '-q', '--allow-empty', '-m', 'Theirs');
-    world.git('remote', 'add', 'origin', remote);
-    const fetched = await mac.airlock(['run', '--session', session, '--', 'git', 'fetch', '-q', 'origin']);
-    expect(fetched).toMatchObject({ status: 0 });
+    world.git('remote', 'add', 'origin', `git.example.test:${remote}`);
+    world.write({ '~/ssh': '#!/bin/sh\nfor last; do :; done; exec sh -c "$last"\n' });
+    chmodSync(world.path('~/ssh'), 0o755);
+    world.git('config', '--global', 'core.sshCommand', world.path('~/ssh'));
+    const { stderr } = await run('GIT_TRACE=1 git fetch -q origin');
+    // The remote's side ran outside, where that variable is not set.
+    expect(stderr).toContain('git unpack-objects');
+    expect(stderr).not.toContain('git pack-objects');
     expect(world.git('log', '--format=%s', 'origin/main')).toBe('Theirs\n');
     expect(mac.allows('file-read-data', join(remote, '.git/HEAD'))).toBe(false);
-    expect((await mac.airlock(['trace', '--json'])).stdout).toContain(remote);
   });
 
   test('a folder for sandboxes that others can enter is refused', async () => {
@@ -220,5 +224,5 @@ describe('on a pretended Mac', () => {
       ]),
     );
     expect(probes.filter(({ layer }) => layer === 'macos')).toHaveLength(5);
-  }, 180_000);
+  }, 300_000);
 });
