@@ -70,7 +70,7 @@ async function runNothing(sandbox: Sandbox, cwd: string, plan: SandboxPlan): Pro
 /** Runs a command that does nothing at this level, and gives the problem if it fails. */
 export async function tryCommand(
   level: Exclude<Level, 'checked'>,
-  { root, gitFolder }: Workspace,
+  workspace: Workspace | null,
   folders: Folders,
 ): Promise<Problem | null> {
   const id = newId('trial');

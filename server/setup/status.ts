@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { agents } from '../agents';
 import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
-import type { AgentStatus, Enforcement, WorkspaceStatus } from '../protocol/status';
+import type { AgentStatus, Enforcement, PolicyStatus, WorkspaceStatus } from '../protocol/status';
 import type { LevelDetector } from '../sandbox/level';
 import { describeError } from '../support/errors';
 import { type Folders, sandboxesFolder } from '../support/folders';
@@ -14,6 +14,7 @@ import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen-agents';
 import { stagingProblem } from '../sandbox/linux/view/roots';
 import { canonicalOrSame } from '../workspace/paths/canonical';
+import { isWithin } from '../support/paths';
 
 export function agentStatus(agent: AgentDefinition, folders: Folders, root: string): AgentStatus {
   const { name, title, program } = agent;
@@ -53,6 +54,11 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
   return status;
 }
 
+/** Someone who asks in their home folder, with no policy there, asks about the machine. */
+export function isProject({ root }: Workspace, { home }: Folders, { governed }: PolicyStatus): boolean {
+  return governed || !isWithin(root, canonicalOrSame(home));
+}
+
 /** A machine that reaches `staged` may still be unable to stage this workspace, as in many dev containers. */
 function enforcementIn({ root, gitFolder }: Workspace, levels: LevelDetector): Enforcement {
   const enforcement = levels.detectAndRecord();
@@ -68,10 +74,13 @@ export function workspaceStatus(
   policies: PolicyStore,
   levels: LevelDetector,
 ): Omit<WorkspaceStatus, 'folder' | 'paused' | 'lunch'> {
+  const policy = policies.get(workspace).status;
   return {
     workspace: workspace.root,
-    enforcement: enforcementIn(workspace, levels),
-    policy: policies.get(workspace).status,
+    enforcement: isProject(workspace, folders, policy)
+      ? enforcementIn(workspace, levels)
+      : levels.detectAndRecord(),
+    policy,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
     drafts: describeDraftSetup(workspace, folders),
   };

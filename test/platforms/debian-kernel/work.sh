@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # What a new user does. Each part's output follows a line that names it.
 part() { printf '\n== %s\n' "$1"; }
 
