@@ -77,8 +77,8 @@ export async function tryCommand(
   const folder = join(sandboxesFolder(folders.state), id);
   // Below `staged` a command would first copy its workspace, so it gets an empty one.
   const place =
-    level === 'staged'
-      ? { workspace: root, gitFolder }
+    level === 'staged' && workspace
+      ? { workspace: workspace.root, gitFolder: workspace.gitFolder }
       : { workspace: join(folder, 'empty'), gitFolder: null };
   const sandbox = openSandbox(
     level,

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { agents } from '../agents';
 import type { AgentDefinition } from '../agents/definition';
 import type { PolicyStore } from '../config/policy-store';
-import type { AgentStatus, Enforcement, PolicyStatus, WorkspaceStatus } from '../protocol/status';
+import type { AgentStatus, Enforcement, WorkspaceStatus } from '../protocol/status';
 import type { LevelDetector } from '../sandbox/level';
 import { describeError } from '../support/errors';
 import { type Folders, sandboxesFolder } from '../support/folders';
@@ -55,7 +55,11 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
 }
 
 /** Someone who asks in their home folder, with no policy there, asks about the machine. */
-export function isProject({ root }: Workspace, { home }: Folders, { governed }: PolicyStatus): boolean {
+export function isProject(
+  { root }: Workspace,
+  { home }: Folders,
+  { governed }: WorkspaceStatus['policy'],
+): boolean {
   return governed || !isWithin(root, canonicalOrSame(home));
 }
 
