@@ -37,7 +37,7 @@ describe('the level never drops by itself', () => {
     expect(await callTool(world, 'Read', { file_path: 'a.txt' })).toMatchObject({ decision: 'allow' });
     expect(await world.airlock(['doctor'])).toMatchObject({
       status: 1,
-      stdout: expect.stringMatching(/Level +staged\n +Commands are refused/),
+      stdout: expect.stringMatching(/Level +none: commands cannot run at staged\n +Commands are refused/),
     });
 
     expect(await world.airlockJson(['doctor', '--accept-level'])).toMatchObject([{ level: 'checked' }]);
