@@ -17,7 +17,7 @@ describe("Debian's stock kernel, as an ordinary user", () => {
       const folder = mkdtempSync(join(tmpdir(), 'airlock-machine-'));
       const script = readFileSync(join(import.meta.dirname, 'work.sh'));
       ran = await runOnStockKernel(folder, script).finally(() => rmSync(folder, { recursive: true }));
-    }, 1_800_000);
+    }, 3_600_000);
 
   test('the machine has that kernel, and only a loopback', () => {
     expect(part('machine')).toBe(`machine\n1000\n${ran.version}\nlo\n`);

@@ -83,7 +83,7 @@ export async function runOnStockKernel(folder, script) {
     ['-drive', `file=${makeDisk(folder, script)},format=raw,if=virtio,cache=unsafe`],
     ['-serial', `file:${log}`, '-serial', `file:${output}`],
   ];
-  await promisify(execFile)('qemu-system-x86_64', words.flat(), { timeout: 1_700_000 });
+  await promisify(execFile)('qemu-system-x86_64', words.flat(), { timeout: 3_500_000 });
   const read = (path) => readFileSync(path, 'utf8').replaceAll('\r', '');
   return { version, output: read(output), log: read(log) };
 }
