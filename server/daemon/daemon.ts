@@ -65,7 +65,8 @@ export async function openDaemon(folders: Folders): Promise<Daemon | null> {
   // A daemon removes this file when it exits in good order, so one that remains means a crash.
   const deadSince = statSync(pidPath(state), { throwIfNoEntry: false })?.mtimeMs;
   if (deadSince !== undefined) await recordInterruptedCalls(services, deadSince, rolledBack);
-  for (const problem of await clearStaleSandboxes(makeSandboxesFolder(state))) logWarning(problem);
+  for (const folder of new Set([join(state, 'sandboxes'), makeSandboxesFolder(state)]))
+    for (const problem of await clearStaleSandboxes(folder)) logWarning(problem);
   await services.sessions.recover();
   await offerShelvedChanges(services);
   await recoverDrafts(wiring.gate);

@@ -1,7 +1,7 @@
 // The list of open sessions. It starts them, stores their state as it changes, and ends each when its agent goes, its
 // time runs out or a person says so. Labels spread between sessions that can pass data to each other.
 import { userInfo } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Scope } from '../protocol/decision';
 import type { SessionIdentity, TraceEvent } from '../protocol/trace';
@@ -319,7 +319,9 @@ export class Sessions {
     const { identity } = state;
     const { root, gitFolder } = workspace;
     const folder = this.folderOf(identity);
-    const treeCopy = this.treeCopies.get(root) ?? new TreeCopy(join(dirname(folder), newId('copy')));
+    // A user's files are put back from it, so it is never in /tmp, from which macOS removes what is old.
+    const treeCopy =
+      this.treeCopies.get(root) ?? new TreeCopy(join(this.folders.state, 'sandboxes', newId('copy')));
     this.treeCopies.set(root, treeCopy);
     const place = { workspace: root, gitFolder, home: this.folders.home, folder, treeCopy };
     const sandboxes = shared ?? new Sandboxes({ id: identity.sandbox, ...place }, this.hostKnowledge);
