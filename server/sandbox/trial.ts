@@ -70,14 +70,14 @@ async function runNothing(sandbox: Sandbox, cwd: string, plan: SandboxPlan): Pro
 /** Runs a command that does nothing at this level, and gives the problem if it fails. */
 export async function tryCommand(
   level: Exclude<Level, 'checked'>,
-  workspace: Workspace | null,
+  workspace: Workspace,
   folders: Folders,
 ): Promise<Problem | null> {
   const id = newId('trial');
   const folder = join(sandboxesFolder(folders.state), id);
   // Below `staged` a command would first copy its workspace, so it gets an empty one.
   const place =
-    level === 'staged' && workspace
+    level === 'staged'
       ? { workspace: workspace.root, gitFolder: workspace.gitFolder }
       : { workspace: join(folder, 'empty'), gitFolder: null };
   const sandbox = openSandbox(

@@ -14,7 +14,6 @@ import { rewriteProblems } from './other-hooks';
 import { wasSeen } from './seen-agents';
 import { stagingProblem } from '../sandbox/linux/view/roots';
 import { canonicalOrSame } from '../workspace/paths/canonical';
-import { isWithin } from '../support/paths';
 
 export function agentStatus(agent: AgentDefinition, folders: Folders, root: string): AgentStatus {
   const { name, title, program } = agent;
@@ -54,15 +53,6 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
   return status;
 }
 
-/** Someone who asks in their home folder, with no policy there, asks about the machine. */
-export function isProject(
-  { root }: Workspace,
-  { home }: Folders,
-  { governed }: WorkspaceStatus['policy'],
-): boolean {
-  return governed || !isWithin(root, canonicalOrSame(home));
-}
-
 /** A machine that reaches `staged` may still be unable to stage this workspace, as in many dev containers. */
 function enforcementIn({ root, gitFolder }: Workspace, levels: LevelDetector): Enforcement {
   const enforcement = levels.detectAndRecord();
@@ -78,13 +68,10 @@ export function workspaceStatus(
   policies: PolicyStore,
   levels: LevelDetector,
 ): Omit<WorkspaceStatus, 'folder' | 'paused' | 'lunch'> {
-  const policy = policies.get(workspace).status;
   return {
     workspace: workspace.root,
-    enforcement: isProject(workspace, folders, policy)
-      ? enforcementIn(workspace, levels)
-      : levels.detectAndRecord(),
-    policy,
+    enforcement: enforcementIn(workspace, levels),
+    policy: policies.get(workspace).status,
     agents: agents.map((agent) => agentStatus(agent, folders, workspace.root)),
     drafts: describeDraftSetup(workspace, folders),
   };

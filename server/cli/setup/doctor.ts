@@ -12,7 +12,7 @@ import { LevelDetector } from '../../sandbox/level';
 import { type PauseAndLunch, pauseAndLunchOf } from '../../sessions/pause-and-lunch';
 import { agentNamed, readSettings } from '../../setup/agents';
 import { damagedLaunchers, installLaunchers } from '../../setup/launchers/launchers';
-import { isProject, workspaceStatus } from '../../setup/status';
+import { workspaceStatus } from '../../setup/status';
 import { describeError } from '../../support/errors';
 import { findFolders, type Folders } from '../../support/folders';
 import { count } from '../../support/text';
@@ -119,11 +119,7 @@ function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
 }
 
 /** The level counts only if a real command runs at it in this workspace. */
-async function afterTrial(
-  found: Enforcement,
-  workspace: Workspace | null,
-  folders: Folders,
-): Promise<Enforcement> {
+async function afterTrial(found: Enforcement, workspace: Workspace, folders: Folders): Promise<Enforcement> {
   if (found.level === 'checked' || found.refusesCommands) return found;
   const problem = await tryCommand(found.level, workspace, folders);
   return problem ? { level: found.level, problem, refusesCommands: true } : found;
@@ -152,8 +148,7 @@ export async function report(
     ...workspaceStatus(workspace, folders, policies, levels),
     ...pauseAndLunchOf(workspace, folders),
   };
-  const project = isProject(workspace, folders, status.policy) ? workspace : null;
-  if (triesCommand) status.enforcement = await afterTrial(status.enforcement, project, folders);
+  if (triesCommand) status.enforcement = await afterTrial(status.enforcement, workspace, folders);
   const failures = await failedTrials(status.agents, folders, workspace.root);
   status.agents = status.agents.map((agent) => {
     const failure = failures.get(agent.name);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findProgram, needs, requires } from '../../support/machine';
 import { policyText, useTrusted } from '../../support/verify';
-import { airlockBin, useWorld } from '../../support/world';
+import { airlockBin } from '../../support/world';
 
 const useProject = (files?) => useTrusted({ defaults: { write: 'allow' } }, files);
 
@@ -134,12 +134,6 @@ describe('on Linux', () => {
       /Level +none.*\n.*mounted at \S+node_modules.\n.*AIRLOCK_LEVEL=confined[^]*Level +confined\n/,
     );
     expect(world.exists('made'), stderr).toBe(true);
-  });
-
-  test('in a home folder, which holds Airlock’s state, `doctor` speaks of the machine', async () => {
-    const { airlock, home } = useWorld();
-    const { stdout } = await airlock(['doctor'], { cwd: home, env: { AIRLOCK_HOME: '' } });
-    expect(stdout).toMatch(/^Level +staged$/m);
   });
 
   test('a second machine with the same home leaves the first one’s sandboxes alone, until that has gone', async () => {
