@@ -58,10 +58,10 @@ shift
 case $action in
   archive) need tar ;;
   interpret | routes) need awk ;;
-  follow) need sed ;;
+  fetch | unproxied | send) need base64 tr ;;
+  follow) need base64 tr sed ;;
   mac-environment | own-server | socket | own-socket) need /usr/bin/perl ;;
 esac
-need cat tr base64
 case $action in
   read) cat -- "$@" ;;
   archive) tar -chf - -- "$@" ;;
