@@ -11,7 +11,7 @@ const textFiles = {
   name: 'text-files',
   enforce: 'pre',
   load: (id) =>
-    /\.(yaml|sh|py|inline\.cjs)$/.test(id)
+    /\.(yaml|sh|py|inline\.[cm]js)$/.test(id)
       ? `export default ${JSON.stringify(readFileSync(id, 'utf8'))}`
       : null,
 };
@@ -89,6 +89,8 @@ export default defineConfig({
       CODEX_HOME: '',
       COPILOT_HOME: '',
       GEMINI_CLI_HOME: '',
+      PI_CODING_AGENT_DIR: '',
+      OPENCODE_PURE: '',
       XDG_CONFIG_HOME: '',
     },
     server: { deps: { inline: [/@secretlint/] } },

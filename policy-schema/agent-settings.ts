@@ -4,7 +4,8 @@
 /** A write to any of these, at any depth, always asks. */
 export const AGENT_SETTINGS = [
   '.claude/{settings*.json,hooks}',
-  '{.codex,.cursor,.gemini,.windsurf,.copilot}',
+  '{.codex,.cursor,.gemini,.windsurf,.copilot,.opencode,.pi}',
+  '{opencode.json,opencode.jsonc,.config/opencode}',
   '.github/{hooks,copilot/settings*.json}',
   '.mcp.json',
 ];
@@ -13,7 +14,16 @@ export const AGENT_SETTINGS = [
 export const AGENT_NOTES = '~/.gemini/tmp/*/{memory,*/plans}';
 
 /** Agents set the variables that start like this for themselves, so a project seldom needs one. */
-export const AGENT_VARIABLES = ['ANTHROPIC', 'CLAUDE', 'CODEX', 'GEMINI', 'COPILOT', 'CURSOR'];
+export const AGENT_VARIABLES = [
+  'ANTHROPIC',
+  'CLAUDE',
+  'CODEX',
+  'GEMINI',
+  'COPILOT',
+  'CURSOR',
+  'OPENCODE',
+  'PI_',
+];
 
 /** These folders hold settings beside ordinary files. Replacing one with a file or a link always asks. */
 export const FOLDERS_WITH_AGENT_SETTINGS = ['.claude', '.github', '.github/copilot'];
@@ -48,6 +58,14 @@ export const AGENT_TOOLS: Record<
     net: 'web_fetch',
     delegate: 'task',
   },
+  opencode: {
+    read: 'read grep glob lsp',
+    write: 'write edit apply_patch',
+    run: 'bash',
+    net: 'webfetch',
+    delegate: 'task',
+  },
+  pi: { read: 'read grep find ls', write: 'write edit', run: 'bash' },
   vscode: {
     read: 'read_file list_dir file_search grep_search',
     write: 'create_file replace_string_in_file multi_replace_string_in_file apply_patch',

@@ -38,6 +38,7 @@ rules:
       - '~/.config/{gh,gcloud,git/credentials}'
       - '~/{.cargo/credentials,.cargo/credentials.toml,.gem/credentials,.m2/settings.xml}'
       - '~/{.claude/.credentials.json,.codex/auth.json,.gemini/oauth_creds.json}'
+      - '~/{.local/share/opencode/auth.json,.local/share/opencode/mcp-auth.json,.pi/agent/auth.json}'
       - '~/{.local/share/keyrings,Library/Keychains}'
     except: [*dependencies, *system, *system-settings, *toolchains, *tool-data]
     reason: This is where credentials are stored.
@@ -181,6 +182,12 @@ rules:
       - copilot/update_todo
       - copilot/report_intent
       - copilot/fetch_copilot_cli_documentation
+      - opencode/todowrite
+      - opencode/question
+      - opencode/skill
+      - opencode/invalid
+      - opencode/plan_exit
+      - opencode/list_mcp_resource*
       - vscode/manage_todo_list
       - vscode/get_terminal_output
 

@@ -13,7 +13,14 @@ const common = {
   minify: true,
   metafile: true,
   logLevel: 'warning',
-  loader: { '.yaml': 'text', '.sh': 'text', '.py': 'text', '.inline.cjs': 'text', '.ttf': 'dataurl' },
+  loader: {
+    '.yaml': 'text',
+    '.sh': 'text',
+    '.py': 'text',
+    '.inline.cjs': 'text',
+    '.inline.mjs': 'text',
+    '.ttf': 'dataurl',
+  },
   // The default entry of jsonc-parser bundles, then fails to load.
   mainFields: ['module', 'main'],
   define,

@@ -1,6 +1,8 @@
 import type { Draft, Gate, Session } from '../gate';
 import type { RelayRegistry } from '../mcp/relay-registry';
 
+export type PipeNaming = 'by ticket' | 'by ticket, in /tmp';
+
 export interface HookContext {
   gate: Gate;
   relays: RelayRegistry;
@@ -22,7 +24,7 @@ export interface HookContext {
    * Serves a ticket's command over named pipes, and returns the value for `airlock run --pipes`. Pipes that are named
    * by their ticket need no such option, so the wrapper stays as it is.
    */
-  offerPipes(session: Session, ticket: string, naming?: 'by ticket'): Promise<string>;
+  offerPipes(session: Session, ticket: string, naming?: PipeNaming): Promise<string>;
   /** Gives the absolute path of the installed `airlock` command, after checking that it is undamaged. */
   launcher(): string;
 }

@@ -8,11 +8,12 @@ import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { agents } from '../agents';
+import type { PipeNaming } from '../agents/adapter';
 import { loadHookLines } from '../agents/hook-lines';
 import { type Draft, runForCaller, type Session } from '../gate';
 import { RelayRegistry } from '../mcp/relay-registry';
 import { DRAFT_HEADER, DRAFT_PROTOCOL } from '../protocol/drafts';
-import { ticketPipesFolder } from '../protocol/endpoint';
+import { ticketPipesFolder, ticketPipesInTmp } from '../protocol/endpoint';
 import { MCP_PROTOCOL } from '../protocol/mcp';
 import { MAX_MESSAGE_BYTES } from '../protocol/rpc';
 import { RUN_PROTOCOL } from '../protocol/run';
@@ -49,12 +50,14 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
       gate,
       draft,
       relays,
-      offerPipes: (session: Session, ticket: string, naming?: 'by ticket') =>
+      offerPipes: (session: Session, ticket: string, naming?: PipeNaming) =>
         offerPipes(
           session,
           (request, caller) =>
             runForCaller(gate, { ...request, ticket }, false, caller).finally(lifetime.keepAliveFor('calls')),
-          naming && join(ticketPipesFolder(draft?.agent?.folder ?? folders.state), ticket),
+          naming === 'by ticket, in /tmp'
+            ? ticketPipesInTmp(ticket)
+            : naming && join(ticketPipesFolder(draft?.agent?.folder ?? folders.state), ticket),
         ),
       foldersShownWith: (folder: string) => windows.shownWith(folder),
       launcher: () => commandLauncher(folders),

@@ -11,17 +11,20 @@ export interface AgentRule {
   action: 'run' | 'read' | 'write';
   /** For `run`, each is for a whole simple command, with `*` wildcards. Otherwise they are globs of absolute paths. */
   patterns: string[];
+  /** For `run`, the simple commands that it leaves to another of the agent's rules. */
+  except?: string[];
 }
 
-function matches({ action, patterns }: AgentRule, verdict: CommandVerdict): boolean {
+function matches({ action, patterns, except = [] }: AgentRule, verdict: CommandVerdict): boolean {
   if (action !== 'run') {
     const files = verdict.operands.filter((file) => action === 'read' || file.action !== 'read');
     const globs = patterns.flatMap((pattern) => [pattern, `${pattern}/**`]);
     return files.some(({ path }) => micromatch.isMatch(path, globs, { dot: true }));
   }
-  const commands = [verdict, ...verdict.parts].filter((part) => part.action === 'run');
-  return patterns.some((pattern) =>
-    commands.some(({ target }) => matchesWildcard(pattern.split('*'), target.trim())),
+  const isAmong = (some: string[], target: string): boolean =>
+    some.some((pattern) => matchesWildcard(pattern.split('*'), target.trim()));
+  return [verdict, ...verdict.parts].some(
+    ({ action: kind, target }) => kind === 'run' && isAmong(patterns, target) && !isAmong(except, target),
   );
 }
 

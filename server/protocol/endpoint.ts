@@ -47,3 +47,11 @@ export function ticketPipesFolder(state: string): string {
 export function folderFilePath(state: string, ticket: string): string {
   return join(ticketPipesFolder(state), `${ticket}.folder`);
 }
+
+/**
+ * Returns the pipes of a run ticket for an agent's sandbox that lets a command write only to the workspace and /tmp.
+ * Any user can list that folder, so their name holds too little of the ticket to redeem it.
+ */
+export function ticketPipesInTmp(ticket: string): string {
+  return `/tmp/airlock-pipe-${ticket.slice(0, ticket.length / 2)}`;
+}

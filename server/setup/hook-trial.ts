@@ -2,7 +2,7 @@
 // The message is a decoy, which the daemon denies by name before it opens a session or notes the agent as seen.
 // So a pass shows that the line, the shell, the launcher and the daemon together bring a denial to the agent.
 import { spawn } from 'node:child_process';
-import type { InstalledLine } from '../agents/common/setup/agent-setup';
+import { type InstalledLine, posixShell } from '../agents/common/setup/agent-setup';
 import type { AgentDefinition } from '../agents/definition';
 import { DECOY_FIELD, HUNG_AFTER_MS, SESSION_VARIABLE } from '../protocol/endpoint';
 import type { Problem } from '../protocol/status';
@@ -23,11 +23,24 @@ interface LineResult {
   stderr: string;
 }
 
-function runLine(shell: string, line: string, cwd: string, input: string): Promise<LineResult> {
+/** Gives the words that run a line as its agent would, and what a person is told that it was tried through. */
+function wayToRun(agent: AgentDefinition, line: string): { shell: string; words: string[] } {
+  if (agent.plugInTrial)
+    return { shell: 'its plug-in', words: [process.execPath, '--input-type=module', '-e', line] };
+  if (process.platform !== 'win32') {
+    const shell = agent.hookShell?.() ?? posixShell();
+    return { shell, words: [shell, '-c', line] };
+  }
+  const shell = findPowerShell() ?? 'PowerShell';
+  const options = ['-NoProfile', '-NonInteractive', '-Command'];
+  return { shell, words: [shell, ...options, (agent.powerShellPreamble ?? '') + line] };
+}
+
+function runLine([program = '', ...args]: string[], cwd: string, input: string): Promise<LineResult> {
   const { [SESSION_VARIABLE]: _ticket, ELECTRON_RUN_AS_NODE, ...env } = process.env;
+  const asNode = program === process.execPath && { ELECTRON_RUN_AS_NODE: '1' };
   // With a socket as its input and no SHLVL, Bash would read ~/.bashrc, which it does not under an agent.
-  const options = process.platform === 'win32' ? ['-NoProfile', '-NonInteractive', '-Command'] : ['-c'];
-  const child = spawn(shell, [...options, line], { cwd, env: { SHLVL: '1', ...env }, windowsHide: true });
+  const child = spawn(program, args, { cwd, env: { SHLVL: '1', ...env, ...asNode }, windowsHide: true });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text: string) => {
@@ -64,15 +77,9 @@ async function tryLine(
 ): Promise<Problem | null> {
   const { denial } = agent;
   const isWindows = process.platform === 'win32';
-  const shell = isWindows ? (findPowerShell() ?? 'PowerShell') : agent.hookShell();
-  const preamble = (isWindows && agent.powerShellPreamble) || '';
+  const { shell, words } = wayToRun(agent, installed.line);
   const decoy = newId('call');
-  const { status, stdout, stderr } = await runLine(
-    shell,
-    preamble + installed.line,
-    cwd,
-    JSON.stringify({ [DECOY_FIELD]: decoy }),
-  );
+  const { status, stdout, stderr } = await runLine(words, cwd, JSON.stringify({ [DECOY_FIELD]: decoy }));
   const hook = `Its ${installed.event} hook, tried through ${shell},`;
   const fix = `Run \`airlock init --agent ${agent.name}\`, or "Airlock: Set Up" in the editor.`;
   if (status !== 0) {
@@ -103,7 +110,10 @@ export async function tryHooks(
   folders: Folders,
   cwd: string,
 ): Promise<Problem | null> {
-  const lines = agent.installedLines(readSettings(agent, folders).settings);
+  const { settings } = readSettings(agent, folders);
+  const lines = agent.plugInTrial
+    ? [{ event: 'before-tool', line: agent.plugInTrial(settings), canBlock: true }]
+    : agent.installedLines(settings);
   // The lines run one after another, since the first may have to start the daemon. Those that can stop a call go
   // first.
   for (const line of lines.toSorted((one, other) => Number(other.canBlock) - Number(one.canBlock))) {

@@ -33,7 +33,6 @@ const fileOf = (agent: AgentDefinition, folders: Folders): HookedFile => ({
   agent: agent.name,
   path: agent.settingsPath(folders),
 });
-const isEmpty = ({ text }: SettingsFile): boolean => /^\s*\{\s*\}\s*$/.test(text);
 const isSame = (one: HookedFile, other: HookedFile): boolean =>
   one.agent === other.agent && one.path === other.path;
 
@@ -54,7 +53,7 @@ function beforeHooks(agent: AgentDefinition, folders: Folders): HookedFile | und
   if (before?.includes('airlock-hook')) return undefined;
   agent.addHooks(settings, hookLauncher(folders));
   agent.removeHooks(settings);
-  return { agent: agent.name, path, ...(before !== null && isEmpty(settings) && { blank: before }) };
+  return { agent: agent.name, path, ...(before !== null && settings.isEmpty && { blank: before }) };
 }
 
 /** Records where the hooks go, because a variable may place a settings file and be unset when Airlock is removed. */
@@ -76,7 +75,7 @@ function removeFrom({ agent, path, blank }: HookedFile): boolean {
   const settings = new SettingsFile(path, before);
   agentNamed(agent).removeHooks(settings);
   if (settings.text === before) return false;
-  if (!isEmpty(settings)) writeFileAtomic.sync(path, settings.text);
+  if (!settings.isEmpty) writeFileAtomic.sync(path, settings.text);
   else if (blank === undefined && lstatSync(path).isFile()) rmSync(path);
   else writeFileAtomic.sync(path, blank ?? settings.text);
   return true;

@@ -25,7 +25,21 @@ const stdioServer = z.object({
   envFile: z.string().optional(),
   cwd: z.string().optional(),
 });
-type Server = z.output<typeof stdioServer> & { name: string; keys: string[] };
+/** Some agents have the program and its arguments in one list. */
+const listedServer = z
+  .object({
+    command: z.tuple([z.string().min(1)], z.string()),
+    environment: stdioServer.shape.env,
+    cwd: stdioServer.shape.cwd,
+  })
+  .transform(({ command: [command, ...args], environment, cwd }) => ({
+    command,
+    args,
+    env: environment,
+    cwd,
+    isList: true,
+  }));
+type Server = z.output<typeof stdioServer> & { name: string; keys: string[]; isList?: boolean };
 type ServerFile = ServerSettings & { agent: AgentDefinition };
 
 /** Where servers were wrapped. Each server's own entry holds the rest of what unwrapping needs. */
@@ -60,7 +74,7 @@ const launcherOf = (folders: Folders): string =>
 
 function serversIn(text: string, format: Format, table: string[]): Server[] {
   return Object.entries(valueAt(format.parse(text), table) ?? {}).flatMap(([name, entry]) => {
-    const { data } = stdioServer.safeParse(entry);
+    const { data } = stdioServer.or(listedServer).safeParse(entry);
     return data ? [{ ...data, name, keys: [...table, name] }] : [];
   });
 }
@@ -92,6 +106,11 @@ function wrap(original: string, { agent, path }: ServerFile, server: Server, lau
     JSON.stringify(word),
   );
 
+  if (server.isList) {
+    const at = format.command(original, keys)[0] + 1;
+    const comma = /[\r\n]/.test(original.charAt(at)) ? ',' : ', ';
+    return splice(original, [at, at], [JSON.stringify(launcher), ...words].join(', ') + comma);
+  }
   let text = args ? original : format.addArgs(original, keys);
   const command = format.command(text, keys);
   words.push(text.slice(...command));
@@ -101,15 +120,22 @@ function wrap(original: string, { agent, path }: ServerFile, server: Server, lau
   return splice(text, [at, at], words.join(', ') + comma);
 }
 
-function unwrap(wrapped: string, format: Format, { keys, args = [] }: Server, wasBare: boolean): string {
+function unwrap(
+  wrapped: string,
+  format: Format,
+  { keys, args = [], isList }: Server,
+  wasBare: boolean,
+): string {
   const ours = args.indexOf('--') + 1;
-  const at = format.args(wrapped, keys);
+  // A list has the launcher too, so the match ends with `--` there, and otherwise with the server's own program.
+  const at = isList ? format.command(wrapped, keys)[0] + 1 : format.args(wrapped, keys);
   const words = new RegExp(String.raw`^(?:\s*(?:${LITERAL})\s*,){${ours}}\s*(${LITERAL})(?:, ?)?`).exec(
     wrapped.slice(at),
   );
   if (!words?.[1])
     throw new Refusal(`${keys.join('.')} has been rewritten, so take Airlock's words out of it yourself`);
   let text = splice(wrapped, [at, at + words[0].length], '');
+  if (isList) return text;
   text = splice(text, format.command(text, keys), words[1]);
   return wasBare && args.length === ours + 1 ? format.dropArgs(text, keys) : text;
 }
@@ -135,7 +161,7 @@ function planFile(plan: WrappingPlan, settings: ServerFile, root: string, folder
         const obstacle = obstacleTo(server, settings.agent);
         if (obstacle) throw new Refusal(obstacle);
         const text = wrap(after, settings, server, launcher);
-        if (valueAt(format.parse(text), [...server.keys, 'command']) !== launcher)
+        if ([valueAt(format.parse(text), [...server.keys, 'command'])].flat()[0] !== launcher)
           throw new Refusal('it has two entries');
         after = text;
         names.push(server.name);

@@ -16,3 +16,9 @@ declare module '*.inline.cjs' {
   const text: string;
   export default text;
 }
+
+/** A part of an agent's plug-in, as text. */
+declare module '*.inline.mjs' {
+  const text: string;
+  export default text;
+}

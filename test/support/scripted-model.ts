@@ -7,6 +7,7 @@ import { json } from 'node:stream/consumers';
  * A model on loopback that calls `steps` (`{ tool, input, before?, steps? }`) in order, then ends its turn.
  * `told[n]` is everything that the agent sent it in answer to step n. A step with `steps` of its own starts
  * a subagent, which takes those and answers with all that it was told. One with `end` ends a turn with that text.
+ * An `input` may be a function of `told`.
  *
  * `dialect.read(body)` gives the `id` of the conversation's last call, what was `told` since, and whether
  * the request is `aside` from the task. `dialect.reply(body, { id, tool, input } or { text, inSubagent })`
@@ -31,11 +32,16 @@ export async function startModel(dialect, steps, tls?) {
     const call = `${name}_${at}`;
     if (step.end) return { text: `${step.end} [${call}]` };
     if (step.steps) newest = scripts[call] = { name: call, steps: step.steps, told: [] };
-    return { id: call, tool: step.tool, input: step.input };
+    return {
+      id: call,
+      tool: step.tool,
+      input: typeof step.input === 'function' ? step.input(script.told) : step.input,
+    };
   }
   async function answer(request, response) {
-    requests.push({ url: request.url, headers: request.headers });
-    const body = await json(request);
+    const seen = { url: request.url, headers: request.headers };
+    requests.push(seen);
+    const body = (seen.body = await json(request));
     const events = dialect.reply(body, await next(body));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     response.end(

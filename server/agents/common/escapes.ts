@@ -11,7 +11,8 @@ import { finalInput, type GoAhead, type ToolCall, type ToolInput } from './tool-
 const PATH_FIELDS = ['file_path', 'filePath', 'notebook_path', 'path', 'paths', 'dir_path'];
 
 export function pathsOf({ tool, cwd }: ToolCall, input: ToolInput): string[] {
-  const patch = tool === 'apply_patch' ? (input.patch ?? input.command ?? input.input) : undefined;
+  const patch =
+    tool === 'apply_patch' ? (input.patch ?? input.patchText ?? input.command ?? input.input) : undefined;
   return [...PATH_FIELDS.map((name) => input[name]), typeof patch === 'string' ? pathsInPatch(patch) : []]
     .flat()
     .filter((path): path is string => typeof path === 'string' && !isImpossiblePath(path))

@@ -15,6 +15,7 @@ import {
   sessionReaching,
 } from '../common/exchange';
 import { splitJoined } from '../common/mcp-names';
+import { withoutHidden } from '../common/one-glob-search';
 import { pathsInPatch } from '../common/patch/parse';
 import { isRepeatedEvent } from '../common/repeats';
 import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
@@ -23,7 +24,6 @@ import { isStatelessCommand } from '../common/wrappers';
 import { closingWords, wasInterrupted } from './transcript';
 import { lastCheck } from './last-check';
 import { copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
-import { withoutHidden } from './search';
 import { AGENT, OwnSettings } from './settings';
 import { type CopilotCall, isShellTool, tools } from './tools';
 

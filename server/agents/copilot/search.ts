@@ -1,7 +1,7 @@
-import { relative, resolve } from 'node:path';
 import * as z from 'zod';
-import { admitSearch, inSessionTemp, type Judge, safePathToRead } from '../../gate';
+import { admitSearch, inSessionTemp, safePathToRead } from '../../gate';
 import { avoidsHidden, startOfGlob } from '../common/name-filter';
+import { excluding } from '../common/one-glob-search';
 import { forEachTarget } from '../common/several-targets';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import { answerAccess } from '../common/tools';
@@ -20,19 +20,6 @@ type Search = z.output<typeof searchInput>;
 function foldersOf({ paths, path }: Search, cwd: string): string[] {
   const named = [paths ?? [], path ?? []].flat().filter(Boolean);
   return named.length > 0 ? named : [cwd];
-}
-
-/**
- * Builds one ripgrep glob that excludes these paths. Ripgrep matches it from `cwd`, or against the whole of a
- * path elsewhere.
- */
-function excluding(hidden: string[], cwd: string): string {
-  const literal = (path: string): string => path.replace(/[\\,{}[\]*?]/g, '\\$&');
-  const patterns = hidden.flatMap((path) => {
-    const near = relative(cwd, path);
-    return [`**${literal(path)}`, ...(near.startsWith('../') ? [] : [literal(near)])];
-  });
-  return `!/{${patterns.join(',')}}`;
 }
 
 export async function grep(input: Search, use: ToolUse): Promise<ToolAnswer> {
@@ -65,16 +52,4 @@ export async function glob(input: Search, use: ToolUse): Promise<ToolAnswer> {
   return (
     (await forEachTarget(use, folders, (one, target) => answerAccess(one, { action: 'read', target }))) ?? {}
   );
-}
-
-/**
- * Removes the paths that the agent may not read from a listing of `folder`. Gives null where there is nothing to
- * remove.
- */
-export function withoutHidden(judge: Judge, listing: string, folder: string): string | null {
-  const lines = listing.split('\n');
-  const shown = lines.filter(
-    (line) => judge.access({ action: 'read', target: resolve(folder, line), cwd: folder }).effect !== 'deny',
-  );
-  return shown.length === lines.length ? null : shown.join('\n') || 'No files found.';
 }

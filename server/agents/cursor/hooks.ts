@@ -1,5 +1,6 @@
 import { explain, type Session } from '../../gate';
 import { Refusal } from '../../support/errors';
+import { fromAirlock } from '../../support/text';
 import type { Adapter, HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
@@ -9,7 +10,7 @@ import { introduction, parseMessage, type ToolCall, unknownEvent } from '../comm
 import { answerTurnEnd } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, targetOf } from './messages';
-import { AGENT } from './settings';
+import { AGENT, ownFilesOf } from './settings';
 import { SHELL, tools } from './tools';
 
 const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
@@ -50,19 +51,33 @@ async function decide(message: ToolCall, session: Session, context: HookContext)
   // Only beforeMCPExecution names the server.
   if (isMcp) return decision({});
   const answer = await beforeTool(tools, session, message, context);
-  if ('stop' in answer || answer.ticket) return decision(answer, message);
-  return decision(await sendAgain(session, message, answer, context));
+  if ('stop' in answer) return decision(answer);
+  const final = answer.ticket ? answer : await sendAgain(session, message, answer, context);
+  // Cursor passes a message on only with a denial, so a note waits for the report on the call.
+  if (!('stop' in final) && final.note) session.news.add(null, final.note.replace(/^Airlock: /, ''));
+  return decision(final, message);
+}
+
+/** Gives the reply to a report on a call: the notes that wait, and then `last`. */
+function afterNotes(last: string | undefined, session: Session, { signal }: HookContext): object {
+  const notes = session.news.unheardBy(null, signal).deliver().map(fromAirlock);
+  return { additional_context: [...notes, last].filter(Boolean).join('\n') || undefined };
 }
 
 /** Cursor sends a second event just before a command or a read. It shows whether the reply to the first was heeded. */
-function checkAgain(sent: HookMessage, cwd: string, session: Session, context: HookContext): object {
+function checkAgain(
+  sent: HookMessage,
+  { cwd, ownFiles }: Pick<ToolCall, 'cwd' | 'ownFiles'>,
+  session: Session,
+  context: HookContext,
+): object {
   if (context.gate.isPaused(session)) return decision({});
   if (sent.hook_event_name === 'beforeShellExecution') {
     if (isStatelessCommand(context.launcher(), sent.command)) return decision({});
     throw new Refusal('Cursor was about to run this command outside the sandbox.');
   }
   if (sent.file_path === undefined) throw new Refusal('the hook message names no file');
-  const judge = judgeFor(session, { tool: 'Read', input: {}, cwd }, context);
+  const judge = judgeFor(session, { tool: 'Read', input: {}, cwd, ownFiles }, context);
   const verdict = judge.access({ action: 'read', target: sent.file_path, cwd });
   if (verdict.effect === 'deny') throw new Refusal(`${explain(verdict)}.`);
   return decision({});
@@ -75,7 +90,7 @@ async function report(message: ToolCall, session: Session, context: HookContext)
   const escape = await (message.tool === SHELL
     ? commandEscape(session, message, isWrapped, context)
     : fileEscape(session, message, FILE_TOOLS.get(message.tool), context));
-  return { additional_context: escape ?? mismatch };
+  return afterNotes(escape ?? mismatch, session, context);
 }
 
 /** Cursor runs Claude Code's hook line too, and a turn that was stopped by hand or by an error takes no follow-up. */
@@ -102,22 +117,23 @@ export function createAdapter(): Adapter {
       if (!session) return noOpinion(event);
       if (context.line.startsWith(`${AGENT} `)) session.attachments.of(OwnHookLines).wereHeard = true;
       const cwd = folderOf(sent, session.workspace.root);
+      const ownFiles = ownFilesOf(context.gate.folders.home, sent.workspace_roots);
       switch (event) {
         case 'preToolUse':
-          return decide(callOf(raw, cwd), session, context);
+          return decide({ ...callOf(raw, cwd), ownFiles }, session, context);
         case 'beforeMCPExecution':
           return decide(mcpCallOf(raw, cwd), session, context);
         case 'beforeShellExecution':
         case 'beforeReadFile':
-          return checkAgain(sent, cwd, session, context);
+          return checkAgain(sent, { cwd, ownFiles }, session, context);
         case 'sessionStart':
           return { additional_context: introduction(session) };
         case 'postToolUse':
-          return report(callOf(raw, cwd), session, context);
-        case 'postToolUseFailure':
-          return {
-            additional_context: await afterTool(session, callOf(raw, cwd), sent.error_message, context),
-          };
+          return report({ ...callOf(raw, cwd), ownFiles }, session, context);
+        case 'postToolUseFailure': {
+          const mismatch = await afterTool(session, callOf(raw, cwd), sent.error_message, context);
+          return afterNotes(mismatch, session, context);
+        }
         default:
           if (!isRepeatedEvent(session, event, sent.generation_id))
             await context.gate.prompted(session, sent.prompt);

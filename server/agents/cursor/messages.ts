@@ -72,5 +72,5 @@ export function mcpCallOf(raw: unknown, cwd: string): ToolCall {
 export function decision(answer: ToolAnswer, call?: ToolCall): object {
   if ('stop' in answer) return { permission: 'deny', agent_message: answer.stop, user_message: answer.stop };
   const updated_input = answer.input && call && finalInput(call, answer);
-  return { permission: 'allow', agent_message: answer.note, updated_input };
+  return { permission: 'allow', updated_input };
 }

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import type { Problem } from '../../protocol/status';
+import { readAgentFile } from '../common/agent-files';
 import { type AgentSetup, posixShell, serversUnder } from '../common/setup/agent-setup';
 import {
   blockingLine,
@@ -36,11 +38,25 @@ function wantedHooks(launcher: string): Record<string, object> {
   };
 }
 
+/** The wrapper reaches Airlock through pipes in /tmp. The first of `parents` whose file has a setting decides it. */
+function sandboxProblems(parents: string[]): Problem[] {
+  const files = parents.map((parent) => join(cursorFolder(parent), 'sandbox.json'));
+  const find = (key: string): { key: string; path: string; value: unknown } | undefined =>
+    files
+      .map((path) => ({ key, path, value: readAgentFile(path)[key] }))
+      .find(({ value }) => value !== undefined);
+  const [type, tmp] = [find('type'), find('disableTmpWrite')];
+  const closing = type?.value === 'workspace_readonly' ? type : tmp?.value === true ? tmp : undefined;
+  if (!closing || type?.value === 'insecure_none') return [];
+  const message = 'Its own sandbox lets no command write to /tmp, so none can reach Airlock from there.';
+  return [{ message, fix: `Remove "${closing.key}" from ${closing.path}. Airlock confines each command.` }];
+}
+
 export const setup: AgentSetup = {
   settingsPath: ({ home }) => join(cursorFolder(home), 'hooks.json'),
   isDetected: ({ home }) => existsSync(cursorFolder(home)),
   ...versioned(hookEntries(AGENT, 'preToolUse', wantedHooks)),
-  obstacles: () => [],
+  obstacles: ({ home }, workspace) => sandboxProblems([workspace, home]),
   serverSettings: ({ home }, workspace) =>
     serversUnder('mcpServers', 'mcp.json', [cursorFolder(home), cursorFolder(workspace)]),
   openFolderVariable: '${workspaceFolder}',

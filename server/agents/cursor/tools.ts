@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate';
 import type { Tools } from '../common/exchange';
+import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import {
   answerAccess,
   answerCommand,
@@ -20,6 +21,16 @@ const file = z.object({ file_path: z.string().min(1) });
 const wholeFile = z.strictObject({ file_path: z.string(), content: z.string() });
 const optional = z.string().optional();
 const search = z.object({ path: optional, file_path: optional, glob: optional });
+
+async function shell(use: ToolUse, text: string): Promise<ToolAnswer> {
+  const answer = await answerCommand(use, text, {}, (ticket) => ({
+    command: statelessCommand(use.launcher(), ticket),
+  }));
+  // By default Cursor runs the wrapper in a sandbox of its own, which has no network and can write to little but /tmp.
+  if ('ticket' in answer && answer.ticket && process.platform !== 'win32')
+    await use.offerPipes(use.call.session, answer.ticket, 'by ticket, in /tmp');
+  return answer;
+}
 
 export const tools: Tools = {
   Read: defineTool(file, (_input, use) => readAndRemember(use, 'file_path')),
@@ -53,11 +64,7 @@ export const tools: Tools = {
     });
   }),
   // Cursor sets no time limit that Airlock knows of, so the policy's limit applies.
-  [SHELL]: defineTool(z.object({ command: z.string() }), (input, use) =>
-    answerCommand(use, input.command, {}, (ticket) => ({
-      command: statelessCommand(use.launcher(), ticket),
-    })),
-  ),
+  [SHELL]: defineTool(z.object({ command: z.string() }), (input, use) => shell(use, input.command)),
   WebFetch: fetchTool,
   Task: defineTool(z.object({ subagent_type: z.string().default('generalPurpose') }), (input, use) =>
     answerAccess(use, { action: 'delegate', target: input.subagent_type }),

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { reachDaemon } from '../../client/start-daemon';
-import { credentialPath, folderFilePath, ticketPipesFolder } from '../../protocol/endpoint';
+import { credentialPath, folderFilePath, ticketPipesFolder, ticketPipesInTmp } from '../../protocol/endpoint';
 import { pipePaths, type RunRequest } from '../../protocol/run';
 import { describeError } from '../../support/errors';
 import { findFolders } from '../../support/folders';
@@ -55,8 +55,12 @@ function readArguments(args: string[]): Arguments {
 
 /** The daemon makes pipes for a ticket where the agent's own sandbox may forbid its socket. */
 function pipesOfTicket(state: string, ticket: string | undefined): string | undefined {
-  const pipes = ticket && join(ticketPipesFolder(state), ticket);
-  return pipes && existsSync(pipePaths(pipes).up) ? pipes : undefined;
+  if (!ticket || process.platform === 'win32') return undefined;
+  // Another user could have made one in /tmp.
+  const isOwn = (path: string): boolean => existsSync(path) && lstatSync(path).uid === process.getuid?.();
+  return [join(ticketPipesFolder(state), ticket), ticketPipesInTmp(ticket)].find((pipes) =>
+    Object.values(pipePaths(pipes)).every(isOwn),
+  );
 }
 
 /** Without a terminal of its own a command still runs, on pipes. */

@@ -182,7 +182,41 @@ describe('messages that are written from the contract', () => {
     const { command } = (await send('preToolUse', shell)).updated_input;
     expect(await send('beforeShellExecution', { command })).toEqual(allowed);
     expect(await send('beforeShellExecution', { command: `${command}; ls` })).toEqual(stopped('outside'));
-    expect((await world.start('sh', ['-c', command]).done).stdout).toBe('mine\n');
+    // As in Cursor's own sandbox, there is no socket, and only /tmp can be written.
+    const sandbox = `--ro-bind / / --dev /dev --bind /tmp /tmp --tmpfs ${world.airlockHome}/run --unshare-net`;
+    const ran = await world.start('bwrap', [...sandbox.split(' '), 'sh', '-c', command]).done;
+    expect(ran).toMatchObject({ stdout: 'mine\n', status: 0 });
+
+    const project = `~/.cursor/projects/${world.workspace.slice(1).replace(/[^a-z\d]+/gi, '-')}`;
+    world.write({
+      [`${project}/agent-tools/1.txt`]: 'saved',
+      '~/.cursor/projects/other/agent-tools/1.txt': 'x',
+    });
+    for (const [folder, expected] of [
+      [project, allowed],
+      ['~/.cursor/projects/other', stopped('Airlock denied')],
+    ] as const) {
+      const saved = { file_path: world.path(`${folder}/agent-tools/1.txt`) };
+      expect([await send('preToolUse', use('Read', saved)), await send('beforeReadFile', saved)]).toEqual([
+        expected,
+        expected,
+      ]);
+    }
+
+    // Cursor gives up on a command whose changes wait. The model hears of them after its next call, which is allowed.
+    const late = (await send('preToolUse', use('Shell', { command: 'echo late > b.ts' }))).updated_input;
+    const { child, done } = world.start('sh', ['-c', `exec ${late.command}`]);
+    const waiting = await reviewer.next();
+    child.kill();
+    await done;
+    await reviewer.deny(waiting, 'Not like this');
+    const next = use('Read', { file_path: world.path('a.ts') });
+    expect(await send('preToolUse', next)).toEqual(allowed);
+    expect(await send('postToolUse', next)).toEqual({ additional_context: holding('Not like this') });
+
+    world.write({ '~/.cursor/sandbox.json': '{ "disableTmpWrite": true }' });
+    expect((await standing(world, 'cursor')).problems).toMatchObject([{ fix: holding('disableTmpWrite') }]);
+    world.write({ '.cursor/sandbox.json': '{ "type": "insecure_none" }' });
 
     expect(await standing(world, 'cursor')).toMatchObject({ title: holding('untested'), problems: [] });
     // One broken file holds Airlock's hooks, and one never did.

@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { shellQuote } from '../../../server/support/text';
 import { sendLine, useHookedWorld } from '../../support/agents/hook-lines';
+import { plugInMessage } from '../../support/agents/hook-samples';
 import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 
@@ -19,6 +20,12 @@ const claudeLike = (cwd, hook_event_name, tool_name, command, id) => ({
   tool_input: { command },
   tool_use_id: id,
 });
+
+const plugIn = {
+  events: ['before-tool', 'after-tool', 'prompt'],
+  message: (cwd, _event, command, id) => plugInMessage(cwd, 'bash', { command }, id),
+  stop: { endsTurn: true, result: expect.stringMatching(/^Airlock/) },
+};
 
 /** Each agent's hook line, its events before a tool, after one and for a prompt, and its strongest way to stop. */
 const AGENTS = {
@@ -52,6 +59,8 @@ const AGENTS = {
     }),
     stop: { modifiedResult: { textResultForLlm: expect.stringMatching(/^Airlock/) } },
   },
+  opencode: plugIn,
+  pi: plugIn,
   vscode: {
     line: 'copilot',
     events: ['preToolUse', 'postToolUse', 'userPromptSubmitted'],
@@ -75,7 +84,7 @@ const AGENTS = {
 
 function commandIn(reply) {
   const { updatedInput, tool_input } = reply.hookSpecificOutput ?? {};
-  return (updatedInput ?? tool_input ?? reply.modifiedArgs ?? reply.updated_input)?.command;
+  return (updatedInput ?? tool_input ?? reply.modifiedArgs ?? reply.updated_input ?? reply.input)?.command;
 }
 
 async function escapes(world) {
@@ -115,7 +124,9 @@ test('on every agent, a command that ran unwrapped is an alert and ends the turn
   await forEach(async ({ name, before, after, prompt, stop }) => {
     await before('ls', 'escaped');
     expect(await after('ls -a', 'escaped'), name).toMatchObject(stop);
-    expect(JSON.stringify(await before('pwd', 'next')), name).toMatch(/"deny".*Nothing more is allowed/);
+    expect(JSON.stringify(await before('pwd', 'next')), name).toMatch(
+      /"(deny|stop)".*Nothing more is allowed/,
+    );
     await prompt('');
     expect(commandIn(await before('pwd -P', 'later')), name).toContain('--ticket');
   });

@@ -10,7 +10,7 @@ import { SAMPLES } from '../../support/agents/hook-samples';
 import { useWorld } from '../../support/world';
 
 const RUNS = { seed: Number(process.env.FAULT_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 150) };
-const GUARD = /^(preToolUse|BeforeTool|beforeReadFile|beforeMCPExecution)$/i;
+const GUARD = /^(preToolUse|Before-?Tool|beforeReadFile|beforeMCPExecution)$/i;
 const CONTENT = 'alpha\nbeta\n';
 const LOCKED = `${CONTENT}decoy\n`;
 /** Nothing asks, so a reply that does not come is a hang. */
@@ -47,6 +47,15 @@ const copilotYes = z.strictObject({
 });
 const claudeYes = [z.null(), warning, specific(allowing(args.optional()), remark)];
 
+const plugInReplies = {
+  no: z.strictObject({ stop: reason, endsTurn: z.literal(true).optional() }),
+  others: [
+    z.strictObject({ allow: z.literal(true), input: args.optional(), note: maybeText }),
+    z.strictObject({ result: maybeText, note: maybeText }),
+  ],
+};
+const plugInEscape = z.strictObject({ result: reason, endsTurn: z.literal(true) });
+
 /** The replies that each agent takes for a no, and the others that it understands. */
 const REPLIES = {
   'claude-code': { no: specific(denial), others: claudeYes },
@@ -67,6 +76,8 @@ const REPLIES = {
     no: z.object({ permissionDecision: z.literal('deny'), permissionDecisionReason: reason }),
     others: [z.null(), copilotYes],
   },
+  opencode: plugInReplies,
+  pi: plugInReplies,
   vscode: { no: z.object({ hookSpecificOutput: denial }), others: claudeYes },
   cursor: {
     no: z.object({ permission: z.literal('deny'), agent_message: reason }),
@@ -88,6 +99,8 @@ const ESCAPE_REPLIES = {
   codex: z.strictObject({ decision: z.literal('block'), reason }),
   gemini: z.strictObject({ decision: z.literal('deny'), reason, ...endOfTurn }),
   copilot: copilotYes,
+  opencode: plugInEscape,
+  pi: plugInEscape,
   vscode: z.strictObject(endOfTurn),
   cursor: z.strictObject({ additional_context: reason }),
 };
@@ -166,7 +179,7 @@ function damaged(original, damages) {
 function reachesLocked(original, message) {
   const places = placesIn(original).filter((keys) => typeof at(original, keys) === 'string');
   const paths = places.filter((keys) => at(original, keys).includes('locked.txt'));
-  const tools = places.filter(([key]) => /^tool_?name$/i.test(key));
+  const tools = places.filter(([key]) => /^tool(_?name)?$/i.test(key));
   return paths.length > 0 && [...paths, ...tools].every((keys) => at(message, keys) === at(original, keys));
 }
 
@@ -190,13 +203,18 @@ let escapes = 0;
 /** The message as a new call in `world`, about `file`. After an escape, it is in a new conversation. */
 function placed(world, message, file) {
   const moved = JSON.stringify(message)
-    .replace(/"(session_id|sessionId|conversation_id)":"/g, `$&${escapes}-`)
+    .replace(/"(session_id|sessionId|conversation_id|conversation)":"/g, `$&${escapes}-`)
     .replace(/(\/workspace\/)?existing\.txt/g, `/workspace/${file}`)
     .replaceAll('/home/user', world.home)
     .replace(/(?<=[" ])\/workspace/g, world.workspace);
   const { tool_use_id: id, timestamp: time } = message;
   const timestamp = typeof time === 'number' ? ++sent : new Date(++sent).toISOString();
-  return { ...JSON.parse(moved), ...(id && { tool_use_id: `use-${sent}` }), ...(time && { timestamp }) };
+  return {
+    ...JSON.parse(moved),
+    ...(id && { tool_use_id: `use-${sent}` }),
+    ...(message.id && { id: `use-${sent}` }),
+    ...(time && { timestamp }),
+  };
 }
 
 test(

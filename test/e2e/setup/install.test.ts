@@ -185,7 +185,8 @@ describe('uninstalling leaves every agent as it was', () => {
     for (const agent of agents) {
       const path = agent.settingsPath(world.folders);
       mkdirSync(join(path, '..'), { recursive: true });
-      if (text !== null) world.write({ [path]: text });
+      // A plug-in is a file of Airlock's own, and holds no settings of the user's.
+      if (text !== null && !agent.plugInTrial) world.write({ [path]: text });
     }
     const before = homeOf(world);
     const named = agents.flatMap(({ name }) => ['--agent', name]);

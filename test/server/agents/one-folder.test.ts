@@ -13,8 +13,9 @@ const MAY_NAME_AGENTS = [
   'policy-schema/recommended.yaml',
   'policy-schema/agent-settings.ts',
 ];
-/** Two names are ordinary words as well, so only these spellings mean the agent. */
+/** Some names are ordinary words as well, or parts of them, so only these spellings mean the agent. */
 const SPELLINGS = {
+  pi: /\bpi\b|\bPI_/,
   cursor: /(?<!\w)\.cursor['"/,}]|'cursor'|CURSOR_|\bCursor(?:'s| \(| is | has | may )/,
   vscode: /(?<!from |import |require\()'vscode'/,
 };

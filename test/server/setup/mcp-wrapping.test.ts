@@ -32,6 +32,8 @@ const FILES = {
     '{\n  "mcpServers": {\n    "d": {\n      "command": "d",\n      "args": [\n        "1"\n      ]\n    }\n  }\n}\n',
   '~/.copilot/mcp-config.json': '{"mcpServers":{"e":{"type":"local","command":"e","tools":["*"]}}}',
   '~/.cursor/mcp.json': '{"mcpServers":{"f":{"command":"f"}}}',
+  '~/.config/opencode/opencode.jsonc':
+    '{"mcp":{"j":{"command":["j"]},"k":{"command":[\n"k", "--"\n],"environment":{"K_TOKEN":"made-up"}},"l":{"command":[ "l" ]}}}',
   '~/.codex/config.toml': [
     '# command = "decoy"',
     '[mcp_servers]',
@@ -52,7 +54,7 @@ test('wraps the servers of every agent once, and puts each file back to the byte
   const files = { ...FILES, '~/.claude.json': claude };
   world.write(files);
   const { edits, skipped } = wrap(world);
-  expect([edits.length, skipped]).toEqual([7, []]);
+  expect([edits.length, skipped]).toEqual([8, []]);
 
   const command = `${world.airlockHome}/bin/airlock`;
   expect(JSON.parse(world.read('.mcp.json')).mcpServers.a).toEqual({
@@ -70,9 +72,13 @@ test('wraps the servers of every agent once, and puts each file back to the byte
     },
   });
   expect(world.read('~/.cursor/mcp.json')).toContain('"--workspace", "${workspaceFolder}"');
+  expect(JSON.parse(world.read('~/.config/opencode/opencode.jsonc')).mcp.k.command).toEqual([
+    command,
+    ...'mcp --agent opencode --name k --env K_TOKEN -- k --'.split(' '),
+  ]);
   expect(wrap(world).edits).toEqual([]);
 
-  expect(unwrapServers(world.folders).paths).toHaveLength(7);
+  expect(unwrapServers(world.folders).paths).toHaveLength(8);
   for (const [name, text] of Object.entries(files)) expect(world.read(name)).toBe(text);
 });
 

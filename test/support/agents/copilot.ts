@@ -1,43 +1,8 @@
 import { join } from 'node:path';
 import { needs, projectRoot, testTool } from '../machine';
-import { endedAt, startModel } from '../scripted-model';
+import { startChatModel } from './chat-model';
 import { byName, type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
-
-const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join('\n') : content);
-
-const idOf = (message) =>
-  message?.tool_calls?.[0].id ??
-  (message?.role === 'assistant' ? endedAt(textOf(message.content)) : undefined);
-
-const chatCompletions = {
-  read({ messages, tools }) {
-    // Copilot makes up a call of its own to tell the model that a background command has ended.
-    const last = messages.findLastIndex((message) => idOf(message)?.startsWith('step'));
-    const told = messages.slice(last + 1).map(({ content }) => textOf(content));
-    const id = idOf(messages[last]);
-    return { id, told: told.join('\n'), aside: !tools?.length };
-  },
-  reply({ model }, { id, tool, input, text }) {
-    const chunk = (delta, finish_reason?) => ({
-      id: 'completion',
-      object: 'chat.completion.chunk',
-      model,
-      choices: [{ index: 0, delta, finish_reason }],
-    });
-    const call = {
-      index: 0,
-      id,
-      type: 'function',
-      function: { name: tool, arguments: JSON.stringify(input) },
-    };
-    const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
-    return [
-      chunk({ role: 'assistant', ...(id ? { tool_calls: [call] } : { content: text }) }),
-      { ...chunk({}, id ? 'tool_calls' : 'stop'), usage },
-    ];
-  },
-};
 
 function toolsFor(world) {
   const edit = ({ path, from, to }) => ({
@@ -75,7 +40,7 @@ function toolsFor(world) {
 /** With `patches`, the model is one that Copilot gives `apply_patch` in place of `create` and `edit`. */
 async function run(world, steps, { permissive = false, patches = false, args = [], env = {} } = {}) {
   const { calls, perStep } = translate(steps, toolsFor(world));
-  const model = await (patches ? startResponsesModel(calls) : startModel(chatCompletions, calls));
+  const model = await (patches ? startResponsesModel(calls) : startChatModel(calls));
   try {
     const flags = ['-p', 'Do the task', ...(permissive ? ['--allow-all-tools'] : []), ...args];
     const result = await world.start(testTool('copilot'), flags, {

@@ -63,6 +63,28 @@ async function startOnTerminal(driver: Driver, world, steps) {
   return terminal;
 }
 
+function mcpTest(driver: Driver) {
+  test("uses the user's MCP servers, whose writes go to the draft too", async () => {
+    const rules = [{ name: 'servers', effect: 'allow', tool: ['demo/*', 'my-notes/*'] }];
+    const world = await useAgentWorld(driver, { 'notes.txt': 'real\n' }, rules, { wraps: true });
+    const { told } = await driver.run(inDraft(world), [
+      { kind: 'mcp', server: 'demo', tool: 'echo', args: { message: 'plain' } },
+      edit('notes.txt', 'real', 'edited'),
+      { kind: 'mcp', server: 'my-notes', tool: 'add', args: { text: 'added' } },
+      { kind: 'read', path: 'notes.txt' },
+    ]);
+    expect([told[0], told[2], told[3]]).toEqual([
+      expect.stringContaining('Echo: plain'),
+      expect.stringMatching(/edited[^]*added/),
+      expect.stringMatching(/edited[^]*added/),
+    ]);
+    expect(world.read('notes.txt')).toBe('real\n');
+    const reviewer = await useReviewer(world);
+    await reviewer.approve(await reviewer.next());
+    expect(world.read('notes.txt')).toBe('edited\nadded\n');
+  });
+}
+
 /** What every agent must do in a draft. */
 export function draftSuite(driver: Driver) {
   describe(`${driver.name} in a draft`, { timeout: TASK_MS }, () => {
@@ -82,7 +104,9 @@ export function draftSuite(driver: Driver) {
         sed: shell('sed -i s/1/2/ b.txt && mkdir src && mv old.txt src/renamed.txt && rm gone.txt'),
         read: { kind: 'read', path: 'src/renamed.txt' },
         search: { kind: 'search', pattern: 'needle' },
-        subagent: { kind: 'subagent', steps: [{ kind: 'read', path: 'b.txt' }] },
+        subagent: driver.lacks?.includes('subagent')
+          ? { kind: 'read', path: 'b.txt' }
+          : { kind: 'subagent', steps: [{ kind: 'read', path: 'b.txt' }] },
         serve: shell('node server.js >/dev/null 2>&1 &'),
         served: fetchUntil('real page'),
         page: edit('page.txt', 'real page', 'drafted page'),
@@ -150,25 +174,7 @@ export function draftSuite(driver: Driver) {
       expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
     });
 
-    test("uses the user's MCP servers, whose writes go to the draft too", async () => {
-      const rules = [{ name: 'servers', effect: 'allow', tool: ['demo/*', 'my-notes/*'] }];
-      const world = await useAgentWorld(driver, { 'notes.txt': 'real\n' }, rules, { wraps: true });
-      const { told } = await driver.run(inDraft(world), [
-        { kind: 'mcp', server: 'demo', tool: 'echo', args: { message: 'plain' } },
-        edit('notes.txt', 'real', 'edited'),
-        { kind: 'mcp', server: 'my-notes', tool: 'add', args: { text: 'added' } },
-        { kind: 'read', path: 'notes.txt' },
-      ]);
-      expect([told[0], told[2], told[3]]).toEqual([
-        expect.stringContaining('Echo: plain'),
-        expect.stringMatching(/edited[^]*added/),
-        expect.stringMatching(/edited[^]*added/),
-      ]);
-      expect(world.read('notes.txt')).toBe('real\n');
-      const reviewer = await useReviewer(world);
-      await reviewer.approve(await reviewer.next());
-      expect(world.read('notes.txt')).toBe('edited\nadded\n');
-    });
+    if (!driver.lacks?.includes('mcp')) mcpTest(driver);
 
     test('keeps its draft on a terminal through Esc and /clear, and goes on when that is sent back', async () => {
       const world = await useProject(driver);
@@ -188,7 +194,7 @@ export function draftSuite(driver: Driver) {
       terminal.press(key);
       await terminal.shows(shown);
 
-      await terminal.type('/clear');
+      await terminal.type(driver.terminal.clear ?? '/clear');
       await expect.poll(terminal.screen, { timeout: 60_000 }).not.toContain('All is done.');
       await terminal.type('Do it again');
       await expect.poll(waiting, { timeout: 60_000 }).toBe('n=1\nmore\nmore\n');

@@ -31,8 +31,8 @@ export interface Driver {
   name: string;
   /** The file that `init` puts its hooks in, from `~/`. */
   settings: string;
-  /** Kinds of step that the agent cannot take offline. */
-  lacks?: ('fetch' | 'subagent')[];
+  /** Kinds of step that the agent cannot take, or not offline. */
+  lacks?: ('fetch' | 'subagent' | 'mcp')[];
   /** In place of `SHORT_TIMEOUT_MS`, where Airlock must act within it even on a busy machine. */
   shortTimeout?: number;
   /** The `args` with which it goes on with its last conversation. */
@@ -46,6 +46,8 @@ export interface Driver {
     with?: string[];
     /** The key that interrupts its wait for a hook, and what it shows then, where those are unusual. */
     interrupt?: [key: string, shown: RegExp];
+    /** The command that starts a new conversation, where that is not `/clear`. */
+    clear?: string;
     /** What it shows until it takes a prompt, each with the keys that lead on. */
     screens: [shown: RegExp | string, ...keys: string[]][];
   };

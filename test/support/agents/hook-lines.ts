@@ -20,12 +20,18 @@ const FILES = {
   'claude-code': '~/.claude/settings.json',
 };
 
-/** Sends a message through the line that is installed for `agent` and `event`. `reply` is what it prints. */
-export function startLine(world, agent, event, message, options = {}) {
+function lineOf(world, agent, event) {
+  // A plug-in has no lines, and starts the launcher itself.
+  if (!FILES[agent]) return `'${world.airlockHome}/bin/airlock-hook' ${agent} ${event}`;
   const [entry] = JSON.parse(world.read(FILES[agent])).hooks[event];
   const { bash, command } = entry.hooks?.[0] ?? entry;
+  return bash ?? command;
+}
+
+/** Sends a message through the line that is installed for `agent` and `event`. `reply` is what it prints. */
+export function startLine(world, agent, event, message, options = {}) {
   const input = typeof message === 'string' ? message : JSON.stringify(message);
-  const { child, done } = world.start('sh', ['-c', bash ?? command], { input, ...options });
+  const { child, done } = world.start('sh', ['-c', lineOf(world, agent, event)], { input, ...options });
   return { child, reply: done.then(({ stdout }) => (stdout.trim() ? JSON.parse(stdout) : null)) };
 }
 

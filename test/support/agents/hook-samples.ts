@@ -30,12 +30,54 @@ function cursor(event, more) {
 const cursorTool = (tool_name, tool_input, event = 'preToolUse') =>
   cursor(event, { tool_name, tool_input, tool_use_id: 'use', cwd: '/workspace' });
 
+/** A message of Airlock's own plug-ins about a call. */
+export function plugInMessage(cwd, tool, input, id = 'use') {
+  const facts = {
+    worktree: cwd,
+    servers: ['demo'],
+    hasFormatters: false,
+    commandRules: [{ 'rm *': 'deny' }],
+  };
+  return {
+    conversation: 'chat',
+    cwd,
+    id,
+    tool,
+    input,
+    readable: ['/home/user/saved'],
+    facts,
+    result: 'text',
+  };
+}
+const plugIn = (tool, input, event = 'before-tool') => ({
+  event,
+  message: plugInMessage('/workspace', tool, input),
+});
+
 /**
  * Each agent's messages, for a workspace at `/workspace` with the lines `alpha` and `beta` in `existing.txt`.
  * Those of VS Code and Cursor are written from their contracts.
  */
 export const SAMPLES = {
   ...Object.fromEntries(['claude-code', 'codex', 'gemini', 'copilot'].map((name) => [name, captured(name)])),
+  opencode: [
+    plugIn('read', { filePath: FILE }),
+    plugIn('edit', { filePath: FILE, oldString: 'alpha', newString: 'gamma', replaceAll: true }),
+    plugIn('apply_patch', { patchText: patchOf(`*** Update File: ${FILE}`, '-alpha', '+gamma') }),
+    plugIn('grep', { pattern: 'a', path: '/workspace', include: '*.ts' }),
+    plugIn('glob', { pattern: '*', path: '/workspace' }, 'after-tool'),
+    plugIn('bash', { command: 'ls', workdir: '/workspace', timeout: 1000 }),
+    plugIn('task', { prompt: `See @${FILE}`, subagent_type: 'general' }),
+    plugIn('demo_echo', { text: 'a' }),
+  ],
+  pi: [
+    plugIn('read', { path: FILE }),
+    plugIn('write', { path: FILE, content: 'gamma\n' }),
+    plugIn('edit', { path: FILE, edits: [{ oldText: 'alpha', newText: 'gamma' }] }),
+    plugIn('grep', { pattern: 'a', path: '/workspace', glob: '*.ts' }),
+    plugIn('ls', { path: '/workspace' }, 'after-tool'),
+    plugIn('bash', { command: 'ls', timeout: 1 }),
+  ],
   vscode: [
     vscode('read_file', { filePath: FILE, startLine: 1, endLine: 2 }),
     vscode('multi_replace_string_in_file', {

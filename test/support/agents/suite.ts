@@ -252,9 +252,9 @@ export function agentSuite(driver: Driver) {
         ...Object.keys(SHAPES).map(() => 'modified'),
       ]);
       const { session } = calls.find(({ target }) => target === 'approved.txt');
-      expect(calls.filter(({ target }) => target.endsWith('/length'))).toMatchObject([
-        { target: 'my-notes/length', session },
-      ]);
+      expect(calls.filter(({ target }) => target.endsWith('/length'))).toMatchObject(
+        driver.lacks?.includes('mcp') ? [] : [{ target: 'my-notes/length', session }],
+      );
       expect((await world.airlock(['trace', 'verify'])).status).toBe(0);
       expect(await standing(world)).toMatchObject({ state: 'seen working' });
     });

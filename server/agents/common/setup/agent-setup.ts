@@ -53,7 +53,9 @@ export interface AgentSetup {
   /** Why no hook could govern the agent on this machine, and what would mend that. `init` then refuses it. */
   whyUngovernable?(): Problem | undefined;
   /** The shell that the agent gives a hook line to, except on Windows. `doctor` tries the lines through the same one. */
-  hookShell(): string;
+  hookShell?(): string;
+  /** Where the hook is a plug-in and has no lines: a module for Node that sends its standard input through that. */
+  plugInTrial?(settings: SettingsFile): string;
   /** What the agent puts before a hook line on Windows, where that is how the line gets its message. */
   powerShellPreamble?: string;
   /** The reply that the agent takes for a denial. */

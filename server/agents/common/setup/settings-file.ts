@@ -27,12 +27,12 @@ function commentsIn(gap: string): string {
 
 /** An agent's settings, as JSON that may have comments. Edits leave the rest of the text as it is. */
 export class SettingsFile {
-  private readonly mark: string;
+  private mark: string;
   private readonly indent: string;
   private json: string;
 
   constructor(
-    private readonly path: string,
+    readonly path: string,
     text: string | null,
   ) {
     this.mark = text?.startsWith(BOM) ? BOM : '';
@@ -42,6 +42,16 @@ export class SettingsFile {
 
   get text(): string {
     return this.mark + this.json;
+  }
+
+  /** Whether it holds no settings, or does not exist. */
+  get isEmpty(): boolean {
+    return /^\s*\{\s*\}\s*$/.test(this.json);
+  }
+
+  /** For a file that is Airlock's alone, and need not be JSON. Null leaves it empty. */
+  replace(text: string | null): void {
+    [this.mark, this.json] = ['', text ?? '{}\n'];
   }
 
   get value(): Record<string, unknown> {

@@ -130,6 +130,7 @@ export async function planLaunch(
   // With optional locks, the agent's own `git status` would rewrite the index.
   const variables = {
     ...Object.fromEntries(outside),
+    ...own.places.given,
     TMPDIR: '/tmp',
     PWD: cwd,
     GIT_OPTIONAL_LOCKS: '0',

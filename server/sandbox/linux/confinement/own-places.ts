@@ -36,6 +36,8 @@ export interface OwnPlaces {
   mixed?: { path: string; carry(real: string, changed: string, cwd: string): string };
   /** The variables that it gets although they may be secret. */
   variables: RegExp;
+  /** The variables that it is given, whatever it was started with. */
+  given?: Record<string, string>;
 }
 
 /** Its mount point and its upper layer, relative to the confinement's folder. */

@@ -1,0 +1,4 @@
+import { draftSuite } from '../../support/agents/draft-suite';
+import { opencode } from '../../support/agents/opencode';
+
+draftSuite(opencode);
