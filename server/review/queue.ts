@@ -181,10 +181,14 @@ export class ReviewQueue {
   deny(id: string, reason: string | undefined, revise?: boolean): AnswerResult {
     const entry = this.unanswered(id);
     const comments = this.commentsOf(entry);
-    const isSentBack = entry.subject.heading.turn !== undefined && (revise ?? comments !== '');
+    const isTurn = entry.subject.heading.turn !== undefined;
+    const isSentBack = isTurn && (revise ?? comments !== '');
+    // The agent of a turn that is taken back is not asked to do anything.
     const request = isSentBack
       ? 'Mend what these comments say:'
-      : 'Mend what these comments say, then try again:';
+      : isTurn
+        ? 'They left these comments:'
+        : 'Mend what these comments say, then try again:';
     const parts = [reason?.trim(), comments && `${request}\n${comments}`];
     entry.finish({
       review: id,
