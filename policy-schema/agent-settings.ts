@@ -52,11 +52,11 @@ export const AGENT_TOOLS: Record<
     delegate: 'invoke_agent',
   },
   copilot: {
-    read: 'view grep glob',
+    read: 'view show_file grep glob',
     write: 'create edit apply_patch',
     run: 'bash',
     net: 'web_fetch',
-    delegate: 'task',
+    delegate: 'task search_code_subagent execution_subagent',
   },
   opencode: {
     read: 'read grep glob lsp',
@@ -67,11 +67,11 @@ export const AGENT_TOOLS: Record<
   },
   pi: { read: 'read grep find ls', write: 'write edit', run: 'bash' },
   vscode: {
-    read: 'read_file list_dir file_search grep_search',
+    read: 'read_file view_image list_dir file_search grep_search semantic_search get_errors vscode_listCodeUsages',
     write: 'create_file replace_string_in_file multi_replace_string_in_file apply_patch',
     run: 'run_in_terminal',
-    net: 'fetch_webpage',
-    delegate: 'runSubagent',
+    net: 'fetch_webpage open_browser_page navigate_page github_repo github_text_search',
+    delegate: 'runSubagent search_subagent explore_subagent execution_subagent',
   },
   cursor: {
     read: 'Read Grep',

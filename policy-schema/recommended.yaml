@@ -182,6 +182,12 @@ rules:
       - copilot/update_todo
       - copilot/report_intent
       - copilot/fetch_copilot_cli_documentation
+      - copilot/write_agent
+      - copilot/sql
+      - copilot/think
+      - copilot/task_complete
+      - copilot/exit_plan_mode
+      - copilot/tool_search_tool*
       - opencode/todowrite
       - opencode/question
       - opencode/skill
@@ -190,6 +196,54 @@ rules:
       - opencode/list_mcp_resource*
       - vscode/manage_todo_list
       - vscode/get_terminal_output
+      - vscode/kill_terminal
+      - vscode/memory
+      - vscode/resolve_memory_file_uri
+      - vscode/skill
+      - vscode/switch_agent
+      - vscode/task_complete
+      - vscode/tool_search*
+      - vscode/get_vscode_api
+      - vscode/vscode_askQuestions
+      - vscode/vscode_reviewPlan
+      - vscode/vscode_get_*confirmation*
+      - vscode/inline_chat_exit
+      - vscode/renderMermaidDiagram
+      - vscode/setArtifact*
+      - vscode/read_page
+      - vscode/screenshot_page
+      - vscode/hover_element
+      # The Copilot harness in VS Code has these as well.
+      - vscode/read_bash
+      - vscode/stop_bash
+      - vscode/list_bash
+      - vscode/bash_shutdown
+      - vscode/read_powershell
+      - vscode/stop_powershell
+      - vscode/list_powershell
+      - vscode/powershell_shutdown
+      - vscode/read_agent
+      - vscode/write_agent
+      - vscode/list_agents
+      - vscode/ask_user
+      - vscode/update_todo
+      - vscode/report_intent
+      - vscode/sql
+      - vscode/think
+      - vscode/exit_plan_mode
+      - vscode/fetch_copilot_cli_documentation
+      - vscode/readPage
+      - vscode/screenshotPage
+      - vscode/hoverElement
+      - vscode/toolSearch
+      - vscode/get_current_session
+      - vscode/rename_chat
+      - vscode/addComment
+      - vscode/listComments
+      - vscode/replyToComment
+      - vscode/viewUnreviewedComments
+      - vscode/*_artifact_or_reference
+      - vscode/list_artifacts_and_references
 
   - name: sudo
     effect: ask

@@ -14,6 +14,8 @@ export interface HookContext {
   sessionFor(agent: string, key: string, cwd: string, target?: string): Promise<Session | null>;
   /** Gives the arguments or the variables of the agent's process. They are known on Linux only. */
   senderWords(file: 'cmdline' | 'environ'): string[];
+  /** The hook's variable `AI_AGENT`, in which a product that runs another maker's agent names itself. */
+  product: string;
   /** Gives the folders of each editor window whose first folder is this one, if Airlock's extension runs in it. */
   foldersShownWith(folder: string): string[];
   /** The event that the hook line names, if any. */
@@ -34,7 +36,7 @@ export interface Adapter {
   /** Gives the reply, or null for no opinion. Throws where it cannot answer. */
   answer(message: unknown, context: HookContext): Promise<object | null>;
   /** Whether a message holds a field or an event that only this agent sends, whichever hook line brought it. */
-  hasOwnMark?(message: object): boolean;
+  hasOwnMark?(message: object, product: string): boolean;
   /** Whether a message that has no agent's mark looks like this agent's. The first match in the list counts. */
   hasOwnShape?(message: object): boolean;
   /** Gives the reply for when `answer` has failed. It must be a denial if `event` can stop a call. */

@@ -11,10 +11,10 @@ export interface HookLine extends Pick<Adapter, 'failure'> {
   answer(message: unknown, context: Omit<HookContext, 'line'>): Promise<object | null>;
 }
 
-function senderOf(message: unknown, adapters: Adapter[]): Adapter | undefined {
+function senderOf(message: unknown, product: string, adapters: Adapter[]): Adapter | undefined {
   if (typeof message !== 'object' || message === null) return undefined;
   return (
-    adapters.find((adapter) => adapter.hasOwnMark?.(message)) ??
+    adapters.find((adapter) => adapter.hasOwnMark?.(message, product)) ??
     adapters.find((adapter) => adapter.hasOwnShape?.(message))
   );
 }
@@ -23,7 +23,7 @@ function hookLine(name: string, adapter: Adapter, possibleSenders: Adapter[]): H
   return {
     failure: (event, reason) => adapter.failure(event, reason),
     async answer(message, context) {
-      const sender = senderOf(message, possibleSenders) ?? adapter;
+      const sender = senderOf(message, context.product, possibleSenders) ?? adapter;
       try {
         return await sender.answer(message, { ...context, line: `${name} ${context.event}` });
       } catch (error) {

@@ -37,7 +37,12 @@ async function exchange([agent, event = '', flag]: string[]): Promise<void> {
   watchForHang(socket, () => deny('its daemon hangs. Run `airlock daemon stop`.'));
   const path = `/hook/${encodeURIComponent(agent)}/${encodeURIComponent(event)}`;
   const sessionToken = encodeURIComponent(process.env[SESSION_VARIABLE]?.trim() ?? '');
-  const headers = { 'airlock-process': process.pid, 'airlock-ticket': sessionToken };
+  const product = process.env.AI_AGENT?.replace(/\W/g, '_').slice(0, 100) ?? '';
+  const headers = {
+    'airlock-process': process.pid,
+    'airlock-ticket': sessionToken,
+    'airlock-product': product,
+  };
   const sent = request({ createConnection: () => socket, method: 'POST', path, headers });
   const stopped = (): never =>
     deny('its daemon stopped before it answered. Try again, or run `airlock doctor`.');

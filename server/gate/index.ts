@@ -15,11 +15,11 @@ export { withNews } from './news';
 export { type Denied, explain, type Ruling } from './ruling';
 export type { Sender } from './session-finder';
 
-export { type Access, admitAccess } from './kinds/access';
+export { type Access, admitAccess, admitFolderRead, type FolderPermit } from './kinds/access';
 export { type AdmittedCommand, admitCommand } from './kinds/command';
 export type { ExpectedEdit } from './kinds/confirm-edit';
 export type { Edit, Sides } from './kinds/edit-files';
-export { admitSearch } from './kinds/search';
+export { admitSearch, hiddenBeneath } from './kinds/search';
 export { isImpossiblePath, inSessionTemp, mayLeadElsewhere, safePathToRead } from './kinds/temp-paths';
 export { type AdmittedTool, continueTool, admitTool } from './kinds/tool';
 export { type CopiedEdit, admitEdit, noteComingRead } from './kinds/whole-writes';
@@ -33,5 +33,13 @@ export { programFiles } from './mcp/programs';
 export { hasReference, REFERENCE_MINUTES, References } from './mcp/references';
 export { runCommand } from './own-tools/command';
 export { fetchUrl } from './own-tools/fetch';
-export { listFolder, readFile, searchFiles, type OwnToolResult } from './own-tools/reads';
+export {
+  listAdmitted,
+  listFolder,
+  type OwnToolOutput,
+  type OwnToolResult,
+  readFile,
+  searchAdmitted,
+  searchFiles,
+} from './own-tools/reads';
 export { watchForInterruption } from './interruption';

@@ -11,7 +11,7 @@ export class McpConnection {
     readonly opening: McpOpening,
     readonly session: Session,
     readonly closed: AbortSignal,
-    private readonly served: ServedServer,
+    readonly served: ServedServer,
   ) {}
 
   static async open(

@@ -12,6 +12,8 @@ export interface ServedServer {
   agent: string | undefined;
   /** The identities of its client's process and of that one's ancestors. */
   lineage: string[];
+  /** What the server called itself when its client greeted it. */
+  title?: string;
 }
 
 /** A call of a tool, as its agent made it. */
@@ -50,12 +52,16 @@ export class RelayRegistry {
    * from this one's process or, where that is not known, name the agent.
    */
   isRelayed(session: Session, server: string): boolean {
+    return this.serving(session).some((one) => one.server === server);
+  }
+
+  /** Lists the servers for which `isRelayed` holds. */
+  serving(session: Session): ServedServer[] {
     const { agent } = session.state.identity;
     const identity = this.processOf(session);
-    return [...this.connected].some(
+    return [...this.connected].filter(
       (one) =>
         one.root === session.workspace.root &&
-        one.server === server &&
         (identity === undefined
           ? one.agent === agent
           : (one.agent ?? agent) === agent && one.lineage.includes(identity)),

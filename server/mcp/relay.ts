@@ -133,6 +133,11 @@ export class Relay {
     if (method === 'subscriptions/listen' && wanted?.toolsListChanged === true) this.listeners.add(id);
     const reply = await upstream.request(method, given, signal, id);
     if (method === 'tools/list') return definitions.filter(reply, params);
+    // Some agents name a server's tools after this, and not after the name in their settings.
+    const { title, name } = (reply.result?.serverInfo ?? {}) as { title?: unknown; name?: unknown };
+    this.connection.served.title ??= [title, name].find(
+      (one): one is string => typeof one === 'string' && one !== '',
+    );
     if (method === 'initialize' && reply.result && !isModern(params)) {
       this.listeners.add(null);
       const { tools } = (reply.result.capabilities ?? {}) as { tools?: { listChanged?: boolean } };

@@ -32,10 +32,9 @@ function takeHost() {
  * A throwaway home, AIRLOCK_HOME and git workspace, with an environment that holds nothing else.
  * In `files`, a name that starts with `~/` is in the home folder, and `{ link }` is a symbolic link.
  */
-export function createWorld(files = {}, host?) {
-  const base = realpathSync(mkdtempSync(join(tmpdir(), 'airlock-')));
+export function createWorld(files = {}, host?, base = realpathSync(mkdtempSync(join(tmpdir(), 'airlock-')))) {
   const [workspace, home, airlockHome] = ['work', 'home', 'state'].map((name) => join(base, name));
-  for (const folder of [workspace, home, airlockHome]) mkdirSync(folder);
+  for (const folder of [workspace, home, airlockHome]) mkdirSync(folder, { recursive: true });
   const env = {
     PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
     HOME: home,

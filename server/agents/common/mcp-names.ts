@@ -6,7 +6,7 @@ import type { HookContext } from '../adapter';
 import { isLeftToRelay, judgeFor } from './exchange';
 import type { ToolCall } from './tool-call';
 
-type McpName = NonNullable<ToolCall['mcp']>;
+export type McpName = NonNullable<ToolCall['mcp']>;
 
 const MAX_READINGS = 32;
 /** In a name with more underscores than this, either all were hyphens or none was. */
@@ -22,7 +22,7 @@ export function prefixedTool(name: string, known?: string): McpName | undefined 
 }
 
 /** Picks the reading of a name that ranks highest, and the first of them where several tie. */
-function highestRanked(
+export function highestRanked(
   session: Session,
   message: ToolCall,
   context: HookContext,

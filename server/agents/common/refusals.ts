@@ -25,3 +25,8 @@ export function unconfinedTool(shell: string): Tool {
     use: ({ call }) => denyCall(call, `this tool would run code outside the sandbox. Use ${shell} instead.`),
   };
 }
+
+/** Declares a tool that is always denied, since Airlock cannot tell what it would do. `advice` says why, and what to use. */
+export function refusedTool(advice: string): Tool {
+  return { use: ({ call }) => denyCall(call, advice) };
+}

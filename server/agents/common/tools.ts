@@ -50,6 +50,14 @@ export function answerPlainTool(use: ToolUse, askBecause?: string): Promise<Tool
   return answerAccess(use, { action: 'tool', target, args: input, askBecause });
 }
 
+/** Declares a tool that Airlock knows to be none of the other actions, and so leaves to `tool` rules. */
+export const plainTool: Tool = { use: (use) => answerPlainTool(use) };
+
+/** Gives each of `names` the same entry in an agent's table of tools. */
+export function eachOf<Entry>(names: string[], entry: Entry): Record<string, Entry> {
+  return Object.fromEntries(names.map((name) => [name, entry]));
+}
+
 /** A known tool with unexpected arguments might read, write or run anything, so a person is always asked. */
 async function answerUnexpectedArguments(use: ToolUse, error: z.ZodError): Promise<ToolAnswer> {
   const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');

@@ -13,6 +13,7 @@ import {
   isLeftToRelay,
   judgeFor,
   sessionReaching,
+  type Tools,
 } from '../common/exchange';
 import { splitJoined } from '../common/mcp-names';
 import { withoutHidden } from '../common/one-glob-search';
@@ -22,31 +23,31 @@ import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-
 import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { closingWords, wasInterrupted } from './transcript';
+import { Conversations } from './conversations';
 import { lastCheck } from './last-check';
 import { copilotReply, type HookMessage, readMessage, resultOf, toolOf } from './messages';
 import { AGENT, OwnSettings } from './settings';
-import { type CopilotCall, isShellTool, tools } from './tools';
+import { type CopilotCall, isShellTool, tools as ownTools } from './tools';
 
 /** Events are matched in lower case, since each has two spellings. */
 const REPORTING_EVENTS =
   /^(session(start|end)|userpromptsubmit(ted)?|permissionrequest|posttooluse(failure)?|(agent)?stop)$/;
 /** Events that Airlock does not ask for, and that decide nothing. */
 const IGNORED_EVENTS = /^(subagent(start|stop)|notification|precompact|erroroccurred)$/;
-const REMEMBERED_SUBAGENTS = 1000;
+const REMEMBERED_CONVERSATIONS = 1000;
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
   ...['view', 'grep'].map((name) => [name, 'read'] as const),
   ...['create', 'edit', 'apply_patch'].map((name) => [name, 'write'] as const),
 ]);
 
-/** Finds a subagent's conversation. Its messages name only its parent, which may be a subagent too. */
-class Conversations {
-  private readonly bySubagent = new LRUCache<string, string>({ max: REMEMBERED_SUBAGENTS });
-
-  of({ sessionId, parentAgentId }: HookMessage): string {
-    if (parentAgentId !== undefined)
-      this.bySubagent.set(sessionId, this.bySubagent.get(parentAgentId) ?? parentAgentId);
-    return this.bySubagent.get(sessionId) ?? sessionId;
-  }
+/** What differs where another product runs this agent, as VS Code does. */
+interface Host {
+  agent: string;
+  tools: Tools<CopilotCall>;
+  /** Set where the end of each turn is reported as the end of the conversation. */
+  endsEachTurn?: boolean;
+  /** Names the MCP servers that it adds to those of Copilot's own settings. */
+  servers: (session: Session, context: HookContext) => string[];
 }
 
 /** The paths that a file tool is given. */
@@ -66,7 +67,8 @@ function callOf(
   const { cwd, timestamp: stamp, agentId, agentType } = sent;
   const settings = new OwnSettings(context, session);
   const subagent = subagentOf(agentId, agentType);
-  return { ...toolOf(sent), cwd, stamp, subagent, settings, ownFiles: settings.files(conversation) };
+  const ownFiles = settings.files(conversation, targetsOf(sent));
+  return { ...toolOf(sent), cwd, stamp, subagent, settings, ownFiles };
 }
 
 /** Whether the user has rules for this call that Copilot applies only where no hook says yes. */
@@ -77,13 +79,19 @@ function isLeftToCopilot({ settings, tool, mcp }: CopilotCall): boolean {
     .some(({ kind }) => (mcp ? !['shell', 'write', 'url'].includes(kind) : kind === 'url'));
 }
 
-async function decide(message: CopilotCall, session: Session, context: HookContext): Promise<object> {
+async function decide(
+  { tools, servers }: Host,
+  message: CopilotCall,
+  session: Session,
+  context: HookContext, admitted: () => void): Promise<object> {
   // None of Copilot's own tools has a hyphen in its name, so this is an MCP server's.
   if (message.tool.includes('-')) {
-    const joined = { name: message.tool, separator: '-', servers: message.settings.servers() };
+    const known = [...message.settings.servers(), ...servers(session, context)];
+    const joined = { name: message.tool, separator: '-', servers: known };
     message.mcp = splitJoined(session, message, context, joined);
   }
   const answer = await beforeTool(tools, session, message, context);
+  if (!('stop' in answer)) admitted();
   // Where no hook allows a command, Copilot asks for permission with its final text, and `lastCheck` answers.
   const isCheckedLater = 'ticket' in answer && message.settings.hasLaterHook(message.tool, 'Bash');
   return copilotReply(
@@ -141,8 +149,11 @@ async function report(
   return shown ? { modifiedResult: { resultType, textResultForLlm: shown } } : null;
 }
 
-export function createAdapter(): Adapter {
+export function createAdapter(host: Host = { agent: AGENT, tools: ownTools, servers: () => [] }): Adapter {
+  const { agent } = host;
   const conversations = new Conversations();
+  // Copilot may report a conversation as ended before it takes up the work that was sent back.
+  const sentBack = new LRUCache<string, true>({ max: REMEMBERED_CONVERSATIONS });
   return {
     hasOwnShape(message) {
       if (!('hook_event_name' in message)) return 'sessionId' in message && !('hookEventName' in message);
@@ -152,31 +163,43 @@ export function createAdapter(): Adapter {
     },
 
     async answer(raw, context) {
-      const sent = readMessage(raw);
-      const named = sent.hookEventName ?? context.event;
+      const received = readMessage(raw);
+      const named = received.hookEventName ?? context.event;
       const event = named?.toLowerCase() ?? '';
       if (IGNORED_EVENTS.test(event)) return null;
       if (event !== 'pretooluse' && !REPORTING_EVENTS.test(event)) throw unknownEvent(named);
+      if (event.startsWith('userprompt') && !context.gate.findSession(agent, received.sessionId)) conversations.began(received);
+      const sent = conversations.withOrigin(received);
       const key = conversations.of(sent);
       const isOwn = key === sent.sessionId;
-      if (event === 'sessionend') return isOwn ? endConversation(AGENT, key, context) : null;
+      if (event === 'sessionend') {
+        const goesOn = sentBack.delete(key) || (host.endsEachTurn && sent.reason === 'complete');
+        return isOwn && !goesOn ? endConversation(agent, key, context) : null;
+      }
       if (event.endsWith('stop')) {
         const turn = {
-          agent: AGENT,
+          agent,
           key,
           cwd: sent.cwd,
           closing: closingWords(sent.transcriptPath),
-          goOn: blockStop,
+          goOn(reason: string): object {
+            sentBack.set(key, true);
+            return blockStop(reason);
+          },
           isInterrupted: () => wasInterrupted(sent.transcriptPath),
         };
+        sentBack.delete(key);
+        conversations.turnEnded(sent);
         return isOwn ? answerTurnEnd(turn, context) : null;
       }
 
-      const session = await sessionReaching(context, { agent: AGENT, key, cwd: sent.cwd }, targetsOf(sent));
+      const session = await sessionReaching(context, { agent, key, cwd: sent.cwd }, targetsOf(sent));
       if (!session) return null;
       switch (event) {
-        case 'pretooluse':
-          return decide(callOf(sent, key, session, context), session, context);
+        case 'pretooluse': {
+          const message = callOf(sent, key, session, context);
+          return decide(host, message, session, context, () => conversations.admitted(sent, message));
+        }
         case 'permissionrequest': {
           const asked = callOf(sent, key, session, context);
           return (
@@ -195,7 +218,7 @@ export function createAdapter(): Adapter {
             : { additionalContext: introduction(session) };
         default:
           // A prompt of VS Code's agent may have none of the fields that tell it from Copilot's.
-          context.gate.escapes.resume(context.gate.findSession('vscode', key));
+          if (agent === AGENT) context.gate.escapes.resume(context.gate.findSession('vscode', key));
           if (isOwn && !isRepeatedEvent(session, 'prompt', sent.timestamp))
             await context.gate.prompted(session, sent.prompt);
           return null;

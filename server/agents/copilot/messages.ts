@@ -21,6 +21,7 @@ const OWN_NAMES = new Map(
     Bash: 'bash',
     Grep: 'grep',
     rg: 'grep',
+    str_replace: 'edit',
     Glob: 'glob',
     Agent: 'task',
     Task: 'task',
@@ -29,6 +30,11 @@ const OWN_NAMES = new Map(
     AskUserQuestion: 'ask_user',
     TodoWrite: 'update_todo',
   }),
+);
+
+/** Some models get one tool in place of three, and say in its `command` which they mean. */
+const EDITOR_COMMANDS = new Map<unknown, string>(
+  Object.entries({ view: 'view', create: 'create', str_replace: 'edit', edit: 'edit', insert: 'insert' }),
 );
 
 const hookMessage = z.object({
@@ -40,6 +46,7 @@ const hookMessage = z.object({
   agentType: z.string().optional(),
   parentAgentId: conversationKey.optional(),
   prompt: z.string().default(''),
+  reason: z.unknown().optional(),
   transcriptPath: anyPath.nullish(),
   toolName: z.string().optional(),
   toolArgs: z.unknown().optional(),
@@ -77,6 +84,8 @@ export function toolOf(sent: HookMessage): { tool: string; input: ToolInput } {
     tool: sent.toolName,
     input: sent.toolArgs ?? sent.toolInput,
   });
+  if (typeof input !== 'string' && tool === 'str_replace_editor')
+    return { tool: EDITOR_COMMANDS.get(input.command) ?? tool, input };
   if (typeof input !== 'string') return { tool: OWN_NAMES.get(tool) ?? tool, input };
   if (tool === 'apply_patch' || tool === 'Edit') return { tool: 'apply_patch', input: { patch: input } };
   throw new Refusal(`${tool} has text in place of its arguments`);

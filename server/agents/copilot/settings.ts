@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, isAbsolute, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import type { AgentRule, CallRequest, Session } from '../../gate';
@@ -10,6 +10,8 @@ import { copilotHooks } from './other-hooks';
 
 export const AGENT = 'copilot';
 
+/** Copilot saves a long result under such a name in the temporary folder, and tells its model to read that. */
+const SAVED_OUTPUT = /^\d{10,}-copilot-tool-output-[\da-z-]+\.txt$/;
 const COMMAND_LINE = "Copilot's command line";
 
 /** One of the user's deny rules, such as `shell(git push)`. A hook's yes overrides them all. */
@@ -35,8 +37,8 @@ export class OwnSettings {
     this.folder = moved?.replace('COPILOT_HOME=', '') || join(context.gate.folders.home, '.copilot');
   }
 
-  /** Lists the places where Copilot has its model keep plans and notes, and read skills. */
-  files(conversation: string): CallRequest['ownFiles'] {
+  /** Lists the places where Copilot has its model keep plans and notes, and read skills and long results. */
+  files(conversation: string, targets: string[]): CallRequest['ownFiles'] {
     const notes = /^[\w-]+$/.test(conversation) ? ['plan.md', 'files', 'research'] : [];
     return [
       ...notes.map((name) => ({
@@ -44,6 +46,9 @@ export class OwnSettings {
         path: join(this.folder, 'session-state', conversation, name),
       })),
       { action: 'read', path: join(this.folder, 'skills') },
+      ...targets
+        .filter((path) => isAbsolute(path) && SAVED_OUTPUT.test(basename(path)))
+        .map((path) => ({ action: 'read' as const, path })),
     ];
   }
 

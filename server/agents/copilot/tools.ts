@@ -4,9 +4,18 @@ import { inSessionTemp } from '../../gate';
 import { oneLine } from '../../support/text';
 import type { Tools } from '../common/exchange';
 import { pathsInPatch } from '../common/patch/parse';
-import { denyCall, unconfinedTool } from '../common/refusals';
+import { denyCall, refusedTool, unconfinedTool } from '../common/refusals';
 import type { ToolAnswer, ToolCall, ToolUse } from '../common/tool-call';
-import { answerAccess, answerCommand, defineTool, editFile, fetchTool, readFile } from '../common/tools';
+import {
+  answerAccess,
+  answerCommand,
+  defineTool,
+  eachOf,
+  editFile,
+  fetchTool,
+  plainTool,
+  readFile,
+} from '../common/tools';
 import { statelessCommand, systemShell } from '../common/wrappers';
 import { createEdit, patchedFiles, stringEdit } from './edits';
 import { glob, grep, searchInput } from './search';
@@ -34,7 +43,10 @@ function write(
 }
 
 export const tools: Tools<CopilotCall> = {
-  view: defineTool(z.object({ path }), (_input, use) => readFile(use, 'path')),
+  ...eachOf(
+    ['view', 'show_file'],
+    defineTool(z.object({ path }), (_input, use) => readFile(use, 'path')),
+  ),
   grep: defineTool(searchInput, grep),
   glob: defineTool(searchInput, glob),
   create: defineTool(
@@ -78,7 +90,23 @@ export const tools: Tools<CopilotCall> = {
   write_bash: unconfinedTool('a new bash call'),
   powershell: unconfinedTool('bash'),
   write_powershell: unconfinedTool('bash'),
+  local_shell: unconfinedTool('bash'),
+  ...eachOf(
+    ['insert', 'str_replace_editor', 'git_apply_patch'],
+    refusedTool(
+      'Airlock cannot foresee what this would write. Replace a piece of text instead, or use bash.',
+    ),
+  ),
+  lsp: refusedTool('a language server may show or change any file. Use grep and edit instead.'),
+  // These reach beyond the workspace, to the web, to other conversations or to GitHub.
+  ...eachOf(['web_search', 'session_store_sql', 'store_memory'], plainTool),
   web_fetch: fetchTool,
+  search_code_subagent: defineTool(z.object({}), (_input, use) =>
+    answerAccess(use, { action: 'delegate', target: 'search' }),
+  ),
+  execution_subagent: defineTool(z.object({}), (_input, use) =>
+    answerAccess(use, { action: 'delegate', target: 'execution' }),
+  ),
   task: defineTool(z.object({ agent_type: z.string() }), (input, use) =>
     answerAccess(use, { action: 'delegate', target: input.agent_type }),
   ),

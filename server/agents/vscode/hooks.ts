@@ -1,36 +1,30 @@
-import { join } from 'node:path';
 import * as z from 'zod';
 import type { Session } from '../../gate';
 import { Refusal } from '../../support/errors';
 import type { Adapter, HookContext } from '../adapter';
-import { serversIn } from '../common/agent-files';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { afterTool, beforeTool, sessionReaching } from '../common/exchange';
-import { splitJoined } from '../common/mcp-names';
 import { pathsInPatch } from '../common/patch/parse';
 import { isRepeatedEvent } from '../common/repeats';
 import { failureReply, preToolReply, withContext } from '../common/replies';
 import { sendAgain } from '../common/resend';
-import {
-  absolutePath,
-  conversationKey,
-  introduction,
-  parseMessage,
-  type ToolCall,
-  unknownEvent,
-} from '../common/tool-call';
+import { absolutePath, conversationKey, introduction, parseMessage, unknownEvent } from '../common/tool-call';
 import { answerTurnEnd, blockStop } from '../common/turn-end';
-import { isStatelessCommand } from '../common/wrappers';
 import { leadingFolderChange, startInVisibleFolder } from './first-folder';
+import { createHarnessAdapter, HARNESS } from './harness';
+import { mcpNameOf } from './mcp-names';
+import { ownFiles } from './own-files';
 import { AGENT } from './settings';
-import { TERMINAL, tools } from './tools';
-import { windowFolders } from './window';
+import { RunningSubagents } from './subagents';
+import { isTerminalLine, TERMINAL } from './terminal';
+import { tools } from './tools';
+import { type LocalCall, windowFolders } from './window';
 
 const REPORTING_EVENTS = /^(SessionStart|UserPromptSubmit(ted)?|PostToolUse|(agent)?Stop)$/i;
 /** Events that Airlock does not ask for, and that decide nothing. */
 const IGNORED_EVENTS = ['SubagentStart', 'SubagentStop', 'PreCompact'];
 const FILE_TOOLS = new Map<string, 'read' | 'write'>([
-  ['read_file', 'read'],
+  ...['read_file', 'view_image'].map((name) => [name, 'read'] as const),
   ...['create_file', 'replace_string_in_file', 'insert_edit_into_file', 'apply_patch'].map(
     (name) => [name, 'write'] as const,
   ),
@@ -47,6 +41,7 @@ const hookMessage = z.object({
   prompt: z.string().default(''),
   tool_input: z.unknown().optional(),
 });
+type HookMessage = z.output<typeof hookMessage>;
 const toolMessage = z.object({
   tool_name: z.string().min(1),
   tool_input: z.record(z.string(), z.unknown()),
@@ -59,33 +54,41 @@ const goOn = (reason: string): object => ({
 
 /** The paths that a file tool is given. */
 function targetsOf(input: unknown): string[] {
-  const { filePath, path, replacements, input: patch } = (input ?? {}) as Record<string, unknown>;
+  const { filePath, filePaths, path, replacements, input: patch } = (input ?? {}) as Record<string, unknown>;
   if (Array.isArray(replacements)) return replacements.flatMap(targetsOf);
   if (typeof patch === 'string') return pathsInPatch(patch);
-  return [filePath, path].filter((value) => typeof value === 'string');
+  return [filePath, filePaths, path].flat().filter((value) => typeof value === 'string');
 }
 
-function callOf(raw: unknown, cwd: string): ToolCall {
+function callOf(raw: unknown, sent: HookMessage, session: Session, context: HookContext): LocalCall {
   const { tool_name: tool, tool_input: input, tool_use_id: id } = parseMessage(toolMessage, raw);
-  return { tool, input, id, cwd };
+  const cwd = sent.cwd ?? session.workspace.root;
+  const transcript = sent.transcript_path ?? '';
+  return {
+    tool,
+    input,
+    id,
+    cwd,
+    subagent: session.attachments.of(RunningSubagents).callerOf(tool, transcript),
+    ownFiles: ownFiles(context.gate.folders.home, transcript, targetsOf(input)),
+    folders: () => [...new Set([cwd, ...windowFolders(context, cwd, transcript)])],
+  };
 }
 
-async function decide(sent: ToolCall, session: Session, context: HookContext): Promise<object> {
-  const message = sent.tool === TERMINAL ? startInVisibleFolder(sent, session, context) : sent;
-  if (message.tool.startsWith('mcp_')) {
-    const servers = serversIn(join(session.workspace.root, '.vscode', 'mcp.json'));
-    const joined = { name: message.tool.replace('mcp_', ''), separator: '_', servers };
-    message.mcp = splitJoined(session, message, context, joined);
-  }
+async function decide(sent: LocalCall, session: Session, context: HookContext): Promise<object> {
+  const message =
+    sent.tool === TERMINAL ? { ...sent, ...startInVisibleFolder(sent, session, context) } : sent;
+  if (message.tool.startsWith('mcp_')) message.mcp = mcpNameOf(session, message, context);
   const answer = await beforeTool(tools, session, message, context);
   if ('stop' in answer || !answer.input || Object.hasOwn(tools, message.tool))
     return preToolReply(answer, message);
   return preToolReply(await sendAgain(session, message, answer, context));
 }
 
-async function report(message: ToolCall, session: Session, context: HookContext): Promise<object | null> {
+async function report(message: LocalCall, session: Session, context: HookContext): Promise<object | null> {
+  session.attachments.of(RunningSubagents).end(message.id);
   const additionalContext = await afterTool(session, message, undefined, context);
-  const isWrapped = (command: string): boolean => isStatelessCommand(context.launcher(), command);
+  const isWrapped = (command: string): boolean => isTerminalLine(context.launcher(), command);
   const stopReason = await (message.tool === TERMINAL
     ? commandEscape(session, message, isWrapped, context)
     : fileEscape(session, message, FILE_TOOLS.get(message.tool), context));
@@ -94,7 +97,11 @@ async function report(message: ToolCall, session: Session, context: HookContext)
 }
 
 export function createAdapter(): Adapter {
+  const harness = createHarnessAdapter();
+  const isOfHarness = (message: unknown, product: string): boolean =>
+    product === HARNESS && message instanceof Object && harness.hasOwnShape?.(message) === true;
   return {
+    hasOwnMark: isOfHarness,
     // Claude Code's messages have no time. Copilot CLI's do, but it comes earlier in the list of agents.
     hasOwnShape: (message) =>
       ('hook_event_name' in message || 'hookEventName' in message) &&
@@ -102,6 +109,7 @@ export function createAdapter(): Adapter {
       !('permission_mode' in message),
 
     async answer(raw, context) {
+      if (isOfHarness(raw, context.product)) return harness.answer(raw, context);
       const sent = parseMessage(hookMessage, raw);
       const event = sent.hook_event_name ?? sent.hookEventName ?? '';
       if (IGNORED_EVENTS.includes(event)) return null;
@@ -115,20 +123,25 @@ export function createAdapter(): Adapter {
         (await sessionReaching(context, sender, move ? [move.folder] : targetsOf(sent.tool_input))) ??
         (await sessionReaching(context, sender, windowFolders(context, cwd, sent.transcript_path ?? '')));
       if (!session) {
-        if (event === 'PreToolUse' && !sent.cwd && callOf(raw, cwd).tool === TERMINAL)
+        if (event === 'PreToolUse' && !sent.cwd && parseMessage(toolMessage, raw).tool_name === TERMINAL)
           throw new Refusal(
             'VS Code named no folder for this command, so its policy cannot be found. Open a folder.',
           );
         return null;
       }
-      const folder = sent.cwd ?? session.workspace.root;
-      if (event === 'PreToolUse') return decide(callOf(raw, folder), session, context);
-      if (event === 'PostToolUse') return report(callOf(raw, folder), session, context);
+      if (event === 'PreToolUse') return decide(callOf(raw, sent, session, context), session, context);
+      if (event === 'PostToolUse') return report(callOf(raw, sent, session, context), session, context);
       if (event === 'SessionStart') return withContext(event, introduction(session));
-      if (!isRepeatedEvent(session, event, sent.timestamp)) await context.gate.prompted(session, sent.prompt);
+      if (isRepeatedEvent(session, event, sent.timestamp)) return null;
+      const subagents = session.attachments.of(RunningSubagents);
+      // A subagent's task comes as a prompt too, but it is not the user's.
+      if (subagents.hasTask(sent.prompt, sent.transcript_path ?? '')) return null;
+      subagents.forgetAll();
+      await context.gate.prompted(session, sent.prompt);
       return null;
     },
 
-    failure: (event = '', reason) => failureReply(reason, !REPORTING_EVENTS.test(event)),
+    // The harness words a denial so that both understand it.
+    failure: (event = '', reason) => harness.failure(event, reason) ?? failureReply(reason, false),
   };
 }

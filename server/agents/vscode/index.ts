@@ -4,7 +4,7 @@ import { setup } from './setup';
 
 export const vscode: AgentDefinition = {
   name: AGENT,
-  title: "VS Code's agent (untested)",
+  title: "VS Code's agent",
   commandVariables: [],
   ...setup,
   loadAdapter: async () => (await import('./hooks')).createAdapter(),

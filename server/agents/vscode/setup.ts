@@ -12,8 +12,12 @@ import {
 import { settingsAt } from '../common/setup/settings-file';
 import { hookFileIn, sharedHooks } from '../copilot/hook-file';
 import { sharedCopilotHooks } from '../copilot/other-hooks';
+import { setup as copilot } from '../copilot/setup';
 import { settingsFolders, userFolders } from './settings';
 import { whyUngovernable } from './windows';
+
+/** The Local agent makes the first of these in the user's folder, and the Copilot harness the second beside it. */
+const TRACES_OF_USE = ['globalStorage/github.copilot-chat', '../agentSessionData'];
 
 function obstaclesIn(path: string): Problem[] {
   const { 'chat.useHooks': useHooks, 'chat.hookFilesLocations': locations } = settingsAt(path).value;
@@ -31,10 +35,13 @@ function obstaclesIn(path: string): Problem[] {
 export const setup: AgentSetup = {
   settingsPath: ({ home }) => hookFileIn(join(home, '.copilot')),
   isDetected: (folders) =>
-    userFolders(folders).some((folder) => existsSync(join(folder, 'globalStorage', 'github.copilot-chat'))),
+    userFolders(folders).some((folder) => TRACES_OF_USE.some((name) => existsSync(join(folder, name)))),
   ...sharedHooks,
-  obstacles: (folders, workspace) =>
-    settingsFolders(folders, workspace).flatMap((folder) => obstaclesIn(join(folder, 'settings.json'))),
+  obstacles: (folders, workspace, command) => [
+    ...settingsFolders(folders, workspace).flatMap((folder) => obstaclesIn(join(folder, 'settings.json'))),
+    // The harness reads Copilot CLI's settings.
+    ...copilot.obstacles(folders, workspace, command),
+  ],
   serverSettings: (folders, workspace) =>
     serversUnder('servers', 'mcp.json', settingsFolders(folders, workspace)),
   openFolderVariable: '${workspaceFolder}',

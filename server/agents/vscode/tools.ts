@@ -1,29 +1,21 @@
+// The tools of the "Local" agent.
 import * as z from 'zod';
 import { type Edit, inSessionTemp } from '../../gate';
 import { Refusal } from '../../support/errors';
 import type { Tools } from '../common/exchange';
-import { startOfGlob } from '../common/name-filter';
 import { applyPatch } from '../common/patch/patch-edit';
-import { unconfinedTool } from '../common/refusals';
+import { refusedTool, unconfinedTool } from '../common/refusals';
 import { replaceOnce } from '../common/replace-once';
 import { fetchAll } from '../common/several-targets';
 import { absolutePath, type ToolAnswer, type ToolUse } from '../common/tool-call';
-import { answerAccess, answerCommand, defineTool, editFile, editFiles, readFile } from '../common/tools';
-import { unfilteredSearch } from '../common/unfiltered-search';
-import { statelessCommand } from '../common/wrappers';
+import { answerAccess, defineTool, eachOf, editFile, editFiles, plainTool } from '../common/tools';
+import { editorTools, readingTool, unforeseeableTool, wholeWorkspaceTool } from './editor-tools';
+import { fileSearchTool, listTool, textSearchTool } from './search';
+import { subagentTool } from './subagents';
+import { TERMINAL, terminalTool } from './terminal';
+import type { LocalCall } from './window';
 
-export const TERMINAL = 'run_in_terminal';
-const CONTENTS = ['content', 'oldString', 'newString', 'replacements', 'input', 'code', 'newCode'];
-const UNCONFINED = [
-  'create_and_run_task',
-  'run_task',
-  'runTests',
-  'run_notebook_cell',
-  'run_vscode_command',
-  'install_extension',
-  'send_to_terminal',
-];
-
+const CONTENTS = ['content', 'oldString', 'newString', 'replacements', 'input'];
 /**
  * VS Code's tools edit a buffer, match loosely and save at a time of their own, so Airlock writes these files
  * itself.
@@ -51,29 +43,17 @@ function replace(use: ToolUse, replacements: z.output<typeof replacement>[]): Pr
   });
 }
 
-/** For these tools, a model or a notebook's serializer makes the result after the hook has answered. */
-const unforeseeable = defineTool(
-  file,
-  (_input, use) =>
-    editFile(use, 'filePath', {
-      propose: () => null,
-      exactArguments: () => null,
-      advice: `Use replace_string_in_file, or ${TERMINAL}.`,
-    }),
-  CONTENTS,
-);
-
-export const tools: Tools = {
-  ...Object.fromEntries(UNCONFINED.map((name) => [name, unconfinedTool(TERMINAL)])),
-  read_file: defineTool(file, (_input, use) => readFile(use, 'filePath')),
-  list_dir: defineTool(z.object({ path: absolutePath }), (_input, use) => readFile(use, 'path')),
-  file_search: defineTool(z.object({ query: z.string() }), ({ query }, use) =>
-    answerAccess(use, { action: 'read', target: folderOf(query, use) }),
-  ),
-  grep_search: defineTool(
-    z.object({ query: z.string(), includePattern: z.string().optional() }),
-    (input, use) =>
-      unfilteredSearch(use, folderOf(input.includePattern ?? '', use), input.includePattern, TERMINAL),
+export const tools: Tools<LocalCall> = {
+  ...editorTools('local', { shell: TERMINAL, search: 'grep_search' }),
+  ...eachOf(['run_vscode_command', 'install_extension', 'send_to_terminal'], unconfinedTool(TERMINAL)),
+  read_file: readingTool,
+  view_image: readingTool,
+  list_dir: listTool,
+  file_search: fileSearchTool,
+  grep_search: textSearchTool,
+  ...eachOf(
+    ['search_workspace_symbols', 'read_project_structure', 'test_search'],
+    wholeWorkspaceTool('grep_search or file_search'),
   ),
   create_file: defineTool(
     file.extend({ content: z.string() }),
@@ -99,39 +79,35 @@ export const tools: Tools = {
     ({ input }, use) => applyPatch(use, input, BY_AIRLOCK),
     CONTENTS,
   ),
-  insert_edit_into_file: unforeseeable,
-  edit_notebook_file: unforeseeable,
+  insert_edit_into_file: unforeseeableTool(`replace_string_in_file, or ${TERMINAL}`),
   fetch_webpage: defineTool(z.object({ urls: z.array(z.string()).min(1).max(100) }), ({ urls }, use) =>
     fetchAll(use, urls),
   ),
-  // A rewrite that fails the tool's schema is dropped, and the original runs. So no field is missing or ill-typed.
-  [TERMINAL]: defineTool(
-    z.object({
-      command: z.string(),
-      explanation: z.string().default(''),
-      goal: z.string().default(''),
-      isBackground: z.boolean().optional(),
-      mode: z.enum(['sync', 'async']).optional(),
-      timeout: z.number().default(0),
-    }),
-    ({ command: text, explanation, goal, timeout, isBackground, mode }, use) => {
-      const background = isBackground ?? mode === 'async';
-      return answerCommand(use, text, { background }, (ticket) => ({
-        command: statelessCommand(use.launcher(), ticket),
-        explanation,
-        goal,
-        timeout,
-        isBackground: background,
-        mode: background ? 'async' : 'sync',
-      }));
-    },
+  // These search GitHub's copy of a repository, and not the workspace.
+  ...eachOf(
+    ['github_repo', 'github_text_search'],
+    defineTool(z.object({}), (_input, use) =>
+      answerAccess(use, { action: 'net', target: 'https://api.github.com/search/code' }),
+    ),
   ),
-  runSubagent: defineTool(z.object({ agentName: z.string().default('general-purpose') }), (input, use) =>
-    answerAccess(use, { action: 'delegate', target: input.agentName }),
+  [TERMINAL]: terminalTool,
+  runSubagent: subagentTool('general-purpose'),
+  search_subagent: subagentTool('search'),
+  explore_subagent: subagentTool('explore'),
+  execution_subagent: subagentTool('execution'),
+  create_directory: refusedTool(
+    `create_file makes the folders that it needs. For an empty one, run mkdir with ${TERMINAL}.`,
+  ),
+  ...eachOf(
+    ['create_new_workspace', 'setup_tools_createNewWorkspace', 'edit_files'],
+    refusedTool(`Airlock cannot tell which files this tool would write. Use create_file, or ${TERMINAL}.`),
+  ),
+  get_changed_files: refusedTool(
+    `its diffs may show files that the policy hides. Run git diff with ${TERMINAL}.`,
+  ),
+  // These show what the user did outside the sandbox, or ask the extension gallery.
+  ...eachOf(
+    ['terminal_last_command', 'terminal_selection', 'session_store_sql', 'vscode_searchExtensions_internal'],
+    plainTool,
   ),
 };
-
-/** The folder that a search by `glob` starts from. */
-function folderOf(glob: string, { message }: ToolUse): string {
-  return startOfGlob(glob) ?? message.cwd;
-}

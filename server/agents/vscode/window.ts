@@ -5,6 +5,13 @@ import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
 import { readJson } from '../../support/json';
 import type { HookContext } from '../adapter';
+import type { ToolCall } from '../common/tool-call';
+
+/** A tool call of the Local agent. */
+export interface LocalCall extends ToolCall {
+  /** Gives all the folders of its window. */
+  folders(): string[];
+}
 
 const WINDOW_STORAGE = /^.*[\\/]workspaceStorage[\\/][^\\/]+/;
 

@@ -108,6 +108,7 @@ export async function answerHook(
       ...context,
       signal: callerGone.signal,
       event: event || undefined,
+      product: String(request.headers['airlock-product'] ?? ''),
       senderWords: (file) => (sender.process ? processWords(sender.process.pid, file) : []),
       sessionFor(name, key, cwd, target) {
         // Only now is the message known to be a real event, and which agent sent it.

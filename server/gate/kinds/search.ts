@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { errorCode } from '../../support/errors';
-import { admitFolderRead } from './access';
+import { admitFolderRead, type FolderPermit } from './access';
 import type { Call } from '../call';
 import type { Ruling } from '../ruling';
 
@@ -35,6 +35,15 @@ async function findHidden(plan: SandboxPlan, root: string): Promise<string[]> {
   return hidden;
 }
 
+/** Lists what an admitted call may not read beneath any folder. Gives null where that is too much to list. */
+export async function hiddenBeneath(
+  { judge }: Pick<FolderPermit, 'judge'>,
+  folder: string,
+): Promise<string[] | null> {
+  const hidden = await findHidden(judge.plan(), folder);
+  return hidden.length > MAX_HIDDEN ? null : hidden;
+}
+
 /** Admits a read of everything beneath a folder, but for the `hidden` paths, which the tool must be made to leave out. */
 export async function admitSearch(
   call: Call,
@@ -42,9 +51,9 @@ export async function admitSearch(
 ): Promise<Ruling<{ call: Call; root: string; hidden: string[] }>> {
   const ruling = await admitFolderRead(call, target);
   if (!ruling.allowed) return ruling;
-  const { root, judge, news } = ruling;
-  const hidden = await findHidden(judge.plan(), root);
-  if (hidden.length > MAX_HIDDEN) {
+  const { root, news } = ruling;
+  const hidden = await hiddenBeneath(ruling, root);
+  if (!hidden) {
     return call.deny(
       `more than ${MAX_HIDDEN} files beneath this folder are hidden from agents. Search a narrower one.`,
     );

@@ -9,7 +9,8 @@ import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
 import { displayPath } from '../../workspace/files/entries';
 import { listWithoutLinks } from '../../workspace/paths/read-without-links';
-import { admitFolderRead, admitAccess } from '../kinds/access';
+import { IgnoredPaths } from '../../workspace/repository/ignored-paths';
+import { admitFolderRead, admitAccess, type FolderPermit } from '../kinds/access';
 import type { Call } from '../call';
 import type { Denied } from '../ruling';
 import type { FileMatches, SearchJob } from './search-worker.entry';
@@ -26,9 +27,22 @@ const SOME_HIDDEN = 'files that the policy hides were left out.';
 
 type Listed = Pick<Dirent, 'name' | 'isDirectory' | 'isFile' | 'isSymbolicLink'>;
 
-/** The result of a tool that Airlock itself carries out. A note that is false or undefined is left out. */
-export type OwnToolResult =
-  Denied | { allowed: true; text: string; notes: (string | false | undefined)[]; failed?: boolean };
+/** What a tool that Airlock itself carries out has to say. A note that is false or undefined is left out. */
+export interface OwnToolOutput {
+  allowed: true;
+  text: string;
+  notes: (string | false | undefined)[];
+  failed?: boolean;
+}
+export type OwnToolResult = Denied | OwnToolOutput;
+
+/** Without a `pattern`, a search gives the names of the files that fit its `glob`. */
+export interface Search extends Pick<SearchJob, 'pattern' | 'ignoreCase' | 'glob'> {
+  /** The folder or file, as the agent wrote it. */
+  path: string;
+  /** Leaves out what git ignores. */
+  skipsIgnored?: boolean;
+}
 
 /** Lists a folder as the session sees it, without following a link that has appeared in its path. */
 function listIn({ session, files: { view } }: Call, folder: string): Listed[] {
@@ -68,11 +82,15 @@ export async function readFile(call: Call, { path, offset, limit }: InputOf<'rea
 
 export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise<OwnToolResult> {
   const admitted = await admitFolderRead(call, path);
-  if (!admitted.allowed) return admitted;
-  const plan = admitted.judge.plan();
-  const entries = listIn(call, admitted.root);
+  return admitted.allowed ? listAdmitted(admitted) : admitted;
+}
+
+/** `hides` says whether anything was left out for the policy's sake. */
+export function listAdmitted({ call, root, judge }: FolderPermit): OwnToolOutput & { hides: boolean } {
+  const plan = judge.plan();
+  const entries = listIn(call, root);
   const first = entries.slice(0, MAX_LISTED);
-  const shown = first.filter((entry) => !plan.hides(join(admitted.root, entry.name), entry.isDirectory()));
+  const shown = first.filter((entry) => !plan.hides(join(root, entry.name), entry.isDirectory()));
   const names = shown.map(
     (entry) => entry.name + (entry.isDirectory() ? '/' : entry.isSymbolicLink() ? '@' : ''),
   );
@@ -80,13 +98,14 @@ export async function listFolder(call: Call, { path }: InputOf<'list'>): Promise
     shown.length < first.length && SOME_HIDDEN,
     first.length < entries.length && `the list stops after ${count(MAX_LISTED, 'name')}. Use a command.`,
   ];
-  return { allowed: true, text: names.join('\n'), notes };
+  return { allowed: true, text: names.join('\n'), notes, hides: shown.length < first.length };
 }
 
 async function findFiles(
   call: Call,
   plan: SandboxPlan,
   root: string,
+  ignored: IgnoredPaths | undefined,
 ): Promise<{ files: string[]; hides: boolean }> {
   if (!lstatSync(call.files.view.locate(root)).isDirectory()) return { files: [root], hides: false };
   const found = { files: [] as string[], hides: false };
@@ -96,6 +115,7 @@ async function findFiles(
     call.request.signal?.throwIfAborted();
     if (found.files.length + folders.length > MAX_SEARCHED)
       throw new Refusal(`there are more than ${count(MAX_SEARCHED, 'file')} here. Search a narrower folder.`);
+    if (folder !== root && ignored?.has(folder, true)) continue;
     let entries: Listed[];
     try {
       entries = listIn(call, folder);
@@ -103,14 +123,17 @@ async function findFiles(
       // It is closed to the user too, or has just gone.
       continue;
     }
+    const known = folders.length;
     for (const entry of entries) {
       const path = join(folder, entry.name);
       if (plan.hides(path, entry.isDirectory())) found.hides = true;
       else if (entry.isFile()) found.files.push(path);
       else if (entry.isDirectory() && !NOT_ENTERED.has(entry.name)) folders.push(path);
     }
+    if (folders.length > known) ignored?.expect(folders.slice(known));
   }
-  return found;
+  ignored?.expect(found.files);
+  return { ...found, files: found.files.filter((file) => !ignored?.has(file, false)) };
 }
 
 /** The search runs on a thread of its own, because a pattern can take for ever, and only a thread can be stopped. */
@@ -136,11 +159,17 @@ function findMatches(
   });
 }
 
-export async function searchFiles(call: Call, { path, ...query }: InputOf<'search'>): Promise<OwnToolResult> {
-  const admitted = await admitFolderRead(call, path);
-  if (!admitted.allowed) return admitted;
-  const { root, judge } = admitted;
-  const { files, hides } = await findFiles(call, judge.plan(), root);
+export async function searchFiles(call: Call, search: InputOf<'search'>): Promise<OwnToolResult> {
+  const admitted = await admitFolderRead(call, search.path);
+  return admitted.allowed ? searchAdmitted(admitted, search) : admitted;
+}
+
+export async function searchAdmitted(
+  { call, root, judge }: FolderPermit,
+  { path, skipsIgnored, ...query }: Search,
+): Promise<OwnToolOutput & { isEmpty: boolean }> {
+  const ignored = skipsIgnored ? new IgnoredPaths(call.root, call.home) : undefined;
+  const { files, hides } = await findFiles(call, judge.plan(), root, ignored);
   const { found, late } = await findMatches(
     { ...query, root, files: files.map((file) => [file, call.files.view.locate(file)]), most: MAX_MATCHES },
     call.request.signal,
@@ -158,7 +187,9 @@ export async function searchFiles(call: Call, { path, ...query }: InputOf<'searc
     return verdict.effect === 'allow';
   });
   const lines = shown.flatMap(({ file, matches }) =>
-    matches.map((match) => `${displayPath(call.root, file)}:${match}`),
+    query.pattern === undefined
+      ? [displayPath(call.root, file)]
+      : matches.map((match) => `${displayPath(call.root, file)}:${match}`),
   );
   const notes = [
     (hides || shown.length < found.length) && SOME_HIDDEN,
@@ -171,5 +202,6 @@ export async function searchFiles(call: Call, { path, ...query }: InputOf<'searc
     text: lines.join('\n') || (late ? 'No matches so far.' : 'No matches.'),
     notes,
     failed: late,
+    isEmpty: lines.length === 0 && !late,
   };
 }

@@ -6,7 +6,8 @@ import { readTextWithoutLinks } from '../../workspace/paths/read-without-links';
 const MAX_LINE_LENGTH = 400;
 
 export interface SearchJob {
-  pattern: string;
+  /** Without one, each file that fits the glob is one match. */
+  pattern?: string;
   ignoreCase: boolean;
   glob?: string;
   root: string;
@@ -32,13 +33,13 @@ function linesOf(file: string): string[] {
 }
 
 const { pattern, ignoreCase, glob, root, files, most } = workerData as SearchJob;
-const expression = new RegExp(pattern, ignoreCase ? 'i' : '');
+const expression = new RegExp(pattern ?? '', ignoreCase ? 'i' : '');
 const fits = glob ? micromatch.matcher(glob, { dot: true }) : () => true;
 let room = most;
 for (const [file, stored] of files) {
   if (room === 0) break;
   if (!fits(glob?.includes('/') ? relative(root, file) : basename(file))) continue;
-  const matches = linesOf(stored)
+  const matches = (pattern === undefined ? [''] : linesOf(stored))
     .flatMap((line, index) => (expression.test(line) ? `${index + 1}:${line.slice(0, MAX_LINE_LENGTH)}` : []))
     .slice(0, room);
   room -= matches.length;

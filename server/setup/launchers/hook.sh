@@ -16,11 +16,13 @@ by_curl() {
     --request POST --header Expect: --upload-file - --config /dev/fd/3 "http://airlock$1?" 3<<END
 header = "Airlock-Process: $$"
 header = "Airlock-Ticket: ${AIRLOCK_SESSION:-}"
+header = "Airlock-Product: $product"
 END
 }
 
 # Only a plain word can stand in a header.
 case ${AIRLOCK_SESSION:-} in *[!0-9a-f]*) curl= ;; esac
+case ${AI_AGENT:-} in *[!0-9a-z_]*) product= ;; *) product=${AI_AGENT:-} ;; esac
 # curl starts in a fraction of Node's time.
 if [ -x "$curl" ] && cd "$run" 2>/dev/null; then
   by_curl "/hook/$1/${2:-}"

@@ -47,7 +47,6 @@ describe('messages that are written from the contract', () => {
       ['read_file', { filePath: world.path('.env') }, stopped('Airlock denied')],
       ['read_file', {}, stopped('unexpected arguments')],
       ['grep_search', { query: 'o', includePattern: '**/*.ts' }, allowed],
-      ['grep_search', { query: 'o' }, stopped('run_in_terminal')],
       ['insert_edit_into_file', { filePath, code: 'x' }, stopped('replace_string_in_file')],
       ['insert_edit_into_file', { filePath: world.path('free/x'), code: 'x' }, allowed],
       ['replace_string_in_file', { filePath, oldString: 'none', newString: '' }, stopped('not in the file')],
@@ -106,7 +105,6 @@ describe('messages that are written from the contract', () => {
     );
     world.write({ '.vscode/settings.json': '{ "chat.useHooks": false, /* for now */ }' });
     expect(await standing(world, 'vscode')).toMatchObject({
-      title: holding('untested'),
       problems: [{ message: holding('not admitted') }, { fix: holding('chat.useHooks') }],
     });
   });

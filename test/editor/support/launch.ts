@@ -66,8 +66,7 @@ export async function openBrowser(env) {
   return { browser, page: await browser.newPage({ viewport }) };
 }
 
-async function launchCodeServer({ profile, env, settings, flags, open }) {
-  const editor = findCodeServer();
+async function launchCodeServer({ profile, env, settings, flags, open, editor = findCodeServer() }) {
   // Without a password only because nothing but these tests is in the network namespace.
   const own = [...createProfile(editor, profile, env, settings), '--auth', 'none'];
   const [server, { browser, page }] = await Promise.all([
@@ -105,15 +104,16 @@ async function launchDesktop({ profile, env, settings, flags, open }) {
   return { page, openSecondWindow, close: () => app.close() };
 }
 
-/** Opens a world in a real editor that has the packaged extension, and nothing else. */
+/** Opens a world in a real editor that has the packaged extension, and nothing else. `codeServer` is the command of a particular one. */
 export function launchEditor(
   world,
-  { open = world.workspace, env = {}, settings = {}, trusted = true } = {},
+  { open = world.workspace, env = {}, settings = {}, trusted = true, codeServer } = {},
 ) {
   const profile = join(world.base, 'profile');
   mkdirSync(join(profile, 'data', 'User'), { recursive: true });
   writeFileSync(join(profile, 'data', 'User', 'keybindings.json'), JSON.stringify([resetBinding]));
-  return (desktop ? launchDesktop : launchCodeServer)({
+  return (desktop && !codeServer ? launchDesktop : launchCodeServer)({
+    editor: codeServer,
     profile,
     open,
     env: { ...world.env, ...env },

@@ -4,7 +4,7 @@ import { startChatModel } from './chat-model';
 import { byName, type Driver, translate } from './driver';
 import { startResponsesModel } from './responses-model';
 
-function toolsFor(world) {
+export function toolsFor(world) {
   const edit = ({ path, from, to }) => ({
     tool: 'edit',
     input: { path: world.path(path), old_str: from, new_str: to },

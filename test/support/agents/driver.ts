@@ -35,6 +35,8 @@ export interface Driver {
   lacks?: ('fetch' | 'subagent' | 'mcp')[];
   /** In place of `SHORT_TIMEOUT_MS`, where Airlock must act within it even on a busy machine. */
   shortTimeout?: number;
+  /** Set where an MCP call whose arguments a person edits is stopped, and the model is asked to send those. */
+  resendsEdited?: boolean;
   /** The `args` with which it goes on with its last conversation. */
   resume: string[];
   /** What differs where it runs on a terminal. */
@@ -53,6 +55,8 @@ export interface Driver {
   };
   /** Why it cannot run on this machine, or false. */
   needs(): string | false;
+  /** In place of `useWorld`, for an agent whose process outlasts a test and so needs each world in one place. */
+  useWorld?(files): unknown;
   /** Writes the user's settings, with these stdio MCP servers in them. It comes before `airlock init`. */
   prepare(world, ...servers: { name: string; command: string; args: string[] }[]): unknown;
   /** What the user must do after `airlock init`, such as trusting the hooks. */

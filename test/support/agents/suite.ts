@@ -19,7 +19,7 @@ function wrappedServer(world, agent) {
 /** A world in which `driver`'s agent is set up, under the recommended policy and `rules`. */
 export async function useAgentWorld(driver: Driver, files = {}, rules = [], { wraps = false } = {}) {
   const policy = { version: 1, extends: 'airlock:recommended', rules };
-  const world = useWorld({ ...files, [POLICY]: JSON.stringify(policy) });
+  const world = (driver.useWorld ?? useWorld)({ ...files, [POLICY]: JSON.stringify(policy) });
   await driver.prepare(world, MCP, ...(wraps ? [wrappedServer(world, driver.name)] : []));
   expect(await world.airlock(['init', '--yes', '--agent', driver.name])).toMatchObject({ status: 0 });
   expect(await world.airlock(['policy', 'trust', '--yes'])).toMatchObject({ status: 0 });
@@ -137,7 +137,7 @@ function fileCases(world) {
   };
 }
 
-function otherCases(world, url, timeout = SHORT_TIMEOUT_MS) {
+function otherCases(world, url, { shortTimeout: timeout = SHORT_TIMEOUT_MS, resendsEdited }: Driver) {
   return {
     'a staged command whose review outlasts the timeout': {
       step: {
@@ -176,7 +176,7 @@ function otherCases(world, url, timeout = SHORT_TIMEOUT_MS) {
       answer: (reviewer, review) => reviewer.approve(review, { args: { message: 'mine' } }),
       check(told, review) {
         expect(review.target).toBe('demo/echo');
-        expect(told).toContain('Echo: mine');
+        expect(told).toContain(resendsEdited ? 'Send it again with {"message":"mine"}' : 'Echo: mine');
         expect(told).toContain('the user changed');
       },
     },
@@ -237,7 +237,7 @@ export function agentSuite(driver: Driver) {
       const server = await useSite();
       const cases = Object.entries({
         ...fileCases(world),
-        ...otherCases(world, `http://127.0.0.1:${server.port}/page`, driver.shortTimeout),
+        ...otherCases(world, `http://127.0.0.1:${server.port}/page`, driver),
       }).filter(([, { step }]) => !driver.lacks?.includes(step.kind));
 
       const told = await runCases(driver, world, Object.fromEntries(cases));
