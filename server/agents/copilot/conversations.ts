@@ -32,7 +32,8 @@ export class Conversations {
   /** Call it for the first prompt of a conversation, which may be a subagent's. */
   began({ sessionId, prompt }: HookMessage): void {
     const others = this.awaited.filter(({ parent }) => parent !== sessionId);
-    const found = others.find(({ task }) => task === prompt.trim()) ?? others.find(({ task }) => prompt.includes(task));
+    const found =
+      others.find(({ task }) => task === prompt.trim()) ?? others.find(({ task }) => prompt.includes(task));
     if (!found) return;
     this.awaited = this.awaited.filter((one) => one !== found);
     this.origins.set(sessionId, { agentId: sessionId, agentType: found.kind, parentAgentId: found.parent });

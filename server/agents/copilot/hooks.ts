@@ -83,7 +83,9 @@ async function decide(
   { tools, servers }: Host,
   message: CopilotCall,
   session: Session,
-  context: HookContext, admitted: () => void): Promise<object> {
+  context: HookContext,
+  admitted: () => void,
+): Promise<object> {
   // None of Copilot's own tools has a hyphen in its name, so this is an MCP server's.
   if (message.tool.includes('-')) {
     const known = [...message.settings.servers(), ...servers(session, context)];
@@ -168,7 +170,8 @@ export function createAdapter(host: Host = { agent: AGENT, tools: ownTools, serv
       const event = named?.toLowerCase() ?? '';
       if (IGNORED_EVENTS.test(event)) return null;
       if (event !== 'pretooluse' && !REPORTING_EVENTS.test(event)) throw unknownEvent(named);
-      if (event.startsWith('userprompt') && !context.gate.findSession(agent, received.sessionId)) conversations.began(received);
+      if (event.startsWith('userprompt') && !context.gate.findSession(agent, received.sessionId))
+        conversations.began(received);
       const sent = conversations.withOrigin(received);
       const key = conversations.of(sent);
       const isOwn = key === sent.sessionId;
