@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { codeServerRelease } from '../../../scripts/lib/vscode-tools.mjs';
-import { chatCompletions, toolsFor } from '../../support/agents/copilot';
+import { chatCompletions } from '../../support/agents/chat-model';
+import { toolsFor } from '../../support/agents/copilot';
 import { byName, type Driver, translate } from '../../support/agents/driver';
 import { needs } from '../../support/machine';
 import { startModel } from '../../support/scripted-model';

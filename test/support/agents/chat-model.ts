@@ -6,7 +6,7 @@ const idOf = (message) =>
   message?.tool_calls?.[0].id ??
   (message?.role === 'assistant' ? endedAt(textOf(message.content)) : undefined);
 
-const chatCompletions = {
+export const chatCompletions = {
   read({ messages, tools }) {
     // Copilot makes up a call of its own to tell the model that a background command has ended.
     const last = messages.findLastIndex((message) => idOf(message)?.startsWith('step'));
