@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Problem } from '../../protocol/status';
-import type { Folders } from '../../support/folders';
+import { type Folders, sandboxesFolder } from '../../support/folders';
 import { readAgentFile } from '../common/agent-files';
 import { plugInSetup } from '../common/plug-in/setup';
 import { type AgentSetup, isOnPath } from '../common/setup/agent-setup';
@@ -35,7 +35,7 @@ function wrapperProblems(path: string, airlockCommand: string): Problem[] {
 export const setup: AgentSetup = {
   settingsPath: ({ home }) => join(ownFolders(home).config, 'plugins', 'airlock.js'),
   isDetected: ({ home }) => existsSync(ownFolders(home).config) || isOnPath('opencode'),
-  ...plugInSetup(AGENT, program, (state) => ({ temporary: join(state, 'sandboxes', '*') })),
+  ...plugInSetup(AGENT, program, (state) => ({ temporary: join(sandboxesFolder(state), '*') })),
   obstacles: (folders, workspace, airlockCommand) => [
     ...(/^(1|true)$/i.test(process.env.OPENCODE_PURE ?? '')
       ? [{ message: 'Its plug-ins are switched off.', fix: 'Unset OPENCODE_PURE.' }]
