@@ -2,7 +2,7 @@
 // Copilot harness, and the oldest that Airlock supports. Their install scripts would download and compile native
 // add-ons, so those are left out, and the add-ons are taken from conda-forge's release, which `npm test` uses.
 import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { codeServerFolder } from './editors.mjs';
 import { root, run, which } from './shell.mjs';
 import { installCondaPackages } from './test-tools.mjs';
@@ -38,6 +38,14 @@ function addNativeParts(modules) {
   symlinkSync(which('rg'), ripgrep);
 }
 
+/** Older releases have a version of this password library that comes without its add-on. */
+function replaceArgon2(folder) {
+  const own = join(folder, 'package', 'node_modules', 'argon2');
+  if (existsSync(join(own, 'prebuilds'))) return;
+  rmSync(own, { recursive: true });
+  symlinkSync(relative(dirname(own), join(codeServerFolder, 'share/code-server/node_modules/argon2')), own);
+}
+
 function installRelease(name) {
   const { version, node } = RELEASES[name];
   const { folder, vscode, marker } = codeServerRelease(name);
@@ -51,6 +59,7 @@ function installRelease(name) {
   for (const cwd of [join(folder, 'package'), vscode, join(vscode, 'extensions')])
     run('npm', ['install', ...flags, '--loglevel=error'], { cwd });
   addNativeParts(join(vscode, 'node_modules'));
+  replaceArgon2(folder);
   writeFileSync(marker, '');
 }
 
