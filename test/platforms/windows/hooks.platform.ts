@@ -35,7 +35,11 @@ beforeAll(async () => {
   platform.mockRestore();
   await world.trust(NO_SECRETS);
   // A daemon writes the launchers as it starts.
-  expect(await world.airlock(['daemon', 'start'])).toMatchObject({ status: 0 });
+  const { stderr } = await world.airlock(['daemon', 'start']);
+  // On a busy machine, Wine's first start of one can outlast the command's patience.
+  expect(stderr).toMatch(/^$|it timed out/);
+  const isRunning = async () => (await world.airlock(['daemon', 'status'])).stdout.startsWith('Running');
+  await vi.waitUntil(isRunning, { timeout: 120_000 });
   await world.airlock(['daemon', 'stop']);
 });
 
