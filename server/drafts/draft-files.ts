@@ -156,7 +156,9 @@ export class DraftFiles implements DraftedFiles {
   async write(given: DraftWrite[], since: number): Promise<void> {
     this.requireRoomFor(given);
     const writes = this.withParents(given);
-    if (writes.some(({ path, role }) => isWork(role) || isWork(this.files.get(path)?.role))) this.workCount++;
+    const needsShowing = ({ path, role }: DraftWrite): boolean =>
+      isWork(role) || isWork(this.files.get(path)?.role) || (role === 'git' && path.endsWith('/index'));
+    if (writes.some(needsShowing)) this.workCount++;
     await this.changing(writes, async () => {
       const bases = writes.flatMap(({ path, before, role }) => {
         const known = this.files.get(path);

@@ -31,6 +31,8 @@ export interface DraftRecord {
   unheard: string[];
   /** Whether that includes a review that was sent back, so that the agent must go on. */
   isSentBack: boolean;
+  /** Whether it was put in the queue, and nobody has answered since. The queue itself does not outlast the daemon. */
+  isOffered?: boolean;
   /** The files, as people see them, that a call wrote whose diffs are not recorded. Its review records none either. */
   unrecorded?: string[];
 }
@@ -47,6 +49,7 @@ export const DRAFT_RECORD = new StoredRecord<DraftRecord>({
     round: z.number(),
     unheard: z.array(z.string()),
     isSentBack: z.boolean(),
+    isOffered: z.boolean().optional(),
     unrecorded: z.array(z.string()).optional(),
   }),
   onDamage: 'refuse',
@@ -106,6 +109,7 @@ export class Draft {
       since: new Date().toISOString(),
       closing: null,
       round: 1,
+      isOffered: false,
     });
   }
 

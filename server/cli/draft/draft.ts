@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { DaemonClient } from '../../client/daemon-client';
 import type { DraftInfo } from '../../protocol/drafts';
+import { filesToRead } from '../../protocol/review-display';
+import type { FileDiff } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';
 import { count, oneLine } from '../../support/text';
@@ -31,12 +33,15 @@ async function findDraft(client: DaemonClient, id: string): Promise<DraftInfo> {
 
 async function show(client: DaemonClient, id: string, { json }: Options): Promise<void> {
   const draft = await findDraft(client, id);
-  const diffs = await Promise.all(draft.files.map(({ path }) => client.request('draft/file', { id, path })));
-  if (json) return printJson({ ...draft, diffs });
+  const diffOf = (path: string): Promise<FileDiff> => client.request('draft/file', { id, path });
+  if (json)
+    return printJson({ ...draft, diffs: await Promise.all(draft.files.map(({ path }) => diffOf(path))) });
   print(`${describeDraft(draft)}\n  in ${oneLine(draft.workspace)}`);
-  for (const [index, file] of draft.files.entries()) {
+  for (const file of filesToRead(draft)) {
+    const diff = await diffOf(file.path);
+    const { before } = file.renamedFrom ? await diffOf(file.renamedFrom) : diff;
     print(`\n${describeFile(file)}`);
-    if (diffs[index]) process.stdout.write(fileDiff(diffs[index], process.stdout.isTTY));
+    process.stdout.write(fileDiff({ ...diff, before }, process.stdout.isTTY));
   }
 }
 
@@ -64,7 +69,8 @@ export function addDraftCommand(program: Command): void {
       withDaemon(async (client) => {
         for (const one of await client.request('draft/list', {})) {
           if (json) printJson(one);
-          else print(describeDraft(one));
+          else if (isWithin(one.workspace, process.cwd())) print(describeDraft(one));
+          else print(`${describeDraft(one)}  (in ${oneLine(one.workspace)})`);
         }
       }),
     );

@@ -78,8 +78,9 @@ async function runConfined(
 
 function describeLeft({ id, files, review, agent }: DraftInfo): string[] {
   const program = agentCalled(agent)?.program ?? agent;
+  const held = files.length > 0 ? count(files.length, 'changed file') : 'build output or changes to git';
   return [
-    `Airlock: nothing has landed. ${id} holds ${files.length > 0 ? count(files.length, 'changed file') : 'changes to git'}.`,
+    `Airlock: nothing has landed of what ${id} holds: ${held}.`,
     `  To review it: ${review ? 'open VS Code, or run `airlock review`' : `airlock draft review ${id}`}`,
     `  To go on:     airlock start --draft ${id} ${program}`,
   ];

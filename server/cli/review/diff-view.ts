@@ -38,7 +38,9 @@ function describe(side: FileSide | null): string {
 export function fileDiff({ before, after }: FileDiff, colour: boolean): string {
   const isText = [before, after].every((side) => !side || (side.type === 'file' && side.text !== null));
   const summary = `  before: ${describe(before)}\n  after:  ${describe(after)}\n`;
-  if (!isText) return summary;
+  // A text file that takes the place of a link, a folder or a binary file must be read like any new one.
+  if (!isText)
+    return summary + (after?.type === 'file' && after.text ? textDiff('', after.text, colour) : '');
   const modeChanged = after && (before ? before.mode !== after.mode : after.mode & 0o7111);
   return (modeChanged ? summary : '') + textDiff(before?.text ?? '', after?.text ?? '', colour);
 }

@@ -55,7 +55,13 @@ function printReview(review: Review, { json }: Options): void {
 async function findReview(client: DaemonClient, id: string): Promise<Review> {
   const review = (await client.request('review/list', { kept: true })).find((one) => one.id === id);
   if (review) return review;
-  const why = (await client.request('review/ending', { id }))?.why ?? 'it was answered, or has expired';
+  const draft = (await client.request('draft/list', {})).find((one) => one.id === id);
+  if (draft)
+    throw new Refusal(
+      `${id} is a draft. ${draft.review ? `Its review is ${draft.review}.` : `\`airlock draft review ${id}\` opens its review.`}`,
+    );
+  const ending = await client.request('review/ending', { id });
+  const why = ending?.why ?? 'it was answered or has expired, or the id is wrong';
   throw new Refusal(`${id} is not waiting: ${why}. See \`airlock review list --kept\`.`);
 }
 
@@ -112,6 +118,11 @@ async function revise(client: DaemonClient, id: string, options: ReviseOptions):
   if (review.kept) throw new Refusal(`${id} was set aside, so no agent waits for it. Approve it or deny it.`);
   await client.request('review/progress', { id, steps });
   printAnswer(id, await client.request('review/deny', { id, reason: options.reason, revise: true }), options);
+  const draft = (await client.request('draft/list', {})).find((one) => one.id === review.draft);
+  if (draft && !draft.running)
+    say(
+      `Its agent has exited. It hears this when you go on with \`airlock start --draft ${draft.id} AGENT\`.`,
+    );
 }
 
 async function watch(client: DaemonClient, options: Options): Promise<void> {

@@ -31,12 +31,13 @@ function reviewRoutes(
   windows: EditorWindows,
 ): Handlers<MethodsIn<'client' | 'review'>> {
   const { reviews, drafts } = context.gate.services;
-  /** Whoever answers a draft's review next finds that draft as the answer has left it. */
+  /** Whoever answers the review of a draft or a turn next finds the files as the answer has left them. */
   async function answering(
     id: string,
     answer: () => AnswerResult | Promise<AnswerResult>,
   ): Promise<AnswerResult> {
-    const ended = drafts.all.find(({ review }) => review?.id === id)?.review?.ended;
+    const ended =
+      drafts.all.find(({ review }) => review?.id === id)?.review?.ended ?? context.gate.landedTurns.endOf(id);
     const result = await answer();
     if (result.state !== 'shown-again') await ended;
     return result;

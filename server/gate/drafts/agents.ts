@@ -188,12 +188,15 @@ export async function recoverAgent(gate: Gate, draft: Draft): Promise<void> {
   if (starter && !isAlive(starter)) await agentLeft(gate, draft);
 }
 
-/** Runs at the daemon's start. An agent that is still running keeps its place, and every other draft gets its review. */
+/**
+ * Runs at the daemon's start. An agent that is still running keeps its place, and its draft the review that it had. Every
+ * other draft gets one.
+ */
 export async function recoverDrafts(gate: Gate): Promise<void> {
   await gate.services.drafts.load();
   // One whose workspace is gone must not keep the daemon from starting.
   for (const draft of gate.services.drafts.all)
     await recoverAgent(gate, draft)
-      .then(() => (draft.agent ? undefined : offerOrRemove(gate, draft)))
+      .then(() => (draft.agent && !draft.record.isOffered ? undefined : offerOrRemove(gate, draft)))
       .catch(logError);
 }

@@ -3,12 +3,14 @@ import { lutimesSync } from 'node:fs';
 import type { Draft } from '../../drafts/draft';
 import { byPath, type DraftFiles, type DraftWrite } from '../../drafts/draft-files';
 import { followUser } from '../../drafts/follow-user';
+import { workingState } from '../../drafts/git-state';
 import type { Choice } from '../../review/proposal';
 import { ifReachable, tryLstat } from '../../sandbox/files';
 import { describeError, Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import type { ChangeSet } from '../../workspace/files/change-set';
 import { entryOnDisk } from '../../workspace/files/on-disk';
+import { stagesNewContent } from '../../workspace/repository/new-history';
 import type { Call } from '../call';
 import { describeAlterations } from '../changes/change-report';
 import { checkNoMoreIsLost } from '../changes/git-history';
@@ -24,6 +26,7 @@ export interface LandedDraft {
 }
 
 const isGitState = ({ role }: DraftWrite): boolean => role === 'git' || role === 'checkout';
+const isCheckout = ({ role }: DraftWrite): boolean => role === 'checkout';
 const pathsOf = (changes: { path: string }[]): string[] => changes.map(({ path }) => path);
 
 /** A rule that was added after a file was drafted still holds. */
@@ -35,12 +38,19 @@ async function refuseIfDenied(call: Call, writes: DraftWrite[]): Promise<void> {
 }
 
 /** Picks what holds the agent's own version of a file, which must not land where the person has altered that. */
-function madeFromOwnVersion(unlisted: DraftWrite[]): DraftWrite[] {
-  // After a switch, the index is needed all the same.
-  const isSwitched = unlisted.some(({ role }) => role === 'checkout');
-  return unlisted.filter(
-    ({ role, path }) => role === 'output' || (role === 'git' && !isSwitched && path.endsWith('/index')),
-  );
+async function madeFromOwnVersion(
+  call: Call,
+  files: DraftFiles,
+  unlisted: DraftWrite[],
+): Promise<DraftWrite[]> {
+  const outputs = unlisted.filter(({ role }) => role === 'output');
+  if (!unlisted.some(isCheckout))
+    return [...outputs, ...unlisted.filter(({ role, path }) => role === 'git' && path.endsWith('/index'))];
+  // A switch cannot land without its index. So where that holds the agent's work, the switch goes too.
+  const { origins, scratch } = call.files.history.git;
+  if (!(await stagesNewContent(unlisted, { origins, scratch, workspace: call.root }))) return outputs;
+  const state = new Set(workingState(files));
+  return [...outputs, ...unlisted.filter(({ path }) => state.has(path))];
 }
 
 /** Gives files that were only touched their new times, so that a build outside the draft agrees with one in it. */
@@ -96,7 +106,7 @@ export function landDraft(
     const unlisted = hasGrown
       ? []
       : writesIn(draft).filter((write) => !isListed(write) && write.role !== 'source');
-    const outdated = new Set(isRevised ? madeFromOwnVersion(unlisted) : []);
+    const outdated = new Set(isRevised ? await madeFromOwnVersion(call, files, unlisted) : []);
     let rest = unlisted.filter((write) => !outdated.has(write));
     let pending = hasGrown || isRevised || choice.altered.length > 0 ? undefined : snapshot.pending;
     const all = withPending([...sources, ...rest], pending);
@@ -138,6 +148,8 @@ export function landDraft(
     if (skipped.length > 0) notes.push(`${namesOf(call, skipped)} did not land: the user left it out.`);
     if (outdated.size > 0)
       notes.push('what you had built or staged from your own version was dropped. Build or stage it again.');
+    if ([...outdated].some(isCheckout))
+      notes.push("you are on the user's branch again, with the files that landed.");
     return { hasPending: pending !== undefined, notes };
   });
 }

@@ -44,13 +44,24 @@ async function afterReview(
   draft.review = undefined;
   try {
     const unheard = [...draft.record.unheard, ...(isPatient ? ending.notes : [])];
-    draft.save({ unheard, isSentBack: isPatient && ending.isSentBack === true });
+    const isAnswered = ending.isApproved === true || ending.isSentBack === true;
+    const isOffered = draft.record.isOffered && !isAnswered;
+    draft.save({ unheard, isSentBack: isPatient && ending.isSentBack === true, isOffered });
     drafts.changed(draft.workspace.root);
     await drafts.removeIfSpent(draft);
   } catch (error) {
     logError(error);
   }
   return ending;
+}
+
+/** A full disk must not keep a review from opening. */
+function markAsOffered(draft: Draft): void {
+  try {
+    draft.save({ isOffered: true });
+  } catch (error) {
+    logError(error);
+  }
 }
 
 /** Gives the review once people can see it. There is none where nobody needs to. */
@@ -91,6 +102,7 @@ function open(
     const [snapshot, shows] = await files.lock.runExclusive(
       async () => [await takeSnapshot(call, draft, occasion.pending), state()] as const,
     );
+    if (isPatient) markAsOffered(draft);
     const ending = new DraftReview(call, draft, snapshot, occasion.command)
       .run()
       .then((result) => afterReview(services, draft, result, isPatient));

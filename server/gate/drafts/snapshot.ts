@@ -22,7 +22,7 @@ import {
   toStored,
 } from '../../workspace/history/stored-changes';
 import type { Loss } from '../../workspace/repository/losses/losses';
-import { unseenInNewCommits } from '../../workspace/repository/new-history';
+import { unseenInGit } from '../../workspace/repository/new-history';
 import type { Call } from '../call';
 import { accessOf } from '../changes/change-access';
 import { lossesOf } from '../changes/git-history';
@@ -96,7 +96,10 @@ async function findNoLongerRoutine(call: Call, own: DraftWrite[], all: DraftWrit
   ];
 }
 
-/** A commit may hold another version of a file than the working one, as where that was changed after it was staged. */
+/**
+ * A commit may hold another version of a file than the working one, as where that was changed after it was staged. So may
+ * the index, from where it would go into the user's own next commit.
+ */
 async function findOtherVersions(
   call: Call,
   all: DraftWrite[],
@@ -110,12 +113,12 @@ async function findOtherVersions(
     most: MAX_SHOWN_VERSIONS,
     largest: MAX_SHOWN_VERSION_BYTES,
   };
-  const { versions, total } = await unseenInNewCommits(all, (path) => visible.get(path) ?? null, setting);
+  const { versions, total } = await unseenInGit(all, (path) => visible.get(path) ?? null, setting);
   const extent = total > versions.length ? `The first ${versions.length} are` : 'That is';
-  const warning = `A new commit holds ${count(total, 'version')} that the files themselves do not. ${extent} shown too.`;
+  const warning = `What was staged or committed holds ${count(total, 'version')} that the files themselves do not. ${extent} shown too.`;
   return {
-    changes: versions.map(({ path, id, entry }) => ({
-      path: `${path} (committed as ${id.slice(0, 12)})`,
+    changes: versions.map(({ path, id, entry, how }) => ({
+      path: `${path} (${how} as ${id.slice(0, 12)})`,
       before: null,
       after: entry,
     })),

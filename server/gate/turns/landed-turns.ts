@@ -20,7 +20,7 @@ const MAX_LANDED_TURNS = 50;
 class Work {
   story = Work.newStory();
   /** The review that waits, with a text that changes when its files do. */
-  review: { shows: string; ended: Promise<void>; withdraw(): void } | undefined;
+  review: { id: string; shows: string; ended: Promise<void>; withdraw(): void } | undefined;
   readonly reviewing = new Mutex();
 
   constructor(
@@ -80,6 +80,11 @@ export class LandedTurns {
     return { goOn: this.takeUnheard(call.session) };
   }
 
+  /** Resolves once the files are as the answer to this review leaves them. It is undefined for any other kind of review. */
+  endOf(id: string): Promise<void> | undefined {
+    return [...this.bySession.values()].find(({ review }) => review?.id === id)?.review?.ended;
+  }
+
   /** Call it when a person has accepted, reverted or undone something there by other means. */
   async follow(root: string): Promise<void> {
     for (const work of [...this.bySession.values()])
@@ -128,8 +133,8 @@ export class LandedTurns {
         cwd: session.workspace.root,
         byPerson: true,
         signal: withdrawal.signal,
-        waiting() {
-          work.review = { shows, ended, withdraw: () => withdrawal.abort() };
+        waiting(id) {
+          work.review = { id, shows, ended, withdraw: () => withdrawal.abort() };
           resolve();
         },
       });

@@ -289,8 +289,11 @@ export class NetChanges {
       for (const change of landed.changes) {
         const { path, before, after } = change;
         const accepted = findAccepted(session, path);
-        if (id <= (accepted?.through ?? '') || (after ?? before)?.type === 'folder') continue;
+        if (id <= (accepted?.through ?? '')) continue;
         const files = sessions.get(session) ?? new Map<string, FileHistory>();
+        // A folder counts only where it has taken the place of a file, which a revert must bring back.
+        const original = (files.get(path)?.steps[0] ?? change).before;
+        if ((after ?? before)?.type === 'folder' && (original?.type ?? 'folder') === 'folder') continue;
         if (isRevert && !files.has(path)) continue;
         const file = files.get(path) ?? {
           path,

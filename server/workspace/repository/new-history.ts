@@ -1,14 +1,16 @@
-// Tells whether a change set puts anything into a repository's history, and what content that history holds beside what
-// the working files do.
+// Tells whether a change set puts anything into a repository's history, and what content that history and git's index
+// hold beside what the working files do.
 import { join } from 'node:path';
+import { isWithin } from '../../support/paths';
 import type { ChangeSet, Entry } from '../files/change-set';
 import { fileEntry } from '../files/entries';
 import { entryOnDisk } from '../files/on-disk';
 import type { RefOrigins } from './known-content/ref-origins';
 import { idOfVersion, SUBMODULE_MODE, versionsOf } from './known-content/versions';
 import { negated, type ObjectInspector, withInspector } from './reading/object-inspector';
-import { changedRefs, HEAD, Refs, type Root } from './reading/refs';
-import { findTouchedRepositories, type TouchedRepository } from './reading/touched-repositories';
+import { changedRefs, HEAD, INDEX, Refs, type Root } from './reading/refs';
+import { stagedRoots } from './reading/staged-files';
+import { changesTo, findTouchedRepositories, type TouchedRepository } from './reading/touched-repositories';
 import { linkedFolders } from './reading/working-files';
 
 const BRANCH_OR_TAG = /^refs\/(heads|tags)\//;
@@ -75,30 +77,59 @@ async function versionsIn(
     .map(([, mode, id, name = '']) => [name, `${mode} ${id}`]);
 }
 
-/** A file's content as a new commit has it. */
-export interface CommittedVersion {
+/** Lists the staged content that the repository did not have before. The `ref` of each is its file's name. */
+async function newlyStaged(git: ObjectInspector, touched: TouchedRepository): Promise<Root[]> {
+  const { folder, before, after } = touched;
+  if (changesTo(touched, INDEX).length === 0) return [];
+  const old = new Set(stagedRoots(before, folder).map(({ id }) => id));
+  const staged = stagedRoots(after, folder).filter(({ id }) => !old.has(id));
+  if (staged.length === 0) return [];
+  const ids = staged.map(({ id }) => id);
+  const answer: Buffer[] = [];
+  const store = join(folder, 'objects');
+  await git.stream(['cat-file', '--batch-check=%(objectname)'], ids, (piece) => answer.push(piece), store);
+  const stored = new Set(Buffer.concat(answer).toString().split('\n'));
+  // A partial clone stages content that it has never fetched.
+  const present = new Set(await git.resolve(ids));
+  return staged.filter(({ id }) => present.has(id) && !stored.has(id));
+}
+
+/** Whether the changes stage content that their repository did not have before. */
+export async function stagesNewContent(changes: ChangeSet, setting: Setting): Promise<boolean> {
+  for (const touched of await findTouchedRepositories(changes))
+    if ((await withInspector(touched, setting, (git) => newlyStaged(git, touched))).length > 0) return true;
+  return false;
+}
+
+/** A file's content as a new commit has it, or as the next commit would. */
+export interface GitVersion {
   path: string;
   id: string;
   entry: Entry;
+  how: 'committed' | 'staged';
 }
 
 /**
- * Finds what new commits hold that is neither in the user's files, nor in the history that they replace, nor what
- * `shown` gives for that path. It reads the first `most` of those, and gives how many there are.
+ * Finds what new commits and the index hold that is neither in the user's files, nor in the history that they replace,
+ * nor what `shown` gives for that path. It reads the first `most` of those, and gives how many there are.
  */
-export async function unseenInNewCommits(
+export async function unseenInGit(
   changes: ChangeSet,
   shown: (path: string) => Entry | null,
   setting: Setting & { most: number; largest: number },
-): Promise<{ versions: CommittedVersion[]; total: number }> {
-  const found = { versions: [] as CommittedVersion[], total: 0 };
+): Promise<{ versions: GitVersion[]; total: number }> {
+  const found = { versions: [] as GitVersion[], total: 0 };
   for (const touched of await findTouchedRepositories(changes)) {
     const { fresh, old, known } = await movesIn(touched, setting);
     const tops = linkedFolders(touched).map(([, top]) => top);
     await withInspector(touched, setting, async (git) => {
       const seen = new Set((await versionsIn(git, old, fresh)).map(([, version]) => idOfVersion(version)));
-      for (const [name, version] of await versionsIn(git, fresh, known)) {
-        const id = idOfVersion(version);
+      const [committed, staged] = [await versionsIn(git, fresh, known), await newlyStaged(git, touched)];
+      const candidates = [
+        ...committed.map(([name, version]) => [name, idOfVersion(version), 'committed'] as const),
+        ...staged.map(({ ref, id }) => [ref, id, 'staged'] as const),
+      ];
+      for (const [name, id, how] of candidates) {
         const paths = (tops.length > 0 ? tops : [touched.folder]).map((top) =>
           join(top, name.replace(/(^|\/)\.\.(?=\/)/g, '$1--')),
         );
@@ -111,7 +142,8 @@ export async function unseenInNewCommits(
         // With a NUL in it, this is shown as a binary file is.
         const bytes =
           size <= setting.largest ? await git.ask(['cat-file', 'blob', id]) : Buffer.from(`\0${id}`);
-        found.versions.push({ path: paths[0] ?? name, id, entry: fileEntry(bytes, 0o644) });
+        const path = paths.find((one) => isWithin(setting.workspace, one)) ?? paths[0] ?? name;
+        found.versions.push({ path, id, entry: fileEntry(bytes, 0o644), how });
       }
     });
   }

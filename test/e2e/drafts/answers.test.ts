@@ -121,3 +121,60 @@ test('a denied write is refused at once, a critical one asks at once, and a comm
   await reviewer.approve(review);
   expect((await onHost).stdout).toBe(world.sh('echo drafted | cksum').replace('\n', ' a\n'));
 });
+
+test('what is staged and in no file is shown, and what is staged after a review has opened waits for the next', async () => {
+  const world = await useCommittedWorld(FILES);
+  const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
+  await agent.run('echo seen >> a; git add a');
+  await world.airlock(['draft', 'review', (await draftsOf(world))[0].id]);
+  const early = await reviewer.next();
+  expect(filesOf(early)).toEqual(['modify a']);
+  await agent.run('echo unseen >> b; git add b; echo b > b');
+  await reviewer.approve(early);
+  expect(world.git('diff', '--cached')).not.toContain('unseen');
+
+  const stopped = agent.stop();
+  const review = await reviewer.next();
+  expect(filesOf(review)).toEqual([expect.stringMatching(/^create b \(staged as /)]);
+  expect((await reviewer.diff(review, review.files[0].path)).after.text).toBe('b\nunseen\n');
+  await reviewer.deny(review);
+  await stopped;
+  expect([world.git('status', '--short'), world.read('a')]).toEqual([' M a\n', 'a\nseen\n']);
+});
+
+test('a review is back after a restart while its agent runs, and the commands say what is so', async () => {
+  const world = await useCommittedWorld({ ...FILES, link: { link: 'b' } });
+  const agent = await startDrafting(world);
+  await agent.run('mv a moved; rm link; echo plain > link');
+  await agent.stop();
+  await world.stopDaemon();
+  const [review] = await world.airlockJson(['review', 'list']);
+  expect(filesOf(review)).toEqual(['create moved', 'delete a', 'modify link']);
+  const { stdout } = await world.airlock(['draft', 'show', review.draft]);
+  expect(stdout).toMatch(/a link to b[^]*\+plain\n\nrename moved \(renamed from a\)\n$/);
+  expect((await world.airlock(['review', 'approve', review.draft])).stderr).toContain(review.id);
+  expect(await world.airlock(['review', 'approve', review.id])).toMatchObject({ status: 0 });
+
+  expect((await agent.run('echo more >> moved; cat moved')).stdout).toBe('a\nmore\n');
+  await world.stopDaemon();
+  expect(await world.airlockJson(['review', 'list'])).toEqual([]);
+  expect((await agent.leave()).stderr).toContain(`of what ${review.draft} holds: 1 changed file.`);
+  const [last] = await world.airlockJson(['review', 'list']);
+  expect((await world.airlock(['review', 'revise', last.id])).stderr).toContain(`--draft ${review.draft}`);
+});
+
+test('a file that is left out is not left staged, where the agent had switched branch', async () => {
+  const world = await useCommittedWorld(FILES);
+  world.sh('git switch -qc other; echo other > c; git commit -qam Other; git switch -q main');
+  const agent = await startDrafting(world);
+  await agent.run('git switch -q other');
+  await agent.run('echo unwanted >> a; echo wanted >> b; git add -A');
+  await agent.stop();
+  const reviewer = await useReviewer(world);
+  await reviewer.approve(await reviewer.next(), { skip: ['a'] });
+  expect(world.git('status', '-sb')).toBe('## main\n M b\n');
+  expect(await agent.run('git status -sb')).toMatchObject({
+    stdout: expect.stringContaining('## main\n M b\n'),
+    told: expect.stringContaining("on the user's branch again"),
+  });
+});

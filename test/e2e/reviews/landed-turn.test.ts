@@ -173,3 +173,15 @@ test.for([
     expect(await stopped).toEqual(reply(expect.stringContaining('Once more')));
   },
 );
+
+test('a denial brings back the files that folders have replaced, before it returns', async () => {
+  const { world, agent } = await useTurn();
+  await agent.run('rm b c; mkdir b; echo inner > b/index');
+  await agent.run('mkdir c; echo other > c/index');
+  await agent.stop();
+  const reviewer = await useReviewer(world);
+  const review = await reviewer.next();
+  expect(filesOf(review)).toEqual(['create b/index', 'create c/index', 'modify b', 'modify c']);
+  await reviewer.deny(review);
+  expect(['b', 'c'].map(world.read)).toEqual(['b\n', 'c\n']);
+});
