@@ -44,9 +44,9 @@ async function runConfined(
   const { draft: id, ticket, words, inputs } = launch;
   let holder = 0;
   const attach = (): Promise<void> =>
-    withDaemon(
-      async (client) => void (await client.request('draft/attach', { id, ticket, argv, env, holder })),
-    );
+    withDaemon(async (client) => {
+      await client.request('draft/attach', { id, ticket, argv, env, holder });
+    });
   const relay = await relayToDaemon(findFolders().state, launch, attach);
   const [program = '', ...args] = words;
   const child = spawn(program, args, {

@@ -87,8 +87,9 @@ export class LandedTurns {
 
   /** Call it when a person has accepted, reverted or undone something there by other means. */
   async follow(root: string): Promise<void> {
-    for (const work of [...this.bySession.values()])
-      if (work.review && work.session.workspace.root === root) await this.offer(work);
+    // Other turns may begin while this waits, and reorder the cache.
+    const all = [...this.bySession.values()];
+    for (const work of all) if (work.review && work.session.workspace.root === root) await this.offer(work);
   }
 
   private conversationOf(session: Session): string {
