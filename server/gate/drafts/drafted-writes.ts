@@ -112,11 +112,16 @@ export class DraftedWrites {
       ...this.writesOf(changes).map((write) => (stale.has(write.path) ? { ...write, before: null } : write)),
       ...touched.map((change): DraftWrite => ({ ...change, role: files.at(change.path)?.role ?? 'output' })),
     ];
-    const diffs = await tracedDiffs(
-      call.root,
-      changes.filter(({ path }) => !isByProduct(call, path)),
-      changes,
-    );
+    // The trace says what this command did, so its diffs start from the draft and not from the workspace.
+    const diffs = await files.lock.runExclusive(() => {
+      const own = changes.flatMap((change) => {
+        const drafted = files.at(change.path);
+        return isByProduct(call, change.path)
+          ? []
+          : { ...change, before: drafted ? drafted.after : change.before };
+      });
+      return tracedDiffs(call.root, own, own);
+    });
     const verdicts = new Map(
       [...this.sorted.verdicts].map(([path, verdict]) => [path, withoutAsking(verdict)]),
     );
