@@ -19,7 +19,7 @@ import { clockTime, sessionRowWords, timeLeft } from '../text/words';
 import { canBeUndone, fileChanges } from '../trace/file-changes';
 import { diffText } from './diff-text';
 import { redo, undo } from './undo';
-import { shownCall } from '../../server/protocol/targets';
+import { shownCall } from '../../server/protocol/words/targets';
 
 const MOST_SESSIONS = 30;
 const MOST_CALLS = 200;

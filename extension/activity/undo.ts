@@ -5,7 +5,7 @@ import { count, oneLine } from '../../server/support/text';
 import { confirm, showBriefStatus } from '../editor/commands';
 import type { Services } from '../state/services';
 import { clockTime } from '../text/words';
-import { labelOf } from '../../server/protocol/targets';
+import { labelOf } from '../../server/protocol/words/targets';
 
 const MAX_NAMED = 10;
 

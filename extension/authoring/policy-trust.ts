@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { TrustPreview } from '../../server/protocol/language';
-import { trustSections } from '../../server/protocol/trust-words';
+import { trustSections } from '../../server/protocol/words/trust-words';
 import { count } from '../../server/support/text';
 import { showBriefStatus } from '../editor/commands';
 import type { Services } from '../state/services';

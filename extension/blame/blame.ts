@@ -5,7 +5,7 @@ import {
   MAY_BE_YOUR_LINE,
   NO_TRACE,
   promptInOneLine,
-} from '../../server/protocol/cause-words';
+} from '../../server/protocol/words/cause-words';
 import type { Cause } from '../../server/protocol/changes';
 import { causeOfLine, type LineCause } from '../../server/protocol/line-cause';
 import { Refusal } from '../../server/support/errors';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { namesOfFiles, promptInOneLine, rewindNotes } from '../../server/protocol/cause-words';
+import { namesOfFiles, promptInOneLine, rewindNotes } from '../../server/protocol/words/cause-words';
 import type { Rewound } from '../../server/protocol/changes';
 import { Refusal } from '../../server/support/errors';
 import { count } from '../../server/support/text';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { DraftInfo } from '../../server/protocol/drafts';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import { closeTabs, type Comparison, findTabs, MOST_FILES_IN_A_TAB, showComparisons } from '../editor/tabs';

@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import type { DraftInfo } from '../../server/protocol/drafts';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { ReviewFile } from '../../server/protocol/reviews';
 import { count } from '../../server/support/text';
 import { callRow } from '../activity/activity';

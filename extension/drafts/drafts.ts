@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import * as vscode from 'vscode';
 import type { DraftInfo } from '../../server/protocol/drafts';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine } from '../../server/support/text';
 import { confirm, registerCommands, setContext, showBriefStatus } from '../editor/commands';

@@ -3,7 +3,7 @@
 import { execFile } from 'node:child_process';
 import { relative } from 'node:path';
 import * as vscode from 'vscode';
-import type { AllowedKind, Remedy, RemedyStep } from '../../server/protocol/remedies';
+import type { AllowedKind, Remedy, RemedyStep } from '../../server/protocol/words/remedies';
 import { Refusal } from '../../server/support/errors';
 import { oneLine } from '../../server/support/text';
 import { airlockProgram } from '../daemon/program';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { Review } from '../../server/protocol/reviews';
 import { count } from '../../server/support/text';
 import { LINES_IN_SIGHT } from '../reviews/banners';

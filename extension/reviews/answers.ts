@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { AnswerResult, Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import { count, oneLine, withQuotes } from '../../server/support/text';

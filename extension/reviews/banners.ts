@@ -2,7 +2,7 @@
 // thread is one line high, takes no focus, and does not make the editor open its Comments view. A turn's account is
 // too long for headings, so its thread has a comment; package.json's default for `comments.openView` keeps that view shut.
 import * as vscode from 'vscode';
-import { filesToRead, SINCE_LAST_ROUND } from '../../server/protocol/review-display';
+import { filesToRead, SINCE_LAST_ROUND } from '../../server/protocol/words/review-display';
 import { coalesced } from '../editor/refresh';
 import { CALL, parseProposalUri } from '../state/proposal-uris';
 import type { Services } from '../state/services';

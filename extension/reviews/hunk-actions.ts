@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { Review } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import type { Proposal } from '../state/proposal';

@@ -1,4 +1,4 @@
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import { type Comparison, MOST_FILES_IN_A_TAB, showComparisons } from '../editor/tabs';

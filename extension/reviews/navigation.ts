@@ -1,4 +1,4 @@
-import { filesToRead, isGenerated } from '../../server/protocol/review-display';
+import { filesToRead, isGenerated } from '../../server/protocol/words/review-display';
 import type { Review } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import type { ReviewRef } from '../state/proposal-uris';

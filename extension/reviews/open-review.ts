@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import { filesToRead, isGenerated } from '../../server/protocol/review-display';
+import { filesToRead, isGenerated } from '../../server/protocol/words/review-display';
 import type { Review } from '../../server/protocol/reviews';
 import { type Comparison, MOST_FILES_IN_A_TAB, showComparisons } from '../editor/tabs';
 import type { Proposal } from '../state/proposal';

@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
-import { filesToRead, isGenerated, SINCE_LAST_ROUND } from '../../server/protocol/review-display';
+import { filesToRead, isGenerated, SINCE_LAST_ROUND } from '../../server/protocol/words/review-display';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { count, withQuotes } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';

@@ -1,7 +1,7 @@
 // The buttons in a tab's title are declared in package.json, and are chosen by the context keys that are set here.
 // The same choice decides what the approve key does, so that the key always does what the first button says.
 import * as vscode from 'vscode';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { Review } from '../../server/protocol/reviews';
 import { setContext } from '../editor/commands';
 import type { ShownReview } from '../state/review-in-view';

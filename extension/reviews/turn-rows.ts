@@ -1,6 +1,6 @@
 // What led to a turn's changes, as rows of the Reviews view, above the diff, and as a text of its own.
 import * as vscode from 'vscode';
-import { describeTurn } from '../../server/protocol/review-display';
+import { describeTurn } from '../../server/protocol/words/review-display';
 import type { Review, TurnAccount } from '../../server/protocol/reviews';
 import { count, visible } from '../../server/support/text';
 import { command, markdown } from '../editor/commands';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { type Action, ACTIONS, type Scope } from '../../server/protocol/decision';
-import { SESSION_VARIABLE } from '../../server/protocol/endpoint';
+import { SESSION_VARIABLE } from '../../server/protocol/transport/endpoint';
 import type { ResultOf } from '../../server/protocol/messages';
 import { oneLine } from '../../server/support/text';
 import { describeError } from '../../server/support/errors';

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { Review, ReviewFile } from '../../server/protocol/reviews';
 import { Refusal } from '../../server/support/errors';
 import type { DaemonConnection } from '../daemon/daemon-connection';
-import { filesToRead } from '../../server/protocol/review-display';
+import { filesToRead } from '../../server/protocol/words/review-display';
 import type { ProgressStep } from '../../server/protocol/review-progress';
 import { setContext } from '../editor/commands';
 import { editorUri } from '../editor/paths';

@@ -1,4 +1,4 @@
-import { filesToRead, hasOwnReason } from '../../server/protocol/review-display';
+import { filesToRead, hasOwnReason } from '../../server/protocol/words/review-display';
 import type { ChangeKind, LineCounts, Review, ReviewFile } from '../../server/protocol/reviews';
 import { count, withQuotes } from '../../server/support/text';
 import { turnKind } from './turn-words';

@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { DaemonClient } from '../client/daemon-client';
 import { dialDaemon } from '../client/start-daemon';
-import { pidPath } from '../protocol/endpoint';
+import { pidPath } from '../protocol/transport/endpoint';
 import type { DaemonStatus } from '../protocol/status';
 import { findFolders } from '../support/folders';
 import { withDaemon } from './connect';
 import { print, printJson, say } from './output';
-import { SilentPipe } from '../protocol/named-pipe';
+import { SilentPipe } from '../protocol/transport/named-pipe';
 
 interface Options {
   json?: boolean;

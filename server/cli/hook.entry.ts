@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { dialDaemon, reachDaemon } from '../client/start-daemon';
 import { watchForHang } from '../client/watchdog';
-import { CONFIRMED_STATUS, SESSION_VARIABLE } from '../protocol/endpoint';
+import { CONFIRMED_STATUS, SESSION_VARIABLE } from '../protocol/transport/endpoint';
 import { restoreProgram } from '../setup/launchers/program-copy';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders, type Folders } from '../support/folders';

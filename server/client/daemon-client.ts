@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { Disposable, MessageConnection } from 'vscode-jsonrpc/node';
 import { WebSocket } from 'ws';
-import { credentialPath, HUNG_AFTER_MS } from '../protocol/endpoint';
+import { credentialPath, HUNG_AFTER_MS } from '../protocol/transport/endpoint';
 import type { Method, Notifications, ParamsOf, ResultOf } from '../protocol/messages';
-import { connectionOver, MAX_MESSAGE_BYTES } from '../protocol/rpc';
+import { connectionOver, MAX_MESSAGE_BYTES } from '../protocol/transport/rpc';
 import { describeError, Refusal } from '../support/errors';
 import { dialDaemon, reachDaemon } from './start-daemon';
 

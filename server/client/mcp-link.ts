@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import type { MessageConnection } from 'vscode-jsonrpc/node';
-import { credentialPath, HUNG_AFTER_MS } from '../protocol/endpoint';
+import { credentialPath, HUNG_AFTER_MS } from '../protocol/transport/endpoint';
 import { MCP_PROTOCOL, mcpLink, type McpOpening, OPEN } from '../protocol/mcp';
 import { Refusal } from '../support/errors';
 import { reachDaemon } from './start-daemon';

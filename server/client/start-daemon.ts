@@ -2,10 +2,10 @@ import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { BATCH_VARIABLE, HUNG_AFTER_MS, logPath, runFolder } from '../protocol/endpoint';
-import { connectToSocket } from '../protocol/socket-address';
+import { BATCH_VARIABLE, HUNG_AFTER_MS, logPath, runFolder } from '../protocol/transport/endpoint';
+import { connectToSocket } from '../protocol/transport/socket-address';
 import { errorCode, Refusal } from '../support/errors';
-import { dialPipe } from '../protocol/named-pipe';
+import { dialPipe } from '../protocol/transport/named-pipe';
 import { startUnattached } from './start-unattached';
 
 const RETRY_MS = 15;

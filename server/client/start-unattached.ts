@@ -3,7 +3,7 @@
 // end. Node cannot start a program without such handles, but PowerShell's Start-Process does.
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { BATCH_VARIABLE } from '../protocol/endpoint';
+import { BATCH_VARIABLE } from '../protocol/transport/endpoint';
 import { findPowerShell } from '../support/windows-programs';
 
 const SCRIPT =

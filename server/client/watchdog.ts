@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { HEARTBEAT_MS, HUNG_AFTER_MS } from '../protocol/endpoint';
+import { HEARTBEAT_MS, HUNG_AFTER_MS } from '../protocol/transport/endpoint';
 
 /** Calls `hung` where the daemon's heartbeats stop. */
 export function watchForHang(socket: Socket, onHang: () => void): void {

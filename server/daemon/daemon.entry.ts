@@ -1,6 +1,6 @@
 // This import comes first, since loading the rest already fills the heap.
 import './small-heap';
-import { logPath } from '../protocol/endpoint';
+import { logPath } from '../protocol/transport/endpoint';
 import { describeError } from '../support/errors';
 import { findFolders } from '../support/folders';
 import { logError, logInfo } from '../support/log';

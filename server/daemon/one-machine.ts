@@ -4,7 +4,7 @@
 import { closeSync, fstatSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { runFolder } from '../protocol/endpoint';
+import { runFolder } from '../protocol/transport/endpoint';
 import { Refusal, unlessMissing } from '../support/errors';
 import { oneLine } from '../support/text';
 

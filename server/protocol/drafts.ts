@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { inWorkspace, returning } from './request';
+import { inWorkspace, returning } from './transport/request';
 import type { FileDiff, ReviewFile } from './reviews';
 import { sessionTerms } from './session-messages';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ACTIONS } from './decision';
 import { breakTime, type Grant, grantReason, grantTime } from './grants';
-import { inWorkspace, returning } from './request';
+import { inWorkspace, returning } from './transport/request';
 
 const scope = { action: z.enum(ACTIONS), pattern: z.string() };
 

@@ -11,8 +11,8 @@ import type {
 import { draftRequests } from './drafts';
 import { editorWrite } from './editor-writes';
 import { grantRequests } from './grant-messages';
-import { remedyRequests } from './remedies';
-import { inWorkspace, returning } from './request';
+import { remedyRequests } from './words/remedies';
+import { inWorkspace, returning } from './transport/request';
 import { reviewRequests } from './review-messages';
 import type { FileDiff, Review } from './reviews';
 import { sessionRequests } from './session-messages';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { returning } from './request';
+import { returning } from './transport/request';
 import { progressStep, type ReviewProgress } from './review-progress';
 import { type AnswerResult, approval, denial, type EndedReview, type FileDiff, type Review } from './reviews';
 

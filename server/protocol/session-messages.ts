@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ACTIONS, type Scope } from './decision';
 import type { Grant } from './grants';
-import { inWorkspace, returning } from './request';
+import { inWorkspace, returning } from './transport/request';
 import type { SessionIdentity } from './trace';
 
 const LONGEST_SESSION_MS = 21 * 24 * 3_600_000;

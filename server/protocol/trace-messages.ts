@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { ACTIONS } from './decision';
-import { inWorkspace, returning } from './request';
+import { inWorkspace, returning } from './transport/request';
 import {
   type AlertGroup,
   type CallDetails,

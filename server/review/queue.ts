@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { scopesWithout } from '../protocol/review-display';
+import { scopesWithout } from '../protocol/words/review-display';
 import type { ProgressStep, ReviewProgress } from '../protocol/review-progress';
 import type { AnswerResult, Approval, EndedReview, FileDiff, Review } from '../protocol/reviews';
 import { describeError, Refusal } from '../support/errors';

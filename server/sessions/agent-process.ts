@@ -1,4 +1,4 @@
-import { SESSION_VARIABLE } from '../protocol/endpoint';
+import { SESSION_VARIABLE } from '../protocol/transport/endpoint';
 import { describeProcess, type ProcessFacts, processWords } from '../sandbox/processes';
 
 /** Programs that agents put between themselves and a hook, and that end with it. */

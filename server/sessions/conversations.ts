@@ -1,6 +1,6 @@
 // An agent's conversation outlasts its sessions: it is resumed tomorrow, or the daemon restarts. Its record says what
 // restricted it last, and each new session starts with those restrictions, so that nothing is lifted by a restart.
-import { SESSION_VARIABLE } from '../protocol/endpoint';
+import { SESSION_VARIABLE } from '../protocol/transport/endpoint';
 import type { SessionIdentity } from '../protocol/trace';
 import { Refusal } from '../support/errors';
 import { type Workspace, workspaceAt } from '../workspace/workspace';

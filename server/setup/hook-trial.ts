@@ -4,7 +4,7 @@
 import { spawn } from 'node:child_process';
 import { type InstalledLine, posixShell } from '../agents/common/setup/agent-setup';
 import type { AgentDefinition } from '../agents/definition';
-import { DECOY_FIELD, HUNG_AFTER_MS, SESSION_VARIABLE } from '../protocol/endpoint';
+import { DECOY_FIELD, HUNG_AFTER_MS, SESSION_VARIABLE } from '../protocol/transport/endpoint';
 import type { Problem } from '../protocol/status';
 import { describeError } from '../support/errors';
 import type { Folders } from '../support/folders';

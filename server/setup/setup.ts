@@ -19,7 +19,7 @@ import { hookLauncher, installLaunchers } from './launchers/launchers';
 import type { Registries } from './registries';
 import { downloadRules } from './registry-rules';
 import { type Additions, planUserPolicy } from './user-policy';
-import { requirePrivateState } from '../protocol/named-pipe';
+import { requirePrivateState } from '../protocol/transport/named-pipe';
 
 export const STARTER = 'Write a starter policy';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { escapePath } from '../policy/matching/path-pattern';
 import type { GrantScope } from '../protocol/decision';
-import { credentialPath } from '../protocol/endpoint';
+import { credentialPath } from '../protocol/transport/endpoint';
 import { tryFiles } from './file-probes';
 import { type Attempt, requireControl } from './attempt';
 import type { Probe } from './probe';

@@ -3,7 +3,7 @@ import type { DaemonClient } from '../client/daemon-client';
 import { askerWithoutSession, Judge } from '../judge/judge';
 import { escapePath } from '../policy/matching/path-pattern';
 import type { Action, Decision, GrantScope, Level } from '../protocol/decision';
-import { HUNG_AFTER_MS } from '../protocol/endpoint';
+import { HUNG_AFTER_MS } from '../protocol/transport/endpoint';
 import type { Grant } from '../protocol/grants';
 import { userName } from '../sessions/sessions';
 import { Refusal } from '../support/errors';

@@ -5,9 +5,9 @@ import { request } from 'node:http';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { DaemonClient } from '../client/daemon-client';
-import { credentialPath, HUNG_AFTER_MS } from '../protocol/endpoint';
+import { credentialPath, HUNG_AFTER_MS } from '../protocol/transport/endpoint';
 import * as wire from '../protocol/run';
-import { socketAddress } from '../protocol/socket-address';
+import { socketAddress } from '../protocol/transport/socket-address';
 import { Refusal } from '../support/errors';
 import type { DecoyFolders } from './decoy-folders';
 

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, it } from 'vitest';
 import { dialDaemon } from '../../server/client/start-daemon';
-import { credentialPath } from '../../server/protocol/endpoint';
+import { credentialPath } from '../../server/protocol/transport/endpoint';
 import { CHANNEL, frameReader, RUN_PROTOCOL, writeMessage } from '../../server/protocol/run';
 import { needs, projectRoot, requires, testTool } from '../support/machine';
 import { airlockBin, useWorld } from '../support/world';

@@ -11,7 +11,7 @@ import { format } from 'node:util';
 import { beforeEach, TestRunner, vi } from 'vitest';
 import { runCommandLine } from '../../server/cli/program';
 import { closeDaemon, openDaemon } from '../../server/daemon/daemon';
-import { logPath } from '../../server/protocol/endpoint';
+import { logPath } from '../../server/protocol/transport/endpoint';
 import { findFolders } from '../../server/support/folders';
 import { projectRoot } from './machine';
 

@@ -15,7 +15,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { onTestFinished, TestRunner, vi } from 'vitest';
 import { DaemonClient } from '../../server/client/daemon-client';
-import { logPath, runFolder } from '../../server/protocol/endpoint';
+import { logPath, runFolder } from '../../server/protocol/transport/endpoint';
 import { projectRoot } from './machine';
 
 export const airlockBin = join(projectRoot, 'dist', 'airlock.js');

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { folderFilePath } from '../../protocol/endpoint';
+import { folderFilePath } from '../../protocol/transport/endpoint';
 import type { Shell } from '../../protocol/run';
 import { pathInBash, powerShellQuote } from '../../support/text';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { DaemonClient } from '../../client/daemon-client';
 import type { DraftInfo } from '../../protocol/drafts';
-import { filesToRead } from '../../protocol/review-display';
+import { filesToRead } from '../../protocol/words/review-display';
 import type { FileDiff } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
 import { isWithin } from '../../support/paths';

@@ -7,8 +7,8 @@ import { createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { reachDaemon } from '../../client/start-daemon';
 import { type AgentLaunch, DRAFT_HEADER, DRAFT_PROTOCOL } from '../../protocol/drafts';
-import { credentialPath } from '../../protocol/endpoint';
-import { socketAddress } from '../../protocol/socket-address';
+import { credentialPath } from '../../protocol/transport/endpoint';
+import { socketAddress } from '../../protocol/transport/socket-address';
 
 /** Gives null where the daemon does not know the agent, as after a restart. */
 async function connectAsDraft(state: string, draft: string): Promise<Duplex | null> {

@@ -6,7 +6,7 @@ import type { Duplex } from 'node:stream';
 import { type Command, Option } from 'commander';
 import { agents } from '../../agents';
 import type { AgentLaunch, DraftInfo } from '../../protocol/drafts';
-import { SESSION_VARIABLE } from '../../protocol/endpoint';
+import { SESSION_VARIABLE } from '../../protocol/transport/endpoint';
 import { descendantsOf, idsOf } from '../../sandbox/processes';
 import { setupEnvironment } from '../../sandbox/programs';
 import { hasChosenDrafts } from '../../setup/drafts-by-default';

@@ -12,7 +12,7 @@ import { escapePath } from '../../policy/matching/path-pattern';
 import { patternProblem } from '../../policy/matching/patterns';
 import { restricts } from '../../policy/rule';
 import { freeName } from '../../policy/yaml/add-rules';
-import type { AllowedKind } from '../../protocol/remedies';
+import type { AllowedKind } from '../../protocol/words/remedies';
 import { Refusal } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { isBeneath } from '../../support/paths';

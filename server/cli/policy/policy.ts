@@ -1,5 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
-import { ALLOWED_KINDS, type AllowedKind } from '../../protocol/remedies';
+import { ALLOWED_KINDS, type AllowedKind } from '../../protocol/words/remedies';
 import type { LintOptions } from './lint';
 import type { ReplayOptions } from './replay';
 import type { SuggestOptions } from './suggest';

@@ -4,7 +4,7 @@ import { workspacePolicyPath } from '../../config/starter';
 import { ENOUGH_CALLS, History } from '../../language/history';
 import { Surroundings } from '../../language/surroundings';
 import { previewTrust } from '../../language/trust-preview';
-import { trustSections } from '../../protocol/trust-words';
+import { trustSections } from '../../protocol/words/trust-words';
 import { Refusal } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { count, oneLine } from '../../support/text';

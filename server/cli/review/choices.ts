@@ -1,7 +1,7 @@
 // The choices at a review's prompt, in one table: which are offered, and what each does.
 import type { DaemonClient } from '../../client/daemon-client';
 import type { GrantScope } from '../../protocol/decision';
-import { folderScopes } from '../../protocol/review-display';
+import { folderScopes } from '../../protocol/words/review-display';
 import type { ProgressStep } from '../../protocol/review-progress';
 import type { Review, ReviewFile } from '../../protocol/reviews';
 import { count, oneLine } from '../../support/text';

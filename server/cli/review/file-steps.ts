@@ -1,7 +1,7 @@
 // What a person can do to the files of a review in a terminal, before they answer it.
 import { applyPatch, formatPatch, structuredPatch } from 'diff';
 import type { DaemonClient } from '../../client/daemon-client';
-import { filesToRead } from '../../protocol/review-display';
+import { filesToRead } from '../../protocol/words/review-display';
 import type { ProgressStep } from '../../protocol/review-progress';
 import type { Review, ReviewFile } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';

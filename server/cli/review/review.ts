@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DaemonClient } from '../../client/daemon-client';
 import { ACTIONS, type GrantScope } from '../../protocol/decision';
-import { scopesWithout } from '../../protocol/review-display';
+import { scopesWithout } from '../../protocol/words/review-display';
 import type { ProgressStep } from '../../protocol/review-progress';
 import { type AnswerResult, type Approval, NEVER, type Review } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { promptInOneLine, rewindNotes } from '../../protocol/cause-words';
+import { promptInOneLine, rewindNotes } from '../../protocol/words/cause-words';
 import type { RewindPoint, Rewound } from '../../protocol/changes';
 import { count, oneLine } from '../../support/text';
 import { dateAndTime } from '../../trace-view/formats';

@@ -7,7 +7,7 @@ import {
   hasOwnReason,
   isGenerated,
   SINCE_LAST_ROUND,
-} from '../../protocol/review-display';
+} from '../../protocol/words/review-display';
 import { type FileDiff, NEVER, type Review, type ReviewFile } from '../../protocol/reviews';
 import { count, oneLine, visible } from '../../support/text';
 import { fileDiff } from './diff-view';

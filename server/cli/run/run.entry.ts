@@ -2,7 +2,12 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync, writeSyn
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { reachDaemon } from '../../client/start-daemon';
-import { credentialPath, folderFilePath, ticketPipesFolder, ticketPipesInTmp } from '../../protocol/endpoint';
+import {
+  credentialPath,
+  folderFilePath,
+  ticketPipesFolder,
+  ticketPipesInTmp,
+} from '../../protocol/transport/endpoint';
 import { pipePaths, type RunRequest } from '../../protocol/run';
 import { describeError } from '../../support/errors';
 import { findFolders } from '../../support/folders';

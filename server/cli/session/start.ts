@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import { SESSION_VARIABLE } from '../../protocol/endpoint';
+import { SESSION_VARIABLE } from '../../protocol/transport/endpoint';
 import type { ParamsOf } from '../../protocol/messages';
 import { describeError, Refusal } from '../../support/errors';
 import { withDaemon } from '../connect';

@@ -1,7 +1,12 @@
 import { realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import { describeApproval, MAY_BE_YOUR_LINE, NO_TRACE, promptInOneLine } from '../../protocol/cause-words';
+import {
+  describeApproval,
+  MAY_BE_YOUR_LINE,
+  NO_TRACE,
+  promptInOneLine,
+} from '../../protocol/words/cause-words';
 import type { Cause } from '../../protocol/changes';
 import { causeOfLine, type LineCause } from '../../protocol/line-cause';
 import { Refusal, unlessMissing } from '../../support/errors';
@@ -12,7 +17,7 @@ import { textOf } from '../../workspace/files/entries';
 import { entryOnDisk } from '../../workspace/files/on-disk';
 import { withDaemon } from '../connect';
 import { print, printJson, say } from '../output';
-import { labelOf } from '../../protocol/targets';
+import { labelOf } from '../../protocol/words/targets';
 
 type Range = [first: number, last: number];
 

@@ -12,7 +12,7 @@ import { addTraceExportCommand } from './export';
 import { select, withQueryOptions } from './query';
 import { addTraceStatsCommand } from './stats';
 import { addTraceVerifyCommand } from './verify';
-import { shownCall } from '../../protocol/targets';
+import { shownCall } from '../../protocol/words/targets';
 
 const SHOWN_ACCESSES = 10;
 const RESULT_WIDTH = Math.max(...RESULTS.map(({ length }) => length));

@@ -3,7 +3,7 @@ import { agents } from '../../agents';
 import type { HookContext } from '../../agents/adapter';
 import type { HookLine } from '../../agents/hook-lines';
 import type { Draft, Sender } from '../../gate';
-import { DECOY_FIELD, HEARTBEAT_MS, MAX_HOOK_BYTES } from '../../protocol/endpoint';
+import { DECOY_FIELD, HEARTBEAT_MS, MAX_HOOK_BYTES } from '../../protocol/transport/endpoint';
 import { processWords } from '../../sandbox/processes';
 import { agentBehind } from '../../sessions/agent-process';
 import { describeError, Refusal } from '../../support/errors';

@@ -3,7 +3,7 @@ import type { WebSocket } from 'ws';
 import * as z from 'zod';
 import { type Method, requests } from '../../protocol/messages';
 import type { AnswerResult } from '../../protocol/reviews';
-import { connectionOver } from '../../protocol/rpc';
+import { connectionOver } from '../../protocol/transport/rpc';
 import { describeError, Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import { noteEditorWrites } from '../../workspace/checkpoint/editor-writes';

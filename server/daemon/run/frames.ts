@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Caller } from '../../gate';
-import { HEARTBEAT_MS } from '../../protocol/endpoint';
+import { HEARTBEAT_MS } from '../../protocol/transport/endpoint';
 import {
   CHANNEL,
   type ClientMessage,

@@ -2,7 +2,7 @@ import type { FreezeSummary } from '../../protocol/session-messages';
 import type { TracedCall } from '../../protocol/trace';
 import type { Session } from '../../sessions/session';
 import { describeError, Refusal } from '../../support/errors';
-import { hostOf, touchesOf } from '../../protocol/targets';
+import { hostOf, touchesOf } from '../../protocol/words/targets';
 import { endEveryLunch } from './grants';
 import { resumeAll } from './pause';
 import type { Services } from '../services';

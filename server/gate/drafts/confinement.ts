@@ -2,7 +2,7 @@
 // more than the process has already, or than the person's own settings name.
 import { basename } from 'node:path';
 import type { Draft } from '../../drafts/draft';
-import { SESSION_VARIABLE } from '../../protocol/endpoint';
+import { SESSION_VARIABLE } from '../../protocol/transport/endpoint';
 import type { McpOpening } from '../../protocol/mcp';
 import { tryLstat } from '../../sandbox/files';
 import { describeProcess } from '../../sandbox/processes';

@@ -1,5 +1,5 @@
 import type { McpOpening } from '../../protocol/mcp';
-import { SESSION_VARIABLE } from '../../protocol/endpoint';
+import { SESSION_VARIABLE } from '../../protocol/transport/endpoint';
 import type { Session } from '../../sessions/session';
 import { conversationName } from '../../sessions/session-records';
 import type { Sessions } from '../../sessions/sessions';

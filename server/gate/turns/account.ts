@@ -1,7 +1,7 @@
 import type { TurnAccount } from '../../protocol/reviews';
 import type { CallDetails, SessionIdentity } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
-import { hostOf, type Touch, touchesOf } from '../../protocol/targets';
+import { hostOf, type Touch, touchesOf } from '../../protocol/words/targets';
 import type { Services } from '../services';
 
 const MAX_SHOWN_COMMANDS = 30;

@@ -2,7 +2,7 @@
 // to pass it on. Its words may come from a command's output, so each is quoted for the user's shell. The editor
 // offers the same step, from the list that each session has of them.
 import type { GrantScope } from '../../protocol/decision';
-import type { AllowedKind, Remedy, RemedyStep } from '../../protocol/remedies';
+import type { AllowedKind, Remedy, RemedyStep } from '../../protocol/words/remedies';
 import { oneLine, shellQuote } from '../../support/text';
 import type { Call } from '../call';
 

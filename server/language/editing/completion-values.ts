@@ -12,7 +12,7 @@ import { analyse } from '../../shell/analyse';
 import { expandHome } from '../../support/paths';
 import { count, oneLine } from '../../support/text';
 import { READY_PATTERNS } from '../../trace/redaction/secret-patterns';
-import { hostOf } from '../../protocol/targets';
+import { hostOf } from '../../protocol/words/targets';
 import type { PastAccess } from '../history';
 import { code } from './markdown';
 import { inheritedRules } from './navigation';

@@ -1,7 +1,7 @@
 // The launchers that PowerShell starts on Windows. They are batch files, because Windows lets no PowerShell script
 // run by default, and because PowerShell would not wait for an editor's executable that it started itself.
 import { dirname, isAbsolute, relative } from 'node:path';
-import { BATCH_VARIABLE } from '../../protocol/endpoint';
+import { BATCH_VARIABLE } from '../../protocol/transport/endpoint';
 
 export const BATCH_OPENING = '@echo off\r\nrem Written by Airlock, and replaced when it is upgraded.\r\n';
 export const BATCH_CLOSING = 'rem The end.\r\n';

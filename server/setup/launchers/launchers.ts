@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DEPENDENCY_FOLDERS } from '../../protocol/dependency-folders';
-import { CONFIRMED_STATUS, HUNG_AFTER_MS, runFolder } from '../../protocol/endpoint';
+import { CONFIRMED_STATUS, HUNG_AFTER_MS, runFolder } from '../../protocol/transport/endpoint';
 import { Refusal } from '../../support/errors';
 import type { Folders } from '../../support/folders';
 import { pathInBash, shellQuote } from '../../support/text';

@@ -1,6 +1,6 @@
 import { existsSync, type FSWatcher, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { pidPath } from '../../protocol/endpoint';
+import { pidPath } from '../../protocol/transport/endpoint';
 import type { Folders } from '../../support/folders';
 import { logError } from '../../support/log';
 import { hookLauncher, mendLaunchers } from './launchers';

@@ -7,7 +7,7 @@ import type { Entry } from '../chain';
 import { callOf } from '../fold';
 import { KnownHosts } from './known-hosts';
 import { type Alert, SessionWatch } from './session-watch';
-import { hostOf } from '../../protocol/targets';
+import { hostOf } from '../../protocol/words/targets';
 import { readEvents, type TraceFiles } from '../trace-files';
 
 const SILENCE_MINUTES = 5;

@@ -6,7 +6,7 @@ import { wasPaused } from '../../protocol/scope';
 import { isReview, type TraceEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
-import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../../protocol/targets';
+import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../../protocol/words/targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
 

@@ -19,7 +19,7 @@ import { addToAlertGroups } from '../alerts/groups';
 import { type FoundTrace, narrowsCalls, type Query, readSelection, type Selection } from '../find';
 import { actIn, titleIn } from '../fold';
 import { DigestBuilder } from '../panel/digest';
-import { labelOf, shownCall } from '../../protocol/targets';
+import { labelOf, shownCall } from '../../protocol/words/targets';
 import { toHtml } from './html';
 import { TouchTally } from '../panel/touched';
 import { verifyTrace } from '../verify';

@@ -3,7 +3,7 @@ import type { Few, SessionDigest } from '../../protocol/trace-panel';
 import { oneLine } from '../../support/text';
 import { describeAccess, refusedAccesses } from '../../trace-view/account';
 import { countLines } from '../../trace-view/patch';
-import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../../protocol/targets';
+import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../../protocol/words/targets';
 
 /** Each list of a summary holds this many. Its view folds most of them away. */
 const SHOWN = 100;

@@ -6,7 +6,7 @@ import { alertTitle, describeNotice } from '../../trace-view/wording';
 import { callOf } from '../fold';
 import { resultOfRow, type Row } from './row-file';
 import { keyOf, type SessionIndex } from './session-index';
-import { labelOf, shownCall } from '../../protocol/targets';
+import { labelOf, shownCall } from '../../protocol/words/targets';
 
 const LIVE_MS = 5 * 60_000;
 /** A review that seems older than this was left by a daemon that died. */

@@ -8,7 +8,7 @@ import { DigestBuilder } from './digest';
 import { isWaiting } from './rows';
 import { PROMPT, resultOfRow, type Row } from './row-file';
 import { actionFlag, keyOf, type SessionIndex } from './session-index';
-import { hostOf, isFileAction, portOf, type Touch } from '../../protocol/targets';
+import { hostOf, isFileAction, portOf, type Touch } from '../../protocol/words/targets';
 import { TouchTally } from './touched';
 import { parseEvent, readLines } from '../trace-files';
 

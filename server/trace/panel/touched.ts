@@ -1,5 +1,5 @@
 import type { Touched, TracedCall } from '../../protocol/trace';
-import { hostOf, isFileAction, plainPath, touchesOf } from '../../protocol/targets';
+import { hostOf, isFileAction, plainPath, touchesOf } from '../../protocol/words/targets';
 
 type Entry = Touched['entries'][number];
 

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { logPath, runFolder, SOCKET_NAME } from '../../../server/protocol/endpoint';
+import { logPath, runFolder, SOCKET_NAME } from '../../../server/protocol/transport/endpoint';
 import { SAMPLES } from '../../support/agents/hook-samples';
 import { useWorld } from '../../support/world';
 

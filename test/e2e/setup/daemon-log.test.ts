@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { logPath } from '../../../server/protocol/endpoint';
+import { logPath } from '../../../server/protocol/transport/endpoint';
 import { useWorld } from '../../support/world';
 
 test('the daemon logs its start with the time, and shortens a log that has grown too long', async () => {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { filesToRead, folderScopes } from '../../../server/protocol/review-display';
+import { filesToRead, folderScopes } from '../../../server/protocol/words/review-display';
 import { progressStep } from '../../../server/protocol/review-progress';
 import { approval } from '../../../server/protocol/reviews';
 import { Proposal } from '../../../server/review/proposal';

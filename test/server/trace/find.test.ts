@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { extendChain } from '../../../server/trace/chain';
 import { findCalls, findTraces } from '../../../server/trace/find';
-import { hostIn } from '../../../server/protocol/targets';
+import { hostIn } from '../../../server/protocol/words/targets';
 import { traceFiles } from '../../../server/trace/trace-files';
 import { events, useFolder } from '../../support/traces';
 

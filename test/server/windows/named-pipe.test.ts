@@ -5,8 +5,8 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { runFolder } from '../../../server/protocol/endpoint';
-import { dialPipe, pipeRecordPath, servePipe } from '../../../server/protocol/named-pipe';
+import { runFolder } from '../../../server/protocol/transport/endpoint';
+import { dialPipe, pipeRecordPath, servePipe } from '../../../server/protocol/transport/named-pipe';
 import { useWorld } from '../../support/world';
 
 async function usePipe() {

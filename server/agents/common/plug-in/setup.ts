@@ -2,7 +2,7 @@
 // three parts: how to start Airlock's hook on this machine, the client that all plug-ins share, and the agent's own part.
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { CONFIRMED_STATUS } from '../../../protocol/endpoint';
+import { CONFIRMED_STATUS } from '../../../protocol/transport/endpoint';
 import { Refusal } from '../../../support/errors';
 import type { AgentSetup } from '../setup/agent-setup';
 import type { SettingsFile } from '../setup/settings-file';

@@ -3,7 +3,7 @@
 // Airlock knows its own entries by the launcher's name in them, and leaves all others as they are.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { CONFIRMED_STATUS } from '../../../protocol/endpoint';
+import { CONFIRMED_STATUS } from '../../../protocol/transport/endpoint';
 import { Refusal } from '../../../support/errors';
 import { powerShellQuote, shellQuote } from '../../../support/text';
 import type { AgentSetup } from './agent-setup';

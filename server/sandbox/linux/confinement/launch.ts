@@ -3,7 +3,7 @@
 // network is the host's, and its terminal the person's.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
-import { runFolder, SESSION_VARIABLE } from '../../../protocol/endpoint';
+import { runFolder, SESSION_VARIABLE } from '../../../protocol/transport/endpoint';
 import type { SandboxPlan } from '../../../protocol/sandbox-plan';
 import { Refusal } from '../../../support/errors';
 import { isWithin } from '../../../support/paths';

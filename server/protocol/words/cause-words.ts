@@ -1,6 +1,6 @@
 // The terminal and the editor say the same of a line's cause and of a rewind.
-import { count, oneLine } from '../support/text';
-import { type Cause, MAY_BE_YOURS, type Rewound } from './changes';
+import { count, oneLine } from '../../support/text';
+import { type Cause, MAY_BE_YOURS, type Rewound } from '../changes';
 
 const MAX_NAMED = 10;
 

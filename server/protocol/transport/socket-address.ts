@@ -3,7 +3,7 @@
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { Refusal } from '../support/errors';
+import { Refusal } from '../../support/errors';
 import { runFolder, SOCKET_NAME } from './endpoint';
 
 /** This is the shortest limit among the platforms' `sun_path`. */

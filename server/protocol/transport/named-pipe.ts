@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative } from 'node:path';
-import { Refusal, unlessMissing } from '../support/errors';
+import { Refusal, unlessMissing } from '../../support/errors';
 import { HUNG_AFTER_MS, runFolder } from './endpoint';
 
 /** The name and each password are this many hexadecimal digits. */

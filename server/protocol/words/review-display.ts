@@ -1,6 +1,6 @@
 // How the editor and the terminal both present a review, so that they agree.
-import type { GrantScope } from './decision';
-import type { Review, ReviewFile, TurnAccount } from './reviews';
+import type { GrantScope } from '../decision';
+import type { Review, ReviewFile, TurnAccount } from '../reviews';
 
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|Package\.resolved|packages\.lock\.json|[^/]+\.(lock|lockfile|lock\.hcl))$/i;

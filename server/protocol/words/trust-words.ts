@@ -1,6 +1,6 @@
 // The editor and the terminal show a policy that waits for trust in the same words.
-import { count, oneLine } from '../support/text';
-import type { Flip, TrustPreview } from './language';
+import { count, oneLine } from '../../support/text';
+import type { Flip, TrustPreview } from '../language';
 
 const MOST_LISTED = 10;
 

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { domainToASCII } from 'node:url';
-import type { Action } from './decision';
-import { isReview, type TracedAccess, type TracedCall } from './trace';
-import { oneLine } from '../support/text';
+import type { Action } from '../decision';
+import { isReview, type TracedAccess, type TracedCall } from '../trace';
+import { oneLine } from '../../support/text';
 
 export type Touch = Pick<TracedAccess, 'action' | 'target' | 'outcome' | 'connection'>;
 

@@ -1,7 +1,7 @@
 // A remedy is the one step with which the user opens something that an agent's command has missed.
 import * as z from 'zod';
-import type { GrantScope } from './decision';
-import { inWorkspace, returning } from './request';
+import type { GrantScope } from '../decision';
+import { inWorkspace, returning } from '../transport/request';
 
 /** What `airlock policy allow` can open. */
 export const ALLOWED_KINDS = ['file', 'variable', 'socket', 'host'] as const;
