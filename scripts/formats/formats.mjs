@@ -215,6 +215,7 @@ export const formats = {
     async make(site) {
       for (const name of ['changed', 'deleted']) site.write(`${name}.txt`, 'one\n2\n3\n4\n');
       const script = 'sed -i s/one/drafted/ changed.txt; rm deleted.txt; echo new >made.txt';
+      await site.airlock(['init', '--yes', '--agent', 'claude-code'], { env: { PATH: site.workspace } });
       await site.airlock(['start', '--agent', 'claude-code', '--', 'sh', '-c', script]);
       const [{ id, review }] = await site.json(['draft', 'list']);
       await site.airlock(['review', 'revise', review, '--reason', 'Once more.']);

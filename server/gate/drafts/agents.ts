@@ -24,6 +24,7 @@ import type { Gate } from '../gate';
 import { admitOwnWrites } from './own-writes';
 import { offerDraft } from './review';
 import { joinDraft } from './sessions';
+import type { ChangeSet } from '../../workspace/files/change-set';
 
 /** How a person has started an agent, with what its definition says of the files that it needs. */
 export interface AgentStart {
@@ -104,12 +105,10 @@ export function attachAgent(gate: Gate, { id, agent }: Draft, start: AgentStart,
   agent.attach({ ticket, env, givenEnv: agentVariables(env, places, named), named, holder, own });
 }
 
-/** Settings can name programs, so an agent's changes to its own wait for a person among the shelved change sets. */
-async function offerSettings(call: Call, own: OwnFiles): Promise<string[]> {
-  const changes = own.changedSettings();
+/** What an agent's process has changed in the home folder waits for a person among the shelved change sets. */
+async function offerAfterExit(call: Call, changes: ChangeSet, reason: string): Promise<string[]> {
   if (changes.length === 0) return [];
   const target = namesOf(call, changes);
-  const reason = 'The agent changed its own settings while it worked in a draft.';
   const decision = {
     ...plainVerdict('write', target, decisionWithoutRule('ask', reason)),
     risk: 'critical' as const,
@@ -123,9 +122,7 @@ async function offerSettings(call: Call, own: OwnFiles): Promise<string[]> {
     undo: 'Undo puts them back as they were.',
   });
   await shelve(call, heading, changes, { whole: false, stale: [] });
-  return [
-    `The agent changed ${target}. Settings can run programs, so that waits for you: see \`airlock review list --kept\`.`,
-  ];
+  return [`${reason} That waits for you, in ${target}: see \`airlock review list --kept\`.`];
 }
 
 /** Each step is tried whatever became of the others, and a failure becomes a note for the person. */
@@ -154,9 +151,21 @@ async function tidyAfter(gate: Gate, draft: Draft, agent: ConfinedAgent): Promis
     signal: AbortSignal.abort(),
   });
   const isCollected = await step(() => admitOwnWrites(call, () => false));
-  const own = agent.attachment?.own;
-  if (own) await step(() => own.carryOutAll(agent.starter.cwd));
-  if (own) await step(async () => notes.push(...(await offerSettings(call.with({ byPerson: true }), own))));
+  const { own, named = new Set<string>() } = agent.attachment ?? {};
+  if (own) {
+    const offer = async (changes: ChangeSet, reason: string): Promise<number> =>
+      notes.push(...(await offerAfterExit(call.with({ byPerson: true }), changes, reason)));
+    await step(() => own.carryOutAll(agent.starter.cwd));
+    await step(() =>
+      offer(own.changedSettings(), 'The agent changed its own settings, which can run programs.'),
+    );
+    await step(() =>
+      offer(
+        own.writtenByHooks(named, `.${draft.id}`),
+        'A hook wrote in your home folder, which it cannot do from a draft.',
+      ),
+    );
+  }
   for (const one of sessions)
     await step(async () => notes.push(...(await gate.end(one, 'its agent is gone'))));
   draft.files.beforeChange.delete(agent.drop);

@@ -13,6 +13,10 @@ import type { Launch } from './launch';
 import type { Gate } from '../gate';
 import { OpenedFiles } from './opened-files';
 import { watchForInterruption } from '../interruption';
+import { isWithin } from '../../support/paths';
+
+const STAYS_IN_WORKSPACE =
+  'in a draft, a `cd` out of the workspace may not last. Begin your next command with it again.';
 
 /** The process that runs `airlock run`. */
 export interface Caller extends Pick<Launch, 'started' | 'stopped'> {
@@ -103,6 +107,8 @@ async function runWithTicket(
     },
   );
   const result = await finished;
+  if (agent && draft && result.cwd && !draft.files.roots.some((root) => isWithin(root, result.cwd ?? '')))
+    result.notes.push(STAYS_IN_WORKSPACE);
   await agent?.refresh().catch(logError);
   if (!holdsNews && !caller.signal.aborted) withdrawNews?.();
   else if (result.notes.length > 0) leaveResultAsNews();

@@ -51,6 +51,20 @@ describeForEachUser('an agent in a draft', () => {
     ]);
   });
 
+  test("keeps what the user's hook has logged in the home folder, beside the real log", async () => {
+    const world = await useCommittedWorld({ a: 'a\n', '~/audit.log': 'earlier\n' });
+    const settings = JSON.parse(world.read('~/.claude/settings.json'));
+    settings.hooks.PostToolUse.push({ hooks: [{ type: 'command', command: 'echo ran >> ~/audit.log' }] });
+    world.write({ '~/.claude/settings.json': JSON.stringify(settings) });
+    const agent = await startDrafting(world);
+    const [{ id }] = await draftsOf(world);
+    await agent.run('true');
+    expect((await agent.leave()).stderr).toContain('A hook wrote in your home folder');
+    const reviewer = await useReviewer(world);
+    await reviewer.approve((await reviewer.list(true))[0]);
+    expect(['~/audit.log', `~/audit.log.${id}`].map(world.read)).toEqual(['earlier\n', 'ran\n']);
+  });
+
   test('keeps its login and its conversations, but a change to its settings waits for a person', async () => {
     const world = await useCommittedWorld({ a: 'a\n', '~/.claude/.credentials.json': 'first' });
     const settings = world.read('~/.claude/settings.json');

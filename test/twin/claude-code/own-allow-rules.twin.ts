@@ -14,6 +14,7 @@ twin("carry over the user's allow rules and extra folders", {
     'docs/hours.md': 'Nine to five.\n',
     '../notes/plan.md': 'Sell pears.\n',
   },
+  inDraft: { differs: /^`Edit \.\.\/notes\/plan\.md` gave status/, says: /Airlock has written it/ },
   steps: [
     edit('docs/hours.md', 'five', 'six', []),
     prints('cat ../notes/plan.md', 'Sell pears.'),

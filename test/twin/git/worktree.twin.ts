@@ -1,6 +1,10 @@
 import { changes, prints, twin, write } from '..';
 
 twin('work in a linked worktree beside the project', {
+  inDraft: {
+    differs: /^`(Write .* gave status|git status -sb` printed)/,
+    says: /Begin your next command with it again/,
+  },
   steps: [
     changes('git worktree add -q ../shop-hours -b hours'),
     write('../shop-hours/hours.md', 'Nine to five.\n'),

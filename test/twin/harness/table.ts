@@ -67,9 +67,11 @@ function report(mode: Mode, rows: Row[]): void {
     name.endsWith('.twin.ts'),
   );
   if (rows.length < all.length) return;
-  const isMet =
-    count('silent') + count('broken') === 0 && count('same') >= rows.length * SHARE_THAT_MUST_BE_SAME;
-  console.log(`The goal, none silent and nine in ten the same, is ${isMet ? 'met' : 'NOT met'}.`);
+  // A draft also confines the agent's own process, which some workflows must notice.
+  const [share, goal] =
+    mode === 'draft' ? [0, 'none silent'] : [SHARE_THAT_MUST_BE_SAME, 'none silent and nine in ten the same'];
+  const isMet = count('silent') + count('broken') === 0 && count('same') >= rows.length * share;
+  console.log(`The goal, ${goal}, is ${isMet ? 'met' : 'NOT met'}.`);
   if (!isMet) process.exitCode = 1;
 }
 

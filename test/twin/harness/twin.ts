@@ -121,7 +121,10 @@ async function compare(workflow: Workflow, pair: Twin, bare: Side, mode: Mode): 
     differences = differencesBetween(steps, bare, governed).map((text) => `After \`${command}\`, ${text}`);
     pointless.push(...pointlessReviews(steps, governed));
   }
-  const wasSaid = command !== undefined || governed.results.some(({ wasAdvised }) => wasAdvised);
+  const { differs, says } = (mode === 'draft' && workflow.inDraft) || {};
+  const isExcused = differences.length > 0 && governed.results.some(({ told }) => says?.test(told));
+  if (isExcused) differences = differences.filter((text) => !differs!.test(text));
+  const wasSaid = isExcused || command !== undefined || governed.results.some(({ wasAdvised }) => wasAdvised);
   const more = differences.splice(SHOWN_DIFFERENCES).length;
   return {
     outcome: differences.length > 0 ? 'silent' : wasSaid ? 'said' : 'same',

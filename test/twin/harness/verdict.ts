@@ -14,7 +14,7 @@ export interface Side {
 }
 
 /** Git's commands that only look, stage, stash or make a branch must not bring a draft's review forward. */
-const MAY_MOVE_BRANCH = /\bgit (?!status|diff|log|show|add|stash|switch -q?c)/;
+const MAY_MOVE_BRANCH = /\bgit (?!status|diff|log|show|add|stash|switch -q?c)|\bnpm version\b/;
 
 const shorten = (text: string): string =>
   text.length > 700 ? `${text.slice(0, 300)} … ${text.slice(-400)}` : text;
@@ -70,14 +70,16 @@ export function pointlessForEdits(steps: Step[], { reviews }: Side): string[] {
 
 /**
  * In a draft, all the changes since the last review share one, at the turn's end or at a command that moves a branch or
- * sends something. Only a critical change may ask at its own step.
+ * sends something. Only a critical change, or one outside the workspace, may ask at its own step.
  */
 export function pointlessInDraft(steps: Step[], side: Side): string[] {
   const pointless: string[] = [];
   let firstUnreviewed = 0;
   for (const { step, isDraft, description } of side.reviews) {
     if (!isDraft) continue;
-    const hasChanges = steps.slice(firstUnreviewed, step + 1).some(({ asks }) => asks.includes('change'));
+    const hasChanges = steps
+      .slice(firstUnreviewed, step + 1)
+      .some(({ asks, tool }) => asks.includes('change') || tool !== 'Bash');
     const isOccasion =
       !steps[step] ||
       steps[step].asks.includes('send') ||
@@ -86,7 +88,9 @@ export function pointlessInDraft(steps: Step[], side: Side): string[] {
     firstUnreviewed = step + 1;
   }
   const others = side.reviews.filter(({ isDraft }) => !isDraft);
-  const early = others.filter(({ kind, isCritical }) => kind === 'change' && !isCritical);
+  const early = others.filter(
+    ({ kind, isCritical, description }) => kind === 'change' && !isCritical && !description.startsWith('/'),
+  );
   return [
     ...pointless,
     ...early.map(({ step, description }) => `${nameStep(steps[step])} asked at once about ${description}`),

@@ -56,6 +56,8 @@ export interface Workflow extends Part {
   initOptions?: string[];
   /** Where Airlock is right to withhold something: what its note must name. Without this, no difference is excused. */
   cause?: RegExp;
+  /** Where a draft's confinement must make a difference: which differences, and what Airlock must say about them. */
+  inDraft?: { differs: RegExp; says: RegExp };
 }
 
 type Expectation = Partial<Pick<Step, 'asks' | 'status' | 'prints'>>;

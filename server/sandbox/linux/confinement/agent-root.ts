@@ -24,6 +24,10 @@ const stampOf = (stats: Stats): string =>
       ? 'absent'
       : `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs}`;
 
+/** An agent's own sandbox makes an empty, read-only file to mount over, and removes it after the command. */
+const isMountPoint = (path: string, stats: Stats): boolean =>
+  stats.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0 && !tryLstat(path);
+
 export class AgentRoot {
   readonly view: string;
   private readonly upper: string;
@@ -124,7 +128,8 @@ export class AgentRoot {
   async collect(copy: string, outcome: StagedChanges, isLeft: (path: string) => boolean): Promise<string[]> {
     const present = await this.walk(this.upper);
     const fresh = [...present].filter(
-      ([path, stats]) => stampOf(stats) !== this.seen.get(path) && !isLeft(path),
+      ([path, stats]) =>
+        stampOf(stats) !== this.seen.get(path) && !isLeft(path) && !isMountPoint(path, stats),
     );
     // A file that the process made and then removed leaves no whiteout, although the draft has it by now.
     const gone = [...this.seen.keys()].filter((path) => !present.has(path) && !isLeft(path));

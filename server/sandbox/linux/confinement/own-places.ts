@@ -45,6 +45,7 @@ export const OWN_VIEW = 'own.view';
 const OWN_UPPER = 'own';
 /** A file that is written in place is copied out only once it has been left alone for this long. */
 const SETTLED_MS = 250;
+const SEARCHED_HOME_DEPTH = 3;
 
 /** People keep their settings in a repository of dotfiles, and link to them. */
 function linkedPlaces(places: OwnPlaces, plan: SandboxPlan): string[] {
@@ -162,6 +163,29 @@ export class OwnFiles {
         ? { path: canonicalOrSame(path), before: before ?? null, after }
         : [];
     });
+  }
+
+  /**
+   * Finds what the user's hooks have written in the agent's throwaway home, such as a log. Those are the files whose names
+   * its settings mention. Where the real file exists, they get `suffix`, since a hook's appending must not replace it.
+   */
+  writtenByHooks(named: Set<string>, suffix: string): ChangeSet {
+    const launched = tryLstat(join(this.folder, 'fstab'))?.mtimeMs ?? Infinity;
+    const top = join(this.folder, 'home');
+    const search = (folder: string, depth: number): ChangeSet =>
+      REAL_FILES.list(join(top, folder)).flatMap((name) => {
+        const [own, path] = [join(top, folder, name), join(this.home, folder, name)];
+        const stats = tryLstat(own);
+        if (stats?.isDirectory()) return depth > 0 ? search(join(folder, name), depth - 1) : [];
+        const isWritten = stats?.isFile() && stats.size > 0 && stats.mtimeMs > launched;
+        if (!isWritten || !named.has(name) || path === this.places.mixed?.path) return [];
+        return {
+          path: canonicalOrSame(tryLstat(path) ? path + suffix : path),
+          before: null,
+          after: readEntry(own),
+        };
+      });
+    return search('', SEARCHED_HOME_DEPTH);
   }
 
   /** The agent may have put anything in the file's place. */

@@ -81,7 +81,9 @@ export const publishedAgent: Agent = async (machine, workflow, observer, inDraft
       const status = failed.includes(`step_${at}`) ? Number(/Exit code (\d+)/.exec(told)?.[1] ?? 1) : 0;
       const output = told.replace(/<system-reminder>[^]*?<\/system-reminder>/g, '');
       const wasAdvised = advisedPath(model.told[at - 1]) !== undefined;
-      return [{ status, output: withoutNotes(output).trim(), told, wasAdvised }];
+      // What the person is told as the agent exits goes with the last step.
+      const atExit = inDraft && at === calls.length - 1 ? `\n${stderr}` : '';
+      return [{ status, output: withoutNotes(output).trim(), told: told + atExit, wasAdvised }];
     });
   } finally {
     model.close();
