@@ -28,7 +28,7 @@ function isBulk({ role, path, isSame }: DraftedFile): boolean {
 async function merge(files: DraftFiles, file: DraftedFile, name: string): Promise<string | undefined> {
   const { path, base, after } = file;
   const disk = entryOnDisk(path);
-  if (disk?.type === 'folder' && after?.type === 'folder') return void (await files.forget([path]));
+  if (disk?.type === 'folder' && after?.type === 'folder') return files.forget([path]).then(() => undefined);
   // A file that was not copied is no longer known, now that it has changed.
   const isMergeable =
     !isLarge(disk) && !pointsAtPath(path, base) && (disk?.type !== 'file' || disk.size >= 0);
@@ -36,7 +36,7 @@ async function merge(files: DraftFiles, file: DraftedFile, name: string): Promis
   if (!merged || merged.conflict)
     return `the user changed ${name} too, in a way that cannot be merged with your change. You see your own version, and they will settle it in their review.`;
   const { before, after: both } = merged.change;
-  if (both === before || !both) return void (await files.forget([path]));
+  if (both === before || !both) return files.forget([path]).then(() => undefined);
   await files.rebase([{ path, base: before, role: 'source', after: both }]);
   return `the user changed ${name}, and that was merged with your change. Read it again.`;
 }

@@ -11,7 +11,7 @@ interface EndedTurn {
   /** The model's last words. */
   closing: string | null | undefined;
   /** Words the reply that makes the agent go on. */
-  goOn(reason: string): object;
+  goOn: (reason: string) => object;
   /** For an agent that leaves its hook running when the person interrupts it. */
   isInterrupted?: (since: number) => boolean;
 }

@@ -53,7 +53,7 @@ export function servePipe(state: string, accept: (socket: Socket) => void, prefi
   writeFileSync(pipeRecordPath(state), [address, ofClient, ofServer, process.pid].join('\n'), {
     mode: 0o600,
   });
-  return createServer(async (socket) => {
+  async function admit(socket: Socket): Promise<void> {
     socket.on('error', () => socket.destroy());
     const timer = setTimeout(() => socket.destroy(), HUNG_AFTER_MS).unref();
     const given = await receivePassword(socket);
@@ -61,7 +61,8 @@ export function servePipe(state: string, accept: (socket: Socket) => void, prefi
     if (!given || !timingSafeEqual(given, Buffer.from(ofClient))) return void socket.destroy();
     socket.write(ofServer);
     accept(socket);
-  }).listen(address);
+  }
+  return createServer((socket) => void admit(socket)).listen(address);
 }
 
 /** The daemon's process runs and its pipe is open, but nothing answers. */

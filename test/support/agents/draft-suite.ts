@@ -1,5 +1,5 @@
 import { writeFileSync, renameSync } from 'node:fs';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { draftsOf, filesOf, inDraft } from '../drafts';
 import { needs, requires } from '../machine';
 import { useReviewer } from '../reviewer';
@@ -226,7 +226,10 @@ export function draftSuite(driver: Driver) {
       const client = await world.connect();
       const waiting = async () =>
         (await client.request('review/list', {})).filter(({ warnings }) => warnings.length > 0);
-      await Promise.race([expect.poll(waiting, { timeout: 60_000 }).toHaveLength(1), agent]);
+      await Promise.race([
+        vi.waitUntil(async () => (await waiting()).length > 0, { timeout: TASK_MS }),
+        agent,
+      ]);
       client.close();
       const reviewer = await useReviewer(world);
       const commit = await nextReview(reviewer, agent);

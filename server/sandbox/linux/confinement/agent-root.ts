@@ -24,9 +24,12 @@ const stampOf = (stats: Stats): string =>
       ? 'absent'
       : `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs}`;
 
-/** An agent's own sandbox makes an empty, read-only file to mount over, and removes it after the command. */
+/** An agent's own sandbox makes empty files to mount over, which are read-only or among git's own. */
 const isMountPoint = (path: string, stats: Stats): boolean =>
-  stats.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0 && !tryLstat(path);
+  stats.isFile() &&
+  stats.size === 0 &&
+  ((stats.mode & 0o222) === 0 || path.includes('/.git/')) &&
+  !tryLstat(path);
 
 export class AgentRoot {
   readonly view: string;

@@ -138,7 +138,11 @@ export async function planLaunch(
   };
   const inner = [
     ...namespaceArguments(),
-    ...['--seccomp', '5', ...view.mounts, '--chdir', cwd],
+    '--seccomp',
+    '5',
+    ...view.mounts,
+    '--chdir',
+    cwd,
     ...Object.entries(variables).flatMap(([name, value]) => ['--setenv', name, value]),
   ];
   const words = [
