@@ -73,7 +73,7 @@ function renderHeading(review: Review): string {
     until: review.expires === NEVER ? '' : new Date(review.expires).toLocaleString(),
   };
   const lines = [
-    `\n${id}: ${oneLine(agent)} ${review.draft ? `asks you to review ${review.draft}` : `asks to ${action} ${indented(target)}`}`,
+    `\n${id}: ${oneLine(agent)} ${review.draft ? `asks you to review ${review.draft}` : review.turn ? `has changed ${indented(target)}` : `asks to ${action} ${indented(target)}`}`,
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(9)} ${value}` : [])),
     ...review.warnings.map((warning) => `  ! ${oneLine(warning, 2000)}`),
   ];

@@ -103,6 +103,7 @@ async function findNoLongerRoutine(call: Call, own: DraftWrite[], all: DraftWrit
 async function findOtherVersions(
   call: Call,
   all: DraftWrite[],
+  withStashes: boolean,
 ): Promise<{ changes: ChangeSet; warnings: string[] }> {
   const { origins, scratch } = call.files.history.git;
   const visible = new Map(all.flatMap(({ path, after, role }) => (isWork(role) ? [[path, after]] : [])));
@@ -112,10 +113,11 @@ async function findOtherVersions(
     workspace: call.root,
     most: MAX_SHOWN_VERSIONS,
     largest: MAX_SHOWN_VERSION_BYTES,
+    withStashes,
   };
   const { versions, total } = await unseenInGit(all, (path) => visible.get(path) ?? null, setting);
   const extent = total > versions.length ? `The first ${versions.length} are` : 'That is';
-  const warning = `What was staged or committed holds ${count(total, 'version')} that the files themselves do not. ${extent} shown too.`;
+  const warning = `What was staged, stashed or committed holds ${count(total, 'version')} that the files themselves do not. ${extent} shown too.`;
   return {
     changes: versions.map(({ path, id, entry, how }) => ({
       path: `${path} (${how} as ${id.slice(0, 12)})`,
@@ -145,7 +147,8 @@ export async function takeSnapshot(
   const isUnseen = ({ path, role }: DraftWrite): boolean =>
     role === 'source' || files.at(path)?.role === 'source';
   const shownWhole = all.filter((write) => replaced.has(write.path) && isUnseen(write));
-  const versions = await findOtherVersions(call, all);
+  // A stash that is made around a pull is about to be popped, and its content is reviewed then.
+  const versions = await findOtherVersions(call, all, pending === undefined);
   const judged = [...sources, ...shownWhole].map((write): DraftWrite => ({ ...write, role: 'source' }));
   const verdicts = await judgeDrafted(call, judged);
   const losses = await lossesOf(call, all);

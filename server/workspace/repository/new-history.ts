@@ -77,6 +77,14 @@ async function versionsIn(
     .map(([, mode, id, name = '']) => [name, `${mode} ${id}`]);
 }
 
+async function newlyStashed(
+  git: ObjectInspector,
+  { folder, before, after }: TouchedRepository,
+): Promise<[string, string][]> {
+  const stashes = (await new Refs(after, folder).tips()).filter(({ ref }) => ref.startsWith('stash@'));
+  return stashes.length > 0 ? versionsIn(git, stashes, await new Refs(before, folder).tips()) : [];
+}
+
 /** Lists the staged content that the repository did not have before. The `ref` of each is its file's name. */
 async function newlyStaged(git: ObjectInspector, touched: TouchedRepository): Promise<Root[]> {
   const { folder, before, after } = touched;
@@ -106,17 +114,17 @@ export interface GitVersion {
   path: string;
   id: string;
   entry: Entry;
-  how: 'committed' | 'staged';
+  how: 'committed' | 'staged' | 'stashed';
 }
 
 /**
- * Finds what new commits and the index hold that is neither in the user's files, nor in the history that they replace,
+ * Finds what new commits, the index and new stashes hold that is neither in the user's files, nor in the history that they replace,
  * nor what `shown` gives for that path. It reads the first `most` of those, and gives how many there are.
  */
 export async function unseenInGit(
   changes: ChangeSet,
   shown: (path: string) => Entry | null,
-  setting: Setting & { most: number; largest: number },
+  setting: Setting & { most: number; largest: number; withStashes: boolean },
 ): Promise<{ versions: GitVersion[]; total: number }> {
   const found = { versions: [] as GitVersion[], total: 0 };
   for (const touched of await findTouchedRepositories(changes)) {
@@ -125,9 +133,11 @@ export async function unseenInGit(
     await withInspector(touched, setting, async (git) => {
       const seen = new Set((await versionsIn(git, old, fresh)).map(([, version]) => idOfVersion(version)));
       const [committed, staged] = [await versionsIn(git, fresh, known), await newlyStaged(git, touched)];
+      const stashed = setting.withStashes ? await newlyStashed(git, touched) : [];
       const candidates = [
         ...committed.map(([name, version]) => [name, idOfVersion(version), 'committed'] as const),
         ...staged.map(({ ref, id }) => [ref, id, 'staged'] as const),
+        ...stashed.map(([name, version]) => [name, idOfVersion(version), 'stashed'] as const),
       ];
       for (const [name, id, how] of candidates) {
         const paths = (tops.length > 0 ? tops : [touched.folder]).map((top) =>

@@ -40,6 +40,20 @@ test('making a branch, staging and stashing ask nothing, and put no drafted byte
   world.git('fsck');
 });
 
+test('what is still stashed when the turn ends is shown before it lands', async () => {
+  const { world, agent, reviewer } = await useDraft();
+  await agent.run('echo drafted >> a; echo new > untracked; git stash -qu');
+  const stopped = agent.stop();
+  const review = await reviewer.next();
+  expect([filesOf(review).join(), world.git('stash', 'list')]).toEqual([
+    expect.stringMatching(/^create a \(stashed as \w+\),create untracked \(stashed as \w+\)$/),
+    '',
+  ]);
+  await reviewer.approve(review);
+  await stopped;
+  expect(world.git('stash', 'show', '-p')).toContain('+drafted');
+});
+
 test('where the person alters the files of a commit, their version lands, and the agent commits again', async () => {
   const { world, agent, reviewer } = await useDraft();
   const committing = agent.run('echo drafted >> a && git commit -qam Draft');
