@@ -25,6 +25,7 @@ import { admitOwnWrites } from './own-writes';
 import { offerDraft } from './review';
 import { joinDraft } from './sessions';
 import type { ChangeSet } from '../../workspace/files/change-set';
+import { EXIT_TOOL } from '../kinds/shelved-changes';
 
 /** How a person has started an agent, with what its definition says of the files that it needs. */
 export interface AgentStart {
@@ -145,7 +146,7 @@ async function tidyAfter(gate: Gate, draft: Draft, agent: ConfinedAgent): Promis
   Object.assign(session, { draft, confinedAgent: agent });
   // Nobody waits any more, so a write that would ask at once is shelved.
   const call = new Call(services, session, {
-    tool: 'exit',
+    tool: EXIT_TOOL,
     args: {},
     cwd: draft.workspace.root,
     signal: AbortSignal.abort(),

@@ -4,11 +4,12 @@ import { decisionWithoutRule } from '../../policy/decide';
 import { plainVerdict } from '../../policy/verdict';
 import type { TracedAccess } from '../../protocol/trace';
 import { mapWithYields } from '../../support/event-loop';
-import type { ChangeSet } from '../../workspace/files/change-set';
+import type { Change, ChangeSet } from '../../workspace/files/change-set';
 import type { Call } from '../call';
 import { accessOf } from '../changes/change-access';
 import { tracedChange, unlessUnrecorded } from '../changes/change-report';
 import type { ApprovedKind } from '../kind';
+import { isWithin } from '../../support/paths';
 
 export interface ChosenChanges {
   changes: ChangeSet;
@@ -20,7 +21,13 @@ export interface ChosenChanges {
   accesses: TracedAccess[];
 }
 
-const isDenial = ({ effect }: Verdict): boolean => effect === 'deny';
+/** The name of the call that tidies up after an agent in a draft. */
+export const EXIT_TOOL = 'exit';
+
+/** What an agent's process wrote in the home folder is shelved for a person to decide on, so it needs no rule that opens it. */
+function isDenial({ request, root }: Call, { path }: Change, { effect, rule }: Verdict): boolean {
+  return effect === 'deny' && !(request.tool === EXIT_TOOL && rule === null && !isWithin(root, path));
+}
 
 /** Judges the changes ahead of `admit`, with pauses, since there may be a hundred thousand. */
 export async function judgeChosenChanges(
@@ -38,7 +45,9 @@ export async function judgeChosenChanges(
   return {
     changes,
     werePutBack,
-    denied: werePutBack ? undefined : judged.map(({ verdict }) => verdict).find(isDenial),
+    denied: werePutBack
+      ? undefined
+      : judged.find(({ change, verdict }) => isDenial(call, change, verdict))?.verdict,
     permissionsStamp,
     accesses: judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending')),
   };
@@ -49,7 +58,9 @@ export const shelvedChangesKind: ApprovedKind<ChosenChanges, object> = {
     const isCurrent = chosen.werePutBack || chosen.permissionsStamp === judging.call.permissionsStamp;
     const denied = isCurrent
       ? chosen.denied
-      : chosen.changes.map((change) => judging.judge.access(accessOf(change))).find(isDenial);
+      : chosen.changes
+          .map((change) => ({ change, verdict: judging.judge.access(accessOf(change)) }))
+          .find(({ change, verdict }) => isDenial(judging.call, change, verdict))?.verdict;
     return { verdict: denied ?? plainVerdict('write', judging.call.root, decisionWithoutRule('ask', '')) };
   },
 

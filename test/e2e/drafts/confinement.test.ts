@@ -81,5 +81,7 @@ describeForEachUser('an agent in a draft', () => {
       [expect.stringContaining('.claude/settings.json')],
     ]);
     expect(await draftsOf(world)).toEqual([]);
+    await reviewer.approve((await reviewer.list(true))[0]);
+    expect(world.read('~/.claude/settings.json')).toBe('{}\n');
   });
 });
