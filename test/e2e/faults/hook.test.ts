@@ -13,6 +13,7 @@ import {
   hookMessage,
   POLICY,
   sendHook,
+  sendPrompt,
   useGovernedWorld,
 } from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
@@ -220,6 +221,8 @@ describe('on a full disk', () => {
     expect(() => writeFileSync(filler, Buffer.alloc(25 * 2 ** 20))).toThrow(/ENOSPC/);
     // The trace's last block still has some room.
     await expect.poll(() => readFile(world)).toMatchObject(denial(/disk is full/));
+    // What is too little for a call may be enough for an answer, so the shortest events take the rest.
+    for (const prompt of 'abcde') await sendPrompt(world, prompt).catch(() => {});
 
     await expect(reviewer.approve(review)).rejects.toThrow(/disk is full/);
     expect(await waiting).toMatchObject(denial(/disk is full/));
