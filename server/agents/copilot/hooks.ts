@@ -184,7 +184,7 @@ export function createAdapter(host: Host = { agent: AGENT, tools: ownTools, serv
           agent,
           key,
           cwd: sent.cwd,
-          closing: closingWords(sent.transcriptPath),
+          closing: isOwn ? await closingWords(sent.transcriptPath) : undefined,
           goOn(reason: string): object {
             sentBack.set(key, true);
             return blockStop(reason);
