@@ -189,10 +189,12 @@ export function draftSuite(driver: Driver) {
       const waiting = async () => textIn(await reviewer.next()).catch(() => 'It has just been replaced.');
       await terminal.type('Do the task');
       expect(await waiting()).toBe('n=1\nmore\n');
-      await terminal.shows(/if this waits|waits-for-your-review/);
-      const [key, shown] = driver.terminal.interrupt ?? ['Escape', /interrupted|cancelled/i];
-      terminal.press(key);
-      await terminal.shows(shown);
+      const { interrupt = ['Escape', /interrupted|cancelled/i] } = driver.terminal;
+      await terminal.shows(interrupt ? /if this waits|waits-for-your-review/ : 'All is done');
+      if (interrupt) {
+        terminal.press(interrupt[0]);
+        await terminal.shows(interrupt[1]);
+      }
 
       await terminal.type(driver.terminal.clear ?? '/clear');
       await expect.poll(terminal.screen, { timeout: 60_000 }).not.toContain('All is done.');

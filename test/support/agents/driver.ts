@@ -47,7 +47,7 @@ export interface Driver {
     without: string[];
     with?: string[];
     /** The key that interrupts its wait for a hook, and what it shows then, where those are unusual. */
-    interrupt?: [key: string, shown: RegExp];
+    interrupt?: [key: string, shown: RegExp] | false;
     /** The command that starts a new conversation, where that is not `/clear`. */
     clear?: string;
     /** What it shows until it takes a prompt, each with the keys that lead on. */

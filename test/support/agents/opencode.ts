@@ -77,10 +77,8 @@ export const opencode: Driver = {
   terminal: {
     without: ['run', 'Do', 'the', 'task'],
     clear: '/new',
-
     // Its turn is over while the review waits, so Esc has nothing to interrupt.
-    interrupt: ['Escape', /All is done/],
-
+    interrupt: false,
     screens: [['Ask anything']],
   },
   needs: () => needs.offline() || needs.file(testTool('opencode')) || needs.program('rg'),

@@ -38,7 +38,7 @@ export const pi: Driver = {
     without: ['-p'],
     clear: '/new',
     // Its turn is over while the review waits, so Esc has nothing to interrupt.
-    interrupt: ['Escape', /All is done/],
+    interrupt: false,
     screens: [['scripted']],
   },
   lacks: ['fetch', 'subagent', 'mcp'],
