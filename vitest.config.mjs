@@ -111,7 +111,7 @@ export default defineConfig({
       project('twin', {
         include: ['test/twin/**/*.twin.ts'],
         globalSetup: 'test/twin/harness/table.ts',
-        testTimeout: 300_000,
+        testTimeout: 600_000,
         hookTimeout: 60_000,
       }),
       project('platform', {

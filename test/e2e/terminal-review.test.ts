@@ -125,7 +125,7 @@ describe('on a terminal', () => {
 
   test('`init` asks its question, and shows its edits before it makes them', async () => {
     const world = useWorld();
-    const terminal = useTerminal(world, 'init --agent claude-code');
+    const terminal = useTerminal(world, 'init --no-drafts --agent claude-code');
     await terminal.answer(/Choose \[1\]/, '2', 'Enter');
     await terminal.answer(/without asking/, 'n', 'Enter');
     await terminal.answer(/airlock-hook[^]*Make these edits/);

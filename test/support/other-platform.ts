@@ -10,7 +10,7 @@ const ENTRY = `
   export { askerWithoutSession, Judge } from './server/judge/judge';
   export { loadLayer } from './server/policy/reading/layer';
   export { compilePolicy } from './server/policy/policy';
-  export { socketAddress } from './server/protocol/socket-address';
+  export { socketAddress } from './server/protocol/transport/socket-address';
   export { findFolders } from './server/support/folders';`;
 
 const realRequire = createRequire(import.meta.url);

@@ -158,7 +158,7 @@ describe('real tools', () => {
     expect(world.exists(userPolicy)).toBe(false);
     const { child, output, done } = world.start(
       'script',
-      ['-qec', `${process.execPath} ${airlockBin} init`, '/dev/null'],
+      ['-qec', `${process.execPath} ${airlockBin} init --no-drafts`, '/dev/null'],
       { input: null },
     );
     for (const question of [/npm\.example\.test.*without asking\?/s, /Make these edits\?/]) {
