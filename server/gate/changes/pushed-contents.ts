@@ -4,6 +4,7 @@ import type { Verdict } from '../../judge/judge';
 import type { Change, ChangeSet, Entry } from '../../workspace/files/change-set';
 import { hashOf } from '../../workspace/files/entries';
 import type { Call } from '../call';
+import { BUILT_IN_PREFIX } from '../../policy/built-in';
 
 /** Git holds no other part of a mode than whether a file is a program. */
 const describe = (entry: Entry | null): string =>
@@ -29,5 +30,7 @@ export function unlessPushed(call: Call, change: Change, verdict: Verdict): Verd
   if (verdict.effect !== 'ask' || !verdict.grantable) return verdict;
   const approved = call.session.attachments.find(PushedContents)?.byCall.get(call.id)?.get(change.path);
   if (approved === undefined || approved !== contentsOf(change)) return verdict;
-  return { ...verdict, effect: 'allow', reason: 'A person approved this change with its push.' };
+  // With no rule's name, it would pass for an edit that landed unseen, and be reviewed again when the turn ends.
+  const rule = verdict.rule ?? `${BUILT_IN_PREFIX}pushed`;
+  return { ...verdict, effect: 'allow', rule, reason: 'A person approved this change with its push.' };
 }
