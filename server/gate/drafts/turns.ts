@@ -3,7 +3,7 @@ import type { Draft } from '../../drafts/draft';
 import { fromAirlock } from '../../support/text';
 import type { HandedCalls } from '../agent-calls/handed';
 import type { Call } from '../call';
-import { type TurnEnding, whileAttended, withPrompt, wordsToKeep } from '../turns/turn-end';
+import { isSentByAirlock, type TurnEnding, whileAttended, withPrompt, wordsToKeep } from '../turns/turn-end';
 import { admitOwnWrites } from './own-writes';
 import { offerDraft } from './review';
 
@@ -18,8 +18,7 @@ export async function catchUp(call: Call, handed: HandedCalls, extent: 'quick' |
 }
 
 export async function notePrompt(call: Call, draft: Draft, text: string): Promise<void> {
-  // Some agents take what Airlock has sent back for a new prompt.
-  if (text.startsWith(fromAirlock(''))) return;
+  if (isSentByAirlock(text)) return;
   const prompt = await wordsToKeep(call, text);
   const { prompts, round } = draft.record;
   const isFirst = prompts.length === 0 || (draft.sources.length === 0 && round === 1);

@@ -11,7 +11,7 @@ import type { PendingFile } from '../../workspace/net-changes/net-changes';
 import { Call } from '../call';
 import type { Services } from '../services';
 import { type LandedEnding, LandedReview, type Story } from './landed-review';
-import { type TurnEnding, whileAttended, withPrompt, wordsToKeep } from './turn-end';
+import { isSentByAirlock, type TurnEnding, whileAttended, withPrompt, wordsToKeep } from './turn-end';
 import { findUnseenEdits } from './unseen-edits';
 
 const MAX_LANDED_TURNS = 50;
@@ -50,8 +50,7 @@ export class LandedTurns {
   async prompted(call: Call, text: string): Promise<void> {
     const work = this.workOf(call.session);
     work.review?.withdraw();
-    // Some agents take what Airlock has sent back for a new prompt.
-    if (!text.startsWith(fromAirlock('')))
+    if (!isSentByAirlock(text))
       work.story.prompts = withPrompt(work.story.prompts, await wordsToKeep(call, text));
     work.story.closing = null;
   }

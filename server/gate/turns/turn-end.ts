@@ -1,5 +1,6 @@
 // What the end of a turn has in common, whether its changes wait in a draft or have landed already.
 import { setTimeout as delay } from 'node:timers/promises';
+import { fromAirlock } from '../../support/text';
 import type { Call } from '../call';
 
 const MAX_KEPT_PROMPTS = 10;
@@ -21,6 +22,9 @@ export async function wordsToKeep(call: Call, text: string): Promise<string> {
   const redacted = (await call.redactor.text(text)).trim();
   return redacted.length > MAX_KEPT_LENGTH ? `${redacted.slice(0, MAX_KEPT_LENGTH)}…` : redacted;
 }
+
+/** Some agents take what Airlock has sent back for a new prompt. */
+export const isSentByAirlock = (prompt: string): boolean => prompt.startsWith(fromAirlock(''));
 
 /** The first prompt names the task, so it stays when there are too many. */
 export function withPrompt(prompts: string[], prompt: string): string[] {

@@ -1,6 +1,6 @@
 // After Esc, some agents leave their end-of-turn hook running, and then ignore its answer. A person's comments must
 // not be lost in such an answer.
-import { fromAirlock } from '../../support/text';
+import { isSentByAirlock } from './turn-end';
 
 /** One session's waits at the ends of its turns. */
 export class TurnWaits {
@@ -23,8 +23,7 @@ export class TurnWaits {
 
   /** Ends the earlier waits, and gives what the agent may never have heard. */
   prompted(text: string): string[] {
-    // Some agents take what Airlock has sent back for a new prompt.
-    if (text.startsWith(fromAirlock(''))) return [];
+    if (isSentByAirlock(text)) return [];
     this.turn.abort();
     this.turn = new AbortController();
     return this.unconfirmed.splice(0);

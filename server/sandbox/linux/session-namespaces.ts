@@ -4,15 +4,15 @@
 // any right on the host. A command never has that power: bubblewrap gives it a further user namespace, with
 // no capabilities.
 
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Mutex } from 'async-mutex';
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
-import { setupEnvironment } from '../programs';
 import { JOIN_ARGUMENTS, SESSION_ARGUMENTS } from './namespace-arguments';
 import script from './session-namespaces.sh';
+import { spawnHelper } from './helper-process';
 
 /** The descriptors of a pipe's two ends. */
 export interface PipeEnds {
@@ -58,18 +58,11 @@ export class SessionNamespaces {
     folder: string,
     level: 'staged' | 'confined',
   ) {
-    this.child = spawn(
+    this.child = spawnHelper(
       bubblewrap,
       [...SESSION_ARGUMENTS, '/bin/sh', '-c', script, 'airlock', folder, level],
-      {
-        cwd: '/',
-        env: setupEnvironment(),
-        detached: true,
-      },
+      (text) => (this.errorOutput += text),
     );
-    this.child.on('error', (error) => (this.errorOutput += error.message));
-    this.child.stdin.on('error', () => {});
-    this.child.stderr.on('data', (text: Buffer) => (this.errorOutput += text.toString()));
     this.ended = new Promise((resolve) => this.child.on('close', resolve));
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
     this.pid = this.nextLine();

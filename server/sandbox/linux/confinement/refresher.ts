@@ -1,10 +1,10 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { Mutex } from 'async-mutex';
 import { Refusal } from '../../../support/errors';
 import { oneLine } from '../../../support/text';
-import { setupEnvironment } from '../../programs';
 import script from './refresh.sh';
+import { spawnHelper } from '../helper-process';
 
 /** A small shell among a confined agent's mounts, which has its overlays look at their layers anew. */
 export class Refresher {
@@ -16,14 +16,11 @@ export class Refresher {
   /** `holder` is the process that made the mounts. */
   constructor(holder: number, views: string[]) {
     const join = ['--target', `${holder}`, '--user', '--mount', '--preserve-credentials'];
-    this.child = spawn('nsenter', [...join, '/bin/sh', '-c', script, 'airlock', ...views], {
-      cwd: '/',
-      env: setupEnvironment(),
-      detached: true,
-    });
-    this.child.on('error', (error) => (this.errorOutput += error.message));
-    this.child.stdin.on('error', () => {});
-    this.child.stderr.on('data', (text: Buffer) => (this.errorOutput += text.toString()));
+    this.child = spawnHelper(
+      'nsenter',
+      [...join, '/bin/sh', '-c', script, 'airlock', ...views],
+      (text) => (this.errorOutput += text),
+    );
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
   }
 
