@@ -36,7 +36,8 @@ export function keepLaunchersWhole(folders: Folders): () => void {
     }
   }
 
-  function start(): void {
+  function restart(): void {
+    stop();
     watchers = [
       ...watchFolder(folders.state, (name) => watched.some((folder) => basename(folder) === name)),
       ...watched.flatMap((folder) => watchFolder(folder, () => true)),
@@ -44,17 +45,18 @@ export function keepLaunchersWhole(folders: Folders): () => void {
   }
 
   function mend(): void {
-    // The repair's own writes must not start another, or a full disk would keep the daemon busy.
-    stop();
+    // Watching starts afresh before the repair, since a folder may be new, and damage done during it must be seen.
+    restart();
     try {
       // Someone who deletes the whole state folder does not want part of it back.
       if (existsSync(pidPath(folders.state))) mendLaunchers(folders);
     } catch (error) {
       logError(error);
+      // A failed repair's own writes must not start another, or a full disk would keep the daemon busy.
+      restart();
     }
-    start();
   }
 
-  start();
+  restart();
   return stop;
 }
