@@ -26,7 +26,9 @@ export function reportUserWrites({ daemon }: Pick<Services, 'daemon'>): vscode.D
       daemon.request('client/wrote', { writes }).catch(daemon.logFailure);
   }
   function willSave(uri: vscode.Uri): void {
-    if (isFile(uri)) replaced.set(uri.fsPath, contentOf(uri));
+    if (!isFile(uri)) return;
+    replaced.set(uri.fsPath, contentOf(uri));
+    report([{ kind: 'saving', path: uri.fsPath }]);
   }
   function didSave(uri: vscode.Uri, text?: string): void {
     if (!isFile(uri)) return;

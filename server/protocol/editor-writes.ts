@@ -5,6 +5,8 @@ export const MAX_REPORTED_BYTES = 1024 * 1024;
 
 /** Something that a person has just done to a file in an editor. Paths are absolute. */
 export const editorWrite = z.discriminatedUnion('kind', [
+  /** This is sent before the file is written, whereas the `save` that follows can be a while behind the disk. */
+  z.object({ kind: z.literal('saving'), path: z.string() }),
   z.object({
     kind: z.literal('save'),
     path: z.string(),

@@ -49,8 +49,10 @@ function noteCreation(known: KnownWrites, root: string): void {
 
 /** Tells the commands that are running what a person has just done in an editor. */
 export function noteEditorWrites(known: KnownWrites, writes: EditorWrite[]): void {
-  if (!known.hasOpenLogs) return;
   for (const write of writes) {
+    if (write.kind === 'saving') known.saves.begin(canonicalOrSame(write.path));
+    else if (write.kind === 'save') known.saves.end(canonicalOrSame(write.path));
+    if (write.kind === 'saving' || !known.hasOpenLogs) continue;
     if (write.kind === 'save') noteSave(known, write);
     else if (write.kind === 'create') noteCreation(known, withRealFolder(write.path));
     else {

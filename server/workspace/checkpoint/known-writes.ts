@@ -9,6 +9,7 @@ import { pointsAtPath, isOnDisk } from '../files/on-disk';
 import type { Change, ChangeSet, Entry } from '../files/change-set';
 import { fileEntry, sameEntry, textOf } from '../files/entries';
 import { mergeText } from '../files/text-edits';
+import { SavesUnderWay } from './saves-under-way';
 
 /** One log holds at most this much content. Beyond that, it records only a write's path and time. */
 const MAX_LOG_BYTES = 64 * 1024 * 1024;
@@ -71,6 +72,7 @@ export class WriteLog {
 
 /** Passes each write on to the logs of the running commands. If none is running, the write is forgotten. */
 export class KnownWrites {
+  readonly saves = new SavesUnderWay();
   private readonly logs = new Set<WriteLog>();
 
   get hasOpenLogs(): boolean {

@@ -1,6 +1,7 @@
 // Below `staged` a command writes to the real files, and so does the person who works beside it.
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
@@ -101,6 +102,22 @@ describe.each([
       expect(world.git('cat-file', '-t', abandoned)).toBe('commit\n');
     },
   );
+
+  it('waits for the report of a save that was under way when the command ended', async () => {
+    const world = await setUp(level);
+    const command = await world.start(`echo x >made.txt; ${PAUSE}`);
+    const path = world.path('mine.txt');
+    await world.wrote({ kind: 'saving', path });
+    world.write({ 'mine.txt': 'edited\n' });
+    command.goOn();
+    // The editor is slow, as on a busy machine.
+    await delay(1000);
+    await world.wrote({ kind: 'save', path, text: 'edited\n' });
+    const review = await world.next();
+    expect(review.files).toMatchObject([{ path: 'made.txt' }]);
+    await world.deny(review);
+    await command.done;
+  });
 
   it("leaves the user's edits and commits when the agent quits, and puts back only what is critical", async () => {
     const world = await setUp(level);

@@ -88,6 +88,7 @@ export class InPlace {
     const call = given.knowing({ hasWritten: true });
     const { history, knownWrites } = call.files;
     const { log, started, uncopied = [] } = circumstances;
+    await knownWrites.saves.reported(found);
     await history.waitForLandings(call.root);
     const landed = landedSince(call, started);
     const writes = [...(log?.take() ?? []), ...landed.writes].sort((a, b) => a.time - b.time);
