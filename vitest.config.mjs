@@ -39,7 +39,7 @@ const untunedHeap = {
 /** These lie beside their module's quick tests, but start git hundreds of times or fill a disk with files. */
 const SLOW_MODULE_TESTS = [
   'test/server/workspace/{git-*,others-git-work,workspace,undo,changes-by-others,long-landings}.test.ts',
-  'test/server/workspace/{history/history,checkpoint/checkpoint}.test.ts',
+  'test/server/workspace/{history/history,checkpoint/checkpoint,checkpoint/stampers}.test.ts',
   'test/server/sessions/sessions.test.ts',
   'test/server/**/*.fuzz.test.ts',
 ];

@@ -175,7 +175,8 @@ describe('the sandbox', () => {
   it.for(['confined', 'checked'])('runs a command among 100,000 files at level %s', async (level) => {
     const [large, empty] = [useWorld(), useWorld()];
     fill(large.path('src'), 5000, 20);
-    large.git('add', '-A');
+    // The objects go into a pack, as a clone's are. Loose, they would have git repack them during the rounds.
+    large.git('-c', 'core.bigFileThreshold=1', 'add', '-A');
     large.git('commit', '-qm', 'Start');
     for (const world of [large, empty]) world.env.AIRLOCK_LEVEL = level;
     const [ours, inEmpty, status] = await timeInTurns(

@@ -31,6 +31,12 @@ export function statsOf(path: string): Stats | null | undefined {
   return unlessOutOfReach(() => lstatSync(path, { throwIfNoEntry: false }) ?? null);
 }
 
+/** Whether it changed within the clock's last tick, so that a further change could leave it with the same times. */
+export function isRecent({ ctimeMs }: Stats, lookedAt: number): boolean {
+  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
+  return lookedAt - ctimeMs < tick;
+}
+
 export function pathsIn(folder: string): string[] | undefined {
   const prefix = folder.endsWith(sep) ? folder : folder + sep;
   return unlessOutOfReach(() => readdirSync(folder))?.map((name) => prefix + name);
@@ -53,8 +59,7 @@ export function stampOf(
   return createHash('sha256').update(paths.join('\0')).update(numbers).digest('base64');
 }
 
-/** Is null where the folder cannot be listed. */
-export function stampFolder(folder: string): string | null {
-  const paths = pathsIn(folder);
+/** Stamps a folder by the paths in it. Is null where the folder could not be listed. */
+export function stampFolder(paths: string[] | undefined): string | null {
   return paths ? stampOf(paths, statsOf) : null;
 }

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { mapWithYields, yieldToEventLoop } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { count } from '../../support/text';
-import { pathsIn, stampOf, statsOf, unlessOutOfReach } from './folder-stamp';
+import { isRecent, pathsIn, stampOf, statsOf, unlessOutOfReach } from './folder-stamp';
 import type { Copy } from './store';
 import { PERMISSIONS } from '../files/entries';
 
@@ -38,11 +38,6 @@ export interface Listing {
 export type Tree = Map<string, Listing>;
 
 const GIT_PACK = /\.git[\\/](.*[\\/])?objects[\\/]pack[\\/][^\\/]+$/;
-
-function isRecent({ ctimeMs }: Stats, lookedAt: number): boolean {
-  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
-  return lookedAt - ctimeMs < tick;
-}
 
 function describeFile(
   path: string,

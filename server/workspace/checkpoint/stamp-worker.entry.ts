@@ -1,5 +1,10 @@
 // One of the threads of `stampers.ts`.
-import { parentPort } from 'node:worker_threads';
+import { parentPort, workerData } from 'node:worker_threads';
+import { FolderLists } from './folder-lists';
 import { stampFolder } from './folder-stamp';
 
-parentPort?.on('message', (folders: string[]) => parentPort?.postMessage(folders.map(stampFolder)));
+const lists = new FolderLists(workerData as number | undefined);
+
+parentPort?.on('message', (folders: string[]) =>
+  parentPort?.postMessage(lists.pathsIn(folders).map(stampFolder)),
+);

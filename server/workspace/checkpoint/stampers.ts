@@ -4,7 +4,8 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { mapWithYields } from '../../support/event-loop';
-import { stampFolder } from './folder-stamp';
+import { deviceThatDatesFolders } from './folder-lists';
+import { pathsIn, stampFolder } from './folder-stamp';
 
 /** Below this many entries, starting a thread costs more than it saves. */
 const ENTRIES_PER_THREAD = 10_000;
@@ -16,12 +17,15 @@ type Stamps = (string | null)[];
 export class Stampers {
   private readonly workers: Worker[] = [];
 
+  /** It may write in `scratch`, to learn how that file system behaves. */
+  constructor(private readonly scratch: string) {}
+
   /** `sizes` says how many entries each folder had when it was last listed. */
   async stamp(sizes: Map<string, number>): Promise<Map<string, string | null>> {
     const total = [...sizes.values()].reduce((sum, size) => sum + size + 1, 0);
     const threads = Math.min(THREADS, Math.floor(total / ENTRIES_PER_THREAD));
     if (threads === 0)
-      return new Map(await mapWithYields(sizes.keys(), (folder) => [folder, stampFolder(folder)]));
+      return new Map(await mapWithYields(sizes.keys(), (folder) => [folder, stampFolder(pathsIn(folder))]));
 
     const shares = Array.from({ length: threads }, (): string[] => []);
     let dealt = 0;
@@ -44,7 +48,9 @@ export class Stampers {
   }
 
   private async ask(index: number, folders: string[]): Promise<Stamps> {
-    const worker = (this.workers[index] ??= new Worker(join(__dirname, 'stamp-worker.js')));
+    const worker = (this.workers[index] ??= new Worker(join(__dirname, 'stamp-worker.js'), {
+      workerData: deviceThatDatesFolders(this.scratch),
+    }));
     worker.postMessage(folders);
     const [stamps] = (await once(worker, 'message')) as [Stamps];
     worker.unref();

@@ -80,7 +80,7 @@ export class TreeCopy {
   store: CheckpointStore;
   private tree: Tree = new Map();
   private readonly uncopied = new Map<Listing, Uncopied[]>();
-  private readonly stampers = new Stampers();
+  private readonly stampers: Stampers;
   private readonly mutex = new Mutex();
   private idleTimer: NodeJS.Timeout | undefined;
 
@@ -89,6 +89,7 @@ export class TreeCopy {
     readonly bounds = BOUNDS,
   ) {
     this.store = new CheckpointStore(folder);
+    this.stampers = new Stampers(folder);
   }
 
   /** Whoever updates it, reads its store or changes its followers does so in here. */
