@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { lintWithCode } from '../policy/lints/table';
 import { unlessMissing } from '../support/errors';
 
-const PAGE = 'policy-authoring.md';
+const PAGE = 'findings.md';
 
 export interface ManualPlace {
   path: string;
@@ -30,7 +30,7 @@ export class Manual {
   /** Returns nothing where the page is missing from the installation, since a dead link helps nobody. */
   placeOf(code: string): ManualPlace | undefined {
     const { path, lines } = this;
-    const heading = lines.indexOf(`### ${lintWithCode(code)?.manual}`);
+    const heading = lines.indexOf(`## ${lintWithCode(code)?.manual}`);
     const row = lines.findIndex((line, index) => index > heading && line.startsWith(`| \`${code}\``));
     if (heading < 0 || row < 0) return undefined;
     const meaning = (lines[row]?.split('|')[3] ?? '').trim().replace(/\[(.*?)\]\(.*?\)/g, '$1');

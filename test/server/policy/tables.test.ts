@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { RECOMMENDED } from '../../../policy-schema/presets';
+import { toJsonSchema } from '../../../policy-schema/schema';
 import { Diagnostics } from '../../../server/language/diagnostics';
 import { Manual } from '../../../server/language/manual';
 import { toSarif } from '../../../server/language/sarif';
@@ -22,7 +23,7 @@ function lineAt(uri) {
 
 describe('the table of lints', () => {
   test('is what the manual lists: the same codes and severities, under the same headings', () => {
-    const sections = read('docs/policy-authoring.md').split('## Findings')[1].split('\n### ').slice(1);
+    const sections = read('docs/findings.md').split('\n## ').slice(1);
     const rows = sections.flatMap((section) =>
       [...section.matchAll(/^\| `([a-z-]+)`[ †]*\| (\w+)/gm)].map(([, code, severity]) => ({
         code,
@@ -58,6 +59,18 @@ describe('the table of lints', () => {
   test('gives no link where the manual is not installed', () => {
     expect(new Manual('/imagined/nowhere').placeOf('syntax')).toBeUndefined();
   });
+});
+
+test('the reference names every key of a policy and of a scope', () => {
+  const keysOf = (node) =>
+    node && typeof node === 'object'
+      ? [...Object.keys(node.properties ?? {}), ...Object.values(node).flatMap(keysOf)]
+      : [];
+  const prose = read('docs/policy.md').replace(/```[^]*?```/g, '');
+  const named = prose.match(/`[^`]+`/g).flatMap((code) => code.match(/\w+/g) ?? []);
+  const keys = keysOf(toJsonSchema());
+  expect(keys).toContain('processes');
+  expect(keys.filter((key) => !named.includes(key))).toEqual([]);
 });
 
 describe('the list of dependency folders', () => {
