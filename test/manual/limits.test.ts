@@ -1,3 +1,4 @@
+import { dirname, join } from 'node:path';
 import { createContext, runInContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { projectFiles, readProjectFile } from '../support/manual';
@@ -24,13 +25,16 @@ const INNER_BOUNDS = `
   MAX_SOCKET_PATH MAX_STALLS MAX_WORDS MOST_ACCESSES MOST_FILES MOST_HASHED MOST_LISTED`.split(/\s+/);
 
 /** Each value links to a file. The link's title is a constant there, or `max` for a schema's `.max(…)`. */
-const stated = [
-  ...readProjectFile('docs/limits.md').matchAll(/\[([\d,]+) ?(\w*?)\]\(\.\.\/(\S+) ['"]([\w.]+)['"]\)/g),
-].map(([, amount, unit, file, name]) => ({
-  file,
-  name,
-  value: Number(amount.replaceAll(',', '')) * (unit ? (UNITS[unit] ?? UNITS[unit.slice(0, -1)]) : 1),
-}));
+const LINKED_VALUE = /\[([\d,]+) ?(\w*?)\]\((\S+) ['"]([\w.]+)['"]\)/g;
+
+/** The first page has the limits that users meet, and the second those that only a maintainer does. */
+const stated = ['docs/limits.md', 'server/README.md'].flatMap((page) =>
+  [...readProjectFile(page).matchAll(LINKED_VALUE)].map(([, amount, unit, link, name]) => ({
+    file: join(dirname(page), link),
+    name,
+    value: Number(amount.replaceAll(',', '')) * (unit ? (UNITS[unit] ?? UNITS[unit.slice(0, -1)]) : 1),
+  })),
+);
 
 const context = createContext({ MINUTE, DAY_MS, MIB, GIB });
 const evaluate = (code) => runInContext(`(${code})`, context);
@@ -45,11 +49,11 @@ function valuesOf(file, name) {
   return code ? [key ? evaluate(code)[key] : evaluate(code)] : [];
 }
 
-test('each limit on the page has the value that the code gives it', () => {
+test('each stated limit has the value that the code gives it', () => {
   expect(stated.filter(({ file, name, value }) => !valuesOf(file, name).includes(value))).toEqual([]);
 });
 
-test('each limit in the code is on the page', () => {
+test('each limit in the code is stated', () => {
   const missing = ['server', 'extension', 'policy-schema']
     .flatMap((folder) => projectFiles(folder, /\.tsx?$/))
     .flatMap((file) => {
