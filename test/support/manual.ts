@@ -31,6 +31,7 @@ export const pages = [
   'SECURITY.md',
   'media/listing.md',
   ...projectFiles('docs', /\.md$/),
+  ...['server', 'extension', 'test'].flatMap((folder) => projectFiles(folder, /^README\.md$/)),
 ].map(readPage);
 export const blocks = pages.flatMap((page) => page.blocks);
 
