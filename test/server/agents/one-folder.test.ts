@@ -37,7 +37,7 @@ test('every agent is one folder that bears its name', () => {
 test("no code outside the agents' folders names an agent", () => {
   const files = ['server', 'extension', 'policy-schema']
     .flatMap((folder) => readdirSync(join(root, folder), { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile())
+    .filter((entry) => entry.isFile() && entry.name !== 'README.md')
     .map((entry) => relative(root, join(entry.parentPath, entry.name)).replaceAll(sep, '/'))
     .filter((file) => !MAY_NAME_AGENTS.includes(file))
     .filter((file) => !names.some((name) => file.startsWith(`server/agents/${name}/`)));
