@@ -41,7 +41,10 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
     status.problems.push(...rewriteProblems(agent, folders, root));
     status.state = wasSeen(folders, name) && status.problems.length === 0 ? 'seen working' : 'set up';
     if (!agent.hasAllHooks(settings, hookLauncher(folders)) || !existsSync(hookLauncher(folders))) {
-      status.problems.push({ message: 'Its hooks are incomplete, or lead to another Airlock.', fix });
+      status.problems.push({
+        message: 'Its hooks are incomplete or out of date, or lead to another Airlock.',
+        fix,
+      });
     }
     status.problems.push(...agent.obstacles(folders, root, commandPath(folders)));
   } catch (error) {

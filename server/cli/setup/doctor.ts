@@ -115,7 +115,9 @@ function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
   const lines = agent.installedLines(readSettings(agent, folders).settings);
   if (lines.every(({ canBlock: guards, line }) => !guards || isConfirming(line))) return [];
   const fix = agent.unconfirmedLineFix?.(folders) ?? `Run \`airlock init --agent ${name}\`.`;
-  return [{ message: 'Its hook line would take an emptied launcher for a yes.', fix }];
+  return [
+    { message: 'Its hook line is of an earlier form, which lets calls through if Airlock is damaged.', fix },
+  ];
 }
 
 /** The level counts only if a real command runs at it in this workspace. */

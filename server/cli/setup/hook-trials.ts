@@ -25,6 +25,8 @@ export async function failedTrials(
   if (connected.length === 0) return failures;
   const running = await dialDaemon(folders.state).catch(() => null);
   running?.destroy();
+  // Connecting makes the daemon of an earlier version give way. One that does not answer fails the trials below.
+  if (running) (await DaemonClient.connect(folders.state).catch(() => null))?.close();
   for (const { name } of connected) {
     const problem = await tryHooks(agentNamed(name), folders, cwd);
     if (problem) failures.set(name, problem);

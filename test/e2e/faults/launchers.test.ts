@@ -209,7 +209,7 @@ describe('"set up" means tested:', () => {
     for (const file of files) world.write({ [file]: asLastRelease(world.read(file)) });
     const [report] = await world.airlockJson(['doctor']);
     expect(stateOf(report, 'claude-code')).toMatchObject({ state: 'set up', problems: [] });
-    expect(JSON.stringify(report.problems)).toContain('emptied launcher');
+    expect(JSON.stringify(report.problems)).toContain('of an earlier form');
     await world.airlock(['init', '--yes', '--agent', 'claude-code', '--agent', 'codex']);
     expect(files.map(world.read)).toEqual([claude, asLastRelease(codex)]);
   });

@@ -118,7 +118,8 @@ describe("the README's ways to install", () => {
     const read = () => callTool(world, 'Read', { file_path: 'price.txt' });
     expect(await read()).toMatchObject({ decision: 'allow' });
 
-    expect(await succeed(world, process.execPath, [newer, 'daemon', 'start'])).toContain('version 99.0.0');
+    await succeed(world, process.execPath, [newer, 'doctor']);
+    expect(await world.airlockJson(['daemon', 'status'])).toMatchObject([{ version: '99.0.0' }]);
     expect(old.version).toBe(version);
     await expect.poll(() => existsSync(`/proc/${old.pid}`)).toBe(false);
     await world.airlock(['daemon', 'stop']);
