@@ -25,7 +25,7 @@ import {
  * - `output` is what a build wrote, and `installed` what an install did.
  * - `landed` is in the workspace already, and stays only while a command that saw it in the draft is running.
  */
-export const ROLES = ['source', 'git', 'checkout', 'output', 'installed', 'landed'] as const;
+const ROLES = ['source', 'git', 'checkout', 'output', 'installed', 'landed'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Base {

@@ -117,10 +117,6 @@ export class Call {
     return this.services.folders.home;
   }
 
-  get stateFolder(): string {
-    return this.services.folders.state;
-  }
-
   get root(): string {
     return this.session.workspace.root;
   }

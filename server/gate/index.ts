@@ -3,20 +3,18 @@
 export type { Draft } from '../drafts/draft';
 export type { AgentRule } from '../judge/agent-rules';
 export type { Judge, Verdict } from '../judge/judge';
-export type { UnheardNews } from '../sessions/news';
 export type { Session } from '../sessions/session';
 
 export type { Call, CallRequest } from './call';
 export { skipIfPaused } from './controls/pause';
 export { confineOpening, confineOwnFiles } from './drafts/confinement';
-export type { TurnEnding } from './turns/turn-end';
 export type { Gate } from './gate';
 export { withNews } from './news';
-export { type Denied, explain, type Ruling } from './ruling';
+export { explain } from './ruling';
 export type { Sender } from './session-finder';
 
 export { type Access, admitAccess, admitFolderRead, type FolderPermit } from './kinds/access';
-export { type AdmittedCommand, admitCommand } from './kinds/command';
+export { admitCommand } from './kinds/command';
 export type { ExpectedEdit } from './kinds/confirm-edit';
 export type { Edit, Sides } from './kinds/edit-files';
 export { admitSearch, hiddenBeneath } from './kinds/search';
@@ -24,7 +22,7 @@ export { isImpossiblePath, inSessionTemp, mayLeadElsewhere, safePathToRead } fro
 export { type AdmittedTool, continueTool, admitTool } from './kinds/tool';
 export { type CopiedEdit, admitEdit, noteComingRead } from './kinds/whole-writes';
 
-export { type Caller, runForCaller, type WordsInSandbox } from './run/caller';
+export { type Caller, runForCaller } from './run/caller';
 export { ServerProcess } from './run/mcp-server';
 export { type RunTicket, TICKET_VALID_MS } from './run/run-tickets';
 

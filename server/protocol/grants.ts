@@ -28,6 +28,5 @@ export const breakTime = z.number().positive().max(DAY_MS, 'it can last for at m
 
 /** How long an answer is remembered. A time also ends with the session. */
 export const lifetime = z.union([z.enum(['session', 'always']), grantTime]);
-export type Lifetime = z.output<typeof lifetime>;
 
 export const grantReason = z.string().trim().max(1000);

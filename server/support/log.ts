@@ -17,12 +17,12 @@ function write(level: Level, what: unknown, callId?: string): void {
   console.error(formatLogEntry(new Date(), level, what, callId));
 }
 
-export function logInfo(message: string, callId?: string): void {
-  write('info', message, callId);
+export function logInfo(message: string): void {
+  write('info', message);
 }
 
-export function logWarning(message: string, callId?: string): void {
-  write('warning', message, callId);
+export function logWarning(message: string): void {
+  write('warning', message);
 }
 
 export function logError(error: unknown, callId?: string): void {

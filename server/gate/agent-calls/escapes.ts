@@ -11,7 +11,7 @@ import type { Services } from '../services';
 const REMEMBERED_CALLS = 1000;
 
 /** What is known of one session's calls since this daemon first saw one. */
-export class Admissions {
+class Admissions {
   /** Why its calls are refused until the user's next prompt. */
   stopped: string | undefined;
   /** The run ticket of each command, by the agent's id for the call. */

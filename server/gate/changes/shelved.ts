@@ -91,7 +91,7 @@ function offer(
 
 type Handling = Pick<ShelvedNote, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
 
-/** Stores a change set where a later daemon will find it, and offer it. */
+/** Stores a change set, so that a later daemon can offer it. */
 export function storeChangeSet(
   call: Call,
   heading: Heading,

@@ -72,7 +72,7 @@ export function confirmEdit(
   expected: ExpectedEdit,
   succeeded: boolean,
 ): { landed: boolean; recorded: Promise<string | undefined> } {
-  const { call, isExact: pinned, proposed } = expected;
+  const { call, isExact, proposed } = expected;
   const found = expected.files.map((file) => {
     const own = file.role && call.session.confinedAgent?.written(file.change.path);
     const disk = own === undefined ? call.files.read(file.change.path) : own;
@@ -114,7 +114,7 @@ export function confirmEdit(
   return {
     landed: true,
     recorded: Promise.all([stored, drafted]).then(() =>
-      recordCompared({ ...expected, files }, pinned ? wrong : []),
+      recordCompared({ ...expected, files }, isExact ? wrong : []),
     ),
   };
 }

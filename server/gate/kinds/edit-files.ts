@@ -96,7 +96,7 @@ export function changeOf({ path, before }: EditedFile, bytes: Buffer | null): Ch
   };
 }
 
-/** The proposed changes or, where those are not known, one for each file that leaves it is. */
+/** The proposed changes or, where those are not known, one for each file that leaves it as it is. */
 export function changesOf({ files, proposed }: Pick<ExaminedEdit<unknown>, 'files' | 'proposed'>): ChangeSet {
   return proposed ?? files.map(({ path, before }) => ({ path, before, after: before }));
 }

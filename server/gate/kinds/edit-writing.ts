@@ -87,7 +87,7 @@ function expectEdit<Arguments>(
     call,
     files,
     proposed: input.proposed,
-    isExact: isExact,
+    isExact,
     reviewed: input.chosen !== undefined,
     note,
   };

@@ -8,7 +8,7 @@ import { yieldToEventLoop } from '../../support/event-loop';
 import type { RepositoryReader } from './repository';
 
 /** The most versions that are tracked for one repository. The newest come first. */
-export const MAX_HIDDEN_VERSIONS = 20_000;
+const MAX_HIDDEN_VERSIONS = 20_000;
 
 /** Which paths matter. `key` is the same while `mayHide` gives the same answers. */
 export interface Watched {

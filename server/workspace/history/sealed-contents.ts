@@ -103,7 +103,7 @@ function looksIntact({ content, size, hash, modified }: FileEntry): boolean {
   return hash !== undefined || modified === undefined || isSameTime(modified, stats.mtimeMs);
 }
 
-export async function isIntact(entry: FileEntry): Promise<boolean> {
+async function isIntact(entry: FileEntry): Promise<boolean> {
   return looksIntact(entry) && (entry.hash === undefined || entry.hash === (await readHash(entry)));
 }
 

@@ -3,7 +3,7 @@
  * Airlock handles folders whose path is up to this long. That leaves room for a name, and for the longer prefix
  * that the same file has in an overlay or in the store.
  */
-export const MAX_FOLDER_PATH_BYTES = 3400;
+const MAX_FOLDER_PATH_BYTES = 3400;
 
 export function isTooDeep(folder: string): boolean {
   return folder.length * 3 > MAX_FOLDER_PATH_BYTES && Buffer.byteLength(folder) > MAX_FOLDER_PATH_BYTES;

@@ -15,7 +15,7 @@ function inodeOf(folder: string, name: string): bigint | undefined {
 
 export const canOpen = (folder: string, name: string): boolean => inodeOf(folder, name) !== undefined;
 
-export function namesIn(folder: string): string[] {
+function namesIn(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch {

@@ -22,7 +22,6 @@ export const toolMessage = eventMessage.extend({
   error: z.string().optional(),
   result: z.string().optional(),
 });
-export type ToolMessage = z.output<typeof toolMessage>;
 
 export interface PlugInCall extends ToolCall {
   facts: unknown;

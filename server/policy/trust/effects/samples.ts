@@ -20,7 +20,7 @@ import { type Access, type FileAction, isFileAction } from '../../rule';
 import { namesOf, type Site } from '../../site';
 
 /** This takes the place of a wildcard. No pattern names it, so only another wildcard matches it. */
-export const ANY = 'x9any9x';
+const ANY = 'x9any9x';
 const ANY_PORT = 64_919;
 const PRIVATE_ADDRESS = '10.91.91.91';
 

@@ -7,7 +7,7 @@ import type { CommandProcesses } from './command-processes';
 /** These programs find a port's process through its open files, which one command cannot read of another. */
 export const FINDS_PROCESSES_BY_PORT = /\b(lsof|fuser|netstat|kill-port|ss +-\w*p)/;
 
-export function processName(processes: CommandProcesses, pid: string): string {
+function processName(processes: CommandProcesses, pid: string): string {
   return oneLine(ifReachable(() => readFileSync(`${processes.proc}/${pid}/comm`, 'utf8').trim()) ?? '');
 }
 

@@ -57,7 +57,7 @@ const present = (ids: (string | undefined)[]): string[] => [...new Set(ids.flatM
 const asRoots = (ids: string[]): Root[] => ids.map((id) => ({ id, ref: '' }));
 
 /** Splits commits by whether `roots` reach them. For those beyond reach, `boundary` has the nearest that are not. */
-export async function walk(
+async function walk(
   git: ObjectInspector,
   commits: string[],
   roots: Root[],
