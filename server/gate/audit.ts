@@ -3,8 +3,7 @@
 import { resolve } from 'node:path';
 import type { Draft } from '../drafts/draft';
 import type { Judge } from '../judge/judge';
-import { isFileAction } from '../policy/rule';
-import type { Action, Audit } from '../protocol/decision';
+import { type Action, type Audit, isFileAction } from '../protocol/decision';
 import { isInByProductFolder } from '../protocol/dependency-folders';
 import type { TracedAccess, TracedDiff, TraceEvent } from '../protocol/trace';
 import { analyse } from '../shell/analyse';

@@ -4,10 +4,10 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, posix, resolve } from 'node:path';
 import { type Decider, type Outcome, strictest, decisionWithoutRule } from '../policy/decide';
-import type { Access, FileAccess, FileAction, Rule } from '../policy/rule';
+import type { Access, FileAccess, Rule } from '../policy/rule';
 import type { EnforcedKeys, KeysLeftTo } from '../policy/rule-keys';
 import { plainVerdict, type Verdict, verdictOf } from '../policy/verdict';
-import { type Decision, LEVELS } from '../protocol/decision';
+import { type Decision, type FileAction, LEVELS } from '../protocol/decision';
 import { analyse } from '../shell/analyse';
 import { type Analysis, type FileUse, pathOf, type Place, type SimpleCommand } from '../shell/command';
 import { Refusal, unlessMissing } from '../support/errors';

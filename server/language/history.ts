@@ -1,5 +1,5 @@
-import { isFileAction, ruleKey } from '../policy/rule';
-import { STRICTNESS } from '../protocol/decision';
+import { ruleKey } from '../policy/rule';
+import { isFileAction, STRICTNESS } from '../protocol/decision';
 import type { PastDecision } from '../protocol/language';
 import { isReview, type CallDetails, type TracedAccess, type TracedCall } from '../protocol/trace';
 import { findTraces, type Query, readCalls } from '../trace/find';

@@ -1,9 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Verdict } from '../judge/judge';
 import { BUILT_IN_PREFIX } from '../policy/built-in';
-import { STRICTNESS } from '../protocol/decision';
+import { isFileAction, STRICTNESS } from '../protocol/decision';
 import type { Policy } from '../policy/policy';
-import { isFileAction } from '../policy/rule';
 import { HALT_RULE, SCOPE_RULE } from '../protocol/scope';
 import { getOrCreate } from '../policy/matching/wildcard';
 import type { Flip } from '../protocol/language';

@@ -8,9 +8,10 @@ import { dependsOnFile, holdsForAsker } from './conditions';
 import { Decider, isAllowance } from './decide';
 import type { PathHit } from './matching/path-rules';
 import type { Policy } from './policy';
-import { type FileAccess, type FileAction, restricts, type Rule } from './rule';
+import { type FileAccess, restricts, type Rule } from './rule';
 import type { RuleSet } from './matching/rule-set';
 import { isInside } from './site';
+import { type FileAction } from '../protocol/decision';
 
 /** Describes a canonical path to the engine. */
 export type DescribeFile = (action: FileAction, path: string, isFolder: boolean) => FileAccess;

@@ -1,11 +1,16 @@
 import type { RuleSpec } from '../../policy-schema/schema';
 import type { Period } from '../../policy-schema/values';
-import { type Action, ACTIONS, type GrantScope, type Level, type Scope } from '../protocol/decision';
+import {
+  type Action,
+  ACTIONS,
+  type FileAction,
+  type GrantScope,
+  isFileAction,
+  type Level,
+  type Scope,
+} from '../protocol/decision';
 import type { SimpleCommand } from '../shell/command';
 import type { Endpoint } from './matching/endpoint';
-
-export const FILE_ACTIONS = ['read', 'write', 'delete'] as const;
-export type FileAction = (typeof FILE_ACTIONS)[number];
 
 export interface Rule extends RuleSpec {
   /** Where the rule is written, as `file:line`. */
@@ -75,16 +80,16 @@ export interface Asker {
   used(limitKey: string, per: Period): number;
 }
 
-export function isFileAction(action: Action): action is FileAction {
-  return action === 'read' || action === 'write' || action === 'delete';
-}
-
 export function isFileAccess(access: Access): access is FileAccess {
   return isFileAction(access.action);
 }
 
 export function actionsOf(rule: RuleSpec): Action[] {
   return ACTIONS.filter((action) => rule[action]);
+}
+
+export function targetsOf(rule: RuleSpec): string[] {
+  return actionsOf(rule).flatMap((action) => rule[action] ?? []);
 }
 
 /** Returns the action that says how to read a rule's patterns, unless the rule has no target or mixes kinds. */

@@ -1,6 +1,6 @@
-import { ACTIONS, type Decision, type Scope } from '../protocol/decision';
+import { ACTIONS, type Decision, type FileAction, type Scope } from '../protocol/decision';
 import { describeScope, SCOPE_RULE } from '../protocol/scope';
-import { type Access, type FileAction, isFileAccess, type Rule } from './rule';
+import { type Access, isFileAccess, type Rule } from './rule';
 import { RuleSet } from './matching/rule-set';
 import { isInside, type Site } from './site';
 

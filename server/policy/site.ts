@@ -1,6 +1,7 @@
 import { sep } from 'node:path';
 import { isWithin } from '../support/paths';
 import { foldCase } from './matching/path-trie';
+import type { PathPattern } from './matching/path-pattern';
 
 /** The facts about a machine and a workspace that a policy is compiled for. All paths are canonical. */
 export interface Site {
@@ -24,6 +25,11 @@ export function namesOf(path: string): string[] {
     .normalize('NFC')
     .split(sep)
     .filter((name) => name !== '');
+}
+
+/** Returns the folder in which a pattern's first name is looked for. */
+export function startOf({ start }: PathPattern, site: Site): string {
+  return { workspace: site.root, home: site.home, root: '/' }[start];
 }
 
 /** Returns the names from the workspace's root to a path, or null for a path outside. */

@@ -1,6 +1,13 @@
 export const ACTIONS = ['read', 'write', 'delete', 'run', 'net', 'tool', 'delegate'] as const;
 export type Action = (typeof ACTIONS)[number];
 
+export const FILE_ACTIONS = ['read', 'write', 'delete'] as const;
+export type FileAction = (typeof FILE_ACTIONS)[number];
+
+export function isFileAction(action: Action): action is FileAction {
+  return action === 'read' || action === 'write' || action === 'delete';
+}
+
 export type Effect = 'allow' | 'ask' | 'deny';
 export const STRICTNESS: Record<Effect, number> = { allow: 0, ask: 1, deny: 2 };
 

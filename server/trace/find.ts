@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Action } from '../protocol/decision';
+import { type Action, isFileAction } from '../protocol/decision';
 import type {
   CallDetails,
   Outcome,
@@ -13,7 +13,7 @@ import { isWithin } from '../support/paths';
 import { belongsToCall } from '../trace-view/event-kinds';
 import { readHead } from './chain';
 import { CallFold, callOf, type Footing, identityIn, noteFooting, unknownIdentity } from './fold';
-import { hostIn, hostOf, isFileAction, liesIn, plainPath, touchesOf } from '../protocol/words/targets';
+import { hostIn, hostOf, liesIn, plainPath, touchesOf } from '../protocol/words/targets';
 import { FORMAT, type ListedTrace, listTraces, readEvents, traceFiles, workspaceFolder } from './trace-files';
 
 export interface Query {

@@ -1,7 +1,6 @@
 import { decisionWithoutRule } from '../../policy/decide';
-import { isFileAction } from '../../policy/rule';
 import { plainVerdict } from '../../policy/verdict';
-import type { Action } from '../../protocol/decision';
+import { type Action, isFileAction } from '../../protocol/decision';
 import { PAUSE_RULE } from '../../protocol/scope';
 import type { Session } from '../../sessions/session';
 import { userName } from '../../sessions/sessions';

@@ -2,7 +2,7 @@ import type { Hover } from 'vscode-languageserver/node';
 import { ruleSchema, type RuleSpec } from '../../../policy-schema/schema';
 import { shapeAt } from '../../policy/yaml/format-shape';
 import { patternProblem } from '../../policy/matching/patterns';
-import { actionsOf, FILE_ACTIONS } from '../../policy/rule';
+import { actionsOf } from '../../policy/rule';
 import { sentenceOf } from '../../policy/sentence';
 import { count } from '../../support/text';
 import { code } from './markdown';
@@ -12,6 +12,7 @@ import type { OpenPolicyFile } from '../open-policies';
 import { runTests } from '../policy-tests';
 import { indexIn, keysOf, type KeyOrValue, keyOrValueAt } from './key-or-value';
 import { valueKindAt } from './value-kinds';
+import { FILE_ACTIONS } from '../../protocol/decision';
 
 const MOST_FILES = 12;
 

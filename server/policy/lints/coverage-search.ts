@@ -1,11 +1,11 @@
 // Finds a rule that covers all of a pattern. It makes up a few accesses at the far ends of what the pattern matches,
 // and asks the engine which rules match them all. Where very many rules overlap, it gives up and finds none.
-import type { Action } from '../../protocol/decision';
+import { type Action, isFileAction } from '../../protocol/decision';
 import { countAlternatives } from '../matching/path-pattern';
 import { RuleSet } from '../matching/rule-set';
 import { getOrCreate } from '../matching/wildcard';
 import type { Policy } from '../policy';
-import { type Access, isFileAction, type Match, restricts, type Rule } from '../rule';
+import { type Access, type Match, restricts, type Rule } from '../rule';
 import { extremesOf, mayOverlap } from './overlap';
 
 /** The search makes at most this many matches and comparisons for a whole layer. */

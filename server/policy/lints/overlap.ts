@@ -1,6 +1,6 @@
 // Compares patterns with each other, for the lints. The engine can only match a pattern against an access.
 import { join } from 'node:path';
-import type { Action } from '../../protocol/decision';
+import { type Action, isFileAction } from '../../protocol/decision';
 import { literal } from '../../shell/command';
 import { parseCommandPattern } from '../matching/command-pattern';
 import { parseEndpoint } from '../matching/endpoint';
@@ -8,8 +8,8 @@ import { parseNamePattern } from '../matching/name-rules';
 import { parseNetPattern } from '../matching/net-rules';
 import { literalSegment, parsePathPattern, type PathPattern, type Segment } from '../matching/path-pattern';
 import { foldCase } from '../matching/path-trie';
-import { type Access, isFileAction } from '../rule';
-import { namesOf, type Site } from '../site';
+import type { Access } from '../rule';
+import { namesOf, type Site, startOf } from '../site';
 import { matchesWildcard, parseWildcard, PatternError, type Wildcard } from '../matching/wildcard';
 
 /**
@@ -27,10 +27,6 @@ function wildcardsMeet(one: Wildcard, other: Wildcard): boolean {
     (head.startsWith(otherHead) || otherHead.startsWith(head)) &&
     (tail.endsWith(otherTail) || otherTail.endsWith(tail))
   );
-}
-
-function startOf({ start }: PathPattern, site: Site): string {
-  return { workspace: site.root, home: site.home, root: '/' }[start];
 }
 
 function pathsMeet(one: PathPattern, other: PathPattern, site: Site): boolean {

@@ -1,19 +1,15 @@
 // These functions tell the lints how far a rule reaches.
 import { join, sep } from 'node:path';
-import type { Action } from '../../protocol/decision';
+import { type Action, isFileAction } from '../../protocol/decision';
 import { isWithin } from '../../support/paths';
 import { INTERPRETER } from '../command-grants';
 import { parseCommandPattern } from '../matching/command-pattern';
 import { literalNames, parsePathPattern } from '../matching/path-pattern';
 import { PathRules } from '../matching/path-rules';
 import { getOrCreate } from '../matching/wildcard';
-import { actionsOf, isFileAction, type Match, restricts, type Rule, withoutExcepted } from '../rule';
+import { type Match, restricts, type Rule, withoutExcepted } from '../rule';
 import { isConditional } from '../rule-keys';
 import type { Site } from '../site';
-
-export function targetsOf(rule: Rule): string[] {
-  return actionsOf(rule).flatMap((action) => rule[action] ?? []);
-}
 
 export function alwaysRestricts(rule: Rule): boolean {
   return rule.origin === 'built-in' ? rule.effect === 'deny' : restricts(rule) && !isConditional(rule);

@@ -4,17 +4,9 @@ import { join, sep } from 'node:path';
 import { isWithin } from '../../support/paths';
 import { literalNames, literalSegment, parsePathPattern, type PathPattern } from './path-pattern';
 import { PathTrie } from './path-trie';
-import {
-  FILE_ACTIONS,
-  type FileAccess,
-  type FileAction,
-  loosens,
-  type Match,
-  restricts,
-  type Rule,
-  withoutExcepted,
-} from '../rule';
+import { type FileAccess, loosens, type Match, restricts, type Rule, withoutExcepted } from '../rule';
 import { namesInside, namesOf, type Site } from '../site';
+import { FILE_ACTIONS, type FileAction } from '../../protocol/decision';
 
 /** One pattern of a rule. An exception has no action. */
 interface Entry {

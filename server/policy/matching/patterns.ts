@@ -1,9 +1,8 @@
-import type { Action } from '../../protocol/decision';
+import { type Action, isFileAction } from '../../protocol/decision';
 import { parseCommandPattern } from './command-pattern';
 import { parseNamePattern } from './name-rules';
 import { parseNetPattern } from './net-rules';
 import { parsePathPattern } from './path-pattern';
-import { isFileAction } from '../rule';
 import { PatternError } from './wildcard';
 
 /** Says what is wrong with a pattern for this action, or returns null. */

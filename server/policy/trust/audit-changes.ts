@@ -1,10 +1,10 @@
 // Recording less needs trust, though it lets agents do nothing new. The fullest level among the matching rules holds,
 // so less is recorded both where a rule says so and where a rule goes that had outweighed one that does.
-import { type Audit, AUDITS } from '../../protocol/decision';
+import { type Audit, AUDITS, isFileAction } from '../../protocol/decision';
 import { auditAskedBy, recordsLess } from '../audit';
 import type { Layer } from '../layer';
 import { mayOverlap } from '../lints/overlap';
-import { actionsOf, isFileAction, lowersAudit, restricts, type Rule } from '../rule';
+import { actionsOf, lowersAudit, restricts, type Rule, targetsOf } from '../rule';
 import { keysWhere } from '../rule-keys';
 import type { Site } from '../site';
 import { ComparedRules } from './compare-rules';
@@ -41,8 +41,6 @@ function coverage(rules: Rule[], counts: (level: Audit) => boolean): (rule: Rule
   const all = new ComparedRules(counted.map(compared));
   return (rule) => all.cover(compared(rule));
 }
-
-const targetsOf = (rule: Rule): string[] => actionsOf(rule).flatMap((action) => rule[action] ?? []);
 
 function mayMeet(one: Rule, other: Rule, site: Site | undefined): boolean {
   const [[action], [otherAction]] = [actionsOf(one), actionsOf(other)];

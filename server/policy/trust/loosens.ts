@@ -1,13 +1,14 @@
-import { type Action, ACTIONS, LEVELS, STRICTNESS } from '../../protocol/decision';
+import { type Action, ACTIONS, isFileAction, LEVELS, STRICTNESS } from '../../protocol/decision';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { describeLessRecorded } from './audit-changes';
 import { ComparedRules, onlyAllows } from './compare-rules';
 import { type Layer, statedDefault } from '../layer';
 import { parsePathPattern } from '../matching/path-pattern';
 import { hasKeyThatNeedsTrust } from './restrictions';
-import { actionsOf, isFileAction, type Rule } from '../rule';
+import { actionsOf, type Rule } from '../rule';
 import { clausesOf } from '../rule-keys';
 import { joinSettings, type PolicySettings } from '../settings';
+import { anyOf, quote } from '../wording';
 
 /**
  * In plain sentences, every way in which `next` could let agents do more than `current`. A version for which
@@ -84,15 +85,13 @@ function newExceptions(rule: Rule, next: Layer): string[] {
   return (isOtherwiseSame && changed.except?.filter((text) => !rule.except?.includes(text))) || [];
 }
 
-const quote = (text: string): string => `\`${text}\``;
-
 /** A person is about to trust this, so no list is cut short. */
 function describeRule(rule: Rule): string {
   const targets = actionsOf(rule).map((action) => `${action} ${rule[action]?.join(', ')}`);
   const clauses = clausesOf(rule, {
     quote,
     allOf: (texts) => texts.join(', '),
-    anyOf: (texts) => texts.map(quote).join(' or '),
+    anyOf,
   });
   return [...targets, ...clauses].join('; ');
 }

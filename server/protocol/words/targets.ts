@@ -1,13 +1,10 @@
 import { posix } from 'node:path';
 import { domainToASCII } from 'node:url';
-import type { Action } from '../decision';
+import { isFileAction } from '../decision';
 import { isReview, type TracedAccess, type TracedCall } from '../trace';
 import { oneLine } from '../../support/text';
 
 export type Touch = Pick<TracedAccess, 'action' | 'target' | 'outcome' | 'connection'>;
-
-export const isFileAction = (action: Action): boolean =>
-  action === 'read' || action === 'write' || action === 'delete';
 
 /** A call's accesses, and its own target where none of them repeats it. A review's own target is no file. */
 export function touchesOf(call: TracedCall): Touch[] {

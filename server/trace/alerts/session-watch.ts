@@ -1,12 +1,12 @@
 import { isIP } from 'node:net';
 import { LRUCache } from 'lru-cache';
-import type { Action, Effect } from '../../protocol/decision';
+import { type Action, type Effect, isFileAction } from '../../protocol/decision';
 import { isInDependencyFolder } from '../../protocol/dependency-folders';
 import { wasPaused } from '../../protocol/scope';
 import { isReview, type TraceEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
 import { kindOf } from '../../trace-view/event-kinds';
-import { hostOf, isFileAction, liesIn, plainPath, type Touch } from '../../protocol/words/targets';
+import { hostOf, liesIn, plainPath, type Touch } from '../../protocol/words/targets';
 
 export type Alert = Extract<TraceEvent, { type: 'alert' }>;
 

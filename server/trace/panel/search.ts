@@ -8,9 +8,10 @@ import { DigestBuilder } from './digest';
 import { isWaiting } from './rows';
 import { PROMPT, resultOfRow, type Row } from './row-file';
 import { actionFlag, keyOf, type SessionIndex } from './session-index';
-import { hostOf, isFileAction, portOf, type Touch } from '../../protocol/words/targets';
+import { hostOf, portOf, type Touch } from '../../protocol/words/targets';
 import { TouchTally } from './touched';
 import { parseEvent, readLines } from '../trace-files';
+import { isFileAction } from '../../protocol/decision';
 
 /** Lends the index of one session. Long searches use it in turns, so that calls go on meanwhile. */
 export type WithSessionIndex = <T>(use: (index: SessionIndex) => T) => T;

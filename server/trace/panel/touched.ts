@@ -1,5 +1,6 @@
 import type { Touched, TracedCall } from '../../protocol/trace';
-import { hostOf, isFileAction, plainPath, touchesOf } from '../../protocol/words/targets';
+import { hostOf, plainPath, touchesOf } from '../../protocol/words/targets';
+import { isFileAction } from '../../protocol/decision';
 
 type Entry = Touched['entries'][number];
 

@@ -1,5 +1,5 @@
 // These lints find a rule that is valid and does nothing, because it names something other than what was meant.
-import { isFileAction, restricts } from '../../rule';
+import { restricts } from '../../rule';
 import { scalarText } from '../../yaml/values';
 import { addKey } from '../fixes';
 import { misplacedPaths, overruledAllowances } from '../idle/paths';
@@ -7,6 +7,7 @@ import { removePattern, respelled } from '../idle/problems';
 import { actionOfOwnTool, agentMeantBy, unknownArguments, unknownTools } from '../idle/tools';
 import type { Lint } from '../lint';
 import { closest, meantBy } from '../spelling';
+import { isFileAction } from '../../../protocol/decision';
 
 const METHODS = `
   GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY PURGE SEARCH REPORT LINK UNLINK MERGE

@@ -1,7 +1,7 @@
 // These lints put what the schema rejects into plain words, and find keys that a rule cannot have.
 import { isMap } from 'yaml';
 import { CONDITION_KEYS, CONDITIONS } from '../../conditions';
-import { isFileAction, leadingActionOf } from '../../rule';
+import { leadingActionOf } from '../../rule';
 import { RULE_KEY_NAMES, RULE_KEYS } from '../../rule-keys';
 import { shapeAt } from '../../yaml/format-shape';
 import { valueAt } from '../../yaml/values';
@@ -9,6 +9,7 @@ import type { Fix, KeyPath, Range, YamlFile } from '../../yaml/yaml-file';
 import { respell, rewrite } from '../fixes';
 import type { Lint, Problem } from '../lint';
 import { closest, didYouMean } from '../spelling';
+import { isFileAction } from '../../../protocol/decision';
 
 const MAX_LISTED = 100;
 const TYPE_NAMES: Record<string, string> = {

@@ -1,15 +1,15 @@
 // These lints look at what a layer's rules mean together, and on this machine. They run once it has no error.
-import { type Action, ACTIONS, LEVELS } from '../../../protocol/decision';
+import { type Action, ACTIONS, isFileAction, LEVELS } from '../../../protocol/decision';
 import { count, oneLine } from '../../../support/text';
 import { statedDefault } from '../../layer';
-import { actionsOf, isFileAction, type Match, restricts, type Rule } from '../../rule';
+import { actionsOf, type Match, restricts, type Rule, targetsOf } from '../../rule';
 import { hasKeyForAllowOrAsk } from '../../rule-keys';
 import { MAX_WORK, weightOf } from '../coverage-search';
 import { valueAt } from '../../yaml/values';
 import { exceptFrom, removeItem, rewrite } from '../fixes';
 import type { Lint, Problem } from '../lint';
 import { mayOverlap } from '../overlap';
-import { alwaysAllows, alwaysRestricts, describeWideReach, filesHiddenBy, targetsOf } from '../reach';
+import { alwaysAllows, alwaysRestricts, describeWideReach, filesHiddenBy } from '../reach';
 
 /** A rule's targets are compared with its exceptions only where they make at most this many pairs. */
 const MAX_PAIRS = 2500;

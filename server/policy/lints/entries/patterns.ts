@@ -1,9 +1,9 @@
 // These lints find patterns that cannot be read, and valid ones that seldom mean what their author thinks.
 import { isScalar, isSeq } from 'yaml';
-import { type Action, ACTIONS } from '../../../protocol/decision';
+import { type Action, ACTIONS, isFileAction } from '../../../protocol/decision';
 import { expandBraces } from '../../matching/path-pattern';
 import { patternProblem } from '../../matching/patterns';
-import { isFileAction, leadingActionOf } from '../../rule';
+import { leadingActionOf } from '../../rule';
 import { scalarText } from '../../yaml/values';
 import { rewrite } from '../fixes';
 import { respelledCommand } from '../idle/known-commands';

@@ -1,7 +1,7 @@
 // These lints look at one rule or one test at a time.
-import { ACTIONS } from '../../../protocol/decision';
+import { ACTIONS, isFileAction } from '../../../protocol/decision';
 import { BUILT_IN_PREFIX } from '../../built-in';
-import { actionsOf, isFileAction } from '../../rule';
+import { actionsOf } from '../../rule';
 import { freeName } from '../../yaml/add-rules';
 import { scalarText } from '../../yaml/values';
 import { rewrite } from '../fixes';

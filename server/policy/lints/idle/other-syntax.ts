@@ -1,6 +1,5 @@
 // People bring the syntax of other tools to a pattern, where it is valid and matches nothing.
-import type { Action } from '../../../protocol/decision';
-import { isFileAction } from '../../rule';
+import { type Action, isFileAction } from '../../../protocol/decision';
 
 export interface Misreading {
   why: string;

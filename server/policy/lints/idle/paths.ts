@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { oneLine } from '../../../support/text';
 import { statedDefault } from '../../layer';
 import { escapePath } from '../../matching/path-pattern';
-import { actionsOf, FILE_ACTIONS, isFileAction, restricts, type Rule, withoutExcepted } from '../../rule';
+import { actionsOf, restricts, type Rule, targetsOf, withoutExcepted } from '../../rule';
 import { valueAt } from '../../yaml/values';
 import { exceptFrom } from '../fixes';
 import type { LayerFacts, Problem } from '../lint';
-import { alwaysRestricts, targetsOf } from '../reach';
+import { alwaysRestricts } from '../reach';
 import { type InLayer, removePattern, respelled, writtenIn } from './problems';
+import { FILE_ACTIONS, isFileAction } from '../../../protocol/decision';
 
 /** Such files say nothing about what a folder is for. */
 const FOLDER_NOTE = /(^|\/)(readme(\.\w+)?|\.gitkeep|\.keep|\.gitignore|\.ds_store)$/i;

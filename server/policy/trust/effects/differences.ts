@@ -1,12 +1,12 @@
 // Finds what two policies decide differently. It makes up requests for each edited pattern, and has the engine judge
 // them under both. So every difference comes with a request that shows it.
-import { type Action, STRICTNESS } from '../../../protocol/decision';
+import { type Action, FILE_ACTIONS, isFileAction, STRICTNESS } from '../../../protocol/decision';
 import { mayOverlap } from '../../lints/overlap';
 import { countAlternatives } from '../../matching/path-pattern';
 import { RuleSet } from '../../matching/rule-set';
 import { getOrCreate } from '../../matching/wildcard';
 import type { Policy } from '../../policy';
-import { type Access, FILE_ACTIONS, isFileAction, type Rule } from '../../rule';
+import type { Access, Rule } from '../../rule';
 import { isConditional } from '../../rule-keys';
 import {
   accessWith,

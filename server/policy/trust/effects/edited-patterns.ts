@@ -1,9 +1,9 @@
 // Finds where two policies could differ: the patterns that only one of them has in that role.
-import { type Action, ACTIONS } from '../../../protocol/decision';
+import { type Action, ACTIONS, isFileAction } from '../../../protocol/decision';
 import { fullest } from '../../audit';
 import { getOrCreate } from '../../matching/wildcard';
 import type { Policy } from '../../policy';
-import { actionsOf, isFileAction, lowersAudit, type Rule } from '../../rule';
+import { actionsOf, lowersAudit, type Rule } from '../../rule';
 import { onlyAllows, termsOf } from '../compare-rules';
 
 export interface EditedPattern {

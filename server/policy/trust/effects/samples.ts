@@ -2,7 +2,7 @@
 // them, so a poor guess here can miss a difference but cannot invent one.
 import { join } from 'node:path';
 import ipaddr from 'ipaddr.js';
-import type { Action } from '../../../protocol/decision';
+import { type Action, type FileAction, isFileAction } from '../../../protocol/decision';
 import { literal } from '../../../shell/command';
 import { parseCommandPattern } from '../../matching/command-pattern';
 import { HAS_SCHEME, parseEndpoint, splitPort } from '../../matching/endpoint';
@@ -16,8 +16,8 @@ import {
 } from '../../matching/path-pattern';
 import { patternProblem } from '../../matching/patterns';
 import { matchesWildcard, parseWildcard, PatternError, type Wildcard } from '../../matching/wildcard';
-import { type Access, type FileAction, isFileAction } from '../../rule';
-import { namesOf, type Site } from '../../site';
+import type { Access } from '../../rule';
+import { namesOf, type Site, startOf } from '../../site';
 
 /** This takes the place of a wildcard. No pattern names it, so only another wildcard matches it. */
 const ANY = 'x9any9x';
@@ -117,10 +117,6 @@ function nameOf({ glob, runs }: Exclude<Segment, '**'>): string {
 
 function namesFor(segments: Segment[], anyDepth: string[] = []): string[] {
   return segments.flatMap((segment) => (segment === '**' ? anyDepth : nameOf(segment)));
-}
-
-function startOf({ start }: PathPattern, site: Site): string {
-  return { workspace: site.root, home: site.home, root: '/' }[start];
 }
 
 function pathSamples(action: FileAction, pattern: PathPattern, site: Site): Sample[] {

@@ -1,9 +1,9 @@
 // Puts the differences between two policies into sentences, for the person who is asked to trust the second.
-import type { Action, PolicyEffects } from '../../../protocol/decision';
+import { type Action, isFileAction, type PolicyEffects } from '../../../protocol/decision';
 import { mayOverlap } from '../../lints/overlap';
 import { getOrCreate } from '../../matching/wildcard';
 import type { Policy } from '../../policy';
-import { isFileAction, type Rule } from '../../rule';
+import type { Rule } from '../../rule';
 import type { Site } from '../../site';
 import { quote } from '../../wording';
 import { type Difference, DifferenceSearch } from './differences';
