@@ -29,6 +29,7 @@ import { serveClient } from './routes/rpc';
 import { serveRun } from './routes/run';
 import { offerPipes } from './run/pipes';
 import type { Wiring } from './wiring';
+import { acceptUpgrade } from './upgrade';
 
 /** The routes of the daemon's socket. Hooks need no credential, since all that they can do is ask. */
 export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: string): Server {
@@ -96,9 +97,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
   function serveDraft(socket: Duplex, draft: Draft | undefined): void {
     if (!draft?.agent?.attachment)
       return void socket.end('HTTP/1.1 409 Conflict\r\nConnection: close\r\n\r\n');
-    socket.write(
-      `HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${DRAFT_PROTOCOL}\r\n\r\n`,
-    );
+    acceptUpgrade(socket, DRAFT_PROTOCOL);
     routesFor(draft).emit('connection', socket);
   }
 

@@ -7,9 +7,9 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { scrub } from '../support/scrub';
 import { scrubFrames } from './websocket-frames';
 import { type Secret, ConnectionDenial } from './gatekeeper';
+import { inJson } from '../support/text';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
-const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
 /** What a text's Base64 is sure to hold, when `offset` bytes of something else come first and more may follow. */
 function withinBase64(text: string, offset: number): string {

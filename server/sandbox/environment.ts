@@ -8,6 +8,7 @@ import type { Command } from './sandbox';
 import { TOOL_FOLDER_VARIABLES } from './user-setup/caches';
 import { textHoldsCredential } from './user-setup/credentials';
 import { INSTALLATION_VARIABLES } from './user-setup/toolchain-layouts';
+import { isVariableName } from '../support/text';
 
 type Variables = Record<string, string>;
 
@@ -78,7 +79,7 @@ export function cannotBeSecret(name: string, value: string): boolean {
 
 /** Whether `init` may offer to pass a variable by name. A long run of letters and digits may be a key. */
 export function looksLikeSetting(name: string, value: string): boolean {
-  if (!/^[A-Za-z_]\w*$/.test(name) || [SECRET_NAME, ONLY_BY_NAME, REPLACED].some((names) => names.test(name)))
+  if (!isVariableName(name) || [SECRET_NAME, ONLY_BY_NAME, REPLACED].some((names) => names.test(name)))
     return false;
   return !textHoldsCredential(value) && !/[A-Za-z\d]{16}|[\da-f-]{32}/.test(value);
 }

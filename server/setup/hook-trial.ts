@@ -12,6 +12,7 @@ import { newId } from '../support/ids';
 import { oneLine } from '../support/text';
 import { readSettings } from './agents';
 import { findPowerShell } from '../support/windows-programs';
+import { parseJson } from '../support/json';
 
 /** The hook gets long enough to give up on the daemon by itself, and to say why. */
 const TRIAL_TIMEOUT_MS = 3 * HUNG_AFTER_MS;
@@ -62,14 +63,6 @@ function runLine([program = '', ...args]: string[], cwd: string, input: string):
   });
 }
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 async function tryLine(
   agent: AgentDefinition,
   installed: InstalledLine,
@@ -91,11 +84,11 @@ async function tryLine(
   }
   if (!installed.canBlock) return null;
   if (!stdout.includes(decoy)) {
-    return denial.safeParse(parsed(stdout)).success
+    return denial.safeParse(parseJson(stdout)).success
       ? { message: `${hook} is answered by a daemon of another version.`, fix: 'Run `airlock daemon stop`.' }
       : { message: `${hook} lets a decoy through.`, fix };
   }
-  if (denial.safeParse(parsed(stdout)).success) return null;
+  if (denial.safeParse(parseJson(stdout)).success) return null;
   return {
     message: `${hook} lets a decoy through, because other text comes with the denial: ${oneLine(stdout.trim(), 80)}`,
     fix: isWindows

@@ -25,6 +25,7 @@ import {
 import { describeError, Refusal } from '../../support/errors';
 import { logError } from '../../support/log';
 import type { Lifetime } from '../lifetime';
+import { acceptUpgrade } from '../upgrade';
 
 function throwAsResponse(error: unknown): never {
   throw new ResponseError(ErrorCodes.InternalError, describeError(error));
@@ -38,7 +39,7 @@ export function serveMcp(
   lifetime: Lifetime,
   draft?: Draft,
 ): void {
-  socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${MCP_PROTOCOL}\r\n\r\n`);
+  acceptUpgrade(socket, MCP_PROTOCOL);
   const link = mcpLink(socket);
   const closed = new AbortController();
   const working = new Set<Promise<unknown>>();

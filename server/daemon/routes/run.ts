@@ -3,6 +3,7 @@ import { agents } from '../../agents';
 import { type Draft, type Gate, runForCaller } from '../../gate';
 import { RUN_PROTOCOL, type RunRequest } from '../../protocol/run';
 import { serveFrames } from '../run/frames';
+import { acceptUpgrade } from '../upgrade';
 
 /** Several agents set this variable for their commands, beside any of their own. */
 const COMMON_AGENT_VARIABLE = 'AI_AGENT';
@@ -26,7 +27,7 @@ export function serveRun(
   isCredential: (text: string) => boolean,
   draft?: Draft,
 ): void {
-  socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${RUN_PROTOCOL}\r\n\r\n`);
+  acceptUpgrade(socket, RUN_PROTOCOL);
   serveFrames(socket, socket, head, (request, caller) =>
     runForCaller(
       gate,

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { strictest } from '../../policy/decide';
 import { GIT_CONTENT_RULE } from '../../policy/routine';
-import type { Effect } from '../../protocol/decision';
+import { type Effect, STRICTNESS } from '../../protocol/decision';
 import { isInByProductFolder, isInDependencyFolder } from '../../protocol/dependency-folders';
 import { findContainers, rankChanges } from '../../review/grouping';
 import type { CommandResult } from '../../sandbox/sandbox';
@@ -22,7 +22,6 @@ import { unlessPushed } from './pushed-contents';
 import type { Verdict } from '../../judge/judge';
 import { installJudge } from '../../judge/installs';
 
-const RANK = { allow: 0, ask: 1, deny: 2 };
 const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
 const CACHE_FOLDER = /[\\/]\.\w+_cache[\\/]/;
 
@@ -139,8 +138,8 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
     if (keeper && verdict.rule === GIT_CONTENT_RULE) files.history.git.origins.keepers.add(keeper);
   });
   if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await cacheHashesOfMoves(changes);
-  const ranks = rankChanges(changes, ({ path }) => RANK[verdicts.get(path)?.effect ?? 'deny']);
+  const ranks = rankChanges(changes, ({ path }) => STRICTNESS[verdicts.get(path)?.effect ?? 'deny']);
   const ranked = (effect: Effect): ChangeSet =>
-    changes.filter((change) => ranks.get(change) === RANK[effect]);
+    changes.filter((change) => ranks.get(change) === STRICTNESS[effect]);
   return { verdicts, permissionsStamp, allow: ranked('allow'), ask: ranked('ask'), deny: ranked('deny') };
 }

@@ -18,6 +18,7 @@ import { scanWorkspace } from './in-workspace';
 import { findOtherNames } from '../../secrets/committed/other-names';
 import { placeSubstitutes } from '../../secrets/committed/substitutes';
 import { type Extent, NOTICE } from '../../secrets/committed/withheld';
+import { inJson } from '../../support/text';
 
 const WITHHELD_NOTE = `Airlock keeps the content of hidden files out of output, also where git holds it: git shows them as binary, and ${REDACTED} stands for the rest. The files and their history are unchanged.`;
 
@@ -68,8 +69,6 @@ function hidingFor({ call, text }: AdmittedCommand, plan: SandboxPlan, isUnconfi
     waits: /\bgit\b/.test(text) && PRINTS_HISTORY.test(text),
   };
 }
-
-const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
 function notesFor({ gaps, paths }: Committed, isFiltered: boolean, output: string): string[] {
   const binary = output.match(/^Binary file.*/gm)?.join() ?? '';

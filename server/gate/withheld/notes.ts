@@ -12,7 +12,7 @@ import type { Withheld } from '../../sandbox/sandbox';
 import { generalFolderTest } from '../../sandbox/user-setup/general-folders';
 import { errorCode } from '../../support/errors';
 import { expandHome, isWithin } from '../../support/paths';
-import { oneLine } from '../../support/text';
+import { isVariableName, oneLine } from '../../support/text';
 import { canonicalOrSame } from '../../workspace/paths/canonical';
 import type { Call } from '../call';
 import { explain } from '../ruling';
@@ -126,7 +126,7 @@ function notesOnVariables(
   if (!hasFailed && read.size === 0 && !complaints) return [];
   const words = wordsIn(hasFailed ? output : complaints);
   const sources = call.policy.secrets.map(({ from }) => from.env);
-  const names = withheld.variables().filter((name) => /^[A-Za-z_]\w*$/.test(name) && !sources.includes(name));
+  const names = withheld.variables().filter((name) => isVariableName(name) && !sources.includes(name));
   const missed = names.filter(
     (name) => read.has(name) || (/^[A-Z][A-Z\d_]{3}/.test(name) && words.has(name)),
   );

@@ -4,7 +4,7 @@ import { connect, createServer, type AddressInfo, type Server, type Socket } fro
 import { basename, dirname, join, relative } from 'node:path';
 import type { Level } from '../../protocol/decision';
 import { isWithin } from '../../support/paths';
-import { shellQuote } from '../../support/text';
+import { isVariableName, shellQuote } from '../../support/text';
 import { mergeVariables } from '../environment';
 import { removeTree, tryLstat } from '../files';
 import { furnishHome } from '../home';
@@ -99,7 +99,7 @@ export class SeatbeltSandbox extends HostSandbox {
     const exported = Object.entries(
       mergeVariables(env, JAVA_VARIABLES, temporaryVariables(this.temporary, this.suffix), own),
     )
-      .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
+      .filter(([name]) => isVariableName(name))
       .map(([name, value]) => `${name}=${shellQuote(value)}`);
     const start = `unset AIRLOCK_START ${LIBRARY_VARIABLES}; export ${exported.join(' ')}; exec -- ${argv.map(shellQuote).join(' ')}`;
     return {

@@ -23,6 +23,8 @@ export function withoutEnding(line: string): string {
   return line.replace(/\r?\n$|\r$/, '');
 }
 
+export const endingOf = (line = ''): string => line.slice(withoutEnding(line).length);
+
 /** If a fine comparison would take too long, everything from the first difference to the last becomes one hunk. */
 export function findHunks(before: string[], after: string[]): Hunk[] {
   const shorter = Math.min(before.length, after.length);

@@ -4,7 +4,7 @@ import type { FileSide } from '../../protocol/reviews';
 import { count, oneLine } from '../../support/text';
 import type { Entry } from './change-set';
 import { sideOf } from './entries';
-import { findHunks, splitLines, withoutEnding } from './hunks';
+import { endingOf, findHunks, splitLines, withoutEnding } from './hunks';
 
 const BOM = '\uFEFF';
 const MARKERS = { start: '<<<<<<< on disk (Airlock)', middle: '=======', end: '>>>>>>> proposed (Airlock)' };
@@ -12,8 +12,6 @@ const MARKERS = { start: '<<<<<<< on disk (Airlock)', middle: '=======', end: '>
 const MOST_EQUAL_PAIRS = 3_000_000;
 const DIFF_TIMEOUT = 1000;
 const LONGEST_DIFF = 256 * 1024;
-
-const endingOf = (line: string): string => line.slice(withoutEnding(line).length);
 
 /** Returns text as models see and write it, with LF endings and no byte-order mark. */
 export function asModelsSeeIt(text: string): string {

@@ -16,10 +16,11 @@ import type { AuthorshipDoubt } from './authorship-doubt';
 import { nameFullDisk, requireRoomForUndo } from '../landing/full-disk';
 import { applySteps, closeJournal, hasJournal, oldContentPath } from '../landing/journal';
 import { LANDING_GUARDS, type LandingGuard, type Release } from '../landing/guards';
-import { datedEntry, GIT_INDEX, type Seals, sealsFor } from './sealed-contents';
+import { datedEntry, type Seals, sealsFor } from './sealed-contents';
 import { readSlot, recordPathOf, removeSlot, type Slot, SlotMaker, slotsIn } from './slots';
 import { copyEntry, fromStored, sizeOf, storedChangesSchema, toStored } from './stored-changes';
 import { withWorkspaceFollowed, requireWorkspace } from '../paths/moved-workspace';
+import { GIT_INDEX } from '../files/same-git-index';
 
 const LANDED_RECORD = new StoredRecord({
   version: 1,

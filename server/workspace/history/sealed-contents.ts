@@ -10,11 +10,10 @@ import type { Change, ChangeSet, Entry, FileEntry } from '../files/change-set';
 import { displayPath, hashOf, PERMISSIONS } from '../files/entries';
 import { hardLinkStamp } from '../paths/hard-links';
 import { readHash } from '../files/hashing';
+import { GIT_INDEX } from '../files/same-git-index';
 
 const MOST_HASHED = { files: 10_000, bytes: 256 * 1024 * 1024, byProducts: 1000 };
 const HASHED_AT_ONCE = 1024 * 1024;
-/** Git's index needs special care, because `git status` may have changed its bytes since the change set was made. */
-export const GIT_INDEX = /\.git[\\/](.*[\\/])?index$/;
 
 export type Seal = Partial<Pick<FileEntry, 'hash' | 'modified' | 'size'>>;
 export type Seals = Map<Entry | null, Seal>;

@@ -2,7 +2,7 @@
 // edits the file, the base must get that edit too, or the edit would look like the session's. So the new base is
 // the edited file, less the session's lines that are still in it, plus the lines that those replaced. What the
 // other writer changed is never touched, and so there are no conflicts.
-import { findHunks, followLines, type Hunk, splitLines, withoutEnding } from '../files/hunks';
+import { endingOf, findHunks, followLines, type Hunk, splitLines, withoutEnding } from '../files/hunks';
 import { findWholeHunks } from '../files/whole-hunks';
 
 /**
@@ -11,7 +11,6 @@ import { findWholeHunks } from '../files/whole-hunks';
 const BOM = '\xef\xbb\xbf';
 
 const linesOf = (text: string): string[] => splitLines(text.startsWith(BOM) ? text.slice(BOM.length) : text);
-const endingOf = (line = ''): string => line.slice(withoutEnding(line).length);
 const hasWords = (line = ''): boolean => /[\w\x80-\xff]/.test(line);
 
 /** Where a hunk replaced lines one for one, each line is a change of its own. */

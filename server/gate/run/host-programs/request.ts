@@ -4,7 +4,7 @@ import { isAbsolute, join, normalize } from 'node:path';
 import type { StandInRequest } from '../../../egress/stand-ins/channel';
 import { Refusal } from '../../../support/errors';
 import { isBeneath, isWithin } from '../../../support/paths';
-import { oneLine, shellQuote } from '../../../support/text';
+import { isVariableName, oneLine, shellQuote } from '../../../support/text';
 import { canonicalOrSame } from '../../../workspace/paths/canonical';
 import type { AdmittedCommand } from '../../kinds/command';
 
@@ -29,7 +29,7 @@ function assignments(
   const isMeant = (variable: string): boolean =>
     verdict.assigned.includes(variable) || variable.startsWith(`${name.toUpperCase()}_`);
   return Object.entries(inside)
-    .filter(([variable]) => /^[A-Za-z_]\w*$/.test(variable) && isMeant(variable))
+    .filter(([variable]) => isVariableName(variable) && isMeant(variable))
     .filter(([variable, value]) => value !== outside[variable] && !placeholders.includes(variable))
     .map(([variable, value]) => `${variable}=${shellQuote(value)}`);
 }
