@@ -1,12 +1,11 @@
 // When an agent's command misses something that the sandbox withheld, the status bar says so. One click shows the
 // grant or the lines of policy that would open it, and adds them. Nothing pops up unasked.
-import { execFile } from 'node:child_process';
 import { relative } from 'node:path';
 import * as vscode from 'vscode';
 import type { AllowedKind, Remedy, RemedyStep } from '../../server/protocol/words/remedies';
 import { Refusal } from '../../server/support/errors';
 import { oneLine } from '../../server/support/text';
-import { airlockProgram } from '../daemon/program';
+import { runAirlock } from '../daemon/program';
 import { registerCommands, setContext } from '../editor/commands';
 import { coalesced } from '../editor/refresh';
 import type { Services } from '../state/services';
@@ -28,13 +27,7 @@ function subjectOf(step: RemedyStep, folder: string): string {
 
 /** Runs the command that the agent was told of, and gives the diff that it prints. */
 function allowInPolicy({ context }: Services, folder: string, words: string[]): Promise<string> {
-  const { command, args, env } = airlockProgram(context, 'policy', 'allow', ...words);
-  return new Promise((resolve, reject) => {
-    execFile(command, args, { cwd: folder, env: { ...process.env, ...env } }, (error, diff, complaint) => {
-      if (error) reject(new Refusal(complaint.trim().replace(/^airlock: /, '') || error.message));
-      else resolve(diff);
-    });
-  });
+  return runAirlock(context, folder, ['policy', 'allow', ...words]);
 }
 
 async function describe(services: Services, { step, folder, agent }: ListedRemedy): Promise<string> {

@@ -1,9 +1,6 @@
 // A person can try a review or a draft with no agent. A sample opens by itself, unlike any other review, because they asked for it.
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import * as vscode from 'vscode';
-import { Refusal } from '../../server/support/errors';
-import { airlockProgram } from '../daemon/program';
+import { runAirlock } from '../daemon/program';
 import type { Services } from '../state/services';
 
 /** A sample that is denied or changes nothing never becomes a review, so the wait for it has a limit. */
@@ -34,11 +31,6 @@ export async function trySampleDraft(services: Services, folder: string): Promis
   // This is refused in a window that is not trusted.
   const { workspace } = await services.daemon.request('workspace/status', { folder });
   const start = ['start', '--agent', AGENT, '--task', 'Write two notes', '--', '/bin/sh', '-c', DRAFT_SCRIPT];
-  const { command, args, env } = airlockProgram(services.context, ...start);
   openOnArrival(services);
-  await promisify(execFile)(command, args, { cwd: workspace, env: { ...process.env, ...env } }).catch(
-    (error: Error & { stderr?: string }) => {
-      throw new Refusal(error.stderr?.trim().replace(/^airlock: /i, '') || error.message);
-    },
-  );
+  await runAirlock(services.context, workspace, start);
 }

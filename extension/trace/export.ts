@@ -1,12 +1,10 @@
-import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
-import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 import type { TracedSession } from '../../server/protocol/trace';
 import { Refusal } from '../../server/support/errors';
 import { describeSession } from '../../server/trace-view/wording';
-import { airlockProgram } from '../daemon/program';
+import { runAirlock } from '../daemon/program';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
 
@@ -19,20 +17,7 @@ export async function writeExport(
   session: string,
   file: string,
 ): Promise<void> {
-  const { command, args, env } = airlockProgram(
-    context,
-    'trace',
-    'export',
-    '--session',
-    session,
-    '--output',
-    file,
-  );
-  await promisify(execFile)(command, args, { cwd: workspace, env: { ...process.env, ...env } }).catch(
-    (error: Error & { stderr?: string }) => {
-      throw new Refusal(error.stderr?.trim().replace(/^airlock: /i, '') || error.message);
-    },
-  );
+  await runAirlock(context, workspace, ['trace', 'export', '--session', session, '--output', file]);
 }
 
 async function pickSession(sessions: TracedSession[]): Promise<TracedSession | undefined> {
