@@ -16,6 +16,8 @@ export interface ShelvedNote {
   putBack?: boolean;
   /** It is on disk, and its review has no answer yet. */
   onDisk?: boolean;
+  /** An agent in a draft wrote it in its own view of the home folder. */
+  fromHome?: boolean;
 }
 
 const headingSchema: z.ZodType<Heading> = z.object({
@@ -48,4 +50,5 @@ export const shelvedNoteSchema: z.ZodType<ShelvedNote> = z.object({
   stale: z.array(z.string()),
   putBack: z.boolean().optional(),
   onDisk: z.boolean().optional(),
+  fromHome: z.boolean().optional(),
 });

@@ -68,7 +68,10 @@ function offer(
         call.root,
         changes.filter(({ path }) => !left.has(path)),
       );
-      const input = await judgeChosenChanges(call, chosen, note.putBack === true);
+      const input = await judgeChosenChanges(call, chosen, {
+        werePutBack: note.putBack === true,
+        isFromHome: note.fromHome === true,
+      });
       if (input.denied)
         throw new Refusal(`the policy denies ${input.denied.target}: ${explain(input.denied)}`);
       if (!note.putBack) await checkShelvedLosesNothing(call, chosen, heading);
@@ -89,7 +92,7 @@ function offer(
   answered.then(() => (stored ? services.history.removeShelved(stored) : undefined)).catch(logError);
 }
 
-type Handling = Pick<ShelvedNote, 'whole' | 'stale' | 'putBack' | 'onDisk'>;
+type Handling = Pick<ShelvedNote, 'whole' | 'stale' | 'putBack' | 'onDisk' | 'fromHome'>;
 
 /** Stores a change set, so that a later daemon can offer it. */
 export function storeChangeSet(

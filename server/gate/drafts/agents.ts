@@ -25,7 +25,6 @@ import { admitOwnWrites } from './own-writes';
 import { offerDraft } from './review';
 import { joinDraft } from './sessions';
 import type { ChangeSet } from '../../workspace/files/change-set';
-import { EXIT_TOOL } from '../kinds/shelved-changes';
 
 /** How a person has started an agent, with what its definition says of the files that it needs. */
 export interface AgentStart {
@@ -122,7 +121,7 @@ async function offerAfterExit(call: Call, changes: ChangeSet, reason: string): P
     scopes: [],
     undo: 'Undo puts them back as they were.',
   });
-  await shelve(call, heading, changes, { whole: false, stale: [] });
+  await shelve(call, heading, changes, { whole: false, stale: [], fromHome: true });
   return [`${reason} That waits for you, in ${target}: see \`airlock review list --kept\`.`];
 }
 
@@ -146,7 +145,7 @@ async function tidyAfter(gate: Gate, draft: Draft, agent: ConfinedAgent): Promis
   Object.assign(session, { draft, confinedAgent: agent });
   // Nobody waits any more, so a write that would ask at once is shelved.
   const call = new Call(services, session, {
-    tool: EXIT_TOOL,
+    tool: 'exit',
     args: {},
     cwd: draft.workspace.root,
     signal: AbortSignal.abort(),

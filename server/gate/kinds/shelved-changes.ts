@@ -15,25 +15,23 @@ export interface ChosenChanges {
   changes: ChangeSet;
   /** Changes that were on disk and were put back may be the person's own, so no rule keeps them from being restored. */
   werePutBack: boolean;
+  /** What an agent's process wrote in the home folder is for a person to decide on, so it needs no rule that opens it. */
+  isFromHome: boolean;
   /** The first verdict that denies one of them, as of `permissionsStamp`. */
   denied: Verdict | undefined;
   permissionsStamp: Call['permissionsStamp'];
   accesses: TracedAccess[];
 }
 
-/** The name of the call that tidies up after an agent in a draft. */
-export const EXIT_TOOL = 'exit';
-
-/** What an agent's process wrote in the home folder is shelved for a person to decide on, so it needs no rule that opens it. */
-function isDenial({ request, root }: Call, { path }: Change, { effect, rule }: Verdict): boolean {
-  return effect === 'deny' && !(request.tool === EXIT_TOOL && rule === null && !isWithin(root, path));
+function isDenial({ root }: Call, isFromHome: boolean, { path }: Change, { effect, rule }: Verdict): boolean {
+  return effect === 'deny' && !(isFromHome && rule === null && !isWithin(root, path));
 }
 
 /** Judges the changes ahead of `admit`, with pauses, since there may be a hundred thousand. */
 export async function judgeChosenChanges(
   call: Call,
   changes: ChangeSet,
-  werePutBack: boolean,
+  { werePutBack, isFromHome }: Pick<ChosenChanges, 'werePutBack' | 'isFromHome'>,
 ): Promise<ChosenChanges> {
   const { permissionsStamp } = call;
   const judge = call.judge();
@@ -45,9 +43,10 @@ export async function judgeChosenChanges(
   return {
     changes,
     werePutBack,
+    isFromHome,
     denied: werePutBack
       ? undefined
-      : judged.find(({ change, verdict }) => isDenial(call, change, verdict))?.verdict,
+      : judged.find(({ change, verdict }) => isDenial(call, isFromHome, change, verdict))?.verdict,
     permissionsStamp,
     accesses: judged.map(({ change, verdict }) => tracedChange(change, verdict, 'pending')),
   };
@@ -60,7 +59,7 @@ export const shelvedChangesKind: ApprovedKind<ChosenChanges, object> = {
       ? chosen.denied
       : chosen.changes
           .map((change) => ({ change, verdict: judging.judge.access(accessOf(change)) }))
-          .find(({ change, verdict }) => isDenial(judging.call, change, verdict))?.verdict;
+          .find(({ change, verdict }) => isDenial(judging.call, chosen.isFromHome, change, verdict))?.verdict;
     return { verdict: denied ?? plainVerdict('write', judging.call.root, decisionWithoutRule('ask', '')) };
   },
 

@@ -60,6 +60,8 @@ describeForEachUser('an agent in a draft', () => {
     const [{ id }] = await draftsOf(world);
     await agent.run('true');
     expect((await agent.leave()).stderr).toContain('A hook wrote in your home folder');
+    // A later daemon has only what was stored to tell it that this needs no rule.
+    await world.airlock(['daemon', 'stop']);
     const reviewer = await useReviewer(world);
     await reviewer.approve((await reviewer.list(true))[0]);
     expect(['~/audit.log', `~/audit.log.${id}`].map(world.read)).toEqual(['earlier\n', 'ran\n']);
