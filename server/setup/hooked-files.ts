@@ -7,7 +7,7 @@ import { SettingsFile } from '../agents/common/setup/settings-file';
 import type { AgentDefinition } from '../agents/definition';
 import { describeError, Refusal, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
-import { forgetEscaped } from '../support/other-hooks/escaped';
+import { forgetEscaped } from '../support/escaped-agents';
 import { StoredRecord } from '../support/stored-record';
 import { agentNamed, readSettings } from './agents';
 import { forgetDraftChoices } from './drafts-by-default';

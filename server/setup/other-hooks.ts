@@ -1,7 +1,7 @@
 import type { AgentDefinition } from '../agents/definition';
 import type { Problem } from '../protocol/status';
 import type { Folders } from '../support/folders';
-import { hasEscaped } from '../support/other-hooks/escaped';
+import { hasEscaped } from '../support/escaped-agents';
 
 /** Lists the risks from other hooks. They keep an agent from being called "seen working", though its hooks run. */
 export function rewriteProblems(agent: AgentDefinition, folders: Folders, workspace: string): Problem[] {

@@ -10,7 +10,7 @@ import type { PlannedEdit, SetupPlan } from '../protocol/status';
 import { Refusal } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';
-import { forgetEscaped } from '../support/other-hooks/escaped';
+import { forgetEscaped } from '../support/escaped-agents';
 import type { Workspace } from '../workspace/workspace';
 import { agentNamed, readSettings, whyUngovernable } from './agents';
 import { chooseDrafts } from './drafts-by-default';

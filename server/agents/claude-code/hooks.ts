@@ -1,6 +1,6 @@
 import type { Session } from '../../gate';
 import { SHELL_EVENT } from '../../protocol/run';
-import { hasEscaped } from '../../support/other-hooks/escaped';
+import { hasEscaped } from '../../support/escaped-agents';
 import type { Adapter, HookContext } from '../adapter';
 import { afterTool, beforeTool, endConversation, judgeFor } from '../common/exchange';
 import { prefixedTool } from '../common/mcp-names';

@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import type { Session } from '../../sessions/session';
 import { sha256 } from '../../support/ids';
 import { logError } from '../../support/log';
-import { noteEscaped } from '../../support/other-hooks/escaped';
+import { noteEscaped } from '../../support/escaped-agents';
 import type { Services } from '../services';
 
 const REMEMBERED_CALLS = 1000;

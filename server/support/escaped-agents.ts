@@ -3,8 +3,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Folders } from '../folders';
-import { StoredRecord } from '../stored-record';
+import type { Folders } from './folders';
+import { StoredRecord } from './stored-record';
 
 /** Only the file's existence is ever read. The time in it is for a person who looks. */
 const escapedRecord = new StoredRecord({
