@@ -44,7 +44,7 @@ export const sessionStateSchema: z.ZodType<SessionState> = z.object({
   identity: identitySchema,
   labels: z.array(z.string()),
   grants: z.array(grantSchema),
-  scopes: scopes,
+  scopes,
   expires: textOrNull,
   frozen: textOrNull,
   offers: z.array(offer),

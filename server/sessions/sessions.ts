@@ -34,7 +34,7 @@ const MAX_SESSIONS = 1000;
 export interface SessionRequest {
   workspace: Workspace;
   agent: string;
-  /** The client's own id for a conversation, by which it finds the session. With it, only `ticket` of the fields below counts. */
+  /** The client's own id for a conversation, by which it finds the session. With it, only `sessionToken` of the fields below counts. */
   key?: string;
   /** The session token that the client's agent was started with. Its restrictions apply, but its session is left for the agent. */
   sessionToken?: string;
