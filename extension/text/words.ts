@@ -2,6 +2,7 @@ import { relative, sep } from 'node:path';
 import type { ChangeKind, Review } from '../../server/protocol/reviews';
 import { isWithin } from '../../server/support/paths';
 import { oneLine } from '../../server/support/text';
+import { isFileAction } from '../../server/protocol/decision';
 
 export const KIND_WORDS: Record<ChangeKind, string> = { create: 'new', modify: 'changed', delete: 'deleted' };
 
@@ -10,7 +11,7 @@ export function shortTarget(
   workspace: string,
   { action, target }: Pick<Review, 'action' | 'target'>,
 ): string {
-  if (!['read', 'write', 'delete'].includes(action) || !isWithin(workspace, target)) return target;
+  if (!isFileAction(action) || !isWithin(workspace, target)) return target;
   return relative(workspace, target) || '.';
 }
 

@@ -1,5 +1,5 @@
 // How the editor and the terminal both present a review, so that they agree.
-import type { GrantScope } from '../decision';
+import { type GrantScope, isFileAction } from '../decision';
 import type { Review, ReviewFile, TurnAccount } from '../reviews';
 
 const LOCK_FILE =
@@ -43,7 +43,7 @@ export function scopesWithout(
 export function folderScopes(scopes: GrantScope[]): GrantScope[] {
   const widen = (scope: GrantScope): GrantScope => {
     const folder = /^([^/~].*)\/[^/]+$/.exec(scope.pattern)?.[1];
-    const isFile = ['read', 'write', 'delete'].includes(scope.action) && !/^[a-z]:/i.test(scope.pattern);
+    const isFile = isFileAction(scope.action) && !/^[a-z]:/i.test(scope.pattern);
     return isFile && folder && folder !== '.' ? { ...scope, pattern: folder } : scope;
   };
   const widened = scopes.map(widen);
