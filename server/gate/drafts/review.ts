@@ -1,13 +1,13 @@
 // A draft has at most one review in the queue. One that a turn's end or a person opens is patient: nothing has to wait
 // for it, and it never expires. One that a command brings forward belongs to that command, as any other review does.
 import type { Draft, OpenReview } from '../../drafts/draft';
-import { newState } from '../../sessions/state';
 import { logError } from '../../support/log';
 import type { Question } from '../ask';
 import { Call, type CallRequest } from '../call';
 import type { Services } from '../services';
 import { DraftReview, type Ending } from './draft-review';
 import { type Pending, takeSnapshot } from './snapshot';
+import { sessionForReview } from '../turns/turn-end';
 
 interface Occasion extends Pick<CallRequest, 'signal' | 'waiting'> {
   /** The command that brings the review forward, if one does. */
@@ -15,16 +15,14 @@ interface Occasion extends Pick<CallRequest, 'signal' | 'waiting'> {
   pending?: Pending;
 }
 
-/** A review outlasts the agent's session, and is the person's act, so no scope, limit or freeze of that session applies. */
+/** Makes the call under which a person reviews or discards a draft. */
 export function callFor(
   services: Services,
   draft: Draft,
   request: Pick<CallRequest, 'signal' | 'waiting'> = {},
 ): Call {
-  const session = services.sessions.stopped(newState(draft.identity));
+  const session = sessionForReview(services, draft.identity, draft.record.prompts);
   session.draft = draft;
-  session.prompt = services.sessions.withId(session.id)?.prompt ?? null;
-  session.promptText = draft.record.prompts[0] ?? null;
   return new Call(services, session, {
     tool: 'draft',
     args: {},

@@ -3,7 +3,6 @@
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import type { Session } from '../../sessions/session';
-import { newState } from '../../sessions/state';
 import { logError } from '../../support/log';
 import { fromAirlock } from '../../support/text';
 import { cacheHashesForReview } from '../../workspace/files/hashing';
@@ -11,7 +10,14 @@ import type { PendingFile } from '../../workspace/net-changes/net-changes';
 import { Call } from '../call';
 import type { Services } from '../services';
 import { type LandedEnding, LandedReview, type Story } from './landed-review';
-import { isSentByAirlock, type TurnEnding, whileAttended, withPrompt, wordsToKeep } from './turn-end';
+import {
+  isSentByAirlock,
+  sessionForReview,
+  type TurnEnding,
+  whileAttended,
+  withPrompt,
+  wordsToKeep,
+} from './turn-end';
 import { findUnseenEdits } from './unseen-edits';
 
 const MAX_LANDED_TURNS = 50;
@@ -121,10 +127,7 @@ export class LandedTurns {
   private async open(work: Work, files: PendingFile[], shows: string): Promise<void> {
     const { services } = this;
     await cacheHashesForReview(files);
-    // The review outlasts the agent's session, and is the person's act, so no limit or freeze of that session applies.
-    const session = services.sessions.stopped(newState(work.session.state.identity));
-    session.prompt = services.sessions.withId(session.id)?.prompt ?? null;
-    session.promptText = work.story.prompts[0] ?? null;
+    const session = sessionForReview(services, work.session.state.identity, work.story.prompts);
     const withdrawal = new AbortController();
     await new Promise<void>((resolve) => {
       const call = new Call(services, session, {

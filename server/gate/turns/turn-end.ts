@@ -2,6 +2,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { fromAirlock } from '../../support/text';
 import type { Call } from '../call';
+import type { SessionIdentity } from '../../protocol/trace';
+import type { Session } from '../../sessions/session';
+import { newState } from '../../sessions/state';
+import type { Services } from '../services';
 
 const MAX_KEPT_PROMPTS = 10;
 const MAX_KEPT_LENGTH = 4000;
@@ -30,6 +34,18 @@ export const isSentByAirlock = (prompt: string): boolean => prompt.startsWith(fr
 export function withPrompt(prompts: string[], prompt: string): string[] {
   const all = [...prompts, prompt];
   return [...all.slice(0, 1), ...all.slice(1).slice(1 - MAX_KEPT_PROMPTS)];
+}
+
+/** A review outlasts the agent's session, and is the person's act, so no scope, limit or freeze of that session applies. */
+export function sessionForReview(
+  { sessions }: Services,
+  identity: SessionIdentity,
+  prompts: string[],
+): Session {
+  const session = sessions.stopped(newState(identity));
+  session.prompt = sessions.withId(session.id)?.prompt ?? null;
+  session.promptText = prompts[0] ?? null;
+  return session;
 }
 
 /** Waits for the answer to a patient review, for as long as somebody may give one and the agent waits too. */
