@@ -70,6 +70,10 @@ describe('on a terminal', () => {
     await terminal.answer(/Take hunk 1 of 2.*$/, 'y', 'Enter');
     await terminal.answer(/Take hunk 2 of 2.*$/, 'n', 'Enter');
     await terminal.answer(/a.txt +\[edited\][^]*eny\?$/, 'c 1', 'Enter');
+    await terminal.answer(/Which line.*$/, '2-999', 'Enter');
+    await terminal.answer(/a.txt has no line 999[^]*eny\?$/, 'c 1', 'Enter');
+    await terminal.answer(/Which line.*$/, '3-2', 'Enter');
+    await terminal.answer(/run backwards[^]*eny\?$/, 'c 1', 'Enter');
     await terminal.answer(/Which line.*$/, '2', 'Enter');
     await terminal.answer(/Comment:$/, 'use digits', 'Enter');
     await terminal.answer(/line 2: use digits[^]*eny\?$/, 'a', 'Enter');

@@ -112,7 +112,7 @@ const CHOICES: Choice[][] = [
       word: 'comment',
       key: 'c',
       isOffered: hasFiles,
-      run: onFile(({ signal }, file) => askForComment(file, signal)),
+      run: onFile(({ client, review, signal }, file) => askForComment(client, review, file, signal)),
     },
   ],
   [

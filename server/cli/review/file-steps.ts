@@ -5,9 +5,9 @@ import { filesToRead } from '../../protocol/words/review-display';
 import type { ProgressStep } from '../../protocol/review-progress';
 import type { Review, ReviewFile } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
-import { newId } from '../../support/ids';
 import { oneLine } from '../../support/text';
 import { askLine } from '../prompt';
+import { commentedSide, placeComment } from './comment';
 import { colourDiff, DIFF_OPTIONS } from './diff-view';
 import { fetchDiff } from './view';
 
@@ -24,18 +24,22 @@ export function skipOrInclude({ progress }: Review, { path }: ReviewFile): Progr
   return { step: 'skip', path, skipped: !progress.skipped.includes(path) };
 }
 
-export async function askForComment({ path, kind }: ReviewFile, signal: AbortSignal): Promise<ProgressStep> {
-  const side = kind === 'delete' ? 'before' : 'after';
+export async function askForComment(
+  client: DaemonClient,
+  { id }: Review,
+  file: ReviewFile,
+  signal: AbortSignal,
+): Promise<ProgressStep> {
   const typed = await askLine(
-    `Which line of the ${side === 'after' ? 'new' : 'old'} text, such as 12 or 12-15? `,
+    `Which line of the ${commentedSide(file) === 'after' ? 'new' : 'old'} text, such as 12 or 12-15? `,
     signal,
   );
   const [, first, last] = /^([1-9]\d*)(?:\s*-\s*([1-9]\d*))?$/.exec(typed) ?? [];
   if (!first) throw new Refusal(`"${oneLine(typed)}" is not a line number.`);
+  const place = await placeComment(client, id, file, Number(first), last ? Number(last) : undefined);
   const text = await askLine('Comment: ', signal);
   if (!text) throw new Refusal('No comment was added.');
-  const lines = { line: Number(first), endLine: last ? Number(last) : undefined };
-  return { step: 'comment', comment: { id: newId('comment'), path, ...lines, side, text } };
+  return { step: 'comment', comment: { ...place, text } };
 }
 
 /** Shows each hunk of a file in turn, and gives the file's text with only those that the person takes. */

@@ -6,11 +6,11 @@ import { scopesWithout } from '../../protocol/words/review-display';
 import type { ProgressStep } from '../../protocol/review-progress';
 import { type AnswerResult, type Approval, NEVER, type Review } from '../../protocol/reviews';
 import { Refusal } from '../../support/errors';
-import { newId } from '../../support/ids';
 import { count, oneLine } from '../../support/text';
 import { withDaemon } from '../connect';
 import { collect, parseDuration } from '../options';
 import { EXIT, print, printJson, say } from '../output';
+import { placeComment } from './comment';
 import { reviewInTerminal } from './terminal';
 import { renderReview } from './view';
 
@@ -99,22 +99,19 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
 }
 
 /** A path may hold `:` and `=` itself, so it is found among the review's. */
-function commentFrom(review: Review, given: string): ProgressStep {
+async function commentFrom(client: DaemonClient, review: Review, given: string): Promise<ProgressStep> {
   const spelled = given.trim().replace(/^\.\//, '');
   const file = review.files.findLast(({ path }) => spelled.startsWith(`${path}:`));
   const [, line, text] = /^:\s*([1-9]\d{0,8})\s*=(.*\S.*)$/s.exec(spelled.slice(file?.path.length)) ?? [];
   if (!file || !line || !text)
     throw new Refusal(`--comment takes PATH:LINE=TEXT with a path of this review, not ${oneLine(given)}`);
-  const side = file.kind === 'delete' ? 'before' : 'after';
-  return {
-    step: 'comment',
-    comment: { id: newId('comment'), path: file.path, line: Number(line), side, text },
-  };
+  const place = await placeComment(client, review.id, file, Number(line));
+  return { step: 'comment', comment: { ...place, text } };
 }
 
 async function revise(client: DaemonClient, id: string, options: ReviseOptions): Promise<void> {
   const review = await findReview(client, id);
-  const steps = (options.comment ?? []).map((given) => commentFrom(review, given));
+  const steps = await Promise.all((options.comment ?? []).map((given) => commentFrom(client, review, given)));
   if (review.kept) throw new Refusal(`${id} was set aside, so no agent waits for it. Approve it or deny it.`);
   await client.request('review/progress', { id, steps });
   printAnswer(id, await client.request('review/deny', { id, reason: options.reason, revise: true }), options);
@@ -141,7 +138,10 @@ async function watch(client: DaemonClient, options: Options): Promise<void> {
 export function addReviewCommand(program: Command): void {
   const review = program
     .command('review')
-    .description('answer waiting reviews in this terminal, with diffs and $EDITOR')
+    .summary('approve, edit or deny what agents want to do')
+    .description(
+      'Answer waiting reviews in this terminal, one by one, with their diffs. The commands below do the same for scripts.',
+    )
     .option('--only <id>', 'answer this one review, then leave')
     .action(({ only }: { only?: string }) => withDaemon((client) => reviewInTerminal(client, only)));
   const add = (name: string, description: string): Command =>
@@ -150,7 +150,7 @@ export function addReviewCommand(program: Command): void {
   add('list', 'list the waiting reviews, of every workspace')
     .option(
       '--kept',
-      'list the change sets that were denied, skipped or expired in the last day instead; they can still be approved',
+      'list the changes that were denied, skipped or expired in the last day instead; they can still be approved',
     )
     .action((options: Options & { kept?: boolean }) =>
       withDaemon(async (client) => {

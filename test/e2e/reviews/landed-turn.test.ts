@@ -43,6 +43,10 @@ describe.for(['staged', 'confined', 'checked'])('at level %s', (level) => {
       round: 1,
       commands: [{ status: 0 }],
     });
+    expect(await world.airlock(['review', 'revise', first.id, '--comment', 'b:2=Say more'])).toMatchObject({
+      status: 2,
+      stderr: 'airlock: b has no line 2: it has 1 line.\n',
+    });
     await world.airlock(['review', 'revise', first.id, '--comment', 'b:1=Say mended']);
     expect(await stopped).toContain('b:1 (`written`): Say mended');
 
