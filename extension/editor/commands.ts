@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { describeError } from '../../server/support/errors';
-import { withQuotes } from '../../server/support/text';
 import { plainLabel } from '../text/escape';
+import { showFailure } from './failures';
 
 export type Commands = Record<`airlock.${string}`, (...args: never[]) => unknown>;
 
@@ -12,7 +12,7 @@ export function registerCommands(commands: Commands): vscode.Disposable[] {
       try {
         await run(...args);
       } catch (error) {
-        void vscode.window.showErrorMessage(`Airlock: ${plainLabel(withQuotes(describeError(error)), 1000)}`);
+        void showFailure(`Airlock: ${describeError(error)}`);
       }
     }),
   );

@@ -4,6 +4,7 @@ import type { AgentStatus, SetupPlan, WorkspaceStatus } from '../../server/proto
 import { count, withQuotes } from '../../server/support/text';
 import { canDraft } from '../drafts/terminal';
 import { type Commands, confirm } from '../editor/commands';
+import { showFailure } from '../editor/failures';
 import type { Services } from '../state/services';
 import { closeTabs, showComparisons } from '../editor/tabs';
 import { plainLabel } from '../text/escape';
@@ -127,9 +128,7 @@ async function setUp(services: Services, folder: string): Promise<void> {
   const failed = tried.find(({ state }) => state === 'not set up');
   if (failed) {
     const causes = failed.problems.slice(0, 1).map(({ message, fix }) => `${message} ${fix}`);
-    void vscode.window.showErrorMessage(
-      plainLabel(`${failed.title} is not set up. ${withQuotes(causes.join(''))}`, 1000),
-    );
+    void showFailure(`${failed.title} is not set up. ${causes.join('')}`);
     return;
   }
   const [next, offer, sample] = drafts

@@ -9,6 +9,7 @@ const debianPackages = {
   bubblewrap: '/usr/bin/bwrap',
   chromium: '/usr/bin/chromium',
   curl: '/usr/bin/curl',
+  fish: '/usr/bin/fish',
   'fonts-dejavu-core': '/usr/share/fonts/truetype/dejavu',
   iproute2: '/sbin/ip',
   lsof: '/usr/bin/lsof',
@@ -22,6 +23,7 @@ const debianPackages = {
   socat: '/usr/bin/socat',
   strace: '/usr/bin/strace',
   tmux: '/usr/bin/tmux',
+  zsh: '/usr/bin/zsh',
 };
 
 /** `packages` gives, for each name, a file that shows that the package is installed. */

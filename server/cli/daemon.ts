@@ -57,7 +57,12 @@ async function stop(): Promise<void> {
 }
 
 export function addDaemonCommand(program: Command): void {
-  const daemon = program.command('daemon').description('start, stop or look at the daemon; rarely needed');
+  const daemon = program
+    .command('daemon')
+    .summary("start or stop Airlock's background process")
+    .description(
+      "Start, stop or look at the daemon, Airlock's background process. It starts by itself when it is needed.",
+    );
   const add = (name: string, description: string): Command =>
     daemon.command(name).description(description).option('--json', 'print JSON');
 

@@ -8,11 +8,12 @@ import { CONFIRMED_STATUS, SESSION_VARIABLE } from '../protocol/transport/endpoi
 import { restoreProgram } from '../setup/launchers/program-copy';
 import { describeError, Refusal } from '../support/errors';
 import { findFolders, type Folders } from '../support/folders';
-import { EXIT, say } from './output';
+import { EXIT, pointToHelp, say } from './output';
 
 /** Agents take status 1, and most other failures, for a yes. */
 function deny(error: unknown): never {
   say(`Airlock denied this call: ${describeError(error)}`);
+  pointToHelp(describeError(error));
   process.exit(EXIT.usage);
 }
 

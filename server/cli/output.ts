@@ -1,5 +1,6 @@
 import type { Decision } from '../protocol/decision';
 import { oneLine, visible } from '../support/text';
+import { entryFor } from '../support/troubleshooting';
 
 /** Exit statuses that scripts depend on. */
 export const EXIT = { finding: 1, usage: 2, refused: 77, failed: 125 } as const;
@@ -19,6 +20,12 @@ export function printJson(value: unknown): void {
 /** Prints anything that is not a result, on stderr. */
 export function say(text: string): void {
   process.stderr.write(`${visible(text)}\n`);
+}
+
+/** Follows a refusal or a failure with the way to its entry in the troubleshooting page, if it has one. */
+export function pointToHelp(message: string): void {
+  const entry = entryFor(message);
+  if (entry) say(`For help: airlock troubleshoot ${entry.words}`);
 }
 
 export function describeDecider({ rule, source }: Pick<Decision, 'rule' | 'source'>): string {

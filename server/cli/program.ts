@@ -1,13 +1,14 @@
 import { Command, CommanderError } from 'commander';
 import { describeError } from '../support/errors';
+import { addCompletionCommands } from './completion/completion';
 import { addDaemonCommand } from './daemon';
 import { addDraftCommand } from './draft/draft';
 import { addStartCommand } from './draft/start';
-import { EXIT, say } from './output';
+import { EXIT, pointToHelp, say } from './output';
 import { addCheckCommand } from './policy/check';
 import { addLspCommand } from './policy/lsp';
 import { addPolicyCommand } from './policy/policy';
-import { addQuickCommands } from './quick-commands';
+import { addHookCommand, addMcpCommand, addRunCommand } from './quick-commands';
 import { addReviewCommand } from './review/review';
 import { addRewindCommand } from './review/rewind';
 import { addRedoCommand, addUndoCommand } from './review/undo';
@@ -15,38 +16,54 @@ import { addGrantCommand } from './session/grant';
 import { addPauseCommand } from './session/pause';
 import { addSessionCommand } from './session/session';
 import { addDoctorCommand } from './setup/doctor';
-import { addInitCommands } from './setup/init';
+import { addInitCommand, addUninstallCommand } from './setup/init';
 import { addTraceCommand } from './trace/trace';
+import { addTroubleshootCommand } from './troubleshoot';
 import { addVerifyCommand } from './verify';
+
+/** The first list of commands is easier to read with their names alone. A command's own list has arguments too. */
+function subcommandTerm(command: Command): string {
+  const words = command.parent?.parent ? command.usage().replace('[options]', '').trim() : '';
+  return `${command.name()} ${words}`.trim();
+}
 
 /** Every command, with its options and its help. */
 export function createProgram(): Command {
   const program = new Command('airlock')
     .description('One policy for what AI coding agents may read, write, run and reach.')
-    .version(AIRLOCK_VERSION)
+    .version(AIRLOCK_VERSION, '-V, --version', 'print the version')
+    .helpOption('-h, --help', 'show this help')
+    .configureHelp({ subcommandTerm })
     .enablePositionalOptions()
     .showHelpAfterError('Add --help for usage.')
     .exitOverride();
 
   const groups = {
-    'Setting up:': [addInitCommands, addDoctorCommand, addVerifyCommand],
-    'Drafts:': [addStartCommand, addDraftCommand],
-    'Reviewing:': [addReviewCommand, addUndoCommand, addRedoCommand, addRewindCommand, addTraceCommand],
-    'Running things through the gate:': [addQuickCommands],
-    'Policy, sessions and grants:': [
+    'Everyday:': [
+      addInitCommand,
+      addStartCommand,
+      addReviewCommand,
+      addUndoCommand,
+      addTraceCommand,
+      addDoctorCommand,
+      addTroubleshootCommand,
+    ],
+    'Drafts and changes:': [addDraftCommand, addRewindCommand, addRedoCommand],
+    'Policy and permissions:': [
       addCheckCommand,
       addPolicyCommand,
-      addSessionCommand,
       addGrantCommand,
       addPauseCommand,
+      addSessionCommand,
     ],
-    'Other:': [addLspCommand, addDaemonCommand],
+    'The sandbox:': [addRunCommand, addMcpCommand, addVerifyCommand],
+    'Other:': [addCompletionCommands, addUninstallCommand, addDaemonCommand, addLspCommand, addHookCommand],
   };
   for (const [heading, commands] of Object.entries(groups)) {
     program.commandsGroup(heading);
     for (const add of commands) add(program);
   }
-  program.helpCommand(true).addHelpText(
+  program.helpCommand('help [command]', "show a command's help").addHelpText(
     'after',
     `
 To begin, in a project's folder:
@@ -62,7 +79,10 @@ export async function runCommandLine(words: string[]): Promise<void> {
   try {
     await createProgram().parseAsync(words, { from: 'user' });
   } catch (error) {
-    if (!(error instanceof CommanderError)) say(`airlock: ${describeError(error)}`);
+    if (!(error instanceof CommanderError)) {
+      say(`airlock: ${describeError(error)}`);
+      pointToHelp(describeError(error));
+    }
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.usage;
   }
 }

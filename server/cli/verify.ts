@@ -53,9 +53,9 @@ async function run(options: Options): Promise<void> {
 export function addVerifyCommand(program: Command): void {
   program
     .command('verify')
-    .summary("test this machine's boundaries under this policy")
+    .summary('test that the sandbox and the policy hold on this machine')
     .description(
-      "Test this machine's boundaries under this policy, in a throwaway copy with decoy files and loopback " +
+      'Test that the sandbox and the policy hold on this machine, in a throwaway copy with decoy files and loopback ' +
         'servers. Exits 1 where a probe fails or could not run.',
     )
     .addOption(choice('--require <level>', "the lowest level that passes; by default the policy's", LEVELS))

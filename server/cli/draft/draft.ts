@@ -61,7 +61,10 @@ export function addDraftCommand(program: Command): void {
   const draft = program
     .command('draft')
     .enablePositionalOptions()
-    .description('list, try, review, export or discard drafts');
+    .summary('list, try, review, export or discard drafts')
+    .description(
+      'List, try, review, export or discard drafts. A draft holds the work of an agent that `airlock start` ran, until you review it.',
+    );
   const add = (name: string, description: string): Command => draft.command(name).description(description);
   add('list', 'list the drafts, of every workspace')
     .option('--json', 'print JSON')
@@ -77,7 +80,7 @@ export function addDraftCommand(program: Command): void {
   add('show <id>', 'show a draft with its diffs so far')
     .option('--json', 'print JSON')
     .action((id: string, options: Options) => withDaemon((client) => show(client, id, options)));
-  add('review <id>', "put a draft in the queue of reviews now, and print that review's id")
+  add('review <id>', "open a draft's review now, and print that review's id")
     .option('--json', 'print JSON')
     .action((id: string, { json }: Options) =>
       withDaemon(async (client) => {

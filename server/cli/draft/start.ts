@@ -137,16 +137,18 @@ async function start([word = '', ...args]: string[], options: Options): Promise<
     say(line);
 }
 
+/** The programs of the agents that can work in a draft. */
+export const draftPrograms = agents.flatMap(({ program, inDraft }) => (inDraft && program) ?? []);
+
 export function addStartCommand(program: Command): void {
-  const programs = agents.flatMap(({ program: name, inDraft }) => (inDraft && name) ?? []);
   const command = program
     .command('start')
     .usage('[options] [--] <agent...>')
-    .summary('run an agent in a draft: it finishes its task, and then you review all of it')
+    .summary('let an agent work in a draft, which you review at the end')
     .description(
-      "Run an agent in a draft. It sees its own changes, and none lands before your review. Exits with the agent's status.",
+      "Run an agent in a draft, a private view of the project. It sees its own changes, and none reaches your files before you review it. Exits with the agent's status.",
     )
-    .argument('<agent...>', `${programs.join(', ')}, with any arguments`)
+    .argument('<agent...>', `${draftPrograms.join(', ')}, with any arguments`)
     .passThroughOptions()
     .option('--draft <id>', 'go on with this draft')
     // The scripts that stand in for agents in an editor's terminal pass this.

@@ -6,8 +6,10 @@ import { collect } from '../options';
 export function addCheckCommand(program: Command): void {
   program
     .command('check')
-    .summary('explain a decision, without carrying anything out')
-    .description('Explain a decision, without carrying anything out. Exits 1 unless it is allow.')
+    .summary('ask whether the policy allows something, and why')
+    .description(
+      'Ask whether the policy allows something, as in `airlock check read .env`. Nothing is carried out. Exits 1 unless it is allowed.',
+    )
     .argument('[action]', ACTIONS.join(', '))
     .argument('[target]', 'a path, a command in quotes, a host or URL, a tool, or a kind of subagent')
     .option('--batch', 'read requests from stdin and print decisions, a JSON object per line')

@@ -6,7 +6,7 @@ import type { SuggestOptions } from './suggest';
 import { withQueryOptions } from '../trace/query';
 
 export function addPolicyCommand(program: Command): void {
-  const policy = program.command('policy').description('check, test, improve and trust policy files');
+  const policy = program.command('policy').description('lint, test, improve and trust policy files');
 
   policy
     .command('lint')
@@ -44,7 +44,7 @@ export function addPolicyCommand(program: Command): void {
     });
 
   withQueryOptions(policy.command('suggest'))
-    .description('propose rules that would have spared the reviews that were approved')
+    .description('propose rules that allow what you keep approving')
     .argument('[file]', "by default, the workspace's policy")
     .option('--write', 'add them to the file')
     .option('--json', 'print a JSON object for each rule, in place of the diff')

@@ -42,8 +42,9 @@ function printRewound(rewound: Rewound, { json, dryRun }: Options): void {
 export function addRewindCommand(program: Command): void {
   program
     .command('rewind')
+    .summary('take back all that agents changed since a prompt')
     .description(
-      'take back all that agents changed since a prompt, and keep your own edits; or list the prompts',
+      'Take back all that agents changed since a prompt, and keep your own edits. With no prompt, list the prompts.',
     )
     .argument('[prompt]', "a prompt's id")
     .option('--dry-run', 'only say what would change')

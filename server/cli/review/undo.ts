@@ -26,20 +26,23 @@ function addStep(
 
 export function addUndoCommand(program: Command): void {
   const description =
-    'take back the last applied change set, or that of the named call; later edits are never destroyed';
-  addStep(program.command('undo').description(description), 'changes/undo', ({ call, revert, rewind }) =>
-    rewind
-      ? UNDID_REWIND
-      : revert
-        ? "Undid your revert, which brings the agent's changes back:"
-        : `Undid ${call}:`,
+    'Take back the files that the last call changed, or the named call. Your later edits are never destroyed.';
+  addStep(
+    program.command('undo').summary("take back an agent's last change").description(description),
+    'changes/undo',
+    ({ call, revert, rewind }) =>
+      rewind
+        ? UNDID_REWIND
+        : revert
+          ? "Undid your revert, which brings the agent's changes back:"
+          : `Undid ${call}:`,
   );
 }
 
 export function addRedoCommand(program: Command): void {
-  const description = 'reverse the last undo, revert or rewind, or the undo of the named call';
+  const description = 'Reverse the last undo, revert or rewind, or the undo of the named call.';
   addStep(
-    program.command('redo').description(description),
+    program.command('redo').summary('bring back what was undone').description(description),
     'changes/redo',
     ({ call, revert, rewind, restores }) => {
       if (rewind) return restores ? UNDID_REWIND : 'Rewound again:';

@@ -12,7 +12,7 @@ import { pipePaths, type RunRequest } from '../../protocol/run';
 import { describeError } from '../../support/errors';
 import { findFolders } from '../../support/folders';
 import { fromAirlock } from '../../support/text';
-import { EXIT, say } from '../output';
+import { EXIT, pointToHelp, say } from '../output';
 import { askAboutCommand } from './from-shell';
 import { type DaemonStreams, openPipes, relay } from './relay';
 import { missingTerminal } from '../../sandbox/linux/fixes';
@@ -112,6 +112,8 @@ async function run(): Promise<number> {
 
   const result = await relay(line, request);
   for (const note of result.notes) say(fromAirlock(note));
+  // Only a person at a terminal is pointed to the manual: an agent may not run that command, and a script cannot.
+  if (request.attended && (result.refused || result.failed)) pointToHelp(result.notes.join('\n'));
   if (asked.ticket !== undefined && pipes === undefined && result.cwd) {
     if (folderFile) {
       mkdirSync(ticketPipesFolder(state), { recursive: true, mode: 0o700 });
@@ -126,6 +128,7 @@ run().then(
   (status) => (process.exitCode = status),
   (error: unknown) => {
     say(`Airlock: ${describeError(error)}`);
+    pointToHelp(describeError(error));
     process.exit(EXIT.failed);
   },
 );

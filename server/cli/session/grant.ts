@@ -43,7 +43,10 @@ function printMade(made: Grant, { json }: Options): void {
 export function addGrantCommand(program: Command): void {
   const grant = program
     .command('grant')
-    .description('allow something in one session or always, and list or revoke such grants');
+    .summary('allow something without editing the policy')
+    .description(
+      'Allow something in one session or always, without editing the policy, and list or revoke such grants.',
+    );
   grant
     .command('add', { isDefault: true })
     .description('make a grant, and print its id; `add` may be left out')

@@ -6,8 +6,9 @@ import { print, printJson } from '../output';
 export function addPauseCommand(program: Command): void {
   program
     .command('pause')
+    .summary('stop checking agents here for a while')
     .description(
-      "let agents' hooks give no opinion in this workspace for a while; their calls are still traced",
+      'Stop checking agents in this workspace for a while. Each falls back on its own prompts, and its calls are still traced.',
     )
     .option('--for <time>', 'how long, such as 15m, up to 24h', parseBreak)
     .addOption(new Option('--end', 'end the pause now').conflicts('for'))

@@ -76,7 +76,8 @@ async function freeze(id: string | undefined, { all, json }: Options & { all?: b
 export function addSessionCommand(program: Command): void {
   const session = program
     .command('session')
-    .description("start, list, end or freeze sessions; each is one agent's work on one task");
+    .summary("start, list, end or freeze agents' sessions")
+    .description("Start, list, end or freeze sessions. A session is one agent's work on one task.");
   addSessionStartCommand(session);
   session
     .command('list')

@@ -131,6 +131,8 @@ interface Findings {
   /** An installed hook did not deny its decoy. */
   failedTrial: boolean;
   needsAttention: boolean;
+  /** Whether any problem was printed, even one that needs no attention. */
+  hasProblems: boolean;
 }
 
 /** Tries the installed hooks, and prints the state of a workspace. */
@@ -190,10 +192,11 @@ export async function report(
   ];
   if (absent.length > 0) rows.push(['Not found', absent.map(({ title }) => title).join(', '), []]);
   const width = Math.max(12, ...rows.map(([name]) => name.length + 1));
-  if (json) printJson({ level: enforcement.level, ...status, problems: rows.flatMap((row) => row[2]) });
-  for (const [name, value, problems] of json ? [] : rows) {
+  const problems = rows.flatMap((row) => row[2]);
+  if (json) printJson({ level: enforcement.level, ...status, problems });
+  for (const [name, value, ofRow] of json ? [] : rows) {
     print(`${name.padEnd(width)} ${value}`);
-    for (const { message, fix } of problems) print(`  ${message}\n  Fix: ${fix}`);
+    for (const { message, fix } of ofRow) print(`  ${message}\n  Fix: ${fix}`);
   }
   const failedTrial = failures.size > 0;
   const needsAttention =
@@ -202,16 +205,16 @@ export async function report(
     enforcement.refusesCommands === true ||
     policy.errors.length > 0 ||
     agents.some(({ state, problems }) => state !== 'not set up' && problems.length > 0);
-  return { failedTrial, needsAttention };
+  return { failedTrial, needsAttention, hasProblems: problems.length > 0 };
 }
 
 export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
-    .summary("show the enforcement level, each agent's state, and the fix for each problem")
+    .summary('check the set-up, and say how to fix each problem')
     .description(
       "Show the enforcement level, each agent's state, and the fix for each problem. " +
-        'Mends damaged launchers, runs a trial command, and tries each installed hook with a decoy. ' +
+        "Repairs Airlock's own files, runs a trial command, and tries each installed hook with a decoy. " +
         'Exits 1 where a policy has errors, commands are refused, or a connected agent has a problem.',
     )
     .option('--json', 'print JSON')
@@ -222,13 +225,14 @@ export function addDoctorCommand(program: Command): void {
     .action(async (options: { json?: boolean; acceptLevel?: boolean }) => {
       const folders = findFolders();
       if (options.acceptLevel) new LevelDetector(folders.state).acceptCurrentLevel();
-      const { needsAttention } = await report(
+      const { needsAttention, hasProblems } = await report(
         findWorkspace(process.cwd(), folders.home),
         folders,
         new PolicyStore(folders),
         options.json,
         true,
       );
+      if (hasProblems && !options.json) say('For help: airlock troubleshoot');
       if (needsAttention) process.exitCode = EXIT.finding;
     });
 }

@@ -134,10 +134,13 @@ async function init(options: {
   if (failedTrial) process.exitCode = EXIT.finding;
 }
 
-export function addInitCommands(program: Command): void {
+export function addInitCommand(program: Command): void {
   program
     .command('init')
-    .description('write and trust a starter policy where there is none, and connect agents')
+    .summary('set up this project, and connect your agents')
+    .description(
+      'Write a starter policy where there is none, and connect your agents. It shows each edit first.',
+    )
     .option(
       '--agent <name>',
       `connect this agent, not the detected ones; may be repeated (${agents.map(({ name }) => name).join(', ')})`,
@@ -146,14 +149,17 @@ export function addInitCommands(program: Command): void {
     .option('--yes', 'ask nothing; a new policy then has every edit of an agent reviewed')
     .option('--drafts', 'have agents that are started from the editor work in drafts here')
     .option('--no-drafts', 'switch that off again')
-    .option('--wrap-mcp', "also put the agents' stdio MCP servers in the sandbox, behind the gate")
+    .option('--wrap-mcp', "also put the agents' stdio MCP servers in the sandbox, under the policy")
     .option('--json', "print doctor's JSON at the end")
     .action(init);
+}
 
+export function addUninstallCommand(program: Command): void {
   program
     .command('uninstall')
+    .summary('disconnect every agent from Airlock')
     .description(
-      "take Airlock's hooks out of every agent's settings, and unwrap MCP servers; policies and traces stay",
+      "Take Airlock's hooks out of every agent's settings, and unwrap MCP servers. Policies and traces stay.",
     )
     .option('--yes', 'accepted for scripts; nothing is asked')
     .option('--json', 'print JSON')

@@ -33,8 +33,8 @@ export function withQueryOptions(command: Command): Command {
     .option('--until <time>', 'up to this time or age', parseTime)
     .option('--path <path>', 'only calls that touched this file or folder', (path) => resolve(path))
     .option('--host <host>', 'only calls that tried this host or one beneath it')
-    .addOption(choice('--action <action>', 'only calls with such an access', ACTIONS))
-    .addOption(choice('--result <result>', 'only calls that are shown and counted so', RESULTS))
+    .addOption(choice('--action <action>', 'only calls that tried this action', ACTIONS))
+    .addOption(choice('--result <result>', 'only calls that ended this way', RESULTS))
     .addOption(choice('--outcome <outcome>', 'only calls with this recorded outcome or result', OUTCOMES));
 }
 

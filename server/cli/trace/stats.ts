@@ -33,7 +33,7 @@ function describeStats(stats: TraceStats): Record<string, string> {
 
 export function addTraceStatsCommand(trace: Command): void {
   withQueryOptions(trace.command('stats'))
-    .description('total the denials, approvals, waiting time, new hosts and failed teardowns')
+    .description('total the results, denials, approvals, waiting time and new hosts')
     .option('--json', 'print one JSON object')
     .action((_: unknown, command: Command) => {
       const { options, traces, state } = select(command);

@@ -98,7 +98,10 @@ function listCalls(_: unknown, command: Command): void {
 
 export function addTraceCommand(program: Command): void {
   const trace = withQueryOptions(program.command('trace'))
-    .description("list this workspace's calls, oldest first")
+    .summary('see what agents did')
+    .description(
+      'List the calls that agents made in this workspace, oldest first. A call is one read, edit, command or other use of a tool.',
+    )
     .option('--json', 'print one JSON object per line')
     .action(listCalls);
   for (const add of [

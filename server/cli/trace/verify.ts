@@ -6,7 +6,7 @@ import { select, withSessionOptions } from './query';
 
 export function addTraceVerifyCommand(trace: Command): void {
   withSessionOptions(trace.command('verify'))
-    .description('find changed, removed, reordered and cut-off events; exits 1 if there are any')
+    .description('check that no recorded event was changed or lost; exits 1 if any was')
     .option('--json', 'print one JSON object per session')
     .action((_: unknown, command: Command) => {
       const { options, traces } = select(command);

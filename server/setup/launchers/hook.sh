@@ -4,8 +4,10 @@
 answered=0
 [ "${3:-}" = --confirm ] && answered=$confirmed
 
+# The second argument finds the cause in the troubleshooting page.
 deny() {
   echo "Airlock denied this call: $1" >&2
+  [ -z "${2:-}" ] || echo "For help: airlock troubleshoot $2" >&2
   exit 2
 }
 
@@ -29,8 +31,8 @@ if [ -x "$curl" ] && cd "$run" 2>/dev/null; then
   case $? in
     0) exit "$answered" ;;
     7) ;;
-    28) deny 'its daemon hangs. Run `airlock daemon stop`.' ;;
-    *) deny 'its daemon stopped before it answered. Try again, or run `airlock doctor`.' ;;
+    28) deny 'its daemon hangs. Run `airlock daemon stop`.' 'daemon hangs' ;;
+    *) deny 'its daemon stopped before it answered. Try again, or run `airlock doctor`.' 'daemon stopped' ;;
   esac
 fi
 

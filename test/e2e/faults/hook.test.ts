@@ -103,8 +103,9 @@ test('a hung daemon denies by every route, and a call that nobody can review say
     readFile(hung),
     hung.airlock(['hook', 'claude-code'], { input }),
   ]);
-  expect(byCurl).toMatchObject(denial(/hangs/));
-  expect(byNode).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('hangs') });
+  const hangs = /its daemon hangs.*\nFor help: airlock troubleshoot daemon hangs\n/;
+  expect(byCurl).toMatchObject(denial(hangs));
+  expect(byNode).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(hangs) });
 
   expect((await hung.airlock(['daemon', 'stop'])).stderr).toContain('killed');
   expect(await readFile(hung)).toMatchObject({ decision: 'allow' });

@@ -193,6 +193,9 @@ export function editScenarios(window) {
 
       await ui.command('Airlock: Approve');
       await expectText(ui.notifications).toContain('clash.txt has conflicts');
+      await ui.page.locator('.notifications-toasts').getByRole('button', { name: 'Troubleshoot' }).click();
+      await expectCount(ui.line('You and the agent changed the same lines')).toBe(1);
+      await ui.command('View: Close Editor');
       await ui.line('=======', ui.proposal).click();
       await ui.page.keyboard.press('ControlOrMeta+a');
       await ui.page.keyboard.type('both\n');
