@@ -5,6 +5,7 @@ export type { AgentRule } from '../judge/agent-rules';
 export type { Judge, Verdict } from '../judge/judge';
 export type { Session } from '../sessions/session';
 
+export { type CommandRecord, WatchedCommand } from './agent-calls/watched-command';
 export type { Call, CallRequest } from './call';
 export { skipIfPaused } from './controls/pause';
 export { confineOpening, confineOwnFiles } from './drafts/confinement';

@@ -175,6 +175,11 @@ export interface Sandbox {
   readonly busy?: boolean;
   run(command: Command): Promise<RunningCommand>;
   /**
+   * Takes a checkpoint for a command that somebody else starts, where writes land at once. The function that it gives
+   * collects the writes since its last call. Call that until `goesOn` is false.
+   */
+  watch?(plan: SandboxPlan): Promise<(goesOn: boolean) => Promise<Collected>>;
+  /**
    * Listens on 127.0.0.1 of the session's own network, where it has one. The server closes with the sandbox.
    */
   listen?(port: number): Promise<Server>;

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Session } from '../../gate';
 import { Refusal } from '../../support/errors';
+import { fromAirlock } from '../../support/text';
 import type { Adapter, HookContext } from '../adapter';
 import { commandEscape, fileEscape } from '../common/escapes';
 import { afterTool, beforeTool, endConversation, sessionReaching } from '../common/exchange';
@@ -14,6 +15,7 @@ import { answerTurnEnd, blockStop } from '../common/turn-end';
 import { Conversation } from './conversation';
 import { callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
 import { codexHooks } from './other-hooks';
+import { OwnCommands } from './own-commands';
 import { AGENT, homeOf, THREAD_VARIABLE } from './settings';
 import { isWrapped } from './shell';
 import { needsNoPrompt, tools } from './tools';
@@ -28,6 +30,9 @@ const JUDGED_BY_ARGUMENTS = ['Bash', 'apply_patch', 'view_image'];
 
 const NETWORK_NOTICE =
   "Airlock: commands run in Airlock's sandbox, where the policy decides which hosts they reach, though Codex's own allows none.";
+
+const CHANGES_WAIT =
+  "Airlock: this command's changes wait for the user's review. You will be told if any of them is put back.";
 
 /** Lists the folder and the files that a call touches. */
 function targetsOf({ tool, input, cwd }: CodexCall): string[] {
@@ -75,6 +80,13 @@ async function decide(call: CodexCall, session: Session, context: HookContext): 
   return { ...reply, systemMessage: NETWORK_NOTICE };
 }
 
+/** Gives what the model must hear of a command that Codex ran itself. This hook has too little time to wait for a review. */
+async function judgeChanges(call: CodexCall, session: Session, { signal }: HookContext): Promise<string> {
+  if (await session.attachments.of(OwnCommands).reported(call)) return CHANGES_WAIT;
+  const news = session.news.unheardBy(call.subagent?.id ?? null, signal);
+  return news.deliver().map(fromAirlock).join('\n');
+}
+
 async function report(call: CodexCall, session: Session, context: HookContext): Promise<object | null> {
   const conversation = session.attachments.of(Conversation);
   conversation.takeAnswer(call);
@@ -86,7 +98,9 @@ async function report(call: CodexCall, session: Session, context: HookContext): 
     ? commandEscape(session, call, (command) => isWrapped(context.launcher(), command), context)
     : fileEscape(session, call, call.tool === 'apply_patch' ? 'write' : undefined, context));
   // This replaces the result. No hook can stop Codex's turn, so its further calls are denied.
-  return escape ? { decision: 'block', reason: escape } : withContext('PostToolUse', mismatch);
+  if (escape) return { decision: 'block', reason: escape };
+  const isOwnCommand = call.tool === 'Bash' && !isWrapped(context.launcher(), String(call.input.command));
+  return withContext('PostToolUse', isOwnCommand ? await judgeChanges(call, session, context) : mismatch);
 }
 
 async function answerTool(event: string, call: CodexCall, context: HookContext): Promise<object | null> {
@@ -102,8 +116,9 @@ async function answerTool(event: string, call: CodexCall, context: HookContext):
 async function beforeStop(sent: HookMessage, context: HookContext): Promise<object | null> {
   const { gate, signal } = context;
   const session = gate.findSession(AGENT, sent.session_id);
+  await session?.attachments.of(OwnCommands).turnEnded(sent.agent_id ?? null);
   const news = (await session?.news.waitFor(sent.agent_id ?? null, signal))?.deliver() ?? [];
-  if (news.length > 0) return { decision: 'block', reason: news.map((one) => `Airlock: ${one}`).join('\n') };
+  if (news.length > 0) return { decision: 'block', reason: news.map(fromAirlock).join('\n') };
   const turn = {
     agent: AGENT,
     key: sent.session_id,

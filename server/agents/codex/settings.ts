@@ -15,7 +15,7 @@ interface WithTranscript {
 
 /** Finds Codex's home folder from the transcript's path, which is `sessions/YEAR/MONTH/DAY/TRANSCRIPT` in it. */
 function codexHomeOf({ transcript_path }: WithTranscript): string | undefined {
-  return /^(\/.+)\/sessions\/\d{4}\/\d\d\/\d\d\/[^/]+$/.exec(transcript_path ?? '')?.[1];
+  return /^(.+)[\\/]sessions[\\/]\d{4}[\\/]\d\d[\\/]\d\d[\\/][^\\/]+$/.exec(transcript_path ?? '')?.[1];
 }
 
 export function homeOf(message: WithTranscript, home: string): string {

@@ -5,20 +5,19 @@ import { WAITING_MESSAGE } from '../common/setup/hook-entries';
 import { answerCommand, type CommandOptions } from '../common/tools';
 import { Conversation } from './conversation';
 import type { CodexCall } from './messages';
+import { OwnCommands } from './own-commands';
 import { ownRules } from './settings';
 import { wasInterrupted } from './turn';
 import { systemShell } from '../common/wrappers';
 
 export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 
-/** Where Airlock has no sandbox, Codex's own is the better place for a command. */
-async function inCodexSandbox({ call }: ToolUse, text: string): Promise<ToolAnswer> {
+/** Where Airlock has no sandbox, Codex's own is the better place for a command. Airlock judges its changes afterwards. */
+async function inCodexSandbox({ call, message }: ToolUse<CodexCall>, text: string): Promise<ToolAnswer> {
   const admitted = await admitCommand(call.with({ shell: systemShell() }), text);
   if (!admitted.allowed) return { stop: admitted.reason };
   const { note } = admitted;
-  await call.record(
-    call.outcome(note ? 'modified' : 'executed', note ?? 'Codex ran it, so its changes are not known'),
-  );
+  await call.session.attachments.of(OwnCommands).watch(admitted, message);
   return note ? { input: { command: admitted.text }, note: `Airlock: ${note}` } : {};
 }
 

@@ -8,8 +8,10 @@ import { oneLine } from '../../support/text';
 import { notify } from '../changes/in-place/notices';
 import type { RunningProcess } from './running-process';
 
+type Writer = Pick<RunningProcess, 'admitted' | 'started' | 'writeLog' | 'examineChanges'>;
+
 async function admitLaterWrites(
-  process: RunningProcess,
+  process: Writer,
   written: Collected,
   started: number,
   isLast: boolean,
@@ -54,7 +56,7 @@ async function admitLaterWrites(
 }
 
 /** Takes what a command's surviving processes write through the gate. It resolves once all of that is through. */
-export async function followSurvivors(process: RunningProcess, later: LaterWrites): Promise<void> {
+export async function followSurvivors(process: Writer, later: LaterWrites): Promise<void> {
   const { session, id } = process.admitted.call;
   const admissions = new Set<Promise<void>>();
   let since = later.soFar ? Date.now() : process.started;

@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Level } from '../../protocol/decision';
+import type { SandboxPlan } from '../../protocol/sandbox-plan';
 import { describeError, Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { isWithin } from '../../support/paths';
@@ -66,6 +67,12 @@ export class HostSandbox implements Sandbox {
     return this.track(this.start(command));
   }
 
+  async watch(plan: SandboxPlan): Promise<(goesOn: boolean) => Promise<Collected>> {
+    this.cover(plan);
+    const watch = await this.track(CheckpointWatch.start(this.checkpoint));
+    return (goesOn) => this.collect(watch, goesOn);
+  }
+
   stop(owner: string): void {
     for (const [job, jobOwner] of this.jobs) if (jobOwner === owner) job.kill();
   }
@@ -108,13 +115,28 @@ export class HostSandbox implements Sandbox {
     });
   }
 
-  private async start(command: Command): Promise<RunningCommand> {
+  private cover({ writable, forbidden }: SandboxPlan): void {
     if (this.isClosed) throw new Refusal('This session has ended.');
-    const { checkpoint } = this;
     for (const folder of [this.temporary, this.folder]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    checkpoint.cover(command.plan.writable, [this.options.folder, ...command.plan.forbidden]);
-    const { argv, env, locked = [], withheld } = await this.prepare(command);
-    const watch = await CheckpointWatch.start(checkpoint);
+    this.checkpoint.cover(writable, [this.options.folder, ...forbidden]);
+  }
+
+  private async collect(watch: CheckpointWatch, goesOn: boolean, locked: string[] = []): Promise<Collected> {
+    const found = await this.track(watch.collect(goesOn));
+    return {
+      ...found,
+      changes: found.changes.filter(({ path }) => !locked.some((outer) => isWithin(outer, path))),
+      landed: true,
+      stale: [],
+      refused: [],
+      release: () => (this.isClosed ? Promise.resolve() : this.track(found.release())),
+    };
+  }
+
+  private async start(command: Command): Promise<RunningCommand> {
+    this.cover(command.plan);
+    const { argv, env, locked, withheld } = await this.prepare(command);
+    const watch = await CheckpointWatch.start(this.checkpoint);
     const launched = await launch(
       { ...command, argv },
       env,
@@ -132,17 +154,7 @@ export class HostSandbox implements Sandbox {
     );
     if (this.isClosed) job.kill();
 
-    const collect = async (goesOn: boolean): Promise<Collected> => {
-      const found = await this.track(watch.collect(goesOn));
-      return {
-        ...found,
-        changes: found.changes.filter(({ path }) => !locked.some((outer) => isWithin(outer, path))),
-        landed: true,
-        stale: [],
-        refused: [],
-        release: () => (this.isClosed ? Promise.resolve() : this.track(found.release())),
-      };
-    };
+    const collect = (goesOn: boolean): Promise<Collected> => this.collect(watch, goesOn, locked);
     const result = job.ended.then(async ({ status, notes, survivors }): Promise<CommandResult> => {
       const found = await collect(survivors);
       const last = survivors ? job.gone.then(() => collect(false)) : undefined;

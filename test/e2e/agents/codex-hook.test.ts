@@ -123,6 +123,47 @@ describe("Codex's hook", () => {
     expect(await send(world, 'PermissionRequest', { ...running, tool_input })).toBeNull();
   });
 
+  test("at `checked` watches a command for as long as it may run, and leaves the user's later work alone", async () => {
+    const rules = [{ name: 'locked', effect: 'deny', write: 'locked*' }];
+    const world = await useAgentWorld(untrusting, { '~/transcript': '' }, rules);
+    await world.airlock(['daemon', 'stop']);
+    world.env.AIRLOCK_LEVEL = 'checked';
+    const reviewer = await useReviewer(world);
+    const transcript_path = world.path('~/transcript');
+    const note = (payload) =>
+      appendFileSync(transcript_path, `${JSON.stringify({ timestamp: new Date(), payload })}\n`);
+    const start = (tool_use_id, more = { transcript_path }) =>
+      send(world, 'PreToolUse', { tool_name: 'Bash', tool_input: { command: 'ls' }, tool_use_id, ...more });
+    const isPutBack = (path) => expect.poll(() => world.exists(path), { timeout: 20_000 }).toBe(false);
+
+    // With no transcript, the end of the turn is the end of the command.
+    await start('unreported', { transcript_path: null });
+    world.write({ 'locked-1': '' });
+    expect((await send(world, 'Stop', {})).reason).toContain('locked-1 was put back');
+
+    // An interrupted turn has no end that a hook hears of.
+    await start('interrupted');
+    world.write({ 'locked-2': '' });
+    note({ type: 'turn_aborted' });
+    await isPutBack('locked-2');
+    await send(world, 'Stop', {});
+    world.write({ 'locked-by-user': '' });
+
+    await start('server');
+    note({ state: { command_sessions: { sessions: { 7: { status: 'Running' } } } } });
+    expect(await send(world, 'Stop', {})).toBeNull();
+    world.write({ later: '' });
+    note({ type: 'item_completed', item: { id: 'server', exit_code: 0 } });
+    await reviewer.deny(await reviewer.next(), 'no');
+    await isPutBack('later');
+
+    await start('cut-short');
+    world.write({ 'locked-3': '' });
+    await send(world, 'SessionEnd', {});
+    await isPutBack('locked-3');
+    expect(world.exists('locked-by-user')).toBe(true);
+  });
+
   test('has its obstacles named by `doctor`', async () => {
     const world = await useAgentWorld(untrusting);
     const fixes = async () =>

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { codex, typing } from '../../support/agents/codex';
 import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
 import { runInThisProcess } from '../../support/in-process';
@@ -186,5 +186,51 @@ describe('codex', () => {
     };
     const env = await inScope(world, { read: '**', write: 'free', run: '*' });
     await runCases(codex, world, cases, { sandbox: 'read-only', env });
+  });
+
+  test('at `checked` runs commands in its own sandbox, and their writes are reviewed and can be undone', async () => {
+    const world = await useAgentWorld(codex, { kept: 'old\n' }, [
+      { name: 'any', effect: 'allow', run: '*' },
+      { name: 'locked', effect: 'deny', write: 'locked' },
+    ]);
+    await world.airlock(['daemon', 'stop']);
+    world.env.AIRLOCK_LEVEL = 'checked';
+    const reviewer = await useReviewer(world);
+    const agent = codex.run(world, [
+      exec('echo locked | xargs touch; truncate -s 1 kept; exit 3'),
+      exec('cp kept approved'),
+      exec('touch refused', { sandbox_permissions: 'require_escalated', justification: 'Why not' }),
+      // The model does not wait for this one, so Codex reports no end of it.
+      exec('touch left; sleep 60', { yield_time_ms: 250 }),
+      { ...type('', 250), before: () => vi.waitUntil(() => world.exists('left'), 20_000) },
+    ]);
+    async function next(...paths) {
+      const review = await Promise.race([
+        reviewer.next(),
+        agent.then(({ told }) => expect.fail(told.join())),
+      ]);
+      // With no sandbox, a command whose text names a write asks before it runs, too.
+      if (review.files.length === 0) return reviewer.approve(review).then(() => next(...paths));
+      expect(review.files.map(({ path }) => path)).toEqual(paths);
+      return review;
+    }
+    await reviewer.deny(await next('kept'), 'not shorter');
+    await reviewer.approve(await next('approved'));
+    await reviewer.deny(await next('left'), 'not left');
+
+    const { told } = await agent;
+    expect(told[0]).toMatch(/wait for the user's review[^]*code 3/);
+    expect(told.join()).toMatch(/locked was put back[^]*not shorter[^]*left was put back.*not left/);
+    expect([world.read('kept'), world.read('approved')]).toEqual(['old\n', 'old\n']);
+    expect(['locked', 'refused', 'left'].filter(world.exists)).toEqual([]);
+    const calls = await world.airlockJson(['trace']);
+    expect(calls.map(({ result, status }) => [result, status])).toEqual([
+      ['partly-denied', 3],
+      ['executed', 0],
+      ['failed', null],
+      ['partly-denied', null],
+    ]);
+    await world.airlock(['undo', calls[1].id]);
+    expect(world.exists('approved')).toBe(false);
   });
 });

@@ -63,6 +63,18 @@ test("a PowerShell command's writes are reviewed, and put back where they are de
   expect([world.read('README.md'), world.exists('new.txt')]).toEqual(['Hello\n', false]);
 });
 
+test('the writes of a command that Codex runs itself are reviewed, and put back where they are denied', async () => {
+  const message = AGENTS.codex.command(world.workspace, "'new' > by-codex.txt");
+  const admitted = hook('codex', message);
+  await world.answer('approve');
+  expect((await admitted).input).toBeUndefined();
+  await world.powerShell(message.tool_input.command);
+  await hook('codex', { ...message, hook_event_name: 'PostToolUse' });
+  expect((await world.answer('deny')).files.map(({ path }) => path)).toEqual(['by-codex.txt']);
+  await hook('codex', { ...message, hook_event_name: 'Stop' });
+  expect(world.exists('by-codex.txt')).toBe(false);
+});
+
 test("PowerShell gets a command's table and status, and follows it to its folder", async () => {
   const wrapper = await approved(
     'claude-code',
