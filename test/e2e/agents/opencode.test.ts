@@ -9,7 +9,7 @@ import {
   step,
 } from '../../support/agents/plug-ins';
 import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
-import { needs, requires } from '../../support/machine';
+import { needs, requires, testTool } from '../../support/machine';
 import { patchOf } from '../../support/patches';
 import { replacing } from '../../support/reviewer';
 
@@ -114,6 +114,20 @@ describe('OpenCode', () => {
     await runCases(watched, world, cases, options);
     expect(JSON.stringify(sent.bodies)).not.toMatch(/decoy|--ticket/);
     expect(sent.bodies.at(-1).messages[0].content).toContain('Airlock governs');
+  });
+
+  test("lets a task go on in a subagent's session, and never in the user's own", async () => {
+    const world = await useAgentWorld(opencode);
+    const sessionIn = (text) => /ses_\w+/.exec(text)[0];
+    const task = (resumes) => ({ kind: 'subagent', steps: [], resumes });
+    await opencode.run(world, []);
+    const own = sessionIn((await world.start(testTool('opencode'), ['session', 'list']).done).stdout);
+    const steps = [task(() => own), task((told) => sessionIn(told.at(-1)))];
+    const [first, second] = (await opencode.run(world, steps, { args: ['--session', own] })).told.map(
+      sessionIn,
+    );
+    expect(first).not.toBe(own);
+    expect(second).toBe(first);
   });
 
   test('raises an alert where another plug-in forces a rewrite', async () => {

@@ -9,10 +9,10 @@ import { airlockBin, useWorld } from '../../support/world';
 
 const INIT = ['init', '--agent', 'claude-code'];
 
-/** Its `claude` only writes its arguments to a file. */
-function useWorldWithAgent() {
-  const world = useWorld({ '~/bin/claude': '#!/bin/sh\nprintf "%s\\n" "$@" > args.txt; exit 3\n' });
-  chmodSync(world.path('~/bin/claude'), 0o755);
+/** Its agent only writes its arguments to a file. */
+function useWorldWithAgent(program = 'claude') {
+  const world = useWorld({ [`~/bin/${program}`]: '#!/bin/sh\nprintf "%s\\n" "$@" > args.txt; exit 3\n' });
+  chmodSync(world.path(`~/bin/${program}`), 0o755);
   const PATH = [join(world.airlockHome, 'terminal'), world.path('~/bin'), world.env.PATH].join(':');
   /** Runs a line as the editor's terminal would. */
   const type = (line, options?) => world.start('sh', ['-c', line], { env: { PATH }, ...options }).done;
@@ -64,6 +64,19 @@ describe('drafts as the default', () => {
     await world.airlock([...INIT, '--yes', '--no-drafts']);
     await type('claude task');
     expect([world.read('args.txt'), await draftsOf(world)]).toMatchObject(['task\n', [{}]]);
+  });
+
+  test.each([
+    ['opencode', 'run task', 'auth list'],
+    ['pi', '-p task', 'list'],
+  ])("`%s %s` in the editor's terminal starts one, and `%s` does not", async (agent, task, chore) => {
+    const { world, type } = useWorldWithAgent(agent);
+    await world.airlock(['init', '--agent', agent, '--yes', '--drafts']);
+    expect((await type(`${agent} ${task}`)).status).toBe(3);
+    const drafts = await draftsOf(world);
+    expect([drafts.map(filesOf), world.exists('args.txt')]).toEqual([[['create args.txt']], false]);
+    expect(await type(`${agent} ${chore}`)).toMatchObject({ status: 3, stderr: '' });
+    expect(world.read('args.txt')).toBe(`${chore.replace(' ', '\n')}\n`);
   });
 
   test("removing the extension takes its wrapper out of the editor's settings, and leaves the user's own", async () => {

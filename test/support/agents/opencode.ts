@@ -16,9 +16,10 @@ function toolsFor(world) {
     shell: ({ command, timeout }) => ({ tool: 'bash', input: { command, timeout } }),
     fetch: ({ url }) => ({ tool: 'webfetch', input: { url } }),
     mcp: ({ server, tool, args }) => ({ tool: `${server}_${tool}`, input: args }),
-    subagent: ({ steps, prompt = 'Help' }) => ({
+    // `resumes` gives the session that the task is to go on in.
+    subagent: ({ steps, prompt = 'Help', resumes }) => ({
       tool: 'task',
-      input: { description: 'Help', prompt, subagent_type: 'general' },
+      input: (told) => ({ description: 'Help', prompt, subagent_type: 'general', task_id: resumes?.(told) }),
       steps: translate(steps, tools).calls,
     }),
   };
