@@ -175,6 +175,11 @@ rules:
       - copilot/read_bash
       - copilot/stop_bash
       - copilot/list_bash
+      - copilot/bash_shutdown
+      - copilot/read_powershell
+      - copilot/stop_powershell
+      - copilot/list_powershell
+      - copilot/powershell_shutdown
       - copilot/read_agent
       - copilot/list_agents
       - copilot/skill

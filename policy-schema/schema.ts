@@ -168,6 +168,7 @@ const test = z.strictObject({
       args: z.record(z.string(), z.unknown()).describe("A tool's arguments."),
       time: clock.describe('The local time of day. By default, `"12:00"`.'),
       level: level.describe('The enforcement level. By default, `staged`.'),
+      shell: word('bash', 'powershell').describe('The language of the command. By default, `bash`.'),
     })
     .partial().shape,
 });

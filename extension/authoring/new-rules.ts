@@ -76,6 +76,7 @@ async function chooseAccess(
       user,
       time,
       task: task ?? undefined,
+      shell: details.shell,
       method: methodOf(details, traced),
       address: connection?.address ?? undefined,
       args: action === 'tool' ? details.args : undefined,

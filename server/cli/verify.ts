@@ -34,7 +34,9 @@ function showProgress(): VerifyOptions['progress'] {
 
 async function run(options: Options): Promise<void> {
   if (process.platform === 'win32')
-    throw new Refusal('Airlock has no sandbox on Windows, so there is none to verify. WSL 2 gives it one');
+    throw new Refusal(
+      'Airlock has no sandbox on Windows, so there is none to verify. WSL 2 gives it one: keep the project there, with Airlock, bubblewrap and the agent',
+    );
   const folders = findFolders();
   const workspace = findWorkspace(process.cwd(), folders.home);
   const report = await verify(workspace, folders, { ...options, progress: showProgress() });

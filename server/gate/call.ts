@@ -303,9 +303,13 @@ export class Call {
       await this.refuse({ ...verdict, effect: 'deny', rule: HALT_RULE, source: null, reason: halt });
       throw new Refusal(halt);
     }
-    const { tool, args } = this.request;
+    const { tool, args, shell } = this.request;
     const who = { agent: this.agent, subagent: this.holder, prompt: this.prompt, level: this.level };
-    const how = { delegation: this.subagent?.delegation, host: verdict.host || undefined };
+    const how = {
+      delegation: this.subagent?.delegation,
+      host: verdict.host || undefined,
+      shell: shell === 'bash' ? undefined : shell,
+    };
     // A draft's own review is what lands its files, and a command on the host writes in place.
     const draft = this.request.byPerson || verdict.host ? undefined : this.session.draft?.id;
     const decision = { effect, rule, source, reason, risk, policy: this.policy.hash };

@@ -28,6 +28,8 @@ export interface AccessRequest {
   target: string;
   /** Absolute, or from the workspace's root. */
   cwd: string;
+  /** For `run`: the command's language, where that is not the judge's own. */
+  shell?: Shell;
   method?: string;
   /** For `net`: an address that the target's name was resolved to. */
   address?: string;
@@ -87,7 +89,7 @@ export class Judge {
   /** A target that cannot be understood is denied. */
   access(request: AccessRequest): Verdict {
     const { action, target } = request;
-    if (action === 'run') return this.command(target, request.cwd);
+    if (action === 'run') return this.command(target, request.cwd, request.shell);
     try {
       const access = this.describe({ ...request, action });
       return verdictOf(this.decider.policy.site, access, target, this.decider.decide(access));
@@ -101,10 +103,10 @@ export class Judge {
     }
   }
 
-  command(text: string, cwd: string): CommandVerdict {
+  command(text: string, cwd: string, shell = this.shell): CommandVerdict {
     return judgeCommand(text, {
       decider: this.decider,
-      shell: this.shell,
+      shell,
       cwd: this.absolute(cwd, this.root),
       locate: (action, target, from) => this.locate(action, target, from),
     });

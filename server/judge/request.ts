@@ -3,6 +3,7 @@ import { list, word } from '../../policy-schema/values';
 import { decisionWithoutRule } from '../policy/decide';
 import type { Policy } from '../policy/policy';
 import { ACTIONS, type Decision, type Level, LEVELS } from '../protocol/decision';
+import { SHELLS, systemShell } from '../protocol/run';
 import type { Folders } from '../support/folders';
 import type { Workspace } from '../workspace/workspace';
 import { askerWithoutSession, Judge, type Verdict } from './judge';
@@ -33,6 +34,7 @@ const requestSchema = z.object({
     )
     .nullish(),
   level: word(...LEVELS).nullish(),
+  shell: word(...SHELLS).nullish(),
 });
 
 export interface RequestSetting {
@@ -61,7 +63,15 @@ export function judgeRequest(input: unknown, setting: RequestSetting): Verdict |
     level: request.level ?? (action === 'run' ? setting.level() : 'checked'),
   });
   const cwd = request.cwd ?? setting.cwd;
-  return new Judge({ ...setting, asker }).access({ action, target, cwd, method, args: request.args ?? {} });
+  const shell = request.shell ?? systemShell();
+  return new Judge({ ...setting, asker }).access({
+    action,
+    target,
+    cwd,
+    shell,
+    method,
+    args: request.args ?? {},
+  });
 }
 
 /** The decision for one line of a batch. */

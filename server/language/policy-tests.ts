@@ -67,6 +67,7 @@ function runTest(
     action,
     target,
     cwd,
+    shell: test.shell,
     method,
     args,
   });

@@ -51,6 +51,7 @@ export async function rejudge(
       action,
       target,
       cwd: '.',
+      shell: call.shell,
       args,
       method: connection?.method ?? undefined,
       address: connection?.address ?? undefined,

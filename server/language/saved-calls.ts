@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { plainText } from '../config/files';
 import { ACTIONS, LEVELS } from '../protocol/decision';
+import { SHELLS } from '../protocol/run';
 import { OUTCOMES, type TracedCall } from '../protocol/trace';
 import { Refusal, unlessMissing } from '../support/errors';
 import { matchesCall, type Query } from '../trace/find';
@@ -23,6 +24,7 @@ const call = access.extend({
   user: z.string(),
   task: z.string().nullable(),
   level: z.enum(LEVELS),
+  shell: z.enum(SHELLS).optional(),
   accesses: z.array(access),
 });
 

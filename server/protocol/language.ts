@@ -1,5 +1,6 @@
 import type { Action, Effect, Finding, GrantScope, PolicyEffects } from './decision';
 import type { TracedAccess, TracedCall } from './trace';
+import type { Shell } from './run';
 
 /** One entry of a policy's `tests`, with its present result. */
 export interface TestResult {
@@ -46,6 +47,7 @@ export interface TrustPreview extends PolicyEffects {
 export interface RuleAccess {
   action: Action;
   target: string;
+  shell?: Shell;
   method?: string;
   address?: string;
   args?: Record<string, unknown>;

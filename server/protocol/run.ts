@@ -4,7 +4,11 @@ import type { Writable } from 'node:stream';
 export const RUN_PROTOCOL = 'airlock-run';
 
 /** The language of a command's text. */
-export type Shell = 'bash' | 'powershell';
+export const SHELLS = ['bash', 'powershell'] as const;
+export type Shell = (typeof SHELLS)[number];
+
+/** The shell of an agent that has one tool for commands, and runs them in PowerShell on Windows. */
+export const systemShell = (): Shell => (process.platform === 'win32' ? 'powershell' : 'bash');
 
 export const SPENT_TICKET = 'this command has run already, or the daemon has restarted. Send it again.';
 

@@ -1,5 +1,6 @@
 import type { Action, Audit, Decision, Effect, GrantScope, Level, Scope } from './decision';
 import type { ChangeKind } from './reviews';
+import type { Shell } from './run';
 
 export const OUTCOMES = ['executed', 'modified', 'denied', 'failed', 'pending'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
@@ -93,6 +94,8 @@ export type TraceEvent =
       delegation?: Delegation;
       /** This is set for a command that runs outside the sandbox. */
       host?: true;
+      /** The language of a command that is not Bash. */
+      shell?: Shell;
       /** The draft that takes its writes, which have not landed although the call went ahead. */
       draft?: string;
       /** This is set where rules had less than everything recorded. */
@@ -180,6 +183,7 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   withheld: string[];
   delegation?: Delegation;
   host?: true;
+  shell?: Shell;
   draft?: string;
   audit?: Exclude<Audit, 'full'>;
   undone?: boolean;

@@ -103,6 +103,7 @@ const EVENT_KINDS: {
       draft: 'verbatim',
       prompt: 'verbatim',
       level: 'verbatim',
+      shell: 'verbatim',
       audit: 'verbatim',
       action: 'verbatim',
       policy: 'verbatim',

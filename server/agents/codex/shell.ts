@@ -1,4 +1,5 @@
 import { admitCommand } from '../../gate';
+import { systemShell } from '../../protocol/run';
 import { oneLine, shellQuote } from '../../support/text';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import { WAITING_MESSAGE } from '../common/setup/hook-entries';
@@ -8,7 +9,6 @@ import type { CodexCall } from './messages';
 import { OwnCommands } from './own-commands';
 import { ownRules } from './settings';
 import { wasInterrupted } from './turn';
-import { systemShell } from '../common/wrappers';
 
 export const ASKS_FIRST = 'Codex is set to change nothing without asking.';
 

@@ -11,8 +11,8 @@ import {
   type RunTicket,
   safePathToRead,
 } from '../../gate';
+import { systemShell } from '../../protocol/run';
 import type { Tool, ToolAnswer, ToolCall, ToolInput, ToolUse } from './tool-call';
-import { systemShell } from './wrappers';
 
 /** Declares a tool that Airlock knows, with the arguments that it expects. */
 export function defineTool<Input, Message extends ToolCall = ToolCall>(

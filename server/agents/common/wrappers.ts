@@ -1,10 +1,7 @@
 import { dirname } from 'node:path';
 import { folderFilePath } from '../../protocol/transport/endpoint';
-import type { Shell } from '../../protocol/run';
+import { type Shell, systemShell } from '../../protocol/run';
 import { pathInBash, powerShellQuote } from '../../support/text';
-
-/** The shell of an agent that has one tool for commands, and runs them in PowerShell on Windows. */
-export const systemShell = (): Shell => (process.platform === 'win32' ? 'powershell' : 'bash');
 
 /** The words that every wrapper starts with. The ticket comes next. */
 export function wrapperStart(launcher: string, shell: Shell): string {

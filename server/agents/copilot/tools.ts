@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { inSessionTemp } from '../../gate';
+import { systemShell } from '../../protocol/run';
 import { oneLine } from '../../support/text';
 import type { Tools } from '../common/exchange';
 import { pathsInPatch } from '../common/patch/parse';
@@ -16,7 +17,7 @@ import {
   plainTool,
   readFile,
 } from '../common/tools';
-import { statelessCommand, systemShell } from '../common/wrappers';
+import { statelessCommand } from '../common/wrappers';
 import { createEdit, patchedFiles, stringEdit } from './edits';
 import { glob, grep, searchInput } from './search';
 import { commandRules, type OwnSettings, writeDenial } from './settings';

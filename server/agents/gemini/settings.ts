@@ -1,3 +1,4 @@
+import { systemShell } from '../../protocol/run';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
@@ -5,7 +6,7 @@ import * as z from 'zod';
 import { unlessMissing } from '../../support/errors';
 import { readJson } from '../../support/json';
 import { expandHome } from '../../support/paths';
-import { systemShell, wrapperStart } from '../common/wrappers';
+import { wrapperStart } from '../common/wrappers';
 
 export const AGENT = 'gemini';
 

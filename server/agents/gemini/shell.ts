@@ -1,4 +1,5 @@
 import type { AgentRule, Call } from '../../gate';
+import { systemShell } from '../../protocol/run';
 import { oneLine } from '../../support/text';
 import { denyCall } from '../common/refusals';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
@@ -14,7 +15,6 @@ import {
   SHELL_TOOL,
   wrapperPrefix,
 } from './settings';
-import { systemShell } from '../common/wrappers';
 
 /** Gemini CLI ends a command that prints nothing for this long, unless its settings say otherwise. */
 const SILENCE_LIMIT_SECONDS = 300;

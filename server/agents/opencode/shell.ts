@@ -1,10 +1,11 @@
 import type { AgentRule } from '../../gate';
+import { systemShell } from '../../protocol/run';
 import { oneLine } from '../../support/text';
 import type { PlugInCall } from '../common/plug-in/messages';
 import { REVIEW_TIMEOUT_SECONDS } from '../common/setup/hook-entries';
 import type { ToolAnswer, ToolUse } from '../common/tool-call';
 import { answerCommand } from '../common/tools';
-import { isStatelessCommand, statelessCommand, systemShell } from '../common/wrappers';
+import { isStatelessCommand, statelessCommand } from '../common/wrappers';
 import { type Facts, factsOf } from './messages';
 
 export const SHELL = 'bash';

@@ -26,6 +26,7 @@ export interface CheckOptions {
   args?: string;
   time?: string;
   level?: string;
+  shell?: string;
   json?: boolean;
 }
 

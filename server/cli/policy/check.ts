@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { ACTIONS, LEVELS } from '../../protocol/decision';
+import { SHELLS } from '../../protocol/run';
 import type { CheckOptions } from './check-run';
 import { collect } from '../options';
 
@@ -22,6 +23,7 @@ export function addCheckCommand(program: Command): void {
     .option('--args <json>', "a tool's arguments")
     .option('--time <time>', 'when it is asked, in ISO 8601')
     .option('--level <level>', `${LEVELS.join(', ')} (default: this machine's)`)
+    .option('--shell <shell>', `${SHELLS.join(' or ')} (default: powershell on Windows, and bash elsewhere)`)
     .option('--json', 'print JSON')
     .action(async (action: string | undefined, target: string | undefined, options: CheckOptions) => {
       const { check } = await import('./check-run');

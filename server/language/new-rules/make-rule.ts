@@ -114,9 +114,9 @@ function judgeParts(candidate: Candidate, subject: Subject, asker: Asker): Part[
   const policy = candidate.inPlace();
   const { action } = subject;
   if (!('pattern' in subject)) {
-    const { target, method, address, args } = subject;
+    const { target, shell, method, address, args } = subject;
     return partsOf(
-      judgeFor(candidate, policy)(asker).access({ action, target, method, address, args, cwd: '.' }),
+      judgeFor(candidate, policy)(asker).access({ action, target, shell, method, address, args, cwd: '.' }),
     );
   }
   const decider = new Decider(policy, askerWithoutSession({ level: 'staged' }));

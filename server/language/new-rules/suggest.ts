@@ -85,8 +85,9 @@ function answersIn(candidate: Candidate, verdicts: Verdicts): Record<'approved' 
 }
 
 function answeredOf({ site }: Candidate, access: PastAccess, { grant, resolved }: Verdict): Answered | null {
-  if (!grant) return null;
   const { call, target } = access;
+  // No rule could spare the review of a PowerShell command.
+  if (!grant || (access.action === 'run' && call.shell === 'powershell')) return null;
   if (resolved) return { ...grant, call, path: namesInside(site, resolved)?.join('/') };
   const method = grant.action === 'net' ? methodOf(call, access) : undefined;
   if (!method) return { ...grant, call };

@@ -213,3 +213,42 @@ test('trust shows the diff, what it does, the tests that would fail and the call
     '  - Writing `notes` now asks.',
   ]);
 });
+
+test('a PowerShell command is read as one by `check`, by tests, by a replay and by suggestions', async () => {
+  const withRules = (...rules) => ({ version: 1, defaults: { read: 'allow', run: 'ask' }, rules });
+  const world = await useGovernedWorld({ [POLICY]: JSON.stringify(withRules()) });
+  await world.airlock(['policy', 'trust', '--yes']);
+  const reviewer = await useReviewer(world);
+  for (const command of ['Remove-Item -Recurse src', 'git status']) {
+    const call = callTool(world, 'PowerShell', { command });
+    await reviewer.approve(await reviewer.next());
+    await call;
+  }
+  expect((await world.airlock(['policy', 'suggest'])).stdout).toBe('');
+
+  const next = withRules(
+    { name: 'careful', effect: 'deny', run: 'rm -r' },
+    { name: 'look', effect: 'allow', run: 'git status' },
+  );
+  const tests = [
+    { run: 'Remove-Item -Recurse src', shell: 'powershell', expect: 'deny' },
+    { run: 'git status', shell: 'powershell', expect: 'ask' },
+    { run: 'git status', expect: 'allow' },
+  ];
+  world.write({
+    'next.yaml': JSON.stringify({ ...next, tests }),
+    'calls.jsonl': (await world.airlock(['trace', '--json'])).stdout,
+  });
+  for (const from of [[], ['--calls', 'calls.jsonl']])
+    expect(await world.airlockJson(['policy', 'replay', 'next.yaml', ...from])).toMatchObject([
+      { target: 'Remove-Item -Recurse src', now: { effect: 'deny' } },
+    ]);
+  expect(await world.airlock(['policy', 'test', 'next.yaml'])).toMatchObject({ status: 0 });
+  for (const { run, shell = 'bash', expect: effect } of tests) {
+    const check = ['check', 'run', run, '--policy', 'next.yaml', '--shell', shell];
+    expect(await world.airlockJson(check)).toMatchObject([{ effect }]);
+  }
+  expect((await world.airlock(['check', 'run', 'dir', '--shell', 'cmd'])).stderr).toMatch(
+    /shell:.*powershell/,
+  );
+});

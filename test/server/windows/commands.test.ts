@@ -81,6 +81,20 @@ test('elsewhere, another spelling of a program meets the rules against it, and n
   expect(effects).toEqual(['deny', 'deny', 'ask', 'allow']);
 });
 
+test.each(['copilot', 'vscode'])(
+  "%s's tools that only look after a shell need no review, in either shell",
+  (agent) => {
+    const judge = imagine({ user: { extends: 'airlock:recommended' } });
+    const tools = ['bash', 'powershell'].flatMap((shell) => [
+      `read_${shell}`,
+      `list_${shell}`,
+      `stop_${shell}`,
+      `${shell}_shutdown`,
+    ]);
+    expect(tools.filter((tool) => judge.effect('tool', `${agent}/${tool}`) !== 'allow')).toEqual([]);
+  },
+);
+
 describe('in PowerShell', () => {
   test.each([
     'git push',

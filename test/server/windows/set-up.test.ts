@@ -1,7 +1,9 @@
+import { Command } from 'commander';
 import { expect, test, vi } from 'vitest';
 import { agents } from '../../../server/agents';
 import { isConfirming } from '../../../server/agents/common/setup/hook-entries';
 import { SettingsFile } from '../../../server/agents/common/setup/settings-file';
+import { addVerifyCommand } from '../../../server/cli/verify';
 import { agentNamed } from '../../../server/setup/agents';
 import { patient } from '../../../server/support/patient-renames';
 import { powerShellQuote } from '../../../server/support/text';
@@ -44,6 +46,15 @@ test("VS Code's agent cannot be governed where ComSpec would have it take anothe
   expect(why('C:\\WINDOWS\\system32\\CMD.EXE')).toBeUndefined();
   expect(why('C:\\tools\\tcc.exe')).toContain('ComSpec');
   expect(why('')).toContain('ComSpec');
+});
+
+test('on Windows, `verify` says why it has nothing to try, and where there is a sandbox', async () => {
+  const program = new Command();
+  addVerifyCommand(program);
+  onWindows();
+  await expect(program.parseAsync(['verify'], { from: 'user' })).rejects.toThrow(
+    /no sandbox on Windows.*WSL 2 gives it one/,
+  );
 });
 
 test('a word stays one word in PowerShell, whichever quotes it holds', () => {
