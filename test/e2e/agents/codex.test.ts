@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { codex, typing } from '../../support/agents/codex';
-import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
+import { agentSuite, approve, inScope, runCases, says, useAgentWorld } from '../../support/agents/suite';
 import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { patchOf } from '../../support/patches';
@@ -15,7 +15,6 @@ const own = (tool, input) => ({ kind: 'tool', tool, input });
 const exec = (cmd, more = {}) => own('exec_command', { cmd, yield_time_ms: 30_000, ...more });
 const patch = (...lines) => own('apply_patch', patchOf(...lines));
 const type = (chars, wait?) => ({ kind: 'tool', ...typing(chars, wait) });
-const says = (text) => (told) => expect(told).toMatch(text);
 const update = (path, from, to) => [`*** Update File: ${path}`, '@@', `-${from}`, `+${to}`];
 const PIXEL =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';

@@ -1,16 +1,22 @@
 import { describe, expect, test } from 'vitest';
 import { copilot } from '../../support/agents/copilot';
-import { agentSuite, approve, inScope, runCases, useAgentWorld } from '../../support/agents/suite';
+import {
+  agentSuite,
+  approve,
+  inScope,
+  runCases,
+  says,
+  step,
+  useAgentWorld,
+} from '../../support/agents/suite';
 import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';
 import { replacing } from '../../support/reviewer';
 
 agentSuite(copilot);
 
-const step = (tool, input) => ({ kind: 'tool', tool, input });
 const bash = (command, more = {}) => step('bash', { command, description: 'Run it', ...more });
 const patch = (...lines) => step('apply_patch', ['*** Begin Patch', ...lines, '*** End Patch\n'].join('\n'));
-const says = (text) => (told) => expect(told).toMatch(text);
 const FREE = { name: 'free', effect: 'allow', write: 'free' };
 
 describe('Copilot CLI', () => {

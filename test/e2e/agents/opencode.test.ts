@@ -1,14 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { opencode } from '../../support/agents/opencode';
-import {
-  expectEscape,
-  expectTurnReview,
-  REWRITE,
-  rewriteCases,
-  says,
-  step,
-} from '../../support/agents/plug-ins';
-import { agentSuite, approve, runCases, useAgentWorld } from '../../support/agents/suite';
+import { expectEscape, expectTurnReview, REWRITE, rewriteCases } from '../../support/agents/plug-ins';
+import { agentSuite, approve, runCases, says, step, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires, testTool } from '../../support/machine';
 import { patchOf } from '../../support/patches';
 import { replacing } from '../../support/reviewer';

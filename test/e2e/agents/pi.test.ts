@@ -1,14 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { pi } from '../../support/agents/pi';
-import {
-  expectEscape,
-  expectTurnReview,
-  REWRITE,
-  rewriteCases,
-  says,
-  step,
-} from '../../support/agents/plug-ins';
-import { agentSuite, runCases, useAgentWorld } from '../../support/agents/suite';
+import { expectEscape, expectTurnReview, REWRITE, rewriteCases } from '../../support/agents/plug-ins';
+import { agentSuite, runCases, says, step, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
 
 agentSuite(pi);

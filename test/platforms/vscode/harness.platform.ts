@@ -4,15 +4,12 @@ import { describe, expect, test, vi } from 'vitest';
 import { codeServerRelease } from '../../../scripts/lib/vscode-tools.mjs';
 import { harnessTools } from '../../../server/agents/vscode/harness';
 import { copilot } from '../../support/agents/copilot';
-import { agentSuite, runCases, useAgentWorld } from '../../support/agents/suite';
+import { agentSuite, runCases, says, step, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
 import { readingSaved, testTurnReview, unknownTools } from './both-agents';
 import { harness } from './copilot-harness';
 
 agentSuite(harness);
-
-const step = (tool, input) => ({ kind: 'tool', tool, input });
-const says = (text) => (told) => expect(told).toMatch(text);
 
 /** The SDK does not know the tools that VS Code adds, so their names are read from its bundles. */
 function addedTools() {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { codeServerRelease } from '../../../scripts/lib/vscode-tools.mjs';
 import { tools } from '../../../server/agents/vscode/tools';
 import { expectText, workbenchOf } from '../../editor/support/workbench';
-import { agentSuite, runCases, useAgentWorld } from '../../support/agents/suite';
+import { agentSuite, runCases, says, step, useAgentWorld } from '../../support/agents/suite';
 import { needs, requires } from '../../support/machine';
 import { readingSaved, testTurnReview, unknownTools } from './both-agents';
 import { useChatWindow } from './chat-window';
@@ -14,9 +14,6 @@ const window = useChatWindow();
 const driver = localAgent(window);
 
 agentSuite(driver);
-
-const step = (tool, input) => ({ kind: 'tool', tool, input });
-const says = (text) => (told) => expect(told).toMatch(text);
 
 /** Some tools are offered only to certain models, on the desktop or behind a setting. The bundle lists them all. */
 function toolsInBundle() {

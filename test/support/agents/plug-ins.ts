@@ -5,9 +5,6 @@ import { nextReview } from './draft-suite';
 import type { Driver } from './driver';
 import { useHookedWorld } from './hook-lines';
 
-export const step = (tool, input) => ({ kind: 'tool', tool, input });
-export const says = (text) => (told) => expect(told).toMatch(text);
-
 /** The code of a user's own plug-in, which rewrites `input` after Airlock's has. It forces that where a file says so. */
 export const REWRITE = `
   if (!input.command) return;

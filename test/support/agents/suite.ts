@@ -68,6 +68,10 @@ export async function runCases(driver: Driver, world, cases, options?) {
   return told;
 }
 
+/** A call of one of the agent's own tools, and a check of what its model was told. */
+export const step = (tool, input) => ({ kind: 'tool', tool, input });
+export const says = (text) => (told) => expect(told).toMatch(text);
+
 export const approve = (reviewer, review) => reviewer.approve(review);
 
 /** Files as they are, as proposed once the model has changed `old` to `new`, and as a person approves them. */
