@@ -109,7 +109,7 @@ export class OwnCommands {
 
   /** Starts to judge what the unreported commands of the agent, or of one subagent, have written. */
   async turnEnded(holder: string | null): Promise<void> {
-    for (const command of [...this.unreported]) {
+    for (const command of this.unreported) {
       const { watched, transcript } = command;
       if (watched.admitted.call.holder !== holder) continue;
       await (transcript.update().outlastsTurn ? watched.outlastTurn() : this.end(command));
