@@ -15,7 +15,7 @@ export { explain } from './ruling';
 export type { Sender } from './session-finder';
 
 export { type Access, admitAccess, admitFolderRead, type FolderPermit } from './kinds/access';
-export { admitCommand } from './kinds/command';
+export { type AdmittedCommand, admitCommand } from './kinds/command';
 export type { ExpectedEdit } from './kinds/confirm-edit';
 export type { Edit, Sides } from './kinds/edit-files';
 export { admitSearch, hiddenBeneath } from './kinds/search';
