@@ -1,6 +1,7 @@
 // npm runs this before it packs, links or installs from git, each of which needs `dist/`.
 import { existsSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { vsix } from './lib/editors.mjs';
 import { installPackages, root, run } from './lib/shell.mjs';
 
 const { npm_command, npm_config_global, npm_config_global_prefix, _PACOTE_NO_PREPARE_ } = process.env;
@@ -27,5 +28,6 @@ if (npm_command === 'ci') {
   if (npm_config_global === 'true') removeLinkToClone();
 } else {
   if (!existsSync(join(root, 'node_modules', 'esbuild'))) installPackages();
-  run(process.execPath, ['scripts/build.mjs']);
+  // A build empties `dist/`, and the person may have yet to install the extension from there.
+  run(process.execPath, ['scripts/build.mjs', ...(existsSync(vsix) ? ['--package'] : [])]);
 }

@@ -150,8 +150,8 @@ describe("the README's ways to install", () => {
     const source = copySource(world);
     giveAddresses(world, source);
     await followReadme(world, 'The extension', source);
-    expect(existsSync(join(source, 'dist/airlock.vsix'))).toBe(true);
     const airlock = await followReadme(world, 'following the clone', source);
+    expect(existsSync(join(source, 'dist/airlock.vsix'))).toBe(true);
     expect(realpathSync(airlock)).toBe(join(source, 'dist/airlock.js'));
     await expectMainJob(world, airlock);
   }, 300_000);
