@@ -12,6 +12,7 @@ export const inDraft: InDraft = {
       lasting: ['sessions'],
       carried: [],
       settings: ['settings.json', 'models.json', 'AGENTS.md'],
+      versionNote: { name: 'settings.json', key: 'lastChangelogVersion' },
       mixed: {
         path: join(folder, 'auth.json'),
         // pi runs a key that starts with `!` as a command.

@@ -15,6 +15,7 @@ import { followLinks } from '../../user-setup/link-chains';
 import type { OverlayLayers } from '../overlay/layers';
 import { openUntrusted } from '../overlay/open-folders';
 import type { Mount } from '../view/mount-list';
+import { withNotedVersion } from './version-note';
 
 /** What an agent keeps in the user's home folder. Each name is of something directly in `folder`. */
 export interface OwnPlaces {
@@ -26,6 +27,8 @@ export interface OwnPlaces {
   carried: string[];
   /** The files whose changes a person is offered once it has exited. */
   settings: string[];
+  /** A key of one of those, a JSON file, in which it notes the version last seen. A change to that alone is copied out. */
+  versionNote?: { name: string; key: string };
   /** What it starts without, such as the scripts that its other processes are running. */
   fresh?: RegExp;
   /** Further folders, by their paths, that it sees and whose writes are thrown away. */
@@ -145,12 +148,26 @@ export class OwnFiles {
   /** Runs once the agent, which was started in `cwd`, has exited. */
   carryOutAll(cwd: string): void {
     this.carryOut(true);
+    this.carryOutVersionNote();
     const { mixed } = this.places;
     const changed = mixed && this.read(mixed.path)?.toString();
     if (!changed) return;
     const real = ifReachable(() => readFileSync(mixed.path, 'utf8')) ?? '';
     const text = changed === real ? real : mixed.carry(real, changed, cwd);
     if (text !== real) writeFileAtomic.sync(mixed.path, text, { mode: 0o600 });
+  }
+
+  private carryOutVersionNote(): void {
+    const { folder, versionNote } = this.places;
+    if (!versionNote) return;
+    const path = join(folder, versionNote.name);
+    const changed = this.read(path)?.toString();
+    if (changed === undefined) return;
+    const real = ifReachable(() => readFileSync(path, 'utf8')) ?? '{}';
+    const text = withNotedVersion(real, changed, versionNote.key);
+    if (text === undefined) return;
+    if (text !== real) writeFileAtomic.sync(path, text);
+    rmSync(this.locate(path));
   }
 
   changedSettings(): ChangeSet {
