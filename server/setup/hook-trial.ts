@@ -74,7 +74,7 @@ async function tryLine(
   const decoy = newId('call');
   const { status, stdout, stderr } = await runLine(words, cwd, JSON.stringify({ [DECOY_FIELD]: decoy }));
   const hook = `Its ${installed.event} hook, tried through ${shell},`;
-  const fix = `Run \`airlock init --agent ${agent.name}\`, or "Airlock: Set Up" in the editor.`;
+  const fix = `Run \`airlock init --agent ${agent.name}\`, or "Airlock: Set Up This Folder" in the editor.`;
   if (status !== 0) {
     const cause = oneLine(stderr.trim().split('\n')[0] || `status ${status}`, 400);
     return {

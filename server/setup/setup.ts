@@ -73,7 +73,7 @@ export function planSetup({ root }: Workspace, folders: Folders, choices: SetupC
     agent.addHooks(settings, hookLauncher(folders));
     // Two agents may read one file.
     if (settings.text !== before && !edits.some((edit) => edit.path === path))
-      edits.push({ path, purpose: `Connect ${agent.title}`, before, after: settings.text });
+      edits.push({ path, purpose: `${CONNECT} ${agent.title}`, before, after: settings.text });
   }
   const { registries, carried = [] } = choices;
   const own = planUserPolicy(folders, registries ? [downloadRules(registries), ...carried] : carried);
@@ -103,3 +103,4 @@ export function applySetup(
   }
   if (choices.drafts !== undefined) chooseDrafts(workspace, folders, choices.drafts);
 }
+export const CONNECT = 'Connect';

@@ -25,7 +25,7 @@ export function agentStatus(agent: AgentDefinition, folders: Folders, root: stri
     state: 'not set up',
     problems: [],
   };
-  const fix = `Run \`airlock init --agent ${name}\`, or "Airlock: Set Up" in the editor.`;
+  const fix = `Run \`airlock init --agent ${name}\`, or "Airlock: Set Up This Folder" in the editor.`;
   try {
     const { settings } = readSettings(agent, folders);
     const why = whyUngovernable(agent);

@@ -11,7 +11,7 @@ import { removeHooks } from '../../setup/hooked-files';
 import { unwrapServers } from '../../setup/mcp-wrapping';
 import { findRegistries, type Registries } from '../../setup/registries';
 import { planDownloads } from '../../setup/registry-rules';
-import { applySetup, STARTER, chosenAgents, planSetup, type SetupChoices } from '../../setup/setup';
+import { applySetup, CONNECT, STARTER, chosenAgents, planSetup, type SetupChoices } from '../../setup/setup';
 import { type Additions, planUserPolicy } from '../../setup/user-policy';
 import { findFolders, type Folders } from '../../support/folders';
 import { Redactor } from '../../trace/redaction/redact';
@@ -21,6 +21,7 @@ import { EXIT, print, printJson, say } from '../output';
 import { askLine, confirm } from '../prompt';
 import { report } from './doctor';
 import { offerWrapping, showEdits } from './mcp-wrapping';
+import type { PlannedEdit } from '../../protocol/status';
 
 type Mode = Pick<SetupChoices, 'write' | 'drafts'> & { label: string };
 
@@ -118,7 +119,11 @@ async function init(options: {
   }
 
   const { edits, digest } = planSetup(workspace, folders, choices);
-  await showEdits(edits);
+  // A new hook file runs to hundreds of lines, none of them the person's, and after `--yes` nobody is asked.
+  const isBrief = ({ purpose, before }: PlannedEdit): boolean =>
+    yes === true && before === null && purpose.startsWith(CONNECT);
+  await showEdits(edits.filter((edit) => !isBrief(edit)));
+  for (const { purpose, path } of edits.filter(isBrief)) say(`${purpose}: ${path}`);
   if (edits.length > 0 && !yes && !(await confirm('Make these edits?'))) return say('Nothing was changed.');
   applySetup(workspace, folders, policies, choices, digest);
   if (writesPolicy && workspace.gitFolder !== null)

@@ -104,6 +104,12 @@ test('a damaged record of wrapped servers does not keep the hooks in place', asy
   expect(world.exists(SETTINGS)).toBe(false);
 });
 
+test('init --yes names a new hook file without printing it', async () => {
+  const { stderr } = await useWorld().airlock(['init', '--yes', '--agent', 'claude-code']);
+  expect(stderr).toMatch(/^Connect Claude Code: .*settings\.json$/m);
+  expect(stderr).not.toContain('airlock-hook');
+});
+
 test('init shows its edits without the keys that stand beside them', async () => {
   const server = { command: 'node', args: ['server.js'], env: { API_TOKEN: 'decoy-value' } };
   const world = await useGovernedWorld({ '~/.claude.json': JSON.stringify({ mcpServers: { server } }) });
