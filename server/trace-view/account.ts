@@ -137,6 +137,7 @@ type Explained = Omit<CallDetails, 'explanation'>;
 
 /** A reason that was written for the agent may end in an order, which is not for the person who reads this. */
 const ORDER_TO_AGENT = / Stop, and (tell the user|wait for it)\.$/;
+const INTRODUCTION_OF_COMMENTS = /^(Mend what these comments say|They left these comments).*:\n- /;
 
 const asSentence = (text: string): string =>
   oneLine(text.split('\n')[0]?.replace(ORDER_TO_AGENT, '') ?? '', 500).replace(/\.?$/, '.');
@@ -150,7 +151,9 @@ function whyNotApproved({ answers }: Explained): string | undefined {
     answer === 'withdrawn'
       ? 'Its review was withdrawn'
       : `${approver ?? 'Airlock'} ${sentBack ? 'sent it back' : 'denied it'}`;
-  return reason ? `${what}: ${reason}` : what;
+  // Comments follow a line that introduces them to the agent.
+  const said = reason?.replace(INTRODUCTION_OF_COMMENTS, '');
+  return said ? `${what}: ${said}` : what;
 }
 
 /** A call that the policy allowed can still be refused, and then only the agent's note says why. */

@@ -15,6 +15,7 @@ import { addTraceVerifyCommand } from './verify';
 import { shownCall } from '../../protocol/words/targets';
 
 const SHOWN_ACCESSES = 10;
+const GIT_RULE = 'git-bookkeeping';
 const RESULT_WIDTH = Math.max(...RESULTS.map(({ length }) => length));
 
 function describeCall(workspace: string, call: CallDetails): string {
@@ -27,8 +28,16 @@ function describeCall(workspace: string, call: CallDetails): string {
   const accesses = refusedFirst(call.accesses).filter(
     ({ action, target }) => action !== call.action || target !== call.target,
   );
-  const below = accesses.slice(0, SHOWN_ACCESSES).map((access) => line(access.outcome, access));
-  if (accesses.length > below.length) below.push(`and ${accesses.length - below.length} more`);
+  // One commit writes a dozen of git's own files, which would crowd out the person's.
+  const listed = accesses.filter(
+    ({ outcome, rule, target }) =>
+      outcome !== 'executed' || rule !== GIT_RULE || !/(^|\/)\.git\//.test(target),
+  );
+  const ofGit = accesses.length - listed.length;
+  const below = listed.slice(0, SHOWN_ACCESSES).map((access) => line(access.outcome, access));
+  if (listed.length > below.length) below.push(`and ${listed.length - below.length} more`);
+  if (ofGit > 0)
+    below.push(line('executed', { action: 'write', target: `${ofGit} of git's own files`, rule: GIT_RULE }));
   if (isProblem(call.result)) below.push(call.explanation);
   // A rule that decided one of its accesses is named on that access's line.
   const { rule } = call.result === 'denied' ? call : call.admission;

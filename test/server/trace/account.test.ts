@@ -74,6 +74,19 @@ test.each([
   ],
   [
     'denied',
+    'dev sent it back: a:1 (`x`): Shorter.',
+    [
+      { ...run, effect: 'ask' },
+      review('c'),
+      answer('c', 'denied', {
+        reason: 'Mend what these comments say:\n- a:1 (`x`): Shorter.',
+        sentBack: true,
+      }),
+      outcome('c', 'denied'),
+    ],
+  ],
+  [
+    'denied',
     'dev sent it back: Shorter.',
     [
       { ...run, effect: 'ask' },
