@@ -33,13 +33,15 @@ function killDaemon(pid: number): void {
   process.kill(pid, 'SIGKILL');
 }
 
-async function stop(): Promise<void> {
+/** Gives whether there was a daemon to stop. */
+async function stop(): Promise<boolean> {
   const { state } = findFolders();
   const socket = await dialDaemon(state).catch((error: unknown) => {
     if (!(error instanceof SilentPipe)) throw error;
     killDaemon(recordedProcess(state));
+    return 'killed' as const;
   });
-  if (!socket) return;
+  if (!socket || socket === 'killed') return socket === 'killed';
   // Something listens, so the recorded process is still the daemon. This connection closes when that process ends.
   const pid = recordedProcess(state);
   const gone = new Promise((resolve) =>
@@ -54,6 +56,7 @@ async function stop(): Promise<void> {
   await client?.request('daemon/stop', {}).catch(() => null);
   await (client?.closed ?? gone);
   socket.destroy();
+  return true;
 }
 
 export function addDaemonCommand(program: Command): void {
@@ -70,8 +73,8 @@ export function addDaemonCommand(program: Command): void {
     withDaemon(async (client) => show(await client.request('daemon/status', {}), options)),
   );
   add('stop', 'stop it; calls that wait are denied').action(async (options: Options) => {
-    await stop();
-    show(null, options);
+    if ((await stop()) && !options.json) print('Stopped');
+    else show(null, options);
   });
   add('status', 'say whether it runs').action(async (options: Options) => {
     const client = await DaemonClient.connectIfRunning(findFolders().state);

@@ -70,7 +70,9 @@ export function addDraftCommand(program: Command): void {
     .option('--json', 'print JSON')
     .action(({ json }: Options) =>
       withDaemon(async (client) => {
-        for (const one of await client.request('draft/list', {})) {
+        const drafts = await client.request('draft/list', {});
+        if (drafts.length === 0 && !json) say('There are no drafts.');
+        for (const one of drafts) {
           if (json) printJson(one);
           else if (isWithin(one.workspace, process.cwd())) print(describeDraft(one));
           else print(`${describeDraft(one)}  (in ${oneLine(one.workspace)})`);
