@@ -8,17 +8,22 @@ import { collapsibleState, icon, type Row } from '../editor/tree';
 import type { Services } from '../state/services';
 import { codeBlock, commandLink, joinedLabel, plainLabel } from '../text/escape';
 import { whoAsks } from '../text/review-words';
-import { describeCheck, hostsReached, statusWords, turnKind, turnParagraphs } from '../text/turn-words';
+import { describeCheck, hostsReached, turnKind, turnParagraphs } from '../text/turn-words';
 import { capitalised } from '../text/words';
 import { changedSinceLastRound } from './last-round';
+import { statusWords } from '../../server/protocol/words/status-words';
 
 const [PASSED, FAILED] = [icon('pass', 'testing.iconPassed'), icon('error', 'testing.iconFailed')];
+const UNSURE = icon('question', 'list.warningForeground');
 
 function commandRows({ commands, earlierCommands }: TurnAccount): Row[] {
-  const rows = commands.map(({ text, status, isAfterLastEdit }) => ({
+  const rows = commands.map(({ text, status, mayHideFailure, isAfterLastEdit }) => ({
     label: plainLabel(text),
-    description: joinedLabel([statusWords(status), isAfterLastEdit && 'after the last edit']),
-    iconPath: status === 0 ? PASSED : FAILED,
+    description: joinedLabel([
+      statusWords({ status, mayHideFailure }),
+      isAfterLastEdit && 'after the last edit',
+    ]),
+    iconPath: status !== 0 ? FAILED : mayHideFailure ? UNSURE : PASSED,
     tooltip: markdown(codeBlock(text, 'sh')),
   }));
   return [...(earlierCommands > 0 ? [{ label: count(earlierCommands, 'earlier command') }] : []), ...rows];

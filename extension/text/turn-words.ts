@@ -2,6 +2,7 @@
 import type { Review, TurnAccount } from '../../server/protocol/reviews';
 import { count, oneLine } from '../../server/support/text';
 import { inlineCode, markdownText, markdownWithCode } from './escape';
+import { statusWords } from '../../server/protocol/words/status-words';
 
 /** The account above a diff names this many of the last commands. The Reviews view has the others. */
 const COMMANDS_IN_ACCOUNT = 4;
@@ -20,8 +21,6 @@ export function turnKind({ turn, draft, kept }: Review): TurnKind | undefined {
 export const flowing = (text: string, length?: number): string =>
   oneLine(text.replace(/\s+/g, ' ').trim(), length);
 
-export const statusWords = (status: number): string => (status === 0 ? 'passed' : `failed (${status})`);
-
 /** Says whether the changes as they stand were put to any test. `isGood` is false where a person should take note. */
 export function describeCheck({ commands, ranAfterLastEdit }: TurnAccount): {
   text: string;
@@ -32,11 +31,11 @@ export function describeCheck({ commands, ranAfterLastEdit }: TurnAccount): {
   if (!ranAfterLastEdit) return { text: 'No command ran after the last edit.', isGood: false };
   const after = commands.filter(({ isAfterLastEdit }) => isAfterLastEdit);
   const failed = after.filter(({ status }) => status !== 0).length;
-  const outcome = failed > 0 ? `${failed} failed` : 'passed';
-  return {
-    text: `${count(after.length, 'command')} ran after the last edit, and ${outcome}.`,
-    isGood: failed === 0,
-  };
+  const ran = `${count(after.length, 'command')} ran after the last edit`;
+  if (failed > 0) return { text: `${ran}, and ${failed} failed.`, isGood: false };
+  if (after.some(({ mayHideFailure }) => mayHideFailure))
+    return { text: `${ran}, but a pipe or a later part may hide a failure.`, isGood: false };
+  return { text: `${ran}, and passed.`, isGood: true };
 }
 
 export const hostsReached = ({ connections }: Review): string | undefined =>
@@ -54,9 +53,7 @@ export function turnParagraphs(review: Review, turn: TurnAccount): string[] {
   const words = (text: string): string => markdownWithCode(flowing(text, WORDS_LENGTH), Infinity);
   const shown = commands.slice(-COMMANDS_IN_ACCOUNT);
   const others = earlierCommands + commands.length - shown.length;
-  const ran = shown.map(
-    ({ text, status }) => `${inlineCode(flowing(text, COMMAND_LENGTH))} · ${statusWords(status)}`,
-  );
+  const ran = shown.map((run) => `${inlineCode(flowing(run.text, COMMAND_LENGTH))} · ${statusWords(run)}`);
   const check = describeCheck(turn);
   const hosts = hostsReached(review);
   const lines = [

@@ -34,7 +34,13 @@ export interface TurnAccount {
   /** The agent's last words. Null where its turn has not ended. */
   closing: string | null;
   /** The last commands that ran, oldest first, and how many ran before those. */
-  commands: { text: string; status: number; isAfterLastEdit: boolean }[];
+  commands: {
+    text: string;
+    status: number;
+    /** A part of it may have failed although the status is 0, as before a pipe. */
+    mayHideFailure: boolean;
+    isAfterLastEdit: boolean;
+  }[];
   earlierCommands: number;
   ranAfterLastEdit: boolean;
   /** It rises each time that the review is sent back. */

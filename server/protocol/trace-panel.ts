@@ -94,7 +94,14 @@ export interface SessionDigest {
   /** What went to a draft that the session has not landed. */
   drafted: SessionDigest['changed'];
   /** Each command line with the result of its last run, those that did not pass first. */
-  ran: Few<{ command: string; result: Result; status: number | null; times: number; call: string }>;
+  ran: Few<{
+    command: string;
+    result: Result;
+    status: number | null;
+    mayHideFailure: boolean;
+    times: number;
+    call: string;
+  }>;
   refused: Few<{ what: string; times: number; call: string }>;
   reached: Few<{ host: string; times: number; call: string }>;
 }

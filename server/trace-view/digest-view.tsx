@@ -4,6 +4,7 @@ import { oneLine } from '../support/text';
 import { LOOKS, resultWords } from './account';
 import { LineCounts } from './diff-view';
 import { type CallLink, Facts } from './session-parts';
+import { statusWords } from '../protocol/words/status-words';
 
 /** A summary is short, so a list shows this many until it is unfolded. */
 const IN_SIGHT = 5;
@@ -31,10 +32,14 @@ function List<Item>(props: { of: Few<Item>; draw: (item: Item) => ComponentChild
 
 const often = (times: number): string => (times > 1 ? ` ×${times.toLocaleString('en')}` : '');
 
-function verdictOn({ result, status, times }: SessionDigest['ran']['first'][number]): string {
+function verdictOn({ result, status, mayHideFailure, times }: SessionDigest['ran']['first'][number]): string {
   // A command that was refused something has not passed, whatever its status.
   const hasEnded = status !== null && result !== 'stopped' && !(status === 0 && result === 'partly-denied');
-  const ending = !hasEnded ? resultWords(result) : status === 0 ? 'passed' : `failed with exit ${status}`;
+  const ending = !hasEnded
+    ? resultWords(result)
+    : status === 0
+      ? statusWords({ status, mayHideFailure })
+      : `failed with exit ${status}`;
   const more =
     hasEnded && (result === 'partly-denied' || result === 'undone') ? `, ${resultWords(result)}` : '';
   return ` ${ending}${more}${times > 1 ? ` (the last of ${times} runs)` : ''}`;

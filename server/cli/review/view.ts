@@ -48,10 +48,12 @@ export function summarise(review: Review): string {
 function renderHeading(review: Review): string {
   const { id, agent, action, target } = review;
   const indented = (text: string): string => text.replaceAll('\n', '\n    | ');
+  // The bar keeps an agent's further lines from passing for facts of their own.
+  const aligned = (text: string): string => text.replaceAll('\n', `\n${' '.repeat(10)}| `);
   const facts = {
     task: review.turn?.prompts.includes(review.title ?? '') ? '' : oneLine(review.title ?? ''),
     ...Object.fromEntries(
-      (review.turn ? describeTurn(review.turn) : []).map(([name, text]) => [name, indented(text)]),
+      (review.turn ? describeTurn(review.turn) : []).map(([name, text]) => [name, aligned(text)]),
     ),
     in: oneLine(review.workspace),
     why: oneLine(

@@ -3,6 +3,7 @@ import type { CallDetails, SessionIdentity } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
 import { hostOf, type Touch, touchesOf } from '../../protocol/words/targets';
 import type { Services } from '../services';
+import { mayHideFailure } from '../../protocol/words/status-words';
 
 const MAX_SHOWN_COMMANDS = 30;
 
@@ -24,7 +25,12 @@ export function readAccount(
   const lastEdit = calls.findLastIndex((call) => touchesOf(call).some(isEdit));
   const commands = calls.flatMap(({ action, target, status }, index) =>
     action === 'run' && status !== null
-      ? { text: oneLine(target, 300), status, isAfterLastEdit: index > lastEdit }
+      ? {
+          text: oneLine(target, 300),
+          status,
+          mayHideFailure: mayHideFailure(target),
+          isAfterLastEdit: index > lastEdit,
+        }
       : [],
   );
   const hosts = calls.flatMap((call) =>

@@ -1,6 +1,7 @@
 // How the editor and the terminal both present a review, so that they agree.
 import { type GrantScope, isFileAction } from '../decision';
 import type { Review, ReviewFile, TurnAccount } from '../reviews';
+import { statusWords } from './status-words';
 
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|Package\.resolved|packages\.lock\.json|[^/]+\.(lock|lockfile|lock\.hcl))$/i;
@@ -74,9 +75,7 @@ export function describeTurn({
   ranAfterLastEdit,
   round,
 }: TurnAccount): [label: string, text: string][] {
-  const ran = commands.map(
-    ({ text, status }) => `${status === 0 ? 'passed' : `failed (${status})`}: ${text}`,
-  );
+  const ran = commands.map((run) => `${statusWords(run)}: ${run.text}`);
   const facts: [string, string][] = [
     ['round', round > 1 ? `${round}` : ''],
     ['asked', prompts.join('\n')],

@@ -4,6 +4,7 @@ import { oneLine } from '../../support/text';
 import { describeAccess, refusedAccesses } from '../../trace-view/account';
 import { countLines } from '../../trace-view/patch';
 import { hostOf, labelOf, plainPath, shownTarget, touchesOf } from '../../protocol/words/targets';
+import { mayHideFailure } from '../../protocol/words/status-words';
 
 /** Each list of a summary holds this many. Its view folds most of them away. */
 const SHOWN = 100;
@@ -43,7 +44,14 @@ export class DigestBuilder {
     const { target, result, status, id } = call;
     const times = (this.ran.get(target)?.times ?? 0) + 1;
     this.ran.delete(target);
-    this.ran.set(target, { command: oneLine(target, 200), result, status, times, call: id });
+    this.ran.set(target, {
+      command: oneLine(target, 200),
+      result,
+      status,
+      mayHideFailure: mayHideFailure(target),
+      times,
+      call: id,
+    });
   }
 
   finish(): SessionDigest {

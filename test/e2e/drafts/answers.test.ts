@@ -29,6 +29,41 @@ test('the person lands their own version of one file and leaves out another, and
   expect(world.git('status', '--short')).toBe('');
 });
 
+test('a terminal shows what ran, without calling a hidden failure a pass, and the trace stays readable', async () => {
+  const world = await useCommittedWorld(FILES);
+  expect(await world.airlock(['draft', 'list'])).toMatchObject({
+    stdout: '',
+    stderr: 'There are no drafts.\n',
+  });
+  const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
+  await agent.run('echo drafted > a');
+  await agent.run('false | cat');
+  const stopped = agent.stop();
+  const review = await reviewer.next();
+  expect((await world.airlock(['review', 'show', review.id])).stdout).toContain(
+    '  ran       passed: echo drafted > a\n          | last part passed: false | cat\n',
+  );
+  await reviewer.approve(review);
+  await stopped;
+  await world.airlock([
+    'run',
+    '--',
+    'git',
+    '-c',
+    'user.name=A',
+    '-c',
+    'user.email=a@example.com',
+    'commit',
+    '-am',
+    'Draft',
+  ]);
+  const { stdout } = await world.airlock(['trace', '--since', '1h']);
+  expect(stdout).toMatch(/write +\d+ of git's own files/);
+  expect(stdout).not.toContain('.git/objects');
+  expect((await world.airlock(['daemon', 'stop'])).stdout).toBe('Stopped\n');
+  expect((await world.airlock(['daemon', 'stop'])).stdout).toBe('Not running\n');
+});
+
 test('a denied draft is shelved, from where it can still land', async () => {
   const world = await useCommittedWorld(FILES);
   const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];
