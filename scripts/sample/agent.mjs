@@ -76,7 +76,10 @@ async function take(step) {
 /** Gives the person's comments, if they send the turn back. */
 async function endTurn(words) {
   console.log(`Agent: ${words}`);
-  if (isInDraft) console.log('  Its draft waits for you. Approve it, or comment on a line and send it back.');
+  if (isInDraft) {
+    console.log('  Its draft waits for you. Approve it, or comment on a line and send it back.');
+    console.log('  In the editor, click "1 waiting" in the status bar to see all of it.');
+  }
   const { decision, reason } = await send('Stop', { last_assistant_message: words });
   return decision === 'block' ? reason : undefined;
 }
@@ -87,4 +90,4 @@ for (const step of steps) await take(step);
 for (let told = await endTurn(closing); told; told = await endTurn(closingAfterComments))
   await take(stepAfterComments(told));
 await send('SessionEnd', { reason: 'other' });
-console.log('The agent has finished.');
+console.log('The agent has finished. In the editor, "Airlock: Show Trace" lists all that it did.');

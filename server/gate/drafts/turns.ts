@@ -39,7 +39,7 @@ export async function endTurnInDraft(
     if (review && draft.review === review)
       return {
         message: fromAirlock(
-          `nothing has landed yet. Review ${draft.id} in VS Code or with \`airlock review\`.`,
+          `nothing has landed yet. Review ${draft.id} in VS Code or with \`airlock review\`. If you send it back, tell the agent to go on.`,
         ),
       };
   }
