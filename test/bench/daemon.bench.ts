@@ -5,10 +5,8 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { hookMessage, useGovernedWorld } from '../support/hooks';
-import { expectRatio } from './measure';
+import { expectRatio, residentMiB } from './measure';
 
-const residentMiB = (pid) =>
-  Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 /** Milliseconds that its main thread has run. */
 const ranFor = (pid) => Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8'), 10) / 1e6;
 

@@ -1,8 +1,11 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+export const residentMiB = (pid) =>
+  Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 
 /** The median milliseconds of each task. They take turns, so that a busy moment costs them alike. */
 export async function timeInTurns(tasks, { rounds = 30, warmUp = 2 } = {}) {

@@ -1,15 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
-import { cpSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { cpSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, it } from 'vitest';
-import { dialDaemon } from '../../server/client/start-daemon';
-import { credentialPath } from '../../server/protocol/transport/endpoint';
-import { CHANNEL, frameReader, RUN_PROTOCOL, writeMessage } from '../../server/protocol/run';
 import { needs, projectRoot, requires, testTool } from '../support/machine';
 import { airlockBin, useWorld } from '../support/world';
+import { runInDaemon } from './in-daemon';
 import { expectRatio, fill, timeInTurns } from './measure';
 
 const NODE_22 = join(projectRoot, '.cache/code-server/bin/node');
@@ -43,32 +39,6 @@ async function succeed(world, program, args, options?) {
 }
 
 const airlockRun = (world, ...argv) => succeed(world, NODE_22, [airlockBin, 'run', '--', ...argv]);
-
-/** As `airlock run` does once Node has started: decision, sandbox, change set and trace. */
-async function runInDaemon({ airlockHome, workspace, env }, session, argv) {
-  const dialled = await dialDaemon(airlockHome);
-  const headers = { connection: 'Upgrade', upgrade: RUN_PROTOCOL };
-  const [, socket] = await once(request({ createConnection: () => dialled, headers }).end(), 'upgrade');
-  const credential = readFileSync(credentialPath(airlockHome), 'utf8');
-  const asked = {
-    credential,
-    session,
-    argv,
-    cwd: workspace,
-    env,
-    umask: process.umask(),
-    terminal: null,
-    attended: false,
-  };
-  writeMessage(socket, { type: 'start', request: asked });
-  return new Promise((resolve) => {
-    const receive = (channel, data) => {
-      const { type, result } = channel === CHANNEL.message ? JSON.parse(data) : {};
-      if (type === 'result') resolve(result);
-    };
-    socket.on('data', frameReader(receive));
-  });
-}
 
 /** Two copies of a project whose packages have that many files, and are installed. */
 async function useInstalled(files) {
@@ -143,7 +113,7 @@ describe('the sandbox', () => {
     const statuses = createInterface(peer.child.stdout)[Symbol.asyncIterator]();
     const [ours, theirs] = await timeInTurns([
       async () =>
-        expect(await runInDaemon(world, id, ['true'])).toMatchObject({
+        expect(await runInDaemon(world, { session: id, argv: ['true'] })).toMatchObject({
           status: 0,
           hadRefusalOrFailedTeardown: false,
           failed: false,
