@@ -34,6 +34,7 @@ import { OpenSessions } from './state/open-sessions';
 import { startSessions } from './sessions/sessions';
 import { setupCommands } from './setup/setup';
 import { reportPolicySaves } from './reporting/policy-saves';
+import { startProgress } from './status/progress';
 import { startStatusBar } from './status/status-bar';
 import { startTrace } from './trace/trace';
 
@@ -57,6 +58,7 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startTrace,
   startChanges,
   startStatusBar,
+  startProgress,
   startAuthoring,
   offerMcpServers,
   inviteSetUp,

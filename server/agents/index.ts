@@ -19,3 +19,13 @@ export const agents: readonly AgentDefinition[] = [
   vscode,
   cursor,
 ];
+
+/** Several agents set this variable for their commands, beside any of their own. */
+const COMMON_AGENT_VARIABLE = 'AI_AGENT';
+
+/** The terminal of a command that an agent runs is not the person's, so nothing is asked or shown there for them. */
+export function isRunByAgent(env: NodeJS.ProcessEnv): boolean {
+  return [COMMON_AGENT_VARIABLE, ...agents.flatMap((agent) => agent.commandVariables)].some(
+    (name) => name in env,
+  );
+}

@@ -14,7 +14,7 @@ export class Clients {
   readonly all = new Set<Client>();
   private reviewsDue = false;
 
-  notifyAbout<N extends Exclude<keyof Notifications, 'review/changed'>>(
+  notifyAbout<N extends Exclude<keyof Notifications, 'review/changed' | 'progress/changed'>>(
     name: N,
     params: Notifications[N],
   ): void {

@@ -18,6 +18,7 @@ import type { FileDiff, Review } from './reviews';
 import { sessionRequests } from './session-messages';
 import type { DaemonStatus, SetupPlan, WorkspaceStatus } from './status';
 import { traceRequests } from './trace-messages';
+import type { LongWork } from '../support/progress';
 
 const nothing = z.object({});
 const setup = inWorkspace.extend({
@@ -130,6 +131,8 @@ export interface Notifications {
   'changes/changed': { workspace: string };
   /** A draft was started, has changed or is gone. */
   'draft/changed': { workspace: string };
+  /** All of the daemon's work that has lasted a while, in any workspace. Clients get it without attaching. */
+  'progress/changed': { work: LongWork[] };
   /** These calls have new events; none, where only the session has. */
   'trace/changed': { workspace: string; session: string; calls: string[] };
 }

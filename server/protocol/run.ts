@@ -69,6 +69,8 @@ export type DaemonMessage =
   | { type: 'started' }
   | { type: 'stopped' }
   | { type: 'waiting'; review: string; askHere: boolean }
+  /** What takes long, or null once nothing does. Only an attended request gets these. */
+  | { type: 'progress'; text: string | null }
   | { type: 'result'; result: RunResult };
 
 export const CHANNEL = { stdin: 0, stdout: 1, stderr: 2, message: 3 } as const;

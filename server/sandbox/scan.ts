@@ -13,6 +13,7 @@ import { count, oneLine } from '../support/text';
 import { isTooDeep } from '../workspace/paths/long-paths';
 import { ifReachable, isGarbled, tryLstat } from './files';
 import { findHardLinks, type HardLinks } from './hard-links';
+import { type Progress, withProgress } from '../support/progress';
 
 /**
  * The most folders that are searched in one root. In a system folder, which nobody can make smaller, the
@@ -50,6 +51,11 @@ export interface Scan extends Findings {
   saw(path: string): boolean;
   /** The inode of the folder that was at this path. Unknown beneath folders that were not searched. */
   inodeOf(folder: string): number | undefined;
+}
+
+interface Root {
+  path: string;
+  access: keyof typeof MAX_FOLDERS;
 }
 
 interface Listing {
@@ -170,12 +176,28 @@ async function readListing(
  * Finds what to keep from a command in one root. With `findsLocked`, it also finds what the command may not
  * write.
  */
-export async function scanRoot(
-  root: { path: string; access: 'system' | 'read' | 'write' },
+export function scanRoot(
+  root: Root,
   filter: ScanFilter,
   findsLocked: boolean,
   scans: ScanCache,
   maxFolders = MAX_FOLDERS[root.access],
+): Promise<Scan> {
+  // Commands of every workspace wait for the search of a folder that they can only read, such as a toolchain's.
+  return withProgress(
+    root.access === 'write' ? root.path : '/',
+    'Searching folders for files to hide',
+    (progress) => search(root, filter, findsLocked, scans, maxFolders, progress),
+  );
+}
+
+async function search(
+  root: Root,
+  filter: ScanFilter,
+  findsLocked: boolean,
+  scans: ScanCache,
+  maxFolders: number,
+  progress: Progress,
 ): Promise<Scan> {
   const cache = scans.of(JSON.stringify([filter.key, root.path, findsLocked]));
   const listings = new Map<string, Listing>();
@@ -200,6 +222,7 @@ export async function scanRoot(
           (known.expires ?? Infinity) > Date.now();
         const listing = isSame ? known : await readListing(folder, stats, filter, findsLocked);
         listings.set(folder, listing);
+        progress.done++;
         if (listing.findings) merge(scan, listing.findings);
         for (const child of listing.folders) next.push(child);
       }

@@ -24,7 +24,7 @@ function replaceEnvironment(env) {
 }
 
 /** Runs a daemon until it is stopped, and then lets go of all that a process's exit would. */
-async function liveAndLeave(daemon) {
+export async function liveAndLeave(daemon) {
   const sockets = new Set<Socket>();
   daemon.server.on('connection', (socket) => sockets.add(socket));
   const log = vi.spyOn(console, 'error').mockImplementation((...words) => {

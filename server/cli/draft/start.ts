@@ -25,6 +25,7 @@ import {
 } from '../session/start';
 import { agentCalled, findProgram } from './program';
 import { relayToDaemon } from './relay';
+import { showingProgress } from '../showing-progress';
 
 interface Options extends SessionOptions {
   draft?: string;
@@ -118,7 +119,9 @@ async function start([word = '', ...args]: string[], options: Options): Promise<
 
   const { ELECTRON_RUN_AS_NODE, ...env } = process.env as Record<string, string>;
   const request = { ...termsOf(options, agent), id: options.draft, argv, env, pid: process.pid };
-  const launch = await withDaemon((client) => client.request('draft/start', request));
+  const launch = await withDaemon((client) =>
+    showingProgress(client, process.cwd(), client.request('draft/start', request)),
+  );
   const { draft: id, session, notes } = launch;
   for (const note of notes) say(`Airlock: ${note}`);
   if (options.json) printJson({ id, session });
@@ -129,7 +132,9 @@ async function start([word = '', ...args]: string[], options: Options): Promise<
     say(`airlock: ${describeError(error)}`);
     process.exitCode = EXIT.failed;
   }
-  const left = await withDaemon((client) => client.request('draft/leave', { id }));
+  const left = await withDaemon((client) =>
+    showingProgress(client, process.cwd(), client.request('draft/leave', { id })),
+  );
   for (const line of [
     ...left.notes.map((note) => `Airlock: ${note}`),
     ...(left.draft ? describeLeft(left.draft) : []),

@@ -12,6 +12,7 @@ import { askAboutHunks, askForComment, chooseFile, skipOrInclude } from './file-
 import { type Amendments, modify } from './modify';
 import { page } from './pager';
 import { describeRemembered, renderDiff, renderFileList } from './view';
+import { showingProgress } from '../showing-progress';
 
 /** A review that is on screen. Its `progress` is the one that the person has seen. */
 export interface Prompt {
@@ -34,13 +35,14 @@ interface Choice {
 }
 
 async function approve(prompt: Prompt, amendments: Amendments): Promise<void> {
-  const { id, revision, progress } = prompt.review;
-  const result = await prompt.client.request('review/approve', {
+  const { id, revision, progress, workspace } = prompt.review;
+  const answer = prompt.client.request('review/approve', {
     id,
     revision,
     progress: progress.version,
     ...amendments,
   });
+  const result = await showingProgress(prompt.client, workspace, answer);
   prompt.isAnswered = result.state !== 'shown-again';
   say(result.state === 'shown-again' ? `Not approved: ${result.why}.` : 'Approved.');
 }

@@ -13,6 +13,7 @@ import { EXIT, print, printJson, say } from '../output';
 import { placeComment } from './comment';
 import { reviewInTerminal } from './terminal';
 import { renderReview } from './view';
+import { showingProgress } from '../showing-progress';
 
 interface Options {
   json?: boolean;
@@ -95,7 +96,8 @@ async function approve(client: DaemonClient, id: string, options: ApproveOptions
   // What the person has skipped or edited in an editor holds here too.
   const progress = review.progress.version;
   const approval = { id, revision, progress, replace, skip, overwrite, command, remember, lasts, reason };
-  printAnswer(id, await client.request('review/approve', approval), options);
+  const answer = client.request('review/approve', approval);
+  printAnswer(id, await showingProgress(client, review.workspace, answer), options);
 }
 
 /** A path may hold `:` and `=` itself, so it is found among the review's. */

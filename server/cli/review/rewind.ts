@@ -5,6 +5,7 @@ import { count, oneLine } from '../../support/text';
 import { dateAndTime } from '../../trace-view/formats';
 import { withDaemon } from '../connect';
 import { print, printJson, say } from '../output';
+import { showingProgress } from '../showing-progress';
 
 interface Options {
   json?: boolean;
@@ -55,7 +56,10 @@ export function addRewindCommand(program: Command): void {
         if (prompt === undefined)
           return printPrompts(await client.request('changes/prompts', { folder }), options);
         const method = options.dryRun ? 'changes/previewRewind' : 'changes/rewind';
-        printRewound(await client.request(method, { folder, prompt }), options);
+        printRewound(
+          await showingProgress(client, folder, client.request(method, { folder, prompt })),
+          options,
+        );
       }),
     );
 }

@@ -3,6 +3,7 @@ import { MAY_BE_YOURS, type Reversed } from '../../protocol/changes';
 import { oneLine } from '../../support/text';
 import { withDaemon } from '../connect';
 import { print, printJson } from '../output';
+import { showingProgress } from '../showing-progress';
 
 const UNDID_REWIND = "Undid your rewind, which brings the agents' changes back:";
 
@@ -16,7 +17,8 @@ function addStep(
     .option('--json', 'print JSON')
     .action((call: string | undefined, { json }: { json?: boolean }) =>
       withDaemon(async (client) => {
-        const done = await client.request(method, { folder: process.cwd(), call });
+        const folder = process.cwd();
+        const done = await showingProgress(client, folder, client.request(method, { folder, call }));
         if (json) return printJson(done);
         const paths = done.paths.map((path) => `  ${oneLine(path, 500)}`);
         print([heading(done), ...paths, ...(done.mayBeYours ? [MAY_BE_YOURS] : [])].join('\n'));

@@ -17,6 +17,7 @@ import {
 } from '../../protocol/run';
 import { describeError, errorCode, Refusal } from '../../support/errors';
 import { say } from '../output';
+import { ProgressLine } from '../progress-line';
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;
 
@@ -61,13 +62,17 @@ export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise
   let hasEnded = false;
   let isMidLine = false;
   let hasSaidItWaits = false;
+  const progress = new ProgressLine();
   /** An agent reads both streams as one, so Airlock's words must not run on from the command's. */
   function startLine(): void {
     if (isMidLine && stderr.writable) stderr.write('\n');
     isMidLine = false;
   }
   // Once the command has ended, its changes may have landed without a word of it getting here.
-  const unanswered = (what: string): Refusal => new Refusal(hasEnded ? `${what} ${UNKNOWN_RESULT}` : what);
+  function unanswered(what: string): Refusal {
+    progress.show(null);
+    return new Refusal(hasEnded ? `${what} ${UNKNOWN_RESULT}` : what);
+  }
   function sendInput(chunk: Buffer): void {
     if (!writeFrame(to, CHANNEL.stdin, chunk)) stdin.pause();
   }
@@ -79,6 +84,7 @@ export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise
     else stdin.off('data', sendInput).pause();
   }
 
+  process.on('exit', () => progress.show(null));
   for (const name of FORWARDED) {
     // With no command running, this process exits. A review of what the command wrote goes on without it.
     process.on(name, () =>
@@ -104,6 +110,11 @@ export function relay({ from, to }: DaemonStreams, request: RunRequest): Promise
         return;
       }
       const message = JSON.parse(data.toString()) as DaemonMessage;
+      if (message.type === 'heartbeat') return;
+      // While the command runs, the terminal is its own.
+      const busyWith = message.type === 'progress' && !running ? message.text : null;
+      if (busyWith !== null) startLine();
+      progress.show(busyWith);
       if (message.type === 'started') setRunning(true);
       if (message.type === 'stopped') setRunning(false);
       hasEnded ||= message.type === 'stopped';

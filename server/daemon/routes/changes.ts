@@ -6,6 +6,7 @@ import { applyUndoPlan, planRedo, planUndo } from '../../workspace/history/undo'
 import { markLines } from '../../workspace/blame/line-marks';
 import { NetChanges } from '../../workspace/net-changes/net-changes';
 import { type Handlers, type MethodsIn, realPath, type RouteContext, withoutResult } from '../handlers';
+import { withProgress } from '../../support/progress';
 
 export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes'>> {
   const { services } = context.gate;
@@ -31,14 +32,17 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     return done;
   }
 
-  async function asPerson<Result>(
+  function asPerson<Result>(
     folder: string,
+    title: string,
     work: (root: string, announce: Announce) => Result | Promise<Result>,
   ): Promise<Result> {
     const root = rootOf(folder);
-    const result = await changeAsPerson(services, root, (announce) => work(root, announce));
-    await context.gate.landedTurns.follow(root);
-    return result;
+    return withProgress(root, title, async () => {
+      const result = await changeAsPerson(services, root, (announce) => work(root, announce));
+      await context.gate.landedTurns.follow(root);
+      return result;
+    });
   }
 
   return {
@@ -49,21 +53,29 @@ export function changeRoutes(context: RouteContext): Handlers<MethodsIn<'changes
     'changes/cause': ({ folder, ...written }) => causeOf(services, context.workspaceOf(folder), written),
     'changes/prompts': ({ folder }) => listPrompts(services, rootOf(folder)),
     'changes/previewRewind': ({ folder, prompt }) =>
-      afterLandings(folder, (root) => previewRewind(services, root, prompt)),
+      afterLandings(folder, (root) =>
+        withProgress(root, 'Working out the rewind', () => previewRewind(services, root, prompt)),
+      ),
     'changes/rewind': ({ folder, ...chosen }) =>
-      asPerson(folder, (root, announce) => rewind(services, root, chosen, announce)),
+      asPerson(folder, 'Rewinding', (root, announce) => rewind(services, root, chosen, announce)),
     'changes/keep': ({ folder, session, paths }) =>
-      withoutResult(asPerson(folder, (root) => netOf(root).accept(session, paths))),
+      withoutResult(asPerson(folder, 'Keeping changes', (root) => netOf(root).accept(session, paths))),
     'changes/keepHunk': ({ folder, ...hunk }) =>
-      withoutResult(asPerson(folder, (root) => netOf(root).acceptHunk(hunk))),
+      withoutResult(asPerson(folder, 'Keeping changes', (root) => netOf(root).acceptHunk(hunk))),
     'changes/revert': ({ folder, session, paths }) =>
-      withoutResult(asPerson(folder, (root, announce) => netOf(root).revert(session, paths, announce))),
+      withoutResult(
+        asPerson(folder, 'Reverting', (root, announce) => netOf(root).revert(session, paths, announce)),
+      ),
     'changes/revertHunk': ({ folder, ...hunk }) =>
-      withoutResult(asPerson(folder, (root, announce) => netOf(root).revertHunk(hunk, announce))),
+      withoutResult(
+        asPerson(folder, 'Reverting', (root, announce) => netOf(root).revertHunk(hunk, announce)),
+      ),
     'changes/undo': ({ folder, call }) =>
-      asPerson(folder, async (root, announce) => told(root, await history.undo(root, call, announce))),
+      asPerson(folder, 'Undoing', async (root, announce) =>
+        told(root, await history.undo(root, call, announce)),
+      ),
     'changes/redo': ({ folder, call }) =>
-      asPerson(folder, async (root, announce) =>
+      asPerson(folder, 'Redoing', async (root, announce) =>
         told(root, await applyUndoPlan(history, await planRedo(history, root, call), announce)),
       ),
     'changes/next': ({ folder, step, call }) =>

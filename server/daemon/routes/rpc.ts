@@ -20,6 +20,7 @@ import { remedyRoutes } from './remedies';
 import { sessionRoutes } from './sessions';
 import { traceRoutes } from './traces';
 import { workspaceRoutes } from './workspaces';
+import { followProgress } from '../../support/progress';
 
 /** JSON-RPC leaves this code to the application. */
 const REFUSED = -32000;
@@ -133,7 +134,11 @@ export function serveClient(
   });
   clients.all.add(client);
   reviews.reviewers.all.add(client);
+  const stopFollowing = followProgress((work) => {
+    if (socket.readyState === socket.OPEN) void connection.sendNotification('progress/changed', { work });
+  });
   socket.once('close', () => {
+    stopFollowing();
     clients.all.delete(client);
     windows.close(client);
     reviews.reviewers.remove(client);

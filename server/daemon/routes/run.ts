@@ -1,19 +1,10 @@
 import type { Duplex } from 'node:stream';
-import { agents } from '../../agents';
+import { agents, isRunByAgent } from '../../agents';
 import { type Draft, type Gate, runForCaller } from '../../gate';
-import { RUN_PROTOCOL, type RunRequest } from '../../protocol/run';
+import { RUN_PROTOCOL, writeMessage } from '../../protocol/run';
 import { serveFrames } from '../run/frames';
 import { acceptUpgrade } from '../upgrade';
-
-/** Several agents set this variable for their commands, beside any of their own. */
-const COMMON_AGENT_VARIABLE = 'AI_AGENT';
-
-/** The terminal of a command that an agent runs is not the person's, so no review may be answered there. */
-function isRunByAgent({ env }: RunRequest): boolean {
-  return [COMMON_AGENT_VARIABLE, ...agents.flatMap((agent) => agent.commandVariables)].some(
-    (name) => name in env,
-  );
-}
+import { followProgress, progressIn } from '../../support/progress';
 
 function wordsInSandbox(agent: string, argv: string[], home: string): string[] {
   return agents.find(({ name }) => name === agent)?.wordsInSandbox?.(argv, home) ?? argv;
@@ -28,13 +19,20 @@ export function serveRun(
   draft?: Draft,
 ): void {
   acceptUpgrade(socket, RUN_PROTOCOL);
-  serveFrames(socket, socket, head, (request, caller) =>
-    runForCaller(
+  serveFrames(socket, socket, head, (request, caller) => {
+    const attended = request.attended && !isRunByAgent(request.env);
+    const isPerson = !draft && isCredential(request.credential ?? '');
+    const stopFollowing = followProgress((work) => {
+      if (attended && isPerson)
+        writeMessage(socket, { type: 'progress', text: progressIn([request.cwd], work) });
+    });
+    const result = runForCaller(
       gate,
-      { ...request, attended: request.attended && !isRunByAgent(request) },
-      !draft && isCredential(request.credential ?? ''),
+      { ...request, attended },
+      isPerson,
       { ...caller, draft },
       wordsInSandbox,
-    ),
-  );
+    );
+    return result.finally(stopFollowing);
+  });
 }

@@ -45,7 +45,7 @@ export function describeAlterations(root: string, altered: Choice['altered']): s
 }
 
 export function tracedChange(change: Change, verdict: Verdict, outcome: Outcome): TracedAccess {
-  return { ...tracedAccess(verdict, outcome), kind: kindOf(change) };
+  return Object.assign(tracedAccess(verdict, outcome), { kind: kindOf(change) });
 }
 
 /** A folder that only holds other changes has no verdict, and is left out. */
@@ -55,14 +55,15 @@ export function tracedChanges(
   outcomeOf: (change: Change) => Outcome,
 ): TracedAccess[] {
   // A command can change a hundred thousand files for one reason, which is then recorded once.
-  const reasons = new Set<string | undefined>();
+  const reasons = new Set<string>();
   return changes.flatMap((change) => {
     const verdict = verdicts.get(change.path);
     if (!verdict) return [];
-    const { reason, ...access } = tracedChange(change, verdict, outcomeOf(change));
-    const isFirst = reason !== undefined && !reasons.has(reason);
-    reasons.add(reason);
-    return [isFirst ? { ...access, reason } : access];
+    const access = tracedChange(change, verdict, outcomeOf(change));
+    if (access.reason === undefined) return access;
+    if (reasons.has(access.reason)) delete access.reason;
+    else reasons.add(access.reason);
+    return access;
   });
 }
 

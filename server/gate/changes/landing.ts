@@ -35,6 +35,7 @@ import {
   type SortedChanges,
 } from './sort-changes';
 import { describeNewWorktree } from './worktrees';
+import { withProgress } from '../../support/progress';
 
 interface RefusalOptions {
   /** Set where the changes may hold what agents cannot read, so that the trace must not show their diffs. */
@@ -126,7 +127,7 @@ export class Landing {
     }
     await this.refuse(denied, whyDenied(this.verdictsOf(denied)), { hidesDiffs: true });
     const reviewsAll = whole && asking.length > 0;
-    if (!reviewsAll) await this.admitAllowed(allowed);
+    if (!reviewsAll) await withProgress(call.root, 'Landing the changes', () => this.admitAllowed(allowed));
     const isDenied = new Set(denied);
     const toReview = reviewsAll ? changes.filter((change) => !isDenied.has(change)) : asking;
     if (command.asksOnlyCritical && !this.verdictsOf(asking).some(({ risk }) => risk === 'critical'))
@@ -180,7 +181,8 @@ export class Landing {
       if (this.isAnswered) throw error;
       await this.refuse(stored?.changes ?? changes, `${describeError(error)}.`);
     } finally {
-      if (stored) await this.call.files.history.removeShelved(stored);
+      const { root, files } = this.call;
+      await withProgress(root, 'Tidying up', async () => stored && files.history.removeShelved(stored));
     }
   }
 

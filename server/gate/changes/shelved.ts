@@ -22,6 +22,7 @@ import { notifyLosses, notifyPutBack } from './in-place/notices';
 import { putBack } from './in-place/put-back';
 import type { Services } from '../services';
 import { type ShelvedNote, shelvedNoteSchema } from './shelved-note';
+import { withProgress } from '../../support/progress';
 
 /** How long a change set that could not be stored is offered from memory. */
 const UNSTORED_MS = 3_600_000;
@@ -102,14 +103,16 @@ export function storeChangeSet(
   handling: Handling,
   isAwaited = false,
 ): Promise<ShelvedChanges> {
-  return call.files.history.shelve(
-    changes,
-    {
-      heading,
-      identity: call.session.state.identity,
-      ...handling,
-    } satisfies ShelvedNote,
-    isAwaited,
+  return withProgress(call.root, 'Storing the changes for review', () =>
+    call.files.history.shelve(
+      changes,
+      {
+        heading,
+        identity: call.session.state.identity,
+        ...handling,
+      } satisfies ShelvedNote,
+      isAwaited,
+    ),
   );
 }
 

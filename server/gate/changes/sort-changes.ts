@@ -21,6 +21,8 @@ import { type KnownChanges, routineFacts } from './routine-changes';
 import { unlessPushed } from './pushed-contents';
 import type { Verdict } from '../../judge/judge';
 import { installJudge } from '../../judge/installs';
+import { withProgress } from '../../support/progress';
+import { count } from '../../support/text';
 
 const IGNORE_FILE = /[\\/](\.gitignore|\.git[\\/]info[\\/]exclude)$/;
 const CACHE_FOLDER = /[\\/]\.\w+_cache[\\/]/;
@@ -115,7 +117,7 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
   const verdicts = new Map<string, Verdict>();
 
   const containers = findContainers(changes);
-  await mapWithYields(changes, (change) => {
+  function judgeOne(change: Change): void {
     if (containers.has(change)) return;
     let verdict = judge(change);
     if (verdict.effect === 'allow' && changedMeanwhile.has(change.path)) {
@@ -136,6 +138,13 @@ export async function sortChanges(call: Call, found: FoundChanges, busy: BusyFil
     verdicts.set(change.path, judging.tally(verdict));
     const keeper = found.known?.get(change.path)?.keeper;
     if (keeper && verdict.rule === GIT_CONTENT_RULE) files.history.git.origins.keepers.add(keeper);
+  }
+  await withProgress(call.root, `Checking ${count(changes.length, 'path')}`, (progress) => {
+    progress.total = changes.length;
+    return mapWithYields(changes, (change) => {
+      progress.done++;
+      judgeOne(change);
+    });
   });
   if ([...verdicts.values()].some(({ effect }) => effect !== 'allow')) await cacheHashesOfMoves(changes);
   const ranks = rankChanges(changes, ({ path }) => STRICTNESS[verdicts.get(path)?.effect ?? 'deny']);

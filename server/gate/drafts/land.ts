@@ -18,6 +18,7 @@ import { namesOf } from '../changes/in-place/notices';
 import { isByProduct } from '../changes/sort-changes';
 import { explain } from '../ruling';
 import { judgeDrafted, type Snapshot, withPending, writesIn } from './snapshot';
+import { withProgress } from '../../support/progress';
 
 export interface LandedDraft {
   /** Whether the command's changes to git landed too. */
@@ -95,7 +96,7 @@ export function landDraft(
   const sources = chosen.map((change): DraftWrite => ({ ...change, role: 'source' }));
   const isRevised = choice.skipped.length > 0 || choice.altered.some(({ by }) => by === 'reviewer');
 
-  return files.lock.runExclusive(async () => {
+  async function landAndTakeOut(): Promise<LandedDraft> {
     draft.tell(...(await followUser(files, call.root, 'whole')));
     const notes = describeAlterations(
       call.root,
@@ -151,5 +152,6 @@ export function landDraft(
     if ([...outdated].some(isCheckout))
       notes.push("you are on the user's branch again, with the files that landed.");
     return { hasPending: pending !== undefined, notes };
-  });
+  }
+  return withProgress(call.root, 'Landing the draft', () => files.lock.runExclusive(landAndTakeOut));
 }

@@ -19,6 +19,7 @@ import { HostPrograms } from './host-programs/host-programs';
 import { followSurvivors } from './later-writes';
 import type { Launch } from './launch';
 import { RunningProcess } from './running-process';
+import { withProgress } from '../../support/progress';
 
 const NO_RESULT: RunResult = {
   status: 0,
@@ -177,7 +178,7 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     early.close();
     if (!isWriteLogHandedOn) writeLog?.close();
     // Failing to tidy up does not undo what has landed.
-    await result.release().catch(logFailure);
+    await withProgress(call.root, 'Tidying up', () => result.release()).catch(logFailure);
   }
 }
 

@@ -31,6 +31,7 @@ import { type Denied, tracedAccess } from '../ruling';
 import type { Missed } from '../withheld/missed';
 import withUmask from './with-umask.sh';
 import { forOldBash } from '../../shell/old-bash';
+import { withProgress } from '../../support/progress';
 
 const NO_SIDE_WORK = {
   // Otherwise `git status` rewrites the index, and ties the command's other changes into one whole.
@@ -186,12 +187,14 @@ export class RunningProcess {
   }
 
   /** Finds out what some of its writes amount to, for the call that they belong to. Nothing has landed yet. */
-  async examineChanges(call: Call, written: FinishedCommand): Promise<Landing | DraftedWrites> {
-    const informed = call.knowing({ otherNames: await this.outputFilter.findCopies(written.changes) });
-    const { draft } = call.session;
-    return draft && !written.landed
-      ? new DraftedWrites(informed, draft, written)
-      : Landing.of(informed, written);
+  examineChanges(call: Call, written: FinishedCommand): Promise<Landing | DraftedWrites> {
+    return withProgress(call.root, 'Examining the changes', async () => {
+      const informed = call.knowing({ otherNames: await this.outputFilter.findCopies(written.changes) });
+      const { draft } = call.session;
+      return draft && !written.landed
+        ? new DraftedWrites(informed, draft, written)
+        : Landing.of(informed, written);
+    });
   }
 
   async admitChanges(call: Call, written: FinishedCommand): Promise<Landing | DraftedWrites> {

@@ -22,6 +22,7 @@ import {
 } from './scan';
 import { Stampers } from './stampers';
 import { CheckpointStore } from './store';
+import { type Progress, withProgress } from '../../support/progress';
 
 const MIB = 1024 * 1024;
 const BOUNDS = { fileBytes: 64 * MIB, totalBytes: 1024 * MIB, entries: 1_000_000 };
@@ -129,8 +130,12 @@ export class TreeCopy {
     const stamps = await this.stampers.stamp(
       new Map(stamped.map(([folder, { entries }]) => [folder, entries.size])),
     );
-    const tree = await scan([...all], this.excluded, this.bounds.entries, last, stamps);
-    const differences = await this.compare(entriesOnlyIn(last, tree), entriesOnlyIn(tree, last));
+    const tree = await withProgress(roots, 'Scanning the workspace', () =>
+      scan([...all], this.excluded, this.bounds.entries, last, stamps),
+    );
+    const differences = await withProgress(roots, 'Copying files for undo', (progress) =>
+      this.compare(entriesOnlyIn(last, tree), entriesOnlyIn(tree, last), progress),
+    );
     const known = new Set(unreadableIn(last));
     const unreadable = unreadableIn(tree).filter((path) => !known.has(path));
     for (const follower of this.followers) await follower.hear({ differences, unreadable });
@@ -155,6 +160,7 @@ export class TreeCopy {
   private async compare(
     last: Map<string, ScannedEntry>,
     seen: Map<string, ScannedEntry>,
+    progress: Progress,
   ): Promise<Difference[]> {
     const differences: Difference[] = [];
     const toRead: { path: string; file: ScannedFile; bulk: boolean }[] = [];
@@ -173,8 +179,10 @@ export class TreeCopy {
       if (!seen.has(path)) differences.push({ path, before, after: undefined });
 
     toRead.sort((a, b) => Number(a.bulk) - Number(b.bulk) || a.file.size - b.file.size);
+    progress.total = toRead.length;
     for (const { path, file, bulk } of toRead) {
       await yieldToEventLoop();
+      progress.done++;
       const before = last.get(path);
       if (this.copyIfChanged(path, file, before, bulk)) differences.push({ path, before, after: file });
     }

@@ -21,6 +21,8 @@ import { readSlot, recordPathOf, removeSlot, type Slot, SlotMaker, slotsIn } fro
 import { copyEntry, fromStored, sizeOf, storedChangesSchema, toStored } from './stored-changes';
 import { withWorkspaceFollowed, requireWorkspace } from '../paths/moved-workspace';
 import { GIT_INDEX } from '../files/same-git-index';
+import { type Progress, withProgress } from '../../support/progress';
+import { count } from '../../support/text';
 
 const LANDED_RECORD = new StoredRecord({
   version: 1,
@@ -104,12 +106,26 @@ export class Landings {
   ) {}
 
   /** Applies all of the changes or none of them. */
-  async apply(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+  apply(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
+    const title = `${(options.undoes ?? options.redoes) ? 'Restoring' : 'Landing'} ${count(changes.length, 'path')}`;
+    return withProgress(origin.workspace, title, (progress) =>
+      this.applyCounting(changes, origin, options, progress),
+    );
+  }
+
+  private async applyCounting(
+    changes: ChangeSet,
+    origin: Origin,
+    options: LandOptions,
+    progress: Progress,
+  ): Promise<void> {
     requireWorkspace(origin.workspace);
     const planned = Date.now();
     const steps = await planSteps(changes, options.since);
     if (steps.length === 0) return;
     const due = steps.flatMap((step) => [step, ...step.beneath]);
+    // Each path is sealed, made ready and put in place.
+    progress.total = 3 * due.length;
     const releases: (Release | undefined)[] = [];
     try {
       await withWorkspaceFollowed(origin.workspace, (whereNow) =>
@@ -117,10 +133,16 @@ export class Landings {
           requireRoomForUndo(this.store, origin.workspace, due);
           const copies = await this.copyAfters(due, slot, options);
           const isByPerson = Boolean(options.undoes ?? options.redoes);
-          const seals = await sealsFor(due, { quiet: options.quiet, replacing: true, thorough: isByPerson });
+          const seals = await sealsFor(due, {
+            quiet: options.quiet,
+            replacing: true,
+            thorough: isByPerson,
+            progress,
+          });
           const storeOld = await applySteps(slot, steps, {
             call: origin.call,
             planned,
+            progress,
             since: options.since,
             preservesTimes: !isByPerson,
             isMovable: (path) => !options.keepsContent && !isBeneath(this.store, path),
@@ -150,20 +172,25 @@ export class Landings {
 
   /** Records changes that are on disk already, so that they can be undone. */
   record(changes: ChangeSet, origin: Origin, options: LandOptions): Promise<void> {
-    return this.inSlot(origin, changes, undefined, async (slot) => {
-      const befores = await mapWithYields(changes, ({ path, before }, index) =>
-        copyEntry(path, before, join(slot, `${index}.before`), true),
-      );
-      await this.writeRecords(
-        slot,
-        origin,
-        options,
-        changes,
-        befores,
-        await this.copyAfters(changes, slot, options),
-        await sealsFor(changes, { quiet: options.quiet }),
-      );
-    });
+    const title = `Saving ${count(changes.length, 'path')} for undo`;
+    return withProgress(origin.workspace, title, (progress) =>
+      this.inSlot(origin, changes, undefined, async (slot) => {
+        progress.total = 2 * changes.length;
+        const befores = await mapWithYields(changes, ({ path, before }, index) => {
+          progress.done++;
+          return copyEntry(path, before, join(slot, `${index}.before`), true);
+        });
+        await this.writeRecords(
+          slot,
+          origin,
+          options,
+          changes,
+          befores,
+          await this.copyAfters(changes, slot, options),
+          await sealsFor(changes, { quiet: options.quiet, progress }),
+        );
+      }),
+    );
   }
 
   /** Lists a workspace's landings, oldest first. */

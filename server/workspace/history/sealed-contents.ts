@@ -11,6 +11,7 @@ import { displayPath, hashOf, PERMISSIONS } from '../files/entries';
 import { hardLinkStamp } from '../paths/hard-links';
 import { readHash } from '../files/hashing';
 import { GIT_INDEX } from '../files/same-git-index';
+import type { Progress } from '../../support/progress';
 
 const MOST_HASHED = { files: 10_000, bytes: 256 * 1024 * 1024, byProducts: 1000 };
 const HASHED_AT_ONCE = 1024 * 1024;
@@ -39,6 +40,8 @@ export interface SealOptions {
   replacing?: boolean;
   /** This is set when no agent is waiting, so everything is hashed. */
   thorough?: boolean;
+  /** This rises by one for each change. */
+  progress?: Progress;
 }
 
 /** Makes a seal for each file entry of these changes. The smallest files are hashed first. */
@@ -67,13 +70,17 @@ export async function sealsFor(changes: ChangeSet, options: SealOptions): Promis
       else if (isWanted) wanted.push({ entry, seal });
     }
   }
+  const { progress = { done: 0 } } = options;
+  const doneAtEnd = progress.done + changes.length;
   let bytes = 0;
   for (const [index, { entry, seal }] of wanted.sort((a, b) => a.entry.size - b.entry.size).entries()) {
     bytes += entry.size;
     if (!options.thorough && (bytes > MOST_HASHED.bytes || index >= 2 * MOST_HASHED.files)) break;
     // A file that its owner may not read can still be replaced.
     seal.hash = await readHash(entry).catch(() => undefined);
+    progress.done += changes.length / wanted.length;
   }
+  progress.done = doneAtEnd;
   return seals;
 }
 

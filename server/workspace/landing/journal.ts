@@ -9,6 +9,7 @@ import { copyTree, removeTree } from './file-trees';
 import { Conflict, throughOpenFolderAsync } from '../paths/open-folder';
 import { buildStep, restoreOwner, stagedSource } from './materialise';
 import { changesMode, type Step } from './steps';
+import type { Progress } from '../../support/progress';
 
 /**
  * Each step's new content is first put beside its path, as `NAME.new`; the old goes to `NAME.old`, and
@@ -58,6 +59,8 @@ export interface ApplyOptions {
   planned: number;
   since: number | undefined;
   preservesTimes: boolean;
+  /** This rises by two for each path: once when it is ready, and once when it is in place. */
+  progress: Progress;
   isMovable: (path: string) => boolean;
   /** This is awaited when everything is ready, before the first path is replaced. */
   beforeCommit(): Promise<void>;
@@ -216,11 +219,16 @@ export async function applySteps(
   ]);
   const journal: Journal = { entries: pairs.map(([entry]) => entry), call: options.call };
   JOURNAL_RECORD.write(journalPath(folder), journal);
-  for (const [entry, step] of pairs)
+  for (const [entry, step] of pairs) {
     if (step.after && !changesMode(step)) await prepare(entry, step, options.preservesTimes);
+    options.progress.done += 1 + step.beneath.length;
+  }
   JOURNAL_RECORD.write(journalPath(folder), journal);
   await options.beforeCommit();
-  for (const [entry, step] of pairs) await commit(entry, step, options);
+  for (const [entry, step] of pairs) {
+    await commit(entry, step, options);
+    options.progress.done += 1 + step.beneath.length;
+  }
   return async () => {
     for (const [index, [entry, step]] of pairs.entries())
       if (step.before)

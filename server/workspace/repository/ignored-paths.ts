@@ -7,6 +7,8 @@ import { askGit, findRepository } from './git';
 const MAX_PATHSPECS = 200;
 /** With fewer paths than this, starting git once more to find ignored folders costs more than it saves. */
 const MANY_PATHS = 200;
+/** With more paths than this, git is asked about the folders by themselves, which is often all that is needed. */
+const VERY_MANY_PATHS = 2000;
 /**
  * Matches an ignore pattern that covers a folder itself. That excludes negations, and patterns such as `out/*` or
  * `/out**`, which git also matches with the empty name after `out/`.
@@ -20,6 +22,7 @@ export class IgnoredPaths {
   private readonly answers = new Map<string, boolean | null>();
   private readonly links = new Map<string, string | null>();
   private expected: string[] = [];
+  private expectedFolders: Set<string> | undefined;
 
   /** `draftedRoot` gives a folder that stands for the root, and whose ignore files count beside the real ones. */
   constructor(
@@ -31,22 +34,30 @@ export class IgnoredPaths {
   /** Queues paths, so that git is asked about them together with the next path that has no answer yet. */
   expect(paths: string[]): void {
     this.expected = this.expected.concat(paths);
+    this.expectedFolders = undefined;
   }
 
   /** Returns null if git could not say. A tracked file is never ignored. */
   has(path: string, isFolder: boolean): boolean | null {
     if (!this.answers.has(path))
-      this.ask([path, ...this.expected.filter((other) => !this.answers.has(other))]);
+      this.ask([path, ...this.askedWith(path, isFolder).filter((other) => !this.answers.has(other))]);
     const answer = this.answers.get(path) ?? null;
     if (!isFolder || answer !== false) return answer;
     // A pattern that ends in a slash matches a folder that does not exist yet only if the question ends in one too.
     if (!this.answers.has(path + sep)) {
-      const open = this.expected.filter(
+      const open = this.askedWith(path, isFolder).filter(
         (other) => !this.answers.get(other) && !this.answers.has(other + sep),
       );
       this.ask([path, ...open].map((folder) => folder + sep));
     }
     return this.answers.get(path + sep) ?? null;
+  }
+
+  /** The daemon waits for git's answer, so a question about a folder does not bring all the files along. */
+  private askedWith(path: string, isFolder: boolean): string[] {
+    if (!isFolder || this.expected.length <= VERY_MANY_PATHS) return this.expected;
+    const folders = (this.expectedFolders ??= new Set(this.expected.map((other) => dirname(other))));
+    return folders.has(path) ? this.expected.filter((other) => folders.has(other)) : this.expected;
   }
 
   private ask(paths: string[]): void {

@@ -58,6 +58,19 @@ test('many paths get the answers that each gets alone', () => {
   );
 });
 
+test('among very many paths, a folder is asked about with the other folders and without the files', () => {
+  const world = useWorld({ '.gitignore': 'out/\nempty/\n*.log\n' });
+  const files = Array.from({ length: 3000 }, (_, number) => `src/${number}.log`);
+  const ignored = new IgnoredPaths(world.workspace, world.home);
+  ignored.expect(['src', 'out', 'out/a', 'empty', ...files].map(world.path));
+
+  expect(ignored.has(world.path('src'), true)).toBe(false);
+  world.write({ '.gitignore': 'empty/\n' });
+  expect(ignored.has(world.path('out'), true)).toBe(true);
+  expect(ignored.has(world.path('src/0.log'), false)).toBe(false);
+  expect(ignored.has(world.path('empty'), true)).toBe(true);
+});
+
 test('git says what is ignored, and runs nothing that the repository names', () => {
   const world = useWorld({
     '.gitignore': 'out/\nlinked\n',

@@ -8,6 +8,7 @@ import type { Change } from '../../../workspace/files/change-set';
 import { ifReachable, tryLstat } from '../../files';
 import { unmarkIndex, type MarkedIndex } from '../overlay/git-index';
 import { readUpper, TooManyChanges, type StagedChanges, type UpperLayer } from './upper-layer';
+import { withProgress } from '../../../support/progress';
 
 const MAX_CHANGES = 500_000;
 
@@ -71,7 +72,9 @@ export async function readStaged(
     }
     const known = outcome.changes.length;
     try {
-      await readUpper(root, outcome, maxChanges);
+      await withProgress(root.path, 'Reading what the command wrote', () =>
+        readUpper(root, outcome, maxChanges),
+      );
     } catch (error) {
       if (!(error instanceof TooManyChanges)) throw error;
       const why = `the command changed more than ${count(maxChanges, 'file')}, so none of its changes landed. Do the work in parts`;
