@@ -27,13 +27,22 @@ test('hooks while 80,000 files land', async () => {
     return performance.now() - start;
   }
   await timeHook();
+  // An editor that is open asks for the list of changes as soon as any have landed.
+  const { client } = await useReviewer(world);
+  const listed = new Promise((resolve) => {
+    client.on('changes/changed', () => resolve(client.request('changes/list', { folder: world.workspace })));
+  });
 
   const [busy, idle] = [[], []];
-  let result;
-  void runInDaemon(world, { session: id, argv: ['node', 'generate.js'] }).then((ended) => (result = ended));
-  while (!result) busy.push(await timeHook());
-  expect(result).toMatchObject(LANDED);
-  expect(world.exists('src/folder3999/file79999.js')).toBe(true);
+  let isOver = false;
+  const landing = (async () => {
+    expect(await runInDaemon(world, { session: id, argv: ['node', 'generate.js'] })).toMatchObject(LANDED);
+    expect((await listed)[0].files).toHaveLength(80_000);
+  })();
+  const end = () => (isOver = true);
+  landing.then(end, end);
+  while (!isOver) busy.push(await timeHook());
+  await landing;
   // The slowest of more hooks would be slower by chance alone.
   while (idle.length < busy.length) idle.push(await timeHook());
   expectRatio('The slowest hook while 80,000 files land, against the slowest when idle', {

@@ -49,22 +49,23 @@ export function tracedChange(change: Change, verdict: Verdict, outcome: Outcome)
 }
 
 /** A folder that only holds other changes has no verdict, and is left out. */
-export function tracedChanges(
+export async function tracedChanges(
   changes: ChangeSet,
   verdicts: Map<string, Verdict>,
   outcomeOf: (change: Change) => Outcome,
-): TracedAccess[] {
+): Promise<TracedAccess[]> {
   // A command can change a hundred thousand files for one reason, which is then recorded once.
   const reasons = new Set<string>();
-  return changes.flatMap((change) => {
+  const accesses = await mapWithYields(changes, (change) => {
     const verdict = verdicts.get(change.path);
-    if (!verdict) return [];
+    if (!verdict) return undefined;
     const access = tracedChange(change, verdict, outcomeOf(change));
     if (access.reason === undefined) return access;
     if (reasons.has(access.reason)) delete access.reason;
     else reasons.add(access.reason);
     return access;
   });
+  return accesses.filter((access) => access !== undefined);
 }
 
 /** The diffs of the first few proposed changes, with what landed of each. */

@@ -7,7 +7,7 @@ import { strictest } from '../../policy/decide';
 import type { Outcome, TracedDiff } from '../../protocol/trace';
 import { type Choice, Proposal } from '../../review/proposal';
 import { describeError } from '../../support/errors';
-import { filterWithYields } from '../../support/event-loop';
+import { filterWithYields, yieldToEventLoop } from '../../support/event-loop';
 import type { Change, ChangeSet } from '../../workspace/files/change-set';
 import type { ShelvedChanges } from '../../workspace/history/history';
 import { checkOnDisk, pointsAtPath } from '../../workspace/files/on-disk';
@@ -114,6 +114,7 @@ export class Landing {
     const sorted = (this.sorted = await sortChanges(call, found, this.busy));
     const { allow: allowed, ask: asking, deny: denied } = sorted;
     await command.movable;
+    await yieldToEventLoop();
     if (!this.inPlace && whole && denied.length + command.refused.length + stale.length > 0) {
       const changed = `${nameList(call.root, stale)} changed while the command ran.`;
       const cause =
@@ -319,12 +320,12 @@ export class Landing {
     return tracedDiffs(this.call.root, shown, landed);
   }
 
-  private trace(
+  private async trace(
     changes: ChangeSet,
     outcomeOf: (change: Change) => Outcome,
     diffs: TracedDiff[],
   ): Promise<void> {
-    const accesses = tracedChanges(changes, this.sorted.verdicts, outcomeOf);
+    const accesses = await tracedChanges(changes, this.sorted.verdicts, outcomeOf);
     return this.call.record({ type: 'accesses', call: this.call.id, accesses, diffs });
   }
 

@@ -126,10 +126,10 @@ export class DraftReview {
     );
     const altered = new Set(choice.altered.map(({ change }) => change.path));
     const accesses = [
-      ...tracedChanges(choice.changes, snapshot.verdicts, ({ path }) =>
+      ...(await tracedChanges(choice.changes, snapshot.verdicts, ({ path }) =>
         altered.has(path) ? 'modified' : 'executed',
-      ),
-      ...tracedChanges(choice.skipped, snapshot.verdicts, () => 'denied'),
+      )),
+      ...(await tracedChanges(choice.skipped, snapshot.verdicts, () => 'denied')),
     ];
     const outcome = altered.size + choice.skipped.length > 0 ? 'modified' : 'executed';
     const record = async (): Promise<void> => {

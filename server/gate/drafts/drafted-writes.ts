@@ -184,7 +184,7 @@ export class DraftedWrites {
     diffs?: TracedDiff[],
   ): Promise<void> {
     const { call } = this;
-    const accesses = tracedChanges(changes, verdicts, () => outcome);
+    const accesses = await tracedChanges(changes, verdicts, () => outcome);
     this.notes.push(
       ...(await unlessUnrecorded(call, call.record({ type: 'accesses', call: call.id, accesses, diffs }))),
     );

@@ -80,9 +80,9 @@ export const changeSetKind: Kind<ChangeSetPart, LandedPart> = {
     };
   },
 
-  events({ call, input: { changes, found, sorted, asks, diffs }, judged }): TraceEvent[] {
+  async events({ call, input: { changes, found, sorted, asks, diffs }, judged }): Promise<TraceEvent[]> {
     if (judged.verdict.effect === 'deny' || (found.landed && !asks)) return [];
-    const accesses = tracedChanges(changes, sorted.verdicts, () => 'pending');
+    const accesses = await tracedChanges(changes, sorted.verdicts, () => 'pending');
     return [{ type: 'accesses', call: call.id, accesses, diffs }];
   },
 

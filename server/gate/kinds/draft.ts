@@ -47,7 +47,7 @@ export const draftKind: Kind<DraftToLand, LandedDraft> = {
   },
 
   async events({ call, input: { snapshot } }): Promise<TraceEvent[]> {
-    const accesses = tracedChanges(snapshot.listed, snapshot.verdicts, () => 'pending');
+    const accesses = await tracedChanges(snapshot.listed, snapshot.verdicts, () => 'pending');
     return [
       { type: 'accesses', call: call.id, accesses, diffs: await tracedDiffs(call.root, snapshot.listed, []) },
     ];
