@@ -90,7 +90,8 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
     ...launch,
     finalFolderFile,
     brokers: [hostPrograms],
-    waited: () => hostPrograms.waited(),
+    // The proxy remembers a command's options and brokers for long, and an arrow would hold on to all of this scope.
+    waited: hostPrograms.waited.bind(hostPrograms),
   });
   if (!process.allowed) return deniedResult(process);
   const { network, outputFilter, writeLog } = process;
@@ -177,6 +178,8 @@ async function run(admitted: AdmittedCommand, launch: Launch, indexes?: IndexesA
   } finally {
     early.close();
     if (!isWriteLogHandedOn) writeLog?.close();
+    // They lead to all of its changes, and only a process that outlives it could still need them.
+    if (!later) hostPrograms.landings = undefined;
     // Failing to tidy up does not undo what has landed.
     await withProgress(call.root, 'Tidying up', () => result.release()).catch(logFailure);
   }

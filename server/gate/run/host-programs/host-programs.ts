@@ -26,7 +26,7 @@ type Execute = (admitted: AdmittedCommand, launch: Launch) => Promise<RunResult>
 /** The broker of one command. */
 export class HostPrograms implements Broker {
   readonly name = 'host-programs';
-  /** Set once the command has started. */
+  /** Set from the command's start until nothing of it runs any longer. */
   landings: EarlyLandings | undefined;
   private readonly notes = new Set<string>();
   private readonly runs = new Set<Promise<unknown>>();
