@@ -7,6 +7,8 @@ import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { useTerminal } from '../../support/tmux';
 import { airlockBin } from '../../support/world';
+import { Sessions } from '../../../server/sessions/sessions';
+import { withProgress } from '../../../server/support/progress';
 
 requires(needs.program('tmux'), needs.bubblewrap());
 runInThisProcess();
@@ -36,7 +38,8 @@ test('`run` and `undo` show a long landing on one line, which leaves nothing beh
   await letLand();
   await terminal.shows(/^made\nAirlock: Restoring 2 paths: 66% *\n+$/);
   await letLand();
-  await terminal.shows(/^made\nUndid \S+: *\n {2}a\n {2}b\nover\n+$/);
+  await terminal.shows(/over/);
+  expect(terminal.screen()).toMatch(/^made\nUndid \S+: *\n {2}a\n {2}b\nover\n+$/);
 });
 
 test('an approval shows its landing, and so do editors, but not the output that is piped', async () => {
@@ -56,6 +59,24 @@ test('an approval shows its landing, and so do editors, but not the output that 
   await terminal.shows(/^\S+ approved *\nover\n+$/);
   expect((await piped).stderr).not.toMatch(/Landing|\p{Cc}\[/u);
   await expect.poll(() => heard.at(-1)).toEqual([]);
+});
+
+test('`start` shows what it waits for, until it has started', async () => {
+  const world = await useGovernedWorld();
+  await useReviewer(world);
+  let goOn;
+  const held = new Promise((resolve) => (goOn = resolve));
+  const spy = vi.spyOn(Sessions.prototype, 'start').mockImplementationOnce(async function (terms) {
+    await withProgress(world.workspace, 'Searching', () => held);
+    return this.start(terms);
+  });
+  onTestFinished(() => (goOn(), spy.mockRestore()));
+  const terminal = useShell(world, `${AIRLOCK} start --agent claude-code -- true`);
+  await terminal.shows(/^Airlock: Searching *\n+$/);
+  goOn();
+  await terminal.shows(/over/);
+  expect(terminal.screen()).toContain('Airlock: working in draft-');
+  expect(terminal.screen()).not.toContain('Searching');
 });
 
 test("an agent's terminal gets none of it", async () => {
