@@ -27,9 +27,13 @@ export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Run
   const callerGone = new AbortController();
   const stopBeating = startHeartbeat(() => writeMessage(to, { type: 'heartbeat' }), HEARTBEAT_MS);
 
-  function stopCommand(): void {
+  function resumeOutput(): void {
     command?.stdout.resume();
     command?.stderr.resume();
+  }
+
+  function stopCommand(): void {
+    resumeOutput();
     command?.signal('SIGHUP');
     setTimeout(() => command?.signal('SIGKILL'), GRACE_MS).unref();
   }
@@ -47,7 +51,6 @@ export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Run
         running[name].on('data', (chunk: Buffer) => {
           if (!callerGone.signal.aborted && !writeFrame(to, CHANNEL[name], chunk)) running[name].pause();
         });
-        to.on('drain', () => running[name].resume());
       }
       writeMessage(to, { type: 'started' });
       if (callerGone.signal.aborted) stopCommand();
@@ -94,6 +97,7 @@ export function serveFrames(from: Readable, to: Writable, head: Buffer, run: Run
       hangUp();
     }
   };
+  to.on('drain', resumeOutput);
   from.on('data', readSafely).on('end', hangUp);
   for (const stream of [from, to]) stream.on('error', hangUp).on('close', hangUp);
   readSafely(head);
