@@ -52,6 +52,9 @@ const BY_PRODUCTS_RECORD = new StoredRecord({
 /** Beyond these limits only the old content is stored, and a later edit is detected by the file's time or hash. */
 const MOST_COPIED = { files: 1000, bytes: 1024 * 1024 };
 
+/** A record of more changes than this is cached as it is written, since reading it back would hold up the daemon. */
+const LARGE_RECORD = 1000;
+
 export interface Origin {
   workspace: string;
   session: string;
@@ -315,7 +318,7 @@ export class Landings {
     await storeOld?.();
     const byProducts = stored.filter(({ path }) => quiet?.has(path));
     if (byProducts.length > 0) BY_PRODUCTS_RECORD.write(join(slot, 'quiet.json'), { changes: byProducts });
-    LANDED_RECORD.write(recordPathOf(slot), {
+    const record = {
       ...origin,
       id: basename(slot),
       time,
@@ -323,7 +326,10 @@ export class Landings {
       redoes,
       reverts,
       changes: stored.filter(({ path }) => !quiet?.has(path)),
-    });
+    };
+    LANDED_RECORD.write(recordPathOf(slot), record);
+    if (record.changes.length > LARGE_RECORD)
+      this.cache.set(slot, { ...record, changes: fromStored(record.changes, slot) });
   }
 }
 

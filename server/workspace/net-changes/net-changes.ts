@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { SessionChanges } from '../../protocol/changes';
 import type { FileDiff, FileSide } from '../../protocol/reviews';
-import { filterWithYields, mapWithYields } from '../../support/event-loop';
+import { filterWithYields, mapWithYields, yieldToEventLoop } from '../../support/event-loop';
 import { Refusal } from '../../support/errors';
 import { newId } from '../../support/ids';
 import { pointsAtPath } from '../files/on-disk';
@@ -64,6 +64,8 @@ async function shownSide(path: string, entry: Entry | null): Promise<FileSide | 
   return { type: 'file', hash, size: entry.size, mode: entry.mode, text: null };
 }
 
+type HistoriesBySession = Map<string, Map<string, FileHistory>>;
+
 /** Shows each session of a workspace as one net diff to accept or revert. Nobody else's edits are part of it. */
 export class NetChanges {
   private readonly acceptances: Acceptances;
@@ -77,7 +79,9 @@ export class NetChanges {
 
   /** Lists the sessions that have changes left to look at, newest first. */
   async list(): Promise<SessionChanges[]> {
-    const sessions = await mapWithYields(this.bySession(), async ([session, histories]) => {
+    const bySession: HistoriesBySession = new Map();
+    for (const _ of this.gatherInto(bySession)) await yieldToEventLoop();
+    const sessions = await mapWithYields(bySession, async ([session, histories]) => {
       const found = await mapWithYields(histories.values(), async (file) => {
         const { base, disk, differs } = await this.baseOf(file, true);
         return differs ? [{ path: this.nameOf(file), kind: kindOf({ before: base, after: disk }) }] : [];
@@ -278,15 +282,22 @@ export class NetChanges {
     });
   }
 
-  private bySession(): Map<string, Map<string, FileHistory>> {
+  private bySession(): HistoriesBySession {
+    const sessions: HistoriesBySession = new Map();
+    Array.from(this.gatherInto(sessions));
+    return sessions;
+  }
+
+  /** It stops before each change, so that the list, which editors ask for after every landing, can pause there. */
+  private *gatherInto(sessions: HistoriesBySession): Generator<void> {
     const findAccepted = this.acceptances.read();
     const landings = this.history.landings.of(this.workspace);
     const changesOf = changesByPath(() => landings.flatMap(({ changes }) => changes));
-    const sessions = new Map<string, Map<string, FileHistory>>();
     for (const landed of inEffect(landings)) {
       const { id, session, call, doubt } = landed;
       const isRevert = landed.undoes !== undefined;
       for (const change of landed.changes) {
+        yield;
         const { path, before, after } = change;
         const accepted = findAccepted(session, path);
         if (id <= (accepted?.through ?? '')) continue;
@@ -307,7 +318,6 @@ export class NetChanges {
         sessions.set(session, files.set(path, file));
       }
     }
-    return sessions;
   }
 
   private recordAccepted(session: string, files: [path: string, Omit<Accepted, 'time'>][]): void {

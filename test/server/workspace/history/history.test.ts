@@ -37,6 +37,16 @@ test('any change set lands exactly, and undo gives the old tree back', async () 
   );
 });
 
+test('a large landing is the same from memory as from the store, and is undone', async () => {
+  const many = Object.fromEntries(Array.from({ length: 1001 }, (_, number) => [`file${number}`, '']));
+  const before = { edited: 'old', deleted: 'old' };
+  const { root, state, history, land } = setUp(before);
+  await land({ edited: 'new', link: ['link', 'edited'], many });
+  expect(history.landings.of(root)).toEqual(new History(state).landings.of(root));
+  await history.undo(root, undefined, quietly);
+  expect(readTree(root)).toEqual(before);
+}, 120_000);
+
 test('any change set can land rank by rank, with the same result', async () => {
   await fc.assert(
     fc.asyncProperty(tree, tree, fc.func(fc.nat(2)), async (before, after, rankOf) => {
