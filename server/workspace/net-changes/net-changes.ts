@@ -80,7 +80,8 @@ export class NetChanges {
   /** Lists the sessions that have changes left to look at, newest first. */
   async list(): Promise<SessionChanges[]> {
     const bySession: HistoriesBySession = new Map();
-    for (const _ of this.gatherInto(bySession)) await yieldToEventLoop();
+    const gathering = this.gatherInto(bySession);
+    while (!gathering.next().done) await yieldToEventLoop();
     const sessions = await mapWithYields(bySession, async ([session, histories]) => {
       const found = await mapWithYields(histories.values(), async (file) => {
         const { base, disk, differs } = await this.baseOf(file, true);
