@@ -34,6 +34,11 @@ const isRevert = ({ call }: Landed): boolean => call.startsWith('revert-');
  */
 const isPutBack = ({ undoes }: Landed): boolean => undoes?.some((id) => id.startsWith('refused-')) ?? false;
 
+/** Git's notes of what a remote has. Taking them back would undo no push, and would only leave git misinformed. */
+const REMOTE_NOTES = /\.git[\\/](.*[\\/])?(refs[\\/]remotes([\\/]|$)|FETCH_HEAD$)/;
+const onlyNotesRemotes = (changes: ChangeSet): boolean =>
+  changes.every(({ path }) => REMOTE_NOTES.test(path));
+
 function explainConflict(
   error: unknown,
   workspace: string,
@@ -67,6 +72,7 @@ async function firstWithEffect(
   landings: Landings,
   candidates: CallLandings[],
   verb: 'undo' | 'redo',
+  isPassedOver?: (changes: ChangeSet) => boolean,
 ): Promise<UndoPlan | undefined> {
   for (const parts of candidates) {
     const [first] = parts;
@@ -79,7 +85,7 @@ async function firstWithEffect(
     const reversal = await reversalOf(landings, parts).catch((error: unknown) => {
       throw explainConflict(error, workspace, verb);
     });
-    if (reversal.changes.length === 0) continue;
+    if (reversal.changes.length === 0 || isPassedOver?.(reversal.changes)) continue;
     const reversesUndo = (first.undoes?.length ?? 0) > 0;
     const undoes = reversesUndo ? (isRevert(first) ? [] : undefined) : parts.map(({ id }) => id);
     const restores = isRevert(first) !== reversesUndo;
@@ -124,7 +130,7 @@ export async function planUndo(
     group.set(landed.call, parts);
   }
   const candidates = [...[...calls.values()].reverse(), ...(named ? unclaimed.values() : [])];
-  const plan = await firstWithEffect(landings, candidates, 'undo');
+  const plan = await firstWithEffect(landings, candidates, 'undo', named ? undefined : onlyNotesRemotes);
   if (!plan) throw new Refusal(named ? `${named} has no changes to undo` : 'there is nothing to undo');
   return plan;
 }

@@ -37,6 +37,23 @@ describe('undo', () => {
     ]);
   });
 
+  test('passes over a push, which it cannot take back', async () => {
+    const policy = { extends: 'airlock:recommended', defaults: { write: 'allow' } };
+    const world = await useGovernedWorld({ 'a.txt': 'old\n' }, policy);
+    world.git('add', '-A');
+    world.git('commit', '-qm', 'Start');
+    world.git('init', '-q', '--bare', '../remote.git');
+    world.git('remote', 'add', 'origin', world.path('../remote.git'));
+    const reviewer = await useReviewer(world);
+    await sh(world, 'echo new > a.txt');
+    const push = sh(world, 'git push -q origin main');
+    await reviewer.approve(await reviewer.next());
+    expect((await push).status).toBe(0);
+
+    expect(await world.airlockJson(['undo'])).toMatchObject([{ paths: ['a.txt'] }]);
+    expect(world.git('rev-parse', 'origin/main')).toBe(world.git('rev-parse', 'main'));
+  });
+
   test('a kept change set whose stored file was altered is not applied', async () => {
     const world = await useGovernedWorld({ 'a.txt': 'old\n' });
     const reviewer = await useReviewer(world);
