@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseDocument } from 'yaml';
 import { examine } from '../../server/language/findings';
-import { imaginedPage } from '../support/authoring';
+import { imaginedPage } from '../support/language/authoring';
 import { expectRatio, timeInTurns } from './measure';
 
 const EFFECTS = ['allow', 'ask', 'deny'];

@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { extendChain } from '../../server/trace/chain';
 import { findCalls, findTraces } from '../../server/trace/find';
 import { readEvents, traceFiles } from '../../server/trace/trace-files';
-import { useTracePage } from '../support/trace-page';
-import { events, useStore } from '../support/traces';
+import { useTracePage } from '../support/trace/page';
+import { events, useStore } from '../support/trace/store';
 import { expectRatio, median, timeInTurns } from './measure';
 
 const read = (index) => events.allowed(`call-${index}`, 'read', `src/components/part-${index % 5000}.ts`);

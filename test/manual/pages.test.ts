@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { examine } from '../../server/language/findings';
 import { checkedScope } from '../../server/sessions/scope-file';
-import { imaginedPage, USER_ENTRY } from '../support/authoring';
+import { imaginedPage, USER_ENTRY } from '../support/language/authoring';
 import { projectRoot } from '../support/machine';
 import { blocks, codeOf, example, pages, projectFiles, readProjectFile, stepsOf } from '../support/manual';
 

@@ -5,7 +5,7 @@ import { onTestFinished } from 'vitest';
 import { Conversation } from './agents/conversation';
 import { useHookedWorld } from './agents/hook-lines';
 import { handsOf, puppetWords } from './agents/puppet';
-import { shellIn } from './git-world';
+import { shellIn } from './workspace/git-world';
 import { airlockBin } from './world';
 
 /** The same world, in which whatever a driver starts is started in a draft. */

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { examine } from '../../../server/language/findings';
-import { imaginedPage, withRules } from '../../support/authoring';
+import { imaginedPage, withRules } from '../../support/language/authoring';
 import { runInThisProcess } from '../../support/in-process';
 import { POLICY_FILE as POLICY } from '../../support/judging';
 import { projectRoot } from '../../support/machine';

@@ -5,9 +5,9 @@ import fc from 'fast-check';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { withQuotes } from '../../../server/support/text';
-import { positionOf, textIn, withRules } from '../../support/authoring';
+import { positionOf, textIn, withRules } from '../../support/language/authoring';
 import { POLICY_FILE as POLICY } from '../../support/judging';
-import { startLanguageServer } from '../../support/language-client';
+import { startLanguageServer } from '../../support/language/language-client';
 import { projectRoot } from '../../support/machine';
 import { createWorld } from '../../support/world';
 

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { AcceptedDefinitions } from '../../../server/gate';
 import { workspaceAt } from '../../../server/workspace/workspace';
-import { positionOf } from '../../support/authoring';
+import { positionOf } from '../../support/language/authoring';
 import { callTool, callWrite, POLICY, useGovernedWorld } from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
-import { startLanguageServer } from '../../support/language-client';
+import { startLanguageServer } from '../../support/language/language-client';
 import { useReviewer } from '../../support/reviewer';
-import { events, useStore } from '../../support/traces';
+import { events, useStore } from '../../support/trace/store';
 import { useWorld } from '../../support/world';
 
 runInThisProcess();

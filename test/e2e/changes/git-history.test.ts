@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { HISTORY, shellIn } from '../../support/git-world';
+import { HISTORY, shellIn } from '../../support/workspace/git-world';
 import { callTool, callWrite, govern } from '../../support/hooks';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';

@@ -1,6 +1,6 @@
 import { chmodSync, linkSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { startDatabaseProgram } from '../../support/database';
+import { startDatabaseProgram } from '../../support/workspace/database';
 import { callWrite, useGovernedWorld } from '../../support/hooks';
 import { runInThisProcess } from '../../support/in-process';
 import { needs, requires } from '../../support/machine';

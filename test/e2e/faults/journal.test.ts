@@ -7,7 +7,7 @@ import { buildSync } from 'esbuild';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { History } from '../../../server/workspace/history/history';
 import { needs, projectRoot, requires } from '../../support/machine';
-import { readTree, useTrees } from '../../support/trees';
+import { readTree, useTrees } from '../../support/workspace/trees';
 
 const before = { edited: '1', gone: { deep: { a: '1' } }, swapped: '1', link: ['link', 'edited'], mode: 'x' };
 const after = {

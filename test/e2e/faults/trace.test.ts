@@ -3,13 +3,13 @@ import { build } from 'esbuild';
 import { describe, expect, test } from 'vitest';
 import { alias, define } from '../../../scripts/lib/bundle-options.mjs';
 import { needs, projectRoot, requires } from '../../support/machine';
-import { useStore } from '../../support/traces';
+import { useStore } from '../../support/trace/store';
 import { useWorld } from '../../support/world';
 
 async function useWriter() {
   const world = useWorld();
   const writer = join(world.base, 'writer.js');
-  const entryPoints = [join(projectRoot, 'test/support/trace-writer.ts')];
+  const entryPoints = [join(projectRoot, 'test/support/trace/writer.ts')];
   await build({ entryPoints, outfile: writer, bundle: true, platform: 'node', alias, define });
   return { world, writer };
 }

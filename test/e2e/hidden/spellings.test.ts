@@ -26,7 +26,7 @@ async function useCaselessWorld(files, ...only) {
   const backing = join(world.base, 'backing');
   renameSync(world.workspace, backing);
   mkdirSync(world.workspace);
-  const mock = join(projectRoot, 'test/support/caseless-volume.py');
+  const mock = join(projectRoot, 'test/support/platforms/caseless-volume.py');
   const server = spawn('/usr/bin/python3', [mock, backing, world.workspace, ...only], { stdio: 'ignore' });
   onTestFinished(async () => {
     await world.stopDaemon();

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { shellIn } from '../../support/git-world';
+import { shellIn } from '../../support/workspace/git-world';
 import { needs, requires } from '../../support/machine';
 import { useReviewer } from '../../support/reviewer';
 import { useWorld } from '../../support/world';

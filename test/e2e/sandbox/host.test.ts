@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { HostSandbox } from '../../../server/sandbox/host/host-sandbox';
-import { useRealFiles } from '../../support/host-sandbox';
+import { useRealFiles } from '../../support/platforms/host-sandbox';
 import { processesWith } from '../../support/linux-sandbox';
 import { needs, requires } from '../../support/machine';
 

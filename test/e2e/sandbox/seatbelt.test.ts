@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { SeatbeltSandbox } from '../../../server/sandbox/macos/seatbelt-sandbox';
-import { useRealFiles } from '../../support/host-sandbox';
+import { useRealFiles } from '../../support/platforms/host-sandbox';
 import { needs, projectRoot, requires } from '../../support/machine';
 
 const node22 = join(projectRoot, '.cache/code-server/bin/node');

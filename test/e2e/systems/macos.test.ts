@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { POLICY } from '../../support/hooks';
 import { needs, requires } from '../../support/machine';
-import { node22, pretendMac } from '../../support/pretended-mac';
+import { node22, pretendMac } from '../../support/platforms/pretended-mac';
 import { policyText } from '../../support/verify';
 import { useWorld } from '../../support/world';
 

@@ -4,8 +4,8 @@ import { chromium } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { runInThisProcess } from '../../support/in-process';
 import { findProgram, needs, projectRoot, requires } from '../../support/machine';
-import { MARKUP, recordSample } from '../../support/trace-sample';
-import { events, useStore } from '../../support/traces';
+import { MARKUP, recordSample } from '../../support/trace/sample';
+import { events, useStore } from '../../support/trace/store';
 import { airlockBin, useWorld } from '../../support/world';
 
 runInThisProcess();

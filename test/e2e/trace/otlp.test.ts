@@ -6,8 +6,8 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Outbox } from '../../../server/trace/export/outbox';
 import { needs, projectRoot, requires } from '../../support/machine';
-import { recordSample } from '../../support/trace-sample';
-import { events, useStore } from '../../support/traces';
+import { recordSample } from '../../support/trace/sample';
+import { events, useStore } from '../../support/trace/store';
 import { useWorld } from '../../support/world';
 
 const { allowed, call } = events;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { useTracePage } from '../../support/trace-page';
-import { MARKUP, recordSample } from '../../support/trace-sample';
-import { events, useStore } from '../../support/traces';
+import { useTracePage } from '../../support/trace/page';
+import { MARKUP, recordSample } from '../../support/trace/sample';
+import { events, useStore } from '../../support/trace/store';
 
 const open = useTracePage();
 const SELECTED = '.row[aria-selected=true]';

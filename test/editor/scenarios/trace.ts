@@ -4,8 +4,8 @@ import { TraceStore } from '../../../server/trace/trace-store';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { callTool } from '../../support/hooks';
 import { requires } from '../../support/machine';
-import { traceSettings } from '../../support/trace-events';
-import { MARKUP, recordSample } from '../../support/trace-sample';
+import { traceSettings } from '../../support/trace/events';
+import { MARKUP, recordSample } from '../../support/trace/sample';
 import { expectCount, expectText } from '../support/workbench';
 
 const cart = 'export function total(items) {\n  return sum(items);\n}\n';

@@ -6,7 +6,7 @@ import { hover } from '../../../server/language/editing/hover';
 import { ruleFor } from '../../../server/language/new-rules/make-rule';
 import { PRESETS } from '../../../policy-schema/presets';
 import { starterPolicy } from '../../../server/config/starter';
-import { ENTRY, imaginedPage, withRules } from '../../support/authoring';
+import { ENTRY, imaginedPage, withRules } from '../../support/language/authoring';
 
 /** `|` is the cursor. */
 function at(marked) {

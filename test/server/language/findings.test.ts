@@ -4,7 +4,7 @@ import { applyEdits } from '../../../server/language/editing/edits';
 import { examine } from '../../../server/language/findings';
 import { toSarif } from '../../../server/language/sarif';
 import { ignoreFix } from '../../../server/policy/lints/ignore-comments';
-import { imaginedPage, textIn, withRules } from '../../support/authoring';
+import { imaginedPage, textIn, withRules } from '../../support/language/authoring';
 
 const findingsOf = async (text, facts?) => (await examine(imaginedPage(text, facts).candidate)).findings;
 const marked = async (text, facts?) =>

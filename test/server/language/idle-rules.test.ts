@@ -4,7 +4,7 @@ import { AGENT_TOOLS } from '../../../policy-schema/agent-settings';
 import { agents } from '../../../server/agents';
 import { applyEdits } from '../../../server/language/editing/edits';
 import { examine } from '../../../server/language/findings';
-import { imaginedPage, USER_ENTRY, withRules } from '../../support/authoring';
+import { imaginedPage, USER_ENTRY, withRules } from '../../support/language/authoring';
 
 const present = `
   db/migrations/001.sql Secrets/a.txt config/app.json config/prod/vault/a.txt .github/workflows/ci.yaml src/a.ts

@@ -4,7 +4,7 @@ import { examine } from '../../../server/language/findings';
 import { editFor } from '../../../server/language/new-rules/make-rule';
 import { judgeFor } from '../../../server/language/policy-tests';
 import { generalise, isScratch } from '../../../server/language/new-rules/suggested-paths';
-import { imaginedPage } from '../../support/authoring';
+import { imaginedPage } from '../../support/language/authoring';
 
 const policy = `version: 1
 extends: [airlock:recommended]

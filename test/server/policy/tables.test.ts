@@ -10,7 +10,7 @@ import { toSarif } from '../../../server/language/sarif';
 import { LINTS } from '../../../server/policy/lints/table';
 import { presetNamed } from '../../../server/policy/reading/layer';
 import { DEPENDENCY_FOLDERS, VENDOR_FOLDER } from '../../../server/protocol/dependency-folders';
-import { imaginedPage, withRules } from '../../support/authoring';
+import { imaginedPage, withRules } from '../../support/language/authoring';
 import { projectRoot } from '../../support/machine';
 
 const read = (path) => readFileSync(join(projectRoot, path), 'utf8');

@@ -6,7 +6,7 @@ import { findTraces, readCalls } from '../../../server/trace/find';
 import { overviewOf, rowAt } from '../../../server/trace/panel/rows';
 import { findDigest, findRows } from '../../../server/trace/panel/search';
 import { gatherStats } from '../../../server/trace/stats';
-import { events, useStore } from '../../support/traces';
+import { events, useStore } from '../../support/trace/store';
 
 const { access, accesses, answer, call, connection, outcome, review } = events;
 

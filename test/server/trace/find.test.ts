@@ -4,7 +4,7 @@ import { extendChain } from '../../../server/trace/chain';
 import { findCalls, findTraces } from '../../../server/trace/find';
 import { hostIn } from '../../../server/protocol/words/targets';
 import { traceFiles } from '../../../server/trace/trace-files';
-import { events, useFolder } from '../../support/traces';
+import { events, useFolder } from '../../support/trace/store';
 
 test('the calls of overlapping sessions come out oldest first', () => {
   fc.assert(

@@ -1,7 +1,7 @@
 import { utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { traceFiles } from '../../../server/trace/trace-files';
-import { events, useStore } from '../../support/traces';
+import { events, useStore } from '../../support/trace/store';
 
 const DAY = 86_400_000;
 const bulk = events.outcome('c1', 'executed', { output: 'x '.repeat(5000) });

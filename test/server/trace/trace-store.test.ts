@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { findTraces, readCalls } from '../../../server/trace/find';
 import { withoutDetails } from '../../../server/trace/fold';
 import { readEvents } from '../../../server/trace/trace-files';
-import { events, POLICY, useStore } from '../../support/traces';
+import { events, POLICY, useStore } from '../../support/trace/store';
 
 const { access, accesses, allowed, answer, call, connection, denied, outcome, review } = events;
 

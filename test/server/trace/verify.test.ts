@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findTraces } from '../../../server/trace/find';
 import { verifyTrace } from '../../../server/trace/verify';
-import { events, useStore } from '../../support/traces';
+import { events, useStore } from '../../support/trace/store';
 
 /** A trace of seven events. */
 async function useTrace() {

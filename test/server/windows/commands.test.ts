@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { shellWords } from '../../../server/sandbox/shell-words';
 import { analyse } from '../../../server/shell/analyse';
 import { imagine, rules } from '../../support/judging';
-import { onPlatform } from '../../support/other-platform';
+import { onPlatform } from '../../support/platforms/other-platform';
 
 const ROOT = 'C:\\Users\\Dev\\shop';
 const policy = {

@@ -8,7 +8,7 @@ import { History } from '../../../server/workspace/history/history';
 import { findHunks, splitLines } from '../../../server/workspace/files/hunks';
 import { markLines } from '../../../server/workspace/blame/line-marks';
 import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
-import { useTrees } from '../../support/trees';
+import { useTrees } from '../../support/workspace/trees';
 
 const quietly = async () => {};
 /** A line for each character. */

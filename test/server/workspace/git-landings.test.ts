@@ -6,7 +6,7 @@ import { readEntry } from '../../../server/workspace/files/entries';
 import { isSameIndex } from '../../../server/workspace/files/same-git-index';
 import { History } from '../../../server/workspace/history/history';
 import { readIndex } from '../../../server/workspace/files/git-index';
-import { HISTORY, useGitWorld } from '../../support/git-world';
+import { HISTORY, useGitWorld } from '../../support/workspace/git-world';
 
 const OLD_COMMIT = 'git branch -D wip; git reflog expire --expire=now HEAD';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { findLosses } from '../../../server/workspace/repository/losses/losses';
-import { HISTORY, useGitWorld } from '../../support/git-world';
+import { HISTORY, useGitWorld } from '../../support/workspace/git-world';
 
 const WIP = ['commit wip 2', 'commit wip 1'];
 const STASH = 'stash On main: idea';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Checkpoint } from '../../../server/workspace/checkpoint/checkpoint';
 import { findLosses } from '../../../server/workspace/repository/losses/losses';
-import { HISTORY, useGitWorld } from '../../support/git-world';
+import { HISTORY, useGitWorld } from '../../support/workspace/git-world';
 import { TreeCopy } from '../../../server/workspace/checkpoint/tree-copy';
 
 /** Runs a command under a checkpoint that is too small to copy the repository's pack. */

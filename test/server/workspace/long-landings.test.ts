@@ -6,7 +6,7 @@ import { isOnDisk, entryOnDisk } from '../../../server/workspace/files/on-disk';
 import { fileEntry } from '../../../server/workspace/files/entries';
 import { History } from '../../../server/workspace/history/history';
 import { Landings } from '../../../server/workspace/history/landings';
-import { readTree, useTrees } from '../../support/trees';
+import { readTree, useTrees } from '../../support/workspace/trees';
 
 /** Lands with `act` done when all is ready, just before the first rename. */
 function landDespite(act, { state, origin }, changes) {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { analyse } from '../../../server/shell/analyse';
 import { OthersGitWork } from '../../../server/workspace/repository/authorship/others-git-work';
 import { findLosses } from '../../../server/workspace/repository/losses/losses';
-import { HISTORY, useGitWorld } from '../../support/git-world';
+import { HISTORY, useGitWorld } from '../../support/workspace/git-world';
 
 /** Before the command, `f1` and `f2` have unstaged edits, and there is a remote with a tag that is not fetched. */
 const SET_UP = `${HISTORY}

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { History } from '../../../server/workspace/history/history';
-import { useTrees } from '../../support/trees';
+import { useTrees } from '../../support/workspace/trees';
 
 test('a landing whose record has a wrong entry is logged and skipped, and the others stay', async () => {
   const { root, state, origin, stage } = useTrees({ a: '1' });

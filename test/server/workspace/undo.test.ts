@@ -18,7 +18,7 @@ import { History } from '../../../server/workspace/history/history';
 import { markLines } from '../../../server/workspace/blame/line-marks';
 import { NetChanges } from '../../../server/workspace/net-changes/net-changes';
 import { applyUndoPlan, planRedo, planUndo } from '../../../server/workspace/history/undo';
-import { readTree, useTrees, writeTree } from '../../support/trees';
+import { readTree, useTrees, writeTree } from '../../support/workspace/trees';
 
 const quietly = async () => {};
 /** Until the clock of file times has moved on. */

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { startDatabaseProgram } from '../database';
+import { startDatabaseProgram } from '../workspace/database';
 
 export const USER_ACTS = [
   'saves in the editor',

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeLoosening } from '../../../../server/policy/trust/loosens';
-import { imaginedPage, withRules } from '../../../support/authoring';
+import { imaginedPage, withRules } from '../../../support/language/authoring';
 
 const layerOf = (rule) => imaginedPage(withRules(rule)).candidate.layer;
 

@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { readEvents } from '../../../../server/trace/trace-files';
-import { events, useStore } from '../../../support/traces';
+import { events, useStore } from '../../../support/trace/store';
 
 const { access, accesses, allowed, answer, call, connection, denied, outcome, review } = events;
 

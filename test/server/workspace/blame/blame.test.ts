@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { useRewinding } from '../../../support/rewinding';
+import { useRewinding } from '../../../support/workspace/rewinding';
 
 const lines = (text) => text.replaceAll(/./g, '$&\n');
 

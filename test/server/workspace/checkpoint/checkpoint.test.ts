@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Checkpoint } from '../../../../server/workspace/checkpoint/checkpoint';
 import { bytesOf, hashOf, readEntry } from '../../../../server/workspace/files/entries';
-import { summarise } from '../../../support/host-sandbox';
+import { summarise } from '../../../support/platforms/host-sandbox';
 import { useWorld } from '../../../support/world';
 import { TreeCopy } from '../../../../server/workspace/checkpoint/tree-copy';
 import { setTimeout as delay } from 'node:timers/promises';

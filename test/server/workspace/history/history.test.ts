@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { rankChanges } from '../../../../server/review/grouping';
 import { History } from '../../../../server/workspace/history/history';
-import { readTree, useTrees, writeTree } from '../../../support/trees';
+import { readTree, useTrees, writeTree } from '../../../support/workspace/trees';
 
 const quietly = async () => {};
 const leaf = fc.oneof(

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { History } from '../../../../server/workspace/history/history';
 import { markLines } from '../../../../server/workspace/blame/line-marks';
 import { NetChanges } from '../../../../server/workspace/net-changes/net-changes';
-import { readTree, useTrees, writeTree } from '../../../support/trees';
+import { readTree, useTrees, writeTree } from '../../../support/workspace/trees';
 
 const quietly = async () => {};
 const lines = (text) => text.replaceAll(/./g, '$&\r\n');

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { rules } from '../../../support/judging';
-import { onPlatform } from '../../../support/other-platform';
+import { onPlatform } from '../../../support/platforms/other-platform';
 
 const policy = (outside) => ({
   defaults: { read: 'allow', write: 'allow' },

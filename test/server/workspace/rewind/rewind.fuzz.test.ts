@@ -1,7 +1,7 @@
 // An agent and a user edit the same files in random turns. Every line is unique, so its text says who wrote it.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { useRewinding } from '../../../support/rewinding';
+import { useRewinding } from '../../../support/workspace/rewinding';
 
 const RUNS = {
   seed: Number(process.env.FAULT_SEED ?? 1),

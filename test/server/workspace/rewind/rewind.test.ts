@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { NetChanges } from '../../../../server/workspace/net-changes/net-changes';
-import { useRewinding } from '../../../support/rewinding';
+import { useRewinding } from '../../../support/workspace/rewinding';
 
 const lines = (text) => text.replaceAll(/./g, '$&\r\n');
 

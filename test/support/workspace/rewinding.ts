@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { markLines } from '../../server/workspace/blame/line-marks';
-import { History } from '../../server/workspace/history/history';
-import { applyUndoPlan, planRedo } from '../../server/workspace/history/undo';
-import { planRewind } from '../../server/workspace/rewind/rewind';
+import { markLines } from '../../../server/workspace/blame/line-marks';
+import { History } from '../../../server/workspace/history/history';
+import { applyUndoPlan, planRedo } from '../../../server/workspace/history/undo';
+import { planRewind } from '../../../server/workspace/rewind/rewind';
 import { readTree, useTrees, writeTree } from './trees';
 
 const quietly = async () => {};

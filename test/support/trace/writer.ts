@@ -1,9 +1,9 @@
 // A program that appends calls until it has made as many as it was told, printing each acknowledgement.
 import { rmSync } from 'node:fs';
-import { findTraces } from '../../server/trace/find';
-import { TraceStore } from '../../server/trace/trace-store';
-import { verifyTrace } from '../../server/trace/verify';
-import { events, traceSettings } from './trace-events';
+import { findTraces } from '../../../server/trace/find';
+import { TraceStore } from '../../../server/trace/trace-store';
+import { verifyTrace } from '../../../server/trace/verify';
+import { events, traceSettings } from './events';
 
 const [state, amount, ballast] = process.argv.slice(2);
 const store = new TraceStore(state, () => traceSettings());

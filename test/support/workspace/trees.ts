@@ -14,8 +14,8 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { entryOnDisk } from '../../server/workspace/files/on-disk';
-import { readEntry, sameEntry } from '../../server/workspace/files/entries';
+import { entryOnDisk } from '../../../server/workspace/files/on-disk';
+import { readEntry, sameEntry } from '../../../server/workspace/files/entries';
 
 /** A tree maps names to text, to `['link', target]`, to `['executable', text]`, or to another tree. */
 export function writeTree(folder, tree) {

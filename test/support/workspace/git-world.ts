@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { readEntry, sameEntry } from '../../server/workspace/files/entries';
-import { History } from '../../server/workspace/history/history';
-import { useWorld } from './world';
+import { readEntry, sameEntry } from '../../../server/workspace/files/entries';
+import { History } from '../../../server/workspace/history/history';
+import { useWorld } from '../world';
 
 /** Three commits on main, two more on `wip`, a merged branch and a stash. */
 export const HISTORY = `

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { planFor } from './linux-sandbox';
-import { useWorld } from './world';
+import { planFor } from '../linux-sandbox';
+import { useWorld } from '../world';
 
 export const summarise = (root, changes) =>
   changes.map(({ path, before, after }) => `${before ? (after ? 'M' : 'D') : 'A'} ${relative(root, path)}`);

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
 import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from 'vscode-jsonrpc/node';
-import { airlockBin } from './world';
+import { airlockBin } from '../world';
 
 /** `airlock lsp --stdio` in a world, spoken to as an editor would. Files are named as the world names them. */
 export async function startLanguageServer(world) {

@@ -2,8 +2,8 @@ import { createRequire } from 'node:module';
 import { posix, win32 } from 'node:path';
 import { compileFunction } from 'node:vm';
 import { buildSync } from 'esbuild';
-import { alias, define } from '../../scripts/lib/bundle-options.mjs';
-import { projectRoot } from './machine';
+import { alias, define } from '../../../scripts/lib/bundle-options.mjs';
+import { projectRoot } from '../machine';
 
 const ENTRY = `
   export { surveySite } from './server/config/site';

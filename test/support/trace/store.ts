@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { traceFiles } from '../../server/trace/trace-files';
-import { TraceStore } from '../../server/trace/trace-store';
-import { events, traceSettings } from './trace-events';
+import { traceFiles } from '../../../server/trace/trace-files';
+import { TraceStore } from '../../../server/trace/trace-store';
+import { events, traceSettings } from './events';
 
-export { events, POLICY } from './trace-events';
+export { events, POLICY } from './events';
 
 export function useFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'airlock-trace-'));

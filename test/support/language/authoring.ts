@@ -1,7 +1,7 @@
-import { Candidate } from '../../server/language/candidate';
-import { Surroundings } from '../../server/language/surroundings';
-import { MISSING, plainText } from '../../server/config/files';
-import { WorkspaceFiles } from '../../server/policy/lints/idle/workspace-files';
+import { Candidate } from '../../../server/language/candidate';
+import { Surroundings } from '../../../server/language/surroundings';
+import { MISSING, plainText } from '../../../server/config/files';
+import { WorkspaceFiles } from '../../../server/policy/lints/idle/workspace-files';
 
 const ROOT = '/imagined/work';
 export const ENTRY = `${ROOT}/.airlock/policy.yaml`;

@@ -1,6 +1,6 @@
 import { createPatch } from 'diff';
 import { vi } from 'vitest';
-import { events } from './traces';
+import { events } from './store';
 
 const { access, accesses, allowed, answer, call, connection, denied, outcome, review } = events;
 

@@ -2,7 +2,7 @@
 // profile and confines nothing. So this shows what Airlock asks of a Mac, and never what a Mac does.
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { projectRoot } from './machine';
+import { projectRoot } from '../machine';
 
 export const node22 = join(projectRoot, '.cache/code-server/bin/node');
 

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { pageHtml } from '../../extension/trace/page-html';
-import { traceRoutes } from '../../server/daemon/routes/traces';
-import { traceRequests } from '../../server/protocol/trace-messages';
-import { findProgram, needs, projectRoot, requires } from './machine';
+import { pageHtml } from '../../../extension/trace/page-html';
+import { traceRoutes } from '../../../server/daemon/routes/traces';
+import { traceRequests } from '../../../server/protocol/trace-messages';
+import { findProgram, needs, projectRoot, requires } from '../machine';
 
 /** Chromium for the enclosing suite. Gives a function that opens the built Trace page on a store, with no editor. */
 export function useTracePage() {
