@@ -67,7 +67,10 @@ const ruleOptions = z
   })
   .partial();
 
-const rule = z.strictObject({ name: pattern.describe('Unique in its file.'), ...ruleOptions.shape });
+export const ruleSchema = z.strictObject({
+  name: pattern.describe('Unique in its file.'),
+  ...ruleOptions.shape,
+});
 
 const limits = z
   .strictObject({
@@ -181,7 +184,7 @@ const sections = z
       .record(z.string(), list(pattern))
       .describe('By the name of an inherited rule: more patterns that it leaves alone.'),
     defaults: defaults.describe('What holds where no rule matches. An unstated default is `deny`.'),
-    rules: list(rule).describe('Their order never changes an effect.'),
+    rules: list(ruleSchema).describe('Their order never changes an effect.'),
     sandbox: sandbox.describe('What commands are given.'),
     secrets: list(secret).describe(
       'Values that commands use without seeing them. User and machine layers only.',
@@ -198,10 +201,9 @@ export const policySchema = z.strictObject({
   ...sections.shape,
 });
 
-export const ruleSchema = rule;
 export type PolicySpec = z.output<typeof policySchema>;
 export type SecretSpec = z.output<typeof secret>;
-export type RuleSpec = z.output<typeof rule>;
+export type RuleSpec = z.output<typeof ruleSchema>;
 export type TestSpec = z.output<typeof test>;
 
 export function toJsonSchema(): z.core.JSONSchema.JSONSchema {

@@ -1,5 +1,5 @@
 import type { FreezeSummary } from '../../server/protocol/session-messages';
-import { byteSize } from '../../server/trace-view/wording';
+import { byteSize } from '../../server/trace-view/formats';
 import { count, oneLine } from '../../server/support/text';
 import { sessionName } from '../text/words';
 

@@ -1,14 +1,10 @@
-import type { WriteStream } from 'node:tty';
-
 /** A line on a terminal that says what Airlock is busy with. It is rewritten in place, and leaves nothing behind. */
 export class ProgressLine {
   private isShown = false;
 
-  constructor(private readonly terminal: WriteStream = process.stderr) {}
-
   /** Null takes the line away, which must be done before anything else is printed. */
   show(text: string | null): void {
-    const { terminal } = this;
+    const terminal = process.stderr;
     if (!terminal.isTTY || process.env.TERM === 'dumb' || (text === null && !this.isShown)) return;
     this.isShown = text !== null;
     terminal.cursorTo(0);

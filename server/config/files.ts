@@ -3,7 +3,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { ReadFile } from '../policy/reading/layer';
-import { MAX_POLICY_BYTES } from '../policy/reading/read-yaml';
+import { MAX_POLICY_BYTES } from '../policy/yaml/limits';
 import { describeError, errorCode, unlessMissing } from '../support/errors';
 import type { Folders } from '../support/folders';
 import { sha256 } from '../support/ids';

@@ -318,7 +318,7 @@ function sharedRules(rules: Rule[][]): Rule[] {
   return (rules[0] ?? []).filter((rule) => rules.every((own) => own.includes(rule)));
 }
 
-/** The trusted rules that surely mean this command, and so may give it something. */
+/** The rules that surely mean this command, and so may give it something. */
 function certainRules({ matches }: Outcome): Rule[] {
   return matches.filter(({ guessed, loose }) => !guessed && !loose).map(({ rule }) => rule);
 }

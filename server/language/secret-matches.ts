@@ -6,7 +6,7 @@ import {
   SECRET_PATTERNS,
 } from '../trace/redaction/secret-patterns';
 
-/** Returns the search for tokens is slow, so it is given only the lines that could hold one. */
+/** The search for tokens is slow, so it is given only the lines that could hold one. */
 async function tokensIn(text: string): Promise<Range[]> {
   const lines = [...text.matchAll(/.+/g)].filter(([line]) => /\d/.test(line) && MAY_HOLD_TOKEN.test(line));
   if (lines.length === 0) return [];

@@ -35,8 +35,8 @@ export interface Cause {
   promptText: string | null;
   /**
    * A person approved the file in a `review`, perhaps as they had `edited` it, or approved only the `call`, or had made
-   * a `grant`, or `accepted` it at the end of its turn. Otherwise a `standing` answer such as the lunch switch closed its review, the `policy` allowed it, or
-   * `nobody` did.
+   * a `grant`, or `accepted` it at the end of its turn. Otherwise a `standing` answer such as the lunch switch closed
+   * its review, the `policy` allowed it, or `nobody` did.
    */
   approval: 'review' | 'edited' | 'call' | 'grant' | 'accepted' | 'standing' | 'policy' | 'nobody';
   approver: string | null;

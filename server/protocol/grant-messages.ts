@@ -6,7 +6,10 @@ import { inWorkspace, returning } from './transport/request';
 const scope = { action: z.enum(ACTIONS), pattern: z.string() };
 
 export const grantRequests = {
-  /** `lasts` is in milliseconds; by default, it lasts for the session. With `isProbe`, one that can have no effect is made too. */
+  /**
+   * `lasts` is in milliseconds; by default, the grant lasts for the session. A grant that could have no effect is
+   * refused, unless `airlock verify` sets `isProbe`.
+   */
   'grant/make': returning<Grant>()(
     z.object({
       ...scope,

@@ -3,7 +3,8 @@ import type { TracedAccess } from '../protocol/trace';
 import { count, oneLine } from '../support/text';
 import { describeDecision } from './account';
 import { ResultLabel, Sentence } from './session-parts';
-import { byteSize, refusedFirst } from './wording';
+import { byteSize } from './formats';
+import { refusedFirst } from './wording';
 
 const SHOWN_ACCESSES = 200;
 const SHOWN_PER_HOST = 20;

@@ -5,7 +5,8 @@ import type { CallDetails } from '../protocol/trace';
 import { Accesses, Connections, More, Rule, type RuleLink } from './access-view';
 import { Diff } from './diff-view';
 import { Facts, ResultLabel, Sentence } from './session-parts';
-import { dateAndTime, describeDelegation, duration, shortHash } from './wording';
+import { dateAndTime, duration, shortHash } from './formats';
+import { describeDelegation } from './wording';
 
 const SHOWN_DIFFS = 50;
 

@@ -10,7 +10,8 @@ import {
   type TracedSession,
 } from '../protocol/trace';
 import { LOOKS, resultWords } from './account';
-import { alertHeading, dateAndTime, shortHash } from './wording';
+import { dateAndTime, shortHash } from './formats';
+import { alertHeading } from './wording';
 
 /** Makes a text lead to a call. Without a text, the call is named by what it did. */
 export type CallLink = (call: string, text?: string) => VNode;

@@ -3,7 +3,7 @@ import type { Mark, Period, TimelineData } from '../protocol/trace-panel';
 import { oneLine } from '../support/text';
 import { resultWords } from './account';
 import { ticksOf } from './timeline-data';
-import { clockTime, duration } from './wording';
+import { clockTime, duration } from './formats';
 
 const HEIGHTS: Partial<Record<Mark['kind'], number>> = {
   denied: 16,

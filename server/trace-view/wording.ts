@@ -3,8 +3,6 @@ import { count, oneLine } from '../support/text';
 import { dateAndTime } from './formats';
 import { kindOf } from './event-kinds';
 
-export { byteSize, clockTime, dateAndTime, duration, shortHash } from './formats';
-
 const ALERT_TITLES = new Map([
   ['another-route', 'Refused, then tried another way'],
   ['credentials', 'A try at credentials'],

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { ACTIONS } from '../../../server/protocol/decision';
 import type { RowFilter } from '../../../server/protocol/trace-panel';
 import { oneLine } from '../../../server/support/text';
-import { clockTime, duration } from '../../../server/trace-view/wording';
+import { clockTime, duration } from '../../../server/trace-view/formats';
 
 export function Problem({ error }: { error: string | undefined }): VNode | null {
   if (!error) return null;

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { TraceRow } from '../../../server/protocol/trace-panel';
 import { CallLine, NoticeLine } from '../../../server/trace-view/call-view';
-import { clockTime } from '../../../server/trace-view/wording';
+import { clockTime } from '../../../server/trace-view/formats';
 import { oneLine } from '../../../server/support/text';
 import { askDaemon, useLoaded } from './host';
 import { ROW_HEIGHT, useVirtualizer } from './virtualizer';

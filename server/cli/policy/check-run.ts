@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { describeFinding } from '../../config/lint';
 import { loadSingleFile } from '../../config/load';
 import { PolicyStore } from '../../config/policy-store';
-import type { CommandVerdict, Verdict } from '../../judge/judge';
+import type { CommandVerdict } from '../../judge/judge';
 import { judgeLine, judgeRequest, type RequestSetting } from '../../judge/request';
 import type { Policy } from '../../policy/policy';
 import type { Decision, Level } from '../../protocol/decision';
@@ -103,7 +103,7 @@ function parseArgs(json: string | undefined): unknown {
 }
 
 function checkOne(request: { json?: boolean; [field: string]: unknown }, setting: RequestSetting): void {
-  const verdict: Verdict | CommandVerdict | string = judgeRequest(request, setting);
+  const verdict = judgeRequest(request, setting);
   if (typeof verdict === 'string') throw new Refusal(verdict);
   if (verdict.effect !== 'allow') process.exitCode = EXIT.finding;
   if (request.json) return printJson(publicFields(verdict));

@@ -96,7 +96,7 @@ async function run(): Promise<number> {
   const onTerminal =
     (typed || pipes !== undefined) && process.stdin.isTTY && process.stdout.isTTY && canHaveTerminal();
   const offeredPipes = pipes ?? pipesOfTicket(state, asked.ticket);
-  const line: DaemonStreams =
+  const streams: DaemonStreams =
     offeredPipes === undefined
       ? await reachDaemon(state).then((socket) => ({ from: socket, to: socket }))
       : openPipes(offeredPipes);
@@ -110,7 +110,7 @@ async function run(): Promise<number> {
     attended: typed && process.stdin.isTTY && process.stderr.isTTY,
   };
 
-  const result = await relay(line, request);
+  const result = await relay(streams, request);
   for (const note of result.notes) say(fromAirlock(note));
   // Only a person at a terminal is pointed to the manual: an agent may not run that command, and a script cannot.
   if (request.attended && (result.refused || result.failed)) pointToHelp(result.notes.join('\n'));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { describeScopes } from '../../protocol/scope';
 import type { FreezeSummary, SessionInfo } from '../../protocol/session-messages';
-import { byteSize, dateAndTime } from '../../trace-view/wording';
+import { byteSize, dateAndTime } from '../../trace-view/formats';
 import { Refusal } from '../../support/errors';
 import { count, oneLine, shellQuote } from '../../support/text';
 import { withDaemon } from '../connect';

@@ -73,7 +73,7 @@ function shadowedRules(workspace: Workspace, folders: Folders, level: Level): Pr
 
 type Row = [name: string, value: string, problems: Problem[]];
 
-function breakRows({ paused, lunch }: PauseAndLunch): Row[] {
+function pauseAndLunchRows({ paused, lunch }: PauseAndLunch): Row[] {
   const rows: Row[] = [];
   if (paused) {
     const message = 'Airlock is paused, so hooks give no opinion.';
@@ -113,7 +113,7 @@ function lineAdvice({ name, state }: AgentStatus, folders: Folders): Problem[] {
   if (state === 'not set up') return [];
   const agent = agentNamed(name);
   const lines = agent.installedLines(readSettings(agent, folders).settings);
-  if (lines.every(({ canBlock: guards, line }) => !guards || isConfirming(line))) return [];
+  if (lines.every(({ canBlock, line }) => !canBlock || isConfirming(line))) return [];
   const fix = agent.unconfirmedLineFix?.(folders) ?? `Run \`airlock init --agent ${name}\`.`;
   return [
     { message: 'Its hook line is of an earlier form, which lets calls through if Airlock is damaged.', fix },
@@ -182,7 +182,7 @@ export async function report(
     ...(status.drafts.byDefault
       ? [['Drafts', 'for agents that are started from the editor', []] as Row]
       : []),
-    ...breakRows(status),
+    ...pauseAndLunchRows(status),
     ...launcherRows,
     ...present.map((agent): Row => [
       agent.title,

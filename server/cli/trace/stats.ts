@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { RESULTS } from '../../protocol/trace';
 import { resultWords } from '../../trace-view/account';
-import { dateAndTime, duration } from '../../trace-view/wording';
+import { dateAndTime, duration } from '../../trace-view/formats';
 import { count, oneLine } from '../../support/text';
 import { Outbox } from '../../trace/export/outbox';
 import { inPeriod } from '../../trace/find';

@@ -3,7 +3,8 @@ import { type CallDetails, RESULTS, type StoredEvent } from '../../protocol/trac
 import { oneLine } from '../../support/text';
 import { isProblem, resultWords, wroteToDraft } from '../../trace-view/account';
 import { kindOf } from '../../trace-view/event-kinds';
-import { dateAndTime, describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
+import { dateAndTime } from '../../trace-view/formats';
+import { describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
 import { findCalls, inPeriod, narrowsCalls } from '../../trace/find';
 import { callOf, type EventOf, withoutDetails } from '../../trace/fold';
 import { print, printJson, say } from '../output';

@@ -113,8 +113,7 @@ function snippetsForWords(real: YamlFile, offset: number): CompletionItem[] {
   const start = offset - words.length;
   const cursor = findCursor(readYamlFile(real.file, text.slice(0, start) + text.slice(offset)), start);
   if (cursor?.spot.part !== 'key') return [];
-  const { yaml, spot, typed, dash } = cursor;
-  return keyItems({ yaml, spot, typed, dash, range: real.span([start, offset]) }, false).filter(
+  return keyItems({ ...cursor, range: real.span([start, offset]) }, false).filter(
     ({ kind }) => kind === CompletionItemKind.Snippet,
   );
 }

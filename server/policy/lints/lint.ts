@@ -13,7 +13,7 @@ import type { Fix, KeyPath, Range, YamlFile } from '../yaml/yaml-file';
 import type { CoverageSearch } from './coverage-search';
 import type { FileSearch } from './idle/workspace-files';
 
-/** The headings of the manual's page on writing a policy, under which each lint has a row. */
+/** The headings of `docs/findings.md`, under which each lint has a row. */
 export type ManualSection =
   | 'YAML'
   | 'Keys and values'

@@ -17,8 +17,6 @@ import { findFirst } from '../lints/run-lints';
 import { MAX_ALIAS_USES } from '../yaml/limits';
 import { type FixableFinding, YamlFile } from '../yaml/yaml-file';
 
-export { MAX_POLICY_BYTES } from '../yaml/limits';
-
 /** Returns the document with the parser's errors, or the finding that keeps the text from the parser. */
 export function readYaml(text: string, file = ''): Document | FixableFinding {
   const [unfit] = findFirst('text', file, { text });

@@ -2,7 +2,7 @@
 // touches the repository:
 //
 // - git's commands that print content run through `git.sh`, and see substitutes (`substitutes.ts`);
-// - a command's output is filtered, for what git or another program reads all the same (`gate/hidden/guard.ts`);
+// - a command's output is filtered, for what git or another program reads all the same (`gate/hidden/output-filter.ts`);
 // - a copy under another name is judged as the hidden file (`other-names.ts`).
 //
 // This file finds what those three need, and keeps it until a repository or the policy changes.

@@ -11,7 +11,8 @@ import { AlertList, type CallLink, CountList, Identity, TouchedTable } from '../
 import { SHARED_STYLES } from '../../trace-view/styles';
 import { Timeline } from '../../trace-view/timeline';
 import { TimelineBuilder } from '../../trace-view/timeline-data';
-import { clockTime, dateAndTime, describeNotice } from '../../trace-view/wording';
+import { clockTime, dateAndTime } from '../../trace-view/formats';
+import { describeNotice } from '../../trace-view/wording';
 import { Refusal } from '../../support/errors';
 import { fileNameFor } from '../../support/ids';
 import { count, oneLine } from '../../support/text';

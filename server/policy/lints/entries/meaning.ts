@@ -7,6 +7,7 @@ import { hasKeyForAllowOrAsk } from '../../rule-keys';
 import { MAX_WORK, weightOf } from '../coverage-search';
 import { valueAt } from '../../yaml/values';
 import { exceptFrom, removeItem, rewrite } from '../fixes';
+import { writtenIn } from '../idle/problems';
 import type { Lint, Problem } from '../lint';
 import { mayOverlap } from '../overlap';
 import { alwaysAllows, alwaysRestricts, describeWideReach, filesHiddenBy } from '../reach';
@@ -79,9 +80,7 @@ export const MEANING_LINTS: Lint[] = [
         const advice = isFileAction(action)
           ? "; an exception starts at the workspace's root, as a target does"
           : '';
-        // A file that extends this one may have added more, which are not written here.
-        const written = [valueAt(yaml.value, [...at, 'except']) ?? []].flat().length;
-        for (const [index, text] of rule.except.slice(0, written).entries()) {
+        for (const [index, text] of writtenIn(yaml, at, rule, 'except').entries()) {
           if (targets.some((target) => mayOverlap(action, target, text, facts.policy.site))) continue;
           yield {
             message: `\`${text}\` is outside all that this rule names, so it takes nothing out${advice}`,
