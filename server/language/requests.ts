@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ACTIONS } from '../protocol/decision';
 import type { LanguageRequests, RuleEdit } from '../protocol/language';
+import { SHELLS } from '../protocol/run';
 import { Refusal } from '../support/errors';
 import { applyEdits, editBetween, type Edits, fitTo, ruleEdits } from './editing/edits';
 import { examine } from './findings';
@@ -22,6 +23,7 @@ const ruleRequest = z.union([
     ...z
       .object({ method: text, address: text, agent: text, user: text, task: text, time: z.iso.datetime() })
       .partial().shape,
+    shell: z.enum(SHELLS).optional(),
     args: z.record(z.string(), z.unknown()).optional(),
     rule: text.nullish(),
   }),

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { examine } from '../../../server/language/findings';
 import { editFor } from '../../../server/language/new-rules/make-rule';
 import { judgeFor } from '../../../server/language/policy-tests';
+import { ownRequests } from '../../../server/language/requests';
 import { generalise, isScratch } from '../../../server/language/new-rules/suggested-paths';
 import { imaginedPage } from '../../support/language/authoring';
 
@@ -137,4 +138,14 @@ test('scratch files are told from sources', () => {
     'attempt.py',
   ];
   expect(paths.filter((path) => !isScratch(path))).toEqual(['src/template.ts', 'src/debug.ts', 'attempt.py']);
+});
+
+test('the editor is refused a rule that would allow a PowerShell command, since none can', () => {
+  const page = imaginedPage(policy);
+  const requests = ownRequests({ freshPage: () => page, textOf: () => policy }, null);
+  const make = (effect, shell) =>
+    requests['airlock/makeRule']({ uri: 'policy', effect, action: 'run', target: 'npm test', shell });
+  expect(make('allow', undefined).after).toContain('npm test');
+  expect(make('deny', 'powershell').after).toContain('npm test');
+  expect(() => make('allow', 'powershell')).toThrow('Airlock cannot tell all that a PowerShell command does');
 });
