@@ -128,6 +128,8 @@ export default defineConfig({
         fileParallelism: false,
         ...slow,
         testTimeout: 900_000,
+        // Deleting what a benchmark has made can take longer than making it.
+        hookTimeout: 900_000,
       }),
     ],
   },
