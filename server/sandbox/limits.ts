@@ -42,3 +42,11 @@ export function describeStop(name: keyof Limits, { plan, hasCallersTimeout }: Co
 }
 
 export const isStopNote = (note: string): boolean => note.startsWith('The command was stopped at ');
+
+/** Tells the agent why the processes that outlived an earlier command were killed. */
+export function describeLaterStop(name: keyof Limits, limits: Limits): string {
+  return `What an earlier command left running was stopped at ${describeLimit(name, limits)}.`;
+}
+
+export const SURVIVORS_NOTE =
+  'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';

@@ -151,7 +151,7 @@ export interface Interim {
   /** Git's indexes of which the command has a version of its own, which `catchUp` would replace. */
   markedIndexes: string[];
   /** Collects what the command has written since the last call, but for what `isLeft` leaves to a later one. */
-  collect(isLeft?: (change: Change) => boolean): Promise<Omit<CommandResult, 'status'>>;
+  collect(isLeft?: (change: Change) => boolean): Promise<Collected>;
   /** Shows the command the edits made so far. At `paths`, the real files replace what was collected. */
   catchUp(paths: string[]): Promise<void>;
 }

@@ -22,6 +22,7 @@ import { type Additions, planUserPolicy } from './user-policy';
 import { requirePrivateState } from '../protocol/transport/named-pipe';
 
 export const STARTER = 'Write a starter policy';
+export const CONNECT = 'Connect';
 
 export interface SetupChoices {
   /** The agents to connect. By default, those that are detected are connected. */
@@ -103,4 +104,3 @@ export function applySetup(
   }
   if (choices.drafts !== undefined) chooseDrafts(workspace, folders, choices.drafts);
 }
-export const CONNECT = 'Connect';

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { escapePath } from '../../policy/matching/path-pattern';
 import { tableIn } from '../common/other-hooks/listing';
 import type { Allowance } from '../common/setup/agent-setup';
+import { projectSettings } from './settings';
 
 type Meaning = Allowance['meaning'];
 
@@ -70,8 +71,8 @@ function allowancesIn(source: string): Allowance[] {
 /** A project's settings may have come with it, so they never loosen the user's own policy. */
 export function allowances(configuration: string, workspace: string): Allowance[] {
   const why = "They are this project's settings, so add those that you want to .airlock/policy.yaml.";
-  const ofProject = ['settings.json', 'settings.local.json']
-    .flatMap((name) => allowancesIn(join(workspace, '.claude', name)))
+  const ofProject = projectSettings(workspace)
+    .flatMap(allowancesIn)
     .map(({ name, meaning }) => ({ name, meaning: name.startsWith('Bash') ? meaning : { why } }));
   return [...allowancesIn(join(configuration, 'settings.json')), ...ofProject];
 }

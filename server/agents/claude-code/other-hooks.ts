@@ -13,9 +13,8 @@ import {
 } from '../common/other-hooks/listing';
 import { hooksInPlugin, jsonFilesIn } from '../common/other-hooks/places';
 import { SHELL_TOOLS, type ToolMessage } from './messages';
-import { CLAUDE_MANAGED, configurationOf } from './settings';
+import { CLAUDE_MANAGED, configurationOf, projectSettings } from './settings';
 
-const SETTINGS = ['settings.json', 'settings.local.json'];
 const installations = z.array(z.object({ installPath: z.string() })).catch([]);
 
 function valuesOf(option: string, words: string[]): string[] {
@@ -38,7 +37,7 @@ export function settingsFiles(
       ...jsonFilesIn(join(place, 'managed-settings.d')),
     ]),
     join(folder, 'settings.json'),
-    ...[...new Set(projects)].flatMap((root) => SETTINGS.map((name) => join(root, '.claude', name))),
+    ...[...new Set(projects)].flatMap(projectSettings),
   ].map((source) => ({ source, settings: tableIn(source) }));
   for (const given of valuesOf('--settings', words)) {
     const isText = given.trimStart().startsWith('{');

@@ -4,7 +4,7 @@ import type { AgentRule } from '../../gate';
 import { matchesWildcard } from '../../policy/matching/wildcard';
 import { readAgentFile } from '../common/agent-files';
 import { wrappedCommand } from '../common/wrappers';
-import { CLAUDE_MANAGED } from './settings';
+import { CLAUDE_MANAGED, projectSettings } from './settings';
 
 const rules = z.array(z.string()).catch([]);
 const settings = z.object({ permissions: z.object({ deny: rules, ask: rules }) });
@@ -52,7 +52,7 @@ export function ownRules(configuration: string | undefined, root: string, home: 
   return [
     ...CLAUDE_MANAGED.map((folder) => join(folder, 'managed-settings.json')),
     join(configuration ?? join(home, '.claude'), 'settings.json'),
-    ...['settings.json', 'settings.local.json'].map((name) => join(root, '.claude', name)),
+    ...projectSettings(root),
   ].flatMap((source) => rulesIn(source, { root, home }));
 }
 

@@ -7,6 +7,11 @@ export const AGENT = 'claude-code';
 /** The folders in which an administrator keeps settings for every user. */
 export const CLAUDE_MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
 
+/** Lists a project's own files of settings. */
+export function projectSettings(root: string): string[] {
+  return ['settings.json', 'settings.local.json'].map((name) => join(root, '.claude', name));
+}
+
 /**
  * Finds Claude Code's configuration folder from the transcript's path, which is `projects/PROJECT/TRANSCRIPT` in
  * it.

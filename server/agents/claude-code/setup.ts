@@ -16,7 +16,7 @@ import { settingsAt } from '../common/setup/settings-file';
 import { allowances } from './allowances';
 import { claudeCodeHooks, settingsFiles } from './other-hooks';
 import { ownRules, ruleAgainstWrapper } from './rules';
-import { AGENT } from './settings';
+import { AGENT, projectSettings } from './settings';
 
 function wantedHooks(launcher: string): Record<string, object> {
   // On Windows it would otherwise take Git Bash for as long as that is installed, and PowerShell after.
@@ -101,10 +101,9 @@ export const setup: AgentSetup = {
   ...hookEntries(AGENT, 'PreToolUse', wantedHooks),
 
   obstacles(folders, workspace, airlockCommand) {
-    const project = ['settings.json', 'settings.local.json'].map((name) => join(workspace, '.claude', name));
     return [
       ...obstaclesIn(this.settingsPath(folders), true),
-      ...project.flatMap((path) => obstaclesIn(path, false)),
+      ...projectSettings(workspace).flatMap((path) => obstaclesIn(path, false)),
       ...sandboxObstacles(folders, workspace, airlockCommand),
     ];
   },

@@ -118,7 +118,7 @@ async function beforeStop(sent: HookMessage, context: HookContext): Promise<obje
   const session = gate.findSession(AGENT, sent.session_id);
   await session?.attachments.of(OwnCommands).turnEnded(sent.agent_id ?? null);
   const news = (await session?.news.waitFor(sent.agent_id ?? null, signal))?.deliver() ?? [];
-  if (news.length > 0) return { decision: 'block', reason: news.map(fromAirlock).join('\n') };
+  if (news.length > 0) return blockStop(news.map(fromAirlock).join('\n'));
   const turn = {
     agent: AGENT,
     key: sent.session_id,

@@ -2,8 +2,10 @@ import type { Call } from '../../gate';
 import type { Tool } from './tool-call';
 import type { Action } from '../../protocol/decision';
 
-/** Records and denies a call for a reason that is the adapter's, whatever the policy says of the tool. */
-/** `aim` is what the call was aimed at, for the trace. Without one, the tool itself is named. */
+/**
+ * Records and denies a call for a reason that is the adapter's, whatever the policy says of the tool. `aim` is what
+ * the call was aimed at, for the trace. Without one, the tool itself is named.
+ */
 export async function denyCall(
   call: Call,
   reason: string,

@@ -2,7 +2,12 @@ import { join } from 'node:path';
 import type { ListedHook } from '../common/other-hooks/listing';
 import { hooksInFiles, hooksInPlugin, jsonFilesIn, pathsBelow } from '../common/other-hooks/places';
 
-const SETTINGS = ['settings.json', 'settings.local.json'];
+/** Lists the files of a project's settings that Copilot CLI reads. */
+export function projectSettings(project: string): string[] {
+  return ['.github/copilot', '.claude'].flatMap((folder) =>
+    ['settings.json', 'settings.local.json'].map((name) => join(project, folder, name)),
+  );
+}
 
 /** Lists the hooks that both VS Code's agent and Copilot CLI load. Neither promises an order. */
 export function sharedCopilotHooks(folder: string, project: string): ListedHook[] {
@@ -10,13 +15,9 @@ export function sharedCopilotHooks(folder: string, project: string): ListedHook[
 }
 
 export function copilotHooks(folder: string, project: string): ListedHook[] {
-  const places = [join(project, '.github', 'copilot'), join(project, '.claude')];
   return [
     ...sharedCopilotHooks(folder, project),
-    ...hooksInFiles([
-      join(folder, 'settings.json'),
-      ...places.flatMap((place) => SETTINGS.map((name) => join(place, name))),
-    ]),
+    ...hooksInFiles([join(folder, 'settings.json'), ...projectSettings(project)]),
     ...pathsBelow([join(folder, 'installed-plugins')], 2).flatMap((root) => hooksInPlugin(root, '.')),
   ];
 }

@@ -8,11 +8,7 @@ import { hooksThatMayFollowAirlock } from '../common/other-hooks/places';
 import { type AgentSetup, isOnPath, serversUnder, switchedOff } from '../common/setup/agent-setup';
 import { settingsAt } from '../common/setup/settings-file';
 import { hookFileIn, sharedHooks } from './hook-file';
-import { copilotHooks } from './other-hooks';
-
-const PROJECT_SETTINGS = ['.github/copilot', '.claude'].flatMap((folder) =>
-  ['settings.json', 'settings.local.json'].map((name) => join(folder, name)),
-);
+import { copilotHooks, projectSettings } from './other-hooks';
 
 function configurationFolder({ home }: Folders): string {
   return process.env.COPILOT_HOME || join(home, '.copilot');
@@ -38,10 +34,7 @@ export const setup: AgentSetup = {
     existsSync(join(configurationFolder(folders), 'session-state')) || isOnPath('copilot'),
   ...sharedHooks,
   obstacles: (folders, workspace) =>
-    [
-      join(configurationFolder(folders), 'settings.json'),
-      ...PROJECT_SETTINGS.map((name) => join(workspace, name)),
-    ].flatMap(obstaclesIn),
+    [join(configurationFolder(folders), 'settings.json'), ...projectSettings(workspace)].flatMap(obstaclesIn),
   serverSettings: (folders) => serversUnder('mcpServers', 'mcp-config.json', [configurationFolder(folders)]),
   hookShell: () => 'bash',
   denial: z.object({ permissionDecision: z.literal('deny') }),

@@ -10,10 +10,9 @@ import { introduction, parseMessage, type ToolCall, unknownEvent } from '../comm
 import { answerTurnEnd } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { callOf, decision, folderOf, hookMessage, type HookMessage, mcpCallOf, targetOf } from './messages';
-import { AGENT, ownFilesOf } from './settings';
+import { AGENT, BLOCKING_EVENTS, ownFilesOf } from './settings';
 import { SHELL, tools } from './tools';
 
-const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
 /** These match in Claude Code's spelling too, because Cursor also loads Claude Code's hook lines. */
 const REPORTING_EVENTS =
   /^(postToolUse(Failure)?|session(Start|End)|beforeSubmitPrompt|UserPromptSubmit|stop)$/i;

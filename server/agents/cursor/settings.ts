@@ -3,6 +3,9 @@ import type { ToolCall } from '../common/tool-call';
 
 export const AGENT = 'cursor';
 
+/** The events whose reply can stop a call. */
+export const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
+
 export const cursorFolder = (parent: string): string => join(parent, '.cursor');
 
 /** Lists the places where Cursor saves what its model is to read: long results, terminals, MCP tools and skills. */

@@ -11,10 +11,9 @@ import {
   REVIEW_TIMEOUT_SECONDS,
   versioned,
 } from '../common/setup/hook-entries';
-import { AGENT, cursorFolder } from './settings';
+import { AGENT, BLOCKING_EVENTS, cursorFolder } from './settings';
 import { onWindows, unlessGarbled } from './windows';
 
-const BLOCKING_EVENTS = ['preToolUse', 'beforeShellExecution', 'beforeMCPExecution', 'beforeReadFile'];
 const REPORTING_EVENTS = [
   'postToolUse',
   'postToolUseFailure',

@@ -101,7 +101,7 @@ export function createAdapter(): Adapter {
             key: session_id,
             cwd,
             closing: sent.prompt_response,
-            goOn: (reason) => ({ decision: 'deny', reason }),
+            goOn: deny,
           },
           context,
         );

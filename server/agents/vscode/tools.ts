@@ -60,7 +60,6 @@ export const tools: Tools<LocalCall> = {
     ({ content }, use) =>
       editFile(use, 'filePath', {
         ...BY_AIRLOCK,
-        exactArguments: () => null,
         propose(before) {
           if (before?.length) throw new Refusal('the file exists already, so edit it instead');
           return Buffer.from(content);

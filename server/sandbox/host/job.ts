@@ -5,7 +5,7 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import type { Limits } from '../../protocol/sandbox-plan';
 import { unlessMissing } from '../../support/errors';
-import { describeLimit, describeStop, LONGEST_TIMER } from '../limits';
+import { describeLaterStop, describeStop, LONGEST_TIMER, SURVIVORS_NOTE } from '../limits';
 import type { Command, TerminalSize } from '../sandbox';
 import { resizeRequest, signalRequest } from '../terminal';
 import { ProcessGroups } from './process-groups';
@@ -84,10 +84,7 @@ export class Job {
     if (this.exceededLimit) return;
     this.exceededLimit = limit;
     this.kill();
-    if (this.phase === 'ended')
-      this.tellLater(
-        `What an earlier command left running was stopped at ${describeLimit(limit, this.limits)}.`,
-      );
+    if (this.phase === 'ended') this.tellLater(describeLaterStop(limit, this.limits));
   }
 
   /** A survivor's output is read and dropped, since a closed pipe would end it. */
@@ -138,9 +135,7 @@ export class Job {
         notes: [describeStop(this.exceededLimit, this.command)],
       };
     const survivors = isOutputStillOpen || (await this.hasSurvivors());
-    const note =
-      'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';
-    return { status, survivors, notes: survivors ? [note] : [] };
+    return { status, survivors, notes: survivors ? [SURVIVORS_NOTE] : [] };
   }
 
   /**

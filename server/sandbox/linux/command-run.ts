@@ -4,6 +4,7 @@ import { oneLine } from '../../support/text';
 import type { Checkpoint } from '../../workspace/checkpoint/checkpoint';
 import { removeTree } from '../files';
 import { listPrivateWork } from '../home';
+import { SURVIVORS_NOTE } from '../limits';
 import type { Command, CommandResult, LaterWrites, RunningCommand } from '../sandbox';
 import { launch, type LaunchedCommand, type StartingCommand } from './launch';
 import type { ExposedPorts } from './network/ports';
@@ -20,9 +21,6 @@ import { listeningSockets } from './network/listening-sockets';
 import { describeListeners, FINDS_PROCESSES_BY_PORT } from './processes/listeners';
 import type { ProcessNamespaces } from './processes/process-namespace';
 import type { LentCaches } from './view/lent-caches';
-
-const SURVIVORS_NOTE =
-  'Processes that the command started are still running, and will until the session ends. Their further output is dropped.';
 
 /** What the commands of one sandbox share. */
 export interface SandboxParts {

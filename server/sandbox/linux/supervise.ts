@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Limits } from '../../protocol/sandbox-plan';
-import { describeLimit, describeStop, LONGEST_TIMER } from '../limits';
+import { describeLaterStop, describeStop, LONGEST_TIMER } from '../limits';
 import type { Command } from '../sandbox';
 import { FailureAdvice } from './failure-advice';
 import type { LaunchedCommand } from './launch';
@@ -35,10 +35,7 @@ export async function supervise(launched: LaunchedCommand, supervised: Supervise
   const stop = (exceeded: keyof Limits): void => {
     limit ??= exceeded;
     launched.kill();
-    if (hasEnded)
-      supervised.tellLater(
-        `What an earlier command left running was stopped at ${describeLimit(exceeded, limits)}.`,
-      );
+    if (hasEnded) supervised.tellLater(describeLaterStop(exceeded, limits));
   };
 
   let outputBytesLeft = limits.output;

@@ -120,7 +120,7 @@ export function intactCopy(entry: Entry | null): FileEntry | null {
   return hash === undefined || hash === hashOf(unsealed) ? entry : null;
 }
 
-/** Throws `Damaged` unless every stored content of these changes is what was stored. */
+/** Throws `DamagedCopy` unless every stored content of these changes is what was stored. */
 export async function requireIntact(root: string, changes: ChangeSet): Promise<void> {
   for (const { path, before, after } of changes) {
     await yieldToEventLoop();

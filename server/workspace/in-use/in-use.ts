@@ -1,8 +1,7 @@
-/**
- * Files land by renaming. A program that has the old file open goes on writing to that, where nobody will look
- * again: a database loses its next rows with no error. So before a file is replaced or deleted, Airlock asks the
- * system who has it open for writing or locked, and leaves it alone while anybody has.
- */
+// Files land by renaming. A program that has the old file open goes on writing to that, where nobody will look
+// again: a database loses its next rows with no error. So before a file is replaced or deleted, Airlock asks the
+// system who has it open for writing or locked, and leaves it alone while anybody has.
+
 import { Refusal } from '../../support/errors';
 import { oneLine } from '../../support/text';
 import type { ChangeSet } from '../files/change-set';

@@ -15,7 +15,7 @@ import type { Step } from './steps';
 import type { Entry } from '../files/change-set';
 import { copyContent } from './file-trees';
 
-/** Makes a new file, link or empty folder. A folder stays writable until `build` has filled it. */
+/** Makes a new file, link or empty folder. A folder stays writable until `buildStep` has filled it. */
 export async function createEntry(path: string, entry: Entry, preservesTime: boolean): Promise<void> {
   await yieldToEventLoop();
   if (entry.type === 'link') return symlinkSync(entry.target, path);

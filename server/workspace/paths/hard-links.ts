@@ -1,8 +1,7 @@
-/**
- * Airlock tells that a file is untouched by its change time, which no program can set. But that time belongs to
- * all of a file's names, and also moves when another name is made or removed. Cargo, pnpm and ccache do that all
- * day, and so does a landing that replaces two names of one file. These functions tell it apart from a write.
- */
+// Airlock tells that a file is untouched by its change time, which no program can set. But that time belongs to
+// all of a file's names, and also moves when another name is made or removed. Cargo, pnpm and ccache do that all
+// day, and so does a landing that replaces two names of one file. These functions tell it apart from a write.
+
 import { lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 

@@ -43,7 +43,7 @@ export function throughOpenFolder<Result>(path: string, use: (safePath: string) 
   }
 }
 
-/** Does the same as `throughHeldFolder`, for asynchronous work. */
+/** Does the same as `throughOpenFolder`, for asynchronous work. */
 export async function throughOpenFolderAsync(
   path: string,
   use: (safePath: string) => Promise<void>,

@@ -41,7 +41,7 @@ function siblingsUnder(agent: number, commandVariable: string | undefined): Proc
   });
 }
 
-/** `patience` is how long the agent lets the slowest of them run, in milliseconds. */
+/** Waits until the other hooks have ended. `timeoutMs` is how long the agent lets the slowest of them run. */
 export async function outlastSiblingHooks(
   agent: number | undefined,
   timeoutMs: number,

@@ -10,7 +10,7 @@ import type { Change } from '../../../workspace/files/change-set';
 import { hasChangedSince } from '../../../workspace/paths/hard-links';
 import { ifReachable, tryLstat, removeTree } from '../../files';
 import { describeLimit } from '../../limits';
-import type { Collected, Command, CommandResult, Interim } from '../../sandbox';
+import type { Collected, Command, Interim } from '../../sandbox';
 import { descriptorPath, openFolder } from '../overlay/open-folders';
 import type { LaunchedCommand } from '../launch';
 import type { OverlayLayers } from '../overlay/layers';
@@ -104,7 +104,7 @@ export class StagedWrites implements WriteCollector {
     if (this.command.live) this.showLaterEdits();
   }
 
-  async collect({ survivors, limit }: CommandEnding): Promise<Omit<CommandResult, 'status'>> {
+  async collect({ survivors, limit }: CommandEnding): Promise<Collected> {
     const { plan, draft } = this.command;
     this.hasEnded = true;
     await this.reading;

@@ -8,6 +8,7 @@ import { yieldToEventLoop } from '../../../support/event-loop';
 import { unlessMissing } from '../../../support/errors';
 import type { Entry } from '../../files/change-set';
 import { bytesOf, hashOf } from '../../files/entries';
+import { pointsAtPath } from '../../files/on-disk';
 import type { ChangeSetSide } from './change-set-side';
 import { changesTo, type TouchedRepository } from './touched-repositories';
 
@@ -140,8 +141,7 @@ export async function findRemovedObjects(touched: TouchedRepository): Promise<Ma
     return after.isChanged(path) ? unpack(id, after.entry(path)) !== undefined : after.entry(path) !== null;
   }
   function timeOf(path: string): number | undefined {
-    const entry = before.entry(path);
-    const isOriginal = entry?.type === 'file' && 'path' in entry.content && entry.content.path === path;
+    const isOriginal = pointsAtPath(path, before.entry(path));
     return isOriginal ? statSync(path, { throwIfNoEntry: false })?.mtimeMs : undefined;
   }
 
