@@ -11,9 +11,9 @@ import {
   tableIn,
   tableOf,
 } from '../common/other-hooks/listing';
-import { hooksInPlugin, jsonFilesIn } from '../common/other-hooks/places';
+import { hooksInPlugin } from '../common/other-hooks/places';
 import { SHELL_TOOLS, type ToolMessage } from './messages';
-import { CLAUDE_MANAGED, configurationOf, projectSettings } from './settings';
+import { configurationOf, managedSettings, projectSettings } from './settings';
 
 const installations = z.array(z.object({ installPath: z.string() })).catch([]);
 
@@ -32,10 +32,7 @@ export function settingsFiles(
 ): { source: string; settings: Record<string, unknown> }[] {
   const [project = folder] = projects;
   const files = [
-    ...CLAUDE_MANAGED.flatMap((place) => [
-      join(place, 'managed-settings.json'),
-      ...jsonFilesIn(join(place, 'managed-settings.d')),
-    ]),
+    ...managedSettings(),
     join(folder, 'settings.json'),
     ...[...new Set(projects)].flatMap(projectSettings),
   ].map((source) => ({ source, settings: tableIn(source) }));

@@ -4,7 +4,7 @@ import type { AgentRule } from '../../gate';
 import { matchesWildcard } from '../../policy/matching/wildcard';
 import { readAgentFile } from '../common/agent-files';
 import { wrappedCommand } from '../common/wrappers';
-import { CLAUDE_MANAGED, projectSettings } from './settings';
+import { managedSettings, projectSettings } from './settings';
 
 const rules = z.array(z.string()).catch([]);
 const settings = z.object({ permissions: z.object({ deny: rules, ask: rules }) });
@@ -50,7 +50,7 @@ function rulesIn(source: string, places: Places): AgentRule[] {
  */
 export function ownRules(configuration: string | undefined, root: string, home: string): AgentRule[] {
   return [
-    ...CLAUDE_MANAGED.map((folder) => join(folder, 'managed-settings.json')),
+    ...managedSettings(),
     join(configuration ?? join(home, '.claude'), 'settings.json'),
     ...projectSettings(root),
   ].flatMap((source) => rulesIn(source, { root, home }));

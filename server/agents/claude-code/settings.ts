@@ -2,10 +2,22 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import type { CallRequest } from '../../gate';
 import type { HookMessage, ToolMessage } from './messages';
+import { jsonFilesIn } from '../common/other-hooks/places';
 
 export const AGENT = 'claude-code';
 /** The folders in which an administrator keeps settings for every user. */
-export const CLAUDE_MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
+export const CLAUDE_MANAGED =
+  process.platform === 'win32'
+    ? ['C:\\Program Files\\ClaudeCode']
+    : ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
+
+/** Lists the files of an administrator's settings. */
+export function managedSettings(): string[] {
+  return CLAUDE_MANAGED.flatMap((place) => [
+    join(place, 'managed-settings.json'),
+    ...jsonFilesIn(join(place, 'managed-settings.d')),
+  ]);
+}
 
 /** Lists a project's own files of settings. */
 export function projectSettings(root: string): string[] {

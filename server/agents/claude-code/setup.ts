@@ -28,10 +28,7 @@ function wantedHooks(launcher: string): Record<string, object> {
   return {
     PreToolUse: { hooks: [{ ...reviewingHook(launcher, AGENT), ...shell }] },
     PermissionRequest: report('PermissionRequest', 'Write|Edit'),
-    PostToolUse: report(
-      'PostToolUse',
-      `Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor${shell ? '|PowerShell' : ''}`,
-    ),
+    PostToolUse: report('PostToolUse', 'Write|Edit|MultiEdit|NotebookEdit|Glob|Bash|Monitor|PowerShell'),
     PostToolUseFailure: report('PostToolUseFailure'),
     SessionStart: report('SessionStart'),
     UserPromptSubmit: report('UserPromptSubmit'),

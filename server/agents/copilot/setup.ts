@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { Problem } from '../../protocol/status';
 import type { Folders } from '../../support/folders';
@@ -18,7 +18,9 @@ function obstaclesIn(path: string): Problem[] {
   const { disableAllHooks, sandbox } = settingsAt(path).value;
   const problems: Problem[] = [];
   if (disableAllHooks === true) problems.push(switchedOff('disableAllHooks', path));
-  if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true && !path.includes('.claude')) {
+  // In Claude Code's files, this key is about Claude Code's sandbox.
+  const isOwnFile = basename(dirname(path)) !== '.claude';
+  if ((sandbox as { enabled?: unknown } | undefined)?.enabled === true && isOwnFile) {
     problems.push({
       message: "Its own sandbox is on, and may keep commands from reaching Airlock's daemon.",
       fix: `If commands fail with status 125, let it reach Airlock's state folder, under "sandbox" in ${path}.`,
