@@ -32,6 +32,7 @@ import { ReviewQueue } from './state/review-queue';
 import { startReviews } from './reviews/reviews';
 import { OpenSessions } from './state/open-sessions';
 import { startSessions } from './sessions/sessions';
+import { openFirstReviewIfAsked } from './setup/samples';
 import { setupCommands } from './setup/setup';
 import { reportPolicySaves } from './reporting/policy-saves';
 import { startProgress } from './status/progress';
@@ -62,6 +63,7 @@ const FEATURES: ((services: Services) => vscode.Disposable[])[] = [
   startAuthoring,
   offerMcpServers,
   inviteSetUp,
+  openFirstReviewIfAsked,
   (services) => registerCommands({ ...setupCommands(services), ...ruleCommands(services) }),
 ];
 

@@ -21,6 +21,23 @@ function openOnArrival({ queue }: Services): void {
   setTimeout(() => arrival.dispose(), SAMPLE_WAIT_MS);
 }
 
+/** `npm start` sets this variable for the window that it opens, whose only purpose is to show the sample's review. */
+export function openFirstReviewIfAsked({ queue, daemon }: Services): vscode.Disposable[] {
+  if (!process.env.AIRLOCK_SAMPLE_WINDOW) return [];
+  const arrival = queue.onDidChange(() => {
+    const [first] = queue.waiting;
+    if (!first) return;
+    arrival.dispose();
+    showWithList(first.id).catch(daemon.logFailure);
+  });
+  return [arrival];
+}
+
+async function showWithList(review: string): Promise<void> {
+  await vscode.commands.executeCommand('airlock.reviews.focus');
+  await vscode.commands.executeCommand('airlock.openReview', { review });
+}
+
 export async function trySample(services: Services, folder: string): Promise<void> {
   openOnArrival(services);
   await services.daemon.request('setup/sample', { folder });

@@ -76,10 +76,7 @@ async function take(step) {
 /** Gives the person's comments, if they send the turn back. */
 async function endTurn(words) {
   console.log(`Agent: ${words}`);
-  if (isInDraft) {
-    console.log('  Its draft waits for you. Approve it, or comment on a line and send it back.');
-    console.log('  In the editor, click "1 waiting" in the status bar to see all of it.');
-  }
+  if (isInDraft) console.log('  Its draft waits for you. Approve it, or comment on a line and send it back.');
   const { decision, reason } = await send('Stop', { last_assistant_message: words });
   return decision === 'block' ? reason : undefined;
 }

@@ -21,7 +21,12 @@ function createSample() {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content);
   }
-  const own = { AIRLOCK_HOME: join(base, 'airlock'), CLAUDE_CONFIG_DIR: join(home, '.claude') };
+  const own = {
+    AIRLOCK_HOME: join(base, 'airlock'),
+    CLAUDE_CONFIG_DIR: join(home, '.claude'),
+    // With this, the extension opens the first review by itself.
+    AIRLOCK_SAMPLE_WINDOW: '1',
+  };
   // Without the variables that would point a program back at the person's own folders or editor.
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(XDG_|VSCODE_|GIT_|HASHED_PASSWORD$)/.test(name),

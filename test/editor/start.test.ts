@@ -82,12 +82,12 @@ describe('npm start', { timeout: 600_000 }, () => {
     // Unlike the other tests' windows, this one also runs git and the language server for JavaScript.
     page.setDefaultTimeout(90_000);
     onTestFinished(() => ui.screenshot('sample-at-its-end'));
-    await ui.lens('All 4 Files').waitFor({ timeout: 240_000 });
-    await expect.poll(ui.proposedWords).toContain('item.quantity');
-    await ui.screenshot('sample');
-    await ui.clickLens('All 4 Files');
+    // Nothing has been clicked yet.
+    await page.getByText('A draft: nothing has landed yet').first().waitFor({ timeout: 240_000 });
     await expectText(ui.threads).toContain('1 command ran after the last edit, and passed');
-    await ui.showAirlock();
+    await expectText(page.locator('.editor-actions')).toMatch(/Send Back[^]*Approve/);
+    await expectText(ui.view('Reviews')).toContain('cart.test.js');
+    await ui.screenshot('sample');
     await ui.comment(ui.line('item.quantity', ui.proposal), 'With no quantity, count it once.');
     await page.mouse.move(0, 0);
     await ui.screenshot('draft');
