@@ -17,6 +17,7 @@ import { type Sender, SessionFinder } from './session-finder';
 import { LandedTurns } from './turns/landed-turns';
 import type { TurnEnding } from './turns/turn-end';
 import { TurnWaits } from './turns/turn-waits';
+import type { UnheardNews } from '../sessions/news';
 
 /** What adapters see of the gate: sessions, and the calls that an agent's own tools carry out. */
 export class Gate {
@@ -106,11 +107,16 @@ export class Gate {
     return secrets.of(workspace.root).values(policies.get(workspace).policy);
   }
 
-  /** Notes that the user has sent the agent a new prompt, which starts a turn. */
-  async prompted(session: Session, text: string): Promise<void> {
+  /**
+   * Notes that the user has sent the agent a new prompt, which starts a turn. It gives the answers to earlier turns
+   * that the agent has yet to hear. Where they are not delivered with the prompt, its next call gets them.
+   */
+  async prompted(session: Session, text: string): Promise<UnheardNews> {
     await this.handed.confirmUnreported(session, ({ holder }) => holder === null);
     this.escapes.resume(session);
-    for (const note of session.attachments.of(TurnWaits).prompted(text)) session.news.add(null, note);
+    const waits = session.attachments.of(TurnWaits);
+    const unconfirmed = waits.prompted(text);
+    const withdrawals = unconfirmed.map((note) => session.news.add(null, note));
     session.prompt = newId('prompt');
     session.promptText = text;
     await this.services.traces.append(session.workspace.root, session.id, {
@@ -119,10 +125,20 @@ export class Gate {
       text,
     });
     const call = this.callOfTurn(session);
-    if (!session.draft) return this.landedTurns.prompted(call, text);
-    session.confinedAgent?.revealed.clear();
-    await catchUp(call, this.handed, 'whole');
-    await notePrompt(call, session.draft, text);
+    if (session.draft) {
+      session.confinedAgent?.revealed.clear();
+      await catchUp(call, this.handed, 'whole');
+      await notePrompt(call, session.draft, text);
+    } else await this.landedTurns.prompted(call, text);
+    return {
+      deliver: () => {
+        for (const withdraw of withdrawals) withdraw();
+        const notes = [...unconfirmed, ...this.takeAnswers(session)];
+        // Another hook may yet block this prompt, and then the next one must bring them again.
+        if (notes.length > 0) waits.answered(notes);
+        return notes;
+      },
+    };
   }
 
   /** Takes in that the agent has ended its turn with these words. It waits for the turn's review, if a person is there. */

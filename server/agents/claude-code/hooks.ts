@@ -7,7 +7,7 @@ import { prefixedTool } from '../common/mcp-names';
 import { waitForOtherHooks } from '../common/other-hooks/answer-last';
 import { endOfTurn, failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { introduction, parseMessage, subagentOf, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd, blockStop } from '../common/turn-end';
+import { answerTurnEnd, blockStop, startTurn } from '../common/turn-end';
 import { escapeReply } from './escapes';
 import { answerGuard, installGuard, isGuarded } from './guard';
 import { type ClaudeCall, EDIT_TOOLS, hookMessage, SHELL_TOOLS, toolMessage } from './messages';
@@ -138,9 +138,10 @@ export function createAdapter(): Adapter {
         case 'SessionStart':
           installGuard(sent, context);
           return withContext(event, introduction(session));
-        case 'UserPromptSubmit':
-          await gate.prompted(session, prompt ?? '');
-          return waitingHint(session);
+        case 'UserPromptSubmit': {
+          const answers = withContext(event, await startTurn(session, prompt ?? '', context));
+          return answers ? { ...answers, ...waitingHint(session) } : waitingHint(session);
+        }
         case 'PreToolUse':
           return decide(callOf(raw), session, context);
         case 'PermissionRequest': {

@@ -11,7 +11,7 @@ import { isOtherHookFor } from '../common/other-hooks/listing';
 import { pathsInPatch } from '../common/patch/parse';
 import { failureReply, PERMISSION_GIVEN, preToolReply, withContext } from '../common/replies';
 import { finalInput, type GoAhead, introduction, parseMessage, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd, blockStop } from '../common/turn-end';
+import { answerTurnEnd, blockStop, startTurn } from '../common/turn-end';
 import { Conversation } from './conversation';
 import { callOf, type CodexCall, codexReply, type HookMessage, hookMessage } from './messages';
 import { codexHooks } from './other-hooks';
@@ -144,8 +144,8 @@ export function createAdapter(): Adapter {
       const session = await context.sessionFor(AGENT, session_id, cwd);
       if (session && event === 'SessionStart') return withContext(event, introduction(session));
       // A subagent's task comes as a prompt too.
-      if (session && sent.agent_id === undefined) await context.gate.prompted(session, sent.prompt ?? '');
-      return null;
+      if (!session || sent.agent_id !== undefined) return null;
+      return withContext(event, await startTurn(session, sent.prompt ?? '', context));
     },
 
     failure: (event = '', reason) =>

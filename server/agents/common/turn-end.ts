@@ -1,4 +1,4 @@
-import { watchForInterruption } from '../../gate';
+import { type Session, watchForInterruption } from '../../gate';
 import { fromAirlock } from '../../support/text';
 import type { HookContext } from '../adapter';
 
@@ -38,4 +38,17 @@ export async function answerTurnEnd(
   const { goOn: notes, message } = await ending;
   if (notes?.length) return goOn(notes.map(fromAirlock).join('\n'));
   return message ? { systemMessage: message } : null;
+}
+
+/**
+ * Starts a turn, and gives what people have answered since the last one ended, such as the comments of a late Send Back.
+ * It is only for an agent whose prompt hook can add to what the model reads.
+ */
+export async function startTurn(
+  session: Session,
+  prompt: string,
+  { gate, signal }: HookContext,
+): Promise<string | undefined> {
+  const answers = await gate.prompted(session, prompt);
+  return signal.aborted ? undefined : answers.deliver().map(fromAirlock).join('\n') || undefined;
 }

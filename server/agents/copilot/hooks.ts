@@ -20,7 +20,7 @@ import { withoutHidden } from '../common/one-glob-search';
 import { pathsInPatch } from '../common/patch/parse';
 import { isRepeatedEvent } from '../common/repeats';
 import { anyPath, introduction, subagentOf, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd, blockStop } from '../common/turn-end';
+import { answerTurnEnd, blockStop, startTurn } from '../common/turn-end';
 import { isStatelessCommand } from '../common/wrappers';
 import { closingWords, wasInterrupted } from './transcript';
 import { Conversations } from './conversations';
@@ -222,8 +222,13 @@ export function createAdapter(host: Host = { agent: AGENT, tools: ownTools, serv
         default:
           // A prompt of VS Code's agent may have none of the fields that tell it from Copilot's.
           if (agent === AGENT) context.gate.escapes.resume(context.gate.findSession('vscode', key));
-          if (isOwn && !isRepeatedEvent(session, 'prompt', sent.timestamp))
-            await context.gate.prompted(session, sent.prompt);
+          if (!isOwn || isRepeatedEvent(session, 'prompt', sent.timestamp)) return null;
+          if (agent === AGENT) {
+            const additionalContext = await startTurn(session, sent.prompt, context);
+            return additionalContext ? { additionalContext } : null;
+          }
+          // Another host is not known to pass this hook's reply on, so its answers wait for the next call.
+          await context.gate.prompted(session, sent.prompt);
           return null;
       }
     },

@@ -5,7 +5,7 @@ import { afterTool, beforeTool, endConversation } from '../common/exchange';
 import { digestOf, isRepeatedEvent } from '../common/repeats';
 import { endOfTurn, failureReply, withContext } from '../common/replies';
 import { finalInput, introduction, parseMessage, type ToolInput, unknownEvent } from '../common/tool-call';
-import { answerTurnEnd } from '../common/turn-end';
+import { answerTurnEnd, startTurn } from '../common/turn-end';
 import { callOf, type GeminiCall, hookMessage, targetOf } from './messages';
 import { escapeOf, hasOtherHooks } from './other-hooks';
 import { AGENT, SHELL_TOOL } from './settings';
@@ -114,8 +114,7 @@ export function createAdapter(): Adapter {
       if (event === 'SessionStart') return withContext(event, introduction());
       if (isRepeatedEvent(session, event, timestamp)) return null;
       session.attachments.of(RunningSubagents).forgetAll();
-      await context.gate.prompted(session, prompt?.replace(ADDED_CONTEXT, '') ?? '');
-      return null;
+      return withContext(event, await startTurn(session, prompt?.replace(ADDED_CONTEXT, '') ?? '', context));
     },
 
     failure(event = '', reason) {

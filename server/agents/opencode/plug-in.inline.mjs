@@ -169,7 +169,12 @@ function turnHooks({ client, directory: cwd }) {
       waiting.abort();
       waiting = new AbortController();
       conversations.add(sessionID);
-      session.introduction = (await tell('prompt', { conversation: sessionID, cwd, text })).introduction;
+      const { introduction, note } = await tell('prompt', { conversation: sessionID, cwd, text });
+      session.introduction = introduction;
+      if (!note) return;
+      // OpenCode orders a message's parts by their ids.
+      const id = `${parts.at(-1).id}airlock`;
+      parts.push({ id, sessionID, messageID: message.id, type: 'text', text: note, synthetic: true });
     },
 
     'experimental.chat.system.transform'({ sessionID }, { system }) {

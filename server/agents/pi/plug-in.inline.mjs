@@ -60,7 +60,9 @@ function governTurns(pi, calls) {
   pi.on('input', async ({ text, source }, context) => {
     if (source === 'extension' && text === sentBack) return;
     waiting.abort();
-    ({ introduction } = await tell('prompt', { ...about(context), text }));
+    const reply = await tell('prompt', { ...about(context), text });
+    introduction = reply.introduction;
+    if (reply.note) return { action: 'transform', text: `${text}\n\n${reply.note}` };
   });
 
   pi.on('before_agent_start', ({ systemPrompt, systemPromptOptions }) => {

@@ -104,8 +104,9 @@ test('comments are not lost in a hook that the agent has left running after Esc'
   const ignored = agent.stop();
   await sendBack('Once more');
   await ignored;
-  await agent.prompt('Go on');
-  expect((await agent.run('true')).told).toContain('Once more');
+  expect((await agent.prompt('Another hook blocks this')).told).toContain('Once more');
+  expect((await agent.prompt('Go on')).told).toContain('Once more');
+  expect((await agent.run('true')).told).not.toContain('Once more');
 
   const outdated = agent.stop();
   await reviewer.next();

@@ -176,6 +176,18 @@ export function draftSuite(driver: Driver) {
 
     if (!driver.lacks?.includes('mcp')) mcpTest(driver);
 
+    test('hears with the next prompt, and only then, what was sent back after its turn had ended', async () => {
+      const world = await useProject(driver);
+      const steps = [shell('echo more >> b.txt'), { kind: 'end', text: 'All is done.' }, shell('cat b.txt')];
+      await driver.run(inDraft(world), steps);
+      const [{ id }] = await world.airlockJson(['review', 'list']);
+      await world.airlock(['review', 'revise', id, '--comment', 'b.txt:2=Say less']);
+      const { told } = await driver.run(inDraft(world), steps, { args: driver.resume });
+      expect(told[1]).toMatch(/sent your draft back[^]*Say less/);
+      expect(told[2]).toContain('more');
+      expect(told[2]).not.toContain('Say less');
+    });
+
     test('keeps its draft on a terminal through Esc and /clear, and goes on when that is sent back', async () => {
       const world = await useProject(driver);
       const reviewer = await useReviewer(world);

@@ -5,7 +5,7 @@ import { commandEscape, fileEscape, pathsOf } from '../escapes';
 import { afterTool, beforeTool, endConversation, judgeFor, sessionReaching, type Tools } from '../exchange';
 import { withoutHidden } from '../one-glob-search';
 import { finalInput, introduction, parseMessage, type ToolCall, unknownEvent } from '../tool-call';
-import { answerTurnEnd } from '../turn-end';
+import { answerTurnEnd, startTurn } from '../turn-end';
 import { eventMessage, type PlugInCall, type Reply, toolMessage } from './messages';
 
 /** What differs between the agents that load a plug-in. */
@@ -77,8 +77,8 @@ async function answerEvent({ name }: PlugInAgent, raw: unknown, context: HookCon
   }
   const session = await context.sessionFor(name, key, cwd);
   if (!session) return {};
-  await context.gate.prompted(session, text);
-  return { introduction: introduction(session) };
+  const note = await startTurn(session, text, context);
+  return { introduction: introduction(session), note };
 }
 
 export function plugInAdapter(agent: PlugInAgent): Adapter {

@@ -35,7 +35,7 @@ export interface Reply {
   /** Why the tool must not run. */
   stop?: string;
   endsTurn?: boolean;
-  /** Is added to the tool's result. */
+  /** Is added to the tool's result, or to the prompt. */
   note?: string;
   /** Takes the place of the tool's result. */
   result?: string;
