@@ -2,7 +2,7 @@
 import type { Review, TurnAccount } from '../../server/protocol/reviews';
 import { count, oneLine } from '../../server/support/text';
 import { inlineCode, markdownText, markdownWithCode } from './escape';
-import { statusWords } from '../../server/protocol/words/status-words';
+import { statusWords, withoutLaterCommand } from '../../server/protocol/words/status-words';
 
 /** The account above a diff names this many of the last commands. The Reviews view has the others. */
 const COMMANDS_IN_ACCOUNT = 4;
@@ -28,7 +28,7 @@ export function describeCheck({ commands, ranAfterLastEdit }: TurnAccount): {
 } {
   const last = commands.at(-1);
   if (!last) return { text: 'No command ran.', isGood: false };
-  if (!ranAfterLastEdit) return { text: 'No command ran after the last edit.', isGood: false };
+  if (!ranAfterLastEdit) return { text: withoutLaterCommand({ commands }), isGood: false };
   const after = commands.filter(({ isAfterLastEdit }) => isAfterLastEdit);
   const failed = after.filter(({ status }) => status !== 0).length;
   const ran = `${count(after.length, 'command')} ran after the last edit`;

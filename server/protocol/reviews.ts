@@ -40,6 +40,8 @@ export interface TurnAccount {
     /** A part of it may have failed although the status is 0, as before a pipe. */
     mayHideFailure: boolean;
     isAfterLastEdit: boolean;
+    /** It may have checked that edit too, as `sed … && npm test` does. */
+    madeLastEdit: boolean;
   }[];
   earlierCommands: number;
   ranAfterLastEdit: boolean;

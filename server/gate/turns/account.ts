@@ -30,6 +30,7 @@ export function readAccount(
           status,
           mayHideFailure: mayHideFailure(target),
           isAfterLastEdit: index > lastEdit,
+          madeLastEdit: index === lastEdit,
         }
       : [],
   );

@@ -1,7 +1,7 @@
 // How the editor and the terminal both present a review, so that they agree.
 import { type GrantScope, isFileAction } from '../decision';
 import type { Review, ReviewFile, TurnAccount } from '../reviews';
-import { statusWords } from './status-words';
+import { statusWords, withoutLaterCommand } from './status-words';
 
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|Package\.resolved|packages\.lock\.json|[^/]+\.(lock|lockfile|lock\.hcl))$/i;
@@ -81,10 +81,7 @@ export function describeTurn({
     ['asked', prompts.join('\n')],
     ['it said', closing ?? ''],
     ['ran', [...(earlierCommands > 0 ? [`${earlierCommands} earlier, and then:`] : []), ...ran].join('\n')],
-    [
-      'checked',
-      ranAfterLastEdit ? 'A command ran after the last edit.' : 'No command ran after the last edit.',
-    ],
+    ['checked', ranAfterLastEdit ? 'A command ran after the last edit.' : withoutLaterCommand({ commands })],
   ];
   return facts.filter(([, text]) => text !== '');
 }

@@ -64,6 +64,20 @@ test('a terminal shows what ran, without calling a hidden failure a pass, and th
   expect((await world.airlock(['daemon', 'stop'])).stdout).toBe('Not running\n');
 });
 
+test('a line that edits and then tests is not taken for no command at all', async () => {
+  const world = await useCommittedWorld(FILES);
+  const agent = await startDrafting(world);
+  async function shownAtEnd() {
+    await agent.stop();
+    const [{ id }] = await world.airlockJson(['review', 'list']);
+    return (await world.airlock(['review', 'show', id])).stdout;
+  }
+  await agent.run('sed -i s/a/z/ a && grep z a');
+  expect(await shownAtEnd()).toContain('The last edit was made by the last command, which passed.');
+  await agent.write('b', 'later\n');
+  expect(await shownAtEnd()).toContain('No command ran after the last edit.');
+});
+
 test('a denied draft is shelved, from where it can still land', async () => {
   const world = await useCommittedWorld(FILES);
   const [reviewer, agent] = [await useReviewer(world), await startDrafting(world)];

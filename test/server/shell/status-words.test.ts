@@ -35,3 +35,15 @@ test('the editor gives no tick to a draft whose check may hide a failure', () =>
     isGood: false,
   });
 });
+
+test.each([
+  [{ status: 0, madeLastEdit: true }, 'The last edit was made by the last command, which passed.'],
+  [{ status: 2, madeLastEdit: true }, 'The last edit was made by the last command, which failed (2).'],
+  [
+    { status: 0, madeLastEdit: true, mayHideFailure: true },
+    'The last edit was made by the last command, whose last part passed.',
+  ],
+  [{ status: 0, madeLastEdit: false }, 'No command ran after the last edit.'],
+])('with %j as the last command, the editor gives no tick, and says: %s', (command, text) =>
+  expect(describeCheck({ commands: [command], ranAfterLastEdit: false })).toEqual({ text, isGood: false }),
+);
