@@ -8,6 +8,7 @@ import {
   notableCounts,
   remarksOn,
   resultWords,
+  shownResult,
 } from '../../server/trace-view/account';
 import { command, markdown, registerCommands } from '../editor/commands';
 import { every } from '../editor/refresh';
@@ -33,7 +34,8 @@ interface CallRef {
 export function callRow(workspace: string, call: TracedCall): Row & CallRef & RuleRef {
   const ref = { folder: workspace, session: call.session, call: call.id };
   const { action, target } = shownCall(workspace, call);
-  const { rule, source, result } = call;
+  const { rule, source } = call;
+  const result = shownResult(call);
   const deciding = call.accesses.find((access) => access.rule === rule && access.source === source);
   // Where a call was refused something that no rule refused, its decision would seem to say the opposite.
   const decision = call.effect === 'allow' && result !== 'executed' ? [] : [describeDecision(call)];

@@ -38,7 +38,7 @@ export interface TraceOverview {
 export type TraceRow = { row: number; time: string } & (
   | ({ kind: 'call'; action: string; remarks: string[]; waiting: boolean; lane: number } & Pick<
       CallDetails,
-      'result' | 'target' | 'waited'
+      'result' | 'sentBack' | 'target' | 'waited'
     >)
   | { kind: 'prompt' | 'notice' | 'alert'; text: string }
 );

@@ -187,6 +187,8 @@ export interface TracedCall extends Omit<SessionIdentity, 'workspace'>, Decision
   draft?: string;
   audit?: Exclude<Audit, 'full'>;
   undone?: boolean;
+  /** It is `denied` because a person sent it back for more work. */
+  sentBack?: true;
 }
 
 export interface CallDetails extends TracedCall {

@@ -58,7 +58,13 @@ interface Look {
   meaning: string;
 }
 
-export const LOOKS: Record<Result, Look> = {
+/** A call that was sent back counts as denied, but its own row says what the person did. */
+export type ShownResult = Result | 'sent-back';
+
+export const shownResult = ({ result, sentBack }: Pick<TracedCall, 'result' | 'sentBack'>): ShownResult =>
+  sentBack ? 'sent-back' : result;
+
+export const LOOKS: Record<ShownResult, Look> = {
   executed: { sign: '✓', icon: 'check', colour: 'charts.green', meaning: 'Went ahead as asked' },
   modified: { sign: '✎', icon: 'edit', colour: 'charts.blue', meaning: 'Went ahead in a changed form' },
   failed: { sign: '!', icon: 'error', colour: 'charts.purple', meaning: 'Went ahead, and failed' },
@@ -69,6 +75,12 @@ export const LOOKS: Record<Result, Look> = {
     meaning: 'Went ahead, with something refused',
   },
   denied: { sign: '✕', icon: 'circle-slash', colour: 'errorForeground', meaning: 'Did not go ahead' },
+  'sent-back': {
+    sign: '↩',
+    icon: 'reply',
+    colour: 'charts.blue',
+    meaning: 'Was sent back to the agent, and counts as denied',
+  },
   stopped: { sign: '■', icon: 'debug-stop', colour: 'errorForeground', meaning: 'Was stopped part way' },
   undone: { sign: '↶', icon: 'discard', colour: 'descriptionForeground', meaning: 'Was taken back' },
   unjudged: {
@@ -80,7 +92,7 @@ export const LOOKS: Record<Result, Look> = {
   pending: { sign: '…', icon: 'clock', colour: 'descriptionForeground', meaning: 'Has no result yet' },
 };
 
-export const resultWords = (result: Result): string => result.replace('-', ' ');
+export const resultWords = (result: ShownResult): string => result.replace('-', ' ');
 
 export const isProblem = (result: Result): boolean =>
   ['failed', 'partly-denied', 'denied', 'stopped'].includes(result);

@@ -3,6 +3,7 @@ import { oneLine, visible } from '../support/text';
 import { describeScopes } from '../protocol/scope';
 import type { CallDetails } from '../protocol/trace';
 import { Accesses, Connections, More, Rule, type RuleLink } from './access-view';
+import { shownResult } from './account';
 import { Diff } from './diff-view';
 import { Facts, ResultLabel, Sentence } from './session-parts';
 import { dateAndTime, duration, shortHash } from './formats';
@@ -77,7 +78,7 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
     call.accesses.filter(({ action }) => (action === 'net') === net);
   return (
     <div class="call">
-      <p class={`explanation tone-${call.result}`}>
+      <p class={`explanation tone-${shownResult(call)}`}>
         <Sentence text={call.explanation} />
       </p>
       <Facts kind="facts" facts={facts} />
@@ -104,7 +105,7 @@ export function CallView({ call, prompt, link }: CallProps): VNode {
 }
 
 interface LineProps {
-  call: Pick<CallDetails, 'result' | 'target' | 'waited'> & { action: string };
+  call: Pick<CallDetails, 'result' | 'sentBack' | 'target' | 'waited'> & { action: string };
   remarks: string[];
 }
 
@@ -113,7 +114,7 @@ export function CallLine({ call, remarks }: LineProps): VNode {
   const all = [...remarks, ...(call.waited > 0 ? [`waited ${duration(call.waited)}`] : [])];
   return (
     <>
-      <ResultLabel result={call.result} />
+      <ResultLabel result={shownResult(call)} />
       <span class="action">{call.action}</span>
       <span class="target text" title={oneLine(call.target, 300)}>
         {oneLine(call.target, 300)}

@@ -9,14 +9,14 @@ import {
   type Touched,
   type TracedSession,
 } from '../protocol/trace';
-import { LOOKS, resultWords } from './account';
+import { LOOKS, resultWords, type ShownResult } from './account';
 import { dateAndTime, shortHash } from './formats';
 import { alertHeading } from './wording';
 
 /** Makes a text lead to a call. Without a text, the call is named by what it did. */
 export type CallLink = (call: string, text?: string) => VNode;
 
-export function ResultLabel({ result }: { result: Result }): VNode {
+export function ResultLabel({ result }: { result: ShownResult }): VNode {
   return (
     <span class={`outcome ${result}`} title={LOOKS[result].meaning}>
       <span class="sign" aria-hidden="true">

@@ -175,6 +175,7 @@ export class CallFold {
       wasAbandoned: this.wasAbandoned,
       isUndone: call.undone,
     });
+    if (result === 'denied' && call.answers.at(-1)?.sentBack) call.sentBack = true;
     const details = Object.assign(call, { result, accesses, diffs: [...this.diffs.values()] });
     return Object.assign(details, { explanation: explainResult(details) });
   }

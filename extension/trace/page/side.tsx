@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { CallDetails } from '../../../server/protocol/trace';
 import type { RowFilter, TraceEntry, TraceOverview } from '../../../server/protocol/trace-panel';
+import { shownResult } from '../../../server/trace-view/account';
 import { Block, CallView } from '../../../server/trace-view/call-view';
 import { DigestView } from '../../../server/trace-view/digest-view';
 import {
@@ -61,7 +62,7 @@ function CallDetailsView(props: CallProps): VNode {
     <>
       <div class="heading">
         <h2>
-          <ResultLabel result={call.result} />
+          <ResultLabel result={shownResult(call)} />
           <span class="target">{label}</span>
         </h2>
         {canBeUndone(call) && (

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type CallDetails, RESULTS, type StoredEvent } from '../../protocol/trace';
 import { oneLine } from '../../support/text';
-import { isProblem, resultWords, wroteToDraft } from '../../trace-view/account';
+import { isProblem, resultWords, shownResult, wroteToDraft } from '../../trace-view/account';
 import { kindOf } from '../../trace-view/event-kinds';
 import { dateAndTime } from '../../trace-view/formats';
 import { describeDelegation, describeNotice, refusedFirst } from '../../trace-view/wording';
@@ -35,14 +35,17 @@ function describeCall(workspace: string, call: CallDetails): string {
       outcome !== 'executed' || rule !== GIT_RULE || !/(^|\/)\.git\//.test(target),
   );
   const ofGit = accesses.length - listed.length;
-  const below = listed.slice(0, SHOWN_ACCESSES).map((access) => line(access.outcome, access));
+  const word = resultWords(shownResult(call));
+  const below = listed
+    .slice(0, SHOWN_ACCESSES)
+    .map((access) => line(call.sentBack && access.effect !== 'deny' ? word : access.outcome, access));
   if (listed.length > below.length) below.push(`and ${listed.length - below.length} more`);
   if (ofGit > 0)
     below.push(line('executed', { action: 'write', target: `${ofGit} of git's own files`, rule: GIT_RULE }));
   if (isProblem(call.result)) below.push(call.explanation);
   // A rule that decided one of its accesses is named on that access's line.
   const { rule } = call.result === 'denied' ? call : call.admission;
-  const own = line(resultWords(call.result), { ...shownCall(workspace, call), rule });
+  const own = line(word, { ...shownCall(workspace, call), rule });
   const first = start + own + (wroteToDraft(call) ? '  in a draft' : '');
   return [first, ...below.map((text) => ' '.repeat(start.length) + text)].join('\n');
 }

@@ -31,7 +31,7 @@ type Aimed = Pick<TracedCall, 'action' | 'target'>;
 export const shownTarget = (workspace: string, { action, target }: Aimed): string =>
   isFileAction(action) ? plainPath(workspace, target) : target;
 
-type Named = Aimed & Pick<TracedCall, 'tool'> & Partial<Pick<TracedCall, 'accesses'>>;
+type Named = Aimed & Pick<TracedCall, 'tool'> & Partial<Pick<TracedCall, 'accesses' | 'effect'>>;
 
 const NAMED_FILES = 3;
 
@@ -40,6 +40,9 @@ export function shownCall(workspace: string, call: Named): { action: string; tar
   if (!isReview(call)) return { action: call.action, target: shownTarget(workspace, call) };
   if (call.tool === 'turn') return { action: 'review', target: `the turn: ${call.target}` };
   const paths = (call.accesses ?? []).map((access) => shownTarget(workspace, access));
+  // Nobody is asked about a draft that holds nothing for a person to see.
+  if (call.effect === 'allow' && paths.length === 0)
+    return { action: 'land', target: "the draft's git files or build output" };
   const rest = paths.length > NAMED_FILES ? ` and ${paths.length - NAMED_FILES} more` : '';
   const files = paths.length > 0 ? `: ${paths.slice(0, NAMED_FILES).join(', ')}${rest}` : '';
   return { action: 'review', target: `the draft${files}` };

@@ -94,6 +94,7 @@ export class DigestBuilder {
   }
 
   private addRefusals(call: CallDetails): void {
+    if (call.sentBack) return;
     const accesses = refusedAccesses(call).map((access) =>
       describeAccess({ ...access, target: shownTarget(this.workspace, access) }),
     );

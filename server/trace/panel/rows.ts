@@ -72,13 +72,14 @@ export function rowAt(index: SessionIndex, number: number): TraceRow {
     return { row: number, time: event.time, kind, text: text.slice(0, LINE_LENGTH) };
   }
   const call = index.details(row);
-  const { time, result, waited } = call;
+  const { time, result, sentBack, waited } = call;
   const { action, target } = shownCall(index.summary.session.workspace, call);
   return {
     row: number,
     time,
     kind: 'call',
     result,
+    sentBack,
     action,
     target: target.slice(0, LINE_LENGTH),
     waited,

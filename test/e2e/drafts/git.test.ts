@@ -71,6 +71,22 @@ test('a commit that is sent back enters no history, and its files stay in the dr
   expect((await committing).told).toMatch(/Add a test[^]*was not kept/);
   expect((await agent.run('git log --format=%s; git status -s')).stdout).toBe('Start\n M a\n');
   expect(world.git('cat-file', '--batch-all-objects', '--batch')).not.toContain('drafted');
+  const { stdout } = await world.airlock(['trace', '--since', '1h']);
+  expect(stdout).toMatch(
+    /sent back +review +the draft: a\n +sent back +write +a\n.*sent it back: Add a test/,
+  );
+});
+
+test('the trace speaks of a review only where a person was asked', async () => {
+  const { world, agent, reviewer } = await useDraft();
+  await agent.run('echo drafted >> a');
+  await approveTurn(reviewer, agent);
+  expect(await agent.run('git commit -qam Draft')).toMatchObject({ status: 0 });
+  const { stdout } = await world.airlock(['trace', '--since', '1h']);
+  expect(stdout.match(/(review|land) +the draft.*/g)).toEqual([
+    'review  the draft: a',
+    "land    the draft's git files or build output",
+  ]);
 });
 
 test('a version that is committed but no longer in the file is shown too', async () => {

@@ -240,6 +240,23 @@ test("a draft's changes are summed up apart until they land, and its review is n
   });
 });
 
+test('a send-back says so in the panel and the report, and stays a denial in the counts', async () => {
+  const { state, workspace, store, borrow } = await useRecord(
+    call('c', 'write', 'draft-1', { tool: 'draft', effect: 'ask' }),
+    review('c'),
+    answer('c', 'denied', { reason: 'Shorter.', sentBack: true }),
+    outcome('c', 'denied'),
+  );
+  expect(borrow((index) => rowAt(index, index.locate('c')))).toMatchObject({
+    result: 'denied',
+    sentBack: true,
+  });
+  expect(store.sessions(workspace)[0].counts.denied).toBe(1);
+  const report = htmlReport(findTraces(state, workspace, {}), {});
+  expect(report).toMatch(/class="outcome sent-back"[^]*?<\/span>sent back/);
+  expect(report).not.toContain('class="outcome denied"');
+});
+
 test("a rule's name is set off as code in a report, and stays text", async () => {
   const { state, workspace } = await useRecord(run, refusal({ reason: 'Rule `<b>` denies this.' }), ended(0));
   expect(htmlReport(findTraces(state, workspace, {}), {})).toContain(
