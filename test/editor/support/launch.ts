@@ -28,6 +28,8 @@ const baseSettings = {
   'editor.suggestOnTriggerCharacters': false,
   'security.workspace.trust.startupPrompt': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
+  // Scenarios write a `.bashrc`, and the login shell of whoever runs the tests may be another.
+  'terminal.integrated.defaultProfile.linux': 'bash',
   'git.enabled': false,
   'workbench.quickOpen.closeOnFocusLost': false,
   'workbench.commandPalette.experimental.suggestCommands': false,
