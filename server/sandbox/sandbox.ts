@@ -202,5 +202,5 @@ export interface ConnectionsTried {
   /** How many have found nothing that listens, since the sandbox was made. */
   failed: number;
   /** The ports that listen, or that had a connection within the last minute. */
-  portsInUse: Set<number>;
+  portsInUse(): Set<number>;
 }

@@ -27,7 +27,9 @@ export function watchClosedPorts(
   return (output) => {
     const named = portsNamedIn(`${command}\n${output}`);
     const after = named.length > 0 ? sandbox.connectionsTried?.() : undefined;
-    return after && after.failed > before ? named.filter((port) => !after.portsInUse.has(port)) : [];
+    if (!after || after.failed <= before) return [];
+    const inUse = after.portsInUse();
+    return named.filter((port) => !inUse.has(port));
   };
 }
 

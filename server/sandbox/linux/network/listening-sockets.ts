@@ -20,10 +20,13 @@ export function connectionsTried(pid: string): ConnectionsTried {
     readTables(pid, 'snmp')
       .match(/^Tcp:.*/gm)
       ?.map((row) => row.split(' ')) ?? [];
-  const ports = readTables(pid, 'tcp', 'tcp6').matchAll(/\w{8}:(\w{4}) /g);
   return {
     failed: Number(values[names.indexOf('AttemptFails')] ?? 0),
-    portsInUse: new Set([...ports].map(([, port = '']) => Number.parseInt(port, 16))),
+    // For these tables the kernel goes through the whole machine's connections, which is too slow for every command.
+    portsInUse() {
+      const ports = readTables(pid, 'tcp', 'tcp6').matchAll(/\w{8}:(\w{4}) /g);
+      return new Set([...ports].map(([, port = '']) => Number.parseInt(port, 16)));
+    },
   };
 }
 
