@@ -206,7 +206,7 @@ function placed(world, message, file) {
     .replace(/"(session_id|sessionId|conversation_id|conversation)":"/g, `$&${escapes}-`)
     .replace(/(\/workspace\/)?existing\.txt/g, `/workspace/${file}`)
     .replaceAll('/home/user', world.home)
-    .replace(/(?<=[" ])\/workspace/g, world.workspace);
+    .replace(/(?<=[" @])\/workspace/g, world.workspace);
   const { tool_use_id: id, timestamp: time } = message;
   const timestamp = typeof time === 'number' ? ++sent : new Date(++sent).toISOString();
   return {
