@@ -91,6 +91,9 @@ export class OwnCommands {
 
   /** Takes the checkpoint, so Codex must not start the command before this resolves. */
   async watch(admitted: AdmittedCommand, { id, sent }: CodexCall): Promise<void> {
+    // An earlier command whose end has not been noticed yet would be blamed for this one's first writes.
+    for (const earlier of this.unreported)
+      if (earlier.transcript.update().isOver) await earlier.watched.end();
     const transcript = new CommandInTranscript(sent.transcript_path, id);
     const watched = await WatchedCommand.start(admitted, {
       record: () => transcript.update(),
