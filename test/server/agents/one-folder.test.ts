@@ -16,7 +16,7 @@ const MAY_NAME_AGENTS = [
 /** Some names are ordinary words as well, or parts of them, so only these spellings mean the agent. */
 const SPELLINGS = {
   pi: /\bpi\b|\bPI_/,
-  cursor: /(?<!\w)\.cursor['"/,}]|'cursor'|CURSOR_|\bCursor(?:'s| \(| is | has | may )/,
+  cursor: /(?<![\w.])\.cursor['"/,}]|'cursor'|CURSOR_|\bCursor(?:'s| \(| is | has | may )/,
   vscode: /(?<!from |import |require\()'vscode'/,
 };
 /** The extension is part of VS Code, and the macOS sandbox library has a folder of its own with this name. */
