@@ -64,6 +64,8 @@ export class Sessions {
   /** Is called when a session has expired or lost its agent. */
   onLost = (session: Session, reason: string): Promise<unknown> => this.end(session, reason);
   private readonly open = new Map<Session, Binding>();
+  /** A session leaves the list as soon as it starts to end, and its teardown may take longer. */
+  private readonly teardowns = new Set<Promise<unknown>>();
 
   private readonly hostKnowledge = new HostKnowledge();
   /** By workspace. */
@@ -257,16 +259,19 @@ export class Sessions {
   tearDown(session: Session, reason: string): Promise<string[]> {
     const binding = this.open.get(session);
     if (!binding) return Promise.resolve([]);
-    return (binding.teardown ??= session.dispose().then(async (findings) => {
+    const teardown = (binding.teardown ??= session.dispose().then(async (findings) => {
       await this.record(session.state.identity, { type: 'teardown', reason, ...findings });
       this.records.markClosed(session.id);
       return findings.problems;
     }));
+    this.teardowns.add(teardown);
+    return teardown.finally(() => this.teardowns.delete(teardown));
   }
 
   /** Ends every session as the daemon exits. A conversation goes on under the next daemon, in a new session. */
   async close(): Promise<void> {
     await Promise.allSettled(this.all.map((one) => this.end(one, 'the daemon stopped', { left: false })));
+    await Promise.allSettled(this.teardowns);
     await Promise.allSettled([...this.treeCopies.values()].map((copy) => copy.clear()));
   }
 
