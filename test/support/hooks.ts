@@ -31,6 +31,8 @@ export function hookMessage(world, tool_name, tool_input, more = {}) {
 /** Sends a message through the installed hook line. `decision` is what Claude Code would make of the result. */
 export async function sendHook(world, message, event = message.hook_event_name) {
   const input = typeof message === 'string' ? message : JSON.stringify(message);
+  // A hook that found no daemon listening yet would start a second one.
+  if (world.host) await world.host.prepare(world);
   const { status, stdout, stderr } = await world.start('sh', ['-c', hookLine(world, event)], { input }).done;
   if (status === 2) return { decision: 'deny', told: stderr };
   expect(status, stderr).toBe(0);

@@ -17,6 +17,7 @@ import { onTestFinished, TestRunner, vi } from 'vitest';
 import { DaemonClient } from '../../server/client/daemon-client';
 import { logPath, runFolder } from '../../server/protocol/transport/endpoint';
 import { projectRoot } from './machine';
+import { endProcessesIn } from './stragglers';
 
 export const airlockBin = join(projectRoot, 'dist', 'airlock.js');
 
@@ -82,10 +83,12 @@ export function createWorld(files = {}, host?, base = realpathSync(mkdtempSync(j
     exists: (name) => existsSync(path(name)),
     git: (...args) => execFileSync('git', args, { cwd: workspace, env, encoding: 'utf8', stdio: 'pipe' }),
     /** Runs the `airlock` command. */
-    airlock: (args, options?) =>
-      host?.canRun(args, options)
-        ? host.run(world, args, options)
-        : start(process.execPath, [airlockBin, ...args], options).done,
+    async airlock(args, options?) {
+      if (host?.canRun(args, options)) return host.run(world, args, options);
+      // A command that found no daemon listening yet would start a second one.
+      if (host) await host.prepare(world, { words: args, env: options?.env });
+      return start(process.execPath, [airlockBin, ...args], options).done;
+    },
     async airlockJson(args, options?) {
       const { stdout, stderr, status } = await world.airlock([...args, '--json'], options);
       if (status > 1) throw new Error(`airlock ${args.join(' ')} exited ${status}: ${stderr}`);
@@ -117,8 +120,9 @@ export function createWorld(files = {}, host?, base = realpathSync(mkdtempSync(j
     async dispose() {
       for (const child of children) child.kill('SIGKILL');
       await world.stopDaemon().finally(() => host?.close());
+      await endProcessesIn(base);
       execFileSync('chmod', ['-R', 'u+rwx', base]);
-      rmSync(base, { recursive: true, force: true, maxRetries: 3 });
+      rmSync(base, { recursive: true, force: true });
     },
   };
   world.write({
