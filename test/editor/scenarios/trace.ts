@@ -60,7 +60,9 @@ export function traceScenarios(window) {
       const { world, ui } = window;
       await show('Show Trace');
       await ui.webview.getByRole('button', { name: '1 partly denied' }).click();
+      await expectCount(ui.webview.locator('.row.call')).toBe(1);
       await ui.webview.locator('.row.call').click();
+      await expectText(parts().details).toMatch(/npm test[^]*Refused: net metrics/);
       await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
       await ui.statusBar.filter({ hasNotText: 'starting' }).waitFor({ timeout: 120_000 });
       await expectText(parts().details).toMatch(/npm test[^]*Refused: net metrics/);
