@@ -5,15 +5,17 @@ import type { Decision } from '../protocol/decision';
 import { BUILT_IN_PREFIX } from './built-in';
 import { type Access, isFileAccess, type Routine, type Rule } from './rule';
 
+/** The preset's rule that lets git write its own files. */
+export const GIT_BOOKKEEPING_RULE = 'git-bookkeeping';
 export const GIT_CONTENT_RULE = `${BUILT_IN_PREFIX}git-content`;
 
 /** Each kind comes with one rule of the preset, so that a policy which disables that rule is asked again. */
 const KINDS: Record<Routine, { comesWith: string; reason: string }> = {
   'git-content': {
-    comesWith: 'git-bookkeeping',
+    comesWith: GIT_BOOKKEEPING_RULE,
     reason: 'Git holds what this replaces, and the new content is known already.',
   },
-  'git-records': { comesWith: 'git-bookkeeping', reason: 'Git writes this for every submodule.' },
+  'git-records': { comesWith: GIT_BOOKKEEPING_RULE, reason: 'Git writes this for every submodule.' },
   'by-products': { comesWith: 'build-output', reason: 'This is a by-product that git ignores.' },
 };
 

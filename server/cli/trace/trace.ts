@@ -14,9 +14,9 @@ import { select, withQueryOptions } from './query';
 import { addTraceStatsCommand } from './stats';
 import { addTraceVerifyCommand } from './verify';
 import { shownCall } from '../../protocol/words/targets';
+import { GIT_BOOKKEEPING_RULE } from '../../policy/routine';
 
 const SHOWN_ACCESSES = 10;
-const GIT_RULE = 'git-bookkeeping';
 const RESULT_WIDTH = Math.max(...RESULTS.map(({ length }) => length));
 
 function describeCall(workspace: string, call: CallDetails): string {
@@ -32,7 +32,7 @@ function describeCall(workspace: string, call: CallDetails): string {
   // One commit writes a dozen of git's own files, which would crowd out the person's.
   const listed = accesses.filter(
     ({ outcome, rule, target }) =>
-      outcome !== 'executed' || rule !== GIT_RULE || !/(^|\/)\.git\//.test(target),
+      outcome !== 'executed' || rule !== GIT_BOOKKEEPING_RULE || !/(^|\/)\.git\//.test(target),
   );
   const ofGit = accesses.length - listed.length;
   const word = resultWords(shownResult(call));
@@ -41,7 +41,13 @@ function describeCall(workspace: string, call: CallDetails): string {
     .map((access) => line(call.sentBack && access.effect !== 'deny' ? word : access.outcome, access));
   if (listed.length > below.length) below.push(`and ${listed.length - below.length} more`);
   if (ofGit > 0)
-    below.push(line('executed', { action: 'write', target: `${ofGit} of git's own files`, rule: GIT_RULE }));
+    below.push(
+      line('executed', {
+        action: 'write',
+        target: `${ofGit} of git's own files`,
+        rule: GIT_BOOKKEEPING_RULE,
+      }),
+    );
   if (isProblem(call.result)) below.push(call.explanation);
   // A rule that decided one of its accesses is named on that access's line.
   const { rule } = call.result === 'denied' ? call : call.admission;
