@@ -100,6 +100,7 @@ export async function closeDaemon({ state, wiring, lifetime, server, releaseClai
   await services.history.waitForLandings();
   for (const deadline = Date.now() + LAST_ANSWERS_MS; lifetime.waiting > 0 && Date.now() < deadline;)
     await delay(10);
+  wiring.progress.close();
   await services.traces.close();
   if (lifetime.waiting === 0) rmSync(pidPath(state), { force: true });
   releaseClaim();

@@ -76,7 +76,7 @@ export function daemonServer(wiring: Wiring, lifetime: Lifetime, credential: str
       const isPerson = !draft && isCredential(authorization?.replace(/^Bearer /, '') ?? '');
       if (upgrade === RUN_PROTOCOL) {
         socket.once('close', lifetime.keepAliveFor('calls'));
-        serveRun(socket, head, gate, isCredential, draft);
+        serveRun(socket, head, wiring, isCredential, draft);
       } else if ((isPerson || draft) && upgrade === MCP_PROTOCOL) {
         socket.once('close', lifetime.keepAliveFor('clients'));
         serveMcp(socket, gate, relays, lifetime, draft);

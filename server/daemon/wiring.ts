@@ -19,6 +19,7 @@ import { type TraceSettings, TraceStore } from '../trace/trace-store';
 import { History } from '../workspace/history/history';
 import { type Workspace, workspaceAt } from '../workspace/workspace';
 import { Clients } from './clients';
+import { ProgressBoard } from './progress-board';
 
 /** Agents make and drop worktrees all day. Past this many, those that nobody uses are no longer watched. */
 const MAX_WATCHED = 32;
@@ -27,6 +28,7 @@ const MAX_WATCHED = 32;
 export class Wiring {
   readonly gate: Gate;
   readonly clients = new Clients();
+  readonly progress = new ProgressBoard();
   private readonly watched = new Map<string, Workspace>();
 
   constructor(folders: Folders) {

@@ -10,6 +10,7 @@ export function useWiring(policy?) {
   const { services } = wiring.gate;
   onTestFinished(async () => {
     await services.sessions.close();
+    wiring.progress.close();
     await services.traces.close();
     await services.policies.close();
   });

@@ -20,7 +20,6 @@ import { remedyRoutes } from './remedies';
 import { sessionRoutes } from './sessions';
 import { traceRoutes } from './traces';
 import { workspaceRoutes } from './workspaces';
-import { followProgress } from '../../support/progress';
 
 /** JSON-RPC leaves this code to the application. */
 const REFUSED = -32000;
@@ -134,7 +133,7 @@ export function serveClient(
   });
   clients.all.add(client);
   reviews.reviewers.all.add(client);
-  const stopFollowing = followProgress((work) => {
+  const stopFollowing = wiring.progress.follow((work) => {
     if (socket.readyState === socket.OPEN) void connection.sendNotification('progress/changed', { work });
   });
   socket.once('close', () => {

@@ -1,10 +1,11 @@
 import type { Duplex } from 'node:stream';
 import { agents, isRunByAgent } from '../../agents';
-import { type Draft, type Gate, runForCaller } from '../../gate';
+import { type Draft, runForCaller } from '../../gate';
 import { RUN_PROTOCOL, writeMessage } from '../../protocol/run';
 import { serveFrames } from '../run/frames';
 import { acceptUpgrade } from '../upgrade';
-import { followProgress, progressIn } from '../../support/progress';
+import { progressIn } from '../../support/progress';
+import type { Wiring } from '../wiring';
 
 function wordsInSandbox(agent: string, argv: string[], home: string): string[] {
   return agents.find(({ name }) => name === agent)?.wordsInSandbox?.(argv, home) ?? argv;
@@ -14,7 +15,7 @@ function wordsInSandbox(agent: string, argv: string[], home: string): string[] {
 export function serveRun(
   socket: Duplex,
   head: Buffer,
-  gate: Gate,
+  { gate, progress }: Wiring,
   isCredential: (text: string) => boolean,
   draft?: Draft,
 ): void {
@@ -22,7 +23,7 @@ export function serveRun(
   serveFrames(socket, socket, head, (request, caller) => {
     const attended = request.attended && !isRunByAgent(request.env);
     const isPerson = !draft && isCredential(request.credential ?? '');
-    const stopFollowing = followProgress((work) => {
+    const stopFollowing = progress.follow((work) => {
       if (attended && isPerson)
         writeMessage(socket, { type: 'progress', text: progressIn([request.cwd], work) });
     });

@@ -1,22 +1,27 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { scanRoot, ScanCache } from '../../../server/sandbox/scan';
-import { followProgress, progressIn, withProgress } from '../../../server/support/progress';
+import { progressIn, withProgress } from '../../../server/support/progress';
 import { Checkpoint } from '../../../server/workspace/checkpoint/checkpoint';
 import { CheckpointStore } from '../../../server/workspace/checkpoint/store';
 import { useWorld } from '../../support/world';
+import { ProgressBoard } from '../../../server/daemon/progress-board';
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'performance'] }));
 afterEach(() => void vi.useRealTimers());
 
+function useBoard() {
+  const board = new ProgressBoard();
+  onTestFinished(() => board.close());
+  return board;
+}
+
 /** Collects each new thing that somebody who works in `folder` is shown. */
 function useShown(folder) {
   const shown = [];
-  onTestFinished(
-    followProgress((all) => {
-      const text = progressIn([folder], all);
-      if (text !== (shown.at(-1) ?? null)) shown.push(text);
-    }),
-  );
+  useBoard().follow((all) => {
+    const text = progressIn([folder], all);
+    if (text !== (shown.at(-1) ?? null)) shown.push(text);
+  });
   return shown;
 }
 
@@ -24,7 +29,7 @@ const spend = (milliseconds) => void vi.advanceTimersByTime(milliseconds);
 
 test('work that ends within a second is never mentioned, however much of it follows', async () => {
   const listener = vi.fn();
-  onTestFinished(followProgress(listener));
+  useBoard().follow(listener);
   for (let round = 0; round < 5; round++) await withProgress('/work', 'Landing', async () => spend(900));
   expect(listener).not.toHaveBeenCalled();
   expect(vi.getTimerCount()).toBe(0);
