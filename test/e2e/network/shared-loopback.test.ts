@@ -30,7 +30,7 @@ describe("the proxy for the macOS sandbox, on its library's Linux back end", () 
     const world = useWorld();
     const policy = { version: 1, extends: 'airlock:recommended', rules: [reach('allow', url)] };
     world.write({ [join(world.airlockHome, 'policy.yaml')]: JSON.stringify(policy) });
-    const { gate } = new Wiring(world.folders);
+    const { gate, progress } = new Wiring(world.folders);
     const { sessions, policies, traces } = gate.services;
     const session = await sessions.start({ workspace: workspaceAt(world.workspace), agent: 'terminal' });
     const options = {
@@ -45,6 +45,7 @@ describe("the proxy for the macOS sandbox, on its library's Linux back end", () 
     onTestFinished(async () => {
       await sandbox.close();
       await gate.end(session, 'done');
+      progress.close();
       await Promise.all([policies.close(), traces.close()]);
     });
 
