@@ -118,12 +118,12 @@ describe('npm start', { timeout: 600_000 }, () => {
         input: null,
       },
     );
-    await expect.poll(() => output.stdout).toMatch(/needs bubblewrap[^]*(\[y\/N\]|Going on without)/);
-    if (output.stdout.includes('[y/N]')) child.stdin.write('n\n');
     let answered = 0;
     child.stdout.on('data', () => {
       for (; answered < output.stdout.split('[a]pprove').length - 1; answered++) child.stdin.write('a\n');
     });
+    await expect.poll(() => output.stdout).toMatch(/needs bubblewrap[^]*(\[y\/N\]|Going on without)/);
+    if (output.stdout.includes('[y/N]')) child.stdin.write('n\n');
     const { status, stdout } = await done;
     // Two edits, two commands, and the files that one of those changed.
     expect(answered).toBe(5);
