@@ -66,7 +66,7 @@ class LongestFirst extends BaseSequencer {
 }
 
 /** Many end-to-end tests wait for a clock. Unit tests do not, and each further worker loads the source again. */
-const SPARE_WORKERS = process.env.npm_lifecycle_event === 'test:unit' ? 0 : 2;
+const SPARE_WORKERS = process.env.npm_lifecycle_event === 'test:unit' ? 0 : 1;
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 const slow = { testTimeout: 120_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000 } } };

@@ -36,7 +36,7 @@ test("an audit hook sees the model's command, which is confined, and whose revie
     confined,
     'a slow review': {
       step: shell('echo x > new.txt; echo wrote', SHORT_TIMEOUT_MS),
-      answer: (reviewer, review) => delay(SHORT_TIMEOUT_MS * 1.5).then(() => reviewer.approve(review)),
+      answer: (reviewer, review) => delay(SHORT_TIMEOUT_MS + 1000).then(() => reviewer.approve(review)),
       check: (told) =>
         expect(told).toMatch(/^wrote\nAirlock: waiting for [^\n]+\nAirlock: it was approved\.\s*(<|$)/),
     },

@@ -152,14 +152,14 @@ describe('codex', () => {
       tools.exec_command({ cmd: 'sleep 1; echo x >> two', yield_time_ms: 30000 }),
     ]));
     text(await ${adding('three')})`;
-    const leaving = `text(await tools.exec_command({ cmd: 'echo x >> late', yield_time_ms: 5000 }))`;
+    const leaving = `text(await tools.exec_command({ cmd: 'echo x >> late', yield_time_ms: 10000 }))`;
     const agent = codex.run(world, [own('exec', script), own('exec', leaving)], { model: 'gpt-6.2-sol' });
 
     await Promise.race([reviewer.next(2), agent.then(({ told }) => expect.fail(told.join()))]);
     for (const review of await reviewer.list()) await reviewer.approve(review);
     await reviewer.approve(await reviewer.next());
     const late = await reviewer.next();
-    await delay(6000);
+    await delay(11_000);
     await reviewer.approve(late, replacing('late', 'mine\n'));
     const { told } = await agent;
     expect(['one', 'two', 'three', 'late'].map(world.read)).toEqual(['x\n', 'x\n', 'x\n', 'mine\n']);

@@ -107,7 +107,7 @@ describe('a message that comes again', () => {
     const copy = mail.other();
     // Nothing shows that the copy has arrived, but a later message's answer makes it likely.
     await messages(world, 'view', { path: world.workspace }).own();
-    await delay(300);
+    await delay(2000);
     first.stop();
     await messages(world, 'view', { path: world.workspace }).own();
     await reviewer.approve(first.review);

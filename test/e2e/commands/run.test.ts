@@ -1,5 +1,7 @@
 import { lstatSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { SHORT_TIMEOUT_MS } from '../../support/agents/driver';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { callTool, useGovernedWorld } from '../../support/hooks';
 import { giveDaemonItsOwnProcess, runInThisProcess } from '../../support/in-process';
@@ -340,7 +342,7 @@ describe('airlock run', () => {
       const reviewer = await useReviewer(world);
       const note = `/tmp/note-${process.pid}.txt`;
       const agent = runClaudeCode(world, [
-        bash('cd src && sed -i s/1/5/ a.txt && cat a.txt', { timeout: 2000 }),
+        bash('cd src && sed -i s/1/5/ a.txt && cat a.txt', { timeout: SHORT_TIMEOUT_MS }),
         bash('pwd; cat a.txt; grep -r KEY ..; exit 4'),
         { tool: 'Write', input: { file_path: note, content: 'by the tool\n' } },
         bash(`cat ${note}; echo by the command > ${note}`),
@@ -348,7 +350,7 @@ describe('airlock run', () => {
         bash('sleep 30', { timeout: 500 }),
       ]);
       const review = await reviewer.next();
-      await new Promise((resolve) => setTimeout(resolve, 2500));
+      await delay(SHORT_TIMEOUT_MS + 500);
       await reviewer.approve(review, replacing('src/a.txt', 'n=7\n'));
 
       const { told } = await agent;

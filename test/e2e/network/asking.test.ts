@@ -41,11 +41,11 @@ describe('connections that need a person', () => {
   test("the wait is announced, and does not count against the command's time", async () => {
     const site = await useSite();
     const host = `a.example.test:${site.port}`;
-    const world = await useNetworkWorld({ rules: [reach('ask', host)], sandbox: { limits: { time: '3s' } } });
+    const world = await useNetworkWorld({ rules: [reach('ask', host)], sandbox: { limits: { time: '6s' } } });
     const reviewer = await useReviewer(world);
     const done = world.shell(`curl -s ${host}; sleep 60`);
     const review = await reviewer.next();
-    await delay(3100);
+    await delay(6100);
     await reviewer.approve(review);
     const { stdout, stderr } = await done;
     expect(stdout).toBe('hello');
@@ -128,7 +128,7 @@ describe('connections that need a person', () => {
   test.each([
     ['for an hour', 'revoked', ['--for', '1h']],
     ['for always', 'revoked', ['--always']],
-    ['for seconds', 'expired', ['--for', '8s']],
+    ['for seconds', 'expired', ['--for', '20s']],
   ])('a grant %s opens a local port, and closes its connection once %s', async (_, how, lifetime) => {
     const isAlways = lifetime.includes('--always');
     const { port } = await useServer(createServer((socket) => socket.write('open\n')));

@@ -22,8 +22,8 @@ export type Step = {
   | { kind: 'tool'; tool: string; input: unknown }
 );
 
-/** The shell timeout that the suite outlasts. Where it is a setting and no argument, `prepare` sets it. */
-export const SHORT_TIMEOUT_MS = 2000;
+/** The shell timeout that the suite outlasts. A command must reach its review within it, even on a busy machine. */
+export const SHORT_TIMEOUT_MS = 6000;
 
 /** Runs one published agent against a scripted model. */
 export interface Driver {
@@ -33,7 +33,7 @@ export interface Driver {
   settings: string;
   /** Kinds of step that the agent cannot take, or not offline. */
   lacks?: ('fetch' | 'subagent' | 'mcp')[];
-  /** In place of `SHORT_TIMEOUT_MS`, where Airlock must act within it even on a busy machine. */
+  /** In place of `SHORT_TIMEOUT_MS`, for an agent that is slower to start a command. */
   shortTimeout?: number;
   /** Set where an MCP call whose arguments a person edits is stopped, and the model is asked to send those. */
   resendsEdited?: boolean;

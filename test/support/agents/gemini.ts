@@ -1,6 +1,6 @@
 import { needs, testTool } from '../machine';
 import { endedAt, startModel } from '../scripted-model';
-import { byName, type Driver, translate } from './driver';
+import { byName, type Driver, SHORT_TIMEOUT_MS, translate } from './driver';
 
 export const SETTINGS = '~/.gemini/settings.json';
 export const MODEL = 'gemini-2.5-pro';
@@ -55,14 +55,13 @@ export const gemini: Driver = {
   settings: SETTINGS,
   resume: ['--resume', 'latest'],
   terminal: { without: ['-p'], screens: [['Type your message']] },
-  shortTimeout: 6000,
   needs: () => needs.offline() || needs.file(testTool('gemini')),
   prepare(world, ...servers) {
     const settings = {
       security: { auth: { selectedType: 'gemini-api-key' } },
       privacy: { usageStatisticsEnabled: false },
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
-      tools: { shell: { inactivityTimeout: gemini.shortTimeout / 1000 } },
+      tools: { shell: { inactivityTimeout: SHORT_TIMEOUT_MS / 1000 } },
       mcpServers: byName(servers),
     };
     world.write({
