@@ -6,6 +6,7 @@ import { sha256 } from '../../server/support/ids';
 import { markdown, setContext } from '../editor/commands';
 import { sameUri } from '../editor/paths';
 import { activeTabUris, closeTabs, findTabs, showComparisons } from '../editor/tabs';
+import { showThread } from '../editor/threads';
 import type { Services } from '../state/services';
 import { markdownWithCode } from '../text/escape';
 
@@ -79,17 +80,8 @@ export class PolicyDiffs implements vscode.Disposable {
     const above = line > LINES_NEAR_THE_TOP ? new vscode.Range(line - 2, 0, line - 2, 0) : undefined;
     await showComparisons(diff.title, comparisons, { at: above?.start ?? new vscode.Position(0, 0) });
     if (above) vscode.window.activeTextEditor?.revealRange(above, vscode.TextEditorRevealType.AtTop);
-    // A thread with no range belongs to the file and stands above its first line. The API's type lacks that case.
-    const thread = this.controller.createCommentThread(
-      uri,
-      above as vscode.Range,
-      diff.sections.flatMap(commentsOf),
-    );
-    Object.assign(thread, {
-      label: diff.heading,
-      canReply: false,
-      collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
-    });
+    const comments = diff.sections.flatMap(commentsOf);
+    const thread = showThread(this.controller, { uri, range: above, label: diff.heading, comments });
     this.shown.add({ diff, uri, thread });
     this.followTabs();
   }

@@ -6,6 +6,7 @@ import type { ReviewComment } from '../../server/protocol/review-progress';
 import { Refusal } from '../../server/support/errors';
 import { registerCommands } from '../editor/commands';
 import { coalesced } from '../editor/refresh';
+import { showThread } from '../editor/threads';
 import type { Proposal } from '../state/proposal';
 import { CALL, parseProposalUri } from '../state/proposal-uris';
 import type { Services } from '../state/services';
@@ -61,21 +62,17 @@ export function startComments({ queue, proposals, daemon, typedComments }: Servi
     range: vscode.Range,
     stored: ReviewComment,
   ): vscode.CommentThread {
-    const thread = controller.createCommentThread(uri, range, []);
-    const comment: ShownComment = {
+    const comment: Omit<ShownComment, 'thread'> = {
       review,
       stored,
-      thread,
       body: stored.text,
       mode: vscode.CommentMode.Preview,
       author: { name: 'You' },
     };
-    return Object.assign(thread, {
-      comments: [comment],
-      label: plainLabel(`Goes to ${queue.get(review).agent} with your answer`),
-      canReply: false,
-      collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
-    });
+    const label = plainLabel(`Goes to ${queue.get(review).agent} with your answer`);
+    const thread = showThread(controller, { uri, range, label, comments: [comment] });
+    Object.assign(comment, { thread });
+    return thread;
   }
 
   function draw(): void {

@@ -4,6 +4,7 @@
 import * as vscode from 'vscode';
 import { filesToRead, SINCE_LAST_ROUND } from '../../server/protocol/words/review-display';
 import { coalesced } from '../editor/refresh';
+import { showThread } from '../editor/threads';
 import { CALL, parseProposalUri } from '../state/proposal-uris';
 import type { Services } from '../state/services';
 import { plainLabel } from '../text/escape';
@@ -68,15 +69,9 @@ export function showBanners(services: Services): vscode.Disposable[] {
     { label, comment }: Banner,
     line: number | undefined,
   ): vscode.CommentThread {
-    // A thread with no range belongs to the file and stands above its first line. The API's type lacks that case.
     const range = line === undefined ? undefined : new vscode.Range(line, 0, line, 0);
     const comments = comment ? [{ ...comment, mode: vscode.CommentMode.Preview }] : [];
-    const thread = controller.createCommentThread(uri, range as vscode.Range, comments);
-    return Object.assign(thread, {
-      label,
-      canReply: false,
-      collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
-    });
+    return showThread(controller, { uri, range, label, comments });
   }
 
   function draw(): void {
