@@ -1,7 +1,8 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { claudeCodeNeeds, runClaudeCode } from '../../support/claude-code';
 import { requires } from '../../support/machine';
 import { agentWrite } from '../../support/hooks';
+import { messageBursts } from '../support/bursts';
 import { expectCount, expectText } from '../support/workbench';
 
 const cart = `import { TAX } from './tax';
@@ -135,6 +136,25 @@ export function editScenarios(window) {
       const { told } = await agent;
       expect(told[1]).toMatch(/src\/till\.js:5 .*called quantity\.\n.*src\/till\.js:6 .*Round this\./);
       expect(world.read('src/till.js')).toBe(cart);
+    });
+
+    test('a busy window shows the whole of a banner and of a comment', { timeout: 300_000 }, async () => {
+      const { world } = window;
+      world.write({ 'src/busy.js': cart });
+      const bursts = messageBursts();
+      const busy = await window.openSecondWindow(bursts.attach);
+      onTestFinished(() => busy.page.close());
+      const agent = agentWrite(world, 'src/busy.js', cart.replace('item.price', 'item.cost'));
+      await busy.showAirlock();
+      const row = await busy.stillRow('Reviews', 'busy.js');
+
+      bursts.start();
+      await row.click();
+      await expectText(busy.threads).toContain('Prices reach customers.');
+      await busy.comment(busy.line('item.cost', busy.proposal), 'It is called price.');
+      await expectText(busy.threads).toContain('Goes to claude-code with your answer');
+      await busy.tabAction('Send Back with Comments');
+      expect((await agent).told).toContain('It is called price.');
     });
 
     test('an approval first shows a change that is out of sight, and asks about a comment that was not added', async () => {

@@ -78,8 +78,9 @@ async function launchCodeServer({ profile, env, settings, flags, open, editor = 
   await page.goto(`${server.url}?${open.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${open}`, {
     timeout: 120_000,
   });
-  async function openSecondWindow() {
+  async function openSecondWindow(beforeLoading?) {
     const second = await browser.newPage({ viewport });
+    await beforeLoading?.(second);
     await second.goto(page.url(), { timeout: 120_000 });
     return second;
   }

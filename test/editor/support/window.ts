@@ -24,7 +24,8 @@ export function useWindow(files, prepare) {
     window.world = createWorld(files);
     editor = await launchEditor(window.world, await prepare(window.world));
     window.ui = await onceStarted(editor.page);
-    window.openSecondWindow = async () => onceStarted(await editor.openSecondWindow());
+    window.openSecondWindow = async (beforeLoading?) =>
+      onceStarted(await editor.openSecondWindow(beforeLoading));
   }
 
   async function close() {
