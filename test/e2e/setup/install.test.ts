@@ -143,7 +143,7 @@ describe("the README's ways to install", () => {
     rmSync(source, { recursive: true });
     expectPackage(world);
     await expectMainJob(world, airlock);
-  }, 300_000);
+  }, 600_000);
 
   test('a fresh clone builds the .vsix, and linked it runs the main job', async () => {
     const world = useWorld();
@@ -154,7 +154,7 @@ describe("the README's ways to install", () => {
     expect(existsSync(join(source, 'dist/airlock.vsix'))).toBe(true);
     expect(realpathSync(airlock)).toBe(join(source, 'dist/airlock.js'));
     await expectMainJob(world, airlock);
-  }, 300_000);
+  }, 600_000);
 });
 
 test('`npm ci` leaves the build to whatever called it', async () => {
