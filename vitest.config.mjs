@@ -69,7 +69,8 @@ class LongestFirst extends BaseSequencer {
 const SPARE_WORKERS = process.env.npm_lifecycle_event === 'test:unit' ? 0 : 1;
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
-const slow = { testTimeout: 120_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000 } } };
+/** These only end a test that hangs, so they are several times what the slowest takes on two busy cores. */
+const slow = { testTimeout: 300_000, hookTimeout: 300_000, expect: { poll: { timeout: 30_000 } } };
 
 export default defineConfig({
   plugins: [textFiles, asIfBundled, untunedHeap],
@@ -98,7 +99,7 @@ export default defineConfig({
       project('unit', {
         include: ['test/**/*.test.ts'],
         exclude: ['test/{e2e,editor}/**', '**/node_modules/**', ...SLOW_MODULE_TESTS],
-        testTimeout: 30_000,
+        testTimeout: 90_000,
         expect: { poll: { timeout: 15_000 } },
       }),
       project('e2e', {

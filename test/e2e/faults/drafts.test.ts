@@ -134,7 +134,7 @@ async function play(stage, folder, { plan = () => ({ fault: 'tell' }), strike },
 describe('at a random point of a draft or its landing', () => {
   requires(needs.root(), needs.offline(), needs.bubblewrap());
 
-  test.for(Object.entries(FAULTS))('%s', { timeout: 120_000 + KILLS * 20_000 }, async ([name, fault]) => {
+  test.for(Object.entries(FAULTS))('%s', { timeout: 300_000 + KILLS * 20_000 }, async ([name, fault]) => {
     const stage = await useStage();
     const length = await play(stage, 'dry', fault, -1);
     const seed = SEED + name.length;

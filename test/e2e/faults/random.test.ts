@@ -96,7 +96,7 @@ describe('at a random point of a call, its review, its apply or its undo', () =>
 
   test.for(Object.entries(FAULTS))(
     '%s',
-    { timeout: 120_000 + KILLS * 10_000 },
+    { timeout: 300_000 + KILLS * 10_000 },
     async ([name, [share, planFor]]) => {
       const wanted = Math.ceil(KILLS * share);
       /** How many changes each kind of round makes when nothing goes wrong. */

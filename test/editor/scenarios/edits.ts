@@ -138,7 +138,7 @@ export function editScenarios(window) {
       expect(world.read('src/till.js')).toBe(cart);
     });
 
-    test('a busy window shows the whole of a banner and of a comment', { timeout: 300_000 }, async () => {
+    test('a busy window shows the whole of a banner and of a comment', async () => {
       const { world } = window;
       world.write({ 'src/busy.js': cart });
       const bursts = messageBursts();
