@@ -11,50 +11,46 @@ export function severalFilesScenarios(window) {
   describe('a review of several files', () => {
     requires(needs.bubblewrap());
 
-    test(
-      'a skip, a rejected hunk and unsaved typing outlive a reload, and show in a second window',
-      { timeout: 300_000 },
-      async () => {
-        const { world, ui } = window;
-        world.write({ 'a.txt': 'old top\n1\n2\n3\nold bottom\n', 'b.txt': 'old\n', 'c.txt': 'old words\n' });
-        const run = world.airlock(['run', '--', 'sh', '-c', 'sed -i s/old/new/ a.txt b.txt c.txt']);
-        await ui.showAirlock();
-        await ui.clickRow('Reviews', 'Change 3 files');
-        await expectText(ui.tabs).toContain('(3 files)');
-        await toggle(/^b\.txt/);
-        await expectText(ui.row('Reviews', /^b\.txt/)).toContain('skipped');
-        await ui.line('new bottom', ui.proposal).click();
-        await ui.page.keyboard.press('Alt+Shift+n');
-        await expectText(ui.row('Reviews', /^a\.txt/)).toContain('edited by you');
-        await ui.screenshot('several-files-edited');
-        await ui.retype(ui.line('new words', ui.proposal), 'typed words');
-        await expectText(ui.row('Reviews', /^c\.txt/)).toContain('edited by you');
-        // The editor gives typed text a tab of its own, which must not pass for the real file.
-        await expectText(ui.tabs).toContain('c.txt (in review)');
+    test('a skip, a rejected hunk and unsaved typing outlive a reload, and show in a second window', async () => {
+      const { world, ui } = window;
+      world.write({ 'a.txt': 'old top\n1\n2\n3\nold bottom\n', 'b.txt': 'old\n', 'c.txt': 'old words\n' });
+      const run = world.airlock(['run', '--', 'sh', '-c', 'sed -i s/old/new/ a.txt b.txt c.txt']);
+      await ui.showAirlock();
+      await ui.clickRow('Reviews', 'Change 3 files');
+      await expectText(ui.tabs).toContain('(3 files)');
+      await toggle(/^b\.txt/);
+      await expectText(ui.row('Reviews', /^b\.txt/)).toContain('skipped');
+      await ui.line('new bottom', ui.proposal).click();
+      await ui.page.keyboard.press('Alt+Shift+n');
+      await expectText(ui.row('Reviews', /^a\.txt/)).toContain('edited by you');
+      await ui.screenshot('several-files-edited');
+      await ui.retype(ui.line('new words', ui.proposal), 'typed words');
+      await expectText(ui.row('Reviews', /^c\.txt/)).toContain('edited by you');
+      // The editor gives typed text a tab of its own, which must not pass for the real file.
+      await expectText(ui.tabs).toContain('c.txt (in review)');
 
-        await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
-        await ui.row('Reviews', /^b\.txt.*skipped/).waitFor({ timeout: 90_000 });
+      await Promise.all([ui.page.waitForEvent('load'), ui.command('Developer: Reload Window')]);
+      await ui.row('Reviews', /^b\.txt.*skipped/).waitFor({ timeout: 90_000 });
 
-        const other = await window.openSecondWindow();
-        await other.showAirlock();
-        await other.clickRow('Reviews', /^c\.txt/);
-        await other.retype(other.line('typed words', other.proposal), 'from elsewhere');
-        await ui.clickRow('Reviews', /^c\.txt/);
-        await expectText(ui.proposal).toContain('from elsewhere');
-        await other.page.close();
+      const other = await window.openSecondWindow();
+      await other.showAirlock();
+      await other.clickRow('Reviews', /^c\.txt/);
+      await other.retype(other.line('typed words', other.proposal), 'from elsewhere');
+      await ui.clickRow('Reviews', /^c\.txt/);
+      await expectText(ui.proposal).toContain('from elsewhere');
+      await other.page.close();
 
-        await ui.clickRow('Reviews', 'Change 3 files');
-        await ui.takeItIn();
-        await ui.tabAction('Approve Included Files');
-        expect((await run).stderr).toContain('b.txt');
-        expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([
-          'new top\n1\n2\n3\nold bottom\n',
-          'old\n',
-          'from elsewhere\n',
-        ]);
-        await expectCount(ui.tabs).toBe(0);
-      },
-    );
+      await ui.clickRow('Reviews', 'Change 3 files');
+      await ui.takeItIn();
+      await ui.tabAction('Approve Included Files');
+      expect((await run).stderr).toContain('b.txt');
+      expect(['a.txt', 'b.txt', 'c.txt'].map(world.read)).toEqual([
+        'new top\n1\n2\n3\nold bottom\n',
+        'old\n',
+        'from elsewhere\n',
+      ]);
+      await expectCount(ui.tabs).toBe(0);
+    });
 
     test("one file's tab never lands the others; a rename is one file, and a lock file is folded", async () => {
       const { world, ui } = window;

@@ -22,7 +22,10 @@ export type Step = {
   | { kind: 'tool'; tool: string; input: unknown }
 );
 
-/** The shell timeout that the suite outlasts. A command must reach its review within it, even on a busy machine. */
+/**
+ * The shell timeout that the suite outlasts. A command must reach its review within it, even on a busy machine.
+ * Where it is a setting and no argument, `prepare` sets it.
+ */
 export const SHORT_TIMEOUT_MS = 6000;
 
 /** Runs one published agent against a scripted model. */
